@@ -1,0 +1,1 @@
+"""Scripts that install and run Snowsift from a checkout."""

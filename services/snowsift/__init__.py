@@ -1,0 +1,1 @@
+"""Information extractors built without an annotated corpus."""

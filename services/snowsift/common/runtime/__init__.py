@@ -1,0 +1,1 @@
+"""What every service runs on: settings, serving, the database, blobs and jobs."""

@@ -1,0 +1,1 @@
+"""Strings in, values out. Nothing here knows gRPC, Celery or the database."""

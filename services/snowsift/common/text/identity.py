@@ -1,0 +1,16 @@
+"""What makes two sentences the same. Stored answers depend on it, so it never changes."""
+
+import hashlib
+import unicodedata
+
+ID_BYTES = 16
+
+
+def normalize(text: str) -> str:
+    """The text in NFC, with each run of white space as one space and none at the ends."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def sentence_id(text: str) -> str:
+    """The first 128 bits of the SHA-256 of the normalized text, in hexadecimal."""
+    return hashlib.sha256(normalize(text).encode()).digest()[:ID_BYTES].hex()
