@@ -1,0 +1,115 @@
+"""Keeps prepared encoders on disk, so that each is fetched and converted once.
+
+A prepared encoder is a folder with `model.onnx`, `tokenizer.json` and `encoder.json`. It appears by one
+rename and never changes, so reading needs no lock.
+"""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from snowsift.common.errors import FailedPrecondition
+from snowsift.embedding.encoder import DEFAULT_MODEL, EncoderInfo
+
+# Raise this when a prepared folder's contents change.
+FORMAT = 1
+
+DEFAULT_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_DEFAULT_NAMES = {DEFAULT_MODEL, f"sentence-transformers/{DEFAULT_MODEL}", DEFAULT_REPOSITORY}
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a model comes from: a folder, or else the hub."""
+
+    name: str
+    folder: Path | None = None
+
+
+@dataclass(frozen=True)
+class Prepared:
+    folder: Path
+    info: EncoderInfo
+
+
+def prepared(model: str, cache: Path) -> Prepared:
+    """The model as ONNX under `cache`. Only the first call for a model uses the network."""
+    source = locate(model)
+    folder = cache / "encoders" / _key(source)
+    try:
+        if not folder.exists():
+            _prepare_once(source, folder)
+        settings = json.loads((folder / "encoder.json").read_text(encoding="utf-8"))
+    except (OSError, ValueError) as error:
+        raise FailedPrecondition(
+            f"The encoder {source.name} cannot be kept in {folder}: {error}. "
+            "Check that the place is writable and has room, and remove that folder if it exists.",
+            reason="ENCODER_CACHE",
+        ) from error
+    return Prepared(folder, EncoderInfo(**{item.name: settings[item.name] for item in fields(EncoderInfo)}))
+
+
+def locate(model: str) -> Source:
+    """Reads a setting's value. The default's names win over a folder that happens to be in reach."""
+    if model in _DEFAULT_NAMES:
+        return Source(DEFAULT_MODEL)
+    folder = Path(model).expanduser()
+    if model and folder.is_dir():
+        return Source(folder.resolve().name, folder.resolve())
+    if not _HUB_NAME.fullmatch(model):
+        raise FailedPrecondition(
+            f"The encoder {model!r} is neither a folder nor a name on the Hugging Face hub. "
+            "Check SNOWSIFT_ENCODER.",
+            reason="ENCODER_NOT_FOUND",
+        )
+    return Source(model)
+
+
+def _key(source: Source) -> str:
+    state: list[object] = [FORMAT, source.name]
+    if source.folder:
+        state += [str(source.folder), _listing(source.folder)]
+    elif source.name == DEFAULT_MODEL:
+        state.append(DEFAULT_REVISION)
+    label = re.sub(r"[^\w.-]", "-", source.name)[-60:]
+    return f"{label}-{hashlib.sha256(json.dumps(state).encode()).hexdigest()[:16]}"
+
+
+def _listing(folder: Path) -> list[tuple[str, int, int]]:
+    """Names, sizes and times, which show a change without reading the weights."""
+    listing = []
+    # A model's files lie at its top and in its modules' folders, so this stays quick on a wrong, huge folder.
+    for path in [*folder.glob("*"), *folder.glob("*/*")]:
+        name = path.relative_to(folder)
+        if not any(part.startswith(".") for part in name.parts) and os.path.isfile(path):  # noqa: PTH113
+            status = path.stat()
+            listing.append((name.as_posix(), status.st_size, status.st_mtime_ns))
+    return sorted(listing)
+
+
+def _prepare_once(source: Source, folder: Path) -> None:
+    from filelock import FileLock
+
+    from snowsift.embedding.prepare import prepare
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if folder.exists():
+            return
+        staging = Path(f"{folder}.partial")
+        shutil.rmtree(staging, ignore_errors=True)
+        staging.mkdir()
+        try:
+            prepare(source, staging)
+            for path in staging.iterdir():
+                with path.open("r+b") as file:
+                    os.fsync(file.fileno())
+            staging.rename(folder)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)

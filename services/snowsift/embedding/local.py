@@ -1,0 +1,52 @@
+"""The encoder that runs in this process."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from snowsift.embedding.cache import Prepared, prepared
+from snowsift.embedding.encoder import Encoded, EncoderInfo
+
+if TYPE_CHECKING:
+    from snowsift.embedding.network import Network
+
+
+class LocalEncoder:
+    backend = "onnxruntime"
+
+    def __init__(self, model: str, cache: Path, *, threads: int) -> None:
+        self._model = model
+        self._cache = cache
+        self._threads = threads
+        self._lock = threading.Lock()
+        self._prepared: Prepared | None = None
+        self._network: Network | None = None
+
+    @property
+    def info(self) -> EncoderInfo:
+        return self._prepare().info
+
+    def encode(self, texts: Sequence[str]) -> Encoded:
+        if not texts:
+            import numpy as np
+
+            return Encoded(np.empty((0, self.info.dimension), np.float32), ())
+        return Encoded(*self._load().encode(texts))
+
+    def _prepare(self) -> Prepared:
+        if self._prepared is None:
+            with self._lock:
+                self._prepared = self._prepared or prepared(self._model, self._cache)
+        return self._prepared
+
+    def _load(self) -> Network:
+        if self._network is None:
+            from snowsift.embedding.network import Network
+
+            folder = self._prepare().folder
+            with self._lock:
+                self._network = self._network or Network(folder, threads=self._threads)
+        return self._network

@@ -1,0 +1,1 @@
+"""Finds the sentences that hold a phrase: BM25 over an index, flagged by ConText."""

@@ -1,0 +1,113 @@
+"""What a search index offers, and the choice of a back end."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from snowsift.common.errors import FailedPrecondition, InvalidArgument
+from snowsift.common.text import words
+
+MAX_WINDOW = 10_000
+"""Paging ends at this match on every back end, because it does on search servers."""
+MAX_PHRASE_CHARACTERS = 500
+
+_CORPUS_KEY = re.compile("[0-9a-f]{1,128}")
+
+
+@dataclass(frozen=True)
+class Match:
+    id: str
+    text: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Matches:
+    total: int
+    """How many sentences hold the phrase, whatever the page."""
+    hits: Sequence[Match]
+    """Best first, and by id among equals."""
+
+
+class Index(Protocol):
+    """BM25 over each corpus's sentences. `corpus` is a key in lower-case hexadecimal.
+
+    `apply` and `match` raise FailedPrecondition with the reason INDEX_NOT_CURRENT until a `rebuild`. Any call
+    may raise Unavailable.
+    """
+
+    def is_current(self, corpus: str) -> bool:
+        """Whether the corpus has a complete index, made by this version of the analyser and the index."""
+
+    def rebuild(self, corpus: str, batches: Iterable[Mapping[str, str]]) -> None:
+        """Replaces the index with these texts by id. Until the end, and after a crash, the old one stands."""
+
+    def apply(self, corpus: str, add: Mapping[str, str], remove: Iterable[str]) -> None:
+        """Removes, then adds. It can be repeated, and searches see it once it returns."""
+
+    def match(self, corpus: str, phrase: str, *, offset: int, limit: int) -> Matches:
+        """The sentences in which the phrase's words stand together, in any form."""
+
+    def drop(self, corpus: str) -> None:
+        """Deletes the corpus's index, if it has one."""
+
+    def close(self) -> None:
+        """Lets go of connections."""
+
+
+def open_index(url: str) -> Index:
+    """The index at `sqlite:///DIR`, `elasticsearch+http(s)://...` or `opensearch+http(s)://...`.
+
+    Nothing is contacted until the first call.
+    """
+    scheme, _, rest = url.partition("://")
+    if scheme == "sqlite" and rest.startswith("/") and rest != "/":
+        from snowsift.search.sqlite import SqliteIndex
+
+        return SqliteIndex(Path(rest[1:]))
+    # The URL may hold a password, so it is not repeated.
+    raise InvalidArgument(
+        "The search URL must be sqlite:///FOLDER, elasticsearch+http(s)://HOST:PORT "
+        "or opensearch+http(s)://HOST:PORT.",
+        reason="BAD_SEARCH_URL",
+    )
+
+
+def phrase_terms(phrase: str) -> list[str]:
+    """The terms to search for."""
+    if len(phrase) > MAX_PHRASE_CHARACTERS:
+        raise InvalidArgument(
+            f"A phrase may have at most {MAX_PHRASE_CHARACTERS} characters.",
+            reason="PHRASE_TOO_LONG",
+            field="phrase",
+        )
+    if terms := words.terms(phrase):
+        return terms
+    raise InvalidArgument("The phrase needs at least one word or number.", reason="NO_WORDS", field="phrase")
+
+
+def indexed_form(text: str) -> str:
+    """The terms with spaces between, so that a back end only has to split on spaces."""
+    return " ".join(words.terms(text))
+
+
+def page_size(offset: int, limit: int) -> int:
+    """How many matches a page may hold without passing MAX_WINDOW."""
+    if offset < 0 or limit < 0:
+        raise InvalidArgument("A page's offset and size cannot be negative.", reason="BAD_PAGE")
+    return max(0, min(limit, MAX_WINDOW - offset))
+
+
+def checked_key(corpus: str) -> str:
+    """The key, once it is known to be safe in the name of a file or an index."""
+    if not _CORPUS_KEY.fullmatch(corpus):
+        raise ValueError("a corpus key is 1 to 128 lower-case hexadecimal digits")
+    return corpus
+
+
+def not_current() -> FailedPrecondition:
+    return FailedPrecondition(
+        "The corpus's search index has to be rebuilt first.", reason="INDEX_NOT_CURRENT"
+    )

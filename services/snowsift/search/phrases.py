@@ -1,0 +1,72 @@
+"""Phrase search with ConText, for the search service and the simulation alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from snowsift.common.text.context import Context, contexts
+from snowsift.common.text.words import phrase_spans
+from snowsift.search.index import MAX_WINDOW, Index, Match, phrase_terms
+
+# Reading ahead saves calls when many matches are left out.
+_FIRST_READ = 50
+_LARGEST_READ = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mention(Context):
+    """The phrase at one place in a sentence, in code points, with ConText's flags."""
+
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Hit:
+    sentence_id: str
+    text: str
+    score: float
+    mentions: Sequence[Mention]
+
+
+@dataclass(frozen=True)
+class Results:
+    hits: Sequence[Hit]
+    total: int
+    """How many sentences hold the phrase, counted before `affirmed_only`."""
+    next_offset: int | None
+    """The `offset` of the next page, or None on the last."""
+
+
+def find(
+    index: Index, corpus: str, phrase: str, *, affirmed_only: bool, offset: int = 0, limit: int
+) -> Results:
+    """The best `limit` sentences from `offset` on, and with `affirmed_only` those with an affirmed mention."""
+    terms = phrase_terms(phrase)
+    hits: list[Hit] = []
+    # One hit more than was asked for shows that the next page is not empty.
+    size = max(limit + 1, _FIRST_READ) if affirmed_only else limit + 1
+    while True:
+        page = index.match(corpus, phrase, offset=offset, limit=size)
+        for match in page.hits:
+            hit = _hit(match, terms)
+            if not affirmed_only or any(mention.affirmed for mention in hit.mentions):
+                if len(hits) >= limit:
+                    return Results(hits, page.total, offset)
+                hits.append(hit)
+            offset += 1
+        if not page.hits or offset >= min(page.total, MAX_WINDOW):
+            return Results(hits, page.total, None)
+        size = min(4 * size, _LARGEST_READ)
+
+
+def mentions(text: str, terms: Sequence[str]) -> list[Mention]:
+    """Each place where the terms stand together in a text."""
+    spans = phrase_spans(text, terms)
+    return [
+        Mention(start=start, end=end, **vars(flags))
+        for (start, end), flags in zip(spans, contexts(text, spans), strict=True)
+    ]
+
+
+def _hit(match: Match, terms: Sequence[str]) -> Hit:
+    return Hit(match.id, match.text, match.score, mentions(match.text, terms))

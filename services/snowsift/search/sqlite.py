@@ -1,0 +1,178 @@
+"""The embedded index: an SQLite file with an FTS5 table for each corpus."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from snowsift.common.errors import SnowsiftError, Unavailable
+from snowsift.common.text import words
+from snowsift.search.index import (
+    Match,
+    Matches,
+    checked_key,
+    indexed_form,
+    not_current,
+    page_size,
+    phrase_terms,
+)
+
+VERSION = f"1-{words.VERSION}"
+
+_BUSY_SECONDS = 30
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_TABLES = {
+    "sentences": "TABLE sentences (row INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, text TEXT NOT NULL)",
+    # The terms are kept only as postings, and `ascii` splits them at spaces without changing any.
+    "postings": "VIRTUAL TABLE postings USING fts5(terms, content='', tokenize='ascii')",
+    "version": "TABLE version (version TEXT NOT NULL)",
+}
+# Texts are read only for the rows of the page. FTS5's rank is minus the score.
+_PAGE = """
+    SELECT id, text, -page.rank FROM (
+        SELECT row, postings.rank AS rank FROM postings JOIN sentences ON row = postings.rowid
+        WHERE postings MATCH ? ORDER BY postings.rank, id LIMIT ? OFFSET ?
+    ) AS page JOIN sentences USING (row) ORDER BY page.rank, id
+"""
+
+
+class SqliteIndex:
+    """Each call has its own connection, and a corpus's writers take turns, so any thread or process may call."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder.absolute()
+
+    def is_current(self, corpus: str) -> bool:
+        try:
+            with self._current(corpus):
+                return True
+        except SnowsiftError as error:
+            if error.reason == not_current().reason:
+                return False
+            raise
+
+    def rebuild(self, corpus: str, batches: Iterable[Mapping[str, str]]) -> None:
+        with self._turn(corpus):
+            if not self.is_current(corpus):
+                self._unlink(corpus)
+            with self._connect(corpus, "rwc") as database:
+                database.execute("PRAGMA journal_mode = WAL")
+                database.execute("BEGIN IMMEDIATE")
+                for name, definition in _TABLES.items():
+                    database.execute(f"DROP TABLE IF EXISTS {name}")
+                    database.execute(f"CREATE {definition}")
+                replaced = sum(_add(database, batch) for batch in batches)
+                database.execute("INSERT INTO version VALUES (?)", (VERSION,))
+                _commit(database, merge=replaced > 0)
+                _empty_log(database)
+
+    def apply(self, corpus: str, add: Mapping[str, str], remove: Iterable[str]) -> None:
+        gone = list(remove)
+        with self._turn(corpus), self._current(corpus, "BEGIN IMMEDIATE") as database:
+            deleted = sum(_remove(database, sentence) for sentence in gone) + _add(database, add)
+            _commit(database, merge=deleted > 0)
+            # Also when nothing was left to delete: this may repeat a call that ended before this step.
+            if deleted or gone:
+                _empty_log(database)
+
+    def match(self, corpus: str, phrase: str, *, offset: int, limit: int) -> Matches:
+        # Terms hold no quote, so inside quotes none of them is syntax.
+        query = '"' + " ".join(phrase_terms(phrase)) + '"'
+        size = page_size(offset, limit)
+        with self._current(corpus) as database:
+            (total,) = database.execute("SELECT count(*) FROM postings(?)", (query,)).fetchone()
+            rows = database.execute(_PAGE, (query, size, offset)).fetchall() if size else []
+        return Matches(total, [Match(*row) for row in rows])
+
+    def drop(self, corpus: str) -> None:
+        with self._turn(corpus):
+            self._unlink(corpus)
+
+    def close(self) -> None:
+        """No connection outlives its call."""
+
+    def _path(self, corpus: str, ending: str = "") -> Path:
+        return self._folder / f"{checked_key(corpus)}.sqlite{ending}"
+
+    def _unlink(self, corpus: str) -> None:
+        for ending in ("", "-wal", "-shm"):
+            self._path(corpus, ending).unlink(missing_ok=True)
+
+    def _turn(self, corpus: str) -> FileLock:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return FileLock(self._path(corpus, ".lock"))
+
+    @contextmanager
+    def _current(self, corpus: str, begin: str = "BEGIN") -> Iterator[sqlite3.Connection]:
+        """A transaction on an index that is current."""
+        if not self._path(corpus).exists():
+            raise not_current()
+        with self._connect(corpus, "rw") as database:
+            database.execute(begin)
+            built = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'version'").fetchone()
+            if not built or database.execute("SELECT version FROM version").fetchall() != [(VERSION,)]:
+                raise not_current()
+            yield database
+
+    @contextmanager
+    def _connect(self, corpus: str, mode: str) -> Iterator[sqlite3.Connection]:
+        """Closing it rolls back whatever was not committed."""
+        uri = f"{self._path(corpus).as_uri()}?mode={mode}"
+        try:
+            with closing(sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, uri=True)) as database:
+                database.execute("PRAGMA secure_delete = ON")
+                # Sorting would otherwise spill into the system's temporary folder.
+                database.execute("PRAGMA temp_store = MEMORY")
+                yield database
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED:
+                raise not_current() from None
+            if isinstance(error, sqlite3.OperationalError):
+                raise Unavailable(
+                    f"The search index in {self._folder} cannot be used ({error.sqlite_errorname}).",
+                    reason="SEARCH_UNAVAILABLE",
+                ) from None
+            raise
+
+
+def _add(database: sqlite3.Connection, texts: Mapping[str, str]) -> int:
+    """Returns how many of the ids had another text before."""
+    replaced = 0
+    postings = []
+    for sentence, text in texts.items():
+        stored = database.execute("SELECT text FROM sentences WHERE id = ?", (sentence,)).fetchone()
+        if stored != (text,):
+            replaced += bool(stored) and _remove(database, sentence)
+            row = database.execute(
+                "INSERT INTO sentences (id, text) VALUES (?, ?)", (sentence, text)
+            ).lastrowid
+            postings.append((row, indexed_form(text)))
+    database.executemany("INSERT INTO postings (rowid, terms) VALUES (?, ?)", postings)
+    return replaced
+
+
+def _remove(database: sqlite3.Connection, sentence: str) -> bool:
+    stored = database.execute("SELECT row, text FROM sentences WHERE id = ?", (sentence,)).fetchone()
+    if stored:
+        row, text = stored
+        database.execute("DELETE FROM sentences WHERE row = ?", (row,))
+        database.execute(
+            "INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?, ?)", (row, indexed_form(text))
+        )
+    return bool(stored)
+
+
+def _commit(database: sqlite3.Connection, *, merge: bool) -> None:
+    if merge:
+        # FTS5 deletes by writing the words once more, as tombstones. Only a full merge takes them off the disk.
+        database.execute("INSERT INTO postings (postings) VALUES ('optimize')")
+    database.execute("COMMIT")
+
+
+def _empty_log(database: sqlite3.Connection) -> None:
+    """Overwrites the pages that held deleted text, and cuts off their copies in the write-ahead log."""
+    busy, _, _ = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if busy:
+        raise Unavailable("A long search keeps deleted text from being erased.", reason="SEARCH_UNAVAILABLE")
