@@ -1,22 +1,44 @@
 """Installs programs from conda-forge into .tools, without root."""
 
 import asyncio
+import fcntl
+import os
 import shutil
+import subprocess
 import sys
 import sysconfig
+from collections.abc import Sequence
 from pathlib import Path
 
 TOOLS = Path(__file__).resolve().parent.parent / ".tools"
 
 
-def install(name: str, *specs: str) -> Path:
-    """The folder that holds these conda-forge packages, installed there unless they already are."""
+def install(name: str, *specs: str, wheels: Sequence[str] = ()) -> Path:
+    """The folder that holds these conda-forge packages, installed there unless they already are.
+
+    `wheels` are requirements from PyPI, for the Python that `specs` must then include.
+    """
     prefix = TOOLS / name
     stamp = prefix / ".installed"
-    if not stamp.exists() or stamp.read_text() != "\n".join(specs):
-        print(f"Installing {name} into {prefix}", file=sys.stderr)
-        asyncio.run(_install(prefix, specs))
-        stamp.write_text("\n".join(specs))
+    wanted = "\n".join([*specs, *wheels])
+
+    def installed() -> bool:
+        return stamp.exists() and stamp.read_text() == wanted
+
+    # Asked before locking too, so that a finished .tools need not be writable.
+    if installed():
+        return prefix
+    TOOLS.mkdir(exist_ok=True)
+    with (TOOLS / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not installed():
+            print(f"Installing {name} into {prefix}", file=sys.stderr)
+            # What an interrupted install left behind cannot be trusted.
+            shutil.rmtree(prefix, ignore_errors=True)
+            asyncio.run(_install(prefix, specs))
+            if wheels:
+                _install_wheels(prefix, wheels)
+            stamp.write_text(wanted)
     return prefix
 
 
@@ -25,6 +47,19 @@ async def _install(prefix: Path, specs: tuple[str, ...]) -> None:
 
     records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
+
+
+def _install_wheels(prefix: Path, wheels: Sequence[str]) -> None:
+    uv = TOOLS / "uv" / "bin" / "uv"
+    if not uv.exists():
+        raise FileNotFoundError(f"{uv} is missing: run `make install` first")
+    # The checkout's own uv settings describe another environment, with other pins.
+    subprocess.run(
+        [uv, "pip", "install", "--quiet", "--python", prefix / "bin" / "python", *wheels],
+        cwd=prefix.anchor,
+        env={**os.environ, "UV_SYSTEM_CERTS": "1"},
+        check=True,
+    )
 
 
 def main() -> None:

@@ -1,0 +1,10 @@
+"""The real backing servers, each installed on first use and run on loopback from a folder of its own."""
+
+from deploy.servers.opensearch import OpenSearch
+from deploy.servers.postgres import Postgres
+from deploy.servers.redis import Redis
+from deploy.servers.s3 import S3
+from deploy.servers.server import Server, ServerError
+from deploy.servers.triton import Triton
+
+__all__ = ["S3", "OpenSearch", "Postgres", "Redis", "Server", "ServerError", "Triton"]

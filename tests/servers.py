@@ -1,0 +1,46 @@
+"""A pytest plugin: the real backing servers, each started once, when a test first asks for it."""
+
+from collections.abc import Iterator
+
+import platformdirs
+import pytest
+
+from deploy.servers import S3, OpenSearch, Postgres, Redis, Triton
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Postgres]:
+    with Postgres(tmp_path_factory.mktemp("postgres")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Redis]:
+    with Redis(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def opensearch(tmp_path_factory: pytest.TempPathFactory) -> Iterator[OpenSearch]:
+    with OpenSearch(tmp_path_factory.mktemp("opensearch")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory: pytest.TempPathFactory) -> Iterator[S3]:
+    with S3(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def triton(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Triton]:
+    if not Triton.available():
+        pytest.skip("processor: Triton is built only for Linux on x86-64")
+    # Imported here, so that runs without Triton do not load ONNX Runtime.
+    from snowsift.embedding.encoder import DEFAULT_MODEL
+    from snowsift.embedding.repository import build_repository
+
+    folder = tmp_path_factory.mktemp("triton")
+    build_repository(DEFAULT_MODEL, platformdirs.user_cache_path("snowsift"), folder / "repository")
+    with Triton(folder, folder / "repository") as server:
+        yield server
