@@ -20,10 +20,11 @@ _SETTINGS = {
     "listen_addresses": HOST,
     "unix_socket_directories": "",
     "max_connections": "300",
-    # An error's detail, its statement and the statement's values can all quote a patient's record.
+    # An error's message, detail and statement can all quote a patient's record, so only the client gets
+    # them. For this setting `log` ranks above `error`: starts, crashes and refused connections are kept.
+    "log_min_messages": "log",
     "log_error_verbosity": "terse",
     "log_min_error_statement": "panic",
-    "log_parameter_max_length": "0",
     # Files in the data folder, so that a kill leaves nothing in /dev/shm.
     "dynamic_shared_memory_type": "mmap",
 }

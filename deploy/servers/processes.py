@@ -67,15 +67,14 @@ def _alive(process: psutil.Process) -> bool:
     # Nothing reaps orphans in many containers, so a zombie counts as ended, but only once its last
     # thread has gone: until then it holds its ports and file locks.
     try:
-        return process.is_running() and (
-            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
-        )
+        ended = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
+        return bool(process.is_running() and not ended)
     except psutil.NoSuchProcess:
         return False
 
 
 def _created(process: psutil.Process) -> str:
-    # Linux derives a creation date from the clock, so it moves when the clock is set. Time since boot does not.
+    # On Linux a creation date moves when the clock is set. The time since boot does not.
     if _BOOT_ID.exists():
         return f"{process.create_time() - psutil.boot_time():.2f} s into boot {_BOOT_ID.read_text().strip()}"
     return f"{process.create_time():.6f}"

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlencode
@@ -14,6 +15,8 @@ from deploy.servers.server import Server, ServerError
 
 BUCKET = "snowsift"
 REGION = "us-east-1"
+
+_PARTS = ("master", "volume", "filer", "s3")
 
 
 class S3(Server):
@@ -81,10 +84,7 @@ class S3(Server):
             "-s3.port.iceberg=0",
             f"-s3.port={self.port()}",
             *(f"-{part}.port={self.port(part)}" for part in ("master", "volume", "filer")),
-            *(
-                f"-{part}.port.grpc={self.port(f'{part}-grpc')}"
-                for part in ("master", "volume", "filer", "s3")
-            ),
+            *(f"-{part}.port.grpc={self.port(f'{part}-grpc')}" for part in _PARTS),
         ]
 
     def environment(self) -> dict[str, str]:
@@ -93,12 +93,19 @@ class S3(Server):
         return {"HOME": str(self.folder), "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
 
     def healthy(self) -> bool:
-        # Its health endpoints answer well before a volume takes writes.
+        # Its health endpoints answer well before a volume takes writes, by 15 s after a restart.
         self.create_bucket(BUCKET)
         client = self.client()
         client.put(".probe", b"probe", use_multipart=True)
         client.delete(".probe")
         return True
+
+    def clean_up(self) -> None:
+        # No option moves these sockets, and they outlast even a gentle stop.
+        for part in _PARTS:
+            if port := self.ports.get(f"{part}-grpc"):
+                with suppress(FileNotFoundError, PermissionError):
+                    Path(f"/tmp/seaweedfs-{part}-grpc-{port}.sock").unlink()
 
     @property
     def _endpoint(self) -> str:

@@ -32,7 +32,7 @@ class Triton(Server):
     def install(cls) -> Path:
         if not cls.available():
             raise ServerError("Triton is built only for Linux on x86-64")
-        # A Python of its own: the backend needs a shared libpython, and dies on its first request with numpy 2.
+        # A Python of its own: the backend needs a shared libpython, and crashes with numpy 2.
         wheels = ["nvidia-pytriton==0.7.*", "numpy<2", "onnxruntime<2", "tokenizers<1"]
         return programs.install("triton", f"python {_PYTHON}.*", wheels=wheels)
 
