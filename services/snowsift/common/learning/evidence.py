@@ -1,0 +1,54 @@
+"""What is known about a concept, and the same in terms of a pool's rows."""
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+
+import numpy as np
+
+from snowsift.common import errors
+from snowsift.common.learning.arrays import Indices, Mask
+from snowsift.common.learning.features import Features
+from snowsift.common.learning.pool import Pool
+from snowsift.common.learning.recipes import DEFAULT_PRIOR
+
+
+@dataclass(frozen=True)
+class Evidence:
+    labels: Mapping[str, bool]
+    """Yes or no by sentence id. Ids that the pool lacks are ignored."""
+    passed: Set[str]
+    """Sentences not to ask about: unsure, or out with another reviewer."""
+    seeds: Features
+    prior: float | None
+    random_seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.prior is not None and not 0 < self.prior < 1:
+            raise errors.InvalidArgument(
+                f"The prior is a share of sentences, above 0 and below 1, not {self.prior}.", field="prior"
+            )
+
+
+class Answers:
+    """Evidence as sorted rows of a pool, so that the order of its mappings cannot matter."""
+
+    def __init__(self, pool: Pool, evidence: Evidence) -> None:
+        rows = pool.rows(list(evidence.labels))
+        verdicts = np.array(list(evidence.labels.values()), bool)
+        self.positives: Indices = np.sort(rows[verdicts & (rows >= 0)])
+        self.negatives: Indices = np.sort(rows[~verdicts & (rows >= 0)])
+        self.answered: Indices = np.concatenate([self.positives, self.negatives])
+        self.unanswered: Mask = np.ones(len(pool), bool)
+        self.unanswered[self.answered] = False
+        passed = pool.rows(list(evidence.passed))
+        self.askable: Mask = self.unanswered.copy()
+        self.askable[passed[passed >= 0]] = False
+        self.seeds = evidence.seeds
+        self.prior = evidence.prior or DEFAULT_PRIOR
+        self.random_seed = evidence.random_seed % 2**32
+
+    def sample(self, among: Mask, count: int) -> Indices:
+        """Up to `count` rows in random order. The draw changes with every answer, and repeats otherwise."""
+        rows = np.flatnonzero(among)
+        generator = np.random.default_rng([self.random_seed, len(self.answered)])
+        return rows[generator.choice(len(rows), min(count, len(rows)), replace=False)]

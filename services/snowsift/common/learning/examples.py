@@ -1,0 +1,58 @@
+"""Everything that a trial needs, so that it can run on a machine that has no corpus."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from snowsift.common import errors
+from snowsift.common.learning import recipes
+from snowsift.common.learning.arrays import Array, pack, unpack
+from snowsift.common.learning.features import VERSION, hexadecimal
+
+ROLES = ("positive", "negative", "unlabeled")
+POSITIVE, NEGATIVE, UNLABELED = range(3)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """Distinct sentences with their roles, and the arrays that the recipe's learner made of them. No text."""
+
+    recipe: str
+    ids: NDArray[np.uint8]
+    roles: NDArray[np.uint8]
+    arrays: dict[str, Array]
+    prior: float
+    random_seed: int
+
+    def examples(self) -> Iterator[tuple[str, str]]:
+        """Each sentence id once, with "positive", "negative" or "unlabeled"."""
+        return zip(hexadecimal(self.ids), (ROLES[role] for role in self.roles), strict=True)
+
+    def to_bytes(self) -> bytes:
+        header = {
+            "recipe": self.recipe,
+            "versions": _versions(self.recipe),
+            "prior": self.prior,
+            "random_seed": self.random_seed,
+        }
+        return pack({"ids": self.ids, "roles": self.roles, **self.arrays}, header)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "TrainingSet":
+        arrays, header = unpack(data)
+        if header["versions"] != _versions(header["recipe"]):
+            raise errors.FailedPrecondition(
+                "Another version of Snowsift began this training. Train again.", reason="TRAINING_SET_VERSION"
+            )
+        ids, roles = arrays.pop("ids"), arrays.pop("roles")
+        return cls(header["recipe"], ids, roles, arrays, header["prior"], header["random_seed"])
+
+
+def roles_of(positives: int, negatives: int, unlabeled: int) -> NDArray[np.uint8]:
+    return np.repeat(np.array([POSITIVE, NEGATIVE, UNLABELED], np.uint8), [positives, negatives, unlabeled])
+
+
+def _versions(recipe: str) -> list[object]:
+    return [VERSION, recipes.get(recipe).version]

@@ -1,0 +1,109 @@
+"""What the learners see of one document: an id, a compact vector and hashed counts for each sentence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from snowsift.common import errors
+from snowsift.common.learning.arrays import Array, Floats, pack, reciprocal, unpack
+from snowsift.common.learning.terms import TermCounts, count_terms
+from snowsift.common.text.identity import ID_BYTES, sentence_id
+
+VERSION = "1"
+"""Changes with the shard format or the features. Shards of another version must be rebuilt."""
+
+_LARGEST_CODE = 127
+_CHUNK_ROWS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Sentences in reading order, repeats included."""
+
+    ids: NDArray[np.uint8]
+    codes: NDArray[np.int8]
+    scales: Floats
+    terms: TermCounts
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def dimension(self) -> int:
+        return int(self.codes.shape[1])
+
+    def sentence_ids(self) -> list[str]:
+        return hexadecimal(self.ids)
+
+    def vectors(self) -> Floats:
+        """The vectors as stored. Featurizing them again gives the same bytes."""
+        return self.codes.astype(np.float32) * self.scales[:, None]
+
+    def to_bytes(self) -> bytes:
+        arrays = {"ids": self.ids, "codes": self.codes, "scales": self.scales, **vars(self.terms)}
+        return pack(arrays, {"features": VERSION})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Features":
+        try:
+            arrays, header = unpack(data)
+        except ValueError as error:
+            raise errors.FailedPrecondition(
+                f"A shard is damaged and must be rebuilt: {error}", reason="SHARD_DAMAGED"
+            ) from error
+        if header.get("features") != VERSION:
+            raise errors.FailedPrecondition(
+                f"A shard has version {header.get('features')}, not {VERSION}, and must be rebuilt.",
+                reason="SHARD_VERSION",
+            )
+        terms = TermCounts(arrays["offsets"], arrays["buckets"], arrays["counts"])
+        return cls(arrays["ids"], arrays["codes"], arrays["scales"], terms)
+
+
+def featurize(texts: Sequence[str], vectors: Floats) -> Features:
+    """The features of one document's sentences, given one vector for each."""
+    if vectors.ndim != 2 or len(vectors) != len(texts):
+        raise ValueError(f"{len(texts)} sentences need one vector each, not shape {vectors.shape}")
+    codes, scales = quantize(vectors)
+    return Features(binary([sentence_id(text) for text in texts]), codes, scales, count_terms(texts))
+
+
+def quantize(vectors: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """Codes in -127..127 and a scale for each row, whose product is close to the vector."""
+    vectors = np.asarray(vectors, np.float32)
+    if not np.isfinite(vectors).all():
+        raise ValueError("a sentence vector holds NaN or infinity")
+    exact = np.abs(vectors).max(axis=1, initial=0) / np.float32(_LARGEST_CODE)
+    # A scale of 16 significant bits times a code of 7 is exact in float32, so a second pass changes nothing.
+    scales = (exact.view(np.uint32) & np.uint32(0xFFFFFF00)).view(np.float32)
+    scales[scales < np.finfo(np.float32).tiny] = 0
+    return np.rint(vectors * reciprocal(scales)[:, None]).astype(np.int8), scales
+
+
+def inverse_lengths(codes: NDArray[np.int8]) -> Floats:
+    """What makes each row of codes a unit vector. The learners use only a vector's direction."""
+    return reciprocal(np.sqrt(np.einsum("ij,ij->i", codes, codes, dtype=np.int32).astype(np.float32)))
+
+
+def directions(codes: NDArray[np.int8]) -> Floats:
+    return codes.astype(np.float32) * inverse_lengths(codes)[:, None]
+
+
+def project(codes: NDArray[np.int8], weights: Floats) -> Floats:
+    """`codes @ weights`, converted in chunks that stay in the processor's cache."""
+    products = np.empty((len(codes), *weights.shape[1:]), np.float32)
+    for start in range(0, len(codes), _CHUNK_ROWS):
+        chunk = slice(start, start + _CHUNK_ROWS)
+        np.matmul(codes[chunk].astype(np.float32), weights, out=products[chunk])
+    return products
+
+
+def hexadecimal(ids: Array) -> list[str]:
+    digits = ids.tobytes().hex()
+    return [digits[start : start + 2 * ID_BYTES] for start in range(0, len(digits), 2 * ID_BYTES)]
+
+
+def binary(ids: Sequence[str]) -> NDArray[np.uint8]:
+    return np.frombuffer(bytes.fromhex("".join(ids)), np.uint8).reshape(len(ids), ID_BYTES)

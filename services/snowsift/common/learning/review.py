@@ -1,0 +1,69 @@
+"""Which sentences to ask about next. Every function here depends on its arguments alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+import numpy as np
+
+from snowsift.common.learning import active, recipes, snowball
+from snowsift.common.learning.arrays import top
+from snowsift.common.learning.evidence import Answers, Evidence
+from snowsift.common.learning.features import directions
+from snowsift.common.learning.pool import Pick, Pool
+
+__all__ = ["BATCH_SIZE", "SEED_HITS", "Batch", "Evidence", "Pick", "SeedBatch", "next_batch", "seed_batch"]
+
+SEED_HITS = 10
+BATCH_SIZE = 20
+
+
+@dataclass(frozen=True)
+class SeedBatch:
+    picks: list[Pick]
+    by_meaning: list[int]
+    """The positions of the seeds that matched nothing, whose nearest sentences are asked instead."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    picks: list[Pick]
+    stop: str = ""
+    """Why there are no picks: "exhausted" (nothing is left to ask) or "all_negative" (the paper's rule)."""
+
+
+def seed_batch(pool: Pool, evidence: Evidence, hits: Sequence[Sequence[str]]) -> SeedBatch:
+    """The first questions, given each seed's best phrase matches.
+
+    The seeds take turns, so a small budget reaches them all. Answers shorten this batch and never refill it.
+    """
+    if len(hits) != len(evidence.seeds):
+        raise ValueError(f"{len(evidence.seeds)} seeds need one list of hits each, not {len(hits)}")
+    found = [rows[rows >= 0][:SEED_HITS] for rows in map(pool.rows, hits)]
+    by_meaning = [seed for seed, rows in enumerate(found) if not len(rows)]
+    if by_meaning and len(pool):
+        similarities = pool.project(directions(evidence.seeds.codes[by_meaning]).T)
+        for seed, column in zip(by_meaning, similarities.T, strict=True):
+            found[seed] = top(column, SEED_HITS)
+    askable = Answers(pool, evidence).askable
+    in_turn = dict.fromkeys(chain.from_iterable(zip_longest(*found)))
+    rows = [row for row in in_turn if row is not None and askable[row]]
+    return SeedBatch(pool.picks(np.array(rows, np.intp)), by_meaning)
+
+
+def next_batch(
+    recipe: str, pool: Pool, evidence: Evidence, *, size: int, last_batch: Sequence[bool] | None
+) -> Batch:
+    """Up to `size` questions. `last_batch` holds the verdicts of the previous batch, unless it was seeds."""
+    questions = recipes.get(recipe).questions
+    answers = Answers(pool, evidence)
+    if not answers.askable.any():
+        return Batch([], "exhausted")
+    if questions == "snowball" and last_batch and not any(last_batch):
+        return Batch([], "all_negative")
+    if size <= 0:
+        return Batch([])
+    if not len(answers.positives) and not len(answers.seeds):
+        return Batch(pool.picks(answers.sample(answers.askable, size)))
+    choose = snowball.choose if questions == "snowball" else active.choose
+    return Batch(pool.picks(choose(pool, answers, size)))
