@@ -1,0 +1,12 @@
+"""Limits on input that more than one service enforces or states."""
+
+MAX_FILE_BYTES = 2 * 1024**3
+"""A scanned chart of ten thousand pages is about half of this."""
+
+MAX_TEXT_BYTES = 64 * 1024**2
+"""A text file is held in memory with its sentences. This is some twenty thousand pages of print."""
+
+MAX_PAGES = 50_000
+
+MAX_PAGE_PIXELS = 150_000_000
+"""Above a letter page at 1,200 dpi, and above a photo from a 108-megapixel phone."""

@@ -1,0 +1,1 @@
+"""Reads the pages of a file into paragraphs, with boxes and confidence."""

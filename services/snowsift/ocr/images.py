@@ -1,0 +1,131 @@
+"""TIFF, PNG and JPEG files."""
+
+import math
+import struct
+from pathlib import Path
+
+from PIL import Image, ImageOps, TiffImagePlugin
+
+from snowsift.common.errors import UnreadableFile
+from snowsift.common.limits import MAX_PAGE_PIXELS, MAX_PAGES
+from snowsift.ocr import formats
+from snowsift.ocr.document import PageError, Scan
+
+# Pillow warns above its own limit and refuses above twice that. Ours is checked before decoding.
+Image.MAX_IMAGE_PIXELS = MAX_PAGE_PIXELS
+
+# Pillow's decoders raise all of these on bad data.
+_BAD_DATA = (OSError, SyntaxError, ValueError, TypeError, LookupError, EOFError, struct.error)
+_TOO_MANY_PIXELS = (
+    f"The image has more than the limit of {MAX_PAGE_PIXELS:,} pixels. Scan it at 300 to 600 dpi."
+)
+_NEW_SUBFILE_TYPE = 254
+
+
+class ImageDocument:
+    def __init__(self, path: Path, media_type: str) -> None:
+        kind = media_type.removeprefix("image/").upper()
+        try:
+            self._frames = _tiff_pages(path) if kind == "TIFF" else [0]
+            with Image.open(path, formats=[kind]) as image:
+                if len(self._frames) == 1 and image.width * image.height > MAX_PAGE_PIXELS:
+                    raise Image.DecompressionBombError
+                _check_whole(image)
+            self._image = Image.open(path, formats=[kind])
+        except Image.DecompressionBombError:
+            raise UnreadableFile(_TOO_MANY_PIXELS, reason="TOO_MANY_PIXELS") from None
+        except _BAD_DATA:
+            raise (formats.damaged(kind) if _has_end(path, kind) else formats.truncated(kind)) from None
+        self.page_count = len(self._frames)
+
+    def load(self, number: int) -> Scan:
+        try:
+            self._image.seek(self._frames[number - 1])
+            if self._image.width * self._image.height > MAX_PAGE_PIXELS:
+                raise Image.DecompressionBombError
+            return _to_scan(self._image)
+        except Image.DecompressionBombError:
+            raise PageError(_TOO_MANY_PIXELS) from None
+        except _BAD_DATA:
+            raise PageError("The page's image is damaged, or compressed in an unknown way.") from None
+
+    def close(self) -> None:
+        self._image.close()
+
+
+def _check_whole(image: Image.Image) -> None:
+    if image.format == "PNG":
+        image.verify()
+    elif image.format != "TIFF":
+        # A JPEG has no checksum, but decoding it at an eighth of its size is quick.
+        image.draft("L", (1, 1))
+        image.load()
+
+
+def _has_end(path: Path, kind: str) -> bool:
+    if kind == "TIFF":
+        return True
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 64))
+        return (b"IEND" if kind == "PNG" else b"\xff\xd9") in file.read()
+
+
+def _tiff_pages(path: Path) -> list[int]:
+    """The frames that are pages. Pillow's own count takes a cut-off file for a shorter one."""
+    size = path.stat().st_size
+    pages: list[int] = []
+    seen: set[int] = set()
+    with path.open("rb") as file:
+        header = file.read(16)
+        big = b"+" in header[2:4]
+        if len(header) < 16:
+            raise formats.truncated("TIFF")
+        tags = TiffImagePlugin.ImageFileDirectory_v2(header if big else header[:8])
+        count_bytes, entry_bytes, pointer_bytes = (8, 20, 8) if big else (2, 12, 4)
+        while (offset := tags.next) and offset not in seen and len(pages) <= MAX_PAGES:
+            file.seek(min(offset, size))
+            entries = int.from_bytes(file.read(count_bytes), "little" if header[:2] == b"II" else "big")
+            if offset + count_bytes + entries * entry_bytes + pointer_bytes > size:
+                raise formats.truncated("TIFF")
+            file.seek(offset)
+            tags.load(file)
+            starts = tags.get(TiffImagePlugin.STRIPOFFSETS) or tags.get(TiffImagePlugin.TILEOFFSETS, ())
+            lengths = tags.get(TiffImagePlugin.STRIPBYTECOUNTS) or tags.get(
+                TiffImagePlugin.TILEBYTECOUNTS, ()
+            )
+            # Pillow leaves `next` as it was when a tag's value lies past the end of the file.
+            if tags.next == offset or any(a + b > size for a, b in zip(starts, lengths, strict=False)):
+                raise formats.truncated("TIFF")
+            is_thumbnail = pages and tags.get(_NEW_SUBFILE_TYPE, 0) & 1
+            if not is_thumbnail:
+                pages.append(len(seen))
+            seen.add(offset)
+    return pages
+
+
+def _to_scan(frame: Image.Image) -> Scan:
+    across, down = (float(value) for value in frame.info.get("dpi", (0, 0)))
+    if not (math.isfinite(across + down) and across > 0 and down > 0 and 0.2 < across / down < 5):
+        across = down = 0.0
+    if frame.getexif().get(0x0112, 1) > 4:
+        across, down = down, across
+    image = _to_grey(ImageOps.exif_transpose(frame))
+    dpi = max(across, down)
+    # A standard fax has 204 by 98 dots an inch, which squashes every letter.
+    if abs(across - down) > dpi / 20:
+        size = (round(image.width * dpi / across), round(image.height * dpi / down))
+        image = image.resize(size, Image.Resampling.BICUBIC)
+    return Scan(image, dpi)
+
+
+def _to_grey(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        # Pillow clips deep samples at 255 instead of scaling them, which leaves a white page.
+        deep = image.convert("F")
+        brightest = deep.getextrema()[1]
+        assert not isinstance(brightest, tuple)
+        return deep.point(lambda value: value * (255 / (brightest or 1))).convert("L")
+    if image.has_transparency_data:
+        grey, alpha = image.convert("RGBA").convert("LA").split()
+        return Image.composite(grey, Image.new("L", image.size, 255), alpha)
+    return image.getchannel("L") if image.mode == "LAB" else image.convert("L")

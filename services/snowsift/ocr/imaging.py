@@ -1,0 +1,78 @@
+"""Measures and mends a page image before it is recognized."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageChops, ImageFilter
+
+from snowsift.ocr.document import Scan, largest_scale
+
+_LETTER_INCHES = 11
+_LOW_DPI = 180
+_ENLARGED_DPI = 250
+_MAX_ENLARGEMENT = 3
+_MAX_SKEW = 15
+_MIN_SKEW = 0.6
+"""Tesseract copes with less, and turning a page blurs it."""
+
+_QUARTER_TURNS = {
+    90: Image.Transpose.ROTATE_270,
+    180: Image.Transpose.ROTATE_180,
+    270: Image.Transpose.ROTATE_90,
+}
+
+
+def rescale(scan: Scan) -> Scan:
+    """The page at a resolution that Tesseract reads well, with a DPI that can be believed."""
+    image, dpi = scan.image, scan.dpi
+    # Cameras and editors write 72 or 96 whatever the page's size.
+    if dpi < 97 or not 2 <= max(image.size) / dpi <= 24:
+        dpi = max(image.size) / _LETTER_INCHES
+    wanted = min(_ENLARGED_DPI / dpi, _MAX_ENLARGEMENT) if dpi < _LOW_DPI else 1.0
+    scale = min(wanted, largest_scale(*image.size))
+    if scale != 1:
+        size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
+        image = image.resize(size, Image.Resampling.LANCZOS)
+    return Scan(image, min(max(dpi * scale, 70), 2400))
+
+
+def is_uniform(image: Image.Image) -> bool:
+    shades = [shade for shade, count in enumerate(image.histogram()) if count]
+    return shades[-1] - shades[0] < 16
+
+
+def find_ink(image: Image.Image) -> NDArray[np.bool_]:
+    """Where a small copy of the page is darker than its surroundings, which shadows and borders are not."""
+    small = image.reduce(max(1, round(max(image.size) / 1000)))
+    ink = np.asarray(ImageChops.subtract(small.filter(ImageFilter.BoxBlur(6)), small)) > 30
+    rim = min(ink.shape) // 30
+    return ink[rim : ink.shape[0] - rim, rim : ink.shape[1] - rim]
+
+
+def find_skew(ink: NDArray[np.bool_]) -> float:
+    """The clockwise turn in degrees that levels the lines: the one that piles the ink into fewest rows."""
+    rows, columns = np.nonzero(ink)
+    if len(rows) < 200:
+        return 0.0
+    step = len(rows) // 15_000 + 1
+    y, x = rows[::step].astype(np.float32), columns[::step].astype(np.float32)
+
+    def sharpness(angle: float) -> float:
+        heights = np.rint(y + x * np.float32(np.tan(np.radians(angle)))).astype(np.intp)
+        counts = np.bincount(heights - heights.min()).astype(np.float64)
+        # Differences between rows, so that the outline of the text as a whole counts for nothing.
+        return float(np.square(counts[2:] - counts[:-2]).sum())
+
+    rough = max((tenths / 10 for tenths in range(-_MAX_SKEW * 10, _MAX_SKEW * 10 + 1, 5)), key=sharpness)
+    best = max((rough + tenths / 10 for tenths in range(-4, 5)), key=sharpness)
+    return round(best, 1) if abs(best) >= _MIN_SKEW and sharpness(best) > 1.5 * sharpness(0) else 0.0
+
+
+def turn(image: Image.Image, degrees: float) -> Image.Image:
+    """The page turned clockwise, with no corner cut off."""
+    if degrees == 0:
+        return image
+    if degrees in _QUARTER_TURNS:
+        return image.transpose(_QUARTER_TURNS[int(degrees)])
+    # White corners on grey paper would mislead Tesseract's threshold.
+    paper = int(np.argmax(image.histogram()))
+    return image.rotate(-degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=paper)

@@ -1,0 +1,85 @@
+"""The gRPC face of the ocr service."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING
+
+import grpc
+
+from snowsift.common.limits import MAX_FILE_BYTES, MAX_PAGES
+from snowsift.internal.v1 import ocr_pb2 as internal_pb2
+from snowsift.internal.v1 import ocr_pb2_grpc as internal_pb2_grpc
+from snowsift.ocr import formats, messages, tesseract
+from snowsift.ocr.reader import Reader
+from snowsift.ocr.scratch import scratch_folder
+from snowsift.v1 import ocr_pb2, ocr_pb2_grpc
+
+if TYPE_CHECKING:
+    from snowsift.common.runtime.blobs import Blobs
+
+
+class OcrServicer(ocr_pb2_grpc.OcrServiceServicer):
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+
+    def GetOcrInfo(
+        self, request: ocr_pb2.GetOcrInfoRequest, context: grpc.ServicerContext
+    ) -> ocr_pb2.OcrInfo:
+        return ocr_pb2.OcrInfo(
+            tesseract_version=tesseract.version(),
+            language=self._reader.language,
+            media_types=formats.MEDIA_TYPES,
+            max_file_bytes=MAX_FILE_BYTES,
+            max_pages=MAX_PAGES,
+        )
+
+    def ReadFile(
+        self, request_iterator: Iterator[ocr_pb2.ReadFileRequest], context: grpc.ServicerContext
+    ) -> Iterator[ocr_pb2.ReadFileResponse]:
+        with scratch_folder() as folder:
+            path, file_name = folder / "upload", ""
+            with path.open("wb") as file:
+                for request in request_iterator:
+                    file_name = file_name or request.file_name
+                    formats.check_size(file.tell() + len(request.chunk))
+                    file.write(request.chunk)
+            yield from _stream(self._reader, path, file_name, context)
+
+
+class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
+    def __init__(self, reader: Reader, blobs: "Blobs") -> None:
+        self._reader = reader
+        self._blobs = blobs
+
+    def InspectFile(
+        self, request: internal_pb2.InspectFileRequest, context: grpc.ServicerContext
+    ) -> internal_pb2.InspectFileResponse:
+        with self._blobs.local_path(request.blob) as path:
+            info = self._reader.inspect(path, request.file_name)
+        return internal_pb2.InspectFileResponse(media_type=info.media_type, page_count=info.page_count)
+
+    def ReadPages(
+        self, request: internal_pb2.ReadPagesRequest, context: grpc.ServicerContext
+    ) -> Iterator[ocr_pb2.ReadFileResponse]:
+        first, last = request.first_page or 1, request.last_page or None
+        with self._blobs.local_path(request.blob) as path:
+            yield from _stream(self._reader, path, request.file_name, context, first, last)
+
+
+def _stream(
+    reader: Reader,
+    path: Path,
+    file_name: str,
+    context: grpc.ServicerContext,
+    first: int = 1,
+    last: int | None = None,
+) -> Iterator[ocr_pb2.ReadFileResponse]:
+    stop = Event()
+    # gRPC calls this when the client cancels, disconnects or runs out of time.
+    if context.add_callback(stop.set) is False:
+        return
+    with closing(reader.read(path, file_name, first, last, stop)) as pages:
+        for page, page_count in pages:
+            yield from messages.responses(page, page_count)

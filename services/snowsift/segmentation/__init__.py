@@ -1,0 +1,1 @@
+"""Marks uninformative paragraphs, joins lines and pages, and splits sentences."""

@@ -1,0 +1,130 @@
+"""Decides which line ends and paragraph ends a sentence may run over."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+
+from snowsift.segmentation import cues
+from snowsift.segmentation.model import Line
+
+_USUAL_WIDTH = 60
+_WIDEST_WRAP = 160
+"""In characters. A longer line was never wrapped, so its end was meant."""
+
+
+def runs_on(lines: Sequence[Line]) -> Iterator[bool]:
+    """For each kept line, whether a sentence may reach it from the kept line before."""
+    before: Line | None = None
+    interrupted = False
+    for (_, dropped), group in groupby(lines, key=lambda line: (line.paragraph, bool(line.drop_reason))):
+        if dropped:
+            interrupted = True
+            continue
+        paragraph = list(group)
+        first = paragraph[0]
+        yield before is not None and over_gap(before.text, first.text, interrupted or _jumps(before, first))
+        if len(paragraph) > 1:
+            width = _wrap_width(paragraph)
+            for above, below in pairwise(paragraph):
+                yield _over_line_end(above.text, below.text, width)
+        before, interrupted = paragraph[-1], False
+
+
+def over_gap(above: str, below: str, forced: bool = False) -> bool:
+    """Whether a sentence plainly goes on in the next paragraph.
+
+    A gap that a page or a column `forced` is no sign of an end, so less evidence is needed.
+    """
+    if cues.ends_sentence(above) or above.endswith((":", ";")):
+        return False
+    # Brackets around a number are also how contracts repeat it: "thirty (30) days".
+    if cues.is_list_item(below) and not (below[0] == "(" and below[1].isdigit() and below[2].isdigit()):
+        return False
+    if cues.starts_in_lower_case(below) and not cues.has_label(below):
+        if cues.ends_in_hyphen(above) or cues.dangles(above) or above.endswith(","):
+            return not _is_salutation(above)
+        if cues.is_heading(above) or (cues.has_label(above) and len(above) < 40):
+            return False
+        # Two short scraps are items of a list.
+        return cues.is_prose(above) or (len(below) > 30 or cues.ends_sentence(below))
+    if cues.has_label(below) or (cues.is_heading(below) and len(below) < 50):
+        return False
+    if cues.dangles(above) or cues.ends_in_hyphen(above):
+        return above.count(" ") > 1 and not above.endswith(("; and", "; or"))
+    if above.endswith(","):
+        return cues.is_prose(above) and not _is_salutation(above) and len(above) > 40
+    if above.isupper() and below.isupper():
+        return forced and min(len(above), len(below)) > 60
+    return (
+        forced
+        and len(above) > 40
+        and above[-1].isalnum()
+        and cues.is_prose(above[-120:])
+        and not _opens(below)
+    )
+
+
+def _over_line_end(above: str, below: str, width: int) -> bool:
+    if cues.ends_in_hyphen(above):
+        return True
+    full = len(above) <= _WIDEST_WRAP and len(above) + 1 + len(below[:40].partition(" ")[0]) >= 0.75 * width
+    closed = cues.ends_sentence(above) or above.endswith((":", ";", "; and", "; or"))
+    if cues.is_list_item(below):
+        # In the middle of wrapped prose, "(a)" or "2." just happens to start the line.
+        marked = not (below[0].isalnum() or below[0] == "(")
+        return not (closed or marked or cues.is_list_item(above)) and (full or cues.dangles(above))
+    if cues.dangles(above):
+        return True
+    if cues.has_label(below):
+        return full and not closed and not cues.has_label(above) and cues.is_prose(above)
+    if cues.starts_in_lower_case(below):
+        scraps = not cues.is_prose(above) and not cues.is_prose(below) and not cues.ends_sentence(below)
+        return (
+            full or above.endswith((",", ":")) or not (scraps or (above.isupper() and cues.is_heading(above)))
+        )
+    if above.endswith(","):
+        return not _is_salutation(above)
+    if above.endswith(":"):
+        # A label alone on its line belongs with the value below it, unless it heads a section.
+        return not above.isupper() and not cues.is_prose(below)
+    if above.isupper() and not below.isupper() and cues.is_heading(above):
+        return False
+    if cues.is_heading(above) and _opens(below):
+        return False
+    return full
+
+
+def _opens(text: str) -> bool:
+    """Whether the line starts with a word that has a capital only at the start of a sentence."""
+    return text.startswith(
+        ("The ", "This ", "These ", "There ", "It ", "He ", "She ", "We ", "They ", "In ", "On ")
+    )
+
+
+def _is_salutation(text: str) -> bool:
+    return (
+        len(text) < 60
+        and text.endswith(",")
+        and (
+            text.startswith(
+                ("Dear ", "To whom", "To Whom", "Sincerely", "Yours ", "Respectfully", "Very truly")
+            )
+            or text.lower().endswith(("regards,", "thanks,", "thank you,", "sincerely,", "wishes,"))
+        )
+    )
+
+
+def _jumps(before: Line, after: Line) -> bool:
+    """Whether the text moves to a new page, or up to a new column."""
+    if before.page != after.page:
+        return True
+    return before.box is not None and after.box is not None and after.box.bottom < before.box.top
+
+
+def _wrap_width(paragraph: list[Line]) -> int:
+    """The length of a full line. Short lines are full only in a narrow column of running text."""
+    longest = min(max(len(line.text) for line in paragraph), 110)
+    carried = sum(cues.starts_in_lower_case(line.text) for line in paragraph[1:])
+    running = carried >= len(paragraph) / 4 and (
+        any(cues.ends_sentence(line.text) or cues.dangles(line.text) for line in paragraph)
+    )
+    return longest if running else max(longest, _USUAL_WIDTH)

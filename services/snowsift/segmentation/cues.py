@@ -1,0 +1,71 @@
+"""What the look of a line says about it. Each test reads a bounded part, so long lines cost no more."""
+
+import re
+
+CLOSERS = "\"')]\u201d\u2019\xbb"
+_OPENERS = "\"'([\u201c\u2018\xab"
+
+_LIST_ITEM = re.compile(
+    r"[\u2022\u25cf\u25cb\u25aa\u25a0\u25e6\u2023\xb7\u2610-\u2612\ue000-\uf8ff]"
+    r"|[-*\u2013\u2014+\xa2\xab\xb0] "
+    r"|(?:\(?(?:\d{1,2}|[a-zA-Z]|[ivx]{2,5}|[IVX]{2,5})\)"
+    r"|(?:\d{1,2}|[a-zA-Z]|[ivx]{2,5}|[IVX]{2,5})\.)(?: |$)"
+    r"|\d{1,2}(?:\.\d{1,2})+\.? [A-Z]"
+)
+_LABEL = re.compile(r"(?:[A-Z][\w/&'#.()-]*(?: [\w/&'#()-]+){0,4}|cc) ?:(?!\d|//)")
+_TITLE = re.compile(r"\b(?:Drs?|Mrs?|Ms|Prof|vs?|e\.g|i\.e)\.$")
+# Words that no sentence or heading ends on.
+_DANGLING = re.compile(
+    r"(?:^| )(?:a|an|the|and|or|nor|but|of|to|in|on|at|by|for|from|with|without|into|upon|under|between|than"
+    r"|that|which|whose|whether|because|if|as|is|are|was|were|be|been|has|have|had|shall|will|would|may|must"
+    r"|should|could|its|their|his|our|your|any|such|each|this|including|per|and/or)$"
+)
+
+
+def ends_sentence(text: str) -> bool:
+    tail = text[-12:]
+    return tail.rstrip(CLOSERS).endswith((".", "!", "?", "\u2026", "\u3002")) and not _TITLE.search(tail)
+
+
+def dangles(text: str) -> bool:
+    """Whether the line stops where no sentence can: on "the", "of" or "Dr."."""
+    tail = text[-12:]
+    return bool(_DANGLING.search(tail) or _TITLE.search(tail))
+
+
+def ends_in_hyphen(text: str) -> bool:
+    return len(text) > 1 and text[-1] in "-\u2010" and text[-2].isalnum()
+
+
+def starts_in_lower_case(text: str) -> bool:
+    """Names such as "pH" and "p53" keep their small letter at the start of a sentence, and do not count."""
+    word = text[:30].lstrip(_OPENERS).partition(" ")[0].partition("-")[0]
+    return word[:1].islower() and word.islower() and not any(map(str.isdigit, word))
+
+
+def is_list_item(text: str) -> bool:
+    return bool(_LIST_ITEM.match(text))
+
+
+def has_label(text: str) -> bool:
+    """Whether the line starts as a form's does: "Date of birth:"."""
+    return bool(_LABEL.match(text[:80]))
+
+
+def is_heading(text: str) -> bool:
+    """A short line in capitals or title case that stops on neither punctuation nor a small word."""
+    if len(text) > 80 or text[-1] in ",;" or dangles(text) or ends_sentence(text):
+        return False
+    words = [word for word in text.split() if word[0].isalpha()]
+    return (
+        bool(words)
+        and words[0][0].isupper()
+        and all(w[0].isupper() for w in words if len(w) > 4)
+        and (words[-1][0].isupper())
+    )
+
+
+def is_prose(text: str) -> bool:
+    """Whether the line reads like part of a sentence: several words, most in lower case."""
+    words = [word for word in text[:300].split() if word[0].isalpha()]
+    return len(words) >= 4 and sum(word[0].islower() for word in words) > len(words) / 2

@@ -1,0 +1,104 @@
+"""Joins the kept lines into the cleaned text, and remembers where each one went."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from snowsift.segmentation import breaks, cues
+from snowsift.segmentation.model import Line, hull
+from snowsift.v1.common_pb2 import Region
+
+_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
+_LAST_WORD = re.compile(r"[^\W\d_]*$")
+_COMPOUND_STARTS = re.compile(
+    r"well|self|non|follow|long|short|high|low|third|year|full|half|cross|x|one|two|three|four|five|six"
+    r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
+)
+
+
+@dataclass(frozen=True)
+class CleanedText:
+    text: str
+    passages: list[tuple[int, int]]
+    """Spans that no sentence leaves."""
+    lines: list[Line]
+    starts: list[int]
+    """Where each of the lines starts in the text."""
+
+    def regions(self, start: int, end: int) -> list[Region]:
+        """The pages that a span touches, with a box around its words on each line."""
+        regions: list[Region] = []
+        for index in range(bisect_right(self.starts, start) - 1, bisect_right(self.starts, end - 1)):
+            line, offset = self.lines[index], self.starts[index]
+            if not regions or regions[-1].page != line.page:
+                regions.append(Region(page=line.page))
+            if line.word_boxes:
+                first = line.text.count(" ", 0, max(start - offset, 0))
+                last = line.text.count(" ", 0, end - offset)
+                regions[-1].boxes.append(hull(line.word_boxes[first : last + 1]))
+        return regions
+
+
+def join(lines: Sequence[Line]) -> CleanedText:
+    kept = [line for line in lines if not line.drop_reason]
+    sizes = Counter(line.paragraph for line in lines)
+    hyphens = _Hyphens(kept)
+    parts: list[str] = []
+    starts: list[int] = []
+    passages: list[tuple[int, int]] = []
+    length = opened = 0
+    for index, (line, runs_on) in enumerate(zip(kept, breaks.runs_on(lines), strict=True)):
+        if index:
+            before = kept[index - 1]
+            separator = " " if runs_on or before.paragraph == line.paragraph else "\n\n"
+            if runs_on and cues.ends_in_hyphen(before.text) and not line.text.startswith(("and ", "or ")):
+                separator = ""
+                if hyphens.only_breaks_word(before.text, line.text):
+                    parts[-1] = parts[-1][:-1]
+                    length -= 1
+            elif runs_on and _is_own_blank_line(before, line, sizes):
+                separator = "\n\n"
+            if not runs_on:
+                passages.append((opened, length))
+                opened = length + len(separator)
+            parts.append(separator)
+            length += len(separator)
+        starts.append(length)
+        parts.append(line.text)
+        length += len(line.text)
+    if kept:
+        passages.append((opened, length))
+    return CleanedText("".join(parts), passages, kept, starts)
+
+
+def _is_own_blank_line(before: Line, after: Line, sizes: Counter[int]) -> bool:
+    """A text file with a line for each paragraph keeps its blank lines, and so its offsets."""
+    adjacent = before.box is None and before.page == after.page and before.paragraph + 1 == after.paragraph
+    return adjacent and sizes[before.paragraph] == sizes[after.paragraph] == 1
+
+
+class _Hyphens:
+    """Tells "docu-/mented" from "well-/documented", by how the document spells the word elsewhere."""
+
+    def __init__(self, lines: Sequence[Line]) -> None:
+        self._lines = lines
+
+    @cached_property
+    def _vocabulary(self) -> set[str]:
+        return {word for line in self._lines for word in _WORD.findall(line.text.lower())}
+
+    def only_breaks_word(self, above: str, below: str) -> bool:
+        ending, beginning = _LAST_WORD.search(above[-40:-1]), _WORD.match(below[:40])
+        if not ending or not ending[0] or not beginning:
+            return False
+        if beginning[0][0].isupper() != (ending[0].isupper() and len(ending[0]) > 1):
+            return False
+        head, tail = ending[0].lower(), beginning[0].lower()
+        if head + tail in self._vocabulary:
+            return True
+        if f"{head}-{tail}" in self._vocabulary or "-" in tail or above[: -len(head) - 1].endswith("-"):
+            return False
+        return not _COMPOUND_STARTS.fullmatch(head) or tail in ("ing", "ed", "er", "est", "ly", "teen", "ty")

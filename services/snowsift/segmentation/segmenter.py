@@ -1,0 +1,76 @@
+"""From the pages of one document to its cleaned text, sentences and marked paragraphs."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from snowsift.common.text.identity import sentence_id
+from snowsift.segmentation import breaks, furniture, joining, sentences
+from snowsift.segmentation.model import Line, hull, to_lines
+from snowsift.v1.common_pb2 import Occurrence
+from snowsift.v1.ocr_pb2 import Page
+from snowsift.v1.segmentation_pb2 import MarkedParagraph
+
+MAX_PIECE_CHARACTERS = 250_000
+"""At four bytes a character, this much text is a third of what a message may hold."""
+
+
+class SegmentedDocument:
+    def __init__(self, pages: Iterable[Page], keep_all: bool = False) -> None:
+        self._lines = to_lines(pages)
+        if not keep_all:
+            furniture.mark(self._lines)
+        self._cleaned = joining.join(self._lines)
+        self.text = self._cleaned.text
+
+    def sentences(self) -> Iterator[Occurrence]:
+        spans = (span for passage in self._cleaned.passages for span in sentences.split(self.text, *passage))
+        for index, (start, end) in enumerate(spans):
+            occurrence = _occurrence(self.text, index, start, end)
+            occurrence.regions.extend(self._cleaned.regions(start, end))
+            occurrence.page = occurrence.regions[0].page
+            yield occurrence
+
+    def paragraphs(self) -> Iterator[MarkedParagraph]:
+        """Every paragraph. A header that was read as part of one comes out as a paragraph of its own."""
+        for (_, reason), group in groupby(self._lines, key=lambda line: (line.paragraph, line.drop_reason)):
+            lines = list(group)
+            boxes = [line.box for line in lines if line.box]
+            box = hull(boxes) if boxes else None
+            for piece in pieces("\n".join(line.text for line in lines)):
+                yield MarkedParagraph(page=lines[0].page, text=piece, box=box, drop_reason=reason)
+
+
+def split_text(text: str) -> list[Occurrence]:
+    """The sentences of a text as it stands: nothing is dropped, joined or respelt."""
+    lines: list[Line] = []
+    spans: list[tuple[int, int]] = []
+    offset = paragraph = 0
+    page = 1
+    for raw in text.splitlines(keepends=True):
+        if words := raw.split():
+            lines.append(Line(" ".join(words), page, paragraph))
+            spans.append((offset, offset + len(raw)))
+        paragraph += not words or raw.endswith("\f")
+        page += raw.endswith("\f")
+        offset += len(raw)
+
+    passages: list[tuple[int, int]] = []
+    for (start, end), runs_on in zip(spans, breaks.runs_on(lines), strict=True):
+        passages.append((passages.pop()[0] if runs_on else start, end))
+    found: list[Occurrence] = []
+    page, counted = 1, 0
+    for passage in passages:
+        for start, end in sentences.split(text, *passage):
+            page, counted = page + text.count("\f", counted, start), start
+            found.append(_occurrence(text, len(found), start, end))
+            found[-1].page = page
+    return found
+
+
+def pieces(text: str) -> Iterator[str]:
+    return (text[at : at + MAX_PIECE_CHARACTERS] for at in range(0, len(text), MAX_PIECE_CHARACTERS))
+
+
+def _occurrence(text: str, index: int, start: int, end: int) -> Occurrence:
+    sentence = text[start:end]
+    return Occurrence(index=index, sentence_id=sentence_id(sentence), text=sentence, start=start, end=end)

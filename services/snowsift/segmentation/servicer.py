@@ -1,0 +1,71 @@
+"""The gRPC face of the segmentation service."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TypeVar
+
+import grpc
+from google.protobuf.message import Message
+
+from snowsift.common.errors import InvalidArgument
+from snowsift.segmentation.segmenter import SegmentedDocument, pieces, split_text
+from snowsift.v1 import segmentation_pb2_grpc
+from snowsift.v1.segmentation_pb2 import (
+    SegmentRequest,
+    SegmentResponse,
+    SplitTextsRequest,
+    SplitTextsResponse,
+)
+
+MAX_TEXTS = 1000
+MAX_TEXTS_CHARACTERS = 200_000
+
+_BATCH_BYTES = 1024**2
+_MAX_RESPONSE_BYTES = 3 * 1024**2
+
+_Item = TypeVar("_Item", bound=Message)
+
+
+class SegmentationServicer(segmentation_pb2_grpc.SegmentationServiceServicer):
+    def Segment(
+        self, request_iterator: Iterator[SegmentRequest], context: grpc.ServicerContext
+    ) -> Iterator[SegmentResponse]:
+        first = next(request_iterator, None)
+        if first is None:
+            return
+        document = SegmentedDocument((r.page for r in chain([first], request_iterator)), first.keep_all)
+        for piece in pieces(document.text):
+            yield SegmentResponse(text=piece)
+        for sentences in _batches(document.sentences()):
+            yield SegmentResponse(sentences=sentences)
+        for paragraphs in _batches(document.paragraphs()):
+            yield SegmentResponse(paragraphs=paragraphs)
+
+    def SplitTexts(self, request: SplitTextsRequest, context: grpc.ServicerContext) -> SplitTextsResponse:
+        if len(request.texts) > MAX_TEXTS or sum(map(len, request.texts)) > MAX_TEXTS_CHARACTERS:
+            raise _too_much(
+                f"Send at most {MAX_TEXTS:,} texts, with {MAX_TEXTS_CHARACTERS:,} characters in all."
+            )
+        response = SplitTextsResponse(
+            splits=[SplitTextsResponse.Split(sentences=split_text(text)) for text in request.texts]
+        )
+        if response.ByteSize() > _MAX_RESPONSE_BYTES:
+            raise _too_much("The texts hold too many sentences for one response. Send fewer at a time.")
+        return response
+
+
+def _too_much(message: str) -> InvalidArgument:
+    return InvalidArgument(message, reason="TOO_MUCH_TEXT", field="texts")
+
+
+def _batches(items: Iterable[_Item]) -> Iterator[list[_Item]]:
+    batch: list[_Item] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += item.ByteSize() + 4
+        if size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
