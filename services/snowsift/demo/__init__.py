@@ -1,0 +1,1 @@
+"""The demonstration: fictional letters, and a scripted reviewer for them."""
