@@ -68,7 +68,8 @@ class HubModel:
         if status in (401, 403, 404):
             return FailedPrecondition(
                 f"The encoder {self._name} is not a folder, and the Hugging Face hub does not offer "
-                f"{self._repository} (HTTP {status}). Check SNOWSIFT_ENCODER; a private model needs HF_TOKEN.",
+                f"{self._repository} (HTTP {status}). "
+                "Check SNOWSIFT_ENCODER; a private model needs HF_TOKEN.",
                 reason="ENCODER_NOT_FOUND",
             )
         return FailedPrecondition(

@@ -19,10 +19,14 @@ SETTINGS_FILE = "encoder.json"
 TOKENIZER_FILE = "tokenizer.json"
 MODEL_FILE = "model.onnx"
 HALF_MODEL_FILE = "model.half.onnx"
+TOKEN_OUTPUT = "token_embeddings"
+POOLED_OUTPUT = "sentence_embedding"
 
 # Small enough to stay in a core's cache, and to keep another caller waiting for only a moment.
 CPU_BATCH_TOKENS = 512
 GPU_BATCH_TOKENS = 16384
+
+_CUDA = "CUDAExecutionProvider"
 
 Vectors = NDArray[np.float32]
 
@@ -34,11 +38,6 @@ def runtime() -> Any:
 
     onnxruntime.disable_telemetry_events()
     return onnxruntime
-
-
-def has_gpu() -> bool:
-    """Whether this build of ONNX Runtime can use CUDA."""
-    return "CUDAExecutionProvider" in runtime().get_available_providers()
 
 
 class Network:
@@ -53,20 +52,23 @@ class Network:
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(self.settings["max_tokens"])
-        self._on_gpu = gpu is not None
-        self._session = _session(folder, gpu)
+        on_gpu = None if gpu is None else _gpu_session(folder, gpu)
+        self.on_gpu = on_gpu is not None
+        self._session = on_gpu or _session(folder / MODEL_FILE, [])
+        # Sums inside a graph that pools for itself are split by the batch's size, which moves the last bit.
+        self._batch_tokens = 0 if self.settings["output"] == POOLED_OUTPUT else CPU_BATCH_TOKENS
         self._input_types = {
             item.name: np.int32 if item.type == "tensor(int32)" else np.int64
             for item in self._session.get_inputs()
         }
-        self._threads = 1 if self._on_gpu else max(1, threads)
+        self._threads = 1 if self.on_gpu else max(1, threads)
         self._workers = ThreadPoolExecutor(self._threads, thread_name_prefix="encoder")
 
     def encode(self, texts: Sequence[str]) -> tuple[Vectors, tuple[int, ...]]:
         """The vectors of one or more texts, and the positions of the texts that were cut."""
         tokens, truncated = self._tokenize(texts)
         lengths = [len(ids) for ids in tokens]
-        batches = list(padded_batches(lengths) if self._on_gpu else even_batches(lengths))
+        batches = list(padded_batches(lengths) if self.on_gpu else even_batches(lengths, self._batch_tokens))
         futures: list[Future[Vectors]] = []
         running: set[Future[Vectors]] = set()
         for batch in batches:
@@ -99,7 +101,7 @@ class Network:
             "input_ids": ids,
             "attention_mask": mask,
             "token_type_ids": np.zeros_like(ids),
-            "position_ids": np.broadcast_to(np.arange(ids.shape[1]), ids.shape),
+            "position_ids": np.broadcast_to(np.arange(lengths.max()), ids.shape),
         }
         feed = {name: inputs[name].astype(kind) for name, kind in self._input_types.items()}
         output = self._session.run([self.settings["output"]], feed)[0].astype(np.float32, copy=False)
@@ -111,13 +113,13 @@ class Network:
         return vectors
 
 
-def even_batches(lengths: Sequence[int]) -> Iterator[list[int]]:
+def even_batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
     """Positions in groups of one length, the longest first so that the threads end together."""
     by_length = defaultdict(list)
     for position, length in enumerate(lengths):
         by_length[length].append(position)
     for length, positions in sorted(by_length.items(), reverse=True):
-        size = max(1, CPU_BATCH_TOKENS // length)
+        size = max(1, tokens // length)
         for start in range(0, len(positions), size):
             yield positions[start : start + size]
 
@@ -154,7 +156,16 @@ def _pool(states: Vectors, mode: str) -> Any:
     raise ValueError(f"unknown pooling mode {mode!r}")
 
 
-def _session(folder: Path, gpu: int | None) -> Any:
+def _gpu_session(folder: Path, gpu: int) -> Any:
+    """The half-precision graph on that GPU, or None where ONNX Runtime cannot use it."""
+    if _CUDA not in runtime().get_available_providers():
+        return None
+    session = _session(folder / HALF_MODEL_FILE, [(_CUDA, {"device_id": gpu})])
+    # Without CUDA's libraries a session quietly runs on the CPU, where full precision is the faster one.
+    return session if _CUDA in session.get_providers() else None
+
+
+def _session(graph: Path, providers: list[Any]) -> Any:
     onnxruntime = runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -162,7 +173,4 @@ def _session(folder: Path, gpu: int | None) -> Any:
     options.log_severity_level = 3
     # A memory plan is kept for every shape, and nearly every batch has a new one.
     options.enable_mem_pattern = False
-    if gpu is None:
-        return onnxruntime.InferenceSession(str(folder / MODEL_FILE), options, ["CPUExecutionProvider"])
-    providers = [("CUDAExecutionProvider", {"device_id": gpu}), "CPUExecutionProvider"]
-    return onnxruntime.InferenceSession(str(folder / HALF_MODEL_FILE), options, providers)
+    return onnxruntime.InferenceSession(str(graph), options, [*providers, "CPUExecutionProvider"])

@@ -16,7 +16,14 @@ from snowsift.common.errors import FailedPrecondition, SnowsiftError
 from snowsift.embedding.cache import Source
 from snowsift.embedding.fingerprint import fingerprint, weights_digest
 from snowsift.embedding.hub import HubModel
-from snowsift.embedding.network import MODEL_FILE, SETTINGS_FILE, TOKENIZER_FILE, Network
+from snowsift.embedding.network import (
+    MODEL_FILE,
+    POOLED_OUTPUT,
+    SETTINGS_FILE,
+    TOKEN_OUTPUT,
+    TOKENIZER_FILE,
+    Network,
+)
 from snowsift.embedding.pipeline import Pipeline, read_pipeline
 
 # The default's ONNX copy lacks the original's sentence-transformers settings. It is known by its weights, so
@@ -25,8 +32,7 @@ _DEFAULT_WEIGHTS = "e6b382d08c0684462c90b216a27d46afecfca76edfde2d34e40223de335c
 _DEFAULT_MAX_TOKENS = 256
 
 _EXPORT_SECONDS = 1800
-_POOLED_OUTPUT = "sentence_embedding"
-_TOKEN_OUTPUTS = ("last_hidden_state", "token_embeddings")
+_OUTPUTS = ("last_hidden_state", TOKEN_OUTPUT, POOLED_OUTPUT)
 
 
 def prepare(source: Source, target: Path) -> None:
@@ -138,7 +144,7 @@ def _describe(name: str, pipeline: Pipeline, target: Path) -> None:
 
 
 def _output(names: list[str]) -> str:
-    for name in (*_TOKEN_OUTPUTS, _POOLED_OUTPUT):
+    for name in _OUTPUTS:
         if name in names:
             return name
-    raise ValueError(f"its ONNX file gives {', '.join(names)}, and not {' or '.join(_TOKEN_OUTPUTS)}")
+    raise ValueError(f"its ONNX file gives {', '.join(names)}, and not {' or '.join(_OUTPUTS)}")

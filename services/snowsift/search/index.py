@@ -67,6 +67,12 @@ def open_index(url: str) -> Index:
         from snowsift.search.sqlite import SqliteIndex
 
         return SqliteIndex(Path(rest[1:]))
+    product, _, transport = scheme.partition("+")
+    if product in ("elasticsearch", "opensearch") and transport in ("http", "https"):
+        from snowsift.search.clients import connect
+        from snowsift.search.server import ServerIndex
+
+        return ServerIndex(connect(url))
     # The URL may hold a password, so it is not repeated.
     raise InvalidArgument(
         "The search URL must be sqlite:///FOLDER, elasticsearch+http(s)://HOST:PORT "

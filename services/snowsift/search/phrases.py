@@ -40,7 +40,7 @@ class Results:
 def find(
     index: Index, corpus: str, phrase: str, *, affirmed_only: bool, offset: int = 0, limit: int
 ) -> Results:
-    """The best `limit` sentences from `offset` on, and with `affirmed_only` those with an affirmed mention."""
+    """The best `limit` sentences from `offset` on. `affirmed_only` asks for one affirmed mention."""
     terms = phrase_terms(phrase)
     hits: list[Hit] = []
     # One hit more than was asked for shows that the next page is not empty.

@@ -39,7 +39,7 @@ _PAGE = """
 
 
 class SqliteIndex:
-    """Each call has its own connection, and a corpus's writers take turns, so any thread or process may call."""
+    """Any thread or process may call: each call has its own connection, and writers take turns."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
@@ -166,7 +166,7 @@ def _remove(database: sqlite3.Connection, sentence: str) -> bool:
 
 def _commit(database: sqlite3.Connection, *, merge: bool) -> None:
     if merge:
-        # FTS5 deletes by writing the words once more, as tombstones. Only a full merge takes them off the disk.
+        # FTS5 deletes by writing the words once more, as tombstones. Only a full merge erases them.
         database.execute("INSERT INTO postings (postings) VALUES ('optimize')")
     database.execute("COMMIT")
 

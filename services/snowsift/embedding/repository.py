@@ -1,0 +1,91 @@
+"""Writes the Triton model repository for an encoder."""
+
+import shutil
+from dataclasses import asdict
+from importlib import resources
+from pathlib import Path
+
+import onnx
+from google.protobuf import text_format
+from tritonclient.grpc import model_config_pb2
+
+from snowsift.common.errors import FailedPrecondition
+from snowsift.embedding.cache import prepared
+from snowsift.embedding.encoder import EncoderInfo
+from snowsift.embedding.network import HALF_MODEL_FILE, MODEL_FILE, SETTINGS_FILE, runtime
+from snowsift.embedding.triton import MODEL_NAME
+
+MAX_BATCH_SIZE = 256
+
+_CODE = {"triton_model.py": "model.py", "network.py": "network.py"}
+_REQUIREMENTS = """\
+# For the Python that Triton's back end runs. With a GPU, install onnxruntime-gpu in place of onnxruntime.
+numpy<2
+onnxruntime>=1.22,<2
+tokenizers>=0.22,<1
+"""
+
+
+def build_repository(model: str, cache: Path, folder: Path) -> None:
+    """Writes `folder/encoder`, which needs neither Snowsift nor the network. Other models there are kept."""
+    source = prepared(model, cache)
+    target = folder / MODEL_NAME
+    if target.exists() and not (target / "1" / SETTINGS_FILE).exists():
+        raise FailedPrecondition(
+            f"{target} exists and was not written by Snowsift. Remove it, or choose another folder.",
+            reason="FOLDER_IN_USE",
+        )
+    # Triton passes over hidden folders, so it never loads half a model.
+    staging = folder / f".{MODEL_NAME}.partial"
+    shutil.rmtree(staging, ignore_errors=True)
+    try:
+        _write(source.folder, source.info, staging)
+        if target.exists():
+            shutil.rmtree(target)
+        staging.rename(target)
+    except OSError as error:
+        raise FailedPrecondition(
+            f"The model repository cannot be written to {folder}: {error.strerror}.",
+            reason="FOLDER_UNWRITABLE",
+        ) from error
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _write(source: Path, info: EncoderInfo, target: Path) -> None:
+    version = target / "1"
+    shutil.copytree(source, version)
+    for name, copy in _CODE.items():
+        (version / copy).write_bytes(resources.files("snowsift.embedding").joinpath(name).read_bytes())
+    _write_half_precision(version / MODEL_FILE, version / HALF_MODEL_FILE)
+    (target / "config.pbtxt").write_text(_config(info), encoding="utf-8")
+    (target / "requirements.txt").write_text(_REQUIREMENTS, encoding="utf-8")
+
+
+def _write_half_precision(source: Path, target: Path) -> None:
+    runtime()
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+
+    # Given a path and not a model, it also takes a graph of over 2 GB.
+    half = convert_float_to_float16(str(source), keep_io_types=True)
+    onnx.save(half, target, save_as_external_data=True, location=f"{target.name}.data")
+    shutil.copymode(target, f"{target}.data")
+
+
+def _config(info: EncoderInfo) -> str:
+    """Without an instance group, Triton starts the model on every GPU, or on the CPU if there is none."""
+    config = model_config_pb2.ModelConfig(
+        name=MODEL_NAME,
+        backend="python",
+        max_batch_size=MAX_BATCH_SIZE,
+        input=[{"name": "TEXT", "data_type": "TYPE_STRING", "dims": [1]}],
+        output=[
+            {"name": "VECTOR", "data_type": "TYPE_FP32", "dims": [info.dimension]},
+            {"name": "TRUNCATED", "data_type": "TYPE_BOOL", "dims": [1]},
+            {"name": "FINGERPRINT", "data_type": "TYPE_STRING", "dims": [1]},
+        ],
+        # Requests that arrive while the model is busy are merged. A lone one is not held back.
+        dynamic_batching={},
+        parameters={name: {"string_value": str(value)} for name, value in asdict(info).items()},
+    )
+    return text_format.MessageToString(config)

@@ -1,0 +1,156 @@
+"""Elasticsearch's and OpenSearch's own clients behind one face, with errors that hold no document text."""
+
+import logging
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from snowsift.common.errors import FailedPrecondition, Internal, InvalidArgument, SnowsiftError, Unavailable
+from snowsift.search.index import not_current
+
+_READ_SECONDS = 5.0
+# A write waits for disks and merges. Each is preceded by a read, which finds a dead server sooner.
+_WRITE_FACTOR = 12
+_CONNECTIONS = 16
+# These log whole requests and replies, which hold sentences and phrases.
+_LOGGERS = ("opensearch", "opensearchpy.trace", "elastic_transport.node", "elastic_transport.transport")
+_ERROR_TYPE = re.compile("[a-z_]{1,80}_exception")
+
+TOO_MANY_REQUESTS = "SEARCH_BUSY"
+
+
+@dataclass(frozen=True)
+class Address:
+    product: str
+    origin: str
+    """The URL without credentials or options."""
+    seconds: float
+    ca_certs: str | None
+    credentials: tuple[str, str] | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Clients:
+    """`reader` and `writer` differ only in how long they wait."""
+
+    address: Address
+    reader: Any
+    writer: Any
+    errors: tuple[type[Exception], ...]
+
+    def call(self, method: Callable[..., Any], **arguments: Any) -> Any:
+        """The reply's body. A client's exception can quote a sentence, so none is passed on or chained."""
+        try:
+            reply = method(**arguments)
+        except self.errors as error:
+            failure = self._translate(error)
+        else:
+            return getattr(reply, "body", reply)
+        raise failure
+
+    def failure(self, status: int, cause: object) -> SnowsiftError:
+        """The error for an HTTP status. Of the server's account, only the name of its exception is kept."""
+        kind = cause.get("type") if isinstance(cause, dict) else cause
+        named = f" {kind}" if isinstance(kind, str) and _ERROR_TYPE.fullmatch(kind) else ""
+        message = f"The search server at {self.address.origin} answered {status}{named}."
+        if status == 404:
+            return not_current()
+        if status == 429:
+            return Unavailable(message, reason=TOO_MANY_REQUESTS)
+        if status in (408, 409) or status >= 500 or kind == "cluster_block_exception":
+            return Unavailable(message, reason="SEARCH_UNAVAILABLE")
+        if status in (401, 403):
+            advice = "Check the user and password in the search URL, and their rights on snowsift-*."
+            return FailedPrecondition(f"{message} {advice}", reason="SEARCH_DENIED")
+        return Internal(message, reason="SEARCH_REFUSED")
+
+    def close(self) -> None:
+        self.reader.close()
+        self.writer.close()
+
+    def _translate(self, error: Exception) -> SnowsiftError:
+        name, status = type(error).__name__, getattr(error, "status_code", None)
+        if name == "UnsupportedProductError" or (status == 406 and self.address.product == "elasticsearch"):
+            return FailedPrecondition(
+                f"The server at {self.address.origin} is not Elasticsearch 8 or 9. "
+                "For OpenSearch, start the search URL with opensearch+.",
+                reason="SEARCH_WRONG_PRODUCT",
+            )
+        if not isinstance(status, int):
+            return Unavailable(
+                f"The search server at {self.address.origin} does not answer ({name}).",
+                reason="SEARCH_UNAVAILABLE",
+            )
+        body = getattr(error, "info", None)
+        return self.failure(status, body.get("error") if isinstance(body, dict) else None)
+
+
+def connect(url: str) -> Clients:
+    """Clients for `PRODUCT+http(s)://user:password@host:port/path?ca_certs=FILE&timeout=SECONDS`."""
+    address = _parse(url)
+    for name in _LOGGERS:
+        logging.getLogger(name).disabled = True
+    return _elasticsearch(address) if address.product == "elasticsearch" else _opensearch(address)
+
+
+def _elasticsearch(address: Address) -> Clients:
+    from elasticsearch import ApiError, Elasticsearch, TransportError
+
+    options: dict[str, Any] = {"ca_certs": address.ca_certs} if address.ca_certs else {}
+    reader = Elasticsearch(
+        address.origin,
+        basic_auth=address.credentials,
+        request_timeout=address.seconds,
+        max_retries=0,
+        connections_per_node=_CONNECTIONS,
+        **options,
+    )
+    writer = reader.options(request_timeout=_WRITE_FACTOR * address.seconds)
+    return Clients(address, reader, writer, (ApiError, TransportError))
+
+
+def _opensearch(address: Address) -> Clients:
+    from opensearchpy import OpenSearch, OpenSearchException
+
+    reader, writer = (
+        OpenSearch(
+            address.origin,
+            http_auth=address.credentials,
+            timeout=seconds,
+            max_retries=0,
+            pool_maxsize=_CONNECTIONS,
+            ca_certs=address.ca_certs,
+        )
+        for seconds in (address.seconds, _WRITE_FACTOR * address.seconds)
+    )
+    return Clients(address, reader, writer, (OpenSearchException,))
+
+
+def _parse(url: str) -> Address:
+    try:
+        parts = urlsplit(url)
+        product, _, scheme = parts.scheme.partition("+")
+        options = dict(parse_qsl(parts.query))
+        seconds, ca_certs = float(options.pop("timeout", _READ_SECONDS)), options.pop("ca_certs", None)
+        if (
+            not parts.hostname
+            or options
+            or parts.fragment
+            or not seconds > 0
+            or (ca_certs and scheme == "http")
+        ):
+            raise ValueError
+        host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
+        port = parts.port or (443 if scheme == "https" else 9200)
+    except ValueError:
+        raise InvalidArgument(
+            "The search URL needs a host and a numeric port, with any special character in its password "
+            "percent-encoded. Its only options are timeout=SECONDS and, for https, ca_certs=FILE.",
+            reason="BAD_SEARCH_URL",
+        ) from None
+    credentials = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+    return Address(
+        product, f"{scheme}://{host}:{port}{parts.path.rstrip('/')}", seconds, ca_certs, credentials
+    )

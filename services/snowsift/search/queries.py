@@ -1,0 +1,95 @@
+"""The requests that Elasticsearch and OpenSearch both take."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from snowsift.common.text import words
+from snowsift.search.index import checked_key, indexed_form
+
+VERSION = f"1-{words.VERSION}"
+
+Json = dict[str, Any]
+Change = tuple[Json, ...]
+"""The lines of one item in a bulk request."""
+
+_BULK_ITEMS = 1000
+_BULK_CHARACTERS = 1_000_000
+
+
+def prefix(corpus: str) -> str:
+    """The start of the name of every index and alias of a corpus."""
+    return f"snowsift-{checked_key(corpus)}-"
+
+
+def live_alias(corpus: str) -> str:
+    """Only a complete index gets this alias, and the version is part of it: to exist is to be current."""
+    return f"{prefix(corpus)}v{VERSION}"
+
+
+def building_alias(index: str) -> str:
+    """Writing by alias fails once an index is gone. Writing by name would quietly make an empty one."""
+    return f"{index}-building"
+
+
+def new_index(index: str) -> Json:
+    return {
+        "aliases": {building_alias(index): {}},
+        "settings": {
+            "number_of_shards": 1,
+            "auto_expand_replicas": "0-1",
+            "similarity": {"default": {"type": "BM25", "k1": 1.2, "b": 0.75}},
+        },
+        "mappings": {
+            "dynamic": "strict",
+            "properties": {
+                "id": {"type": "keyword", "index": False},
+                "text": {"type": "text", "index": False},
+                # The terms come from Snowsift's analyser, so every back end matches the same sentences.
+                "terms": {"type": "text", "analyzer": "whitespace"},
+                "length": {"type": "integer", "index": False},
+            },
+        },
+    }
+
+
+def switch(corpus: str, index: str, others: Iterable[str]) -> Json:
+    """Puts a finished index in place of all the others, in one step."""
+    return {
+        "actions": [
+            {"add": {"index": index, "alias": live_alias(corpus)}},
+            {"remove": {"index": index, "alias": building_alias(index)}},
+            *({"remove_index": {"index": other}} for other in others),
+        ]
+    }
+
+
+def phrase(terms: Sequence[str], offset: int, size: int) -> Json:
+    return {
+        "query": {"match_phrase": {"terms": " ".join(terms)}},
+        # Lucene rounds long sentences' lengths. The exact length parts those ties as exact BM25 would.
+        "sort": [{"_score": "desc"}, {"length": "asc"}, {"id": "asc"}],
+        "from": offset if size else 0,
+        "size": size,
+        "track_total_hits": True,
+        "track_scores": True,
+        "_source": ["text"],
+    }
+
+
+def bulks(add: Mapping[str, str], remove: Iterable[str] = ()) -> Iterator[list[Change]]:
+    """The changes in requests of a safe size. No id has two, so any may be retried out of order."""
+    changes: list[Change] = []
+    characters = 0
+    for sentence in dict.fromkeys([*remove, *add]):
+        if sentence in add:
+            terms = indexed_form(add[sentence])
+            source = {"id": sentence, "text": add[sentence], "terms": terms, "length": len(terms.split())}
+            changes.append(({"index": {"_id": sentence}}, source))
+            characters += len(add[sentence])
+        else:
+            changes.append(({"delete": {"_id": sentence}},))
+        if len(changes) >= _BULK_ITEMS or characters >= _BULK_CHARACTERS:
+            yield changes
+            changes, characters = [], 0
+    if changes:
+        yield changes
