@@ -7,6 +7,7 @@ from threading import Event
 
 from snowsift.ocr import imaging
 from snowsift.ocr.document import PageError, Scan
+from snowsift.ocr.mending import mend
 from snowsift.ocr.tesseract import Tesseract
 from snowsift.ocr.words import Block, Word, to_paragraph
 from snowsift.v1.ocr_pb2 import Page
@@ -72,7 +73,7 @@ def recognize(scan: Scan, engine: Tesseract, timeout: float, stop: Event) -> Pag
         image = imaging.turn(scan.image, quarter)
         skew = imaging.find_skew(imaging.find_ink(image))
         image = imaging.turn(image, skew)
-        return _Reading(engine.read(image, scan.dpi, deadline), image.size, (quarter + skew) % 360)
+        return _Reading(mend(engine.read(image, scan.dpi, deadline)), image.size, (quarter + skew) % 360)
 
     best = read(0)
     if not best.good and (best.blocks or ink > _SPECKS) and not stop.is_set():

@@ -66,6 +66,8 @@ def over_gap(above: str, below: str, forced: bool = False) -> bool:
 def _over_line_end(above: str, below: str, width: int) -> bool:
     if cues.ends_in_hyphen(above):
         return True
+    if _is_salutation(above) or _is_salutation(below):
+        return False
     full = len(above) <= _WIDEST_WRAP and len(above) + 1 + len(below[:40].partition(" ")[0]) >= 0.75 * width
     closed = cues.ends_sentence(above) or above.endswith((":", ";", "; and", "; or"))
     if cues.is_list_item(below):
@@ -82,7 +84,7 @@ def _over_line_end(above: str, below: str, width: int) -> bool:
             full or above.endswith((",", ":")) or not (scraps or (above.isupper() and cues.is_heading(above)))
         )
     if above.endswith(","):
-        return not _is_salutation(above)
+        return True
     if above.endswith(":"):
         # A label alone on its line belongs with the value below it, unless it heads a section.
         return not above.isupper() and not cues.is_prose(below)

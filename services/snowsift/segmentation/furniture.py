@@ -33,7 +33,8 @@ _MARKED_NUMBER = re.compile(
     r"|\[?(?:page|pg\.?) ?\d{1,4}(?: ?(?:of|/) ?\d{1,4})?\]?",
     re.IGNORECASE,
 )
-_NUMBER_OF = re.compile(r"\d{1,4} of \d{1,4}|[\[(]\d{1,4}[\])]")
+_NUMBER_OF = re.compile(r"\d{1,4} of \d{1,4}")
+_OUTER_NUMBER = re.compile(r"^\d{1,4} | \d{1,4}$")
 _NAMES_PAGE = re.compile(r"\bpage ?\d{1,4} ?(?:of|/) ?\d{1,4}\b|[^a-z ] ?\bpage \d{1,4}$", re.IGNORECASE)
 _FAX_SIGNS = [
     re.compile(pattern, re.IGNORECASE)
@@ -65,6 +66,7 @@ def mark(lines: list[Line]) -> None:
         for edge in edges.values():
             nearby = [edges[key] for step in _NEARBY_PAGES if (key := (edge.page + step, edge.side)) in edges]
             _mark_edge(edge, nearby, pages[edge.page], sizes)
+        _mark_notices(lines, {id(line) for edge in edges.values() for line in edge.lines}, sizes)
     for page in pages.values():
         if page[0].box is None:
             _mark_unpaged(page, sizes)
@@ -88,7 +90,9 @@ def _depth(line: Line, side: str) -> float:
 def _mark_edge(edge: _Edge, nearby: list[_Edge], page: list[Line], sizes: Counter[int]) -> None:
     at_edge = Counter(line.paragraph for line in edge.lines)
     body: Line | None = None
-    for line in edge.lines:
+    # A page number that stands beside a title is the evidence for it, so it goes first.
+    level = [line for line in edge.lines if _side_by_side(edge.lines[0], line) and line.text.isdecimal()]
+    for line in level + edge.lines:
         # Nothing inside the first line of the body is furniture, but a line beside it may be.
         if body is not None and not _side_by_side(body, line):
             break
@@ -110,7 +114,7 @@ def _reason(line: Line, edge: _Edge, nearby: list[_Edge], apart: bool, size: int
         return FAX_BANNER
     repeats = sum(any(_same(line, other) for other in rival.lines) for rival in nearby)
     if _BARE_NUMBER.fullmatch(text) or _NUMBER_OF.fullmatch(text):
-        plausible = repeats or text == str(line.page) or (apart and line.box is not None)
+        plausible = repeats or text == str(line.page) or (size == 1 and line.box is not None)
         return PAGE_NUMBER if plausible else ""
     if _NAMES_PAGE.search(text) and not prose:
         return edge.side
@@ -121,18 +125,19 @@ def _reason(line: Line, edge: _Edge, nearby: list[_Edge], apart: bool, size: int
     if cues.ends_sentence(text) and not text.isupper() and (prose or not in_margin):
         # A whole sentence may be a finding that a template repeats. Only its place can tell.
         return edge.side if repeats and apart and in_margin else ""
-    if cues.starts_in_lower_case(text) or cues.dangles(text) or cues.is_list_item(text):
+    if cues.starts_in_lower_case(text) or (prose and cues.dangles(text)) or cues.is_list_item(text):
         return edge.side if repeats and apart and in_margin else ""
     if repeats and (apart or not prose) and not text.endswith(":"):
         # Without boxes, a line that starts two pages out of many is likelier a heading.
         return edge.side if line.box or repeats >= min(2, len(nearby)) else ""
-    if line.box is None or not apart or size > 2 or len(text) > 80 or not _stands_off(line, page):
+    if line.box is None or not apart or size > 2 or (prose and len(text) > 80) or not _stands_off(line, page):
         return ""
-    words = text.split()
-    numbered = line is edge.lines[0] and text.isupper() and (words[0].isdigit() or words[-1].isdigit())
     if in_margin and not (prose and len(page) < 8) and not cues.has_label(text):
         return edge.side
-    return edge.side if numbered and nearby else ""
+    # A title beside the page's number, where a book has it.
+    numbered = line is edge.lines[0] and not prose and _OUTER_NUMBER.search(text)
+    beside_number = any(o.drop_reason == PAGE_NUMBER and _side_by_side(line, o) for o in edge.lines)
+    return edge.side if (numbered and nearby and text.isupper()) or (beside_number and not prose) else ""
 
 
 def _side_by_side(a: Line, b: Line) -> bool:
@@ -171,8 +176,24 @@ def _same(a: Line, b: Line) -> bool:
         return False
     if letters_a == letters_b:
         return True
+    # In running text a letter or two can turn the meaning: "able" and "unable".
+    if cues.is_prose(a.text) and min(_depth(a, HEADER), _depth(a, FOOTER)) > _MARGIN:
+        return False
     matcher = SequenceMatcher(None, letters_a, letters_b, autojunk=False)
     return len(letters_a) >= 12 and matcher.quick_ratio() >= 0.9 and matcher.ratio() >= 0.9
+
+
+def _mark_notices(lines: Sequence[Line], at_edge: set[int], sizes: Counter[int]) -> None:
+    """A whole sentence that recurs at the edge is a notice if it anywhere cuts another in two."""
+    repeated: defaultdict[str, list[int]] = defaultdict(list)
+    for index, line in enumerate(lines):
+        if id(line) in at_edge and sizes[line.paragraph] == 1 and not line.drop_reason:
+            repeated[line.text].append(index)
+    for text, indexes in repeated.items():
+        recurs = len({lines[index].page for index in indexes}) > 1
+        if recurs and not cues.starts_in_lower_case(text) and any(_interrupts(lines, i) for i in indexes):
+            for index in indexes:
+                lines[index].drop_reason = FOOTER
 
 
 def _mark_unpaged(lines: Sequence[Line], sizes: Counter[int]) -> None:
@@ -209,11 +230,11 @@ def _mark_unpaged(lines: Sequence[Line], sizes: Counter[int]) -> None:
             and not lines[index].drop_reason
             and not (cues.is_prose(text) and text.endswith("."))
         ):
-            repeated[text].append(index)
+            repeated[_OUTER_NUMBER.sub("", text)].append(index)
     for indexes in repeated.values():
         if len(indexes) < 3:
             continue
-        beside = sum(any(o.drop_reason for o in lines[max(i - 1, 0) : i + 2]) for i in indexes)
+        beside = sum(any(o.drop_reason == PAGE_NUMBER for o in lines[max(i - 1, 0) : i + 2]) for i in indexes)
         cutting = sum(_interrupts(lines, index) for index in indexes)
         if beside >= max(3, len(indexes) / 2) or (
             cutting >= max(2, len(indexes) / 10) and not cues.is_prose(lines[indexes[0]].text)

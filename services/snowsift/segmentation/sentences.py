@@ -22,18 +22,20 @@ _CLINICAL = (
 )
 _LONG_ABBREVIATIONS = "approx assoc calif messrs admin suppl subch subsec const paras chaps"
 
-_OPENER = (
+_OPENER = re.compile(
     r"(?:The|This|These|That|There|It|He|She|We|They|His|Her|Patient|No|In|On|At|If|After|However|When|Please"
-    r"|Follow|Continue|Return|A(?= [a-z])|I(?= [a-z]))\b"
+    r"|Follow|Continue|Return|A(?= [a-z])|I(?= [a-z]))\b|[A-Z][A-Z /&]{3,40}:"
 )
-_MISSED_END = re.compile(
-    # After a dose or a unit, only the next word can tell. And a heading in capitals starts anew.
-    rf"(?<=[a-z\d%)]\.)(?<!\bv\.)(?<!\bvs\.)(?<!e\.g\.)(?<!i\.e\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.) +"
-    rf"(?={_OPENER}|[A-Z][A-Z /&]{{3,40}}:)"
-    # Some exports of notes put a comma for each line break: "no fever.,PLAN:,1. Rest."
-    r"|(?<=[a-z\d%)]\.) {0,2},+ {0,2}(?=[A-Z][A-Z /&]{2,40}:|\d{1,2}\. )|(?<=[a-z\d%)]\.) {0,2},(?=[A-Z])"
-    r"|(?<=[\w)]),(?=[A-Z][A-Z /&]{3,40}:|\d{1,2}\. +[A-Z])"
+_STOP = re.compile(r"\. +(?=\(?[A-Z])")
+_CAPITALIZED = re.compile(r"[A-Z][a-z]|\([A-Z]\) ")
+_NEVER_LAST = re.compile(r"(?i:vs?|e\.g|i\.e|cf|viz|approx|incl|esp|drs?|mrs?|ms|prof|st|mt|no)|[A-Z]")
+_DOSE_UNITS = ("mg", "mcg", "gm", "meq", "tab", "tabs", "q")
+# Some exports of notes put a comma for each line break: "no fever.,PLAN:,1. Rest."
+_COMMA_BREAK = re.compile(
+    r",(?:(?<=[^\s,],)(?=[A-Z][A-Z /&]{3,40}:)|(?<=[^\d],)(?=\d{1,2}\. +[A-Z])|(?<=[a-z\d%)]\.,)(?=[A-Z])"
+    r"|(?<=\. ,) ?(?=[A-Z])|(?<=\.  ,) ?(?=[A-Z])|(?<=\.,) (?=[A-Z][A-Z /&]{3,40}:|\d{1,2}\. +[A-Z]))"
 )
+_INITIALS = re.compile(r"\.-?[A-Z]\.$")
 _ENUMERATOR = re.compile(
     r"(?:(?i:section|article) )?\(?(?:\d{1,3}(?:\.\d{1,3})*|[A-Za-z]|[ivx]+|[IVX]+)\)?\."
 )
@@ -64,7 +66,8 @@ def _tokenizer() -> "PunktSentenceTokenizer":
 def _candidates(text: str, start: int, end: int) -> Iterator[Span]:
     while start < end:
         stop = min(start + _WINDOW, end)
-        window = text[start:stop].replace("\r", " ").replace("\n", " ")
+        # nupunkt takes the star that opens a footnote for closing emphasis.
+        window = text[start:stop].replace("\r", " ").replace("\n", " ").replace(" *", " #")
         spans = list(_tokenizer().span_tokenize(window)) or [(0, len(window))]
         if stop < end:
             # The last sentence may go on, so the next window starts with it.
@@ -72,22 +75,38 @@ def _candidates(text: str, start: int, end: int) -> Iterator[Span]:
                 spans[-1:] = _shortened(window, spans[-1][0], len(window))
             if len(spans) > 1:
                 stop = start + spans.pop()[0]
-        for left, right in spans:
-            for match in _MISSED_END.finditer(window, left, right):
-                yield start + left, start + match.start()
-                left = match.end()
-            yield start + left, start + right
+        # Each gap runs from the end of one sentence to the start of the next.
+        gaps = [(right, right) for _, right in spans[:-1]] + list(_missed_gaps(window))
+        left = start
+        for gap_start, gap_end in sorted(gaps):
+            if left <= start + gap_start < stop:
+                yield left, start + gap_start
+                left = min(start + gap_end, stop)
+        yield left, stop
         start = stop
 
 
+def _missed_gaps(window: str) -> Iterator[Span]:
+    """nupunkt never ends a sentence on a word that it knows as an abbreviation, such as "wall" or "min"."""
+    for stop in _STOP.finditer(window):
+        word = window[max(stop.start() - 20, 0) : stop.start()].rpartition(" ")[2].lstrip("(")
+        if not word or _NEVER_LAST.fullmatch(word):
+            continue
+        # A drug's name may follow a dose or a route, and a name may follow a capitalized abbreviation.
+        plain = word[0].islower() and "." not in word and word not in _DOSE_UNITS
+        if _OPENER.match(window, stop.end()) or (plain and _CAPITALIZED.match(window, stop.end())):
+            yield stop.start() + 1, stop.end()
+    for comma in _COMMA_BREAK.finditer(window):
+        yield comma.span()
+
+
 def _mended(text: str, spans: Iterator[Span]) -> Iterator[Span]:
-    """Gives a list's number to the sentence after it, and stray punctuation to the one before."""
     held: Span | None = None
     for span in spans:
         start, end = _trimmed(text, *span)
         if start == end:
             continue
-        if held and (not _ALPHANUMERIC.search(text, start, end) or _is_enumerator(text, *held)):
+        if held and _belong_together(text, held, (start, end)):
             held = (held[0], end)
             continue
         if held:
@@ -97,8 +116,14 @@ def _mended(text: str, spans: Iterator[Span]) -> Iterator[Span]:
         yield held
 
 
-def _is_enumerator(text: str, start: int, end: int) -> bool:
-    return end - start < 20 and bool(_ENUMERATOR.fullmatch(text, start, end))
+def _belong_together(text: str, first: Span, second: Span) -> bool:
+    """Stray punctuation goes with the sentence before it, and a list's number with the one after."""
+    start, end = first
+    if not _ALPHANUMERIC.search(text, *second):
+        return True
+    if end - start < 20 and _ENUMERATOR.fullmatch(text, start, end):
+        return True
+    return text[second[0]].islower() and bool(_INITIALS.search(text, max(start, end - 4), end))
 
 
 def _shortened(text: str, start: int, end: int) -> Iterator[Span]:
