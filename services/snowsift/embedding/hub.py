@@ -20,6 +20,7 @@ class HubModel:
         if name == DEFAULT_MODEL:
             self._repository, self._revision = DEFAULT_REPOSITORY, DEFAULT_REVISION
             self.files = ["config.json", "tokenizer.json", "tokenizer_config.json", "onnx/model.onnx"]
+            self._check_reach()
         else:
             self._look_up()
         self.folder = Path()
@@ -49,6 +50,20 @@ class HubModel:
             if path.match("pytorch_model*.bin") and path.parent not in covered
         ]
         self.fetch(safe + older)
+
+    def _check_reach(self) -> None:
+        """Fails at once without a network, where a download would retry for half a minute."""
+        from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+
+        for file in self.files:
+            if not try_to_load_from_cache(self._repository, file, revision=self._revision):
+                try:
+                    get_hf_file_metadata(
+                        hf_hub_url(self._repository, file, revision=self._revision), timeout=30
+                    )
+                except Exception as error:
+                    raise self._failure(error) from error
+                return
 
     def _look_up(self) -> None:
         from huggingface_hub import HfApi

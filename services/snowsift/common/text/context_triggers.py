@@ -38,10 +38,10 @@ _TELLS = (
 )
 
 NEGATED = Triggers(
-    forward="""
+    forward=f"""
         no, not, without, w o, never, neither, nor, none of, deny|denies|denied|denying, negative|neg|ve for,
         free|absence|resolution|devoid of, lack of, lacks|lacked|lacking, ruled|rules out, unremarkable for,
-        fail|fails|failed to reveal|show|demonstrate|identify|detect""",
+        fail|fails|failed to reveal|show|demonstrate|identify|detect, {_BE} negative for""",
     backward=f"""
         {_BE} negative|absent|denied|excluded, {_BE} all|also|both negative|absent, ruled out, resolved,
         not {_SEEN}, not be|been {_SEEN}, no longer {_SEEN}, unlikely, negative|absent .,
