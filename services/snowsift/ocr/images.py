@@ -9,7 +9,7 @@ from PIL import Image, ImageOps, TiffImagePlugin
 from snowsift.common.errors import UnreadableFile
 from snowsift.common.limits import MAX_PAGE_PIXELS, MAX_PAGES
 from snowsift.ocr import formats
-from snowsift.ocr.document import PageError, Scan
+from snowsift.ocr.document import PageError, Scan, largest_scale
 
 # Pillow warns above its own limit and refuses above twice that. Ours is checked before decoding.
 Image.MAX_IMAGE_PIXELS = MAX_PAGE_PIXELS
@@ -113,7 +113,8 @@ def _to_scan(frame: Image.Image) -> Scan:
     dpi = max(across, down)
     # A standard fax has 204 by 98 dots an inch, which squashes every letter.
     if abs(across - down) > dpi / 20:
-        size = (round(image.width * dpi / across), round(image.height * dpi / down))
+        dpi *= min(1, largest_scale(image.width * dpi / across, image.height * dpi / down))
+        size = (math.ceil(image.width * dpi / across), math.ceil(image.height * dpi / down))
         image = image.resize(size, Image.Resampling.BICUBIC)
     return Scan(image, dpi)
 

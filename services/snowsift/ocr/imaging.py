@@ -67,6 +67,10 @@ def find_skew(ink: NDArray[np.bool_]) -> float:
     return round(best, 1) if abs(best) >= _MIN_SKEW and sharpness(best) > 1.5 * sharpness(0) else 0.0
 
 
+def turn_ink(ink: NDArray[np.bool_], quarter: int) -> NDArray[np.bool_]:
+    return np.rot90(ink, -quarter // 90)
+
+
 def turn(image: Image.Image, degrees: float) -> Image.Image:
     """The page turned clockwise, with no corner cut off."""
     if degrees == 0:

@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
-from snowsift.common.errors import Cancelled, InvalidArgument, UnreadableFile
+from snowsift.common.errors import Cancelled, InvalidArgument, SnowsiftError, UnreadableFile
 from snowsift.ocr import formats
 from snowsift.ocr.document import Document, PageError, Scan
 from snowsift.ocr.plain_text import TextDocument
@@ -100,8 +100,8 @@ class Reader:
         try:
             _check(stop)
             page = recognize(scan, engine, self._page_timeout, stop)
-        except (Cancelled, OSError):
-            # A full disk is no fault of the page, and the same call can succeed later.
+        except (SnowsiftError, OSError):
+            # A full disk or a shutdown is no fault of the page, and the same call can succeed later.
             raise
         except Exception as error:
             page = _failed(error)

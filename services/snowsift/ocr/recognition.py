@@ -65,13 +65,14 @@ def recognize(scan: Scan, engine: Tesseract, timeout: float, stop: Event) -> Pag
     if imaging.is_uniform(scan.image):
         return Page(source=Page.SOURCE_OCR)
     scan = imaging.rescale(scan)
-    ink = float(imaging.find_ink(scan.image).mean())
+    inked = imaging.find_ink(scan.image)
+    ink = float(inked.mean()) if inked.size else 0.0
 
     def read(quarter: int) -> _Reading:
         if stop.is_set():
             raise PageError("The reading was cancelled.")
         image = imaging.turn(scan.image, quarter)
-        skew = imaging.find_skew(imaging.find_ink(image))
+        skew = imaging.find_skew(imaging.turn_ink(inked, quarter))
         image = imaging.turn(image, skew)
         return _Reading(mend(engine.read(image, scan.dpi, deadline)), image.size, (quarter + skew) % 360)
 

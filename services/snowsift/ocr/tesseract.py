@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -10,7 +11,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from snowsift.common.errors import FailedPrecondition
+from snowsift.common.errors import FailedPrecondition, Unavailable
 from snowsift.ocr.document import PageError
 from snowsift.ocr.scratch import scratch_folder
 from snowsift.ocr.words import Block, Word, clean
@@ -91,15 +92,21 @@ class Tesseract:
         pytesseract.environ = {**os.environ, "OMP_THREAD_LIMIT": "1"}
         with scratch_folder() as folder:
             # Uncompressed, because writing a PNG would add a tenth to the cost of a page.
-            image.save(folder / "page.pgm")
+            # A black-and-white scan goes as one bit a pixel, which spares Tesseract its thresholding.
+            if not any(image.histogram()[1:255]):
+                image = image.point(lambda shade: shade, "1")
+            image.save(folder / "page.pnm")
             # pytesseract takes a timeout of zero as none.
             timeout = max(deadline - time.monotonic(), 0.001)
             try:
                 # Unlike image_to_data, this keeps every file inside our own folder.
                 pytesseract.run_tesseract(
-                    str(folder / "page.pgm"), str(folder / "page"), output, language, options, timeout=timeout
+                    str(folder / "page.pnm"), str(folder / "page"), output, language, options, timeout=timeout
                 )
             except pytesseract.TesseractError as error:
+                # Ctrl-C reaches Tesseract too. The page is not at fault, and must be read again later.
+                if -error.status in (signal.SIGINT, signal.SIGTERM):
+                    raise Unavailable("Tesseract was interrupted.", reason="TESSERACT_INTERRUPTED") from None
                 raise TesseractFailed(f"Tesseract failed with exit status {error.status}.") from None
             except RuntimeError:
                 raise PageError("Tesseract did not finish the page within the time limit.") from None

@@ -17,7 +17,7 @@ _TITLE = re.compile(r"\b(?:Drs?|Mrs?|Ms|Prof|vs?|e\.g|i\.e)\.$")
 # Words that no sentence or heading ends on.
 _DANGLING = re.compile(
     r"(?:^| )(?:a|an|the|and|or|nor|but|of|to|in|on|at|by|for|from|with|without|into|upon|under|between|than"
-    r"|that|which|whose|whether|because|if|as|is|are|was|were|be|been|has|have|had|shall|will|would|may|must"
+    r"|that|which|whose|whether|because|so|if|as|is|are|was|were|be|been|has|have|had|shall|will|would|may|must"
     r"|should|could|its|their|his|our|your|any|such|each|this|including|per|and/or)$"
 )
 

@@ -59,6 +59,7 @@ class _Edge(NamedTuple):
 
 def mark(lines: list[Line]) -> None:
     """Sets `drop_reason` on the lines that are not part of the text."""
+    lines = [line for line in lines if not line.drop_reason]
     pages = {number: list(group) for number, group in groupby(lines, key=lambda line: line.page)}
     sizes = Counter(line.paragraph for line in lines)
     if len(pages) > 1 or any(line.box for line in lines):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from snowsift.common.text.identity import sentence_id
-from snowsift.segmentation import breaks, furniture, joining, sentences
+from snowsift.segmentation import breaks, furniture, joining, line_numbers, sentences
 from snowsift.segmentation.model import Line, hull, to_lines
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.ocr_pb2 import Page
@@ -18,6 +18,7 @@ class SegmentedDocument:
     def __init__(self, pages: Iterable[Page], keep_all: bool = False) -> None:
         self._lines = to_lines(pages)
         if not keep_all:
+            self._lines = line_numbers.lift(self._lines)
             furniture.mark(self._lines)
         self._cleaned = joining.join(self._lines)
         self.text = self._cleaned.text

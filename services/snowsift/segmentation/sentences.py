@@ -35,6 +35,7 @@ _COMMA_BREAK = re.compile(
     r",(?:(?<=[^\s,],)(?=[A-Z][A-Z /&]{3,40}:)|(?<=[^\d],)(?=\d{1,2}\. +[A-Z])|(?<=[a-z\d%)]\.,)(?=[A-Z])"
     r"|(?<=\. ,) ?(?=[A-Z])|(?<=\.  ,) ?(?=[A-Z])|(?<=\.,) (?=[A-Z][A-Z /&]{3,40}:|\d{1,2}\. +[A-Z]))"
 )
+_LONG_WORD = re.compile(r"(?<!\S)\S{120,}")
 _INITIALS = re.compile(r"\.-?[A-Z]\.$")
 _ENUMERATOR = re.compile(
     r"(?:(?i:section|article) )?\(?(?:\d{1,3}(?:\.\d{1,3})*|[A-Za-z]|[ivx]+|[IVX]+)\)?\."
@@ -68,6 +69,8 @@ def _candidates(text: str, start: int, end: int) -> Iterator[Span]:
         stop = min(start + _WINDOW, end)
         # nupunkt takes the star that opens a footnote for closing emphasis.
         window = text[start:stop].replace("\r", " ").replace("\n", " ").replace(" *", " #")
+        # Its time is quadratic in the stops within one word, as in the dot leaders of a table of contents.
+        window = _LONG_WORD.sub(lambda word: word[0][-3:].rjust(len(word[0]), "x"), window)
         spans = list(_tokenizer().span_tokenize(window)) or [(0, len(window))]
         if stop < end:
             # The last sentence may go on, so the next window starts with it.
@@ -122,6 +125,8 @@ def _belong_together(text: str, first: Span, second: Span) -> bool:
     if not _ALPHANUMERIC.search(text, *second):
         return True
     if end - start < 20 and _ENUMERATOR.fullmatch(text, start, end):
+        return True
+    if text.endswith((" e.g.", "(e.g.", " i.e.", "(i.e.", " vs."), start, end):
         return True
     return text[second[0]].islower() and bool(_INITIALS.search(text, max(start, end - 4), end))
 

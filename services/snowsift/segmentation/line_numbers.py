@@ -1,0 +1,59 @@
+"""Lifts the line numbers of transcripts and pleadings out of the text that they interrupt."""
+
+from dataclasses import replace
+from itertools import groupby, pairwise
+from statistics import median
+
+from snowsift.segmentation.model import Line, hull
+
+LINE_NUMBER = "line_number"
+
+_MIN_COUNT = 12
+_HIGHEST = 32
+"""Pleading paper has 25 to 32 lines. A longer count belongs to a table."""
+
+
+def lift(lines: list[Line]) -> list[Line]:
+    """The lines, with each page's line numbers moved to a dropped paragraph at its end."""
+    result: list[Line] = []
+    for number, group in groupby(lines, key=lambda line: line.page):
+        page = list(group)
+        numbered = {id(line) for line in _numbered(page)}
+        lifted: list[Line] = []
+        for line in page:
+            if id(line) not in numbered:
+                result.append(line)
+                continue
+            count, _, rest = line.text.partition(" ")
+            own, others = line.word_boxes[:1], line.word_boxes[1:]
+            # Real paragraphs have positive numbers, so this one is shared with none of them.
+            lifted.append(Line(count, number, -number, own, own[0] if own else line.box, LINE_NUMBER))
+            if rest:
+                result.append(
+                    replace(line, text=rest, word_boxes=others, box=hull(others) if others else line.box)
+                )
+        result += lifted
+    return result
+
+
+def _numbered(page: list[Line]) -> list[Line]:
+    found = [line for line in page if len(head := _head(line)) <= 2 and head.isdecimal()]
+    if edges := [line.word_boxes[0].right for line in found if line.word_boxes]:
+        margin = median(edges)
+        found = [line for line in found if line.word_boxes and abs(line.word_boxes[0].right - margin) < 0.02]
+        if margin > 0.3:
+            return []
+    # Without boxes, only a number on nearly every line tells a transcript from a numbered list.
+    elif len(found) < 0.8 * len(page):
+        return []
+    counts = [int(_head(line)) for line in found]
+    steps = sum(after == before + 1 for before, after in pairwise(counts))
+    if steps < max(_MIN_COUNT, 0.7 * len(counts)) or not 20 <= median(sorted(counts)[-5:]) <= _HIGHEST:
+        return []
+    # A line that merely starts with a number is out of step with both its neighbours.
+    around = zip([-1, *counts], counts, [*counts[1:], -1], found, strict=False)
+    return [line for before, count, after, line in around if count - before == 1 or after - count == 1]
+
+
+def _head(line: Line) -> str:
+    return line.text[:4].partition(" ")[0]
