@@ -20,7 +20,11 @@ _CLINICAL = (
     "mg mcg ml cc gm kg meq tab tabs gtt y.o pt pts hx dx tx rx wk wks hr hrs mos yr yrs lb lbs oz approx "
     "d.o n.p p.a r.n l.p.n m.d dr drs"
 )
-_LONG_ABBREVIATIONS = "approx assoc calif messrs admin suppl subch subsec const paras chaps"
+_LONG_ABBREVIATIONS = (
+    "admin approx assn assoc attn blvd bros calif capt chap chaps cong conn const corp dept dist encl excl "
+    "figs govt incl intl messrs minn misc natl para paras prof refs sect secs sept stat subch subsec supp "
+    "suppl tenn univ vols"
+)
 
 _OPENER = re.compile(
     r"(?:The|This|These|That|There|It|He|She|We|They|His|Her|Patient|No|In|On|At|If|After|However|When|Please"
@@ -57,9 +61,9 @@ def _tokenizer() -> "PunktSentenceTokenizer":
     from nupunkt.models import load_default_model
 
     tokenizer = load_default_model()
-    # The model learned thousands of plain words as abbreviations, "chest" and "reports" among them.
+    # The model learned thousands of plain words as abbreviations, "chest" and "week" among them.
     known = tokenizer.parameters.abbrev_types
-    known -= {word for word in known if len(word) > 4 and word.isalpha()}
+    known -= {word for word in known if len(word) > 3 and word.isalpha()}
     tokenizer.add_abbreviations(f"{_CLINICAL} {_LONG_ABBREVIATIONS}".split())
     return tokenizer
 
@@ -90,7 +94,7 @@ def _candidates(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def _missed_gaps(window: str) -> Iterator[Span]:
-    """nupunkt never ends a sentence on a word that it knows as an abbreviation, such as "wall" or "min"."""
+    """nupunkt never ends a sentence on a word that it knows as an abbreviation, such as "ten" or "min"."""
     for stop in _STOP.finditer(window):
         word = window[max(stop.start() - 20, 0) : stop.start()].rpartition(" ")[2].lstrip("(")
         if not word or _NEVER_LAST.fullmatch(word):
