@@ -1,66 +1,188 @@
-"""The `default` learner: a linear SVM on the sentence vector beside TF-IDF.
+"""The `default` learner: a linear SVM on a sentence's vector, its words and its surroundings.
 
-It keeps the paper's idea that, for a rare concept, random unlabeled sentences are nearly all negative.
+It keeps the paper's idea that random unlabeled sentences are noisy negatives. It also learns from the "no"
+answers, which are the hard cases, and takes the seed phrases as weak positives, so it can start unanswered.
 """
 
 import threading
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from snowsift.common.learning.arrays import Floats, sigmoid
+from snowsift.common.learning.arrays import Array, Floats, Indices, Mask, reciprocal
 from snowsift.common.learning.evidence import Answers
 from snowsift.common.learning.examples import POSITIVE, UNLABELED, TrainingSet, roles_of
 from snowsift.common.learning.features import directions
+from snowsift.common.learning.metrics import average_precision
 from snowsift.common.learning.pool import Pool, tfidf_matrix
-from snowsift.common.learning.scorers import LinearScorer, with_neighbours
+from snowsift.common.learning.scorers import LinearScorer, by_bucket
+from snowsift.common.learning.surroundings import knot_shares
 from snowsift.common.learning.terms import BUCKETS
 
+COST = 0.5
+UNLABELED_SAMPLE = 2000
+WEAK_WEIGHT = 0.5
+"""What an unlabeled sentence or a seed weighs beside an answer."""
+VECTOR_SCALE = 0.7
+WINDOW_SCALE = 0.7
+POSITION_SCALE = 0.5
+"""The lengths of those features beside a TF-IDF row's 1. A shorter feature is regularized more."""
+WINDOW = np.outer([1, 0.5, 0.25, 0.125], [1, 1]).astype(np.float32)
+KNOTS = 6
+FULL_LENGTH = 16
+BOUNDARY_SHARE = 0.55
+
+_SCREENING_NEGATIVES = 20
+_SCREENING_UNLABELED = 5
+# liblinear shuffles with one generator for the whole process, so two fits at once would not be repeatable.
 _LIBLINEAR = threading.Lock()
 
 
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    """A row for each example, then one for each seed."""
+
+    design: sparse.csr_matrix
+    truth: Mask
+    weights: Array
+    unlabeled: Indices
+    buckets: Array
+    """The bucket behind each of the last columns."""
+    centre: Floats
+    """The surroundings that speak neither for nor against a sentence."""
+
+
 def training_set(recipe: str, pool: Pool, answers: Answers) -> TrainingSet:
-    unlabeled = answers.sample(answers.unanswered, 2000)
+    unlabeled = answers.sample(answers.unanswered, UNLABELED_SAMPLE)
     rows = np.concatenate([answers.answered, unlabeled])
+    places = pool.first_place[rows]
     terms = sparse.vstack([pool.tfidf[rows], tfidf_matrix(answers.seeds.terms, pool.idf)], "csr")
-    seeds = answers.seeds.codes.reshape(-1, pool.codes.shape[1])
+    terms.eliminate_zeros()
     arrays = {
-        "codes": np.concatenate([pool.codes[rows], seeds]),
+        "codes": np.concatenate([pool.codes[rows], answers.seeds.codes.reshape(-1, pool.codes.shape[1])]),
         "values": terms.data,
         "buckets": terms.indices,
         "offsets": terms.indptr,
         "idf": pool.idf,
+        "windows": _window_vectors(pool, rows),
+        "position": pool.layout.position()[places],
+        "reliance": pool.layout.reliance(FULL_LENGTH)[places],
     }
     roles = roles_of(len(answers.positives), len(answers.negatives), len(unlabeled))
     return TrainingSet(recipe, pool.ids[rows], roles, arrays, answers.prior, answers.random_seed)
 
 
-def fit(examples: TrainingSet) -> LinearScorer:
-    from sklearn.svm import LinearSVC
-
-    arrays = examples.arrays
-    vectors = directions(arrays["codes"])
-    seeds = len(vectors) - len(examples.roles)
-    terms = sparse.csr_matrix(
-        (arrays["values"], arrays["buckets"], arrays["offsets"]), (len(vectors), BUCKETS)
-    )
-    design = sparse.hstack([sparse.csr_matrix(vectors), terms], "csr")
-    truth = np.append(examples.roles == POSITIVE, np.ones(seeds, bool))
-    weights = np.append(np.where(examples.roles == UNLABELED, 0.5, 1), np.full(seeds, 0.5))
-    blank = sparse.csr_matrix((1, design.shape[1]))
-    with _LIBLINEAR:
-        svm = LinearSVC(C=0.5, dual=True, random_state=0).fit(
-            sparse.vstack([design, blank]), np.append(truth, False), np.append(weights, 0.5)
-        )
-    coefficients = svm.coef_[0].astype(np.float32)
-    vector_weights, term_weights = np.split(coefficients, [vectors.shape[1]])
-    return LinearScorer(vector_weights, term_weights, arrays["idf"], float(svm.intercept_[0]), 0.15)
-
-
 def train(examples: TrainingSet) -> tuple[LinearScorer, float, float]:
-    return fit(examples), float(sigmoid(np.array(-0.1))), 1.0
+    """The scorer, its boundary, and its PR-AUC on its own examples, since it holds none out."""
+    problem = _problem(examples)
+    trusted = _trusted(problem)
+    coefficients, bias = _solve(problem, trusted)
+    margins, truth = (problem.design @ coefficients + bias)[trusted], problem.truth[trusted]
+    scorer = _scorer(examples, problem, coefficients, bias)
+    return scorer, boundary(margins, truth), average_precision(truth, margins)
+
+
+def boundary(margins: Array, truth: Mask) -> float:
+    """The margin from which to flag: part of the way from the typical negative to the typical positive.
+
+    The SVM's own 0 is too strict for a rare concept, and no fixed margin suits a handful of examples too.
+    """
+    low = -1.0 if truth.all() else float(np.median(margins[~truth]))
+    high = float(np.median(margins[truth]))
+    return low + BOUNDARY_SHARE * (high - low)
 
 
 def pool_margins(pool: Pool, scorer: LinearScorer) -> Floats:
-    own = pool.project(scorer.vector_weights[:, None])[:, 0] + pool.tfidf @ scorer.term_weights + scorer.bias
-    return with_neighbours(own[pool.row_at], pool.starts, scorer.neighbour_share)[pool.first_place]
+    """The margin of every row, at its first place."""
+    products = pool.project(scorer.vector_weights)
+    own = products[:, 0] + pool.tfidf @ scorer.term_weights
+    return scorer.margins(own[pool.row_at], products[pool.row_at, 1], pool.layout)[pool.first_place]
+
+
+def _window_vectors(pool: Pool, rows: Indices) -> Floats:
+    """The weighted mean of the unit vectors around each row."""
+    sums = np.zeros((len(rows), pool.codes.shape[1]), np.float32)
+    totals = np.zeros((len(rows), 1), np.float32)
+    for distance, sides in enumerate(WINDOW, 1):
+        for step, weight in zip((-distance, distance), sides, strict=True):
+            neighbours = pool.neighbours(rows, step)
+            weights = weight * (neighbours >= 0)
+            sums += pool.codes[neighbours] * (weights * pool.inverse_lengths[neighbours])[:, None]
+            totals += weights[:, None]
+    return sums * reciprocal(totals)
+
+
+def _problem(examples: TrainingSet) -> _Problem:
+    arrays, positive = examples.arrays, examples.roles == POSITIVE
+    vectors = VECTOR_SCALE * directions(arrays["codes"])
+    seeds = len(vectors) - len(positive)
+    around = np.hstack(
+        [WINDOW_SCALE * arrays["windows"], POSITION_SCALE * knot_shares(arrays["position"], KNOTS)]
+    )
+    # A seed or a lone sentence has no surroundings, and gets 0. Centring makes that the neutral value.
+    centre = np.mean([around[side].mean(axis=0) for side in (positive, ~positive) if side.any()], axis=0)
+    around = np.pad((around - centre) * arrays["reliance"][:, None], [(0, seeds), (0, 0)])
+    used = np.bincount(arrays["buckets"], minlength=BUCKETS) > 0
+    buckets, columns = np.flatnonzero(used), np.cumsum(used, dtype=np.int32)[arrays["buckets"]] - 1
+    terms = sparse.csr_matrix((arrays["values"], columns, arrays["offsets"]), (len(vectors), len(buckets)))
+    return _Problem(
+        sparse.hstack([_as_sparse(np.hstack([vectors, around])), terms], "csr", np.float64),
+        np.pad(positive, (0, seeds), constant_values=True),
+        np.pad(
+            np.where(examples.roles == UNLABELED, WEAK_WEIGHT, 1), (0, seeds), constant_values=WEAK_WEIGHT
+        ),
+        np.flatnonzero(examples.roles == UNLABELED),
+        buckets,
+        centre,
+    )
+
+
+def _trusted(problem: _Problem) -> Mask:
+    """All rows but the unlabeled ones that look positive, which for a common concept outnumber the answers.
+
+    This is PU learning in two steps. The first fit has only a few unlabeled rows, to stand in for missing
+    "no" answers, so the positives hidden among them cannot outvote the answers.
+    """
+    trusted = np.ones(len(problem.truth), bool)
+    answered_no = int(np.sum(~problem.truth)) - len(problem.unlabeled)
+    trusted[problem.unlabeled[max(_SCREENING_UNLABELED, _SCREENING_NEGATIVES - answered_no) :]] = False
+    coefficients, bias = _solve(problem, trusted)
+    trusted[problem.unlabeled] = (problem.design @ coefficients + bias)[problem.unlabeled] < 0
+    return trusted
+
+
+def _solve(problem: _Problem, rows: Mask) -> tuple[Array, float]:
+    from sklearn.svm import LinearSVC
+
+    design, truth, weights = problem.design[rows], problem.truth[rows], problem.weights[rows]
+    if truth.all():  # Every sentence was answered yes. An empty one stands in for the other class.
+        design = sparse.vstack([design, sparse.csr_matrix((1, design.shape[1]))], "csr")
+        truth, weights = np.append(truth, False), np.append(weights, 1)
+    with _LIBLINEAR:
+        svm = LinearSVC(C=COST, dual=True, tol=0.01, random_state=0).fit(design, truth, weights)
+    return svm.coef_[0], float(svm.intercept_[0])
+
+
+def _scorer(examples: TrainingSet, problem: _Problem, coefficients: Array, bias: float) -> LinearScorer:
+    """The SVM with the scales and the centring folded into its weights."""
+    dimension = examples.arrays["codes"].shape[1]
+    ends = np.cumsum([dimension, dimension, KNOTS])
+    own, window, position, terms = np.split(coefficients.astype(np.float32), ends)
+    neutral = np.concatenate([window, position]) @ problem.centre
+    return LinearScorer(
+        np.column_stack([VECTOR_SCALE * own, WINDOW_SCALE * window]),
+        by_bucket(problem.buckets, terms),
+        examples.arrays["idf"],
+        POSITION_SCALE * position - neutral,
+        WINDOW,
+        bias,
+        FULL_LENGTH,
+    )
+
+
+def _as_sparse(dense: Floats) -> sparse.csr_matrix:
+    """Several times quicker than scipy's conversion, which looks for zeros."""
+    rows, width = dense.shape
+    columns = np.tile(np.arange(width, dtype=np.int32), rows)
+    return sparse.csr_matrix((dense.ravel(), columns, np.arange(rows + 1) * width), dense.shape)

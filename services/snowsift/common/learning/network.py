@@ -95,7 +95,7 @@ def _fit(
 
 
 def _compiled_epoch(network: Any, params: Mapping[str, Any], prior: float) -> Callable[[Floats], Any]:
-    """A whole epoch as one XLA program. A step is so small that calling it from Python would cost more."""
+    """A whole epoch as one graph. A step is so small that calling it from Python would cost more."""
     optimizer = keras.optimizers.get(params["optimizer"])
     optimizer.learning_rate = params["learning_rate"]
     optimizer.build(network.trainable_variables)
@@ -111,7 +111,7 @@ def _compiled_epoch(network: Any, params: Mapping[str, Any], prior: float) -> Ca
 
         return tf.while_loop(lambda number: number < batches.shape[0], step, (0,))
 
-    compiled: Callable[[Floats], Any] = tf.function(run_epoch, jit_compile=True, autograph=False)
+    compiled: Callable[[Floats], Any] = tf.function(run_epoch, autograph=False)
     return compiled
 
 

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from snowsift.common.learning.arrays import Array, Floats, Indices, offsets_of
 from snowsift.common.learning.features import Features, binary, hexadecimal, inverse_lengths, project
+from snowsift.common.learning.surroundings import Layout
 from snowsift.common.learning.terms import BUCKETS, TermCounts, inverse_frequencies
 from snowsift.common.text.identity import ID_BYTES
 
@@ -49,6 +50,7 @@ class Pool:
         self.keys = tuple(document.key for document in ordered)
         self.starts = offsets_of(np.array([len(part) for part in parts], np.int64))
         """Each document's first place, then the number of places."""
+        self.layout = Layout(self.starts)
 
         ids = np.concatenate([binary([]), *(part.ids for part in parts)])
         self._sorted_ids, first, rank = np.unique(_sortable(ids), return_index=True, return_inverse=True)

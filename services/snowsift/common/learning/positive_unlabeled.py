@@ -97,4 +97,5 @@ def standardization(vectors: Floats) -> tuple[Floats, Floats]:
 def kato_threshold(scores: Floats, prior: float) -> float:
     """The score that flags the top `prior` of a corpus sample (Kato, Teshima and Honda, 2019)."""
     flagged = max(1, round(prior * len(scores)))
-    return float(np.partition(scores, -flagged)[-flagged])
+    # Above 0, or a network whose scores underflow would flag everything.
+    return float(max(np.partition(scores, -flagged)[-flagged], np.finfo(np.float32).tiny))

@@ -65,5 +65,6 @@ def next_batch(
         return Batch([])
     if not len(answers.positives) and not len(answers.seeds):
         return Batch(pool.picks(answers.sample(answers.askable, size)))
-    choose = snowball.choose if questions == "snowball" else active.choose
-    return Batch(pool.picks(choose(pool, answers, size)))
+    if questions == "snowball":
+        return Batch(pool.picks(snowball.choose(pool, answers, size)))
+    return Batch(pool.picks(active.choose(recipe, pool, answers, size)))

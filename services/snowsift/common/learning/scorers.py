@@ -10,7 +10,8 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 
 from snowsift.common.learning.arrays import Array, Floats, reciprocal, run_sums, sigmoid
-from snowsift.common.learning.features import Features, directions
+from snowsift.common.learning.features import Features, directions, inverse_lengths, project
+from snowsift.common.learning.surroundings import Layout
 from snowsift.common.learning.terms import BUCKETS
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
@@ -38,23 +39,35 @@ class Scorer(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class LinearScorer:
-    """A linear margin on the vector and TF-IDF, raised where a neighbouring sentence scores well."""
+    """A linear margin on a sentence's vector, its TF-IDF, its neighbours' vectors and its position."""
 
     kind: ClassVar[str] = "linear"
     vector_weights: Floats
+    """Two columns: for the sentence's own vector, and for the mean vector of its window."""
     term_weights: Floats
     idf: Floats
+    position_weights: Floats
+    window: Floats
+    """The weights of the sentences before and after, a row for each distance."""
     bias: float
-    neighbour_share: float
+    full_length: int
 
     def score(self, features: Features) -> Floats:
         terms = features.terms
-        margins = directions(features.codes) @ self.vector_weights + np.float32(self.bias)
-        margins += run_sums(terms.tfidf(self.idf) * self.term_weights.take(terms.buckets), terms.offsets)
-        return sigmoid(with_neighbours(margins, np.array([0, len(margins)]), self.neighbour_share))
+        products = project(features.codes, self.vector_weights) * inverse_lengths(features.codes)[:, None]
+        words = run_sums(terms.tfidf(self.idf) * self.term_weights.take(terms.buckets), terms.offsets)
+        layout = Layout(np.array([0, len(features)]))
+        return sigmoid(self.margins(products[:, 0] + words, products[:, 1], layout))
+
+    def margins(self, own: Floats, as_neighbour: Floats, layout: Layout) -> Floats:
+        """The margin at each place, given what its sentence adds to itself and to the sentences around it."""
+        knots = np.linspace(0, 1, len(self.position_weights))
+        position = np.interp(layout.position(), knots, self.position_weights).astype(np.float32)
+        around = layout.window_mean(as_neighbour, self.window) + position
+        return np.asarray(own + self.bias + layout.reliance(self.full_length) * around, np.float32)
 
     def settings(self) -> dict[str, Any]:
-        return {"bias": self.bias, "neighbour_share": self.neighbour_share}
+        return {"bias": self.bias, "full_length": self.full_length}
 
     def tensors(self) -> dict[str, Array]:
         buckets = np.flatnonzero(self.idf).astype(np.int32)
@@ -63,16 +76,22 @@ class LinearScorer:
             "buckets": buckets,
             "idf": self.idf[buckets],
             "term_weights": self.term_weights[buckets],
+            "position_weights": self.position_weights,
+            "window": self.window,
         }
 
     @classmethod
     def load(cls, settings: Mapping[str, Any], tensors: Mapping[str, Array]) -> "LinearScorer":
+        if settings["full_length"] < 2:
+            raise ValueError("full_length is below 2")
         return cls(
             tensors["vector_weights"],
             by_bucket(tensors["buckets"], tensors["term_weights"]),
             by_bucket(tensors["buckets"], tensors["idf"]),
+            tensors["position_weights"],
+            tensors["window"],
             float(settings["bias"]),
-            float(settings["neighbour_share"]),
+            int(settings["full_length"]),
         )
 
 
@@ -134,17 +153,6 @@ LOADERS: dict[str, Callable[[Mapping[str, Any], Mapping[str, Array]], Scorer]] =
 def network_input(vectors: Floats, mean: Floats, deviation: Floats, l2_normalize: bool) -> Floats:
     values = (vectors - mean) / deviation
     return values * reciprocal(np.linalg.norm(values, axis=1, keepdims=True)) if l2_normalize else values
-
-
-def with_neighbours(margins: Floats, starts: Array, share: float) -> Floats:
-    """Each margin plus a share of its two neighbours' support. `starts` bounds the documents."""
-    support = np.float32(share) * (margins.clip(-1, 1) + 1)
-    joined = np.ones(len(margins) - 1, np.float32)
-    joined[starts[1:-1] - 1] = 0
-    result = margins.copy()
-    result[1:] += support[:-1] * joined
-    result[:-1] += support[1:] * joined
-    return result
 
 
 def by_bucket(buckets: Array, values: Array) -> Floats:

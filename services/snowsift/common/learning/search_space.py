@@ -1,4 +1,4 @@
-"""The paper's Table 1, searched with Optuna's Tree-structured Parzen Estimator (Bergstra et al., 2011)."""
+"""The paper's Table 1, searched with Optuna's Tree-structured Parzen Estimator."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -47,5 +47,6 @@ def next_params(history: Sequence[tuple[Mapping[str, Any], float]], random_seed:
     sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=seed)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     for params, objective in history:
-        study.add_trial(optuna.trial.create_trial(params=dict(params), distributions=space, value=objective))
+        point = {name: params[name] for name in space}
+        study.add_trial(optuna.trial.create_trial(params=point, distributions=space, value=objective))
     return study.ask(space).params

@@ -1,6 +1,6 @@
 """Hashed counts of words and word pairs, and their TF-IDF weights.
 
-Hashing (Weinberger et al., 2009) needs no vocabulary, so a document is counted once, alone, and stored.
+Hashing needs no vocabulary, so a document is counted once, alone, and stored.
 Model files depend on every detail here: a change needs a new `SPECIFICATION`.
 """
 

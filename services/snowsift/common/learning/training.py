@@ -5,14 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from snowsift.common import errors
 from snowsift.common.learning import linear, positive_unlabeled, recipes, search_space
+from snowsift.common.learning.arrays import sigmoid
 from snowsift.common.learning.evidence import Answers, Evidence
 from snowsift.common.learning.examples import TrainingSet
 from snowsift.common.learning.model import EncoderSpec, Model
 from snowsift.common.learning.pool import Pool
 
 __all__ = ["TrainingSet", "Trial", "best", "default_trials", "max_trials", "run_trial", "training_set"]
+
+_SEARCH_OBJECTIVE = "development_pr_auc"
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,7 @@ class Trial:
 
     params: dict[str, Any]
     objective: float
-    """PR-AUC on held-out examples, which are biased: it compares trials and is no measure of accuracy."""
+    """PR-AUC on examples from the review, which are biased: it compares trials and measures no accuracy."""
 
 
 def training_set(recipe: str, pool: Pool, evidence: Evidence) -> TrainingSet:
@@ -51,15 +56,18 @@ def run_trial(
     """The next trial, in this process. A network loads TensorFlow; `spawn` keeps that out of a server."""
     recipe = recipes.get(training_set.recipe)
     if recipe.learner == "linear":
-        scorer, threshold, objective = linear.train(training_set)
+        scorer, boundary, objective = linear.train(training_set)
+        threshold = float(sigmoid(np.array(boundary)))
         return Trial({}, objective), Model(recipe.name, recipe.version, encoder, threshold, scorer)
 
     from snowsift.common.learning import network
 
-    params = search_space.next_params([(t.params, t.objective) for t in history], training_set.random_seed)
+    # As in the paper, the development part guides the search and the test part selects the model.
+    searched = [(trial.params, trial.params.get(_SEARCH_OBJECTIVE, trial.objective)) for trial in history]
+    params = search_space.next_params(searched, training_set.random_seed)
     layers, threshold, development, test = network.train(training_set, params)
-    objective = (development + test) / 2
-    return Trial(params, objective), Model(recipe.name, recipe.version, encoder, threshold, layers)
+    trial = Trial({**params, _SEARCH_OBJECTIVE: development}, test)
+    return trial, Model(recipe.name, recipe.version, encoder, threshold, layers)
 
 
 def best(history: Sequence[Trial]) -> int:
