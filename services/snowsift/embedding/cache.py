@@ -40,15 +40,20 @@ class Prepared:
 
 def prepared(model: str, cache: Path) -> Prepared:
     """The model as ONNX under `cache`. Only the first call for a model uses the network."""
-    source = locate(model)
-    folder = cache / "encoders" / _key(source)
+    try:
+        source = locate(model)
+        folder = cache / "encoders" / _key(source)
+    except OSError as error:
+        raise FailedPrecondition(
+            f"The encoder's folder {model} cannot be read: {error.strerror}.", reason="ENCODER_NOT_FOUND"
+        ) from error
     try:
         if not folder.exists():
             _prepare_once(source, folder)
         settings = json.loads((folder / "encoder.json").read_text(encoding="utf-8"))
     except (OSError, ValueError) as error:
         raise FailedPrecondition(
-            f"The encoder {source.name} cannot be kept in {folder}: {error}. "
+            f"The encoder {source.name} cannot be prepared in {folder}: {error}. "
             "Check that the place is writable and has room, and remove that folder if it exists.",
             reason="ENCODER_CACHE",
         ) from error
@@ -87,7 +92,7 @@ def _listing(folder: Path) -> list[tuple[str, int, int]]:
     # A model's files lie at its top and in its modules' folders, so this stays quick on a wrong, huge folder.
     for path in [*folder.glob("*"), *folder.glob("*/*")]:
         name = path.relative_to(folder)
-        if not any(part.startswith(".") for part in name.parts) and os.path.isfile(path):  # noqa: PTH113
+        if not any(part.startswith(".") for part in name.parts) and path.is_file():
             status = path.stat()
             listing.append((name.as_posix(), status.st_size, status.st_mtime_ns))
     return sorted(listing)

@@ -144,7 +144,7 @@ class TritonEncoder:
     def _failure(self, error: Any) -> SnowsiftError:
         """Names the status only, since the server's own message could quote a text."""
         status = str(error.status()).rpartition(".")[2]
-        # Triton restarts a Python model that has died, and calls the requests that it held INTERNAL.
+        # When the Python process behind the model has died, Triton answers INTERNAL until it is restarted.
         if status in _PASSING or "stub" in str(error.message()).lower():
             return Unavailable(
                 f"Triton at {self._url} is not serving the model {MODEL_NAME!r} ({status}).",
