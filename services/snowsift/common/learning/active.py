@@ -10,12 +10,12 @@ from snowsift.common.learning.arrays import Array, Floats, Indices, top
 from snowsift.common.learning.evidence import Answers
 from snowsift.common.learning.pool import Pool
 
-NEAR_COPY = 0.8
+NEAR_COPY = 0.6
 """The TF-IDF cosine from which a sentence repeats another."""
-COPY_PENALTY = 1.0
+COPY_PENALTY = 1.5
+"""Taken off the priority of a near-copy of an answer or an earlier pick. Priorities are in margins."""
 GROUP_PENALTY = 0.05
 """Taken off a candidate's priority for each question of this batch from its case or document."""
-UNCERTAIN = 0.0
 
 _SHORTLIST = 25
 """Candidates of each kind for each question."""
@@ -25,7 +25,7 @@ def choose(recipe: str, pool: Pool, answers: Answers, size: int) -> Indices:
     scorer, _, _ = linear.train(linear.training_set(recipe, pool, answers))
     rows = np.flatnonzero(answers.askable)
     margins = linear.pool_margins(pool, scorer)[rows]
-    priorities = np.stack([margins, -np.abs(margins - UNCERTAIN)])
+    priorities = np.stack([margins, -np.abs(margins)])
     shortlist = np.union1d(*(top(priority, _SHORTLIST * size) for priority in priorities))
     return spread(pool, rows[shortlist], priorities[:, shortlist], answers.answered, size)
 

@@ -31,7 +31,6 @@ POSITION_SCALE = 0.5
 WINDOW = np.outer([1, 0.5, 0.25, 0.125], [1, 1]).astype(np.float32)
 KNOTS = 6
 FULL_LENGTH = 16
-BOUNDARY_SHARE = 0.55
 
 _SCREENING_NEGATIVES = 20
 _SCREENING_UNLABELED = 5
@@ -84,13 +83,13 @@ def train(examples: TrainingSet) -> tuple[LinearScorer, float, float]:
 
 
 def boundary(margins: Array, truth: Mask) -> float:
-    """The margin from which to flag: part of the way from the typical negative to the typical positive.
+    """The margin from which to flag: midway between the typical negative and the typical positive.
 
     The SVM's own 0 is too strict for a rare concept, and no fixed margin suits a handful of examples too.
     """
     low = -1.0 if truth.all() else float(np.median(margins[~truth]))
     high = float(np.median(margins[truth]))
-    return low + BOUNDARY_SHARE * (high - low)
+    return (low + high) / 2
 
 
 def pool_margins(pool: Pool, scorer: LinearScorer) -> Floats:

@@ -1,0 +1,68 @@
+"""Seeded corpora whose truth is known: a positive has cue words, and a vector shifted in one direction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from snowsift.common.learning.features import Features, featurize
+from snowsift.common.learning.model import EncoderSpec, Model
+from snowsift.common.learning.pool import Pool, PoolDocument
+from snowsift.common.learning.review import Evidence
+from snowsift.common.text.identity import sentence_id
+
+DIMENSION = 24
+ENCODER = EncoderSpec("synthetic", "0" * 16, DIMENSION, 128, "mean")
+CUES = [f"cue{number}" for number in range(8)]
+
+
+def vector(text):
+    """Noise seeded by the text. The last dimension is always 0, as some are in real encoders."""
+    values = np.random.default_rng(int(sentence_id(text), 16)).normal(size=DIMENSION)
+    values[:4] += 2.5 * ("cue" in text)
+    values[-1] = 0
+    return values / np.linalg.norm(values)
+
+
+def features_of(texts) -> Features:
+    return featurize(texts, np.array([vector(text) for text in texts], np.float32).reshape(-1, DIMENSION))
+
+
+def pool_of(**documents) -> Pool:
+    return Pool(PoolDocument(key, "", features_of(texts)) for key, texts in documents.items())
+
+
+def evidence(labels=None, *, passed=(), seeds=("cue0 cue1",), prior=None, random_seed=0) -> Evidence:
+    by_id = {sentence_id(text): verdict for text, verdict in (labels or {}).items()}
+    return Evidence(by_id, {sentence_id(text) for text in passed}, features_of(seeds), prior, random_seed)
+
+
+@dataclass
+class Corpus:
+    texts: dict[str, list[str]]
+
+    def pool(self) -> Pool:
+        return pool_of(**self.texts)
+
+    def sentences(self) -> list[str]:
+        return [text for texts in self.texts.values() for text in texts]
+
+    def truth(self):
+        return np.array(["cue" in text for text in self.sentences()])
+
+    def answer(self, pick) -> bool:
+        return "cue" in self.texts[pick.document][pick.index]
+
+    def scores(self, model: Model):
+        return np.concatenate([model.score(features_of(texts)) for texts in self.texts.values()])
+
+
+def corpus(seed, *, documents=40, length=25, prevalence=0.04) -> Corpus:
+    generator = np.random.default_rng(seed)
+
+    def sentence():
+        words = [f"w{number}" for number in generator.integers(300, size=8)]
+        if generator.random() < prevalence:
+            words[2:4] = generator.choice(CUES, 2)
+        return " ".join(words)
+
+    return Corpus({f"d{number}": [sentence() for _ in range(length)] for number in range(documents)})

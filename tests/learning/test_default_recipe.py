@@ -1,0 +1,109 @@
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+from snowsift.common import errors
+from snowsift.common.learning import linear, metrics, recipes
+from snowsift.common.learning.arrays import sigmoid
+from snowsift.common.learning.training import TrainingSet, Trial, best, run_trial, training_set
+from snowsift.common.text.identity import sentence_id
+from snowsift.simulation import review_and_train
+from tests.learning.synthetic import ENCODER, Corpus, corpus, evidence, features_of, pool_of
+
+
+def reviewed(source, budget):
+    seeds = features_of(["cue0 cue1"])
+    return review_and_train(source.pool(), seeds, [[]], source.answer, encoder=ENCODER, budget=budget).model
+
+
+def trained(pool, labels, **settings):
+    return run_trial(training_set("default", pool, evidence(labels, **settings)), [], ENCODER)[1]
+
+
+@pytest.mark.parametrize(
+    ("documents", "prevalence", "budget"),
+    [(100, 0.02, 100), (8, 0.1, 190), (120, 0.3, 100), (120, 0.6, 100)],
+    ids=["rare", "tiny", "common", "most"],
+)
+def test_the_truth_is_recovered_at_the_models_own_threshold(documents, prevalence, budget):
+    model = reviewed(corpus(1, documents=documents, prevalence=prevalence), budget)
+    unseen = corpus(2, prevalence=prevalence)
+    scores = unseen.scores(model)
+    assert metrics.average_precision(unseen.truth(), scores) > 0.95
+    assert metrics.f1_at(unseen.truth(), scores, model.threshold) > 0.9
+    alone = Corpus({text: [text] for text in unseen.sentences()})
+    assert metrics.f1_at(alone.truth(), alone.scores(model), model.threshold) > 0.9
+
+
+@pytest.mark.parametrize("by", ["passage", "position"])
+def test_surroundings_are_learned_where_the_sentence_alone_cannot_tell(by):
+    def marked(seed):
+        source = corpus(seed, documents=60, prevalence=0)
+        truth = np.zeros((60, 25), bool)
+        for number, texts in enumerate(source.texts.values()):
+            if by == "position":
+                truth[number, -3:] = True
+            else:
+                at = 2 + number % 21
+                truth[number, at] = True
+                for near in (at - 2, at - 1, at + 1, at + 2):
+                    texts[near] = f"cue0 {texts[near]}"
+        return source, truth.ravel()
+
+    source, truth = marked(1)
+    model = trained(source.pool(), dict(zip(source.sentences(), truth, strict=True)), seeds=[])
+    unseen, truth = marked(2)
+    assert metrics.average_precision(truth, unseen.scores(model)) > 0.7
+
+
+def test_the_review_ranks_by_the_scores_of_the_model():
+    source = corpus(1, documents=5, length=7, prevalence=0.2)
+    pool = source.pool()
+    model = trained(pool, {text: "cue" in text for text in source.sentences()[:20]})
+    assert sigmoid(linear.pool_margins(pool, model.scorer)) == pytest.approx(source.scores(model), abs=1e-6)
+
+
+@pytest.mark.parametrize("labels", [{}, {"w1": False}, dict.fromkeys(["w1", "w2", "w3", "w4"], False)])
+def test_one_positive_in_five_sentences_trains(labels):
+    texts = ["cue0 cue1 w0", "w1", "w2", "w3", "w4"]
+    model = trained(pool_of(a=texts), {texts[0]: True, **labels})
+    assert (model.score(features_of(texts)) >= model.threshold).tolist() == [True, False, False, False, False]
+
+
+def test_a_corpus_of_only_positives_trains():
+    model = trained(pool_of(a=["cue0"]), {"cue0": True})
+    assert model.score(features_of(["cue0"]))[0] >= model.threshold
+
+
+@pytest.mark.parametrize("recipe", recipes.NAMES)
+def test_training_without_a_positive_in_the_pool_is_refused(recipe):
+    with pytest.raises(errors.FailedPrecondition, match="Review more") as refusal:
+        training_set(recipe, pool_of(a=["w1", "w2"]), evidence({"w1": False, "deleted": True}))
+    assert refusal.value.reason == "NO_POSITIVES"
+
+
+@pytest.mark.parametrize(("recipe", "no"), [("default", "negative"), ("paper", "unlabeled")])
+def test_a_training_set_lists_its_examples_and_holds_no_text(recipe, no):
+    texts = ["marmalade", "quince", "damson"]
+    data = training_set(recipe, pool_of(a=texts), evidence({"marmalade": True, "quince": False})).to_bytes()
+    expected = zip(map(sentence_id, texts), ["positive", no, "unlabeled"], strict=True)
+    assert sorted(TrainingSet.from_bytes(data).examples()) == sorted(expected)
+    assert not any(text.encode() in data for text in [*texts, "cue0"])
+
+
+def test_a_stored_training_set_gives_the_same_model():
+    source = corpus(1, documents=8)
+    examples = training_set(
+        "default", source.pool(), evidence({t: "cue" in t for t in source.sentences()[:99]})
+    )
+    trial, model = run_trial(examples, [], ENCODER)
+    assert (
+        run_trial(TrainingSet.from_bytes(examples.to_bytes()), [], ENCODER)[1].to_bytes() == model.to_bytes()
+    )
+    assert Trial(**json.loads(json.dumps(asdict(trial)))) == trial
+
+
+def test_the_best_trial_is_the_first_with_the_highest_objective():
+    assert best([Trial({}, objective) for objective in (float("nan"), 0.0, 0.4, 0.4, 0.1)]) == 2

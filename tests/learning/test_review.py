@@ -1,0 +1,135 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from snowsift.common import errors
+from snowsift.common.learning import active, recipes, snowball
+from snowsift.common.learning.pool import Pool, PoolDocument
+from snowsift.common.learning.review import SEED_HITS, Batch, next_batch, seed_batch
+from snowsift.common.text.identity import sentence_id
+from tests.learning.synthetic import corpus, evidence, features_of, pool_of
+
+CORPUS = corpus(0)
+POOL = CORPUS.pool()
+LABELS = {text: "cue" in text for text in CORPUS.sentences()[:150]}
+every_recipe = pytest.mark.parametrize("recipe", recipes.NAMES)
+
+
+def ids(*texts):
+    return [sentence_id(text) for text in texts]
+
+
+def asked(batch):
+    return [pick.sentence_id for pick in batch.picks]
+
+
+def test_seeds_take_turns_without_repeats_answers_or_passes():
+    pool = pool_of(a=list("abcdef"))
+    known = evidence({"e": True}, passed=["f"], seeds=["x", "y"])
+    batch = seed_batch(pool, known, [ids("a", "b", "c", "e"), ids("d", "gone", "a", "f")])
+    assert (asked(batch), batch.by_meaning) == (ids("a", "d", "b", "c"), [])
+
+
+def test_a_seed_without_a_match_falls_back_to_meaning_and_is_not_refilled():
+    batch = seed_batch(POOL, evidence(), [[]])
+    assert (len(batch.picks), batch.by_meaning) == (SEED_HITS, [0])
+    assert sum(map(CORPUS.answer, batch.picks)) >= 7
+    resumed = replace(evidence(), labels=dict.fromkeys(asked(batch)[:4], True))
+    assert seed_batch(POOL, resumed, [[]]).picks == batch.picks[4:]
+
+
+@every_recipe
+def test_a_batch_depends_on_no_order_and_no_other_thread(recipe):
+    def batch(reverse):
+        pool = pool_of(**dict(sorted(CORPUS.texts.items(), reverse=reverse)))
+        labels = dict(sorted({**LABELS, f"not in the pool {reverse}": True}.items(), reverse=reverse))
+        return next_batch(recipe, pool, evidence(labels), size=20, last_batch=None)
+
+    with ThreadPoolExecutor(4) as threads:
+        first, *others = threads.map(batch, [False, True, False, True])
+    assert others == [first] * 3
+    assert len(set(asked(first)) - set(ids(*LABELS))) == 20
+
+
+@every_recipe
+@pytest.mark.parametrize("labels", [{}, {text: False for text in LABELS if not LABELS[text]}, LABELS])
+def test_a_batch_is_rich_in_positives_with_or_without_answers(recipe, labels):
+    batch = next_batch(recipe, POOL, evidence(labels), size=20, last_batch=None)
+    assert sum(map(CORPUS.answer, batch.picks)) >= 10
+
+
+@every_recipe
+@pytest.mark.parametrize("seeds", [[], ["cue0"]])
+def test_a_small_pool_is_asked_to_its_end(recipe, seeds):
+    pool = pool_of(a=["a", "b", "a", "c", "d"])
+    batch = next_batch(
+        recipe, pool, evidence({"a": False}, passed=["b"], seeds=seeds), size=20, last_batch=None
+    )
+    assert sorted(asked(batch)) == sorted(ids("c", "d"))
+    done = evidence(dict.fromkeys("acd", False), passed=["b"], seeds=seeds)
+    assert next_batch(recipe, pool, done, size=20, last_batch=None) == Batch([], "exhausted")
+
+
+@every_recipe
+def test_an_empty_pool_has_no_questions(recipe):
+    assert seed_batch(Pool([]), evidence(), [[]]).picks == []
+    assert next_batch(recipe, Pool([]), evidence(), size=20, last_batch=None) == Batch([], "exhausted")
+
+
+@pytest.mark.parametrize(
+    ("recipe", "last_batch", "stop"),
+    [
+        ("paper", [False, False], "all_negative"),
+        ("paper", [False, True], ""),
+        ("paper", [], ""),
+        ("default", [False, False], ""),
+    ],
+)
+def test_only_the_paper_stops_after_a_negative_batch(recipe, last_batch, stop):
+    batch = next_batch(recipe, POOL, evidence(LABELS), size=5, last_batch=last_batch)
+    assert (batch.stop, len(batch.picks)) == (stop, 0 if stop else 5)
+
+
+def test_bad_settings_are_named():
+    with pytest.raises(errors.InvalidArgument, match="default, paper"):
+        next_batch("best", POOL, evidence(), size=1, last_batch=None)
+    with pytest.raises(errors.InvalidArgument, match="prior"):
+        evidence(prior=1.0)
+
+
+def test_near_copies_wait_for_other_sentences():
+    formula = "the cue0 cue1 form was left blank on the day of the visit"
+    copies = {f"copy{number}": [f"{formula} n{number}"] for number in range(30)}
+    labels = {**LABELS, f"{formula} n0": True}
+    batch = next_batch(
+        "default", pool_of(**CORPUS.texts, **copies), evidence(labels), size=10, last_batch=None
+    )
+    # The copies score highest, so with no penalty they would take five of the ten places.
+    assert sum(pick.document in copies for pick in batch.picks) <= 1
+
+
+def test_equal_candidates_are_spread_over_cases():
+    cases = {"a": "one", "b": "one", "c": "two", "d": ""}
+    pool = Pool(PoolDocument(key, case, features_of([f"{key}1", f"{key}2"])) for key, case in cases.items())
+    rows = active.spread(pool, np.arange(8), np.zeros((1, 8), np.float32), np.zeros(0, np.intp), 3)
+    assert [pick.document for pick in pool.picks(rows)] == ["a", "c", "d"]
+
+
+def test_the_snowball_sample_has_the_papers_size():
+    assert snowball.sample_size(20, 0.005) == 8000
+
+
+def test_decorrelation_drops_the_most_correlated_probe_until_the_mean_is_low():
+    correlations = np.array([[0, 0.9, 0.3], [0.9, 0, 0.1], [0.3, 0.1, 0]])
+    assert snowball.decorrelated(correlations).tolist() == [1, 2]
+    # The mean over k (k - 1) pairs is 0.26.
+    assert snowball.decorrelated(correlations * 0.6).tolist() == [0, 1, 2]
+
+
+def test_correlations_are_absolute_and_survive_a_constant_column():
+    columns = np.array([[1, -1, 5], [2, -2, 5], [3, -3, 5]], np.float32)
+    assert snowball.absolute_correlations(columns) == pytest.approx(
+        np.array([[0, 1, 0], [1, 0, 0], [0, 0, 0]])
+    )
