@@ -138,6 +138,8 @@ def test_the_search_depends_only_on_the_history_and_climbs():
         params = json.loads(json.dumps(search_space.next_params(history, 0)))
         history.append((params, params["dropout"]))
     assert history[0][0] == search_space.FIRST
+    units = [params["units"] for params, _ in history]
+    assert max(units[: search_space.NARROW_TRIALS]) <= 256 < max(units)
     assert search_space.next_params(history[:12], 0) == history[12][0]
     assert search_space.next_params(history[:1], 1) != history[1][0]
     assert np.mean([dropout for _, dropout in history[15:]]) > 0.6

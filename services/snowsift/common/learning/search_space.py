@@ -30,6 +30,9 @@ FIRST: Mapping[str, Any] = {
 }
 """Much of the table does not learn at all, so a short search starts from a point that does."""
 
+NARROW_TRIALS = 4
+"""The first trials keep to 128 or 256 units. One of the widest takes longer than all of them together."""
+
 _RANDOM_TRIALS = 3
 
 
@@ -49,4 +52,6 @@ def next_params(history: Sequence[tuple[Mapping[str, Any], float]], random_seed:
     for params, objective in history:
         point = {name: params[name] for name in space}
         study.add_trial(optuna.trial.create_trial(params=point, distributions=space, value=objective))
+    if len(history) < NARROW_TRIALS:
+        study.enqueue_trial({"units": CHOICES["units"][len(history) % 2]})
     return study.ask(space).params
