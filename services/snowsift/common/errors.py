@@ -71,6 +71,10 @@ class Cancelled(SnowsiftError):
     code = "CANCELLED"
 
 
+class Unimplemented(SnowsiftError):
+    code = "UNIMPLEMENTED"
+
+
 class Internal(SnowsiftError):
     """A fault in Snowsift itself."""
 

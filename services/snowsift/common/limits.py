@@ -1,5 +1,7 @@
 """Limits on input that more than one service enforces or states."""
 
+from snowsift.common.errors import UnreadableFile
+
 MAX_FILE_BYTES = 2 * 1024**3
 """A scanned chart of ten thousand pages is about half of this."""
 
@@ -10,3 +12,11 @@ MAX_PAGES = 50_000
 
 MAX_PAGE_PIXELS = 150_000_000
 """Above a letter page at 1,200 dpi, and above a photo from a 108-megapixel phone."""
+
+
+def check_file_size(size: int, limit: int = MAX_FILE_BYTES) -> None:
+    if size > limit:
+        raise UnreadableFile(
+            f"The file is larger than the limit of {limit // 1024**2:,} MiB. Split it into smaller files.",
+            reason="FILE_TOO_LARGE",
+        )

@@ -3,7 +3,7 @@
 from pathlib import Path, PurePath
 
 from snowsift.common.errors import UnreadableFile
-from snowsift.common.limits import MAX_FILE_BYTES, MAX_PAGES
+from snowsift.common.limits import MAX_PAGES, check_file_size
 
 PDF = "application/pdf"
 TIFF = "image/tiff"
@@ -42,7 +42,7 @@ _UNSUPPORTED: tuple[tuple[str, str, str, tuple[bytes, ...]], ...] = (
 def detect(path: Path, file_name: str) -> str:
     """The media type. Content outranks the name, so a PNG that was saved as `.jpg` is read."""
     size = path.stat().st_size
-    check_size(size)
+    check_file_size(size)
     if size == 0:
         raise empty()
     with path.open("rb") as file:
@@ -72,14 +72,6 @@ def detect(path: Path, file_name: str) -> str:
     if suffix != ".txt" and sum(0 < byte < 9 or 13 < byte < 26 for byte in head) > len(head) / 50:
         raise unsupported("of an unknown format", _EXPORT)
     return TEXT
-
-
-def check_size(size: int, limit: int = MAX_FILE_BYTES) -> None:
-    if size > limit:
-        raise UnreadableFile(
-            f"The file is larger than the limit of {limit // 1024**2:,} MiB. Split it into smaller files.",
-            reason="FILE_TOO_LARGE",
-        )
 
 
 def check_page_count(count: int) -> None:

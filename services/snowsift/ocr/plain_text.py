@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from snowsift.common.errors import UnreadableFile
-from snowsift.common.limits import MAX_PAGES, MAX_TEXT_BYTES
+from snowsift.common.limits import MAX_PAGES, MAX_TEXT_BYTES, check_file_size
 from snowsift.ocr import formats
 from snowsift.ocr.words import clean
 from snowsift.v1.ocr_pb2 import Page
@@ -14,7 +14,7 @@ _SAVE_AS_UTF8 = "Save it as UTF-8, or convert it with `iconv -f {} -t UTF-8`."
 
 class TextDocument:
     def __init__(self, path: Path) -> None:
-        formats.check_size(path.stat().st_size, MAX_TEXT_BYTES)
+        check_file_size(path.stat().st_size, MAX_TEXT_BYTES)
         text = _decode(path.read_bytes())
         if not any(map(clean, _slices(text))):
             raise formats.empty()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import grpc
 
-from snowsift.common.limits import MAX_FILE_BYTES, MAX_PAGES
+from snowsift.common.limits import MAX_FILE_BYTES, MAX_PAGES, check_file_size
 from snowsift.internal.v1 import ocr_pb2 as internal_pb2
 from snowsift.internal.v1 import ocr_pb2_grpc as internal_pb2_grpc
 from snowsift.ocr import formats, messages, tesseract
@@ -43,7 +43,7 @@ class OcrServicer(ocr_pb2_grpc.OcrServiceServicer):
             with path.open("wb") as file:
                 for request in request_iterator:
                     file_name = file_name or request.file_name
-                    formats.check_size(file.tell() + len(request.chunk))
+                    check_file_size(file.tell() + len(request.chunk))
                     file.write(request.chunk)
             yield from _stream(self._reader, path, file_name, context)
 

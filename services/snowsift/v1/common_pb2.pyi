@@ -159,7 +159,7 @@ class OperationMetadata(_message.Message):
     END_TIME_FIELD_NUMBER: _builtins.int
     STATUS_MESSAGE_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """What is being done: `import`, `delete`, `rebuild`, `train` or `score`. More may be added."""
+    """What is being done, such as `import`, `delete`, `train` or `score`."""
     target: _builtins.str
     """The resource that is being worked on."""
     done_count: _builtins.int

@@ -477,6 +477,32 @@ class ImportDocumentResponse(_message.Message):
 Global___ImportDocumentResponse: _TypeAlias = ImportDocumentResponse  # noqa: Y015
 
 @_typing.final
+class RetryDocumentRequest(_message.Message):
+    """The request for RetryDocument."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/documents/{document}`."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RetryDocumentRequest: _TypeAlias = RetryDocumentRequest  # noqa: Y015
+
+@_typing.final
 class GetDocumentRequest(_message.Message):
     """The request for GetDocument."""
 

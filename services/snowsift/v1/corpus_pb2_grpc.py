@@ -57,6 +57,11 @@ class CorpusServiceStub:
                 request_serializer=snowsift_dot_v1_dot_corpus__pb2.ImportDocumentRequest.SerializeToString,
                 response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
                 _registered_method=True)
+        self.RetryDocument = channel.unary_unary(
+                '/snowsift.v1.CorpusService/RetryDocument',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.RetryDocumentRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
         self.GetDocument = channel.unary_unary(
                 '/snowsift.v1.CorpusService/GetDocument',
                 request_serializer=snowsift_dot_v1_dot_corpus__pb2.GetDocumentRequest.SerializeToString,
@@ -113,6 +118,13 @@ class CorpusServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RetryDocument(self, request, context):
+        """Reads a document's newest file again, after it failed in whole or in part.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetDocument(self, request, context):
         """Gets a document.
         """
@@ -162,6 +174,11 @@ def add_CorpusServiceServicer_to_server(servicer, server):
             'ImportDocument': grpc.stream_unary_rpc_method_handler(
                     servicer.ImportDocument,
                     request_deserializer=snowsift_dot_v1_dot_corpus__pb2.ImportDocumentRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'RetryDocument': grpc.unary_unary_rpc_method_handler(
+                    servicer.RetryDocument,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.RetryDocumentRequest.FromString,
                     response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
             ),
             'GetDocument': grpc.unary_unary_rpc_method_handler(
@@ -293,6 +310,33 @@ class CorpusService:
             target,
             '/snowsift.v1.CorpusService/ImportDocument',
             snowsift_dot_v1_dot_corpus__pb2.ImportDocumentRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RetryDocument(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/RetryDocument',
+            snowsift_dot_v1_dot_corpus__pb2.RetryDocumentRequest.SerializeToString,
             google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,

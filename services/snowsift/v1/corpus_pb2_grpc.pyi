@@ -29,6 +29,8 @@ class CorpusServiceStub:
     and scored when the operation is done. The same content under the same id changes nothing; other content
     makes a new revision. A file that cannot be read fails the operation, and is listed with its cause.
     """
+    RetryDocument: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.RetryDocumentRequest, _operations_pb2.Operation]
+    """Reads a document's newest file again, after it failed in whole or in part."""
     GetDocument: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.GetDocumentRequest, _corpus_pb2.Document]
     """Gets a document."""
     ListDocuments: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ListDocumentsRequest, _corpus_pb2.ListDocumentsResponse]
@@ -75,6 +77,14 @@ class CorpusServiceServicer(metaclass=_abc_1.ABCMeta):
         and scored when the operation is done. The same content under the same id changes nothing; other content
         makes a new revision. A file that cannot be read fails the operation, and is listed with its cause.
         """
+
+    @_abc_1.abstractmethod
+    def RetryDocument(
+        self,
+        request: _corpus_pb2.RetryDocumentRequest,
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Reads a document's newest file again, after it failed in whole or in part."""
 
     @_abc_1.abstractmethod
     def GetDocument(

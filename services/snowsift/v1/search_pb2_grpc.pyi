@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from google.longrunning import operations_pb2 as _operations_pb2
 from snowsift.v1 import search_pb2 as _search_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -18,6 +19,8 @@ class SearchServiceStub:
     def __init__(self, channel: _grpc.Channel) -> None: ...
     Search: _grpc.UnaryUnaryMultiCallable[_search_pb2.SearchRequest, _search_pb2.SearchResponse]
     """Searches a corpus. A sentence that stands in several places is returned once."""
+    RebuildIndex: _grpc.UnaryUnaryMultiCallable[_search_pb2.RebuildIndexRequest, _operations_pb2.Operation]
+    """Makes the corpus's index anew from the database. Search does so by itself when the index is missing."""
 
 class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
     """Finds the sentences that hold a phrase, ranked by BM25 and flagged by ConText."""
@@ -29,5 +32,13 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _search_pb2.SearchResponse:
         """Searches a corpus. A sentence that stands in several places is returned once."""
+
+    @_abc_1.abstractmethod
+    def RebuildIndex(
+        self,
+        request: _search_pb2.RebuildIndexRequest,
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Makes the corpus's index anew from the database. Search does so by itself when the index is missing."""
 
 def add_SearchServiceServicer_to_server(servicer: SearchServiceServicer, server: _grpc.Server) -> None: ...

@@ -1,0 +1,94 @@
+"""A gRPC channel whose calls have a deadline, say who makes them, and raise Snowsift's errors."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, cast
+from urllib.parse import quote
+
+import grpc
+
+from snowsift.common.errors import DeadlineExceeded, Unavailable
+from snowsift.common.runtime import calls, statuses
+
+# A stream lasts as long as a file takes to read.
+STREAM_SECONDS = 6 * 3600
+_OPTIONS = (
+    ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.max_receive_message_length", 64 << 20),
+    # Otherwise a new channel inherits an old one's back-off, and misses a server that has just come up.
+    ("grpc.use_local_subchannel_pool", 1),
+    # Documents must not pass through a web proxy that happens to be set in the environment.
+    ("grpc.enable_http_proxy", 0),
+)
+
+
+class Channel:
+    """Stands in for `grpc.Channel` under generated stubs, and can be pointed at another server meanwhile.
+
+    Without a `user`, calls are made for whoever made the call being served, and end before its deadline.
+    """
+
+    def __init__(self, address: str, *, peer: str, token: str = "", user: str = "", timeout: float) -> None:
+        self._peer, self._user, self._timeout = peer, user, timeout
+        self.connect(address, token)
+
+    def connect(self, address: str, token: str) -> None:
+        """`address` is HOST:PORT, or several IP:PORT parted by commas."""
+        self._token = token
+        self._channel = grpc.insecure_channel(f"ipv4:{address}" if "," in address else address, _OPTIONS)
+
+    def close(self) -> None:
+        self._channel.close()
+
+    @property
+    def grpc(self) -> grpc.Channel:
+        return cast(grpc.Channel, self)
+
+    def unary_unary(self, path: str, **codec: Any) -> Callable[..., Any]:
+        return partial(self._call, "unary_unary", path, codec, timeout=self._timeout)
+
+    def stream_unary(self, path: str, **codec: Any) -> Callable[..., Any]:
+        return partial(self._call, "stream_unary", path, codec, timeout=STREAM_SECONDS)
+
+    def unary_stream(self, path: str, **codec: Any) -> Callable[..., Any]:
+        return partial(self._stream, "unary_stream", path, codec, timeout=STREAM_SECONDS)
+
+    def stream_stream(self, path: str, **codec: Any) -> Callable[..., Any]:
+        return partial(self._stream, "stream_stream", path, codec, timeout=STREAM_SECONDS)
+
+    def _call(self, shape: str, path: str, codec: dict[str, Any], request: Any, timeout: float) -> Any:
+        call = calls.current()
+        if (left := call.seconds_left()) is not None:
+            # Keep a little back, to tell our own caller what happened.
+            timeout = min(timeout, 0.9 * left)
+        metadata = [(calls.USER_HEADER, quote(self._user or call.user))]
+        if self._token:
+            metadata.append((calls.TOKEN_HEADER, f"Bearer {self._token}"))
+        with self._translated():
+            try:
+                method = getattr(self._channel, shape)(path, **codec)
+                return method(request, timeout=timeout, metadata=metadata)
+            except ValueError:
+                raise Unavailable(f"The channel to {self._peer} is closed.") from None
+
+    def _stream(self, *arguments: Any, timeout: float) -> Iterator[Any]:
+        responses = self._call(*arguments, timeout=timeout)  # type: ignore[misc]
+        try:
+            with self._translated():
+                yield from responses
+        finally:
+            responses.cancel()
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except grpc.RpcError as failure:
+            error = statuses.from_rpc_error(failure, self._peer)
+            if isinstance(error, DeadlineExceeded) and calls.current().deadline is not None:
+                # Our caller's own deadline has not passed: to them, a part is down.
+                error = Unavailable(error.message, reason=error.reason)
+            raise error from None

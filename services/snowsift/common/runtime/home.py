@@ -1,0 +1,57 @@
+"""The embedded store's folder, and how a process finds the one that serves it."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import filelock
+
+from snowsift.common.errors import FailedPrecondition
+
+
+class Endpoint(NamedTuple):
+    address: str
+    token: str = ""
+
+
+class Home:
+    def __init__(self, folder: Path) -> None:
+        try:
+            # It holds patient data, and the token that opens its server.
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise FailedPrecondition(f"SNOWSIFT_HOME ({folder}) cannot be made: {error.strerror}.") from None
+        self.folder = folder
+        self._lock = filelock.FileLock(folder / "home.lock", thread_local=False)
+        self._notice = folder / "server.json"
+
+    def take(self) -> bool:
+        """Takes the lock, which the system frees when its holder dies, unless another process has it."""
+        try:
+            self._lock.acquire(blocking=False)
+        except filelock.Timeout:
+            return False
+        except OSError as error:
+            raise FailedPrecondition(
+                f"SNOWSIFT_HOME ({self.folder}) cannot be written: {error.strerror}."
+            ) from None
+        self._notice.unlink(missing_ok=True)
+        return True
+
+    def publish(self, endpoint: Endpoint) -> None:
+        draft = self._notice.with_suffix(".new")
+        draft.touch(0o600)
+        draft.write_text(json.dumps(endpoint._asdict()))
+        draft.replace(self._notice)
+
+    def release(self) -> None:
+        if self._lock.is_locked:
+            self._notice.unlink(missing_ok=True)
+            self._lock.release()
+
+    def holder(self) -> Endpoint | None:
+        """Where the lock's holder listens, once it does."""
+        try:
+            return Endpoint(**json.loads(self._notice.read_text()))
+        except FileNotFoundError:
+            return None

@@ -1,0 +1,51 @@
+"""Sends again the tasks whose lease has ended: their runner died, the broker lost them, or a wait is over."""
+
+import threading
+import time
+from contextlib import suppress
+
+import sqlalchemy as sa
+
+from snowsift.common.errors import Unavailable
+from snowsift.common.runtime.jobs.ledger import Jobs
+from snowsift.common.runtime.jobs.tables import Job, JobState, Task, TaskState
+from snowsift.common.runtime.settings import QUEUES
+
+SWEEP_SECONDS = 0.5
+# A sent task may only be standing in a long queue. Looking at the head alone keeps copies from piling up.
+QUEUE_HEAD = 50
+
+
+def sweep(jobs: Jobs) -> None:
+    """Safe to run in several processes at once."""
+    ended = Task.lease_end <= time.time()
+    due = Task.state.in_([TaskState.DUE, TaskState.RUNNING]) & ended
+    overdue = (Task.state == TaskState.SENT) & ended
+    awaited = sa.exists().where(Job.id == Task.awaited_job_id, Job.state == JobState.DONE)
+    freed = (Task.state == TaskState.WAITING) & awaited
+    oldest = sa.select(Task.id).order_by(Task.id)
+    heads = (oldest.filter_by(state=TaskState.SENT, queue=queue).limit(QUEUE_HEAD) for queue in QUEUES)
+    with jobs.database.read() as session:
+        conditions = [due, freed, *(overdue & Task.id.in_(head.correlate(None)) for head in heads)]
+        ids = [
+            id_ for condition in conditions for id_ in session.scalars(oldest.where(condition).limit(1000))
+        ]
+    if ids:
+        with jobs.database.write() as session:
+            still = sa.select(Task).where(Task.id.in_(ids), due | freed | overdue).order_by(Task.id)
+            for task in session.scalars(still.with_for_update(skip_locked=True)).all():
+                jobs.release(session, task)
+
+
+def reclaim(jobs: Jobs) -> None:
+    """Ends every lease. For a process that knows that it is the only runner, and has just started."""
+    with jobs.database.write() as session:
+        held = sa.update(Task).where(Task.state.in_([TaskState.SENT, TaskState.RUNNING]))
+        session.execute(held.values(state=TaskState.DUE, holder=None, lease_end=0))
+
+
+def keep_sweeping(jobs: Jobs, stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        with suppress(Unavailable):
+            sweep(jobs)
+        stopping.wait(SWEEP_SECONDS)

@@ -1,0 +1,43 @@
+"""Brings a database up to this release's tables."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from snowsift.common.errors import FailedPrecondition
+from snowsift.common.runtime.database import Database
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+
+def revisions() -> list[str]:
+    """Every revision, oldest first, from the files' names: importing Alembic would slow every command."""
+    return sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
+def migrate(database: Database) -> None:
+    """Upgrades the tables in one transaction. A store from a newer release is refused untouched."""
+    known = revisions()
+    found = _revision(database)
+    if found == known[-1]:
+        return
+    if found is not None and found not in known:
+        raise FailedPrecondition(
+            f"This store was written by a newer Snowsift (format {found}; this one reads up to {known[-1]}). "
+            "Upgrade Snowsift.",
+            reason="STORE_TOO_NEW",
+        )
+    from alembic import command, config
+
+    with database.exclusive("migration"), database.write() as session:
+        settings = config.Config(attributes={"connection": session.connection()})
+        settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(settings, "head")
+
+
+def _revision(database: Database) -> str | None:
+    with database.read() as session:
+        if not sa.inspect(session.connection()).has_table("alembic_version"):
+            return None
+        found: str | None = session.scalar(sa.text("SELECT version_num FROM alembic_version"))
+        return found

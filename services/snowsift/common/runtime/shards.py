@@ -1,0 +1,175 @@
+"""Shards: each revision's features, which corpus writes to the blob store and other services read."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from snowsift.common import names
+from snowsift.common.errors import FailedPrecondition, NotFound, Unavailable
+from snowsift.common.learning import features
+from snowsift.common.learning.features import Features
+from snowsift.common.learning.model import EncoderSpec
+from snowsift.common.learning.pool import Pool, PoolDocument
+from snowsift.common.runtime.blobs import Blobs
+from snowsift.common.runtime.database import batched
+from snowsift.common.runtime.peers import Peers
+from snowsift.common.text.identity import normalize
+from snowsift.internal.v1 import corpus_pb2 as store
+from snowsift.v1.common_pb2 import Occurrence
+from snowsift.v1.embedding_pb2 import EmbedRequest, Encoder, GetEmbeddingInfoRequest
+
+EMBED_BATCH = 256
+CACHED_POOLS = 3
+Vector = NDArray[np.float32]
+
+
+def document_folder(corpus: str, document_id: str) -> str:
+    """Holds all that the blob store has of a document, so that deleting it misses nothing."""
+    return f"corpora/{names.storage_key(corpus)}/documents/{names.storage_key(document_id)}"
+
+
+def shard_key(corpus: str, document_id: str, revision_key: str, encoder: Encoder) -> str:
+    version = names.storage_key(f"{features.VERSION} {encoder.fingerprint}")[:12]
+    return f"{document_folder(corpus, document_id)}/shards/{revision_key}-{version}"
+
+
+def stored_documents(peers: Peers, corpus: str, ids: Sequence[str] = ()) -> Iterator[store.StoredDocument]:
+    request = store.ListStoredDocumentsRequest(parent=corpus, document_ids=ids, page_size=1000)
+    while True:
+        response = peers.store.ListStoredDocuments(request)
+        yield from response.documents
+        if not response.more:
+            return
+        request.after_id = response.documents[-1].document.document_id
+
+
+def occurrences_at(peers: Peers, corpus: str, places: Sequence[store.Place]) -> list[Occurrence]:
+    """One for each place, and empty where there is no such place."""
+    requests = (store.GetOccurrencesRequest(parent=corpus, places=some) for some in batched(places))
+    return [found for request in requests for found in peers.store.GetOccurrences(request).occurrences]
+
+
+def locate(
+    peers: Peers, corpus: str, ids: Sequence[str], document_id: str = ""
+) -> dict[str, store.LocateSentencesResponse.Located]:
+    """Those of the sentences that some revision still holds."""
+    requests = (
+        store.LocateSentencesRequest(parent=corpus, sentence_ids=some, document_id=document_id)
+        for some in batched(ids)
+    )
+    return {s.sentence_id: s for request in requests for s in peers.store.LocateSentences(request).sentences}
+
+
+def changed_sentences(changes: Sequence[store.Change], *kinds: int) -> list[str]:
+    """The ids of the sentences that changes of these kinds touched."""
+    packed = b"".join(change.sentence_ids for change in changes if change.kind in kinds)
+    return sorted(set(features.hexadecimal(np.frombuffer(packed, np.uint8))))
+
+
+def erased_sentences(peers: Peers, corpus: str, changes: Sequence[store.Change]) -> list[str]:
+    """The ids of the sentences that these changes deleted, and that no document holds any more."""
+    ids = changed_sentences(changes, store.Change.KIND_DELETED)
+    return sorted(set(ids) - locate(peers, corpus, ids).keys())
+
+
+def encoder_spec(encoder: Encoder) -> EncoderSpec:
+    return EncoderSpec(
+        encoder.model, encoder.fingerprint, encoder.dimension, encoder.max_tokens, encoder.pooling
+    )
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A corpus as it stood at one position of its change log."""
+
+    position: int
+    encoder: Encoder
+    pool: Pool
+    revisions: Mapping[str, str]
+    """The key of each document's revision."""
+    shards: Mapping[str, Features]
+
+
+class Shards:
+    def __init__(self, blobs: Blobs, peers: Peers) -> None:
+        self._blobs, self._peers = blobs, peers
+        self._snapshots: OrderedDict[str, Snapshot] = OrderedDict()
+        self._loading: dict[str, threading.Lock] = {}
+
+    def encoder(self) -> Encoder:
+        return self._peers.embedding.GetEmbeddingInfo(GetEmbeddingInfoRequest()).encoder
+
+    def vectors(self, texts: Iterable[str], encoder: Encoder) -> dict[str, Vector]:
+        """The vectors of the texts, by their normalized form."""
+        vectors: dict[str, Vector] = {}
+        for some in batched(sorted(dict.fromkeys(map(normalize, texts)), key=len), EMBED_BATCH):
+            response = self._peers.embedding.Embed(EmbedRequest(texts=some))
+            if response.encoder.fingerprint != encoder.fingerprint:
+                raise Unavailable("The embedding service's replicas do not all run the same encoder.")
+            vectors.update(
+                zip(some, np.frombuffer(response.vectors, "<f4").reshape(len(some), -1), strict=True)
+            )
+        return vectors
+
+    def featurize(self, texts: Sequence[str], encoder: Encoder, known: Mapping[str, Vector] = {}) -> Features:
+        """One document's features. Only the texts that are not `known` are encoded."""
+        texts = [normalize(text) for text in texts]
+        vectors = {**known, **self.vectors((text for text in texts if text not in known), encoder)}
+        matrix = np.array([vectors[text] for text in texts], np.float32).reshape(-1, encoder.dimension)
+        return features.featurize(texts, matrix)
+
+    def read(self, key: str) -> Features | None:
+        """The shard, or None when it is missing or damaged."""
+        try:
+            return Features.from_bytes(self._blobs.get(key))
+        except (NotFound, FailedPrecondition):
+            return None
+
+    def load(self, corpus: str, stored: store.StoredDocument, encoder: Encoder) -> Features:
+        """A document's shard. Without one, starts a rebuild and names it in the error."""
+        shard = self.read(shard_key(corpus, stored.document.document_id, stored.revision_key, encoder))
+        if shard is None:
+            operation = self._peers.store.RebuildShards(store.RebuildShardsRequest(parent=corpus))
+            raise FailedPrecondition(
+                f"The corpus is being encoded again, with {encoder.model}. Wait for {operation.name}.",
+                reason="REBUILDING",
+                operation=operation.name,
+            )
+        return shard
+
+    def snapshot(self, corpus: str) -> Snapshot:
+        """The corpus as it stands. Only the shards that are new since the last call are read."""
+        with self._loading.setdefault(corpus, threading.Lock()):
+            probe = store.ListStoredDocumentsRequest(parent=corpus, page_size=1)
+            position, encoder = self._peers.store.ListStoredDocuments(probe).position, self.encoder()
+            known = self._snapshots.get(corpus)
+            if known and known.encoder.fingerprint != encoder.fingerprint:
+                known = None
+            if known is None or known.position != position:
+                known = self._read_corpus(corpus, position, encoder, known.shards if known else {})
+            self._snapshots.pop(corpus, None)
+            self._snapshots[corpus] = known
+            if len(self._snapshots) > CACHED_POOLS:
+                self._snapshots.popitem(last=False)
+            return known
+
+    def _read_corpus(
+        self, corpus: str, position: int, encoder: Encoder, known: Mapping[str, Features]
+    ) -> Snapshot:
+        readable = [stored for stored in stored_documents(self._peers, corpus) if stored.revision_key]
+        shards = {
+            s.revision_key: known[s.revision_key]
+            if s.revision_key in known
+            else self.load(corpus, s, encoder)
+            for s in readable
+        }
+        pool = Pool(
+            PoolDocument(s.document.document_id, s.document.details.case_id, shards[s.revision_key])
+            for s in readable
+        )
+        revisions = {stored.document.document_id: stored.revision_key for stored in readable}
+        return Snapshot(position, encoder, pool, revisions, shards)
