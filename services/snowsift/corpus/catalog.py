@@ -1,0 +1,106 @@
+"""Finds corpora and documents, and describes them."""
+
+import time
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.common import names
+from snowsift.common.errors import AlreadyExists, NotFound
+from snowsift.common.runtime import calls, requests
+from snowsift.common.runtime.database import insert_missing
+from snowsift.common.runtime.following import FOLLOWERS
+from snowsift.corpus.tables import Corpus, Cursor, Document, Revision
+from snowsift.v1 import corpus_pb2 as pb
+
+Listed = tuple[Document, Revision | None]
+IS_CURRENT = (Revision.document_id == Document.id) & Revision.current
+
+
+def create_corpus(session: Session, name: str, request_id: str) -> Corpus:
+    user, now = calls.current().user, time.time()
+    repeat = requests.is_repeat(session, name, request_id, user, now)
+    insert_missing(session, Corpus, [{"name": name, "position": 0, "creator": user, "create_time": now}])
+    corpus = get_corpus(session, name)
+    if corpus.create_time == now:
+        session.add_all(
+            Cursor(corpus_id=corpus.id, follower=each, position=0, time=now) for each in FOLLOWERS
+        )
+    elif not repeat:
+        raise AlreadyExists(f"The corpus {names.last(name)} already exists.")
+    return corpus
+
+
+def get_corpus(session: Session, name: str, *, lock: bool = False) -> Corpus:
+    query = sa.select(Corpus).filter_by(name=name)
+    corpus = session.scalar(query.with_for_update(key_share=True) if lock else query)
+    if corpus is None:
+        raise NotFound(f"There is no corpus {names.last(name)}.")
+    return corpus
+
+
+def documents(corpus: Corpus) -> sa.Select[Document, Revision]:
+    """Each document with its current revision, which is None for one that was never read."""
+    return (
+        sa.select(Document, Revision).outerjoin(Revision, IS_CURRENT).where(Document.corpus_id == corpus.id)
+    )
+
+
+def listed(session: Session, query: sa.Select[Document, Revision]) -> Sequence[Listed]:
+    return [(document, revision) for document, revision in session.execute(query)]
+
+
+def find_document(
+    session: Session, corpus: Corpus, sender_id: str
+) -> tuple[Document | None, Revision | None]:
+    found = listed(session, documents(corpus).where(Document.sender_id == sender_id))
+    return found[0] if found else (None, None)
+
+
+def get_document(session: Session, corpus: Corpus, sender_id: str) -> Listed:
+    document, revision = find_document(session, corpus, sender_id)
+    if document is None:
+        raise NotFound(f"The corpus {names.last(corpus.name)} has no document {sender_id}.")
+    return document, revision
+
+
+def corpus_message(session: Session, corpus: Corpus) -> pb.Corpus:
+    totals = sa.func.count(Document.id), sa.func.coalesce(sa.func.sum(Revision.occurrence_count), 0)
+    document_count, occurrence_count = session.execute(documents(corpus).with_only_columns(*totals)).one()
+    return pb.Corpus(
+        name=corpus.name,
+        document_count=document_count,
+        occurrence_count=int(occurrence_count),
+        creator=corpus.creator,
+        create_time=requests.timestamp(corpus.create_time),
+    )
+
+
+def document_message(corpus: Corpus, document: Document, revision: Revision | None) -> pb.Document:
+    message = pb.Document(
+        name=names.document(corpus.name, document.sender_id),
+        document_id=document.sender_id,
+        details=pb.DocumentDetails(
+            case_id=document.case_id, type=document.type, date=document.date, metadata=document.free_metadata
+        ),
+        state=pb.Document.STATE_UNREADABLE,
+        error=document.error,
+        sender_revision=document.upload["sender_revision"],
+        updater=document.updater,
+        update_time=requests.timestamp(document.update_time),
+    )
+    if revision:
+        whole = not document.error and not revision.problems
+        message.MergeFrom(
+            pb.Document(
+                state=pb.Document.STATE_READ if whole else pb.Document.STATE_PARTLY_READ,
+                page_problems=[pb.PageProblem(page=p, cause=c, failed=f) for p, c, f in revision.problems],
+                revision=revision.number,
+                sha256=revision.sha256,
+                media_type=revision.media_type,
+                page_count=revision.page_count,
+                occurrence_count=revision.occurrence_count,
+            )
+        )
+    return message

@@ -1,0 +1,88 @@
+"""The change log. Writers lock the corpus's row, so positions commit in order and without gaps."""
+
+import time
+from collections.abc import Iterable, Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.common.runtime import calls
+from snowsift.common.runtime.database import Database
+from snowsift.common.runtime.jobs.ledger import Jobs
+from snowsift.corpus.tables import Change, Corpus, Cursor
+from snowsift.internal.v1 import corpus_pb2 as pb
+
+CHANGED = "corpus changed"
+BATCH_CHANGES = 50
+BATCH_BYTES = 1 << 20
+
+
+def record(
+    database: Database,
+    session: Session,
+    corpus: Corpus,
+    kind: pb.Change.Kind.ValueType,
+    subject: str,
+    sentence_ids: Iterable[str] = (),
+) -> int:
+    """Adds a change, and returns its position."""
+    corpus.position += 1
+    session.add(
+        Change(
+            corpus_id=corpus.id,
+            position=corpus.position,
+            kind=pb.Change.Kind.Name(kind),
+            subject=subject,
+            sentence_ids=bytes.fromhex("".join(sentence_ids)),
+            user=calls.current().user,
+            time=time.time(),
+        )
+    )
+    database.announce(session, CHANGED)
+    return corpus.position
+
+
+def passed(session: Session, corpus: Corpus) -> int:
+    """The last position that every follower has passed."""
+    return session.scalar(sa.select(sa.func.min(Cursor.position)).filter_by(corpus_id=corpus.id)) or 0
+
+
+def awaited(session: Session, corpus: Corpus, position: int) -> int | None:
+    """The position, while some follower has yet to pass it."""
+    return position if position > passed(session, corpus) else None
+
+
+def unread(session: Session, follower: str, except_corpora: Sequence[str]) -> pb.FollowChangesResponse | None:
+    """The next changes of the corpus that this follower turned to least recently."""
+    behind = sa.select(Corpus, Cursor.position).join(Cursor, Cursor.corpus_id == Corpus.id)
+    behind = behind.where(Cursor.follower == follower, Cursor.position < Corpus.position)
+    found = session.execute(behind.where(Corpus.name.not_in(except_corpora)).order_by(Cursor.time)).first()
+    if found is None:
+        return None
+    corpus, position = found
+    response, size = pb.FollowChangesResponse(corpus=corpus.name), 0
+    later = sa.select(Change).where(Change.corpus_id == corpus.id, Change.position > position)
+    for change in session.scalars(later.order_by(Change.position).limit(BATCH_CHANGES)).all():
+        if size < BATCH_BYTES:
+            response.changes.add(
+                position=change.position,
+                kind=pb.Change.Kind.Value(change.kind),
+                subject=change.subject,
+                sentence_ids=change.sentence_ids,
+            )
+            size += len(change.sentence_ids)
+    return response
+
+
+def advance(jobs: Jobs, session: Session, corpus: Corpus, follower: str, position: int) -> None:
+    """Moves a cursor, and ends the imports and deletions that every follower has now passed."""
+    before = passed(session, corpus)
+    cursor = session.get_one(Cursor, (corpus.id, follower))
+    cursor.position, cursor.time = max(cursor.position, min(position, corpus.position)), time.time()
+    after = passed(session, corpus)
+    if after > before:
+        done = sa.update(Change).where(
+            Change.corpus_id == corpus.id, Change.position.between(before + 1, after)
+        )
+        session.execute(done.values(sentence_ids=b""))
+        jobs.settle(session, corpus.name, after)

@@ -1,0 +1,170 @@
+"""An import, from the stored file to the visible document."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+from typing import IO
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.common import names
+from snowsift.common.errors import Cancelled, FailedPrecondition, UnreadableFile
+from snowsift.common.runtime import reading
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.jobs.ledger import Step
+from snowsift.common.runtime.jobs.running import Run
+from snowsift.common.runtime.jobs.tables import Job
+from snowsift.corpus import catalog, encoding, uploads
+from snowsift.corpus.revisions import Placement, Reading
+from snowsift.corpus.uploads import Upload
+from snowsift.internal.v1.ocr_pb2 import InspectFileRequest, PageList, ReadPagesRequest
+from snowsift.v1.corpus_pb2 import ImportDocumentRequest
+from snowsift.v1.corpus_pb2 import ImportDocumentResponse as Response
+from snowsift.v1.ocr_pb2 import Page
+
+KIND = "import"
+# A crash loses no more than this many pages of a task's work.
+PAGES_PER_TASK = 4
+
+
+class Importer:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    def accept(self, header: ImportDocumentRequest, chunks: Iterable[bytes]) -> Job:
+        """Stores a file and records its job. A file that is too large is recorded as unreadable."""
+        uploads.check(header)
+        with self._runtime.database.read() as session:
+            catalog.get_corpus(session, header.parent)
+        try:
+            with uploads.received(header, chunks) as (upload, file):
+                return self._accept(upload, file, header.request_id)
+        except UnreadableFile as error:
+            with self._runtime.database.write() as session:
+                job = self._start(session, uploads.described(header, ""), header.request_id)
+                self._runtime.jobs.fail(session, job, error)
+            return job
+
+    def retry(self, name: str, request_id: str) -> Job:
+        corpus, document_id = names.split_document(name)
+        with self._runtime.database.write() as session:
+            document, _ = catalog.get_document(session, catalog.get_corpus(session, corpus), document_id)
+            upload = Upload(**document.upload)
+            if not upload.sha256:
+                raise FailedPrecondition(
+                    f"The file was not stored, so it must be sent again. {document.error}"
+                )
+            return self._without_reading(session, upload, request_id) or self._start(
+                session, upload, request_id
+            )
+
+    def inspect(self, run: Run) -> None:
+        """Reads a short file at once, and has a long one read by page range."""
+        upload = Upload(**run.arguments["upload"])
+        found = self._runtime.peers.stored_files.InspectFile(
+            InspectFileRequest(blob=upload.original, file_name=upload.file_name)
+        )
+        known = run.arguments | {"media_type": found.media_type, "page_count": found.page_count}
+        if found.page_count <= PAGES_PER_TASK or found.media_type == "text/plain":
+            self._commit(run, upload, self._read(run, upload, 1, found.page_count), found.media_type)
+            return
+        ranges = [
+            Step("corpus.read", "ingest", known | {"first": first}, f"{first:09}")
+            for first in range(1, found.page_count + 1, PAGES_PER_TASK)
+        ]
+        with run.ending() as end:
+            end.progress(0, found.page_count, "pages")
+            end.then(Step("corpus.assemble", "ingest", known), after=ranges)
+
+    def read_range(self, run: Run) -> None:
+        first = run.arguments["first"]
+        last = min(first + PAGES_PER_TASK - 1, run.arguments["page_count"])
+        pages = self._read(run, Upload(**run.arguments["upload"]), first, last)
+        with run.ending() as end:
+            end.progress(last - first + 1)
+            end.report(PageList(pages=pages).SerializeToString())
+
+    def assemble(self, run: Run) -> None:
+        pages = [page for result in run.results() for page in PageList.FromString(result).pages]
+        self._commit(run, Upload(**run.arguments["upload"]), pages, run.arguments["media_type"])
+
+    def clean_up(self, run: Run) -> None:
+        """Lists a file that failed with its cause, so that its case does not pass for fully read."""
+        error = run.job_error
+        with run.ending() as end:
+            placement = Placement(self._runtime.database, end.session, Upload(**run.arguments["upload"]))
+            if not isinstance(error, Cancelled):
+                placement.apply(error=error.message)
+            end.finish_job(after=placement.awaited())
+            spare = placement.spare_originals()
+        self._runtime.blobs.delete(spare)
+
+    def _accept(self, upload: Upload, file: IO[bytes], request_id: str) -> Job:
+        with self._runtime.database.write() as session:
+            if job := self._without_reading(session, upload, request_id):
+                return job
+        self._runtime.blobs.put(upload.original, file)
+        with self._runtime.database.write() as session:
+            return self._start(session, upload, request_id)
+
+    def _without_reading(self, session: Session, upload: Upload, request_id: str) -> Job | None:
+        """The job, where it exists already or there is nothing to read."""
+        jobs, target = self._runtime.jobs, names.document(upload.corpus, upload.document_id)
+        if job := jobs.find(session, upload.corpus, KIND, request_id, self._key(session, upload)):
+            return job
+        placement = Placement(self._runtime.database, session, upload)
+        if placement.needs_reading:
+            return None
+        job = jobs.start(session, upload.corpus, KIND, target, None, request_id=request_id)
+        jobs.finish(session, job, placement.apply(), placement.awaited())
+        return job
+
+    def _start(self, session: Session, upload: Upload, request_id: str) -> Job:
+        arguments = {"upload": asdict(upload)}
+        return self._runtime.jobs.start(
+            session,
+            upload.corpus,
+            KIND,
+            names.document(upload.corpus, upload.document_id),
+            Step("corpus.inspect", "ingest", arguments),
+            request_id=request_id,
+            key=self._key(session, upload),
+            clean_up=Step("corpus.clean_up", "ingest", arguments),
+        )
+
+    def _key(self, session: Session, upload: Upload) -> str:
+        """Lets the same file, sent again, join its running import, unless another file came in between."""
+        key = names.storage_key(json.dumps(asdict(replace(upload, arrival="", original=""))))
+        imports = sa.select(Job.key).filter_by(
+            target=names.document(upload.corpus, upload.document_id), kind=KIND
+        )
+        keys = session.scalars(imports.order_by(Job.id.desc())).all()
+        return "" if key in keys[1:] else key
+
+    def _read(self, run: Run, upload: Upload, first: int, last: int) -> list[Page]:
+        request = ReadPagesRequest(
+            blob=upload.original, file_name=upload.file_name, first_page=first, last_page=last
+        )
+        pages = []
+        for response in self._runtime.peers.stored_files.ReadPages(request):
+            run.check()
+            pages.append(response.page)
+        return pages
+
+    def _commit(self, run: Run, upload: Upload, pages: Sequence[Page], media_type: str) -> None:
+        runtime = self._runtime
+        segments = reading.segment(runtime.peers.segmentation, pages, upload.keep_all)
+        shard = encoding.write_shard(
+            runtime, upload.corpus, upload.document_id, run.job.id, segments.sentences
+        )
+        rotations = {str(page.number): page.rotation for page in pages if page.rotation}
+        read = Reading(run.job.id, media_type, pages[-1].number, reading.problems(pages), rotations, segments)
+        with run.ending() as end:
+            placement = Placement(runtime.database, end.session, upload)
+            response = placement.apply(read)
+            end.progress(0, read.page_count, "pages")
+            end.finish_job(response, placement.awaited())
+            spare = placement.spare_originals()
+        kept = response.outcome in (Response.OUTCOME_ADDED, Response.OUTCOME_REPLACED)
+        runtime.blobs.delete(spare if kept else {shard, *spare})

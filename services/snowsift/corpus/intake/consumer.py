@@ -1,0 +1,82 @@
+"""Takes Celery messages off the intake broker.
+
+It reads them with Kombu, Celery's transport, and is no Celery worker. A worker would obey a message's
+callbacks and remote commands, and would log and drop what it cannot decode, where we park it.
+"""
+
+import json
+import logging
+import threading
+from contextlib import suppress
+from typing import Any
+
+import kombu
+
+from snowsift.common.errors import Unavailable
+from snowsift.common.runtime import statuses
+from snowsift.corpus.intake.desk import Desk
+
+TASK = "snowsift.intake"
+# Celery's default, so that a producer needs no routing.
+QUEUE = "celery"
+MAX_MESSAGE_BYTES = 256_000
+_log = logging.getLogger("snowsift")
+
+
+def consume(url: str, desk: Desk, stopping: threading.Event) -> None:
+    """Runs until `stopping` is set. A message is acknowledged only once its job or its refusal is stored."""
+
+    def take(message: Any) -> None:
+        while not stopping.is_set():
+            try:
+                desk.take(*_decoded(message))
+            except Unavailable:
+                stopping.wait(1)
+            else:
+                message.ack()
+                return
+
+    options = {"visibility_timeout": 60, "socket_timeout": 10, "socket_connect_timeout": 3, "max_retries": 0}
+    while not stopping.is_set():
+        connection = kombu.Connection(url, transport_options=options)
+        outages = (
+            *connection.connection_errors,
+            *connection.channel_errors,
+            kombu.exceptions.OperationalError,
+        )
+        try:
+            queue = kombu.Queue(QUEUE, kombu.Exchange(QUEUE), QUEUE)
+            with connection, kombu.Consumer(connection, [queue], on_message=take, prefetch_count=1):
+                while not stopping.is_set():
+                    with suppress(TimeoutError):
+                        connection.drain_events(timeout=1)
+        except outages:
+            _log.warning("The intake broker cannot be reached. Trying again.")
+            stopping.wait(1)
+        except Exception as error:
+            # Kombu has already taken the entry off the queue.
+            statuses.expected(error)
+            with suppress(Unavailable):
+                desk.take("", None, "An entry in the queue was not a Celery message.")
+
+
+def _decoded(message: Any) -> tuple[str, Any, str]:
+    """The message's id, its one argument, and what is wrong with its form."""
+    headers = message.headers or {}
+    message_id, raw = str(headers.get("id", "")), message.body or b""
+    if len(raw) > MAX_MESSAGE_BYTES:
+        return (
+            message_id,
+            None,
+            f"The message is larger than {MAX_MESSAGE_BYTES:,} bytes. Name a file; do not send it.",
+        )
+    try:
+        arguments, keywords, _ = json.loads(raw)
+        (body,) = list(arguments) + ([keywords] if keywords else [])
+    except (ValueError, TypeError, RecursionError):
+        return (
+            message_id,
+            None,
+            "The body must be JSON in Celery's protocol 2, with one object as the argument.",
+        )
+    return message_id, body, "" if headers.get("task") == TASK else f"The only task on this broker is {TASK}."

@@ -1,0 +1,128 @@
+"""What happens to an intake message: it becomes a job or is parked, and the job ends in a receipt."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from snowsift.common import names
+from snowsift.common.errors import AlreadyExists, FailedPrecondition, InvalidArgument, Unavailable
+from snowsift.common.limits import check_file_size
+from snowsift.common.runtime import calls
+from snowsift.common.runtime.blobs import Blobs
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.database import insert_missing
+from snowsift.common.runtime.jobs.ledger import Step
+from snowsift.common.runtime.jobs.running import Run
+from snowsift.common.runtime.jobs.tables import Job
+from snowsift.common.runtime.settings import Inbox
+from snowsift.corpus import catalog
+from snowsift.corpus.importing import Importer
+from snowsift.corpus.intake import inboxes, receipts
+from snowsift.corpus.intake.message import Message, parse
+from snowsift.corpus.tables import ParkedMessage, Receipt
+from snowsift.v1 import intake_pb2 as pb
+
+
+class Desk:
+    def __init__(self, runtime: Runtime, configured: Mapping[str, Inbox]) -> None:
+        self._runtime, self._database, self._inboxes = runtime, runtime.database, configured
+        self._store = cache(Blobs)
+
+    def take(self, message_id: str, body: Any, fault: str = "") -> None:
+        """Records a job for the message, or parks it. `fault` says why it could not even be decoded."""
+        digest = names.storage_key(json.dumps(body, sort_keys=True, default=repr) + fault)
+        message_id = message_id if re.fullmatch("[A-Za-z0-9_-]{1,128}", message_id) else digest
+        try:
+            if fault:
+                raise InvalidArgument(fault)
+            message = parse(body, self._inboxes)
+        except InvalidArgument as error:
+            self._park(digest, message_id, body, error.message)
+            return
+        arguments = {"message": message.model_dump(), "message_id": message_id}
+        with calls.serving(calls.Call(f"inbox {message.inbox}")), self._database.write() as session:
+            with suppress(AlreadyExists):
+                catalog.create_corpus(session, message.corpus_name, "")
+            self._runtime.jobs.start(
+                session,
+                message.corpus_name,
+                "intake",
+                names.document(message.corpus_name, message.id),
+                Step("corpus.fetch", "ingest", arguments),
+                key=f"intake {digest}",
+                clean_up=Step("corpus.refuse", "ingest", arguments),
+            )
+
+    def fetch(self, run: Run) -> None:
+        """Copies the file and starts its import, unless this revision has been accepted before."""
+        message = Message(**run.arguments["message"])
+        with self._database.read() as session:
+            receipt = receipts.find(session, message.corpus_name, message.id, message.revision)
+        job_id = receipt.job_id if receipt else self._accept(message)
+        self._write_receipt(message)
+        with run.ending() as end:
+            end.then_await(end.session.get_one(Job, job_id), Step("corpus.conclude", "ingest", run.arguments))
+            end.job.clean_up = None
+            end.beyond_cancelling()
+
+    def conclude(self, run: Run) -> None:
+        receipt = self._write_receipt(Message(**run.arguments["message"]))
+        with run.ending() as end:
+            end.finish_job(receipt)
+
+    def refuse(self, run: Run) -> None:
+        body = run.arguments["message"]
+        self._park(Message(**body).key, run.arguments["message_id"], body, run.job_error.message)
+        with run.ending() as end:
+            end.finish_job()
+
+    def _accept(self, message: Message) -> str:
+        header = message.header()
+        header.size_bytes, chunks = inboxes.open_file(self._store(self._inbox(message).url), message)
+        check_file_size(header.size_bytes)
+        job = Importer(self._runtime).accept(header, chunks)
+        row = {"corpus": header.parent, "document_id": message.id, "sender_revision": message.revision}
+        with self._database.write() as session:
+            insert_missing(
+                session, Receipt, [row | {"inbox": message.inbox, "job_id": job.id, "time": time.time()}]
+            )
+            session.execute(sa.delete(ParkedMessage).filter_by(key=message.key))
+        return job.id
+
+    def _write_receipt(self, message: Message) -> pb.Receipt:
+        with self._database.read() as session:
+            row = session.get_one(Receipt, (message.corpus_name, message.id, message.revision))
+            receipt = receipts.receipt_message(session, row)
+        self._store(self._inbox(message).outbox).put(message.receipt_path, receipts.as_file(receipt))
+        return receipt
+
+    def _park(self, key: str, message_id: str, body: Any, cause: str) -> None:
+        """Keeps of the message only what is known to be a name, and tells its sender where one is known."""
+        given = (
+            {name: value for name, value in body.items() if isinstance(value, str)}
+            if isinstance(body, dict)
+            else {}
+        )
+        parked = pb.ParkedMessage(message_id=message_id, cause=cause)
+        with suppress(InvalidArgument):
+            parked.document_id = names.checked_document_id(given.get("id", ""))
+        if inbox := self._inboxes.get(given.get("inbox", "")):
+            parked.inbox = given["inbox"]
+            parked.corpus = f"corpora/{given['corpus']}" if given.get("corpus") in inbox.corpora else ""
+        with self._database.write() as session:
+            receipts.park(session, key, parked)
+        if inbox:
+            # An outbox that is down must not hold up the queue. The row is there, and the sender resends.
+            with suppress(Unavailable):
+                self._store(inbox.outbox).put(f"_refused/{key}.json", receipts.as_file(parked))
+
+    def _inbox(self, message: Message) -> Inbox:
+        if message.inbox not in self._inboxes:
+            raise FailedPrecondition(f"This worker's SNOWSIFT_INBOXES has no inbox {message.inbox}.")
+        return self._inboxes[message.inbox]

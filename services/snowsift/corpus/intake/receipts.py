@@ -1,0 +1,61 @@
+"""Receipts and parked messages, in the database and in outboxes."""
+
+import time
+
+import sqlalchemy as sa
+from google.protobuf import json_format
+from google.protobuf.message import Message
+from sqlalchemy.orm import Session
+
+from snowsift.common import names
+from snowsift.common.runtime import requests
+from snowsift.common.runtime.database import insert_missing
+from snowsift.common.runtime.jobs.operations import operation
+from snowsift.common.runtime.jobs.tables import Job
+from snowsift.corpus.tables import ParkedMessage, Receipt
+from snowsift.v1 import intake_pb2 as pb
+from snowsift.v1.corpus_pb2 import ImportDocumentResponse
+
+
+def find(session: Session, corpus: str, document_id: str, sender_revision: int) -> Receipt | None:
+    query = sa.select(Receipt).filter_by(corpus=corpus, document_id=document_id)
+    query = query.filter_by(sender_revision=sender_revision) if sender_revision else query
+    return session.scalar(query.order_by(Receipt.sender_revision.desc()).limit(1))
+
+
+def receipt_message(session: Session, receipt: Receipt) -> pb.Receipt:
+    imported, response = operation(session.get_one(Job, receipt.job_id)), ImportDocumentResponse()
+    imported.response.Unpack(response)
+    ended = pb.Receipt.STATE_FAILED if imported.HasField("error") else pb.Receipt.STATE_IMPORTED
+    return pb.Receipt(
+        name=names.document(receipt.corpus, receipt.document_id),
+        document_id=receipt.document_id,
+        sender_revision=receipt.sender_revision,
+        state=ended if imported.done else pb.Receipt.STATE_ACCEPTED,
+        outcome=response.outcome,
+        error=imported.error.message,
+        operation=imported.name,
+        accept_time=requests.timestamp(receipt.time),
+    )
+
+
+def park(session: Session, key: str, parked: pb.ParkedMessage) -> None:
+    fields = ("message_id", "inbox", "corpus", "document_id", "cause")
+    values = {field: getattr(parked, field) for field in fields} | {"time": time.time()}
+    insert_missing(session, ParkedMessage, [{"key": key, **values}])
+    session.execute(sa.update(ParkedMessage).filter_by(key=key).values(values))
+
+
+def parked_message(row: ParkedMessage) -> pb.ParkedMessage:
+    return pb.ParkedMessage(
+        message_id=row.message_id,
+        inbox=row.inbox,
+        corpus=row.corpus,
+        document_id=row.document_id,
+        cause=row.cause,
+        park_time=requests.timestamp(row.time),
+    )
+
+
+def as_file(message: Message) -> bytes:
+    return json_format.MessageToJson(message, preserving_proto_field_name=True).encode() + b"\n"

@@ -1,0 +1,40 @@
+"""IntakeService."""
+
+import grpc
+import sqlalchemy as sa
+
+from snowsift.common import names
+from snowsift.common.errors import NotFound
+from snowsift.common.runtime import requests
+from snowsift.common.runtime.database import Database
+from snowsift.corpus.intake import receipts
+from snowsift.corpus.tables import ParkedMessage
+from snowsift.v1 import intake_pb2 as pb
+from snowsift.v1.intake_pb2_grpc import IntakeServiceServicer
+
+
+class IntakeServicer(IntakeServiceServicer):
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def GetReceipt(self, request: pb.GetReceiptRequest, context: grpc.ServicerContext) -> pb.Receipt:
+        corpus, document_id = names.split_document(request.name)
+        with self._database.read() as session:
+            if receipt := receipts.find(session, corpus, document_id, request.sender_revision):
+                return receipts.receipt_message(session, receipt)
+        raise NotFound(f"{document_id} has no such receipt. Send its message again.")
+
+    def ListParkedMessages(
+        self, request: pb.ListParkedMessagesRequest, context: grpc.ServicerContext
+    ) -> pb.ListParkedMessagesResponse:
+        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
+        query = sa.select(ParkedMessage).where(ParkedMessage.id > after).order_by(ParkedMessage.id)
+        if request.parent != names.EVERY_CORPUS:
+            query = query.filter_by(corpus=names.corpus(request.parent, "parent"))
+        with self._database.read() as session:
+            rows, token = requests.page(
+                session.scalars(query.limit(size + 1)).all(), size, lambda row: row.id
+            )
+        return pb.ListParkedMessagesResponse(
+            messages=map(receipts.parked_message, rows), next_page_token=token
+        )

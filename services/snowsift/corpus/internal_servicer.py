@@ -1,0 +1,97 @@
+"""CorpusStoreService and ChangeLogService, which only other services call."""
+
+import time
+
+import grpc
+import sqlalchemy as sa
+from google.longrunning.operations_pb2 import Operation
+from google.protobuf.empty_pb2 import Empty
+
+from snowsift.common import names
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.jobs.operations import operation
+from snowsift.corpus import catalog, changes, sentences, upkeep
+from snowsift.corpus.tables import Document
+from snowsift.internal.v1 import corpus_pb2 as pb
+from snowsift.internal.v1.corpus_pb2_grpc import ChangeLogServiceServicer, CorpusStoreServiceServicer
+
+Context = grpc.ServicerContext
+FOLLOW_SECONDS = 2
+
+
+class CorpusStoreServicer(CorpusStoreServiceServicer):
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime, self._database = runtime, runtime.database
+
+    def ListStoredDocuments(
+        self, request: pb.ListStoredDocumentsRequest, context: Context
+    ) -> pb.ListStoredDocumentsResponse:
+        order = [Document.case_id, Document.sender_id] if request.by_case else [Document.sender_id]
+        after = [request.after_case, request.after_id][-len(order) :]
+        with self._database.read() as session:
+            corpus = catalog.get_corpus(session, request.parent)
+            query = catalog.documents(corpus).where(sa.tuple_(*order) > tuple(after)).order_by(*order)
+            if request.document_ids:
+                query = query.where(Document.sender_id.in_(list(request.document_ids)))
+            rows = catalog.listed(session, query.limit(request.page_size + 1))
+        response = pb.ListStoredDocumentsResponse(
+            more=len(rows) > request.page_size, position=corpus.position
+        )
+        for document, revision in rows[: request.page_size]:
+            message = catalog.document_message(corpus, document, revision)
+            message.details.metadata.clear()
+            key = revision.key if revision else ""
+            response.documents.add(document=message, revision_key=key, position=document.position)
+        return response
+
+    def GetOccurrences(
+        self, request: pb.GetOccurrencesRequest, context: Context
+    ) -> pb.GetOccurrencesResponse:
+        with self._database.read() as session:
+            corpus = catalog.get_corpus(session, request.parent)
+            return pb.GetOccurrencesResponse(occurrences=sentences.at_places(session, corpus, request.places))
+
+    def LocateSentences(
+        self, request: pb.LocateSentencesRequest, context: Context
+    ) -> pb.LocateSentencesResponse:
+        with self._database.read() as session:
+            corpus = catalog.get_corpus(session, request.parent)
+            return sentences.locate(session, corpus, list(request.sentence_ids), request.document_id)
+
+    def ListSentences(self, request: pb.ListSentencesRequest, context: Context) -> pb.ListSentencesResponse:
+        with self._database.read() as session:
+            corpus = catalog.get_corpus(session, request.parent)
+            return pb.ListSentencesResponse(
+                sentences=sentences.current_after(session, corpus, request.after_id)
+            )
+
+    def RebuildShards(self, request: pb.RebuildShardsRequest, context: Context) -> Operation:
+        return operation(upkeep.start_rebuild(self._runtime, request.parent))
+
+
+class ChangeLogServicer(ChangeLogServiceServicer):
+    def __init__(self, runtime: Runtime) -> None:
+        self._jobs, self._database = runtime.jobs, runtime.database
+
+    def FollowChanges(self, request: pb.FollowChangesRequest, context: Context) -> pb.FollowChangesResponse:
+        def look() -> pb.FollowChangesResponse | None:
+            with self._database.read() as session:
+                return changes.unread(session, request.follower, list(request.except_corpora))
+
+        end = time.monotonic() + FOLLOW_SECONDS
+        found = self._database.watch(
+            changes.CHANGED, look, lambda: time.monotonic() < end and context.is_active()
+        )
+        return found or pb.FollowChangesResponse()
+
+    def PassChanges(self, request: pb.PassChangesRequest, context: Context) -> Empty:
+        with self._database.write() as session:
+            corpus = catalog.get_corpus(session, request.parent, lock=True)
+            changes.advance(self._jobs, session, corpus, request.follower, request.position)
+        return Empty()
+
+    def AnnouncePromotion(self, request: pb.AnnouncePromotionRequest, context: Context) -> Empty:
+        with self._database.write() as session:
+            corpus = catalog.get_corpus(session, names.corpus_of(request.name), lock=True)
+            changes.record(self._database, session, corpus, pb.Change.KIND_PROMOTED, request.name)
+        return Empty()

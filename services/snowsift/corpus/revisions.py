@@ -1,0 +1,170 @@
+"""What an upload does to its document, in the one transaction that makes it visible."""
+
+import time
+from dataclasses import asdict, dataclass, replace
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.common.runtime import calls
+from snowsift.common.runtime.database import Database
+from snowsift.corpus import catalog, changes, sentences
+from snowsift.corpus.tables import Document, Revision, RevisionText
+from snowsift.corpus.uploads import Upload
+from snowsift.internal.v1.corpus_pb2 import Change
+from snowsift.v1.corpus_pb2 import ImportDocumentResponse as Response
+from snowsift.v1.corpus_pb2 import PageProblem
+from snowsift.v1.segmentation_pb2 import SegmentResponse
+
+_CHANGES = {
+    Response.OUTCOME_ADDED: Change.KIND_ADDED,
+    Response.OUTCOME_REPLACED: Change.KIND_REPLACED,
+    Response.OUTCOME_UPDATED: Change.KIND_UPDATED,
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What was made of a file."""
+
+    key: str
+    media_type: str
+    page_count: int
+    problems: list[PageProblem]
+    rotations: dict[str, float]
+    segments: SegmentResponse
+
+
+class Placement:
+    """An upload beside its document as that stands. It holds the corpus's lock."""
+
+    def __init__(self, database: Database, session: Session, upload: Upload) -> None:
+        self._database, self._session, self._upload = database, session, upload
+        self._corpus = catalog.get_corpus(session, upload.corpus, lock=True)
+        self._document, self._revision = catalog.find_document(session, self._corpus, upload.document_id)
+        self._before = Upload(**self._document.upload) if self._document else None
+
+    @property
+    def needs_reading(self) -> bool:
+        """False when the upload is out of date, or has been read before with no page failing."""
+        read_whole = self._revision and not any(failed for _, _, failed in self._revision.problems)
+        return not self._is_superseded and not (self._is_current_file and read_whole)
+
+    def apply(self, reading: Reading | None = None, error: str = "") -> Response:
+        """Stores the reading, or the reason why there is none, and the details."""
+        if self._document and self._is_superseded:
+            return self._response(self._document, Response.OUTCOME_SUPERSEDED)
+        document, changed = self._update_document(error)
+        outcome = Response.OUTCOME_UPDATED if changed else Response.OUTCOME_UNCHANGED
+        touched: set[str] = set()
+        if reading and self._differs(reading):
+            outcome = Response.OUTCOME_REPLACED if self._revision else Response.OUTCOME_ADDED
+            touched = self._add_revision(document, reading)
+        if outcome in _CHANGES:
+            document.updater, document.update_time = calls.current().user, time.time()
+            document.position = changes.record(
+                self._database, self._session, self._corpus, _CHANGES[outcome], document.sender_id, touched
+            )
+        return self._response(document, outcome)
+
+    def awaited(self) -> int | None:
+        """The position that the followers must pass before the import is done."""
+        return changes.awaited(self._session, self._corpus, self._document.position if self._document else 0)
+
+    def spare_originals(self) -> set[str]:
+        """This upload's file and the one before, where nothing refers to them any more."""
+        spare = {upload.original for upload in (self._upload, self._before) if upload}
+        if self._document:
+            used = sa.select(Revision.original).filter_by(document_id=self._document.id)
+            spare -= {self._document.upload["original"], *self._session.scalars(used)}
+        return spare
+
+    @property
+    def _is_superseded(self) -> bool:
+        return self._before is not None and self._upload.is_older_than(self._before)
+
+    @property
+    def _is_current_file(self) -> bool:
+        upload, revision = self._upload, self._revision
+        return revision is not None and (revision.sha256, revision.keep_all) == (
+            upload.sha256,
+            upload.keep_all,
+        )
+
+    def _differs(self, reading: Reading) -> bool:
+        if self._revision is None or not self._is_current_file:
+            return True
+        stored = self._session.get_one(RevisionText, self._revision.id)
+        return (stored.text, self._revision.problems) != (reading.segments.text, _rows(reading.problems))
+
+    def _update_document(self, error: str) -> tuple[Document, bool]:
+        upload = self._upload
+        if self._revision and self._is_current_file:
+            upload = replace(upload, original=self._revision.original)
+        if self._before:
+            # A file without a number must not open the way for an old numbered one.
+            upload = replace(upload, sender_revision=upload.sender_revision or self._before.sender_revision)
+        document = self._document = self._document or Document(
+            corpus_id=self._corpus.id,
+            sender_id=upload.document_id,
+            case_id="",
+            type="",
+            date="",
+            free_metadata={},
+            position=0,
+            updater="",
+            update_time=0,
+        )
+        values = {
+            "case_id": upload.case_id or document.case_id,
+            "type": upload.type or document.type,
+            "date": upload.date or document.date,
+            "free_metadata": document.free_metadata | upload.metadata,
+            "error": error,
+        }
+        changed = any(getattr(document, column) != value for column, value in values.items())
+        for column, value in {**values, "upload": asdict(upload)}.items():
+            setattr(document, column, value)
+        self._session.add(document)
+        self._session.flush()
+        return document, changed
+
+    def _add_revision(self, document: Document, reading: Reading) -> set[str]:
+        """Returns the ids of the sentences that the document gained or lost."""
+        old, found = self._revision, reading.segments.sentences
+        had = sentences.ids_in(self._session, Revision.id == old.id) if old else set()
+        if old:
+            old.current = False
+        revision = self._revision = Revision(
+            key=reading.key,
+            document_id=document.id,
+            number=old.number + 1 if old else 1,
+            current=True,
+            original=document.upload["original"],
+            sha256=self._upload.sha256,
+            keep_all=self._upload.keep_all,
+            media_type=reading.media_type,
+            page_count=reading.page_count,
+            occurrence_count=len(found),
+            problems=_rows(reading.problems),
+            rotations=reading.rotations,
+            creator=calls.current().user,
+            create_time=time.time(),
+        )
+        self._session.add(revision)
+        self._session.flush()
+        paragraphs = SegmentResponse(paragraphs=reading.segments.paragraphs).SerializeToString()
+        self._session.add(
+            RevisionText(revision_id=revision.id, text=reading.segments.text, paragraphs=paragraphs)
+        )
+        sentences.store(self._session, self._corpus, revision, found)
+        return had ^ {each.sentence_id for each in found}
+
+    def _response(self, document: Document, outcome: Response.Outcome.ValueType) -> Response:
+        return Response(
+            document=catalog.document_message(self._corpus, document, self._revision), outcome=outcome
+        )
+
+
+def _rows(problems: list[PageProblem]) -> list[list[object]]:
+    return [[problem.page, problem.cause, problem.failed] for problem in problems]

@@ -1,0 +1,126 @@
+"""Stores, finds and removes sentences and their occurrences."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session, aliased
+
+from snowsift.common import names
+from snowsift.common.runtime.database import batched, insert_missing
+from snowsift.common.text.identity import normalize
+from snowsift.corpus.tables import Corpus, Document, Occurrence, Revision, Sentence
+from snowsift.internal.v1.corpus_pb2 import LocateSentencesResponse, Place
+from snowsift.v1 import common_pb2 as pb
+
+_OF_SENTENCE = (Occurrence.corpus_id == Sentence.corpus_id) & (Occurrence.sentence_id == Sentence.id)
+
+
+def store(session: Session, corpus: Corpus, revision: Revision, found: Sequence[pb.Occurrence]) -> None:
+    texts = {each.sentence_id: normalize(each.text) for each in found}
+    shared = {"corpus_id": corpus.id, "first_revision_key": revision.key}
+    insert_missing(session, Sentence, [{"id": id_, "text": text, **shared} for id_, text in texts.items()])
+    rows = [
+        {
+            "revision_id": revision.id,
+            "index": each.index,
+            "corpus_id": corpus.id,
+            "sentence_id": each.sentence_id,
+            "start": each.start,
+            "end": each.end,
+            "page": each.page,
+            "regions": pb.Occurrence(regions=each.regions).SerializeToString(),
+            "text": None if each.text == texts[each.sentence_id] else each.text,
+        }
+        for each in found
+    ]
+    insert_missing(session, Occurrence, rows)
+
+
+def ids_in(session: Session, *revisions: sa.ColumnElement[bool]) -> set[str]:
+    """The ids of the sentences in the revisions that meet the conditions."""
+    return set(session.scalars(sa.select(Occurrence.sentence_id).join(Revision).where(*revisions)))
+
+
+def remove_unused(session: Session, corpus: Corpus, ids: Sequence[str]) -> None:
+    unused = sa.delete(Sentence).where(Sentence.corpus_id == corpus.id, ~sa.exists().where(_OF_SENTENCE))
+    for some in batched(ids):
+        session.execute(unused.where(Sentence.id.in_(some)).execution_options(synchronize_session=False))
+
+
+def of_revision(
+    session: Session, corpus: Corpus, revision_key: str, indices: Sequence[int] | None = None
+) -> Iterator[pb.Occurrence]:
+    """A revision's sentences in order: all of them, or those at some indices."""
+    owner = sa.select(Revision.id, Revision.number, Document.sender_id).join(Document)
+    found = session.execute(
+        owner.where(Revision.key == revision_key, Document.corpus_id == corpus.id)
+    ).first()
+    if found is None:
+        return
+    revision_id, number, sender_id = found
+    text = sa.func.coalesce(Occurrence.text, Sentence.text)
+    query = (
+        sa.select(Occurrence, text).join(Sentence, _OF_SENTENCE).where(Occurrence.revision_id == revision_id)
+    )
+    if indices is not None:
+        query = query.where(Occurrence.index.in_(indices))
+    for row, words in session.execute(query.order_by(Occurrence.index)):
+        message = pb.Occurrence(
+            document=names.document(corpus.name, sender_id),
+            document_id=sender_id,
+            revision=number,
+            index=row.index,
+            sentence_id=row.sentence_id,
+            text=words,
+            start=row.start,
+            end=row.end,
+            page=row.page,
+        )
+        message.MergeFromString(row.regions)
+        yield message
+
+
+def at_places(session: Session, corpus: Corpus, places: Sequence[Place]) -> list[pb.Occurrence]:
+    wanted = defaultdict(list)
+    for place in places:
+        wanted[place.revision_key].append(place.index)
+    found = {
+        (key, each.index): each
+        for key, indices in wanted.items()
+        for each in of_revision(session, corpus, key, indices)
+    }
+    return [found.get((place.revision_key, place.index), pb.Occurrence()) for place in places]
+
+
+def locate(session: Session, corpus: Corpus, ids: Sequence[str], preferred: str) -> LocateSentencesResponse:
+    """Each sentence's earliest place: in the preferred document, else in a current revision, else in any."""
+    # A query for each choice stops at its first row, however many documents repeat the sentence.
+    first = sa.select(Occurrence.id).join(Revision).where(_OF_SENTENCE).order_by(Occurrence.id).limit(1)
+    choices = [first.where(Revision.current), first]
+    if preferred:
+        choices.insert(0, choices[0].join(Document).where(Document.sender_id == preferred))
+    place, revision = aliased(Occurrence), aliased(Revision)
+    best = sa.func.coalesce(*(choice.correlate(Sentence).scalar_subquery() for choice in choices))
+    chosen = sa.select(Sentence.id, Sentence.text, best.label("place"))
+    wanted = chosen.where(Sentence.corpus_id == corpus.id, Sentence.id.in_(ids)).subquery()
+    query = (
+        sa.select(wanted.c.id, wanted.c.text, revision.key, place.index, revision.current)
+        .join(place, place.id == wanted.c.place)
+        .join(revision, revision.id == place.revision_id)
+    )
+    response = LocateSentencesResponse()
+    for id_, text, key, index, current in session.execute(query):
+        response.sentences.add(
+            sentence_id=id_, text=text, place=Place(revision_key=key, index=index), current=current
+        )
+    return response
+
+
+def current_after(session: Session, corpus: Corpus, after_id: str) -> dict[str, str]:
+    """The next sentences, by id, that a current revision holds."""
+    held = sa.exists().where(_OF_SENTENCE, Revision.id == Occurrence.revision_id, Revision.current)
+    query = sa.select(Sentence.id, Sentence.text).where(
+        Sentence.corpus_id == corpus.id, Sentence.id > after_id
+    )
+    return dict(session.execute(query.where(held).order_by(Sentence.id).limit(5000)).all())

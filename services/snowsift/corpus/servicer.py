@@ -1,0 +1,100 @@
+"""CorpusService."""
+
+from collections.abc import Iterator
+
+import grpc
+import sqlalchemy as sa
+from google.longrunning.operations_pb2 import Operation
+
+from snowsift.common import names
+from snowsift.common.errors import Cancelled, NotFound
+from snowsift.common.runtime import requests
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.jobs.operations import operation
+from snowsift.corpus import catalog, sentences, upkeep
+from snowsift.corpus.importing import Importer
+from snowsift.corpus.tables import Corpus, Document, Revision, RevisionText
+from snowsift.v1 import corpus_pb2 as pb
+from snowsift.v1.corpus_pb2_grpc import CorpusServiceServicer
+from snowsift.v1.segmentation_pb2 import SegmentResponse
+
+Context = grpc.ServicerContext
+TEXT_PIECE = 250_000
+
+
+class CorpusServicer(CorpusServiceServicer):
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime, self._database = runtime, runtime.database
+        self._importer = Importer(runtime)
+
+    def CreateCorpus(self, request: pb.CreateCorpusRequest, context: Context) -> pb.Corpus:
+        name = f"corpora/{names.checked_id(request.corpus_id, 'corpus_id')}"
+        with self._database.write() as session:
+            return catalog.corpus_message(session, catalog.create_corpus(session, name, request.request_id))
+
+    def GetCorpus(self, request: pb.GetCorpusRequest, context: Context) -> pb.Corpus:
+        with self._database.read() as session:
+            return catalog.corpus_message(session, catalog.get_corpus(session, names.corpus(request.name)))
+
+    def ListCorpora(self, request: pb.ListCorporaRequest, context: Context) -> pb.ListCorporaResponse:
+        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
+        query = sa.select(Corpus).where(Corpus.name > after).order_by(Corpus.name).limit(size + 1)
+        with self._database.read() as session:
+            rows, token = requests.page(session.scalars(query).all(), size, lambda row: row.name)
+            corpora = [catalog.corpus_message(session, row) for row in rows]
+        return pb.ListCorporaResponse(corpora=corpora, next_page_token=token)
+
+    def ImportDocument(
+        self, request_iterator: Iterator[pb.ImportDocumentRequest], context: Context
+    ) -> Operation:
+        header = next(request_iterator)
+
+        def chunks() -> Iterator[bytes]:
+            yield header.chunk
+            yield from (request.chunk for request in request_iterator)
+            # A stream that its sender broke off can look like one that ended.
+            if not context.is_active():
+                raise Cancelled("The upload was broken off.")
+
+        return operation(self._importer.accept(header, chunks()))
+
+    def RetryDocument(self, request: pb.RetryDocumentRequest, context: Context) -> Operation:
+        return operation(self._importer.retry(request.name, request.request_id))
+
+    def GetDocument(self, request: pb.GetDocumentRequest, context: Context) -> pb.Document:
+        corpus_name, document_id = names.split_document(request.name)
+        with self._database.read() as session:
+            corpus = catalog.get_corpus(session, corpus_name)
+            return catalog.document_message(corpus, *catalog.get_document(session, corpus, document_id))
+
+    def ListDocuments(self, request: pb.ListDocumentsRequest, context: Context) -> pb.ListDocumentsResponse:
+        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
+        with self._database.read() as session:
+            corpus = catalog.get_corpus(session, names.corpus(request.parent, "parent"))
+            query = catalog.documents(corpus).where(Document.sender_id > after).order_by(Document.sender_id)
+            found = [
+                catalog.document_message(corpus, *row)
+                for row in catalog.listed(session, query.limit(size + 1))
+            ]
+        documents, token = requests.page(found, requests.fitting(found, size), lambda each: each.document_id)
+        return pb.ListDocumentsResponse(documents=documents, next_page_token=token)
+
+    def ReadDocument(self, request: pb.ReadDocumentRequest, context: Context) -> Iterator[SegmentResponse]:
+        corpus_name, document_id = names.split_document(request.name)
+        which = Revision.number == request.revision if request.revision else Revision.current
+        with self._database.read() as session:
+            corpus = catalog.get_corpus(session, corpus_name)
+            document, _ = catalog.get_document(session, corpus, document_id)
+            revision = session.scalar(sa.select(Revision).where(Revision.document_id == document.id, which))
+            if revision is None:
+                raise NotFound(f"{document_id} has no such revision. {document.error}".strip())
+            stored = session.get_one(RevisionText, revision.id)
+            found = list(sentences.of_revision(session, corpus, revision.key))
+        for start in range(0, len(stored.text), TEXT_PIECE):
+            yield SegmentResponse(text=stored.text[start : start + TEXT_PIECE])
+        yield from (SegmentResponse(sentences=some) for some in requests.in_messages(found))
+        paragraphs = SegmentResponse.FromString(stored.paragraphs).paragraphs
+        yield from (SegmentResponse(paragraphs=some) for some in requests.in_messages(paragraphs))
+
+    def DeleteDocument(self, request: pb.DeleteDocumentRequest, context: Context) -> Operation:
+        return operation(upkeep.start_deletion(self._runtime, request.name, request.request_id))

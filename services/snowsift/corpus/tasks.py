@@ -1,0 +1,27 @@
+"""The corpus service's task functions, by the names that stored tasks know them by."""
+
+from functools import partial
+
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.jobs.running import Functions
+from snowsift.corpus import upkeep
+from snowsift.corpus.importing import Importer
+from snowsift.corpus.intake.desk import Desk
+
+
+def functions(runtime: Runtime, desk: Desk) -> Functions:
+    importer = Importer(runtime)
+    return {
+        "corpus.inspect": importer.inspect,
+        "corpus.read": importer.read_range,
+        "corpus.assemble": importer.assemble,
+        "corpus.clean_up": importer.clean_up,
+        "corpus.fetch": desk.fetch,
+        "corpus.conclude": desk.conclude,
+        "corpus.refuse": desk.refuse,
+        "corpus.delete": partial(upkeep.delete_rows, runtime),
+        "corpus.erase": partial(upkeep.erase_files, runtime),
+        "corpus.plan_rebuild": partial(upkeep.plan_rebuild, runtime),
+        "corpus.rebuild": partial(upkeep.rebuild, runtime),
+        "corpus.end_rebuild": upkeep.end_rebuild,
+    }

@@ -1,0 +1,113 @@
+"""A file as it arrived, and the checks on what its sender says of it."""
+
+import datetime
+import hashlib
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO
+
+from snowsift.common import names
+from snowsift.common.errors import InvalidArgument
+from snowsift.common.limits import check_file_size
+from snowsift.common.runtime.jobs.ledger import new_id
+from snowsift.common.runtime.requests import checked_request_id, checked_text
+from snowsift.common.runtime.shards import document_folder
+from snowsift.v1.corpus_pb2 import DocumentDetails, ImportDocumentRequest
+
+MAX_METADATA_KEYS = 64
+MAX_METADATA_CHARACTERS = 16_000
+
+
+@dataclass(frozen=True)
+class Upload:
+    """Stored as JSON, in tasks and with documents: a new field needs a default."""
+
+    corpus: str
+    document_id: str
+    file_name: str
+    sha256: str
+    keep_all: bool
+    sender_revision: int
+    arrival: str
+    """Sorts by the time of arrival."""
+    original: str
+    """The file's key in the blob store."""
+    case_id: str
+    type: str
+    date: str
+    metadata: dict[str, str]
+
+    def is_older_than(self, other: "Upload") -> bool:
+        if self.sender_revision and other.sender_revision and self.sender_revision != other.sender_revision:
+            return self.sender_revision < other.sender_revision
+        return self.arrival < other.arrival
+
+
+def check(header: ImportDocumentRequest) -> None:
+    """Refuses a bad import before its bytes are taken."""
+    names.corpus(header.parent, "parent")
+    names.checked_document_id(header.document_id)
+    checked_text(header.file_name, "file_name", 1000)
+    checked_request_id(header.request_id)
+    if header.sender_revision < 0:
+        raise InvalidArgument("sender_revision cannot be negative.", field="sender_revision")
+    _check_details(header.details)
+
+
+@contextmanager
+def received(header: ImportDocumentRequest, chunks: Iterable[bytes]) -> Iterator[tuple[Upload, IO[bytes]]]:
+    """The upload, and its bytes in a file that has no name and so outlives no crash."""
+    check_file_size(header.size_bytes)
+    digest = hashlib.sha256()
+    with tempfile.TemporaryFile() as file:
+        for chunk in chunks:
+            check_file_size(file.tell() + len(chunk))
+            file.write(chunk)
+            digest.update(chunk)
+        if header.size_bytes not in (0, file.tell()):
+            message = (
+                f"{file.tell():,} bytes arrived, and not {header.size_bytes:,}. Is the file being written?"
+            )
+            raise InvalidArgument(message, field="size_bytes")
+        file.seek(0)
+        yield described(header, digest.hexdigest()), file
+
+
+def described(header: ImportDocumentRequest, sha256: str) -> Upload:
+    arrival = new_id()
+    return Upload(
+        corpus=header.parent,
+        document_id=header.document_id,
+        file_name=header.file_name or header.document_id,
+        sha256=sha256,
+        keep_all=header.keep_all,
+        sender_revision=header.sender_revision,
+        arrival=arrival,
+        original=f"{document_folder(header.parent, header.document_id)}/originals/{arrival}",
+        case_id=header.details.case_id.strip(),
+        type=header.details.type.strip(),
+        date=header.details.date,
+        metadata=dict(sorted(header.details.metadata.items())),
+    )
+
+
+def _check_details(details: DocumentDetails) -> None:
+    checked_text(details.case_id, "details.case_id", 200)
+    checked_text(details.type, "details.type", 200)
+    if details.date and not _is_date(details.date):
+        raise InvalidArgument(f"{details.date[:40]!r} is not a date as YYYY-MM-DD.", field="details.date")
+    if len(details.metadata) > MAX_METADATA_KEYS:
+        raise InvalidArgument(
+            f"Metadata can have {MAX_METADATA_KEYS} keys at most.", field="details.metadata"
+        )
+    joined = "".join(key + value for key, value in details.metadata.items())
+    checked_text(joined, "details.metadata", MAX_METADATA_CHARACTERS)
+
+
+def _is_date(text: str) -> bool:
+    try:
+        return datetime.date.fromisoformat(text).isoformat() == text
+    except ValueError:
+        return False
