@@ -1,0 +1,1 @@
+"""Scores texts, a file or a whole corpus."""

@@ -1,0 +1,132 @@
+"""Stores scores: for a whole corpus as a job, and for each change to it under its promoted models."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.common import names
+from snowsift.common.errors import FailedPrecondition, NotFound
+from snowsift.common.runtime import shards
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.database import batched, insert_missing
+from snowsift.common.runtime.jobs.ledger import Step
+from snowsift.common.runtime.jobs.running import Run
+from snowsift.common.runtime.jobs.tables import Job
+from snowsift.inference import feed, stored
+from snowsift.inference.extractors import NO_SENTENCES, Extractor, Extractors
+from snowsift.inference.stored import Judged
+from snowsift.inference.tables import Scores, StandingModel
+from snowsift.internal.v1.corpus_pb2 import Change, StoredDocument
+from snowsift.v1.inference_pb2 import FindingChange, ScoreCorpusResponse
+from snowsift.v1.training_pb2 import GetModelRequest
+
+DOCUMENTS_PER_TASK = 200
+
+
+class Scoring:
+    def __init__(self, runtime: Runtime, extractors: Extractors) -> None:
+        self._runtime, self._extractors = runtime, extractors
+
+    def start(self, session: Session, model: str, request_id: str = "") -> Job:
+        step = Step("inference.plan", "score")
+        return self._runtime.jobs.start(
+            session, names.corpus_of(model), "score", model, step, request_id=request_id
+        )
+
+    def plan(self, run: Run) -> None:
+        ids = [
+            each.document.document_id for each in shards.stored_documents(self._runtime.peers, run.job.corpus)
+        ]
+        parts = enumerate(batched(ids, DOCUMENTS_PER_TASK))
+        steps = [Step("inference.score", "score", {"documents": some}, str(number)) for number, some in parts]
+        with run.ending() as end:
+            end.progress(0, len(ids), "documents")
+            end.then(Step("inference.finish", "score"), after=steps)
+
+    def score(self, run: Run) -> None:
+        extractor, ids = self._extractors.get(run.job.target), run.arguments["documents"]
+        documents = list(shards.stored_documents(self._runtime.peers, run.job.corpus, ids))
+        judged = list(stored.judge(self._runtime, extractor, documents))
+        with run.ending() as end:
+            writer = feed.Writer(end.session, run.job.corpus)
+            _keep(end.session, writer, extractor, judged, FindingChange.CAUSE_PROMOTION)
+            end.progress(len(ids))
+            end.report()
+
+    def finish(self, run: Run) -> None:
+        with run.ending() as end:
+            end.finish_job(ScoreCorpusResponse(model=run.job.target, document_count=end.job.total_count))
+
+    def follow(self, corpus: str, changes: Sequence[Change]) -> None:
+        """Promotions come first. Their jobs score what is there now, and the rest is scored here."""
+        for change in changes:
+            if change.kind == Change.KIND_PROMOTED:
+                self._promote(corpus, change)
+        if others := [change for change in changes if change.kind != Change.KIND_PROMOTED]:
+            self._follow_documents(corpus, others)
+
+    def _promote(self, corpus: str, change: Change) -> None:
+        model = self._runtime.peers.training.GetModel(
+            GetModelRequest(name=f"{change.subject}/models/promoted")
+        )
+        with self._runtime.database.write() as session:
+            feed.Writer(session, corpus)
+            standing = session.get(StandingModel, change.subject)
+            if standing is None or standing.position < change.position:
+                session.merge(
+                    StandingModel(
+                        concept=change.subject, corpus=corpus, model=model.name, position=change.position
+                    )
+                )
+                self.start(session, model.name)
+
+    def _follow_documents(self, corpus: str, changes: Sequence[Change]) -> None:
+        with self._runtime.database.read() as session:
+            models = session.scalars(sa.select(StandingModel).filter_by(corpus=corpus)).all()
+        ids = sorted({change.subject for change in changes})
+        documents = list(shards.stored_documents(self._runtime.peers, corpus, ids))
+        extractors = [self._extractors.get(standing.model) for standing in models]
+        results = [(extractor, self._judge(extractor, documents)) for extractor in extractors]
+        current = [each.revision_key for each in documents]
+        with self._runtime.database.write() as session:
+            writer = feed.Writer(session, corpus)
+            for change in changes:
+                if not writer.is_current(change.subject, change.position):
+                    continue
+                writer.see(change.subject, change.position)
+                old = sa.delete(Scores).filter_by(corpus=corpus, document_id=change.subject)
+                session.execute(old.where(Scores.revision_key.not_in(current)))
+                for standing in models if change.kind == Change.KIND_DELETED else ():
+                    writer.withdraw(standing.concept, change.subject, change.position)
+            for extractor, judged in results:
+                _keep(session, writer, extractor, judged, FindingChange.CAUSE_IMPORT)
+
+    def _judge(self, extractor: Extractor, documents: Sequence[StoredDocument]) -> list[Judged]:
+        """A model that cannot run must neither hold up imports nor pass for having found nothing."""
+        try:
+            return list(stored.judge(self._runtime, extractor, documents))
+        except (FailedPrecondition, NotFound) as error:
+            if error.operation:
+                raise
+            cause = f"It could not be scored. {error.message}"
+        return [
+            Judged(
+                d,
+                NO_SENTENCES,
+                extractor.judge(NO_SENTENCES, d.document.document_id, d.document.details.case_id, cause),
+            )
+            for d in documents
+        ]
+
+
+def _keep(
+    session: Session, writer: feed.Writer, extractor: Extractor, judged: Sequence[Judged], cause: feed.Cause
+) -> None:
+    fresh = [each for each in judged if writer.is_current(each.document_id, each.stored.position)]
+    insert_missing(
+        session, Scores, [stored.packed(extractor, each) for each in fresh if each.scored is not NO_SENTENCES]
+    )
+    if writer.stands(extractor.concept, extractor.info.name):
+        for each in fresh:
+            writer.publish(extractor.concept, each.stored, each.prediction, cause)

@@ -1,0 +1,12 @@
+"""The inference service's task functions, by the names that stored tasks know them by."""
+
+from snowsift.common.runtime.jobs.running import Functions
+from snowsift.inference.scoring import Scoring
+
+
+def functions(scoring: Scoring) -> Functions:
+    return {
+        "inference.plan": scoring.plan,
+        "inference.score": scoring.score,
+        "inference.finish": scoring.finish,
+    }

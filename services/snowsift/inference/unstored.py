@@ -1,0 +1,49 @@
+"""Scores texts and files that are not in the corpus, and stores nothing."""
+
+from collections.abc import Iterator, Sequence
+
+from snowsift.common.runtime import reading, requests
+from snowsift.common.runtime.context import Runtime
+from snowsift.inference.extractors import Extractor, passages
+from snowsift.v1 import inference_pb2 as pb
+from snowsift.v1.common_pb2 import Occurrence
+from snowsift.v1.ocr_pb2 import ReadFileRequest
+from snowsift.v1.segmentation_pb2 import SplitTextsRequest
+
+
+def predict_texts(runtime: Runtime, extractor: Extractor, texts: Sequence[str]) -> list[pb.Prediction]:
+    splits = runtime.peers.segmentation.SplitTexts(SplitTextsRequest(texts=texts)).splits
+    encoder = extractor.check(runtime.shards.encoder())
+    vectors = runtime.shards.vectors((each.text for split in splits for each in split.sentences), encoder)
+    predictions = []
+    for number, split in enumerate(splits):
+        features = runtime.shards.featurize([each.text for each in split.sentences], encoder, vectors)
+        predictions.append(
+            _placed(extractor.judge(extractor.score(features), str(number), "", ""), split.sentences)
+        )
+    return predictions
+
+
+def predict_file(
+    runtime: Runtime, extractor: Extractor, header: pb.PredictFileRequest, chunks: Iterator[ReadFileRequest]
+) -> Iterator[pb.PredictFileResponse]:
+    encoder = extractor.check(runtime.shards.encoder())
+    pages, total = [], 0
+    for response in runtime.peers.ocr.ReadFile(chunks):
+        pages.append(response.page)
+        total = response.page_count
+        yield pb.PredictFileResponse(pages_read=response.page.number, page_count=total)
+    sentences = reading.segment(runtime.peers.segmentation, pages, header.keep_all).sentences
+    scored = extractor.score(runtime.shards.featurize([each.text for each in sentences], encoder))
+    unread = reading.unread("", reading.problems(pages))
+    prediction = _placed(extractor.judge(scored, header.document_id, header.case_id, unread), sentences)
+    for some in requests.in_messages(prediction.findings):
+        yield pb.PredictFileResponse(findings=some, pages_read=total, page_count=total)
+    yield pb.PredictFileResponse(summary=prediction.summary, pages_read=total, page_count=total)
+
+
+def _placed(prediction: pb.Prediction, sentences: Sequence[Occurrence]) -> pb.Prediction:
+    for finding in passages(prediction):
+        finding.occurrence.CopyFrom(sentences[finding.occurrence.index])
+        finding.occurrence.document_id = prediction.summary.document_id
+    return prediction

@@ -1,0 +1,1 @@
+"""Concepts, the next batch of questions, and answers."""

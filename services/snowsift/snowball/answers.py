@@ -1,0 +1,140 @@
+"""Writes and describes the log of answers."""
+
+import re
+import time
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.common import names
+from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
+from snowsift.common.runtime import calls, requests, shards
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.database import batched
+from snowsift.internal.v1.corpus_pb2 import Change, Place
+from snowsift.snowball import concepts, places
+from snowsift.snowball.labels import SENTENCE, not_undone, read_log
+from snowsift.snowball.tables import Answer, Batch, Concept, Question
+from snowsift.v1 import snowball_pb2 as pb
+
+VERDICTS = {pb.VERDICT_YES: "yes", pb.VERDICT_NO: "no", pb.VERDICT_UNSURE: "unsure"}
+CALLERS_ORIGINS = {
+    pb.ORIGIN_SEED: "seed",
+    pb.ORIGIN_BATCH: "batch",
+    pb.ORIGIN_SEARCH: "search",
+    pb.ORIGIN_FINDING: "finding",
+    pb.ORIGIN_IMPORT: "import",
+}
+
+
+def record(runtime: Runtime, request: pb.CreateAnswerRequest) -> Answer:
+    _check(request)
+    corpus = names.corpus_of(request.parent)
+    shown_in = names.split_document(request.document, "document")[1] if request.document else ""
+    located = shards.locate(runtime.peers, corpus, [request.sentence_id], shown_in).get(request.sentence_id)
+    with runtime.database.write() as session:
+        concept = concepts.get(session, request.parent, lock=True)
+        if earlier := _repeated(session, concept, request.request_id):
+            return earlier
+        if located is None:
+            raise NotFound(
+                "The corpus holds no such sentence. It may have been deleted.", field="sentence_id"
+            )
+        asked = sa.select(Question, Batch.origin).join(Batch).where(Batch.concept_id == concept.id)
+        found = session.execute(asked.where(Question.sentence_id == request.sentence_id)).first()
+        place = found[0] if found and not shown_in else located.place
+        answer = Answer(
+            subject=request.sentence_id,
+            revision_key=place.revision_key,
+            index=place.index,
+            verdict=VERDICTS[request.verdict],
+            note=request.note,
+            origin=CALLERS_ORIGINS.get(request.origin) or (found[1] if found else "search"),
+        )
+        return _append(session, concept, answer, request.request_id)
+
+
+def undo(runtime: Runtime, request: pb.UndoAnswerRequest) -> Answer:
+    with runtime.database.write() as session:
+        concept = concepts.get(session, request.parent, lock=True)
+        if earlier := _repeated(session, concept, request.request_id):
+            return earlier
+        own = [
+            entry
+            for entry in not_undone(read_log(session, concept))
+            if entry.reviewer == calls.current().user
+        ]
+        if not own:
+            raise FailedPrecondition("You have no answer to undo.", reason="NOTHING_TO_UNDO")
+        last = session.get_one(Answer, (concept.id, own[-1].number))
+        answer = Answer(
+            subject=last.subject,
+            revision_key=last.revision_key,
+            index=last.index,
+            undoes=last.number,
+            note="",
+            origin=last.origin,
+        )
+        return _append(session, concept, answer, request.request_id)
+
+
+def messages(runtime: Runtime, concept: str, rows: Sequence[Answer]) -> list[pb.Answer]:
+    shown = [(row.subject, Place(revision_key=row.revision_key or "", index=row.index or 0)) for row in rows]
+    return [
+        pb.Answer(
+            name=f"{concept}/answers/{row.number}",
+            occurrence=occurrence,
+            verdict=pb.Verdict.Value(f"VERDICT_{(row.verdict or 'unspecified').upper()}"),
+            note=row.note,
+            origin=pb.Origin.Value(f"ORIGIN_{row.origin.upper()}"),
+            undoes=f"{concept}/answers/{row.undoes}" if row.undoes else "",
+            reviewer=row.reviewer,
+            definition_version=row.definition_version,
+            create_time=requests.timestamp(row.time),
+        )
+        for row, occurrence in zip(
+            rows, places.show(runtime.peers, names.corpus_of(concept), shown), strict=True
+        )
+    ]
+
+
+def forget_deleted(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
+    """Removes the answers and questions on sentences whose last document was deleted."""
+    erased = shards.erased_sentences(runtime.peers, corpus, changes)
+    if not erased:
+        return
+    ours = sa.select(Concept.id).filter_by(corpus=corpus)
+    our_batches = sa.select(Batch.id).where(Batch.concept_id.in_(ours))
+    with runtime.database.write() as session:
+        session.execute(sa.update(Concept).filter_by(corpus=corpus).values(version=Concept.version + 1))
+        for some in batched(erased):
+            session.execute(sa.delete(Answer).where(Answer.concept_id.in_(ours), Answer.subject.in_(some)))
+            asked = Question.batch_id.in_(our_batches), Question.sentence_id.in_(some)
+            session.execute(sa.delete(Question).where(*asked))
+
+
+def _check(request: pb.CreateAnswerRequest) -> None:
+    if not re.fullmatch("[0-9a-f]{32}", request.sentence_id):
+        raise InvalidArgument("A sentence's id is 32 hexadecimal digits.", field="sentence_id")
+    if request.verdict not in VERDICTS:
+        raise InvalidArgument("The verdict must be yes, no or unsure.", field="verdict")
+    if request.origin and request.origin not in CALLERS_ORIGINS:
+        raise InvalidArgument("Callers cannot give this origin.", field="origin")
+    requests.checked_text(request.note, "note", 4000)
+
+
+def _repeated(session: Session, concept: Concept, request_id: str) -> Answer | None:
+    if not requests.checked_request_id(request_id):
+        return None
+    return session.scalar(sa.select(Answer).filter_by(concept_id=concept.id, request_id=request_id))
+
+
+def _append(session: Session, concept: Concept, answer: Answer, request_id: str) -> Answer:
+    concept.last_answer += 1
+    concept.version += 1
+    answer.concept_id, answer.number, answer.subject_kind = concept.id, concept.last_answer, SENTENCE
+    answer.reviewer, answer.time = calls.current().user, time.time()
+    answer.definition_version, answer.request_id = concept.definition_version, request_id or None
+    session.add(answer)
+    return answer

@@ -1,0 +1,127 @@
+"""Makes, finds, changes and describes concepts."""
+
+import time
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.common import names
+from snowsift.common.errors import AlreadyExists, InvalidArgument, NotFound
+from snowsift.common.learning import recipes
+from snowsift.common.runtime import calls, requests
+from snowsift.common.runtime.database import insert_missing
+from snowsift.common.text import words
+from snowsift.common.text.identity import normalize
+from snowsift.snowball.labels import Labels, labels, read_log
+from snowsift.snowball.tables import Concept, Definition
+from snowsift.v1 import snowball_pb2 as pb
+
+DEFAULT_BUDGET = 300
+MAX_SEEDS = 50
+EDITABLE = ("definition", "seeds", "recipe", "prior", "budget")
+
+
+def get(session: Session, name: str, *, lock: bool = False) -> Concept:
+    query = sa.select(Concept).filter_by(name=names.concept(name))
+    concept = session.scalar(query.with_for_update(key_share=True) if lock else query)
+    if concept is None:
+        raise NotFound(f"The corpus {names.last(names.corpus_of(name))} has no concept {names.last(name)}.")
+    return concept
+
+
+def create(session: Session, name: str, given: pb.Concept, request_id: str) -> Concept:
+    user, now = calls.current().user, time.time()
+    values = {field: _checked(given, field) for field in EDITABLE}
+    repeat = requests.is_repeat(session, name, request_id, user, now)
+    counters = {"definition_version": 1, "searched_seeds": [], "last_answer": 0, "version": 1}
+    identity = {"name": name, "corpus": names.corpus_of(name), "creator": user, "create_time": now}
+    insert_missing(session, Concept, [values | counters | identity])
+    concept = get(session, name)
+    if concept.create_time == now:
+        _keep_definition(session, concept)
+    elif not repeat:
+        raise AlreadyExists(f"The concept {names.last(name)} already exists in this corpus.")
+    return concept
+
+
+def update(session: Session, given: pb.Concept, paths: Sequence[str], request_id: str) -> Concept:
+    if unknown := set(paths) - set(EDITABLE):
+        message = f"{', '.join(sorted(unknown))} cannot be changed. These can: {', '.join(EDITABLE)}."
+        raise InvalidArgument(message, field="update_mask")
+    paths = paths or [field.name for field, _ in given.ListFields() if field.name in EDITABLE]
+    concept = get(session, given.name, lock=True)
+    if requests.is_repeat(session, concept.name, request_id, calls.current().user, time.time()):
+        return concept
+    definition = concept.definition
+    for field in paths:
+        setattr(concept, field, _checked(given, field))
+    concept.version += 1
+    if concept.definition != definition:
+        concept.definition_version += 1
+        _keep_definition(session, concept)
+    return concept
+
+
+def described(session: Session, concept: Concept) -> pb.Concept:
+    return message(concept, labels(read_log(session, concept)))
+
+
+def message(concept: Concept, given: Labels) -> pb.Concept:
+    return pb.Concept(
+        name=concept.name,
+        definition=concept.definition,
+        seeds=concept.seeds,
+        recipe=concept.recipe,
+        prior=concept.prior,
+        budget=concept.budget,
+        definition_version=concept.definition_version,
+        tally=pb.Tally(
+            yes=len(given.yes), no=len(given.no), unsure=len(given.unsure), disputed=len(given.disputed)
+        ),
+        creator=concept.creator,
+        create_time=requests.timestamp(concept.create_time),
+    )
+
+
+def _keep_definition(session: Session, concept: Concept) -> None:
+    session.add(
+        Definition(
+            concept_id=concept.id,
+            version=concept.definition_version,
+            text=concept.definition,
+            author=calls.current().user,
+            time=time.time(),
+        )
+    )
+
+
+def _checked(given: pb.Concept, field: str) -> object:
+    """The value to store for one of the editable fields."""
+    path = f"concept.{field}"
+    match field:
+        case "definition" if not given.definition.strip():
+            raise InvalidArgument("A concept needs a definition, for its reviewers to go by.", field=path)
+        case "definition":
+            return requests.checked_text(given.definition.strip(), path, 4000)
+        case "seeds":
+            return _checked_seeds(given.seeds, path)
+        case "recipe":
+            return recipes.get(given.recipe or "default").name
+        case "prior" if given.HasField("prior") and not 0 < given.prior < 1:
+            raise InvalidArgument("The prior is a share between 0 and 1, such as 0.005 for 0.5%.", field=path)
+        case "prior":
+            return given.prior if given.HasField("prior") else None
+        case "budget" if given.budget < 0:
+            raise InvalidArgument("The budget cannot be negative.", field=path)
+    return given.budget or DEFAULT_BUDGET
+
+
+def _checked_seeds(given: Sequence[str], path: str) -> list[str]:
+    seeds = list(dict.fromkeys(normalize(requests.checked_text(seed, path, 500)) for seed in given))
+    if not 1 <= len(seeds) <= MAX_SEEDS:
+        raise InvalidArgument(f"A concept needs from 1 to {MAX_SEEDS} seed phrases.", field=path)
+    for seed in seeds:
+        if not words.terms(seed):
+            raise InvalidArgument(f"The seed {seed!r} holds no word or number.", field=path)
+    return seeds

@@ -1,0 +1,1 @@
+"""Trains models, and versions and promotes them."""

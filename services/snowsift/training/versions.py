@@ -1,0 +1,90 @@
+"""Finds, describes and promotes a concept's models."""
+
+import time
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.common import names
+from snowsift.common.errors import NotFound
+from snowsift.common.runtime import calls, requests, shards
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.database import batched
+from snowsift.common.runtime.jobs.ledger import Step
+from snowsift.common.runtime.jobs.running import Run
+from snowsift.common.runtime.jobs.tables import JobState
+from snowsift.internal.v1.corpus_pb2 import AnnouncePromotionRequest, Change
+from snowsift.training.tables import Example, Model, Promotion
+from snowsift.v1 import training_pb2 as pb
+from snowsift.v1.embedding_pb2 import Encoder
+
+
+def get(session: Session, name: str, field: str = "name") -> Model:
+    concept, which = names.split_model(name, field)
+    query = sa.select(Model).filter_by(concept=concept).order_by(Model.version.desc())
+    promoted = _promoted_id(session, concept) if which in ("", "promoted") else None
+    if which.isdecimal():
+        query = query.filter_by(version=int(which))
+    elif promoted or which == "promoted":
+        query = query.filter_by(id=promoted)
+    if model := session.scalar(query.limit(1)):
+        return model
+    if which.isdecimal():
+        raise NotFound(f"The concept {names.last(concept)} has no model {which}.")
+    lacking = "promoted model" if which == "promoted" else "model yet. Review some sentences, then train one"
+    raise NotFound(f"The concept {names.last(concept)} has no {lacking}.", reason="NO_MODEL")
+
+
+def message(session: Session, model: Model) -> pb.Model:
+    return pb.Model(
+        name=model.name,
+        version=model.version,
+        recipe=model.recipe,
+        threshold=model.threshold,
+        encoder=Encoder(**model.encoder),
+        promoted=model.id == _promoted_id(session, model.concept),
+        positive_count=model.example_counts.get("positive", 0),
+        negative_count=model.example_counts.get("negative", 0),
+        unlabeled_count=model.example_counts.get("unlabeled", 0),
+        deleted_count=model.deleted_count,
+        trial_count=len(model.trials),
+        creator=model.creator,
+        create_time=requests.timestamp(model.create_time),
+    )
+
+
+def promote(runtime: Runtime, session: Session, model: Model, request_id: str) -> None:
+    user, now = calls.current().user, time.time()
+    if requests.is_repeat(session, f"{model.concept}/models", request_id, user, now):
+        return
+    session.add(Promotion(concept=model.concept, model_id=model.id, user=user, time=now))
+    # A job in the same transaction, so that the news reaches the change log whatever is down now.
+    job = runtime.jobs.start(session, model.corpus, "promote", model.name, Step("training.announce", "score"))
+    job.state = JobState.CLEANING
+
+
+def announce(runtime: Runtime, run: Run) -> None:
+    concept, _ = names.split_model(run.job.target)
+    runtime.peers.changes.AnnouncePromotion(AnnouncePromotionRequest(name=concept))
+    with run.ending() as end:
+        end.finish_job()
+
+
+def forget_deleted(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
+    """Counts, for each model, the sentences that it learned from and that are gone, and drops their ids."""
+    erased = shards.erased_sentences(runtime.peers, corpus, changes)
+    if not erased:
+        return
+    with runtime.database.write() as session:
+        for model in session.scalars(
+            sa.select(Model).filter_by(corpus=corpus).order_by(Model.id).with_for_update()
+        ):
+            for some in batched(erased):
+                gone = sa.delete(Example).where(Example.model_id == model.id, Example.sentence_id.in_(some))
+                model.deleted_count += len(session.scalars(gone.returning(Example.role)).all())
+
+
+def _promoted_id(session: Session, concept: str) -> int | None:
+    last = sa.select(Promotion.model_id).filter_by(concept=concept).order_by(Promotion.id.desc())
+    return session.scalar(last.limit(1))
