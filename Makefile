@@ -1,0 +1,84 @@
+PYTHON ?= python3
+UV := .tools/uv/bin/uv
+BIN := .venv/bin
+INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraint requirements.lock --group tools
+
+# uv reads none of pip's settings, so pass on a site's certificates, index and folder of wheels.
+export UV_SYSTEM_CERTS ?= 1
+ifdef PIP_INDEX_URL
+export UV_DEFAULT_INDEX ?= $(PIP_INDEX_URL)
+endif
+ifdef PIP_FIND_LINKS
+INSTALL += $(addprefix --find-links ,$(PIP_FIND_LINKS))
+endif
+
+# Without cached bytecode, each process that the tests start would compile its libraries anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install install-dev demo test test-quick lint format stubs lock bench cluster cluster-stop demo-cluster
+
+install: .venv/.installed
+	@$(BIN)/python -m deploy.programs
+
+install-dev: install .venv/.installed-dev
+
+demo: install
+	@rm -rf .demo
+	@$(BIN)/snowsift demo .demo
+
+test: lint
+	$(BIN)/pytest
+
+test-quick: lint
+	$(BIN)/pytest -m "not slow"
+
+lint: install-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/python -m deploy.stubs --check
+	$(BIN)/buf lint
+	$(BIN)/buf format --diff --exit-code protos
+
+format: install-dev
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+stubs: install-dev
+	$(BIN)/python -m deploy.stubs
+
+# torch is pinned in pyproject.toml and has no hash here, so that its CPU build satisfies the lock too.
+lock: $(UV)
+	$(UV) pip compile --quiet pyproject.toml --all-extras --group dev --group tools --universal \
+		--python-version 3.11 --generate-hashes --no-emit-package torch --no-annotate \
+		--custom-compile-command "make lock" --output-file requirements.lock
+
+bench: install
+	@test -n "$(DATA)" || { echo "Name the folder of benchmark data, as in: make bench DATA=data"; exit 2; }
+	$(BIN)/python -m benchmarks "$(DATA)" $(ONLY)
+
+cluster: install
+	@$(BIN)/python -m deploy.cluster start
+
+cluster-stop: install
+	@$(BIN)/python -m deploy.cluster stop
+
+demo-cluster: install
+	@$(BIN)/python -m deploy.cluster demo
+
+$(UV):
+	$(PYTHON) deploy/bootstrap.py
+
+$(BIN)/python: | $(UV)
+	$(UV) venv --quiet --clear --python $(PYTHON) .venv
+
+.venv/.installed: pyproject.toml requirements.lock | $(BIN)/python $(UV)
+	@echo "Installing Snowsift into .venv"
+	@$(INSTALL) --editable .
+	@touch $@
+
+.venv/.installed-dev: .venv/.installed
+	@echo "Installing the test tools into .venv"
+	@$(INSTALL) --editable ".[export]" --group dev
+	@touch $@

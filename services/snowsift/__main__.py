@@ -1,0 +1,3 @@
+from snowsift.cli.main import main
+
+main()

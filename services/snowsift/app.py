@@ -1,0 +1,305 @@
+"""The one place that wires services to their back ends."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+from google.longrunning import operations_pb2_grpc
+
+from snowsift.common.errors import InvalidArgument
+from snowsift.common.runtime import following, gateway, schema
+from snowsift.common.runtime.access import Access
+from snowsift.common.runtime.blobs import Blobs
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.database import Database
+from snowsift.common.runtime.home import Home
+from snowsift.common.runtime.jobs import sweeper
+from snowsift.common.runtime.jobs.ledger import Jobs
+from snowsift.common.runtime.jobs.local import LocalRunner
+from snowsift.common.runtime.jobs.operations import OperationsServicer
+from snowsift.common.runtime.jobs.running import Executor
+from snowsift.common.runtime.peers import Peers
+from snowsift.common.runtime.serving import Server
+from snowsift.common.runtime.settings import QUEUES, SERVICES, Settings
+from snowsift.common.runtime.shards import Shards
+from snowsift.corpus import tasks as corpus_tasks
+from snowsift.corpus.intake.desk import Desk
+from snowsift.corpus.intake.servicer import IntakeServicer
+from snowsift.corpus.internal_servicer import ChangeLogServicer, CorpusStoreServicer
+from snowsift.corpus.servicer import CorpusServicer
+from snowsift.embedding.encoder import Encoder, open_encoder
+from snowsift.embedding.servicer import EmbeddingServicer
+from snowsift.inference import tasks as inference_tasks
+from snowsift.inference.extractors import Extractors
+from snowsift.inference.scoring import Scoring
+from snowsift.inference.servicer import InferenceServicer
+from snowsift.internal.v1 import corpus_pb2_grpc as internal_corpus
+from snowsift.internal.v1 import ocr_pb2_grpc as internal_ocr
+from snowsift.internal.v1 import snowball_pb2_grpc as internal_snowball
+from snowsift.ocr.reader import Reader
+from snowsift.ocr.servicer import OcrServicer, StoredFileServicer
+from snowsift.search.follower import Indexer
+from snowsift.search.index import Index, open_index
+from snowsift.search.servicer import SearchServicer
+from snowsift.segmentation.servicer import SegmentationServicer
+from snowsift.snowball import answers
+from snowsift.snowball.servicer import LabelServicer, SnowballServicer
+from snowsift.training import tasks as training_tasks
+from snowsift.training import versions
+from snowsift.training.servicer import TrainingServicer
+from snowsift.v1 import (
+    corpus_pb2_grpc,
+    embedding_pb2_grpc,
+    inference_pb2_grpc,
+    intake_pb2_grpc,
+    ocr_pb2_grpc,
+    search_pb2_grpc,
+    segmentation_pb2_grpc,
+    snowball_pb2_grpc,
+    training_pb2_grpc,
+)
+
+if TYPE_CHECKING:
+    from snowsift.common.runtime.jobs.broker import CeleryRunner
+
+Send = Callable[[str, str], None]
+STATELESS = ("ocr", "segmentation", "embedding")
+INTAKE = "intake"
+GATEWAY = "gateway"
+PUBLIC = {
+    **{f"snowsift.v1.{service.title()}Service": service for service in SERVICES},
+    "snowsift.v1.IntakeService": "corpus",
+    "google.longrunning.Operations": "corpus",
+}
+
+
+def encoder(settings: Settings) -> Encoder:
+    return open_encoder(
+        settings.encoder, settings.cache, threads=settings.threads, triton_url=settings.triton_url
+    )
+
+
+def build_triton_repository(settings: Settings, folder: Path) -> None:
+    from snowsift.embedding.repository import build_repository
+
+    build_repository(settings.encoder, settings.cache, folder)
+
+
+class Parts:
+    """A process's back ends and service objects, each made when it is first needed."""
+
+    def __init__(self, settings: Settings, addresses: Mapping[str, str], token: str, send: Send) -> None:
+        self.settings, self._send = settings, send
+        self.peers = Peers(addresses, token)
+
+    @cached_property
+    def blobs(self) -> Blobs:
+        return Blobs(self.settings.blob_url or (self._home / "blobs").as_uri())
+
+    @cached_property
+    def index(self) -> Index:
+        return open_index(self.settings.search_url or f"sqlite:///{self._home / 'index'}")
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        url = self.settings.database_url or sa.URL.create("sqlite", database=str(self._home / "snowsift.db"))
+        database = Database(url)
+        schema.migrate(database)
+        jobs = Jobs(database, self._send, self.settings.lease_seconds)
+        return Runtime(database, self.blobs, jobs, self.peers, Shards(self.blobs, self.peers))
+
+    @cached_property
+    def indexer(self) -> Indexer:
+        return Indexer(self.runtime, self.index)
+
+    @cached_property
+    def extractors(self) -> Extractors:
+        return Extractors(self.runtime)
+
+    @cached_property
+    def scoring(self) -> Scoring:
+        return Scoring(self.runtime, self.extractors)
+
+    @cached_property
+    def desk(self) -> Desk:
+        return Desk(self.runtime, self.settings.inboxes)
+
+    @cached_property
+    def executor(self) -> Executor:
+        functions = {
+            **corpus_tasks.functions(self.runtime, self.desk),
+            "search.rebuild": self.indexer.rebuild,
+            **training_tasks.functions(self.runtime),
+            **inference_tasks.functions(self.scoring),
+        }
+        return Executor(self.runtime.jobs, functions)
+
+    def servicers(self, service: str) -> list[tuple[ModuleType, str, object]]:
+        """The stub module, the full gRPC name and the servicer of all that a service offers."""
+        public, internal = "snowsift.v1", "snowsift.internal.v1"
+        match service:
+            case "ocr":
+                settings = self.settings
+                reader = Reader(settings.ocr_language, settings.threads, settings.ocr_page_seconds)
+                return [
+                    (ocr_pb2_grpc, f"{public}.OcrService", OcrServicer(reader)),
+                    (internal_ocr, f"{internal}.StoredFileService", StoredFileServicer(reader, self.blobs)),
+                ]
+            case "segmentation":
+                return [(segmentation_pb2_grpc, f"{public}.SegmentationService", SegmentationServicer())]
+            case "embedding":
+                return [
+                    (
+                        embedding_pb2_grpc,
+                        f"{public}.EmbeddingService",
+                        EmbeddingServicer(encoder(self.settings)),
+                    )
+                ]
+            case "corpus":
+                return [
+                    (corpus_pb2_grpc, f"{public}.CorpusService", CorpusServicer(self.runtime)),
+                    (intake_pb2_grpc, f"{public}.IntakeService", IntakeServicer(self.runtime.database)),
+                    (
+                        operations_pb2_grpc,
+                        "google.longrunning.Operations",
+                        OperationsServicer(self.runtime.jobs),
+                    ),
+                    (internal_corpus, f"{internal}.CorpusStoreService", CorpusStoreServicer(self.runtime)),
+                    (internal_corpus, f"{internal}.ChangeLogService", ChangeLogServicer(self.runtime)),
+                ]
+            case "search":
+                servicer = SearchServicer(self.runtime, self.index, self.indexer)
+                return [(search_pb2_grpc, f"{public}.SearchService", servicer)]
+            case "snowball":
+                return [
+                    (snowball_pb2_grpc, f"{public}.SnowballService", SnowballServicer(self.runtime)),
+                    (internal_snowball, f"{internal}.LabelService", LabelServicer(self.runtime)),
+                ]
+            case "training":
+                return [(training_pb2_grpc, f"{public}.TrainingService", TrainingServicer(self.runtime))]
+        inference = InferenceServicer(self.runtime, self.extractors, self.scoring)
+        return [(inference_pb2_grpc, f"{public}.InferenceService", inference)]
+
+    def follower(self, service: str) -> following.Handler:
+        match service:
+            case "search":
+                return self.indexer.follow
+            case "snowball":
+                return partial(answers.forget_deleted, self.runtime)
+            case "training":
+                return partial(versions.forget_deleted, self.runtime)
+        return self.scoring.follow
+
+    @property
+    def _home(self) -> Path:
+        return Home(self.settings.home).folder
+
+
+class Node:
+    """Some or all of the services, running in this process on one port."""
+
+    def __init__(self, settings: Settings, services: Sequence[str], listen: str, token: str) -> None:
+        _check_names(services, (*SERVICES, GATEWAY), "service")
+        is_gateway, services = GATEWAY in services, [each for each in SERVICES if each in services]
+        self._stopping = threading.Event()
+        self._server = Server(listen, Access(token))
+        self.address = self._server.address
+        self._local = None if settings.broker_url or set(services) <= set(STATELESS) else LocalRunner()
+        send = self._local.send if self._local else lambda queue, task: self._broker.send(queue, task)
+        self._parts = Parts(
+            settings, _addresses(settings, dict.fromkeys(services, self.address)), token, send
+        )
+        for service in services:
+            for stubs, name, servicer in self._parts.servicers(service):
+                self._server.add(
+                    name, getattr(stubs, f"add_{name.rpartition('.')[2]}Servicer_to_server"), servicer
+                )
+        for name, service in PUBLIC.items() if is_gateway else ():
+            if service not in services:
+                self._server.add(name, partial(gateway.forward, name), self._parts.peers.channels[service])
+        self._services = services
+
+    def start(self, *, sole_runner: bool = False) -> None:
+        """With `sole_runner`, no other process runs this store's tasks, so those under way were cut off."""
+        parts = self._parts
+        self._server.start()
+        if self._local:
+            if sole_runner:
+                sweeper.reclaim(parts.runtime.jobs)
+            self._local.start(parts.executor.run, parts.settings.threads)
+        if self._local or "corpus" in self._services:
+            _in_background(sweeper.keep_sweeping, parts.runtime.jobs, self._stopping)
+        for service in set(self._services) & set(following.FOLLOWERS):
+            _in_background(following.follow, service, parts.follower(service), parts.peers, self._stopping)
+
+    def stop(self, grace: float = 0) -> None:
+        self._stopping.set()
+        if self._local:
+            self._parts.executor.stop()
+            self._local.stop()
+        self._server.stop(grace)
+        self._parts.peers.close()
+
+    @cached_property
+    def _broker(self) -> "CeleryRunner":
+        return _celery(self._parts.settings)
+
+
+def work(settings: Settings, queues: Sequence[str], concurrency: int, ready: Callable[[], None]) -> None:
+    """Runs tasks from the queues until SIGTERM or SIGINT."""
+    _check_names(queues, (*QUEUES, INTAKE), "queue")
+    if not settings.broker_url:
+        raise InvalidArgument(
+            "A worker needs SNOWSIFT_BROKER_URL. Without a broker, `serve` runs jobs itself."
+        )
+    if INTAKE in queues and settings.intake_url in ("", settings.broker_url):
+        raise InvalidArgument(
+            "Intake needs SNOWSIFT_INTAKE_URL: a broker of its own, since senders write to it."
+        )
+    runner, stopping = _celery(settings), threading.Event()
+    parts = Parts(settings, _addresses(settings, {}), settings.token, runner.send)
+    if INTAKE in queues:
+        from snowsift.corpus.intake.consumer import consume
+
+        _in_background(consume, settings.intake_url, parts.desk, stopping)
+    if internal := [queue for queue in queues if queue != INTAKE]:
+        runner.work(parts.executor, internal, concurrency, ready)
+    else:
+        wait_for_signal(ready)
+    stopping.set()
+
+
+def wait_for_signal(ready: Callable[[], None]) -> None:
+    """Calls `ready` once SIGTERM and SIGINT are caught, and returns on either."""
+    signalled = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: signalled.set())
+    ready()
+    # With a timeout, because another thread may be the one that the signal wakes.
+    while not signalled.wait(0.2):
+        pass
+
+
+def _celery(settings: Settings) -> "CeleryRunner":
+    from snowsift.common.runtime.jobs.broker import CeleryRunner
+
+    return CeleryRunner(settings.broker_url)
+
+
+def _addresses(settings: Settings, hosted: Mapping[str, str]) -> dict[str, str]:
+    _check_names(settings.addresses, SERVICES, "service")
+    return {**dict.fromkeys(SERVICES, settings.server or settings.listen), **settings.addresses, **hosted}
+
+
+def _check_names(given: Iterable[str], known: Sequence[str], what: str) -> None:
+    if unknown := [name for name in given if name not in known]:
+        raise InvalidArgument(f"There is no {what} {unknown[0]!r}. Choose from: {', '.join(known)}.")
+
+
+def _in_background(function: Callable[..., None], *arguments: Any) -> None:
+    threading.Thread(target=function, args=arguments, name=function.__name__, daemon=True).start()

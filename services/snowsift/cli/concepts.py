@@ -1,0 +1,98 @@
+"""`snowsift concept`."""
+
+from typing import Annotated
+
+import typer
+
+from snowsift.cli.output import Format, Row, print_rows, say
+from snowsift.cli.session import ConceptName, Formatted, Server, connect
+from snowsift.client import Client, InvalidArgument
+from snowsift.common import names
+from snowsift.v1.snowball_pb2 import Concept
+
+app = typer.Typer(no_args_is_help=True, help="Create, list and change concepts.")
+_SEED = typer.Option("--seed", metavar="PHRASE", help="A phrase that such sentences use. Repeat it for more.")
+Recipe = Annotated[str, typer.Option(help="What picks the questions: default or paper.")]
+Prior = Annotated[
+    float | None, typer.Option(help="The share of sentences thought to hold it, for the paper recipe.")
+]
+Budget = Annotated[int | None, typer.Option(min=1, max=1_000_000, help="How many answers to ask for (300).")]
+
+
+@app.command()
+def create(
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    corpus: Annotated[str, typer.Option()],
+    definition: Annotated[str, typer.Option(help="What a reviewer should say yes to.")],
+    seeds: Annotated[list[str], _SEED],
+    recipe: Recipe = "default",
+    prior: Prior = None,
+    budget: Budget = None,
+    server: Server = "",
+) -> None:
+    """Create a concept from a definition and a few seed phrases."""
+    with connect(server) as client:
+        concept = client.create_concept(
+            corpus, name, definition, seeds, recipe=recipe, prior=prior, budget=budget or 0
+        )
+        _warn_of_unmatched(client, concept)
+    say(f"Created {name}. Next: snowsift review {name}")
+
+
+@app.command()
+def update(
+    name: ConceptName,
+    definition: Annotated[str, typer.Option(help="A new wording. Answers are kept.")] = "",
+    seeds: Annotated[list[str] | None, _SEED] = None,
+    remove_seed: Annotated[list[str] | None, typer.Option(metavar="PHRASE")] = None,
+    recipe: Recipe = "",
+    prior: Prior = None,
+    budget: Budget = None,
+    server: Server = "",
+) -> None:
+    """Change a concept. A seed is added to those that it has, and its hits are asked next."""
+    with connect(server) as client:
+        concept = client.concept(name)
+        if unknown := set(remove_seed or ()) - set(concept.seeds):
+            raise InvalidArgument(f"{name} has no seed {min(unknown)!r}.")
+        kept = [seed for seed in [*concept.seeds, *(seeds or ())] if seed not in (remove_seed or ())]
+        if not kept:
+            raise InvalidArgument("A concept must keep at least one seed.")
+        changes = Concept(definition=definition, seeds=kept, recipe=recipe, prior=prior, budget=budget or 0)
+        _warn_of_unmatched(client, client.update_concept(concept.name, changes))
+    say(f"Updated {name}.")
+
+
+@app.command("list")
+def list_concepts(corpus: str = "", form: Formatted = Format.TABLE, server: Server = "") -> None:
+    """List concepts, with how far each review has come."""
+    brief = ("concept", "corpus", "recipe", "yes", "no", "unsure", "disputed", "budget", "seeds")
+    with connect(server) as client:
+        if not print_rows(map(_row, client.concepts(corpus)), form, (*brief, "definition", "prior"), brief):
+            say("There is no concept yet. Make one with: snowsift concept create")
+
+
+def _warn_of_unmatched(client: Client, concept: Concept) -> None:
+    for seed in concept.seeds:
+        if next(client.search(names.corpus_of(concept.name), seed, affirmed_only=True), None) is None:
+            say(unmatched(seed), "yellow")
+
+
+def unmatched(seed: str) -> str:
+    return (
+        f'The seed "{seed}" matches no sentence, leaving aside negated, past and hypothetical mentions. '
+        "The review asks about the sentences nearest in meaning."
+    )
+
+
+def _row(concept: Concept) -> Row:
+    return {
+        "concept": names.last(concept.name),
+        "corpus": names.last(names.corpus_of(concept.name)),
+        "recipe": concept.recipe,
+        **{name: getattr(concept.tally, name) for name in ("yes", "no", "unsure", "disputed")},
+        "budget": concept.budget,
+        "seeds": list(concept.seeds),
+        "definition": concept.definition,
+        "prior": concept.prior if concept.HasField("prior") else None,
+    }

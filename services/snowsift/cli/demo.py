@@ -1,0 +1,101 @@
+"""`snowsift demo`."""
+
+import shlex
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from snowsift.cli import files, findings, ingest
+from snowsift.cli.output import Bars, Format, count, say
+from snowsift.cli.session import connect, settings
+from snowsift.client import AlreadyExists, Client
+
+CORPUS = "demo"
+CONCEPT = "lack-of-documentation"
+DEFINITION = "The sentence says that care, or the patient's condition, was not recorded."
+SEEDS = ("lack of documentation", "failure to document", "no documentation")
+BUDGET = 60
+PATTERN = "{case}/*"
+
+
+def demo(
+    folder: Annotated[Path, typer.Argument(help="Where its letters and its store go.")] = Path(
+        "snowsift-demo"
+    ),
+) -> None:
+    """Run the whole job on fictional scanned letters, with scripted answers."""
+    bars, home = Bars(), folder.absolute() / "home"
+    # Whatever the environment names, the demo stays out of a real store.
+    stores = dict.fromkeys(("server", "database_url", "blob_url", "search_url"), "")
+    with connect("", bars, settings().model_copy(update={"home": home, **stores})) as client:
+
+        def bring_in(letters: Path) -> None:
+            failures = files.Failures()
+            ingest.import_files(
+                client, CORPUS, files.collect([letters], failures, pattern=PATTERN), failures, bars
+            )
+            failures.exit()
+
+        run(client, folder, bring_in, bars)
+    command = shlex.quote(sys.argv[0] if Path(sys.argv[0]).name == "snowsift" else "snowsift")
+    seeds = " ".join(f'--seed "{seed}"' for seed in SEEDS)
+    print(f"""
+To look further into this store:
+
+  SNOWSIFT_HOME={shlex.quote(str(home))} {command} predict {CONCEPT} --by case
+
+To do the same on your own folder, with your own answers:
+
+  {command} ingest claims /path/to/your/folder
+  {command} concept create undocumented --corpus claims \\
+      --definition "{DEFINITION}" \\
+      {seeds}
+  {command} review undocumented
+  {command} train undocumented
+  {command} predict undocumented --by document""")
+
+
+def run(client: Client, folder: Path, bring_in: Callable[[Path], None], bars: Bars) -> None:
+    """The demo's steps. `bring_in` imports a folder of letters into the corpus `demo`."""
+    from snowsift.demo import letters
+
+    print("The letters are fictional and were written for this demo, and a script answers the questions.")
+    print("It shows how the parts work together, and says nothing about accuracy.")
+    _step("1. Reading scanned letters with Tesseract, then splitting and encoding their sentences")
+    letters.write_letters(folder / "letters")
+    bring_in(folder / "letters")
+
+    _step(f'2. Reviewing "lack of documentation": {BUDGET} scripted answers')
+    with suppress(AlreadyExists):
+        client.create_concept(CORPUS, CONCEPT, DEFINITION, SEEDS, budget=BUDGET)
+    name = client.concept_name(f"{CORPUS}/{CONCEPT}")
+    while questions := client.next_batch(name).questions:
+        verdicts = {
+            each.occurrence.sentence_id: letters.is_lack_of_documentation(each.occurrence.text)
+            for each in questions
+        }
+        for sentence_id, verdict in verdicts.items():
+            client.answer(name, sentence_id, verdict)
+        say(f"Asked about {count(len(verdicts), 'sentence')}: {sum(verdicts.values())} yes.")
+
+    _step("3. Training a model, and scoring the corpus")
+    model = client.promote(name, client.train(name).version)
+    client.score_corpus(name)
+    findings.print_findings(client.findings(name), Format.TABLE)
+
+    _step("4. Scoring two new letters, which nobody reviewed")
+    letters.write_new_letters(folder / "new-letters")
+    failures = files.Failures()
+    sources = files.collect([folder / "new-letters"], failures, pattern=PATTERN)
+    findings.print_predictions(
+        findings.predict_files(client, model, sources, failures, bars), findings.By.DOCUMENT, Format.TABLE
+    )
+    failures.exit()
+
+
+def _step(title: str) -> None:
+    print(f"\n{title}", flush=True)

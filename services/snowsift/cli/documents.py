@@ -1,0 +1,199 @@
+"""`snowsift text`, `search`, `corpus` and `document`."""
+
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from snowsift.cli import files
+from snowsift.cli.output import Bars, Format, Row, moment, print_rows, say, word
+from snowsift.cli.session import CorpusName, Formatted, KeepAll, Server, connect, settings
+from snowsift.client import Client, SnowsiftError
+from snowsift.common import names
+from snowsift.common.runtime import reading
+from snowsift.v1.common_pb2 import Occurrence
+from snowsift.v1.corpus_pb2 import Document
+
+app = typer.Typer(no_args_is_help=True, help="List, show, retry and delete a corpus's documents.")
+corpus_app = typer.Typer(no_args_is_help=True, help="List corpora, and rebuild a search index.")
+PLACE = ("document", "page", "start", "end", "text")
+_FLAGS = ("negated", "historical", "hypothetical", "other_experiencer")
+
+
+def place(occurrence: Occurrence) -> Row:
+    found = bool(occurrence.text)
+    return {
+        "document": occurrence.document_id,
+        **{name: getattr(occurrence, name) if found else None for name in ("page", "start", "end")},
+        "pages": [region.page for region in occurrence.regions],
+        "text": occurrence.text,
+        "sentence_id": occurrence.sentence_id,
+    }
+
+
+def text(
+    paths: files.Paths, keep_all: KeepAll = False, form: Formatted = Format.JSONL, server: Server = ""
+) -> None:
+    """Print the sentences of files as an import would read them. Nothing is stored."""
+    failures = files.Failures()
+    sources = files.collect(paths, failures)
+
+    def rows(client: Client, bars: Bars) -> Iterator[Row]:
+        results = files.each_read(
+            sources, lambda s: client.read_file(s.path, keep_all=keep_all), failures, bars
+        )
+        for source, result in results:
+            if isinstance(result, SnowsiftError):
+                continue
+            segments, problems = result
+            failures.add_pages(source.path, problems)
+            yield from ({**place(each), "document": source.document_id} for each in segments.sentences)
+
+    with _reader(server) as client, Bars() as bars:
+        print_rows(rows(client, bars), form, PLACE)
+    failures.exit()
+
+
+@contextmanager
+def _reader(server: str) -> Iterator[Client]:
+    """A server's client, or else that of the two services that reading needs, with no store behind them."""
+    if server or settings().server:
+        with connect(server) as client:
+            yield client
+        return
+    from snowsift.app import Node
+
+    token = secrets.token_hex(16)
+    with tempfile.TemporaryDirectory() as empty:
+        alone = settings().model_copy(update={"home": Path(empty), "blob_url": ""})
+        node = Node(alone, ["ocr", "segmentation"], "127.0.0.1:0", token)
+        node.start()
+        try:
+            with Client(node.address, token=token) as client:
+                yield client
+        finally:
+            node.stop()
+
+
+def search(
+    corpus: CorpusName,
+    phrase: Annotated[str, typer.Argument(metavar="PHRASE")],
+    affirmed: Annotated[
+        bool, typer.Option("--affirmed", help="Leave out negated and other such mentions.")
+    ] = False,
+    limit: Annotated[int, typer.Option(min=1, help="The most sentences to print.")] = 20,
+    form: Formatted = Format.TABLE,
+    server: Server = "",
+) -> None:
+    """Find the sentences that hold a phrase, in any of its words' forms."""
+    with connect(server) as client:
+        hits = list(islice(client.search(corpus, phrase, affirmed_only=affirmed), limit + 1))
+    rows = (
+        {
+            **place(hit.occurrence),
+            "score": hit.score,
+            "context": ", ".join(flag for flag in _FLAGS if any(getattr(m, flag) for m in hit.mentions)),
+        }
+        for hit in hits[:limit]
+    )
+    columns = (*PLACE, "score", "context", "sentence_id")
+    if not print_rows(rows, form, columns, ("document", "page", "text", "context")):
+        say("No sentence holds this phrase.")
+    if len(hits) > limit:
+        say(f"These are the best {limit}. Raise --limit for more.")
+
+
+@corpus_app.command("list")
+def list_corpora(form: Formatted = Format.TABLE, server: Server = "") -> None:
+    """List the corpora."""
+    with connect(server) as client:
+        rows = [
+            {
+                "corpus": names.last(each.name),
+                "documents": each.document_count,
+                "sentences": each.occurrence_count,
+            }
+            for each in client.corpora()
+        ]
+    if not print_rows(rows, form, ("corpus", "documents", "sentences")):
+        say("There is no corpus yet. Make one with: snowsift ingest CORPUS PATH")
+
+
+@corpus_app.command()
+def reindex(corpus: CorpusName, server: Server = "") -> None:
+    """Make a corpus's search index anew from the database."""
+    with connect(server) as client:
+        client.rebuild_index(corpus)
+    say(f"The index of {corpus} is rebuilt.")
+
+
+@app.command("list")
+def list_documents(corpus: CorpusName, form: Formatted = Format.TABLE, server: Server = "") -> None:
+    """List a corpus's documents, with what could not be read."""
+    brief = ("document", "case", "type", "date", "state", "pages", "sentences", "problem")
+    with connect(server) as client:
+        print_rows(
+            map(_row, client.documents(corpus)), form, (*brief, "revision", "metadata", "updated"), brief
+        )
+
+
+@app.command()
+def show(corpus: CorpusName, document: str, form: Formatted = Format.TABLE, server: Server = "") -> None:
+    """Print a stored document's paragraphs, with the reason for each that was dropped."""
+    with connect(server) as client:
+        paragraphs = client.read_document(corpus, document).paragraphs
+    rows = ({"page": each.page, "dropped": each.drop_reason, "text": each.text} for each in paragraphs)
+    print_rows(rows, form, ("page", "dropped", "text"))
+
+
+@app.command()
+def retry(
+    corpus: CorpusName,
+    documents: Annotated[list[str] | None, typer.Argument(help="By default, all that failed.")] = None,
+    server: Server = "",
+) -> None:
+    """Read again the stored files that failed, in whole or in part."""
+    failures = files.Failures()
+    with connect(server) as client:
+        failed = (
+            d for d in client.documents(corpus) if d.error or any(page.failed for page in d.page_problems)
+        )
+        for document_id in documents or [each.document_id for each in failed]:
+            try:
+                document = client.retry_document(corpus, document_id).document
+            except SnowsiftError as error:
+                failures.add(document_id, error.message)
+            else:
+                failures.add_pages(document_id, document.page_problems)
+                say(f"{document_id}: {word(Document.State, document.state)}.")
+    failures.exit()
+
+
+@app.command()
+def delete(corpus: CorpusName, documents: list[str], server: Server = "") -> None:
+    """Delete documents, and the sentences and answers that no other document holds."""
+    with connect(server) as client:
+        for document_id in documents:
+            client.delete_document(corpus, document_id)
+            say(f"Deleted {document_id}.")
+
+
+def _row(document: Document) -> Row:
+    return {
+        "document": document.document_id,
+        "case": document.details.case_id,
+        "type": document.details.type,
+        "date": document.details.date,
+        "state": word(Document.State, document.state),
+        "pages": document.page_count,
+        "sentences": document.occurrence_count,
+        "problem": reading.unread(document.error, document.page_problems),
+        "revision": document.revision,
+        "metadata": dict(sorted(document.details.metadata.items())),
+        "updated": moment(document.update_time),
+    }

@@ -1,0 +1,204 @@
+"""`snowsift predict` and `snowsift changes`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from enum import StrEnum
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from snowsift.cli import documents, files, models
+from snowsift.cli.output import Bars, Format, Row, count, moment, print_rows, say, word
+from snowsift.cli.session import ConceptName, CorpusName, Formatted, KeepAll, Server, connect
+from snowsift.client import Client, InvalidArgument, SnowsiftError
+from snowsift.common import names, summaries
+from snowsift.v1 import inference_pb2 as pb
+from snowsift.v1.training_pb2 import Model
+
+_FINDING = (
+    *documents.PLACE,
+    "score",
+    "status",
+    "case",
+    "pages",
+    "id",
+    "sentence_id",
+    "model_version",
+    "model",
+)
+_SUMMARY = (*_FINDING, "findings", "documents", "unread")
+
+
+class By(StrEnum):
+    SENTENCE = "sentence"
+    DOCUMENT = "document"
+    CASE = "case"
+
+
+def predict(
+    name: ConceptName,
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH...]", help="Files or folders to score without storing them."),
+    ] = None,
+    by: Annotated[
+        By, typer.Option(help="A row for each finding, or for every document or case.")
+    ] = By.SENTENCE,
+    version: models.Version = None,
+    ignore_answers: Annotated[
+        bool, typer.Option("--ignore-answers", help="Give the model's own view.")
+    ] = False,
+    manifest: files.Manifest = None,
+    pattern: files.Pattern = "",
+    date_format: files.DateFormat = "",
+    keep_all: KeepAll = False,
+    form: Formatted = Format.TABLE,
+    server: Server = "",
+) -> None:
+    """Print the findings in new files, or else in the concept's corpus."""
+    if not paths and (manifest or pattern or keep_all):
+        raise InvalidArgument(
+            "--manifest, --pattern and --keep-all describe files. For the corpus, give them to ingest."
+        )
+    failures, bars = files.Failures(), Bars()
+    sources = files.collect(paths, failures, manifest, pattern, date_format) if paths else []
+    with connect(server, bars) as client:
+        model = client.model(name, version)
+        concept, _ = names.split_model(model.name)
+        say(f"Model {model.version} ({model.recipe}) flags scores of {model.threshold:.2f} and more.")
+        if paths:
+            predictions = predict_files(client, model, sources, failures, bars, keep_all, ignore_answers)
+            print_predictions(predictions, by, form)
+        else:
+            client.score_corpus(concept, version=model.version)
+            if by == By.SENTENCE:
+                print_findings(
+                    client.findings(concept, version=model.version, ignore_answers=ignore_answers), form
+                )
+                _warn_of_unread(client, model)
+            else:
+                rows = client.summaries(
+                    concept, by_case=by == By.CASE, version=model.version, ignore_answers=ignore_answers
+                )
+                print_summaries(rows, by, form)
+    failures.exit()
+
+
+def predict_files(
+    client: Client,
+    model: Model,
+    sources: Sequence[files.Source],
+    failures: files.Failures,
+    bars: Bars,
+    keep_all: bool = False,
+    ignore_answers: bool = False,
+) -> Iterator[pb.Prediction]:
+    """One for every file. One that cannot be read is not fully read."""
+
+    def one(source: files.Source) -> pb.Prediction:
+        return client.predict_file(
+            names.split_model(model.name)[0],
+            source.path,
+            document_id=source.document_id,
+            case=source.details.case_id,
+            version=model.version,
+            keep_all=keep_all,
+            ignore_answers=ignore_answers,
+        )
+
+    for source, result in files.each_read(sources, one, failures, bars):
+        if isinstance(result, SnowsiftError):
+            summary = pb.Summary(
+                status=pb.STATUS_NOT_FULLY_READ, unread=result.message, document_count=1, model=model.name
+            )
+            summary.document_id, summary.case_id = source.document_id, source.details.case_id
+            yield pb.Prediction(summary=summary)
+        else:
+            if result.summary.unread:
+                say(f"{source.path}: {result.summary.unread}", "yellow")
+            yield result
+
+
+def print_predictions(predictions: Iterable[pb.Prediction], by: By, form: Format) -> None:
+    if by == By.SENTENCE:
+        print_findings((finding for each in predictions for finding in each.findings), form)
+        return
+    rows = [each.summary for each in predictions]
+    if by == By.CASE:
+        cases = groupby(sorted(rows, key=summaries.case_key), summaries.case_key)
+        rows = [summaries.of_case(list(group)) for _, group in cases]
+    print_summaries(rows, by, form)
+
+
+def print_findings(findings: Iterable[pb.Finding], form: Format) -> None:
+    total = print_rows(
+        map(_finding_row, findings), form, _FINDING, ("document", "page", "status", "score", "text")
+    )
+    say(f"{count(total, 'finding')}.")
+
+
+def print_summaries(rows: Iterable[pb.Summary], by: By, form: Format) -> None:
+    first = (
+        ("case", "status", "findings", "document") if by == By.CASE else ("document", "status", "findings")
+    )
+    print_rows(map(_summary_row, rows), form, _SUMMARY, (*first, "page", "score", "text", "unread"))
+
+
+def changes(
+    corpus: CorpusName,
+    cursor: Annotated[int, typer.Option(min=0, max=2**63 - 1, help="Print the changes after this one.")] = 0,
+    form: Formatted = Format.JSONL,
+    server: Server = "",
+) -> None:
+    """Print how the findings of a corpus's promoted models have changed."""
+    first = ("cursor", "change", "cause", "concept")
+    with connect(server) as client:
+        rows = map(_change_row, client.finding_changes(corpus, cursor))
+        print_rows(rows, form, (*first, *_SUMMARY, "time"), (*first, "document", "status", "text"))
+
+
+def _warn_of_unread(client: Client, model: Model) -> None:
+    corpus = names.corpus_of(model.name)
+    if unread := sum(bool(each.error or each.page_problems) for each in client.documents(corpus)):
+        say(f"{count(unread, 'document')} could not be read in full. See which with --by document.", "yellow")
+
+
+def _finding_row(finding: pb.Finding) -> Row:
+    return {
+        **documents.place(finding.occurrence),
+        "score": round(finding.score, 6) if finding.finding_id else None,
+        "status": word(pb.Status, finding.status),
+        "case": finding.case_id,
+        "id": finding.finding_id,
+        "model_version": finding.model_version,
+        "model": finding.model,
+    }
+
+
+def _summary_row(summary: pb.Summary) -> Row:
+    return {
+        **_finding_row(summary.best),
+        "document": summary.document_id or summary.best.occurrence.document_id,
+        "case": summary.case_id,
+        "status": word(pb.Status, summary.status),
+        "findings": summary.finding_count,
+        "documents": summary.document_count,
+        "unread": summary.unread,
+        "model": summary.model,
+        "model_version": int(names.last(summary.model)),
+    }
+
+
+def _change_row(change: pb.FindingChange) -> Row:
+    about = _summary_row(change.summary) if change.HasField("summary") else _finding_row(change.finding)
+    return {
+        **dict.fromkeys(_SUMMARY),
+        **about,
+        "cursor": change.cursor,
+        "change": word(pb.FindingChange.Kind, change.kind),
+        "cause": word(pb.FindingChange.Cause, change.cause),
+        "concept": names.last(change.concept),
+        "document": change.document_id,
+        "time": moment(change.create_time),
+    }

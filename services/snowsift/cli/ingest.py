@@ -1,0 +1,104 @@
+"""`snowsift ingest`."""
+
+from collections import Counter, deque
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+from google.longrunning.operations_pb2 import Operation
+
+from snowsift.cli import files
+from snowsift.cli.output import Bars, count, say, word
+from snowsift.cli.session import CorpusName, KeepAll, Server, connect
+from snowsift.client import Client
+from snowsift.common.errors import InvalidArgument
+from snowsift.v1.common_pb2 import OperationMetadata
+from snowsift.v1.corpus_pb2 import ImportDocumentResponse
+
+# Enough to keep the workers busy, and few enough that little is left running after Ctrl-C.
+IN_FLIGHT = 16
+_BAR = "Importing"
+
+
+def ingest(
+    corpus: CorpusName,
+    paths: files.Paths,
+    manifest: files.Manifest = None,
+    pattern: files.Pattern = "",
+    date_format: files.DateFormat = "",
+    prefix: Annotated[
+        str, typer.Option(help="Put before every id, such as '2026-03/', to keep batches apart.")
+    ] = "",
+    keep_all: KeepAll = False,
+    server: Server = "",
+) -> None:
+    """Import PDF, TIFF, PNG, JPEG and text files into a corpus. Run it again to resume."""
+    failures, bars = files.Failures(), Bars()
+    sources = files.collect(paths, failures, manifest, pattern, date_format)
+    for source in sources:
+        source.document_id = prefix + source.document_id
+    if sources:
+        with connect(server, bars) as client:
+            import_files(client, corpus, sources, failures, bars, keep_all)
+    failures.exit()
+
+
+def import_files(
+    client: Client,
+    corpus: str,
+    sources: Sequence[files.Source],
+    failures: files.Failures,
+    bars: Bars,
+    keep_all: bool = False,
+) -> None:
+    name = client.create_corpus(corpus)
+    waiting, running = deque(sources), deque[tuple[files.Source, Operation]]()
+    outcomes: Counter[str] = Counter()
+    note = "files"
+    while waiting or running:
+        bars.show(_BAR, len(sources) - len(waiting) - len(running), len(sources), note)
+        if waiting and len(running) < IN_FLIGHT:
+            source = waiting.popleft()
+            try:
+                details, document_id = source.details, source.document_id
+                operation = client.start_import(
+                    name, source.path, document_id=document_id, details=details, keep_all=keep_all
+                )
+                running.append((source, operation))
+            except InvalidArgument as error:
+                failures.add(source.path, error.message)
+            continue
+        source, operation = running.popleft()
+        operation = operation if operation.done else client.poll(operation, 0.25)
+        if not operation.done:
+            running.append((source, operation))
+            note = _note(source, operation) or note
+        elif operation.HasField("error"):
+            failures.add(source.path, operation.error.message)
+        else:
+            outcomes[_reported(source, operation, failures)] += 1
+            note = "files"
+    bars.hide(_BAR)
+    outcomes["not read in full"] = failures.count
+    held = next(each for each in client.corpora() if each.name == name)
+    done = ", ".join(f"{number:,} {outcome}" for outcome, number in outcomes.items() if number)
+    size = f"{count(held.document_count, 'document')} and {count(held.occurrence_count, 'sentence')}"
+    say(f"{done}. The corpus {corpus} holds {size}.")
+
+
+def _note(source: files.Source, operation: Operation) -> str:
+    state = OperationMetadata.FromString(operation.metadata.value)
+    if state.done_count < state.total_count:
+        return f"files; page {state.done_count} of {state.total_count} in {source.path.name}"
+    return "" if state.total_count else state.status_message
+
+
+def _reported(source: files.Source, operation: Operation, failures: files.Failures) -> str:
+    response = ImportDocumentResponse.FromString(operation.response.value)
+    document = response.document
+    failures.add_pages(source.path, document.page_problems)
+    if response.outcome == ImportDocumentResponse.OUTCOME_REPLACED:
+        say(f"{source.path}: It replaced {document.document_id}, as revision {document.revision}.")
+    if not document.occurrence_count and not document.page_problems:
+        say(f"{source.path}: No sentence was found in it.", "yellow")
+    return word(ImportDocumentResponse.Outcome, response.outcome)

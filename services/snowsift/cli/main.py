@@ -1,0 +1,85 @@
+"""Puts the commands together, and turns errors into messages and exit statuses."""
+
+import logging
+import os
+import sys
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from snowsift.cli import (
+    concepts,
+    demo,
+    documents,
+    findings,
+    ingest,
+    models,
+    operations,
+    review,
+    servers,
+    simulate,
+)
+from snowsift.cli.output import complain
+from snowsift.cli.session import Server, settings
+from snowsift.common.errors import SnowsiftError
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(ingest.ingest)
+app.command()(documents.search)
+app.add_typer(concepts.app, name="concept")
+app.command()(review.review)
+app.command()(models.train)
+app.command()(findings.predict)
+app.command()(documents.text)
+app.add_typer(documents.corpus_app, name="corpus")
+app.add_typer(documents.app, name="document")
+app.add_typer(review.app, name="answer")
+app.add_typer(models.app, name="model")
+app.command()(findings.changes)
+app.add_typer(operations.app, name="operation")
+app.command()(operations.parked)
+app.command()(servers.serve)
+app.command()(servers.worker)
+app.command()(servers.triton_repository)
+app.command()(simulate.simulate)
+app.command()(demo.demo)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(version("snowsift"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    server: Server = "",
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Find a rare concept in scanned documents, from a few hundred yes/no answers."""
+    if server:
+        os.environ["SNOWSIFT_SERVER"] = server
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("snowsift").setLevel(settings().log_level)
+
+
+def main() -> None:
+    status: object = 0
+    try:
+        app()
+    except SnowsiftError as error:
+        complain(error.message)
+        status = 1
+    except SystemExit as ending:
+        status = ending.code
+    _exit(status if isinstance(status, int) else int(status is not None))
+
+
+def _exit(status: int) -> None:
+    """Leaves at once. All that matters is on disk, and a thread may be minutes into a page or a download."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(BrokenPipeError):
+            stream.flush()
+    os._exit(status)

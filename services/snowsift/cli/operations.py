@@ -1,0 +1,77 @@
+"""`snowsift operation` and `snowsift parked`."""
+
+from itertools import islice
+from typing import Annotated
+from urllib.parse import unquote
+
+import typer
+from google.longrunning.operations_pb2 import Operation
+from google.rpc import code_pb2
+
+from snowsift.cli.output import Format, Row, moment, print_rows, say
+from snowsift.cli.session import CorpusName, Formatted, Server, connect
+from snowsift.common import names
+from snowsift.v1.common_pb2 import OperationMetadata
+
+app = typer.Typer(no_args_is_help=True, help="List and cancel imports, trainings and other jobs.")
+
+
+@app.command("list")
+def list_operations(
+    corpus: CorpusName,
+    running: Annotated[bool, typer.Option("--running", help="Only those that have not ended.")] = False,
+    limit: Annotated[int, typer.Option(min=1)] = 50,
+    form: Formatted = Format.TABLE,
+    server: Server = "",
+) -> None:
+    """List a corpus's operations, newest first."""
+    columns = ("operation", "kind", "target", "state", "done", "total", "message", "creator", "started")
+    with connect(server) as client:
+        print_rows(map(_row, islice(client.operations(corpus, running=running), limit)), form, columns)
+
+
+@app.command()
+def cancel(corpus: CorpusName, operation: str, server: Server = "") -> None:
+    """Cancel an operation. One whose work is already done is left as it is."""
+    name = f"corpora/{names.last(corpus)}/operations/{names.last(operation)}"
+    with connect(server) as client:
+        client.cancel(name)
+        say(f"The operation is {_row(client.poll(name, 5))['state']}.")
+
+
+def parked(
+    corpus: Annotated[str, typer.Argument(help="By default all, with the messages that name none.")] = "-",
+    form: Formatted = Format.TABLE,
+    server: Server = "",
+) -> None:
+    """List the intake messages that were refused, with the cause of each."""
+    with connect(server) as client:
+        rows = [
+            {
+                "message": each.message_id,
+                "inbox": each.inbox,
+                "corpus": names.last(each.corpus),
+                "document": each.document_id,
+                "cause": each.cause,
+                "time": moment(each.park_time),
+            }
+            for each in client.parked_messages(corpus)
+        ]
+    if not print_rows(rows, form, ("message", "inbox", "corpus", "document", "cause", "time")):
+        say("No message is parked.")
+
+
+def _row(operation: Operation) -> Row:
+    state = OperationMetadata.FromString(operation.metadata.value)
+    ending = {code_pb2.OK: "done", code_pb2.CANCELLED: "cancelled"}.get(operation.error.code, "failed")
+    return {
+        "operation": names.last(operation.name),
+        "kind": state.kind,
+        "target": unquote(state.target.split("/", 3)[-1]),
+        "state": ending if operation.done else "running",
+        "done": state.done_count,
+        "total": state.total_count,
+        "message": operation.error.message or state.status_message,
+        "creator": state.creator,
+        "started": moment(state.create_time),
+    }

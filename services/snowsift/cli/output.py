@@ -1,0 +1,160 @@
+"""Results for standard output; messages and progress bars for standard error. Text always stays text."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from enum import StrEnum
+from typing import Any, Self
+
+from google.protobuf.timestamp_pb2 import Timestamp
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from snowsift.v1.common_pb2 import OperationMetadata
+
+Row = Mapping[str, Any]
+stderr = Console(stderr=True, highlight=False, markup=False, emoji=False)
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_DOING = {
+    "train": "Training",
+    "score": "Scoring",
+    "rebuild": "Encoding again",
+    "reindex": "Indexing",
+    "import": "Reading",
+}
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSONL = "jsonl"
+
+
+def plain(text: str) -> str:
+    """The text without the characters that would command a terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def say(message: str, style: str = "") -> None:
+    stderr.print(Text(plain(message), style), soft_wrap=True)
+
+
+def complain(message: str) -> None:
+    say(message, "red")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def word(enumeration: Any, value: int) -> str:
+    """STATUS_NOT_FULLY_READ as "not fully read"."""
+    return str(enumeration.Name(value)).partition("_")[2].replace("_", " ").lower() if value else ""
+
+
+def moment(time: Timestamp) -> str:
+    return time.ToDatetime().strftime("%Y-%m-%dT%H:%M:%SZ") if time.seconds else ""
+
+
+def print_rows(rows: Iterable[Row], form: Format, columns: Sequence[str], brief: Sequence[str] = ()) -> int:
+    """Prints `columns`, or in a table only those in `brief`. Returns the number of rows."""
+    total = 0
+    if form == Format.TABLE:
+        listed = list(rows)
+        if listed:
+            _print_table(
+                listed,
+                [name for name in brief or columns if any(row[name] not in ("", None) for row in listed)],
+            )
+        return len(listed)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    if form == Format.CSV:
+        writer.writerow(columns)
+    for row in rows:
+        total += 1
+        if form == Format.CSV:
+            writer.writerow(_for_spreadsheet(row[name]) for name in columns)
+        else:
+            print(json.dumps({name: row[name] for name in columns}))
+    return total
+
+
+class Bars:
+    """Progress bars, drawn only on a terminal and only while there is something to wait for."""
+
+    def __init__(self) -> None:
+        self._progress = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TextColumn("{task.fields[note]}", markup=False),
+            TimeElapsedColumn(),
+            console=stderr,
+            transient=True,
+            redirect_stdout=sys.stdout.isatty(),
+            disable=not stderr.is_terminal,
+        )
+        self._tasks: dict[str, TaskID] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._progress.stop()
+
+    def show(self, name: str, done: int, total: int, note: str = "") -> None:
+        if name not in self._tasks:
+            self._tasks[name] = self._progress.add_task(plain(name), total=None, note="")
+            self._progress.start()
+        self._progress.update(self._tasks[name], completed=done, total=total or None, note=plain(note))
+
+    def hide(self, name: str) -> None:
+        if name in self._tasks:
+            self._progress.remove_task(self._tasks.pop(name))
+            if not self._tasks:
+                self._progress.stop()
+
+    def operation(self, state: OperationMetadata) -> None:
+        name = _DOING.get(state.kind, "Working")
+        if state.HasField("end_time"):
+            self.hide(name)
+        else:
+            self.show(name, state.done_count, state.total_count, state.status_message or state.unit)
+
+
+def _print_table(rows: Sequence[Row], columns: Sequence[str]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in columns:
+        numeric = any(isinstance(row[name], int | float) for row in rows)
+        table.add_column(name, justify="right" if numeric else "left", overflow="fold", no_wrap=numeric)
+    for row in rows:
+        table.add_row(
+            *(Text(plain(f"{row[n]:.2f}" if isinstance(row[n], float) else _flat(row[n]))) for n in columns)
+        )
+    # In a pipe a row stays on one line, for grep.
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else 100_000)
+    with console.capture() as captured:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in captured.get().split("\n")), end="", flush=True)
+
+
+def _flat(value: Any) -> str:
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False) if value else ""
+    if isinstance(value, list):
+        return "; ".join(map(str, value))
+    return "" if value is None else str(value)
+
+
+def _for_spreadsheet(value: Any) -> Any:
+    """A spreadsheet would run a cell that starts like a formula. An apostrophe keeps it text."""
+    if isinstance(value, int | float):
+        return value
+    text = plain(_flat(value))
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith("\t") else text

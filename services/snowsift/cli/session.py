@@ -1,0 +1,41 @@
+"""The options that many commands share, and the client that they lead to."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Annotated
+
+import typer
+
+from snowsift.cli.output import Bars, Format
+from snowsift.client import Client
+from snowsift.common.runtime.settings import Settings
+from snowsift.embedded import Embedded
+
+Server = Annotated[
+    str, typer.Option("--server", metavar="HOST:PORT", help="Use this server, and not the embedded store.")
+]
+Formatted = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
+CorpusName = Annotated[str, typer.Argument(metavar="CORPUS")]
+ConceptName = Annotated[str, typer.Argument(metavar="NAME", help="The concept, or CORPUS/CONCEPT.")]
+KeepAll = Annotated[bool, typer.Option("--keep-all", help="Keep headers, footers and page numbers.")]
+
+
+@cache
+def settings() -> Settings:
+    return Settings.load()
+
+
+@contextmanager
+def connect(server: str, bars: Bars | None = None, given: Settings | None = None) -> Iterator[Client]:
+    """A client whose waits show on `bars`, or else on bars of their own."""
+    given = given or settings()
+    address = server or given.server
+    embedded = None if address else Embedded(given)
+    bars = bars or Bars()
+    try:
+        with bars, Client(embedded.locate if embedded else address, progress=bars.operation) as client:
+            yield client
+    finally:
+        if embedded:
+            embedded.close()

@@ -1,0 +1,75 @@
+"""Embedded mode: whichever process first needs a store serves it, and the others connect to that one."""
+
+import secrets
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from snowsift.common.errors import SnowsiftError, Unavailable
+from snowsift.common.runtime.home import Endpoint, Home
+from snowsift.common.runtime.settings import SERVICES, Settings
+
+if TYPE_CHECKING:
+    from snowsift.app import Node
+
+START_SECONDS = 120
+
+
+class Embedded:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._home = Home(settings.home)
+        self._node: Node | None = None
+        self._endpoint: Endpoint | None = None
+
+    def locate(self) -> Endpoint:
+        """Where the store is served. Call it again when that server has gone, and this process takes over."""
+        deadline = time.monotonic() + START_SECONDS
+        while time.monotonic() < deadline:
+            # No worker knows this port, so jobs run here. The token keeps the machine's other users out.
+            self.host(
+                self._settings.model_copy(update={"broker_url": ""}), "127.0.0.1:0", secrets.token_hex(16)
+            )
+            if endpoint := self._endpoint or self._home.holder():
+                return endpoint
+            time.sleep(0.05)
+        raise Unavailable(f"Another process holds {self._home.folder}, and does not serve it.")
+
+    def host(self, settings: Settings, listen: str, token: str) -> Endpoint | None:
+        """Serves the store from this process, unless another process does."""
+        if self._node is None and self._home.take():
+            from snowsift.app import Node
+
+            try:
+                node = Node(settings, SERVICES, listen, token)
+                node.start(sole_runner=not (self._settings.broker_url or settings.database_url))
+            except BaseException:
+                self._home.release()
+                raise
+            self._node, self._endpoint = node, Endpoint(node.address, token)
+            self._home.publish(self._endpoint)
+        return self._endpoint
+
+    def close(self, grace: float = 0) -> None:
+        if self._node:
+            self._node.stop(grace)
+            self._node = self._endpoint = None
+        self._home.release()
+
+
+def main() -> None:
+    """For `snowsift.client`: prints where the store is served, and serves it if need be until input ends."""
+    embedded = None
+    try:
+        embedded = Embedded(Settings.load())
+        print(*embedded.locate(), flush=True)
+        sys.stdin.read()
+    except SnowsiftError as error:
+        print("error", error.message, flush=True)
+    finally:
+        if embedded:
+            embedded.close()
+
+
+if __name__ == "__main__":
+    main()
