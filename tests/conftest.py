@@ -1,0 +1,36 @@
+import os
+
+import pytest
+
+pytest_plugins = ["tests.servers"]
+
+# A developer's own settings must not point the tests at a real store.
+for variable in list(os.environ):
+    if variable.startswith("SNOWSIFT_") and not variable.startswith(("SNOWSIFT_TEST_", "SNOWSIFT_CACHE")):
+        del os.environ[variable]
+
+ALLOWED_SKIPS = ("GPU", "Elasticsearch", "ELASTICSEARCH", "processor:")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _refusing_skips((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _refusing_skips((yield))
+
+
+def _refusing_skips(report):
+    if report.skipped and not any(cause in str(report.longrepr) for cause in ALLOWED_SKIPS):
+        report.outcome = "failed"
+        report.longrepr = (
+            f"Only a GPU, an Elasticsearch server or the processor excuses a skip: {report.longrepr}"
+        )
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_home(tmp_path_factory):
+    os.environ["SNOWSIFT_HOME"] = str(tmp_path_factory.mktemp("unused-home"))

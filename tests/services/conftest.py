@@ -1,0 +1,52 @@
+import uuid
+
+import pytest
+
+from snowsift.client import Client
+from snowsift.common.runtime.settings import Settings
+from snowsift.embedded import Embedded
+
+
+@pytest.fixture(scope="session", params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+def settings(request, tmp_path_factory):
+    """One store for many tests: SQLite and a folder, then PostgreSQL and S3."""
+    home = tmp_path_factory.mktemp("home")
+    if request.param == "sqlite":
+        return Settings(home=home)
+    name = f"t{uuid.uuid4().hex[:12]}"
+    return Settings(
+        home=home,
+        database_url=request.getfixturevalue("postgres").create_database(name),
+        blob_url=request.getfixturevalue("s3").create_bucket(name),
+    )
+
+
+@pytest.fixture(scope="session")
+def endpoint(settings):
+    """All eight services, in this process."""
+    embedded = Embedded(settings)
+    yield embedded.locate()
+    embedded.close()
+
+
+@pytest.fixture
+def connect(endpoint):
+    clients = []
+
+    def as_user(user="first", **options):
+        clients.append(Client(endpoint.address, token=endpoint.token, user=user, **options))
+        return clients[-1]
+
+    yield as_user
+    for client in clients:
+        client.close()
+
+
+@pytest.fixture
+def client(connect):
+    return connect()
+
+
+@pytest.fixture
+def corpus(client):
+    return client.create_corpus(f"c{uuid.uuid4().hex[:12]}")

@@ -1,0 +1,99 @@
+import pytest
+
+from snowsift.client import InvalidArgument
+from snowsift.common.text.identity import sentence_id
+from snowsift.v1 import inference_pb2 as pb
+from snowsift.v1.inference_pb2 import FindingChange as Change
+from tests.support import (
+    HARMLESS,
+    UNRECORDED,
+    Mirror,
+    eventually,
+    idle,
+    letter_texts,
+    put,
+    start_put,
+    trained_concept,
+)
+
+OTHER = "The surgeon failed to document the consent in the record."
+
+
+@pytest.fixture
+def mirror(client, corpus):
+    concept = trained_concept(client, corpus)
+    client.promote(concept)
+    mirror = Mirror(client, corpus, concept)
+    eventually(lambda: mirror.catch_up() is not None and len(mirror.scored) == len(letter_texts()))
+    idle(client, corpus)
+    return mirror
+
+
+def brief(changes):
+    return [(change.kind, change.cause, change.finding.occurrence.text) for change in changes]
+
+
+def test_the_feed_tells_of_imports_replacements_and_deletions(client, corpus, mirror):
+    assert mirror.agrees() and mirror.findings
+    put(client, corpus, "clean.txt", HARMLESS)
+    (scored,) = mirror.catch_up()
+    assert (scored.kind, scored.document_id, scored.summary.status) == (
+        Change.KIND_SCORED,
+        "clean.txt",
+        pb.STATUS_NOTHING_FOUND,
+    )
+
+    put(client, corpus, "new.txt", f"{UNRECORDED} {HARMLESS}")
+    assert brief(mirror.catch_up()) == [
+        (Change.KIND_ADDED, Change.CAUSE_IMPORT, UNRECORDED),
+        (Change.KIND_SCORED, Change.CAUSE_IMPORT, ""),
+    ]
+    put(client, corpus, "new.txt", f"{UNRECORDED} {HARMLESS}")
+    client.score_corpus(mirror.concept)
+    assert mirror.catch_up() == []
+
+    put(client, corpus, "new.txt", OTHER)
+    assert brief(mirror.catch_up()) == [
+        (Change.KIND_WITHDRAWN, Change.CAUSE_REPLACEMENT, UNRECORDED),
+        (Change.KIND_ADDED, Change.CAUSE_REPLACEMENT, OTHER),
+        (Change.KIND_SCORED, Change.CAUSE_REPLACEMENT, ""),
+    ]
+    client.delete_document(corpus, "new.txt")
+    assert brief(mirror.catch_up()) == [(Change.KIND_WITHDRAWN, Change.CAUSE_DELETION, "")]
+    assert mirror.agrees()
+    assert not {UNRECORDED, OTHER} & {
+        change.finding.occurrence.text for change in client.finding_changes(corpus)
+    }
+    with pytest.raises(InvalidArgument, match="cursor"):
+        list(client.finding_changes(corpus, mirror.cursor + 1))
+
+
+def test_a_promotion_withdraws_what_the_new_model_does_not_find(client, corpus, mirror):
+    put(client, corpus, "new.txt", UNRECORDED)
+    mirror.catch_up()
+    client.answer(mirror.concept, sentence_id(UNRECORDED), "no")
+    client.train(mirror.concept)
+    assert mirror.catch_up() == []
+    client.promote(mirror.concept, 2)
+    eventually(
+        lambda: (
+            mirror.catch_up() is not None and set(mirror.scored.values()) == {f"{mirror.concept}/models/2"}
+        )
+    )
+    assert (Change.KIND_WITHDRAWN, Change.CAUSE_PROMOTION, UNRECORDED) in brief(
+        client.finding_changes(corpus)
+    )
+    assert mirror.agrees()
+
+
+def test_nothing_is_missed_or_repeated_when_imports_and_promotions_cross(client, corpus, mirror):
+    client.train(mirror.concept)
+    for turn in range(12):
+        start_put(
+            client, corpus, f"{turn % 4}.txt", f"{[UNRECORDED, OTHER, HARMLESS][turn % 3]} It was day {turn}."
+        )
+        client.promote(mirror.concept, 1 + turn % 2)
+        mirror.catch_up()
+    client.delete_document(corpus, "case-101/expert-review.txt")
+    idle(client, corpus)
+    eventually(lambda: mirror.catch_up() is not None and mirror.agrees())

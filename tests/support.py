@@ -1,0 +1,161 @@
+"""Small fictional corpora, and the steps that many tests share."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from snowsift.demo.letters import is_lack_of_documentation, load_letters
+from snowsift.v1.corpus_pb2 import DocumentDetails, ImportDocumentResponse
+from snowsift.v1.inference_pb2 import FindingChange
+
+DEFINITION = "Care was not recorded."
+SEEDS = ["lack of documentation", "failure to document", "no documentation"]
+UNRECORDED = "There is no documentation of the patient's blood pressure in the chart."
+HARMLESS = "The claimant lives on a farm and keeps bees."
+
+
+def letter_texts():
+    """The demo's letters as plain text, a sentence to a paragraph, by document id."""
+    return {
+        Path(letter.path).with_suffix(".txt").as_posix(): "\n\n".join(letter.sentences) + "\n"
+        for letter in load_letters()
+    }
+
+
+def write_files(folder, texts):
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return folder
+
+
+def start_put(client, corpus, document_id, content, *, revision=0, **details):
+    with tempfile.TemporaryDirectory() as folder:
+        name = f"file{Path(document_id).suffix}"
+        path = write_files(Path(folder), {name: content}) / name
+        return client.start_import(
+            corpus, path, document_id=document_id, revision=revision, details=DocumentDetails(**details)
+        )
+
+
+def put(client, corpus, document_id, content, **options):
+    return client.wait(start_put(client, corpus, document_id, content, **options), ImportDocumentResponse)
+
+
+def put_letters(client, corpus):
+    started = [
+        start_put(client, corpus, name, text, case_id=name.split("/")[0])
+        for name, text in letter_texts().items()
+    ]
+    for operation in started:
+        client.wait(operation, ImportDocumentResponse)
+
+
+def new_concept(client, corpus, seeds=SEEDS, name="unrecorded", **options):
+    return client.create_concept(corpus, name, DEFINITION, seeds, **options).name
+
+
+def review_all(client, concept, answer=is_lack_of_documentation):
+    """Answers until the review ends. Returns the occurrences asked about, and the last batch."""
+    asked = []
+    while (batch := client.next_batch(concept)).questions:
+        for question in batch.questions:
+            asked.append(question.occurrence)
+            client.answer(concept, question.occurrence.sentence_id, answer(question.occurrence.text))
+    return asked, batch
+
+
+def trained_concept(client, corpus, budget=40):
+    put_letters(client, corpus)
+    concept = new_concept(client, corpus, budget=budget)
+    review_all(client, concept)
+    client.train(concept)
+    return concept
+
+
+def sentences_of(client, corpus):
+    """Every stored sentence with its place, by document."""
+    return {
+        document.document_id: [
+            (document.revision, each.page, each.start, each.end, each.text)
+            for each in client.read_document(corpus, document.document_id).sentences
+        ]
+        for document in client.documents(corpus)
+    }
+
+
+def eventually(look, seconds=180):
+    """What `look` returns once that is true. The limit only ends a test that would hang."""
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return found
+
+
+def idle(client, corpus):
+    eventually(lambda: not list(client.operations(corpus, running=True)))
+
+
+class Command:
+    """Runs `snowsift` as a user does, on one store."""
+
+    def __init__(self, home, program=None, **environment):
+        self.home = home
+        self._program = program or [sys.executable, "-m", "snowsift"]
+        self.environment = os.environ | {"SNOWSIFT_HOME": str(home)} | environment
+
+    def start(self, *arguments, **options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        command = [*self._program, *map(str, arguments)]
+        return subprocess.Popen(
+            command, text=True, env=self.environment, cwd=self.home.parent, **pipes | options
+        )
+
+    def __call__(self, *arguments, keys="", status=0):
+        process = self.start(*arguments)
+        out, errors = process.communicate(keys)
+        assert "Traceback" not in errors, errors
+        assert process.returncode == status, errors
+        return subprocess.CompletedProcess(arguments, status, out, errors)
+
+    def rows(self, *arguments, status=0):
+        return [
+            json.loads(line)
+            for line in self(*arguments, "--format", "jsonl", status=status).stdout.splitlines()
+        ]
+
+    def create_concept(self, corpus, *more):
+        seeds = [part for seed in SEEDS for part in ("--seed", seed)]
+        return self(
+            "concept", "create", "unrecorded", "--corpus", corpus, "--definition", DEFINITION, *seeds, *more
+        )
+
+
+class Mirror:
+    """A system that keeps its own copy of a concept's findings from the feed, and checks each entry."""
+
+    def __init__(self, client, corpus, concept):
+        self._client, self._corpus, self.concept = client, corpus, concept
+        self.cursor, self.findings, self.scored = 0, {}, {}
+
+    def catch_up(self):
+        changes = list(self._client.finding_changes(self._corpus, self.cursor))
+        for change in changes:
+            assert change.cursor == self.cursor + 1
+            self.cursor = change.cursor
+            if change.kind == FindingChange.KIND_SCORED:
+                self.scored[change.document_id] = change.summary.model
+                continue
+            known = self.findings.pop(change.finding.finding_id, None)
+            assert (known is None) == (change.kind == FindingChange.KIND_ADDED)
+            if change.kind != FindingChange.KIND_WITHDRAWN:
+                self.findings[change.finding.finding_id] = change.finding
+        return changes
+
+    def agrees(self):
+        return self.findings == {each.finding_id: each for each in self._client.findings(self.concept)}
