@@ -42,14 +42,14 @@ class Postgres(Server):
 
     @property
     def url(self) -> str:
-        return self._url(DATABASE)
+        return self.database_url(DATABASE)
 
     def create_database(self, name: str) -> str:
         """The URL of the database of that name, created empty unless it exists."""
         with self._connect() as connection:
             if not connection.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
                 connection.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
-        return self._url(name)
+        return self.database_url(name)
 
     def prepare(self) -> None:
         if self._data.exists():
@@ -98,7 +98,7 @@ class Postgres(Server):
         # After a kill it names a pid that may linger as a zombie, which would bar the next start.
         (self._data / "postmaster.pid").unlink(missing_ok=True)
 
-    def _url(self, database: str) -> str:
+    def database_url(self, database: str) -> str:
         return f"postgresql+psycopg://{USER}:{self.secret()}@{HOST}:{self.port()}/{database}"
 
     @property

@@ -30,7 +30,7 @@ class S3(Server):
 
     @property
     def url(self) -> str:
-        return self._url(BUCKET)
+        return self.bucket_url(BUCKET)
 
     def create_bucket(self, name: str) -> str:
         """The URL of the bucket of that name, created empty unless it exists."""
@@ -40,7 +40,7 @@ class S3(Server):
         status = http_status("POST", self.port("filer"), f"/buckets/{name}/")
         if status not in (201, 409):
             raise ServerError(f"s3 could not create the bucket {name}: HTTP status {status}")
-        return self._url(name)
+        return self.bucket_url(name)
 
     def client(self, bucket: str = BUCKET) -> S3Store:
         """A client that is told everything, so that it never looks for cloud credentials."""
@@ -111,6 +111,6 @@ class S3(Server):
     def _endpoint(self) -> str:
         return f"http://{HOST}:{self.port()}"
 
-    def _url(self, bucket: str) -> str:
+    def bucket_url(self, bucket: str) -> str:
         query = urlencode({"endpoint": self._endpoint, "region": REGION}, safe=":/")
         return f"s3://{self.secret('key')}:{self.secret()}@{bucket}?{query}"

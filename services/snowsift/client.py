@@ -36,6 +36,7 @@ from snowsift.common.runtime.connection import Companion, Connection, Locate, Pr
 from snowsift.common.runtime.home import Endpoint
 from snowsift.common.runtime.uploading import upload
 from snowsift.v1 import corpus_pb2, inference_pb2, intake_pb2, search_pb2, snowball_pb2, training_pb2
+from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2_grpc import CorpusServiceStub
 from snowsift.v1.inference_pb2_grpc import InferenceServiceStub
 from snowsift.v1.intake_pb2_grpc import IntakeServiceStub
@@ -250,13 +251,22 @@ class Client:
         )
 
     def answer(
-        self, concept: str, sentence_id: str, verdict: Verdict | bool, *, note: str = ""
+        self,
+        concept: str,
+        sentence: Occurrence | str,
+        verdict: Verdict | bool,
+        *,
+        note: str = "",
+        origin: snowball_pb2.Origin.ValueType = snowball_pb2.ORIGIN_UNSPECIFIED,
     ) -> snowball_pb2.Answer:
+        """Answers on the occurrence that was shown, or on a sentence by its id."""
         if verdict not in _VERDICTS:
             raise InvalidArgument("The verdict must be yes, no or unsure.", field="verdict")
         request = snowball_pb2.CreateAnswerRequest(
             parent=self.concept_name(concept),
-            sentence_id=sentence_id,
+            sentence_id=sentence if isinstance(sentence, str) else sentence.sentence_id,
+            shown=None if isinstance(sentence, str) else sentence,
+            origin=origin,
             verdict=_VERDICTS[verdict],
             note=note,
             request_id=_new_id(),
@@ -291,7 +301,7 @@ class Client:
 
     def promote(self, concept: str, version: Version = "latest") -> training_pb2.Model:
         request = training_pb2.PromoteModelRequest(name=self._model(concept, version), request_id=_new_id())
-        return self._call(self._training.PromoteModel, request)
+        return self.wait(self._call(self._training.PromoteModel, request), training_pb2.Model)
 
     def export_model(self, concept: str, version: Version = None) -> bytes:
         request = training_pb2.ExportModelRequest(name=self._model(concept, version))

@@ -1,6 +1,7 @@
 import pytest
 
-from snowsift.client import InvalidArgument
+from snowsift.client import FailedPrecondition, InvalidArgument
+from snowsift.common.learning.model import Model
 from snowsift.common.text.identity import sentence_id
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.inference_pb2 import FindingChange as Change
@@ -97,3 +98,15 @@ def test_nothing_is_missed_or_repeated_when_imports_and_promotions_cross(client,
     client.delete_document(corpus, "case-101/expert-review.txt")
     idle(client, corpus)
     eventually(lambda: mirror.catch_up() is not None and mirror.agrees())
+
+
+def test_a_promoted_model_that_cannot_be_loaded_holds_up_no_import(client, corpus, mirror, monkeypatch):
+    def refuse(data):
+        raise FailedPrecondition("The model file is damaged.")
+
+    client.train(mirror.concept)
+    monkeypatch.setattr(Model, "from_bytes", refuse)
+    client.promote(mirror.concept, 2)
+    put(client, corpus, "new.txt", UNRECORDED)
+    (scored,) = [change for change in mirror.catch_up() if change.document_id == "new.txt"]
+    assert (scored.summary.status, "damaged" in scored.summary.unread) == (pb.STATUS_NOT_FULLY_READ, True)

@@ -81,7 +81,7 @@ def test_errors_carry_the_field_and_the_cause(channel, token, corpus):
 
 def test_a_request_cannot_reach_into_another_corpus(channel, token, corpus):
     request = snowball_pb2.CreateAnswerRequest(
-        parent=f"{corpus}/concepts/x", document="corpora/other/documents/a"
+        parent=f"{corpus}/concepts/x", shown={"document": "corpora/other/documents/a"}
     )
     error = refusal(snowball_pb2_grpc.SnowballServiceStub(channel).CreateAnswer, request, metadata=token)
     assert error.code() == grpc.StatusCode.PERMISSION_DENIED
@@ -89,7 +89,7 @@ def test_a_request_cannot_reach_into_another_corpus(channel, token, corpus):
 
 def test_a_repeated_write_is_carried_out_once(channel, token, client, corpus):
     upload = corpus_pb2.ImportDocumentRequest(
-        parent=corpus, document_id="a", chunk=UNRECORDED.encode(), request_id="1"
+        parent=corpus, document_id="a", chunk=UNRECORDED.encode(), request_id="1", size_bytes=len(UNRECORDED)
     )
     send = corpus_pb2_grpc.CorpusServiceStub(channel).ImportDocument
     operation = send(iter([upload]), metadata=token)
@@ -107,8 +107,11 @@ def test_a_repeated_write_is_carried_out_once(channel, token, client, corpus):
     assert [each.reviewer for each in client.answers(concept)] == ["anonymous"] * 2
 
 
-def test_an_upload_that_is_cut_short_is_refused(channel, token, client, corpus):
-    upload = corpus_pb2.ImportDocumentRequest(parent=corpus, document_id="a", chunk=b"Half of", size_bytes=20)
+@pytest.mark.parametrize("size", [20, None])
+def test_an_upload_that_may_be_cut_short_is_refused(channel, token, client, corpus, size):
+    upload = corpus_pb2.ImportDocumentRequest(
+        parent=corpus, document_id="a", chunk=b"Half of", size_bytes=size
+    )
     error = refusal(corpus_pb2_grpc.CorpusServiceStub(channel).ImportDocument, iter([upload]), metadata=token)
     assert (error.code(), list(client.operations(corpus))) == (grpc.StatusCode.INVALID_ARGUMENT, [])
 

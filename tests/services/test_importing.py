@@ -73,9 +73,7 @@ def test_new_details_make_no_revision(client, corpus):
     put(client, corpus, "a.txt", UNRECORDED, case_id="7", metadata={"ward": "3"})
     updated = put(client, corpus, "a.txt", UNRECORDED, date="2026-02-03", metadata={"bed": "9"})
     assert (updated.outcome, updated.document.revision) == (Response.OUTCOME_UPDATED, 1)
-    assert updated.document.details == DocumentDetails(
-        case_id="7", date="2026-02-03", metadata={"ward": "3", "bed": "9"}
-    )
+    assert updated.document.details == DocumentDetails(case_id="7", date="2026-02-03", metadata={"bed": "9"})
 
 
 def test_other_content_replaces_the_text_in_search_too(client, corpus):
@@ -155,12 +153,33 @@ def test_an_error_names_the_field(client, corpus, details, field):
     assert list(client.documents(corpus)) == []
 
 
-def test_a_cancelled_import_leaves_no_document(client, corpus, tmp_path):
+def test_a_file_is_listed_as_pending_and_once_cancelled_as_unread(client, corpus, tmp_path):
     operation = client.start_import(corpus, pages.write_tiff(tmp_path / "long.tif", [UNRECORDED] * 30))
+    assert [document.state for document in client.documents(corpus)] == [Document.STATE_PENDING]
     client.cancel(operation)
     with pytest.raises(Cancelled):
         client.wait(operation, Response)
+    (document,) = client.documents(corpus)
+    assert (document.state, document.occurrence_count) == (Document.STATE_UNREADABLE, 0)
+
+
+def test_a_deletion_stops_a_pending_import_and_older_revisions_but_no_later_import(client, corpus, tmp_path):
+    client.start_import(corpus, pages.write_tiff(tmp_path / "long.tif", [UNRECORDED] * 30))
+    client.delete_document(corpus, "long.tif")
+    put(client, corpus, "a.txt", UNRECORDED, revision=5, metadata={"patient": "marker"})
+    client.delete_document(corpus, "a.txt")
+    assert put(client, corpus, "a.txt", HARMLESS, revision=4).outcome == Response.OUTCOME_SUPERSEDED
+    idle(client, corpus)
     assert list(client.documents(corpus)) == []
+    assert not any(b"marker" in each.SerializeToString() for each in client.operations(corpus))
+    assert put(client, corpus, "a.txt", UNRECORDED, revision=5).outcome == Response.OUTCOME_ADDED
+
+
+def test_a_higher_revision_replaces_the_details_whole(client, corpus):
+    put(client, corpus, "a.txt", UNRECORDED, revision=1, case_id="wrong", metadata={"ward": "3"})
+    assert put(
+        client, corpus, "a.txt", UNRECORDED, revision=2, type="note"
+    ).document.details == DocumentDetails(type="note")
 
 
 def test_corpora_share_nothing(client, corpus):

@@ -105,6 +105,14 @@ def test_an_answer_records_who_where_why_and_under_which_definition(client, conn
     ]
 
 
+def test_an_answer_keeps_the_very_occurrence_that_was_shown(client, corpus):
+    put(client, corpus, "a.txt", UNRECORDED)
+    put(client, corpus, "b.txt", f"{UNRECORDED} {HARMLESS} {UNRECORDED}")
+    shown = client.read_document(corpus, "b.txt").sentences[2]
+    answer = client.answer(new_concept(client, corpus), shown, "no", origin=pb.ORIGIN_FINDING)
+    assert (answer.occurrence, answer.origin) == (shown, pb.ORIGIN_FINDING)
+
+
 def test_a_seed_that_matches_nothing_falls_back_to_meaning_and_says_so(client, corpus):
     put_letters(client, corpus)
     concept = new_concept(client, corpus, ["charting was omitted entirely"])
@@ -116,9 +124,9 @@ def test_a_seed_that_matches_nothing_falls_back_to_meaning_and_says_so(client, c
 def test_a_seed_added_during_a_review_is_searched_next(client, concept):
     for each in ids(client.next_batch(concept)):
         client.answer(concept, each, "yes")
-    client.update_concept(concept, pb.Concept(seeds=[*client.concept(concept).seeds, "hourly rounds"]))
+    client.update_concept(concept, pb.Concept(seeds=[*client.concept(concept).seeds, "the surgeon"]))
     questions = client.next_batch(concept).questions
-    assert questions and all("hourly round" in question.occurrence.text for question in questions)
+    assert questions and all("surgeon" in question.occurrence.text for question in questions)
 
 
 def test_the_paper_recipe_stops_on_a_batch_without_a_yes_until_an_example_is_added(client, corpus):

@@ -31,6 +31,7 @@ def place(occurrence: Occurrence) -> Row:
         "document": occurrence.document_id,
         **{name: getattr(occurrence, name) if found else None for name in ("page", "start", "end")},
         "pages": [region.page for region in occurrence.regions],
+        "revision": occurrence.revision or None,
         "text": occurrence.text,
         "sentence_id": occurrence.sentence_id,
     }
@@ -135,7 +136,7 @@ def reindex(corpus: CorpusName, server: Server = "") -> None:
 @app.command("list")
 def list_documents(corpus: CorpusName, form: Formatted = Format.TABLE, server: Server = "") -> None:
     """List a corpus's documents, with what could not be read."""
-    brief = ("document", "case", "type", "date", "state", "pages", "sentences", "problem")
+    brief = ("document", "case", "type", "date", "state", "page_count", "sentence_count", "problem")
     with connect(server) as client:
         print_rows(
             map(_row, client.documents(corpus)), form, (*brief, "revision", "metadata", "updated"), brief
@@ -190,9 +191,9 @@ def _row(document: Document) -> Row:
         "type": document.details.type,
         "date": document.details.date,
         "state": word(Document.State, document.state),
-        "pages": document.page_count,
-        "sentences": document.occurrence_count,
-        "problem": reading.unread(document.error, document.page_problems),
+        "page_count": document.page_count,
+        "sentence_count": document.occurrence_count,
+        "problem": reading.unread_in(document),
         "revision": document.revision,
         "metadata": dict(sorted(document.details.metadata.items())),
         "updated": moment(document.update_time),

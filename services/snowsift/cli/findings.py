@@ -14,6 +14,7 @@ from snowsift.cli.session import ConceptName, CorpusName, Formatted, KeepAll, Se
 from snowsift.client import Client, InvalidArgument, SnowsiftError
 from snowsift.common import names, summaries
 from snowsift.v1 import inference_pb2 as pb
+from snowsift.v1.corpus_pb2 import Document
 from snowsift.v1.training_pb2 import Model
 
 _FINDING = (
@@ -22,6 +23,7 @@ _FINDING = (
     "status",
     "case",
     "pages",
+    "revision",
     "id",
     "sentence_id",
     "model_version",
@@ -160,8 +162,8 @@ def changes(
 
 def _warn_of_unread(client: Client, model: Model) -> None:
     corpus = names.corpus_of(model.name)
-    if unread := sum(bool(each.error or each.page_problems) for each in client.documents(corpus)):
-        say(f"{count(unread, 'document')} could not be read in full. See which with --by document.", "yellow")
+    if unread := sum(each.state != Document.STATE_READ for each in client.documents(corpus)):
+        say(f"{count(unread, 'document')} not read in full. See which with --by document.", "yellow")
 
 
 def _finding_row(finding: pb.Finding) -> Row:

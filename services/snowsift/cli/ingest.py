@@ -72,7 +72,10 @@ def import_files(
         operation = operation if operation.done else client.poll(operation, 0.25)
         if not operation.done:
             running.append((source, operation))
-            note = _note(source, operation) or note
+            state = OperationMetadata.FromString(operation.metadata.value)
+            bars.explain(state)
+            if state.done_count < state.total_count:
+                note = f"files; page {state.done_count} of {state.total_count} in {source.path.name}"
         elif operation.HasField("error"):
             failures.add(source.path, operation.error.message)
         else:
@@ -86,19 +89,12 @@ def import_files(
     say(f"{done}. The corpus {corpus} holds {size}.")
 
 
-def _note(source: files.Source, operation: Operation) -> str:
-    state = OperationMetadata.FromString(operation.metadata.value)
-    if state.done_count < state.total_count:
-        return f"files; page {state.done_count} of {state.total_count} in {source.path.name}"
-    return "" if state.total_count else state.status_message
-
-
 def _reported(source: files.Source, operation: Operation, failures: files.Failures) -> str:
     response = ImportDocumentResponse.FromString(operation.response.value)
     document = response.document
     failures.add_pages(source.path, document.page_problems)
     if response.outcome == ImportDocumentResponse.OUTCOME_REPLACED:
         say(f"{source.path}: It replaced {document.document_id}, as revision {document.revision}.")
-    if not document.occurrence_count and not document.page_problems:
+    if document.revision and not document.occurrence_count and not document.page_problems:
         say(f"{source.path}: No sentence was found in it.", "yellow")
     return word(ImportDocumentResponse.Outcome, response.outcome)

@@ -72,6 +72,9 @@ def main() -> None:
     except SnowsiftError as error:
         complain(error.message)
         status = 1
+    except UnicodeEncodeError:
+        complain("Some text is not valid in the encoding of this terminal. Use a UTF-8 locale.")
+        status = 1
     except SystemExit as ending:
         status = ending.code
     _exit(status if isinstance(status, int) else int(status is not None))

@@ -67,7 +67,9 @@ def promote(
 ) -> None:
     """Make a version the one that is used, and have it score every document that arrives."""
     with connect(server) as client:
-        say(f"Model {client.promote(name, version or 'latest').version} of {name} is promoted.")
+        model = client.promote(name, version or "latest")
+        client.score_corpus(name, version=model.version)
+    say(f"Model {model.version} of {name} is promoted, and has scored the corpus.")
 
 
 @app.command()

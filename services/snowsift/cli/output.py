@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import sys
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, Self
@@ -18,6 +19,7 @@ from rich.text import Text
 from snowsift.v1.common_pb2 import OperationMetadata
 
 Row = Mapping[str, Any]
+PATIENCE_SECONDS = 8
 stderr = Console(stderr=True, highlight=False, markup=False, emoji=False)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _DOING = {
@@ -57,8 +59,8 @@ def word(enumeration: Any, value: int) -> str:
     return str(enumeration.Name(value)).partition("_")[2].replace("_", " ").lower() if value else ""
 
 
-def moment(time: Timestamp) -> str:
-    return time.ToDatetime().strftime("%Y-%m-%dT%H:%M:%SZ") if time.seconds else ""
+def moment(stamp: Timestamp) -> str:
+    return stamp.ToDatetime().strftime("%Y-%m-%dT%H:%M:%SZ") if stamp.seconds else ""
 
 
 def print_rows(rows: Iterable[Row], form: Format, columns: Sequence[str], brief: Sequence[str] = ()) -> int:
@@ -101,6 +103,8 @@ class Bars:
             disable=not stderr.is_terminal,
         )
         self._tasks: dict[str, TaskID] = {}
+        self._held_since: dict[tuple[str, str], float] = {}
+        self._told: set[str] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -120,12 +124,21 @@ class Bars:
             if not self._tasks:
                 self._progress.stop()
 
+    def explain(self, state: OperationMetadata) -> None:
+        """Says once what has held an operation up for a while, also where no bar is drawn."""
+        if (cause := state.status_message) and cause not in self._told:
+            since = self._held_since.setdefault((state.target, cause), time.monotonic())
+            if time.monotonic() - since > PATIENCE_SECONDS:
+                self._told.add(cause)
+                say(f"Still waiting. {cause}", "yellow")
+
     def operation(self, state: OperationMetadata) -> None:
+        self.explain(state)
         name = _DOING.get(state.kind, "Working")
         if state.HasField("end_time"):
             self.hide(name)
         else:
-            self.show(name, state.done_count, state.total_count, state.status_message or state.unit)
+            self.show(name, state.done_count, state.total_count, state.unit)
 
 
 def _print_table(rows: Sequence[Row], columns: Sequence[str]) -> None:

@@ -59,7 +59,7 @@ def _ask_all(client: Client, name: str, console: Console) -> pb.Batch.Stop.Value
                 _undo(client, name)
                 break
             try:
-                client.answer(name, question.occurrence.sentence_id, action)
+                client.answer(name, question.occurrence, action)
             except NotFound as error:
                 say(error.message, "yellow")
                 break

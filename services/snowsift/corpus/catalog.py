@@ -84,7 +84,7 @@ def document_message(corpus: Corpus, document: Document, revision: Revision | No
         details=pb.DocumentDetails(
             case_id=document.case_id, type=document.type, date=document.date, metadata=document.free_metadata
         ),
-        state=pb.Document.STATE_UNREADABLE,
+        state=pb.Document.STATE_UNREADABLE if document.error else pb.Document.STATE_PENDING,
         error=document.error,
         sender_revision=document.upload["sender_revision"],
         updater=document.updater,

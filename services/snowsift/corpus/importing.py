@@ -13,10 +13,11 @@ from snowsift.common.errors import Cancelled, FailedPrecondition, UnreadableFile
 from snowsift.common.runtime import reading
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.ledger import Step
-from snowsift.common.runtime.jobs.running import Run
+from snowsift.common.runtime.jobs.running import LeaseLost, Run
 from snowsift.common.runtime.jobs.tables import Job
 from snowsift.corpus import catalog, encoding, uploads
 from snowsift.corpus.revisions import Placement, Reading
+from snowsift.corpus.tables import Receipt
 from snowsift.corpus.uploads import Upload
 from snowsift.internal.v1.ocr_pb2 import InspectFileRequest, PageList, ReadPagesRequest
 from snowsift.v1.corpus_pb2 import ImportDocumentRequest
@@ -55,9 +56,16 @@ class Importer:
                 raise FailedPrecondition(
                     f"The file was not stored, so it must be sent again. {document.error}"
                 )
-            return self._without_reading(session, upload, request_id) or self._start(
-                session, upload, request_id
-            )
+            if job := self._without_reading(session, upload, request_id):
+                return job
+            job = self._start(session, upload, request_id)
+            accepted = {
+                "corpus": corpus,
+                "document_id": document_id,
+                "sender_revision": upload.sender_revision,
+            }
+            session.execute(sa.update(Receipt).filter_by(**accepted).values(job_id=job.id))
+            return job
 
     def inspect(self, run: Run) -> None:
         """Reads a short file at once, and has a long one read by page range."""
@@ -94,7 +102,7 @@ class Importer:
         error = run.job_error
         with run.ending() as end:
             placement = Placement(self._runtime.database, end.session, Upload(**run.arguments["upload"]))
-            if not isinstance(error, Cancelled):
+            if placement.is_pending or not isinstance(error, Cancelled):
                 placement.apply(error=error.message)
             end.finish_job(after=placement.awaited())
             spare = placement.spare_originals()
@@ -121,6 +129,7 @@ class Importer:
         return job
 
     def _start(self, session: Session, upload: Upload, request_id: str) -> Job:
+        Placement(self._runtime.database, session, upload).reserve()
         arguments = {"upload": asdict(upload)}
         return self._runtime.jobs.start(
             session,
@@ -160,11 +169,18 @@ class Importer:
         )
         rotations = {str(page.number): page.rotation for page in pages if page.rotation}
         read = Reading(run.job.id, media_type, pages[-1].number, reading.problems(pages), rotations, segments)
-        with run.ending() as end:
-            placement = Placement(runtime.database, end.session, upload)
-            response = placement.apply(read)
-            end.progress(0, read.page_count, "pages")
-            end.finish_job(response, placement.awaited())
-            spare = placement.spare_originals()
+        try:
+            with run.ending() as end:
+                placement = Placement(runtime.database, end.session, upload)
+                response = placement.apply(read)
+                end.progress(0, read.page_count, "pages")
+                end.finish_job(response, placement.awaited())
+                spare = placement.spare_originals()
+        except LeaseLost:
+            # A deletion that cancelled this import may have erased the files before the shard came.
+            with runtime.database.read() as session:
+                cancelled = session.get_one(Job, run.job.id).error is not None
+            runtime.blobs.delete([shard] if cancelled else [])
+            raise
         kept = response.outcome in (Response.OUTCOME_ADDED, Response.OUTCOME_REPLACED)
         runtime.blobs.delete(spare if kept else {shard, *spare})

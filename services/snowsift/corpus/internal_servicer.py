@@ -10,7 +10,7 @@ from google.protobuf.empty_pb2 import Empty
 from snowsift.common import names
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
-from snowsift.corpus import catalog, changes, sentences, upkeep
+from snowsift.corpus import catalog, changes, rebuilding, sentences
 from snowsift.corpus.tables import Document
 from snowsift.internal.v1 import corpus_pb2 as pb
 from snowsift.internal.v1.corpus_pb2_grpc import ChangeLogServiceServicer, CorpusStoreServiceServicer
@@ -56,7 +56,7 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
     ) -> pb.LocateSentencesResponse:
         with self._database.read() as session:
             corpus = catalog.get_corpus(session, request.parent)
-            return sentences.locate(session, corpus, list(request.sentence_ids), request.document_id)
+            return sentences.locate(session, corpus, list(request.sentence_ids), request.preferred)
 
     def ListSentences(self, request: pb.ListSentencesRequest, context: Context) -> pb.ListSentencesResponse:
         with self._database.read() as session:
@@ -66,7 +66,7 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
             )
 
     def RebuildShards(self, request: pb.RebuildShardsRequest, context: Context) -> Operation:
-        return operation(upkeep.start_rebuild(self._runtime, request.parent))
+        return operation(rebuilding.start_rebuild(self._runtime, request.parent))
 
 
 class ChangeLogServicer(ChangeLogServiceServicer):
@@ -90,8 +90,10 @@ class ChangeLogServicer(ChangeLogServiceServicer):
             changes.advance(self._jobs, session, corpus, request.follower, request.position)
         return Empty()
 
-    def AnnouncePromotion(self, request: pb.AnnouncePromotionRequest, context: Context) -> Empty:
+    def AnnouncePromotion(self, request: pb.AnnouncePromotionRequest, context: Context) -> Operation:
         with self._database.write() as session:
             corpus = catalog.get_corpus(session, names.corpus_of(request.name), lock=True)
-            changes.record(self._database, session, corpus, pb.Change.KIND_PROMOTED, request.name)
-        return Empty()
+            position = changes.record(self._database, session, corpus, pb.Change.KIND_PROMOTED, request.name)
+            job = self._jobs.start(session, corpus.name, "announce", request.name, None)
+            self._jobs.finish(session, job, None, after=position)
+        return operation(job)

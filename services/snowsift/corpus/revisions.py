@@ -6,10 +6,11 @@ from dataclasses import asdict, dataclass, replace
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from snowsift.common import names
 from snowsift.common.runtime import calls
 from snowsift.common.runtime.database import Database
 from snowsift.corpus import catalog, changes, sentences
-from snowsift.corpus.tables import Document, Revision, RevisionText
+from snowsift.corpus.tables import Document, Revision, RevisionText, Tombstone
 from snowsift.corpus.uploads import Upload
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse as Response
@@ -50,10 +51,21 @@ class Placement:
         read_whole = self._revision and not any(failed for _, _, failed in self._revision.problems)
         return not self._is_superseded and not (self._is_current_file and read_whole)
 
+    @property
+    def is_pending(self) -> bool:
+        """Whether this upload is all that there is of the document, and has not been read."""
+        unread = self._document is not None and self._revision is None and not self._document.error
+        return unread and self._before is not None and self._before.arrival == self._upload.arrival
+
+    def reserve(self) -> None:
+        """Lists a new document as pending, so that its case does not pass for fully read meanwhile."""
+        if self._document is None and not self._is_superseded:
+            self._update_document("")
+
     def apply(self, reading: Reading | None = None, error: str = "") -> Response:
         """Stores the reading, or the reason why there is none, and the details."""
-        if self._document and self._is_superseded:
-            return self._response(self._document, Response.OUTCOME_SUPERSEDED)
+        if self._is_superseded:
+            return self._response(Response.OUTCOME_SUPERSEDED)
         document, changed = self._update_document(error)
         outcome = Response.OUTCOME_UPDATED if changed else Response.OUTCOME_UNCHANGED
         touched: set[str] = set()
@@ -65,7 +77,7 @@ class Placement:
             document.position = changes.record(
                 self._database, self._session, self._corpus, _CHANGES[outcome], document.sender_id, touched
             )
-        return self._response(document, outcome)
+        return self._response(outcome)
 
     def awaited(self) -> int | None:
         """The position that the followers must pass before the import is done."""
@@ -81,6 +93,9 @@ class Placement:
 
     @property
     def _is_superseded(self) -> bool:
+        deleted = self._session.get(Tombstone, (self._corpus.id, names.storage_key(self._upload.document_id)))
+        if deleted and (self._upload.arrival < deleted.arrival or self._upload.is_older_than(deleted)):
+            return True
         return self._before is not None and self._upload.is_older_than(self._before)
 
     @property
@@ -112,16 +127,17 @@ class Placement:
             date="",
             free_metadata={},
             position=0,
-            updater="",
-            update_time=0,
+            updater=calls.current().user,
+            update_time=time.time(),
         )
-        values = {
-            "case_id": upload.case_id or document.case_id,
-            "type": upload.type or document.type,
-            "date": upload.date or document.date,
-            "free_metadata": document.free_metadata | upload.metadata,
-            "error": error,
+        given = {
+            "case_id": upload.case_id,
+            "type": upload.type,
+            "date": upload.date,
+            "free_metadata": upload.metadata,
         }
+        whole = self._before is not None and upload.sender_revision > self._before.sender_revision
+        values = {column: value for column, value in given.items() if value or whole} | {"error": error}
         changed = any(getattr(document, column) != value for column, value in values.items())
         for column, value in {**values, "upload": asdict(upload)}.items():
             setattr(document, column, value)
@@ -160,10 +176,11 @@ class Placement:
         sentences.store(self._session, self._corpus, revision, found)
         return had ^ {each.sentence_id for each in found}
 
-    def _response(self, document: Document, outcome: Response.Outcome.ValueType) -> Response:
-        return Response(
-            document=catalog.document_message(self._corpus, document, self._revision), outcome=outcome
-        )
+    def _response(self, outcome: Response.Outcome.ValueType) -> Response:
+        if self._document is None:
+            return Response(outcome=outcome)
+        document = catalog.document_message(self._corpus, self._document, self._revision)
+        return Response(document=document, outcome=outcome)
 
 
 def _rows(problems: list[PageProblem]) -> list[list[object]]:

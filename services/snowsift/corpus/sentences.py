@@ -93,13 +93,16 @@ def at_places(session: Session, corpus: Corpus, places: Sequence[Place]) -> list
     return [found.get((place.revision_key, place.index), pb.Occurrence()) for place in places]
 
 
-def locate(session: Session, corpus: Corpus, ids: Sequence[str], preferred: str) -> LocateSentencesResponse:
-    """Each sentence's earliest place: in the preferred document, else in a current revision, else in any."""
+def locate(
+    session: Session, corpus: Corpus, ids: Sequence[str], preferred: pb.Occurrence
+) -> LocateSentencesResponse:
+    """Each sentence's earliest place: the preferred one, else in a current revision, else in any."""
     # A query for each choice stops at its first row, however many documents repeat the sentence.
     first = sa.select(Occurrence.id).join(Revision).where(_OF_SENTENCE).order_by(Occurrence.id).limit(1)
     choices = [first.where(Revision.current), first]
-    if preferred:
-        choices.insert(0, choices[0].join(Document).where(Document.sender_id == preferred))
+    if preferred.document_id:
+        exact = Document.sender_id == preferred.document_id, Revision.number == preferred.revision
+        choices.insert(0, first.join(Document).where(*exact, Occurrence.index == preferred.index))
     place, revision = aliased(Occurrence), aliased(Revision)
     best = sa.func.coalesce(*(choice.correlate(Sentence).scalar_subquery() for choice in choices))
     chosen = sa.select(Sentence.id, Sentence.text, best.label("place"))

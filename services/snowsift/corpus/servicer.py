@@ -1,17 +1,18 @@
 """CorpusService."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import grpc
 import sqlalchemy as sa
 from google.longrunning.operations_pb2 import Operation
 
 from snowsift.common import names
-from snowsift.common.errors import Cancelled, NotFound
+from snowsift.common.errors import NotFound
 from snowsift.common.runtime import requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
-from snowsift.corpus import catalog, sentences, upkeep
+from snowsift.corpus import catalog, deleting, sentences
 from snowsift.corpus.importing import Importer
 from snowsift.corpus.tables import Corpus, Document, Revision, RevisionText
 from snowsift.v1 import corpus_pb2 as pb
@@ -48,15 +49,8 @@ class CorpusServicer(CorpusServiceServicer):
         self, request_iterator: Iterator[pb.ImportDocumentRequest], context: Context
     ) -> Operation:
         header = next(request_iterator)
-
-        def chunks() -> Iterator[bytes]:
-            yield header.chunk
-            yield from (request.chunk for request in request_iterator)
-            # A stream that its sender broke off can look like one that ended.
-            if not context.is_active():
-                raise Cancelled("The upload was broken off.")
-
-        return operation(self._importer.accept(header, chunks()))
+        chunks = (request.chunk for request in chain([header], request_iterator))
+        return operation(self._importer.accept(header, chunks))
 
     def RetryDocument(self, request: pb.RetryDocumentRequest, context: Context) -> Operation:
         return operation(self._importer.retry(request.name, request.request_id))
@@ -97,4 +91,4 @@ class CorpusServicer(CorpusServiceServicer):
         yield from (SegmentResponse(paragraphs=some) for some in requests.in_messages(paragraphs))
 
     def DeleteDocument(self, request: pb.DeleteDocumentRequest, context: Context) -> Operation:
-        return operation(upkeep.start_deletion(self._runtime, request.name, request.request_id))
+        return operation(deleting.delete(self._runtime, request.name, request.request_id))

@@ -45,6 +45,18 @@ class Document(Table):
     update_time: Mapped[float]
 
 
+class Tombstone(Table):
+    """What is kept of a deleted document, so that an older file does not bring it back."""
+
+    __tablename__ = "tombstones"
+
+    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id"), primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    """A hash of the sender's id."""
+    sender_revision: Mapped[int]
+    arrival: Mapped[str]
+
+
 class Revision(Table):
     """Kept when replaced, because answers point at the place that was shown."""
 

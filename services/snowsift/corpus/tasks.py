@@ -4,7 +4,7 @@ from functools import partial
 
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.running import Functions
-from snowsift.corpus import upkeep
+from snowsift.corpus import deleting, rebuilding
 from snowsift.corpus.importing import Importer
 from snowsift.corpus.intake.desk import Desk
 
@@ -19,9 +19,8 @@ def functions(runtime: Runtime, desk: Desk) -> Functions:
         "corpus.fetch": desk.fetch,
         "corpus.conclude": desk.conclude,
         "corpus.refuse": desk.refuse,
-        "corpus.delete": partial(upkeep.delete_rows, runtime),
-        "corpus.erase": partial(upkeep.erase_files, runtime),
-        "corpus.plan_rebuild": partial(upkeep.plan_rebuild, runtime),
-        "corpus.rebuild": partial(upkeep.rebuild, runtime),
-        "corpus.end_rebuild": upkeep.end_rebuild,
+        "corpus.erase": partial(deleting.erase_files, runtime),
+        "corpus.plan_rebuild": partial(rebuilding.plan_rebuild, runtime),
+        "corpus.rebuild": partial(rebuilding.rebuild, runtime),
+        "corpus.end_rebuild": rebuilding.end_rebuild,
     }

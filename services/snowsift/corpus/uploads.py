@@ -14,6 +14,7 @@ from snowsift.common.limits import check_file_size
 from snowsift.common.runtime.jobs.ledger import new_id
 from snowsift.common.runtime.requests import checked_request_id, checked_text
 from snowsift.common.runtime.shards import document_folder
+from snowsift.corpus.tables import Tombstone
 from snowsift.v1.corpus_pb2 import DocumentDetails, ImportDocumentRequest
 
 MAX_METADATA_KEYS = 64
@@ -39,7 +40,7 @@ class Upload:
     date: str
     metadata: dict[str, str]
 
-    def is_older_than(self, other: "Upload") -> bool:
+    def is_older_than(self, other: "Upload | Tombstone") -> bool:
         if self.sender_revision and other.sender_revision and self.sender_revision != other.sender_revision:
             return self.sender_revision < other.sender_revision
         return self.arrival < other.arrival
@@ -51,6 +52,8 @@ def check(header: ImportDocumentRequest) -> None:
     names.checked_document_id(header.document_id)
     checked_text(header.file_name, "file_name", 1000)
     checked_request_id(header.request_id)
+    if not header.HasField("size_bytes"):
+        raise InvalidArgument("size_bytes must give the size of the whole file.", field="size_bytes")
     if header.sender_revision < 0:
         raise InvalidArgument("sender_revision cannot be negative.", field="sender_revision")
     _check_details(header.details)
@@ -66,7 +69,7 @@ def received(header: ImportDocumentRequest, chunks: Iterable[bytes]) -> Iterator
             check_file_size(file.tell() + len(chunk))
             file.write(chunk)
             digest.update(chunk)
-        if header.size_bytes not in (0, file.tell()):
+        if header.size_bytes != file.tell():
             message = (
                 f"{file.tell():,} bytes arrived, and not {header.size_bytes:,}. Is the file being written?"
             )

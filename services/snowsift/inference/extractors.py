@@ -2,9 +2,9 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +44,8 @@ class Answers:
 @dataclass(frozen=True)
 class Extractor:
     info: training_pb2.Model
-    model: Model
+    model: Callable[[], Model]
+    """Fetched when it is first needed, which is never where the scores are stored."""
     answers: Answers
 
     @property
@@ -66,14 +67,14 @@ class Extractor:
         return running
 
     def score(self, features: Features) -> Scored:
-        return Scored(features.ids, self.model.score(features))
+        return Scored(features.ids, self.model().score(features))
 
     def judge(self, scored: Scored, document_id: str, case_id: str, unread: str) -> pb.Prediction:
         """A document's findings and its row. Their occurrences hold only an index."""
         ids, scores = hexadecimal(scored.ids), scored.scores
         confirmed = np.array([id_ in self.answers.yes for id_ in ids], bool)
         allowed = np.array([id_ not in self.answers.no for id_ in ids], bool)
-        found = confirmed | (allowed & (scores >= self.model.threshold))
+        found = confirmed | (allowed & (scores >= self.info.threshold))
         repeats = _repeats(ids)
 
         def finding(index: int) -> pb.Finding:
@@ -127,7 +128,7 @@ class Extractors:
     def get(self, name: str, *, ignore_answers: bool = False) -> Extractor:
         info = self._peers.training.GetModel(training_pb2.GetModelRequest(name=name))
         answers = Answers() if ignore_answers else self._current_answers(names.split_model(info.name)[0])
-        return Extractor(info, self._model(info.name, info.create_time.ToNanoseconds()), answers)
+        return Extractor(info, partial(self._model, info.name, info.create_time.ToNanoseconds()), answers)
 
     def _download(self, name: str, _created: int) -> Model:
         """The time tells apart two models that had one name, before and after a store was restored."""

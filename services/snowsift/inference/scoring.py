@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition, NotFound
+from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.common.runtime import shards
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.database import batched, insert_missing
@@ -18,6 +18,7 @@ from snowsift.inference.extractors import NO_SENTENCES, Extractor, Extractors
 from snowsift.inference.stored import Judged
 from snowsift.inference.tables import Scores, StandingModel
 from snowsift.internal.v1.corpus_pb2 import Change, StoredDocument
+from snowsift.v1.corpus_pb2 import Document
 from snowsift.v1.inference_pb2 import FindingChange, ScoreCorpusResponse
 from snowsift.v1.training_pb2 import GetModelRequest
 
@@ -87,7 +88,7 @@ class Scoring:
         ids = sorted({change.subject for change in changes})
         documents = list(shards.stored_documents(self._runtime.peers, corpus, ids))
         extractors = [self._extractors.get(standing.model) for standing in models]
-        results = [(extractor, self._judge(extractor, documents)) for extractor in extractors]
+        results = [(each, [self._judge(each, document) for document in documents]) for each in extractors]
         current = [each.revision_key for each in documents]
         with self._runtime.database.write() as session:
             writer = feed.Writer(session, corpus)
@@ -102,22 +103,16 @@ class Scoring:
             for extractor, judged in results:
                 _keep(session, writer, extractor, judged, FindingChange.CAUSE_IMPORT)
 
-    def _judge(self, extractor: Extractor, documents: Sequence[StoredDocument]) -> list[Judged]:
+    def _judge(self, extractor: Extractor, document: StoredDocument) -> Judged:
         """A model that cannot run must neither hold up imports nor pass for having found nothing."""
         try:
-            return list(stored.judge(self._runtime, extractor, documents))
-        except (FailedPrecondition, NotFound) as error:
+            return next(stored.judge(self._runtime, extractor, [document]))
+        except (FailedPrecondition, InvalidArgument, NotFound) as error:
             if error.operation:
                 raise
-            cause = f"It could not be scored. {error.message}"
-        return [
-            Judged(
-                d,
-                NO_SENTENCES,
-                extractor.judge(NO_SENTENCES, d.document.document_id, d.document.details.case_id, cause),
-            )
-            for d in documents
-        ]
+            about, cause = document.document, f"It could not be scored. {error.message}"
+        prediction = extractor.judge(NO_SENTENCES, about.document_id, about.details.case_id, cause)
+        return Judged(document, NO_SENTENCES, prediction)
 
 
 def _keep(
@@ -129,4 +124,5 @@ def _keep(
     )
     if writer.stands(extractor.concept, extractor.info.name):
         for each in fresh:
-            writer.publish(extractor.concept, each.stored, each.prediction, cause)
+            if each.stored.document.state != Document.STATE_PENDING:
+                writer.publish(extractor.concept, each.stored, each.prediction, cause)

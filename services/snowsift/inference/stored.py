@@ -44,7 +44,7 @@ def judge(runtime: Runtime, extractor: Extractor, documents: Sequence[StoredDocu
         if scored is None:
             encoder = encoder or extractor.check(runtime.shards.encoder())
             scored = extractor.score(runtime.shards.load(extractor.corpus, stored, encoder))
-        unread = reading.unread(document.error, document.page_problems)
+        unread = reading.unread_in(document)
         yield Judged(
             stored, scored, extractor.judge(scored, document.document_id, document.details.case_id, unread)
         )

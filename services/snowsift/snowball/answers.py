@@ -31,8 +31,8 @@ CALLERS_ORIGINS = {
 def record(runtime: Runtime, request: pb.CreateAnswerRequest) -> Answer:
     _check(request)
     corpus = names.corpus_of(request.parent)
-    shown_in = names.split_document(request.document, "document")[1] if request.document else ""
-    located = shards.locate(runtime.peers, corpus, [request.sentence_id], shown_in).get(request.sentence_id)
+    shown = request.shown if request.shown.document_id else None
+    located = shards.locate(runtime.peers, corpus, [request.sentence_id], shown).get(request.sentence_id)
     with runtime.database.write() as session:
         concept = concepts.get(session, request.parent, lock=True)
         if earlier := _repeated(session, concept, request.request_id):
@@ -43,7 +43,7 @@ def record(runtime: Runtime, request: pb.CreateAnswerRequest) -> Answer:
             )
         asked = sa.select(Question, Batch.origin).join(Batch).where(Batch.concept_id == concept.id)
         found = session.execute(asked.where(Question.sentence_id == request.sentence_id)).first()
-        place = found[0] if found and not shown_in else located.place
+        place = found[0] if found and not shown else located.place
         answer = Answer(
             subject=request.sentence_id,
             revision_key=place.revision_key,
@@ -121,6 +121,7 @@ def _check(request: pb.CreateAnswerRequest) -> None:
         raise InvalidArgument("The verdict must be yes, no or unsure.", field="verdict")
     if request.origin and request.origin not in CALLERS_ORIGINS:
         raise InvalidArgument("Callers cannot give this origin.", field="origin")
+    requests.checked_text(request.shown.document_id, "shown.document_id", names.MAX_DOCUMENT_ID)
     requests.checked_text(request.note, "note", 4000)
 
 

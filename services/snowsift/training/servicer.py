@@ -48,11 +48,10 @@ class TrainingServicer(TrainingServiceServicer):
             self._runtime.peers.labels.GetLabels(GetLabelsRequest(name=concept))
         return pb.ListModelsResponse(models=models, next_page_token=token)
 
-    def PromoteModel(self, request: pb.PromoteModelRequest, context: Context) -> pb.Model:
+    def PromoteModel(self, request: pb.PromoteModelRequest, context: Context) -> Operation:
         with self._database.write() as session:
             model = versions.get(session, request.name)
-            versions.promote(self._runtime, session, model, request.request_id)
-            return versions.message(session, model)
+            return operation(versions.promote(self._runtime, session, model, request.request_id))
 
     def ExportModel(
         self, request: pb.ExportModelRequest, context: Context

@@ -16,4 +16,5 @@ def functions(runtime: Runtime) -> Functions:
         "training.publish": trainer.publish,
         "training.tidy": trainer.tidy,
         "training.announce": partial(versions.announce, runtime),
+        "training.end_promotion": versions.end_promotion,
     }

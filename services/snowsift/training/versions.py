@@ -13,7 +13,7 @@ from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.database import batched
 from snowsift.common.runtime.jobs.ledger import Step
 from snowsift.common.runtime.jobs.running import Run
-from snowsift.common.runtime.jobs.tables import JobState
+from snowsift.common.runtime.jobs.tables import Job, JobState
 from snowsift.internal.v1.corpus_pb2 import AnnouncePromotionRequest, Change
 from snowsift.training.tables import Example, Model, Promotion
 from snowsift.v1 import training_pb2 as pb
@@ -54,21 +54,29 @@ def message(session: Session, model: Model) -> pb.Model:
     )
 
 
-def promote(runtime: Runtime, session: Session, model: Model, request_id: str) -> None:
-    user, now = calls.current().user, time.time()
-    if requests.is_repeat(session, f"{model.concept}/models", request_id, user, now):
-        return
-    session.add(Promotion(concept=model.concept, model_id=model.id, user=user, time=now))
+def promote(runtime: Runtime, session: Session, model: Model, request_id: str) -> Job:
+    if job := runtime.jobs.find(session, model.corpus, "promote", request_id):
+        return job
+    session.add(
+        Promotion(concept=model.concept, model_id=model.id, user=calls.current().user, time=time.time())
+    )
     # A job in the same transaction, so that the news reaches the change log whatever is down now.
-    job = runtime.jobs.start(session, model.corpus, "promote", model.name, Step("training.announce", "score"))
+    step = Step("training.announce", "score")
+    job = runtime.jobs.start(session, model.corpus, "promote", model.name, step, request_id=request_id)
     job.state = JobState.CLEANING
+    return job
 
 
 def announce(runtime: Runtime, run: Run) -> None:
     concept, _ = names.split_model(run.job.target)
-    runtime.peers.changes.AnnouncePromotion(AnnouncePromotionRequest(name=concept))
+    news = runtime.peers.changes.AnnouncePromotion(AnnouncePromotionRequest(name=concept))
     with run.ending() as end:
-        end.finish_job()
+        end.then_await(names.last(news.name), Step("training.end_promotion", "score"))
+
+
+def end_promotion(run: Run) -> None:
+    with run.ending() as end:
+        end.finish_job(message(end.session, get(end.session, run.job.target)))
 
 
 def forget_deleted(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:

@@ -166,6 +166,8 @@ class Document(_message.Message):
         """Some page was not read or read badly, or the newest file could not be read and an older one stands."""
         STATE_UNREADABLE: Document._State.ValueType  # 3
         """No file of this document could be read."""
+        STATE_PENDING: Document._State.ValueType  # 4
+        """Its first file is stored, and is waiting to be read."""
 
     class State(_State, metaclass=_StateEnumTypeWrapper):
         """How much of a document was read."""
@@ -178,6 +180,8 @@ class Document(_message.Message):
     """Some page was not read or read badly, or the newest file could not be read and an older one stands."""
     STATE_UNREADABLE: Document.State.ValueType  # 3
     """No file of this document could be read."""
+    STATE_PENDING: Document.State.ValueType  # 4
+    """Its first file is stored, and is waiting to be read."""
 
     NAME_FIELD_NUMBER: _builtins.int
     DOCUMENT_ID_FIELD_NUMBER: _builtins.int
@@ -387,10 +391,14 @@ class ImportDocumentRequest(_message.Message):
     chunk: _builtins.bytes
     """The next bytes of the file. Keep a chunk under 4 MiB."""
     size_bytes: _builtins.int
-    """The size of the whole file. When set, an upload of another size is refused."""
+    """Required. The size of the whole file. An upload that was broken off can look like one that ended, and
+    only this tells them apart.
+    """
     @_builtins.property
     def details(self) -> Global___DocumentDetails:
-        """The case, type, date and metadata. What is left empty keeps its stored value."""
+        """The case, type, date and metadata. With a higher `sender_revision` they replace the stored ones whole.
+        Otherwise each of the four that is left empty keeps its stored value.
+        """
 
     def __init__(
         self,
@@ -403,13 +411,15 @@ class ImportDocumentRequest(_message.Message):
         keep_all: _builtins.bool = ...,
         request_id: _builtins.str = ...,
         chunk: _builtins.bytes = ...,
-        size_bytes: _builtins.int = ...,
+        size_bytes: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["details", b"details"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "details", b"details", "size_bytes", b"size_bytes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "details", b"details", "document_id", b"document_id", "file_name", b"file_name", "keep_all", b"keep_all", "parent", b"parent", "request_id", b"request_id", "sender_revision", b"sender_revision", "size_bytes", b"size_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "chunk", b"chunk", "details", b"details", "document_id", b"document_id", "file_name", b"file_name", "keep_all", b"keep_all", "parent", b"parent", "request_id", b"request_id", "sender_revision", b"sender_revision", "size_bytes", b"size_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__size_bytes: _TypeAlias = _typing.Literal["size_bytes"]  # noqa: Y015
+    _WhichOneofArgType__size_bytes: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__size_bytes) -> _WhichOneofReturnType__size_bytes | None: ...
 
 Global___ImportDocumentRequest: _TypeAlias = ImportDocumentRequest  # noqa: Y015
 
@@ -460,7 +470,7 @@ class ImportDocumentResponse(_message.Message):
     """What the import did."""
     @_builtins.property
     def document(self) -> Global___Document:
-        """The document as it now stands."""
+        """The document as the import left it. Unset once the document has been deleted."""
 
     def __init__(
         self,

@@ -148,6 +148,7 @@ class CorpusServiceServicer:
 
     def DeleteDocument(self, request, context):
         """Deletes every revision of a document, and each sentence that no other document holds, with its answers.
+        Files sent before the deletion, and lower sender revisions, do not bring it back.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

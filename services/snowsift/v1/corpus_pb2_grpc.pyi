@@ -38,7 +38,9 @@ class CorpusServiceStub:
     ReadDocument: _grpc.UnaryStreamMultiCallable[_corpus_pb2.ReadDocumentRequest, _segmentation_pb2.SegmentResponse]
     """Returns a revision's cleaned text, sentences and paragraphs, in pieces."""
     DeleteDocument: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.DeleteDocumentRequest, _operations_pb2.Operation]
-    """Deletes every revision of a document, and each sentence that no other document holds, with its answers."""
+    """Deletes every revision of a document, and each sentence that no other document holds, with its answers.
+    Files sent before the deletion, and lower sender revisions, do not bring it back.
+    """
 
 class CorpusServiceServicer(metaclass=_abc_1.ABCMeta):
     """Takes documents in, has them read, split and encoded, and serves and deletes them."""
@@ -116,6 +118,8 @@ class CorpusServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _corpus_pb2.DeleteDocumentRequest,
         context: _grpc.ServicerContext,
     ) -> _operations_pb2.Operation:
-        """Deletes every revision of a document, and each sentence that no other document holds, with its answers."""
+        """Deletes every revision of a document, and each sentence that no other document holds, with its answers.
+        Files sent before the deletion, and lower sender revisions, do not bring it back.
+        """
 
 def add_CorpusServiceServicer_to_server(servicer: CorpusServiceServicer, server: _grpc.Server) -> None: ...

@@ -36,7 +36,7 @@ class _StatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Status.ValueTy
     STATUS_NOTHING_FOUND: _Status.ValueType  # 3
     """Everything was read, and nothing is confirmed or flagged."""
     STATUS_NOT_FULLY_READ: _Status.ValueType  # 4
-    """Nothing is confirmed or flagged, but some file or page could not be read."""
+    """Nothing is confirmed or flagged, but some file or page could not be read, or has yet to be."""
 
 class Status(_Status, metaclass=_StatusEnumTypeWrapper):
     """What is known of a sentence, a document or a case."""
@@ -50,7 +50,7 @@ STATUS_FLAGGED: Status.ValueType  # 2
 STATUS_NOTHING_FOUND: Status.ValueType  # 3
 """Everything was read, and nothing is confirmed or flagged."""
 STATUS_NOT_FULLY_READ: Status.ValueType  # 4
-"""Nothing is confirmed or flagged, but some file or page could not be read."""
+"""Nothing is confirmed or flagged, but some file or page could not be read, or has yet to be."""
 Global___Status: _TypeAlias = Status  # noqa: Y015
 
 @_typing.final

@@ -540,7 +540,7 @@ class CreateAnswerRequest(_message.Message):
     VERDICT_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
-    DOCUMENT_FIELD_NUMBER: _builtins.int
+    SHOWN_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
@@ -552,10 +552,14 @@ class CreateAnswerRequest(_message.Message):
     """An optional note of up to 4,000 characters."""
     origin: Global___Origin.ValueType
     """How the sentence came up."""
-    document: _builtins.str
-    """The name of the document in which it was shown. By default that of the question, or its first place."""
     request_id: _builtins.str
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    @_builtins.property
+    def shown(self) -> _common_pb2.Occurrence:
+        """Where it was shown: `document_id`, `revision` and `index` are read. By default the place of the
+        question, or else the sentence's first.
+        """
+
     def __init__(
         self,
         *,
@@ -564,12 +568,12 @@ class CreateAnswerRequest(_message.Message):
         verdict: Global___Verdict.ValueType = ...,
         note: _builtins.str = ...,
         origin: Global___Origin.ValueType = ...,
-        document: _builtins.str = ...,
+        shown: _common_pb2.Occurrence | None = ...,
         request_id: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["shown", b"shown"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["document", b"document", "note", b"note", "origin", b"origin", "parent", b"parent", "request_id", b"request_id", "sentence_id", b"sentence_id", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["note", b"note", "origin", b"origin", "parent", b"parent", "request_id", b"request_id", "sentence_id", b"sentence_id", "shown", b"shown", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -58,7 +58,7 @@ class TrainingServiceStub:
         self.PromoteModel = channel.unary_unary(
                 '/snowsift.v1.TrainingService/PromoteModel',
                 request_serializer=snowsift_dot_v1_dot_training__pb2.PromoteModelRequest.SerializeToString,
-                response_deserializer=snowsift_dot_v1_dot_training__pb2.Model.FromString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
                 _registered_method=True)
         self.ExportModel = channel.unary_stream(
                 '/snowsift.v1.TrainingService/ExportModel',
@@ -97,7 +97,8 @@ class TrainingServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def PromoteModel(self, request, context):
-        """Makes a version the concept's promoted model. To roll back, promote an earlier one.
+        """Makes a version the concept's promoted model. To roll back, promote an earlier one. It holds on
+        return. When the operation is done, new documents are scored by it, and scoring the others has begun.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -131,7 +132,7 @@ def add_TrainingServiceServicer_to_server(servicer, server):
             'PromoteModel': grpc.unary_unary_rpc_method_handler(
                     servicer.PromoteModel,
                     request_deserializer=snowsift_dot_v1_dot_training__pb2.PromoteModelRequest.FromString,
-                    response_serializer=snowsift_dot_v1_dot_training__pb2.Model.SerializeToString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
             ),
             'ExportModel': grpc.unary_stream_rpc_method_handler(
                     servicer.ExportModel,
@@ -251,7 +252,7 @@ class TrainingService:
             target,
             '/snowsift.v1.TrainingService/PromoteModel',
             snowsift_dot_v1_dot_training__pb2.PromoteModelRequest.SerializeToString,
-            snowsift_dot_v1_dot_training__pb2.Model.FromString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,
             insecure,

@@ -28,8 +28,10 @@ class TrainingServiceStub:
     """Gets a model."""
     ListModels: _grpc.UnaryUnaryMultiCallable[_training_pb2.ListModelsRequest, _training_pb2.ListModelsResponse]
     """Lists a concept's models, oldest first."""
-    PromoteModel: _grpc.UnaryUnaryMultiCallable[_training_pb2.PromoteModelRequest, _training_pb2.Model]
-    """Makes a version the concept's promoted model. To roll back, promote an earlier one."""
+    PromoteModel: _grpc.UnaryUnaryMultiCallable[_training_pb2.PromoteModelRequest, _operations_pb2.Operation]
+    """Makes a version the concept's promoted model. To roll back, promote an earlier one. It holds on
+    return. When the operation is done, new documents are scored by it, and scoring the others has begun.
+    """
     ExportModel: _grpc.UnaryStreamMultiCallable[_training_pb2.ExportModelRequest, _training_pb2.ExportModelResponse]
     """Returns the model's file, in pieces."""
 
@@ -70,8 +72,10 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
         self,
         request: _training_pb2.PromoteModelRequest,
         context: _grpc.ServicerContext,
-    ) -> _training_pb2.Model:
-        """Makes a version the concept's promoted model. To roll back, promote an earlier one."""
+    ) -> _operations_pb2.Operation:
+        """Makes a version the concept's promoted model. To roll back, promote an earlier one. It holds on
+        return. When the operation is done, new documents are scored by it, and scoring the others has begun.
+        """
 
     @_abc_1.abstractmethod
     def ExportModel(

@@ -38,8 +38,8 @@ class Access:
 def _resources(request: Message) -> dict[str, str]:
     fields = request.DESCRIPTOR.fields_by_name
     found = {field: getattr(request, field) for field in ("name", "parent") if field in fields}
-    if "document" in fields and (document := getattr(request, "document", "")):
-        found["document"] = document
+    if "shown" in fields and (document := request.shown.document):  # type: ignore[attr-defined]
+        found["shown.document"] = document
     if "concept" in fields and not found:
         found["concept.name"] = request.concept.name  # type: ignore[attr-defined]
     return found

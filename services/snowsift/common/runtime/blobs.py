@@ -23,7 +23,8 @@ class Blobs:
         self.folder = Path(unquote(parts.path)) if parts.scheme == "file" else None
         self._store: LocalStore | S3Store
         if self.folder:
-            self._store = LocalStore(self.folder, mkdir=True)
+            with _translated():
+                self._store = LocalStore(self.folder, mkdir=True)
         elif parts.scheme == "s3":
             self._store = _bucket(parts)
         else:

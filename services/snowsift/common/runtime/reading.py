@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from snowsift.v1.corpus_pb2 import PageProblem
+from snowsift.v1.corpus_pb2 import Document, PageProblem
 from snowsift.v1.ocr_pb2 import Page
 from snowsift.v1.segmentation_pb2 import SegmentRequest, SegmentResponse
 from snowsift.v1.segmentation_pb2_grpc import SegmentationServiceStub
@@ -35,6 +35,11 @@ def problems(pages: Iterable[Page]) -> list[PageProblem]:
     }
     kept = sorted(found.values(), key=lambda problem: not problem.failed)[:MAX_PROBLEMS]
     return sorted(kept, key=lambda problem: problem.page)
+
+
+def unread_in(document: Document) -> str:
+    pending = document.state == Document.STATE_PENDING
+    return unread("It is waiting to be read." if pending else document.error, document.page_problems)
 
 
 def unread(error: str, page_problems: Sequence[PageProblem]) -> str:

@@ -21,8 +21,8 @@ def _cores() -> int:
 class Inbox(BaseModel, extra="forbid"):
     """Where a sender leaves files, where it finds its receipts, and the corpora that it may fill."""
 
-    url: str
-    outbox: str
+    url: str = Field(pattern="^(file:///|s3://)")
+    outbox: str = Field(pattern="^(file:///|s3://)")
     corpora: list[str]
 
 

@@ -54,11 +54,11 @@ def occurrences_at(peers: Peers, corpus: str, places: Sequence[store.Place]) -> 
 
 
 def locate(
-    peers: Peers, corpus: str, ids: Sequence[str], document_id: str = ""
+    peers: Peers, corpus: str, ids: Sequence[str], preferred: Occurrence | None = None
 ) -> dict[str, store.LocateSentencesResponse.Located]:
     """Those of the sentences that some revision still holds."""
     requests = (
-        store.LocateSentencesRequest(parent=corpus, sentence_ids=some, document_id=document_id)
+        store.LocateSentencesRequest(parent=corpus, sentence_ids=some, preferred=preferred)
         for some in batched(ids)
     )
     return {s.sentence_id: s for request in requests for s in peers.store.LocateSentences(request).sentences}

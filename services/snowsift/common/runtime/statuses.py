@@ -54,7 +54,7 @@ def from_rpc_error(error: grpc.RpcError, peer: str) -> SnowsiftError:
     """The server's own error, or else what went wrong on the way to `peer`."""
     if status := rpc_status.from_call(error):
         return from_status(status)
-    code, details = error.code(), error.details() or ""
+    code, details = error.code(), (error.details() or "").lower()
     if code == grpc.StatusCode.UNAVAILABLE and ("failed to connect" in details or "resol" in details):
         return errors.Unavailable(f"Cannot reach {peer}.", reason=UNREACHABLE)
     # A server that shuts down cancels its calls. Our own cancellations are never read.

@@ -58,6 +58,7 @@ def consume(url: str, desk: Desk, stopping: threading.Event) -> None:
             statuses.expected(error)
             with suppress(Unavailable):
                 desk.take("", None, "An entry in the queue was not a Celery message.")
+            stopping.wait(0.2)
 
 
 def _decoded(message: Any) -> tuple[str, Any, str]:

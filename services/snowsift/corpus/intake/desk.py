@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from snowsift.common import names
-from snowsift.common.errors import AlreadyExists, FailedPrecondition, InvalidArgument, Unavailable
+from snowsift.common.errors import AlreadyExists, FailedPrecondition, InvalidArgument, SnowsiftError
 from snowsift.common.limits import check_file_size
 from snowsift.common.runtime import calls
 from snowsift.common.runtime.blobs import Blobs
@@ -19,7 +19,6 @@ from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.database import insert_missing
 from snowsift.common.runtime.jobs.ledger import Step
 from snowsift.common.runtime.jobs.running import Run
-from snowsift.common.runtime.jobs.tables import Job
 from snowsift.common.runtime.settings import Inbox
 from snowsift.corpus import catalog
 from snowsift.corpus.importing import Importer
@@ -67,7 +66,7 @@ class Desk:
         job_id = receipt.job_id if receipt else self._accept(message)
         self._write_receipt(message)
         with run.ending() as end:
-            end.then_await(end.session.get_one(Job, job_id), Step("corpus.conclude", "ingest", run.arguments))
+            end.then_await(job_id, Step("corpus.conclude", "ingest", run.arguments))
             end.job.clean_up = None
             end.beyond_cancelling()
 
@@ -83,9 +82,9 @@ class Desk:
             end.finish_job()
 
     def _accept(self, message: Message) -> str:
-        header = message.header()
-        header.size_bytes, chunks = inboxes.open_file(self._store(self._inbox(message).url), message)
-        check_file_size(header.size_bytes)
+        size, chunks = inboxes.open_file(self._store(self._inbox(message).url), message)
+        check_file_size(size)
+        header = message.header(size)
         job = Importer(self._runtime).accept(header, chunks)
         row = {"corpus": header.parent, "document_id": message.id, "sender_revision": message.revision}
         with self._database.write() as session:
@@ -119,7 +118,7 @@ class Desk:
             receipts.park(session, key, parked)
         if inbox:
             # An outbox that is down must not hold up the queue. The row is there, and the sender resends.
-            with suppress(Unavailable):
+            with suppress(SnowsiftError):
                 self._store(inbox.outbox).put(f"_refused/{key}.json", receipts.as_file(parked))
 
     def _inbox(self, message: Message) -> Inbox:

@@ -47,7 +47,7 @@ class Message(BaseModel):
             f"{self.corpus}/{stem if len(stem) <= 200 else names.storage_key(self.id)}.{self.revision}.json"
         )
 
-    def header(self) -> ImportDocumentRequest:
+    def header(self, size: int = 0) -> ImportDocumentRequest:
         return ImportDocumentRequest(
             parent=self.corpus_name,
             document_id=self.id,
@@ -56,6 +56,7 @@ class Message(BaseModel):
                 case_id=self.case or "", type=self.type or "", date=self.date or "", metadata=self.metadata
             ),
             sender_revision=self.revision,
+            size_bytes=size,
             request_id=f"intake-{self.key}",
         )
 

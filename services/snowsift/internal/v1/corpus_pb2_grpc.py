@@ -302,7 +302,7 @@ class ChangeLogServiceStub:
         self.AnnouncePromotion = channel.unary_unary(
                 '/snowsift.internal.v1.ChangeLogService/AnnouncePromotion',
                 request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.AnnouncePromotionRequest.SerializeToString,
-                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
                 _registered_method=True)
 
 
@@ -325,7 +325,7 @@ class ChangeLogServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def AnnouncePromotion(self, request, context):
-        """Adds the news that a concept has another promoted model.
+        """Adds the news that a concept has another promoted model. The operation ends when all have passed it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -347,7 +347,7 @@ def add_ChangeLogServiceServicer_to_server(servicer, server):
             'AnnouncePromotion': grpc.unary_unary_rpc_method_handler(
                     servicer.AnnouncePromotion,
                     request_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.AnnouncePromotionRequest.FromString,
-                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -431,7 +431,7 @@ class ChangeLogService:
             target,
             '/snowsift.internal.v1.ChangeLogService/AnnouncePromotion',
             snowsift_dot_internal_dot_v1_dot_corpus__pb2.AnnouncePromotionRequest.SerializeToString,
-            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,
             insecure,

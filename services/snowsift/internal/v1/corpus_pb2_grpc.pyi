@@ -82,8 +82,8 @@ class ChangeLogServiceStub:
     """Returns changes that a follower has not passed, waiting a little while there are none."""
     PassChanges: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.PassChangesRequest, _empty_pb2.Empty]
     """Moves a follower's cursor."""
-    AnnouncePromotion: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.AnnouncePromotionRequest, _empty_pb2.Empty]
-    """Adds the news that a concept has another promoted model."""
+    AnnouncePromotion: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.AnnouncePromotionRequest, _operations_pb2.Operation]
+    """Adds the news that a concept has another promoted model. The operation ends when all have passed it."""
 
 class ChangeLogServiceServicer(metaclass=_abc_1.ABCMeta):
     """The change log, through which news travels against the direction of calls."""
@@ -109,7 +109,7 @@ class ChangeLogServiceServicer(metaclass=_abc_1.ABCMeta):
         self,
         request: _corpus_pb2.AnnouncePromotionRequest,
         context: _grpc.ServicerContext,
-    ) -> _empty_pb2.Empty:
-        """Adds the news that a concept has another promoted model."""
+    ) -> _operations_pb2.Operation:
+        """Adds the news that a concept has another promoted model. The operation ends when all have passed it."""
 
 def add_ChangeLogServiceServicer_to_server(servicer: ChangeLogServiceServicer, server: _grpc.Server) -> None: ...

@@ -3,9 +3,12 @@
 import logging
 import threading
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import celery
-from celery import signals
+import redis
+from celery import bootsteps, signals
+from celery.worker import state
 
 from snowsift.common.runtime import statuses
 from snowsift.common.runtime.jobs.running import Executor
@@ -66,6 +69,7 @@ class CeleryRunner:
                 statuses.expected(error)
 
         self._app.task(name=TASK, shared=False)(run)
+        self._app.steps["consumer"].add(_Watchdog)
         self._app.set_current()
         signals.worker_ready.connect(lambda **_: ready(), weak=False)
         signals.worker_shutting_down.connect(
@@ -81,3 +85,31 @@ class CeleryRunner:
             without_heartbeat=True,
             quiet=True,
         ).start()
+
+
+class _Watchdog(bootsteps.StartStopStep):  # type: ignore[misc]
+    """Reconnects a worker that stands idle before a queue with tasks in it.
+
+    An acknowledgement that fails while Redis restarts keeps its prefetch slot for good. With none free, the
+    worker stops asking for tasks, and so never learns that its connection is gone.
+    """
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+    SECONDS = 3.0
+    _timer: Any = None
+
+    def start(self, parent: Any) -> None:
+        self._taken: int | None = None
+        self._timer = parent.timer.call_repeatedly(self.SECONDS, self._check, (parent.task_consumer,))
+
+    def stop(self, parent: Any) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _check(self, consumer: Any) -> None:
+        waiting = (consumer.channel.queue_declare(queue.name).message_count for queue in consumer.queues)
+        stalled = not state.reserved_requests and any(waiting)
+        taken = state.all_total_count[0] if stalled else None
+        if stalled and taken == self._taken:
+            raise redis.ConnectionError("The worker has stopped taking tasks.")
+        self._taken = taken

@@ -47,10 +47,10 @@ class Ending:
         for child in after:
             self.jobs.add(self.session, self.job, child, parent=following.id)
 
-    def then_await(self, other: Job, step: Step) -> None:
+    def then_await(self, job_id: str, step: Step) -> None:
         """Goes on with `step` once another job has ended, in whatever way."""
         self.task.state = TaskState.DONE
-        self.jobs.add(self.session, self.job, step, wait=True).awaited_job_id = other.id
+        self.jobs.add(self.session, self.job, step, wait=True).awaited_job_id = job_id
 
     def report(self, result: bytes = b"") -> None:
         """Ends one of several steps that run side by side. The last one releases the step that waits."""

@@ -2,11 +2,10 @@
 
 import threading
 import time
-from contextlib import suppress
 
 import sqlalchemy as sa
 
-from snowsift.common.errors import Unavailable
+from snowsift.common.runtime import statuses
 from snowsift.common.runtime.jobs.ledger import Jobs
 from snowsift.common.runtime.jobs.tables import Job, JobState, Task, TaskState
 from snowsift.common.runtime.settings import QUEUES
@@ -46,6 +45,9 @@ def reclaim(jobs: Jobs) -> None:
 
 def keep_sweeping(jobs: Jobs, stopping: threading.Event) -> None:
     while not stopping.is_set():
-        with suppress(Unavailable):
+        try:
             sweep(jobs)
+        except Exception as error:
+            # Whatever it was, the next sweep must happen.
+            statuses.expected(error)
         stopping.wait(SWEEP_SECONDS)

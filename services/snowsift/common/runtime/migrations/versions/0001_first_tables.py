@@ -306,6 +306,15 @@ def upgrade() -> None:
     op.create_index("ix_tasks_parent_id", "tasks", ["parent_id"], unique=False)
     op.create_index("ix_tasks_state_queue_id", "tasks", ["state", "queue", "id"], unique=False)
     op.create_table(
+        "tombstones",
+        sa.Column("corpus_id", INTEGER, nullable=False),
+        sa.Column("key", TEXT, nullable=False),
+        sa.Column("sender_revision", INTEGER, nullable=False),
+        sa.Column("arrival", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(["corpus_id"], ["corpora.id"], name="fk_tombstones_corpus_id"),
+        sa.PrimaryKeyConstraint("corpus_id", "key", name="pk_tombstones"),
+    )
+    op.create_table(
         "training_examples",
         sa.Column("model_id", INTEGER, nullable=False),
         sa.Column("sentence_id", TEXT, nullable=False),

@@ -1,0 +1,30 @@
+"""`make bench DATA=FOLDER [ONLY="NAME ..."]`."""
+
+import argparse
+import importlib
+import os
+import platform
+from pathlib import Path
+
+NAMES = ("accuracy", "end_to_end", "ocr_replicas")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "data", type=Path, help="The folder of public data that docs/benchmarks.md describes."
+    )
+    parser.add_argument("only", nargs="*", help=f"Any of: {', '.join(NAMES)}.")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.only) - set(NAMES):
+        parser.error(f"There is no benchmark {min(unknown)}.")
+    if not arguments.data.is_dir():
+        parser.error(f"{arguments.data} is not a folder.")
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    for name in arguments.only or NAMES:
+        print(f"\n## {name}\n", flush=True)
+        importlib.import_module(f"benchmarks.{name}").run(arguments.data.resolve())
+
+
+if __name__ == "__main__":
+    main()

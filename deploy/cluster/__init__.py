@@ -1,0 +1,5 @@
+"""Every service and worker as its own process, on the real servers, on loopback."""
+
+from deploy.cluster.layout import Cluster, Stores
+
+__all__ = ["Cluster", "Stores"]

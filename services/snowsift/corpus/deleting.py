@@ -1,0 +1,58 @@
+"""Deleting a document: its rows at once, and its files by a job."""
+
+import sqlalchemy as sa
+from google.protobuf.any_pb2 import Any
+from sqlalchemy.orm import Session
+
+from snowsift.common import names
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.jobs.ledger import Step, new_id
+from snowsift.common.runtime.jobs.running import Run
+from snowsift.common.runtime.jobs.tables import Job, JobState
+from snowsift.common.runtime.shards import document_folder
+from snowsift.corpus import catalog, changes, importing, sentences
+from snowsift.corpus.tables import Document, Revision, Tombstone
+from snowsift.internal.v1.corpus_pb2 import Change
+from snowsift.v1.corpus_pb2 import ImportDocumentResponse
+
+
+def delete(runtime: Runtime, name: str, request_id: str) -> Job:
+    corpus_name, document_id = names.split_document(name)
+    name = names.document(corpus_name, document_id)
+    with runtime.database.write() as session:
+        corpus = catalog.get_corpus(session, corpus_name, lock=True)
+        if job := runtime.jobs.find(session, corpus_name, "delete", request_id):
+            return job
+        document, _ = catalog.get_document(session, corpus, document_id)
+        now, revision = new_id(), document.upload["sender_revision"]
+        key = names.storage_key(document_id)
+        session.merge(Tombstone(corpus_id=corpus.id, key=key, sender_revision=revision, arrival=now))
+        ids = sorted(sentences.ids_in(session, Revision.document_id == document.id))
+        session.execute(sa.delete(Document).filter_by(id=document.id))
+        sentences.remove_unused(session, corpus, ids)
+        _forget_details(session, name)
+        position = changes.record(runtime.database, session, corpus, Change.KIND_DELETED, document_id, ids)
+        erase = Step("corpus.erase", "ingest", {"before": now, "position": position})
+        job = runtime.jobs.start(session, corpus_name, "delete", name, erase, request_id=request_id)
+        job.state = JobState.CLEANING
+    # The tombstone would turn these away in the end. This saves their work.
+    runtime.jobs.cancel(Job.target == name, Job.kind == importing.KIND, Job.id < now)
+    return job
+
+
+def erase_files(runtime: Runtime, run: Run) -> None:
+    files = runtime.blobs.keys(document_folder(*names.split_document(run.job.target)))
+    # Files are named by the time of their arrival or job, so those of a later import are spared.
+    runtime.blobs.delete(key for key in files if key.rpartition("/")[2] < run.arguments["before"])
+    with run.ending() as end:
+        corpus = catalog.get_corpus(end.session, run.job.corpus, lock=True)
+        end.finish_job(after=changes.awaited(end.session, corpus, run.arguments["position"]))
+
+
+def _forget_details(session: Session, name: str) -> None:
+    """Takes the document's case and metadata out of the results of its imports."""
+    imports = sa.select(Job).filter_by(target=name, kind=importing.KIND).where(Job.response.is_not(None))
+    for job in session.scalars(imports).all():
+        packed = Any.FromString(job.response or b"")
+        packed.Pack(ImportDocumentResponse(outcome=ImportDocumentResponse.FromString(packed.value).outcome))
+        job.response = packed.SerializeToString()

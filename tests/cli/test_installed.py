@@ -1,0 +1,75 @@
+"""Snowsift installed away from the checkout, with only the dependencies that it declares."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests import pages
+from tests.support import HARMLESS, UNRECORDED, Command, write_files
+
+ROOT = Path(__file__).parents[2]
+UV = ROOT / ".tools" / "uv" / "bin" / "uv"
+pytestmark = pytest.mark.slow
+
+
+def run(*command, **options):
+    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """A git repository of the working tree as it stands."""
+    copy = tmp_path_factory.mktemp("repository")
+    for name in run("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy / name)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for step in (["init"], ["add", "."], [*identity, "commit", "--message", "Copy"]):
+        run("git", *step, cwd=copy)
+    return copy
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_it_ingests_reviews_trains_and_predicts(source, repository, tmp_path):
+    requirement = f"git+{repository.as_uri()}"
+    if source == "wheel":
+        run(UV, "build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path / "dist", repository)
+        (requirement,) = (tmp_path / "dist").glob("*.whl")
+    scripts = tmp_path / "env" / "bin"
+    run(UV, "venv", "--python", sys.executable, scripts.parent)
+    run(
+        UV,
+        "pip",
+        "install",
+        "--python",
+        scripts / "python",
+        "--constraint",
+        ROOT / "requirements.lock",
+        requirement,
+    )
+    snowsift = Command(tmp_path / "home", [scripts / "snowsift"], PATH=str(scripts))
+
+    folder = write_files(tmp_path / "in", {"a.txt": HARMLESS})
+    pages.write_image(folder / "b.png", UNRECORDED)
+    refused = snowsift("ingest", "claims", folder, status=1).stderr
+    assert "b.png: " in refused and "install tesseract" in refused and "1 added" in refused
+
+    found = shutil.which("tesseract", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    (scripts / "tesseract").symlink_to(found)
+    assert "b.png: read" in snowsift("document", "retry", "claims").stderr
+    snowsift.create_concept("claims")
+    snowsift("review", "unrecorded", keys="y\nn\n")
+    snowsift("train", "unrecorded")
+    new = write_files(
+        tmp_path / "new", {"c.txt": "There is no documentation of the pulse in the chart. It rained."}
+    )
+    (finding,) = snowsift.rows("predict", "unrecorded", new)
+    assert (finding["text"], finding["status"]) == (
+        "There is no documentation of the pulse in the chart.",
+        "flagged",
+    )

@@ -1,0 +1,81 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+import snowsift.app  # noqa: F401  Declares every service's tables.
+from snowsift.common.errors import FailedPrecondition, InvalidArgument, Unavailable
+from snowsift.common.runtime import schema
+from snowsift.common.runtime.database import Database, Table, insert_missing
+from snowsift.corpus.tables import Corpus
+
+
+def add_corpora(database, names):
+    with database.write() as session:
+        insert_missing(
+            session, Corpus, [{"name": n, "position": 0, "creator": "", "create_time": 0} for n in names]
+        )
+
+
+def test_the_migrations_give_exactly_the_declared_tables_also_when_run_at_once(database):
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(schema.migrate, [database, database]))
+    with database.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Table.metadata) == []
+        assert connection.scalar(sa.text("SELECT version_num FROM alembic_version")) == schema.revisions()[-1]
+
+
+def test_a_store_from_a_newer_release_is_refused(database):
+    schema.migrate(database)
+    with database.write() as session:
+        session.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(FailedPrecondition, match="newer Snowsift"):
+        schema.migrate(database)
+
+
+def test_text_sorts_by_code_point_and_a_repeated_insert_is_passed_over(database):
+    schema.migrate(database)
+    names = ["a", "B", "a b", "a-b", "é", "_", "z"]
+    add_corpora(database, names)
+    add_corpora(database, names)
+    with database.read() as session:
+        assert session.scalars(sa.select(Corpus.name).order_by(Corpus.name)).all() == sorted(names)
+
+
+def test_a_locked_row_loses_no_update(database):
+    schema.migrate(database)
+    add_corpora(database, ["a"])
+
+    def raise_position(_):
+        with database.write() as session:
+            corpus = session.scalars(sa.select(Corpus).with_for_update()).one()
+            corpus.position += 1
+        return corpus.position
+
+    with ThreadPoolExecutor(8) as pool:
+        assert sorted(pool.map(raise_position, range(40))) == list(range(1, 41))
+
+
+def test_an_exclusive_lock_has_one_holder(database):
+    inside = threading.Lock()
+
+    def hold(_):
+        with database.exclusive("name"):
+            alone = inside.acquire(blocking=False)
+            threading.Event().wait(0.01)
+            inside.release()
+        return alone
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(hold, range(8)))
+
+
+def test_a_wrong_url_and_a_missing_database_give_clear_errors(tmp_path):
+    with pytest.raises(InvalidArgument, match="SNOWSIFT_DATABASE_URL") as failure:
+        Database("mysql://user:secret@localhost/x")
+    assert "secret" not in failure.value.message
+    with pytest.raises(Unavailable):
+        schema.migrate(Database(f"sqlite:///{tmp_path}/no/such/folder.db"))
