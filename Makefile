@@ -1,6 +1,7 @@
 PYTHON ?= python3
 UV := .tools/uv/bin/uv
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraint requirements.lock --group tools
 
 # uv reads none of pip's settings, so pass on a site's certificates, index and folder of wheels.
@@ -15,10 +16,12 @@ endif
 # Without cached bytecode, each process that the tests start would compile its libraries anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install install-dev demo test test-quick lint format stubs lock bench cluster cluster-stop demo-cluster
+.PHONY: install install-deep install-dev demo test test-quick lint format stubs lock bench cluster cluster-stop demo-cluster
 
 install: .venv/.installed
 	@$(BIN)/python -m deploy.programs
+
+install-deep: install .venv/.installed-deep
 
 install-dev: install .venv/.installed-dev
 
@@ -27,10 +30,10 @@ demo: install
 	@$(BIN)/snowsift demo .demo
 
 test: lint
-	$(BIN)/pytest
+	$(PYTEST)
 
 test-quick: lint
-	$(BIN)/pytest -m "not slow"
+	$(PYTEST) -m "not slow"
 
 lint: install-dev
 	$(BIN)/ruff check .
@@ -50,12 +53,13 @@ stubs: install-dev
 
 # torch is pinned in pyproject.toml and has no hash here, so that its CPU build satisfies the lock too.
 lock: $(UV)
-	$(UV) pip compile --quiet pyproject.toml --all-extras --group dev --group tools --universal \
+	$(UV) pip compile --quiet pyproject.toml --all-extras --group bench --group dev --group tools --universal \
 		--python-version 3.11 --generate-hashes --no-emit-package torch --no-annotate \
 		--custom-compile-command "make lock" --output-file requirements.lock
 
-bench: install
+bench: install-deep
 	@test -n "$(DATA)" || { echo "Name the folder of benchmark data, as in: make bench DATA=data"; exit 2; }
+	@$(INSTALL) --group bench
 	$(BIN)/python -m benchmarks "$(DATA)" $(ONLY)
 
 cluster: install
@@ -78,7 +82,12 @@ $(BIN)/python: | $(UV)
 	@$(INSTALL) --editable .
 	@touch $@
 
+.venv/.installed-deep: .venv/.installed
+	@echo "Installing sentence-transformers and torch into .venv"
+	@$(INSTALL) --editable ".[deep]"
+	@touch $@
+
 .venv/.installed-dev: .venv/.installed
 	@echo "Installing the test tools into .venv"
-	@$(INSTALL) --editable ".[export]" --group dev
+	@$(INSTALL) --editable ".[deep]" --group dev
 	@touch $@

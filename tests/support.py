@@ -8,6 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import pytest
+
 from snowsift.demo.letters import is_lack_of_documentation, load_letters
 from snowsift.v1.corpus_pb2 import DocumentDetails, ImportDocumentResponse
 from snowsift.v1.inference_pb2 import FindingChange
@@ -16,6 +18,9 @@ DEFINITION = "Care was not recorded."
 SEEDS = ["lack of documentation", "failure to document", "no documentation"]
 UNRECORDED = "There is no documentation of the patient's blood pressure in the chart."
 HARMLESS = "The claimant lives on a farm and keeps bees."
+
+only_on_sqlite = pytest.mark.only_on_sqlite
+"""For a slow test in which the choice of the stores plays no part."""
 
 
 def letter_texts():

@@ -47,7 +47,7 @@ from snowsift.search.follower import Indexer
 from snowsift.search.index import Index, open_index
 from snowsift.search.servicer import SearchServicer
 from snowsift.segmentation.servicer import SegmentationServicer
-from snowsift.snowball import answers
+from snowsift.snowball import tasks as snowball_tasks
 from snowsift.snowball.servicer import LabelServicer, SnowballServicer
 from snowsift.training import tasks as training_tasks
 from snowsift.training import versions
@@ -134,7 +134,8 @@ class Parts:
         functions = {
             **corpus_tasks.functions(self.runtime, self.desk),
             "search.rebuild": self.indexer.rebuild,
-            **training_tasks.functions(self.runtime),
+            **snowball_tasks.functions(self.runtime),
+            **training_tasks.functions(self.runtime, self.settings.deep_encoder or self.settings.encoder),
             **inference_tasks.functions(self.scoring),
         }
         return Executor(self.runtime.jobs, functions)
@@ -190,7 +191,7 @@ class Parts:
             case "search":
                 return self.indexer.follow
             case "snowball":
-                return partial(answers.forget_deleted, self.runtime)
+                return partial(snowball_tasks.follow, self.runtime)
             case "training":
                 return partial(versions.forget_deleted, self.runtime)
         return self.scoring.follow

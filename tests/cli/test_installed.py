@@ -1,6 +1,7 @@
 """Snowsift installed away from the checkout, with only the dependencies that it declares."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -57,7 +58,7 @@ def test_it_ingests_reviews_trains_and_predicts(source, repository, tmp_path):
     folder = write_files(tmp_path / "in", {"a.txt": HARMLESS})
     pages.write_image(folder / "b.png", UNRECORDED)
     refused = snowsift("ingest", "claims", folder, status=1).stderr
-    assert "b.png: " in refused and "install tesseract" in refused and "1 added" in refused
+    assert "b.png: " in refused and re.search("`.* install .*tesseract.*`", refused) and "1 added" in refused
 
     found = shutil.which("tesseract", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     (scripts / "tesseract").symlink_to(found)

@@ -57,7 +57,10 @@ class Run:
     def wave(self, busy="corpus.%"):
         """Returns when more documents and a training job are under way, and a task like `busy` is running."""
         self._answer()
-        if not self.trainings or self.client.poll(self.trainings[-1]).done or busy.startswith("training"):
+        if busy.startswith("training"):
+            # A network takes long enough to be caught in the middle.
+            self.trainings.append(self.client.start_training(self.concept, recipe="paper", trials=1))
+        else:
             self.trainings.append(self.client.start_training(self.concept))
         sender.send(self.cluster.intake.url, self._waves.pop())
         running = sa.text("SELECT count(*) FROM tasks WHERE state = 'running' AND kind LIKE :busy")

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from snowsift.common.learning.concept_set import GoldSentence
 from snowsift.common.learning.features import Features, featurize
 from snowsift.common.learning.model import EncoderSpec, Model
 from snowsift.common.learning.pool import Pool, PoolDocument
 from snowsift.common.learning.review import Evidence
+from snowsift.common.learning.scorers import texts_in
 from snowsift.common.text.identity import sentence_id
+from snowsift.simulation.benchmark import Benchmark
 
 DIMENSION = 24
 ENCODER = EncoderSpec("synthetic", "0" * 16, DIMENSION, 128, "mean")
@@ -49,11 +52,26 @@ class Corpus:
     def truth(self):
         return np.array(["cue" in text for text in self.sentences()])
 
+    def benchmark(self, seeds=("cue0 cue1",)) -> Benchmark:
+        """All of it as the pool of the concept `cued`, whose seeds match nothing."""
+        documents = {
+            key: [
+                GoldSentence(sentence_id(text), text, frozenset(["cued"] * ("cue" in text))) for text in texts
+            ]
+            for key, texts in self.texts.items()
+        }
+        hits = {"cued": [[] for _ in seeds]}
+        return Benchmark(
+            documents, self.pool(), {}, {"cued": seeds}, {"cued": features_of(seeds)}, hits, ENCODER
+        )
+
     def answer(self, pick) -> bool:
         return "cue" in self.texts[pick.document][pick.index]
 
     def scores(self, model: Model):
-        return np.concatenate([model.score(features_of(texts)) for texts in self.texts.values()])
+        return np.concatenate(
+            [model.score(features_of(texts), texts_in(texts)) for texts in self.texts.values()]
+        )
 
 
 def corpus(seed, *, documents=40, length=25, prevalence=0.04) -> Corpus:

@@ -7,15 +7,17 @@ import pytest
 from snowsift.common import errors
 from snowsift.common.learning import linear, metrics, recipes
 from snowsift.common.learning.arrays import sigmoid
-from snowsift.common.learning.training import TrainingSet, Trial, best, run_trial, training_set
+from snowsift.common.learning.examples import TrainingSet
+from snowsift.common.learning.training import Trial, best, run_trial, training_set
 from snowsift.common.text.identity import sentence_id
-from snowsift.simulation import review_and_train
+from snowsift.simulation import Plan, reviewing
 from tests.learning.synthetic import ENCODER, Corpus, corpus, evidence, features_of, pool_of
 
 
 def reviewed(source, budget):
-    seeds = features_of(["cue0 cue1"])
-    return review_and_train(source.pool(), seeds, [[]], source.answer, encoder=ENCODER, budget=budget).model
+    benchmark, plan = source.benchmark(), Plan(budget=budget)
+    given = reviewing.review_sentences(benchmark, "cued", source.answer, plan)
+    return reviewing.train(benchmark, "cued", given, plan)
 
 
 def trained(pool, labels, **settings):
@@ -77,7 +79,7 @@ def test_a_corpus_of_only_positives_trains():
     assert model.score(features_of(["cue0"]))[0] >= model.threshold
 
 
-@pytest.mark.parametrize("recipe", recipes.NAMES)
+@pytest.mark.parametrize("recipe", [name for name in recipes.NAMES if name != "rules"])
 def test_training_without_a_positive_in_the_pool_is_refused(recipe):
     with pytest.raises(errors.FailedPrecondition, match="Review more") as refusal:
         training_set(recipe, pool_of(a=["w1", "w2"]), evidence({"w1": False, "deleted": True}))

@@ -72,7 +72,10 @@ def test_a_pool_shows_a_sentence_at_its_first_place_by_key():
     pool = pool_of(b=["two", "three", "four"], empty=[], a=["one", "two"])
     rows = pool.rows([sentence_id("two"), sentence_id("three"), sentence_id("five"), "not an id"])
     assert (len(pool), rows.tolist()) == (4, [1, 2, -1, -1])
-    assert pool.picks(rows[:2]) == [Pick(sentence_id("two"), "a", 1), Pick(sentence_id("three"), "b", 1)]
+    assert pool.picks(pool.first_place[rows[:2]]) == [
+        Pick(sentence_id("two"), "a", 1),
+        Pick(sentence_id("three"), "b", 1),
+    ]
     assert pool.neighbours(rows[:2], -1).tolist() == [0, 1]
     assert pool.neighbours(rows[:2], 1).tolist() == [-1, 3]
 

@@ -5,16 +5,18 @@ import numpy as np
 import pytest
 
 from snowsift.common import errors
-from snowsift.common.learning import active, recipes, snowball
+from snowsift.common.learning import active, snowball
+from snowsift.common.learning.evidence import Answers
 from snowsift.common.learning.pool import Pool, PoolDocument
-from snowsift.common.learning.review import SEED_HITS, Batch, next_batch, seed_batch
+from snowsift.common.learning.review import SEED_HITS, Batch, next_batch, seed_batch, yield_is_high
 from snowsift.common.text.identity import sentence_id
-from tests.learning.synthetic import corpus, evidence, features_of, pool_of
+from snowsift.simulation import Plan, reviewing
+from tests.learning.synthetic import Corpus, corpus, evidence, features_of, pool_of
 
 CORPUS = corpus(0)
 POOL = CORPUS.pool()
 LABELS = {text: "cue" in text for text in CORPUS.sentences()[:150]}
-every_recipe = pytest.mark.parametrize("recipe", recipes.NAMES)
+every_recipe = pytest.mark.parametrize("recipe", ["default", "paper"])
 
 
 def ids(*texts):
@@ -93,7 +95,7 @@ def test_only_the_paper_stops_after_a_negative_batch(recipe, last_batch, stop):
 
 
 def test_bad_settings_are_named():
-    with pytest.raises(errors.InvalidArgument, match="default, paper"):
+    with pytest.raises(errors.InvalidArgument, match="default, deep, paper"):
         next_batch("best", POOL, evidence(), size=1, last_batch=None)
     with pytest.raises(errors.InvalidArgument, match="prior"):
         evidence(prior=1.0)
@@ -113,7 +115,7 @@ def test_near_copies_wait_for_other_sentences():
 def test_equal_candidates_are_spread_over_cases():
     cases = {"a": "one", "b": "one", "c": "two", "d": ""}
     pool = Pool(PoolDocument(key, case, features_of([f"{key}1", f"{key}2"])) for key, case in cases.items())
-    rows = active.spread(pool, np.arange(8), np.zeros((1, 8), np.float32), np.zeros(0, np.intp), 3)
+    rows = active.spread(pool, np.arange(8), np.zeros((1, 8), np.float32), Answers(pool, evidence()), 3)
     assert [pick.document for pick in pool.picks(rows)] == ["a", "c", "d"]
 
 
@@ -133,3 +135,45 @@ def test_correlations_are_absolute_and_survive_a_constant_column():
     assert snowball.absolute_correlations(columns) == pytest.approx(
         np.array([[0, 1, 0], [1, 0, 0], [0, 0, 0]])
     )
+
+
+@pytest.mark.parametrize("recipe", ["default", "paper", "supervised"])
+@pytest.mark.parametrize(("aim", "left"), [("documents", {"b", "d"}), ("cases", {"d"})])
+def test_an_aim_asks_only_where_nothing_is_confirmed(recipe, aim, left):
+    # The yes stands in a and c. "cue1 both" is first met in a, and must be shown where it can confirm.
+    texts = {"a": ["cue0", "cue1 both"], "b": ["cue2"], "c": ["cue0", "cue3"], "d": ["w1", "cue1 both"]}
+    cases = {"a": "one", "b": "one", "c": "two", "d": ""}
+    pool = Pool(PoolDocument(key, cases[key], features_of(own)) for key, own in texts.items())
+    picks = next_batch(
+        recipe, pool, replace(evidence({"cue0": True}), aim=aim), size=20, last_batch=None
+    ).picks
+    assert {(pick.document, pick.index) for pick in picks} == {
+        (key, index) for key in left for index in range(len(texts[key]))
+    }
+    done = replace(evidence({"cue0": True, "cue2": True, "w1": True}), aim=aim)
+    assert next_batch(recipe, pool, done, size=20, last_batch=None) == Batch([], "all_confirmed")
+
+
+def test_the_supervised_recipe_asks_at_random():
+    picks = next_batch("supervised", POOL, evidence(LABELS), size=400, last_batch=None).picks
+    assert np.mean([CORPUS.answer(pick) for pick in picks]) == pytest.approx(0.04, abs=0.025)
+
+
+def test_the_yield_is_judged_by_the_last_answers():
+    assert yield_is_high([False] * 296 + [True] * 4)
+    assert not yield_is_high([True] * 263 + [False] * 37)
+    assert not yield_is_high([])
+
+
+def test_an_aim_confirms_more_documents_where_one_holds_most_positives():
+    source = Corpus(
+        corpus(1, prevalence=0.03).texts | {"rich": corpus(2, length=200, prevalence=1).texts["d0"]}
+    )
+
+    def confirmed(aim):
+        given = reviewing.review_sentences(
+            source.benchmark(), "cued", source.answer, Plan(budget=50, aim=aim)
+        )
+        return len({pick.document for pick in given.questions if source.answer(pick)})
+
+    assert confirmed("documents") > confirmed("sentences")

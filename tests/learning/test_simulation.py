@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pytest
 
-from snowsift import simulation
 from snowsift.common import errors
 from snowsift.common.learning.concept_set import part_of
 from snowsift.embedding.encoder import Encoded, EncoderInfo
-from snowsift.simulation import load_benchmark, review_and_train, simulate
-from tests.learning.synthetic import DIMENSION, ENCODER, corpus, features_of, vector
+from snowsift.simulation import Plan, reviewing, simulate
+from snowsift.simulation.benchmark import load_benchmark
+from tests.learning.synthetic import DIMENSION, corpus, vector
 
 CORPUS = corpus(3, prevalence=0.06)
 CONCEPTS = {"cued": {"definition": "Has a cue.", "seeds": ["cue0", "cue1", "cue unheard of"]}}
@@ -38,14 +38,15 @@ def write(folder, labels=lambda doc, text: ["cued"] * ("cue" in text), concepts=
     return lines
 
 
-def run(folder, **settings):
-    return simulate(folder, **{"encoder": SyntheticEncoder(), "cache": None, "budget": 60, **settings})
+def run(folder, encoder=None, cache=None, concepts=(), budget=60, **plan):
+    encoder = encoder or SyntheticEncoder()
+    return simulate(folder, Plan(budget=budget, **plan), encoder=encoder, cache=cache, concepts=concepts)
 
 
 def test_a_simulation_recovers_the_truth_whatever_the_form_of_the_file(tmp_path):
     lines = write(tmp_path)
     result = run(tmp_path)
-    assert set(result["mean"]) == {"pr_auc", "f1_max", "f1", "found"}
+    assert set(result["mean"]) == {"pr_auc", "f1_max", "f1", "found", "documents"}
     assert result["mean"].items() <= result["concepts"]["cued"].items()
     assert min(result["mean"]["pr_auc"], result["mean"]["f1"]) > 0.9
     assert result["concepts"]["cued"]["answers"] == 60
@@ -72,8 +73,7 @@ def test_the_splits_follow_the_protocol_and_dev_never_encodes_test_text(tmp_path
 
 @pytest.mark.parametrize("budget", [3, 35])
 def test_the_budget_counts_seed_results(budget):
-    seeds = features_of(["cue0"])
-    outcome = review_and_train(CORPUS.pool(), seeds, [[]], CORPUS.answer, encoder=ENCODER, budget=budget)
+    outcome = reviewing.review_sentences(CORPUS.benchmark(), "cued", CORPUS.answer, Plan(budget=budget))
     assert (len(outcome.questions), len(outcome.labels), outcome.stop) == (budget, budget, "budget")
 
 
@@ -81,14 +81,22 @@ def test_only_the_paper_is_told_the_prior(tmp_path, monkeypatch):
     write(tmp_path)
     priors = []
 
-    def record(*arguments, prior, **settings):
-        priors.append(prior)
-        return simulation.Outcome([], {}, "budget", None)
-
-    monkeypatch.setattr(simulation, "review_and_train", record)
+    monkeypatch.setattr(reviewing, "train", lambda benchmark, concept, given, plan: priors.append(plan.prior))
     run(tmp_path), run(tmp_path, recipe="paper")
     in_pool = [text for doc, texts in CORPUS.texts.items() if part_of(doc) != "test" for text in texts]
     assert priors == [None, np.mean(["cue" in text for text in in_pool])]
+
+
+def test_the_supervised_baseline_learns_from_a_random_sample(tmp_path):
+    write(tmp_path)
+    result = run(tmp_path, recipe="supervised", budget=300)["mean"]
+    assert result["pr_auc"] > 0.8 and result["found"] < 30
+
+
+def test_a_review_cut_short_is_incomplete(tmp_path):
+    write(tmp_path)
+    short, long = (run(tmp_path, budget=budget)["concepts"]["cued"] for budget in (25, 150))
+    assert short["incomplete"] and not long["incomplete"]
 
 
 def test_a_concept_without_test_positives_is_listed_and_one_never_found_counts(tmp_path):

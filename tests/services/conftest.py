@@ -7,7 +7,14 @@ from snowsift.common.runtime.settings import Settings
 from snowsift.embedded import Embedded
 
 
-@pytest.fixture(scope="session", params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+def pytest_generate_tests(metafunc):
+    if "settings" in metafunc.fixturenames:
+        both = ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)]
+        stores = both[:1] if metafunc.definition.get_closest_marker("only_on_sqlite") else both
+        metafunc.parametrize("settings", stores, indirect=True, scope="session")
+
+
+@pytest.fixture(scope="session")
 def settings(request, tmp_path_factory):
     """One store for many tests: SQLite and a folder, then PostgreSQL and S3."""
     home = tmp_path_factory.mktemp("home")

@@ -15,7 +15,7 @@ from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.common_pb2 import OperationMetadata
 from snowsift.v1.training_pb2 import Model
 from tests import pages
-from tests.support import HARMLESS, UNRECORDED, letter_texts, put, trained_concept
+from tests.support import HARMLESS, UNRECORDED, letter_texts, only_on_sqlite, put, trained_concept
 
 
 @pytest.fixture(scope="module")
@@ -148,6 +148,7 @@ def test_versions_are_kept_and_promotion_is_explicit(client, corpus):
 
 
 @pytest.mark.slow
+@only_on_sqlite
 def test_the_paper_recipe_trains_on_tensorflow_in_another_process(client, corpus):
     concept = trained_concept(client, corpus)
     cancelled = client.start_training(concept, recipe="paper", trials=50)
@@ -155,10 +156,13 @@ def test_the_paper_recipe_trains_on_tensorflow_in_another_process(client, corpus
     with pytest.raises(Cancelled):
         client.wait(cancelled, Model)
     loaded = "tensorflow" in sys.modules
-    model = client.train(concept, recipe="paper", trials=1)
+    # The time is up within the first trial, which still ends with a model.
+    model = client.train(concept, recipe="paper", trials=50, seconds=0.5)
     assert (model.version, model.recipe, model.trial_count) == (2, "paper", 1)
+    assert client.train(concept, recipe="paper", trials=2, seconds=3600).trial_count == 2
     stated, harmless = (each.summary.best.score for each in client.predict(concept, [UNRECORDED, HARMLESS]))
     assert stated > harmless
+    assert "the best of 2 trials" in client.report(concept)
     assert ("tensorflow" in sys.modules) == loaded
 
 

@@ -202,7 +202,7 @@ def test_a_sentence_and_its_answers_go_with_its_last_document(client, corpus):
 @pytest.mark.parametrize(
     ("options", "field"),
     [
-        ({"seeds": []}, "concept.seeds"),
+        ({"seeds": [f"seed {n}" for n in range(51)]}, "concept.seeds"),
         ({"seeds": ["?!"]}, "concept.seeds"),
         ({"prior": 5}, "concept.prior"),
         ({"recipe": "best"}, "recipe"),

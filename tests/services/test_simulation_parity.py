@@ -1,16 +1,27 @@
 import gzip
 import json
+from functools import partial
 
 import pytest
 
-from snowsift import app, simulation
+from snowsift import app
 from snowsift.demo.letters import is_lack_of_documentation, load_letters
-from tests.support import DEFINITION, SEEDS, new_concept, put, review_all
+from snowsift.simulation import Plan, reviewing
+from snowsift.simulation.benchmark import load_benchmark
+from tests.support import DEFINITION, SEEDS, new_concept, only_on_sqlite, put, review_all
 
 
-@pytest.mark.parametrize("recipe", ["default", pytest.param("paper", marks=pytest.mark.slow)])
+@only_on_sqlite
+@pytest.mark.parametrize(
+    ("recipe", "aim"),
+    [
+        ("default", "sentences"),
+        ("supervised", "documents"),
+        pytest.param("paper", "sentences", marks=pytest.mark.slow),
+    ],
+)
 def test_simulate_and_the_services_ask_the_same_questions_and_give_the_same_scores(
-    client, corpus, settings, tmp_path, recipe
+    client, corpus, settings, tmp_path, recipe, aim
 ):
     seeds = [*SEEDS, "charting was omitted entirely"]
     letters = {letter.path.rpartition(".")[0]: letter.sentences for letter in load_letters()}
@@ -29,22 +40,14 @@ def test_simulate_and_the_services_ask_the_same_questions_and_give_the_same_scor
                 )
     (tmp_path / "concepts.json").write_text(json.dumps({"c": {"definition": DEFINITION, "seeds": seeds}}))
 
-    gold = simulation.load_benchmark(tmp_path, encoder=app.encoder(settings), cache=None)
-    simulated = simulation.review_and_train(
-        gold.pool,
-        gold.seeds["c"],
-        gold.hits["c"],
-        lambda pick: is_lack_of_documentation(letters[pick.document][pick.index]),
-        encoder=gold.encoder,
-        recipe=recipe,
-        budget=70,
-        prior=0.1,
-        trials=1,
-    )
+    gold = load_benchmark(tmp_path, encoder=app.encoder(settings), cache=None)
+    plan = Plan(recipe, budget=50, aim=aim, prior=0.1, trials=1)
+    simulated = reviewing.review_sentences(gold, "c", partial(gold.gold, "c"), plan)
+    model = reviewing.train(gold, "c", simulated, plan)
 
     for name in reversed(gold.pool.keys):
         put(client, corpus, name, "\n\n".join(letters[name]))
-    concept = new_concept(client, corpus, seeds, recipe=recipe, budget=70, prior=0.1)
+    concept = new_concept(client, corpus, seeds, recipe=recipe, budget=50, prior=0.1, aim=aim)
     asked, _ = review_all(client, concept)
     assert len(asked) > 30
     assert [(q.sentence_id, q.document_id, q.index) for q in asked] == [
@@ -52,11 +55,11 @@ def test_simulate_and_the_services_ask_the_same_questions_and_give_the_same_scor
     ]
 
     client.train(concept, trials=1)
-    assert client.export_model(concept) == simulated.model.to_bytes()
+    assert client.export_model(concept) == model.to_bytes()
     assert gold.held_out
     for name, features in gold.held_out.items():
-        scores = simulated.model.score(features)
+        scores = model.score(features)
         (served,) = client.predict(concept, ["\n\n".join(letters[name])], ignore_answers=True)
         assert served.summary.best.score == scores.max()
-        flagged = {index: score for index, score in enumerate(scores) if score >= simulated.model.threshold}
+        flagged = {index: score for index, score in enumerate(scores) if score >= model.threshold}
         assert {each.occurrence.index: each.score for each in served.findings} == flagged

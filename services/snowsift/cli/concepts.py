@@ -1,21 +1,26 @@
 """`snowsift concept`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from snowsift.cli.output import Format, Row, print_rows, say
+from snowsift.cli.output import Format, Row, print_rows, say, word
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import Client, InvalidArgument
 from snowsift.common import names
+from snowsift.v1 import snowball_pb2
 from snowsift.v1.snowball_pb2 import Concept
 
 app = typer.Typer(no_args_is_help=True, help="Create, list and change concepts.")
 _SEED = typer.Option("--seed", metavar="PHRASE", help="A phrase that such sentences use. Repeat it for more.")
-Recipe = Annotated[str, typer.Option(help="What picks the questions: default or paper.")]
+Recipe = Annotated[
+    str, typer.Option(help="What picks the questions: default, deep, paper, rules or supervised.")
+]
 Prior = Annotated[
     float | None, typer.Option(help="The share of sentences thought to hold it, for the paper recipe.")
 ]
+Aim = Literal["sentences", "documents", "cases"]
+AIM = typer.Option(help="What to find as many of as the budget allows. Sentences make the best model.")
 Budget = Annotated[int | None, typer.Option(min=1, max=1_000_000, help="How many answers to ask for (300).")]
 
 
@@ -28,12 +33,13 @@ def create(
     recipe: Recipe = "default",
     prior: Prior = None,
     budget: Budget = None,
+    aim: Annotated[Aim, AIM] = "sentences",
     server: Server = "",
 ) -> None:
     """Create a concept from a definition and a few seed phrases."""
     with connect(server) as client:
         concept = client.create_concept(
-            corpus, name, definition, seeds, recipe=recipe, prior=prior, budget=budget or 0
+            corpus, name, definition, seeds, recipe=recipe, prior=prior, budget=budget or 0, aim=aim
         )
         _warn_of_unmatched(client, concept)
     say(f"Created {name}. Next: snowsift review {name}")
@@ -48,6 +54,7 @@ def update(
     recipe: Recipe = "",
     prior: Prior = None,
     budget: Budget = None,
+    aim: Annotated[Aim | None, AIM] = None,
     server: Server = "",
 ) -> None:
     """Change a concept. A seed is added to those that it has, and its hits are asked next."""
@@ -56,9 +63,16 @@ def update(
         if unknown := set(remove_seed or ()) - set(concept.seeds):
             raise InvalidArgument(f"{name} has no seed {min(unknown)!r}.")
         kept = [seed for seed in [*concept.seeds, *(seeds or ())] if seed not in (remove_seed or ())]
-        if not kept:
+        if concept.seeds and not kept:
             raise InvalidArgument("A concept must keep at least one seed.")
-        changes = Concept(definition=definition, seeds=kept, recipe=recipe, prior=prior, budget=budget or 0)
+        changes = Concept(
+            definition=definition,
+            seeds=kept,
+            recipe=recipe,
+            prior=prior,
+            budget=budget or 0,
+            aim=snowball_pb2.Aim.Value(f"AIM_{(aim or 'unspecified').upper()}"),
+        )
         _warn_of_unmatched(client, client.update_concept(concept.name, changes))
     say(f"Updated {name}.")
 
@@ -68,12 +82,17 @@ def list_concepts(corpus: str = "", form: Formatted = Format.TABLE, server: Serv
     """List concepts, with how far each review has come."""
     brief = ("concept", "corpus", "recipe", "yes", "no", "unsure", "disputed", "budget", "seeds")
     with connect(server) as client:
-        if not print_rows(map(_row, client.concepts(corpus)), form, (*brief, "definition", "prior"), brief):
+        if not print_rows(
+            map(_row, client.concepts(corpus)),
+            form,
+            (*brief, "definition", "prior", "aim", "spent", "accepted_terms"),
+            brief,
+        ):
             say("There is no concept yet. Make one with: snowsift concept create")
 
 
 def _warn_of_unmatched(client: Client, concept: Concept) -> None:
-    for seed in concept.seeds:
+    for seed in () if concept.recipe in ("rules", "supervised") else concept.seeds:
         if next(client.search(names.corpus_of(concept.name), seed, affirmed_only=True), None) is None:
             say(unmatched(seed), "yellow")
 
@@ -90,7 +109,11 @@ def _row(concept: Concept) -> Row:
         "concept": names.last(concept.name),
         "corpus": names.last(names.corpus_of(concept.name)),
         "recipe": concept.recipe,
-        **{name: getattr(concept.tally, name) for name in ("yes", "no", "unsure", "disputed")},
+        **{
+            name: getattr(concept.tally, name)
+            for name in ("yes", "no", "unsure", "disputed", "spent", "accepted_terms")
+        },
+        "aim": word(snowball_pb2.Aim, concept.aim),
         "budget": concept.budget,
         "seeds": list(concept.seeds),
         "definition": concept.definition,

@@ -1,5 +1,6 @@
 """`snowsift text`, `search`, `corpus` and `document`."""
 
+import hashlib
 import secrets
 import tempfile
 from collections.abc import Iterator
@@ -11,15 +12,15 @@ from typing import Annotated
 import typer
 
 from snowsift.cli import files
-from snowsift.cli.output import Bars, Format, Row, moment, print_rows, say, word
+from snowsift.cli.output import Bars, Format, Row, count, moment, print_rows, say, word
 from snowsift.cli.session import CorpusName, Formatted, KeepAll, Server, connect, settings
-from snowsift.client import Client, SnowsiftError
+from snowsift.client import Client, InvalidArgument, SnowsiftError
 from snowsift.common import names
 from snowsift.common.runtime import reading
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import Document
 
-app = typer.Typer(no_args_is_help=True, help="List, show, retry and delete a corpus's documents.")
+app = typer.Typer(no_args_is_help=True, help="List, show, retry, hold out and delete a corpus's documents.")
 corpus_app = typer.Typer(no_args_is_help=True, help="List corpora, and rebuild a search index.")
 PLACE = ("document", "page", "start", "end", "text")
 _FLAGS = ("negated", "historical", "hypothetical", "other_experiencer")
@@ -136,7 +137,17 @@ def reindex(corpus: CorpusName, server: Server = "") -> None:
 @app.command("list")
 def list_documents(corpus: CorpusName, form: Formatted = Format.TABLE, server: Server = "") -> None:
     """List a corpus's documents, with what could not be read."""
-    brief = ("document", "case", "type", "date", "state", "page_count", "sentence_count", "problem")
+    brief = (
+        "document",
+        "case",
+        "type",
+        "date",
+        "state",
+        "page_count",
+        "sentence_count",
+        "held_out",
+        "problem",
+    )
     with connect(server) as client:
         print_rows(
             map(_row, client.documents(corpus)), form, (*brief, "revision", "metadata", "updated"), brief
@@ -176,6 +187,36 @@ def retry(
 
 
 @app.command()
+def hold_out(
+    corpus: CorpusName,
+    documents: Annotated[list[str] | None, typer.Argument(metavar="[ID...]")] = None,
+    share: Annotated[
+        float,
+        typer.Option(
+            min=0, max=1, help="Take this share of the cases, always the same ones.", show_default=False
+        ),
+    ] = 0,
+    release: Annotated[bool, typer.Option("--release", help="Put them back in use.")] = False,
+    server: Server = "",
+) -> None:
+    """Keep documents out of search, review and training, to measure models on. Do it before the review."""
+    if bool(documents) == bool(share):
+        raise InvalidArgument("Give the documents' ids, or else a --share such as 0.2.")
+    with connect(server) as client:
+        ids = documents or [each.document_id for each in client.documents(corpus) if _lot(each) < share]
+        client.hold_out(corpus, ids, release=release)
+        held = sum(each.held_out for each in client.documents(corpus))
+    done = "Released" if release else "Held out"
+    say(f"{done} {count(len(set(ids)), 'document')}. {corpus} has {held:,} held out.")
+
+
+def _lot(document: Document) -> float:
+    """From 0 to 1. A case's documents quote each other, so they draw one lot together."""
+    digest = hashlib.sha256((document.details.case_id or document.document_id).encode()).digest()
+    return int.from_bytes(digest[:6]) / 2**48
+
+
+@app.command()
 def delete(corpus: CorpusName, documents: list[str], server: Server = "") -> None:
     """Delete documents, and the sentences and answers that no other document holds."""
     with connect(server) as client:
@@ -194,6 +235,7 @@ def _row(document: Document) -> Row:
         "page_count": document.page_count,
         "sentence_count": document.occurrence_count,
         "problem": reading.unread_in(document),
+        "held_out": document.held_out or None,
         "revision": document.revision,
         "metadata": dict(sorted(document.details.metadata.items())),
         "updated": moment(document.update_time),

@@ -30,6 +30,9 @@ def ingest(
         str, typer.Option(help="Put before every id, such as '2026-03/', to keep batches apart.")
     ] = "",
     keep_all: KeepAll = False,
+    hold_out: Annotated[
+        bool, typer.Option("--hold-out", help="Then keep them out of search, review and training.")
+    ] = False,
     server: Server = "",
 ) -> None:
     """Import PDF, TIFF, PNG, JPEG and text files into a corpus. Run it again to resume."""
@@ -40,6 +43,9 @@ def ingest(
     if sources:
         with connect(server, bars) as client:
             import_files(client, corpus, sources, failures, bars, keep_all)
+            if hold_out:
+                listed = {each.document_id for each in client.documents(corpus)}
+                client.hold_out(corpus, sorted(listed & {source.document_id for source in sources}))
     failures.exit()
 
 

@@ -10,11 +10,13 @@ from typing import Annotated
 import typer
 
 from snowsift.cli import (
+    answers,
     concepts,
     demo,
     documents,
     findings,
     ingest,
+    measuring,
     models,
     operations,
     review,
@@ -32,10 +34,13 @@ app.add_typer(concepts.app, name="concept")
 app.command()(review.review)
 app.command()(models.train)
 app.command()(findings.predict)
+app.command()(measuring.audit)
+app.command()(measuring.evaluate)
+app.command()(models.report)
 app.command()(documents.text)
 app.add_typer(documents.corpus_app, name="corpus")
 app.add_typer(documents.app, name="document")
-app.add_typer(review.app, name="answer")
+app.add_typer(answers.app, name="answer")
 app.add_typer(models.app, name="model")
 app.command()(findings.changes)
 app.add_typer(operations.app, name="operation")

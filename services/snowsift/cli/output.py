@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, Self
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -16,6 +17,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 from rich.table import Table
 from rich.text import Text
 
+from snowsift.common.errors import InvalidArgument
 from snowsift.v1.common_pb2 import OperationMetadata
 
 Row = Mapping[str, Any]
@@ -28,6 +30,9 @@ _DOING = {
     "rebuild": "Encoding again",
     "reindex": "Indexing",
     "import": "Reading",
+    "audit": "Scoring",
+    "evaluate": "Evaluating",
+    "vocabulary": "Learning the corpus's words",
 }
 
 
@@ -61,6 +66,14 @@ def word(enumeration: Any, value: int) -> str:
 
 def moment(stamp: Timestamp) -> str:
     return stamp.ToDatetime().strftime("%Y-%m-%dT%H:%M:%SZ") if stamp.seconds else ""
+
+
+def write_file(path: Path, data: bytes) -> None:
+    try:
+        path.write_bytes(data)
+    except OSError as error:
+        raise InvalidArgument(f"{path}: {error.strerror}.") from None
+    say(f"Wrote {path}.")
 
 
 def print_rows(rows: Iterable[Row], form: Format, columns: Sequence[str], brief: Sequence[str] = ()) -> int:

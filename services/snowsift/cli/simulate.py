@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from snowsift.cli.concepts import AIM, Aim
+from snowsift.cli.models import Minutes
 from snowsift.cli.output import Bars, Format, print_rows, say
 from snowsift.cli.session import Formatted, settings
-
-_FIGURES = ("pr_auc", "f1_max", "f1", "found")
 
 
 def simulate(
@@ -22,9 +22,9 @@ def simulate(
     concepts: Annotated[
         list[str] | None, typer.Option("--concept", help="Only this one. Repeat it for more.")
     ] = None,
-    trials: Annotated[
-        int | None, typer.Option(min=1, help="How many networks the paper recipe tries.")
-    ] = None,
+    trials: Annotated[int, typer.Option(min=0, help="How many networks the paper recipe tries.")] = 0,
+    minutes: Minutes = 0,
+    aim: Annotated[Aim, AIM] = "sentences",
     random_seed: Annotated[int, typer.Option(min=0)] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     form: Formatted = Format.TABLE,
@@ -32,17 +32,16 @@ def simulate(
     """Measure a recipe on labelled sentences, with the labels answering the review."""
     from snowsift import app, simulation
 
+    deep_encoder = settings().deep_encoder or settings().encoder
+    plan = simulation.Plan(recipe, budget, aim, None, trials, 60 * minutes, random_seed, deep_encoder)
     with Bars() as bars:
         result = simulation.simulate(
             folder,
+            plan,
             encoder=app.encoder(settings()),
             cache=settings().cache,
-            recipe=recipe,
-            budget=budget,
             dev=dev,
             concepts=concepts or (),
-            trials=trials,
-            random_seed=random_seed,
             progress=bars.show,
         )
     for name, cause in result["skipped"].items():
@@ -54,4 +53,4 @@ def simulate(
             {"concept": name, **figures}
             for name, figures in [*result["concepts"].items(), ("mean", result["mean"])]
         ]
-        print_rows(rows, form, ("concept", *_FIGURES))
+        print_rows(rows, form, ("concept", *simulation.MEANS))

@@ -8,6 +8,9 @@ MAX_FILE_BYTES = 2 * 1024**3
 MAX_TEXT_BYTES = 64 * 1024**2
 """A text file is held in memory with its sentences. This is some twenty thousand pages of print."""
 
+MAX_MODEL_BYTES = 1024**3
+"""Of a model's file, and of its members together. A `deep` model on the default encoder has a tenth."""
+
 MAX_PAGES = 50_000
 
 MAX_PAGE_PIXELS = 150_000_000

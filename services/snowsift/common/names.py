@@ -60,10 +60,17 @@ def split_document(name: str, field: str = "name") -> tuple[str, str]:
 
 
 def split_model(name: str, field: str = "name") -> tuple[str, str]:
-    """The concept's name, and a version, `latest`, `promoted`, or nothing when the name is a concept's."""
-    pattern = f"({_CONCEPT})(?:/models/([0-9]{{1,9}}|latest|promoted))?"
+    """The concept's name, and a version, an alias such as `latest`, or nothing for a concept's name."""
+    pattern = f"({_CONCEPT})(?:/models/([0-9]{{1,9}}|latest|promoted|previous))?"
     match = _match(pattern, "corpora/{corpus}/concepts/{concept}/models/{version}", name, field)
     return match[1], match[2] or ""
+
+
+def split_audit(name: str, field: str = "name") -> tuple[str, int]:
+    """The model's name and the audit's number."""
+    pattern = f"({_CONCEPT}/models/[0-9]{{1,9}})/audits/([0-9]{{1,9}})"
+    match = _match(pattern, "corpora/{corpus}/concepts/{concept}/models/{version}/audits/{n}", name, field)
+    return match[1], int(match[2])
 
 
 def split_operation(name: str, field: str = "name") -> tuple[str, str]:

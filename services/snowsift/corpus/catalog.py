@@ -87,6 +87,7 @@ def document_message(corpus: Corpus, document: Document, revision: Revision | No
         state=pb.Document.STATE_UNREADABLE if document.error else pb.Document.STATE_PENDING,
         error=document.error,
         sender_revision=document.upload["sender_revision"],
+        held_out=document.held_out,
         updater=document.updater,
         update_time=requests.timestamp(document.update_time),
     )

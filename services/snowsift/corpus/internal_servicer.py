@@ -10,13 +10,16 @@ from google.protobuf.empty_pb2 import Empty
 from snowsift.common import names
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
-from snowsift.corpus import catalog, changes, rebuilding, sentences
+from snowsift.common.runtime.jobs.tables import Job, JobState
+from snowsift.corpus import catalog, changes, importing, rebuilding, sentences
 from snowsift.corpus.tables import Document
 from snowsift.internal.v1 import corpus_pb2 as pb
 from snowsift.internal.v1.corpus_pb2_grpc import ChangeLogServiceServicer, CorpusStoreServiceServicer
 
 Context = grpc.ServicerContext
 FOLLOW_SECONDS = 2
+# While more imports are on their way, a short wait lets a follower pass many changes at the cost of one.
+GATHER_SECONDS = 0.4
 
 
 class CorpusStoreServicer(CorpusStoreServiceServicer):
@@ -62,7 +65,7 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
         with self._database.read() as session:
             corpus = catalog.get_corpus(session, request.parent)
             return pb.ListSentencesResponse(
-                sentences=sentences.current_after(session, corpus, request.after_id)
+                sentences=sentences.in_use_after(session, corpus, request.after_id)
             )
 
     def RebuildShards(self, request: pb.RebuildShardsRequest, context: Context) -> Operation:
@@ -82,6 +85,9 @@ class ChangeLogServicer(ChangeLogServiceServicer):
         found = self._database.watch(
             changes.CHANGED, look, lambda: time.monotonic() < end and context.is_active()
         )
+        if found and len(found.changes) < changes.BATCH_CHANGES // 2 and self._is_importing(found.corpus):
+            time.sleep(GATHER_SECONDS)
+            found = look()
         return found or pb.FollowChangesResponse()
 
     def PassChanges(self, request: pb.PassChangesRequest, context: Context) -> Empty:
@@ -97,3 +103,8 @@ class ChangeLogServicer(ChangeLogServiceServicer):
             job = self._jobs.start(session, corpus.name, "announce", request.name, None)
             self._jobs.finish(session, job, None, after=position)
         return operation(job)
+
+    def _is_importing(self, corpus: str) -> bool:
+        running = sa.select(Job.id).filter_by(corpus=corpus, state=JobState.RUNNING, kind=importing.KIND)
+        with self._database.read() as session:
+            return session.scalar(running.limit(1)) is not None

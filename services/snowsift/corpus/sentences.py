@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, aliased
@@ -14,6 +15,7 @@ from snowsift.internal.v1.corpus_pb2 import LocateSentencesResponse, Place
 from snowsift.v1 import common_pb2 as pb
 
 _OF_SENTENCE = (Occurrence.corpus_id == Sentence.corpus_id) & (Occurrence.sentence_id == Sentence.id)
+_IN_USE = Revision.current & ~Document.held_out
 
 
 def store(session: Session, corpus: Corpus, revision: Revision, found: Sequence[pb.Occurrence]) -> None:
@@ -96,34 +98,47 @@ def at_places(session: Session, corpus: Corpus, places: Sequence[Place]) -> list
 def locate(
     session: Session, corpus: Corpus, ids: Sequence[str], preferred: pb.Occurrence
 ) -> LocateSentencesResponse:
-    """Each sentence's earliest place: the preferred one, else in a current revision, else in any."""
-    # A query for each choice stops at its first row, however many documents repeat the sentence.
-    first = sa.select(Occurrence.id).join(Revision).where(_OF_SENTENCE).order_by(Occurrence.id).limit(1)
-    choices = [first.where(Revision.current), first]
+    """Each sentence's earliest place: the preferred one, else one in use, else a current one, else any."""
+    values = {"corpus": corpus.id, "ids": list(ids)}
     if preferred.document_id:
-        exact = Document.sender_id == preferred.document_id, Revision.number == preferred.revision
-        choices.insert(0, first.join(Document).where(*exact, Occurrence.index == preferred.index))
-    place, revision = aliased(Occurrence), aliased(Revision)
-    best = sa.func.coalesce(*(choice.correlate(Sentence).scalar_subquery() for choice in choices))
-    chosen = sa.select(Sentence.id, Sentence.text, best.label("place"))
-    wanted = chosen.where(Sentence.corpus_id == corpus.id, Sentence.id.in_(ids)).subquery()
-    query = (
-        sa.select(wanted.c.id, wanted.c.text, revision.key, place.index, revision.current)
-        .join(place, place.id == wanted.c.place)
-        .join(revision, revision.id == place.revision_id)
-    )
+        values |= {"document": preferred.document_id, "revision": preferred.revision, "at": preferred.index}
     response = LocateSentencesResponse()
-    for id_, text, key, index, current in session.execute(query):
+    for id_, text, key, index, in_use in session.execute(_locating(bool(preferred.document_id)), values):
         response.sentences.add(
-            sentence_id=id_, text=text, place=Place(revision_key=key, index=index), current=current
+            sentence_id=id_, text=text, place=Place(revision_key=key, index=index), in_use=in_use
         )
     return response
 
 
-def current_after(session: Session, corpus: Corpus, after_id: str) -> dict[str, str]:
-    """The next sentences, by id, that a current revision holds."""
-    held = sa.exists().where(_OF_SENTENCE, Revision.id == Occurrence.revision_id, Revision.current)
+@cache
+def _locating(prefers: bool) -> sa.Select[str, str, str, int, bool]:
+    """Built once, since building takes longer than running it."""
+    # A query for each choice stops at its first row, however many documents repeat the sentence.
+    first = sa.select(Occurrence.id).join(Revision).where(_OF_SENTENCE).order_by(Occurrence.id).limit(1)
+    choices = [first.join(Document).where(_IN_USE), first.where(Revision.current), first]
+    if prefers:
+        exact = Document.sender_id == sa.bindparam("document"), Revision.number == sa.bindparam("revision")
+        choices.insert(0, first.join(Document).where(*exact, Occurrence.index == sa.bindparam("at")))
+    place, revision = aliased(Occurrence), aliased(Revision)
+    best = sa.func.coalesce(*(choice.correlate(Sentence).scalar_subquery() for choice in choices))
+    chosen = sa.select(Sentence.id, Sentence.text, best.label("place"), _is_in_use().label("in_use"))
+    asked = Sentence.corpus_id == sa.bindparam("corpus"), Sentence.id.in_(sa.bindparam("ids", expanding=True))
+    wanted = chosen.where(*asked).subquery()
+    return (
+        sa.select(wanted.c.id, wanted.c.text, revision.key, place.index, wanted.c.in_use)
+        .join(place, place.id == wanted.c.place)
+        .join(revision, revision.id == place.revision_id)
+    )
+
+
+def _is_in_use() -> sa.Exists:
+    held = sa.select(Occurrence.id).join(Revision).join(Document).where(_OF_SENTENCE, _IN_USE)
+    return held.correlate(Sentence).exists()
+
+
+def in_use_after(session: Session, corpus: Corpus, after_id: str) -> dict[str, str]:
+    """The next sentences, by id, that a revision in use holds."""
     query = sa.select(Sentence.id, Sentence.text).where(
         Sentence.corpus_id == corpus.id, Sentence.id > after_id
     )
-    return dict(session.execute(query.where(held).order_by(Sentence.id).limit(5000)).all())
+    return dict(session.execute(query.where(_is_in_use()).order_by(Sentence.id).limit(5000)).all())

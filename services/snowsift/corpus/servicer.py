@@ -12,7 +12,7 @@ from snowsift.common.errors import NotFound
 from snowsift.common.runtime import requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
-from snowsift.corpus import catalog, deleting, sentences
+from snowsift.corpus import catalog, deleting, holding, sentences
 from snowsift.corpus.importing import Importer
 from snowsift.corpus.tables import Corpus, Document, Revision, RevisionText
 from snowsift.v1 import corpus_pb2 as pb
@@ -89,6 +89,9 @@ class CorpusServicer(CorpusServiceServicer):
         yield from (SegmentResponse(sentences=some) for some in requests.in_messages(found))
         paragraphs = SegmentResponse.FromString(stored.paragraphs).paragraphs
         yield from (SegmentResponse(paragraphs=some) for some in requests.in_messages(paragraphs))
+
+    def HoldOutDocuments(self, request: pb.HoldOutDocumentsRequest, context: Context) -> Operation:
+        return operation(holding.hold_out(self._runtime, request))
 
     def DeleteDocument(self, request: pb.DeleteDocumentRequest, context: Context) -> Operation:
         return operation(deleting.delete(self._runtime, request.name, request.request_id))

@@ -39,6 +39,7 @@ class Document(Table):
     """The newest file, whether or not it could be read: an `uploads.Upload`."""
     error: Mapped[str]
     """Why that file could not be read."""
+    held_out: Mapped[bool] = mapped_column(default=False)
     position: Mapped[int]
     """That of its last change."""
     updater: Mapped[str]

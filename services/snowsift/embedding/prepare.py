@@ -73,7 +73,7 @@ def _gather(source: Source, target: Path) -> Pipeline:
     if importlib.util.find_spec("sentence_transformers") is None:
         raise FailedPrecondition(
             f"The encoder {source.name} has to be converted to ONNX once, which needs sentence-transformers. "
-            "Install it from Snowsift's checkout with: pip install '.[export]'",
+            "Install it from Snowsift's checkout with: pip install '.[deep]'",
             reason="ENCODER_NEEDS_EXPORT",
         )
     if hub:

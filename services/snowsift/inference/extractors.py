@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition
 from snowsift.common.learning.features import Features, hexadecimal
 from snowsift.common.learning.model import Model
+from snowsift.common.learning.scorers import Texts
+from snowsift.common.runtime import shards
 from snowsift.common.runtime.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
 from snowsift.v1 import inference_pb2 as pb
@@ -57,17 +58,10 @@ class Extractor:
         return names.corpus_of(self.info.name)
 
     def check(self, running: Encoder) -> Encoder:
-        """The encoder, if it is the one that the model was trained on."""
-        if running.fingerprint != self.info.encoder.fingerprint:
-            raise FailedPrecondition(
-                f"Model {self.info.version} was trained with the encoder {self.info.encoder.model}, and "
-                f"{running.model} is in use. Set SNOWSIFT_ENCODER back, or train again.",
-                reason="ENCODER_MISMATCH",
-            )
-        return running
+        return shards.same_encoder(running, self.info.encoder.model, self.info.encoder.fingerprint)
 
-    def score(self, features: Features) -> Scored:
-        return Scored(features.ids, self.model().score(features))
+    def score(self, features: Features, texts: Texts) -> Scored:
+        return Scored(features.ids, self.model().score(features, texts))
 
     def judge(self, scored: Scored, document_id: str, case_id: str, unread: str) -> pb.Prediction:
         """A document's findings and its row. Their occurrences hold only an index."""

@@ -43,7 +43,8 @@ def judge(runtime: Runtime, extractor: Extractor, documents: Sequence[StoredDocu
         scored, document = known.get(stored.revision_key), stored.document
         if scored is None:
             encoder = encoder or extractor.check(runtime.shards.encoder())
-            scored = extractor.score(runtime.shards.load(extractor.corpus, stored, encoder))
+            texts = shards.texts_of(runtime.peers, extractor.corpus, stored.revision_key)
+            scored = extractor.score(runtime.shards.load(extractor.corpus, stored, encoder), texts)
         unread = reading.unread_in(document)
         yield Judged(
             stored, scored, extractor.judge(scored, document.document_id, document.details.case_id, unread)

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from snowsift.common.learning.scorers import texts_in
 from snowsift.common.runtime import reading, requests
 from snowsift.common.runtime.context import Runtime
+from snowsift.common.text.identity import normalize
 from snowsift.inference.extractors import Extractor, passages
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
@@ -17,10 +19,9 @@ def predict_texts(runtime: Runtime, extractor: Extractor, texts: Sequence[str]) 
     vectors = runtime.shards.vectors((each.text for split in splits for each in split.sentences), encoder)
     predictions = []
     for number, split in enumerate(splits):
-        features = runtime.shards.featurize([each.text for each in split.sentences], encoder, vectors)
-        predictions.append(
-            _placed(extractor.judge(extractor.score(features), str(number), "", ""), split.sentences)
-        )
+        own = [normalize(each.text) for each in split.sentences]
+        scored = extractor.score(runtime.shards.featurize(own, encoder, vectors), texts_in(own))
+        predictions.append(_placed(extractor.judge(scored, str(number), "", ""), split.sentences))
     return predictions
 
 
@@ -34,7 +35,8 @@ def predict_file(
         total = response.page_count
         yield pb.PredictFileResponse(pages_read=response.page.number, page_count=total)
     sentences = reading.segment(runtime.peers.segmentation, pages, header.keep_all).sentences
-    scored = extractor.score(runtime.shards.featurize([each.text for each in sentences], encoder))
+    texts = [normalize(each.text) for each in sentences]
+    scored = extractor.score(runtime.shards.featurize(texts, encoder), texts_in(texts))
     unread = reading.unread("", reading.problems(pages))
     prediction = _placed(extractor.judge(scored, header.document_id, header.case_id, unread), sentences)
     for some in requests.in_messages(prediction.findings):

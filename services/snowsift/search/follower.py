@@ -1,6 +1,6 @@
 """Keeps each corpus's index in step with its sentences."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 from snowsift.common import names
 from snowsift.common.runtime import shards
@@ -8,7 +8,7 @@ from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.ledger import Step
 from snowsift.common.runtime.jobs.running import Run
 from snowsift.common.runtime.jobs.tables import Job
-from snowsift.internal.v1.corpus_pb2 import Change, ListSentencesRequest
+from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.search.index import Index
 
 
@@ -19,16 +19,16 @@ class Indexer:
         self._runtime, self._index = runtime, index
 
     def follow(self, corpus: str, changes: Sequence[Change]) -> None:
-        ids = shards.changed_sentences(changes, Change.KIND_ADDED, Change.KIND_REPLACED, Change.KIND_DELETED)
+        ids = shards.changed_sentences(changes, *Change.Kind.values())
         if not ids:
             return
         key = names.storage_key(corpus)
         with self._runtime.database.exclusive(f"index of {corpus}"):
             if not self._index.is_current(key):
-                self._index.rebuild(key, self._sentences(corpus))
+                self._index.rebuild(key, shards.sentences_in_use(self._runtime.peers, corpus))
                 return
             located = shards.locate(self._runtime.peers, corpus, ids)
-            held = {id_: sentence.text for id_, sentence in located.items() if sentence.current}
+            held = {id_: sentence.text for id_, sentence in located.items() if sentence.in_use}
             self._index.apply(key, held, [id_ for id_ in ids if id_ not in held])
 
     def start_rebuild(self, corpus: str, request_id: str = "") -> Job:
@@ -41,12 +41,8 @@ class Indexer:
     def rebuild(self, run: Run) -> None:
         corpus = run.job.corpus
         with self._runtime.database.exclusive(f"index of {corpus}"):
-            self._index.rebuild(names.storage_key(corpus), self._sentences(corpus))
+            self._index.rebuild(
+                names.storage_key(corpus), shards.sentences_in_use(self._runtime.peers, corpus)
+            )
         with run.ending() as end:
             end.finish_job()
-
-    def _sentences(self, corpus: str) -> Iterator[Mapping[str, str]]:
-        request = ListSentencesRequest(parent=corpus)
-        while texts := dict(self._runtime.peers.store.ListSentences(request).sentences):
-            yield texts
-            request.after_id = max(texts)

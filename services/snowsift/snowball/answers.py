@@ -12,47 +12,58 @@ from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.common.runtime import calls, requests, shards
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.database import batched
+from snowsift.common.text import words
+from snowsift.common.text.identity import normalize
 from snowsift.internal.v1.corpus_pb2 import Change, Place
 from snowsift.snowball import concepts, places
-from snowsift.snowball.labels import SENTENCE, not_undone, read_log
+from snowsift.snowball.labels import SENTENCE, TERM, not_undone, read_log
 from snowsift.snowball.tables import Answer, Batch, Concept, Question
 from snowsift.v1 import snowball_pb2 as pb
 
 VERDICTS = {pb.VERDICT_YES: "yes", pb.VERDICT_NO: "no", pb.VERDICT_UNSURE: "unsure"}
-CALLERS_ORIGINS = {
-    pb.ORIGIN_SEED: "seed",
-    pb.ORIGIN_BATCH: "batch",
-    pb.ORIGIN_SEARCH: "search",
-    pb.ORIGIN_FINDING: "finding",
-    pb.ORIGIN_IMPORT: "import",
-}
+MAX_TERM = 500
 
 
 def record(runtime: Runtime, request: pb.CreateAnswerRequest) -> Answer:
     _check(request)
-    corpus = names.corpus_of(request.parent)
+    origin = pb.Origin.Name(request.origin).removeprefix("ORIGIN_").lower() if request.origin else ""
+    answer = new_row(request, origin or "batch")
     shown = request.shown if request.shown.document_id else None
-    located = shards.locate(runtime.peers, corpus, [request.sentence_id], shown).get(request.sentence_id)
+    wanted = [] if request.term else [request.sentence_id]
+    located = shards.locate(runtime.peers, names.corpus_of(request.parent), wanted, shown)
     with runtime.database.write() as session:
         concept = concepts.get(session, request.parent, lock=True)
         if earlier := _repeated(session, concept, request.request_id):
             return earlier
-        if located is None:
+        if request.term:
+            return append(session, concept, answer, request.request_id)
+        if not located:
             raise NotFound(
                 "The corpus holds no such sentence. It may have been deleted.", field="sentence_id"
             )
         asked = sa.select(Question, Batch.origin).join(Batch).where(Batch.concept_id == concept.id)
         found = session.execute(asked.where(Question.sentence_id == request.sentence_id)).first()
-        place = found[0] if found and not shown else located.place
-        answer = Answer(
-            subject=request.sentence_id,
-            revision_key=place.revision_key,
-            index=place.index,
-            verdict=VERDICTS[request.verdict],
-            note=request.note,
-            origin=CALLERS_ORIGINS.get(request.origin) or (found[1] if found else "search"),
-        )
-        return _append(session, concept, answer, request.request_id)
+        place = found[0] if found and not shown else located[request.sentence_id].place
+        answer.revision_key, answer.index = place.revision_key, place.index
+        answer.origin = origin or (found[1] if found else "search")
+        return append(session, concept, answer, request.request_id)
+
+
+def new_row(given: pb.CreateAnswerRequest | pb.ImportedAnswer, origin: str, path: str = "") -> Answer:
+    """A checked answer, as yet without a place. `path` leads to `given` within the request."""
+    if given.verdict not in VERDICTS:
+        raise InvalidArgument("The verdict must be yes, no or unsure.", field=f"{path}verdict")
+    term = normalize(requests.checked_text(given.term, f"{path}term", MAX_TERM))
+    if given.term and (given.sentence_id or not words.terms(term)):
+        raise InvalidArgument("A term needs a word or a number, and no sentence's id.", field=f"{path}term")
+    return Answer(
+        subject_kind=TERM if term else SENTENCE,
+        subject=term or given.sentence_id,
+        verdict=VERDICTS[given.verdict],
+        negated=bool(term) and given.negated and given.verdict == pb.VERDICT_YES,
+        note=requests.checked_text(given.note, f"{path}note", 4000),
+        origin=origin,
+    )
 
 
 def undo(runtime: Runtime, request: pb.UndoAnswerRequest) -> Answer:
@@ -69,22 +80,32 @@ def undo(runtime: Runtime, request: pb.UndoAnswerRequest) -> Answer:
             raise FailedPrecondition("You have no answer to undo.", reason="NOTHING_TO_UNDO")
         last = session.get_one(Answer, (concept.id, own[-1].number))
         answer = Answer(
+            subject_kind=last.subject_kind,
             subject=last.subject,
+            negated=False,
             revision_key=last.revision_key,
             index=last.index,
             undoes=last.number,
             note="",
             origin=last.origin,
         )
-        return _append(session, concept, answer, request.request_id)
+        return append(session, concept, answer, request.request_id)
 
 
 def messages(runtime: Runtime, concept: str, rows: Sequence[Answer]) -> list[pb.Answer]:
-    shown = [(row.subject, Place(revision_key=row.revision_key or "", index=row.index or 0)) for row in rows]
+    on_sentences = [row for row in rows if row.subject_kind == SENTENCE]
+    wanted = [
+        (row.subject, Place(revision_key=row.revision_key or "", index=row.index or 0))
+        for row in on_sentences
+    ]
+    shown = dict(zip(on_sentences, places.show(runtime.peers, names.corpus_of(concept), wanted), strict=True))
     return [
         pb.Answer(
             name=f"{concept}/answers/{row.number}",
-            occurrence=occurrence,
+            occurrence=shown.get(row),
+            term=row.subject if row.subject_kind == TERM else "",
+            negated=row.negated,
+            importer=row.importer or "",
             verdict=pb.Verdict.Value(f"VERDICT_{(row.verdict or 'unspecified').upper()}"),
             note=row.note,
             origin=pb.Origin.Value(f"ORIGIN_{row.origin.upper()}"),
@@ -93,9 +114,7 @@ def messages(runtime: Runtime, concept: str, rows: Sequence[Answer]) -> list[pb.
             definition_version=row.definition_version,
             create_time=requests.timestamp(row.time),
         )
-        for row, occurrence in zip(
-            rows, places.show(runtime.peers, names.corpus_of(concept), shown), strict=True
-        )
+        for row in rows
     ]
 
 
@@ -115,14 +134,11 @@ def forget_deleted(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> 
 
 
 def _check(request: pb.CreateAnswerRequest) -> None:
-    if not re.fullmatch("[0-9a-f]{32}", request.sentence_id):
+    if not request.term and not re.fullmatch("[0-9a-f]{32}", request.sentence_id):
         raise InvalidArgument("A sentence's id is 32 hexadecimal digits.", field="sentence_id")
-    if request.verdict not in VERDICTS:
-        raise InvalidArgument("The verdict must be yes, no or unsure.", field="verdict")
-    if request.origin and request.origin not in CALLERS_ORIGINS:
-        raise InvalidArgument("Callers cannot give this origin.", field="origin")
+    if request.origin not in pb.Origin.values():
+        raise InvalidArgument("There is no such origin.", field="origin")
     requests.checked_text(request.shown.document_id, "shown.document_id", names.MAX_DOCUMENT_ID)
-    requests.checked_text(request.note, "note", 4000)
 
 
 def _repeated(session: Session, concept: Concept, request_id: str) -> Answer | None:
@@ -131,11 +147,11 @@ def _repeated(session: Session, concept: Concept, request_id: str) -> Answer | N
     return session.scalar(sa.select(Answer).filter_by(concept_id=concept.id, request_id=request_id))
 
 
-def _append(session: Session, concept: Concept, answer: Answer, request_id: str) -> Answer:
+def append(session: Session, concept: Concept, answer: Answer, request_id: str) -> Answer:
     concept.last_answer += 1
     concept.version += 1
-    answer.concept_id, answer.number, answer.subject_kind = concept.id, concept.last_answer, SENTENCE
-    answer.reviewer, answer.time = calls.current().user, time.time()
+    answer.concept_id, answer.number = concept.id, concept.last_answer
+    answer.reviewer, answer.time = answer.reviewer or calls.current().user, time.time()
     answer.definition_version, answer.request_id = concept.definition_version, request_id or None
     session.add(answer)
     return answer

@@ -13,13 +13,13 @@ from snowsift.common.runtime import calls, requests
 from snowsift.common.runtime.database import insert_missing
 from snowsift.common.text import words
 from snowsift.common.text.identity import normalize
-from snowsift.snowball.labels import Labels, labels, read_log
+from snowsift.snowball.labels import TERM, Entry, labels, read_log, spent
 from snowsift.snowball.tables import Concept, Definition
 from snowsift.v1 import snowball_pb2 as pb
 
 DEFAULT_BUDGET = 300
 MAX_SEEDS = 50
-EDITABLE = ("definition", "seeds", "recipe", "prior", "budget")
+EDITABLE = ("definition", "seeds", "recipe", "prior", "budget", "aim")
 
 
 def get(session: Session, name: str, *, lock: bool = False) -> Concept:
@@ -64,10 +64,11 @@ def update(session: Session, given: pb.Concept, paths: Sequence[str], request_id
 
 
 def described(session: Session, concept: Concept) -> pb.Concept:
-    return message(concept, labels(read_log(session, concept)))
+    return message(concept, read_log(session, concept))
 
 
-def message(concept: Concept, given: Labels) -> pb.Concept:
+def message(concept: Concept, log: Sequence[Entry]) -> pb.Concept:
+    given, terms = labels(log), labels(log, TERM)
     return pb.Concept(
         name=concept.name,
         definition=concept.definition,
@@ -75,9 +76,16 @@ def message(concept: Concept, given: Labels) -> pb.Concept:
         recipe=concept.recipe,
         prior=concept.prior,
         budget=concept.budget,
+        aim=pb.Aim.Value(f"AIM_{concept.aim.upper()}"),
         definition_version=concept.definition_version,
         tally=pb.Tally(
-            yes=len(given.yes), no=len(given.no), unsure=len(given.unsure), disputed=len(given.disputed)
+            yes=len(given.yes),
+            no=len(given.no),
+            unsure=len(given.unsure),
+            disputed=len(given.disputed),
+            spent=spent(log),
+            accepted_terms=len(terms.yes),
+            rejected_terms=len(terms.no),
         ),
         creator=concept.creator,
         create_time=requests.timestamp(concept.create_time),
@@ -112,6 +120,10 @@ def _checked(given: pb.Concept, field: str) -> object:
             raise InvalidArgument("The prior is a share between 0 and 1, such as 0.005 for 0.5%.", field=path)
         case "prior":
             return given.prior if given.HasField("prior") else None
+        case "aim" if given.aim not in pb.Aim.values():
+            raise InvalidArgument("The aim must be sentences, documents or cases.", field=path)
+        case "aim":
+            return pb.Aim.Name(given.aim or pb.AIM_SENTENCES).removeprefix("AIM_").lower()
         case "budget" if given.budget < 0:
             raise InvalidArgument("The budget cannot be negative.", field=path)
     return given.budget or DEFAULT_BUDGET
@@ -119,8 +131,8 @@ def _checked(given: pb.Concept, field: str) -> object:
 
 def _checked_seeds(given: Sequence[str], path: str) -> list[str]:
     seeds = list(dict.fromkeys(normalize(requests.checked_text(seed, path, 500)) for seed in given))
-    if not 1 <= len(seeds) <= MAX_SEEDS:
-        raise InvalidArgument(f"A concept needs from 1 to {MAX_SEEDS} seed phrases.", field=path)
+    if len(seeds) > MAX_SEEDS:
+        raise InvalidArgument(f"A concept takes up to {MAX_SEEDS} seed phrases.", field=path)
     for seed in seeds:
         if not words.terms(seed):
             raise InvalidArgument(f"The seed {seed!r} holds no word or number.", field=path)

@@ -1,6 +1,6 @@
 """The one place where the log of answers becomes labels."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,7 +10,9 @@ from sqlalchemy.orm import Session
 
 from snowsift.snowball.tables import Answer, Concept
 
-SENTENCE = "sentence"
+SENTENCE, TERM = "sentence", "term"
+_OUTSIDE_THE_BUDGET = ("audit", "import")
+_ASKED_BY_THE_RECIPE = ("seed", "batch")
 
 
 class Entry(NamedTuple):
@@ -19,11 +21,14 @@ class Entry(NamedTuple):
     reviewer: str
     verdict: str | None
     undoes: int | None = None
+    subject_kind: str = SENTENCE
+    origin: str = "batch"
+    negated: bool = False
 
 
 @dataclass
 class Labels:
-    """Sentence ids. Each answered sentence is in exactly one set, and only `yes` and `no` train."""
+    """Subjects of one kind. Each answered one is in exactly one set, and only `yes` and `no` train."""
 
     yes: set[str] = field(default_factory=set)
     no: set[str] = field(default_factory=set)
@@ -44,8 +49,8 @@ class Labels:
 
 
 def read_log(session: Session, concept: Concept) -> list[Entry]:
-    columns = sa.select(Answer.number, Answer.subject, Answer.reviewer, Answer.verdict, Answer.undoes)
-    query = columns.filter_by(concept_id=concept.id, subject_kind=SENTENCE).order_by(Answer.number)
+    columns = sa.select(*(getattr(Answer, name) for name in Entry._fields))
+    query = columns.filter_by(concept_id=concept.id).order_by(Answer.number)
     return [Entry(*row) for row in session.execute(query)]
 
 
@@ -54,15 +59,53 @@ def not_undone(log: Sequence[Entry]) -> list[Entry]:
     return [entry for entry in log if entry.verdict and entry.number not in undone]
 
 
-def labels(log: Sequence[Entry]) -> Labels:
-    """Each reviewer's last answer that is not undone counts. A yes or a no outweighs another's unsure."""
-    verdicts: dict[str, dict[str, str | None]] = defaultdict(dict)
+def standing(log: Sequence[Entry], kind: str = SENTENCE) -> dict[str, dict[str, Entry]]:
+    """Each reviewer's last answer that is not undone, by subject in the order first answered."""
+    entries: dict[str, dict[str, Entry]] = defaultdict(dict)
     for entry in not_undone(log):
-        verdicts[entry.subject][entry.reviewer] = entry.verdict
+        if entry.subject_kind == kind:
+            entries[entry.subject][entry.reviewer] = entry
+    return dict(entries)
+
+
+def labels(log: Sequence[Entry], kind: str = SENTENCE) -> Labels:
+    """A yes or a no outweighs another reviewer's unsure."""
     result = Labels()
-    for subject, by_reviewer in verdicts.items():
-        _set_for(result, by_reviewer.values()).add(subject)
+    for subject, by_reviewer in standing(log, kind).items():
+        _set_for(result, (entry.verdict for entry in by_reviewer.values())).add(subject)
     return result
+
+
+def spent(log: Sequence[Entry]) -> int:
+    return len({entry.subject for entry in not_undone(log) if entry.origin not in _OUTSIDE_THE_BUDGET})
+
+
+def reviewed(log: Sequence[Entry]) -> dict[str, bool]:
+    """The decided sentences that the recipe asked about, in order. They show the review's yield."""
+    decided = labels(log).decided
+    asked = (entry.subject for entry in not_undone(log) if entry.origin in _ASKED_BY_THE_RECIPE)
+    return {subject: decided[subject] for subject in asked if subject in decided}
+
+
+def reaffirmed(log: Sequence[Entry]) -> set[str]:
+    counts = Counter(entry.subject for entry in not_undone(log) if entry.verdict == "yes")
+    return {subject for subject in labels(log).yes if counts[subject] > 1}
+
+
+def polarities(log: Sequence[Entry]) -> dict[str, bool]:
+    """For each accepted term, whether the last yes on it says that it counts when negated."""
+    accepted = labels(log, TERM).yes
+    said = (entry for entry in not_undone(log) if entry.subject_kind == TERM and entry.verdict == "yes")
+    return {entry.subject: entry.negated for entry in said if entry.subject in accepted}
+
+
+def double_answers(log: Sequence[Entry]) -> list[list[bool]]:
+    """The verdicts of the first two reviewers, by name, who said yes or no on the same sentence."""
+    verdicts = (
+        [entry.verdict == "yes" for _, entry in sorted(by_reviewer.items()) if entry.verdict != "unsure"]
+        for by_reviewer in standing(log).values()
+    )
+    return [each[:2] for each in verdicts if len(each) > 1]
 
 
 def _set_for(result: Labels, verdicts: Iterable[str | None]) -> set[str]:

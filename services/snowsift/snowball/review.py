@@ -3,28 +3,27 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import sqlalchemy as sa
 
 from snowsift.common import names
 from snowsift.common.errors import FailedPrecondition
-from snowsift.common.learning import review
+from snowsift.common.learning import recipes, review
+from snowsift.common.learning.evidence import Aim
 from snowsift.common.learning.pool import Pick
 from snowsift.common.runtime import calls, shards
 from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import batched
 from snowsift.common.runtime.shards import Snapshot
 from snowsift.internal.v1.corpus_pb2 import Place
-from snowsift.snowball import concepts
-from snowsift.snowball.labels import labels, not_undone, read_log
+from snowsift.snowball import concepts, terms
+from snowsift.snowball.labels import labels, not_undone, read_log, reviewed, spent
 from snowsift.snowball.tables import Batch, Concept, Question
 from snowsift.v1 import snowball_pb2 as pb
-from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.search_pb2 import SearchRequest
 
 # After this long, a reviewer who runs out of questions takes over those that another has left.
 HOLD_SECONDS = 3600
-_STOPS = {"exhausted": pb.Batch.STOP_EXHAUSTED, "all_negative": pb.Batch.STOP_ALL_NEGATIVE}
 
 
 @dataclass(frozen=True)
@@ -41,12 +40,18 @@ def next_batch(runtime: Runtime, name: str) -> pb.Batch:
         state = _Review(runtime, name)
         if state.left <= 0:
             return state.ended(pb.Batch.STOP_BUDGET)
+        if state.asks_terms:
+            return state.hand_out_terms()
         if own := state.own_questions():
             return state.hand_out(own)
         if stop := state.pick():
             return state.ended(stop)
         state = _Review(runtime, name)
         return state.hand_out(state.own_questions())
+
+
+def _stop(code: str) -> pb.Batch.Stop.ValueType:
+    return pb.Batch.Stop.Value(f"STOP_{code.upper() or 'UNSPECIFIED'}")
 
 
 class _Review:
@@ -65,9 +70,10 @@ class _Review:
         self._located = shards.locate(
             runtime.peers, self._corpus, [e.question.sentence_id for e in unanswered]
         )
-        current = {id_ for id_, sentence in self._located.items() if sentence.current}
+        current = {id_ for id_, sentence in self._located.items() if sentence.in_use}
         self._open = [each for each in unanswered if each.question.sentence_id in current]
-        self.left = self._concept.budget - len(answered)
+        self.left = self._concept.budget - spent(self._log)
+        self.asks_terms = recipes.get(self._concept.recipe).questions == "terms"
 
     def own_questions(self) -> list[_Open]:
         own = [each for each in self._open if each.batch.reviewer == self._reviewer]
@@ -81,15 +87,36 @@ class _Review:
         response = self.ended(pb.Batch.STOP_UNSPECIFIED)
         response.unmatched_seeds.extend(dict.fromkeys(s for each in own for s in each.batch.unmatched_seeds))
         places = [Place(revision_key=each.question.revision_key, index=each.question.index) for each in own]
-        for each, (before, shown, after) in zip(own, self._in_context(places), strict=True):
-            if not shown.text:
-                ((before, shown, after),) = self._in_context([self._located[each.question.sentence_id].place])
-            origin = f"ORIGIN_{each.batch.origin.upper()}"
-            response.questions.add(occurrence=shown, before=before.text, after=after.text, origin=origin)
+        peers = self._runtime.peers
+        questions = shards.questions_at(peers, self._corpus, places)
+        listed = shards.stored_documents(
+            peers, self._corpus, [each.occurrence.document_id for each in questions]
+        )
+        in_use = {stored.revision_key for stored in listed if not stored.document.held_out}
+        for each, question in zip(own, questions, strict=True):
+            if each.question.revision_key not in in_use:
+                (question,) = shards.questions_at(
+                    peers, self._corpus, [self._located[each.question.sentence_id].place]
+                )
+            question.origin = pb.Origin.Value(f"ORIGIN_{each.batch.origin.upper()}")
+            response.questions.append(question)
+        return response
+
+    def hand_out_terms(self) -> pb.Batch:
+        questions, stop = terms.questions(self._runtime, self._concept, self._log, self.left)
+        response = self.ended(_stop(stop))
+        response.terms.extend(questions)
         return response
 
     def ended(self, stop: pb.Batch.Stop.ValueType) -> pb.Batch:
-        return pb.Batch(stop=stop, concept=concepts.message(self._concept, self._labels))
+        recent = list(reviewed(self._log).values())[-review.RECENT_ANSWERS :]
+        return pb.Batch(
+            stop=stop,
+            concept=concepts.message(self._concept, self._log),
+            recent_count=len(recent),
+            recent_yes=sum(recent),
+            incomplete=stop == pb.Batch.STOP_BUDGET and review.yield_is_high(recent),
+        )
 
     def pick(self) -> pb.Batch.Stop.ValueType:
         """Stores a new batch for the caller, or says why there is none."""
@@ -101,7 +128,8 @@ class _Review:
             raise FailedPrecondition(
                 "The corpus holds no sentences. Import documents first.", reason="NO_SENTENCES"
             )
-        if seeds := [seed for seed in self._concept.seeds if seed not in self._concept.searched_seeds]:
+        seeds = [seed for seed in self._concept.seeds if seed not in self._concept.searched_seeds]
+        if seeds and review.starts_with_seeds(self._concept.recipe):
             seeded = review.seed_batch(
                 corpus.pool, self._evidence(corpus, seeds), list(map(self._hits, seeds))
             )
@@ -116,22 +144,15 @@ class _Review:
             last_batch=self._last_verdicts(),
         )
         if not picked.picks:
-            return (
-                pb.Batch.STOP_HANDED_OUT if self._open else _STOPS.get(picked.stop, pb.Batch.STOP_EXHAUSTED)
-            )
+            return pb.Batch.STOP_HANDED_OUT if self._open else _stop(picked.stop or "exhausted")
         self._store(corpus, picked.picks)
         return pb.Batch.STOP_UNSPECIFIED
-
-    def _in_context(self, places: Sequence[Place]) -> list[Sequence[Occurrence]]:
-        around = [
-            Place(revision_key=at.revision_key, index=at.index + step) for at in places for step in (-1, 0, 1)
-        ]
-        return list(batched(shards.occurrences_at(self._runtime.peers, self._corpus, around), 3))
 
     def _evidence(self, corpus: Snapshot, seeds: Sequence[str]) -> review.Evidence:
         passed = self._labels.undecided | {each.question.sentence_id for each in self._open}
         features = self._runtime.shards.featurize(seeds, corpus.encoder)
-        return review.Evidence(self._labels.decided, passed, features, self._concept.prior)
+        aim = cast(Aim, self._concept.aim)
+        return review.Evidence(self._labels.decided, passed, features, self._concept.prior, aim=aim)
 
     def _hits(self, seed: str) -> list[str]:
         request = SearchRequest(
@@ -144,7 +165,8 @@ class _Review:
         if not self._asked or self._asked[-1].batch.origin == "seed":
             return None
         since, decided = self._asked[-1].batch.after_answer, self._labels.decided
-        recent = {entry.subject for entry in not_undone(self._log) if entry.number > since}
+        later = (entry for entry in not_undone(self._log) if entry.number > since)
+        recent = {entry.subject for entry in later if entry.origin != "audit"}
         return [decided[subject] for subject in sorted(recent & decided.keys())]
 
     def _store(

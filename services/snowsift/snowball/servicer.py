@@ -1,15 +1,16 @@
 """SnowballService, and the LabelService that training and inference call."""
 
 import grpc
+import numpy as np
 import sqlalchemy as sa
 
 from snowsift.common import names
+from snowsift.common.learning import lexicon, metrics
 from snowsift.common.runtime import requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
 from snowsift.internal.v1.snowball_pb2_grpc import LabelServiceServicer
-from snowsift.snowball import answers, concepts, review
-from snowsift.snowball.labels import labels, read_log
+from snowsift.snowball import answers, concepts, importing, labels, review
 from snowsift.snowball.tables import Answer, Concept
 from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.corpus_pb2 import GetCorpusRequest
@@ -73,6 +74,9 @@ class SnowballServicer(SnowballServiceServicer):
         )
         return pb.ListAnswersResponse(answers=page, next_page_token=token)
 
+    def ImportAnswers(self, request: pb.ImportAnswersRequest, context: Context) -> pb.ImportAnswersResponse:
+        return importing.import_answers(self._runtime, request)
+
 
 class LabelServicer(LabelServiceServicer):
     def __init__(self, runtime: Runtime) -> None:
@@ -84,11 +88,18 @@ class LabelServicer(LabelServiceServicer):
             version = f"{concept.create_time}/{concept.version}"
             if version == request.known_version:
                 return GetLabelsResponse(version=version)
-            given = labels(read_log(session, concept))
+            log = labels.read_log(session, concept)
+        given, twice = labels.labels(log), labels.double_answers(log)
+        rejected = labels.labels(log, labels.TERM).no
         return GetLabelsResponse(
             version=version,
-            concept=concepts.message(concept, given),
+            concept=concepts.message(concept, log),
             positives=sorted(given.yes),
             negatives=sorted(given.no),
             undecided=sorted(given.undecided),
+            reaffirmed=sorted(labels.reaffirmed(log)),
+            lexicon=lexicon.of(concept.seeds, labels.polarities(log), rejected),
+            reviewed=list(labels.reviewed(log)),
+            double_count=len(twice),
+            kappa=metrics.cohens_kappa(*np.transpose(twice)) if twice else None,
         )

@@ -24,6 +24,7 @@ class Concept(Table):
     recipe: Mapped[str]
     prior: Mapped[float | None]
     budget: Mapped[int]
+    aim: Mapped[str]
     last_answer: Mapped[int]
     version: Mapped[int]
     """Rises with every change to the concept or its answers."""
@@ -75,17 +76,19 @@ class Answer(Table):
     concept_id: Mapped[int] = mapped_column(ForeignKey("concepts.id", ondelete="CASCADE"), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
     subject_kind: Mapped[str]
-    """`sentence`, whose subject is its id."""
+    """`sentence`, whose subject is its id, or `term`, whose subject is its text."""
     subject: Mapped[str]
     revision_key: Mapped[str | None]
     index: Mapped[int | None]
     """With `revision_key`, the occurrence that was shown."""
     verdict: Mapped[str | None]
     """`yes`, `no` or `unsure`. None on a row that undoes another."""
+    negated: Mapped[bool]
     undoes: Mapped[int | None]
     note: Mapped[str]
     origin: Mapped[str]
     reviewer: Mapped[str]
+    importer: Mapped[str | None]
     definition_version: Mapped[int]
     request_id: Mapped[str | None]
     time: Mapped[float]

@@ -1,1 +1,1 @@
-"""Trains models, and versions and promotes them."""
+"""Trains models, measures them, and versions and promotes them."""

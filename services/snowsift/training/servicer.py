@@ -1,6 +1,7 @@
 """TrainingService."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import grpc
 import sqlalchemy as sa
@@ -11,9 +12,10 @@ from snowsift.common.runtime import requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
-from snowsift.training import versions
-from snowsift.training.tables import Model
+from snowsift.training import audits, evaluating, report, sampling, thresholds, transfer, versions
+from snowsift.training.tables import Audit, Model
 from snowsift.training.trainer import Trainer
+from snowsift.v1 import assessment_pb2 as assessment
 from snowsift.v1 import training_pb2 as pb
 from snowsift.v1.training_pb2_grpc import TrainingServiceServicer
 
@@ -56,8 +58,57 @@ class TrainingServicer(TrainingServiceServicer):
     def ExportModel(
         self, request: pb.ExportModelRequest, context: Context
     ) -> Iterator[pb.ExportModelResponse]:
+        for chunk in _chunks(transfer.export_file(self._runtime, request.name)):
+            yield pb.ExportModelResponse(chunk=chunk)
+
+    def ImportModel(self, request_iterator: Iterator[pb.ImportModelRequest], context: Context) -> pb.Model:
+        header = next(request_iterator)
+        chunks = (request.chunk for request in chain([header], request_iterator))
+        return transfer.import_file(self._runtime, header.parent, chunks)
+
+    def MoveThreshold(self, request: pb.MoveThresholdRequest, context: Context) -> pb.MoveThresholdResponse:
+        return thresholds.move(self._runtime, request)
+
+    def RenderReport(
+        self, request: pb.RenderReportRequest, context: Context
+    ) -> Iterator[pb.RenderReportResponse]:
+        for chunk in _chunks(report.render(self._runtime, request.name).encode()):
+            yield pb.RenderReportResponse(chunk=chunk)
+
+    def CreateAudit(self, request: assessment.CreateAuditRequest, context: Context) -> Operation:
+        return operation(sampling.start(self._runtime, request))
+
+    def GetAudit(self, request: assessment.GetAuditRequest, context: Context) -> assessment.Audit:
+        return audits.get(self._runtime, request.name).message()
+
+    def ListAudits(
+        self, request: assessment.ListAuditsRequest, context: Context
+    ) -> assessment.ListAuditsResponse:
+        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
         with self._database.read() as session:
-            key = versions.get(session, request.name).file
-        data = self._runtime.blobs.get(key)
-        for start in range(0, len(data), CHUNK_BYTES):
-            yield pb.ExportModelResponse(chunk=data[start : start + CHUNK_BYTES])
+            model = versions.get(session, request.parent, "parent")
+            query = (
+                sa.select(Audit)
+                .where(Audit.model_id == model.id, Audit.number > after)
+                .order_by(Audit.number)
+            )
+            rows, token = requests.page(
+                session.scalars(query.limit(size + 1)).all(), size, lambda row: row.number
+            )
+        found = [audits.State(self._runtime, model, row).message() for row in rows]
+        return assessment.ListAuditsResponse(audits=found, next_page_token=token)
+
+    def NextAuditBatch(
+        self, request: assessment.NextAuditBatchRequest, context: Context
+    ) -> assessment.AuditBatch:
+        state = audits.get(self._runtime, request.name)
+        return assessment.AuditBatch(questions=state.questions(), audit=state.message())
+
+    def EvaluateModel(
+        self, request_iterator: Iterator[assessment.EvaluateModelRequest], context: Context
+    ) -> Operation:
+        return operation(evaluating.start(self._runtime, request_iterator))
+
+
+def _chunks(data: bytes) -> Iterator[bytes]:
+    return (data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES))

@@ -1,4 +1,4 @@
-"""Model versions, what they learned from, and promotions."""
+"""Model versions, what they learned from, promotions, audits and evaluations. No table holds text."""
 
 from typing import Any
 
@@ -17,14 +17,19 @@ class Model(Table):
     concept: Mapped[str]
     version: Mapped[int]
     file: Mapped[str]
-    """The key of the model file in the blob store."""
+    """The key of the model file in the blob store. Versions that differ only in `threshold` share one."""
     recipe: Mapped[str]
     threshold: Mapped[float]
     encoder: Mapped[dict[str, Any]]
-    trials: Mapped[list[Any]]
-    example_counts: Mapped[dict[str, Any]]
+    trials: Mapped[list[Any]] = mapped_column(default=list)
+    example_counts: Mapped[dict[str, Any]] = mapped_column(default=dict)
     """By role, as trained."""
-    deleted_count: Mapped[int]
+    deleted_count: Mapped[int] = mapped_column(default=0)
+    imported: Mapped[bool] = mapped_column(default=False)
+    moved_from: Mapped[int | None]
+    tuned_on: Mapped[str] = mapped_column(default="")
+    """The name of an audit."""
+    request_id: Mapped[str | None]
     creator: Mapped[str]
     create_time: Mapped[float]
 
@@ -53,3 +58,40 @@ class Promotion(Table):
     model_id: Mapped[int] = mapped_column(ForeignKey("models.id"))
     user: Mapped[str]
     time: Mapped[float]
+
+
+class Audit(Table):
+    __tablename__ = "audits"
+    __table_args__ = (UniqueConstraint("model_id", "number"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    model_id: Mapped[int] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"))
+    number: Mapped[int]
+    held_out_only: Mapped[bool]
+    band_sizes: Mapped[list[Any]]
+    learned_count: Mapped[int]
+    creator: Mapped[str]
+    create_time: Mapped[float]
+
+
+class AuditSample(Table):
+    """An occurrence that an audit drew, while the corpus still holds its sentence."""
+
+    __tablename__ = "audit_samples"
+
+    audit_id: Mapped[int] = mapped_column(ForeignKey("audits.id", ondelete="CASCADE"), primary_key=True)
+    place: Mapped[int] = mapped_column(primary_key=True)
+    band: Mapped[int]
+    sentence_id: Mapped[str] = mapped_column(index=True)
+    revision_key: Mapped[str]
+    index: Mapped[int]
+    score: Mapped[float]
+
+
+class Evaluation(Table):
+    __tablename__ = "evaluations"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    model_id: Mapped[int] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"), index=True)
+    result: Mapped[bytes]
+    """A `snowsift.v1.Evaluation`."""

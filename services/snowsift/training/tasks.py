@@ -4,12 +4,12 @@ from functools import partial
 
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.running import Functions
-from snowsift.training import versions
+from snowsift.training import evaluating, sampling, versions
 from snowsift.training.trainer import Trainer
 
 
-def functions(runtime: Runtime) -> Functions:
-    trainer = Trainer(runtime)
+def functions(runtime: Runtime, deep_encoder: str) -> Functions:
+    trainer = Trainer(runtime, deep_encoder)
     return {
         "training.prepare": trainer.prepare,
         "training.trial": trainer.trial,
@@ -17,4 +17,8 @@ def functions(runtime: Runtime) -> Functions:
         "training.tidy": trainer.tidy,
         "training.announce": partial(versions.announce, runtime),
         "training.end_promotion": versions.end_promotion,
+        "training.draw_audit": partial(sampling.draw, runtime),
+        "training.end_audit": partial(sampling.end, runtime),
+        "training.evaluate": partial(evaluating.evaluate, runtime),
+        "training.end_evaluation": partial(evaluating.end, runtime),
     }

@@ -1,46 +1,42 @@
 """The training job: gather the training set, run a task for each trial, and keep the best as a version."""
 
+import math
 import time
 from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-import sqlalchemy as sa
-
 from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition, InvalidArgument
+from snowsift.common.errors import FailedPrecondition
 from snowsift.common.learning import model as model_file
-from snowsift.common.learning import spawn, training
+from snowsift.common.learning import recipes, spawn, training
 from snowsift.common.learning.evidence import Evidence
+from snowsift.common.learning.examples import TrainingSet
 from snowsift.common.runtime import shards
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.database import insert_missing
 from snowsift.common.runtime.jobs.ledger import Step, new_id
 from snowsift.common.runtime.jobs.running import Run
 from snowsift.common.runtime.jobs.tables import Job
-from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
+from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
 from snowsift.training import versions
 from snowsift.training.tables import Example, Model
 from snowsift.v1.training_pb2 import TrainModelRequest
 
 
 class Trainer:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._blobs = runtime, runtime.blobs
+    def __init__(self, runtime: Runtime, deep_encoder: str = "") -> None:
+        self._runtime, self._blobs, self._deep_encoder = runtime, runtime.blobs, deep_encoder
 
     def start(self, request: TrainModelRequest) -> Job:
         name = names.concept(request.parent, "parent")
-        concept = self._runtime.peers.labels.GetLabels(GetLabelsRequest(name=name)).concept
-        recipe = request.recipe or concept.recipe
-        if not 0 <= request.trials <= (most := training.max_trials(recipe)):
-            raise InvalidArgument(f"The recipe {recipe} takes from 1 to {most:,} trials.", field="trials")
-        if not concept.tally.yes:
-            raise FailedPrecondition(
-                "No sentence has been answered yes, so there is nothing to learn from. Review more "
-                "sentences, search for an example, or add seed phrases in the documents' own words.",
-                reason="NO_POSITIVES",
-            )
-        plan = {"recipe": recipe, "trials": request.trials or training.default_trials(recipe)}
+        given = self._runtime.peers.labels.GetLabels(GetLabelsRequest(name=name))
+        recipe = request.recipe or given.concept.recipe
+        seconds = request.time_budget.seconds + request.time_budget.nanos / 1e9
+        training.check(recipe, request.trials, seconds)
+        _require_examples(recipe, given)
+        trials = training.trial_count(recipe, request.trials, seconds)
+        plan = {"recipe": recipe, "trials": trials, "seconds": seconds, "spent": 0}
         with self._runtime.database.write() as session:
             return self._runtime.jobs.start(
                 session,
@@ -66,48 +62,50 @@ class Trainer:
         )
         encoder = asdict(shards.encoder_spec(corpus.encoder))
         with run.ending() as end:
-            end.progress(0, run.arguments["trials"], "trials")
+            seconds = math.ceil(run.arguments["seconds"])
+            end.progress(0, seconds or run.arguments["trials"], "seconds" if seconds else "trials")
             end.then(
                 _next(run.arguments | {"examples": examples, "encoder": encoder, "history": [], "best": ""})
             )
 
     def trial(self, run: Run) -> None:
-        state = run.arguments
+        state, began = run.arguments, time.time()
         history = [training.Trial(**trial) for trial in state["history"]]
-        trial, file = spawn.run_trial_spawned(
-            self._blobs.get(state["examples"]),
+        examples = TrainingSet.from_bytes(self._blobs.get(state["examples"]))
+        trial, file = spawn.run_trial(
+            examples,
             history,
             model_file.EncoderSpec(**state["encoder"]),
             run.abandoned.is_set,
+            self._extras(run, examples),
         )
         best = self._keep(run, file) if training.best([*history, trial]) == len(history) else state["best"]
+        spent = state["spent"] + time.time() - began
         with run.ending() as end:
-            end.progress(1)
-            end.then(_next(state | {"history": [*state["history"], asdict(trial)], "best": best}))
+            end.job.done_count = int(min(spent, state["seconds"])) if state["seconds"] else len(history) + 1
+            end.then(
+                _next(state | {"history": [*state["history"], asdict(trial)], "best": best, "spent": spent})
+            )
 
     def publish(self, run: Run) -> None:
         state, concept = run.arguments, run.job.target
         file = self._blobs.get(state["best"])
-        examples = dict(training.TrainingSet.from_bytes(self._blobs.get(state["examples"])).examples())
+        examples = dict(TrainingSet.from_bytes(self._blobs.get(state["examples"])).examples())
         model = Model(
             corpus=run.job.corpus,
             concept=concept,
-            file=f"corpora/{names.storage_key(run.job.corpus)}/models/{run.job.id}.zip",
+            file=versions.file_key(run.job.corpus, run.job.id),
             recipe=state["recipe"],
             threshold=model_file.Model.from_bytes(file).threshold,
             encoder=state["encoder"],
             trials=state["history"],
             example_counts=dict(Counter(examples.values())),
-            deleted_count=0,
             creator=run.job.creator,
             create_time=time.time(),
         )
         self._blobs.put(model.file, file)
-        with self._runtime.database.exclusive(f"versions of {concept}"), run.ending() as end:
-            last = end.session.scalar(sa.select(sa.func.max(Model.version)).filter_by(concept=concept))
-            model.version = (last or 0) + 1
-            end.session.add(model)
-            end.session.flush()
+        with versions.numbering(self._runtime, concept), run.ending() as end:
+            versions.add(end.session, model)
             rows = [
                 {"model_id": model.id, "sentence_id": id_, "role": role} for id_, role in examples.items()
             ]
@@ -122,6 +120,17 @@ class Trainer:
         with run.ending() as end:
             end.finish_job(versions.message(end.session, versions.get(end.session, name)) if name else None)
 
+    def _extras(self, run: Run, examples: TrainingSet) -> training.Extras:
+        peers, state = self._runtime.peers, run.arguments
+        located = shards.locate(peers, run.job.corpus, training.texts_needed(examples))
+        uses_terms = recipes.get(examples.recipe).learner == "lexicon"
+        return training.Extras(
+            {id_: sentence.text for id_, sentence in located.items()},
+            dict(peers.labels.GetLabels(GetLabelsRequest(name=run.job.target)).lexicon) if uses_terms else {},
+            self._deep_encoder,
+            time.time() + state["seconds"] - state["spent"] if state["seconds"] else math.inf,
+        )
+
     def _keep(self, run: Run, data: bytes) -> str:
         # A new key each time, so that a run which has lost its lease overwrites nothing.
         key = f"{_workspace(run)}/{new_id()}"
@@ -129,9 +138,25 @@ class Trainer:
         return key
 
 
+def _require_examples(recipe: str, given: GetLabelsResponse) -> None:
+    if recipes.get(recipe).learner == "lexicon":
+        if not given.lexicon:
+            raise FailedPrecondition(
+                "The lexicon is empty, so there is nothing to tag. Accept a term, or add a seed.",
+                reason="NO_TERMS",
+            )
+    elif not given.positives:
+        raise FailedPrecondition(
+            "No sentence has been answered yes, so there is nothing to learn from. Review more "
+            "sentences, search for an example, or add seed phrases in the documents' own words.",
+            reason="NO_POSITIVES",
+        )
+
+
 def _next(state: dict[str, Any]) -> Step:
     done = len(state["history"])
-    return Step("training.trial" if done < state["trials"] else "training.publish", "train", state, str(done))
+    more = done < state["trials"] and state["spent"] < (state["seconds"] or math.inf)
+    return Step("training.trial" if more else "training.publish", "train", state, str(done))
 
 
 def _workspace(run: Run) -> str:

@@ -1,7 +1,8 @@
-"""Finds, describes and promotes a concept's models."""
+"""Finds, adds, describes and promotes a concept's models."""
 
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -15,7 +16,7 @@ from snowsift.common.runtime.jobs.ledger import Step
 from snowsift.common.runtime.jobs.running import Run
 from snowsift.common.runtime.jobs.tables import Job, JobState
 from snowsift.internal.v1.corpus_pb2 import AnnouncePromotionRequest, Change
-from snowsift.training.tables import Example, Model, Promotion
+from snowsift.training.tables import Audit, AuditSample, Example, Model, Promotion
 from snowsift.v1 import training_pb2 as pb
 from snowsift.v1.embedding_pb2 import Encoder
 
@@ -26,14 +27,40 @@ def get(session: Session, name: str, field: str = "name") -> Model:
     promoted = _promoted_id(session, concept) if which in ("", "promoted") else None
     if which.isdecimal():
         query = query.filter_by(version=int(which))
+    elif which == "previous":
+        query = query.filter_by(id=_previous_id(session, concept))
     elif promoted or which == "promoted":
         query = query.filter_by(id=promoted)
     if model := session.scalar(query.limit(1)):
         return model
     if which.isdecimal():
         raise NotFound(f"The concept {names.last(concept)} has no model {which}.")
-    lacking = "promoted model" if which == "promoted" else "model yet. Review some sentences, then train one"
+    lacking = {
+        "promoted": "promoted model",
+        "previous": "model that was promoted before the present one",
+    }.get(which, "model yet. Review some sentences, then train one")
     raise NotFound(f"The concept {names.last(concept)} has no {lacking}.", reason="NO_MODEL")
+
+
+def file_key(corpus: str, name: str) -> str:
+    return f"corpora/{names.storage_key(corpus)}/models/{name}.zip"
+
+
+def numbering(runtime: Runtime, concept: str) -> AbstractContextManager[None]:
+    """To be held around a transaction that numbers a version or an audit."""
+    return runtime.database.exclusive(f"versions of {concept}")
+
+
+def add(session: Session, model: Model) -> Model:
+    last = session.scalar(sa.select(sa.func.max(Model.version)).filter_by(concept=model.concept))
+    model.version = (last or 0) + 1
+    session.add(model)
+    session.flush()
+    return model
+
+
+def learned_positives(session: Session, model: Model) -> set[str]:
+    return set(session.scalars(sa.select(Example.sentence_id).filter_by(model_id=model.id, role="positive")))
 
 
 def message(session: Session, model: Model) -> pb.Model:
@@ -49,6 +76,9 @@ def message(session: Session, model: Model) -> pb.Model:
         unlabeled_count=model.example_counts.get("unlabeled", 0),
         deleted_count=model.deleted_count,
         trial_count=len(model.trials),
+        imported=model.imported,
+        moved_from=model.moved_from or 0,
+        tuned_on=model.tuned_on,
         creator=model.creator,
         create_time=requests.timestamp(model.create_time),
     )
@@ -91,8 +121,16 @@ def forget_deleted(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> 
             for some in batched(erased):
                 gone = sa.delete(Example).where(Example.model_id == model.id, Example.sentence_id.in_(some))
                 model.deleted_count += len(session.scalars(gone.returning(Example.role)).all())
+        ours = AuditSample.audit_id.in_(sa.select(Audit.id).join(Model).where(Model.corpus == corpus))
+        for some in batched(erased):
+            session.execute(sa.delete(AuditSample).where(ours, AuditSample.sentence_id.in_(some)))
 
 
 def _promoted_id(session: Session, concept: str) -> int | None:
     last = sa.select(Promotion.model_id).filter_by(concept=concept).order_by(Promotion.id.desc())
     return session.scalar(last.limit(1))
+
+
+def _previous_id(session: Session, concept: str) -> int | None:
+    others = sa.select(Promotion.model_id).filter_by(concept=concept).order_by(Promotion.id.desc())
+    return session.scalar(others.where(Promotion.model_id != _promoted_id(session, concept)).limit(1))

@@ -197,6 +197,7 @@ class Document(_message.Message):
     OCCURRENCE_COUNT_FIELD_NUMBER: _builtins.int
     UPDATER_FIELD_NUMBER: _builtins.int
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
+    HELD_OUT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/documents/{document}`, where the last part is `document_id`, percent-encoded."""
     document_id: _builtins.str
@@ -219,6 +220,8 @@ class Document(_message.Message):
     """How many sentences it has, counting repeats."""
     updater: _builtins.str
     """Who last changed the document."""
+    held_out: _builtins.bool
+    """Whether it is held out of search, review and training. A new revision stays so."""
     @_builtins.property
     def details(self) -> Global___DocumentDetails:
         """The case, type, date and metadata."""
@@ -248,10 +251,11 @@ class Document(_message.Message):
         occurrence_count: _builtins.int = ...,
         updater: _builtins.str = ...,
         update_time: _timestamp_pb2.Timestamp | None = ...,
+        held_out: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "document_id", b"document_id", "error", b"error", "media_type", b"media_type", "name", b"name", "occurrence_count", b"occurrence_count", "page_count", b"page_count", "page_problems", b"page_problems", "revision", b"revision", "sender_revision", b"sender_revision", "sha256", b"sha256", "state", b"state", "update_time", b"update_time", "updater", b"updater"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "document_id", b"document_id", "error", b"error", "held_out", b"held_out", "media_type", b"media_type", "name", b"name", "occurrence_count", b"occurrence_count", "page_count", b"page_count", "page_problems", b"page_problems", "revision", b"revision", "sender_revision", b"sender_revision", "sha256", b"sha256", "state", b"state", "update_time", b"update_time", "updater", b"updater"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -643,3 +647,39 @@ class DeleteDocumentRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteDocumentRequest: _TypeAlias = DeleteDocumentRequest  # noqa: Y015
+
+@_typing.final
+class HoldOutDocumentsRequest(_message.Message):
+    """The request for HoldOutDocuments."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
+    RELEASE_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    release: _builtins.bool
+    """Put them back in use."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    @_builtins.property
+    def document_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to 1,000 ids. If one is unknown, nothing changes."""
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        document_ids: _abc.Iterable[_builtins.str] | None = ...,
+        release: _builtins.bool = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_ids", b"document_ids", "parent", b"parent", "release", b"release", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HoldOutDocumentsRequest: _TypeAlias = HoldOutDocumentsRequest  # noqa: Y015

@@ -77,6 +77,11 @@ class CorpusServiceStub:
                 request_serializer=snowsift_dot_v1_dot_corpus__pb2.ReadDocumentRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_segmentation__pb2.SegmentResponse.FromString,
                 _registered_method=True)
+        self.HoldOutDocuments = channel.unary_unary(
+                '/snowsift.v1.CorpusService/HoldOutDocuments',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.HoldOutDocumentsRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
         self.DeleteDocument = channel.unary_unary(
                 '/snowsift.v1.CorpusService/DeleteDocument',
                 request_serializer=snowsift_dot_v1_dot_corpus__pb2.DeleteDocumentRequest.SerializeToString,
@@ -146,6 +151,14 @@ class CorpusServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def HoldOutDocuments(self, request, context):
+        """Holds documents out of search, review and training, so that models can be measured on them, or releases
+        them. They are still scored. A sentence that another document holds too stays in use.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeleteDocument(self, request, context):
         """Deletes every revision of a document, and each sentence that no other document holds, with its answers.
         Files sent before the deletion, and lower sender revisions, do not bring it back.
@@ -196,6 +209,11 @@ def add_CorpusServiceServicer_to_server(servicer, server):
                     servicer.ReadDocument,
                     request_deserializer=snowsift_dot_v1_dot_corpus__pb2.ReadDocumentRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_segmentation__pb2.SegmentResponse.SerializeToString,
+            ),
+            'HoldOutDocuments': grpc.unary_unary_rpc_method_handler(
+                    servicer.HoldOutDocuments,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.HoldOutDocumentsRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
             ),
             'DeleteDocument': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteDocument,
@@ -420,6 +438,33 @@ class CorpusService:
             '/snowsift.v1.CorpusService/ReadDocument',
             snowsift_dot_v1_dot_corpus__pb2.ReadDocumentRequest.SerializeToString,
             snowsift_dot_v1_dot_segmentation__pb2.SegmentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def HoldOutDocuments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/HoldOutDocuments',
+            snowsift_dot_v1_dot_corpus__pb2.HoldOutDocumentsRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,
             insecure,

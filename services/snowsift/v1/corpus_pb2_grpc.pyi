@@ -37,6 +37,10 @@ class CorpusServiceStub:
     """Lists a corpus's documents by id."""
     ReadDocument: _grpc.UnaryStreamMultiCallable[_corpus_pb2.ReadDocumentRequest, _segmentation_pb2.SegmentResponse]
     """Returns a revision's cleaned text, sentences and paragraphs, in pieces."""
+    HoldOutDocuments: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.HoldOutDocumentsRequest, _operations_pb2.Operation]
+    """Holds documents out of search, review and training, so that models can be measured on them, or releases
+    them. They are still scored. A sentence that another document holds too stays in use.
+    """
     DeleteDocument: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.DeleteDocumentRequest, _operations_pb2.Operation]
     """Deletes every revision of a document, and each sentence that no other document holds, with its answers.
     Files sent before the deletion, and lower sender revisions, do not bring it back.
@@ -111,6 +115,16 @@ class CorpusServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_segmentation_pb2.SegmentResponse]:
         """Returns a revision's cleaned text, sentences and paragraphs, in pieces."""
+
+    @_abc_1.abstractmethod
+    def HoldOutDocuments(
+        self,
+        request: _corpus_pb2.HoldOutDocumentsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Holds documents out of search, review and training, so that models can be measured on them, or releases
+        them. They are still scored. A sentence that another document holds too stays in use.
+        """
 
     @_abc_1.abstractmethod
     def DeleteDocument(

@@ -27,7 +27,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from snowsift.v1 import common_pb2 as snowsift_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1asnowsift/v1/snowball.proto\x12\x0bsnowsift.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18snowsift/v1/common.proto\"\xf9\x01\n\x07\x43oncept\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ndefinition\x18\x02 \x01(\t\x12\r\n\x05seeds\x18\x03 \x03(\t\x12\x0e\n\x06recipe\x18\x04 \x01(\t\x12\x12\n\x05prior\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06\x62udget\x18\x06 \x01(\x05\x12\x1a\n\x12\x64\x65\x66inition_version\x18\x07 \x01(\x05\x12!\n\x05tally\x18\x08 \x01(\x0b\x32\x12.snowsift.v1.Tally\x12\x0f\n\x07\x63reator\x18\t \x01(\t\x12/\n\x0b\x63reate_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x08\n\x06_prior\"B\n\x05Tally\x12\x0b\n\x03yes\x18\x01 \x01(\x05\x12\n\n\x02no\x18\x02 \x01(\x05\x12\x0e\n\x06unsure\x18\x03 \x01(\x05\x12\x10\n\x08\x64isputed\x18\x04 \x01(\x05\"{\n\x08Question\x12+\n\noccurrence\x18\x01 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\t\x12#\n\x06origin\x18\x04 \x01(\x0e\x32\x13.snowsift.v1.Origin\"\x87\x02\n\x05\x42\x61tch\x12(\n\tquestions\x18\x01 \x03(\x0b\x32\x15.snowsift.v1.Question\x12%\n\x04stop\x18\x02 \x01(\x0e\x32\x17.snowsift.v1.Batch.Stop\x12\x17\n\x0funmatched_seeds\x18\x03 \x03(\t\x12%\n\x07\x63oncept\x18\x04 \x01(\x0b\x32\x14.snowsift.v1.Concept\"m\n\x04Stop\x12\x14\n\x10STOP_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSTOP_BUDGET\x10\x01\x12\x12\n\x0eSTOP_EXHAUSTED\x10\x02\x12\x15\n\x11STOP_ALL_NEGATIVE\x10\x03\x12\x13\n\x0fSTOP_HANDED_OUT\x10\x04\"\x8c\x02\n\x06\x41nswer\x12\x0c\n\x04name\x18\x01 \x01(\t\x12+\n\noccurrence\x18\x02 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12%\n\x07verdict\x18\x03 \x01(\x0e\x32\x14.snowsift.v1.Verdict\x12\x0c\n\x04note\x18\x04 \x01(\t\x12#\n\x06origin\x18\x05 \x01(\x0e\x32\x13.snowsift.v1.Origin\x12\x0e\n\x06undoes\x18\x06 \x01(\t\x12\x10\n\x08reviewer\x18\x07 \x01(\t\x12\x1a\n\x12\x64\x65\x66inition_version\x18\x08 \x01(\x05\x12/\n\x0b\x63reate_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"u\n\x14\x43reateConceptRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x12\n\nconcept_id\x18\x02 \x01(\t\x12%\n\x07\x63oncept\x18\x03 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"!\n\x11GetConceptRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"L\n\x13ListConceptsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"W\n\x14ListConceptsResponse\x12&\n\x08\x63oncepts\x18\x01 \x03(\x0b\x32\x14.snowsift.v1.Concept\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x82\x01\n\x14UpdateConceptRequest\x12%\n\x07\x63oncept\x18\x01 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x12\n\nrequest_id\x18\x03 \x01(\t\" \n\x10NextBatchRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xd0\x01\n\x13\x43reateAnswerRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x13\n\x0bsentence_id\x18\x02 \x01(\t\x12%\n\x07verdict\x18\x03 \x01(\x0e\x32\x14.snowsift.v1.Verdict\x12\x0c\n\x04note\x18\x04 \x01(\t\x12#\n\x06origin\x18\x05 \x01(\x0e\x32\x13.snowsift.v1.Origin\x12&\n\x05shown\x18\x06 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12\x12\n\nrequest_id\x18\x07 \x01(\t\"7\n\x11UndoAnswerRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"K\n\x12ListAnswersRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"T\n\x13ListAnswersResponse\x12$\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x13.snowsift.v1.Answer\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*W\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0f\n\x0bVERDICT_YES\x10\x01\x12\x0e\n\nVERDICT_NO\x10\x02\x12\x12\n\x0eVERDICT_UNSURE\x10\x03*\x8f\x01\n\x06Origin\x12\x16\n\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x0f\n\x0bORIGIN_SEED\x10\x01\x12\x10\n\x0cORIGIN_BATCH\x10\x02\x12\x11\n\rORIGIN_SEARCH\x10\x03\x12\x10\n\x0cORIGIN_AUDIT\x10\x04\x12\x12\n\x0eORIGIN_FINDING\x10\x05\x12\x11\n\rORIGIN_IMPORT\x10\x06\x32\xda\x04\n\x0fSnowballService\x12H\n\rCreateConcept\x12!.snowsift.v1.CreateConceptRequest\x1a\x14.snowsift.v1.Concept\x12\x42\n\nGetConcept\x12\x1e.snowsift.v1.GetConceptRequest\x1a\x14.snowsift.v1.Concept\x12S\n\x0cListConcepts\x12 .snowsift.v1.ListConceptsRequest\x1a!.snowsift.v1.ListConceptsResponse\x12H\n\rUpdateConcept\x12!.snowsift.v1.UpdateConceptRequest\x1a\x14.snowsift.v1.Concept\x12>\n\tNextBatch\x12\x1d.snowsift.v1.NextBatchRequest\x1a\x12.snowsift.v1.Batch\x12\x45\n\x0c\x43reateAnswer\x12 .snowsift.v1.CreateAnswerRequest\x1a\x13.snowsift.v1.Answer\x12\x41\n\nUndoAnswer\x12\x1e.snowsift.v1.UndoAnswerRequest\x1a\x13.snowsift.v1.Answer\x12P\n\x0bListAnswers\x12\x1f.snowsift.v1.ListAnswersRequest\x1a .snowsift.v1.ListAnswersResponseBH\n\x0f\x63om.snowsift.v1B\rSnowballProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1asnowsift/v1/snowball.proto\x12\x0bsnowsift.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18snowsift/v1/common.proto\"\x98\x02\n\x07\x43oncept\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ndefinition\x18\x02 \x01(\t\x12\r\n\x05seeds\x18\x03 \x03(\t\x12\x0e\n\x06recipe\x18\x04 \x01(\t\x12\x12\n\x05prior\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06\x62udget\x18\x06 \x01(\x05\x12\x1a\n\x12\x64\x65\x66inition_version\x18\x07 \x01(\x05\x12!\n\x05tally\x18\x08 \x01(\x0b\x32\x12.snowsift.v1.Tally\x12\x0f\n\x07\x63reator\x18\t \x01(\t\x12/\n\x0b\x63reate_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1d\n\x03\x61im\x18\x0b \x01(\x0e\x32\x10.snowsift.v1.AimB\x08\n\x06_prior\"\x81\x01\n\x05Tally\x12\x0b\n\x03yes\x18\x01 \x01(\x05\x12\n\n\x02no\x18\x02 \x01(\x05\x12\x0e\n\x06unsure\x18\x03 \x01(\x05\x12\x10\n\x08\x64isputed\x18\x04 \x01(\x05\x12\r\n\x05spent\x18\x05 \x01(\x05\x12\x16\n\x0e\x61\x63\x63\x65pted_terms\x18\x06 \x01(\x05\x12\x16\n\x0erejected_terms\x18\x07 \x01(\x05\"{\n\x08Question\x12+\n\noccurrence\x18\x01 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\t\x12#\n\x06origin\x18\x04 \x01(\x0e\x32\x13.snowsift.v1.Origin\"G\n\x0cTermQuestion\x12\x0c\n\x04term\x18\x01 \x01(\t\x12)\n\x08\x65xamples\x18\x02 \x03(\x0b\x32\x17.snowsift.v1.Occurrence\"\x88\x03\n\x05\x42\x61tch\x12(\n\tquestions\x18\x01 \x03(\x0b\x32\x15.snowsift.v1.Question\x12%\n\x04stop\x18\x02 \x01(\x0e\x32\x17.snowsift.v1.Batch.Stop\x12\x17\n\x0funmatched_seeds\x18\x03 \x03(\t\x12%\n\x07\x63oncept\x18\x04 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12(\n\x05terms\x18\x05 \x03(\x0b\x32\x19.snowsift.v1.TermQuestion\x12\x14\n\x0crecent_count\x18\x06 \x01(\x05\x12\x12\n\nrecent_yes\x18\x07 \x01(\x05\x12\x12\n\nincomplete\x18\x08 \x01(\x08\"\x85\x01\n\x04Stop\x12\x14\n\x10STOP_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSTOP_BUDGET\x10\x01\x12\x12\n\x0eSTOP_EXHAUSTED\x10\x02\x12\x15\n\x11STOP_ALL_NEGATIVE\x10\x03\x12\x13\n\x0fSTOP_HANDED_OUT\x10\x04\x12\x16\n\x12STOP_ALL_CONFIRMED\x10\x05\"\xbd\x02\n\x06\x41nswer\x12\x0c\n\x04name\x18\x01 \x01(\t\x12+\n\noccurrence\x18\x02 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12%\n\x07verdict\x18\x03 \x01(\x0e\x32\x14.snowsift.v1.Verdict\x12\x0c\n\x04note\x18\x04 \x01(\t\x12#\n\x06origin\x18\x05 \x01(\x0e\x32\x13.snowsift.v1.Origin\x12\x0e\n\x06undoes\x18\x06 \x01(\t\x12\x10\n\x08reviewer\x18\x07 \x01(\t\x12\x1a\n\x12\x64\x65\x66inition_version\x18\x08 \x01(\x05\x12/\n\x0b\x63reate_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04term\x18\n \x01(\t\x12\x0f\n\x07negated\x18\x0b \x01(\x08\x12\x10\n\x08importer\x18\x0c \x01(\t\"u\n\x14\x43reateConceptRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x12\n\nconcept_id\x18\x02 \x01(\t\x12%\n\x07\x63oncept\x18\x03 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"!\n\x11GetConceptRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"L\n\x13ListConceptsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"W\n\x14ListConceptsResponse\x12&\n\x08\x63oncepts\x18\x01 \x03(\x0b\x32\x14.snowsift.v1.Concept\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x82\x01\n\x14UpdateConceptRequest\x12%\n\x07\x63oncept\x18\x01 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x12\n\nrequest_id\x18\x03 \x01(\t\" \n\x10NextBatchRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xef\x01\n\x13\x43reateAnswerRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x13\n\x0bsentence_id\x18\x02 \x01(\t\x12%\n\x07verdict\x18\x03 \x01(\x0e\x32\x14.snowsift.v1.Verdict\x12\x0c\n\x04note\x18\x04 \x01(\t\x12#\n\x06origin\x18\x05 \x01(\x0e\x32\x13.snowsift.v1.Origin\x12&\n\x05shown\x18\x06 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x0c\n\x04term\x18\x08 \x01(\t\x12\x0f\n\x07negated\x18\t \x01(\x08\"7\n\x11UndoAnswerRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"K\n\x12ListAnswersRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"T\n\x13ListAnswersResponse\x12$\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x13.snowsift.v1.Answer\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x99\x01\n\x0eImportedAnswer\x12\x13\n\x0bsentence_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0c\n\x04term\x18\x03 \x01(\t\x12\x0f\n\x07negated\x18\x04 \x01(\x08\x12%\n\x07verdict\x18\x05 \x01(\x0e\x32\x14.snowsift.v1.Verdict\x12\x0c\n\x04note\x18\x06 \x01(\t\x12\x10\n\x08reviewer\x18\x07 \x01(\t\"T\n\x14ImportAnswersRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12,\n\x07\x61nswers\x18\x02 \x03(\x0b\x32\x1b.snowsift.v1.ImportedAnswer\"=\n\x15ImportAnswersResponse\x12\x13\n\x0b\x61\x64\x64\x65\x64_count\x18\x01 \x01(\x05\x12\x0f\n\x07unknown\x18\x02 \x03(\x05*O\n\x03\x41im\x12\x13\n\x0f\x41IM_UNSPECIFIED\x10\x00\x12\x11\n\rAIM_SENTENCES\x10\x01\x12\x11\n\rAIM_DOCUMENTS\x10\x02\x12\r\n\tAIM_CASES\x10\x03*W\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0f\n\x0bVERDICT_YES\x10\x01\x12\x0e\n\nVERDICT_NO\x10\x02\x12\x12\n\x0eVERDICT_UNSURE\x10\x03*\x8f\x01\n\x06Origin\x12\x16\n\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x0f\n\x0bORIGIN_SEED\x10\x01\x12\x10\n\x0cORIGIN_BATCH\x10\x02\x12\x11\n\rORIGIN_SEARCH\x10\x03\x12\x10\n\x0cORIGIN_AUDIT\x10\x04\x12\x12\n\x0eORIGIN_FINDING\x10\x05\x12\x11\n\rORIGIN_IMPORT\x10\x06\x32\xb2\x05\n\x0fSnowballService\x12H\n\rCreateConcept\x12!.snowsift.v1.CreateConceptRequest\x1a\x14.snowsift.v1.Concept\x12\x42\n\nGetConcept\x12\x1e.snowsift.v1.GetConceptRequest\x1a\x14.snowsift.v1.Concept\x12S\n\x0cListConcepts\x12 .snowsift.v1.ListConceptsRequest\x1a!.snowsift.v1.ListConceptsResponse\x12H\n\rUpdateConcept\x12!.snowsift.v1.UpdateConceptRequest\x1a\x14.snowsift.v1.Concept\x12>\n\tNextBatch\x12\x1d.snowsift.v1.NextBatchRequest\x1a\x12.snowsift.v1.Batch\x12\x45\n\x0c\x43reateAnswer\x12 .snowsift.v1.CreateAnswerRequest\x1a\x13.snowsift.v1.Answer\x12\x41\n\nUndoAnswer\x12\x1e.snowsift.v1.UndoAnswerRequest\x1a\x13.snowsift.v1.Answer\x12P\n\x0bListAnswers\x12\x1f.snowsift.v1.ListAnswersRequest\x1a .snowsift.v1.ListAnswersResponse\x12V\n\rImportAnswers\x12!.snowsift.v1.ImportAnswersRequest\x1a\".snowsift.v1.ImportAnswersResponseBH\n\x0f\x63om.snowsift.v1B\rSnowballProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,42 +35,52 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'snowsift.v1.snowball_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.snowsift.v1B\rSnowballProtoP\001Z\026snowsift/v1;snowsiftv1\252\002\013Snowsift.V1'
-  _globals['_VERDICT']._serialized_start=2037
-  _globals['_VERDICT']._serialized_end=2124
-  _globals['_ORIGIN']._serialized_start=2127
-  _globals['_ORIGIN']._serialized_end=2270
+  _globals['_AIM']._serialized_start=2719
+  _globals['_AIM']._serialized_end=2798
+  _globals['_VERDICT']._serialized_start=2800
+  _globals['_VERDICT']._serialized_end=2887
+  _globals['_ORIGIN']._serialized_start=2890
+  _globals['_ORIGIN']._serialized_end=3033
   _globals['_CONCEPT']._serialized_start=137
-  _globals['_CONCEPT']._serialized_end=386
-  _globals['_TALLY']._serialized_start=388
-  _globals['_TALLY']._serialized_end=454
-  _globals['_QUESTION']._serialized_start=456
-  _globals['_QUESTION']._serialized_end=579
-  _globals['_BATCH']._serialized_start=582
-  _globals['_BATCH']._serialized_end=845
-  _globals['_BATCH_STOP']._serialized_start=736
-  _globals['_BATCH_STOP']._serialized_end=845
-  _globals['_ANSWER']._serialized_start=848
-  _globals['_ANSWER']._serialized_end=1116
-  _globals['_CREATECONCEPTREQUEST']._serialized_start=1118
-  _globals['_CREATECONCEPTREQUEST']._serialized_end=1235
-  _globals['_GETCONCEPTREQUEST']._serialized_start=1237
-  _globals['_GETCONCEPTREQUEST']._serialized_end=1270
-  _globals['_LISTCONCEPTSREQUEST']._serialized_start=1272
-  _globals['_LISTCONCEPTSREQUEST']._serialized_end=1348
-  _globals['_LISTCONCEPTSRESPONSE']._serialized_start=1350
-  _globals['_LISTCONCEPTSRESPONSE']._serialized_end=1437
-  _globals['_UPDATECONCEPTREQUEST']._serialized_start=1440
-  _globals['_UPDATECONCEPTREQUEST']._serialized_end=1570
-  _globals['_NEXTBATCHREQUEST']._serialized_start=1572
-  _globals['_NEXTBATCHREQUEST']._serialized_end=1604
-  _globals['_CREATEANSWERREQUEST']._serialized_start=1607
-  _globals['_CREATEANSWERREQUEST']._serialized_end=1815
-  _globals['_UNDOANSWERREQUEST']._serialized_start=1817
-  _globals['_UNDOANSWERREQUEST']._serialized_end=1872
-  _globals['_LISTANSWERSREQUEST']._serialized_start=1874
-  _globals['_LISTANSWERSREQUEST']._serialized_end=1949
-  _globals['_LISTANSWERSRESPONSE']._serialized_start=1951
-  _globals['_LISTANSWERSRESPONSE']._serialized_end=2035
-  _globals['_SNOWBALLSERVICE']._serialized_start=2273
-  _globals['_SNOWBALLSERVICE']._serialized_end=2875
+  _globals['_CONCEPT']._serialized_end=417
+  _globals['_TALLY']._serialized_start=420
+  _globals['_TALLY']._serialized_end=549
+  _globals['_QUESTION']._serialized_start=551
+  _globals['_QUESTION']._serialized_end=674
+  _globals['_TERMQUESTION']._serialized_start=676
+  _globals['_TERMQUESTION']._serialized_end=747
+  _globals['_BATCH']._serialized_start=750
+  _globals['_BATCH']._serialized_end=1142
+  _globals['_BATCH_STOP']._serialized_start=1009
+  _globals['_BATCH_STOP']._serialized_end=1142
+  _globals['_ANSWER']._serialized_start=1145
+  _globals['_ANSWER']._serialized_end=1462
+  _globals['_CREATECONCEPTREQUEST']._serialized_start=1464
+  _globals['_CREATECONCEPTREQUEST']._serialized_end=1581
+  _globals['_GETCONCEPTREQUEST']._serialized_start=1583
+  _globals['_GETCONCEPTREQUEST']._serialized_end=1616
+  _globals['_LISTCONCEPTSREQUEST']._serialized_start=1618
+  _globals['_LISTCONCEPTSREQUEST']._serialized_end=1694
+  _globals['_LISTCONCEPTSRESPONSE']._serialized_start=1696
+  _globals['_LISTCONCEPTSRESPONSE']._serialized_end=1783
+  _globals['_UPDATECONCEPTREQUEST']._serialized_start=1786
+  _globals['_UPDATECONCEPTREQUEST']._serialized_end=1916
+  _globals['_NEXTBATCHREQUEST']._serialized_start=1918
+  _globals['_NEXTBATCHREQUEST']._serialized_end=1950
+  _globals['_CREATEANSWERREQUEST']._serialized_start=1953
+  _globals['_CREATEANSWERREQUEST']._serialized_end=2192
+  _globals['_UNDOANSWERREQUEST']._serialized_start=2194
+  _globals['_UNDOANSWERREQUEST']._serialized_end=2249
+  _globals['_LISTANSWERSREQUEST']._serialized_start=2251
+  _globals['_LISTANSWERSREQUEST']._serialized_end=2326
+  _globals['_LISTANSWERSRESPONSE']._serialized_start=2328
+  _globals['_LISTANSWERSRESPONSE']._serialized_end=2412
+  _globals['_IMPORTEDANSWER']._serialized_start=2415
+  _globals['_IMPORTEDANSWER']._serialized_end=2568
+  _globals['_IMPORTANSWERSREQUEST']._serialized_start=2570
+  _globals['_IMPORTANSWERSREQUEST']._serialized_end=2654
+  _globals['_IMPORTANSWERSRESPONSE']._serialized_start=2656
+  _globals['_IMPORTANSWERSRESPONSE']._serialized_end=2717
+  _globals['_SNOWBALLSERVICE']._serialized_start=3036
+  _globals['_SNOWBALLSERVICE']._serialized_end=3726
 # @@protoc_insertion_point(module_scope)

@@ -22,6 +22,34 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Aim:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _AimEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Aim.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    AIM_UNSPECIFIED: _Aim.ValueType  # 0
+    """The same as AIM_SENTENCES."""
+    AIM_SENTENCES: _Aim.ValueType  # 1
+    """Varied sentences, which make the best model."""
+    AIM_DOCUMENTS: _Aim.ValueType  # 2
+    """Documents. Questions come from those that hold no sentence answered yes."""
+    AIM_CASES: _Aim.ValueType  # 3
+    """Cases, likewise. A document without a case counts as one."""
+
+class Aim(_Aim, metaclass=_AimEnumTypeWrapper):
+    """What a review seeks."""
+
+AIM_UNSPECIFIED: Aim.ValueType  # 0
+"""The same as AIM_SENTENCES."""
+AIM_SENTENCES: Aim.ValueType  # 1
+"""Varied sentences, which make the best model."""
+AIM_DOCUMENTS: Aim.ValueType  # 2
+"""Documents. Questions come from those that hold no sentence answered yes."""
+AIM_CASES: Aim.ValueType  # 3
+"""Cases, likewise. A document without a case counts as one."""
+Global___Aim: _TypeAlias = Aim  # noqa: Y015
+
 class _Verdict:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -65,7 +93,7 @@ class _OriginEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Origin.ValueTy
     ORIGIN_SEARCH: _Origin.ValueType  # 3
     """The reviewer searched for it."""
     ORIGIN_AUDIT: _Origin.ValueType  # 4
-    """An audit drew it. Callers cannot set this."""
+    """An audit drew it."""
     ORIGIN_FINDING: _Origin.ValueType  # 5
     """A model flagged it."""
     ORIGIN_IMPORT: _Origin.ValueType  # 6
@@ -83,7 +111,7 @@ ORIGIN_BATCH: Origin.ValueType  # 2
 ORIGIN_SEARCH: Origin.ValueType  # 3
 """The reviewer searched for it."""
 ORIGIN_AUDIT: Origin.ValueType  # 4
-"""An audit drew it. Callers cannot set this."""
+"""An audit drew it."""
 ORIGIN_FINDING: Origin.ValueType  # 5
 """A model flagged it."""
 ORIGIN_IMPORT: Origin.ValueType  # 6
@@ -106,25 +134,30 @@ class Concept(_message.Message):
     TALLY_FIELD_NUMBER: _builtins.int
     CREATOR_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    AIM_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
     definition: _builtins.str
     """What a reviewer should say yes to. At most 4,000 characters."""
     recipe: _builtins.str
-    """The recipe that picks the questions: `default` (also when empty) or `paper`."""
+    """The recipe that picks the questions: `default` (also when empty), `deep`, `paper`, `rules` or
+    `supervised`. `rules` asks about terms, and the others about sentences.
+    """
     prior: _builtins.float
     """The share of sentences that the concept is thought to hold, between 0 and 1. Only `paper` uses it,
     and takes 0.005 when it is unset.
     """
     budget: _builtins.int
-    """How many sentences to ask about. Zero means 300."""
+    """How many questions the review asks. Zero means 300."""
     definition_version: _builtins.int
     """Output only. Starts at 1, and rises with each change of the definition."""
     creator: _builtins.str
     """Output only. Who made the concept."""
+    aim: Global___Aim.ValueType
+    """What the review should find as many of as it can."""
     @_builtins.property
     def seeds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """From 1 to 50 phrases that start the review."""
+        """Up to 50 phrases that start the review. Without any, it asks at random until it meets a yes."""
 
     @_builtins.property
     def tally(self) -> Global___Tally:
@@ -147,10 +180,11 @@ class Concept(_message.Message):
         tally: Global___Tally | None = ...,
         creator: _builtins.str = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        aim: Global___Aim.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_prior", b"_prior", "create_time", b"create_time", "prior", b"prior", "tally", b"tally"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_prior", b"_prior", "budget", b"budget", "create_time", b"create_time", "creator", b"creator", "definition", b"definition", "definition_version", b"definition_version", "name", b"name", "prior", b"prior", "recipe", b"recipe", "seeds", b"seeds", "tally", b"tally"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_prior", b"_prior", "aim", b"aim", "budget", b"budget", "create_time", b"create_time", "creator", b"creator", "definition", b"definition", "definition_version", b"definition_version", "name", b"name", "prior", b"prior", "recipe", b"recipe", "seeds", b"seeds", "tally", b"tally"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__prior: _TypeAlias = _typing.Literal["prior"]  # noqa: Y015
     _WhichOneofArgType__prior: _TypeAlias = _typing.Literal["_prior", b"_prior"]  # noqa: Y015
@@ -160,7 +194,7 @@ Global___Concept: _TypeAlias = Concept  # noqa: Y015
 
 @_typing.final
 class Tally(_message.Message):
-    """Distinct sentences, counted by the answers that stand."""
+    """Distinct sentences and terms, counted by the answers that stand."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -168,6 +202,9 @@ class Tally(_message.Message):
     NO_FIELD_NUMBER: _builtins.int
     UNSURE_FIELD_NUMBER: _builtins.int
     DISPUTED_FIELD_NUMBER: _builtins.int
+    SPENT_FIELD_NUMBER: _builtins.int
+    ACCEPTED_TERMS_FIELD_NUMBER: _builtins.int
+    REJECTED_TERMS_FIELD_NUMBER: _builtins.int
     yes: _builtins.int
     """Answered yes."""
     no: _builtins.int
@@ -176,6 +213,12 @@ class Tally(_message.Message):
     """Answered only with unsure. They do not train, and are not asked again."""
     disputed: _builtins.int
     """Answered yes by one reviewer and no by another. They do not train."""
+    spent: _builtins.int
+    """How much of the budget is spent: on sentences and terms, but not by audits or imports."""
+    accepted_terms: _builtins.int
+    """Terms answered yes."""
+    rejected_terms: _builtins.int
+    """Terms answered no."""
     def __init__(
         self,
         *,
@@ -183,10 +226,13 @@ class Tally(_message.Message):
         no: _builtins.int = ...,
         unsure: _builtins.int = ...,
         disputed: _builtins.int = ...,
+        spent: _builtins.int = ...,
+        accepted_terms: _builtins.int = ...,
+        rejected_terms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["disputed", b"disputed", "no", b"no", "unsure", b"unsure", "yes", b"yes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted_terms", b"accepted_terms", "disputed", b"disputed", "no", b"no", "rejected_terms", b"rejected_terms", "spent", b"spent", "unsure", b"unsure", "yes", b"yes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -229,6 +275,34 @@ class Question(_message.Message):
 Global___Question: _TypeAlias = Question  # noqa: Y015
 
 @_typing.final
+class TermQuestion(_message.Message):
+    """A word or phrase that the `rules` recipe offers for its lexicon."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TERM_FIELD_NUMBER: _builtins.int
+    EXAMPLES_FIELD_NUMBER: _builtins.int
+    term: _builtins.str
+    """The term. It matches in any of its words' forms."""
+    @_builtins.property
+    def examples(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Occurrence]:
+        """A few sentences that hold it."""
+
+    def __init__(
+        self,
+        *,
+        term: _builtins.str = ...,
+        examples: _abc.Iterable[_common_pb2.Occurrence] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["examples", b"examples", "term", b"term"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TermQuestion: _TypeAlias = TermQuestion  # noqa: Y015
+
+@_typing.final
 class Batch(_message.Message):
     """The questions that a reviewer should answer next."""
 
@@ -247,9 +321,11 @@ class Batch(_message.Message):
         STOP_EXHAUSTED: Batch._Stop.ValueType  # 2
         """No sentence is left to ask about."""
         STOP_ALL_NEGATIVE: Batch._Stop.ValueType  # 3
-        """The `paper` recipe's rule: the last batch held no yes. Add a seed or an example to go on."""
+        """The rule of `paper` and `rules`: the last batch held no yes. Add a seed or an example to go on."""
         STOP_HANDED_OUT: Batch._Stop.ValueType  # 4
         """What is left of the budget is out with other reviewers."""
+        STOP_ALL_CONFIRMED: Batch._Stop.ValueType  # 5
+        """Every document or case that the concept aims at holds a yes, or has nothing left to ask."""
 
     class Stop(_Stop, metaclass=_StopEnumTypeWrapper):
         """Why a review has ended."""
@@ -261,19 +337,31 @@ class Batch(_message.Message):
     STOP_EXHAUSTED: Batch.Stop.ValueType  # 2
     """No sentence is left to ask about."""
     STOP_ALL_NEGATIVE: Batch.Stop.ValueType  # 3
-    """The `paper` recipe's rule: the last batch held no yes. Add a seed or an example to go on."""
+    """The rule of `paper` and `rules`: the last batch held no yes. Add a seed or an example to go on."""
     STOP_HANDED_OUT: Batch.Stop.ValueType  # 4
     """What is left of the budget is out with other reviewers."""
+    STOP_ALL_CONFIRMED: Batch.Stop.ValueType  # 5
+    """Every document or case that the concept aims at holds a yes, or has nothing left to ask."""
 
     QUESTIONS_FIELD_NUMBER: _builtins.int
     STOP_FIELD_NUMBER: _builtins.int
     UNMATCHED_SEEDS_FIELD_NUMBER: _builtins.int
     CONCEPT_FIELD_NUMBER: _builtins.int
+    TERMS_FIELD_NUMBER: _builtins.int
+    RECENT_COUNT_FIELD_NUMBER: _builtins.int
+    RECENT_YES_FIELD_NUMBER: _builtins.int
+    INCOMPLETE_FIELD_NUMBER: _builtins.int
     stop: Global___Batch.Stop.ValueType
     """Why there are none."""
+    recent_count: _builtins.int
+    """How many of the review's last sentences were answered yes or no, up to 40."""
+    recent_yes: _builtins.int
+    """How many of those were answered yes."""
+    incomplete: _builtins.bool
+    """The budget is spent while a tenth or more of those were yes, so many positives are likely left."""
     @_builtins.property
     def questions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Question]:
-        """The questions in order. Empty when the review has ended."""
+        """The questions in order. Empty when the review has ended, or asks about terms."""
 
     @_builtins.property
     def unmatched_seeds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -283,6 +371,10 @@ class Batch(_message.Message):
     def concept(self) -> Global___Concept:
         """The concept as it stands."""
 
+    @_builtins.property
+    def terms(self) -> _containers.RepeatedCompositeFieldContainer[Global___TermQuestion]:
+        """The questions of the `rules` recipe. Reviewers who work at once get the same ones."""
+
     def __init__(
         self,
         *,
@@ -290,10 +382,14 @@ class Batch(_message.Message):
         stop: Global___Batch.Stop.ValueType = ...,
         unmatched_seeds: _abc.Iterable[_builtins.str] | None = ...,
         concept: Global___Concept | None = ...,
+        terms: _abc.Iterable[Global___TermQuestion] | None = ...,
+        recent_count: _builtins.int = ...,
+        recent_yes: _builtins.int = ...,
+        incomplete: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept", "questions", b"questions", "stop", b"stop", "unmatched_seeds", b"unmatched_seeds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept", "incomplete", b"incomplete", "questions", b"questions", "recent_count", b"recent_count", "recent_yes", b"recent_yes", "stop", b"stop", "terms", b"terms", "unmatched_seeds", b"unmatched_seeds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -314,6 +410,9 @@ class Answer(_message.Message):
     REVIEWER_FIELD_NUMBER: _builtins.int
     DEFINITION_VERSION_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    TERM_FIELD_NUMBER: _builtins.int
+    NEGATED_FIELD_NUMBER: _builtins.int
+    IMPORTER_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}/answers/{answer}`, numbered from 1."""
     verdict: Global___Verdict.ValueType
@@ -328,9 +427,17 @@ class Answer(_message.Message):
     """Who answered."""
     definition_version: _builtins.int
     """The version of the definition at the time."""
+    term: _builtins.str
+    """The term, where the answer is on one."""
+    negated: _builtins.bool
+    """Whether that term counts when it is negated, and not when it is affirmed."""
+    importer: _builtins.str
+    """Who imported the answer, if someone did."""
     @_builtins.property
     def occurrence(self) -> _common_pb2.Occurrence:
-        """The sentence, at the place that was shown. Where that document was deleted, another place."""
+        """The sentence, at the place that was shown. Where that document was deleted, another place.
+        Unset for a term.
+        """
 
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
@@ -348,10 +455,13 @@ class Answer(_message.Message):
         reviewer: _builtins.str = ...,
         definition_version: _builtins.int = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        term: _builtins.str = ...,
+        negated: _builtins.bool = ...,
+        importer: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "occurrence", b"occurrence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "definition_version", b"definition_version", "name", b"name", "note", b"note", "occurrence", b"occurrence", "origin", b"origin", "reviewer", b"reviewer", "undoes", b"undoes", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "definition_version", b"definition_version", "importer", b"importer", "name", b"name", "negated", b"negated", "note", b"note", "occurrence", b"occurrence", "origin", b"origin", "reviewer", b"reviewer", "term", b"term", "undoes", b"undoes", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -542,10 +652,12 @@ class CreateAnswerRequest(_message.Message):
     ORIGIN_FIELD_NUMBER: _builtins.int
     SHOWN_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    TERM_FIELD_NUMBER: _builtins.int
+    NEGATED_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
     sentence_id: _builtins.str
-    """The sentence. It must be in the corpus, and need not have been asked."""
+    """The sentence, unless `term` is set. It must be in the corpus, and need not have been asked."""
     verdict: Global___Verdict.ValueType
     """The verdict."""
     note: _builtins.str
@@ -554,6 +666,10 @@ class CreateAnswerRequest(_message.Message):
     """How the sentence came up."""
     request_id: _builtins.str
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    term: _builtins.str
+    """A word or phrase of up to 500 characters, for the lexicon of the `rules` recipe."""
+    negated: _builtins.bool
+    """With a yes on a term: it counts when negated, as "documentation" does for a lack of it."""
     @_builtins.property
     def shown(self) -> _common_pb2.Occurrence:
         """Where it was shown: `document_id`, `revision` and `index` are read. By default the place of the
@@ -570,10 +686,12 @@ class CreateAnswerRequest(_message.Message):
         origin: Global___Origin.ValueType = ...,
         shown: _common_pb2.Occurrence | None = ...,
         request_id: _builtins.str = ...,
+        term: _builtins.str = ...,
+        negated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["shown", b"shown"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["note", b"note", "origin", b"origin", "parent", b"parent", "request_id", b"request_id", "sentence_id", b"sentence_id", "shown", b"shown", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["negated", b"negated", "note", b"note", "origin", b"origin", "parent", b"parent", "request_id", b"request_id", "sentence_id", b"sentence_id", "shown", b"shown", "term", b"term", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -662,3 +780,105 @@ class ListAnswersResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListAnswersResponse: _TypeAlias = ListAnswersResponse  # noqa: Y015
+
+@_typing.final
+class ImportedAnswer(_message.Message):
+    """An answer that was given elsewhere."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SENTENCE_ID_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    TERM_FIELD_NUMBER: _builtins.int
+    NEGATED_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    REVIEWER_FIELD_NUMBER: _builtins.int
+    sentence_id: _builtins.str
+    """The sentence's id. Where it is empty or unknown, `text` is used."""
+    text: _builtins.str
+    """The sentence."""
+    term: _builtins.str
+    """The term, where the answer is on one."""
+    negated: _builtins.bool
+    """Whether that term counts when it is negated."""
+    verdict: Global___Verdict.ValueType
+    """The verdict."""
+    note: _builtins.str
+    """An optional note of up to 4,000 characters."""
+    reviewer: _builtins.str
+    """Who answered. By default the caller."""
+    def __init__(
+        self,
+        *,
+        sentence_id: _builtins.str = ...,
+        text: _builtins.str = ...,
+        term: _builtins.str = ...,
+        negated: _builtins.bool = ...,
+        verdict: Global___Verdict.ValueType = ...,
+        note: _builtins.str = ...,
+        reviewer: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["negated", b"negated", "note", b"note", "reviewer", b"reviewer", "sentence_id", b"sentence_id", "term", b"term", "text", b"text", "verdict", b"verdict"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportedAnswer: _TypeAlias = ImportedAnswer  # noqa: Y015
+
+@_typing.final
+class ImportAnswersRequest(_message.Message):
+    """The request for ImportAnswers. It is safe to repeat."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    ANSWERS_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}/concepts/{concept}`."""
+    @_builtins.property
+    def answers(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportedAnswer]:
+        """Up to 1,000 answers. Of several by one reviewer on one sentence, the last counts."""
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        answers: _abc.Iterable[Global___ImportedAnswer] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportAnswersRequest: _TypeAlias = ImportAnswersRequest  # noqa: Y015
+
+@_typing.final
+class ImportAnswersResponse(_message.Message):
+    """The response of ImportAnswers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ADDED_COUNT_FIELD_NUMBER: _builtins.int
+    UNKNOWN_FIELD_NUMBER: _builtins.int
+    added_count: _builtins.int
+    """How many answers were recorded."""
+    @_builtins.property
+    def unknown(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The positions, from 0, of those whose sentence the corpus does not hold. They were not recorded."""
+
+    def __init__(
+        self,
+        *,
+        added_count: _builtins.int = ...,
+        unknown: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_count", b"added_count", "unknown", b"unknown"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportAnswersResponse: _TypeAlias = ImportAnswersResponse  # noqa: Y015

@@ -75,6 +75,11 @@ class SnowballServiceStub:
                 request_serializer=snowsift_dot_v1_dot_snowball__pb2.ListAnswersRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_snowball__pb2.ListAnswersResponse.FromString,
                 _registered_method=True)
+        self.ImportAnswers = channel.unary_unary(
+                '/snowsift.v1.SnowballService/ImportAnswers',
+                request_serializer=snowsift_dot_v1_dot_snowball__pb2.ImportAnswersRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_snowball__pb2.ImportAnswersResponse.FromString,
+                _registered_method=True)
 
 
 class SnowballServiceServicer:
@@ -103,7 +108,7 @@ class SnowballServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UpdateConcept(self, request, context):
-        """Changes a concept's definition, seeds, recipe, prior or budget. Answers are kept.
+        """Changes a concept's definition, seeds, recipe, prior, budget or aim. Answers are kept.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -118,7 +123,8 @@ class SnowballServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def CreateAnswer(self, request, context):
-        """Records the caller's answer on a sentence, in place of their earlier one. It is on disk on return.
+        """Records the caller's answer on a sentence or a term, in place of their earlier one. It is on disk on
+        return.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -133,6 +139,13 @@ class SnowballServiceServicer:
 
     def ListAnswers(self, request, context):
         """Lists the log of answers, oldest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportAnswers(self, request, context):
+        """Records answers that were given elsewhere. Those that already stand are passed over.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -180,6 +193,11 @@ def add_SnowballServiceServicer_to_server(servicer, server):
                     servicer.ListAnswers,
                     request_deserializer=snowsift_dot_v1_dot_snowball__pb2.ListAnswersRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_snowball__pb2.ListAnswersResponse.SerializeToString,
+            ),
+            'ImportAnswers': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportAnswers,
+                    request_deserializer=snowsift_dot_v1_dot_snowball__pb2.ImportAnswersRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_snowball__pb2.ImportAnswersResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -399,6 +417,33 @@ class SnowballService:
             '/snowsift.v1.SnowballService/ListAnswers',
             snowsift_dot_v1_dot_snowball__pb2.ListAnswersRequest.SerializeToString,
             snowsift_dot_v1_dot_snowball__pb2.ListAnswersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportAnswers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.SnowballService/ImportAnswers',
+            snowsift_dot_v1_dot_snowball__pb2.ImportAnswersRequest.SerializeToString,
+            snowsift_dot_v1_dot_snowball__pb2.ImportAnswersResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -23,17 +23,21 @@ class SnowballServiceStub:
     ListConcepts: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.ListConceptsRequest, _snowball_pb2.ListConceptsResponse]
     """Lists a corpus's concepts by name."""
     UpdateConcept: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.UpdateConceptRequest, _snowball_pb2.Concept]
-    """Changes a concept's definition, seeds, recipe, prior or budget. Answers are kept."""
+    """Changes a concept's definition, seeds, recipe, prior, budget or aim. Answers are kept."""
     NextBatch: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.NextBatchRequest, _snowball_pb2.Batch]
     """Returns what is left of the caller's batch, or else picks a new one. It is safe to repeat, and
     reviewers who work at once get different sentences.
     """
     CreateAnswer: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.CreateAnswerRequest, _snowball_pb2.Answer]
-    """Records the caller's answer on a sentence, in place of their earlier one. It is on disk on return."""
+    """Records the caller's answer on a sentence or a term, in place of their earlier one. It is on disk on
+    return.
+    """
     UndoAnswer: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.UndoAnswerRequest, _snowball_pb2.Answer]
     """Takes back the caller's last answer that still stands, and returns the row that records this."""
     ListAnswers: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.ListAnswersRequest, _snowball_pb2.ListAnswersResponse]
     """Lists the log of answers, oldest first."""
+    ImportAnswers: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.ImportAnswersRequest, _snowball_pb2.ImportAnswersResponse]
+    """Records answers that were given elsewhere. Those that already stand are passed over."""
 
 class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps concepts, picks the sentences to ask about, and records the answers."""
@@ -68,7 +72,7 @@ class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _snowball_pb2.UpdateConceptRequest,
         context: _grpc.ServicerContext,
     ) -> _snowball_pb2.Concept:
-        """Changes a concept's definition, seeds, recipe, prior or budget. Answers are kept."""
+        """Changes a concept's definition, seeds, recipe, prior, budget or aim. Answers are kept."""
 
     @_abc_1.abstractmethod
     def NextBatch(
@@ -86,7 +90,9 @@ class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _snowball_pb2.CreateAnswerRequest,
         context: _grpc.ServicerContext,
     ) -> _snowball_pb2.Answer:
-        """Records the caller's answer on a sentence, in place of their earlier one. It is on disk on return."""
+        """Records the caller's answer on a sentence or a term, in place of their earlier one. It is on disk on
+        return.
+        """
 
     @_abc_1.abstractmethod
     def UndoAnswer(
@@ -103,5 +109,13 @@ class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _snowball_pb2.ListAnswersResponse:
         """Lists the log of answers, oldest first."""
+
+    @_abc_1.abstractmethod
+    def ImportAnswers(
+        self,
+        request: _snowball_pb2.ImportAnswersRequest,
+        context: _grpc.ServicerContext,
+    ) -> _snowball_pb2.ImportAnswersResponse:
+        """Records answers that were given elsewhere. Those that already stand are passed over."""
 
 def add_SnowballServiceServicer_to_server(servicer: SnowballServiceServicer, server: _grpc.Server) -> None: ...

@@ -5,9 +5,11 @@ isort:skip_file
 
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from snowsift.v1 import assessment_pb2 as _assessment_pb2
 from snowsift.v1 import embedding_pb2 as _embedding_pb2
 import builtins as _builtins
 import sys
@@ -39,6 +41,9 @@ class Model(_message.Message):
     TRIAL_COUNT_FIELD_NUMBER: _builtins.int
     CREATOR_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    IMPORTED_FIELD_NUMBER: _builtins.int
+    MOVED_FROM_FIELD_NUMBER: _builtins.int
+    TUNED_ON_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}/models/{version}`."""
     version: _builtins.int
@@ -60,14 +65,20 @@ class Model(_message.Message):
     trial_count: _builtins.int
     """How many settings were tried."""
     creator: _builtins.str
-    """Who trained it."""
+    """Who made this version."""
+    imported: _builtins.bool
+    """Whether its weights came from a file. Then nothing is known of what it learned from."""
+    moved_from: _builtins.int
+    """The version that it was made from by moving the threshold. Otherwise zero."""
+    tuned_on: _builtins.str
+    """The audit that its threshold was tuned on, if it was. That audit's figures flatter it."""
     @_builtins.property
     def encoder(self) -> _embedding_pb2.Encoder:
         """The encoder that it needs."""
 
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
-        """When training ended."""
+        """When it was made."""
 
     def __init__(
         self,
@@ -85,10 +96,13 @@ class Model(_message.Message):
         trial_count: _builtins.int = ...,
         creator: _builtins.str = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        imported: _builtins.bool = ...,
+        moved_from: _builtins.int = ...,
+        tuned_on: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "encoder", b"encoder"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "creator", b"creator", "deleted_count", b"deleted_count", "encoder", b"encoder", "name", b"name", "negative_count", b"negative_count", "positive_count", b"positive_count", "promoted", b"promoted", "recipe", b"recipe", "threshold", b"threshold", "trial_count", b"trial_count", "unlabeled_count", b"unlabeled_count", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "creator", b"creator", "deleted_count", b"deleted_count", "encoder", b"encoder", "imported", b"imported", "moved_from", b"moved_from", "name", b"name", "negative_count", b"negative_count", "positive_count", b"positive_count", "promoted", b"promoted", "recipe", b"recipe", "threshold", b"threshold", "trial_count", b"trial_count", "tuned_on", b"tuned_on", "unlabeled_count", b"unlabeled_count", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -104,14 +118,21 @@ class TrainModelRequest(_message.Message):
     RECIPE_FIELD_NUMBER: _builtins.int
     TRIALS_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    TIME_BUDGET_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
     recipe: _builtins.str
-    """The learner: `default` or `paper`. When empty, the concept's recipe."""
+    """The learner: `default`, `deep`, `paper`, `rules` or `supervised`. When empty, the concept's recipe."""
     trials: _builtins.int
-    """How many settings to try, for a recipe that searches. Zero means the recipe's own number."""
+    """How many settings to try, for a recipe that searches. Zero means the recipe's own number or, with a
+    time budget, as many as that allows.
+    """
     request_id: _builtins.str
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    @_builtins.property
+    def time_budget(self) -> _duration_pb2.Duration:
+        """How long the trials of a search may run in all, up to 7 days. The one under way ends with its epoch."""
+
     def __init__(
         self,
         *,
@@ -119,10 +140,11 @@ class TrainModelRequest(_message.Message):
         recipe: _builtins.str = ...,
         trials: _builtins.int = ...,
         request_id: _builtins.str = ...,
+        time_budget: _duration_pb2.Duration | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time_budget", b"time_budget"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["parent", b"parent", "recipe", b"recipe", "request_id", b"request_id", "trials", b"trials"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["parent", b"parent", "recipe", b"recipe", "request_id", b"request_id", "time_budget", b"time_budget", "trials", b"trials"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -277,3 +299,143 @@ class ExportModelResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExportModelResponse: _TypeAlias = ExportModelResponse  # noqa: Y015
+
+@_typing.final
+class ImportModelRequest(_message.Message):
+    """A piece of a model's file, which may have up to 1 GiB."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    CHUNK_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}/concepts/{concept}`. Read from the first message alone."""
+    chunk: _builtins.bytes
+    """The next bytes. Keep a chunk under 4 MiB."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        chunk: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportModelRequest: _TypeAlias = ImportModelRequest  # noqa: Y015
+
+@_typing.final
+class MoveThresholdRequest(_message.Message):
+    """The request for MoveThreshold."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    THRESHOLD_FIELD_NUMBER: _builtins.int
+    PRECISION_FIELD_NUMBER: _builtins.int
+    RECALL_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The model."""
+    threshold: _builtins.float
+    """The threshold itself, from 0 to 1."""
+    precision: _builtins.float
+    """The least precision. The threshold with the most recall that reaches it is taken."""
+    recall: _builtins.float
+    """The least recall. The most precise threshold that reaches it is taken."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        threshold: _builtins.float = ...,
+        precision: _builtins.float = ...,
+        recall: _builtins.float = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["precision", b"precision", "recall", b"recall", "target", b"target", "threshold", b"threshold"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "precision", b"precision", "recall", b"recall", "request_id", b"request_id", "target", b"target", "threshold", b"threshold"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_target: _TypeAlias = _typing.Literal["threshold", "precision", "recall"]  # noqa: Y015
+    _WhichOneofArgType_target: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_target) -> _WhichOneofReturnType_target | None: ...
+
+Global___MoveThresholdRequest: _TypeAlias = MoveThresholdRequest  # noqa: Y015
+
+@_typing.final
+class MoveThresholdResponse(_message.Message):
+    """The response of MoveThreshold."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    EXPECTED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def model(self) -> Global___Model:
+        """The new version."""
+
+    @_builtins.property
+    def expected(self) -> _assessment_pb2.CurvePoint:
+        """What the audit says of the new threshold. Unset when the threshold itself was given."""
+
+    def __init__(
+        self,
+        *,
+        model: Global___Model | None = ...,
+        expected: _assessment_pb2.CurvePoint | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["expected", b"expected", "model", b"model"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expected", b"expected", "model", b"model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MoveThresholdResponse: _TypeAlias = MoveThresholdResponse  # noqa: Y015
+
+@_typing.final
+class RenderReportRequest(_message.Message):
+    """The request for RenderReport."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The model."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenderReportRequest: _TypeAlias = RenderReportRequest  # noqa: Y015
+
+@_typing.final
+class RenderReportResponse(_message.Message):
+    """A piece of a report."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHUNK_FIELD_NUMBER: _builtins.int
+    chunk: _builtins.bytes
+    """The next bytes of the HTML, in UTF-8."""
+    def __init__(
+        self,
+        *,
+        chunk: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenderReportResponse: _TypeAlias = RenderReportResponse  # noqa: Y015

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
+from snowsift.v1 import assessment_pb2 as snowsift_dot_v1_dot_assessment__pb2
 from snowsift.v1 import training_pb2 as snowsift_dot_v1_dot_training__pb2
 
 GRPC_GENERATED_VERSION = '1.81.1'
@@ -27,11 +28,11 @@ if _version_not_supported:
 
 
 class TrainingServiceStub:
-    """Trains a concept's models, and keeps their versions.
+    """Trains a concept's models, keeps their versions, and measures them.
 
     Wherever a request names a model, it takes `corpora/{corpus}/concepts/{concept}/models/{model}`, where
-    the last part is a version, `latest` or `promoted`. A concept's name alone means its promoted model, or
-    its latest while none is promoted.
+    the last part is a version, `latest`, `promoted`, or `previous` for the one promoted before that. A
+    concept's name alone means its promoted model, or its latest while none is promoted.
     """
 
     def __init__(self, channel):
@@ -65,14 +66,54 @@ class TrainingServiceStub:
                 request_serializer=snowsift_dot_v1_dot_training__pb2.ExportModelRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_training__pb2.ExportModelResponse.FromString,
                 _registered_method=True)
+        self.ImportModel = channel.stream_unary(
+                '/snowsift.v1.TrainingService/ImportModel',
+                request_serializer=snowsift_dot_v1_dot_training__pb2.ImportModelRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_training__pb2.Model.FromString,
+                _registered_method=True)
+        self.MoveThreshold = channel.unary_unary(
+                '/snowsift.v1.TrainingService/MoveThreshold',
+                request_serializer=snowsift_dot_v1_dot_training__pb2.MoveThresholdRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_training__pb2.MoveThresholdResponse.FromString,
+                _registered_method=True)
+        self.RenderReport = channel.unary_stream(
+                '/snowsift.v1.TrainingService/RenderReport',
+                request_serializer=snowsift_dot_v1_dot_training__pb2.RenderReportRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_training__pb2.RenderReportResponse.FromString,
+                _registered_method=True)
+        self.CreateAudit = channel.unary_unary(
+                '/snowsift.v1.TrainingService/CreateAudit',
+                request_serializer=snowsift_dot_v1_dot_assessment__pb2.CreateAuditRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
+        self.GetAudit = channel.unary_unary(
+                '/snowsift.v1.TrainingService/GetAudit',
+                request_serializer=snowsift_dot_v1_dot_assessment__pb2.GetAuditRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_assessment__pb2.Audit.FromString,
+                _registered_method=True)
+        self.ListAudits = channel.unary_unary(
+                '/snowsift.v1.TrainingService/ListAudits',
+                request_serializer=snowsift_dot_v1_dot_assessment__pb2.ListAuditsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_assessment__pb2.ListAuditsResponse.FromString,
+                _registered_method=True)
+        self.NextAuditBatch = channel.unary_unary(
+                '/snowsift.v1.TrainingService/NextAuditBatch',
+                request_serializer=snowsift_dot_v1_dot_assessment__pb2.NextAuditBatchRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_assessment__pb2.AuditBatch.FromString,
+                _registered_method=True)
+        self.EvaluateModel = channel.stream_unary(
+                '/snowsift.v1.TrainingService/EvaluateModel',
+                request_serializer=snowsift_dot_v1_dot_assessment__pb2.EvaluateModelRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
 
 
 class TrainingServiceServicer:
-    """Trains a concept's models, and keeps their versions.
+    """Trains a concept's models, keeps their versions, and measures them.
 
     Wherever a request names a model, it takes `corpora/{corpus}/concepts/{concept}/models/{model}`, where
-    the last part is a version, `latest` or `promoted`. A concept's name alone means its promoted model, or
-    its latest while none is promoted.
+    the last part is a version, `latest`, `promoted`, or `previous` for the one promoted before that. A
+    concept's name alone means its promoted model, or its latest while none is promoted.
     """
 
     def TrainModel(self, request, context):
@@ -111,6 +152,62 @@ class TrainingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ImportModel(self, request_iterator, context):
+        """Adds a model's file to a concept as a new version. A file that the concept has already adds none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MoveThreshold(self, request, context):
+        """Makes a new version with the same weights and another threshold.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RenderReport(self, request, context):
+        """Returns a model's report as one HTML file, in pieces. It quotes the corpus, and is not stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateAudit(self, request, context):
+        """Scores the corpus and draws an audit's sample.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetAudit(self, request, context):
+        """Gets an audit, with its estimates.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListAudits(self, request, context):
+        """Lists a model's audits, oldest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def NextAuditBatch(self, request, context):
+        """Returns open questions of an audit. Answer them with SnowballService.CreateAnswer and ORIGIN_AUDIT.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EvaluateModel(self, request_iterator, context):
+        """Measures a model on a labelled set. The figures are kept for its report, and the set is not.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TrainingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -139,6 +236,46 @@ def add_TrainingServiceServicer_to_server(servicer, server):
                     request_deserializer=snowsift_dot_v1_dot_training__pb2.ExportModelRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_training__pb2.ExportModelResponse.SerializeToString,
             ),
+            'ImportModel': grpc.stream_unary_rpc_method_handler(
+                    servicer.ImportModel,
+                    request_deserializer=snowsift_dot_v1_dot_training__pb2.ImportModelRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_training__pb2.Model.SerializeToString,
+            ),
+            'MoveThreshold': grpc.unary_unary_rpc_method_handler(
+                    servicer.MoveThreshold,
+                    request_deserializer=snowsift_dot_v1_dot_training__pb2.MoveThresholdRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_training__pb2.MoveThresholdResponse.SerializeToString,
+            ),
+            'RenderReport': grpc.unary_stream_rpc_method_handler(
+                    servicer.RenderReport,
+                    request_deserializer=snowsift_dot_v1_dot_training__pb2.RenderReportRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_training__pb2.RenderReportResponse.SerializeToString,
+            ),
+            'CreateAudit': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateAudit,
+                    request_deserializer=snowsift_dot_v1_dot_assessment__pb2.CreateAuditRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'GetAudit': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetAudit,
+                    request_deserializer=snowsift_dot_v1_dot_assessment__pb2.GetAuditRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_assessment__pb2.Audit.SerializeToString,
+            ),
+            'ListAudits': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAudits,
+                    request_deserializer=snowsift_dot_v1_dot_assessment__pb2.ListAuditsRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_assessment__pb2.ListAuditsResponse.SerializeToString,
+            ),
+            'NextAuditBatch': grpc.unary_unary_rpc_method_handler(
+                    servicer.NextAuditBatch,
+                    request_deserializer=snowsift_dot_v1_dot_assessment__pb2.NextAuditBatchRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_assessment__pb2.AuditBatch.SerializeToString,
+            ),
+            'EvaluateModel': grpc.stream_unary_rpc_method_handler(
+                    servicer.EvaluateModel,
+                    request_deserializer=snowsift_dot_v1_dot_assessment__pb2.EvaluateModelRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'snowsift.v1.TrainingService', rpc_method_handlers)
@@ -148,11 +285,11 @@ def add_TrainingServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class TrainingService:
-    """Trains a concept's models, and keeps their versions.
+    """Trains a concept's models, keeps their versions, and measures them.
 
     Wherever a request names a model, it takes `corpora/{corpus}/concepts/{concept}/models/{model}`, where
-    the last part is a version, `latest` or `promoted`. A concept's name alone means its promoted model, or
-    its latest while none is promoted.
+    the last part is a version, `latest`, `promoted`, or `previous` for the one promoted before that. A
+    concept's name alone means its promoted model, or its latest while none is promoted.
     """
 
     @staticmethod
@@ -280,6 +417,222 @@ class TrainingService:
             '/snowsift.v1.TrainingService/ExportModel',
             snowsift_dot_v1_dot_training__pb2.ExportModelRequest.SerializeToString,
             snowsift_dot_v1_dot_training__pb2.ExportModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportModel(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/snowsift.v1.TrainingService/ImportModel',
+            snowsift_dot_v1_dot_training__pb2.ImportModelRequest.SerializeToString,
+            snowsift_dot_v1_dot_training__pb2.Model.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MoveThreshold(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.TrainingService/MoveThreshold',
+            snowsift_dot_v1_dot_training__pb2.MoveThresholdRequest.SerializeToString,
+            snowsift_dot_v1_dot_training__pb2.MoveThresholdResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RenderReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/snowsift.v1.TrainingService/RenderReport',
+            snowsift_dot_v1_dot_training__pb2.RenderReportRequest.SerializeToString,
+            snowsift_dot_v1_dot_training__pb2.RenderReportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateAudit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.TrainingService/CreateAudit',
+            snowsift_dot_v1_dot_assessment__pb2.CreateAuditRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetAudit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.TrainingService/GetAudit',
+            snowsift_dot_v1_dot_assessment__pb2.GetAuditRequest.SerializeToString,
+            snowsift_dot_v1_dot_assessment__pb2.Audit.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAudits(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.TrainingService/ListAudits',
+            snowsift_dot_v1_dot_assessment__pb2.ListAuditsRequest.SerializeToString,
+            snowsift_dot_v1_dot_assessment__pb2.ListAuditsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def NextAuditBatch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.TrainingService/NextAuditBatch',
+            snowsift_dot_v1_dot_assessment__pb2.NextAuditBatchRequest.SerializeToString,
+            snowsift_dot_v1_dot_assessment__pb2.AuditBatch.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EvaluateModel(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/snowsift.v1.TrainingService/EvaluateModel',
+            snowsift_dot_v1_dot_assessment__pb2.EvaluateModelRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,
             insecure,

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from google.longrunning import operations_pb2 as _operations_pb2
+from snowsift.v1 import assessment_pb2 as _assessment_pb2
 from snowsift.v1 import training_pb2 as _training_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -14,11 +15,11 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class TrainingServiceStub:
-    """Trains a concept's models, and keeps their versions.
+    """Trains a concept's models, keeps their versions, and measures them.
 
     Wherever a request names a model, it takes `corpora/{corpus}/concepts/{concept}/models/{model}`, where
-    the last part is a version, `latest` or `promoted`. A concept's name alone means its promoted model, or
-    its latest while none is promoted.
+    the last part is a version, `latest`, `promoted`, or `previous` for the one promoted before that. A
+    concept's name alone means its promoted model, or its latest while none is promoted.
     """
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
@@ -34,13 +35,29 @@ class TrainingServiceStub:
     """
     ExportModel: _grpc.UnaryStreamMultiCallable[_training_pb2.ExportModelRequest, _training_pb2.ExportModelResponse]
     """Returns the model's file, in pieces."""
+    ImportModel: _grpc.StreamUnaryMultiCallable[_training_pb2.ImportModelRequest, _training_pb2.Model]
+    """Adds a model's file to a concept as a new version. A file that the concept has already adds none."""
+    MoveThreshold: _grpc.UnaryUnaryMultiCallable[_training_pb2.MoveThresholdRequest, _training_pb2.MoveThresholdResponse]
+    """Makes a new version with the same weights and another threshold."""
+    RenderReport: _grpc.UnaryStreamMultiCallable[_training_pb2.RenderReportRequest, _training_pb2.RenderReportResponse]
+    """Returns a model's report as one HTML file, in pieces. It quotes the corpus, and is not stored."""
+    CreateAudit: _grpc.UnaryUnaryMultiCallable[_assessment_pb2.CreateAuditRequest, _operations_pb2.Operation]
+    """Scores the corpus and draws an audit's sample."""
+    GetAudit: _grpc.UnaryUnaryMultiCallable[_assessment_pb2.GetAuditRequest, _assessment_pb2.Audit]
+    """Gets an audit, with its estimates."""
+    ListAudits: _grpc.UnaryUnaryMultiCallable[_assessment_pb2.ListAuditsRequest, _assessment_pb2.ListAuditsResponse]
+    """Lists a model's audits, oldest first."""
+    NextAuditBatch: _grpc.UnaryUnaryMultiCallable[_assessment_pb2.NextAuditBatchRequest, _assessment_pb2.AuditBatch]
+    """Returns open questions of an audit. Answer them with SnowballService.CreateAnswer and ORIGIN_AUDIT."""
+    EvaluateModel: _grpc.StreamUnaryMultiCallable[_assessment_pb2.EvaluateModelRequest, _operations_pb2.Operation]
+    """Measures a model on a labelled set. The figures are kept for its report, and the set is not."""
 
 class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Trains a concept's models, and keeps their versions.
+    """Trains a concept's models, keeps their versions, and measures them.
 
     Wherever a request names a model, it takes `corpora/{corpus}/concepts/{concept}/models/{model}`, where
-    the last part is a version, `latest` or `promoted`. A concept's name alone means its promoted model, or
-    its latest while none is promoted.
+    the last part is a version, `latest`, `promoted`, or `previous` for the one promoted before that. A
+    concept's name alone means its promoted model, or its latest while none is promoted.
     """
 
     @_abc_1.abstractmethod
@@ -84,5 +101,69 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_training_pb2.ExportModelResponse]:
         """Returns the model's file, in pieces."""
+
+    @_abc_1.abstractmethod
+    def ImportModel(
+        self,
+        request_iterator: _abc.Iterator[_training_pb2.ImportModelRequest],
+        context: _grpc.ServicerContext,
+    ) -> _training_pb2.Model:
+        """Adds a model's file to a concept as a new version. A file that the concept has already adds none."""
+
+    @_abc_1.abstractmethod
+    def MoveThreshold(
+        self,
+        request: _training_pb2.MoveThresholdRequest,
+        context: _grpc.ServicerContext,
+    ) -> _training_pb2.MoveThresholdResponse:
+        """Makes a new version with the same weights and another threshold."""
+
+    @_abc_1.abstractmethod
+    def RenderReport(
+        self,
+        request: _training_pb2.RenderReportRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_training_pb2.RenderReportResponse]:
+        """Returns a model's report as one HTML file, in pieces. It quotes the corpus, and is not stored."""
+
+    @_abc_1.abstractmethod
+    def CreateAudit(
+        self,
+        request: _assessment_pb2.CreateAuditRequest,
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Scores the corpus and draws an audit's sample."""
+
+    @_abc_1.abstractmethod
+    def GetAudit(
+        self,
+        request: _assessment_pb2.GetAuditRequest,
+        context: _grpc.ServicerContext,
+    ) -> _assessment_pb2.Audit:
+        """Gets an audit, with its estimates."""
+
+    @_abc_1.abstractmethod
+    def ListAudits(
+        self,
+        request: _assessment_pb2.ListAuditsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _assessment_pb2.ListAuditsResponse:
+        """Lists a model's audits, oldest first."""
+
+    @_abc_1.abstractmethod
+    def NextAuditBatch(
+        self,
+        request: _assessment_pb2.NextAuditBatchRequest,
+        context: _grpc.ServicerContext,
+    ) -> _assessment_pb2.AuditBatch:
+        """Returns open questions of an audit. Answer them with SnowballService.CreateAnswer and ORIGIN_AUDIT."""
+
+    @_abc_1.abstractmethod
+    def EvaluateModel(
+        self,
+        request_iterator: _abc.Iterator[_assessment_pb2.EvaluateModelRequest],
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Measures a model on a labelled set. The figures are kept for its report, and the set is not."""
 
 def add_TrainingServiceServicer_to_server(servicer: TrainingServiceServicer, server: _grpc.Server) -> None: ...

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from snowsift.common.learning.arrays import Indices, Mask
 from snowsift.common.learning.features import Features
 from snowsift.common.learning.pool import Pool
 from snowsift.common.learning.recipes import DEFAULT_PRIOR
+
+Aim: TypeAlias = Literal["sentences", "documents", "cases"]
+"""What a review should find as many of as it can."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Evidence:
     seeds: Features
     prior: float | None
     random_seed: int = 0
+    aim: Aim = "sentences"
 
     def __post_init__(self) -> None:
         if self.prior is not None and not 0 < self.prior < 1:
@@ -43,9 +48,23 @@ class Answers:
         passed = pool.rows(list(evidence.passed))
         self.askable: Mask = self.unanswered.copy()
         self.askable[passed[passed >= 0]] = False
+        self.aim = evidence.aim
+        self.units = pool.document_at if self.aim == "documents" else pool.group_at
+        """The document or case at each place."""
+        self.shown_at = pool.first_place if self.aim == "sentences" else self._unconfirmed_places(pool)
+        """The place at which to ask about each row, or -1 where it could confirm nothing new."""
         self.seeds = evidence.seeds
         self.prior = evidence.prior or DEFAULT_PRIOR
         self.random_seed = evidence.random_seed % 2**32
+
+    def _unconfirmed_places(self, pool: Pool) -> Indices:
+        """A yes confirms every document that holds its sentence."""
+        confirmed = self.units[np.isin(pool.row_at, self.positives)]
+        places = np.flatnonzero(~np.isin(self.units, confirmed))
+        rows, first = np.unique(pool.row_at[places], return_index=True)
+        shown_at = np.full(len(pool), -1, np.intp)
+        shown_at[rows] = places[first]
+        return shown_at
 
     def sample(self, among: Mask, count: int) -> Indices:
         """Up to `count` rows in random order. The draw changes with every answer, and repeats otherwise."""

@@ -24,10 +24,11 @@ COST = 0.5
 UNLABELED_SAMPLE = 2000
 WEAK_WEIGHT = 0.5
 """What an unlabeled sentence or a seed weighs beside an answer."""
+WORDS_SCALE = 1
 VECTOR_SCALE = 0.7
 WINDOW_SCALE = 0.7
 POSITION_SCALE = 0.5
-"""The lengths of those features beside a TF-IDF row's 1. A shorter feature is regularized more."""
+"""The lengths of the four features. A shorter one is regularized more."""
 WINDOW = np.outer([1, 0.5, 0.25, 0.125], [1, 1]).astype(np.float32)
 KNOTS = 6
 FULL_LENGTH = 16
@@ -124,7 +125,9 @@ def _problem(examples: TrainingSet) -> _Problem:
     around = np.pad((around - centre) * arrays["reliance"][:, None], [(0, seeds), (0, 0)])
     used = np.bincount(arrays["buckets"], minlength=BUCKETS) > 0
     buckets, columns = np.flatnonzero(used), np.cumsum(used, dtype=np.int32)[arrays["buckets"]] - 1
-    terms = sparse.csr_matrix((arrays["values"], columns, arrays["offsets"]), (len(vectors), len(buckets)))
+    terms = sparse.csr_matrix(
+        (WORDS_SCALE * arrays["values"], columns, arrays["offsets"]), (len(vectors), len(buckets))
+    )
     return _Problem(
         sparse.hstack([_as_sparse(np.hstack([vectors, around])), terms], "csr", np.float64),
         np.pad(positive, (0, seeds), constant_values=True),
@@ -171,7 +174,7 @@ def _scorer(examples: TrainingSet, problem: _Problem, coefficients: Array, bias:
     neutral = np.concatenate([window, position]) @ problem.centre
     return LinearScorer(
         np.column_stack([VECTOR_SCALE * own, WINDOW_SCALE * window]),
-        by_bucket(problem.buckets, terms),
+        by_bucket(problem.buckets, WORDS_SCALE * terms),
         examples.arrays["idf"],
         POSITION_SCALE * position - neutral,
         WINDOW,

@@ -5,7 +5,10 @@ With biased positives it learns the order of the sentences, not their probabilit
 """
 
 import math
-from collections.abc import Callable, Mapping
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 import keras
@@ -22,6 +25,7 @@ from snowsift.common.learning.scorers import NetworkScorer, network_input
 MAX_EPOCHS = 500
 PATIENCE = 15
 SMALLEST_GAIN = 0.01
+_LARGEST_WEIGHT = 1e4
 
 
 def pu_loss(positive_logits: Any, unlabeled_logits: Any, prior: float) -> Any:
@@ -48,50 +52,58 @@ def build(params: Mapping[str, Any], dimension: int, prior: float) -> Any:
     return keras.Sequential([*layers, keras.layers.Dense(1, bias_initializer=start)])
 
 
-def train(examples: TrainingSet, params: Mapping[str, Any]) -> tuple[NetworkScorer, float, float, float]:
-    """The scorer, its threshold, and its PR-AUC on the development and test parts (0 if it is constant)."""
+def train(
+    examples: TrainingSet, params: Mapping[str, Any], to_beat: float = -math.inf, deadline: float = math.inf
+) -> tuple[NetworkScorer, float, float, float]:
+    """The scorer, its threshold, and its PR-AUC on the development and test parts (0 if it is constant).
+
+    A network whose test figure beats `to_beat` may be the one that is kept. So it is fitted again, for as
+    many epochs, on all three parts: a review finds too few positives to leave two fifths of them out.
+    The search for that number of epochs ends at `deadline`, in seconds since 1970.
+    """
     training, development, test = pu.split(examples)
+    codes = examples.arrays["codes"]
+    best, scorer, count, mark, waited = -1.0, None, 0, -1.0, 0
+    for candidate in islice(_epochs(examples, training, params), MAX_EPOCHS):
+        quality = _quality(development, candidate.score_codes(codes[development.rows()]))
+        if quality >= best:  # Among equals the later epoch has the lower loss.
+            best, scorer = quality, candidate
+        mark, waited = (quality, 0) if quality > mark + SMALLEST_GAIN else (mark, waited + 1)
+        count += 1
+        if waited == PATIENCE or time.time() > deadline:
+            break
+    assert scorer
+    objective = _quality(test, scorer.score_codes(codes[test.rows()]))
+    if objective > to_beat:
+        (refitted,) = deque(islice(_epochs(examples, pu.whole(examples), params), count), maxlen=1)
+        # A high learning rate can end on a dead network, which the early stop had passed over.
+        scorer = (
+            refitted if _quality(test, refitted.score_codes(codes[test.rows()])) >= objective / 2 else scorer
+        )
+    threshold = pu.kato_threshold(scorer.score_codes(examples.arrays["threshold_codes"]), examples.prior)
+    return scorer, threshold, best, objective
+
+
+def _epochs(examples: TrainingSet, part: pu.Part, params: Mapping[str, Any]) -> Iterator[NetworkScorer]:
+    """The network after each epoch. One that diverges never comes back, so it ends as it was before."""
     vectors = directions(examples.arrays["codes"])
-    mean, deviation = pu.standardization(vectors[training.rows()])
+    mean, deviation = pu.standardization(vectors[part.rows()])
     if not params["standardize"]:
         mean, deviation = np.zeros_like(mean), np.ones_like(deviation)
     inputs = network_input(vectors, mean, deviation, params["l2_normalize"])
-    weights = _fit(inputs, training, development, params, examples)
-    layers = tuple(zip(weights[::2], weights[1::2], strict=True))
-    scorer = NetworkScorer(mean, deviation, params["l2_normalize"], params["activation"], layers)
-
-    def quality(part: pu.Part) -> float:
-        return _quality(part, scorer.score_codes(examples.arrays["codes"][part.rows()]))
-
-    threshold = pu.kato_threshold(scorer.score_codes(examples.arrays["threshold_codes"]), examples.prior)
-    return scorer, threshold, quality(development), quality(test)
-
-
-def _fit(
-    inputs: Floats, training: pu.Part, development: pu.Part, params: Mapping[str, Any], examples: TrainingSet
-) -> list[Floats]:
-    """The weights of the best epoch on the development part."""
     keras.backend.clear_session()
     keras.utils.set_random_seed(examples.random_seed)
     generator = np.random.default_rng(examples.random_seed)
     network = build(params, inputs.shape[1], examples.prior)
     run_epoch = _compiled_epoch(network, params, examples.prior)
-    predict = tf.function(lambda values: network(values, training=False)[:, 0], autograph=False)
-    held_out = tf.constant(inputs[development.rows()])
-    weights: list[Floats] = network.get_weights()
-    best, mark, waited = -1.0, -1.0, 0
-    for _ in range(MAX_EPOCHS):
-        run_epoch(inputs[pu.epoch(training, params["batch_size"], examples.prior, generator)])
-        logits = predict(held_out).numpy()
-        if not np.isfinite(logits).all():  # It diverged, and never comes back.
-            break
-        quality = _quality(development, logits)
-        if quality >= best:  # Among equals the later epoch has the lower loss.
-            best, weights = quality, network.get_weights()
-        mark, waited = (quality, 0) if quality > mark + SMALLEST_GAIN else (mark, waited + 1)
-        if waited == PATIENCE:
-            break
-    return weights
+    weights, sound = network.get_weights(), True
+    while sound:
+        run_epoch(inputs[pu.epoch(part, params["batch_size"], examples.prior, generator)])
+        new = network.get_weights()
+        sound = all(np.abs(each).max() < _LARGEST_WEIGHT for each in new)
+        weights = new if sound else weights
+        layers = tuple(zip(weights[::2], weights[1::2], strict=True))
+        yield NetworkScorer(mean, deviation, params["l2_normalize"], params["activation"], layers)
 
 
 def _compiled_epoch(network: Any, params: Mapping[str, Any], prior: float) -> Callable[[Floats], Any]:

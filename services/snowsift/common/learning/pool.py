@@ -38,7 +38,7 @@ class Pool:
     """Read-only once built, so threads can share it.
 
     A *place* is an occurrence of a sentence, counted through the documents in order of key. A *row* is a
-    distinct sentence, in order of first place. A sentence is shown and learned from at its first place.
+    distinct sentence, in order of first place. A sentence is learned from at its first place.
     """
 
     def __init__(self, documents: Iterable[PoolDocument]) -> None:
@@ -59,9 +59,9 @@ class Pool:
         self.row_at: Indices = self._sorted_rows[rank]
         """The row at each place."""
         self.ids = ids[self.first_place]
-        self.document_of: Indices = np.searchsorted(self.starts, self.first_place, side="right") - 1
-        self.group_of: Indices = _groups(ordered)[self.document_of]
-        """A number for each row's case, or for its document where that has no case."""
+        self.document_at: Indices = np.repeat(np.arange(len(parts)), np.diff(self.starts))
+        self.group_at: Indices = _groups(ordered)[self.document_at]
+        """A number for each place's case, or for its document where that has no case."""
 
         self.codes, terms = self._first_occurrences(parts)
         self.inverse_lengths = inverse_lengths(self.codes)
@@ -88,9 +88,9 @@ class Pool:
             rows[valid] = np.where(self._sorted_ids[at] == wanted, self._sorted_rows[at], -1)
         return rows
 
-    def picks(self, rows: Indices) -> list[Pick]:
-        documents = self.document_of[rows]
-        indices = self.first_place[rows] - self.starts[documents]
+    def picks(self, places: Indices) -> list[Pick]:
+        documents, rows = self.document_at[places], self.row_at[places]
+        indices = places - self.starts[documents]
         return [
             Pick(sentence, self.keys[document], int(index))
             for sentence, document, index in zip(hexadecimal(self.ids[rows]), documents, indices, strict=True)
@@ -98,7 +98,7 @@ class Pool:
 
     def neighbours(self, rows: Indices, step: int) -> Indices:
         """The row `step` sentences after each row in its document, or -1 past the document's ends."""
-        places, documents = self.first_place[rows] + step, self.document_of[rows]
+        places, documents = self.first_place[rows] + step, self.document_at[self.first_place[rows]]
         inside = (places >= self.starts[documents]) & (places < self.starts[documents + 1])
         return np.where(inside, self.row_at.take(places, mode="clip"), -1)
 

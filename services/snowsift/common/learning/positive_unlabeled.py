@@ -72,6 +72,10 @@ def split(examples: TrainingSet) -> tuple[Part, Part, Part]:
     return parts[0], parts[1], parts[2]
 
 
+def whole(examples: TrainingSet) -> Part:
+    return Part(np.flatnonzero(examples.roles == POSITIVE), np.flatnonzero(examples.arrays["sampled"]))
+
+
 def _three_ways(rows: Indices) -> tuple[Indices, Indices, Indices]:
     if len(rows) < 3:  # Too few to hold any out.
         return rows, rows, rows

@@ -13,16 +13,24 @@ DEFAULT_PRIOR = 0.005
 class Recipe:
     name: str
     version: int
-    questions: Literal["active", "snowball"]
-    learner: Literal["linear", "network"]
-    default_trials: int
-    max_trials: int
-    uses_prior: bool
+    questions: Literal["active", "snowball", "terms", "random"]
+    learner: Literal["linear", "rescored", "network", "lexicon", "logistic"]
+    default_trials: int = 1
+    max_trials: int = 1
+    uses_prior: bool = False
+
+    @property
+    def is_heavy(self) -> bool:
+        """Whether it loads TensorFlow or torch. The others are done before a process could start."""
+        return self.learner in ("network", "rescored")
 
 
 _RECIPES = (
-    Recipe("default", 1, "active", "linear", default_trials=1, max_trials=1, uses_prior=False),
+    Recipe("default", 1, "active", "linear"),
+    Recipe("deep", 1, "active", "rescored"),
     Recipe("paper", 1, "snowball", "network", default_trials=4, max_trials=1000, uses_prior=True),
+    Recipe("rules", 1, "terms", "lexicon"),
+    Recipe("supervised", 1, "random", "logistic"),
 )
 NAMES = tuple(recipe.name for recipe in _RECIPES)
 

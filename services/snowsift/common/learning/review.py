@@ -16,6 +16,8 @@ __all__ = ["BATCH_SIZE", "SEED_HITS", "Batch", "Evidence", "Pick", "SeedBatch", 
 
 SEED_HITS = 10
 BATCH_SIZE = 20
+RECENT_ANSWERS = 40
+HIGH_YIELD = 0.1
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ class SeedBatch:
 class Batch:
     picks: list[Pick]
     stop: str = ""
-    """Why there are no picks: "exhausted" (nothing is left to ask) or "all_negative" (the paper's rule)."""
+    """Why there are no picks: "exhausted" (nothing is left to ask), "all_negative" (the paper's rule)
+    or "all_confirmed" (every document or case that is left has a yes)."""
 
 
 def seed_batch(pool: Pool, evidence: Evidence, hits: Sequence[Sequence[str]]) -> SeedBatch:
@@ -48,7 +51,7 @@ def seed_batch(pool: Pool, evidence: Evidence, hits: Sequence[Sequence[str]]) ->
     askable = Answers(pool, evidence).askable
     in_turn = dict.fromkeys(chain.from_iterable(zip_longest(*found)))
     rows = [row for row in in_turn if row is not None and askable[row]]
-    return SeedBatch(pool.picks(np.array(rows, np.intp)), by_meaning)
+    return SeedBatch(pool.picks(pool.first_place[np.array(rows, np.intp)]), by_meaning)
 
 
 def next_batch(
@@ -59,12 +62,27 @@ def next_batch(
     answers = Answers(pool, evidence)
     if not answers.askable.any():
         return Batch([], "exhausted")
+    answers.askable &= answers.shown_at >= 0
+    if not answers.askable.any():
+        return Batch([], "all_confirmed")
     if questions == "snowball" and last_batch and not any(last_batch):
         return Batch([], "all_negative")
     if size <= 0:
         return Batch([])
-    if not len(answers.positives) and not len(answers.seeds):
-        return Batch(pool.picks(answers.sample(answers.askable, size)))
-    if questions == "snowball":
-        return Batch(pool.picks(snowball.choose(pool, answers, size)))
-    return Batch(pool.picks(active.choose(recipe, pool, answers, size)))
+    if questions == "random" or (not len(answers.positives) and not len(answers.seeds)):
+        rows = answers.sample(answers.askable, size)
+    elif questions == "snowball":
+        rows = snowball.choose(pool, answers, size)
+    else:
+        rows = active.choose(recipe, pool, answers, size)
+    return Batch(pool.picks(answers.shown_at[rows]))
+
+
+def starts_with_seeds(recipe: str) -> bool:
+    return recipes.get(recipe).questions in ("active", "snowball")
+
+
+def yield_is_high(verdicts: Sequence[bool]) -> bool:
+    """Whether a review with these answers, in order, was still finding positives at its end."""
+    recent = verdicts[-RECENT_ANSWERS:]
+    return bool(recent) and sum(recent) >= HIGH_YIELD * len(recent)

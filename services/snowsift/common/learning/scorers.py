@@ -1,15 +1,15 @@
-"""The kinds of scorer that a model file can hold. They need only numpy.
+"""What a scorer is, and the two kinds that need only numpy.
 
 Stored models depend on this arithmetic, so a kind never changes: a new formula is a new kind.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, TypeAlias
 
 import numpy as np
 
-from snowsift.common.learning.arrays import Array, Floats, reciprocal, run_sums, sigmoid
+from snowsift.common.learning.arrays import Array, Floats, Indices, reciprocal, run_sums, sigmoid
 from snowsift.common.learning.features import Features, directions, inverse_lengths, project
 from snowsift.common.learning.surroundings import Layout
 from snowsift.common.learning.terms import BUCKETS
@@ -24,10 +24,20 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 }
 
 
+Texts: TypeAlias = Callable[[Indices], Mapping[int, str]]
+"""Fetches the normalized text of some of a document's sentences. One that it leaves out is not read."""
+Files: TypeAlias = Callable[[str], bytes]
+"""Reads a member of the model file."""
+
+
+def texts_in(sentences: Sequence[str]) -> Texts:
+    return lambda indices: {index: sentences[index] for index in indices.tolist()}
+
+
 class Scorer(Protocol):
     kind: ClassVar[str]
 
-    def score(self, features: Features) -> Floats:
+    def score(self, features: Features, texts: Texts) -> Floats:
         """A score in 0..1 for each sentence of one document, which has at least one."""
 
     def settings(self) -> dict[str, Any]:
@@ -35,6 +45,9 @@ class Scorer(Protocol):
 
     def tensors(self) -> dict[str, Array]:
         """What goes into the safetensors file."""
+
+    def files(self) -> dict[str, bytes]:
+        """Any further members."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +65,15 @@ class LinearScorer:
     bias: float
     full_length: int
 
-    def score(self, features: Features) -> Floats:
+    def score(self, features: Features, texts: Texts) -> Floats:
+        return sigmoid(self.document_margins(features))
+
+    def document_margins(self, features: Features) -> Floats:
         terms = features.terms
         products = project(features.codes, self.vector_weights) * inverse_lengths(features.codes)[:, None]
         words = run_sums(terms.tfidf(self.idf) * self.term_weights.take(terms.buckets), terms.offsets)
         layout = Layout(np.array([0, len(features)]))
-        return sigmoid(self.margins(products[:, 0] + words, products[:, 1], layout))
+        return self.margins(products[:, 0] + words, products[:, 1], layout)
 
     def margins(self, own: Floats, as_neighbour: Floats, layout: Layout) -> Floats:
         """The margin at each place, given what its sentence adds to itself and to the sentences around it."""
@@ -80,8 +96,11 @@ class LinearScorer:
             "window": self.window,
         }
 
+    def files(self) -> dict[str, bytes]:
+        return {}
+
     @classmethod
-    def load(cls, settings: Mapping[str, Any], tensors: Mapping[str, Array]) -> "LinearScorer":
+    def load(cls, settings: Mapping[str, Any], tensors: Mapping[str, Array], files: Files) -> "LinearScorer":
         if settings["full_length"] < 2:
             raise ValueError("full_length is below 2")
         return cls(
@@ -107,7 +126,7 @@ class NetworkScorer:
     layers: tuple[tuple[Floats, Floats], ...]
     """A kernel and a bias for each layer."""
 
-    def score(self, features: Features) -> Floats:
+    def score(self, features: Features, texts: Texts) -> Floats:
         return self.score_codes(features.codes)
 
     def score_codes(self, codes: Array) -> Floats:
@@ -130,8 +149,11 @@ class NetworkScorer:
             tensors |= {f"kernel.{number}": kernel, f"bias.{number}": bias}
         return tensors
 
+    def files(self) -> dict[str, bytes]:
+        return {}
+
     @classmethod
-    def load(cls, settings: Mapping[str, Any], tensors: Mapping[str, Array]) -> "NetworkScorer":
+    def load(cls, settings: Mapping[str, Any], tensors: Mapping[str, Array], files: Files) -> "NetworkScorer":
         if settings["activation"] not in ACTIVATIONS:
             raise ValueError(f"unknown activation {settings['activation']!r}")
         layers = tuple((tensors[f"kernel.{n}"], tensors[f"bias.{n}"]) for n in range(settings["layers"]))
@@ -142,12 +164,6 @@ class NetworkScorer:
             settings["activation"],
             layers,
         )
-
-
-LOADERS: dict[str, Callable[[Mapping[str, Any], Mapping[str, Array]], Scorer]] = {
-    LinearScorer.kind: LinearScorer.load,
-    NetworkScorer.kind: NetworkScorer.load,
-}
 
 
 def network_input(vectors: Floats, mean: Floats, deviation: Floats, l2_normalize: bool) -> Floats:

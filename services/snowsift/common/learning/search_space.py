@@ -25,7 +25,7 @@ FIRST: Mapping[str, Any] = {
     "batch_size": 64,
     "learning_rate": 0.001,
     "optimizer": "adam",
-    "standardize": True,
+    "standardize": False,
     "l2_normalize": False,
 }
 """Much of the table does not learn at all, so a short search starts from a point that does."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from snowsift.common.learning.arrays import Array, Floats, Indices, reciprocal, top
 from snowsift.common.learning.evidence import Answers
-from snowsift.common.learning.features import directions, project
+from snowsift.common.learning.features import directions
 from snowsift.common.learning.pool import Pool
 
 RESULTS = 20
@@ -22,9 +22,16 @@ def choose(pool: Pool, answers: Answers, size: int) -> Indices:
     sample = answers.sample(answers.askable, sample_size(max(size, RESULTS), answers.prior))
     # The paper has no case for a seed search without a positive. The seeds are the only probes there are.
     probes = pool.directions(answers.positives) if len(answers.positives) else directions(answers.seeds.codes)
-    similarities = project(pool.codes[sample], probes.T) * pool.inverse_lengths[sample, None]
+    similarities = centred_cosines(pool.directions(sample), probes)
     kept = decorrelated(absolute_correlations(similarities))
     return sample[top(similarities[:, kept].mean(axis=1), size)]
+
+
+def centred_cosines(sample: Floats, probes: Floats) -> Floats:
+    """Seen from the sample's mean. What all of a corpus shares would make every probe correlate."""
+    centred = [each - sample.mean(axis=0) for each in (sample, probes)]
+    units = [each * reciprocal(np.linalg.norm(each, axis=1, keepdims=True)) for each in centred]
+    return np.asarray(units[0] @ units[1].T)
 
 
 def sample_size(results: int, prior: float) -> int:

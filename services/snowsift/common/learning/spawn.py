@@ -1,4 +1,4 @@
-"""Runs one trial in a fresh process, which can be killed and takes TensorFlow's memory with it."""
+"""Runs heavy learning in a fresh process, which can be killed and takes its libraries' memory with it."""
 
 import json
 import os
@@ -6,30 +6,65 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from typing import IO
+from typing import IO, Any
 
 from snowsift.common import errors
+from snowsift.common.learning import recipes, training
+from snowsift.common.learning.examples import TrainingSet
 from snowsift.common.learning.model import EncoderSpec
-from snowsift.common.learning.training import Trial
+from snowsift.common.learning.training import Extras, Trial
 
 _POLL_SECONDS = 0.1
 _LOG_TAIL_BYTES = 2000
+_ENVIRONMENT = {"KERAS_BACKEND": "tensorflow", "TF_CPP_MIN_LOG_LEVEL": "2", "HF_HUB_DISABLE_TELEMETRY": "1"}
+
+
+def run_trial(
+    examples: TrainingSet,
+    history: Sequence[Trial],
+    encoder: EncoderSpec,
+    cancelled: Callable[[], bool],
+    extras: Extras,
+) -> tuple[Trial, bytes]:
+    """The next trial and its model file, from a process of its own if the recipe is heavy."""
+    if recipes.get(examples.recipe).is_heavy:
+        return run_trial_spawned(examples.to_bytes(), history, encoder, cancelled, extras)
+    trial, model = training.run_trial(examples, history, encoder, extras)
+    return trial, model.to_bytes()
 
 
 def run_trial_spawned(
-    training_set_bytes: bytes, history: Sequence[Trial], encoder: EncoderSpec, cancelled: Callable[[], bool]
+    training_set_bytes: bytes,
+    history: Sequence[Trial],
+    encoder: EncoderSpec,
+    cancelled: Callable[[], bool],
+    extras: Extras | None = None,
 ) -> tuple[Trial, bytes]:
-    """The next trial and its model file. `cancelled` is asked about ten times a second."""
+    """`cancelled` is asked about ten times a second."""
+    header = {
+        "work": "trial",
+        "history": [asdict(trial) for trial in history],
+        "encoder": asdict(encoder),
+        "extras": asdict(extras or Extras()),
+    }
+    outcome, model = _spawned(header, training_set_bytes, cancelled)
+    return Trial(**outcome["trial"]), model
+
+
+def learn_vocabulary_spawned(texts: Sequence[str], cancelled: Callable[[], bool]) -> bytes:
+    return _spawned({"work": "vocabulary", "texts": texts}, b"", cancelled)[1]
+
+
+def _spawned(header: Mapping[str, Any], data: bytes, cancelled: Callable[[], bool]) -> tuple[Any, bytes]:
     # Files without a name: a full pipe cannot block either side, and a SIGKILL leaves nothing behind.
     with (
         tempfile.TemporaryFile() as request,
         tempfile.TemporaryFile() as reply,
         tempfile.TemporaryFile() as log,
     ):
-        header = {"history": [asdict(trial) for trial in history], "encoder": asdict(encoder)}
-        request.writelines([json.dumps(header).encode(), b"\n", training_set_bytes])
+        request.writelines([json.dumps(header).encode(), b"\n", data])
         request.seek(0)
         status = _run(request.fileno(), reply.fileno(), log, cancelled)
         if status != 0:
@@ -39,7 +74,7 @@ def run_trial_spawned(
         if "error" in outcome:
             kind: type[errors.SnowsiftError] = getattr(errors, outcome["error"], errors.Internal)
             raise kind(outcome["message"], reason=outcome["reason"])
-        return Trial(**outcome["trial"]), reply.read()
+        return outcome, reply.read()
 
 
 def _run(request: int, reply: int, log: IO[bytes], cancelled: Callable[[], bool]) -> int:
@@ -51,7 +86,7 @@ def _run(request: int, reply: int, log: IO[bytes], cancelled: Callable[[], bool]
         stdout=log,
         stderr=log,
         pass_fds=(request, reply),
-        env={**os.environ, "KERAS_BACKEND": "tensorflow", "TF_CPP_MIN_LOG_LEVEL": "2"},
+        env=os.environ | _ENVIRONMENT,
         start_new_session=True,
     ) as process:
         try:

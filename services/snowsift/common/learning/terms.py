@@ -9,6 +9,7 @@ import unicodedata
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,15 +67,20 @@ def count_terms(texts: Sequence[str]) -> TermCounts:
     words = np.array([word for row in hashes for word in row], np.uint64)
     rows = np.repeat(np.arange(len(texts)), np.array([len(row) for row in hashes], np.intp))
     paired = rows[1:] == rows[:-1]
-    pairs = (words[:-1][paired] << np.uint64(32)) | words[1:][paired]
-    buckets = (np.concatenate([words, pairs]) * np.uint64(_MULTIPLIER)) >> np.uint64(64 - BITS)
-    cells = (np.concatenate([rows, rows[1:][paired]]) << BITS) | buckets.astype(np.int64)
+    cells = (np.concatenate([rows, rows[1:][paired]]) << BITS) | _buckets(words, paired)
     cells, counts = np.unique(cells, return_counts=True)
     return TermCounts(
         offsets_of(np.bincount(cells >> BITS, minlength=len(texts))),
         (cells & (BUCKETS - 1)).astype(np.int32),
         counts.clip(max=_LARGEST_COUNT).astype(np.uint8),
     )
+
+
+def named_buckets(text: str) -> dict[str, int]:
+    """The bucket of each word and word pair of a text, which is how a model's weights are put in words."""
+    words = _words(text)
+    buckets = _buckets(np.array(_word_hashes(text), np.uint64), np.ones(max(0, len(words) - 1), bool))
+    return dict(zip([*words, *map(" ".join, pairwise(words))], buckets.tolist(), strict=True))
 
 
 def inverse_frequencies(frequencies: Array, sentences: int) -> Floats:
@@ -86,6 +92,15 @@ def inverse_frequencies(frequencies: Array, sentences: int) -> Floats:
     return np.where(frequencies > 1, idf, 0).astype(np.float32)
 
 
+def _words(text: str) -> list[str]:
+    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
 def _word_hashes(text: str) -> list[int]:
-    words = _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
-    return [zlib.crc32(word[:WORD_LENGTH].encode()) for word in words]
+    return [zlib.crc32(word[:WORD_LENGTH].encode()) for word in _words(text)]
+
+
+def _buckets(words: Array, paired: Array) -> Array:
+    """Those of the words, then of the pairs that start where `paired` is true."""
+    keys = np.concatenate([words, (words[:-1][paired] << np.uint64(32)) | words[1:][paired]])
+    return np.asarray((keys * np.uint64(_MULTIPLIER)) >> np.uint64(64 - BITS), np.int64)

@@ -1,6 +1,6 @@
 """The process that `spawn` starts. Its arguments are the file descriptors of the request and the reply.
 
-Each holds a line of JSON and then bytes: the training set in, the model file out.
+Each holds a line of JSON and then bytes: a training set in, and a model file or a vocabulary out.
 """
 
 import json
@@ -11,8 +11,10 @@ from dataclasses import asdict
 from typing import IO, Any
 
 from snowsift.common import errors
+from snowsift.common.learning import vocabulary
+from snowsift.common.learning.examples import TrainingSet
 from snowsift.common.learning.model import EncoderSpec
-from snowsift.common.learning.training import TrainingSet, Trial, run_trial
+from snowsift.common.learning.training import Extras, Trial, run_trial
 
 
 def main(request_descriptor: int, reply_descriptor: int) -> None:
@@ -26,9 +28,13 @@ def main(request_descriptor: int, reply_descriptor: int) -> None:
 def _outcome(request: IO[bytes]) -> tuple[dict[str, Any], bytes]:
     try:
         header = json.loads(request.readline())
+        if header["work"] == "vocabulary":
+            return {}, vocabulary.learn(header["texts"]).to_bytes()
         history = [Trial(**trial) for trial in header["history"]]
         examples = TrainingSet.from_bytes(request.read())
-        trial, model = run_trial(examples, history, EncoderSpec(**header["encoder"]))
+        trial, model = run_trial(
+            examples, history, EncoderSpec(**header["encoder"]), Extras(**header["extras"])
+        )
         return {"trial": asdict(trial)}, model.to_bytes()
     except errors.SnowsiftError as error:
         return {"error": type(error).__name__, "message": error.message, "reason": error.reason}, b""

@@ -45,6 +45,7 @@ class Settings(BaseSettings):
     inboxes: dict[str, Inbox] = Field(default={}, repr=False)
 
     encoder: str = "all-MiniLM-L6-v2"
+    deep_encoder: str = ""
     ocr_language: str = "eng"
     ocr_page_seconds: float = Field(default=120, gt=0)
     threads: int = Field(default_factory=_cores, ge=1)

@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from snowsift.common import names
 from snowsift.common.errors import FailedPrecondition, NotFound, Unavailable
 from snowsift.common.learning import features
+from snowsift.common.learning.arrays import Indices
 from snowsift.common.learning.features import Features
 from snowsift.common.learning.model import EncoderSpec
 from snowsift.common.learning.pool import Pool, PoolDocument
+from snowsift.common.learning.scorers import Texts
 from snowsift.common.runtime.blobs import Blobs
 from snowsift.common.runtime.database import batched
 from snowsift.common.runtime.peers import Peers
@@ -21,6 +23,7 @@ from snowsift.common.text.identity import normalize
 from snowsift.internal.v1 import corpus_pb2 as store
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.embedding_pb2 import EmbedRequest, Encoder, GetEmbeddingInfoRequest
+from snowsift.v1.snowball_pb2 import Question
 
 EMBED_BATCH = 256
 CACHED_POOLS = 3
@@ -53,6 +56,39 @@ def occurrences_at(peers: Peers, corpus: str, places: Sequence[store.Place]) -> 
     return [found for request in requests for found in peers.store.GetOccurrences(request).occurrences]
 
 
+def texts_of(peers: Peers, corpus: str, revision_key: str) -> Texts:
+    """For the models that read a stored revision's text."""
+
+    def texts(indices: Indices) -> dict[int, str]:
+        places = [store.Place(revision_key=revision_key, index=index) for index in indices.tolist()]
+        return {
+            each.index: normalize(each.text) for each in occurrences_at(peers, corpus, places) if each.text
+        }
+
+    return texts
+
+
+def questions_at(peers: Peers, corpus: str, places: Sequence[store.Place]) -> list[Question]:
+    """The sentence at each place, between its neighbours."""
+    around = [
+        store.Place(revision_key=at.revision_key, index=at.index + step)
+        for at in places
+        for step in (-1, 0, 1)
+    ]
+    return [
+        Question(occurrence=shown, before=before.text, after=after.text)
+        for before, shown, after in batched(occurrences_at(peers, corpus, around), 3)
+    ]
+
+
+def sentences_in_use(peers: Peers, corpus: str) -> Iterator[Mapping[str, str]]:
+    """Texts by id, some at a time, without those that only held-out or replaced documents have."""
+    request = store.ListSentencesRequest(parent=corpus)
+    while texts := dict(peers.store.ListSentences(request).sentences):
+        yield texts
+        request.after_id = max(texts)
+
+
 def locate(
     peers: Peers, corpus: str, ids: Sequence[str], preferred: Occurrence | None = None
 ) -> dict[str, store.LocateSentencesResponse.Located]:
@@ -76,6 +112,17 @@ def erased_sentences(peers: Peers, corpus: str, changes: Sequence[store.Change])
     return sorted(set(ids) - locate(peers, corpus, ids).keys())
 
 
+def same_encoder(running: Encoder, name: str, fingerprint: str) -> Encoder:
+    """The running encoder, if it is the one that a model was trained with."""
+    if running.fingerprint != fingerprint:
+        raise FailedPrecondition(
+            f"The model was trained with the encoder {name}, and another, {running.model}, is in use. "
+            "Set SNOWSIFT_ENCODER to the model's, or train again.",
+            reason="ENCODER_MISMATCH",
+        )
+    return running
+
+
 def encoder_spec(encoder: Encoder) -> EncoderSpec:
     return EncoderSpec(
         encoder.model, encoder.fingerprint, encoder.dimension, encoder.max_tokens, encoder.pooling
@@ -84,7 +131,7 @@ def encoder_spec(encoder: Encoder) -> EncoderSpec:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A corpus as it stood at one position of its change log."""
+    """A corpus as it stood at one position of its change log, without the documents that are held out."""
 
     position: int
     encoder: Encoder
@@ -160,7 +207,8 @@ class Shards:
     def _read_corpus(
         self, corpus: str, position: int, encoder: Encoder, known: Mapping[str, Features]
     ) -> Snapshot:
-        readable = [stored for stored in stored_documents(self._peers, corpus) if stored.revision_key]
+        listed = stored_documents(self._peers, corpus)
+        readable = [stored for stored in listed if stored.revision_key and not stored.document.held_out]
         shards = {
             s.revision_key: known[s.revision_key]
             if s.revision_key in known

@@ -256,16 +256,16 @@ class LocateSentencesResponse(_message.Message):
         SENTENCE_ID_FIELD_NUMBER: _builtins.int
         TEXT_FIELD_NUMBER: _builtins.int
         PLACE_FIELD_NUMBER: _builtins.int
-        CURRENT_FIELD_NUMBER: _builtins.int
+        IN_USE_FIELD_NUMBER: _builtins.int
         sentence_id: _builtins.str
         """The sentence's id."""
         text: _builtins.str
         """Its text, normalized."""
-        current: _builtins.bool
-        """Whether a current revision holds it."""
+        in_use: _builtins.bool
+        """Whether a revision holds it that is in use: current, and of a document that is not held out."""
         @_builtins.property
         def place(self) -> Global___Place:
-            """Its first place, in a current revision if it has one there."""
+            """Its first place, in a revision that is in use if it has one there."""
 
         def __init__(
             self,
@@ -273,11 +273,11 @@ class LocateSentencesResponse(_message.Message):
             sentence_id: _builtins.str = ...,
             text: _builtins.str = ...,
             place: Global___Place | None = ...,
-            current: _builtins.bool = ...,
+            in_use: _builtins.bool = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["place", b"place"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["current", b"current", "place", b"place", "sentence_id", b"sentence_id", "text", b"text"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["in_use", b"in_use", "place", b"place", "sentence_id", b"sentence_id", "text", b"text"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -443,7 +443,9 @@ class Change(_message.Message):
     subject: _builtins.str
     """The document's id, or the concept's name."""
     sentence_ids: _builtins.bytes
-    """The ids, 16 bytes each, of the sentences that the document gained or lost."""
+    """The ids, 16 bytes each, of the sentences that the document gained or lost, or that were held out or
+    released with it.
+    """
     def __init__(
         self,
         *,

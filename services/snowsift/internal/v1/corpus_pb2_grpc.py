@@ -90,7 +90,7 @@ class CorpusStoreServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListSentences(self, request, context):
-        """Lists the distinct sentences of the current revisions, by id.
+        """Lists the distinct sentences of the revisions in use, by id.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -25,7 +25,7 @@ class CorpusStoreServiceStub:
     LocateSentences: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.LocateSentencesRequest, _corpus_pb2.LocateSentencesResponse]
     """Says which sentences the corpus still holds, and where."""
     ListSentences: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ListSentencesRequest, _corpus_pb2.ListSentencesResponse]
-    """Lists the distinct sentences of the current revisions, by id."""
+    """Lists the distinct sentences of the revisions in use, by id."""
     RebuildShards: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.RebuildShardsRequest, _operations_pb2.Operation]
     """Makes the shards that are missing for the present encoder and feature version."""
 
@@ -62,7 +62,7 @@ class CorpusStoreServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _corpus_pb2.ListSentencesRequest,
         context: _grpc.ServicerContext,
     ) -> _corpus_pb2.ListSentencesResponse:
-        """Lists the distinct sentences of the current revisions, by id."""
+        """Lists the distinct sentences of the revisions in use, by id."""
 
     @_abc_1.abstractmethod
     def RebuildShards(

@@ -51,13 +51,42 @@ class GetLabelsResponse(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LexiconEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bool
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bool = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     VERSION_FIELD_NUMBER: _builtins.int
     CONCEPT_FIELD_NUMBER: _builtins.int
     POSITIVES_FIELD_NUMBER: _builtins.int
     NEGATIVES_FIELD_NUMBER: _builtins.int
     UNDECIDED_FIELD_NUMBER: _builtins.int
+    REAFFIRMED_FIELD_NUMBER: _builtins.int
+    LEXICON_FIELD_NUMBER: _builtins.int
+    REVIEWED_FIELD_NUMBER: _builtins.int
+    DOUBLE_COUNT_FIELD_NUMBER: _builtins.int
+    KAPPA_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """Changes whenever the labels may have. When it is `known_version`, nothing else is set."""
+    double_count: _builtins.int
+    """How many sentences two reviewers answered yes or no."""
+    kappa: _builtins.float
+    """Cohen's kappa between the first two reviewers of each of those. Unset where it is undefined."""
     @_builtins.property
     def concept(self) -> _snowball_pb2.Concept:
         """The concept."""
@@ -74,6 +103,18 @@ class GetLabelsResponse(_message.Message):
     def undecided(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The ids of the sentences that are unsure or disputed."""
 
+    @_builtins.property
+    def reaffirmed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of the positive sentences on which more than one yes stands."""
+
+    @_builtins.property
+    def lexicon(self) -> _containers.ScalarMap[_builtins.str, _builtins.bool]:
+        """The terms of the `rules` recipe, and whether each counts when it is negated."""
+
+    @_builtins.property
+    def reviewed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of the positive and negative sentences that the review asked about, in the order answered."""
+
     def __init__(
         self,
         *,
@@ -82,11 +123,18 @@ class GetLabelsResponse(_message.Message):
         positives: _abc.Iterable[_builtins.str] | None = ...,
         negatives: _abc.Iterable[_builtins.str] | None = ...,
         undecided: _abc.Iterable[_builtins.str] | None = ...,
+        reaffirmed: _abc.Iterable[_builtins.str] | None = ...,
+        lexicon: _abc.Mapping[_builtins.str, _builtins.bool] | None = ...,
+        reviewed: _abc.Iterable[_builtins.str] | None = ...,
+        double_count: _builtins.int = ...,
+        kappa: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "concept", b"concept", "kappa", b"kappa"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept", "negatives", b"negatives", "positives", b"positives", "undecided", b"undecided", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "concept", b"concept", "double_count", b"double_count", "kappa", b"kappa", "lexicon", b"lexicon", "negatives", b"negatives", "positives", b"positives", "reaffirmed", b"reaffirmed", "reviewed", b"reviewed", "undecided", b"undecided", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__kappa: _TypeAlias = _typing.Literal["kappa"]  # noqa: Y015
+    _WhichOneofArgType__kappa: _TypeAlias = _typing.Literal["_kappa", b"_kappa"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__kappa) -> _WhichOneofReturnType__kappa | None: ...
 
 Global___GetLabelsResponse: _TypeAlias = GetLabelsResponse  # noqa: Y015

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 import sqlalchemy as sa
 from google.protobuf.message import Message
@@ -19,7 +20,9 @@ from snowsift.common.runtime import calls, statuses
 from snowsift.common.runtime.jobs.ledger import Jobs, Step, new_id
 from snowsift.common.runtime.jobs.tables import Job, JobState, Task, TaskState
 
+T = TypeVar("T")
 MAX_ATTEMPTS = 5
+PROGRESS_SECONDS = 1
 _log = logging.getLogger("snowsift")
 
 
@@ -93,6 +96,17 @@ class Run:
     def check(self) -> None:
         if self.abandoned.is_set():
             raise LeaseLost
+
+    def each(self, items: Sequence[T], unit: str) -> Iterator[T]:
+        """For a job of one long task: shows its way through the items, and stops once it is abandoned."""
+        shown = 0.0
+        for done, item in enumerate(items):
+            self.check()
+            if time.monotonic() - shown > PROGRESS_SECONDS:
+                with self.ending() as end:
+                    end.job.done_count, end.job.total_count, end.job.unit = done, len(items), unit
+                shown = time.monotonic()
+            yield item
 
     @contextmanager
     def ending(self) -> Iterator[Ending]:

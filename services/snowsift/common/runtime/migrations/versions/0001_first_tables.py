@@ -23,6 +23,7 @@ def upgrade() -> None:
         sa.Column("recipe", TEXT, nullable=False),
         sa.Column("prior", sa.Double(), nullable=True),
         sa.Column("budget", INTEGER, nullable=False),
+        sa.Column("aim", TEXT, nullable=False),
         sa.Column("last_answer", INTEGER, nullable=False),
         sa.Column("version", INTEGER, nullable=False),
         sa.Column("creator", TEXT, nullable=False),
@@ -95,6 +96,10 @@ def upgrade() -> None:
         sa.Column("trials", sa.JSON(), nullable=False),
         sa.Column("example_counts", sa.JSON(), nullable=False),
         sa.Column("deleted_count", INTEGER, nullable=False),
+        sa.Column("imported", sa.Boolean(), nullable=False),
+        sa.Column("moved_from", INTEGER, nullable=True),
+        sa.Column("tuned_on", TEXT, nullable=False),
+        sa.Column("request_id", TEXT, nullable=True),
         sa.Column("creator", TEXT, nullable=False),
         sa.Column("create_time", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_models"),
@@ -177,10 +182,12 @@ def upgrade() -> None:
         sa.Column("revision_key", TEXT, nullable=True),
         sa.Column("index", INTEGER, nullable=True),
         sa.Column("verdict", TEXT, nullable=True),
+        sa.Column("negated", sa.Boolean(), nullable=False),
         sa.Column("undoes", INTEGER, nullable=True),
         sa.Column("note", TEXT, nullable=False),
         sa.Column("origin", TEXT, nullable=False),
         sa.Column("reviewer", TEXT, nullable=False),
+        sa.Column("importer", TEXT, nullable=True),
         sa.Column("definition_version", INTEGER, nullable=False),
         sa.Column("request_id", TEXT, nullable=True),
         sa.Column("time", sa.Double(), nullable=False),
@@ -191,6 +198,20 @@ def upgrade() -> None:
         sa.UniqueConstraint("concept_id", "request_id", name="uq_answers_concept_id_request_id"),
     )
     op.create_index("ix_answers_subject", "answers", ["subject"], unique=False)
+    op.create_table(
+        "audits",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("model_id", INTEGER, nullable=False),
+        sa.Column("number", INTEGER, nullable=False),
+        sa.Column("held_out_only", sa.Boolean(), nullable=False),
+        sa.Column("band_sizes", sa.JSON(), nullable=False),
+        sa.Column("learned_count", INTEGER, nullable=False),
+        sa.Column("creator", TEXT, nullable=False),
+        sa.Column("create_time", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], name="fk_audits_model_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name="pk_audits"),
+        sa.UniqueConstraint("model_id", "number", name="uq_audits_model_id_number"),
+    )
     op.create_table(
         "batches",
         sa.Column("id", INTEGER, nullable=False),
@@ -250,6 +271,7 @@ def upgrade() -> None:
         sa.Column("free_metadata", sa.JSON(), nullable=False),
         sa.Column("upload", sa.JSON(), nullable=False),
         sa.Column("error", TEXT, nullable=False),
+        sa.Column("held_out", sa.Boolean(), nullable=False),
         sa.Column("position", INTEGER, nullable=False),
         sa.Column("updater", TEXT, nullable=False),
         sa.Column("update_time", sa.Double(), nullable=False),
@@ -263,6 +285,17 @@ def upgrade() -> None:
         ["corpus_id", "case_id", "sender_id"],
         unique=False,
     )
+    op.create_table(
+        "evaluations",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("model_id", INTEGER, nullable=False),
+        sa.Column("result", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["models.id"], name="fk_evaluations_model_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_evaluations"),
+    )
+    op.create_index("ix_evaluations_model_id", "evaluations", ["model_id"], unique=False)
     op.create_table(
         "promotions",
         sa.Column("id", INTEGER, nullable=False),
@@ -324,6 +357,21 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("model_id", "sentence_id", name="pk_training_examples"),
     )
+    op.create_table(
+        "audit_samples",
+        sa.Column("audit_id", INTEGER, nullable=False),
+        sa.Column("place", INTEGER, nullable=False),
+        sa.Column("band", INTEGER, nullable=False),
+        sa.Column("sentence_id", TEXT, nullable=False),
+        sa.Column("revision_key", TEXT, nullable=False),
+        sa.Column("index", INTEGER, nullable=False),
+        sa.Column("score", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["audit_id"], ["audits.id"], name="fk_audit_samples_audit_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("audit_id", "place", name="pk_audit_samples"),
+    )
+    op.create_index("ix_audit_samples_sentence_id", "audit_samples", ["sentence_id"], unique=False)
     op.create_table(
         "questions",
         sa.Column("batch_id", INTEGER, nullable=False),

@@ -1,0 +1,93 @@
+"""Puts questions to a reviewer in the terminal, for reviews and audits."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import typer
+from rich.console import Console
+from rich.text import Text
+
+from snowsift.cli.output import plain, say
+from snowsift.client import Client, FailedPrecondition, InvalidArgument, NotFound
+from snowsift.common import names
+from snowsift.v1 import snowball_pb2 as pb
+
+Action = Literal["yes", "no", "unsure", "undo", "quit", "negated"]
+_ACTIONS: Mapping[str, Action] = {"y": "yes", "n": "no", "u": "unsure", "z": "undo", "q": "quit"}
+_TERM_ACTIONS: Mapping[str, Action] = {"y": "yes", "g": "negated", **_ACTIONS}
+
+
+class Asker:
+    """`ask` methods return False when the reviewer leaves, and end early when the batch is out of date."""
+
+    def __init__(self, client: Client, concept: pb.Concept) -> None:
+        self._client, self._name = client, concept.name
+        self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=not sys.stdout.isatty())
+        self._console.print(
+            Text.assemble((names.last(concept.name), "bold"), ": ", plain(concept.definition))
+        )
+
+    def ask(self, questions: Sequence[pb.Question], done: int, total: int, found: int | None = None) -> bool:
+        for number, question in enumerate(questions, done + 1):
+            shown, progress = question.occurrence, "" if found is None else f", {found} found"
+            self._line(f"\n{number} of {total}{progress}  |  {shown.document_id}, page {shown.page}", "cyan")
+            for mark, words in ((" ", question.before), (">", shown.text), (" ", question.after)):
+                if words:
+                    self._line(f"{mark} {words}", "bold" if mark == ">" else "dim")
+            action = self._read(_ACTIONS)
+            if action not in ("yes", "no", "unsure"):
+                return self._goes_on(action)
+            try:
+                self._client.answer(self._name, shown, action, origin=question.origin)
+            except NotFound as error:
+                say(error.message, "yellow")
+                break
+            found = None if found is None else found + (action == "yes")
+        return True
+
+    def ask_terms(self, questions: Sequence[pb.TermQuestion], done: int, total: int) -> bool:
+        for number, question in enumerate(questions, done + 1):
+            self._line(
+                f"\n{number} of {total}  |  Does this term state it? If it does when negated, press g.",
+                "cyan",
+            )
+            self._line(f"> {question.term}", "bold")
+            for words in [each.text for each in question.examples] or ["(No sentence holds it.)"]:
+                self._line(f"  {words}", "dim")
+            action = self._read(_TERM_ACTIONS)
+            if action in ("undo", "quit"):
+                return self._goes_on(action)
+            verdict = "yes" if action == "negated" else action
+            self._client.answer_term(self._name, question.term, verdict, negated=action == "negated")
+        return True
+
+    def _goes_on(self, action: Action) -> bool:
+        if action == "undo":
+            try:
+                self._client.undo(self._name)
+            except FailedPrecondition as error:
+                say(error.message, "yellow")
+        return action != "quit"
+
+    def _line(self, text: str, style: str) -> None:
+        self._console.print(Text(plain(text), style))
+
+    def _read(self, actions: Mapping[str, Action]) -> Action:
+        """One key on a terminal. From a pipe, a line that holds the key or its word."""
+        while True:
+            self._console.print("  ".join(f"[{key}] {full}" for key, full in actions.items()), end=" ")
+            try:
+                line = typer.getchar() if sys.stdin.isatty() else input()
+            except (EOFError, KeyboardInterrupt):
+                line = "q"
+            typed = line.strip().lower().replace("?", "u")
+            action = next((full for key, full in actions.items() if typed in (key, full)), None)
+            self._console.print(action or "")
+            if action:
+                return action
+            if not sys.stdin.isatty():
+                # Going on would put every later answer on the wrong sentence.
+                raise InvalidArgument(
+                    f"{typed[:20]!r} is not an answer. Give one a line: {', '.join(actions)}."
+                )

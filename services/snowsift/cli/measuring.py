@@ -1,0 +1,186 @@
+"""`snowsift audit` and `snowsift evaluate`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from snowsift.cli import answers, models, tables
+from snowsift.cli.asking import Asker
+from snowsift.cli.output import Format, count, print_rows, say
+from snowsift.cli.session import ConceptName, Formatted, Server, connect
+from snowsift.client import InvalidArgument
+from snowsift.common import names
+from snowsift.v1 import assessment_pb2 as pb
+from snowsift.v1.snowball_pb2 import VERDICT_UNSURE, VERDICT_YES
+
+_EVALUATED = ("precision", "recall", "f1", "pr_auc", "roc_auc", "best_f1", "best_precision", "best_recall")
+_COLUMNS = {
+    "text": ("text", "sentence", "passage", "highlight"),
+    "label": ("label", "verdict"),
+    "document": ("document", "documentid", "doc", "file", "filename"),
+    "page": ("page",),
+}
+_LISTED_LOSSES = 20
+
+
+def audit(
+    name: ConceptName,
+    version: models.Version = None,
+    size: Annotated[
+        int, typer.Option(min=0, max=10**6, help="How many sentences to draw (300).", show_default=False)
+    ] = 0,
+    held_out: Annotated[
+        bool, typer.Option("--held-out", help="Draw only from the held-out documents.")
+    ] = False,
+    new: Annotated[bool, typer.Option("--new", help="Draw a new sample, though there is one.")] = False,
+    form: Formatted = Format.TABLE,
+    server: Server = "",
+) -> None:
+    """Estimate a model's precision and recall from a sample that you answer. Run it again to resume."""
+    with connect(server) as client:
+        model = client.model(name, version)
+        concept = client.concept(names.split_model(model.name)[0])
+        earlier = [
+            each for each in client.audits(concept.name, model.version) if each.held_out_only or not held_out
+        ]
+        if earlier and not new and size:
+            raise InvalidArgument(
+                f"Model {model.version} has an audit already. Leave out --size, or add --new."
+            )
+        if new or not earlier:
+            earlier.append(
+                client.create_audit(concept.name, model.version, size=size, held_out_only=held_out)
+            )
+        asker = None
+        while (batch := client.next_audit_batch(earlier[-1].name)).questions:
+            asker = asker or Asker(client, concept)
+            done = sum(band.answered_count for band in batch.audit.bands)
+            if not asker.ask(batch.questions, done, done + batch.audit.open_count):
+                say(f"\nYour answers are saved. To go on: snowsift audit {name} --model {model.version}")
+                return
+    _tell_of_audit(batch.audit, name, model.version, form)
+
+
+def _tell_of_audit(result: pb.Audit, name: str, version: int, form: Format) -> None:
+    answered, total = (
+        sum(getattr(band, each) for band in result.bands) for each in ("answered_count", "sentence_count")
+    )
+    scope = "the held-out documents" if result.held_out_only else "the corpus"
+    say(f"\nModel {version}, from {count(answered, 'answer')} on the {count(total, 'sentence')} of {scope}:")
+    _print_estimates(result, ("precision", "recall", "prevalence"), form)
+    if not result.HasField("prevalence"):
+        say(
+            "A band of scores has no yes or no, so nothing can be estimated. Audit again with --new.",
+            "yellow",
+        )
+        return
+    say("Recall and prevalence rest on a few answers for very many sentences, so read their intervals.")
+    if result.learned_count:
+        flagged = count(result.bands[0].sentence_count, "sentence")
+        say(
+            f"The model learned from {result.learned_count:,} of the {flagged} that it flags here. "
+            "Expect less on new documents.",
+            "yellow",
+        )
+    say(f"To move the threshold: snowsift model threshold {name} --model {version} --precision P")
+
+
+def evaluate(
+    name: ConceptName,
+    file: Annotated[
+        Path,
+        typer.Argument(help="Sentences (`text`, `label`), or highlighted passages (`document`, `text`)."),
+    ],
+    version: models.Version = None,
+    all_held_out: Annotated[
+        bool, typer.Option("--all-held-out", help="Held-out documents without a highlight were read too.")
+    ] = False,
+    form: Formatted = Format.TABLE,
+    server: Server = "",
+) -> None:
+    """Measure a model on a labelled set in CSV, XLSX or JSON Lines, with 95% intervals."""
+    needs = "a column `text`, with `label` for sentences or `document` for highlighted passages"
+    rows = tables.read(file, _COLUMNS, lambda has: "text" in has and bool(has & {"label", "document"}), needs)
+    sentences, highlights = [], []
+    if labelled := any("label" in row.values for row in rows):
+        rows = [row for row in rows if _label(row) != VERDICT_UNSURE]
+        sentences = [_sentence(row) for row in rows]
+    else:
+        highlights = [_highlight(row) for row in rows]
+    if not rows:
+        raise InvalidArgument(f"{file.name} has no row to measure on.")
+    with connect(server) as client:
+        result = client.evaluate(
+            name, sentences=sentences, highlights=highlights, all_held_out=all_held_out, version=version
+        )
+    kind = "labelled sentences" if labelled else "highlighted passages"
+    size = f"{count(result.sentence_count, 'sentence')} with {count(result.positive_count, 'positive')}"
+    say(f"Model {names.last(result.model)}, on {kind}: {size}.")
+    _print_estimates(result, _EVALUATED, form)
+    _warn_of_flaws(result, rows)
+
+
+def _warn_of_flaws(result: pb.Evaluation, rows: Sequence[tables.Row]) -> None:
+    for at in result.lost_rows[:_LISTED_LOSSES]:
+        say(
+            f"{rows[at].where}: Not all of it is in the cleaned text. It counts as a miss.",
+            "yellow",
+        )
+    if result.lost_count > _LISTED_LOSSES:
+        say(f"{result.lost_count:,} were lost in all.", "yellow")
+    if result.learned_count:
+        say(
+            f"The model learned from {count(result.learned_count, 'positive')} here, which flatters it.",
+            "yellow",
+        )
+    if result.unheld_document_count:
+        say(
+            f"{count(result.unheld_document_count, 'document')} of the set not held out of training.",
+            "yellow",
+        )
+    if result.unstored_count:
+        say(f"{count(result.unstored_count, 'sentence')} scored outside any stored document.")
+
+
+def _label(row: tables.Row) -> int:
+    return answers.verdict_in(_needed(row, "label"), row.where)
+
+
+def _sentence(row: tables.Row) -> pb.LabelledSentence:
+    document = tables.file_id(row.values.get("document", ""))
+    return pb.LabelledSentence(
+        text=_needed(row, "text"), positive=_label(row) == VERDICT_YES, document_id=document
+    )
+
+
+def _highlight(row: tables.Row) -> pb.Highlight:
+    page = row.values.get("page", "0").removesuffix(".0")
+    if not page.isdecimal() or len(page) > 6:
+        raise InvalidArgument(f"{row.where}: the page {page[:20]!r} is not a whole number.")
+    return pb.Highlight(
+        document_id=tables.file_id(_needed(row, "document")), text=row.values.get("text", ""), page=int(page)
+    )
+
+
+def _needed(row: tables.Row, column: str) -> str:
+    if column not in row.values:
+        raise InvalidArgument(f"{row.where} has no {column}.")
+    return row.values[column]
+
+
+def _print_estimates(result: pb.Audit | pb.Evaluation, measures: Sequence[str], form: Format) -> None:
+    known = {field.name: value for field, value in result.ListFields()}
+
+    def shown(measure: str, part: str) -> float | str | None:
+        value: float | None = getattr(known.get(measure), part, None)
+        return (
+            f"{value:.2%}" if value is not None and (measure, form) == ("prevalence", Format.TABLE) else value
+        )
+
+    rows = [
+        {"measure": name, **{part: shown(name, part) for part in ("value", "low", "high")}}
+        for name in measures
+    ]
+    print_rows(rows, form, ("measure", "value", "low", "high"))

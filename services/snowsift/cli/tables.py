@@ -1,0 +1,130 @@
+"""Reads a table as a spreadsheet or a program saves it: XLSX, CSV with any usual separator, or JSON Lines."""
+
+import csv
+import datetime
+import io
+import json
+import re
+import unicodedata
+import zipfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from snowsift.common.errors import InvalidArgument
+
+Cells = Sequence[str]
+Columns = Mapping[str, Sequence[str]]
+"""Each known column's spellings, in lower case and without spaces, hyphens and underscores."""
+
+Line = tuple[int, Cells | None]
+"""Its number, and its cells or None where a quote is never closed."""
+
+_END = "\uffff"
+_LONGEST_CELL = 1 << 24
+_TEXT_MARK = re.compile(r"'(?=\s*[=+@-])")
+
+
+@dataclass(frozen=True)
+class Row:
+    where: str
+    values: dict[str, str]
+    """By column. Empty cells are left out."""
+
+
+def read(path: Path, columns: Columns, is_header: Callable[[set[str]], bool], needs: str) -> list[Row]:
+    """The rows under the first line whose columns satisfy `is_header`. `needs` says which those are."""
+
+    def column(heading: str) -> str:
+        key = re.sub("[ _-]", "", heading.casefold())
+        return next((name for name, spellings in columns.items() if key in spellings), heading)
+
+    for lines in _readings(path):
+        for at, (_, cells) in enumerate(lines):
+            headings = list(map(column, cells or ()))
+            if is_header(set(headings) - {""}):
+                if twice := [name for name in headings if name and headings.count(name) > 1]:
+                    raise InvalidArgument(f"{path.name} has more than one column for {twice[0]!r}.")
+                below = (
+                    (n, cells) for n, cells in lines[at + 1 :] if list(map(column, cells or ())) != headings
+                )
+                rows = (_row(f"{path.name} line {number}", headings, cells) for number, cells in below)
+                return [row for row in rows if row.values]
+    raise InvalidArgument(f"{path.name} needs {needs}.")
+
+
+def file_id(cell: str) -> str:
+    """A path as an import spells it in a document's id."""
+    return unicodedata.normalize("NFC", cell).replace("\\", "/").removeprefix("./")
+
+
+def _row(where: str, headings: Cells, cells: Cells | None) -> Row:
+    if cells is None:
+        raise InvalidArgument(f"{where} opens a quote that is never closed.")
+    if any(cells[len(headings) :]):
+        raise InvalidArgument(
+            f"{where} has more cells than the header. Quote a cell that holds the separator."
+        )
+    return Row(
+        where, {heading: cell for heading, cell in zip(headings, cells, strict=False) if heading and cell}
+    )
+
+
+def _readings(path: Path) -> Iterator[Sequence[Line]]:
+    """The numbered lines of each sheet, or under each separator."""
+    try:
+        if path.suffix.lower() in (".xlsx", ".xlsm"):
+            import openpyxl
+
+            for sheet in openpyxl.load_workbook(path, data_only=True).worksheets:
+                yield [(number, list(map(_cell, row))) for number, row in enumerate(sheet.values, 1)]
+            return
+        text = path.read_text("utf-8-sig")
+        if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
+            yield _json_lines(path, text)
+            return
+        csv.field_size_limit(_LONGEST_CELL)
+        for separator in ",;\t|":
+            yield list(_separated(text, separator))
+    except UnicodeError:
+        raise InvalidArgument(f'{path.name} is not UTF-8 text. Save it as "CSV UTF-8" or as XLSX.') from None
+    except (zipfile.BadZipFile, KeyError, csv.Error):
+        raise InvalidArgument(
+            f"{path.name} is damaged, or is not the kind of table that its name says."
+        ) from None
+    except OSError as error:
+        raise InvalidArgument(f"{path}: {error.strerror}.") from None
+
+
+def _separated(text: str, separator: str) -> Iterator[Line]:
+    reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=separator, skipinitialspace=True)
+    start = 1
+    for row in reader:
+        if row and row[-1].endswith(f"\n{_END}"):
+            yield start, None
+        elif row != [_END]:
+            # Our own CSV puts an apostrophe before what a spreadsheet would run.
+            yield start, [_cell(cell[bool(_TEXT_MARK.match(cell)) :]) for cell in row]
+        start = reader.line_num + 1
+
+
+def _json_lines(path: Path, text: str) -> list[Line]:
+    """A header of every key, and a line for each object."""
+    records = {}
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            records[number] = dict(json.loads(line).items()) if line.strip() else {}
+        except (ValueError, AttributeError):
+            raise InvalidArgument(f"{path.name} line {number} is not a whole JSON object.") from None
+    keys = list({key: None for record in records.values() for key in record})
+    return [
+        (0, keys),
+        *((number, [_cell(each.get(key)) for key in keys]) for number, each in records.items()),
+    ]
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    # Encoding refuses the half of a surrogate pair that JSON can spell.
+    return "" if value is None else str(value).strip().encode().decode()

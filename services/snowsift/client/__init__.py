@@ -1,0 +1,44 @@
+"""A typed client for Snowsift's gRPC services.
+
+    with Client() as client:
+        client.import_file("claims", "letter.pdf")
+        for hit in client.search("claims", "no documentation"):
+            print(hit.occurrence.page, hit.occurrence.text)
+
+A corpus is named by its id. A concept is named by `CORPUS/CONCEPT`, or by its id where that is unique. Full
+resource names work for both. Failures raise a subclass of `SnowsiftError`.
+"""
+
+from snowsift.client._base import Version
+from snowsift.client._documents import Documents
+from snowsift.client._findings import Findings
+from snowsift.client._models import Models
+from snowsift.client._reviews import Reviews, Verdict
+from snowsift.common.errors import (
+    AlreadyExists,
+    Cancelled,
+    DeadlineExceeded,
+    FailedPrecondition,
+    InvalidArgument,
+    NotFound,
+    SnowsiftError,
+    Unavailable,
+)
+
+__all__ = [
+    "AlreadyExists",
+    "Cancelled",
+    "Client",
+    "DeadlineExceeded",
+    "FailedPrecondition",
+    "InvalidArgument",
+    "NotFound",
+    "SnowsiftError",
+    "Unavailable",
+    "Verdict",
+    "Version",
+]
+
+
+class Client(Documents, Reviews, Models, Findings):
+    """Every call, over one connection. Threads can share it."""

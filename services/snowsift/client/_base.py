@@ -1,0 +1,148 @@
+"""The client's connection, its names and its operations."""
+
+import os
+import uuid
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, Self, TypeVar
+
+from google.longrunning.operations_pb2 import CancelOperationRequest, ListOperationsRequest, Operation
+from google.protobuf.message import Message
+
+from snowsift.common import names
+from snowsift.common.errors import (
+    InvalidArgument,
+    NotFound,
+)
+from snowsift.common.runtime.connection import Companion, Connection, Locate, Progress
+from snowsift.common.runtime.home import Endpoint
+from snowsift.common.runtime.uploading import CHUNK_BYTES
+from snowsift.v1 import (
+    corpus_pb2,
+    snowball_pb2,
+)
+from snowsift.v1.corpus_pb2_grpc import CorpusServiceStub
+from snowsift.v1.inference_pb2_grpc import InferenceServiceStub
+from snowsift.v1.intake_pb2_grpc import IntakeServiceStub
+from snowsift.v1.ocr_pb2_grpc import OcrServiceStub
+from snowsift.v1.search_pb2_grpc import SearchServiceStub
+from snowsift.v1.segmentation_pb2_grpc import SegmentationServiceStub
+from snowsift.v1.snowball_pb2_grpc import SnowballServiceStub
+from snowsift.v1.training_pb2_grpc import TrainingServiceStub
+
+M = TypeVar("M", bound=Message)
+Version = int | Literal["latest", "promoted", "previous"] | None
+"""None means the promoted model, or the latest while none is promoted."""
+
+
+class Base:
+    def __init__(
+        self,
+        address: str | Locate | None = None,
+        *,
+        home: str | Path | None = None,
+        token: str | None = None,
+        user: str = "",
+        timeout: float = 600,
+        patience: float = 5,
+        progress: Progress | None = None,
+    ) -> None:
+        """Connects to `address`, else to SNOWSIFT_SERVER, else embedded to `home` or SNOWSIFT_HOME.
+
+        Writes are recorded under `user`, by default the system's. A call ends within `timeout` seconds,
+        and is repeated for `patience` seconds while a part is down. `progress` hears of each operation
+        that is waited for.
+        """
+        self._companion = Companion(Path(home) if home else None)
+        address = address or (None if home else os.environ.get("SNOWSIFT_SERVER"))
+        fixed = Endpoint(str(address), token or os.environ.get("SNOWSIFT_TOKEN", ""))
+        locate = address if callable(address) else (lambda: fixed) if address else self._companion.locate
+        self._connection = Connection(
+            locate, user=user, timeout=timeout, patience=patience, progress=progress
+        )
+        self._call, self._pages = self._connection.call, self._connection.pages
+        channel = self._connection.channel.grpc
+        self._ocr, self._segmentation = OcrServiceStub(channel), SegmentationServiceStub(channel)
+        self._corpus, self._intake = CorpusServiceStub(channel), IntakeServiceStub(channel)
+        self._search, self._snowball = SearchServiceStub(channel), SnowballServiceStub(channel)
+        self._training, self._inference = TrainingServiceStub(channel), InferenceServiceStub(channel)
+
+    def close(self) -> None:
+        self._connection.channel.close()
+        self._companion.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def corpora(self) -> Iterator[corpus_pb2.Corpus]:
+        return self._pages(self._corpus.ListCorpora, corpus_pb2.ListCorporaRequest(), "corpora")
+
+    def concepts(self, corpus: str = "") -> Iterator[snowball_pb2.Concept]:
+        """Those of one corpus, or of all."""
+        for name in [corpus_name(corpus)] if corpus else [each.name for each in self.corpora()]:
+            yield from self._pages(
+                self._snowball.ListConcepts, snowball_pb2.ListConceptsRequest(parent=name), "concepts"
+            )
+
+    def concept_name(self, concept: str) -> str:
+        """The full resource name. Using it saves looking a bare id up on every call."""
+        if "/" in concept:
+            return concept if concept.count("/") > 1 else "corpora/" + concept.replace("/", "/concepts/")
+        found = [each.name for each in self.concepts() if names.last(each.name) == concept]
+        if len(found) > 1:
+            choices = ", ".join(f"{names.last(names.corpus_of(name))}/{concept}" for name in found)
+            raise InvalidArgument(f"Several corpora have a concept {concept}. Name one of: {choices}.")
+        if not found:
+            raise NotFound(f"There is no concept {concept}.")
+        return found[0]
+
+    def operations(self, corpus: str, *, running: bool = False) -> Iterator[Operation]:
+        """Newest first."""
+        request = ListOperationsRequest(name=corpus_name(corpus), filter="done=false" if running else "")
+        return self._pages(self._connection.operations.ListOperations, request, "operations")
+
+    def poll(self, operation: Operation | str, seconds: float = 0) -> Operation:
+        """The operation as it stands, once it is done or `seconds` have passed."""
+        return self._connection.poll(_operation(operation), seconds)
+
+    def wait(self, operation: Operation | str, result: type[M]) -> M:
+        """The operation's result, or its error raised."""
+        return result.FromString(self._connection.wait(_operation(operation)).response.value)
+
+    def cancel(self, operation: Operation | str) -> None:
+        self._call(
+            self._connection.operations.CancelOperation, CancelOperationRequest(name=_operation(operation))
+        )
+
+    def _model(self, concept: str, version: Version) -> str:
+        return self.concept_name(concept) + ("" if version is None else f"/models/{version}")
+
+
+def corpus_name(corpus: str) -> str:
+    return "corpora/" + corpus.removeprefix("corpora/")
+
+
+def _operation(operation: Operation | str) -> str:
+    return operation if isinstance(operation, str) else str(operation.name)
+
+
+def many(texts: Sequence[str]) -> Sequence[str]:
+    """A lone string is one text, and not a text for each letter."""
+    return [texts] if isinstance(texts, str) else texts
+
+
+def runs(rows: Sequence[M]) -> Iterator[tuple[int, Sequence[M]]]:
+    """The rows in runs that fit one request, each with the position of its first."""
+    start = size = 0
+    for end, row in enumerate(rows, 1):
+        size += row.ByteSize()
+        if size > CHUNK_BYTES or end - start == 1000 or end == len(rows):
+            yield start, rows[start:end]
+            start, size = end, 0
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex

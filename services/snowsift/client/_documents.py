@@ -1,0 +1,123 @@
+"""The client's calls on documents and search."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from google.longrunning.operations_pb2 import Operation
+from google.protobuf.empty_pb2 import Empty
+
+from snowsift.client._base import Base, corpus_name, many, new_id
+from snowsift.common import names
+from snowsift.common.errors import (
+    AlreadyExists,
+)
+from snowsift.common.runtime import reading
+from snowsift.common.runtime.uploading import upload
+from snowsift.v1 import corpus_pb2, intake_pb2, search_pb2
+from snowsift.v1.ocr_pb2 import ReadFileRequest
+from snowsift.v1.segmentation_pb2 import SegmentResponse
+
+
+class Documents(Base):
+    def create_corpus(self, corpus: str, *, exist_ok: bool = True) -> str:
+        """Returns the corpus's name."""
+        request = corpus_pb2.CreateCorpusRequest(
+            corpus_id=corpus.removeprefix("corpora/"), request_id=new_id()
+        )
+        with suppress(*[AlreadyExists] if exist_ok else []):
+            self._call(self._corpus.CreateCorpus, request)
+        return corpus_name(corpus)
+
+    def start_import(
+        self,
+        corpus: str,
+        path: str | Path,
+        *,
+        document_id: str = "",
+        details: corpus_pb2.DocumentDetails | None = None,
+        revision: int = 0,
+        keep_all: bool = False,
+    ) -> Operation:
+        """Uploads a file to a corpus that exists. The id is the file's name unless one is given."""
+        header = corpus_pb2.ImportDocumentRequest(
+            parent=corpus_name(corpus),
+            document_id=names.checked_document_id(document_id or Path(path).name),
+            details=details,
+            sender_revision=revision,
+            keep_all=keep_all,
+            request_id=new_id(),
+        )
+        return self._connection.attempt(lambda: upload(path, header, self._corpus.ImportDocument))
+
+    def import_file(
+        self, corpus: str, path: str | Path, *, document_id: str = "", case: str = ""
+    ) -> corpus_pb2.ImportDocumentResponse:
+        """Makes the corpus if need be, imports one file, and waits. `start_import` has more choices."""
+        details = corpus_pb2.DocumentDetails(case_id=case)
+        operation = self.start_import(
+            self.create_corpus(corpus), path, document_id=document_id, details=details
+        )
+        return self.wait(operation, corpus_pb2.ImportDocumentResponse)
+
+    def retry_document(self, corpus: str, document_id: str) -> corpus_pb2.ImportDocumentResponse:
+        request = corpus_pb2.RetryDocumentRequest(name=_document(corpus, document_id), request_id=new_id())
+        return self.wait(self._call(self._corpus.RetryDocument, request), corpus_pb2.ImportDocumentResponse)
+
+    def documents(self, corpus: str) -> Iterator[corpus_pb2.Document]:
+        request = corpus_pb2.ListDocumentsRequest(parent=corpus_name(corpus), page_size=500)
+        return self._pages(self._corpus.ListDocuments, request, "documents")
+
+    def read_document(self, corpus: str, document_id: str) -> SegmentResponse:
+        """The cleaned text, the sentences, and every paragraph, the dropped ones too."""
+        request = corpus_pb2.ReadDocumentRequest(name=_document(corpus, document_id))
+        return self._connection.attempt(lambda: reading.joined(self._corpus.ReadDocument(request)))
+
+    def read_file(
+        self, path: str | Path, *, keep_all: bool = False
+    ) -> tuple[SegmentResponse, list[corpus_pb2.PageProblem]]:
+        """What an import would make of a file, and the pages that it could not read well. Stores nothing."""
+
+        def read(stream: Iterator[ReadFileRequest]) -> tuple[SegmentResponse, list[corpus_pb2.PageProblem]]:
+            pages = [response.page for response in self._ocr.ReadFile(stream)]
+            return reading.segment(self._segmentation, pages, keep_all), reading.problems(pages)
+
+        return self._connection.attempt(lambda: upload(path, ReadFileRequest(), read))
+
+    def hold_out(self, corpus: str, document_ids: Sequence[str], *, release: bool = False) -> None:
+        """Holds documents out of search, review and training, or with `release` puts them back."""
+        ids = many(document_ids)
+        for start in range(0, len(ids), 1000):
+            request = corpus_pb2.HoldOutDocumentsRequest(
+                parent=corpus_name(corpus),
+                document_ids=ids[start : start + 1000],
+                release=release,
+                request_id=new_id(),
+            )
+            self.wait(self._call(self._corpus.HoldOutDocuments, request), Empty)
+
+    def delete_document(self, corpus: str, document_id: str) -> None:
+        request = corpus_pb2.DeleteDocumentRequest(name=_document(corpus, document_id), request_id=new_id())
+        self.wait(self._call(self._corpus.DeleteDocument, request), Empty)
+
+    def receipt(self, corpus: str, document_id: str, revision: int = 0) -> intake_pb2.Receipt:
+        request = intake_pb2.GetReceiptRequest(name=_document(corpus, document_id), sender_revision=revision)
+        return self._call(self._intake.GetReceipt, request)
+
+    def parked_messages(self, corpus: str = "-") -> Iterator[intake_pb2.ParkedMessage]:
+        request = intake_pb2.ListParkedMessagesRequest(parent=corpus_name(corpus))
+        return self._pages(self._intake.ListParkedMessages, request, "messages")
+
+    def search(self, corpus: str, phrase: str, *, affirmed_only: bool = False) -> Iterator[search_pb2.Hit]:
+        request = search_pb2.SearchRequest(
+            parent=corpus_name(corpus), phrase=phrase, affirmed_only=affirmed_only
+        )
+        return self._pages(self._search.Search, request, "hits")
+
+    def rebuild_index(self, corpus: str) -> None:
+        request = search_pb2.RebuildIndexRequest(parent=corpus_name(corpus), request_id=new_id())
+        self.wait(self._call(self._search.RebuildIndex, request), Empty)
+
+
+def _document(corpus: str, document_id: str) -> str:
+    return names.document(corpus_name(corpus), document_id)

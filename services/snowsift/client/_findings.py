@@ -1,0 +1,75 @@
+"""The client's calls that score and list findings."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from snowsift.client._base import Base, Version, corpus_name, many, new_id
+from snowsift.common import names
+from snowsift.common.runtime.uploading import upload
+from snowsift.v1 import inference_pb2
+
+
+class Findings(Base):
+    def predict(
+        self, concept: str, texts: Sequence[str], *, version: Version = None, ignore_answers: bool = False
+    ) -> list[inference_pb2.Prediction]:
+        name = self._model(concept, version)
+        request = inference_pb2.PredictRequest(name=name, texts=many(texts), ignore_answers=ignore_answers)
+        return list(self._call(self._inference.Predict, request).predictions)
+
+    def predict_file(
+        self,
+        concept: str,
+        path: str | Path,
+        *,
+        document_id: str = "",
+        case: str = "",
+        version: Version = None,
+        keep_all: bool = False,
+        ignore_answers: bool = False,
+    ) -> inference_pb2.Prediction:
+        header = inference_pb2.PredictFileRequest(
+            name=self._model(concept, version),
+            document_id=names.checked_document_id(document_id or Path(path).name),
+            case_id=case,
+            keep_all=keep_all,
+            ignore_answers=ignore_answers,
+        )
+
+        def predict(stream: Iterator[inference_pb2.PredictFileRequest]) -> inference_pb2.Prediction:
+            responses = list(self._inference.PredictFile(stream))
+            findings = [finding for response in responses for finding in response.findings]
+            return inference_pb2.Prediction(summary=responses[-1].summary, findings=findings)
+
+        return self._connection.attempt(lambda: upload(path, header, predict))
+
+    def score_corpus(self, concept: str, *, version: Version = None) -> inference_pb2.ScoreCorpusResponse:
+        request = inference_pb2.ScoreCorpusRequest(name=self._model(concept, version), request_id=new_id())
+        return self.wait(self._call(self._inference.ScoreCorpus, request), inference_pb2.ScoreCorpusResponse)
+
+    def findings(
+        self, concept: str, *, version: Version = None, ignore_answers: bool = False
+    ) -> Iterator[inference_pb2.Finding]:
+        name = self._model(concept, version)
+        request = inference_pb2.ListFindingsRequest(parent=name, page_size=500, ignore_answers=ignore_answers)
+        return self._pages(self._inference.ListFindings, request, "findings")
+
+    def summaries(
+        self, concept: str, *, by_case: bool = False, version: Version = None, ignore_answers: bool = False
+    ) -> Iterator[inference_pb2.Summary]:
+        request = inference_pb2.ListSummariesRequest(
+            parent=self._model(concept, version),
+            page_size=500,
+            by_case=by_case,
+            ignore_answers=ignore_answers,
+        )
+        return self._pages(self._inference.ListSummaries, request, "summaries")
+
+    def finding_changes(self, corpus: str, cursor: int = 0) -> Iterator[inference_pb2.FindingChange]:
+        """The changes after `cursor`, up to now. Keep the last one's `cursor` for the next call."""
+        request = inference_pb2.ListFindingChangesRequest(
+            parent=corpus_name(corpus), cursor=cursor, page_size=500
+        )
+        while (response := self._call(self._inference.ListFindingChanges, request)).changes:
+            yield from response.changes
+            request.cursor = response.cursor

@@ -1,0 +1,38 @@
+"""Holds documents out of search, review and training, and releases them."""
+
+import time
+
+from snowsift.common import names
+from snowsift.common.errors import InvalidArgument
+from snowsift.common.runtime import calls
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.jobs.tables import Job
+from snowsift.corpus import catalog, changes, sentences
+from snowsift.corpus.tables import Revision
+from snowsift.internal.v1.corpus_pb2 import Change
+from snowsift.v1.corpus_pb2 import HoldOutDocumentsRequest
+
+MAX_DOCUMENTS = 1000
+KIND = "hold out"
+
+
+def hold_out(runtime: Runtime, request: HoldOutDocumentsRequest) -> Job:
+    if len(request.document_ids) > MAX_DOCUMENTS:
+        raise InvalidArgument(f"A call takes at most {MAX_DOCUMENTS:,} documents.", field="document_ids")
+    with runtime.database.write() as session:
+        corpus = catalog.get_corpus(session, names.corpus(request.parent, "parent"), lock=True)
+        if job := runtime.jobs.find(session, corpus.name, KIND, request.request_id):
+            return job
+        for document_id in request.document_ids:
+            checked = names.checked_document_id(document_id, "document_ids")
+            document, revision = catalog.get_document(session, corpus, checked)
+            if document.held_out == request.release:
+                ids = sentences.ids_in(session, Revision.id == revision.id) if revision else set()
+                document.held_out = not request.release
+                document.updater, document.update_time = calls.current().user, time.time()
+                document.position = changes.record(
+                    runtime.database, session, corpus, Change.KIND_UPDATED, document_id, ids
+                )
+        job = runtime.jobs.start(session, corpus.name, KIND, corpus.name, None, request_id=request.request_id)
+        runtime.jobs.finish(session, job, None, after=changes.awaited(session, corpus, corpus.position))
+        return job

@@ -1,0 +1,177 @@
+"""A labelled set made ready for simulated reviews: split, encoded and searched."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from snowsift.common import errors
+from snowsift.common.learning import review, vocabulary
+from snowsift.common.learning.arrays import Floats, Mask
+from snowsift.common.learning.concept_set import GoldSentence, part_of, read_concept_set
+from snowsift.common.learning.features import Features, featurize
+from snowsift.common.learning.model import EncoderSpec, Model
+from snowsift.common.learning.pool import Pick, Pool, PoolDocument
+from snowsift.common.learning.scorers import texts_in
+from snowsift.common.learning.vector_cache import VectorCache
+from snowsift.embedding.encoder import Encoder
+from snowsift.search import phrases
+from snowsift.search.index import open_index, phrase_terms
+
+Progress: TypeAlias = Callable[[str, int, int], None]
+"""Is told a stage's name, the steps done and the steps in all."""
+Documents: TypeAlias = Mapping[str, Sequence[GoldSentence]]
+
+_CORPUS = "0"
+
+
+class Search(Protocol):
+    def __call__(self, phrase: str, *, affirmed_only: bool, limit: int) -> list[str]:
+        """The ids of the best matches."""
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """What all the concepts of one simulation share."""
+
+    documents: Documents
+    pool: Pool
+    held_out: Mapping[str, Features]
+    phrases: Mapping[str, Sequence[str]]
+    """Each concept's seeds."""
+    seeds: Mapping[str, Features]
+    hits: Mapping[str, Sequence[Sequence[str]]]
+    encoder: EncoderSpec
+
+    @cached_property
+    def texts(self) -> dict[str, str]:
+        """The pool's sentences, by id and in that order, as the services list them."""
+        return dict(sorted((each.id, each.text) for name in self.pool.keys for each in self.documents[name]))
+
+    @cached_property
+    def vocabulary(self) -> vocabulary.Vocabulary:
+        return vocabulary.learn(self.texts.values())
+
+    def gold(self, concept: str, pick: Pick) -> bool:
+        return concept in self.documents[pick.document][pick.index].labels
+
+    def truth(self, concept: str, documents: Sequence[str] | None = None) -> Mask:
+        """Of the held-out sentences, unless other documents are named."""
+        names = self.held_out if documents is None else documents
+        return np.array([concept in each.labels for name in names for each in self.documents[name]], bool)
+
+    def true_prior(self, concept: str) -> float | None:
+        share = float(self.truth(concept, self.pool.keys).mean())
+        return share if 0 < share < 1 else None
+
+    def scores(self, model: Model) -> Floats:
+        """Of the held-out sentences."""
+        texts = ([each.text for each in self.documents[name]] for name in self.held_out)
+        return np.concatenate(list(map(model.score, self.held_out.values(), map(texts_in, texts))))
+
+
+def silent(stage: str, done: int, total: int) -> None:
+    pass
+
+
+def load_benchmark(
+    folder: Path,
+    *,
+    encoder: Encoder,
+    cache: Path | None,
+    dev: bool = False,
+    concepts: Sequence[str] = (),
+    progress: Progress = silent,
+) -> Benchmark:
+    """Reads and splits a labelled folder. `dev` drops the test documents first."""
+    gold = read_concept_set(folder)
+    seeds = _chosen(gold.seeds, concepts, folder / "concepts.json")
+    part = "development" if dev else "test"
+    held_out = {name: found for name, found in gold.documents.items() if part_of(name) == part}
+    in_pool = {name: found for name, found in gold.documents.items() if part_of(name) not in (part, "test")}
+    if not held_out or not in_pool:
+        raise errors.InvalidArgument(
+            f"{folder}: of {len(gold.documents)} documents, {len(in_pool)} fall in the pool and "
+            f"{len(held_out)} are held out, by a hash of their names. Both parts need one, so add documents.",
+            reason="TOO_FEW_DOCUMENTS",
+        )
+    return prepared(in_pool, held_out, seeds, encoder=encoder, cache=cache, progress=progress)
+
+
+def prepared(
+    in_pool: Documents,
+    held_out: Documents,
+    seeds: Mapping[str, Sequence[str]],
+    *,
+    encoder: Encoder,
+    cache: Path | None,
+    progress: Progress = silent,
+) -> Benchmark:
+    documents = {**in_pool, **held_out}
+    features = _featurized(documents, encoder, cache, progress)
+    with phrase_search({each.id: each.text for found in in_pool.values() for each in found}) as search:
+        hits = {
+            name: [search(seed, affirmed_only=True, limit=review.SEED_HITS) for seed in seeds[name]]
+            for name in seeds
+        }
+    info = encoder.info
+    return Benchmark(
+        documents,
+        Pool(PoolDocument(name, "", features[name]) for name in in_pool),
+        {name: features[name] for name in held_out},
+        seeds,
+        {name: featurize(seeds[name], encoder.encode(seeds[name]).vectors) for name in seeds},
+        hits,
+        EncoderSpec(info.model, info.fingerprint, info.dimension, info.max_tokens, info.pooling),
+    )
+
+
+@contextmanager
+def phrase_search(texts: Mapping[str, str]) -> Iterator[Search]:
+    """Indexes normalized texts by id."""
+    with tempfile.TemporaryDirectory() as folder, closing(open_index(f"sqlite:///{folder}")) as index:
+        index.rebuild(_CORPUS, [texts])
+
+        def search(phrase: str, *, affirmed_only: bool, limit: int) -> list[str]:
+            results = phrases.find(index, _CORPUS, phrase, affirmed_only=affirmed_only, limit=limit)
+            return [hit.sentence_id for hit in results.hits]
+
+        yield search
+
+
+def _featurized(
+    documents: Documents, encoder: Encoder, cache: Path | None, progress: Progress
+) -> dict[str, Features]:
+    texts = {sentence.id: sentence.text for sentences in documents.values() for sentence in sentences}
+    vectors = VectorCache(cache, encoder.info.fingerprint, encoder.info.dimension).vectors(
+        texts,
+        lambda batch: encoder.encode(batch).vectors,
+        lambda done, total: progress("Encoding", done, total),
+    )
+    rows = {sentence: row for row, sentence in enumerate(texts)}
+    features: dict[str, Features] = {}
+    for name, sentences in documents.items():
+        features[name] = featurize([s.text for s in sentences], vectors[[rows[s.id] for s in sentences]])
+        progress("Counting words", len(features), len(documents))
+    return features
+
+
+def _chosen(seeds: Mapping[str, list[str]], concepts: Sequence[str], path: Path) -> dict[str, list[str]]:
+    if unknown := [name for name in concepts if name not in seeds]:
+        raise errors.InvalidArgument(
+            f"{path} has no concept {unknown[0]!r}. It has: {', '.join(seeds)}.", field="concepts"
+        )
+    chosen = {name: seeds[name] for name in concepts or seeds}
+    for name in chosen:
+        for number, seed in enumerate(chosen[name], 1):
+            try:
+                phrase_terms(seed)
+            except errors.InvalidArgument as error:
+                message = f"{path}: seed {number} of {name!r} cannot be searched. {error.message}"
+                raise errors.InvalidArgument(message, reason=error.reason) from error
+    return chosen

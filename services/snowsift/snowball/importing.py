@@ -1,0 +1,56 @@
+"""Takes in answers that were given elsewhere."""
+
+from snowsift.common import names
+from snowsift.common.errors import InvalidArgument
+from snowsift.common.runtime import calls, requests, shards
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.text.identity import sentence_id
+from snowsift.snowball import answers, concepts
+from snowsift.snowball.labels import SENTENCE, TERM, read_log, standing
+from snowsift.snowball.tables import Answer
+from snowsift.v1 import snowball_pb2 as pb
+
+MAX_ANSWERS = 1000
+
+
+def import_answers(runtime: Runtime, request: pb.ImportAnswersRequest) -> pb.ImportAnswersResponse:
+    rows, unknown = _rows(runtime, request)
+    with runtime.database.write() as session:
+        concept = concepts.get(session, request.parent, lock=True)
+        log = read_log(session, concept)
+        stands = {kind: standing(log, kind) for kind in (SENTENCE, TERM)}
+        added = 0
+        for row in rows:
+            before = stands[row.subject_kind].get(row.subject, {}).get(row.reviewer)
+            if not before or (before.verdict, before.negated) != (row.verdict, row.negated):
+                answers.append(session, concept, row, "")
+                added += 1
+    return pb.ImportAnswersResponse(added_count=added, unknown=unknown)
+
+
+def _rows(runtime: Runtime, request: pb.ImportAnswersRequest) -> tuple[list[Answer], list[int]]:
+    """The last answer of each reviewer on each subject, and the positions of the sentences not found."""
+    if len(request.answers) > MAX_ANSWERS:
+        raise InvalidArgument(f"A call takes at most {MAX_ANSWERS:,} answers.", field="answers")
+    ids = [
+        [requests.checked_text(given.sentence_id, f"answers[{at}].sentence_id", 100), sentence_id(given.text)]
+        for at, given in enumerate(request.answers)
+    ]
+    corpus = names.corpus_of(request.parent)
+    located = shards.locate(runtime.peers, corpus, [id_ for pair in ids for id_ in pair])
+    rows, unknown, user = {}, [], calls.current().user
+    for at, given in enumerate(request.answers):
+        row = answers.new_row(given, "import", f"answers[{at}].")
+        reviewer = requests.checked_text(given.reviewer.strip(), f"answers[{at}].reviewer", 200)
+        row.reviewer, row.importer = reviewer or user, user
+        if found := next((located[id_] for id_ in ids[at] if id_ in located and not given.term), None):
+            row.subject, row.revision_key, row.index = (
+                found.sentence_id,
+                found.place.revision_key,
+                found.place.index,
+            )
+        if found or given.term:
+            rows[row.subject, row.reviewer] = row
+        else:
+            unknown.append(at)
+    return list(rows.values()), unknown

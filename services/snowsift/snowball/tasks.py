@@ -1,0 +1,18 @@
+"""The snowball service's task functions, by the names that stored tasks know them by, and its follower."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.jobs.running import Functions
+from snowsift.internal.v1.corpus_pb2 import Change
+from snowsift.snowball import answers, terms
+
+
+def functions(runtime: Runtime) -> Functions:
+    return {"snowball.learn_vocabulary": partial(terms.learn, runtime)}
+
+
+def follow(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
+    answers.forget_deleted(runtime, corpus, changes)
+    terms.forget(runtime, corpus, changes)

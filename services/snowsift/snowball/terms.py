@@ -1,0 +1,97 @@
+"""The review of the `rules` recipe, and the job that learns the corpus's vocabulary for it."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
+
+from snowsift.common import names
+from snowsift.common.errors import FailedPrecondition, NotFound
+from snowsift.common.learning import spawn, vocabulary
+from snowsift.common.learning.vocabulary import Vocabulary
+from snowsift.common.runtime import shards
+from snowsift.common.runtime.blobs import Blobs
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.jobs.ledger import Step
+from snowsift.common.runtime.jobs.running import LeaseLost, Run
+from snowsift.common.runtime.jobs.tables import Job
+from snowsift.internal.v1.corpus_pb2 import Change
+from snowsift.snowball.labels import TERM, Entry, labels, standing
+from snowsift.snowball.tables import Concept
+from snowsift.v1.corpus_pb2 import GetCorpusRequest
+from snowsift.v1.search_pb2 import SearchRequest
+from snowsift.v1.snowball_pb2 import TermQuestion
+
+KIND = "vocabulary"
+
+
+def questions(
+    runtime: Runtime, concept: Concept, log: Sequence[Entry], most: int
+) -> tuple[list[TermQuestion], str]:
+    """The next terms with their examples, or none and why."""
+    decided = labels(log, TERM).decided
+    verdicts = {term: decided.get(term) for term in standing(log, TERM)}
+    terms, stop = vocabulary.next_terms(_vocabulary(runtime, concept.corpus), concept.seeds, verdicts)
+
+    def question(term: str) -> TermQuestion:
+        request = SearchRequest(parent=concept.corpus, phrase=term, page_size=vocabulary.EXAMPLES)
+        hits = runtime.peers.search.Search(request).hits
+        return TermQuestion(term=term, examples=[hit.occurrence for hit in hits])
+
+    return list(map(question, terms[:most])), stop
+
+
+def learn(runtime: Runtime, run: Run) -> None:
+    texts, words = [], 0
+    for _, text in chain.from_iterable(
+        sorted(some.items()) for some in shards.sentences_in_use(runtime.peers, run.job.corpus)
+    ):
+        texts.append(text)
+        # Twice what is read, since numbers do not count as words there.
+        if (words := words + text.count(" ") + 1) > 2 * vocabulary.MOST_WORDS:
+            break
+    data = spawn.learn_vocabulary_spawned(texts, run.abandoned.is_set)
+    key = f"{_folder(run.job.corpus)}/{run.arguments['edition']}/{run.job.id}"
+    runtime.blobs.delete(runtime.blobs.keys(_folder(run.job.corpus)))
+    runtime.blobs.put(key, data)
+    try:
+        with run.ending() as end:
+            end.finish_job()
+    except LeaseLost:
+        runtime.blobs.delete([key])
+        raise
+
+
+def forget(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
+    """A vocabulary holds the documents' words, so it goes when one is deleted or held out."""
+    if shards.changed_sentences(changes, Change.KIND_DELETED, Change.KIND_UPDATED):
+        runtime.jobs.cancel(Job.corpus == corpus, Job.kind == KIND)
+        runtime.blobs.delete(runtime.blobs.keys(_folder(corpus)))
+
+
+def _vocabulary(runtime: Runtime, corpus: str) -> Vocabulary:
+    """Without one, starts the job and names it in the error. It is learned anew when the corpus doubles."""
+    size = runtime.peers.corpus.GetCorpus(GetCorpusRequest(name=corpus)).occurrence_count
+    if not size:
+        raise FailedPrecondition(
+            "The corpus holds no sentences. Import documents first.", reason="NO_SENTENCES"
+        )
+    edition = f"{vocabulary.VERSION}-{size.bit_length()}"
+    for key in runtime.blobs.keys(f"{_folder(corpus)}/{edition}"):
+        try:
+            return _loaded(runtime.blobs, key)
+        except (NotFound, ValueError):
+            continue
+    with runtime.database.write() as session:
+        step = Step("snowball.learn_vocabulary", "train", {"edition": edition})
+        job = runtime.jobs.start(session, corpus, KIND, corpus, step, key=f"{KIND} of {corpus}")
+    message = f"The corpus's vocabulary is being learned. Wait for {job.name}."
+    raise FailedPrecondition(message, reason="REBUILDING", operation=job.name)
+
+
+@lru_cache(2)
+def _loaded(blobs: Blobs, key: str) -> Vocabulary:
+    return Vocabulary.from_bytes(blobs.get(key))
+
+
+def _folder(corpus: str) -> str:
+    return f"corpora/{names.storage_key(corpus)}/vocabulary"

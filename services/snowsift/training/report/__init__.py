@@ -1,0 +1,122 @@
+"""A model's report: one HTML file that loads nothing and runs no script."""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from snowsift.common import names
+from snowsift.common.learning import explaining, metrics, review
+from snowsift.common.learning.lexicon import LexiconScorer
+from snowsift.common.runtime.context import Runtime
+from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
+from snowsift.training import audits, evaluating, versions
+from snowsift.training.report import charts, sentences
+from snowsift.training.report.sentences import Sentence
+from snowsift.training.scoring import Scoring
+from snowsift.v1.assessment_pb2 import CurvePoint
+
+LISTED = 15
+MAPPED_ANSWERS = 600
+
+
+def render(runtime: Runtime, name: str) -> str:
+    scoring = Scoring(runtime, name)
+    version, scorer = scoring.version, scoring.model.scorer
+    given = runtime.peers.labels.GetLabels(GetLabelsRequest(name=version.concept))
+    with runtime.database.read() as session:
+        model, evaluation = versions.message(session, version), evaluating.last(session, version)
+    state = audits.last_finished(runtime, version)
+    audit = state.message() if state else None
+    tuning = audits.get(runtime, version.tuned_on).message() if version.tuned_on else None
+    answered, others = sentences.gather(runtime, scoring, given)
+    scores = np.array([each.score for each in answered])
+    truth = np.array([each.verdict for each in answered], bool)
+    weights = explaining.word_weights(scorer, [each.shown.text for each in answered], scores)
+    ranked = sorted(weights, key=lambda word: (-weights[word], word))
+    verdicts = _reviewed(given)
+    audited = audit or tuning
+    curves: dict[str, Iterable[CurvePoint]] = {
+        "labelled set": evaluation.curve if evaluation else [],
+        "audit": audited.curve if audited else [],
+        "answers (biased)": audits.curve_points(metrics.curve(truth, scores)),
+    }
+    return (
+        charts.environment()
+        .get_template("report.html")
+        .render(
+            title=names.last(version.concept),
+            corpus=names.last(version.corpus),
+            model=model,
+            trials=version.trials,
+            given=given,
+            audit=audit,
+            tuning=tuning,
+            evaluation=evaluation,
+            biased_pr_auc=metrics.average_precision(truth, scores) if truth.any() else None,
+            verdicts=verdicts,
+            recent=verdicts[-review.RECENT_ANSWERS :],
+            incomplete=review.yield_is_high(verdicts),
+            yield_chart=_yield_chart(verdicts),
+            curve_chart=_curve_chart(curves),
+            map_chart=_map_chart(answered[:MAPPED_ANSWERS], others, set(given.reviewed)),
+            lexicon=sorted(scorer.negated.items()) if isinstance(scorer, LexiconScorer) else None,
+            words_for=[word for word in ranked if weights[word] > 0][:LISTED],
+            words_against=[word for word in reversed(ranked) if weights[word] < 0][:LISTED],
+            doubted=_doubted(answered, version.threshold),
+        )
+    )
+
+
+def _reviewed(given: GetLabelsResponse) -> list[bool]:
+    positives = set(given.positives)
+    return [id_ in positives for id_ in given.reviewed]
+
+
+def _doubted(answered: Sequence[Sentence], threshold: float) -> list[Sentence]:
+    """The answers on the wrong side of the threshold, the furthest first."""
+    wrong = [each for each in answered if each.verdict != (each.score >= threshold)]
+    return sorted(wrong, key=lambda each: -abs(each.score - threshold))[: 2 * LISTED]
+
+
+def _yield_chart(verdicts: Sequence[bool]) -> charts.Chart | None:
+    points = list(enumerate(accumulate(map(int, verdicts), initial=0)))
+    series = [charts.Series("yes answers", points)]
+    return charts.lines("Yes answers against answers given", "Answers", "Yes", series) if verdicts else None
+
+
+def _curve_chart(curves: dict[str, Iterable[CurvePoint]]) -> charts.Chart | None:
+    series = [
+        charts.Series(name, _steps(points), dashed="biased" in name)
+        for name, points in curves.items()
+        if points
+    ]
+    return charts.lines("Precision against recall", "Recall", "Precision", series, top=1) if series else None
+
+
+def _steps(points: Iterable[CurvePoint]) -> list[tuple[float, float]]:
+    """Each precision holds back to the recall before it, as average precision counts it."""
+    corners, recall = [], 0.0
+    for point in points:
+        corners += [(recall, point.precision), (point.recall, point.precision)]
+        recall = point.recall
+    return corners
+
+
+def _map_chart(
+    answered: Sequence[Sentence], others: Sequence[Sentence], reviewed: set[str]
+) -> charts.Chart | None:
+    mapped = [*others, *answered]
+    points = explaining.tsne(np.array([each.vector for each in mapped])) if mapped else None
+    if points is None:
+        return None
+    kinds = ("unanswered", "no", "yes, in the review", "yes, from an audit, search or import")
+    groups: list[list[int]] = [[] for _ in kinds]
+    for at, each in enumerate(mapped):
+        outside = each.verdict and each.shown.sentence_id not in reviewed
+        groups[0 if each.verdict is None else 1 + each.verdict + bool(outside)].append(at)
+    series = [
+        charts.Series(kind, points[own].tolist(), notes=[mapped[at].shown.text for at in own])
+        for kind, own in zip(kinds, groups, strict=True)
+    ]
+    return charts.dots("A t-SNE map of the sentences", series)

@@ -1,0 +1,70 @@
+"""The sentences that a report shows: the answered ones, and a sample of the rest for the map."""
+
+import random
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from snowsift.common.learning.arrays import Floats, Indices
+from snowsift.common.learning.features import directions, hexadecimal
+from snowsift.common.runtime import shards
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.text.identity import normalize
+from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
+from snowsift.training.scoring import Scoring
+from snowsift.v1.common_pb2 import Occurrence
+
+MOST_ANSWERS = 2000
+OTHERS = 400
+_SAMPLED_DOCUMENTS = 100
+
+
+@dataclass(frozen=True)
+class Sentence:
+    shown: Occurrence
+    verdict: bool | None
+    score: float
+    vector: Floats
+
+
+def gather(
+    runtime: Runtime, scoring: Scoring, given: GetLabelsResponse
+) -> tuple[list[Sentence], list[Sentence]]:
+    """The answered sentences in a random order, and unanswered ones without their text."""
+    verdicts = dict.fromkeys(given.positives, True) | dict.fromkeys(given.negatives, False)
+    corpus, draw = scoring.version.corpus, random.Random(0)
+    by_key = {
+        each.revision_key: each for each in scoring.documents.values() if each.document.occurrence_count
+    }
+    located = shards.locate(
+        runtime.peers, corpus, draw.sample(sorted(verdicts), min(len(verdicts), MOST_ANSWERS))
+    )
+    places = [located[id_].place for id_ in sorted(located) if located[id_].place.revision_key in by_key]
+    shown: dict[str, dict[int, Occurrence]] = defaultdict(dict)
+    for place, found in zip(places, shards.occurrences_at(runtime.peers, corpus, places), strict=True):
+        if found.text:
+            shown[place.revision_key][place.index] = found
+    sampled = draw.sample(sorted(by_key), min(len(by_key), _SAMPLED_DOCUMENTS))
+    answered, others = [], []
+    for key in sorted({*shown, *sampled}):
+        own = shown[key]
+
+        def texts(indices: Indices, own: dict[int, Occurrence] = own) -> dict[int, str]:
+            """Only these scores are shown, so a slow model need read no other sentence."""
+            return {index: normalize(own[index].text) for index in indices.tolist() if index in own}
+
+        features, scores = scoring.stored(by_key[key], texts)
+        vectors = directions(features.codes)
+        answered += [
+            Sentence(each, verdicts[each.sentence_id], float(scores[index]), vectors[index].copy())
+            for index, each in own.items()
+        ]
+        if key in sampled:
+            rest = np.flatnonzero([id_ not in verdicts for id_ in hexadecimal(features.ids)]).tolist()
+            chosen = draw.sample(rest, min(len(rest), OTHERS // len(sampled)))
+            others += [
+                Sentence(Occurrence(), None, float(scores[index]), vectors[index].copy()) for index in chosen
+            ]
+    draw.shuffle(answered)
+    return answered, others

@@ -1,0 +1,40 @@
+"""A model at work on its own corpus, for audits, evaluations and reports. Answers play no part."""
+
+from collections.abc import Sequence
+
+from snowsift.common.learning import model as model_file
+from snowsift.common.learning.arrays import Floats
+from snowsift.common.learning.features import Features
+from snowsift.common.learning.scorers import Texts, texts_in
+from snowsift.common.runtime import shards
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.text.identity import normalize
+from snowsift.internal.v1.corpus_pb2 import StoredDocument
+from snowsift.training import versions
+
+
+class Scoring:
+    def __init__(self, runtime: Runtime, name: str) -> None:
+        self._runtime = runtime
+        with runtime.database.read() as session:
+            self.version = versions.get(session, name)
+            self.learned = versions.learned_positives(session, self.version)
+        needed = self.version.encoder
+        self._encoder = shards.same_encoder(runtime.shards.encoder(), needed["model"], needed["fingerprint"])
+        self.model = model_file.Model.from_bytes(runtime.blobs.get(self.version.file))
+        listed = shards.stored_documents(runtime.peers, self.version.corpus)
+        self.documents = {stored.document.document_id: stored for stored in listed}
+
+    def stored(self, document: StoredDocument, texts: Texts | None = None) -> tuple[Features, Floats]:
+        corpus = self.version.corpus
+        features = self._runtime.shards.load(corpus, document, self._encoder)
+        texts = texts or shards.texts_of(self._runtime.peers, corpus, document.revision_key)
+        return features, self.model.score(features, texts)
+
+    def unstored(self, documents: Sequence[Sequence[str]]) -> list[Floats]:
+        documents = [[normalize(text) for text in texts] for texts in documents]
+        vectors = self._runtime.shards.vectors((text for texts in documents for text in texts), self._encoder)
+        return [
+            self.model.score(self._runtime.shards.featurize(texts, self._encoder, vectors), texts_in(texts))
+            for texts in documents
+        ]

@@ -1,0 +1,66 @@
+"""Moves a threshold, which makes a new version that shares the weights."""
+
+import time
+
+import numpy as np
+import sqlalchemy as sa
+
+from snowsift.common.errors import FailedPrecondition, InvalidArgument
+from snowsift.common.runtime import calls, requests
+from snowsift.common.runtime.context import Runtime
+from snowsift.training import audits, versions
+from snowsift.training.tables import Example, Model
+from snowsift.v1 import training_pb2 as pb
+from snowsift.v1.assessment_pb2 import CurvePoint
+
+_SHARED = ("corpus", "concept", "file", "recipe", "encoder", "trials", "example_counts", "imported")
+
+
+def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThresholdResponse:
+    target = request.WhichOneof("target")
+    if not target or not 0 <= (wanted := getattr(request, target)) <= 1:
+        raise InvalidArgument(
+            "Give a threshold, a precision or a recall, from 0 to 1.", field=target or "target"
+        )
+    request_id = requests.checked_request_id(request.request_id)
+    with runtime.database.read() as session:
+        old = versions.get(session, request.name)
+    audit, expected = ("", None) if target == "threshold" else _from_audit(runtime, old, target, wanted)
+    new = Model(
+        **{column: getattr(old, column) for column in _SHARED},
+        threshold=float(np.float32(expected.threshold if expected else wanted)),
+        moved_from=old.version,
+        tuned_on=audit,
+        request_id=request_id,
+        creator=calls.current().user,
+        create_time=time.time(),
+    )
+    with versions.numbering(runtime, old.concept), runtime.database.write() as session:
+        earlier = sa.select(Model).filter_by(concept=old.concept, request_id=request_id)
+        if request_id and (made := session.scalar(earlier)):
+            return pb.MoveThresholdResponse(model=versions.message(session, made), expected=expected)
+        # Locked, so that a deletion which is being counted reaches both versions.
+        new.deleted_count = session.get_one(Model, old.id, with_for_update=True).deleted_count
+        versions.add(session, new)
+        examples = sa.select(sa.literal(new.id), Example.sentence_id, Example.role).where(
+            Example.model_id == old.id
+        )
+        session.execute(sa.insert(Example).from_select(["model_id", "sentence_id", "role"], examples))
+        return pb.MoveThresholdResponse(model=versions.message(session, new), expected=expected)
+
+
+def _from_audit(runtime: Runtime, model: Model, target: str, wanted: float) -> tuple[str, CurvePoint]:
+    state = audits.last_finished(runtime, model, any_threshold=True)
+    if state is None:
+        raise FailedPrecondition(
+            f"Only an audit can say which threshold gives a {target}. Audit model {model.version} first.",
+            reason="NO_AUDIT",
+        )
+    curve = state.curve()
+    at = curve.reaching_precision(wanted) if target == "precision" else curve.reaching_recall(wanted)
+    if at is None:
+        best = f"The best is {curve.precision.max():.2f}" if len(curve.precision) else "It holds no yes"
+        raise FailedPrecondition(
+            f"No threshold reaches a {target} of {wanted:g} in the audit. {best}.", reason="OUT_OF_REACH"
+        )
+    return state.name, audits.curve_points(curve)[at]

@@ -1,0 +1,35 @@
+import pytest
+
+from snowsift.common.text.passages import Locator
+
+SENTENCES = [
+    "The patient was seen on Monday.",
+    "There is no docu-mentation of the blood pressure.",
+    "***",
+    "The nurse did not write down the call.",
+    "The patient was seen on Monday.",
+]
+
+
+@pytest.mark.parametrize(
+    ("passage", "places", "lost"),
+    [
+        ("NO DOCUMENTATION of\nthe blood", [[1]], False),
+        ("mentation of the blood pressure. The nurse did not write down", [[1, 3]], False),
+        ("day. There is no documentation of the blood pressure. Th", [[1]], False),
+        ("seen on Monday", [[0], [4]], False),
+        ("The nurse dld not wrlte down the ca11.", [[3]], False),
+        ("The nurse did not write Page 2 down the call.", [[3]], False),
+        ("The nurse did not write down the call. Nobody kept the paging log that night.", [[3]], True),
+        ("Confidential and privileged, for counsel only.", [], True),
+        ("nurze", [], True),
+        ("...", [], True),
+    ],
+)
+def test_a_passage_is_found_or_lost(passage, places, lost):
+    assert Locator(SENTENCES).places(passage) == (places, lost)
+
+
+@pytest.mark.parametrize("sentences", [[], ["The."]])
+def test_a_scrap_of_a_document_holds_no_long_passage(sentences):
+    assert Locator(sentences).places("The nurse did not write down the call.") == ([], True)
