@@ -6,7 +6,7 @@ import os
 import platform
 from pathlib import Path
 
-NAMES = ("accuracy", "end_to_end", "ocr_replicas")
+NAMES = ("accuracy", "ablation", "damage", "audits", "end_to_end", "ocr_replicas")
 
 
 def main() -> None:

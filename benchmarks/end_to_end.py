@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,15 +11,12 @@ from pathlib import Path
 
 from benchmarks.common import import_paths, print_table, records, timed
 from snowsift.client import Client
+from snowsift.common.text.passages import letters
 from snowsift.v1.common_pb2 import Occurrence
 
 CONCEPTS = ("governing_law", "non_compete")
 IMPORTED, PREDICTED = 100, 30
 Span = tuple[int, int]
-
-
-def letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text).lower()
 
 
 class Contract:
@@ -128,10 +124,10 @@ def run(data: Path) -> None:
         for concept in CONCEPTS:
             name = client.create_concept("bench", concept, **concepts[concept]).name
             _, reviewing = timed(review, client, name, concept, contracts)
-            for recipe in ("default", "paper"):
+            for recipe in ("default", "paper", "deep"):
                 model, training = timed(client.train, name, recipe=recipe)
                 found, predicting = timed(predict, client, name, sorted((folder / "predicted").iterdir()))
-                times = [f"{seconds:.0f} s" for seconds in (reviewing, training, predicting)]
+                times = [f"{seconds:.1f} s" for seconds in (reviewing, training, predicting)]
                 rows.append(
                     [concept, recipe, model.positive_count, *times, *accuracy(found, concept, contracts)]
                 )

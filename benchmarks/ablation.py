@@ -1,0 +1,44 @@
+"""The `default` recipe under three random seeds, and with each of its parts taken out."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks import runs
+from benchmarks.common import print_table
+from snowsift.common.learning import active, linear
+from snowsift.simulation import Plan
+
+_spread = active.spread
+PARTS = {
+    "the sentence's vector": [(linear, "VECTOR_SCALE", 0)],
+    "the words": [(linear, "WORDS_SCALE", 0)],
+    "the neighbours and the position": [(linear, "WINDOW_SCALE", 0), (linear, "POSITION_SCALE", 0)],
+    "all but 100 of the unlabeled sentences": [(linear, "UNLABELED_SAMPLE", 100)],
+    "the screening of unlabeled sentences": [
+        (linear, "_trusted", lambda problem: np.ones_like(problem.truth))
+    ],
+    "the uncertain questions": [
+        (active, "spread", lambda pool, rows, priorities, *rest: _spread(pool, rows, priorities[:1], *rest))
+    ],
+    "holding back near-copies": [(active, "COPY_PENALTY", 0)],
+}
+
+
+def run(data: Path) -> None:
+    variants = {f"Random seed {seed}": (seed, []) for seed in range(3)}
+    variants |= {f"Without {part}": (0, changes) for part, changes in PARTS.items()}
+    rows = []
+    for label, (seed, changes) in variants.items():
+        with ExitStack() as stack:
+            for change in changes:
+                stack.enter_context(patch.object(*change))
+            cuad, consort = (
+                runs.measure(runs.Ours(runs.loaded(data, name), Plan(random_seed=seed))) for name in runs.SETS
+            )
+        rows.append([label, cuad["pr_auc"], cuad["f1"], round(cuad["found"]), consort["pr_auc"]])
+    print_table(
+        ["`default`", "CUAD PR-AUC", "F1 at its threshold", "Positives found", "CONSORT-TM PR-AUC"], rows
+    )

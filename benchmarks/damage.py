@@ -1,0 +1,89 @@
+"""`default` and AutoTAR under wrong answers, misread characters and copied documents."""
+
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from benchmarks import runs
+from benchmarks.common import print_table
+from benchmarks.peers import AutoTar
+from snowsift import app
+from snowsift.common.learning.concept_set import GoldSentence
+from snowsift.common.runtime.settings import Settings
+from snowsift.common.text.identity import normalize, sentence_id
+from snowsift.simulation import Plan
+from snowsift.simulation.benchmark import Benchmark, Documents, prepared
+
+FLIPPED, MISREAD = 0.05, 0.03
+COPIES, MISREAD_IN_A_COPY = 5, 0.001
+_LOOKALIKES = {
+    **dict(zip("aceilnostuvbghfrOISB", "oec11u05fvyh9btn0l58", strict=True)),
+    "m": "rn",
+    "d": "cl",
+    "w": "vv",
+    " ": "",
+    ".": ",",
+    ",": ".",
+}
+
+
+def misread(sentences: Sequence[GoldSentence], rate: float, seed: str) -> list[GoldSentence]:
+    """Each character goes wrong at this rate: mostly into a lookalike, else lost or with a space after it."""
+    draw = random.Random(seed)
+
+    def wrong(character: str) -> str:
+        lookalike = _LOOKALIKES.get(character, draw.choice("il.,'"))
+        return draw.choices([lookalike, "", f"{character} " if character != " " else ""], [8, 1, 1])[0]
+
+    texts = ("".join(wrong(c) if draw.random() < rate else c for c in each.text) for each in sentences)
+    pairs = ((normalize(text) or "?", each.labels) for text, each in zip(texts, sentences, strict=True))
+    return [GoldSentence(sentence_id(text), text, labels) for text, labels in pairs]
+
+
+def damaged(clean: Benchmark) -> Iterator[tuple[str, Benchmark, float]]:
+    settings = Settings.load()
+
+    def made(in_pool: Documents, held_out: Documents) -> Benchmark:
+        return prepared(in_pool, held_out, clean.phrases, encoder=app.encoder(settings), cache=settings.cache)
+
+    in_pool, held_out = (
+        {name: clean.documents[name] for name in part} for part in (clean.pool.keys, clean.held_out)
+    )
+    yield "None", clean, 0
+    yield f"{FLIPPED:.0%} of answers flipped", clean, FLIPPED
+    parts = (
+        {name: misread(own, MISREAD, name) for name, own in part.items()} for part in (in_pool, held_out)
+    )
+    yield f"{MISREAD:.0%} of characters misread", made(*parts), 0
+    copies = {
+        f"{name} {copy}": misread(own, MISREAD_IN_A_COPY, f"{name} {copy}")
+        for name, own in in_pool.items()
+        for copy in range(COPIES)
+    }
+    yield f"{COPIES} copies of each document", made(copies, held_out), 0
+
+
+def run(data: Path) -> None:
+    for name in reversed(runs.SETS):
+        rows = []
+        for damage, benchmark, flipped in damaged(runs.loaded(data, name)):
+            methods = {
+                "AutoTAR": AutoTar(benchmark),
+                "`default`": runs.Ours(benchmark, Plan()),
+                "aiming at documents": runs.Ours(benchmark, Plan(aim="documents")),
+            }
+            for label, method in methods.items():
+                found = runs.measure(method, flipped=flipped)
+                rows.append(
+                    [
+                        damage,
+                        label,
+                        found["pr_auc"],
+                        found["f1"],
+                        f"{found['documents']:.1f}",
+                        f"{found['copies']:.0%}",
+                    ]
+                )
+        print_table(
+            [f"Damage to {name}", "Method", "PR-AUC", "F1", "Documents found", "Near-copies shown"], rows
+        )
