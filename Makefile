@@ -1,7 +1,7 @@
 PYTHON ?= python3
 UV := .tools/uv/bin/uv
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraint requirements.lock --group tools
 
 # uv reads none of pip's settings, so pass on a site's certificates, index and folder of wheels.

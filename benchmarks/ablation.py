@@ -1,5 +1,6 @@
 """The `default` recipe under three random seeds, and with each of its parts taken out."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from unittest.mock import patch
@@ -27,18 +28,24 @@ PARTS = {
 }
 
 
+HEADER = ["CUAD PR-AUC", "F1 at its threshold", "Positives found", "CONSORT-TM PR-AUC"]
+
+
 def run(data: Path) -> None:
-    variants = {f"Random seed {seed}": (seed, []) for seed in range(3)}
-    variants |= {f"Without {part}": (0, changes) for part, changes in PARTS.items()}
-    rows = []
-    for label, (seed, changes) in variants.items():
-        with ExitStack() as stack:
-            for change in changes:
-                stack.enter_context(patch.object(*change))
-            cuad, consort = (
-                runs.measure(runs.Ours(runs.loaded(data, name), Plan(random_seed=seed))) for name in runs.SETS
-            )
-        rows.append([label, cuad["pr_auc"], cuad["f1"], round(cuad["found"]), consort["pr_auc"]])
     print_table(
-        ["`default`", "CUAD PR-AUC", "F1 at its threshold", "Positives found", "CONSORT-TM PR-AUC"], rows
+        ["Random seed, on the test split", *HEADER], ([seed, *_figures(data, seed=seed)] for seed in range(3))
     )
+    rows = (
+        [part, *_figures(data, dev=True, changes=changes)]
+        for part, changes in {"nothing": [], **PARTS}.items()
+    )
+    print_table(["Taken out, on the development split", *HEADER], rows)
+
+
+def _figures(data: Path, *, seed: int = 0, dev: bool = False, changes: Sequence[tuple] = ()) -> list[object]:
+    with ExitStack() as stack:
+        for change in changes:
+            stack.enter_context(patch.object(*change))
+        methods = (runs.Ours(runs.loaded(data, name, dev), Plan(random_seed=seed)) for name in runs.SETS)
+        cuad, consort = map(runs.measure, methods)
+    return [cuad["pr_auc"], cuad["f1"], round(cuad["found"]), consort["pr_auc"]]

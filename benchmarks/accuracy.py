@@ -1,12 +1,16 @@
 """Each recipe beside the peers, on each set's test split, and PR-AUC against the number of answers."""
 
+from itertools import chain
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks import runs
 from benchmarks.common import print_table
 from snowsift import simulation
+from snowsift.common.learning.recipes import Recipe
 from snowsift.common.runtime.settings import Settings
 from snowsift.simulation import Plan
+from snowsift.simulation.benchmark import Benchmark
 from snowsift.training.report import charts
 
 EARLIER = (50, 100, 200)
@@ -15,30 +19,36 @@ DRAWINGS = Path(__file__).parent.parent / "docs"
 
 
 def run(data: Path) -> None:
-    settings = Settings.load()
-    for name, folder in runs.SETS.items():
+    header = ["PR-AUC", "Best F1", "F1 at its threshold", "Positives found", "Answers"]
+    for name, folder in reversed(runs.SETS.items()):
         benchmark = runs.loaded(data, name)
         figures = {
             label: runs.measure(make(benchmark), earlier=EARLIER) for label, make in runs.METHODS.items()
         }
         _draw(name, figures, DRAWINGS / f"answers-{folder}.svg")
-        for recipe in RECIPES:
-            plan = Plan(recipe, deep_encoder=settings.deep_encoder or settings.encoder)
-            figures[f"`{recipe}`"] = runs.means(simulation.measure(benchmark, list(benchmark.seeds), plan))
-        print_table(
-            [name, "PR-AUC", "Best F1", "F1 at its threshold", "Positives found", "Answers"],
-            [
-                [
-                    label,
-                    each["pr_auc"],
-                    each["f1_max"],
-                    each["f1"],
-                    round(each["found"]),
-                    round(each["answers"]),
-                ]
-                for label, each in figures.items()
-            ],
-        )
+        rows = chain(figures.items(), ((f"`{recipe}`", _simulated(benchmark, recipe)) for recipe in RECIPES))
+        print_table([name, *header], (_row(label, each) for label, each in rows))
+
+
+def _simulated(benchmark: Benchmark, recipe: str) -> runs.Figures:
+    settings = Settings.load()
+    plan = Plan(recipe, deep_encoder=settings.deep_encoder or settings.encoder)
+    # The same trials in this process, which spares loading TensorFlow or torch hundreds of times.
+    with patch.object(Recipe, "is_heavy", False):
+        return runs.means(simulation.measure(benchmark, list(benchmark.seeds), plan))
+
+
+def _row(label: str, figures: runs.Figures) -> list[object]:
+    # ASReview only ranks, and has no threshold.
+    own_f1 = "" if label.startswith("ASReview") else figures["f1"]
+    return [
+        label,
+        figures["pr_auc"],
+        figures["f1_max"],
+        own_f1,
+        round(figures["found"]),
+        round(figures["answers"]),
+    ]
 
 
 def _draw(name: str, figures: dict[str, runs.Figures], path: Path) -> None:

@@ -3,7 +3,8 @@
 import gzip
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -35,8 +36,13 @@ def precision_recall_f1(right: int, given: int, wanted: int) -> tuple[float, flo
     return right / max(given, 1), right / max(wanted, 1), 2 * right / max(given + wanted, 1)
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """In Markdown."""
-    for row in [header, ["---"] * len(header), *rows]:
-        print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row), "|")
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """In Markdown, each row as soon as it is there."""
+    for row in chain([header, ["---"] * len(header)], rows):
+        print(
+            "|",
+            " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row),
+            "|",
+            flush=True,
+        )
     print(flush=True)

@@ -1,5 +1,6 @@
 """`default` and AutoTAR under wrong answers, misread characters and copied documents."""
 
+import hashlib
 import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,7 +16,9 @@ from snowsift.simulation import Plan
 from snowsift.simulation.benchmark import Benchmark, Documents, prepared
 
 FLIPPED, MISREAD = 0.05, 0.03
-COPIES, MISREAD_IN_A_COPY = 5, 0.001
+COPIES, MISREAD_IN_A_COPY = 5, 0.002
+SHARES = {"CONSORT-TM": 1, "CUAD": 3}
+"""Damaged text must be encoded anew, which for all of CUAD would take hours."""
 _LOOKALIKES = {
     **dict(zip("aceilnostuvbghfrOISB", "oec11u05fvyh9btn0l58", strict=True)),
     "m": "rn",
@@ -40,50 +43,52 @@ def misread(sentences: Sequence[GoldSentence], rate: float, seed: str) -> list[G
     return [GoldSentence(sentence_id(text), text, labels) for text, labels in pairs]
 
 
-def damaged(clean: Benchmark) -> Iterator[tuple[str, Benchmark, float]]:
-    settings = Settings.load()
+def damaged(clean: Benchmark, share: int) -> Iterator[tuple[str, Benchmark, float, bool]]:
+    """Each damage, and whether to aim at documents too. Damaged text keeps one in `share` documents."""
+    settings, note = Settings.load(), "" if share == 1 else f", on 1/{share} of the set"
 
     def made(in_pool: Documents, held_out: Documents) -> Benchmark:
         return prepared(in_pool, held_out, clean.phrases, encoder=app.encoder(settings), cache=settings.cache)
 
     in_pool, held_out = (
-        {name: clean.documents[name] for name in part} for part in (clean.pool.keys, clean.held_out)
+        {
+            name: clean.documents[name]
+            for name in part
+            if hashlib.sha256(name.encode()).digest()[2] % share == 0
+        }
+        for part in (clean.pool.keys, clean.held_out)
     )
-    yield "None", clean, 0
-    yield f"{FLIPPED:.0%} of answers flipped", clean, FLIPPED
+    yield "None", clean, 0, True
+    yield f"{FLIPPED:.0%} of answers flipped", clean, FLIPPED, False
     parts = (
         {name: misread(own, MISREAD, name) for name, own in part.items()} for part in (in_pool, held_out)
     )
-    yield f"{MISREAD:.0%} of characters misread", made(*parts), 0
+    yield f"{MISREAD:.0%} of characters misread{note}", made(*parts), 0, False
     copies = {
         f"{name} {copy}": misread(own, MISREAD_IN_A_COPY, f"{name} {copy}")
         for name, own in in_pool.items()
         for copy in range(COPIES)
     }
-    yield f"{COPIES} copies of each document", made(copies, held_out), 0
+    yield f"{COPIES} copies of each document{note}", made(copies, held_out), 0, True
 
 
 def run(data: Path) -> None:
-    for name in reversed(runs.SETS):
-        rows = []
-        for damage, benchmark, flipped in damaged(runs.loaded(data, name)):
-            methods = {
-                "AutoTAR": AutoTar(benchmark),
-                "`default`": runs.Ours(benchmark, Plan()),
-                "aiming at documents": runs.Ours(benchmark, Plan(aim="documents")),
-            }
-            for label, method in methods.items():
-                found = runs.measure(method, flipped=flipped)
-                rows.append(
-                    [
-                        damage,
-                        label,
-                        found["pr_auc"],
-                        found["f1"],
-                        f"{found['documents']:.1f}",
-                        f"{found['copies']:.0%}",
-                    ]
-                )
-        print_table(
-            [f"Damage to {name}", "Method", "PR-AUC", "F1", "Documents found", "Near-copies shown"], rows
-        )
+    for name, share in SHARES.items():
+        header = [f"Damage to {name}", "Method", "PR-AUC", "F1", "Documents found", "Near-copies shown"]
+        print_table(header, _rows(runs.loaded(data, name), share))
+
+
+def _rows(clean: Benchmark, share: int) -> Iterator[list[object]]:
+    for damage, benchmark, flipped, aims in damaged(clean, share):
+        methods = {"AutoTAR": AutoTar(benchmark), "`default`": runs.Ours(benchmark, Plan())}
+        methods |= {"aiming at documents": runs.Ours(benchmark, Plan(aim="documents"))} if aims else {}
+        for label, method in methods.items():
+            found = runs.measure(method, flipped=flipped)
+            yield [
+                damage,
+                label,
+                found["pr_auc"],
+                found["f1"],
+                f"{found['documents']:.1f}",
+                f"{found['copies']:.0%}",
+            ]

@@ -26,9 +26,11 @@ Figures = dict[str, Any]
 
 
 @cache
-def loaded(data: Path, name: str) -> Benchmark:
+def loaded(data: Path, name: str, dev: bool = False) -> Benchmark:
     settings = Settings.load()
-    return load_benchmark(data / "concepts" / SETS[name], encoder=app.encoder(settings), cache=settings.cache)
+    return load_benchmark(
+        data / "concepts" / SETS[name], encoder=app.encoder(settings), cache=settings.cache, dev=dev
+    )
 
 
 class Ours:
@@ -52,7 +54,7 @@ METHODS: dict[str, Callable[[Benchmark], Ours | Peer]] = {**PEERS, "`default`": 
 def measure(method: Ours | Peer, *, flipped: float = 0, earlier: Sequence[int] = ()) -> Figures:
     """`flipped` is the share of wrong answers. `earlier` adds the PR-AUC after those numbers of answers."""
     benchmark, results = method.benchmark, []
-    for concept in benchmark.seeds:
+    for concept in (name for name in benchmark.seeds if benchmark.truth(name).any()):
         truth = benchmark.truth(concept)
         given = method.review(concept, partial(_answer, benchmark, concept, flipped), BUDGET)
         true = replace(

@@ -9,7 +9,18 @@ for variable in list(os.environ):
     if variable.startswith("SNOWSIFT_") and not variable.startswith(("SNOWSIFT_TEST_", "SNOWSIFT_CACHE")):
         del os.environ[variable]
 
+# Two test processes share the cores, and a library's spare threads would only spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 ALLOWED_SKIPS = ("GPU", "Elasticsearch", "ELASTICSEARCH", "processor:")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share servers and stores run in one process."""
+    for item in items:
+        store = getattr(item, "callspec", None) and item.callspec.params.get("settings")
+        item.add_marker(pytest.mark.xdist_group(store or item.path.parent.name))
 
 
 @pytest.hookimpl(wrapper=True)

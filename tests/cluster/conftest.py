@@ -10,7 +10,7 @@ from snowsift.client import Client
 CORPORA = ["whole-job", "intake", "clean", "killed", "wiped", "stopped", "doubled"]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def cluster(request, tmp_path_factory, postgres, redis, opensearch, s3):
     """What `make cluster` starts, with short leases and a second inbox in a bucket."""
     stores = Stores(
