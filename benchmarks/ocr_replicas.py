@@ -1,51 +1,73 @@
-"""How importing scans scales with ocr replicas that each read one page at a time, on the local cluster."""
+"""How importing scans scales with ocr replicas that each read one page at a time."""
 
-import statistics
+import json
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.common import import_paths, print_table, timed
 from deploy.cluster import Cluster, Stores
-from deploy.cluster.layout import stop_all
+from deploy.cluster.layout import start_all, stop_all
+from deploy.cluster.processes import Service
 from snowsift.client import Client
+from snowsift.common.runtime.settings import SERVICES
 
-ROUNDS = 3
+ONE_AT_A_TIME = {"SNOWSIFT_THREADS": "1"}
+
+
+@contextmanager
+def one_process(folder: Path, replicas: int) -> Iterator[str]:
+    """The replicas, and every other service in one process on SQLite and a folder."""
+    home = {"SNOWSIFT_HOME": str(folder / "home")}
+    readers = [Service(folder / f"ocr-{n}", "ocr", lambda: home | ONE_AT_A_TIME) for n in range(replicas)]
+
+    def settings() -> dict[str, str]:
+        addresses = json.dumps({"ocr": ",".join(each.url for each in readers)})
+        return home | {"SNOWSIFT_ADDRESSES": addresses, "SNOWSIFT_THREADS": "5"}
+
+    rest = Service(folder / "rest", " ".join(name for name in SERVICES if name != "ocr"), settings)
+    try:
+        start_all([*readers, rest])
+        yield rest.url
+    finally:
+        stop_all([*readers, rest])
+
+
+@contextmanager
+def whole_cluster(folder: Path, replicas: int) -> Iterator[str]:
+    stores = Stores.under(folder)
+    cluster = Cluster(folder / "cluster", stores, replicas={"ocr": replicas}, settings=ONE_AT_A_TIME)
+    try:
+        cluster.start()
+        yield cluster.address
+    finally:
+        cluster.stop()
+        stop_all(stores.servers)
+
+
+SET_UPS = {"One process": one_process, "The whole local cluster": whole_cluster}
+
+
+def seconds(set_up: str, replicas: int, scans: list[Path]) -> float:
+    """After a few pages to warm up."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        SET_UPS[set_up](Path(folder), replicas) as address,
+        Client(address) as client,
+    ):
+        import_paths(client, "warm", scans[-6:])
+        failed, taken = timed(import_paths, client, "timed", scans)
+    if failed:
+        raise SystemExit("A scan failed to import.")
+    return taken
 
 
 def run(data: Path) -> None:
     scans = [path for part in ("legal", "books") for path in sorted((data / "scans" / part).iterdir())]
     scans = [path for path in scans if not path.name.endswith(".gt.txt")]
-    seconds: dict[int, list[float]] = {}
-    with tempfile.TemporaryDirectory() as temporary:
-        stores = Stores.under(Path(temporary))
-        try:
-            for replicas in (1, 2):
-                folder, name = Path(temporary, f"with-{replicas}"), f"with-{replicas}"
-                cluster = Cluster(
-                    folder, stores, name=name, replicas={"ocr": replicas}, settings={"SNOWSIFT_THREADS": "1"}
-                )
-                try:
-                    cluster.start()
-                    with Client(cluster.address) as client:
-                        import_paths(client, f"warm-{name}", scans[-6:])
-                        runs = [
-                            timed(import_paths, client, f"{name}-{turn}", scans) for turn in range(ROUNDS)
-                        ]
-                finally:
-                    cluster.stop()
-                if any(failed for failed, _ in runs):
-                    raise SystemExit("A scan failed to import.")
-                seconds[replicas] = [taken for _, taken in runs]
-        finally:
-            stop_all(stores.servers)
-    one = statistics.median(seconds[1])
-    rows = [
-        [
-            replicas,
-            len(scans),
-            ", ".join(f"{each:.1f} s" for each in taken),
-            f"{one / statistics.median(taken):.2f}",
-        ]
-        for replicas, taken in seconds.items()
-    ]
-    print_table(["ocr replicas", "Pages", "Each round", "Speed, by the medians"], rows)
+    times = ((name, seconds(name, 1, scans), seconds(name, 2, scans)) for name in SET_UPS)
+    rows = (
+        [name, len(scans), f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}"] for name, one, two in times
+    )
+    print_table(["The other services", "Pages", "One replica", "Two", "Speed-up"], rows)

@@ -1,5 +1,7 @@
 """The peers, under the protocol of `simulate`: the same first batch, then batches of 20, best first."""
 
+import contextlib
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -89,10 +91,12 @@ class Asreview(Peer):
     """The `asreview` package's own `elas_u4`, with each sentence as a record's abstract."""
 
     def learn_words(self, texts: Sequence[str]) -> Any:
-        from asreview import ActiveLearningCycle
-        from asreview.models.models import get_ai_config
+        # Importing it writes a cache file into the working folder.
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            from asreview import ActiveLearningCycle
+            from asreview.models.models import get_ai_config
 
-        self._cycle = ActiveLearningCycle.from_meta(get_ai_config("elas_u4")["value"])
+            self._cycle = ActiveLearningCycle.from_meta(get_ai_config("elas_u4")["value"])
         self._cycle.classifier.set_params(random_state=0)
         return self._cycle.transform(self._records(texts))
 

@@ -14,7 +14,7 @@ from snowsift.common.runtime.settings import QUEUES, SERVICES, Settings
 
 INBOX = "local"
 # A trial takes every core that it can get.
-_CONCURRENCY = {"ingest": 4, "train": 1, "score": 2}
+_CONCURRENCY = {"ingest": 6, "train": 1, "score": 2}
 
 
 @dataclass(frozen=True)

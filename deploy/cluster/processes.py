@@ -33,7 +33,7 @@ class Service(_Process):
         self.service = service
 
     def command(self) -> list[str]:
-        return [sys.executable, "-m", "snowsift", "serve", self.service, "--listen", self.url]
+        return [sys.executable, "-m", "snowsift", "serve", *self.service.split(), "--listen", self.url]
 
     def healthy(self) -> bool:
         options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]

@@ -64,3 +64,27 @@ def test_a_bad_setting_is_named_without_its_value(monkeypatch):
     with pytest.raises(InvalidArgument, match="SNOWSIFT_THREADS") as failure:
         Settings.load()
     assert "secret" not in failure.value.message
+
+
+def test_replicas_share_each_kind_of_call_though_the_kinds_alternate():
+    class Replica(rpc.EmbeddingServiceServicer):
+        slow_calls = 0
+
+        def GetEmbeddingInfo(self, request, context):
+            return pb.EmbeddingInfo()
+
+        def Embed(self, request, context):
+            self.slow_calls += 1
+            return pb.EmbedResponse()
+
+    replicas = [Replica(), Replica()]
+    servers = list(map(serve, replicas))
+    channel = Channel(",".join(each.address for each in servers), peer="the peer", timeout=60)
+    both = rpc.EmbeddingServiceStub(channel.grpc)
+    for _ in range(100):
+        both.GetEmbeddingInfo(pb.GetEmbeddingInfoRequest())
+        both.Embed(pb.EmbedRequest())
+    channel.close()
+    for server in servers:
+        server.stop(0)
+    assert min(each.slow_calls for each in replicas) > 30

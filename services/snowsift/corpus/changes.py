@@ -15,6 +15,7 @@ from snowsift.internal.v1 import corpus_pb2 as pb
 CHANGED = "corpus changed"
 BATCH_CHANGES = 50
 BATCH_BYTES = 1 << 20
+_BEHIND = sa.select(Cursor.follower).join(Corpus).where(Cursor.position < Corpus.position).distinct()
 
 
 def record(
@@ -50,6 +51,10 @@ def passed(session: Session, corpus: Corpus) -> int:
 def awaited(session: Session, corpus: Corpus, position: int) -> int | None:
     """The position, while some follower has yet to pass it."""
     return position if position > passed(session, corpus) else None
+
+
+def followers_behind(session: Session) -> set[str]:
+    return set(session.scalars(_BEHIND))
 
 
 def unread(session: Session, follower: str, except_corpora: Sequence[str]) -> pb.FollowChangesResponse | None:

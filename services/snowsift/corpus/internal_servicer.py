@@ -1,6 +1,7 @@
 """CorpusStoreService and ChangeLogService, which only other services call."""
 
 import time
+from functools import lru_cache
 
 import grpc
 import sqlalchemy as sa
@@ -75,9 +76,12 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
 class ChangeLogServicer(ChangeLogServiceServicer):
     def __init__(self, runtime: Runtime) -> None:
         self._jobs, self._database = runtime.jobs, runtime.database
+        self._behind = lru_cache(1)(self._followers_behind)
 
     def FollowChanges(self, request: pb.FollowChangesRequest, context: Context) -> pb.FollowChangesResponse:
         def look() -> pb.FollowChangesResponse | None:
+            if request.follower not in self._behind(self._database.moment(changes.CHANGED)):
+                return None
             with self._database.read() as session:
                 return changes.unread(session, request.follower, list(request.except_corpora))
 
@@ -103,6 +107,10 @@ class ChangeLogServicer(ChangeLogServiceServicer):
             job = self._jobs.start(session, corpus.name, "announce", request.name, None)
             self._jobs.finish(session, job, None, after=position)
         return operation(job)
+
+    def _followers_behind(self, _moment: object) -> set[str]:
+        with self._database.read() as session:
+            return changes.followers_behind(session)
 
     def _is_importing(self, corpus: str) -> bool:
         running = sa.select(Job.id).filter_by(corpus=corpus, state=JobState.RUNNING, kind=importing.KIND)

@@ -1,5 +1,6 @@
 """A gRPC channel whose calls have a deadline, say who makes them, and raise Snowsift's errors."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -33,15 +34,20 @@ class Channel:
 
     def __init__(self, address: str, *, peer: str, token: str = "", user: str = "", timeout: float) -> None:
         self._peer, self._user, self._timeout = peer, user, timeout
+        self._opening = threading.Lock()
         self.connect(address, token)
 
     def connect(self, address: str, token: str) -> None:
         """`address` is HOST:PORT, or several IP:PORT parted by commas."""
         self._token = token
-        self._channel = grpc.insecure_channel(f"ipv4:{address}" if "," in address else address, _OPTIONS)
+        self._target, self._closed = f"ipv4:{address}" if "," in address else address, False
+        self._channels: dict[str, Any] = {}
 
     def close(self) -> None:
-        self._channel.close()
+        with self._opening:
+            self._closed = True
+        for channel in self._channels.values():
+            channel.close()
 
     @property
     def grpc(self) -> grpc.Channel:
@@ -69,10 +75,20 @@ class Channel:
             metadata.append((calls.TOKEN_HEADER, f"Bearer {self._token}"))
         with self._translated():
             try:
-                method = getattr(self._channel, shape)(path, **codec)
+                method = getattr(self._channel_for(path), shape)(path, **codec)
                 return method(request, timeout=timeout, metadata=metadata)
             except ValueError:
                 raise Unavailable(f"The channel to {self._peer} is closed.") from None
+
+    def _channel_for(self, path: str) -> Any:
+        """Replicas take turns at each method apart, or one could get all the slow calls."""
+        key = path if "," in self._target else ""
+        with self._opening:
+            if self._closed:
+                raise ValueError
+            if key not in self._channels:
+                self._channels[key] = grpc.insecure_channel(self._target, _OPTIONS)
+            return self._channels[key]
 
     def _stream(self, *arguments: Any, timeout: float) -> Iterator[Any]:
         responses = self._call(*arguments, timeout=timeout)  # type: ignore[misc]

@@ -3,6 +3,7 @@
 import hashlib
 import sqlite3
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -89,6 +90,10 @@ class Database:
                 self._news.notify_all()
 
         after_commit(session, wake)
+
+    def moment(self, topic: str) -> tuple[int, int]:
+        """Changes with each announcement and each poll, so that watchers can share one look."""
+        return self._counts[topic], int(time.monotonic() / POLL_SECONDS)
 
     def watch(self, topic: str, look: Callable[[], T | None], while_: Callable[[], bool]) -> T | None:
         """What `look` returns, as soon as that is not None, or None once `while_` is false."""

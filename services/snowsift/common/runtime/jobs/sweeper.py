@@ -14,24 +14,31 @@ SWEEP_SECONDS = 0.5
 # A sent task may only be standing in a long queue. Looking at the head alone keeps copies from piling up.
 QUEUE_HEAD = 50
 
+_AWAITED = sa.exists().where(Job.id == Task.awaited_job_id, Job.state == JobState.DONE)
+_FREED = (Task.state == TaskState.WAITING) & _AWAITED
+_LEASED = Task.state.in_([TaskState.DUE, TaskState.SENT, TaskState.RUNNING])
+# Most sweeps find nothing, and this lets them end on one cheap query.
+_ANY_TO_SEND = sa.select(Task.id).where(_FREED | (_LEASED & (Task.lease_end <= sa.bindparam("now")))).limit(1)
+
 
 def sweep(jobs: Jobs) -> None:
     """Safe to run in several processes at once."""
+    with jobs.database.read() as session:
+        if session.scalar(_ANY_TO_SEND, {"now": time.time()}) is None:
+            return
     ended = Task.lease_end <= time.time()
     due = Task.state.in_([TaskState.DUE, TaskState.RUNNING]) & ended
     overdue = (Task.state == TaskState.SENT) & ended
-    awaited = sa.exists().where(Job.id == Task.awaited_job_id, Job.state == JobState.DONE)
-    freed = (Task.state == TaskState.WAITING) & awaited
     oldest = sa.select(Task.id).order_by(Task.id)
     heads = (oldest.filter_by(state=TaskState.SENT, queue=queue).limit(QUEUE_HEAD) for queue in QUEUES)
     with jobs.database.read() as session:
-        conditions = [due, freed, *(overdue & Task.id.in_(head.correlate(None)) for head in heads)]
+        conditions = [due, _FREED, *(overdue & Task.id.in_(head.correlate(None)) for head in heads)]
         ids = [
             id_ for condition in conditions for id_ in session.scalars(oldest.where(condition).limit(1000))
         ]
     if ids:
         with jobs.database.write() as session:
-            still = sa.select(Task).where(Task.id.in_(ids), due | freed | overdue).order_by(Task.id)
+            still = sa.select(Task).where(Task.id.in_(ids), due | _FREED | overdue).order_by(Task.id)
             for task in session.scalars(still.with_for_update(skip_locked=True)).all():
                 jobs.release(session, task)
 
