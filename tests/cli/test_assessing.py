@@ -40,8 +40,8 @@ def run(server, tmp_path, monkeypatch, capsys):
         return capsys.readouterr()
 
     write_files(tmp_path / "in", TEXTS)
+    command("ingest {c} in/held --prefix held/ --hold-out")
     command("ingest {c} in")
-    command("document hold-out {c} held/b.txt")
     command("concept create n --corpus {c} --seed documentation --definition", DEFINITION)
     answers = [(UNRECORDED, "Yes"), (FORMULA, 1), (HARMLESS, False)]
     write_files(tmp_path, {"a.jsonl": "\n".join(json.dumps({"text": t, "label": v}) for t, v in answers)})
@@ -76,11 +76,18 @@ def test_answers_in_a_spreadsheet_name_what_is_wrong(run, tmp_path):
     book = openpyxl.Workbook()
     for row in [["Review, March"], [], ["Sentence", "VERDICT"], [HARMLESS, True], ["Absent.", "y"], [HELD]]:
         book.active.append(row)
+    for row in [["annotator", "sentence_id", "text", "label"], ["two", 1, HARMLESS, 0], ["two", 1, HELD, 0]]:
+        (book["more"] if "more" in book else book.create_sheet("more")).append(row)
     book.save(tmp_path / "a.xlsx")
     said = run("answer import {n} a.xlsx", status=1).err
-    assert "a.xlsx line 5: The corpus holds no such" in said and "1 added" in said and "1 without" in said
+    assert (
+        "sheet Sheet, line 5: The corpus holds no such" in said and "3 added" in said and "1 without" in said
+    )
     bad = {
         f"text;verdict\n{HELD};yes\nb;maybe": "line 3: 'maybe' is not yes",
+        f'text\tverdict\n"{HELD}\tyes\nb"\tno\n': "line 2 opens a quote",
+        f"term,text,verdict\npulse,{HELD},yes": "has a text and a term",
+        f"text,verdict\n{HELD},1\n{HELD},0": "line 2 and bad.csv line 3 disagree",
         "text,answer\na,b": "needs a column `verdict`",
         "text,verdict\n,yes": "line 2 has a verdict, and names no",
         f'text,verdict\n"{HELD},yes\nb,no\n': "line 2 opens a quote",
@@ -88,15 +95,16 @@ def test_answers_in_a_spreadsheet_name_what_is_wrong(run, tmp_path):
     for content, message in bad.items():
         with pytest.raises(InvalidArgument, match=message):
             run("answer import {n}", str(write_files(tmp_path, {"bad.csv": content}) / "bad.csv"))
-    assert len(rows(run("answer list {n} --format jsonl"))) == 4
+    assert len(rows(run("answer list {n} --format jsonl"))) == 6
 
 
 def test_an_audit_is_resumed_and_moves_the_threshold(run):
-    left = run("audit {n} --held-out", keys=["u", "z"])
-    assert "To go on: snowsift audit" in left.err
+    left = run("audit {n} --held-out", keys="uzz")
+    assert "--model 1 --held-out" in left.err and "no answer in this sitting" in left.err
+    assert len(rows(run("answer export {n} --format jsonl"))) == 3
     (shown,) = set(re.findall("^> (.*)", left.out, re.MULTILINE)[::2])
-    run("audit {n}", keys="yn" if shown == HELD else "ny")
-    assert [(row["measure"], row["value"]) for row in rows(run("audit {n} --format jsonl"))] == [
+    run("audit {n} --held-out", keys="yn" if shown == HELD else "ny")
+    assert [(row["measure"], row["value"]) for row in rows(run("audit {n} --held-out --format jsonl"))] == [
         ("precision", 1),
         ("recall", 1),
         ("prevalence", 0.5),
@@ -116,8 +124,20 @@ def test_both_kinds_of_labelled_set_are_measured_and_reach_the_report(run, tmp_p
     sentences, passages = (run("evaluate {n} --format jsonl", name) for name in files)
     assert [rows(each)[1]["value"] for each in (sentences, passages)] == [1, 0.5]
     assert "passages.tsv line 3: Not all of it" in passages.err
+    for content, message in {
+        "gold\na,b,1\na,c,0": "looks like labels",
+        "label\na,b,1": "Every sentence",
+    }.items():
+        write_files(tmp_path, {"bad.csv": f"document,text,{content}"})
+        with pytest.raises(InvalidArgument, match=message):
+            run("evaluate {n} bad.csv")
     run("report {n}")
     assert "counted as missed: 1" in (tmp_path / "n-1.html").read_text()
+
+
+def test_a_share_is_held_out_and_released(run):
+    assert "has 2 held out" in run("document hold-out {c} --share 1").err
+    assert "has 1 held out" in run("document hold-out {c} a.txt --release").err
 
 
 def test_a_model_file_makes_its_concept_at_another_site(run):

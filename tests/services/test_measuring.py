@@ -135,6 +135,38 @@ def test_a_slip_in_a_low_band_is_asked_again_and_a_deleted_sentence_is_not_asked
     assert client.audit(audit.name).open_count == 1
 
 
+def test_an_audit_ends_though_its_reviewer_is_unsure_and_then_tunes_nothing(client, connect, corpus):
+    put(client, corpus, "a.txt", f"{UNRECORDED} It rained all day. {HARMLESS}")
+    concept = trained(client, corpus)
+    low = "The parking lot was resurfaced in June."
+    put(client, corpus, "b.txt", low)
+    put(client, corpus, "c.txt", "There is no documentation of the pulse in the chart.")
+    client.hold_out(corpus, ["b.txt", "c.txt"])
+    client.answer(concept, sentence_id(low), True)
+    audit = client.create_audit(concept, held_out_only=True)
+    asked, audit = audit_all(connect("second"), concept, audit, lambda _: "unsure")
+    assert (len(asked), asked.count(low), audit.HasField("recall")) == (3, 1, False)
+    with pytest.raises(FailedPrecondition, match="Only an audit"):
+        client.move_threshold(concept, recall=0.9)
+
+
+def test_a_passage_over_two_pages_is_whole_and_each_lost_sentence_is_a_miss(client, corpus):
+    put(client, corpus, "a.txt", f"It rained all day. {UNRECORDED}\f{HARMLESS}")
+    concept = trained(client, corpus)
+    texts = [
+        f"{UNRECORDED} Page 1. {HARMLESS}",
+        "The cafeteria closes at nine. The parking lot was resurfaced.",
+    ]
+    result = client.evaluate(
+        concept, highlights=[Highlight(document_id="a.txt", text=t, page=1) for t in texts]
+    )
+    assert (result.positive_count, result.lost_count, list(result.lost_rows)) == (4, 2, [1])
+    rows = [
+        LabelledSentence(text=t, positive=t == UNRECORDED, document_id="a.txt") for t in (UNRECORDED, "CHART")
+    ]
+    assert client.evaluate(concept, sentences=rows).precision.value == 1
+
+
 def test_highlights_measure_a_model_and_a_lost_one_is_a_miss(client, letters, concept, settings):
     corpus, sentences = letters
     highlights = [

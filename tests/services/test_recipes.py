@@ -63,7 +63,10 @@ def test_rules_asks_about_terms_and_tags_by_their_polarity(client, corpus, setti
 
     blobs = Blobs(settings.blob_url or (settings.home / "blobs").as_uri())
     assert blobs.keys(f"corpora/{storage_key(corpus)}/vocabulary")
+    client.answer_term(concept, "keeps bees", False)
     client.delete_document(corpus, "other.txt")
+    terms = {each.term for each in client.answers(concept)}
+    assert "keeps bees" not in terms and terms >= {*SEEDS, *offered}
     assert not blobs.keys(f"corpora/{storage_key(corpus)}/vocabulary")
 
 

@@ -43,6 +43,7 @@ def test_a_model_scores_the_same_in_an_empty_corpus_elsewhere(client, concept, f
     model = client.import_model(there, file)
     assert (model.version, model.imported, model.threshold) == (1, True, client.model(concept).threshold)
     assert client.import_model(there, file) == model and client.export_model(there) == file
+    assert client.import_model(concept, file).version == 1
     here_found, there_found = (client.predict(each, [NEW])[0].findings[0] for each in (concept, there))
     assert here_found.score == there_found.score
     assert "imported from a file" in client.report(there)
@@ -72,10 +73,10 @@ def test_a_rollback_returns_to_the_model_promoted_before(client, concept, file):
     client.promote(concept, 1)
     with pytest.raises(NotFound, match="promoted before"):
         client.promote(concept, "previous")
-    for _ in range(2):
-        client.promote(concept, 3)
+    for version in (2, 3, 3):
+        client.promote(concept, version)
     assert not client.predict(concept, [NEW])[0].findings
-    assert client.promote(concept, "previous").version == 1
+    assert [client.promote(concept, "previous").version for _ in range(2)] == [2, 1]
     assert client.predict(concept, [NEW])[0].findings
 
 
@@ -96,3 +97,7 @@ def test_imported_answers_keep_their_reviewers_spend_no_budget_and_repeat_harmle
     assert [(each.reviewer, each.importer, each.origin) for each in client.answers(concept)] == [
         (name, "first", pb.ORIGIN_IMPORT) for name in ("first", "one", "two", "first")
     ]
+    client.answer(concept, sentence_id(UNRECORDED), False)
+    client.answer_term(concept, "Charts", False)
+    assert client.import_answers(concept, answers).added_count == 0
+    assert client.concept(concept).tally == pb.Tally(no=1, disputed=1, rejected_terms=1, spent=0)

@@ -12,24 +12,25 @@ SENTENCES = [
 
 
 @pytest.mark.parametrize(
-    ("passage", "places", "lost"),
+    ("passage", "pieces"),
     [
-        ("NO DOCUMENTATION of\nthe blood", [[1]], False),
-        ("mentation of the blood pressure. The nurse did not write down", [[1, 3]], False),
-        ("day. There is no documentation of the blood pressure. Th", [[1]], False),
-        ("seen on Monday", [[0], [4]], False),
-        ("The nurse dld not wrlte down the ca11.", [[3]], False),
-        ("The nurse did not write Page 2 down the call.", [[3]], False),
-        ("The nurse did not write down the call. Nobody kept the paging log that night.", [[3]], True),
-        ("Confidential and privileged, for counsel only.", [], True),
-        ("nurze", [], True),
-        ("...", [], True),
+        ("NO DOCUMENTATION of\nthe blood", [[[1]]]),
+        ("mentation of the blood pressure. The nurse did not write down", [[[1, 3]]]),
+        ("day. There is no documentation of the blood pressure. Th", [[[1]]]),
+        ("seen on Monday", [[[0], [4]]]),
+        ("no", [[[1]]]),
+        ("The nurse dld not wrlte down the ca11.", [[[3]]]),
+        ("The nurse did not write Page 2 down the call.", [[[3]]]),
+        ("The nurse did not write down the call. Nobody kept the paging log that night.", [[[3]], []]),
+        ("Confidential and privileged, for counsel only. Nobody kept the paging log.", [[], []]),
+        ("nurze", [[]]),
+        ("...", [[]]),
     ],
 )
-def test_a_passage_is_found_or_lost(passage, places, lost):
-    assert Locator(SENTENCES).places(passage) == (places, lost)
+def test_a_passage_is_found_or_lost(passage, pieces):
+    assert Locator(SENTENCES).pieces(passage) == pieces
 
 
 @pytest.mark.parametrize("sentences", [[], ["The."]])
 def test_a_scrap_of_a_document_holds_no_long_passage(sentences):
-    assert Locator(sentences).places("The nurse did not write down the call.") == ([], True)
+    assert Locator(sentences).pieces("The nurse did not write down the call.") == [[]]

@@ -1,5 +1,6 @@
 """`snowsift answer`."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -34,9 +35,10 @@ _COLUMNS = {
     "text": ("text", "sentence"),
     "verdict": ("verdict", "label"),
     "sentence_id": ("sentenceid",),
-    **{name: (name,) for name in ("reviewer", "note", "term", "negated", "answer", "undoes")},
+    "reviewer": ("reviewer", "annotator", "rater"),
+    **{name: (name,) for name in ("note", "term", "negated", "answer", "undoes")},
 }
-_VERDICTS = {
+VERDICTS = {
     **dict.fromkeys(("yes", "y", "true", "1", "1.0", "positive"), pb.VERDICT_YES),
     **dict.fromkeys(("no", "n", "false", "0", "0.0", "negative"), pb.VERDICT_NO),
     **dict.fromkeys(("unsure", "u", "?"), pb.VERDICT_UNSURE),
@@ -122,9 +124,9 @@ def import_answers(
 
 
 def verdict_in(cell: str, where: str) -> pb.Verdict.ValueType:
-    if cell.casefold() not in _VERDICTS:
+    if cell.casefold() not in VERDICTS:
         raise InvalidArgument(f"{where}: {cell[:30]!r} is not yes, no or unsure, nor 1, 0, true or false.")
-    return _VERDICTS[cell.casefold()]
+    return VERDICTS[cell.casefold()]
 
 
 def _standing(log: Iterable[Row]) -> list[Row]:
@@ -132,16 +134,37 @@ def _standing(log: Iterable[Row]) -> list[Row]:
     rows = list(log)
     undone = {row["undoes"] for row in rows if row.get("undoes")}
     kept = (row for row in rows if row.get("verdict") and row.get("answer") not in undone)
-    return list({(_subject(row), row.get("reviewer")): row for row in kept}.values())
+    last: dict[tuple[str, object], Row] = {}
+    for row in kept:
+        earlier = last.get(key := (_subject(row), row.get("reviewer")))
+        # Only in a log of ours does a later row mean a change of mind.
+        if (
+            earlier
+            and not row.get("definition_version")
+            and _imported(earlier).verdict != _imported(row).verdict
+        ):
+            raise InvalidArgument(
+                f"{earlier['where']} and {row['where']} disagree. Remove one, or add a column `reviewer`."
+            )
+        last[key] = row
+    return list(last.values())
 
 
 def _subject(row: Row) -> str:
-    return normalize(row.get("term") or row.get("sentence_id") or row.get("text", ""))
+    """Another program's ids mean nothing here."""
+    own_id = re.fullmatch("[0-9a-f]{32}", row.get("sentence_id", ""))
+    return (
+        own_id[0] if own_id else normalize(row.get("text") or row.get("term") or row.get("sentence_id", ""))
+    )
 
 
 def _imported(row: Row) -> pb.ImportedAnswer:
     if not _subject(row):
         raise InvalidArgument(f"{row['where']} has a verdict, and names no sentence or term.")
+    if row.get("term") and row.get("text"):
+        raise InvalidArgument(
+            f"{row['where']} has a text and a term. If the answer is on the text, rename `term`."
+        )
     return pb.ImportedAnswer(
         **{name: row.get(name, "") for name in ("sentence_id", "text", "term", "note", "reviewer")},
         verdict=verdict_in(row["verdict"], row["where"]),

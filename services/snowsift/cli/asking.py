@@ -1,5 +1,6 @@
 """Puts questions to a reviewer in the terminal, for reviews and audits."""
 
+import math
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Literal
@@ -21,7 +22,9 @@ _TERM_ACTIONS: Mapping[str, Action] = {"y": "yes", "g": "negated", **_ACTIONS}
 class Asker:
     """`ask` methods return False when the reviewer leaves, and end early when the batch is out of date."""
 
-    def __init__(self, client: Client, concept: pb.Concept) -> None:
+    def __init__(self, client: Client, concept: pb.Concept, *, auditing: bool = False) -> None:
+        self._undoable = 0 if auditing else math.inf
+        """An audit must not undo the answers of a review, so it undoes only those of this sitting."""
         self._client, self._name = client, concept.name
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=not sys.stdout.isatty())
         self._console.print(
@@ -43,6 +46,7 @@ class Asker:
             except NotFound as error:
                 say(error.message, "yellow")
                 break
+            self._undoable += 1
             found = None if found is None else found + (action == "yes")
         return True
 
@@ -63,9 +67,13 @@ class Asker:
         return True
 
     def _goes_on(self, action: Action) -> bool:
-        if action == "undo":
+        if action == "undo" and not self._undoable:
+            say("You have given no answer in this sitting.", "yellow")
+        elif action == "undo":
+            self._undoable -= 1
             try:
-                self._client.undo(self._name)
+                undone = self._client.undo(self._name)
+                say(f"Took back the answer on: {undone.term or undone.occurrence.text}")
             except FailedPrecondition as error:
                 say(error.message, "yellow")
         return action != "quit"

@@ -31,7 +31,7 @@ def ingest(
     ] = "",
     keep_all: KeepAll = False,
     hold_out: Annotated[
-        bool, typer.Option("--hold-out", help="Then keep them out of search, review and training.")
+        bool, typer.Option("--hold-out", help="Keep them out of search, review and training.")
     ] = False,
     server: Server = "",
 ) -> None:
@@ -42,8 +42,8 @@ def ingest(
         source.document_id = prefix + source.document_id
     if sources:
         with connect(server, bars) as client:
-            import_files(client, corpus, sources, failures, bars, keep_all)
-            if hold_out:
+            import_files(client, corpus, sources, failures, bars, keep_all, hold_out)
+            if hold_out:  # For those that were there already.
                 listed = {each.document_id for each in client.documents(corpus)}
                 client.hold_out(corpus, sorted(listed & {source.document_id for source in sources}))
     failures.exit()
@@ -56,6 +56,7 @@ def import_files(
     failures: files.Failures,
     bars: Bars,
     keep_all: bool = False,
+    held_out: bool = False,
 ) -> None:
     name = client.create_corpus(corpus)
     waiting, running = deque(sources), deque[tuple[files.Source, Operation]]()
@@ -68,14 +69,19 @@ def import_files(
             try:
                 details, document_id = source.details, source.document_id
                 operation = client.start_import(
-                    name, source.path, document_id=document_id, details=details, keep_all=keep_all
+                    name,
+                    source.path,
+                    document_id=document_id,
+                    details=details,
+                    keep_all=keep_all,
+                    held_out=held_out,
                 )
                 running.append((source, operation))
             except InvalidArgument as error:
                 failures.add(source.path, error.message)
             continue
         source, operation = running.popleft()
-        operation = operation if operation.done else client.poll(operation, 0.25)
+        operation = operation if operation.done else client.poll(operation, 0.5)
         if not operation.done:
             running.append((source, operation))
             state = OperationMetadata.FromString(operation.metadata.value)

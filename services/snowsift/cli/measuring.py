@@ -43,7 +43,7 @@ def audit(
         model = client.model(name, version)
         concept = client.concept(names.split_model(model.name)[0])
         earlier = [
-            each for each in client.audits(concept.name, model.version) if each.held_out_only or not held_out
+            each for each in client.audits(concept.name, model.version) if each.held_out_only == held_out
         ]
         if earlier and not new and size:
             raise InvalidArgument(
@@ -55,10 +55,11 @@ def audit(
             )
         asker = None
         while (batch := client.next_audit_batch(earlier[-1].name)).questions:
-            asker = asker or Asker(client, concept)
+            asker = asker or Asker(client, concept, auditing=True)
             done = sum(band.answered_count for band in batch.audit.bands)
             if not asker.ask(batch.questions, done, done + batch.audit.open_count):
-                say(f"\nYour answers are saved. To go on: snowsift audit {name} --model {model.version}")
+                flags = f"--model {model.version}{' --held-out' * held_out}"
+                say(f"\nYour answers are saved. To go on: snowsift audit {name} {flags}")
                 return
     _tell_of_audit(batch.audit, name, model.version, form)
 
@@ -72,7 +73,7 @@ def _tell_of_audit(result: pb.Audit, name: str, version: int, form: Format) -> N
     _print_estimates(result, ("precision", "recall", "prevalence"), form)
     if not result.HasField("prevalence"):
         say(
-            "A band of scores has no yes or no, so nothing can be estimated. Audit again with --new.",
+            "A band of scores has no yes or no, so nothing can be estimated. Decide one with `answer add`.",
             "yellow",
         )
         return
@@ -108,6 +109,7 @@ def evaluate(
         rows = [row for row in rows if _label(row) != VERDICT_UNSURE]
         sentences = [_sentence(row) for row in rows]
     else:
+        _refuse_hidden_labels(file, rows)
         highlights = [_highlight(row) for row in rows]
     if not rows:
         raise InvalidArgument(f"{file.name} has no row to measure on.")
@@ -142,6 +144,18 @@ def _warn_of_flaws(result: pb.Evaluation, rows: Sequence[tables.Row]) -> None:
         )
     if result.unstored_count:
         say(f"{count(result.unstored_count, 'sentence')} scored outside any stored document.")
+
+
+def _refuse_hidden_labels(file: Path, rows: Sequence[tables.Row]) -> None:
+    """Labels under another heading would all pass for highlights, and so for positives."""
+    for column in {column for row in rows for column in row.values} - _COLUMNS.keys():
+        verdicts = {
+            answers.VERDICTS.get(row.values[column].casefold()) for row in rows if column in row.values
+        }
+        if None not in verdicts and len(verdicts) > 1:
+            raise InvalidArgument(
+                f"{file.name}: the column {column!r} looks like labels. Rename it to `label`, or remove it."
+            )
 
 
 def _label(row: tables.Row) -> int:

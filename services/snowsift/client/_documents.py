@@ -38,6 +38,7 @@ class Documents(Base):
         details: corpus_pb2.DocumentDetails | None = None,
         revision: int = 0,
         keep_all: bool = False,
+        held_out: bool = False,
     ) -> Operation:
         """Uploads a file to a corpus that exists. The id is the file's name unless one is given."""
         header = corpus_pb2.ImportDocumentRequest(
@@ -46,6 +47,7 @@ class Documents(Base):
             details=details,
             sender_revision=revision,
             keep_all=keep_all,
+            held_out=held_out,
             request_id=new_id(),
         )
         return self._connection.attempt(lambda: upload(path, header, self._corpus.ImportDocument))

@@ -127,6 +127,7 @@ class Placement:
             date="",
             free_metadata={},
             position=0,
+            held_out=upload.held_out,
             updater=calls.current().user,
             update_time=time.time(),
         )

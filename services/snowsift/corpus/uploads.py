@@ -39,6 +39,7 @@ class Upload:
     type: str
     date: str
     metadata: dict[str, str]
+    held_out: bool = False
 
     def is_older_than(self, other: "Upload | Tombstone") -> bool:
         if self.sender_revision and other.sender_revision and self.sender_revision != other.sender_revision:
@@ -86,6 +87,7 @@ def described(header: ImportDocumentRequest, sha256: str) -> Upload:
         file_name=header.file_name or header.document_id,
         sha256=sha256,
         keep_all=header.keep_all,
+        held_out=header.held_out,
         sender_revision=header.sender_revision,
         arrival=arrival,
         original=f"{document_folder(header.parent, header.document_id)}/originals/{arrival}",

@@ -16,7 +16,7 @@ from snowsift.common.text import words
 from snowsift.common.text.identity import normalize
 from snowsift.internal.v1.corpus_pb2 import Change, Place
 from snowsift.snowball import concepts, places
-from snowsift.snowball.labels import SENTENCE, TERM, not_undone, read_log
+from snowsift.snowball.labels import SENTENCE, TERM, not_undone, read_log, term_forms
 from snowsift.snowball.tables import Answer, Batch, Concept, Question
 from snowsift.v1 import snowball_pb2 as pb
 
@@ -36,6 +36,8 @@ def record(runtime: Runtime, request: pb.CreateAnswerRequest) -> Answer:
         if earlier := _repeated(session, concept, request.request_id):
             return earlier
         if request.term:
+            forms = term_forms(read_log(session, concept))
+            answer.subject = forms.get(tuple(words.terms(answer.subject)), answer.subject)
             return append(session, concept, answer, request.request_id)
         if not located:
             raise NotFound(

@@ -4,9 +4,10 @@ from snowsift.common import names
 from snowsift.common.errors import InvalidArgument
 from snowsift.common.runtime import calls, requests, shards
 from snowsift.common.runtime.context import Runtime
+from snowsift.common.text import words
 from snowsift.common.text.identity import sentence_id
 from snowsift.snowball import answers, concepts
-from snowsift.snowball.labels import SENTENCE, TERM, read_log, standing
+from snowsift.snowball.labels import TERM, not_undone, read_log, term_forms
 from snowsift.snowball.tables import Answer
 from snowsift.v1 import snowball_pb2 as pb
 
@@ -18,11 +19,16 @@ def import_answers(runtime: Runtime, request: pb.ImportAnswersRequest) -> pb.Imp
     with runtime.database.write() as session:
         concept = concepts.get(session, request.parent, lock=True)
         log = read_log(session, concept)
-        stands = {kind: standing(log, kind) for kind in (SENTENCE, TERM)}
+        forms, entries = term_forms(log), not_undone(log)
+        last = {(each.subject, each.reviewer): each for each in entries}
+        # So that the same file does not take back a correction which was made here since.
+        imported = {(each.subject, each.reviewer): each for each in entries if each.origin == "import"}
         added = 0
         for row in rows:
-            before = stands[row.subject_kind].get(row.subject, {}).get(row.reviewer)
-            if not before or (before.verdict, before.negated) != (row.verdict, row.negated):
+            if row.subject_kind == TERM:
+                row.subject = forms.setdefault(tuple(words.terms(row.subject)), row.subject)
+            earlier = (known.get((row.subject, row.reviewer)) for known in (last, imported))
+            if (row.verdict, row.negated) not in [(each.verdict, each.negated) for each in earlier if each]:
                 answers.append(session, concept, row, "")
                 added += 1
     return pb.ImportAnswersResponse(added_count=added, unknown=unknown)

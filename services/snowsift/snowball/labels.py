@@ -8,6 +8,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from snowsift.common.text import words
 from snowsift.snowball.tables import Answer, Concept
 
 SENTENCE, TERM = "sentence", "term"
@@ -77,7 +78,14 @@ def labels(log: Sequence[Entry], kind: str = SENTENCE) -> Labels:
 
 
 def spent(log: Sequence[Entry]) -> int:
-    return len({entry.subject for entry in not_undone(log) if entry.origin not in _OUTSIDE_THE_BUDGET})
+    """A subject's first answer decides, so a correction is free."""
+    origins = {entry.subject: entry.origin for entry in reversed(not_undone(log))}
+    return sum(origin not in _OUTSIDE_THE_BUDGET for origin in origins.values())
+
+
+def term_forms(log: Sequence[Entry]) -> dict[tuple[str, ...], str]:
+    """The answered terms by their stems. An answer on another form of one is an answer on that term."""
+    return {tuple(words.terms(entry.subject)): entry.subject for entry in log if entry.subject_kind == TERM}
 
 
 def reviewed(log: Sequence[Entry]) -> dict[str, bool]:
@@ -87,9 +95,9 @@ def reviewed(log: Sequence[Entry]) -> dict[str, bool]:
     return {subject: decided[subject] for subject in asked if subject in decided}
 
 
-def reaffirmed(log: Sequence[Entry]) -> set[str]:
-    counts = Counter(entry.subject for entry in not_undone(log) if entry.verdict == "yes")
-    return {subject for subject in labels(log).yes if counts[subject] > 1}
+def answered_twice(log: Sequence[Entry]) -> list[str]:
+    counts = Counter(entry.subject for entry in not_undone(log) if entry.subject_kind == SENTENCE)
+    return sorted(subject for subject, count in counts.items() if count > 1)
 
 
 def polarities(log: Sequence[Entry]) -> dict[str, bool]:

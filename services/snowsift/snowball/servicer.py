@@ -97,7 +97,7 @@ class LabelServicer(LabelServiceServicer):
             positives=sorted(given.yes),
             negatives=sorted(given.no),
             undecided=sorted(given.undecided),
-            reaffirmed=sorted(labels.reaffirmed(log)),
+            answered_twice=labels.answered_twice(log),
             lexicon=lexicon.of(concept.seeds, labels.polarities(log), rejected),
             reviewed=list(labels.reviewed(log)),
             double_count=len(twice),

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
 
+import sqlalchemy as sa
+
 from snowsift.common import names
 from snowsift.common.errors import FailedPrecondition, NotFound
 from snowsift.common.learning import spawn, vocabulary
@@ -16,7 +18,7 @@ from snowsift.common.runtime.jobs.running import LeaseLost, Run
 from snowsift.common.runtime.jobs.tables import Job
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.snowball.labels import TERM, Entry, labels, standing
-from snowsift.snowball.tables import Concept
+from snowsift.snowball.tables import Answer, Concept
 from snowsift.v1.corpus_pb2 import GetCorpusRequest
 from snowsift.v1.search_pb2 import SearchRequest
 from snowsift.v1.snowball_pb2 import TermQuestion
@@ -66,6 +68,31 @@ def forget(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
     if shards.changed_sentences(changes, Change.KIND_DELETED, Change.KIND_UPDATED):
         runtime.jobs.cancel(Job.corpus == corpus, Job.kind == KIND)
         runtime.blobs.delete(runtime.blobs.keys(_folder(corpus)))
+    if shards.changed_sentences(changes, Change.KIND_DELETED):
+        _forget_answers(runtime, corpus)
+
+
+def _forget_answers(runtime: Runtime, corpus: str) -> None:
+    """An offered term may be a name. It goes with its last sentence, unless it is a seed or had a yes."""
+    with runtime.database.read() as session:
+        query = (
+            sa.select(Concept, Answer)
+            .join(Answer)
+            .where(Concept.corpus == corpus, Answer.subject_kind == TERM)
+        )
+        rows = session.execute(query).all()
+    kept = {
+        (concept.id, row.subject)
+        for concept, row in rows
+        if row.verdict == "yes" or row.subject in concept.seeds
+    }
+    for concept_id, term in {(concept.id, row.subject) for concept, row in rows} - kept:
+        found = runtime.peers.search.Search(SearchRequest(parent=corpus, phrase=term))
+        if not found.hits and not found.next_page_token:
+            with runtime.database.write() as session:
+                session.execute(
+                    sa.delete(Answer).filter_by(concept_id=concept_id, subject_kind=TERM, subject=term)
+                )
 
 
 def _vocabulary(runtime: Runtime, corpus: str) -> Vocabulary:

@@ -48,7 +48,7 @@ def last_finished(runtime: Runtime, model: Model, *, any_threshold: bool = False
             sa.select(Model, Audit).join(Audit).where(*which).order_by(Audit.id.desc())
         ).all()
     states = (State(runtime, *pair) for pair in found)
-    return next((state for state in states if not state.open), None)
+    return next((state for state in states if not state.open and state.has_every_band), None)
 
 
 def curve_points(curve: Curve) -> list[pb.CurvePoint]:
@@ -69,14 +69,14 @@ class State:
         self._answered = [
             (each, verdicts[each.sentence_id]) for each in self._samples if each.sentence_id in verdicts
         ]
-        settled, reaffirmed = verdicts.keys() | given.undecided, set(given.reaffirmed)
+        settled, twice = verdicts.keys() | given.undecided, set(given.answered_twice)
         unasked = {each.sentence_id: each for each in self._samples if each.sentence_id not in settled}
         # One slip of the finger in a huge band would ruin the recall, so such a yes is asked again.
-        doubted = {
-            each.sentence_id: each
-            for each, verdict in self._answered
-            if verdict and each.band and each.sentence_id not in reaffirmed
-        }
+        again = [each for each, verdict in self._answered if verdict and each.band]
+        # So is an unsure one, where its band would otherwise have no answer at all.
+        served = {each.band for each in [*unasked.values(), *(each for each, _ in self._answered)]}
+        again += [each for each in self._samples if each.band not in served]
+        doubted = {each.sentence_id: each for each in again if each.sentence_id not in twice}
         held = shards.locate(runtime.peers, model.corpus, [*unasked, *doubted])
         self._elsewhere = {id_: sentence.place for id_, sentence in held.items()}
         self.open = [
@@ -85,6 +85,10 @@ class State:
             for each in _shuffled(list(part.values()))
             if each.sentence_id in held
         ]
+
+    @property
+    def has_every_band(self) -> bool:
+        return all(band.answered for band in self._bands() if band.size)
 
     def questions(self) -> list[Question]:
         peers, corpus, samples = self._runtime.peers, self._model.corpus, self.open[:BATCH_SIZE]
@@ -122,7 +126,7 @@ class State:
                 answered_count=band.answered,
                 positive_count=band.positives,
             )
-        if all(band.answered for band in bands if band.size):
+        if self.has_every_band:
             message.MergeFrom(pb.Audit(**asdict(audit.estimate(bands)), curve=curve_points(self.curve())))
         return message
 

@@ -99,6 +99,12 @@ def _check(request: pb.EvaluateModelRequest) -> None:
     )
     if len(rows) != request.row_count:
         raise InvalidArgument(f"{len(rows):,} rows came, and not {request.row_count:,}.", field="row_count")
+    if request.sentences and all(each.positive for each in request.sentences):
+        raise InvalidArgument(
+            "Every sentence is labelled positive, so precision cannot be measured. Add negative ones, or "
+            "give these as highlighted passages, with a document and without a label.",
+            field="sentences",
+        )
     if request.all_held_out and request.sentences:
         raise InvalidArgument("Only highlights can speak for every held-out document.", field="all_held_out")
     for at in range(len(rows)):
@@ -133,7 +139,7 @@ def _measured(scoring: Scoring, matcher: Matcher) -> pb.Evaluation:
         document_count=len(documents),
         by_document=by_document,
         lost_count=len(matcher.lost_rows),
-        lost_rows=sorted(matcher.lost_rows)[:_LISTED_ROWS],
+        lost_rows=sorted(set(matcher.lost_rows))[:_LISTED_ROWS],
         learned_count=sum(item.positive and item.sentence_id in scoring.learned for item in items),
         unheld_document_count=sum(
             not scoring.documents[name].document.held_out for name in documents & scoring.documents.keys()

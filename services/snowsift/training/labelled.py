@@ -13,7 +13,7 @@ from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.database import batched
 from snowsift.common.runtime.jobs.running import Run
 from snowsift.common.text.identity import sentence_id
-from snowsift.common.text.passages import Locator
+from snowsift.common.text.passages import Locator, is_short
 from snowsift.training.scoring import Scoring
 from snowsift.v1.assessment_pb2 import Highlight, LabelledSentence
 from snowsift.v1.common_pb2 import Occurrence
@@ -54,11 +54,11 @@ class Matcher:
             sentences, scores = self._read(name)
             locator, marked = Locator([each.text for each in sentences]), set()
             for row in (row for row in rows[name] if highlights[row].text.strip()):
-                places, lost = locator.places(highlights[row].text)
-                on_page = [place for place in places if highlights[row].page in _pages(sentences, place)]
-                marked |= {index for place in on_page or places for index in place}
-                if lost:
-                    self._lose(row, name)
+                for places in locator.pieces(highlights[row].text):
+                    on_page = [place for place in places if highlights[row].page in _pages(sentences, place)]
+                    marked |= {index for place in on_page or places for index in place}
+                    if not places:
+                        self._lose(row, name)
             self.items += [
                 Item(index in marked, float(score), name, each.sentence_id)
                 for index, (each, score) in enumerate(zip(sentences, scores, strict=True))
@@ -92,9 +92,10 @@ class Matcher:
         for index, each in enumerate(sentences):
             same[each.sentence_id].append(index)
         for row, given in labelled.items():
-            indices = same[sentence_id(given.text)] or [
-                at for place in locator.places(given.text)[0] for at in place
-            ]
+            indices = same[sentence_id(given.text)]
+            # A heading or a number that was dropped would borrow the score of any sentence with its words.
+            if not indices and (given.positive or not is_short(given.text)):
+                indices = [at for places in locator.pieces(given.text) for place in places for at in place]
             if indices:
                 best = max(indices, key=lambda index: float(scores[index]))
                 self.items.append(

@@ -94,7 +94,7 @@ class Trainer:
         model = Model(
             corpus=run.job.corpus,
             concept=concept,
-            file=versions.file_key(run.job.corpus, run.job.id),
+            file=versions.file_key(run.job.corpus, file),
             recipe=state["recipe"],
             threshold=model_file.Model.from_bytes(file).threshold,
             encoder=state["encoder"],

@@ -1,6 +1,5 @@
 """Models leave and arrive as files."""
 
-import hashlib
 import time
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -35,7 +34,7 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
     model = Model(
         corpus=corpus,
         concept=concept,
-        file=versions.file_key(corpus, hashlib.sha256(data).hexdigest()),
+        file=versions.file_key(corpus, data),
         recipe=loaded.recipe,
         threshold=loaded.threshold,
         encoder=asdict(loaded.encoder),
@@ -45,7 +44,9 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
     )
     runtime.blobs.put(model.file, data)
     with versions.numbering(runtime, concept), runtime.database.write() as session:
-        same = sa.select(Model).filter_by(concept=concept, file=model.file, moved_from=None)
+        same = (
+            sa.select(Model).filter_by(concept=concept, file=model.file, moved_from=None).order_by(Model.id)
+        )
         return versions.message(session, session.scalar(same) or versions.add(session, model))
 
 

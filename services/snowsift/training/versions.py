@@ -1,5 +1,6 @@
 """Finds, adds, describes and promotes a concept's models."""
 
+import hashlib
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -42,8 +43,8 @@ def get(session: Session, name: str, field: str = "name") -> Model:
     raise NotFound(f"The concept {names.last(concept)} has no {lacking}.", reason="NO_MODEL")
 
 
-def file_key(corpus: str, name: str) -> str:
-    return f"corpora/{names.storage_key(corpus)}/models/{name}.zip"
+def file_key(corpus: str, data: bytes) -> str:
+    return f"corpora/{names.storage_key(corpus)}/models/{hashlib.sha256(data).hexdigest()}.zip"
 
 
 def numbering(runtime: Runtime, concept: str) -> AbstractContextManager[None]:
@@ -132,5 +133,13 @@ def _promoted_id(session: Session, concept: str) -> int | None:
 
 
 def _previous_id(session: Session, concept: str) -> int | None:
-    others = sa.select(Promotion.model_id).filter_by(concept=concept).order_by(Promotion.id.desc())
-    return session.scalar(others.where(Promotion.model_id != _promoted_id(session, concept)).limit(1))
+    """Promotions stack up and a rollback takes one off, so that a second rollback goes further back."""
+    stack: list[int] = []
+    for model_id in session.scalars(
+        sa.select(Promotion.model_id).filter_by(concept=concept).order_by(Promotion.id)
+    ):
+        if stack[-2:-1] == [model_id]:
+            stack.pop()
+        elif stack[-1:] != [model_id]:
+            stack.append(model_id)
+    return stack[-2] if len(stack) > 1 else None

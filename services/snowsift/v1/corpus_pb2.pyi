@@ -378,6 +378,7 @@ class ImportDocumentRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     CHUNK_FIELD_NUMBER: _builtins.int
     SIZE_BYTES_FIELD_NUMBER: _builtins.int
+    HELD_OUT_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     document_id: _builtins.str
@@ -398,6 +399,8 @@ class ImportDocumentRequest(_message.Message):
     """Required. The size of the whole file. An upload that was broken off can look like one that ended, and
     only this tells them apart.
     """
+    held_out: _builtins.bool
+    """A document that this import adds is held out from the start. One that is there already stays as it is."""
     @_builtins.property
     def details(self) -> Global___DocumentDetails:
         """The case, type, date and metadata. With a higher `sender_revision` they replace the stored ones whole.
@@ -416,10 +419,11 @@ class ImportDocumentRequest(_message.Message):
         request_id: _builtins.str = ...,
         chunk: _builtins.bytes = ...,
         size_bytes: _builtins.int | None = ...,
+        held_out: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "details", b"details", "size_bytes", b"size_bytes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "chunk", b"chunk", "details", b"details", "document_id", b"document_id", "file_name", b"file_name", "keep_all", b"keep_all", "parent", b"parent", "request_id", b"request_id", "sender_revision", b"sender_revision", "size_bytes", b"size_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "chunk", b"chunk", "details", b"details", "document_id", b"document_id", "file_name", b"file_name", "held_out", b"held_out", "keep_all", b"keep_all", "parent", b"parent", "request_id", b"request_id", "sender_revision", b"sender_revision", "size_bytes", b"size_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__size_bytes: _TypeAlias = _typing.Literal["size_bytes"]  # noqa: Y015
     _WhichOneofArgType__size_bytes: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes"]  # noqa: Y015

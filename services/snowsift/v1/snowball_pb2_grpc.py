@@ -145,7 +145,7 @@ class SnowballServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ImportAnswers(self, request, context):
-        """Records answers that were given elsewhere. Those that already stand are passed over.
+        """Records answers that were given elsewhere. One that stands, or was the last imported, is passed over.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

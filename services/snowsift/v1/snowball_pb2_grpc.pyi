@@ -37,7 +37,7 @@ class SnowballServiceStub:
     ListAnswers: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.ListAnswersRequest, _snowball_pb2.ListAnswersResponse]
     """Lists the log of answers, oldest first."""
     ImportAnswers: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.ImportAnswersRequest, _snowball_pb2.ImportAnswersResponse]
-    """Records answers that were given elsewhere. Those that already stand are passed over."""
+    """Records answers that were given elsewhere. One that stands, or was the last imported, is passed over."""
 
 class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps concepts, picks the sentences to ask about, and records the answers."""
@@ -116,6 +116,6 @@ class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _snowball_pb2.ImportAnswersRequest,
         context: _grpc.ServicerContext,
     ) -> _snowball_pb2.ImportAnswersResponse:
-        """Records answers that were given elsewhere. Those that already stand are passed over."""
+        """Records answers that were given elsewhere. One that stands, or was the last imported, is passed over."""
 
 def add_SnowballServiceServicer_to_server(servicer: SnowballServiceServicer, server: _grpc.Server) -> None: ...

@@ -31,8 +31,8 @@ class TrainingServiceStub:
     """Trains a concept's models, keeps their versions, and measures them.
 
     Wherever a request names a model, it takes `corpora/{corpus}/concepts/{concept}/models/{model}`, where
-    the last part is a version, `latest`, `promoted`, or `previous` for the one promoted before that. A
-    concept's name alone means its promoted model, or its latest while none is promoted.
+    the last part is a version, `latest`, `promoted`, or `previous` for the one that a rollback returns to.
+    A concept's name alone means its promoted model, or its latest while none is promoted.
     """
 
     def __init__(self, channel):
@@ -112,8 +112,8 @@ class TrainingServiceServicer:
     """Trains a concept's models, keeps their versions, and measures them.
 
     Wherever a request names a model, it takes `corpora/{corpus}/concepts/{concept}/models/{model}`, where
-    the last part is a version, `latest`, `promoted`, or `previous` for the one promoted before that. A
-    concept's name alone means its promoted model, or its latest while none is promoted.
+    the last part is a version, `latest`, `promoted`, or `previous` for the one that a rollback returns to.
+    A concept's name alone means its promoted model, or its latest while none is promoted.
     """
 
     def TrainModel(self, request, context):
@@ -288,8 +288,8 @@ class TrainingService:
     """Trains a concept's models, keeps their versions, and measures them.
 
     Wherever a request names a model, it takes `corpora/{corpus}/concepts/{concept}/models/{model}`, where
-    the last part is a version, `latest`, `promoted`, or `previous` for the one promoted before that. A
-    concept's name alone means its promoted model, or its latest while none is promoted.
+    the last part is a version, `latest`, `promoted`, or `previous` for the one that a rollback returns to.
+    A concept's name alone means its promoted model, or its latest while none is promoted.
     """
 
     @staticmethod

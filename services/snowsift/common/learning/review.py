@@ -48,10 +48,11 @@ def seed_batch(pool: Pool, evidence: Evidence, hits: Sequence[Sequence[str]]) ->
         similarities = pool.project(directions(evidence.seeds.codes[by_meaning]).T)
         for seed, column in zip(by_meaning, similarities.T, strict=True):
             found[seed] = top(column, SEED_HITS)
-    askable = Answers(pool, evidence).askable
+    answers = Answers(pool, evidence)
+    askable = answers.askable & (answers.shown_at >= 0)
     in_turn = dict.fromkeys(chain.from_iterable(zip_longest(*found)))
     rows = [row for row in in_turn if row is not None and askable[row]]
-    return SeedBatch(pool.picks(pool.first_place[np.array(rows, np.intp)]), by_meaning)
+    return SeedBatch(pool.picks(answers.shown_at[np.array(rows, np.intp)]), by_meaning)
 
 
 def next_batch(

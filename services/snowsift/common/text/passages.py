@@ -16,29 +16,38 @@ def letters(text: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
 
 
+Places = list[list[int]]
+"""The sentences at each place where some words stand."""
+
+
+def is_short(text: str) -> bool:
+    """Too short to be known by its letters alone."""
+    return len(letters(text)) < _SHORTEST_INEXACT
+
+
 class Locator:
     def __init__(self, sentences: Sequence[str]) -> None:
-        parts = [letters(sentence) for sentence in sentences]
+        words = [[letters(word) for word in re.split(r"[\W_]+", sentence)] for sentence in sentences]
+        parts = ["".join(own) for own in words]
         self._text = "".join(parts)
         self._starts = [0, *accumulate(map(len, parts))]
+        self._word_ends = {0, *accumulate(len(word) for own in words for word in own)}
 
-    def places(self, passage: str) -> tuple[list[list[int]], bool]:
-        """The sentences at each place where the passage stands, and whether any of it stands nowhere."""
-        wanted = letters(passage)
-        if found := self._exact(wanted):
-            return found, False
+    def pieces(self, passage: str) -> list[Places]:
+        """The places of the whole passage, or else of each of its sentences. One that is lost has none."""
+        if found := self._exact(letters(passage)):
+            return [found]
         # Piece by piece, since a footer may have stood inside it, or one of its sentences may be lost.
-        pieces = [
-            each for each in map(letters, _SENTENCE_END.split(passage)) if len(each) >= _SHORTEST_INEXACT
+        pieces = [letters(each) for each in _SENTENCE_END.split(passage) if not is_short(each)]
+        return [self._exact(piece) or self._similar(piece) for piece in pieces] or [[]]
+
+    def _exact(self, wanted: str) -> Places:
+        spans = [match.span() for match in re.finditer(re.escape(wanted), self._text)] if wanted else []
+        return [
+            self._covered(*span) for span in spans if not is_short(wanted) or self._word_ends >= set(span)
         ]
-        parts = [self._exact(piece) or self._similar(piece) for piece in pieces]
-        return [place for part in parts for place in part], not parts or not all(parts)
 
-    def _exact(self, wanted: str) -> list[list[int]]:
-        matches = re.finditer(re.escape(wanted), self._text) if wanted else ()
-        return [self._covered(*match.span()) for match in matches]
-
-    def _similar(self, wanted: str) -> list[list[int]]:
+    def _similar(self, wanted: str) -> Places:
         from rapidfuzz import fuzz
 
         best = fuzz.partial_ratio_alignment(wanted, self._text, score_cutoff=LEAST_SIMILARITY)

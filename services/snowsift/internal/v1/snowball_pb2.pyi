@@ -76,7 +76,7 @@ class GetLabelsResponse(_message.Message):
     POSITIVES_FIELD_NUMBER: _builtins.int
     NEGATIVES_FIELD_NUMBER: _builtins.int
     UNDECIDED_FIELD_NUMBER: _builtins.int
-    REAFFIRMED_FIELD_NUMBER: _builtins.int
+    ANSWERED_TWICE_FIELD_NUMBER: _builtins.int
     LEXICON_FIELD_NUMBER: _builtins.int
     REVIEWED_FIELD_NUMBER: _builtins.int
     DOUBLE_COUNT_FIELD_NUMBER: _builtins.int
@@ -104,8 +104,8 @@ class GetLabelsResponse(_message.Message):
         """The ids of the sentences that are unsure or disputed."""
 
     @_builtins.property
-    def reaffirmed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The ids of the positive sentences on which more than one yes stands."""
+    def answered_twice(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of the sentences that have more than one answer that is not undone."""
 
     @_builtins.property
     def lexicon(self) -> _containers.ScalarMap[_builtins.str, _builtins.bool]:
@@ -123,7 +123,7 @@ class GetLabelsResponse(_message.Message):
         positives: _abc.Iterable[_builtins.str] | None = ...,
         negatives: _abc.Iterable[_builtins.str] | None = ...,
         undecided: _abc.Iterable[_builtins.str] | None = ...,
-        reaffirmed: _abc.Iterable[_builtins.str] | None = ...,
+        answered_twice: _abc.Iterable[_builtins.str] | None = ...,
         lexicon: _abc.Mapping[_builtins.str, _builtins.bool] | None = ...,
         reviewed: _abc.Iterable[_builtins.str] | None = ...,
         double_count: _builtins.int = ...,
@@ -131,7 +131,7 @@ class GetLabelsResponse(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "concept", b"concept", "kappa", b"kappa"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "concept", b"concept", "double_count", b"double_count", "kappa", b"kappa", "lexicon", b"lexicon", "negatives", b"negatives", "positives", b"positives", "reaffirmed", b"reaffirmed", "reviewed", b"reviewed", "undecided", b"undecided", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "answered_twice", b"answered_twice", "concept", b"concept", "double_count", b"double_count", "kappa", b"kappa", "lexicon", b"lexicon", "negatives", b"negatives", "positives", b"positives", "reviewed", b"reviewed", "undecided", b"undecided", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__kappa: _TypeAlias = _typing.Literal["kappa"]  # noqa: Y015
     _WhichOneofArgType__kappa: _TypeAlias = _typing.Literal["_kappa", b"_kappa"]  # noqa: Y015
