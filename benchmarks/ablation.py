@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -46,6 +47,8 @@ def _figures(data: Path, *, seed: int = 0, dev: bool = False, changes: Sequence[
     with ExitStack() as stack:
         for change in changes:
             stack.enter_context(patch.object(*change))
-        methods = (runs.Ours(runs.loaded(data, name, dev), Plan(random_seed=seed)) for name in runs.SETS)
-        cuad, consort = map(runs.measure, methods)
+        sets = [runs.loaded(data, name, dev) for name in runs.SETS]
+        if dev:  # Every third concept of CUAD.
+            sets[0] = replace(sets[0], seeds=dict(list(sets[0].seeds.items())[::3]))
+        cuad, consort = (runs.measure(runs.Ours(each, Plan(random_seed=seed))) for each in sets)
     return [cuad["pr_auc"], cuad["f1"], round(cuad["found"]), consort["pr_auc"]]

@@ -1,6 +1,5 @@
 """`default` and AutoTAR under wrong answers, misread characters and copied documents."""
 
-import hashlib
 import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,8 +16,8 @@ from snowsift.simulation.benchmark import Benchmark, Documents, prepared
 
 FLIPPED, MISREAD = 0.05, 0.03
 COPIES, MISREAD_IN_A_COPY = 5, 0.002
-SHARES = {"CONSORT-TM": 1, "CUAD": 3}
-"""Damaged text must be encoded anew, which for all of CUAD would take hours."""
+TEXT_IS_DAMAGED = {"CONSORT-TM": True, "CUAD": False}
+"""Damaged text must be encoded anew, which for CUAD would take an hour."""
 _LOOKALIKES = {
     **dict(zip("aceilnostuvbghfrOISB", "oec11u05fvyh9btn0l58", strict=True)),
     "m": "rn",
@@ -43,43 +42,40 @@ def misread(sentences: Sequence[GoldSentence], rate: float, seed: str) -> list[G
     return [GoldSentence(sentence_id(text), text, labels) for text, labels in pairs]
 
 
-def damaged(clean: Benchmark, share: int) -> Iterator[tuple[str, Benchmark, float, bool]]:
-    """Each damage, and whether to aim at documents too. Damaged text keeps one in `share` documents."""
-    settings, note = Settings.load(), "" if share == 1 else f", on 1/{share} of the set"
+def damaged(clean: Benchmark, in_text: bool) -> Iterator[tuple[str, Benchmark, float, bool]]:
+    """Each damage, its share of wrong answers, and whether to aim at documents too."""
+    yield "None", clean, 0, True
+    yield f"{FLIPPED:.0%} of answers flipped", clean, FLIPPED, False
+    if not in_text:
+        return
+    settings = Settings.load()
 
     def made(in_pool: Documents, held_out: Documents) -> Benchmark:
         return prepared(in_pool, held_out, clean.phrases, encoder=app.encoder(settings), cache=settings.cache)
 
     in_pool, held_out = (
-        {
-            name: clean.documents[name]
-            for name in part
-            if hashlib.sha256(name.encode()).digest()[2] % share == 0
-        }
-        for part in (clean.pool.keys, clean.held_out)
+        {name: clean.documents[name] for name in part} for part in (clean.pool.keys, clean.held_out)
     )
-    yield "None", clean, 0, True
-    yield f"{FLIPPED:.0%} of answers flipped", clean, FLIPPED, False
     parts = (
         {name: misread(own, MISREAD, name) for name, own in part.items()} for part in (in_pool, held_out)
     )
-    yield f"{MISREAD:.0%} of characters misread{note}", made(*parts), 0, False
+    yield f"{MISREAD:.0%} of characters misread", made(*parts), 0, False
     copies = {
         f"{name} {copy}": misread(own, MISREAD_IN_A_COPY, f"{name} {copy}")
         for name, own in in_pool.items()
         for copy in range(COPIES)
     }
-    yield f"{COPIES} copies of each document{note}", made(copies, held_out), 0, True
+    yield f"{COPIES} copies of each document", made(copies, held_out), 0, True
 
 
 def run(data: Path) -> None:
-    for name, share in SHARES.items():
+    for name, in_text in TEXT_IS_DAMAGED.items():
         header = [f"Damage to {name}", "Method", "PR-AUC", "F1", "Documents found", "Near-copies shown"]
-        print_table(header, _rows(runs.loaded(data, name), share))
+        print_table(header, _rows(runs.loaded(data, name), in_text))
 
 
-def _rows(clean: Benchmark, share: int) -> Iterator[list[object]]:
-    for damage, benchmark, flipped, aims in damaged(clean, share):
+def _rows(clean: Benchmark, in_text: bool) -> Iterator[list[object]]:
+    for damage, benchmark, flipped, aims in damaged(clean, in_text):
         methods = {"AutoTAR": AutoTar(benchmark), "`default`": runs.Ours(benchmark, Plan())}
         methods |= {"aiming at documents": runs.Ours(benchmark, Plan(aim="documents"))} if aims else {}
         for label, method in methods.items():

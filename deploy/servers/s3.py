@@ -42,7 +42,7 @@ class S3(Server):
             raise ServerError(f"s3 could not create the bucket {name}: HTTP status {status}")
         return self.bucket_url(name)
 
-    def client(self, bucket: str = BUCKET) -> S3Store:
+    def client(self, bucket: str = BUCKET, seconds: float = 60) -> S3Store:
         """A client that is told everything, so that it never looks for cloud credentials."""
         return S3Store(
             bucket,
@@ -50,7 +50,7 @@ class S3(Server):
             region=REGION,
             access_key_id=self.secret("key"),
             secret_access_key=self.secret(),
-            client_options={"allow_http": True, "timeout": timedelta(seconds=5)},
+            client_options={"allow_http": True, "timeout": timedelta(seconds=seconds)},
             retry_config={"max_retries": 0},
         )
 
@@ -95,7 +95,7 @@ class S3(Server):
     def healthy(self) -> bool:
         # Its health endpoints answer well before a volume takes writes, by 15 s after a restart.
         self.create_bucket(BUCKET)
-        client = self.client()
+        client = self.client(seconds=5)
         client.put(".probe", b"probe", use_multipart=True)
         client.delete(".probe")
         return True

@@ -35,30 +35,30 @@ def repository(tmp_path_factory):
     return copy
 
 
+@pytest.fixture(scope="module")
+def scripts(tmp_path_factory):
+    """One environment for both installs, since compiling its libraries is most of the time."""
+    folder = tmp_path_factory.mktemp("env")
+    run(UV, "venv", "--python", sys.executable, folder)
+    return folder / "bin"
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_it_ingests_reviews_trains_and_predicts(source, repository, tmp_path):
+def test_it_ingests_reviews_trains_and_predicts(source, repository, scripts, tmp_path):
     requirement = f"git+{repository.as_uri()}"
     if source == "wheel":
         run(UV, "build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path / "dist", repository)
         (requirement,) = (tmp_path / "dist").glob("*.whl")
-    scripts = tmp_path / "env" / "bin"
-    run(UV, "venv", "--python", sys.executable, scripts.parent)
-    run(
-        UV,
-        "pip",
-        "install",
-        "--python",
-        scripts / "python",
-        "--constraint",
-        ROOT / "requirements.lock",
-        requirement,
-    )
+    there = ["--python", scripts / "python"]
+    run(UV, "pip", "uninstall", *there, "snowsift")
+    run(UV, "pip", "install", *there, "--constraint", ROOT / "requirements.lock", requirement)
+    (scripts / "tesseract").unlink(missing_ok=True)
     snowsift = Command(tmp_path / "home", [scripts / "snowsift"], PATH=str(scripts))
 
     folder = write_files(tmp_path / "in", {"a.txt": HARMLESS})
     pages.write_image(folder / "b.png", UNRECORDED)
     refused = snowsift("ingest", "claims", folder, status=1).stderr
-    assert "b.png: " in refused and re.search("`.* install .*tesseract.*`", refused) and "1 added" in refused
+    assert re.search(r"b\.png: .*`.* install .*tesseract.*`", refused) and "1 added" in refused
 
     found = shutil.which("tesseract", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     (scripts / "tesseract").symlink_to(found)
@@ -66,11 +66,12 @@ def test_it_ingests_reviews_trains_and_predicts(source, repository, tmp_path):
     snowsift.create_concept("claims")
     snowsift("review", "unrecorded", keys="y\nn\n")
     snowsift("train", "unrecorded")
-    new = write_files(
-        tmp_path / "new", {"c.txt": "There is no documentation of the pulse in the chart. It rained."}
-    )
-    (finding,) = snowsift.rows("predict", "unrecorded", new)
-    assert (finding["text"], finding["status"]) == (
-        "There is no documentation of the pulse in the chart.",
-        "flagged",
-    )
+    stated = "There is no documentation of the pulse in the chart."
+    new = write_files(tmp_path / "new", {"c.txt": f"{stated} {HARMLESS}"})
+    assert [(row["text"], row["status"]) for row in snowsift.rows("predict", "unrecorded", new)] == [
+        (stated, "flagged")
+    ]
+    if source == "wheel":
+        snowsift("report", "unrecorded", "report.html")
+        assert "<svg" in (tmp_path / "report.html").read_text()
+        assert "make install-deep" in snowsift("train", "unrecorded", "--recipe", "deep", status=1).stderr

@@ -7,7 +7,7 @@ from deploy.cluster import Cluster, Stores
 from deploy.servers import Triton
 from snowsift.client import Client
 
-CORPORA = ["whole-job", "intake", "clean", "killed", "wiped", "stopped", "doubled"]
+CORPORA = ["whole-job", "intake", "killed", "stopped", "doubled"]
 
 
 @pytest.fixture(scope="package")

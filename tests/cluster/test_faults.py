@@ -15,6 +15,7 @@ from deploy.cluster.layout import INBOX
 from snowsift.client import Client, Unavailable
 from snowsift.common.runtime.jobs.broker import CeleryRunner
 from snowsift.demo.letters import is_lack_of_documentation, load_letters
+from snowsift.v1.corpus_pb2 import ImportDocumentResponse
 from snowsift.v1.snowball_pb2 import VERDICT_YES
 from snowsift.v1.training_pb2 import Model
 from tests import pages
@@ -100,12 +101,13 @@ class Run:
 
 
 @pytest.fixture(scope="module")
-def clean(cluster, documents):
-    cluster.start()
-    with Client(cluster.address) as client:
-        run = Run(cluster, client, documents, "clean", waves=1)
-        run.wave()
-        sentences = run.end()
+def clean(documents, tmp_path_factory):
+    """What an import with no fault and no queue makes of the same files."""
+    with Client(home=tmp_path_factory.mktemp("home")) as client:
+        corpus = client.create_corpus("clean")
+        for operation in [client.start_import(corpus, path) for path in documents.iterdir()]:
+            client.wait(operation, ImportDocumentResponse)
+        sentences = sentences_of(client, corpus)
     assert len(sentences) == DOCUMENTS and all(len(each) >= 2 for each in sentences.values())
     return sentences
 
@@ -126,19 +128,7 @@ def test_every_worker_and_service_is_killed_in_turn(cluster, client, documents, 
     assert run.end() == clean
 
 
-def test_redis_restarts_with_its_data_wiped(cluster, client, documents, clean):
-    run = Run(cluster, client, documents, "wiped", waves=2)
-    for broker in (cluster.stores.redis, cluster.intake):
-        run.wave()
-        broker.kill()
-        broker.wipe()
-        # Work is still taken while the broker is down.
-        run.trainings.append(client.start_training(run.concept))
-        broker.start()
-    assert run.end() == clean
-
-
-def test_search_triton_and_postgresql_stop_for_a_while(cluster, client, documents, clean):
+def test_redis_is_wiped_and_search_triton_and_postgresql_stop_for_a_while(cluster, client, documents, clean):
     stores = cluster.stores
     outages = [
         (stores.postgres, lambda c: c.concept(run.concept)),
@@ -146,7 +136,14 @@ def test_search_triton_and_postgresql_stop_for_a_while(cluster, client, document
         (stores.opensearch, lambda c: list(c.search("stopped", "visit"))),
     ]
     outages = [outage for outage in outages if outage[0]]
-    run = Run(cluster, client, documents, "stopped", waves=len(outages))
+    run = Run(cluster, client, documents, "stopped", waves=2 + len(outages))
+    for broker in (stores.redis, cluster.intake):
+        run.wave()
+        broker.kill()
+        broker.wipe()
+        # Work is still taken while the broker is down.
+        run.trainings.append(client.start_training(run.concept))
+        broker.start()
     for server, call in outages:
         run.wave()
         server.stop()

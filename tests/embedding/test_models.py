@@ -161,10 +161,10 @@ def test_a_missing_folder_fails_on_first_use(load, tmp_path):
         encoder.encode(["a"])
 
 
-def test_without_the_export_extra_the_install_command_is_named(small, load, monkeypatch):
+def test_without_the_deep_extra_the_install_command_is_named(small, load, monkeypatch):
     (small / "model.onnx").rename(small / "model.safetensors")
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(FailedPrecondition, match=r"pip install '\.\[export\]'"):
+    with pytest.raises(FailedPrecondition, match=r"pip install '\.\[deep\]'"):
         load(small).encode(["a"])
 
 

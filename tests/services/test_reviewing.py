@@ -47,7 +47,7 @@ def test_a_review_ends_on_its_budget_and_goes_on_when_that_is_raised(client, con
 def test_unsure_neither_comes_back_nor_trains(client, concept):
     asked, _ = review_all(client, concept, lambda text: "unsure")
     assert len({each.sentence_id for each in asked}) == 40
-    assert client.concept(concept).tally == pb.Tally(unsure=40)
+    assert client.concept(concept).tally == pb.Tally(unsure=40, spent=40)
     with pytest.raises(FailedPrecondition, match="add seed phrases") as failure:
         client.train(concept)
     assert failure.value.reason == "NO_POSITIVES"
@@ -74,7 +74,7 @@ def test_undoing_a_change_restores_the_answer_before_it(client, connect, concept
     sentence = ids(client.next_batch(concept))[0]
     client.answer(concept, sentence, "yes")
     client.answer(concept, sentence, "no")
-    assert client.concept(concept).tally == pb.Tally(no=1)
+    assert client.concept(concept).tally == pb.Tally(no=1, spent=1)
     with pytest.raises(FailedPrecondition, match="no answer to undo"):
         connect("second").undo(concept)
     client.undo(concept)
@@ -85,7 +85,7 @@ def test_an_open_disagreement_does_not_train(client, connect, concept):
     sentence = ids(client.next_batch(concept))[0]
     client.answer(concept, sentence, "yes")
     connect("second").answer(concept, sentence, "no")
-    assert client.concept(concept).tally == pb.Tally(disputed=1)
+    assert client.concept(concept).tally == pb.Tally(disputed=1, spent=1)
     with pytest.raises(FailedPrecondition):
         client.train(concept)
 
