@@ -78,7 +78,7 @@ def test_undoing_a_change_restores_the_answer_before_it(client, connect, concept
     with pytest.raises(FailedPrecondition, match="no answer to undo"):
         connect("second").undo(concept)
     client.undo(concept)
-    assert client.concept(concept).tally == pb.Tally(yes=1)
+    assert client.concept(concept).tally == pb.Tally(yes=1, spent=1)
 
 
 def test_an_open_disagreement_does_not_train(client, connect, concept):
