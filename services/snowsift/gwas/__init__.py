@@ -1,0 +1,1 @@
+"""Extractors for GWAS articles, learned from the curated rows that were made from them."""

@@ -1,0 +1,99 @@
+"""What extraction, labeling, checking and evaluation give."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from snowsift.gwas.article import Section
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Passage:
+    section: Section
+    heading: str
+    text: str
+    """The sentence or the table's row."""
+    start: int
+    end: int
+    """The span of the mention within `text`, in code points."""
+
+
+@dataclass(frozen=True)
+class Value(Generic[T]):
+    value: T
+    confidence: float
+    passages: tuple[Passage, ...]
+
+
+@dataclass(frozen=True)
+class Trait:
+    name: str
+    confidence: float
+    passages: tuple[Passage, ...]
+    term: str = ""
+    uri: str = ""
+
+
+@dataclass(frozen=True)
+class Sample:
+    stage: str
+    ancestry: str
+    confidence: float
+    passages: tuple[Passage, ...]
+    """Empty where the article names no such group, and the model infers it."""
+    individuals: Value[int] | None = None
+    countries: tuple[Value[str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Extraction:
+    pmid: str
+    title: str
+    traits: tuple[Trait, ...]
+    """Distinct concepts, best first."""
+    samples: tuple[Sample, ...]
+    several_studies: Value[bool] | None = None
+    """None from a recipe that does not judge it. The confidence is that there are several."""
+
+
+@dataclass(frozen=True)
+class Voter:
+    name: str
+    coverage: float
+    """The share of passages on which it votes yes."""
+    error: float
+    false_yes: float
+    false_no: float
+
+
+@dataclass(frozen=True)
+class LabelledPassage:
+    pmid: str
+    value: str
+    """The trait or the ancestry that it mentions."""
+    passage: Passage
+    votes: tuple[bool, ...]
+    majority: bool
+    probability: float
+    cost: float
+
+
+@dataclass(frozen=True)
+class Labels:
+    committee: str
+    """`trait`, `ancestry` or `stage`, where yes means replication."""
+    voters: tuple[Voter, ...]
+    passages: tuple[LabelledPassage, ...]
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A curated value that the article's text does not support."""
+
+    pmid: str
+    where: str
+    accession: str
+    column: str
+    value: str
+    cause: str
