@@ -1,0 +1,298 @@
+"""Writes fictional GWAS articles from templates, with the curated rows for them. No finding is real."""
+
+import csv
+import json
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+ARTICLES, NEW_ARTICLES = 40, 4
+FIRST_PMID = 99000001
+"""Far above every id that PubMed has given."""
+WRONG_PMID, WRONG_ANCESTRY = str(FIRST_PMID + 6), "Native American"
+"""The planted mistake: a curated sample that its article never mentions."""
+UNCURATED_PMID = str(FIRST_PMID + ARTICLES)
+"""One more article among the others, which has no rows."""
+
+
+@dataclass(frozen=True)
+class Trait:
+    name: str
+    term: str
+    synonym: str
+    abbreviation: str = ""
+    is_disease: bool = True
+
+    @property
+    def uri(self) -> str:
+        return f"http://example.org/fictional/{self.term.replace(' ', '_')}"
+
+
+@dataclass(frozen=True)
+class Group:
+    ancestry: str
+    wording: str
+    country: str
+    curated_country: str
+
+
+@dataclass(frozen=True)
+class Study:
+    pmid: str
+    trait: Trait
+    samples: tuple[tuple[str, Group, int], ...]
+    """The stage, the group and the number of individuals."""
+    title: str
+    sections: tuple[tuple[str, tuple[str, ...]], ...]
+    """Headings with their paragraphs, the abstract first."""
+    table: tuple[tuple[str, ...], ...]
+
+
+TRAITS = (
+    Trait("Type 2 diabetes", "type II diabetes mellitus", "adult-onset diabetes", "T2D"),
+    Trait("Asthma", "asthma", "bronchial asthma"),
+    Trait("Rheumatoid arthritis", "rheumatoid arthritis", "atrophic arthritis", "RA"),
+    Trait("Body mass index", "body mass index", "Quetelet index", "BMI", is_disease=False),
+    Trait("Height", "body height", "adult stature", is_disease=False),
+    Trait("Psoriasis", "psoriasis", "psoriasis vulgaris"),
+    Trait("Atrial fibrillation", "atrial fibrillation", "auricular fibrillation", "AF"),
+    Trait("Bone mineral density", "bone density", "bone mass", "BMD", is_disease=False),
+    Trait("Migraine", "migraine disorder", "migraine headache"),
+    Trait("Glaucoma", "glaucoma", "open-angle glaucoma"),
+    Trait("Hypertension", "hypertension", "high blood pressure"),
+)
+_EUROPEAN = (
+    Group("European", "European", "the United Kingdom", "U.K."),
+    Group("European", "Finnish", "Finland", "Finland"),
+    Group("European", "European", "Germany", "Germany"),
+    Group("European", "Dutch", "the Netherlands", "Netherlands"),
+)
+_OTHERS = (
+    Group("East Asian", "Japanese", "Japan", "Japan"),
+    Group("East Asian", "Han Chinese", "China", "China"),
+    Group("South Asian", "South Asian", "India", "India"),
+    Group("African American or Afro-Caribbean", "African American", "the United States", "U.S."),
+    Group("Hispanic or Latin American", "Hispanic", "Mexico", "Mexico"),
+)
+_TITLES = (
+    "A genome-wide association study of {trait}",
+    "Common variants near {gene} are associated with {trait}",
+    "Genome-wide scan identifies {gene} as a locus for {trait}",
+    "Variation at {gene} influences {trait} independently of {other}",
+    "New loci from a genome-wide study in a {group} population",
+)
+_AIMS = (
+    "We carried out a genome-wide association study of {defined}.",
+    "To identify common variants that influence {defined}, we scanned the genome.",
+    "The genetic basis of {defined} is largely unknown.",
+)
+_BACKGROUNDS = (
+    "Twin studies show that {short} is heritable, and it often goes with {other}.",
+    "Earlier scans found loci for {other} and {third}, but few are known for {short}.",
+    "{Synonym} runs in families. Like {other}, it has many genetic causes.",
+)
+_PRIOR_WORK = (
+    "Previous studies were limited to populations of {stranger} ancestry.",
+    "An earlier report in {stranger} families found no linkage.",
+    "The allele is rare in the {stranger} reference panel.",
+)
+_SAMPLES = {
+    "initial": (
+        "The discovery stage included {people} of {group} ancestry, recruited in {country}.",
+        "For the genome-wide scan we genotyped {people} of {group} descent from {country}.",
+        "The initial GWAS sample comprised {people}, all {group}, enrolled at clinics in {country}.",
+    ),
+    "replication": (
+        "The replication stage included {people} of {group} ancestry, recruited in {country}.",
+        "We sought replication in an independent sample of {people} of {group} descent from {country}.",
+        "The top signals were followed up in a second stage of {people}, all {group}, from {country}.",
+    ),
+}
+_FINDINGS = (
+    "The strongest association with {short} was at {gene} (P = {p}).",
+    "One locus, {gene}, reached genome-wide significance for {short} (P = {p}).",
+)
+_CLOSINGS = (
+    "These results point to a new pathway in {short}. The locus showed no association with {other}.",
+    "The effect on {short} remained after adjustment for {other}. Larger studies will find more loci.",
+)
+_CAPTION = "Samples in each stage of the study"
+_REFERENCE = "1. Example Consortium. A fictional scan for gout in Pacific Islanders. J Fict Genet. 2007;1:1."
+
+
+def write(folder: Path) -> None:
+    """Writes articles/, new/ and the four tables. The articles take turns at JATS, BioC and plain text."""
+    studies = [_study(number) for number in range(ARTICLES + 1 + NEW_ARTICLES)]
+    for number, study in enumerate(studies):
+        suffix, render = ((".nxml", _jats), (".json", _bioc), (".txt", plain_text))[number % 3]
+        path = folder / ("articles" if number <= ARTICLES else "new") / f"{study.pmid}{suffix}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(render(study), encoding="utf-8")
+    _write_tables(folder, studies[:ARTICLES])
+
+
+def study(pmid: str) -> Study:
+    """What the article with this id says."""
+    return _study(int(pmid) - FIRST_PMID)
+
+
+def plain_text(study: Study) -> str:
+    parts = [study.title, *(part for heading, texts in study.sections for part in (heading, *texts))]
+    if study.table:
+        parts += [f"Table 1. {_CAPTION}", "\n".join("\t".join(row) for row in study.table)]
+    return "\n\n".join([*parts, "References", _REFERENCE]) + "\n"
+
+
+def _study(number: int) -> Study:
+    chance = random.Random(number)
+    trait = TRAITS[number % len(TRAITS)]
+    other, third = chance.sample([each for each in TRAITS if each != trait], 2)
+    first = chance.choice(_EUROPEAN if chance.random() < 0.6 else _OTHERS)
+    unlike = [each for each in (*_EUROPEAN, *_OTHERS) if each.ancestry != first.ancestry]
+    second = chance.choice([first, first, chance.choice(unlike), None])
+    stages = [("initial", first), *([("replication", second)] if second else [])]
+    samples = tuple((stage, group, chance.randrange(900, 9000)) for stage, group in stages)
+    name = trait.name.lower()
+    words = {
+        "trait": name,
+        "defined": f"{name} ({trait.abbreviation})" if trait.abbreviation else name,
+        "short": trait.abbreviation or name,
+        "Synonym": trait.synonym[0].upper() + trait.synonym[1:],
+        "other": other.name.lower(),
+        "third": third.name.lower(),
+        "group": first.wording,
+        "stranger": chance.choice([each for each in unlike if each != second]).wording,
+        "gene": f"FICT{chance.randrange(1, 99)}",
+        "p": f"{chance.randrange(1, 9)}e-{chance.randrange(8, 14)}",
+    }
+
+    def say(*choices: Sequence[str], **more: str) -> str:
+        return " ".join(chance.choice(each).format_map(words | more) for each in choices)
+
+    def describe(stage: str, group: Group, size: int) -> str:
+        cases = size // 3
+        people = f"{cases:,} cases and {size - cases:,} controls" if trait.is_disease else f"{size:,} adults"
+        return say(_SAMPLES[stage], people=people, group=group.wording, country=group.country)
+
+    # As in real articles, an abstract does not always name the samples.
+    in_abstract = [describe(*sample) for sample in samples if chance.random() < 0.6]
+    sections = (
+        ("Abstract", (" ".join([say(_AIMS), *in_abstract, say(_FINDINGS)]),)),
+        ("Introduction", (say(_BACKGROUNDS, _PRIOR_WORK), "This article and its findings are fictional.")),
+        (
+            "Methods",
+            (*(describe(*sample) for sample in samples), "Samples that failed checks were left out."),
+        ),
+        ("Results", (say(_FINDINGS),)),
+        ("Discussion", (say(_CLOSINGS),)),
+    )
+    rows = [
+        ("Discovery" if stage == "initial" else "Replication", group.wording, group.country, f"{size:,}")
+        for stage, group, size in samples
+    ]
+    table = (("Stage", "Ancestry", "Country", "N"), *rows) if chance.random() < 0.4 else ()
+    return Study(str(FIRST_PMID + number), trait, samples, say(_TITLES), sections, table)
+
+
+def _jats(study: Study) -> str:
+    def each(tag: str, texts: Iterable[str]) -> str:
+        return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
+
+    (_, abstract), *rest = study.sections
+    body = "\n".join(f"<sec><title>{heading}</title>{each('p', texts)}</sec>" for heading, texts in rest)
+    rows = "".join(f"<tr>{each('td', row)}</tr>" for row in study.table)
+    table = f"<table-wrap><caption><p>{_CAPTION}</p></caption><table>{rows}</table></table-wrap>"
+    return f"""<?xml version="1.0" encoding="UTF-8"?>
+<article><front><article-meta><article-id pub-id-type="pmid">{study.pmid}</article-id>
+<title-group><article-title>{escape(study.title)}</article-title></title-group>
+<abstract>{each("p", abstract)}</abstract></article-meta></front>
+<body>{body}{table if rows else ""}</body>
+<back><ref-list><ref><mixed-citation>{_REFERENCE}</mixed-citation></ref></ref-list></back></article>
+"""
+
+
+def _bioc(study: Study) -> str:
+    (_, abstract), *rest = study.sections
+    types = {"Introduction": "INTRO", "Methods": "METHODS", "Results": "RESULTS", "Discussion": "DISCUSS"}
+    parts = [("TITLE", "front", study.title), *(("ABSTRACT", "abstract", text) for text in abstract)]
+    for heading, texts in rest:
+        parts += [(types[heading], "title_1", heading), *((types[heading], "paragraph", t) for t in texts)]
+    passages = [
+        {"infons": {"section_type": section, "type": kind, "article-id_pmid": study.pmid}, "text": text}
+        for section, kind, text in [*parts, ("REF", "ref", _REFERENCE)]
+    ]
+    return json.dumps({"source": "Fictional", "documents": [{"id": study.pmid, "passages": passages}]})
+
+
+def _write_tables(folder: Path, studies: Sequence[Study]) -> None:
+    def table(name: str, rows: Sequence[dict[str, object]]) -> None:
+        with (folder / name).open("w", encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, list(rows[0]), delimiter="\t", lineterminator="\n")
+            writer.writeheader()
+            writer.writerows(rows)
+
+    table("studies.tsv", [_study_row(each) for each in studies])
+    rows = [
+        _ancestry_row(each, stage, group.ancestry, group.curated_country, size)
+        for each in studies
+        for stage, group, size in each.samples
+    ]
+    table(
+        "ancestry.tsv", [*rows, _ancestry_row(study(WRONG_PMID), "replication", WRONG_ANCESTRY, "Peru", 77)]
+    )
+    table(
+        "trait_mappings.tsv",
+        [{"Disease trait": each.name, "EFO term": each.term, "EFO URI": each.uri} for each in TRAITS],
+    )
+    table(
+        "synonyms.tsv",
+        [{"efo_uri": each.uri, "efo_term": each.term, "synonym": each.synonym} for each in TRAITS],
+    )
+
+
+def _described(study: Study, stage: str) -> str:
+    own = (
+        f"{size:,} {group.ancestry} ancestry individuals" for at, group, size in study.samples if at == stage
+    )
+    return ", ".join(own) or "NA"
+
+
+def _study_row(study: Study) -> dict[str, object]:
+    return {
+        "DATE ADDED TO CATALOG": "2019-01-01",
+        "PUBMEDID": study.pmid,
+        "FIRST AUTHOR": "Example Consortium",
+        "DATE": "2018-01-01",
+        "JOURNAL": "J Fict Genet",
+        "LINK": "",
+        "STUDY": study.title,
+        "DISEASE/TRAIT": study.trait.name,
+        "INITIAL SAMPLE SIZE": _described(study, "initial"),
+        "REPLICATION SAMPLE SIZE": _described(study, "replication"),
+        "PLATFORM [SNPS PASSING QC]": "NR [500000]",
+        "ASSOCIATION COUNT": 1,
+        "MAPPED_TRAIT": study.trait.term,
+        "MAPPED_TRAIT_URI": study.trait.uri,
+        "STUDY ACCESSION": f"GCST{study.pmid}",
+        "GENOTYPING TECHNOLOGY": "Genome-wide genotyping array",
+    }
+
+
+def _ancestry_row(study: Study, stage: str, ancestry: str, country: str, size: int) -> dict[str, object]:
+    """The misspelt names are the Catalog's own."""
+    return {
+        "STUDY ACCCESSION": f"GCST{study.pmid}",
+        "PUBMEDID": study.pmid,
+        "FIRST AUTHOR": "Example Consortium",
+        "DATE": "2018-01-01",
+        "INITIAL SAMPLE DESCRIPTION": _described(study, "initial"),
+        "REPLICATION SAMPLE DESCRIPTION": _described(study, "replication"),
+        "STAGE": stage,
+        "NUMBER OF INDIVDUALS": size,
+        "BROAD ANCESTRAL CATEGORY": ancestry,
+        "COUNTRY OF ORIGIN": "NR",
+        "COUNTRY OF RECRUITMENT": country,
+        "ADDITONAL ANCESTRY DESCRIPTION": "",
+    }
