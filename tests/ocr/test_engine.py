@@ -13,11 +13,12 @@ from pathlib import Path
 import grpc
 import pytest
 
+from snowsift.common import scratch
 from snowsift.common.errors import FailedPrecondition, Unavailable
 from snowsift.common.runtime.blobs import Blobs
 from snowsift.internal.v1 import ocr_pb2 as internal_pb2
 from snowsift.internal.v1 import ocr_pb2_grpc as internal_pb2_grpc
-from snowsift.ocr import scratch, tesseract
+from snowsift.ocr import tesseract
 from snowsift.ocr.reader import Reader
 from snowsift.ocr.servicer import OcrServicer, StoredFileServicer
 from snowsift.v1 import ocr_pb2, ocr_pb2_grpc
@@ -164,7 +165,7 @@ def test_a_missing_language_is_named(tmp_path: Path) -> None:
 
 def test_what_a_dead_process_left_is_swept(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     die = (
-        "import os\nfrom snowsift.ocr.scratch import scratch_folder\n"
+        "import os\nfrom snowsift.common.scratch import scratch_folder\n"
         "with scratch_folder() as folder:\n    (folder / 'page').touch()\n    os._exit(0)"
     )
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import grpc
 
 from snowsift.common.limits import MAX_FILE_BYTES, MAX_PAGES, check_file_size
+from snowsift.common.scratch import scratch_folder
 from snowsift.internal.v1 import ocr_pb2 as internal_pb2
 from snowsift.internal.v1 import ocr_pb2_grpc as internal_pb2_grpc
 from snowsift.ocr import formats, messages, tesseract
 from snowsift.ocr.reader import Reader
-from snowsift.ocr.scratch import scratch_folder
 from snowsift.v1 import ocr_pb2, ocr_pb2_grpc
 
 if TYPE_CHECKING:

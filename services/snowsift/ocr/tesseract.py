@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from snowsift.common.errors import FailedPrecondition, Unavailable
+from snowsift.common.scratch import scratch_folder
 from snowsift.ocr.document import PageError
-from snowsift.ocr.scratch import scratch_folder
 from snowsift.ocr.words import Block, Word, clean
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-_PREFIX = "snowsift-ocr-"
+_PREFIX = "snowsift-scratch-"
 
 
 @contextmanager
@@ -29,7 +29,7 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def sweep() -> None:
-    """Removes the pages that killed processes left behind."""
+    """Removes the files that killed processes left behind."""
     from filelock import FileLock
 
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
