@@ -12,10 +12,12 @@ from typing import IO, Any
 
 from snowsift.common import errors
 from snowsift.common.learning import recipes, training
+from snowsift.common.learning.child import COUNTS, Progress
 from snowsift.common.learning.examples import TrainingSet
 from snowsift.common.learning.model import EncoderSpec
 from snowsift.common.learning.training import Extras, Trial
 
+_TRIAL_PROCESS = "snowsift.common.learning.trial_process"
 _POLL_SECONDS = 0.1
 _LOG_TAIL_BYTES = 2000
 _ENVIRONMENT = {"KERAS_BACKEND": "tensorflow", "TF_CPP_MIN_LOG_LEVEL": "2", "HF_HUB_DISABLE_TELEMETRY": "1"}
@@ -42,31 +44,44 @@ def run_trial_spawned(
     cancelled: Callable[[], bool],
     extras: Extras | None = None,
 ) -> tuple[Trial, bytes]:
-    """`cancelled` is asked about ten times a second."""
     header = {
         "work": "trial",
         "history": [asdict(trial) for trial in history],
         "encoder": asdict(encoder),
         "extras": asdict(extras or Extras()),
     }
-    outcome, model = _spawned(header, training_set_bytes, cancelled)
+    outcome, model = run(_TRIAL_PROCESS, header, training_set_bytes, cancelled)
     return Trial(**outcome["trial"]), model
 
 
 def learn_vocabulary_spawned(texts: Sequence[str], cancelled: Callable[[], bool]) -> bytes:
-    return _spawned({"work": "vocabulary", "texts": texts}, b"", cancelled)[1]
+    return run(_TRIAL_PROCESS, {"work": "vocabulary", "texts": texts}, b"", cancelled)[1]
 
 
-def _spawned(header: Mapping[str, Any], data: bytes, cancelled: Callable[[], bool]) -> tuple[Any, bytes]:
+def run(
+    module: str,
+    header: Mapping[str, Any],
+    data: bytes,
+    cancelled: Callable[[], bool],
+    progress: Progress = lambda done, total: None,
+) -> tuple[Any, bytes]:
+    """The answer of a module that calls `child.serve`. Both callbacks are called ten times a second."""
     # Files without a name: a full pipe cannot block either side, and a SIGKILL leaves nothing behind.
     with (
         tempfile.TemporaryFile() as request,
         tempfile.TemporaryFile() as reply,
+        tempfile.TemporaryFile() as counts,
         tempfile.TemporaryFile() as log,
     ):
+
+        def watch() -> bool:
+            if written := os.pread(counts.fileno(), COUNTS.size, 0):
+                progress(*COUNTS.unpack(written))
+            return cancelled()
+
         request.writelines([json.dumps(header).encode(), b"\n", data])
         request.seek(0)
-        status = _run(request.fileno(), reply.fileno(), log, cancelled)
+        status = _wait(module, [file.fileno() for file in (request, reply, counts)], log, watch)
         if status != 0:
             raise errors.Internal(f"The training process {_ending(status, log)}", reason="TRIAL_FAILED")
         reply.seek(0)
@@ -77,15 +92,15 @@ def _spawned(header: Mapping[str, Any], data: bytes, cancelled: Callable[[], boo
         return outcome, reply.read()
 
 
-def _run(request: int, reply: int, log: IO[bytes], cancelled: Callable[[], bool]) -> int:
+def _wait(module: str, descriptors: Sequence[int], log: IO[bytes], cancelled: Callable[[], bool]) -> int:
     # Not multiprocessing, which a daemonic Celery worker may not use. -P keeps the working folder's files
     # from being imported, and its own session keeps Ctrl-C for the parent to handle.
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", "snowsift.common.learning.trial_process", str(request), str(reply)],
+        [sys.executable, "-P", "-m", module, *map(str, descriptors)],
         stdin=subprocess.PIPE,
         stdout=log,
         stderr=log,
-        pass_fds=(request, reply),
+        pass_fds=descriptors,
         env=os.environ | _ENVIRONMENT,
         start_new_session=True,
     ) as process:

@@ -81,6 +81,7 @@ class Run:
         self.arguments = task.arguments
         self.abandoned = threading.Event()
         """Set once this run's work can no longer count."""
+        self._shown = 0.0
 
     @property
     def job_error(self) -> SnowsiftError:
@@ -99,14 +100,17 @@ class Run:
 
     def each(self, items: Sequence[T], unit: str) -> Iterator[T]:
         """For a job of one long task: shows its way through the items, and stops once it is abandoned."""
-        shown = 0.0
         for done, item in enumerate(items):
-            self.check()
-            if time.monotonic() - shown > PROGRESS_SECONDS:
-                with self.ending() as end:
-                    end.job.done_count, end.job.total_count, end.job.unit = done, len(items), unit
-                shown = time.monotonic()
+            self.show(done, len(items), unit)
             yield item
+
+    def show(self, done: int, total: int, unit: str) -> None:
+        """Sets the job's progress, at most once a second, and stops the run once it is abandoned."""
+        self.check()
+        if time.monotonic() - self._shown > PROGRESS_SECONDS:
+            with self.ending() as end:
+                end.job.done_count, end.job.total_count, end.job.unit = done, total, unit
+            self._shown = time.monotonic()
 
     @contextmanager
     def ending(self) -> Iterator[Ending]:
