@@ -9,7 +9,7 @@ from snowsift.client._base import Base, Version, new_id, runs
 from snowsift.common.errors import (
     InvalidArgument,
 )
-from snowsift.common.runtime.uploading import CHUNK_BYTES
+from snowsift.common.runtime.uploading import chunks_of
 from snowsift.v1 import assessment_pb2, training_pb2
 
 
@@ -54,11 +54,10 @@ class Models(Base):
 
     def import_model(self, concept: str, data: bytes) -> training_pb2.Model:
         """Adds a model's file to a concept as its latest version."""
-        name, starts = self.concept_name(concept), range(0, max(1, len(data)), CHUNK_BYTES)
+        name = self.concept_name(concept)
         return self._connection.attempt(
             lambda: self._training.ImportModel(
-                training_pb2.ImportModelRequest(parent=name, chunk=data[at : at + CHUNK_BYTES])
-                for at in starts
+                training_pb2.ImportModelRequest(parent=name, chunk=chunk) for chunk in chunks_of(data)
             )
         )
 

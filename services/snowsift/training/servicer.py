@@ -11,6 +11,7 @@ from snowsift.common import names
 from snowsift.common.runtime import requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
+from snowsift.common.runtime.uploading import chunks_of
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
 from snowsift.training import audits, evaluating, report, sampling, thresholds, transfer, versions
 from snowsift.training.tables import Audit, Model
@@ -20,7 +21,6 @@ from snowsift.v1 import training_pb2 as pb
 from snowsift.v1.training_pb2_grpc import TrainingServiceServicer
 
 Context = grpc.ServicerContext
-CHUNK_BYTES = 1 << 20
 
 
 class TrainingServicer(TrainingServiceServicer):
@@ -58,7 +58,7 @@ class TrainingServicer(TrainingServiceServicer):
     def ExportModel(
         self, request: pb.ExportModelRequest, context: Context
     ) -> Iterator[pb.ExportModelResponse]:
-        for chunk in _chunks(transfer.export_file(self._runtime, request.name)):
+        for chunk in chunks_of(transfer.export_file(self._runtime, request.name)):
             yield pb.ExportModelResponse(chunk=chunk)
 
     def ImportModel(self, request_iterator: Iterator[pb.ImportModelRequest], context: Context) -> pb.Model:
@@ -72,7 +72,7 @@ class TrainingServicer(TrainingServiceServicer):
     def RenderReport(
         self, request: pb.RenderReportRequest, context: Context
     ) -> Iterator[pb.RenderReportResponse]:
-        for chunk in _chunks(report.render(self._runtime, request.name).encode()):
+        for chunk in chunks_of(report.render(self._runtime, request.name).encode()):
             yield pb.RenderReportResponse(chunk=chunk)
 
     def CreateAudit(self, request: assessment.CreateAuditRequest, context: Context) -> Operation:
@@ -108,7 +108,3 @@ class TrainingServicer(TrainingServiceServicer):
         self, request_iterator: Iterator[assessment.EvaluateModelRequest], context: Context
     ) -> Operation:
         return operation(evaluating.start(self._runtime, request_iterator))
-
-
-def _chunks(data: bytes) -> Iterator[bytes]:
-    return (data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES))

@@ -7,10 +7,8 @@ from dataclasses import asdict
 import sqlalchemy as sa
 
 from snowsift.common import names
-from snowsift.common.errors import InvalidArgument
 from snowsift.common.learning import model as model_file
-from snowsift.common.limits import MAX_MODEL_BYTES
-from snowsift.common.runtime import calls, shards
+from snowsift.common.runtime import calls, shards, uploading
 from snowsift.common.runtime.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
 from snowsift.training import versions
@@ -27,7 +25,7 @@ def export_file(runtime: Runtime, name: str) -> bytes:
 def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.Model:
     """A file that was cut short is no zip, so a broken upload adds nothing."""
     runtime.peers.labels.GetLabels(GetLabelsRequest(name=names.concept(concept, "parent")))
-    data = _gathered(chunks)
+    data = uploading.model_file(chunks)
     loaded = model_file.Model.from_bytes(data)
     shards.same_encoder(runtime.shards.encoder(), loaded.encoder.model, loaded.encoder.fingerprint)
     corpus = names.corpus_of(concept)
@@ -48,12 +46,3 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
             sa.select(Model).filter_by(concept=concept, file=model.file, moved_from=None).order_by(Model.id)
         )
         return versions.message(session, session.scalar(same) or versions.add(session, model))
-
-
-def _gathered(chunks: Iterable[bytes]) -> bytes:
-    data = bytearray()
-    for chunk in chunks:
-        data += chunk
-        if len(data) > MAX_MODEL_BYTES:
-            raise InvalidArgument("A model's file may have up to 1 GiB.", reason="FILE_TOO_LARGE")
-    return bytes(data)

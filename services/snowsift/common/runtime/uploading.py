@@ -1,13 +1,13 @@
-"""Sends a local file as a stream of requests."""
+"""Files as streams of chunks."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from snowsift.common.errors import UnreadableFile
-from snowsift.common.limits import check_file_size
+from snowsift.common.errors import InvalidArgument, UnreadableFile
+from snowsift.common.limits import MAX_MODEL_BYTES, check_file_size
 from snowsift.v1.corpus_pb2 import ImportDocumentRequest
 from snowsift.v1.inference_pb2 import PredictFileRequest
 from snowsift.v1.ocr_pb2 import ReadFileRequest
@@ -15,6 +15,20 @@ from snowsift.v1.ocr_pb2 import ReadFileRequest
 T = TypeVar("T")
 R = TypeVar("R", ImportDocumentRequest, PredictFileRequest, ReadFileRequest)
 CHUNK_BYTES = 1 << 20
+
+
+def chunks_of(data: bytes) -> Iterator[bytes]:
+    """At least one, even of no bytes."""
+    return (data[start : start + CHUNK_BYTES] for start in range(0, max(1, len(data)), CHUNK_BYTES))
+
+
+def model_file(chunks: Iterable[bytes]) -> bytes:
+    data = bytearray()
+    for chunk in chunks:
+        data += chunk
+        if len(data) > MAX_MODEL_BYTES:
+            raise InvalidArgument("A model's file may have up to 1 GiB.", reason="FILE_TOO_LARGE")
+    return bytes(data)
 
 
 def upload(path: str | Path, header: R, call: Callable[[Iterator[R]], T]) -> T:

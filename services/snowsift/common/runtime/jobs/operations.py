@@ -49,22 +49,31 @@ def operation(job: Job) -> pb.Operation:
     return message
 
 
+def get_job(jobs: Jobs, name: str, field: str = "name") -> Job:
+    corpus, job_id = names.split_operation(name, field)
+    with jobs.database.read() as session:
+        job = session.get(Job, job_id)
+    if job is None or job.corpus != corpus:
+        raise NotFound(f"There is no operation {name}.")
+    return job
+
+
 class OperationsServicer:
     def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
 
     def GetOperation(self, request: pb.GetOperationRequest, context: grpc.ServicerContext) -> pb.Operation:
-        return operation(self._job(request.name))
+        return operation(get_job(self._jobs, request.name))
 
     def WaitOperation(self, request: pb.WaitOperationRequest, context: grpc.ServicerContext) -> pb.Operation:
         asked = request.timeout.ToTimedelta().total_seconds() if request.HasField("timeout") else float("inf")
         end = time.monotonic() + min(asked, MAX_WAIT_SECONDS, context.time_remaining() - 0.5)
         self._jobs.database.watch(
             JOB_ENDED,
-            lambda: self._job(request.name).end_time,
+            lambda: get_job(self._jobs, request.name).end_time,
             lambda: time.monotonic() < end and context.is_active(),
         )
-        return operation(self._job(request.name))
+        return operation(get_job(self._jobs, request.name))
 
     def ListOperations(
         self, request: pb.ListOperationsRequest, context: grpc.ServicerContext
@@ -85,16 +94,8 @@ class OperationsServicer:
         return pb.ListOperationsResponse(operations=map(operation, jobs), next_page_token=token)
 
     def CancelOperation(self, request: pb.CancelOperationRequest, context: grpc.ServicerContext) -> Empty:
-        self._jobs.cancel(Job.id == self._job(request.name).id)
+        self._jobs.cancel(Job.id == get_job(self._jobs, request.name).id)
         return Empty()
 
     def DeleteOperation(self, request: Any, context: grpc.ServicerContext) -> Empty:
         raise Unimplemented("Operations are kept, since their request ids are what makes a repeat harmless.")
-
-    def _job(self, name: str) -> Job:
-        corpus, job_id = names.split_operation(name)
-        with self._jobs.database.read() as session:
-            job = session.get(Job, job_id)
-        if job is None or job.corpus != corpus:
-            raise NotFound(f"There is no operation {name}.")
-        return job
