@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli import documents, files, tables
+from snowsift.cli import documents, files
 from snowsift.cli.output import Format, Row, count, moment, print_rows, say, word
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import InvalidArgument, Verdict
-from snowsift.common import names
+from snowsift.common import names, tables
 from snowsift.common.text.identity import normalize
 from snowsift.v1 import snowball_pb2 as pb
 

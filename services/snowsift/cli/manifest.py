@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from snowsift.cli import tables
+from snowsift.common import tables
 from snowsift.common.errors import InvalidArgument
 from snowsift.v1.corpus_pb2 import DocumentDetails
 
