@@ -1,0 +1,133 @@
+"""Tar archives and compressed files, read as streams. No member's name is ever used as a path."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import tarfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from snowsift.common.errors import UnreadableFile
+
+MAX_UNPACKED_BYTES = 16 * 1024**3
+MAX_EXPANSION = 100
+"""Times the packed size. Articles pack to about a tenth."""
+_ALWAYS_ALLOWED = 64 * 1024**2
+
+_OPENERS: dict[bytes, Callable[[Path], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_DAMAGE = (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, OSError)
+_LITTER = re.compile(
+    r"(?:^|/)(?:\.(?!\.?/)|__MACOSX/|~\$|(?:readme|license|licence)(?:\.\w+)?$|thumbs\.db$|desktop\.ini$)"
+    r"|\.(?:jpe?g|gif|png|tiff?|eps|svg|mp4|mov|avi)$",
+    re.I,
+)
+_BEST_FIRST = (".nxml", ".xml", ".json", ".txt", ".pdf")
+
+
+class _Bounded(io.RawIOBase):
+    def __init__(self, stream: IO[bytes], packed: int) -> None:
+        self._stream = stream
+        self._limit = min(MAX_UNPACKED_BYTES, max(_ALWAYS_ALLOWED, MAX_EXPANSION * packed))
+        self._done = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(min(len(buffer), 1 << 20))
+        self._done += len(data)
+        if self._done > self._limit:
+            raise UnreadableFile(
+                f"The file unpacks to more than the limit of {MAX_EXPANSION} times its size, or of "
+                f"{MAX_UNPACKED_BYTES // 1024**3} GiB. Unpack it, and give the articles that it holds.",
+                reason="ARCHIVE_TOO_LARGE",
+            )
+        buffer[: len(data)] = data
+        return len(data)
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[IO[bytes]]:
+    """The file's content, whether or not it is compressed."""
+    with path.open("rb") as file:
+        head = file.read(8)
+    opener = next((opener for start, opener in _OPENERS.items() if head.startswith(start)), None)
+    with opener(path) if opener else path.open("rb") as stream, _naming_damage():
+        yield io.BufferedReader(_Bounded(stream, path.stat().st_size))
+
+
+def is_tar(head: bytes) -> bool:
+    return head[257:263] in (b"ustar\0", b"ustar ")
+
+
+def members(path: Path, name: str, most: int) -> Iterator[tuple[str, int, bytes]]:
+    """The name, size and content of each member that may be an article. One above `most` has no content."""
+    names: list[str] = []
+    # What lies before any damage is still read, and the second pass reports it.
+    with unpacked(path) as stream, suppress(*_DAMAGE):
+        names.extend(member.name for member, _ in _files(stream))
+    chosen = wanted(names, name)
+    with unpacked(path) as stream:
+        for member, archive in _files(stream):
+            if member.name in chosen and (content := archive.extractfile(member)):
+                yield (
+                    member.name.removeprefix("./"),
+                    member.size,
+                    content.read() if member.size <= most else b"",
+                )
+
+
+def wanted(names: Sequence[str], archive: str = "") -> set[str]:
+    """Without litter and figures, an article's second format, and the supplements in a PMC package."""
+    paths = {name: PurePosixPath(name) for name in names if not _LITTER.search(name)}
+
+    def article(path: PurePosixPath) -> PurePosixPath:
+        folder = path.parent.name or PurePosixPath(archive).name
+        is_package = path.parent in with_xml and re.match(r"PMC\d+(?:\.|$)", folder)
+        return path.parent if is_package else path.parent / path.stem
+
+    def rank(path: PurePosixPath) -> int:
+        return (*_BEST_FIRST, path.suffix.lower()).index(path.suffix.lower())
+
+    with_xml = {path.parent for path in paths.values() if rank(path) < 2}
+    best: dict[PurePosixPath, int] = {}
+    for path in paths.values():
+        best[article(path)] = min(rank(path), best.get(article(path), len(_BEST_FIRST)))
+    return {name for name, path in paths.items() if rank(path) == best[article(path)]}
+
+
+def _files(stream: IO[bytes]) -> Iterator[tuple[tarfile.TarInfo, tarfile.TarFile]]:
+    with tarfile.open(fileobj=stream, mode="r|", errors="replace", tarinfo=_Whole) as archive:
+        yield from ((member, archive) for member in archive if member.isfile())
+
+
+class _Whole(tarfile.TarInfo):
+    """The library takes a header that is cut short or garbled for the archive's end."""
+
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Any:
+        try:
+            return super().frombuf(buf, encoding, errors)
+        except tarfile.HeaderError:
+            if buf != bytes(tarfile.BLOCKSIZE):
+                raise tarfile.ReadError from None
+            raise
+
+
+@contextmanager
+def _naming_damage() -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE:
+        raise UnreadableFile(
+            "The archive is damaged or cut short. Copy or download it again.", reason="FILE_DAMAGED"
+        ) from None

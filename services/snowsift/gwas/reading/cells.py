@@ -1,0 +1,85 @@
+"""What a cell of the Catalog's tables means, however a spreadsheet spells it."""
+
+import re
+from decimal import Decimal
+
+from snowsift.gwas.catalog import ANCESTRIES, NOT_REPORTED
+
+_MISSING = {"", "nr", "na", "n/a", "#n/a", "nan", "null", "none", "-", "not reported"}
+_STAGES = {"initial": "initial", "discovery": "initial", "replication": "replication"}
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\u2019\s])\d{3}(?:\1\d{3})*(?=(?:(?!\1)[.,]0+)?$)")
+_DECIMAL = re.compile(r"\d{1,15}(?:[.,]\d{1,20})?(?:e\+?\d{1,2})?", re.I)
+_PMID_PREFIX = re.compile(r"^(?:pmid:?|\S*pubmed[\w.]*/)\s*", re.I)
+_SEPARATOR = re.compile(r"\s*[,;|\n]\s*(?![^()]*\))")
+# The rest of a name that holds a comma: "China, Hong Kong SAR", "Korea, Republic of".
+_COUNTRY_TAIL = re.compile(r".* (?:of|of the|SAR)|Province of China", re.I)
+
+
+def is_missing(cell: str) -> bool:
+    return cell.casefold() in _MISSING
+
+
+def whole_number(cell: str) -> int:
+    """Three digits after a separator are thousands, since neither a count nor an id has a fraction."""
+    if re.fullmatch(r"\d{1,3}\.000", cell):
+        raise ValueError("could mean units or thousands. Write it in digits alone")
+    if grouped := _GROUPED.match(cell):
+        return int(re.sub(r"\D", "", grouped[0]))
+    if not _DECIMAL.fullmatch(cell) or (number := Decimal(cell.replace(",", "."))) != int(number):
+        raise ValueError("is not a whole number")
+    # A spreadsheet writes E+07 for a number that it rounded. Programs write E7, and leave out only zeros.
+    if "+" in cell and int(number.as_tuple().exponent) > 0:
+        raise ValueError("was rounded by a spreadsheet. Format the column as a number, and save it again")
+    return int(number)
+
+
+def pmid(cell: str) -> str:
+    if is_missing(cell):
+        raise ValueError("is no PubMed id. Fill it in, or delete the row")
+    if cell.upper().startswith("PMC"):
+        raise ValueError("is a PMC id. Give the PubMed id")
+    return str(whole_number(_PMID_PREFIX.sub("", cell).rstrip("/")))
+
+
+def individuals(cell: str) -> int | None:
+    return None if is_missing(cell) else whole_number(cell)
+
+
+def trait(cell: str) -> str:
+    """Empty where the row says that no trait is reported."""
+    if not cell:
+        raise ValueError(f"is no trait. Fill it in, or write {NOT_REPORTED}")
+    return "" if is_missing(cell) else " ".join(cell.split())
+
+
+def stage(cell: str) -> str:
+    if not is_missing(cell) and cell.casefold() not in _STAGES:
+        raise ValueError('is neither "initial" nor "replication"')
+    return _STAGES.get(cell.casefold(), "")
+
+
+def listed(cell: str) -> list[str]:
+    """A comma between brackets separates nothing."""
+    return [" ".join(item.split()) for item in _SEPARATOR.split(cell) if item]
+
+
+def ancestries(cell: str) -> tuple[str, ...]:
+    names = (NOT_REPORTED if is_missing(item) else _ANCESTRY.get(_key(item), item) for item in listed(cell))
+    return tuple(dict.fromkeys(names)) or (NOT_REPORTED,)
+
+
+def countries(cell: str) -> tuple[str, ...]:
+    names: list[str] = []
+    for item in listed(cell):
+        if names and _COUNTRY_TAIL.fullmatch(item) and (not item.endswith("SAR") or names[-1] == "China"):
+            names[-1] += f", {item}"
+        elif not is_missing(item):
+            names.append(item)
+    return tuple(dict.fromkeys(names))
+
+
+def _key(ancestry: str) -> str:
+    return re.sub(r"\(.*\)|\bancestry$|[\W_]", "", ancestry.casefold().replace("/", " or "))
+
+
+_ANCESTRY = {_key(name): name for name in ANCESTRIES}

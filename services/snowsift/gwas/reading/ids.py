@@ -1,0 +1,26 @@
+"""PubMed ids, told from the other numbers that articles and their files carry."""
+
+import re
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+_ID = r"([1-9][0-9]{0,8})"
+_TAGGED = re.compile(rf"(?<![a-z])(?:pmid|pubmed(?: ?id)?)[\s:_-]{{0,3}}{_ID}(?!\d)", re.I)
+# Among other words only a number of today's length counts: a shorter one is a year or a manuscript's.
+_IN_NAME = re.compile(rf"^{_ID}(?: \(\d+\))?$|^([1-9][0-9]{{6,7}})[ _-]+[^\W\d]|[ _]([1-3][0-9]{{7}})$")
+
+
+def first(values: Iterable[object]) -> str:
+    texts = (str(value).strip() for value in values)
+    return next((text for text in texts if re.fullmatch(_ID, text)), "")
+
+
+def in_text(text: str) -> str:
+    found = _TAGGED.search(text)
+    return found[1] if found else ""
+
+
+def in_file_name(name: str) -> str:
+    stem = re.sub(r"(\.[A-Za-z]\w*)+$", "", PurePosixPath(name.replace("\\", "/")).name)
+    found = None if "pmc" in stem.lower() else _IN_NAME.search(stem)
+    return in_text(stem) or (first(found.groups()) if found else "")
