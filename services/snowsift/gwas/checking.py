@@ -1,0 +1,68 @@
+"""Lists the curated values that an article's text does not support, for the curator to recheck."""
+
+from collections.abc import Iterator
+
+from snowsift.gwas.article import Article
+from snowsift.gwas.catalog import ANCESTRIES, Catalog, CuratedSample, Study
+from snowsift.gwas.results import Doubt
+from snowsift.gwas.samples import populations, sizes
+from snowsift.gwas.samples.cues import REPLICATION, Cues
+from snowsift.gwas.text import Sentence, Text
+from snowsift.gwas.traits import abbreviations, names
+
+_CATCH_ALLS = ("Other", "Other admixed ancestry")
+
+
+def doubts(article: Article, catalog: Catalog) -> list[Doubt]:
+    text = Text(article)
+    sentences, cues = [*text.sentences, *abbreviations.spelt_out(text.sentences)], Cues(text)
+    found = [
+        Doubt(article.pmid, study.where, study.accession, "DISEASE/TRAIT", study.trait, _NO_TRAIT)
+        for study in catalog.studies_of(article.pmid)
+        if not _is_named(study, catalog, sentences)
+    ]
+    numbers = {*sizes.totals(cues), *(each.value for own in cues.counts_in.values() for each in own)}
+    for row in catalog.samples_of(article.pmid):
+        found += [
+            Doubt(article.pmid, row.where, row.accession, *each) for each in _of_sample(row, cues, numbers)
+        ]
+    return found
+
+
+_NO_TRAIT = "No sentence holds the words of this trait, of its term or of a synonym."
+
+
+def _is_named(study: Study, catalog: Catalog, sentences: list[Sentence]) -> bool:
+    options = {frozenset(names.key(name)) - names.FILLERS for name in names.all_names(study, catalog)}
+    return any(own and own <= words for words in (set(each.words) for each in sentences) for own in options)
+
+
+def _of_sample(row: CuratedSample, cues: Cues, numbers: set[int]) -> Iterator[tuple[str, str, str]]:
+    """The column, the value and the cause."""
+    if row.stage == "replication" and not any(
+        REPLICATION in dict(own).values() for own in cues.stages_in.values()
+    ):
+        yield "STAGE", row.stage, "The text has no word for a replication."
+    named = {group.population.ancestry for group in cues.groups}
+    for ancestry in row.ancestries:
+        broad = ancestry.removesuffix(" unspecified")
+        if (
+            ancestry in ANCESTRIES
+            and ancestry not in _CATCH_ALLS
+            and not any(broad in each for each in named)
+        ):
+            yield (
+                "BROAD ANCESTRAL CATEGORY",
+                ancestry,
+                "The text names no people or country of this ancestry.",
+            )
+    if row.individuals and not any(row.individuals - each in numbers for each in (0, *numbers)):
+        yield (
+            "NUMBER OF INDIVIDUALS",
+            str(row.individuals),
+            "No count in the text, or sum of them, is this one.",
+        )
+    known = {each.country for each in populations.dictionary().values()}
+    for country in row.countries:
+        if country in known - {group.population.country for group in cues.groups}:
+            yield "COUNTRY OF RECRUITMENT", country, "The text names neither this country nor its people."

@@ -1,0 +1,57 @@
+"""The committees' work laid open: every passage's votes, probability and cost, and each voter's errors."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from snowsift.common.errors import InvalidArgument
+from snowsift.common.learning import committee
+from snowsift.common.learning.curated import Examples
+from snowsift.gwas import learner
+from snowsift.gwas.article import Article
+from snowsift.gwas.catalog import Catalog
+from snowsift.gwas.results import LabelledPassage, Labels, Voter
+from snowsift.gwas.samples.committees import Committees
+from snowsift.gwas.samples.populations import Group
+from snowsift.gwas.text import Mention
+from snowsift.gwas.traits.names import Dictionary
+from snowsift.gwas.traits.voting import Finder
+
+C = TypeVar("C")
+R = TypeVar("R")
+ESTIMATORS = tuple(committee.ESTIMATORS)
+
+
+def label(articles: Sequence[Article], catalog: Catalog, estimator: str) -> list[Labels]:
+    if estimator not in ESTIMATORS:
+        raise InvalidArgument(
+            f"There is no estimator {estimator[:80]!r}. Choose from: {', '.join(ESTIMATORS)}.",
+            field="estimator",
+        )
+    texts, dictionary = learner.curated_texts(articles, catalog), Dictionary.of(catalog)
+    pmids = {sentence: text.pmid for text in texts for sentence in text.sentences}
+
+    def labels(name: str, examples: Examples[C, R], named: Callable[[C], tuple[Mention, str]]) -> Labels:
+        votes = examples.votes
+        probability = committee.ESTIMATORS[estimator](votes)
+        columns = (votes, committee.majority(votes) > 0, probability, committee.costs(probability))
+        passages = (
+            LabelledPassage(pmids[mention.sentence], value, mention.passage(), tuple(own), *rest)
+            for (mention, value), own, *rest in zip(
+                (named(each) for each, _ in examples.pairs), *(each.tolist() for each in columns), strict=True
+            )
+        )
+        rates = committee.rates(votes, probability)
+        figures = (rates.coverage, rates.error, rates.false_yes, rates.false_no)
+        voters = map(Voter, examples.task.voters, *(each.tolist() for each in figures))
+        return Labels(name, tuple(voters), tuple(passages))
+
+    def of_group(group: Group) -> tuple[Mention, str]:
+        return group.mention, group.population.ancestry
+
+    traits, samples = Finder(dictionary).examples(texts, catalog), Committees.of(texts, catalog)
+    found = [
+        labels("trait", traits, lambda mention: (mention, dictionary.by_key[mention.words].name)),
+        labels("ancestry", samples.ancestry, of_group),
+        labels("stage", samples.stage, of_group),
+    ]
+    return [each for each in found if each.passages]

@@ -1,0 +1,60 @@
+"""Trains a recipe's extractors on the articles that have curated rows."""
+
+from collections.abc import Callable, Sequence
+
+from snowsift.common.errors import FailedPrecondition
+from snowsift.gwas import recipes
+from snowsift.gwas.article import Article
+from snowsift.gwas.catalog import Catalog
+from snowsift.gwas.model import Model
+from snowsift.gwas.samples import committees
+from snowsift.gwas.samples.ranking import RankedSamples
+from snowsift.gwas.samples.voting import EveryAncestry, VotedSamples
+from snowsift.gwas.studies import Studies
+from snowsift.gwas.text import Text
+from snowsift.gwas.traits.ranking import RankedTraits
+from snowsift.gwas.traits.voting import VotedTraits
+
+FEWEST_ARTICLES = 10
+_STEPS = 3
+
+
+def curated_texts(articles: Sequence[Article], catalog: Catalog) -> list[Text]:
+    """In the order of their ids, so that the order of the files changes nothing."""
+    texts = (Text(each) for each in articles if catalog.studies_of(each.pmid))
+    found = sorted((text for text in texts if text.sentences), key=lambda text: text.pmid)
+    if len(found) < FEWEST_ARTICLES:
+        raise FailedPrecondition(
+            f"Learning needs {FEWEST_ARTICLES} articles with a row in the studies table, and has {len(found)}. "
+            "Add articles, or check that their PubMed ids are those of the table.",
+            reason="TOO_FEW_ARTICLES",
+        )
+    return found
+
+
+def train(
+    articles: Sequence[Article],
+    catalog: Catalog,
+    recipe: str,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Model:
+    plan, texts = recipes.get(recipe), curated_texts(articles, catalog)
+    progress(1, _STEPS)
+    traits = RankedTraits.train(texts, catalog) if plan.ranks else VotedTraits.train(texts, catalog, plan)
+    progress(2, _STEPS)
+    samples = _samples(texts, catalog, plan)
+    model = Model(recipe, traits, samples, Studies.train(texts, catalog) if plan.ranks else None)
+    progress(3, _STEPS)
+    return model
+
+
+def _samples(
+    texts: Sequence[Text], catalog: Catalog, plan: recipes.Recipe
+) -> RankedSamples | VotedSamples | EveryAncestry | None:
+    if plan.every_ancestry:
+        return EveryAncestry("every ancestry")
+    if not any(committees.is_complete(committees.curated(text.pmid, catalog)) for text in texts):
+        return None
+    if plan.ranks:
+        return RankedSamples.train(texts, catalog)
+    return VotedSamples.train(committees.Committees.of(texts, catalog), plan.estimator)

@@ -1,0 +1,64 @@
+"""A trained GWAS extractor and its file. The format lasts for good; docs/model-file.md describes it."""
+
+import json
+from dataclasses import dataclass
+
+from snowsift.common.learning import model_zip, stored
+from snowsift.common.learning.arrays import pack, unpack
+from snowsift.gwas.article import Article, Block, Kind, Section
+from snowsift.gwas.results import Extraction
+from snowsift.gwas.samples.ranking import RankedSamples
+from snowsift.gwas.samples.voting import EveryAncestry, VotedSamples
+from snowsift.gwas.studies import Studies
+from snowsift.gwas.text import Text
+from snowsift.gwas.traits.ranking import RankedTraits
+from snowsift.gwas.traits.voting import VotedTraits
+
+KIND = "gwas"
+FORMAT_VERSION = 1
+_TRIAL = Article("", (Block(Section.TITLE, Kind.PARAGRAPH, "", "Height in 900 Finnish adults"),))
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """It holds no PubMed id, so it cannot look an article up."""
+
+    recipe: str
+    traits: RankedTraits | VotedTraits
+    samples: RankedSamples | VotedSamples | EveryAncestry | None
+    """None when no samples were curated."""
+    studies: Studies | None
+
+    def extract(self, article: Article) -> Extraction:
+        text = Text(article)
+        if not text.sentences:
+            return Extraction(article.pmid, article.title, (), ())
+        return Extraction(
+            article.pmid,
+            article.title,
+            self.traits.extract(text),
+            self.samples.extract(text) if self.samples else (),
+            self.studies.extract(text) if self.studies else None,
+        )
+
+    def to_bytes(self) -> bytes:
+        parts, arrays = stored.dump(self)
+        manifest = {"kind": KIND, "format_version": FORMAT_VERSION, **parts}
+        text = json.dumps(manifest, separators=(",", ":"), allow_nan=False)
+        return model_zip.archive({model_zip.MANIFEST: text.encode(), model_zip.WEIGHTS: pack(arrays)})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Model":
+        with model_zip.opened(data) as archive:
+            manifest = json.loads(archive.read(model_zip.MANIFEST))
+            if manifest.get("kind") != KIND:
+                raise ValueError("it is not a model for GWAS articles")
+            if manifest["format_version"] != FORMAT_VERSION:
+                raise model_zip.too_new(
+                    f"has format version {manifest['format_version']}, not {FORMAT_VERSION}"
+                )
+            model = stored.load(cls, manifest, unpack(archive.read(model_zip.WEIGHTS))[0])
+            model_zip.typed(model.recipe, str)
+            # Weights of the wrong shape fail here, and not on some later article.
+            model.extract(_TRIAL)
+        return model

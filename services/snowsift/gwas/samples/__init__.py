@@ -1,0 +1,1 @@
+"""Task 2: the stage, ancestry, size and countries of an article's samples."""

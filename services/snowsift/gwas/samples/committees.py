@@ -1,0 +1,96 @@
+"""The paper's two committees: is a mention of an ancestry about a sample, and of which stage?"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from snowsift.common.learning.curated import Examples, Task, learned, rule
+from snowsift.common.learning.described import Description, with_pairs
+from snowsift.common.text.words import terms
+from snowsift.gwas.catalog import NOT_REPORTED, Catalog
+from snowsift.gwas.samples import populations
+from snowsift.gwas.samples.populations import Group
+from snowsift.gwas.text import Text, word_set, words_of
+
+Curated = frozenset[tuple[str, str]]
+"""A publication's stages, each with an ancestry."""
+
+SAMPLE_WORDS = word_set(
+    "stage phase cohort cohorts sample subjects participants individuals patients cases controls volunteers "
+    "donors probands families trios twins siblings offspring children adults adolescents men women males "
+    "females mothers parents residents recruited enrolled ascertained collected drawn selected included "
+    "comprised comprising consisted consisting genotyped analyzed examined studied screened diagnosed "
+    "affected unaffected unrelated healthy ancestry descent origin ethnicity self discovery replication "
+    "initial independent validation panel series set dataset n total"
+)
+REPLICATION_WORDS = word_set("replication replicate replicated validation validate follow second independent")
+
+
+def curated(pmid: str, catalog: Catalog) -> Curated:
+    return frozenset((row.stage, ancestry) for row in catalog.samples_of(pmid) for ancestry in row.ancestries)
+
+
+def is_complete(samples: Curated) -> bool:
+    """Where an ancestry was not reported, a mention that matches no row may still be right."""
+    return bool(samples) and all(stage and ancestry not in (NOT_REPORTED, "") for stage, ancestry in samples)
+
+
+def candidates(text: Text) -> list[Group]:
+    return [group for group in populations.groups(text) if group.population.ancestry]
+
+
+def describe(group: Group) -> Description:
+    mention, sentence = group.mention, group.mention.sentence
+    around = [*terms(" ".join(mention.before())), "_", *terms(" ".join(mention.after()))]
+    return Description(
+        {"words": with_pairs(around), "heading": words_of(sentence.block.heading[:200])},
+        {
+            group.population.ancestry: 1,
+            f"in {sentence.zone}": 1,
+            "place": sentence.place,
+            "place in section": sentence.place_in_section,
+            "namesakes": math.log(group.namesakes) / 3,
+        },
+    )
+
+
+def _near(group: Group, words: frozenset[str]) -> bool:
+    return not words.isdisjoint(group.mention.before() + group.mention.after())
+
+
+def _is_sample(group: Group, samples: Curated) -> bool:
+    return any(ancestry == group.population.ancestry for _, ancestry in samples)
+
+
+def _is_replication(group: Group, samples: Curated) -> bool:
+    return ("replication", group.population.ancestry) in samples
+
+
+ANCESTRY = Task[Group, Curated](
+    describe,
+    {
+        "curated": rule(_is_sample),
+        "classifier": learned(rule(_is_sample)),
+        "sample words": rule(lambda group, _: _near(group, SAMPLE_WORDS)),
+    },
+)
+STAGE = Task[Group, Curated](
+    describe,
+    {
+        "curated": rule(_is_replication),
+        "classifier": learned(rule(_is_replication)),
+        "replication words": rule(lambda group, _: _near(group, REPLICATION_WORDS)),
+    },
+)
+
+
+@dataclass(frozen=True)
+class Committees:
+    ancestry: Examples[Group, Curated]
+    stage: Examples[Group, Curated]
+
+    @classmethod
+    def of(cls, texts: Sequence[Text], catalog: Catalog) -> "Committees":
+        rows = ((text, curated(text.pmid, catalog)) for text in texts)
+        pairs = [(group, own) for text, own in rows if is_complete(own) for group in candidates(text)]
+        return cls(Examples(ANCESTRY, pairs), Examples(STAGE, (pair for pair in pairs if _is_sample(*pair))))

@@ -1,0 +1,101 @@
+"""The countries in which a sample was recruited."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from snowsift.common.learning.trees import Row, Trees
+from snowsift.gwas.catalog import NOT_REPORTED, Catalog
+from snowsift.gwas.results import Value
+from snowsift.gwas.samples.committees import SAMPLE_WORDS
+from snowsift.gwas.samples.cues import INITIAL, REPLICATION, Cues
+from snowsift.gwas.samples.features import Key
+from snowsift.gwas.samples.populations import Group
+from snowsift.gwas.text import passages, word_set
+
+LEAST_CONFIDENCE = 0.4
+_SUPPLIERS = word_set("Inc Illumina Affymetrix Biosystems Qiagen Sequenom Ltd GmbH Corp kit software version")
+_RECRUITING = word_set(
+    "recruited enrolled ascertained collected residents living hospital clinic center centre"
+)
+
+
+def curated(pmid: str, catalog: Catalog) -> dict[Key, set[str]]:
+    found = defaultdict(set)
+    for row in catalog.samples_of(pmid):
+        for ancestry in row.ancestries:
+            found[row.stage, ancestry].update(set(row.countries) - {NOT_REPORTED})
+    return {sample: own for sample, own in found.items() if own}
+
+
+@dataclass(frozen=True, eq=False)
+class Countries:
+    trees: Trees
+
+    @classmethod
+    def train(cls, articles: Sequence[Cues], catalog: Catalog) -> "Countries":
+        rows, truth = [], []
+        for cues in articles:
+            right, named = curated(cues.text.pmid, catalog), _named(cues)
+            for sample, own in right.items():
+                rows += _rows(cues, named, sample, list(right))
+                truth += [country in own for country in named]
+        return cls(Trees.fit(rows, truth, count=200))
+
+    def extract(self, cues: Cues, sample: Key, samples: Sequence[Key]) -> tuple[Value[str], ...]:
+        named = _named(cues)
+        odds = self.trees.probabilities(_rows(cues, named, sample, samples)).tolist()
+        return tuple(
+            Value(country, confidence, passages(group.mention for group in named[country]))
+            for confidence, country in sorted(zip(odds, named, strict=True), reverse=True)
+            if confidence >= LEAST_CONFIDENCE
+        )
+
+
+def _named(cues: Cues) -> dict[str, list[Group]]:
+    """Those mentions first that are likeliest to be about a sample."""
+    found = defaultdict(list)
+    for group in sorted(cues.groups, key=lambda group: SAMPLE_WORDS.isdisjoint(group.mention.sentence.words)):
+        if group.population.country:
+            found[group.population.country].append(group)
+    return dict(found)
+
+
+def _rows(cues: Cues, named: dict[str, list[Group]], sample: Key, samples: Sequence[Key]) -> list[Row]:
+    stage, ancestry = sample
+    wanted, rows = REPLICATION if stage == "replication" else INITIAL, list[Row]()
+    for country, groups in named.items():
+        counts = Counter[str]()
+        for mention, own in ((group.mention, group.population) for group in groups):
+            sentence, around = mention.sentence, mention.before() + mention.after()
+            counts.update([f"in {sentence.zone}", "place" if own.is_place else "people"])
+            counts["supplier"] += not _SUPPLIERS.isdisjoint(around)
+            counts["recruiting"] += not _RECRUITING.isdisjoint(sentence.words)
+            counts["sample words"] += not SAMPLE_WORDS.isdisjoint(around)
+            counts["counted"] += any(each.noun for each in cues.counts_in[sentence])
+            counts["with ancestry"] += any(
+                each.population.ancestry == ancestry and not each.population.country
+                for each in cues.groups_in[sentence]
+            )
+            if cue := cues.stage_near(mention) or cues.stage_carried[sentence]:
+                counts["own stage" if cue == wanted else "other stage"] += 1
+        home = groups[0].population.ancestry
+        rows.append(
+            {
+                **counts,
+                "mentions": len(groups),
+                "share": len(groups) / sum(map(len, named.values())),
+                "spellings": len({group.mention.words for group in groups}),
+                "stage share": (counts["own stage"] + 0.5)
+                / (counts["own stage"] + counts["other stage"] + 1),
+                "home of the ancestry": home == ancestry,
+                "home of many": not home,
+                "home of another sample": any(home == other != ancestry for _, other in samples),
+                "countries": len(named),
+                "stages": len({own for own, _ in samples}),
+                "replication": stage == "replication",
+                f"is {country}": 1,
+                f"of {ancestry}": 1,
+            }
+        )
+    return rows

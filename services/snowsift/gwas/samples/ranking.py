@@ -1,0 +1,72 @@
+"""The `default` sample extractor: boosted trees judge each ancestry in each stage, over the whole article."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from snowsift.common.learning.trees import Trees
+from snowsift.gwas.catalog import STAGES, Catalog
+from snowsift.gwas.results import Passage, Sample
+from snowsift.gwas.samples import committees, features
+from snowsift.gwas.samples.countries import Countries
+from snowsift.gwas.samples.cues import Cues
+from snowsift.gwas.samples.features import Key
+from snowsift.gwas.samples.reading import Readers, Reading
+from snowsift.gwas.samples.sizes import Sizes
+from snowsift.gwas.text import Text, passages
+
+LEAST_CONFIDENCE = 0.42
+
+
+@dataclass(frozen=True, eq=False)
+class RankedSamples:
+    readers: Readers
+    trees: Trees
+    sizes: Sizes
+    countries: Countries
+
+    @classmethod
+    def train(cls, texts: Sequence[Text], catalog: Catalog) -> "RankedSamples":
+        articles = list(map(Cues, texts))
+        samples = [committees.curated(text.pmid, catalog) for text in texts]
+        readers, readings = Readers.train(articles, samples)
+        examples = [
+            (row, sample in own)
+            for reading, own in zip(readings, samples, strict=True)
+            if committees.is_complete(own)
+            for sample, row in features.rows(reading).items()
+        ]
+        rows, truth = zip(*examples, strict=True)
+        trees = Trees.fit(rows, truth, count=300)
+        return cls(readers, trees, Sizes.train(articles, catalog), Countries.train(articles, catalog))
+
+    def extract(self, text: Text) -> tuple[Sample, ...]:
+        reading = self.readers.read(Cues(text))
+        rows = features.rows(reading)
+        odds = dict(zip(rows, self.trees.probabilities(list(rows.values())).tolist(), strict=True))
+        samples = chosen(odds)
+        sizes = self.sizes.extract(reading.cues, samples)
+        return tuple(
+            Sample(
+                *sample,
+                odds[sample],
+                _evidence(reading, sample),
+                sizes.get(sample),
+                self.countries.extract(reading.cues, sample, samples),
+            )
+            for sample in samples
+        )
+
+
+def chosen(odds: Mapping[Key, float]) -> list[Key]:
+    """Every study has an initial sample, so the likeliest is always given."""
+    first = max((sample for sample in odds if sample[0] == "initial"), key=odds.__getitem__)
+    kept = (sample for sample in odds if odds[sample] >= LEAST_CONFIDENCE or sample == first)
+    return sorted(kept, key=lambda sample: (sample[0], -odds[sample]))
+
+
+def _evidence(reading: Reading, sample: Key) -> tuple[Passage, ...]:
+    order = np.argsort(-reading.by_group[:, STAGES.index(sample[0])], kind="stable")
+    groups = (reading.cues.groups[at] for at in order)
+    return passages(group.mention for group in groups if group.population.ancestry == sample[1])

@@ -1,0 +1,144 @@
+"""The linear classifiers of the `default` recipe, which read mentions and whole articles."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from snowsift.common.learning import described
+from snowsift.common.learning.arrays import Array, Mask
+from snowsift.common.learning.described import Classifier, Description, Vocabulary, with_pairs
+from snowsift.gwas.catalog import STAGES
+from snowsift.gwas.samples.committees import Curated, is_complete
+from snowsift.gwas.samples.cues import REPLICATION, Cues, heading_stage
+from snowsift.gwas.samples.populations import Group
+from snowsift.gwas.text import Sentence, Words, words_of
+
+_PARTS = 5
+ABOUT_ARTICLE = ("replicates", "has Europeans", "has others", "replicates in others")
+
+
+@dataclass(frozen=True)
+class Reading:
+    cues: Cues
+    by_group: Array
+    """For each of `cues.groups`, the log odds that its ancestry is in each stage."""
+    by_article: Array
+    """Those of `ABOUT_ARTICLE`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Readers:
+    groups: Classifier
+    articles: Classifier
+
+    def read(self, cues: Cues) -> Reading:
+        return Reading(cues, self.groups.margins(_groups(cues)), self.articles.margins([_article(cues)])[0])
+
+    @classmethod
+    def train(cls, articles: Sequence[Cues], samples: Sequence[Curated]) -> tuple["Readers", list[Reading]]:
+        """With each article's reading by classifiers that did not learn from it."""
+        complete, sizes = np.array(list(map(is_complete, samples))), [len(each.groups) for each in articles]
+        owners = np.repeat(np.arange(len(articles)), sizes)
+        pairs = [
+            (group.population.ancestry, own)
+            for each, own in zip(articles, samples, strict=True)
+            for group in each.groups
+        ]
+        truth = np.array([[(stage, ancestry) in own for stage in STAGES] for ancestry, own in pairs], bool)
+        usable = complete[owners] & np.array([bool(ancestry) for ancestry, _ in pairs], bool)
+        # One long table must not outweigh many articles.
+        costs = np.array([group.namesakes**-0.5 for each in articles for group in each.groups])
+        descriptions = (description for each in articles for description in _groups(each))
+        groups, by_group = _cross_fitted(descriptions, truth.reshape(-1, 2), costs * usable, owners, 1)
+        facts = np.array(list(map(_facts, samples)))
+        whole, by_article = _cross_fitted(
+            map(_article, articles), facts, complete * 1.0, np.arange(len(facts)), 5
+        )
+        parts = np.split(by_group, np.cumsum(sizes)[:-1])
+        return cls(groups, whole), list(map(Reading, articles, parts, by_article))
+
+
+def _cross_fitted(
+    descriptions: Iterator[Description], truth: Mask, costs: Array, owners: Array, c: float
+) -> tuple[Classifier, Array]:
+    vocabulary, matrix = Vocabulary.learn(descriptions)
+
+    def fitted(rows: Mask) -> Array:
+        own = matrix[rows]
+        return np.column_stack(
+            [described.fit(own, each[rows], costs[rows], c=c, logistic=True) for each in truth.T]
+        )
+
+    margins = np.zeros(truth.shape)
+    for part in range(_PARTS):
+        held = owners % _PARTS == part
+        margins[held] = described.margins(matrix[held], fitted(~held & (costs > 0)))
+    return Classifier(vocabulary, fitted(costs > 0)), margins
+
+
+def _facts(samples: Curated) -> list[bool]:
+    others = {stage for stage, ancestry in samples if ancestry != "European"}
+    return [
+        any(stage == "replication" for stage, _ in samples),
+        any(ancestry == "European" for _, ancestry in samples),
+        bool(others),
+        "replication" in others,
+    ]
+
+
+def masked(words: Words) -> list[str]:
+    """Numbers by their length alone."""
+    return ["#" * min(len(word), 4) if word[0].isdigit() and len(word) > 1 else word for word in words]
+
+
+def _groups(cues: Cues) -> Iterator[Description]:
+    for group in cues.groups:
+        yield _group(cues, group)
+
+
+def _group(cues: Cues, group: Group) -> Description:
+    mention, sentence, own = group.mention, group.mention.sentence, group.population
+    marks = [
+        f"in {sentence.zone}",
+        f"is {' '.join(mention.words)}",
+        f"of {own.ancestry}",
+        f"place {own.is_place} {bool(own.country)}",
+        f"before {cues.stage_before(mention)}",
+        f"near {cues.stage_near(mention)} in {sentence.zone}",
+        f"carried {cues.stage_carried[sentence]}",
+        f"heading {heading_stage(sentence)}",
+    ]
+    return Description(
+        {
+            "close": with_pairs(masked((*mention.before(3), "_", *mention.after(3)))),
+            "before": with_pairs(masked(mention.before(15))),
+            "after": with_pairs(masked(mention.after(15))),
+            "heading": words_of(sentence.block.heading[:200]),
+        },
+        dict.fromkeys(marks, 0.4),
+    )
+
+
+def _article(cues: Cues) -> Description:
+    def bag(sentences: Sequence[Sentence]) -> list[str]:
+        return sorted({term for each in sentences for term in with_pairs(masked(each.words))})
+
+    sentences = cues.text.sentences
+    around = [
+        term
+        for each in sentences
+        for at, stage in cues.stages_in[each]
+        if stage == REPLICATION
+        for term in with_pairs(masked(each.words[max(0, at - 3) : at + 4]))
+    ]
+    return Description(
+        {
+            "summary": bag(cues.text.summary),
+            "replication": sorted(set(around)),
+            "headings": sorted(
+                {word for each in {each.block.heading for each in sentences} for word in words_of(each)}
+            ),
+            "groups": sorted({" ".join(group.mention.words) for group in cues.groups}),
+        }
+    )

@@ -1,0 +1,56 @@
+"""The paper's sample extractor: one SVM keeps the mentions of samples, and another gives each its stage."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from scipy.special import expit
+
+from snowsift.common.learning.committee import Estimator
+from snowsift.common.learning.described import Classifier
+from snowsift.gwas.catalog import STAGES
+from snowsift.gwas.results import Sample
+from snowsift.gwas.samples import committees
+from snowsift.gwas.samples.populations import Group
+from snowsift.gwas.text import Text, passages
+
+
+@dataclass(frozen=True, eq=False)
+class VotedSamples:
+    ancestry: Classifier
+    stage: Classifier
+
+    @classmethod
+    def train(cls, examples: committees.Committees, estimator: Estimator | None) -> "VotedSamples":
+        return cls(examples.ancestry.train(estimator), examples.stage.train(estimator))
+
+    def extract(self, text: Text) -> tuple[Sample, ...]:
+        groups = committees.candidates(text)
+        descriptions = list(map(committees.describe, groups))
+        margins = zip(self.ancestry.margins(descriptions), self.stage.margins(descriptions), strict=True)
+        return _gathered(
+            (float(expit(min(kept, abs(stage)))), STAGES[int(stage > 0)], group)
+            for group, (kept, stage) in zip(groups, margins, strict=True)
+            if kept > 0
+        )
+
+
+@dataclass(frozen=True)
+class EveryAncestry:
+    """The paper's baseline: each one that is mentioned, in both stages."""
+
+    baseline: str
+
+    def extract(self, text: Text) -> tuple[Sample, ...]:
+        return _gathered((0.5, stage, group) for group in committees.candidates(text) for stage in STAGES)
+
+
+def _gathered(found: Iterable[tuple[float, str, Group]]) -> tuple[Sample, ...]:
+    by_sample: dict[tuple[str, str], list[tuple[float, Group]]] = defaultdict(list)
+    for confidence, stage, group in sorted(found, key=lambda each: -each[0]):
+        by_sample[stage, group.population.ancestry].append((confidence, group))
+    return tuple(_sample(*key, own) for key, own in sorted(by_sample.items()))
+
+
+def _sample(stage: str, ancestry: str, found: Sequence[tuple[float, Group]]) -> Sample:
+    return Sample(stage, ancestry, found[0][0], passages(group.mention for _, group in found))

@@ -1,0 +1,179 @@
+"""An article as sentences of words, and the finding of phrases in them."""
+
+import re
+import sys
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import islice, pairwise
+
+from snowsift.gwas.article import Article, Block, Kind, Section
+from snowsift.gwas.results import Passage
+
+Words = tuple[str, ...]
+
+WINDOW = 10
+_QUOTED = 400
+"""How many characters a passage keeps on each side of its mention."""
+_TOKEN = re.compile(
+    r"\d{1,3}(?:[, \u00a0\u2009\u202f]\d{3})+(?![^\W_]|\.\d)|\d+[.\u00b7]\d+|U\.[SK]\.(?:A\.)?"
+    r"|(?!(?<=\w['\u2019])s\b)[^\W_]+|%"
+)
+# Citation numbers may follow the full stop.
+_GAP = re.compile(r"(?<!\bal)(?<!\b[A-Z])(?<!\bvs)(?<!\bSt)(?<!\be\.g)[.!?][\d,\u2013-]{0,20}\s+(?=[A-Z])")
+_SAME = {"i": "1", "ii": "2", "iii": "3", "\u03b1": "alpha", "\u03b2": "beta", "\u03b3": "gamma"}
+_BRITISH = re.compile(r"[ao](?=e[a-z]{3})|(?<=[a-z]{3}o)u(?=r(?:al)?$)")
+
+
+@lru_cache(maxsize=1 << 17)
+def folded(token: str) -> str:
+    """Without case, accents, plural, British spelling or the separators of a number."""
+    letters = unicodedata.normalize("NFKD", token.casefold())
+    if re.fullmatch(r"[\d, ]+|u\.[sk]\.(a\.)?", letters):
+        return re.sub("[,. ]", "", letters)
+    word = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    word = re.sub("ies$", "y", word).removesuffix("s") if len(word) > 3 else word
+    return _SAME.get(word) or _BRITISH.sub("", word)
+
+
+def tokens_of(text: str) -> Words:
+    return tuple(map(sys.intern, _TOKEN.findall(text)))
+
+
+def words_of(text: str) -> Words:
+    return tuple(map(folded, _TOKEN.findall(text)))
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(words_of(text))
+
+
+@dataclass(frozen=True, eq=False)
+class Sentence:
+    """Or a table's row."""
+
+    block: Block
+    text: str
+    tokens: Words
+    words: Words
+    place: float
+    """In the article, from 0 to 1."""
+    place_in_section: float
+    origins: Sequence[int] = ()
+    """Where abbreviations are spelt out, the token of `text` that each word stands for."""
+
+    @property
+    def section(self) -> Section:
+        return self.block.section
+
+    @property
+    def zone(self) -> str:
+        """Its section, unless it is in a table or a caption."""
+        return self.section if self.block.kind == Kind.PARAGRAPH else self.block.kind
+
+    def spans(self) -> list[tuple[int, int]]:
+        """Of the words."""
+        spans = [match.span() for match in _TOKEN.finditer(self.text)]
+        return [spans[origin] for origin in self.origins] or spans
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    sentence: Sentence
+    start: int
+    end: int
+    """In words."""
+
+    @property
+    def words(self) -> Words:
+        return self.sentence.words[self.start : self.end]
+
+    @property
+    def tokens(self) -> Words:
+        return self.sentence.tokens[self.start : self.end]
+
+    def before(self, count: int = WINDOW) -> Words:
+        return self.sentence.words[max(0, self.start - count) : self.start]
+
+    def after(self, count: int = WINDOW) -> Words:
+        return self.sentence.words[self.end : self.end + count]
+
+    def spelling(self) -> str:
+        if self.sentence.origins:
+            return " ".join(self.tokens)
+        passage = self.passage()
+        return passage.text[passage.start : passage.end]
+
+    def passage(self) -> Passage:
+        spans, block = self.sentence.spans(), self.sentence.block
+        start, end = spans[self.start][0], spans[self.end - 1][1]
+        first = max(0, start - _QUOTED)
+        text = self.sentence.text[first : end + _QUOTED]
+        return Passage(block.section, block.heading[:_QUOTED], text, start - first, end - first)
+
+
+def passages(mentions: Iterable[Mention], most: int = 3) -> tuple[Passage, ...]:
+    """Of the first mentions, one to a sentence."""
+    first: dict[Sentence, Mention] = {}
+    for mention in mentions:
+        first.setdefault(mention.sentence, mention)
+    return tuple(mention.passage() for mention in islice(first.values(), most))
+
+
+class Text:
+    def __init__(self, article: Article) -> None:
+        self.pmid = article.pmid
+        pieces = [(block, text) for block in article.blocks for text in _split(block) if _TOKEN.search(text)]
+        sizes, seen = Counter(block.section for block, _ in pieces), Counter[Section]()
+        self.sentences = []
+        for number, (block, text) in enumerate(pieces):
+            tokens, within = tokens_of(text), seen[block.section] / sizes[block.section]
+            words = tuple(map(folded, tokens))
+            self.sentences.append(Sentence(block, text, tokens, words, number / len(pieces), within))
+            seen[block.section] += 1
+
+    @cached_property
+    def summary(self) -> list[Sentence]:
+        """The title and the abstract, or the first sentences where there is no abstract."""
+        return summary(self.sentences)
+
+
+def summary(sentences: Sequence[Sentence]) -> list[Sentence]:
+    marked = [each for each in sentences if each.section in (Section.TITLE, Section.ABSTRACT)]
+    return marked if any(each.section == Section.ABSTRACT for each in marked) else list(sentences[:8])
+
+
+def _split(block: Block) -> list[str]:
+    if block.kind == Kind.TABLE:
+        return block.text.split("\n")
+    gaps = () if block.section == Section.TITLE else _GAP.finditer(block.text)
+    edges = [0, *(gap.end() for gap in gaps), len(block.text)]
+    return [block.text[start:end].strip() for start, end in pairwise(edges)]
+
+
+class Phrases:
+    def __init__(self, phrases: Iterable[Words]) -> None:
+        self._whole = set(phrases)
+        self._starts = {phrase[:end] for phrase in self._whole for end in range(1, len(phrase) + 1)}
+        self._first = {phrase[0] for phrase in self._whole if phrase}
+
+    def every(self, sentence: Sentence) -> Iterator[Mention]:
+        """Nested ones too, by start and then by length."""
+        words = sentence.words
+        for start in [at for at, word in enumerate(words) if word in self._first]:
+            end = start + 1
+            while end <= len(words) and words[start:end] in self._starts:
+                if words[start:end] in self._whole:
+                    yield Mention(sentence, start, end)
+                end += 1
+
+
+def longest(mentions: Iterable[Mention]) -> Iterator[Mention]:
+    """Of one sentence's mentions in the order of `Phrases.every`, the longest from the left."""
+    end = 0
+    for mention in {mention.start: mention for mention in mentions}.values():
+        if mention.start >= end:
+            end = mention.end
+            yield mention

@@ -1,0 +1,1 @@
+"""Task 1: the trait that an article studies."""

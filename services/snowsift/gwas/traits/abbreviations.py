@@ -1,0 +1,54 @@
+"""Spells out the abbreviations that an article defines (Schwartz and Hearst, 2003)."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from snowsift.gwas.text import Sentence, Words, folded, tokens_of
+
+_DEFINITION = re.compile(r"[(\[]((?=[\w-]*[A-Z])[^\W_][\w-]{1,9})[)\];,]")
+
+
+def long_form(short: str, before: Words) -> Words:
+    """The fewest last words that hold the abbreviation's letters in order, the first at a word's start."""
+    letters = re.sub(r"[\W_]", "", short.removesuffix("s")).lower()
+    for count in range(1, min(len(before), len(letters) + 5, 2 * len(letters)) + 1):
+        text = " ".join(before[-count:]).lower()
+        rest = iter(text[1:])
+        if text[0] == letters[0] and all(letter in rest for letter in letters[1:]):
+            return before[-count:] if len(text) > len(short) + 2 else ()
+    return ()
+
+
+def defined(sentences: Sequence[Sentence]) -> dict[Words, Words]:
+    """The tokens of each long form, by those of its abbreviation. The first definition holds."""
+    found: dict[Words, Words] = {}
+    for sentence in sentences:
+        for match in _DEFINITION.finditer(sentence.text):
+            before = tokens_of(sentence.text[max(0, match.start() - 200) : match.start()])
+            if long := long_form(match[1], before):
+                found.setdefault(tokens_of(match[1].removesuffix("s")), long)
+    return found
+
+
+def spelt_out(sentences: Sequence[Sentence]) -> list[Sentence]:
+    forms = defined(sentences)
+    forms |= {(*short[:-1], short[-1] + "s"): long for short, long in forms.items()}
+    first = {short[0] for short in forms}
+    return [each if first.isdisjoint(each.tokens) else _spelt(each, forms) for each in sentences]
+
+
+def _spelt(sentence: Sentence, forms: dict[Words, Words]) -> Sentence:
+    tokens: list[str] = []
+    origins: list[int] = []
+    at = 0
+    while at < len(sentence.tokens):
+        options = (sentence.tokens[at : at + size] for size in (3, 2, 1))
+        short = next((each for each in options if each in forms), sentence.tokens[at : at + 1])
+        long = forms.get(short, short)
+        # Where it is defined, the long form stands there already.
+        if short not in forms or list(map(folded, tokens[-len(long) :])) != list(map(folded, long)):
+            tokens += long
+            origins += [at] * (len(long) - 1) + [at + len(short) - 1]
+        at += len(short)
+    return replace(sentence, tokens=tuple(tokens), words=tuple(map(folded, tokens)), origins=origins)

@@ -1,0 +1,108 @@
+"""The names that may be an article's trait: from the dictionary, and from the title and the abstract."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from snowsift.common.learning.arrays import Array
+from snowsift.gwas.text import Mention, Phrases, Sentence, Text, Words, summary, word_set
+from snowsift.gwas.traits import abbreviations
+from snowsift.gwas.traits.names import FILLERS, Dictionary, key_of
+from snowsift.gwas.traits.titles import Titles, title_of
+
+_LONGEST = 8
+_FROM_TITLE, _FROM_ABSTRACT, _FROM_BODY, _FROM_LEADS, _REWORDED = 12, 8, 10, 4, 12
+_AFTER_A_DRUG = word_set("response treatment therapy induced treated")
+_RESPONSE = ("response", "to")
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    dictionary: Dictionary
+    titles: Titles
+
+    @cached_property
+    def usual_names(self) -> dict[str, Words]:
+        """By concept."""
+        ranked = sorted(
+            self.dictionary.by_key.items(), key=lambda pair: (pair[1].publications, pair[1].curated)
+        )
+        return {self.dictionary.concept(own): own for own, _ in ranked}
+
+    @cached_property
+    def names_with(self) -> dict[str, list[Words]]:
+        """By word."""
+        found = defaultdict(list)
+        for own in self.dictionary.by_key:
+            for word in dict.fromkeys(own):
+                found[word].append(own)
+        return {word: own for word, own in found.items() if word not in FILLERS}
+
+
+class Candidates:
+    def __init__(self, text: Text, knowledge: Knowledge) -> None:
+        self.knowledge, dictionary = knowledge, knowledge.dictionary
+        self.sentences = abbreviations.spelt_out(text.sentences)
+        self.summary = summary(self.sentences)
+        self.title = title_of(self.sentences) or self.sentences[0]
+        self.logits: dict[Sentence, Array] = {
+            each: knowledge.titles.word_logits(each) for each in self.summary
+        }
+        self.title_words = set(self.title.words)
+        self.summary_words = {word for each in self.summary for word in each.words}
+        self.leads = knowledge.titles.leads_of(self.title.words)
+        self.mentions: dict[Words, list[Mention]] = defaultdict(list)
+        self.by_concept: dict[str, list[Mention]] = defaultdict(list)
+        spans = [
+            *self._likely_spans([self.title], _FROM_TITLE),
+            *self._likely_spans([each for each in self.summary if each is not self.title], _FROM_ABSTRACT),
+        ]
+        self.responses = {(*_RESPONSE, *drug.words): drug for drug in _drugs(self.title)}
+        unknown = Phrases(own for own in [*spans, *self.responses] if own not in dictionary.by_key)
+        for sentence in self.sentences:
+            for mention in (*dictionary.mentions(sentence), *unknown.every(sentence)):
+                self.mentions[mention.words].append(mention)
+                self.by_concept[dictionary.concept(mention.words)].append(mention)
+        frequent = sorted(self.mentions, key=lambda own: -len(self.mentions[own]))
+        led = sorted(self.leads, key=lambda concept: -self.leads[concept])[:_FROM_LEADS]
+        names = [
+            *(own for own, found in self.mentions.items() if found[0].sentence in self.logits),
+            *[own for own in frequent if own in dictionary.by_key][:_FROM_BODY],
+            *self.responses,
+            *(knowledge.usual_names[concept] for concept in led),
+            *self._reworded(),
+        ]
+        self.names = list(dict.fromkeys(names))
+
+    def gain(self, mention: Mention) -> float:
+        """The tagger's log odds for a span of the title or the abstract."""
+        return float(self.logits[mention.sentence][mention.start : mention.end].sum())
+
+    def _likely_spans(self, sentences: Sequence[Sentence], count: int) -> list[Words]:
+        gains: dict[Words, float] = {}
+        for sentence in sentences:
+            words, sums = sentence.words, np.cumsum([0, *self.logits[sentence]]).tolist()
+            edges = [at for at, word in enumerate(words) if word not in FILLERS]
+            for number, start in enumerate(edges):
+                for last in (at for at in edges[number : number + _LONGEST] if at < start + _LONGEST):
+                    own = key_of(words[start : last + 1])
+                    gains[own] = max(gains.get(own, -np.inf), sums[last + 1] - sums[start])
+        return sorted(gains, key=lambda own: -gains[own])[:count]
+
+    def _reworded(self) -> list[Words]:
+        """Names whose words are there, but not in that order, as "smoking cessation" in "cessation of smoking"."""
+        sharing = (own for word in self.title.words for own in self.knowledge.names_with.get(word, ()))
+        present = self.summary_words | FILLERS
+        found = [
+            own for own in dict.fromkeys(sharing) if own not in self.mentions and present.issuperset(own)
+        ]
+        return sorted(found, key=lambda own: -len(self.title_words.intersection(own) - FILLERS))[:_REWORDED]
+
+
+def _drugs(title: Sentence) -> Iterator[Mention]:
+    for at, word in enumerate(title.words[:-1]):
+        if word not in FILLERS | _AFTER_A_DRUG and title.words[at + 1] in _AFTER_A_DRUG:
+            yield Mention(title, at, at + 1)

@@ -1,0 +1,120 @@
+"""The names that a curated trait goes by, and the dictionary of all of them."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from snowsift.gwas.catalog import Catalog, Study, Term
+from snowsift.gwas.text import Mention, Phrases, Sentence, Words, word_set, words_of
+
+_MEASURES = word_set("measurement levels")
+FILLERS = word_set(
+    "a an the of in on at to for from with without by and or as is are was were be that which we this these "
+    "its their among between during after into via not new novel"
+)
+
+
+def key_of(words: Words) -> Words:
+    """What two spellings of a name share. "Urate levels" and "urate measurement" are both "urate"."""
+    while len(words) > 1 and words[-1] in _MEASURES:
+        words = words[:-1]
+    return words
+
+
+@lru_cache(maxsize=1 << 16)
+def key(name: str) -> Words:
+    return key_of(words_of(name))
+
+
+def curated_names(study: Study) -> list[str]:
+    """The trait, and the trait without a closing remark in brackets."""
+    return list(dict.fromkeys([study.trait, re.sub(r"\s*\([^()]*\)$", "", study.trait)]))
+
+
+def term_names(term: Term, catalog: Catalog) -> list[str]:
+    return [term.label, *catalog.synonyms.get(term.uri, ())]
+
+
+def all_names(study: Study, catalog: Catalog) -> list[str]:
+    return curated_names(study) + [
+        name for term in catalog.terms_of(study) for name in term_names(term, catalog)
+    ]
+
+
+@dataclass(frozen=True)
+class Target:
+    """The keys of what was curated from one publication."""
+
+    curated: frozenset[Words]
+    synonyms: frozenset[Words]
+    """The curated ones too."""
+
+    @classmethod
+    def of(cls, pmid: str, catalog: Catalog) -> "Target":
+        studies = catalog.studies_of(pmid)
+        curated = {key(name) for study in studies for name in curated_names(study)}
+        synonyms = {key(name) for study in studies for name in all_names(study, catalog)}
+        return cls(frozenset(curated - {()}), frozenset(synonyms - {()}))
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    uri: str
+    label: str
+    publications: int
+    """How many studied a trait of this name."""
+    curated: int
+    """How many of them were curated under this very name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dictionary:
+    entries: list[Entry]
+
+    @classmethod
+    def of(cls, catalog: Catalog) -> "Dictionary":
+        spellings: dict[Words, Counter[str]] = defaultdict(Counter)
+        terms: dict[Words, Counter[Term]] = defaultdict(Counter)
+        publications, curated = Counter[Words](), Counter[Words]()
+        for pmid, studies in catalog.by_publication.items():
+            target = Target.of(pmid, catalog)
+            publications.update(target.synonyms)
+            curated.update(target.curated)
+            for name, term in dict.fromkeys(pair for study in studies for pair in _links(study, catalog)):
+                spellings[key(name)][name] += 1
+                terms[key(name)].update([term] if term else [])
+        entries = []
+        for own in sorted(publications):
+            labelled = [term for term in terms[own] if key(term.label) == own]
+            term = max(labelled or terms[own], key=terms[own].__getitem__, default=Term(""))
+            name = spellings[own].most_common(1)[0][0]
+            entries.append(Entry(name, term.uri, term.label, publications[own], curated[own]))
+        return cls(entries)
+
+    def concept(self, own: Words) -> str:
+        """What all the names of one trait share."""
+        return (own in self.by_key and self.by_key[own].uri) or " ".join(own)
+
+    def mentions(self, sentence: Sentence) -> Iterator[Mention]:
+        """An abbreviation counts only in capitals, or "all" would be a leukemia."""
+        for mention in self._phrases.every(sentence):
+            if not self.by_key[mention.words].name.isupper() or "".join(mention.tokens)[:2].isupper():
+                yield mention
+
+    @cached_property
+    def by_key(self) -> dict[Words, Entry]:
+        return {key(entry.name): entry for entry in self.entries}
+
+    @cached_property
+    def _phrases(self) -> Phrases:
+        return Phrases(self.by_key)
+
+
+def _links(study: Study, catalog: Catalog) -> Iterator[tuple[str, Term | None]]:
+    """Each name with its term. A trait that takes several terms to say is none of them."""
+    terms = catalog.terms_of(study)
+    yield from ((name, terms[0] if len(terms) == 1 else None) for name in curated_names(study))
+    yield from ((name, term) for term in terms for name in term_names(term, catalog))

@@ -1,0 +1,67 @@
+"""The `default` trait extractor: boosted trees rank every candidate name of an article."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from snowsift.common.learning.trees import Row, Trees
+from snowsift.gwas.catalog import Catalog
+from snowsift.gwas.results import Trait
+from snowsift.gwas.text import Mention, Text, Words, passages
+from snowsift.gwas.traits import features
+from snowsift.gwas.traits.candidates import Candidates, Knowledge
+from snowsift.gwas.traits.names import FILLERS, Dictionary, Target
+from snowsift.gwas.traits.titles import Titles
+from snowsift.gwas.traits.voting import MOST_TRAITS
+
+PARTS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class RankedTraits:
+    knowledge: Knowledge
+    trees: Trees
+
+    @classmethod
+    def train(cls, texts: Sequence[Text], catalog: Catalog) -> "RankedTraits":
+        rows, truth = zip(*_examples(texts, catalog), strict=True)
+        return cls(learn(texts, catalog), Trees.fit(rows, truth, count=400, depth=6))
+
+    def extract(self, text: Text) -> tuple[Trait, ...]:
+        found = Candidates(text, self.knowledge)
+        return ranked(found, self.trees.probabilities(features.rows(found)).tolist())
+
+
+def learn(texts: Sequence[Text], catalog: Catalog) -> Knowledge:
+    dictionary = Dictionary.of(catalog)
+    return Knowledge(dictionary, Titles.learn(catalog, dictionary, texts))
+
+
+def _examples(texts: Sequence[Text], catalog: Catalog) -> Iterator[tuple[Row, bool]]:
+    """Each article meets a dictionary that lacks its own rows, as a new one will."""
+    for part in range(PARTS):
+        held = {text.pmid: text for text in texts[part::PARTS]}
+        knowledge = learn([text for text in texts if text.pmid not in held], catalog.without(held))
+        for pmid, text in held.items():
+            found, right = Candidates(text, knowledge), Target.of(pmid, catalog).synonyms
+            yield from zip(features.rows(found), (name in right for name in found.names), strict=True)
+
+
+def ranked(found: Candidates, probabilities: Sequence[float]) -> tuple[Trait, ...]:
+    traits: list[Trait] = []
+    taken: set[object] = set()
+    for probability, name in sorted(zip(probabilities, found.names, strict=True), reverse=True):
+        same = {found.knowledge.dictionary.concept(name), frozenset(name) - FILLERS}
+        if taken.isdisjoint(same) and len(traits) < MOST_TRAITS:
+            traits.append(_trait(found, name, probability))
+        taken |= same
+    return tuple(traits)
+
+
+def _trait(found: Candidates, name: Words, probability: float) -> Trait:
+    dictionary = found.knowledge.dictionary
+    mentions = found.by_concept.get(dictionary.concept(name))
+    evidence = passages(mentions or [Mention(found.title, 0, len(found.title.words))])
+    if entry := dictionary.by_key.get(name):
+        return Trait(entry.name, probability, evidence, entry.label, entry.uri)
+    spelling = mentions[0].spelling() if mentions else f"response to {found.responses[name].spelling()}"
+    return Trait(spelling, probability, evidence)

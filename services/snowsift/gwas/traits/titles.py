@@ -1,0 +1,102 @@
+"""What the titles of all curated publications teach, with or without their articles."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from snowsift.common.learning import described
+from snowsift.common.learning.arrays import Array
+from snowsift.common.learning.described import Classifier, Description, Vocabulary, with_pairs
+from snowsift.gwas.article import Article, Block, Kind, Section
+from snowsift.gwas.catalog import Catalog
+from snowsift.gwas.text import Phrases, Sentence, Text, Words
+from snowsift.gwas.traits.names import Dictionary, Target
+
+_FEWEST = 2
+"""A lead needs this many publications, so that no title leads back to its own row."""
+_WEAKEST_LEAD = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Titles:
+    tagger: Classifier
+    """Whether a word of a title is part of the trait's name."""
+    hits: dict[str, tuple[int, int]]
+    """For a name in the dictionary: in how many titles it was the trait, and in how many it stood."""
+    leads: dict[str, dict[str, float]]
+    """For a word or two, the share of the titles with them that studied each concept."""
+
+    @classmethod
+    def learn(cls, catalog: Catalog, dictionary: Dictionary, texts: Iterable[Text]) -> "Titles":
+        titles = {pmid: _sentence(studies[0].title) for pmid, studies in catalog.by_publication.items()}
+        titles |= {text.pmid: own for text in texts if (own := title_of(text.sentences))}
+        seen, right, uses = Counter[Words](), Counter[Words](), Counter[str]()
+        concepts: dict[str, Counter[str]] = defaultdict(Counter)
+        tagged, truth = [], []
+        for pmid, title in titles.items():
+            if not title:
+                continue
+            names = Target.of(pmid, catalog).synonyms
+            found = {mention.words for mention in dictionary.mentions(title)}
+            seen.update(found)
+            right.update(found & names)
+            studied = {dictionary.concept(name) for name in names}
+            for term in set(with_pairs(title.words)):
+                uses[term] += 1
+                concepts[term].update(studied)
+            if inside := {at for each in Phrases(names).every(title) for at in range(each.start, each.end)}:
+                tagged.append(title)
+                truth += [at in inside for at in range(len(title.words))]
+        vocabulary, matrix = Vocabulary.learn(each for title in tagged for each in _described(title))
+        leads = {
+            term: {
+                concept: round(count / (uses[term] + 1), 3)
+                for concept, count in sorted(own.items())
+                if count >= max(_FEWEST, _WEAKEST_LEAD * uses[term])
+            }
+            for term, own in sorted(concepts.items())
+            if uses[term] >= _FEWEST
+        }
+        return cls(
+            Classifier(vocabulary, described.fit(matrix, np.array(truth, bool), logistic=True)),
+            {" ".join(name): (right[name], seen[name]) for name in sorted(seen) if seen[name] >= _FEWEST},
+            {term: own for term, own in leads.items() if own},
+        )
+
+    def word_logits(self, sentence: Sentence) -> Array:
+        return self.tagger.margins(_described(sentence))
+
+    def leads_of(self, words: Words) -> dict[str, float]:
+        """The strongest lead to each concept."""
+        pairs = (pair for term in with_pairs(words) for pair in self.leads.get(term, {}).items())
+        return dict(sorted(pairs, key=lambda pair: pair[1]))
+
+
+def title_of(sentences: Iterable[Sentence]) -> Sentence | None:
+    return next((each for each in sentences if each.section == Section.TITLE), None)
+
+
+def _sentence(title: str) -> Sentence | None:
+    return title_of(Text(Article("", (Block(Section.TITLE, Kind.PARAGRAPH, "", title),))).sentences)
+
+
+def _described(sentence: Sentence) -> Iterator[Description]:
+    words = ("^", "^", *sentence.words, "$", "$")
+    for at, token in enumerate(sentence.tokens):
+        far_left, left, word, right, far_right = words[at : at + 5]
+        cues = [
+            f"word {word}",
+            f"left {left}",
+            f"right {right}",
+            f"two left {far_left}",
+            f"two right {far_right}",
+            f"lefts {far_left} {left}",
+            f"rights {right} {far_right}",
+            f"with left {left} {word}",
+            f"with right {word} {right}",
+            f"ending {word[-3:]}",
+            f"shape {token.isupper()} {token.isalpha()}",
+        ]
+        yield Description({"earlier": sentence.words[:at][-5:]}, dict.fromkeys(cues, 1))

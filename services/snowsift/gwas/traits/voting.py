@@ -1,0 +1,83 @@
+"""The paper's trait extractor: an SVM votes on each mention, and the votes rank the traits."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from snowsift.common.learning.crf import Crf
+from snowsift.common.learning.curated import Examples
+from snowsift.common.learning.described import Classifier
+from snowsift.gwas.catalog import Catalog
+from snowsift.gwas.recipes import Recipe
+from snowsift.gwas.results import Trait
+from snowsift.gwas.text import Mention, Text, passages
+from snowsift.gwas.traits import abbreviations, committee, tagging
+from snowsift.gwas.traits.names import Dictionary, Target, key_of
+
+MOST_TRAITS = 5
+
+
+def vote_score(yes: int, mentions: int, all_yes: int, *, harmonic: bool) -> float:
+    """The mean of P_TF and P_IDF: 3 yeses in 4 mentions, of 6 in the article, give that of 3/4 and 1/2."""
+    if not yes:
+        return 0
+    tf, idf = yes / mentions, yes / all_yes
+    return 2 * tf * idf / (tf + idf) if harmonic else (tf + idf) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Finder:
+    dictionary: Dictionary
+    spells_out: bool = False
+    crf: Crf | None = None
+
+    def mentions(self, text: Text) -> list[Mention]:
+        sentences = abbreviations.spelt_out(text.sentences) if self.spells_out else text.sentences
+        if self.crf:
+            return list(tagging.candidates(sentences, self.dictionary, self.crf))
+        return committee.candidates(sentences, self.dictionary)
+
+    def examples(self, texts: Sequence[Text], catalog: Catalog) -> Examples[Mention, Target]:
+        targets = ((text, Target.of(text.pmid, catalog)) for text in texts)
+        return Examples(
+            committee.TASK, ((each, target) for text, target in targets for each in self.mentions(text))
+        )
+
+    @classmethod
+    def train(cls, texts: Sequence[Text], catalog: Catalog, recipe: Recipe) -> "Finder":
+        dictionary = Dictionary.of(catalog)
+        return cls(dictionary, recipe.spells_out, tagging.train(texts, dictionary) if recipe.tags else None)
+
+
+@dataclass(frozen=True, eq=False)
+class VotedTraits:
+    finder: Finder
+    classifier: Classifier
+    harmonic: bool
+
+    @classmethod
+    def train(cls, texts: Sequence[Text], catalog: Catalog, recipe: Recipe) -> "VotedTraits":
+        finder = Finder.train(texts, catalog, recipe)
+        return cls(finder, finder.examples(texts, catalog).train(recipe.estimator), recipe.harmonic)
+
+    def extract(self, text: Text) -> tuple[Trait, ...]:
+        mentions = self.finder.mentions(text)
+        return self.ranked(mentions, committee.TASK.margins(self.classifier, mentions).tolist())
+
+    def ranked(self, mentions: Sequence[Mention], margins: Sequence[float]) -> tuple[Trait, ...]:
+        """Traits without a yes follow the others, by their best margin."""
+        dictionary, all_yes = self.finder.dictionary, sum(margin > 0 for margin in margins)
+        by_concept = defaultdict(list)
+        for margin, mention in sorted(zip(margins, mentions, strict=True), key=lambda pair: -pair[0]):
+            by_concept[dictionary.concept(key_of(mention.words))].append((margin, mention))
+        scored = [
+            (vote_score(sum(margin > 0 for margin, _ in own), len(own), all_yes, harmonic=self.harmonic), own)
+            for own in by_concept.values()
+        ]
+        traits = []
+        for score, own in sorted(scored, key=lambda pair: -pair[0])[:MOST_TRAITS]:
+            best, evidence = own[0][1], passages(mention for _, mention in own)
+            entry = dictionary.by_key.get(key_of(best.words))
+            named = (entry.name, entry.label, entry.uri) if entry else (best.spelling(), "", "")
+            traits.append(Trait(named[0], score, evidence, *named[1:]))
+        return tuple(traits)
