@@ -34,6 +34,9 @@ from snowsift.corpus.internal_servicer import ChangeLogServicer, CorpusStoreServ
 from snowsift.corpus.servicer import CorpusServicer
 from snowsift.embedding.encoder import Encoder, open_encoder
 from snowsift.embedding.servicer import EmbeddingServicer
+from snowsift.gwas import tasks as gwas_tasks
+from snowsift.gwas import workspaces
+from snowsift.gwas.servicer import GwasServicer
 from snowsift.inference import tasks as inference_tasks
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.scoring import Scoring
@@ -55,6 +58,7 @@ from snowsift.training.servicer import TrainingServicer
 from snowsift.v1 import (
     corpus_pb2_grpc,
     embedding_pb2_grpc,
+    gwas_pb2_grpc,
     inference_pb2_grpc,
     intake_pb2_grpc,
     ocr_pb2_grpc,
@@ -137,6 +141,7 @@ class Parts:
             **snowball_tasks.functions(self.runtime),
             **training_tasks.functions(self.runtime, self.settings.deep_encoder or self.settings.encoder),
             **inference_tasks.functions(self.scoring),
+            **gwas_tasks.functions(self.runtime),
         }
         return Executor(self.runtime.jobs, functions)
 
@@ -183,6 +188,8 @@ class Parts:
                 ]
             case "training":
                 return [(training_pb2_grpc, f"{public}.TrainingService", TrainingServicer(self.runtime))]
+            case "gwas":
+                return [(gwas_pb2_grpc, f"{public}.GwasService", GwasServicer(self.runtime))]
         inference = InferenceServicer(self.runtime, self.extractors, self.scoring)
         return [(inference_pb2_grpc, f"{public}.InferenceService", inference)]
 
@@ -235,6 +242,8 @@ class Node:
             self._local.start(parts.executor.run, parts.settings.threads)
         if self._local or "corpus" in self._services:
             _in_background(sweeper.keep_sweeping, parts.runtime.jobs, self._stopping)
+        if "gwas" in self._services:
+            _in_background(workspaces.keep_sweeping, parts.runtime, self._stopping)
         for service in set(self._services) & set(following.FOLLOWERS):
             _in_background(following.follow, service, parts.follower(service), parts.peers, self._stopping)
 

@@ -4,10 +4,12 @@ import pytest
 
 from deploy.cluster import sender
 from deploy.cluster.layout import INBOX
-from snowsift.client import Client
+from snowsift.client import Client, CuratedFiles
 from snowsift.common.names import storage_key
-from snowsift.demo import letters
+from snowsift.common.runtime.blobs import Blobs
+from snowsift.demo import gwas, letters
 from snowsift.search.index import open_index
+from tests import pages
 from tests.support import Mirror, eventually, new_concept, put_letters, review_all
 
 pytestmark = pytest.mark.slow
@@ -80,3 +82,20 @@ def test_the_index_on_the_search_server_is_rebuilt_from_the_database(cluster, cl
     assert [hit.occurrence for hit in client.search("reindexed", "documentation")] == before != []
     client.rebuild_index("reindexed")
     assert [hit.occurrence for hit in client.search("reindexed", "documentation")] == before
+
+
+def test_a_gwas_model_is_trained_through_the_queue_and_extracts_through_the_gateway(
+    cluster, client, tmp_path
+):
+    gwas.write(tmp_path)
+    first, *others = sorted((tmp_path / "articles").iterdir())[:15]
+    pdf = pages.write_text_pdf(tmp_path / f"{first.stem}.pdf", [gwas.plain_text(gwas.study(first.stem))])
+    files = CuratedFiles([pdf, *others], tmp_path / "studies.tsv", tmp_path / "ancestry.tsv")
+    model = client.train_gwas("small", files, recipe="paper")
+    assert model.article_count == len(list(client.gwas_articles(model.operation))) == 15
+    (found,) = client.extract_gwas("small", pdf)
+    assert found.extraction.traits[0].name == gwas.study(first.stem).trait.name
+    blobs = Blobs(cluster.settings()["SNOWSIFT_BLOB_URL"])
+    assert [key.split("/")[2] for key in blobs.keys(f"corpora/{storage_key('corpora/gwas')}")] == [
+        "gwasModels"
+    ]

@@ -118,6 +118,7 @@ def test_every_worker_and_service_is_killed_in_turn(cluster, client, documents, 
         "ocr": lambda c: c.predict_file(run.concept, documents / "000.txt"),
         "search": lambda c: list(c.search("killed", "visit")),
         "corpus": lambda c: list(c.documents("killed")),
+        "gwas": lambda c: list(c.gwas_models()),
     }
     for name, process in cluster.processes.items():
         run.wave("training.trial" if name == "worker-train" else "corpus.%")

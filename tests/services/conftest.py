@@ -30,7 +30,7 @@ def settings(request, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def endpoint(settings):
-    """All eight services, in this process."""
+    """All the services, in this process."""
     embedded = Embedded(settings)
     yield embedded.locate()
     embedded.close()

@@ -12,6 +12,7 @@ resource names work for both. Failures raise a subclass of `SnowsiftError`.
 from snowsift.client._base import Version
 from snowsift.client._documents import Documents
 from snowsift.client._findings import Findings
+from snowsift.client._gwas import GWAS_CORPUS, CuratedFiles, Gwas
 from snowsift.client._models import Models
 from snowsift.client._reviews import Reviews, Verdict
 from snowsift.common.errors import (
@@ -26,9 +27,11 @@ from snowsift.common.errors import (
 )
 
 __all__ = [
+    "GWAS_CORPUS",
     "AlreadyExists",
     "Cancelled",
     "Client",
+    "CuratedFiles",
     "DeadlineExceeded",
     "FailedPrecondition",
     "InvalidArgument",
@@ -40,5 +43,5 @@ __all__ = [
 ]
 
 
-class Client(Documents, Reviews, Models, Findings):
+class Client(Documents, Reviews, Models, Findings, Gwas):
     """Every call, over one connection. Threads can share it."""

@@ -22,6 +22,7 @@ from snowsift.v1 import (
     snowball_pb2,
 )
 from snowsift.v1.corpus_pb2_grpc import CorpusServiceStub
+from snowsift.v1.gwas_pb2_grpc import GwasServiceStub
 from snowsift.v1.inference_pb2_grpc import InferenceServiceStub
 from snowsift.v1.intake_pb2_grpc import IntakeServiceStub
 from snowsift.v1.ocr_pb2_grpc import OcrServiceStub
@@ -66,6 +67,7 @@ class Base:
         self._corpus, self._intake = CorpusServiceStub(channel), IntakeServiceStub(channel)
         self._search, self._snowball = SearchServiceStub(channel), SnowballServiceStub(channel)
         self._training, self._inference = TrainingServiceStub(channel), InferenceServiceStub(channel)
+        self._gwas = GwasServiceStub(channel)
 
     def close(self) -> None:
         self._connection.channel.close()
@@ -106,15 +108,16 @@ class Base:
 
     def poll(self, operation: Operation | str, seconds: float = 0) -> Operation:
         """The operation as it stands, once it is done or `seconds` have passed."""
-        return self._connection.poll(_operation(operation), seconds)
+        return self._connection.poll(operation_name(operation), seconds)
 
     def wait(self, operation: Operation | str, result: type[M]) -> M:
         """The operation's result, or its error raised."""
-        return result.FromString(self._connection.wait(_operation(operation)).response.value)
+        return result.FromString(self._connection.wait(operation_name(operation)).response.value)
 
     def cancel(self, operation: Operation | str) -> None:
         self._call(
-            self._connection.operations.CancelOperation, CancelOperationRequest(name=_operation(operation))
+            self._connection.operations.CancelOperation,
+            CancelOperationRequest(name=operation_name(operation)),
         )
 
     def _model(self, concept: str, version: Version) -> str:
@@ -125,7 +128,7 @@ def corpus_name(corpus: str) -> str:
     return "corpora/" + corpus.removeprefix("corpora/")
 
 
-def _operation(operation: Operation | str) -> str:
+def operation_name(operation: Operation | str) -> str:
     return operation if isinstance(operation, str) else str(operation.name)
 
 

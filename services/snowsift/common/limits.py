@@ -11,6 +11,14 @@ MAX_TEXT_BYTES = 64 * 1024**2
 MAX_MODEL_BYTES = 1024**3
 """Of a model's file, and of its members together. A `deep` model on the default encoder has a tenth."""
 
+MAX_GWAS_FILES = 50_000
+"""In one call. The Catalog has rows for some ten thousand articles."""
+
+MAX_GWAS_UPLOAD_BYTES = 8 * 1024**3
+
+MAX_GWAS_CHARACTERS = 500_000_000
+"""Of the articles that one job holds in memory. An article has about fifty thousand."""
+
 MAX_PAGES = 50_000
 
 MAX_PAGE_PIXELS = 150_000_000

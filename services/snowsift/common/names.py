@@ -15,7 +15,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
 
 def checked_id(value: str, field: str) -> str:
-    """The id of a new corpus or concept."""
+    """The id of a new corpus, concept or gwas model."""
     if not re.fullmatch(_ID, value):
         hint = re.sub("[^A-Za-z0-9]+", "-", value).strip("-")[:63] or "my-name"
         raise InvalidArgument(
@@ -70,6 +70,16 @@ def split_audit(name: str, field: str = "name") -> tuple[str, int]:
     """The model's name and the audit's number."""
     pattern = f"({_CONCEPT}/models/[0-9]{{1,9}})/audits/([0-9]{{1,9}})"
     match = _match(pattern, "corpora/{corpus}/concepts/{concept}/models/{version}/audits/{n}", name, field)
+    return match[1], int(match[2])
+
+
+def split_gwas_model(name: str, field: str = "name") -> tuple[str, int]:
+    """The model's name, and its version or else zero."""
+    parent, marker, rest = name.partition("/gwasModels/")
+    if marker and "/" not in rest:
+        return f"{corpus(parent, field)}{marker}{checked_id(rest, field)}", 0
+    pattern = f"({_CORPUS}/gwasModels/{_ID})/versions/([1-9][0-9]{{0,8}})"
+    match = _match(pattern, "corpora/{corpus}/gwasModels/{model}/versions/{version}", name, field)
     return match[1], int(match[2])
 
 

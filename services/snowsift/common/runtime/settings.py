@@ -10,7 +10,17 @@ from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from snowsift.common.errors import InvalidArgument
 
-SERVICES = ("ocr", "segmentation", "embedding", "corpus", "search", "snowball", "training", "inference")
+SERVICES = (
+    "ocr",
+    "segmentation",
+    "embedding",
+    "corpus",
+    "search",
+    "snowball",
+    "training",
+    "inference",
+    "gwas",
+)
 QUEUES = ("ingest", "train", "score")
 
 

@@ -443,3 +443,35 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("revision_id", name="pk_revision_texts"),
     )
+    op.create_table(
+        "gwas_models",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("corpus", TEXT, nullable=False),
+        sa.Column("model", TEXT, nullable=False),
+        sa.Column("version", INTEGER, nullable=False),
+        sa.Column("file", TEXT, nullable=False),
+        sa.Column("recipe", TEXT, nullable=False),
+        sa.Column("article_count", INTEGER, nullable=False),
+        sa.Column("operation", TEXT, nullable=False),
+        sa.Column("creator", TEXT, nullable=False),
+        sa.Column("create_time", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_gwas_models"),
+        sa.UniqueConstraint("model", "version", name="uq_gwas_models_model_version"),
+    )
+    op.create_index("ix_gwas_models_corpus", "gwas_models", ["corpus"], unique=False)
+    op.create_table(
+        "gwas_articles",
+        sa.Column("operation", TEXT, nullable=False),
+        sa.Column("place", INTEGER, nullable=False),
+        sa.Column("report", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("operation", "place", name="pk_gwas_articles"),
+    )
+    op.create_table(
+        "gwas_workspaces",
+        sa.Column("folder", TEXT, nullable=False),
+        sa.Column("operation", TEXT, nullable=True),
+        sa.Column("results", sa.JSON(), nullable=False),
+        sa.Column("expire_time", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("folder", name="pk_gwas_workspaces"),
+        sa.UniqueConstraint("operation", name="uq_gwas_workspaces_operation"),
+    )

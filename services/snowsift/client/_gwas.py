@@ -1,0 +1,201 @@
+"""The client's calls on GWAS articles. A model is `NAME` in the corpus `gwas`, or `CORPUS/NAME`."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from google.longrunning.operations_pb2 import Operation
+
+from snowsift.client._base import Base, corpus_name, new_id, operation_name
+from snowsift.common.errors import InvalidArgument, UnreadableFile
+from snowsift.common.limits import MAX_GWAS_UPLOAD_BYTES, check_file_size
+from snowsift.common.runtime.uploading import CHUNK_BYTES, chunks_of
+from snowsift.v1 import gwas_pb2 as pb
+
+T = TypeVar("T")
+GWAS_CORPUS = "gwas"
+Files = str | Path | Sequence[str | Path]
+Sent = Callable[[int, int], None]
+"""Hears how many files have been sent, and of how many."""
+_Roles = Sequence[tuple["pb.GwasFilePiece.Role.ValueType", Files]]
+
+
+@dataclass(frozen=True)
+class CuratedFiles:
+    """Articles, as files or tar archives, and the tables that curators made from them."""
+
+    articles: Files
+    studies: Files
+    ancestry: Files = ()
+    trait_mappings: Files = ()
+    synonyms: Files = ()
+
+    @property
+    def roles(self) -> _Roles:
+        piece = pb.GwasFilePiece
+        return [
+            (piece.ROLE_STUDIES, self.studies),
+            (piece.ROLE_ANCESTRY, self.ancestry),
+            (piece.ROLE_TRAIT_MAPPINGS, self.trait_mappings),
+            (piece.ROLE_SYNONYMS, self.synonyms),
+            (piece.ROLE_ARTICLES, self.articles),
+        ]
+
+
+class Gwas(Base):
+    def gwas_info(self) -> pb.GwasInfo:
+        return self._call(self._gwas.GetGwasInfo, pb.GetGwasInfoRequest())
+
+    def start_gwas_training(
+        self, model: str, files: CuratedFiles, *, recipe: str = "", sent: Sent | None = None
+    ) -> Operation:
+        header = pb.TrainGwasModelRequest(name=_name(model), recipe=recipe, request_id=new_id())
+        return self._start(self._gwas.TrainGwasModel, header, files, sent)
+
+    def train_gwas(self, model: str, files: CuratedFiles, *, recipe: str = "") -> pb.GwasModel:
+        """`gwas_articles(result.operation)` tells which articles were left out, and why."""
+        return self.wait(self.start_gwas_training(model, files, recipe=recipe), pb.GwasModel)
+
+    def start_gwas_labeling(
+        self, files: CuratedFiles, *, estimator: str = "", corpus: str = GWAS_CORPUS, sent: Sent | None = None
+    ) -> Operation:
+        """Its result is a LabelArticlesResponse, and `gwas_results` has the passages."""
+        header = pb.LabelArticlesRequest(parent=corpus_name(corpus), estimator=estimator, request_id=new_id())
+        return self._start(self._gwas.LabelArticles, header, files, sent)
+
+    def start_gwas_evaluation(
+        self,
+        files: CuratedFiles,
+        *,
+        recipe: str = "",
+        folds: int = 0,
+        keep_extractions: bool = False,
+        corpus: str = GWAS_CORPUS,
+        sent: Sent | None = None,
+    ) -> Operation:
+        """Its result is a GwasEvaluation, and `gwas_results` has the extractions if they are kept."""
+        header = pb.EvaluateGwasRecipeRequest(
+            parent=corpus_name(corpus),
+            recipe=recipe,
+            folds=folds,
+            keep_extractions=keep_extractions,
+            request_id=new_id(),
+        )
+        return self._start(self._gwas.EvaluateGwasRecipe, header, files, sent)
+
+    def gwas_articles(self, operation: Operation | str) -> Iterator[pb.GwasArticle]:
+        request = pb.ListGwasArticlesRequest(parent=operation_name(operation), page_size=500)
+        return self._pages(self._gwas.ListGwasArticles, request, "articles")
+
+    def gwas_results(self, operation: Operation | str) -> Iterator[pb.ReadGwasResultsResponse]:
+        request = pb.ReadGwasResultsRequest(name=operation_name(operation))
+        return self._stream(lambda: self._gwas.ReadGwasResults(request))
+
+    def delete_gwas_results(self, operation: Operation | str) -> None:
+        self._call(self._gwas.DeleteGwasResults, pb.DeleteGwasResultsRequest(name=operation_name(operation)))
+
+    def extract_gwas(
+        self, model: str, articles: Files, *, version: int | None = None
+    ) -> Iterator[pb.ExtractArticlesResponse]:
+        """A response for each article, also for one that cannot be read. By default of the latest version."""
+        header = pb.ExtractArticlesRequest(name=_name(model, version))
+        requests = _requests(header, [(pb.GwasFilePiece.ROLE_ARTICLES, articles)])
+        return self._stream(lambda: self._gwas.ExtractArticles(requests()))
+
+    def check_gwas(self, files: CuratedFiles) -> Iterator[pb.CheckCuratedRowsResponse]:
+        requests = _requests(pb.CheckCuratedRowsRequest(), files.roles)
+        return self._stream(lambda: self._gwas.CheckCuratedRows(requests()))
+
+    def gwas_model(self, model: str, version: int | None = None) -> pb.GwasModel:
+        return self._call(self._gwas.GetGwasModel, pb.GetGwasModelRequest(name=_name(model, version)))
+
+    def gwas_models(self, model: str = "", *, corpus: str = GWAS_CORPUS) -> Iterator[pb.GwasModel]:
+        """The versions of one model, or else of all in the corpus."""
+        request = pb.ListGwasModelsRequest(parent=_name(model) if model else corpus_name(corpus))
+        return self._pages(self._gwas.ListGwasModels, request, "gwas_models")
+
+    def export_gwas_model(self, model: str, version: int | None = None) -> bytes:
+        request = pb.ExportGwasModelRequest(name=_name(model, version))
+        return self._connection.attempt(
+            lambda: b"".join(each.chunk for each in self._gwas.ExportGwasModel(request))
+        )
+
+    def import_gwas_model(self, model: str, data: bytes) -> pb.GwasModel:
+        name = _name(model)
+        return self._connection.attempt(
+            lambda: self._gwas.ImportGwasModel(
+                pb.ImportGwasModelRequest(name=name, chunk=chunk) for chunk in chunks_of(data)
+            )
+        )
+
+    def _start(
+        self, call: Callable[[Any], Operation], header: Any, files: CuratedFiles, sent: Sent | None
+    ) -> Operation:
+        requests = _requests(header, files.roles, sent)
+        return self._connection.attempt(lambda: call(requests()))
+
+    def _stream(self, call: Callable[[], Iterator[T]]) -> Iterator[T]:
+        """Tries again only until the first response, so that none is given twice."""
+
+        def begin() -> Iterator[T]:
+            responses = call()
+            return chain(list(islice(responses, 1)), responses)
+
+        return self._connection.attempt(begin)
+
+
+def sendable_size(path: Path) -> int:
+    """Raises UnreadableFile, whose message does not name the file, if it cannot be sent."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableFile("It is not a file.", reason="FILE_NOT_OPENED")
+        path.open("rb").close()
+    except OSError as error:
+        raise UnreadableFile(f"{error.strerror}.", reason="FILE_NOT_OPENED") from None
+    check_file_size(status.st_size)
+    return status.st_size
+
+
+def _name(model: str, version: int | None = None) -> str:
+    if "/gwasModels/" not in model:
+        corpus, _, bare = model.rpartition("/")
+        model = f"{corpus_name(corpus or GWAS_CORPUS)}/gwasModels/{bare}"
+    return model if version is None else f"{model}/versions/{version}"
+
+
+def _requests(header: T, roles: _Roles, sent: Sent | None = None) -> Callable[[], Iterator[T]]:
+    """Checks the files now, and gives a function that makes the stream anew for each try."""
+    files = []
+    for role, given in roles:
+        for path in map(Path, [given] if isinstance(given, str | Path) else given):
+            name = os.fsencode(path).decode(errors="backslashreplace")[-1000:]
+            try:
+                files.append(
+                    (path, pb.GwasFilePiece(file_name=name, role=role, size_bytes=sendable_size(path)))
+                )
+            except UnreadableFile as error:
+                raise UnreadableFile(f"{name}: {error.message}", reason=error.reason) from None
+    if sum(first.size_bytes for _, first in files) > MAX_GWAS_UPLOAD_BYTES:
+        limit = f"{MAX_GWAS_UPLOAD_BYTES >> 30} GiB"
+        raise InvalidArgument(f"The files of one call may have up to {limit}.", reason="FILE_TOO_LARGE")
+    header.file_count = len(files)  # type: ignore[attr-defined]
+    request: Callable[..., T] = type(header)
+
+    def stream() -> Iterator[T]:
+        yield header
+        for done, (path, first) in enumerate(files, 1):
+            yield request(piece=first)
+            # A file that fails now arrives short, and the server says so by its name.
+            with suppress(OSError), path.open("rb") as file:
+                while chunk := file.read(CHUNK_BYTES):
+                    yield request(piece=pb.GwasFilePiece(chunk=chunk))
+            if sent:
+                sent(done, len(files))
+
+    return stream

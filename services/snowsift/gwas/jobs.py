@@ -1,0 +1,180 @@
+"""Training, labeling and cross-validation. Each stores the files, reads them, does its work, and tidies."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
+
+from google.protobuf import any_pb2, json_format
+from google.protobuf.message import Message
+
+from snowsift.common import limits, names
+from snowsift.common.errors import FailedPrecondition, InvalidArgument
+from snowsift.common.learning import spawn
+from snowsift.common.learning.child import Progress
+from snowsift.common.runtime import requests
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.database import insert_missing
+from snowsift.common.runtime.jobs.ledger import Step
+from snowsift.common.runtime.jobs.running import Ending, Run
+from snowsift.common.runtime.jobs.tables import Job
+from snowsift.gwas import job_process, messages, uploads, versions, workspaces
+from snowsift.gwas.article import Article
+from snowsift.gwas.catalog import Catalog
+from snowsift.gwas.tables import ArticleReport
+from snowsift.v1 import gwas_pb2 as pb
+
+
+def start(
+    runtime: Runtime,
+    target: str,
+    plan: dict[str, Any],
+    pieces: Iterable[pb.GwasFilePiece],
+    file_count: int,
+    request_id: str,
+) -> Job:
+    """`plan` names the `work`, which is train, label or evaluate, and holds its settings."""
+    corpus, kind = names.corpus_of(target), f"gwas-{plan['work']}"
+    with runtime.database.read() as session:
+        if job := runtime.jobs.find(session, corpus, kind, request_id):
+            return job
+    with tempfile.TemporaryFile() as copy:
+        # Goes through all that the job will, short of reading the articles, so that bad input fails now.
+        with uploads.received(_copied(pieces, copy), file_count) as upload:
+            upload.catalog()
+            for _ in upload.article_files():
+                pass
+        folder = workspaces.create(runtime, corpus)
+        copy.seek(0)
+        runtime.blobs.put(_upload_key(folder), copy)
+    first = Step("gwas.read", "ingest", plan | {"folder": folder, "file_count": file_count})
+    tidy = Step("gwas.tidy", "ingest", {"folder": folder})
+    with runtime.database.write() as session:
+        job = runtime.jobs.start(session, corpus, kind, target, first, request_id=request_id, clean_up=tidy)
+        claimed = workspaces.claim(session, folder, job.name)
+    if not claimed:
+        workspaces.empty(runtime, folder)
+    return job
+
+
+def read(runtime: Runtime, run: Run) -> None:
+    from snowsift.gwas import evaluation
+
+    reports, articles, catalog = _read(runtime, run)
+    curated = workspaces.keep(runtime, run, job_process.curated_json().dump_json((articles, catalog)))
+    plan: dict[str, Any] = run.arguments | {"curated": curated, "article_count": len(articles)}
+    rows = [
+        {"operation": run.job.name, "place": place, "report": report.SerializeToString()}
+        for place, report in enumerate(reports, 1)
+    ]
+    with run.ending() as end:
+        insert_missing(end.session, ArticleReport, rows)
+        end.job.done_count, end.job.total_count, end.job.unit = 0, 0, ""
+        if not articles:
+            cause = "No article could be read and matched to a row of the tables by its PubMed id."
+            end.jobs.fail(end.session, end.job, FailedPrecondition(cause, reason="NO_ARTICLES"))
+        elif plan["work"] == "evaluate":
+            folds = sorted({evaluation.fold_of(article.pmid, plan["folds"]) for article in articles})
+            end.progress(0, len(folds), "folds")
+            steps = [Step("gwas.fold", "train", plan | {"fold": fold}, f"{fold:02}") for fold in folds]
+            end.then(Step("gwas.score", "train", plan), steps)
+        else:
+            end.then(Step(f"gwas.{plan['work']}", "train", plan))
+
+
+def train(runtime: Runtime, run: Run) -> None:
+    _, file = _spawned(runtime, run, lambda done, total: run.show(done, total, "steps"))
+    run.check()
+    version = versions.stored(runtime, run.job.target, file, run.arguments["recipe"])
+    version.article_count, version.operation = run.arguments["article_count"], run.job.name
+    with versions.numbering(runtime, version.model), run.ending() as end:
+        _succeed(end, versions.message(versions.add(end.session, version)))
+
+
+def label(runtime: Runtime, run: Run) -> None:
+    summary, file = _spawned(runtime, run)
+    results = workspaces.keep(runtime, run, file)
+    with run.ending() as end:
+        _succeed(end, json_format.ParseDict(summary, pb.LabelArticlesResponse()), [results])
+
+
+def fold(runtime: Runtime, run: Run) -> None:
+    key = workspaces.keep(runtime, run, _spawned(runtime, run)[1])
+    with run.ending() as end:
+        end.progress(1)
+        end.report(key.encode())
+
+
+def score(runtime: Runtime, run: Run) -> None:
+    from snowsift.gwas import evaluation
+
+    plan, get = run.arguments, runtime.blobs.get
+    folds = (job_process.extractions_json().validate_json(get(key.decode())) for key in run.results())
+    found = [each for own in folds for each in own]
+    _, catalog = job_process.curated_json().validate_json(get(plan["curated"]))
+    scores, results = evaluation.scores(found, catalog), []
+    if plan["keep_extractions"]:
+        runs = requests.in_messages([messages.extraction(each) for each in found])
+        file = job_process.results_file(pb.ReadGwasResultsResponse(extractions=some) for some in runs)
+        results.append(workspaces.keep(runtime, run, file))
+    summary = pb.GwasEvaluation(
+        recipe=plan["recipe"], folds=plan["folds"], article_count=len(found), scores=scores
+    )
+    with run.ending() as end:
+        _succeed(end, summary, results)
+
+
+def tidy(runtime: Runtime, run: Run) -> None:
+    """Ends the job, whether or not it did its work."""
+    folder, results = run.arguments["folder"], run.arguments.get("results", [])
+    workspaces.empty(runtime, folder, but=results)
+    with run.ending() as end:
+        workspaces.release(end.session, folder, results)
+        end.finish_job()
+
+
+def _upload_key(folder: str) -> str:
+    return f"{folder}/upload"
+
+
+def _copied(pieces: Iterable[pb.GwasFilePiece], file: IO[bytes]) -> Iterator[pb.GwasFilePiece]:
+    for piece in pieces:
+        messages.write_all([piece], file)
+        yield piece
+
+
+def _read(runtime: Runtime, run: Run) -> tuple[list[pb.GwasArticle], list[Article], Catalog]:
+    reports, articles, characters = [], [], 0
+    with (
+        runtime.blobs.local_path(_upload_key(run.arguments["folder"])) as path,
+        path.open("rb") as file,
+        uploads.received(messages.read_all(pb.GwasFilePiece, file), run.arguments["file_count"]) as upload,
+    ):
+        catalog = upload.catalog()
+        files = upload.files_left
+        run.show(0, files, "articles")
+        for report, article in upload.articles(runtime.peers.ocr, catalog):
+            reports.append(report)
+            if article and report.state == pb.GwasArticle.STATE_READY:
+                articles.append(article)
+                characters += sum(len(block.text) for block in article.blocks)
+            if characters > limits.MAX_GWAS_CHARACTERS:
+                limit = f"{limits.MAX_GWAS_CHARACTERS:,} characters"
+                raise InvalidArgument(f"The articles have more than {limit}.", reason="TOO_MUCH_TEXT")
+            # An archive does not say how many it holds.
+            run.show(len(reports), files if len(reports) + upload.files_left <= files else 0, "articles")
+    return reports, articles, catalog
+
+
+def _spawned(runtime: Runtime, run: Run, progress: Progress = lambda done, total: None) -> tuple[Any, bytes]:
+    runtime.blobs.delete([_upload_key(run.arguments["folder"])])
+    curated = runtime.blobs.get(run.arguments["curated"])
+    return spawn.run(job_process.__name__, run.arguments, curated, run.abandoned.is_set, progress)
+
+
+def _succeed(end: Ending, response: Message, results: Sequence[str] = ()) -> None:
+    """The response waits with the job, and shows once the files are gone."""
+    packed = any_pb2.Any()
+    packed.Pack(response)
+    end.job.response = packed.SerializeToString()
+    end.then(Step("gwas.tidy", "ingest", {"folder": end.task.arguments["folder"], "results": results}))
+    end.beyond_cancelling()

@@ -1,0 +1,105 @@
+"""The service's values as gRPC messages, and runs of messages as files."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from typing import IO, Any, TypeVar
+
+from google.protobuf import proto  # type: ignore[attr-defined]
+from google.protobuf.message import Message
+
+from snowsift.gwas.reading.export import Row, catalog_tables
+from snowsift.gwas.results import Doubt, Extraction, Labels, Passage, Sample, Trait, Value
+from snowsift.v1 import gwas_pb2 as pb
+
+M = TypeVar("M", bound=Message)
+
+
+def extraction(found: Extraction) -> pb.GwasExtraction:
+    kind, several = pb.GwasExtraction, found.several_studies
+    judged = kind.SeveralStudies(flagged=several.value, evidence=_evidence(several)) if several else None
+    return kind(
+        pmid=found.pmid,
+        title=found.title,
+        traits=[
+            kind.Trait(name=each.name, term=each.term, uri=each.uri, evidence=_evidence(each))
+            for each in found.traits
+        ],
+        samples=map(_sample, found.samples),
+        several_studies=judged,
+    )
+
+
+def tables(found: Extraction) -> list[pb.CatalogTable]:
+    def cells(row: Row, columns: Sequence[str]) -> pb.CatalogTable.Row:
+        return pb.CatalogTable.Row(cells=["" if row[name] is None else str(row[name]) for name in columns])
+
+    return [
+        pb.CatalogTable(table=name, columns=columns, rows=[cells(row, columns) for row in rows])
+        for name, (columns, rows) in catalog_tables([found]).items()
+    ]
+
+
+def committee(labels: Labels) -> pb.GwasCommittee:
+    voters = [pb.GwasCommittee.Voter(**asdict(voter)) for voter in labels.voters]
+    return pb.GwasCommittee(name=labels.committee, voters=voters, passage_count=len(labels.passages))
+
+
+def passages(labels: Labels) -> list[pb.LabelledGwasPassage]:
+    return [
+        pb.LabelledGwasPassage(
+            committee=labels.committee,
+            pmid=each.pmid,
+            value=each.value,
+            passage=_passage(each.passage),
+            votes=each.votes,
+            majority=each.majority,
+            probability=each.probability,
+            cost=each.cost,
+        )
+        for each in labels.passages
+    ]
+
+
+def doubt(found: Doubt) -> pb.CheckCuratedRowsResponse.Doubt:
+    return pb.CheckCuratedRowsResponse.Doubt(
+        where=found.where,
+        accession=found.accession,
+        column=found.column,
+        value=found.value,
+        cause=found.cause,
+    )
+
+
+def write_all(messages: Iterable[Message], file: IO[bytes]) -> None:
+    for message in messages:
+        proto.serialize_length_prefixed(message, file)
+
+
+def read_all(kind: type[M], file: IO[bytes]) -> Iterator[M]:
+    while (message := proto.parse_length_prefixed(kind, file)) is not None:
+        yield message
+
+
+def _sample(sample: Sample) -> pb.GwasExtraction.Sample:
+    kind, size = pb.GwasExtraction, sample.individuals
+    return kind.Sample(
+        stage=sample.stage,
+        ancestry=sample.ancestry,
+        evidence=_evidence(sample),
+        individuals=kind.Individuals(count=size.value, evidence=_evidence(size)) if size else None,
+        countries=[kind.Country(name=each.value, evidence=_evidence(each)) for each in sample.countries],
+    )
+
+
+def _evidence(found: Trait | Sample | Value[Any]) -> pb.GwasEvidence:
+    return pb.GwasEvidence(confidence=found.confidence, passages=map(_passage, found.passages))
+
+
+def _passage(passage: Passage) -> pb.GwasPassage:
+    return pb.GwasPassage(
+        section=passage.section,
+        heading=passage.heading,
+        text=passage.text,
+        start=passage.start,
+        end=passage.end,
+    )

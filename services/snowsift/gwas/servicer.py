@@ -1,0 +1,192 @@
+"""GwasService. The learning code is imported on first use, since every embedded command starts this."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
+from typing import Any, TypeVar
+
+import grpc
+import sqlalchemy as sa
+from google.longrunning.operations_pb2 import Operation
+from google.protobuf.empty_pb2 import Empty
+
+from snowsift.common import limits, names
+from snowsift.common.errors import InvalidArgument
+from snowsift.common.runtime import requests, uploading
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.jobs.operations import get_job, operation
+from snowsift.gwas import jobs, messages, uploads, versions, workspaces
+from snowsift.gwas.tables import ArticleReport
+from snowsift.v1 import gwas_pb2 as pb
+from snowsift.v1.gwas_pb2_grpc import GwasServiceServicer
+
+Context = grpc.ServicerContext
+R = TypeVar(
+    "R",
+    bound=pb.TrainGwasModelRequest
+    | pb.LabelArticlesRequest
+    | pb.EvaluateGwasRecipeRequest
+    | pb.ExtractArticlesRequest
+    | pb.CheckCuratedRowsRequest,
+)
+CACHED_MODELS = 4
+DEFAULT_FOLDS, MAX_FOLDS = 5, 20
+
+
+class GwasServicer(GwasServiceServicer):
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._model = lru_cache(CACHED_MODELS)(lambda file: versions.loaded(runtime.blobs.get(file)))
+
+    def GetGwasInfo(self, request: pb.GetGwasInfoRequest, context: Context) -> pb.GwasInfo:
+        from snowsift.gwas import labeling, recipes
+
+        return pb.GwasInfo(
+            recipes=recipes.RECIPES,
+            estimators=labeling.ESTIMATORS,
+            max_file_bytes=limits.MAX_FILE_BYTES,
+            max_files=limits.MAX_GWAS_FILES,
+            max_upload_bytes=limits.MAX_GWAS_UPLOAD_BYTES,
+            max_characters=limits.MAX_GWAS_CHARACTERS,
+        )
+
+    def TrainGwasModel(
+        self, request_iterator: Iterator[pb.TrainGwasModelRequest], context: Context
+    ) -> Operation:
+        header, pieces = _split(request_iterator)
+        plan = {"work": "train", "recipe": _recipe(header.recipe)}
+        return self._start(versions.unversioned(header.name), plan, header, pieces)
+
+    def GetGwasModel(self, request: pb.GetGwasModelRequest, context: Context) -> pb.GwasModel:
+        return versions.message(versions.get(self._runtime, request.name))
+
+    def ListGwasModels(
+        self, request: pb.ListGwasModelsRequest, context: Context
+    ) -> pb.ListGwasModelsResponse:
+        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
+        found = versions.listed(self._runtime, request.parent, after, size + 1)
+        rows, token = requests.page(found, size, lambda row: row.id)
+        return pb.ListGwasModelsResponse(gwas_models=map(versions.message, rows), next_page_token=token)
+
+    def ExportGwasModel(
+        self, request: pb.ExportGwasModelRequest, context: Context
+    ) -> Iterator[pb.ExportGwasModelResponse]:
+        data = self._runtime.blobs.get(versions.get(self._runtime, request.name).file)
+        return (pb.ExportGwasModelResponse(chunk=chunk) for chunk in uploading.chunks_of(data))
+
+    def ImportGwasModel(
+        self, request_iterator: Iterator[pb.ImportGwasModelRequest], context: Context
+    ) -> pb.GwasModel:
+        header = next(request_iterator)
+        model = versions.unversioned(header.name)
+        data = uploading.model_file(request.chunk for request in chain([header], request_iterator))
+        return versions.message(versions.import_file(self._runtime, model, data))
+
+    def ExtractArticles(
+        self, request_iterator: Iterator[pb.ExtractArticlesRequest], context: Context
+    ) -> Iterator[pb.ExtractArticlesResponse]:
+        header, pieces = _split(request_iterator)
+        version = versions.get(self._runtime, header.name)
+        model = self._model(version.file)
+        with uploads.received(pieces, header.file_count) as upload:
+            for report, article in upload.articles(self._runtime.peers.ocr):
+                found = model.extract(article) if article else None
+                yield pb.ExtractArticlesResponse(
+                    article=report,
+                    model=version.name,
+                    extraction=messages.extraction(found) if found else None,
+                    tables=messages.tables(found) if found and report.state == report.STATE_READY else (),
+                )
+
+    def LabelArticles(
+        self, request_iterator: Iterator[pb.LabelArticlesRequest], context: Context
+    ) -> Operation:
+        from snowsift.gwas import labeling
+
+        header, pieces = _split(request_iterator)
+        estimator = _chosen(header.estimator or "paper", labeling.ESTIMATORS, "estimator")
+        plan = {"work": "label", "estimator": estimator}
+        return self._start(names.corpus(header.parent, "parent"), plan, header, pieces)
+
+    def EvaluateGwasRecipe(
+        self, request_iterator: Iterator[pb.EvaluateGwasRecipeRequest], context: Context
+    ) -> Operation:
+        header, pieces = _split(request_iterator)
+        folds, keep = header.folds or DEFAULT_FOLDS, header.keep_extractions
+        if not 2 <= folds <= MAX_FOLDS:
+            raise InvalidArgument(f"There must be 2 to {MAX_FOLDS} folds.", field="folds")
+        plan = {
+            "work": "evaluate",
+            "recipe": _recipe(header.recipe),
+            "folds": folds,
+            "keep_extractions": keep,
+        }
+        return self._start(names.corpus(header.parent, "parent"), plan, header, pieces)
+
+    def CheckCuratedRows(
+        self, request_iterator: Iterator[pb.CheckCuratedRowsRequest], context: Context
+    ) -> Iterator[pb.CheckCuratedRowsResponse]:
+        from snowsift.gwas import checking
+
+        header, pieces = _split(request_iterator)
+        with uploads.received(pieces, header.file_count) as upload:
+            catalog = upload.catalog()
+            for report, article in upload.articles(self._runtime.peers.ocr, catalog):
+                ready = report.state == report.STATE_READY
+                doubts = checking.doubts(article, catalog) if article and ready else []
+                yield pb.CheckCuratedRowsResponse(article=report, doubts=map(messages.doubt, doubts))
+
+    def ListGwasArticles(
+        self, request: pb.ListGwasArticlesRequest, context: Context
+    ) -> pb.ListGwasArticlesResponse:
+        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
+        query = (
+            sa.select(ArticleReport.report)
+            .filter_by(operation=get_job(self._runtime.jobs, request.parent, "parent").name)
+            .where(ArticleReport.place > after)
+            .order_by(ArticleReport.place)
+        )
+        with self._runtime.database.read() as session:
+            found = [pb.GwasArticle.FromString(row) for row in session.scalars(query.limit(size + 1))]
+        fit = requests.fitting(found, size)
+        articles, token = requests.page(found, fit, lambda _: after + fit)
+        return pb.ListGwasArticlesResponse(articles=articles, next_page_token=token)
+
+    def ReadGwasResults(
+        self, request: pb.ReadGwasResultsRequest, context: Context
+    ) -> Iterator[pb.ReadGwasResultsResponse]:
+        return workspaces.read_results(self._runtime, request.name)
+
+    def DeleteGwasResults(self, request: pb.DeleteGwasResultsRequest, context: Context) -> Empty:
+        workspaces.delete_results(self._runtime, request.name)
+        return Empty()
+
+    def _start(
+        self,
+        target: str,
+        plan: dict[str, Any],
+        header: pb.TrainGwasModelRequest | pb.LabelArticlesRequest | pb.EvaluateGwasRecipeRequest,
+        pieces: Iterator[pb.GwasFilePiece],
+    ) -> Operation:
+        return operation(
+            jobs.start(self._runtime, target, plan, pieces, header.file_count, header.request_id)
+        )
+
+
+def _split(stream: Iterator[R]) -> tuple[R, Iterator[pb.GwasFilePiece]]:
+    header = next(stream)
+    return header, (request.piece for request in chain([header], stream))
+
+
+def _recipe(name: str) -> str:
+    from snowsift.gwas import recipes
+
+    return _chosen(name or "default", recipes.RECIPES, "recipe")
+
+
+def _chosen(name: str, known: Sequence[str], field: str) -> str:
+    if name not in known:
+        raise InvalidArgument(
+            f"There is no {field} {name[:80]!r}. Choose from: {', '.join(known)}.", field=field
+        )
+    return name

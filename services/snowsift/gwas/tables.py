@@ -1,0 +1,52 @@
+"""Model versions, reports on articles, and where jobs keep their files. No table holds article text."""
+
+from typing import Any
+
+from sqlalchemy import UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from snowsift.common.runtime.database import Table
+
+
+class Version(Table):
+    __tablename__ = "gwas_models"
+    __table_args__ = (UniqueConstraint("model", "version"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    corpus: Mapped[str] = mapped_column(index=True)
+    model: Mapped[str]
+    version: Mapped[int]
+    file: Mapped[str]
+    """The key of the model file in the blob store."""
+    recipe: Mapped[str]
+    article_count: Mapped[int] = mapped_column(default=0)
+    operation: Mapped[str] = mapped_column(default="")
+    """Empty for a version that was imported."""
+    creator: Mapped[str]
+    create_time: Mapped[float]
+
+    @property
+    def name(self) -> str:
+        return f"{self.model}/versions/{self.version}"
+
+
+class ArticleReport(Table):
+    __tablename__ = "gwas_articles"
+
+    operation: Mapped[str] = mapped_column(primary_key=True)
+    place: Mapped[int] = mapped_column(primary_key=True)
+    report: Mapped[bytes]
+    """A `snowsift.v1.GwasArticle`."""
+
+
+class Workspace(Table):
+    """A folder of the blob store. The row comes before any file in it, so that a crash orphans none."""
+
+    __tablename__ = "gwas_workspaces"
+
+    folder: Mapped[str] = mapped_column(primary_key=True)
+    operation: Mapped[str | None] = mapped_column(unique=True)
+    results: Mapped[list[Any]] = mapped_column(default=list)
+    """The keys of the files that outlast the job."""
+    expire_time: Mapped[float | None]
+    """None while its job runs."""

@@ -1,0 +1,147 @@
+"""From a call's stream of pieces to the curated rows and the articles, with a report on each article."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from snowsift.common import limits
+from snowsift.common.errors import Internal, InvalidArgument, SnowsiftError, UnreadableFile
+from snowsift.common.runtime.requests import checked_text
+from snowsift.common.runtime.uploading import upload
+from snowsift.common.scratch import scratch_folder
+from snowsift.gwas.article import Article
+from snowsift.gwas.catalog import Catalog
+from snowsift.gwas.reading.articles import read_articles
+from snowsift.gwas.reading.tables import read_catalog
+from snowsift.v1.gwas_pb2 import GwasArticle, GwasFilePiece
+from snowsift.v1.ocr_pb2 import Page, ReadFileRequest
+from snowsift.v1.ocr_pb2_grpc import OcrServiceStub
+
+MAX_NAME = 1000
+_TABLES = {
+    GwasFilePiece.ROLE_STUDIES: "studies",
+    GwasFilePiece.ROLE_ANCESTRY: "ancestry",
+    GwasFilePiece.ROLE_TRAIT_MAPPINGS: "trait_mappings",
+    GwasFilePiece.ROLE_SYNONYMS: "synonyms",
+}
+
+
+class Upload:
+    """Takes each file from the stream only when it is needed, and holds one article's file at a time."""
+
+    def __init__(self, pieces: Iterable[GwasFilePiece], file_count: int, folder: Path) -> None:
+        if not 0 < file_count <= limits.MAX_GWAS_FILES:
+            raise InvalidArgument(
+                f"A call takes 1 to {limits.MAX_GWAS_FILES:,} files, and file_count says {file_count:,}.",
+                field="file_count",
+            )
+        self._pieces = (piece for piece in pieces if piece.file_name or piece.chunk)
+        self._next = next(self._pieces, None)
+        self._file_count, self._folder = file_count, folder
+        self._taken = self._bytes = 0
+
+    @property
+    def files_left(self) -> int:
+        return self._file_count - self._taken
+
+    def catalog(self) -> Catalog:
+        """Reads the tables, which stand first."""
+        files: dict[str, list[tuple[Path, str]]] = defaultdict(list)
+        while self._next and self._next.role in _TABLES:
+            role = _TABLES[self._next.role]
+            files[role].append(self._take(self._next))
+        if "studies" not in files:
+            raise InvalidArgument("Send a table of studies, before the articles.", field="piece.role")
+        return read_catalog(files)
+
+    def article_files(self) -> Iterator[tuple[Path, str]]:
+        before = self._taken
+        while self._next:
+            if self._next.role != GwasFilePiece.ROLE_ARTICLES:
+                raise InvalidArgument(
+                    "A file's first piece needs a name and a role. Tables stand before the articles, "
+                    "in the calls that take them.",
+                    field="piece.role",
+                )
+            path, name = self._take(self._next)
+            yield path, name
+            path.unlink()
+        if self.files_left:
+            raise InvalidArgument(
+                f"{self._taken:,} files arrived, and not {self._file_count:,}.", field="file_count"
+            )
+        if self._taken == before:
+            raise InvalidArgument("No article was sent.", field="piece.role")
+
+    def articles(
+        self, ocr: OcrServiceStub, catalog: Catalog | None = None
+    ) -> Iterator[tuple[GwasArticle, Article | None]]:
+        first_files: dict[str, str] = {}
+        for path, name in self.article_files():
+            for label, read in read_articles(path, name, partial(_read_pages, ocr)):
+                report = GwasArticle(file=_printable(label), state=GwasArticle.STATE_READY)
+                if isinstance(read, SnowsiftError):
+                    report.state = GwasArticle.STATE_UNREADABLE
+                    report.cause, report.reason = _printable(read.message), read.reason
+                    yield report, None
+                    continue
+                report.pmid = read.pmid
+                if not read.pmid:
+                    report.state = GwasArticle.STATE_NO_ID
+                elif read.pmid in first_files:
+                    report.state = GwasArticle.STATE_DUPLICATE
+                    report.cause = f"It has the PubMed id of {first_files[read.pmid]}."
+                elif catalog and not catalog.studies_of(read.pmid):
+                    report.state = GwasArticle.STATE_NO_ROWS
+                first_files.setdefault(read.pmid, report.file)
+                yield report, read
+
+    def _take(self, first: GwasFilePiece) -> tuple[Path, str]:
+        name, size = checked_text(first.file_name, "piece.file_name", MAX_NAME), first.size_bytes
+        self._taken, self._bytes = self._taken + 1, self._bytes + size
+        if not name:
+            raise InvalidArgument("A file's first piece needs its name.", field="piece.file_name")
+        if self.files_left < 0:
+            raise InvalidArgument(f"More than {self._file_count:,} files arrived.", field="file_count")
+        if size > limits.MAX_FILE_BYTES or self._bytes > limits.MAX_GWAS_UPLOAD_BYTES:
+            raise InvalidArgument(
+                f"{name}: A file may have up to {limits.MAX_FILE_BYTES >> 30} GiB, and the files of one call "
+                f"{limits.MAX_GWAS_UPLOAD_BYTES >> 30} GiB.",
+                reason="FILE_TOO_LARGE",
+            )
+        path = self._folder / str(self._taken)
+        with path.open("wb") as file:
+            file.write(first.chunk)
+            while file.tell() <= size and (piece := self._advance()) and not piece.file_name:
+                file.write(piece.chunk)
+            if file.tell() != size:
+                raise InvalidArgument(
+                    f"{name}: {file.tell():,} bytes arrived, and not {size:,}. Is the file being written?",
+                    field="piece.size_bytes",
+                )
+        return path, name
+
+    def _advance(self) -> GwasFilePiece | None:
+        self._next = next(self._pieces, None)
+        return self._next
+
+
+@contextmanager
+def received(pieces: Iterable[GwasFilePiece], file_count: int) -> Iterator[Upload]:
+    with scratch_folder() as folder:
+        yield Upload(pieces, file_count, folder)
+
+
+def _read_pages(ocr: OcrServiceStub, path: Path, name: str) -> Sequence[Page]:
+    """An outage is raised as it is, since going on would train on a part of the set."""
+    try:
+        return upload(path, ReadFileRequest(), lambda stream: [each.page for each in ocr.ReadFile(stream)])
+    except Internal as error:
+        raise UnreadableFile(error.message, reason=error.reason) from None
+
+
+def _printable(text: str) -> str:
+    """A name within an archive can be of any length, and need not be UTF-8."""
+    return text[: 2 * MAX_NAME].encode(errors="backslashreplace").decode()
