@@ -16,7 +16,7 @@ endif
 # Without cached bytecode, each process that the tests start would compile its libraries anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install install-deep install-dev demo test test-quick lint format stubs lock bench cluster cluster-stop demo-cluster
+.PHONY: install install-deep install-dev demo demo-gwas test test-quick lint format stubs lock bench cluster cluster-stop demo-cluster
 
 install: .venv/.installed
 	@$(BIN)/python -m deploy.programs
@@ -28,6 +28,10 @@ install-dev: install .venv/.installed-dev
 demo: install
 	@rm -rf .demo
 	@$(BIN)/snowsift demo .demo
+
+demo-gwas: install
+	@rm -rf .demo-gwas
+	@$(BIN)/snowsift gwas demo .demo-gwas
 
 test: lint
 	$(PYTEST)

@@ -13,6 +13,7 @@ from snowsift.cli import files, findings, ingest
 from snowsift.cli.output import Bars, Format, count, say
 from snowsift.cli.session import connect, settings
 from snowsift.client import AlreadyExists, Client
+from snowsift.common.runtime.settings import Settings
 
 CORPUS = "demo"
 CONCEPT = "lack-of-documentation"
@@ -29,9 +30,7 @@ def demo(
 ) -> None:
     """Run the whole job on fictional scanned letters, with scripted answers."""
     bars, home = Bars(), folder.absolute() / "home"
-    # Whatever the environment names, the demo stays out of a real store.
-    stores = dict.fromkeys(("server", "database_url", "blob_url", "search_url"), "")
-    with connect("", bars, settings().model_copy(update={"home": home, **stores})) as client:
+    with connect("", bars, own_store(home)) as client:
 
         def bring_in(letters: Path) -> None:
             failures = files.Failures()
@@ -41,7 +40,7 @@ def demo(
             failures.exit()
 
         run(client, folder, bring_in, bars)
-    command = shlex.quote(sys.argv[0] if Path(sys.argv[0]).name == "snowsift" else "snowsift")
+    command = own_command()
     seeds = " ".join(f'--seed "{seed}"' for seed in SEEDS)
     print(f"""
 To look further into this store:
@@ -65,11 +64,11 @@ def run(client: Client, folder: Path, bring_in: Callable[[Path], None], bars: Ba
 
     print("The letters are fictional and were written for this demo, and a script answers the questions.")
     print("It shows how the parts work together, and says nothing about accuracy.")
-    _step("1. Reading scanned letters with Tesseract, then splitting and encoding their sentences")
+    step("1. Reading scanned letters with Tesseract, then splitting and encoding their sentences")
     letters.write_letters(folder / "letters")
     bring_in(folder / "letters")
 
-    _step(f'2. Reviewing "lack of documentation": {BUDGET} scripted answers')
+    step(f'2. Reviewing "lack of documentation": {BUDGET} scripted answers')
     with suppress(AlreadyExists):
         client.create_concept(CORPUS, CONCEPT, DEFINITION, SEEDS, budget=BUDGET)
     name = client.concept_name(f"{CORPUS}/{CONCEPT}")
@@ -82,12 +81,12 @@ def run(client: Client, folder: Path, bring_in: Callable[[Path], None], bars: Ba
             client.answer(name, sentence_id, verdict)
         say(f"Asked about {count(len(verdicts), 'sentence')}: {sum(verdicts.values())} yes.")
 
-    _step("3. Training a model, and scoring the corpus")
+    step("3. Training a model, and scoring the corpus")
     model = client.promote(name, client.train(name).version)
     client.score_corpus(name)
     findings.print_findings(client.findings(name), Format.TABLE)
 
-    _step("4. Scoring two new letters, which nobody reviewed")
+    step("4. Scoring two new letters, which nobody reviewed")
     letters.write_new_letters(folder / "new-letters")
     failures = files.Failures()
     sources = files.collect([folder / "new-letters"], failures, pattern=PATTERN)
@@ -97,5 +96,15 @@ def run(client: Client, folder: Path, bring_in: Callable[[Path], None], bars: Ba
     failures.exit()
 
 
-def _step(title: str) -> None:
+def own_store(home: Path) -> Settings:
+    """Whatever the environment names, a demo stays out of a real store."""
+    stores = dict.fromkeys(("server", "database_url", "blob_url", "search_url"), "")
+    return settings().model_copy(update={"home": home, **stores})
+
+
+def own_command() -> str:
+    return shlex.quote(sys.argv[0] if Path(sys.argv[0]).name == "snowsift" else "snowsift")
+
+
+def step(title: str) -> None:
     print(f"\n{title}", flush=True)

@@ -71,7 +71,7 @@ def collect(
     found: dict[str, Source] = {}
     skipped = table.resolve() if table else None
     for root in paths:
-        for path in _walk(root, failures):
+        for path in walk(root, failures):
             name = path.name if path == root else path.relative_to(root).as_posix()
             # macOS spells accents apart from their letters, and an old name may not be UTF-8.
             name = unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
@@ -115,7 +115,7 @@ def each_read(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _walk(root: Path, failures: Failures) -> Iterator[Path]:
+def walk(root: Path, failures: Failures) -> Iterator[Path]:
     """Follows links, and enters each folder once."""
     entered: set[Path] = set()
 

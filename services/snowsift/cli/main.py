@@ -15,6 +15,7 @@ from snowsift.cli import (
     demo,
     documents,
     findings,
+    gwas,
     ingest,
     measuring,
     models,
@@ -43,6 +44,7 @@ app.add_typer(documents.app, name="document")
 app.add_typer(answers.app, name="answer")
 app.add_typer(models.app, name="model")
 app.command()(findings.changes)
+app.add_typer(gwas.app, name="gwas")
 app.add_typer(operations.app, name="operation")
 app.command()(operations.parked)
 app.command()(servers.serve)

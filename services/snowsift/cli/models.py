@@ -103,12 +103,7 @@ def import_model(
     server: Server = "",
 ) -> None:
     """Add a model's file, as from another site, to a concept as its latest version."""
-    try:
-        if file.stat().st_size > MAX_MODEL_BYTES:
-            raise InvalidArgument(f"{file} is larger than a model's file may be, which is 1 GiB.")
-        data = file.read_bytes()
-    except OSError as error:
-        raise InvalidArgument(f"{file}: {error.strerror}.") from None
+    data = read_model_file(file)
     with connect(server) as client:
         concept = f"{corpus}/{name}" if corpus else name
         try:
@@ -159,6 +154,15 @@ def report(
         concept, number = names.split_model(client.model(name, version).name)
         page = client.report(concept, int(number))
     write_file(file or Path(f"{names.last(concept)}-{number}.html"), page.encode())
+
+
+def read_model_file(file: Path) -> bytes:
+    try:
+        if file.stat().st_size > MAX_MODEL_BYTES:
+            raise InvalidArgument(f"{file} is larger than a model's file may be, which is 1 GiB.")
+        return file.read_bytes()
+    except OSError as error:
+        raise InvalidArgument(f"{file}: {error.strerror}.") from None
 
 
 def _say_what_is_next(name: str, new: Model, in_use: Model) -> None:

@@ -1,6 +1,7 @@
 """Results for standard output; messages and progress bars for standard error. Text always stays text."""
 
 import csv
+import io
 import json
 import re
 import sys
@@ -33,6 +34,9 @@ _DOING = {
     "audit": "Scoring",
     "evaluate": "Evaluating",
     "vocabulary": "Learning the corpus's words",
+    "gwas-train": "Training",
+    "gwas-label": "Labeling",
+    "gwas-evaluate": "Evaluating",
 }
 
 
@@ -74,6 +78,13 @@ def write_file(path: Path, data: bytes) -> None:
     except OSError as error:
         raise InvalidArgument(f"{path}: {error.strerror}.") from None
     say(f"Wrote {path}.")
+
+
+def write_table(path: Path, rows: Iterable[Sequence[Any]], delimiter: str = ",") -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+    writer.writerows(map(_for_spreadsheet, row) for row in rows)
+    write_file(path, text.getvalue().encode())
 
 
 def print_rows(rows: Iterable[Row], form: Format, columns: Sequence[str], brief: Sequence[str] = ()) -> int:

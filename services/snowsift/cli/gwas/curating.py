@@ -1,0 +1,181 @@
+"""`snowsift gwas label`, `evaluate` and `check`: what the curated rows and the text say of each other."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from google.longrunning.operations_pb2 import Operation
+
+from snowsift.cli.gwas import extracting, sending
+from snowsift.cli.gwas.sending import Account
+from snowsift.cli.output import Bars, Format, Row, count, print_rows, write_file, write_table
+from snowsift.cli.session import Formatted, Server, connect
+from snowsift.client import GWAS_CORPUS, Client, CuratedFiles, InvalidArgument
+from snowsift.v1 import gwas_pb2 as pb
+
+_VOTERS = ("committee", "voter", "coverage", "error", "false_yes", "false_no")
+_BRIEF = ("committee", "pmid", "value", "votes", "majority", "probability", "cost", "text")
+_PASSAGES = (*_BRIEF, "start", "end", "section", "heading")
+_DOUBTS = ("pmid", "where", "accession", "column", "value", "cause")
+
+
+def label(
+    articles: sending.Articles,
+    studies: sending.Studies,
+    ancestry: sending.Ancestry = None,
+    trait_mappings: sending.Mappings = None,
+    synonyms: sending.Synonyms = None,
+    estimator: Annotated[str, typer.Option(help="paper, dawid-skene or majority.")] = "paper",
+    voters: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the voters' figures here, as CSV.")
+    ] = None,
+    corpus: sending.Corpus = GWAS_CORPUS,
+    form: Formatted = Format.JSONL,
+    server: Server = "",
+) -> None:
+    """Print each passage with its committee's votes, its probability and its cost."""
+    account, bars = Account(), Bars()
+    files = account.curated(articles, studies, ancestry, trait_mappings, synonyms)
+    _check_writable(voters)
+    with connect(server, bars) as client:
+        operation, summary = sending.run_job(
+            client,
+            lambda sent: client.start_gwas_labeling(files, estimator=estimator, corpus=corpus, sent=sent),
+            pb.LabelArticlesResponse,
+            account,
+            bars,
+        )
+        names = {each.name: [voter.name for voter in each.voters] for each in summary.committees}
+        with _results(client, operation) as results:
+            passages = (each for response in results for each in response.passages)
+            print_rows((_passage(each, names[each.committee]) for each in passages), form, _PASSAGES, _BRIEF)
+    rows = _voter_rows(summary)
+    with redirect_stdout(sys.stderr):
+        print_rows(rows, Format.TABLE, _VOTERS)
+    if voters:
+        write_table(voters, [_VOTERS, *(list(row.values()) for row in rows)])
+    account.exit()
+
+
+def evaluate(
+    articles: sending.Articles,
+    studies: sending.Studies,
+    ancestry: sending.Ancestry = None,
+    trait_mappings: sending.Mappings = None,
+    synonyms: sending.Synonyms = None,
+    recipe: sending.Recipe = "default",
+    folds: Annotated[int, typer.Option(min=2, max=20)] = 5,
+    extractions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the held-out extractions, as JSON Lines.")
+    ] = None,
+    corpus: sending.Corpus = GWAS_CORPUS,
+    form: Formatted = Format.TABLE,
+    server: Server = "",
+) -> None:
+    """Measure a recipe by cross-validation: train without each fold's rows, and extract from its articles."""
+    account, bars = Account(), Bars()
+    files = account.curated(articles, studies, ancestry, trait_mappings, synonyms)
+    _check_writable(extractions)
+    with connect(server, bars) as client:
+        operation, result = sending.run_job(
+            client,
+            lambda sent: client.start_gwas_evaluation(
+                files,
+                recipe=recipe,
+                folds=folds,
+                keep_extractions=bool(extractions),
+                corpus=corpus,
+                sent=sent,
+            ),
+            pb.GwasEvaluation,
+            account,
+            bars,
+        )
+        scores = {name: _figure(value) for name, value in sorted(result.scores.items())}
+        row = {"recipe": result.recipe, "folds": result.folds, "articles": result.article_count, **scores}
+        if form == Format.TABLE:
+            shown = [{"figure": name, "value": str(value)} for name, value in row.items()]
+            print_rows(shown, form, ("figure", "value"))
+        else:
+            print_rows([row], form, list(row))
+        if extractions:
+            with _results(client, operation) as results:
+                lines = [json.dumps(extracting.line(each)) for some in results for each in some.extractions]
+            write_file(extractions, "".join(f"{line}\n" for line in lines).encode())
+    account.exit()
+
+
+def check(
+    articles: sending.Articles,
+    studies: sending.Studies,
+    ancestry: sending.Ancestry = None,
+    trait_mappings: sending.Mappings = None,
+    synonyms: sending.Synonyms = None,
+    form: Formatted = Format.TABLE,
+    server: Server = "",
+) -> None:
+    """List the curated values that the articles' text does not support, to be rechecked. Stores nothing."""
+    account, bars = Account(), Bars()
+    files = account.curated(articles, studies, ancestry, trait_mappings, synonyms)
+    with connect(server, bars) as client:
+        check_rows(client, files, form, account, bars)
+    account.exit()
+
+
+def check_rows(client: Client, files: CuratedFiles, form: Format, account: Account, bars: Bars) -> None:
+    def doubts() -> Iterator[Row]:
+        total = 1 if isinstance(files.articles, str | Path) else len(files.articles)
+        account.show(bars, "Checking", total)
+        for response in client.check_gwas(files):
+            account.note(response.article)
+            account.show(bars, "Checking", total)
+            for each in response.doubts:
+                yield {"pmid": response.article.pmid} | {name: getattr(each, name) for name in _DOUBTS[1:]}
+        bars.hide("Checking")
+
+    found = print_rows(doubts(), form, _DOUBTS)
+    account.sum_up(f"Found {count(found, 'value')} to recheck in")
+
+
+def _voter_rows(summary: pb.LabelArticlesResponse) -> list[Row]:
+    return [
+        {"committee": committee.name, "voter": voter.name}
+        | {name: round(getattr(voter, name), 4) for name in _VOTERS[2:]}
+        for committee in summary.committees
+        for voter in committee.voters
+    ]
+
+
+@contextmanager
+def _results(client: Client, operation: Operation) -> Iterator[Iterator[pb.ReadGwasResultsResponse]]:
+    try:
+        yield client.gwas_results(operation)
+    finally:
+        client.delete_gwas_results(operation)
+
+
+def _passage(labelled: pb.LabelledGwasPassage, voters: list[str]) -> Row:
+    return extracting.passage_keys(labelled.passage) | {
+        "committee": labelled.committee,
+        "pmid": labelled.pmid,
+        "value": labelled.value,
+        "votes": dict(zip(voters, labelled.votes, strict=True)),
+        "majority": labelled.majority,
+        "probability": round(labelled.probability, 4),
+        "cost": round(labelled.cost, 4),
+    }
+
+
+def _figure(value: float) -> float:
+    """A count prints as one."""
+    return int(value) if value.is_integer() and value > 1 else round(value, 4)
+
+
+def _check_writable(path: Path | None) -> None:
+    """Before minutes of work, and not after."""
+    if path and (path.is_dir() or not path.parent.is_dir()):
+        raise InvalidArgument(f"{path} must be a file in a folder that exists.")

@@ -1,0 +1,90 @@
+"""`snowsift gwas train`, `list`, `export` and `import`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from snowsift.cli.gwas import sending
+from snowsift.cli.gwas.sending import Account, ModelName
+from snowsift.cli.models import read_model_file
+from snowsift.cli.output import Bars, Format, Row, moment, print_rows, say, write_file
+from snowsift.cli.session import Formatted, Server, connect
+from snowsift.client import GWAS_CORPUS, Client, CuratedFiles
+from snowsift.common import names
+from snowsift.v1.gwas_pb2 import GwasModel
+
+_BRIEF = ("name", "version", "recipe", "articles", "created")
+_COLUMNS = (*_BRIEF, "model", "imported", "creator")
+
+
+def train(
+    name: ModelName,
+    articles: sending.Articles,
+    studies: sending.Studies,
+    ancestry: sending.Ancestry = None,
+    trait_mappings: sending.Mappings = None,
+    synonyms: sending.Synonyms = None,
+    recipe: sending.Recipe = "default",
+    form: Formatted = Format.TABLE,
+    server: Server = "",
+) -> None:
+    """Train a new version of a model on articles and their curated rows. Earlier versions stay."""
+    account, bars = Account(), Bars()
+    files = account.curated(articles, studies, ancestry, trait_mappings, synonyms)
+    with connect(server, bars) as client:
+        train_on(client, name, files, recipe, form, account, bars)
+    say(f"Next: snowsift gwas extract {name} PATH...")
+    account.exit()
+
+
+def train_on(
+    client: Client, name: str, files: CuratedFiles, recipe: str, form: Format, account: Account, bars: Bars
+) -> None:
+    _, model = sending.run_job(
+        client,
+        lambda sent: client.start_gwas_training(name, files, recipe=recipe, sent=sent),
+        GwasModel,
+        account,
+        bars,
+    )
+    print_rows([_row(model)], form, _COLUMNS, _BRIEF)
+
+
+def list_models(
+    name: Annotated[str, typer.Argument(help="Only this model's versions.")] = "",
+    corpus: Annotated[str, typer.Option(help="The corpus, where no model is named.")] = GWAS_CORPUS,
+    form: Formatted = Format.TABLE,
+    server: Server = "",
+) -> None:
+    """List the models' versions, oldest first."""
+    with connect(server) as client:
+        if not print_rows(map(_row, client.gwas_models(name, corpus=corpus)), form, _COLUMNS, _BRIEF):
+            say("There is no model yet. Train one with: snowsift gwas train")
+
+
+def export(name: ModelName, file: Path, version: sending.Version = None, server: Server = "") -> None:
+    """Write a model's file."""
+    with connect(server) as client:
+        data = client.export_gwas_model(name, version)
+    write_file(file, data)
+
+
+def import_model(name: ModelName, file: Path, form: Formatted = Format.TABLE, server: Server = "") -> None:
+    """Add a model's file, as from another site, as the latest version under a name."""
+    data = read_model_file(file)
+    with connect(server) as client:
+        print_rows([_row(client.import_gwas_model(name, data))], form, _COLUMNS, _BRIEF)
+
+
+def _row(model: GwasModel) -> Row:
+    return {
+        "name": names.last(names.split_gwas_model(model.name)[0]),
+        "version": model.version,
+        "recipe": model.recipe,
+        "articles": model.article_count or None,
+        "created": moment(model.create_time),
+        "model": model.name,
+        "imported": model.imported,
+        "creator": model.creator,
+    }
