@@ -75,10 +75,10 @@ def as_text(bioc_json: bytes) -> str:
     """It has no PubMed id, so its file is to be named by that."""
     paragraphs: list[str] = []
     numbers: Counter[str] = Counter()
-    previous = ""
+    titled = False
     for kind, group in _groups(bioc_json):
         if kind == "ref":
-            if "title" not in previous:
+            if not titled:
                 paragraphs.append("References")
             paragraphs += [f"{number}. {_reference(passage)}" for number, passage in enumerate(group, 1)]
         elif kind in ("fig", "table"):
@@ -89,13 +89,13 @@ def as_text(bioc_json: bytes) -> str:
                 " ".join([f"{'Figure' if kind == 'fig' else 'Table'} {numbers[kind]}.", *captions])
             )
             paragraphs += [
-                text.replace("\t \t", "\n").rstrip() if name == "table" else text.strip()
+                re.sub("(\t \t)+", "\n", text).rstrip() if name == "table" else text.strip()
                 for name, text, _ in group
                 if not _is_caption(name)
             ]
         else:
             paragraphs += [" ".join(text.split()) for _, text, _ in group]
-        previous = kind
+        titled = titled or (kind == "title" and group[0][2].get("section_type") == "REF")
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 

@@ -22,7 +22,11 @@ _PART = re.compile(
     re.I,
 )
 _CONCLUDING = re.compile(r"conclusion|interpretation|discussion|significance", re.I)
-_AFTERWORD = re.compile(r"(?:impact|funding|limitations?|.*registration|.*significance|.*relevance):?", re.I)
+_AFTERWORD = re.compile(
+    r"(?:funding|limitations?|capsule summary"
+    r"|.*(?:impact|registration|significance|relevance|implications)):?",
+    re.I,
+)
 
 
 def is_heading(text: str) -> bool:
@@ -77,7 +81,7 @@ def _abstract_start(paragraphs: Sequence[str], at: int) -> tuple[int, bool]:
 def _is_prose(text: str) -> bool:
     """Unlike a list of authors or their addresses."""
     words = text.split()
-    return not is_heading(text) and sum(word[0].islower() for word in words) > len(words) / 2
+    return not is_heading(text) and sum(w[0].islower() for w in words) > 1.5 * sum(w.istitle() for w in words)
 
 
 def _structured(paragraphs: Sequence[str], marked: bool) -> tuple[list[tuple[str, str]], int] | None:
@@ -86,10 +90,10 @@ def _structured(paragraphs: Sequence[str], marked: bool) -> tuple[list[tuple[str
     at, concluded = 0, False
     while at < len(paragraphs):
         text = paragraphs[at]
-        if is_heading(text) and at + 1 < len(paragraphs) and not is_heading(paragraphs[at + 1]):
-            part, step = (text, paragraphs[at + 1]), 2
-        elif (label := _RUN_IN.match(text)) and (_PART.search(label[1]) or _AFTERWORD.fullmatch(label[1])):
+        if (label := _RUN_IN.match(text)) and (_PART.search(label[1]) or _AFTERWORD.fullmatch(label[1])):
             part, step = (label[1], text[label.end() :]), 1
+        elif at + 1 < len(paragraphs) and _heads(text, paragraphs[at + 1]):
+            part, step = (text, paragraphs[at + 1]), 2
         elif parts and not concluded and not is_heading(text):
             part, step = (parts[-1][0], text), 1
         else:
@@ -98,13 +102,19 @@ def _structured(paragraphs: Sequence[str], marked: bool) -> tuple[list[tuple[str
             break
         parts.append(part)
         at += step
-        concluded = concluded or bool(_CONCLUDING.search(part[0]))
+        concluded = concluded or (len(parts) > 1 and bool(_CONCLUDING.search(part[0])))
     length = sum(len(text) for _, text in parts)
     # A short article has the same headings, but no body after them.
     has_body = sum(map(len, paragraphs[at:])) > 2 * length or any(
         headings.section_of(text) in (Section.INTRODUCTION, Section.METHODS) for text in paragraphs[at:]
     )
     return (parts, at) if concluded and length < _LONGEST_ABSTRACT and (has_body or marked) else None
+
+
+def _heads(heading: str, text: str) -> bool:
+    """Under "Design" or "Setting", an abstract may have a few words that look like a heading themselves."""
+    terse = _PART.search(heading) and not headings.is_known(heading) and not headings.is_known(text)
+    return is_heading(heading) and bool(terse or not is_heading(text))
 
 
 def _unstructured(paragraphs: Sequence[str]) -> tuple[list[tuple[str, str]], int]:

@@ -7,8 +7,8 @@ from snowsift.gwas.article import Section
 _NUMBER = re.compile(r"(\d{1,2}(?:\.\d{1,2})*)(?:\.\s*|\)?\s+(?:\| )?)(?=[A-Z])|[IVX]{1,4}\.\s+")
 _AND = r"(?:,? and |, |/)"
 _METHOD_WORD = (
-    r"(?:(?:research|study|experimental) )?(?:methods?|methodology|materials?|subjects|patients|participants"
-    r"|samples?|procedures?|design|population|data|measures|analysis|statistics)"
+    r"(?:(?:research|study|experimental) )?(?:methods?|methodology|materials?|subjects?|patients?"
+    r"|participants|samples?|procedures?|design|population|data|measures|analysis|statistics)"
 )
 _MAIN = {
     Section.INTRODUCTION: re.compile(r"introduction|background|main(?: text)?|to the editors?"),
@@ -29,15 +29,16 @@ _MAIN = {
         r"|.{0,30}(?:conflicts? of interests?|competing (?:financial )?interests?|disclosures?)"
         r"(?: statement)?"
         r"|declarations?(?: of interests?)?|(?:sources? of )?funding(?: sources?| information)?"
-        r"|(?:financial|grant) support|consorti(?:a|um)|(?:figures?|tables?)(?: and \w+| legends?)?"
+        r"|(?:financial|grant) support|(?:figures?|tables?)(?: and \w+| legends?)?"
     ),
 }
 # These interrupt a section, which goes on at the next heading.
 _ASIDE = re.compile(
     r"urls?|web resources|accession (?:codes?|numbers?)"
     r"|(?:data|code)(?: and \w+)? availability(?: statement)?"
-    r"|(?:list of |non-?standard )?abbreviations?(?: used.*| list| and acronyms)?|glossary|key ?words"
-    r"|(?:research |study )?highlights|key (?:messages?|points)|role of the funding sources?"
+    r"|(?:list of |non-?standard )?abbreviations?(?: used.*| list| and acronyms)?|glossary"
+    r"|consortia|key ?words|(?:research |study )?highlights|key (?:messages?|points)"
+    r"|role of the funding sources?"
 )
 _METHODS_TOPIC = re.compile(
     r"(?:study |the )?(?:subjects|participants|patients|populations?|samples?|cohorts?|design)(?: and .*)?"
@@ -82,16 +83,24 @@ class Outline:
     """Follows an article's headings. Text before the first is the introduction, or a letter's main text."""
 
     def __init__(self, section: Section = Section.INTRODUCTION) -> None:
-        self.section = self._main = section
+        self.section = self._main = self._body = section
 
     def enter(self, heading: str, nested: bool) -> None:
-        opened = section_of(heading)
-        if opened == Section.INTRODUCTION and self._main != Section.INTRODUCTION:
+        words, opened = key(heading), section_of(heading)
+        aside = bool(_ASIDE.fullmatch(words))
+        if opened == Section.INTRODUCTION and self._body != Section.INTRODUCTION:
             opened = None
-        aside = bool(_ASIDE.fullmatch(key(heading)))
-        if nested and self._main not in (Section.INTRODUCTION, Section.OTHER):
+        # A box of key points has findings too.
+        if words == "findings" and self.section == Section.OTHER:
+            opened = None
+        if nested and self._main not in (Section.INTRODUCTION, Section.OTHER) and words != "discussion":
             aside, opened = aside or opened == Section.OTHER, None
         self._main = opened or self._main
+        # Plain text does not show that "Funding" was only a subheading of the methods.
+        if _METHODS_TOPIC.fullmatch(words) and self._main == Section.OTHER and self._body == Section.METHODS:
+            self._main = Section.METHODS
+        if self._main != Section.OTHER:
+            self._body = self._main
         self.section = Section.OTHER if aside else self._main
-        if self.section == Section.INTRODUCTION and _METHODS_TOPIC.fullmatch(key(heading)):
+        if self.section == Section.INTRODUCTION and _METHODS_TOPIC.fullmatch(words):
             self.section = Section.METHODS

@@ -1,12 +1,16 @@
 """Lines into paragraphs, for text that may be hard-wrapped."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from statistics import median
 
 from snowsift.gwas.reading import headings
+from snowsift.gwas.reading.draft import LABEL
 
 _WIDEST_WRAP = 160
+_NEAR = 6
+_LIST_MARK = re.compile(r"^\s*(?:\[?[\d.]*\d[.)\]]|\u2022)\t(?=[^\t]*$)")
 _ENDS_SENTENCE = re.compile(r"[.!?:][\"'\u201d)\]\d,\u2013-]*$")
 _BROKEN_WORD = re.compile(r"([A-Za-z]+)[-\xad]$")
 _WORD = re.compile(r"[a-z]+(?:-[a-z]+)*")
@@ -36,21 +40,17 @@ def paragraphs(lines: Sequence[str]) -> list[str]:
 
 def _with_tabs_in_tables_only(lines: Sequence[str]) -> list[str]:
     """A tab also indents a paragraph or follows a number. A table has tabs on lines near each other."""
-    tabbed = [
-        "\t" in re.sub(r"^\s*(?:\[?[\d.]*\d[.)\]]|\u2022)\t(?=[^\t]*$)", "", line).strip() for line in lines
-    ]
-    kept = []
-    for at, line in enumerate(lines):
-        above, below = any(tabbed[max(at - 2, 0) : at]), any(tabbed[at + 1 : at + 3])
+    tabbed = [at for at, line in enumerate(lines) if "\t" in _LIST_MARK.sub("", line).strip()]
+    rows: set[int] = set()
+    for above, below in itertools.pairwise(tabbed):
         # A row with one cell names the rows below it.
-        between = (
-            0 < at < len(lines) - 1 and above and below and lines[at - 1].strip() and lines[at + 1].strip()
-        )
-        if line.strip() and (between or ((tabbed[at] or "\t" in line) and (above or below))):
-            kept.append(f"{line}\t")
-        else:
-            kept.append(" ".join(line.split()))
-    return kept
+        between = lines[above + 1 : below] if below - above <= _NEAR else [""]
+        if all(line and len(line) < _WIDEST_WRAP and not LABEL.match(line) for line in between):
+            rows.update(range(above, below + 1))
+    # The first or the last row may have only one cell filled.
+    edges = {at + step for at in rows for step in (-1, 1) if 0 <= at + step < len(lines)} - rows
+    rows |= {at for at in edges if "\t" in lines[at] and len(lines[at]) < _WIDEST_WRAP}
+    return [f"{line}\t" if at in rows else " ".join(line.split()) for at, line in enumerate(lines)]
 
 
 def _wrap_width(lines: Sequence[str]) -> float:
