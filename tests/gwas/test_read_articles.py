@@ -228,6 +228,12 @@ def test_headings_give_sections(read, outline):
     assert [block.section for block in read(text)["article"].blocks[1:]] == list(outline.values())
 
 
+def test_a_list_is_not_taken_for_headings(read):
+    items = ["- Finnish families", "Japanese cases: 1,082"]
+    article = read("\n".join([TITLE, "Methods", *items, COHORT]))["article"]
+    assert [block.text for block in article.blocks[1:]] == [*items, COHORT]
+
+
 def test_references_under_no_heading_are_left_out(read):
     cited = "1.\tReed, A. B. et al. Fevers. Marsh J. 3, 1-9 (2009).\n2.\tThe Marsh Consortium. More fevers."
     article = read(f"{TITLE}\n{ABSTRACT}\n{cited}\nMethods\n{COHORT}")["article"]

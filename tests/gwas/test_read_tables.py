@@ -115,7 +115,7 @@ def test_the_older_layouts_collapse_their_repeats(read):
     header = ["DISEASETRAIT", "EFOTRAIT", "EFOURI", "PUBMEDID"]
     mapped = workbook([header, ["Fever", "fever", "efo:1", "1"], ["Fever", "ague", "efo:3", "1"]])
     terms = (Term("efo:1", "fever"), Term("efo:3", "ague"))
-    synonyms = download([["efo_uri", "synonym"], ["efo:1", "Fever, marsh"]])
+    synonyms = download([["efo_uri", "synonym"], ["efo:1", "Fever,\u00a0marsh\0"]])
     catalog = read(studies=associations, trait_mappings=mapped, synonyms=synonyms)
     assert catalog.studies == (Study("1", "Fever", where="my-studies line 2"),)
     assert (catalog.mappings, catalog.synonyms) == ({"Fever": terms}, {"efo:1": ("Fever, marsh",)})
@@ -178,12 +178,13 @@ def test_a_bad_cell_is_named(read, column, cell, message):
     ("data", "message"),
     [
         (download(ANCESTRY), "my-studies has no column DISEASE/TRAIT, which"),
+        (download([*STUDIES, ["180000003", "", "", "Total"]]), "line 4 is a row of totals"),
         (download(STUDIES[:1]), "no row with a trait"),
         (gzip.compress(download(STUDIES))[:-9], "damaged"),
         (download(STUDIES).decode().encode("utf-16"), "not UTF-8"),
         (gzip.compress(bytes(5001)), "more than the limit"),
     ],
-    ids=["column", "rows", "gzip", "encoding", "size"],
+    ids=["column", "totals", "rows", "gzip", "encoding", "size"],
 )
 def test_a_bad_table_is_refused_with_its_cause(read, monkeypatch, data, message):
     monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 5000)

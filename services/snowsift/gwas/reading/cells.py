@@ -19,6 +19,11 @@ def is_missing(cell: str) -> bool:
     return cell.casefold() in _MISSING
 
 
+def text(cell: str) -> str:
+    """With plain spaces, and without the NULs that pad fixed-width exports."""
+    return " ".join(cell.replace("\0", "").split())
+
+
 def whole_number(cell: str) -> int:
     """Three digits after a separator are thousands, since neither a count nor an id has a fraction."""
     if re.fullmatch(r"\d{1,3}\.000", cell):
@@ -49,7 +54,7 @@ def trait(cell: str) -> str:
     """Empty where the row says that no trait is reported."""
     if not cell:
         raise ValueError(f"is no trait. Fill it in, or write {NOT_REPORTED}")
-    return "" if is_missing(cell) else " ".join(cell.split())
+    return "" if is_missing(cell) else text(cell)
 
 
 def stage(cell: str) -> str:
@@ -60,7 +65,7 @@ def stage(cell: str) -> str:
 
 def listed(cell: str) -> list[str]:
     """A comma between brackets separates nothing."""
-    return [" ".join(item.split()) for item in _SEPARATOR.split(cell) if item]
+    return [text(item) for item in _SEPARATOR.split(cell) if item]
 
 
 def ancestries(cell: str) -> tuple[str, ...]:

@@ -15,6 +15,8 @@ _MASTHEAD = re.compile(
     re.I,
 )
 _ABSTRACT = re.compile(r"(?:abstract|summary)(?:$|\s*[:.-]\s*)|(?-i:(?:Abstract|ABSTRACT) (?=[A-Z]))", re.I)
+# A list's item, a count or several sentences. A heading is no block, so the extractors would miss these.
+_NO_HEADING = re.compile(r"^[\u2022*-] |[,;]$|\d,\d{3}|^.{60,}[a-z]{3}\. \S")
 _RUN_IN = re.compile(r"([A-Z][A-Za-z ,/&]{2,45}?)(?::|\.| -) (?=\S)")
 _PART = re.compile(
     r"background|objectives?|aims?|purpose|context|importance|rationale|introduction|design|setting"
@@ -31,7 +33,7 @@ _AFTERWORD = re.compile(
 
 def is_heading(text: str) -> bool:
     words = text.count(" ") + 1
-    if "\t" in text or words > 25 or text.endswith((",", ";")):
+    if "\t" in text or words > 25 or _NO_HEADING.search(text):
         return False
     return headings.is_known(text) or not (text.endswith((".", ".)", '."')) or text[0].islower())
 

@@ -29,8 +29,7 @@ def read(pages: Sequence[Page]) -> Article:
             texts += [
                 _with_tabs(line)
                 for line in paragraph.lines
-                if not (_is_marginal(line) and _pattern(line) in running)
-                and not (page is pages[0] and line in title)
+                if not _is_running(line, running) and not (page is pages[0] and line in title)
             ]
             if not (texts and "\t" in texts[-1]):
                 texts.append("")
@@ -58,13 +57,26 @@ def _is_marginal(line: Line) -> bool:
     )
 
 
+def _is_running(line: Line, running: set[str]) -> bool:
+    """Two parts of a running head are read as one line on some pages, and as two on others."""
+    if not _is_marginal(line):
+        return False
+    text = _pattern(line)
+    return any(
+        text in (head, *(f"{head} {tail}" for tail in running))
+        or head.startswith(f"{text} ")
+        or head.endswith(f" {text}")
+        for head in running
+    )
+
+
 def _height(line: Line) -> float:
     return max((box.bottom - box.top for box in line.word_boxes), default=0)
 
 
 def _title(page: Page, running: set[str]) -> list[Line]:
     """The lines in the largest print, if any stand out. A journal's name is larger still, but short."""
-    lines = [line for line in _lines(page) if _pattern(line) not in running]
+    lines = [line for line in _lines(page) if not _is_running(line, running)]
     candidates = [at for at, line in enumerate(lines) if line.text.count(" ") >= 3]
     if not candidates:
         return []

@@ -62,12 +62,12 @@ def without_glued_citations(text: str) -> str:
 def _folded(character: str) -> str:
     if character.isspace():
         return " "
-    if unicodedata.category(character) in ("Cc", "Cf", "Cs", "Mn"):
+    if unicodedata.category(character) in ("Cc", "Cf", "Cs") or "\u0300" <= character <= "\u036f":
         return ""
     if character in _ASCII:
         return _ASCII[character]
     if (parts := unicodedata.normalize("NFKD", character)) != character:
-        return "".join(map(_folded, parts))
+        return unicodedata.normalize("NFC", "".join(map(_folded, parts)))
     if greek := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(character, "")):
         name = greek[2].replace("LAMDA", "LAMBDA")
         return name.lower() if greek[1] == "SMALL" else name.title()

@@ -1,5 +1,6 @@
 """Reads the Catalog's tables, in any of their layouts."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -32,6 +33,8 @@ _COLUMNS = {
     ANCESTRY: ("broadancestralcategory",),
     COUNTRIES: ("countryofrecruitment",),
 }
+_IN_MAPPINGS = {LABEL: "EFO term", URI: "EFO URI"}
+_TOTAL = re.compile(r"(?:grand )?(?:total|sum):?", re.I)
 _NEEDED = {
     "studies": (PMID, TRAIT),
     "ancestry": (PMID, STAGE, ANCESTRY),
@@ -49,7 +52,7 @@ def read_catalog(files: Mapping[str, Sequence[tuple[Path, str]]]) -> Catalog:
     read = {kind: [_rows(kind, *file) for file in files.get(kind, ())] for kind in _NEEDED}
     rows = {kind: [row for file in read[kind] for row in file] for kind in _NEEDED}
     labels = {
-        row.values[URI]: row.values[LABEL]
+        _optional(row, URI): _optional(row, LABEL)
         for kind in ("synonyms", "trait_mappings", "studies")
         for row in rows[kind]
         if URI in row.values and LABEL in row.values
@@ -76,14 +79,18 @@ def _rows(kind: str, path: Path, name: str) -> list[Row]:
         return needed <= has
 
     try:
-        return tables.read(path, _COLUMNS, is_header, "", name=name, only_known=True, plain_quotes=True)
+        rows = tables.read(path, _COLUMNS, is_header, "", name=name, only_known=True, plain_quotes=True)
     except tables.NoHeader:
-        missing = [column for column in _NEEDED[kind] if column not in nearest]
+        missing = [_IN_MAPPINGS.get(column, column) for column in _NEEDED[kind] if column not in nearest]
         raise InvalidArgument(
-            f"{name} has no column {' and no column '.join(missing)}, which the {kind} table needs.",
+            f"{name} has no column {' or '.join(missing)}, which the {kind} table needs.",
             reason="COLUMN_MISSING",
             field=kind,
         ) from None
+    # A sum of PubMed ids looks like one.
+    if rows and PMID in needed and any(map(_TOTAL.fullmatch, rows[-1].values.values())):
+        raise InvalidArgument(f"{rows[-1].where} is a row of totals. Delete it.", reason="BAD_CELL")
+    return rows
 
 
 def _value(row: Row, column: str, parse: Callable[[str], T]) -> T:
@@ -98,12 +105,12 @@ def _value(row: Row, column: str, parse: Callable[[str], T]) -> T:
 def _filled(cell: str) -> str:
     if not cell:
         raise ValueError("is not allowed. Fill it in, or delete the row")
-    return cell
+    return cells.text(cell)
 
 
 def _optional(row: Row, column: str) -> str:
     cell = row.values.get(column, "")
-    return "" if cells.is_missing(cell) else " ".join(cell.split())
+    return "" if cells.is_missing(cell) else cells.text(cell)
 
 
 def _studies(rows: Iterable[Row], labels: Mapping[str, str]) -> tuple[Study, ...]:
