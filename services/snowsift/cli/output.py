@@ -137,6 +137,9 @@ class Bars:
         self._progress.stop()
 
     def show(self, name: str, done: int, total: int, note: str = "") -> None:
+        # Rich cannot take a bar's total away again.
+        if not total and any(task.total for task in self._progress.tasks if task.id == self._tasks.get(name)):
+            self.hide(name)
         if name not in self._tasks:
             self._tasks[name] = self._progress.add_task(plain(name), total=None, note="")
             self._progress.start()

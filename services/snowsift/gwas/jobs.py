@@ -151,7 +151,7 @@ def _read(runtime: Runtime, run: Run) -> tuple[list[pb.GwasArticle], list[Articl
     ):
         catalog = upload.catalog()
         files = upload.files_left
-        run.show(0, files, "articles")
+        run.show(0, files, "articles read")
         for report, article in upload.articles(runtime.peers.ocr, catalog):
             reports.append(report)
             if article and report.state == pb.GwasArticle.STATE_READY:
@@ -161,7 +161,7 @@ def _read(runtime: Runtime, run: Run) -> tuple[list[pb.GwasArticle], list[Articl
                 limit = f"{limits.MAX_GWAS_CHARACTERS:,} characters"
                 raise InvalidArgument(f"The articles have more than {limit}.", reason="TOO_MUCH_TEXT")
             # An archive does not say how many it holds.
-            run.show(len(reports), files if len(reports) + upload.files_left <= files else 0, "articles")
+            run.show(len(reports), files if len(reports) + upload.files_left <= files else 0, "articles read")
     return reports, articles, catalog
 
 

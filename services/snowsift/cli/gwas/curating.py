@@ -138,7 +138,7 @@ def check_rows(client: Client, files: CuratedFiles, form: Format, account: Accou
         bars.hide("Checking")
 
     found = print_rows(doubts(), form, _DOUBTS)
-    account.sum_up(f"Found {count(found, 'value')} to recheck in")
+    account.sum_up(f"Found {count(found, 'value')} to recheck in {account.ready}.")
 
 
 def _voter_rows(summary: pb.LabelArticlesResponse) -> list[Row]:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from snowsift.cli.gwas.sending import Account, ModelName, Version
-from snowsift.cli.output import Bars, Format, Row, print_rows, write_table
+from snowsift.cli.output import Bars, Format, Row, count, print_rows, write_table
 from snowsift.cli.session import Formatted, Server, connect
 from snowsift.client import Client, InvalidArgument
 from snowsift.v1 import gwas_pb2 as pb
@@ -63,13 +63,14 @@ def extract_from(
         bars.hide("Extracting")
 
     if form == Format.JSONL:
-        print_rows(
+        total = print_rows(
             (line(each.extraction, each.article.file, each.model) for each in extracted()), form, _KEYS
         )
     else:
-        print_rows(map(_flat, extracted()), form, _FLAT, _BRIEF)
+        total = print_rows(map(_flat, extracted()), form, _FLAT, _BRIEF)
     account.sum_up(
-        "Extracted from", "printed but left out of the tables" if folder else "printed all the same"
+        f"Extracted from {count(total, 'article')}.",
+        "printed but left out of the tables" if folder else "printed all the same",
     )
     for table, file in _TABLE_FILES.items():
         if folder and table in tables:

@@ -77,14 +77,18 @@ class Account(Failures):
         # An archive does not say how many it holds.
         bars.show(name, self.seen, files if self.seen < files else 0, "articles")
 
-    def sum_up(self, verb: str, left_out: str = "left out") -> None:
+    @property
+    def ready(self) -> str:
+        return count(len(self._by_state[GwasArticle.STATE_READY]), "article")
+
+    def sum_up(self, summary: str, left_out: str = "left out") -> None:
         for state, amiss in _AMISS.items():
             if listed := self._by_state[state]:
                 say(f"{count(len(listed), 'article')} {amiss}, {left_out}:", "yellow")
                 for each in listed:
                     say(f"  {each.file}: {each.cause}" if each.cause else f"  {each.file}")
         unread = f" {self.count:,} could not be read." if self.count else ""
-        say(f"{verb} {count(len(self._by_state[GwasArticle.STATE_READY]), 'article')}.{unread}")
+        say(summary + unread)
 
 
 def run_job(
@@ -105,4 +109,4 @@ def run_job(
             for article in client.gwas_articles(operation):
                 account.note(article)
         if account.seen:
-            account.sum_up("The tables have rows for")
+            account.sum_up(f"Matched {account.ready} to the tables' rows.")
