@@ -6,7 +6,18 @@ import os
 import platform
 from pathlib import Path
 
-NAMES = ("accuracy", "ablation", "damage", "audits", "end_to_end", "ocr_replicas")
+NAMES = (
+    "accuracy",
+    "ablation",
+    "damage",
+    "audits",
+    "end_to_end",
+    "ocr_replicas",
+    "gwas_default",
+    "gwas_paper",
+    "gwas_formats",
+    "gwas_speed",
+)
 
 
 def main() -> None:

@@ -1,14 +1,12 @@
 """Writes a BioC article out as JATS and as plain text, and measures how alike the three are read.
 
-    python -m benchmarks.gwas_formats ARTICLES      a folder of BioC JSON files
-
 Neither writer looks at what BioC calls a body passage's section: the reader gets only the article's headings.
 """
 
 import itertools
 import json
 import re
-import sys
+import tarfile
 import tempfile
 import textwrap
 import time
@@ -18,8 +16,8 @@ from pathlib import Path
 
 from lxml import etree
 
+from benchmarks import gwas_data
 from snowsift.gwas.article import Article, Kind
-from snowsift.gwas.reading.articles import read_articles
 
 Passage = tuple[str, str, dict[str, str]]
 """Its type, text and infons."""
@@ -165,7 +163,14 @@ def _words(article: Article) -> Counter[tuple[str, ...]]:
     return runs
 
 
-def main(folder: Path) -> None:
+def originals(data: Path) -> Iterator[tuple[str, bytes]]:
+    """Each article's PubMed id and BioC."""
+    with tarfile.open(data / "gwas" / gwas_data.ARTICLES, "r|*") as archive:
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            yield Path(member.name).stem, archive.extractfile(member).read()
+
+
+def run(data: Path) -> None:
     writers = {
         "BioC": lambda data: data,
         "JATS": as_jats,
@@ -173,18 +178,15 @@ def main(folder: Path) -> None:
         "text wrapped at 80": lambda data: _wrapped(as_text(data)).encode(),
     }
     totals = {name: Counter[str]() for name in writers}
-    files = sorted(folder.glob("*.json"))
+    files = dict(originals(data))
     with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "article")
-        for file in files:
-            expected = None
+        for pmid, bioc in files.items():
+            path, expected = Path(scratch, pmid), None
             for name, write in writers.items():
-                path.write_bytes(write(file.read_bytes()))
+                path.write_bytes(write(bioc))
                 start = time.process_time()
-                [(_, article)] = read_articles(path, file.stem, lambda *_: [])
+                [article] = gwas_data.read(path)
                 totals[name]["seconds"] += time.process_time() - start
-                if not isinstance(article, Article):
-                    raise article
                 words = _words(article)
                 expected = expected or words
                 same = (words & expected).total()
@@ -197,7 +199,3 @@ def main(folder: Path) -> None:
             f"| {name} | {total['same'] / total['expected']:.1%} | {total['same'] / total['found']:.1%} "
             f"| {total['close']} of {len(files)} | {1000 * total['seconds'] / len(files):.0f} |"
         )
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

@@ -19,7 +19,7 @@ class Section(StrEnum):
 class Kind(StrEnum):
     PARAGRAPH = "paragraph"
     CAPTION = "caption"
-    """Of a figure or a table, or a table's footnote."""
+    """Of a figure or a table, or a table's footnote. Captions and tables come last, under RESULTS."""
     TABLE = "table"
     """A line for each row and a tab between cells. A cell that spans others is repeated in each."""
 
@@ -29,7 +29,7 @@ class Block:
     section: Section
     kind: Kind
     heading: str
-    """The nearest heading above it, or for a table its caption. A heading is not a block itself."""
+    """The nearest heading above it, or for a table and its notes the caption. A heading is not a block itself."""
     text: str
 
 

@@ -25,8 +25,8 @@ def curated_texts(articles: Sequence[Article], catalog: Catalog) -> list[Text]:
     found = sorted((text for text in texts if text.sentences), key=lambda text: text.pmid)
     if len(found) < FEWEST_ARTICLES:
         raise FailedPrecondition(
-            f"Learning needs {FEWEST_ARTICLES} articles with a row in the studies table, and has {len(found)}. "
-            "Add articles, or check that their PubMed ids are those of the table.",
+            f"Learning needs {FEWEST_ARTICLES} articles with a row in the studies table, and has "
+            f"{len(found)}. Add articles, or check that their PubMed ids are those of the table.",
             reason="TOO_FEW_ARTICLES",
         )
     return found

@@ -10,7 +10,34 @@ from snowsift.gwas.results import Value
 from snowsift.gwas.text import Mention, Sentence, Text, passages
 
 LEAST_CONFIDENCE = 0.3
-_SIGNS = ["traits", "phenotypes", "measures", "outcomes", "subtypes", "endophenotypes", "disorders", "diseases", "parameters", "components", "stratified", "separately", "specific", "interaction", "secondary", "subgroup", "multivariate", "pleiotropic", "respectively", "each", "both", "two", "three", "four", "five", "multiple"]
+_SIGNS = [
+    "traits",
+    "phenotypes",
+    "measures",
+    "outcomes",
+    "subtypes",
+    "endophenotypes",
+    "disorders",
+    "diseases",
+    "parameters",
+    "components",
+    "stratified",
+    "separately",
+    "specific",
+    "interaction",
+    "secondary",
+    "subgroup",
+    "multivariate",
+    "pleiotropic",
+    "respectively",
+    "each",
+    "both",
+    "two",
+    "three",
+    "four",
+    "five",
+    "multiple",
+]
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,7 @@ _TOKEN = re.compile(
 )
 # Citation numbers may follow the full stop.
 _GAP = re.compile(r"(?<!\bal)(?<!\b[A-Z])(?<!\bvs)(?<!\bSt)(?<!\be\.g)[.!?][\d,\u2013-]{0,20}\s+(?=[A-Z])")
-_SAME = {"i": "1", "ii": "2", "iii": "3", "\u03b1": "alpha", "\u03b2": "beta", "\u03b3": "gamma"}
+_SAME = {"i": "1", "ii": "2", "iii": "3"}
 _BRITISH = re.compile(r"[ao](?=e[a-z]{3})|(?<=[a-z]{3}o)u(?=r(?:al)?$)")
 
 
@@ -48,6 +48,11 @@ def words_of(text: str) -> Words:
 
 def word_set(text: str) -> frozenset[str]:
     return frozenset(words_of(text))
+
+
+def masked(words: Words) -> list[str]:
+    """Numbers by their length alone."""
+    return ["#" * min(len(word), 4) if word[0].isdigit() and len(word) > 1 else word for word in words]
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,8 @@ from snowsift.common.learning import committee, described
 from snowsift.common.learning.arrays import Array, Mask
 from snowsift.common.learning.described import Classifier, Description, Vocabulary
 
+_RUNS = 3
+
 Candidate = TypeVar("Candidate")
 Row = TypeVar("Row")
 Pairs: TypeAlias = Sequence[tuple[Candidate, Row]]
@@ -27,11 +29,18 @@ def rule(says_yes: Callable[[Candidate, Row], object]) -> Voter[Candidate, Row]:
 
 
 def learned(teacher: Voter[Candidate, Row]) -> Voter[Candidate, Row]:
-    """A logistic regression that is fitted to another voter, and so smooths out its exceptions."""
+    """A logistic regression that learns from another voter.
+
+    It votes on each run of pairs after learning from the other runs, or it would only repeat its teacher.
+    """
 
     def vote(pairs: Pairs[Candidate, Row], features: Callable[[], sparse.csr_matrix]) -> Mask:
-        weights = described.fit(features(), teacher(pairs, features), logistic=True)
-        return described.margins(features(), weights) > 0
+        matrix, taught = features(), teacher(pairs, features)
+        runs, votes = np.arange(len(pairs)) * _RUNS // max(1, len(pairs)), np.zeros(len(pairs), bool)
+        for held in (runs == run for run in range(_RUNS)):
+            weights = described.fit(matrix[~held], taught[~held], logistic=True)
+            votes[held] = described.margins(matrix[held], weights) > 0
+        return votes
 
     return vote
 

@@ -13,6 +13,7 @@ from snowsift.common.learning.arrays import Array, Mask, reciprocal, run_sums
 from snowsift.common.learning.stored import Tensor
 
 FEWEST_USES = 2
+_PARTS = 5
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ def fit(
     c: float = 1,
     logistic: bool = False,
 ) -> Array:
-    """The weights of an L2-regularized linear SVM, or of a logistic regression. One class gives a constant."""
+    """The weights of an L2-regularized linear SVM or logistic regression. One class gives a constant."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.svm import LinearSVC
 
@@ -111,3 +112,23 @@ def fit(
     model = LogisticRegression(solver="liblinear", **options) if logistic else LinearSVC(**options)
     model.fit(matrix, truth, costs)
     return np.append(model.coef_[0], model.intercept_).astype(np.float32)
+
+
+def cross_fitted(
+    descriptions: Iterable[Description], truth: Mask, costs: Array, documents: Array, c: float
+) -> tuple[Classifier, Array]:
+    """A logistic regression for each column of `truth`, and log odds from ones that never saw the document.
+
+    A later model can trust those odds as far as it will the classifier's on new documents.
+    """
+    vocabulary, matrix = Vocabulary.learn(descriptions)
+
+    def fitted(rows: Mask) -> Array:
+        own = matrix[rows]
+        return np.column_stack([fit(own, each[rows], costs[rows], c=c, logistic=True) for each in truth.T])
+
+    odds = np.zeros(truth.shape)
+    for part in range(_PARTS):
+        held = documents % _PARTS == part
+        odds[held] = margins(matrix[held], fitted(~held & (costs > 0)))
+    return Classifier(vocabulary, fitted(costs > 0)), odds

@@ -9,18 +9,18 @@ from snowsift.gwas.text import Mention, Phrases, Sentence, Text, longest, word_s
 
 INITIAL, REPLICATION = -1, 1
 _STAGE_PHRASES = {
-    INITIAL: "discovery, initial, screening, stage 1, phase 1, first stage, first phase, stage one, GWAS, GWA, "
-    "genome wide association, genomewide association, genome wide scan",
-    REPLICATION: "replication, replicate, replicated, replicating, validation, validate, validated, follow up, "
-    "followed up, stage 2, stage 3, phase 2, phase 3, second stage, third stage, second phase, stage two, "
-    "independent, confirmation, confirmatory, confirm, de novo, in silico, additional",
+    INITIAL: "discovery, initial, screening, stage 1, phase 1, first stage, first phase, stage one, "
+    "GWAS, GWA, genome wide association, genomewide association, genome wide scan",
+    REPLICATION: "replication, replicate, replicated, replicating, validation, validate, validated, "
+    "follow up, followed up, stage 2, stage 3, phase 2, phase 3, second stage, third stage, second phase, "
+    "stage two, independent, confirmation, confirmatory, confirm, de novo, in silico, additional",
 }
 _STAGE_OF = {words_of(each): stage for stage, listed in _STAGE_PHRASES.items() for each in listed.split(", ")}
 _STAGES = Phrases(_STAGE_OF)
 PEOPLE = word_set(
-    "cases controls individuals subjects participants patients samples people persons men women males females "
-    "children adults adolescents infants trios families twins volunteers donors probands smokers mothers "
-    "survivors members pairs carriers"
+    "cases controls individuals subjects participants patients samples people persons men women males "
+    "females children adults adolescents infants trios families twins volunteers donors probands smokers "
+    "mothers survivors members pairs carriers"
 )
 _THINGS = word_set(
     "% SNPs markers variants loci genes kb Mb bp years months permutations single autosomal polymorphisms "
@@ -85,7 +85,11 @@ def _counts(sentence: Sentence) -> list[Count]:
         mention = Mention(sentence, at, at + 1)
         if _FEWEST_PEOPLE <= int(words[at]) <= _MOST_PEOPLE and _THINGS.isdisjoint(mention.after(1)):
             following = next(
-                (word for word in mention.after(6) if word in PEOPLE or (word[0].isdigit() and len(word) > 1)),
+                (
+                    word
+                    for word in mention.after(6)
+                    if word in PEOPLE or (word[0].isdigit() and len(word) > 1)
+                ),
                 "",
             )
             noun = following if following in PEOPLE else "n" if mention.before(1) == ("n",) else ""

@@ -19,7 +19,8 @@ _REFERENCES = word_set("HapMap reference Genomes LD linkage previous previously 
 
 
 def rows(reading: Reading) -> dict[Key, Row]:
-    cues, members = reading.cues, defaultdict(list[int], {_LIKELIEST: []})
+    cues = reading.cues
+    members: dict[str, list[int]] = defaultdict(list, {_LIKELIEST: []})
     for at, group in enumerate(cues.groups):
         if group.population.ancestry:
             members[group.population.ancestry].append(at)
@@ -34,6 +35,7 @@ def rows(reading: Reading) -> dict[Key, Row]:
             total = sum(each.get(feature, 0) for each in counts.values())
             shared[f"{feature}, share"] = counts[ancestry].get(feature, 0) / (total + 0.5)
         kin = [name for name in others if _family(name) == _family(ancestry)]
+        shared["others in summary"] = sum(counts[name].get("in summary", 0) for name in others)
         shared["kin"] = sum(counts[name].get("mentions", 0) for name in kin)
         for stage, other in (STAGES, STAGES[::-1]):
             row = shared | {"replication": stage == "replication"}
@@ -68,6 +70,7 @@ def _counts(cues: Cues, groups: Sequence[Group]) -> dict[str, float]:
         )
         counts.update(["mentions", f"in {sentence.zone}", f"as {kind}"])
         counts["counted"] += counted
+        counts["as share"] += "%" in mention.before(3) + mention.after(3)
         counts["in summary"] += sentence in cues.text.summary
         counts["cited"] += not _REFERENCES.isdisjoint(sentence.words)
     return {**counts, "spellings": len({group.mention.words for group in groups})}

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from snowsift.common.learning import described
-from snowsift.common.learning.arrays import Array, Mask
-from snowsift.common.learning.described import Classifier, Description, Vocabulary, with_pairs
+from snowsift.common.learning.arrays import Array
+from snowsift.common.learning.described import Classifier, Description, with_pairs
 from snowsift.gwas.catalog import STAGES
 from snowsift.gwas.samples.committees import Curated, is_complete
 from snowsift.gwas.samples.cues import REPLICATION, Cues, heading_stage
 from snowsift.gwas.samples.populations import Group
-from snowsift.gwas.text import Sentence, Words, words_of
+from snowsift.gwas.text import Sentence, masked, words_of
 
-_PARTS = 5
 ABOUT_ARTICLE = ("replicates", "has Europeans", "has others", "replicates in others")
 
 
@@ -50,31 +49,15 @@ class Readers:
         # One long table must not outweigh many articles.
         costs = np.array([group.namesakes**-0.5 for each in articles for group in each.groups])
         descriptions = (description for each in articles for description in _groups(each))
-        groups, by_group = _cross_fitted(descriptions, truth.reshape(-1, 2), costs * usable, owners, 1)
+        groups, by_group = described.cross_fitted(
+            descriptions, truth.reshape(-1, 2), costs * usable, owners, 1
+        )
         facts = np.array(list(map(_facts, samples)))
-        whole, by_article = _cross_fitted(
+        whole, by_article = described.cross_fitted(
             map(_article, articles), facts, complete * 1.0, np.arange(len(facts)), 5
         )
         parts = np.split(by_group, np.cumsum(sizes)[:-1])
         return cls(groups, whole), list(map(Reading, articles, parts, by_article))
-
-
-def _cross_fitted(
-    descriptions: Iterator[Description], truth: Mask, costs: Array, owners: Array, c: float
-) -> tuple[Classifier, Array]:
-    vocabulary, matrix = Vocabulary.learn(descriptions)
-
-    def fitted(rows: Mask) -> Array:
-        own = matrix[rows]
-        return np.column_stack(
-            [described.fit(own, each[rows], costs[rows], c=c, logistic=True) for each in truth.T]
-        )
-
-    margins = np.zeros(truth.shape)
-    for part in range(_PARTS):
-        held = owners % _PARTS == part
-        margins[held] = described.margins(matrix[held], fitted(~held & (costs > 0)))
-    return Classifier(vocabulary, fitted(costs > 0)), margins
 
 
 def _facts(samples: Curated) -> list[bool]:
@@ -85,11 +68,6 @@ def _facts(samples: Curated) -> list[bool]:
         bool(others),
         "replication" in others,
     ]
-
-
-def masked(words: Words) -> list[str]:
-    """Numbers by their length alone."""
-    return ["#" * min(len(word), 4) if word[0].isdigit() and len(word) > 1 else word for word in words]
 
 
 def _groups(cues: Cues) -> Iterator[Description]:

@@ -40,6 +40,7 @@ class EveryAncestry:
     """The paper's baseline: each one that is mentioned, in both stages."""
 
     baseline: str
+    """Without a field of its own, any stored extractor would load as this one."""
 
     def extract(self, text: Text) -> tuple[Sample, ...]:
         return _gathered((0.5, stage, group) for group in committees.candidates(text) for stage in STAGES)

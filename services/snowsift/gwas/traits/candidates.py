@@ -93,7 +93,7 @@ class Candidates:
         return sorted(gains, key=lambda own: -gains[own])[:count]
 
     def _reworded(self) -> list[Words]:
-        """Names whose words are there, but not in that order, as "smoking cessation" in "cessation of smoking"."""
+        """Names whose words are there in another order, as "smoking cessation" in "cessation of smoking"."""
         sharing = (own for word in self.title.words for own in self.knowledge.names_with.get(word, ()))
         present = self.summary_words | FILLERS
         found = [

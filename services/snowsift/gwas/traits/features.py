@@ -4,13 +4,16 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from snowsift.common.learning.arrays import Array, sigmoid
 from snowsift.common.learning.trees import Row
 from snowsift.gwas.text import Mention, Words, word_set
 from snowsift.gwas.traits.candidates import Candidates
 from snowsift.gwas.traits.names import FILLERS
 
 _STUDY_WORDS = word_set("GWAS GWA genome genomewide")
+_TREATMENT_WORDS = word_set("response treatment therapy treated induced drug pharmacogenomic pharmacogenetic")
 _COMPARED = (
+    "context",
     "name count",
     "concept count",
     "concept in summary",
@@ -20,15 +23,19 @@ _COMPARED = (
     "title gain",
     "abstract gain",
     "lead",
+    "title covered",
     "hit rate",
     "words in title",
 )
 
 
-def rows(found: Candidates) -> list[Row]:
-    """One for each of `found.names`."""
+def rows(found: Candidates, contexts: Array) -> list[Row]:
+    """One for each of `found.names`, given the log odds from their contexts."""
     counts = Counter(word for sentence in found.sentences for word in sentence.words)
-    own = [_known(found, name) | _placed(found, name, counts) for name in found.names]
+    own = [
+        _known(found, name) | _placed(found, name, counts) | {"context": odds}
+        for name, odds in zip(found.names, contexts[:, 0].tolist(), strict=True)
+    ]
     for feature in _COMPARED:
         values = [row[feature] for row in own]
         for row in own:
@@ -43,10 +50,15 @@ def rows(found: Candidates) -> list[Row]:
             entered = [each for each in others if each["publications"]]
             row[f"{label} known in title"] = sum(each["name in title"] for each in entered)
             row[f"{label} hit rate"] = max((each["hit rate"] for each in entered), default=0)
+            for feature in ("title gain", "context"):
+                row[f"{label} {feature}"] = max(
+                    (each[feature] - row[feature] for each in others), default=-30
+                )
             for part, some in (("known", entered), ("any", others)):
                 most = max((each["name count"] for each in some), default=0)
                 row[f"{label} {part} count"] = most - row["name count"]
     best = {
+        "treatment": sum(word in _TREATMENT_WORDS for each in found.summary for word in each.words),
         "best lead": max(found.leads.values(), default=0),
         "best hit rate in title": max((row["hit rate"] * row["name in title"] for row in own), default=0),
     }
@@ -61,6 +73,7 @@ def _known(found: Candidates, name: Words) -> dict[str, float]:
     return {
         "publications": entry.publications if entry else 0,
         "curated": entry.curated if entry else 0,
+        "is synonym": bool(entry and entry.is_synonym),
         "has term": bool(entry and entry.uri),
         "is usual": found.knowledge.usual_names.get(concept) == name,
         "titles seen": seen,
@@ -105,6 +118,8 @@ def _placed(found: Candidates, name: Words, counts: Counter[str]) -> dict[str, f
         "capitals": sum(each.tokens[0].isupper() for each in mentions) / max(1, len(mentions)),
         "same word before": _sameness([each.before(1) for each in mentions]),
         "same word after": _sameness([each.after(1) for each in mentions]),
+        "title covered": _covered(found, set(name)),
+        "title covered by concept": _covered(found, {word for each in shared for word in each.words}),
         "abstract gain": max(map(found.gain, in_abstract), default=-20),
         **_in_title(found, in_title),
     }
@@ -122,6 +137,12 @@ def _in_title(found: Candidates, mentions: Sequence[Mention]) -> dict[str, float
         "title after": logits[best.end + 1],
         "title place": best.start / len(found.title.words),
     }
+
+
+def _covered(found: Candidates, words: set[str]) -> float:
+    """The share of what the tagger takes for the trait in the title."""
+    weights = sigmoid(found.logits[found.title])
+    return float(weights[[word in words for word in found.title.words]].sum() / (weights.sum() + 0.1))
 
 
 def _is_abbreviated(mention: Mention) -> bool:

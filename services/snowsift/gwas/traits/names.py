@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from snowsift.gwas.catalog import Catalog, Study, Term
+from snowsift.gwas.reading.spelling import clean
 from snowsift.gwas.text import Mention, Phrases, Sentence, Words, word_set, words_of
 
 _MEASURES = word_set("measurement levels")
@@ -25,7 +26,7 @@ def key_of(words: Words) -> Words:
 
 @lru_cache(maxsize=1 << 16)
 def key(name: str) -> Words:
-    return key_of(words_of(name))
+    return key_of(words_of(clean(name)))
 
 
 def curated_names(study: Study) -> list[str]:
@@ -68,6 +69,13 @@ class Entry:
     """How many studied a trait of this name."""
     curated: int
     """How many of them were curated under this very name."""
+    is_synonym: bool
+    """Of its term, and not merely a trait that was mapped to it."""
+
+    @property
+    def shown(self) -> str:
+        """A name that curators use, and not an ontology's synonym such as "Sclerosis, Multiple"."""
+        return self.name if self.curated else self.label or self.name
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +96,10 @@ class Dictionary:
                 terms[key(name)].update([term] if term else [])
         entries = []
         for own in sorted(publications):
-            labelled = [term for term in terms[own] if key(term.label) == own]
-            term = max(labelled or terms[own], key=terms[own].__getitem__, default=Term(""))
+            named = [term for term in terms[own] if own in map(key, term_names(term, catalog))]
+            term = max(named or terms[own], key=terms[own].__getitem__, default=Term(""))
             name = spellings[own].most_common(1)[0][0]
-            entries.append(Entry(name, term.uri, term.label, publications[own], curated[own]))
+            entries.append(Entry(name, term.uri, term.label, publications[own], curated[own], bool(named)))
         return cls(entries)
 
     def concept(self, own: Words) -> str:

@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from snowsift.common.learning.trees import Row, Trees
+import numpy as np
+
+from snowsift.common.learning.described import Classifier
+from snowsift.common.learning.trees import Trees
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.results import Trait
 from snowsift.gwas.text import Mention, Text, Words, passages
-from snowsift.gwas.traits import features
+from snowsift.gwas.traits import contexts, features
 from snowsift.gwas.traits.candidates import Candidates, Knowledge
 from snowsift.gwas.traits.names import FILLERS, Dictionary, Target
 from snowsift.gwas.traits.titles import Titles
@@ -19,16 +22,22 @@ PARTS = 4
 @dataclass(frozen=True, eq=False)
 class RankedTraits:
     knowledge: Knowledge
+    contexts: Classifier
     trees: Trees
 
     @classmethod
     def train(cls, texts: Sequence[Text], catalog: Catalog) -> "RankedTraits":
-        rows, truth = zip(*_examples(texts, catalog), strict=True)
-        return cls(learn(texts, catalog), Trees.fit(rows, truth, count=400, depth=6))
+        articles, rights = zip(*_as_if_new(texts, catalog), strict=True)
+        truth = [name in right for found, right in zip(articles, rights, strict=True) for name in found.names]
+        classifier, odds = contexts.train(articles, truth)
+        parts = np.split(odds, np.cumsum([len(found.names) for found in articles])[:-1])
+        rows = [row for found, own in zip(articles, parts, strict=True) for row in features.rows(found, own)]
+        return cls(learn(texts, catalog), classifier, Trees.fit(rows, truth, count=300, depth=6))
 
     def extract(self, text: Text) -> tuple[Trait, ...]:
         found = Candidates(text, self.knowledge)
-        return ranked(found, self.trees.probabilities(features.rows(found)).tolist())
+        rows = features.rows(found, self.contexts.margins(contexts.describe(found)))
+        return ranked(found, self.trees.probabilities(rows).tolist())
 
 
 def learn(texts: Sequence[Text], catalog: Catalog) -> Knowledge:
@@ -36,14 +45,13 @@ def learn(texts: Sequence[Text], catalog: Catalog) -> Knowledge:
     return Knowledge(dictionary, Titles.learn(catalog, dictionary, texts))
 
 
-def _examples(texts: Sequence[Text], catalog: Catalog) -> Iterator[tuple[Row, bool]]:
-    """Each article meets a dictionary that lacks its own rows, as a new one will."""
+def _as_if_new(texts: Sequence[Text], catalog: Catalog) -> Iterator[tuple[Candidates, frozenset[Words]]]:
+    """Each article's candidates from a dictionary that lacks its own rows, and the names that are right."""
     for part in range(PARTS):
         held = {text.pmid: text for text in texts[part::PARTS]}
         knowledge = learn([text for text in texts if text.pmid not in held], catalog.without(held))
         for pmid, text in held.items():
-            found, right = Candidates(text, knowledge), Target.of(pmid, catalog).synonyms
-            yield from zip(features.rows(found), (name in right for name in found.names), strict=True)
+            yield Candidates(text, knowledge), Target.of(pmid, catalog).synonyms
 
 
 def ranked(found: Candidates, probabilities: Sequence[float]) -> tuple[Trait, ...]:
@@ -62,6 +70,6 @@ def _trait(found: Candidates, name: Words, probability: float) -> Trait:
     mentions = found.by_concept.get(dictionary.concept(name))
     evidence = passages(mentions or [Mention(found.title, 0, len(found.title.words))])
     if entry := dictionary.by_key.get(name):
-        return Trait(entry.name, probability, evidence, entry.label, entry.uri)
+        return Trait(entry.shown, probability, evidence, entry.label, entry.uri)
     spelling = mentions[0].spelling() if mentions else f"response to {found.responses[name].spelling()}"
     return Trait(spelling, probability, evidence)

@@ -11,6 +11,7 @@ from snowsift.common.learning.arrays import Array
 from snowsift.common.learning.described import Classifier, Description, Vocabulary, with_pairs
 from snowsift.gwas.article import Article, Block, Kind, Section
 from snowsift.gwas.catalog import Catalog
+from snowsift.gwas.reading.spelling import clean
 from snowsift.gwas.text import Phrases, Sentence, Text, Words
 from snowsift.gwas.traits.names import Dictionary, Target
 
@@ -30,7 +31,9 @@ class Titles:
 
     @classmethod
     def learn(cls, catalog: Catalog, dictionary: Dictionary, texts: Iterable[Text]) -> "Titles":
-        titles = {pmid: _sentence(studies[0].title) for pmid, studies in catalog.by_publication.items()}
+        titles = {
+            pmid: _sentence(clean(studies[0].title)) for pmid, studies in catalog.by_publication.items()
+        }
         titles |= {text.pmid: own for text in texts if (own := title_of(text.sentences))}
         seen, right, uses = Counter[Words](), Counter[Words](), Counter[str]()
         concepts: dict[str, Counter[str]] = defaultdict(Counter)

@@ -78,6 +78,6 @@ class VotedTraits:
         for score, own in sorted(scored, key=lambda pair: -pair[0])[:MOST_TRAITS]:
             best, evidence = own[0][1], passages(mention for _, mention in own)
             entry = dictionary.by_key.get(key_of(best.words))
-            named = (entry.name, entry.label, entry.uri) if entry else (best.spelling(), "", "")
+            named = (entry.shown, entry.label, entry.uri) if entry else (best.spelling(), "", "")
             traits.append(Trait(named[0], score, evidence, *named[1:]))
         return tuple(traits)

@@ -1,0 +1,44 @@
+"""Tells from the words around a name whether it is what was studied, or only in whom, or beside what."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from snowsift.common.learning import described
+from snowsift.common.learning.arrays import Array
+from snowsift.common.learning.described import Classifier, Description, with_pairs
+from snowsift.gwas.text import Mention, masked
+from snowsift.gwas.traits.candidates import Candidates
+
+_MOST_MENTIONS = 40
+
+
+def train(articles: Sequence[Candidates], truth: Sequence[bool]) -> tuple[Classifier, Array]:
+    """With the log odds of each name of each article, from classifiers that did not learn from it."""
+    documents = np.repeat(np.arange(len(articles)), [len(each.names) for each in articles])
+    descriptions = (description for each in articles for description in describe(each))
+    return described.cross_fitted(descriptions, np.array(truth)[:, None], np.ones(len(truth)), documents, 1)
+
+
+def describe(found: Candidates) -> Iterator[Description]:
+    for name in found.names:
+        mentions = found.mentions.get(name, [])
+        early = [each for each in mentions if each.sentence in found.logits]
+        later = mentions[len(early) :]
+        yield Description(
+            {
+                "title": _around([each for each in early if each.sentence is found.title], 4),
+                "abstract": _around([each for each in early if each.sentence is not found.title], 4),
+                "body": _around(later[:: 1 + len(later) // _MOST_MENTIONS], 3),
+                "name": name,
+                "ending": name[-1:],
+            }
+        )
+
+
+def _around(mentions: Sequence[Mention], count: int) -> list[str]:
+    terms = set[str]()
+    for mention in mentions:
+        terms.update(f"< {term}" for term in with_pairs([*masked(mention.before(count)), "_"]))
+        terms.update(f"> {term}" for term in with_pairs(["_", *masked(mention.after(count))]))
+    return sorted(terms)
