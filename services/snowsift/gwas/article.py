@@ -29,7 +29,7 @@ class Block:
     section: Section
     kind: Kind
     heading: str
-    """The nearest heading above it, or for a table and its notes the caption. A heading is not a block itself."""
+    """The nearest heading above it, or the caption of a table. A heading is not a block itself."""
     text: str
 
 

@@ -7,37 +7,14 @@ from dataclasses import dataclass
 from snowsift.common.learning.trees import Row, Trees
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.results import Value
-from snowsift.gwas.text import Mention, Sentence, Text, passages
+from snowsift.gwas.text import Mention, Sentence, Text, passages, tokens_of
 
-LEAST_CONFIDENCE = 0.3
-_SIGNS = [
-    "traits",
-    "phenotypes",
-    "measures",
-    "outcomes",
-    "subtypes",
-    "endophenotypes",
-    "disorders",
-    "diseases",
-    "parameters",
-    "components",
-    "stratified",
-    "separately",
-    "specific",
-    "interaction",
-    "secondary",
-    "subgroup",
-    "multivariate",
-    "pleiotropic",
-    "respectively",
-    "each",
-    "both",
-    "two",
-    "three",
-    "four",
-    "five",
-    "multiple",
-]
+LEAST_CONFIDENCE = 0.2
+_SIGNS = tokens_of(
+    "traits phenotypes measures outcomes subtypes endophenotypes disorders diseases parameters components "
+    "stratified separately specific interaction secondary subgroup multivariate pleiotropic respectively "
+    "each both two three four five multiple"
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,8 @@ from snowsift.common.learning.metrics import Curve, Estimate, curve
 
 FLAGGED_SHARE = 80 / 300
 SMALLEST_BAND = 50
+PRIOR_DECAY = 0.4
+"""The lower bands share one imagined positive, and each gets this much of the share of the one above."""
 _DRAWS = 4000
 
 
@@ -69,10 +71,10 @@ def draw(
 def estimate(bands: Sequence[Band]) -> Estimates:
     """Raw rates, with 95% intervals from the posterior. Every band that has sentences needs an answer.
 
-    A flat prior would put many positives in the huge lowest bands, so together they get that of one band.
+    A flat prior would put many positives in the huge lowest bands, so theirs thins out with depth.
     """
     sizes, answered, positives = np.array([(b.size, b.answered, b.positives) for b in bands]).T
-    prior = np.array([0.5] + [0.5 / max(1, len(bands) - 1)] * (len(bands) - 1))
+    prior = np.append(0.5, (1 - PRIOR_DECAY) * PRIOR_DECAY ** np.arange(len(bands) - 1))
     generator = np.random.default_rng(0)
     rates = generator.beta(positives + prior, answered - positives + 0.5, (_DRAWS, len(bands)))
     drawn = positives + generator.binomial(sizes - answered, rates)

@@ -88,9 +88,15 @@ def rates(votes: Mask, probability: Array) -> Rates:
     )
 
 
+def labels(probability: Array) -> Mask:
+    """Rounded. When poor voters hold even unanimity under 1/2, the likeliest passages are the positives."""
+    likeliest = (probability == probability.max(initial=0)) & (probability > probability.min(initial=1))
+    return np.asarray((probability > 0.5) | likeliest)
+
+
 def costs(probability: Array) -> Array:
     """The probability of a passage's label over that label's share: [0.9, 0.2] gives [1.8, 1.6]."""
-    positive = probability > 0.5
+    positive = labels(probability)
     share = positive.sum() / max(1, len(positive))
     return np.asarray(np.where(positive, probability, 1 - probability) / np.where(positive, share, 1 - share))
 

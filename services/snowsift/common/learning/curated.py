@@ -81,5 +81,7 @@ class Examples(Generic[Candidate, Row]):
         if estimator is None:
             return Classifier(vocabulary, described.fit(matrix, self.votes[:, 0], c=self.task.c))
         probability = estimator(self.votes)
-        weights = described.fit(matrix, probability > 0.5, committee.costs(probability), c=self.task.c)
+        weights = described.fit(
+            matrix, committee.labels(probability), committee.costs(probability), c=self.task.c
+        )
         return Classifier(vocabulary, weights)

@@ -13,7 +13,7 @@ from snowsift.gwas.samples.features import Key
 from snowsift.gwas.samples.populations import Group
 from snowsift.gwas.text import passages, word_set
 
-LEAST_CONFIDENCE = 0.4
+LEAST_CONFIDENCE = 0.3
 _SUPPLIERS = word_set("Inc Illumina Affymetrix Biosystems Qiagen Sequenom Ltd GmbH Corp kit software version")
 _RECRUITING = word_set(
     "recruited enrolled ascertained collected residents living hospital clinic center centre"
