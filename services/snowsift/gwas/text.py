@@ -23,6 +23,9 @@ _TOKEN = re.compile(
 )
 # Citation numbers may follow the full stop.
 _GAP = re.compile(r"(?<!\bal)(?<!\b[A-Z])(?<!\bvs)(?<!\bSt)(?<!\be\.g)[.!?][\d,\u2013-]{0,20}\s+(?=[A-Z])")
+# Some work is quadratic in the length of a sentence or of the summary.
+_PIECE = re.compile(r".{1,2000}(?!\S)|.{1,2000}")
+_LONGEST_SUMMARY = 40
 _SAME = {"i": "1", "ii": "2", "iii": "3"}
 _BRITISH = re.compile(r"[ao](?=e[a-z]{3})|(?<=[a-z]{3}o)u(?=r(?:al)?$)")
 
@@ -147,15 +150,21 @@ class Text:
 
 def summary(sentences: Sequence[Sentence]) -> list[Sentence]:
     marked = [each for each in sentences if each.section in (Section.TITLE, Section.ABSTRACT)]
-    return marked if any(each.section == Section.ABSTRACT for each in marked) else list(sentences[:8])
+    return (
+        marked[:_LONGEST_SUMMARY]
+        if any(each.section == Section.ABSTRACT for each in marked)
+        else list(sentences[:8])
+    )
 
 
 def _split(block: Block) -> list[str]:
     if block.kind == Kind.TABLE:
-        return block.text.split("\n")
+        return _PIECE.findall(block.text)
     gaps = () if block.section == Section.TITLE else _GAP.finditer(block.text)
     edges = [0, *(gap.end() for gap in gaps), len(block.text)]
-    return [block.text[start:end].strip() for start, end in pairwise(edges)]
+    return [
+        piece.strip() for start, end in pairwise(edges) for piece in _PIECE.findall(block.text, start, end)
+    ]
 
 
 class Phrases:

@@ -94,11 +94,11 @@ class Dictionary:
             for name, term in dict.fromkeys(pair for study in studies for pair in _links(study, catalog)):
                 spellings[key(name)][name] += 1
                 terms[key(name)].update([term] if term else [])
-        entries = []
+        entries, as_curated = [], {name for study in catalog.studies for name in curated_names(study)}
         for own in sorted(publications):
             named = [term for term in terms[own] if own in map(key, term_names(term, catalog))]
             term = max(named or terms[own], key=terms[own].__getitem__, default=Term(""))
-            name = spellings[own].most_common(1)[0][0]
+            name = max(spellings[own], key=lambda each: (each in as_curated, spellings[own][each]))
             entries.append(Entry(name, term.uri, term.label, publications[own], curated[own], bool(named)))
         return cls(entries)
 

@@ -55,14 +55,21 @@ def _as_if_new(texts: Sequence[Text], catalog: Catalog) -> Iterator[tuple[Candid
 
 
 def ranked(found: Candidates, probabilities: Sequence[float]) -> tuple[Trait, ...]:
-    traits: list[Trait] = []
-    taken: set[object] = set()
+    kept: dict[Words, Trait] = {}
     for probability, name in sorted(zip(probabilities, found.names, strict=True), reverse=True):
-        same = {found.knowledge.dictionary.concept(name), frozenset(name) - FILLERS}
-        if taken.isdisjoint(same) and len(traits) < MOST_TRAITS:
-            traits.append(_trait(found, name, probability))
-        taken |= same
-    return tuple(traits)
+        if len(kept) < MOST_TRAITS and not any(
+            _repeats(name, each, found.knowledge.dictionary) for each in kept
+        ):
+            kept[name] = _trait(found, name, probability)
+    return tuple(kept.values())
+
+
+def _repeats(name: Words, earlier: Words, dictionary: Dictionary) -> bool:
+    """Whether it is the same concept, the same words, or merely another cut of the same phrase."""
+    own, other = set(name) - FILLERS, set(earlier) - FILLERS
+    if name not in dictionary.by_key and (own < other or (other < own and earlier not in dictionary.by_key)):
+        return True
+    return own == other or dictionary.concept(name) == dictionary.concept(earlier)
 
 
 def _trait(found: Candidates, name: Words, probability: float) -> Trait:

@@ -13,7 +13,7 @@ from snowsift.gwas.article import Article, Block, Kind, Section
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.reading.spelling import clean
 from snowsift.gwas.text import Phrases, Sentence, Text, Words
-from snowsift.gwas.traits.names import Dictionary, Target
+from snowsift.gwas.traits.names import FILLERS, Dictionary, Target
 
 _FEWEST = 2
 """A lead needs this many publications, so that no title leads back to its own row."""
@@ -60,7 +60,7 @@ class Titles:
                 if count >= max(_FEWEST, _WEAKEST_LEAD * uses[term])
             }
             for term, own in sorted(concepts.items())
-            if uses[term] >= _FEWEST
+            if uses[term] >= _FEWEST and not FILLERS.issuperset(term.split())
         }
         return cls(
             Classifier(vocabulary, described.fit(matrix, np.array(truth, bool), logistic=True)),
