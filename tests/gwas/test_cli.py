@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from snowsift.cli.gwas.sending import Account
 from snowsift.client import Client
 from snowsift.demo import gwas as demo
 from tests.support import Command, write_files
@@ -123,3 +124,12 @@ def test_a_failed_training_still_lists_its_articles_and_models_move(snowsift):
     snowsift("gwas", "import", "copy", "demo.zip")
     listed = [(row["name"], row["version"], row["imported"]) for row in snowsift.rows("gwas", "list")]
     assert listed == [("demo", 1, False), ("copy", 1, True)]
+
+
+def test_a_folder_is_read_as_its_archive_would_be(tmp_path):
+    read = ["1.nxml", "2.pdf", "PMC7/nihms7.nxml", "more.tar", "more.txt", "rows.pdf"]
+    skipped = ["1.pdf", "PMC7/f1.jpg", "PMC7/main.pdf", "PMC7/supplement.docx", "README.txt", "rows.txt"]
+    root = tmp_path / ".hidden"
+    write_files(root, dict.fromkeys(read + skipped, "text"))
+    assert Account().files([root], [root / "rows.txt"]) == [root / name for name in read]
+    assert Account().files([root / "PMC7", root / "1.pdf"]) == [root / "PMC7/nihms7.nxml", root / "1.pdf"]

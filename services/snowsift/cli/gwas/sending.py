@@ -14,6 +14,7 @@ from snowsift.cli.files import Failures, walk
 from snowsift.cli.output import Bars, count, say
 from snowsift.client import Client, CuratedFiles, InvalidArgument, SnowsiftError
 from snowsift.client._gwas import Sent, sendable_size
+from snowsift.common.article_files import wanted
 from snowsift.v1.gwas_pb2 import GwasArticle
 
 M = TypeVar("M", bound=Message)
@@ -49,8 +50,9 @@ class Account(Failures):
 
     def files(self, paths: Sequence[Path], tables: Sequence[Path] = ()) -> list[Path]:
         """Each file behind the paths once, but for tables that lie among the articles."""
-        found, passed = [], {table.resolve() for table in tables}
-        for path in (path for root in paths for path in walk(root, self)):
+        tabled = {table.resolve() for table in tables}
+        found, passed = [], set(tabled)
+        for path in (path for root in paths for path in self._articles_in(root, tabled)):
             if path.resolve() not in passed:
                 passed.add(path.resolve())
                 try:
@@ -61,6 +63,19 @@ class Account(Failures):
         if not found:
             raise InvalidArgument(f"There is no article to read in {', '.join(map(str, paths))}.")
         return found
+
+    def _articles_in(self, root: Path, tables: set[Path]) -> list[Path]:
+        """A folder is read as its archive would be. A file that is named is always sent."""
+        found = {path.relative_to(root).as_posix(): path for path in walk(root, self)}
+        if not root.is_dir():
+            return list(found.values())
+        found = {name: path for name, path in found.items() if path.resolve() not in tables}
+        chosen = wanted(list(found), root.resolve().name)
+        # articles.tar is no second format of articles.txt.
+        kept = [path for name, path in found.items() if name in chosen or path.suffix in (".tar", ".tgz")]
+        if skipped := len(found) - len(kept):
+            say(f"{root}: Skipped {count(skipped, 'file')}, such as figures, supplements or second formats.")
+        return kept
 
     def curated(self, articles: Sequence[Path], *tables: Sequence[Path] | None) -> CuratedFiles:
         """The tables in the order of CuratedFiles."""

@@ -4,14 +4,14 @@ import bz2
 import gzip
 import io
 import lzma
-import re
 import tarfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, Any
 
+from snowsift.common.article_files import wanted
 from snowsift.common.errors import UnreadableFile
 
 MAX_UNPACKED_BYTES = 16 * 1024**3
@@ -25,12 +25,6 @@ _OPENERS: dict[bytes, Callable[[Path], Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 _DAMAGE = (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, OSError)
-_LITTER = re.compile(
-    r"(?:^|/)(?:\.(?!\.?/)|__MACOSX/|~\$|(?:readme|license|licence)(?:\.\w+)?$|thumbs\.db$|desktop\.ini$)"
-    r"|\.(?:jpe?g|gif|png|tiff?|eps|svg|mp4|mov|avi)$",
-    re.I,
-)
-_BEST_FIRST = (".nxml", ".xml", ".json", ".txt", ".pdf")
 
 
 class _Bounded(io.RawIOBase):
@@ -84,25 +78,6 @@ def members(path: Path, name: str, most: int) -> Iterator[tuple[str, int, bytes]
                     member.size,
                     content.read() if member.size <= most else b"",
                 )
-
-
-def wanted(names: Sequence[str], archive: str = "") -> set[str]:
-    """Without litter and figures, an article's second format, and the supplements in a PMC package."""
-    paths = {name: PurePosixPath(name) for name in names if not _LITTER.search(name)}
-
-    def article(path: PurePosixPath) -> PurePosixPath:
-        folder = path.parent.name or PurePosixPath(archive).name
-        is_package = path.parent in with_xml and re.match(r"PMC\d+(?:\.|$)", folder)
-        return path.parent if is_package else path.parent / path.stem
-
-    def rank(path: PurePosixPath) -> int:
-        return (*_BEST_FIRST, path.suffix.lower()).index(path.suffix.lower())
-
-    with_xml = {path.parent for path in paths.values() if rank(path) < 2}
-    best: dict[PurePosixPath, int] = {}
-    for path in paths.values():
-        best[article(path)] = min(rank(path), best.get(article(path), len(_BEST_FIRST)))
-    return {name for name, path in paths.items() if rank(path) == best[article(path)]}
 
 
 def _files(stream: IO[bytes]) -> Iterator[tuple[tarfile.TarInfo, tarfile.TarFile]]:
