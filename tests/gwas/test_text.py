@@ -105,3 +105,9 @@ def test_only_what_the_text_lacks_is_doubted():
     )
     doubted = [each.value for each in checking.doubts(text, catalog)]
     assert doubted == ["Asthma", "replication", "East Asian", "77", "Japan"]
+
+
+def test_an_ancestry_that_is_no_broad_category_is_doubted():
+    row = CuratedSample("1", "initial", ("Caucasian", "European", "NR", "Other"))
+    (doubt,) = checking.doubts(article("Asthma in Caucasians."), Catalog((Study("1", "Asthma"),), (row,)))
+    assert doubt.value == "Caucasian" and "none of the Catalog's broad categories" in doubt.cause

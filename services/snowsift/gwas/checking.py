@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from snowsift.gwas.article import Article
-from snowsift.gwas.catalog import ANCESTRIES, Catalog, CuratedSample, Study
+from snowsift.gwas.catalog import ANCESTRIES, NOT_REPORTED, Catalog, CuratedSample, Study
 from snowsift.gwas.results import Doubt
 from snowsift.gwas.samples import populations, sizes
 from snowsift.gwas.samples.cues import REPLICATION, Cues
@@ -30,6 +30,7 @@ def doubts(article: Article, catalog: Catalog) -> list[Doubt]:
 
 
 _NO_TRAIT = "No sentence holds the words of this trait, of its term or of a synonym."
+_NO_CATEGORY = "This is none of the Catalog's broad categories, so no mention matches it in training."
 
 
 def _is_named(study: Study, catalog: Catalog, sentences: list[Sentence]) -> bool:
@@ -46,7 +47,9 @@ def _of_sample(row: CuratedSample, cues: Cues, numbers: set[int]) -> Iterator[tu
     named = {group.population.ancestry for group in cues.groups}
     for ancestry in row.ancestries:
         broad = ancestry.removesuffix(" unspecified")
-        if (
+        if ancestry not in (*ANCESTRIES, NOT_REPORTED):
+            yield "BROAD ANCESTRAL CATEGORY", ancestry, _NO_CATEGORY
+        elif (
             ancestry in ANCESTRIES
             and ancestry not in _CATCH_ALLS
             and not any(broad in each for each in named)
