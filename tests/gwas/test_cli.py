@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from snowsift.cli.gwas import curating
 from snowsift.cli.gwas.sending import Account
 from snowsift.client import Client
 from snowsift.demo import gwas as demo
@@ -133,3 +134,15 @@ def test_a_folder_is_read_as_its_archive_would_be(tmp_path):
     write_files(root, dict.fromkeys(read + skipped, "text"))
     assert Account().files([root], [root / "rows.txt"]) == [root / name for name in read]
     assert Account().files([root / "PMC7", root / "1.pdf"]) == [root / "PMC7/nihms7.nxml", root / "1.pdf"]
+
+
+def test_a_value_that_an_articles_rows_share_is_shown_once():
+    rows = [("1", "a line 2", "G1", "77"), ("1", "a line 3", "G1", "5"), ("1", "a line 4", "G2", "77")]
+    rows += [("1", "b line 2", "", "77"), ("2", "a line 5", "G3", "77")]
+    keys = ("pmid", "where", "accession", "value", "column")
+    shown = curating.merged(dict(zip(keys, (*row, "SIZE"), strict=True)) for row in rows)
+    assert [tuple(row.values())[:4] for row in shown] == [
+        ("1", "a lines 2, 4", "G1, G2", "77"),
+        rows[1],
+        *rows[3:],
+    ]

@@ -2,7 +2,8 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated
@@ -137,8 +138,20 @@ def check_rows(client: Client, files: CuratedFiles, form: Format, account: Accou
                 yield {"pmid": response.article.pmid} | {name: getattr(each, name) for name in _DOUBTS[1:]}
         bars.hide("Checking")
 
-    found = print_rows(doubts(), form, _DOUBTS)
+    found = print_rows(merged(doubts()) if form == Format.TABLE else doubts(), form, _DOUBTS)
     account.sum_up(f"Found {count(found, 'value')} to recheck in {account.ready}.")
+
+
+def merged(doubts: Iterable[Row]) -> Iterator[Row]:
+    """One for each value of an article, with all its lines: the Catalog repeats a sample for each study."""
+    alike: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    for doubt in doubts:
+        file = doubt["where"].rpartition(" line ")[0]
+        alike[file, doubt["pmid"], doubt["column"], doubt["value"]].append(doubt)
+    for (file, *_), own in alike.items():
+        lines = ", ".join(each["where"].rpartition(" line ")[2] for each in own)
+        accessions = ", ".join(dict.fromkeys(filter(None, (each["accession"] for each in own))))
+        yield {**own[0], "where": f"{file} lines {lines}", "accession": accessions} if own[1:] else own[0]
 
 
 def _voter_rows(summary: pb.LabelArticlesResponse) -> list[Row]:
