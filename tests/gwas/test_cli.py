@@ -101,6 +101,8 @@ def test_label_prints_passages_and_voters_and_leaves_nothing(snowsift, folder):
         (each["committee"], each["voter"]) for each in voters
     }
     assert {"majority", "probability", "cost", "text"} <= set(rows[0]) and 0 <= float(voters[0]["error"]) <= 1
+    last = snowsift.rows("operation", "list", "gwas")[0]
+    assert (last["kind"], last["done"], last["total"]) == ("gwas-label", 3, 3)
     assert not [path for path in folder.glob("home/blobs/corpora/*/work/**/*") if path.is_file()]
 
 

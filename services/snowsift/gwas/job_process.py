@@ -46,7 +46,7 @@ def work(plan: dict[str, Any], data: bytes, progress: child.Progress) -> child.O
     if plan["work"] == "evaluate":
         found = evaluation.held_out(articles, catalog, plan["recipe"], plan["fold"], plan["folds"])
         return {}, extractions_json().dump_json(found)
-    labels = labeling.label(articles, catalog, plan["estimator"])
+    labels = labeling.label(articles, catalog, plan["estimator"], progress)
     summary = LabelArticlesResponse(estimator=plan["estimator"], committees=map(messages.committee, labels))
     runs = (some for each in labels for some in in_messages(messages.passages(each)))
     return MessageToDict(summary), results_file(ReadGwasResultsResponse(passages=some) for some in runs)

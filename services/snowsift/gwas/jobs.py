@@ -91,7 +91,7 @@ def train(runtime: Runtime, run: Run) -> None:
 
 
 def label(runtime: Runtime, run: Run) -> None:
-    summary, file = _spawned(runtime, run)
+    summary, file = _spawned(runtime, run, lambda done, total: run.show(done, total, "steps"))
     results = workspaces.keep(runtime, run, file)
     with run.ending() as end:
         _succeed(end, json_format.ParseDict(summary, pb.LabelArticlesResponse()), [results])
@@ -176,5 +176,7 @@ def _succeed(end: Ending, response: Message, results: Sequence[str] = ()) -> Non
     packed = any_pb2.Any()
     packed.Pack(response)
     end.job.response = packed.SerializeToString()
+    # `show` skips a step that follows another within a second.
+    end.job.done_count = end.job.total_count
     end.then(Step("gwas.tidy", "ingest", {"folder": end.task.arguments["folder"], "results": results}))
     end.beyond_cancelling()

@@ -19,9 +19,15 @@ from snowsift.gwas.traits.voting import Finder
 C = TypeVar("C")
 R = TypeVar("R")
 ESTIMATORS = tuple(committee.ESTIMATORS)
+_STEPS = 3
 
 
-def label(articles: Sequence[Article], catalog: Catalog, estimator: str) -> list[Labels]:
+def label(
+    articles: Sequence[Article],
+    catalog: Catalog,
+    estimator: str,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> list[Labels]:
     if estimator not in ESTIMATORS:
         raise InvalidArgument(
             f"There is no estimator {estimator[:80]!r}. Choose from: {', '.join(ESTIMATORS)}.",
@@ -29,6 +35,7 @@ def label(articles: Sequence[Article], catalog: Catalog, estimator: str) -> list
         )
     texts, dictionary = learner.curated_texts(articles, catalog), Dictionary.of(catalog)
     pmids = {sentence: text.pmid for text in texts for sentence in text.sentences}
+    progress(1, _STEPS)
 
     def labels(name: str, examples: Examples[C, R], named: Callable[[C], tuple[Mention, str]]) -> Labels:
         votes = examples.votes
@@ -48,10 +55,10 @@ def label(articles: Sequence[Article], catalog: Catalog, estimator: str) -> list
     def of_group(group: Group) -> tuple[Mention, str]:
         return group.mention, group.population.ancestry
 
-    traits, samples = Finder(dictionary).examples(texts, catalog), Committees.of(texts, catalog)
-    found = [
-        labels("trait", traits, lambda mention: (mention, dictionary.by_key[mention.words].name)),
-        labels("ancestry", samples.ancestry, of_group),
-        labels("stage", samples.stage, of_group),
-    ]
+    traits = Finder(dictionary).examples(texts, catalog)
+    found = [labels("trait", traits, lambda mention: (mention, dictionary.by_key[mention.words].name))]
+    progress(2, _STEPS)
+    samples = Committees.of(texts, catalog)
+    found += [labels("ancestry", samples.ancestry, of_group), labels("stage", samples.stage, of_group)]
+    progress(3, _STEPS)
     return [each for each in found if each.passages]
