@@ -146,6 +146,13 @@ def test_too_few_articles_are_refused(curated):
         learner.train(curated[0][:9], curated[1], "paper")
 
 
+def test_a_fold_that_leaves_too_few_articles_says_so(curated):
+    articles = curated[0][:11]
+    held = sum(evaluation.fold_of(each.pmid, 2) == 0 for each in articles)
+    with pytest.raises(FailedPrecondition, match=f"holds out {held} of the 11 articles.*more folds"):
+        evaluation.held_out(articles, curated[1], "paper", 0, 2)
+
+
 def test_a_file_of_the_first_format_extracts_without_the_libraries_that_trained_it():
     assert summary(Model.from_bytes(KEPT_MODEL.read_bytes()).extract(NEW)) == EXPECTED
     code = (

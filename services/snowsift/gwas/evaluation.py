@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from statistics import fmean, harmonic_mean
 from typing import TypeAlias
 
+from snowsift.common.errors import FailedPrecondition
 from snowsift.gwas import learner
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import Catalog
@@ -35,7 +36,16 @@ def held_out(
     articles: Sequence[Article], catalog: Catalog, recipe: str, fold: int, folds: int
 ) -> list[Extraction]:
     others, rows, held = split(articles, catalog, fold, folds)
-    return list(map(learner.train(others, rows, recipe).extract, held)) if held else []
+    try:
+        return list(map(learner.train(others, rows, recipe).extract, held)) if held else []
+    except FailedPrecondition as error:
+        if error.reason != "TOO_FEW_ARTICLES":
+            raise
+        raise FailedPrecondition(
+            f"A fold holds out {len(held)} of the {len(articles)} articles, which leaves too few to learn "
+            "from. Add articles, or use more folds.",
+            reason=error.reason,
+        ) from None
 
 
 def scores(extractions: Sequence[Extraction], catalog: Catalog) -> dict[str, float]:
