@@ -116,6 +116,12 @@ def test_evaluate_holds_out_each_article_once(snowsift, folder):
     assert (last["kind"], last["state"], last["done"]) == ("gwas-evaluate", "done", 2)
 
 
+def test_an_ancestry_table_of_other_articles_is_refused(snowsift, folder):
+    write_files(folder, {"other.csv": "PUBMEDID,STAGE,BROAD ANCESTRAL CATEGORY\n7,initial,European\n"})
+    failed = snowsift("gwas", "train", "demo", *curated()[:4], "--ancestry", "other.csv", status=1)
+    assert "ancestry table's PubMed ids" in failed.stderr
+
+
 def test_a_failed_training_still_lists_its_articles_and_models_move(snowsift):
     few = curated(articles=f"fictional/articles/{demo.FIRST_PMID}.nxml")
     failed = snowsift("gwas", "train", "demo", *few, "--articles", "fictional/new", status=1)

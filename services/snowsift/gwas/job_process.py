@@ -36,11 +36,13 @@ def results_file(responses: Iterable[ReadGwasResultsResponse]) -> bytes:
 
 def work(plan: dict[str, Any], data: bytes, progress: child.Progress) -> child.Outcome:
     from snowsift.gwas import evaluation, labeling, learner
+    from snowsift.gwas.samples import committees
 
     # A library's warning may quote an article, and the end of this output goes into the error of a crash.
     for descriptor in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     articles, catalog = curated_json().validate_json(data)
+    committees.check_usable((article.pmid for article in articles), catalog)
     if plan["work"] == "train":
         return {}, learner.train(articles, catalog, plan["recipe"], progress).to_bytes()
     if plan["work"] == "evaluate":

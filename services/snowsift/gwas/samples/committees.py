@@ -1,9 +1,10 @@
 """The paper's two committees: is a mention of an ancestry about a sample, and of which stage?"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from snowsift.common.errors import FailedPrecondition
 from snowsift.common.learning.curated import Examples, Task, learned, rule
 from snowsift.common.learning.described import Description, with_pairs
 from snowsift.common.text.words import terms
@@ -33,6 +34,16 @@ def curated(pmid: str, catalog: Catalog) -> Curated:
 def is_complete(samples: Curated) -> bool:
     """Where an ancestry was not reported, a mention that matches no row may still be right."""
     return bool(samples) and all(stage and ancestry not in (NOT_REPORTED, "") for stage, ancestry in samples)
+
+
+def check_usable(pmids: Iterable[str], catalog: Catalog) -> None:
+    """Or the wrong ancestry table would give a model that finds no sample, without a word."""
+    if catalog.samples and not any(is_complete(curated(pmid, catalog)) for pmid in pmids):
+        raise FailedPrecondition(
+            "None of the articles has curated samples that each have a stage and an ancestry. Check the "
+            "ancestry table's PubMed ids, or leave it out to learn traits alone.",
+            reason="NO_SAMPLES",
+        )
 
 
 def candidates(text: Text) -> list[Group]:
