@@ -35,7 +35,9 @@ def curated(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def model(curated):
-    return learner.train(*curated, "default")
+    articles, catalog = curated
+    mappings = {**catalog.mappings, "Earlobe crease": (Term("u:ear", "earlobe morphology"),)}
+    return learner.train(articles, replace(catalog, mappings=mappings), "default")
 
 
 def written(title, *paragraphs, table=""):
@@ -80,6 +82,11 @@ def test_a_known_trait_comes_once_and_with_its_term(model):
     )
     terms = [each.term for each in found.traits]
     assert terms[0] == "type II diabetes mellitus" and terms.count(terms[0]) == 1
+
+
+def test_a_trait_that_only_the_mapping_table_has_gets_its_term(model):
+    best = Model.from_bytes(model.to_bytes()).extract(NEW).traits[0]
+    assert (best.name, best.term, best.uri) == ("earlobe creases", "earlobe morphology", "u:ear")
 
 
 def test_extraction_reads_no_curated_row_of_its_article(curated):

@@ -1,16 +1,18 @@
 """A trained GWAS extractor and its file. The format lasts for good; docs/model-file.md describes it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from snowsift.common.learning import model_zip, stored
 from snowsift.common.learning.arrays import pack, unpack
 from snowsift.gwas.article import Article, Block, Kind, Section
-from snowsift.gwas.results import Extraction
+from snowsift.gwas.catalog import Term
+from snowsift.gwas.results import Extraction, Trait
 from snowsift.gwas.samples.ranking import RankedSamples
 from snowsift.gwas.samples.voting import EveryAncestry, VotedSamples
 from snowsift.gwas.studies import Studies
 from snowsift.gwas.text import Text
+from snowsift.gwas.traits import names
 from snowsift.gwas.traits.ranking import RankedTraits
 from snowsift.gwas.traits.voting import VotedTraits
 
@@ -28,6 +30,8 @@ class Model:
     samples: RankedSamples | VotedSamples | EveryAncestry | None
     """None when no samples were curated."""
     studies: Studies | None
+    terms: dict[str, Term] = field(default_factory=dict)
+    """For traits that are found outside the dictionary. See `names.mapped_only`."""
 
     def extract(self, article: Article) -> Extraction:
         text = Text(article)
@@ -36,10 +40,14 @@ class Model:
         return Extraction(
             article.pmid,
             article.title,
-            self.traits.extract(text),
+            tuple(map(self._with_term, self.traits.extract(text))),
             self.samples.extract(text) if self.samples else (),
             self.studies.extract(text) if self.studies else None,
         )
+
+    def _with_term(self, trait: Trait) -> Trait:
+        term = self.terms.get(" ".join(names.key(trait.name)))
+        return replace(trait, term=term.label, uri=term.uri) if term and not trait.uri else trait
 
     def to_bytes(self) -> bytes:
         parts, arrays = stored.dump(self)

@@ -121,6 +121,18 @@ class Dictionary:
         return Phrases(self.by_key)
 
 
+def mapped_only(catalog: Catalog) -> dict[str, Term]:
+    """The terms of the mapping table's traits that no study has, by the joined key of a trait or a label."""
+    studied = {key(name) for study in catalog.studies for name in curated_names(study)}
+    mapped = [
+        (trait, terms[0])
+        for trait, terms in sorted(catalog.mappings.items())
+        if len(terms) == 1 and key(trait) not in studied
+    ]
+    named = [*((term.label, term) for _, term in mapped), *mapped]
+    return {" ".join(own): term for name, term in named if (own := key(name)) and own not in studied}
+
+
 def _links(study: Study, catalog: Catalog) -> Iterator[tuple[str, Term | None]]:
     """Each name with its term. A trait that takes several terms to say is none of them."""
     terms = catalog.terms_of(study)
