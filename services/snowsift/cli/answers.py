@@ -7,11 +7,12 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli import documents, files
-from snowsift.cli.output import Format, Row, count, moment, print_rows, say, word
+from snowsift.cli import files
+from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import InvalidArgument, Verdict
 from snowsift.common import names, tables
+from snowsift.common.rows import Row, count, moment, place, word
 from snowsift.common.text.identity import normalize
 from snowsift.v1 import snowball_pb2 as pb
 
@@ -174,7 +175,7 @@ def _imported(row: Row) -> pb.ImportedAnswer:
 
 def _row(answer: pb.Answer) -> Row:
     return {
-        **documents.place(answer.occurrence),
+        **place(answer.occurrence),
         "answer": int(names.last(answer.name)),
         "verdict": word(pb.Verdict, answer.verdict),
         "undoes": int(names.last(answer.undoes)) if answer.undoes else None,

@@ -10,9 +10,10 @@ from typing import Annotated
 import typer
 
 from snowsift.cli import files, findings, ingest
-from snowsift.cli.output import Bars, Format, count, say
+from snowsift.cli.output import Bars, Format, say
 from snowsift.cli.session import connect, settings
 from snowsift.client import AlreadyExists, Client
+from snowsift.common.rows import count
 from snowsift.common.runtime.settings import Settings
 
 CORPUS = "demo"

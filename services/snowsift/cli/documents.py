@@ -12,30 +12,17 @@ from typing import Annotated
 import typer
 
 from snowsift.cli import files
-from snowsift.cli.output import Bars, Format, Row, count, moment, print_rows, say, word
+from snowsift.cli.output import Bars, Format, print_rows, say
 from snowsift.cli.session import CorpusName, Formatted, KeepAll, Server, connect, settings
 from snowsift.client import Client, InvalidArgument, SnowsiftError
 from snowsift.common import names
+from snowsift.common.rows import PLACE, Row, count, moment, place, word
 from snowsift.common.runtime import reading
-from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import Document
 
 app = typer.Typer(no_args_is_help=True, help="List, show, retry, hold out and delete a corpus's documents.")
 corpus_app = typer.Typer(no_args_is_help=True, help="List corpora, and rebuild a search index.")
-PLACE = ("document", "page", "start", "end", "text")
 _FLAGS = ("negated", "historical", "hypothetical", "other_experiencer")
-
-
-def place(occurrence: Occurrence) -> Row:
-    found = bool(occurrence.text)
-    return {
-        "document": occurrence.document_id,
-        **{name: getattr(occurrence, name) if found else None for name in ("page", "start", "end")},
-        "pages": [region.page for region in occurrence.regions],
-        "revision": occurrence.revision or None,
-        "text": occurrence.text,
-        "sentence_id": occurrence.sentence_id,
-    }
 
 
 def text(

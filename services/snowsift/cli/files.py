@@ -13,8 +13,9 @@ from typing import Annotated, TypeVar
 import typer
 
 from snowsift.cli import manifest
-from snowsift.cli.output import Bars, complain, count, say
+from snowsift.cli.output import Bars, complain, say
 from snowsift.common.errors import FailedPrecondition, Internal, InvalidArgument, SnowsiftError
+from snowsift.common.rows import count
 from snowsift.common.runtime import reading
 from snowsift.v1.corpus_pb2 import DocumentDetails, PageProblem
 

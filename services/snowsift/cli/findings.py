@@ -8,28 +8,15 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli import documents, files, models
-from snowsift.cli.output import Bars, Format, Row, count, moment, print_rows, say, word
+from snowsift.cli import files, models
+from snowsift.cli.output import Bars, Format, print_rows, say
 from snowsift.cli.session import ConceptName, CorpusName, Formatted, KeepAll, Server, connect
 from snowsift.client import Client, InvalidArgument, SnowsiftError
 from snowsift.common import names, summaries
+from snowsift.common.rows import FINDING, SUMMARY, Row, count, finding_row, moment, summary_row, word
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.corpus_pb2 import Document
 from snowsift.v1.training_pb2 import Model
-
-_FINDING = (
-    *documents.PLACE,
-    "score",
-    "status",
-    "case",
-    "pages",
-    "revision",
-    "id",
-    "sentence_id",
-    "model_version",
-    "model",
-)
-_SUMMARY = (*_FINDING, "findings", "documents", "unread")
 
 
 class By(StrEnum):
@@ -135,7 +122,7 @@ def print_predictions(predictions: Iterable[pb.Prediction], by: By, form: Format
 
 def print_findings(findings: Iterable[pb.Finding], form: Format) -> None:
     total = print_rows(
-        map(_finding_row, findings), form, _FINDING, ("document", "page", "status", "score", "text")
+        map(finding_row, findings), form, FINDING, ("document", "page", "status", "score", "text")
     )
     say(f"{count(total, 'finding')}.")
 
@@ -144,7 +131,7 @@ def print_summaries(rows: Iterable[pb.Summary], by: By, form: Format) -> None:
     first = (
         ("case", "status", "findings", "document") if by == By.CASE else ("document", "status", "findings")
     )
-    print_rows(map(_summary_row, rows), form, _SUMMARY, (*first, "page", "score", "text", "unread"))
+    print_rows(map(summary_row, rows), form, SUMMARY, (*first, "page", "score", "text", "unread"))
 
 
 def changes(
@@ -157,7 +144,7 @@ def changes(
     first = ("cursor", "change", "cause", "concept")
     with connect(server) as client:
         rows = map(_change_row, client.finding_changes(corpus, cursor))
-        print_rows(rows, form, (*first, *_SUMMARY, "time"), (*first, "document", "status", "text"))
+        print_rows(rows, form, (*first, *SUMMARY, "time"), (*first, "document", "status", "text"))
 
 
 def _warn_of_unread(client: Client, model: Model) -> None:
@@ -166,36 +153,10 @@ def _warn_of_unread(client: Client, model: Model) -> None:
         say(f"{count(unread, 'document')} not read in full. See which with --by document.", "yellow")
 
 
-def _finding_row(finding: pb.Finding) -> Row:
-    return {
-        **documents.place(finding.occurrence),
-        "score": round(finding.score, 6) if finding.finding_id else None,
-        "status": word(pb.Status, finding.status),
-        "case": finding.case_id,
-        "id": finding.finding_id,
-        "model_version": finding.model_version,
-        "model": finding.model,
-    }
-
-
-def _summary_row(summary: pb.Summary) -> Row:
-    return {
-        **_finding_row(summary.best),
-        "document": summary.document_id or summary.best.occurrence.document_id,
-        "case": summary.case_id,
-        "status": word(pb.Status, summary.status),
-        "findings": summary.finding_count,
-        "documents": summary.document_count,
-        "unread": summary.unread,
-        "model": summary.model,
-        "model_version": int(names.last(summary.model)),
-    }
-
-
 def _change_row(change: pb.FindingChange) -> Row:
-    about = _summary_row(change.summary) if change.HasField("summary") else _finding_row(change.finding)
+    about = summary_row(change.summary) if change.HasField("summary") else finding_row(change.finding)
     return {
-        **dict.fromkeys(_SUMMARY),
+        **dict.fromkeys(SUMMARY),
         **about,
         "cursor": change.cursor,
         "change": word(pb.FindingChange.Kind, change.kind),

@@ -8,10 +8,11 @@ import typer
 from google.longrunning.operations_pb2 import Operation
 
 from snowsift.cli import files
-from snowsift.cli.output import Bars, count, say, word
+from snowsift.cli.output import Bars, say
 from snowsift.cli.session import CorpusName, KeepAll, Server, connect
 from snowsift.client import Client
 from snowsift.common.errors import InvalidArgument
+from snowsift.common.rows import count, word
 from snowsift.v1.common_pb2 import OperationMetadata
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse
 

@@ -8,10 +8,11 @@ import typer
 
 from snowsift.cli import answers, models
 from snowsift.cli.asking import Asker
-from snowsift.cli.output import Format, count, print_rows, say
+from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import InvalidArgument
 from snowsift.common import names, tables
+from snowsift.common.rows import count
 from snowsift.v1 import assessment_pb2 as pb
 from snowsift.v1.snowball_pb2 import VERDICT_UNSURE, VERDICT_YES
 

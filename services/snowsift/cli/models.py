@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli.output import Format, Row, moment, print_rows, say, write_file
+from snowsift.cli.output import Format, print_rows, say, write_file
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import InvalidArgument, NotFound
 from snowsift.common import names
 from snowsift.common.limits import MAX_MODEL_BYTES
+from snowsift.common.rows import Row, moment
 from snowsift.v1.training_pb2 import Model
 
 app = typer.Typer(

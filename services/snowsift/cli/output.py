@@ -3,15 +3,13 @@
 import csv
 import io
 import json
-import re
 import sys
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self
 
-from google.protobuf.timestamp_pb2 import Timestamp
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
@@ -19,12 +17,11 @@ from rich.table import Table
 from rich.text import Text
 
 from snowsift.common.errors import InvalidArgument
+from snowsift.common.rows import Row, flat, for_spreadsheet, plain
 from snowsift.v1.common_pb2 import OperationMetadata
 
-Row = Mapping[str, Any]
 PATIENCE_SECONDS = 8
 stderr = Console(stderr=True, highlight=False, markup=False, emoji=False)
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _DOING = {
     "train": "Training",
     "score": "Scoring",
@@ -46,30 +43,12 @@ class Format(StrEnum):
     JSONL = "jsonl"
 
 
-def plain(text: str) -> str:
-    """The text without the characters that would command a terminal."""
-    return _CONTROL.sub("\ufffd", text)
-
-
 def say(message: str, style: str = "") -> None:
     stderr.print(Text(plain(message), style), soft_wrap=True)
 
 
 def complain(message: str) -> None:
     say(message, "red")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def word(enumeration: Any, value: int) -> str:
-    """STATUS_NOT_FULLY_READ as "not fully read"."""
-    return str(enumeration.Name(value)).partition("_")[2].replace("_", " ").lower() if value else ""
-
-
-def moment(stamp: Timestamp) -> str:
-    return stamp.ToDatetime().strftime("%Y-%m-%dT%H:%M:%SZ") if stamp.seconds else ""
 
 
 def write_file(path: Path, data: bytes) -> None:
@@ -83,7 +62,7 @@ def write_file(path: Path, data: bytes) -> None:
 def write_table(path: Path, rows: Iterable[Sequence[Any]], delimiter: str = ",") -> None:
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
-    writer.writerows(map(_for_spreadsheet, row) for row in rows)
+    writer.writerows(map(for_spreadsheet, row) for row in rows)
     write_file(path, text.getvalue().encode())
 
 
@@ -105,7 +84,7 @@ def print_rows(rows: Iterable[Row], form: Format, columns: Sequence[str], brief:
     for row in rows:
         total += 1
         if form == Format.CSV:
-            writer.writerow(_for_spreadsheet(row[name]) for name in columns)
+            writer.writerow(for_spreadsheet(row[name]) for name in columns)
         else:
             print(json.dumps({name: row[name] for name in columns}))
     return total
@@ -175,26 +154,10 @@ def _print_table(rows: Sequence[Row], columns: Sequence[str]) -> None:
         table.add_column(name, justify="right" if numeric else "left", overflow="fold", no_wrap=numeric)
     for row in rows:
         table.add_row(
-            *(Text(plain(f"{row[n]:.2f}" if isinstance(row[n], float) else _flat(row[n]))) for n in columns)
+            *(Text(plain(f"{row[n]:.2f}" if isinstance(row[n], float) else flat(row[n]))) for n in columns)
         )
     # In a pipe a row stays on one line, for grep.
     console = Console(highlight=False, width=None if sys.stdout.isatty() else 100_000)
     with console.capture() as captured:
         console.print(table)
     print("\n".join(line.rstrip() for line in captured.get().split("\n")), end="", flush=True)
-
-
-def _flat(value: Any) -> str:
-    if isinstance(value, dict):
-        return json.dumps(value, ensure_ascii=False) if value else ""
-    if isinstance(value, list):
-        return "; ".join(map(str, value))
-    return "" if value is None else str(value)
-
-
-def _for_spreadsheet(value: Any) -> Any:
-    """A spreadsheet would run a cell that starts like a formula. An apostrophe keeps it text."""
-    if isinstance(value, int | float):
-        return value
-    text = plain(_flat(value))
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith("\t") else text

@@ -2,9 +2,10 @@
 
 from snowsift.cli import concepts
 from snowsift.cli.asking import Asker
-from snowsift.cli.output import count, say
+from snowsift.cli.output import say
 from snowsift.cli.session import ConceptName, Server, connect
 from snowsift.client import Client
+from snowsift.common.rows import count
 from snowsift.v1.snowball_pb2 import Batch
 
 DRY_ANSWERS = 40

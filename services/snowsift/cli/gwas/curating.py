@@ -13,9 +13,10 @@ from google.longrunning.operations_pb2 import Operation
 
 from snowsift.cli.gwas import extracting, sending
 from snowsift.cli.gwas.sending import Account
-from snowsift.cli.output import Bars, Format, Row, count, print_rows, write_file, write_table
+from snowsift.cli.output import Bars, Format, print_rows, write_file, write_table
 from snowsift.cli.session import Formatted, Server, connect
 from snowsift.client import GWAS_CORPUS, Client, CuratedFiles, InvalidArgument
+from snowsift.common.rows import Row, count
 from snowsift.v1 import gwas_pb2 as pb
 
 _VOTERS = ("committee", "voter", "coverage", "error", "false_yes", "false_no")

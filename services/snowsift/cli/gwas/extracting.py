@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from snowsift.cli.gwas.sending import Account, ModelName, Version
-from snowsift.cli.output import Bars, Format, Row, count, print_rows, write_table
+from snowsift.cli.output import Bars, Format, print_rows, write_table
 from snowsift.cli.session import Formatted, Server, connect
 from snowsift.client import Client, InvalidArgument
+from snowsift.common.rows import Row, count
 from snowsift.v1 import gwas_pb2 as pb
 
 _KEYS = ("pmid", "traits", "samples", "evidence", "terms", "several_studies", "title", "file", "model")

@@ -8,10 +8,11 @@ import typer
 from snowsift.cli.gwas import sending
 from snowsift.cli.gwas.sending import Account, ModelName
 from snowsift.cli.models import read_model_file
-from snowsift.cli.output import Bars, Format, Row, moment, print_rows, say, write_file
+from snowsift.cli.output import Bars, Format, print_rows, say, write_file
 from snowsift.cli.session import Formatted, Server, connect
 from snowsift.client import GWAS_CORPUS, Client, CuratedFiles
 from snowsift.common import names
+from snowsift.common.rows import Row, moment
 from snowsift.v1.gwas_pb2 import GwasModel
 
 _BRIEF = ("name", "version", "recipe", "articles", "created")
