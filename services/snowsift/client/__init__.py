@@ -12,7 +12,7 @@ resource names work for both. Failures raise a subclass of `SnowsiftError`.
 from snowsift.client._base import Version
 from snowsift.client._documents import Documents
 from snowsift.client._findings import Findings
-from snowsift.client._gwas import GWAS_CORPUS, CuratedFiles, Gwas
+from snowsift.client._gwas import GWAS_CORPUS, CuratedFiles, Gwas, accepted
 from snowsift.client._models import Models
 from snowsift.client._reviews import Reviews, Verdict
 from snowsift.common.errors import (
@@ -40,6 +40,7 @@ __all__ = [
     "Unavailable",
     "Verdict",
     "Version",
+    "accepted",
 ]
 
 

@@ -20,6 +20,9 @@ from snowsift.v1.segmentation_pb2 import SegmentResponse
 
 
 class Documents(Base):
+    def corpus(self, corpus: str) -> corpus_pb2.Corpus:
+        return self._call(self._corpus.GetCorpus, corpus_pb2.GetCorpusRequest(name=corpus_name(corpus)))
+
     def create_corpus(self, corpus: str, *, exist_ok: bool = True) -> str:
         """Returns the corpus's name."""
         request = corpus_pb2.CreateCorpusRequest(
@@ -70,6 +73,48 @@ class Documents(Base):
         request = corpus_pb2.ListDocumentsRequest(parent=corpus_name(corpus), page_size=500)
         return self._pages(self._corpus.ListDocuments, request, "documents")
 
+    def documents_page(
+        self,
+        corpus: str,
+        *,
+        states: Sequence[corpus_pb2.Document.State.ValueType] = (),
+        size: int = 0,
+        token: str = "",
+    ) -> corpus_pb2.ListDocumentsResponse:
+        request = corpus_pb2.ListDocumentsRequest(
+            parent=corpus_name(corpus), states=states, page_size=size, page_token=token
+        )
+        return self._call(self._corpus.ListDocuments, request)
+
+    def document(self, corpus: str, document_id: str) -> corpus_pb2.Document:
+        request = corpus_pb2.GetDocumentRequest(name=_document(corpus, document_id))
+        return self._call(self._corpus.GetDocument, request)
+
+    def page(self, corpus: str, document_id: str, page: int, *, revision: int = 0) -> corpus_pb2.DocumentPage:
+        """One page's sentences and paragraphs, the dropped ones too."""
+        request = corpus_pb2.GetDocumentPageRequest(
+            name=_document(corpus, document_id), revision=revision, page=page
+        )
+        return self._call(self._corpus.GetDocumentPage, request)
+
+    def page_image(
+        self, corpus: str, document_id: str, page: int, *, revision: int = 0, max_side: int = 0
+    ) -> corpus_pb2.PageImage:
+        """The upright page, on which the boxes lie. Plain text has none."""
+        request = corpus_pb2.RenderDocumentPageRequest(
+            name=_document(corpus, document_id), revision=revision, page=page, max_side=max_side
+        )
+        return self._call(self._corpus.RenderDocumentPage, request)
+
+    def excerpt(
+        self, corpus: str, document_id: str, index: int, *, revision: int = 0, neighbours: int = 2
+    ) -> corpus_pb2.Excerpt:
+        """The sentence at `index`, with `neighbours` on each side."""
+        request = corpus_pb2.GetExcerptRequest(
+            name=_document(corpus, document_id), revision=revision, index=index, neighbour_count=neighbours
+        )
+        return self._call(self._corpus.GetExcerpt, request)
+
     def read_document(self, corpus: str, document_id: str) -> SegmentResponse:
         """The cleaned text, the sentences, and every paragraph, the dropped ones too."""
         request = corpus_pb2.ReadDocumentRequest(name=_document(corpus, document_id))
@@ -115,6 +160,19 @@ class Documents(Base):
             parent=corpus_name(corpus), phrase=phrase, affirmed_only=affirmed_only
         )
         return self._pages(self._search.Search, request, "hits")
+
+    def search_page(
+        self, corpus: str, phrase: str, *, affirmed_only: bool = False, size: int = 0, token: str = ""
+    ) -> search_pb2.SearchResponse:
+        """Its `total_size` counts the hits."""
+        request = search_pb2.SearchRequest(
+            parent=corpus_name(corpus),
+            phrase=phrase,
+            affirmed_only=affirmed_only,
+            page_size=size,
+            page_token=token,
+        )
+        return self._call(self._search.Search, request)
 
     def rebuild_index(self, corpus: str) -> None:
         request = search_pb2.RebuildIndexRequest(parent=corpus_name(corpus), request_id=new_id())

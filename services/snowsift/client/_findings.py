@@ -48,22 +48,90 @@ class Findings(Base):
         return self.wait(self._call(self._inference.ScoreCorpus, request), inference_pb2.ScoreCorpusResponse)
 
     def findings(
-        self, concept: str, *, version: Version = None, ignore_answers: bool = False
+        self,
+        concept: str,
+        *,
+        document_id: str = "",
+        version: Version = None,
+        ignore_answers: bool = False,
+        criteria: inference_pb2.FindingCriteria | None = None,
+        best_first: bool = False,
     ) -> Iterator[inference_pb2.Finding]:
-        name = self._model(concept, version)
-        request = inference_pb2.ListFindingsRequest(parent=name, page_size=500, ignore_answers=ignore_answers)
+        request = inference_pb2.ListFindingsRequest(
+            parent=self._model(concept, version),
+            document_id=document_id,
+            ignore_answers=ignore_answers,
+            criteria=criteria,
+            best_first=best_first,
+            page_size=500,
+        )
         return self._pages(self._inference.ListFindings, request, "findings")
 
+    def findings_page(
+        self,
+        concept: str,
+        *,
+        document_id: str = "",
+        version: Version = None,
+        ignore_answers: bool = False,
+        criteria: inference_pb2.FindingCriteria | None = None,
+        best_first: bool = False,
+        size: int = 0,
+        token: str = "",
+    ) -> inference_pb2.ListFindingsResponse:
+        request = inference_pb2.ListFindingsRequest(
+            parent=self._model(concept, version),
+            document_id=document_id,
+            ignore_answers=ignore_answers,
+            criteria=criteria,
+            best_first=best_first,
+            page_size=size,
+            page_token=token,
+        )
+        return self._call(self._inference.ListFindings, request)
+
     def summaries(
-        self, concept: str, *, by_case: bool = False, version: Version = None, ignore_answers: bool = False
+        self,
+        concept: str,
+        *,
+        by_case: bool = False,
+        version: Version = None,
+        ignore_answers: bool = False,
+        criteria: inference_pb2.FindingCriteria | None = None,
+        best_first: bool = False,
     ) -> Iterator[inference_pb2.Summary]:
         request = inference_pb2.ListSummariesRequest(
             parent=self._model(concept, version),
-            page_size=500,
             by_case=by_case,
             ignore_answers=ignore_answers,
+            criteria=criteria,
+            best_first=best_first,
+            page_size=500,
         )
         return self._pages(self._inference.ListSummaries, request, "summaries")
+
+    def summaries_page(
+        self,
+        concept: str,
+        *,
+        by_case: bool = False,
+        version: Version = None,
+        ignore_answers: bool = False,
+        criteria: inference_pb2.FindingCriteria | None = None,
+        best_first: bool = False,
+        size: int = 0,
+        token: str = "",
+    ) -> inference_pb2.ListSummariesResponse:
+        request = inference_pb2.ListSummariesRequest(
+            parent=self._model(concept, version),
+            by_case=by_case,
+            ignore_answers=ignore_answers,
+            criteria=criteria,
+            best_first=best_first,
+            page_size=size,
+            page_token=token,
+        )
+        return self._call(self._inference.ListSummaries, request)
 
     def finding_changes(self, corpus: str, cursor: int = 0) -> Iterator[inference_pb2.FindingChange]:
         """The changes after `cursor`, up to now. Keep the last one's `cursor` for the next call."""

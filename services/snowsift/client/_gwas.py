@@ -29,8 +29,8 @@ _Roles = Sequence[tuple["pb.GwasFilePiece.Role.ValueType", Files]]
 class CuratedFiles:
     """Articles, as files or tar archives, and the tables that curators made from them."""
 
-    articles: Files
-    studies: Files
+    articles: Files = ()
+    studies: Files = ()
     ancestry: Files = ()
     trait_mappings: Files = ()
     synonyms: Files = ()
@@ -52,14 +52,27 @@ class Gwas(Base):
         return self._call(self._gwas.GetGwasInfo, pb.GetGwasInfoRequest())
 
     def start_gwas_training(
-        self, model: str, files: CuratedFiles, *, recipe: str = "", sent: Sent | None = None
+        self,
+        model: str,
+        files: CuratedFiles | None = None,
+        *,
+        recipe: str = "",
+        use_entries: bool = False,
+        sent: Sent | None = None,
     ) -> Operation:
-        header = pb.TrainGwasModelRequest(name=_name(model), recipe=recipe, request_id=new_id())
-        return self._start(self._gwas.TrainGwasModel, header, files, sent)
+        """With `use_entries`, it learns from the corpus's training table, alone or beside the files."""
+        header = pb.TrainGwasModelRequest(
+            name=_name(model), recipe=recipe, use_entries=use_entries, request_id=new_id()
+        )
+        return self._start(self._gwas.TrainGwasModel, header, files or CuratedFiles(), sent)
 
-    def train_gwas(self, model: str, files: CuratedFiles, *, recipe: str = "") -> pb.GwasModel:
+    def train_gwas(
+        self, model: str, files: CuratedFiles | None = None, *, recipe: str = "", use_entries: bool = False
+    ) -> pb.GwasModel:
         """`gwas_articles(result.operation)` tells which articles were left out, and why."""
-        return self.wait(self.start_gwas_training(model, files, recipe=recipe), pb.GwasModel)
+        return self.wait(
+            self.start_gwas_training(model, files, recipe=recipe, use_entries=use_entries), pb.GwasModel
+        )
 
     def start_gwas_labeling(
         self, files: CuratedFiles, *, estimator: str = "", corpus: str = GWAS_CORPUS, sent: Sent | None = None
@@ -133,6 +146,41 @@ class Gwas(Base):
             )
         )
 
+    def add_gwas_entry(
+        self, article: str | Path, entry: pb.GwasEntry, *, corpus: str = GWAS_CORPUS
+    ) -> pb.GwasEntry:
+        """Puts an article with its traits and samples into the training table, in place of an earlier entry."""
+        header = pb.CreateGwasEntryRequest(parent=corpus_name(corpus), gwas_entry=entry, request_id=new_id())
+        requests = _requests(header, [(pb.GwasFilePiece.ROLE_ARTICLES, article)])
+        return self._connection.attempt(lambda: self._gwas.CreateGwasEntry(requests()))
+
+    def gwas_entry(self, pmid: str, *, corpus: str = GWAS_CORPUS) -> pb.GwasEntry:
+        return self._call(self._gwas.GetGwasEntry, pb.GetGwasEntryRequest(name=_entry(corpus, pmid)))
+
+    def gwas_entries(self, *, corpus: str = GWAS_CORPUS) -> Iterator[pb.GwasEntry]:
+        request = pb.ListGwasEntriesRequest(parent=corpus_name(corpus), page_size=500)
+        return self._pages(self._gwas.ListGwasEntries, request, "gwas_entries")
+
+    def update_gwas_entry(self, pmid: str, entry: pb.GwasEntry, *, corpus: str = GWAS_CORPUS) -> pb.GwasEntry:
+        """Replaces both the traits and the samples."""
+        request = pb.UpdateGwasEntryRequest(gwas_entry=entry, request_id=new_id())
+        request.gwas_entry.name = _entry(corpus, pmid)
+        request.update_mask.paths.extend(["traits", "samples"])
+        return self._call(self._gwas.UpdateGwasEntry, request)
+
+    def delete_gwas_entry(self, pmid: str, *, corpus: str = GWAS_CORPUS) -> None:
+        request = pb.DeleteGwasEntryRequest(name=_entry(corpus, pmid), request_id=new_id())
+        self._call(self._gwas.DeleteGwasEntry, request)
+
+    def export_gwas_entries(self, *, corpus: str = GWAS_CORPUS) -> list[pb.CatalogTable]:
+        """The training table as the Catalog's tables of studies and of ancestries."""
+        request = pb.ExportGwasEntriesRequest(parent=corpus_name(corpus))
+        first, *others = self._connection.attempt(lambda: list(self._gwas.ExportGwasEntries(request)))
+        for other in others:
+            for table, more in zip(first.tables, other.tables, strict=True):
+                table.rows.extend(more.rows)
+        return list(first.tables)
+
     def _start(
         self, call: Callable[[Any], Operation], header: Any, files: CuratedFiles, sent: Sent | None
     ) -> Operation:
@@ -147,6 +195,21 @@ class Gwas(Base):
             return chain(list(islice(responses, 1)), responses)
 
         return self._connection.attempt(begin)
+
+
+def accepted(extraction: pb.GwasExtraction) -> pb.GwasEntry:
+    """The entry that accepts an extraction's best trait and all its samples."""
+    entry = pb.GwasEntry(pmid=extraction.pmid)
+    for trait in extraction.traits[:1]:
+        entry.traits.add(name=trait.name, term=trait.term, uri=trait.uri)
+    for sample in extraction.samples:
+        entry.samples.add(
+            stage=sample.stage,
+            ancestry=sample.ancestry,
+            individual_count=sample.individuals.count,
+            countries=[country.name for country in sample.countries],
+        )
+    return entry
 
 
 def sendable_size(path: Path) -> int:
@@ -169,6 +232,10 @@ def _name(model: str, version: int | None = None) -> str:
     return model if version is None else f"{model}/versions/{version}"
 
 
+def _entry(corpus: str, pmid: str) -> str:
+    return f"{corpus_name(corpus)}/gwasEntries/{pmid}"
+
+
 def _requests(header: T, roles: _Roles, sent: Sent | None = None) -> Callable[[], Iterator[T]]:
     """Checks the files now, and gives a function that makes the stream anew for each try."""
     files = []
@@ -184,7 +251,8 @@ def _requests(header: T, roles: _Roles, sent: Sent | None = None) -> Callable[[]
     if sum(first.size_bytes for _, first in files) > MAX_GWAS_UPLOAD_BYTES:
         limit = f"{MAX_GWAS_UPLOAD_BYTES >> 30} GiB"
         raise InvalidArgument(f"The files of one call may have up to {limit}.", reason="FILE_TOO_LARGE")
-    header.file_count = len(files)  # type: ignore[attr-defined]
+    if hasattr(header, "file_count"):
+        header.file_count = len(files)
     request: Callable[..., T] = type(header)
 
     def stream() -> Iterator[T]:

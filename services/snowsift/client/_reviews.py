@@ -32,6 +32,7 @@ class Reviews(Base):
         prior: float | None = None,
         budget: int = 0,
         aim: Literal["sentences", "documents", "cases"] = "sentences",
+        double_share: float | None = None,
     ) -> snowball_pb2.Concept:
         values = snowball_pb2.Concept(
             definition=definition,
@@ -40,6 +41,7 @@ class Reviews(Base):
             prior=prior,
             budget=budget,
             aim=snowball_pb2.Aim.Value(f"AIM_{aim.upper()}"),
+            double_share=double_share,
         )
         request = snowball_pb2.CreateConceptRequest(
             parent=corpus_name(corpus), concept_id=concept, concept=values, request_id=new_id()
@@ -57,11 +59,26 @@ class Reviews(Base):
             self._snowball.GetConcept, snowball_pb2.GetConceptRequest(name=self.concept_name(concept))
         )
 
-    def next_batch(self, concept: str) -> snowball_pb2.Batch:
-        """The next `questions`, or `terms` for the rules recipe. Once there are none, `stop` says why."""
-        return self._call(
-            self._snowball.NextBatch, snowball_pb2.NextBatchRequest(name=self.concept_name(concept))
+    def suggest_seeds(
+        self, corpus: str, seeds: Sequence[str], *, definition: str = "", most: int = 0
+    ) -> snowball_pb2.SuggestSeedsResponse:
+        """The hits of each seed, and other phrases of the corpus to add."""
+        request = snowball_pb2.SuggestSeedsRequest(
+            parent=corpus_name(corpus), seeds=many(seeds), definition=definition, max_suggestions=most
         )
+        return self._call(self._snowball.SuggestSeeds, request)
+
+    def next_batch(self, concept: str, *, held: Sequence[str] = ()) -> snowball_pb2.Batch:
+        """The next `questions`, or `terms` for the rules recipe. Once there are none, `stop` says why.
+
+        To fetch ahead, give the ids of the sentences that are still in hand as `held`.
+        """
+        request = snowball_pb2.NextBatchRequest(name=self.concept_name(concept), held_sentence_ids=many(held))
+        return self._call(self._snowball.NextBatch, request)
+
+    def review_progress(self, concept: str) -> snowball_pb2.ReviewProgress:
+        request = snowball_pb2.GetReviewProgressRequest(name=self.concept_name(concept))
+        return self._call(self._snowball.GetReviewProgress, request)
 
     def answer(
         self,
@@ -71,8 +88,13 @@ class Reviews(Base):
         *,
         note: str = "",
         origin: snowball_pb2.Origin.ValueType = snowball_pb2.ORIGIN_UNSPECIFIED,
+        settles: bool = False,
+        request_id: str = "",
     ) -> snowball_pb2.Answer:
-        """Answers on the occurrence that was shown, or on a sentence by its id."""
+        """Answers on the occurrence that was shown, or on a sentence by its id. Answer again to change it.
+
+        With `settles`, it decides a disagreement. A call with an earlier one's `request_id` adds nothing.
+        """
         request = snowball_pb2.CreateAnswerRequest(
             parent=self.concept_name(concept),
             sentence_id=sentence if isinstance(sentence, str) else sentence.sentence_id,
@@ -80,12 +102,20 @@ class Reviews(Base):
             origin=origin,
             verdict=_verdict(verdict),
             note=note,
-            request_id=new_id(),
+            settles=settles,
+            request_id=request_id or new_id(),
         )
         return self._call(self._snowball.CreateAnswer, request)
 
     def answer_term(
-        self, concept: str, term: str, verdict: Verdict | bool, *, negated: bool = False, note: str = ""
+        self,
+        concept: str,
+        term: str,
+        verdict: Verdict | bool,
+        *,
+        negated: bool = False,
+        note: str = "",
+        request_id: str = "",
     ) -> snowball_pb2.Answer:
         """Accepts or rejects a term for the `rules` recipe. With `negated`, it counts only when negated."""
         request = snowball_pb2.CreateAnswerRequest(
@@ -94,17 +124,50 @@ class Reviews(Base):
             verdict=_verdict(verdict),
             negated=negated,
             note=note,
-            request_id=new_id(),
+            request_id=request_id or new_id(),
         )
         return self._call(self._snowball.CreateAnswer, request)
 
-    def undo(self, concept: str) -> snowball_pb2.Answer:
-        request = snowball_pb2.UndoAnswerRequest(parent=self.concept_name(concept), request_id=new_id())
+    def undo(self, concept: str, *, request_id: str = "") -> snowball_pb2.Answer:
+        request = snowball_pb2.UndoAnswerRequest(
+            parent=self.concept_name(concept), request_id=request_id or new_id()
+        )
         return self._call(self._snowball.UndoAnswer, request)
 
     def answers(self, concept: str) -> Iterator[snowball_pb2.Answer]:
         request = snowball_pb2.ListAnswersRequest(parent=self.concept_name(concept), page_size=500)
         return self._pages(self._snowball.ListAnswers, request, "answers")
+
+    def answers_page(
+        self,
+        concept: str,
+        *,
+        reviewer: str = "",
+        sentence_id: str = "",
+        standing_only: bool = False,
+        newest_first: bool = False,
+        size: int = 0,
+        token: str = "",
+    ) -> snowball_pb2.ListAnswersResponse:
+        """With a `sentence_id`, that sentence's history."""
+        request = snowball_pb2.ListAnswersRequest(
+            parent=self.concept_name(concept),
+            reviewer=reviewer,
+            sentence_id=sentence_id,
+            standing_only=standing_only,
+            newest_first=newest_first,
+            page_size=size,
+            page_token=token,
+        )
+        return self._call(self._snowball.ListAnswers, request)
+
+    def disagreements(
+        self, concept: str, *, show_settled: bool = False
+    ) -> Iterator[snowball_pb2.Disagreement]:
+        request = snowball_pb2.ListDisagreementsRequest(
+            parent=self.concept_name(concept), show_settled=show_settled
+        )
+        return self._pages(self._snowball.ListDisagreements, request, "disagreements")
 
     def import_answers(
         self, concept: str, answers: Sequence[snowball_pb2.ImportedAnswer]

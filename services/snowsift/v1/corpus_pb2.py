@@ -24,10 +24,11 @@ _sym_db = _symbol_database.Default()
 
 from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from snowsift.v1 import common_pb2 as snowsift_dot_v1_dot_common__pb2
 from snowsift.v1 import segmentation_pb2 as snowsift_dot_v1_dot_segmentation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18snowsift/v1/corpus.proto\x12\x0bsnowsift.v1\x1a#google/longrunning/operations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1esnowsift/v1/segmentation.proto\"\x8a\x01\n\x06\x43orpus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x16\n\x0e\x64ocument_count\x18\x02 \x01(\x03\x12\x18\n\x10occurrence_count\x18\x03 \x01(\x03\x12\x0f\n\x07\x63reator\x18\x04 \x01(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xad\x01\n\x0f\x44ocumentDetails\x12\x0f\n\x07\x63\x61se_id\x18\x01 \x01(\t\x12\x0c\n\x04type\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61te\x18\x03 \x01(\t\x12<\n\x08metadata\x18\x04 \x03(\x0b\x32*.snowsift.v1.DocumentDetails.MetadataEntry\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\":\n\x0bPageProblem\x12\x0c\n\x04page\x18\x01 \x01(\x05\x12\r\n\x05\x63\x61use\x18\x02 \x01(\t\x12\x0e\n\x06\x66\x61iled\x18\x03 \x01(\x08\"\x89\x04\n\x08\x44ocument\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12-\n\x07\x64\x65tails\x18\x03 \x01(\x0b\x32\x1c.snowsift.v1.DocumentDetails\x12*\n\x05state\x18\x04 \x01(\x0e\x32\x1b.snowsift.v1.Document.State\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12/\n\rpage_problems\x18\x06 \x03(\x0b\x32\x18.snowsift.v1.PageProblem\x12\x10\n\x08revision\x18\x07 \x01(\x05\x12\x17\n\x0fsender_revision\x18\x08 \x01(\x03\x12\x0e\n\x06sha256\x18\t \x01(\t\x12\x12\n\nmedia_type\x18\n \x01(\t\x12\x12\n\npage_count\x18\x0b \x01(\x05\x12\x18\n\x10occurrence_count\x18\x0c \x01(\x05\x12\x0f\n\x07updater\x18\r \x01(\t\x12/\n\x0bupdate_time\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08held_out\x18\x0f \x01(\x08\"n\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x0e\n\nSTATE_READ\x10\x01\x12\x15\n\x11STATE_PARTLY_READ\x10\x02\x12\x14\n\x10STATE_UNREADABLE\x10\x03\x12\x11\n\rSTATE_PENDING\x10\x04\"<\n\x13\x43reateCorpusRequest\x12\x11\n\tcorpus_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\" \n\x10GetCorpusRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\";\n\x12ListCorporaRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"T\n\x13ListCorporaResponse\x12$\n\x07\x63orpora\x18\x01 \x03(\x0b\x32\x13.snowsift.v1.Corpus\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x86\x02\n\x15ImportDocumentRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12\x11\n\tfile_name\x18\x03 \x01(\t\x12-\n\x07\x64\x65tails\x18\x04 \x01(\x0b\x32\x1c.snowsift.v1.DocumentDetails\x12\x17\n\x0fsender_revision\x18\x05 \x01(\x03\x12\x10\n\x08keep_all\x18\x06 \x01(\x08\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\r\n\x05\x63hunk\x18\x08 \x01(\x0c\x12\x17\n\nsize_bytes\x18\t \x01(\x03H\x00\x88\x01\x01\x12\x10\n\x08held_out\x18\n \x01(\x08\x42\r\n\x0b_size_bytes\"\x91\x02\n\x16ImportDocumentResponse\x12\'\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x15.snowsift.v1.Document\x12<\n\x07outcome\x18\x02 \x01(\x0e\x32+.snowsift.v1.ImportDocumentResponse.Outcome\"\x8f\x01\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x11\n\rOUTCOME_ADDED\x10\x01\x12\x14\n\x10OUTCOME_REPLACED\x10\x02\x12\x13\n\x0fOUTCOME_UPDATED\x10\x03\x12\x15\n\x11OUTCOME_UNCHANGED\x10\x04\x12\x16\n\x12OUTCOME_SUPERSEDED\x10\x05\"8\n\x14RetryDocumentRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\"\n\x12GetDocumentRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"M\n\x14ListDocumentsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Z\n\x15ListDocumentsResponse\x12(\n\tdocuments\x18\x01 \x03(\x0b\x32\x15.snowsift.v1.Document\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"5\n\x13ReadDocumentRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x05\"9\n\x15\x44\x65leteDocumentRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"d\n\x17HoldOutDocumentsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x14\n\x0c\x64ocument_ids\x18\x02 \x03(\t\x12\x0f\n\x07release\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t2\xf4\x07\n\rCorpusService\x12\x45\n\x0c\x43reateCorpus\x12 .snowsift.v1.CreateCorpusRequest\x1a\x13.snowsift.v1.Corpus\x12?\n\tGetCorpus\x12\x1d.snowsift.v1.GetCorpusRequest\x1a\x13.snowsift.v1.Corpus\x12P\n\x0bListCorpora\x12\x1f.snowsift.v1.ListCorporaRequest\x1a .snowsift.v1.ListCorporaResponse\x12\x85\x01\n\x0eImportDocument\x12\".snowsift.v1.ImportDocumentRequest\x1a\x1d.google.longrunning.Operation\".\xca\x41+\n\x16ImportDocumentResponse\x12\x11OperationMetadata(\x01\x12\x81\x01\n\rRetryDocument\x12!.snowsift.v1.RetryDocumentRequest\x1a\x1d.google.longrunning.Operation\".\xca\x41+\n\x16ImportDocumentResponse\x12\x11OperationMetadata\x12\x45\n\x0bGetDocument\x12\x1f.snowsift.v1.GetDocumentRequest\x1a\x15.snowsift.v1.Document\x12V\n\rListDocuments\x12!.snowsift.v1.ListDocumentsRequest\x1a\".snowsift.v1.ListDocumentsResponse\x12P\n\x0cReadDocument\x12 .snowsift.v1.ReadDocumentRequest\x1a\x1c.snowsift.v1.SegmentResponse0\x01\x12\x86\x01\n\x10HoldOutDocuments\x12$.snowsift.v1.HoldOutDocumentsRequest\x1a\x1d.google.longrunning.Operation\"-\xca\x41*\n\x15google.protobuf.Empty\x12\x11OperationMetadata\x12\x82\x01\n\x0e\x44\x65leteDocument\x12\".snowsift.v1.DeleteDocumentRequest\x1a\x1d.google.longrunning.Operation\"-\xca\x41*\n\x15google.protobuf.Empty\x12\x11OperationMetadataBF\n\x0f\x63om.snowsift.v1B\x0b\x43orpusProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18snowsift/v1/corpus.proto\x12\x0bsnowsift.v1\x1a#google/longrunning/operations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18snowsift/v1/common.proto\x1a\x1esnowsift/v1/segmentation.proto\"\x8a\x01\n\x06\x43orpus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x16\n\x0e\x64ocument_count\x18\x02 \x01(\x03\x12\x18\n\x10occurrence_count\x18\x03 \x01(\x03\x12\x0f\n\x07\x63reator\x18\x04 \x01(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xad\x01\n\x0f\x44ocumentDetails\x12\x0f\n\x07\x63\x61se_id\x18\x01 \x01(\t\x12\x0c\n\x04type\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61te\x18\x03 \x01(\t\x12<\n\x08metadata\x18\x04 \x03(\x0b\x32*.snowsift.v1.DocumentDetails.MetadataEntry\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\":\n\x0bPageProblem\x12\x0c\n\x04page\x18\x01 \x01(\x05\x12\r\n\x05\x63\x61use\x18\x02 \x01(\t\x12\x0e\n\x06\x66\x61iled\x18\x03 \x01(\x08\"\x89\x04\n\x08\x44ocument\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12-\n\x07\x64\x65tails\x18\x03 \x01(\x0b\x32\x1c.snowsift.v1.DocumentDetails\x12*\n\x05state\x18\x04 \x01(\x0e\x32\x1b.snowsift.v1.Document.State\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12/\n\rpage_problems\x18\x06 \x03(\x0b\x32\x18.snowsift.v1.PageProblem\x12\x10\n\x08revision\x18\x07 \x01(\x05\x12\x17\n\x0fsender_revision\x18\x08 \x01(\x03\x12\x0e\n\x06sha256\x18\t \x01(\t\x12\x12\n\nmedia_type\x18\n \x01(\t\x12\x12\n\npage_count\x18\x0b \x01(\x05\x12\x18\n\x10occurrence_count\x18\x0c \x01(\x05\x12\x0f\n\x07updater\x18\r \x01(\t\x12/\n\x0bupdate_time\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08held_out\x18\x0f \x01(\x08\"n\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x0e\n\nSTATE_READ\x10\x01\x12\x15\n\x11STATE_PARTLY_READ\x10\x02\x12\x14\n\x10STATE_UNREADABLE\x10\x03\x12\x11\n\rSTATE_PENDING\x10\x04\"<\n\x13\x43reateCorpusRequest\x12\x11\n\tcorpus_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\" \n\x10GetCorpusRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\";\n\x12ListCorporaRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"T\n\x13ListCorporaResponse\x12$\n\x07\x63orpora\x18\x01 \x03(\x0b\x32\x13.snowsift.v1.Corpus\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x86\x02\n\x15ImportDocumentRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12\x11\n\tfile_name\x18\x03 \x01(\t\x12-\n\x07\x64\x65tails\x18\x04 \x01(\x0b\x32\x1c.snowsift.v1.DocumentDetails\x12\x17\n\x0fsender_revision\x18\x05 \x01(\x03\x12\x10\n\x08keep_all\x18\x06 \x01(\x08\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\r\n\x05\x63hunk\x18\x08 \x01(\x0c\x12\x17\n\nsize_bytes\x18\t \x01(\x03H\x00\x88\x01\x01\x12\x10\n\x08held_out\x18\n \x01(\x08\x42\r\n\x0b_size_bytes\"\x91\x02\n\x16ImportDocumentResponse\x12\'\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x15.snowsift.v1.Document\x12<\n\x07outcome\x18\x02 \x01(\x0e\x32+.snowsift.v1.ImportDocumentResponse.Outcome\"\x8f\x01\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x11\n\rOUTCOME_ADDED\x10\x01\x12\x14\n\x10OUTCOME_REPLACED\x10\x02\x12\x13\n\x0fOUTCOME_UPDATED\x10\x03\x12\x15\n\x11OUTCOME_UNCHANGED\x10\x04\x12\x16\n\x12OUTCOME_SUPERSEDED\x10\x05\"8\n\x14RetryDocumentRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\"\n\x12GetDocumentRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"z\n\x14ListDocumentsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12+\n\x06states\x18\x04 \x03(\x0e\x32\x1b.snowsift.v1.Document.State\"Z\n\x15ListDocumentsResponse\x12(\n\tdocuments\x18\x01 \x03(\x0b\x32\x15.snowsift.v1.Document\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"5\n\x13ReadDocumentRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x05\"9\n\x15\x44\x65leteDocumentRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"d\n\x17HoldOutDocumentsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x14\n\x0c\x64ocument_ids\x18\x02 \x03(\t\x12\x0f\n\x07release\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"F\n\x16GetDocumentPageRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x05\x12\x0c\n\x04page\x18\x03 \x01(\x05\"\xf1\x01\n\x0c\x44ocumentPage\x12\x10\n\x08revision\x18\x01 \x01(\x05\x12\x0c\n\x04page\x18\x02 \x01(\x05\x12\x12\n\npage_count\x18\x03 \x01(\x05\x12\x11\n\thas_image\x18\x04 \x01(\x08\x12\x30\n\nparagraphs\x18\x05 \x03(\x0b\x32\x1c.snowsift.v1.MarkedParagraph\x12*\n\tsentences\x18\x06 \x03(\x0b\x32\x17.snowsift.v1.Occurrence\x12)\n\x07problem\x18\x07 \x01(\x0b\x32\x18.snowsift.v1.PageProblem\x12\x11\n\ttruncated\x18\x08 \x01(\x08\"[\n\x19RenderDocumentPageRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x05\x12\x0c\n\x04page\x18\x03 \x01(\x05\x12\x10\n\x08max_side\x18\x04 \x01(\x05\"L\n\tPageImage\x12\x12\n\nmedia_type\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\r\n\x05width\x18\x03 \x01(\x05\x12\x0e\n\x06height\x18\x04 \x01(\x05\"[\n\x11GetExcerptRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x05\x12\r\n\x05index\x18\x03 \x01(\x05\x12\x17\n\x0fneighbour_count\x18\x04 \x01(\x05\"\x87\x01\n\x07\x45xcerpt\x12\'\n\x06\x62\x65\x66ore\x18\x01 \x03(\x0b\x32\x17.snowsift.v1.Occurrence\x12+\n\noccurrence\x18\x02 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12&\n\x05\x61\x66ter\x18\x03 \x03(\x0b\x32\x17.snowsift.v1.Occurrence\"\xc8\x01\n\x10\x44ocumentCriteria\x12\x0f\n\x07\x63\x61se_id\x18\x01 \x01(\t\x12\x0c\n\x04type\x18\x02 \x01(\t\x12\x12\n\nfirst_date\x18\x03 \x01(\t\x12\x11\n\tlast_date\x18\x04 \x01(\t\x12=\n\x08metadata\x18\x05 \x03(\x0b\x32+.snowsift.v1.DocumentCriteria.MetadataEntry\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32\xe1\t\n\rCorpusService\x12\x45\n\x0c\x43reateCorpus\x12 .snowsift.v1.CreateCorpusRequest\x1a\x13.snowsift.v1.Corpus\x12?\n\tGetCorpus\x12\x1d.snowsift.v1.GetCorpusRequest\x1a\x13.snowsift.v1.Corpus\x12P\n\x0bListCorpora\x12\x1f.snowsift.v1.ListCorporaRequest\x1a .snowsift.v1.ListCorporaResponse\x12\x85\x01\n\x0eImportDocument\x12\".snowsift.v1.ImportDocumentRequest\x1a\x1d.google.longrunning.Operation\".\xca\x41+\n\x16ImportDocumentResponse\x12\x11OperationMetadata(\x01\x12\x81\x01\n\rRetryDocument\x12!.snowsift.v1.RetryDocumentRequest\x1a\x1d.google.longrunning.Operation\".\xca\x41+\n\x16ImportDocumentResponse\x12\x11OperationMetadata\x12\x45\n\x0bGetDocument\x12\x1f.snowsift.v1.GetDocumentRequest\x1a\x15.snowsift.v1.Document\x12V\n\rListDocuments\x12!.snowsift.v1.ListDocumentsRequest\x1a\".snowsift.v1.ListDocumentsResponse\x12P\n\x0cReadDocument\x12 .snowsift.v1.ReadDocumentRequest\x1a\x1c.snowsift.v1.SegmentResponse0\x01\x12Q\n\x0fGetDocumentPage\x12#.snowsift.v1.GetDocumentPageRequest\x1a\x19.snowsift.v1.DocumentPage\x12T\n\x12RenderDocumentPage\x12&.snowsift.v1.RenderDocumentPageRequest\x1a\x16.snowsift.v1.PageImage\x12\x42\n\nGetExcerpt\x12\x1e.snowsift.v1.GetExcerptRequest\x1a\x14.snowsift.v1.Excerpt\x12\x86\x01\n\x10HoldOutDocuments\x12$.snowsift.v1.HoldOutDocumentsRequest\x1a\x1d.google.longrunning.Operation\"-\xca\x41*\n\x15google.protobuf.Empty\x12\x11OperationMetadata\x12\x82\x01\n\x0e\x44\x65leteDocument\x12\".snowsift.v1.DeleteDocumentRequest\x1a\x1d.google.longrunning.Operation\"-\xca\x41*\n\x15google.protobuf.Empty\x12\x11OperationMetadataBF\n\x0f\x63om.snowsift.v1B\x0b\x43orpusProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,6 +38,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.snowsift.v1B\013CorpusProtoP\001Z\026snowsift/v1;snowsiftv1\252\002\013Snowsift.V1'
   _globals['_DOCUMENTDETAILS_METADATAENTRY']._loaded_options = None
   _globals['_DOCUMENTDETAILS_METADATAENTRY']._serialized_options = b'8\001'
+  _globals['_DOCUMENTCRITERIA_METADATAENTRY']._loaded_options = None
+  _globals['_DOCUMENTCRITERIA_METADATAENTRY']._serialized_options = b'8\001'
   _globals['_CORPUSSERVICE'].methods_by_name['ImportDocument']._loaded_options = None
   _globals['_CORPUSSERVICE'].methods_by_name['ImportDocument']._serialized_options = b'\312A+\n\026ImportDocumentResponse\022\021OperationMetadata'
   _globals['_CORPUSSERVICE'].methods_by_name['RetryDocument']._loaded_options = None
@@ -45,46 +48,62 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CORPUSSERVICE'].methods_by_name['HoldOutDocuments']._serialized_options = b'\312A*\n\025google.protobuf.Empty\022\021OperationMetadata'
   _globals['_CORPUSSERVICE'].methods_by_name['DeleteDocument']._loaded_options = None
   _globals['_CORPUSSERVICE'].methods_by_name['DeleteDocument']._serialized_options = b'\312A*\n\025google.protobuf.Empty\022\021OperationMetadata'
-  _globals['_CORPUS']._serialized_start=144
-  _globals['_CORPUS']._serialized_end=282
-  _globals['_DOCUMENTDETAILS']._serialized_start=285
-  _globals['_DOCUMENTDETAILS']._serialized_end=458
-  _globals['_DOCUMENTDETAILS_METADATAENTRY']._serialized_start=411
-  _globals['_DOCUMENTDETAILS_METADATAENTRY']._serialized_end=458
-  _globals['_PAGEPROBLEM']._serialized_start=460
-  _globals['_PAGEPROBLEM']._serialized_end=518
-  _globals['_DOCUMENT']._serialized_start=521
-  _globals['_DOCUMENT']._serialized_end=1042
-  _globals['_DOCUMENT_STATE']._serialized_start=932
-  _globals['_DOCUMENT_STATE']._serialized_end=1042
-  _globals['_CREATECORPUSREQUEST']._serialized_start=1044
-  _globals['_CREATECORPUSREQUEST']._serialized_end=1104
-  _globals['_GETCORPUSREQUEST']._serialized_start=1106
-  _globals['_GETCORPUSREQUEST']._serialized_end=1138
-  _globals['_LISTCORPORAREQUEST']._serialized_start=1140
-  _globals['_LISTCORPORAREQUEST']._serialized_end=1199
-  _globals['_LISTCORPORARESPONSE']._serialized_start=1201
-  _globals['_LISTCORPORARESPONSE']._serialized_end=1285
-  _globals['_IMPORTDOCUMENTREQUEST']._serialized_start=1288
-  _globals['_IMPORTDOCUMENTREQUEST']._serialized_end=1550
-  _globals['_IMPORTDOCUMENTRESPONSE']._serialized_start=1553
-  _globals['_IMPORTDOCUMENTRESPONSE']._serialized_end=1826
-  _globals['_IMPORTDOCUMENTRESPONSE_OUTCOME']._serialized_start=1683
-  _globals['_IMPORTDOCUMENTRESPONSE_OUTCOME']._serialized_end=1826
-  _globals['_RETRYDOCUMENTREQUEST']._serialized_start=1828
-  _globals['_RETRYDOCUMENTREQUEST']._serialized_end=1884
-  _globals['_GETDOCUMENTREQUEST']._serialized_start=1886
-  _globals['_GETDOCUMENTREQUEST']._serialized_end=1920
-  _globals['_LISTDOCUMENTSREQUEST']._serialized_start=1922
-  _globals['_LISTDOCUMENTSREQUEST']._serialized_end=1999
-  _globals['_LISTDOCUMENTSRESPONSE']._serialized_start=2001
-  _globals['_LISTDOCUMENTSRESPONSE']._serialized_end=2091
-  _globals['_READDOCUMENTREQUEST']._serialized_start=2093
-  _globals['_READDOCUMENTREQUEST']._serialized_end=2146
-  _globals['_DELETEDOCUMENTREQUEST']._serialized_start=2148
-  _globals['_DELETEDOCUMENTREQUEST']._serialized_end=2205
-  _globals['_HOLDOUTDOCUMENTSREQUEST']._serialized_start=2207
-  _globals['_HOLDOUTDOCUMENTSREQUEST']._serialized_end=2307
-  _globals['_CORPUSSERVICE']._serialized_start=2310
-  _globals['_CORPUSSERVICE']._serialized_end=3322
+  _globals['_CORPUS']._serialized_start=170
+  _globals['_CORPUS']._serialized_end=308
+  _globals['_DOCUMENTDETAILS']._serialized_start=311
+  _globals['_DOCUMENTDETAILS']._serialized_end=484
+  _globals['_DOCUMENTDETAILS_METADATAENTRY']._serialized_start=437
+  _globals['_DOCUMENTDETAILS_METADATAENTRY']._serialized_end=484
+  _globals['_PAGEPROBLEM']._serialized_start=486
+  _globals['_PAGEPROBLEM']._serialized_end=544
+  _globals['_DOCUMENT']._serialized_start=547
+  _globals['_DOCUMENT']._serialized_end=1068
+  _globals['_DOCUMENT_STATE']._serialized_start=958
+  _globals['_DOCUMENT_STATE']._serialized_end=1068
+  _globals['_CREATECORPUSREQUEST']._serialized_start=1070
+  _globals['_CREATECORPUSREQUEST']._serialized_end=1130
+  _globals['_GETCORPUSREQUEST']._serialized_start=1132
+  _globals['_GETCORPUSREQUEST']._serialized_end=1164
+  _globals['_LISTCORPORAREQUEST']._serialized_start=1166
+  _globals['_LISTCORPORAREQUEST']._serialized_end=1225
+  _globals['_LISTCORPORARESPONSE']._serialized_start=1227
+  _globals['_LISTCORPORARESPONSE']._serialized_end=1311
+  _globals['_IMPORTDOCUMENTREQUEST']._serialized_start=1314
+  _globals['_IMPORTDOCUMENTREQUEST']._serialized_end=1576
+  _globals['_IMPORTDOCUMENTRESPONSE']._serialized_start=1579
+  _globals['_IMPORTDOCUMENTRESPONSE']._serialized_end=1852
+  _globals['_IMPORTDOCUMENTRESPONSE_OUTCOME']._serialized_start=1709
+  _globals['_IMPORTDOCUMENTRESPONSE_OUTCOME']._serialized_end=1852
+  _globals['_RETRYDOCUMENTREQUEST']._serialized_start=1854
+  _globals['_RETRYDOCUMENTREQUEST']._serialized_end=1910
+  _globals['_GETDOCUMENTREQUEST']._serialized_start=1912
+  _globals['_GETDOCUMENTREQUEST']._serialized_end=1946
+  _globals['_LISTDOCUMENTSREQUEST']._serialized_start=1948
+  _globals['_LISTDOCUMENTSREQUEST']._serialized_end=2070
+  _globals['_LISTDOCUMENTSRESPONSE']._serialized_start=2072
+  _globals['_LISTDOCUMENTSRESPONSE']._serialized_end=2162
+  _globals['_READDOCUMENTREQUEST']._serialized_start=2164
+  _globals['_READDOCUMENTREQUEST']._serialized_end=2217
+  _globals['_DELETEDOCUMENTREQUEST']._serialized_start=2219
+  _globals['_DELETEDOCUMENTREQUEST']._serialized_end=2276
+  _globals['_HOLDOUTDOCUMENTSREQUEST']._serialized_start=2278
+  _globals['_HOLDOUTDOCUMENTSREQUEST']._serialized_end=2378
+  _globals['_GETDOCUMENTPAGEREQUEST']._serialized_start=2380
+  _globals['_GETDOCUMENTPAGEREQUEST']._serialized_end=2450
+  _globals['_DOCUMENTPAGE']._serialized_start=2453
+  _globals['_DOCUMENTPAGE']._serialized_end=2694
+  _globals['_RENDERDOCUMENTPAGEREQUEST']._serialized_start=2696
+  _globals['_RENDERDOCUMENTPAGEREQUEST']._serialized_end=2787
+  _globals['_PAGEIMAGE']._serialized_start=2789
+  _globals['_PAGEIMAGE']._serialized_end=2865
+  _globals['_GETEXCERPTREQUEST']._serialized_start=2867
+  _globals['_GETEXCERPTREQUEST']._serialized_end=2958
+  _globals['_EXCERPT']._serialized_start=2961
+  _globals['_EXCERPT']._serialized_end=3096
+  _globals['_DOCUMENTCRITERIA']._serialized_start=3099
+  _globals['_DOCUMENTCRITERIA']._serialized_end=3299
+  _globals['_DOCUMENTCRITERIA_METADATAENTRY']._serialized_start=437
+  _globals['_DOCUMENTCRITERIA_METADATAENTRY']._serialized_end=484
+  _globals['_CORPUSSERVICE']._serialized_start=3302
+  _globals['_CORPUSSERVICE']._serialized_end=4551
 # @@protoc_insertion_point(module_scope)

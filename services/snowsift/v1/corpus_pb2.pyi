@@ -9,6 +9,8 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from snowsift.v1 import common_pb2 as _common_pb2
+from snowsift.v1 import segmentation_pb2 as _segmentation_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -551,22 +553,28 @@ class ListDocumentsRequest(_message.Message):
     PARENT_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    STATES_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     page_size: _builtins.int
     """The most to return: 100 by default, and at most 500."""
     page_token: _builtins.str
     """`next_page_token` of the page before."""
+    @_builtins.property
+    def states(self) -> _containers.RepeatedScalarFieldContainer[Global___Document.State.ValueType]:
+        """Only the documents in one of these states. Empty means all."""
+
     def __init__(
         self,
         *,
         parent: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        states: _abc.Iterable[Global___Document.State.ValueType] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "states", b"states"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -687,3 +695,289 @@ class HoldOutDocumentsRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___HoldOutDocumentsRequest: _TypeAlias = HoldOutDocumentsRequest  # noqa: Y015
+
+@_typing.final
+class GetDocumentPageRequest(_message.Message):
+    """The request for GetDocumentPage."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/documents/{document}`."""
+    revision: _builtins.int
+    """The revision. Zero means the current one."""
+    page: _builtins.int
+    """The page, from 1."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        revision: _builtins.int = ...,
+        page: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "page", b"page", "revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetDocumentPageRequest: _TypeAlias = GetDocumentPageRequest  # noqa: Y015
+
+@_typing.final
+class DocumentPage(_message.Message):
+    """One page of a revision."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    PAGE_COUNT_FIELD_NUMBER: _builtins.int
+    HAS_IMAGE_FIELD_NUMBER: _builtins.int
+    PARAGRAPHS_FIELD_NUMBER: _builtins.int
+    SENTENCES_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    TRUNCATED_FIELD_NUMBER: _builtins.int
+    revision: _builtins.int
+    """The revision."""
+    page: _builtins.int
+    """The page, from 1."""
+    page_count: _builtins.int
+    """How many pages the revision has."""
+    has_image: _builtins.bool
+    """Whether RenderDocumentPage can draw it. Plain text cannot be drawn."""
+    truncated: _builtins.bool
+    """The page is too long for one message, as a text file without page breaks can be, and only its first
+    paragraphs and sentences are here. GetExcerpt and ReadDocument reach the others.
+    """
+    @_builtins.property
+    def paragraphs(self) -> _containers.RepeatedCompositeFieldContainer[_segmentation_pb2.MarkedParagraph]:
+        """The paragraphs in reading order, the dropped ones too."""
+
+    @_builtins.property
+    def sentences(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Occurrence]:
+        """The sentences that touch the page, in order."""
+
+    @_builtins.property
+    def problem(self) -> Global___PageProblem:
+        """Set where the page was not read, or not well."""
+
+    def __init__(
+        self,
+        *,
+        revision: _builtins.int = ...,
+        page: _builtins.int = ...,
+        page_count: _builtins.int = ...,
+        has_image: _builtins.bool = ...,
+        paragraphs: _abc.Iterable[_segmentation_pb2.MarkedParagraph] | None = ...,
+        sentences: _abc.Iterable[_common_pb2.Occurrence] | None = ...,
+        problem: Global___PageProblem | None = ...,
+        truncated: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["problem", b"problem"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["has_image", b"has_image", "page", b"page", "page_count", b"page_count", "paragraphs", b"paragraphs", "problem", b"problem", "revision", b"revision", "sentences", b"sentences", "truncated", b"truncated"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DocumentPage: _TypeAlias = DocumentPage  # noqa: Y015
+
+@_typing.final
+class RenderDocumentPageRequest(_message.Message):
+    """The request for RenderDocumentPage."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    MAX_SIDE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/documents/{document}`."""
+    revision: _builtins.int
+    """The revision. Zero means the current one."""
+    page: _builtins.int
+    """The page, from 1."""
+    max_side: _builtins.int
+    """The most pixels along the longer side: 1,600 by default, and from 100 to 2,400."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        revision: _builtins.int = ...,
+        page: _builtins.int = ...,
+        max_side: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_side", b"max_side", "name", b"name", "page", b"page", "revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenderDocumentPageRequest: _TypeAlias = RenderDocumentPageRequest  # noqa: Y015
+
+@_typing.final
+class PageImage(_message.Message):
+    """A picture of a page."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MEDIA_TYPE_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    WIDTH_FIELD_NUMBER: _builtins.int
+    HEIGHT_FIELD_NUMBER: _builtins.int
+    media_type: _builtins.str
+    """The media type of `data`, such as `image/jpeg`."""
+    data: _builtins.bytes
+    """The picture's file."""
+    width: _builtins.int
+    """Its width in pixels."""
+    height: _builtins.int
+    """Its height in pixels."""
+    def __init__(
+        self,
+        *,
+        media_type: _builtins.str = ...,
+        data: _builtins.bytes = ...,
+        width: _builtins.int = ...,
+        height: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "height", b"height", "media_type", b"media_type", "width", b"width"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PageImage: _TypeAlias = PageImage  # noqa: Y015
+
+@_typing.final
+class GetExcerptRequest(_message.Message):
+    """The request for GetExcerpt."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    INDEX_FIELD_NUMBER: _builtins.int
+    NEIGHBOUR_COUNT_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/documents/{document}`."""
+    revision: _builtins.int
+    """The revision. Zero means the current one."""
+    index: _builtins.int
+    """The sentence's `index` in the revision."""
+    neighbour_count: _builtins.int
+    """How many sentences to give on each side, up to 50."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        revision: _builtins.int = ...,
+        index: _builtins.int = ...,
+        neighbour_count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["index", b"index", "name", b"name", "neighbour_count", b"neighbour_count", "revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetExcerptRequest: _TypeAlias = GetExcerptRequest  # noqa: Y015
+
+@_typing.final
+class Excerpt(_message.Message):
+    """A sentence among its neighbours."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BEFORE_FIELD_NUMBER: _builtins.int
+    OCCURRENCE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def before(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Occurrence]:
+        """The sentences before it, in order."""
+
+    @_builtins.property
+    def occurrence(self) -> _common_pb2.Occurrence:
+        """The sentence."""
+
+    @_builtins.property
+    def after(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Occurrence]:
+        """The sentences after it, in order."""
+
+    def __init__(
+        self,
+        *,
+        before: _abc.Iterable[_common_pb2.Occurrence] | None = ...,
+        occurrence: _common_pb2.Occurrence | None = ...,
+        after: _abc.Iterable[_common_pb2.Occurrence] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["occurrence", b"occurrence"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "occurrence", b"occurrence"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Excerpt: _TypeAlias = Excerpt  # noqa: Y015
+
+@_typing.final
+class DocumentCriteria(_message.Message):
+    """Which documents are meant. One must meet every field that is set, and text must be equal in every letter."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class MetadataEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    CASE_ID_FIELD_NUMBER: _builtins.int
+    TYPE_FIELD_NUMBER: _builtins.int
+    FIRST_DATE_FIELD_NUMBER: _builtins.int
+    LAST_DATE_FIELD_NUMBER: _builtins.int
+    METADATA_FIELD_NUMBER: _builtins.int
+    case_id: _builtins.str
+    """The case."""
+    type: _builtins.str
+    """The type."""
+    first_date: _builtins.str
+    """The earliest date, as YYYY-MM-DD. A document without a date does not meet it."""
+    last_date: _builtins.str
+    """The latest date, likewise."""
+    @_builtins.property
+    def metadata(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The value that each of up to 64 keys of the metadata must have."""
+
+    def __init__(
+        self,
+        *,
+        case_id: _builtins.str = ...,
+        type: _builtins.str = ...,
+        first_date: _builtins.str = ...,
+        last_date: _builtins.str = ...,
+        metadata: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "first_date", b"first_date", "last_date", b"last_date", "metadata", b"metadata", "type", b"type"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DocumentCriteria: _TypeAlias = DocumentCriteria  # noqa: Y015

@@ -77,6 +77,21 @@ class CorpusServiceStub:
                 request_serializer=snowsift_dot_v1_dot_corpus__pb2.ReadDocumentRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_segmentation__pb2.SegmentResponse.FromString,
                 _registered_method=True)
+        self.GetDocumentPage = channel.unary_unary(
+                '/snowsift.v1.CorpusService/GetDocumentPage',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.GetDocumentPageRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_corpus__pb2.DocumentPage.FromString,
+                _registered_method=True)
+        self.RenderDocumentPage = channel.unary_unary(
+                '/snowsift.v1.CorpusService/RenderDocumentPage',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.RenderDocumentPageRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_corpus__pb2.PageImage.FromString,
+                _registered_method=True)
+        self.GetExcerpt = channel.unary_unary(
+                '/snowsift.v1.CorpusService/GetExcerpt',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.GetExcerptRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_corpus__pb2.Excerpt.FromString,
+                _registered_method=True)
         self.HoldOutDocuments = channel.unary_unary(
                 '/snowsift.v1.CorpusService/HoldOutDocuments',
                 request_serializer=snowsift_dot_v1_dot_corpus__pb2.HoldOutDocumentsRequest.SerializeToString,
@@ -151,6 +166,28 @@ class CorpusServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetDocumentPage(self, request, context):
+        """Gets one page's paragraphs and sentences.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RenderDocumentPage(self, request, context):
+        """Draws one page of the stored file, upright, so that the boxes of its paragraphs and sentences fit it.
+        Fails with FAILED_PRECONDITION and the reason NO_PAGE_IMAGE where the file is plain text.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetExcerpt(self, request, context):
+        """Gets a sentence with those around it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def HoldOutDocuments(self, request, context):
         """Holds documents out of search, review and training, so that models can be measured on them, or releases
         them. They are still scored. A sentence that another document holds too stays in use.
@@ -209,6 +246,21 @@ def add_CorpusServiceServicer_to_server(servicer, server):
                     servicer.ReadDocument,
                     request_deserializer=snowsift_dot_v1_dot_corpus__pb2.ReadDocumentRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_segmentation__pb2.SegmentResponse.SerializeToString,
+            ),
+            'GetDocumentPage': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetDocumentPage,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.GetDocumentPageRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_corpus__pb2.DocumentPage.SerializeToString,
+            ),
+            'RenderDocumentPage': grpc.unary_unary_rpc_method_handler(
+                    servicer.RenderDocumentPage,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.RenderDocumentPageRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_corpus__pb2.PageImage.SerializeToString,
+            ),
+            'GetExcerpt': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetExcerpt,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.GetExcerptRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_corpus__pb2.Excerpt.SerializeToString,
             ),
             'HoldOutDocuments': grpc.unary_unary_rpc_method_handler(
                     servicer.HoldOutDocuments,
@@ -438,6 +490,87 @@ class CorpusService:
             '/snowsift.v1.CorpusService/ReadDocument',
             snowsift_dot_v1_dot_corpus__pb2.ReadDocumentRequest.SerializeToString,
             snowsift_dot_v1_dot_segmentation__pb2.SegmentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetDocumentPage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/GetDocumentPage',
+            snowsift_dot_v1_dot_corpus__pb2.GetDocumentPageRequest.SerializeToString,
+            snowsift_dot_v1_dot_corpus__pb2.DocumentPage.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RenderDocumentPage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/RenderDocumentPage',
+            snowsift_dot_v1_dot_corpus__pb2.RenderDocumentPageRequest.SerializeToString,
+            snowsift_dot_v1_dot_corpus__pb2.PageImage.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetExcerpt(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/GetExcerpt',
+            snowsift_dot_v1_dot_corpus__pb2.GetExcerptRequest.SerializeToString,
+            snowsift_dot_v1_dot_corpus__pb2.Excerpt.FromString,
             options,
             channel_credentials,
             insecure,

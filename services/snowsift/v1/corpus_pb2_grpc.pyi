@@ -37,6 +37,14 @@ class CorpusServiceStub:
     """Lists a corpus's documents by id."""
     ReadDocument: _grpc.UnaryStreamMultiCallable[_corpus_pb2.ReadDocumentRequest, _segmentation_pb2.SegmentResponse]
     """Returns a revision's cleaned text, sentences and paragraphs, in pieces."""
+    GetDocumentPage: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.GetDocumentPageRequest, _corpus_pb2.DocumentPage]
+    """Gets one page's paragraphs and sentences."""
+    RenderDocumentPage: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.RenderDocumentPageRequest, _corpus_pb2.PageImage]
+    """Draws one page of the stored file, upright, so that the boxes of its paragraphs and sentences fit it.
+    Fails with FAILED_PRECONDITION and the reason NO_PAGE_IMAGE where the file is plain text.
+    """
+    GetExcerpt: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.GetExcerptRequest, _corpus_pb2.Excerpt]
+    """Gets a sentence with those around it."""
     HoldOutDocuments: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.HoldOutDocumentsRequest, _operations_pb2.Operation]
     """Holds documents out of search, review and training, so that models can be measured on them, or releases
     them. They are still scored. A sentence that another document holds too stays in use.
@@ -115,6 +123,32 @@ class CorpusServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_segmentation_pb2.SegmentResponse]:
         """Returns a revision's cleaned text, sentences and paragraphs, in pieces."""
+
+    @_abc_1.abstractmethod
+    def GetDocumentPage(
+        self,
+        request: _corpus_pb2.GetDocumentPageRequest,
+        context: _grpc.ServicerContext,
+    ) -> _corpus_pb2.DocumentPage:
+        """Gets one page's paragraphs and sentences."""
+
+    @_abc_1.abstractmethod
+    def RenderDocumentPage(
+        self,
+        request: _corpus_pb2.RenderDocumentPageRequest,
+        context: _grpc.ServicerContext,
+    ) -> _corpus_pb2.PageImage:
+        """Draws one page of the stored file, upright, so that the boxes of its paragraphs and sentences fit it.
+        Fails with FAILED_PRECONDITION and the reason NO_PAGE_IMAGE where the file is plain text.
+        """
+
+    @_abc_1.abstractmethod
+    def GetExcerpt(
+        self,
+        request: _corpus_pb2.GetExcerptRequest,
+        context: _grpc.ServicerContext,
+    ) -> _corpus_pb2.Excerpt:
+        """Gets a sentence with those around it."""
 
     @_abc_1.abstractmethod
     def HoldOutDocuments(

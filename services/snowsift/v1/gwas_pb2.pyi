@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import field_mask_pb2 as _field_mask_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
@@ -49,6 +50,9 @@ class GwasInfo(_message.Message):
     MAX_FILES_FIELD_NUMBER: _builtins.int
     MAX_UPLOAD_BYTES_FIELD_NUMBER: _builtins.int
     MAX_CHARACTERS_FIELD_NUMBER: _builtins.int
+    STAGES_FIELD_NUMBER: _builtins.int
+    ANCESTRIES_FIELD_NUMBER: _builtins.int
+    MIN_ARTICLES_FIELD_NUMBER: _builtins.int
     max_file_bytes: _builtins.int
     """The size of the largest file that is taken."""
     max_files: _builtins.int
@@ -57,6 +61,8 @@ class GwasInfo(_message.Message):
     """The most bytes of files in one call."""
     max_characters: _builtins.int
     """The most characters that the articles used by one operation may have together."""
+    min_articles: _builtins.int
+    """The fewest articles with rows that a model can be trained on."""
     @_builtins.property
     def recipes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The recipes that can be trained and evaluated."""
@@ -64,6 +70,14 @@ class GwasInfo(_message.Message):
     @_builtins.property
     def estimators(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The ways to turn votes into probabilities."""
+
+    @_builtins.property
+    def stages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The stages that a sample can have."""
+
+    @_builtins.property
+    def ancestries(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ancestries that a sample can have. `NR` means not reported."""
 
     def __init__(
         self,
@@ -74,10 +88,13 @@ class GwasInfo(_message.Message):
         max_files: _builtins.int = ...,
         max_upload_bytes: _builtins.int = ...,
         max_characters: _builtins.int = ...,
+        stages: _abc.Iterable[_builtins.str] | None = ...,
+        ancestries: _abc.Iterable[_builtins.str] | None = ...,
+        min_articles: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["estimators", b"estimators", "max_characters", b"max_characters", "max_file_bytes", b"max_file_bytes", "max_files", b"max_files", "max_upload_bytes", b"max_upload_bytes", "recipes", b"recipes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ancestries", b"ancestries", "estimators", b"estimators", "max_characters", b"max_characters", "max_file_bytes", b"max_file_bytes", "max_files", b"max_files", "max_upload_bytes", b"max_upload_bytes", "min_articles", b"min_articles", "recipes", b"recipes", "stages", b"stages"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -100,7 +117,7 @@ class GwasFilePiece(_message.Message):
         ROLE_ARTICLES: GwasFilePiece._Role.ValueType  # 1
         """An article as JATS, BioC, PDF or plain text, or a tar archive of articles."""
         ROLE_STUDIES: GwasFilePiece._Role.ValueType  # 2
-        """The Catalog's table of studies. Every call that takes tables needs one."""
+        """The Catalog's table of studies. Every call that takes tables needs one, unless it sets `use_entries`."""
         ROLE_ANCESTRY: GwasFilePiece._Role.ValueType  # 3
         """The Catalog's table of ancestries."""
         ROLE_TRAIT_MAPPINGS: GwasFilePiece._Role.ValueType  # 4
@@ -116,7 +133,7 @@ class GwasFilePiece(_message.Message):
     ROLE_ARTICLES: GwasFilePiece.Role.ValueType  # 1
     """An article as JATS, BioC, PDF or plain text, or a tar archive of articles."""
     ROLE_STUDIES: GwasFilePiece.Role.ValueType  # 2
-    """The Catalog's table of studies. Every call that takes tables needs one."""
+    """The Catalog's table of studies. Every call that takes tables needs one, unless it sets `use_entries`."""
     ROLE_ANCESTRY: GwasFilePiece.Role.ValueType  # 3
     """The Catalog's table of ancestries."""
     ROLE_TRAIT_MAPPINGS: GwasFilePiece.Role.ValueType  # 4
@@ -288,6 +305,7 @@ class TrainGwasModelRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     FILE_COUNT_FIELD_NUMBER: _builtins.int
     PIECE_FIELD_NUMBER: _builtins.int
+    USE_ENTRIES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/gwasModels/{model}`. A new name starts at version 1, and earlier versions stay."""
     recipe: _builtins.str
@@ -296,6 +314,10 @@ class TrainGwasModelRequest(_message.Message):
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
     file_count: _builtins.int
     """How many files are sent, tables included, so that a stream that is cut short starts nothing."""
+    use_entries: _builtins.bool
+    """Learn from the training table of the model's corpus too, as it stands when the articles are read. No file
+    is then needed. An entry takes the place of the article and the rows that are sent with its PubMed id.
+    """
     @_builtins.property
     def piece(self) -> Global___GwasFilePiece:
         """The next piece."""
@@ -308,10 +330,11 @@ class TrainGwasModelRequest(_message.Message):
         request_id: _builtins.str = ...,
         file_count: _builtins.int = ...,
         piece: Global___GwasFilePiece | None = ...,
+        use_entries: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["piece", b"piece"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["file_count", b"file_count", "name", b"name", "piece", b"piece", "recipe", b"recipe", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file_count", b"file_count", "name", b"name", "piece", b"piece", "recipe", b"recipe", "request_id", b"request_id", "use_entries", b"use_entries"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1380,3 +1403,349 @@ class DeleteGwasResultsRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteGwasResultsRequest: _TypeAlias = DeleteGwasResultsRequest  # noqa: Y015
+
+@_typing.final
+class GwasEntry(_message.Message):
+    """An article in a corpus's training table, with what a curator accepted or corrected."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Trait(_message.Message):
+        """A trait that the article studies. It becomes a row of the table of studies."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        NAME_FIELD_NUMBER: _builtins.int
+        TERM_FIELD_NUMBER: _builtins.int
+        URI_FIELD_NUMBER: _builtins.int
+        name: _builtins.str
+        """Its name, of up to 500 characters."""
+        term: _builtins.str
+        """The ontology's label for it, if any. It needs a `uri`."""
+        uri: _builtins.str
+        """The URI of that term."""
+        def __init__(
+            self,
+            *,
+            name: _builtins.str = ...,
+            term: _builtins.str = ...,
+            uri: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "term", b"term", "uri", b"uri"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class Sample(_message.Message):
+        """The people of one ancestry in one stage. It becomes a row of the table of ancestries."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        STAGE_FIELD_NUMBER: _builtins.int
+        ANCESTRY_FIELD_NUMBER: _builtins.int
+        INDIVIDUAL_COUNT_FIELD_NUMBER: _builtins.int
+        COUNTRIES_FIELD_NUMBER: _builtins.int
+        stage: _builtins.str
+        """One of GwasInfo's stages."""
+        ancestry: _builtins.str
+        """One of GwasInfo's ancestries."""
+        individual_count: _builtins.int
+        """How many they are. Zero when that is not known."""
+        @_builtins.property
+        def countries(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+            """Up to 100 countries of recruitment."""
+
+        def __init__(
+            self,
+            *,
+            stage: _builtins.str = ...,
+            ancestry: _builtins.str = ...,
+            individual_count: _builtins.int = ...,
+            countries: _abc.Iterable[_builtins.str] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["ancestry", b"ancestry", "countries", b"countries", "individual_count", b"individual_count", "stage", b"stage"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PMID_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    TRAITS_FIELD_NUMBER: _builtins.int
+    SAMPLES_FIELD_NUMBER: _builtins.int
+    UPDATER_FIELD_NUMBER: _builtins.int
+    UPDATE_TIME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/gwasEntries/{pmid}`."""
+    pmid: _builtins.str
+    """The article's PubMed id. By default the one that the article or its file's name gives. It never changes."""
+    title: _builtins.str
+    """Output only. The article's title."""
+    file: _builtins.str
+    """Output only. The name of the article's file."""
+    updater: _builtins.str
+    """Output only. Who last changed the entry."""
+    @_builtins.property
+    def traits(self) -> _containers.RepeatedCompositeFieldContainer[Global___GwasEntry.Trait]:
+        """From 1 to 100 traits."""
+
+    @_builtins.property
+    def samples(self) -> _containers.RepeatedCompositeFieldContainer[Global___GwasEntry.Sample]:
+        """Up to 100 samples."""
+
+    @_builtins.property
+    def update_time(self) -> _timestamp_pb2.Timestamp:
+        """Output only. When it was last changed."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        pmid: _builtins.str = ...,
+        title: _builtins.str = ...,
+        file: _builtins.str = ...,
+        traits: _abc.Iterable[Global___GwasEntry.Trait] | None = ...,
+        samples: _abc.Iterable[Global___GwasEntry.Sample] | None = ...,
+        updater: _builtins.str = ...,
+        update_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["update_time", b"update_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "name", b"name", "pmid", b"pmid", "samples", b"samples", "title", b"title", "traits", b"traits", "update_time", b"update_time", "updater", b"updater"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GwasEntry: _TypeAlias = GwasEntry  # noqa: Y015
+
+@_typing.final
+class CreateGwasEntryRequest(_message.Message):
+    """A message of CreateGwasEntry. All but `piece` is read from the first alone."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    GWAS_ENTRY_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    PIECE_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    @_builtins.property
+    def gwas_entry(self) -> Global___GwasEntry:
+        """The traits and samples. Where the file holds several articles, `pmid` says which is meant."""
+
+    @_builtins.property
+    def piece(self) -> Global___GwasFilePiece:
+        """The next piece of the one file, whose role is ROLE_ARTICLES."""
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        gwas_entry: Global___GwasEntry | None = ...,
+        request_id: _builtins.str = ...,
+        piece: Global___GwasFilePiece | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["gwas_entry", b"gwas_entry", "piece", b"piece"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["gwas_entry", b"gwas_entry", "parent", b"parent", "piece", b"piece", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CreateGwasEntryRequest: _TypeAlias = CreateGwasEntryRequest  # noqa: Y015
+
+@_typing.final
+class GetGwasEntryRequest(_message.Message):
+    """The request for GetGwasEntry."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/gwasEntries/{pmid}`."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetGwasEntryRequest: _TypeAlias = GetGwasEntryRequest  # noqa: Y015
+
+@_typing.final
+class ListGwasEntriesRequest(_message.Message):
+    """The request for ListGwasEntries."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    page_size: _builtins.int
+    """The most to return: 100 by default, and at most 500."""
+    page_token: _builtins.str
+    """`next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListGwasEntriesRequest: _TypeAlias = ListGwasEntriesRequest  # noqa: Y015
+
+@_typing.final
+class ListGwasEntriesResponse(_message.Message):
+    """The response of ListGwasEntries."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GWAS_ENTRIES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TOTAL_SIZE_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page. Empty on the last."""
+    total_size: _builtins.int
+    """How many there are on all pages."""
+    @_builtins.property
+    def gwas_entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___GwasEntry]:
+        """The entries."""
+
+    def __init__(
+        self,
+        *,
+        gwas_entries: _abc.Iterable[Global___GwasEntry] | None = ...,
+        next_page_token: _builtins.str = ...,
+        total_size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["gwas_entries", b"gwas_entries", "next_page_token", b"next_page_token", "total_size", b"total_size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListGwasEntriesResponse: _TypeAlias = ListGwasEntriesResponse  # noqa: Y015
+
+@_typing.final
+class UpdateGwasEntryRequest(_message.Message):
+    """The request for UpdateGwasEntry."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GWAS_ENTRY_FIELD_NUMBER: _builtins.int
+    UPDATE_MASK_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    @_builtins.property
+    def gwas_entry(self) -> Global___GwasEntry:
+        """The entry's name, and the new values."""
+
+    @_builtins.property
+    def update_mask(self) -> _field_mask_pb2.FieldMask:
+        """`traits`, `samples` or both. When empty, those that are set."""
+
+    def __init__(
+        self,
+        *,
+        gwas_entry: Global___GwasEntry | None = ...,
+        update_mask: _field_mask_pb2.FieldMask | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["gwas_entry", b"gwas_entry", "update_mask", b"update_mask"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["gwas_entry", b"gwas_entry", "request_id", b"request_id", "update_mask", b"update_mask"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UpdateGwasEntryRequest: _TypeAlias = UpdateGwasEntryRequest  # noqa: Y015
+
+@_typing.final
+class DeleteGwasEntryRequest(_message.Message):
+    """The request for DeleteGwasEntry."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/gwasEntries/{pmid}`."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteGwasEntryRequest: _TypeAlias = DeleteGwasEntryRequest  # noqa: Y015
+
+@_typing.final
+class ExportGwasEntriesRequest(_message.Message):
+    """The request for ExportGwasEntries."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportGwasEntriesRequest: _TypeAlias = ExportGwasEntriesRequest  # noqa: Y015
+
+@_typing.final
+class ExportGwasEntriesResponse(_message.Message):
+    """The next rows of the training table."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def tables(self) -> _containers.RepeatedCompositeFieldContainer[Global___CatalogTable]:
+        """Some rows of each table. Written one after the other, they make files that TrainGwasModel reads."""
+
+    def __init__(
+        self,
+        *,
+        tables: _abc.Iterable[Global___CatalogTable] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["tables", b"tables"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportGwasEntriesResponse: _TypeAlias = ExportGwasEntriesResponse  # noqa: Y015

@@ -110,6 +110,36 @@ class GwasServiceStub:
                 request_serializer=snowsift_dot_v1_dot_gwas__pb2.DeleteGwasResultsRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.CreateGwasEntry = channel.stream_unary(
+                '/snowsift.v1.GwasService/CreateGwasEntry',
+                request_serializer=snowsift_dot_v1_dot_gwas__pb2.CreateGwasEntryRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_gwas__pb2.GwasEntry.FromString,
+                _registered_method=True)
+        self.GetGwasEntry = channel.unary_unary(
+                '/snowsift.v1.GwasService/GetGwasEntry',
+                request_serializer=snowsift_dot_v1_dot_gwas__pb2.GetGwasEntryRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_gwas__pb2.GwasEntry.FromString,
+                _registered_method=True)
+        self.ListGwasEntries = channel.unary_unary(
+                '/snowsift.v1.GwasService/ListGwasEntries',
+                request_serializer=snowsift_dot_v1_dot_gwas__pb2.ListGwasEntriesRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_gwas__pb2.ListGwasEntriesResponse.FromString,
+                _registered_method=True)
+        self.UpdateGwasEntry = channel.unary_unary(
+                '/snowsift.v1.GwasService/UpdateGwasEntry',
+                request_serializer=snowsift_dot_v1_dot_gwas__pb2.UpdateGwasEntryRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_gwas__pb2.GwasEntry.FromString,
+                _registered_method=True)
+        self.DeleteGwasEntry = channel.unary_unary(
+                '/snowsift.v1.GwasService/DeleteGwasEntry',
+                request_serializer=snowsift_dot_v1_dot_gwas__pb2.DeleteGwasEntryRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
+        self.ExportGwasEntries = channel.unary_stream(
+                '/snowsift.v1.GwasService/ExportGwasEntries',
+                request_serializer=snowsift_dot_v1_dot_gwas__pb2.ExportGwasEntriesRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_gwas__pb2.ExportGwasEntriesResponse.FromString,
+                _registered_method=True)
 
 
 class GwasServiceServicer:
@@ -219,6 +249,49 @@ class GwasServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CreateGwasEntry(self, request_iterator, context):
+        """Puts an article into the corpus's training table, with its traits and samples, in place of any entry with
+        its PubMed id. The article is kept until the entry is deleted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetGwasEntry(self, request, context):
+        """Gets an entry of the training table.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListGwasEntries(self, request, context):
+        """Lists the training table by name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateGwasEntry(self, request, context):
+        """Changes an entry's traits or samples.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteGwasEntry(self, request, context):
+        """Removes an entry and its article. Models that learned from it stay.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportGwasEntries(self, request, context):
+        """Returns the training table in the Catalog's columns, in pieces. Even an empty table gives one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GwasServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -286,6 +359,36 @@ def add_GwasServiceServicer_to_server(servicer, server):
                     servicer.DeleteGwasResults,
                     request_deserializer=snowsift_dot_v1_dot_gwas__pb2.DeleteGwasResultsRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'CreateGwasEntry': grpc.stream_unary_rpc_method_handler(
+                    servicer.CreateGwasEntry,
+                    request_deserializer=snowsift_dot_v1_dot_gwas__pb2.CreateGwasEntryRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_gwas__pb2.GwasEntry.SerializeToString,
+            ),
+            'GetGwasEntry': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetGwasEntry,
+                    request_deserializer=snowsift_dot_v1_dot_gwas__pb2.GetGwasEntryRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_gwas__pb2.GwasEntry.SerializeToString,
+            ),
+            'ListGwasEntries': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListGwasEntries,
+                    request_deserializer=snowsift_dot_v1_dot_gwas__pb2.ListGwasEntriesRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_gwas__pb2.ListGwasEntriesResponse.SerializeToString,
+            ),
+            'UpdateGwasEntry': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateGwasEntry,
+                    request_deserializer=snowsift_dot_v1_dot_gwas__pb2.UpdateGwasEntryRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_gwas__pb2.GwasEntry.SerializeToString,
+            ),
+            'DeleteGwasEntry': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteGwasEntry,
+                    request_deserializer=snowsift_dot_v1_dot_gwas__pb2.DeleteGwasEntryRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'ExportGwasEntries': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportGwasEntries,
+                    request_deserializer=snowsift_dot_v1_dot_gwas__pb2.ExportGwasEntriesRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_gwas__pb2.ExportGwasEntriesResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -648,6 +751,168 @@ class GwasService:
             '/snowsift.v1.GwasService/DeleteGwasResults',
             snowsift_dot_v1_dot_gwas__pb2.DeleteGwasResultsRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateGwasEntry(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/snowsift.v1.GwasService/CreateGwasEntry',
+            snowsift_dot_v1_dot_gwas__pb2.CreateGwasEntryRequest.SerializeToString,
+            snowsift_dot_v1_dot_gwas__pb2.GwasEntry.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetGwasEntry(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.GwasService/GetGwasEntry',
+            snowsift_dot_v1_dot_gwas__pb2.GetGwasEntryRequest.SerializeToString,
+            snowsift_dot_v1_dot_gwas__pb2.GwasEntry.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListGwasEntries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.GwasService/ListGwasEntries',
+            snowsift_dot_v1_dot_gwas__pb2.ListGwasEntriesRequest.SerializeToString,
+            snowsift_dot_v1_dot_gwas__pb2.ListGwasEntriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateGwasEntry(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.GwasService/UpdateGwasEntry',
+            snowsift_dot_v1_dot_gwas__pb2.UpdateGwasEntryRequest.SerializeToString,
+            snowsift_dot_v1_dot_gwas__pb2.GwasEntry.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteGwasEntry(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.GwasService/DeleteGwasEntry',
+            snowsift_dot_v1_dot_gwas__pb2.DeleteGwasEntryRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportGwasEntries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/snowsift.v1.GwasService/ExportGwasEntries',
+            snowsift_dot_v1_dot_gwas__pb2.ExportGwasEntriesRequest.SerializeToString,
+            snowsift_dot_v1_dot_gwas__pb2.ExportGwasEntriesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -61,6 +61,20 @@ class GwasServiceStub:
     """
     DeleteGwasResults: _grpc.UnaryUnaryMultiCallable[_gwas_pb2.DeleteGwasResultsRequest, _empty_pb2.Empty]
     """Removes a finished operation's results now, if it has any."""
+    CreateGwasEntry: _grpc.StreamUnaryMultiCallable[_gwas_pb2.CreateGwasEntryRequest, _gwas_pb2.GwasEntry]
+    """Puts an article into the corpus's training table, with its traits and samples, in place of any entry with
+    its PubMed id. The article is kept until the entry is deleted.
+    """
+    GetGwasEntry: _grpc.UnaryUnaryMultiCallable[_gwas_pb2.GetGwasEntryRequest, _gwas_pb2.GwasEntry]
+    """Gets an entry of the training table."""
+    ListGwasEntries: _grpc.UnaryUnaryMultiCallable[_gwas_pb2.ListGwasEntriesRequest, _gwas_pb2.ListGwasEntriesResponse]
+    """Lists the training table by name."""
+    UpdateGwasEntry: _grpc.UnaryUnaryMultiCallable[_gwas_pb2.UpdateGwasEntryRequest, _gwas_pb2.GwasEntry]
+    """Changes an entry's traits or samples."""
+    DeleteGwasEntry: _grpc.UnaryUnaryMultiCallable[_gwas_pb2.DeleteGwasEntryRequest, _empty_pb2.Empty]
+    """Removes an entry and its article. Models that learned from it stay."""
+    ExportGwasEntries: _grpc.UnaryStreamMultiCallable[_gwas_pb2.ExportGwasEntriesRequest, _gwas_pb2.ExportGwasEntriesResponse]
+    """Returns the training table in the Catalog's columns, in pieces. Even an empty table gives one."""
 
 class GwasServiceServicer(metaclass=_abc_1.ABCMeta):
     """Learns to extract the trait and the samples of GWAS articles from the rows that curators made of others.
@@ -185,5 +199,55 @@ class GwasServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _empty_pb2.Empty:
         """Removes a finished operation's results now, if it has any."""
+
+    @_abc_1.abstractmethod
+    def CreateGwasEntry(
+        self,
+        request_iterator: _abc.Iterator[_gwas_pb2.CreateGwasEntryRequest],
+        context: _grpc.ServicerContext,
+    ) -> _gwas_pb2.GwasEntry:
+        """Puts an article into the corpus's training table, with its traits and samples, in place of any entry with
+        its PubMed id. The article is kept until the entry is deleted.
+        """
+
+    @_abc_1.abstractmethod
+    def GetGwasEntry(
+        self,
+        request: _gwas_pb2.GetGwasEntryRequest,
+        context: _grpc.ServicerContext,
+    ) -> _gwas_pb2.GwasEntry:
+        """Gets an entry of the training table."""
+
+    @_abc_1.abstractmethod
+    def ListGwasEntries(
+        self,
+        request: _gwas_pb2.ListGwasEntriesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _gwas_pb2.ListGwasEntriesResponse:
+        """Lists the training table by name."""
+
+    @_abc_1.abstractmethod
+    def UpdateGwasEntry(
+        self,
+        request: _gwas_pb2.UpdateGwasEntryRequest,
+        context: _grpc.ServicerContext,
+    ) -> _gwas_pb2.GwasEntry:
+        """Changes an entry's traits or samples."""
+
+    @_abc_1.abstractmethod
+    def DeleteGwasEntry(
+        self,
+        request: _gwas_pb2.DeleteGwasEntryRequest,
+        context: _grpc.ServicerContext,
+    ) -> _empty_pb2.Empty:
+        """Removes an entry and its article. Models that learned from it stay."""
+
+    @_abc_1.abstractmethod
+    def ExportGwasEntries(
+        self,
+        request: _gwas_pb2.ExportGwasEntriesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_gwas_pb2.ExportGwasEntriesResponse]:
+        """Returns the training table in the Catalog's columns, in pieces. Even an empty table gives one."""
 
 def add_GwasServiceServicer_to_server(servicer: GwasServiceServicer, server: _grpc.Server) -> None: ...

@@ -25,9 +25,10 @@ _sym_db = _symbol_database.Default()
 from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from snowsift.v1 import common_pb2 as snowsift_dot_v1_dot_common__pb2
+from snowsift.v1 import corpus_pb2 as snowsift_dot_v1_dot_corpus__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsnowsift/v1/inference.proto\x12\x0bsnowsift.v1\x1a#google/longrunning/operations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18snowsift/v1/common.proto\"\xb5\x01\n\x07\x46inding\x12\x12\n\nfinding_id\x18\x01 \x01(\t\x12+\n\noccurrence\x18\x02 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12\x0f\n\x07\x63\x61se_id\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x01\x12#\n\x06status\x18\x05 \x01(\x0e\x32\x13.snowsift.v1.Status\x12\r\n\x05model\x18\x06 \x01(\t\x12\x15\n\rmodel_version\x18\x07 \x01(\x05\"\xc6\x01\n\x07Summary\x12\x13\n\x0b\x64ocument_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x02 \x01(\t\x12#\n\x06status\x18\x03 \x01(\x0e\x32\x13.snowsift.v1.Status\x12\"\n\x04\x62\x65st\x18\x04 \x01(\x0b\x32\x14.snowsift.v1.Finding\x12\x15\n\rfinding_count\x18\x05 \x01(\x05\x12\x16\n\x0e\x64ocument_count\x18\x06 \x01(\x05\x12\x0e\n\x06unread\x18\x07 \x01(\t\x12\r\n\x05model\x18\x08 \x01(\t\"E\n\x0ePredictRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\x12\x16\n\x0eignore_answers\x18\x03 \x01(\x08\"?\n\x0fPredictResponse\x12,\n\x0bpredictions\x18\x01 \x03(\x0b\x32\x17.snowsift.v1.Prediction\"[\n\nPrediction\x12%\n\x07summary\x18\x01 \x01(\x0b\x32\x14.snowsift.v1.Summary\x12&\n\x08\x66indings\x18\x02 \x03(\x0b\x32\x14.snowsift.v1.Finding\"\x94\x01\n\x12PredictFileRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12\x11\n\tfile_name\x18\x03 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x04 \x01(\t\x12\x10\n\x08keep_all\x18\x05 \x01(\x08\x12\x16\n\x0eignore_answers\x18\x06 \x01(\x08\x12\r\n\x05\x63hunk\x18\x07 \x01(\x0c\"\x8c\x01\n\x13PredictFileResponse\x12\x12\n\npages_read\x18\x01 \x01(\x05\x12\x12\n\npage_count\x18\x02 \x01(\x05\x12&\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x14.snowsift.v1.Finding\x12%\n\x07summary\x18\x04 \x01(\x0b\x32\x14.snowsift.v1.Summary\"6\n\x12ScoreCorpusRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"<\n\x13ScoreCorpusResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x16\n\x0e\x64ocument_count\x18\x02 \x01(\x03\"y\n\x13ListFindingsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x16\n\x0eignore_answers\x18\x04 \x01(\x08\x12\x13\n\x0b\x64ocument_id\x18\x05 \x01(\t\"W\n\x14ListFindingsResponse\x12&\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x14.snowsift.v1.Finding\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"v\n\x14ListSummariesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x16\n\x0eignore_answers\x18\x04 \x01(\x08\x12\x0f\n\x07\x62y_case\x18\x05 \x01(\x08\"Y\n\x15ListSummariesResponse\x12\'\n\tsummaries\x18\x01 \x03(\x0b\x32\x14.snowsift.v1.Summary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"N\n\x19ListFindingChangesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\x03\x12\x11\n\tpage_size\x18\x03 \x01(\x05\"Y\n\x1aListFindingChangesResponse\x12+\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1a.snowsift.v1.FindingChange\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\x03\"\x8e\x04\n\rFindingChange\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\x03\x12-\n\x04kind\x18\x02 \x01(\x0e\x32\x1f.snowsift.v1.FindingChange.Kind\x12/\n\x05\x63\x61use\x18\x03 \x01(\x0e\x32 .snowsift.v1.FindingChange.Cause\x12\x0f\n\x07\x63oncept\x18\x04 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x05 \x01(\t\x12%\n\x07\x66inding\x18\x06 \x01(\x0b\x32\x14.snowsift.v1.Finding\x12%\n\x07summary\x18\x07 \x01(\x0b\x32\x14.snowsift.v1.Summary\x12/\n\x0b\x63reate_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"c\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n\nKIND_ADDED\x10\x01\x12\x10\n\x0cKIND_UPDATED\x10\x02\x12\x12\n\x0eKIND_WITHDRAWN\x10\x03\x12\x0f\n\x0bKIND_SCORED\x10\x04\"\x82\x01\n\x05\x43\x61use\x12\x15\n\x11\x43\x41USE_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x43\x41USE_IMPORT\x10\x01\x12\x15\n\x11\x43\x41USE_REPLACEMENT\x10\x02\x12\x12\n\x0e\x43\x41USE_DELETION\x10\x03\x12\x13\n\x0f\x43\x41USE_PROMOTION\x10\x04\x12\x10\n\x0c\x43\x41USE_ANSWER\x10\x05*\x7f\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x14\n\x10STATUS_CONFIRMED\x10\x01\x12\x12\n\x0eSTATUS_FLAGGED\x10\x02\x12\x18\n\x14STATUS_NOTHING_FOUND\x10\x03\x12\x19\n\x15STATUS_NOT_FULLY_READ\x10\x04\x32\xbe\x04\n\x10InferenceService\x12\x44\n\x07Predict\x12\x1b.snowsift.v1.PredictRequest\x1a\x1c.snowsift.v1.PredictResponse\x12T\n\x0bPredictFile\x12\x1f.snowsift.v1.PredictFileRequest\x1a .snowsift.v1.PredictFileResponse(\x01\x30\x01\x12z\n\x0bScoreCorpus\x12\x1f.snowsift.v1.ScoreCorpusRequest\x1a\x1d.google.longrunning.Operation\"+\xca\x41(\n\x13ScoreCorpusResponse\x12\x11OperationMetadata\x12S\n\x0cListFindings\x12 .snowsift.v1.ListFindingsRequest\x1a!.snowsift.v1.ListFindingsResponse\x12V\n\rListSummaries\x12!.snowsift.v1.ListSummariesRequest\x1a\".snowsift.v1.ListSummariesResponse\x12\x65\n\x12ListFindingChanges\x12&.snowsift.v1.ListFindingChangesRequest\x1a\'.snowsift.v1.ListFindingChangesResponseBI\n\x0f\x63om.snowsift.v1B\x0eInferenceProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsnowsift/v1/inference.proto\x12\x0bsnowsift.v1\x1a#google/longrunning/operations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18snowsift/v1/common.proto\x1a\x18snowsift/v1/corpus.proto\"\xe4\x01\n\x07\x46inding\x12\x12\n\nfinding_id\x18\x01 \x01(\t\x12+\n\noccurrence\x18\x02 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12\x0f\n\x07\x63\x61se_id\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x01\x12#\n\x06status\x18\x05 \x01(\x0e\x32\x13.snowsift.v1.Status\x12\r\n\x05model\x18\x06 \x01(\t\x12\x15\n\rmodel_version\x18\x07 \x01(\x05\x12-\n\x07\x64\x65tails\x18\x08 \x01(\x0b\x32\x1c.snowsift.v1.DocumentDetails\"\xf5\x01\n\x07Summary\x12\x13\n\x0b\x64ocument_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x02 \x01(\t\x12#\n\x06status\x18\x03 \x01(\x0e\x32\x13.snowsift.v1.Status\x12\"\n\x04\x62\x65st\x18\x04 \x01(\x0b\x32\x14.snowsift.v1.Finding\x12\x15\n\rfinding_count\x18\x05 \x01(\x05\x12\x16\n\x0e\x64ocument_count\x18\x06 \x01(\x05\x12\x0e\n\x06unread\x18\x07 \x01(\t\x12\r\n\x05model\x18\x08 \x01(\t\x12-\n\x07\x64\x65tails\x18\t \x01(\x0b\x32\x1c.snowsift.v1.DocumentDetails\"E\n\x0ePredictRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\x12\x16\n\x0eignore_answers\x18\x03 \x01(\x08\"?\n\x0fPredictResponse\x12,\n\x0bpredictions\x18\x01 \x03(\x0b\x32\x17.snowsift.v1.Prediction\"[\n\nPrediction\x12%\n\x07summary\x18\x01 \x01(\x0b\x32\x14.snowsift.v1.Summary\x12&\n\x08\x66indings\x18\x02 \x03(\x0b\x32\x14.snowsift.v1.Finding\"\x94\x01\n\x12PredictFileRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12\x11\n\tfile_name\x18\x03 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x04 \x01(\t\x12\x10\n\x08keep_all\x18\x05 \x01(\x08\x12\x16\n\x0eignore_answers\x18\x06 \x01(\x08\x12\r\n\x05\x63hunk\x18\x07 \x01(\x0c\"\x8c\x01\n\x13PredictFileResponse\x12\x12\n\npages_read\x18\x01 \x01(\x05\x12\x12\n\npage_count\x18\x02 \x01(\x05\x12&\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x14.snowsift.v1.Finding\x12%\n\x07summary\x18\x04 \x01(\x0b\x32\x14.snowsift.v1.Summary\"6\n\x12ScoreCorpusRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"<\n\x13ScoreCorpusResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x16\n\x0e\x64ocument_count\x18\x02 \x01(\x03\"\xbd\x01\n\x13ListFindingsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x16\n\x0eignore_answers\x18\x04 \x01(\x08\x12\x13\n\x0b\x64ocument_id\x18\x05 \x01(\t\x12.\n\x08\x63riteria\x18\x06 \x01(\x0b\x32\x1c.snowsift.v1.FindingCriteria\x12\x12\n\nbest_first\x18\x07 \x01(\x08\"\x7f\n\x14ListFindingsResponse\x12&\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x14.snowsift.v1.Finding\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x17\n\ntotal_size\x18\x03 \x01(\x05H\x00\x88\x01\x01\x42\r\n\x0b_total_size\"\xba\x01\n\x14ListSummariesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x16\n\x0eignore_answers\x18\x04 \x01(\x08\x12\x0f\n\x07\x62y_case\x18\x05 \x01(\x08\x12.\n\x08\x63riteria\x18\x06 \x01(\x0b\x32\x1c.snowsift.v1.FindingCriteria\x12\x12\n\nbest_first\x18\x07 \x01(\x08\"\x81\x01\n\x15ListSummariesResponse\x12\'\n\tsummaries\x18\x01 \x03(\x0b\x32\x14.snowsift.v1.Summary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x17\n\ntotal_size\x18\x03 \x01(\x05H\x00\x88\x01\x01\x42\r\n\x0b_total_size\"N\n\x19ListFindingChangesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\x03\x12\x11\n\tpage_size\x18\x03 \x01(\x05\"Y\n\x1aListFindingChangesResponse\x12+\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1a.snowsift.v1.FindingChange\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\x03\"\x8e\x04\n\rFindingChange\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\x03\x12-\n\x04kind\x18\x02 \x01(\x0e\x32\x1f.snowsift.v1.FindingChange.Kind\x12/\n\x05\x63\x61use\x18\x03 \x01(\x0e\x32 .snowsift.v1.FindingChange.Cause\x12\x0f\n\x07\x63oncept\x18\x04 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x05 \x01(\t\x12%\n\x07\x66inding\x18\x06 \x01(\x0b\x32\x14.snowsift.v1.Finding\x12%\n\x07summary\x18\x07 \x01(\x0b\x32\x14.snowsift.v1.Summary\x12/\n\x0b\x63reate_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"c\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n\nKIND_ADDED\x10\x01\x12\x10\n\x0cKIND_UPDATED\x10\x02\x12\x12\n\x0eKIND_WITHDRAWN\x10\x03\x12\x0f\n\x0bKIND_SCORED\x10\x04\"\x82\x01\n\x05\x43\x61use\x12\x15\n\x11\x43\x41USE_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x43\x41USE_IMPORT\x10\x01\x12\x15\n\x11\x43\x41USE_REPLACEMENT\x10\x02\x12\x12\n\x0e\x43\x41USE_DELETION\x10\x03\x12\x13\n\x0f\x43\x41USE_PROMOTION\x10\x04\x12\x10\n\x0c\x43\x41USE_ANSWER\x10\x05\"\xb6\x01\n\x0f\x46indingCriteria\x12\x16\n\tmin_score\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\tmax_score\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12%\n\x08statuses\x18\x03 \x03(\x0e\x32\x13.snowsift.v1.Status\x12\x30\n\tdocuments\x18\x04 \x01(\x0b\x32\x1d.snowsift.v1.DocumentCriteriaB\x0c\n\n_min_scoreB\x0c\n\n_max_score*\x7f\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x14\n\x10STATUS_CONFIRMED\x10\x01\x12\x12\n\x0eSTATUS_FLAGGED\x10\x02\x12\x18\n\x14STATUS_NOTHING_FOUND\x10\x03\x12\x19\n\x15STATUS_NOT_FULLY_READ\x10\x04\x32\xbe\x04\n\x10InferenceService\x12\x44\n\x07Predict\x12\x1b.snowsift.v1.PredictRequest\x1a\x1c.snowsift.v1.PredictResponse\x12T\n\x0bPredictFile\x12\x1f.snowsift.v1.PredictFileRequest\x1a .snowsift.v1.PredictFileResponse(\x01\x30\x01\x12z\n\x0bScoreCorpus\x12\x1f.snowsift.v1.ScoreCorpusRequest\x1a\x1d.google.longrunning.Operation\"+\xca\x41(\n\x13ScoreCorpusResponse\x12\x11OperationMetadata\x12S\n\x0cListFindings\x12 .snowsift.v1.ListFindingsRequest\x1a!.snowsift.v1.ListFindingsResponse\x12V\n\rListSummaries\x12!.snowsift.v1.ListSummariesRequest\x1a\".snowsift.v1.ListSummariesResponse\x12\x65\n\x12ListFindingChanges\x12&.snowsift.v1.ListFindingChangesRequest\x1a\'.snowsift.v1.ListFindingChangesResponseBI\n\x0f\x63om.snowsift.v1B\x0eInferenceProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,44 +38,46 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.snowsift.v1B\016InferenceProtoP\001Z\026snowsift/v1;snowsiftv1\252\002\013Snowsift.V1'
   _globals['_INFERENCESERVICE'].methods_by_name['ScoreCorpus']._loaded_options = None
   _globals['_INFERENCESERVICE'].methods_by_name['ScoreCorpus']._serialized_options = b'\312A(\n\023ScoreCorpusResponse\022\021OperationMetadata'
-  _globals['_STATUS']._serialized_start=2289
-  _globals['_STATUS']._serialized_end=2416
-  _globals['_FINDING']._serialized_start=141
-  _globals['_FINDING']._serialized_end=322
-  _globals['_SUMMARY']._serialized_start=325
-  _globals['_SUMMARY']._serialized_end=523
-  _globals['_PREDICTREQUEST']._serialized_start=525
-  _globals['_PREDICTREQUEST']._serialized_end=594
-  _globals['_PREDICTRESPONSE']._serialized_start=596
-  _globals['_PREDICTRESPONSE']._serialized_end=659
-  _globals['_PREDICTION']._serialized_start=661
-  _globals['_PREDICTION']._serialized_end=752
-  _globals['_PREDICTFILEREQUEST']._serialized_start=755
-  _globals['_PREDICTFILEREQUEST']._serialized_end=903
-  _globals['_PREDICTFILERESPONSE']._serialized_start=906
-  _globals['_PREDICTFILERESPONSE']._serialized_end=1046
-  _globals['_SCORECORPUSREQUEST']._serialized_start=1048
-  _globals['_SCORECORPUSREQUEST']._serialized_end=1102
-  _globals['_SCORECORPUSRESPONSE']._serialized_start=1104
-  _globals['_SCORECORPUSRESPONSE']._serialized_end=1164
-  _globals['_LISTFINDINGSREQUEST']._serialized_start=1166
-  _globals['_LISTFINDINGSREQUEST']._serialized_end=1287
-  _globals['_LISTFINDINGSRESPONSE']._serialized_start=1289
-  _globals['_LISTFINDINGSRESPONSE']._serialized_end=1376
-  _globals['_LISTSUMMARIESREQUEST']._serialized_start=1378
-  _globals['_LISTSUMMARIESREQUEST']._serialized_end=1496
-  _globals['_LISTSUMMARIESRESPONSE']._serialized_start=1498
-  _globals['_LISTSUMMARIESRESPONSE']._serialized_end=1587
-  _globals['_LISTFINDINGCHANGESREQUEST']._serialized_start=1589
-  _globals['_LISTFINDINGCHANGESREQUEST']._serialized_end=1667
-  _globals['_LISTFINDINGCHANGESRESPONSE']._serialized_start=1669
-  _globals['_LISTFINDINGCHANGESRESPONSE']._serialized_end=1758
-  _globals['_FINDINGCHANGE']._serialized_start=1761
-  _globals['_FINDINGCHANGE']._serialized_end=2287
-  _globals['_FINDINGCHANGE_KIND']._serialized_start=2055
-  _globals['_FINDINGCHANGE_KIND']._serialized_end=2154
-  _globals['_FINDINGCHANGE_CAUSE']._serialized_start=2157
-  _globals['_FINDINGCHANGE_CAUSE']._serialized_end=2287
-  _globals['_INFERENCESERVICE']._serialized_start=2419
-  _globals['_INFERENCESERVICE']._serialized_end=2993
+  _globals['_STATUS']._serialized_start=2813
+  _globals['_STATUS']._serialized_end=2940
+  _globals['_FINDING']._serialized_start=167
+  _globals['_FINDING']._serialized_end=395
+  _globals['_SUMMARY']._serialized_start=398
+  _globals['_SUMMARY']._serialized_end=643
+  _globals['_PREDICTREQUEST']._serialized_start=645
+  _globals['_PREDICTREQUEST']._serialized_end=714
+  _globals['_PREDICTRESPONSE']._serialized_start=716
+  _globals['_PREDICTRESPONSE']._serialized_end=779
+  _globals['_PREDICTION']._serialized_start=781
+  _globals['_PREDICTION']._serialized_end=872
+  _globals['_PREDICTFILEREQUEST']._serialized_start=875
+  _globals['_PREDICTFILEREQUEST']._serialized_end=1023
+  _globals['_PREDICTFILERESPONSE']._serialized_start=1026
+  _globals['_PREDICTFILERESPONSE']._serialized_end=1166
+  _globals['_SCORECORPUSREQUEST']._serialized_start=1168
+  _globals['_SCORECORPUSREQUEST']._serialized_end=1222
+  _globals['_SCORECORPUSRESPONSE']._serialized_start=1224
+  _globals['_SCORECORPUSRESPONSE']._serialized_end=1284
+  _globals['_LISTFINDINGSREQUEST']._serialized_start=1287
+  _globals['_LISTFINDINGSREQUEST']._serialized_end=1476
+  _globals['_LISTFINDINGSRESPONSE']._serialized_start=1478
+  _globals['_LISTFINDINGSRESPONSE']._serialized_end=1605
+  _globals['_LISTSUMMARIESREQUEST']._serialized_start=1608
+  _globals['_LISTSUMMARIESREQUEST']._serialized_end=1794
+  _globals['_LISTSUMMARIESRESPONSE']._serialized_start=1797
+  _globals['_LISTSUMMARIESRESPONSE']._serialized_end=1926
+  _globals['_LISTFINDINGCHANGESREQUEST']._serialized_start=1928
+  _globals['_LISTFINDINGCHANGESREQUEST']._serialized_end=2006
+  _globals['_LISTFINDINGCHANGESRESPONSE']._serialized_start=2008
+  _globals['_LISTFINDINGCHANGESRESPONSE']._serialized_end=2097
+  _globals['_FINDINGCHANGE']._serialized_start=2100
+  _globals['_FINDINGCHANGE']._serialized_end=2626
+  _globals['_FINDINGCHANGE_KIND']._serialized_start=2394
+  _globals['_FINDINGCHANGE_KIND']._serialized_end=2493
+  _globals['_FINDINGCHANGE_CAUSE']._serialized_start=2496
+  _globals['_FINDINGCHANGE_CAUSE']._serialized_end=2626
+  _globals['_FINDINGCRITERIA']._serialized_start=2629
+  _globals['_FINDINGCRITERIA']._serialized_end=2811
+  _globals['_INFERENCESERVICE']._serialized_start=2943
+  _globals['_INFERENCESERVICE']._serialized_end=3517
 # @@protoc_insertion_point(module_scope)

@@ -10,6 +10,7 @@ from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from snowsift.v1 import common_pb2 as _common_pb2
+from snowsift.v1 import corpus_pb2 as _corpus_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -66,6 +67,7 @@ class Finding(_message.Message):
     STATUS_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    DETAILS_FIELD_NUMBER: _builtins.int
     finding_id: _builtins.str
     """Stays the same across models and revisions. It depends on the concept, the document's id, the sentence,
     and how many times the sentence has already stood in that document.
@@ -84,6 +86,10 @@ class Finding(_message.Message):
     def occurrence(self) -> _common_pb2.Occurrence:
         """The document, page, span and text."""
 
+    @_builtins.property
+    def details(self) -> _corpus_pb2.DocumentDetails:
+        """The document's case, type, date and metadata. Set only by ListFindings and ListSummaries."""
+
     def __init__(
         self,
         *,
@@ -94,10 +100,11 @@ class Finding(_message.Message):
         status: Global___Status.ValueType = ...,
         model: _builtins.str = ...,
         model_version: _builtins.int = ...,
+        details: _corpus_pb2.DocumentDetails | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["occurrence", b"occurrence"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "occurrence", b"occurrence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "finding_id", b"finding_id", "model", b"model", "model_version", b"model_version", "occurrence", b"occurrence", "score", b"score", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "details", b"details", "finding_id", b"finding_id", "model", b"model", "model_version", b"model_version", "occurrence", b"occurrence", "score", b"score", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -117,6 +124,7 @@ class Summary(_message.Message):
     DOCUMENT_COUNT_FIELD_NUMBER: _builtins.int
     UNREAD_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    DETAILS_FIELD_NUMBER: _builtins.int
     document_id: _builtins.str
     """The document's id. Empty on the row of a case."""
     case_id: _builtins.str
@@ -137,6 +145,10 @@ class Summary(_message.Message):
         Unset when there is no such sentence.
         """
 
+    @_builtins.property
+    def details(self) -> _corpus_pb2.DocumentDetails:
+        """On the row of a document, its case, type, date and metadata. Set only by ListSummaries."""
+
     def __init__(
         self,
         *,
@@ -148,10 +160,11 @@ class Summary(_message.Message):
         document_count: _builtins.int = ...,
         unread: _builtins.str = ...,
         model: _builtins.str = ...,
+        details: _corpus_pb2.DocumentDetails | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["best", b"best"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["best", b"best", "details", b"details"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["best", b"best", "case_id", b"case_id", "document_count", b"document_count", "document_id", b"document_id", "finding_count", b"finding_count", "model", b"model", "status", b"status", "unread", b"unread"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["best", b"best", "case_id", b"case_id", "details", b"details", "document_count", b"document_count", "document_id", b"document_id", "finding_count", b"finding_count", "model", b"model", "status", b"status", "unread", b"unread"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -390,6 +403,8 @@ class ListFindingsRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     IGNORE_ANSWERS_FIELD_NUMBER: _builtins.int
     DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    CRITERIA_FIELD_NUMBER: _builtins.int
+    BEST_FIRST_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """The model. Later pages keep the version of the first."""
     page_size: _builtins.int
@@ -400,6 +415,14 @@ class ListFindingsRequest(_message.Message):
     """Give the model's own view, without the reviewers' answers."""
     document_id: _builtins.str
     """Only this document's findings. Empty means every document's."""
+    best_first: _builtins.bool
+    """List the highest score first. Each page then goes through every document that matches, so run
+    ScoreCorpus first unless the model is promoted.
+    """
+    @_builtins.property
+    def criteria(self) -> Global___FindingCriteria:
+        """Only the findings that match. Keep it the same for every page."""
+
     def __init__(
         self,
         *,
@@ -408,10 +431,12 @@ class ListFindingsRequest(_message.Message):
         page_token: _builtins.str = ...,
         ignore_answers: _builtins.bool = ...,
         document_id: _builtins.str = ...,
+        criteria: Global___FindingCriteria | None = ...,
+        best_first: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["criteria", b"criteria"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_id", b"document_id", "ignore_answers", b"ignore_answers", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["best_first", b"best_first", "criteria", b"criteria", "document_id", b"document_id", "ignore_answers", b"ignore_answers", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -425,8 +450,11 @@ class ListFindingsResponse(_message.Message):
 
     FINDINGS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TOTAL_SIZE_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Asks for the next page. Empty on the last."""
+    total_size: _builtins.int
+    """With `best_first`, how many there are on all pages."""
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]:
         """The findings. A page can be short, or even empty, before the last."""
@@ -436,12 +464,15 @@ class ListFindingsResponse(_message.Message):
         *,
         findings: _abc.Iterable[Global___Finding] | None = ...,
         next_page_token: _builtins.str = ...,
+        total_size: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_total_size", b"_total_size", "total_size", b"total_size"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings", "next_page_token", b"next_page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_total_size", b"_total_size", "findings", b"findings", "next_page_token", b"next_page_token", "total_size", b"total_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__total_size: _TypeAlias = _typing.Literal["total_size"]  # noqa: Y015
+    _WhichOneofArgType__total_size: _TypeAlias = _typing.Literal["_total_size", b"_total_size"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__total_size) -> _WhichOneofReturnType__total_size | None: ...
 
 Global___ListFindingsResponse: _TypeAlias = ListFindingsResponse  # noqa: Y015
 
@@ -456,6 +487,8 @@ class ListSummariesRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     IGNORE_ANSWERS_FIELD_NUMBER: _builtins.int
     BY_CASE_FIELD_NUMBER: _builtins.int
+    CRITERIA_FIELD_NUMBER: _builtins.int
+    BEST_FIRST_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """The model. Later pages keep the version of the first."""
     page_size: _builtins.int
@@ -466,6 +499,14 @@ class ListSummariesRequest(_message.Message):
     """Give the model's own view, without the reviewers' answers."""
     by_case: _builtins.bool
     """A row for each case, and not for each document."""
+    best_first: _builtins.bool
+    """List the rows with a finding first, and then by their best passage's score, as in ListFindings."""
+    @_builtins.property
+    def criteria(self) -> Global___FindingCriteria:
+        """Only the rows that match. A case's row covers those of its documents that match. Keep it the same for
+        every page.
+        """
+
     def __init__(
         self,
         *,
@@ -474,10 +515,12 @@ class ListSummariesRequest(_message.Message):
         page_token: _builtins.str = ...,
         ignore_answers: _builtins.bool = ...,
         by_case: _builtins.bool = ...,
+        criteria: Global___FindingCriteria | None = ...,
+        best_first: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["criteria", b"criteria"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_case", b"by_case", "ignore_answers", b"ignore_answers", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["best_first", b"best_first", "by_case", b"by_case", "criteria", b"criteria", "ignore_answers", b"ignore_answers", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -491,8 +534,11 @@ class ListSummariesResponse(_message.Message):
 
     SUMMARIES_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TOTAL_SIZE_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Asks for the next page. Empty on the last."""
+    total_size: _builtins.int
+    """With `best_first`, how many there are on all pages."""
     @_builtins.property
     def summaries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Summary]:
         """The rows."""
@@ -502,12 +548,15 @@ class ListSummariesResponse(_message.Message):
         *,
         summaries: _abc.Iterable[Global___Summary] | None = ...,
         next_page_token: _builtins.str = ...,
+        total_size: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_total_size", b"_total_size", "total_size", b"total_size"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "summaries", b"summaries"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_total_size", b"_total_size", "next_page_token", b"next_page_token", "summaries", b"summaries", "total_size", b"total_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__total_size: _TypeAlias = _typing.Literal["total_size"]  # noqa: Y015
+    _WhichOneofArgType__total_size: _TypeAlias = _typing.Literal["_total_size", b"_total_size"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__total_size) -> _WhichOneofReturnType__total_size | None: ...
 
 Global___ListSummariesResponse: _TypeAlias = ListSummariesResponse  # noqa: Y015
 
@@ -690,3 +739,50 @@ class FindingChange(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FindingChange: _TypeAlias = FindingChange  # noqa: Y015
+
+@_typing.final
+class FindingCriteria(_message.Message):
+    """Which findings or rows are meant. One must meet every field that is set."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MIN_SCORE_FIELD_NUMBER: _builtins.int
+    MAX_SCORE_FIELD_NUMBER: _builtins.int
+    STATUSES_FIELD_NUMBER: _builtins.int
+    DOCUMENTS_FIELD_NUMBER: _builtins.int
+    min_score: _builtins.float
+    """The lowest score, from 0 to 1. A row has that of its best passage. It narrows the findings, and does not
+    lower the model's threshold.
+    """
+    max_score: _builtins.float
+    """The highest score, likewise."""
+    @_builtins.property
+    def statuses(self) -> _containers.RepeatedScalarFieldContainer[Global___Status.ValueType]:
+        """The statuses, of which it must have one. Empty means any."""
+
+    @_builtins.property
+    def documents(self) -> _corpus_pb2.DocumentCriteria:
+        """The documents."""
+
+    def __init__(
+        self,
+        *,
+        min_score: _builtins.float | None = ...,
+        max_score: _builtins.float | None = ...,
+        statuses: _abc.Iterable[Global___Status.ValueType] | None = ...,
+        documents: _corpus_pb2.DocumentCriteria | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_score", b"_max_score", "_min_score", b"_min_score", "documents", b"documents", "max_score", b"max_score", "min_score", b"min_score"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_score", b"_max_score", "_min_score", b"_min_score", "documents", b"documents", "max_score", b"max_score", "min_score", b"min_score", "statuses", b"statuses"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__max_score: _TypeAlias = _typing.Literal["max_score"]  # noqa: Y015
+    _WhichOneofArgType__max_score: _TypeAlias = _typing.Literal["_max_score", b"_max_score"]  # noqa: Y015
+    _WhichOneofReturnType__min_score: _TypeAlias = _typing.Literal["min_score"]  # noqa: Y015
+    _WhichOneofArgType__min_score: _TypeAlias = _typing.Literal["_min_score", b"_min_score"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_score) -> _WhichOneofReturnType__max_score | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_score) -> _WhichOneofReturnType__min_score | None: ...
+
+Global___FindingCriteria: _TypeAlias = FindingCriteria  # noqa: Y015

@@ -135,6 +135,7 @@ class Concept(_message.Message):
     CREATOR_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     AIM_FIELD_NUMBER: _builtins.int
+    DOUBLE_SHARE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
     definition: _builtins.str
@@ -155,6 +156,10 @@ class Concept(_message.Message):
     """Output only. Who made the concept."""
     aim: Global___Aim.ValueType
     """What the review should find as many of as it can."""
+    double_share: _builtins.float
+    """The share of the questions on sentences, from 0 to 1, that a second reviewer is asked too, with no sign
+    of the first answer. Second answers cost no budget. Unset means none.
+    """
     @_builtins.property
     def seeds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Up to 50 phrases that start the review. Without any, it asks at random until it meets a yes."""
@@ -181,13 +186,19 @@ class Concept(_message.Message):
         creator: _builtins.str = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
         aim: Global___Aim.ValueType = ...,
+        double_share: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_prior", b"_prior", "create_time", b"create_time", "prior", b"prior", "tally", b"tally"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_double_share", b"_double_share", "_prior", b"_prior", "create_time", b"create_time", "double_share", b"double_share", "prior", b"prior", "tally", b"tally"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_prior", b"_prior", "aim", b"aim", "budget", b"budget", "create_time", b"create_time", "creator", b"creator", "definition", b"definition", "definition_version", b"definition_version", "name", b"name", "prior", b"prior", "recipe", b"recipe", "seeds", b"seeds", "tally", b"tally"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_double_share", b"_double_share", "_prior", b"_prior", "aim", b"aim", "budget", b"budget", "create_time", b"create_time", "creator", b"creator", "definition", b"definition", "definition_version", b"definition_version", "double_share", b"double_share", "name", b"name", "prior", b"prior", "recipe", b"recipe", "seeds", b"seeds", "tally", b"tally"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__double_share: _TypeAlias = _typing.Literal["double_share"]  # noqa: Y015
+    _WhichOneofArgType__double_share: _TypeAlias = _typing.Literal["_double_share", b"_double_share"]  # noqa: Y015
     _WhichOneofReturnType__prior: _TypeAlias = _typing.Literal["prior"]  # noqa: Y015
     _WhichOneofArgType__prior: _TypeAlias = _typing.Literal["_prior", b"_prior"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__double_share) -> _WhichOneofReturnType__double_share | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__prior) -> _WhichOneofReturnType__prior | None: ...
 
 Global___Concept: _TypeAlias = Concept  # noqa: Y015
@@ -212,9 +223,9 @@ class Tally(_message.Message):
     unsure: _builtins.int
     """Answered only with unsure. They do not train, and are not asked again."""
     disputed: _builtins.int
-    """Answered yes by one reviewer and no by another. They do not train."""
+    """Answered yes by one reviewer and no by another, and not settled. They do not train."""
     spent: _builtins.int
-    """How much of the budget is spent: on sentences and terms, but not by audits or imports."""
+    """How much of the budget is spent: on sentences and terms, but not by audits, findings or imports."""
     accepted_terms: _builtins.int
     """Terms answered yes."""
     rejected_terms: _builtins.int
@@ -413,6 +424,8 @@ class Answer(_message.Message):
     TERM_FIELD_NUMBER: _builtins.int
     NEGATED_FIELD_NUMBER: _builtins.int
     IMPORTER_FIELD_NUMBER: _builtins.int
+    SETTLES_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}/answers/{answer}`, numbered from 1."""
     verdict: Global___Verdict.ValueType
@@ -433,6 +446,12 @@ class Answer(_message.Message):
     """Whether that term counts when it is negated, and not when it is affirmed."""
     importer: _builtins.str
     """Who imported the answer, if someone did."""
+    settles: _builtins.bool
+    """Whether the row settles a disagreement."""
+    standing: _builtins.bool
+    """Whether the row still stands: it has a verdict, is not undone, and its reviewer has not answered again.
+    A settlement stands until it is undone or the sentence is settled again.
+    """
     @_builtins.property
     def occurrence(self) -> _common_pb2.Occurrence:
         """The sentence, at the place that was shown. Where that document was deleted, another place.
@@ -458,10 +477,12 @@ class Answer(_message.Message):
         term: _builtins.str = ...,
         negated: _builtins.bool = ...,
         importer: _builtins.str = ...,
+        settles: _builtins.bool = ...,
+        standing: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "occurrence", b"occurrence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "definition_version", b"definition_version", "importer", b"importer", "name", b"name", "negated", b"negated", "note", b"note", "occurrence", b"occurrence", "origin", b"origin", "reviewer", b"reviewer", "term", b"term", "undoes", b"undoes", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "definition_version", b"definition_version", "importer", b"importer", "name", b"name", "negated", b"negated", "note", b"note", "occurrence", b"occurrence", "origin", b"origin", "reviewer", b"reviewer", "settles", b"settles", "standing", b"standing", "term", b"term", "undoes", b"undoes", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -624,16 +645,25 @@ class NextBatchRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     NAME_FIELD_NUMBER: _builtins.int
+    HELD_SENTENCE_IDS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
+    @_builtins.property
+    def held_sentence_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of up to 200 sentences that the caller has in hand, with any whose answers are still on their way.
+        They stay the caller's, and are left out of the response, which then is the batch to follow them. It is
+        picked without their answers, so ask late. A `stop` holds only for now while any of them is unanswered.
+        """
+
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
+        held_sentence_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["held_sentence_ids", b"held_sentence_ids", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -654,6 +684,7 @@ class CreateAnswerRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     TERM_FIELD_NUMBER: _builtins.int
     NEGATED_FIELD_NUMBER: _builtins.int
+    SETTLES_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
     sentence_id: _builtins.str
@@ -670,6 +701,11 @@ class CreateAnswerRequest(_message.Message):
     """A word or phrase of up to 500 characters, for the lexicon of the `rules` recipe."""
     negated: _builtins.bool
     """With a yes on a term: it counts when negated, as "documentation" does for a lack of it."""
+    settles: _builtins.bool
+    """Settles a disagreement on the sentence: this yes or no outweighs every answer before it, and those stay
+    in the log. A later answer against it opens the disagreement again. Fails with FAILED_PRECONDITION where
+    the sentence is neither disputed nor settled.
+    """
     @_builtins.property
     def shown(self) -> _common_pb2.Occurrence:
         """Where it was shown: `document_id`, `revision` and `index` are read. By default the place of the
@@ -688,10 +724,11 @@ class CreateAnswerRequest(_message.Message):
         request_id: _builtins.str = ...,
         term: _builtins.str = ...,
         negated: _builtins.bool = ...,
+        settles: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["shown", b"shown"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["negated", b"negated", "note", b"note", "origin", b"origin", "parent", b"parent", "request_id", b"request_id", "sentence_id", b"sentence_id", "shown", b"shown", "term", b"term", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["negated", b"negated", "note", b"note", "origin", b"origin", "parent", b"parent", "request_id", b"request_id", "sentence_id", b"sentence_id", "settles", b"settles", "shown", b"shown", "term", b"term", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -732,22 +769,38 @@ class ListAnswersRequest(_message.Message):
     PARENT_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    REVIEWER_FIELD_NUMBER: _builtins.int
+    SENTENCE_ID_FIELD_NUMBER: _builtins.int
+    STANDING_ONLY_FIELD_NUMBER: _builtins.int
+    NEWEST_FIRST_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
     page_size: _builtins.int
     """The most to return: 100 by default, and at most 500."""
     page_token: _builtins.str
     """`next_page_token` of the page before."""
+    reviewer: _builtins.str
+    """Only this reviewer's rows. Empty means everyone's."""
+    sentence_id: _builtins.str
+    """Only the rows on this sentence, which are its history. Empty means every row."""
+    standing_only: _builtins.bool
+    """Only the rows that still stand."""
+    newest_first: _builtins.bool
+    """List the newest first."""
     def __init__(
         self,
         *,
         parent: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        reviewer: _builtins.str = ...,
+        sentence_id: _builtins.str = ...,
+        standing_only: _builtins.bool = ...,
+        newest_first: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "reviewer", b"reviewer", "sentence_id", b"sentence_id", "standing_only", b"standing_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -761,8 +814,11 @@ class ListAnswersResponse(_message.Message):
 
     ANSWERS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TOTAL_SIZE_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Asks for the next page. Empty on the last."""
+    total_size: _builtins.int
+    """How many rows there are on all pages."""
     @_builtins.property
     def answers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Answer]:
         """The rows."""
@@ -772,10 +828,11 @@ class ListAnswersResponse(_message.Message):
         *,
         answers: _abc.Iterable[Global___Answer] | None = ...,
         next_page_token: _builtins.str = ...,
+        total_size: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "next_page_token", b"next_page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "next_page_token", b"next_page_token", "total_size", b"total_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -882,3 +939,348 @@ class ImportAnswersResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ImportAnswersResponse: _TypeAlias = ImportAnswersResponse  # noqa: Y015
+
+@_typing.final
+class GetReviewProgressRequest(_message.Message):
+    """The request for GetReviewProgress."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/concepts/{concept}`."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetReviewProgressRequest: _TypeAlias = GetReviewProgressRequest  # noqa: Y015
+
+@_typing.final
+class ReviewProgress(_message.Message):
+    """A review so far."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _Advice:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _AdviceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[ReviewProgress._Advice.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        ADVICE_UNSPECIFIED: ReviewProgress._Advice.ValueType  # 0
+        """Never sent."""
+        ADVICE_GO_ON: ReviewProgress._Advice.ValueType  # 1
+        """Go on: it is too early to tell, or positives still turn up."""
+        ADVICE_ADD_EXAMPLES: ReviewProgress._Advice.ValueType  # 2
+        """Many answers have found too few positives to train on. Add seeds, or examples by search."""
+        ADVICE_STOP: ReviewProgress._Advice.ValueType  # 3
+        """Positives have become rare, or the budget is spent and few are likely left. Train a model."""
+        ADVICE_RAISE_BUDGET: ReviewProgress._Advice.ValueType  # 4
+        """The budget is spent while positives still turn up. Raise it."""
+
+    class Advice(_Advice, metaclass=_AdviceEnumTypeWrapper):
+        """What to do next."""
+
+    ADVICE_UNSPECIFIED: ReviewProgress.Advice.ValueType  # 0
+    """Never sent."""
+    ADVICE_GO_ON: ReviewProgress.Advice.ValueType  # 1
+    """Go on: it is too early to tell, or positives still turn up."""
+    ADVICE_ADD_EXAMPLES: ReviewProgress.Advice.ValueType  # 2
+    """Many answers have found too few positives to train on. Add seeds, or examples by search."""
+    ADVICE_STOP: ReviewProgress.Advice.ValueType  # 3
+    """Positives have become rare, or the budget is spent and few are likely left. Train a model."""
+    ADVICE_RAISE_BUDGET: ReviewProgress.Advice.ValueType  # 4
+    """The budget is spent while positives still turn up. Raise it."""
+
+    @_typing.final
+    class Reviewer(_message.Message):
+        """One reviewer's part."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        REVIEWER_FIELD_NUMBER: _builtins.int
+        ANSWER_COUNT_FIELD_NUMBER: _builtins.int
+        YES_COUNT_FIELD_NUMBER: _builtins.int
+        reviewer: _builtins.str
+        """The name that their answers are recorded under."""
+        answer_count: _builtins.int
+        """How many of their answers stand."""
+        yes_count: _builtins.int
+        """How many of those are yes."""
+        def __init__(
+            self,
+            *,
+            reviewer: _builtins.str = ...,
+            answer_count: _builtins.int = ...,
+            yes_count: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_count", b"answer_count", "reviewer", b"reviewer", "yes_count", b"yes_count"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    FOUND_COUNTS_FIELD_NUMBER: _builtins.int
+    ADVICE_FIELD_NUMBER: _builtins.int
+    ADVICE_TEXT_FIELD_NUMBER: _builtins.int
+    DOUBLE_COUNT_FIELD_NUMBER: _builtins.int
+    AGREED_COUNT_FIELD_NUMBER: _builtins.int
+    KAPPA_FIELD_NUMBER: _builtins.int
+    REVIEWERS_FIELD_NUMBER: _builtins.int
+    advice: Global___ReviewProgress.Advice.ValueType
+    """What to do next."""
+    advice_text: _builtins.str
+    """The advice and its reason, for people."""
+    double_count: _builtins.int
+    """How many sentences two reviewers answered yes or no."""
+    agreed_count: _builtins.int
+    """On how many of those the two agreed, as their answers stood when the second was given."""
+    kappa: _builtins.float
+    """Cohen's kappa on the same answers, so that settling does not raise it. Unset where it is undefined."""
+    @_builtins.property
+    def concept(self) -> Global___Concept:
+        """The concept as it stands."""
+
+    @_builtins.property
+    def found_counts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """An entry for each sentence or term that the budget was spent on, in order: how many up to it are positive."""
+
+    @_builtins.property
+    def reviewers(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReviewProgress.Reviewer]:
+        """The reviewers, by name."""
+
+    def __init__(
+        self,
+        *,
+        concept: Global___Concept | None = ...,
+        found_counts: _abc.Iterable[_builtins.int] | None = ...,
+        advice: Global___ReviewProgress.Advice.ValueType = ...,
+        advice_text: _builtins.str = ...,
+        double_count: _builtins.int = ...,
+        agreed_count: _builtins.int = ...,
+        kappa: _builtins.float | None = ...,
+        reviewers: _abc.Iterable[Global___ReviewProgress.Reviewer] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "concept", b"concept", "kappa", b"kappa"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "advice", b"advice", "advice_text", b"advice_text", "agreed_count", b"agreed_count", "concept", b"concept", "double_count", b"double_count", "found_counts", b"found_counts", "kappa", b"kappa", "reviewers", b"reviewers"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__kappa: _TypeAlias = _typing.Literal["kappa"]  # noqa: Y015
+    _WhichOneofArgType__kappa: _TypeAlias = _typing.Literal["_kappa", b"_kappa"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__kappa) -> _WhichOneofReturnType__kappa | None: ...
+
+Global___ReviewProgress: _TypeAlias = ReviewProgress  # noqa: Y015
+
+@_typing.final
+class Disagreement(_message.Message):
+    """A sentence on which reviewers differ."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUESTION_FIELD_NUMBER: _builtins.int
+    ANSWERS_FIELD_NUMBER: _builtins.int
+    SETTLEMENT_FIELD_NUMBER: _builtins.int
+    SETTLED_FIELD_NUMBER: _builtins.int
+    settled: _builtins.bool
+    """Whether that decides the sentence. It does not once a later answer goes against it."""
+    @_builtins.property
+    def question(self) -> Global___Question:
+        """The sentence, at the place that was first shown, with its neighbours."""
+
+    @_builtins.property
+    def answers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Answer]:
+        """Each reviewer's answer that stands, oldest first."""
+
+    @_builtins.property
+    def settlement(self) -> Global___Answer:
+        """The last settlement, if there is one."""
+
+    def __init__(
+        self,
+        *,
+        question: Global___Question | None = ...,
+        answers: _abc.Iterable[Global___Answer] | None = ...,
+        settlement: Global___Answer | None = ...,
+        settled: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["question", b"question", "settlement", b"settlement"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "question", b"question", "settled", b"settled", "settlement", b"settlement"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Disagreement: _TypeAlias = Disagreement  # noqa: Y015
+
+@_typing.final
+class ListDisagreementsRequest(_message.Message):
+    """The request for ListDisagreements."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    SHOW_SETTLED_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}/concepts/{concept}`."""
+    page_size: _builtins.int
+    """The most to return: 100 by default, and at most 500."""
+    page_token: _builtins.str
+    """`next_page_token` of the page before."""
+    show_settled: _builtins.bool
+    """List the settled ones too."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+        show_settled: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "show_settled", b"show_settled"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListDisagreementsRequest: _TypeAlias = ListDisagreementsRequest  # noqa: Y015
+
+@_typing.final
+class ListDisagreementsResponse(_message.Message):
+    """The response of ListDisagreements."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DISAGREEMENTS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TOTAL_SIZE_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page. Empty on the last."""
+    total_size: _builtins.int
+    """How many there are on all pages."""
+    @_builtins.property
+    def disagreements(self) -> _containers.RepeatedCompositeFieldContainer[Global___Disagreement]:
+        """The disagreements."""
+
+    def __init__(
+        self,
+        *,
+        disagreements: _abc.Iterable[Global___Disagreement] | None = ...,
+        next_page_token: _builtins.str = ...,
+        total_size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["disagreements", b"disagreements", "next_page_token", b"next_page_token", "total_size", b"total_size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListDisagreementsResponse: _TypeAlias = ListDisagreementsResponse  # noqa: Y015
+
+@_typing.final
+class SuggestSeedsRequest(_message.Message):
+    """The request for SuggestSeeds."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    SEEDS_FIELD_NUMBER: _builtins.int
+    DEFINITION_FIELD_NUMBER: _builtins.int
+    MAX_SUGGESTIONS_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    definition: _builtins.str
+    """The definition so far, of up to 4,000 characters. It leads the suggestions while there is no seed."""
+    max_suggestions: _builtins.int
+    """The most suggestions to return: 8 by default, and at most 20."""
+    @_builtins.property
+    def seeds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to 50 phrases so far, of up to 500 characters each. One without a word has no hits."""
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        seeds: _abc.Iterable[_builtins.str] | None = ...,
+        definition: _builtins.str = ...,
+        max_suggestions: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "max_suggestions", b"max_suggestions", "parent", b"parent", "seeds", b"seeds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SuggestSeedsRequest: _TypeAlias = SuggestSeedsRequest  # noqa: Y015
+
+@_typing.final
+class SeedPhrase(_message.Message):
+    """A phrase, and where the corpus holds it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PHRASE_FIELD_NUMBER: _builtins.int
+    HIT_COUNT_FIELD_NUMBER: _builtins.int
+    EXAMPLE_FIELD_NUMBER: _builtins.int
+    phrase: _builtins.str
+    """The phrase."""
+    hit_count: _builtins.int
+    """How many distinct sentences hold it in any form of its words, as Search counts them."""
+    @_builtins.property
+    def example(self) -> _common_pb2.Occurrence:
+        """One of those. Unset when there is none."""
+
+    def __init__(
+        self,
+        *,
+        phrase: _builtins.str = ...,
+        hit_count: _builtins.int = ...,
+        example: _common_pb2.Occurrence | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["example", b"example"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["example", b"example", "hit_count", b"hit_count", "phrase", b"phrase"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SeedPhrase: _TypeAlias = SeedPhrase  # noqa: Y015
+
+@_typing.final
+class SuggestSeedsResponse(_message.Message):
+    """The response of SuggestSeeds."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEEDS_FIELD_NUMBER: _builtins.int
+    SUGGESTIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def seeds(self) -> _containers.RepeatedCompositeFieldContainer[Global___SeedPhrase]:
+        """One for each seed, in order."""
+
+    @_builtins.property
+    def suggestions(self) -> _containers.RepeatedCompositeFieldContainer[Global___SeedPhrase]:
+        """Phrases of the sentences near in meaning, best first. Each finds a sentence that no seed finds, so none
+        is just another form of a seed.
+        """
+
+    def __init__(
+        self,
+        *,
+        seeds: _abc.Iterable[Global___SeedPhrase] | None = ...,
+        suggestions: _abc.Iterable[Global___SeedPhrase] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["seeds", b"seeds", "suggestions", b"suggestions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SuggestSeedsResponse: _TypeAlias = SuggestSeedsResponse  # noqa: Y015

@@ -80,6 +80,21 @@ class SnowballServiceStub:
                 request_serializer=snowsift_dot_v1_dot_snowball__pb2.ImportAnswersRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_snowball__pb2.ImportAnswersResponse.FromString,
                 _registered_method=True)
+        self.GetReviewProgress = channel.unary_unary(
+                '/snowsift.v1.SnowballService/GetReviewProgress',
+                request_serializer=snowsift_dot_v1_dot_snowball__pb2.GetReviewProgressRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_snowball__pb2.ReviewProgress.FromString,
+                _registered_method=True)
+        self.ListDisagreements = channel.unary_unary(
+                '/snowsift.v1.SnowballService/ListDisagreements',
+                request_serializer=snowsift_dot_v1_dot_snowball__pb2.ListDisagreementsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_snowball__pb2.ListDisagreementsResponse.FromString,
+                _registered_method=True)
+        self.SuggestSeeds = channel.unary_unary(
+                '/snowsift.v1.SnowballService/SuggestSeeds',
+                request_serializer=snowsift_dot_v1_dot_snowball__pb2.SuggestSeedsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_snowball__pb2.SuggestSeedsResponse.FromString,
+                _registered_method=True)
 
 
 class SnowballServiceServicer:
@@ -108,7 +123,7 @@ class SnowballServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UpdateConcept(self, request, context):
-        """Changes a concept's definition, seeds, recipe, prior, budget or aim. Answers are kept.
+        """Changes a concept's definition, seeds, recipe, prior, budget, aim or double share. Answers are kept.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -116,7 +131,8 @@ class SnowballServiceServicer:
 
     def NextBatch(self, request, context):
         """Returns what is left of the caller's batch, or else picks a new one. It is safe to repeat, and
-        reviewers who work at once get different sentences.
+        reviewers who work at once get different sentences, but for the concept's `double_share`. Questions
+        stay the caller's until an hour after their last call, and may then go to another reviewer.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -138,7 +154,7 @@ class SnowballServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListAnswers(self, request, context):
-        """Lists the log of answers, oldest first.
+        """Lists the log of answers, by default whole and oldest first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -146,6 +162,27 @@ class SnowballServiceServicer:
 
     def ImportAnswers(self, request, context):
         """Records answers that were given elsewhere. One that stands, or was the last imported, is passed over.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetReviewProgress(self, request, context):
+        """Tells what a review has found so far, whether to go on, and how far its reviewers agree.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListDisagreements(self, request, context):
+        """Lists the sentences that one reviewer answered yes and another no, in the order first answered.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SuggestSeeds(self, request, context):
+        """Counts the hits of some phrases, and offers others from the corpus. It needs no concept, and stores nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -198,6 +235,21 @@ def add_SnowballServiceServicer_to_server(servicer, server):
                     servicer.ImportAnswers,
                     request_deserializer=snowsift_dot_v1_dot_snowball__pb2.ImportAnswersRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_snowball__pb2.ImportAnswersResponse.SerializeToString,
+            ),
+            'GetReviewProgress': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetReviewProgress,
+                    request_deserializer=snowsift_dot_v1_dot_snowball__pb2.GetReviewProgressRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_snowball__pb2.ReviewProgress.SerializeToString,
+            ),
+            'ListDisagreements': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDisagreements,
+                    request_deserializer=snowsift_dot_v1_dot_snowball__pb2.ListDisagreementsRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_snowball__pb2.ListDisagreementsResponse.SerializeToString,
+            ),
+            'SuggestSeeds': grpc.unary_unary_rpc_method_handler(
+                    servicer.SuggestSeeds,
+                    request_deserializer=snowsift_dot_v1_dot_snowball__pb2.SuggestSeedsRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_snowball__pb2.SuggestSeedsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -444,6 +496,87 @@ class SnowballService:
             '/snowsift.v1.SnowballService/ImportAnswers',
             snowsift_dot_v1_dot_snowball__pb2.ImportAnswersRequest.SerializeToString,
             snowsift_dot_v1_dot_snowball__pb2.ImportAnswersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetReviewProgress(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.SnowballService/GetReviewProgress',
+            snowsift_dot_v1_dot_snowball__pb2.GetReviewProgressRequest.SerializeToString,
+            snowsift_dot_v1_dot_snowball__pb2.ReviewProgress.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDisagreements(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.SnowballService/ListDisagreements',
+            snowsift_dot_v1_dot_snowball__pb2.ListDisagreementsRequest.SerializeToString,
+            snowsift_dot_v1_dot_snowball__pb2.ListDisagreementsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SuggestSeeds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.SnowballService/SuggestSeeds',
+            snowsift_dot_v1_dot_snowball__pb2.SuggestSeedsRequest.SerializeToString,
+            snowsift_dot_v1_dot_snowball__pb2.SuggestSeedsResponse.FromString,
             options,
             channel_credentials,
             insecure,

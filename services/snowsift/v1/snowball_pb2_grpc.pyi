@@ -23,10 +23,11 @@ class SnowballServiceStub:
     ListConcepts: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.ListConceptsRequest, _snowball_pb2.ListConceptsResponse]
     """Lists a corpus's concepts by name."""
     UpdateConcept: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.UpdateConceptRequest, _snowball_pb2.Concept]
-    """Changes a concept's definition, seeds, recipe, prior, budget or aim. Answers are kept."""
+    """Changes a concept's definition, seeds, recipe, prior, budget, aim or double share. Answers are kept."""
     NextBatch: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.NextBatchRequest, _snowball_pb2.Batch]
     """Returns what is left of the caller's batch, or else picks a new one. It is safe to repeat, and
-    reviewers who work at once get different sentences.
+    reviewers who work at once get different sentences, but for the concept's `double_share`. Questions
+    stay the caller's until an hour after their last call, and may then go to another reviewer.
     """
     CreateAnswer: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.CreateAnswerRequest, _snowball_pb2.Answer]
     """Records the caller's answer on a sentence or a term, in place of their earlier one. It is on disk on
@@ -35,9 +36,15 @@ class SnowballServiceStub:
     UndoAnswer: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.UndoAnswerRequest, _snowball_pb2.Answer]
     """Takes back the caller's last answer that still stands, and returns the row that records this."""
     ListAnswers: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.ListAnswersRequest, _snowball_pb2.ListAnswersResponse]
-    """Lists the log of answers, oldest first."""
+    """Lists the log of answers, by default whole and oldest first."""
     ImportAnswers: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.ImportAnswersRequest, _snowball_pb2.ImportAnswersResponse]
     """Records answers that were given elsewhere. One that stands, or was the last imported, is passed over."""
+    GetReviewProgress: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.GetReviewProgressRequest, _snowball_pb2.ReviewProgress]
+    """Tells what a review has found so far, whether to go on, and how far its reviewers agree."""
+    ListDisagreements: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.ListDisagreementsRequest, _snowball_pb2.ListDisagreementsResponse]
+    """Lists the sentences that one reviewer answered yes and another no, in the order first answered."""
+    SuggestSeeds: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.SuggestSeedsRequest, _snowball_pb2.SuggestSeedsResponse]
+    """Counts the hits of some phrases, and offers others from the corpus. It needs no concept, and stores nothing."""
 
 class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps concepts, picks the sentences to ask about, and records the answers."""
@@ -72,7 +79,7 @@ class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _snowball_pb2.UpdateConceptRequest,
         context: _grpc.ServicerContext,
     ) -> _snowball_pb2.Concept:
-        """Changes a concept's definition, seeds, recipe, prior, budget or aim. Answers are kept."""
+        """Changes a concept's definition, seeds, recipe, prior, budget, aim or double share. Answers are kept."""
 
     @_abc_1.abstractmethod
     def NextBatch(
@@ -81,7 +88,8 @@ class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _snowball_pb2.Batch:
         """Returns what is left of the caller's batch, or else picks a new one. It is safe to repeat, and
-        reviewers who work at once get different sentences.
+        reviewers who work at once get different sentences, but for the concept's `double_share`. Questions
+        stay the caller's until an hour after their last call, and may then go to another reviewer.
         """
 
     @_abc_1.abstractmethod
@@ -108,7 +116,7 @@ class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _snowball_pb2.ListAnswersRequest,
         context: _grpc.ServicerContext,
     ) -> _snowball_pb2.ListAnswersResponse:
-        """Lists the log of answers, oldest first."""
+        """Lists the log of answers, by default whole and oldest first."""
 
     @_abc_1.abstractmethod
     def ImportAnswers(
@@ -117,5 +125,29 @@ class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _snowball_pb2.ImportAnswersResponse:
         """Records answers that were given elsewhere. One that stands, or was the last imported, is passed over."""
+
+    @_abc_1.abstractmethod
+    def GetReviewProgress(
+        self,
+        request: _snowball_pb2.GetReviewProgressRequest,
+        context: _grpc.ServicerContext,
+    ) -> _snowball_pb2.ReviewProgress:
+        """Tells what a review has found so far, whether to go on, and how far its reviewers agree."""
+
+    @_abc_1.abstractmethod
+    def ListDisagreements(
+        self,
+        request: _snowball_pb2.ListDisagreementsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _snowball_pb2.ListDisagreementsResponse:
+        """Lists the sentences that one reviewer answered yes and another no, in the order first answered."""
+
+    @_abc_1.abstractmethod
+    def SuggestSeeds(
+        self,
+        request: _snowball_pb2.SuggestSeedsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _snowball_pb2.SuggestSeedsResponse:
+        """Counts the hits of some phrases, and offers others from the corpus. It needs no concept, and stores nothing."""
 
 def add_SnowballServiceServicer_to_server(servicer: SnowballServiceServicer, server: _grpc.Server) -> None: ...

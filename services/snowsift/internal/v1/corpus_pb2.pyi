@@ -36,7 +36,7 @@ class StoredDocument(_message.Message):
     """The position of the last change to the document."""
     @_builtins.property
     def document(self) -> _corpus_pb2.Document:
-        """The document, without its metadata."""
+        """The document, without its metadata unless that is asked for."""
 
     def __init__(
         self,
@@ -65,6 +65,8 @@ class ListStoredDocumentsRequest(_message.Message):
     AFTER_ID_FIELD_NUMBER: _builtins.int
     AFTER_CASE_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    CRITERIA_FIELD_NUMBER: _builtins.int
+    WITH_METADATA_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     by_case: _builtins.bool
@@ -75,9 +77,15 @@ class ListStoredDocumentsRequest(_message.Message):
     """The case of that document, with `by_case`."""
     page_size: _builtins.int
     """The most to return."""
+    with_metadata: _builtins.bool
+    """Give each document's metadata."""
     @_builtins.property
     def document_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only these documents. Empty means all."""
+
+    @_builtins.property
+    def criteria(self) -> _corpus_pb2.DocumentCriteria:
+        """Only the documents that match."""
 
     def __init__(
         self,
@@ -88,10 +96,12 @@ class ListStoredDocumentsRequest(_message.Message):
         after_id: _builtins.str = ...,
         after_case: _builtins.str = ...,
         page_size: _builtins.int = ...,
+        criteria: _corpus_pb2.DocumentCriteria | None = ...,
+        with_metadata: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["criteria", b"criteria"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_case", b"after_case", "after_id", b"after_id", "by_case", b"by_case", "document_ids", b"document_ids", "page_size", b"page_size", "parent", b"parent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_case", b"after_case", "after_id", b"after_id", "by_case", b"by_case", "criteria", b"criteria", "document_ids", b"document_ids", "page_size", b"page_size", "parent", b"parent", "with_metadata", b"with_metadata"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -128,3 +128,37 @@ class PageList(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PageList: _TypeAlias = PageList  # noqa: Y015
+
+@_typing.final
+class DrawPageRequest(_message.Message):
+    """The request for DrawPage."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BLOB_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    ROTATION_FIELD_NUMBER: _builtins.int
+    MAX_SIDE_FIELD_NUMBER: _builtins.int
+    blob: _builtins.str
+    """The key of the file in the blob store."""
+    page: _builtins.int
+    """The page, from 1."""
+    rotation: _builtins.float
+    """The page's `rotation`, as it was read."""
+    max_side: _builtins.int
+    """The most pixels along the longer side."""
+    def __init__(
+        self,
+        *,
+        blob: _builtins.str = ...,
+        page: _builtins.int = ...,
+        rotation: _builtins.float = ...,
+        max_side: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "max_side", b"max_side", "page", b"page", "rotation", b"rotation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrawPageRequest: _TypeAlias = DrawPageRequest  # noqa: Y015

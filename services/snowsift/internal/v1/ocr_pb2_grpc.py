@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from snowsift.internal.v1 import ocr_pb2 as snowsift_dot_internal_dot_v1_dot_ocr__pb2
+from snowsift.v1 import corpus_pb2 as snowsift_dot_v1_dot_corpus__pb2
 from snowsift.v1 import ocr_pb2 as snowsift_dot_v1_dot_ocr__pb2
 
 GRPC_GENERATED_VERSION = '1.81.1'
@@ -46,6 +47,11 @@ class StoredFileServiceStub:
                 request_serializer=snowsift_dot_internal_dot_v1_dot_ocr__pb2.ReadPagesRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_ocr__pb2.ReadFileResponse.FromString,
                 _registered_method=True)
+        self.DrawPage = channel.unary_unary(
+                '/snowsift.internal.v1.StoredFileService/DrawPage',
+                request_serializer=snowsift_dot_internal_dot_v1_dot_ocr__pb2.DrawPageRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_corpus__pb2.PageImage.FromString,
+                _registered_method=True)
 
 
 class StoredFileServiceServicer:
@@ -66,6 +72,13 @@ class StoredFileServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DrawPage(self, request, context):
+        """Draws a page.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_StoredFileServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -78,6 +91,11 @@ def add_StoredFileServiceServicer_to_server(servicer, server):
                     servicer.ReadPages,
                     request_deserializer=snowsift_dot_internal_dot_v1_dot_ocr__pb2.ReadPagesRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_ocr__pb2.ReadFileResponse.SerializeToString,
+            ),
+            'DrawPage': grpc.unary_unary_rpc_method_handler(
+                    servicer.DrawPage,
+                    request_deserializer=snowsift_dot_internal_dot_v1_dot_ocr__pb2.DrawPageRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_corpus__pb2.PageImage.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -135,6 +153,33 @@ class StoredFileService:
             '/snowsift.internal.v1.StoredFileService/ReadPages',
             snowsift_dot_internal_dot_v1_dot_ocr__pb2.ReadPagesRequest.SerializeToString,
             snowsift_dot_v1_dot_ocr__pb2.ReadFileResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DrawPage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.internal.v1.StoredFileService/DrawPage',
+            snowsift_dot_internal_dot_v1_dot_ocr__pb2.DrawPageRequest.SerializeToString,
+            snowsift_dot_v1_dot_corpus__pb2.PageImage.FromString,
             options,
             channel_credentials,
             insecure,

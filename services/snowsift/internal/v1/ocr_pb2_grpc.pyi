@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from snowsift.internal.v1 import ocr_pb2 as _ocr_pb2
+from snowsift.v1 import corpus_pb2 as _corpus_pb2
 from snowsift.v1 import ocr_pb2 as _ocr_pb2_1
 import abc as _abc_1
 import grpc as _grpc
@@ -21,6 +22,8 @@ class StoredFileServiceStub:
     """Says what a file is, or fails with INVALID_ARGUMENT and the cause."""
     ReadPages: _grpc.UnaryStreamMultiCallable[_ocr_pb2.ReadPagesRequest, _ocr_pb2_1.ReadFileResponse]
     """Reads a range of pages, in order."""
+    DrawPage: _grpc.UnaryUnaryMultiCallable[_ocr_pb2.DrawPageRequest, _corpus_pb2.PageImage]
+    """Draws a page."""
 
 class StoredFileServiceServicer(metaclass=_abc_1.ABCMeta):
     """Reads files that lie in the blob store, a range of pages at a time."""
@@ -40,5 +43,13 @@ class StoredFileServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_ocr_pb2_1.ReadFileResponse]:
         """Reads a range of pages, in order."""
+
+    @_abc_1.abstractmethod
+    def DrawPage(
+        self,
+        request: _ocr_pb2.DrawPageRequest,
+        context: _grpc.ServicerContext,
+    ) -> _corpus_pb2.PageImage:
+        """Draws a page."""
 
 def add_StoredFileServiceServicer_to_server(servicer: StoredFileServiceServicer, server: _grpc.Server) -> None: ...
