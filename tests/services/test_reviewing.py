@@ -4,7 +4,7 @@ import pytest
 
 from snowsift.client import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.common.text.identity import sentence_id
-from snowsift.snowball import review
+from snowsift.snowball import sharing
 from snowsift.v1 import snowball_pb2 as pb
 from tests.support import HARMLESS, UNRECORDED, new_concept, put, put_letters, review_all
 
@@ -168,7 +168,7 @@ def test_eight_reviewers_at_once_lose_no_answer_and_share_no_sentence(client, co
 def test_questions_that_a_reviewer_left_long_ago_pass_to_another(client, connect, concept, monkeypatch):
     left = ids(client.next_batch(concept))
     assert not set(ids(connect("second").next_batch(concept))) & set(left)
-    monkeypatch.setattr(review, "HOLD_SECONDS", 0)
+    monkeypatch.setattr(sharing, "HOLD_SECONDS", 0)
     assert ids(connect("third").next_batch(concept))[: len(left)] == left
 
 
@@ -205,6 +205,7 @@ def test_a_sentence_and_its_answers_go_with_its_last_document(client, corpus):
         ({"seeds": [f"seed {n}" for n in range(51)]}, "concept.seeds"),
         ({"seeds": ["?!"]}, "concept.seeds"),
         ({"prior": 5}, "concept.prior"),
+        ({"double_share": float("nan")}, "concept.double_share"),
         ({"recipe": "best"}, "recipe"),
     ],
 )

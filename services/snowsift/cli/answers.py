@@ -18,7 +18,18 @@ from snowsift.v1 import snowball_pb2 as pb
 
 app = typer.Typer(no_args_is_help=True, help="Add, undo, list, export and import answers.")
 _BRIEF = ("answer", "verdict", "undoes", "reviewer", "document", "page", "text", "term")
-_REST = ("start", "end", "sentence_id", "note", "origin", "definition_version", "time", "negated", "importer")
+_REST = (
+    "start",
+    "end",
+    "sentence_id",
+    "note",
+    "origin",
+    "definition_version",
+    "time",
+    "negated",
+    "importer",
+    "settles",
+)
 _EXPORTED = (
     "text",
     "verdict",
@@ -31,13 +42,14 @@ _EXPORTED = (
     "negated",
     "origin",
     "time",
+    "settles",
 )
 _COLUMNS = {
     "text": ("text", "sentence"),
     "verdict": ("verdict", "label"),
     "sentence_id": ("sentenceid",),
     "reviewer": ("reviewer", "annotator", "rater"),
-    **{name: (name,) for name in ("note", "term", "negated", "answer", "undoes")},
+    **{name: (name,) for name in ("note", "term", "negated", "answer", "undoes", "settles")},
 }
 VERDICTS = {
     **dict.fromkeys(("yes", "y", "true", "1", "1.0", "positive"), pb.VERDICT_YES),
@@ -52,11 +64,12 @@ def add(
     sentence_id: Annotated[str, typer.Argument(help="From search or predict, with --format csv or jsonl.")],
     verdict: Verdict,
     note: str = "",
+    settles: Annotated[bool, typer.Option("--settles", help="Decide it where reviewers disagree.")] = False,
     server: Server = "",
 ) -> None:
     """Answer on any sentence: add an example from a search, correct a finding, or change an answer."""
     with connect(server) as client:
-        answer = client.answer(name, sentence_id, verdict, note=note)
+        answer = client.answer(name, sentence_id, verdict, note=note, settles=settles)
     say(f"Saved {verdict} for: {answer.occurrence.text}")
 
 
@@ -89,8 +102,17 @@ def list_answers(name: ConceptName, form: Formatted = Format.TABLE, server: Serv
 
 
 @app.command()
+def disagreements(name: ConceptName, form: Formatted = Format.TABLE, server: Server = "") -> None:
+    """Print the answers on each sentence in dispute. Settle one with `answer add --settles`."""
+    with connect(server) as client:
+        rows = (_row(answer) for each in client.disagreements(name) for answer in each.answers)
+        if not print_rows(rows, form, (*_BRIEF, *_REST), ("sentence_id", "verdict", "reviewer", "text")):
+            say("No sentence is in dispute.")
+
+
+@app.command()
 def export(name: ConceptName, form: Formatted = Format.CSV, server: Server = "") -> None:
-    """Print each reviewer's answers that stand, in a form that `answer import` reads."""
+    """Print the answers and settlements that stand, in a form that `answer import` reads."""
     with connect(server) as client:
         rows = _standing(map(_row, client.answers(name)))
     say(f"{count(print_rows(rows, form, _EXPORTED), 'answer')}.")
@@ -131,13 +153,14 @@ def verdict_in(cell: str, where: str) -> pb.Verdict.ValueType:
 
 
 def _standing(log: Iterable[Row]) -> list[Row]:
-    """Each reviewer's last row on each subject, without those that a later row undoes."""
+    """Each reviewer's last row on each subject, and its last settlement, without those that are undone."""
     rows = list(log)
     undone = {row["undoes"] for row in rows if row.get("undoes")}
     kept = (row for row in rows if row.get("verdict") and row.get("answer") not in undone)
     last: dict[tuple[str, object], Row] = {}
     for row in kept:
-        earlier = last.get(key := (_subject(row), row.get("reviewer")))
+        # Taken out, since the order says which answers a settlement outweighs.
+        earlier = last.pop(key := (_subject(row), _settles(row) or row.get("reviewer")), None)
         # Only in a log of ours does a later row mean a change of mind.
         if (
             earlier
@@ -149,6 +172,10 @@ def _standing(log: Iterable[Row]) -> list[Row]:
             )
         last[key] = row
     return list(last.values())
+
+
+def _settles(row: Row) -> bool:
+    return verdict_in(str(row.get("settles", "no")), row.get("where", "")) == pb.VERDICT_YES
 
 
 def _subject(row: Row) -> str:
@@ -170,6 +197,7 @@ def _imported(row: Row) -> pb.ImportedAnswer:
         **{name: row.get(name, "") for name in ("sentence_id", "text", "term", "note", "reviewer")},
         verdict=verdict_in(row["verdict"], row["where"]),
         negated=verdict_in(row.get("negated", "no"), row["where"]) == pb.VERDICT_YES,
+        settles=_settles(row),
     )
 
 
@@ -187,4 +215,5 @@ def _row(answer: pb.Answer) -> Row:
         "term": answer.term,
         "negated": answer.negated if answer.term else None,
         "importer": answer.importer,
+        "settles": answer.settles,
     }

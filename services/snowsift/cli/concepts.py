@@ -23,6 +23,10 @@ Prior = Annotated[
 Aim = Literal["sentences", "documents", "cases"]
 AIM = typer.Option(help="What to find as many of as the budget allows. Sentences make the best model.")
 Budget = Annotated[int | None, typer.Option(min=1, max=1_000_000, help="How many answers to ask for (300).")]
+DoubleShare = Annotated[
+    float | None,
+    typer.Option(min=0, max=1, help="The share of questions that a second reviewer answers too, blind."),
+]
 
 
 @app.command()
@@ -35,12 +39,21 @@ def create(
     prior: Prior = None,
     budget: Budget = None,
     aim: Annotated[Aim, AIM] = "sentences",
+    double_share: DoubleShare = None,
     server: Server = "",
 ) -> None:
     """Create a concept from a definition and a few seed phrases."""
     with connect(server) as client:
         concept = client.create_concept(
-            corpus, name, definition, seeds, recipe=recipe, prior=prior, budget=budget or 0, aim=aim
+            corpus,
+            name,
+            definition,
+            seeds,
+            recipe=recipe,
+            prior=prior,
+            budget=budget or 0,
+            aim=aim,
+            double_share=double_share,
         )
         _warn_of_unmatched(client, concept)
     say(f"Created {name}. Next: snowsift review {name}")
@@ -56,6 +69,7 @@ def update(
     prior: Prior = None,
     budget: Budget = None,
     aim: Annotated[Aim | None, AIM] = None,
+    double_share: DoubleShare = None,
     server: Server = "",
 ) -> None:
     """Change a concept. A seed is added to those that it has, and its hits are asked next."""
@@ -73,6 +87,7 @@ def update(
             prior=prior,
             budget=budget or 0,
             aim=snowball_pb2.Aim.Value(f"AIM_{(aim or 'unspecified').upper()}"),
+            double_share=double_share,
         )
         _warn_of_unmatched(client, client.update_concept(concept.name, changes))
     say(f"Updated {name}.")
@@ -86,7 +101,7 @@ def list_concepts(corpus: str = "", form: Formatted = Format.TABLE, server: Serv
         if not print_rows(
             map(_row, client.concepts(corpus)),
             form,
-            (*brief, "definition", "prior", "aim", "spent", "accepted_terms"),
+            (*brief, "definition", "prior", "aim", "spent", "accepted_terms", "double_share"),
             brief,
         ):
             say("There is no concept yet. Make one with: snowsift concept create")
@@ -116,6 +131,7 @@ def _row(concept: Concept) -> Row:
         },
         "aim": word(snowball_pb2.Aim, concept.aim),
         "budget": concept.budget,
+        "double_share": concept.double_share,
         "seeds": list(concept.seeds),
         "definition": concept.definition,
         "prior": concept.prior if concept.HasField("prior") else None,

@@ -19,7 +19,7 @@ from snowsift.v1 import snowball_pb2 as pb
 
 DEFAULT_BUDGET = 300
 MAX_SEEDS = 50
-EDITABLE = ("definition", "seeds", "recipe", "prior", "budget", "aim")
+EDITABLE = ("definition", "seeds", "recipe", "prior", "budget", "aim", "double_share")
 
 
 def get(session: Session, name: str, *, lock: bool = False) -> Concept:
@@ -36,7 +36,7 @@ def create(session: Session, name: str, given: pb.Concept, request_id: str) -> C
     repeat = requests.is_repeat(session, name, request_id, user, now)
     counters = {"definition_version": 1, "searched_seeds": [], "last_answer": 0, "version": 1}
     identity = {"name": name, "corpus": names.corpus_of(name), "creator": user, "create_time": now}
-    insert_missing(session, Concept, [values | counters | identity])
+    insert_missing(session, Concept, [values | counters | identity | {"ran_out": False}])
     concept = get(session, name)
     if concept.create_time == now:
         _keep_definition(session, concept)
@@ -57,6 +57,7 @@ def update(session: Session, given: pb.Concept, paths: Sequence[str], request_id
     for field in paths:
         setattr(concept, field, _checked(given, field))
     concept.version += 1
+    concept.ran_out = False
     if concept.definition != definition:
         concept.definition_version += 1
         _keep_definition(session, concept)
@@ -77,6 +78,7 @@ def message(concept: Concept, log: Sequence[Entry]) -> pb.Concept:
         prior=concept.prior,
         budget=concept.budget,
         aim=pb.Aim.Value(f"AIM_{concept.aim.upper()}"),
+        double_share=concept.double_share,
         definition_version=concept.definition_version,
         tally=pb.Tally(
             yes=len(given.yes),
@@ -124,6 +126,10 @@ def _checked(given: pb.Concept, field: str) -> object:
             raise InvalidArgument("The aim must be sentences, documents or cases.", field=path)
         case "aim":
             return pb.Aim.Name(given.aim or pb.AIM_SENTENCES).removeprefix("AIM_").lower()
+        case "double_share" if not 0 <= given.double_share <= 1:
+            raise InvalidArgument("The double share is from 0 to 1, such as 0.1 for a tenth.", field=path)
+        case "double_share":
+            return given.double_share if given.HasField("double_share") else None
         case "budget" if given.budget < 0:
             raise InvalidArgument("The budget cannot be negative.", field=path)
     return given.budget or DEFAULT_BUDGET

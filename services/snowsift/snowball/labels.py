@@ -1,18 +1,20 @@
 """The one place where the log of answers becomes labels."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from snowsift.common.learning import metrics
 from snowsift.common.text import words
 from snowsift.snowball.tables import Answer, Concept
 
 SENTENCE, TERM = "sentence", "term"
-_OUTSIDE_THE_BUDGET = ("audit", "import")
+_OUTSIDE_THE_BUDGET = ("audit", "finding", "import")
 _ASKED_BY_THE_RECIPE = ("seed", "batch")
 
 
@@ -25,6 +27,9 @@ class Entry(NamedTuple):
     subject_kind: str = SENTENCE
     origin: str = "batch"
     negated: bool = False
+    settles: bool = False
+    importer: str | None = None
+    time: float = 0
 
 
 @dataclass
@@ -49,9 +54,11 @@ class Labels:
         return dict.fromkeys(self.yes, True) | dict.fromkeys(self.no, False)
 
 
-def read_log(session: Session, concept: Concept) -> list[Entry]:
+def read_log(session: Session, concept: Concept, subjects: Collection[str] | None = None) -> list[Entry]:
     columns = sa.select(*(getattr(Answer, name) for name in Entry._fields))
     query = columns.filter_by(concept_id=concept.id).order_by(Answer.number)
+    if subjects is not None:
+        query = query.where(Answer.subject.in_(subjects))
     return [Entry(*row) for row in session.execute(query)]
 
 
@@ -61,26 +68,53 @@ def not_undone(log: Sequence[Entry]) -> list[Entry]:
 
 
 def standing(log: Sequence[Entry], kind: str = SENTENCE) -> dict[str, dict[str, Entry]]:
-    """Each reviewer's last answer that is not undone, by subject in the order first answered."""
+    """Each reviewer's own last answer that is not undone, by subject in the order first answered."""
     entries: dict[str, dict[str, Entry]] = defaultdict(dict)
     for entry in not_undone(log):
-        if entry.subject_kind == kind:
+        if entry.subject_kind == kind and not entry.settles:
             entries[entry.subject][entry.reviewer] = entry
     return dict(entries)
 
 
+def settlements(log: Sequence[Entry]) -> dict[str, Entry]:
+    """Each sentence's last that is not undone."""
+    return {entry.subject: entry for entry in not_undone(log) if entry.settles}
+
+
+def all_standing(log: Sequence[Entry]) -> list[Entry]:
+    """The answers and the settlements that stand, oldest first."""
+    return sorted({voice(entry): entry for entry in not_undone(log)}.values())
+
+
+def voice(row: Entry | Answer) -> tuple[str, str | None]:
+    """Equal for the rows that take each other's place. A settlement is not its reviewer's own answer."""
+    return row.subject, None if row.settles else row.reviewer
+
+
 def labels(log: Sequence[Entry], kind: str = SENTENCE) -> Labels:
-    """A yes or a no outweighs another reviewer's unsure."""
+    """A yes or a no outweighs another reviewer's unsure, and a settlement every answer before it."""
+    verdicts: dict[str, list[str | None]] = defaultdict(list)
+    for entry in all_standing(log):
+        if entry.subject_kind == kind:
+            if entry.settles:
+                verdicts[entry.subject].clear()
+            verdicts[entry.subject].append(entry.verdict)
     result = Labels()
-    for subject, by_reviewer in standing(log, kind).items():
-        _set_for(result, (entry.verdict for entry in by_reviewer.values())).add(subject)
+    for subject, given in verdicts.items():
+        _set_for(result, given).add(subject)
     return result
 
 
+def paid_for(log: Sequence[Entry]) -> list[str]:
+    """The subjects that the budget went on, in order. The first answer decides, so a correction is free."""
+    origins: dict[str, str] = {}
+    for entry in not_undone(log):
+        origins.setdefault(entry.subject, entry.origin)
+    return [subject for subject, origin in origins.items() if origin not in _OUTSIDE_THE_BUDGET]
+
+
 def spent(log: Sequence[Entry]) -> int:
-    """A subject's first answer decides, so a correction is free."""
-    origins = {entry.subject: entry.origin for entry in reversed(not_undone(log))}
-    return sum(origin not in _OUTSIDE_THE_BUDGET for origin in origins.values())
+    return len(paid_for(log))
 
 
 def term_forms(log: Sequence[Entry]) -> dict[tuple[str, ...], str]:
@@ -88,9 +122,9 @@ def term_forms(log: Sequence[Entry]) -> dict[tuple[str, ...], str]:
     return {tuple(words.terms(entry.subject)): entry.subject for entry in log if entry.subject_kind == TERM}
 
 
-def reviewed(log: Sequence[Entry]) -> dict[str, bool]:
-    """The decided sentences that the recipe asked about, in order. They show the review's yield."""
-    decided = labels(log).decided
+def reviewed(log: Sequence[Entry], kind: str = SENTENCE) -> dict[str, bool]:
+    """The decided subjects that the recipe asked about, in order. They show the review's yield."""
+    decided = labels(log, kind).decided
     asked = (entry.subject for entry in not_undone(log) if entry.origin in _ASKED_BY_THE_RECIPE)
     return {subject: decided[subject] for subject in asked if subject in decided}
 
@@ -108,12 +142,21 @@ def polarities(log: Sequence[Entry]) -> dict[str, bool]:
 
 
 def double_answers(log: Sequence[Entry]) -> list[list[bool]]:
-    """The verdicts of the first two reviewers, by name, who said yes or no on the same sentence."""
-    verdicts = (
-        [entry.verdict == "yes" for _, entry in sorted(by_reviewer.items()) if entry.verdict != "unsure"]
-        for by_reviewer in standing(log).values()
-    )
-    return [each[:2] for each in verdicts if len(each) > 1]
+    """The verdicts, by name, of the first two reviewers who said yes or no on the same sentence.
+
+    They are taken as the second is given. What either says after seeing the other's is no sign of agreement.
+    """
+    verdicts: dict[str, dict[str, bool]] = defaultdict(dict)
+    for entry in not_undone(log):
+        if entry.subject_kind == SENTENCE and not entry.settles and len(given := verdicts[entry.subject]) < 2:
+            given[entry.reviewer] = entry.verdict == "yes"
+            if entry.verdict == "unsure":
+                del given[entry.reviewer]
+    return [[given[name] for name in sorted(given)] for given in verdicts.values() if len(given) == 2]
+
+
+def kappa(twice: Sequence[Sequence[bool]]) -> float | None:
+    return metrics.cohens_kappa(*np.transpose(twice)) if twice else None
 
 
 def _set_for(result: Labels, verdicts: Iterable[str | None]) -> set[str]:

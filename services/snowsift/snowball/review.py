@@ -1,14 +1,10 @@
 """Hands each reviewer their next questions. A batch is stored, so a review can be left and resumed."""
 
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence, Set
 from typing import cast
 
-import sqlalchemy as sa
-
 from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition
+from snowsift.common.errors import FailedPrecondition, InvalidArgument
 from snowsift.common.learning import recipes, review
 from snowsift.common.learning.evidence import Aim
 from snowsift.common.learning.pool import Pick
@@ -16,38 +12,36 @@ from snowsift.common.runtime import calls, shards
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.shards import Snapshot
 from snowsift.internal.v1.corpus_pb2 import Place
-from snowsift.snowball import concepts, terms
-from snowsift.snowball.labels import labels, not_undone, read_log, reviewed, spent
+from snowsift.snowball import answers, concepts, terms
+from snowsift.snowball.labels import labels, not_undone, reviewed, spent
+from snowsift.snowball.sharing import Shares
 from snowsift.snowball.tables import Batch, Concept, Question
 from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.search_pb2 import SearchRequest
 
-# After this long, a reviewer who runs out of questions takes over those that another has left.
-HOLD_SECONDS = 3600
+MAX_HELD = 200
+_RAN_OUT = (pb.Batch.STOP_EXHAUSTED, pb.Batch.STOP_ALL_NEGATIVE, pb.Batch.STOP_ALL_CONFIRMED)
 
 
-@dataclass(frozen=True)
-class _Open:
-    """A question that has been handed out and not answered."""
-
-    question: Question
-    batch: Batch
-
-
-def next_batch(runtime: Runtime, name: str) -> pb.Batch:
+def next_batch(runtime: Runtime, request: pb.NextBatchRequest) -> pb.Batch:
+    if len(request.held_sentence_ids) > MAX_HELD:
+        raise InvalidArgument(f"A reviewer can hold up to {MAX_HELD} sentences.", field="held_sentence_ids")
+    held = {answers.checked_sentence_id(id_, "held_sentence_ids") for id_ in request.held_sentence_ids}
     # One at a time, so that two reviewers are never handed the same sentence.
-    with runtime.database.exclusive(f"questions of {names.concept(name)}"):
-        state = _Review(runtime, name)
-        if state.left <= 0:
-            return state.ended(pb.Batch.STOP_BUDGET)
+    with runtime.database.exclusive(f"questions of {names.concept(request.name)}"):
+        state = _Review(runtime, request.name, held)
         if state.asks_terms:
             return state.hand_out_terms()
         if own := state.own_questions():
             return state.hand_out(own)
-        if stop := state.pick():
-            return state.ended(stop)
-        state = _Review(runtime, name)
-        return state.hand_out(state.own_questions())
+        seconds = state.free_seconds()
+        if len(seconds) == review.BATCH_SIZE:
+            return state.hand_out(seconds)
+        if not state.free_firsts():
+            if stop := state.pick():
+                return state.hand_out(seconds, stop)
+            state = _Review(runtime, request.name, held)
+        return state.hand_out([*state.free_seconds(), *state.free_firsts()])
 
 
 def _stop(code: str) -> pb.Batch.Stop.ValueType:
@@ -55,55 +49,53 @@ def _stop(code: str) -> pb.Batch.Stop.ValueType:
 
 
 class _Review:
-    """A concept's review as it stands."""
+    """A concept's review as it stands, for a caller who has the `held` sentences in hand."""
 
-    def __init__(self, runtime: Runtime, name: str) -> None:
-        self._runtime, self._reviewer = runtime, calls.current().user
+    def __init__(self, runtime: Runtime, name: str, held: Set[str]) -> None:
+        self._runtime, self._reviewer, self._held = runtime, calls.current().user, held
         with runtime.database.read() as session:
             self._concept = concepts.get(session, name)
-            self._log = read_log(session, self._concept)
-            asked = sa.select(Question, Batch).join(Batch).where(Batch.concept_id == self._concept.id)
-            self._asked = [_Open(*row) for row in session.execute(asked.order_by(Batch.id, Question.rank))]
-        self._corpus, self._labels = self._concept.corpus, labels(self._log)
-        answered = self._labels.answered
-        unanswered = [each for each in self._asked if each.question.sentence_id not in answered]
-        self._located = shards.locate(
-            runtime.peers, self._corpus, [e.question.sentence_id for e in unanswered]
-        )
-        current = {id_ for id_, sentence in self._located.items() if sentence.in_use}
-        self._open = [each for each in unanswered if each.question.sentence_id in current]
-        self.left = self._concept.budget - spent(self._log)
+        self._shares = shares = Shares(runtime, self._concept)
+        self._corpus, self._log, self._labels = self._concept.corpus, shares.log, labels(shares.log)
+        self._firsts = [id_ for id_ in shares.firsts if id_ not in held]
+        self._seconds = [id_ for id_ in shares.seconds if id_ not in held]
+        in_hand = len(shares.firsts) - len(self._firsts)
+        self._left = max(0, self._concept.budget - spent(self._log) - in_hand)
         self.asks_terms = recipes.get(self._concept.recipe).questions == "terms"
 
-    def own_questions(self) -> list[_Open]:
-        own = [each for each in self._open if each.batch.reviewer == self._reviewer]
-        left_behind = [each for each in self._open if each.batch.handed_time < time.time() - HOLD_SECONDS]
-        return (own or left_behind)[: self.left]
+    def own_questions(self) -> list[str]:
+        firsts = self._shares.own(self._firsts, self._reviewer)[: self._left]
+        own = {*firsts, *self._shares.own(self._seconds, self._reviewer)}
+        return [id_ for id_ in self._shares.questions if id_ in own]
 
-    def hand_out(self, own: Sequence[_Open]) -> pb.Batch:
-        with self._runtime.database.write() as session:
-            held = sa.update(Batch).where(Batch.id.in_({each.batch.id for each in own}))
-            session.execute(held.values(reviewer=self._reviewer, handed_time=time.time()))
-        response = self.ended(pb.Batch.STOP_UNSPECIFIED)
-        response.unmatched_seeds.extend(dict.fromkeys(s for each in own for s in each.batch.unmatched_seeds))
-        places = [Place(revision_key=each.question.revision_key, index=each.question.index) for each in own]
-        peers = self._runtime.peers
-        questions = shards.questions_at(peers, self._corpus, places)
-        listed = shards.stored_documents(
-            peers, self._corpus, [each.occurrence.document_id for each in questions]
-        )
-        in_use = {stored.revision_key for stored in listed if not stored.document.held_out}
-        for each, question in zip(own, questions, strict=True):
-            if each.question.revision_key not in in_use:
-                (question,) = shards.questions_at(
-                    peers, self._corpus, [self._located[each.question.sentence_id].place]
-                )
-            question.origin = pb.Origin.Value(f"ORIGIN_{each.batch.origin.upper()}")
-            response.questions.append(question)
+    def free_firsts(self) -> list[str]:
+        """One batch's, so that those of several absent reviewers are shared out again."""
+        free, batches = self._shares.free(self._firsts, self._reviewer), self._shares.batches
+        return [id_ for id_ in free if batches[id_] is batches[free[0]]][: self._left]
+
+    def free_seconds(self) -> list[str]:
+        return self._shares.free(self._seconds, self._reviewer)[: review.BATCH_SIZE]
+
+    def hand_out(
+        self, ids: Sequence[str], otherwise: pb.Batch.Stop.ValueType = pb.Batch.STOP_UNSPECIFIED
+    ) -> pb.Batch:
+        """These questions or, where there are none, the reason."""
+        response = self.ended(pb.Batch.STOP_UNSPECIFIED if ids else otherwise)
+        self._record(ids, otherwise)
+        batches = self._shares.batches
+        response.unmatched_seeds.extend(dict.fromkeys(s for id_ in ids for s in batches[id_].unmatched_seeds))
+        for id_, question in zip(ids, self._shown(ids), strict=True):
+            # Its document may have been deleted a moment ago.
+            if question.occurrence.text:
+                question.origin = answers.origin_of(batches[id_].origin)
+                response.questions.append(question)
         return response
 
     def hand_out_terms(self) -> pb.Batch:
-        questions, stop = terms.questions(self._runtime, self._concept, self._log, self.left)
+        if not self._left:
+            return self.ended(pb.Batch.STOP_BUDGET)
+        questions, stop = terms.questions(self._runtime, self._concept, self._log, self._left)
+        self._record([], _stop(stop))
         response = self.ended(_stop(stop))
         response.terms.extend(questions)
         return response
@@ -119,10 +111,10 @@ class _Review:
         )
 
     def pick(self) -> pb.Batch.Stop.ValueType:
-        """Stores a new batch for the caller, or says why there is none."""
-        room = self.left - len(self._open)
+        """Stores a new batch, or says why there is none."""
+        room = self._left - len(self._firsts)
         if room <= 0:
-            return pb.Batch.STOP_HANDED_OUT
+            return pb.Batch.STOP_HANDED_OUT if self._left else pb.Batch.STOP_BUDGET
         corpus = self._runtime.shards.snapshot(self._corpus)
         if not len(corpus.pool):
             raise FailedPrecondition(
@@ -144,12 +136,35 @@ class _Review:
             last_batch=self._last_verdicts(),
         )
         if not picked.picks:
-            return pb.Batch.STOP_HANDED_OUT if self._open else _stop(picked.stop or "exhausted")
+            return pb.Batch.STOP_HANDED_OUT if self._firsts else _stop(picked.stop or "exhausted")
         self._store(corpus, picked.picks)
         return pb.Batch.STOP_UNSPECIFIED
 
+    def _record(self, ids: Sequence[str], stop: pb.Batch.Stop.ValueType) -> None:
+        ran_out = stop in _RAN_OUT and self._held.isdisjoint(self._shares.firsts)
+        with self._runtime.database.write() as session:
+            # The concept's row comes first, as in every write that takes several locks.
+            concept = session.get_one(Concept, self._concept.id, with_for_update={"key_share": True})
+            concept.ran_out = ran_out
+            self._shares.claim(session, ids, self._reviewer)
+
+    def _shown(self, ids: Sequence[str]) -> list[pb.Question]:
+        """Each where it was picked, unless that document is replaced or held out."""
+        peers, asked = self._runtime.peers, [self._shares.questions[id_] for id_ in ids]
+        places = [Place(revision_key=each.revision_key, index=each.index) for each in asked]
+        questions = shards.questions_at(peers, self._corpus, places)
+        documents = [each.occurrence.document_id for each in questions]
+        listed = shards.stored_documents(peers, self._corpus, documents) if documents else ()
+        in_use = {stored.revision_key for stored in listed if not stored.document.held_out}
+        return [
+            question
+            if each.revision_key in in_use
+            else shards.questions_at(peers, self._corpus, [self._shares.located[each.sentence_id].place])[0]
+            for each, question in zip(asked, questions, strict=True)
+        ]
+
     def _evidence(self, corpus: Snapshot, seeds: Sequence[str]) -> review.Evidence:
-        passed = self._labels.undecided | {each.question.sentence_id for each in self._open}
+        passed = self._labels.undecided | set(self._firsts) | self._held
         features = self._runtime.shards.featurize(seeds, corpus.encoder)
         aim = cast(Aim, self._concept.aim)
         return review.Evidence(self._labels.decided, passed, features, self._concept.prior, aim=aim)
@@ -162,11 +177,12 @@ class _Review:
 
     def _last_verdicts(self) -> list[bool] | None:
         """The answers since the last batch was picked, so that an example found by search counts too."""
-        if not self._asked or self._asked[-1].batch.origin == "seed":
+        last = max(self._shares.batches.values(), key=lambda batch: batch.id, default=None)
+        if last is None or last.origin == "seed":
             return None
-        since, decided = self._asked[-1].batch.after_answer, self._labels.decided
+        since, decided = last.after_answer, self._labels.decided
         later = (entry for entry in not_undone(self._log) if entry.number > since)
-        recent = {entry.subject for entry in later if entry.origin != "audit"}
+        recent = {entry.subject for entry in later if entry.origin not in ("audit", "finding")}
         return [decided[subject] for subject in sorted(recent & decided.keys())]
 
     def _store(
@@ -182,10 +198,8 @@ class _Review:
             batch = Batch(
                 concept_id=concept.id,
                 origin="seed" if seeds else "batch",
-                reviewer=self._reviewer,
                 unmatched_seeds=list(unmatched),
                 after_answer=concept.last_answer,
-                handed_time=time.time(),
             )
             session.add(batch)
             session.flush()

@@ -1,17 +1,16 @@
 """SnowballService, and the LabelService that training and inference call."""
 
 import grpc
-import numpy as np
 import sqlalchemy as sa
 
 from snowsift.common import names
-from snowsift.common.learning import lexicon, metrics
+from snowsift.common.learning import lexicon
 from snowsift.common.runtime import requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
 from snowsift.internal.v1.snowball_pb2_grpc import LabelServiceServicer
-from snowsift.snowball import answers, concepts, importing, labels, review
-from snowsift.snowball.tables import Answer, Concept
+from snowsift.snowball import answers, concepts, importing, labels, listing, progress, review, suggesting
+from snowsift.snowball.tables import Concept
 from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.corpus_pb2 import GetCorpusRequest
 from snowsift.v1.snowball_pb2_grpc import SnowballServiceServicer
@@ -54,7 +53,7 @@ class SnowballServicer(SnowballServiceServicer):
             return concepts.described(session, concept)
 
     def NextBatch(self, request: pb.NextBatchRequest, context: Context) -> pb.Batch:
-        return review.next_batch(self._runtime, request.name)
+        return review.next_batch(self._runtime, request)
 
     def CreateAnswer(self, request: pb.CreateAnswerRequest, context: Context) -> pb.Answer:
         return answers.messages(self._runtime, request.parent, [answers.record(self._runtime, request)])[0]
@@ -63,19 +62,21 @@ class SnowballServicer(SnowballServiceServicer):
         return answers.messages(self._runtime, request.parent, [answers.undo(self._runtime, request)])[0]
 
     def ListAnswers(self, request: pb.ListAnswersRequest, context: Context) -> pb.ListAnswersResponse:
-        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
-        with self._database.read() as session:
-            concept = concepts.get(session, request.parent)
-            query = sa.select(Answer).where(Answer.concept_id == concept.id, Answer.number > after)
-            rows = session.scalars(query.order_by(Answer.number).limit(size + 1)).all()
-        found = answers.messages(self._runtime, concept.name, rows)
-        page, token = requests.page(
-            found, requests.fitting(found, size), lambda each: int(names.last(each.name))
-        )
-        return pb.ListAnswersResponse(answers=page, next_page_token=token)
+        return listing.answers_page(self._runtime, request)
 
     def ImportAnswers(self, request: pb.ImportAnswersRequest, context: Context) -> pb.ImportAnswersResponse:
         return importing.import_answers(self._runtime, request)
+
+    def GetReviewProgress(self, request: pb.GetReviewProgressRequest, context: Context) -> pb.ReviewProgress:
+        return progress.of(self._runtime, request.name)
+
+    def ListDisagreements(
+        self, request: pb.ListDisagreementsRequest, context: Context
+    ) -> pb.ListDisagreementsResponse:
+        return listing.disagreements_page(self._runtime, request)
+
+    def SuggestSeeds(self, request: pb.SuggestSeedsRequest, context: Context) -> pb.SuggestSeedsResponse:
+        return suggesting.suggest(self._runtime, request)
 
 
 class LabelServicer(LabelServiceServicer):
@@ -101,5 +102,5 @@ class LabelServicer(LabelServiceServicer):
             lexicon=lexicon.of(concept.seeds, labels.polarities(log), rejected),
             reviewed=list(labels.reviewed(log)),
             double_count=len(twice),
-            kappa=metrics.cohens_kappa(*np.transpose(twice)) if twice else None,
+            kappa=labels.kappa(twice),
         )

@@ -25,6 +25,9 @@ class Concept(Table):
     prior: Mapped[float | None]
     budget: Mapped[int]
     aim: Mapped[str]
+    double_share: Mapped[float | None]
+    ran_out: Mapped[bool]
+    """Whether the recipe had nothing to ask when it was last called on."""
     last_answer: Mapped[int]
     version: Mapped[int]
     """Rises with every change to the concept or its answers."""
@@ -50,11 +53,9 @@ class Batch(Table):
     id: Mapped[int] = mapped_column(primary_key=True)
     concept_id: Mapped[int] = mapped_column(ForeignKey("concepts.id", ondelete="CASCADE"), index=True)
     origin: Mapped[str]
-    reviewer: Mapped[str]
     unmatched_seeds: Mapped[list[Any]]
     after_answer: Mapped[int]
     """The number of the last answer at the time it was picked."""
-    handed_time: Mapped[float]
 
 
 class Question(Table):
@@ -65,6 +66,18 @@ class Question(Table):
     sentence_id: Mapped[str] = mapped_column(index=True)
     revision_key: Mapped[str]
     index: Mapped[int]
+
+
+class Claim(Table):
+    """A question that was handed to a reviewer."""
+
+    __tablename__ = "claims"
+
+    concept_id: Mapped[int] = mapped_column(ForeignKey("concepts.id", ondelete="CASCADE"), primary_key=True)
+    reviewer: Mapped[str] = mapped_column(primary_key=True)
+    sentence_id: Mapped[str] = mapped_column(primary_key=True)
+    time: Mapped[float]
+    """When that reviewer last asked for questions."""
 
 
 class Answer(Table):
@@ -84,6 +97,7 @@ class Answer(Table):
     verdict: Mapped[str | None]
     """`yes`, `no` or `unsure`. None on a row that undoes another."""
     negated: Mapped[bool]
+    settles: Mapped[bool]
     undoes: Mapped[int | None]
     note: Mapped[str]
     origin: Mapped[str]

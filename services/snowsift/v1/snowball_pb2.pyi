@@ -157,8 +157,8 @@ class Concept(_message.Message):
     aim: Global___Aim.ValueType
     """What the review should find as many of as it can."""
     double_share: _builtins.float
-    """The share of the questions on sentences, from 0 to 1, that a second reviewer is asked too, with no sign
-    of the first answer. Second answers cost no budget. Unset means none.
+    """The chance, from 0 to 1, that a question on a sentence goes to a second reviewer once it is answered,
+    with no sign of that answer. Second answers cost no budget. Unset means none.
     """
     @_builtins.property
     def seeds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -704,7 +704,8 @@ class CreateAnswerRequest(_message.Message):
     settles: _builtins.bool
     """Settles a disagreement on the sentence: this yes or no outweighs every answer before it, and those stay
     in the log. A later answer against it opens the disagreement again. Fails with FAILED_PRECONDITION where
-    the sentence is neither disputed nor settled.
+    the sentence is neither disputed nor settled. It is not the caller's own answer, which stays as it was,
+    and it takes the origin of the sentence's first.
     """
     @_builtins.property
     def shown(self) -> _common_pb2.Occurrence:
@@ -851,6 +852,7 @@ class ImportedAnswer(_message.Message):
     VERDICT_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
     REVIEWER_FIELD_NUMBER: _builtins.int
+    SETTLES_FIELD_NUMBER: _builtins.int
     sentence_id: _builtins.str
     """The sentence's id. Where it is empty or unknown, `text` is used."""
     text: _builtins.str
@@ -865,6 +867,8 @@ class ImportedAnswer(_message.Message):
     """An optional note of up to 4,000 characters."""
     reviewer: _builtins.str
     """Who answered. By default the caller."""
+    settles: _builtins.bool
+    """Whether it settles a disagreement, and so outweighs the answers that stand before it."""
     def __init__(
         self,
         *,
@@ -875,10 +879,11 @@ class ImportedAnswer(_message.Message):
         verdict: Global___Verdict.ValueType = ...,
         note: _builtins.str = ...,
         reviewer: _builtins.str = ...,
+        settles: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["negated", b"negated", "note", b"note", "reviewer", b"reviewer", "sentence_id", b"sentence_id", "term", b"term", "text", b"text", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["negated", b"negated", "note", b"note", "reviewer", b"reviewer", "sentence_id", b"sentence_id", "settles", b"settles", "term", b"term", "text", b"text", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -896,7 +901,9 @@ class ImportAnswersRequest(_message.Message):
     """`corpora/{corpus}/concepts/{concept}`."""
     @_builtins.property
     def answers(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportedAnswer]:
-        """Up to 1,000 answers. Of several by one reviewer on one sentence, the last counts."""
+        """Up to 1,000 answers. Of several by one reviewer on one sentence, the last counts, and so does the last
+        of a sentence's settlements.
+        """
 
     def __init__(
         self,
@@ -981,7 +988,7 @@ class ReviewProgress(_message.Message):
         ADVICE_ADD_EXAMPLES: ReviewProgress._Advice.ValueType  # 2
         """Many answers have found too few positives to train on. Add seeds, or examples by search."""
         ADVICE_STOP: ReviewProgress._Advice.ValueType  # 3
-        """Positives have become rare, or the budget is spent and few are likely left. Train a model."""
+        """Positives have become rare, or nothing is left to ask. Train a model."""
         ADVICE_RAISE_BUDGET: ReviewProgress._Advice.ValueType  # 4
         """The budget is spent while positives still turn up. Raise it."""
 
@@ -995,7 +1002,7 @@ class ReviewProgress(_message.Message):
     ADVICE_ADD_EXAMPLES: ReviewProgress.Advice.ValueType  # 2
     """Many answers have found too few positives to train on. Add seeds, or examples by search."""
     ADVICE_STOP: ReviewProgress.Advice.ValueType  # 3
-    """Positives have become rare, or the budget is spent and few are likely left. Train a model."""
+    """Positives have become rare, or nothing is left to ask. Train a model."""
     ADVICE_RAISE_BUDGET: ReviewProgress.Advice.ValueType  # 4
     """The budget is spent while positives still turn up. Raise it."""
 
@@ -1035,6 +1042,7 @@ class ReviewProgress(_message.Message):
     AGREED_COUNT_FIELD_NUMBER: _builtins.int
     KAPPA_FIELD_NUMBER: _builtins.int
     REVIEWERS_FIELD_NUMBER: _builtins.int
+    WAITING_COUNT_FIELD_NUMBER: _builtins.int
     advice: Global___ReviewProgress.Advice.ValueType
     """What to do next."""
     advice_text: _builtins.str
@@ -1045,6 +1053,8 @@ class ReviewProgress(_message.Message):
     """On how many of those the two agreed, as their answers stood when the second was given."""
     kappa: _builtins.float
     """Cohen's kappa on the same answers, so that settling does not raise it. Unset where it is undefined."""
+    waiting_count: _builtins.int
+    """How many sentences of the `double_share` have one answer, and wait for another reviewer's."""
     @_builtins.property
     def concept(self) -> Global___Concept:
         """The concept as it stands."""
@@ -1068,10 +1078,11 @@ class ReviewProgress(_message.Message):
         agreed_count: _builtins.int = ...,
         kappa: _builtins.float | None = ...,
         reviewers: _abc.Iterable[Global___ReviewProgress.Reviewer] | None = ...,
+        waiting_count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "concept", b"concept", "kappa", b"kappa"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "advice", b"advice", "advice_text", b"advice_text", "agreed_count", b"agreed_count", "concept", b"concept", "double_count", b"double_count", "found_counts", b"found_counts", "kappa", b"kappa", "reviewers", b"reviewers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "advice", b"advice", "advice_text", b"advice_text", "agreed_count", b"agreed_count", "concept", b"concept", "double_count", b"double_count", "found_counts", b"found_counts", "kappa", b"kappa", "reviewers", b"reviewers", "waiting_count", b"waiting_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__kappa: _TypeAlias = _typing.Literal["kappa"]  # noqa: Y015
     _WhichOneofArgType__kappa: _TypeAlias = _typing.Literal["_kappa", b"_kappa"]  # noqa: Y015

@@ -24,6 +24,8 @@ def upgrade() -> None:
         sa.Column("prior", sa.Double(), nullable=True),
         sa.Column("budget", INTEGER, nullable=False),
         sa.Column("aim", TEXT, nullable=False),
+        sa.Column("double_share", sa.Double(), nullable=True),
+        sa.Column("ran_out", sa.Boolean(), nullable=False),
         sa.Column("last_answer", INTEGER, nullable=False),
         sa.Column("version", INTEGER, nullable=False),
         sa.Column("creator", TEXT, nullable=False),
@@ -183,6 +185,7 @@ def upgrade() -> None:
         sa.Column("index", INTEGER, nullable=True),
         sa.Column("verdict", TEXT, nullable=True),
         sa.Column("negated", sa.Boolean(), nullable=False),
+        sa.Column("settles", sa.Boolean(), nullable=False),
         sa.Column("undoes", INTEGER, nullable=True),
         sa.Column("note", TEXT, nullable=False),
         sa.Column("origin", TEXT, nullable=False),
@@ -217,10 +220,8 @@ def upgrade() -> None:
         sa.Column("id", INTEGER, nullable=False),
         sa.Column("concept_id", INTEGER, nullable=False),
         sa.Column("origin", TEXT, nullable=False),
-        sa.Column("reviewer", TEXT, nullable=False),
         sa.Column("unmatched_seeds", sa.JSON(), nullable=False),
         sa.Column("after_answer", INTEGER, nullable=False),
-        sa.Column("handed_time", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(
             ["concept_id"], ["concepts.id"], name="fk_batches_concept_id", ondelete="CASCADE"
         ),
@@ -247,6 +248,17 @@ def upgrade() -> None:
         sa.Column("time", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["corpus_id"], ["corpora.id"], name="fk_changes_corpus_id"),
         sa.PrimaryKeyConstraint("corpus_id", "position", name="pk_changes"),
+    )
+    op.create_table(
+        "claims",
+        sa.Column("concept_id", INTEGER, nullable=False),
+        sa.Column("reviewer", TEXT, nullable=False),
+        sa.Column("sentence_id", TEXT, nullable=False),
+        sa.Column("time", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["concept_id"], ["concepts.id"], name="fk_claims_concept_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("concept_id", "reviewer", "sentence_id", name="pk_claims"),
     )
     op.create_table(
         "definitions",

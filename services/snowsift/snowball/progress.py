@@ -1,0 +1,74 @@
+"""What a review has found, whether to go on, and how far its reviewers agree."""
+
+from collections import Counter
+from itertools import accumulate
+
+from snowsift.common.learning import recipes, review
+from snowsift.common.rows import count
+from snowsift.common.runtime.context import Runtime
+from snowsift.snowball import concepts, labels
+from snowsift.snowball.labels import SENTENCE, TERM
+from snowsift.snowball.sharing import Shares
+from snowsift.v1.snowball_pb2 import Concept, ReviewProgress
+
+FEW_POSITIVES = 5
+
+
+def of(runtime: Runtime, name: str) -> ReviewProgress:
+    with runtime.database.read() as session:
+        concept = concepts.get(session, name)
+    shares = Shares(runtime, concept)
+    log, described = shares.log, concepts.message(concept, shares.log)
+    kind = TERM if recipes.get(concept.recipe).questions == "terms" else SENTENCE
+    recent = list(labels.reviewed(log, kind).values())[-review.RECENT_ANSWERS :]
+    advice, text = _advice(described, kind, recent, concept.ran_out)
+    positives = labels.labels(log).yes | labels.labels(log, TERM).yes
+    own = [entry for entry in labels.all_standing(log) if not entry.settles]
+    given = Counter(entry.reviewer for entry in own)
+    yes = Counter(entry.reviewer for entry in own if entry.verdict == "yes")
+    twice = labels.double_answers(log)
+    return ReviewProgress(
+        concept=described,
+        found_counts=accumulate(int(subject in positives) for subject in labels.paid_for(log)),
+        advice=advice,
+        advice_text=text,
+        double_count=len(twice),
+        agreed_count=sum(first == second for first, second in twice),
+        kappa=labels.kappa(twice),
+        waiting_count=len(shares.seconds),
+        reviewers=[
+            ReviewProgress.Reviewer(reviewer=each, answer_count=given[each], yes_count=yes[each])
+            for each in sorted(given)
+        ],
+    )
+
+
+def _advice(
+    concept: Concept, kind: str, recent: list[bool], ran_out: bool
+) -> tuple[ReviewProgress.Advice.ValueType, str]:
+    found = concept.tally.accepted_terms if kind == TERM else concept.tally.yes
+    spent, enough = concept.tally.spent >= concept.budget, len(recent) >= review.RECENT_ANSWERS
+    lately = f"{sum(recent)} of the last {count(len(recent), 'answer')} said yes"
+    train = "Train a model. Only its audit can say how much was missed."
+    if spent and not ran_out and review.yield_is_high(recent):
+        text = f"The budget is spent, but {lately}, so more are likely to be found. Raise the budget."
+        return ReviewProgress.ADVICE_RAISE_BUDGET, text
+    if not (spent or ran_out or enough):
+        return ReviewProgress.ADVICE_GO_ON, "Keep going. It is too early to tell how much is left to find."
+    # A lexicon can be whole with one term.
+    if found < (1 if kind == TERM else FEW_POSITIVES):
+        so_far = f"With {count(found, f'positive {kind}')}, a model has too little to learn from."
+        return ReviewProgress.ADVICE_ADD_EXAMPLES, f"{so_far} Search for examples, or add seed phrases."
+    if ran_out:
+        return ReviewProgress.ADVICE_STOP, f"The review has nothing more to ask. {train}"
+    if spent:
+        return ReviewProgress.ADVICE_STOP, f"The budget is spent{f', and {lately}' * bool(recent)}. {train}"
+    # Random questions do not find the positives first, so a dry run among them means nothing.
+    if recipes.get(concept.recipe).questions == "random":
+        return (
+            ReviewProgress.ADVICE_GO_ON,
+            "Keep going until the budget is spent: this recipe asks at random.",
+        )
+    if any(recent):
+        return ReviewProgress.ADVICE_GO_ON, f"Keep going: {lately}."
+    return ReviewProgress.ADVICE_STOP, f"You can stop: the last {len(recent)} answers held no yes. {train}"

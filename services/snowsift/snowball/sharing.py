@@ -1,0 +1,78 @@
+"""Who is to answer which question. A claim keeps a sentence from the other reviewers until it lapses."""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.common.runtime import shards
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.database import batched, insert_missing
+from snowsift.snowball.labels import read_log, settlements, standing
+from snowsift.snowball.tables import Batch, Claim, Concept, Question
+
+# After this long without a call, a reviewer's questions go to whoever runs out of their own.
+HOLD_SECONDS = 3600
+
+
+def is_doubled(sentence_id: str, share: float | None) -> bool:
+    """The id is a hash, so this is a fair draw that owes nothing to the first answer."""
+    return int(sentence_id[-8:], 16) < (share or 0) * 16**8
+
+
+class Shares:
+    """A concept's questions, answers and claims as they stand."""
+
+    def __init__(self, runtime: Runtime, concept: Concept) -> None:
+        self._concept = concept
+        with runtime.database.read() as session:
+            self.log = read_log(session, concept)
+            query = sa.select(Question, Batch).join(Batch).where(Batch.concept_id == concept.id)
+            rows = session.execute(query.order_by(Batch.id, Question.rank)).all()
+            claims = session.scalars(sa.select(Claim).filter_by(concept_id=concept.id)).all()
+        self.questions = {question.sentence_id: question for question, _ in rows}
+        self.batches = {question.sentence_id: batch for question, batch in rows}
+        self._answers, self._settled = standing(self.log), settlements(self.log)
+        wanting = [id_ for id_ in self.questions if self._wants_answer(id_)]
+        self.located = shards.locate(runtime.peers, concept.corpus, wanting)
+        in_use = [id_ for id_ in wanting if id_ in self.located and self.located[id_].in_use]
+        self.firsts = [id_ for id_ in in_use if id_ not in self._answers]
+        """The questions that have no answer, in the order picked."""
+        self.seconds = [id_ for id_ in in_use if id_ in self._answers]
+        """Those that have one answer, and are to have two."""
+        since = time.time() - HOLD_SECONDS
+        self._present = {claim.reviewer for claim in claims if claim.time > since}
+        self._present |= {entry.reviewer for entry in self.log if entry.time > since and not entry.importer}
+        self._holders: dict[str, set[str]] = defaultdict(set)
+        for claim in claims:
+            # A claim outlasts its answer, so that an undo brings the question back to the same reviewer.
+            if claim.reviewer not in self._answers.get(claim.sentence_id, ()):
+                self._holders[claim.sentence_id].add(claim.reviewer)
+
+    def own(self, ids: Sequence[str], reviewer: str) -> list[str]:
+        return [id_ for id_ in ids if reviewer in self._holders[id_]]
+
+    def free(self, ids: Sequence[str], reviewer: str) -> list[str]:
+        """Those that the reviewer may take: not answered by them, and held by no one who is still there."""
+        return [
+            id_
+            for id_ in ids
+            if reviewer not in self._answers.get(id_, ()) and not self._holders[id_] & self._present
+        ]
+
+    def claim(self, session: Session, ids: Collection[str], reviewer: str) -> None:
+        """Gives these to the reviewer, and renews all that they hold."""
+        ours, now = {"concept_id": self._concept.id}, time.time()
+        for lapsed in {holder for id_ in ids for holder in self._holders[id_]} - self._present - {reviewer}:
+            for some in batched([id_ for id_ in ids if lapsed in self._holders[id_]]):
+                lost = sa.delete(Claim).filter_by(**ours, reviewer=lapsed)
+                session.execute(lost.where(Claim.sentence_id.in_(some)))
+        rows = [ours | {"reviewer": reviewer, "sentence_id": id_, "time": now} for id_ in ids]
+        insert_missing(session, Claim, rows)
+        session.execute(sa.update(Claim).filter_by(**ours, reviewer=reviewer).values(time=now))
+
+    def _wants_answer(self, sentence_id: str) -> bool:
+        wanted = 2 if is_doubled(sentence_id, self._concept.double_share) else 1
+        return sentence_id not in self._settled and len(self._answers.get(sentence_id, ())) < wanted
