@@ -7,11 +7,11 @@ from unittest.mock import patch
 from benchmarks import runs
 from benchmarks.common import print_table
 from snowsift import simulation
+from snowsift.common import charts
 from snowsift.common.learning.recipes import Recipe
 from snowsift.common.runtime.settings import Settings
 from snowsift.simulation import Plan
 from snowsift.simulation.benchmark import Benchmark
-from snowsift.training.report import charts
 
 EARLIER = (50, 100, 200)
 RECIPES = ("supervised", "rules", "paper", "deep")

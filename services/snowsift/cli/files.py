@@ -12,8 +12,8 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from snowsift.cli import manifest
 from snowsift.cli.output import Bars, complain, say
+from snowsift.common import manifest
 from snowsift.common.errors import FailedPrecondition, Internal, InvalidArgument, SnowsiftError
 from snowsift.common.rows import count
 from snowsift.common.runtime import reading

@@ -23,7 +23,7 @@ class Server:
     """Listens from the start, so that its address is known before the services that call it are built."""
 
     def __init__(self, listen: str, access: Access) -> None:
-        host = _loopback_host(listen)
+        host = loopback_host(listen)
         self._interceptor = _Interceptor(access)
         self._server = grpc.server(
             ThreadPoolExecutor(8, "grpc"),
@@ -57,7 +57,7 @@ class Server:
         self._server.stop(grace).wait()
 
 
-def _loopback_host(listen: str) -> str:
+def loopback_host(listen: str) -> str:
     host, _, port = listen.rpartition(":")
     try:
         local = host == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback

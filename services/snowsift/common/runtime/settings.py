@@ -43,6 +43,7 @@ class Settings(BaseSettings):
     cache: Path = platformdirs.user_cache_path("snowsift")
     server: str = ""
     listen: str = "127.0.0.1:50051"
+    web_listen: str = ""
     token: str = Field(default="", repr=False)
     addresses: dict[str, str] = {}
 

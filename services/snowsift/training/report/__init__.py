@@ -5,13 +5,13 @@ from itertools import accumulate
 
 import numpy as np
 
-from snowsift.common import names
+from snowsift.common import charts, names
 from snowsift.common.learning import explaining, metrics, review
 from snowsift.common.learning.lexicon import LexiconScorer
 from snowsift.common.runtime.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
 from snowsift.training import audits, evaluating, versions
-from snowsift.training.report import charts, sentences
+from snowsift.training.report import sentences
 from snowsift.training.report.sentences import Sentence
 from snowsift.training.scoring import Scoring
 from snowsift.v1.assessment_pb2 import CurvePoint
@@ -42,7 +42,7 @@ def render(runtime: Runtime, name: str) -> str:
         "answers (biased)": audits.curve_points(metrics.curve(truth, scores)),
     }
     return (
-        charts.environment()
+        charts.environment(__name__)
         .get_template("report.html")
         .render(
             title=names.last(version.concept),

@@ -63,10 +63,11 @@ def dots(title: str, series: Sequence[Series]) -> Chart:
 
 
 @cache
-def environment() -> "jinja2.Environment":
+def environment(package: str = __name__) -> "jinja2.Environment":
+    """For the templates of a package."""
     import jinja2
 
-    loader = jinja2.PackageLoader(__package__, ".")
+    loader = jinja2.PackageLoader(package, ".")
     return jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
