@@ -157,6 +157,16 @@ def test_answers_are_listed_by_reviewer_sentence_and_standing(client, disputed):
     assert numbers(reviewer="nobody") == []
 
 
+def test_an_undo_can_name_its_sentence_or_term(client, disputed):
+    client.answer_term(disputed, "charts", "yes")
+    client.answer(disputed, sentence_id(HARMLESS), "no")
+    assert client.undo(disputed, sentence_id=sentence_id(UNRECORDED)).undoes.endswith("/1")
+    assert client.undo(disputed, term="Chart").undoes.endswith("/3")
+    with pytest.raises(FailedPrecondition, match="no answer to undo"):
+        client.undo(disputed, sentence_id=sentence_id(UNRECORDED))
+    assert client.concept(disputed).tally == pb.Tally(no=2, spent=2)
+
+
 @only_on_sqlite
 @pytest.mark.parametrize("command", ["export", "list"])
 def test_a_settlement_and_a_later_dissent_survive_export_and_import(

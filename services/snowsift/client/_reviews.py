@@ -128,9 +128,15 @@ class Reviews(Base):
         )
         return self._call(self._snowball.CreateAnswer, request)
 
-    def undo(self, concept: str, *, request_id: str = "") -> snowball_pb2.Answer:
+    def undo(
+        self, concept: str, *, sentence_id: str = "", term: str = "", request_id: str = ""
+    ) -> snowball_pb2.Answer:
+        """Takes back the caller's last answer: of all, or on one sentence or term."""
         request = snowball_pb2.UndoAnswerRequest(
-            parent=self.concept_name(concept), request_id=request_id or new_id()
+            parent=self.concept_name(concept),
+            sentence_id=sentence_id,
+            term=term,
+            request_id=request_id or new_id(),
         )
         return self._call(self._snowball.UndoAnswer, request)
 

@@ -83,14 +83,20 @@ def new_row(given: pb.CreateAnswerRequest | pb.ImportedAnswer, origin: str, path
 
 
 def undo(runtime: Runtime, request: pb.UndoAnswerRequest) -> Answer:
+    if request.term and request.sentence_id:
+        raise InvalidArgument("Name a sentence or a term, and not both.", field="term")
+    term = requests.checked_text(request.term, "term", MAX_TERM)
+    subject = request.sentence_id and checked_sentence_id(request.sentence_id)
     with runtime.database.write() as session:
         concept = concepts.get(session, request.parent, lock=True)
         if earlier := _repeated(session, concept, request.request_id):
             return earlier
+        log = read_log(session, concept)
+        subject = subject or term_forms(log).get(tuple(words.terms(term)), term)
         own = [
             entry
-            for entry in not_undone(read_log(session, concept))
-            if entry.reviewer == calls.current().user
+            for entry in not_undone(log)
+            if entry.reviewer == calls.current().user and subject in ("", entry.subject)
         ]
         if not own:
             raise FailedPrecondition("You have no answer to undo.", reason="NOTHING_TO_UNDO")
