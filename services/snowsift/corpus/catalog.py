@@ -65,6 +65,24 @@ def get_document(session: Session, corpus: Corpus, sender_id: str) -> Listed:
     return document, revision
 
 
+def get_revision(session: Session, name: str, number: int) -> tuple[Corpus, Revision]:
+    """A document's revision by its number, or the current one for zero."""
+    corpus_name, document_id = names.split_document(name)
+    corpus = get_corpus(session, corpus_name)
+    document, revision = get_document(session, corpus, document_id)
+    if number:
+        revision = session.scalar(sa.select(Revision).filter_by(document_id=document.id, number=number))
+    if revision is None:
+        raise NotFound(f"{document_id} has no such revision. {document.error}".strip())
+    return corpus, revision
+
+
+def problems(revision: Revision) -> list[pb.PageProblem]:
+    return [
+        pb.PageProblem(page=page, cause=cause, failed=failed) for page, cause, failed in revision.problems
+    ]
+
+
 def corpus_message(session: Session, corpus: Corpus) -> pb.Corpus:
     totals = sa.func.count(Document.id), sa.func.coalesce(sa.func.sum(Revision.occurrence_count), 0)
     document_count, occurrence_count = session.execute(documents(corpus).with_only_columns(*totals)).one()
@@ -96,7 +114,7 @@ def document_message(corpus: Corpus, document: Document, revision: Revision | No
         message.MergeFrom(
             pb.Document(
                 state=pb.Document.STATE_READ if whole else pb.Document.STATE_PARTLY_READ,
-                page_problems=[pb.PageProblem(page=p, cause=c, failed=f) for p, c, f in revision.problems],
+                page_problems=problems(revision),
                 revision=revision.number,
                 sha256=revision.sha256,
                 media_type=revision.media_type,

@@ -12,7 +12,7 @@ from snowsift.common import names
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
 from snowsift.common.runtime.jobs.tables import Job, JobState
-from snowsift.corpus import catalog, changes, importing, rebuilding, sentences
+from snowsift.corpus import catalog, changes, filters, importing, rebuilding, sentences
 from snowsift.corpus.tables import Document
 from snowsift.internal.v1 import corpus_pb2 as pb
 from snowsift.internal.v1.corpus_pb2_grpc import ChangeLogServiceServicer, CorpusStoreServiceServicer
@@ -35,6 +35,7 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
         with self._database.read() as session:
             corpus = catalog.get_corpus(session, request.parent)
             query = catalog.documents(corpus).where(sa.tuple_(*order) > tuple(after)).order_by(*order)
+            query = query.where(*filters.meeting(session, request.criteria))
             if request.document_ids:
                 query = query.where(Document.sender_id.in_(list(request.document_ids)))
             rows = catalog.listed(session, query.limit(request.page_size + 1))
@@ -43,7 +44,8 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
         )
         for document, revision in rows[: request.page_size]:
             message = catalog.document_message(corpus, document, revision)
-            message.details.metadata.clear()
+            if not request.with_metadata:
+                message.details.metadata.clear()
             key = revision.key if revision else ""
             response.documents.add(document=message, revision_key=key, position=document.position)
         return response

@@ -8,13 +8,12 @@ import sqlalchemy as sa
 from google.longrunning.operations_pb2 import Operation
 
 from snowsift.common import names
-from snowsift.common.errors import NotFound
 from snowsift.common.runtime import requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
-from snowsift.corpus import catalog, deleting, holding, sentences
+from snowsift.corpus import catalog, deleting, filters, holding, pages, sentences
 from snowsift.corpus.importing import Importer
-from snowsift.corpus.tables import Corpus, Document, Revision, RevisionText
+from snowsift.corpus.tables import Corpus, Document, RevisionText
 from snowsift.v1 import corpus_pb2 as pb
 from snowsift.v1.corpus_pb2_grpc import CorpusServiceServicer
 from snowsift.v1.segmentation_pb2 import SegmentResponse
@@ -65,23 +64,19 @@ class CorpusServicer(CorpusServiceServicer):
         size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
         with self._database.read() as session:
             corpus = catalog.get_corpus(session, names.corpus(request.parent, "parent"))
-            query = catalog.documents(corpus).where(Document.sender_id > after).order_by(Document.sender_id)
+            wanted = catalog.documents(corpus).where(filters.in_states(request.states))
+            total = session.scalar(wanted.with_only_columns(sa.func.count(Document.id)))
+            query = wanted.where(Document.sender_id > after).order_by(Document.sender_id)
             found = [
                 catalog.document_message(corpus, *row)
                 for row in catalog.listed(session, query.limit(size + 1))
             ]
         documents, token = requests.page(found, requests.fitting(found, size), lambda each: each.document_id)
-        return pb.ListDocumentsResponse(documents=documents, next_page_token=token)
+        return pb.ListDocumentsResponse(documents=documents, next_page_token=token, total_size=total)
 
     def ReadDocument(self, request: pb.ReadDocumentRequest, context: Context) -> Iterator[SegmentResponse]:
-        corpus_name, document_id = names.split_document(request.name)
-        which = Revision.number == request.revision if request.revision else Revision.current
         with self._database.read() as session:
-            corpus = catalog.get_corpus(session, corpus_name)
-            document, _ = catalog.get_document(session, corpus, document_id)
-            revision = session.scalar(sa.select(Revision).where(Revision.document_id == document.id, which))
-            if revision is None:
-                raise NotFound(f"{document_id} has no such revision. {document.error}".strip())
+            corpus, revision = catalog.get_revision(session, request.name, request.revision)
             stored = session.get_one(RevisionText, revision.id)
             found = list(sentences.of_revision(session, corpus, revision.key))
         for start in range(0, len(stored.text), TEXT_PIECE):
@@ -89,6 +84,15 @@ class CorpusServicer(CorpusServiceServicer):
         yield from (SegmentResponse(sentences=some) for some in requests.in_messages(found))
         paragraphs = SegmentResponse.FromString(stored.paragraphs).paragraphs
         yield from (SegmentResponse(paragraphs=some) for some in requests.in_messages(paragraphs))
+
+    def GetDocumentPage(self, request: pb.GetDocumentPageRequest, context: Context) -> pb.DocumentPage:
+        return pages.page(self._runtime, request)
+
+    def RenderDocumentPage(self, request: pb.RenderDocumentPageRequest, context: Context) -> pb.PageImage:
+        return pages.picture(self._runtime, request)
+
+    def GetExcerpt(self, request: pb.GetExcerptRequest, context: Context) -> pb.Excerpt:
+        return pages.excerpt(self._runtime, request)
 
     def HoldOutDocuments(self, request: pb.HoldOutDocumentsRequest, context: Context) -> Operation:
         return operation(holding.hold_out(self._runtime, request))

@@ -15,7 +15,7 @@ from snowsift.common.runtime.jobs.ledger import new_id
 from snowsift.common.runtime.requests import checked_request_id, checked_text
 from snowsift.common.runtime.shards import document_folder
 from snowsift.corpus.tables import Tombstone
-from snowsift.v1.corpus_pb2 import DocumentDetails, ImportDocumentRequest
+from snowsift.v1.corpus_pb2 import DocumentCriteria, DocumentDetails, ImportDocumentRequest
 
 MAX_METADATA_KEYS = 64
 MAX_METADATA_CHARACTERS = 16_000
@@ -57,7 +57,7 @@ def check(header: ImportDocumentRequest) -> None:
         raise InvalidArgument("size_bytes must give the size of the whole file.", field="size_bytes")
     if header.sender_revision < 0:
         raise InvalidArgument("sender_revision cannot be negative.", field="sender_revision")
-    _check_details(header.details)
+    check_details(header.details, "details", ["date"])
 
 
 @contextmanager
@@ -98,17 +98,18 @@ def described(header: ImportDocumentRequest, sha256: str) -> Upload:
     )
 
 
-def _check_details(details: DocumentDetails) -> None:
-    checked_text(details.case_id, "details.case_id", 200)
-    checked_text(details.type, "details.type", 200)
-    if details.date and not _is_date(details.date):
-        raise InvalidArgument(f"{details.date[:40]!r} is not a date as YYYY-MM-DD.", field="details.date")
+def check_details(details: DocumentDetails | DocumentCriteria, path: str, dates: Iterable[str]) -> None:
+    checked_text(details.case_id, f"{path}.case_id", 200)
+    checked_text(details.type, f"{path}.type", 200)
+    for field in dates:
+        if (date := getattr(details, field)) and not _is_date(date):
+            raise InvalidArgument(f"{date[:40]!r} is not a date as YYYY-MM-DD.", field=f"{path}.{field}")
     if len(details.metadata) > MAX_METADATA_KEYS:
         raise InvalidArgument(
-            f"Metadata can have {MAX_METADATA_KEYS} keys at most.", field="details.metadata"
+            f"Metadata can have {MAX_METADATA_KEYS} keys at most.", field=f"{path}.metadata"
         )
     joined = "".join(key + value for key, value in details.metadata.items())
-    checked_text(joined, "details.metadata", MAX_METADATA_CHARACTERS)
+    checked_text(joined, f"{path}.metadata", MAX_METADATA_CHARACTERS)
 
 
 def _is_date(text: str) -> bool:

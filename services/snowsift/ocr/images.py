@@ -49,6 +49,11 @@ class ImageDocument:
         except _BAD_DATA:
             raise PageError("The page's image is damaged, or compressed in an unknown way.") from None
 
+    def draw(self, number: int, side: int) -> Image.Image:
+        """The page in grey, as it is recognized. A JPEG is decoded at no more than the size needed."""
+        self._image.draft(None, (side, side))
+        return self.load(number).image
+
     def close(self) -> None:
         self._image.close()
 

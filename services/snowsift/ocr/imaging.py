@@ -78,5 +78,5 @@ def turn(image: Image.Image, degrees: float) -> Image.Image:
     if degrees in _QUARTER_TURNS:
         return image.transpose(_QUARTER_TURNS[int(degrees)])
     # White corners on grey paper would mislead Tesseract's threshold.
-    paper = int(np.argmax(image.histogram()))
+    paper = tuple(int(np.argmax(band.histogram())) for band in image.split())
     return image.rotate(-degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=paper)

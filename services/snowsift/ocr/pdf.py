@@ -2,12 +2,15 @@
 
 import math
 import mmap
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from threading import RLock
 from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
+from PIL.Image import Image
 
 from snowsift.common.errors import UnreadableFile
 from snowsift.ocr import formats, text_layer
@@ -53,22 +56,29 @@ class PdfDocument:
             self.page_count = len(self._pdf)
 
     def load(self, number: int) -> Page | Scan:
-        with _PDFIUM:
-            try:
-                page = self._open_page(number - 1)
-                try:
-                    layer, graphics = text_layer.extract(page), _survey(page)
-                    if _needs_ocr(layer, graphics):
-                        return _render(page, graphics)
-                finally:
-                    page.close()
-            except (pdfium.PdfiumError, ValueError, ZeroDivisionError):
-                raise PageError("The page is damaged.") from None
+        with self._page(number) as page:
+            layer, graphics = text_layer.extract(page), _survey(page)
+            if _needs_ocr(layer, graphics):
+                return _render(page, graphics)
         return layer.to_page()
+
+    def draw(self, number: int, side: int) -> Image:
+        """The page in colour, with `side` pixels along its longer side."""
+        with self._page(number) as page, closing(page.render(scale=side / max(page.get_size()))) as bitmap:
+            image: Image = bitmap.to_pil().convert("RGB")
+            return image
 
     def close(self) -> None:
         with _PDFIUM:
             self._pdf.close()
+
+    @contextmanager
+    def _page(self, number: int) -> Iterator[Any]:
+        try:
+            with _PDFIUM, closing(self._open_page(number - 1)) as page:
+                yield page
+        except (pdfium.PdfiumError, ValueError, ZeroDivisionError):
+            raise PageError("The page is damaged.") from None
 
     def _open_page(self, index: int) -> Any:
         page = self._pdf[index]

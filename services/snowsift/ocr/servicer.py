@@ -15,6 +15,7 @@ from snowsift.internal.v1 import ocr_pb2_grpc as internal_pb2_grpc
 from snowsift.ocr import formats, messages, tesseract
 from snowsift.ocr.reader import Reader
 from snowsift.v1 import ocr_pb2, ocr_pb2_grpc
+from snowsift.v1.corpus_pb2 import PageImage
 
 if TYPE_CHECKING:
     from snowsift.common.runtime.blobs import Blobs
@@ -66,6 +67,12 @@ class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
         first, last = request.first_page or 1, request.last_page or None
         with self._blobs.local_path(request.blob) as path:
             yield from _stream(self._reader, path, request.file_name, context, first, last)
+
+    def DrawPage(self, request: internal_pb2.DrawPageRequest, context: grpc.ServicerContext) -> PageImage:
+        from snowsift.ocr.drawing import draw
+
+        with self._blobs.local_path(request.blob) as path:
+            return draw(path, request.media_type, request.page, request.rotation, request.max_side)
 
 
 def _stream(

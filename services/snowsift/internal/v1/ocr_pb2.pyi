@@ -139,6 +139,7 @@ class DrawPageRequest(_message.Message):
     PAGE_FIELD_NUMBER: _builtins.int
     ROTATION_FIELD_NUMBER: _builtins.int
     MAX_SIDE_FIELD_NUMBER: _builtins.int
+    MEDIA_TYPE_FIELD_NUMBER: _builtins.int
     blob: _builtins.str
     """The key of the file in the blob store."""
     page: _builtins.int
@@ -147,6 +148,8 @@ class DrawPageRequest(_message.Message):
     """The page's `rotation`, as it was read."""
     max_side: _builtins.int
     """The most pixels along the longer side."""
+    media_type: _builtins.str
+    """The file's media type, as InspectFile gave it."""
     def __init__(
         self,
         *,
@@ -154,10 +157,11 @@ class DrawPageRequest(_message.Message):
         page: _builtins.int = ...,
         rotation: _builtins.float = ...,
         max_side: _builtins.int = ...,
+        media_type: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "max_side", b"max_side", "page", b"page", "rotation", b"rotation"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "max_side", b"max_side", "media_type", b"media_type", "page", b"page", "rotation", b"rotation"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

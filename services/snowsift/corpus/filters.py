@@ -1,0 +1,41 @@
+"""Conditions on the rows of `catalog.documents`."""
+
+from collections.abc import Iterator, Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.common.errors import InvalidArgument
+from snowsift.corpus import uploads
+from snowsift.corpus.tables import Document, Revision
+from snowsift.v1 import corpus_pb2 as pb
+
+_NO_ERROR = Document.error == ""
+_WHOLE = _NO_ERROR & (sa.cast(Revision.problems, sa.Text) == "[]")
+_STATES = {
+    pb.Document.STATE_READ: _WHOLE,
+    pb.Document.STATE_PARTLY_READ: Revision.id.is_not(None) & ~_WHOLE,
+    pb.Document.STATE_UNREADABLE: Revision.id.is_(None) & ~_NO_ERROR,
+    pb.Document.STATE_PENDING: Revision.id.is_(None) & _NO_ERROR,
+}
+
+
+def in_states(states: Sequence[pb.Document.State.ValueType]) -> sa.ColumnElement[bool]:
+    if set(states) - _STATES.keys():
+        raise InvalidArgument("A state must be read, partly read, unreadable or pending.", field="states")
+    return sa.or_(*(_STATES[state] for state in set(states))) if states else sa.true()
+
+
+def meeting(session: Session, criteria: pb.DocumentCriteria) -> Iterator[sa.ColumnElement[bool]]:
+    # Only callers' FindingCriteria reach here, so errors name the fields as those have them.
+    uploads.check_details(criteria, "criteria.documents", ("first_date", "last_date"))
+    for column, value in ((Document.case_id, criteria.case_id), (Document.type, criteria.type)):
+        if value:
+            yield column == value
+    if criteria.first_date or criteria.last_date:
+        yield Document.date.between(criteria.first_date or "0", criteria.last_date or "9999-12-31")
+    # A path into the JSON would not do for a key with quotes or dots.
+    each = sa.func.json_each if session.get_bind().dialect.name == "sqlite" else sa.func.json_each_text
+    for key, value in criteria.metadata.items():
+        pairs = each(Document.free_metadata).table_valued("key", "value")
+        yield sa.exists().where(pairs.c.key == key, pairs.c.value == value)

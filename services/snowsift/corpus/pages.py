@@ -1,0 +1,106 @@
+"""Parts of a revision for a reader: a page, its picture, or a sentence among its neighbours."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import sqlalchemy as sa
+
+from snowsift.common import names
+from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
+from snowsift.common.rows import count
+from snowsift.common.runtime import requests
+from snowsift.common.runtime.context import Runtime
+from snowsift.corpus import catalog, sentences
+from snowsift.corpus.tables import Occurrence, Revision, RevisionText
+from snowsift.internal.v1.ocr_pb2 import DrawPageRequest
+from snowsift.v1 import corpus_pb2 as pb
+from snowsift.v1.segmentation_pb2 import SegmentResponse
+
+MAX_ITEMS = 5000
+"""Of a page's paragraphs, and of its sentences. Print has far fewer."""
+DEFAULT_SIDE, MIN_SIDE, MAX_SIDE = 1600, 100, 2400
+MAX_NEIGHBOURS = 50
+# A sentence that runs on to the next page need not be its page's last: footnotes can follow it.
+_LOOK_BACK = 50
+
+
+def page(runtime: Runtime, request: pb.GetDocumentPageRequest) -> pb.DocumentPage:
+    number = request.page
+    with runtime.database.read() as session:
+        corpus, revision = catalog.get_revision(session, request.name, request.revision)
+        _check_page(revision, request.name, number)
+        own = sa.select(Occurrence.index).filter_by(revision_id=revision.id)
+        earlier = own.where(Occurrence.page < number).order_by(Occurrence.index.desc()).limit(_LOOK_BACK)
+        starting = own.filter_by(page=number).order_by(Occurrence.index).limit(MAX_ITEMS + 1)
+        indices = [*session.scalars(earlier), *session.scalars(starting)]
+        near = list(sentences.of_revision(session, corpus, revision.key, indices))
+        stored = session.scalar(sa.select(RevisionText.paragraphs).filter_by(revision_id=revision.id))
+    found = [each for each in near if number in (each.page, *(region.page for region in each.regions))]
+    paragraphs = [
+        each for each in SegmentResponse.FromString(stored or b"").paragraphs if each.page == number
+    ]
+    message = pb.DocumentPage(
+        revision=revision.number,
+        page=number,
+        page_count=revision.page_count,
+        has_image=_has_image(revision),
+        paragraphs=_first(paragraphs),
+        sentences=_first(found),
+        problem=next((each for each in catalog.problems(revision) if each.page == number), None),
+    )
+    message.truncated = len(message.paragraphs) < len(paragraphs) or len(message.sentences) < len(found)
+    return message
+
+
+def picture(runtime: Runtime, request: pb.RenderDocumentPageRequest) -> pb.PageImage:
+    side = request.max_side or DEFAULT_SIDE
+    if not MIN_SIDE <= side <= MAX_SIDE:
+        raise InvalidArgument(f"max_side must be from {MIN_SIDE} to {MAX_SIDE:,} pixels.", field="max_side")
+    with runtime.database.read() as session:
+        _, revision = catalog.get_revision(session, request.name, request.revision)
+    _check_page(revision, request.name, request.page)
+    if not _has_image(revision):
+        raise FailedPrecondition("The file is plain text, so it has no picture.", reason="NO_PAGE_IMAGE")
+    return runtime.peers.stored_files.DrawPage(
+        DrawPageRequest(
+            blob=revision.original,
+            media_type=revision.media_type,
+            page=request.page,
+            rotation=revision.rotations.get(str(request.page), 0),
+            max_side=side,
+        )
+    )
+
+
+def excerpt(runtime: Runtime, request: pb.GetExcerptRequest) -> pb.Excerpt:
+    index, reach = request.index, request.neighbour_count
+    if not 0 <= reach <= MAX_NEIGHBOURS:
+        raise InvalidArgument(f"neighbour_count must be from 0 to {MAX_NEIGHBOURS}.", field="neighbour_count")
+    with runtime.database.read() as session:
+        corpus, revision = catalog.get_revision(session, request.name, request.revision)
+        indices = range(index - reach, index + reach + 1)
+        found = list(sentences.of_revision(session, corpus, revision.key, indices))
+    if (own := next((each for each in found if each.index == index), None)) is None:
+        size = count(revision.occurrence_count, "sentence")
+        raise NotFound(f"{names.last(request.name)} has {size}, and none at index {index}.", field="index")
+    return pb.Excerpt(
+        before=[each for each in found if each.index < index],
+        occurrence=own,
+        after=[each for each in found if each.index > index],
+    )
+
+
+def _check_page(revision: Revision, name: str, number: int) -> None:
+    if not 1 <= number <= revision.page_count:
+        size = count(revision.page_count, "page")
+        raise NotFound(f"{names.last(name)} has {size}, and no page {number}.", field="page")
+
+
+def _has_image(revision: Revision) -> bool:
+    return revision.media_type != "text/plain"
+
+
+def _first(items: Sequence[requests.M]) -> Sequence[requests.M]:
+    """As many as fit half a message."""
+    sizes = accumulate(each.ByteSize() for each in items[:MAX_ITEMS])
+    return items[: sum(size <= requests.MESSAGE_BYTES // 2 for size in sizes)]

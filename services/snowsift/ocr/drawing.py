@@ -1,0 +1,43 @@
+"""Pictures of pages for people, turned as they were for reading, so that the boxes fit them."""
+
+from contextlib import closing
+from io import BytesIO
+from pathlib import Path
+from threading import BoundedSemaphore
+
+from PIL.Image import Image, Resampling
+
+from snowsift.common.errors import FailedPrecondition
+from snowsift.common.runtime.requests import MESSAGE_BYTES
+from snowsift.ocr import formats, imaging
+from snowsift.ocr.document import PageError
+from snowsift.ocr.images import ImageDocument
+from snowsift.ocr.pdf import PdfDocument
+from snowsift.v1.corpus_pb2 import PageImage
+
+_DECODING = BoundedSemaphore(2)
+"""A scan is decoded whole before it is shrunk, which can take hundreds of megabytes."""
+
+
+def draw(path: Path, media_type: str, number: int, rotation: float, side: int) -> PageImage:
+    with _DECODING:
+        document = PdfDocument(path) if media_type == formats.PDF else ImageDocument(path, media_type)
+        try:
+            with closing(document):
+                image = document.draw(number, side)
+        except PageError as error:
+            raise FailedPrecondition(str(error), reason="PAGE_UNREADABLE") from None
+        image.thumbnail((side, side), Resampling.LANCZOS)
+    image = imaging.turn(image, rotation)
+    # A slanted page has grown by its corners.
+    image.thumbnail((side, side), Resampling.LANCZOS)
+    return PageImage(media_type=formats.JPEG, data=_jpeg(image), width=image.width, height=image.height)
+
+
+def _jpeg(image: Image) -> bytes:
+    """Only a page of noise needs the lower qualities to fit a message."""
+    for quality in (80, 50, 20):
+        image.save(file := BytesIO(), "JPEG", quality=quality)
+        if file.tell() <= MESSAGE_BYTES:
+            break
+    return file.getvalue()
