@@ -93,6 +93,14 @@ def sentences_of(client, corpus):
     }
 
 
+def without_details(findings):
+    """Listed findings as the feed and Predict give them."""
+    findings = list(findings)
+    for finding in findings:
+        finding.ClearField("details")
+    return findings
+
+
 def eventually(look, seconds=180):
     """What `look` returns once that is true. The limit only ends a test that would hang."""
     deadline = time.monotonic() + seconds
@@ -163,4 +171,5 @@ class Mirror:
         return changes
 
     def agrees(self):
-        return self.findings == {each.finding_id: each for each in self._client.findings(self.concept)}
+        listed = without_details(self._client.findings(self.concept))
+        return self.findings == {each.finding_id: each for each in listed}

@@ -3,6 +3,7 @@ import io
 import sys
 import uuid
 import zipfile
+from functools import partial
 
 import pytest
 
@@ -11,11 +12,21 @@ from snowsift.common.names import storage_key
 from snowsift.common.runtime.blobs import Blobs
 from snowsift.common.runtime.shards import document_folder
 from snowsift.common.text.identity import sentence_id
+from snowsift.inference import listing
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.common_pb2 import OperationMetadata
+from snowsift.v1.snowball_pb2 import ORIGIN_FINDING
 from snowsift.v1.training_pb2 import Model
 from tests import pages
-from tests.support import HARMLESS, UNRECORDED, letter_texts, only_on_sqlite, put, trained_concept
+from tests.support import (
+    HARMLESS,
+    UNRECORDED,
+    letter_texts,
+    only_on_sqlite,
+    put,
+    trained_concept,
+    without_details,
+)
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +72,7 @@ def test_a_scan_gets_the_same_findings_stored_or_not(client, trained, tmp_path):
     for finding in from_shards:
         finding.occurrence.ClearField("document")
         finding.occurrence.ClearField("revision")
-    assert from_shards == unstored
+    assert without_details(from_shards) == unstored
     assert [finding.occurrence.text for finding in unstored] == [UNRECORDED]
 
 
@@ -181,3 +192,76 @@ def test_lost_shards_and_a_lost_index_are_rebuilt(client, corpus, settings):
     assert {"rebuild", "reindex"} <= kinds
     client.delete_document(corpus, "case-101/expert-review.txt")
     assert blobs.keys(document_folder(corpus, "case-101/expert-review.txt")) == []
+
+
+def paged(fetch, field):
+    found, token = [], ""
+    while True:
+        page = fetch(size=2, token=token)
+        found += getattr(page, field)
+        if not (token := page.next_page_token):
+            assert not page.HasField("total_size") or page.total_size == len(found)
+            return found
+
+
+def test_findings_and_rows_are_filtered_and_ranked_across_pages(client, trained, monkeypatch):
+    corpus, concept = trained
+    monkeypatch.setattr(listing, "DOCUMENTS_AT_ONCE", 2)
+    ward = {'the "ward". é': "Süd"}
+    sure = "The swallows came back in May."
+    for name, text, details in [
+        (
+            "f1.txt",
+            f"{UNRECORDED} {sure} {UNRECORDED}",
+            {"case_id": "x", "date": "2020-01-05", "metadata": ward},
+        ),
+        ("f2.txt", "There is no documentation of consent.", {"case_id": "x", "date": "2021-01-05"}),
+        ("f3.txt", HARMLESS, {"case_id": "w", "metadata": ward}),
+        ("f4.txt", UNRECORDED, {}),
+    ]:
+        put(client, corpus, name, text, type="filtered", **details)
+    client.answer(concept, sentence_id(sure), "yes", origin=ORIGIN_FINDING)
+
+    def listed(fetch, field, documents=None, bounds=None, **options):
+        criteria = pb.FindingCriteria(documents={"type": "filtered", **(documents or {})}, **(bounds or {}))
+        return paged(partial(fetch, concept, criteria=criteria, version=1, **options), field)
+
+    findings = partial(listed, client.findings_page, "findings")
+    rows = partial(listed, client.summaries_page, "summaries")
+    every = findings()
+    assert [each.occurrence.document_id for each in every] == [*["f1.txt"] * 3, "f2.txt", "f4.txt"]
+    assert every[0].details == client.document(corpus, "f1.txt").details
+    ranked = findings(best_first=True)
+    assert ranked == sorted(every, key=lambda each: -each.score) and ranked[-1].occurrence.text == sure
+    assert findings(bounds={"min_score": ranked[-2].score}, best_first=True) == ranked[:-1]
+    assert findings(bounds={"max_score": ranked[-1].score}) == ranked[-1:]
+    assert findings(bounds={"statuses": [pb.STATUS_CONFIRMED]}) == ranked[-1:]
+    assert findings({"metadata": ward}) == findings({"last_date": "2020-01-05"}) == every[:3]
+    assert findings({"case_id": "x", "first_date": "2020-01-06"}) == every[3:4]
+
+    # f1's best passage is its confirmed one, which scores low.
+    assert [each.document_id for each in rows(best_first=True)][2:] == ["f1.txt", "f3.txt"]
+    assert [each.case_id for each in rows(by_case=True, best_first=True)] == ["", "x", "w"]
+    (nothing,) = rows(bounds={"statuses": [pb.STATUS_NOTHING_FOUND]})
+    assert (nothing.best.occurrence.text, dict(nothing.details.metadata)) == (HARMLESS, ward)
+    cases = rows({"metadata": ward}, by_case=True)
+    assert [(each.case_id, each.document_count, each.finding_count) for each in cases] == [
+        ("w", 1, 0),
+        ("x", 1, 3),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("criteria", "field"),
+    [
+        ({"min_score": 50}, "min_score"),
+        ({"max_score": float("nan")}, "max_score"),
+        ({"min_score": 0.6, "max_score": 0.5}, "min_score"),
+        ({"statuses": [0]}, "statuses"),
+        ({"documents": {"last_date": "5/1/2020"}}, "documents.last_date"),
+    ],
+)
+def test_bad_criteria_are_refused(client, trained, criteria, field):
+    with pytest.raises(InvalidArgument) as refusal:
+        client.findings_page(trained[1], criteria=pb.FindingCriteria(**criteria))
+    assert refusal.value.field == f"criteria.{field}"

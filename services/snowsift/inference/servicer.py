@@ -9,8 +9,8 @@ from snowsift.common import names
 from snowsift.common.runtime import requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
-from snowsift.inference import feed, stored, unstored
-from snowsift.inference.extractors import Extractor, Extractors
+from snowsift.inference import feed, listing, unstored
+from snowsift.inference.extractors import Extractors
 from snowsift.inference.scoring import Scoring
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.corpus_pb2 import GetCorpusRequest
@@ -48,22 +48,10 @@ class InferenceServicer(InferenceServiceServicer):
             return operation(self._scoring.start(session, model.name, request.request_id))
 
     def ListFindings(self, request: pb.ListFindingsRequest, context: Context) -> pb.ListFindingsResponse:
-        version, *start = requests.page_start(request.page_token, 0, "", "", 0)
-        extractor = self._pinned(request.parent, version, request.ignore_answers)
-        only = request.document_id and names.checked_document_id(request.document_id)
-        findings, rest = stored.findings_page(
-            self._runtime, extractor, only, requests.page_size(request.page_size), *start
-        )
-        token = requests.page_token(extractor.info.version, *rest) if rest else ""
-        return pb.ListFindingsResponse(findings=findings, next_page_token=token)
+        return listing.findings_page(self._runtime, self._extractors, request)
 
     def ListSummaries(self, request: pb.ListSummariesRequest, context: Context) -> pb.ListSummariesResponse:
-        version, *start = requests.page_start(request.page_token, 0, "", "")
-        extractor = self._pinned(request.parent, version, request.ignore_answers)
-        size = requests.page_size(request.page_size)
-        rows, rest = stored.summaries_page(self._runtime, extractor, request.by_case, size, *start)
-        token = requests.page_token(extractor.info.version, *rest) if rest else ""
-        return pb.ListSummariesResponse(summaries=rows, next_page_token=token)
+        return listing.summaries_page(self._runtime, self._extractors, request)
 
     def ListFindingChanges(
         self, request: pb.ListFindingChangesRequest, context: Context
@@ -75,11 +63,4 @@ class InferenceServicer(InferenceServiceServicer):
             self._runtime.peers.corpus.GetCorpus(GetCorpusRequest(name=corpus))
         return pb.ListFindingChangesResponse(
             changes=changes, cursor=changes[-1].cursor if changes else request.cursor
-        )
-
-    def _pinned(self, name: str, version: int, ignore_answers: bool) -> Extractor:
-        """The model of a list's first page, whatever has been trained or promoted since."""
-        concept, _ = names.split_model(name, "parent")
-        return self._extractors.get(
-            f"{concept}/models/{version}" if version else name, ignore_answers=ignore_answers
         )

@@ -1,0 +1,25 @@
+"""Which findings and rows a list is to hold. The corpus service applies the criteria on documents."""
+
+from snowsift.common.errors import InvalidArgument
+from snowsift.v1 import inference_pb2 as pb
+
+
+def check(criteria: pb.FindingCriteria) -> None:
+    for field in ("min_score", "max_score"):
+        if not 0 <= getattr(criteria, field) <= 1:
+            raise InvalidArgument("A score is from 0 to 1.", field=f"criteria.{field}")
+    if criteria.HasField("max_score") and criteria.min_score > criteria.max_score:
+        raise InvalidArgument("The lowest score is above the highest.", field="criteria.min_score")
+    if not all(status and status in pb.Status.values() for status in criteria.statuses):
+        raise InvalidArgument(
+            "A status must be confirmed, flagged, nothing found or not fully read.", field="criteria.statuses"
+        )
+
+
+def admits(criteria: pb.FindingCriteria, status: pb.Status.ValueType, score: float | None) -> bool:
+    """A row without a passage has no score, and meets no bound on it."""
+    if criteria.statuses and status not in criteria.statuses:
+        return False
+    if criteria.HasField("min_score") and (score is None or score < criteria.min_score):
+        return False
+    return not (criteria.HasField("max_score") and (score is None or score > criteria.max_score))
