@@ -149,7 +149,7 @@ class Gwas(Base):
     def add_gwas_entry(
         self, article: str | Path, entry: pb.GwasEntry, *, corpus: str = GWAS_CORPUS
     ) -> pb.GwasEntry:
-        """Puts an article with its traits and samples into the training table, in place of an earlier entry."""
+        """Puts an article with its traits and samples into the training table, in place of any entry."""
         header = pb.CreateGwasEntryRequest(parent=corpus_name(corpus), gwas_entry=entry, request_id=new_id())
         requests = _requests(header, [(pb.GwasFilePiece.ROLE_ARTICLES, article)])
         return self._connection.attempt(lambda: self._gwas.CreateGwasEntry(requests()))

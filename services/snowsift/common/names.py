@@ -83,6 +83,14 @@ def split_gwas_model(name: str, field: str = "name") -> tuple[str, int]:
     return match[1], int(match[2])
 
 
+def split_gwas_entry(name: str, field: str = "name") -> tuple[str, str]:
+    """The corpus's name and the PubMed id."""
+    match = _match(
+        f"({_CORPUS})/gwasEntries/([0-9]{{1,9}})", "corpora/{corpus}/gwasEntries/{pmid}", name, field
+    )
+    return match[1], match[2]
+
+
 def split_operation(name: str, field: str = "name") -> tuple[str, str]:
     """The corpus's name and the operation's id."""
     match = _match(f"({_CORPUS})/operations/({_ID})", "corpora/{corpus}/operations/{id}", name, field)

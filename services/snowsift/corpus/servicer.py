@@ -65,7 +65,7 @@ class CorpusServicer(CorpusServiceServicer):
         with self._database.read() as session:
             corpus = catalog.get_corpus(session, names.corpus(request.parent, "parent"))
             wanted = catalog.documents(corpus).where(filters.in_states(request.states))
-            total = session.scalar(wanted.with_only_columns(sa.func.count(Document.id)))
+            total = session.scalar(wanted.with_only_columns(sa.func.count(Document.id))) or 0
             query = wanted.where(Document.sender_id > after).order_by(Document.sender_id)
             found = [
                 catalog.document_message(corpus, *row)

@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+FEWEST_ARTICLES = 10
+"""With rows, for a model to learn from."""
 STAGES = ("initial", "replication")
 NOT_REPORTED = "NR"
 ANCESTRIES = (

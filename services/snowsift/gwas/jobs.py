@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import IO, Any
 
 from google.protobuf import any_pb2, json_format
@@ -17,9 +18,9 @@ from snowsift.common.runtime.database import insert_missing
 from snowsift.common.runtime.jobs.ledger import Step
 from snowsift.common.runtime.jobs.running import Ending, Run
 from snowsift.common.runtime.jobs.tables import Job
-from snowsift.gwas import job_process, messages, uploads, versions, workspaces
+from snowsift.gwas import entries, entry_rows, job_process, messages, uploads, versions, workspaces
 from snowsift.gwas.article import Article
-from snowsift.gwas.catalog import Catalog
+from snowsift.gwas.catalog import FEWEST_ARTICLES, Catalog
 from snowsift.gwas.tables import ArticleReport
 from snowsift.v1 import gwas_pb2 as pb
 
@@ -37,9 +38,16 @@ def start(
     with runtime.database.read() as session:
         if job := runtime.jobs.find(session, corpus, kind, request_id):
             return job
+    use_entries = plan.get("use_entries", False)
+    if use_entries and not file_count and (size := entries.count(runtime, corpus)) < FEWEST_ARTICLES:
+        raise FailedPrecondition(
+            f"Learning needs {FEWEST_ARTICLES} articles, and the training table has {size}. "
+            "Add entries, or send articles and their rows too.",
+            reason="TOO_FEW_ARTICLES",
+        )
     with tempfile.TemporaryFile() as copy:
         # Goes through all that the job will, short of reading the articles, so that bad input fails now.
-        with uploads.received(_copied(pieces, copy), file_count) as upload:
+        with uploads.received(_copied(pieces, copy), file_count, optional=use_entries) as upload:
             upload.catalog()
             for _ in upload.article_files():
                 pass
@@ -144,15 +152,26 @@ def _copied(pieces: Iterable[pb.GwasFilePiece], file: IO[bytes]) -> Iterator[pb.
 
 def _read(runtime: Runtime, run: Run) -> tuple[list[pb.GwasArticle], list[Article], Catalog]:
     reports, articles, characters = [], [], 0
+    use_entries, entered = run.arguments.get("use_entries", False), []
+
+    def stored() -> Iterator[tuple[pb.GwasArticle, Article]]:
+        for entry, article in entries.with_articles(runtime, run.job.corpus) if use_entries else ():
+            entered.append(entry)
+            yield pb.GwasArticle(file=entry.file, pmid=entry.pmid, state=pb.GwasArticle.STATE_READY), article
+
     with (
         runtime.blobs.local_path(_upload_key(run.arguments["folder"])) as path,
         path.open("rb") as file,
-        uploads.received(messages.read_all(pb.GwasFilePiece, file), run.arguments["file_count"]) as upload,
+        uploads.received(
+            messages.read_all(pb.GwasFilePiece, file), run.arguments["file_count"], optional=use_entries
+        ) as upload,
     ):
         catalog = upload.catalog()
-        files = upload.files_left
+        files = upload.files_left + (entries.count(runtime, run.job.corpus) if use_entries else 0)
         run.show(0, files, "articles read")
-        for report, article in upload.articles(runtime.peers.ocr, catalog):
+        # Both are lazy, so every entry is known by the time that the first file is read.
+        sent = upload.articles(runtime.peers.ocr, catalog, (entry.pmid for entry in entered))
+        for report, article in chain(stored(), sent):
             reports.append(report)
             if article and report.state == pb.GwasArticle.STATE_READY:
                 articles.append(article)
@@ -162,7 +181,7 @@ def _read(runtime: Runtime, run: Run) -> tuple[list[pb.GwasArticle], list[Articl
                 raise InvalidArgument(f"The articles have more than {limit}.", reason="TOO_MUCH_TEXT")
             # An archive does not say how many it holds.
             run.show(len(reports), files if len(reports) + upload.files_left <= files else 0, "articles read")
-    return reports, articles, catalog
+    return reports, articles, entry_rows.added(catalog, entered)
 
 
 def _spawned(runtime: Runtime, run: Run, progress: Progress = lambda done, total: None) -> tuple[Any, bytes]:

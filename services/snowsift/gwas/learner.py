@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from snowsift.common.errors import FailedPrecondition
 from snowsift.gwas import recipes
 from snowsift.gwas.article import Article
-from snowsift.gwas.catalog import Catalog
+from snowsift.gwas.catalog import FEWEST_ARTICLES, Catalog
 from snowsift.gwas.model import Model
 from snowsift.gwas.samples import committees
 from snowsift.gwas.samples.ranking import RankedSamples
@@ -16,7 +16,6 @@ from snowsift.gwas.traits.names import mapped_only
 from snowsift.gwas.traits.ranking import RankedTraits
 from snowsift.gwas.traits.voting import VotedTraits
 
-FEWEST_ARTICLES = 10
 _STEPS = 3
 
 

@@ -1,13 +1,13 @@
 """The service's values as gRPC messages, and runs of messages as files."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import IO, Any, TypeVar
 
 from google.protobuf import proto  # type: ignore[attr-defined]
 from google.protobuf.message import Message
 
-from snowsift.gwas.reading.export import Row, catalog_tables
+from snowsift.gwas.reading.export import Row
 from snowsift.gwas.results import Doubt, Extraction, Labels, Passage, Sample, Trait, Value
 from snowsift.v1 import gwas_pb2 as pb
 
@@ -29,13 +29,13 @@ def extraction(found: Extraction) -> pb.GwasExtraction:
     )
 
 
-def tables(found: Extraction) -> list[pb.CatalogTable]:
+def tables(rows_by_table: Mapping[str, tuple[Sequence[str], list[Row]]]) -> list[pb.CatalogTable]:
     def cells(row: Row, columns: Sequence[str]) -> pb.CatalogTable.Row:
         return pb.CatalogTable.Row(cells=["" if row[name] is None else str(row[name]) for name in columns])
 
     return [
         pb.CatalogTable(table=name, columns=columns, rows=[cells(row, columns) for row in rows])
-        for name, (columns, rows) in catalog_tables([found]).items()
+        for name, (columns, rows) in rows_by_table.items()
     ]
 
 

@@ -15,7 +15,9 @@ from snowsift.common.errors import InvalidArgument
 from snowsift.common.runtime import requests, uploading
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import get_job, operation
-from snowsift.gwas import jobs, messages, uploads, versions, workspaces
+from snowsift.gwas import entries, entry_rows, jobs, messages, uploads, versions, workspaces
+from snowsift.gwas.catalog import FEWEST_ARTICLES
+from snowsift.gwas.reading.export import catalog_tables
 from snowsift.gwas.tables import ArticleReport
 from snowsift.v1 import gwas_pb2 as pb
 from snowsift.v1.gwas_pb2_grpc import GwasServiceServicer
@@ -27,7 +29,8 @@ R = TypeVar(
     | pb.LabelArticlesRequest
     | pb.EvaluateGwasRecipeRequest
     | pb.ExtractArticlesRequest
-    | pb.CheckCuratedRowsRequest,
+    | pb.CheckCuratedRowsRequest
+    | pb.CreateGwasEntryRequest,
 )
 CACHED_MODELS = 4
 DEFAULT_FOLDS, MAX_FOLDS = 5, 20
@@ -48,13 +51,16 @@ class GwasServicer(GwasServiceServicer):
             max_files=limits.MAX_GWAS_FILES,
             max_upload_bytes=limits.MAX_GWAS_UPLOAD_BYTES,
             max_characters=limits.MAX_GWAS_CHARACTERS,
+            stages=entry_rows.CHOICES["stage"],
+            ancestries=entry_rows.CHOICES["ancestry"],
+            min_articles=FEWEST_ARTICLES,
         )
 
     def TrainGwasModel(
         self, request_iterator: Iterator[pb.TrainGwasModelRequest], context: Context
     ) -> Operation:
         header, pieces = _split(request_iterator)
-        plan = {"work": "train", "recipe": _recipe(header.recipe)}
+        plan = {"work": "train", "recipe": _recipe(header.recipe), "use_entries": header.use_entries}
         return self._start(versions.unversioned(header.name), plan, header, pieces)
 
     def GetGwasModel(self, request: pb.GetGwasModelRequest, context: Context) -> pb.GwasModel:
@@ -91,11 +97,12 @@ class GwasServicer(GwasServiceServicer):
         with uploads.received(pieces, header.file_count) as upload:
             for report, article in upload.articles(self._runtime.peers.ocr):
                 found = model.extract(article) if article else None
+                ready = report.state == report.STATE_READY
                 yield pb.ExtractArticlesResponse(
                     article=report,
                     model=version.name,
                     extraction=messages.extraction(found) if found else None,
-                    tables=messages.tables(found) if found and report.state == report.STATE_READY else (),
+                    tables=messages.tables(catalog_tables([found])) if found and ready else (),
                 )
 
     def LabelArticles(
@@ -160,6 +167,37 @@ class GwasServicer(GwasServiceServicer):
     def DeleteGwasResults(self, request: pb.DeleteGwasResultsRequest, context: Context) -> Empty:
         workspaces.delete_results(self._runtime, request.name)
         return Empty()
+
+    def CreateGwasEntry(
+        self, request_iterator: Iterator[pb.CreateGwasEntryRequest], context: Context
+    ) -> pb.GwasEntry:
+        return entries.create(self._runtime, *_split(request_iterator))
+
+    def GetGwasEntry(self, request: pb.GetGwasEntryRequest, context: Context) -> pb.GwasEntry:
+        return entries.get(self._runtime, request.name)
+
+    def ListGwasEntries(
+        self, request: pb.ListGwasEntriesRequest, context: Context
+    ) -> pb.ListGwasEntriesResponse:
+        corpus = names.corpus(request.parent, "parent")
+        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
+        found = entries.listed(self._runtime, corpus, after, size + 1)
+        page, token = requests.page(found, requests.fitting(found, size), lambda entry: entry.pmid)
+        return pb.ListGwasEntriesResponse(
+            gwas_entries=page, next_page_token=token, total_size=entries.count(self._runtime, corpus)
+        )
+
+    def UpdateGwasEntry(self, request: pb.UpdateGwasEntryRequest, context: Context) -> pb.GwasEntry:
+        return entries.update(self._runtime, request)
+
+    def DeleteGwasEntry(self, request: pb.DeleteGwasEntryRequest, context: Context) -> Empty:
+        entries.delete(self._runtime, request)
+        return Empty()
+
+    def ExportGwasEntries(
+        self, request: pb.ExportGwasEntriesRequest, context: Context
+    ) -> Iterator[pb.ExportGwasEntriesResponse]:
+        return entries.exported(self._runtime, names.corpus(request.parent, "parent"))
 
     def _start(
         self,

@@ -1,4 +1,4 @@
-"""Model versions, reports on articles, and where jobs keep their files. No table holds article text."""
+"""Model versions, the training table, reports on articles, and where jobs keep their files."""
 
 from typing import Any
 
@@ -28,6 +28,19 @@ class Version(Table):
     @property
     def name(self) -> str:
         return f"{self.model}/versions/{self.version}"
+
+
+class Entry(Table):
+    """The only table that holds articles' text. It lies in the row, so that the two go together."""
+
+    __tablename__ = "gwas_entries"
+
+    corpus: Mapped[str] = mapped_column(primary_key=True)
+    pmid: Mapped[str] = mapped_column(primary_key=True)
+    entry: Mapped[bytes]
+    """A `snowsift.v1.GwasEntry`."""
+    article: Mapped[bytes] = mapped_column(deferred=True)
+    """An `Article` as JSON."""
 
 
 class ArticleReport(Table):

@@ -29,17 +29,22 @@ _TABLES = {
 
 
 class Upload:
-    """Takes each file from the stream only when it is needed, and holds one article's file at a time."""
+    """Takes each file from the stream only when it is needed, and holds one article's file at a time.
 
-    def __init__(self, pieces: Iterable[GwasFilePiece], file_count: int, folder: Path) -> None:
-        if not 0 < file_count <= limits.MAX_GWAS_FILES:
+    An `optional` one adds to the training table, and so needs no article.
+    """
+
+    def __init__(
+        self, pieces: Iterable[GwasFilePiece], file_count: int, folder: Path, optional: bool
+    ) -> None:
+        if not (0 if optional else 1) <= file_count <= limits.MAX_GWAS_FILES:
             raise InvalidArgument(
                 f"A call takes 1 to {limits.MAX_GWAS_FILES:,} files, and file_count says {file_count:,}.",
                 field="file_count",
             )
         self._pieces = (piece for piece in pieces if piece.file_name or piece.chunk)
         self._next = next(self._pieces, None)
-        self._file_count, self._folder = file_count, folder
+        self._file_count, self._folder, self._optional = file_count, folder, optional
         self._taken = self._bytes = 0
 
     @property
@@ -52,9 +57,9 @@ class Upload:
         while self._next and self._next.role in _TABLES:
             role = _TABLES[self._next.role]
             files[role].append(self._take(self._next))
-        if "studies" not in files:
+        if "studies" not in files and (self._next or not self._optional):
             raise InvalidArgument("Send a table of studies, before the articles.", field="piece.role")
-        return read_catalog(files)
+        return read_catalog(files, needs_studies=False)
 
     def article_files(self) -> Iterator[tuple[Path, str]]:
         before = self._taken
@@ -72,13 +77,14 @@ class Upload:
             raise InvalidArgument(
                 f"{self._taken:,} files arrived, and not {self._file_count:,}.", field="file_count"
             )
-        if self._taken == before:
+        if self._taken == before and not self._optional:
             raise InvalidArgument("No article was sent.", field="piece.role")
 
     def articles(
-        self, ocr: OcrServiceStub, catalog: Catalog | None = None
+        self, ocr: OcrServiceStub, catalog: Catalog | None = None, entered: Iterable[str] = ()
     ) -> Iterator[tuple[GwasArticle, Article | None]]:
-        first_files: dict[str, str] = {}
+        """An article counts as a duplicate too if its PubMed id is `entered` in the training table."""
+        first_files = dict.fromkeys(entered, "an entry of the training table")
         for path, name in self.article_files():
             for label, read in read_articles(path, name, partial(_read_pages, ocr)):
                 report = GwasArticle(file=_printable(label), state=GwasArticle.STATE_READY)
@@ -129,9 +135,9 @@ class Upload:
 
 
 @contextmanager
-def received(pieces: Iterable[GwasFilePiece], file_count: int) -> Iterator[Upload]:
+def received(pieces: Iterable[GwasFilePiece], file_count: int, *, optional: bool = False) -> Iterator[Upload]:
     with scratch_folder() as folder:
-        yield Upload(pieces, file_count, folder)
+        yield Upload(pieces, file_count, folder, optional)
 
 
 def _read_pages(ocr: OcrServiceStub, path: Path, name: str) -> Sequence[Page]:

@@ -1456,7 +1456,7 @@ class GwasEntry(_message.Message):
         """How many they are. Zero when that is not known."""
         @_builtins.property
         def countries(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-            """Up to 100 countries of recruitment."""
+            """Up to 100 countries of recruitment, of up to 60 characters each."""
 
         def __init__(
             self,
@@ -1487,7 +1487,7 @@ class GwasEntry(_message.Message):
     title: _builtins.str
     """Output only. The article's title."""
     file: _builtins.str
-    """Output only. The name of the article's file."""
+    """Output only. The name of the article's file, without its folder."""
     updater: _builtins.str
     """Output only. Who last changed the entry."""
     @_builtins.property
@@ -1538,7 +1538,9 @@ class CreateGwasEntryRequest(_message.Message):
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
     @_builtins.property
     def gwas_entry(self) -> Global___GwasEntry:
-        """The traits and samples. Where the file holds several articles, `pmid` says which is meant."""
+        """The traits and samples. Where the file holds several articles, `pmid` says which is meant. Otherwise it
+        takes the place of the article's own.
+        """
 
     @_builtins.property
     def piece(self) -> Global___GwasFilePiece:

@@ -21,30 +21,46 @@ _COLUMNS = (*_BRIEF, "model", "imported", "creator")
 
 def train(
     name: ModelName,
-    articles: sending.Articles,
-    studies: sending.Studies,
+    articles: Annotated[list[Path] | None, sending.ARTICLES] = None,
+    studies: Annotated[list[Path] | None, sending.STUDIES] = None,
     ancestry: sending.Ancestry = None,
     trait_mappings: sending.Mappings = None,
     synonyms: sending.Synonyms = None,
     recipe: sending.Recipe = "default",
+    use_entries: Annotated[
+        bool, typer.Option("--use-entries", help="Learn from the training table, alone or with the files.")
+    ] = False,
     form: Formatted = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Train a new version of a model on articles and their curated rows. Earlier versions stay."""
+    if not (articles and studies) and (articles or not use_entries):
+        missing = "--studies" if articles else "--articles"
+        raise typer.BadParameter("Give --articles with --studies, or --use-entries.", param_hint=missing)
     account, bars = Account(), Bars()
-    files = account.curated(articles, studies, ancestry, trait_mappings, synonyms)
+    files = account.curated(articles or (), studies, ancestry, trait_mappings, synonyms)
     with connect(server, bars) as client:
-        train_on(client, name, files, recipe, form, account, bars)
+        train_on(client, name, files, recipe, form, account, bars, use_entries=use_entries)
     say(f"Next: snowsift gwas extract {name} PATH...")
     account.exit()
 
 
 def train_on(
-    client: Client, name: str, files: CuratedFiles, recipe: str, form: Format, account: Account, bars: Bars
+    client: Client,
+    name: str,
+    files: CuratedFiles,
+    recipe: str,
+    form: Format,
+    account: Account,
+    bars: Bars,
+    *,
+    use_entries: bool = False,
 ) -> None:
     _, model = sending.run_job(
         client,
-        lambda sent: client.start_gwas_training(name, files, recipe=recipe, sent=sent),
+        lambda sent: client.start_gwas_training(
+            name, files, recipe=recipe, use_entries=use_entries, sent=sent
+        ),
         GwasModel,
         account,
         bars,

@@ -27,10 +27,10 @@ Version = Annotated[
 ]
 Corpus = Annotated[str, typer.Option(help="The corpus to list the operation under.")]
 Recipe = Annotated[str, typer.Option(help="default, paper, or one of the paper's variants and baselines.")]
-Articles = Annotated[
-    list[Path], typer.Option(metavar="PATH", help="A folder, a tar archive or a file. May be repeated.")
-]
-Studies = Annotated[list[Path], typer.Option(metavar="FILE", help="The Catalog's studies. May be repeated.")]
+ARTICLES = typer.Option(metavar="PATH", help="A folder, a tar archive or a file. May be repeated.")
+STUDIES = typer.Option(metavar="FILE", help="The Catalog's studies. May be repeated.")
+Articles = Annotated[list[Path], ARTICLES]
+Studies = Annotated[list[Path], STUDIES]
 Ancestry = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="The Catalog's ancestry table.")]
 Mappings = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Curated traits with their terms.")]
 Synonyms = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="The terms' synonyms.")]
@@ -61,7 +61,7 @@ class Account(Failures):
                     found.append(path)
                 except InvalidArgument as error:
                     self.add(path, error.message)
-        if not found:
+        if paths and not found:
             raise InvalidArgument(f"There is no article to read in {', '.join(map(str, paths))}.")
         return found
 

@@ -40,6 +40,7 @@ def _resources(request: Message) -> dict[str, str]:
     found = {field: getattr(request, field) for field in ("name", "parent") if field in fields}
     if "shown" in fields and (document := request.shown.document):  # type: ignore[attr-defined]
         found["shown.document"] = document
-    if "concept" in fields and not found:
-        found["concept.name"] = request.concept.name  # type: ignore[attr-defined]
+    for field in ("concept", "gwas_entry"):
+        if field in fields and not found:
+            found[f"{field}.name"] = getattr(request, field).name
     return found

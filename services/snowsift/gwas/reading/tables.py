@@ -43,11 +43,11 @@ _NEEDED = {
 }
 
 
-def read_catalog(files: Mapping[str, Sequence[tuple[Path, str]]]) -> Catalog:
-    """`files` lists each table's paths, with the user's name for each. Only "studies" is required."""
+def read_catalog(files: Mapping[str, Sequence[tuple[Path, str]]], *, needs_studies: bool = True) -> Catalog:
+    """`files` lists each table's paths, with the user's name for each. The other tables are optional."""
     if unknown := sorted(files.keys() - _NEEDED.keys()):
         raise InvalidArgument(f"{unknown[0]!r} is no table. The tables are {', '.join(_NEEDED)}.")
-    if not files.get("studies"):
+    if needs_studies and not files.get("studies"):
         raise InvalidArgument("The studies table is required.", field="studies")
     read = {kind: [_rows(kind, *file) for file in files.get(kind, ())] for kind in _NEEDED}
     rows = {kind: [row for file in read[kind] for row in file] for kind in _NEEDED}
@@ -58,7 +58,7 @@ def read_catalog(files: Mapping[str, Sequence[tuple[Path, str]]]) -> Catalog:
         if URI in row.values and LABEL in row.values
     }
     studies = _studies(rows["studies"], labels)
-    if not studies:
+    if files.get("studies") and not studies:
         raise InvalidArgument(f"{files['studies'][0][1]} has no row with a trait.", field="studies")
     mappings = (
         (_value(row, TRAIT, cells.trait), term)

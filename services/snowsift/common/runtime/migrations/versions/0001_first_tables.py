@@ -472,6 +472,14 @@ def upgrade() -> None:
     )
     op.create_index("ix_gwas_models_corpus", "gwas_models", ["corpus"], unique=False)
     op.create_table(
+        "gwas_entries",
+        sa.Column("corpus", TEXT, nullable=False),
+        sa.Column("pmid", TEXT, nullable=False),
+        sa.Column("entry", sa.LargeBinary(), nullable=False),
+        sa.Column("article", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("corpus", "pmid", name="pk_gwas_entries"),
+    )
+    op.create_table(
         "gwas_articles",
         sa.Column("operation", TEXT, nullable=False),
         sa.Column("place", INTEGER, nullable=False),

@@ -1,0 +1,103 @@
+"""An entry of the training table as curated rows: what it may hold, and how it is learned and exported."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from snowsift.common.errors import InvalidArgument
+from snowsift.common.runtime.requests import checked_text
+from snowsift.gwas import messages
+from snowsift.gwas.catalog import ANCESTRIES, NOT_REPORTED, STAGES, Catalog, CuratedSample, Study, Term
+from snowsift.gwas.reading import cells
+from snowsift.gwas.reading.export import catalog_tables
+from snowsift.gwas.results import Extraction, Sample, Trait, Value
+from snowsift.v1.gwas_pb2 import CatalogTable, GwasEntry
+
+MAX_ITEMS, MAX_TEXT = 100, 500
+CHOICES = {"stage": STAGES, "ancestry": (*ANCESTRIES, NOT_REPORTED)}
+
+
+def checked_traits(given: Sequence[GwasEntry.Trait]) -> list[GwasEntry.Trait]:
+    if not 1 <= len(given) <= MAX_ITEMS:
+        raise InvalidArgument(f"An entry needs 1 to {MAX_ITEMS} traits.", field="gwas_entry.traits")
+    traits = []
+    for at, trait in enumerate(given):
+        path = f"gwas_entry.traits[{at}]"
+        name, term, uri = (_text(getattr(trait, key), f"{path}.{key}") for key in ("name", "term", "uri"))
+        if not name:
+            raise InvalidArgument("A trait needs a name.", field=f"{path}.name")
+        if (term or uri) and cells.listed(uri) != [uri]:
+            raise InvalidArgument("A trait's term needs one URI, or must be left out.", field=f"{path}.uri")
+        traits.append(GwasEntry.Trait(name=name, term=term, uri=uri))
+    return traits
+
+
+def checked_samples(given: Sequence[GwasEntry.Sample]) -> list[GwasEntry.Sample]:
+    if len(given) > MAX_ITEMS:
+        raise InvalidArgument(f"An entry takes up to {MAX_ITEMS} samples.", field="gwas_entry.samples")
+    return [_checked_sample(sample, f"gwas_entry.samples[{at}]") for at, sample in enumerate(given)]
+
+
+def added(catalog: Catalog, entries: Sequence[GwasEntry]) -> Catalog:
+    """The catalog with the entries' rows in place of any on their articles."""
+    taken = {entry.pmid for entry in entries}
+    studies = [study for study in catalog.studies if study.pmid not in taken]
+    samples = [sample for sample in catalog.samples if sample.pmid not in taken]
+    for entry in entries:
+        for name in dict.fromkeys(trait.name for trait in entry.traits):
+            terms = (Term(each.uri, each.term) for each in entry.traits if each.name == name and each.uri)
+            studies.append(Study(entry.pmid, name, tuple(dict.fromkeys(terms)), entry.title))
+        samples += [
+            CuratedSample(
+                entry.pmid, each.stage, (each.ancestry,), each.individual_count or None, tuple(each.countries)
+            )
+            for each in entry.samples
+        ]
+    return replace(catalog, studies=tuple(studies), samples=tuple(samples))
+
+
+def tables(entries: Sequence[GwasEntry]) -> list[CatalogTable]:
+    """In the columns of extracted rows, so that the two can be joined. A curator's confidence is 1."""
+    found = list(map(_extraction, entries))
+    studies = catalog_tables([replace(each, traits=(trait,)) for each in found for trait in each.traits])
+    return messages.tables(catalog_tables(found) | {"studies": studies["studies"]})
+
+
+def _checked_sample(sample: GwasEntry.Sample, path: str) -> GwasEntry.Sample:
+    for key, choices in CHOICES.items():
+        if getattr(sample, key) not in choices:
+            raise InvalidArgument(f"The {key} must be one of: {'; '.join(choices)}.", field=f"{path}.{key}")
+    if not 0 <= sample.individual_count < 10**10:
+        raise InvalidArgument(
+            "The number of individuals must be from 0 to ten billion.", field=f"{path}.individual_count"
+        )
+    if len(sample.countries) > MAX_ITEMS:
+        raise InvalidArgument(f"A sample takes up to {MAX_ITEMS} countries.", field=f"{path}.countries")
+    countries = (_text(country, f"{path}.countries", 60) for country in sample.countries)
+    return GwasEntry.Sample(
+        stage=sample.stage,
+        ancestry=sample.ancestry,
+        individual_count=sample.individual_count,
+        countries=cells.countries(", ".join(filter(None, countries))),
+    )
+
+
+def _text(value: str, field: str, limit: int = MAX_TEXT) -> str:
+    """As it would be read back from a table."""
+    text = cells.text(checked_text(value, field, limit))
+    return "" if cells.is_missing(text) else text
+
+
+def _extraction(entry: GwasEntry) -> Extraction:
+    samples = (
+        Sample(
+            each.stage,
+            each.ancestry,
+            1,
+            (),
+            Value(each.individual_count, 1, ()) if each.individual_count else None,
+            tuple(Value(country, 1, ()) for country in each.countries),
+        )
+        for each in entry.samples
+    )
+    traits = (Trait(each.name, 1, (), each.term, each.uri) for each in entry.traits)
+    return Extraction(entry.pmid, entry.title, tuple(traits), tuple(samples))
