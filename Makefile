@@ -16,7 +16,7 @@ endif
 # Without cached bytecode, each process that the tests start would compile its libraries anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install install-deep install-dev demo demo-gwas test test-quick lint format stubs lock bench cluster cluster-stop demo-cluster
+.PHONY: install install-deep install-dev install-browser demo demo-gwas test test-quick lint format stubs lock bench cluster cluster-stop demo-cluster
 
 install: .venv/.installed
 	@$(BIN)/python -m deploy.programs
@@ -24,6 +24,9 @@ install: .venv/.installed
 install-deep: install .venv/.installed-deep
 
 install-dev: install .venv/.installed-dev
+
+install-browser: install-dev
+	@$(BIN)/python -m deploy.browser
 
 demo: install
 	@rm -rf .demo
@@ -33,7 +36,7 @@ demo-gwas: install
 	@rm -rf .demo-gwas
 	@$(BIN)/snowsift gwas demo .demo-gwas
 
-test: lint
+test: lint install-browser
 	$(PYTEST)
 
 test-quick: lint
@@ -61,7 +64,7 @@ lock: $(UV)
 		--python-version 3.11 --generate-hashes --no-emit-package torch --no-annotate \
 		--custom-compile-command "make lock" --output-file requirements.lock
 
-bench: install-deep
+bench: install-deep install-browser
 	@test -n "$(DATA)" || { echo "Name the folder of benchmark data, as in: make bench DATA=data"; exit 2; }
 	@$(INSTALL) --group bench
 	$(BIN)/python -m benchmarks "$(DATA)" $(ONLY)

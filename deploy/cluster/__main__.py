@@ -41,6 +41,8 @@ The cluster is running. Each part's data and log are in {FOLDER}.
   export SNOWSIFT_SERVER={cluster.address}
   .venv/bin/snowsift corpus list
 
+The web page is at http://{cluster.processes["web"].url}/
+
 To send documents by queue (docs/intake.md), the inbox "{INBOX}" takes the corpora "demo" and "inbox":
 
   broker   {cluster.intake.url}
@@ -78,7 +80,7 @@ def main() -> None:
         return
     FOLDER.mkdir(0o700, exist_ok=True)
     try:
-        cluster = Cluster(FOLDER, Stores.under(FOLDER))
+        cluster = Cluster(FOLDER, Stores.under(FOLDER), with_page=True)
         if action == "stop":
             stop(cluster)
             return

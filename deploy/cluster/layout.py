@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from deploy.cluster.processes import Service, Worker
+from deploy.cluster.processes import Page, Service, Worker
 from deploy.servers import S3, OpenSearch, Postgres, Redis, Server, Triton
 from snowsift import app
 from snowsift.common.runtime.settings import QUEUES, SERVICES, Settings
@@ -61,6 +61,7 @@ class Cluster:
         corpora: Iterable[str] = ("demo", "inbox"),
         replicas: Mapping[str, int] = {},
         settings: Mapping[str, str] = {},
+        with_page: bool = False,
     ) -> None:
         self.folder, self.stores = folder.absolute(), stores
         self._name, self._corpora, self._overrides = name, list(corpora), settings
@@ -76,6 +77,8 @@ class Cluster:
             label: Service(self.folder / label, service, self.settings)
             for label, service in self.services.items()
         }
+        if with_page:
+            self.processes["web"] = Page(self.folder / "web", self.processes[app.GATEWAY])
         for queue in (*QUEUES, app.INTAKE):
             arguments = [queue, "--concurrency", str(_CONCURRENCY.get(queue, 1))]
             self.processes[f"worker-{queue}"] = Worker(

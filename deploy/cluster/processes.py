@@ -8,7 +8,7 @@ from pathlib import Path
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from deploy.servers import Server
+from deploy.servers import Server, loopback
 
 Environment = Callable[[], dict[str, str]]
 
@@ -42,6 +42,17 @@ class Service(_Process):
                 health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=2).status
             )
         return bool(status == health_pb2.HealthCheckResponse.SERVING)
+
+
+class Page(_Process):
+    def __init__(self, folder: Path, gateway: Server) -> None:
+        super().__init__(folder, lambda: {"SNOWSIFT_SERVER": gateway.url})
+
+    def command(self) -> list[str]:
+        return [sys.executable, "-m", "snowsift", "serve", "web", "--web", self.url]
+
+    def healthy(self) -> bool:
+        return loopback.http_status("GET", self.port(), "/reviewer") == 200
 
 
 class Worker(_Process):

@@ -15,6 +15,7 @@ from snowsift.cli.session import connect, settings
 from snowsift.client import AlreadyExists, Client
 from snowsift.common.rows import count
 from snowsift.common.runtime.settings import Settings
+from snowsift.v1.snowball_pb2 import Concept
 
 CORPUS = "demo"
 CONCEPT = "lack-of-documentation"
@@ -44,10 +45,6 @@ def demo(
     command = own_command()
     seeds = " ".join(f'--seed "{seed}"' for seed in SEEDS)
     print(f"""
-To look further into this store:
-
-  SNOWSIFT_HOME={shlex.quote(str(home))} {command} predict {CONCEPT} --by case
-
 To do the same on your own folder, with your own answers:
 
   {command} ingest claims /path/to/your/folder
@@ -56,7 +53,13 @@ To do the same on your own folder, with your own answers:
       {seeds}
   {command} review undocumented
   {command} train undocumented
-  {command} predict undocumented --by document""")
+  {command} predict undocumented --by document
+
+To see these letters and findings in your browser, and to go on with the review yourself:
+
+  SNOWSIFT_HOME={shlex.quote(str(home))} {command} serve
+
+Then open the address that it prints, which is usually http://127.0.0.1:8051/""")
 
 
 def run(client: Client, folder: Path, bring_in: Callable[[Path], None], bars: Bars) -> None:
@@ -72,7 +75,7 @@ def run(client: Client, folder: Path, bring_in: Callable[[Path], None], bars: Ba
     step(f'2. Reviewing "lack of documentation": {BUDGET} scripted answers')
     with suppress(AlreadyExists):
         client.create_concept(CORPUS, CONCEPT, DEFINITION, SEEDS, budget=BUDGET)
-    name = client.concept_name(f"{CORPUS}/{CONCEPT}")
+    name = client.update_concept(f"{CORPUS}/{CONCEPT}", Concept(budget=BUDGET)).name
     while questions := client.next_batch(name).questions:
         verdicts = {
             each.occurrence.sentence_id: letters.is_lack_of_documentation(each.occurrence.text)
@@ -86,6 +89,9 @@ def run(client: Client, folder: Path, bring_in: Callable[[Path], None], bars: Ba
     model = client.promote(name, client.train(name).version)
     client.score_corpus(name)
     findings.print_findings(client.findings(name), Format.TABLE)
+
+    # Room for whoever opens the page afterwards.
+    client.update_concept(name, Concept(budget=2 * BUDGET))
 
     step("4. Scoring two new letters, which nobody reviewed")
     letters.write_new_letters(folder / "new-letters")

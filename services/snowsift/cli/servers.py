@@ -1,46 +1,81 @@
 """`snowsift serve`, `worker` and `triton-repository`."""
 
-from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from snowsift.cli.output import say
 from snowsift.cli.session import settings
 from snowsift.common.errors import FailedPrecondition
-from snowsift.common.runtime.settings import QUEUES, SERVICES
+from snowsift.common.runtime.settings import QUEUES, SERVICES, Settings
 from snowsift.embedded import Embedded
 
+if TYPE_CHECKING:
+    from snowsift.web.server import PageServer
+
 DRAIN_SECONDS = 10
+WEB = "web"
 
 
 def serve(
     services: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SERVICE...]", help=f"{', '.join(SERVICES)} or gateway. By default all."),
+        typer.Argument(
+            metavar="[SERVICE...]", help=f"{', '.join(SERVICES)}, gateway or web. By default all."
+        ),
     ] = None,
-    listen: Annotated[str, typer.Option(metavar="HOST:PORT", help="By default 127.0.0.1:50051.")] = "",
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="For gRPC. By default 127.0.0.1:50051.")
+    ] = "",
+    web: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="For the page. By default 127.0.0.1:8051.")
+    ] = "",
+    server: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="The server to call for what does not run here.")
+    ] = "",
 ) -> None:
-    """Serve gRPC until SIGTERM or Ctrl-C."""
+    """Serve gRPC and the web page until SIGTERM or Ctrl-C."""
     from snowsift import app
 
-    given, listen = settings(), listen or settings().listen
-    stop: Callable[[float], None]
-    if services and not set(services) >= set(SERVICES):
+    given = settings().model_copy(update={"server": server or settings().server})
+    chosen, listen = services or [*SERVICES, WEB], listen or given.listen
+    hosted, address, lines = [each for each in chosen if each != WEB], given.server or listen, []
+    with ExitStack() as stack:
+        page = _page_server(web or given.web_listen) if WEB in chosen else None
+        if hosted:
+            own = _start(given, hosted, listen, stack)
+            address = own if app.GATEWAY in hosted or set(hosted) >= set(SERVICES) else address
+            lines.append(f"Serving {', '.join(hosted)} on {own}")
+        if page:
+            page.start(address, given.token)
+            stack.callback(page.stop, DRAIN_SECONDS)
+            lines.append(f"Open the web page at {page.url}")
+        app.wait_for_signal(lambda: say("\n".join(lines)))
+
+
+def _page_server(listen: str) -> "PageServer":
+    from snowsift.web.server import PageServer
+
+    return PageServer(listen)
+
+
+def _start(given: Settings, services: list[str], listen: str, stack: ExitStack) -> str:
+    """Returns their address, and leaves it to `stack` to stop them."""
+    from snowsift import app
+
+    if not set(services) >= set(SERVICES):
         node = app.Node(given, services, listen, given.token)
         node.start()
-        address, stop = node.address, node.stop
-    else:
-        embedded = Embedded(given)
-        endpoint = embedded.host(given, listen, given.token)
-        if endpoint is None:
-            raise FailedPrecondition(
-                f"Another snowsift process is serving {given.home}. End it, or wait for it."
-            )
-        address, stop = endpoint.address, embedded.close
-    app.wait_for_signal(lambda: say(f"Serving {', '.join(services or SERVICES)} on {address}"))
-    stop(DRAIN_SECONDS)
+        stack.callback(node.stop, DRAIN_SECONDS)
+        return node.address
+    embedded = Embedded(given)
+    endpoint = embedded.host(given, listen, given.token)
+    if endpoint is None:
+        raise FailedPrecondition(f"Another snowsift process is serving {given.home}. End it, or wait for it.")
+    stack.callback(embedded.close, DRAIN_SECONDS)
+    return endpoint.address
 
 
 def worker(

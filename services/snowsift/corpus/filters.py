@@ -32,8 +32,10 @@ def meeting(session: Session, criteria: pb.DocumentCriteria) -> Iterator[sa.Colu
     for column, value in ((Document.case_id, criteria.case_id), (Document.type, criteria.type)):
         if value:
             yield column == value
-    if criteria.first_date or criteria.last_date:
-        yield Document.date.between(criteria.first_date or "0", criteria.last_date or "9999-12-31")
+    if criteria.first_date:
+        yield Document.date >= criteria.first_date
+    if criteria.last_date:
+        yield (Document.date != "") & (Document.date <= criteria.last_date)
     # A path into the JSON would not do for a key with quotes or dots.
     each = sa.func.json_each if session.get_bind().dialect.name == "sqlite" else sa.func.json_each_text
     for key, value in criteria.metadata.items():

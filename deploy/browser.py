@@ -1,0 +1,67 @@
+"""Finds or installs the Chromium that tests and benchmarks drive. conda-forge has none."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import Browser, sync_playwright
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+_MISSING = (
+    "The web tests need Chromium. Run `make install-browser`, "
+    "or install Chromium or Chrome with your system's packages so that it is on PATH."
+)
+_QUIET = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--disable-gpu",
+    "--no-first-run",
+    "--no-proxy-server",
+    # Some of its calls home obey none of the flags above.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+)
+
+
+@contextmanager
+def launched() -> Iterator[Browser]:
+    """Headless, and able to reach only 127.0.0.1."""
+    if not (path := _found()):
+        raise FileNotFoundError(_MISSING)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=path, args=_QUIET) as browser,
+    ):
+        yield browser
+
+
+def _found() -> str | None:
+    if path := next(filter(None, map(shutil.which, _NAMES)), None):
+        return path
+    with sync_playwright() as playwright:
+        own = playwright.chromium.executable_path
+    return own if Path(own).exists() else None
+
+
+def main() -> None:
+    if not _found() and os.geteuid() == 0 and shutil.which("apt-get"):
+        print("Installing Chromium with apt", file=sys.stderr)
+        environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+        for step in (
+            ["update"],
+            ["install", "--yes", "--no-install-recommends", "chromium", "fonts-liberation"],
+        ):
+            subprocess.run(["apt-get", "-qq", *step], env=environment, stdout=subprocess.DEVNULL)
+    if not _found():
+        subprocess.run([sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"])
+    if not _found():
+        sys.exit("Chromium could not be installed. Install it, or Chrome, so that it is on PATH.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""An error as a page, or as a message for the page's scripts, with what to do next."""
+
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+
+from snowsift.common.runtime import statuses
+from snowsift.web import templating
+
+_STATUSES = {
+    "INVALID_ARGUMENT": 400,
+    "FAILED_PRECONDITION": 400,
+    "UNAUTHENTICATED": 401,
+    "PERMISSION_DENIED": 403,
+    "NOT_FOUND": 404,
+    "ALREADY_EXISTS": 409,
+    "RESOURCE_EXHAUSTED": 429,
+    "UNAVAILABLE": 503,
+    "DEADLINE_EXCEEDED": 504,
+}
+
+
+def is_scripted(request: Request) -> bool:
+    return request.headers.get("x-requested-with") == "snowsift"
+
+
+def response(request: Request, error: Exception) -> Response:
+    status, message = _described(error)
+    if is_scripted(request):
+        return JSONResponse({"message": message}, status)
+    reviewer = getattr(request.state, "reviewer", "")
+    page = templating.render("failure.html", reviewer=reviewer, status=status, message=message)
+    return HTMLResponse(page, status)
+
+
+def _described(error: Exception) -> tuple[int, str]:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        field = next(part for part in reversed(first["loc"]) if isinstance(part, str))
+        return 400, f"Check the {field.replace('_', ' ')}. {first['msg']}."
+    if isinstance(error, HTTPException):
+        return error.status_code, "There is no such page." if error.status_code in (
+            404,
+            405,
+        ) else error.detail
+    known = statuses.expected(error)
+    status = _STATUSES.get(known.code, 500)
+    return status, known.message + (" Try again in a moment." if status > 500 else "")

@@ -1,0 +1,1 @@
+"""A module for each screen. A path with `/-/` serves the page's own scripts, and all others are public."""

@@ -1,0 +1,44 @@
+"""An audit, asked like a review but with no sign of the scores or of the figures so far."""
+
+from fastapi import APIRouter, Response
+
+from snowsift.web.cards import Held, cards, last_answered
+from snowsift.web.fields import InForm, InPath, Ticked
+from snowsift.web.urls import CONCEPT
+from snowsift.web.visit import Visit, Visiting
+
+router = APIRouter(prefix=f"{CONCEPT}/models/{{version}}/audits")
+
+
+@router.post("")
+def draw(visit: Visiting, version: InPath, size: InForm = 0, held_out: Ticked = False) -> Response:
+    return visit.go(visit.client.create_audit(visit.concept, version, size=size, held_out_only=held_out).name)
+
+
+@router.get("/{number}")
+def audit(visit: Visiting, version: InPath, number: InPath) -> Response:
+    return visit.show("audit.html", audit=visit.client.audit(_name(visit, version, number)), version=version)
+
+
+@router.post("/{number}/-/questions")
+def questions(visit: Visiting, version: InPath, number: InPath, held: Held) -> object:
+    batch = visit.client.next_audit_batch(_name(visit, version, number))
+    return {
+        "cards": cards(visit, batch.questions, held),
+        "ending": visit.html("_audit_ending.html", audit=batch.audit, version=version),
+    }
+
+
+@router.get("/{number}/-/last")
+def last(visit: Visiting) -> object:
+    return {"cards": last_answered(visit, in_audit=True)}
+
+
+@router.get("/{number}/-/progress")
+def progress(visit: Visiting, version: InPath, number: InPath) -> Response:
+    state = visit.client.audit(_name(visit, version, number))
+    return visit.show("_audit_progress.html", concept=None, audit=state)
+
+
+def _name(visit: Visit, version: int, number: int) -> str:
+    return f"{visit.concept}/models/{version}/audits/{number}"

@@ -1,0 +1,27 @@
+"""The first screen, and a corpus's own."""
+
+from fastapi import APIRouter, Response
+
+from snowsift.web.fields import Text
+from snowsift.web.urls import CORPUS
+from snowsift.web.visit import Visiting
+
+router = APIRouter()
+
+
+@router.get("/")
+def home(visit: Visiting) -> Response:
+    listed = [(each, list(visit.client.concepts(each.name))) for each in visit.client.corpora()]
+    return visit.show("home.html", corpora=listed)
+
+
+@router.post("/corpora")
+def create(visit: Visiting, name: Text = "") -> Response:
+    corpus = visit.client.create_corpus("-".join(name.split()), exist_ok=False)
+    return visit.go(f"{corpus}/documents")
+
+
+@router.get(CORPUS)
+def overview(visit: Visiting) -> Response:
+    held = visit.client.corpus(visit.corpus)
+    return visit.show("corpus.html", held=held, concepts=list(visit.client.concepts(visit.corpus)))

@@ -1,0 +1,119 @@
+"""A model's findings by sentence, document or case, on the screen and as a file."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field, model_validator
+
+from snowsift.client import Client
+from snowsift.common import names, rows
+from snowsift.common.errors import InvalidArgument
+from snowsift.v1 import inference_pb2 as pb
+from snowsift.v1.corpus_pb2 import Document, DocumentCriteria, DocumentDetails
+from snowsift.web.fields import LARGEST
+from snowsift.web.spreadsheets import spreadsheet
+from snowsift.web.urls import CONCEPT
+from snowsift.web.visit import PAGE_SIZE, Visit, Visiting
+
+router = APIRouter(prefix=CONCEPT)
+Score = Annotated[float | None, Field(ge=0, le=1)]
+_UNREAD = (Document.STATE_UNREADABLE, Document.STATE_PARTLY_READ, Document.STATE_PENDING)
+
+
+class Wanted(BaseModel):
+    by: Literal["sentence", "document", "case"] = "sentence"
+    model: Annotated[int | None, Field(ge=1, le=LARGEST)] = None
+    min_score: Score = None
+    max_score: Score = None
+    status: Literal["", "confirmed", "flagged", "nothing found", "not fully read"] = ""
+    case: str = ""
+    type: str = ""
+    first_date: str = ""
+    last_date: str = ""
+    field: str = ""
+    value: str = ""
+    token: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in given.items() if value != ""}
+
+    def criteria(self) -> pb.FindingCriteria:
+        if self.value and not self.field:
+            raise InvalidArgument("Choose the field that must have this value.")
+        documents = DocumentCriteria(
+            case_id=self.case,
+            type=self.type,
+            first_date=self.first_date,
+            last_date=self.last_date,
+            metadata={self.field: self.value} if self.value else {},
+        )
+        return pb.FindingCriteria(
+            min_score=self.min_score,
+            max_score=self.max_score,
+            statuses=[f"STATUS_{self.status.upper().replace(' ', '_')}"] if self.status else [],
+            documents=documents if documents.ByteSize() else None,
+        )
+
+
+@router.get("/findings")
+def findings(visit: Visiting, wanted: Annotated[Wanted, Query()]) -> Response:
+    client, concept = visit.client, visit.concept
+    if not (models := list(client.models(concept))):
+        return visit.show("no_findings.html")
+    options = _options(visit, wanted) | {"size": PAGE_SIZE, "token": wanted.token}
+    listed = (
+        client.findings_page(concept, **options)
+        if wanted.by == "sentence"
+        else client.summaries_page(concept, by_case=wanted.by == "case", **options)
+    )
+    # Only to offer values for the filters, which also take any other.
+    sample = [each.details for each in client.documents_page(visit.corpus, size=500).documents]
+    return visit.show(
+        "findings.html",
+        wanted=wanted,
+        filtered=bool(options["criteria"].ByteSize()),
+        models=models,
+        model=next(each for each in models if each.version == options["version"]),
+        listed=listed,
+        sample=sample,
+        fields=sorted({key for each in sample for key in each.metadata} | {wanted.field} - {""}),
+        any_unread=bool(client.documents_page(visit.corpus, states=_UNREAD, size=1).documents),
+    )
+
+
+@router.get("/findings.{kind}")
+def export(visit: Visiting, kind: Literal["csv", "xlsx"], wanted: Annotated[Wanted, Query()]) -> Response:
+    listed = list(_rows(visit, wanted))
+    fields = sorted({f"metadata.{key}" for _, details in listed for key in details.metadata})
+    columns = [*(rows.FINDING if wanted.by == "sentence" else rows.SUMMARY), "type", "date", *fields]
+    table: list[list[Any]] = [columns]
+    for row, details in listed:
+        metadata = {f"metadata.{key}": value for key, value in details.metadata.items()}
+        whole = {**row, "type": details.type, "date": details.date, **metadata}
+        table.append([whole.get(column) for column in columns])
+    return spreadsheet(f"{names.last(visit.concept)}-by-{wanted.by}", kind, table)
+
+
+def _rows(visit: Visit, wanted: Wanted) -> Iterator[tuple[rows.Row, DocumentDetails]]:
+    client, options = visit.client, _options(visit, wanted)
+    if wanted.by == "sentence":
+        return ((rows.finding_row(each), each.details) for each in client.findings(visit.concept, **options))
+    summaries = client.summaries(visit.concept, by_case=wanted.by == "case", **options)
+    return ((rows.summary_row(each), each.details) for each in summaries)
+
+
+def _options(visit: Visit, wanted: Wanted) -> dict[str, Any]:
+    model = visit.client.model(visit.concept, wanted.model)
+    if not model.promoted:
+        _store_scores(visit.client, visit.concept, model.version)
+    return {"version": model.version, "criteria": wanted.criteria(), "best_first": True}
+
+
+@lru_cache(maxsize=256)
+def _store_scores(client: Client, concept: str, version: int) -> None:
+    """Once is enough: it only makes the lists quick, and they score any later document themselves."""
+    client.score_corpus(concept, version=version)

@@ -1,0 +1,98 @@
+"""GWAS models, and what one extracts from an article."""
+
+from itertools import islice
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response, UploadFile
+from starlette import datastructures
+
+from snowsift.client import GWAS_CORPUS, CuratedFiles, accepted
+from snowsift.common import names
+from snowsift.common.errors import InvalidArgument, NotFound
+from snowsift.common.limits import MAX_GWAS_FILES, MAX_MODEL_BYTES, check_file_size
+from snowsift.v1.gwas_pb2 import GwasEntry
+from snowsift.web import uploads
+from snowsift.web.fields import Text
+from snowsift.web.routes.operations import running
+from snowsift.web.urls import CORPUS
+from snowsift.web.visit import Visit, Visiting
+
+router = APIRouter()
+GWAS = f"{CORPUS}/gwas"
+_ROLES = ("articles", "studies", "ancestry", "trait_mappings", "synonyms")
+
+
+async def _many_files(request: Request) -> datastructures.FormData:
+    """FastAPI's own reading stops at a thousand files."""
+    return await request.form(max_files=MAX_GWAS_FILES)
+
+
+@router.get("/gwas")
+def start(visit: Visiting) -> Response:
+    return visit.go(f"corpora/{GWAS_CORPUS}/gwas")
+
+
+@router.get(GWAS)
+def extracting(visit: Visiting) -> Response:
+    return visit.show("gwas.html", models=list(visit.client.gwas_models(corpus=visit.corpus)))
+
+
+@router.post(f"{GWAS}/-/extraction")
+def extract(visit: Visiting, article: UploadFile, model: Text) -> Response:
+    if names.corpus_of(model) != visit.corpus:
+        raise InvalidArgument("Choose one of this corpus's models.")
+    with uploads.saving() as save:
+        responses = list(islice(visit.client.extract_gwas(model, save(article)), 2))
+        if len(responses) != 1:
+            raise InvalidArgument("Choose a file that holds one article.")
+        if not responses[0].HasField("extraction"):
+            raise InvalidArgument(f"{responses[0].article.cause} Choose another file.")
+    found = responses[0].extraction
+    return visit.show(
+        "_extraction.html",
+        found=found,
+        entry=accepted(found),
+        earlier=_earlier(visit, found.pmid),
+        info=visit.client.gwas_info(),
+    )
+
+
+@router.get(f"{GWAS}/models")
+def models(visit: Visiting) -> Response:
+    return visit.show(
+        "gwas_models.html",
+        training=[name for name, _ in running(visit, "gwas-train")],
+        models=list(visit.client.gwas_models(corpus=visit.corpus)),
+        entries=sum(1 for _ in visit.client.gwas_entries(corpus=visit.corpus)),
+        info=visit.client.gwas_info(),
+    )
+
+
+@router.post(f"{GWAS}/models")
+def train(visit: Visiting, form: Annotated[datastructures.FormData, Depends(_many_files)]) -> Response:
+    def given(role: str) -> list[datastructures.UploadFile]:
+        return [each for each in form.getlist(role) if not isinstance(each, str) and each.filename]
+
+    name = _model_name(visit, str(form.get("name", "")))
+    with uploads.saving() as save:
+        files = CuratedFiles(*([save(each) for each in given(role)] for role in _ROLES))
+        operation = visit.client.start_gwas_training(name, files, use_entries="use_entries" in form)
+    return visit.go(operation.name)
+
+
+@router.post(f"{GWAS}/models/import")
+def import_model(visit: Visiting, file: UploadFile, name: Text = "") -> Response:
+    check_file_size(file.size or 0, MAX_MODEL_BYTES)
+    visit.client.import_gwas_model(_model_name(visit, name), file.file.read())
+    return visit.go(f"{visit.corpus}/gwas")
+
+
+def _model_name(visit: Visit, name: str) -> str:
+    return f"{visit.corpus}/gwasModels/{names.checked_id('-'.join(name.split()), 'name')}"
+
+
+def _earlier(visit: Visit, pmid: str) -> GwasEntry | None:
+    try:
+        return visit.client.gwas_entry(pmid, corpus=visit.corpus) if pmid else None
+    except NotFound:
+        return None

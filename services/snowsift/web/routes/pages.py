@@ -1,0 +1,87 @@
+"""A document's pages: the scan or else the text, with a sentence highlighted and dropped paragraphs marked."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from snowsift.v1.common_pb2 import Occurrence
+from snowsift.v1.corpus_pb2 import DocumentPage
+from snowsift.web.fields import LARGEST, InQuery
+from snowsift.web.routes.documents import DocumentId
+from snowsift.web.urls import CORPUS
+from snowsift.web.visit import Visiting
+
+router = APIRouter(prefix=CORPUS)
+NEIGHBOURS = 20
+
+
+@dataclass(frozen=True)
+class Span:
+    start: int
+    end: int
+
+
+@router.get("/document")
+def document(
+    visit: Visiting,
+    document_id: DocumentId,
+    page: InQuery = 0,
+    revision: InQuery = 0,
+    sentence: Annotated[int | None, Query(ge=0, le=LARGEST)] = None,
+) -> Response:
+    client, corpus = visit.client, visit.corpus
+    stored, shown, excerpt = client.document(corpus, document_id), None, None
+    if sentence is not None:
+        excerpt = client.excerpt(corpus, document_id, sentence, revision=revision, neighbours=NEIGHBOURS)
+    if stored.revision:
+        number = page or (excerpt.occurrence.page if excerpt else 1)
+        shown = client.page(corpus, document_id, number, revision=revision)
+    spans = dict(_spans(shown, excerpt.occurrence)) if shown and excerpt else {}
+    return visit.show("document.html", document=stored, page=shown, excerpt=excerpt, spans=spans)
+
+
+@router.get("/document/image")
+def image(visit: Visiting, document_id: DocumentId, page: InQuery = 1, revision: InQuery = 0) -> Response:
+    drawn = visit.client.page_image(visit.corpus, document_id, page, revision=revision)
+    return Response(drawn.data, media_type=drawn.media_type)
+
+
+@router.get("/-/passage")
+def passage(visit: Visiting, document_id: DocumentId, sentence: InQuery, revision: InQuery = 0) -> Response:
+    """What stands beside a question."""
+    excerpt = visit.client.excerpt(
+        visit.corpus, document_id, sentence, revision=revision, neighbours=NEIGHBOURS
+    )
+    return visit.show("_passage.html", excerpt=excerpt)
+
+
+def _spans(page: DocumentPage, sentence: Occurrence) -> Iterator[tuple[int, list[Span]]]:
+    """Where a sentence stands in each paragraph as it was read.
+
+    Cleaning joins lines and drops hyphens, so the two texts are compared by their letters and digits.
+    """
+    own = next((at for at, each in enumerate(page.sentences) if each.index == sentence.index), None)
+    if own is None:
+        return
+    kept = [(number, each.text) for number, each in enumerate(page.paragraphs) if not each.drop_reason]
+    places = [(number, at) for number, text in kept for at, letter in enumerate(text) if letter.isalnum()]
+    read = _letters("".join(text for _, text in kept))
+    start = end = 0
+    for each in page.sentences[: own + 1]:
+        # A sentence that began on an earlier page, or goes on to the next, is here only in part.
+        wanted = _letters(each.text)
+        if each.page < page.page:
+            start, end = 0, next(n for n in range(len(wanted), -1, -1) if wanted.endswith(read[:n]))
+        elif (found := read.find(wanted, end)) >= 0:
+            start, end = found, found + len(wanted)
+        else:
+            start, end = end, len(read) if wanted.startswith(read[end:]) else end
+    first = dict(reversed(places[start:end]))
+    for number, last in dict(places[start:end]).items():
+        yield number, [Span(first[number], last + 1)]
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text))

@@ -1,0 +1,66 @@
+"""The review: its questions, its search and its progress."""
+
+import re
+from dataclasses import replace
+
+from fastapi import APIRouter, Response
+
+from snowsift.common import charts
+from snowsift.v1.snowball_pb2 import ReviewProgress
+from snowsift.web.cards import Held, cards, last_answered
+from snowsift.web.fields import Text
+from snowsift.web.urls import CONCEPT
+from snowsift.web.visit import Visiting
+
+router = APIRouter(prefix=CONCEPT)
+HITS = 30
+
+
+@router.get("")
+def start(visit: Visiting) -> Response:
+    return visit.go(f"{visit.concept}/review")
+
+
+@router.get("/review")
+def review(visit: Visiting) -> Response:
+    return visit.show("review.html")
+
+
+@router.post("/review/-/questions")
+def questions(visit: Visiting, held: Held) -> object:
+    sentences = [each for each in held if re.fullmatch("[0-9a-f]{32}", each)]
+    batch = visit.client.next_batch(visit.concept, held=sentences)
+    return {
+        "cards": cards(visit, [*batch.questions, *batch.terms], held),
+        "ending": visit.html("_ending.html", concept=batch.concept, batch=batch),
+        "definition": batch.concept.definition,
+    }
+
+
+@router.get("/review/-/last")
+def last(visit: Visiting) -> object:
+    return {"cards": last_answered(visit, in_audit=False)}
+
+
+@router.get("/review/-/progress")
+def progress(visit: Visiting) -> Response:
+    state = visit.client.review_progress(visit.concept)
+    return visit.show("_progress.html", concept=state.concept, progress=state, chart=_chart(state))
+
+
+@router.post("/review/-/search")
+def search(visit: Visiting, phrase: Text = "") -> Response:
+    found = visit.client.search_page(visit.corpus, phrase, size=HITS)
+    return visit.show("_hits.html", found=found)
+
+
+def _chart(state: ReviewProgress) -> charts.Chart:
+    series = charts.Series("found so far", list(enumerate([0, *state.found_counts])))
+    chart = charts.lines(
+        "Positives found against answers given", "Answers given", "Positives found", [series]
+    )
+    return replace(chart, x=_in_whole_numbers(chart.x), y=_in_whole_numbers(chart.y))
+
+
+def _in_whole_numbers(axis: charts.Axis | None) -> charts.Axis | None:
+    return axis and replace(axis, ticks=[(at, text) for at, text in axis.ticks if "." not in text])

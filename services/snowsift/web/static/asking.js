@@ -1,0 +1,156 @@
+// One question at a time, for a review or an audit. The next is already in hand, so a key never waits for the server.
+
+import { byId, call, make, oneAtATime, parse, pause, say, swap } from "./calls.js";
+import { outbox, pending, put, subjectOf } from "./outbox.js";
+import { fetchPassage, showPassage } from "./passage.js";
+
+const settings = byId("asking").dataset;
+const [question, note, search] = ["question", "note", "search"].map(byId);
+const queue = [];
+const answered = [];
+// Subjects that were answered while a call for questions was under way, which may therefore bring them again.
+let meanwhile = new Set();
+// The server had no more. That holds only until it has every answer.
+let dry = false;
+let recalling = false;
+
+const subject = (card) => subjectOf(card.dataset);
+const cardsIn = (reply) => reply.json.cards.map((html) => parse(html).firstElementChild);
+
+function show(otherwise = make("p", "Picking the next sentences…", { className: "quiet" })) {
+  const [card] = queue;
+  for (const button of document.querySelectorAll("[data-key]")) {
+    if ("ygnuc".includes(button.dataset.key)) button.ariaDisabled = !card;
+  }
+  if (card?.isConnected) return;
+  question.replaceChildren(card ?? otherwise);
+  [note.value, byId("noting").hidden] = [card?.note ?? "", !card?.note];
+  showPassage(card);
+  queue.slice(1, 3).forEach(fetchPassage);
+}
+
+const refill = oneAtATime(async () => {
+  while (queue.length <= settings.ahead) {
+    const held = [...new Set([...queue.map(subject), ...pending().map(subjectOf)])];
+    if ((dry && held.length) || held.length > 200) return;
+    meanwhile = new Set();
+    try {
+      const reply = await call(`${settings.base}/-/questions`, { held });
+      const known = new Set([...meanwhile, ...queue.map(subject)]);
+      queue.push(...cardsIn(reply).filter((card) => !known.has(subject(card))));
+      if (reply.json.definition) say(byId("definition"), reply.json.definition);
+      dry = !reply.json.cards.length;
+      if (dry && !held.length && !meanwhile.size) return show(parse(reply.json.ending));
+      show();
+      if (!dry && queue.length) return;
+    } catch (failure) {
+      const advice = failure.final ? "Then reload this page." : "This page keeps trying.";
+      if (!queue.length) show(make("p", `${failure.cause} ${advice}`, { className: "notice warn" }));
+      if (failure.final) return;
+      await pause(1000);
+    }
+  }
+});
+
+const showProgress = oneAtATime(async () => {
+  try {
+    swap(byId("progress"), (await call(`${settings.base}/-/progress`)).text);
+  } catch {
+    // The figures stay as they were. The outbox and the question already tell of the failure.
+  }
+  await pause(250);
+});
+
+function answer(verdict, negated = false) {
+  const [card] = queue;
+  if (!card || recalling || (negated && !card.dataset.term)) return;
+  card.note = note.value;
+  answered.push({ card, id: put(card.dataset, verdict, { note: card.note, negated }) });
+  const words = card.querySelector("mark").textContent;
+  say(byId("last"), `${verdict[0].toUpperCase()}${verdict.slice(1)}: ${words.slice(0, 80)}`);
+}
+
+async function undo() {
+  if (recalling) return;
+  const last = answered.pop() ?? (await recall());
+  if (!last) return;
+  put(last.card.dataset, "undo", { undoes: last.id });
+  queue.unshift(last.card);
+  say(byId("last"), "Your answer is taken back.");
+  show();
+}
+
+// After a reload, only the server knows the last answer, and only once it has them all.
+async function recall() {
+  recalling = true;
+  try {
+    for (let tries = 0; pending().length; tries++) {
+      if (tries === 30) throw new Error("Undo has to wait until your earlier answers are sent.");
+      await pause(100);
+    }
+    return { card: cardsIn(await call(`${settings.base}/-/last`))[0] };
+  } catch (failure) {
+    say(byId("last"), failure.message);
+  } finally {
+    recalling = false;
+  }
+}
+
+// Also hears of an answer given in the search, on a sentence that may be in hand.
+outbox.addEventListener("put", ({ detail }) => {
+  const id = subjectOf(detail);
+  meanwhile.add(id);
+  queue.splice(0, queue.length, ...queue.filter((card) => subject(card) !== id));
+  if (detail.verdict === "undo") return;
+  show();
+  refill();
+});
+
+outbox.addEventListener("sent", () => {
+  if (pending().length) return;
+  showProgress();
+  if (!queue.length) refill();
+});
+
+outbox.addEventListener("refused", ({ detail }) => {
+  answered.splice(0, answered.length, ...answered.filter(({ id }) => id !== detail.id));
+});
+
+const ACTIONS = {
+  y: () => answer("yes"),
+  g: () => answer("yes", true),
+  n: () => answer("no"),
+  u: () => answer("unsure"),
+  z: undo,
+  c: () => {
+    byId("noting").hidden = !queue.length;
+    note.focus();
+  },
+  "/": () => {
+    search?.showModal();
+    search?.querySelector("input").select();
+  },
+};
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  // A key that is held down would answer sentences that nobody has read.
+  if (event.repeat && target.closest("[data-key]") && key === "Enter") event.preventDefault();
+  if (target === note && ["Enter", "Escape"].includes(key) && !event.isComposing) byId("main").focus({ preventScroll: true });
+  if (target.closest("input, textarea, select") || search?.open) return;
+  const action = ACTIONS[key?.toLowerCase()];
+  if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  if (!event.repeat) action();
+});
+
+for (const button of document.querySelectorAll("[data-key]")) {
+  // So would the second half of a double click.
+  button.addEventListener("click", (event) => event.detail > 1 || ACTIONS[button.dataset.key]());
+}
+
+// The field could otherwise keep the focus after it is hidden, and swallow the next key.
+search?.addEventListener("close", () => search.contains(document.activeElement) && document.activeElement.blur());
+
+refill();
+showProgress();

@@ -1,0 +1,28 @@
+// Extracts as soon as an article is chosen, and adds rows to an entry.
+
+import { byId, make, swap } from "./calls.js";
+
+const chooser = byId("article");
+let extracted;
+
+chooser?.addEventListener("change", () => {
+  if (chooser.hasAttribute("aria-busy") || !chooser.elements.article.files.length) return;
+  [extracted] = chooser.elements.article.files;
+  swap(byId("extraction"), make("p", "Reading the article…", { className: "empty" }).outerHTML);
+  chooser.requestSubmit();
+});
+
+// The server keeps no article until it is accepted, so the one that was extracted from goes along again.
+document.addEventListener("formdata", ({ target, formData }) => {
+  if (target.closest("#extraction")) formData.append("article", extracted);
+});
+
+document.addEventListener("click", ({ target }) => {
+  if (!target.matches("[data-add]")) return;
+  const section = target.closest("[data-rows]");
+  const list = section.querySelector("ul");
+  const row = section.querySelector("template").content.firstElementChild.cloneNode(true);
+  row.querySelector("[type=checkbox]").value = list.children.length;
+  list.append(row);
+  row.querySelector("input:not([type]), select").focus();
+});

@@ -1,0 +1,88 @@
+// Answers wait here, in order, until the server has them. Each keeps its request id, so a repeat adds nothing.
+// They hold no text of a sentence. Each has a key of its own, so that two tabs cannot overwrite each other's.
+
+import { byId, call, count, make, oneAtATime, pause, say } from "./calls.js";
+
+const PREFIX = "snowsift.outbox.";
+const RETRY_MILLISECONDS = 1000;
+const PATIENCE_MILLISECONDS = 2500;
+const { reviewer, concept } = document.body.dataset;
+let trouble = "";
+
+export const outbox = new EventTarget();
+
+function stored() {
+  const keys = Object.keys(localStorage).filter((key) => key.startsWith(PREFIX));
+  return keys.sort().flatMap((key) => {
+    const entry = JSON.parse(localStorage.getItem(key));
+    return entry ? [{ key, ...entry }] : [];
+  });
+}
+
+const own = () => stored().filter((entry) => entry.reviewer === reviewer);
+export const pending = () => own().filter((entry) => entry.concept === concept);
+export const subjectOf = ({ sentence, term }) => sentence || term;
+
+// `about` is the dataset of the element that shows a sentence or a term. An undo names the entry that it `undoes`.
+export function put(about, verdict, more = {}) {
+  const { sentence, term, document, revision, index, origin } = about;
+  const place = { sentence, term, document, revision, index, origin, settles: "settles" in about };
+  const entry = { id: crypto.randomUUID(), reviewer, concept, verdict, ...place, ...more };
+  // The order must hold even if the clock is set back.
+  entry.order = Math.max(Date.now(), (stored().at(-1)?.order ?? 0) + 1);
+  localStorage.setItem(`${PREFIX}${entry.order}.${entry.id}`, JSON.stringify(entry));
+  outbox.dispatchEvent(new CustomEvent("put", { detail: entry }));
+  report();
+  send();
+  return entry.id;
+}
+
+const send = oneAtATime(async () => {
+  for (let entry; (entry = own()[0]); report()) {
+    const slow = setTimeout(() => report("Snowsift is slow to reply."), PATIENCE_MILLISECONDS);
+    try {
+      await call(`/${entry.concept}/-/answers`, entry, { signal: AbortSignal.timeout(20000) });
+    } catch (failure) {
+      if (!failure.final) {
+        report(failure.cause);
+        await pause(RETRY_MILLISECONDS);
+        continue;
+      }
+      refuse(entry, failure.message);
+    } finally {
+      clearTimeout(slow);
+    }
+    localStorage.removeItem(entry.key);
+    trouble = "";
+    outbox.dispatchEvent(new Event("sent"));
+  }
+});
+
+function refuse(entry, message) {
+  // Its undo would otherwise take back an earlier answer on the same sentence.
+  for (const each of own()) if (each.undoes === entry.id) localStorage.removeItem(each.key);
+  const dismiss = make("button", "Dismiss", { onclick: () => byId("refused").replaceChildren() });
+  byId("refused").replaceChildren(`${entry.verdict === "undo" ? "An undo" : "An answer"} was not saved. ${message} `, dismiss);
+  outbox.dispatchEvent(new CustomEvent("refused", { detail: entry }));
+}
+
+function report(cause = trouble) {
+  const waiting = own().length;
+  const others = [...new Set(stored().map((entry) => entry.reviewer))].filter((name) => name !== reviewer);
+  trouble = waiting ? cause : "";
+  if (waiting || byId("saving").textContent) say(byId("saving"), waiting ? "Saving…" : "All answers saved");
+  const notes = [
+    trouble && `${trouble} ${count(waiting, "answer")} kept in this browser, to be sent again automatically.`,
+    others.length && `Unsent answers wait in this browser until it goes by this name again: ${others.join(", ")}.`,
+  ];
+  say(byId("unsent"), notes.filter(Boolean).join(" "));
+}
+
+// Another tab may have sent them, or been closed before it could.
+addEventListener("storage", () => {
+  report();
+  send();
+  outbox.dispatchEvent(new Event("sent"));
+});
+report();
+send();

@@ -1,0 +1,71 @@
+// What every screen has: forms that keep their input when they fail, and buttons that answer.
+
+import { byId, call, say, swap } from "./calls.js";
+import { refresh } from "./live.js";
+import { outbox, pending, put } from "./outbox.js";
+
+const DONE = "snowsift.done";
+
+async function submit(form) {
+  const problem = form.querySelector("[data-problem]");
+  const fields = new FormData(form);
+  const { into, done } = form.dataset;
+  form.setAttribute("aria-busy", "true");
+  say(problem, "");
+  try {
+    const body = form.enctype === "multipart/form-data" ? fields : new URLSearchParams(fields);
+    const reply = await call(form.getAttribute("action"), body);
+    if (into) {
+      swap(byId(into), reply.text);
+    } else {
+      if (done) sessionStorage.setItem(DONE, done);
+      return location.assign(reply.location);
+    }
+  } catch (failure) {
+    say(problem, failure.message);
+  }
+  form.removeAttribute("aria-busy");
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.method !== "post") return;
+  event.preventDefault();
+  if (!form.hasAttribute("aria-busy") && (!form.dataset.confirm || confirm(form.dataset.confirm))) submit(form);
+});
+
+// The Back button can restore a page as it was left, with its form still busy.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+function press(row, verdict) {
+  for (const each of row.querySelectorAll("[aria-pressed]")) each.ariaPressed = each.dataset.verdict === verdict;
+  row.querySelector("[data-verdict=undo]").hidden = !row.given.length;
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-verdict]");
+  if (!button || button.ariaPressed === "true") return;
+  const row = button.closest("[data-sentence], [data-term]");
+  const { verdict } = button.dataset;
+  row.given ??= [];
+  if (verdict === "undo") {
+    const { id, before, pressed } = row.given.pop();
+    put(row.dataset, "undo", { undoes: id });
+    pressed.focus();
+    press(row, before);
+  } else {
+    const before = row.querySelector("[aria-pressed=true]")?.dataset.verdict;
+    row.given.push({ id: put(row.dataset, verdict), before, pressed: button });
+    press(row, verdict);
+  }
+});
+
+outbox.addEventListener("refused", ({ detail }) => {
+  for (const row of document.querySelectorAll("[data-sentence], [data-term]")) {
+    if (row.given?.at(-1)?.id === detail.id) press(row, row.given.pop().before);
+  }
+});
+outbox.addEventListener("sent", () => pending().length || refresh());
+
+say(byId("done"), sessionStorage.getItem(DONE) ?? "");
+sessionStorage.removeItem(DONE);

@@ -1,0 +1,107 @@
+// Sends dropped or chosen files, each in a request of its own, so that one that fails stops no other.
+
+import { byId, call, count, make, say } from "./calls.js";
+import { refresh } from "./live.js";
+
+const AT_ONCE = 3;
+const LITTER = /(^|\/)(\.[^/]*|~\$[^/]*|thumbs\.db|desktop\.ini|__macosx)(\/|$)/i;
+const area = byId("upload");
+const problem = area.querySelector("[data-problem]");
+let [sent, failed, total] = [0, 0, 0];
+
+function form(fields) {
+  const data = new FormData();
+  for (const [name, value] of Object.entries(fields)) data.append(name, value);
+  return data;
+}
+
+function fail(path, message) {
+  byId("not-sent").append(make("li", `${path} was not added. ${message}`));
+}
+
+function report() {
+  const going = sent + failed < total;
+  say(byId("sending"), going ? `Sending ${sent + failed + 1} of ${total}. Keep this page open.` : `Sent ${count(sent, "file")}.`);
+}
+
+async function described(files) {
+  const [table] = byId("manifest").files;
+  if (!table) return new Map();
+  const paths = JSON.stringify(files.map(({ path }) => path));
+  const { json } = await call(`${area.dataset.corpus}/-/manifest`, form({ table, paths }));
+  const unlisted = files.filter(({ path }) => !Object.hasOwn(json, path));
+  if (unlisted.length) say(problem, `The table has no row for ${count(unlisted.length, "file")}, such as ${unlisted[0].path}. To give them details, add rows and then the files again.`);
+  return new Map(Object.entries(json));
+}
+
+async function send(chosen) {
+  const table = byId("manifest").files[0];
+  const isTable = (file) => file.name === table?.name && file.size === table.size;
+  const files = chosen.filter(({ path, file }) => !LITTER.test(path) && !isTable(file));
+  if (sent + failed === total) {
+    sent = failed = total = 0;
+    byId("not-sent").replaceChildren();
+  }
+  say(problem, files.length ? "" : "There is no file in that. Choose other files, or another folder.");
+  const [byFolder, held_out] = [byId("by-folder").checked, byId("held-out").checked];
+  const rows = await described(files);
+  total += files.length;
+  const work = async () => {
+    for (let next; (next = files.shift()); report()) {
+      const { file, path } = next;
+      const details = JSON.stringify({ caseId: byFolder ? path.split("/").at(-2) : "", ...rows.get(path) });
+      try {
+        await call(`${area.dataset.corpus}/-/documents`, form({ file, path, details, held_out }));
+        sent++;
+      } catch (failure) {
+        fail(path, failure.message);
+        failed++;
+      }
+      if (!document.querySelector("[data-busy]") || !files.length) refresh();
+    }
+  };
+  report();
+  await Promise.all(Array.from({ length: AT_ONCE }, work));
+}
+
+async function* within(entry) {
+  const read = (method) => new Promise((resolve, reject) => method(resolve, reject));
+  if (entry.isFile) {
+    yield { file: await read(entry.file.bind(entry)), path: entry.fullPath.slice(1) };
+  } else {
+    // A reader gives a folder's entries a hundred at a time.
+    const reader = entry.createReader();
+    for (let some; (some = await read(reader.readEntries.bind(reader))).length; ) {
+      for (const each of some) yield* within(each);
+    }
+  }
+}
+
+async function dropped(entries) {
+  const files = [];
+  for (const entry of entries) for await (const each of within(entry)) files.push(each);
+  return files;
+}
+
+const stop = (failure) => say(problem, `Nothing was added. ${failure.message}`);
+
+for (const input of area.querySelectorAll("[data-files]")) {
+  input.addEventListener("change", () => {
+    send([...input.files].map((file) => ({ file, path: file.webkitRelativePath || file.name }))).catch(stop);
+    input.value = "";
+  });
+}
+
+// Anywhere on the page, since a near miss would otherwise open the file in its place.
+document.addEventListener("dragover", (event) => {
+  event.preventDefault();
+  area.classList.add("over");
+});
+document.addEventListener("dragleave", () => area.classList.remove("over"));
+document.addEventListener("drop", (event) => {
+  area.classList.remove("over");
+  if (event.target === byId("manifest")) return;
+  event.preventDefault();
+  dropped([...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean)).then(send).catch(stop);
+});
+addEventListener("beforeunload", (event) => sent + failed < total && event.preventDefault());

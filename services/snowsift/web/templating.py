@@ -1,0 +1,63 @@
+"""The templates, and the few functions that they call. Everything that they print is escaped."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from snowsift.common import names, rows
+from snowsift.common.runtime import reading
+from snowsift.v1 import corpus_pb2, inference_pb2, snowball_pb2
+from snowsift.web import urls
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment.get_template(template).render(values)
+
+
+def marked(text: str, mentions: Iterable[Any]) -> Markup:
+    """The text, with each mention's `start` to `end` highlighted."""
+    html, at = Markup(), 0
+    for start, end in sorted((each.start, each.end) for each in mentions):
+        if end > (start := max(start, at)):
+            html += Markup("{}<mark>{}</mark>").format(text[at:start], text[start:end])
+            at = end
+    return html + text[at:]
+
+
+def tail(text: str, length: int) -> str:
+    return text if len(text) <= length else f"… {text[-length:].partition(' ')[2]}"
+
+
+_environment = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_environment.globals.update(
+    count=rows.count,
+    link=urls.link,
+    place=urls.place,
+    marked=marked,
+    unread=reading.unread,
+    Batch=snowball_pb2.Batch,
+    Document=corpus_pb2.Document,
+    Progress=snowball_pb2.ReviewProgress,
+    corpus="",
+    concept=None,
+)
+_environment.filters.update(
+    id=names.last,
+    tail=tail,
+    number="{:,}".format,
+    score="{:.2f}".format,
+    when=lambda stamp: stamp.ToDatetime().strftime("%Y-%m-%d %H:%M UTC"),
+    verdict=lambda value: rows.word(snowball_pb2.Verdict, value),
+    origin=lambda value: rows.word(snowball_pb2.Origin, value),
+    aim=lambda value: rows.word(snowball_pb2.Aim, value),
+    status=lambda value: rows.word(inference_pb2.Status, value),
+)

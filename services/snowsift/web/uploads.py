@@ -1,0 +1,41 @@
+"""Uploaded files on disk, where the client can read them, for as long as a request lasts."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import mkdtemp
+
+from starlette.datastructures import UploadFile
+
+from snowsift.common.errors import SnowsiftError
+from snowsift.common.scratch import scratch_folder
+
+_FOLDER = re.compile(r"\S*/upload-\w+/")
+_NAME_BYTES = 200
+
+
+@contextmanager
+def saving() -> Iterator[Callable[[UploadFile], Path]]:
+    """Each file keeps its name, since readers go by its ending and errors quote it."""
+    with scratch_folder() as folder:
+
+        def save(upload: UploadFile) -> Path:
+            name = re.split(r"[/\\\0]", upload.filename or "")[-1].lstrip(".")
+            short = name.encode(errors="replace")[-_NAME_BYTES:].decode(errors="ignore")
+            path = Path(mkdtemp(prefix="upload-", dir=folder), short or "file")
+            with path.open("wb") as file:
+                shutil.copyfileobj(upload.file, file)
+            return path
+
+        try:
+            yield save
+        except SnowsiftError as error:
+            error.message = without_folders(error.message)
+            raise
+
+
+def without_folders(text: str) -> str:
+    """The user knows a file by its name, and not by where it was saved."""
+    return _FOLDER.sub("", text)
