@@ -1,0 +1,139 @@
+"""A served page, and people who use it by keyboard alone."""
+
+import os
+import re
+from pathlib import Path
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from deploy.servers import loopback
+from snowsift.demo.letters import is_lack_of_documentation
+from tests.support import eventually
+
+DESKTOP, TABLET = {"width": 1280, "height": 860}, {"width": 768, "height": 1024}
+# These limits only end a test that would hang.
+PATIENCE = 30_000
+MOST_TABS = 300
+expect.set_options(timeout=PATIENCE)
+
+
+class Site:
+    """`snowsift serve` as its own process, which comes back on the same ports."""
+
+    def __init__(self, command):
+        self._command = command
+        self.address, self.web = (f"{loopback.HOST}:{loopback.pick_port()}" for _ in range(2))
+        self.url, self.log = f"http://{self.web}", command.home.parent / "serve.log"
+
+    def start(self, *arguments):
+        with self.log.open("a") as log:
+            seen = log.tell()
+            self._process = self._command.start(
+                "serve", "--listen", self.address, "--web", self.web, *arguments, stdout=log, stderr=log
+            )
+        eventually(lambda: self._process.poll() is not None or self.url in self.log.read_text()[seen:])
+        assert self._process.poll() is None, self.log.read_text()
+
+    def kill(self):
+        self._process.kill()
+        self._process.communicate()
+
+
+class Person:
+    def __init__(self, browser, site, name):
+        self.context = browser.new_context(base_url=site.url, viewport=DESKTOP)
+        self.context.set_default_timeout(PATIENCE)
+        self.page, self.faults, self.asked = self.context.new_page(), [], []
+        self.context.on("weberror", lambda error: self.faults.append(str(error.error)))
+        self.context.on(
+            "console", lambda line: "Security Policy" in line.text and self.faults.append(line.text)
+        )
+        self.context.on("request", lambda sent: sent.url.startswith(site.url) or self.faults.append(sent.url))
+        self.press = self.page.keyboard.press
+        if name:
+            self.open("/")
+            self.fill("Your name", name)
+            self.follow("Continue")
+
+    def open(self, path):
+        self.page.goto(f"/{path.lstrip('/')}")
+
+    def sees(self, text, within="body"):
+        expect(self.page.locator(within)).to_contain_text(text)
+
+    def control(self, name, within="body"):
+        """The first link, button or summary with this name."""
+        scope, named = self.page.locator(within), re.compile(f"^{re.escape(name)}")
+        found = scope.get_by_role("link", name=named).or_(scope.get_by_role("button", name=named))
+        return found.or_(scope.locator("summary", has_text=named)).first
+
+    def reach(self, element):
+        """Presses Tab until it has the focus."""
+        for _ in range(MOST_TABS):
+            if element.evaluate("own => own === document.activeElement"):
+                return
+            self.press("Tab")
+        raise AssertionError(f"The keyboard cannot reach {element}")
+
+    def use(self, name, within="body"):
+        self.reach(self.control(name, within))
+        self.press("Enter")
+
+    def follow(self, name, within="body"):
+        """Uses a control that leads to another page."""
+        with self.page.expect_event("load"):
+            self.use(name, within)
+
+    def field(self, label):
+        return self.page.get_by_label(re.compile(rf"^\s*{re.escape(label)}")).first
+
+    def fill(self, label, text):
+        """In a list, typing picks an option."""
+        self.reach(self.field(label))
+        if self.field(label).evaluate("own => own.tagName") == "SELECT":
+            self.page.keyboard.type(text)
+        else:
+            self.press("Control+a")
+            self.page.keyboard.insert_text(text)
+
+    def tick(self, label):
+        self.reach(self.field(label))
+        self.press("Space")
+
+    def choose(self, label, files):
+        self.reach(self.field(label))
+        with self.page.expect_file_chooser() as chooser:
+            self.press("Space")
+        chooser.value.set_files(files)
+
+    def download(self, name):
+        with self.page.expect_download() as download:
+            self.use(name)
+        return Path(download.value.path()).read_bytes()
+
+    def question(self):
+        """The sentence that is asked about, or None once the questions have ended."""
+        shown = self.page.locator("#question mark, #question h2").first
+        return shown.evaluate("own => own.tagName === 'MARK' ? own.textContent : null")
+
+    def answer(self, most=1000, verdict=is_lack_of_documentation):
+        for _ in range(most):
+            if (text := self.question()) is None:
+                break
+            self.asked.append(text)
+            self.press("y" if verdict(text) else "n")
+
+    def saved(self):
+        self.sees("All answers saved", "#saving")
+
+    def inspect(self, screen):
+        """axe finds nothing serious, and the screen fits a tablet. docs/web.md says how to keep pictures."""
+        found = Axe().run(self.page).response["violations"]
+        serious = [each for each in found if each["impact"] in ("serious", "critical")]
+        assert not [(each["id"], each["nodes"][0]["html"]) for each in serious], screen
+        for suffix, size in (("-tablet", TABLET), ("", DESKTOP)):
+            self.page.set_viewport_size(size)
+            assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth"), screen
+            if folder := os.environ.get("SNOWSIFT_TEST_PICTURES"):
+                self.page.screenshot(path=Path(folder, f"{screen}{suffix}.png"), full_page=True)

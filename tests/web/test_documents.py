@@ -1,0 +1,92 @@
+"""Files that are dropped, and users' text on its way to a screen or a spreadsheet."""
+
+import csv
+import io
+
+import openpyxl
+import pytest
+
+from tests.support import UNRECORDED, idle, letter_texts, put, write_files
+
+pytestmark = pytest.mark.slow
+MARKUP = '<img src=x onerror="window.ran=1"><b>bold</b>'
+FORMULA = '=HYPERLINK("x") there is no documentation of the dose.'
+
+
+def drop(person, *paths):
+    """As the system's file manager does it."""
+    session = person.context.new_cdp_session(person.page)
+    data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": kind, "x": 300, "y": 250, "data": data})
+
+
+def test_a_dropped_folder_goes_in_with_its_details(arrive, client, corpus, tmp_path):
+    files = {"a/one.txt": UNRECORDED, "a/b/Zoë #1?.txt": "It rained.", "a/.DS_Store": b"\0", "a/no.txt": ""}
+    table = "file;case;ward\r\none.txt;17;East\r\nZoë #1?.txt;18;West\r\n".encode("utf-8-sig")
+    write_files(tmp_path, files | {"details.csv": table, "loose.txt": "One.\fTwo pages."})
+    person = arrive("Reviewer A")
+    person.open(f"{corpus}/documents")
+    person.use("Cases, types and dates")
+    person.choose("A table of details", tmp_path / "details.csv")
+    drop(person, tmp_path / "a", tmp_path / "loose.txt")
+    person.sees("The table has no row for 2 files")
+    person.sees("a/no.txt")
+    person.sees("Sent", "#sending")
+    idle(client, corpus)
+    read = {each.document_id: each.details for each in client.documents(corpus) if each.revision}
+    assert {name: (each.case_id, dict(each.metadata)) for name, each in read.items()} == {
+        "a/one.txt": ("17", {"ward": "East"}),
+        "a/b/Zoë #1?.txt": ("18", {"ward": "West"}),
+        "loose.txt": ("", {}),
+    }
+
+    person.page.reload()
+    person.follow("loose.txt")
+    person.follow("Next page")
+    person.sees("Two pages.", ".paper")
+    person.follow("Hold it out")
+    assert client.document(corpus, "loose.txt").held_out
+    person.follow("Documents")
+    person.follow("a/b/Zoë")
+    person.page.once("dialog", lambda dialog: dialog.accept())
+    person.follow("Delete the document")
+    person.sees("The document is deleted")
+    assert "a/b/Zoë #1?.txt" not in [each.document_id for each in client.documents(corpus)]
+
+
+def test_text_stays_text_on_every_screen_and_in_exports(arrive, client, corpus):
+    marked_up = f"There is no documentation of {MARKUP} in the chart."
+    details = {"case_id": "=1+1", "type": MARKUP, "metadata": {MARKUP: "@SUM(A1)"}}
+    put(client, corpus, "<i>a.txt", f"{marked_up}\n\n{FORMULA}\n", **details)
+    put(client, corpus, "other.txt", next(iter(letter_texts().values())))
+    concept = client.create_concept(corpus, "odd", MARKUP, ["no documentation", MARKUP]).name
+    person = arrive(MARKUP)
+
+    def shows_markup():
+        assert MARKUP in person.page.locator("main").text_content()
+        assert not person.page.locator("b, i, img[src=x]").count() and not person.page.evaluate("window.ran")
+
+    person.open(f"{concept}/review")
+    while person.question() != marked_up:
+        person.answer(1, lambda text: text == FORMULA)
+    person.sees(marked_up, "#passage")
+    shows_markup()
+    person.answer(10, lambda text: text in (marked_up, FORMULA))
+    person.press("/")
+    person.page.keyboard.type("bold\n")
+    person.sees(marked_up, "#hits")
+    shows_markup()
+    person.saved()
+    client.train(concept)
+    for screen in ("answers", "agreement", "settings", "models/1", "models/1/report", "findings"):
+        person.open(f"{concept}/{screen}")
+        shows_markup()
+
+    rows = {row["text"]: row for row in csv.DictReader(io.StringIO(person.download("Export CSV").decode()))}
+    assert (rows[f"'{FORMULA}"]["case"], rows[marked_up][f"metadata.{MARKUP}"]) == ("'=1+1", "'@SUM(A1)")
+    sheet = openpyxl.load_workbook(io.BytesIO(person.download("Export XLSX"))).active
+    kinds = {cell.value: cell.data_type for row in sheet for cell in row}
+    assert kinds[FORMULA] == kinds["=1+1"] == kinds[marked_up] == "s"
+    person.follow("<i>a.txt")
+    shows_markup()

@@ -1,0 +1,96 @@
+"""What the page refuses, and what it says when it cannot serve."""
+
+import http.client
+from contextlib import closing
+from urllib.parse import urlencode
+
+import pytest
+
+from deploy.servers import loopback
+from snowsift.web.server import PageServer
+from tests.support import Command
+
+
+class Caller:
+    def __init__(self, url):
+        self.origin, self.cookie = url.rstrip("/"), ""
+
+    def __call__(self, path, form=None, **headers):
+        usual = {
+            "Origin": self.origin,
+            "Cookie": self.cookie,
+            "Content-Type": "application/x-www-form-urlencoded",
+        }
+        sent = {name.replace("_", "-"): value for name, value in (usual | headers).items() if value}
+        with closing(http.client.HTTPConnection(self.origin.removeprefix("http://"))) as connection:
+            connection.request("GET" if form is None else "POST", path, form and urlencode(form), sent)
+            response = connection.getresponse()
+            response.text = response.read().decode()
+        self.cookie = response.headers.get("Set-Cookie", self.cookie).partition(";")[0]
+        return response
+
+
+@pytest.fixture
+def call(site):
+    caller = Caller(site.url)
+    caller("/reviewer", {"name": "Reviewer A"})
+    return caller
+
+
+def test_another_site_can_neither_read_nor_write(call, client):
+    assert call("/", Host="elsewhere.example").status == 421
+    for headers in ({"Origin": "http://elsewhere.example"}, {"Origin": ""}, {"Sec_Fetch_Site": "same-site"}):
+        assert call("/corpora", {"name": "forged"}, **headers).status == 403
+    assert "corpora/forged" not in [each.name for each in client.corpora()]
+    page = call("/")
+    assert page.status == 200 and page.headers["Cache-Control"] == "no-store"
+    assert page.headers["Content-Security-Policy"].startswith("default-src 'none'; script-src 'self';")
+
+
+@pytest.mark.parametrize("back", ["//elsewhere.example", "/\\elsewhere.example", "http://elsewhere.example"])
+def test_giving_a_name_never_leads_to_another_site(call, back):
+    assert call(f"/reviewer?{urlencode({'next': back})}", {"name": "A"}).headers["Location"] == "/"
+
+
+@pytest.mark.parametrize(
+    ("path", "form", "status", "words"),
+    [
+        ("/nothing", None, 404, "There is no such page"),
+        ("/corpora/absent", None, 404, "absent"),
+        ("/corpora/absent/document?id=a&page=x", None, 400, "Check the page"),
+        ("/corpora", {"name": "a/b"}, 400, "letters"),
+        ("/reviewer", {"name": " \t"}, 400, "Give a name"),
+    ],
+)
+def test_bad_input_gets_its_cause_and_a_way_on(call, path, form, status, words):
+    page = call(path, form)
+    assert page.status == status and words in page.text and "start from the first screen" in page.text
+
+
+def test_a_form_past_the_limit_is_refused_before_it_is_sent(call):
+    page = call("/corpora", {"name": "a"}, Content_Length=str(2 << 20))
+    assert page.status == 413 and "more than 1 MiB" in page.text
+
+
+def test_a_page_apart_asks_for_the_token_and_says_when_the_services_are_down():
+    server = PageServer("127.0.0.1:0")
+    server.start(f"127.0.0.1:{loopback.pick_port()}", "the secret")
+    try:
+        call = Caller(server.url)
+        assert call("/corpora/a?b=c").headers["Location"] == "/reviewer?next=%2Fcorpora%2Fa%3Fb%3Dc"
+        assert call("/corpora", {"name": "a"}).status == 401
+        assert call("/reviewer", {"name": "A", "token": "a guess"}).status == 400 and not call.cookie
+        call("/reviewer", {"name": "A", "token": "the secret"})
+        assert "secret" not in call.cookie
+        assert call("/", Cookie=call.cookie.replace("=A.", "=B.")).status == 303
+        page = call("/")
+        assert page.status == 503 and "Your answers are safe" in page.text
+    finally:
+        server.stop(10)
+
+
+def test_the_page_listens_only_on_a_free_loopback_port(site, tmp_path):
+    snowsift = Command(tmp_path / "home")
+    assert "Is the port in use?" in snowsift("serve", "--web", site.web, status=1).stderr
+    assert "loopback" in snowsift("serve", "--web", "8051", status=1).stderr
+    assert not snowsift.home.exists()

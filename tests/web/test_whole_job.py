@@ -1,0 +1,219 @@
+"""From files to an exported table by keyboard, with two reviewers and a server that is killed on the way."""
+
+import csv
+import io
+from collections import Counter
+
+import openpyxl
+import pytest
+from playwright.sync_api import expect
+
+from snowsift.demo import letters
+from snowsift.demo.letters import is_lack_of_documentation
+from tests.support import DEFINITION, SEEDS, UNRECORDED, letter_texts, write_files
+
+pytestmark = pytest.mark.slow
+CONCEPT, BUDGET = "corpora/claims/concepts/undocumented", 60
+SCANNED = "Staff failed to record the wound's size on any of the five days."
+
+
+def test_the_whole_job(arrive, site, client, tmp_path):
+    first = arrive("")
+    first.open("/")
+    first.inspect("name")
+    first.fill("Your name", "Reviewer A")
+    first.follow("Continue")
+    import_documents(first, tmp_path)
+    describe_concept(first)
+    second = arrive("Reviewer B")
+    second.follow("Review undocumented")
+    review_through_a_crash(first, second, site, client)
+    settle(first, second, client)
+    train_and_audit(first, client)
+    correct_and_export(first, client)
+    promote_and_roll_back(first, client)
+    log = site.log.read_text()
+    assert "Traceback" not in log and not any(text in log for text in first.asked)
+
+
+def import_documents(person, tmp_path):
+    folder = write_files(tmp_path / "letters", letter_texts() | {"300/cut.pdf": b"%PDF-1.7\n"})
+    page = letters.draw_page(f"{UNRECORDED}\n\n{SCANNED}", footer="Page 1 of 1")
+    letters.save_scan(folder / "300" / "scan.png", [page])
+    person.fill("Name of the corpus", "claims")
+    person.inspect("home")
+    person.follow("Make the corpus")
+    person.sees("There are no documents yet")
+    person.use("Cases, types and dates")
+    person.tick("Each file's folder is its case")
+    person.inspect("documents-empty")
+    person.choose("Choose a folder", folder)
+    person.sees(f"{len(letter_texts()) + 2} documents with")
+    person.sees("1 file could not be read in full")
+    person.sees("letters/300/cut.pdf: The PDF is truncated")
+    person.inspect("documents")
+
+    person.follow("letters/300/scan.png")
+    person.sees("Page 1 of 1", "p.dropped")
+    assert person.page.locator("rect.dropped").count() == 1
+    assert person.page.locator(".scan img").evaluate("image => image.naturalWidth") > 0
+    person.inspect("document")
+
+
+def describe_concept(person):
+    person.follow("Concepts")
+    person.follow("Describe a concept")
+    person.fill("Name", "undocumented")
+    person.fill("Definition", DEFINITION)
+    person.fill("Seed phrases", "\n".join([*SEEDS, "zebra crossing"]))
+    expect(person.page.locator("#seeds li", has_text="zebra crossing")).to_contain_text("0 sentences")
+    suggested = person.page.locator("[data-phrase]").first
+    phrase = suggested.get_attribute("data-phrase")
+    person.reach(suggested)
+    person.press("Enter")
+    assert person.field("Seed phrases").input_value().split("\n")[-2] == phrase
+    person.sees(phrase, "#seeds ul >> nth=0")
+    person.inspect("concept")
+    person.fill("Seed phrases", "\n".join(SEEDS))
+    person.fill("Answers to ask for", str(BUDGET))
+    person.fill("Percent answered twice", "25")
+    person.follow("Start the review")
+
+
+def review_through_a_crash(first, second, site, client):
+    first.sees(DEFINITION, "#definition")
+    first.answer(8)
+    second.answer(3)
+    first.saved()
+    second.saved()
+    first.sees("Positives found", "#progress")
+    expect(first.page.locator("#passage :is(mark, .found)").first).to_be_attached()
+    first.inspect("review")
+
+    site.kill()
+    first.answer(2)
+    first.sees("2 answers kept in this browser", "#unsent")
+    first.inspect("review-unreachable")
+    site.start()
+    first.saved()
+    expect(first.page.locator("#unsent")).to_be_empty()
+    assert [each.occurrence.text for each in client.answers(CONCEPT) if each.reviewer == "Reviewer A"] == (
+        first.asked
+    )
+
+    def contrary(text):
+        """Wrong on the first sentence that both answer."""
+        is_first_shared = text in first.asked and len(set(first.asked) & set(second.asked)) == 1
+        return is_lack_of_documentation(text) != is_first_shared
+
+    assert not set(first.asked) & set(second.asked)
+    for _ in range(3):
+        first.answer(12)
+        second.answer(12, contrary)
+    while client.review_progress(CONCEPT).waiting_count or client.concept(CONCEPT).tally.spent < BUDGET:
+        for person, verdict in ((first, is_lack_of_documentation), (second, contrary)):
+            person.page.reload()
+            person.answer(verdict=verdict)
+    first.page.reload()
+    first.sees(f"All {BUDGET} answers are in")
+    first.inspect("review-ended")
+    given = Counter((each.reviewer, each.occurrence.text) for each in client.answers(CONCEPT))
+    assert given == Counter(
+        [*(("Reviewer A", text) for text in first.asked), *(("Reviewer B", text) for text in second.asked)]
+    )
+    assert set(given.values()) == {1} and len({*first.asked, *second.asked}) == BUDGET
+
+
+def settle(first, second, client):
+    twice = set(first.asked) & set(second.asked)
+    assert 5 < len(twice) < 30
+    first.follow("Agreement")
+    first.sees(f"Two reviewers answered on {len(twice)} sentences, and agreed on {len(twice) - 1}")
+    first.sees(f"Kappa {client.review_progress(CONCEPT).kappa:.2f}")
+    first.sees("1 disagreement to settle")
+    first.inspect("agreement")
+    right = "Yes" if is_lack_of_documentation(first.page.locator("mark").inner_text()) else "No"
+    first.use(right, ".judged")
+    first.sees("0 disagreements to settle")
+    first.follow("History")
+    assert first.page.locator("#history tbody tr").count() == 3
+    first.inspect("history")
+
+
+def train_and_audit(person, client):
+    person.follow("Models")
+    person.inspect("models-empty")
+    person.use("Train a model")
+    person.sees("Model 1", "h1")
+    person.inspect("model")
+    person.follow("Read the report")
+    person.sees("undocumented", "h1")
+    person.inspect("report")
+    person.page.go_back()
+
+    person.fill("Sentences to draw", "30")
+    person.follow("Start an audit")
+    person.question()
+    person.inspect("audit")
+    person.answer()
+    person.sees("The audit is complete")
+    [audit] = client.audits(CONCEPT, 1)
+    person.sees(f"{audit.precision.value:.0%}", "#question tbody tr >> nth=0")
+    person.inspect("audit-ended")
+
+    person.follow("Set the threshold")
+    person.fill("Set it by", "The least precision")
+    person.fill("Value", "0.9")
+    person.follow("Set the threshold")
+    person.sees("It is model 1 with another threshold")
+    person.follow("Promote model 2")
+    assert client.model(CONCEPT, "promoted").version == 2
+
+
+def correct_and_export(person, client):
+    person.follow("Findings")
+    person.sees(f"{len(list(client.findings(CONCEPT)))} findings", "h1")
+    person.inspect("findings")
+    wrong = person.page.locator(".finding .quote").first.inner_text()
+    person.use("Wrong")
+    person.saved()
+    assert wrong not in [each.occurrence.text for each in client.findings(CONCEPT)]
+
+    person.use("Filter by")
+    person.fill("Case", "300")
+    person.follow("Apply the filter")
+    expected = [each.occurrence.text for each in client.findings(CONCEPT) if each.case_id == "300"]
+    assert UNRECORDED in expected
+    assert sorted(person.page.locator(".finding .quote").all_inner_texts()) == sorted(expected)
+    person.inspect("findings-filtered")
+    exported = csv.DictReader(io.StringIO(person.download("Export CSV").decode("utf-8-sig")))
+    assert sorted(row["text"] for row in exported) == sorted(expected)
+
+    person.follow("letters/300/scan.png, page 1", f".finding:has-text({UNRECORDED[:30]!r})")
+    assert person.page.locator("mark").inner_text() == UNRECORDED.rstrip(".")
+    assert person.page.locator("rect.found").count()
+    person.inspect("finding-on-its-page")
+    person.page.go_back()
+
+    person.follow("Clear the filter")
+    person.follow("By document")
+    person.sees("not fully read", "tr:has-text('cut.pdf')")
+    person.inspect("findings-by-document")
+    person.follow("By case")
+    person.inspect("findings-by-case")
+    head, *rows = openpyxl.load_workbook(io.BytesIO(person.download("Export XLSX"))).active.values
+    cases = {name.split("/")[0] for name in letter_texts()} | {"300"}
+    assert sorted(row[head.index("case")] for row in rows) == sorted(cases)
+
+
+def promote_and_roll_back(person, client):
+    person.follow("Models")
+    person.use("Train a model")
+    person.sees("Model 3", "h1")
+    person.sees(f"It learned from {client.concept(CONCEPT).tally.yes} yes")
+    person.follow("Promote model 3")
+    person.follow("all models")
+    person.inspect("models")
+    person.follow("Roll back to model 2")
+    person.sees("Model 2 is promoted again")
+    assert client.model(CONCEPT, "promoted").version == 2
