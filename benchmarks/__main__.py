@@ -13,6 +13,7 @@ NAMES = (
     "audits",
     "end_to_end",
     "ocr_replicas",
+    "key_press",
     "gwas_default",
     "gwas_paper",
     "gwas_formats",

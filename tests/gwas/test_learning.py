@@ -18,6 +18,7 @@ from snowsift.gwas.model import Model
 from snowsift.gwas.reading.articles import read_articles
 from snowsift.gwas.reading.tables import read_catalog
 from snowsift.gwas.results import Extraction, Sample, Trait, Value
+from snowsift.gwas.traits.names import other_terms
 
 pytestmark = pytest.mark.xdist_group("gwas learning")
 KEPT_MODEL = Path(__file__).with_name("format-1.zip")
@@ -87,6 +88,16 @@ def test_a_known_trait_comes_once_and_with_its_term(model):
 def test_a_trait_that_only_the_mapping_table_has_gets_its_term(model):
     best = Model.from_bytes(model.to_bytes()).extract(NEW).traits[0]
     assert (best.name, best.term, best.uri) == ("earlobe creases", "earlobe morphology", "u:ear")
+
+
+def test_a_trait_with_several_terms_gets_them_as_the_catalog_writes_them(model):
+    both = (Term("u:ear", "earlobe morphology"), Term("u:skin", "skin aging"))
+    for catalog in (
+        Catalog((Study("1", "Earlobe crease", both),)),
+        Catalog((), (), {"Earlobe crease": both}),
+    ):
+        best = replace(model, terms=other_terms(catalog)).extract(NEW).traits[0]
+        assert (best.term, best.uri) == ("earlobe morphology, skin aging", "u:ear, u:skin")
 
 
 def test_extraction_reads_no_curated_row_of_its_article(curated):

@@ -52,7 +52,10 @@ def test_an_entry_is_replaced_corrected_exported_and_deleted(client, connect, co
     other = client.add_gwas_entry(data / "two.tar", pb.GwasEntry(pmid=NEXT, **GOUT), corpus=corpus)
     assert other.file == article(data, NEXT).name
     corrected = pb.GwasEntry(
-        traits=[{"name": " Urate,\tserum", "term": "urate, total", "uri": "http://x/1"}, {"name": "Gout"}],
+        traits=[
+            {"name": " Urate,\tserum", "term": "urate, total", "uri": "http://x/1"},
+            {"name": "Gout in diabetes", "term": "gout, diabetes", "uri": "http://x/2, http://x/3"},
+        ],
         samples=[
             FINNS,
             {"stage": "replication", "ancestry": "NR", "countries": ["Korea, Republic of", "NR"]},
@@ -71,6 +74,7 @@ def test_an_entry_is_replaced_corrected_exported_and_deleted(client, connect, co
     read, learned = read_catalog(files), entry_rows.added(Catalog(()), [changed, other])
     assert [replace(row, where="") for row in read.studies] == list(learned.studies)
     assert [replace(row, where="") for row in read.samples] == list(learned.samples)
+    assert [term.label for term in learned.studies[1].terms] == ["gout", "diabetes"]
     assert (len(read.studies), len(read.samples)) == (3, 2)
 
     client.delete_gwas_entry(PMID, corpus=corpus)
@@ -108,7 +112,7 @@ def test_a_late_repeat_takes_back_no_later_change(client, corpus, data, endpoint
         ("two.tar", {"pmid": "PMC7", **GOUT}, "is a number"),
         ("two.tar", {}, "1 to 100 traits"),
         ("two.tar", {"traits": [{"name": "NR"}]}, "needs a name"),
-        ("two.tar", {"traits": [{"name": "Gout", "term": "gout"}]}, "needs one URI"),
+        ("two.tar", {"traits": [{"name": "Gout", "term": "gout"}]}, "needs its URI"),
         ("two.tar", {**GOUT, "samples": [FINNS | {"ancestry": "Finnish"}]}, "ancestry must be one of"),
         ("two.tar", {**GOUT, "samples": [FINNS | {"individual_count": -1}]}, "number of individuals"),
     ],

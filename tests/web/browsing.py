@@ -13,7 +13,7 @@ from tests.support import eventually
 
 DESKTOP, TABLET = {"width": 1280, "height": 860}, {"width": 768, "height": 1024}
 # These limits only end a test that would hang.
-PATIENCE = 30_000
+PATIENCE = 20_000
 MOST_TABS = 300
 expect.set_options(timeout=PATIENCE)
 
@@ -50,6 +50,8 @@ class Person:
             "console", lambda line: "Security Policy" in line.text and self.faults.append(line.text)
         )
         self.context.on("request", lambda sent: sent.url.startswith(site.url) or self.faults.append(sent.url))
+        # Playwright catches choosers only some time after the first listener is added.
+        self.page.on("filechooser", lambda _: None)
         self.press = self.page.keyboard.press
         if name:
             self.open("/")
@@ -64,7 +66,7 @@ class Person:
 
     def control(self, name, within="body"):
         """The first link, button or summary with this name."""
-        scope, named = self.page.locator(within), re.compile(f"^{re.escape(name)}")
+        scope, named = self.page.locator(within), re.compile(f"^{re.escape(name)}".replace("/", r"\/"))
         found = scope.get_by_role("link", name=named).or_(scope.get_by_role("button", name=named))
         return found.or_(scope.locator("summary", has_text=named)).first
 

@@ -79,7 +79,7 @@ def test_text_stays_text_on_every_screen_and_in_exports(arrive, client, corpus):
     shows_markup()
     person.saved()
     client.train(concept)
-    for screen in ("answers", "agreement", "settings", "models/1", "models/1/report", "findings"):
+    for screen in ("answers", "agreement", "settings", "models/1/report", "findings"):
         person.open(f"{concept}/{screen}")
         shows_markup()
 

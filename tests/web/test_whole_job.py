@@ -75,7 +75,7 @@ def describe_concept(person):
     person.sees(phrase, "#seeds ul >> nth=0")
     person.inspect("concept")
     person.fill("Seed phrases", "\n".join(SEEDS))
-    person.fill("Answers to ask for", str(BUDGET))
+    person.fill("Budget of answers", str(BUDGET))
     person.fill("Percent answered twice", "25")
     person.follow("Start the review")
 
@@ -101,10 +101,13 @@ def review_through_a_crash(first, second, site, client):
         first.asked
     )
 
+    slips = []
+
     def contrary(text):
-        """Wrong on the first sentence that both answer."""
-        is_first_shared = text in first.asked and len(set(first.asked) & set(second.asked)) == 1
-        return is_lack_of_documentation(text) != is_first_shared
+        """Wrong on the first sentence that the other has answered."""
+        if text in first.asked and not slips:
+            slips.append(text)
+        return is_lack_of_documentation(text) != (text in slips)
 
     assert not set(first.asked) & set(second.asked)
     for _ in range(3):

@@ -6,13 +6,13 @@ from dataclasses import replace
 from snowsift.common.errors import InvalidArgument
 from snowsift.common.runtime.requests import checked_text
 from snowsift.gwas import messages
-from snowsift.gwas.catalog import ANCESTRIES, NOT_REPORTED, STAGES, Catalog, CuratedSample, Study, Term
+from snowsift.gwas.catalog import ANCESTRIES, NOT_REPORTED, STAGES, Catalog, CuratedSample, Study
 from snowsift.gwas.reading import cells
 from snowsift.gwas.reading.export import catalog_tables
 from snowsift.gwas.results import Extraction, Sample, Trait, Value
 from snowsift.v1.gwas_pb2 import CatalogTable, GwasEntry
 
-MAX_ITEMS, MAX_TEXT = 100, 500
+MAX_ITEMS, MAX_TEXT, MAX_TERMS = 100, 500, 4000
 CHOICES = {"stage": STAGES, "ancestry": (*ANCESTRIES, NOT_REPORTED)}
 
 
@@ -22,11 +22,12 @@ def checked_traits(given: Sequence[GwasEntry.Trait]) -> list[GwasEntry.Trait]:
     traits = []
     for at, trait in enumerate(given):
         path = f"gwas_entry.traits[{at}]"
-        name, term, uri = (_text(getattr(trait, key), f"{path}.{key}") for key in ("name", "term", "uri"))
+        name = _text(trait.name, f"{path}.name")
+        term, uri = (_text(getattr(trait, key), f"{path}.{key}", MAX_TERMS) for key in ("term", "uri"))
         if not name:
             raise InvalidArgument("A trait needs a name.", field=f"{path}.name")
-        if (term or uri) and cells.listed(uri) != [uri]:
-            raise InvalidArgument("A trait's term needs one URI, or must be left out.", field=f"{path}.uri")
+        if term and not uri:
+            raise InvalidArgument("A trait's term needs its URI, or must be left out.", field=f"{path}.uri")
         traits.append(GwasEntry.Trait(name=name, term=term, uri=uri))
     return traits
 
@@ -44,7 +45,8 @@ def added(catalog: Catalog, entries: Sequence[GwasEntry]) -> Catalog:
     samples = [sample for sample in catalog.samples if sample.pmid not in taken]
     for entry in entries:
         for name in dict.fromkeys(trait.name for trait in entry.traits):
-            terms = (Term(each.uri, each.term) for each in entry.traits if each.name == name and each.uri)
+            own = (each for each in entry.traits if each.name == name)
+            terms = (term for each in own for term in cells.terms(each.uri, each.term, {}))
             studies.append(Study(entry.pmid, name, tuple(dict.fromkeys(terms)), entry.title))
         samples += [
             CuratedSample(

@@ -12,7 +12,7 @@ from snowsift.gwas.samples.ranking import RankedSamples
 from snowsift.gwas.samples.voting import EveryAncestry, VotedSamples
 from snowsift.gwas.studies import Studies
 from snowsift.gwas.text import Text
-from snowsift.gwas.traits.names import mapped_only
+from snowsift.gwas.traits.names import other_terms
 from snowsift.gwas.traits.ranking import RankedTraits
 from snowsift.gwas.traits.voting import VotedTraits
 
@@ -44,7 +44,7 @@ def train(
     progress(2, _STEPS)
     samples = _samples(texts, catalog, plan)
     studies = Studies.train(texts, catalog) if plan.ranks else None
-    model = Model(recipe, traits, samples, studies, mapped_only(catalog))
+    model = Model(recipe, traits, samples, studies, other_terms(catalog))
     progress(3, _STEPS)
     return model
 

@@ -31,7 +31,7 @@ class Model:
     """None when no samples were curated."""
     studies: Studies | None
     terms: dict[str, Term] = field(default_factory=dict)
-    """For traits that are found outside the dictionary. See `names.mapped_only`."""
+    """See `names.other_terms`."""
 
     def extract(self, article: Article) -> Extraction:
         text = Text(article)

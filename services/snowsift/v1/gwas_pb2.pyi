@@ -707,7 +707,7 @@ class GwasExtraction(_message.Message):
         term: _builtins.str
         """The ontology's label for it, where the tables map it."""
         uri: _builtins.str
-        """The URI of that term."""
+        """The URI of that term. Several terms, and their URIs, are joined by ", " as in the Catalog."""
         @_builtins.property
         def evidence(self) -> Global___GwasEvidence:
             """What stands behind it."""
@@ -1424,7 +1424,7 @@ class GwasEntry(_message.Message):
         term: _builtins.str
         """The ontology's label for it, if any. It needs a `uri`."""
         uri: _builtins.str
-        """The URI of that term."""
+        """The URI of that term. Several terms, and their URIs, are joined by ", " as in the Catalog."""
         def __init__(
             self,
             *,

@@ -40,10 +40,8 @@ def _described(error: Exception) -> tuple[int, str]:
         field = next(part for part in reversed(first["loc"]) if isinstance(part, str))
         return 400, f"Check the {field.replace('_', ' ')}. {first['msg']}."
     if isinstance(error, HTTPException):
-        return error.status_code, "There is no such page." if error.status_code in (
-            404,
-            405,
-        ) else error.detail
+        is_absent = error.status_code in (404, 405)
+        return error.status_code, "There is no such page." if is_absent else error.detail
     known = statuses.expected(error)
     status = _STATUSES.get(known.code, 500)
     return status, known.message + (" Try again in a moment." if status > 500 else "")

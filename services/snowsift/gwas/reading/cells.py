@@ -1,9 +1,10 @@
 """What a cell of the Catalog's tables means, however a spreadsheet spells it."""
 
 import re
+from collections.abc import Mapping
 from decimal import Decimal
 
-from snowsift.gwas.catalog import ANCESTRIES, NOT_REPORTED
+from snowsift.gwas.catalog import ANCESTRIES, NOT_REPORTED, Term
 
 _MISSING = {"", "nr", "na", "n/a", "#n/a", "nan", "null", "none", "-", "not reported"}
 _STAGES = {"initial": "initial", "discovery": "initial", "replication": "replication"}
@@ -66,6 +67,23 @@ def stage(cell: str) -> str:
 def listed(cell: str) -> list[str]:
     """A comma between brackets separates nothing."""
     return [text(item) for item in _SEPARATOR.split(cell) if item]
+
+
+def terms(uri_cell: str, label_cell: str, known: Mapping[str, str]) -> list[Term]:
+    """Commas separate the labels, and also occur inside some. Labels known from other rows settle which."""
+    uris, left = listed(uri_cell), label_cell
+    labels: dict[str, str] = {}
+    rest = list(uris)
+    while len(rest) > 1 and left.count(", ") != len(rest) - 1:
+        if left.startswith(f"{known.get(rest[0])}, "):
+            left = left[len(known[rest.pop(0)]) + 2 :]
+        elif left.endswith(f", {known.get(rest[-1])}"):
+            left = left[: -len(known[rest.pop()]) - 2]
+        else:
+            break
+    else:
+        labels = dict(zip(rest, left.split(", ", len(rest) - 1), strict=False))
+    return [Term(uri, labels.get(uri) or known.get(uri, "")) for uri in uris]
 
 
 def ancestries(cell: str) -> tuple[str, ...]:

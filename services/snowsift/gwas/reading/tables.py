@@ -126,20 +126,7 @@ def _studies(rows: Iterable[Row], labels: Mapping[str, str]) -> tuple[Study, ...
 
 
 def _terms(row: Row, known: Mapping[str, str]) -> list[Term]:
-    """Commas separate the labels, and also occur inside some. Labels known from other rows settle which."""
-    uris, text = cells.listed(_optional(row, URI)), _optional(row, LABEL)
-    labels: dict[str, str] = {}
-    rest = list(uris)
-    while len(rest) > 1 and text.count(", ") != len(rest) - 1:
-        if text.startswith(f"{known.get(rest[0])}, "):
-            text = text[len(known[rest.pop(0)]) + 2 :]
-        elif text.endswith(f", {known.get(rest[-1])}"):
-            text = text[: -len(known[rest.pop()]) - 2]
-        else:
-            break
-    else:
-        labels = dict(zip(rest, text.split(", ", len(rest) - 1), strict=False))
-    return [Term(uri, labels.get(uri) or known.get(uri, "")) for uri in uris]
+    return cells.terms(_optional(row, URI), _optional(row, LABEL), known)
 
 
 def _samples(files: Iterable[Sequence[Row]]) -> tuple[CuratedSample, ...]:

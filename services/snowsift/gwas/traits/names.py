@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -121,16 +121,27 @@ class Dictionary:
         return Phrases(self.by_key)
 
 
-def mapped_only(catalog: Catalog) -> dict[str, Term]:
-    """The terms of the mapping table's traits that no study has, by the joined key of a trait or a label."""
+def other_terms(catalog: Catalog) -> dict[str, Term]:
+    """Those that the dictionary lacks, by the joined key of a trait or a label.
+
+    A trait that takes several terms to say has them all, joined as in the Catalog's cells.
+    """
     studied = {key(name) for study in catalog.studies for name in curated_names(study)}
     mapped = [
-        (trait, terms[0])
-        for trait, terms in sorted(catalog.mappings.items())
-        if len(terms) == 1 and key(trait) not in studied
+        (trait, terms) for trait, terms in sorted(catalog.mappings.items()) if key(trait) not in studied
     ]
-    named = [*((term.label, term) for _, term in mapped), *mapped]
-    return {" ".join(own): term for name, term in named if (own := key(name)) and own not in studied}
+    labels = [(terms[0].label, terms) for _, terms in mapped if len(terms) == 1]
+    several = sorted(
+        ((study.trait, terms) for study in catalog.studies if len(terms := catalog.terms_of(study)) > 1),
+        key=str,
+    )
+    named = [*(pair for pair in labels if key(pair[0]) not in studied), *mapped, *several]
+    return {" ".join(key(name)): _joined(terms) for name, terms in named if key(name) and terms}
+
+
+def _joined(terms: Sequence[Term]) -> Term:
+    labels = [term.label for term in terms]
+    return Term(", ".join(term.uri for term in terms), ", ".join(labels) if all(labels) else "")
 
 
 def _links(study: Study, catalog: Catalog) -> Iterator[tuple[str, Term | None]]:

@@ -1,4 +1,4 @@
-"""A document's pages: the scan or else the text, with a sentence highlighted and dropped paragraphs marked."""
+"""A document's pages: the scan or else the text, with a sentence and the dropped paragraphs marked."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

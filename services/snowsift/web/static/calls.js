@@ -32,7 +32,7 @@ export async function call(url, body, options = {}) {
   } catch {
     throw new Failure(UNREACHABLE, 0);
   }
-  const json = response.headers.get("Content-Type") === "application/json" ? JSON.parse(text) : null;
+  const json = text && response.headers.get("Content-Type") === "application/json" ? JSON.parse(text) : null;
   // An error without our message came from something on the way, and says nothing of the request.
   if (!response.ok) throw json?.message ? new Failure(json.message, response.status) : new Failure(UNREACHABLE, 0);
   return { text, json, location: response.headers.get("Location") };

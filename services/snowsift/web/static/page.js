@@ -23,6 +23,7 @@ async function submit(form) {
     }
   } catch (failure) {
     say(problem, failure.message);
+    if (into) swap(byId(into), "");
   }
   form.removeAttribute("aria-busy");
 }

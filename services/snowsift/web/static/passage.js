@@ -31,6 +31,13 @@ export async function showPassage(card) {
   if (card !== current || pane.hidden) return;
   const missing = "The page could not be fetched. You can still answer, or open it by its name under the sentence.";
   pane.replaceChildren(passage ?? make("p", missing, { className: "empty" }));
+  scrollToSentence();
+}
+
+// A tablet that is turned moves the sentence.
+addEventListener("resize", scrollToSentence);
+
+function scrollToSentence() {
   const [found, frame] = [pane.querySelector(".found, mark"), pane].map((each) => each?.getBoundingClientRect());
   if (found) pane.scrollTop += found.top - frame.top - frame.height / 3;
 }
