@@ -24,7 +24,7 @@ from snowsift.client import Client
 from snowsift.v1.corpus_pb2 import Document
 
 HOME = Path(".bench", "key-press").absolute()
-READING_SECONDS = (1.0, 0.25)
+READING_SECONDS = (0.5, 0.2)
 Gold = Callable[[str, str], bool]
 """The answer, from a document's id and a sentence."""
 

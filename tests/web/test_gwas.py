@@ -47,10 +47,13 @@ def test_an_article_is_corrected_into_the_training_table(arrive, client, tmp_pat
     passage = found.traits[0].evidence.passages[0]
     assert person.page.locator("mark").first.inner_text() == passage.text[passage.start : passage.end]
     person.inspect("gwas-extraction")
+    person.tick("Keep")
     person.fill("Trait", "Gout")
     person.fill("Individuals", "1234")
     person.use("Add a sample")
-    person.page.keyboard.type("replication\tOceanian\t55\tFiji; Samoa")
+    for value in ("replication", "Oceanian", "55", "Fiji; Samoa"):
+        person.page.keyboard.type(value)
+        person.press("Tab")
     person.follow("Accept into the training table")
     person.sees("The article is in the training table")
 

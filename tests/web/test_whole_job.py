@@ -10,11 +10,12 @@ from playwright.sync_api import expect
 
 from snowsift.demo import letters
 from snowsift.demo.letters import is_lack_of_documentation
-from tests.support import DEFINITION, SEEDS, UNRECORDED, letter_texts, write_files
+from snowsift.snowball.sharing import is_doubled
+from tests.support import DEFINITION, HARMLESS, SEEDS, letter_texts, write_files
 
 pytestmark = pytest.mark.slow
 CONCEPT, BUDGET = "corpora/claims/concepts/undocumented", 60
-SCANNED = "Staff failed to record the wound's size on any of the five days."
+SCANNED = letters.load_letters(new=True)[0].positives[0]
 
 
 def test_the_whole_job(arrive, site, client, tmp_path):
@@ -30,7 +31,7 @@ def test_the_whole_job(arrive, site, client, tmp_path):
     review_through_a_crash(first, second, site, client)
     settle(first, second, client)
     train_and_audit(first, client)
-    correct_and_export(first, client)
+    correct_and_export(first, second, client)
     promote_and_roll_back(first, client)
     log = site.log.read_text()
     assert "Traceback" not in log and not any(text in log for text in first.asked)
@@ -38,7 +39,7 @@ def test_the_whole_job(arrive, site, client, tmp_path):
 
 def import_documents(person, tmp_path):
     folder = write_files(tmp_path / "letters", letter_texts() | {"300/cut.pdf": b"%PDF-1.7\n"})
-    page = letters.draw_page(f"{UNRECORDED}\n\n{SCANNED}", footer="Page 1 of 1")
+    page = letters.draw_page(f"{HARMLESS}\n\n{SCANNED}", footer="Page 1 of 1")
     letters.save_scan(folder / "300" / "scan.png", [page])
     person.fill("Name of the corpus", "claims")
     person.inspect("home")
@@ -109,7 +110,6 @@ def review_through_a_crash(first, second, site, client):
             slips.append(text)
         return is_lack_of_documentation(text) != (text in slips)
 
-    assert not set(first.asked) & set(second.asked)
     for _ in range(3):
         first.answer(12)
         second.answer(12, contrary)
@@ -129,7 +129,8 @@ def review_through_a_crash(first, second, site, client):
 
 def settle(first, second, client):
     twice = set(first.asked) & set(second.asked)
-    assert 5 < len(twice) < 30
+    shown = [each.occurrence for each in client.answers(CONCEPT)]
+    assert twice == {each.text for each in shown if is_doubled(each.sentence_id, 0.25)}
     first.follow("Agreement")
     first.sees(f"Two reviewers answered on {len(twice)} sentences, and agreed on {len(twice) - 1}")
     first.sees(f"Kappa {client.review_progress(CONCEPT).kappa:.2f}")
@@ -151,8 +152,12 @@ def train_and_audit(person, client):
     person.inspect("model")
     person.follow("Read the report")
     person.sees("undocumented", "h1")
+    # The report may run no script, so axe is given a copy.
+    report = person.page.content()
+    person.page.goto("about:blank")
+    person.page.set_content(report)
     person.inspect("report")
-    person.page.go_back()
+    person.open(f"{CONCEPT}/models/1")
 
     person.fill("Sentences to draw", "30")
     person.follow("Start an audit")
@@ -173,27 +178,31 @@ def train_and_audit(person, client):
     assert client.model(CONCEPT, "promoted").version == 2
 
 
-def correct_and_export(person, client):
+def correct_and_export(person, other, client):
     person.follow("Findings")
     person.sees(f"{len(list(client.findings(CONCEPT)))} findings", "h1")
     person.inspect("findings")
-    wrong = person.page.locator(".finding .quote").first.inner_text()
-    person.use("Wrong")
+    listed = person.page.locator(".finding .quote").all_inner_texts()
+    wrong = next(text for text in listed if text not in (*other.asked, SCANNED))
+    person.use("Wrong", f".finding >> nth={listed.index(wrong)}")
     person.saved()
     assert wrong not in [each.occurrence.text for each in client.findings(CONCEPT)]
+    contested = next(text for text in listed if text in other.asked and text != SCANNED)
+    person.use("Wrong", f".finding >> nth={listed.index(contested)}")
+    person.sees("Reviewers disagree on 1 sentence")
 
     person.use("Filter by")
     person.fill("Case", "300")
     person.follow("Apply the filter")
     expected = [each.occurrence.text for each in client.findings(CONCEPT) if each.case_id == "300"]
-    assert UNRECORDED in expected
+    assert SCANNED in expected
     assert sorted(person.page.locator(".finding .quote").all_inner_texts()) == sorted(expected)
     person.inspect("findings-filtered")
     exported = csv.DictReader(io.StringIO(person.download("Export CSV").decode("utf-8-sig")))
     assert sorted(row["text"] for row in exported) == sorted(expected)
 
-    person.follow("letters/300/scan.png, page 1", f".finding:has-text({UNRECORDED[:30]!r})")
-    assert person.page.locator("mark").inner_text() == UNRECORDED.rstrip(".")
+    person.follow("letters/300/scan.png, page 1", f".finding:has-text({SCANNED[:30]!r})")
+    assert person.page.locator("mark").inner_text() == SCANNED.rstrip(".")
     assert person.page.locator("rect.found").count()
     person.inspect("finding-on-its-page")
     person.page.go_back()

@@ -17,6 +17,12 @@ document.addEventListener("formdata", ({ target, formData }) => {
   if (target.closest("#extraction")) formData.append("article", extracted);
 });
 
+// A row that someone corrects is meant to be kept.
+document.addEventListener("input", ({ target }) => {
+  const kept = target.closest("[data-rows] li")?.querySelector("[type=checkbox]");
+  if (kept && kept !== target) kept.checked = true;
+});
+
 document.addEventListener("click", ({ target }) => {
   if (!target.matches("[data-add]")) return;
   const section = target.closest("[data-rows]");
