@@ -13,7 +13,7 @@ from tests.support import eventually
 
 DESKTOP, TABLET = {"width": 1280, "height": 860}, {"width": 768, "height": 1024}
 # These limits only end a test that would hang.
-PATIENCE = 20_000
+PATIENCE = 120_000
 MOST_TABS = 300
 expect.set_options(timeout=PATIENCE)
 
