@@ -14,7 +14,7 @@ from snowsift.common.learning.metrics import Curve, Estimate, curve
 
 FLAGGED_SHARE = 80 / 300
 SMALLEST_BAND = 50
-PRIOR_DECAY = 0.4
+PRIOR_DECAY = 0.43
 """The lower bands share one imagined positive, and each gets this much of the share of the one above."""
 _DRAWS = 4000
 

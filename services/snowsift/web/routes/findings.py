@@ -54,7 +54,9 @@ class Wanted(BaseModel):
         return pb.FindingCriteria(
             min_score=self.min_score,
             max_score=self.max_score,
-            statuses=[f"STATUS_{self.status.upper().replace(' ', '_')}"] if self.status else [],
+            statuses=[pb.Status.Value(f"STATUS_{self.status.upper().replace(' ', '_')}")]
+            if self.status
+            else [],
             documents=documents if documents.ByteSize() else None,
         )
 
@@ -64,7 +66,7 @@ def findings(visit: Visiting, wanted: Annotated[Wanted, Query()]) -> Response:
     client, concept = visit.client, visit.concept
     if not (models := list(client.models(concept))):
         return visit.show("no_findings.html")
-    options = _options(visit, wanted) | {"size": PAGE_SIZE, "token": wanted.token}
+    options: dict[str, Any] = _options(visit, wanted) | {"size": PAGE_SIZE, "token": wanted.token}
     listed = (
         client.findings_page(concept, **options)
         if wanted.by == "sentence"
