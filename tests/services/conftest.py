@@ -1,7 +1,10 @@
 import uuid
+from functools import cache
+from unittest.mock import patch
 
 import pytest
 
+from snowsift import app
 from snowsift.client import Client
 from snowsift.common.runtime.settings import Settings
 from snowsift.embedded import Embedded
@@ -30,9 +33,14 @@ def settings(request, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def endpoint(settings):
-    """All the services, in this process."""
+    """All the services, in this process. Most tests import the same letters, which are encoded once."""
+    encoder = app.encoder(settings)
+    remembered = cache(encoder.encode)
+    encoder.encode = lambda texts: remembered(tuple(texts))
     embedded = Embedded(settings)
-    yield embedded.locate()
+    with patch.object(app, "encoder", return_value=encoder):
+        located = embedded.locate()
+    yield located
     embedded.close()
 
 
