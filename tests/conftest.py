@@ -13,6 +13,8 @@ for variable in list(os.environ):
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 ALLOWED_SKIPS = ("GPU", "Elasticsearch", "ELASTICSEARCH", "processor:")
+# OpenSearch and Triton are slow to start, so one process runs every test that may ask for them.
+WITH_SERVERS = {"cluster", "search", "test_backing_servers", "test_encoder_contract", "test_triton"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -20,7 +22,9 @@ def pytest_collection_modifyitems(items):
     """Tests that share servers and stores run in one process."""
     for item in items:
         store = getattr(item, "callspec", None) and item.callspec.params.get("settings")
-        item.add_marker(pytest.mark.xdist_group(store or item.path.parent.name))
+        folder = item.path.parent.name
+        group = "servers" if WITH_SERVERS & {folder, item.path.stem} else store or folder
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -10,11 +10,12 @@ import termios
 
 import pytest
 
+from snowsift.client import Client
 from tests import pages
 from tests.support import HARMLESS, UNRECORDED, eventually, letter_texts, write_files
 
 
-def test_the_whole_job_from_the_command_line(snowsift, tmp_path):
+def test_the_whole_job_from_the_command_line(snowsift, tmp_path, request):
     formula = "=1+1 and [bold]no documentation[/bold] of the dose was kept."
     folder = write_files(
         tmp_path / "in",
@@ -23,6 +24,8 @@ def test_the_whole_job_from_the_command_line(snowsift, tmp_path):
     first = snowsift("ingest", "claims", folder, tmp_path / "missing.pdf", "--pattern", "{case}/*", status=1)
     assert re.search(r"bad\.pdf: .*empty", first.stderr) and "missing.pdf: No such file" in first.stderr
     assert "13 added" in first.stderr and first.stdout == ""
+    # From here one process serves the store, so that each command starts quickly.
+    request.addfinalizer(Client(home=snowsift.home).close)
     assert "13 unchanged" in snowsift("ingest", "claims", folder, status=1).stderr
 
     assert "nearest in meaning" in snowsift.create_concept("claims", "--seed", "charting was omitted").stderr
