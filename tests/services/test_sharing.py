@@ -234,6 +234,17 @@ def test_the_advice_follows_the_yield(client, ward):
 
 
 @only_on_sqlite
+def test_second_answers_that_outlast_the_budget_are_in_the_advice(client, connect, ward):
+    concept = new_concept(client, ward, budget=3, double_share=1)
+    review_all(client, concept, lambda _: True)
+    assert client.review_progress(concept).advice_text.startswith(
+        "Waiting for a second reviewer: 3 sentences."
+    )
+    seen = connect("second").review_progress(concept)
+    assert (seen.advice, seen.advice_text) == (seen.ADVICE_GO_ON, "Keep going: 3 questions left for you.")
+
+
+@only_on_sqlite
 def test_a_review_that_has_run_out_is_not_told_to_go_on(client, corpus):
     put(client, corpus, "a.txt", " ".join(GAPS))
     concept = new_concept(client, corpus)

@@ -6,7 +6,7 @@ import io
 import openpyxl
 import pytest
 
-from tests.support import UNRECORDED, idle, letter_texts, put, write_files
+from tests.support import UNRECORDED, idle, letter_texts, put, start_put, write_files
 
 pytestmark = pytest.mark.slow
 MARKUP = '<img src=x onerror="window.ran=1"><b>bold</b>'
@@ -53,6 +53,33 @@ def test_a_dropped_folder_goes_in_with_its_details(arrive, client, corpus, tmp_p
     person.follow("Delete the document")
     person.sees("The document is deleted")
     assert "a/b/Zoë #1?.txt" not in [each.document_id for each in client.documents(corpus)]
+
+
+def test_a_file_is_replaced_only_on_purpose(arrive, client, corpus, tmp_path):
+    put(client, corpus, "letter.txt", "It rained.")
+    start_put(client, corpus, "17/cut.pdf", b"%PDF-1.7\n", case_id="17")
+    write_files(tmp_path, {"same/letter.txt": "It rained.", "other/letter.txt": UNRECORDED})
+    person = arrive("Reviewer A")
+    person.open(f"{corpus}/documents")
+    person.use("Cases, types and dates")
+    person.tick("Hold these documents out")
+    person.choose("Choose files", tmp_path / "same/letter.txt")
+    person.sees("Sent 1 file", "#sending")
+    assert client.document(corpus, "letter.txt").held_out
+
+    for reply, sent, text in (("dismiss", "Sent 0", "It rained."), ("accept", "Sent 1", UNRECORDED)):
+        person.page.once("dialog", lambda dialog, reply=reply: getattr(dialog, reply)())
+        person.choose("Choose files", tmp_path / "other/letter.txt")
+        person.sees(sent, "#sending")
+        idle(client, corpus)
+        assert client.read_document(corpus, "letter.txt").text == text
+
+    person.open(f"{corpus}/document?id=17/cut.pdf")
+    person.choose("A better copy", tmp_path / "same/letter.txt")
+    person.follow("Replace this file")
+    idle(client, corpus)
+    mended = client.document(corpus, "17/cut.pdf")
+    assert (mended.error, mended.occurrence_count, mended.details.case_id) == ("", 1, "17")
 
 
 def test_text_stays_text_on_every_screen_and_in_exports(arrive, client, corpus):

@@ -41,7 +41,10 @@ def test_an_article_is_corrected_into_the_training_table(arrive, client, tmp_pat
     assert "Reading the article" not in person.page.locator("main").inner_text()
     article = min((tmp_path / "new").iterdir())
     study = demo.study(article.stem)
+    person.page.route("**/-/extraction", lambda route: route.abort(), times=1)
     person.choose("Article", article)
+    person.sees("cannot be reached", "#article")
+    person.use("Extract", "#article")
     person.sees(study.title, "#extraction h2 >> nth=0")
     [found] = (each.extraction for each in client.extract_gwas("catalog", article))
     passage = found.traits[0].evidence.passages[0]

@@ -1,19 +1,30 @@
 """The review's keys, and what becomes of an answer when things go wrong."""
 
+import json
+import uuid
+
 import pytest
 from playwright.sync_api import expect
 
-from snowsift.v1.snowball_pb2 import Verdict
-from tests.support import HARMLESS, new_concept, put, put_letters
+from snowsift.client import Client
+from snowsift.v1.snowball_pb2 import Origin, Verdict
+from tests.support import HARMLESS, eventually, new_concept, put, put_letters
 
 pytestmark = pytest.mark.slow
 ANSWERS = "**/-/answers"
 
 
+@pytest.fixture(scope="module")
+def corpus(site):
+    with Client(site.address) as client:
+        name = client.create_corpus("reviewed")
+        put_letters(client, name)
+        return name
+
+
 @pytest.fixture
 def concept(client, corpus):
-    put_letters(client, corpus)
-    return new_concept(client, corpus)
+    return new_concept(client, corpus, name=f"n{uuid.uuid4().hex[:8]}")
 
 
 @pytest.fixture
@@ -119,6 +130,64 @@ def test_a_refused_answer_is_told_and_holds_up_no_other(person, client, corpus, 
     person.answer(1)
     person.saved()
     assert list(standing(client, concept)) == person.asked != [gone]
+
+
+def test_undo_follows_the_search_and_another_tab(person, client, corpus, concept):
+    put(client, corpus, "farm.txt", HARMLESS)
+    first, other = person.question(), person.context.new_page()
+    other.goto(person.page.url)
+    expect(other.locator("#question mark")).to_have_text(first)
+    person.press("y")
+    expect(other.locator("#question mark")).to_have_text(person.question())
+
+    person.press("/")
+    person.page.keyboard.type("keeps bees\n")
+    person.use("Yes", "#hits")
+    person.press("Escape")
+    person.press("z")
+    person.saved()
+    assert standing(client, concept) == {first: "yes"}
+    assert not person.page.locator("#hits [aria-pressed=true]").count()
+    other.keyboard.press("z")
+    expect(other.locator("#question mark")).to_have_text(first)
+    eventually(lambda: not standing(client, concept))
+
+
+def test_undo_after_a_reload_takes_only_what_that_screen_asked(arrive, site, client, concept):
+    with Client(site.address, user="Reviewer A") as own:
+        plain, settled, found, audited = (each.occurrence for each in own.next_batch(concept).questions[:4])
+        own.answer(concept, plain, True)
+        own.answer(concept, settled, True)
+        client.answer(concept, settled, False)
+        own.answer(concept, settled, False, settles=True)
+        own.answer(concept, found, False, origin=Origin.ORIGIN_FINDING)
+        own.answer(concept, audited, False, origin=Origin.ORIGIN_AUDIT)
+    audit = client.create_audit(concept, client.train(concept).version, size=30)
+    person = arrive("Reviewer A")
+    person.open(audit.name)
+    person.press("z")
+    person.sees("You have no answer to undo", "#last")
+    person.open(f"{concept}/review")
+    person.press("z")
+    person.sees(plain.text, "#question mark")
+    person.saved()
+    assert standing(client, concept).keys() == {settled.text, found.text, audited.text}
+
+
+def test_answers_for_a_concept_of_another_store_wait_and_hold_up_no_other(person, client, corpus, concept):
+    person.question()
+    # What a browser holds when the server is started again on another store.
+    entry = {"id": "1", "reviewer": "Reviewer A", "verdict": "yes", "sentence": "0" * 32}
+    for number, name in enumerate(("corpora/elsewhere/concepts/n", f"{corpus}/concepts/elsewhere")):
+        pair = [f"snowsift.outbox.{number}", json.dumps(entry | {"concept": name})]
+        person.page.evaluate("pair => localStorage.setItem(...pair)", pair)
+    person.answer(1)
+    eventually(lambda: list(standing(client, concept)) == person.asked)
+    for kept, name in ((2, "corpora/elsewhere"), (1, "concepts/elsewhere")):
+        person.sees(name, "#absent")
+        eventually(lambda kept=kept: person.page.evaluate("localStorage.length") == kept)
+        person.use("Discard them")
+    person.saved()
 
 
 def test_terms_are_reviewed_and_settings_changed(arrive, client, corpus, concept):

@@ -140,8 +140,12 @@ class Reviews(Base):
         )
         return self._call(self._snowball.UndoAnswer, request)
 
-    def answers(self, concept: str) -> Iterator[snowball_pb2.Answer]:
-        request = snowball_pb2.ListAnswersRequest(parent=self.concept_name(concept), page_size=500)
+    def answers(
+        self, concept: str, *, reviewer: str = "", newest_first: bool = False
+    ) -> Iterator[snowball_pb2.Answer]:
+        request = snowball_pb2.ListAnswersRequest(
+            parent=self.concept_name(concept), reviewer=reviewer, newest_first=newest_first, page_size=500
+        )
         return self._pages(self._snowball.ListAnswers, request, "answers")
 
     def answers_page(

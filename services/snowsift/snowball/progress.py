@@ -5,6 +5,7 @@ from itertools import accumulate
 
 from snowsift.common.learning import recipes, review
 from snowsift.common.rows import count
+from snowsift.common.runtime import calls
 from snowsift.common.runtime.context import Runtime
 from snowsift.snowball import concepts, labels
 from snowsift.snowball.labels import SENTENCE, TERM
@@ -22,6 +23,8 @@ def of(runtime: Runtime, name: str) -> ReviewProgress:
     kind = TERM if recipes.get(concept.recipe).questions == "terms" else SENTENCE
     recent = list(labels.reviewed(log, kind).values())[-review.RECENT_ANSWERS :]
     advice, text = _advice(described, kind, recent, concept.ran_out)
+    if shares.seconds and (concept.ran_out or described.tally.spent >= concept.budget):
+        advice, text = _with_seconds(shares, advice, text)
     positives = labels.labels(log).yes | labels.labels(log, TERM).yes
     own = [entry for entry in labels.all_standing(log) if not entry.settles]
     given = Counter(entry.reviewer for entry in own)
@@ -41,6 +44,16 @@ def of(runtime: Runtime, name: str) -> ReviewProgress:
             for each in sorted(given)
         ],
     )
+
+
+def _with_seconds(
+    shares: Shares, advice: ReviewProgress.Advice.ValueType, text: str
+) -> tuple[ReviewProgress.Advice.ValueType, str]:
+    """Second answers are outside the budget, so they can outlast it."""
+    user = calls.current().user
+    if own := {*shares.own(shares.seconds, user), *shares.free(shares.seconds, user)}:
+        return ReviewProgress.ADVICE_GO_ON, f"Keep going: {count(len(own), 'question')} left for you."
+    return advice, f"Waiting for a second reviewer: {count(len(shares.seconds), 'sentence')}. {text}"
 
 
 def _advice(

@@ -1,12 +1,12 @@
 """Questions, rendered ahead of time so that the browser shows the next without a call."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Annotated
 
 from fastapi import Body
 
 from snowsift.client import FailedPrecondition
-from snowsift.v1.snowball_pb2 import ORIGIN_AUDIT, Question, TermQuestion
+from snowsift.v1.snowball_pb2 import Answer, Question, TermQuestion
 from snowsift.web.visit import Visit
 
 Held = Annotated[list[str], Body(embed=True, max_length=200)]
@@ -23,12 +23,9 @@ def cards(
     ]
 
 
-def last_answered(visit: Visit, *, in_audit: bool) -> list[str]:
-    """For undo after a reload. An audit must not take back a review's answer, nor the other way round."""
-    own = visit.client.answers_page(
-        visit.concept, reviewer=visit.reviewer, standing_only=True, newest_first=True
-    )
-    last = next((e for e in own.answers if (e.origin == ORIGIN_AUDIT) == in_audit and not e.settles), None)
+def last_answered(visit: Visit, given_here: Callable[[Answer], bool]) -> list[str]:
+    """For undo after a reload, which must not take back what was answered on another screen."""
+    last = next(filter(given_here, _undoable(visit)), None)
     if last is None:
         raise FailedPrecondition("You have no answer to undo.")
     if last.term:
@@ -39,3 +36,13 @@ def last_answered(visit: Visit, *, in_audit: bool) -> list[str]:
     )
     before, after = ("".join(each.text for each in side) for side in (around.before, around.after))
     return cards(visit, [Question(occurrence=shown, before=before, after=after, origin=last.origin)])
+
+
+def _undoable(visit: Visit) -> Iterator[Answer]:
+    """Newest first. On a sentence that the reviewer went on to settle, an undo would take the settlement."""
+    settled = set()
+    for each in visit.client.answers(visit.concept, reviewer=visit.reviewer, newest_first=True):
+        if each.settles:
+            settled.add(each.occurrence.sentence_id)
+        elif each.standing and each.occurrence.sentence_id not in settled:
+            yield each

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from snowsift.client import Verdict
+from snowsift.client import Client, Verdict
 from snowsift.common.errors import NotFound
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.snowball_pb2 import Origin
@@ -39,9 +39,18 @@ class Sent(BaseModel):
 
 @router.post("/-/answers", status_code=204)
 def record(visit: Visiting, sent: Sent) -> None:
-    client, concept = visit.client, visit.concept
     if sent.reviewer != visit.reviewer:
         raise HTTPException(401, "This browser now goes by another name. Reload the page.")
+    try:
+        _record(visit.client, visit.concept, sent)
+    except NotFound as error:
+        if error.field == "sentence_id":
+            raise
+        kept = "Its answers are kept in this browser, until Snowsift is started on the store that has it."
+        raise HTTPException(412, f"There is no concept {visit.concept} here. {kept}") from None
+
+
+def _record(client: Client, concept: str, sent: Sent) -> None:
     if sent.verdict == "undo":
         client.undo(concept, sentence_id=sent.sentence, term=sent.term, request_id=sent.id)
     elif sent.term:

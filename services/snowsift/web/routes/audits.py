@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from snowsift.v1.snowball_pb2 import ORIGIN_AUDIT, Answer
 from snowsift.web.cards import Held, cards, last_answered
 from snowsift.web.fields import InForm, InPath, Ticked
 from snowsift.web.urls import CONCEPT
@@ -30,8 +31,13 @@ def questions(visit: Visiting, version: InPath, number: InPath, held: Held) -> o
 
 
 @router.get("/{number}/-/last")
-def last(visit: Visiting) -> object:
-    return {"cards": last_answered(visit, in_audit=True)}
+def last(visit: Visiting, version: InPath, number: InPath) -> object:
+    drawn = visit.client.audit(_name(visit, version, number)).create_time.ToDatetime()
+
+    def given_here(answer: Answer) -> bool:
+        return answer.origin == ORIGIN_AUDIT and answer.create_time.ToDatetime() > drawn
+
+    return {"cards": last_answered(visit, given_here)}
 
 
 @router.get("/{number}/-/progress")

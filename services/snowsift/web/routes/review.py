@@ -6,7 +6,7 @@ from dataclasses import replace
 from fastapi import APIRouter, Response
 
 from snowsift.common import charts
-from snowsift.v1.snowball_pb2 import ReviewProgress
+from snowsift.v1.snowball_pb2 import ORIGIN_BATCH, ORIGIN_SEARCH, ORIGIN_SEED, ReviewProgress
 from snowsift.web.cards import Held, cards, last_answered
 from snowsift.web.fields import Text
 from snowsift.web.urls import CONCEPT
@@ -39,7 +39,9 @@ def questions(visit: Visiting, held: Held) -> object:
 
 @router.get("/review/-/last")
 def last(visit: Visiting) -> object:
-    return {"cards": last_answered(visit, in_audit=False)}
+    return {
+        "cards": last_answered(visit, lambda each: each.origin in (ORIGIN_SEED, ORIGIN_BATCH, ORIGIN_SEARCH))
+    }
 
 
 @router.get("/review/-/progress")

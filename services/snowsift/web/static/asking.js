@@ -17,6 +17,12 @@ let recalling = false;
 const subject = (card) => subjectOf(card.dataset);
 const cardsIn = (reply) => reply.json.cards.map((html) => parse(html).firstElementChild);
 
+function remove(list, unwanted) {
+  const removed = list.filter(unwanted);
+  list.splice(0, list.length, ...list.filter((each) => !removed.includes(each)));
+  return removed;
+}
+
 function show(otherwise = make("p", "Picking the next sentences…", { className: "quiet" })) {
   const [card] = queue;
   for (const button of document.querySelectorAll("[data-key]")) {
@@ -65,7 +71,7 @@ function answer(verdict, negated = false) {
   const [card] = queue;
   if (!card || recalling || (negated && !card.dataset.term)) return;
   card.note = note.value;
-  answered.push({ card, id: put(card.dataset, verdict, { note: card.note, negated }) });
+  put(card.dataset, verdict, { note: card.note, negated });
   const words = card.querySelector("mark").textContent;
   say(byId("last"), `${verdict[0].toUpperCase()}${verdict.slice(1)}: ${words.slice(0, 80)}`);
 }
@@ -74,9 +80,9 @@ async function undo() {
   if (recalling) return;
   const last = answered.pop() ?? (await recall());
   if (!last) return;
-  put(last.card.dataset, "undo", { undoes: last.id });
-  queue.unshift(last.card);
-  say(byId("last"), "Your answer is taken back.");
+  put(last.card?.dataset ?? { sentence: last.sentence }, "undo", { undoes: last.id });
+  if (last.card) queue.unshift(last.card);
+  say(byId("last"), `Your answer ${last.card ? "" : "in the search "}is taken back.`);
   show();
 }
 
@@ -96,14 +102,17 @@ async function recall() {
   }
 }
 
-// Also hears of an answer given in the search, on a sentence that may be in hand.
+// Also hears of an answer given in the search or in another tab, on a sentence that may be in hand.
 outbox.addEventListener("put", ({ detail }) => {
   const id = subjectOf(detail);
+  const [card] = remove(queue, (each) => subject(each) === id);
   meanwhile.add(id);
-  queue.splice(0, queue.length, ...queue.filter((card) => subject(card) !== id));
-  if (detail.verdict === "undo") return;
+  if (detail.verdict === "undo") remove(answered, (each) => each.id === detail.undoes);
+  else if (card || (search && detail.origin === "search" && !detail.settles)) answered.push({ ...detail, card });
+  // The server would take back this later answer in place of those.
+  else remove(answered, (each) => subjectOf(each) === id);
   show();
-  refill();
+  if (detail.verdict !== "undo") refill();
 });
 
 outbox.addEventListener("sent", () => {
@@ -112,9 +121,7 @@ outbox.addEventListener("sent", () => {
   if (!queue.length) refill();
 });
 
-outbox.addEventListener("refused", ({ detail }) => {
-  answered.splice(0, answered.length, ...answered.filter(({ id }) => id !== detail.id));
-});
+outbox.addEventListener("refused", ({ detail }) => remove(answered, ({ id }) => id === detail.id));
 
 const ACTIONS = {
   y: () => answer("yes"),

@@ -4,12 +4,17 @@ import { byId, make, swap } from "./calls.js";
 
 const chooser = byId("article");
 let extracted;
+let changed = false;
 
-chooser?.addEventListener("change", () => {
-  if (chooser.hasAttribute("aria-busy") || !chooser.elements.article.files.length) return;
+const extract = () => chooser.elements.article.files.length && chooser.requestSubmit();
+
+chooser?.addEventListener("change", extract);
+chooser?.addEventListener("replied", () => changed && extract());
+chooser?.addEventListener("submit", () => {
+  changed = chooser.hasAttribute("aria-busy");
+  if (changed) return;
   [extracted] = chooser.elements.article.files;
   swap(byId("extraction"), make("p", "Reading the article…", { className: "empty" }).outerHTML);
-  chooser.requestSubmit();
 });
 
 // The server keeps no article until it is accepted, so the one that was extracted from goes along again.

@@ -7,7 +7,9 @@ const PREFIX = "snowsift.outbox.";
 const RETRY_MILLISECONDS = 1000;
 const PATIENCE_MILLISECONDS = 2500;
 const { reviewer, concept } = document.body.dataset;
+const NO_SUCH_CONCEPT = 412;
 let trouble = "";
+let refusals = 0;
 
 export const outbox = new EventTarget();
 
@@ -38,11 +40,24 @@ export function put(about, verdict, more = {}) {
 }
 
 const send = oneAtATime(async () => {
-  for (let entry; (entry = own()[0]); report()) {
+  // Concepts that the server lacks, as when it was started on another store. They hold up no other's answers.
+  const absent = new Set();
+  for (; own().length; report()) {
+    const entry = own().find((each) => !absent.has(each.concept));
+    if (!entry) {
+      await pause(RETRY_MILLISECONDS);
+      absent.clear();
+      continue;
+    }
     const slow = setTimeout(() => report("Snowsift is slow to reply."), PATIENCE_MILLISECONDS);
     try {
       await call(`/${entry.concept}/-/answers`, entry, { signal: AbortSignal.timeout(20000) });
     } catch (failure) {
+      if (failure.status === NO_SUCH_CONCEPT) {
+        absent.add(entry.concept);
+        offerToDiscard(entry.concept, failure.message);
+        continue;
+      }
       if (!failure.final) {
         report(failure.cause);
         await pause(RETRY_MILLISECONDS);
@@ -61,15 +76,31 @@ const send = oneAtATime(async () => {
 function refuse(entry, message) {
   // Its undo would otherwise take back an earlier answer on the same sentence.
   for (const each of own()) if (each.undoes === entry.id) localStorage.removeItem(each.key);
-  const dismiss = make("button", "Dismiss", { onclick: () => byId("refused").replaceChildren() });
-  byId("refused").replaceChildren(`${entry.verdict === "undo" ? "An undo" : "An answer"} was not saved. ${message} `, dismiss);
+  const dismiss = () => {
+    refusals = 0;
+    byId("refused").replaceChildren();
+  };
+  const what = ++refusals > 1 ? `${refusals} answers were` : `An ${entry.verdict === "undo" ? "undo" : "answer"} was`;
+  byId("refused").replaceChildren(`${what} not saved. ${message} `, make("button", "Dismiss", { onclick: dismiss }));
   outbox.dispatchEvent(new CustomEvent("refused", { detail: entry }));
+}
+
+function offerToDiscard(name, message) {
+  const notice = byId("absent");
+  if (notice.textContent) return;
+  const discard = () => {
+    for (const each of own()) if (each.concept === name) localStorage.removeItem(each.key);
+    report();
+  };
+  notice.dataset.concept = name;
+  notice.replaceChildren(`${message} `, make("button", "Discard them", { onclick: discard }));
 }
 
 function report(cause = trouble) {
   const waiting = own().length;
   const others = [...new Set(stored().map((entry) => entry.reviewer))].filter((name) => name !== reviewer);
   trouble = waiting ? cause : "";
+  if (!own().some((entry) => entry.concept === byId("absent").dataset.concept)) say(byId("absent"), "");
   if (waiting || byId("saving").textContent) say(byId("saving"), waiting ? "Saving…" : "All answers saved");
   const notes = [
     trouble && `${trouble} ${count(waiting, "answer")} kept in this browser, to be sent again automatically.`,
@@ -79,7 +110,9 @@ function report(cause = trouble) {
 }
 
 // Another tab may have sent them, or been closed before it could.
-addEventListener("storage", () => {
+addEventListener("storage", ({ key, newValue }) => {
+  const detail = key?.startsWith(PREFIX) && JSON.parse(newValue);
+  if (detail?.reviewer === reviewer && detail.concept === concept) outbox.dispatchEvent(new CustomEvent("put", { detail }));
   report();
   send();
   outbox.dispatchEvent(new Event("sent"));

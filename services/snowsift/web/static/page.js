@@ -26,6 +26,7 @@ async function submit(form) {
     if (into) swap(byId(into), "");
   }
   form.removeAttribute("aria-busy");
+  form.dispatchEvent(new Event("replied"));
 }
 
 document.addEventListener("submit", (event) => {
@@ -50,10 +51,9 @@ document.addEventListener("click", ({ target }) => {
   const { verdict } = button.dataset;
   row.given ??= [];
   if (verdict === "undo") {
-    const { id, before, pressed } = row.given.pop();
-    put(row.dataset, "undo", { undoes: id });
+    const { id, pressed } = row.given.at(-1);
     pressed.focus();
-    press(row, before);
+    put(row.dataset, "undo", { undoes: id });
   } else {
     const before = row.querySelector("[aria-pressed=true]")?.dataset.verdict;
     row.given.push({ id: put(row.dataset, verdict), before, pressed: button });
@@ -61,11 +61,14 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 
-outbox.addEventListener("refused", ({ detail }) => {
+function takeBack(id) {
   for (const row of document.querySelectorAll("[data-sentence], [data-term]")) {
-    if (row.given?.at(-1)?.id === detail.id) press(row, row.given.pop().before);
+    if (row.given?.at(-1)?.id === id) press(row, row.given.pop().before);
   }
-});
+}
+
+outbox.addEventListener("put", ({ detail }) => detail.undoes && takeBack(detail.undoes));
+outbox.addEventListener("refused", ({ detail }) => takeBack(detail.id));
 outbox.addEventListener("sent", () => pending().length || refresh());
 
 say(byId("done"), sessionStorage.getItem(DONE) ?? "");

@@ -34,6 +34,17 @@ async function described(files) {
   return new Map(Object.entries(json));
 }
 
+// Without its folder, a name says little: two patients can each have a letter.pdf.
+async function upload(fields) {
+  const post = (ask) => call(`${area.dataset.corpus}/-/documents`, form({ ...fields, ask }));
+  try {
+    await post(!fields.path.includes("/"));
+  } catch (failure) {
+    if (failure.status !== 409 || !confirm(`Another ${fields.path} was added earlier. Replace it with this one?`)) throw failure;
+    await post(false);
+  }
+}
+
 async function send(chosen) {
   const table = byId("manifest").files[0];
   const isTable = (file) => file.name === table?.name && file.size === table.size;
@@ -51,7 +62,7 @@ async function send(chosen) {
       const { file, path } = next;
       const details = JSON.stringify({ caseId: byFolder ? path.split("/").at(-2) : "", ...rows.get(path) });
       try {
-        await call(`${area.dataset.corpus}/-/documents`, form({ file, path, details, held_out }));
+        await upload({ file, path, details, held_out });
         sent++;
       } catch (failure) {
         fail(path, failure.message);
