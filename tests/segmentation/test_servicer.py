@@ -6,6 +6,7 @@ import grpc
 import pytest
 
 from snowsift.common.errors import InvalidArgument
+from snowsift.common.runtime.blobs import Blobs
 from snowsift.segmentation.servicer import SegmentationServicer
 from snowsift.v1.ocr_pb2 import Line, Page, Paragraph
 from snowsift.v1.segmentation_pb2 import SegmentRequest, SplitTextsRequest
@@ -16,9 +17,10 @@ from snowsift.v1.segmentation_pb2_grpc import (
 
 
 @pytest.fixture(scope="module")
-def stub() -> Iterator[SegmentationServiceStub]:
+def stub(tmp_path_factory: pytest.TempPathFactory) -> Iterator[SegmentationServiceStub]:
     server = grpc.server(ThreadPoolExecutor(2))
-    add_SegmentationServiceServicer_to_server(SegmentationServicer(), server)
+    blobs = Blobs(tmp_path_factory.mktemp("blobs").as_uri())
+    add_SegmentationServiceServicer_to_server(SegmentationServicer(blobs), server)
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
     with grpc.insecure_channel(f"127.0.0.1:{port}") as channel:
@@ -73,5 +75,5 @@ def test_spans_are_in_the_texts_as_sent(stub: SegmentationServiceStub) -> None:
 @pytest.mark.parametrize("texts", [["a"] * 1001, ["a" * 200_001]], ids=["texts", "characters"])
 def test_too_much_text_is_refused(texts: list[str]) -> None:
     with pytest.raises(InvalidArgument) as caught:
-        SegmentationServicer().SplitTexts(SplitTextsRequest(texts=texts), Mock())
+        SegmentationServicer(Mock()).SplitTexts(SplitTextsRequest(texts=texts), Mock())
     assert caught.value.field == "texts"

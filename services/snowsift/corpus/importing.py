@@ -163,7 +163,7 @@ class Importer:
 
     def _commit(self, run: Run, upload: Upload, pages: Sequence[Page], media_type: str) -> None:
         runtime = self._runtime
-        segments = reading.segment(runtime.peers.segmentation, pages, upload.keep_all)
+        segments = reading.segment(runtime.peers.segmentation, pages, upload.keep_all, upload.corpus)
         shard = encoding.write_shard(
             runtime, upload.corpus, upload.document_id, run.job.id, segments.sentences
         )

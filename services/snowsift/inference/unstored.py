@@ -34,7 +34,7 @@ def predict_file(
         pages.append(response.page)
         total = response.page_count
         yield pb.PredictFileResponse(pages_read=response.page.number, page_count=total)
-    sentences = reading.segment(runtime.peers.segmentation, pages, header.keep_all).sentences
+    sentences = reading.segment(runtime.peers.segmentation, pages, header.keep_all, extractor.corpus).sentences
     texts = [normalize(each.text) for each in sentences]
     scored = extractor.score(runtime.shards.featurize(texts, encoder), texts_in(texts))
     unread = reading.unread("", reading.problems(pages))

@@ -15,6 +15,7 @@ from snowsift.segmentation import cues
 from snowsift.segmentation.model import Line
 
 PAGE_NUMBER, FAX_BANNER, HEADER, FOOTER = "page_number", "fax_banner", "header", "footer"
+REASONS = (PAGE_NUMBER, FAX_BANNER, HEADER, FOOTER)
 
 _MARGIN = 0.08
 """The share of the page's height at each end in which body text is rare."""

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from snowsift.v1.common_pb2 import Box
 from snowsift.v1.ocr_pb2 import Page
 
 # Pages may come from any client, and PostgreSQL refuses NUL.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
+_EDGES = attrgetter("left", "top", "right", "bottom")
 
 
 @dataclass(slots=True)
@@ -23,6 +25,8 @@ class Line:
     box: Box | None = None
     """Around the line, or around its paragraph when the words have no boxes."""
     drop_reason: str = ""
+    overruled_reason: str = ""
+    """The rules' reason to drop a line that a trained filter keeps."""
 
 
 def to_lines(pages: Iterable[Page]) -> list[Line]:
@@ -43,9 +47,5 @@ def to_lines(pages: Iterable[Page]) -> list[Line]:
 
 
 def hull(boxes: Sequence[Box]) -> Box:
-    return Box(
-        left=min(box.left for box in boxes),
-        top=min(box.top for box in boxes),
-        right=max(box.right for box in boxes),
-        bottom=max(box.bottom for box in boxes),
-    )
+    lefts, tops, rights, bottoms = zip(*map(_EDGES, boxes), strict=True)
+    return Box(left=min(lefts), top=min(tops), right=max(rights), bottom=max(bottoms))

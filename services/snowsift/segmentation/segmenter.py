@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from operator import attrgetter
 
 from snowsift.common.text.identity import sentence_id
 from snowsift.segmentation import breaks, furniture, joining, line_numbers, sentences
 from snowsift.segmentation.model import Line, hull, to_lines
+from snowsift.segmentation.trained.classifier import Classifier
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.ocr_pb2 import Page
 from snowsift.v1.segmentation_pb2 import MarkedParagraph
@@ -13,13 +15,19 @@ from snowsift.v1.segmentation_pb2 import MarkedParagraph
 MAX_PIECE_CHARACTERS = 250_000
 """At four bytes a character, this much text is a third of what a message may hold."""
 
+_BLOCK = attrgetter("paragraph", "drop_reason", "overruled_reason")
+
 
 class SegmentedDocument:
-    def __init__(self, pages: Iterable[Page], keep_all: bool = False) -> None:
+    def __init__(
+        self, pages: Iterable[Page], keep_all: bool = False, trained: Classifier | None = None
+    ) -> None:
         self._lines = to_lines(pages)
         if not keep_all:
             self._lines = line_numbers.lift(self._lines)
             furniture.mark(self._lines)
+            if trained:
+                self._judge(trained)
         self._cleaned = joining.join(self._lines)
         self.text = self._cleaned.text
 
@@ -33,12 +41,16 @@ class SegmentedDocument:
 
     def paragraphs(self) -> Iterator[MarkedParagraph]:
         """Every paragraph. A header that was read as part of one comes out as a paragraph of its own."""
-        for (_, reason), group in groupby(self._lines, key=lambda line: (line.paragraph, line.drop_reason)):
-            lines = list(group)
-            boxes = [line.box for line in lines if line.box]
-            box = hull(boxes) if boxes else None
-            for piece in pieces("\n".join(line.text for line in lines)):
-                yield MarkedParagraph(page=lines[0].page, text=piece, box=box, drop_reason=reason)
+        return (piece for lines in self._blocks() for piece in _marked(lines))
+
+    def _blocks(self) -> list[list[Line]]:
+        return [list(lines) for _, lines in groupby(self._lines, key=_BLOCK)]
+
+    def _judge(self, trained: Classifier) -> None:
+        for lines in self._blocks():
+            ruled, reason = lines[0].drop_reason, trained.reason(next(_marked(lines)))
+            for line in lines:
+                line.drop_reason, line.overruled_reason = reason, "" if reason else ruled
 
 
 def split_text(text: str) -> list[Occurrence]:
@@ -70,6 +82,18 @@ def split_text(text: str) -> list[Occurrence]:
 
 def pieces(text: str) -> Iterator[str]:
     return (text[at : at + MAX_PIECE_CHARACTERS] for at in range(0, len(text), MAX_PIECE_CHARACTERS))
+
+
+def _marked(lines: list[Line]) -> Iterator[MarkedParagraph]:
+    first, boxes = lines[0], [line.box for line in lines if line.box]
+    for piece in pieces("\n".join(line.text for line in lines)):
+        yield MarkedParagraph(
+            page=first.page,
+            text=piece,
+            box=hull(boxes) if boxes else None,
+            drop_reason=first.drop_reason,
+            overruled_reason=first.overruled_reason,
+        )
 
 
 def _occurrence(text: str, index: int, start: int, end: int) -> Occurrence:

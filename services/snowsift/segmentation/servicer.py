@@ -5,16 +5,23 @@ from itertools import chain
 from typing import TypeVar
 
 import grpc
+from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import Message
 
 from snowsift.common.errors import InvalidArgument
+from snowsift.common.runtime.blobs import Blobs
 from snowsift.segmentation.segmenter import SegmentedDocument, pieces, split_text
+from snowsift.segmentation.trained.store import Filters
 from snowsift.v1 import segmentation_pb2_grpc
 from snowsift.v1.segmentation_pb2 import (
+    DeleteParagraphFilterRequest,
+    GetParagraphFilterRequest,
+    ParagraphFilter,
     SegmentRequest,
     SegmentResponse,
     SplitTextsRequest,
     SplitTextsResponse,
+    TrainParagraphFilterRequest,
 )
 
 MAX_TEXTS = 1000
@@ -27,13 +34,22 @@ _Item = TypeVar("_Item", bound=Message)
 
 
 class SegmentationServicer(segmentation_pb2_grpc.SegmentationServiceServicer):
+    def __init__(self, blobs: Blobs | None = None) -> None:
+        self._filters = Filters(blobs) if blobs else None
+
     def Segment(
         self, request_iterator: Iterator[SegmentRequest], context: grpc.ServicerContext
     ) -> Iterator[SegmentResponse]:
         first = next(request_iterator, None)
         if first is None:
             return
-        document = SegmentedDocument((r.page for r in chain([first], request_iterator)), first.keep_all)
+        trained = (
+            self._filters.in_force(first.parent)
+            if self._filters and first.parent and not first.keep_all
+            else None
+        )
+        pages = (request.page for request in chain([first], request_iterator))
+        document = SegmentedDocument(pages, first.keep_all, trained)
         for piece in pieces(document.text):
             yield SegmentResponse(text=piece)
         for sentences in _batches(document.sentences()):
@@ -52,6 +68,24 @@ class SegmentationServicer(segmentation_pb2_grpc.SegmentationServiceServicer):
         if response.ByteSize() > _MAX_RESPONSE_BYTES:
             raise _too_much("The texts hold too many sentences for one response. Send fewer at a time.")
         return response
+
+    def TrainParagraphFilter(
+        self, request_iterator: Iterator[TrainParagraphFilterRequest], context: grpc.ServicerContext
+    ) -> ParagraphFilter:
+        first = next(request_iterator)
+        paragraphs = (each for request in chain([first], request_iterator) for each in request.paragraphs)
+        return self._filters.train(first.parent, paragraphs, store=not first.validate_only)
+
+    def GetParagraphFilter(
+        self, request: GetParagraphFilterRequest, context: grpc.ServicerContext
+    ) -> ParagraphFilter:
+        return self._filters.describe(request.name)
+
+    def DeleteParagraphFilter(
+        self, request: DeleteParagraphFilterRequest, context: grpc.ServicerContext
+    ) -> Empty:
+        self._filters.delete(request.name)
+        return Empty()
 
 
 def _too_much(message: str) -> InvalidArgument:

@@ -22,11 +22,13 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from snowsift.v1 import common_pb2 as snowsift_dot_v1_dot_common__pb2
 from snowsift.v1 import ocr_pb2 as snowsift_dot_v1_dot_ocr__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1esnowsift/v1/segmentation.proto\x12\x0bsnowsift.v1\x1a\x18snowsift/v1/common.proto\x1a\x15snowsift/v1/ocr.proto\"C\n\x0eSegmentRequest\x12\x1f\n\x04page\x18\x01 \x01(\x0b\x32\x11.snowsift.v1.Page\x12\x10\n\x08keep_all\x18\x02 \x01(\x08\"}\n\x0fSegmentResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\x12*\n\tsentences\x18\x02 \x03(\x0b\x32\x17.snowsift.v1.Occurrence\x12\x30\n\nparagraphs\x18\x03 \x03(\x0b\x32\x1c.snowsift.v1.MarkedParagraph\"a\n\x0fMarkedParagraph\x12\x0c\n\x04page\x18\x01 \x01(\x05\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x1d\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x10.snowsift.v1.Box\x12\x13\n\x0b\x64rop_reason\x18\x04 \x01(\t\"\"\n\x11SplitTextsRequest\x12\r\n\x05texts\x18\x01 \x03(\t\"\x80\x01\n\x12SplitTextsResponse\x12\x35\n\x06splits\x18\x01 \x03(\x0b\x32%.snowsift.v1.SplitTextsResponse.Split\x1a\x33\n\x05Split\x12*\n\tsentences\x18\x01 \x03(\x0b\x32\x17.snowsift.v1.Occurrence2\xae\x01\n\x13SegmentationService\x12H\n\x07Segment\x12\x1b.snowsift.v1.SegmentRequest\x1a\x1c.snowsift.v1.SegmentResponse(\x01\x30\x01\x12M\n\nSplitTexts\x12\x1e.snowsift.v1.SplitTextsRequest\x1a\x1f.snowsift.v1.SplitTextsResponseBL\n\x0f\x63om.snowsift.v1B\x11SegmentationProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1esnowsift/v1/segmentation.proto\x12\x0bsnowsift.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18snowsift/v1/common.proto\x1a\x15snowsift/v1/ocr.proto\"S\n\x0eSegmentRequest\x12\x1f\n\x04page\x18\x01 \x01(\x0b\x32\x11.snowsift.v1.Page\x12\x10\n\x08keep_all\x18\x02 \x01(\x08\x12\x0e\n\x06parent\x18\x03 \x01(\t\"}\n\x0fSegmentResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\x12*\n\tsentences\x18\x02 \x03(\x0b\x32\x17.snowsift.v1.Occurrence\x12\x30\n\nparagraphs\x18\x03 \x03(\x0b\x32\x1c.snowsift.v1.MarkedParagraph\"{\n\x0fMarkedParagraph\x12\x0c\n\x04page\x18\x01 \x01(\x05\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x1d\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x10.snowsift.v1.Box\x12\x13\n\x0b\x64rop_reason\x18\x04 \x01(\t\x12\x18\n\x10overruled_reason\x18\x05 \x01(\t\"\"\n\x11SplitTextsRequest\x12\r\n\x05texts\x18\x01 \x03(\t\"\x80\x01\n\x12SplitTextsResponse\x12\x35\n\x06splits\x18\x01 \x03(\x0b\x32%.snowsift.v1.SplitTextsResponse.Split\x1a\x33\n\x05Split\x12*\n\tsentences\x18\x01 \x03(\x0b\x32\x17.snowsift.v1.Occurrence\"\x9b\x03\n\x0fParagraphFilter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tthreshold\x18\x02 \x01(\x01\x12\x19\n\x11informative_count\x18\x03 \x01(\x05\x12\x1b\n\x13uninformative_count\x18\x04 \x01(\x05\x12\x36\n\x08held_out\x18\x05 \x01(\x0b\x32$.snowsift.v1.ParagraphFilter.Quality\x12\x33\n\x05rules\x18\x06 \x01(\x0b\x32$.snowsift.v1.ParagraphFilter.Quality\x12\x1c\n\x14held_out_by_document\x18\x07 \x01(\x08\x12\x11\n\toverrules\x18\x08 \x03(\t\x12\x0f\n\x07\x63reator\x18\t \x01(\t\x12/\n\x0b\x63reate_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1aO\n\x07Quality\x12\x11\n\tprecision\x18\x01 \x01(\x01\x12\x0e\n\x06recall\x18\x02 \x01(\x01\x12\n\n\x02\x66\x32\x18\x03 \x01(\x01\x12\x15\n\rnoise_dropped\x18\x04 \x01(\x01\"\x7f\n\x11LabelledParagraph\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x13\n\x0binformative\x18\x02 \x01(\x08\x12\x13\n\x0b\x64ocument_id\x18\x03 \x01(\t\x12\x1d\n\x03\x62ox\x18\x04 \x01(\x0b\x32\x10.snowsift.v1.Box\x12\x13\n\x0brule_reason\x18\x05 \x01(\t\"x\n\x1bTrainParagraphFilterRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x32\n\nparagraphs\x18\x02 \x03(\x0b\x32\x1e.snowsift.v1.LabelledParagraph\x12\x15\n\rvalidate_only\x18\x03 \x01(\x08\")\n\x19GetParagraphFilterRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\",\n\x1c\x44\x65leteParagraphFilterRequest\x12\x0c\n\x04name\x18\x01 \x01(\t2\xc8\x03\n\x13SegmentationService\x12H\n\x07Segment\x12\x1b.snowsift.v1.SegmentRequest\x1a\x1c.snowsift.v1.SegmentResponse(\x01\x30\x01\x12M\n\nSplitTexts\x12\x1e.snowsift.v1.SplitTextsRequest\x1a\x1f.snowsift.v1.SplitTextsResponse\x12`\n\x14TrainParagraphFilter\x12(.snowsift.v1.TrainParagraphFilterRequest\x1a\x1c.snowsift.v1.ParagraphFilter(\x01\x12Z\n\x12GetParagraphFilter\x12&.snowsift.v1.GetParagraphFilterRequest\x1a\x1c.snowsift.v1.ParagraphFilter\x12Z\n\x15\x44\x65leteParagraphFilter\x12).snowsift.v1.DeleteParagraphFilterRequest\x1a\x16.google.protobuf.EmptyBL\n\x0f\x63om.snowsift.v1B\x11SegmentationProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,18 +36,30 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'snowsift.v1.segmentation_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.snowsift.v1B\021SegmentationProtoP\001Z\026snowsift/v1;snowsiftv1\252\002\013Snowsift.V1'
-  _globals['_SEGMENTREQUEST']._serialized_start=96
-  _globals['_SEGMENTREQUEST']._serialized_end=163
-  _globals['_SEGMENTRESPONSE']._serialized_start=165
-  _globals['_SEGMENTRESPONSE']._serialized_end=290
-  _globals['_MARKEDPARAGRAPH']._serialized_start=292
-  _globals['_MARKEDPARAGRAPH']._serialized_end=389
-  _globals['_SPLITTEXTSREQUEST']._serialized_start=391
-  _globals['_SPLITTEXTSREQUEST']._serialized_end=425
-  _globals['_SPLITTEXTSRESPONSE']._serialized_start=428
-  _globals['_SPLITTEXTSRESPONSE']._serialized_end=556
-  _globals['_SPLITTEXTSRESPONSE_SPLIT']._serialized_start=505
-  _globals['_SPLITTEXTSRESPONSE_SPLIT']._serialized_end=556
-  _globals['_SEGMENTATIONSERVICE']._serialized_start=559
-  _globals['_SEGMENTATIONSERVICE']._serialized_end=733
+  _globals['_SEGMENTREQUEST']._serialized_start=158
+  _globals['_SEGMENTREQUEST']._serialized_end=241
+  _globals['_SEGMENTRESPONSE']._serialized_start=243
+  _globals['_SEGMENTRESPONSE']._serialized_end=368
+  _globals['_MARKEDPARAGRAPH']._serialized_start=370
+  _globals['_MARKEDPARAGRAPH']._serialized_end=493
+  _globals['_SPLITTEXTSREQUEST']._serialized_start=495
+  _globals['_SPLITTEXTSREQUEST']._serialized_end=529
+  _globals['_SPLITTEXTSRESPONSE']._serialized_start=532
+  _globals['_SPLITTEXTSRESPONSE']._serialized_end=660
+  _globals['_SPLITTEXTSRESPONSE_SPLIT']._serialized_start=609
+  _globals['_SPLITTEXTSRESPONSE_SPLIT']._serialized_end=660
+  _globals['_PARAGRAPHFILTER']._serialized_start=663
+  _globals['_PARAGRAPHFILTER']._serialized_end=1074
+  _globals['_PARAGRAPHFILTER_QUALITY']._serialized_start=995
+  _globals['_PARAGRAPHFILTER_QUALITY']._serialized_end=1074
+  _globals['_LABELLEDPARAGRAPH']._serialized_start=1076
+  _globals['_LABELLEDPARAGRAPH']._serialized_end=1203
+  _globals['_TRAINPARAGRAPHFILTERREQUEST']._serialized_start=1205
+  _globals['_TRAINPARAGRAPHFILTERREQUEST']._serialized_end=1325
+  _globals['_GETPARAGRAPHFILTERREQUEST']._serialized_start=1327
+  _globals['_GETPARAGRAPHFILTERREQUEST']._serialized_end=1368
+  _globals['_DELETEPARAGRAPHFILTERREQUEST']._serialized_start=1370
+  _globals['_DELETEPARAGRAPHFILTERREQUEST']._serialized_end=1414
+  _globals['_SEGMENTATIONSERVICE']._serialized_start=1417
+  _globals['_SEGMENTATIONSERVICE']._serialized_end=1873
 # @@protoc_insertion_point(module_scope)

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from snowsift.v1 import common_pb2 as _common_pb2
 from snowsift.v1 import ocr_pb2 as _ocr_pb2
@@ -28,8 +29,11 @@ class SegmentRequest(_message.Message):
 
     PAGE_FIELD_NUMBER: _builtins.int
     KEEP_ALL_FIELD_NUMBER: _builtins.int
+    PARENT_FIELD_NUMBER: _builtins.int
     keep_all: _builtins.bool
     """Keep headers, footers and page numbers. Only the first message needs it."""
+    parent: _builtins.str
+    """`corpora/{corpus}`, whose trained filter is applied if it has one. Optional, and only for the first message."""
     @_builtins.property
     def page(self) -> _ocr_pb2.Page:
         """The page, as the ocr service read it."""
@@ -39,10 +43,11 @@ class SegmentRequest(_message.Message):
         *,
         page: _ocr_pb2.Page | None = ...,
         keep_all: _builtins.bool = ...,
+        parent: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["page", b"page"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_all", b"keep_all", "page", b"page"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_all", b"keep_all", "page", b"page", "parent", b"parent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -92,12 +97,15 @@ class MarkedParagraph(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     BOX_FIELD_NUMBER: _builtins.int
     DROP_REASON_FIELD_NUMBER: _builtins.int
+    OVERRULED_REASON_FIELD_NUMBER: _builtins.int
     page: _builtins.int
     """The page, from 1."""
     text: _builtins.str
     """The paragraph's lines, as read, joined by line feeds."""
     drop_reason: _builtins.str
     """Why it was left out of the cleaned text, such as `page_number`. Empty when it was kept."""
+    overruled_reason: _builtins.str
+    """Why the built-in rules would have dropped it, where a trained filter kept it all the same."""
     @_builtins.property
     def box(self) -> _common_pb2.Box:
         """Where it stands. Plain text has no box."""
@@ -109,10 +117,11 @@ class MarkedParagraph(_message.Message):
         text: _builtins.str = ...,
         box: _common_pb2.Box | None = ...,
         drop_reason: _builtins.str = ...,
+        overruled_reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "drop_reason", b"drop_reason", "page", b"page", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "drop_reason", b"drop_reason", "overruled_reason", b"overruled_reason", "page", b"page", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -187,3 +196,217 @@ class SplitTextsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SplitTextsResponse: _TypeAlias = SplitTextsResponse  # noqa: Y015
+
+@_typing.final
+class ParagraphFilter(_message.Message):
+    """A filter trained on a site's own labelled paragraphs. A corpus has one at most."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Quality(_message.Message):
+        """How well informative paragraphs were kept."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        PRECISION_FIELD_NUMBER: _builtins.int
+        RECALL_FIELD_NUMBER: _builtins.int
+        F2_FIELD_NUMBER: _builtins.int
+        NOISE_DROPPED_FIELD_NUMBER: _builtins.int
+        precision: _builtins.float
+        """The share of the kept paragraphs that are informative."""
+        recall: _builtins.float
+        """The share of the informative paragraphs that were kept."""
+        f2: _builtins.float
+        """The F-measure in which recall counts twice as much as precision."""
+        noise_dropped: _builtins.float
+        """The share of the uninformative paragraphs that were dropped."""
+        def __init__(
+            self,
+            *,
+            precision: _builtins.float = ...,
+            recall: _builtins.float = ...,
+            f2: _builtins.float = ...,
+            noise_dropped: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["f2", b"f2", "noise_dropped", b"noise_dropped", "precision", b"precision", "recall", b"recall"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    NAME_FIELD_NUMBER: _builtins.int
+    THRESHOLD_FIELD_NUMBER: _builtins.int
+    INFORMATIVE_COUNT_FIELD_NUMBER: _builtins.int
+    UNINFORMATIVE_COUNT_FIELD_NUMBER: _builtins.int
+    HELD_OUT_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
+    HELD_OUT_BY_DOCUMENT_FIELD_NUMBER: _builtins.int
+    OVERRULES_FIELD_NUMBER: _builtins.int
+    CREATOR_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/paragraphFilter`."""
+    threshold: _builtins.float
+    """A paragraph is kept when its score, from 0 to 1, is at least this. It gives the best F2 on held-out folds."""
+    informative_count: _builtins.int
+    """How many of the labelled paragraphs are informative."""
+    uninformative_count: _builtins.int
+    """How many are not."""
+    held_out_by_document: _builtins.bool
+    """Whether whole documents were held out. With too few documents, single paragraphs are, which flatters."""
+    creator: _builtins.str
+    """Who trained it."""
+    @_builtins.property
+    def held_out(self) -> Global___ParagraphFilter.Quality:
+        """The filter's quality on paragraphs that neither its weights nor its threshold were chosen on."""
+
+    @_builtins.property
+    def rules(self) -> Global___ParagraphFilter.Quality:
+        """The quality of the built-in rules alone on the same paragraphs, going by their `rule_reason`."""
+
+    @_builtins.property
+    def overrules(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The rules' reasons that the filter may overrule: those of paragraphs that were labelled informative."""
+
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was trained."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        threshold: _builtins.float = ...,
+        informative_count: _builtins.int = ...,
+        uninformative_count: _builtins.int = ...,
+        held_out: Global___ParagraphFilter.Quality | None = ...,
+        rules: Global___ParagraphFilter.Quality | None = ...,
+        held_out_by_document: _builtins.bool = ...,
+        overrules: _abc.Iterable[_builtins.str] | None = ...,
+        creator: _builtins.str = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "held_out", b"held_out", "rules", b"rules"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "creator", b"creator", "held_out", b"held_out", "held_out_by_document", b"held_out_by_document", "informative_count", b"informative_count", "name", b"name", "overrules", b"overrules", "rules", b"rules", "threshold", b"threshold", "uninformative_count", b"uninformative_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ParagraphFilter: _TypeAlias = ParagraphFilter  # noqa: Y015
+
+@_typing.final
+class LabelledParagraph(_message.Message):
+    """A paragraph that a person has judged."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    INFORMATIVE_FIELD_NUMBER: _builtins.int
+    DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    BOX_FIELD_NUMBER: _builtins.int
+    RULE_REASON_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The text. Only the first 1,000 characters count."""
+    informative: _builtins.bool
+    """Whether it should be kept."""
+    document_id: _builtins.str
+    """Any id of its document. Optional."""
+    rule_reason: _builtins.str
+    """Why the built-in rules drop it, such as `header`. Empty when they keep it, or when that is not known."""
+    @_builtins.property
+    def box(self) -> _common_pb2.Box:
+        """Where it stands on its page. Optional."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        informative: _builtins.bool = ...,
+        document_id: _builtins.str = ...,
+        box: _common_pb2.Box | None = ...,
+        rule_reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "document_id", b"document_id", "informative", b"informative", "rule_reason", b"rule_reason", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LabelledParagraph: _TypeAlias = LabelledParagraph  # noqa: Y015
+
+@_typing.final
+class TrainParagraphFilterRequest(_message.Message):
+    """The next labelled paragraphs. Sending the same ones again gives the same filter, so there is no request id."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    PARAGRAPHS_FIELD_NUMBER: _builtins.int
+    VALIDATE_ONLY_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`. Only the first message needs it."""
+    validate_only: _builtins.bool
+    """Train and report, but leave what is in force as it is. Only the first message needs it."""
+    @_builtins.property
+    def paragraphs(self) -> _containers.RepeatedCompositeFieldContainer[Global___LabelledParagraph]:
+        """In all the messages together: at most 50,000, with at least 10 informative and 10 not."""
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        paragraphs: _abc.Iterable[Global___LabelledParagraph] | None = ...,
+        validate_only: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["paragraphs", b"paragraphs", "parent", b"parent", "validate_only", b"validate_only"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TrainParagraphFilterRequest: _TypeAlias = TrainParagraphFilterRequest  # noqa: Y015
+
+@_typing.final
+class GetParagraphFilterRequest(_message.Message):
+    """The request for GetParagraphFilter."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/paragraphFilter`."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetParagraphFilterRequest: _TypeAlias = GetParagraphFilterRequest  # noqa: Y015
+
+@_typing.final
+class DeleteParagraphFilterRequest(_message.Message):
+    """The request for DeleteParagraphFilter."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/paragraphFilter`."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteParagraphFilterRequest: _TypeAlias = DeleteParagraphFilterRequest  # noqa: Y015

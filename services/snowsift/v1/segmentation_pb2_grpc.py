@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from snowsift.v1 import segmentation_pb2 as snowsift_dot_v1_dot_segmentation__pb2
 
 GRPC_GENERATED_VERSION = '1.81.1'
@@ -45,6 +46,21 @@ class SegmentationServiceStub:
                 request_serializer=snowsift_dot_v1_dot_segmentation__pb2.SplitTextsRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_segmentation__pb2.SplitTextsResponse.FromString,
                 _registered_method=True)
+        self.TrainParagraphFilter = channel.stream_unary(
+                '/snowsift.v1.SegmentationService/TrainParagraphFilter',
+                request_serializer=snowsift_dot_v1_dot_segmentation__pb2.TrainParagraphFilterRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_segmentation__pb2.ParagraphFilter.FromString,
+                _registered_method=True)
+        self.GetParagraphFilter = channel.unary_unary(
+                '/snowsift.v1.SegmentationService/GetParagraphFilter',
+                request_serializer=snowsift_dot_v1_dot_segmentation__pb2.GetParagraphFilterRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_segmentation__pb2.ParagraphFilter.FromString,
+                _registered_method=True)
+        self.DeleteParagraphFilter = channel.unary_unary(
+                '/snowsift.v1.SegmentationService/DeleteParagraphFilter',
+                request_serializer=snowsift_dot_v1_dot_segmentation__pb2.DeleteParagraphFilterRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
 
 
 class SegmentationServiceServicer:
@@ -65,6 +81,28 @@ class SegmentationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def TrainParagraphFilter(self, request_iterator, context):
+        """Trains a corpus's paragraph filter, and puts it in force in place of any earlier one. Documents that are
+        stored already stay as they are. Too few labels fail with INVALID_ARGUMENT, and change nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetParagraphFilter(self, request, context):
+        """Describes the filter that is in force. NOT_FOUND when the corpus has none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteParagraphFilter(self, request, context):
+        """Deletes the filter, which leaves the built-in rules alone in force. NOT_FOUND when the corpus has none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SegmentationServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -77,6 +115,21 @@ def add_SegmentationServiceServicer_to_server(servicer, server):
                     servicer.SplitTexts,
                     request_deserializer=snowsift_dot_v1_dot_segmentation__pb2.SplitTextsRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_segmentation__pb2.SplitTextsResponse.SerializeToString,
+            ),
+            'TrainParagraphFilter': grpc.stream_unary_rpc_method_handler(
+                    servicer.TrainParagraphFilter,
+                    request_deserializer=snowsift_dot_v1_dot_segmentation__pb2.TrainParagraphFilterRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_segmentation__pb2.ParagraphFilter.SerializeToString,
+            ),
+            'GetParagraphFilter': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetParagraphFilter,
+                    request_deserializer=snowsift_dot_v1_dot_segmentation__pb2.GetParagraphFilterRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_segmentation__pb2.ParagraphFilter.SerializeToString,
+            ),
+            'DeleteParagraphFilter': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteParagraphFilter,
+                    request_deserializer=snowsift_dot_v1_dot_segmentation__pb2.DeleteParagraphFilterRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -134,6 +187,87 @@ class SegmentationService:
             '/snowsift.v1.SegmentationService/SplitTexts',
             snowsift_dot_v1_dot_segmentation__pb2.SplitTextsRequest.SerializeToString,
             snowsift_dot_v1_dot_segmentation__pb2.SplitTextsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TrainParagraphFilter(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/snowsift.v1.SegmentationService/TrainParagraphFilter',
+            snowsift_dot_v1_dot_segmentation__pb2.TrainParagraphFilterRequest.SerializeToString,
+            snowsift_dot_v1_dot_segmentation__pb2.ParagraphFilter.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetParagraphFilter(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.SegmentationService/GetParagraphFilter',
+            snowsift_dot_v1_dot_segmentation__pb2.GetParagraphFilterRequest.SerializeToString,
+            snowsift_dot_v1_dot_segmentation__pb2.ParagraphFilter.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteParagraphFilter(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.SegmentationService/DeleteParagraphFilter',
+            snowsift_dot_v1_dot_segmentation__pb2.DeleteParagraphFilterRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,
             insecure,

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from google.protobuf import empty_pb2 as _empty_pb2
 from snowsift.v1 import segmentation_pb2 as _segmentation_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -20,6 +21,14 @@ class SegmentationServiceStub:
     """Turns the pages of one document into its cleaned text and sentences."""
     SplitTexts: _grpc.UnaryUnaryMultiCallable[_segmentation_pb2.SplitTextsRequest, _segmentation_pb2.SplitTextsResponse]
     """Finds the sentences in short texts. Nothing is dropped, and spans are in the texts as sent."""
+    TrainParagraphFilter: _grpc.StreamUnaryMultiCallable[_segmentation_pb2.TrainParagraphFilterRequest, _segmentation_pb2.ParagraphFilter]
+    """Trains a corpus's paragraph filter, and puts it in force in place of any earlier one. Documents that are
+    stored already stay as they are. Too few labels fail with INVALID_ARGUMENT, and change nothing.
+    """
+    GetParagraphFilter: _grpc.UnaryUnaryMultiCallable[_segmentation_pb2.GetParagraphFilterRequest, _segmentation_pb2.ParagraphFilter]
+    """Describes the filter that is in force. NOT_FOUND when the corpus has none."""
+    DeleteParagraphFilter: _grpc.UnaryUnaryMultiCallable[_segmentation_pb2.DeleteParagraphFilterRequest, _empty_pb2.Empty]
+    """Deletes the filter, which leaves the built-in rules alone in force. NOT_FOUND when the corpus has none."""
 
 class SegmentationServiceServicer(metaclass=_abc_1.ABCMeta):
     """Marks uninformative paragraphs, joins lines and pages, and splits sentences."""
@@ -39,5 +48,31 @@ class SegmentationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _segmentation_pb2.SplitTextsResponse:
         """Finds the sentences in short texts. Nothing is dropped, and spans are in the texts as sent."""
+
+    @_abc_1.abstractmethod
+    def TrainParagraphFilter(
+        self,
+        request_iterator: _abc.Iterator[_segmentation_pb2.TrainParagraphFilterRequest],
+        context: _grpc.ServicerContext,
+    ) -> _segmentation_pb2.ParagraphFilter:
+        """Trains a corpus's paragraph filter, and puts it in force in place of any earlier one. Documents that are
+        stored already stay as they are. Too few labels fail with INVALID_ARGUMENT, and change nothing.
+        """
+
+    @_abc_1.abstractmethod
+    def GetParagraphFilter(
+        self,
+        request: _segmentation_pb2.GetParagraphFilterRequest,
+        context: _grpc.ServicerContext,
+    ) -> _segmentation_pb2.ParagraphFilter:
+        """Describes the filter that is in force. NOT_FOUND when the corpus has none."""
+
+    @_abc_1.abstractmethod
+    def DeleteParagraphFilter(
+        self,
+        request: _segmentation_pb2.DeleteParagraphFilterRequest,
+        context: _grpc.ServicerContext,
+    ) -> _empty_pb2.Empty:
+        """Deletes the filter, which leaves the built-in rules alone in force. NOT_FOUND when the corpus has none."""
 
 def add_SegmentationServiceServicer_to_server(servicer: SegmentationServiceServicer, server: _grpc.Server) -> None: ...

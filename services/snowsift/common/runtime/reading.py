@@ -10,8 +10,11 @@ from snowsift.v1.segmentation_pb2_grpc import SegmentationServiceStub
 MAX_PROBLEMS = 100
 
 
-def segment(stub: SegmentationServiceStub, pages: Sequence[Page], keep_all: bool) -> SegmentResponse:
-    requests = [SegmentRequest(page=page, keep_all=keep_all) for page in pages]
+def segment(
+    stub: SegmentationServiceStub, pages: Sequence[Page], keep_all: bool, corpus: str = ""
+) -> SegmentResponse:
+    """With a corpus's name, its trained paragraph filter applies."""
+    requests = [SegmentRequest(page=page, keep_all=keep_all, parent=corpus) for page in pages]
     return joined(stub.Segment(iter(requests))) if requests else SegmentResponse()
 
 

@@ -1,0 +1,74 @@
+"""A trained filter: how it judges a paragraph, and its file."""
+
+import json
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from google.protobuf import json_format
+
+from snowsift.common.errors import FailedPrecondition, InvalidArgument
+from snowsift.common.learning import model_zip
+from snowsift.common.learning.arrays import Floats, pack, sigmoid, unpack
+from snowsift.segmentation.trained import features
+from snowsift.v1.segmentation_pb2 import LabelledParagraph, MarkedParagraph, ParagraphFilter
+
+TRAINED = "trained"
+_KIND = "paragraph-filter"
+_FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    weights: Floats
+    bias: float
+    about: ParagraphFilter
+
+    def reason(self, paragraph: MarkedParagraph) -> str:
+        """Why a paragraph that the rules have judged is dropped in the end, or nothing if it is kept."""
+        ruled = paragraph.drop_reason
+        if ruled and ruled not in self.about.overrules:
+            return ruled
+        box = paragraph.box if paragraph.HasField("box") else None
+        buckets, values = features.vector(LabelledParagraph(text=paragraph.text, box=box, rule_reason=ruled))
+        score = sigmoid(np.asarray(self.weights[buckets] @ values + self.bias))
+        return "" if score >= self.about.threshold else ruled or TRAINED
+
+    def to_bytes(self) -> bytes:
+        manifest = {
+            "kind": _KIND,
+            "format": _FORMAT,
+            "features": features.VERSION,
+            "bias": self.bias,
+            "filter": json_format.MessageToDict(self.about, preserving_proto_field_name=True),
+        }
+        used = np.flatnonzero(self.weights)
+        return model_zip.archive(
+            {
+                model_zip.MANIFEST: json.dumps(manifest, indent=1).encode(),
+                model_zip.WEIGHTS: pack({"buckets": used.astype(np.int32), "weights": self.weights[used]}),
+            }
+        )
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        try:
+            with model_zip.opened(data) as file:
+                manifest = json.loads(file.read(model_zip.MANIFEST))
+                if (manifest["kind"], manifest["format"], manifest["features"]) != (
+                    _KIND,
+                    _FORMAT,
+                    features.VERSION,
+                ):
+                    raise model_zip.too_new("of the corpus's paragraph filter has an unknown format")
+                arrays, _ = unpack(file.read(model_zip.WEIGHTS))
+                weights = np.zeros(features.BUCKETS, np.float32)
+                weights[arrays["buckets"]] = arrays["weights"]
+                about = json_format.ParseDict(manifest["filter"], ParagraphFilter(), True)
+                return cls(weights, float(manifest["bias"]), about)
+        # The fault is in the store, and not in the request or the document that it came with.
+        except (InvalidArgument, json_format.ParseError) as error:
+            raise FailedPrecondition(
+                "The corpus's paragraph filter is damaged. Train it again, or delete it.",
+                reason="FILTER_DAMAGED",
+            ) from error

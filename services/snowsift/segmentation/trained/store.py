@@ -1,0 +1,69 @@
+"""Each corpus's filter, in the blob store."""
+
+import time
+from collections.abc import Iterable
+from functools import lru_cache
+
+from snowsift.common import names
+from snowsift.common.errors import InvalidArgument, NotFound
+from snowsift.common.runtime import calls
+from snowsift.common.runtime.blobs import Blobs
+from snowsift.segmentation.trained.classifier import Classifier
+from snowsift.v1.segmentation_pb2 import LabelledParagraph, ParagraphFilter
+
+_SUFFIX = "/paragraphFilter"
+# The file is fetched for each document, so that every replica sees a change at once. Only parsing is saved.
+_parsed = lru_cache(maxsize=8)(Classifier.from_bytes)
+
+
+class Filters:
+    def __init__(self, blobs: Blobs) -> None:
+        self._blobs = blobs
+
+    def in_force(self, corpus: str) -> Classifier | None:
+        try:
+            return _parsed(self._blobs.get(_key(names.corpus(corpus, "parent"))))
+        except NotFound:
+            return None
+
+    def train(self, corpus: str, paragraphs: Iterable[LabelledParagraph], store: bool) -> ParagraphFilter:
+        # scikit-learn takes a second to import, and segmenting needs none of it.
+        from snowsift.segmentation.trained.training import train
+
+        name = names.corpus(corpus, "parent") + _SUFFIX
+        classifier = train(paragraphs)
+        about = classifier.about
+        about.name, about.creator, about.create_time.seconds = name, calls.current().user, int(time.time())
+        if store:
+            self._blobs.put(_key(corpus), classifier.to_bytes())
+        return about
+
+    def describe(self, name: str) -> ParagraphFilter:
+        if classifier := self.in_force(_corpus_of(name)):
+            return classifier.about
+        raise _missing(name)
+
+    def delete(self, name: str) -> None:
+        key = _key(_corpus_of(name))
+        try:
+            self._blobs.size(key)
+        except NotFound:
+            raise _missing(name) from None
+        self._blobs.delete([key])
+
+
+def _key(corpus: str) -> str:
+    return f"corpora/{names.storage_key(corpus)}/paragraph-filter.zip"
+
+
+def _corpus_of(name: str) -> str:
+    corpus = names.corpus_of(name)
+    if name != corpus + _SUFFIX:
+        raise InvalidArgument(
+            f"{name[:200]!r} is not a name of the form corpora/{{corpus}}{_SUFFIX}.", field="name"
+        )
+    return corpus
+
+
+def _missing(name: str) -> NotFound:
+    return NotFound(f"{names.last(_corpus_of(name))} has no trained paragraph filter.", reason="NO_FILTER")
