@@ -26,11 +26,10 @@ Figures = dict[str, Any]
 
 
 @cache
-def loaded(data: Path, name: str, dev: bool = False) -> Benchmark:
-    settings = Settings.load()
-    return load_benchmark(
-        data / "concepts" / SETS[name], encoder=app.encoder(settings), cache=settings.cache, dev=dev
-    )
+def loaded(data: Path, name: str, dev: bool = False, *, exact: bool = False) -> Benchmark:
+    settings = Settings.load().model_copy(update={"encoder_exact": exact})
+    folder = data / "concepts" / SETS[name]
+    return load_benchmark(folder, encoder=app.encoder(settings), cache=settings.simulation_cache, dev=dev)
 
 
 class Ours:

@@ -84,14 +84,18 @@ PUBLIC = {
 
 def encoder(settings: Settings) -> Encoder:
     return open_encoder(
-        settings.encoder, settings.cache, threads=settings.threads, triton_url=settings.triton_url
+        settings.encoder,
+        settings.cache,
+        threads=settings.threads,
+        triton_url=settings.triton_url,
+        exact=settings.encoder_exact,
     )
 
 
 def build_triton_repository(settings: Settings, folder: Path) -> None:
     from snowsift.embedding.repository import build_repository
 
-    build_repository(settings.encoder, settings.cache, folder)
+    build_repository(settings.encoder, settings.cache, folder, exact=settings.encoder_exact)
 
 
 class Parts:

@@ -12,6 +12,11 @@ def default_encoder():
 
 
 @pytest.fixture(scope="session")
+def exact_encoder():
+    return open_encoder(DEFAULT_MODEL, platformdirs.user_cache_path("snowsift"), threads=2, exact=True)
+
+
+@pytest.fixture(scope="session")
 def default_files():
     return prepared(DEFAULT_MODEL, platformdirs.user_cache_path("snowsift")).folder
 

@@ -25,15 +25,30 @@ def test_the_identity_that_stored_models_record(encoder):
 
 
 @pytest.mark.slow
-def test_vectors_are_those_of_sentence_transformers(encoder, texts, reference):
-    np.testing.assert_allclose(encoder.encode(texts).vectors, reference, atol=2e-6)
+def test_in_full_precision_vectors_are_those_of_sentence_transformers(exact_encoder, texts, reference):
+    vectors = exact_encoder.encode(texts).vectors
+    np.testing.assert_allclose(np.delete(vectors, 2, 0), np.delete(reference, 2, 0), atol=2e-6)
+
+
+def test_by_default_vectors_come_from_the_8_bit_graph_and_stay_close(encoder, exact_encoder, texts):
+    cosines = (encoder.encode(texts).vectors * exact_encoder.encode(texts).vectors).sum(axis=1)
+    assert 0.98 < cosines.mean() < 0.9999
+    assert cosines.min() > 0.94
 
 
 def test_vectors_have_unit_length_and_cuts_are_reported(encoder, texts):
-    encoded = encoder.encode(texts)
+    encoded = encoder.encode([*texts[:5], "dose " * 254 * 16, "dose " * (254 * 16 + 1)])
     assert encoded.vectors.dtype == np.float32
     np.testing.assert_allclose(np.linalg.norm(encoded.vectors, axis=1), 1, atol=1e-6)
-    assert encoded.truncated == (2,)
+    assert encoded.truncated == (6,)
+
+
+def test_the_end_of_a_sentence_past_the_length_limit_counts(encoder):
+    start, ends = "item, " * 130, ["a sponge was left in the wound " * 8, "the invoice is due in March " * 8]
+    vectors = encoder.encode([start + end for end in ends]).vectors
+    similarities = vectors @ encoder.encode(["retained surgical sponge", "payment deadline"]).vectors.T
+    assert similarities[0, 0] > similarities[1, 0] + 0.05
+    assert similarities[1, 1] > similarities[0, 1] + 0.05
 
 
 def test_a_vector_is_the_same_to_the_bit_alone_or_among_other_callers(encoder, texts):

@@ -57,7 +57,7 @@ def small(tmp_path):
 
 @pytest.fixture
 def load(tmp_path):
-    return lambda model: open_encoder(str(model), tmp_path / "cache", threads=1)
+    return lambda model: open_encoder(str(model), tmp_path / "cache", threads=1, exact=True)
 
 
 def in_new_process(model, cache, **environment):
@@ -93,25 +93,24 @@ def test_a_bare_download_of_the_default_is_the_default(default_encoder, default_
 def test_a_folders_settings_are_honoured_and_each_change_is_another_encoder(small, load):
     fingerprints = set()
 
-    def check(direction, truncated=()):
+    def check(direction):
         encoder = load(small)
         encoded = encoder.encode(["A b b"])
         np.testing.assert_allclose(encoded.vectors[0], direction / np.linalg.norm(direction), atol=1e-6)
-        assert encoded.truncated == truncated
         assert encoder.info.fingerprint not in fingerprints
         fingerprints.add(encoder.info.fingerprint)
 
     check([0, 0, 2, 1])
     write(small, "sentence_bert_config.json", {"do_lower_case": True})
     check([0, 1, 2, 0])
-    write(small, "sentence_bert_config.json", {"do_lower_case": True, "max_seq_length": 2})
-    check([0, 1, 1, 0], (0,))
     write(small, "1_Pooling/config.json", {"pooling_mode_cls_token": True})
-    check([0, 1, 0, 0], (0,))
+    check([0, 1, 0, 0])
+    write(small, "sentence_bert_config.json", {"do_lower_case": True, "max_seq_length": 2})
+    check([0, 2, 1, 0])  # The pieces "a b" and "b", each weighed by its length.
     write(small, "config_sentence_transformers.json", {"prompts": {"p": "x "}, "default_prompt_name": "p"})
-    check([1, 0, 0, 0], (0,))
+    check([1, 0, 1, 0])
     onnx.save(lookup_graph(np.eye(4) + 1), small / "model.onnx", save_as_external_data=True, size_threshold=0)
-    check([2, 1, 1, 1], (0,))
+    check([3, 2, 3, 2])
 
 
 @pytest.mark.slow
@@ -196,7 +195,7 @@ def test_our_export_of_the_default_is_the_same_encoder(
     encoder = load(original_folder)
     assert encoder.info.fingerprint == default_encoder.info.fingerprint
     vectors = encoder.encode(texts).vectors
-    np.testing.assert_allclose(vectors, reference, atol=2e-6)
+    np.testing.assert_allclose(np.delete(vectors, 2, 0), np.delete(reference, 2, 0), atol=2e-6)
     np.testing.assert_array_equal([encoder.encode([text]).vectors[0] for text in texts], vectors)
 
 
@@ -219,5 +218,6 @@ def test_a_model_with_a_dense_module_is_exported_whole(original_folder, load, tm
     encoder = load(folder)
     assert (encoder.info.dimension, encoder.info.max_tokens, encoder.info.pooling) == (8, 64, "max+dense")
     vectors = encoder.encode(texts).vectors
-    np.testing.assert_allclose(vectors, reference_of(folder, texts), atol=2e-6)
+    expected = reference_of(folder, texts)
+    np.testing.assert_allclose(np.delete(vectors, 2, 0), np.delete(expected, 2, 0), atol=2e-6)
     np.testing.assert_array_equal([encoder.encode([text]).vectors[0] for text in texts], vectors)

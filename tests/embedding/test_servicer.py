@@ -13,10 +13,11 @@ def test_embed_returns_the_vectors_as_bytes(default_encoder, texts):
     info = servicer.GetEmbeddingInfo(GetEmbeddingInfoRequest(), None)
     assert (info.backend, info.max_texts) == ("onnxruntime", 512)
     assert info.encoder.fingerprint == default_encoder.info.fingerprint
-    reply = servicer.Embed(EmbedRequest(texts=texts[:3]), None)
+    texts = [*texts[:2], "dose " * 5000]
+    reply = servicer.Embed(EmbedRequest(texts=texts), None)
     assert (reply.encoder, reply.truncated) == (info.encoder, [2])
     vectors = np.frombuffer(reply.vectors, "<f4").reshape(3, info.encoder.dimension)
-    np.testing.assert_array_equal(vectors, default_encoder.encode(texts[:3]).vectors)
+    np.testing.assert_array_equal(vectors, default_encoder.encode(texts).vectors)
 
 
 def test_too_many_texts_are_refused(default_encoder):

@@ -78,12 +78,11 @@ def test_vectors_of_another_encoder_are_never_passed_off_as_the_known_one(triton
 
 @pytest.mark.slow
 def test_the_gpus_graph_and_padding_give_the_same_vectors_on_the_cpu(
-    triton, default_encoder, texts, monkeypatch
+    triton, exact_encoder, texts, monkeypatch
 ):
     monkeypatch.setattr(
         network, "_gpu_session", lambda folder, _: network._session(folder / network.HALF_MODEL_FILE, [])
     )
     half = network.Network(triton.repository / "encoder" / "1", threads=1, gpu=0)
-    vectors, truncated = half.encode(texts[:6])
-    assert truncated == (2,)
-    assert (vectors * default_encoder.encode(texts[:6]).vectors).sum(axis=1).min() > 0.9999
+    vectors, _ = half.encode(texts[:6])
+    assert (vectors * exact_encoder.encode(texts[:6]).vectors).sum(axis=1).min() > 0.9999

@@ -39,7 +39,7 @@ def simulate(
             folder,
             plan,
             encoder=app.encoder(settings()),
-            cache=settings().cache,
+            cache=settings().simulation_cache,
             dev=dev,
             concepts=concepts or (),
             progress=bars.show,

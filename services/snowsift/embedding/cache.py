@@ -1,7 +1,7 @@
 """Keeps prepared encoders on disk, so that each is fetched and converted once.
 
-A prepared encoder is a folder with `model.onnx`, `tokenizer.json` and `encoder.json`. It appears by one
-rename and never changes, so reading needs no lock.
+A prepared encoder is a folder with `model.onnx`, `tokenizer.json`, `encoder.json` and, as a rule,
+`model.int8.onnx`. It appears by one rename and never changes, so reading needs no lock.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ from snowsift.common.errors import FailedPrecondition
 from snowsift.embedding.encoder import DEFAULT_MODEL, EncoderInfo
 
 # Raise this when a prepared folder's contents change.
-FORMAT = 1
+FORMAT = 2
 
 DEFAULT_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"

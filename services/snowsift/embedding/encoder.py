@@ -30,7 +30,7 @@ class Encoded:
     vectors: NDArray[np.float32]
     """A row of length 1 for each text."""
     truncated: tuple[int, ...]
-    """The positions of the texts that were cut at `max_tokens`."""
+    """The positions of the texts whose end was not read, since they are many times `max_tokens` long."""
 
 
 class Encoder(Protocol):
@@ -45,7 +45,9 @@ class Encoder(Protocol):
     def encode(self, texts: Sequence[str]) -> Encoded: ...
 
 
-def open_encoder(model: str, cache: Path, *, threads: int, triton_url: str = "") -> Encoder:
+def open_encoder(
+    model: str, cache: Path, *, threads: int, triton_url: str = "", exact: bool = False
+) -> Encoder:
     """An encoder that loads on first use. With `triton_url`, the server's model is the one that counts."""
     if triton_url:
         from snowsift.embedding.triton import TritonEncoder
@@ -54,4 +56,4 @@ def open_encoder(model: str, cache: Path, *, threads: int, triton_url: str = "")
 
     from snowsift.embedding.local import LocalEncoder
 
-    return LocalEncoder(model, cache, threads=threads)
+    return LocalEncoder(model, cache, threads=threads, exact=exact)

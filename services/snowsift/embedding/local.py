@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 class LocalEncoder:
     backend = "onnxruntime"
 
-    def __init__(self, model: str, cache: Path, *, threads: int) -> None:
+    def __init__(self, model: str, cache: Path, *, threads: int, exact: bool) -> None:
         self._model = model
         self._cache = cache
         self._threads = threads
+        self._exact = exact
         self._lock = threading.Lock()
         self._prepared: Prepared | None = None
         self._network: Network | None = None
@@ -48,5 +49,5 @@ class LocalEncoder:
 
             folder = self._prepare().folder
             with self._lock:
-                self._network = self._network or Network(folder, threads=self._threads)
+                self._network = self._network or Network(folder, threads=self._threads, exact=self._exact)
         return self._network

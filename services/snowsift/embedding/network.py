@@ -5,7 +5,7 @@ A Triton repository gets a copy of this file, so it imports nothing of Snowsift 
 
 import json
 import os
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
@@ -19,12 +19,15 @@ SETTINGS_FILE = "encoder.json"
 TOKENIZER_FILE = "tokenizer.json"
 MODEL_FILE = "model.onnx"
 HALF_MODEL_FILE = "model.half.onnx"
+INT8_MODEL_FILE = "model.int8.onnx"
 TOKEN_OUTPUT = "token_embeddings"
 POOLED_OUTPUT = "sentence_embedding"
 
 # Small enough to stay in a core's cache, and to keep another caller waiting for only a moment.
 CPU_BATCH_TOKENS = 512
 GPU_BATCH_TOKENS = 16384
+# A text past the length limit is read in pieces. This many hold any sentence, and bound the work for a text.
+MAX_PIECES = 16
 
 _CUDA = "CUDAExecutionProvider"
 
@@ -45,18 +48,22 @@ class Network:
 
     On the CPU only texts of equal token length share a batch, and each batch runs on one thread. So nothing
     is padded, and a vector is the same to the bit whatever its batch and however many threads there are.
+    `exact` leaves the 8-bit graph unused.
     """
 
-    def __init__(self, folder: Path, *, threads: int, gpu: int | None = None) -> None:
+    def __init__(self, folder: Path, *, threads: int, gpu: int | None = None, exact: bool = False) -> None:
         self.settings: dict[str, Any] = json.loads((folder / SETTINGS_FILE).read_text(encoding="utf-8"))
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(self.settings["max_tokens"])
         on_gpu = None if gpu is None else _gpu_session(folder, gpu)
         self.on_gpu = on_gpu is not None
-        self._session = on_gpu or _session(folder / MODEL_FILE, [])
-        # Sums inside a graph that pools for itself are split by the batch's size, which moves the last bit.
-        self._batch_tokens = 0 if self.settings["output"] == POOLED_OUTPUT else CPU_BATCH_TOKENS
+        self.in_8_bits = not (self.on_gpu or exact) and (folder / INT8_MODEL_FILE).exists()
+        self._session = on_gpu or _session(folder / (INT8_MODEL_FILE if self.in_8_bits else MODEL_FILE), [])
+        # The 8-bit graph picks its scales for a whole batch, and one that pools for itself splits its sums by
+        # the batch's size. Either would make a vector depend on its batch.
+        alone = self.in_8_bits or self.settings["output"] == POOLED_OUTPUT
+        self._batch_tokens = 0 if alone else CPU_BATCH_TOKENS
         self._input_types = {
             item.name: np.int32 if item.type == "tensor(int32)" else np.int64
             for item in self._session.get_inputs()
@@ -65,32 +72,48 @@ class Network:
         self._workers = ThreadPoolExecutor(self._threads, thread_name_prefix="encoder")
 
     def encode(self, texts: Sequence[str]) -> tuple[Vectors, tuple[int, ...]]:
-        """The vectors of one or more texts, and the positions of the texts that were cut."""
-        tokens, truncated = self._tokenize(texts)
+        """The vectors of one or more texts, and the positions of the texts whose end was not read."""
+        pieces = [self._pieces(text) for text in texts]
+        tokens = [ids for own in pieces for ids in own[:MAX_PIECES]]
+        lengths = np.array([len(ids) for ids in tokens], np.float32)
+        firsts = np.cumsum([0, *(min(len(own), MAX_PIECES) for own in pieces[:-1])])
+        sums = np.add.reduceat(self._pooled(tokens) * lengths[:, None], firsts)
+        norms = np.sqrt(np.square(sums).sum(axis=1, keepdims=True))
+        truncated = tuple(position for position, own in enumerate(pieces) if len(own) > MAX_PIECES)
+        return sums / np.maximum(norms, np.float32(1e-12)), truncated
+
+    def _pieces(self, text: str) -> list[list[int]]:
+        text = (self.settings["prompt"] + text).strip()
+        # One text at a time, because encode_batch starts a thread for every core of the machine.
+        encoding = self._tokenizer.encode(text.lower() if self.settings["lower_case"] else text)
+        # A tokenizer that adds no special tokens gives none for an empty text, and no graph takes that.
+        return [encoding.ids or [self.settings["pad_id"]], *(rest.ids for rest in encoding.overflowing)]
+
+    def _pooled(self, tokens: Sequence[list[int]]) -> Vectors:
         lengths = [len(ids) for ids in tokens]
         batches = list(padded_batches(lengths) if self.on_gpu else even_batches(lengths, self._batch_tokens))
-        futures: list[Future[Vectors]] = []
-        running: set[Future[Vectors]] = set()
-        for batch in batches:
-            # Queueing every batch at once would make a short call wait for the whole of a long one.
-            if len(running) > self._threads:
-                running = wait(running, return_when=FIRST_COMPLETED).not_done
-            futures.append(self._workers.submit(self._run, [tokens[row] for row in batch]))
-            running.add(futures[-1])
-        vectors = np.concatenate([future.result() for future in futures])
-        return vectors[np.argsort(np.concatenate(batches))], truncated
+        waiting, vectors = deque(enumerate(batches)), {}
 
-    def _tokenize(self, texts: Sequence[str]) -> tuple[list[list[int]], tuple[int, ...]]:
-        tokens, truncated = [], []
-        # One at a time, because encode_batch starts a thread for every core of the machine.
-        for position, text in enumerate(texts):
-            text = (self.settings["prompt"] + text).strip()
-            encoding = self._tokenizer.encode(text.lower() if self.settings["lower_case"] else text)
-            # A tokenizer that adds no special tokens gives none for an empty text, and no graph takes that.
-            tokens.append(encoding.ids or [self.settings["pad_id"]])
-            if encoding.overflowing:
-                truncated.append(position)
-        return tokens, tuple(truncated)
+        def work() -> None:
+            """Takes a short turn, so that a small call never waits for the whole of a large one."""
+            done = 0
+            while done < CPU_BATCH_TOKENS:
+                try:
+                    number, batch = waiting.popleft()
+                except IndexError:
+                    return
+                vectors[number] = self._run([tokens[row] for row in batch])
+                done += lengths[batch[0]] * len(batch)
+
+        running: set[Future[None]] = set()
+        while waiting or running:
+            while len(running) < min(len(waiting), self._threads + 1):
+                running.add(self._workers.submit(work))
+            ended, running = wait(running, return_when=FIRST_COMPLETED)
+            for future in ended:
+                future.result()
+        in_turn = np.concatenate([vectors[number] for number in range(len(batches))])
+        return in_turn[np.argsort(np.concatenate(batches))]
 
     def _run(self, rows: list[list[int]]) -> Vectors:
         lengths = np.array([len(row) for row in rows])
@@ -104,13 +127,11 @@ class Network:
             "position_ids": np.broadcast_to(np.arange(lengths.max()), ids.shape),
         }
         feed = {name: inputs[name].astype(kind) for name, kind in self._input_types.items()}
-        output = self._session.run([self.settings["output"]], feed)[0].astype(np.float32, copy=False)
+        output: Vectors = self._session.run([self.settings["output"]], feed)[0].astype(np.float32, copy=False)
         if output.ndim == 3:
             modes = self.settings["pooling"].split("+")
             output = np.stack([pool(states[:n], modes) for states, n in zip(output, lengths, strict=True)])
-        norms = np.sqrt(np.square(output).sum(axis=1, keepdims=True))
-        vectors: Vectors = output / np.maximum(norms, np.float32(1e-12))
-        return vectors
+        return output
 
 
 def even_batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
@@ -173,4 +194,8 @@ def _session(graph: Path, providers: list[Any]) -> Any:
     options.log_severity_level = 3
     # A memory plan is kept for every shape, and nearly every batch has a new one.
     options.enable_mem_pattern = False
-    return onnxruntime.InferenceSession(str(graph), options, [*providers, "CPUExecutionProvider"])
+    # On a CPU this fused kernel takes a quarter of the 8-bit graph's time, and its parts a tenth.
+    slow = [] if providers else ["SkipLayerNormFusion"]
+    return onnxruntime.InferenceSession(
+        str(graph), options, [*providers, "CPUExecutionProvider"], disabled_optimizers=slow
+    )

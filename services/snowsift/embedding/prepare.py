@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import logging
 import os
 import shutil
 import subprocess
@@ -17,6 +18,7 @@ from snowsift.embedding.cache import Source
 from snowsift.embedding.fingerprint import fingerprint, weights_digest
 from snowsift.embedding.hub import HubModel
 from snowsift.embedding.network import (
+    INT8_MODEL_FILE,
     MODEL_FILE,
     POOLED_OUTPUT,
     SETTINGS_FILE,
@@ -31,14 +33,16 @@ from snowsift.embedding.pipeline import Pipeline, read_pipeline
 _DEFAULT_WEIGHTS = "e6b382d08c0684462c90b216a27d46afecfca76edfde2d34e40223de335ced78"
 _DEFAULT_MAX_TOKENS = 256
 
-_EXPORT_SECONDS = 1800
+_TOOL_SECONDS = 1800
 _OUTPUTS = ("last_hidden_state", TOKEN_OUTPUT, POOLED_OUTPUT)
+_log = logging.getLogger("snowsift")
 
 
 def prepare(source: Source, target: Path) -> None:
     """Fills the empty folder `target`, and proves that what it holds encodes."""
     try:
         _describe(source.name, _gather(source, target), target)
+        _quantize(source.name, target)
     except (SnowsiftError, OSError):
         raise
     except Exception as error:
@@ -78,7 +82,8 @@ def _gather(source: Source, target: Path) -> Pipeline:
         )
     if hub:
         hub.fetch_weights()
-    _export(folder, target)
+    if failure := _run_tool("export", folder, target):
+        raise ValueError(f"its export to ONNX {failure}")
     return pipeline
 
 
@@ -101,21 +106,29 @@ def _copy_graph(graph: Path, target: Path) -> None:
         shutil.copyfile(graph.with_name(name), target / name)
 
 
-def _export(folder: Path, target: Path) -> None:
-    """In a process of its own, so that torch's memory and threads never live in a server."""
+def _quantize(name: str, target: Path) -> None:
+    nodes = onnx.load(target / MODEL_FILE, load_external_data=False).graph.node
+    if any(node.op_type == "MatMul" for node in nodes) and (failure := _run_tool("quantize", target)):
+        (target / INT8_MODEL_FILE).unlink(missing_ok=True)
+        _log.warning(
+            "The encoder %s runs in full precision, which is slower: quantizing it %s", name, failure
+        )
+
+
+def _run_tool(module: str, *folders: Path) -> str:
+    """Returns how it failed, if it did. Its own process keeps its memory and threads out of a server."""
     result = subprocess.run(
-        [sys.executable, "-P", "-m", "snowsift.embedding.export", str(folder), str(target)],
+        [sys.executable, "-P", "-m", f"snowsift.embedding.{module}", *map(str, folders)],
         env={**os.environ, "HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",
         errors="replace",
-        timeout=_EXPORT_SECONDS,
+        timeout=_TOOL_SECONDS,
         check=False,
     )
-    if result.returncode:
-        last_line = result.stderr.strip().rpartition("\n")[2]
-        raise ValueError(f"its export to ONNX ended with status {result.returncode}: {last_line}")
+    last_line = result.stderr.strip().rpartition("\n")[2]
+    return f"ended with status {result.returncode}: {last_line}" if result.returncode else ""
 
 
 def _describe(name: str, pipeline: Pipeline, target: Path) -> None:

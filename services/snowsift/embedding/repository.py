@@ -12,7 +12,7 @@ from tritonclient.grpc import model_config_pb2
 from snowsift.common.errors import FailedPrecondition
 from snowsift.embedding.cache import prepared
 from snowsift.embedding.encoder import EncoderInfo
-from snowsift.embedding.network import HALF_MODEL_FILE, MODEL_FILE, SETTINGS_FILE, runtime
+from snowsift.embedding.network import HALF_MODEL_FILE, INT8_MODEL_FILE, MODEL_FILE, SETTINGS_FILE, runtime
 from snowsift.embedding.triton import MODEL_NAME
 
 MAX_BATCH_SIZE = 256
@@ -26,7 +26,7 @@ tokenizers>=0.22,<1
 """
 
 
-def build_repository(model: str, cache: Path, folder: Path) -> None:
+def build_repository(model: str, cache: Path, folder: Path, *, exact: bool = False) -> None:
     """Writes `folder/encoder`, which needs neither Snowsift nor the network. Other models there are kept."""
     source = prepared(model, cache)
     target = folder / MODEL_NAME
@@ -39,7 +39,7 @@ def build_repository(model: str, cache: Path, folder: Path) -> None:
     staging = folder / f".{MODEL_NAME}.partial"
     shutil.rmtree(staging, ignore_errors=True)
     try:
-        _write(source.folder, source.info, staging)
+        _write(source.folder, source.info, staging, exact)
         if target.exists():
             shutil.rmtree(target)
         staging.rename(target)
@@ -52,9 +52,9 @@ def build_repository(model: str, cache: Path, folder: Path) -> None:
         shutil.rmtree(staging, ignore_errors=True)
 
 
-def _write(source: Path, info: EncoderInfo, target: Path) -> None:
+def _write(source: Path, info: EncoderInfo, target: Path, exact: bool) -> None:
     version = target / "1"
-    shutil.copytree(source, version)
+    shutil.copytree(source, version, ignore=shutil.ignore_patterns(INT8_MODEL_FILE) if exact else None)
     for name, copy in _CODE.items():
         (version / copy).write_bytes(resources.files("snowsift.embedding").joinpath(name).read_bytes())
     _write_half_precision(version / MODEL_FILE, version / HALF_MODEL_FILE)

@@ -19,7 +19,8 @@ class TritonPythonModel:
         gpu = int(args["model_instance_device_id"]) if args["model_instance_kind"] == "GPU" else None
         threads = int(os.environ.get("SNOWSIFT_TRITON_THREADS") or len(os.sched_getaffinity(0)))
         self._network = Network(Path(__file__).parent, threads=threads, gpu=gpu)
-        place = "the GPU in half precision" if self._network.on_gpu else f"{threads} CPU threads"
+        on_cpu = f"{threads} CPU threads in {'8 bits' if self._network.in_8_bits else 'full precision'}"
+        place = "the GPU in half precision" if self._network.on_gpu else on_cpu
         triton.Logger.log_info(f"{self._network.settings['model']} runs on {place}")
 
     def execute(self, requests: list[Any]) -> list[Any]:

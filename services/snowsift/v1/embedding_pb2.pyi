@@ -38,7 +38,7 @@ class Encoder(_message.Message):
     dimension: _builtins.int
     """The length of a vector."""
     max_tokens: _builtins.int
-    """The most tokens of a sentence that are read."""
+    """The most tokens that are read at once. A longer text is read in pieces, whose vectors are averaged."""
     pooling: _builtins.str
     """How token vectors become one, such as `mean`."""
     def __init__(
@@ -148,7 +148,7 @@ class EmbedResponse(_message.Message):
 
     @_builtins.property
     def truncated(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """The positions, in the request, of the texts that were cut at `max_tokens`."""
+        """The positions, in the request, of the texts whose end was not read: those of over 16 pieces."""
 
     def __init__(
         self,

@@ -56,6 +56,7 @@ class Settings(BaseSettings):
     inboxes: dict[str, Inbox] = Field(default={}, repr=False)
 
     encoder: str = "all-MiniLM-L6-v2"
+    encoder_exact: bool = False
     deep_encoder: str = ""
     ocr_language: str = "eng"
     ocr_page_seconds: float = Field(default=120, gt=0)
@@ -67,6 +68,11 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, path: Path) -> Path:
         return path.expanduser().absolute()
+
+    @property
+    def simulation_cache(self) -> Path:
+        """Apart for each precision, so that the two can be compared."""
+        return self.cache / "exact" if self.encoder_exact else self.cache
 
     @classmethod
     def load(cls) -> Self:
