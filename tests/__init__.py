@@ -1,0 +1,1 @@
+"""A package, so that a stray `tests` among the installed ones cannot hide it: medspaCy brings one."""
