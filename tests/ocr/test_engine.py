@@ -74,7 +74,8 @@ def test_an_upload_is_read_and_nothing_stays_behind(tmp_path: Path, monkeypatch:
         [response] = stub.ReadFile(upload(scan(tmp_path)))
         info = stub.GetOcrInfo(ocr_pb2.GetOcrInfoRequest())
     assert (response.page_count, response.page.paragraphs[0].lines[0].text) == (1, SHORT)
-    assert (info.tesseract_version[0].isdigit(), info.language, len(info.media_types)) == (True, "eng", 5)
+    assert (info.tesseract_version[0].isdigit(), info.language) == (True, "eng")
+    assert {"application/pdf", "image/tiff", "image/png", "image/jpeg", "text/plain"} <= set(info.media_types)
     assert not list((tmp_path / "temp").iterdir())
 
 
@@ -155,6 +156,15 @@ def test_without_tesseract_only_scans_fail(
     with pytest.raises(FailedPrecondition, match=command) as caught:
         list(Reader().read(scanned, "scan.tif"))
     assert caught.value.reason == "TESSERACT_MISSING"
+
+
+def test_the_language_reaches_tesseract(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    # Only English is sure to be installed, so it stands alone in a folder under another name.
+    listing = subprocess.run([tesseract.find(), "--list-langs"], capture_output=True, text=True, check=True)
+    (tmp_path / "xyz.traineddata").symlink_to(Path(listing.stdout.split('"')[1], "eng.traineddata"))
+    monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
+    [(page, _)] = Reader("xyz").read(scan(tmp_path), "scan.tif")
+    assert page.paragraphs[0].lines[0].text == SHORT
 
 
 def test_a_missing_language_is_named(tmp_path: Path) -> None:

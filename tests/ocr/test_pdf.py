@@ -1,12 +1,15 @@
+import struct
 from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
 from pathlib import Path
 
 import pypdfium2 as pdfium
 import pytest
+from PIL import Image, ImageOps
 
 from snowsift.ocr.reader import Reader
 from snowsift.v1.ocr_pb2 import Page
-from tests.pages import add_text, write_scanned_pdf, write_text_pdf
+from tests.pages import add_text, draw_page, save_scan, write_scanned_pdf, write_text_pdf
 
 SCANNED = "The wound was clean and dry on the third day after surgery."
 LEFT = [
@@ -15,6 +18,12 @@ LEFT = [
     "until it comes to its third line",
 ]
 RIGHT = [line.replace("left", "right") + " too" for line in LEFT]
+UPSIDE_DOWN = (
+    "Trey YWpne oy Hurpnpour eqs styy Jo piose AleAe aAIasoid nod yey Yse ayy Aoewuseyd",
+    "pebueyo souls sey eydsoy Hnep yWeM pue shep peAoiduil AelTep sem ATIWIe UOTFeJUOUINDOP",
+    "Jeye sINoY SsUTU sUIOS peyTeys pemoys yseyo Hurusow uetorshyd HuLinp einsseid yusTyed",
+)
+"""As OCR reads a page that lies the wrong way up."""
 
 
 def read(path: Path) -> list[Page]:
@@ -99,8 +108,9 @@ def test_a_mixed_file_is_read_page_by_page(tmp_path: Path) -> None:
     [
         [("RECEIVED 03/04/2021 10:15 FAX 555-010-0199 P.001", 72, 30)],
         [("Wkh zrxqg zdv fohdq dqg gub rq wkh wklug gdb zlwk qr vljq", 72, 300 + 14 * n) for n in range(10)],
+        [(line, 72, 300 + 14 * n) for n, line in enumerate(UPSIDE_DOWN * 3)],
     ],
-    ids=["stamp", "garbage"],
+    ids=["stamp", "garbage", "bad OCR"],
 )
 def test_a_scan_under_a_useless_layer_is_recognized(
     tmp_path: Path, items: list[tuple[str, float, float]]
@@ -108,6 +118,58 @@ def test_a_scan_under_a_useless_layer_is_recognized(
     [page] = read(draw(tmp_path / "a.pdf", items, onto=write_scanned_pdf(tmp_path / "scan.pdf", [SCANNED])))
     assert page.source == Page.SOURCE_OCR
     assert [SCANNED] in lines(page)
+
+
+def test_a_scan_with_a_sound_layer_is_not_recognized_again(tmp_path: Path) -> None:
+    items = [(SCANNED, 72, 300 + 14 * n) for n in range(10)]
+    [page] = read(draw(tmp_path / "a.pdf", items, onto=write_scanned_pdf(tmp_path / "scan.pdf", [SCANNED])))
+    assert (page.source, lines(page)) == (Page.SOURCE_TEXT_LAYER, [[SCANNED] * 10])
+
+
+@pytest.mark.parametrize("compression", ["CCITT", "JBIG2"])
+def test_black_and_white_compressions(tmp_path: Path, compression: str) -> None:
+    width, height = 1700, 400
+    ink = ImageOps.invert(draw_page(SCANNED).crop((0, 0, width, height)))
+    ink.convert("1", dither=Image.Dither.NONE).save(
+        tiff := BytesIO(), "TIFF", compression="group4", strip_size=10**6
+    )
+    tags = Image.open(tiff).tag_v2
+    data = tiff.getvalue()[tags[273][0] :][: tags[279][0]]
+    decoding = f"/CCITTFaxDecode /DecodeParms << /K -1 /Columns {width} /Rows {height} >>"
+    if compression == "JBIG2":
+        # Two segments: the page's size, and a region that holds the same Group 4 data.
+        size = struct.pack(">4I", width, height, 0, 0)
+        segments = [(48, size + bytes(3)), (38, size + b"\0\1" + data)]
+        data = b"".join(
+            struct.pack(">I3BI", n, kind, 0, 1, len(body)) + body for n, (kind, body) in enumerate(segments)
+        )
+        decoding = "/JBIG2Decode"
+    content = "612 0 0 144 0 0 cm /I Do"
+    head = f"""%PDF-1.4
+1 0 obj << /Type /Catalog /Pages 2 0 R >> endobj
+2 0 obj << /Type /Pages /Count 1 /Kids [3 0 R] >> endobj
+3 0 obj << /Type /Page /Parent 2 0 R /MediaBox [0 0 612 144] /Contents 4 0 R
+/Resources << /XObject << /I 5 0 R >> >> >> endobj
+4 0 obj << /Length {len(content)} >> stream\n{content}\nendstream endobj
+5 0 obj << /Subtype /Image /Width {width} /Height {height} /ColorSpace /DeviceGray /BitsPerComponent 1
+/Filter {decoding} /Length {len(data)} >> stream\n"""
+    (tmp_path / "a.pdf").write_bytes(
+        head.encode() + data + b"\nendstream endobj\ntrailer << /Root 1 0 R >>\n%%EOF"
+    )
+    assert lines(read(tmp_path / "a.pdf")[0]) == [[SCANNED]]
+
+
+def test_a_scan_that_cannot_be_decoded_is_not_taken_for_a_blank_page(tmp_path: Path) -> None:
+    path = save_scan(
+        tmp_path / "a.pdf", [draw_page(text).crop((0, 0, 1700, 400)) for text in (SCANNED, "", SCANNED)]
+    )
+    data = bytearray(path.read_bytes())
+    start = data.index(b"\xff\xd8\xff")
+    data[start : start + 300] = bytes(300)
+    path.write_bytes(data)
+    damaged, blank, whole = read(path)
+    assert "image is damaged" in damaged.error
+    assert [(lines(page), page.error) for page in (blank, whole)] == [([], ""), ([[SCANNED]], "")]
 
 
 def test_many_threads_may_read_at_once(tmp_path: Path) -> None:

@@ -1,11 +1,13 @@
 import random
+import textwrap
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from snowsift.ocr.reader import Reader
+from snowsift.segmentation.segmenter import SegmentedDocument
 from snowsift.v1.ocr_pb2 import Page
 from tests.pages import DPI, draw_page, save_scan, write_tiff
 
@@ -76,6 +78,55 @@ def test_a_photo_is_turned_as_its_exif_says(tmp_path: Path) -> None:
     strip(SHORT).rotate(90, expand=True).save(tmp_path / "a.jpg", exif=exif, quality=90)
     [page] = read(tmp_path / "a.jpg")
     assert (words(page), page.rotation) == (SHORT, 0)
+
+
+def test_a_photo_is_read_in_its_shadow_too(tmp_path: Path) -> None:
+    light = np.interp(np.arange(1700), [800, 1000], [0.9, 0.4])
+    photo = Image.fromarray(((np.asarray(strip(TEXT)) * 0.8 + 40) * light).astype(np.uint8))
+    [page] = read(save_scan(tmp_path / "a.jpg", [photo]))
+    assert (words(page), page.poor) == (TEXT, False)
+
+
+@pytest.mark.parametrize("noise", ["speckle", "dither"])
+def test_dots_do_not_hide_the_text(tmp_path: Path, noise: str) -> None:
+    paper = strip(TEXT).crop((150, 250, 1550, 450))
+    if noise == "speckle":
+        specks = np.random.default_rng(0).random((200, 1400)) < 0.03
+        dotted = Image.fromarray((np.asarray(paper) > 128) & ~specks)
+    else:
+        dotted = paper.point(lambda shade: shade * 0.88).convert("1")
+    dotted.save(tmp_path / "a.tif", compression="group4", dpi=(DPI, DPI))
+    [page] = read(tmp_path / "a.tif")
+    assert (words(page).replace(",", "").replace(".", ""), page.poor) == (
+        TEXT.replace(",", "").replace(".", ""),
+        False,
+    )
+
+
+def sentences(path: Path, items: list[tuple[str, int, int]]) -> list[str]:
+    page = draw_page("")
+    for text, left, top in items:
+        ImageDraw.Draw(page).text((left, top), text, 0, ImageFont.load_default(DPI / 6))
+    return [sentence.text for sentence in SegmentedDocument(read(save_scan(path, [page]))).sentences()]
+
+
+def test_two_columns_are_read_down(tmp_path: Path) -> None:
+    rows = textwrap.wrap(f"{TEXT} {SHORT} {TEXT}", 36)
+    half = (len(rows) + 1) // 2
+    items = [(row, 200 + 720 * (n // half), 400 + 48 * (n % half)) for n, row in enumerate(rows)]
+    assert " ".join(sentences(tmp_path / "a.png", items)) == f"{TEXT} {SHORT} {TEXT}"
+
+
+def test_line_numbers_stay_out_of_the_sentences(tmp_path: Path) -> None:
+    numbers = [(str(n), 200 if n > 9 else 219, 200 + 70 * n) for n in range(1, 26)]
+    rows = [(row, 310, 200 + 70 * n) for n, row in enumerate(textwrap.wrap(TEXT, 50), 8)]
+    assert " ".join(sentences(tmp_path / "a.png", numbers + rows)) == TEXT
+
+
+def test_words_that_run_up_the_margin_are_kept(tmp_path: Path) -> None:
+    page = draw_page(f"{TEXT} {TEXT}").crop((0, 0, 1700, 900))
+    page.paste(draw_page(SHORT).crop((190, 270, 750, 330)).rotate(90, expand=True), (50, 250))
+    assert SHORT in words(read(save_scan(tmp_path / "a.png", [page]))[0])
 
 
 @pytest.mark.parametrize("name", ["alpha.png", "cmyk.jpg", "deep.png"])

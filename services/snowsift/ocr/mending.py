@@ -1,13 +1,37 @@
-"""Corrects two mistakes that Tesseract makes on clean letters."""
+"""Corrects three mistakes that Tesseract makes on clean letters."""
 
 from itertools import pairwise
 from statistics import median
 
-from snowsift.ocr.words import Block, Row
+from snowsift.ocr.words import Block, Row, hull
+
+_SURE = 0.75
 
 
 def mend(blocks: list[Block]) -> list[Block]:
-    return [[_restore_pronoun(row) for row in block] for block in _part_at_blank_lines(blocks)]
+    blocks = _part_at_blank_lines(_without_misread_margins(blocks))
+    return [[_restore_pronoun(row) for row in block] for block in blocks]
+
+
+def _without_misread_margins(blocks: list[Block]) -> list[Block]:
+    """Tesseract often takes a column of line numbers for one line on its side, and reads "ao FF Ww".
+
+    Words that really run up the margin are read with confidence, and stay.
+    """
+    lines = [hull(row) for block in blocks for row in block if len(row) > 2]
+    lines = [line for line in lines if line.right - line.left > line.bottom - line.top]
+    if not lines:
+        return blocks
+    left, right = median(line.left for line in lines), median(line.right for line in lines)
+    height = median(line.bottom - line.top for line in lines)
+
+    def misread(row: Row) -> bool:
+        box = hull(row)
+        on_its_side = box.bottom - box.top > 2 * max(box.right - box.left, height)
+        return on_its_side and box.confidence < _SURE and (box.right < left or box.left > right)
+
+    kept = ([row for row in block if not misread(row)] for block in blocks)
+    return [block for block in kept if block]
 
 
 def _part_at_blank_lines(blocks: list[Block]) -> list[Block]:

@@ -13,7 +13,7 @@ import pypdfium2.raw as pdfium_c
 from PIL.Image import Image
 
 from snowsift.common.errors import UnreadableFile
-from snowsift.ocr import formats, text_layer
+from snowsift.ocr import formats, garbage, text_layer
 from snowsift.ocr.document import PageError, Scan, largest_scale
 from snowsift.v1.ocr_pb2 import Page
 
@@ -25,6 +25,7 @@ _POINTS_PER_INCH = 72
 _DEFAULT_DPI = 300
 _MAX_DPI = 400
 _MIN_PIXELS_ALONG, _USUAL_PIXELS_ALONG = 1100, 3300
+_MIN_SCAN_PIXELS = 500_000
 _MANY_SHAPES = 300
 """Some printer drivers draw each letter as a shape."""
 
@@ -59,7 +60,9 @@ class PdfDocument:
         with self._page(number) as page:
             layer, graphics = text_layer.extract(page), _survey(page)
             if _needs_ocr(layer, graphics):
-                return _render(page, graphics)
+                scan = _render(page, graphics)
+                _check_images(page, scan)
+                return scan
         return layer.to_page()
 
     def draw(self, number: int, side: int) -> Image:
@@ -118,13 +121,13 @@ def _survey(page: Any) -> _Graphics:
 
 
 def _needs_ocr(layer: text_layer.TextLayer, graphics: _Graphics) -> bool:
-    if layer.garbled:
+    if garbage.is_garbled(layer.text):
         return True
     if not layer.words:
         return graphics.coverage > 0 or graphics.shapes > 3
     # A few words over a large image are a stamp on a scan.
     if graphics.coverage >= 0.5:
-        return layer.body_characters < 400
+        return layer.body_characters < 400 or garbage.is_bad_ocr(layer.text)
     return layer.body_characters < 100 and (graphics.coverage >= 0.15 or graphics.shapes > _MANY_SHAPES)
 
 
@@ -141,3 +144,15 @@ def _render(page: Any, graphics: _Graphics) -> Scan:
         return Scan(bitmap.to_pil().convert("L"), scale * _POINTS_PER_INCH)
     finally:
         bitmap.close()
+
+
+def _check_images(page: Any, scan: Scan) -> None:
+    """PDFium leaves out an image that it cannot decode, and a lost scan would pass for a blank page."""
+    if sum(scan.image.histogram()[:250]) > scan.image.width * scan.image.height / 200:
+        return
+    for item in page.get_objects(filter=(pdfium_c.FPDF_PAGEOBJ_IMAGE,)):
+        if math.prod(item.get_px_size()) >= _MIN_SCAN_PIXELS:
+            try:
+                item.get_bitmap().close()
+            except pdfium.PdfiumError:
+                raise PageError("The page's image is damaged, or compressed in an unknown way.") from None

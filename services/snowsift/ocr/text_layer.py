@@ -1,4 +1,4 @@
-"""Takes the words from a PDF page's text layer, and judges whether they can be trusted."""
+"""Takes the words from a PDF page's text layer."""
 
 import math
 import re
@@ -17,10 +17,6 @@ _LINE_END_HYPHEN = 2
 """PDFium gives this code for a hyphen at the end of a line, and no line break after it."""
 
 _TOKEN = re.compile("[^\\s\x02]+\x02?")
-_UNMAPPED = re.compile("[\x00\x01\x03-\x08\x0e-\x1b\x7f-\x9f\ue000-\uf8ff\ufffd]")
-_LATIN_WORD = re.compile("[A-Za-z]{4,}")
-_VOWEL = re.compile("[aeiouyAEIOUY]")
-_STRAY_SYMBOL = re.compile(r"[^\W\d_][!#$%&*+;<=>?@\\^`{|}~]+\w|\w[!#$%*;<>?\\^`{|}~]+[^\W\d_]")
 _MARGIN = 0.12
 
 
@@ -33,7 +29,8 @@ class TextLayer:
     width: float
     height: float
     rotation: int
-    garbled: bool
+    text: str
+    """In the order of drawing."""
 
     @property
     def body_characters(self) -> int:
@@ -92,26 +89,8 @@ def extract(page: Any) -> TextLayer:
         width=width,
         height=height,
         rotation=(upright - page.get_rotation()) % 360,
-        garbled=is_garbled(text),
+        text=text,
     )
-
-
-def is_garbled(text: str) -> bool:
-    """Fonts without a table of characters give control codes, or letters and symbols at random."""
-    tokens = text.split()
-    # A lone unmapped character is a bullet or a tick box from a symbol font.
-    unmapped = sum(len(_UNMAPPED.findall(token)) for token in tokens if len(token) > 1)
-    visible = sum(map(len, tokens))
-    if unmapped > visible / 10:
-        return True
-    latin = _LATIN_WORD.findall(text)
-    if len(latin) >= 10 and sum(not _VOWEL.search(word) for word in latin) > len(latin) / 3:
-        return True
-    if len(tokens) >= 10 and sum(bool(_STRAY_SYMBOL.search(token)) for token in tokens) > len(tokens) / 4:
-        return True
-    # Leaders and rules are left out of the count.
-    symbols = len(re.findall(r"[^\w\s.\-=*|]", text))
-    return visible >= 40 and symbols > visible / 2
 
 
 def _spelling(token: str) -> str:
