@@ -84,5 +84,5 @@ def _answer(benchmark: Benchmark, concept: str, flipped: float, pick: Pick) -> b
 
 def _share_of_copies(benchmark: Benchmark, given: Review) -> float:
     """Of the questions, those that are near-copies of an earlier one."""
-    words = benchmark.pool.tfidf[benchmark.pool.rows(list(given.labels))]
+    words = benchmark.pool.tfidf(benchmark.pool.rows(list(given.labels)))
     return float(np.mean(np.tril((words @ words.T).toarray(), -1).max(axis=1) >= NEAR_COPY))

@@ -31,7 +31,7 @@ def features_of(texts) -> Features:
 
 
 def pool_of(**documents) -> Pool:
-    return Pool(PoolDocument(key, "", features_of(texts)) for key, texts in documents.items())
+    return Pool.of(PoolDocument(key, "", features_of(texts)) for key, texts in documents.items())
 
 
 def evidence(labels=None, *, passed=(), seeds=("cue0 cue1",), prior=None, random_seed=0) -> Evidence:

@@ -88,7 +88,7 @@ def test_ids_that_end_in_a_zero_byte_are_found():
 
 def test_a_pool_refuses_a_repeated_key():
     with pytest.raises(ValueError, match="same key"):
-        Pool([PoolDocument("a", "", features_of(["x"]))] * 2)
+        Pool.of([PoolDocument("a", "", features_of(["x"]))] * 2)
 
 
 def test_metrics_by_hand():

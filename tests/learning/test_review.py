@@ -76,8 +76,8 @@ def test_a_small_pool_is_asked_to_its_end(recipe, seeds):
 
 @every_recipe
 def test_an_empty_pool_has_no_questions(recipe):
-    assert seed_batch(Pool([]), evidence(), [[]]).picks == []
-    assert next_batch(recipe, Pool([]), evidence(), size=20, last_batch=None) == Batch([], "exhausted")
+    assert seed_batch(Pool.of([]), evidence(), [[]]).picks == []
+    assert next_batch(recipe, Pool.of([]), evidence(), size=20, last_batch=None) == Batch([], "exhausted")
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,9 @@ def test_near_copies_wait_for_other_sentences():
 
 def test_equal_candidates_are_spread_over_cases():
     cases = {"a": "one", "b": "one", "c": "two", "d": ""}
-    pool = Pool(PoolDocument(key, case, features_of([f"{key}1", f"{key}2"])) for key, case in cases.items())
+    pool = Pool.of(
+        PoolDocument(key, case, features_of([f"{key}1", f"{key}2"])) for key, case in cases.items()
+    )
     rows = active.spread(pool, np.arange(8), np.zeros((1, 8), np.float32), Answers(pool, evidence()), 3)
     assert [pick.document for pick in pool.picks(rows)] == ["a", "c", "d"]
 
@@ -143,7 +145,7 @@ def test_an_aim_asks_only_where_nothing_is_confirmed(recipe, aim, left):
     # The yes stands in a and c. "cue1 both" is first met in a, and must be shown where it can confirm.
     texts = {"a": ["cue0", "cue1 both"], "b": ["cue2"], "c": ["cue0", "cue3"], "d": ["w1", "cue1 both"]}
     cases = {"a": "one", "b": "one", "c": "two", "d": ""}
-    pool = Pool(PoolDocument(key, cases[key], features_of(own)) for key, own in texts.items())
+    pool = Pool.of(PoolDocument(key, cases[key], features_of(own)) for key, own in texts.items())
     picks = next_batch(
         recipe, pool, replace(evidence({"cue0": True}), aim=aim), size=20, last_batch=None
     ).picks

@@ -35,3 +35,9 @@ def test_listing_takes_whole_folders_and_deleting_twice_is_harmless(blobs):
         blobs.get("a/1")
     with pytest.raises(NotFound), blobs.local_path("a/1"):
         pass
+
+
+def test_many_small_blobs_come_back_in_order_with_none_for_a_missing_one(blobs):
+    for number in range(20):
+        blobs.put(f"a/{number}", bytes(number))
+    assert blobs.get_each([f"a/{number}" for number in range(21)]) == [*map(bytes, range(20)), None]

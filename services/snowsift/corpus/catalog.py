@@ -1,7 +1,9 @@
 """Finds corpora and documents, and describes them."""
 
+import json
 import time
 from collections.abc import Sequence
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -12,6 +14,7 @@ from snowsift.common.runtime import calls, requests
 from snowsift.common.runtime.database import insert_missing
 from snowsift.common.runtime.following import FOLLOWERS
 from snowsift.corpus.tables import Corpus, Cursor, Document, Revision
+from snowsift.internal.v1.corpus_pb2 import ListStoredDocumentsResponse
 from snowsift.v1 import corpus_pb2 as pb
 
 Listed = tuple[Document, Revision | None]
@@ -51,6 +54,25 @@ def listed(session: Session, query: sa.Select[Document, Revision]) -> Sequence[L
     return [(document, revision) for document, revision in session.execute(query)]
 
 
+def add_briefly(
+    session: Session, query: sa.Select[Document, Revision], response: ListStoredDocumentsResponse
+) -> None:
+    """Lists the query's documents from bare columns, since objects would cost more than scoring them does."""
+    columns = query.with_only_columns(
+        *(Document.sender_id, Document.case_id, Document.error, Document.held_out, Document.position),
+        *(Revision.key, Revision.occurrence_count, sa.cast(Revision.problems, sa.Text)),
+    )
+    for id_, case, error, held_out, position, key, count, listed in (
+        session.connection().execute(columns).all()
+    ):
+        document = response.documents.add(revision_key=key, position=position).document
+        document.document_id, document.details.case_id = id_, case
+        document.error, document.held_out, document.occurrence_count = error, held_out, count or 0
+        if key and listed != "[]":
+            document.page_problems.extend(_problems(json.loads(listed)))
+        document.state = _state(error, bool(key), listed != "[]")
+
+
 def find_document(
     session: Session, corpus: Corpus, sender_id: str
 ) -> tuple[Document | None, Revision | None]:
@@ -78,9 +100,17 @@ def get_revision(session: Session, name: str, number: int) -> tuple[Corpus, Revi
 
 
 def problems(revision: Revision) -> list[pb.PageProblem]:
-    return [
-        pb.PageProblem(page=page, cause=cause, failed=failed) for page, cause, failed in revision.problems
-    ]
+    return _problems(revision.problems)
+
+
+def _problems(rows: list[Any]) -> list[pb.PageProblem]:
+    return [pb.PageProblem(page=page, cause=cause, failed=failed) for page, cause, failed in rows]
+
+
+def _state(error: str, has_revision: bool, has_problems: bool) -> pb.Document.State.ValueType:
+    if not has_revision:
+        return pb.Document.STATE_UNREADABLE if error else pb.Document.STATE_PENDING
+    return pb.Document.STATE_PARTLY_READ if error or has_problems else pb.Document.STATE_READ
 
 
 def corpus_message(session: Session, corpus: Corpus) -> pb.Corpus:
@@ -102,7 +132,7 @@ def document_message(corpus: Corpus, document: Document, revision: Revision | No
         details=pb.DocumentDetails(
             case_id=document.case_id, type=document.type, date=document.date, metadata=document.free_metadata
         ),
-        state=pb.Document.STATE_UNREADABLE if document.error else pb.Document.STATE_PENDING,
+        state=_state(document.error, revision is not None, bool(revision and revision.problems)),
         error=document.error,
         sender_revision=document.upload["sender_revision"],
         held_out=document.held_out,
@@ -110,10 +140,8 @@ def document_message(corpus: Corpus, document: Document, revision: Revision | No
         update_time=requests.timestamp(document.update_time),
     )
     if revision:
-        whole = not document.error and not revision.problems
         message.MergeFrom(
             pb.Document(
-                state=pb.Document.STATE_READ if whole else pb.Document.STATE_PARTLY_READ,
                 page_problems=problems(revision),
                 revision=revision.number,
                 sha256=revision.sha256,

@@ -38,16 +38,19 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
             query = query.where(*filters.meeting(session, request.criteria))
             if request.document_ids:
                 query = query.where(Document.sender_id.in_(list(request.document_ids)))
-            rows = catalog.listed(session, query.limit(request.page_size + 1))
-        response = pb.ListStoredDocumentsResponse(
-            more=len(rows) > request.page_size, position=corpus.position
-        )
-        for document, revision in rows[: request.page_size]:
-            message = catalog.document_message(corpus, document, revision)
-            if not request.with_metadata:
-                message.details.metadata.clear()
-            key = revision.key if revision else ""
-            response.documents.add(document=message, revision_key=key, position=document.position)
+            query = query.limit(request.page_size + 1)
+            response = pb.ListStoredDocumentsResponse(position=corpus.position)
+            if request.brief:
+                catalog.add_briefly(session, query, response)
+            else:
+                for document, revision in catalog.listed(session, query):
+                    message = catalog.document_message(corpus, document, revision)
+                    if not request.with_metadata:
+                        message.details.metadata.clear()
+                    key = revision.key if revision else ""
+                    response.documents.add(document=message, revision_key=key, position=document.position)
+        response.more = len(response.documents) > request.page_size
+        del response.documents[request.page_size :]
         return response
 
     def GetOccurrences(

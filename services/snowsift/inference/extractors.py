@@ -1,20 +1,21 @@
 """A model together with its concept's answers: what turns scores into findings."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache, partial
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
 
 from snowsift.common import names
-from snowsift.common.learning.features import Features, hexadecimal
+from snowsift.common.learning.features import Features
 from snowsift.common.learning.model import Model
 from snowsift.common.learning.scorers import Texts
 from snowsift.common.runtime import shards
 from snowsift.common.runtime.context import Runtime
+from snowsift.common.text.identity import ID_BYTES
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1 import training_pb2
@@ -22,6 +23,7 @@ from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.embedding_pb2 import Encoder
 
 CACHED_MODELS = 16
+_WHOLE_ID = np.dtype(f"V{ID_BYTES}")
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,14 @@ class Scored:
     scores: NDArray[np.float32]
 
 
-NO_SENTENCES = Scored(np.zeros((0, 16), np.uint8), np.zeros(0, np.float32))
+NO_SENTENCES = Scored(np.zeros((0, ID_BYTES), np.uint8), np.zeros(0, np.float32))
 
 
 @dataclass(frozen=True)
 class Answers:
     version: str = ""
-    yes: frozenset[str] = frozenset()
-    no: frozenset[str] = frozenset()
+    verdicts: Mapping[bytes, bool] = field(default_factory=dict)
+    """By the bytes of a sentence's id."""
 
 
 @dataclass(frozen=True)
@@ -49,56 +51,64 @@ class Extractor:
     """Fetched when it is first needed, which is never where the scores are stored."""
     answers: Answers
 
-    @property
+    @cached_property
     def concept(self) -> str:
         return names.split_model(self.info.name)[0]
 
-    @property
+    @cached_property
     def corpus(self) -> str:
         return names.corpus_of(self.info.name)
 
     def check(self, running: Encoder) -> Encoder:
         return shards.same_encoder(running, self.info.encoder.model, self.info.encoder.fingerprint)
 
-    def score(self, features: Features, texts: Texts) -> Scored:
-        return Scored(features.ids, self.model().score(features, texts))
+    def score(self, documents: Sequence[Features], texts: Sequence[Texts]) -> list[Scored]:
+        scores = self.model().score_each(documents, texts)
+        return [Scored(features.ids, own) for features, own in zip(documents, scores, strict=True)]
 
-    def judge(self, scored: Scored, document_id: str, case_id: str, unread: str) -> pb.Prediction:
+    def judge(
+        self, scored: Scored, document_id: str, case_id: str, unread: str, *, with_best: bool = True
+    ) -> pb.Prediction:
         """A document's findings and its row. Their occurrences hold only an index."""
-        ids, scores = hexadecimal(scored.ids), scored.scores
-        confirmed = np.array([id_ in self.answers.yes for id_ in ids], bool)
-        allowed = np.array([id_ not in self.answers.no for id_ in ids], bool)
-        found = confirmed | (allowed & (scores >= self.info.threshold))
-        repeats = _repeats(ids)
+        ids: list[bytes] = scored.ids.view(_WHOLE_ID).ravel().tolist()
+        verdicts, scores = self.answers.verdicts, scored.scores
+        flagged = scores >= self.info.threshold
+        confirmed, refused = [], []
+        if not verdicts.keys().isdisjoint(ids):
+            confirmed = [index for index, id_ in enumerate(ids) if verdicts.get(id_)]
+            refused = [index for index, id_ in enumerate(ids) if verdicts.get(id_) is False]
+            flagged[confirmed], flagged[refused] = True, False
 
-        def finding(index: int) -> pb.Finding:
-            status = pb.STATUS_FLAGGED if found[index] else pb.STATUS_NOTHING_FOUND
+        def finding(index: int, repeat: int) -> pb.Finding:
+            status = pb.STATUS_FLAGGED if flagged[index] else pb.STATUS_NOTHING_FOUND
             return pb.Finding(
-                finding_id=finding_id(self.concept, document_id, ids[index], repeats[index]),
+                finding_id=finding_id(self.concept, document_id, ids[index].hex(), repeat),
                 occurrence=Occurrence(index=index),
                 case_id=case_id,
                 score=float(scores[index]),
-                status=pb.STATUS_CONFIRMED if confirmed[index] else status,
+                status=pb.STATUS_CONFIRMED if verdicts.get(ids[index]) else status,
                 model=self.info.name,
                 model_version=self.info.version,
             )
 
-        summary = pb.Summary(
-            document_id=document_id,
-            case_id=case_id,
-            status=pb.STATUS_NOT_FULLY_READ if unread else pb.STATUS_NOTHING_FOUND,
-            finding_count=int(found.sum()),
-            document_count=1,
-            unread=unread,
-            model=self.info.name,
-        )
-        if allowed.any():
-            summary.best.CopyFrom(
-                finding(int(np.where(confirmed if confirmed.any() else allowed, scores, -1).argmax()))
-            )
-        if found.any():
-            summary.status = summary.best.status
-        return pb.Prediction(summary=summary, findings=map(finding, np.flatnonzero(found).tolist()))
+        found: list[int] = flagged.nonzero()[0].tolist()
+        prediction = pb.Prediction()
+        if found:
+            repeats = _repeats(ids, found)
+            prediction.findings.extend(finding(index, repeats[index]) for index in found)
+        summary = prediction.summary
+        summary.document_id, summary.case_id, summary.model = document_id, case_id, self.info.name
+        summary.finding_count, summary.document_count, summary.unread = len(found), 1, unread
+        if found:
+            summary.status = pb.STATUS_CONFIRMED if confirmed else pb.STATUS_FLAGGED
+        else:
+            summary.status = pb.STATUS_NOT_FULLY_READ if unread else pb.STATUS_NOTHING_FOUND
+        if with_best and len(refused) < len(ids):
+            ranks = scores.copy()
+            ranks[refused] = -1
+            best = confirmed[ranks[confirmed].argmax()] if confirmed else int(ranks.argmax())
+            summary.best.CopyFrom(finding(best, ids[:best].count(ids[best])))
+        return prediction
 
 
 def finding_id(concept: str, document_id: str, sentence_id: str, repeat: int) -> str:
@@ -133,16 +143,13 @@ class Extractors:
         known = self._answers.get(concept, Answers())
         given = self._peers.labels.GetLabels(GetLabelsRequest(name=concept, known_version=known.version))
         if given.version != known.version:
-            known = Answers(given.version, frozenset(given.positives), frozenset(given.negatives))
+            verdicts = dict.fromkeys(given.negatives, False) | dict.fromkeys(given.positives, True)
+            known = Answers(given.version, {bytes.fromhex(id_): yes for id_, yes in verdicts.items()})
             self._answers[concept] = known
         return known
 
 
-def _repeats(ids: Sequence[str]) -> list[int]:
-    """How many times each sentence has stood before."""
-    seen: Counter[str] = Counter()
-    counts = []
-    for id_ in ids:
-        counts.append(seen[id_])
-        seen[id_] += 1
-    return counts
+def _repeats(ids: Sequence[bytes], indices: Sequence[int]) -> dict[int, int]:
+    """How many times the sentence at each of these indices has stood before."""
+    counters = {ids[index]: count() for index in indices}
+    return {index: next(counters[id_]) for index, id_ in enumerate(ids) if id_ in counters}

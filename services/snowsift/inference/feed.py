@@ -1,8 +1,9 @@
 """The feed of changes to what promoted models find. Each entry is a difference, so a repeat adds none."""
 
 import time
-from collections.abc import Mapping
-from typing import TypeAlias
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -10,15 +11,27 @@ from sqlalchemy.orm import Session
 from snowsift.common.errors import InvalidArgument
 from snowsift.common.runtime import requests
 from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import insert_missing
+from snowsift.common.runtime.database import insert_missing, insert_or_replace
 from snowsift.inference import stored
+from snowsift.inference.stored import Judged
 from snowsift.inference.tables import Feed, FeedEntry, Published, SeenDocument, StandingModel
-from snowsift.internal.v1.corpus_pb2 import StoredDocument
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.inference_pb2 import FindingChange
 
 Cause: TypeAlias = FindingChange.Cause.ValueType
-Kind: TypeAlias = FindingChange.Kind.ValueType
+_Entry: TypeAlias = tuple[str, FindingChange]
+"""A change, after the key of the revision that holds its finding."""
+
+
+class _Said(NamedTuple):
+    """What the feed has said of a document."""
+
+    revision_key: str
+    position: int
+    prediction: pb.Prediction
+
+
+_NOTHING = _Said("", 0, pb.Prediction())
 
 
 class Writer:
@@ -29,85 +42,85 @@ class Writer:
         insert_missing(session, Feed, [{"corpus": corpus, "cursor": 0}])
         self._feed = session.get_one(Feed, corpus, with_for_update=True)
 
-    def is_current(self, document_id: str, position: int) -> bool:
-        """Whether no later change to the document has been followed."""
-        seen = self._session.get(SeenDocument, (self._corpus, document_id))
-        return seen is None or seen.position <= position
+    def seen(self, document_ids: Sequence[str]) -> dict[str, int]:
+        """The last change followed for each. Work based on an earlier one is out of date."""
+        query = sa.select(SeenDocument.document_id, SeenDocument.position).filter_by(corpus=self._corpus)
+        return dict(self._session.execute(query.where(SeenDocument.document_id.in_(document_ids))).all())
 
-    def see(self, document_id: str, position: int) -> None:
-        self._session.merge(SeenDocument(corpus=self._corpus, document_id=document_id, position=position))
+    def see(self, positions: Mapping[str, int]) -> None:
+        rows = [{"corpus": self._corpus, "document_id": id_, "position": at} for id_, at in positions.items()]
+        insert_or_replace(self._session, SeenDocument, rows)
 
     def stands(self, concept: str, model: str) -> bool:
         standing = self._session.get(StandingModel, concept)
         return standing is not None and standing.model == model
 
-    def publish(
-        self, concept: str, document: StoredDocument, prediction: pb.Prediction, first_cause: Cause
-    ) -> None:
-        """Brings the feed up to this prediction. `first_cause` is for a document that is new to it."""
-        now = pb.Prediction(summary=prediction.summary, findings=prediction.findings)
-        now.summary.ClearField("best")
-        document_id, key = now.summary.document_id, document.revision_key
-        row = self._session.get(Published, (concept, document_id))
-        before = pb.Prediction.FromString(row.prediction) if row else pb.Prediction()
-        if row and (row.position > document.position or (row.revision_key, before) == (key, now)):
-            return
-        cause = _cause(row, before, key, now) if row else first_cause
-        shared = FindingChange(cause=cause, concept=concept, document_id=document_id)
-        had, has = _by_id(before), _by_id(now)
-        old_key = row.revision_key if row else ""
-        for id_, finding in had.items():
-            if id_ not in has:
-                self._add(shared, FindingChange.KIND_WITHDRAWN, old_key, finding=finding)
-        for id_, finding in has.items():
-            if id_ not in had:
-                self._add(shared, FindingChange.KIND_ADDED, key, finding=finding)
-            elif (had[id_], old_key) != (finding, key):
-                self._add(shared, FindingChange.KIND_UPDATED, key, finding=finding)
-        self._add(shared, FindingChange.KIND_SCORED, key, summary=now.summary)
-        self._session.merge(
-            Published(
-                concept=concept,
-                document_id=document_id,
-                revision_key=key,
-                position=document.position,
-                prediction=now.SerializeToString(),
+    def publish(self, concept: str, documents: Sequence[Judged], first_cause: Cause) -> None:
+        """Brings the feed up to these predictions. `first_cause` is for a document that is new to it."""
+        published = self._published(concept, [each.document_id for each in documents])
+        entries, rows = list[_Entry](), []
+        for judged in documents:
+            document_id, key, position = (
+                judged.document_id,
+                judged.stored.revision_key,
+                judged.stored.position,
             )
-        )
+            now, before = judged.predict(with_best=False), published.get(document_id)
+            if before and (
+                before.position > position or (before.revision_key, before.prediction) == (key, now)
+            ):
+                continue
+            cause = _cause(before, key, now) if before else first_cause
+            change = partial(FindingChange, cause=cause, concept=concept, document_id=document_id)
+            entries += _differences(change, before or _NOTHING, key, now)
+            entries.append((key, change(kind=FindingChange.KIND_SCORED, summary=now.summary)))
+            rows.append(
+                {
+                    "concept": concept,
+                    "document_id": document_id,
+                    "revision_key": key,
+                    "position": position,
+                    "prediction": now.SerializeToString(),
+                }
+            )
+        self._append(entries)
+        insert_or_replace(self._session, Published, rows)
 
     def withdraw(self, concept: str, document_id: str, position: int) -> None:
         """Takes back what was said of a document before its deletion at `position`."""
-        row = self._session.get(Published, (concept, document_id))
-        if row and row.position < position:
-            shared = FindingChange(
-                cause=FindingChange.CAUSE_DELETION, concept=concept, document_id=document_id
-            )
-            for finding in pb.Prediction.FromString(row.prediction).findings:
-                self._add(shared, FindingChange.KIND_WITHDRAWN, row.revision_key, finding=finding)
-            self._session.delete(row)
-            self._session.flush()
+        before = self._published(concept, [document_id]).get(document_id)
+        if before and before.position < position:
+            cause = FindingChange.CAUSE_DELETION
+            change = partial(FindingChange, cause=cause, concept=concept, document_id=document_id)
+            self._append(list(_differences(change, before, "", pb.Prediction())))
+            self._session.execute(sa.delete(Published).filter_by(concept=concept, document_id=document_id))
 
-    def _add(
-        self,
-        shared: FindingChange,
-        kind: Kind,
-        revision_key: str,
-        *,
-        finding: pb.Finding | None = None,
-        summary: pb.Summary | None = None,
-    ) -> None:
-        self._feed.cursor += 1
-        cursor, now = self._feed.cursor, requests.timestamp(time.time())
-        change = FindingChange(cursor=cursor, kind=kind, finding=finding, summary=summary, create_time=now)
-        change.MergeFrom(shared)
-        self._session.add(
-            FeedEntry(
-                corpus=self._corpus,
-                cursor=cursor,
-                revision_key=revision_key,
-                change=change.SerializeToString(),
-            )
+    def _published(self, concept: str, document_ids: Sequence[str]) -> dict[str, _Said]:
+        query = sa.select(
+            Published.document_id, Published.revision_key, Published.position, Published.prediction
         )
+        rows = self._session.execute(
+            query.where(Published.concept == concept, Published.document_id.in_(document_ids))
+        )
+        return {
+            id_: _Said(key, position, pb.Prediction.FromString(data)) for id_, key, position, data in rows
+        }
+
+    def _append(self, entries: Sequence[_Entry]) -> None:
+        now, rows = requests.timestamp(time.time()), []
+        for cursor, (key, change) in enumerate(entries, self._feed.cursor + 1):
+            change.MergeFrom(FindingChange(cursor=cursor, create_time=now))
+            rows.append(
+                {
+                    "corpus": self._corpus,
+                    "cursor": cursor,
+                    "revision_key": key,
+                    "change": change.SerializeToString(),
+                }
+            )
+        self._feed.cursor += len(rows)
+        if rows:
+            self._session.connection().execute(sa.insert(FeedEntry), rows)
 
 
 def read(runtime: Runtime, corpus: str, cursor: int, size: int) -> list[FindingChange]:
@@ -127,15 +140,27 @@ def read(runtime: Runtime, corpus: str, cursor: int, size: int) -> list[FindingC
     return changes[: requests.fitting(changes, size)]
 
 
-def _by_id(prediction: pb.Prediction) -> Mapping[str, pb.Finding]:
-    return {finding.finding_id: finding for finding in prediction.findings}
+def _differences(
+    change: Callable[..., FindingChange], before: _Said, key: str, now: pb.Prediction
+) -> Iterator[_Entry]:
+    had = {finding.finding_id: finding for finding in before.prediction.findings}
+    has = {finding.finding_id: finding for finding in now.findings}
+    for id_, finding in had.items():
+        if id_ not in has:
+            yield before.revision_key, change(kind=FindingChange.KIND_WITHDRAWN, finding=finding)
+    for id_, finding in has.items():
+        if id_ not in had:
+            yield key, change(kind=FindingChange.KIND_ADDED, finding=finding)
+        elif (had[id_], before.revision_key) != (finding, key):
+            yield key, change(kind=FindingChange.KIND_UPDATED, finding=finding)
 
 
-def _cause(row: Published, before: pb.Prediction, revision_key: str, now: pb.Prediction) -> Cause:
-    if row.revision_key != revision_key:
-        return FindingChange.CAUSE_REPLACEMENT if row.revision_key else FindingChange.CAUSE_IMPORT
-    if before.summary.model != now.summary.model:
+def _cause(before: _Said, revision_key: str, now: pb.Prediction) -> Cause:
+    said = before.prediction.summary
+    if before.revision_key != revision_key:
+        return FindingChange.CAUSE_REPLACEMENT if before.revision_key else FindingChange.CAUSE_IMPORT
+    if said.model != now.summary.model:
         return FindingChange.CAUSE_PROMOTION
-    if (before.summary.case_id, before.summary.unread) != (now.summary.case_id, now.summary.unread):
+    if (said.case_id, said.unread) != (now.summary.case_id, now.summary.unread):
         return FindingChange.CAUSE_IMPORT
     return FindingChange.CAUSE_ANSWER

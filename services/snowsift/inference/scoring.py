@@ -9,7 +9,7 @@ from snowsift.common import names
 from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.common.runtime import shards
 from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import batched, insert_missing
+from snowsift.common.runtime.database import insert_missing
 from snowsift.common.runtime.jobs.ledger import Step
 from snowsift.common.runtime.jobs.running import Run
 from snowsift.common.runtime.jobs.tables import Job
@@ -22,7 +22,7 @@ from snowsift.v1.corpus_pb2 import Document
 from snowsift.v1.inference_pb2 import FindingChange, ScoreCorpusResponse
 from snowsift.v1.training_pb2 import GetModelRequest
 
-DOCUMENTS_PER_TASK = 200
+SENTENCES_PER_TASK = 100_000
 
 
 class Scoring:
@@ -36,19 +36,23 @@ class Scoring:
         )
 
     def plan(self, run: Run) -> None:
-        ids = [
-            each.document.document_id for each in shards.stored_documents(self._runtime.peers, run.job.corpus)
+        documents = shards.stored_documents(self._runtime.peers, run.job.corpus, brief=True)
+        parts = [
+            [each.document.document_id for each in some]
+            for some in stored.in_runs(documents, SENTENCES_PER_TASK)
         ]
-        parts = enumerate(batched(ids, DOCUMENTS_PER_TASK))
-        steps = [Step("inference.score", "score", {"documents": some}, str(number)) for number, some in parts]
+        steps = [Step("inference.score", "score", {"documents": ids}, str(n)) for n, ids in enumerate(parts)]
         with run.ending() as end:
-            end.progress(0, len(ids), "documents")
+            end.progress(0, sum(map(len, parts)), "documents")
             end.then(Step("inference.finish", "score"), after=steps)
 
     def score(self, run: Run) -> None:
         extractor, ids = self._extractors.get(run.job.target), run.arguments["documents"]
-        documents = list(shards.stored_documents(self._runtime.peers, run.job.corpus, ids))
-        judged = list(stored.judge(self._runtime, extractor, documents))
+        documents = list(shards.stored_documents(self._runtime.peers, run.job.corpus, ids, brief=True))
+        judged = []
+        for each in stored.judge(self._runtime, extractor, documents):
+            run.check()
+            judged.append(each)
         with run.ending() as end:
             writer = feed.Writer(end.session, run.job.corpus)
             _keep(end.session, writer, extractor, judged, FindingChange.CAUSE_PROMOTION)
@@ -86,43 +90,47 @@ class Scoring:
         with self._runtime.database.read() as session:
             models = session.scalars(sa.select(StandingModel).filter_by(corpus=corpus)).all()
         ids = sorted({change.subject for change in changes})
-        documents = list(shards.stored_documents(self._runtime.peers, corpus, ids))
+        documents = list(shards.stored_documents(self._runtime.peers, corpus, ids, brief=True))
         extractors = [self._extractors.get(standing.model) for standing in models]
-        results = [(each, [self._judge(each, document) for document in documents]) for each in extractors]
-        current = [each.revision_key for each in documents]
+        results = [(each, self._judge(each, documents)) for each in extractors]
         with self._runtime.database.write() as session:
             writer = feed.Writer(session, corpus)
-            for change in changes:
-                if not writer.is_current(change.subject, change.position):
-                    continue
-                writer.see(change.subject, change.position)
-                old = sa.delete(Scores).filter_by(corpus=corpus, document_id=change.subject)
-                session.execute(old.where(Scores.revision_key.not_in(current)))
+            seen = writer.seen(ids)
+            news = [change for change in changes if seen.get(change.subject, 0) <= change.position]
+            writer.see({change.subject: change.position for change in news})
+            old = sa.delete(Scores).where(
+                Scores.corpus == corpus,
+                Scores.document_id.in_([change.subject for change in news]),
+                Scores.revision_key.not_in([each.revision_key for each in documents]),
+            )
+            session.execute(old.execution_options(synchronize_session=False))
+            for change in news:
                 for standing in models if change.kind == Change.KIND_DELETED else ():
                     writer.withdraw(standing.concept, change.subject, change.position)
             for extractor, judged in results:
                 _keep(session, writer, extractor, judged, FindingChange.CAUSE_IMPORT)
 
-    def _judge(self, extractor: Extractor, document: StoredDocument) -> Judged:
+    def _judge(self, extractor: Extractor, documents: Sequence[StoredDocument]) -> list[Judged]:
         """A model that cannot run must neither hold up imports nor pass for having found nothing."""
         try:
-            return next(stored.judge(self._runtime, extractor, [document]))
+            return list(stored.judge(self._runtime, extractor, documents))
         except (FailedPrecondition, InvalidArgument, NotFound) as error:
             if error.operation:
                 raise
-            about, cause = document.document, f"It could not be scored. {error.message}"
-        prediction = extractor.judge(NO_SENTENCES, about.document_id, about.details.case_id, cause)
-        return Judged(document, NO_SENTENCES, prediction)
+            cause = f"It could not be scored. {error.message}"
+        if len(documents) == 1:
+            return [Judged(extractor, documents[0], NO_SENTENCES, cause)]
+        return [judged for document in documents for judged in self._judge(extractor, [document])]
 
 
 def _keep(
     session: Session, writer: feed.Writer, extractor: Extractor, judged: Sequence[Judged], cause: feed.Cause
 ) -> None:
-    fresh = [each for each in judged if writer.is_current(each.document_id, each.stored.position)]
+    seen = writer.seen([each.document_id for each in judged])
+    fresh = [each for each in judged if seen.get(each.document_id, 0) <= each.stored.position]
     insert_missing(
         session, Scores, [stored.packed(extractor, each) for each in fresh if each.scored is not NO_SENTENCES]
     )
     if writer.stands(extractor.concept, extractor.info.name):
-        for each in fresh:
-            if each.stored.document.state != Document.STATE_PENDING:
-                writer.publish(extractor.concept, each.stored, each.prediction, cause)
+        read = [each for each in fresh if each.stored.document.state != Document.STATE_PENDING]
+        writer.publish(extractor.concept, read, cause)

@@ -1,6 +1,7 @@
 """Scores texts and files that are not in the corpus, and stores nothing."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 
 from snowsift.common.learning.scorers import texts_in
 from snowsift.common.runtime import reading, requests
@@ -16,13 +17,13 @@ from snowsift.v1.segmentation_pb2 import SplitTextsRequest
 def predict_texts(runtime: Runtime, extractor: Extractor, texts: Sequence[str]) -> list[pb.Prediction]:
     splits = runtime.peers.segmentation.SplitTexts(SplitTextsRequest(texts=texts)).splits
     encoder = extractor.check(runtime.shards.encoder())
-    vectors = runtime.shards.vectors((each.text for split in splits for each in split.sentences), encoder)
-    predictions = []
-    for number, split in enumerate(splits):
-        own = [normalize(each.text) for each in split.sentences]
-        scored = extractor.score(runtime.shards.featurize(own, encoder, vectors), texts_in(own))
-        predictions.append(_placed(extractor.judge(scored, str(number), "", ""), split.sentences))
-    return predictions
+    documents = [[normalize(each.text) for each in split.sentences] for split in splits]
+    together = runtime.shards.featurize([text for own in documents for text in own], encoder)
+    parts = [together.cut(*span) for span in pairwise(accumulate(map(len, documents), initial=0))]
+    return [
+        _placed(extractor.judge(scored, str(number), "", ""), splits[number].sentences)
+        for number, scored in enumerate(extractor.score(parts, list(map(texts_in, documents))))
+    ]
 
 
 def predict_file(
@@ -34,9 +35,11 @@ def predict_file(
         pages.append(response.page)
         total = response.page_count
         yield pb.PredictFileResponse(pages_read=response.page.number, page_count=total)
-    sentences = reading.segment(runtime.peers.segmentation, pages, header.keep_all, extractor.corpus).sentences
+    sentences = reading.segment(
+        runtime.peers.segmentation, pages, header.keep_all, extractor.corpus
+    ).sentences
     texts = [normalize(each.text) for each in sentences]
-    scored = extractor.score(runtime.shards.featurize(texts, encoder), texts_in(texts))
+    (scored,) = extractor.score([runtime.shards.featurize(texts, encoder)], [texts_in(texts)])
     unread = reading.unread("", reading.problems(pages))
     prediction = _placed(extractor.judge(scored, header.document_id, header.case_id, unread), sentences)
     for some in requests.in_messages(prediction.findings):

@@ -122,7 +122,7 @@ def prepared(
     info = encoder.info
     return Benchmark(
         documents,
-        Pool(PoolDocument(name, "", features[name]) for name in in_pool),
+        Pool.of(PoolDocument(name, "", features[name]) for name in in_pool),
         {name: features[name] for name in held_out},
         seeds,
         {name: featurize(seeds[name], encoder.encode(seeds[name]).vectors) for name in seeds},

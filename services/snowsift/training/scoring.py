@@ -27,7 +27,8 @@ class Scoring:
 
     def stored(self, document: StoredDocument, texts: Texts | None = None) -> tuple[Features, Floats]:
         corpus = self.version.corpus
-        features = self._runtime.shards.load(corpus, document, self._encoder)
+        revision = document.document.document_id, document.revision_key
+        (features,) = self._runtime.shards.load(corpus, [revision], self._encoder)
         texts = texts or shards.texts_of(self._runtime.peers, corpus, document.revision_key)
         return features, self.model.score(features, texts)
 

@@ -40,12 +40,12 @@ def spread(pool: Pool, rows: Indices, priorities: Floats, answers: Answers, size
 
     These are penalties and not bans, so a small or repetitive corpus still fills its batches.
     """
-    words = pool.tfidf[rows]
+    words = pool.tfidf(rows)
     by_term = words.T.tocsr()
     # Where documents or cases are sought, the near-copy of a yes confirms a new one, and is no waste.
     aimed = answers.aim != "sentences"
     answered = answers.negatives if aimed else answers.answered
-    copy: Array = (pool.tfidf[answered] @ by_term).toarray().max(axis=0, initial=0) >= NEAR_COPY
+    copy: Array = (pool.tfidf(answered) @ by_term).toarray().max(axis=0, initial=0) >= NEAR_COPY
     groups = answers.units[answers.shown_at[rows]]
     penalties = np.zeros(len(rows))
     chosen = []

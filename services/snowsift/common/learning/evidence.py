@@ -61,9 +61,9 @@ class Answers:
         """A yes confirms every document that holds its sentence."""
         confirmed = self.units[np.isin(pool.row_at, self.positives)]
         places = np.flatnonzero(~np.isin(self.units, confirmed))
-        rows, first = np.unique(pool.row_at[places], return_index=True)
-        shown_at = np.full(len(pool), -1, np.intp)
-        shown_at[rows] = places[first]
+        shown_at = np.full(len(pool), len(pool.row_at), np.intp)
+        np.minimum.at(shown_at, pool.row_at[places], places)
+        shown_at[shown_at == len(pool.row_at)] = -1
         return shown_at
 
     def sample(self, among: Mask, count: int) -> Indices:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from snowsift.common import errors
 from snowsift.common.learning.arrays import Array, Floats, pack, reciprocal, unpack
-from snowsift.common.learning.terms import TermCounts, count_terms
+from snowsift.common.learning.terms import TermCounts, count_terms, joined_terms
 from snowsift.common.text.identity import ID_BYTES, sentence_id
 
 VERSION = "1"
@@ -41,6 +41,14 @@ class Features:
         """The vectors as stored. Featurizing them again gives the same bytes."""
         return self.codes.astype(np.float32) * self.scales[:, None]
 
+    def take(self, rows: Array) -> "Features":
+        return Features(self.ids[rows], self.codes[rows], self.scales[rows], self.terms.take(rows))
+
+    def cut(self, start: int, end: int) -> "Features":
+        """Those rows, without a copy."""
+        rows = slice(start, end)
+        return Features(self.ids[rows], self.codes[rows], self.scales[rows], self.terms.cut(start, end))
+
     def to_bytes(self) -> bytes:
         arrays = {"ids": self.ids, "codes": self.codes, "scales": self.scales, **vars(self.terms)}
         return pack(arrays, {"features": VERSION})
@@ -70,6 +78,16 @@ def featurize(texts: Sequence[str], vectors: Floats) -> Features:
     return Features(binary([sentence_id(text) for text in texts]), codes, scales, count_terms(texts))
 
 
+def joined(parts: Sequence[Features]) -> Features:
+    """One or more documents' rows, end to end."""
+    return Features(
+        np.concatenate([part.ids for part in parts]),
+        np.concatenate([part.codes for part in parts]),
+        np.concatenate([part.scales for part in parts]),
+        joined_terms([part.terms for part in parts]),
+    )
+
+
 def quantize(vectors: Floats) -> tuple[NDArray[np.int8], Floats]:
     """Codes in -127..127 and a scale for each row, whose product is close to the vector."""
     vectors = np.asarray(vectors, np.float32)
@@ -97,6 +115,17 @@ def project(codes: NDArray[np.int8], weights: Floats) -> Floats:
     for start in range(0, len(codes), _CHUNK_ROWS):
         chunk = slice(start, start + _CHUNK_ROWS)
         np.matmul(codes[chunk].astype(np.float32), weights, out=products[chunk])
+    return products
+
+
+def project_directions(codes: NDArray[np.int8], weights: Floats) -> Floats:
+    """`directions(codes) @ weights`, for a matrix of weights."""
+    if len(codes) > _CHUNK_ROWS:
+        chunks = (codes[start : start + _CHUNK_ROWS] for start in range(0, len(codes), _CHUNK_ROWS))
+        return np.concatenate([project_directions(chunk, weights) for chunk in chunks])
+    vectors = codes.astype(np.float32)
+    # Codes are whole numbers, so only a row of zeros is shorter than 1.
+    products: Floats = (vectors @ weights) / np.sqrt(np.maximum(np.vecdot(vectors, vectors), 1))[:, None]
     return products
 
 

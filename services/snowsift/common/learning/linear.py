@@ -13,7 +13,7 @@ from scipy import sparse
 from snowsift.common.learning.arrays import Array, Floats, Indices, Mask, reciprocal
 from snowsift.common.learning.evidence import Answers
 from snowsift.common.learning.examples import POSITIVE, UNLABELED, TrainingSet, roles_of
-from snowsift.common.learning.features import directions
+from snowsift.common.learning.features import directions, joined
 from snowsift.common.learning.metrics import average_precision
 from snowsift.common.learning.pool import Pool, tfidf_matrix
 from snowsift.common.learning.scorers import LinearScorer, by_bucket
@@ -57,16 +57,17 @@ def training_set(recipe: str, pool: Pool, answers: Answers) -> TrainingSet:
     unlabeled = answers.sample(answers.unanswered, UNLABELED_SAMPLE)
     rows = np.concatenate([answers.answered, unlabeled])
     places = pool.first_place[rows]
-    terms = sparse.vstack([pool.tfidf[rows], tfidf_matrix(answers.seeds.terms, pool.idf)], "csr")
+    features = joined([pool.features(rows), *([answers.seeds] if len(answers.seeds) else [])])
+    terms = tfidf_matrix(features.terms, pool.idf)
     terms.eliminate_zeros()
     arrays = {
-        "codes": np.concatenate([pool.codes[rows], answers.seeds.codes.reshape(-1, pool.codes.shape[1])]),
+        "codes": features.codes,
         "values": terms.data,
         "buckets": terms.indices,
         "offsets": terms.indptr,
         "idf": pool.idf,
         "windows": _window_vectors(pool, rows),
-        "position": pool.layout.position()[places],
+        "position": pool.layout.position[places],
         "reliance": pool.layout.reliance(FULL_LENGTH)[places],
     }
     roles = roles_of(len(answers.positives), len(answers.negatives), len(unlabeled))
@@ -96,21 +97,18 @@ def boundary(margins: Array, truth: Mask) -> float:
 def pool_margins(pool: Pool, scorer: LinearScorer) -> Floats:
     """The margin of every row, at its first place."""
     products = pool.project(scorer.vector_weights)
-    own = products[:, 0] + pool.tfidf @ scorer.term_weights
-    return scorer.margins(own[pool.row_at], products[pool.row_at, 1], pool.layout)[pool.first_place]
+    own = products[:, 0] + pool.project_words(scorer.term_weights)
+    return scorer.margins(own[pool.row_at], products[:, 1].take(pool.row_at), pool.layout)[pool.first_place]
 
 
 def _window_vectors(pool: Pool, rows: Indices) -> Floats:
     """The weighted mean of the unit vectors around each row."""
-    sums = np.zeros((len(rows), pool.codes.shape[1]), np.float32)
-    totals = np.zeros((len(rows), 1), np.float32)
-    for distance, sides in enumerate(WINDOW, 1):
-        for step, weight in zip((-distance, distance), sides, strict=True):
-            neighbours = pool.neighbours(rows, step)
-            weights = weight * (neighbours >= 0)
-            sums += pool.codes[neighbours] * (weights * pool.inverse_lengths[neighbours])[:, None]
-            totals += weights[:, None]
-    return sums * reciprocal(totals)
+    steps = np.outer(np.arange(1, len(WINDOW) + 1), [-1, 1]).ravel().tolist()
+    neighbours = np.column_stack([pool.neighbours(rows, step) for step in steps])
+    weights = WINDOW.ravel() * (neighbours >= 0)
+    vectors = pool.directions(neighbours.clip(min=0).ravel()).reshape(*neighbours.shape, -1)
+    means: Floats = (weights[:, None, :] @ vectors)[:, 0] * reciprocal(weights.sum(axis=1, keepdims=True))
+    return means
 
 
 def _problem(examples: TrainingSet) -> _Problem:

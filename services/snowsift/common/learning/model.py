@@ -3,16 +3,17 @@
 import io
 import json
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from snowsift.common import errors
 from snowsift.common.learning import model_zip, terms
-from snowsift.common.learning.arrays import Array, Floats, Indices, pack, unpack
+from snowsift.common.learning.arrays import Array, Floats, Indices, pack, sigmoid, unpack
 from snowsift.common.learning.features import Features, featurize
 from snowsift.common.learning.lexicon import LexiconScorer
 from snowsift.common.learning.model_zip import MANIFEST, WEIGHTS, typed
@@ -64,13 +65,25 @@ class Model:
         """A score in 0..1 for each sentence of one document. It is a rank, not a probability."""
         if not len(features):
             return np.zeros(0, np.float32)
+        self._check(features)
+        return self.scorer.score(features, texts)
+
+    def score_each(self, documents: Sequence[Features], texts: Sequence[Texts]) -> list[Floats]:
+        """What `score` gives each document, at less cost where they are short."""
+        if not isinstance(self.scorer, LinearScorer) or not documents:
+            return list(map(self.score, documents, texts))
+        for features in documents:
+            self._check(features)
+        scores = sigmoid(self.scorer.document_margins(*documents))
+        return [scores[start:end] for start, end in pairwise(accumulate(map(len, documents), initial=0))]
+
+    def _check(self, features: Features) -> None:
         if features.dimension != self.encoder.dimension:
             raise errors.FailedPrecondition(
                 f"The model needs vectors of {self.encoder.dimension} dimensions from {self.encoder.model}, "
                 f"but these have {features.dimension}.",
                 reason="ENCODER_MISMATCH",
             )
-        return self.scorer.score(features, texts)
 
     def to_bytes(self) -> bytes:
         manifest = {

@@ -4,18 +4,19 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from snowsift.common.learning.arrays import Array, Floats, Indices, offsets_of
-from snowsift.common.learning.features import Features, binary, hexadecimal, inverse_lengths, project
+from snowsift.common.learning.arrays import Array, Floats, Indices, offsets_of, reciprocal
+from snowsift.common.learning.features import Features, binary, hexadecimal
+from snowsift.common.learning.shelf import Shelf
 from snowsift.common.learning.surroundings import Layout
 from snowsift.common.learning.terms import BUCKETS, TermCounts, inverse_frequencies
 from snowsift.common.text.identity import ID_BYTES
 
 _ID = re.compile(f"[0-9a-f]{{{2 * ID_BYTES}}}")
-_BLOCK_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,14 @@ class PoolDocument:
     key: str
     case: str
     features: Features
+
+
+class Shelved(NamedTuple):
+    """A document whose features lie on a shelf, under the name `shard`."""
+
+    key: str
+    case: str
+    shard: str
 
 
 @dataclass(frozen=True)
@@ -41,35 +50,48 @@ class Pool:
     distinct sentence, in order of first place. A sentence is learned from at its first place.
     """
 
-    def __init__(self, documents: Iterable[PoolDocument]) -> None:
-        ordered = sorted(documents, key=lambda document: document.key)
+    def __init__(self, documents: Iterable[Shelved], shelf: Shelf) -> None:
+        ordered = sorted(documents)
         if any(a.key == b.key for a, b in pairwise(ordered)):
             raise ValueError("two documents of a pool have the same key")
-        ordered = [document for document in ordered if len(document.features)]
-        parts = [document.features for document in ordered]
+        ordered = [each for each in ordered if len(range(*shelf.spans[each.shard]))]
+        first_slots, ends = np.array([shelf.spans[each.shard] for each in ordered], np.intp).reshape(-1, 2).T
+        self.shelf = shelf
         self.keys = tuple(document.key for document in ordered)
-        self.starts = offsets_of(np.array([len(part) for part in parts], np.int64))
+        self.starts = offsets_of(ends - first_slots)
         """Each document's first place, then the number of places."""
         self.layout = Layout(self.starts)
-
-        ids = np.concatenate([binary([]), *(part.ids for part in parts)])
-        self._sorted_ids, first, rank = np.unique(_sortable(ids), return_index=True, return_inverse=True)
-        self.first_place: Indices = np.sort(first)
-        self._sorted_rows: Indices = np.searchsorted(self.first_place, first)
-        self.row_at: Indices = self._sorted_rows[rank]
-        """The row at each place."""
-        self.ids = ids[self.first_place]
-        self.document_at: Indices = np.repeat(np.arange(len(parts)), np.diff(self.starts))
+        self.document_at: Indices = np.repeat(np.arange(len(ordered)), np.diff(self.starts))
         self.group_at: Indices = _groups(ordered)[self.document_at]
         """A number for each place's case, or for its document where that has no case."""
 
-        self.codes, terms = self._first_occurrences(parts)
-        self.inverse_lengths = inverse_lengths(self.codes)
-        self.idf = inverse_frequencies(np.bincount(terms.buckets, minlength=BUCKETS), len(self))
-        self.tfidf = tfidf_matrix(terms, self.idf)
+        slot_at = np.arange(self.starts[-1]) + (first_slots - self.starts[:-1])[self.document_at]
+        ids = shelf.ids().take(slot_at, axis=0)
+        self._sorted_ids, first, rank = _distinct(ids)
+        is_first = np.zeros(len(ids), bool)
+        is_first[first] = True
+        self.first_place: Indices = np.flatnonzero(is_first)
+        self._sorted_rows: Indices = (np.cumsum(is_first) - 1)[first]
+        self.row_at: Indices = self._sorted_rows[rank]
+        """The row at each place."""
+        self.ids = ids.take(self.first_place, axis=0)
+        self._slots = slot_at[self.first_place]
+        del ids, first, rank, slot_at
+
+        counted = np.zeros(len(shelf), bool)
+        counted[self._slots] = True
+        self.idf = inverse_frequencies(shelf.frequencies(counted), len(self))
+        self._inverse_word_lengths = reciprocal(np.sqrt(shelf.word_sums(self.idf**2, 2)[self._slots]))
         for value in vars(self).values():
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
+
+    @classmethod
+    def of(cls, documents: Iterable[PoolDocument]) -> "Pool":
+        documents = list(documents)
+        features = {each.key: each.features for each in documents}
+        shelf = Shelf(sorted(features), lambda keys: [features[key] for key in keys])
+        return cls((Shelved(each.key, each.case, each.key) for each in documents), shelf)
 
     def __len__(self) -> int:
         """The number of distinct sentences."""
@@ -102,45 +124,45 @@ class Pool:
         inside = (places >= self.starts[documents]) & (places < self.starts[documents + 1])
         return np.where(inside, self.row_at.take(places, mode="clip"), -1)
 
+    def features(self, rows: Indices) -> Features:
+        return self.shelf.take(self._slots[rows])
+
     def directions(self, rows: Indices) -> Floats:
         """The unit vectors of some rows."""
-        return self.codes[rows].astype(np.float32) * self.inverse_lengths[rows, None]
+        return self.shelf.directions(self._slots[rows])
+
+    def tfidf(self, rows: Indices) -> sparse.csr_matrix:
+        return tfidf_matrix(self.features(rows).terms, self.idf)
 
     def project(self, weights: Floats) -> Floats:
         """Every row's unit vector times a matrix."""
-        return project(self.codes, weights) * self.inverse_lengths[:, None]
+        return np.asarray(self.shelf.project(weights).take(self._slots, axis=0))
 
-    def _first_occurrences(self, parts: Sequence[Features]) -> tuple[Array, TermCounts]:
-        bounds = np.searchsorted(self.first_place, self.starts)
-        codes = np.empty((len(self), parts[0].dimension if parts else 0), np.int8)
-        terms = []
-        for part, start, (low, high) in zip(parts, self.starts, pairwise(bounds), strict=False):
-            new = self.first_place[low:high] - start
-            codes[low:high] = part.codes[new]
-            terms.append(part.terms if len(new) == len(part) else part.terms.take(new))
-        return codes, TermCounts(
-            offsets_of(np.concatenate([np.zeros(0, np.int64), *(np.diff(t.offsets) for t in terms)])),
-            np.concatenate([np.zeros(0, np.int32), *(t.buckets for t in terms)]),
-            np.concatenate([np.zeros(0, np.uint8), *(t.counts for t in terms)]),
-        )
+    def project_words(self, weights: Floats) -> Floats:
+        """Every row's TF-IDF times a weight for each bucket."""
+        return np.asarray(self.shelf.word_sums(self.idf * weights)[self._slots] * self._inverse_word_lengths)
 
 
 def tfidf_matrix(terms: TermCounts, idf: Floats) -> sparse.csr_matrix:
-    """Unit-length TF-IDF rows, weighted in blocks so that the temporary arrays stay small."""
-    rows = len(terms.offsets) - 1
-    values = np.empty(len(terms.buckets), np.float32)
-    for start in range(0, rows, _BLOCK_ROWS):
-        offsets = terms.offsets[start : start + _BLOCK_ROWS + 1]
-        block = slice(offsets[0], offsets[-1])
-        values[block] = TermCounts(offsets - offsets[0], terms.buckets[block], terms.counts[block]).tfidf(idf)
-    return sparse.csr_matrix((values, terms.buckets, terms.offsets), shape=(rows, BUCKETS))
+    """Rows of unit length."""
+    shape = (len(terms.offsets) - 1, BUCKETS)
+    return sparse.csr_matrix((terms.tfidf(idf), terms.buckets, terms.offsets), shape)
+
+
+def _distinct(ids: Array) -> tuple[Array, Indices, Indices]:
+    """The sorted distinct ids, where each first stands, and which of them stands at each place."""
+    # Sorting numbers is several times quicker than sorting bytes, and leaves np.unique nothing to move.
+    order = np.argsort(ids.view(">u8")[:, 0].astype(np.uint64), kind="stable")
+    distinct, first, rank = np.unique(_sortable(ids)[order], return_index=True, return_inverse=True)
+    rank[order] = rank.copy()
+    return distinct, order[first], rank
 
 
 def _sortable(ids: Array) -> Array:
     return ids.view(f"S{ID_BYTES}").ravel()
 
 
-def _groups(documents: Sequence[PoolDocument]) -> Indices:
+def _groups(documents: Sequence[Shelved]) -> Indices:
     numbers: dict[tuple[str, str], int] = {}
     names = [(document.case, "" if document.case else document.key) for document in documents]
     return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.intp)

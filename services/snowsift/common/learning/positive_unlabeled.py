@@ -40,10 +40,10 @@ def training_set(recipe: str, pool: Pool, answers: Answers) -> TrainingSet:
     is_new = ~np.isin(sample, answers.positives)
     rows = np.concatenate([answers.positives, sample[is_new]])
     arrays = {
-        "codes": pool.codes[rows],
+        "codes": pool.features(rows).codes,
         "sampled": np.isin(rows, sample),
         # From the far end of the draw, so that a large corpus sets the threshold on sentences not trained on.
-        "threshold_codes": pool.codes[drawn[-THRESHOLD_SAMPLE:]],
+        "threshold_codes": pool.features(drawn[-THRESHOLD_SAMPLE:]).codes,
     }
     roles = roles_of(len(answers.positives), 0, int(is_new.sum()))
     return TrainingSet(recipe, pool.ids[rows], roles, arrays, answers.prior, answers.random_seed)

@@ -5,14 +5,15 @@ Stored models depend on this arithmetic, so a kind never changes: a new formula 
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Protocol, TypeAlias
 
 import numpy as np
 
-from snowsift.common.learning.arrays import Array, Floats, Indices, reciprocal, run_sums, sigmoid
-from snowsift.common.learning.features import Features, directions, inverse_lengths, project
+from snowsift.common.learning.arrays import Array, Floats, Indices, offsets_of, reciprocal, sigmoid
+from snowsift.common.learning.features import Features, directions, project_directions
 from snowsift.common.learning.surroundings import Layout
-from snowsift.common.learning.terms import BUCKETS
+from snowsift.common.learning.terms import BUCKETS, joined_terms
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 _NETWORK_ROWS = 2048
@@ -68,17 +69,28 @@ class LinearScorer:
     def score(self, features: Features, texts: Texts) -> Floats:
         return sigmoid(self.document_margins(features))
 
-    def document_margins(self, features: Features) -> Floats:
-        terms = features.terms
-        products = project(features.codes, self.vector_weights) * inverse_lengths(features.codes)[:, None]
-        words = run_sums(terms.tfidf(self.idf) * self.term_weights.take(terms.buckets), terms.offsets)
-        layout = Layout(np.array([0, len(features)]))
+    def document_margins(self, *documents: Features) -> Floats:
+        """End to end. A document gets the same margins, to the bit, alone or among others."""
+        # A matrix product can round a row by its position, so each document has its own.
+        products = np.concatenate([project_directions(each.codes, self.vector_weights) for each in documents])
+        words = joined_terms([each.terms for each in documents]).dot_tfidf(
+            self._word_table, self._idf_squared
+        )
+        layout = Layout(offsets_of(np.array([len(each) for each in documents])))
         return self.margins(products[:, 0] + words, products[:, 1], layout)
+
+    @cached_property
+    def _word_table(self) -> Floats:
+        return self.idf * self.term_weights
+
+    @cached_property
+    def _idf_squared(self) -> Floats:
+        return self.idf**2
 
     def margins(self, own: Floats, as_neighbour: Floats, layout: Layout) -> Floats:
         """The margin at each place, given what its sentence adds to itself and to the sentences around it."""
         knots = np.linspace(0, 1, len(self.position_weights))
-        position = np.interp(layout.position(), knots, self.position_weights).astype(np.float32)
+        position = np.interp(layout.position, knots, self.position_weights).astype(np.float32)
         around = layout.window_mean(as_neighbour, self.window) + position
         return np.asarray(own + self.bias + layout.reliance(self.full_length) * around, np.float32)
 

@@ -22,7 +22,12 @@ def training_set(recipe: str, pool: Pool, answers: Answers) -> TrainingSet:
         )
     rows, roles = answers.answered, roles_of(len(answers.positives), len(answers.negatives), 0)
     return TrainingSet(
-        recipe, pool.ids[rows], roles, {"codes": pool.codes[rows]}, answers.prior, answers.random_seed
+        recipe,
+        pool.ids[rows],
+        roles,
+        {"codes": pool.features(rows).codes},
+        answers.prior,
+        answers.random_seed,
     )
 
 

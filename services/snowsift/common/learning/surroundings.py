@@ -15,10 +15,8 @@ class Layout:
         lengths = np.diff(starts)
         self.before = (np.arange(starts[-1]) - np.repeat(starts[:-1], lengths)).astype(np.float32)
         self.length = np.repeat(lengths, lengths).astype(np.float32)
-
-    def position(self) -> Floats:
+        self.position: Floats = (self.before + np.float32(0.5)) / self.length
         """From 0 at the start of the document to 1 at its end."""
-        return np.asarray((self.before + 0.5) / self.length, np.float32)
 
     def reliance(self, full_length: int) -> Floats:
         """How far the surroundings count: not at all for a lone sentence, and fully from `full_length` on."""

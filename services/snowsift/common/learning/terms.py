@@ -13,6 +13,7 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from snowsift.common.learning.arrays import Array, Floats, offsets_of, reciprocal, run_sums
 
@@ -24,7 +25,7 @@ WORD_LENGTH = 6
 _WORD = re.compile(r"[^\W_]+")
 _MULTIPLIER = 0x9E3779B97F4A7C15
 _LARGEST_COUNT = 255
-_SUBLINEAR = (1 + np.log(np.arange(_LARGEST_COUNT + 1).clip(1))).astype(np.float32)
+SUBLINEAR = (1 + np.log(np.arange(_LARGEST_COUNT + 1).clip(1))).astype(np.float32)
 
 SPECIFICATION = {
     "normalization": "NFKC, casefold",
@@ -53,12 +54,35 @@ class TermCounts:
         entries = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
         return TermCounts(offsets, self.buckets[entries], self.counts[entries])
 
+    def cut(self, start: int, end: int) -> "TermCounts":
+        offsets = self.offsets[start : end + 1]
+        entries = slice(offsets[0], offsets[-1])
+        return TermCounts(offsets - offsets[0], self.buckets[entries], self.counts[entries])
+
     def tfidf(self, idf: Floats) -> Floats:
         """The weight of each entry, scaled so that each row has unit length."""
-        values: Floats = _SUBLINEAR.take(self.counts) * idf.take(self.buckets)
+        values: Floats = SUBLINEAR.take(self.counts) * idf.take(self.buckets)
         lengths = np.sqrt(run_sums(values * values, self.offsets))
         values *= np.repeat(reciprocal(lengths), np.diff(self.offsets))
         return values
+
+    def dot_tfidf(self, weighted_idf: Floats, idf_squared: Floats) -> Floats:
+        """Each row's TF-IDF times a weight for each bucket, without forming the TF-IDF."""
+        shape = (len(self.offsets) - 1, BUCKETS)
+        matrix = sparse.csr_matrix((SUBLINEAR.take(self.counts), self.buckets, self.offsets), shape)
+        sums = matrix @ weighted_idf
+        matrix.data *= matrix.data
+        return np.asarray(sums * reciprocal(np.sqrt(matrix @ idf_squared)))
+
+
+def joined_terms(parts: Sequence[TermCounts]) -> TermCounts:
+    entries = offsets_of(np.array([len(part.buckets) for part in parts], np.int64))
+    offsets = np.concatenate([part.offsets[:-1] for part in parts] + [entries[:1]])
+    offsets += np.repeat(entries, [*(len(part.offsets) - 1 for part in parts), 1])
+    buckets, counts = (
+        np.concatenate([getattr(part, name) for part in parts]) for name in ("buckets", "counts")
+    )
+    return TermCounts(offsets, buckets, counts)
 
 
 def count_terms(texts: Sequence[str]) -> TermCounts:

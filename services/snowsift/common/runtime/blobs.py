@@ -1,8 +1,10 @@
 """Originals, shards and models, in a folder or an S3-compatible bucket."""
 
+import io
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
@@ -13,6 +15,8 @@ from obstore.exceptions import BaseError, NotFoundError, PermissionDeniedError, 
 from obstore.store import LocalStore, S3Store
 
 from snowsift.common.errors import InvalidArgument, NotFound, Unavailable
+
+_REQUESTS_AT_ONCE = 16
 
 
 class Blobs:
@@ -41,6 +45,21 @@ class Blobs:
     def get(self, key: str) -> bytes:
         with _translated():
             return bytes(self._store.get(key).bytes())
+
+    def get_each(self, keys: Sequence[str]) -> list[bytes | None]:
+        """Many small blobs, with None for one that is missing. The keys must be Snowsift's own."""
+
+        def get(key: str) -> bytes | None:
+            with suppress(NotFound):
+                return self.get(key)
+            return None
+
+        if not self.folder:
+            with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as requests:
+                return list(requests.map(get, keys))
+        # The library takes several times as long as the file system to read a small file.
+        with _translated():
+            return [_read(f"{self.folder}/{key}") for key in keys]
 
     def chunks(self, key: str) -> Iterator[bytes]:
         with _translated():
@@ -86,6 +105,14 @@ def _bucket(url: SplitResult) -> S3Store:
         retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
         **config,
     )
+
+
+def _read(path: str) -> bytes | None:
+    try:
+        with io.FileIO(path) as file:
+            return file.readall()
+    except FileNotFoundError:
+        return None
 
 
 def _sync(path: Path) -> None:

@@ -7,7 +7,8 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, ClassVar, TypeVar
+from functools import cache
+from typing import Any, ClassVar, TypeVar, cast
 
 import filelock
 import sqlalchemy as sa
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 # A writer in another process cannot wake a waiter here, so a waiter looks again this often.
 POLL_SECONDS = 0.25
+BATCH = 1000
 # Compared by code point on both databases, so that lists come in one order.
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 # SQLite numbers rows by itself only for a key of type INTEGER, which has 64 bits there.
@@ -111,12 +113,30 @@ def after_commit(session: Session, action: Callable[[], None]) -> None:
 
 def insert_missing(session: Session, table: type[Table], rows: Sequence[dict[str, Any]]) -> None:
     """Inserts the rows that would break no unique constraint."""
-    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
     if rows:
-        session.connection().execute(dialect.insert(table).on_conflict_do_nothing(), rows)
+        session.connection().execute(_inserting(session.get_bind().dialect.name, table, False), rows)
 
 
-def batched(items: Sequence[T], size: int = 1000) -> Iterator[Sequence[T]]:
+def insert_or_replace(session: Session, table: type[Table], rows: Sequence[dict[str, Any]]) -> None:
+    """Writes whole rows, over any that have the same primary key."""
+    if rows:
+        session.connection().execute(_inserting(session.get_bind().dialect.name, table, True), rows)
+
+
+@cache
+def _inserting(dialect: str, table: Any, replace: bool) -> sa.Insert:
+    insert = (sqlite if dialect == "sqlite" else postgresql).insert(table)
+    if not replace:
+        return cast(sa.Insert, insert.on_conflict_do_nothing())
+    values = {
+        column.name: insert.excluded[column.name] for column in table.__table__.c if not column.primary_key
+    }
+    return cast(
+        sa.Insert, insert.on_conflict_do_update(index_elements=table.__table__.primary_key, set_=values)
+    )
+
+
+def batched(items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
     """Slices short enough for one statement or one message."""
     return (items[start : start + size] for start in range(0, len(items), size))
 

@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition, NotFound, Unavailable
+from snowsift.common.errors import FailedPrecondition, Unavailable
 from snowsift.common.learning import features
 from snowsift.common.learning.arrays import Indices
 from snowsift.common.learning.features import Features
 from snowsift.common.learning.model import EncoderSpec
-from snowsift.common.learning.pool import Pool, PoolDocument
+from snowsift.common.learning.pool import Pool, Shelved
 from snowsift.common.learning.scorers import Texts
+from snowsift.common.learning.shelf import Shelf
 from snowsift.common.runtime.blobs import Blobs
 from snowsift.common.runtime.database import batched
 from snowsift.common.runtime.peers import Peers
@@ -27,6 +28,7 @@ from snowsift.v1.snowball_pb2 import Question
 
 EMBED_BATCH = 256
 CACHED_POOLS = 3
+SHARDS_AT_ONCE = 64
 Vector = NDArray[np.float32]
 
 
@@ -40,8 +42,10 @@ def shard_key(corpus: str, document_id: str, revision_key: str, encoder: Encoder
     return f"{document_folder(corpus, document_id)}/shards/{revision_key}-{version}"
 
 
-def stored_documents(peers: Peers, corpus: str, ids: Sequence[str] = ()) -> Iterator[store.StoredDocument]:
-    request = store.ListStoredDocumentsRequest(parent=corpus, document_ids=ids, page_size=1000)
+def stored_documents(
+    peers: Peers, corpus: str, ids: Sequence[str] = (), *, brief: bool = False
+) -> Iterator[store.StoredDocument]:
+    request = store.ListStoredDocumentsRequest(parent=corpus, document_ids=ids, page_size=1000, brief=brief)
     while True:
         response = peers.store.ListStoredDocuments(request)
         yield from response.documents
@@ -138,7 +142,13 @@ class Snapshot:
     pool: Pool
     revisions: Mapping[str, str]
     """The key of each document's revision."""
-    shards: Mapping[str, Features]
+
+
+def _parsed(data: bytes | None) -> Features | None:
+    try:
+        return None if data is None else Features.from_bytes(data)
+    except FailedPrecondition:
+        return None
 
 
 class Shards:
@@ -171,22 +181,22 @@ class Shards:
 
     def read(self, key: str) -> Features | None:
         """The shard, or None when it is missing or damaged."""
-        try:
-            return Features.from_bytes(self._blobs.get(key))
-        except (NotFound, FailedPrecondition):
-            return None
+        return _parsed(*self._blobs.get_each([key]))
 
-    def load(self, corpus: str, stored: store.StoredDocument, encoder: Encoder) -> Features:
-        """A document's shard. Without one, starts a rebuild and names it in the error."""
-        shard = self.read(shard_key(corpus, stored.document.document_id, stored.revision_key, encoder))
-        if shard is None:
-            operation = self._peers.store.RebuildShards(store.RebuildShardsRequest(parent=corpus))
-            raise FailedPrecondition(
-                f"The corpus is being encoded again, with {encoder.model}. Wait for {operation.name}.",
-                reason="REBUILDING",
-                operation=operation.name,
-            )
-        return shard
+    def load(self, corpus: str, revisions: Sequence[tuple[str, str]], encoder: Encoder) -> Iterator[Features]:
+        """Shards by document id and revision key. Without one, starts a rebuild and names it in the error."""
+        for some in batched(revisions, SHARDS_AT_ONCE):
+            for shard in map(
+                _parsed, self._blobs.get_each([shard_key(corpus, *each, encoder) for each in some])
+            ):
+                if shard is None:
+                    operation = self._peers.store.RebuildShards(store.RebuildShardsRequest(parent=corpus))
+                    raise FailedPrecondition(
+                        f"The corpus is being encoded again with {encoder.model}. Wait for {operation.name}.",
+                        reason="REBUILDING",
+                        operation=operation.name,
+                    )
+                yield shard
 
     def snapshot(self, corpus: str) -> Snapshot:
         """The corpus as it stands. Only the shards that are new since the last call are read."""
@@ -197,27 +207,23 @@ class Shards:
             if known and known.encoder.fingerprint != encoder.fingerprint:
                 known = None
             if known is None or known.position != position:
-                known = self._read_corpus(corpus, position, encoder, known.shards if known else {})
+                known = self._read_corpus(corpus, position, encoder, known.pool.shelf if known else None)
             self._snapshots.pop(corpus, None)
             self._snapshots[corpus] = known
             if len(self._snapshots) > CACHED_POOLS:
                 self._snapshots.popitem(last=False)
             return known
 
-    def _read_corpus(
-        self, corpus: str, position: int, encoder: Encoder, known: Mapping[str, Features]
-    ) -> Snapshot:
-        listed = stored_documents(self._peers, corpus)
-        readable = [stored for stored in listed if stored.revision_key and not stored.document.held_out]
-        shards = {
-            s.revision_key: known[s.revision_key]
-            if s.revision_key in known
-            else self.load(corpus, s, encoder)
-            for s in readable
+    def _read_corpus(self, corpus: str, position: int, encoder: Encoder, earlier: Shelf | None) -> Snapshot:
+        documents = {
+            stored.revision_key: Shelved(about.document_id, about.details.case_id, stored.revision_key)
+            for stored in stored_documents(self._peers, corpus, brief=True)
+            if stored.revision_key and not (about := stored.document).held_out
         }
-        pool = Pool(
-            PoolDocument(s.document.document_id, s.document.details.case_id, shards[s.revision_key])
-            for s in readable
-        )
-        revisions = {stored.document.document_id: stored.revision_key for stored in readable}
-        return Snapshot(position, encoder, pool, revisions, shards)
+
+        def load(keys: Sequence[str]) -> Iterator[Features]:
+            return self.load(corpus, [(documents[key].key, key) for key in keys], encoder)
+
+        shelf = Shelf(list(documents), load, earlier)
+        revisions = {each.key: each.shard for each in documents.values()}
+        return Snapshot(position, encoder, Pool(documents.values(), shelf), revisions)

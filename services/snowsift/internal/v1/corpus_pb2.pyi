@@ -67,6 +67,7 @@ class ListStoredDocumentsRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     CRITERIA_FIELD_NUMBER: _builtins.int
     WITH_METADATA_FIELD_NUMBER: _builtins.int
+    BRIEF_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     by_case: _builtins.bool
@@ -79,6 +80,10 @@ class ListStoredDocumentsRequest(_message.Message):
     """The most to return."""
     with_metadata: _builtins.bool
     """Give each document's metadata."""
+    brief: _builtins.bool
+    """Give only what scoring needs, which is much quicker: the id, case, state, error, page problems,
+    occurrence count, and whether it is held out.
+    """
     @_builtins.property
     def document_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only these documents. Empty means all."""
@@ -98,10 +103,11 @@ class ListStoredDocumentsRequest(_message.Message):
         page_size: _builtins.int = ...,
         criteria: _corpus_pb2.DocumentCriteria | None = ...,
         with_metadata: _builtins.bool = ...,
+        brief: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["criteria", b"criteria"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_case", b"after_case", "after_id", b"after_id", "by_case", b"by_case", "criteria", b"criteria", "document_ids", b"document_ids", "page_size", b"page_size", "parent", b"parent", "with_metadata", b"with_metadata"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_case", b"after_case", "after_id", b"after_id", "brief", b"brief", "by_case", b"by_case", "criteria", b"criteria", "document_ids", b"document_ids", "page_size", b"page_size", "parent", b"parent", "with_metadata", b"with_metadata"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
