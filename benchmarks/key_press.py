@@ -2,15 +2,11 @@
 
 import hashlib
 import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -19,11 +15,11 @@ from playwright.sync_api import Page
 
 from benchmarks.common import import_paths, print_table, records
 from benchmarks.end_to_end import CONCEPTS, Contract
+from benchmarks.served import KEPT, served
 from deploy.browser import launched
 from snowsift.client import Client
 from snowsift.v1.corpus_pb2 import Document
 
-HOME = Path(".bench", "key-press").absolute()
 READING_SECONDS = (0.5, 0.2)
 Gold = Callable[[str, str], bool]
 """The answer, from a document's id and a sentence."""
@@ -53,11 +49,11 @@ def run(data: Path) -> None:
     def gold(concept: str, document: str, text: str) -> bool:
         return document in contracts and contracts[document].is_positive(concept, text)
 
-    with _served() as (address, url), Client(address) as client, launched() as browser:
+    with served(KEPT / "key-press") as server, Client(server.address) as client, launched() as browser:
         import_contracts(client, cuad)
         held = client.corpus("cuad")
         print(f"{held.document_count} contracts, {held.occurrence_count:,} sentences\n")
-        page = browser.new_page(base_url=url)
+        page = browser.new_page(base_url=server.url)
         page.goto("/")
         page.get_by_label("Your name").fill("Benchmark")
         with page.expect_event("load"):
@@ -114,18 +110,6 @@ def _by_calls(client: Client, concept: str, gold: Gold) -> list[float]:
         questions = questions or list(client.next_batch(concept).questions)
         waits.append(1000 * (time.perf_counter() - start))
     return waits
-
-
-@contextmanager
-def _served() -> Iterator[tuple[str, str]]:
-    """The addresses of gRPC and of the page."""
-    command = [sys.executable, "-m", "snowsift", "serve", "--listen", "127.0.0.1:0", "--web", "127.0.0.1:0"]
-    environment = os.environ | {"SNOWSIFT_HOME": str(HOME)}
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            yield server.stderr.readline().split()[-1], server.stderr.readline().split()[-1]
-        finally:
-            server.terminate()
 
 
 def _file_name(contract: str) -> str:

@@ -1,0 +1,111 @@
+"""Importing text through all services beside the bare encoder, and its growth in time and memory."""
+
+import random
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from benchmarks.common import import_paths, print_table, records, timed
+from benchmarks.served import served
+from snowsift import app
+from snowsift.client import Client
+from snowsift.common.runtime import shards
+from snowsift.common.runtime.database import batched
+from snowsift.common.runtime.peers import Peers
+from snowsift.common.runtime.settings import SERVICES, Settings
+from tests.pages import write_text_pdf
+
+CONTRACTS, NOTES = 40, 400
+SENTENCES_A_LETTER, SENTENCES_A_PAGE = 5, 16
+Files = Mapping[str, bytes]
+
+
+@dataclass(frozen=True)
+class Imported:
+    seconds: float
+    gigabytes: float
+    texts: list[str]
+    """The distinct sentences."""
+
+
+def run(data: Path) -> None:
+    rates(data)
+    growth(data)
+
+
+def rates(data: Path) -> None:
+    contracts = records(data / "concepts/cuad/documents.jsonl.gz")[::12][:CONTRACTS]
+    notes = records(data / "notes/mtsamples.jsonl.gz")
+    sets = {"CUAD contracts": contracts, "MTSamples notes": notes[:: max(1, len(notes) // NOTES)][:NOTES]}
+    header = ["Text files", "Distinct sentences", "Imported a second", "Bare encoder", "Share"]
+    print_table(header, (_rate_row(*each) for each in sets.items()))
+
+
+def growth(data: Path) -> None:
+    sentences = list(
+        dict.fromkeys(each["text"] for each in records(data / "concepts/cuad/sentences.jsonl.gz"))
+    )
+    random.Random(0).shuffle(sentences)  # So that the small input is like the large one.
+    inputs = {f"A PDF of {pages} pages": {"long.pdf": _pdf(sentences, pages)} for pages in (50, 500)}
+    inputs |= {f"{number:,} letters": _letters(sentences, number) for number in (1000, 10_000)}
+
+    def row(label: str, files: Files) -> list[object]:
+        done = _imported(files)
+        each = 1000 * done.seconds / len(done.texts)
+        return [label, f"{len(done.texts):,}", f"{done.seconds:.1f}", f"{each:.2f}", f"{done.gigabytes:.2f}"]
+
+    header = ["Input", "Distinct sentences", "Seconds", "ms a sentence", "Peak GB of the server"]
+    print_table(header, (row(*each) for each in inputs.items()))
+
+
+def _rate_row(label: str, documents: Sequence[dict]) -> list[object]:
+    done = _imported({f"{number}.txt": each["text"].encode() for number, each in enumerate(documents)})
+    encoder, size = app.encoder(Settings.load()), len(done.texts)
+    encoder.encode(done.texts[:100])
+    _, bare = timed(encoder.encode, done.texts)
+    rates = round(size / done.seconds), round(size / bare)
+    return [f"{len(documents)} {label}", f"{size:,}", *rates, f"{bare / done.seconds:.0%}"]
+
+
+def _imported(files: Files) -> Imported:
+    """Into a new store, whose server has loaded its models on one letter."""
+    with (
+        tempfile.TemporaryDirectory() as home,
+        served(Path(home)) as server,
+        Client(server.address) as client,
+    ):
+        with _folder({"first.txt": b"This letter loads the models."}) as folder:
+            import_paths(client, "first", [folder])
+        with _folder(files) as folder:
+            failed, seconds = timed(import_paths, client, "timed", [folder])
+        if failed:
+            raise SystemExit(f"{failed} files were not imported.")
+        gigabytes = server.peak_gigabytes()
+        peers = Peers(dict.fromkeys(SERVICES, server.address), "")
+        texts = [text for some in shards.sentences_in_use(peers, "corpora/timed") for text in some.values()]
+        peers.close()
+    return Imported(seconds, gigabytes, texts)
+
+
+@contextmanager
+def _folder(files: Files) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content)
+        yield Path(folder)
+
+
+def _letters(sentences: Sequence[str], number: int) -> Files:
+    letters = islice(batched(sentences, SENTENCES_A_LETTER), number)
+    return {f"{n}.txt": "\n\n".join(own).encode() for n, own in enumerate(letters)}
+
+
+def _pdf(sentences: Sequence[str], pages: int) -> bytes:
+    """With a text layer."""
+    fitting = [text for text in sentences if len(text) < 300 and text.isascii()]
+    with tempfile.TemporaryDirectory() as folder:
+        texts = map(" ".join, islice(batched(fitting, SENTENCES_A_PAGE), pages))
+        return write_text_pdf(Path(folder, "long.pdf"), texts).read_bytes()

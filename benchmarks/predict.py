@@ -1,0 +1,64 @@
+"""Predict over gRPC, from another process, beside the bare encoder."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import import_paths, print_table, timed
+from benchmarks.encoding import sample
+from benchmarks.served import served
+from snowsift import app
+from snowsift.client import Client
+from snowsift.common.runtime.database import batched
+from snowsift.common.runtime.settings import Settings
+
+CALLS = {1: 1000, 64: 50}
+"""How many calls are made of each size, one after another."""
+
+
+def run(data: Path) -> None:
+    texts, encoder = sample(data, 4000), app.encoder(Settings.load())
+    with (
+        tempfile.TemporaryDirectory() as home,
+        served(Path(home)) as server,
+        Client(server.address) as client,
+    ):
+        ways = {
+            "Bare encoder": encoder.encode,
+            "Predict": partial(client.predict, _trained(client, texts[-500:])),
+        }
+        print_table(
+            ["Sentences a call", "Way", "Median, ms", "95th percentile", "Sentences a second"],
+            (
+                [size, label, *_figures(call, texts[: size * calls], size)]
+                for size, calls in CALLS.items()
+                for label, call in ways.items()
+            ),
+        )
+
+
+def _trained(client: Client, texts: Sequence[str]) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "articles.txt").write_text("\n\n".join(texts), encoding="utf-8")
+        import_paths(client, "trials", [Path(folder)])
+    concept = client.create_concept(
+        "trials", "random", "How patients were randomized.", ["randomly assigned"]
+    ).name
+    for _ in range(2):
+        for each in client.next_batch(concept).questions:
+            client.answer(concept, each.occurrence, "random" in each.occurrence.text)
+    client.train(concept)
+    client.promote(concept)
+    return concept
+
+
+def _figures(call: Callable[[Sequence[str]], object], texts: Sequence[str], size: int) -> list[object]:
+    call(texts[:size])
+    seconds = np.array([timed(call, some)[1] for some in batched(texts, size)])
+    return [
+        *(f"{1000 * each:.1f}" for each in np.percentile(seconds, (50, 95))),
+        round(len(texts) / seconds.sum()),
+    ]

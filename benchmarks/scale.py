@@ -1,0 +1,113 @@
+"""The next batch and the scoring of a whole corpus, through the services, at up to 5 million sentences."""
+
+import json
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator, Set
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from scipy import sparse
+
+from benchmarks import large_corpus
+from benchmarks.common import print_table, records, timed
+from benchmarks.end_to_end import CONCEPTS
+from benchmarks.served import served
+from snowsift.client import Client
+from snowsift.common.learning.features import project
+from snowsift.common.learning.terms import BUCKETS
+from snowsift.common.text.identity import normalize
+
+# The paper's documents had 49 distinct sentences each, and CUAD's have 263.
+STORES = ((500_000, 49), (500_000, 263), (5_000_000, 49))
+REPEATS = 3
+
+
+def run(data: Path, stores: tuple[tuple[int, int], ...] = STORES) -> None:
+    batches, scorings = [], []
+    for sentences, per_document in stores:
+        label = [f"{sentences:,}", per_document]
+        home, bare = large_corpus.made(data, sentences, per_document), _bare_seconds(sentences)
+        with served(home) as server, Client(server.address) as client:
+            concept, (cold, *waits) = _review(client, data)
+            row = [*label, bare, median(waits), max(waits), cold, server.peak_gigabytes()]
+            batches.append([*row, _after_an_import(client, data), server.peak_gigabytes()])
+            rates = [sentences / each for each in (bare, *_scoring_seconds(client, concept))]
+            scorings.append([*label, *(f"{rate:,.0f}" for rate in rates)])
+    sizes = ["Sentences", "In a document"]
+    times = [
+        "Next batch, median s",
+        "Longest",
+        "First, cold",
+        "Peak GB",
+        "After an import, s",
+        "Peak GB then",
+    ]
+    print_table([*sizes, "numpy alone, scoring only, s", *times], batches)
+    print_table(
+        [*sizes, "numpy alone, in memory", "Scored and stored, a second", "Promoted, with the feed"], scorings
+    )
+
+
+def _new_concept(client: Client, data: Path) -> tuple[str, Set[str]]:
+    """Its name, and the texts that are positive."""
+    cuad, concept = data / "concepts" / "cuad", CONCEPTS[0]
+    definition = json.loads((cuad / "concepts.json").read_text())[concept]
+    gold = {
+        normalize(each["text"]) for each in records(cuad / "sentences.jsonl.gz") if concept in each["labels"]
+    }
+    return client.create_concept(large_corpus.CORPUS, f"c{uuid.uuid4().hex[:8]}", **definition).name, gold
+
+
+def _review(client: Client, data: Path) -> tuple[str, list[float]]:
+    """The concept, and the wait for each batch of 300 answers."""
+    (concept, gold), waits = _new_concept(client, data), []
+    while True:
+        batch, seconds = timed(client.next_batch, concept)
+        if not batch.questions:
+            return concept, waits
+        waits.append(seconds)
+        for each in batch.questions:
+            client.answer(concept, each.occurrence, large_corpus.real_text(each.occurrence.text) in gold)
+
+
+def _after_an_import(client: Client, data: Path) -> float:
+    concept, _ = _new_concept(client, data)
+    for each in client.next_batch(concept).questions:
+        client.answer(concept, each.occurrence, False)
+    with tempfile.NamedTemporaryFile("w", suffix=".txt") as file:
+        print(f"This letter has the number {uuid.uuid4().int}.", file=file, flush=True)
+        client.import_file(large_corpus.CORPUS, file.name)
+    return timed(client.next_batch, concept)[1]
+
+
+def _scoring_seconds(client: Client, concept: str) -> Iterator[float]:
+    """Each run has a new version, of which nothing is stored. The first promotion fills an empty feed."""
+
+    def scoring() -> float:
+        return timed(client.score_corpus, concept, version=client.train(concept).version)[1]
+
+    yield median(scoring() for _ in range(REPEATS))
+    client.train(concept)
+    start = time.perf_counter()
+    client.promote(concept)
+    for operation in client.operations(large_corpus.CORPUS, running=True):
+        while not client.poll(operation, 30).done:
+            pass
+    yield time.perf_counter() - start
+
+
+def _bare_seconds(sentences: int) -> float:
+    """Compact vectors and 55 weighted counts a row, in memory, times one model."""
+    generator, rows = np.random.default_rng(0), 500_000
+    codes = generator.integers(-127, 128, (rows, 384), np.int8)
+    buckets = generator.zipf(1.2, rows * 55) % BUCKETS
+    words = sparse.csr_matrix(
+        (np.ones(len(buckets), np.float32), buckets, np.arange(rows + 1) * 55), (rows, BUCKETS)
+    )
+    weights = generator.standard_normal(BUCKETS, np.float32)
+    return timed(lambda: [project(codes, weights[:384]) + words @ weights for _ in range(sentences // rows)])[
+        1
+    ]

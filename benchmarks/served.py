@@ -1,0 +1,36 @@
+"""`snowsift serve` as a process of its own, as a user runs it."""
+
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+KEPT = Path(".bench").absolute()
+"""For stores that take long to fill."""
+
+
+@dataclass(frozen=True)
+class Served:
+    address: str
+    url: str
+    pid: int
+
+    def peak_gigabytes(self) -> float:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e9
+
+
+@contextmanager
+def served(home: Path) -> Iterator[Served]:
+    command = [sys.executable, "-m", "snowsift", "serve", "--listen", "127.0.0.1:0", "--web", "127.0.0.1:0"]
+    environment = os.environ | {"SNOWSIFT_HOME": str(home)}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            address, url = (server.stderr.readline().split()[-1] for _ in range(2))
+            yield Served(address, url, server.pid)
+        finally:
+            server.terminate()
