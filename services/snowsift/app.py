@@ -161,7 +161,9 @@ class Parts:
                     (internal_ocr, f"{internal}.StoredFileService", StoredFileServicer(reader, self.blobs)),
                 ]
             case "segmentation":
-                return [(segmentation_pb2_grpc, f"{public}.SegmentationService", SegmentationServicer())]
+                return [
+                    (segmentation_pb2_grpc, f"{public}.SegmentationService", SegmentationServicer(self.blobs))
+                ]
             case "embedding":
                 return [
                     (

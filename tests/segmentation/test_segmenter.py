@@ -286,7 +286,8 @@ def check_invariants(pages: list[Page]) -> None:
     assert alphanumeric("".join(sentence.text for sentence in found)) == alphanumeric(document.text)
 
     source = "".join(line.text for page in pages for block in page.paragraphs for line in block.lines)
-    assert visible("".join(paragraph.text for paragraph in paragraphs)) == visible(source)
+    # A footnote moves to the end of the sentence that it interrupts.
+    assert Counter(visible("".join(paragraph.text for paragraph in paragraphs))) == Counter(visible(source))
     kept = "\n".join(paragraph.text for paragraph in paragraphs if not paragraph.drop_reason)
     # Only a hyphen that broke a word at the end of a line may go.
     assert visible(kept).replace("-", "") == visible(document.text).replace("-", "")

@@ -15,17 +15,25 @@ def runs_on(lines: Sequence[Line]) -> Iterator[bool]:
     """For each kept line, whether a sentence may reach it from the kept line before."""
     before: Line | None = None
     interrupted = False
-    for (_, dropped), group in groupby(lines, key=lambda line: (line.paragraph, bool(line.drop_reason))):
+    for (_, dropped, _), group in groupby(
+        lines, key=lambda line: (line.paragraph, bool(line.drop_reason), line.footnote)
+    ):
         if dropped:
             interrupted = True
             continue
         paragraph = list(group)
         first = paragraph[0]
-        yield before is not None and over_gap(before.text, first.text, interrupted or _jumps(before, first))
+        yield (
+            before is not None
+            and before.footnote == first.footnote
+            and not (first.footnote and cues.opens_note(first.text))
+            and over_gap(before.text, first.text, interrupted or jumps(before, first))
+        )
         if len(paragraph) > 1:
             width = _wrap_width(paragraph)
             for above, below in pairwise(paragraph):
-                yield _over_line_end(above.text, below.text, width)
+                another_note = below.footnote and cues.opens_note(below.text) and not cues.dangles(above.text)
+                yield not another_note and _over_line_end(above.text, below.text, width)
         before, interrupted = paragraph[-1], False
 
 
@@ -115,7 +123,7 @@ def _is_salutation(text: str) -> bool:
     )
 
 
-def _jumps(before: Line, after: Line) -> bool:
+def jumps(before: Line, after: Line) -> bool:
     """Whether the text moves to a new page, or up to a new column."""
     if before.page != after.page:
         return True

@@ -3,6 +3,7 @@
 import re
 
 CLOSERS = "\"')]\u201d\u2019\xbb"
+SUPERSCRIPTS = "\xb9\xb2\xb3\u2070\u2074-\u2079"
 _OPENERS = "\"'([\u201c\u2018\xab"
 
 _LIST_ITEM = re.compile(
@@ -14,6 +15,11 @@ _LIST_ITEM = re.compile(
 )
 _LABEL = re.compile(r"(?:[A-Z][\w/&'#.()-]*(?: [\w/&'#()-]+){0,4}|cc) ?:(?!\d|//)")
 _TITLE = re.compile(r"\b(?:Drs?|Mrs?|Ms|Prof|vs?|e\.g|i\.e)\.$")
+_NOTE = re.compile(
+    rf"(?:(?P<sign>[*\u2020\u2021]{{1,3}}|[{SUPERSCRIPTS}]{{1,3}}) ?(?=\S)"
+    r"|\[(?P<bracketed>\d{1,3})\] |(?P<number>\d{1,3})(?:[.)]? |\.?(?=[A-Z][a-z]|https?:|www\.)))"
+)
+_CITING_END = re.compile(rf"[a-z)]{{2}}\.[\"\u201d]?(?:\d{{1,3}}|[*\u2020\u2021{SUPERSCRIPTS}]{{1,3}})$")
 # Words that no sentence or heading ends on.
 _DANGLING = re.compile(
     r"(?:^| )(?:a|an|the|and|or|nor|but|of|to|in|on|at|by|for|from|with|without|into|upon|under|between|than"
@@ -24,7 +30,10 @@ _DANGLING = re.compile(
 
 def ends_sentence(text: str) -> bool:
     tail = text[-12:]
-    return tail.rstrip(CLOSERS).endswith((".", "!", "?", "\u2026", "\u3002")) and not _TITLE.search(tail)
+    if tail.rstrip(CLOSERS).endswith((".", "!", "?", "\u2026", "\u3002")):
+        return not _TITLE.search(tail)
+    # A footnote's mark follows the full stop.
+    return "." in tail and bool(_CITING_END.search(tail))
 
 
 def dangles(text: str) -> bool:
@@ -45,6 +54,12 @@ def starts_in_lower_case(text: str) -> bool:
 
 def is_list_item(text: str) -> bool:
     return bool(_LIST_ITEM.match(text))
+
+
+def opens_note(text: str) -> str:
+    """The mark that the line starts with, if it could be a footnote's: "12", "*" or a superscript."""
+    found = _NOTE.match(text[:12])
+    return found[found.lastgroup or 0] if found else ""
 
 
 def has_label(text: str) -> bool:

@@ -53,7 +53,8 @@ def join(lines: Sequence[Line]) -> CleanedText:
     for index, (line, runs_on) in enumerate(zip(kept, breaks.runs_on(lines), strict=True)):
         if index:
             before = kept[index - 1]
-            separator = " " if runs_on or before.paragraph == line.paragraph else "\n\n"
+            together = (before.paragraph, before.footnote) == (line.paragraph, line.footnote)
+            separator = " " if runs_on or together else "\n\n"
             if runs_on and cues.ends_in_hyphen(before.text) and not line.text.startswith(("and ", "or ")):
                 separator = ""
                 if hyphens.only_breaks_word(before.text, line.text):

@@ -27,6 +27,8 @@ class Line:
     drop_reason: str = ""
     overruled_reason: str = ""
     """The rules' reason to drop a line that a trained filter keeps."""
+    footnote: bool = False
+    """Whether it was lifted out of a sentence, and now stands after it."""
 
 
 def to_lines(pages: Iterable[Page]) -> list[Line]:

@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from snowsift.common.text.identity import sentence_id
-from snowsift.segmentation import breaks, furniture, joining, line_numbers, sentences
+from snowsift.segmentation import breaks, footnotes, furniture, joining, line_numbers, sentences
 from snowsift.segmentation.model import Line, hull, to_lines
 from snowsift.segmentation.trained.classifier import Classifier
 from snowsift.v1.common_pb2 import Occurrence
@@ -15,7 +15,7 @@ from snowsift.v1.segmentation_pb2 import MarkedParagraph
 MAX_PIECE_CHARACTERS = 250_000
 """At four bytes a character, this much text is a third of what a message may hold."""
 
-_BLOCK = attrgetter("paragraph", "drop_reason", "overruled_reason")
+_BLOCK = attrgetter("paragraph", "drop_reason", "overruled_reason", "footnote")
 
 
 class SegmentedDocument:
@@ -28,6 +28,7 @@ class SegmentedDocument:
             furniture.mark(self._lines)
             if trained:
                 self._judge(trained)
+        self._lines = footnotes.lift(self._lines)
         self._cleaned = joining.join(self._lines)
         self.text = self._cleaned.text
 

@@ -34,8 +34,8 @@ _Item = TypeVar("_Item", bound=Message)
 
 
 class SegmentationServicer(segmentation_pb2_grpc.SegmentationServiceServicer):
-    def __init__(self, blobs: Blobs | None = None) -> None:
-        self._filters = Filters(blobs) if blobs else None
+    def __init__(self, blobs: Blobs) -> None:
+        self._filters = Filters(blobs)
 
     def Segment(
         self, request_iterator: Iterator[SegmentRequest], context: grpc.ServicerContext
@@ -43,11 +43,7 @@ class SegmentationServicer(segmentation_pb2_grpc.SegmentationServiceServicer):
         first = next(request_iterator, None)
         if first is None:
             return
-        trained = (
-            self._filters.in_force(first.parent)
-            if self._filters and first.parent and not first.keep_all
-            else None
-        )
+        trained = self._filters.in_force(first.parent) if first.parent and not first.keep_all else None
         pages = (request.page for request in chain([first], request_iterator))
         document = SegmentedDocument(pages, first.keep_all, trained)
         for piece in pieces(document.text):
