@@ -5,6 +5,7 @@ import pytest
 
 from snowsift.cli import files
 from snowsift.common.errors import InvalidArgument
+from snowsift.common.notes import TableOptions
 from snowsift.v1.corpus_pb2 import DocumentDetails
 from tests.support import write_files
 
@@ -76,7 +77,9 @@ def test_an_ambiguous_manifest_is_refused_with_its_cause(folder, table, message)
 
 
 def test_a_date_format_settles_the_order_and_a_row_without_a_file_is_a_failure(folder, capsys):
-    found, failures = collect(folder, "file,date\nb.txt,01/02/2026\ngone.txt,\n", date_format="%d/%m/%Y")
+    found, failures = collect(
+        folder, "file,date\nb.txt,01/02/2026\ngone.txt,\n", options=TableOptions(date_format="%d/%m/%Y")
+    )
     assert (found["b.txt"].date, failures) == ("2026-02-01", 1)
     assert "gone.txt: list.csv line 3 names it" in capsys.readouterr().err
 

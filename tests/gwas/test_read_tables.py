@@ -180,9 +180,9 @@ def test_a_bad_cell_is_named(read, column, cell, message):
         (download(ANCESTRY), "my-studies has no column DISEASE/TRAIT, which"),
         (download([*STUDIES, ["180000003", "", "", "Total"]]), "line 4 is a row of totals"),
         (download(STUDIES[:1]), "no row with a trait"),
-        (gzip.compress(download(STUDIES))[:-9], "damaged"),
-        (download(STUDIES).decode().encode("utf-16"), "not UTF-8"),
-        (gzip.compress(bytes(5001)), "more than the limit"),
+        (gzip.compress(download(STUDIES))[:-9], "truncated"),
+        (download(STUDIES).decode().encode("utf-16-le"), "not UTF-8"),
+        (gzip.compress(bytes(5001)), "larger than the limit"),
     ],
     ids=["column", "totals", "rows", "gzip", "encoding", "size"],
 )

@@ -42,6 +42,11 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path: Path, text: str) -> 
     assert read(tmp_path, text.encode()) == EXPECTED
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_what_notepad_calls_unicode_is_read(tmp_path: Path, encoding: str) -> None:
+    assert read(tmp_path, ("\ufeff" + CLEAN.replace("\n", "\r\n")).encode(encoding)) == EXPECTED
+
+
 def test_a_blank_page_keeps_its_number(tmp_path: Path) -> None:
     assert read(tmp_path, b"One\f\fThree") == [[["One"]], [], [["Three"]]]
 
@@ -51,7 +56,7 @@ def test_ligatures_are_spelt_out(tmp_path: Path) -> None:
 
 
 @pytest.mark.parametrize(
-    ("encoding", "cause"), [("utf-16", "UTF-16"), ("utf-16-le", "UTF-16"), ("cp1252", "line 2")]
+    ("encoding", "cause"), [("utf-32", "UTF-32"), ("utf-16-le", "UTF-16"), ("cp1252", "line 2")]
 )
 def test_other_encodings_are_named(tmp_path: Path, encoding: str, cause: str) -> None:
     with pytest.raises(UnreadableFile, match=cause) as caught:

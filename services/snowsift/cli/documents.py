@@ -14,8 +14,9 @@ import typer
 from snowsift.cli import files
 from snowsift.cli.output import Bars, Format, print_rows, say
 from snowsift.cli.session import CorpusName, Formatted, KeepAll, Server, connect, settings
-from snowsift.client import Client, InvalidArgument, SnowsiftError
+from snowsift.client import Client, InvalidArgument, SnowsiftError, TableOptions
 from snowsift.common import names
+from snowsift.common.notes import NO_COLUMN
 from snowsift.common.rows import PLACE, Row, count, moment, place, word
 from snowsift.common.runtime import reading
 from snowsift.v1.corpus_pb2 import Document
@@ -26,21 +27,34 @@ _FLAGS = ("negated", "historical", "hypothetical", "other_experiencer")
 
 
 def text(
-    paths: files.Paths, keep_all: KeepAll = False, form: Formatted = Format.JSONL, server: Server = ""
+    paths: files.Paths,
+    keep_all: KeepAll = False,
+    text_column: files.TextColumn = "",
+    id_column: files.IdColumn = "",
+    case_column: files.CaseColumn = "",
+    type_column: files.TypeColumn = "",
+    date_column: files.DateColumn = "",
+    encoding: files.Encoding = "",
+    date_format: files.DateFormat = "",
+    form: Formatted = Format.JSONL,
+    server: Server = "",
 ) -> None:
     """Print the sentences of files as an import would read them. Nothing is stored."""
     failures = files.Failures()
-    sources = files.collect(paths, failures)
+    # Details are not printed, so a date need not be readable.
+    case, kind, date = (each or NO_COLUMN for each in (case_column, type_column, date_column))
+    options = TableOptions(text_column, id_column, case, kind, date, date_format, encoding)
+    sources = files.collect(paths, failures, options=options)
 
     def rows(client: Client, bars: Bars) -> Iterator[Row]:
         results = files.each_read(
-            sources, lambda s: client.read_file(s.path, keep_all=keep_all), failures, bars
+            sources, lambda _, path: client.read_file(path, keep_all=keep_all), failures, bars
         )
         for source, result in results:
             if isinstance(result, SnowsiftError):
                 continue
             segments, problems = result
-            failures.add_pages(source.path, problems)
+            failures.add_pages(source.where, problems)
             yield from ({**place(each), "document": source.document_id} for each in segments.sentences)
 
     with _reader(server) as client, Bars() as bars:

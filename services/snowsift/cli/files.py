@@ -6,7 +6,7 @@ import stat
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -15,28 +15,36 @@ import typer
 from snowsift.cli.output import Bars, complain, say
 from snowsift.common import manifest
 from snowsift.common.errors import FailedPrecondition, Internal, InvalidArgument, SnowsiftError
+from snowsift.common.notes import TableOptions
 from snowsift.common.rows import count
 from snowsift.common.runtime import reading
-from snowsift.v1.corpus_pb2 import DocumentDetails, PageProblem
+from snowsift.common.sources import LITTER, Source, Unpacker, refuse_namesakes
+from snowsift.v1.corpus_pb2 import PageProblem
 
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders to read in depth.")]
+Paths = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="PATH...", help="Files, ZIP archives, tables of notes, or folders to read in depth."
+    ),
+]
 Manifest = Annotated[
     Path | None,
     typer.Option(help="A CSV or XLSX table with a column `file`, and any of case, type, date and others."),
 ]
 Pattern = Annotated[str, typer.Option(help="Takes details from each path, as in '{case}/{type}_{date}.*'.")]
 DateFormat = Annotated[str, typer.Option(help="How the dates are written, such as '%d/%m/%Y'.")]
+Encoding = Annotated[
+    str, typer.Option(help="Read every text file and table of notes in this, such as windows-1252.")
+]
+_column = partial(typer.Option, metavar="NAME", rich_help_panel="Tables of notes")
+TextColumn = Annotated[str, _column(help="The column that holds the notes, if it is not `text`.")]
+IdColumn = Annotated[str, _column(help="The column of unique ids, or '-' to number the rows.")]
+CaseColumn = Annotated[str, _column(help="The column that groups notes into cases, such as a patient's id.")]
+TypeColumn = Annotated[str, _column(help="The column of the notes' types, or '-' for none.")]
+DateColumn = Annotated[str, _column(help="The column of the notes' dates, or '-' for none.")]
 
 T = TypeVar("T")
 AT_ONCE = 4
-_LITTER = re.compile(r"\..*|~\$.*|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE)
-
-
-@dataclass
-class Source:
-    path: Path
-    document_id: str
-    details: DocumentDetails = field(default_factory=DocumentDetails)
 
 
 class Failures:
@@ -66,50 +74,61 @@ def collect(
     failures: Failures,
     table: Path | None = None,
     pattern: str = "",
-    date_format: str = "",
+    options: TableOptions | None = None,
 ) -> list[Source]:
-    """A file's id is its path within the folder given, or its name. Bad details stop everything, up front."""
-    found: dict[str, Source] = {}
+    """A file's id is its path within the folder given, or its name. Bad details stop everything, up front.
+
+    An archive or a table of notes stands for the documents in it.
+    """
+    options = options or TableOptions()
+    unpacker = Unpacker(options, say)
+    sources: list[Source] = []
+    found: dict[str, Path] = {}
     skipped = table.resolve() if table else None
     for root in paths:
         for path in walk(root, failures):
             name = path.name if path == root else path.relative_to(root).as_posix()
             # macOS spells accents apart from their letters, and an old name may not be UTF-8.
             name = unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
-            if path.resolve() != skipped and not found.setdefault(name, Source(path, name)).path.samefile(
-                path
-            ):
-                failures.add(
-                    path, f"Its id would be that of {found[name].path}. Give their common parent folder."
-                )
-    sources = list(found.values())
+            if path.resolve() == skipped or (name in found and found[name].samefile(path)):
+                continue
+            if found.setdefault(name, path) == path:
+                sources += unpacker.sources(path, name)
+            else:
+                failures.add(path, f"Its id would be that of {found[name]}. Give their common parent folder.")
+    refuse_namesakes(sources)
     if not sources and not failures.count:
-        raise InvalidArgument(f"There is no file in {', '.join(map(str, paths))}.")
+        raise InvalidArgument(
+            f"There is no {'document' if found else 'file'} in {', '.join(map(str, paths))}."
+        )
+    # A row brings its own details.
+    whole = [source for source in sources if not source.is_row]
     if pattern:
-        _apply_pattern(sources, pattern, date_format)
+        _apply_pattern(whole, pattern, options.date_format)
     if table:
-        _apply_manifest(sources, table, date_format, failures)
+        _apply_manifest(whole, table, options.date_format, failures)
     return sources
 
 
 def each_read(
-    sources: Sequence[Source], read: Callable[[Source], T], failures: Failures, bars: Bars
+    sources: Sequence[Source], read: Callable[[Source, Path], T], failures: Failures, bars: Bars
 ) -> Iterator[tuple[Source, T | SnowsiftError]]:
     """Reads a few files at a time, and yields in order each one's result, or the error that was reported."""
 
     def attempt(source: Source) -> T | SnowsiftError:
         try:
-            return read(source)
+            with source.file() as path:
+                return read(source, path)
         except (InvalidArgument, FailedPrecondition, Internal) as error:
             return error
 
     pool = ThreadPoolExecutor(AT_ONCE)
     try:
-        bars.show("Reading", 0, len(sources), "files")
+        bars.show("Reading", 0, len(sources), "documents")
         for done, (source, result) in enumerate(zip(sources, pool.map(attempt, sources), strict=True), 1):
-            bars.show("Reading", done, len(sources), "files")
+            bars.show("Reading", done, len(sources), "documents")
             if isinstance(result, SnowsiftError):
-                failures.add(source.path, result.message)
+                failures.add(source.where, result.message)
             yield source, result
         bars.hide("Reading")
     finally:
@@ -130,7 +149,7 @@ def walk(root: Path, failures: Failures) -> Iterator[Path]:
             elif path.resolve() not in entered:
                 entered.add(path.resolve())
                 for child in sorted(path.iterdir()):
-                    yield from () if _LITTER.fullmatch(child.name) else visit(child)
+                    yield from () if LITTER.fullmatch(child.name) else visit(child)
         except OSError as error:
             failures.add(path, f"{error.strerror}.")
 
@@ -147,7 +166,9 @@ def _apply_pattern(sources: Sequence[Source], pattern: str, date_format: str) ->
         ) from None
     missed = []
     for source in sources:
-        if match := expression.fullmatch(source.document_id):
+        if match := expression.fullmatch(source.place[1:] or source.document_id) or expression.fullmatch(
+            source.document_id
+        ):
             source.details.MergeFrom(manifest.details(match.groupdict(), source.document_id, date_format))
         else:
             missed.append(source.document_id)
@@ -166,12 +187,16 @@ def _pattern_part(part: str) -> str:
 
 
 def _apply_manifest(sources: Sequence[Source], table: Path, date_format: str, failures: Failures) -> None:
-    """A row names a file by its id, by its path from the table or from here, or by a name that is unique."""
+    """A row names a file by its id, by its path from the table or from here, or by a name that is unique.
+
+    A path within an archive counts as a name.
+    """
     by_id = {source.document_id: source for source in sources}
-    by_path = {source.path.resolve(): source for source in sources}
+    by_path = {Path(source.where).resolve(): source for source in sources}
     by_name: dict[str, list[Source]] = {}
     for source in sources:
-        by_name.setdefault(source.document_id.rpartition("/")[2].casefold(), []).append(source)
+        for name in {source.document_id.rpartition("/")[2], source.place[1:]} - {""}:
+            by_name.setdefault(name.casefold(), []).append(source)
     described: dict[str, manifest.Entry] = {}
     for entry in manifest.read(table, date_format):
         namesakes = by_name.get(entry.file.casefold(), [])

@@ -11,7 +11,7 @@ import typer
 from snowsift.cli import files, models
 from snowsift.cli.output import Bars, Format, print_rows, say
 from snowsift.cli.session import ConceptName, CorpusName, Formatted, KeepAll, Server, connect
-from snowsift.client import Client, InvalidArgument, SnowsiftError
+from snowsift.client import Client, InvalidArgument, SnowsiftError, Source, TableOptions
 from snowsift.common import names, summaries
 from snowsift.common.rows import FINDING, SUMMARY, Row, count, finding_row, moment, summary_row, word
 from snowsift.v1 import inference_pb2 as pb
@@ -41,17 +41,27 @@ def predict(
     manifest: files.Manifest = None,
     pattern: files.Pattern = "",
     date_format: files.DateFormat = "",
+    text_column: files.TextColumn = "",
+    id_column: files.IdColumn = "",
+    case_column: files.CaseColumn = "",
+    type_column: files.TypeColumn = "",
+    date_column: files.DateColumn = "",
+    encoding: files.Encoding = "",
     keep_all: KeepAll = False,
     form: Formatted = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Print the findings in new files, or else in the concept's corpus."""
-    if not paths and (manifest or pattern or keep_all):
+    options = TableOptions(
+        text_column, id_column, case_column, type_column, date_column, date_format, encoding
+    )
+    if not paths and (manifest or pattern or keep_all or options != TableOptions()):
         raise InvalidArgument(
-            "--manifest, --pattern and --keep-all describe files. For the corpus, give them to ingest."
+            "--manifest, --pattern, --keep-all and the options on columns and encodings describe files. "
+            "For the corpus, give them to ingest."
         )
     failures, bars = files.Failures(), Bars()
-    sources = files.collect(paths, failures, manifest, pattern, date_format) if paths else []
+    sources = files.collect(paths, failures, manifest, pattern, options) if paths else []
     with connect(server, bars) as client:
         model = client.model(name, version)
         concept, _ = names.split_model(model.name)
@@ -77,7 +87,7 @@ def predict(
 def predict_files(
     client: Client,
     model: Model,
-    sources: Sequence[files.Source],
+    sources: Sequence[Source],
     failures: files.Failures,
     bars: Bars,
     keep_all: bool = False,
@@ -85,10 +95,10 @@ def predict_files(
 ) -> Iterator[pb.Prediction]:
     """One for every file. One that cannot be read is not fully read."""
 
-    def one(source: files.Source) -> pb.Prediction:
+    def one(source: Source, path: Path) -> pb.Prediction:
         return client.predict_file(
             names.split_model(model.name)[0],
-            source.path,
+            path,
             document_id=source.document_id,
             case=source.details.case_id,
             version=model.version,
@@ -105,7 +115,7 @@ def predict_files(
             yield pb.Prediction(summary=summary)
         else:
             if result.summary.unread:
-                say(f"{source.path}: {result.summary.unread}", "yellow")
+                say(f"{source.where}: {result.summary.unread}", "yellow")
             yield result
 
 

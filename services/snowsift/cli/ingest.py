@@ -10,7 +10,7 @@ from google.longrunning.operations_pb2 import Operation
 from snowsift.cli import files
 from snowsift.cli.output import Bars, say
 from snowsift.cli.session import CorpusName, KeepAll, Server, connect
-from snowsift.client import Client
+from snowsift.client import Client, Source, TableOptions
 from snowsift.common.errors import InvalidArgument
 from snowsift.common.rows import count, word
 from snowsift.v1.common_pb2 import OperationMetadata
@@ -27,6 +27,12 @@ def ingest(
     manifest: files.Manifest = None,
     pattern: files.Pattern = "",
     date_format: files.DateFormat = "",
+    text_column: files.TextColumn = "",
+    id_column: files.IdColumn = "",
+    case_column: files.CaseColumn = "",
+    type_column: files.TypeColumn = "",
+    date_column: files.DateColumn = "",
+    encoding: files.Encoding = "",
     prefix: Annotated[
         str, typer.Option(help="Put before every id, such as '2026-03/', to keep batches apart.")
     ] = "",
@@ -36,9 +42,12 @@ def ingest(
     ] = False,
     server: Server = "",
 ) -> None:
-    """Import PDF, TIFF, PNG, JPEG and text files into a corpus. Run it again to resume."""
+    """Import PDFs, scans, DOCX, HTML, RTF, text, ZIP archives and tables of notes. Run it again to resume."""
     failures, bars = files.Failures(), Bars()
-    sources = files.collect(paths, failures, manifest, pattern, date_format)
+    options = TableOptions(
+        text_column, id_column, case_column, type_column, date_column, date_format, encoding
+    )
+    sources = files.collect(paths, failures, manifest, pattern, options)
     for source in sources:
         source.document_id = prefix + source.document_id
     if sources:
@@ -53,33 +62,26 @@ def ingest(
 def import_files(
     client: Client,
     corpus: str,
-    sources: Sequence[files.Source],
+    sources: Sequence[Source],
     failures: files.Failures,
     bars: Bars,
     keep_all: bool = False,
     held_out: bool = False,
 ) -> None:
     name = client.create_corpus(corpus)
-    waiting, running = deque(sources), deque[tuple[files.Source, Operation]]()
+    waiting, running = deque(sources), deque[tuple[Source, Operation]]()
     outcomes: Counter[str] = Counter()
-    note = "files"
+    note = "documents"
     while waiting or running:
         bars.show(_BAR, len(sources) - len(waiting) - len(running), len(sources), note)
         if waiting and len(running) < IN_FLIGHT:
             source = waiting.popleft()
             try:
-                details, document_id = source.details, source.document_id
-                operation = client.start_import(
-                    name,
-                    source.path,
-                    document_id=document_id,
-                    details=details,
-                    keep_all=keep_all,
-                    held_out=held_out,
+                running.append(
+                    (source, client.start_source(name, source, keep_all=keep_all, held_out=held_out))
                 )
-                running.append((source, operation))
             except InvalidArgument as error:
-                failures.add(source.path, error.message)
+                failures.add(source.where, error.message)
             continue
         source, operation = running.popleft()
         operation = operation if operation.done else client.poll(operation, 0.5)
@@ -88,12 +90,12 @@ def import_files(
             state = OperationMetadata.FromString(operation.metadata.value)
             bars.explain(state)
             if state.done_count < state.total_count:
-                note = f"files; page {state.done_count} of {state.total_count} in {source.path.name}"
+                note = f"documents; page {state.done_count} of {state.total_count} in {source.name}"
         elif operation.HasField("error"):
-            failures.add(source.path, operation.error.message)
+            failures.add(source.where, operation.error.message)
         else:
             outcomes[_reported(source, operation, failures)] += 1
-            note = "files"
+            note = "documents"
     bars.hide(_BAR)
     outcomes["not read in full"] = failures.count
     held = next(each for each in client.corpora() if each.name == name)
@@ -102,12 +104,12 @@ def import_files(
     say(f"{done}. The corpus {corpus} holds {size}.")
 
 
-def _reported(source: files.Source, operation: Operation, failures: files.Failures) -> str:
+def _reported(source: Source, operation: Operation, failures: files.Failures) -> str:
     response = ImportDocumentResponse.FromString(operation.response.value)
     document = response.document
-    failures.add_pages(source.path, document.page_problems)
+    failures.add_pages(source.where, document.page_problems)
     if response.outcome == ImportDocumentResponse.OUTCOME_REPLACED:
-        say(f"{source.path}: It replaced {document.document_id}, as revision {document.revision}.")
+        say(f"{source.where}: It replaced {document.document_id}, as revision {document.revision}.")
     if document.revision and not document.occurrence_count and not document.page_problems:
-        say(f"{source.path}: No sentence was found in it.", "yellow")
+        say(f"{source.where}: No sentence was found in it.", "yellow")
     return word(ImportDocumentResponse.Outcome, response.outcome)

@@ -11,6 +11,7 @@ resource names work for both. Failures raise a subclass of `SnowsiftError`.
 
 from snowsift.client._base import Version
 from snowsift.client._documents import Documents
+from snowsift.client._filters import Filters
 from snowsift.client._findings import Findings
 from snowsift.client._gwas import GWAS_CORPUS, CuratedFiles, Gwas, accepted
 from snowsift.client._models import Models
@@ -25,6 +26,8 @@ from snowsift.common.errors import (
     SnowsiftError,
     Unavailable,
 )
+from snowsift.common.notes import TableOptions
+from snowsift.common.sources import Source, unpack
 
 __all__ = [
     "GWAS_CORPUS",
@@ -37,12 +40,15 @@ __all__ = [
     "InvalidArgument",
     "NotFound",
     "SnowsiftError",
+    "Source",
+    "TableOptions",
     "Unavailable",
     "Verdict",
     "Version",
     "accepted",
+    "unpack",
 ]
 
 
-class Client(Documents, Reviews, Models, Findings, Gwas):
+class Client(Documents, Filters, Reviews, Models, Findings, Gwas):
     """Every call, over one connection. Threads can share it."""

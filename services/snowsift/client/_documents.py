@@ -1,22 +1,25 @@
 """The client's calls on documents and search."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift.client._base import Base, corpus_name, many, new_id
 from snowsift.common import names
-from snowsift.common.errors import (
-    AlreadyExists,
-)
+from snowsift.common.errors import AlreadyExists, InvalidArgument
+from snowsift.common.notes import TableOptions
 from snowsift.common.runtime import reading
 from snowsift.common.runtime.uploading import upload
+from snowsift.common.sources import Source, unpack
 from snowsift.v1 import corpus_pb2, intake_pb2, search_pb2
 from snowsift.v1.ocr_pb2 import ReadFileRequest
 from snowsift.v1.segmentation_pb2 import SegmentResponse
+
+T = TypeVar("T")
 
 
 class Documents(Base):
@@ -65,6 +68,34 @@ class Documents(Base):
         )
         return self.wait(operation, corpus_pb2.ImportDocumentResponse)
 
+    def start_source(
+        self, corpus: str, source: Source, *, keep_all: bool = False, held_out: bool = False
+    ) -> Operation:
+        """Uploads one of the documents that `unpack` finds."""
+        with source.file() as path:
+            return self.start_import(
+                corpus,
+                path,
+                document_id=source.document_id,
+                details=source.details,
+                keep_all=keep_all,
+                held_out=held_out,
+            )
+
+    def import_all(
+        self, corpus: str, path: str | Path, options: TableOptions | None = None
+    ) -> list[tuple[Source, corpus_pb2.ImportDocumentResponse | InvalidArgument]]:
+        """As `import_file`, for each document in an archive or a table of notes. A bad one stops no other."""
+        name, sources = self.create_corpus(corpus), unpack(path, options)
+        started = [_or_refusal(self.start_source, name, source) for source in sources]
+        ended = (
+            each
+            if isinstance(each, InvalidArgument)
+            else _or_refusal(self.wait, each, corpus_pb2.ImportDocumentResponse)
+            for each in started
+        )
+        return list(zip(sources, ended, strict=True))
+
     def retry_document(self, corpus: str, document_id: str) -> corpus_pb2.ImportDocumentResponse:
         request = corpus_pb2.RetryDocumentRequest(name=_document(corpus, document_id), request_id=new_id())
         return self.wait(self._call(self._corpus.RetryDocument, request), corpus_pb2.ImportDocumentResponse)
@@ -100,7 +131,7 @@ class Documents(Base):
     def page_image(
         self, corpus: str, document_id: str, page: int, *, revision: int = 0, max_side: int = 0
     ) -> corpus_pb2.PageImage:
-        """The upright page, on which the boxes lie. Plain text has none."""
+        """The upright page, on which the boxes lie. Only PDFs and images have one."""
         request = corpus_pb2.RenderDocumentPageRequest(
             name=_document(corpus, document_id), revision=revision, page=page, max_side=max_side
         )
@@ -177,6 +208,13 @@ class Documents(Base):
     def rebuild_index(self, corpus: str) -> None:
         request = search_pb2.RebuildIndexRequest(parent=corpus_name(corpus), request_id=new_id())
         self.wait(self._call(self._search.RebuildIndex, request), Empty)
+
+
+def _or_refusal(call: Callable[..., T], *arguments: object) -> T | InvalidArgument:
+    try:
+        return call(*arguments)
+    except InvalidArgument as error:
+        return error
 
 
 def _document(corpus: str, document_id: str) -> str:

@@ -8,6 +8,23 @@ MAX_FILE_BYTES = 2 * 1024**3
 MAX_TEXT_BYTES = 64 * 1024**2
 """A text file is held in memory with its sentences. This is some twenty thousand pages of print."""
 
+MAX_MARKUP_BYTES = 256 * 1024**2
+"""Of an HTML or RTF file, and of a DOCX's parts that hold text, unpacked. Markup dwarfs its text."""
+
+MAX_BUNDLED_DOCUMENTS = 1_000_000
+"""From one archive or table of notes. A worksheet has about as many rows."""
+
+MAX_ARCHIVE_DEPTH = 3
+
+MAX_ARCHIVE_DIRECTORY_BYTES = 64 * 1024**2
+"""A ZIP's list of members is held in memory. This is some half a million of them."""
+
+MAX_EXPANSION = 200
+"""Unpacked size over packed. Text packs to a fifth, and an uncompressed scan to a fiftieth."""
+
+FREE_EXPANSION_BYTES = 256 * 1024**2
+"""Any archive may unpack to this much, so that a few blank pages do not count as a bomb."""
+
 MAX_MODEL_BYTES = 1024**3
 """Of a model's file, and of its members together. A `deep` model on the default encoder has a tenth."""
 
@@ -31,3 +48,7 @@ def check_file_size(size: int, limit: int = MAX_FILE_BYTES) -> None:
             f"The file is larger than the limit of {limit // 1024**2:,} MiB. Split it into smaller files.",
             reason="FILE_TOO_LARGE",
         )
+
+
+def most_unpacked(packed: int) -> int:
+    return max(FREE_EXPANSION_BYTES, MAX_EXPANSION * packed)

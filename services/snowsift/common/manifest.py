@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from snowsift.common import tables
 from snowsift.common.errors import InvalidArgument
 from snowsift.v1.corpus_pb2 import DocumentDetails
 
-_COLUMNS = {
+COLUMNS = {
     "file": ("file", "filename", "filepath", "path", "document"),
     "case": ("case", "caseid", "casenumber"),
     "type": ("type", "documenttype"),
@@ -28,6 +29,7 @@ _DAY_FORMATS = (
     "%b %d, %Y",
 )
 _EITHER_ORDER = ("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y")
+_TIME = re.compile(r",?[ T]+\d{1,2}:\d\d[\d:.]*\s*(?:[AaPp][Mm])?(?: ?(?:Z|UTC|[+-]\d\d:?\d\d))?$")
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Entry:
 def read(path: Path, date_format: str = "") -> Iterator[Entry]:
     """The rows under the first line that has a column `file`."""
     needs = "a column `file`, beside any of case, type, date and others"
-    for row in tables.read(path, _COLUMNS, lambda has: "file" in has and len(has) > 1, needs):
+    for row in tables.read(path, COLUMNS, lambda has: "file" in has and len(has) > 1, needs):
         if "file" not in row.values:
             raise InvalidArgument(f"{row.where} names no file.")
         file = tables.file_id(row.values.pop("file"))
@@ -54,15 +56,32 @@ def details(values: Mapping[str, str], where: str, date_format: str) -> Document
 
 
 def _date(text: str, where: str, date_format: str) -> str:
-    with suppress(ValueError):
-        return datetime.datetime.fromisoformat(text).date().isoformat()
-    days = set()
-    for form in [date_format] if date_format else [*_DAY_FORMATS, *_EITHER_ORDER]:
-        with suppress(ValueError, re.error):
-            days.add(datetime.datetime.strptime(text, form).date().isoformat())  # noqa: DTZ007
+    days = _days(text, date_format)
     if len(days) == 1:
-        return days.pop()
-    fault = f"could be {' or '.join(sorted(days))}" if days else "cannot be read"
+        return days[0]
+    fault = f"could be {' or '.join(days)}" if days else "cannot be read"
     raise InvalidArgument(
-        f"{where}: the date {text!r} {fault}. Use YYYY-MM-DD, or a --date-format such as '%d/%m/%Y'."
+        f"{where}: the date {text[:40]!r} {fault}. "
+        "Use YYYY-MM-DD, or give a date format such as '%d/%m/%Y' (--date-format).",
+        reason="DATE_AMBIGUOUS" if days else "",
     )
+
+
+@lru_cache(maxsize=1 << 14)
+def _days(text: str, date_format: str) -> list[str]:
+    """Every day that the text can mean."""
+    with suppress(ValueError):
+        return [datetime.datetime.fromisoformat(text).date().isoformat()]
+    if date_format and (day := _day(text, date_format)):
+        return [day]
+    if (timeless := _TIME.sub("", text[:80])) != text:
+        return _days(timeless, date_format)
+    forms = () if date_format else (*_DAY_FORMATS, *_EITHER_ORDER)
+    return sorted({_day(text, form) for form in forms} - {""})
+
+
+def _day(text: str, form: str) -> str:
+    try:
+        return datetime.datetime.strptime(text, form).date().isoformat()  # noqa: DTZ007
+    except (ValueError, re.error):
+        return ""

@@ -8,14 +8,14 @@ from typing import IO
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
+from snowsift.common import media, names
 from snowsift.common.errors import Cancelled, FailedPrecondition, UnreadableFile
 from snowsift.common.runtime import reading
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.ledger import Step
 from snowsift.common.runtime.jobs.running import LeaseLost, Run
 from snowsift.common.runtime.jobs.tables import Job
-from snowsift.corpus import catalog, encoding, uploads
+from snowsift.corpus import catalog, changes, encoding, uploads
 from snowsift.corpus.revisions import Placement, Reading
 from snowsift.corpus.tables import Receipt
 from snowsift.corpus.uploads import Upload
@@ -24,9 +24,10 @@ from snowsift.v1.corpus_pb2 import ImportDocumentRequest
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse as Response
 from snowsift.v1.ocr_pb2 import Page
 
-KIND = "import"
+KIND = changes.IMPORT
 # A crash loses no more than this many pages of a task's work.
 PAGES_PER_TASK = 4
+_KEYS = sa.select(Job.key).filter_by(target=sa.bindparam("target"), kind=KIND).order_by(Job.id.desc())
 
 
 class Importer:
@@ -74,7 +75,7 @@ class Importer:
             InspectFileRequest(blob=upload.original, file_name=upload.file_name)
         )
         known = run.arguments | {"media_type": found.media_type, "page_count": found.page_count}
-        if found.page_count <= PAGES_PER_TASK or found.media_type == "text/plain":
+        if found.page_count <= PAGES_PER_TASK or found.media_type in media.TEXTUAL:
             self._commit(run, upload, self._read(run, upload, 1, found.page_count), found.media_type)
             return
         ranges = [
@@ -145,10 +146,7 @@ class Importer:
     def _key(self, session: Session, upload: Upload) -> str:
         """Lets the same file, sent again, join its running import, unless another file came in between."""
         key = names.storage_key(json.dumps(asdict(replace(upload, arrival="", original=""))))
-        imports = sa.select(Job.key).filter_by(
-            target=names.document(upload.corpus, upload.document_id), kind=KIND
-        )
-        keys = session.scalars(imports.order_by(Job.id.desc())).all()
+        keys = session.scalars(_KEYS, {"target": names.document(upload.corpus, upload.document_id)}).all()
         return "" if key in keys[1:] else key
 
     def _read(self, run: Run, upload: Upload, first: int, last: int) -> list[Page]:

@@ -5,7 +5,7 @@ from itertools import accumulate
 
 import sqlalchemy as sa
 
-from snowsift.common import names
+from snowsift.common import media, names
 from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.common.rows import count
 from snowsift.common.runtime import requests
@@ -60,7 +60,7 @@ def picture(runtime: Runtime, request: pb.RenderDocumentPageRequest) -> pb.PageI
         _, revision = catalog.get_revision(session, request.name, request.revision)
     _check_page(revision, request.name, request.page)
     if not _has_image(revision):
-        raise FailedPrecondition("The file is plain text, so it has no picture.", reason="NO_PAGE_IMAGE")
+        raise FailedPrecondition("Only a PDF or a scan has pictures of its pages.", reason="NO_PAGE_IMAGE")
     return runtime.peers.stored_files.DrawPage(
         DrawPageRequest(
             blob=revision.original,
@@ -97,7 +97,7 @@ def _check_page(revision: Revision, name: str, number: int) -> None:
 
 
 def _has_image(revision: Revision) -> bool:
-    return revision.media_type != "text/plain"
+    return revision.media_type not in media.TEXTUAL
 
 
 def _first(items: Sequence[requests.M]) -> Sequence[requests.M]:

@@ -1,41 +1,54 @@
 """Tells what a file is from its first bytes, and refuses what cannot be read."""
 
+import re
 from pathlib import Path, PurePath
 
+import webencodings
+
+from snowsift.common import archives, decoding, media, refusals
 from snowsift.common.errors import UnreadableFile
 from snowsift.common.limits import MAX_PAGES, check_file_size
+from snowsift.common.media import DOCX, HTML, JPEG, PDF, PNG, RTF, TEXT, TIFF
+from snowsift.common.refusals import damaged, empty, truncated
 
-PDF = "application/pdf"
-TIFF = "image/tiff"
-PNG = "image/png"
-JPEG = "image/jpeg"
-TEXT = "text/plain"
-MEDIA_TYPES = (PDF, TIFF, PNG, JPEG, TEXT)
+__all__ = ["DOCX", "HTML", "JPEG", "PDF", "PNG", "RTF", "TEXT", "TIFF", "damaged", "empty", "truncated"]
 
-_SIGNATURES = {
-    PDF: (b"%PDF-",),
-    TIFF: (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
-    PNG: (b"\x89PNG\r\n\x1a\n",),
-    JPEG: (b"\xff\xd8\xff",),
+MEDIA_TYPES = (*media.SIGNATURES, *media.TEXTUAL)
+
+_PROMISED = {
+    ".pdf": "a PDF",
+    **dict.fromkeys((".tif", ".tiff"), "a TIFF"),
+    ".png": "a PNG",
+    **dict.fromkeys((".jpg", ".jpeg"), "a JPEG"),
+    **dict.fromkeys((".docx", ".docm"), "a DOCX"),
+    ".zip": "a ZIP archive",
+    ".xlsx": "a workbook",
 }
-_PROMISED = {".pdf": "PDF", ".tif": "TIFF", ".tiff": "TIFF", ".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+_HTML_SUFFIXES = (".html", ".htm", ".xhtml")
+_HTML_START = re.compile(
+    r"(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(?:!doctype\s+html|html|head|body)[\s>]", re.DOTALL
+)
 
-_EXPORT = "Save it as PDF or plain text."
+_EXPORT = "Save it as PDF, DOCX or plain text."
 _UNPACK = "Unpack it and import the folder."
 _CONVERT = "Convert it to PDF, TIFF, PNG or JPEG."
-_SPLIT = "Save each record as a text file of its own."
+_OLD_OFFICE = "an office document of an old or other format"
 
-# What it is, the way out, its suffixes, and how it begins in lower case. Several of these decode as
-# text, and reading them so would turn their markup into sentences.
+# What it is, the way out, its suffixes, and how it begins. Several of these decode as text, and reading
+# them so would turn their markup into sentences.
 _UNSUPPORTED: tuple[tuple[str, str, str, tuple[bytes, ...]], ...] = (
-    ("an office document", _EXPORT, ".doc .docx .odt .ppt .pptx .msg", (b"\xd0\xcf\x11\xe0",)),
-    ("a table of records", _SPLIT, ".csv .tsv .xls .xlsx .ods .json .jsonl .ndjson", ()),
-    ("an archive", _UNPACK, ".zip .gz .tgz .tar .7z .rar .bz2 .xz", (b"pk\x03\x04", b"\x1f\x8b")),
-    ("a web page", _EXPORT, ".html .htm .xhtml .mht", (b"<!doctype html", b"<html")),
+    (_OLD_OFFICE, _EXPORT, ".doc .odt .ppt .pptx .msg .pages", (archives.OLE_START,)),
+    ("a workbook of an old or other format", "Save it as XLSX or CSV.", ".xls .xlsb .ods", ()),
+    (
+        "an archive other than ZIP",
+        _UNPACK,
+        ".gz .tgz .tar .7z .rar .bz2 .xz",
+        (b"\x1f\x8b", b"7z\xbc\xaf", b"Rar!\x1a"),
+    ),
+    ("a web archive", "Save it as HTML or PDF.", ".mht .mhtml", ()),
     ("an XML document", _EXPORT, ".xml .svg", (b"<?xml",)),
-    ("an RTF document", _EXPORT, ".rtf", (b"{\\rtf",)),
     ("an e-mail message", _EXPORT, ".eml .mbox", ()),
-    ("an image of another format", _CONVERT, ".gif .bmp .webp .heic .heif .jp2 .dcm", (b"gif87a", b"gif89a")),
+    ("an image of another format", _CONVERT, ".gif .bmp .webp .heic .heif .jp2 .dcm", (b"GIF87a", b"GIF89a")),
 )
 
 
@@ -46,32 +59,59 @@ def detect(path: Path, file_name: str) -> str:
     if size == 0:
         raise empty()
     with path.open("rb") as file:
-        head = file.read(1024)
-    for media_type, signatures in _SIGNATURES.items():
-        if head.startswith(signatures):
-            return media_type
-
+        head = file.read(4096)
     suffix = PurePath(file_name).suffix.lower()
+    if media_type := media.by_signature(head):
+        return media_type
     # Mail gateways put a few lines before the header, and PDF viewers accept that.
-    if suffix == ".pdf" and b"%PDF-" in head:
+    if suffix == ".pdf" and b"%PDF-" in head[:1024]:
         return PDF
-    start = head.removeprefix(b"\xef\xbb\xbf").lstrip().lower()
+    if head.startswith(archives.ZIP_STARTS):
+        return _zipped(path, suffix)
+    if head.startswith(archives.OLE_START):
+        archives.check_not_encrypted(path, "Office file")
+    if media_type := _marked_up(head, suffix):
+        return media_type
+
+    start = head.removeprefix(b"\xef\xbb\xbf").lstrip()
     by_content = [(kind, fix) for kind, fix, _, starts in _UNSUPPORTED if start.startswith(starts)]
-    if suffix in _PROMISED:
-        found = f"it is {by_content[0][0]}" if by_content else "its content is something else"
-        raise UnreadableFile(
-            f"The file is named as a {_PROMISED[suffix]}, but {found}. "
-            "Give it its true extension, or export it again.",
-            reason="FILE_MISNAMED",
+    if suffix in _PROMISED or suffix == ".rtf":
+        raise refusals.misnamed(
+            _PROMISED.get(suffix, "an RTF document"), by_content[0][0] if by_content else ""
         )
+    if media.is_table(file_name):
+        raise _holds_many("a table")
     by_name = [(kind, fix) for kind, fix, suffixes, _ in _UNSUPPORTED if suffix in suffixes.split()]
     if matches := by_name or by_content:
         raise unsupported(*matches[0])
     # Text files come under any name. Only bytes that text does not hold rule one out; NUL is not
     # among them, so that UTF-16 gets the message about encodings.
-    if suffix != ".txt" and sum(0 < byte < 9 or 13 < byte < 26 for byte in head) > len(head) / 50:
+    controls = sum(0 < byte < 9 or 13 < byte < 26 for byte in head)
+    if suffix != ".txt" and not head.startswith(decoding.MARKS) and controls > len(head) / 50:
         raise unsupported("of an unknown format", _EXPORT)
-    return TEXT
+    return HTML if suffix in _HTML_SUFFIXES else TEXT
+
+
+def _zipped(path: Path, suffix: str) -> str:
+    with path.open("rb") as file:
+        kind = archives.kind_of(archives.opened(file, "DOCX" if suffix == ".docx" else "file"))
+    if kind == archives.Kind.DOCX:
+        return DOCX
+    if suffix in _PROMISED and suffix not in (".zip", ".xlsx"):
+        raise refusals.misnamed(_PROMISED[suffix], kind.value)
+    raise unsupported(_OLD_OFFICE, _EXPORT) if kind == archives.Kind.OFFICE else _holds_many(kind.value)
+
+
+def _marked_up(head: bytes, suffix: str) -> str:
+    start = webencodings.decode(head, "ascii")[0].lstrip().lower()
+    if start.startswith("{\\rtf"):
+        return RTF
+    if _HTML_START.match(start) or (suffix in _HTML_SUFFIXES and start.startswith("<")):
+        # This is how a download looks that met a page for signing in.
+        if suffix in _PROMISED:
+            raise refusals.misnamed(_PROMISED[suffix], "a web page")
+        return HTML
+    return ""
 
 
 def check_page_count(count: int) -> None:
@@ -86,22 +126,15 @@ def check_page_count(count: int) -> None:
 
 def unsupported(kind: str, fix: str) -> UnreadableFile:
     return UnreadableFile(
-        f"The file is {kind}; only PDF, TIFF, PNG, JPEG and plain text are read. {fix}",
+        f"The file is {kind}; only PDF, TIFF, PNG, JPEG, DOCX, HTML, RTF and plain text are read. {fix}",
         reason="FILE_UNSUPPORTED",
     )
 
 
-def empty() -> UnreadableFile:
-    return UnreadableFile("The file is empty.", reason="FILE_EMPTY")
-
-
-def truncated(kind: str) -> UnreadableFile:
+def _holds_many(kind: str) -> UnreadableFile:
     return UnreadableFile(
-        f"The {kind} is truncated: its end is missing. Copy or download it again.", reason="FILE_TRUNCATED"
-    )
-
-
-def damaged(kind: str) -> UnreadableFile:
-    return UnreadableFile(
-        f"The {kind} is damaged and cannot be opened. Export or scan it again.", reason="FILE_DAMAGED"
+        f"The file is {kind}, which holds many documents, and this call takes one. Send each by itself, "
+        "or give the file to `snowsift ingest`, `text` or `predict`, to the Documents page, "
+        "or to the client's `import_all` or `predict_all`.",
+        reason="FILE_HOLDS_MANY",
     )

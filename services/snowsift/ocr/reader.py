@@ -10,8 +10,9 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
+from snowsift.common import media
 from snowsift.common.errors import Cancelled, InvalidArgument, SnowsiftError, UnreadableFile
-from snowsift.ocr import formats
+from snowsift.ocr import formats, plain_text
 from snowsift.ocr.document import Document, PageError, Scan
 from snowsift.ocr.plain_text import TextDocument
 from snowsift.ocr.tesseract import Tesseract
@@ -110,10 +111,15 @@ class Reader:
 
 
 def _open(path: Path, media_type: str) -> Document:
-    # PDFium and Pillow are imported on first use, which keeps every command quick to start.
+    # PDFium, Pillow and lxml are imported on first use, which keeps every command quick to start.
     document: Document
     if media_type == formats.TEXT:
-        document = TextDocument(path)
+        document = TextDocument(plain_text.read(path))
+    elif media_type in media.TEXTUAL:
+        from snowsift.ocr import docx, html, rtf
+
+        flow = {media.DOCX: docx.read, media.HTML: html.read, media.RTF: rtf.read}[media_type](path)
+        document = TextDocument(flow.text(), flow.pictured)
     elif media_type == formats.PDF:
         from snowsift.ocr.pdf import PdfDocument
 

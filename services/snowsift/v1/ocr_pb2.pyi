@@ -146,7 +146,7 @@ class Page(_message.Message):
         SOURCE_UNSPECIFIED: Page._Source.ValueType  # 0
         """The page could not be read."""
         SOURCE_PLAIN_TEXT: Page._Source.ValueType  # 1
-        """A text file. There are no boxes."""
+        """A text, DOCX, HTML or RTF file. There are no boxes."""
         SOURCE_TEXT_LAYER: Page._Source.ValueType  # 2
         """The text layer of a PDF."""
         SOURCE_OCR: Page._Source.ValueType  # 3
@@ -158,7 +158,7 @@ class Page(_message.Message):
     SOURCE_UNSPECIFIED: Page.Source.ValueType  # 0
     """The page could not be read."""
     SOURCE_PLAIN_TEXT: Page.Source.ValueType  # 1
-    """A text file. There are no boxes."""
+    """A text, DOCX, HTML or RTF file. There are no boxes."""
     SOURCE_TEXT_LAYER: Page.Source.ValueType  # 2
     """The text layer of a PDF."""
     SOURCE_OCR: Page.Source.ValueType  # 3
@@ -180,7 +180,9 @@ class Page(_message.Message):
     error: _builtins.str
     """Why the page could not be read. A blank page has no paragraphs and no error."""
     poor: _builtins.bool
-    """The page was read, but so badly that text is probably missing."""
+    """The page was read, but so badly that text is probably missing. In DOCX and RTF, it has a large
+    picture or an embedded file, which is not read.
+    """
     rotation: _builtins.float
     """The clockwise turn, in degrees, that made the page upright. Boxes are on the turned page."""
     @_builtins.property

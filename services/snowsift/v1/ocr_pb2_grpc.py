@@ -62,7 +62,8 @@ class OcrServiceServicer:
 
     def ReadFile(self, request_iterator, context):
         """Reads a file, and returns its pages in order. A file that cannot be read at all fails with
-        INVALID_ARGUMENT; a page that cannot be read is returned with its cause.
+        INVALID_ARGUMENT; a page that cannot be read is returned with its cause. A ZIP archive or a table
+        of notes holds many documents, and fails with the reason FILE_HOLDS_MANY.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

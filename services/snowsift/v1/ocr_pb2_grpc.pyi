@@ -22,7 +22,8 @@ class OcrServiceStub:
     """States what can be read, and the limits."""
     ReadFile: _grpc.StreamStreamMultiCallable[_ocr_pb2.ReadFileRequest, _ocr_pb2.ReadFileResponse]
     """Reads a file, and returns its pages in order. A file that cannot be read at all fails with
-    INVALID_ARGUMENT; a page that cannot be read is returned with its cause.
+    INVALID_ARGUMENT; a page that cannot be read is returned with its cause. A ZIP archive or a table
+    of notes holds many documents, and fails with the reason FILE_HOLDS_MANY.
     """
 
 class OcrServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -45,7 +46,8 @@ class OcrServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_ocr_pb2.ReadFileResponse]:
         """Reads a file, and returns its pages in order. A file that cannot be read at all fails with
-        INVALID_ARGUMENT; a page that cannot be read is returned with its cause.
+        INVALID_ARGUMENT; a page that cannot be read is returned with its cause. A ZIP archive or a table
+        of notes holds many documents, and fails with the reason FILE_HOLDS_MANY.
         """
 
 def add_OcrServiceServicer_to_server(servicer: OcrServiceServicer, server: _grpc.Server) -> None: ...

@@ -30,14 +30,18 @@ def joined(pieces: Iterable[SegmentResponse]) -> SegmentResponse:
 def problems(pages: Iterable[Page]) -> list[PageProblem]:
     """The first pages that were not read, or not well. Those that failed come first, to outlast the limit."""
     found = {
-        page.number: PageProblem(
-            page=page.number, cause=page.error or "It read badly.", failed=bool(page.error)
-        )
+        page.number: PageProblem(page=page.number, cause=page.error or _poorly(page), failed=bool(page.error))
         for page in pages
         if page.error or page.poor
     }
     kept = sorted(found.values(), key=lambda problem: not problem.failed)[:MAX_PROBLEMS]
     return sorted(kept, key=lambda problem: problem.page)
+
+
+def _poorly(page: Page) -> str:
+    if page.source == Page.SOURCE_PLAIN_TEXT:
+        return "Its large picture or embedded file is not read. Save it as PDF if that holds text."
+    return "It read badly."
 
 
 def unread_in(document: Document) -> str:

@@ -1,0 +1,42 @@
+"""Why a file cannot be read, in the same words for every format."""
+
+from snowsift.common.errors import UnreadableFile
+from snowsift.common.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION
+
+
+def empty() -> UnreadableFile:
+    return UnreadableFile("The file is empty.", reason="FILE_EMPTY")
+
+
+def truncated(kind: str) -> UnreadableFile:
+    return UnreadableFile(
+        f"The {kind} is truncated: its end is missing. Copy or download it again.", reason="FILE_TRUNCATED"
+    )
+
+
+def damaged(kind: str) -> UnreadableFile:
+    return UnreadableFile(
+        f"The {kind} is damaged and cannot be opened. Export or scan it again.", reason="FILE_DAMAGED"
+    )
+
+
+def encrypted(
+    kind: str, fix: str = "Open it with its password, and save a copy without one."
+) -> UnreadableFile:
+    return UnreadableFile(f"The {kind} is encrypted. {fix}", reason="FILE_ENCRYPTED")
+
+
+def misnamed(promised: str, found: str = "") -> UnreadableFile:
+    return UnreadableFile(
+        f"The file is named as {promised}, but it is {found or 'something else'}. "
+        "Give it its true extension, or export it again.",
+        reason="FILE_MISNAMED",
+    )
+
+
+def expands_too_far() -> UnreadableFile:
+    return UnreadableFile(
+        f"Unpacked, the file is more than the limit of {MAX_EXPANSION} times its size "
+        f"and {FREE_EXPANSION_BYTES >> 20} MiB. If you trust it, unpack it and import what it holds.",
+        reason="ARCHIVE_TOO_LARGE",
+    )
