@@ -38,6 +38,8 @@ class Access:
 def _resources(request: Message) -> dict[str, str]:
     fields = request.DESCRIPTOR.fields_by_name
     found = {field: getattr(request, field) for field in ("name", "parent") if field in fields}
+    if request.DESCRIPTOR.name == "SegmentRequest" and not found["parent"]:
+        return {}  # Pages that belong to no corpus.
     if "shown" in fields and (document := request.shown.document):  # type: ignore[attr-defined]
         found["shown.document"] = document
     for field in ("concept", "gwas_entry"):
