@@ -14,6 +14,7 @@ from snowsift.cli import (
     concepts,
     demo,
     documents,
+    filters,
     findings,
     gwas,
     ingest,
@@ -41,6 +42,7 @@ app.command()(models.report)
 app.command()(documents.text)
 app.add_typer(documents.corpus_app, name="corpus")
 app.add_typer(documents.app, name="document")
+app.add_typer(filters.app, name="filter")
 app.add_typer(answers.app, name="answer")
 app.add_typer(models.app, name="model")
 app.command()(findings.changes)

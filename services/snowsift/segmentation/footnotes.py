@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import groupby
 
 from snowsift.segmentation import breaks, cues
 from snowsift.segmentation.model import Line
@@ -40,6 +41,7 @@ def lift(lines: list[Line]) -> list[Line]:
 class _Finder:
     def __init__(self, kept: Sequence[Line]) -> None:
         self._lines = kept
+        self._cited: dict[int, set[str]] = {}
 
     def mark(self) -> bool:
         """Sets `footnote` on the lines to lift. Returns whether there are any."""
@@ -66,12 +68,12 @@ class _Finder:
         ):
             return start
         ruled = bool(_RULE.fullmatch(first.text))
-        cited = (first.page, mark) in self._citations
         for end, at_foot in self._ends(start):
             note, below = self._lines[start:end], self._lines[end].text
             if not breaks.over_gap(above.text, below, forced=at_foot) or cues.opens_note(below):
                 continue
             small = at_foot and _is_smaller(note, self._lines[max(start - 3, 0) : start])
+            cited = mark and mark in self._citations(first.page)
             closed = cues.ends_sentence(note[-1].text) or bool(_ADDRESS_END.search(note[-1].text[-200:]))
             # After a full stop, a small letter can only carry on what came before the note.
             stranded = closed and cues.starts_in_lower_case(below)
@@ -104,13 +106,15 @@ class _Finder:
             yield last, False
 
     @cached_property
-    def _citations(self) -> set[tuple[int, str]]:
-        """The marks that hang on a word, with their pages."""
-        return {
-            (line.page, own or bracketed)
-            for line in self._lines
-            for own, bracketed in _CITATION.findall(line.text, 1)
-        }
+    def _pages(self) -> dict[int, list[Line]]:
+        return {number: list(page) for number, page in groupby(self._lines, key=lambda line: line.page)}
+
+    def _citations(self, page: int) -> set[str]:
+        """The marks that hang on a word."""
+        if page not in self._cited:
+            found = (pair for line in self._pages[page] for pair in _CITATION.findall(line.text, 1))
+            self._cited[page] = {own or bracketed for own, bracketed in found}
+        return self._cited[page]
 
 
 def _is_smaller(note: Sequence[Line], body: Sequence[Line]) -> bool:

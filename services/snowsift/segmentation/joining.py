@@ -35,7 +35,9 @@ class CleanedText:
             line, offset = self.lines[index], self.starts[index]
             if not regions or regions[-1].page != line.page:
                 regions.append(Region(page=line.page))
-            if line.word_boxes:
+            if line.word_boxes and line.box and start <= offset and offset + len(line.text) <= end:
+                regions[-1].boxes.append(line.box)
+            elif line.word_boxes:
                 first = line.text.count(" ", 0, max(start - offset, 0))
                 last = line.text.count(" ", 0, end - offset)
                 regions[-1].boxes.append(hull(line.word_boxes[first : last + 1]))

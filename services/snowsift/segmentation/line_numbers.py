@@ -4,9 +4,8 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from statistics import median
 
+from snowsift.common.text.paragraphs import LINE_NUMBER
 from snowsift.segmentation.model import Line, hull
-
-LINE_NUMBER = "line_number"
 
 _MIN_COUNT = 12
 _HIGHEST = 32

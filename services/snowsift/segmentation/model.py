@@ -49,5 +49,7 @@ def to_lines(pages: Iterable[Page]) -> list[Line]:
 
 
 def hull(boxes: Sequence[Box]) -> Box:
+    if len(boxes) == 1:
+        return boxes[0]
     lefts, tops, rights, bottoms = zip(*map(_EDGES, boxes), strict=True)
     return Box(left=min(lefts), top=min(tops), right=max(rights), bottom=max(bottoms))

@@ -18,7 +18,7 @@ _WINDOW = 20_000
 _CLINICAL = (
     "b.i.d t.i.d q.i.d q.d q.o.d q.h.s h.s q.a.m q.p.m q.h p.r.n p.o n.p.o i.v i.m s.c s.q s.l a.c p.c q "
     "mg mcg ml cc gm kg meq tab tabs gtt y.o pt pts hx dx tx rx wk wks hr hrs mos yr yrs lb lbs oz approx "
-    "d.o n.p p.a r.n l.p.n m.d dr drs"
+    "d.o n.p p.a r.n l.p.n m.d dr drs subq"
 )
 _LONG_ABBREVIATIONS = (
     "admin approx assn assoc attn blvd bros calif capt chap chaps cong conn const corp dept dist encl excl "
@@ -28,17 +28,24 @@ _LONG_ABBREVIATIONS = (
 
 _OPENER = re.compile(
     r"(?:The|This|These|That|There|It|He|She|We|They|His|Her|Patient|No|In|On|At|If|After|However|When|Please"
-    r"|Follow|Continue|Return|A(?= [a-z])|I(?= [a-z]))\b|[A-Z][A-Z /&]{3,40}:"
+    r"|With|As|For|Then|Once|Upon|During|Because|Although|Both|Follow|Continue|Return"
+    r"|A(?= [a-z])|I(?= [a-z]))\b|[A-Z][A-Z /&]{3,40}:"
 )
-_STOP = re.compile(r"\. +(?=\(?[A-Z])")
+_STOP = re.compile(r"\.(?: +(?=\(?[A-Z])|(?<=[a-z]{3}[a-z)]\.)(?=[A-Z][a-z]* [a-z]))")
 _CAPITALIZED = re.compile(r"[A-Z][a-z]|\([A-Z]\) ")
-_NEVER_LAST = re.compile(r"(?i:vs?|e\.g|i\.e|cf|viz|approx|incl|esp|drs?|mrs?|ms|prof|st|mt|no)|[A-Z]")
+_NEVER_LAST = re.compile(r"(?i:vs?|e\.g|i\.e|cf|viz|approx|incl|esp|drs?|mrs?|prof|st|mt|no)|Ms")
+_ACRONYM = re.compile(r"(?!(?:INC|LTD|CORP|CO|FIG|SEC|ART|DEPT|MS|IV|IM|PO|SC|SQ)$)[A-Z]{2,5}")
+_LETTERED = re.compile(r"(?i:hepatitis|vitamin|influenza|type|stage|class|grade|group|factor|phase) [A-Z]$")
 _DOSE_UNITS = ("mg", "mcg", "gm", "meq", "tab", "tabs", "q")
+_HEADING = r"[A-Z][A-Z /&]{2,40}:"
 # Some exports of notes put a comma for each line break: "no fever.,PLAN:,1. Rest."
 _COMMA_BREAK = re.compile(
-    r",(?:(?<=[^\s,],)(?=[A-Z][A-Z /&]{3,40}:)|(?<=[^\d],)(?=\d{1,2}\. +[A-Z])|(?<=[a-z\d%)]\.,)(?=[A-Z])"
-    r"|(?<=\. ,) ?(?=[A-Z])|(?<=\.  ,) ?(?=[A-Z])|(?<=\.,) (?=[A-Z][A-Z /&]{3,40}:|\d{1,2}\. +[A-Z]))"
+    rf",(?:(?<=[^\s,],)(?={_HEADING})|(?<=[^\d],)(?=\d\d?\. +[A-Z])|(?<=[.:],)(?=\d\d?(?:\. |\) ?[A-Za-z]))"
+    r"|(?<=\.,)(?<!\.[A-Z]\.,)(?<!e\.g\.,)(?<!i\.e\.,)(?=[A-Z])|(?:(?<=\. ,)|(?<=\.  ,)) ?,? ?(?=[A-Z])"
+    rf"|(?<=\.,) (?={_HEADING}|\d\d?\. +[A-Z])|(?<=[.\"],) +, ?(?=[A-Z\d]))"
 )
+_TITLE = re.compile(r"\b(?:Drs?|Mrs?|Ms|Prof|e\.g|i\.e|vs)\.$")
+_MEASURE = re.compile(r"(?:\d ?(?:[cm]m|h|min)|et al ?)\.$")
 _LONG_WORD = re.compile(r"(?<!\S)\S{120,}")
 _INITIALS = re.compile(r"\.-?[A-Z]\.$")
 _ENUMERATOR = re.compile(
@@ -96,12 +103,22 @@ def _candidates(text: str, start: int, end: int) -> Iterator[Span]:
 def _missed_gaps(window: str) -> Iterator[Span]:
     """nupunkt never ends a sentence on a word that it knows as an abbreviation, such as "ten" or "min"."""
     for stop in _STOP.finditer(window):
-        word = window[max(stop.start() - 20, 0) : stop.start()].rpartition(" ")[2].lstrip("(")
+        before = window[max(stop.start() - 20, 0) : stop.start()]
+        word = before.rpartition(" ")[2].lstrip("(")
         if not word or _NEVER_LAST.fullmatch(word):
             continue
-        # A drug's name may follow a dose or a route, and a name may follow a capitalized abbreviation.
-        plain = word[0].islower() and "." not in word and word not in _DOSE_UNITS
-        if _OPENER.match(window, stop.end()) or (plain and _CAPITALIZED.match(window, stop.end())):
+        if len(word) == 1 and word.isupper():
+            # An initial, but for "hepatitis C" and "Dr. X". Some surnames look like a sentence's first word.
+            ends = _LETTERED.search(before) or (
+                _TITLE.search(before[:-2]) and _OPENER.match(window, stop.end())
+            )
+        else:
+            # A drug's name may follow a dose or a route, and a name may follow a capitalized abbreviation.
+            plain = (word[0].islower() and "." not in word and word not in _DOSE_UNITS) or _ACRONYM.fullmatch(
+                word
+            )
+            ends = _OPENER.match(window, stop.end()) or (plain and _CAPITALIZED.match(window, stop.end()))
+        if ends:
             yield stop.start() + 1, stop.end()
     for comma in _COMMA_BREAK.finditer(window):
         yield comma.span()
@@ -130,9 +147,10 @@ def _belong_together(text: str, first: Span, second: Span) -> bool:
         return True
     if end - start < 20 and _ENUMERATOR.fullmatch(text, start, end):
         return True
-    if text.endswith((" e.g.", "(e.g.", " i.e.", "(i.e.", " vs."), start, end):
+    tail, head = max(start, end - 8), text[second[0]]
+    if head in ":;)]" or _TITLE.search(text, tail, end):
         return True
-    return text[second[0]].islower() and bool(_INITIALS.search(text, max(start, end - 4), end))
+    return head.islower() and bool(_INITIALS.search(text, tail, end) or _MEASURE.search(text, tail, end))
 
 
 def _shortened(text: str, start: int, end: int) -> Iterator[Span]:

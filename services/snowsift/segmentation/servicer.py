@@ -68,7 +68,7 @@ class SegmentationServicer(segmentation_pb2_grpc.SegmentationServiceServicer):
     def TrainParagraphFilter(
         self, request_iterator: Iterator[TrainParagraphFilterRequest], context: grpc.ServicerContext
     ) -> ParagraphFilter:
-        first = next(request_iterator)
+        first = next(request_iterator, TrainParagraphFilterRequest())
         paragraphs = (each for request in chain([first], request_iterator) for each in request.paragraphs)
         return self._filters.train(first.parent, paragraphs, store=not first.validate_only)
 

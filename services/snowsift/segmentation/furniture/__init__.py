@@ -8,10 +8,7 @@ from itertools import groupby
 
 from snowsift.segmentation.furniture import running, stamps, unpaged
 from snowsift.segmentation.furniture.edges import Edges
-from snowsift.segmentation.furniture.signs import REASONS
 from snowsift.segmentation.model import Line
-
-__all__ = ["REASONS", "mark"]
 
 
 def mark(lines: list[Line]) -> None:

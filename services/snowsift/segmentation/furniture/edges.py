@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from snowsift.segmentation.furniture.signs import FOOTER, HEADER, MAX_LENGTH, OUTER_NUMBER
+from snowsift.common.text.paragraphs import FOOTER, HEADER
+from snowsift.segmentation.furniture.signs import MAX_LENGTH, NUMBERED_PART, OUTER_NUMBER
 from snowsift.segmentation.model import Line
 
 MARGIN = 0.08
@@ -25,8 +26,8 @@ _NOT_ALPHANUMERIC = re.compile(r"[^\w|!]|_")
 _NUMBER = re.compile(r"\d{1,9}")
 # Part of a date, a time or a measure, or a count of days: these go up with the page by chance.
 _NOT_A_PAGE = re.compile(
-    r"\d+(?:[/.-]\d+){2}|\d+[:.]\d+|\b(?:day|pod|visit|week|cycle|[a-z]{3,9}(?= \d\d?,? \d{4})) ?#?\d+"
-    r"|\d+ ?(?:mg|ml)\b"
+    rf"\d+(?:[/.-]\d+){{2}}|\d+[:.]\d+|\b[a-z]{{3,9}} \d\d?(?=,? \d{{4}})|{NUMBERED_PART.pattern}"
+    r"|\d+ ?(?:mg|mcg|ml|cc|kg|lbs?|cm|mm|bpm|units)\b"
 )
 
 
@@ -148,10 +149,13 @@ def _without_page_numbers(a: Line, b: Line) -> tuple[str, str]:
 
 
 def _changes_a_number(first: str, second: str) -> bool:
-    """A digit for a letter is an OCR slip. A digit for another, or one more or less, is other data."""
+    """A digit for a letter or a sign is an OCR slip. One for another, or a longer number, is other data."""
     for edit in Levenshtein.editops(first, second):
-        old = "0" if edit.tag == "insert" else first[edit.src_pos]
-        new = "0" if edit.tag == "delete" else second[edit.dest_pos]
-        if old.isdigit() and new.isdigit():
+        if edit.tag == "replace":
+            changed = (first[edit.src_pos] + second[edit.dest_pos]).isdigit()
+        else:
+            text, at = (first, edit.src_pos) if edit.tag == "delete" else (second, edit.dest_pos)
+            changed = text[at].isdigit() and (text[at - 1 : at].isdigit() or text[at + 1 : at + 2].isdigit())
+        if changed:
             return True
     return False

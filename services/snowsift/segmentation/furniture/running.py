@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from snowsift.common.text.paragraphs import FAX_BANNER, FOOTER, PAGE_NUMBER, STAMP
 from snowsift.segmentation import cues
 from snowsift.segmentation.furniture import signs, stamps
 from snowsift.segmentation.furniture.edges import MARGIN, Edge, Edges, depth, side_by_side
-from snowsift.segmentation.furniture.signs import FAX_BANNER, FOOTER, PAGE_NUMBER, STAMP
 from snowsift.segmentation.model import Line
 
 _LETTERHEAD_PAGES = 12
@@ -90,17 +90,23 @@ def _reason(line: Line, edge: Edge, edges: Edges, apart: bool, size: int) -> str
         counted = twins or text.partition(" ")[0] == str(line.page)
         return PAGE_NUMBER if counted or (size == 1 and line.box is not None) else ""
     prose = cues.is_prose(text)
-    if signs.NAMES_PAGE.search(text) and not prose:
+    if twins and not edges.skeleton(text):
+        return PAGE_NUMBER
+    if (signs.NAMES_PAGE.search(text) and not prose) or signs.PRINTED.match(text):
         return edge.side
     if len(edge.page) == size and apart:
         return ""
 
     in_margin = depth(line, edge.side) < MARGIN
+    if signs.FINDING.search(text):
+        # In the margin it is a banner, such as one of allergies. Its first copy is enough.
+        repeated = any(twin.page < line.page and twin.text == text for twin in twins)
+        return edge.side if repeated and apart and in_margin else ""
     if twins and apart and in_margin:
         return edge.side
     # A whole sentence may be a finding that a template repeats. Only its place can tell.
     closed = cues.ends_sentence(text) and not text.isupper()
-    if signs.FINDING.search(text) or (closed and (prose or not in_margin or cues.opens_note(text))):
+    if closed and (prose or not in_margin or cues.opens_note(text)):
         return ""
     if (prose and cues.dangles(text)) or cues.is_list_item(text):
         return ""

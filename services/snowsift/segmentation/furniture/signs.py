@@ -6,9 +6,6 @@ from collections.abc import Sequence
 from snowsift.segmentation import cues
 from snowsift.segmentation.model import Line
 
-PAGE_NUMBER, FAX_BANNER, STAMP, HEADER, FOOTER = "page_number", "fax_banner", "stamp", "header", "footer"
-REASONS = (PAGE_NUMBER, FAX_BANNER, STAMP, HEADER, FOOTER)
-
 MAX_LENGTH = 160
 """A longer line is never furniture on its own."""
 
@@ -21,8 +18,16 @@ MARKED_NUMBER = re.compile(
     re.IGNORECASE,
 )
 OUTER_NUMBER = re.compile(r"^\d{1,4} | \d{1,4}$")
+NUMBERED_PART = re.compile(
+    r"\b(?:day|pod|visit|week|cycle|exhibit|schedule|appendix|annex|article|section|chapter|figure|table"
+    r"|step|specimen) ?#?\d+",
+    re.IGNORECASE,
+)
+"""A count that may go up with the pages, and yet is not theirs."""
+
 NUMBER_AND_TITLE = re.compile(r"^\d{1,4} [|\u2022] \D+$|^\D+ [|\u2022] \d{1,4}$")
 NAMES_PAGE = re.compile(r"\bpage:? ?\d{1,4} ?(?:of|/) ?\d{1,4}\b|[^a-z ] ?\bpage \d{1,4}$", re.IGNORECASE)
+PRINTED = re.compile(r"(?:(?:date )?printed|print date)\b.{0,60}\d[/.-]\w{1,3}[/.-]\d\d", re.IGNORECASE)
 IDENTIFIER = re.compile(r"\d{5}|https?://|www\.")
 CONTACT = re.compile(
     r"\d{3}(?:\) ?|[ .-])\d{3}[ .-]\d{4}\b|\b(?:Tel|Telephone|Phone|Fax)\b\W{0,3}[\d+]|www\.|\w@\w"
@@ -46,7 +51,7 @@ FAX_PAGE = re.compile(r"\b(?:p|pg|page)[.: ]{0,2}\d{1,4}\b|\b0\d{2,3}/\d{3,4}\b"
 _FAX_SIGNS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        r"\bfax|\bfrom ?:.*\bto ?:",
+        r"\bfax|\bfrom ?:.*\bto ?:|(?:\bno\. ?|#|\bt-)\d{3,4} p\b",
         r"\b\d\d?:\d\d",
         r"\b\d{1,4}[/.-]\w{1,3}[/.-]\d{2,4}\b|\b[a-z]{3}\.? ?\d\d?[.,] ?\d{4}",
         r"\d{3}\)?[ .-]?\d{3}[ .-]?\d{4}\b",

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
+from snowsift.common.text.paragraphs import FOOTER, STAMP
 from snowsift.segmentation.furniture import signs
 from snowsift.segmentation.furniture.edges import Edge
-from snowsift.segmentation.furniture.signs import FOOTER, STAMP
 from snowsift.segmentation.model import Line
 
 _MONTH = (

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
 
+from snowsift.common.text.paragraphs import FAX_BANNER, FOOTER, PAGE_NUMBER
 from snowsift.segmentation import cues
 from snowsift.segmentation.furniture import signs
-from snowsift.segmentation.furniture.signs import FAX_BANNER, FOOTER, PAGE_NUMBER
 from snowsift.segmentation.model import Line
 
 _PAGE_LENGTHS = range(400, 12_000)
@@ -62,9 +62,12 @@ def _mark_recurring(lines: Sequence[Line], lone: list[int]) -> None:
         if (
             len(text) >= 8
             and not lines[index].drop_reason
+            and not signs.FINDING.search(text)
             and not (cues.is_prose(text) and text.endswith("."))
         ):
-            repeated[signs.OUTER_NUMBER.sub("", text)].append(index)
+            repeated[text if signs.NUMBERED_PART.search(text) else signs.OUTER_NUMBER.sub("", text)].append(
+                index
+            )
     for indexes in repeated.values():
         if len(indexes) < 3:
             continue

@@ -10,10 +10,10 @@ from google.protobuf import json_format
 from snowsift.common.errors import FailedPrecondition, InvalidArgument
 from snowsift.common.learning import model_zip
 from snowsift.common.learning.arrays import Floats, pack, sigmoid, unpack
+from snowsift.common.text.paragraphs import TRAINED
 from snowsift.segmentation.trained import features
 from snowsift.v1.segmentation_pb2 import LabelledParagraph, MarkedParagraph, ParagraphFilter
 
-TRAINED = "trained"
 _KIND = "paragraph-filter"
 _FORMAT = 1
 

@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from snowsift.common.learning.arrays import Floats, Indices
+from snowsift.common.text.paragraphs import SEEN_CHARACTERS
 from snowsift.v1.segmentation_pb2 import LabelledParagraph
 
 VERSION = 1
 BUCKETS = 1 << 18
-SEEN_CHARACTERS = 1000
 
 _GRAM = 4
 """Runs of characters outlast the OCR errors that words do not."""

@@ -12,7 +12,7 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from snowsift.common.errors import InvalidArgument
 from snowsift.common.learning import metrics
 from snowsift.common.learning.arrays import Array, Floats, Indices, Mask, offsets_of, sigmoid
-from snowsift.segmentation.furniture import REASONS
+from snowsift.common.text.paragraphs import RULES
 from snowsift.segmentation.trained import features
 from snowsift.segmentation.trained.classifier import Classifier
 from snowsift.v1.segmentation_pb2 import LabelledParagraph, ParagraphFilter
@@ -118,8 +118,8 @@ def _check(paragraph: LabelledParagraph, number: int) -> None:
         raise _refused(f"A filter is trained on at most {MAX_PARAGRAPHS:,} paragraphs.", "TOO_MANY_LABELS")
     if not paragraph.text.strip():
         raise _refused(f"Labelled paragraph {number:,} has no text.")
-    if paragraph.rule_reason not in ("", *REASONS):
-        raise _refused(f"The rule of labelled paragraph {number:,} must be one of: {', '.join(REASONS)}.")
+    if paragraph.rule_reason not in ("", *RULES):
+        raise _refused(f"The rule of labelled paragraph {number:,} must be one of: {', '.join(RULES)}.")
     if not (0 <= box.left <= box.right <= 1 and 0 <= box.top <= box.bottom <= 1):
         raise _refused(f"The box of labelled paragraph {number:,} must lie within its page, from 0 to 1.")
 

@@ -1,0 +1,11 @@
+"""What the paragraph filter and those who label for it must agree on."""
+
+PAGE_NUMBER, FAX_BANNER, STAMP, HEADER, FOOTER = "page_number", "fax_banner", "stamp", "header", "footer"
+RULES = (PAGE_NUMBER, FAX_BANNER, STAMP, HEADER, FOOTER)
+"""The built-in rules' reasons to drop a paragraph, which a trained filter may overrule."""
+
+LINE_NUMBER = "line_number"
+TRAINED = "trained"
+
+SEEN_CHARACTERS = 1000
+"""How much of a paragraph a trained filter reads."""

@@ -1,0 +1,67 @@
+"""Pages for the segmentation tests, and what comes of them."""
+
+from snowsift.segmentation.segmenter import SegmentedDocument
+from snowsift.v1.common_pb2 import Box
+from snowsift.v1.ocr_pb2 import Line, Page, Paragraph
+from snowsift.v1.segmentation_pb2 import LabelledParagraph
+
+NOTICE = "Sign up for our patient portal today, with the code {}."
+FINDINGS = [
+    "The wound was clean and dry.",
+    "She denies any chest pain.",
+    "No consent was documented.",
+    "His fever broke in the night.",
+    "The nurse did not record the dose.",
+    "Lungs are clear on both sides.",
+    "He walks with a cane.",
+    "The drain came out on the third day.",
+    "She lives alone on a farm.",
+    "Blood cultures grew nothing.",
+    "The family was told at noon.",
+    "He will come back in a week.",
+]
+
+
+def labelled():
+    return [
+        LabelledParagraph(text=text, informative=informative)
+        for number, finding in enumerate(FINDINGS)
+        for text, informative in ((finding, True), (NOTICE.format(number), False))
+    ]
+
+
+def plain(text):
+    return [
+        Page(
+            number=number,
+            paragraphs=[
+                Paragraph(lines=[Line(text=t) for t in block.split("\n")]) for block in page.split("\n\n")
+            ],
+        )
+        for number, page in enumerate(text.split("\f"), 1)
+    ]
+
+
+def boxed(text, top, left=0.1, letter=0.0):
+    """Each line is 0.02 below the last. A word takes 0.05 of the width, or else `letter` for each letter."""
+    lines = []
+    for row, line in enumerate(text.split("\n")):
+        x, y, boxes = left, top + 0.02 * row, []
+        for word in line.split():
+            width = letter * len(word) or 0.04
+            boxes.append(Box(left=x, top=y, right=x + width, bottom=y + 0.015))
+            x += width + 0.01
+        lines.append(Line(text=line, word_boxes=boxes))
+    return Paragraph(lines=lines)
+
+
+def paged(*pages):
+    return [Page(number=number, paragraphs=blocks) for number, blocks in enumerate(pages, 1)]
+
+
+def sentences(pages, keep_all=False):
+    return [" ".join(sentence.text.split()) for sentence in SegmentedDocument(pages, keep_all).sentences()]
+
+
+def dropped(pages):
+    return [(p.text, p.drop_reason) for p in SegmentedDocument(pages).paragraphs() if p.drop_reason]
