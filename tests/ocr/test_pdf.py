@@ -3,10 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from pathlib import Path
 
+import pikepdf
 import pypdfium2 as pdfium
 import pytest
 from PIL import Image, ImageOps
 
+from snowsift.common.errors import UnreadableFile
+from snowsift.ocr import tesseract
 from snowsift.ocr.reader import Reader
 from snowsift.v1.ocr_pb2 import Page
 from tests.pages import add_text, draw_page, save_scan, write_scanned_pdf, write_text_pdf
@@ -170,6 +173,89 @@ def test_a_scan_that_cannot_be_decoded_is_not_taken_for_a_blank_page(tmp_path: P
     damaged, blank, whole = read(path)
     assert "image is damaged" in damaged.error
     assert [(lines(page), page.error) for page in (blank, whole)] == [([], ""), ([[SCANNED]], "")]
+
+
+def test_a_page_whose_content_is_damaged_is_not_taken_for_a_blank_one(tmp_path: Path) -> None:
+    with pikepdf.open(write_text_pdf(tmp_path / "sound.pdf", ["One.", "", "Three."])) as pdf:
+        pdf.pages[0].Contents = pdf.make_stream(b"x\x9c" + bytes(30), Filter=pikepdf.Name.FlateDecode)
+        pdf.save(tmp_path / "a.pdf", compress_streams=False)
+    assert [(lines(page), page.error) for page in read(tmp_path / "a.pdf")] == [
+        ([], "The page is damaged."),
+        ([], ""),
+        ([["Three."]], ""),
+    ]
+
+
+def test_an_image_past_the_limit_loses_only_its_page(tmp_path: Path) -> None:
+    with pikepdf.open(save_scan(tmp_path / "scan.pdf", [Image.new("L", (50, 50), 255)] * 2)) as pdf:
+        [image] = pdf.pages[0].Resources.XObject.values()
+        image.Width = image.Height = 20_000
+        pdf.save(tmp_path / "a.pdf")
+    huge, blank = read(tmp_path / "a.pdf")
+    assert ("150,000,000 pixels" in huge.error, blank.error) == (True, "")
+
+
+def test_what_a_server_appends_is_no_sign_of_truncation(tmp_path: Path) -> None:
+    path = write_text_pdf(tmp_path / "a.pdf", ["One."])
+    path.write_bytes(path.read_bytes() + b"<html>The object has moved.</html>")
+    assert lines(read(path)[0]) == [["One."]]
+
+
+@pytest.mark.parametrize("kind", ["portfolio", "XFA form"])
+def test_a_cover_page_is_not_taken_for_the_document(tmp_path: Path, kind: str) -> None:
+    with pikepdf.open(write_text_pdf(tmp_path / "cover.pdf", ["Please wait."])) as pdf:
+        pdf.attachments["chart.txt"] = b"The chart."
+        pdf.save(tmp_path / "attached.pdf")
+        if kind == "portfolio":
+            pdf.Root.Collection = {}
+        else:
+            pdf.Root.AcroForm, pdf.Root.NeedsRendering = {"/XFA": pdf.make_stream(b"<xdp/>")}, True
+        pdf.save(tmp_path / "a.pdf")
+    assert lines(read(tmp_path / "attached.pdf")[0]) == [["Please wait."]]
+    with pytest.raises(UnreadableFile, match=kind):
+        read(tmp_path / "a.pdf")
+
+
+def with_inset(path: Path, picture: Image.Image, sideways: bool = False) -> Path:
+    """A typed page with the picture from 200 to 380 points down, 36 from each side."""
+    with pdfium.PdfDocument.new() as pdf:
+        page = pdf.new_page(612, 792)
+        for index, line in enumerate(LEFT + RIGHT):
+            add_text(page, line, 72, (120 if line in LEFT else 500) + 14 * index)
+        image = pdfium.PdfImage.new(pdf)
+        image.set_bitmap(pdfium.PdfBitmap.from_pil(picture))
+        image.set_matrix(pdfium.PdfMatrix().scale(540, 180).translate(36, 792 - 380))
+        page.insert_obj(image)
+        if sideways:
+            for item in page.get_objects():
+                item.transform(pdfium.PdfMatrix().rotate(90, ccw=True).translate(792, 0))
+            page.set_mediabox(0, 0, 792, 612)
+        page.gen_content()
+        pdf.save(path)
+    return path
+
+
+@pytest.mark.parametrize(("skew", "sideways"), [(0, False), (4, True)])
+def test_a_scan_pasted_into_a_typed_page_is_read_in_its_place(
+    tmp_path: Path, skew: int, sideways: bool
+) -> None:
+    picture = draw_page(SCANNED).crop((0, 0, 1500, 500)).rotate(skew, Image.Resampling.BICUBIC, fillcolor=255)
+    [page] = read(with_inset(tmp_path / "a.pdf", picture, sideways))
+    assert (lines(page), page.poor) == ([LEFT, [SCANNED], RIGHT], False)
+    left, top, right, bottom = picture.point(lambda shade: shade < 128).getbbox()
+    box = page.paragraphs[1].box
+    assert (box.left * 612, box.top * 792, box.right * 612, box.bottom * 792) == pytest.approx(
+        (36 + 0.36 * left, 200 + 0.36 * top, 36 + 0.36 * right, 200 + 0.36 * bottom), abs=4
+    )
+
+
+@pytest.mark.parametrize(("shade", "poor"), [(60, False), (255, True)], ids=["photograph", "paper"])
+def test_typed_text_beside_a_picture_needs_no_ocr(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch, shade: int, poor: bool
+) -> None:
+    monkeypatch.setattr(tesseract, "find", lambda: None)
+    [page] = read(with_inset(tmp_path / "a.pdf", Image.new("L", (300, 100), shade)))
+    assert (lines(page), page.poor) == ([LEFT, RIGHT], poor)
 
 
 def test_many_threads_may_read_at_once(tmp_path: Path) -> None:

@@ -1,11 +1,13 @@
 import random
 import textwrap
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from snowsift.ocr.images import ImageDocument
 from snowsift.ocr.reader import Reader
 from snowsift.segmentation.segmenter import SegmentedDocument
 from snowsift.v1.ocr_pb2 import Page
@@ -78,6 +80,24 @@ def test_a_photo_is_turned_as_its_exif_says(tmp_path: Path) -> None:
     strip(SHORT).rotate(90, expand=True).save(tmp_path / "a.jpg", exif=exif, quality=90)
     [page] = read(tmp_path / "a.jpg")
     assert (words(page), page.rotation) == (SHORT, 0)
+
+
+def test_mangled_exif_data_does_not_lose_a_photo(tmp_path: Path) -> None:
+    strip(SHORT).save(tmp_path / "a.jpg", exif=b"Exif\0\0not a TIFF header", dpi=(DPI, DPI), quality=90)
+    assert words(read(tmp_path / "a.jpg")[0]) == SHORT
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_is_undone_once(tmp_path: Path, suffix: str, orientation: int) -> None:
+    stored, exif = Image.new("L", (48, 32), 255), Image.Exif()
+    stored.paste(0, (0, 0, 16, 16))
+    exif[0x0112] = orientation
+    stored.save(path := tmp_path / f"a.{suffix}", exif=exif)
+    stored.info["exif"] = exif.tobytes()
+    with closing(ImageDocument(path, Image.MIME[Image.registered_extensions()[path.suffix]])) as document:
+        loaded = document.load(1).image
+    assert np.array_equal(np.asarray(loaded) > 128, np.asarray(ImageOps.exif_transpose(stored)) > 128)
 
 
 def test_a_photo_is_read_in_its_shadow_too(tmp_path: Path) -> None:

@@ -4,11 +4,11 @@ import math
 import struct
 from pathlib import Path
 
-from PIL import Image, ImageOps, TiffImagePlugin
+from PIL import Image, TiffImagePlugin
 
+from snowsift.common import refusals
 from snowsift.common.errors import UnreadableFile
 from snowsift.common.limits import MAX_PAGE_PIXELS, MAX_PAGES
-from snowsift.ocr import formats
 from snowsift.ocr.document import PageError, Scan, largest_scale
 
 # Pillow warns above its own limit and refuses above twice that. Ours is checked before decoding.
@@ -16,10 +16,19 @@ Image.MAX_IMAGE_PIXELS = MAX_PAGE_PIXELS
 
 # Pillow's decoders raise all of these on bad data.
 _BAD_DATA = (OSError, SyntaxError, ValueError, TypeError, LookupError, EOFError, struct.error)
-_TOO_MANY_PIXELS = (
+TOO_MANY_PIXELS = (
     f"The image has more than the limit of {MAX_PAGE_PIXELS:,} pixels. Scan it at 300 to 600 dpi."
 )
-_NEW_SUBFILE_TYPE = 254
+_NEW_SUBFILE_TYPE, _ORIENTATION = 254, 274
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 class ImageDocument:
@@ -31,12 +40,14 @@ class ImageDocument:
                 if len(self._frames) == 1 and image.width * image.height > MAX_PAGE_PIXELS:
                     raise Image.DecompressionBombError
                 _check_whole(image)
-            self._image = Image.open(path, formats=[kind])
         except Image.DecompressionBombError:
-            raise UnreadableFile(_TOO_MANY_PIXELS, reason="TOO_MANY_PIXELS") from None
+            raise UnreadableFile(TOO_MANY_PIXELS, reason="TOO_MANY_PIXELS") from None
         except _BAD_DATA:
-            raise (formats.damaged(kind) if _has_end(path, kind) else formats.truncated(kind)) from None
+            raise (refusals.damaged(kind) if _has_end(path, kind) else refusals.truncated(kind)) from None
         self.page_count = len(self._frames)
+        # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles one that lies on its side.
+        self._file = path.open("rb")
+        self._image = Image.open(self._file, formats=[kind])
 
     def load(self, number: int) -> Scan:
         try:
@@ -45,7 +56,7 @@ class ImageDocument:
                 raise Image.DecompressionBombError
             return _to_scan(self._image)
         except Image.DecompressionBombError:
-            raise PageError(_TOO_MANY_PIXELS) from None
+            raise PageError(TOO_MANY_PIXELS) from None
         except _BAD_DATA:
             raise PageError("The page's image is damaged, or compressed in an unknown way.") from None
 
@@ -56,6 +67,7 @@ class ImageDocument:
 
     def close(self) -> None:
         self._image.close()
+        self._file.close()
 
 
 def _check_whole(image: Image.Image) -> None:
@@ -84,14 +96,14 @@ def _tiff_pages(path: Path) -> list[int]:
         header = file.read(16)
         big = b"+" in header[2:4]
         if len(header) < 16:
-            raise formats.truncated("TIFF")
+            raise refusals.truncated("TIFF")
         tags = TiffImagePlugin.ImageFileDirectory_v2(header if big else header[:8])
         count_bytes, entry_bytes, pointer_bytes = (8, 20, 8) if big else (2, 12, 4)
         while (offset := tags.next) and offset not in seen and len(pages) <= MAX_PAGES:
             file.seek(min(offset, size))
             entries = int.from_bytes(file.read(count_bytes), "little" if header[:2] == b"II" else "big")
             if offset + count_bytes + entries * entry_bytes + pointer_bytes > size:
-                raise formats.truncated("TIFF")
+                raise refusals.truncated("TIFF")
             file.seek(offset)
             tags.load(file)
             starts = tags.get(TiffImagePlugin.STRIPOFFSETS) or tags.get(TiffImagePlugin.TILEOFFSETS, ())
@@ -100,7 +112,7 @@ def _tiff_pages(path: Path) -> list[int]:
             )
             # Pillow leaves `next` as it was when a tag's value lies past the end of the file.
             if tags.next == offset or any(a + b > size for a, b in zip(starts, lengths, strict=False)):
-                raise formats.truncated("TIFF")
+                raise refusals.truncated("TIFF")
             is_thumbnail = pages and tags.get(_NEW_SUBFILE_TYPE, 0) & 1
             if not is_thumbnail:
                 pages.append(len(seen))
@@ -112,9 +124,14 @@ def _to_scan(frame: Image.Image) -> Scan:
     across, down = (float(value) for value in frame.info.get("dpi", (0, 0)))
     if not (math.isfinite(across + down) and across > 0 and down > 0 and 0.2 < across / down < 5):
         across = down = 0.0
-    if frame.getexif().get(0x0112, 1) > 4:
+    orientation = _orientation(frame)
+    if orientation > 4:
         across, down = down, across
-    image = _to_grey(ImageOps.exif_transpose(frame))
+    frame.load()
+    # Pillow turns a TIFF as it loads it.
+    image = _to_grey(frame)
+    if orientation and frame.format != "TIFF":
+        image = image.transpose(_UPRIGHT[orientation])
     dpi = max(across, down)
     # A standard fax has 204 by 98 dots an inch, which squashes every letter.
     if abs(across - down) > dpi / 20:
@@ -122,6 +139,15 @@ def _to_scan(frame: Image.Image) -> Scan:
         size = (math.ceil(image.width * dpi / across), math.ceil(image.height * dpi / down))
         image = image.resize(size, Image.Resampling.BICUBIC)
     return Scan(image, dpi)
+
+
+def _orientation(frame: Image.Image) -> int:
+    """Zero for an upright image. Editors often mangle EXIF data, and a turned page can be read without it."""
+    try:
+        value = frame.getexif().get(_ORIENTATION, 0)
+    except _BAD_DATA:
+        return 0
+    return int(value) if value in _UPRIGHT else 0
 
 
 def _to_grey(image: Image.Image) -> Image.Image:

@@ -7,7 +7,10 @@ from PIL import Image, ImageChops, ImageFilter
 from snowsift.ocr.document import Scan, largest_scale
 
 _LETTER_INCHES = 11
-_LOW_DPI = 180
+_LOW_DPI = 125
+_FAIR_DPI = 180
+"""Between the two, enlarging a page costs half as much again and helps only small or broken print."""
+
 _ENLARGED_DPI = 250
 _MAX_ENLARGEMENT = 3
 _MAX_SKEW = 15
@@ -21,23 +24,29 @@ _QUARTER_TURNS = {
 }
 
 
-def rescale(scan: Scan) -> Scan:
+def rescale(scan: Scan, eager: bool = False) -> Scan:
     """The page at a resolution that Tesseract reads well, with a DPI that can be believed."""
     image, dpi = scan.image, scan.dpi
     # Cameras and editors write 72 or 96 whatever the page's size.
     if dpi < 97 or not 2 <= max(image.size) / dpi <= 24:
         dpi = max(image.size) / _LETTER_INCHES
-    wanted = min(_ENLARGED_DPI / dpi, _MAX_ENLARGEMENT) if dpi < _LOW_DPI else 1.0
+    wanted = min(_ENLARGED_DPI / dpi, _MAX_ENLARGEMENT) if dpi < (_FAIR_DPI if eager else _LOW_DPI) else 1.0
     scale = min(wanted, largest_scale(*image.size))
     if scale != 1:
         size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
-        image = image.resize(size, Image.Resampling.LANCZOS)
+        # A sharp filter would keep the steps in a fax's letters.
+        smooth = scale > 1 and is_black_and_white(image)
+        image = image.resize(size, Image.Resampling.BILINEAR if smooth else Image.Resampling.LANCZOS)
     return Scan(image, min(max(dpi * scale, 70), 2400))
 
 
+def is_black_and_white(image: Image.Image) -> bool:
+    return image.getcolors(2) is not None
+
+
 def is_uniform(image: Image.Image) -> bool:
-    shades = [shade for shade, count in enumerate(image.histogram()) if count]
-    return shades[-1] - shades[0] < 16
+    shades = np.asarray(image)
+    return int(shades.max()) - int(shades.min()) < 16
 
 
 def find_ink(image: Image.Image) -> NDArray[np.bool_]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from threading import Event
 
-from snowsift.ocr import imaging, restoring
+from snowsift.ocr import imaging, insets, restoring
 from snowsift.ocr.document import PageError, Scan
 from snowsift.ocr.mending import mend
 from snowsift.ocr.tesseract import Tesseract
@@ -88,8 +88,21 @@ class _Reading:
 
 
 def recognize(scan: Scan, engine: Tesseract, timeout: float, stop: Event) -> Page:
-    """Reads the page as it lies. Only one that is shaded or reads badly costs more passes."""
     deadline = time.monotonic() + timeout
+    if not isinstance(scan, insets.PageWithInsets):
+        return _recognize(scan, engine, deadline, stop)
+    page = scan.typed
+    for inset in scan.insets:
+        part = scan.cut(inset)
+        try:
+            insets.paste(page, _recognize(part, engine, deadline, stop), inset, part.image.size)
+        except PageError:
+            page.poor = True
+    return page
+
+
+def _recognize(scan: Scan, engine: Tesseract, deadline: float, stop: Event) -> Page:
+    """Reads the page as it lies. Only one that is shaded or reads badly costs more passes."""
     if imaging.is_uniform(scan.image):
         return Page(source=Page.SOURCE_OCR)
 
@@ -106,6 +119,9 @@ def recognize(scan: Scan, engine: Tesseract, timeout: float, stop: Event) -> Pag
     best = read(sheet)
     # Running out of time here leaves the best reading so far.
     with suppress(PageError):
+        if not best.clean and (larger := imaging.rescale(scan, eager=True)).dpi > sheet.scan.dpi:
+            sheet = _Sheet(larger)
+            best = _better(best, read(sheet))
         if lit := restoring.without_shadows(sheet.scan):
             sheet = _Sheet(lit)
             best = _better(best, read(sheet))
