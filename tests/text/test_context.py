@@ -26,6 +26,9 @@ CASES = {
         "A three day history of [wheezing].",
         "History of gout, now with a [rash].",
         "His wife reports [snoring].",
+        "A 45-year-old with a [rash].",
+        "Old records show a [rash].",
+        "He was advised to quit [smoking].",
         "The wound was cleaned prior to [suturing].",
     ],
     "negated": [
@@ -48,6 +51,8 @@ CASES = {
         "He has a history of [gout].",
         "Past medical history: asthma, [gout].",
         "S/p [hip repair].",
+        "The film shows an old [fracture].",
+        "He quit [smoking] in May.",
         "She had a [stroke] six years ago.",
     ],
     "hypothetical": [

@@ -63,13 +63,17 @@ NEGATED = Triggers(
 HISTORICAL = Triggers(
     forward="""
         history, hx, h o, pmh|pmhx|psh, fh|fhx, past medical|surgical, previous, previously, prior, former,
-        formerly, status post, s p, remote, in the past, years|year ago, as a child, childhood""",
+        formerly, status post, s p, remote, in the past, years|year ago, as a child, childhood,
+        old, healed, ex, quit, used to smoke|drink|have|take|use, sequela|sequelae of""",
     backward="years|year|months ago, in the past, history .|and, as a child, in childhood",
     pseudo=f"""
         prior to, prior written|consent|notice|approval, history and physical|examination, history taking,
         social|natural history, history of present|presenting, history of the present,
         day|days|week|weeks|hour|hours history, in the past day|week|few|several|two|three|24|48,
-        previous|prior study|studies|exam|examination|film|films|day|night|evening|week, {_LIST_COLON}""",
+        previous|prior study|studies|exam|examination|film|films|day|night|evening|week, {_LIST_COLON},
+        year|years|yr|yrs|y|month|months|mo|week|weeks|wk|day|days|hour|hours|how old,
+        old records|chart|notes|films|blood|enough|man|woman|age, ex vivo|lap|parte|officio,
+        to|not quit""",
     stops=f"""
         {_CONTRAST}, :, clinical|patient|interval|brief history, presents|presented|presenting, now, today,
         currently, admitted|transferred|referred, comes|came|coming, complains|complained|complaining,
