@@ -64,7 +64,7 @@ def test_a_manifest_can_be_a_workbook(folder, tmp_path):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        ("file,date\nb.txt,01/02/2026\n", "line 2: the date '01/02/2026' could be 2026-01-02 or 2026-02-01"),
+        ("file,date\nb.txt,01/02/2026\n", "line 2: The date '01/02/2026' could be 2026-01-02 or 2026-02-01"),
         ("name,case\nb.txt,8\n", "needs a column `file`"),
         ("file,case\nb.txt,8\nb.txt,9\n", "line 2 and list.csv line 3 say different things"),
         ("file,type\nb.txt,note, nursing\n", "line 2 has more cells"),

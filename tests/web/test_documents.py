@@ -6,6 +6,7 @@ import io
 import openpyxl
 import pytest
 
+from tests.office import docx, paragraph, relisted, zipped
 from tests.support import UNRECORDED, idle, letter_texts, put, start_put, write_files
 
 pytestmark = pytest.mark.slow
@@ -53,6 +54,42 @@ def test_a_dropped_folder_goes_in_with_its_details(arrive, client, corpus, tmp_p
     person.follow("Delete the document")
     person.sees("The document is deleted")
     assert "a/b/Zoë #1?.txt" not in [each.document_id for each in client.documents(corpus)]
+
+
+def test_an_archive_and_a_table_of_notes_go_in_as_many_documents(arrive, client, corpus, tmp_path):
+    members = {"17/a.docx": docx(paragraph(UNRECORDED)), "18/b.rtf": r"{\rtf1 It rained.}", "18/c.pdf": "x"}
+    files = {
+        "b.zip": relisted(zipped(members), "18/c.pdf", encrypted=True),
+        "list.csv": "file,type\na.docx,letter\n",
+        "notes.csv": f"id;mrn;Befund\r\nN1;20;Café. {UNRECORDED}\r\nN2;21;\r\n".encode("utf-16"),
+    }
+    write_files(tmp_path, files)
+    person = arrive("Reviewer A")
+    person.open(f"{corpus}/documents")
+    person.use("Cases, types and dates")
+    person.tick("Each file's folder is its case")
+    person.choose("A table of details", tmp_path / "list.csv")
+    drop(person, tmp_path / "b.zip", tmp_path / "notes.csv")
+    person.sees("Sent 1 file", "#sending")
+    person.sees("b.zip/18/c.pdf was not added. The file is encrypted.", "#not-sent")
+    person.sees("Name the column that holds the notes above. It has: id, mrn, Befund.", "#not-sent")
+
+    person.use("Tables of notes")
+    person.fill("Text column", "befund")
+    person.fill("Case column", "MRN")
+    person.choose("Choose files", tmp_path / "notes.csv")
+    person.sees("notes.csv line 3 was not added. The row has no text.", "#not-sent")
+    person.sees("text from 'Befund'", "#told")
+    idle(client, corpus)
+    assert {
+        each.document_id: (each.details.case_id, each.details.type, each.occurrence_count)
+        for each in client.documents(corpus)
+    } == {
+        "b.zip/17/a.docx": ("17", "letter", 1),
+        "b.zip/18/b.rtf": ("18", "", 1),
+        "b.zip/18/c.pdf": ("18", "", 0),
+        "N1": ("20", "", 2),
+    }
 
 
 def test_a_file_is_replaced_only_on_purpose(arrive, client, corpus, tmp_path):

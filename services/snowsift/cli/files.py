@@ -4,6 +4,7 @@ import os
 import re
 import stat
 import unicodedata
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -45,6 +46,7 @@ DateColumn = Annotated[str, _column(help="The column of the notes' dates, or '-'
 
 T = TypeVar("T")
 AT_ONCE = 4
+_AHEAD = 256
 
 
 class Failures:
@@ -122,10 +124,17 @@ def each_read(
         except (InvalidArgument, FailedPrecondition, Internal) as error:
             return error
 
+    def attempts() -> Iterator[T | SnowsiftError]:
+        # A table can hold a million notes, so results must not pile up behind a slow file or a slow pipe.
+        started = deque(pool.submit(attempt, source) for source in sources[:_AHEAD])
+        for at in range(len(sources)):
+            started.extend(pool.submit(attempt, source) for source in sources[at + _AHEAD : at + _AHEAD + 1])
+            yield started.popleft().result()
+
     pool = ThreadPoolExecutor(AT_ONCE)
     try:
         bars.show("Reading", 0, len(sources), "documents")
-        for done, (source, result) in enumerate(zip(sources, pool.map(attempt, sources), strict=True), 1):
+        for done, (source, result) in enumerate(zip(sources, attempts(), strict=True), 1):
             bars.show("Reading", done, len(sources), "documents")
             if isinstance(result, SnowsiftError):
                 failures.add(source.where, result.message)

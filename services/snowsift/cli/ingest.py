@@ -53,9 +53,6 @@ def ingest(
     if sources:
         with connect(server, bars) as client:
             import_files(client, corpus, sources, failures, bars, keep_all, hold_out)
-            if hold_out:  # For those that were there already.
-                listed = {each.document_id for each in client.documents(corpus)}
-                client.hold_out(corpus, sorted(listed & {source.document_id for source in sources}))
     failures.exit()
 
 

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
@@ -31,6 +31,7 @@ from snowsift.v1.segmentation_pb2_grpc import SegmentationServiceStub
 from snowsift.v1.snowball_pb2_grpc import SnowballServiceStub
 from snowsift.v1.training_pb2_grpc import TrainingServiceStub
 
+T = TypeVar("T")
 M = TypeVar("M", bound=Message)
 Version = int | Literal["latest", "promoted", "previous"] | None
 """None means the promoted model, or the latest while none is promoted."""
@@ -145,6 +146,13 @@ def runs(rows: Sequence[M]) -> Iterator[tuple[int, Sequence[M]]]:
         if size > CHUNK_BYTES or end - start == 1000 or end == len(rows):
             yield start, rows[start:end]
             start, size = end, 0
+
+
+def or_refusal(call: Callable[..., T], *arguments: object) -> T | InvalidArgument:
+    try:
+        return call(*arguments)
+    except InvalidArgument as error:
+        return error
 
 
 def new_id() -> str:

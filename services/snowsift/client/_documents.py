@@ -1,16 +1,16 @@
 """The client's calls on documents and search."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
-from snowsift.client._base import Base, corpus_name, many, new_id
+from snowsift.client._base import Base, corpus_name, many, new_id, or_refusal
 from snowsift.common import names
-from snowsift.common.errors import AlreadyExists, InvalidArgument
+from snowsift.common.errors import AlreadyExists, InvalidArgument, NotFound
+from snowsift.common.limits import MAX_CAUSE_CHARACTERS
 from snowsift.common.notes import TableOptions
 from snowsift.common.runtime import reading
 from snowsift.common.runtime.uploading import upload
@@ -18,8 +18,6 @@ from snowsift.common.sources import Source, unpack
 from snowsift.v1 import corpus_pb2, intake_pb2, search_pb2
 from snowsift.v1.ocr_pb2 import ReadFileRequest
 from snowsift.v1.segmentation_pb2 import SegmentResponse
-
-T = TypeVar("T")
 
 
 class Documents(Base):
@@ -71,8 +69,18 @@ class Documents(Base):
     def start_source(
         self, corpus: str, source: Source, *, keep_all: bool = False, held_out: bool = False
     ) -> Operation:
-        """Uploads one of the documents that `unpack` finds."""
-        with source.file() as path:
+        """Uploads one of the documents that `unpack` finds. `held_out` also applies to one that is stored."""
+        if held_out:
+            with suppress(NotFound):
+                if not self.document(corpus, source.document_id).held_out:
+                    self.hold_out(corpus, [source.document_id])
+        with ExitStack() as stack:
+            try:
+                path = stack.enter_context(source.file())
+            except InvalidArgument as error:
+                if source.is_missed:
+                    self._list_as_unreadable(corpus, source, error.message, held_out)
+                raise
             return self.start_import(
                 corpus,
                 path,
@@ -82,16 +90,29 @@ class Documents(Base):
                 held_out=held_out,
             )
 
+    def _list_as_unreadable(self, corpus: str, source: Source, cause: str, held_out: bool) -> None:
+        header = corpus_pb2.ImportDocumentRequest(
+            parent=corpus_name(corpus),
+            document_id=source.document_id,
+            details=source.details,
+            held_out=held_out,
+            request_id=new_id(),
+            size_bytes=0,
+            unreadable_cause=cause[:MAX_CAUSE_CHARACTERS],
+        )
+        with suppress(InvalidArgument):
+            self.wait(self._connection.attempt(lambda: self._corpus.ImportDocument(iter([header]))), Empty)
+
     def import_all(
         self, corpus: str, path: str | Path, options: TableOptions | None = None
     ) -> list[tuple[Source, corpus_pb2.ImportDocumentResponse | InvalidArgument]]:
         """As `import_file`, for each document in an archive or a table of notes. A bad one stops no other."""
         name, sources = self.create_corpus(corpus), unpack(path, options)
-        started = [_or_refusal(self.start_source, name, source) for source in sources]
+        started = [or_refusal(self.start_source, name, source) for source in sources]
         ended = (
             each
             if isinstance(each, InvalidArgument)
-            else _or_refusal(self.wait, each, corpus_pb2.ImportDocumentResponse)
+            else or_refusal(self.wait, each, corpus_pb2.ImportDocumentResponse)
             for each in started
         )
         return list(zip(sources, ended, strict=True))
@@ -208,13 +229,6 @@ class Documents(Base):
     def rebuild_index(self, corpus: str) -> None:
         request = search_pb2.RebuildIndexRequest(parent=corpus_name(corpus), request_id=new_id())
         self.wait(self._call(self._search.RebuildIndex, request), Empty)
-
-
-def _or_refusal(call: Callable[..., T], *arguments: object) -> T | InvalidArgument:
-    try:
-        return call(*arguments)
-    except InvalidArgument as error:
-        return error
 
 
 def _document(corpus: str, document_id: str) -> str:

@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from snowsift.client._base import Base, Version, corpus_name, many, new_id
+from snowsift.client._base import Base, Version, corpus_name, many, new_id, or_refusal
 from snowsift.common import names
+from snowsift.common.errors import InvalidArgument
+from snowsift.common.notes import TableOptions
 from snowsift.common.runtime.uploading import upload
+from snowsift.common.sources import Source, unpack
 from snowsift.v1 import inference_pb2
 
 
@@ -42,6 +45,20 @@ class Findings(Base):
             return inference_pb2.Prediction(summary=responses[-1].summary, findings=findings)
 
         return self._connection.attempt(lambda: upload(path, header, predict))
+
+    def predict_all(
+        self, concept: str, path: str | Path, options: TableOptions | None = None, *, version: Version = None
+    ) -> Iterator[tuple[Source, inference_pb2.Prediction | InvalidArgument]]:
+        """As `predict_file`, for each document in an archive or a table. A bad one stops no other."""
+        name = self.concept_name(concept)
+
+        def predict(source: Source) -> inference_pb2.Prediction:
+            with source.file() as file:
+                return self.predict_file(
+                    name, file, document_id=source.document_id, case=source.details.case_id, version=version
+                )
+
+        return ((source, or_refusal(predict, source)) for source in unpack(path, options))
 
     def score_corpus(self, concept: str, *, version: Version = None) -> inference_pb2.ScoreCorpusResponse:
         request = inference_pb2.ScoreCorpusRequest(name=self._model(concept, version), request_id=new_id())

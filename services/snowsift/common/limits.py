@@ -11,6 +11,11 @@ MAX_TEXT_BYTES = 64 * 1024**2
 MAX_MARKUP_BYTES = 256 * 1024**2
 """Of an HTML or RTF file, and of a DOCX's parts that hold text, unpacked. Markup dwarfs its text."""
 
+MAX_WORKBOOK_TEXT_BYTES = 512 * 1024**2
+"""A workbook keeps the text of all its cells in one list, which is held in memory."""
+
+MAX_CAUSE_CHARACTERS = 1000
+
 MAX_BUNDLED_DOCUMENTS = 1_000_000
 """From one archive or table of notes. A worksheet has about as many rows."""
 

@@ -50,8 +50,9 @@ def read(path: Path, date_format: str = "") -> Iterator[Entry]:
 
 
 def details(values: Mapping[str, str], where: str, date_format: str) -> DocumentDetails:
+    """`where`, if given, begins the message on a date that cannot be read."""
     rest = dict(values)
-    date = _date(rest.pop("date"), where, date_format) if "date" in rest else ""
+    date = _date(rest.pop("date"), where and f"{where}: ", date_format) if "date" in rest else ""
     return DocumentDetails(case_id=rest.pop("case", ""), type=rest.pop("type", ""), date=date, metadata=rest)
 
 
@@ -60,10 +61,11 @@ def _date(text: str, where: str, date_format: str) -> str:
     if len(days) == 1:
         return days[0]
     fault = f"could be {' or '.join(days)}" if days else "cannot be read"
+    fix = "Use YYYY-MM-DD, or give a date format such as '%d/%m/%Y' (--date-format)."
+    if re.fullmatch(r"\d{5}(?:\.\d+)?", text):
+        fault, fix = "is a spreadsheet's count of days", "Format its column as dates, and save it again."
     raise InvalidArgument(
-        f"{where}: the date {text[:40]!r} {fault}. "
-        "Use YYYY-MM-DD, or give a date format such as '%d/%m/%Y' (--date-format).",
-        reason="DATE_AMBIGUOUS" if days else "",
+        f"{where}The date {text[:40]!r} {fault}. {fix}", reason="DATE_AMBIGUOUS" if days else ""
     )
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import count, islice
+from itertools import chain, count, islice, pairwise
 from pathlib import Path
 
-from snowsift.common import decoding, manifest, sheets
+from snowsift.common import decoding, manifest, refusals, sheets
 from snowsift.common.errors import InvalidArgument, UnreadableFile
 from snowsift.common.limits import MAX_FILE_BYTES
 from snowsift.common.sheets import Cells, Fault, Sheet
@@ -27,6 +27,8 @@ _USUAL = {
 }
 _TITLE_LINES = 50
 _LONGEST_HEADING = 64
+_FULL_CELL = 32_767
+_CUT = Fault("lacks its last cells and its line end. The file may be truncated.")
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,11 @@ def read(path: Path, name: str, options: TableOptions, tell: Callable[[str], Non
     with sheets.readings(path, name, MAX_FILE_BYTES, options.encoding, decoding.OR_NAME_IT) as readings:
         candidates = ([_header(sheet, options) for sheet in reading] for reading in readings)
         headers = max(candidates, key=lambda found: max(map(_rank, found), default=(0, 0, 0)))
+        if not any(each.headings for each in headers):
+            raise refusals.empty()
         with_notes = [each for each in headers if _holds_notes(each.headings, options)]
         if not with_notes:
-            raise _no_notes(max(headers, key=_rank).headings if headers else (), options)
+            raise _no_notes(max(headers, key=_rank).headings, options)
         numbers = count(1)
         for header in headers:
             if header in with_notes:
@@ -136,7 +140,7 @@ def _no_notes(headings: Cells, options: TableOptions) -> Exception:
 
 def _listing(headings: Cells) -> str:
     """A table without a header has a note in its place, which a message must not quote."""
-    if not headings or any(len(each) > _LONGEST_HEADING or each.endswith(".") for each in headings):
+    if any(len(each) > _LONGEST_HEADING or each.endswith(".") for each in headings):
         return ""
     return f" It has: {', '.join(filter(None, headings[:40]))}."
 
@@ -173,6 +177,7 @@ def _notes(
         for at, heading in enumerate(headings)
         if heading and at not in places.values()
     }
+    dated, undated = False, None
     for line, cells in _rows(header):
         where, number = f"{sheet.name} line {line}", next(numbers)
         if isinstance(cells, Fault):
@@ -182,18 +187,27 @@ def _notes(
         note_id, text = values.pop("id", ""), values.pop("text", "")
         fault = "" if text else "The row has no text."
         try:
-            details = manifest.details(values, f"Line {line}", options.date_format)
+            details = manifest.details(values, "", options.date_format)
+            dated = dated or bool(details.date)
         except InvalidArgument as error:
+            of_table = InvalidArgument(f"Line {line}: {error.message}", reason=error.reason)
             if error.reason == "DATE_AMBIGUOUS":
-                raise
+                raise of_table from None
+            undated = undated or (of_table if text else None)
             details, fault = DocumentDetails(case_id=values.get("case", "")), fault or error.message
+        if len(text) == _FULL_CELL:
+            tell(f"{where}: Its text has the most characters that Excel allows, and may have been cut there.")
         details.metadata.update({key: cells[at] for at, key in keys.items() if at < len(cells) and cells[at]})
         yield Note(where, number, note_id, text, details, fault)
+    # Where no date reads, the format is at fault and not the rows.
+    if undated and not dated:
+        raise undated
 
 
 def _rows(header: _Header) -> Iterator[sheets.Line]:
-    width, astray = len(header.headings), False
-    for line, cells in header.sheet.lines():
+    width = narrowest = len(header.headings)
+    astray = False
+    for (line, cells), following in pairwise(chain(header.sheet.lines(), [(0, ())])):
         if line <= header.line:
             continue
         # After a broken row, lines that do not fit the header are the rest of its text.
@@ -206,6 +220,8 @@ def _rows(header: _Header) -> Iterator[sheets.Line]:
             yield line, OVERFULL
         elif astray and len(cells) < width:
             continue
+        elif header.sheet.unended and not following[0] and len(cells) < narrowest:
+            yield line, _CUT
         else:
             yield line, cells
-            astray = False
+            astray, narrowest = False, min(narrowest, len(cells))

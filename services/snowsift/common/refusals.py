@@ -16,7 +16,7 @@ def truncated(kind: str) -> UnreadableFile:
 
 def damaged(kind: str) -> UnreadableFile:
     return UnreadableFile(
-        f"The {kind} is damaged and cannot be opened. Export or scan it again.", reason="FILE_DAMAGED"
+        f"The {kind} is damaged and cannot be opened. Make a new copy from its source.", reason="FILE_DAMAGED"
     )
 
 

@@ -19,7 +19,13 @@ from typing import IO, Any, cast
 
 from snowsift.common import archives, decoding, refusals
 from snowsift.common.errors import UnreadableFile
-from snowsift.common.limits import MAX_MARKUP_BYTES, MAX_TEXT_BYTES, check_file_size, most_unpacked
+from snowsift.common.limits import (
+    MAX_MARKUP_BYTES,
+    MAX_TEXT_BYTES,
+    MAX_WORKBOOK_TEXT_BYTES,
+    check_file_size,
+    most_unpacked,
+)
 from snowsift.common.rows import flat
 
 Cells = Sequence[str]
@@ -42,12 +48,15 @@ class Sheet:
     """From the first. Only one pass over a file can be under way at a time."""
     separated: bool = False
     """Whether a separator in a cell that lacks quotes would shift the cells after it."""
+    unended: bool = False
+    """Whether its text stops without a line end."""
 
 
 _LONGEST_ROW = 1 << 24
 _MOST_CELLS = 100_000_000
 _MOST_KEYS = 2000
 _TEXT_MARK = re.compile(r"'(?=\s*[=+@-])")
+_MARKUP = re.compile(r"\s*(?:(\{\\rtf)|<(?:!doctype|html|\?xml))", re.IGNORECASE)
 _XLSX_ESCAPE = re.compile("_x(00[01][0-9A-Fa-f])_")
 _MISQUOTED = Fault("opens a quote that does not end with its cell. Save the table as CSV or XLSX.")
 _UNENDED = Fault("opens a quote that does not end before the file does. The file may be truncated.")
@@ -85,17 +94,22 @@ def readings(
         file.seek(0)
         # Decoded once and up front, so that a wrong encoding takes in no row.
         decoded = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8"))
-        decoded.writelines(decoding.pieces(iter(partial(file.read, 1 << 20), b""), encoding, advice))
+        last = ""
+        for piece in decoding.pieces(iter(partial(file.read, 1 << 20), b""), encoding, advice):
+            decoded.write(piece)
+            last = piece[-1:] or last
         text = partial(_text_lines, decoded)
         first = next((line for line in text() if line.strip()), "")
         if not first:
             raise refusals.empty()
+        if markup := _MARKUP.match(first):
+            raise refusals.misnamed("a table", "an RTF document" if markup[1] else "a web page or XML")
         if is_json:
             records = partial(_json_array if first.lstrip().startswith("[") else _json_lines, text)
             yield [[Sheet(name, partial(_keyed, records, _keys(records())))]]
         else:
             read = partial(_separated_or_plain if plain_quotes else _separated, text)
-            yield [[Sheet(name, partial(read, separator), separated=True)] for separator in ",;\t|"]
+            yield [[Sheet(name, partial(read, separator), True, last not in "\r\n")] for separator in ",;\t|"]
 
 
 def _unpacked(packed: IO[bytes], limit: int) -> IO[bytes]:
@@ -134,8 +148,10 @@ def _workbook(file: IO[bytes], limit: int) -> Any:
     _check_unpacked(sum(each.file_size for each in members), file.seek(0, io.SEEK_END), limit)
     for member in members:
         archives.check_member(member)
-        # Only the sheets and their strings are read as streams.
-        if not re.search("worksheets/[^/]+$|sharedStrings|media/|pivotCache/|calcChain", member.filename):
+        if "sharedStrings" in member.filename:
+            check_file_size(member.file_size, MAX_WORKBOOK_TEXT_BYTES)
+        # Only the sheets are read as streams.
+        elif not re.search("worksheets/[^/]+$|media/|pivotCache/|calcChain", member.filename):
             check_file_size(member.file_size, MAX_TEXT_BYTES)
     with _as_damage(), warnings.catch_warnings(action="ignore"):
         return openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
@@ -248,10 +264,17 @@ def _json_array(text: Callable[[], Iterator[str]]) -> Iterator[tuple[int, object
         if whole.write(line) and whole.tell() > MAX_TEXT_BYTES:
             raise _too_large(f"A JSON array may have up to {MAX_TEXT_BYTES >> 20} MiB, and JSON Lines more.")
     try:
-        return enumerate(json.loads(whole.getvalue(), strict=False), 1)
-    except (ValueError, RecursionError):
-        closed = whole.getvalue().rstrip().endswith("]")
-        raise (refusals.damaged if closed else refusals.truncated)("JSON") from None
+        records = json.loads(whole.getvalue(), strict=False)
+    except (ValueError, RecursionError) as error:
+        if not whole.getvalue().rstrip().endswith("]"):
+            raise refusals.truncated("JSON") from None
+        raise UnreadableFile(
+            f"The JSON is damaged at line {getattr(error, 'lineno', 1)}. Mend it there, or export it again.",
+            reason="FILE_DAMAGED",
+        ) from None
+    if not records:
+        raise refusals.empty()
+    return enumerate(records, 1)
 
 
 def _keys(records: Iterable[tuple[int, object]]) -> list[str]:
@@ -260,6 +283,11 @@ def _keys(records: Iterable[tuple[int, object]]) -> list[str]:
         keys.update(dict.fromkeys(record if isinstance(record, dict) else ()))
         if len(keys) > _MOST_KEYS:
             raise _too_large(f"Its objects have more than the limit of {_MOST_KEYS:,} different keys.")
+    if not keys:
+        raise UnreadableFile(
+            "It is neither JSON Lines, with a whole object on each line, nor a JSON array of objects.",
+            reason="FILE_UNSUPPORTED",
+        )
     return list(keys)
 
 

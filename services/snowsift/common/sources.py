@@ -42,6 +42,8 @@ class Source:
     fault: InvalidArgument | None = None
     """Why it cannot be read, where that is known already."""
     is_row: bool = False
+    is_missed: bool = False
+    """Whether a corpus should list it if it cannot be had, since it is one document and its id is known."""
     file_name: str = ""
     chunks: Callable[[], Iterable[bytes]] | None = None
 
@@ -150,6 +152,7 @@ class Unpacker:
                 source.path,
                 f"{source.document_id}/{name}",
                 place=f"{source.place}/{name}",
+                is_missed=not media.is_table(name) and not name.lower().endswith(".zip"),
                 file_name=name.rpartition("/")[2],
                 chunks=partial(self._extracted, opener, member),
             )
@@ -195,6 +198,7 @@ class Unpacker:
             table.place + note.where.removeprefix(table.name),
             InvalidArgument(note.fault) if note.fault else None,
             is_row=True,
+            is_missed=bool(note.text),
             file_name="note.html" if _MARKUP.match(note.text) else "note.txt",
             chunks=partial(self._spooled, self._spool, start, len(data)),
         )
@@ -225,7 +229,10 @@ def refuse_namesakes(sources: list[Source]) -> list[Source]:
     """Gives a fault to each source that would replace an earlier one."""
     first: dict[str, Source] = {}
     for source in sources:
-        if not source.fault and (other := first.setdefault(source.document_id, source)) is not source:
+        if source.fault and not source.is_missed:
+            continue
+        if (other := first.setdefault(source.document_id, source)) is not source:
+            source.is_missed = False
             fix = "Name a column of unique ids, or '-' to number the rows (--id-column)."
             source.fault = InvalidArgument(
                 f"Its id is that of {other.where}. {fix if source.is_row else 'Rename one of them.'}"

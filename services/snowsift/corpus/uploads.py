@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import IO
 
 from snowsift.common import names
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.limits import check_file_size
+from snowsift.common.errors import InvalidArgument, UnreadableFile
+from snowsift.common.limits import MAX_CAUSE_CHARACTERS, check_file_size
 from snowsift.common.runtime.jobs.ledger import new_id
 from snowsift.common.runtime.requests import checked_request_id, checked_text
 from snowsift.common.runtime.shards import document_folder
@@ -52,6 +52,7 @@ def check(header: ImportDocumentRequest) -> None:
     names.corpus(header.parent, "parent")
     names.checked_document_id(header.document_id)
     checked_text(header.file_name, "file_name", 1000)
+    checked_text(header.unreadable_cause, "unreadable_cause", MAX_CAUSE_CHARACTERS)
     checked_request_id(header.request_id)
     if not header.HasField("size_bytes"):
         raise InvalidArgument("size_bytes must give the size of the whole file.", field="size_bytes")
@@ -63,6 +64,8 @@ def check(header: ImportDocumentRequest) -> None:
 @contextmanager
 def received(header: ImportDocumentRequest, chunks: Iterable[bytes]) -> Iterator[tuple[Upload, IO[bytes]]]:
     """The upload, and its bytes in a file that has no name and so outlives no crash."""
+    if header.unreadable_cause:
+        raise UnreadableFile(header.unreadable_cause, reason="FILE_NOT_SENT")
     check_file_size(header.size_bytes)
     digest = hashlib.sha256()
     with tempfile.TemporaryFile() as file:

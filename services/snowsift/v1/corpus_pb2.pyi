@@ -381,6 +381,7 @@ class ImportDocumentRequest(_message.Message):
     CHUNK_FIELD_NUMBER: _builtins.int
     SIZE_BYTES_FIELD_NUMBER: _builtins.int
     HELD_OUT_FIELD_NUMBER: _builtins.int
+    UNREADABLE_CAUSE_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     document_id: _builtins.str
@@ -403,6 +404,10 @@ class ImportDocumentRequest(_message.Message):
     """
     held_out: _builtins.bool
     """A document that this import adds is held out from the start. One that is there already stays as it is."""
+    unreadable_cause: _builtins.str
+    """Why the sender cannot give the file, as for a damaged member of an archive: up to 1,000 characters. The
+    import fails and the document is listed with this cause, so that its case does not pass for fully read.
+    """
     @_builtins.property
     def details(self) -> Global___DocumentDetails:
         """The case, type, date and metadata. With a higher `sender_revision` they replace the stored ones whole.
@@ -422,10 +427,11 @@ class ImportDocumentRequest(_message.Message):
         chunk: _builtins.bytes = ...,
         size_bytes: _builtins.int | None = ...,
         held_out: _builtins.bool = ...,
+        unreadable_cause: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "details", b"details", "size_bytes", b"size_bytes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "chunk", b"chunk", "details", b"details", "document_id", b"document_id", "file_name", b"file_name", "held_out", b"held_out", "keep_all", b"keep_all", "parent", b"parent", "request_id", b"request_id", "sender_revision", b"sender_revision", "size_bytes", b"size_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "chunk", b"chunk", "details", b"details", "document_id", b"document_id", "file_name", b"file_name", "held_out", b"held_out", "keep_all", b"keep_all", "parent", b"parent", "request_id", b"request_id", "sender_revision", b"sender_revision", "size_bytes", b"size_bytes", "unreadable_cause", b"unreadable_cause"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__size_bytes: _TypeAlias = _typing.Literal["size_bytes"]  # noqa: Y015
     _WhichOneofArgType__size_bytes: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes"]  # noqa: Y015

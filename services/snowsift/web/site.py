@@ -12,6 +12,7 @@ from snowsift.web import failures
 from snowsift.web.guard import Guard
 from snowsift.web.identity import Identity
 from snowsift.web.routes import (
+    adding,
     answers,
     audits,
     concepts,
@@ -31,6 +32,7 @@ SCREENS = (
     reviewer,
     corpora,
     documents,
+    adding,
     pages,
     concepts,
     review,

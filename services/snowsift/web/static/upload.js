@@ -5,6 +5,7 @@ import { refresh } from "./live.js";
 
 const AT_ONCE = 3;
 const LITTER = /(^|\/)(\.[^/]*|~\$[^/]*|thumbs\.db|desktop\.ini|__macosx)(\/|$)/i;
+const ARCHIVE = /\.zip$/i;
 const area = byId("upload");
 const problem = area.querySelector("[data-problem]");
 let [sent, failed, total] = [0, 0, 0];
@@ -15,8 +16,8 @@ function form(fields) {
   return data;
 }
 
-function fail(path, message) {
-  byId("not-sent").append(make("li", `${path} was not added. ${message}`));
+function list(id, messages) {
+  byId(id).append(...messages.map((message) => make("li", message)));
 }
 
 function report() {
@@ -24,12 +25,12 @@ function report() {
   say(byId("sending"), going ? `Sending ${sent + failed + 1} of ${total}. Keep this page open.` : `Sent ${count(sent, "file")}.`);
 }
 
-async function described(files) {
+async function described(files, options) {
   const [table] = byId("manifest").files;
   if (!table) return new Map();
   const paths = JSON.stringify(files.map(({ path }) => path));
-  const { json } = await call(`${area.dataset.corpus}/-/manifest`, form({ table, paths }));
-  const unlisted = files.filter(({ path }) => !Object.hasOwn(json, path));
+  const { json } = await call(`${area.dataset.corpus}/-/manifest`, form({ table, paths, options }));
+  const unlisted = files.filter(({ path }) => !Object.hasOwn(json, path) && !ARCHIVE.test(path));
   if (unlisted.length) say(problem, `The table has no row for ${count(unlisted.length, "file")}, such as ${unlisted[0].path}. To give them details, add rows and then the files again.`);
   return new Map(Object.entries(json));
 }
@@ -38,10 +39,11 @@ async function described(files) {
 async function upload(fields) {
   const post = (ask) => call(`${area.dataset.corpus}/-/documents`, form({ ...fields, ask }));
   try {
-    await post(!fields.path.includes("/"));
+    return await post(!fields.path.includes("/"));
   } catch (failure) {
-    if (failure.status !== 409 || !confirm(`Another ${fields.path} was added earlier. Replace it with this one?`)) throw failure;
-    await post(false);
+    if (failure.status !== 409) throw failure;
+    if (confirm(`${failure.message} Replace what has the same name with what is in ${fields.path}?`)) return post(false);
+    throw new Error(`${failure.message} Give this one another name, or add it with its folder.`);
   }
 }
 
@@ -51,28 +53,36 @@ async function send(chosen) {
   const files = chosen.filter(({ path, file }) => !LITTER.test(path) && !isTable(file));
   if (sent + failed === total) {
     sent = failed = total = 0;
-    byId("not-sent").replaceChildren();
+    for (const id of ["not-sent", "told"]) byId(id).replaceChildren();
   }
   say(problem, files.length ? "" : "There is no file in that. Choose other files, or another folder.");
-  const [byFolder, held_out] = [byId("by-folder").checked, byId("held-out").checked];
-  const rows = await described(files);
+  const [by_folder, held_out] = [byId("by-folder").checked, byId("held-out").checked];
+  const typed = [...byId("options").querySelectorAll("input")].map(({ name, value }) => [name, value.trim()]);
+  const options = JSON.stringify(Object.fromEntries(typed));
+  const rows = await described(files, options);
   total += files.length;
   const work = async () => {
     for (let next; (next = files.shift()); report()) {
       const { file, path } = next;
-      const details = JSON.stringify({ caseId: byFolder ? path.split("/").at(-2) : "", ...rows.get(path) });
+      const details = JSON.stringify(rows.get(path) ?? {});
+      // Only the server sees the members, so it looks them up.
+      const members = table && ARCHIVE.test(path) ? { table } : {};
       try {
-        await upload({ file, path, details, held_out });
+        const { json } = await upload({ file, path, details, options, by_folder, held_out, ...members });
+        list("told", json.told);
+        list("not-sent", json.refused);
         sent++;
       } catch (failure) {
-        fail(path, failure.message);
+        list("not-sent", [`${path} was not added. ${failure.message}`]);
         failed++;
       }
       if (!document.querySelector("[data-busy]") || !files.length) refresh();
     }
   };
   report();
-  await Promise.all(Array.from({ length: AT_ONCE }, work));
+  // One archive or table can take minutes to send, and its documents appear meanwhile.
+  const watching = setInterval(() => document.querySelector("[data-busy]") || refresh(), 3000);
+  await Promise.all(Array.from({ length: AT_ONCE }, work)).finally(() => clearInterval(watching));
 }
 
 async function* within(entry) {

@@ -1,0 +1,143 @@
+"""DOCX, HTML and RTF give the paragraphs that a reader of them sees."""
+
+import pytest
+
+from snowsift.common.runtime import reading
+from snowsift.ocr.reader import Reader
+from tests.office import docx, paragraph, run
+
+LETTER = [
+    [
+        "History",
+        "Müller\u2019s count was 4 x 10⁹/L, and ≥ 5 mg were not given.",
+        "See the nurse\u2019s note.",
+        "Sodium | 139",
+        "☒ Consent\nsigned",
+    ],
+    ["He left."],
+]
+DOCX = docx(
+    paragraph("His", "tory")
+    + paragraph(
+        "Müller\u2019s count was 4 x 10",
+        run("9", '<w:vertAlign w:val="superscript"/>'),
+        "/L,",
+        '<w:r><w:footnoteReference w:id="2"/><w:tab/></w:r>',
+        "and ",
+        '<w:r><w:sym w:font="Symbol" w:char="F0B3"/><w:instrText>REF x</w:instrText></w:r>',
+        " 5 mg were ",
+        "<w:del><w:r><w:delText>duly </w:delText></w:r></w:del>",
+        f"<w:ins>{run('not ')}</w:ins>",
+        "given.",
+    )
+    + f"<w:tbl><w:tr><w:tc>{paragraph('Sodium')}</w:tc><w:tc>{paragraph('139')}</w:tc></w:tr></w:tbl>"
+    + paragraph(
+        '<w:r><w:checkBox><w:default w:val="0"/><w:checked/></w:checkBox></w:r>',
+        " Consent",
+        "<w:r><w:br/></w:r>",
+        "signed",
+    )
+    + paragraph('<w:r><w:br w:type="page"/><w:lastRenderedPageBreak/></w:r>', "He left."),
+    footnotes='<w:footnote w:id="2">' + paragraph("See the nurse\u2019s note.") + "</w:footnote>",
+)
+HTML = """<!DOCTYPE html><html><head><meta charset="%s"><title>Portal</title><style>p {}</style></head>
+<body><h1>History</h1><script>var text = "<p>";</script>
+<p>Müller\u2019s count was 4&nbsp;x 10<sup>9</sup>/L, and
+&ge; 5 mg were <del>duly </del><b>n</b>ot given.<!-- draft -->
+<p>See the nurse&rsquo;s note.
+<table><tr><td>Sodium<td>139</table>
+<div><input type="checkbox" checked>Consent<br>signed</div>
+<p style="page-break-before: always">He left.</p></body></html>
+"""
+RTF = rb"""{\rtf1\ansi\ansicpg1252\deff0{\fonttbl{\f0\fcharset0 Arial;}{\f1\fcharset2 Symbol;}}
+{\info{\author Nobody}}{\*\generator Writer;}History\par
+M\'fcller\rquote s count was 4\~x 10{\super 9}/L,{\footnote See the nurse\u8217?s note.}\tab and {\f1\'b3} 5 m
+g were {\deleted duly }not given.\par
+\trowd\intbl Sodium\cell 139\cell\row\pard
+{\field{\*\fldinst FORMCHECKBOX{\*\formfield{\ffres1}}}{\fldrslt}} Consent\line signed\page He left.\par}
+"""
+
+
+def pages(folder, name, data):
+    (folder / "file").write_bytes(data)
+    return [page for page, _ in Reader().read(folder / "file", name)]
+
+
+@pytest.fixture
+def read(tmp_path):
+    return lambda name, data: [
+        ["\n".join(line.text for line in each.lines) for each in page.paragraphs]
+        for page in pages(tmp_path, name, data)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.docx", DOCX),
+        ("no-ending", DOCX),
+        ("a.html", (HTML % "utf-8").encode()),
+        ("windows.htm", (HTML % "iso-8859-1").replace("\n", "\r\n").encode("cp1252")),
+        ("notepad.html", (HTML % "iso-8859-1").encode("utf-16")),
+        ("page.doc", (HTML % "utf-8").encode("utf-8-sig")),
+        ("a.rtf", RTF),
+        ("windows.doc", RTF.replace(b"\n", b"\r\n") + b"\0"),
+        ("notepad.rtf", RTF.decode().replace(r"\'fc", "ü").encode("utf-16")),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_letter_reads_the_same_in_every_form(read, name, data):
+    assert read(name, data) == LETTER
+
+
+def test_a_docx_gives_its_margins_boxes_and_comments_once(read):
+    box = f"<w:txbxContent>{paragraph('In a box.')}</w:txbxContent>"
+    drawn = f"<mc:AlternateContent><mc:Choice>{box}</mc:Choice><mc:Fallback>{box}</mc:Fallback>"
+    body = paragraph("One ", f"<w:r>{drawn}</mc:AlternateContent></w:r>", "sentence.")
+    data = docx(
+        f'<w:sdt><w:sdtContent>{body}</w:sdtContent></w:sdt><w:altChunk r:id="aFChunk"/>',
+        header=paragraph("Clinic"),
+        footer=paragraph("Private"),
+        comments=f'<w:comment w:id="0">{paragraph("A remark.")}</w:comment>',
+        aFChunk=("chunk.html", b"<p>From a <i>generator</i>.</p>"),
+    )
+    assert read("a.docx", data) == [
+        ["Clinic", "One sentence.", "In a box.", "From a generator.", "A remark.", "Private"]
+    ]
+
+
+def test_rtf_follows_each_font_s_code_page_and_skips_binary_data(read):
+    data = (
+        rb"{\rtf1\ansi{\fonttbl{\f1\fcharset204 A;}{\f2\fcharset128 B;}}{\header Clinic}"
+        rb"{\f1\'c4\'e0} {\f2\'95\'61} \uc2\u-10179??\u-8704??{\pict\bin2 }}} \{x\}}"
+    )
+    assert read("a.rtf", data) == [["Clinic", "Да 病 😀 {x}"]]
+
+
+def test_html_keeps_preformatted_lines_and_what_a_form_holds(read):
+    data = (
+        b"<pre>PLAN:\nrest\n\nwalk</pre><p>Side: <select><option>left<option selected>right</select>"
+        b"<input type=hidden value=token> <input value='since May'></p>"
+    )
+    assert read("a.html", data) == [["PLAN:\nrest", "walk", "Side: right since May"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.rtf", rb"{\rtf1 One\page Two{\pict\picwgoal9000\pichgoal9000 00}}"),
+        (
+            "a.docx",
+            docx(
+                paragraph(
+                    "One", '<w:r><w:extent cx="900000" cy="900000"/><w:pic/><w:br w:type="page"/></w:r>'
+                )
+                + paragraph("Two", '<w:r><w:extent cx="6000000" cy="6000000"/><w:pic/></w:r>')
+            ),
+        ),
+    ],
+    ids=["rtf", "docx"],
+)
+def test_a_page_with_a_pasted_scan_does_not_pass_for_read(tmp_path, name, data):
+    (problem,) = reading.problems(pages(tmp_path, name, data))
+    assert (problem.page, problem.failed) == (2, False) and "large picture" in problem.cause
