@@ -9,6 +9,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
+from snowsift.ocr import transcripts
 from snowsift.ocr.words import Block, Row, Word, hull
 
 _MIN_PROSE_WORDS = 4
@@ -26,6 +27,9 @@ class _Run(NamedTuple):
 
 
 def arrange(words: list[Word]) -> list[Block]:
+    if part_of := transcripts.find_parts(words):
+        parts = (_rows([word for word in words if part_of(word) == part]) for part in range(4))
+        return [block for rows in parts if rows for block in _paragraphs(rows)]
     runs = [run for row in _rows(words) for run in _runs(row)]
     columns = (_rows([word for run in column for word in run.words]) for column in _columns(runs))
     return [block for rows in columns if rows for block in _paragraphs(rows)]

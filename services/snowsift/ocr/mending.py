@@ -1,16 +1,17 @@
-"""Corrects three mistakes that Tesseract makes on clean letters."""
+"""Corrects mistakes that Tesseract makes on clean pages."""
 
 from itertools import pairwise
 from statistics import median
 
+from snowsift.ocr.transcripts import in_columns
 from snowsift.ocr.words import Block, Row, hull
 
 _SURE = 0.75
 
 
 def mend(blocks: list[Block]) -> list[Block]:
-    blocks = _part_at_blank_lines(_without_misread_margins(blocks))
-    return [[_restore_pronoun(row) for row in block] for block in blocks]
+    blocks = _part_at_blank_lines(in_columns(_without_misread_margins(blocks)))
+    return [[_restore_pronoun(_without_filler(row)) for row in block] for block in blocks]
 
 
 def _without_misread_margins(blocks: list[Block]) -> list[Block]:
@@ -52,6 +53,13 @@ def _part_at_blank_lines(blocks: list[Block]) -> list[Block]:
 
 def _baseline(row: Row) -> float:
     return median(word.bottom for word in row)
+
+
+def _without_filler(row: Row) -> Row:
+    """The wide space after a line number is often read as "__" or a dash, with little confidence."""
+    if len(row) > 2 and row[0].text.isdecimal() and not row[1].text.strip("_—") and row[1].confidence < _SURE:
+        return [row[0], *row[2:]]
+    return row
 
 
 def _restore_pronoun(row: Row) -> Row:

@@ -215,6 +215,9 @@ def _check_images(page: Any, scan: Scan) -> None:
     for item in page.get_objects(filter=(pdfium_c.FPDF_PAGEOBJ_IMAGE,)):
         if math.prod(item.get_px_size()) >= _MIN_SCAN_PIXELS:
             try:
-                item.get_bitmap().close()
+                bitmap = item.get_bitmap()
             except pdfium.PdfiumError:
                 raise PageError("The page's image is damaged, or compressed in an unknown way.") from None
+            # Its pixels are never looked at, so freeing them is safe.
+            bitmap.warn_on_close = False
+            bitmap.close()

@@ -17,7 +17,14 @@ def lift(lines: list[Line]) -> list[Line]:
     result: list[Line] = []
     for number, group in groupby(lines, key=lambda line: line.page):
         page = list(group)
-        numbered = {id(line) for line in _numbered(page)}
+        # A condensed transcript has a second count, down the middle.
+        middle = {id(line) for line in page if line.word_boxes and 0.4 < line.word_boxes[0].right < 0.6}
+        sides = ([line for line in page if (id(line) in middle) == side] for side in (False, True))
+        numbered = {id(line) for side in sides for line in _numbered(side)}
+        if numbered & middle:
+            # Each of its small pages has a number above the first line.
+            firsts = (pair for pair in pairwise(page) if id(pair[1]) in numbered and _head(pair[1]) == "1")
+            numbered |= {id(above) for above, _ in firsts if above.text.isdecimal()}
         lifted: list[Line] = []
         for line in page:
             if id(line) not in numbered:
@@ -40,7 +47,7 @@ def _numbered(page: list[Line]) -> list[Line]:
     if edges := [line.word_boxes[0].right for line in found if line.word_boxes]:
         margin = median(edges)
         found = [line for line in found if line.word_boxes and abs(line.word_boxes[0].right - margin) < 0.02]
-        if margin > 0.3:
+        if margin > 0.6:
             return []
     # Without boxes, only a number on nearly every line tells a transcript from a numbered list.
     elif len(found) < 0.8 * len(page):
