@@ -177,6 +177,13 @@ def test_a_heading_after_each_lost_page_break_is_kept(heading):
     assert [reason for _, reason in dropped(pages)] == ["page_number"] * 3
 
 
+@pytest.mark.parametrize(("left", "expected"), [(0.28, [("26", "page_number")]), (0.1, [])])
+def test_a_number_that_ends_the_last_paragraph_is_the_page_s_if_it_is_centred(left, expected):
+    block = boxed("Her pulse that night was as low as", 0.88)
+    block.lines.extend(boxed("26", 0.9, left).lines)
+    assert dropped(paged([boxed(FINDINGS[0], 0.4), block])) == expected
+
+
 def test_a_finding_in_a_running_header_is_kept_once():
     pages = paged(*([boxed("Allergies: penicillin", 0.03), boxed(body, 0.4)] for body in BODIES))
     assert sentences(pages) == ["Allergies: penicillin", *WHOLE]

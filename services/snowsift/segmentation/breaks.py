@@ -77,20 +77,19 @@ def _over_line_end(above: str, below: str, width: int) -> bool:
     if _is_salutation(above) or _is_salutation(below):
         return False
     full = len(above) <= _WIDEST_WRAP and len(above) + 1 + len(below[:40].partition(" ")[0]) >= 0.75 * width
-    closed = cues.ends_sentence(above) or above.endswith((":", ";", "; and", "; or"))
     if cues.is_list_item(below):
         # In the middle of wrapped prose, "(a)" or "2." just happens to start the line.
         marked = not (below[0].isalnum() or below[0] == "(")
-        return not (closed or marked or cues.is_list_item(above)) and (full or cues.dangles(above))
+        return not (_is_closed(above) or marked or cues.is_list_item(above)) and (full or cues.dangles(above))
     if cues.dangles(above):
         return True
     if cues.has_label(below):
-        return full and not closed and not cues.has_label(above) and cues.is_prose(above)
+        return full and not _is_closed(above) and not cues.has_label(above) and cues.is_prose(above)
     if cues.starts_in_lower_case(below):
+        if full or above.endswith((",", ":")):
+            return True
         scraps = not cues.is_prose(above) and not cues.is_prose(below) and not cues.ends_sentence(below)
-        return (
-            full or above.endswith((",", ":")) or not (scraps or (above.isupper() and cues.is_heading(above)))
-        )
+        return not (scraps or (above.isupper() and cues.is_heading(above)))
     if above.endswith(","):
         return True
     if above.endswith(":"):
@@ -101,6 +100,10 @@ def _over_line_end(above: str, below: str, width: int) -> bool:
     if cues.is_heading(above) and _opens(below):
         return False
     return full
+
+
+def _is_closed(text: str) -> bool:
+    return cues.ends_sentence(text) or text.endswith((":", ";", "; and", "; or"))
 
 
 def _opens(text: str) -> bool:
@@ -133,8 +136,10 @@ def jumps(before: Line, after: Line) -> bool:
 def _wrap_width(paragraph: list[Line]) -> int:
     """The length of a full line. Short lines are full only in a narrow column of running text."""
     longest = min(max(len(line.text) for line in paragraph), 110)
+    if longest >= _USUAL_WIDTH:
+        return longest
     carried = sum(cues.starts_in_lower_case(line.text) for line in paragraph[1:])
     running = carried >= len(paragraph) / 4 and (
         any(cues.ends_sentence(line.text) or cues.dangles(line.text) for line in paragraph)
     )
-    return longest if running else max(longest, _USUAL_WIDTH)
+    return longest if running else _USUAL_WIDTH

@@ -21,10 +21,10 @@ _NOTE = re.compile(
 )
 _CITING_END = re.compile(rf"[a-z)]{{2}}\.[\"\u201d]?(?:\d{{1,3}}|[*\u2020\u2021{SUPERSCRIPTS}]{{1,3}})$")
 # Words that no sentence or heading ends on.
-_DANGLING = re.compile(
-    r"(?:^| )(?:a|an|the|and|or|nor|but|of|to|in|on|at|by|for|from|with|without|into|upon|under|between|than"
-    r"|that|which|whose|whether|because|so|if|as|is|are|was|were|be|been|has|have|had|shall|will|would|may|must"
-    r"|should|could|its|their|his|our|your|any|such|each|this|including|per|and/or)$"
+_DANGLING = frozenset(
+    "a an the and or nor but of to in on at by for from with without into upon under between than "  # noqa: SIM905
+    "that which whose whether because so if as is are was were be been has have had shall will would may "
+    "must should could its their his our your any such each this including per and/or".split()
 )
 
 
@@ -39,7 +39,7 @@ def ends_sentence(text: str) -> bool:
 def dangles(text: str) -> bool:
     """Whether the line stops where no sentence can: on "the", "of" or "Dr."."""
     tail = text[-12:]
-    return bool(_DANGLING.search(tail) or _TITLE.search(tail))
+    return bool(_TITLE.search(tail)) if tail.endswith(".") else tail.rpartition(" ")[2] in _DANGLING
 
 
 def ends_in_hyphen(text: str) -> bool:
@@ -82,5 +82,5 @@ def is_heading(text: str) -> bool:
 
 def is_prose(text: str) -> bool:
     """Whether the line reads like part of a sentence: several words, most in lower case."""
-    words = [word for word in text[:300].split() if word[0].isalpha()]
-    return len(words) >= 4 and sum(word[0].islower() for word in words) > len(words) / 2
+    initials = [word[0] for word in text[:300].split() if word[0].isalpha()]
+    return len(initials) >= 4 and sum(map(str.islower, initials)) > len(initials) / 2

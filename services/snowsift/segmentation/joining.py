@@ -91,7 +91,9 @@ class _Hyphens:
 
     @cached_property
     def _vocabulary(self) -> set[str]:
-        return {word for line in self._lines for word in _WORD.findall(line.text.lower())}
+        return set(
+            _WORD.findall(" ".join({word for line in self._lines for word in line.text.lower().split()}))
+        )
 
     def only_breaks_word(self, above: str, below: str) -> bool:
         ending, beginning = _LAST_WORD.search(above[-40:-1]), _WORD.match(below[:40])

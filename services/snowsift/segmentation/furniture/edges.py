@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 from snowsift.common.text.paragraphs import FOOTER, HEADER
@@ -23,6 +24,7 @@ _MAX_NOTICE_LENGTH = 600
 
 _LOOKALIKES = str.maketrans("0158|!i", "olsblll")
 _NOT_ALPHANUMERIC = re.compile(r"[^\w|!]|_")
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
 _NUMBER = re.compile(r"\d{1,9}")
 # Part of a date, a time or a measure, or a count of days: these go up with the page by chance.
 _NOT_A_PAGE = re.compile(
@@ -37,6 +39,8 @@ class Edge(NamedTuple):
     number: int
     side: str
     lines: list[Line]
+    skeletons: list[str]
+    """One for each of the lines."""
     page: list[Line]
 
 
@@ -44,8 +48,6 @@ class Edges:
     def __init__(self, pages: Mapping[int, list[Line]]) -> None:
         self._edges = {(n, side): _edge(page, side) for n, page in pages.items() for side in (HEADER, FOOTER)}
         self._texts = {n: " ".join(line.text[:200] for line in page[:60]) for n, page in pages.items()}
-        # These hold the document's text, so they last no longer than it does.
-        self.skeleton = lru_cache(maxsize=2048)(_skeleton)
         self._are_copies = lru_cache(maxsize=256)(self._compare_pages)
 
     def __iter__(self) -> Iterator[Edge]:
@@ -62,10 +64,23 @@ class Edges:
         """
         if len(line.text) > _MAX_NOTICE_LENGTH:
             return []
-        found = []
-        for rival in rivals:
-            if twin := next((o for o in rival.lines if self._same(line, o, slips, numbers)), None):
-                found.append(twin)
+        letters = skeleton(line.text)
+        # Without their digits, which turns most of the pairs down in one call.
+        alike = process.extract_iter(
+            letters,
+            [each for rival in rivals for each in rival.skeletons],
+            scorer=Levenshtein.distance,
+            score_cutoff=int(2 * slips * len(letters)) + 1,
+        )
+        others = [other for rival in rivals for other in rival.lines]
+        by_page: dict[int, Line] = {}
+        for other_letters, _, at in alike:
+            other = others[at]
+            if other.page in by_page or bool(letters) != bool(other_letters) or not _is_level(line, other):
+                continue
+            if _same(line, other, slips, numbers) if letters else _counts_pages(line, other):
+                by_page[other.page] = other
+        found = list(by_page.values())
         return [] if len(found) == 1 and self._are_copies(line.page, found[0].page) else found
 
     def _compare_pages(self, first: int, second: int) -> bool:
@@ -73,26 +88,24 @@ class Edges:
             Levenshtein.normalized_similarity(self._texts[first], self._texts[second], score_cutoff=0.95) > 0
         )
 
-    def _same(self, a: Line, b: Line, slips: float, numbers: bool) -> bool:
-        if abs(len(a.text) - len(b.text)) > 6 + slips * len(a.text):
+
+def _is_level(a: Line, b: Line) -> bool:
+    return a.box is None or b.box is None or abs(a.box.top - b.box.top) <= 0.04
+
+
+def _same(a: Line, b: Line, slips: float, numbers: bool) -> bool:
+    if a.text == b.text:
+        return True
+    if abs(len(a.text) - len(b.text)) > 6 + slips * len(a.text):
+        return False
+    first, second = _without_page_numbers(a, b)
+    allowed = int(slips * len(first)) if len(first) >= 10 else 0
+    if numbers and _changes_a_number(first, second):
+        # In the margin a number is a serial or a time of printing. Elsewhere it may be a dose.
+        if depth(a, HEADER) > MARGIN and depth(a, FOOTER) > MARGIN:
             return False
-        if a.box and b.box and abs(a.box.top - b.box.top) > 0.04:
-            return False
-        first, second = self.skeleton(a.text), self.skeleton(b.text)
-        if not first or not second:
-            return first == second and _counts_pages(a, b)
-        # Without their digits, which makes most of the pairs cheap to turn down.
-        loosely = int(2 * slips * len(first)) + 1
-        if Levenshtein.distance(first, second, score_cutoff=loosely) > loosely:
-            return False
-        first, second = _without_page_numbers(a, b)
-        allowed = int(slips * len(first)) if len(first) >= 10 else 0
-        if numbers and _changes_a_number(first, second):
-            # In the margin a number is a serial or a time of printing. Elsewhere it may be a dose.
-            if depth(a, HEADER) > MARGIN and depth(a, FOOTER) > MARGIN:
-                return False
-            first, second = self.skeleton(a.text), self.skeleton(b.text)
-        return Levenshtein.distance(_folded(first), _folded(second), score_cutoff=allowed) <= allowed
+        first, second = skeleton(a.text), skeleton(b.text)
+    return Levenshtein.distance(_folded(first), _folded(second), score_cutoff=allowed) <= allowed
 
 
 def depth(line: Line, side: str) -> float:
@@ -112,7 +125,8 @@ def _edge(page: list[Line], side: str) -> Edge:
         near = page[:count] if side == HEADER else page[::-1][:count]
     else:
         near = sorted((line for line in page if depth(line, side) < EDGE), key=lambda line: depth(line, side))
-    return Edge(page[0].page, side, near[: 2 * _EDGE_LINES], page)
+    near = near[: 2 * _EDGE_LINES]
+    return Edge(page[0].page, side, near, [skeleton(line.text) for line in near], page)
 
 
 def _folded(text: str) -> str:
@@ -120,8 +134,9 @@ def _folded(text: str) -> str:
     return text.translate(_LOOKALIKES).replace("rn", "m")
 
 
-def _skeleton(text: str) -> str:
-    return _folded("".join(filter(str.isalpha, text.lower())))
+def skeleton(text: str) -> str:
+    """Its letters alone."""
+    return _folded(_NOT_LETTERS.sub("", text[: 2 * _MAX_NOTICE_LENGTH].lower()))
 
 
 def _counts_pages(a: Line, b: Line) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from snowsift.common.text.paragraphs import FAX_BANNER, FOOTER, PAGE_NUMBER, STAMP
 from snowsift.segmentation import cues
 from snowsift.segmentation.furniture import signs, stamps
-from snowsift.segmentation.furniture.edges import MARGIN, Edge, Edges, depth, side_by_side
+from snowsift.segmentation.furniture.edges import MARGIN, Edge, Edges, depth, side_by_side, skeleton
 from snowsift.segmentation.model import Line
 
 _LETTERHEAD_PAGES = 12
@@ -88,9 +88,11 @@ def _reason(line: Line, edge: Edge, edges: Edges, apart: bool, size: int) -> str
     twins = edges.twins(line, nearby)
     if signs.BARE_NUMBER.fullmatch(text):
         counted = twins or text.partition(" ")[0] == str(line.page)
-        return PAGE_NUMBER if counted or (size == 1 and line.box is not None) else ""
+        return (
+            PAGE_NUMBER if counted or (size == 1 and line.box is not None) or _is_centred(line, edge) else ""
+        )
     prose = cues.is_prose(text)
-    if twins and not edges.skeleton(text):
+    if twins and not skeleton(text):
         return PAGE_NUMBER
     if (signs.NAMES_PAGE.search(text) and not prose) or signs.PRINTED.match(text):
         return edge.side
@@ -114,13 +116,23 @@ def _reason(line: Line, edge: Edge, edges: Edges, apart: bool, size: int) -> str
         return _reason_of_line_above(line, edge) if size == 2 and apart and in_margin else ""
     if prose:
         # In running text a letter or two can turn the meaning: "able" and "unable".
-        twins = [twin for twin in twins if edges.skeleton(twin.text) == edges.skeleton(text)]
+        twins = [twin for twin in twins if skeleton(twin.text) == skeleton(text)]
     if twins and (apart or not prose) and not text.endswith(":"):
         # Without boxes, a line that starts two pages out of many is likelier a heading.
         return edge.side if line.box or len(twins) >= min(2, len(nearby)) else ""
     if line.box is None or not apart or size > 2 or (prose and len(text) > 80):
         return ""
     return edge.side if _is_placed_as_furniture(line, edge, bool(nearby)) else ""
+
+
+def _is_centred(line: Line, edge: Edge) -> bool:
+    """Whether it stands under the middle of a line of prose, where OCR takes it for the paragraph's last."""
+    if edge.side != FOOTER or line is not edge.page[-1] or len(edge.page) < 2:
+        return False
+    box, above = line.box, edge.page[-2].box
+    if box is None or above is None or box.left - above.left < 0.15:
+        return False
+    return abs(box.left + box.right - above.left - above.right) < 0.1 and cues.is_prose(edge.page[-2].text)
 
 
 def _reason_of_line_above(line: Line, edge: Edge) -> str:
