@@ -119,7 +119,8 @@ class Parts:
         database = Database(url)
         schema.migrate(database)
         jobs = Jobs(database, self._send, self.settings.lease_seconds)
-        return Runtime(database, self.blobs, jobs, self.peers, Shards(self.blobs, self.peers))
+        shards = Shards(self.blobs, self.peers, self.settings.threads)
+        return Runtime(database, self.blobs, jobs, self.peers, shards)
 
     @cached_property
     def indexer(self) -> Indexer:

@@ -2,7 +2,7 @@ import zipfile
 
 import pytest
 
-from snowsift.common import limits
+from snowsift.common import limits, notes
 from tests.office import docx, paragraph, relisted, zipped
 
 
@@ -76,8 +76,10 @@ def test_the_limits_on_depth_and_on_members(unpack, monkeypatch):
     read = unpack("b.zip", data)
     assert (len(read.texts), read.reasons) == (3, {"/i.zip/i.zip/i.zip": "ARCHIVE_TOO_DEEP"})
     monkeypatch.setattr(limits, "MAX_BUNDLED_DOCUMENTS", 3)
-    assert "limit of 3 documents" in unpack("b.zip", data).refusal.message
-    assert "limit of 3 documents" in unpack("a.csv", "text\nA.\nB.\nC.\nD.\n").refusal.message
+    assert "documents. Split it" in unpack("b.zip", data).refusal.message
+    monkeypatch.setattr(notes, "MAX_BUNDLED_DOCUMENTS", 3)
+    assert "documents. Split it" in unpack("a.csv", "text\nA.\nB.\nC.\nD.\n").refusal.message
+    assert len(unpack("a.csv", 'text\n"A.\n\n"\nB.\n\nC.\n').texts) == 3
 
 
 def test_a_named_encoding_applies_to_text_that_declares_none(unpack):

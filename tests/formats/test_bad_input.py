@@ -54,6 +54,7 @@ BAD = {
     ],
     ("FILE_DAMAGED", "damaged"): [
         ("a.docx", docx("<w:p>")),
+        ("a.docx", docx("<w:p>" * 2000 + "</w:p>" * 2000)),
         ("a.docx", relisted(WHOLE["a.docx"], "word/document.xml", checksum=1)),
         ("a.xlsx", relisted(WHOLE["a.xlsx"], "xl/worksheets/sheet1.xml", checksum=1)),
         ("a.rtf", b"{\\rtf1" + b"{" * 2000),

@@ -73,6 +73,7 @@ def test_a_cell_may_hold_rtf_or_html(unpack):
         ("a.csv", '2,"He said "no" twice.,', "opens a quote"),
         ("a.csv", '2,"Never closed.,', "opens a quote"),
         ("a.csv", "2,Clean, and dry.,2026-03-25", "more cells than the header"),
+        pytest.param("a.csv", "2,Two." + "," * 20_000, "limit of 16,384 cells", id="wide"),
         ("a.csv", "2,,", "has no text"),
         ("a.csv", "2,Clean.,unknown", "The date 'unknown' cannot be read"),
         ("a.csv", "2,Clean.,46356", "count of days"),

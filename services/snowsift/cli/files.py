@@ -178,7 +178,7 @@ def _apply_pattern(sources: Sequence[Source], pattern: str, date_format: str) ->
         if match := expression.fullmatch(source.place[1:] or source.document_id) or expression.fullmatch(
             source.document_id
         ):
-            source.details.MergeFrom(manifest.details(match.groupdict(), source.document_id, date_format))
+            source.describe(manifest.details(match.groupdict(), source.document_id, date_format))
         else:
             missed.append(source.document_id)
     if len(missed) == len(sources) and missed:
@@ -221,6 +221,6 @@ def _apply_manifest(sources: Sequence[Source], table: Path, date_format: str, fa
         elif (earlier := described.setdefault(named.document_id, entry)).details != entry.details:
             raise InvalidArgument(f"{earlier.where} and {entry.where} say different things of {entry.file}.")
         else:
-            named.details.MergeFrom(entry.details)
+            named.describe(entry.details)
     if unlisted := [name for name in by_id if name not in described]:
         say(f"{table.name} has no row for {count(len(unlisted), 'file')}, such as {unlisted[0]}.", "yellow")

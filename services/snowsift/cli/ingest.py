@@ -1,5 +1,6 @@
 """`snowsift ingest`."""
 
+import time
 from collections import Counter, deque
 from collections.abc import Sequence
 from typing import Annotated
@@ -18,6 +19,8 @@ from snowsift.v1.corpus_pb2 import ImportDocumentResponse
 
 # Enough to keep the workers busy, and few enough that little is left running after Ctrl-C.
 IN_FLIGHT = 16
+# Short notes are done in batches a second apart, so as many may be in flight as ended this recently.
+RECENT_SECONDS = 3
 _BAR = "Importing"
 
 
@@ -68,10 +71,12 @@ def import_files(
     name = client.create_corpus(corpus)
     waiting, running = deque(sources), deque[tuple[Source, Operation]]()
     outcomes: Counter[str] = Counter()
-    note = "documents"
+    note, ended = "documents", deque[float]()
     while waiting or running:
+        while ended and ended[0] < time.monotonic() - RECENT_SECONDS:
+            ended.popleft()
         bars.show(_BAR, len(sources) - len(waiting) - len(running), len(sources), note)
-        if waiting and len(running) < IN_FLIGHT:
+        if waiting and len(running) < max(IN_FLIGHT, len(ended)):
             source = waiting.popleft()
             try:
                 running.append(
@@ -93,6 +98,7 @@ def import_files(
         else:
             outcomes[_reported(source, operation, failures)] += 1
             note = "documents"
+            ended.append(time.monotonic())
     bars.hide(_BAR)
     outcomes["not read in full"] = failures.count
     held = next(each for each in client.corpora() if each.name == name)

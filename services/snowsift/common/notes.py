@@ -1,13 +1,13 @@
 """Reads notes that were exported as a table: a row each, with its text in one column."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, count, islice, pairwise
 from pathlib import Path
 
 from snowsift.common import decoding, manifest, refusals, sheets
 from snowsift.common.errors import InvalidArgument, UnreadableFile
-from snowsift.common.limits import MAX_FILE_BYTES
+from snowsift.common.limits import MAX_BUNDLED_DOCUMENTS, MAX_FILE_BYTES
 from snowsift.common.sheets import Cells, Fault, Sheet
 from snowsift.common.tables import OVERFULL, spelling
 from snowsift.v1.corpus_pb2 import DocumentDetails
@@ -78,7 +78,7 @@ def read(path: Path, name: str, options: TableOptions, tell: Callable[[str], Non
         candidates = ([_header(sheet, options) for sheet in reading] for reading in readings)
         headers = max(candidates, key=lambda found: max(map(_rank, found), default=(0, 0, 0)))
         if not any(each.headings for each in headers):
-            raise refusals.empty()
+            raise _no_header(each.sheet for each in headers)
         with_notes = [each for each in headers if _holds_notes(each.headings, options)]
         if not with_notes:
             raise _no_notes(max(headers, key=_rank).headings, options)
@@ -127,6 +127,14 @@ def _holds_notes(headings: Cells, options: TableOptions) -> bool:
     return bool(_places("text", headings, options, plain_only=_lists_files(headings)))
 
 
+def _no_header(tried: Iterable[Sheet]) -> UnreadableFile:
+    for sheet in tried:
+        for line, cells in islice(sheet.lines(), _TITLE_LINES):
+            if isinstance(cells, Fault):
+                return UnreadableFile(f"Line {line} {cells.cause}", reason="FILE_DAMAGED")
+    return refusals.empty()
+
+
 def _no_notes(headings: Cells, options: TableOptions) -> Exception:
     if _lists_files(headings):
         return IsManifest()
@@ -170,6 +178,9 @@ def _notes(
 ) -> Iterator[Note]:
     sheet, headings = header.sheet, header.headings
     places = _roles(headings, options)
+    # Counting is far quicker than reading, and takes no memory.
+    if sheet.line_ends > MAX_BUNDLED_DOCUMENTS and any(islice(_rows(header), MAX_BUNDLED_DOCUMENTS, None)):
+        raise refusals.too_many_documents()
     used = ", ".join(f"{role} from {headings[at]!r}" for role, at in places.items())
     tell(f"{sheet.name.rstrip(',')}: A note a row, with its {used}.")
     keys = {

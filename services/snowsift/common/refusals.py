@@ -1,7 +1,7 @@
 """Why a file cannot be read, in the same words for every format."""
 
 from snowsift.common.errors import UnreadableFile
-from snowsift.common.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION
+from snowsift.common.limits import FREE_EXPANSION_BYTES, MAX_BUNDLED_DOCUMENTS, MAX_EXPANSION, MAX_PAGES
 
 
 def empty() -> UnreadableFile:
@@ -31,6 +31,20 @@ def misnamed(promised: str, found: str = "") -> UnreadableFile:
         f"The file is named as {promised}, but it is {found or 'something else'}. "
         "Give it its true extension, or export it again.",
         reason="FILE_MISNAMED",
+    )
+
+
+def too_many_pages() -> UnreadableFile:
+    return UnreadableFile(
+        f"The file has more than the limit of {MAX_PAGES:,} pages. Split it into smaller files.",
+        reason="TOO_MANY_PAGES",
+    )
+
+
+def too_many_documents() -> UnreadableFile:
+    return UnreadableFile(
+        f"The file holds more than the limit of {MAX_BUNDLED_DOCUMENTS:,} documents. Split it.",
+        reason="ARCHIVE_TOO_LARGE",
     )
 
 

@@ -48,17 +48,21 @@ class Sheet:
     """From the first. Only one pass over a file can be under way at a time."""
     separated: bool = False
     """Whether a separator in a cell that lacks quotes would shift the cells after it."""
+    line_ends: int = 0
+    """In its text, if it has one."""
     unended: bool = False
     """Whether its text stops without a line end."""
 
 
 _LONGEST_ROW = 1 << 24
 _MOST_CELLS = 100_000_000
+_MOST_COLUMNS = 16_384
 _MOST_KEYS = 2000
 _TEXT_MARK = re.compile(r"'(?=\s*[=+@-])")
 _MARKUP = re.compile(r"\s*(?:(\{\\rtf)|<(?:!doctype|html|\?xml))", re.IGNORECASE)
 _XLSX_ESCAPE = re.compile("_x(00[01][0-9A-Fa-f])_")
 _MISQUOTED = Fault("opens a quote that does not end with its cell. Save the table as CSV or XLSX.")
+_TOO_WIDE = Fault(f"has more than the limit of {_MOST_COLUMNS:,} cells.")
 _UNENDED = Fault("opens a quote that does not end before the file does. The file may be truncated.")
 
 
@@ -94,10 +98,10 @@ def readings(
         file.seek(0)
         # Decoded once and up front, so that a wrong encoding takes in no row.
         decoded = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8"))
-        last = ""
+        last, ends = "", 0
         for piece in decoding.pieces(iter(partial(file.read, 1 << 20), b""), encoding, advice):
             decoded.write(piece)
-            last = piece[-1:] or last
+            last, ends = piece[-1:] or last, ends + piece.count("\n")
         text = partial(_text_lines, decoded)
         first = next((line for line in text() if line.strip()), "")
         if not first:
@@ -106,10 +110,13 @@ def readings(
             raise refusals.misnamed("a table", "an RTF document" if markup[1] else "a web page or XML")
         if is_json:
             records = partial(_json_array if first.lstrip().startswith("[") else _json_lines, text)
-            yield [[Sheet(name, partial(_keyed, records, _keys(records())))]]
+            yield [[Sheet(name, partial(_keyed, records, _keys(records())), line_ends=ends)]]
         else:
             read = partial(_separated_or_plain if plain_quotes else _separated, text)
-            yield [[Sheet(name, partial(read, separator), True, last not in "\r\n")] for separator in ",;\t|"]
+            yield [
+                [Sheet(name, partial(read, separator), True, ends, last not in "\r\n")]
+                for separator in ",;\t|"
+            ]
 
 
 def _unpacked(packed: IO[bytes], limit: int) -> IO[bytes]:
@@ -236,7 +243,8 @@ def _separated(text: Callable[[], Iterator[str]], separator: str, quote: str | N
             if separator == "\t" and any("\t" in cell and "\n" in cell for cell in row):
                 raise csv.Error
             # Our own CSV puts an apostrophe before what a spreadsheet would run.
-            yield number, [cell[bool(_TEXT_MARK.match(cell)) :].strip() for cell in row]
+            cells = (cell[bool(_TEXT_MARK.match(cell)) :].strip() for cell in row)
+            yield number, _TOO_WIDE if len(row) > _MOST_COLUMNS else list(cells)
             number += len(taken)
         except csv.Error:
             yield number, _UNENDED if ended else _MISQUOTED

@@ -11,7 +11,7 @@ import weakref
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path, PurePath
 from typing import IO
@@ -29,14 +29,15 @@ _MARKUP = re.compile(r"<(?:p|div|span|table|br|h[1-6]|ul|ol|b|font|meta|style)[\
 _LONGEST_NAME = 50
 
 
-@dataclass
+@dataclass(slots=True)
 class Source:
     """One document. A member or a row is written to disk only while `file` is in use."""
 
     path: Path
     """The file that is the document, or that holds it."""
     document_id: str
-    details: DocumentDetails = field(default_factory=DocumentDetails)
+    packed_details: bytes = b""
+    """As a message they would take twenty times the memory, for each of a million rows."""
     place: str = ""
     """Where it is within that file, such as "/letters/a.pdf" or " line 7"."""
     fault: InvalidArgument | None = None
@@ -46,6 +47,15 @@ class Source:
     """Whether a corpus should list it if it cannot be had, since it is one document and its id is known."""
     file_name: str = ""
     chunks: Callable[[], Iterable[bytes]] | None = None
+
+    @property
+    def details(self) -> DocumentDetails:
+        """A copy. `describe` changes them."""
+        return DocumentDetails.FromString(self.packed_details)
+
+    def describe(self, details: DocumentDetails) -> None:
+        """Adds to the details. What is given here wins."""
+        self.packed_details += details.SerializeToString()
 
     @property
     def where(self) -> str:
@@ -194,7 +204,7 @@ class Unpacker:
         return Source(
             table.path,
             unicodedata.normalize("NFC", note.id) or f"{table.document_id}/{note.number}",
-            note.details,
+            note.details.SerializeToString(),
             table.place + note.where.removeprefix(table.name),
             InvalidArgument(note.fault) if note.fault else None,
             is_row=True,
@@ -213,11 +223,7 @@ class Unpacker:
         if self._bytes_left < 0:
             raise refusals.expands_too_far()
         if self._documents_left < 0:
-            raise UnreadableFile(
-                f"The file holds more than the limit of {limits.MAX_BUNDLED_DOCUMENTS:,} documents. "
-                "Split it.",
-                reason="ARCHIVE_TOO_LARGE",
-            )
+            raise refusals.too_many_documents()
 
 
 def unpack(path: str | Path, options: TableOptions | None = None) -> list[Source]:

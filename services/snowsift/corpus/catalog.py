@@ -19,6 +19,13 @@ from snowsift.v1 import corpus_pb2 as pb
 
 Listed = tuple[Document, Revision | None]
 IS_CURRENT = (Revision.document_id == Document.id) & Revision.current
+# Built once, since building takes longer than running them.
+_CORPUS = sa.select(Corpus).filter_by(name=sa.bindparam("name"))
+_LOCKED_CORPUS = _CORPUS.with_for_update(key_share=True)
+_DOCUMENTS = sa.select(Document, Revision).outerjoin(Revision, IS_CURRENT)
+_DOCUMENT = _DOCUMENTS.where(
+    Document.corpus_id == sa.bindparam("corpus"), Document.sender_id == sa.bindparam("id")
+)
 
 
 def create_corpus(session: Session, name: str, request_id: str) -> Corpus:
@@ -36,8 +43,7 @@ def create_corpus(session: Session, name: str, request_id: str) -> Corpus:
 
 
 def get_corpus(session: Session, name: str, *, lock: bool = False) -> Corpus:
-    query = sa.select(Corpus).filter_by(name=name)
-    corpus = session.scalar(query.with_for_update(key_share=True) if lock else query)
+    corpus = session.scalar(_LOCKED_CORPUS if lock else _CORPUS, {"name": name})
     if corpus is None:
         raise NotFound(f"There is no corpus {names.last(name)}.")
     return corpus
@@ -45,9 +51,7 @@ def get_corpus(session: Session, name: str, *, lock: bool = False) -> Corpus:
 
 def documents(corpus: Corpus) -> sa.Select[Document, Revision]:
     """Each document with its current revision, which is None for one that was never read."""
-    return (
-        sa.select(Document, Revision).outerjoin(Revision, IS_CURRENT).where(Document.corpus_id == corpus.id)
-    )
+    return _DOCUMENTS.where(Document.corpus_id == corpus.id)
 
 
 def listed(session: Session, query: sa.Select[Document, Revision]) -> Sequence[Listed]:
@@ -76,8 +80,8 @@ def add_briefly(
 def find_document(
     session: Session, corpus: Corpus, sender_id: str
 ) -> tuple[Document | None, Revision | None]:
-    found = listed(session, documents(corpus).where(Document.sender_id == sender_id))
-    return found[0] if found else (None, None)
+    found = session.execute(_DOCUMENT, {"corpus": corpus.id, "id": sender_id}).first()
+    return (found[0], found[1]) if found else (None, None)
 
 
 def get_document(session: Session, corpus: Corpus, sender_id: str) -> Listed:

@@ -9,13 +9,23 @@ from sqlalchemy.orm import Session
 from snowsift.common.runtime import calls
 from snowsift.common.runtime.database import Database
 from snowsift.common.runtime.jobs.ledger import Jobs
+from snowsift.common.runtime.jobs.tables import Job, JobState
 from snowsift.corpus.tables import Change, Corpus, Cursor
 from snowsift.internal.v1 import corpus_pb2 as pb
 
 CHANGED = "corpus changed"
 BATCH_CHANGES = 50
 BATCH_BYTES = 1 << 20
-_BEHIND = sa.select(Cursor.follower).join(Corpus).where(Cursor.position < Corpus.position).distinct()
+IMPORT = "import"
+"""The kind of an import's job."""
+# While more imports are on their way, a follower rests this long, and passes many changes at the cost of one.
+GATHER_SECONDS = 1
+
+_IMPORTING = sa.exists().where(Job.corpus == Corpus.name, Job.state == JobState.RUNNING, Job.kind == IMPORT)
+_RESTED = Cursor.time < sa.bindparam("rested")
+_BEHIND = sa.select(Cursor.follower).join(Corpus).where(Cursor.position < Corpus.position)
+_DUE = _BEHIND.where(_RESTED | (Corpus.position - Cursor.position >= BATCH_CHANGES) | ~_IMPORTING).distinct()
+_PASSED = sa.select(sa.func.min(Cursor.position)).filter_by(corpus_id=sa.bindparam("corpus"))
 
 
 def record(
@@ -45,7 +55,7 @@ def record(
 
 def passed(session: Session, corpus: Corpus) -> int:
     """The last position that every follower has passed."""
-    return session.scalar(sa.select(sa.func.min(Cursor.position)).filter_by(corpus_id=corpus.id)) or 0
+    return session.scalar(_PASSED, {"corpus": corpus.id}) or 0
 
 
 def awaited(session: Session, corpus: Corpus, position: int) -> int | None:
@@ -53,8 +63,8 @@ def awaited(session: Session, corpus: Corpus, position: int) -> int | None:
     return position if position > passed(session, corpus) else None
 
 
-def followers_behind(session: Session) -> set[str]:
-    return set(session.scalars(_BEHIND))
+def followers_due(session: Session) -> set[str]:
+    return set(session.scalars(_DUE, {"rested": time.time() - GATHER_SECONDS}))
 
 
 def unread(session: Session, follower: str, except_corpora: Sequence[str]) -> pb.FollowChangesResponse | None:

@@ -15,6 +15,16 @@ from snowsift.v1.embedding_pb2 import Encoder
 
 # Reading a shard takes about as long as encoding this many sentences.
 WORTH_READING = 3
+_HELD = (
+    sa.select(Document.sender_id, Revision.key, Sentence.id, Sentence.text)
+    .select_from(Sentence)
+    .join(Revision, Revision.key == Sentence.first_revision_key)
+    .join(Document, Document.id == Revision.document_id)
+    .where(
+        Sentence.corpus_id == sa.select(Corpus.id).filter_by(name=sa.bindparam("corpus")).scalar_subquery()
+    )
+    .where(Sentence.id.in_(sa.bindparam("ids", expanding=True)))
+)
 
 
 def write_shard(
@@ -48,16 +58,11 @@ def rebuild_shard(runtime: Runtime, corpus_name: str, document_id: str, encoder:
 
 def _known_vectors(runtime: Runtime, corpus: str, ids: Sequence[str], encoder: Encoder) -> dict[str, Vector]:
     held: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    query = (
-        sa.select(Document.sender_id, Revision.key, Sentence.id, Sentence.text)
-        .select_from(Sentence)
-        .join(Revision, Revision.key == Sentence.first_revision_key)
-        .join(Document, Document.id == Revision.document_id)
-        .where(Sentence.corpus_id == sa.select(Corpus.id).filter_by(name=corpus).scalar_subquery())
-    )
     with runtime.database.read() as session:
         for some in batched(ids):
-            for document_id, revision_key, id_, text in session.execute(query.where(Sentence.id.in_(some))):
+            for document_id, revision_key, id_, text in session.execute(
+                _HELD, {"corpus": corpus, "ids": some}
+            ):
                 held[document_id, revision_key][id_] = text
     known: dict[str, Vector] = {}
     for source, texts in held.items():

@@ -1,5 +1,6 @@
 """CorpusStoreService and ChangeLogService, which only other services call."""
 
+import threading
 import time
 from functools import lru_cache
 
@@ -11,16 +12,13 @@ from google.protobuf.empty_pb2 import Empty
 from snowsift.common import names
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
-from snowsift.common.runtime.jobs.tables import Job, JobState
-from snowsift.corpus import catalog, changes, filters, importing, rebuilding, sentences
+from snowsift.corpus import catalog, changes, filters, rebuilding, sentences
 from snowsift.corpus.tables import Document
 from snowsift.internal.v1 import corpus_pb2 as pb
 from snowsift.internal.v1.corpus_pb2_grpc import ChangeLogServiceServicer, CorpusStoreServiceServicer
 
 Context = grpc.ServicerContext
 FOLLOW_SECONDS = 2
-# While more imports are on their way, a short wait lets a follower pass many changes at the cost of one.
-GATHER_SECONDS = 0.4
 
 
 class CorpusStoreServicer(CorpusStoreServiceServicer):
@@ -81,12 +79,13 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
 class ChangeLogServicer(ChangeLogServiceServicer):
     def __init__(self, runtime: Runtime) -> None:
         self._jobs, self._database = runtime.jobs, runtime.database
-        self._behind = lru_cache(1)(self._followers_behind)
+        self._due, self._looking = lru_cache(1)(self._followers_due), threading.Lock()
 
     def FollowChanges(self, request: pb.FollowChangesRequest, context: Context) -> pb.FollowChangesResponse:
         def look() -> pb.FollowChangesResponse | None:
-            if request.follower not in self._behind(self._database.moment(changes.CHANGED)):
-                return None
+            with self._looking:
+                if request.follower not in self._due(self._database.moment(changes.CHANGED)):
+                    return None
             with self._database.read() as session:
                 return changes.unread(session, request.follower, list(request.except_corpora))
 
@@ -94,9 +93,6 @@ class ChangeLogServicer(ChangeLogServiceServicer):
         found = self._database.watch(
             changes.CHANGED, look, lambda: time.monotonic() < end and context.is_active()
         )
-        if found and len(found.changes) < changes.BATCH_CHANGES // 2 and self._is_importing(found.corpus):
-            time.sleep(GATHER_SECONDS)
-            found = look()
         return found or pb.FollowChangesResponse()
 
     def PassChanges(self, request: pb.PassChangesRequest, context: Context) -> Empty:
@@ -113,11 +109,6 @@ class ChangeLogServicer(ChangeLogServiceServicer):
             self._jobs.finish(session, job, None, after=position)
         return operation(job)
 
-    def _followers_behind(self, _moment: object) -> set[str]:
+    def _followers_due(self, _moment: object) -> set[str]:
         with self._database.read() as session:
-            return changes.followers_behind(session)
-
-    def _is_importing(self, corpus: str) -> bool:
-        running = sa.select(Job.id).filter_by(corpus=corpus, state=JobState.RUNNING, kind=importing.KIND)
-        with self._database.read() as session:
-            return session.scalar(running.limit(1)) is not None
+            return changes.followers_due(session)

@@ -16,6 +16,24 @@ from snowsift.v1 import common_pb2 as pb
 
 _OF_SENTENCE = (Occurrence.corpus_id == Sentence.corpus_id) & (Occurrence.sentence_id == Sentence.id)
 _IN_USE = Revision.current & ~Document.held_out
+_OF_REVISION = (
+    sa.select(
+        *(
+            Document.sender_id,
+            Revision.number,
+            sa.func.coalesce(Occurrence.text, Sentence.text).label("text"),
+        ),
+        *(Occurrence.index.label("at"), Occurrence.sentence_id, Occurrence.start, Occurrence.end),
+        *(Occurrence.page, Occurrence.regions),
+    )
+    .select_from(Revision)
+    .join(Document)
+    .join(Occurrence, Occurrence.revision_id == Revision.id)
+    .join(Sentence, _OF_SENTENCE)
+    .where(Revision.key == sa.bindparam("key"), Document.corpus_id == sa.bindparam("corpus"))
+    .order_by(Occurrence.index)
+)
+_AT_INDICES = _OF_REVISION.where(Occurrence.index.in_(sa.bindparam("indices", expanding=True)))
 
 
 def store(session: Session, corpus: Corpus, revision: Revision, found: Sequence[pb.Occurrence]) -> None:
@@ -54,27 +72,15 @@ def of_revision(
     session: Session, corpus: Corpus, revision_key: str, indices: Sequence[int] | None = None
 ) -> Iterator[pb.Occurrence]:
     """A revision's sentences in order: all of them, or those at some indices."""
-    owner = sa.select(Revision.id, Revision.number, Document.sender_id).join(Document)
-    found = session.execute(
-        owner.where(Revision.key == revision_key, Document.corpus_id == corpus.id)
-    ).first()
-    if found is None:
-        return
-    revision_id, number, sender_id = found
-    text = sa.func.coalesce(Occurrence.text, Sentence.text)
-    query = (
-        sa.select(Occurrence, text).join(Sentence, _OF_SENTENCE).where(Occurrence.revision_id == revision_id)
-    )
-    if indices is not None:
-        query = query.where(Occurrence.index.in_(indices))
-    for row, words in session.execute(query.order_by(Occurrence.index)):
+    values = {"key": revision_key, "corpus": corpus.id, "indices": indices}
+    for row in session.connection().execute(_OF_REVISION if indices is None else _AT_INDICES, values).all():
         message = pb.Occurrence(
-            document=names.document(corpus.name, sender_id),
-            document_id=sender_id,
-            revision=number,
-            index=row.index,
+            document=names.document(corpus.name, row.sender_id),
+            document_id=row.sender_id,
+            revision=row.number,
+            index=row.at,
             sentence_id=row.sentence_id,
-            text=words,
+            text=row.text,
             start=row.start,
             end=row.end,
             page=row.page,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
+from snowsift.common.errors import Unavailable
 from snowsift.common.learning.scorers import texts_in
 from snowsift.common.runtime import reading, requests
 from snowsift.common.runtime.context import Runtime
@@ -16,9 +17,15 @@ from snowsift.v1.segmentation_pb2 import SplitTextsRequest
 
 def predict_texts(runtime: Runtime, extractor: Extractor, texts: Sequence[str]) -> list[pb.Prediction]:
     splits = runtime.peers.segmentation.SplitTexts(SplitTextsRequest(texts=texts)).splits
-    encoder = extractor.check(runtime.shards.encoder())
     documents = [[normalize(each.text) for each in split.sentences] for split in splits]
-    together = runtime.shards.featurize([text for own in documents for text in own], encoder)
+    try:
+        together = runtime.shards.featurize(
+            [text for own in documents for text in own], extractor.info.encoder
+        )
+    except Unavailable:
+        # Each reply names its encoder, which saves a call until one differs from the model's.
+        extractor.check(runtime.shards.encoder())
+        raise
     parts = [together.cut(*span) for span in pairwise(accumulate(map(len, documents), initial=0))]
     return [
         _placed(extractor.judge(scored, str(number), "", ""), splits[number].sentences)

@@ -19,7 +19,7 @@ from snowsift.common import archives, decoding, refusals
 from snowsift.common.errors import UnreadableFile
 from snowsift.common.limits import MAX_MARKUP_BYTES
 from snowsift.ocr import html, rtf
-from snowsift.ocr.flow import CHECKBOXES, LARGE_PICTURE_INCHES, Flow, is_symbol_font, symbol
+from snowsift.ocr.flow import CHECKBOXES, LARGE_PICTURE_INCHES, MAX_DEPTH, Flow, is_symbol_font, symbol
 
 _EMU_PER_INCH = 914_400
 _NOTES = ("footnote", "endnote", "comment")
@@ -153,6 +153,8 @@ class _Part(_Target):
 
     def start(self, tag: str, qualified: Mapping[str, str]) -> None:
         name = tag.rpartition("}")[2]
+        if len(self._path) + self._skipping > MAX_DEPTH:
+            raise refusals.damaged("DOCX")
         # A fallback repeats its choice for older readers.
         repeats = name == "Fallback" and self._written > self._written_before_choice
         if self._skipping or name in _SKIPPED or repeats:

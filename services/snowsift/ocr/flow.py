@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Self
 
+from snowsift.common import refusals
 from snowsift.common.errors import UnreadableFile
-from snowsift.common.limits import MAX_TEXT_BYTES
+from snowsift.common.limits import MAX_PAGES, MAX_TEXT_BYTES
 
 CHECKBOXES = {False: "\u2610", True: "\u2612"}
+MAX_DEPTH = 1000
+"""Of nested markup. Word stays far below it."""
 LARGE_PICTURE_INCHES = 3.5
 """A picture this wide and this high is no logo or signature, and may be a scan."""
 
@@ -68,6 +71,8 @@ class Flow:
         self._turn_pending = False
         self.end_paragraph()
         self._paragraphs.append(_PAGE)
+        if self.page > MAX_PAGES:
+            raise refusals.too_many_pages()
         self.page += 1
 
     def start_page(self) -> None:

@@ -118,10 +118,7 @@ def check_page_count(count: int) -> None:
     if count == 0:
         raise empty()
     if count > MAX_PAGES:
-        raise UnreadableFile(
-            f"The file has more than the limit of {MAX_PAGES:,} pages. Split it into smaller files.",
-            reason="TOO_MANY_PAGES",
-        )
+        raise refusals.too_many_pages()
 
 
 def unsupported(kind: str, fix: str) -> UnreadableFile:

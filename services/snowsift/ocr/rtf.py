@@ -13,7 +13,7 @@ from pathlib import Path
 
 from snowsift.common import decoding, refusals
 from snowsift.common.limits import MAX_MARKUP_BYTES, check_file_size
-from snowsift.ocr.flow import CHECKBOXES, LARGE_PICTURE_INCHES, Flow, is_symbol_font, symbol
+from snowsift.ocr.flow import CHECKBOXES, LARGE_PICTURE_INCHES, MAX_DEPTH, Flow, is_symbol_font, symbol
 
 _TOKEN = re.compile(
     rb"\\([a-zA-Z]+)(-?\d{1,10})? ?|((?:[^\\{}]{1,4096}+|\\'[0-9a-fA-F]{2}|\\[\\{}]){1,256}+)|([{}])|\\(.?)",
@@ -21,7 +21,6 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(rb"\\'(..)|\\(.)|[\r\n\0\x1a]")
 _SYMBOL_FIELD = re.compile(r'SYMBOL (\d{1,3}) .*?\\f "([^"]+)"')
-_MAX_DEPTH = 1000
 _TWIPS_PER_INCH = 1440
 
 _CHARACTERS = (
@@ -112,7 +111,7 @@ class _Reader:
     def _brace(self, brace: bytes) -> None:
         self._to_skip = 0
         if brace == b"{":
-            if len(self._groups) > _MAX_DEPTH:
+            if len(self._groups) > MAX_DEPTH:
                 raise refusals.damaged("RTF document")
             self._groups.append(copy(self._groups[-1]))
         elif len(self._groups) > 1:

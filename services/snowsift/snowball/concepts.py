@@ -20,11 +20,12 @@ from snowsift.v1 import snowball_pb2 as pb
 DEFAULT_BUDGET = 300
 MAX_SEEDS = 50
 EDITABLE = ("definition", "seeds", "recipe", "prior", "budget", "aim", "double_share")
+_CONCEPT = sa.select(Concept).filter_by(name=sa.bindparam("name"))
+_LOCKED_CONCEPT = _CONCEPT.with_for_update(key_share=True)
 
 
 def get(session: Session, name: str, *, lock: bool = False) -> Concept:
-    query = sa.select(Concept).filter_by(name=names.concept(name))
-    concept = session.scalar(query.with_for_update(key_share=True) if lock else query)
+    concept = session.scalar(_LOCKED_CONCEPT if lock else _CONCEPT, {"name": names.concept(name)})
     if concept is None:
         raise NotFound(f"The corpus {names.last(names.corpus_of(name))} has no concept {names.last(name)}.")
     return concept

@@ -21,18 +21,27 @@ from snowsift.training.tables import Audit, AuditSample, Example, Model, Promoti
 from snowsift.v1 import training_pb2 as pb
 from snowsift.v1.embedding_pb2 import Encoder
 
+# Built once, since every Predict call runs them, and building takes longer.
+_PROMOTIONS = sa.select(Promotion.model_id).filter_by(concept=sa.bindparam("concept"))
+_PROMOTED_ID = _PROMOTIONS.order_by(Promotion.id.desc()).limit(1)
+_MODELS = sa.select(Model).filter_by(concept=sa.bindparam("concept"))
+_PROMOTED = _MODELS.filter_by(id=_PROMOTED_ID.scalar_subquery())
+_NUMBERED = _MODELS.filter_by(version=sa.bindparam("version"))
+_NEWEST = _MODELS.order_by(Model.version.desc()).limit(1)
+
 
 def get(session: Session, name: str, field: str = "name") -> Model:
     concept, which = names.split_model(name, field)
-    query = sa.select(Model).filter_by(concept=concept).order_by(Model.version.desc())
-    promoted = _promoted_id(session, concept) if which in ("", "promoted") else None
+    values = {"concept": concept}
     if which.isdecimal():
-        query = query.filter_by(version=int(which))
+        model = session.scalar(_NUMBERED, {**values, "version": int(which)})
     elif which == "previous":
-        query = query.filter_by(id=_previous_id(session, concept))
-    elif promoted or which == "promoted":
-        query = query.filter_by(id=promoted)
-    if model := session.scalar(query.limit(1)):
+        model = session.scalar(_MODELS.filter_by(id=_previous_id(session, concept)), values)
+    else:
+        model = session.scalar(_PROMOTED, values) if which in ("", "promoted") else None
+        if model is None and which != "promoted":
+            model = session.scalar(_NEWEST, values)
+    if model:
         return model
     if which.isdecimal():
         raise NotFound(f"The concept {names.last(concept)} has no model {which}.")
@@ -128,16 +137,13 @@ def forget_deleted(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> 
 
 
 def _promoted_id(session: Session, concept: str) -> int | None:
-    last = sa.select(Promotion.model_id).filter_by(concept=concept).order_by(Promotion.id.desc())
-    return session.scalar(last.limit(1))
+    return session.scalar(_PROMOTED_ID, {"concept": concept})
 
 
 def _previous_id(session: Session, concept: str) -> int | None:
     """Promotions stack up and a rollback takes one off, so that a second rollback goes further back."""
     stack: list[int] = []
-    for model_id in session.scalars(
-        sa.select(Promotion.model_id).filter_by(concept=concept).order_by(Promotion.id)
-    ):
+    for model_id in session.scalars(_PROMOTIONS.order_by(Promotion.id), {"concept": concept}):
         if stack[-2:-1] == [model_id]:
             stack.pop()
         elif stack[-1:] != [model_id]:

@@ -1,19 +1,23 @@
 """What the learners see of one document: an id, a compact vector and hashed counts for each sentence."""
 
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
 from snowsift.common import errors
-from snowsift.common.learning.arrays import Array, Floats, pack, reciprocal, unpack
+from snowsift.common.learning.arrays import Array, Floats, reciprocal
 from snowsift.common.learning.terms import TermCounts, count_terms, joined_terms
 from snowsift.common.text.identity import ID_BYTES, sentence_id
 
-VERSION = "1"
+VERSION = "2"
 """Changes with the shard format or the features. Shards of another version must be rebuilt."""
 
+_HEADER = struct.Struct("<8sQQQ")
+"""The version, and the numbers of rows, dimensions and counts."""
 _LARGEST_CODE = 127
 _CHUNK_ROWS = 512
 
@@ -50,24 +54,34 @@ class Features:
         return Features(self.ids[rows], self.codes[rows], self.scales[rows], self.terms.cut(start, end))
 
     def to_bytes(self) -> bytes:
-        arrays = {"ids": self.ids, "codes": self.codes, "scales": self.scales, **vars(self.terms)}
-        return pack(arrays, {"features": VERSION})
+        """A header, then the arrays with the widest items first, so that each is aligned."""
+        terms = self.terms
+        header = _HEADER.pack(VERSION.encode(), len(self), self.dimension, len(terms.buckets))
+        wide = terms.offsets.astype("<i8"), self.scales.astype("<f4"), terms.buckets.astype("<i4")
+        return b"".join([header, *(each.tobytes() for each in (*wide, self.ids, self.codes, terms.counts))])
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Features":
-        try:
-            arrays, header = unpack(data)
-        except ValueError as error:
+        """Views of the bytes. Parsing a general format took longer than scoring a short document."""
+        version, rows, dimension, entries = _HEADER.unpack_from(data.ljust(_HEADER.size))
+        if version.rstrip(b"\0") != VERSION.encode():
             raise errors.FailedPrecondition(
-                f"A shard is damaged and must be rebuilt: {error}", reason="SHARD_DAMAGED"
-            ) from error
-        if header.get("features") != VERSION:
-            raise errors.FailedPrecondition(
-                f"A shard has version {header.get('features')}, not {VERSION}, and must be rebuilt.",
-                reason="SHARD_VERSION",
+                f"A shard is not of version {VERSION}, and must be rebuilt.", reason="SHARD_VERSION"
             )
-        terms = TermCounts(arrays["offsets"], arrays["buckets"], arrays["counts"])
-        return cls(arrays["ids"], arrays["codes"], arrays["scales"], terms)
+        sizes = 8 * (rows + 1), 4 * rows, 4 * entries, ID_BYTES * rows, dimension * rows, entries
+        offsets, scales, buckets, ids, codes, counts, end = accumulate(sizes, initial=_HEADER.size)
+        if end != len(data):
+            raise errors.FailedPrecondition("A shard is damaged and must be rebuilt.", reason="SHARD_DAMAGED")
+        return cls(
+            np.ndarray((rows, ID_BYTES), np.uint8, data, ids),
+            np.ndarray((rows, dimension), np.int8, data, codes),
+            np.ndarray(rows, "<f4", data, scales),
+            TermCounts(
+                np.ndarray(rows + 1, "<i8", data, offsets),
+                np.ndarray(entries, "<i4", data, buckets),
+                np.ndarray(entries, np.uint8, data, counts),
+            ),
+        )
 
 
 def featurize(texts: Sequence[str], vectors: Floats) -> Features:

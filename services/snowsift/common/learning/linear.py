@@ -43,14 +43,19 @@ _LIBLINEAR = threading.Lock()
 class _Problem:
     """A row for each example, then one for each seed."""
 
-    design: sparse.csr_matrix
+    dense: Floats
+    terms: sparse.csr_matrix
     truth: Mask
     weights: Array
     unlabeled: Indices
     buckets: Array
-    """The bucket behind each of the last columns."""
+    """The bucket behind each column of `terms`."""
     centre: Floats
     """The surroundings that speak neither for nor against a sentence."""
+
+    def margins(self, coefficients: Array, bias: float) -> Array:
+        on_dense, on_terms = np.split(coefficients.astype(np.float32), [self.dense.shape[1]])
+        return np.asarray(self.dense @ on_dense + self.terms @ on_terms + bias)
 
 
 def training_set(recipe: str, pool: Pool, answers: Answers) -> TrainingSet:
@@ -79,7 +84,7 @@ def train(examples: TrainingSet) -> tuple[LinearScorer, float, float]:
     problem = _problem(examples)
     trusted = _trusted(problem)
     coefficients, bias = _solve(problem, trusted)
-    margins, truth = (problem.design @ coefficients + bias)[trusted], problem.truth[trusted]
+    margins, truth = problem.margins(coefficients, bias)[trusted], problem.truth[trusted]
     scorer = _scorer(examples, problem, coefficients, bias)
     return scorer, boundary(margins, truth), average_precision(truth, margins)
 
@@ -127,7 +132,8 @@ def _problem(examples: TrainingSet) -> _Problem:
         (WORDS_SCALE * arrays["values"], columns, arrays["offsets"]), (len(vectors), len(buckets))
     )
     return _Problem(
-        sparse.hstack([_as_sparse(np.hstack([vectors, around])), terms], "csr", np.float64),
+        np.hstack([vectors, around]),
+        terms,
         np.pad(positive, (0, seeds), constant_values=True),
         np.pad(
             np.where(examples.roles == UNLABELED, WEAK_WEIGHT, 1), (0, seeds), constant_values=WEAK_WEIGHT
@@ -148,14 +154,15 @@ def _trusted(problem: _Problem) -> Mask:
     answered_no = int(np.sum(~problem.truth)) - len(problem.unlabeled)
     trusted[problem.unlabeled[max(_SCREENING_UNLABELED, _SCREENING_NEGATIVES - answered_no) :]] = False
     coefficients, bias = _solve(problem, trusted)
-    trusted[problem.unlabeled] = (problem.design @ coefficients + bias)[problem.unlabeled] < 0
+    trusted[problem.unlabeled] = problem.margins(coefficients, bias)[problem.unlabeled] < 0
     return trusted
 
 
 def _solve(problem: _Problem, rows: Mask) -> tuple[Array, float]:
     from sklearn.svm import LinearSVC
 
-    design, truth, weights = problem.design[rows], problem.truth[rows], problem.weights[rows]
+    design = _side_by_side(problem.dense[rows], problem.terms[rows])
+    truth, weights = problem.truth[rows], problem.weights[rows]
     if truth.all():  # Every sentence was answered yes. An empty one stands in for the other class.
         design = sparse.vstack([design, sparse.csr_matrix((1, design.shape[1]))], "csr")
         truth, weights = np.append(truth, False), np.append(weights, 1)
@@ -181,8 +188,14 @@ def _scorer(examples: TrainingSet, problem: _Problem, coefficients: Array, bias:
     )
 
 
-def _as_sparse(dense: Floats) -> sparse.csr_matrix:
-    """Several times quicker than scipy's conversion, which looks for zeros."""
+def _side_by_side(dense: Floats, terms: sparse.csr_matrix) -> sparse.csr_matrix:
+    """Several times quicker than scipy's `hstack`, which looks for zeros and copies the whole three times."""
     rows, width = dense.shape
-    columns = np.tile(np.arange(width, dtype=np.int32), rows)
-    return sparse.csr_matrix((dense.ravel(), columns, np.arange(rows + 1) * width), dense.shape)
+    starts = np.arange(rows + 1, dtype=np.int32) * width
+    is_dense = np.ones(dense.size + terms.nnz, bool)
+    of_terms = np.arange(terms.nnz) + np.repeat(starts[1:], np.diff(terms.indptr))
+    is_dense[of_terms] = False
+    values, columns = np.empty(len(is_dense)), np.empty(len(is_dense), np.int32)
+    values[is_dense], columns[is_dense] = dense.ravel(), np.tile(np.arange(width, dtype=np.int32), rows)
+    values[of_terms], columns[of_terms] = terms.data, terms.indices + width
+    return sparse.csr_matrix((values, columns, starts + terms.indptr), (rows, width + terms.shape[1]))

@@ -29,6 +29,11 @@ class _Block:
             np.searchsorted(repeated, terms.offsets).astype(np.int32),
         )
 
+    def project(self, weights: Floats) -> Floats:
+        products = project(self.features.codes, weights)
+        products *= self.inverse_lengths[:, None]
+        return products
+
     def word_sums(self, table: Floats, power: int, ones: Floats) -> Floats:
         buckets, shape = self.features.terms.buckets, (len(self.features), BUCKETS)
         weights, *places = self._repeated
@@ -46,8 +51,13 @@ class Shelf:
         names: Sequence[str],
         load: Callable[[Sequence[str]], Iterable[Features]],
         earlier: "Shelf | None" = None,
+        map_blocks: Callable[[Callable[[_Block], Floats], list[_Block]], Iterable[Floats]] = map,
     ) -> None:
-        """Holds the shards of those names. It loads only what `earlier` lacks, and a block at a time."""
+        """Holds the shards of those names. It loads only what `earlier` lacks, and a block at a time.
+
+        `map_blocks` may share the blocks among threads.
+        """
+        self._map = map_blocks
         wanted = set(names)
         self._blocks: list[_Block] = []
         loose: dict[str, Features] = {}
@@ -95,16 +105,11 @@ class Shelf:
 
     def project(self, weights: Floats) -> Floats:
         """Every slot's unit vector times a matrix."""
-        return np.concatenate(
-            [
-                project(block.features.codes, weights) * block.inverse_lengths[:, None]
-                for block in self._blocks
-            ]
-        )
+        return np.concatenate([*self._map(lambda block: block.project(weights), self._blocks)])
 
     def word_sums(self, table: Floats, power: int = 1) -> Floats:
         """For every slot, the sum over its terms of the table's value times (1 + ln count) to that power."""
-        sums = (block.word_sums(table, power, self._ones) for block in self._blocks)
+        sums = self._map(lambda block: block.word_sums(table, power, self._ones), self._blocks)
         return np.concatenate([np.zeros(0, np.float32), *sums])
 
     def frequencies(self, counted: Mask) -> Array:

@@ -69,7 +69,9 @@ class TermCounts:
     def dot_tfidf(self, weighted_idf: Floats, idf_squared: Floats) -> Floats:
         """Each row's TF-IDF times a weight for each bucket, without forming the TF-IDF."""
         shape = (len(self.offsets) - 1, BUCKETS)
-        matrix = sparse.csr_matrix((SUBLINEAR.take(self.counts), self.buckets, self.offsets), shape)
+        weights, repeated = np.ones(len(self.counts), np.float32), np.flatnonzero(self.counts > 1)
+        weights[repeated] = SUBLINEAR.take(self.counts[repeated])
+        matrix = sparse.csr_matrix((weights, self.buckets, self.offsets.astype(np.int32)), shape)
         sums = matrix @ weighted_idf
         matrix.data *= matrix.data
         return np.asarray(sums * reciprocal(np.sqrt(matrix @ idf_squared)))

@@ -3,7 +3,9 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,15 +32,16 @@ EMBED_BATCH = 256
 CACHED_POOLS = 3
 SHARDS_AT_ONCE = 64
 Vector = NDArray[np.float32]
+_storage_key = lru_cache(names.storage_key)
 
 
 def document_folder(corpus: str, document_id: str) -> str:
     """Holds all that the blob store has of a document, so that deleting it misses nothing."""
-    return f"corpora/{names.storage_key(corpus)}/documents/{names.storage_key(document_id)}"
+    return f"corpora/{_storage_key(corpus)}/documents/{names.storage_key(document_id)}"
 
 
 def shard_key(corpus: str, document_id: str, revision_key: str, encoder: Encoder) -> str:
-    version = names.storage_key(f"{features.VERSION} {encoder.fingerprint}")[:12]
+    version = _storage_key(f"{features.VERSION} {encoder.fingerprint}")[:12]
     return f"{document_folder(corpus, document_id)}/shards/{revision_key}-{version}"
 
 
@@ -152,8 +155,9 @@ def _parsed(data: bytes | None) -> Features | None:
 
 
 class Shards:
-    def __init__(self, blobs: Blobs, peers: Peers) -> None:
+    def __init__(self, blobs: Blobs, peers: Peers, threads: int) -> None:
         self._blobs, self._peers = blobs, peers
+        self._workers = ThreadPoolExecutor(threads, "blocks")
         self._snapshots: OrderedDict[str, Snapshot] = OrderedDict()
         self._loading: dict[str, threading.Lock] = {}
 
@@ -224,6 +228,6 @@ class Shards:
         def load(keys: Sequence[str]) -> Iterator[Features]:
             return self.load(corpus, [(documents[key].key, key) for key in keys], encoder)
 
-        shelf = Shelf(list(documents), load, earlier)
+        shelf = Shelf(list(documents), load, earlier, self._workers.map)
         revisions = {each.key: each.shard for each in documents.values()}
         return Snapshot(position, encoder, Pool(documents.values(), shelf), revisions)

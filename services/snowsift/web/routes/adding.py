@@ -61,10 +61,9 @@ def take(
             raise AlreadyExists(f"Another {other.document_id} was added earlier.")
         for source in sources:
             folder = (path if source.is_row else source.document_id).split("/")[-2:-1]
-            merged = DocumentDetails(case_id="".join(folder) if by_folder else "")
-            for more in (given, rows.get(source.document_id, source.details)):
-                merged.MergeFrom(more)
-            source.details = merged
+            own = rows.get(source.document_id, source.details)
+            for more in (DocumentDetails(case_id="".join(folder) if by_folder else ""), given, own):
+                source.describe(more)
             try:
                 visit.client.start_source(visit.corpus, source, held_out=held_out)
             except InvalidArgument as error:

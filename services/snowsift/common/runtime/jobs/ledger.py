@@ -19,6 +19,11 @@ from snowsift.common.runtime.jobs.tables import Job, JobState, Task, TaskState
 from snowsift.common.runtime.requests import checked_request_id
 
 JOB_ENDED = "job ended"
+# Built once, since building takes longer than running them.
+_OF_REQUEST = sa.select(Job).filter_by(
+    **{name: sa.bindparam(name) for name in ("corpus", "kind", "request_id")}
+)
+_OF_KEY = sa.select(Job).filter_by(key=sa.bindparam("key"))
 
 
 @dataclass(frozen=True)
@@ -48,8 +53,8 @@ class Jobs:
         """The job that this request started before, or else the running one with this key."""
         job = None
         if checked_request_id(request_id):
-            job = session.scalar(sa.select(Job).filter_by(corpus=corpus, kind=kind, request_id=request_id))
-        return job or (session.scalar(sa.select(Job).filter_by(key=key)) if key else None)
+            job = session.scalar(_OF_REQUEST, {"corpus": corpus, "kind": kind, "request_id": request_id})
+        return job or (session.scalar(_OF_KEY, {"key": key}) if key else None)
 
     def start(
         self,

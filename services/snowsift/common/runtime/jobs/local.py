@@ -18,7 +18,7 @@ class LocalRunner:
 
     def start(self, run: Callable[[str], None], threads: int) -> None:
         # Import tasks mostly wait for Tesseract and the encoder, which have limits of their own.
-        for name, count in {"ingest": threads + 1, "train": 1, "score": 1}.items():
+        for name, count in {"ingest": threads + 1, "train": 1, "score": threads}.items():
             for _ in range(count):
                 threading.Thread(target=self._work, args=(name, run), name=name, daemon=True).start()
 

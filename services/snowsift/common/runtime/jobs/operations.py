@@ -68,12 +68,15 @@ class OperationsServicer:
     def WaitOperation(self, request: pb.WaitOperationRequest, context: grpc.ServicerContext) -> pb.Operation:
         asked = request.timeout.ToTimedelta().total_seconds() if request.HasField("timeout") else float("inf")
         end = time.monotonic() + min(asked, MAX_WAIT_SECONDS, context.time_remaining() - 0.5)
-        self._jobs.database.watch(
-            JOB_ENDED,
-            lambda: get_job(self._jobs, request.name).end_time,
-            lambda: time.monotonic() < end and context.is_active(),
+
+        def ended() -> Job | None:
+            job = get_job(self._jobs, request.name)
+            return job if job.end_time else None
+
+        job = self._jobs.database.watch(
+            JOB_ENDED, ended, lambda: time.monotonic() < end and context.is_active()
         )
-        return operation(get_job(self._jobs, request.name))
+        return operation(job or get_job(self._jobs, request.name))
 
     def ListOperations(
         self, request: pb.ListOperationsRequest, context: grpc.ServicerContext

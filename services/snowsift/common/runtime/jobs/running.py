@@ -23,6 +23,10 @@ from snowsift.common.runtime.jobs.tables import Job, JobState, Task, TaskState
 T = TypeVar("T")
 MAX_ATTEMPTS = 5
 PROGRESS_SECONDS = 1
+_OWNER = sa.select(Job).where(
+    Job.id == sa.select(Task.job_id).filter_by(id=sa.bindparam("task")).scalar_subquery()
+)
+_LOCKED_OWNER = _OWNER.with_for_update()
 _log = logging.getLogger("snowsift")
 
 
@@ -169,8 +173,7 @@ class Executor:
 
     def _claim(self, task_id: str) -> tuple[Job, Task] | None:
         with self._jobs.database.write() as session:
-            owner = sa.select(Task.job_id).filter_by(id=task_id).scalar_subquery()
-            job = session.scalar(sa.select(Job).where(Job.id == owner).with_for_update())
+            job = session.scalar(_LOCKED_OWNER, {"task": task_id})
             task = job and session.get(Task, task_id, with_for_update=True)
             if not job or not task or task.state != TaskState.SENT:
                 return None
