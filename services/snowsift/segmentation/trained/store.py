@@ -3,24 +3,25 @@
 import time
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from snowsift.common import names
 from snowsift.common.errors import InvalidArgument, NotFound
 from snowsift.common.runtime import calls
 from snowsift.common.runtime.blobs import Blobs
-from snowsift.segmentation.trained.classifier import Classifier
 from snowsift.v1.segmentation_pb2 import LabelledParagraph, ParagraphFilter
 
+if TYPE_CHECKING:
+    from snowsift.segmentation.trained.classifier import Classifier
+
 _SUFFIX = "/paragraphFilter"
-# The file is fetched for each document, so that every replica sees a change at once. Only parsing is saved.
-_parsed = lru_cache(maxsize=8)(Classifier.from_bytes)
 
 
 class Filters:
     def __init__(self, blobs: Blobs) -> None:
         self._blobs = blobs
 
-    def in_force(self, corpus: str) -> Classifier | None:
+    def in_force(self, corpus: str) -> "Classifier | None":
         try:
             return _parsed(self._blobs.get(_key(names.corpus(corpus, "parent"))))
         except NotFound:
@@ -50,6 +51,15 @@ class Filters:
         except NotFound:
             raise _missing(name) from None
         self._blobs.delete([key])
+
+
+@lru_cache(maxsize=8)
+def _parsed(data: bytes) -> "Classifier":
+    """The file is fetched for each document, so that every replica sees a change at once."""
+    # Only a corpus with a trained filter needs NumPy.
+    from snowsift.segmentation.trained.classifier import Classifier
+
+    return Classifier.from_bytes(data)
 
 
 def _key(corpus: str) -> str:
