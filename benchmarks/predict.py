@@ -1,7 +1,7 @@
 """Predict over gRPC, from another process, beside the bare encoder."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from snowsift.common.runtime.settings import Settings
 
 CALLS = {1: 1000, 64: 50}
 """How many calls are made of each size, one after another."""
+Way = Callable[[Sequence[str]], object]
 
 
 def run(data: Path) -> None:
@@ -32,11 +33,7 @@ def run(data: Path) -> None:
         }
         print_table(
             ["Sentences a call", "Way", "Median, ms", "95th percentile", "Sentences a second"],
-            (
-                [size, label, *_figures(call, texts[: size * calls], size)]
-                for size, calls in CALLS.items()
-                for label, call in ways.items()
-            ),
+            (row for size, calls in CALLS.items() for row in _rows(ways, texts[: size * calls], size)),
         )
 
 
@@ -55,10 +52,11 @@ def _trained(client: Client, texts: Sequence[str]) -> str:
     return concept
 
 
-def _figures(call: Callable[[Sequence[str]], object], texts: Sequence[str], size: int) -> list[object]:
-    call(texts[:size])
-    seconds = np.array([timed(call, some)[1] for some in batched(texts, size)])
-    return [
-        *(f"{1000 * each:.1f}" for each in np.percentile(seconds, (50, 95))),
-        round(len(texts) / seconds.sum()),
-    ]
+def _rows(ways: Mapping[str, Way], texts: Sequence[str], size: int) -> Iterator[list[object]]:
+    """The ways take turns, so that a slow spell of the machine falls on both."""
+    for call in ways.values():
+        call(texts[:size])
+    times = np.array([[timed(call, some)[1] for call in ways.values()] for some in batched(texts, size)])
+    for label, seconds in zip(ways, times.T, strict=True):
+        percentiles = (f"{1000 * each:.1f}" for each in np.percentile(seconds, (50, 95)))
+        yield [size, label, *percentiles, round(len(texts) / seconds.sum())]

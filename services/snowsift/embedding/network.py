@@ -5,9 +5,11 @@ A Triton repository gets a copy of this file, so it imports nothing of Snowsift 
 
 import json
 import os
+import threading
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +72,8 @@ class Network:
         }
         self._threads = 1 if self.on_gpu else max(1, threads)
         self._workers = ThreadPoolExecutor(self._threads, thread_name_prefix="encoder")
+        self._two_thread_session = cache(partial(_session, folder / INT8_MODEL_FILE, [], threads=2))
+        self._two_thread_turn = threading.Lock()
 
     def encode(self, texts: Sequence[str]) -> tuple[Vectors, tuple[int, ...]]:
         """The vectors of one or more texts, and the positions of the texts whose end was not read."""
@@ -90,6 +94,16 @@ class Network:
         return [encoding.ids or [self.settings["pad_id"]], *(rest.ids for rest in encoding.overflowing)]
 
     def _pooled(self, tokens: Sequence[list[int]]) -> Vectors:
+        """A lone text would leave cores idle, so it gets two. Sums of integers come out the same."""
+        lone = len(tokens) == 1 and self.in_8_bits and self._threads > 1
+        if not (lone and self._two_thread_turn.acquire(blocking=False)):
+            return self._in_batches(tokens)
+        try:
+            return self._run(self._two_thread_session(), tokens)
+        finally:
+            self._two_thread_turn.release()
+
+    def _in_batches(self, tokens: Sequence[list[int]]) -> Vectors:
         lengths = [len(ids) for ids in tokens]
         batches = list(padded_batches(lengths) if self.on_gpu else even_batches(lengths, self._batch_tokens))
         waiting, vectors = deque(enumerate(batches)), {}
@@ -102,7 +116,7 @@ class Network:
                     number, batch = waiting.popleft()
                 except IndexError:
                     return
-                vectors[number] = self._run([tokens[row] for row in batch])
+                vectors[number] = self._run(self._session, [tokens[row] for row in batch])
                 done += lengths[batch[0]] * len(batch)
 
         running: set[Future[None]] = set()
@@ -115,7 +129,7 @@ class Network:
         in_turn = np.concatenate([vectors[number] for number in range(len(batches))])
         return in_turn[np.argsort(np.concatenate(batches))]
 
-    def _run(self, rows: list[list[int]]) -> Vectors:
+    def _run(self, session: Any, rows: Sequence[list[int]]) -> Vectors:
         lengths = np.array([len(row) for row in rows])
         mask = np.arange(lengths.max()) < lengths[:, None]
         ids = np.full(mask.shape, self.settings["pad_id"])
@@ -127,7 +141,7 @@ class Network:
             "position_ids": np.broadcast_to(np.arange(lengths.max()), ids.shape),
         }
         feed = {name: inputs[name].astype(kind) for name, kind in self._input_types.items()}
-        output: Vectors = self._session.run([self.settings["output"]], feed)[0].astype(np.float32, copy=False)
+        output: Vectors = session.run([self.settings["output"]], feed)[0].astype(np.float32, copy=False)
         if output.ndim == 3:
             modes = self.settings["pooling"].split("+")
             output = np.stack([pool(states[:n], modes) for states, n in zip(output, lengths, strict=True)])
@@ -186,10 +200,11 @@ def _gpu_session(folder: Path, gpu: int) -> Any:
     return session if _CUDA in session.get_providers() else None
 
 
-def _session(graph: Path, providers: list[Any]) -> Any:
+def _session(graph: Path, providers: list[Any], threads: int = 1) -> Any:
     onnxruntime = runtime()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.inter_op_num_threads = 1
     options.log_severity_level = 3
     # A memory plan is kept for every shape, and nearly every batch has a new one.

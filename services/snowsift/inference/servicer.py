@@ -1,6 +1,9 @@
 """InferenceService."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
 
 import grpc
 from google.longrunning.operations_pb2 import Operation
@@ -9,6 +12,7 @@ from snowsift.common import names
 from snowsift.common.runtime import requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
+from snowsift.common.runtime.serving import THREADS_PER_SERVICE
 from snowsift.inference import feed, listing, unstored
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.scoring import Scoring
@@ -24,10 +28,12 @@ Context = grpc.ServicerContext
 class InferenceServicer(InferenceServiceServicer):
     def __init__(self, runtime: Runtime, extractors: Extractors, scoring: Scoring) -> None:
         self._runtime, self._extractors, self._scoring = runtime, extractors, scoring
+        self._lookups = ThreadPoolExecutor(THREADS_PER_SERVICE, "lookups")
 
     def Predict(self, request: pb.PredictRequest, context: Context) -> pb.PredictResponse:
-        extractor = self._extractors.get(request.name, ignore_answers=request.ignore_answers)
-        return pb.PredictResponse(predictions=unstored.predict_texts(self._runtime, extractor, request.texts))
+        get = partial(self._extractors.get, request.name, ignore_answers=request.ignore_answers)
+        lookup = self._lookups.submit(copy_context().run, get)
+        return pb.PredictResponse(predictions=unstored.predict_texts(self._runtime, lookup, request.texts))
 
     def PredictFile(
         self, request_iterator: Iterator[pb.PredictFileRequest], context: Context

@@ -1,6 +1,7 @@
 """Scores texts and files that are not in the corpus, and stores nothing."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from itertools import accumulate, pairwise
 
 from snowsift.common.errors import Unavailable
@@ -14,13 +15,19 @@ from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.ocr_pb2 import ReadFileRequest
 from snowsift.v1.segmentation_pb2 import SplitTextsRequest
 
+FEW_SENTENCES = 8
+"""So many are encoded while the model is still being looked up. More wait, in case there is no such model."""
 
-def predict_texts(runtime: Runtime, extractor: Extractor, texts: Sequence[str]) -> list[pb.Prediction]:
+
+def predict_texts(runtime: Runtime, lookup: Future[Extractor], texts: Sequence[str]) -> list[pb.Prediction]:
     splits = runtime.peers.segmentation.SplitTexts(SplitTextsRequest(texts=texts)).splits
     documents = [[normalize(each.text) for each in split.sentences] for split in splits]
+    sentences = [text for own in documents for text in own]
+    encoder, known = runtime.shards.embed(sentences) if len(sentences) <= FEW_SENTENCES else (None, {})
+    extractor = lookup.result()
     try:
         together = runtime.shards.featurize(
-            [text for own in documents for text in own], extractor.info.encoder
+            sentences, extractor.check(encoder or extractor.info.encoder), known
         )
     except Unavailable:
         # Each reply names its encoder, which saves a call until one differs from the model's.

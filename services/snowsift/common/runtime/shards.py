@@ -168,13 +168,17 @@ class Shards:
         """The vectors of the texts, by their normalized form."""
         vectors: dict[str, Vector] = {}
         for some in batched(sorted(dict.fromkeys(map(normalize, texts)), key=len), EMBED_BATCH):
-            response = self._peers.embedding.Embed(EmbedRequest(texts=some))
-            if response.encoder.fingerprint != encoder.fingerprint:
+            running, more = self.embed(some)
+            if running.fingerprint != encoder.fingerprint:
                 raise Unavailable("The embedding service's replicas do not all run the same encoder.")
-            vectors.update(
-                zip(some, np.frombuffer(response.vectors, "<f4").reshape(len(some), -1), strict=True)
-            )
+            vectors |= more
         return vectors
+
+    def embed(self, texts: Sequence[str]) -> tuple[Encoder, dict[str, Vector]]:
+        """One call's vectors by text, and the encoder that made them."""
+        response = self._peers.embedding.Embed(EmbedRequest(texts=texts))
+        vectors = np.frombuffer(response.vectors, "<f4").reshape(-1, response.encoder.dimension)
+        return response.encoder, dict(zip(texts, vectors, strict=True))
 
     def featurize(self, texts: Sequence[str], encoder: Encoder, known: Mapping[str, Vector] = {}) -> Features:
         """One document's features. Only the texts that are not `known` are encoded."""
