@@ -24,6 +24,7 @@ _PROMISED = {
     ".zip": "a ZIP archive",
     ".xlsx": "a workbook",
 }
+_CONTROLS = bytes([*range(1, 9), *range(14, 26)])
 _HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 _HTML_START = re.compile(
     r"(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(?:!doctype\s+html|html|head|body)[\s>]", re.DOTALL
@@ -86,7 +87,7 @@ def detect(path: Path, file_name: str) -> str:
         raise unsupported(*matches[0])
     # Text files come under any name. Only bytes that text does not hold rule one out; NUL is not
     # among them, so that UTF-16 gets the message about encodings.
-    controls = sum(0 < byte < 9 or 13 < byte < 26 for byte in head)
+    controls = len(head) - len(head.translate(None, _CONTROLS))
     if suffix != ".txt" and not head.startswith(decoding.MARKS) and controls > len(head) / 50:
         raise unsupported("of an unknown format", _EXPORT)
     return HTML if suffix in _HTML_SUFFIXES else TEXT
