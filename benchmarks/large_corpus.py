@@ -4,6 +4,7 @@ The first copy of a sentence is the real one. A later copy gets a number at its 
 noise on its vector. It keeps the real sentence's word counts. Only the first copies can be found by search.
 """
 
+import os
 import shutil
 import time
 from collections.abc import Iterator
@@ -39,6 +40,8 @@ def made(data: Path, sentences: int, per_document: int) -> Path:
     if not (home / "whole").exists():
         shutil.rmtree(home, ignore_errors=True)
         _fill(home, runs.loaded(data, "CUAD"), sentences, per_document)
+        # Or the first timed writes would wait behind these.
+        os.sync()
         (home / "whole").touch()
     return home
 
