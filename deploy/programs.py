@@ -1,6 +1,5 @@
 """Installs programs from conda-forge into .tools, without root."""
 
-import asyncio
 import fcntl
 import os
 import shutil
@@ -35,18 +34,13 @@ def install(name: str, *specs: str, wheels: Sequence[str] = ()) -> Path:
             print(f"Installing {name} into {prefix}", file=sys.stderr)
             # What an interrupted install left behind cannot be trusted.
             shutil.rmtree(prefix, ignore_errors=True)
-            asyncio.run(_install(prefix, specs))
+            subprocess.run(
+                [sys.executable, "-m", "deploy.conda", prefix, *specs], cwd=TOOLS.parent, check=True
+            )
             if wheels:
                 _install_wheels(prefix, wheels)
             stamp.write_text(wanted)
     return prefix
-
-
-async def _install(prefix: Path, specs: tuple[str, ...]) -> None:
-    import rattler
-
-    records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
 
 
 def _install_wheels(prefix: Path, wheels: Sequence[str]) -> None:

@@ -8,12 +8,18 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+import grpc
 import sqlalchemy as sa
 from google.longrunning import operations_pb2_grpc
+from prometheus_client import REGISTRY
 
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.runtime import following, gateway, schema
-from snowsift.common.runtime.access import Access
+from snowsift.common.errors import FailedPrecondition, InvalidArgument
+from snowsift.common.runtime import following, gateway, listening, schema, tls
+from snowsift.common.runtime.access.directory import Directory
+from snowsift.common.runtime.access.gate import Gate
+from snowsift.common.runtime.access.log import AccessLog
+from snowsift.common.runtime.access.oidc import Provider
+from snowsift.common.runtime.access.servicer import AccessServicer
 from snowsift.common.runtime.blobs import Blobs
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.database import Database
@@ -28,6 +34,7 @@ from snowsift.common.runtime.serving import Server
 from snowsift.common.runtime.settings import QUEUES, SERVICES, Settings
 from snowsift.common.runtime.shards import Shards
 from snowsift.corpus import tasks as corpus_tasks
+from snowsift.corpus.backlog import Backlog
 from snowsift.corpus.intake.desk import Desk
 from snowsift.corpus.intake.servicer import IntakeServicer
 from snowsift.corpus.internal_servicer import ChangeLogServicer, CorpusStoreServicer
@@ -52,10 +59,11 @@ from snowsift.search.servicer import SearchServicer
 from snowsift.segmentation.servicer import SegmentationServicer
 from snowsift.snowball import tasks as snowball_tasks
 from snowsift.snowball.servicer import LabelServicer, SnowballServicer
+from snowsift.training import deletions
 from snowsift.training import tasks as training_tasks
-from snowsift.training import versions
 from snowsift.training.servicer import TrainingServicer
 from snowsift.v1 import (
+    access_pb2_grpc,
     corpus_pb2_grpc,
     embedding_pb2_grpc,
     gwas_pb2_grpc,
@@ -78,6 +86,7 @@ GATEWAY = "gateway"
 PUBLIC = {
     **{f"snowsift.v1.{service.title()}Service": service for service in SERVICES},
     "snowsift.v1.IntakeService": "corpus",
+    "snowsift.v1.AccessService": "corpus",
     "google.longrunning.Operations": "corpus",
 }
 
@@ -89,6 +98,7 @@ def encoder(settings: Settings) -> Encoder:
         threads=settings.threads,
         triton_url=settings.triton_url,
         exact=settings.encoder_exact,
+        trust=tls.mutual_trust(settings.mtls_folder) if settings.triton_mtls else None,
     )
 
 
@@ -101,9 +111,16 @@ def build_triton_repository(settings: Settings, folder: Path) -> None:
 class Parts:
     """A process's back ends and service objects, each made when it is first needed."""
 
-    def __init__(self, settings: Settings, addresses: Mapping[str, str], token: str, send: Send) -> None:
-        self.settings, self._send = settings, send
-        self.peers = Peers(addresses, token)
+    def __init__(
+        self, settings: Settings, addresses: Mapping[str, str], token: str, send: Send, own: str = ""
+    ) -> None:
+        self.settings, self._send, self._token = settings, send, token
+        self.peers = Peers(addresses, token, tls.mutual_trust(settings.mtls_folder), own)
+
+    @classmethod
+    def alone(cls, settings: Settings) -> "Parts":
+        """For a command that works on the stores themselves, and starts no job."""
+        return cls(settings, _addresses(settings, {}), settings.token, lambda queue, task: None)
 
     @cached_property
     def blobs(self) -> Blobs:
@@ -114,13 +131,28 @@ class Parts:
         return open_index(self.settings.search_url or f"sqlite:///{self._home / 'index'}")
 
     @cached_property
-    def runtime(self) -> Runtime:
+    def unmigrated(self) -> Database:
         url = self.settings.database_url or sa.URL.create("sqlite", database=str(self._home / "snowsift.db"))
-        database = Database(url)
-        schema.migrate(database)
-        jobs = Jobs(database, self._send, self.settings.lease_seconds)
+        return Database(url)
+
+    @cached_property
+    def database(self) -> Database:
+        schema.migrate(self.unmigrated)
+        return self.unmigrated
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        jobs = Jobs(self.database, self._send, self.settings.lease_seconds)
         shards = Shards(self.blobs, self.peers, self.settings.threads)
-        return Runtime(database, self.blobs, jobs, self.peers, shards)
+        return Runtime(self.database, self.blobs, jobs, self.peers, shards)
+
+    @cached_property
+    def directory(self) -> Directory:
+        return Directory(self.database, Provider.of(self.settings))
+
+    @cached_property
+    def access_log(self) -> AccessLog:
+        return AccessLog(self.database)
 
     @cached_property
     def indexer(self) -> Indexer:
@@ -174,7 +206,9 @@ class Parts:
                     )
                 ]
             case "corpus":
+                access = AccessServicer(self.directory, self.access_log, is_open=not self._token)
                 return [
+                    (access_pb2_grpc, f"{public}.AccessService", access),
                     (corpus_pb2_grpc, f"{public}.CorpusService", CorpusServicer(self.runtime)),
                     (intake_pb2_grpc, f"{public}.IntakeService", IntakeServicer(self.runtime.database)),
                     (
@@ -207,7 +241,7 @@ class Parts:
             case "snowball":
                 return partial(snowball_tasks.follow, self.runtime)
             case "training":
-                return partial(versions.forget_deleted, self.runtime)
+                return partial(deletions.forget_deleted, self.runtime)
         return self.scoring.follow
 
     @property
@@ -222,13 +256,22 @@ class Node:
         _check_names(services, (*SERVICES, GATEWAY), "service")
         is_gateway, services = GATEWAY in services, [each for each in SERVICES if each in services]
         self._stopping = threading.Event()
-        self._server = Server(listen, Access(token))
-        self.address = self._server.address
+        self._gate = Gate(token)
+        self._server = Server(self._gate, settings.max_calls)
+        credentials = _credentials(settings, is_gateway)
+        listening.check(listen, settings, has_tls=bool(credentials))
+        self.address = self._server.listen(listen, credentials)
+        plain = credentials is None and listening.is_loopback(listening.split(listen)[0])
+        self.own_address = self.address if plain else self._server.listen("127.0.0.1:0")
+        """On loopback and without TLS, for the calls that this process makes to itself."""
         self._local = None if settings.broker_url or set(services) <= set(STATELESS) else LocalRunner()
         send = self._local.send if self._local else lambda queue, task: self._broker.send(queue, task)
-        self._parts = Parts(
-            settings, _addresses(settings, dict.fromkeys(services, self.address)), token, send
-        )
+        addresses = _addresses(settings, dict.fromkeys(services, self.own_address))
+        self._parts = Parts(settings, addresses, token, send, self.own_address)
+        if is_gateway or not set(services) <= set(STATELESS):
+            self._gate.directory, self._gate.log = self._parts.directory, self._parts.access_log
+            if not token and self._parts.directory.has_tokens():
+                raise FailedPrecondition("This store has API tokens, so its server needs SNOWSIFT_TOKEN.")
         for service in services:
             for stubs, name, servicer in self._parts.servicers(service):
                 self._server.add(
@@ -243,6 +286,8 @@ class Node:
         """With `sole_runner`, no other process runs this store's tasks, so those under way were cut off."""
         parts = self._parts
         self._server.start()
+        if self._gate.log:
+            _in_background(self._gate.log.keep_flushing, self._stopping)
         if self._local:
             if sole_runner:
                 sweeper.reclaim(parts.runtime.jobs)
@@ -261,6 +306,12 @@ class Node:
             self._local.stop()
         self._server.stop(grace)
         self._parts.peers.close()
+        if self._gate.log:
+            self._gate.log.flush()
+
+    def publish_backlog(self) -> None:
+        if "corpus" in self._services:
+            REGISTRY.register(Backlog(self._parts.database))
 
     @cached_property
     def _broker(self) -> "CeleryRunner":
@@ -300,6 +351,12 @@ def wait_for_signal(ready: Callable[[], None]) -> None:
     # With a timeout, because another thread may be the one that the signal wakes.
     while not signalled.wait(0.2):
         pass
+
+
+def _credentials(settings: Settings, is_gateway: bool) -> grpc.ServerCredentials | None:
+    if settings.mtls_folder and not is_gateway:
+        return tls.mutual_server(settings.mtls_folder)
+    return tls.public_server(settings.tls_folder) if settings.tls_folder else None
 
 
 def _celery(settings: Settings) -> "CeleryRunner":

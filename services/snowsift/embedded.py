@@ -19,7 +19,7 @@ class Embedded:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._home = Home(settings.home)
-        self._node: Node | None = None
+        self.node: Node | None = None
         self._endpoint: Endpoint | None = None
 
     def locate(self) -> Endpoint:
@@ -27,9 +27,8 @@ class Embedded:
         deadline = time.monotonic() + START_SECONDS
         while time.monotonic() < deadline:
             # No worker knows this port, so jobs run here. The token keeps the machine's other users out.
-            self.host(
-                self._settings.model_copy(update={"broker_url": ""}), "127.0.0.1:0", secrets.token_hex(16)
-            )
+            alone = self._settings.model_copy(update={"broker_url": "", "tls_folder": None})
+            self.host(alone, "127.0.0.1:0", secrets.token_hex(16))
             if endpoint := self._endpoint or self._home.holder():
                 return endpoint
             time.sleep(0.05)
@@ -37,7 +36,7 @@ class Embedded:
 
     def host(self, settings: Settings, listen: str, token: str) -> Endpoint | None:
         """Serves the store from this process, unless another process does."""
-        if self._node is None and self._home.take():
+        if self.node is None and self._home.take():
             from snowsift.app import Node
 
             try:
@@ -46,14 +45,14 @@ class Embedded:
             except BaseException:
                 self._home.release()
                 raise
-            self._node, self._endpoint = node, Endpoint(node.address, token)
+            self.node, self._endpoint = node, Endpoint(node.own_address, token)
             self._home.publish(self._endpoint)
         return self._endpoint
 
     def close(self, grace: float = 0) -> None:
-        if self._node:
-            self._node.stop(grace)
-            self._node = self._endpoint = None
+        if self.node:
+            self.node.stop(grace)
+            self.node = self._endpoint = None
         self._home.release()
 
 

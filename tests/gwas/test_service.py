@@ -199,7 +199,7 @@ def test_labels_come_in_pieces_and_expire(client, embedded, files, home, monkeyp
         shares = [sum(votes) / len(own) for votes in zip(*(each.votes for each in own), strict=True)]
         assert shares == pytest.approx([voter.coverage for voter in committee.voters])
     assert len(work_files(home)) == 1
-    workspaces.sweep(embedded._node._parts.runtime)
+    workspaces.sweep(embedded.node._parts.runtime)
     assert not work_files(home)
     with pytest.raises(NotFound, match="no results"):
         client.gwas_results(operation)

@@ -4,7 +4,8 @@ import pytest
 
 from snowsift.client import Client
 from snowsift.common.errors import FailedPrecondition, InvalidArgument, Unavailable
-from snowsift.common.runtime.access import Access
+from snowsift.common.runtime import listening
+from snowsift.common.runtime.access.gate import Gate
 from snowsift.common.runtime.channels import Channel
 from snowsift.common.runtime.serving import Server
 from snowsift.common.runtime.settings import Settings
@@ -12,16 +13,28 @@ from snowsift.v1 import embedding_pb2 as pb
 from snowsift.v1 import embedding_pb2_grpc as rpc
 
 
-@pytest.mark.parametrize(
-    "listen", ["0.0.0.0:0", "[::]:0", ":50051", "example:1", "127.0.0.1", "127.0.0.1:99999"]
-)
-def test_a_server_listens_only_on_loopback(listen):
-    with pytest.raises(InvalidArgument, match="loopback"):
-        Server(listen, Access(""))
+@pytest.mark.parametrize("listen", ["0.0.0.0:1", "[::]:1", "example:1"])
+def test_beyond_loopback_takes_both_a_long_token_and_tls(listen):
+    for token, has_tls, cause in (
+        ("", True, "authentication"),
+        ("short", True, "auth"),
+        ("x" * 32, False, "TLS"),
+    ):
+        with pytest.raises(InvalidArgument, match=f"beyond loopback, without {cause}"):
+            listening.check(listen, Settings(token=token), has_tls=has_tls)
+    listening.check(listen, Settings(token="x" * 32), has_tls=True)
+    listening.check(listen, Settings(token="x" * 32, tls_by_proxy=True), has_tls=False)
 
 
-def serve(servicer):
-    server = Server("127.0.0.1:0", Access(""))
+@pytest.mark.parametrize("listen", [":50051", "127.0.0.1", "127.0.0.1:99999"])
+def test_an_address_has_a_host_and_a_port(listen):
+    with pytest.raises(InvalidArgument, match="a host and a port"):
+        listening.split(listen)
+
+
+def serve(servicer, **options):
+    server = Server(Gate(""), **options)
+    server.address = server.listen("127.0.0.1:0")
     server.add("snowsift.v1.EmbeddingService", rpc.add_EmbeddingServiceServicer_to_server, servicer)
     server.start()
     return server
@@ -48,7 +61,7 @@ def test_a_nested_call_inherits_the_deadline_so_a_frozen_peer_is_unavailable():
         stub(caller, 4).Embed(pb.EmbedRequest())
     assert allowed[0] < 4
     with pytest.raises(FailedPrecondition, match="port in use"):
-        Server(caller.address, Access(""))
+        Server(Gate("")).listen(caller.address)
     thaw.set()
     for server in (frozen, caller):
         server.stop(0)

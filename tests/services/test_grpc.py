@@ -12,7 +12,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from grpc_status import rpc_status
 
 from snowsift.client import SnowsiftError
-from snowsift.common.runtime.serving import THREADS_PER_SERVICE
+from snowsift.common.runtime.interceptor import THREADS_PER_SERVICE
 from snowsift.common.runtime.settings import SERVICES
 from snowsift.common.text.identity import sentence_id
 from snowsift.search import phrases

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 import pytest
 
 from deploy.servers import loopback
+from snowsift.common.runtime.settings import Settings
 from snowsift.web.server import PageServer
 from tests.support import Command
 
@@ -73,13 +74,13 @@ def test_a_form_past_the_limit_is_refused_before_it_is_sent(call):
 
 
 def test_a_page_apart_asks_for_the_token_and_says_when_the_services_are_down():
-    server = PageServer("127.0.0.1:0")
-    server.start(f"127.0.0.1:{loopback.pick_port()}", "the secret")
+    server = PageServer("127.0.0.1:0", Settings(token="the secret"))
+    server.start(f"127.0.0.1:{loopback.pick_port()}")
     try:
         call = Caller(server.url)
         assert call("/corpora/a?b=c").headers["Location"] == "/reviewer?next=%2Fcorpora%2Fa%3Fb%3Dc"
         assert call("/corpora", {"name": "a"}).status == 401
-        assert call("/reviewer", {"name": "A", "token": "a guess"}).status == 400 and not call.cookie
+        assert call("/reviewer", {"name": "A", "token": "a guess"}).status == 503 and not call.cookie
         call("/reviewer", {"name": "A", "token": "the secret"})
         assert "secret" not in call.cookie
         assert call("/", Cookie=call.cookie.replace("=A.", "=B.")).status == 303
@@ -89,8 +90,8 @@ def test_a_page_apart_asks_for_the_token_and_says_when_the_services_are_down():
         server.stop(10)
 
 
-def test_the_page_listens_only_on_a_free_loopback_port(site, tmp_path):
+def test_the_page_listens_only_on_a_free_port(site, tmp_path):
     snowsift = Command(tmp_path / "home")
     assert "Is the port in use?" in snowsift("serve", "--web", site.web, status=1).stderr
-    assert "loopback" in snowsift("serve", "--web", "8051", status=1).stderr
+    assert "a host and a port" in snowsift("serve", "--web", "8051", status=1).stderr
     assert not snowsift.home.exists()

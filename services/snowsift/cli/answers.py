@@ -13,6 +13,7 @@ from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import InvalidArgument, Verdict
 from snowsift.common import names, tables
 from snowsift.common.rows import Row, count, moment, place, word
+from snowsift.common.runtime import calls
 from snowsift.common.text.identity import normalize
 from snowsift.v1 import snowball_pb2 as pb
 
@@ -113,7 +114,7 @@ def disagreements(name: ConceptName, form: Formatted = Format.TABLE, server: Ser
 @app.command()
 def export(name: ConceptName, form: Formatted = Format.CSV, server: Server = "") -> None:
     """Print the answers and settlements that stand, in a form that `answer import` reads."""
-    with connect(server) as client:
+    with calls.exporting(), connect(server) as client:
         rows = _standing(map(_row, client.answers(name)))
     say(f"{count(print_rows(rows, form, _EXPORTED), 'answer')}.")
 

@@ -77,7 +77,7 @@ def _reader(server: str) -> Iterator[Client]:
         node = Node(alone, ["ocr", "segmentation"], "127.0.0.1:0", token)
         node.start()
         try:
-            with Client(node.address, token=token) as client:
+            with Client(node.own_address, token=token, tls=False) as client:
                 yield client
         finally:
             node.stop()
@@ -218,12 +218,22 @@ def _lot(document: Document) -> float:
 
 
 @app.command()
-def delete(corpus: CorpusName, documents: list[str], server: Server = "") -> None:
-    """Delete documents, and the sentences and answers that no other document holds."""
+def delete(
+    corpus: CorpusName, documents: list[str], form: Formatted = Format.TABLE, server: Server = ""
+) -> None:
+    """Delete documents, and the sentences and answers that no other document holds.
+
+    Prints the models that had learned from each.
+    """
+    rows = []
     with connect(server) as client:
         for document_id in documents:
-            client.delete_document(corpus, document_id)
-            say(f"Deleted {document_id}.")
+            models = client.delete_document(corpus, document_id)
+            say(f"Deleted {document_id}. {count(len(models), 'model')} had learned from it.")
+            rows += [
+                {"document": document_id, "model": each.name, "promoted": each.promoted} for each in models
+            ]
+    print_rows(rows, form, ("document", "model", "promoted"))
 
 
 def _row(document: Document) -> Row:

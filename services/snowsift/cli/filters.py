@@ -13,6 +13,7 @@ from snowsift.cli.session import CorpusName, Formatted, Server, connect
 from snowsift.client import Client, InvalidArgument
 from snowsift.common import tables
 from snowsift.common.rows import Row, count, moment
+from snowsift.common.runtime import calls
 from snowsift.common.text.paragraphs import LINE_NUMBER, RULES, SEEN_CHARACTERS, TRAINED
 from snowsift.v1.common_pb2 import Box
 from snowsift.v1.segmentation_pb2 import LabelledParagraph, ParagraphFilter
@@ -42,7 +43,7 @@ def export(
     server: Server = "",
 ) -> None:
     """Print paragraphs to label. Put yes or no in the column `keep`, and give the file to `filter train`."""
-    with connect(server) as client:
+    with calls.exporting(), connect(server) as client:
         stored = (
             each.document_id for each in client.documents(corpus) if each.revision and not each.held_out
         )

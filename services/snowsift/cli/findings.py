@@ -14,6 +14,7 @@ from snowsift.cli.session import ConceptName, CorpusName, Formatted, KeepAll, Se
 from snowsift.client import Client, InvalidArgument, SnowsiftError, Source, TableOptions
 from snowsift.common import names, summaries
 from snowsift.common.rows import FINDING, SUMMARY, Row, count, finding_row, moment, summary_row, word
+from snowsift.common.runtime import calls
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.corpus_pb2 import Document
 from snowsift.v1.training_pb2 import Model
@@ -62,7 +63,7 @@ def predict(
         )
     failures, bars = files.Failures(), Bars()
     sources = files.collect(paths, failures, manifest, pattern, options) if paths else []
-    with connect(server, bars) as client:
+    with calls.exporting(), connect(server, bars) as client:
         model = client.model(name, version)
         concept, _ = names.split_model(model.name)
         say(f"Model {model.version} ({model.recipe}) flags scores of {model.threshold:.2f} and more.")

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from snowsift.cli import (
+    access,
     answers,
     concepts,
     demo,
@@ -24,10 +25,12 @@ from snowsift.cli import (
     review,
     servers,
     simulate,
+    upkeep,
 )
 from snowsift.cli.output import complain
-from snowsift.cli.session import Server, settings
+from snowsift.cli.session import Server, settings, tell
 from snowsift.common.errors import SnowsiftError
+from snowsift.common.runtime.telemetry import logs
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(ingest.ingest)
@@ -49,9 +52,19 @@ app.command()(findings.changes)
 app.add_typer(gwas.app, name="gwas")
 app.add_typer(operations.app, name="operation")
 app.command()(operations.parked)
+app.add_typer(access.token_app, name="token")
+app.add_typer(access.role_app, name="role")
+app.command()(access.whoami)
+app.command()(access.access_log)
 app.command()(servers.serve)
 app.command()(servers.worker)
 app.command()(servers.triton_repository)
+app.command()(upkeep.fetch_encoder)
+app.command()(upkeep.make_secrets)
+app.command()(upkeep.migrate)
+app.command()(upkeep.doctor)
+app.command()(upkeep.backup)
+app.command()(upkeep.restore)
 app.command()(simulate.simulate)
 app.command()(demo.demo)
 
@@ -70,8 +83,7 @@ def _options(
     """Find a rare concept in scanned documents, from a few hundred yes/no answers."""
     if server:
         os.environ["SNOWSIFT_SERVER"] = server
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("snowsift").setLevel(settings().log_level)
+    logs.configure(settings())
 
 
 def main() -> None:
@@ -79,7 +91,7 @@ def main() -> None:
     try:
         app()
     except SnowsiftError as error:
-        complain(error.message)
+        tell(error.message, logging.ERROR)
         status = 1
     except UnicodeEncodeError:
         complain("Some text is not valid in the encoding of this terminal. Use a UTF-8 locale.")

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from snowsift.cli.output import say
-from snowsift.cli.session import settings
+from snowsift.cli.session import settings, tell
 from snowsift.common.errors import FailedPrecondition
+from snowsift.common.runtime import listening
 from snowsift.common.runtime.settings import QUEUES, SERVICES, Settings
 from snowsift.embedded import Embedded
 
 if TYPE_CHECKING:
+    from snowsift.app import Node
+    from snowsift.common.runtime.telemetry.ports import Ports
     from snowsift.web.server import PageServer
 
 DRAIN_SECONDS = 10
@@ -41,41 +43,58 @@ def serve(
 
     given = settings().model_copy(update={"server": server or settings().server})
     chosen, listen = services or [*SERVICES, WEB], listen or given.listen
-    hosted, address, lines = [each for each in chosen if each != WEB], given.server or listen, []
+    hosted, own, lines = [each for each in chosen if each != WEB], "", []
     with ExitStack() as stack:
-        page = _page_server(web or given.web_listen) if WEB in chosen else None
+        ports = _ports(given, " ".join(services or ["all"]), stack)
+        page = _page_server(web or given.web_listen, given) if WEB in chosen else None
         if hosted:
-            own = _start(given, hosted, listen, stack)
-            address = own if app.GATEWAY in hosted or set(hosted) >= set(SERVICES) else address
-            lines.append(f"Serving {', '.join(hosted)} on {own}")
+            node = _start(given, hosted, listen, stack)
+            own = node.own_address if app.GATEWAY in hosted or set(hosted) >= set(SERVICES) else ""
+            lines.append(f"Serving {', '.join(hosted)} on {node.address}")
+            if given.metrics_listen:
+                node.publish_backlog()
         if page:
-            page.start(address, given.token)
+            page.start(own or given.server or listen, is_own=bool(own))
             stack.callback(page.stop, DRAIN_SECONDS)
             lines.append(f"Open the web page at {page.url}")
-        app.wait_for_signal(lambda: say("\n".join(lines)))
+        stack.callback(ports.leaving)
+        app.wait_for_signal(lambda: _announce(ports, lines))
 
 
-def _page_server(listen: str) -> "PageServer":
+def _ports(given: Settings, process: str, stack: ExitStack) -> "Ports":
+    from snowsift.common.runtime.telemetry.ports import Ports
+
+    return Ports(given, process, stack)
+
+
+def _announce(ports: "Ports", lines: list[str]) -> None:
+    ports.ready()
+    for line in lines:
+        tell(line)
+
+
+def _page_server(listen: str, given: Settings) -> "PageServer":
     from snowsift.web.server import PageServer
 
-    return PageServer(listen)
+    return PageServer(listen, given)
 
 
-def _start(given: Settings, services: list[str], listen: str, stack: ExitStack) -> str:
-    """Returns their address, and leaves it to `stack` to stop them."""
+def _start(given: Settings, services: list[str], listen: str, stack: ExitStack) -> "Node":
+    """Leaves it to `stack` to stop them."""
     from snowsift import app
 
     if not set(services) >= set(SERVICES):
         node = app.Node(given, services, listen, given.token)
         node.start()
         stack.callback(node.stop, DRAIN_SECONDS)
-        return node.address
+        return node
+    listening.check(listen, given, has_tls=bool(given.tls_folder or given.mtls_folder))
     embedded = Embedded(given)
-    endpoint = embedded.host(given, listen, given.token)
-    if endpoint is None:
+    embedded.host(given, listen, given.token)
+    if embedded.node is None:
         raise FailedPrecondition(f"Another snowsift process is serving {given.home}. End it, or wait for it.")
     stack.callback(embedded.close, DRAIN_SECONDS)
-    return endpoint.address
+    return embedded.node
 
 
 def worker(
@@ -89,7 +108,11 @@ def worker(
     from snowsift import app
 
     chosen = queues or [*QUEUES, *([app.INTAKE] if settings().intake_url else [])]
-    app.work(settings(), chosen, concurrency, lambda: say(f"Working on {', '.join(chosen)}"))
+    with ExitStack() as stack:
+        ports = _ports(settings(), f"worker {' '.join(chosen)}", stack)
+        app.work(
+            settings(), chosen, concurrency, lambda: _announce(ports, [f"Working on {', '.join(chosen)}"])
+        )
 
 
 def triton_repository(folder: Path) -> None:
@@ -97,4 +120,4 @@ def triton_repository(folder: Path) -> None:
     from snowsift import app
 
     app.build_triton_repository(settings(), folder)
-    say(f"Wrote {folder}. Serve it with: tritonserver --model-repository {folder}")
+    tell(f"Wrote {folder}. Serve it with: tritonserver --model-repository {folder}")

@@ -1,5 +1,6 @@
 """The options that many commands share, and the client that they lead to."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -7,9 +8,10 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli.output import Bars, Format
+from snowsift.cli.output import Bars, Format, say
 from snowsift.client import Client
 from snowsift.common.runtime.settings import Settings
+from snowsift.common.runtime.telemetry import logs
 from snowsift.embedded import Embedded
 
 Server = Annotated[
@@ -24,6 +26,14 @@ KeepAll = Annotated[bool, typer.Option("--keep-all", help="Keep headers, footers
 @cache
 def settings() -> Settings:
     return Settings.load()
+
+
+def tell(message: str, level: int = logging.INFO) -> None:
+    """For what a server says of itself: a line of the log, whatever its level, where that is JSON."""
+    if logs.is_json():
+        logging.getLogger("snowsift").handle(logging.LogRecord("snowsift", level, "", 0, message, (), None))
+    else:
+        say(message, "red" if level >= logging.ERROR else "")
 
 
 @contextmanager

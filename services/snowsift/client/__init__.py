@@ -9,6 +9,7 @@ A corpus is named by its id. A concept is named by `CORPUS/CONCEPT`, or by its i
 resource names work for both. Failures raise a subclass of `SnowsiftError`.
 """
 
+from snowsift.client._access import Access
 from snowsift.client._base import Version
 from snowsift.client._documents import Documents
 from snowsift.client._filters import Filters
@@ -23,7 +24,10 @@ from snowsift.common.errors import (
     FailedPrecondition,
     InvalidArgument,
     NotFound,
+    PermissionDenied,
+    ResourceExhausted,
     SnowsiftError,
+    Unauthenticated,
     Unavailable,
 )
 from snowsift.common.notes import TableOptions
@@ -39,9 +43,12 @@ __all__ = [
     "FailedPrecondition",
     "InvalidArgument",
     "NotFound",
+    "PermissionDenied",
+    "ResourceExhausted",
     "SnowsiftError",
     "Source",
     "TableOptions",
+    "Unauthenticated",
     "Unavailable",
     "Verdict",
     "Version",
@@ -50,5 +57,5 @@ __all__ = [
 ]
 
 
-class Client(Documents, Filters, Reviews, Models, Findings, Gwas):
+class Client(Documents, Filters, Reviews, Models, Findings, Gwas, Access):
     """Every call, over one connection. Threads can share it."""

@@ -14,13 +14,16 @@ from snowsift.common.errors import (
     InvalidArgument,
     NotFound,
 )
+from snowsift.common.runtime import listening
 from snowsift.common.runtime.connection import Companion, Connection, Locate, Progress
 from snowsift.common.runtime.home import Endpoint
+from snowsift.common.runtime.tls import Trust, public_trust
 from snowsift.common.runtime.uploading import CHUNK_BYTES
 from snowsift.v1 import (
     corpus_pb2,
     snowball_pb2,
 )
+from snowsift.v1.access_pb2_grpc import AccessServiceStub
 from snowsift.v1.corpus_pb2_grpc import CorpusServiceStub
 from snowsift.v1.gwas_pb2_grpc import GwasServiceStub
 from snowsift.v1.inference_pb2_grpc import InferenceServiceStub
@@ -44,6 +47,8 @@ class Base:
         *,
         home: str | Path | None = None,
         token: str | None = None,
+        tls: bool | None = None,
+        ca: str | Path | None = None,
         user: str = "",
         timeout: float = 600,
         patience: float = 5,
@@ -51,16 +56,20 @@ class Base:
     ) -> None:
         """Connects to `address`, else to SNOWSIFT_SERVER, else embedded to `home` or SNOWSIFT_HOME.
 
-        Writes are recorded under `user`, by default the system's. A call ends within `timeout` seconds,
-        and is repeated for `patience` seconds while a part is down. `progress` hears of each operation
-        that is waited for.
+        `token` is by default SNOWSIFT_TOKEN. TLS is used beyond loopback, and where `ca` or SNOWSIFT_TLS_CA
+        names the authority to trust, unless `tls` says otherwise.
+
+        Writes are recorded under the token's user, else under `user`, by default the system's. A call ends
+        within `timeout` seconds, and is repeated for `patience` seconds while a part is down or busy.
+        `progress` hears of each operation that is waited for.
         """
         self._companion = Companion(Path(home) if home else None)
         address = address or (None if home else os.environ.get("SNOWSIFT_SERVER"))
         fixed = Endpoint(str(address), token or os.environ.get("SNOWSIFT_TOKEN", ""))
         locate = address if callable(address) else (lambda: fixed) if address else self._companion.locate
+        trust = _trust(address, tls, ca) if address and not callable(address) else None
         self._connection = Connection(
-            locate, user=user, timeout=timeout, patience=patience, progress=progress
+            locate, user=user, timeout=timeout, patience=patience, progress=progress, trust=trust
         )
         self._call, self._pages = self._connection.call, self._connection.pages
         channel = self._connection.channel.grpc
@@ -68,7 +77,7 @@ class Base:
         self._corpus, self._intake = CorpusServiceStub(channel), IntakeServiceStub(channel)
         self._search, self._snowball = SearchServiceStub(channel), SnowballServiceStub(channel)
         self._training, self._inference = TrainingServiceStub(channel), InferenceServiceStub(channel)
-        self._gwas = GwasServiceStub(channel)
+        self._gwas, self._access = GwasServiceStub(channel), AccessServiceStub(channel)
 
     def close(self) -> None:
         self._connection.channel.close()
@@ -123,6 +132,15 @@ class Base:
 
     def _model(self, concept: str, version: Version) -> str:
         return self.concept_name(concept) + ("" if version is None else f"/models/{version}")
+
+
+def _trust(address: str, tls: bool | None, ca: str | Path | None) -> Trust | None:
+    ca = ca or os.environ.get("SNOWSIFT_TLS_CA")
+    if tls is None:
+        tls = bool(ca) or not all(
+            listening.is_loopback(each.rpartition(":")[0]) for each in address.split(",")
+        )
+    return public_trust(Path(ca) if ca else None) if tls else None
 
 
 def corpus_name(corpus: str) -> str:

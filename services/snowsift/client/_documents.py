@@ -15,7 +15,7 @@ from snowsift.common.notes import TableOptions
 from snowsift.common.runtime import reading
 from snowsift.common.runtime.uploading import upload
 from snowsift.common.sources import Source, unpack
-from snowsift.v1 import corpus_pb2, intake_pb2, search_pb2
+from snowsift.v1 import corpus_pb2, intake_pb2, search_pb2, training_pb2
 from snowsift.v1.ocr_pb2 import ReadFileRequest
 from snowsift.v1.segmentation_pb2 import SegmentResponse
 
@@ -27,8 +27,12 @@ class Documents(Base):
     def create_corpus(self, corpus: str, *, exist_ok: bool = True) -> str:
         """Returns the corpus's name."""
         request = corpus_pb2.CreateCorpusRequest(
-            corpus_id=corpus.removeprefix("corpora/"), request_id=new_id()
+            corpus_id=names.checked_id(corpus.removeprefix("corpora/"), "corpus_id"), request_id=new_id()
         )
+        if exist_ok:
+            # Looking needs a lesser role than creating.
+            with suppress(NotFound):
+                return self.corpus(corpus).name
         with suppress(*[AlreadyExists] if exist_ok else []):
             self._call(self._corpus.CreateCorpus, request)
         return corpus_name(corpus)
@@ -195,9 +199,16 @@ class Documents(Base):
             )
             self.wait(self._call(self._corpus.HoldOutDocuments, request), Empty)
 
-    def delete_document(self, corpus: str, document_id: str) -> None:
+    def delete_document(self, corpus: str, document_id: str) -> list[training_pb2.Model]:
+        """Returns the models that had learned from it."""
         request = corpus_pb2.DeleteDocumentRequest(name=_document(corpus, document_id), request_id=new_id())
         self.wait(self._call(self._corpus.DeleteDocument, request), Empty)
+        return list(self.affected_models(corpus, document_id))
+
+    def affected_models(self, corpus: str, document_id: str) -> Iterator[training_pb2.Model]:
+        """The models that had learned from a document when it was deleted."""
+        request = training_pb2.ListAffectedModelsRequest(name=_document(corpus, document_id))
+        return self._pages(self._training.ListAffectedModels, request, "models")
 
     def receipt(self, corpus: str, document_id: str, revision: int = 0) -> intake_pb2.Receipt:
         request = intake_pb2.GetReceiptRequest(name=_document(corpus, document_id), sender_revision=revision)

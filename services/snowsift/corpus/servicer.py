@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from google.longrunning.operations_pb2 import Operation
 
 from snowsift.common import names
-from snowsift.common.runtime import requests
+from snowsift.common.runtime import calls, requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
 from snowsift.corpus import catalog, deleting, filters, holding, pages, sentences
@@ -39,6 +39,8 @@ class CorpusServicer(CorpusServiceServicer):
     def ListCorpora(self, request: pb.ListCorporaRequest, context: Context) -> pb.ListCorporaResponse:
         size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
         query = sa.select(Corpus).where(Corpus.name > after).order_by(Corpus.name).limit(size + 1)
+        if (visible := calls.current().caller.corpora()) is not None:
+            query = query.where(Corpus.name.in_(visible))
         with self._database.read() as session:
             rows, token = requests.page(session.scalars(query).all(), size, lambda row: row.name)
             corpora = [catalog.corpus_message(session, row) for row in rows]

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from snowsift.common.runtime.tls import Trust
+
 DEFAULT_MODEL = "all-MiniLM-L6-v2"
 
 
@@ -46,13 +48,19 @@ class Encoder(Protocol):
 
 
 def open_encoder(
-    model: str, cache: Path, *, threads: int, triton_url: str = "", exact: bool = False
+    model: str,
+    cache: Path,
+    *,
+    threads: int,
+    triton_url: str = "",
+    exact: bool = False,
+    trust: Trust | None = None,
 ) -> Encoder:
     """An encoder that loads on first use. With `triton_url`, the server's model is the one that counts."""
     if triton_url:
         from snowsift.embedding.triton import TritonEncoder
 
-        return TritonEncoder(triton_url)
+        return TritonEncoder(triton_url, trust)
 
     from snowsift.embedding.local import LocalEncoder
 

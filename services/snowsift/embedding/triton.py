@@ -11,6 +11,7 @@ from tritonclient import grpc as triton
 from tritonclient.utils import InferenceServerException
 
 from snowsift.common.errors import FailedPrecondition, Internal, InvalidArgument, SnowsiftError, Unavailable
+from snowsift.common.runtime.tls import Trust
 from snowsift.embedding.encoder import Encoded, EncoderInfo
 
 MODEL_NAME = "encoder"
@@ -42,13 +43,13 @@ class _Served:
 class TritonEncoder:
     backend = "triton"
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, trust: Trust | None = None) -> None:
         if "://" in url.replace(":///", ""):
             raise InvalidArgument(
                 "SNOWSIFT_TRITON_URL must be HOST:PORT of Triton's gRPC port, such as triton:8001.",
                 reason="BAD_TRITON_URL",
             )
-        self._url = url
+        self._url, self._trust = url, trust
         self._lock = threading.Lock()
         self._connection: Any = None
         self._served: _Served | None = None
@@ -81,7 +82,12 @@ class TritonEncoder:
         # Made on first use, because a gRPC channel does not survive a fork.
         with self._lock:
             if self._connection is None:
-                self._connection = triton.InferenceServerClient(self._url, channel_args=_CHANNEL_OPTIONS)
+                trust = self._trust
+                self._connection = triton.InferenceServerClient(
+                    self._url,
+                    creds=trust and trust.credentials,
+                    channel_args=[*_CHANNEL_OPTIONS, *(trust.options if trust else ())],
+                )
             return self._connection
 
     def _describe(self) -> _Served:

@@ -11,8 +11,8 @@ from google.longrunning.operations_pb2 import Operation
 from snowsift.common import names
 from snowsift.common.runtime import requests
 from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.interceptor import THREADS_PER_SERVICE
 from snowsift.common.runtime.jobs.operations import operation
-from snowsift.common.runtime.serving import THREADS_PER_SERVICE
 from snowsift.inference import feed, listing, unstored
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.scoring import Scoring

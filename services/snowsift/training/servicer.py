@@ -13,7 +13,7 @@ from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
 from snowsift.common.runtime.uploading import chunks_of
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
-from snowsift.training import audits, evaluating, report, sampling, thresholds, transfer, versions
+from snowsift.training import audits, deletions, evaluating, report, sampling, thresholds, transfer, versions
 from snowsift.training.tables import Audit, Model
 from snowsift.training.trainer import Trainer
 from snowsift.v1 import assessment_pb2 as assessment
@@ -49,6 +49,11 @@ class TrainingServicer(TrainingServiceServicer):
             # Fails with NOT_FOUND where there is no such concept.
             self._runtime.peers.labels.GetLabels(GetLabelsRequest(name=concept))
         return pb.ListModelsResponse(models=models, next_page_token=token)
+
+    def ListAffectedModels(
+        self, request: pb.ListAffectedModelsRequest, context: Context
+    ) -> pb.ListModelsResponse:
+        return deletions.affected(self._runtime, request)
 
     def PromoteModel(self, request: pb.PromoteModelRequest, context: Context) -> Operation:
         with self._database.write() as session:

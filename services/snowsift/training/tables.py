@@ -48,6 +48,16 @@ class Example(Table):
     role: Mapped[str]
 
 
+class AffectedModel(Table):
+    """A model that had learned from a sentence of a document when that was deleted."""
+
+    __tablename__ = "affected_models"
+
+    document: Mapped[str] = mapped_column(primary_key=True)
+    """A hash of its name."""
+    model_id: Mapped[int] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"), primary_key=True)
+
+
 class Promotion(Table):
     """A log. A concept's last row names its promoted model."""
 

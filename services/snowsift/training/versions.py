@@ -2,7 +2,6 @@
 
 import hashlib
 import time
-from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 import sqlalchemy as sa
@@ -10,14 +9,13 @@ from sqlalchemy.orm import Session
 
 from snowsift.common import names
 from snowsift.common.errors import NotFound
-from snowsift.common.runtime import calls, requests, shards
+from snowsift.common.runtime import calls, requests
 from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import batched
 from snowsift.common.runtime.jobs.ledger import Step
 from snowsift.common.runtime.jobs.running import Run
 from snowsift.common.runtime.jobs.tables import Job, JobState
-from snowsift.internal.v1.corpus_pb2 import AnnouncePromotionRequest, Change
-from snowsift.training.tables import Audit, AuditSample, Example, Model, Promotion
+from snowsift.internal.v1.corpus_pb2 import AnnouncePromotionRequest
+from snowsift.training.tables import Example, Model, Promotion
 from snowsift.v1 import training_pb2 as pb
 from snowsift.v1.embedding_pb2 import Encoder
 
@@ -117,23 +115,6 @@ def announce(runtime: Runtime, run: Run) -> None:
 def end_promotion(run: Run) -> None:
     with run.ending() as end:
         end.finish_job(message(end.session, get(end.session, run.job.target)))
-
-
-def forget_deleted(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
-    """Counts, for each model, the sentences that it learned from and that are gone, and drops their ids."""
-    erased = shards.erased_sentences(runtime.peers, corpus, changes)
-    if not erased:
-        return
-    with runtime.database.write() as session:
-        for model in session.scalars(
-            sa.select(Model).filter_by(corpus=corpus).order_by(Model.id).with_for_update()
-        ):
-            for some in batched(erased):
-                gone = sa.delete(Example).where(Example.model_id == model.id, Example.sentence_id.in_(some))
-                model.deleted_count += len(session.scalars(gone.returning(Example.role)).all())
-        ours = AuditSample.audit_id.in_(sa.select(Audit.id).join(Model).where(Model.corpus == corpus))
-        for some in batched(erased):
-            session.execute(sa.delete(AuditSample).where(ours, AuditSample.sentence_id.in_(some)))
 
 
 def _promoted_id(session: Session, concept: str) -> int | None:

@@ -56,6 +56,11 @@ class TrainingServiceStub:
                 request_serializer=snowsift_dot_v1_dot_training__pb2.ListModelsRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_training__pb2.ListModelsResponse.FromString,
                 _registered_method=True)
+        self.ListAffectedModels = channel.unary_unary(
+                '/snowsift.v1.TrainingService/ListAffectedModels',
+                request_serializer=snowsift_dot_v1_dot_training__pb2.ListAffectedModelsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_training__pb2.ListModelsResponse.FromString,
+                _registered_method=True)
         self.PromoteModel = channel.unary_unary(
                 '/snowsift.v1.TrainingService/PromoteModel',
                 request_serializer=snowsift_dot_v1_dot_training__pb2.PromoteModelRequest.SerializeToString,
@@ -132,6 +137,14 @@ class TrainingServiceServicer:
 
     def ListModels(self, request, context):
         """Lists a concept's models, oldest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListAffectedModels(self, request, context):
+        """Lists the models that had learned from a document's sentences when it was deleted, in all concepts.
+        The list is complete once the deletion's operation is done.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -224,6 +237,11 @@ def add_TrainingServiceServicer_to_server(servicer, server):
             'ListModels': grpc.unary_unary_rpc_method_handler(
                     servicer.ListModels,
                     request_deserializer=snowsift_dot_v1_dot_training__pb2.ListModelsRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_training__pb2.ListModelsResponse.SerializeToString,
+            ),
+            'ListAffectedModels': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAffectedModels,
+                    request_deserializer=snowsift_dot_v1_dot_training__pb2.ListAffectedModelsRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_training__pb2.ListModelsResponse.SerializeToString,
             ),
             'PromoteModel': grpc.unary_unary_rpc_method_handler(
@@ -362,6 +380,33 @@ class TrainingService:
             target,
             '/snowsift.v1.TrainingService/ListModels',
             snowsift_dot_v1_dot_training__pb2.ListModelsRequest.SerializeToString,
+            snowsift_dot_v1_dot_training__pb2.ListModelsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAffectedModels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.TrainingService/ListAffectedModels',
+            snowsift_dot_v1_dot_training__pb2.ListAffectedModelsRequest.SerializeToString,
             snowsift_dot_v1_dot_training__pb2.ListModelsResponse.FromString,
             options,
             channel_credentials,

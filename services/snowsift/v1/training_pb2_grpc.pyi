@@ -29,6 +29,10 @@ class TrainingServiceStub:
     """Gets a model."""
     ListModels: _grpc.UnaryUnaryMultiCallable[_training_pb2.ListModelsRequest, _training_pb2.ListModelsResponse]
     """Lists a concept's models, oldest first."""
+    ListAffectedModels: _grpc.UnaryUnaryMultiCallable[_training_pb2.ListAffectedModelsRequest, _training_pb2.ListModelsResponse]
+    """Lists the models that had learned from a document's sentences when it was deleted, in all concepts.
+    The list is complete once the deletion's operation is done.
+    """
     PromoteModel: _grpc.UnaryUnaryMultiCallable[_training_pb2.PromoteModelRequest, _operations_pb2.Operation]
     """Makes a version the concept's promoted model. To roll back, promote an earlier one. It holds on
     return. When the operation is done, new documents are scored by it, and scoring the others has begun.
@@ -83,6 +87,16 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _training_pb2.ListModelsResponse:
         """Lists a concept's models, oldest first."""
+
+    @_abc_1.abstractmethod
+    def ListAffectedModels(
+        self,
+        request: _training_pb2.ListAffectedModelsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _training_pb2.ListModelsResponse:
+        """Lists the models that had learned from a document's sentences when it was deleted, in all concepts.
+        The list is complete once the deletion's operation is done.
+        """
 
     @_abc_1.abstractmethod
     def PromoteModel(

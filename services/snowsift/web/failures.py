@@ -7,6 +7,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from snowsift.common.runtime import statuses
 from snowsift.web import templating
+from snowsift.web.identity import Visitor
 
 _STATUSES = {
     "INVALID_ARGUMENT": 400,
@@ -29,7 +30,7 @@ def response(request: Request, error: Exception) -> Response:
     status, message = _described(error)
     if is_scripted(request):
         return JSONResponse({"message": message}, status)
-    reviewer = getattr(request.state, "reviewer", "")
+    reviewer = getattr(request.state, "visitor", Visitor()).name
     page = templating.render("failure.html", reviewer=reviewer, status=status, message=message)
     return HTMLResponse(page, status)
 

@@ -6,9 +6,11 @@ from contextlib import suppress
 
 import uvicorn
 
-from snowsift.common.errors import FailedPrecondition
-from snowsift.common.runtime.serving import loopback_host
+from snowsift.common.errors import FailedPrecondition, InvalidArgument
+from snowsift.common.runtime import listening, tls
+from snowsift.common.runtime.settings import Settings
 from snowsift.web import site
+from snowsift.web.identity import Identity
 
 USUAL_ADDRESS = "127.0.0.1:8051"
 
@@ -16,17 +18,27 @@ USUAL_ADDRESS = "127.0.0.1:8051"
 class PageServer:
     """Listens from the start, so that a bad address is refused before any service starts."""
 
-    def __init__(self, listen: str) -> None:
+    def __init__(self, listen: str, settings: Settings) -> None:
         """Without `listen`, at the usual address, or on any free port if that is taken."""
+        listening.check(listen or USUAL_ADDRESS, settings, has_tls=bool(settings.tls_folder))
+        self._settings, (self._host, _) = settings, listening.split(listen or USUAL_ADDRESS)
+        if not listening.is_loopback(self._host) and not settings.web_url:
+            raise InvalidArgument("Beyond loopback, the page needs its address in SNOWSIFT_WEB_URL.")
+        if settings.tls_folder:
+            tls.pair(settings.tls_folder)
         self._socket = _listening(listen) if listen else _listening_by_default()
-        self._host = loopback_host(listen or USUAL_ADDRESS)
-        self.url = f"http://{self._host}:{self._socket.getsockname()[1]}/"
+        scheme = "https" if settings.tls_folder else "http"
+        self.url = settings.web_url or f"{scheme}://{self._host}:{self._socket.getsockname()[1]}/"
 
-    def start(self, services: str, token: str) -> None:
-        """`services` is the address of the gRPC server."""
-        # No access log, since a URL can name a patient's document.
+    def start(self, services: str, *, is_own: bool = False) -> None:
+        """`services` is the address of the gRPC server, which may be this process's own loopback port."""
+        identity = Identity(services, self._settings, tls=False if is_own else None)
+        folder = self._settings.tls_folder
+        # No log of requests, since a URL can name a patient's document.
         config = uvicorn.Config(
-            site.create(services, token, self._host),
+            site.create(identity, self._settings, self._host),
+            ssl_certfile=folder and folder / tls.CERTIFICATE,
+            ssl_keyfile=folder and folder / tls.KEY,
             log_config=None,
             access_log=False,
             server_header=False,
@@ -50,7 +62,8 @@ def _listening_by_default() -> socket.socket:
 
 
 def _listening(listen: str) -> socket.socket:
-    host, port = loopback_host(listen).strip("[]"), int(listen.rpartition(":")[2])
+    host, port = listening.split(listen)
+    host = host.strip("[]")
     try:
         made = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError:

@@ -1,13 +1,12 @@
 """Puts the screens together behind the guard."""
 
-from functools import lru_cache
-
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
-from snowsift.client import Client
+from snowsift.common.runtime.access.oidc import Provider
+from snowsift.common.runtime.settings import Settings
 from snowsift.web import failures
 from snowsift.web.guard import Guard
 from snowsift.web.identity import Identity
@@ -46,19 +45,14 @@ SCREENS = (
 )
 
 
-def create(services: str, token: str, host: str) -> FastAPI:
+def create(identity: Identity, settings: Settings, host: str) -> FastAPI:
     """The page keeps no state, so a restart or another replica changes nothing for a browser."""
-
-    @lru_cache(maxsize=256)
-    def client_of(user: str) -> Client:
-        return Client(services, token=token, user=user, patience=1)
-
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.client_of, app.state.identity = client_of, Identity(token)
+    app.state.identity, app.state.provider, app.state.url = identity, Provider.of(settings), settings.web_url
     for screen in SCREENS:
         app.include_router(screen.router)
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
     for kind in (HTTPException, RequestValidationError):
         app.add_exception_handler(kind, failures.response)
-    app.add_middleware(Guard, host=host, identity=app.state.identity)
+    app.add_middleware(Guard, host=host, settings=settings, identity=identity)
     return app

@@ -9,7 +9,9 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from snowsift.client import Client
 from snowsift.common import names
+from snowsift.common.errors import Unauthenticated
 from snowsift.web import failures, templating, urls
+from snowsift.web.identity import Identity, Visitor
 
 PAGE_SIZE = 50
 
@@ -17,15 +19,18 @@ PAGE_SIZE = 50
 class Visit:
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.reviewer: str = request.state.reviewer
+        self.identity: Identity = request.app.state.identity
+        self.visitor: Visitor = request.state.visitor
+        self.reviewer = self.visitor.name
         path = request.path_params
         self.corpus = names.corpus(f"corpora/{path['corpus']}") if "corpus" in path else ""
         self.concept = names.concept(f"{self.corpus}/concepts/{path['concept']}") if "concept" in path else ""
 
     @property
     def client(self) -> Client:
-        client: Client = self.request.app.state.client_of(self.reviewer)
-        return client
+        if not self.reviewer:
+            raise Unauthenticated("Sign in first.")
+        return self.identity.client(self.visitor)
 
     def html(self, template: str, **values: Any) -> str:
         if self.concept and "concept" not in values:

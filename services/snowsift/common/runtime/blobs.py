@@ -72,13 +72,17 @@ class Blobs:
 
     def keys(self, folder: str) -> list[str]:
         with _translated():
-            return [entry["path"] for entry in self._store.list(folder).collect()]
+            return [entry["path"] for entry in self._store.list(folder or None).collect()]
 
     def delete(self, keys: Iterable[str]) -> None:
         """Removes those of the blobs that exist."""
         for key in keys:
             with suppress(NotFound), _translated():
                 self._store.delete(key)
+
+    def copy_to(self, other: "Blobs", key: str) -> None:
+        with self.local_path(key) as path, _translated(), path.open("rb") as file:
+            other.put(key, file)
 
     @contextmanager
     def local_path(self, key: str) -> Iterator[Path]:

@@ -1,5 +1,6 @@
 """A gRPC channel whose calls have a deadline, say who makes them, and raise Snowsift's errors."""
 
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,8 +10,9 @@ from urllib.parse import quote
 
 import grpc
 
-from snowsift.common.errors import DeadlineExceeded, Unavailable
+from snowsift.common.errors import DeadlineExceeded, Unauthenticated, Unavailable
 from snowsift.common.runtime import calls, statuses
+from snowsift.common.runtime.tls import Trust
 
 # A stream lasts as long as a file takes to read.
 STREAM_SECONDS = 6 * 3600
@@ -18,6 +20,8 @@ _OPTIONS = (
     ("grpc.lb_policy_name", "round_robin"),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
+    # A replica that has left is to be missed soon, and a new one found.
+    ("grpc.dns_min_time_between_resolutions_ms", 2000),
     ("grpc.max_receive_message_length", 64 << 20),
     # Otherwise a new channel inherits an old one's back-off, and misses a server that has just come up.
     ("grpc.use_local_subchannel_pool", 1),
@@ -26,14 +30,29 @@ _OPTIONS = (
 )
 
 
+def open_channel(target: str, trust: Trust | None) -> grpc.Channel:
+    if trust:
+        return grpc.secure_channel(target, trust.credentials, (*_OPTIONS, *trust.options))
+    return grpc.insecure_channel(target, _OPTIONS)
+
+
 class Channel:
     """Stands in for `grpc.Channel` under generated stubs, and can be pointed at another server meanwhile.
 
     Without a `user`, calls are made for whoever made the call being served, and end before its deadline.
     """
 
-    def __init__(self, address: str, *, peer: str, token: str = "", user: str = "", timeout: float) -> None:
-        self._peer, self._user, self._timeout = peer, user, timeout
+    def __init__(
+        self,
+        address: str,
+        *,
+        peer: str,
+        token: str = "",
+        user: str = "",
+        timeout: float,
+        trust: Trust | None = None,
+    ) -> None:
+        self._peer, self._user, self._timeout, self._trust = peer, user, timeout, trust
         self._opening = threading.Lock()
         self.connect(address, token)
 
@@ -54,7 +73,7 @@ class Channel:
         return cast(grpc.Channel, self)
 
     def unary_unary(self, path: str, **codec: Any) -> Callable[..., Any]:
-        return partial(self._call, "unary_unary", path, codec, timeout=self._timeout)
+        return partial(self._unary, path, codec, timeout=self._timeout)
 
     def stream_unary(self, path: str, **codec: Any) -> Callable[..., Any]:
         return partial(self._call, "stream_unary", path, codec, timeout=STREAM_SECONDS)
@@ -65,14 +84,37 @@ class Channel:
     def stream_stream(self, path: str, **codec: Any) -> Callable[..., Any]:
         return partial(self._stream, "stream_stream", path, codec, timeout=STREAM_SECONDS)
 
+    def _unary(self, path: str, codec: dict[str, Any], request: Any, timeout: float) -> Any:
+        """A replica that shuts down drops the calls that have just arrived, and another can take them."""
+        try:
+            return self._call("unary_unary", path, codec, request, timeout)
+        except Unavailable as error:
+            # A job has its own way to repeat, which counts the attempts.
+            waited_for = not self._user and calls.current().via == calls.VIA_CALL
+            if (
+                error.reason != statuses.CONNECTION_LOST
+                or not waited_for
+                or not getattr(request, "request_id", True)
+            ):
+                raise
+        return self._call("unary_unary", path, codec, request, timeout)
+
     def _call(self, shape: str, path: str, codec: dict[str, Any], request: Any, timeout: float) -> Any:
         call = calls.current()
         if (left := call.seconds_left()) is not None:
             # Keep a little back, to tell our own caller what happened.
             timeout = min(timeout, 0.9 * left)
-        metadata = [(calls.USER_HEADER, quote(self._user or call.user))]
-        if self._token:
-            metadata.append((calls.TOKEN_HEADER, f"Bearer {self._token}"))
+        if not re.fullmatch("[ -~]*", self._token):
+            raise Unauthenticated("A token has only printable ASCII characters. Check how it was copied.")
+        headers = {
+            calls.USER_HEADER: quote(self._user or call.user),
+            calls.TOKEN_HEADER: self._token and f"Bearer {self._token}",
+            calls.REQUEST_HEADER: call.request_id,
+            calls.TRACE_HEADER: call.traceparent,
+            calls.PURPOSE_HEADER: call.purpose,
+            **({} if self._user else {calls.VIA_HEADER: call.via, calls.CALLER_HEADER: call.secret}),
+        }
+        metadata = [(name, value) for name, value in headers.items() if value]
         with self._translated():
             try:
                 method = getattr(self._channel_for(path), shape)(path, **codec)
@@ -87,7 +129,7 @@ class Channel:
             if self._closed:
                 raise ValueError
             if key not in self._channels:
-                self._channels[key] = grpc.insecure_channel(self._target, _OPTIONS)
+                self._channels[key] = open_channel(self._target, self._trust)
             return self._channels[key]
 
     def _stream(self, *arguments: Any, timeout: float) -> Iterator[Any]:

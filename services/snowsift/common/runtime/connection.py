@@ -16,6 +16,7 @@ from snowsift.common.errors import FailedPrecondition, SnowsiftError, Unavailabl
 from snowsift.common.runtime import statuses
 from snowsift.common.runtime.channels import Channel
 from snowsift.common.runtime.home import Endpoint
+from snowsift.common.runtime.tls import Trust
 from snowsift.v1.common_pb2 import OperationMetadata
 
 T = TypeVar("T")
@@ -25,13 +26,25 @@ Locate = Callable[[], Endpoint]
 
 class Connection:
     def __init__(
-        self, locate: Locate, *, user: str, timeout: float, patience: float, progress: Progress | None
+        self,
+        locate: Locate,
+        *,
+        user: str,
+        timeout: float,
+        patience: float,
+        progress: Progress | None,
+        trust: Trust | None,
     ) -> None:
         self._locate, self._patience, self._progress = locate, patience, progress
         self._endpoint = locate()
         address, token = self._endpoint
         self.channel = Channel(
-            address, peer=f"Snowsift at {address}", token=token, user=user or _os_user(), timeout=timeout
+            address,
+            peer=f"Snowsift at {address}",
+            token=token,
+            user=user or _os_user(),
+            timeout=timeout,
+            trust=trust,
         )
         self.operations = operations_pb2_grpc.OperationsStub(self.channel.grpc)
 
@@ -44,18 +57,18 @@ class Connection:
         while True:
             try:
                 return action()
-            except Unavailable:
+            except SnowsiftError as error:
+                if error.operation:
+                    self.wait(error.operation)
+                    continue
                 give_up = give_up or time.monotonic() + self._patience
-                if time.monotonic() >= give_up:
+                passing = isinstance(error, Unavailable) or error.reason == statuses.BUSY
+                if not passing or time.monotonic() >= give_up:
                     raise
                 time.sleep(0.2)
                 if (endpoint := self._locate()) != self._endpoint:
                     self._endpoint, give_up = endpoint, None
                     self.channel.connect(*endpoint)
-            except SnowsiftError as error:
-                if not error.operation:
-                    raise
-                self.wait(error.operation)
 
     def pages(self, method: Callable[[Any], Any], request: Any, field: str) -> Iterator[Any]:
         while True:

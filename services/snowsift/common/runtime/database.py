@@ -72,6 +72,16 @@ class Database:
             action()
 
     @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """Every query sees the tables as the first one did."""
+        with _translated(), self.engine.connect() as connection:
+            yield (
+                connection
+                if self._is_sqlite
+                else connection.execution_options(isolation_level="REPEATABLE READ")
+            )
+
+    @contextmanager
     def exclusive(self, name: str) -> Iterator[None]:
         """A lock across processes, which is freed when its holder dies."""
         digest = hashlib.sha256(name.encode()).digest()[:8]

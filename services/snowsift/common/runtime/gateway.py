@@ -17,11 +17,17 @@ def forward(name: str, channel: Channel, server: grpc.Server) -> None:
         shape = "_".join(
             "stream" if many else "unary" for many in (method.client_streaming, method.server_streaming)
         )
-        request = GetMessageClass(method.input_type)
-        # Requests are parsed, for the access check. Responses pass as bytes.
-        call = getattr(channel, shape)(f"/{name}/{method.name}", request_serializer=request.SerializeToString)
+        # Both are parsed, for the access check and the access log.
+        request, response = GetMessageClass(method.input_type), GetMessageClass(method.output_type)
+        call = getattr(channel, shape)(
+            f"/{name}/{method.name}",
+            request_serializer=request.SerializeToString,
+            response_deserializer=response.FromString,
+        )
         handler = getattr(grpc, f"{shape}_rpc_method_handler")
-        handlers[method.name] = handler(partial(_pass_on, call), request_deserializer=request.FromString)
+        handlers[method.name] = handler(
+            partial(_pass_on, call), request.FromString, response.SerializeToString
+        )
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, handlers)])
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import grpc
 
 from snowsift.common.runtime.channels import Channel
+from snowsift.common.runtime.tls import Trust
 from snowsift.internal.v1 import corpus_pb2_grpc as internal_corpus
 from snowsift.internal.v1 import ocr_pb2_grpc as internal_ocr
 from snowsift.internal.v1 import snowball_pb2_grpc as internal_snowball
@@ -22,9 +23,18 @@ TIMEOUT_SECONDS = 900
 
 
 class Peers:
-    def __init__(self, addresses: Mapping[str, str], token: str) -> None:
+    def __init__(
+        self, addresses: Mapping[str, str], token: str, trust: Trust | None = None, own: str = ""
+    ) -> None:
+        """`own` is this process's loopback port, which has no TLS."""
         self.channels = {
-            service: Channel(address, peer=f"the {service} service", token=token, timeout=TIMEOUT_SECONDS)
+            service: Channel(
+                address,
+                peer=f"the {service} service",
+                token=token,
+                timeout=TIMEOUT_SECONDS,
+                trust=None if address == own else trust,
+            )
             for service, address in addresses.items()
         }
 

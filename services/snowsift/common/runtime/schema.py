@@ -15,27 +15,31 @@ def revisions() -> list[str]:
     return sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
-def migrate(database: Database) -> None:
-    """Upgrades the tables in one transaction. A store from a newer release is refused untouched."""
+def check(found: str | None, what: str = "store") -> None:
     known = revisions()
-    found = _revision(database)
-    if found == known[-1]:
-        return
     if found is not None and found not in known:
         raise FailedPrecondition(
-            f"This store was written by a newer Snowsift (format {found}; this one reads up to {known[-1]}). "
+            f"This {what} was written by a newer Snowsift (format {found}; this reads up to {known[-1]}). "
             "Upgrade Snowsift.",
             reason="STORE_TOO_NEW",
         )
+
+
+def migrate(database: Database, to: str = "head") -> None:
+    """Upgrades the tables in one transaction. A store from a newer release is refused untouched."""
+    found = revision(database)
+    if found == revisions()[-1]:
+        return
+    check(found)
     from alembic import command, config
 
     with database.exclusive("migration"), database.write() as session:
         settings = config.Config(attributes={"connection": session.connection()})
         settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        command.upgrade(settings, "head")
+        command.upgrade(settings, to)
 
 
-def _revision(database: Database) -> str | None:
+def revision(database: Database) -> str | None:
     with database.read() as session:
         if not sa.inspect(session.connection()).has_table("alembic_version"):
             return None

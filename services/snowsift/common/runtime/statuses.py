@@ -13,6 +13,7 @@ from snowsift.common.errors import SnowsiftError
 DOMAIN = "snowsift"
 CONNECTION_LOST = "CONNECTION_LOST"
 UNREACHABLE = "UNREACHABLE"
+BUSY = "BUSY"
 _BY_CODE = {kind.code: kind for kind in SnowsiftError.__subclasses__()}
 _log = logging.getLogger("snowsift")
 
@@ -56,7 +57,9 @@ def from_rpc_error(error: grpc.RpcError, peer: str) -> SnowsiftError:
         return from_status(status)
     code, details = error.code(), (error.details() or "").lower()
     if code == grpc.StatusCode.UNAVAILABLE and ("failed to connect" in details or "resol" in details):
-        return errors.Unavailable(f"Cannot reach {peer}.", reason=UNREACHABLE)
+        in_tls = any(sign in details for sign in ("ssl", "tls", "certificate", "peer name"))
+        hint = " TLS failed: check the name on its certificate, and SNOWSIFT_TLS_CA." if in_tls else ""
+        return errors.Unavailable(f"Cannot reach {peer}.{hint}", reason=UNREACHABLE)
     # A server that shuts down cancels its calls. Our own cancellations are never read.
     if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
         return errors.Unavailable(f"The connection to {peer} was lost.", reason=CONNECTION_LOST)

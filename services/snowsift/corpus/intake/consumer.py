@@ -14,6 +14,7 @@ import kombu
 
 from snowsift.common.errors import Unavailable
 from snowsift.common.runtime import statuses
+from snowsift.common.runtime.jobs.broker import verified
 from snowsift.corpus.intake.desk import Desk
 
 TASK = "snowsift.intake"
@@ -38,7 +39,7 @@ def consume(url: str, desk: Desk, stopping: threading.Event) -> None:
 
     options = {"visibility_timeout": 60, "socket_timeout": 10, "socket_connect_timeout": 3, "max_retries": 0}
     while not stopping.is_set():
-        connection = kombu.Connection(url, transport_options=options)
+        connection = kombu.Connection(verified(url), transport_options=options)
         outages = (
             *connection.connection_errors,
             *connection.channel_errors,

@@ -50,5 +50,12 @@ def hold_out(visit: Visiting, document_id: DocumentId, release: Ticked = False) 
 
 @router.post("/document/delete")
 def delete(visit: Visiting, document_id: DocumentId) -> Response:
-    visit.client.delete_document(visit.corpus, document_id)
+    if visit.client.delete_document(visit.corpus, document_id):
+        return visit.go(f"{visit.corpus}/document/deleted", id=document_id)
     return visit.go(f"{visit.corpus}/documents")
+
+
+@router.get("/document/deleted")
+def deleted(visit: Visiting, document_id: DocumentId) -> Response:
+    models = list(visit.client.affected_models(visit.corpus, document_id))
+    return visit.show("deleted.html", document_id=document_id, models=models)

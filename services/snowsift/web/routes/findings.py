@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, model_validator
 from snowsift.client import Client
 from snowsift.common import names, rows
 from snowsift.common.errors import InvalidArgument
+from snowsift.common.runtime import calls
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.corpus_pb2 import Document, DocumentCriteria, DocumentDetails
 from snowsift.web.fields import LARGEST
@@ -89,7 +90,8 @@ def findings(visit: Visiting, wanted: Annotated[Wanted, Query()]) -> Response:
 
 @router.get("/findings.{kind}")
 def export(visit: Visiting, kind: Literal["csv", "xlsx"], wanted: Annotated[Wanted, Query()]) -> Response:
-    listed = list(_rows(visit, wanted))
+    with calls.exporting():
+        listed = list(_rows(visit, wanted))
     fields = sorted({f"metadata.{key}" for _, details in listed for key in details.metadata})
     columns = [*(rows.FINDING if wanted.by == "sentence" else rows.SUMMARY), "type", "date", *fields]
     table: list[list[Any]] = [columns]

@@ -15,7 +15,7 @@ export class Failure extends Error {
 
   // Whether sending the same again can never succeed.
   get final() {
-    return [400, 404, 409, 413].includes(this.status);
+    return [400, 403, 404, 409, 413].includes(this.status);
   }
 }
 

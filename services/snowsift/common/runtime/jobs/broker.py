@@ -21,9 +21,16 @@ def queue_name(queue: str) -> str:
     return f"snowsift.{queue}"
 
 
+def verified(url: str) -> str:
+    """Left to itself, Kombu would take any certificate."""
+    if not url.startswith("rediss://") or "ssl_cert_reqs=" in url:
+        return url
+    return f"{url}{'&' if '?' in url else '?'}ssl_cert_reqs=required"
+
+
 class CeleryRunner:
     def __init__(self, url: str) -> None:
-        self._app = celery.Celery("snowsift", broker=url, set_as_current=False)
+        self._app = celery.Celery("snowsift", broker=verified(url), set_as_current=False)
         self._app.conf.update(
             accept_content=["json"],
             task_ignore_result=True,

@@ -42,6 +42,10 @@ def new_id() -> str:
     return f"{time.time_ns() // 1000:014x}{secrets.token_hex(6)}"
 
 
+def time_of(id_: str) -> float:
+    return int(id_[:14], 16) / 1e6
+
+
 class Jobs:
     def __init__(self, database: Database, send: Callable[[str, str], None], lease_seconds: float) -> None:
         """`send(queue, task_id)` asks for a run. It may lose the request, since the sweeper asks again."""
@@ -69,6 +73,7 @@ class Jobs:
         clean_up: Step | None = None,
     ) -> Job:
         """Records a job, unless `find` has one. `clean_up` runs if the job fails or is cancelled."""
+        call = calls.current()
         row = {
             "id": new_id(),
             "corpus": corpus,
@@ -78,7 +83,8 @@ class Jobs:
             "key": key or None,
             "state": JobState.RUNNING,
             "clean_up": clean_up and asdict(clean_up),
-            "creator": calls.current().user,
+            "creator": call.user,
+            "lineage": {calls.REQUEST_HEADER: call.request_id, calls.TRACE_HEADER: call.traceparent},
             "create_time": time.time(),
         }
         # The job that holds the key can end between the two statements.

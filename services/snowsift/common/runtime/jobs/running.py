@@ -19,6 +19,7 @@ from snowsift.common.errors import SnowsiftError
 from snowsift.common.runtime import calls, statuses
 from snowsift.common.runtime.jobs.ledger import Jobs, Step, new_id
 from snowsift.common.runtime.jobs.tables import Job, JobState, Task, TaskState
+from snowsift.common.runtime.telemetry import metrics
 
 T = TypeVar("T")
 MAX_ATTEMPTS = 5
@@ -154,14 +155,18 @@ class Executor:
                 return
             job, task = claimed
             run = Run(self._jobs, job, task)
-            with self._renewing(run), calls.serving(calls.Call(job.creator)):
+            call = calls.Call(job.creator, None, *calls.lineage(job.lineage or {}))
+            with self._renewing(run), metrics.TASKS.observed(task.kind, call, logging.INFO) as span:
                 try:
                     self._functions[task.kind](run)
                 except LeaseLost:
-                    pass
+                    span.outcome = errors.Cancelled.code
                 except Exception as error:
+                    span.outcome = errors.Cancelled.code
                     if not run.abandoned.is_set():
-                        self._failed(run, statuses.expected(error))
+                        failure = statuses.expected(error)
+                        span.outcome = failure.code
+                        self._failed(run, failure)
 
     def stop(self) -> None:
         """Hands back the tasks under way, without counting their attempts, so that others can take them."""
@@ -203,7 +208,7 @@ class Executor:
 
     def _failed(self, run: Run, error: SnowsiftError) -> None:
         with run.ending() as end:
-            _log.info("Task %s of %s failed: %s", end.task.kind, end.job.name, error)
+            _log.info("Task %s of %s failed: %s", end.task.kind, end.job.name, error.reason)
             if _is_outage(error):
                 end.job.status_message = error.message
                 _postpone(end.task, random.uniform(1, 3), counted=False)
@@ -221,7 +226,7 @@ class Executor:
 def _is_outage(error: SnowsiftError) -> bool:
     """Whether the task is blameless. With a connection lost mid-call, it may have crashed the peer."""
     down = isinstance(error, errors.Unavailable) and error.reason != statuses.CONNECTION_LOST
-    return down or bool(error.operation)
+    return down or error.reason == statuses.BUSY or bool(error.operation)
 
 
 def _postpone(task: Task, seconds: float, *, counted: bool) -> None:

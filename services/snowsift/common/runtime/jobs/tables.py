@@ -56,6 +56,8 @@ class Job(Table):
     unit: Mapped[str] = mapped_column(default="")
     status_message: Mapped[str] = mapped_column(default="")
     creator: Mapped[str]
+    lineage: Mapped[dict[str, Any] | None]
+    """The headers that tie its tasks to the request that started it, in logs and traces."""
     create_time: Mapped[float]
     end_time: Mapped[float | None]
 

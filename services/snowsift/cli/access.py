@@ -1,0 +1,148 @@
+"""`snowsift token`, `role`, `whoami` and `access-log`."""
+
+from datetime import datetime, timedelta
+from enum import StrEnum
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from snowsift.cli.output import Format, print_rows, say
+from snowsift.cli.session import Formatted, Server, connect
+from snowsift.common import names
+from snowsift.common.errors import InvalidArgument, NotFound
+from snowsift.common.rows import Row, moment, word
+from snowsift.v1 import access_pb2 as pb
+
+token_app = typer.Typer(no_args_is_help=True, help="Make, list and revoke API tokens.")
+role_app = typer.Typer(no_args_is_help=True, help="Grant and remove roles in a corpus.")
+AnyCorpus = Annotated[str, typer.Argument(metavar="CORPUS", help="Or - for every corpus.")]
+Member = Annotated[str, typer.Argument(metavar="MEMBER", help="user:NAME or group:NAME.")]
+_ENTRY = ("time", "user", "action", "method", "resource", "documents", "detail", "outcome")
+
+
+class Role(StrEnum):
+    READER = "reader"
+    REVIEWER = "reviewer"
+    INGESTER = "ingester"
+    ADMIN = "admin"
+
+
+@token_app.command()
+def create(
+    user: str,
+    days: Annotated[int | None, typer.Option(min=1, max=36500, help="By default it never lapses.")] = None,
+    server: Server = "",
+) -> None:
+    """Print a new token for a user or a system. It is shown only this once."""
+    with connect(server) as client:
+        token = client.create_token(user, timedelta(days) if days else None)
+    print(token.secret)
+    say(f"Token {token.token_id} has the roles of user:{user}. Give them with `snowsift role grant`.")
+
+
+@token_app.command("list")
+def list_tokens(form: Formatted = Format.TABLE, server: Server = "") -> None:
+    """List the API tokens, without their secrets."""
+    with connect(server) as client:
+        rows = [
+            {"token": each.token_id, "user": each.user, "creator": each.creator}
+            | {"created": moment(each.create_time), "lapses": moment(each.expire_time)}
+            | {"revoked": moment(each.revoke_time)}
+            for each in client.tokens()
+        ]
+    if not print_rows(rows, form, ("token", "user", "creator", "created", "lapses", "revoked")):
+        say("There is no token.")
+
+
+@token_app.command()
+def revoke(
+    token: Annotated[str, typer.Argument(help="Its id, from `snowsift token list`.")] = "",
+    user: Annotated[str, typer.Option(help="Revoke all of this user's tokens and sessions.")] = "",
+    server: Server = "",
+) -> None:
+    """Revoke a token, with the web sessions that it opened."""
+    if bool(token) == bool(user):
+        raise InvalidArgument("Give either a token's id or --user.")
+    with connect(server) as client:
+        number = client.revoke_user(user) if user else client.revoke_token(token)
+    say(f"Tokens and sessions revoked: {number}.")
+
+
+@role_app.command()
+def grant(corpus: AnyCorpus, member: Member, roles: list[Role], server: Server = "") -> None:
+    """Give a member one or more roles."""
+    with connect(server) as client:
+        for role in roles:
+            client.grant(corpus, member, role)
+    say(f"{member} is {' and '.join(roles)} in {_where(corpus)}.")
+
+
+@role_app.command()
+def remove(corpus: AnyCorpus, member: Member, role: Role, server: Server = "") -> None:
+    """Take a role away."""
+    wanted = {"corpus": names.last(corpus), "member": member, "role": role}
+    with connect(server) as client:
+        if not any(wanted.items() <= _grant_row(each).items() for each in client.grants(corpus)):
+            raise NotFound(f"{member} was not granted {role} in {_where(corpus)}. See `snowsift role list`.")
+        client.remove_grant(corpus, member, role)
+    say(f"The grant of {role} to {member} in {_where(corpus)} is removed.")
+
+
+@role_app.command("list")
+def list_roles(corpus: AnyCorpus = "-", form: Formatted = Format.TABLE, server: Server = "") -> None:
+    """List the roles that hold in a corpus."""
+    with connect(server) as client:
+        rows = list(map(_grant_row, client.grants(corpus)))
+    if not print_rows(rows, form, ("corpus", "member", "role", "creator", "created")):
+        say("No role is granted.")
+
+
+def whoami(form: Formatted = Format.TABLE, server: Server = "") -> None:
+    """Print who the server takes you for, and your roles."""
+    with connect(server) as client:
+        caller = client.caller()
+    rows = [{**_grant_row(each), "user": caller.user} for each in caller.grants]
+    if not print_rows(rows, form, ("user", "corpus", "role")):
+        say(f"{caller.user} has no role yet.")
+
+
+def access_log(
+    corpus: AnyCorpus = "-",
+    user: Annotated[str, typer.Option(help="Only this user's calls.")] = "",
+    action: Annotated[str, typer.Option(help="Such as read, answer, export, promote or delete.")] = "",
+    document: Annotated[str, typer.Option(help="Only the calls that named or showed this document.")] = "",
+    since: Annotated[datetime | None, typer.Option(help="In UTC.")] = None,
+    limit: Annotated[int, typer.Option(min=0, help="0 for all.")] = 100,
+    form: Formatted = Format.TABLE,
+    server: Server = "",
+) -> None:
+    """List who read, answered, exported, promoted or deleted what, newest first."""
+    with connect(server) as client:
+        entries = client.access_log(corpus, user=user, action=action, document_id=document, since=since)
+        rows = map(_entry_row, islice(entries, limit or None))
+        shown = print_rows(rows, form, (*_ENTRY, "credential", "request_id"), _ENTRY)
+    if limit and shown == limit:
+        say(f"These are the newest {limit:,}. For all, give --limit 0.")
+    elif not shown:
+        say("No entry matches.")
+
+
+def _where(corpus: str) -> str:
+    return "every corpus" if corpus == "-" else corpus
+
+
+def _grant_row(grant: pb.Grant) -> Row:
+    return {
+        "corpus": names.last(grant.corpus),
+        "member": grant.member,
+        "role": word(pb.Role, grant.role),
+        "creator": grant.creator,
+        "created": moment(grant.create_time),
+    }
+
+
+def _entry_row(entry: pb.AccessLogEntry) -> Row:
+    same = ("user", "credential", "action", "method", "resource", "detail", "outcome", "request_id")
+    own = {"time": moment(entry.time), "documents": list(entry.document_ids) or None}
+    return own | {name: getattr(entry, name) for name in same}

@@ -1,0 +1,107 @@
+"""The commands that work on the stores themselves, and not through a server."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from snowsift.cli.output import Bars, Format, print_rows, say
+from snowsift.cli.session import Formatted, settings, tell
+from snowsift.common.errors import InvalidArgument, NotFound
+from snowsift.common.rows import count, plain
+
+if TYPE_CHECKING:
+    from snowsift.app import Parts
+
+
+def doctor(form: Formatted = Format.TABLE) -> None:
+    """Check everything that Snowsift depends on, and say how to mend what fails."""
+    from snowsift.upkeep.doctor import examine
+
+    results = []
+    for result in examine(settings()):
+        results.append(result)
+        if form == Format.TABLE:
+            print(plain(f"{'ok' if result.ok else 'FAILED':7}{result.check:22}{result.found}"), flush=True)
+            print(f"{'':29}{result.mend}\n" if result.mend else "", end="")
+    if form != Format.TABLE:
+        print_rows(map(asdict, results), form, ("check", "ok", "found", "mend"))
+    if not all(result.ok for result in results):
+        raise typer.Exit(1)
+
+
+def migrate() -> None:
+    """Bring the database up to this release, and make the first admin from SNOWSIFT_ADMIN_TOKEN."""
+    directory = _stores().directory
+    tell("The database is up to date.")
+    if (secret := settings().admin_token) and directory.make_first_admin(secret):
+        tell("SNOWSIFT_ADMIN_TOKEN now signs in as `admin`, who is admin in every corpus.")
+
+
+def backup(folder: Path) -> None:
+    """Copy the whole store into a new folder. The services can go on running."""
+    from snowsift.upkeep import backups
+
+    with Bars() as bars:
+        made = backups.back_up(_stores(), folder, bars.show)
+    if made.missing_originals:
+        say(
+            f"It lacks {count(made.missing_originals, 'original')}, which a deletion removed meanwhile.",
+            "yellow",
+        )
+    say(f"Backed up {count(made.document_count, 'document')} to {folder}. It holds their text, unencrypted.")
+
+
+def restore(folder: Path) -> None:
+    """Fill an empty store, embedded or a cluster's, from a backup."""
+    from snowsift.upkeep import backups
+
+    with Bars() as bars:
+        made = backups.restore(_stores(), folder, bars.show)
+    say(f"Restored {count(made.document_count, 'document')}, as they stood at {made.time}.")
+
+
+def make_secrets(
+    folder: Path,
+    hosts: Annotated[
+        list[str] | None, typer.Option("--host", help="A name that callers use. localhost is always one.")
+    ] = None,
+    days: Annotated[int, typer.Option(min=1, max=3650, help="How long the certificates hold.")] = 365,
+) -> None:
+    """Write tokens, passwords and certificates for an installation. Those in the folder are kept."""
+    from snowsift.upkeep import secrets
+
+    made = secrets.write(folder, [*(hosts or []), "localhost", "127.0.0.1"], days)
+    say(
+        f"Wrote {', '.join(made)} in {folder}."
+        if made
+        else f"{folder} has all. Remove one to have it made anew."
+    )
+
+
+def fetch_encoder(
+    folder: Path,
+    url: Annotated[
+        str, typer.Option(envvar="ENCODER_URL", help="Its place, in the form of SNOWSIFT_BLOB_URL.")
+    ],
+) -> None:
+    """Copy an encoder's files from a bucket into a folder, for SNOWSIFT_ENCODER."""
+    from snowsift.common.runtime.blobs import Blobs
+
+    source, target = Blobs(url), Blobs(folder.absolute().as_uri())
+    if not (keys := source.keys("")):
+        raise NotFound("There is no file at the encoder's URL.")
+    for key in keys:
+        source.copy_to(target, key)
+    tell(f"Copied {count(len(keys), 'file')} to {folder}.")
+
+
+def _stores() -> "Parts":
+    from snowsift.app import Parts
+
+    if settings().server and not settings().database_url:
+        raise InvalidArgument(
+            "This command works on the stores, not through a server. Run it with the server's own settings."
+        )
+    return Parts.alone(settings())

@@ -1,0 +1,51 @@
+"""OpenTelemetry spans. A span is passed on as a W3C `traceparent`, in a header or in a job's row."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+_tracer: Any = None
+
+
+@dataclass
+class Span:
+    traceparent: str
+    outcome: str = "OK"
+
+
+def export(url: str, process: str) -> Callable[[], None]:
+    """Sends this process's spans to an OTLP/HTTP collector. Returns what sends the last of them."""
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+    from opentelemetry.sdk.resources import Resource
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+    global _tracer
+    provider = TracerProvider(resource=Resource.create({"service.name": f"snowsift {process}"}))
+    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(url, timeout=3)))
+    _tracer = provider.get_tracer("snowsift")
+    return provider.shutdown
+
+
+@contextmanager
+def span(name: str, parent: str, request_id: str, *, is_task: bool = False) -> Iterator[Span]:
+    """Exceptions are not recorded, since a message may quote a document."""
+    if _tracer is None:
+        yield Span(parent)
+        return
+    from opentelemetry import context, trace
+    from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+    within = TraceContextTextMapPropagator().extract({"traceparent": parent}, context.Context())
+    kind = trace.SpanKind.CONSUMER if is_task else trace.SpanKind.SERVER
+    started = _tracer.start_span(name, within, kind, {"snowsift.request_id": request_id})
+    ids = started.get_span_context()
+    ours = Span(f"00-{ids.trace_id:032x}-{ids.span_id:016x}-{ids.trace_flags:02x}")
+    try:
+        yield ours
+    finally:
+        started.set_attribute("snowsift.outcome", ours.outcome)
+        if ours.outcome != "OK":
+            started.set_status(trace.StatusCode.ERROR)
+        started.end()

@@ -1,0 +1,48 @@
+"""Metrics of the work that waits. They come from the database, so they hold while every worker is down."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+import sqlalchemy as sa
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+from sqlalchemy.orm import Session
+
+from snowsift.common.errors import Unavailable
+from snowsift.common.runtime.database import Database
+from snowsift.common.runtime.following import FOLLOWERS
+from snowsift.common.runtime.jobs.ledger import time_of
+from snowsift.common.runtime.jobs.tables import Task, TaskState
+from snowsift.common.runtime.settings import QUEUES
+from snowsift.corpus.tables import Corpus, Cursor, ParkedMessage
+
+
+class Backlog(Collector):
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def collect(self) -> list[GaugeMetricFamily]:
+        found: list[GaugeMetricFamily] = []
+        with suppress(Unavailable), self._database.read() as session:
+            found = list(_gauges(session))
+        return [*found, GaugeMetricFamily("snowsift_database_up", "Whether it answers.", bool(found))]
+
+
+def _gauges(session: Session) -> Iterator[GaugeMetricFamily]:
+    queued = sa.select(Task.queue, sa.func.count(), sa.func.min(Task.id))
+    rows = session.execute(queued.where(Task.state.in_([TaskState.DUE, TaskState.SENT])).group_by(Task.queue))
+    found = {queue: (count, time.time() - time_of(oldest)) for queue, count, oldest in rows}
+    length = GaugeMetricFamily("snowsift_queue_tasks", "Tasks that wait for a worker.", labels=["queue"])
+    age = GaugeMetricFamily("snowsift_queue_oldest_seconds", "The oldest one's age.", labels=["queue"])
+    for queue in QUEUES:
+        for gauge, value in zip((length, age), found.get(queue, (0, 0)), strict=True):
+            gauge.add_metric([queue], value)
+    behind = sa.select(Cursor.follower, sa.func.sum(Corpus.position - Cursor.position)).join(Corpus)
+    lags = dict(session.execute(behind.group_by(Cursor.follower)).tuples().all())
+    lag = GaugeMetricFamily("snowsift_follower_lag", "Changes not yet taken in.", labels=["follower"])
+    for follower in FOLLOWERS:
+        lag.add_metric([follower], float(lags.get(follower, 0)))
+    parked = session.scalar(sa.select(sa.func.count(ParkedMessage.id)))
+    yield from (length, age, lag)
+    yield GaugeMetricFamily("snowsift_parked_messages", "Intake messages that were refused.", parked)

@@ -1,0 +1,58 @@
+"""What the deletion of a document means for the models that learned from it."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from snowsift.common import names
+from snowsift.common.runtime import requests, shards
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.database import batched, insert_missing
+from snowsift.internal.v1.corpus_pb2 import Change
+from snowsift.training import versions
+from snowsift.training.tables import AffectedModel, Audit, AuditSample, Example, Model
+from snowsift.v1 import training_pb2 as pb
+
+
+def forget_deleted(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
+    """Counts, for each model, the sentences that it learned from and that are gone, and drops their ids."""
+    _note_affected(runtime, corpus, changes)
+    erased = shards.erased_sentences(runtime.peers, corpus, changes)
+    if not erased:
+        return
+    with runtime.database.write() as session:
+        for model in session.scalars(
+            sa.select(Model).filter_by(corpus=corpus).order_by(Model.id).with_for_update()
+        ):
+            for some in batched(erased):
+                gone = sa.delete(Example).where(Example.model_id == model.id, Example.sentence_id.in_(some))
+                model.deleted_count += len(session.scalars(gone.returning(Example.role)).all())
+        ours = AuditSample.audit_id.in_(sa.select(Audit.id).join(Model).where(Model.corpus == corpus))
+        for some in batched(erased):
+            session.execute(sa.delete(AuditSample).where(ours, AuditSample.sentence_id.in_(some)))
+
+
+def affected(runtime: Runtime, request: pb.ListAffectedModelsRequest) -> pb.ListModelsResponse:
+    size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
+    ours = AffectedModel.document == _key(*names.split_document(request.name))
+    query = sa.select(Model).join(AffectedModel).where(ours, Model.id > after).order_by(Model.id)
+    with runtime.database.read() as session:
+        rows, token = requests.page(session.scalars(query.limit(size + 1)).all(), size, lambda row: row.id)
+        return pb.ListModelsResponse(
+            models=[versions.message(session, row) for row in rows], next_page_token=token
+        )
+
+
+def _note_affected(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
+    """A sentence counts also where another document still holds it."""
+    learners = sa.select(Example.model_id).join(Model).where(Model.corpus == corpus).distinct()
+    for change in changes:
+        for some in batched(shards.changed_sentences([change], Change.KIND_DELETED)):
+            with runtime.database.write() as session:
+                ids = session.scalars(learners.where(Example.sentence_id.in_(some)))
+                key = _key(corpus, change.subject)
+                insert_missing(session, AffectedModel, [{"document": key, "model_id": id_} for id_ in ids])
+
+
+def _key(corpus: str, document_id: str) -> str:
+    return names.storage_key(names.document(corpus, document_id))

@@ -1,0 +1,214 @@
+"""Tries everything that the settings name. It changes no store, but for a blob that it writes and deletes."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+import grpc
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from snowsift import app
+from snowsift.client import Client
+from snowsift.common.errors import FailedPrecondition, SnowsiftError
+from snowsift.common.runtime import schema, tls
+from snowsift.common.runtime.access.oidc import Provider
+from snowsift.common.runtime.blobs import Blobs
+from snowsift.common.runtime.channels import open_channel
+from snowsift.common.runtime.jobs.ledger import new_id
+from snowsift.common.runtime.settings import Settings
+from snowsift.ocr import tesseract
+from snowsift.v1.embedding_pb2 import EmbedRequest
+from snowsift.v1.ocr_pb2 import GetOcrInfoRequest
+
+LEAST_FREE_BYTES = 1 << 30
+LEAST_DAYS = 14
+_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Result:
+    check: str
+    ok: bool
+    found: str
+    mend: str = ""
+
+
+Check = tuple[str, Callable[[], str], str]
+"""A name, what tries it and says what it found, and what to do if that fails."""
+
+
+def examine(settings: Settings) -> Iterator[Result]:
+    for name, check, mend in _checks(settings):
+        try:
+            yield Result(name, True, check())
+        except SnowsiftError as error:
+            yield Result(name, False, error.message, mend)
+        except Exception as error:
+            # A library's message may hold a password.
+            yield Result(name, False, f"It failed with {type(error).__name__}.", mend)
+
+
+def _checks(settings: Settings) -> Iterator[Check]:
+    yield "settings", _spelling, "Correct or unset it. docs/settings.md lists the names."
+    if settings.server and not settings.database_url:
+        mend = "Check SNOWSIFT_SERVER, SNOWSIFT_TLS_CA and SNOWSIFT_TOKEN, or run this on the server."
+        yield "server", partial(_server, settings), mend
+        return
+    # Made without certificates first, so that a bad one fails only the checks that need it.
+    stores = app.Parts.alone(settings.model_copy(update={"mtls_folder": None}))
+    if not (settings.database_url and settings.blob_url and settings.search_url):
+        yield (
+            "home",
+            partial(_room, settings.home),
+            "Free some space, or set SNOWSIFT_HOME to another folder.",
+        )
+    yield "temporary folder", lambda: _room(Path(tempfile.gettempdir())), "Free some space, or set TMPDIR."
+    mend = "Check that it runs, and the host, user, password, database and sslmode in SNOWSIFT_DATABASE_URL."
+    yield "database", partial(_database, stores), mend if settings.database_url else "Check SNOWSIFT_HOME."
+    mend = "Check that the bucket exists, and the endpoint, region and keys in"
+    yield "blobs", lambda: _writable(stores.blobs), f"{mend} SNOWSIFT_BLOB_URL."
+    yield "search", partial(_search, stores), "Check that it runs, and SNOWSIFT_SEARCH_URL."
+    for name, url in (("broker", settings.broker_url), ("intake", settings.intake_url)):
+        if url:
+            fix = (
+                f"Check that it runs, and the host, password and certificate in SNOWSIFT_{name.upper()}_URL."
+            )
+            yield name, partial(_broker, url), fix
+    for name, inbox in settings.inboxes.items():
+        yield f"inbox {name}", partial(_inbox, inbox.url, inbox.outbox), f"{mend} SNOWSIFT_INBOXES."
+    for name, folder in (("tls", settings.tls_folder), ("mtls", settings.mtls_folder)):
+        if folder:
+            fix = f"Put a new certificate in SNOWSIFT_{name.upper()}_FOLDER, and restart."
+            yield name, partial(_certificate, folder), fix
+    if provider := Provider.of(settings):
+        fix = "Check SNOWSIFT_OIDC_ISSUER. For a site's own authority, name its file in SSL_CERT_FILE."
+        yield "oidc", lambda: f"{provider.description['issuer']} answers.", fix
+    for service, address in settings.addresses.items():
+        fix = f"Start `snowsift serve {service}`, or check SNOWSIFT_ADDRESSES and SNOWSIFT_MTLS_FOLDER."
+        yield f"service {service}", partial(_health, address, settings), fix
+    fix = "Install Tesseract (`make install`) and the language of SNOWSIFT_OCR_LANGUAGE where ocr runs."
+    yield "tesseract", partial(_tesseract, settings), fix
+    fix = "Check SNOWSIFT_ENCODER, or SNOWSIFT_TRITON_URL. Without internet, name a model's folder."
+    yield "encoder", partial(_encoder, settings), fix
+
+
+def _spelling() -> str:
+    known = {f"SNOWSIFT_{name.upper()}" for name in Settings.model_fields}
+    ours = (
+        name for name in os.environ if name.startswith("SNOWSIFT_") and not name.startswith("SNOWSIFT_TEST_")
+    )
+    if unknown := sorted(set(ours) - known):
+        raise FailedPrecondition(f"There is no setting {', '.join(unknown)}.")
+    return "All are known."
+
+
+def _server(settings: Settings) -> str:
+    with Client(settings.server, timeout=_SECONDS, patience=0) as client:
+        caller = client.caller()
+    return f"{settings.server} takes you for {caller.user}."
+
+
+def _room(folder: Path) -> str:
+    nearest = next(each for each in (folder, *folder.parents) if each.exists())
+    if not os.access(nearest, os.W_OK) or not nearest.is_dir():
+        raise FailedPrecondition(f"{folder} cannot be written.")
+    free = shutil.disk_usage(nearest).free
+    found = f"{folder} has {free / 1e9:,.1f} GB free."
+    if free < LEAST_FREE_BYTES:
+        raise FailedPrecondition(found)
+    return found
+
+
+def _database(parts: app.Parts) -> str:
+    found, latest = schema.revision(parts.unmigrated), schema.revisions()[-1]
+    schema.check(found)
+    if found == latest:
+        return f"It has format {latest}."
+    state = f"has format {found}" if found else "is empty"
+    return f"It {state}. `snowsift migrate` or the next start sets it up."
+
+
+def _writable(blobs: Blobs) -> str:
+    key = f"_doctor/{new_id()}"
+    blobs.put(key, b"probe")
+    blobs.get(key)
+    blobs.delete([key])
+    return "A file was written, read and deleted."
+
+
+def _inbox(url: str, outbox: str) -> str:
+    Blobs(url).keys("_doctor")
+    return _writable(Blobs(outbox))
+
+
+def _search(parts: app.Parts) -> str:
+    with closing(parts.index):
+        parts.index.is_current("0")
+    return "It answers."
+
+
+def _broker(url: str) -> str:
+    import kombu
+    import redis
+
+    from snowsift.common.runtime.jobs.broker import verified
+
+    options = {"socket_connect_timeout": _SECONDS, "socket_timeout": _SECONDS, "max_retries": 0}
+    with kombu.Connection(verified(url), transport_options=options) as connection:
+        client = connection.default_channel.client
+        try:
+            policy = client.config_get("maxmemory-policy").get("maxmemory-policy")
+        except redis.ResponseError:
+            return "It answers, and does not show its maxmemory-policy, which should be noeviction."
+    if policy != "noeviction":
+        raise FailedPrecondition(f"Its maxmemory-policy is {policy}, which drops messages. Set noeviction.")
+    return "It answers, and evicts nothing."
+
+
+def _certificate(folder: Path) -> str:
+    from cryptography import x509
+
+    end = min(each.not_valid_after_utc for each in x509.load_pem_x509_certificates(tls.pair(folder)[1]))
+    found = f"Its certificate holds until {end:%Y-%m-%d}."
+    if (end - datetime.now(UTC)).days < LEAST_DAYS:
+        raise FailedPrecondition(found)
+    return found
+
+
+def _health(addresses: str, settings: Settings) -> str:
+    for address in addresses.split(","):
+        with open_channel(address, tls.mutual_trust(settings.mtls_folder)) as channel:
+            try:
+                reply = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), _SECONDS)
+            except grpc.RpcError as error:
+                raise FailedPrecondition(f"{address} does not answer ({error.code().name}).") from None
+        if reply.status != health_pb2.HealthCheckResponse.SERVING:
+            raise FailedPrecondition(f"{address} is shutting down.")
+    return f"{addresses} is serving."
+
+
+def _tesseract(settings: Settings) -> str:
+    if "ocr" not in settings.addresses:
+        tesseract.Tesseract(settings.ocr_language)
+        return f"Version {tesseract.version()} reads {settings.ocr_language}."
+    with closing(app.Parts.alone(settings).peers) as peers:
+        version = peers.ocr.GetOcrInfo(GetOcrInfoRequest(), timeout=60).tesseract_version
+    if not version:
+        raise FailedPrecondition("The ocr service has no Tesseract.")
+    return f"The ocr service has version {version}."
+
+
+def _encoder(settings: Settings) -> str:
+    texts = ["No fracture."]
+    if "embedding" in settings.addresses:
+        with closing(app.Parts.alone(settings).peers) as peers:
+            return f"{peers.embedding.Embed(EmbedRequest(texts=texts), timeout=120).encoder.model} encodes."
+    encoder = app.encoder(settings)
+    encoder.encode(texts)
+    return f"{encoder.info.model} encodes on {encoder.backend}."

@@ -1,0 +1,37 @@
+"""The roles that each address needs.
+
+The services refuse what a caller may not do. This lets the page refuse it first, before a form is shown or an
+upload is read.
+"""
+
+import re
+
+_ANY = ("reader", "reviewer", "ingester")
+_READ = ("reader", "reviewer")
+_REVIEW = ("reviewer",)
+_ADMIN: tuple[str, ...] = ()
+_CONCEPT = "/concepts/[^/]+"
+# By the path after the corpus's own. The first that matches holds.
+_ROLES = {
+    "GET": {
+        "|/documents|/operations/.*": _ANY,
+        f"/new-concept|{_CONCEPT}/(review.*|settings)": _REVIEW,
+        ".*": _READ,
+    },
+    "POST": {
+        "/-/(documents|manifest)|/document/(retry|replace)": ("ingester",),
+        "/operations/.*": ("reviewer", "ingester"),
+        f"/document/.*|{_CONCEPT}/models/(roll-back|[^/]+/promote)": _ADMIN,
+        "/gwas/(models/import|table/[^/]+/delete)": _ADMIN,
+        "/gwas/-/extraction": _READ,
+        ".*": _REVIEW,
+    },
+}
+
+
+def needed(method: str, path: str) -> tuple[str, tuple[str, ...]]:
+    """The corpus, if the path has one, and the roles that will do beside admin."""
+    if not (within := re.fullmatch("(?s)/corpora/([^/]+)(.*)", path)):
+        return "", ()
+    patterns = _ROLES["GET" if method in ("GET", "HEAD") else "POST"].items()
+    return within[1], next(roles for pattern, roles in patterns if re.fullmatch(f"(?s){pattern}", within[2]))
