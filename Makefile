@@ -16,7 +16,7 @@ endif
 # Without cached bytecode, each process that the tests start would compile its libraries anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install install-deep install-dev install-browser demo demo-gwas test test-quick lint format stubs lock bench cluster cluster-stop demo-cluster
+.PHONY: install install-deep install-dev install-browser demo demo-gwas test test-quick lint format stubs lock images bench cluster cluster-stop demo-cluster
 
 install: .venv/.installed
 	@$(BIN)/python -m deploy.programs
@@ -50,6 +50,7 @@ lint: install-dev
 	$(BIN)/python -m deploy.stubs --check
 	$(BIN)/buf lint
 	$(BIN)/buf format --diff --exit-code protos
+	$(BIN)/hadolint --ignore DL3008 docker/*Dockerfile
 
 format: install-dev
 	$(BIN)/ruff check --fix .
@@ -63,6 +64,19 @@ lock: $(UV)
 	$(UV) pip compile --quiet pyproject.toml --all-extras --group bench --group dev --group tools --universal \
 		--python-version 3.11 --generate-hashes --no-emit-package torch --no-annotate \
 		--custom-compile-command "make lock" --output-file requirements.lock
+	$(UV) pip compile --quiet docker/triton.in --no-config --python-platform x86_64-manylinux_2_35 \
+		--python-version 3.10 --generate-hashes --no-annotate \
+		--custom-compile-command "make lock" --output-file docker/triton.lock
+
+# REGISTRY is the start of each image's name, as in the chart's `images.registry`.
+REGISTRY ?= snowsift
+TAG ?= $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+IMAGES ?= entry services ocr embedding trainer
+images:
+	for image in $(IMAGES); do \
+		file=docker/Dockerfile; test $$image != triton || file=docker/triton.Dockerfile; \
+		docker build --file $$file --build-arg IMAGE=$$image $(BUILD) --tag $(REGISTRY)/$$image:$(TAG) . || exit; \
+	done
 
 bench: install-deep install-browser
 	@test -n "$(DATA)" || { echo "Name the folder of benchmark data, as in: make bench DATA=data"; exit 2; }

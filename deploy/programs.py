@@ -15,7 +15,7 @@ TOOLS = Path(__file__).resolve().parent.parent / ".tools"
 def install(name: str, *specs: str, wheels: Sequence[str] = ()) -> Path:
     """The folder that holds these conda-forge packages, installed there unless they already are.
 
-    `wheels` are requirements from PyPI, for the Python that `specs` must then include.
+    `wheels` are arguments of `pip install`, for the Python that `specs` must then include.
     """
     prefix = TOOLS / name
     stamp = prefix / ".installed"

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +13,9 @@ from deploy.servers.server import Server, ServerError
 
 MODEL = "encoder"
 
-_PYTHON = "3.11"
+# That of NVIDIA's image of this version.
+_PYTHON = "3.10"
+_LOCK = programs.TOOLS.parent / "docker" / "triton.lock"
 _SHARED_MEMORY = Path("/dev/shm")
 
 
@@ -33,23 +36,29 @@ class Triton(Server):
         if not cls.available():
             raise ServerError("Triton is built only for Linux on x86-64")
         # A Python of its own: the backend needs a shared libpython, and crashes with numpy 2.
-        wheels = ["nvidia-pytriton==0.7.*", "numpy<2", "onnxruntime<2", "tokenizers<1"]
+        wheels = ["--no-deps", "nvidia-pytriton==0.7.*", *re.findall(r"(?m)^\S+==\S+", _LOCK.read_text())]
         return programs.install("triton", f"python {_PYTHON}.*", wheels=wheels)
 
     def prepare(self) -> None:
         # A server that crashed had no clean-up.
         self.clean_up()
+
+    def program(self) -> list[str]:
+        """What stands for the `tritonserver` of NVIDIA's image."""
         # The wheel has a stub for each Python, and the backend looks for the right one beside itself.
         stub = self._home / "backends" / "python" / "triton_python_backend_stub"
         with suppress(FileExistsError):
             stub.hardlink_to(self._home / "python_backend_stubs" / _PYTHON / stub.name)
+        return [
+            str(self._home / "bin" / "tritonserver"),
+            f"--backend-directory={self._home / 'backends'}",
+            f"--backend-config=python,shm-region-prefix-name={self._region_prefix}",
+        ]
 
     def command(self) -> list[str]:
         return [
-            str(self._home / "bin" / "tritonserver"),
+            *self.program(),
             f"--model-repository={self.repository}",
-            f"--backend-directory={self._home / 'backends'}",
-            f"--backend-config=python,shm-region-prefix-name={self._region_prefix}",
             f"--grpc-address={HOST}",
             f"--grpc-port={self.port()}",
             f"--http-address={HOST}",

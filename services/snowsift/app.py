@@ -131,6 +131,10 @@ class Parts:
         return open_index(self.settings.search_url or f"sqlite:///{self._home / 'index'}")
 
     @cached_property
+    def encoder(self) -> Encoder:
+        return encoder(self.settings)
+
+    @cached_property
     def unmigrated(self) -> Database:
         url = self.settings.database_url or sa.URL.create("sqlite", database=str(self._home / "snowsift.db"))
         return Database(url)
@@ -198,13 +202,7 @@ class Parts:
                     (segmentation_pb2_grpc, f"{public}.SegmentationService", SegmentationServicer(self.blobs))
                 ]
             case "embedding":
-                return [
-                    (
-                        embedding_pb2_grpc,
-                        f"{public}.EmbeddingService",
-                        EmbeddingServicer(encoder(self.settings)),
-                    )
-                ]
+                return [(embedding_pb2_grpc, f"{public}.EmbeddingService", EmbeddingServicer(self.encoder))]
             case "corpus":
                 access = AccessServicer(self.directory, self.access_log, is_open=not self._token)
                 return [
@@ -308,6 +306,11 @@ class Node:
         self._parts.peers.close()
         if self._gate.log:
             self._gate.log.flush()
+
+    def warm_up(self) -> None:
+        """Prepares the encoder, so that a new replica's first callers do not wait for that."""
+        if "embedding" in self._services and not self._parts.settings.triton_url:
+            self._parts.encoder.encode(["Ready?"])
 
     def publish_backlog(self) -> None:
         if "corpus" in self._services:

@@ -53,6 +53,8 @@ def serve(
             lines.append(f"Serving {', '.join(hosted)} on {node.address}")
             if given.metrics_listen:
                 node.publish_backlog()
+            if given.health_listen:
+                node.warm_up()
         if page:
             page.start(own or given.server or listen, is_own=bool(own))
             stack.callback(page.stop, DRAIN_SECONDS)

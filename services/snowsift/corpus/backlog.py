@@ -30,13 +30,15 @@ class Backlog(Collector):
 
 
 def _gauges(session: Session) -> Iterator[GaugeMetricFamily]:
-    queued = sa.select(Task.queue, sa.func.count(), sa.func.min(Task.id))
-    rows = session.execute(queued.where(Task.state.in_([TaskState.DUE, TaskState.SENT])).group_by(Task.queue))
-    found = {queue: (count, time.time() - time_of(oldest)) for queue, count, oldest in rows}
+    queued = _tasks(session, TaskState.DUE, TaskState.SENT)
+    running = _tasks(session, TaskState.RUNNING)
     length = GaugeMetricFamily("snowsift_queue_tasks", "Tasks that wait for a worker.", labels=["queue"])
     age = GaugeMetricFamily("snowsift_queue_oldest_seconds", "The oldest one's age.", labels=["queue"])
+    # Scaling on those that wait alone would stop the workers that are busy.
+    load = GaugeMetricFamily("snowsift_queue_unfinished_tasks", "Tasks that wait or run.", labels=["queue"])
     for queue in QUEUES:
-        for gauge, value in zip((length, age), found.get(queue, (0, 0)), strict=True):
+        count, seconds = queued[queue]
+        for gauge, value in ((length, count), (age, seconds), (load, count + running[queue][0])):
             gauge.add_metric([queue], value)
     behind = sa.select(Cursor.follower, sa.func.sum(Corpus.position - Cursor.position)).join(Corpus)
     lags = dict(session.execute(behind.group_by(Cursor.follower)).tuples().all())
@@ -44,5 +46,13 @@ def _gauges(session: Session) -> Iterator[GaugeMetricFamily]:
     for follower in FOLLOWERS:
         lag.add_metric([follower], float(lags.get(follower, 0)))
     parked = session.scalar(sa.select(sa.func.count(ParkedMessage.id)))
-    yield from (length, age, lag)
+    yield from (length, age, load, lag)
     yield GaugeMetricFamily("snowsift_parked_messages", "Intake messages that were refused.", parked)
+
+
+def _tasks(session: Session, *states: TaskState) -> dict[str, tuple[int, float]]:
+    """For each queue, how many there are and how old the oldest is."""
+    query = sa.select(Task.queue, sa.func.count(), sa.func.min(Task.id)).where(Task.state.in_(states))
+    rows = session.execute(query.group_by(Task.queue))
+    found = {queue: (count, time.time() - time_of(oldest)) for queue, count, oldest in rows}
+    return {queue: found.get(queue, (0, 0)) for queue in QUEUES}

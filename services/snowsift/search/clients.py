@@ -1,6 +1,7 @@
 """Elasticsearch's and OpenSearch's own clients behind one face, with errors that hold no document text."""
 
 import logging
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -98,7 +99,9 @@ def connect(url: str) -> Clients:
 def _elasticsearch(address: Address) -> Clients:
     from elasticsearch import ApiError, Elasticsearch, TransportError
 
-    options: dict[str, Any] = {"ca_certs": address.ca_certs} if address.ca_certs else {}
+    # Unlike OpenSearch's client, this one does not look at SSL_CERT_FILE.
+    trusted = address.ca_certs or (address.origin.startswith("https:") and os.environ.get("SSL_CERT_FILE"))
+    options: dict[str, Any] = {"ca_certs": trusted} if trusted else {}
     reader = Elasticsearch(
         address.origin,
         basic_auth=address.credentials,

@@ -1,0 +1,20 @@
+{{/* A Pod that runs one command to its end. It takes a list: the root, then the command. */}}
+{{- define "snowsift.upkeep" -}}
+{{- $root := first . }}{{ $args := rest . }}
+{{- $c := (include "snowsift.components" $root | fromJson).upkeep }}
+{{- $_ := set $c "hasBackups" (has (first $args) (list "backup" "restore")) -}}
+metadata:
+  labels: {{ include "snowsift.selector" (list $root "upkeep") }}
+  annotations: {{ toJson $c.podAnnotations }}
+spec:
+  {{- include "snowsift.pod" (list $root $c) | nindent 2 }}
+  restartPolicy: Never
+  containers:
+    - name: {{ first $args }}
+      image: {{ include "snowsift.image" (list $root $c.image) }}
+      args: {{ toJson $args }}
+      {{- include "snowsift.container" (list $root $c) | nindent 6 }}
+      env:
+        - { name: POD, valueFrom: { fieldRef: { fieldPath: metadata.name } } }
+        {{- include "snowsift.env" (list $root $c) | indent 8 }}
+{{- end }}

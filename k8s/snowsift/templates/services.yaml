@@ -1,0 +1,26 @@
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "snowsift.metadata" (list . "entry") | nindent 2 }}
+  annotations: {{ toJson .Values.service.annotations }}
+spec:
+  type: {{ .Values.service.type }}
+  selector: {{ include "snowsift.selector" (list . "entry") }}
+  ports:
+    - { name: https, port: 443, targetPort: https }
+    - { name: grpc, port: 50051, targetPort: grpc }
+{{- range $name, $c := include "snowsift.components" . | fromJson }}
+{{- if $c.isBehindEntry }}
+---
+# Headless, so that a caller spreads its calls over the replicas.
+apiVersion: v1
+kind: Service
+metadata: {{- include "snowsift.metadata" (list $ $name) | nindent 2 }}
+spec:
+  clusterIP: None
+  selector: {{ include "snowsift.selector" (list $ $name) }}
+  ports:
+    - { name: grpc, port: 50051 }
+    - { name: metrics, port: 9090 }
+{{- end }}
+{{- end }}
