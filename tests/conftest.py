@@ -14,7 +14,15 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 ALLOWED_SKIPS = ("GPU", "Elasticsearch", "ELASTICSEARCH", "processor:")
 # OpenSearch and Triton are slow to start, so one process runs every test that may ask for them.
-WITH_SERVERS = {"cluster", "search", "test_backing_servers", "test_encoder_contract", "test_triton"}
+WITH_SERVERS = {
+    "cluster",
+    "kubernetes",
+    "search",
+    "test_backing_servers",
+    "test_backups",
+    "test_encoder_contract",
+    "test_triton",
+}
 
 
 @pytest.hookimpl(tryfirst=True)

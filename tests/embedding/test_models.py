@@ -219,5 +219,8 @@ def test_a_model_with_a_dense_module_is_exported_whole(original_folder, load, tm
     assert (encoder.info.dimension, encoder.info.max_tokens, encoder.info.pooling) == (8, 64, "max+dense")
     vectors = encoder.encode(texts).vectors
     expected = reference_of(folder, texts)
-    np.testing.assert_allclose(np.delete(vectors, 2, 0), np.delete(expected, 2, 0), atol=2e-6)
+    # The reference cuts a longer text off, where Snowsift reads it in pieces.
+    fits = [len(modules[0].tokenizer(text).input_ids) <= 64 for text in texts]
+    assert sum(fits) > 3
+    np.testing.assert_allclose(vectors[fits], expected[fits], atol=2e-6)
     np.testing.assert_array_equal([encoder.encode([text]).vectors[0] for text in texts], vectors)

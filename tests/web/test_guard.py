@@ -1,7 +1,5 @@
 """What the page refuses, and what it says when it cannot serve."""
 
-import http.client
-from contextlib import closing
 from urllib.parse import urlencode
 
 import pytest
@@ -10,25 +8,7 @@ from deploy.servers import loopback
 from snowsift.common.runtime.settings import Settings
 from snowsift.web.server import PageServer
 from tests.support import Command
-
-
-class Caller:
-    def __init__(self, url):
-        self.origin, self.cookie = url.rstrip("/"), ""
-
-    def __call__(self, path, form=None, **headers):
-        usual = {
-            "Origin": self.origin,
-            "Cookie": self.cookie,
-            "Content-Type": "application/x-www-form-urlencoded",
-        }
-        sent = {name.replace("_", "-"): value for name, value in (usual | headers).items() if value}
-        with closing(http.client.HTTPConnection(self.origin.removeprefix("http://"))) as connection:
-            connection.request("GET" if form is None else "POST", path, form and urlencode(form), sent)
-            response = connection.getresponse()
-            response.text = response.read().decode()
-        self.cookie = response.headers.get("Set-Cookie", self.cookie).partition(";")[0]
-        return response
+from tests.web.calling import Caller
 
 
 @pytest.fixture

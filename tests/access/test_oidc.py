@@ -1,0 +1,88 @@
+import http.client
+import time
+from contextlib import closing
+from urllib.parse import parse_qs, urlencode, urlsplit
+
+import jwt
+import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from deploy.browser import launched
+from snowsift.client import Client
+from snowsift.common.errors import Unauthenticated
+from snowsift.common.runtime.access.oidc import Provider
+from snowsift.common.runtime.settings import Settings
+from tests.support import UNRECORDED, new_concept, put
+from tests.web.browsing import Person
+from tests.web.calling import Caller
+
+BACK = "http://localhost/back"
+
+
+def authorized(address, subject):
+    """Where the provider sends the browser once that person has signed in."""
+    parts = urlsplit(address)
+    with closing(http.client.HTTPConnection(parts.netloc)) as connection:
+        form = {"Content-Type": "application/x-www-form-urlencoded"}
+        connection.request("POST", f"{parts.path}?{parts.query}", urlencode({"sub": subject}), form)
+        return urlsplit(connection.getresponse().headers["Location"])
+
+
+def id_token(issuer, subject, client_id="snowsift"):
+    provider = Provider(Settings(oidc_issuer=issuer, oidc_client_id=client_id, oidc_client_secret="s"))
+    (code,) = parse_qs(authorized(provider.sign_in_address(BACK, "state", "v" * 43), subject).query)["code"]
+    return provider.redeem(code, BACK, "state", "v" * 43)
+
+
+def test_a_token_of_the_provider_has_the_roles_of_its_groups(site, issuer, admin, corpus):
+    admin.grant(corpus, "group:ward", "reader")
+    with Client(site.address, token=id_token(issuer, "nurse")) as client:
+        assert client.caller(corpus, ["reader"]).user == "nurse@example.org"
+
+
+def test_a_token_that_the_provider_did_not_make_for_snowsift_is_refused(site, issuer):
+    sound = id_token(issuer, "nurse")
+    claims = jwt.decode(sound, options={"verify_signature": False}) | {"exp": time.time() + 600}
+    header = {"kid": jwt.get_unverified_header(sound).get("kid", "")}
+    for token in (
+        id_token(issuer, "nurse", "another program"),
+        jwt.encode(claims, rsa.generate_private_key(65537, 2048), "RS256", header),
+        jwt.encode(claims, None, "none", header),
+        "a.b.c",
+    ):
+        with Client(site.address, token=token) as client, pytest.raises(Unauthenticated, match="OIDC token"):
+            client.caller()
+    with pytest.raises(Unauthenticated, match="not verified"):
+        id_token(issuer, "unverified")
+
+
+def test_a_sign_in_ends_only_in_the_browser_that_began_it(site):
+    first, second = Caller(site.url), Caller(site.url)
+    back = authorized(first("/sign-in").headers["Location"], "nurse")
+    second("/sign-in")
+    assert second(f"{back.path}?{back.query}").status == 401
+    assert first(f"{back.path}?{back.query}").status == 303 and first("/").status == 200
+
+
+@pytest.mark.slow
+def test_a_reviewer_signs_in_at_the_provider_answers_and_signs_out(site, issuer, admin, corpus):
+    put(admin, corpus, "a.txt", UNRECORDED)
+    concept = new_concept(admin, corpus)
+    admin.grant(corpus, "group:ward", "reviewer")
+    with launched() as browser:
+        person = Person(browser, site, "")
+        # The provider's page would fetch its style sheet from elsewhere.
+        person.context.route(lambda url: not url.startswith((site.url, issuer)), lambda route: route.abort())
+        person.open(f"{concept}/review")
+        person.inspect("sign-in")
+        person.follow("Sign in with your work account")
+        person.follow("nurse")
+        person.answer(1)
+        person.saved()
+        person.open("/corpora/elsewhere")
+        person.sees("needs the role")
+        person.inspect("refused")
+        person.open("/reviewer")
+        person.follow("Sign out")
+        person.sees("Sign in to Snowsift")
+    assert [each.reviewer for each in admin.answers(concept)] == ["nurse@example.org"]

@@ -1,0 +1,165 @@
+import json
+import re
+import tomllib
+import uuid
+
+import pytest
+
+from snowsift.common.runtime import listening
+from snowsift.common.runtime.settings import QUEUES, SERVICES, Settings
+from tests.kubernetes import chart
+from tests.kubernetes.chart import CHART, NEEDED, ROOT, named, pod_spec, render
+
+pytestmark = pytest.mark.slow
+TRIAL = ("--values", CHART / "values-trial.yaml")
+EVERYTHING = {
+    "images": NEEDED["images"] | {"pullSecrets": ["pull"], "tag": "7"},
+    "siteCA": "site",
+    "triton": {"enabled": True},
+    "intake": {"enabled": True, "claim": "inboxes"},
+    "encoder": {"claim": "models", "path": "minilm"},
+    "backups": {"claim": "backups", "restore": "last"},
+    "autoscaling": {"queues": "external"},
+    "service": {"type": "LoadBalancer"},
+    "components": {"train": {"image": "deep"}},
+}
+CASES = {
+    "plain": ({}, ()),
+    "trial": ({}, TRIAL),
+    "everything": (EVERYTHING, ()),
+    "bucket": ({"encoder": {"fromBucket": True}, "podUser": None, "listenHost": "[::]"}, ()),
+}
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory):
+    with (
+        chart.Etcd(tmp_path_factory.mktemp("etcd")) as etcd,
+        chart.ApiServer(tmp_path_factory.mktemp("api"), etcd) as server,
+    ):
+        yield server
+
+
+@pytest.fixture
+def restricted(api):
+    name = f"n{uuid.uuid4().hex[:8]}"
+    api.run("kubectl", "create", "namespace", name)
+    levels = [f"pod-security.kubernetes.io/{mode}=restricted" for mode in ("enforce", "warn")]
+    api.run("kubectl", "label", "namespace", name, *levels)
+    return "--namespace", name
+
+
+def apply(api, namespace, text, **options):
+    arguments = ("apply", *namespace, "--warnings-as-errors", "--validate=strict", "--filename", "-")
+    return api.run("kubectl", *arguments, given=text, **options)
+
+
+@pytest.mark.parametrize(("values", "options"), CASES.values(), ids=CASES)
+def test_it_applies_under_the_restricted_level_without_a_warning(api, restricted, values, options):
+    assert (
+        "job.batch/snowsift-migrate" in apply(api, restricted, chart.template(values, *options).stdout).stdout
+    )
+
+
+def test_that_check_refuses_a_pod_that_runs_as_root(api, restricted):
+    text = chart.template({"podUser": {"runAsUser": 0}}).stdout
+    refused = apply(api, restricted, text, check=False)
+    assert refused.returncode and "PodSecurity" in refused.stderr
+
+
+def test_helm_installs_and_upgrades_it_and_migrates_each_time(api, restricted):
+    jobs = set()
+    for values in ({}, EVERYTHING):
+        arguments = ("upgrade", "--install", "snowsift", CHART, *restricted, "--values", "-")
+        assert "helm test" in api.run("helm", *arguments, given=json.dumps(NEEDED | values)).stdout
+        jobs |= set(api.run("kubectl", "get", "jobs", *restricted, "--output", "name").stdout.split())
+    assert len([each for each in jobs if "migrate" in each]) == 2
+
+
+def test_each_service_and_queue_has_a_deployment_that_is_probed_bounded_and_fenced():
+    objects = render(EVERYTHING)
+    deployments = named(objects, "Deployment")
+    assert set(deployments) == {*SERVICES, *QUEUES, "intake", "entry", "triton"}
+    assert (
+        set(deployments) == set(named(objects, "PodDisruptionBudget")) <= set(named(objects, "NetworkPolicy"))
+    )
+    assert [name for name, each in named(objects, "Service").items() if "clusterIP" not in each["spec"]] == [
+        "entry"
+    ]
+    scaled = named(objects, "HorizontalPodAutoscaler")
+    assert {name for name, each in scaled.items() if "external" in each["spec"]["metrics"][0]} == set(QUEUES)
+    for name, deployment in deployments.items():
+        spec = pod_spec(deployment)
+        (container,) = spec["containers"]
+        assert ("replicas" in deployment["spec"]) != (name in scaled)
+        assert re.fullmatch(r"registry\.example\.org/snowsift/\w+:7", container["image"])
+        assert spec["imagePullSecrets"] == [{"name": "pull"}]
+        assert {"cpu", "memory"} <= set(container["resources"]["requests"])
+        assert name == "triton" or "grpc" in container["readinessProbe"]
+    assert pod_spec(deployments["triton"])["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] == 1
+
+
+def test_a_pod_gets_by_reference_only_the_secrets_that_it_needs():
+    objects = render(EVERYTHING)
+    assert not named(objects, "Secret")
+    holders = {}
+    for name, deployment in named(objects, "Deployment").items():
+        for variable in pod_spec(deployment)["containers"][0]["env"]:
+            if "secretKeyRef" in variable.get("valueFrom", {}):
+                holders.setdefault(variable["name"], set()).add(name)
+    assert "SNOWSIFT_ADMIN_TOKEN" not in holders and holders["SNOWSIFT_INTAKE_URL"] == {"intake"}
+    assert holders["SNOWSIFT_DATABASE_URL"].isdisjoint({"ocr", "segmentation", "embedding", "triton"})
+
+
+def test_the_settings_allow_listening_on_every_address(monkeypatch):
+    for variable in pod_spec(named(render({}), "Deployment")["entry"])["containers"][0]["env"]:
+        monkeypatch.setenv(variable["name"], variable.get("value", "x" * 32))
+    settings = Settings.load()
+    assert settings.listen.startswith("0.0.0.0:") and settings.web_url and settings.mtls_folder
+    listening.check(settings.web_listen, settings, has_tls=bool(settings.tls_folder))
+
+
+def test_only_the_download_of_the_encoder_leaves_the_sites_networks():
+    def leaving(values):
+        policies = named(render(values), "NetworkPolicy")
+        return {
+            name: [each["port"] for each in rule["ports"]]
+            for name, policy in policies.items()
+            for rule in policy["spec"]["egress"]
+            if "to" not in rule
+        }
+
+    assert leaving({}) == {"pods": [53, 53], "embedding": [443]}
+    assert leaving(EVERYTHING) == {"pods": [53, 53]}
+
+
+def test_keda_and_the_prometheus_operator_are_used_on_request():
+    objects = render({"autoscaling": {"queues": "keda"}, "podMonitor": {"enabled": True}})
+    assert set(named(objects, "ScaledObject")) == set(QUEUES) and named(objects, "PodMonitor")
+    assert set(named(objects, "HorizontalPodAutoscaler")).isdisjoint(QUEUES)
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ({"url": ""}, "Set url"),
+        ({"images": {}}, "Set images.registry"),
+        ({"settings": {"SNOWSIFT_DATABASE_URL": "postgresql://a:b@c/d"}}, "is a secret"),
+        ({"components": {"orc": {"replicas": 2}}}, "no component orc"),
+        ({"autoscaling": {"queues": "yes"}}, "keda, external or empty"),
+        ({"encoder": {"claim": "a", "fromBucket": True}}, "Give either"),
+        ({"backups": {"restore": "last"}}, "Set backups.claim"),
+    ],
+)
+def test_a_wrong_value_is_named(values, words):
+    assert words in chart.template(values, check=False).stderr
+
+
+def test_the_images_hold_all_of_snowsifts_dependencies_between_them_at_its_version():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    groups = [each for name, each in project["dependency-groups"].items() if name.startswith("image-")]
+    declared = project["project"]["dependencies"] + project["project"]["optional-dependencies"]["deep"]
+    assert {name for group in groups for name in group if isinstance(name, str)} == {
+        each.partition(">")[0] for each in declared
+    }
+    assert f"appVersion: {project['project']['version']}\n" in (CHART / "Chart.yaml").read_text()
