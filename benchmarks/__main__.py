@@ -21,6 +21,7 @@ NAMES = (
     "importing",
     "scale",
     "predict",
+    "under_load",
     "ocr_replicas",
     "key_press",
     "gwas_default",

@@ -29,7 +29,7 @@ def run(data: Path) -> None:
     ):
         ways = {
             "Bare encoder": encoder.encode,
-            "Predict": partial(client.predict, _trained(client, texts[-500:])),
+            "Predict": partial(client.predict, trained(client, texts[-500:])),
         }
         print_table(
             ["Sentences a call", "Way", "Median, ms", "95th percentile", "Sentences a second"],
@@ -37,7 +37,7 @@ def run(data: Path) -> None:
         )
 
 
-def _trained(client: Client, texts: Sequence[str]) -> str:
+def trained(client: Client, texts: Sequence[str]) -> str:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "articles.txt").write_text("\n\n".join(texts), encoding="utf-8")
         import_paths(client, "trials", [Path(folder)])

@@ -1,12 +1,14 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from snowsift.client import Client
-from snowsift.common.errors import FailedPrecondition, InvalidArgument, Unavailable
+from snowsift.common.errors import FailedPrecondition, InvalidArgument, ResourceExhausted, Unavailable
 from snowsift.common.runtime import listening
 from snowsift.common.runtime.access.gate import Gate
 from snowsift.common.runtime.channels import Channel
+from snowsift.common.runtime.interceptor import THREADS_PER_SERVICE
 from snowsift.common.runtime.serving import Server
 from snowsift.common.runtime.settings import Settings
 from snowsift.v1 import embedding_pb2 as pb
@@ -101,3 +103,31 @@ def test_replicas_share_each_kind_of_call_though_the_kinds_alternate():
     for server in servers:
         server.stop(0)
     assert min(each.slow_calls for each in replicas) > 30
+
+
+def test_jobs_that_fill_a_service_are_refused_at_once_and_leave_room_for_a_person():
+    thaw, arrived = threading.Event(), threading.Semaphore(0)
+
+    class Slow(rpc.EmbeddingServiceServicer):
+        def Embed(self, request, context):
+            if request.texts:
+                arrived.release()
+                thaw.wait()
+            return pb.EmbedResponse(vectors=b"served")
+
+    server = serve(Slow(), max_calls=THREADS_PER_SERVICE)
+    job = stub(server, 60)
+    person = rpc.EmbeddingServiceStub(Channel(server.address, peer="it", user="a person", timeout=60).grpc)
+    with ThreadPoolExecutor(THREADS_PER_SERVICE) as pool:
+        try:
+            for _ in range(THREADS_PER_SERVICE):
+                pool.submit(job.Embed, pb.EmbedRequest(texts=["held"]))
+                arrived.acquire()
+            with pytest.raises(ResourceExhausted, match="busy"):
+                job.Embed(pb.EmbedRequest())
+            assert person.Embed(pb.EmbedRequest()).vectors == b"served"
+            with pytest.raises(ResourceExhausted, match="larger than max"):
+                person.Embed(pb.EmbedRequest(texts=["x" * (5 << 20)]))
+        finally:
+            thaw.set()
+    server.stop(0)
