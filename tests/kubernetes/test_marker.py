@@ -2,6 +2,7 @@
 
 import base64
 import json
+from functools import partial
 
 import pytest
 import sqlalchemy as sa
@@ -50,6 +51,9 @@ def errors(release, admin, database, tmp_path_factory):
             action(*arguments)
         errors.append(failure.value.message)
 
+    def being_read(operation):
+        return metric(release.pods["ocr"], "snowsift_calls_in_progress") or admin.poll(operation).done
+
     admin.create_corpus(CORPUS)
     put(admin, CORPUS, "kept.txt", f"{HARMLESS} The nurse made no documentation of the fall.")
     # PostgreSQL quotes the row that breaks a constraint.
@@ -67,9 +71,7 @@ def errors(release, admin, database, tmp_path_factory):
     scan = pages.write_image(folder / "scan.png", MARKER).read_bytes()
     for name in ("ocr", "ingest"):
         operation = start_put(admin, CORPUS, f"{name}.png", scan)
-        eventually(
-            lambda: metric(release.pods["ocr"], "snowsift_calls_in_progress") or admin.poll(operation).done
-        )
+        eventually(partial(being_read, operation))
         release.pods[name].kill()
         release.pods[name].start()
         admin.wait(operation, ImportDocumentResponse)
@@ -147,7 +149,7 @@ def test_after_deletion_no_store_returns_it(release, admin, errors, database, op
         seen = {
             **{name: database.execute(table.select()).all() for name, table in tables.tables.items()},
             "blobs": b"".join(map(blobs.get, blobs.keys("corpora"))),
-            "index": get(HOST, opensearch.port(), f"/snowsift-*/_search?q={WORD}"),
+            "index": get(HOST, opensearch.port(), "/snowsift-*/_search?size=10000"),
             "findings": list(admin.findings(concept)),
             "feed": list(admin.finding_changes(CORPUS)),
             "report": admin.report(concept),
