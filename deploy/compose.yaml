@@ -26,15 +26,19 @@ x-settings: &settings
   SNOWSIFT_INTAKE_URL: redis://:${INTAKE_PASSWORD}@intake-redis:6379/0
   SNOWSIFT_INBOXES: ${SNOWSIFT_INBOXES:-}
 
+x-build: &build { context: .., dockerfile: docker/Dockerfile }
+
 x-mtls: &mtls ${SECRETS:-../secrets}/mtls:/etc/snowsift/mtls:ro
 
 x-process: &process
   <<: *hardened
   image: snowsift/services
-  build: &build { context: .., dockerfile: docker/Dockerfile, args: { IMAGE: services } }
+  # One service builds each image, since two builds of one name can collide.
+  pull_policy: never
   environment: *settings
   volumes: [*mtls, /tmp]
-  networks: [inner]
+  # The outer one is for the model hub, an OIDC provider, a trace collector and inboxes in buckets.
+  networks: [inner, outer]
   stop_grace_period: 30s
   depends_on:
     migrate: { condition: service_completed_successfully }
@@ -51,15 +55,12 @@ x-process: &process
 
 x-with-inboxes: &with-inboxes
   <<: *process
-  volumes: [*mtls, /tmp, "${INTAKE_FOLDER:-intake}:/intake"]
+  volumes: [*mtls, /tmp, &inboxes "${INTAKE_FOLDER:-intake}:/intake"]
 
 x-encoder: &encoder
   <<: *process
   image: snowsift/embedding
-  build: { <<: *build, args: { IMAGE: embedding } }
   volumes: [*mtls, "encoder:/tmp"]
-  # For the model's download.
-  networks: [inner, outer]
 
 services:
   entry:
@@ -73,7 +74,6 @@ services:
       SNOWSIFT_WEB_LISTEN: 0.0.0.0:8051
       SNOWSIFT_WEB_URL: ${SNOWSIFT_WEB_URL:-https://localhost:8051}
     volumes: [*mtls, /tmp, "${SECRETS:-../secrets}/tls:/etc/snowsift/tls:ro"]
-    networks: [inner, outer]
     ports: ["${PUBLISH_ON:-127.0.0.1}:8051:8051", "${PUBLISH_ON:-127.0.0.1}:50051:50051"]
   ocr:
     <<: *process
@@ -82,6 +82,7 @@ services:
     command: [serve, ocr]
   embedding:
     <<: *encoder
+    build: { <<: *build, args: { IMAGE: embedding } }
     command: [serve, embedding]
     environment:
       <<: *settings
@@ -103,8 +104,10 @@ services:
     build: { <<: *build, args: { IMAGE: trainer } }
     command: [worker, train, --concurrency, "1"]
   migrate:
-    <<: *with-inboxes
+    <<: *process
+    build: { <<: *build, args: { IMAGE: services } }
     command: [migrate]
+    volumes: [*mtls, /tmp, *inboxes, "${BACKUP_FOLDER:-backups}:/backups"]
     restart: "no"
     environment: { <<: *settings, SNOWSIFT_ADMIN_TOKEN: "${SNOWSIFT_ADMIN_TOKEN}" }
     healthcheck: { disable: true }
@@ -150,6 +153,7 @@ services:
     # Its error lines can quote a row, and `log` ranks above `error`.
     command: [postgres, --max_connections=300, --log_min_messages=log, --log_min_error_statement=panic]
     environment: { POSTGRES_USER: snowsift, POSTGRES_PASSWORD: "${STORE_PASSWORD}" }
+    shm_size: 1gb
     volumes: ["postgres:/var/lib/postgresql"]
     networks: [inner]
     healthcheck: { test: [CMD, pg_isready, --host, 127.0.0.1, --username, snowsift], interval: 5s, retries: 30 }
@@ -182,7 +186,7 @@ services:
     image: chrislusf/seaweedfs:4.18
     restart: unless-stopped
     entrypoint: [weed]
-    # Its inner ports ask for no key, so they stay on the container's loopback.
+    # Its other ports ask for no key. All but S3's own gRPC port stay on the container's loopback.
     command:
       - -logtostderr
       - server
@@ -204,6 +208,7 @@ networks:
   outer:
 
 volumes:
+  backups:
   elasticsearch:
   encoder:
   intake:

@@ -24,7 +24,7 @@ RUN if [ "${IMAGE}" = ocr ]; then \
         && rm -rf /var/lib/apt/lists/*; \
     fi \
     && useradd --uid 10001 --no-create-home --home-dir /tmp snowsift \
-    && install --directory --owner snowsift /intake
+    && install --directory --owner snowsift /backups /intake
 COPY --from=build /opt/snowsift /opt/snowsift
 # Everything is written under /tmp, so the rest can be mounted read-only.
 ENV PATH="/opt/snowsift/bin:${PATH}" HOME=/tmp

@@ -29,7 +29,7 @@ settings:
 
 # With neither, each Pod that encodes downloads the model that SNOWSIFT_ENCODER names.
 encoder:
-  # A PersistentVolumeClaim with the model's folder at `path`.
+  # A PersistentVolumeClaim with the model's folder at `path`. Several nodes read it, so ReadOnlyMany.
   claim: ""
   path: ""
   # Copy the folder from ENCODER_URL in the settings Secret, which has the form of SNOWSIFT_BLOB_URL.
@@ -38,7 +38,7 @@ encoder:
 # Needs SNOWSIFT_INTAKE_URL and SNOWSIFT_INBOXES in the settings Secret.
 intake:
   enabled: false
-  # A PersistentVolumeClaim that is mounted at /intake, for inboxes that are not in a bucket.
+  # A ReadWriteMany claim that is mounted at /intake, for inboxes that are not in a bucket.
   claim: ""
 
 # Encodes on GPUs. Without it, the embedding Pods encode on their CPUs.
@@ -87,7 +87,7 @@ podMonitor:
 listenHost: 0.0.0.0
 # For a cloud's workload identity, in place of keys in SNOWSIFT_BLOB_URL.
 serviceAccountAnnotations: {}
-# Empty on OpenShift, which picks them itself.
+# Set it to null on OpenShift, which picks them itself.
 podUser: { runAsUser: 10001, runAsGroup: 10001, fsGroup: 10001 }
 
 # Each of `components` takes these keys, and has these values where it gives none.
@@ -136,8 +136,8 @@ components:
     tasksPerReplica: 1
     resources: { requests: { cpu: "2", memory: 4Gi }, limits: { cpu: "4", memory: 12Gi } }
   intake: { concurrency: 1 }
+  # Its GPU limit places it on a GPU node.
   triton:
-    nodeSelector: { nvidia.com/gpu.present: "true" }
     tolerations: [{ key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }]
     resources: { requests: { cpu: "2", memory: 4Gi }, limits: { cpu: "4", memory: 8Gi, nvidia.com/gpu: 1 } }
   # Migration, backup, restore and `helm test`.

@@ -57,8 +57,8 @@ def test_cancelling_kills_the_process():
     assert not trial_processes()
 
 
-def test_a_failure_gives_its_cause():
-    with pytest.raises(errors.Internal, match="ValueError: not a whole safetensors file"):
+def test_a_failure_gives_its_type_and_place_and_not_its_message():
+    with pytest.raises(errors.Internal, match=r"unexpected ValueError at [\w.: >]*arrays.py:\d+\.$"):
         run_trial_spawned(b"nonsense", [], ENCODER, lambda: False)
 
 

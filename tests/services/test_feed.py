@@ -53,7 +53,7 @@ def test_the_feed_tells_of_imports_replacements_and_deletions(client, corpus, mi
     client.score_corpus(mirror.concept)
     assert mirror.catch_up() == []
 
-    put(client, corpus, "new.txt", OTHER)
+    put(client, corpus, "new.txt", OTHER, case_id="MRN-1")
     assert brief(mirror.catch_up()) == [
         (Change.KIND_WITHDRAWN, Change.CAUSE_REPLACEMENT, UNRECORDED),
         (Change.KIND_ADDED, Change.CAUSE_REPLACEMENT, OTHER),
@@ -62,9 +62,10 @@ def test_the_feed_tells_of_imports_replacements_and_deletions(client, corpus, mi
     client.delete_document(corpus, "new.txt")
     assert brief(mirror.catch_up()) == [(Change.KIND_WITHDRAWN, Change.CAUSE_DELETION, "")]
     assert mirror.agrees()
-    assert not {UNRECORDED, OTHER} & {
-        change.finding.occurrence.text for change in client.finding_changes(corpus)
-    }
+    left = [each for each in client.finding_changes(corpus) if each.document_id == "new.txt"]
+    assert len(left) == 6 and not any(word in str(left) for word in ("text:", "MRN", "status:", "score:"))
+    late = Mirror(client, corpus, mirror.concept)
+    assert late.catch_up() and late.agrees()
     with pytest.raises(InvalidArgument, match="cursor"):
         list(client.finding_changes(corpus, mirror.cursor + 1))
 

@@ -265,3 +265,19 @@ def test_bad_criteria_are_refused(client, trained, criteria, field):
     with pytest.raises(InvalidArgument) as refusal:
         client.findings_page(trained[1], criteria=pb.FindingCriteria(**criteria))
     assert refusal.value.field == f"criteria.{field}"
+
+
+def test_a_shard_that_is_rebuilt_while_its_document_is_deleted_does_not_stay(
+    client, corpus, settings, monkeypatch
+):
+    concept, name = trained_concept(client, corpus, budget=20), "case-101/expert-review.txt"
+    blobs, write = Blobs(settings.blob_url or (settings.home / "blobs").as_uri()), encoding.write_shard
+
+    def too_late(*arguments):
+        client.delete_document(corpus, name)
+        return write(*arguments)
+
+    monkeypatch.setattr(encoding, "write_shard", too_late)
+    blobs.delete(blobs.keys(f"{document_folder(corpus, name)}/shards"))
+    assert list(client.findings(concept))
+    assert blobs.keys(document_folder(corpus, name)) == []

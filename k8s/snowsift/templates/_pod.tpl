@@ -84,7 +84,7 @@ imagePullSecrets:
   - name: {{ . }}
 {{- else }} []
 {{- end }}
-securityContext: {{ merge (dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault")) (last . | default dict) | toJson }}
+securityContext: {{ merge (dict "runAsNonRoot" true "fsGroupChangePolicy" "OnRootMismatch" "seccompProfile" (dict "type" "RuntimeDefault")) (last . | default dict) | toJson }}
 {{- end }}
 
 {{/* It takes whether the image is mounted read-only. */}}

@@ -4,6 +4,7 @@ args:
   - --model-repository=/tmp/models
   - --grpc-address={{ .Values.listenHost }}
   - --grpc-port=50051
+  - --grpc-max-connection-age=120000
   - --grpc-use-ssl-mutual=true
   - --grpc-server-cert=/etc/snowsift/mtls/tls.crt
   - --grpc-server-key=/etc/snowsift/mtls/tls.key

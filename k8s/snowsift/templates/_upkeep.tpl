@@ -2,7 +2,8 @@
 {{- define "snowsift.upkeep" -}}
 {{- $root := first . }}{{ $args := rest . }}
 {{- $c := (include "snowsift.components" $root | fromJson).upkeep }}
-{{- $_ := set $c "hasBackups" (has (first $args) (list "backup" "restore")) -}}
+{{- $_ := set $c "hasInboxes" (and $c.hasInboxes (eq (first $args) "doctor")) }}
+{{- $_ = set $c "hasBackups" (has (first $args) (list "backup" "restore")) -}}
 metadata:
   labels: {{ include "snowsift.selector" (list $root "upkeep") }}
   annotations: {{ toJson $c.podAnnotations }}

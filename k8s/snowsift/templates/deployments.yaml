@@ -8,6 +8,14 @@ spec:
   {{- if not $c.scales }}
   replicas: {{ $c.replicas }}
   {{- end }}
+  {{- if eq $name "triton" }}
+  {{- /* A new Pod may need the old one's GPU. */}}
+  strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } }
+  {{- end }}
+  {{- if $c.isBehindEntry }}
+  {{- /* The cluster's DNS can take this long to name a new Pod. */}}
+  minReadySeconds: 30
+  {{- end }}
   selector:
     matchLabels: {{ include "snowsift.selector" $named }}
   template:

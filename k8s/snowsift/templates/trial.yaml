@@ -67,7 +67,7 @@ spec:
     metadata:
       labels: {{ include "snowsift.selector" $named }}
     spec:
-      {{- $user := dict "runAsUser" $store.user "runAsGroup" $store.user "fsGroup" $store.user "fsGroupChangePolicy" "OnRootMismatch" }}
+      {{- $user := dict "runAsUser" $store.user "runAsGroup" $store.user "fsGroup" $store.user }}
       {{- include "snowsift.restrictedPod" (list $ $user) | nindent 6 }}
       containers:
         - name: {{ $name }}

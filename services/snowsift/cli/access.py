@@ -121,6 +121,7 @@ def access_log(
     with connect(server) as client:
         entries = client.access_log(corpus, user=user, action=action, document_id=document, since=since)
         rows = map(_entry_row, islice(entries, limit or None))
+        rows = map(_shortened, rows) if form == Format.TABLE else rows
         shown = print_rows(rows, form, (*_ENTRY, "credential", "request_id"), _ENTRY)
     if limit and shown == limit:
         say(f"These are the newest {limit:,}. For all, give --limit 0.")
@@ -146,3 +147,9 @@ def _entry_row(entry: pb.AccessLogEntry) -> Row:
     same = ("user", "credential", "action", "method", "resource", "detail", "outcome", "request_id")
     own = {"time": moment(entry.time), "documents": list(entry.document_ids) or None}
     return own | {name: getattr(entry, name) for name in same}
+
+
+def _shortened(row: Row) -> Row:
+    """A list of findings names hundreds of documents, which no table has room for."""
+    documents = row["documents"] or []
+    return {**row, "documents": f"{len(documents):,} documents"} if len(documents) > 2 else row

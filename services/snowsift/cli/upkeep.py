@@ -8,7 +8,7 @@ import typer
 
 from snowsift.cli.output import Bars, Format, print_rows, say
 from snowsift.cli.session import Formatted, settings, tell
-from snowsift.common.errors import InvalidArgument, NotFound
+from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.common.rows import count, plain
 
 if TYPE_CHECKING:
@@ -50,6 +50,11 @@ def backup(folder: Path) -> None:
             f"It lacks {count(made.missing_originals, 'original')}, which a deletion removed meanwhile.",
             "yellow",
         )
+    if made.lost_files:
+        raise FailedPrecondition(
+            f"The backup in {folder} is incomplete: the blob store lacks {count(made.lost_files, 'file')} "
+            "that the database names. Check SNOWSIFT_BLOB_URL."
+        )
     say(f"Backed up {count(made.document_count, 'document')} to {folder}. It holds their text, unencrypted.")
 
 
@@ -59,6 +64,8 @@ def restore(folder: Path) -> None:
 
     with Bars() as bars:
         made = backups.restore(_stores(), folder, bars.show)
+    if lacking := made.lost_files + made.missing_originals:
+        say(f"The backup lacked {count(lacking, 'file')} when it was made.", "yellow")
     say(f"Restored {count(made.document_count, 'document')}, as they stood at {made.time}.")
 
 

@@ -11,9 +11,11 @@ from snowsift.v1 import access_pb2 as pb
 class Access(Base):
     """The corpus `-` stands for every corpus. A role is reader, reviewer, ingester or admin."""
 
-    def caller(self, corpus: str = "", any_of: Sequence[str] = ()) -> pb.Caller:
+    def caller(self, corpus: str = "", any_of: Sequence[str] = (), *, attempt: str = "") -> pb.Caller:
         """Who this client is. With a corpus, raises PermissionDenied unless they have one of those roles."""
-        request = pb.GetCallerRequest(parent=corpus and corpus_name(corpus), any_of=map(_role, any_of))
+        request = pb.GetCallerRequest(
+            parent=corpus and corpus_name(corpus), any_of=map(_role, any_of), attempt=attempt
+        )
         return self._call(self._access.GetCaller, request)
 
     def create_session(self) -> pb.Token:

@@ -53,6 +53,9 @@ def rebuild_shard(runtime: Runtime, corpus_name: str, document_id: str, encoder:
     key = shard_key(corpus_name, document_id, revision.key, encoder)
     if runtime.shards.read(key) is None:
         key = write_shard(runtime, corpus_name, document_id, revision.key, found)
+        with runtime.database.read() as session:
+            deleted_meanwhile = session.scalar(sa.select(Revision.id).filter_by(key=revision.key)) is None
+        runtime.blobs.delete([key] if deleted_meanwhile else [])
     runtime.blobs.delete(old for old in present if old != key and any(each in old for each in committed))
 
 

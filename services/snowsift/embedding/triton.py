@@ -11,6 +11,7 @@ from tritonclient import grpc as triton
 from tritonclient.utils import InferenceServerException
 
 from snowsift.common.errors import FailedPrecondition, Internal, InvalidArgument, SnowsiftError, Unavailable
+from snowsift.common.runtime.statuses import NEVER_CONNECTED
 from snowsift.common.runtime.tls import Trust
 from snowsift.embedding.encoder import Encoded, EncoderInfo
 
@@ -148,6 +149,9 @@ class TritonEncoder:
                 raise self._failure(error) from None
 
     def _failure(self, error: Any) -> SnowsiftError:
+        if any(sign in str(error.message()).lower() for sign in NEVER_CONNECTED):
+            # A new channel looks the name up at once, where this one would wait up to two minutes.
+            self._connection = None
         """Names the status only, since the server's own message could quote a text."""
         status = str(error.status()).rpartition(".")[2]
         # When the Python process behind the model has died, Triton answers INTERNAL until it is restarted.

@@ -94,6 +94,22 @@ class Writer:
             change = partial(FindingChange, cause=cause, concept=concept, document_id=document_id)
             self._append(list(_differences(change, before, "", pb.Prediction())))
             self._session.execute(sa.delete(Published).filter_by(concept=concept, document_id=document_id))
+        # A promotion's job may already have published the document as it was imported again.
+        self._blank(
+            concept, document_id, before.revision_key if before and before.position >= position else None
+        )
+
+    def _blank(self, concept: str, document_id: str, spared_revision: str | None) -> None:
+        """Leaves the ids alone, which a follower needs, and the cursors without a gap."""
+        entries = sa.select(FeedEntry).filter_by(corpus=self._corpus, document_id=document_id)
+        for entry in self._session.scalars(entries).all():
+            change = FindingChange.FromString(entry.change)
+            if change.concept == concept and entry.revision_key != spared_revision:
+                if change.HasField("finding"):
+                    change.finding.CopyFrom(pb.Finding(finding_id=change.finding.finding_id))
+                else:
+                    change.summary.CopyFrom(pb.Summary(document_id=document_id, model=change.summary.model))
+                entry.revision_key, entry.change = "", change.SerializeToString()
 
     def _published(self, concept: str, document_ids: Sequence[str]) -> dict[str, _Said]:
         query = sa.select(
@@ -114,6 +130,7 @@ class Writer:
                 {
                     "corpus": self._corpus,
                     "cursor": cursor,
+                    "document_id": change.document_id,
                     "revision_key": key,
                     "change": change.SerializeToString(),
                 }

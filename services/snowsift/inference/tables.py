@@ -67,9 +67,11 @@ class Published(Table):
 
 class FeedEntry(Table):
     __tablename__ = "feed_entries"
+    __table_args__ = (Index(None, "corpus", "document_id"),)
 
     corpus: Mapped[str] = mapped_column(primary_key=True)
     cursor: Mapped[int] = mapped_column(primary_key=True)
+    document_id: Mapped[str]
     revision_key: Mapped[str]
     change: Mapped[bytes]
     """A `snowsift.v1.FindingChange`, whose occurrence has only an index."""

@@ -77,7 +77,9 @@ class TrainingServicer(TrainingServiceServicer):
     def RenderReport(
         self, request: pb.RenderReportRequest, context: Context
     ) -> Iterator[pb.RenderReportResponse]:
-        for chunk in chunks_of(report.render(self._runtime, request.name).encode()):
+        html, quoted = report.render(self._runtime, request.name)
+        yield pb.RenderReportResponse(document_ids=sorted(quoted))
+        for chunk in chunks_of(html.encode()):
             yield pb.RenderReportResponse(chunk=chunk)
 
     def CreateAudit(self, request: assessment.CreateAuditRequest, context: Context) -> Operation:

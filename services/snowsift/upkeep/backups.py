@@ -21,6 +21,8 @@ from snowsift.common.runtime.access import tables as access
 from snowsift.common.runtime.blobs import Blobs
 from snowsift.common.runtime.database import BATCH, Database, Table, insert_missing
 from snowsift.corpus.tables import Corpus, Document, Revision
+from snowsift.gwas.tables import Version as GwasModel
+from snowsift.training.tables import Model
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int], None]
@@ -45,6 +47,8 @@ class Manifest(_Versions):
     document_count: int
     missing_originals: int
     """Of documents that were deleted while the backup ran."""
+    lost_files: int
+    """Originals and models that the database names, and that the blob store did not have."""
     sha256: dict[str, str]
     """Of every file, by its path in the folder."""
 
@@ -69,9 +73,11 @@ def back_up(parts: Parts, folder: Path, progress: Progress) -> Manifest:
             keys = [key for key in parts.blobs.keys("corpora") if _is_kept(key, held)]
             copy = Blobs((folder / BLOBS).absolute().as_uri())
             copied = _each(lambda key: _copied(parts.blobs, copy, key), keys, "Copying files", progress)
-            missing = set(source.scalars(sa.select(Revision.original))) - set(copied)
+            missing = _lasting_files(source) - set(copied)
             with _opened(folder / RECORDS, revision) as records, records.write() as session:
                 _copy_rows(source, session.connection(), progress)
+        with parts.unmigrated.snapshot() as now:
+            lost = missing & _lasting_files(now)
         paths = [RECORDS, *(f"{BLOBS}/{key}" for key in copied if key)]
         digests = _each(lambda path: _digest(folder / path), paths, "Summing", progress)
         manifest = Manifest(
@@ -79,7 +85,8 @@ def back_up(parts: Parts, folder: Path, progress: Progress) -> Manifest:
             revision=revision,
             time=time,
             document_count=len(held),
-            missing_originals=len(missing),
+            missing_originals=len(missing - lost),
+            lost_files=len(lost),
             sha256=dict(zip(paths, digests, strict=True)),
         )
         # Last, so that a folder without it is known to be unfinished.
@@ -105,8 +112,24 @@ def restore(parts: Parts, folder: Path, progress: Progress) -> Manifest:
             _copy_rows(
                 records, target, progress, lambda name, rows: insert_missing(session, _JOINED[name], rows)
             )
+            _keep_revoked(records, target)
             _advance_counters(target)
     return manifest
+
+
+def _lasting_files(connection: sa.Connection) -> set[str]:
+    columns = (Revision.original, Model.file, GwasModel.file)
+    return {key for column in columns for key in connection.scalars(sa.select(column)) if key}
+
+
+def _keep_revoked(source: sa.Connection, target: sa.Connection) -> None:
+    """The new installation may have made its first admin from a secret that the old one had revoked."""
+    token = access.Token
+    revoked = sa.select(token.digest, token.revoke_time).where(
+        token.revoke_time.is_not(None), token.origin == ""
+    )
+    for digest, time in source.execute(revoked).all():
+        target.execute(sa.update(token).filter_by(digest=digest).values(revoke_time=time))
 
 
 def _verified(folder: Path, progress: Progress) -> Manifest:

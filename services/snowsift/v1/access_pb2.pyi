@@ -243,8 +243,11 @@ class GetCallerRequest(_message.Message):
 
     PARENT_FIELD_NUMBER: _builtins.int
     ANY_OF_FIELD_NUMBER: _builtins.int
+    ATTEMPT_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """With a corpus here, the call fails with PERMISSION_DENIED unless the caller has one of `any_of` in it."""
+    attempt: _builtins.str
+    """What the roles are needed for. The access log records it with a refusal."""
     @_builtins.property
     def any_of(self) -> _containers.RepeatedScalarFieldContainer[Global___Role.ValueType]:
         """The roles that will do. An admin always does."""
@@ -254,10 +257,11 @@ class GetCallerRequest(_message.Message):
         *,
         parent: _builtins.str = ...,
         any_of: _abc.Iterable[Global___Role.ValueType] | None = ...,
+        attempt: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["any_of", b"any_of", "parent", b"parent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["any_of", b"any_of", "attempt", b"attempt", "parent", b"parent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

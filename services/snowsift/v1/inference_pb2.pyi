@@ -710,11 +710,11 @@ class FindingChange(_message.Message):
     """The document's id."""
     @_builtins.property
     def finding(self) -> Global___Finding:
-        """The finding; for KIND_WITHDRAWN, as it last stood. Once its document is deleted it has no text or place."""
+        """The finding; for KIND_WITHDRAWN, as it last stood. Once its document is deleted it has only its id."""
 
     @_builtins.property
     def summary(self) -> Global___Summary:
-        """For KIND_SCORED, the document's row, without a best passage."""
+        """For KIND_SCORED, the document's row, without a best passage. After a deletion, only its id and model."""
 
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:

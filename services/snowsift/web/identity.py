@@ -48,8 +48,11 @@ class Identity:
         """Raises PermissionDenied if they lack the role that the address needs."""
         if session := self.session(request):
             try:
-                needed = permits.needed(request.method, request.scope["path"])
-                return Visitor(self._client(session, "").caller(*needed).user, session)
+                attempt = request.method, request.scope["path"]
+                caller = self._client(session, "").caller(
+                    *permits.needed(*attempt), attempt=" ".join(attempt)
+                )
+                return Visitor(caller.user, session)
             except Unauthenticated:
                 return Visitor()
         signed, _, seal = request.cookies.get(_NAME_COOKIE, "").rpartition(".")

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from typing import IO, Any
+from typing import Any
 
 from snowsift.common import errors
 from snowsift.common.learning import recipes, training
@@ -19,7 +19,6 @@ from snowsift.common.learning.training import Extras, Trial
 
 _TRIAL_PROCESS = "snowsift.common.learning.trial_process"
 _POLL_SECONDS = 0.1
-_LOG_TAIL_BYTES = 2000
 _ENVIRONMENT = {"KERAS_BACKEND": "tensorflow", "TF_CPP_MIN_LOG_LEVEL": "2", "HF_HUB_DISABLE_TELEMETRY": "1"}
 
 
@@ -71,7 +70,6 @@ def run(
         tempfile.TemporaryFile() as request,
         tempfile.TemporaryFile() as reply,
         tempfile.TemporaryFile() as counts,
-        tempfile.TemporaryFile() as log,
     ):
 
         def watch() -> bool:
@@ -81,9 +79,9 @@ def run(
 
         request.writelines([json.dumps(header).encode(), b"\n", data])
         request.seek(0)
-        status = _wait(module, [file.fileno() for file in (request, reply, counts)], log, watch)
+        status = _wait(module, [file.fileno() for file in (request, reply, counts)], watch)
         if status != 0:
-            raise errors.Internal(f"The training process {_ending(status, log)}", reason="TRIAL_FAILED")
+            raise errors.Internal(f"The training process {_ending(status)}", reason="TRIAL_FAILED")
         reply.seek(0)
         outcome = json.loads(reply.readline())
         if "error" in outcome:
@@ -92,14 +90,15 @@ def run(
         return outcome, reply.read()
 
 
-def _wait(module: str, descriptors: Sequence[int], log: IO[bytes], cancelled: Callable[[], bool]) -> int:
+def _wait(module: str, descriptors: Sequence[int], cancelled: Callable[[], bool]) -> int:
     # Not multiprocessing, which a daemonic Celery worker may not use. -P keeps the working folder's files
     # from being imported, and its own session keeps Ctrl-C for the parent to handle.
     with subprocess.Popen(
         [sys.executable, "-P", "-m", module, *map(str, descriptors)],
         stdin=subprocess.PIPE,
-        stdout=log,
-        stderr=log,
+        # What a library prints may quote a document.
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
         pass_fds=descriptors,
         env=os.environ | _ENVIRONMENT,
         start_new_session=True,
@@ -115,10 +114,8 @@ def _wait(module: str, descriptors: Sequence[int], log: IO[bytes], cancelled: Ca
             process.kill()
 
 
-def _ending(status: int, log: IO[bytes]) -> str:
+def _ending(status: int) -> str:
     if status == -signal.SIGKILL:
         return "was killed, which most often means that the machine ran out of memory."
-    log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
-    last_lines = " ".join(log.read().decode(errors="replace").strip().splitlines()[-3:])
     cause = f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"status {status}"
-    return f"ended with {cause}. {last_lines}".strip()
+    return f"ended with {cause}."

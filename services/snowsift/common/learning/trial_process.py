@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from typing import Any
 
-from snowsift.common import errors
 from snowsift.common.learning import child, vocabulary
 from snowsift.common.learning.examples import TrainingSet
 from snowsift.common.learning.model import EncoderSpec
@@ -11,18 +10,12 @@ from snowsift.common.learning.training import Extras, Trial, run_trial
 
 
 def work(header: dict[str, Any], data: bytes, progress: child.Progress) -> child.Outcome:
-    try:
-        if header["work"] == "vocabulary":
-            return {}, vocabulary.learn(header["texts"]).to_bytes()
-        history = [Trial(**trial) for trial in header["history"]]
-        encoder, extras = EncoderSpec(**header["encoder"]), Extras(**header["extras"])
-        trial, model = run_trial(TrainingSet.from_bytes(data), history, encoder, extras)
-        return {"trial": asdict(trial)}, model.to_bytes()
-    except errors.SnowsiftError:
-        raise
-    except Exception as error:
-        message = f"Training failed with {type(error).__name__}: {error}"
-        raise errors.Internal(message, reason="TRIAL_FAILED") from None
+    if header["work"] == "vocabulary":
+        return {}, vocabulary.learn(header["texts"]).to_bytes()
+    history = [Trial(**trial) for trial in header["history"]]
+    encoder, extras = EncoderSpec(**header["encoder"]), Extras(**header["extras"])
+    trial, model = run_trial(TrainingSet.from_bytes(data), history, encoder, extras)
+    return {"trial": asdict(trial)}, model.to_bytes()
 
 
 if __name__ == "__main__":

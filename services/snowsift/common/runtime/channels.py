@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -16,6 +17,7 @@ from snowsift.common.runtime.tls import Trust
 
 # A stream lasts as long as a file takes to read.
 STREAM_SECONDS = 6 * 3600
+REOPEN_SECONDS = 5
 _OPTIONS = (
     ("grpc.lb_policy_name", "round_robin"),
     ("grpc.initial_reconnect_backoff_ms", 100),
@@ -61,6 +63,7 @@ class Channel:
         self._token = token
         self._target, self._closed = f"ipv4:{address}" if "," in address else address, False
         self._channels: dict[str, Any] = {}
+        self._opened = time.monotonic()
 
     def close(self) -> None:
         with self._opening:
@@ -149,4 +152,12 @@ class Channel:
             if isinstance(error, DeadlineExceeded) and calls.current().deadline is not None:
                 # Our caller's own deadline has not passed: to them, a part is down.
                 error = Unavailable(error.message, reason=error.reason)
+            if error.reason == statuses.UNREACHABLE:
+                self._start_afresh()
             raise error from None
+
+    def _start_afresh(self) -> None:
+        """A Service with no ready Pod has no name, and gRPC would wait up to two minutes to look again."""
+        with self._opening:
+            if not self._closed and time.monotonic() > self._opened + REOPEN_SECONDS:
+                self._channels, self._opened = {}, time.monotonic()

@@ -100,7 +100,10 @@ class Companion:
     """A child process that finds or serves the embedded store, and ends with this one."""
 
     def __init__(self, home: Path | None) -> None:
-        self._environment = os.environ | ({"SNOWSIFT_HOME": str(home)} if home else {})
+        # gRPC would write its own notes into the program's output.
+        self._environment = (
+            {"GRPC_VERBOSITY": "NONE"} | os.environ | ({"SNOWSIFT_HOME": str(home)} if home else {})
+        )
         self._processes: list[subprocess.Popen[str]] = []
 
     def locate(self) -> Endpoint:

@@ -58,7 +58,7 @@ class Interceptor(grpc.ServerInterceptor):
         handler = continuation(handler_call_details)
         service, _, name = handler_call_details.method.strip("/").partition("/")
         headers = dict(handler_call_details.invocation_metadata)
-        via = calls.VIA_JOB if headers.get(calls.VIA_HEADER) == calls.VIA_JOB else calls.VIA_CALL
+        via = calls.VIA_JOB if self._gate.is_from_a_job(headers) else calls.VIA_CALL
         lane = self._lanes.get((service, via))
         if handler is None or lane is None:
             return handler
@@ -75,13 +75,13 @@ class Interceptor(grpc.ServerInterceptor):
         def unary(request: Any, context: grpc.ServicerContext) -> Any:
             with self._serving(service, name, headers, via, context) as admission:
                 response = method(_checked(admission, request, handler.request_streaming), context)
-                admission.note(response)
+                admission.release(response)
                 return response
 
         def stream(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
             with self._serving(service, name, headers, via, context) as admission:
                 for response in method(_checked(admission, request, handler.request_streaming), context):
-                    admission.note(response)
+                    admission.release(response)
                     yield response
 
         behavior: Any = stream if handler.response_streaming else unary
@@ -101,7 +101,7 @@ class Interceptor(grpc.ServerInterceptor):
             # What stands if a stream's caller goes away between two replies.
             span.outcome = Cancelled.code
             try:
-                admission = self._gate.admit(service, name, headers)
+                admission = self._gate.admit(service, name, headers, request_id)
                 caller = admission.caller
                 with calls.serving(
                     replace(calls.current(), user=caller.user, caller=caller, secret=admission.secret)
@@ -114,7 +114,7 @@ class Interceptor(grpc.ServerInterceptor):
                 span.outcome = failure.code
             finally:
                 if admission:
-                    admission.end(span.outcome, request_id)
+                    admission.end(span.outcome)
         if failure:
             _abort(context, failure, trailers)
         context.set_trailing_metadata(tuple(trailers))

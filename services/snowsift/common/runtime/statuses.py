@@ -14,7 +14,7 @@ DOMAIN = "snowsift"
 CONNECTION_LOST = "CONNECTION_LOST"
 UNREACHABLE = "UNREACHABLE"
 BUSY = "BUSY"
-_NEVER_CONNECTED = ("failed to connect", "all backends failing", "resol")
+NEVER_CONNECTED = ("failed to connect", "all backends failing", "resol")
 _BY_CODE = {kind.code: kind for kind in SnowsiftError.__subclasses__()}
 _log = logging.getLogger("snowsift")
 
@@ -57,7 +57,7 @@ def from_rpc_error(error: grpc.RpcError, peer: str) -> SnowsiftError:
     if status := rpc_status.from_call(error):
         return from_status(status)
     code, details = error.code(), (error.details() or "").lower()
-    if code == grpc.StatusCode.UNAVAILABLE and any(sign in details for sign in _NEVER_CONNECTED):
+    if code == grpc.StatusCode.UNAVAILABLE and any(sign in details for sign in NEVER_CONNECTED):
         in_tls = any(sign in details for sign in ("ssl", "tls", "certificate", "peer name"))
         hint = " TLS failed: check the name on its certificate, and SNOWSIFT_TLS_CA." if in_tls else ""
         return errors.Unavailable(f"Cannot reach {peer}.{hint}", reason=UNREACHABLE)

@@ -20,7 +20,8 @@ LISTED = 15
 MAPPED_ANSWERS = 600
 
 
-def render(runtime: Runtime, name: str) -> str:
+def render(runtime: Runtime, name: str) -> tuple[str, set[str]]:
+    """The HTML, and the ids of the documents that it may quote."""
     scoring = Scoring(runtime, name)
     version, scorer = scoring.version, scoring.model.scorer
     given = runtime.peers.labels.GetLabels(GetLabelsRequest(name=version.concept))
@@ -41,7 +42,7 @@ def render(runtime: Runtime, name: str) -> str:
         "audit": audited.curve if audited else [],
         "answers (biased)": audits.curve_points(metrics.curve(truth, scores)),
     }
-    return (
+    html = (
         charts.environment(__name__)
         .get_template("report.html")
         .render(
@@ -66,6 +67,7 @@ def render(runtime: Runtime, name: str) -> str:
             doubted=_doubted(answered, version.threshold),
         )
     )
+    return html, {each.shown.document_id for each in answered}
 
 
 def _reviewed(given: GetLabelsResponse) -> list[bool]:

@@ -28,28 +28,42 @@ class Admission:
     """None for a call that Snowsift makes to itself."""
     secret: str = ""
     """To pass on, where the reply depends on who asks."""
+    request_id: str = ""
     _resource: str = ""
     _detail: str = ""
     _documents: set[str] = field(default_factory=set)
+    _logged: set[str] | None = None
+    """The documents of an export that the log has already."""
 
     def check(self, request: Message) -> None:
         self._resource = rules.resource(request)
         if self.log:
             self.log.check_room()
             self._documents.add(document_of(self._resource))
-            self._detail = _detail(request) if self.action == "manage" else ""
-            self.note(request)
+            self._detail = _detail(request) if self.action == "manage" else getattr(request, "attempt", "")
+            self._note(request)
         rules.enforce(self.rule, self.caller, self._resource)
 
-    def note(self, message: Message) -> None:
-        # Predict numbers its texts, and no document is behind them.
-        if self.log and self.action and self.method not in ("Predict", "ListAccessLog"):
+    def release(self, response: Message) -> None:
+        """Before each reply goes out."""
+        self._note(response)
+        if self.action == "export" and self._logged != self._documents:
+            self._record(self._documents - (self._logged or set()), "OK")
+            self._logged = set(self._documents)
+
+    def end(self, outcome: str) -> None:
+        if (self.action or outcome == "PERMISSION_DENIED") and not (outcome == "OK" and self._logged):
+            self._record(self._documents, outcome)
+
+    def _note(self, message: Message) -> None:
+        # The ids in a prediction are the caller's own, and no stored document is behind them.
+        if self.log and self.action and self.method not in ("Predict", "PredictFile", "ListAccessLog"):
             self._documents.update(documents_in(message))
 
-    def end(self, outcome: str, request_id: str) -> None:
-        if self.log and (self.action or outcome == "PERMISSION_DENIED"):
+    def _record(self, documents: set[str], outcome: str) -> None:
+        if self.log:
             self.log.add(
-                self._documents,
+                documents,
                 user=self.caller.user,
                 credential=self.caller.credential,
                 action=self.action or "read",
@@ -58,7 +72,7 @@ class Admission:
                 resource=self._resource,
                 detail=self._detail,
                 outcome=outcome,
-                request_id=request_id,
+                request_id=self.request_id,
             )
 
 
@@ -70,11 +84,12 @@ class Gate:
     directory: Directory | None = None
     log: AccessLog | None = None
 
-    def admit(self, service: str, method: str, headers: Mapping[str, str]) -> Admission:
-        scheme, _, secret = headers.get(calls.TOKEN_HEADER, "").partition(" ")
-        secret = secret if scheme.lower() == "bearer" else ""
-        rule, nested = rules.of(service, method), False
-        if not self.token or hmac.compare_digest(secret.encode(), self.token.encode()):
+    def is_from_a_job(self, headers: Mapping[str, str]) -> bool:
+        return headers.get(calls.VIA_HEADER) == calls.VIA_JOB and self._is_own(_secret(headers))
+
+    def admit(self, service: str, method: str, headers: Mapping[str, str], request_id: str) -> Admission:
+        secret, rule, nested = _secret(headers), rules.of(service, method), False
+        if self._is_own(secret):
             nested, secret = calls.VIA_HEADER in headers, headers.get(calls.CALLER_HEADER, "")
             user = tidied(unquote(headers.get(calls.USER_HEADER, ""))) or "anonymous"
             own = Caller(user, "service" if self.token else "none", is_service=True)
@@ -85,12 +100,20 @@ class Gate:
         if action == "read" and headers.get(calls.PURPOSE_HEADER) == "export":
             action = "export"
         passed_on = secret if rule and rule.scope is rules.Scope.CALLER else ""
-        return Admission(caller, method, rule, action, None if nested else self.log, passed_on)
+        return Admission(caller, method, rule, action, None if nested else self.log, passed_on, request_id)
+
+    def _is_own(self, secret: str) -> bool:
+        return not self.token or hmac.compare_digest(secret.encode(), self.token.encode())
 
     def _identify(self, secret: str) -> Caller:
         if not secret or self.directory is None:
             raise Unauthenticated("This server needs a token. Set SNOWSIFT_TOKEN, or send a Bearer token.")
         return self.directory.identify(secret)
+
+
+def _secret(headers: Mapping[str, str]) -> str:
+    scheme, _, secret = headers.get(calls.TOKEN_HEADER, "").partition(" ")
+    return secret if scheme.lower() == "bearer" else ""
 
 
 def _detail(request: Message) -> str:

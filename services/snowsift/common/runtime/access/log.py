@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import Any
+from urllib.parse import unquote
 
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
-from snowsift.common import names
 from snowsift.common.errors import Unavailable
 from snowsift.common.runtime import statuses
 from snowsift.common.runtime.access.tables import Entry
@@ -37,12 +37,19 @@ class AccessLog:
         row = {name: _storable(value) for name, value in columns.items()}
         listed = "\n".join(["", *sorted(map(_storable, filter(None, documents))), ""])
         self._waiting.append({**row, "id": new_id(), "time": time.time(), "documents": listed})
-        if columns["action"] in _AT_ONCE:
+        if columns["action"] == "export" and columns["outcome"] == "OK":
+            # Its reply is still to be sent, and is not sent unless this succeeds.
+            self._write()
+        elif columns["action"] in _AT_ONCE:
             self.flush()
 
     def flush(self) -> None:
         """While the database is down, the entries go on waiting."""
-        with self._flushing, suppress(Unavailable):
+        with suppress(Unavailable):
+            self._write()
+
+    def _write(self) -> None:
+        with self._flushing:
             if rows := self._waiting[:]:
                 with self._database.write() as session:
                     insert_missing(session, Entry, rows)
@@ -65,7 +72,8 @@ def documents_in(message: Message) -> Iterator[str]:
 
 
 def document_of(resource: str) -> str:
-    return names.last(resource) if resource.split("/")[2:3] == ["documents"] else ""
+    parts = resource.split("/", 3)
+    return unquote(parts[-1]) if parts[2:-1] == ["documents"] else ""
 
 
 @cache
