@@ -1,13 +1,21 @@
 import pytest
+import sqlalchemy as sa
 
 from snowsift.client import Client
-from snowsift.common.errors import PermissionDenied
+from snowsift.common import names
+from snowsift.common.errors import PermissionDenied, Unavailable
+from snowsift.common.runtime import schema
+from snowsift.common.runtime.access.gate import Gate
+from snowsift.common.runtime.access.log import AccessLog, document_of
+from snowsift.common.runtime.access.tables import Entry
+from snowsift.common.runtime.database import Database
+from snowsift.v1.training_pb2 import ExportModelRequest, ExportModelResponse
 from tests.support import HARMLESS, UNRECORDED, new_concept, put, review_all
 from tests.web.calling import Caller
 
 
 def test_it_records_who_read_answered_exported_promoted_and_deleted_what(
-    site, snowsift, admin, corpus, token_for
+    site, snowsift, admin, corpus, token_for, tmp_path
 ):
     put(admin, corpus, "a.txt", f"{UNRECORDED} {HARMLESS}")
     put(admin, corpus, "b.txt", "The claimant rides a bicycle.")
@@ -22,6 +30,11 @@ def test_it_records_who_read_answered_exported_promoted_and_deleted_what(
     browser("/reviewer", {"token": token_for(corpus, "reader", user="analyst")})
     assert "bicycle" in browser(f"/{corpus}/document?id=b.txt").text
     assert UNRECORDED in browser(f"/{concept}/findings.csv").text
+    assert browser(f"/{corpus}/document/delete?id=b.txt", {"a": "b"}).status == 403
+    with Client(site.address, token=token_for(corpus, "reader", user="auditor")) as auditor:
+        assert "blood pressure" in auditor.report(concept)
+        (tmp_path / "own.txt").write_text(HARMLESS)
+        auditor.predict_file(concept, tmp_path / "own.txt", document_id="elsewhere.txt")
     assert [each.name for each in admin.delete_document(corpus, "a.txt")] == [model.name]
 
     def entries(**filters):
@@ -32,8 +45,12 @@ def test_it_records_who_read_answered_exported_promoted_and_deleted_what(
         ("clinician", "read", "OK"),
         ("clinician", "answer", "OK"),
         ("analyst", "export", "OK"),
+        ("auditor", "export", "OK"),
         ("admin", "delete", "OK"),
     }
+    assert entries(document_id="elsewhere.txt") == set()
+    (refusal,) = (each for each in admin.access_log(corpus, user="analyst") if each.outcome != "OK")
+    assert refusal.detail == f"POST /{corpus}/document/delete"
     assert entries(document_id="b.txt", user="analyst") == {("analyst", "read", "OK")}
     assert entries(action="promote") == {
         ("clinician", "promote", "PERMISSION_DENIED"),
@@ -41,3 +58,41 @@ def test_it_records_who_read_answered_exported_promoted_and_deleted_what(
     }
     rows = snowsift.rows("access-log", corpus, "--limit", 0)
     assert "blood pressure" not in str(rows) and all(row["request_id"] and row["credential"] for row in rows)
+
+
+@pytest.mark.parametrize("spelling", ["ward%2Fa.txt", "ward/a.txt"])
+def test_a_document_is_logged_under_the_id_that_the_services_read(spelling):
+    name = f"corpora/c/documents/{spelling}"
+    assert document_of(name) == names.split_document(name)[1] == "ward/a.txt"
+
+
+def test_an_export_is_on_disk_before_its_first_reply_or_is_not_sent(tmp_path):
+    database = Database(f"sqlite:///{tmp_path}/log.db")
+    schema.migrate(database)
+
+    def export():
+        admission = Gate("", log=AccessLog(database)).admit(
+            "snowsift.v1.TrainingService", "ExportModel", {}, "r"
+        )
+        admission.check(ExportModelRequest(name="corpora/c/concepts/n"))
+        admission.release(ExportModelResponse())
+        return admission
+
+    def outcomes():
+        with database.read() as session:
+            return session.scalars(sa.select(Entry.outcome)).all()
+
+    admission = export()
+    assert outcomes() == ["OK"]
+    admission.release(ExportModelResponse())
+    admission.end("OK")
+    assert outcomes() == ["OK"]
+    with database.write() as session:
+        session.execute(sa.text("DROP TABLE access_log"))
+    with pytest.raises(Unavailable):
+        export()
+
+
+def test_only_the_services_can_mark_a_call_as_a_jobs():
+    claims = [{"snowsift-via": "job", "authorization": f"Bearer {token}"} for token in ("theirs", "ours")]
+    assert list(map(Gate("ours").is_from_a_job, claims)) == [False, True]

@@ -40,6 +40,10 @@ def test_it_runs_the_images_and_commands_of_the_chart(compose):
         assert name == "triton" or services[name]["command"] == container["args"]
     assert services["s3"]["command"] == pod_spec(named(objects, "StatefulSet")["s3"])["containers"][0]["args"]
     assert services["embedding"]["environment"]["SNOWSIFT_TRITON_URL"] == "triton:50051"
+    built = sorted(each["image"] for each in services.values() if "build" in each)
+    assert built == sorted(
+        {each["image"] for each in services.values() if each["image"].startswith("snowsift/")}
+    )
 
 
 def test_its_settings_load_and_only_loopback_is_published(compose, monkeypatch):

@@ -11,6 +11,8 @@ from snowsift.common.errors import FailedPrecondition, InvalidArgument, Unavaila
 from snowsift.common.runtime import schema
 from snowsift.common.runtime.database import Database, Table, insert_missing
 from snowsift.corpus.tables import Corpus
+from snowsift.inference.tables import FeedEntry
+from snowsift.v1.inference_pb2 import FindingChange
 
 
 def add_corpora(database, names):
@@ -26,6 +28,23 @@ def test_the_migrations_give_exactly_the_declared_tables_also_when_run_at_once(d
     with database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Table.metadata) == []
         assert connection.scalar(sa.text("SELECT version_num FROM alembic_version")) == schema.revisions()[-1]
+
+
+def test_an_earlier_feed_keeps_its_entries_and_gains_their_documents(database):
+    schema.migrate(database, "0001")
+    changes = [
+        FindingChange(cursor=at, document_id=f"letter {at % 2}").SerializeToString() for at in (1, 2, 3)
+    ]
+    with database.write() as session:
+        rows = [{"cursor": at, "change": change} for at, change in enumerate(changes, 1)]
+        columns = "corpus, revision_key, cursor, change"
+        session.execute(
+            sa.text(f"INSERT INTO feed_entries ({columns}) VALUES ('c', '', :cursor, :change)"), rows
+        )
+    schema.migrate(database)
+    with database.read() as session:
+        kept = session.execute(sa.select(FeedEntry.document_id, FeedEntry.change).order_by(FeedEntry.cursor))
+        assert kept.all() == list(zip(["letter 1", "letter 0", "letter 1"], changes, strict=True))
 
 
 def test_a_store_from_a_newer_release_is_refused(database):

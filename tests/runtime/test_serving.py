@@ -1,11 +1,13 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 
+from deploy.servers import loopback
 from snowsift.client import Client
 from snowsift.common.errors import FailedPrecondition, InvalidArgument, ResourceExhausted, Unavailable
-from snowsift.common.runtime import listening
+from snowsift.common.runtime import channels, listening
 from snowsift.common.runtime.access.gate import Gate
 from snowsift.common.runtime.channels import Channel
 from snowsift.common.runtime.interceptor import THREADS_PER_SERVICE
@@ -131,3 +133,16 @@ def test_jobs_that_fill_a_service_are_refused_at_once_and_leave_room_for_a_perso
         finally:
             thaw.set()
     server.stop(0)
+
+
+def test_a_peer_that_cannot_be_reached_is_looked_up_afresh(monkeypatch):
+    opening = Mock(wraps=channels.open_channel)
+    monkeypatch.setattr(channels, "open_channel", opening)
+    absent = rpc.EmbeddingServiceStub(
+        Channel(f"127.0.0.1:{loopback.pick_port()}", peer="it", timeout=60).grpc
+    )
+    for seconds, opened in ((3600, 1), (3600, 1), (0, 1), (3600, 2)):
+        monkeypatch.setattr(channels, "REOPEN_SECONDS", seconds)
+        with pytest.raises(Unavailable):
+            absent.Embed(pb.EmbedRequest())
+        assert opening.call_count == opened

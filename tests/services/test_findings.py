@@ -12,6 +12,7 @@ from snowsift.common.names import storage_key
 from snowsift.common.runtime.blobs import Blobs
 from snowsift.common.runtime.shards import document_folder
 from snowsift.common.text.identity import sentence_id
+from snowsift.corpus import encoding
 from snowsift.inference import listing
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.common_pb2 import OperationMetadata

@@ -83,6 +83,21 @@ def test_an_embedded_store_moves_into_a_cluster_and_back(original, tmp_path, pos
     check_restored(Settings(home=tmp_path / "home"), expected)
 
 
+def test_the_first_admin_stays_revoked_though_the_new_installation_made_it_again(tmp_path):
+    old, new = (Command(tmp_path / name, SNOWSIFT_ADMIN_TOKEN=TOKEN) for name in ("old", "new"))
+    old("migrate")
+    old("token", "revoke", "--user", "admin")
+    old("backup", tmp_path / "backup")
+    new("migrate")
+    new("restore", tmp_path / "backup")
+    assert [bool(row["revoked"]) for row in new.rows("token", "list")] == [True]
+
+
+def test_a_backup_from_the_wrong_blob_store_fails(original, tmp_path):
+    wrong = Command(original[0].parent / "home", SNOWSIFT_BLOB_URL=(tmp_path / "empty").as_uri())
+    assert "the blob store lacks 14 files" in wrong("backup", tmp_path / "backup", status=1).stderr
+
+
 def from_a_newer_release(backup):
     manifest = json.loads((backup / "manifest.json").read_text())
     (backup / "manifest.json").write_text(json.dumps(manifest | {"revision": "9999"}))
