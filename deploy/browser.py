@@ -24,7 +24,7 @@ _QUIET = (
     "--no-first-run",
     "--no-proxy-server",
     # Some of its calls home obey none of the flags above.
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
 
 

@@ -65,20 +65,16 @@ def test_a_sign_in_ends_only_in_the_browser_that_began_it(site):
 
 
 @pytest.mark.slow
-def test_a_reviewer_signs_in_at_the_provider_answers_and_signs_out(site, issuer, admin, corpus):
+def test_a_reviewer_signs_in_at_the_provider_answers_and_signs_out(site, admin, corpus):
     put(admin, corpus, "a.txt", UNRECORDED)
     concept = new_concept(admin, corpus)
     admin.grant(corpus, "group:ward", "reviewer")
     with launched() as browser:
         person = Person(browser, site, "")
-        # The provider's page would fetch its style sheet from elsewhere.
-        person.context.route(lambda url: not url.startswith((site.url, issuer)), lambda route: route.abort())
         person.open(f"{concept}/review")
         person.inspect("sign-in")
         person.follow("Sign in with your work account")
-        print(person.page.url, person.page.content()[-900:])
-        person.page.get_by_placeholder("sub").fill("nurse", timeout=3000)
-        person.follow("Authorize")
+        person.follow("nurse")
         person.answer(1)
         person.saved()
         person.open("/corpora/elsewhere")
