@@ -83,6 +83,11 @@ def test_a_bad_setting_is_named_without_its_value(monkeypatch):
     assert "secret" not in failure.value.message
 
 
+def test_a_secret_is_the_same_with_a_line_break_at_its_end(monkeypatch):
+    monkeypatch.setenv("SNOWSIFT_ADMIN_TOKEN", "secret\r\n")
+    assert Settings.load().admin_token == "secret"
+
+
 def test_replicas_share_each_kind_of_call_though_the_kinds_alternate():
     class Replica(rpc.EmbeddingServiceServicer):
         slow_calls = 0

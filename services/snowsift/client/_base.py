@@ -65,7 +65,7 @@ class Base:
         """
         self._companion = Companion(Path(home) if home else None)
         address = address or (None if home else os.environ.get("SNOWSIFT_SERVER"))
-        fixed = Endpoint(str(address), token or os.environ.get("SNOWSIFT_TOKEN", ""))
+        fixed = Endpoint(str(address), (token or os.environ.get("SNOWSIFT_TOKEN", "")).strip())
         locate = address if callable(address) else (lambda: fixed) if address else self._companion.locate
         trust = _trust(address, tls, ca) if address and not callable(address) else None
         self._connection = Connection(

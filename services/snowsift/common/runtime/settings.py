@@ -36,7 +36,10 @@ class Inbox(BaseModel, extra="forbid"):
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="SNOWSIFT_", env_ignore_empty=True)
+    # A secret that was put into a file or a Secret often ends with a line break.
+    model_config = SettingsConfigDict(
+        env_prefix="SNOWSIFT_", env_ignore_empty=True, str_strip_whitespace=True
+    )
 
     home: Path = platformdirs.user_data_path("snowsift")
     cache: Path = platformdirs.user_cache_path("snowsift")

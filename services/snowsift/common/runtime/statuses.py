@@ -59,7 +59,8 @@ def from_rpc_error(error: grpc.RpcError, peer: str) -> SnowsiftError:
     code, details = error.code(), (error.details() or "").lower()
     if code == grpc.StatusCode.UNAVAILABLE and any(sign in details for sign in NEVER_CONNECTED):
         in_tls = any(sign in details for sign in ("ssl", "tls", "certificate", "peer name"))
-        hint = " TLS failed: check the name on its certificate, and SNOWSIFT_TLS_CA." if in_tls else ""
+        hint = " It hung up. If it uses TLS, set SNOWSIFT_TLS_CA." if "socket closed" in details else ""
+        hint = " TLS failed: check the name on its certificate, and SNOWSIFT_TLS_CA." if in_tls else hint
         return errors.Unavailable(f"Cannot reach {peer}.{hint}", reason=UNREACHABLE)
     # A server that shuts down cancels its calls. Our own cancellations are never read.
     if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
