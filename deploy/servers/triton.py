@@ -2,9 +2,9 @@
 
 import os
 import platform
-import re
 import sys
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 
 from deploy import programs
@@ -13,14 +13,12 @@ from deploy.servers.server import Server, ServerError
 
 MODEL = "encoder"
 
-# That of NVIDIA's image of this version.
-_PYTHON = "3.10"
-_LOCK = programs.TOOLS.parent / "docker" / "triton.lock"
 _SHARED_MEMORY = Path("/dev/shm")
 
 
 class Triton(Server):
     name = "triton"
+    python = "3.11"
 
     def __init__(self, folder: Path, repository: Path) -> None:
         super().__init__(folder)
@@ -31,13 +29,18 @@ class Triton(Server):
         """Whether NVIDIA builds the server for this system."""
         return sys.platform == "linux" and platform.machine() == "x86_64"
 
+    @staticmethod
+    def requirements() -> list[str]:
+        """The checkout's own ONNX Runtime, since another version gives slightly other 8-bit vectors."""
+        return ["numpy<2", *(f"{name}=={version(name)}" for name in ("onnxruntime", "tokenizers"))]
+
     @classmethod
     def install(cls) -> Path:
         if not cls.available():
             raise ServerError("Triton is built only for Linux on x86-64")
         # A Python of its own: the backend needs a shared libpython, and crashes with numpy 2.
-        wheels = ["--no-deps", "nvidia-pytriton==0.7.*", *re.findall(r"(?m)^\S+==\S+", _LOCK.read_text())]
-        return programs.install("triton", f"python {_PYTHON}.*", wheels=wheels)
+        wheels = ["nvidia-pytriton==0.7.*", *cls.requirements()]
+        return programs.install(f"triton-{cls.python}", f"python {cls.python}.*", wheels=wheels)
 
     def prepare(self) -> None:
         # A server that crashed had no clean-up.
@@ -48,7 +51,7 @@ class Triton(Server):
         # The wheel has a stub for each Python, and the backend looks for the right one beside itself.
         stub = self._home / "backends" / "python" / "triton_python_backend_stub"
         with suppress(FileExistsError):
-            stub.hardlink_to(self._home / "python_backend_stubs" / _PYTHON / stub.name)
+            stub.hardlink_to(self._home / "python_backend_stubs" / self.python / stub.name)
         return [
             str(self._home / "bin" / "tritonserver"),
             f"--backend-directory={self._home / 'backends'}",
@@ -97,7 +100,7 @@ class Triton(Server):
 
     @property
     def _home(self) -> Path:
-        return self.install() / "lib" / f"python{_PYTHON}" / "site-packages" / "pytriton" / "tritonserver"
+        return self.install() / "lib" / f"python{self.python}" / "site-packages" / "pytriton" / "tritonserver"
 
     @property
     def _region_prefix(self) -> str:

@@ -22,6 +22,16 @@ from deploy.servers import S3, Redis, Server, Triton
 from tests.kubernetes.chart import ROOT, pod_spec
 
 
+class TritonImage(Triton):
+    """The Python of NVIDIA's image, with what docker/triton.Dockerfile adds."""
+
+    python = "3.10"
+
+    @staticmethod
+    def requirements():
+        return ["--no-deps", *re.findall(r"(?m)^\S+==\S+", (ROOT / "docker" / "triton.lock").read_text())]
+
+
 class Machine:
     def __init__(self, folder):
         self.folder = folder
@@ -65,7 +75,7 @@ class Pod(Server):
         self.name, self.ip, self._machine, self._spec = label, machine.address(label), machine, spec
         (self._main,) = spec["containers"]
         self.stop_seconds = spec.get("terminationGracePeriodSeconds", 2)
-        self._triton = Triton(self.folder / "server", self.folder)
+        self._triton = TritonImage(self.folder / "server", self.folder)
         (self.folder / "scratch").mkdir(exist_ok=True)
 
     def prepare(self):
