@@ -3,8 +3,10 @@
 import re
 
 import pytest
+from lxml import html
 
 from snowsift.web import site as pages
+from tests.support import HARMLESS, UNRECORDED, new_concept, put, review_all
 from tests.web.calling import Caller
 
 CORPUS = "/corpora/walked"
@@ -68,3 +70,31 @@ def test_each_is_refused_to_a_role_that_is_too_weak(site, routes, token_for, rol
 
 def test_each_is_refused_to_the_admin_of_another_corpus(site, routes, token_for):
     assert let_in(site, routes, token_for("other", "admin")) == ANYONE
+
+
+@pytest.mark.parametrize(
+    ("role", "forms"),
+    [("reader", set()), ("reviewer", {"models", "audits", "threshold"}), ("ingester", set())],
+)
+def test_the_page_offers_only_what_the_role_may_do(site, admin, corpus, token_for, role, forms):
+    put(admin, corpus, "a.txt", f"{UNRECORDED} {HARMLESS}")
+    concept = new_concept(admin, corpus)
+    review_all(admin, concept, lambda text: text == UNRECORDED)
+    admin.train(concept)
+    call, offered = Caller(site.url), set()
+    call("/reviewer", {"token": token_for(corpus, role)})
+    assert (
+        call(f"/{concept}").headers.get("Location", "/findings").endswith("review" if forms else "findings")
+    )
+    shown = "[not(ancestor-or-self::*[@hidden])]"
+    for path in (
+        "",
+        f"{corpus}",
+        f"{corpus}/documents",
+        f"{corpus}/document?id=a.txt",
+        f"{concept}/models",
+        f"{concept}/models/1",
+    ):
+        if (page := call(f"/{path}")).status == 200:
+            offered |= set(html.fromstring(page.text).xpath(f"//form[@method='post']{shown}/@action"))
+    assert {each.rpartition("/")[2] for each in offered} == forms

@@ -13,8 +13,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from snowsift.client import Client
+from snowsift.common import names
 from snowsift.common.errors import InvalidArgument, Unauthenticated
+from snowsift.common.rows import word
 from snowsift.common.runtime.settings import Settings
+from snowsift.v1.access_pb2 import Role
 from snowsift.web import permits
 
 NAME_PAGE = "/reviewer"
@@ -29,6 +32,14 @@ class Visitor:
     name: str = ""
     """Empty for someone who has not signed in."""
     session: str = field(default="", repr=False)
+    roles: frozenset[tuple[str, str]] = frozenset({("-", "admin")})
+    """Each with its corpus's id."""
+
+    def may(self, method: str, path: str) -> bool:
+        """Only for leaving out what would be refused."""
+        corpus, any_of = permits.needed(method, path)
+        held = {role for where, role in self.roles if where in (corpus, "-")}
+        return not corpus or not held.isdisjoint({*any_of, "admin"})
 
 
 class Identity:
@@ -52,7 +63,8 @@ class Identity:
                 caller = self._client(session, "").caller(
                     *permits.needed(*attempt), attempt=" ".join(attempt)
                 )
-                return Visitor(caller.user, session)
+                roles = ((names.last(each.corpus), word(Role, each.role)) for each in caller.grants)
+                return Visitor(caller.user, session, frozenset(roles))
             except Unauthenticated:
                 return Visitor()
         signed, _, seal = request.cookies.get(_NAME_COOKIE, "").rpartition(".")

@@ -36,8 +36,17 @@ class Visit:
         if self.concept and "concept" not in values:
             values["concept"] = self.client.concept(self.concept)
         return templating.render(
-            template, reviewer=self.reviewer, corpus=self.corpus, here=self.here, **values
+            template,
+            reviewer=self.reviewer,
+            corpus=self.corpus,
+            here=self.here,
+            only_for=self._only_for,
+            **values,
         )
+
+    def _only_for(self, path: str, method: str = "GET") -> str:
+        """The attribute that hides a control from those whom its address would refuse."""
+        return "" if self.visitor.may(method, f"/{path}") else " hidden"
 
     def show(self, template: str, **values: Any) -> Response:
         return HTMLResponse(self.html(template, **values))

@@ -12,7 +12,8 @@ router = APIRouter()
 @router.get("/")
 def home(visit: Visiting) -> Response:
     listed = [(each, list(visit.client.concepts(each.name))) for each in visit.client.corpora()]
-    return visit.show("home.html", corpora=listed)
+    is_admin = any(role == "admin" for _, role in visit.visitor.roles)
+    return visit.show("home.html", corpora=listed, makes_corpora=is_admin)
 
 
 @router.post("/corpora")

@@ -18,7 +18,8 @@ HITS = 30
 
 @router.get("")
 def start(visit: Visiting) -> Response:
-    return visit.go(f"{visit.concept}/review")
+    reviews = visit.visitor.may("GET", f"/{visit.concept}/review")
+    return visit.go(f"{visit.concept}/{'review' if reviews else 'findings'}")
 
 
 @router.get("/review")
