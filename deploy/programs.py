@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 TOOLS = Path(__file__).resolve().parent.parent / ".tools"
+UV = TOOLS / "uv" / "bin" / "uv"
 
 
 def install(name: str, *specs: str, wheels: Sequence[str] = ()) -> Path:
@@ -44,12 +45,11 @@ def install(name: str, *specs: str, wheels: Sequence[str] = ()) -> Path:
 
 
 def _install_wheels(prefix: Path, wheels: Sequence[str]) -> None:
-    uv = TOOLS / "uv" / "bin" / "uv"
-    if not uv.exists():
-        raise FileNotFoundError(f"{uv} is missing: run `make install` first")
+    if not UV.exists():
+        raise FileNotFoundError(f"{UV} is missing: run `make install` first")
     # The checkout's own uv settings describe another environment, with other pins.
     subprocess.run(
-        [uv, "pip", "install", "--quiet", "--python", prefix / "bin" / "python", *wheels],
+        [UV, "pip", "install", "--quiet", "--python", prefix / "bin" / "python", *wheels],
         cwd=prefix.anchor,
         env={**os.environ, "UV_SYSTEM_CERTS": "1"},
         check=True,

@@ -1,6 +1,5 @@
 """Snowsift installed away from the checkout, with only the dependencies that it declares."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -9,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from deploy.programs import UV
+from snowsift.ocr import tesseract
 from tests import pages
 from tests.support import HARMLESS, UNRECORDED, Command, write_files
 
 ROOT = Path(__file__).parents[2]
-UV = ROOT / ".tools" / "uv" / "bin" / "uv"
 pytestmark = pytest.mark.slow
 
 
@@ -60,8 +60,7 @@ def test_it_ingests_reviews_trains_and_predicts(source, repository, scripts, tmp
     refused = snowsift("ingest", "claims", folder, status=1).stderr
     assert re.search(r"b\.png: .*`.* install .*tesseract.*`", refused) and "1 added" in refused
 
-    found = shutil.which("tesseract", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    (scripts / "tesseract").symlink_to(found)
+    (scripts / "tesseract").symlink_to(tesseract.find())
     assert "b.png: read" in snowsift("document", "retry", "claims").stderr
     snowsift.create_concept("claims")
     snowsift("review", "unrecorded", keys="y\nn\n")

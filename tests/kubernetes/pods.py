@@ -7,7 +7,6 @@ becomes a folder, 0.0.0.0 becomes the Pod's own loopback address, and a Service'
 import os
 import random
 import re
-import shutil
 import socket
 import subprocess
 import sys
@@ -19,6 +18,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from deploy import programs
 from deploy.servers import S3, Redis, Server, Triton
+from snowsift.ocr import tesseract
 from tests.kubernetes.chart import ROOT, pod_spec
 
 
@@ -60,12 +60,11 @@ class Machine:
     def _install(self, name):
         """What the Dockerfile makes, as a folder of programs."""
         folder = self.folder / "images" / name
-        path = os.pathsep.join([str(programs.TOOLS / "uv" / "bin"), os.defpath])
+        path = os.pathsep.join([str(programs.UV.parent), os.defpath])
         settings = {"PATH": path, "UV_PYTHON": sys.executable, "UV_SYSTEM_CERTS": "1"}
         subprocess.run(["docker/install.sh", name, folder], cwd=ROOT, env=os.environ | settings, check=True)
         if name == "ocr":
-            beside = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-            (folder / "bin" / "tesseract").symlink_to(shutil.which("tesseract", path=beside))
+            (folder / "bin" / "tesseract").symlink_to(tesseract.find())
         return folder / "bin"
 
 

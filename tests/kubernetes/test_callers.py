@@ -46,8 +46,7 @@ def test_grpcurl_ingests_and_predicts(follow, admin):
 def test_a_client_generated_from_the_protos_ingests_and_predicts(follow, admin, tmp_path):
     shutil.copytree(ROOT / "protos", tmp_path / "protos")
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
-    uv = programs.TOOLS / "uv" / "bin" / "uv"
-    pip = f'pip() {{ UV_SYSTEM_CERTS=1 "{uv}" pip "$@" --python env/bin/python; }}'
+    pip = f'pip() {{ UV_SYSTEM_CERTS=1 "{programs.UV}" pip "$@" --python env/bin/python; }}'
     printed = follow(f"{pip}\n{GENERATE}\npython - <<'END'\n{PROGRAM}END", tmp_path / "env" / "bin")
     assert printed.startswith("imported\n") and FOUND in printed
     assert admin.document("claims", "note.txt").revision == 1

@@ -149,10 +149,10 @@ class TritonEncoder:
                 raise self._failure(error) from None
 
     def _failure(self, error: Any) -> SnowsiftError:
+        """Names the status only, since the server's own message could quote a text."""
         if any(sign in str(error.message()).lower() for sign in NEVER_CONNECTED):
             # A new channel looks the name up at once, where this one would wait up to two minutes.
             self._connection = None
-        """Names the status only, since the server's own message could quote a text."""
         status = str(error.status()).rpartition(".")[2]
         # When the Python process behind the model has died, Triton answers INTERNAL until it is restarted.
         if status in _PASSING or "stub" in str(error.message()).lower():

@@ -94,10 +94,9 @@ class Writer:
             change = partial(FindingChange, cause=cause, concept=concept, document_id=document_id)
             self._append(list(_differences(change, before, "", pb.Prediction())))
             self._session.execute(sa.delete(Published).filter_by(concept=concept, document_id=document_id))
-        # A promotion's job may already have published the document as it was imported again.
-        self._blank(
-            concept, document_id, before.revision_key if before and before.position >= position else None
-        )
+            before = None
+        # What still stands was published by a promotion's job, after the document was imported again.
+        self._blank(concept, document_id, before.revision_key if before else None)
 
     def _blank(self, concept: str, document_id: str, spared_revision: str | None) -> None:
         """Leaves the ids alone, which a follower needs, and the cursors without a gap."""

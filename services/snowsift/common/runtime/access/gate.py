@@ -52,7 +52,8 @@ class Admission:
             self._logged = set(self._documents)
 
     def end(self, outcome: str) -> None:
-        if (self.action or outcome == "PERMISSION_DENIED") and not (outcome == "OK" and self._logged):
+        already_logged = outcome == "OK" and self._logged is not None
+        if (self.action or outcome == "PERMISSION_DENIED") and not already_logged:
             self._record(self._documents, outcome)
 
     def _note(self, message: Message) -> None:
