@@ -10,7 +10,8 @@ from snowsift.common.runtime.blobs import Blobs
 from snowsift.demo import gwas, letters
 from snowsift.search.index import open_index
 from tests import pages
-from tests.support import Mirror, eventually, new_concept, put_letters, review_all
+from tests.mirror import Mirror
+from tests.support import eventually, new_concept, put_letters, review_all
 
 pytestmark = pytest.mark.slow
 # Another build of ONNX Runtime can move a stored 8-bit vector by one step.

@@ -19,7 +19,8 @@ from snowsift.v1.corpus_pb2 import ImportDocumentResponse
 from snowsift.v1.snowball_pb2 import VERDICT_YES
 from snowsift.v1.training_pb2 import Model
 from tests import pages
-from tests.support import UNRECORDED, Mirror, eventually, idle, new_concept, sentences_of, write_files
+from tests.mirror import Mirror
+from tests.support import UNRECORDED, eventually, idle, new_concept, sentences_of, write_files
 
 pytestmark = pytest.mark.slow
 DOCUMENTS = 200

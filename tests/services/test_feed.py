@@ -5,10 +5,10 @@ from snowsift.common.learning.model import Model
 from snowsift.common.text.identity import sentence_id
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.inference_pb2 import FindingChange as Change
+from tests.mirror import Mirror
 from tests.support import (
     HARMLESS,
     UNRECORDED,
-    Mirror,
     eventually,
     idle,
     letter_texts,

@@ -18,6 +18,7 @@ from snowsift.client._gwas import GWAS_CORPUS, CuratedFiles, Gwas, accepted
 from snowsift.client._models import Models
 from snowsift.client._reviews import Reviews, Verdict
 from snowsift.common.errors import (
+    Aborted,
     AlreadyExists,
     Cancelled,
     DeadlineExceeded,
@@ -35,6 +36,7 @@ from snowsift.common.sources import Source, unpack
 
 __all__ = [
     "GWAS_CORPUS",
+    "Aborted",
     "AlreadyExists",
     "Cancelled",
     "Client",

@@ -45,6 +45,12 @@ class FailedPrecondition(SnowsiftError):
     code = "FAILED_PRECONDITION"
 
 
+class Aborted(SnowsiftError):
+    """The write was made from an older view of the resource. Read it again, and decide again."""
+
+    code = "ABORTED"
+
+
 class Unauthenticated(SnowsiftError):
     code = "UNAUTHENTICATED"
 

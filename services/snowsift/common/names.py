@@ -9,8 +9,10 @@ from snowsift.common.errors import InvalidArgument
 MAX_DOCUMENT_ID = 500
 EVERY_CORPUS = "corpora/-"
 _ID = "[A-Za-z0-9][A-Za-z0-9_.-]{0,62}"
-_CORPUS = f"corpora/{_ID}"
-_CONCEPT = f"{_CORPUS}/concepts/{_ID}"
+# A key, or a permanent id, can end in a number that tells it from others which had the same name.
+_KEY = f"{_ID}(?:~[1-9][0-9]{{0,5}})?"
+_CORPUS = f"corpora/{_KEY}"
+_CONCEPT = f"{_CORPUS}/concepts/{_KEY}"
 _CONTROL = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
 
@@ -100,6 +102,11 @@ def split_operation(name: str, field: str = "name") -> tuple[str, str]:
 def last(name: str) -> str:
     """The id at the end of a name."""
     return unquote(name.rpartition("/")[2])
+
+
+def permanent_id(key: str) -> str:
+    """Returns the id that names a corpus or a concept whatever it is renamed to, such as `claims~1`."""
+    return last(key) if "~" in last(key) else f"{last(key)}~1"
 
 
 def storage_key(name: str) -> str:

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from snowsift.common import names
 from snowsift.common.errors import AlreadyExists, NotFound
-from snowsift.common.runtime import calls, requests
+from snowsift.common.runtime import calls, etags, naming, requests
 from snowsift.common.runtime.database import insert_missing
 from snowsift.common.runtime.following import FOLLOWERS
 from snowsift.corpus.tables import Corpus, Cursor, Document, Revision
@@ -34,6 +34,7 @@ def create_corpus(session: Session, name: str, request_id: str) -> Corpus:
     insert_missing(session, Corpus, [{"name": name, "position": 0, "creator": user, "create_time": now}])
     corpus = get_corpus(session, name)
     if corpus.create_time == now:
+        naming.register(session, name)
         session.add_all(
             Cursor(corpus_id=corpus.id, follower=each, position=0, time=now) for each in FOLLOWERS
         )
@@ -122,6 +123,8 @@ def corpus_message(session: Session, corpus: Corpus) -> pb.Corpus:
     document_count, occurrence_count = session.execute(documents(corpus).with_only_columns(*totals)).one()
     return pb.Corpus(
         name=corpus.name,
+        uid=names.permanent_id(corpus.name),
+        etag=etags.of(corpus.name, naming.name_of(session, corpus.name), corpus.position),
         document_count=document_count,
         occurrence_count=int(occurrence_count),
         creator=corpus.creator,

@@ -11,7 +11,7 @@ from snowsift.common import names
 from snowsift.common.runtime import calls, requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
-from snowsift.corpus import catalog, deleting, filters, holding, pages, sentences
+from snowsift.corpus import catalog, deleting, filters, holding, lifecycle, pages, sentences
 from snowsift.corpus.importing import Importer
 from snowsift.corpus.tables import Corpus, Document, RevisionText
 from snowsift.v1 import corpus_pb2 as pb
@@ -28,7 +28,7 @@ class CorpusServicer(CorpusServiceServicer):
         self._importer = Importer(runtime)
 
     def CreateCorpus(self, request: pb.CreateCorpusRequest, context: Context) -> pb.Corpus:
-        name = f"corpora/{names.checked_id(request.corpus_id, 'corpus_id')}"
+        name = names.corpus(f"corpora/{request.corpus_id}", "corpus_id")
         with self._database.write() as session:
             return catalog.corpus_message(session, catalog.create_corpus(session, name, request.request_id))
 
@@ -45,6 +45,12 @@ class CorpusServicer(CorpusServiceServicer):
             rows, token = requests.page(session.scalars(query).all(), size, lambda row: row.name)
             corpora = [catalog.corpus_message(session, row) for row in rows]
         return pb.ListCorporaResponse(corpora=corpora, next_page_token=token)
+
+    def RenameCorpus(self, request: pb.RenameCorpusRequest, context: Context) -> pb.Corpus:
+        return lifecycle.rename(self._runtime, request)
+
+    def DeleteCorpus(self, request: pb.DeleteCorpusRequest, context: Context) -> Operation:
+        return operation(lifecycle.delete(self._runtime, request))
 
     def ImportDocument(
         self, request_iterator: Iterator[pb.ImportDocumentRequest], context: Context

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from snowsift.common import names
 from snowsift.common.errors import AlreadyExists, InvalidArgument, NotFound
 from snowsift.common.learning import recipes
-from snowsift.common.runtime import calls, requests
+from snowsift.common.runtime import calls, naming, requests
 from snowsift.common.runtime.database import insert_missing
 from snowsift.common.text import words
 from snowsift.common.text.identity import normalize
@@ -40,6 +40,7 @@ def create(session: Session, name: str, given: pb.Concept, request_id: str) -> C
     insert_missing(session, Concept, [values | counters | identity | {"ran_out": False}])
     concept = get(session, name)
     if concept.create_time == now:
+        naming.register(session, name)
         _keep_definition(session, concept)
     elif not repeat:
         raise AlreadyExists(f"The concept {names.last(name)} already exists in this corpus.")
@@ -73,6 +74,7 @@ def message(concept: Concept, log: Sequence[Entry]) -> pb.Concept:
     given, terms = labels(log), labels(log, TERM)
     return pb.Concept(
         name=concept.name,
+        uid=names.permanent_id(concept.name),
         definition=concept.definition,
         seeds=concept.seeds,
         recipe=concept.recipe,

@@ -2,14 +2,26 @@
 
 import grpc
 import sqlalchemy as sa
+from google.longrunning.operations_pb2 import Operation
 
 from snowsift.common import names
 from snowsift.common.learning import lexicon
 from snowsift.common.runtime import requests
 from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.jobs.operations import operation
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
 from snowsift.internal.v1.snowball_pb2_grpc import LabelServiceServicer
-from snowsift.snowball import answers, concepts, importing, labels, listing, progress, review, suggesting
+from snowsift.snowball import (
+    answers,
+    concepts,
+    importing,
+    labels,
+    lifecycle,
+    listing,
+    progress,
+    review,
+    suggesting,
+)
 from snowsift.snowball.tables import Concept
 from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.corpus_pb2 import GetCorpusRequest
@@ -24,7 +36,7 @@ class SnowballServicer(SnowballServiceServicer):
 
     def CreateConcept(self, request: pb.CreateConceptRequest, context: Context) -> pb.Concept:
         corpus = self._runtime.peers.corpus.GetCorpus(GetCorpusRequest(name=request.parent))
-        name = f"{corpus.name}/concepts/{names.checked_id(request.concept_id, 'concept_id')}"
+        name = names.concept(f"{corpus.name}/concepts/{request.concept_id}", "concept_id")
         with self._database.write() as session:
             return concepts.described(
                 session, concepts.create(session, name, request.concept, request.request_id)
@@ -51,6 +63,12 @@ class SnowballServicer(SnowballServiceServicer):
         with self._database.write() as session:
             concept = concepts.update(session, request.concept, request.update_mask.paths, request.request_id)
             return concepts.described(session, concept)
+
+    def RenameConcept(self, request: pb.RenameConceptRequest, context: Context) -> pb.Concept:
+        return lifecycle.rename(self._runtime, request)
+
+    def DeleteConcept(self, request: pb.DeleteConceptRequest, context: Context) -> Operation:
+        return operation(lifecycle.delete(self._runtime, request))
 
     def NextBatch(self, request: pb.NextBatchRequest, context: Context) -> pb.Batch:
         return review.next_batch(self._runtime, request)

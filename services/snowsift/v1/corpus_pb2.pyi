@@ -33,6 +33,8 @@ class Corpus(_message.Message):
     OCCURRENCE_COUNT_FIELD_NUMBER: _builtins.int
     CREATOR_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    UID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}`."""
     document_count: _builtins.int
@@ -41,6 +43,10 @@ class Corpus(_message.Message):
     """How many sentences its documents hold, counting repeats."""
     creator: _builtins.str
     """Who made it."""
+    uid: _builtins.str
+    """An id that never changes and is never used again. It can stand for `{corpus}` in any name."""
+    etag: _builtins.str
+    """Changes with the name, and with every change to a document."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was made."""
@@ -53,10 +59,12 @@ class Corpus(_message.Message):
         occurrence_count: _builtins.int = ...,
         creator: _builtins.str = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        uid: _builtins.str = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "creator", b"creator", "document_count", b"document_count", "name", b"name", "occurrence_count", b"occurrence_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "creator", b"creator", "document_count", b"document_count", "etag", b"etag", "name", b"name", "occurrence_count", b"occurrence_count", "uid", b"uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -991,3 +999,75 @@ class DocumentCriteria(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DocumentCriteria: _TypeAlias = DocumentCriteria  # noqa: Y015
+
+@_typing.final
+class RenameCorpusRequest(_message.Message):
+    """The request for RenameCorpus."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    NEW_ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}`."""
+    new_id: _builtins.str
+    """The new last part of the name: up to 63 ASCII letters, digits, `-`, `_` and `.`, starting with a letter
+    or a digit.
+    """
+    etag: _builtins.str
+    """The corpus's `etag` as it was read. If it has changed since, the call fails with ABORTED."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        new_id: _builtins.str = ...,
+        etag: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "name", b"name", "new_id", b"new_id", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenameCorpusRequest: _TypeAlias = RenameCorpusRequest  # noqa: Y015
+
+@_typing.final
+class DeleteCorpusRequest(_message.Message):
+    """The request for DeleteCorpus."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}`."""
+    force: _builtins.bool
+    """Without this, the call fails with the reason NEEDS_FORCE and says what would be lost and what would stop,
+    unless the corpus is empty.
+    """
+    etag: _builtins.str
+    """The corpus's `etag` as it was read. If it has changed since, the call fails with ABORTED."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        force: _builtins.bool = ...,
+        etag: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "force", b"force", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteCorpusRequest: _TypeAlias = DeleteCorpusRequest  # noqa: Y015

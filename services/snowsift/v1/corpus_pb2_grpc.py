@@ -52,6 +52,16 @@ class CorpusServiceStub:
                 request_serializer=snowsift_dot_v1_dot_corpus__pb2.ListCorporaRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_corpus__pb2.ListCorporaResponse.FromString,
                 _registered_method=True)
+        self.RenameCorpus = channel.unary_unary(
+                '/snowsift.v1.CorpusService/RenameCorpus',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.RenameCorpusRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_corpus__pb2.Corpus.FromString,
+                _registered_method=True)
+        self.DeleteCorpus = channel.unary_unary(
+                '/snowsift.v1.CorpusService/DeleteCorpus',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.DeleteCorpusRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
         self.ImportDocument = channel.stream_unary(
                 '/snowsift.v1.CorpusService/ImportDocument',
                 request_serializer=snowsift_dot_v1_dot_corpus__pb2.ImportDocumentRequest.SerializeToString,
@@ -124,6 +134,20 @@ class CorpusServiceServicer:
 
     def ListCorpora(self, request, context):
         """Lists the corpora by name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RenameCorpus(self, request, context):
+        """Gives a corpus another name. Its `uid` and its findings' ids stay as they are.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteCorpus(self, request, context):
+        """Deletes a corpus with its documents, concepts, models and feed. The name is free again on return.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -221,6 +245,16 @@ def add_CorpusServiceServicer_to_server(servicer, server):
                     servicer.ListCorpora,
                     request_deserializer=snowsift_dot_v1_dot_corpus__pb2.ListCorporaRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_corpus__pb2.ListCorporaResponse.SerializeToString,
+            ),
+            'RenameCorpus': grpc.unary_unary_rpc_method_handler(
+                    servicer.RenameCorpus,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.RenameCorpusRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_corpus__pb2.Corpus.SerializeToString,
+            ),
+            'DeleteCorpus': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteCorpus,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.DeleteCorpusRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
             ),
             'ImportDocument': grpc.stream_unary_rpc_method_handler(
                     servicer.ImportDocument,
@@ -355,6 +389,60 @@ class CorpusService:
             '/snowsift.v1.CorpusService/ListCorpora',
             snowsift_dot_v1_dot_corpus__pb2.ListCorporaRequest.SerializeToString,
             snowsift_dot_v1_dot_corpus__pb2.ListCorporaResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RenameCorpus(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/RenameCorpus',
+            snowsift_dot_v1_dot_corpus__pb2.RenameCorpusRequest.SerializeToString,
+            snowsift_dot_v1_dot_corpus__pb2.Corpus.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteCorpus(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/DeleteCorpus',
+            snowsift_dot_v1_dot_corpus__pb2.DeleteCorpusRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,
             insecure,

@@ -24,6 +24,10 @@ class CorpusServiceStub:
     """Gets a corpus."""
     ListCorpora: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ListCorporaRequest, _corpus_pb2.ListCorporaResponse]
     """Lists the corpora by name."""
+    RenameCorpus: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.RenameCorpusRequest, _corpus_pb2.Corpus]
+    """Gives a corpus another name. Its `uid` and its findings' ids stay as they are."""
+    DeleteCorpus: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.DeleteCorpusRequest, _operations_pb2.Operation]
+    """Deletes a corpus with its documents, concepts, models and feed. The name is free again on return."""
     ImportDocument: _grpc.StreamUnaryMultiCallable[_corpus_pb2.ImportDocumentRequest, _operations_pb2.Operation]
     """Uploads a file as a document. The file is stored when the call returns, and can be searched, reviewed
     and scored when the operation is done. The same content under the same id changes nothing; other content
@@ -80,6 +84,22 @@ class CorpusServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _corpus_pb2.ListCorporaResponse:
         """Lists the corpora by name."""
+
+    @_abc_1.abstractmethod
+    def RenameCorpus(
+        self,
+        request: _corpus_pb2.RenameCorpusRequest,
+        context: _grpc.ServicerContext,
+    ) -> _corpus_pb2.Corpus:
+        """Gives a corpus another name. Its `uid` and its findings' ids stay as they are."""
+
+    @_abc_1.abstractmethod
+    def DeleteCorpus(
+        self,
+        request: _corpus_pb2.DeleteCorpusRequest,
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Deletes a corpus with its documents, concepts, models and feed. The name is free again on return."""
 
     @_abc_1.abstractmethod
     def ImportDocument(

@@ -68,6 +68,7 @@ class Finding(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
     DETAILS_FIELD_NUMBER: _builtins.int
+    COPY_OF_CONFIRMED_FIELD_NUMBER: _builtins.int
     finding_id: _builtins.str
     """Stays the same across models and revisions. It depends on the concept, the document's id, the sentence,
     and how many times the sentence has already stood in that document.
@@ -82,6 +83,10 @@ class Finding(_message.Message):
     """The name of the model, with its version."""
     model_version: _builtins.int
     """The model's version."""
+    copy_of_confirmed: _builtins.bool
+    """A reviewer said yes to the same sentence at another place, and nobody has seen this one. It is flagged
+    whatever its score, and is not confirmed.
+    """
     @_builtins.property
     def occurrence(self) -> _common_pb2.Occurrence:
         """The document, page, span and text."""
@@ -101,10 +106,11 @@ class Finding(_message.Message):
         model: _builtins.str = ...,
         model_version: _builtins.int = ...,
         details: _corpus_pb2.DocumentDetails | None = ...,
+        copy_of_confirmed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "occurrence", b"occurrence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "details", b"details", "finding_id", b"finding_id", "model", b"model", "model_version", b"model_version", "occurrence", b"occurrence", "score", b"score", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "copy_of_confirmed", b"copy_of_confirmed", "details", b"details", "finding_id", b"finding_id", "model", b"model", "model_version", b"model_version", "occurrence", b"occurrence", "score", b"score", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

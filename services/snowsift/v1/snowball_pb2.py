@@ -22,12 +22,13 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
 from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mask__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from snowsift.v1 import common_pb2 as snowsift_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1asnowsift/v1/snowball.proto\x12\x0bsnowsift.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18snowsift/v1/common.proto\"\xc4\x02\n\x07\x43oncept\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ndefinition\x18\x02 \x01(\t\x12\r\n\x05seeds\x18\x03 \x03(\t\x12\x0e\n\x06recipe\x18\x04 \x01(\t\x12\x12\n\x05prior\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06\x62udget\x18\x06 \x01(\x05\x12\x1a\n\x12\x64\x65\x66inition_version\x18\x07 \x01(\x05\x12!\n\x05tally\x18\x08 \x01(\x0b\x32\x12.snowsift.v1.Tally\x12\x0f\n\x07\x63reator\x18\t \x01(\t\x12/\n\x0b\x63reate_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1d\n\x03\x61im\x18\x0b \x01(\x0e\x32\x10.snowsift.v1.Aim\x12\x19\n\x0c\x64ouble_share\x18\x0c \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06_priorB\x0f\n\r_double_share\"\x81\x01\n\x05Tally\x12\x0b\n\x03yes\x18\x01 \x01(\x05\x12\n\n\x02no\x18\x02 \x01(\x05\x12\x0e\n\x06unsure\x18\x03 \x01(\x05\x12\x10\n\x08\x64isputed\x18\x04 \x01(\x05\x12\r\n\x05spent\x18\x05 \x01(\x05\x12\x16\n\x0e\x61\x63\x63\x65pted_terms\x18\x06 \x01(\x05\x12\x16\n\x0erejected_terms\x18\x07 \x01(\x05\"{\n\x08Question\x12+\n\noccurrence\x18\x01 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\t\x12#\n\x06origin\x18\x04 \x01(\x0e\x32\x13.snowsift.v1.Origin\"G\n\x0cTermQuestion\x12\x0c\n\x04term\x18\x01 \x01(\t\x12)\n\x08\x65xamples\x18\x02 \x03(\x0b\x32\x17.snowsift.v1.Occurrence\"\x88\x03\n\x05\x42\x61tch\x12(\n\tquestions\x18\x01 \x03(\x0b\x32\x15.snowsift.v1.Question\x12%\n\x04stop\x18\x02 \x01(\x0e\x32\x17.snowsift.v1.Batch.Stop\x12\x17\n\x0funmatched_seeds\x18\x03 \x03(\t\x12%\n\x07\x63oncept\x18\x04 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12(\n\x05terms\x18\x05 \x03(\x0b\x32\x19.snowsift.v1.TermQuestion\x12\x14\n\x0crecent_count\x18\x06 \x01(\x05\x12\x12\n\nrecent_yes\x18\x07 \x01(\x05\x12\x12\n\nincomplete\x18\x08 \x01(\x08\"\x85\x01\n\x04Stop\x12\x14\n\x10STOP_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSTOP_BUDGET\x10\x01\x12\x12\n\x0eSTOP_EXHAUSTED\x10\x02\x12\x15\n\x11STOP_ALL_NEGATIVE\x10\x03\x12\x13\n\x0fSTOP_HANDED_OUT\x10\x04\x12\x16\n\x12STOP_ALL_CONFIRMED\x10\x05\"\xe0\x02\n\x06\x41nswer\x12\x0c\n\x04name\x18\x01 \x01(\t\x12+\n\noccurrence\x18\x02 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12%\n\x07verdict\x18\x03 \x01(\x0e\x32\x14.snowsift.v1.Verdict\x12\x0c\n\x04note\x18\x04 \x01(\t\x12#\n\x06origin\x18\x05 \x01(\x0e\x32\x13.snowsift.v1.Origin\x12\x0e\n\x06undoes\x18\x06 \x01(\t\x12\x10\n\x08reviewer\x18\x07 \x01(\t\x12\x1a\n\x12\x64\x65\x66inition_version\x18\x08 \x01(\x05\x12/\n\x0b\x63reate_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04term\x18\n \x01(\t\x12\x0f\n\x07negated\x18\x0b \x01(\x08\x12\x10\n\x08importer\x18\x0c \x01(\t\x12\x0f\n\x07settles\x18\r \x01(\x08\x12\x10\n\x08standing\x18\x0e \x01(\x08\"u\n\x14\x43reateConceptRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x12\n\nconcept_id\x18\x02 \x01(\t\x12%\n\x07\x63oncept\x18\x03 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"!\n\x11GetConceptRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"L\n\x13ListConceptsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"W\n\x14ListConceptsResponse\x12&\n\x08\x63oncepts\x18\x01 \x03(\x0b\x32\x14.snowsift.v1.Concept\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x82\x01\n\x14UpdateConceptRequest\x12%\n\x07\x63oncept\x18\x01 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x12\n\nrequest_id\x18\x03 \x01(\t\";\n\x10NextBatchRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x19\n\x11held_sentence_ids\x18\x02 \x03(\t\"\x80\x02\n\x13\x43reateAnswerRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x13\n\x0bsentence_id\x18\x02 \x01(\t\x12%\n\x07verdict\x18\x03 \x01(\x0e\x32\x14.snowsift.v1.Verdict\x12\x0c\n\x04note\x18\x04 \x01(\t\x12#\n\x06origin\x18\x05 \x01(\x0e\x32\x13.snowsift.v1.Origin\x12&\n\x05shown\x18\x06 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x0c\n\x04term\x18\x08 \x01(\t\x12\x0f\n\x07negated\x18\t \x01(\x08\x12\x0f\n\x07settles\x18\n \x01(\x08\"Z\n\x11UndoAnswerRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x13\n\x0bsentence_id\x18\x03 \x01(\t\x12\x0c\n\x04term\x18\x04 \x01(\t\"\x9f\x01\n\x12ListAnswersRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x10\n\x08reviewer\x18\x04 \x01(\t\x12\x13\n\x0bsentence_id\x18\x05 \x01(\t\x12\x15\n\rstanding_only\x18\x06 \x01(\x08\x12\x14\n\x0cnewest_first\x18\x07 \x01(\x08\"h\n\x13ListAnswersResponse\x12$\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x13.snowsift.v1.Answer\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\x05\"\xaa\x01\n\x0eImportedAnswer\x12\x13\n\x0bsentence_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0c\n\x04term\x18\x03 \x01(\t\x12\x0f\n\x07negated\x18\x04 \x01(\x08\x12%\n\x07verdict\x18\x05 \x01(\x0e\x32\x14.snowsift.v1.Verdict\x12\x0c\n\x04note\x18\x06 \x01(\t\x12\x10\n\x08reviewer\x18\x07 \x01(\t\x12\x0f\n\x07settles\x18\x08 \x01(\x08\"T\n\x14ImportAnswersRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12,\n\x07\x61nswers\x18\x02 \x03(\x0b\x32\x1b.snowsift.v1.ImportedAnswer\"=\n\x15ImportAnswersResponse\x12\x13\n\x0b\x61\x64\x64\x65\x64_count\x18\x01 \x01(\x05\x12\x0f\n\x07unknown\x18\x02 \x03(\x05\"(\n\x18GetReviewProgressRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xee\x03\n\x0eReviewProgress\x12%\n\x07\x63oncept\x18\x01 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12\x14\n\x0c\x66ound_counts\x18\x02 \x03(\x05\x12\x32\n\x06\x61\x64vice\x18\x03 \x01(\x0e\x32\".snowsift.v1.ReviewProgress.Advice\x12\x13\n\x0b\x61\x64vice_text\x18\x04 \x01(\t\x12\x14\n\x0c\x64ouble_count\x18\x05 \x01(\x05\x12\x14\n\x0c\x61greed_count\x18\x06 \x01(\x05\x12\x12\n\x05kappa\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x37\n\treviewers\x18\x08 \x03(\x0b\x32$.snowsift.v1.ReviewProgress.Reviewer\x12\x15\n\rwaiting_count\x18\t \x01(\x05\x1a\x45\n\x08Reviewer\x12\x10\n\x08reviewer\x18\x01 \x01(\t\x12\x14\n\x0c\x61nswer_count\x18\x02 \x01(\x05\x12\x11\n\tyes_count\x18\x03 \x01(\x05\"u\n\x06\x41\x64vice\x12\x16\n\x12\x41\x44VICE_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x41\x44VICE_GO_ON\x10\x01\x12\x17\n\x13\x41\x44VICE_ADD_EXAMPLES\x10\x02\x12\x0f\n\x0b\x41\x44VICE_STOP\x10\x03\x12\x17\n\x13\x41\x44VICE_RAISE_BUDGET\x10\x04\x42\x08\n\x06_kappa\"\x97\x01\n\x0c\x44isagreement\x12\'\n\x08question\x18\x01 \x01(\x0b\x32\x15.snowsift.v1.Question\x12$\n\x07\x61nswers\x18\x02 \x03(\x0b\x32\x13.snowsift.v1.Answer\x12\'\n\nsettlement\x18\x03 \x01(\x0b\x32\x13.snowsift.v1.Answer\x12\x0f\n\x07settled\x18\x04 \x01(\x08\"g\n\x18ListDisagreementsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x14\n\x0cshow_settled\x18\x04 \x01(\x08\"z\n\x19ListDisagreementsResponse\x12\x30\n\rdisagreements\x18\x01 \x03(\x0b\x32\x19.snowsift.v1.Disagreement\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\x05\"a\n\x13SuggestSeedsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\r\n\x05seeds\x18\x02 \x03(\t\x12\x12\n\ndefinition\x18\x03 \x01(\t\x12\x17\n\x0fmax_suggestions\x18\x04 \x01(\x05\"Y\n\nSeedPhrase\x12\x0e\n\x06phrase\x18\x01 \x01(\t\x12\x11\n\thit_count\x18\x02 \x01(\x05\x12(\n\x07\x65xample\x18\x03 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\"l\n\x14SuggestSeedsResponse\x12&\n\x05seeds\x18\x01 \x03(\x0b\x32\x17.snowsift.v1.SeedPhrase\x12,\n\x0bsuggestions\x18\x02 \x03(\x0b\x32\x17.snowsift.v1.SeedPhrase*O\n\x03\x41im\x12\x13\n\x0f\x41IM_UNSPECIFIED\x10\x00\x12\x11\n\rAIM_SENTENCES\x10\x01\x12\x11\n\rAIM_DOCUMENTS\x10\x02\x12\r\n\tAIM_CASES\x10\x03*W\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0f\n\x0bVERDICT_YES\x10\x01\x12\x0e\n\nVERDICT_NO\x10\x02\x12\x12\n\x0eVERDICT_UNSURE\x10\x03*\x8f\x01\n\x06Origin\x12\x16\n\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x0f\n\x0bORIGIN_SEED\x10\x01\x12\x10\n\x0cORIGIN_BATCH\x10\x02\x12\x11\n\rORIGIN_SEARCH\x10\x03\x12\x10\n\x0cORIGIN_AUDIT\x10\x04\x12\x12\n\x0eORIGIN_FINDING\x10\x05\x12\x11\n\rORIGIN_IMPORT\x10\x06\x32\xc4\x07\n\x0fSnowballService\x12H\n\rCreateConcept\x12!.snowsift.v1.CreateConceptRequest\x1a\x14.snowsift.v1.Concept\x12\x42\n\nGetConcept\x12\x1e.snowsift.v1.GetConceptRequest\x1a\x14.snowsift.v1.Concept\x12S\n\x0cListConcepts\x12 .snowsift.v1.ListConceptsRequest\x1a!.snowsift.v1.ListConceptsResponse\x12H\n\rUpdateConcept\x12!.snowsift.v1.UpdateConceptRequest\x1a\x14.snowsift.v1.Concept\x12>\n\tNextBatch\x12\x1d.snowsift.v1.NextBatchRequest\x1a\x12.snowsift.v1.Batch\x12\x45\n\x0c\x43reateAnswer\x12 .snowsift.v1.CreateAnswerRequest\x1a\x13.snowsift.v1.Answer\x12\x41\n\nUndoAnswer\x12\x1e.snowsift.v1.UndoAnswerRequest\x1a\x13.snowsift.v1.Answer\x12P\n\x0bListAnswers\x12\x1f.snowsift.v1.ListAnswersRequest\x1a .snowsift.v1.ListAnswersResponse\x12V\n\rImportAnswers\x12!.snowsift.v1.ImportAnswersRequest\x1a\".snowsift.v1.ImportAnswersResponse\x12W\n\x11GetReviewProgress\x12%.snowsift.v1.GetReviewProgressRequest\x1a\x1b.snowsift.v1.ReviewProgress\x12\x62\n\x11ListDisagreements\x12%.snowsift.v1.ListDisagreementsRequest\x1a&.snowsift.v1.ListDisagreementsResponse\x12S\n\x0cSuggestSeeds\x12 .snowsift.v1.SuggestSeedsRequest\x1a!.snowsift.v1.SuggestSeedsResponseBH\n\x0f\x63om.snowsift.v1B\rSnowballProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1asnowsift/v1/snowball.proto\x12\x0bsnowsift.v1\x1a#google/longrunning/operations.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18snowsift/v1/common.proto\"\xdf\x02\n\x07\x43oncept\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ndefinition\x18\x02 \x01(\t\x12\r\n\x05seeds\x18\x03 \x03(\t\x12\x0e\n\x06recipe\x18\x04 \x01(\t\x12\x12\n\x05prior\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06\x62udget\x18\x06 \x01(\x05\x12\x1a\n\x12\x64\x65\x66inition_version\x18\x07 \x01(\x05\x12!\n\x05tally\x18\x08 \x01(\x0b\x32\x12.snowsift.v1.Tally\x12\x0f\n\x07\x63reator\x18\t \x01(\t\x12/\n\x0b\x63reate_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1d\n\x03\x61im\x18\x0b \x01(\x0e\x32\x10.snowsift.v1.Aim\x12\x19\n\x0c\x64ouble_share\x18\x0c \x01(\x01H\x01\x88\x01\x01\x12\x0b\n\x03uid\x18\r \x01(\t\x12\x0c\n\x04\x65tag\x18\x0e \x01(\tB\x08\n\x06_priorB\x0f\n\r_double_share\"\x81\x01\n\x05Tally\x12\x0b\n\x03yes\x18\x01 \x01(\x05\x12\n\n\x02no\x18\x02 \x01(\x05\x12\x0e\n\x06unsure\x18\x03 \x01(\x05\x12\x10\n\x08\x64isputed\x18\x04 \x01(\x05\x12\r\n\x05spent\x18\x05 \x01(\x05\x12\x16\n\x0e\x61\x63\x63\x65pted_terms\x18\x06 \x01(\x05\x12\x16\n\x0erejected_terms\x18\x07 \x01(\x05\"{\n\x08Question\x12+\n\noccurrence\x18\x01 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\t\x12#\n\x06origin\x18\x04 \x01(\x0e\x32\x13.snowsift.v1.Origin\"G\n\x0cTermQuestion\x12\x0c\n\x04term\x18\x01 \x01(\t\x12)\n\x08\x65xamples\x18\x02 \x03(\x0b\x32\x17.snowsift.v1.Occurrence\"\x88\x03\n\x05\x42\x61tch\x12(\n\tquestions\x18\x01 \x03(\x0b\x32\x15.snowsift.v1.Question\x12%\n\x04stop\x18\x02 \x01(\x0e\x32\x17.snowsift.v1.Batch.Stop\x12\x17\n\x0funmatched_seeds\x18\x03 \x03(\t\x12%\n\x07\x63oncept\x18\x04 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12(\n\x05terms\x18\x05 \x03(\x0b\x32\x19.snowsift.v1.TermQuestion\x12\x14\n\x0crecent_count\x18\x06 \x01(\x05\x12\x12\n\nrecent_yes\x18\x07 \x01(\x05\x12\x12\n\nincomplete\x18\x08 \x01(\x08\"\x85\x01\n\x04Stop\x12\x14\n\x10STOP_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSTOP_BUDGET\x10\x01\x12\x12\n\x0eSTOP_EXHAUSTED\x10\x02\x12\x15\n\x11STOP_ALL_NEGATIVE\x10\x03\x12\x13\n\x0fSTOP_HANDED_OUT\x10\x04\x12\x16\n\x12STOP_ALL_CONFIRMED\x10\x05\"\xe0\x02\n\x06\x41nswer\x12\x0c\n\x04name\x18\x01 \x01(\t\x12+\n\noccurrence\x18\x02 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12%\n\x07verdict\x18\x03 \x01(\x0e\x32\x14.snowsift.v1.Verdict\x12\x0c\n\x04note\x18\x04 \x01(\t\x12#\n\x06origin\x18\x05 \x01(\x0e\x32\x13.snowsift.v1.Origin\x12\x0e\n\x06undoes\x18\x06 \x01(\t\x12\x10\n\x08reviewer\x18\x07 \x01(\t\x12\x1a\n\x12\x64\x65\x66inition_version\x18\x08 \x01(\x05\x12/\n\x0b\x63reate_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04term\x18\n \x01(\t\x12\x0f\n\x07negated\x18\x0b \x01(\x08\x12\x10\n\x08importer\x18\x0c \x01(\t\x12\x0f\n\x07settles\x18\r \x01(\x08\x12\x10\n\x08standing\x18\x0e \x01(\x08\"u\n\x14\x43reateConceptRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x12\n\nconcept_id\x18\x02 \x01(\t\x12%\n\x07\x63oncept\x18\x03 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"!\n\x11GetConceptRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"L\n\x13ListConceptsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"W\n\x14ListConceptsResponse\x12&\n\x08\x63oncepts\x18\x01 \x03(\x0b\x32\x14.snowsift.v1.Concept\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x82\x01\n\x14UpdateConceptRequest\x12%\n\x07\x63oncept\x18\x01 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x12\n\nrequest_id\x18\x03 \x01(\t\";\n\x10NextBatchRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x19\n\x11held_sentence_ids\x18\x02 \x03(\t\"\x80\x02\n\x13\x43reateAnswerRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x13\n\x0bsentence_id\x18\x02 \x01(\t\x12%\n\x07verdict\x18\x03 \x01(\x0e\x32\x14.snowsift.v1.Verdict\x12\x0c\n\x04note\x18\x04 \x01(\t\x12#\n\x06origin\x18\x05 \x01(\x0e\x32\x13.snowsift.v1.Origin\x12&\n\x05shown\x18\x06 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x0c\n\x04term\x18\x08 \x01(\t\x12\x0f\n\x07negated\x18\t \x01(\x08\x12\x0f\n\x07settles\x18\n \x01(\x08\"Z\n\x11UndoAnswerRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x13\n\x0bsentence_id\x18\x03 \x01(\t\x12\x0c\n\x04term\x18\x04 \x01(\t\"\x9f\x01\n\x12ListAnswersRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x10\n\x08reviewer\x18\x04 \x01(\t\x12\x13\n\x0bsentence_id\x18\x05 \x01(\t\x12\x15\n\rstanding_only\x18\x06 \x01(\x08\x12\x14\n\x0cnewest_first\x18\x07 \x01(\x08\"h\n\x13ListAnswersResponse\x12$\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x13.snowsift.v1.Answer\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\x05\"\xaa\x01\n\x0eImportedAnswer\x12\x13\n\x0bsentence_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0c\n\x04term\x18\x03 \x01(\t\x12\x0f\n\x07negated\x18\x04 \x01(\x08\x12%\n\x07verdict\x18\x05 \x01(\x0e\x32\x14.snowsift.v1.Verdict\x12\x0c\n\x04note\x18\x06 \x01(\t\x12\x10\n\x08reviewer\x18\x07 \x01(\t\x12\x0f\n\x07settles\x18\x08 \x01(\x08\"T\n\x14ImportAnswersRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12,\n\x07\x61nswers\x18\x02 \x03(\x0b\x32\x1b.snowsift.v1.ImportedAnswer\"=\n\x15ImportAnswersResponse\x12\x13\n\x0b\x61\x64\x64\x65\x64_count\x18\x01 \x01(\x05\x12\x0f\n\x07unknown\x18\x02 \x03(\x05\"(\n\x18GetReviewProgressRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xee\x03\n\x0eReviewProgress\x12%\n\x07\x63oncept\x18\x01 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12\x14\n\x0c\x66ound_counts\x18\x02 \x03(\x05\x12\x32\n\x06\x61\x64vice\x18\x03 \x01(\x0e\x32\".snowsift.v1.ReviewProgress.Advice\x12\x13\n\x0b\x61\x64vice_text\x18\x04 \x01(\t\x12\x14\n\x0c\x64ouble_count\x18\x05 \x01(\x05\x12\x14\n\x0c\x61greed_count\x18\x06 \x01(\x05\x12\x12\n\x05kappa\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x37\n\treviewers\x18\x08 \x03(\x0b\x32$.snowsift.v1.ReviewProgress.Reviewer\x12\x15\n\rwaiting_count\x18\t \x01(\x05\x1a\x45\n\x08Reviewer\x12\x10\n\x08reviewer\x18\x01 \x01(\t\x12\x14\n\x0c\x61nswer_count\x18\x02 \x01(\x05\x12\x11\n\tyes_count\x18\x03 \x01(\x05\"u\n\x06\x41\x64vice\x12\x16\n\x12\x41\x44VICE_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x41\x44VICE_GO_ON\x10\x01\x12\x17\n\x13\x41\x44VICE_ADD_EXAMPLES\x10\x02\x12\x0f\n\x0b\x41\x44VICE_STOP\x10\x03\x12\x17\n\x13\x41\x44VICE_RAISE_BUDGET\x10\x04\x42\x08\n\x06_kappa\"\x97\x01\n\x0c\x44isagreement\x12\'\n\x08question\x18\x01 \x01(\x0b\x32\x15.snowsift.v1.Question\x12$\n\x07\x61nswers\x18\x02 \x03(\x0b\x32\x13.snowsift.v1.Answer\x12\'\n\nsettlement\x18\x03 \x01(\x0b\x32\x13.snowsift.v1.Answer\x12\x0f\n\x07settled\x18\x04 \x01(\x08\"g\n\x18ListDisagreementsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x14\n\x0cshow_settled\x18\x04 \x01(\x08\"z\n\x19ListDisagreementsResponse\x12\x30\n\rdisagreements\x18\x01 \x03(\x0b\x32\x19.snowsift.v1.Disagreement\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\x05\"a\n\x13SuggestSeedsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\r\n\x05seeds\x18\x02 \x03(\t\x12\x12\n\ndefinition\x18\x03 \x01(\t\x12\x17\n\x0fmax_suggestions\x18\x04 \x01(\x05\"Y\n\nSeedPhrase\x12\x0e\n\x06phrase\x18\x01 \x01(\t\x12\x11\n\thit_count\x18\x02 \x01(\x05\x12(\n\x07\x65xample\x18\x03 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\"l\n\x14SuggestSeedsResponse\x12&\n\x05seeds\x18\x01 \x03(\x0b\x32\x17.snowsift.v1.SeedPhrase\x12,\n\x0bsuggestions\x18\x02 \x03(\x0b\x32\x17.snowsift.v1.SeedPhrase\"V\n\x14RenameConceptRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06new_id\x18\x02 \x01(\t\x12\x0c\n\x04\x65tag\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"U\n\x14\x44\x65leteConceptRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\x12\x0c\n\x04\x65tag\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t*O\n\x03\x41im\x12\x13\n\x0f\x41IM_UNSPECIFIED\x10\x00\x12\x11\n\rAIM_SENTENCES\x10\x01\x12\x11\n\rAIM_DOCUMENTS\x10\x02\x12\r\n\tAIM_CASES\x10\x03*W\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0f\n\x0bVERDICT_YES\x10\x01\x12\x0e\n\nVERDICT_NO\x10\x02\x12\x12\n\x0eVERDICT_UNSURE\x10\x03*\x8f\x01\n\x06Origin\x12\x16\n\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x0f\n\x0bORIGIN_SEED\x10\x01\x12\x10\n\x0cORIGIN_BATCH\x10\x02\x12\x11\n\rORIGIN_SEARCH\x10\x03\x12\x10\n\x0cORIGIN_AUDIT\x10\x04\x12\x12\n\x0eORIGIN_FINDING\x10\x05\x12\x11\n\rORIGIN_IMPORT\x10\x06\x32\x91\t\n\x0fSnowballService\x12H\n\rCreateConcept\x12!.snowsift.v1.CreateConceptRequest\x1a\x14.snowsift.v1.Concept\x12\x42\n\nGetConcept\x12\x1e.snowsift.v1.GetConceptRequest\x1a\x14.snowsift.v1.Concept\x12S\n\x0cListConcepts\x12 .snowsift.v1.ListConceptsRequest\x1a!.snowsift.v1.ListConceptsResponse\x12H\n\rUpdateConcept\x12!.snowsift.v1.UpdateConceptRequest\x1a\x14.snowsift.v1.Concept\x12H\n\rRenameConcept\x12!.snowsift.v1.RenameConceptRequest\x1a\x14.snowsift.v1.Concept\x12\x80\x01\n\rDeleteConcept\x12!.snowsift.v1.DeleteConceptRequest\x1a\x1d.google.longrunning.Operation\"-\xca\x41*\n\x15google.protobuf.Empty\x12\x11OperationMetadata\x12>\n\tNextBatch\x12\x1d.snowsift.v1.NextBatchRequest\x1a\x12.snowsift.v1.Batch\x12\x45\n\x0c\x43reateAnswer\x12 .snowsift.v1.CreateAnswerRequest\x1a\x13.snowsift.v1.Answer\x12\x41\n\nUndoAnswer\x12\x1e.snowsift.v1.UndoAnswerRequest\x1a\x13.snowsift.v1.Answer\x12P\n\x0bListAnswers\x12\x1f.snowsift.v1.ListAnswersRequest\x1a .snowsift.v1.ListAnswersResponse\x12V\n\rImportAnswers\x12!.snowsift.v1.ImportAnswersRequest\x1a\".snowsift.v1.ImportAnswersResponse\x12W\n\x11GetReviewProgress\x12%.snowsift.v1.GetReviewProgressRequest\x1a\x1b.snowsift.v1.ReviewProgress\x12\x62\n\x11ListDisagreements\x12%.snowsift.v1.ListDisagreementsRequest\x1a&.snowsift.v1.ListDisagreementsResponse\x12S\n\x0cSuggestSeeds\x12 .snowsift.v1.SuggestSeedsRequest\x1a!.snowsift.v1.SuggestSeedsResponseBH\n\x0f\x63om.snowsift.v1B\rSnowballProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,72 +36,78 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'snowsift.v1.snowball_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.snowsift.v1B\rSnowballProtoP\001Z\026snowsift/v1;snowsiftv1\252\002\013Snowsift.V1'
-  _globals['_AIM']._serialized_start=4221
-  _globals['_AIM']._serialized_end=4300
-  _globals['_VERDICT']._serialized_start=4302
-  _globals['_VERDICT']._serialized_end=4389
-  _globals['_ORIGIN']._serialized_start=4392
-  _globals['_ORIGIN']._serialized_end=4535
-  _globals['_CONCEPT']._serialized_start=137
-  _globals['_CONCEPT']._serialized_end=461
-  _globals['_TALLY']._serialized_start=464
-  _globals['_TALLY']._serialized_end=593
-  _globals['_QUESTION']._serialized_start=595
-  _globals['_QUESTION']._serialized_end=718
-  _globals['_TERMQUESTION']._serialized_start=720
-  _globals['_TERMQUESTION']._serialized_end=791
-  _globals['_BATCH']._serialized_start=794
-  _globals['_BATCH']._serialized_end=1186
-  _globals['_BATCH_STOP']._serialized_start=1053
-  _globals['_BATCH_STOP']._serialized_end=1186
-  _globals['_ANSWER']._serialized_start=1189
-  _globals['_ANSWER']._serialized_end=1541
-  _globals['_CREATECONCEPTREQUEST']._serialized_start=1543
-  _globals['_CREATECONCEPTREQUEST']._serialized_end=1660
-  _globals['_GETCONCEPTREQUEST']._serialized_start=1662
-  _globals['_GETCONCEPTREQUEST']._serialized_end=1695
-  _globals['_LISTCONCEPTSREQUEST']._serialized_start=1697
-  _globals['_LISTCONCEPTSREQUEST']._serialized_end=1773
-  _globals['_LISTCONCEPTSRESPONSE']._serialized_start=1775
-  _globals['_LISTCONCEPTSRESPONSE']._serialized_end=1862
-  _globals['_UPDATECONCEPTREQUEST']._serialized_start=1865
-  _globals['_UPDATECONCEPTREQUEST']._serialized_end=1995
-  _globals['_NEXTBATCHREQUEST']._serialized_start=1997
-  _globals['_NEXTBATCHREQUEST']._serialized_end=2056
-  _globals['_CREATEANSWERREQUEST']._serialized_start=2059
-  _globals['_CREATEANSWERREQUEST']._serialized_end=2315
-  _globals['_UNDOANSWERREQUEST']._serialized_start=2317
-  _globals['_UNDOANSWERREQUEST']._serialized_end=2407
-  _globals['_LISTANSWERSREQUEST']._serialized_start=2410
-  _globals['_LISTANSWERSREQUEST']._serialized_end=2569
-  _globals['_LISTANSWERSRESPONSE']._serialized_start=2571
-  _globals['_LISTANSWERSRESPONSE']._serialized_end=2675
-  _globals['_IMPORTEDANSWER']._serialized_start=2678
-  _globals['_IMPORTEDANSWER']._serialized_end=2848
-  _globals['_IMPORTANSWERSREQUEST']._serialized_start=2850
-  _globals['_IMPORTANSWERSREQUEST']._serialized_end=2934
-  _globals['_IMPORTANSWERSRESPONSE']._serialized_start=2936
-  _globals['_IMPORTANSWERSRESPONSE']._serialized_end=2997
-  _globals['_GETREVIEWPROGRESSREQUEST']._serialized_start=2999
-  _globals['_GETREVIEWPROGRESSREQUEST']._serialized_end=3039
-  _globals['_REVIEWPROGRESS']._serialized_start=3042
-  _globals['_REVIEWPROGRESS']._serialized_end=3536
-  _globals['_REVIEWPROGRESS_REVIEWER']._serialized_start=3338
-  _globals['_REVIEWPROGRESS_REVIEWER']._serialized_end=3407
-  _globals['_REVIEWPROGRESS_ADVICE']._serialized_start=3409
-  _globals['_REVIEWPROGRESS_ADVICE']._serialized_end=3526
-  _globals['_DISAGREEMENT']._serialized_start=3539
-  _globals['_DISAGREEMENT']._serialized_end=3690
-  _globals['_LISTDISAGREEMENTSREQUEST']._serialized_start=3692
-  _globals['_LISTDISAGREEMENTSREQUEST']._serialized_end=3795
-  _globals['_LISTDISAGREEMENTSRESPONSE']._serialized_start=3797
-  _globals['_LISTDISAGREEMENTSRESPONSE']._serialized_end=3919
-  _globals['_SUGGESTSEEDSREQUEST']._serialized_start=3921
-  _globals['_SUGGESTSEEDSREQUEST']._serialized_end=4018
-  _globals['_SEEDPHRASE']._serialized_start=4020
-  _globals['_SEEDPHRASE']._serialized_end=4109
-  _globals['_SUGGESTSEEDSRESPONSE']._serialized_start=4111
-  _globals['_SUGGESTSEEDSRESPONSE']._serialized_end=4219
-  _globals['_SNOWBALLSERVICE']._serialized_start=4538
-  _globals['_SNOWBALLSERVICE']._serialized_end=5502
+  _globals['_SNOWBALLSERVICE'].methods_by_name['DeleteConcept']._loaded_options = None
+  _globals['_SNOWBALLSERVICE'].methods_by_name['DeleteConcept']._serialized_options = b'\312A*\n\025google.protobuf.Empty\022\021OperationMetadata'
+  _globals['_AIM']._serialized_start=4460
+  _globals['_AIM']._serialized_end=4539
+  _globals['_VERDICT']._serialized_start=4541
+  _globals['_VERDICT']._serialized_end=4628
+  _globals['_ORIGIN']._serialized_start=4631
+  _globals['_ORIGIN']._serialized_end=4774
+  _globals['_CONCEPT']._serialized_start=174
+  _globals['_CONCEPT']._serialized_end=525
+  _globals['_TALLY']._serialized_start=528
+  _globals['_TALLY']._serialized_end=657
+  _globals['_QUESTION']._serialized_start=659
+  _globals['_QUESTION']._serialized_end=782
+  _globals['_TERMQUESTION']._serialized_start=784
+  _globals['_TERMQUESTION']._serialized_end=855
+  _globals['_BATCH']._serialized_start=858
+  _globals['_BATCH']._serialized_end=1250
+  _globals['_BATCH_STOP']._serialized_start=1117
+  _globals['_BATCH_STOP']._serialized_end=1250
+  _globals['_ANSWER']._serialized_start=1253
+  _globals['_ANSWER']._serialized_end=1605
+  _globals['_CREATECONCEPTREQUEST']._serialized_start=1607
+  _globals['_CREATECONCEPTREQUEST']._serialized_end=1724
+  _globals['_GETCONCEPTREQUEST']._serialized_start=1726
+  _globals['_GETCONCEPTREQUEST']._serialized_end=1759
+  _globals['_LISTCONCEPTSREQUEST']._serialized_start=1761
+  _globals['_LISTCONCEPTSREQUEST']._serialized_end=1837
+  _globals['_LISTCONCEPTSRESPONSE']._serialized_start=1839
+  _globals['_LISTCONCEPTSRESPONSE']._serialized_end=1926
+  _globals['_UPDATECONCEPTREQUEST']._serialized_start=1929
+  _globals['_UPDATECONCEPTREQUEST']._serialized_end=2059
+  _globals['_NEXTBATCHREQUEST']._serialized_start=2061
+  _globals['_NEXTBATCHREQUEST']._serialized_end=2120
+  _globals['_CREATEANSWERREQUEST']._serialized_start=2123
+  _globals['_CREATEANSWERREQUEST']._serialized_end=2379
+  _globals['_UNDOANSWERREQUEST']._serialized_start=2381
+  _globals['_UNDOANSWERREQUEST']._serialized_end=2471
+  _globals['_LISTANSWERSREQUEST']._serialized_start=2474
+  _globals['_LISTANSWERSREQUEST']._serialized_end=2633
+  _globals['_LISTANSWERSRESPONSE']._serialized_start=2635
+  _globals['_LISTANSWERSRESPONSE']._serialized_end=2739
+  _globals['_IMPORTEDANSWER']._serialized_start=2742
+  _globals['_IMPORTEDANSWER']._serialized_end=2912
+  _globals['_IMPORTANSWERSREQUEST']._serialized_start=2914
+  _globals['_IMPORTANSWERSREQUEST']._serialized_end=2998
+  _globals['_IMPORTANSWERSRESPONSE']._serialized_start=3000
+  _globals['_IMPORTANSWERSRESPONSE']._serialized_end=3061
+  _globals['_GETREVIEWPROGRESSREQUEST']._serialized_start=3063
+  _globals['_GETREVIEWPROGRESSREQUEST']._serialized_end=3103
+  _globals['_REVIEWPROGRESS']._serialized_start=3106
+  _globals['_REVIEWPROGRESS']._serialized_end=3600
+  _globals['_REVIEWPROGRESS_REVIEWER']._serialized_start=3402
+  _globals['_REVIEWPROGRESS_REVIEWER']._serialized_end=3471
+  _globals['_REVIEWPROGRESS_ADVICE']._serialized_start=3473
+  _globals['_REVIEWPROGRESS_ADVICE']._serialized_end=3590
+  _globals['_DISAGREEMENT']._serialized_start=3603
+  _globals['_DISAGREEMENT']._serialized_end=3754
+  _globals['_LISTDISAGREEMENTSREQUEST']._serialized_start=3756
+  _globals['_LISTDISAGREEMENTSREQUEST']._serialized_end=3859
+  _globals['_LISTDISAGREEMENTSRESPONSE']._serialized_start=3861
+  _globals['_LISTDISAGREEMENTSRESPONSE']._serialized_end=3983
+  _globals['_SUGGESTSEEDSREQUEST']._serialized_start=3985
+  _globals['_SUGGESTSEEDSREQUEST']._serialized_end=4082
+  _globals['_SEEDPHRASE']._serialized_start=4084
+  _globals['_SEEDPHRASE']._serialized_end=4173
+  _globals['_SUGGESTSEEDSRESPONSE']._serialized_start=4175
+  _globals['_SUGGESTSEEDSRESPONSE']._serialized_end=4283
+  _globals['_RENAMECONCEPTREQUEST']._serialized_start=4285
+  _globals['_RENAMECONCEPTREQUEST']._serialized_end=4371
+  _globals['_DELETECONCEPTREQUEST']._serialized_start=4373
+  _globals['_DELETECONCEPTREQUEST']._serialized_end=4458
+  _globals['_SNOWBALLSERVICE']._serialized_start=4777
+  _globals['_SNOWBALLSERVICE']._serialized_end=5946
 # @@protoc_insertion_point(module_scope)

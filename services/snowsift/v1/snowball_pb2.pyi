@@ -136,6 +136,8 @@ class Concept(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     AIM_FIELD_NUMBER: _builtins.int
     DOUBLE_SHARE_FIELD_NUMBER: _builtins.int
+    UID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
     definition: _builtins.str
@@ -160,6 +162,10 @@ class Concept(_message.Message):
     """The chance, from 0 to 1, that a question on a sentence goes to a second reviewer once it is answered,
     with no sign of that answer. Second answers cost no budget. Unset means none.
     """
+    uid: _builtins.str
+    """Output only. An id that never changes and is never used again. It can stand for `{concept}` in any name."""
+    etag: _builtins.str
+    """Changes with the settings above. An update that gives an older one fails with ABORTED."""
     @_builtins.property
     def seeds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Up to 50 phrases that start the review. Without any, it asks at random until it meets a yes."""
@@ -187,10 +193,12 @@ class Concept(_message.Message):
         create_time: _timestamp_pb2.Timestamp | None = ...,
         aim: Global___Aim.ValueType = ...,
         double_share: _builtins.float | None = ...,
+        uid: _builtins.str = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_double_share", b"_double_share", "_prior", b"_prior", "create_time", b"create_time", "double_share", b"double_share", "prior", b"prior", "tally", b"tally"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_double_share", b"_double_share", "_prior", b"_prior", "aim", b"aim", "budget", b"budget", "create_time", b"create_time", "creator", b"creator", "definition", b"definition", "definition_version", b"definition_version", "double_share", b"double_share", "name", b"name", "prior", b"prior", "recipe", b"recipe", "seeds", b"seeds", "tally", b"tally"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_double_share", b"_double_share", "_prior", b"_prior", "aim", b"aim", "budget", b"budget", "create_time", b"create_time", "creator", b"creator", "definition", b"definition", "definition_version", b"definition_version", "double_share", b"double_share", "etag", b"etag", "name", b"name", "prior", b"prior", "recipe", b"recipe", "seeds", b"seeds", "tally", b"tally", "uid", b"uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__double_share: _TypeAlias = _typing.Literal["double_share"]  # noqa: Y015
     _WhichOneofArgType__double_share: _TypeAlias = _typing.Literal["_double_share", b"_double_share"]  # noqa: Y015
@@ -1303,3 +1311,75 @@ class SuggestSeedsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SuggestSeedsResponse: _TypeAlias = SuggestSeedsResponse  # noqa: Y015
+
+@_typing.final
+class RenameConceptRequest(_message.Message):
+    """The request for RenameConcept."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    NEW_ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/concepts/{concept}`."""
+    new_id: _builtins.str
+    """The new last part of the name: up to 63 ASCII letters, digits, `-`, `_` and `.`, starting with a letter
+    or a digit.
+    """
+    etag: _builtins.str
+    """The concept's `etag` as it was read. If it has changed since, the call fails with ABORTED."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        new_id: _builtins.str = ...,
+        etag: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "name", b"name", "new_id", b"new_id", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenameConceptRequest: _TypeAlias = RenameConceptRequest  # noqa: Y015
+
+@_typing.final
+class DeleteConceptRequest(_message.Message):
+    """The request for DeleteConcept."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/concepts/{concept}`."""
+    force: _builtins.bool
+    """Without this, the call fails with the reason NEEDS_FORCE and says what would be lost and what would stop,
+    unless the concept is empty.
+    """
+    etag: _builtins.str
+    """The concept's `etag` as it was read. If it has changed since, the call fails with ABORTED."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        force: _builtins.bool = ...,
+        etag: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "force", b"force", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteConceptRequest: _TypeAlias = DeleteConceptRequest  # noqa: Y015

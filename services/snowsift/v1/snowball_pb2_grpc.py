@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
 from snowsift.v1 import snowball_pb2 as snowsift_dot_v1_dot_snowball__pb2
 
 GRPC_GENERATED_VERSION = '1.81.1'
@@ -54,6 +55,16 @@ class SnowballServiceStub:
                 '/snowsift.v1.SnowballService/UpdateConcept',
                 request_serializer=snowsift_dot_v1_dot_snowball__pb2.UpdateConceptRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_snowball__pb2.Concept.FromString,
+                _registered_method=True)
+        self.RenameConcept = channel.unary_unary(
+                '/snowsift.v1.SnowballService/RenameConcept',
+                request_serializer=snowsift_dot_v1_dot_snowball__pb2.RenameConceptRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_snowball__pb2.Concept.FromString,
+                _registered_method=True)
+        self.DeleteConcept = channel.unary_unary(
+                '/snowsift.v1.SnowballService/DeleteConcept',
+                request_serializer=snowsift_dot_v1_dot_snowball__pb2.DeleteConceptRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
                 _registered_method=True)
         self.NextBatch = channel.unary_unary(
                 '/snowsift.v1.SnowballService/NextBatch',
@@ -124,6 +135,21 @@ class SnowballServiceServicer:
 
     def UpdateConcept(self, request, context):
         """Changes a concept's definition, seeds, recipe, prior, budget, aim or double share. Answers are kept.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RenameConcept(self, request, context):
+        """Gives a concept another name. Its `uid` and its findings' ids stay as they are.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteConcept(self, request, context):
+        """Deletes a concept with its answers and models, and withdraws its findings from the feed.
+        The name is free again on return.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -210,6 +236,16 @@ def add_SnowballServiceServicer_to_server(servicer, server):
                     servicer.UpdateConcept,
                     request_deserializer=snowsift_dot_v1_dot_snowball__pb2.UpdateConceptRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_snowball__pb2.Concept.SerializeToString,
+            ),
+            'RenameConcept': grpc.unary_unary_rpc_method_handler(
+                    servicer.RenameConcept,
+                    request_deserializer=snowsift_dot_v1_dot_snowball__pb2.RenameConceptRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_snowball__pb2.Concept.SerializeToString,
+            ),
+            'DeleteConcept': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteConcept,
+                    request_deserializer=snowsift_dot_v1_dot_snowball__pb2.DeleteConceptRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
             ),
             'NextBatch': grpc.unary_unary_rpc_method_handler(
                     servicer.NextBatch,
@@ -361,6 +397,60 @@ class SnowballService:
             '/snowsift.v1.SnowballService/UpdateConcept',
             snowsift_dot_v1_dot_snowball__pb2.UpdateConceptRequest.SerializeToString,
             snowsift_dot_v1_dot_snowball__pb2.Concept.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RenameConcept(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.SnowballService/RenameConcept',
+            snowsift_dot_v1_dot_snowball__pb2.RenameConceptRequest.SerializeToString,
+            snowsift_dot_v1_dot_snowball__pb2.Concept.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteConcept(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.SnowballService/DeleteConcept',
+            snowsift_dot_v1_dot_snowball__pb2.DeleteConceptRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,
             insecure,

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from google.longrunning import operations_pb2 as _operations_pb2
 from snowsift.v1 import snowball_pb2 as _snowball_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -24,6 +25,12 @@ class SnowballServiceStub:
     """Lists a corpus's concepts by name."""
     UpdateConcept: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.UpdateConceptRequest, _snowball_pb2.Concept]
     """Changes a concept's definition, seeds, recipe, prior, budget, aim or double share. Answers are kept."""
+    RenameConcept: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.RenameConceptRequest, _snowball_pb2.Concept]
+    """Gives a concept another name. Its `uid` and its findings' ids stay as they are."""
+    DeleteConcept: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.DeleteConceptRequest, _operations_pb2.Operation]
+    """Deletes a concept with its answers and models, and withdraws its findings from the feed.
+    The name is free again on return.
+    """
     NextBatch: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.NextBatchRequest, _snowball_pb2.Batch]
     """Returns what is left of the caller's batch, or else picks a new one. It is safe to repeat, and
     reviewers who work at once get different sentences, but for the concept's `double_share`. Questions
@@ -80,6 +87,24 @@ class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _snowball_pb2.Concept:
         """Changes a concept's definition, seeds, recipe, prior, budget, aim or double share. Answers are kept."""
+
+    @_abc_1.abstractmethod
+    def RenameConcept(
+        self,
+        request: _snowball_pb2.RenameConceptRequest,
+        context: _grpc.ServicerContext,
+    ) -> _snowball_pb2.Concept:
+        """Gives a concept another name. Its `uid` and its findings' ids stay as they are."""
+
+    @_abc_1.abstractmethod
+    def DeleteConcept(
+        self,
+        request: _snowball_pb2.DeleteConceptRequest,
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Deletes a concept with its answers and models, and withdraws its findings from the feed.
+        The name is free again on return.
+        """
 
     @_abc_1.abstractmethod
     def NextBatch(

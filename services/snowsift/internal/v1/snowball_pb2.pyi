@@ -81,6 +81,7 @@ class GetLabelsResponse(_message.Message):
     REVIEWED_FIELD_NUMBER: _builtins.int
     DOUBLE_COUNT_FIELD_NUMBER: _builtins.int
     KAPPA_FIELD_NUMBER: _builtins.int
+    PLACES_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """Changes whenever the labels may have. When it is `known_version`, nothing else is set."""
     double_count: _builtins.int
@@ -115,6 +116,10 @@ class GetLabelsResponse(_message.Message):
     def reviewed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The ids of the positive and negative sentences that the review asked about, in the order answered."""
 
+    @_builtins.property
+    def places(self) -> _containers.RepeatedCompositeFieldContainer[Global___PlaceLabel]:
+        """The places at which a person gave a verdict that stands. Each outweighs `positives` and `negatives` there."""
+
     def __init__(
         self,
         *,
@@ -128,13 +133,48 @@ class GetLabelsResponse(_message.Message):
         reviewed: _abc.Iterable[_builtins.str] | None = ...,
         double_count: _builtins.int = ...,
         kappa: _builtins.float | None = ...,
+        places: _abc.Iterable[Global___PlaceLabel] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "concept", b"concept", "kappa", b"kappa"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "answered_twice", b"answered_twice", "concept", b"concept", "double_count", b"double_count", "kappa", b"kappa", "lexicon", b"lexicon", "negatives", b"negatives", "positives", b"positives", "reviewed", b"reviewed", "undecided", b"undecided", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "answered_twice", b"answered_twice", "concept", b"concept", "double_count", b"double_count", "kappa", b"kappa", "lexicon", b"lexicon", "negatives", b"negatives", "places", b"places", "positives", b"positives", "reviewed", b"reviewed", "undecided", b"undecided", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__kappa: _TypeAlias = _typing.Literal["kappa"]  # noqa: Y015
     _WhichOneofArgType__kappa: _TypeAlias = _typing.Literal["_kappa", b"_kappa"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__kappa) -> _WhichOneofReturnType__kappa | None: ...
 
 Global___GetLabelsResponse: _TypeAlias = GetLabelsResponse  # noqa: Y015
+
+@_typing.final
+class PlaceLabel(_message.Message):
+    """A verdict at one place. The place is the one that a finding's id names, so it outlasts a new revision."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SENTENCE_ID_FIELD_NUMBER: _builtins.int
+    DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    REPEAT_FIELD_NUMBER: _builtins.int
+    POSITIVE_FIELD_NUMBER: _builtins.int
+    sentence_id: _builtins.str
+    """The sentence."""
+    document_id: _builtins.str
+    """The document's id."""
+    repeat: _builtins.int
+    """How many times the sentence has already stood in that document."""
+    positive: _builtins.bool
+    """Yes, or else no."""
+    def __init__(
+        self,
+        *,
+        sentence_id: _builtins.str = ...,
+        document_id: _builtins.str = ...,
+        repeat: _builtins.int = ...,
+        positive: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_id", b"document_id", "positive", b"positive", "repeat", b"repeat", "sentence_id", b"sentence_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PlaceLabel: _TypeAlias = PlaceLabel  # noqa: Y015

@@ -53,9 +53,11 @@ _METHODS = {
     # Imported answers can bear any reviewer's name.
     Rule(ADMIN, "answer"): "ImportAnswers",
     Rule(ADMIN, "import"): "ImportModel ImportGwasModel",
-    Rule(ADMIN, "change"): "CreateCorpus HoldOutDocuments RebuildIndex TrainParagraphFilter",
+    Rule(ADMIN, "change"): """
+        CreateCorpus RenameCorpus RenameConcept HoldOutDocuments RebuildIndex TrainParagraphFilter""",
     Rule(ADMIN, "promote"): "PromoteModel",
-    Rule(ADMIN, "delete"): "DeleteDocument DeleteParagraphFilter DeleteGwasEntry DeleteOperation",
+    Rule(ADMIN, "delete"): """
+        DeleteCorpus DeleteConcept DeleteDocument DeleteParagraphFilter DeleteGwasEntry DeleteOperation""",
     Rule(ADMIN): "ListGrants",
     Rule(ADMIN, "read"): "ListAccessLog",
     Rule(ADMIN, "manage"): "CreateGrant DeleteGrant",
@@ -102,7 +104,7 @@ def _resources(request: Message) -> dict[str, str]:
     if kind in ("SegmentRequest", "GetCallerRequest") and not found["parent"]:
         return {}
     if kind == "CreateCorpusRequest":
-        return {"corpus_id": f"corpora/{names.checked_id(request.corpus_id, 'corpus_id')}"}  # type: ignore[attr-defined]
+        return {"corpus_id": f"corpora/{request.corpus_id}"}  # type: ignore[attr-defined]
     if "shown" in fields and (document := request.shown.document):  # type: ignore[attr-defined]
         found["shown.document"] = document
     for field in ("concept", "gwas_entry"):
