@@ -57,7 +57,8 @@ _METHODS = {
         CreateCorpus RenameCorpus RenameConcept HoldOutDocuments RebuildIndex TrainParagraphFilter""",
     Rule(ADMIN, "promote"): "PromoteModel",
     Rule(ADMIN, "delete"): """
-        DeleteCorpus DeleteConcept DeleteDocument DeleteParagraphFilter DeleteGwasEntry DeleteOperation""",
+        DeleteCorpus DeleteConcept DeleteModel DeleteDocument DeleteParagraphFilter DeleteGwasModel
+        DeleteGwasEntry DeleteOperation""",
     Rule(ADMIN): "ListGrants",
     Rule(ADMIN, "read"): "ListAccessLog",
     Rule(ADMIN, "manage"): "CreateGrant DeleteGrant",
