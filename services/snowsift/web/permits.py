@@ -15,14 +15,16 @@ _CONCEPT = "/concepts/[^/]+"
 _ROLES = {
     "GET": {
         "|/documents|/operations/.*": _ANY,
+        f"/settings|{_CONCEPT}/(manage|rename|delete)": _ADMIN,
         f"/new-concept|{_CONCEPT}/(review.*|settings)": _REVIEW,
         ".*": _READ,
     },
     "POST": {
         "/-/(documents|manifest)|/document/(retry|replace)": ("ingester",),
         "/operations/.*": ("reviewer", "ingester"),
-        f"/document/.*|{_CONCEPT}/models/(roll-back|[^/]+/promote)": _ADMIN,
-        "/gwas/(models/import|table/[^/]+/delete)": _ADMIN,
+        f"/(rename|delete)|{_CONCEPT}/(manage|rename|delete)": _ADMIN,
+        f"/document/.*|{_CONCEPT}/models/(roll-back|[^/]+/(promote|delete))": _ADMIN,
+        "/gwas/(models/import|models/.*/delete|table/[^/]+/delete)": _ADMIN,
         "/gwas/-/extraction": _READ,
         ".*": _REVIEW,
     },
