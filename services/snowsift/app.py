@@ -268,6 +268,7 @@ class Node:
         self._parts = Parts(settings, addresses, token, send, self.own_address)
         if is_gateway or not set(services) <= set(STATELESS):
             self._gate.directory, self._gate.log = self._parts.directory, self._parts.access_log
+            self._server.translate_names(self._parts.database)
             if not token and self._parts.directory.has_tokens():
                 raise FailedPrecondition("This store has API tokens, so its server needs SNOWSIFT_TOKEN.")
         for service in services:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -13,14 +13,17 @@ from typing import Any
 import grpc
 from grpc_status import rpc_status
 
-from snowsift.common.errors import Cancelled, InvalidArgument, ResourceExhausted, SnowsiftError
+from snowsift.common.errors import Cancelled, InvalidArgument, ResourceExhausted, SnowsiftError, Unavailable
 from snowsift.common.runtime import calls, statuses
 from snowsift.common.runtime.access.gate import Admission, Gate
+from snowsift.common.runtime.database import Database
 from snowsift.common.runtime.telemetry import metrics
+from snowsift.common.runtime.translation import Translation
 
 THREADS_PER_SERVICE = 32
 # They would fill the log and the traces while nothing happens.
 _POLLS = ("FollowChanges",)
+_CHANGE_NAMES = ("RenameCorpus", "RenameConcept", "DeleteCorpus", "DeleteConcept")
 
 
 class _Lane(ThreadPoolExecutor):
@@ -44,10 +47,46 @@ class _Lane(ThreadPoolExecutor):
         self._gauge.inc(step)
 
 
+class _Exchange:
+    """Passes one call's messages through the access check and, at the edge, the translation of names."""
+
+    def __init__(self, admission: Admission, database: Database | None) -> None:
+        self._admission = admission
+        # A call that Snowsift makes to itself has no access log, and holds keys already.
+        self._translation = Translation(database) if database and admission.log else None
+
+    def request(self, request: Any, streaming: bool) -> Any:
+        """Checks the request. The first of a stream alone names what the call is about."""
+        if self._translation:
+            request = (
+                map(self._translation.request, request) if streaming else self._translation.request(request)
+            )
+        first = next(request, None) if streaming else request
+        if first is None:
+            raise InvalidArgument("The request stream is empty.")
+        self._admission.check(first)
+        return chain([first], request) if streaming else request
+
+    def response(self, response: Any) -> Any:
+        self._admission.release(response)
+        if not self._translation:
+            return response
+        if self._admission.method in _CHANGE_NAMES:
+            self._translation.refresh()
+        return self._translation.response(response)
+
+    def error(self, error: SnowsiftError) -> SnowsiftError:
+        with suppress(Unavailable):
+            return self._translation.error(error) if self._translation else error
+        return error
+
+
 class Interceptor(grpc.ServerInterceptor):
     def __init__(self, gate: Gate, max_calls: int) -> None:
         self._gate, self._max_calls = gate, max_calls
         self._lanes: dict[tuple[str, str], _Lane] = {}
+        self.database: Database | None = None
+        """Where the names of corpora and concepts are, in a process that has the database."""
 
     def add(self, service: str) -> None:
         """With threads for each service, a nested call never waits on its caller's, nor a person on a job."""
@@ -73,16 +112,15 @@ class Interceptor(grpc.ServerInterceptor):
         method = getattr(handler, shape)
 
         def unary(request: Any, context: grpc.ServicerContext) -> Any:
-            with self._serving(service, name, headers, via, context) as admission:
-                response = method(_checked(admission, request, handler.request_streaming), context)
-                admission.release(response)
-                return response
+            with self._serving(service, name, headers, via, context) as exchange:
+                return exchange.response(
+                    method(exchange.request(request, handler.request_streaming), context)
+                )
 
         def stream(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
-            with self._serving(service, name, headers, via, context) as admission:
-                for response in method(_checked(admission, request, handler.request_streaming), context):
-                    admission.release(response)
-                    yield response
+            with self._serving(service, name, headers, via, context) as exchange:
+                for response in method(exchange.request(request, handler.request_streaming), context):
+                    yield exchange.response(response)
 
         behavior: Any = stream if handler.response_streaming else unary
         behavior.experimental_thread_pool = lane
@@ -91,22 +129,22 @@ class Interceptor(grpc.ServerInterceptor):
     @contextmanager
     def _serving(
         self, service: str, name: str, headers: Mapping[str, str], via: str, context: grpc.ServicerContext
-    ) -> Iterator[Admission]:
+    ) -> Iterator[_Exchange]:
         request_id, parent = calls.lineage(headers)
         call = calls.Call("", time.monotonic() + context.time_remaining(), request_id, parent, via)
         level = logging.DEBUG if via == calls.VIA_JOB else logging.INFO
         trailers = [(calls.REQUEST_HEADER, request_id)]
-        admission = failure = None
+        admission = exchange = failure = None
         with metrics.CALLS.observed(name, call, level, quiet=name in _POLLS) as span:
             # What stands if a stream's caller goes away between two replies.
             span.outcome = Cancelled.code
             try:
                 admission = self._gate.admit(service, name, headers, request_id)
-                caller = admission.caller
+                caller, exchange = admission.caller, _Exchange(admission, self.database)
                 with calls.serving(
                     replace(calls.current(), user=caller.user, caller=caller, secret=admission.secret)
                 ):
-                    yield admission
+                    yield exchange
                 span.outcome = "OK"
             except Exception as error:
                 gone = isinstance(error, grpc.RpcError) and not context.is_active()
@@ -116,17 +154,8 @@ class Interceptor(grpc.ServerInterceptor):
                 if admission:
                     admission.end(span.outcome)
         if failure:
-            _abort(context, failure, trailers)
+            _abort(context, exchange.error(failure) if exchange else failure, trailers)
         context.set_trailing_metadata(tuple(trailers))
-
-
-def _checked(admission: Admission, request: Any, streaming: bool) -> Any:
-    """Of a stream, the first request alone names what it is about."""
-    first = next(request, None) if streaming else request
-    if first is None:
-        raise InvalidArgument("The request stream is empty.")
-    admission.check(first)
-    return chain([first], request) if streaming else request
 
 
 def _refuse(_requests: Any, context: grpc.ServicerContext) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any, TypeVar
 
+import sqlalchemy as sa
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 from sqlalchemy.orm import Mapped, Session, mapped_column
@@ -41,6 +42,12 @@ def is_repeat(session: Session, scope: str, request_id: str, user: str, time: fl
         return True
     session.add(ServedRequest(scope=scope, request_id=request_id, user=user, time=time))
     return False
+
+
+def forget_requests(session: Session, scope: str) -> None:
+    """Removes the request ids of a deleted resource, and of those under it."""
+    under = ServedRequest.scope.startswith(f"{scope}/", autoescape=True)
+    session.execute(sa.delete(ServedRequest).where((ServedRequest.scope == scope) | under))
 
 
 def checked_text(value: str, field: str, limit: int) -> str:

@@ -11,6 +11,7 @@ from grpc_reflection.v1alpha import reflection
 from snowsift.common.errors import FailedPrecondition
 from snowsift.common.runtime import listening
 from snowsift.common.runtime.access.gate import Gate
+from snowsift.common.runtime.database import Database
 from snowsift.common.runtime.interceptor import Interceptor
 from snowsift.common.runtime.settings import MAX_CALLS
 
@@ -51,6 +52,10 @@ class Server:
         self._names.append(name)
         register(servicer, self._server)
         self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
+
+    def translate_names(self, database: Database) -> None:
+        """Lets callers use the present names of corpora and concepts, which this database holds."""
+        self._interceptor.database = database
 
     def start(self) -> None:
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)

@@ -54,7 +54,9 @@ _METHODS = {
     Rule(ADMIN, "answer"): "ImportAnswers",
     Rule(ADMIN, "import"): "ImportModel ImportGwasModel",
     Rule(ADMIN, "change"): """
-        CreateCorpus RenameCorpus RenameConcept HoldOutDocuments RebuildIndex TrainParagraphFilter""",
+        CreateCorpus RenameConcept HoldOutDocuments RebuildIndex TrainParagraphFilter""",
+    # A corpus under a new name gets what senders address to that name.
+    Rule(ADMIN, "change", Scope.SITE): "RenameCorpus",
     Rule(ADMIN, "promote"): "PromoteModel",
     Rule(ADMIN, "delete"): """
         DeleteCorpus DeleteConcept DeleteModel DeleteDocument DeleteParagraphFilter DeleteGwasModel

@@ -7,6 +7,9 @@ revision = "0004"
 down_revision = "0003"
 
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+KEYS = """
+    SELECT name FROM corpora UNION SELECT name FROM concepts
+    UNION SELECT corpus FROM gwas_models UNION SELECT corpus FROM gwas_entries ORDER BY 1"""
 
 
 def upgrade() -> None:
@@ -22,7 +25,7 @@ def upgrade() -> None:
     )
     op.create_index("ix_resource_names_is_key", "resource_names", ["is_key"])
     rows, taken = [], set()
-    for key in op.get_bind().scalars(sa.text("SELECT name FROM corpora UNION SELECT name FROM concepts")):
+    for key in op.get_bind().scalars(sa.text(KEYS)):
         parent, _, name = key.rpartition("/")
         # Names that differ only by case were allowed, and those that exist are kept.
         folded = None if (parent, name.lower()) in taken else name.lower()
