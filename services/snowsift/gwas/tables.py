@@ -30,6 +30,25 @@ class Version(Table):
         return f"{self.model}/versions/{self.version}"
 
 
+class VersionCounter(Table):
+    """A model's highest version number so far. The row outlives the model, so that no number is reused."""
+
+    __tablename__ = "gwas_version_counters"
+
+    model: Mapped[str] = mapped_column(primary_key=True)
+    corpus: Mapped[str]
+    last_version: Mapped[int]
+
+
+class PendingFile(Table):
+    """A model file that is being stored or deleted. It is removed unless a version refers to it."""
+
+    __tablename__ = "gwas_pending_files"
+
+    file: Mapped[str] = mapped_column(primary_key=True)
+    corpus: Mapped[str]
+
+
 class Entry(Table):
     """The only table that holds articles' text. It lies in the row, so that the two go together."""
 
