@@ -127,7 +127,7 @@ def test_vectors_are_cached_by_encoder_without_text_and_survive_damage(tmp_path)
 
     expected = run(tmp_path, budget=5)
     assert [encodes("one"), encodes("one"), encodes("two")] == [True, False, True]
-    for piece in cache.rglob("*.safetensors"):
+    for piece in cache.rglob("*.vectors"):
         assert CORPUS.sentences()[0].encode() not in piece.read_bytes()
         piece.write_bytes(piece.read_bytes()[:100])
     assert [encodes("one"), encodes("one")] == [True, False]

@@ -49,9 +49,10 @@ def rebuild_shard(runtime: Runtime, corpus_name: str, document_id: str, encoder:
         if document is None or revision is None:
             return
         committed = set(session.scalars(sa.select(Revision.key).filter_by(document_id=document.id)))
-        found = list(sentences.of_revision(session, corpus, revision.key))
     key = shard_key(corpus_name, document_id, revision.key, encoder)
     if runtime.shards.read(key) is None:
+        with runtime.database.read() as session:
+            found = list(sentences.of_revision(session, corpus, revision.key))
         key = write_shard(runtime, corpus_name, document_id, revision.key, found)
         with runtime.database.read() as session:
             deleted_meanwhile = session.scalar(sa.select(Revision.id).filter_by(key=revision.key)) is None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from snowsift.common import errors
+from snowsift.common import checksums, errors
 from snowsift.common.learning import recipes
 from snowsift.common.learning.arrays import Array, pack, unpack
 from snowsift.common.learning.features import VERSION, hexadecimal
@@ -37,11 +37,18 @@ class TrainingSet:
             "prior": self.prior,
             "random_seed": self.random_seed,
         }
-        return pack({"ids": self.ids, "roles": self.roles, **self.arrays}, header)
+        return checksums.append(pack({"ids": self.ids, "roles": self.roles, **self.arrays}, header))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "TrainingSet":
-        arrays, header = unpack(data)
+        try:
+            arrays, header = unpack(checksums.strip(data))
+        except ValueError:
+            raise errors.FailedPrecondition(
+                "The training's examples are damaged, or another version of Snowsift stored them. "
+                "Train again.",
+                reason="TRAINING_SET_DAMAGED",
+            ) from None
         if header["versions"] != _versions(header["recipe"]):
             raise errors.FailedPrecondition(
                 "Another version of Snowsift began this training. Train again.", reason="TRAINING_SET_VERSION"

@@ -8,12 +8,12 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from snowsift.common import errors
+from snowsift.common import checksums, errors
 from snowsift.common.learning.arrays import Array, Floats, reciprocal
 from snowsift.common.learning.terms import TermCounts, count_terms, joined_terms
 from snowsift.common.text.identity import ID_BYTES, sentence_id
 
-VERSION = "2"
+VERSION = "3"
 """Changes with the shard format or the features. Shards of another version must be rebuilt."""
 
 _HEADER = struct.Struct("<8sQQQ")
@@ -54,23 +54,25 @@ class Features:
         return Features(self.ids[rows], self.codes[rows], self.scales[rows], self.terms.cut(start, end))
 
     def to_bytes(self) -> bytes:
-        """A header, then the arrays with the widest items first, so that each is aligned."""
+        """A shard is a header, the arrays with the widest items first for alignment, and a checksum."""
         terms = self.terms
         header = _HEADER.pack(VERSION.encode(), len(self), self.dimension, len(terms.buckets))
         wide = terms.offsets.astype("<i8"), self.scales.astype("<f4"), terms.buckets.astype("<i4")
-        return b"".join([header, *(each.tobytes() for each in (*wide, self.ids, self.codes, terms.counts))])
+        arrays = (each.tobytes() for each in (*wide, self.ids, self.codes, terms.counts))
+        return b"".join(checksums.append_to_stream([header, *arrays]))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Features":
         """Views of the bytes. Parsing a general format took longer than scoring a short document."""
         version, rows, dimension, entries = _HEADER.unpack_from(data.ljust(_HEADER.size))
-        if version.rstrip(b"\0") != VERSION.encode():
+        version = version.rstrip(b"\0")
+        if version.isdigit() and version != VERSION.encode():
             raise errors.FailedPrecondition(
                 f"A shard is not of version {VERSION}, and must be rebuilt.", reason="SHARD_VERSION"
             )
         sizes = 8 * (rows + 1), 4 * rows, 4 * entries, ID_BYTES * rows, dimension * rows, entries
         offsets, scales, buckets, ids, codes, counts, end = accumulate(sizes, initial=_HEADER.size)
-        if end != len(data):
+        if end + checksums.SIZE != len(data) or not checksums.is_intact(data):
             raise errors.FailedPrecondition("A shard is damaged and must be rebuilt.", reason="SHARD_DAMAGED")
         return cls(
             np.ndarray((rows, ID_BYTES), np.uint8, data, ids),

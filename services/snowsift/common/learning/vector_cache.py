@@ -3,11 +3,12 @@
 import hashlib
 import uuid
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from snowsift.common import errors
+from snowsift.common import checksums, errors
 from snowsift.common.learning.arrays import Array, Floats, pack, unpack
 from snowsift.common.learning.features import VERSION, binary, hexadecimal, quantize
 
@@ -37,11 +38,14 @@ class VectorCache:
             rows = np.array([missing.pop(sentence, -1) for sentence in hexadecimal(piece["ids"])], np.intp)
             vectors[rows[rows >= 0]] = piece["codes"][rows >= 0] * piece["scales"][rows >= 0, None]
 
-        for path in sorted(self._folder.glob("*.safetensors")) if self._folder else ():
+        for path in sorted(self._folder.glob("*.vectors")) if self._folder else ():
             try:
-                place(unpack(path.read_bytes())[0])
-            except (OSError, ValueError):
-                continue  # Its sentences are encoded again.
+                place(unpack(checksums.strip(path.read_bytes()))[0])
+            except OSError:
+                continue  # Its sentences are encoded again, as are those of a damaged piece.
+            except ValueError:
+                with suppress(OSError):
+                    path.unlink()
         wanted = list(missing)
         for start in range(0, len(wanted), _PIECE):
             progress(start, len(wanted))
@@ -62,8 +66,8 @@ class VectorCache:
         try:
             # Vectors can be turned back into approximate text, so they are for this user only.
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            partial.write_bytes(pack(piece))
-            partial.replace(self._folder / f"{name}.safetensors")
+            partial.write_bytes(checksums.append(pack(piece)))
+            partial.replace(self._folder / f"{name}.vectors")
         except OSError as error:
             raise errors.FailedPrecondition(
                 f"Cannot keep vectors in {self._folder}: {error.strerror}.", reason="CACHE_UNWRITABLE"

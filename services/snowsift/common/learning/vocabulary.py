@@ -7,11 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
+from snowsift.common import checksums
 from snowsift.common.learning import phrases
 from snowsift.common.learning.arrays import Array, Floats, pack, reciprocal, unpack
 from snowsift.common.text import words
 
-VERSION = "1"
+VERSION = "2"
 RESULTS = 20
 EXAMPLES = 3
 """Sentences shown with each term."""
@@ -40,11 +41,12 @@ class Vocabulary:
 
     def to_bytes(self) -> bytes:
         terms = np.frombuffer("\n".join(self.terms).encode(), np.uint8)
-        return pack({"terms": terms, "vectors": self.vectors, "ngrams": self.ngrams})
+        return checksums.append(pack({"terms": terms, "vectors": self.vectors, "ngrams": self.ngrams}))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Vocabulary":
-        arrays, _ = unpack(data)
+        """Raises ValueError for a damaged file, which is then learned again."""
+        arrays, _ = unpack(checksums.strip(data))
         return cls(arrays["terms"].tobytes().decode().splitlines(), arrays["vectors"], arrays["ngrams"])
 
     @cached_property

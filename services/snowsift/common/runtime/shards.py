@@ -147,6 +147,15 @@ class Snapshot:
     """The key of each document's revision."""
 
 
+def is_damaged(data: bytes) -> bool:
+    """Tells whether a shard's bytes have changed. A shard of another version is outdated, and not damaged."""
+    try:
+        Features.from_bytes(data)
+    except FailedPrecondition as error:
+        return error.reason == "SHARD_DAMAGED"
+    return False
+
+
 def _parsed(data: bytes | None) -> Features | None:
     try:
         return None if data is None else Features.from_bytes(data)
