@@ -38,7 +38,7 @@ class NameTable:
     """Holds the names that differ from their keys, as they were at one moment. Most stores have none."""
 
     def __init__(self, session: Session) -> None:
-        self._names: dict[str, str | None] = dict(session.connection().execute(_TRANSLATED).tuples().all())
+        self._names: dict[str, str | None] = dict(session.connection().execute(_TRANSLATED).all())
         self._keys = {f"{_parent(key)}/{name}": key for key, name in self._names.items() if name}
 
     def __bool__(self) -> bool:
