@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from snowsift.common import names
 from snowsift.common.errors import AlreadyExists, InvalidArgument, NotFound
 from snowsift.common.learning import recipes
-from snowsift.common.runtime import calls, naming, requests
+from snowsift.common.runtime import calls, etags, naming, requests
 from snowsift.common.runtime.database import insert_missing
 from snowsift.common.text import words
 from snowsift.common.text.identity import normalize
@@ -55,6 +55,7 @@ def update(session: Session, given: pb.Concept, paths: Sequence[str], request_id
     concept = get(session, given.name, lock=True)
     if requests.is_repeat(session, concept.name, request_id, calls.current().user, time.time()):
         return concept
+    etags.check(given.etag, etag(concept), "Someone has changed this concept's settings since you read them.")
     definition = concept.definition
     for field in paths:
         setattr(concept, field, _checked(given, field))
@@ -66,6 +67,11 @@ def update(session: Session, given: pb.Concept, paths: Sequence[str], request_id
     return concept
 
 
+def etag(concept: Concept) -> str:
+    """Returns the etag of the concept's settings. Answers do not change it."""
+    return etags.of(concept.name, *(getattr(concept, field) for field in EDITABLE))
+
+
 def described(session: Session, concept: Concept) -> pb.Concept:
     return message(concept, read_log(session, concept))
 
@@ -75,6 +81,7 @@ def message(concept: Concept, log: Sequence[Entry]) -> pb.Concept:
     return pb.Concept(
         name=concept.name,
         uid=names.permanent_id(concept.name),
+        etag=etag(concept),
         definition=concept.definition,
         seeds=concept.seeds,
         recipe=concept.recipe,
