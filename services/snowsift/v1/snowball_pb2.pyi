@@ -98,6 +98,8 @@ class _OriginEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Origin.ValueTy
     """A model flagged it."""
     ORIGIN_IMPORT: _Origin.ValueType  # 6
     """It was answered elsewhere."""
+    ORIGIN_RECHECK: _Origin.ValueType  # 7
+    """It was asked again under a new definition. The answer outweighs those under earlier ones, whoever gave them."""
 
 class Origin(_Origin, metaclass=_OriginEnumTypeWrapper):
     """How a sentence came before the reviewer."""
@@ -116,6 +118,8 @@ ORIGIN_FINDING: Origin.ValueType  # 5
 """A model flagged it."""
 ORIGIN_IMPORT: Origin.ValueType  # 6
 """It was answered elsewhere."""
+ORIGIN_RECHECK: Origin.ValueType  # 7
+"""It was asked again under a new definition. The answer outweighs those under earlier ones, whoever gave them."""
 Global___Origin: _TypeAlias = Origin  # noqa: Y015
 
 @_typing.final
@@ -213,7 +217,10 @@ Global___Concept: _TypeAlias = Concept  # noqa: Y015
 
 @_typing.final
 class Tally(_message.Message):
-    """Distinct sentences and terms, counted by the answers that stand."""
+    """Distinct sentences and terms, counted by the answers that stand. An answer that holds for one place alone
+    counts apart. A sentence of the double share counts by the caller's own answer until it is settled: always in
+    a Batch or a ReviewProgress, and elsewhere while others wait for the caller's second answer.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -224,6 +231,8 @@ class Tally(_message.Message):
     SPENT_FIELD_NUMBER: _builtins.int
     ACCEPTED_TERMS_FIELD_NUMBER: _builtins.int
     REJECTED_TERMS_FIELD_NUMBER: _builtins.int
+    HIDDEN_FIELD_NUMBER: _builtins.int
+    OUTDATED_FIELD_NUMBER: _builtins.int
     yes: _builtins.int
     """Answered yes."""
     no: _builtins.int
@@ -238,6 +247,10 @@ class Tally(_message.Message):
     """Terms answered yes."""
     rejected_terms: _builtins.int
     """Terms answered no."""
+    hidden: _builtins.int
+    """Waiting for a second answer that the caller could give. The first is kept from them."""
+    outdated: _builtins.int
+    """Answered only under an earlier definition. They still count above, and NextBatch's `recheck` asks them again."""
     def __init__(
         self,
         *,
@@ -248,10 +261,12 @@ class Tally(_message.Message):
         spent: _builtins.int = ...,
         accepted_terms: _builtins.int = ...,
         rejected_terms: _builtins.int = ...,
+        hidden: _builtins.int = ...,
+        outdated: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted_terms", b"accepted_terms", "disputed", b"disputed", "no", b"no", "rejected_terms", b"rejected_terms", "spent", b"spent", "unsure", b"unsure", "yes", b"yes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted_terms", b"accepted_terms", "disputed", b"disputed", "hidden", b"hidden", "no", b"no", "outdated", b"outdated", "rejected_terms", b"rejected_terms", "spent", b"spent", "unsure", b"unsure", "yes", b"yes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -267,12 +282,15 @@ class Question(_message.Message):
     BEFORE_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
+    EARLIER_VERDICT_FIELD_NUMBER: _builtins.int
     before: _builtins.str
     """The sentence before it. Empty at the start of a document."""
     after: _builtins.str
     """The sentence after it. Empty at the end of a document."""
     origin: Global___Origin.ValueType
     """Why it is asked."""
+    earlier_verdict: Global___Verdict.ValueType
+    """With ORIGIN_RECHECK, the verdict under the earlier definition. Unset where that was disputed."""
     @_builtins.property
     def occurrence(self) -> _common_pb2.Occurrence:
         """The sentence, at the place to show."""
@@ -284,10 +302,11 @@ class Question(_message.Message):
         before: _builtins.str = ...,
         after: _builtins.str = ...,
         origin: Global___Origin.ValueType = ...,
+        earlier_verdict: Global___Verdict.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["occurrence", b"occurrence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "occurrence", b"occurrence", "origin", b"origin"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "earlier_verdict", b"earlier_verdict", "occurrence", b"occurrence", "origin", b"origin"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -301,8 +320,11 @@ class TermQuestion(_message.Message):
 
     TERM_FIELD_NUMBER: _builtins.int
     EXAMPLES_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
     term: _builtins.str
     """The term. It matches in any of its words' forms."""
+    origin: Global___Origin.ValueType
+    """Why it is asked."""
     @_builtins.property
     def examples(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Occurrence]:
         """A few sentences that hold it."""
@@ -312,10 +334,11 @@ class TermQuestion(_message.Message):
         *,
         term: _builtins.str = ...,
         examples: _abc.Iterable[_common_pb2.Occurrence] | None = ...,
+        origin: Global___Origin.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["examples", b"examples", "term", b"term"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["examples", b"examples", "origin", b"origin", "term", b"term"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -345,6 +368,8 @@ class Batch(_message.Message):
         """What is left of the budget is out with other reviewers."""
         STOP_ALL_CONFIRMED: Batch._Stop.ValueType  # 5
         """Every document or case that the concept aims at holds a yes, or has nothing left to ask."""
+        STOP_RECHECKED: Batch._Stop.ValueType  # 6
+        """With `recheck`: nothing is left that was answered only under an earlier definition."""
 
     class Stop(_Stop, metaclass=_StopEnumTypeWrapper):
         """Why a review has ended."""
@@ -361,6 +386,8 @@ class Batch(_message.Message):
     """What is left of the budget is out with other reviewers."""
     STOP_ALL_CONFIRMED: Batch.Stop.ValueType  # 5
     """Every document or case that the concept aims at holds a yes, or has nothing left to ask."""
+    STOP_RECHECKED: Batch.Stop.ValueType  # 6
+    """With `recheck`: nothing is left that was answered only under an earlier definition."""
 
     QUESTIONS_FIELD_NUMBER: _builtins.int
     STOP_FIELD_NUMBER: _builtins.int
@@ -416,7 +443,7 @@ Global___Batch: _TypeAlias = Batch  # noqa: Y015
 
 @_typing.final
 class Answer(_message.Message):
-    """A row in a concept's log of answers. Rows are never changed."""
+    """A row in a concept's log of answers. Only the deletion of a document changes or removes one."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -434,6 +461,12 @@ class Answer(_message.Message):
     IMPORTER_FIELD_NUMBER: _builtins.int
     SETTLES_FIELD_NUMBER: _builtins.int
     STANDING_FIELD_NUMBER: _builtins.int
+    PLACE_ONLY_FIELD_NUMBER: _builtins.int
+    ANCHOR_FIELD_NUMBER: _builtins.int
+    EARLIER_VERDICT_FIELD_NUMBER: _builtins.int
+    HIDDEN_FIELD_NUMBER: _builtins.int
+    OWN_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}/answers/{answer}`, numbered from 1."""
     verdict: Global___Verdict.ValueType
@@ -447,7 +480,7 @@ class Answer(_message.Message):
     reviewer: _builtins.str
     """Who answered."""
     definition_version: _builtins.int
-    """The version of the definition at the time."""
+    """The version of the definition that it was given under."""
     term: _builtins.str
     """The term, where the answer is on one."""
     negated: _builtins.bool
@@ -460,10 +493,22 @@ class Answer(_message.Message):
     """Whether the row still stands: it has a verdict, is not undone, and its reviewer has not answered again.
     A settlement stands until it is undone or the sentence is settled again.
     """
+    place_only: _builtins.bool
+    """Whether the answer holds for its place alone, and not for other copies of the sentence."""
+    anchor: _builtins.str
+    """What names the place in any revision of its document. Empty where nobody is known to have seen that place."""
+    earlier_verdict: Global___Verdict.ValueType
+    """The verdict that this row took the place of or, on a row that undoes another, the one that stands again."""
+    hidden: _builtins.bool
+    """Whether the verdict and the note are left out, because the caller could still be the second reviewer."""
+    own: _builtins.bool
+    """Whether the caller is its reviewer. Names that differ only by case are one reviewer's."""
+    etag: _builtins.str
+    """Changes with the answers on this sentence, or at this place. See CreateAnswerRequest."""
     @_builtins.property
     def occurrence(self) -> _common_pb2.Occurrence:
-        """The sentence, at the place that was shown. Where that document was deleted, another place.
-        Unset for a term.
+        """The sentence, at the place that was shown. Where that document was deleted, another place, with
+        no `anchor` and no note. Unset for a term.
         """
 
     @_builtins.property
@@ -487,10 +532,16 @@ class Answer(_message.Message):
         importer: _builtins.str = ...,
         settles: _builtins.bool = ...,
         standing: _builtins.bool = ...,
+        place_only: _builtins.bool = ...,
+        anchor: _builtins.str = ...,
+        earlier_verdict: Global___Verdict.ValueType = ...,
+        hidden: _builtins.bool = ...,
+        own: _builtins.bool = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "occurrence", b"occurrence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "definition_version", b"definition_version", "importer", b"importer", "name", b"name", "negated", b"negated", "note", b"note", "occurrence", b"occurrence", "origin", b"origin", "reviewer", b"reviewer", "settles", b"settles", "standing", b"standing", "term", b"term", "undoes", b"undoes", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "create_time", b"create_time", "definition_version", b"definition_version", "earlier_verdict", b"earlier_verdict", "etag", b"etag", "hidden", b"hidden", "importer", b"importer", "name", b"name", "negated", b"negated", "note", b"note", "occurrence", b"occurrence", "origin", b"origin", "own", b"own", "place_only", b"place_only", "reviewer", b"reviewer", "settles", b"settles", "standing", b"standing", "term", b"term", "undoes", b"undoes", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -654,8 +705,13 @@ class NextBatchRequest(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     HELD_SENTENCE_IDS_FIELD_NUMBER: _builtins.int
+    RECHECK_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
+    recheck: _builtins.bool
+    """Ask again what was answered only under an earlier definition, yeses first. It costs no budget. Reviewers
+    who work at once get the same questions.
+    """
     @_builtins.property
     def held_sentence_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The ids of up to 200 sentences that the caller has in hand, with any whose answers are still on their way.
@@ -668,10 +724,11 @@ class NextBatchRequest(_message.Message):
         *,
         name: _builtins.str = ...,
         held_sentence_ids: _abc.Iterable[_builtins.str] | None = ...,
+        recheck: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["held_sentence_ids", b"held_sentence_ids", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["held_sentence_ids", b"held_sentence_ids", "name", b"name", "recheck", b"recheck"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -693,6 +750,10 @@ class CreateAnswerRequest(_message.Message):
     TERM_FIELD_NUMBER: _builtins.int
     NEGATED_FIELD_NUMBER: _builtins.int
     SETTLES_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    DEFINITION_VERSION_FIELD_NUMBER: _builtins.int
+    CLEAR_NOTE_FIELD_NUMBER: _builtins.int
+    EXPECT_UNANSWERED_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
     sentence_id: _builtins.str
@@ -700,7 +761,7 @@ class CreateAnswerRequest(_message.Message):
     verdict: Global___Verdict.ValueType
     """The verdict."""
     note: _builtins.str
-    """An optional note of up to 4,000 characters."""
+    """An optional note of up to 4,000 characters. Without one, the caller's earlier note at this place is kept."""
     origin: Global___Origin.ValueType
     """How the sentence came up."""
     request_id: _builtins.str
@@ -715,10 +776,21 @@ class CreateAnswerRequest(_message.Message):
     the sentence is neither disputed nor settled. It is not the caller's own answer, which stays as it was,
     and it takes the origin of the sentence's first.
     """
+    etag: _builtins.str
+    """The `etag` of the Disagreement or the Answer that was read. If the answers there have changed since, the
+    call fails with ABORTED.
+    """
+    definition_version: _builtins.int
+    """The version of the definition that the reviewer was shown. Zero means the present one."""
+    clear_note: _builtins.bool
+    """Do not keep the earlier note."""
+    expect_unanswered: _builtins.bool
+    """The caller was shown no answer of theirs here. If they have one with another verdict, fail with ABORTED."""
     @_builtins.property
     def shown(self) -> _common_pb2.Occurrence:
-        """Where it was shown: `document_id`, `revision` and `index` are read. By default the place of the
-        question, or else the sentence's first.
+        """Where it was shown: `document_id`, `revision` and `index` are read. Without a `revision`, the
+        document's current one is meant. By default the place of the caller's earlier answer or of the question, or
+        else the sentence's first. An answer that holds for one place alone fails where that leaves a choice.
         """
 
     def __init__(
@@ -734,10 +806,14 @@ class CreateAnswerRequest(_message.Message):
         term: _builtins.str = ...,
         negated: _builtins.bool = ...,
         settles: _builtins.bool = ...,
+        etag: _builtins.str = ...,
+        definition_version: _builtins.int = ...,
+        clear_note: _builtins.bool = ...,
+        expect_unanswered: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["shown", b"shown"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["negated", b"negated", "note", b"note", "origin", b"origin", "parent", b"parent", "request_id", b"request_id", "sentence_id", b"sentence_id", "settles", b"settles", "shown", b"shown", "term", b"term", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clear_note", b"clear_note", "definition_version", b"definition_version", "etag", b"etag", "expect_unanswered", b"expect_unanswered", "negated", b"negated", "note", b"note", "origin", b"origin", "parent", b"parent", "request_id", b"request_id", "sentence_id", b"sentence_id", "settles", b"settles", "shown", b"shown", "term", b"term", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -753,6 +829,7 @@ class UndoAnswerRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     SENTENCE_ID_FIELD_NUMBER: _builtins.int
     TERM_FIELD_NUMBER: _builtins.int
+    SHOWN_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
     request_id: _builtins.str
@@ -761,6 +838,10 @@ class UndoAnswerRequest(_message.Message):
     """Take back the caller's last answer on this sentence, whatever they have answered since."""
     term: _builtins.str
     """Or their last on this term."""
+    @_builtins.property
+    def shown(self) -> _common_pb2.Occurrence:
+        """With `sentence_id`, their last that holds at this place: `document_id`, `revision` and `index` are read."""
+
     def __init__(
         self,
         *,
@@ -768,10 +849,11 @@ class UndoAnswerRequest(_message.Message):
         request_id: _builtins.str = ...,
         sentence_id: _builtins.str = ...,
         term: _builtins.str = ...,
+        shown: _common_pb2.Occurrence | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["shown", b"shown"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["parent", b"parent", "request_id", b"request_id", "sentence_id", b"sentence_id", "term", b"term"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["parent", b"parent", "request_id", b"request_id", "sentence_id", b"sentence_id", "shown", b"shown", "term", b"term"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -790,6 +872,8 @@ class ListAnswersRequest(_message.Message):
     SENTENCE_ID_FIELD_NUMBER: _builtins.int
     STANDING_ONLY_FIELD_NUMBER: _builtins.int
     NEWEST_FIRST_FIELD_NUMBER: _builtins.int
+    SENTENCE_IDS_FIELD_NUMBER: _builtins.int
+    SHOWN_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
     page_size: _builtins.int
@@ -804,6 +888,14 @@ class ListAnswersRequest(_message.Message):
     """Only the rows that still stand."""
     newest_first: _builtins.bool
     """List the newest first."""
+    @_builtins.property
+    def sentence_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only the rows on these sentences, of which there can be 500."""
+
+    @_builtins.property
+    def shown(self) -> _common_pb2.Occurrence:
+        """With `sentence_id`, only the rows that hold at this place: `document_id`, `revision` and `index` are read."""
+
     def __init__(
         self,
         *,
@@ -814,10 +906,12 @@ class ListAnswersRequest(_message.Message):
         sentence_id: _builtins.str = ...,
         standing_only: _builtins.bool = ...,
         newest_first: _builtins.bool = ...,
+        sentence_ids: _abc.Iterable[_builtins.str] | None = ...,
+        shown: _common_pb2.Occurrence | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["shown", b"shown"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "reviewer", b"reviewer", "sentence_id", b"sentence_id", "standing_only", b"standing_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "reviewer", b"reviewer", "sentence_id", b"sentence_id", "sentence_ids", b"sentence_ids", "shown", b"shown", "standing_only", b"standing_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -869,6 +963,10 @@ class ImportedAnswer(_message.Message):
     NOTE_FIELD_NUMBER: _builtins.int
     REVIEWER_FIELD_NUMBER: _builtins.int
     SETTLES_FIELD_NUMBER: _builtins.int
+    DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    ANCHOR_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    PLACE_ONLY_FIELD_NUMBER: _builtins.int
     sentence_id: _builtins.str
     """The sentence's id. Where it is empty or unknown, `text` is used."""
     text: _builtins.str
@@ -885,6 +983,14 @@ class ImportedAnswer(_message.Message):
     """Who answered. By default the caller."""
     settles: _builtins.bool
     """Whether it settles a disagreement, and so outweighs the answers that stand before it."""
+    document_id: _builtins.str
+    """The id of the document in which it was answered."""
+    anchor: _builtins.str
+    """The answer's `anchor`, which names its place in that document."""
+    page: _builtins.int
+    """The page, which helps to find the place where there is no anchor."""
+    place_only: _builtins.bool
+    """Whether it holds for its place alone. One on a short reply, a field or a heading always does."""
     def __init__(
         self,
         *,
@@ -896,10 +1002,14 @@ class ImportedAnswer(_message.Message):
         note: _builtins.str = ...,
         reviewer: _builtins.str = ...,
         settles: _builtins.bool = ...,
+        document_id: _builtins.str = ...,
+        anchor: _builtins.str = ...,
+        page: _builtins.int = ...,
+        place_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["negated", b"negated", "note", b"note", "reviewer", b"reviewer", "sentence_id", b"sentence_id", "settles", b"settles", "term", b"term", "text", b"text", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "document_id", b"document_id", "negated", b"negated", "note", b"note", "page", b"page", "place_only", b"place_only", "reviewer", b"reviewer", "sentence_id", b"sentence_id", "settles", b"settles", "term", b"term", "text", b"text", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -943,21 +1053,33 @@ class ImportAnswersResponse(_message.Message):
 
     ADDED_COUNT_FIELD_NUMBER: _builtins.int
     UNKNOWN_FIELD_NUMBER: _builtins.int
+    UNPLACED_FIELD_NUMBER: _builtins.int
+    WITHOUT_NOTE_FIELD_NUMBER: _builtins.int
     added_count: _builtins.int
     """How many answers were recorded."""
     @_builtins.property
     def unknown(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The positions, from 0, of those whose sentence the corpus does not hold. They were not recorded."""
 
+    @_builtins.property
+    def unplaced(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Those of `unknown` whose sentence it does hold. Each is for one place, which is missing or not named."""
+
+    @_builtins.property
+    def without_note(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The positions of those recorded without their note, because the corpus lacks the place that they name."""
+
     def __init__(
         self,
         *,
         added_count: _builtins.int = ...,
         unknown: _abc.Iterable[_builtins.int] | None = ...,
+        unplaced: _abc.Iterable[_builtins.int] | None = ...,
+        without_note: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_count", b"added_count", "unknown", b"unknown"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_count", b"added_count", "unknown", b"unknown", "unplaced", b"unplaced", "without_note", b"without_note"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1116,8 +1238,11 @@ class Disagreement(_message.Message):
     ANSWERS_FIELD_NUMBER: _builtins.int
     SETTLEMENT_FIELD_NUMBER: _builtins.int
     SETTLED_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     settled: _builtins.bool
     """Whether that decides the sentence. It does not once a later answer goes against it."""
+    etag: _builtins.str
+    """Changes with these answers. A settlement that gives an older one fails with ABORTED."""
     @_builtins.property
     def question(self) -> Global___Question:
         """The sentence, at the place that was first shown, with its neighbours."""
@@ -1137,10 +1262,11 @@ class Disagreement(_message.Message):
         answers: _abc.Iterable[Global___Answer] | None = ...,
         settlement: Global___Answer | None = ...,
         settled: _builtins.bool = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["question", b"question", "settlement", b"settlement"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "question", b"question", "settled", b"settled", "settlement", b"settlement"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "etag", b"etag", "question", b"question", "settled", b"settled", "settlement", b"settlement"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1361,9 +1487,7 @@ class DeleteConceptRequest(_message.Message):
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
     force: _builtins.bool
-    """Without this, the call fails with the reason NEEDS_FORCE and says what would be lost and what would stop,
-    unless the concept is empty.
-    """
+    """Without this, the call fails with the reason NEEDS_FORCE and says what would be lost and what would stop."""
     etag: _builtins.str
     """The concept's `etag` as it was read. If it has changed since, the call fails with ABORTED."""
     request_id: _builtins.str

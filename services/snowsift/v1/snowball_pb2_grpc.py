@@ -135,6 +135,7 @@ class SnowballServiceServicer:
 
     def UpdateConcept(self, request, context):
         """Changes a concept's definition, seeds, recipe, prior, budget, aim or double share. Answers are kept.
+        Other seeds, another recipe or another aim drop the questions that are still open.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -166,7 +167,8 @@ class SnowballServiceServicer:
 
     def CreateAnswer(self, request, context):
         """Records the caller's answer on a sentence or a term, in place of their earlier one. It is on disk on
-        return.
+        return. An answer on a short reply, a field or a heading holds for its place alone, and so does one with
+        ORIGIN_FINDING. Any other holds for every copy of the sentence, and confirms only its own place.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -24,7 +24,9 @@ class SnowballServiceStub:
     ListConcepts: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.ListConceptsRequest, _snowball_pb2.ListConceptsResponse]
     """Lists a corpus's concepts by name."""
     UpdateConcept: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.UpdateConceptRequest, _snowball_pb2.Concept]
-    """Changes a concept's definition, seeds, recipe, prior, budget, aim or double share. Answers are kept."""
+    """Changes a concept's definition, seeds, recipe, prior, budget, aim or double share. Answers are kept.
+    Other seeds, another recipe or another aim drop the questions that are still open.
+    """
     RenameConcept: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.RenameConceptRequest, _snowball_pb2.Concept]
     """Gives a concept another name. Its `uid` and its findings' ids stay as they are."""
     DeleteConcept: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.DeleteConceptRequest, _operations_pb2.Operation]
@@ -38,7 +40,8 @@ class SnowballServiceStub:
     """
     CreateAnswer: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.CreateAnswerRequest, _snowball_pb2.Answer]
     """Records the caller's answer on a sentence or a term, in place of their earlier one. It is on disk on
-    return.
+    return. An answer on a short reply, a field or a heading holds for its place alone, and so does one with
+    ORIGIN_FINDING. Any other holds for every copy of the sentence, and confirms only its own place.
     """
     UndoAnswer: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.UndoAnswerRequest, _snowball_pb2.Answer]
     """Takes back the caller's last answer that still stands, and returns the row that records this."""
@@ -86,7 +89,9 @@ class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _snowball_pb2.UpdateConceptRequest,
         context: _grpc.ServicerContext,
     ) -> _snowball_pb2.Concept:
-        """Changes a concept's definition, seeds, recipe, prior, budget, aim or double share. Answers are kept."""
+        """Changes a concept's definition, seeds, recipe, prior, budget, aim or double share. Answers are kept.
+        Other seeds, another recipe or another aim drop the questions that are still open.
+        """
 
     @_abc_1.abstractmethod
     def RenameConcept(
@@ -124,7 +129,8 @@ class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _snowball_pb2.Answer:
         """Records the caller's answer on a sentence or a term, in place of their earlier one. It is on disk on
-        return.
+        return. An answer on a short reply, a field or a heading holds for its place alone, and so does one with
+        ORIGIN_FINDING. Any other holds for every copy of the sentence, and confirms only its own place.
         """
 
     @_abc_1.abstractmethod

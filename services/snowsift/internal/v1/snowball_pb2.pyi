@@ -71,6 +71,26 @@ class GetLabelsResponse(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class TrainingLabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bool
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bool = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     VERSION_FIELD_NUMBER: _builtins.int
     CONCEPT_FIELD_NUMBER: _builtins.int
     POSITIVES_FIELD_NUMBER: _builtins.int
@@ -82,6 +102,10 @@ class GetLabelsResponse(_message.Message):
     DOUBLE_COUNT_FIELD_NUMBER: _builtins.int
     KAPPA_FIELD_NUMBER: _builtins.int
     PLACES_FIELD_NUMBER: _builtins.int
+    UNDECIDED_PLACES_FIELD_NUMBER: _builtins.int
+    OUTDATED_FIELD_NUMBER: _builtins.int
+    TRAINING_LABELS_FIELD_NUMBER: _builtins.int
+    UNTRAINED_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """Changes whenever the labels may have. When it is `known_version`, nothing else is set."""
     double_count: _builtins.int
@@ -94,7 +118,9 @@ class GetLabelsResponse(_message.Message):
 
     @_builtins.property
     def positives(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The ids of the positive sentences."""
+        """The ids of the sentences that are positive wherever they stand. An answer that holds for one place alone
+        is in `places` or `undecided_places`, and not here or in the next three lists.
+        """
 
     @_builtins.property
     def negatives(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -120,6 +146,22 @@ class GetLabelsResponse(_message.Message):
     def places(self) -> _containers.RepeatedCompositeFieldContainer[Global___PlaceLabel]:
         """The places at which a person gave a verdict that stands. Each outweighs `positives` and `negatives` there."""
 
+    @_builtins.property
+    def undecided_places(self) -> _containers.RepeatedCompositeFieldContainer[Global___PlaceLabel]:
+        """The places that are unsure or disputed."""
+
+    @_builtins.property
+    def outdated(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of `positives`, `negatives` and `undecided` with no answer under the present definition."""
+
+    @_builtins.property
+    def training_labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.bool]:
+        """The verdicts to train on, by sentence id. They take in the answers that hold for one place alone."""
+
+    @_builtins.property
+    def untrained(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of the other answered sentences, which are neither examples nor taken for negatives."""
+
     def __init__(
         self,
         *,
@@ -134,10 +176,14 @@ class GetLabelsResponse(_message.Message):
         double_count: _builtins.int = ...,
         kappa: _builtins.float | None = ...,
         places: _abc.Iterable[Global___PlaceLabel] | None = ...,
+        undecided_places: _abc.Iterable[Global___PlaceLabel] | None = ...,
+        outdated: _abc.Iterable[_builtins.str] | None = ...,
+        training_labels: _abc.Mapping[_builtins.str, _builtins.bool] | None = ...,
+        untrained: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "concept", b"concept", "kappa", b"kappa"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "answered_twice", b"answered_twice", "concept", b"concept", "double_count", b"double_count", "kappa", b"kappa", "lexicon", b"lexicon", "negatives", b"negatives", "places", b"places", "positives", b"positives", "reviewed", b"reviewed", "undecided", b"undecided", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "answered_twice", b"answered_twice", "concept", b"concept", "double_count", b"double_count", "kappa", b"kappa", "lexicon", b"lexicon", "negatives", b"negatives", "outdated", b"outdated", "places", b"places", "positives", b"positives", "reviewed", b"reviewed", "training_labels", b"training_labels", "undecided", b"undecided", "undecided_places", b"undecided_places", "untrained", b"untrained", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__kappa: _TypeAlias = _typing.Literal["kappa"]  # noqa: Y015
     _WhichOneofArgType__kappa: _TypeAlias = _typing.Literal["_kappa", b"_kappa"]  # noqa: Y015
@@ -147,7 +193,7 @@ Global___GetLabelsResponse: _TypeAlias = GetLabelsResponse  # noqa: Y015
 
 @_typing.final
 class PlaceLabel(_message.Message):
-    """A verdict at one place. The place is the one that a finding's id names, so it outlasts a new revision."""
+    """A verdict at one place. A place that was answered in several revisions is listed for each."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -155,14 +201,29 @@ class PlaceLabel(_message.Message):
     DOCUMENT_ID_FIELD_NUMBER: _builtins.int
     REPEAT_FIELD_NUMBER: _builtins.int
     POSITIVE_FIELD_NUMBER: _builtins.int
+    ANSWERED_TWICE_FIELD_NUMBER: _builtins.int
+    OUTDATED_FIELD_NUMBER: _builtins.int
+    REVISION_KEY_FIELD_NUMBER: _builtins.int
+    INDEX_FIELD_NUMBER: _builtins.int
+    ANCHOR_FIELD_NUMBER: _builtins.int
     sentence_id: _builtins.str
     """The sentence."""
     document_id: _builtins.str
     """The document's id."""
     repeat: _builtins.int
-    """How many times the sentence has already stood in that document."""
+    """How many times the sentence had already stood in the revision that was shown."""
     positive: _builtins.bool
     """Yes, or else no."""
+    answered_twice: _builtins.bool
+    """Whether it has more than one answer that is not undone."""
+    outdated: _builtins.bool
+    """Whether it has no answer under the present definition."""
+    revision_key: _builtins.str
+    """The key of the revision that was shown."""
+    index: _builtins.int
+    """How many sentences stand before it there."""
+    anchor: _builtins.str
+    """What names the place in any revision of the document. A revision without it has no such verdict."""
     def __init__(
         self,
         *,
@@ -170,10 +231,15 @@ class PlaceLabel(_message.Message):
         document_id: _builtins.str = ...,
         repeat: _builtins.int = ...,
         positive: _builtins.bool = ...,
+        answered_twice: _builtins.bool = ...,
+        outdated: _builtins.bool = ...,
+        revision_key: _builtins.str = ...,
+        index: _builtins.int = ...,
+        anchor: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_id", b"document_id", "positive", b"positive", "repeat", b"repeat", "sentence_id", b"sentence_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "answered_twice", b"answered_twice", "document_id", b"document_id", "index", b"index", "outdated", b"outdated", "positive", b"positive", "repeat", b"repeat", "revision_key", b"revision_key", "sentence_id", b"sentence_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,92 @@
+"""Finds the place that an answer names, and the anchor by which it is known in other revisions."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session, aliased
+
+from snowsift.common.text import places
+from snowsift.corpus.tables import Corpus, Document, Occurrence, Revision, Sentence
+from snowsift.internal.v1.places_pb2 import FindPlacesRequest, FindPlacesResponse, FoundPlace
+
+_BEFORE, _AFTER = aliased(Occurrence), aliased(Occurrence)
+_COPIES = (
+    sa.select(Occurrence.index, _BEFORE.sentence_id, _AFTER.sentence_id)
+    .outerjoin(
+        _BEFORE, (_BEFORE.revision_id == Occurrence.revision_id) & (_BEFORE.index == Occurrence.index - 1)
+    )
+    .outerjoin(
+        _AFTER, (_AFTER.revision_id == Occurrence.revision_id) & (_AFTER.index == Occurrence.index + 1)
+    )
+    .where(Occurrence.revision_id == sa.bindparam("revision"), Occurrence.sentence_id == sa.bindparam("id"))
+    .order_by(Occurrence.index)
+)
+
+
+def find(session: Session, corpus: Corpus, queries: Sequence[FindPlacesRequest.Query]) -> FindPlacesResponse:
+    return FindPlacesResponse(places=[_find(session, corpus, query) for query in queries])
+
+
+def _find(session: Session, corpus: Corpus, query: FindPlacesRequest.Query) -> FoundPlace:
+    text = session.scalar(sa.select(Sentence.text).filter_by(corpus_id=corpus.id, id=query.sentence_id))
+    if text is None:
+        return FoundPlace()
+    kind, matching = places.kind_of(text), _matching(corpus, query)
+    if query.anchor:
+        # An anchor may name any copy, and perhaps one that only a replaced revision has.
+        revisions = matching.with_only_columns(Revision.id, Revision.key, Document.sender_id).distinct()
+        for id_, key, document in session.execute(revisions.order_by(Revision.id.desc())).all():
+            for repeat, (index, anchor) in enumerate(_anchors(session, id_, query.sentence_id, kind).items()):
+                if anchor == query.anchor:
+                    return FoundPlace(
+                        revision_key=key,
+                        index=index,
+                        document_id=document,
+                        anchor=anchor,
+                        repeat=repeat,
+                        kind=kind,
+                    )
+        return FoundPlace()
+    first = matching.order_by(Occurrence.id).limit(2)
+    rows = session.execute(first.where(Revision.current)).all() or session.execute(first).all()
+    if not rows:
+        return FoundPlace()
+    id_, key, document, index = rows[0]
+    anchors = _anchors(session, id_, query.sentence_id, kind)
+    if index not in anchors:
+        return FoundPlace()
+    return FoundPlace(
+        revision_key=key,
+        index=index,
+        document_id=document,
+        anchor=anchors[index],
+        repeat=list(anchors).index(index),
+        kind=kind,
+        ambiguous=len(rows) > 1,
+    )
+
+
+def _matching(corpus: Corpus, query: FindPlacesRequest.Query) -> sa.Select[int, str, str, int]:
+    given = (
+        (Document.sender_id, query.document_id),
+        (Revision.number, query.revision),
+        (Revision.key, query.revision_key),
+        (Occurrence.page, query.page),
+    )
+    return (
+        sa.select(Revision.id, Revision.key, Document.sender_id, Occurrence.index)
+        .select_from(Occurrence)
+        .join(Revision)
+        .join(Document)
+        .where(Occurrence.corpus_id == corpus.id, Document.corpus_id == corpus.id)
+        .where(Occurrence.sentence_id == query.sentence_id)
+        .where(*(column == value for column, value in given if value))
+        .where(*([Occurrence.index == query.index] if query.HasField("index") else []))
+    )
+
+
+def _anchors(session: Session, revision_id: int, sentence_id: str, kind: places.Kind) -> dict[int, str]:
+    """Returns the anchor of each copy of the sentence in the revision, by index and in order."""
+    rows = session.execute(_COPIES, {"revision": revision_id, "id": sentence_id}).all()
+    found = places.anchors(kind, [(before or "", after or "") for _, before, after in rows])
+    return {index: anchor for (index, _, _), anchor in zip(rows, found, strict=True)}
