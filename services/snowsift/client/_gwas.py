@@ -146,11 +146,41 @@ class Gwas(Base):
             )
         )
 
+    def delete_gwas_model(
+        self, model: str, version: int | None = None, *, force: bool = False, etag: str = ""
+    ) -> None:
+        """Deletes one version, or else the whole model, with the files.
+
+        The latest version needs `force`. Without it, FailedPrecondition says what would stop or change.
+        """
+        request = pb.DeleteGwasModelRequest(
+            name=_name(model, version), force=force, etag=etag, request_id=new_id()
+        )
+        self._call(self._gwas.DeleteGwasModel, request)
+
     def add_gwas_entry(
-        self, article: str | Path, entry: pb.GwasEntry, *, corpus: str = GWAS_CORPUS
+        self,
+        article: str | Path,
+        entry: pb.GwasEntry,
+        *,
+        corpus: str = GWAS_CORPUS,
+        replace: bool = False,
+        etag: str = "",
+        exact_terms: bool = False,
     ) -> pb.GwasEntry:
-        """Puts an article with its traits and samples into the training table, in place of any entry."""
-        header = pb.CreateGwasEntryRequest(parent=corpus_name(corpus), gwas_entry=entry, request_id=new_id())
+        """Puts an article with its traits and samples into the training table.
+
+        Another entry with its PubMed id raises AlreadyExists, unless `replace` is set. `etag` is that entry's.
+        Traits without an ontology term get one where it is known, unless `exact_terms` is set.
+        """
+        header = pb.CreateGwasEntryRequest(
+            parent=corpus_name(corpus),
+            gwas_entry=entry,
+            replace=replace,
+            etag=etag,
+            exact_terms=exact_terms,
+            request_id=new_id(),
+        )
         requests = _requests(header, [(pb.GwasFilePiece.ROLE_ARTICLES, article)])
         return self._connection.attempt(lambda: self._gwas.CreateGwasEntry(requests()))
 
@@ -161,16 +191,34 @@ class Gwas(Base):
         request = pb.ListGwasEntriesRequest(parent=corpus_name(corpus), page_size=500)
         return self._pages(self._gwas.ListGwasEntries, request, "gwas_entries")
 
-    def update_gwas_entry(self, pmid: str, entry: pb.GwasEntry, *, corpus: str = GWAS_CORPUS) -> pb.GwasEntry:
-        """Replaces both the traits and the samples."""
-        request = pb.UpdateGwasEntryRequest(gwas_entry=entry, request_id=new_id())
-        request.gwas_entry.name = _entry(corpus, pmid)
-        request.update_mask.paths.extend(["traits", "samples"])
+    def update_gwas_entry(
+        self,
+        pmid: str,
+        entry: pb.GwasEntry,
+        *,
+        corpus: str = GWAS_CORPUS,
+        new_pmid: str = "",
+        exact_terms: bool = False,
+    ) -> pb.GwasEntry:
+        """Replaces both the traits and the samples, and with `new_pmid` the PubMed id too.
+
+        An `entry` that was read carries its etag, so Aborted is raised if someone has changed it since.
+        """
+        request = pb.UpdateGwasEntryRequest(gwas_entry=entry, exact_terms=exact_terms, request_id=new_id())
+        request.gwas_entry.name, request.gwas_entry.pmid = _entry(corpus, pmid), new_pmid
+        request.update_mask.paths.extend(["traits", "samples", *(["pmid"] if new_pmid else [])])
         return self._call(self._gwas.UpdateGwasEntry, request)
 
-    def delete_gwas_entry(self, pmid: str, *, corpus: str = GWAS_CORPUS) -> None:
-        request = pb.DeleteGwasEntryRequest(name=_entry(corpus, pmid), request_id=new_id())
+    def delete_gwas_entry(self, pmid: str, *, corpus: str = GWAS_CORPUS, etag: str = "") -> None:
+        request = pb.DeleteGwasEntryRequest(name=_entry(corpus, pmid), etag=etag, request_id=new_id())
         self._call(self._gwas.DeleteGwasEntry, request)
+
+    def find_gwas_term(
+        self, trait: str, previous: pb.GwasEntry.Trait | None = None, *, corpus: str = GWAS_CORPUS
+    ) -> pb.GwasEntry.Trait:
+        """Returns the trait with its ontology term, if one is known. `previous` is the trait it corrects."""
+        request = pb.FindGwasTermRequest(parent=corpus_name(corpus), trait=trait, previous=previous)
+        return self._call(self._gwas.FindGwasTerm, request)
 
     def export_gwas_entries(self, *, corpus: str = GWAS_CORPUS) -> list[pb.CatalogTable]:
         """The training table as the Catalog's tables of studies and of ancestries."""

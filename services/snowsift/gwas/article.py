@@ -1,6 +1,6 @@
 """An article as the extractors see it, whatever its file's format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -38,6 +38,7 @@ class Article:
     pmid: str
     blocks: tuple[Block, ...]
     """In reading order, without the references."""
+    pmid_from_file_name: bool = field(default=False, compare=False)
 
     @property
     def title(self) -> str:

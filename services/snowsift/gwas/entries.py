@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import PureWindowsPath
 
@@ -11,76 +12,96 @@ from pydantic import TypeAdapter
 from sqlalchemy.orm import Session
 
 from snowsift.common import names
-from snowsift.common.errors import InvalidArgument, NotFound, UnreadableFile
-from snowsift.common.runtime import calls, requests
+from snowsift.common.errors import AlreadyExists, InvalidArgument, NotFound, UnreadableFile
+from snowsift.common.runtime import calls, etags, naming, requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.gwas import entry_rows, uploads
 from snowsift.gwas.article import Article
 from snowsift.gwas.reading import ids
 from snowsift.gwas.tables import Entry
+from snowsift.gwas.terms import TermFinder
 from snowsift.v1 import gwas_pb2 as pb
 
-EDITABLE = ("traits", "samples")
+_ROWS = ("traits", "samples")
+EDITABLE = (*_ROWS, "pmid")
 MAX_TITLE = 1000
 _AT_ONCE = 50
 
 
 def create(
-    runtime: Runtime, header: pb.CreateGwasEntryRequest, pieces: Iterable[pb.GwasFilePiece]
+    runtime: Runtime, terms: TermFinder, header: pb.CreateGwasEntryRequest, pieces: Iterable[pb.GwasFilePiece]
 ) -> pb.GwasEntry:
     corpus, given = names.corpus(header.parent, "parent"), header.gwas_entry
-    pmid = ids.first([given.pmid])
-    if given.pmid and not pmid:
-        raise InvalidArgument("A PubMed id is a number of up to nine digits.", field="gwas_entry.pmid")
+    pmid = given.pmid and _checked_pmid(given.pmid)
     traits, samples = entry_rows.checked_traits(given.traits), entry_rows.checked_samples(given.samples)
     with uploads.received(pieces, 1) as upload:
         file, article = _chosen(upload.articles(runtime.peers.ocr), pmid)
     entry = pb.GwasEntry(
-        name=f"{corpus}/gwasEntries/{article.pmid}",
+        name=_name(corpus, article.pmid),
         pmid=article.pmid,
         title=article.title[:MAX_TITLE],
         # A Windows path parts at either kind of slash.
         file=PureWindowsPath(file).name,
-        traits=traits,
+        traits=traits if header.exact_terms else terms.completed(corpus, traits),
         samples=samples,
     )
     data = _article_json().dump_json(article)
     with _writing(runtime, entry.name, header.request_id) as (session, repeat):
-        if not repeat:
-            session.merge(Entry(corpus=corpus, pmid=entry.pmid, entry=_stamped(entry), article=data))
-        return pb.GwasEntry.FromString(_row(session, entry.name).entry)
+        if repeat:
+            return _parsed(_row(session, entry.name).entry)
+        _check_etag(session, entry.name, header.etag)
+        if row := session.get(Entry, (corpus, entry.pmid)):
+            stored = _parsed(row.entry)
+            same_rows = stored.samples == entry.samples and list(stored.traits) in (traits, [*entry.traits])
+            if not header.replace:
+                if same_rows and _article_json().validate_json(row.article).blocks == article.blocks:
+                    return stored
+                raise _taken(stored, "Check the id. To change that entry, correct it or replace it.")
+        row = session.merge(Entry(corpus=corpus, pmid=entry.pmid, entry=_stamped(entry), article=data))
+    return _parsed(row.entry)
 
 
 def get(runtime: Runtime, name: str) -> pb.GwasEntry:
     with runtime.database.read() as session:
-        return pb.GwasEntry.FromString(_row(session, name).entry)
+        return _parsed(_row(session, name).entry)
 
 
-def update(runtime: Runtime, request: pb.UpdateGwasEntryRequest) -> pb.GwasEntry:
+def update(runtime: Runtime, terms: TermFinder, request: pb.UpdateGwasEntryRequest) -> pb.GwasEntry:
     given = request.gwas_entry
-    paths = request.update_mask.paths or [field for field in EDITABLE if getattr(given, field)]
+    corpus, pmid = names.split_gwas_entry(given.name, "gwas_entry.name")
+    paths = request.update_mask.paths or [field for field in _ROWS if getattr(given, field)]
     if unknown := set(paths) - set(EDITABLE):
         message = f"{', '.join(sorted(unknown))} cannot be changed. These can: {', '.join(EDITABLE)}."
         raise InvalidArgument(message, field="update_mask")
-    changes = pb.GwasEntry(
-        traits=entry_rows.checked_traits(given.traits) if "traits" in paths else (),
-        samples=entry_rows.checked_samples(given.samples) if "samples" in paths else (),
-    )
+    new_pmid = _checked_pmid(given.pmid) if "pmid" in paths else pmid
+    samples = entry_rows.checked_samples(given.samples) if "samples" in paths else []
+    traits = entry_rows.checked_traits(given.traits) if "traits" in paths else []
+    if traits and not request.exact_terms:
+        # Finding a term may read a model's file, which no transaction should wait for.
+        with runtime.database.read() as session:
+            earlier = session.get(Entry, (corpus, pmid))
+        traits = terms.completed(corpus, traits, _parsed(earlier.entry).traits if earlier else ())
     with _writing(runtime, given.name, request.request_id) as (session, repeat):
+        if repeat:
+            return _parsed(_row(session, _name(corpus, new_pmid)).entry)
+        _check_etag(session, given.name, given.etag)
         row = _row(session, given.name)
         entry = pb.GwasEntry.FromString(row.entry)
-        if not repeat:
-            for field in paths:
-                del getattr(entry, field)[:]
-            entry.MergeFrom(changes)
-            row.entry = _stamped(entry)
-    return entry
+        for field in set(paths) & set(_ROWS):
+            del getattr(entry, field)[:]
+        entry.MergeFrom(pb.GwasEntry(name=_name(corpus, new_pmid), pmid=new_pmid, traits=traits, samples=samples))
+        if new_pmid != pmid:
+            _move(session, row, new_pmid)
+        row.entry = _stamped(entry)
+    return _parsed(row.entry)
 
 
 def delete(runtime: Runtime, request: pb.DeleteGwasEntryRequest) -> None:
     with _writing(runtime, request.name, request.request_id) as (session, repeat):
         if not repeat:
-            session.delete(_row(session, request.name))
+            row = _row(session, request.name)
+            _check_etag(session, request.name, request.etag)
+            session.delete(row)
 
 
 def count(runtime: Runtime, corpus: str) -> int:
@@ -91,7 +112,7 @@ def count(runtime: Runtime, corpus: str) -> int:
 def listed(runtime: Runtime, corpus: str, after: str, limit: int) -> list[pb.GwasEntry]:
     query = sa.select(Entry.entry).where(Entry.corpus == corpus, Entry.pmid > after).order_by(Entry.pmid)
     with runtime.database.read() as session:
-        return [pb.GwasEntry.FromString(row) for row in session.scalars(query.limit(limit))]
+        return [_parsed(row) for row in session.scalars(query.limit(limit))]
 
 
 def exported(runtime: Runtime, corpus: str) -> Iterator[pb.ExportGwasEntriesResponse]:
@@ -146,8 +167,53 @@ def _row(session: Session, name: str) -> Entry:
     corpus, pmid = names.split_gwas_entry(name)
     row = session.get(Entry, (corpus, pmid))
     if row is None:
-        raise NotFound(f"The training table of {names.last(corpus)} has no article {pmid}.")
+        raise NotFound(f"The training table of {naming.name_of(session, corpus)} has no article {pmid}.")
     return row
+
+
+def _name(corpus: str, pmid: str) -> str:
+    return f"{corpus}/gwasEntries/{pmid}"
+
+
+def _checked_pmid(given: str) -> str:
+    if pmid := ids.first([given]):
+        return pmid
+    raise InvalidArgument(
+        "A PubMed id is a number of up to nine digits, with no zero in front.", field="gwas_entry.pmid"
+    )
+
+
+def _check_etag(session: Session, name: str, given: str) -> None:
+    corpus, pmid = names.split_gwas_entry(name)
+    if row := session.get(Entry, (corpus, pmid)):
+        stored = _parsed(row.entry)
+        etags.check(given, stored.etag, f"The entry {pmid} was changed by {stored.updater} meanwhile.")
+    else:
+        etags.check(given, "", f"The entry {pmid} was removed, or given another PubMed id, meanwhile.")
+
+
+def _move(session: Session, row: Entry, pmid: str) -> None:
+    """Gives the row and its article another PubMed id, since training joins the two by it."""
+    if other := session.get(Entry, (row.corpus, pmid)):
+        raise _taken(_parsed(other.entry), "Check the id, or correct that entry's id first.")
+    article = replace(_article_json().validate_json(row.article), pmid=pmid)
+    row.pmid, row.article = pmid, _article_json().dump_json(article)
+
+
+def _taken(stored: pb.GwasEntry, advice: str) -> AlreadyExists:
+    return AlreadyExists(
+        f"The training table already has an entry with the PubMed id {stored.pmid}, which {stored.updater} "
+        f"saved from {stored.file}. Nothing was changed. {advice}",
+        reason="PMID_TAKEN",
+        field="gwas_entry.pmid",
+    )
+
+
+def _parsed(stored: bytes) -> pb.GwasEntry:
+    """Returns a stored entry with its etag. The bytes hold the time of the last write, so none recurs."""
+    entry = pb.GwasEntry.FromString(stored)
+    entry.etag = etags.of(stored)
+    return entry
 
 
 def _stamped(entry: pb.GwasEntry) -> bytes:

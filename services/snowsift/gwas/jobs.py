@@ -38,6 +38,8 @@ def start(
     with runtime.database.read() as session:
         if job := runtime.jobs.find(session, corpus, kind, request_id):
             return job
+        if plan["work"] == "train":
+            versions.check_name(session, target)
     use_entries = plan.get("use_entries", False)
     if use_entries and not file_count and (size := entries.count(runtime, corpus)) < FEWEST_ARTICLES:
         raise FailedPrecondition(
@@ -92,10 +94,12 @@ def read(runtime: Runtime, run: Run) -> None:
 def train(runtime: Runtime, run: Run) -> None:
     _, file = _spawned(runtime, run, lambda done, total: run.show(done, total, "steps"))
     run.check()
-    version = versions.stored(runtime, run.job.target, file, run.arguments["recipe"])
-    version.article_count, version.operation = run.arguments["article_count"], run.job.name
-    with versions.numbering(runtime, version.model), run.ending() as end:
-        _succeed(end, versions.message(versions.add(end.session, version)))
+    with (
+        versions.storing(runtime, run.job.target, file, run.arguments["recipe"]) as version,
+        run.ending() as end,
+    ):
+        version.article_count, version.operation = run.arguments["article_count"], run.job.name
+        _succeed(end, versions.message(end.session, versions.add(end.session, version)))
 
 
 def label(runtime: Runtime, run: Run) -> None:

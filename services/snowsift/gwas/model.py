@@ -49,6 +49,14 @@ class Model:
         term = self.terms.get(" ".join(names.key(trait.name)))
         return replace(trait, term=term.label, uri=term.uri) if term and not trait.uri else trait
 
+    def term_of(self, name: str) -> Term | None:
+        """Returns the ontology term that the curated tables gave a trait of this name."""
+        source = self.traits.knowledge if isinstance(self.traits, RankedTraits) else self.traits.finder
+        entry = source.dictionary.by_key.get(names.key(name))
+        if entry and entry.uri:
+            return Term(entry.uri, entry.label)
+        return self.terms.get(" ".join(names.key(name)))
+
     def to_bytes(self) -> bytes:
         parts, arrays = stored.dump(self)
         manifest = {"kind": KIND, "format_version": FORMAT_VERSION, **parts}

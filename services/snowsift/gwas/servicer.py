@@ -1,7 +1,6 @@
 """GwasService. The learning code is imported on first use, since every embedded command starts this."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -15,10 +14,10 @@ from snowsift.common.errors import InvalidArgument
 from snowsift.common.runtime import requests, uploading
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import get_job, operation
-from snowsift.gwas import entries, entry_rows, jobs, messages, uploads, versions, workspaces
+from snowsift.gwas import entries, entry_rows, jobs, messages, model_files, terms, uploads, versions, workspaces
 from snowsift.gwas.catalog import FEWEST_ARTICLES
 from snowsift.gwas.reading.export import catalog_tables
-from snowsift.gwas.tables import ArticleReport
+from snowsift.gwas.tables import ArticleReport, Version
 from snowsift.v1 import gwas_pb2 as pb
 from snowsift.v1.gwas_pb2_grpc import GwasServiceServicer
 
@@ -32,14 +31,14 @@ R = TypeVar(
     | pb.CheckCuratedRowsRequest
     | pb.CreateGwasEntryRequest,
 )
-CACHED_MODELS = 4
 DEFAULT_FOLDS, MAX_FOLDS = 5, 20
 
 
 class GwasServicer(GwasServiceServicer):
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._model = lru_cache(CACHED_MODELS)(lambda file: versions.loaded(runtime.blobs.get(file)))
+        self._models = model_files.ModelCache(runtime)
+        self._terms = terms.TermFinder(runtime, self._models)
 
     def GetGwasInfo(self, request: pb.GetGwasInfoRequest, context: Context) -> pb.GwasInfo:
         from snowsift.gwas import labeling, recipes
@@ -64,7 +63,7 @@ class GwasServicer(GwasServiceServicer):
         return self._start(versions.unversioned(header.name), plan, header, pieces)
 
     def GetGwasModel(self, request: pb.GetGwasModelRequest, context: Context) -> pb.GwasModel:
-        return versions.message(versions.get(self._runtime, request.name))
+        return self._described(versions.get(self._runtime, request.name))
 
     def ListGwasModels(
         self, request: pb.ListGwasModelsRequest, context: Context
@@ -72,12 +71,12 @@ class GwasServicer(GwasServiceServicer):
         size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
         found = versions.listed(self._runtime, request.parent, after, size + 1)
         rows, token = requests.page(found, size, lambda row: row.id)
-        return pb.ListGwasModelsResponse(gwas_models=map(versions.message, rows), next_page_token=token)
+        return pb.ListGwasModelsResponse(gwas_models=map(self._described, rows), next_page_token=token)
 
     def ExportGwasModel(
         self, request: pb.ExportGwasModelRequest, context: Context
     ) -> Iterator[pb.ExportGwasModelResponse]:
-        data = self._runtime.blobs.get(versions.get(self._runtime, request.name).file)
+        data = model_files.read(self._runtime, versions.get(self._runtime, request.name))
         return (pb.ExportGwasModelResponse(chunk=chunk) for chunk in uploading.chunks_of(data))
 
     def ImportGwasModel(
@@ -86,14 +85,19 @@ class GwasServicer(GwasServiceServicer):
         header = next(request_iterator)
         model = versions.unversioned(header.name)
         data = uploading.model_file(request.chunk for request in chain([header], request_iterator))
-        return versions.message(versions.import_file(self._runtime, model, data))
+        return self._described(versions.import_file(self._runtime, model, data))
+
+    def DeleteGwasModel(self, request: pb.DeleteGwasModelRequest, context: Context) -> Empty:
+        versions.delete(self._runtime, request)
+        self._models.clear()
+        return Empty()
 
     def ExtractArticles(
         self, request_iterator: Iterator[pb.ExtractArticlesRequest], context: Context
     ) -> Iterator[pb.ExtractArticlesResponse]:
         header, pieces = _split(request_iterator)
         version = versions.get(self._runtime, header.name)
-        model = self._model(version.file)
+        model = self._models.get(version)
         with uploads.received(pieces, header.file_count) as upload:
             for report, article in upload.articles(self._runtime.peers.ocr):
                 found = model.extract(article) if article else None
@@ -171,7 +175,7 @@ class GwasServicer(GwasServiceServicer):
     def CreateGwasEntry(
         self, request_iterator: Iterator[pb.CreateGwasEntryRequest], context: Context
     ) -> pb.GwasEntry:
-        return entries.create(self._runtime, *_split(request_iterator))
+        return entries.create(self._runtime, self._terms, *_split(request_iterator))
 
     def GetGwasEntry(self, request: pb.GetGwasEntryRequest, context: Context) -> pb.GwasEntry:
         return entries.get(self._runtime, request.name)
@@ -188,7 +192,7 @@ class GwasServicer(GwasServiceServicer):
         )
 
     def UpdateGwasEntry(self, request: pb.UpdateGwasEntryRequest, context: Context) -> pb.GwasEntry:
-        return entries.update(self._runtime, request)
+        return entries.update(self._runtime, self._terms, request)
 
     def DeleteGwasEntry(self, request: pb.DeleteGwasEntryRequest, context: Context) -> Empty:
         entries.delete(self._runtime, request)
@@ -198,6 +202,15 @@ class GwasServicer(GwasServiceServicer):
         self, request: pb.ExportGwasEntriesRequest, context: Context
     ) -> Iterator[pb.ExportGwasEntriesResponse]:
         return entries.exported(self._runtime, names.corpus(request.parent, "parent"))
+
+    def FindGwasTerm(self, request: pb.FindGwasTermRequest, context: Context) -> pb.GwasEntry.Trait:
+        name = requests.checked_text(request.trait, "trait", entry_rows.MAX_TEXT)
+        requests.checked_text(request.previous.name, "previous.name", entry_rows.MAX_TEXT)
+        return self._terms.find(names.corpus(request.parent, "parent"), name, [request.previous])
+
+    def _described(self, version: Version) -> pb.GwasModel:
+        with self._runtime.database.read() as session:
+            return versions.message(session, version)
 
     def _start(
         self,

@@ -85,15 +85,16 @@ class Upload:
     ) -> Iterator[tuple[GwasArticle, Article | None]]:
         """An article counts as a duplicate too if its PubMed id is `entered` in the training table."""
         first_files = dict.fromkeys(entered, "an entry of the training table")
+        curated = catalog.by_publication if catalog else ()
         for path, name in self.article_files():
-            for label, read in read_articles(path, name, partial(_read_pages, ocr)):
+            for label, read in read_articles(path, name, partial(_read_pages, ocr), curated):
                 report = GwasArticle(file=_printable(label), state=GwasArticle.STATE_READY)
                 if isinstance(read, SnowsiftError):
                     report.state = GwasArticle.STATE_UNREADABLE
                     report.cause, report.reason = _printable(read.message), read.reason
                     yield report, None
                     continue
-                report.pmid = read.pmid
+                report.pmid, report.pmid_from_file_name = read.pmid, read.pmid_from_file_name
                 if not read.pmid:
                     report.state = GwasArticle.STATE_NO_ID
                 elif read.pmid in first_files:

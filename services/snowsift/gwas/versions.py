@@ -1,34 +1,29 @@
-"""Finds, adds and describes the versions of models."""
+"""Finds, adds, deletes and describes the versions of models."""
 
-import hashlib
 import time
-from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift.common import names
-from snowsift.common.errors import InvalidArgument, NotFound
-from snowsift.common.runtime import calls, requests
+from snowsift.common.errors import (
+    AlreadyExists, Cancelled, FailedPrecondition, InvalidArgument, NotFound, Unavailable
+)
+from snowsift.common.rows import count
+from snowsift.common.runtime import calls, etags, naming, requests
 from snowsift.common.runtime.context import Runtime
-from snowsift.gwas.tables import Version
-from snowsift.v1.gwas_pb2 import GwasModel
-
-if TYPE_CHECKING:
-    from snowsift.gwas.model import Model
+from snowsift.common.runtime.jobs.tables import Job, JobState
+from snowsift.gwas import model_files
+from snowsift.gwas.tables import Version, VersionCounter
+from snowsift.v1.gwas_pb2 import DeleteGwasModelRequest, GwasModel
 
 
 def get(runtime: Runtime, name: str) -> Version:
     model, number = names.split_gwas_model(name)
     with runtime.database.read() as session:
-        found = _find(session, model, number)
-        if found is None and number and _find(session, model):
-            raise NotFound(f"The gwas model {names.last(model)} has no version {number}.")
-    if found is None:
-        corpus = names.last(names.corpus_of(model))
-        raise NotFound(f"The corpus {corpus} has no gwas model {names.last(model)}.", reason="NO_MODEL")
-    return found
+        return _existing(session, model, number)
 
 
 def listed(runtime: Runtime, parent: str, after: int, limit: int) -> list[Version]:
@@ -47,45 +42,71 @@ def unversioned(name: str, field: str = "name") -> str:
     return name
 
 
-def stored(runtime: Runtime, model: str, data: bytes, recipe: str) -> Version:
-    """Stores the file, and gives a row for `add`."""
-    corpus = names.corpus_of(model)
-    key = f"corpora/{names.storage_key(corpus)}/gwasModels/{hashlib.sha256(data).hexdigest()}.zip"
-    runtime.blobs.put(key, data)
-    creator = calls.current().user
-    return Version(
-        corpus=corpus, model=model, file=key, recipe=recipe, creator=creator, create_time=time.time()
-    )
+def check_name(session: Session, model: str) -> None:
+    """Refuses a new model whose name differs from another's only by case."""
+    query = sa.select(Version.model).filter_by(corpus=names.corpus_of(model)).distinct()
+    alike = sorted(each for each in session.scalars(query) if each.lower() == model.lower())
+    if alike and model not in alike:
+        raise AlreadyExists(
+            f"A gwas model named {names.last(alike[0])} already exists, and two names cannot differ only by "
+            "case. Use that name for its next version, or choose another.",
+            field="name",
+        )
 
 
-def numbering(runtime: Runtime, model: str) -> AbstractContextManager[None]:
-    """To be held around the transaction of `add`."""
-    return runtime.database.exclusive(f"versions of {model}")
+@contextmanager
+def storing(runtime: Runtime, model: str, data: bytes, recipe: str) -> Iterator[Version]:
+    """Stores the file, and gives a row for `add`. The file is removed again unless that row is committed."""
+    corpus, creator = names.corpus_of(model), calls.current().user
+    with model_files.lock(runtime, corpus):
+        try:
+            key = model_files.put(runtime, corpus, data)
+            yield Version(
+                corpus=corpus, model=model, file=key, recipe=recipe, creator=creator, create_time=time.time()
+            )
+        finally:
+            # The sweeper finishes what an outage leaves.
+            with suppress(Unavailable):
+                model_files.remove_unused(runtime, corpus)
 
 
 def add(session: Session, version: Version) -> Version:
-    latest = _find(session, version.model)
-    version.version = latest.version + 1 if latest else 1
-    session.add(version)
+    """Gives the row the model's next number. Call it within `storing`."""
+    check_name(session, version.model)
+    counter = session.get(VersionCounter, version.model)
+    counter = counter or VersionCounter(model=version.model, corpus=version.corpus, last_version=0)
+    version.version = counter.last_version = counter.last_version + 1
+    session.add_all([version, counter])
     session.flush()
     return version
 
 
-def loaded(data: bytes) -> "Model":
-    from snowsift.gwas.model import Model
-
-    return Model.from_bytes(data)
-
-
 def import_file(runtime: Runtime, model: str, data: bytes) -> Version:
-    """A file that was cut short is no zip, so a broken upload adds nothing."""
-    version = stored(runtime, model, data, loaded(data).recipe)
-    with numbering(runtime, model), runtime.database.write() as session:
-        latest = _find(session, model)
-        return latest if latest and latest.file == version.file else add(session, version)
+    """Adds the file as the next version, unless it is the latest one's, or mends an earlier one's.
+
+    A file that was cut short is no zip, so a broken upload adds nothing.
+    """
+    recipe = model_files.parse(data).recipe
+    key = model_files.key_of(names.corpus_of(model), data)
+    mends = not model_files.is_intact(runtime, key)
+    with storing(runtime, model, data, recipe) as version, runtime.database.write() as session:
+        existing = _all(session, model)
+        same = [each for each in (existing if mends else existing[-1:]) if each.file == key]
+        return same[-1] if same else add(session, version)
 
 
-def message(version: Version) -> GwasModel:
+def delete(runtime: Runtime, request: DeleteGwasModelRequest) -> None:
+    """Deletes one version, or all of a model, and then the files that no other version shares."""
+    model, number = names.split_gwas_model(request.name)
+    corpus = names.corpus_of(model)
+    with model_files.lock(runtime, corpus):
+        with runtime.database.write() as session:
+            if not requests.is_repeat(session, model, request.request_id, calls.current().user, time.time()):
+                _delete_rows(runtime, session, _existing(session, model, number), not number, request)
+        model_files.remove_unused(runtime, corpus)
+
+
+def message(session: Session, version: Version) -> GwasModel:
     return GwasModel(
         name=version.name,
         version=version.version,
@@ -95,7 +116,53 @@ def message(version: Version) -> GwasModel:
         imported=not version.operation,
         creator=version.creator,
         create_time=requests.timestamp(version.create_time),
+        etag=_etag(session, version.model),
     )
+
+
+def _delete_rows(
+    runtime: Runtime, session: Session, named: Version, whole: bool, request: DeleteGwasModelRequest
+) -> None:
+    name, existing = names.last(named.model), _all(session, named.model)
+    etags.check(request.etag, _etag(session, named.model), f"The versions of {name} have changed.")
+    running = sa.select(Job).filter_by(target=named.model, state=JobState.RUNNING).order_by(Job.id)
+    trainings = session.scalars(running.with_for_update()).all() if whole else ()
+    if named is existing[-1] and not request.force:
+        if whole or len(existing) == 1:
+            effect = (
+                f"Deleting the gwas model {name} removes {count(len(existing), 'version')} for good. "
+                f"Extraction with {name} stops until a model is trained or imported under that name."
+            )
+        else:
+            effect = (
+                f"Version {named.version} of the gwas model {name} is in use. Deleting it removes it for "
+                f"good, and extraction with {name} goes back to version {existing[-2].version}."
+            )
+        effect += " Its training that is under way is cancelled." if trainings else ""
+        raise FailedPrecondition(effect, reason="NEEDS_FORCE", field="force")
+    for job in trainings:
+        runtime.jobs.fail(session, job, Cancelled("The model was deleted."))
+    for version in existing if whole else [named]:
+        model_files.mark_pending(session, version.corpus, version.file)
+        session.delete(version)
+
+
+def _etag(session: Session, model: str) -> str:
+    numbers = session.scalars(sa.select(Version.version).filter_by(model=model).order_by(Version.version))
+    return etags.of(model, list(numbers))
+
+
+def _all(session: Session, model: str) -> list[Version]:
+    return list(session.scalars(sa.select(Version).filter_by(model=model).order_by(Version.version)))
+
+
+def _existing(session: Session, model: str, number: int) -> Version:
+    if found := _find(session, model, number):
+        return found
+    if number and _find(session, model):
+        raise NotFound(f"The gwas model {names.last(model)} has no version {number}.")
+    corpus = naming.name_of(session, names.corpus_of(model))
+    raise NotFound(f"The corpus {corpus} has no gwas model {names.last(model)}.", reason="NO_MODEL")
 
 
 def _find(session: Session, model: str, number: int = 0) -> Version | None:

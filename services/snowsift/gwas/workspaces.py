@@ -14,7 +14,7 @@ from snowsift.common.runtime import statuses
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.ledger import new_id
 from snowsift.common.runtime.jobs.running import LeaseLost, Run
-from snowsift.gwas import messages
+from snowsift.gwas import messages, model_files
 from snowsift.gwas.tables import Workspace
 from snowsift.v1.gwas_pb2 import ReadGwasResultsResponse
 
@@ -89,6 +89,7 @@ def sweep(runtime: Runtime) -> None:
 def keep_sweeping(runtime: Runtime, stopping: threading.Event) -> None:
     while not stopping.is_set():
         try:
+            model_files.sweep(runtime)
             sweep(runtime)
         except Exception as error:
             # Whatever it was, the next sweep must happen.

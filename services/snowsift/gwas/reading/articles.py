@@ -3,7 +3,7 @@
 import json
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePath
@@ -31,10 +31,11 @@ _UNSUPPORTED = (
 )
 
 
-def read_articles(path: Path, name: str, read_pages: ReadPages) -> Iterator[Result]:
+def read_articles(path: Path, name: str, read_pages: ReadPages, curated: Container[str] = ()) -> Iterator[Result]:
     """Each article, or the reason why it cannot be read, with a label that says where it lies.
 
-    `name` is the user's name for the file. A failure of the ocr service itself is raised.
+    `name` is the user's name for the file, and `curated` has the PubMed ids of the tables' rows. A failure of
+    the ocr service itself is raised.
     """
     try:
         with archives.unpacked(path) as stream:
@@ -42,19 +43,19 @@ def read_articles(path: Path, name: str, read_pages: ReadPages) -> Iterator[Resu
             if not archives.is_tar(data):
                 data += stream.read(MAX_ARTICLE_FILE_BYTES)
         if not archives.is_tar(data):
-            yield from _read(name, re.sub(r"(?i)\.(gz|bz2|xz)$", "", name), len(data), data, read_pages)
+            yield from _read(name, re.sub(r"(?i)\.(gz|bz2|xz)$", "", name), len(data), data, read_pages, curated)
             return
         empty = True
         for member, size, data in archives.members(path, name, MAX_ARTICLE_FILE_BYTES):
             empty = False
-            yield from _read(f"{name}/{member}", member, size, data, read_pages)
+            yield from _read(f"{name}/{member}", member, size, data, read_pages, curated)
         if empty:
             raise UnreadableFile("The archive holds no article.", reason="FILE_EMPTY")
     except UnreadableFile as error:
         yield name, error
 
 
-def _read(label: str, name: str, size: int, data: bytes, read_pages: ReadPages) -> Iterator[Result]:
+def _read(label: str, name: str, size: int, data: bytes, read_pages: ReadPages, curated: Container[str]) -> Iterator[Result]:
     try:
         check_file_size(size, MAX_ARTICLE_FILE_BYTES)
         readers = _readers(name, data, read_pages)
@@ -67,8 +68,8 @@ def _read(label: str, name: str, size: int, data: bytes, read_pages: ReadPages) 
         result: Article | SnowsiftError
         try:
             result = reader()
-            if not result.pmid and len(readers) == 1:
-                result = replace(result, pmid=ids.in_file_name(name))
+            if not result.pmid and len(readers) == 1 and (pmid := ids.in_file_name(name, curated)):
+                result = replace(result, pmid=pmid, pmid_from_file_name=True)
         except _FAULTS_OF_A_FILE as error:
             result = error
         yield label if len(readers) == 1 else f"{label}#{number}", result

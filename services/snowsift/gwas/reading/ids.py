@@ -1,13 +1,15 @@
 """PubMed ids, told from the other numbers that articles and their files carry."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import PurePosixPath
 
 _ID = r"([1-9][0-9]{0,8})"
 _TAGGED = re.compile(rf"(?<![a-z])(?:pmid|pubmed(?: ?id)?)[\s:_-]{{0,3}}{_ID}(?!\d)", re.I)
 # Among other words only a number of today's length counts: a shorter one is a year or a manuscript's.
 _IN_NAME = re.compile(rf"^{_ID}(?: \(\d+\))?$|^([1-9][0-9]{{6,7}})[ _-]+[^\W\d]|[ _]([1-3][0-9]{{7}})$")
+_YEAR, _MONTH, _DAY = r"(?:199\d|20[0-3]\d)", "(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
+_DATE = re.compile(f"{_YEAR}{_MONTH}{_DAY}|{_DAY}{_MONTH}{_YEAR}|{_MONTH}{_DAY}{_YEAR}")
 
 
 def first(values: Iterable[object]) -> str:
@@ -20,7 +22,10 @@ def in_text(text: str) -> str:
     return found[1] if found else ""
 
 
-def in_file_name(name: str) -> str:
+def in_file_name(name: str, curated: Container[str] = ()) -> str:
+    """Returns the id in a file's name. Among other words, one that reads as a date must be `curated`."""
     stem = re.sub(r"(\.[A-Za-z]\w*)+$", "", PurePosixPath(name.replace("\\", "/")).name)
     found = None if "pmc" in stem.lower() else _IN_NAME.search(stem)
-    return in_text(stem) or (first(found.groups()) if found else "")
+    number = first(found.groups()) if found else ""
+    is_date = found and not found[1] and _DATE.fullmatch(number) and number not in curated
+    return in_text(stem) or ("" if is_date else number)

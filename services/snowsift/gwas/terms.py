@@ -1,0 +1,64 @@
+"""Finds the ontology term for a trait that a curator has typed or corrected."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import sqlalchemy as sa
+
+from snowsift.common.errors import FailedPrecondition
+from snowsift.common.runtime.context import Runtime
+from snowsift.gwas.model_files import CACHED_MODELS, ModelCache
+from snowsift.gwas.tables import Entry, Version
+from snowsift.gwas.traits.names import key
+from snowsift.v1.gwas_pb2 import GwasEntry
+
+Trait = GwasEntry.Trait
+
+
+class TermFinder:
+    """Looks a name up in the latest versions of a corpus's newest models, and then in its training table."""
+
+    def __init__(self, runtime: Runtime, models: ModelCache) -> None:
+        self._runtime, self._models = runtime, models
+
+    def find(self, corpus: str, name: str, previous: Sequence[Trait] = ()) -> Trait:
+        """Returns the trait with its term, or with none. `previous` has the traits that it may correct."""
+        words = key(name)
+        mapped = [each for each in previous if each.uri and key(each.name)]
+        found = (
+            next((each for each in mapped if key(each.name) == words), None)
+            or next(self._known(corpus, name), None)
+            # "Childhood asthma" is still asthma, while "Gout" is not.
+            or next((each for each in mapped if set(key(each.name)) <= set(words)), Trait())
+        )
+        return Trait(name=name, term=found.term, uri=found.uri)
+
+    def completed(self, corpus: str, traits: Sequence[Trait], stored: Sequence[Trait] = ()) -> list[Trait]:
+        """Gives a term to each new name that has none, or that still has that of a name it replaces."""
+        kept, given = {each.name for each in stored}, {each.name for each in traits}
+        replaced = [each for each in stored if each.name not in given]
+
+        def complete(trait: Trait) -> Trait:
+            carried = [each for each in replaced if each.uri and each.uri == trait.uri]
+            if trait.name in kept or (trait.uri and not carried):
+                return trait
+            return self.find(corpus, trait.name, carried or replaced)
+
+        return list(map(complete, traits))
+
+    def _known(self, corpus: str, name: str) -> Iterator[Trait]:
+        if not (words := key(name)):
+            return
+        latest = sa.select(sa.func.max(Version.id)).filter_by(corpus=corpus).group_by(Version.model)
+        newest = sa.select(Version).where(Version.id.in_(latest)).order_by(Version.id.desc())
+        with self._runtime.database.read() as session:
+            versions = session.scalars(newest.limit(CACHED_MODELS)).all()
+        for version in versions:
+            # A damaged model must not stop a curator from saving.
+            with suppress(FailedPrecondition):
+                if term := self._models.get(version).term_of(name):
+                    yield Trait(term=term.label, uri=term.uri)
+        with self._runtime.database.read() as session:
+            rows = session.scalars(sa.select(Entry.entry).filter_by(corpus=corpus).order_by(Entry.pmid)).all()
+        for row in rows:
+            yield from (each for each in GwasEntry.FromString(row).traits if each.uri and key(each.name) == words)
