@@ -89,7 +89,9 @@ def update(runtime: Runtime, terms: TermFinder, request: pb.UpdateGwasEntryReque
         entry = pb.GwasEntry.FromString(row.entry)
         for field in set(paths) & set(_ROWS):
             del getattr(entry, field)[:]
-        entry.MergeFrom(pb.GwasEntry(name=_name(corpus, new_pmid), pmid=new_pmid, traits=traits, samples=samples))
+        entry.MergeFrom(
+            pb.GwasEntry(name=_name(corpus, new_pmid), pmid=new_pmid, traits=traits, samples=samples)
+        )
         if new_pmid != pmid:
             _move(session, row, new_pmid)
         row.entry = _stamped(entry)

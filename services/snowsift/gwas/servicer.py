@@ -14,7 +14,17 @@ from snowsift.common.errors import InvalidArgument
 from snowsift.common.runtime import requests, uploading
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import get_job, operation
-from snowsift.gwas import entries, entry_rows, jobs, messages, model_files, terms, uploads, versions, workspaces
+from snowsift.gwas import (
+    entries,
+    entry_rows,
+    jobs,
+    messages,
+    model_files,
+    terms,
+    uploads,
+    versions,
+    workspaces,
+)
 from snowsift.gwas.catalog import FEWEST_ARTICLES
 from snowsift.gwas.reading.export import catalog_tables
 from snowsift.gwas.tables import ArticleReport, Version

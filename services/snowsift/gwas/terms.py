@@ -42,7 +42,8 @@ class TermFinder:
             carried = [each for each in replaced if each.uri and each.uri == trait.uri]
             if trait.name in kept or (trait.uri and not carried):
                 return trait
-            return self.find(corpus, trait.name, carried or replaced)
+            found = self.find(corpus, trait.name, carried or replaced)
+            return found if found.uri else trait
 
         return list(map(complete, traits))
 
@@ -61,4 +62,6 @@ class TermFinder:
         with self._runtime.database.read() as session:
             rows = session.scalars(sa.select(Entry.entry).filter_by(corpus=corpus).order_by(Entry.pmid)).all()
         for row in rows:
-            yield from (each for each in GwasEntry.FromString(row).traits if each.uri and key(each.name) == words)
+            yield from (
+                each for each in GwasEntry.FromString(row).traits if each.uri and key(each.name) == words
+            )

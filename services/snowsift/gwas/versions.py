@@ -9,7 +9,12 @@ from sqlalchemy.orm import Session
 
 from snowsift.common import names
 from snowsift.common.errors import (
-    AlreadyExists, Cancelled, FailedPrecondition, InvalidArgument, NotFound, Unavailable
+    AlreadyExists,
+    Cancelled,
+    FailedPrecondition,
+    InvalidArgument,
+    NotFound,
+    Unavailable,
 )
 from snowsift.common.rows import count
 from snowsift.common.runtime import calls, etags, naming, requests

@@ -215,6 +215,7 @@ class GwasArticle(_message.Message):
     STATE_FIELD_NUMBER: _builtins.int
     CAUSE_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
+    PMID_FROM_FILE_NAME_FIELD_NUMBER: _builtins.int
     file: _builtins.str
     """Its file's name, with its path within an archive."""
     pmid: _builtins.str
@@ -225,6 +226,8 @@ class GwasArticle(_message.Message):
     """For people: why it cannot be read, or which file it repeats."""
     reason: _builtins.str
     """For programs: why it cannot be read, such as FILE_ENCRYPTED."""
+    pmid_from_file_name: _builtins.bool
+    """Whether `pmid` is only a number in the file's name, which a curator should check."""
     def __init__(
         self,
         *,
@@ -233,10 +236,11 @@ class GwasArticle(_message.Message):
         state: Global___GwasArticle.State.ValueType = ...,
         cause: _builtins.str = ...,
         reason: _builtins.str = ...,
+        pmid_from_file_name: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "file", b"file", "pmid", b"pmid", "reason", b"reason", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "file", b"file", "pmid", b"pmid", "pmid_from_file_name", b"pmid_from_file_name", "reason", b"reason", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -256,6 +260,7 @@ class GwasModel(_message.Message):
     IMPORTED_FIELD_NUMBER: _builtins.int
     CREATOR_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/gwasModels/{model}/versions/{version}`."""
     version: _builtins.int
@@ -270,6 +275,8 @@ class GwasModel(_message.Message):
     """Whether it came from a file."""
     creator: _builtins.str
     """Who made this version."""
+    etag: _builtins.str
+    """Changes when the model gains or loses a version. DeleteGwasModel takes it."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was made."""
@@ -285,10 +292,11 @@ class GwasModel(_message.Message):
         imported: _builtins.bool = ...,
         creator: _builtins.str = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_count", b"article_count", "create_time", b"create_time", "creator", b"creator", "imported", b"imported", "name", b"name", "operation", b"operation", "recipe", b"recipe", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_count", b"article_count", "create_time", b"create_time", "creator", b"creator", "etag", b"etag", "imported", b"imported", "name", b"name", "operation", b"operation", "recipe", b"recipe", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -307,7 +315,9 @@ class TrainGwasModelRequest(_message.Message):
     PIECE_FIELD_NUMBER: _builtins.int
     USE_ENTRIES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
-    """`corpora/{corpus}/gwasModels/{model}`. A new name starts at version 1, and earlier versions stay."""
+    """`corpora/{corpus}/gwasModels/{model}`. Earlier versions stay. A new name must differ from the others by
+    more than case.
+    """
     recipe: _builtins.str
     """One of GwasInfo's recipes. When empty, `default`."""
     request_id: _builtins.str
@@ -489,6 +499,42 @@ class ImportGwasModelRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ImportGwasModelRequest: _TypeAlias = ImportGwasModelRequest  # noqa: Y015
+
+@_typing.final
+class DeleteGwasModelRequest(_message.Message):
+    """The request for DeleteGwasModel."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """A version. Here `corpora/{corpus}/gwasModels/{model}` means every version, and any training under way."""
+    force: _builtins.bool
+    """Needed to delete the latest version, which is the one in use. Without it the call fails with
+    FAILED_PRECONDITION and the reason NEEDS_FORCE, and its message says what would stop or change.
+    """
+    etag: _builtins.str
+    """If it is set and the model has gained or lost a version since, the call fails with ABORTED."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        force: _builtins.bool = ...,
+        etag: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "force", b"force", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteGwasModelRequest: _TypeAlias = DeleteGwasModelRequest  # noqa: Y015
 
 @_typing.final
 class ExtractArticlesRequest(_message.Message):
@@ -1480,16 +1526,19 @@ class GwasEntry(_message.Message):
     SAMPLES_FIELD_NUMBER: _builtins.int
     UPDATER_FIELD_NUMBER: _builtins.int
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/gwasEntries/{pmid}`."""
     pmid: _builtins.str
-    """The article's PubMed id. By default the one that the article or its file's name gives. It never changes."""
+    """The article's PubMed id. By default the one that the article or its file's name gives."""
     title: _builtins.str
     """Output only. The article's title."""
     file: _builtins.str
     """Output only. The name of the article's file, without its folder."""
     updater: _builtins.str
     """Output only. Who last changed the entry."""
+    etag: _builtins.str
+    """Changes with every write. An update that gives an older one fails with ABORTED."""
     @_builtins.property
     def traits(self) -> _containers.RepeatedCompositeFieldContainer[Global___GwasEntry.Trait]:
         """From 1 to 100 traits."""
@@ -1513,10 +1562,11 @@ class GwasEntry(_message.Message):
         samples: _abc.Iterable[Global___GwasEntry.Sample] | None = ...,
         updater: _builtins.str = ...,
         update_time: _timestamp_pb2.Timestamp | None = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "name", b"name", "pmid", b"pmid", "samples", b"samples", "title", b"title", "traits", b"traits", "update_time", b"update_time", "updater", b"updater"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "file", b"file", "name", b"name", "pmid", b"pmid", "samples", b"samples", "title", b"title", "traits", b"traits", "update_time", b"update_time", "updater", b"updater"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1532,10 +1582,19 @@ class CreateGwasEntryRequest(_message.Message):
     GWAS_ENTRY_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     PIECE_FIELD_NUMBER: _builtins.int
+    REPLACE_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    EXACT_TERMS_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     request_id: _builtins.str
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    replace: _builtins.bool
+    """Take the place of the entry that has this PubMed id."""
+    etag: _builtins.str
+    """The etag of the entry to be replaced. If that has changed or gone, the call fails with ABORTED."""
+    exact_terms: _builtins.bool
+    """Store the terms exactly as given. Otherwise a trait without a term gets the one that FindGwasTerm finds."""
     @_builtins.property
     def gwas_entry(self) -> Global___GwasEntry:
         """The traits and samples. Where the file holds several articles, `pmid` says which is meant. Otherwise it
@@ -1553,10 +1612,13 @@ class CreateGwasEntryRequest(_message.Message):
         gwas_entry: Global___GwasEntry | None = ...,
         request_id: _builtins.str = ...,
         piece: Global___GwasFilePiece | None = ...,
+        replace: _builtins.bool = ...,
+        etag: _builtins.str = ...,
+        exact_terms: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["gwas_entry", b"gwas_entry", "piece", b"piece"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["gwas_entry", b"gwas_entry", "parent", b"parent", "piece", b"piece", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "exact_terms", b"exact_terms", "gwas_entry", b"gwas_entry", "parent", b"parent", "piece", b"piece", "replace", b"replace", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1655,15 +1717,22 @@ class UpdateGwasEntryRequest(_message.Message):
     GWAS_ENTRY_FIELD_NUMBER: _builtins.int
     UPDATE_MASK_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    EXACT_TERMS_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    exact_terms: _builtins.bool
+    """Store the terms exactly as given. Otherwise a trait with a new name gets the term that FindGwasTerm finds,
+    if it has none or still has that of the name it replaces.
+    """
     @_builtins.property
     def gwas_entry(self) -> Global___GwasEntry:
-        """The entry's name, and the new values."""
+        """The entry's name, the new values, and the etag that was read with the old ones."""
 
     @_builtins.property
     def update_mask(self) -> _field_mask_pb2.FieldMask:
-        """`traits`, `samples` or both. When empty, those that are set."""
+        """Any of `traits`, `samples` and `pmid`. When empty, the traits and the samples if they are set. A new
+        `pmid` changes the entry's name, and fails with ALREADY_EXISTS if another entry has it.
+        """
 
     def __init__(
         self,
@@ -1671,10 +1740,11 @@ class UpdateGwasEntryRequest(_message.Message):
         gwas_entry: Global___GwasEntry | None = ...,
         update_mask: _field_mask_pb2.FieldMask | None = ...,
         request_id: _builtins.str = ...,
+        exact_terms: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["gwas_entry", b"gwas_entry", "update_mask", b"update_mask"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["gwas_entry", b"gwas_entry", "request_id", b"request_id", "update_mask", b"update_mask"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["exact_terms", b"exact_terms", "gwas_entry", b"gwas_entry", "request_id", b"request_id", "update_mask", b"update_mask"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1688,23 +1758,61 @@ class DeleteGwasEntryRequest(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/gwasEntries/{pmid}`."""
     request_id: _builtins.str
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    etag: _builtins.str
+    """If it is set and the entry has changed since, the call fails with ABORTED."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         request_id: _builtins.str = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteGwasEntryRequest: _TypeAlias = DeleteGwasEntryRequest  # noqa: Y015
+
+@_typing.final
+class FindGwasTermRequest(_message.Message):
+    """The request for FindGwasTerm. The response has no term if none is known."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    TRAIT_FIELD_NUMBER: _builtins.int
+    PREVIOUS_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    trait: _builtins.str
+    """The trait's name."""
+    @_builtins.property
+    def previous(self) -> Global___GwasEntry.Trait:
+        """The trait that this name corrects, if any. Its term is kept if the name is only spelt otherwise, or if
+        the name adds words to it and has no term of its own.
+        """
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        trait: _builtins.str = ...,
+        previous: Global___GwasEntry.Trait | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["previous", b"previous"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["parent", b"parent", "previous", b"previous", "trait", b"trait"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindGwasTermRequest: _TypeAlias = FindGwasTermRequest  # noqa: Y015
 
 @_typing.final
 class ExportGwasEntriesRequest(_message.Message):

@@ -75,6 +75,11 @@ class GwasServiceStub:
                 request_serializer=snowsift_dot_v1_dot_gwas__pb2.ImportGwasModelRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_gwas__pb2.GwasModel.FromString,
                 _registered_method=True)
+        self.DeleteGwasModel = channel.unary_unary(
+                '/snowsift.v1.GwasService/DeleteGwasModel',
+                request_serializer=snowsift_dot_v1_dot_gwas__pb2.DeleteGwasModelRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
         self.ExtractArticles = channel.stream_stream(
                 '/snowsift.v1.GwasService/ExtractArticles',
                 request_serializer=snowsift_dot_v1_dot_gwas__pb2.ExtractArticlesRequest.SerializeToString,
@@ -140,6 +145,11 @@ class GwasServiceStub:
                 request_serializer=snowsift_dot_v1_dot_gwas__pb2.ExportGwasEntriesRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_gwas__pb2.ExportGwasEntriesResponse.FromString,
                 _registered_method=True)
+        self.FindGwasTerm = channel.unary_unary(
+                '/snowsift.v1.GwasService/FindGwasTerm',
+                request_serializer=snowsift_dot_v1_dot_gwas__pb2.FindGwasTermRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_gwas__pb2.GwasEntry.Trait.FromString,
+                _registered_method=True)
 
 
 class GwasServiceServicer:
@@ -190,7 +200,15 @@ class GwasServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ImportGwasModel(self, request_iterator, context):
-        """Adds a file as a model's next version, unless it is the latest version's file already.
+        """Adds a file as a model's next version, unless it is the latest version's file already. The file of a
+        version that fails with the reason MODEL_DAMAGED mends that version, and adds none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteGwasModel(self, request, context):
+        """Deletes a version with its file, or a model with all its versions. Their numbers are never used again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -250,8 +268,9 @@ class GwasServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def CreateGwasEntry(self, request_iterator, context):
-        """Puts an article into the corpus's training table, with its traits and samples, in place of any entry with
-        its PubMed id. The article is kept until the entry is deleted.
+        """Puts an article into the corpus's training table, with its traits and samples. The article is kept until
+        the entry is deleted. If another entry has its PubMed id, the call fails with ALREADY_EXISTS unless it sets
+        `replace`. The same article with the same rows changes nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -272,7 +291,7 @@ class GwasServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UpdateGwasEntry(self, request, context):
-        """Changes an entry's traits or samples.
+        """Changes an entry's traits, samples or PubMed id.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -287,6 +306,13 @@ class GwasServiceServicer:
 
     def ExportGwasEntries(self, request, context):
         """Returns the training table in the Catalog's columns, in pieces. Even an empty table gives one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindGwasTerm(self, request, context):
+        """Finds the ontology term for a trait's name, in the corpus's models and its training table.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -324,6 +350,11 @@ def add_GwasServiceServicer_to_server(servicer, server):
                     servicer.ImportGwasModel,
                     request_deserializer=snowsift_dot_v1_dot_gwas__pb2.ImportGwasModelRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_gwas__pb2.GwasModel.SerializeToString,
+            ),
+            'DeleteGwasModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteGwasModel,
+                    request_deserializer=snowsift_dot_v1_dot_gwas__pb2.DeleteGwasModelRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
             'ExtractArticles': grpc.stream_stream_rpc_method_handler(
                     servicer.ExtractArticles,
@@ -389,6 +420,11 @@ def add_GwasServiceServicer_to_server(servicer, server):
                     servicer.ExportGwasEntries,
                     request_deserializer=snowsift_dot_v1_dot_gwas__pb2.ExportGwasEntriesRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_gwas__pb2.ExportGwasEntriesResponse.SerializeToString,
+            ),
+            'FindGwasTerm': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindGwasTerm,
+                    request_deserializer=snowsift_dot_v1_dot_gwas__pb2.FindGwasTermRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_gwas__pb2.GwasEntry.Trait.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -562,6 +598,33 @@ class GwasService:
             '/snowsift.v1.GwasService/ImportGwasModel',
             snowsift_dot_v1_dot_gwas__pb2.ImportGwasModelRequest.SerializeToString,
             snowsift_dot_v1_dot_gwas__pb2.GwasModel.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteGwasModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.GwasService/DeleteGwasModel',
+            snowsift_dot_v1_dot_gwas__pb2.DeleteGwasModelRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,
             insecure,
@@ -913,6 +976,33 @@ class GwasService:
             '/snowsift.v1.GwasService/ExportGwasEntries',
             snowsift_dot_v1_dot_gwas__pb2.ExportGwasEntriesRequest.SerializeToString,
             snowsift_dot_v1_dot_gwas__pb2.ExportGwasEntriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindGwasTerm(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.GwasService/FindGwasTerm',
+            snowsift_dot_v1_dot_gwas__pb2.FindGwasTermRequest.SerializeToString,
+            snowsift_dot_v1_dot_gwas__pb2.GwasEntry.Trait.FromString,
             options,
             channel_credentials,
             insecure,

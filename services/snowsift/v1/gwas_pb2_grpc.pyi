@@ -38,7 +38,11 @@ class GwasServiceStub:
     ExportGwasModel: _grpc.UnaryStreamMultiCallable[_gwas_pb2.ExportGwasModelRequest, _gwas_pb2.ExportGwasModelResponse]
     """Returns a version's file, in pieces."""
     ImportGwasModel: _grpc.StreamUnaryMultiCallable[_gwas_pb2.ImportGwasModelRequest, _gwas_pb2.GwasModel]
-    """Adds a file as a model's next version, unless it is the latest version's file already."""
+    """Adds a file as a model's next version, unless it is the latest version's file already. The file of a
+    version that fails with the reason MODEL_DAMAGED mends that version, and adds none.
+    """
+    DeleteGwasModel: _grpc.UnaryUnaryMultiCallable[_gwas_pb2.DeleteGwasModelRequest, _empty_pb2.Empty]
+    """Deletes a version with its file, or a model with all its versions. Their numbers are never used again."""
     ExtractArticles: _grpc.StreamStreamMultiCallable[_gwas_pb2.ExtractArticlesRequest, _gwas_pb2.ExtractArticlesResponse]
     """Extracts from articles, and returns a message for each as it goes. Stores nothing."""
     LabelArticles: _grpc.StreamUnaryMultiCallable[_gwas_pb2.LabelArticlesRequest, _operations_pb2.Operation]
@@ -62,19 +66,22 @@ class GwasServiceStub:
     DeleteGwasResults: _grpc.UnaryUnaryMultiCallable[_gwas_pb2.DeleteGwasResultsRequest, _empty_pb2.Empty]
     """Removes a finished operation's results now, if it has any."""
     CreateGwasEntry: _grpc.StreamUnaryMultiCallable[_gwas_pb2.CreateGwasEntryRequest, _gwas_pb2.GwasEntry]
-    """Puts an article into the corpus's training table, with its traits and samples, in place of any entry with
-    its PubMed id. The article is kept until the entry is deleted.
+    """Puts an article into the corpus's training table, with its traits and samples. The article is kept until
+    the entry is deleted. If another entry has its PubMed id, the call fails with ALREADY_EXISTS unless it sets
+    `replace`. The same article with the same rows changes nothing.
     """
     GetGwasEntry: _grpc.UnaryUnaryMultiCallable[_gwas_pb2.GetGwasEntryRequest, _gwas_pb2.GwasEntry]
     """Gets an entry of the training table."""
     ListGwasEntries: _grpc.UnaryUnaryMultiCallable[_gwas_pb2.ListGwasEntriesRequest, _gwas_pb2.ListGwasEntriesResponse]
     """Lists the training table by name."""
     UpdateGwasEntry: _grpc.UnaryUnaryMultiCallable[_gwas_pb2.UpdateGwasEntryRequest, _gwas_pb2.GwasEntry]
-    """Changes an entry's traits or samples."""
+    """Changes an entry's traits, samples or PubMed id."""
     DeleteGwasEntry: _grpc.UnaryUnaryMultiCallable[_gwas_pb2.DeleteGwasEntryRequest, _empty_pb2.Empty]
     """Removes an entry and its article. Models that learned from it stay."""
     ExportGwasEntries: _grpc.UnaryStreamMultiCallable[_gwas_pb2.ExportGwasEntriesRequest, _gwas_pb2.ExportGwasEntriesResponse]
     """Returns the training table in the Catalog's columns, in pieces. Even an empty table gives one."""
+    FindGwasTerm: _grpc.UnaryUnaryMultiCallable[_gwas_pb2.FindGwasTermRequest, _gwas_pb2.GwasEntry.Trait]
+    """Finds the ontology term for a trait's name, in the corpus's models and its training table."""
 
 class GwasServiceServicer(metaclass=_abc_1.ABCMeta):
     """Learns to extract the trait and the samples of GWAS articles from the rows that curators made of others.
@@ -134,7 +141,17 @@ class GwasServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _abc.Iterator[_gwas_pb2.ImportGwasModelRequest],
         context: _grpc.ServicerContext,
     ) -> _gwas_pb2.GwasModel:
-        """Adds a file as a model's next version, unless it is the latest version's file already."""
+        """Adds a file as a model's next version, unless it is the latest version's file already. The file of a
+        version that fails with the reason MODEL_DAMAGED mends that version, and adds none.
+        """
+
+    @_abc_1.abstractmethod
+    def DeleteGwasModel(
+        self,
+        request: _gwas_pb2.DeleteGwasModelRequest,
+        context: _grpc.ServicerContext,
+    ) -> _empty_pb2.Empty:
+        """Deletes a version with its file, or a model with all its versions. Their numbers are never used again."""
 
     @_abc_1.abstractmethod
     def ExtractArticles(
@@ -206,8 +223,9 @@ class GwasServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _abc.Iterator[_gwas_pb2.CreateGwasEntryRequest],
         context: _grpc.ServicerContext,
     ) -> _gwas_pb2.GwasEntry:
-        """Puts an article into the corpus's training table, with its traits and samples, in place of any entry with
-        its PubMed id. The article is kept until the entry is deleted.
+        """Puts an article into the corpus's training table, with its traits and samples. The article is kept until
+        the entry is deleted. If another entry has its PubMed id, the call fails with ALREADY_EXISTS unless it sets
+        `replace`. The same article with the same rows changes nothing.
         """
 
     @_abc_1.abstractmethod
@@ -232,7 +250,7 @@ class GwasServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _gwas_pb2.UpdateGwasEntryRequest,
         context: _grpc.ServicerContext,
     ) -> _gwas_pb2.GwasEntry:
-        """Changes an entry's traits or samples."""
+        """Changes an entry's traits, samples or PubMed id."""
 
     @_abc_1.abstractmethod
     def DeleteGwasEntry(
@@ -249,5 +267,13 @@ class GwasServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_gwas_pb2.ExportGwasEntriesResponse]:
         """Returns the training table in the Catalog's columns, in pieces. Even an empty table gives one."""
+
+    @_abc_1.abstractmethod
+    def FindGwasTerm(
+        self,
+        request: _gwas_pb2.FindGwasTermRequest,
+        context: _grpc.ServicerContext,
+    ) -> _gwas_pb2.GwasEntry.Trait:
+        """Finds the ontology term for a trait's name, in the corpus's models and its training table."""
 
 def add_GwasServiceServicer_to_server(servicer: GwasServiceServicer, server: _grpc.Server) -> None: ...

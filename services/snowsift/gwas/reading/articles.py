@@ -31,7 +31,9 @@ _UNSUPPORTED = (
 )
 
 
-def read_articles(path: Path, name: str, read_pages: ReadPages, curated: Container[str] = ()) -> Iterator[Result]:
+def read_articles(
+    path: Path, name: str, read_pages: ReadPages, curated: Container[str] = ()
+) -> Iterator[Result]:
     """Each article, or the reason why it cannot be read, with a label that says where it lies.
 
     `name` is the user's name for the file, and `curated` has the PubMed ids of the tables' rows. A failure of
@@ -43,7 +45,9 @@ def read_articles(path: Path, name: str, read_pages: ReadPages, curated: Contain
             if not archives.is_tar(data):
                 data += stream.read(MAX_ARTICLE_FILE_BYTES)
         if not archives.is_tar(data):
-            yield from _read(name, re.sub(r"(?i)\.(gz|bz2|xz)$", "", name), len(data), data, read_pages, curated)
+            yield from _read(
+                name, re.sub(r"(?i)\.(gz|bz2|xz)$", "", name), len(data), data, read_pages, curated
+            )
             return
         empty = True
         for member, size, data in archives.members(path, name, MAX_ARTICLE_FILE_BYTES):
@@ -55,7 +59,9 @@ def read_articles(path: Path, name: str, read_pages: ReadPages, curated: Contain
         yield name, error
 
 
-def _read(label: str, name: str, size: int, data: bytes, read_pages: ReadPages, curated: Container[str]) -> Iterator[Result]:
+def _read(
+    label: str, name: str, size: int, data: bytes, read_pages: ReadPages, curated: Container[str]
+) -> Iterator[Result]:
     try:
         check_file_size(size, MAX_ARTICLE_FILE_BYTES)
         readers = _readers(name, data, read_pages)
