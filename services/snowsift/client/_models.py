@@ -42,9 +42,24 @@ class Models(Base):
         request = training_pb2.ListModelsRequest(parent=self.concept_name(concept))
         return self._pages(self._training.ListModels, request, "models")
 
-    def promote(self, concept: str, version: Version = "latest") -> training_pb2.Model:
-        request = training_pb2.PromoteModelRequest(name=self._model(concept, version), request_id=new_id())
+    def promote(self, concept: str, version: Version = "latest", *, etag: str = "") -> training_pb2.Model:
+        """Promotes a version. With the `etag` that it had when read, a promotion since then raises Aborted."""
+        request = training_pb2.PromoteModelRequest(
+            name=self._model(concept, version), etag=etag, request_id=new_id()
+        )
         return self.wait(self._call(self._training.PromoteModel, request), training_pb2.Model)
+
+    def delete_model(
+        self, concept: str, version: Version, force: bool = False, *, etag: str = ""
+    ) -> training_pb2.DeleteModelResponse:
+        """Deletes a version for good. The result names the versions that share its file, and so its words.
+
+        Without `force`, the model in use raises FailedPrecondition, which says what would stop.
+        """
+        request = training_pb2.DeleteModelRequest(
+            name=self._model(concept, version), force=force, etag=etag, request_id=new_id()
+        )
+        return self.wait(self._call(self._training.DeleteModel, request), training_pb2.DeleteModelResponse)
 
     def export_model(self, concept: str, version: Version = None) -> bytes:
         request = training_pb2.ExportModelRequest(name=self._model(concept, version))

@@ -10,10 +10,11 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from snowsift.common import names
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
+from snowsift.v1.corpus_pb2 import DocumentDetails
 
 Row = Mapping[str, Any]
 PLACE = ("document", "page", "start", "end", "text")
-FINDING = (
+_SCORED = (
     *PLACE,
     "score",
     "status",
@@ -25,7 +26,10 @@ FINDING = (
     "model_version",
     "model",
 )
-SUMMARY = (*FINDING, "findings", "documents", "unread")
+FINDING = (*_SCORED, "copy_of_confirmed")
+SUMMARY = (*_SCORED, "findings", "documents", "unread", "copy_of_confirmed")
+DETAILS = ("type", "date", "metadata")
+COPY = "A copy of a sentence that was confirmed elsewhere. Nobody has seen it here."
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -36,6 +40,11 @@ def plain(text: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def found_among(found: int, total: int, noun: str) -> str:
+    """Returns a heading such as "6 of 48 cases have a finding"."""
+    return f"{found:,} of {count(total, noun)} {'has' if found == 1 else 'have'} a finding"
 
 
 def word(enumeration: Any, value: int) -> str:
@@ -75,6 +84,10 @@ def place(occurrence: Occurrence) -> Row:
     }
 
 
+def _details(details: DocumentDetails) -> Row:
+    return {"type": details.type, "date": details.date, "metadata": dict(sorted(details.metadata.items()))}
+
+
 def finding_row(finding: pb.Finding) -> Row:
     return {
         **place(finding.occurrence),
@@ -84,12 +97,16 @@ def finding_row(finding: pb.Finding) -> Row:
         "id": finding.finding_id,
         "model_version": finding.model_version,
         "model": finding.model,
+        "copy_of_confirmed": finding.copy_of_confirmed,
+        "remark": "copy of a confirmed sentence" if finding.copy_of_confirmed else "",
+        **_details(finding.details),
     }
 
 
 def summary_row(summary: pb.Summary) -> Row:
     return {
         **finding_row(summary.best),
+        **_details(summary.details),
         "document": summary.document_id or summary.best.occurrence.document_id,
         "case": summary.case_id,
         "status": word(pb.Status, summary.status),

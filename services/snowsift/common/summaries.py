@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from snowsift.v1 import inference_pb2 as pb
+from snowsift.v1.corpus_pb2 import DocumentDetails
 
 _PRECEDENCE = [pb.STATUS_CONFIRMED, pb.STATUS_FLAGGED, pb.STATUS_NOT_FULLY_READ, pb.STATUS_NOTHING_FOUND]
 _UNREAD_SHOWN = 5
@@ -17,16 +18,39 @@ def of_case(documents: Sequence[pb.Summary]) -> pb.Summary:
     first = documents[0]
     if not first.case_id:
         return first
-    passages = [each.best for each in documents if each.HasField("best")]
+    best = max((each for each in documents if each.HasField("best")), key=_rank, default=None)
     unread = [f"{each.document_id}: {each.unread}" for each in documents if each.unread]
     if len(unread) > _UNREAD_SHOWN:
         unread[_UNREAD_SHOWN:] = [f"And {len(unread) - _UNREAD_SHOWN} more documents."]
     return pb.Summary(
         case_id=first.case_id,
         status=min((each.status for each in documents), key=_PRECEDENCE.index),
-        best=max(passages, key=lambda best: (best.status == pb.STATUS_CONFIRMED, best.score), default=None),
+        best=best.best if best else None,
         finding_count=sum(each.finding_count for each in documents),
         document_count=len(documents),
         unread=" ".join(unread),
         model=first.model,
+        details=_details([best] if best else documents),
+    )
+
+
+def _rank(summary: pb.Summary) -> tuple[int, float]:
+    """Ranks by status first, since a copy of a confirmed sentence is a finding whatever its score."""
+    return -_PRECEDENCE.index(summary.best.status), summary.best.score
+
+
+def _details(documents: Sequence[pb.Summary]) -> DocumentDetails | None:
+    """Returns the details on which all these documents agree."""
+    if not documents[0].HasField("details"):
+        return None
+    first, *others = (each.details for each in documents)
+    return DocumentDetails(
+        case_id=first.case_id,
+        type=first.type if all(each.type == first.type for each in others) else "",
+        date=first.date if all(each.date == first.date for each in others) else "",
+        metadata={
+            key: value
+            for key, value in first.metadata.items()
+            if all(each.metadata.get(key) == value for each in others)
+        },
     )

@@ -16,7 +16,7 @@ from snowsift.common.runtime import calls, requests, shards
 from snowsift.common.runtime.context import Runtime
 from snowsift.internal.v1.corpus_pb2 import Place
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
-from snowsift.training import versions
+from snowsift.training import freshness, versions
 from snowsift.training.tables import Audit, AuditSample, Model
 from snowsift.v1 import assessment_pb2 as pb
 from snowsift.v1.snowball_pb2 import ORIGIN_AUDIT, Question
@@ -65,6 +65,7 @@ class State:
         with runtime.database.read() as session:
             self._samples = session.scalars(sa.select(AuditSample).filter_by(audit_id=row.id)).all()
         given = runtime.peers.labels.GetLabels(GetLabelsRequest(name=model.concept))
+        self._concept = given.concept
         verdicts = dict.fromkeys(given.positives, True) | dict.fromkeys(given.negatives, False)
         self._answered = [
             (each, verdicts[each.sentence_id]) for each in self._samples if each.sentence_id in verdicts
@@ -115,9 +116,11 @@ class State:
             held_out_only=self._row.held_out_only,
             open_count=len(self.open),
             learned_count=self._row.learned_count,
+            document_count=self._row.document_count,
             creator=self._row.creator,
             create_time=requests.timestamp(self._row.create_time),
         )
+        freshness.mark(self._runtime, message, self._row, self._concept)
         for number, band in enumerate(bands):
             drawn = sum(each.band == number for each in self._samples)
             message.bands.add(

@@ -9,13 +9,14 @@ from snowsift.common.runtime import requests, shards
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.database import batched, insert_missing
 from snowsift.internal.v1.corpus_pb2 import Change
-from snowsift.training import versions
+from snowsift.training import freshness, versions
 from snowsift.training.tables import AffectedModel, Audit, AuditSample, Example, Model
 from snowsift.v1 import training_pb2 as pb
 
 
 def forget_deleted(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
     """Counts, for each model, the sentences that it learned from and that are gone, and drops their ids."""
+    freshness.note_changes(runtime, corpus, changes)
     _note_affected(runtime, corpus, changes)
     erased = shards.erased_sentences(runtime.peers, corpus, changes)
     if not erased:

@@ -6,7 +6,6 @@ from dataclasses import asdict
 
 import numpy as np
 import sqlalchemy as sa
-from sqlalchemy.orm import Session
 
 from snowsift.common import names
 from snowsift.common.errors import FailedPrecondition, InvalidArgument
@@ -16,7 +15,8 @@ from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.ledger import Step, new_id
 from snowsift.common.runtime.jobs.running import Run
 from snowsift.common.runtime.jobs.tables import Job
-from snowsift.training import audits, versions
+from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
+from snowsift.training import audits, freshness, versions
 from snowsift.training.labelled import Matcher
 from snowsift.training.scoring import Scoring
 from snowsift.training.tables import Evaluation, Model
@@ -59,6 +59,8 @@ def start(runtime: Runtime, pieces: Iterator[pb.EvaluateModelRequest]) -> Job:
 
 def evaluate(runtime: Runtime, run: Run) -> None:
     request = pb.EvaluateModelRequest.FromString(runtime.blobs.get(run.arguments["set"]))
+    concept, _ = names.split_model(run.job.target)
+    basis = freshness.basis(runtime, concept)
     scoring = Scoring(runtime, run.job.target)
     matcher = Matcher(runtime, scoring, run)
     if request.sentences:
@@ -67,8 +69,9 @@ def evaluate(runtime: Runtime, run: Run) -> None:
         matcher.add_highlights(request.highlights, request.all_held_out)
     result = _measured(scoring, matcher)
     result.MergeFrom(pb.Evaluation(creator=run.job.creator, create_time=requests.timestamp(time.time())))
-    with run.ending() as end:
-        row = Evaluation(model_id=scoring.version.id, result=result.SerializeToString())
+    with versions.lock(runtime, concept), run.ending() as end:
+        model = versions.get(end.session, run.job.target)
+        row = Evaluation(model_id=model.id, result=result.SerializeToString(), **basis._asdict())
         end.session.add(row)
         end.session.flush()
         end.then(Step("training.end_evaluation", "score", run.arguments | {"id": row.id}))
@@ -78,15 +81,31 @@ def evaluate(runtime: Runtime, run: Run) -> None:
 def end(runtime: Runtime, run: Run) -> None:
     """Ends the job, whether or not it made a result."""
     runtime.blobs.delete([run.arguments["set"]])
+    result = None
+    if "id" in run.arguments:
+        with runtime.database.read() as session:
+            model = versions.get(session, run.job.target)
+        result = _newest(runtime, model, Evaluation.id == run.arguments["id"])
     with run.ending() as ending:
-        row = ending.session.get(Evaluation, run.arguments.get("id", 0))
-        ending.finish_job(pb.Evaluation.FromString(row.result) if row else None)
+        ending.finish_job(result)
 
 
-def last(session: Session, model: Model) -> pb.Evaluation | None:
-    newest = sa.select(Evaluation.result).filter_by(model_id=model.id).order_by(Evaluation.id.desc())
-    result = session.scalar(newest.limit(1))
-    return None if result is None else pb.Evaluation.FromString(result)
+def last(runtime: Runtime, model: Model) -> pb.Evaluation | None:
+    return _newest(runtime, model)
+
+
+def _newest(runtime: Runtime, model: Model, *conditions: sa.ColumnElement[bool]) -> pb.Evaluation | None:
+    query = (
+        sa.select(Evaluation).filter_by(model_id=model.id).where(*conditions).order_by(Evaluation.id.desc())
+    )
+    with runtime.database.read() as session:
+        row = session.scalar(query.limit(1))
+    if row is None:
+        return None
+    result = pb.Evaluation.FromString(row.result)
+    given = runtime.peers.labels.GetLabels(GetLabelsRequest(name=model.concept))
+    freshness.mark(runtime, result, row, given.concept)
+    return result
 
 
 def _check(request: pb.EvaluateModelRequest) -> None:

@@ -5,6 +5,7 @@ import time
 import numpy as np
 import sqlalchemy as sa
 
+from snowsift.common import names
 from snowsift.common.errors import FailedPrecondition, InvalidArgument
 from snowsift.common.learning import audit
 from snowsift.common.learning.arrays import offsets_of
@@ -14,7 +15,7 @@ from snowsift.common.runtime.database import insert_missing
 from snowsift.common.runtime.jobs.ledger import Step
 from snowsift.common.runtime.jobs.running import Run
 from snowsift.common.runtime.jobs.tables import Job
-from snowsift.training import audits, versions
+from snowsift.training import audits, freshness, versions
 from snowsift.training.scoring import Scoring
 from snowsift.training.tables import Audit, AuditSample
 from snowsift.v1.assessment_pb2 import CreateAuditRequest
@@ -35,6 +36,7 @@ def start(runtime: Runtime, request: CreateAuditRequest) -> Job:
 
 
 def draw(runtime: Runtime, run: Run) -> None:
+    basis = freshness.basis(runtime, names.split_model(run.job.target)[0])
     scoring, held_out_only = Scoring(runtime, run.job.target), run.arguments["held_out_only"]
     documents = [
         each
@@ -53,7 +55,8 @@ def draw(runtime: Runtime, run: Run) -> None:
     starts, model = offsets_of(np.array([len(each) for each, _ in parts])), scoring.version
     sizes, drawn = audit.draw(scores, model.threshold, run.arguments["size"], np.random.default_rng())
     row = Audit(
-        model_id=model.id,
+        document_count=len(documents),
+        **basis._asdict(),
         held_out_only=held_out_only,
         band_sizes=sizes,
         learned_count=sum(id_ in scoring.learned for id_ in hexadecimal(ids[scores >= model.threshold])),
@@ -67,12 +70,15 @@ def draw(runtime: Runtime, run: Run) -> None:
             "sentence_id": ids[place].tobytes().hex(),
             "revision_key": documents[holder].revision_key,
             "index": int(place - starts[holder]),
+            "document": names.storage_key(documents[holder].document.document_id),
+            "repeat": int((ids[starts[holder] : place] == ids[place]).all(axis=1).sum()),
             "score": float(scores[place]),
         }
         for band, places in enumerate(drawn)
         for place, holder in zip(places, np.searchsorted(starts, places, side="right") - 1, strict=True)
     ]
-    with versions.numbering(runtime, model.concept), run.ending() as end:
+    with versions.lock(runtime, model.concept), run.ending() as end:
+        row.model_id = versions.get(end.session, model.name).id
         last = end.session.scalar(sa.select(sa.func.max(Audit.number)).filter_by(model_id=model.id))
         row.number = (last or 0) + 1
         end.session.add(row)

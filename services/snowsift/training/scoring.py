@@ -10,7 +10,7 @@ from snowsift.common.runtime import shards
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.text.identity import normalize
 from snowsift.internal.v1.corpus_pb2 import StoredDocument
-from snowsift.training import versions
+from snowsift.training import files, versions
 
 
 class Scoring:
@@ -21,7 +21,7 @@ class Scoring:
             self.learned = versions.learned_positives(session, self.version)
         needed = self.version.encoder
         self._encoder = shards.same_encoder(runtime.shards.encoder(), needed["model"], needed["fingerprint"])
-        self.model = model_file.Model.from_bytes(runtime.blobs.get(self.version.file))
+        self.model = model_file.Model.from_bytes(files.read(runtime, self.version))
         listed = shards.stored_documents(runtime.peers, self.version.corpus)
         self.documents = {stored.document.document_id: stored for stored in listed}
 

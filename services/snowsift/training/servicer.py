@@ -13,7 +13,18 @@ from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
 from snowsift.common.runtime.uploading import chunks_of
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
-from snowsift.training import audits, deletions, evaluating, report, sampling, thresholds, transfer, versions
+from snowsift.training import (
+    audits,
+    deletions,
+    evaluating,
+    promotions,
+    removal,
+    report,
+    sampling,
+    thresholds,
+    transfer,
+    versions,
+)
 from snowsift.training.tables import Audit, Model
 from snowsift.training.trainer import Trainer
 from snowsift.v1 import assessment_pb2 as assessment
@@ -56,9 +67,10 @@ class TrainingServicer(TrainingServiceServicer):
         return deletions.affected(self._runtime, request)
 
     def PromoteModel(self, request: pb.PromoteModelRequest, context: Context) -> Operation:
-        with self._database.write() as session:
-            model = versions.get(session, request.name)
-            return operation(versions.promote(self._runtime, session, model, request.request_id))
+        return operation(promotions.promote(self._runtime, request))
+
+    def DeleteModel(self, request: pb.DeleteModelRequest, context: Context) -> Operation:
+        return operation(removal.delete(self._runtime, request))
 
     def ExportModel(
         self, request: pb.ExportModelRequest, context: Context

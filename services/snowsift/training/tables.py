@@ -1,4 +1,4 @@
-"""Model versions, what they learned from, promotions, audits and evaluations. No table holds text."""
+"""Model versions, what they learned from, promotions, audits and evaluations. None holds document text."""
 
 from typing import Any
 
@@ -29,6 +29,9 @@ class Model(Table):
     moved_from: Mapped[int | None]
     tuned_on: Mapped[str] = mapped_column(default="")
     """The name of an audit."""
+    definition: Mapped[str] = mapped_column(default="")
+    definition_version: Mapped[int] = mapped_column(default=0)
+    """With `definition`, the wording that it was trained on. An imported model has neither."""
     request_id: Mapped[str | None]
     creator: Mapped[str]
     create_time: Mapped[float]
@@ -36,6 +39,15 @@ class Model(Table):
     @property
     def name(self) -> str:
         return f"{self.concept}/models/{self.version}"
+
+
+class DeletedModel(Table):
+    """The number of a deleted version, which is never used again."""
+
+    __tablename__ = "deleted_models"
+
+    concept: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
 
 
 class Example(Table):
@@ -59,15 +71,24 @@ class AffectedModel(Table):
 
 
 class Promotion(Table):
-    """A log. A concept's last row names its promoted model."""
+    """A log. A concept's last row names its promoted model, unless that has been deleted."""
 
     __tablename__ = "promotions"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     concept: Mapped[str] = mapped_column(index=True)
-    model_id: Mapped[int] = mapped_column(ForeignKey("models.id"))
+    version: Mapped[int]
     user: Mapped[str]
     time: Mapped[float]
+
+
+class CorpusChange(Table):
+    """The position in a corpus's change log of the last change to one of its documents."""
+
+    __tablename__ = "last_corpus_changes"
+
+    corpus: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int]
 
 
 class Audit(Table):
@@ -80,6 +101,10 @@ class Audit(Table):
     held_out_only: Mapped[bool]
     band_sizes: Mapped[list[Any]]
     learned_count: Mapped[int]
+    document_count: Mapped[int]
+    position: Mapped[int]
+    definition_version: Mapped[int]
+    """With `position`, what was measured: see `freshness.Basis`."""
     creator: Mapped[str]
     create_time: Mapped[float]
 
@@ -95,6 +120,10 @@ class AuditSample(Table):
     sentence_id: Mapped[str] = mapped_column(index=True)
     revision_key: Mapped[str]
     index: Mapped[int]
+    document: Mapped[str]
+    """A hash of the document's id."""
+    repeat: Mapped[int]
+    """How many times the sentence has already stood in the revision."""
     score: Mapped[float]
 
 
@@ -105,3 +134,6 @@ class Evaluation(Table):
     model_id: Mapped[int] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"), index=True)
     result: Mapped[bytes]
     """A `snowsift.v1.Evaluation`."""
+    position: Mapped[int]
+    definition_version: Mapped[int]
+    """With `position`, what was measured: see `freshness.Basis`."""

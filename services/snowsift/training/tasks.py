@@ -4,7 +4,7 @@ from functools import partial
 
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.running import Functions
-from snowsift.training import evaluating, sampling, versions
+from snowsift.training import evaluating, promotions, removal, sampling
 from snowsift.training.trainer import Trainer
 
 
@@ -15,8 +15,10 @@ def functions(runtime: Runtime, deep_encoder: str) -> Functions:
         "training.trial": trainer.trial,
         "training.publish": trainer.publish,
         "training.tidy": trainer.tidy,
-        "training.announce": partial(versions.announce, runtime),
-        "training.end_promotion": versions.end_promotion,
+        "training.announce": partial(promotions.announce, runtime, "training.end_promotion"),
+        "training.end_promotion": promotions.end,
+        "training.erase": partial(removal.erase, runtime),
+        "training.end_deletion": removal.end,
         "training.draw_audit": partial(sampling.draw, runtime),
         "training.end_audit": partial(sampling.end, runtime),
         "training.evaluate": partial(evaluating.evaluate, runtime),

@@ -8,12 +8,23 @@ import sqlalchemy as sa
 from snowsift.common.errors import FailedPrecondition, InvalidArgument
 from snowsift.common.runtime import calls, requests
 from snowsift.common.runtime.context import Runtime
-from snowsift.training import audits, versions
-from snowsift.training.tables import Example, Model
+from snowsift.training import audits, files, versions
+from snowsift.training.tables import AffectedModel, Example, Model
 from snowsift.v1 import training_pb2 as pb
-from snowsift.v1.assessment_pb2 import CurvePoint
+from snowsift.v1.assessment_pb2 import Audit, CurvePoint
 
-_SHARED = ("corpus", "concept", "file", "recipe", "encoder", "trials", "example_counts", "imported")
+_SHARED = (
+    "corpus",
+    "concept",
+    "file",
+    "recipe",
+    "encoder",
+    "trials",
+    "example_counts",
+    "imported",
+    "definition",
+    "definition_version",
+)
 
 
 def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThresholdResponse:
@@ -25,20 +36,25 @@ def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThreshold
     request_id = requests.checked_request_id(request.request_id)
     with runtime.database.read() as session:
         old = versions.get(session, request.name)
-    audit, expected = ("", None) if target == "threshold" else _from_audit(runtime, old, target, wanted)
+    files.read(runtime, old)
+    audit, expected = (None, None) if target == "threshold" else _from_audit(runtime, old, target, wanted)
     new = Model(
         **{column: getattr(old, column) for column in _SHARED},
         threshold=float(np.float32(expected.threshold if expected else wanted)),
         moved_from=old.version,
-        tuned_on=audit,
+        tuned_on=audit.name if audit else "",
         request_id=request_id,
         creator=calls.current().user,
         create_time=time.time(),
     )
-    with versions.numbering(runtime, old.concept), runtime.database.write() as session:
+    with versions.lock(runtime, old.concept), runtime.database.write() as session:
         earlier = sa.select(Model).filter_by(concept=old.concept, request_id=request_id)
         if request_id and (made := session.scalar(earlier)):
-            return pb.MoveThresholdResponse(model=versions.message(session, made), expected=expected)
+            return pb.MoveThresholdResponse(
+                model=versions.message(session, made), expected=expected, audit=audit
+            )
+        # Fails with NOT_FOUND where it has been deleted meanwhile.
+        old = versions.get(session, old.name)
         # Locked, so that a deletion which is being counted reaches both versions.
         new.deleted_count = session.get_one(Model, old.id, with_for_update=True).deleted_count
         versions.add(session, new)
@@ -46,10 +62,14 @@ def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThreshold
             Example.model_id == old.id
         )
         session.execute(sa.insert(Example).from_select(["model_id", "sentence_id", "role"], examples))
-        return pb.MoveThresholdResponse(model=versions.message(session, new), expected=expected)
+        affected = sa.select(AffectedModel.document, sa.literal(new.id)).where(
+            AffectedModel.model_id == old.id
+        )
+        session.execute(sa.insert(AffectedModel).from_select(["document", "model_id"], affected))
+        return pb.MoveThresholdResponse(model=versions.message(session, new), expected=expected, audit=audit)
 
 
-def _from_audit(runtime: Runtime, model: Model, target: str, wanted: float) -> tuple[str, CurvePoint]:
+def _from_audit(runtime: Runtime, model: Model, target: str, wanted: float) -> tuple[Audit, CurvePoint]:
     state = audits.last_finished(runtime, model, any_threshold=True)
     if state is None:
         raise FailedPrecondition(
@@ -63,4 +83,4 @@ def _from_audit(runtime: Runtime, model: Model, target: str, wanted: float) -> t
         raise FailedPrecondition(
             f"No threshold reaches a {target} of {wanted:g} in the audit. {best}.", reason="OUT_OF_REACH"
         )
-    return state.name, audits.curve_points(curve)[at]
+    return state.message(), audits.curve_points(curve)[at]

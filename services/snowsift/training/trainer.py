@@ -19,7 +19,7 @@ from snowsift.common.runtime.jobs.ledger import Step, new_id
 from snowsift.common.runtime.jobs.running import Run
 from snowsift.common.runtime.jobs.tables import Job
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
-from snowsift.training import versions
+from snowsift.training import files, versions
 from snowsift.training.tables import Example, Model
 from snowsift.v1.training_pb2 import TrainModelRequest
 
@@ -50,7 +50,7 @@ class Trainer:
 
     def prepare(self, run: Run) -> None:
         given = self._runtime.peers.labels.GetLabels(GetLabelsRequest(name=run.job.target))
-        corpus = self._runtime.shards.snapshot(run.job.corpus)
+        concept, corpus = given.concept, self._runtime.shards.snapshot(run.job.corpus)
         evidence = Evidence(
             dict.fromkeys(given.positives, True) | dict.fromkeys(given.negatives, False),
             set(given.undecided),
@@ -64,9 +64,9 @@ class Trainer:
         with run.ending() as end:
             seconds = math.ceil(run.arguments["seconds"])
             end.progress(0, seconds or run.arguments["trials"], "seconds" if seconds else "trials")
-            end.then(
-                _next(run.arguments | {"examples": examples, "encoder": encoder, "history": [], "best": ""})
-            )
+            state = {"examples": examples, "encoder": encoder, "history": [], "best": ""}
+            wording = {"definition": concept.definition, "definition_version": concept.definition_version}
+            end.then(_next(run.arguments | state | wording))
 
     def trial(self, run: Run) -> None:
         state, began = run.arguments, time.time()
@@ -94,17 +94,22 @@ class Trainer:
         model = Model(
             corpus=run.job.corpus,
             concept=concept,
-            file=versions.file_key(run.job.corpus, file),
+            file=files.key(run.job.corpus, file),
             recipe=state["recipe"],
             threshold=model_file.Model.from_bytes(file).threshold,
             encoder=state["encoder"],
             trials=state["history"],
             example_counts=dict(Counter(examples.values())),
+            definition=state.get("definition", ""),
+            definition_version=state.get("definition_version", 0),
             creator=run.job.creator,
             create_time=time.time(),
         )
-        self._blobs.put(model.file, file)
-        with versions.numbering(self._runtime, concept), run.ending() as end:
+        with (
+            files.stored(self._runtime, model.corpus, file),
+            versions.lock(self._runtime, concept),
+            run.ending() as end,
+        ):
             versions.add(end.session, model)
             rows = [
                 {"model_id": model.id, "sentence_id": id_, "role": role} for id_, role in examples.items()
@@ -116,6 +121,7 @@ class Trainer:
     def tidy(self, run: Run) -> None:
         """Ends the job, whether or not it made a model."""
         self._blobs.delete(self._blobs.keys(_workspace(run)))
+        files.delete_unused(self._runtime, run.job.corpus)
         name = run.arguments.get("model")
         with run.ending() as end:
             end.finish_job(versions.message(end.session, versions.get(end.session, name)) if name else None)

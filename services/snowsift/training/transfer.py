@@ -11,7 +11,7 @@ from snowsift.common.learning import model as model_file
 from snowsift.common.runtime import calls, shards, uploading
 from snowsift.common.runtime.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
-from snowsift.training import versions
+from snowsift.training import files, promotions, versions
 from snowsift.training.tables import Model
 from snowsift.v1 import training_pb2 as pb
 
@@ -19,7 +19,7 @@ from snowsift.v1 import training_pb2 as pb
 def export_file(runtime: Runtime, name: str) -> bytes:
     with runtime.database.read() as session:
         model = versions.get(session, name)
-    return model_file.with_threshold(runtime.blobs.get(model.file), model.threshold)
+    return model_file.with_threshold(files.read(runtime, model), model.threshold)
 
 
 def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.Model:
@@ -29,10 +29,11 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
     loaded = model_file.Model.from_bytes(data)
     shards.same_encoder(runtime.shards.encoder(), loaded.encoder.model, loaded.encoder.fingerprint)
     corpus = names.corpus_of(concept)
+    data = _as_stored(runtime, concept, data, loaded.threshold)
     model = Model(
         corpus=corpus,
         concept=concept,
-        file=versions.file_key(corpus, data),
+        file=files.key(corpus, data),
         recipe=loaded.recipe,
         threshold=loaded.threshold,
         encoder=asdict(loaded.encoder),
@@ -40,9 +41,32 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
         creator=calls.current().user,
         create_time=time.time(),
     )
-    runtime.blobs.put(model.file, data)
-    with versions.numbering(runtime, concept), runtime.database.write() as session:
-        same = (
-            sa.select(Model).filter_by(concept=concept, file=model.file, moved_from=None).order_by(Model.id)
-        )
-        return versions.message(session, session.scalar(same) or versions.add(session, model))
+    with (
+        files.stored(runtime, corpus, data),
+        versions.lock(runtime, concept),
+        runtime.database.write() as session,
+    ):
+        users = session.scalars(
+            sa.select(Model).filter_by(corpus=corpus, file=model.file).order_by(Model.id)
+        ).all()
+        for each in users:
+            # The file may have been damaged until now, and then the documents that came meanwhile lack scores.
+            if versions.promoted_version(session, each.concept) == each.version:
+                promotions.start_announcement(runtime, session, each, "announce")
+        same = (each for each in users if (each.concept, each.threshold) == (concept, model.threshold))
+        return versions.message(session, next(same, None) or versions.add(session, model))
+
+
+def _as_stored(runtime: Runtime, concept: str, data: bytes, threshold: float) -> bytes:
+    """Returns the stored file that this one was exported from with a moved threshold, or else this one."""
+    own = Model.concept == concept
+    moved = sa.select(Model.file).where(own, Model.moved_from.is_not(None), Model.threshold == threshold)
+    with runtime.database.read() as session:
+        originals = session.scalars(
+            sa.select(Model).where(own, Model.moved_from.is_(None), Model.file.in_(moved))
+        ).all()
+    for original in originals:
+        candidate = model_file.with_threshold(data, original.threshold)
+        if files.key(original.corpus, candidate) == original.file:
+            return candidate
+    return data

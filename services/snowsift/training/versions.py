@@ -1,7 +1,5 @@
-"""Finds, adds, describes and promotes a concept's models."""
+"""Finds, adds and describes a concept's models."""
 
-import hashlib
-import time
 from contextlib import AbstractContextManager
 
 import sqlalchemy as sa
@@ -9,21 +7,24 @@ from sqlalchemy.orm import Session
 
 from snowsift.common import names
 from snowsift.common.errors import NotFound
-from snowsift.common.runtime import calls, requests
+from snowsift.common.runtime import etags, naming, requests
 from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.ledger import Step
-from snowsift.common.runtime.jobs.running import Run
-from snowsift.common.runtime.jobs.tables import Job, JobState
-from snowsift.internal.v1.corpus_pb2 import AnnouncePromotionRequest
-from snowsift.training.tables import Example, Model, Promotion
+from snowsift.training.tables import DeletedModel, Example, Model, Promotion
 from snowsift.v1 import training_pb2 as pb
 from snowsift.v1.embedding_pb2 import Encoder
 
 # Built once, since every Predict call runs them, and building takes longer.
-_PROMOTIONS = sa.select(Promotion.model_id).filter_by(concept=sa.bindparam("concept"))
-_PROMOTED_ID = _PROMOTIONS.order_by(Promotion.id.desc()).limit(1)
+_OF_CONCEPT = Promotion.concept == sa.bindparam("concept")
+_PROMOTIONS = sa.select(Promotion.version).where(_OF_CONCEPT)
+_LAST_PROMOTION = (
+    sa.select(Promotion.id, Model.version)
+    .outerjoin(Model, (Model.concept == Promotion.concept) & (Model.version == Promotion.version))
+    .where(_OF_CONCEPT)
+    .order_by(Promotion.id.desc())
+    .limit(1)
+)
 _MODELS = sa.select(Model).filter_by(concept=sa.bindparam("concept"))
-_PROMOTED = _MODELS.filter_by(id=_PROMOTED_ID.scalar_subquery())
+_PROMOTED = _MODELS.filter_by(version=_PROMOTIONS.order_by(Promotion.id.desc()).limit(1).scalar_subquery())
 _NUMBERED = _MODELS.filter_by(version=sa.bindparam("version"))
 _NEWEST = _MODELS.order_by(Model.version.desc()).limit(1)
 
@@ -34,34 +35,35 @@ def get(session: Session, name: str, field: str = "name") -> Model:
     if which.isdecimal():
         model = session.scalar(_NUMBERED, {**values, "version": int(which)})
     elif which == "previous":
-        model = session.scalar(_MODELS.filter_by(id=_previous_id(session, concept)), values)
+        model = session.scalar(_NUMBERED, {**values, "version": _previous_version(session, concept)})
     else:
         model = session.scalar(_PROMOTED, values) if which in ("", "promoted") else None
         if model is None and which != "promoted":
             model = session.scalar(_NEWEST, values)
     if model:
         return model
+    title = naming.name_of(session, concept)
+    if which.isdecimal() and session.get(DeletedModel, (concept, int(which))):
+        raise NotFound(f"Model {which} of {title} has been deleted.", reason="MODEL_DELETED")
     if which.isdecimal():
-        raise NotFound(f"The concept {names.last(concept)} has no model {which}.")
+        raise NotFound(f"The concept {title} has no model {which}.")
     lacking = {
         "promoted": "promoted model",
         "previous": "model that was promoted before the present one",
     }.get(which, "model yet. Review some sentences, then train one")
-    raise NotFound(f"The concept {names.last(concept)} has no {lacking}.", reason="NO_MODEL")
+    raise NotFound(f"The concept {title} has no {lacking}.", reason="NO_MODEL")
 
 
-def file_key(corpus: str, data: bytes) -> str:
-    return f"corpora/{names.storage_key(corpus)}/models/{hashlib.sha256(data).hexdigest()}.zip"
-
-
-def numbering(runtime: Runtime, concept: str) -> AbstractContextManager[None]:
-    """To be held around a transaction that numbers a version or an audit."""
+def lock(runtime: Runtime, concept: str) -> AbstractContextManager[None]:
+    """Returns the lock to hold around a transaction that adds, promotes, measures or deletes a version."""
     return runtime.database.exclusive(f"versions of {concept}")
 
 
 def add(session: Session, model: Model) -> Model:
-    last = session.scalar(sa.select(sa.func.max(Model.version)).filter_by(concept=model.concept))
-    model.version = (last or 0) + 1
+    model.version = 1 + max(
+        session.scalar(sa.select(sa.func.max(table.version)).filter_by(concept=model.concept)) or 0
+        for table in (Model, DeletedModel)
+    )
     session.add(model)
     session.flush()
     return model
@@ -72,13 +74,14 @@ def learned_positives(session: Session, model: Model) -> set[str]:
 
 
 def message(session: Session, model: Model) -> pb.Model:
+    promotion, promoted = _last_promotion(session, model.concept)
     return pb.Model(
         name=model.name,
         version=model.version,
         recipe=model.recipe,
         threshold=model.threshold,
         encoder=Encoder(**model.encoder),
-        promoted=model.id == _promoted_id(session, model.concept),
+        promoted=model.version == promoted,
         positive_count=model.example_counts.get("positive", 0),
         negative_count=model.example_counts.get("negative", 0),
         unlabeled_count=model.example_counts.get("unlabeled", 0),
@@ -87,46 +90,41 @@ def message(session: Session, model: Model) -> pb.Model:
         imported=model.imported,
         moved_from=model.moved_from or 0,
         tuned_on=model.tuned_on,
+        definition=model.definition,
+        definition_version=model.definition_version,
+        etag=etags.of(model.name, promotion, promoted),
         creator=model.creator,
         create_time=requests.timestamp(model.create_time),
     )
 
 
-def promote(runtime: Runtime, session: Session, model: Model, request_id: str) -> Job:
-    if job := runtime.jobs.find(session, model.corpus, "promote", request_id):
-        return job
-    session.add(
-        Promotion(concept=model.concept, model_id=model.id, user=calls.current().user, time=time.time())
+def promoted_version(session: Session, concept: str) -> int | None:
+    return _last_promotion(session, concept)[1]
+
+
+def check_etag(session: Session, model: Model, etag: str) -> None:
+    promoted = promoted_version(session, model.concept)
+    now = f"model {promoted} is promoted now" if promoted else "none is promoted now"
+    etags.check(
+        etag, message(session, model).etag, f"The concept's models have changed meanwhile, and {now}."
     )
-    # A job in the same transaction, so that the news reaches the change log whatever is down now.
-    step = Step("training.announce", "score")
-    job = runtime.jobs.start(session, model.corpus, "promote", model.name, step, request_id=request_id)
-    job.state = JobState.CLEANING
-    return job
 
 
-def announce(runtime: Runtime, run: Run) -> None:
-    concept, _ = names.split_model(run.job.target)
-    news = runtime.peers.changes.AnnouncePromotion(AnnouncePromotionRequest(name=concept))
-    with run.ending() as end:
-        end.then_await(names.last(news.name), Step("training.end_promotion", "score"))
+def _last_promotion(session: Session, concept: str) -> tuple[int | None, int | None]:
+    """Returns the id of the last promotion, and its version unless that has been deleted."""
+    row = session.execute(_LAST_PROMOTION, {"concept": concept}).first()
+    return (row[0], row[1]) if row else (None, None)
 
 
-def end_promotion(run: Run) -> None:
-    with run.ending() as end:
-        end.finish_job(message(end.session, get(end.session, run.job.target)))
+def _previous_version(session: Session, concept: str) -> int | None:
+    """Promotions stack up and a rollback takes one off, so that a second rollback goes further back.
 
-
-def _promoted_id(session: Session, concept: str) -> int | None:
-    return session.scalar(_PROMOTED_ID, {"concept": concept})
-
-
-def _previous_id(session: Session, concept: str) -> int | None:
-    """Promotions stack up and a rollback takes one off, so that a second rollback goes further back."""
+    A rollback passes over the deleted versions in the stack.
+    """
+    deleted = set(session.scalars(sa.select(DeletedModel.version).filter_by(concept=concept)))
     stack: list[int] = []
-    for model_id in session.scalars(_PROMOTIONS.order_by(Promotion.id), {"concept": concept}):
-        if stack[-2:-1] == [model_id]:
-            stack.pop()
-        elif stack[-1:] != [model_id]:
-            stack.append(model_id)
-    return stack[-2] if len(stack) > 1 else None
+    for version in session.scalars(_PROMOTIONS.order_by(Promotion.id), {"concept": concept}):
+        below = [each for each in stack[:-1] if each == version or each not in deleted]
+        if stack[-1:] != [version]:
+            stack = below if below[-1:] == [version] else [*stack, version]
+    return next((each for each in reversed(stack) if each != stack[-1] and each not in deleted), None)

@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from snowsift.v1 import snowball_pb2 as snowsift_dot_v1_dot_snowball__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1csnowsift/v1/assessment.proto\x12\x0bsnowsift.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1asnowsift/v1/snowball.proto\"4\n\x08\x45stimate\x12\r\n\x05value\x18\x01 \x01(\x01\x12\x0b\n\x03low\x18\x02 \x01(\x01\x12\x0c\n\x04high\x18\x03 \x01(\x01\"B\n\nCurvePoint\x12\x11\n\tthreshold\x18\x01 \x01(\x01\x12\x11\n\tprecision\x18\x02 \x01(\x01\x12\x0e\n\x06recall\x18\x03 \x01(\x01\"\xcb\x03\n\x05\x41udit\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x15\n\rheld_out_only\x18\x02 \x01(\x08\x12&\n\x05\x62\x61nds\x18\x03 \x03(\x0b\x32\x17.snowsift.v1.Audit.Band\x12\x12\n\nopen_count\x18\x04 \x01(\x05\x12\x15\n\rlearned_count\x18\x05 \x01(\x03\x12(\n\tprecision\x18\x06 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12%\n\x06recall\x18\x07 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12)\n\nprevalence\x18\x08 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12&\n\x05\x63urve\x18\t \x03(\x0b\x32\x17.snowsift.v1.CurvePoint\x12\x0f\n\x07\x63reator\x18\n \x01(\t\x12/\n\x0b\x63reate_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a\x64\n\x04\x42\x61nd\x12\x16\n\x0esentence_count\x18\x01 \x01(\x03\x12\x14\n\x0csample_count\x18\x02 \x01(\x05\x12\x16\n\x0e\x61nswered_count\x18\x03 \x01(\x05\x12\x16\n\x0epositive_count\x18\x04 \x01(\x05\"]\n\x12\x43reateAuditRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x05\x12\x15\n\rheld_out_only\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"\x1f\n\x0fGetAuditRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"J\n\x11ListAuditsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x12ListAuditsResponse\x12\"\n\x06\x61udits\x18\x01 \x03(\x0b\x32\x12.snowsift.v1.Audit\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"%\n\x15NextAuditBatchRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"Y\n\nAuditBatch\x12(\n\tquestions\x18\x01 \x03(\x0b\x32\x15.snowsift.v1.Question\x12!\n\x05\x61udit\x18\x02 \x01(\x0b\x32\x12.snowsift.v1.Audit\"G\n\x10LabelledSentence\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x10\n\x08positive\x18\x02 \x01(\x08\x12\x13\n\x0b\x64ocument_id\x18\x03 \x01(\t\"<\n\tHighlight\x12\x13\n\x0b\x64ocument_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0c\n\x04page\x18\x03 \x01(\x05\"\xbf\x01\n\x14\x45valuateModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\trow_count\x18\x02 \x01(\x05\x12\x14\n\x0c\x61ll_held_out\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\x30\n\tsentences\x18\x05 \x03(\x0b\x32\x1d.snowsift.v1.LabelledSentence\x12*\n\nhighlights\x18\x06 \x03(\x0b\x32\x16.snowsift.v1.Highlight\"\x9d\x05\n\nEvaluation\x12\r\n\x05model\x18\x01 \x01(\t\x12%\n\x06pr_auc\x18\x02 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12&\n\x07roc_auc\x18\x03 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12&\n\x07\x62\x65st_f1\x18\x04 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12-\n\x0e\x62\x65st_precision\x18\x05 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12*\n\x0b\x62\x65st_recall\x18\x06 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12!\n\x02\x66\x31\x18\x07 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12(\n\tprecision\x18\x08 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12%\n\x06recall\x18\t \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12&\n\x05\x63urve\x18\n \x03(\x0b\x32\x17.snowsift.v1.CurvePoint\x12\x16\n\x0esentence_count\x18\x0b \x01(\x05\x12\x16\n\x0epositive_count\x18\x0c \x01(\x05\x12\x16\n\x0e\x64ocument_count\x18\r \x01(\x05\x12\x13\n\x0b\x62y_document\x18\x0e \x01(\x08\x12\x12\n\nlost_count\x18\x0f \x01(\x05\x12\x11\n\tlost_rows\x18\x10 \x03(\x05\x12\x15\n\rlearned_count\x18\x11 \x01(\x05\x12\x1d\n\x15unheld_document_count\x18\x12 \x01(\x05\x12\x16\n\x0eunstored_count\x18\x13 \x01(\x05\x12\x0f\n\x07\x63reator\x18\x14 \x01(\t\x12/\n\x0b\x63reate_time\x18\x15 \x01(\x0b\x32\x1a.google.protobuf.TimestampBJ\n\x0f\x63om.snowsift.v1B\x0f\x41ssessmentProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1csnowsift/v1/assessment.proto\x12\x0bsnowsift.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1asnowsift/v1/snowball.proto\"4\n\x08\x45stimate\x12\r\n\x05value\x18\x01 \x01(\x01\x12\x0b\n\x03low\x18\x02 \x01(\x01\x12\x0c\n\x04high\x18\x03 \x01(\x01\"B\n\nCurvePoint\x12\x11\n\tthreshold\x18\x01 \x01(\x01\x12\x11\n\tprecision\x18\x02 \x01(\x01\x12\x0e\n\x06recall\x18\x03 \x01(\x01\"\xaf\x04\n\x05\x41udit\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x15\n\rheld_out_only\x18\x02 \x01(\x08\x12&\n\x05\x62\x61nds\x18\x03 \x03(\x0b\x32\x17.snowsift.v1.Audit.Band\x12\x12\n\nopen_count\x18\x04 \x01(\x05\x12\x15\n\rlearned_count\x18\x05 \x01(\x03\x12(\n\tprecision\x18\x06 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12%\n\x06recall\x18\x07 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12)\n\nprevalence\x18\x08 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12&\n\x05\x63urve\x18\t \x03(\x0b\x32\x17.snowsift.v1.CurvePoint\x12\x0f\n\x07\x63reator\x18\n \x01(\t\x12/\n\x0b\x63reate_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0e\x64ocument_count\x18\x0c \x01(\x03\x12\x1a\n\x12\x64\x65\x66inition_version\x18\r \x01(\x05\x12\x13\n\x0bout_of_date\x18\x0e \x01(\x08\x12\x19\n\x11out_of_date_cause\x18\x0f \x01(\t\x1a\x64\n\x04\x42\x61nd\x12\x16\n\x0esentence_count\x18\x01 \x01(\x03\x12\x14\n\x0csample_count\x18\x02 \x01(\x05\x12\x16\n\x0e\x61nswered_count\x18\x03 \x01(\x05\x12\x16\n\x0epositive_count\x18\x04 \x01(\x05\"]\n\x12\x43reateAuditRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x05\x12\x15\n\rheld_out_only\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"\x1f\n\x0fGetAuditRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"J\n\x11ListAuditsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x12ListAuditsResponse\x12\"\n\x06\x61udits\x18\x01 \x03(\x0b\x32\x12.snowsift.v1.Audit\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"%\n\x15NextAuditBatchRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"Y\n\nAuditBatch\x12(\n\tquestions\x18\x01 \x03(\x0b\x32\x15.snowsift.v1.Question\x12!\n\x05\x61udit\x18\x02 \x01(\x0b\x32\x12.snowsift.v1.Audit\"G\n\x10LabelledSentence\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x10\n\x08positive\x18\x02 \x01(\x08\x12\x13\n\x0b\x64ocument_id\x18\x03 \x01(\t\"<\n\tHighlight\x12\x13\n\x0b\x64ocument_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0c\n\x04page\x18\x03 \x01(\x05\"\xbf\x01\n\x14\x45valuateModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\trow_count\x18\x02 \x01(\x05\x12\x14\n\x0c\x61ll_held_out\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\x30\n\tsentences\x18\x05 \x03(\x0b\x32\x1d.snowsift.v1.LabelledSentence\x12*\n\nhighlights\x18\x06 \x03(\x0b\x32\x16.snowsift.v1.Highlight\"\xe9\x05\n\nEvaluation\x12\r\n\x05model\x18\x01 \x01(\t\x12%\n\x06pr_auc\x18\x02 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12&\n\x07roc_auc\x18\x03 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12&\n\x07\x62\x65st_f1\x18\x04 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12-\n\x0e\x62\x65st_precision\x18\x05 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12*\n\x0b\x62\x65st_recall\x18\x06 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12!\n\x02\x66\x31\x18\x07 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12(\n\tprecision\x18\x08 \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12%\n\x06recall\x18\t \x01(\x0b\x32\x15.snowsift.v1.Estimate\x12&\n\x05\x63urve\x18\n \x03(\x0b\x32\x17.snowsift.v1.CurvePoint\x12\x16\n\x0esentence_count\x18\x0b \x01(\x05\x12\x16\n\x0epositive_count\x18\x0c \x01(\x05\x12\x16\n\x0e\x64ocument_count\x18\r \x01(\x05\x12\x13\n\x0b\x62y_document\x18\x0e \x01(\x08\x12\x12\n\nlost_count\x18\x0f \x01(\x05\x12\x11\n\tlost_rows\x18\x10 \x03(\x05\x12\x15\n\rlearned_count\x18\x11 \x01(\x05\x12\x1d\n\x15unheld_document_count\x18\x12 \x01(\x05\x12\x16\n\x0eunstored_count\x18\x13 \x01(\x05\x12\x0f\n\x07\x63reator\x18\x14 \x01(\t\x12/\n\x0b\x63reate_time\x18\x15 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1a\n\x12\x64\x65\x66inition_version\x18\x16 \x01(\x05\x12\x13\n\x0bout_of_date\x18\x17 \x01(\x08\x12\x19\n\x11out_of_date_cause\x18\x18 \x01(\tBJ\n\x0f\x63om.snowsift.v1B\x0f\x41ssessmentProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,27 +39,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CURVEPOINT']._serialized_start=160
   _globals['_CURVEPOINT']._serialized_end=226
   _globals['_AUDIT']._serialized_start=229
-  _globals['_AUDIT']._serialized_end=688
-  _globals['_AUDIT_BAND']._serialized_start=588
-  _globals['_AUDIT_BAND']._serialized_end=688
-  _globals['_CREATEAUDITREQUEST']._serialized_start=690
-  _globals['_CREATEAUDITREQUEST']._serialized_end=783
-  _globals['_GETAUDITREQUEST']._serialized_start=785
-  _globals['_GETAUDITREQUEST']._serialized_end=816
-  _globals['_LISTAUDITSREQUEST']._serialized_start=818
-  _globals['_LISTAUDITSREQUEST']._serialized_end=892
-  _globals['_LISTAUDITSRESPONSE']._serialized_start=894
-  _globals['_LISTAUDITSRESPONSE']._serialized_end=975
-  _globals['_NEXTAUDITBATCHREQUEST']._serialized_start=977
-  _globals['_NEXTAUDITBATCHREQUEST']._serialized_end=1014
-  _globals['_AUDITBATCH']._serialized_start=1016
-  _globals['_AUDITBATCH']._serialized_end=1105
-  _globals['_LABELLEDSENTENCE']._serialized_start=1107
-  _globals['_LABELLEDSENTENCE']._serialized_end=1178
-  _globals['_HIGHLIGHT']._serialized_start=1180
-  _globals['_HIGHLIGHT']._serialized_end=1240
-  _globals['_EVALUATEMODELREQUEST']._serialized_start=1243
-  _globals['_EVALUATEMODELREQUEST']._serialized_end=1434
-  _globals['_EVALUATION']._serialized_start=1437
-  _globals['_EVALUATION']._serialized_end=2106
+  _globals['_AUDIT']._serialized_end=788
+  _globals['_AUDIT_BAND']._serialized_start=688
+  _globals['_AUDIT_BAND']._serialized_end=788
+  _globals['_CREATEAUDITREQUEST']._serialized_start=790
+  _globals['_CREATEAUDITREQUEST']._serialized_end=883
+  _globals['_GETAUDITREQUEST']._serialized_start=885
+  _globals['_GETAUDITREQUEST']._serialized_end=916
+  _globals['_LISTAUDITSREQUEST']._serialized_start=918
+  _globals['_LISTAUDITSREQUEST']._serialized_end=992
+  _globals['_LISTAUDITSRESPONSE']._serialized_start=994
+  _globals['_LISTAUDITSRESPONSE']._serialized_end=1075
+  _globals['_NEXTAUDITBATCHREQUEST']._serialized_start=1077
+  _globals['_NEXTAUDITBATCHREQUEST']._serialized_end=1114
+  _globals['_AUDITBATCH']._serialized_start=1116
+  _globals['_AUDITBATCH']._serialized_end=1205
+  _globals['_LABELLEDSENTENCE']._serialized_start=1207
+  _globals['_LABELLEDSENTENCE']._serialized_end=1278
+  _globals['_HIGHLIGHT']._serialized_start=1280
+  _globals['_HIGHLIGHT']._serialized_end=1340
+  _globals['_EVALUATEMODELREQUEST']._serialized_start=1343
+  _globals['_EVALUATEMODELREQUEST']._serialized_end=1534
+  _globals['_EVALUATION']._serialized_start=1537
+  _globals['_EVALUATION']._serialized_end=2282
 # @@protoc_insertion_point(module_scope)

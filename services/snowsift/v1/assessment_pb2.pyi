@@ -131,6 +131,10 @@ class Audit(_message.Message):
     CURVE_FIELD_NUMBER: _builtins.int
     CREATOR_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    DOCUMENT_COUNT_FIELD_NUMBER: _builtins.int
+    DEFINITION_VERSION_FIELD_NUMBER: _builtins.int
+    OUT_OF_DATE_FIELD_NUMBER: _builtins.int
+    OUT_OF_DATE_CAUSE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}/models/{version}/audits/{audit}`, numbered from 1."""
     held_out_only: _builtins.bool
@@ -141,6 +145,14 @@ class Audit(_message.Message):
     """How many of the flagged sentences the model had learned from as a yes. They flatter it."""
     creator: _builtins.str
     """Who drew the sample."""
+    document_count: _builtins.int
+    """How many documents it was drawn from. Zero where that is not known."""
+    definition_version: _builtins.int
+    """The version of the concept's definition at that time. Zero where it is not known."""
+    out_of_date: _builtins.bool
+    """Whether a document or the definition has changed since, so that the figures may no longer hold."""
+    out_of_date_cause: _builtins.str
+    """If so, a sentence that says what has changed."""
     @_builtins.property
     def bands(self) -> _containers.RepeatedCompositeFieldContainer[Global___Audit.Band]:
         """The flagged sentences, and then the others from the highest scores down."""
@@ -179,10 +191,14 @@ class Audit(_message.Message):
         curve: _abc.Iterable[Global___CurvePoint] | None = ...,
         creator: _builtins.str = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        document_count: _builtins.int = ...,
+        definition_version: _builtins.int = ...,
+        out_of_date: _builtins.bool = ...,
+        out_of_date_cause: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "precision", b"precision", "prevalence", b"prevalence", "recall", b"recall"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bands", b"bands", "create_time", b"create_time", "creator", b"creator", "curve", b"curve", "held_out_only", b"held_out_only", "learned_count", b"learned_count", "name", b"name", "open_count", b"open_count", "precision", b"precision", "prevalence", b"prevalence", "recall", b"recall"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bands", b"bands", "create_time", b"create_time", "creator", b"creator", "curve", b"curve", "definition_version", b"definition_version", "document_count", b"document_count", "held_out_only", b"held_out_only", "learned_count", b"learned_count", "name", b"name", "open_count", b"open_count", "out_of_date", b"out_of_date", "out_of_date_cause", b"out_of_date_cause", "precision", b"precision", "prevalence", b"prevalence", "recall", b"recall"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -493,6 +509,9 @@ class Evaluation(_message.Message):
     UNSTORED_COUNT_FIELD_NUMBER: _builtins.int
     CREATOR_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    DEFINITION_VERSION_FIELD_NUMBER: _builtins.int
+    OUT_OF_DATE_FIELD_NUMBER: _builtins.int
+    OUT_OF_DATE_CAUSE_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The name of the model, with its version."""
     sentence_count: _builtins.int
@@ -513,6 +532,14 @@ class Evaluation(_message.Message):
     """How many sentences were scored away from any stored document."""
     creator: _builtins.str
     """Who ran it."""
+    definition_version: _builtins.int
+    """The version of the concept's definition at that time. Zero where it is not known."""
+    out_of_date: _builtins.bool
+    """Whether a document or the definition has changed since, so that the figures may no longer hold.
+    An operation's result says so as of its end, and the model's report as of now.
+    """
+    out_of_date_cause: _builtins.str
+    """If so, a sentence that says what has changed."""
     @_builtins.property
     def pr_auc(self) -> Global___Estimate:
         """Average precision."""
@@ -581,10 +608,13 @@ class Evaluation(_message.Message):
         unstored_count: _builtins.int = ...,
         creator: _builtins.str = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        definition_version: _builtins.int = ...,
+        out_of_date: _builtins.bool = ...,
+        out_of_date_cause: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["best_f1", b"best_f1", "best_precision", b"best_precision", "best_recall", b"best_recall", "create_time", b"create_time", "f1", b"f1", "pr_auc", b"pr_auc", "precision", b"precision", "recall", b"recall", "roc_auc", b"roc_auc"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["best_f1", b"best_f1", "best_precision", b"best_precision", "best_recall", b"best_recall", "by_document", b"by_document", "create_time", b"create_time", "creator", b"creator", "curve", b"curve", "document_count", b"document_count", "f1", b"f1", "learned_count", b"learned_count", "lost_count", b"lost_count", "lost_rows", b"lost_rows", "model", b"model", "positive_count", b"positive_count", "pr_auc", b"pr_auc", "precision", b"precision", "recall", b"recall", "roc_auc", b"roc_auc", "sentence_count", b"sentence_count", "unheld_document_count", b"unheld_document_count", "unstored_count", b"unstored_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["best_f1", b"best_f1", "best_precision", b"best_precision", "best_recall", b"best_recall", "by_document", b"by_document", "create_time", b"create_time", "creator", b"creator", "curve", b"curve", "definition_version", b"definition_version", "document_count", b"document_count", "f1", b"f1", "learned_count", b"learned_count", "lost_count", b"lost_count", "lost_rows", b"lost_rows", "model", b"model", "out_of_date", b"out_of_date", "out_of_date_cause", b"out_of_date_cause", "positive_count", b"positive_count", "pr_auc", b"pr_auc", "precision", b"precision", "recall", b"recall", "roc_auc", b"roc_auc", "sentence_count", b"sentence_count", "unheld_document_count", b"unheld_document_count", "unstored_count", b"unstored_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

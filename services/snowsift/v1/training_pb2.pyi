@@ -44,6 +44,9 @@ class Model(_message.Message):
     IMPORTED_FIELD_NUMBER: _builtins.int
     MOVED_FROM_FIELD_NUMBER: _builtins.int
     TUNED_ON_FIELD_NUMBER: _builtins.int
+    DEFINITION_FIELD_NUMBER: _builtins.int
+    DEFINITION_VERSION_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}/models/{version}`."""
     version: _builtins.int
@@ -72,6 +75,12 @@ class Model(_message.Message):
     """The version that it was made from by moving the threshold. Otherwise zero."""
     tuned_on: _builtins.str
     """The audit that its threshold was tuned on, if it was. That audit's figures flatter it."""
+    definition: _builtins.str
+    """The concept's definition when it was trained. Empty for an imported model."""
+    definition_version: _builtins.int
+    """The version of that definition. Zero for an imported model."""
+    etag: _builtins.str
+    """Differs between versions, and changes with each promotion in the concept."""
     @_builtins.property
     def encoder(self) -> _embedding_pb2.Encoder:
         """The encoder that it needs."""
@@ -99,10 +108,13 @@ class Model(_message.Message):
         imported: _builtins.bool = ...,
         moved_from: _builtins.int = ...,
         tuned_on: _builtins.str = ...,
+        definition: _builtins.str = ...,
+        definition_version: _builtins.int = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "encoder", b"encoder"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "creator", b"creator", "deleted_count", b"deleted_count", "encoder", b"encoder", "imported", b"imported", "moved_from", b"moved_from", "name", b"name", "negative_count", b"negative_count", "positive_count", b"positive_count", "promoted", b"promoted", "recipe", b"recipe", "threshold", b"threshold", "trial_count", b"trial_count", "tuned_on", b"tuned_on", "unlabeled_count", b"unlabeled_count", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "creator", b"creator", "definition", b"definition", "definition_version", b"definition_version", "deleted_count", b"deleted_count", "encoder", b"encoder", "etag", b"etag", "imported", b"imported", "moved_from", b"moved_from", "name", b"name", "negative_count", b"negative_count", "positive_count", b"positive_count", "promoted", b"promoted", "recipe", b"recipe", "threshold", b"threshold", "trial_count", b"trial_count", "tuned_on", b"tuned_on", "unlabeled_count", b"unlabeled_count", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -268,23 +280,91 @@ class PromoteModelRequest(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The model."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    etag: _builtins.str
+    """The model's `etag` as it was read. If given and no longer current, the call fails with ABORTED."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+        etag: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PromoteModelRequest: _TypeAlias = PromoteModelRequest  # noqa: Y015
+
+@_typing.final
+class DeleteModelRequest(_message.Message):
+    """The request for DeleteModel."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The model."""
+    force: _builtins.bool
+    """Delete it though it is in use: promoted, or the latest while none is. Without this, that fails with
+    FAILED_PRECONDITION, the reason NEEDS_FORCE, and a message that says what would stop.
+    """
+    etag: _builtins.str
+    """The model's `etag` as it was read. If given and no longer current, the call fails with ABORTED."""
     request_id: _builtins.str
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
+        force: _builtins.bool = ...,
+        etag: _builtins.str = ...,
         request_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "force", b"force", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___PromoteModelRequest: _TypeAlias = PromoteModelRequest  # noqa: Y015
+Global___DeleteModelRequest: _TypeAlias = DeleteModelRequest  # noqa: Y015
+
+@_typing.final
+class DeleteModelResponse(_message.Message):
+    """The result of DeleteModel."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    SHARING_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """The name of the deleted model, with its version."""
+    @_builtins.property
+    def sharing(self) -> _containers.RepeatedCompositeFieldContainer[Global___Model]:
+        """The corpus's models that have the same file, and so still hold the words that it held."""
+
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        sharing: _abc.Iterable[Global___Model] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "sharing", b"sharing"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteModelResponse: _TypeAlias = DeleteModelResponse  # noqa: Y015
 
 @_typing.final
 class ExportModelRequest(_message.Message):
@@ -404,6 +484,7 @@ class MoveThresholdResponse(_message.Message):
 
     MODEL_FIELD_NUMBER: _builtins.int
     EXPECTED_FIELD_NUMBER: _builtins.int
+    AUDIT_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def model(self) -> Global___Model:
         """The new version."""
@@ -412,15 +493,20 @@ class MoveThresholdResponse(_message.Message):
     def expected(self) -> _assessment_pb2.CurvePoint:
         """What the audit says of the new threshold. Unset when the threshold itself was given."""
 
+    @_builtins.property
+    def audit(self) -> _assessment_pb2.Audit:
+        """That audit, with its date, its extent and whether it is out of date. Unset likewise."""
+
     def __init__(
         self,
         *,
         model: Global___Model | None = ...,
         expected: _assessment_pb2.CurvePoint | None = ...,
+        audit: _assessment_pb2.Audit | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["expected", b"expected", "model", b"model"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["audit", b"audit", "expected", b"expected", "model", b"model"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["expected", b"expected", "model", b"model"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit", b"audit", "expected", b"expected", "model", b"model"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

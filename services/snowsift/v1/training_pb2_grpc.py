@@ -66,6 +66,11 @@ class TrainingServiceStub:
                 request_serializer=snowsift_dot_v1_dot_training__pb2.PromoteModelRequest.SerializeToString,
                 response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
                 _registered_method=True)
+        self.DeleteModel = channel.unary_unary(
+                '/snowsift.v1.TrainingService/DeleteModel',
+                request_serializer=snowsift_dot_v1_dot_training__pb2.DeleteModelRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
         self.ExportModel = channel.unary_stream(
                 '/snowsift.v1.TrainingService/ExportModel',
                 request_serializer=snowsift_dot_v1_dot_training__pb2.ExportModelRequest.SerializeToString,
@@ -153,6 +158,16 @@ class TrainingServiceServicer:
     def PromoteModel(self, request, context):
         """Makes a version the concept's promoted model. To roll back, promote an earlier one. It holds on
         return. When the operation is done, new documents are scored by it, and scoring the others has begun.
+        A model whose file is damaged fails with FAILED_PRECONDITION and the reason MODEL_DAMAGED, here and
+        wherever its weights are needed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteModel(self, request, context):
+        """Deletes a version with its audits and evaluations. It holds on return, and the version's number is never
+        used again. When the operation is done, its file is gone too, unless another version shares it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -166,7 +181,8 @@ class TrainingServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ImportModel(self, request_iterator, context):
-        """Adds a model's file to a concept as a new version. A file that the concept has already adds none.
+        """Adds a model's file to a concept as a new version. A file that the concept has already adds none,
+        and takes the place of the stored copy, which mends a damaged one.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -247,6 +263,11 @@ def add_TrainingServiceServicer_to_server(servicer, server):
             'PromoteModel': grpc.unary_unary_rpc_method_handler(
                     servicer.PromoteModel,
                     request_deserializer=snowsift_dot_v1_dot_training__pb2.PromoteModelRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'DeleteModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteModel,
+                    request_deserializer=snowsift_dot_v1_dot_training__pb2.DeleteModelRequest.FromString,
                     response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
             ),
             'ExportModel': grpc.unary_stream_rpc_method_handler(
@@ -434,6 +455,33 @@ class TrainingService:
             target,
             '/snowsift.v1.TrainingService/PromoteModel',
             snowsift_dot_v1_dot_training__pb2.PromoteModelRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.TrainingService/DeleteModel',
+            snowsift_dot_v1_dot_training__pb2.DeleteModelRequest.SerializeToString,
             google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,

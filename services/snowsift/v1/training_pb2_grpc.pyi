@@ -36,11 +36,19 @@ class TrainingServiceStub:
     PromoteModel: _grpc.UnaryUnaryMultiCallable[_training_pb2.PromoteModelRequest, _operations_pb2.Operation]
     """Makes a version the concept's promoted model. To roll back, promote an earlier one. It holds on
     return. When the operation is done, new documents are scored by it, and scoring the others has begun.
+    A model whose file is damaged fails with FAILED_PRECONDITION and the reason MODEL_DAMAGED, here and
+    wherever its weights are needed.
+    """
+    DeleteModel: _grpc.UnaryUnaryMultiCallable[_training_pb2.DeleteModelRequest, _operations_pb2.Operation]
+    """Deletes a version with its audits and evaluations. It holds on return, and the version's number is never
+    used again. When the operation is done, its file is gone too, unless another version shares it.
     """
     ExportModel: _grpc.UnaryStreamMultiCallable[_training_pb2.ExportModelRequest, _training_pb2.ExportModelResponse]
     """Returns the model's file, in pieces."""
     ImportModel: _grpc.StreamUnaryMultiCallable[_training_pb2.ImportModelRequest, _training_pb2.Model]
-    """Adds a model's file to a concept as a new version. A file that the concept has already adds none."""
+    """Adds a model's file to a concept as a new version. A file that the concept has already adds none,
+    and takes the place of the stored copy, which mends a damaged one.
+    """
     MoveThreshold: _grpc.UnaryUnaryMultiCallable[_training_pb2.MoveThresholdRequest, _training_pb2.MoveThresholdResponse]
     """Makes a new version with the same weights and another threshold."""
     RenderReport: _grpc.UnaryStreamMultiCallable[_training_pb2.RenderReportRequest, _training_pb2.RenderReportResponse]
@@ -106,6 +114,18 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _operations_pb2.Operation:
         """Makes a version the concept's promoted model. To roll back, promote an earlier one. It holds on
         return. When the operation is done, new documents are scored by it, and scoring the others has begun.
+        A model whose file is damaged fails with FAILED_PRECONDITION and the reason MODEL_DAMAGED, here and
+        wherever its weights are needed.
+        """
+
+    @_abc_1.abstractmethod
+    def DeleteModel(
+        self,
+        request: _training_pb2.DeleteModelRequest,
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Deletes a version with its audits and evaluations. It holds on return, and the version's number is never
+        used again. When the operation is done, its file is gone too, unless another version shares it.
         """
 
     @_abc_1.abstractmethod
@@ -122,7 +142,9 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _abc.Iterator[_training_pb2.ImportModelRequest],
         context: _grpc.ServicerContext,
     ) -> _training_pb2.Model:
-        """Adds a model's file to a concept as a new version. A file that the concept has already adds none."""
+        """Adds a model's file to a concept as a new version. A file that the concept has already adds none,
+        and takes the place of the stored copy, which mends a damaged one.
+        """
 
     @_abc_1.abstractmethod
     def MoveThreshold(

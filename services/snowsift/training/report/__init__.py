@@ -1,20 +1,24 @@
 """A model's report: one HTML file that loads nothing and runs no script."""
 
+import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import accumulate
 
 import numpy as np
 
-from snowsift.common import charts, names
+from snowsift.common import charts, figures, names
+from snowsift.common.errors import NotFound
 from snowsift.common.learning import explaining, metrics, review
 from snowsift.common.learning.lexicon import LexiconScorer
+from snowsift.common.runtime import naming, requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
 from snowsift.training import audits, evaluating, versions
 from snowsift.training.report import sentences
 from snowsift.training.report.sentences import Sentence
 from snowsift.training.scoring import Scoring
-from snowsift.v1.assessment_pb2 import CurvePoint
+from snowsift.v1.assessment_pb2 import Audit, CurvePoint, Evaluation
 
 LISTED = 15
 MAPPED_ANSWERS = 600
@@ -26,10 +30,15 @@ def render(runtime: Runtime, name: str) -> tuple[str, set[str]]:
     version, scorer = scoring.version, scoring.model.scorer
     given = runtime.peers.labels.GetLabels(GetLabelsRequest(name=version.concept))
     with runtime.database.read() as session:
-        model, evaluation = versions.message(session, version), evaluating.last(session, version)
+        model = versions.message(session, version)
+        title, corpus = (naming.name_of(session, key) for key in (version.concept, version.corpus))
+    evaluation = evaluating.last(runtime, version)
     state = audits.last_finished(runtime, version)
     audit = state.message() if state else None
-    tuning = audits.get(runtime, version.tuned_on).message() if version.tuned_on else None
+    tuning = None
+    # The audit is gone if its own model has been deleted.
+    with suppress(NotFound):
+        tuning = audits.get(runtime, version.tuned_on).message() if version.tuned_on else None
     answered, others = sentences.gather(runtime, scoring, given)
     scores = np.array([each.score for each in answered])
     truth = np.array([each.verdict for each in answered], bool)
@@ -38,16 +47,18 @@ def render(runtime: Runtime, name: str) -> tuple[str, set[str]]:
     verdicts = _reviewed(given)
     audited = audit or tuning
     curves: dict[str, Iterable[CurvePoint]] = {
-        "labelled set": evaluation.curve if evaluation else [],
-        "audit": audited.curve if audited else [],
+        _marked("labelled set", evaluation): evaluation.curve if evaluation else [],
+        _marked("audit", audited): audited.curve if audited else [],
         "answers (biased)": audits.curve_points(metrics.curve(truth, scores)),
     }
     html = (
         charts.environment(__name__)
         .get_template("report.html")
         .render(
-            title=names.last(version.concept),
-            corpus=names.last(version.corpus),
+            title=title,
+            corpus=corpus,
+            now=requests.timestamp(time.time()),
+            figures=figures,
             model=model,
             trials=version.trials,
             given=given,
@@ -68,6 +79,10 @@ def render(runtime: Runtime, name: str) -> tuple[str, set[str]]:
         )
     )
     return html, {each.shown.document_id for each in answered}
+
+
+def _marked(label: str, source: Audit | Evaluation | None) -> str:
+    return f"{label} (out of date)" if source and source.out_of_date else label
 
 
 def _reviewed(given: GetLabelsResponse) -> list[bool]:

@@ -1,0 +1,56 @@
+"""Promotes a version, and tells the other services which models a concept has in use."""
+
+import time
+
+from sqlalchemy.orm import Session
+
+from snowsift.common import names
+from snowsift.common.runtime import calls
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.jobs.ledger import Step
+from snowsift.common.runtime.jobs.running import Run
+from snowsift.common.runtime.jobs.tables import Job, JobState
+from snowsift.internal.v1.corpus_pb2 import AnnouncePromotionRequest
+from snowsift.training import files, versions
+from snowsift.training.tables import Model, Promotion
+from snowsift.v1.training_pb2 import PromoteModelRequest
+
+KIND = "promote"
+
+
+def promote(runtime: Runtime, request: PromoteModelRequest) -> Job:
+    concept, _ = names.split_model(request.name)
+    with versions.lock(runtime, concept):
+        with runtime.database.read() as session:
+            if job := runtime.jobs.find(session, names.corpus_of(concept), KIND, request.request_id):
+                return job
+            model = versions.get(session, request.name)
+            versions.check_etag(session, model, request.etag)
+        files.read(runtime, model)
+        with runtime.database.write() as session:
+            user = calls.current().user
+            session.add(Promotion(concept=concept, version=model.version, user=user, time=time.time()))
+            return start_announcement(runtime, session, model, KIND, request.request_id)
+
+
+def start_announcement(
+    runtime: Runtime, session: Session, model: Model, kind: str, request_id: str = ""
+) -> Job:
+    """Starts a job in the change's transaction, so that the news reaches the change log whatever is down now."""
+    step = Step("training.announce", "score")
+    job = runtime.jobs.start(session, model.corpus, kind, model.name, step, request_id=request_id)
+    job.state = JobState.CLEANING
+    return job
+
+
+def announce(runtime: Runtime, then: str, run: Run) -> None:
+    """Adds the news to the change log, and goes on with the task `then` once every follower has passed it."""
+    concept, _ = names.split_model(run.job.target)
+    news = runtime.peers.changes.AnnouncePromotion(AnnouncePromotionRequest(name=concept))
+    with run.ending() as ending:
+        ending.then_await(names.last(news.name), Step(then, "score", run.arguments))
+
+
+def end(run: Run) -> None:
+    with run.ending() as ending:
+        ending.finish_job(versions.message(ending.session, versions.get(ending.session, run.job.target)))

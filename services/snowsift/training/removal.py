@@ -1,0 +1,80 @@
+"""Deletes a model version: its rows at once, and its file by a job."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.common import names
+from snowsift.common.errors import FailedPrecondition
+from snowsift.common.runtime import naming
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.jobs.ledger import Step
+from snowsift.common.runtime.jobs.running import Run
+from snowsift.common.runtime.jobs.tables import Job, JobState
+from snowsift.training import files, promotions, versions
+from snowsift.training.tables import DeletedModel, Model
+from snowsift.v1 import training_pb2 as pb
+
+KIND = "delete model"
+
+
+def delete(runtime: Runtime, request: pb.DeleteModelRequest) -> Job:
+    concept, _ = names.split_model(request.name)
+    corpus = names.corpus_of(concept)
+    with versions.lock(runtime, concept), runtime.database.write() as session:
+        if job := runtime.jobs.find(session, corpus, KIND, request.request_id):
+            return job
+        model = versions.get(session, request.name)
+        versions.check_etag(session, model, request.etag)
+        if not request.force and versions.get(session, concept) is model:
+            raise FailedPrecondition(
+                f"{_what_stops(session, model)} To delete it all the same, use force.",
+                reason="NEEDS_FORCE",
+                field="force",
+            )
+        erase = Step("training.erase", "score", {"file": model.file})
+        job = runtime.jobs.start(session, corpus, KIND, model.name, erase, request_id=request.request_id)
+        job.state = JobState.CLEANING
+        remove_models(session, [model])
+        return job
+
+
+def remove_models(session: Session, models: Sequence[Model]) -> None:
+    """Removes versions with their examples, audits and evaluations, and retires their numbers.
+
+    Their files stay until `files.delete_unused` runs.
+    """
+    for model in models:
+        session.add(DeletedModel(concept=model.concept, version=model.version))
+        session.delete(model)
+    session.flush()
+
+
+def erase(runtime: Runtime, run: Run) -> None:
+    files.delete_unused(runtime, run.job.corpus)
+    promotions.announce(runtime, "training.end_deletion", run)
+
+
+def end(run: Run) -> None:
+    sharing = sa.select(Model).filter_by(corpus=run.job.corpus, file=run.arguments["file"]).order_by(Model.id)
+    with run.ending() as ending:
+        models = [versions.message(ending.session, each) for each in ending.session.scalars(sharing).all()]
+        ending.finish_job(pb.DeleteModelResponse(model=run.job.target, sharing=models))
+
+
+def _what_stops(session: Session, model: Model) -> str:
+    others = Model.concept == model.concept, Model.id != model.id
+    latest = session.scalar(sa.select(sa.func.max(Model.version)).where(*others))
+    callers = (
+        f"Callers who name no version will get model {latest}."
+        if latest
+        else "The concept will have no model, so it will give no findings or predictions."
+    )
+    subject = f"Model {model.version} of {naming.name_of(session, model.concept)}"
+    if versions.promoted_version(session, model.concept) != model.version:
+        return f"{subject} is in use, as the latest while none is promoted. {callers}"
+    return (
+        f"{subject} is promoted. Until another is, new documents will not be scored, and the feed will "
+        f"withdraw its findings. {callers}"
+    )
