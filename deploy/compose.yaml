@@ -49,7 +49,7 @@ x-process: &process
       - -c
       - >-
         import grpc; from grpc_health.v1 import health_pb2 as pb, health_pb2_grpc as rpc;
-        stub = rpc.HealthStub(grpc.insecure_channel("127.0.0.1:8081"));
+        stub = rpc.HealthStub(grpc.insecure_channel("127.0.0.1:8081", [("grpc.enable_http_proxy", 0)]));
         raise SystemExit(stub.Check(pb.HealthCheckRequest(), timeout=5).status != 1)
     start_period: 5m
 

@@ -1,10 +1,12 @@
+import hashlib
 import io
 import random
+import tempfile
 import uuid
 
 import pytest
 
-from snowsift.common.errors import NotFound
+from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.common.runtime.blobs import Blobs
 
 
@@ -41,3 +43,40 @@ def test_many_small_blobs_come_back_in_order_with_none_for_a_missing_one(blobs):
     for number in range(20):
         blobs.put(f"a/{number}", bytes(number))
     assert blobs.get_each([f"a/{number}" for number in range(21)]) == [*map(bytes, range(20)), None]
+
+
+def test_a_file_is_put_from_where_it_stands_and_may_be_empty(blobs):
+    with tempfile.TemporaryFile() as file:
+        blobs.put("empty", file)
+        file.write(b"head and rest")
+        file.seek(9)
+        blobs.put("rest", file)
+    assert (blobs.get("empty"), blobs.get("rest")) == (b"", b"rest")
+
+
+def test_a_blob_with_another_hash_is_refused_though_it_was_sound_before(blobs):
+    recorded = hashlib.sha256(b"sound").hexdigest()
+    blobs.put("a", b"sound")
+    with blobs.local_path("a", recorded) as path:
+        assert (path.read_bytes(), blobs.sha256("a")) == (b"sound", recorded)
+    blobs.put("a", b"soun")
+    with pytest.raises(FailedPrecondition, match="damaged"), blobs.local_path("a", recorded):
+        pass
+
+
+def test_deleting_a_folder_takes_partial_files_and_spares_neighbours_and_later_files(blobs):
+    for key in ("a/b/1", "a/b/c/2", "a/b/c/7", "a/bc/3"):
+        blobs.put(key, b"x")
+    if blobs.folder:
+        (blobs.folder / "a/b/c/4#1").write_bytes(b"cut off")
+    blobs.delete_folder("a/b", before="5")
+    assert sorted(key for key, _ in blobs.files("a")) == ["a/b/c/7", "a/bc/3"]
+    blobs.delete_folder("a/b")
+    assert [key for key, _ in blobs.files("")] == ["a/bc/3"]
+    assert not (blobs.folder and (blobs.folder / "a/b").exists())
+
+
+def test_a_key_cannot_leave_its_folder(tmp_path):
+    with pytest.raises(InvalidArgument):
+        Blobs((tmp_path / "blobs").as_uri()).put("a/../../outside", b"")
+    assert [path.name for path in tmp_path.iterdir()] == ["blobs"]

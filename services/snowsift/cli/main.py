@@ -29,6 +29,7 @@ from snowsift.cli import (
 )
 from snowsift.cli.output import complain
 from snowsift.cli.session import Server, settings, tell
+from snowsift.common import scratch
 from snowsift.common.errors import SnowsiftError
 from snowsift.common.runtime.telemetry import logs
 
@@ -88,6 +89,7 @@ def _options(
 
 def main() -> None:
     status: object = 0
+    scratch.sweep()
     try:
         app()
     except SnowsiftError as error:

@@ -16,6 +16,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 from rich.table import Table
 from rich.text import Text
 
+from snowsift.common import privacy
 from snowsift.common.errors import InvalidArgument
 from snowsift.common.rows import Row, flat, for_spreadsheet, plain
 from snowsift.v1.common_pb2 import OperationMetadata
@@ -53,7 +54,7 @@ def complain(message: str) -> None:
 
 def write_file(path: Path, data: bytes) -> None:
     try:
-        path.write_bytes(data)
+        privacy.write_file(path, data)
     except OSError as error:
         raise InvalidArgument(f"{path}: {error.strerror}.") from None
     say(f"Wrote {path}.")

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from snowsift.common import media, names
 from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.common.rows import count
-from snowsift.common.runtime import requests
+from snowsift.common.runtime import blobs, requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.corpus import catalog, sentences
 from snowsift.corpus.tables import Occurrence, Revision, RevisionText
@@ -61,15 +61,24 @@ def picture(runtime: Runtime, request: pb.RenderDocumentPageRequest) -> pb.PageI
     _check_page(revision, request.name, request.page)
     if not _has_image(revision):
         raise FailedPrecondition("Only a PDF or a scan has pictures of its pages.", reason="NO_PAGE_IMAGE")
-    return runtime.peers.stored_files.DrawPage(
-        DrawPageRequest(
-            blob=revision.original,
-            media_type=revision.media_type,
-            page=request.page,
-            rotation=revision.rotations.get(str(request.page), 0),
-            max_side=side,
-        )
+    drawing = DrawPageRequest(
+        blob=revision.original,
+        sha256=revision.sha256,
+        media_type=revision.media_type,
+        page=request.page,
+        rotation=revision.rotations.get(str(request.page), 0),
+        max_side=side,
     )
+    try:
+        return runtime.peers.stored_files.DrawPage(drawing)
+    except (NotFound, FailedPrecondition) as error:
+        if error.reason not in (blobs.MISSING, blobs.DAMAGED):
+            raise
+        state = "missing" if error.reason == blobs.MISSING else "damaged"
+        raise type(error)(
+            f"The original of {names.last(request.name)} is {state}. Import the same file again to mend it.",
+            reason=error.reason,
+        ) from None
 
 
 def excerpt(runtime: Runtime, request: pb.GetExcerptRequest) -> pb.Excerpt:

@@ -2,14 +2,20 @@
 
 from collections.abc import Sequence
 
+from google.rpc.status_pb2 import Status
+
 from snowsift.common import names
-from snowsift.common.runtime import shards
+from snowsift.common.errors import FailedPrecondition
+from snowsift.common.runtime import shards, statuses
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.ledger import Step
+from snowsift.common.runtime.jobs.operations import get_job
 from snowsift.common.runtime.jobs.running import Run
 from snowsift.common.runtime.jobs.tables import Job
-from snowsift.internal.v1.corpus_pb2 import Change
-from snowsift.search.index import Index
+from snowsift.internal.v1.corpus_pb2 import Change, RebuildShardsRequest
+from snowsift.search.index import NOT_CURRENT, Index, not_current
+
+REINDEX = "reindex"
 
 
 class Indexer:
@@ -22,27 +28,50 @@ class Indexer:
         ids = shards.changed_sentences(changes, *Change.Kind.values())
         if not ids:
             return
-        key = names.storage_key(corpus)
+        deletes = any(change.kind == Change.KIND_DELETED for change in changes)
         with self._runtime.database.exclusive(f"index of {corpus}"):
-            if not self._index.is_current(key):
-                self._index.rebuild(key, shards.sentences_in_use(self._runtime.peers, corpus))
-                return
-            located = shards.locate(self._runtime.peers, corpus, ids)
-            held = {id_: sentence.text for id_, sentence in located.items() if sentence.in_use}
-            self._index.apply(key, held, [id_ for id_ in ids if id_ not in held])
+            try:
+                self._apply(corpus, ids, deletes)
+            except FailedPrecondition as error:
+                if error.reason != NOT_CURRENT:
+                    raise
+                self._rebuild(corpus)
 
-    def start_rebuild(self, corpus: str, request_id: str = "") -> Job:
+    def start_rebuild(self, corpus: str, request_id: str = "", *, with_shards: bool = False) -> Job:
+        """With `with_shards`, the job goes on to rebuild the shards that are damaged or missing."""
+        step = Step("search.rebuild", "ingest", {"with_shards": with_shards})
+        key = f"index and shards of {corpus}" if with_shards else f"index of {corpus}"
         with self._runtime.database.write() as session:
-            step, key = Step("search.rebuild", "ingest"), f"index of {corpus}"
             return self._runtime.jobs.start(
-                session, corpus, "reindex", corpus, step, request_id=request_id, key=key
+                session, corpus, REINDEX, corpus, step, request_id=request_id, key=key
             )
 
     def rebuild(self, run: Run) -> None:
         corpus = run.job.corpus
-        with self._runtime.database.exclusive(f"index of {corpus}"):
-            self._index.rebuild(
-                names.storage_key(corpus), shards.sentences_in_use(self._runtime.peers, corpus)
-            )
+        if awaited := run.arguments.get("awaited"):
+            if failure := get_job(self._runtime.jobs, awaited).error:
+                raise statuses.from_status(Status.FromString(failure))
+        else:
+            with self._runtime.database.exclusive(f"index of {corpus}"):
+                self._rebuild(corpus)
+        if run.arguments.get("with_shards"):
+            awaited = self._runtime.peers.store.RebuildShards(RebuildShardsRequest(parent=corpus)).name
+            last = Step("search.rebuild", "ingest", {"awaited": awaited}, "after the shards")
+            with run.ending() as end:
+                end.then_await(names.last(awaited), last)
+            return
         with run.ending() as end:
             end.finish_job()
+
+    def _apply(self, corpus: str, ids: Sequence[str], deletes: bool) -> None:
+        key = names.storage_key(corpus)
+        if not self._index.is_current(key):
+            raise not_current()
+        located = shards.locate(self._runtime.peers, corpus, ids)
+        held = {id_: sentence.text for id_, sentence in located.items() if sentence.in_use}
+        self._index.apply(key, held, [id_ for id_ in ids if id_ not in held])
+        if deletes:
+            self._index.purge(key)
+
+    def _rebuild(self, corpus: str) -> None:
+        self._index.rebuild(names.storage_key(corpus), shards.sentences_in_use(self._runtime.peers, corpus))

@@ -13,6 +13,7 @@ MAX_WINDOW = 10_000
 """Paging ends at this match on every back end, because it does on search servers."""
 MAX_PHRASE_CHARACTERS = 500
 
+NOT_CURRENT = "INDEX_NOT_CURRENT"
 _CORPUS_KEY = re.compile("[0-9a-f]{1,128}")
 
 
@@ -34,8 +35,8 @@ class Matches:
 class Index(Protocol):
     """BM25 over each corpus's sentences. `corpus` is a key in lower-case hexadecimal.
 
-    `apply` and `match` raise FailedPrecondition with the reason INDEX_NOT_CURRENT until a `rebuild`. Any call
-    may raise Unavailable.
+    `apply` and `match` raise FailedPrecondition with the reason INDEX_NOT_CURRENT until a `rebuild`, as
+    does any call that meets damage. Any call may raise Unavailable.
     """
 
     def is_current(self, corpus: str) -> bool:
@@ -46,6 +47,12 @@ class Index(Protocol):
 
     def apply(self, corpus: str, add: Mapping[str, str], remove: Iterable[str]) -> None:
         """Removes, then adds. It can be repeated, and searches see it once it returns."""
+
+    def purge(self, corpus: str) -> None:
+        """Erases from the index's files whatever is left there of removed sentences."""
+
+    def is_sound(self, corpus: str) -> bool:
+        """Whether the index is current and undamaged. This may read the whole of it."""
 
     def match(self, corpus: str, phrase: str, *, offset: int, limit: int) -> Matches:
         """The sentences in which the phrase's words stand together, in any form."""
@@ -114,6 +121,4 @@ def checked_key(corpus: str) -> str:
 
 
 def not_current() -> FailedPrecondition:
-    return FailedPrecondition(
-        "The corpus's search index has to be rebuilt first.", reason="INDEX_NOT_CURRENT"
-    )
+    return FailedPrecondition("The corpus's search index has to be rebuilt first.", reason=NOT_CURRENT)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from snowsift.common.errors import FailedPrecondition, SnowsiftError, Unavailable
 from snowsift.search import queries
 from snowsift.search.clients import TOO_MANY_REQUESTS, Clients
-from snowsift.search.index import Match, Matches, not_current, page_size, phrase_terms
+from snowsift.search.index import NOT_CURRENT, Match, Matches, not_current, page_size, phrase_terms
 from snowsift.search.queries import Change, Json
 
 # Seconds to wait before each further try, when the server says that it is too busy.
@@ -40,7 +40,7 @@ class ServerIndex:
             others = self._indexes(corpus).keys() - {index}
             self._call(self._writer.indices.update_aliases, body=queries.switch(corpus, index, others))
         except BaseException as error:
-            if isinstance(error, SnowsiftError) and error.reason == not_current().reason:
+            if isinstance(error, SnowsiftError) and error.reason == NOT_CURRENT:
                 raise Unavailable(
                     "The corpus's search index was rebuilt or dropped by another process meanwhile.",
                     reason="REBUILD_OVERTAKEN",
@@ -54,6 +54,15 @@ class ServerIndex:
             raise not_current()
         self._write(queries.live_alias(corpus), queries.bulks(add, remove))
         self._refresh(queries.live_alias(corpus))
+
+    def purge(self, corpus: str) -> None:
+        """The server erases removed sentences when it next merges its segments."""
+
+    def is_sound(self, corpus: str) -> bool:
+        if not self.is_current(corpus):
+            return False
+        self.match(corpus, "probe", offset=0, limit=0)
+        return True
 
     def match(self, corpus: str, phrase: str, *, offset: int, limit: int) -> Matches:
         reply = self._call(

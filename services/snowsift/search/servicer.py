@@ -12,7 +12,7 @@ from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
 from snowsift.search import phrases
 from snowsift.search.follower import Indexer
-from snowsift.search.index import Index, phrase_terms
+from snowsift.search.index import NOT_CURRENT, Index, phrase_terms
 from snowsift.v1 import search_pb2 as pb
 from snowsift.v1.corpus_pb2 import GetCorpusRequest
 from snowsift.v1.search_pb2_grpc import SearchServiceServicer
@@ -26,15 +26,23 @@ class SearchServicer(SearchServiceServicer):
         corpus, terms = names.corpus(request.parent, "parent"), phrase_terms(request.phrase)
         (offset,) = requests.page_start(request.page_token, 0)
         key, size = names.storage_key(corpus), requests.page_size(request.page_size)
-        if not self._index.is_current(key):
+        try:
+            results = phrases.find(
+                self._index,
+                key,
+                request.phrase,
+                affirmed_only=request.affirmed_only,
+                offset=offset,
+                limit=size,
+            )
+        except FailedPrecondition as error:
+            if error.reason != NOT_CURRENT:
+                raise
             if not self._peers.corpus.GetCorpus(GetCorpusRequest(name=corpus)).occurrence_count:
                 return pb.SearchResponse()
             job = self._indexer.start_rebuild(corpus)
             message = f"The search index is being rebuilt. Wait for {job.name}."
-            raise FailedPrecondition(message, reason="REBUILDING", operation=job.name)
-        results = phrases.find(
-            self._index, key, request.phrase, affirmed_only=request.affirmed_only, offset=offset, limit=size
-        )
+            raise FailedPrecondition(message, reason="REBUILDING", operation=job.name) from None
         # The index can be a moment behind a deletion.
         located = shards.locate(self._peers, corpus, [hit.sentence_id for hit in results.hits])
         hits = [hit for hit in results.hits if hit.sentence_id in located]
@@ -57,4 +65,4 @@ class SearchServicer(SearchServiceServicer):
 
     def RebuildIndex(self, request: pb.RebuildIndexRequest, context: grpc.ServicerContext) -> Operation:
         corpus = self._peers.corpus.GetCorpus(GetCorpusRequest(name=request.parent)).name
-        return operation(self._indexer.start_rebuild(corpus, request.request_id))
+        return operation(self._indexer.start_rebuild(corpus, request.request_id, with_shards=True))

@@ -2,12 +2,14 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
 
-from snowsift.common.errors import SnowsiftError, Unavailable
+from snowsift.common import privacy
+from snowsift.common.errors import FailedPrecondition, Unavailable
+from snowsift.common.runtime import sqlite as sqlite_files
 from snowsift.common.text import words
 from snowsift.search.index import (
     Match,
@@ -22,7 +24,17 @@ from snowsift.search.index import (
 VERSION = f"1-{words.VERSION}"
 
 _BUSY_SECONDS = 30
-_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# The statements here are fixed, so any other error comes from damage, which shows in many ways.
+_OUTAGES = (
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_PROTOCOL,
+    sqlite3.SQLITE_READONLY,
+)
 _TABLES = {
     "sentences": "TABLE sentences (row INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, text TEXT NOT NULL)",
     # The terms are kept only as postings, and `ascii` splits them at spaces without changing any.
@@ -43,20 +55,27 @@ class SqliteIndex:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
+        privacy.restrict(self._folder)
+        for path in self._folder.glob("*.sqlite*"):
+            privacy.restrict(path)
 
     def is_current(self, corpus: str) -> bool:
-        try:
-            with self._current(corpus):
-                return True
-        except SnowsiftError as error:
-            if error.reason == not_current().reason:
-                return False
-            raise
+        with suppress(FailedPrecondition), self._current(corpus):
+            return True
+        return False
+
+    def is_sound(self, corpus: str) -> bool:
+        # FTS5's own check is a statement that writes, though it changes nothing.
+        with suppress(FailedPrecondition), self._current(corpus, "BEGIN IMMEDIATE") as database:
+            database.execute("INSERT INTO postings (postings) VALUES ('integrity-check')")
+            return sqlite_files.is_sound(database)
+        return False
 
     def rebuild(self, corpus: str, batches: Iterable[Mapping[str, str]]) -> None:
         with self._turn(corpus):
-            if not self.is_current(corpus):
+            if not self.is_sound(corpus):
                 self._unlink(corpus)
+                privacy.make_file(self._path(corpus))
             with self._connect(corpus, "rwc") as database:
                 database.execute("PRAGMA journal_mode = WAL")
                 database.execute("BEGIN IMMEDIATE")
@@ -76,6 +95,12 @@ class SqliteIndex:
             # Also when nothing was left to delete: this may repeat a call that ended before this step.
             if deleted or gone:
                 _empty_log(database)
+
+    def purge(self, corpus: str) -> None:
+        with self._turn(corpus), self._current(corpus) as database:
+            database.execute("COMMIT")
+            sqlite_files.rewrite(database)
+            _empty_log(database)
 
     def match(self, corpus: str, phrase: str, *, offset: int, limit: int) -> Matches:
         # Terms hold no quote, so inside quotes none of them is syntax.
@@ -97,12 +122,12 @@ class SqliteIndex:
         return self._folder / f"{checked_key(corpus)}.sqlite{ending}"
 
     def _unlink(self, corpus: str) -> None:
-        for ending in ("", "-wal", "-shm"):
+        for ending in ("-wal", "-shm", "-journal", ""):
             self._path(corpus, ending).unlink(missing_ok=True)
 
     def _turn(self, corpus: str) -> FileLock:
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return FileLock(self._path(corpus, ".lock"))
+        privacy.make_folder(self._folder)
+        return FileLock(self._path(corpus, ".lock"), mode=privacy.FILE_MODE)
 
     @contextmanager
     def _current(self, corpus: str, begin: str = "BEGIN") -> Iterator[sqlite3.Connection]:
@@ -126,15 +151,13 @@ class SqliteIndex:
                 # Sorting would otherwise spill into the system's temporary folder.
                 database.execute("PRAGMA temp_store = MEMORY")
                 yield database
-        except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED:
-                raise not_current() from None
-            if isinstance(error, sqlite3.OperationalError):
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            if isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorcode", 0) & 0xFF in _OUTAGES:
                 raise Unavailable(
                     f"The search index in {self._folder} cannot be used ({error.sqlite_errorname}).",
                     reason="SEARCH_UNAVAILABLE",
                 ) from None
-            raise
+            raise not_current() from None
 
 
 def _add(database: sqlite3.Connection, texts: Mapping[str, str]) -> int:
@@ -157,6 +180,8 @@ def _remove(database: sqlite3.Connection, sentence: str) -> bool:
     stored = database.execute("SELECT row, text FROM sentences WHERE id = ?", (sentence,)).fetchone()
     if stored:
         row, text = stored
+        if not isinstance(text, str):
+            raise not_current()
         database.execute("DELETE FROM sentences WHERE row = ?", (row,))
         database.execute(
             "INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?, ?)", (row, indexed_form(text))
@@ -173,6 +198,5 @@ def _commit(database: sqlite3.Connection, *, merge: bool) -> None:
 
 def _empty_log(database: sqlite3.Connection) -> None:
     """Overwrites the pages that held deleted text, and cuts off their copies in the write-ahead log."""
-    busy, _, _ = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-    if busy:
+    if not sqlite_files.empty_log(database):
         raise Unavailable("A long search keeps deleted text from being erased.", reason="SEARCH_UNAVAILABLE")

@@ -1,6 +1,5 @@
 """A labelled set made ready for simulated reviews: split, encoded and searched."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from snowsift.common.learning.model import EncoderSpec, Model
 from snowsift.common.learning.pool import Pick, Pool, PoolDocument
 from snowsift.common.learning.scorers import texts_in
 from snowsift.common.learning.vector_cache import VectorCache
+from snowsift.common.scratch import scratch_folder
 from snowsift.embedding.encoder import Encoder
 from snowsift.search import phrases
 from snowsift.search.index import open_index, phrase_terms
@@ -134,7 +134,7 @@ def prepared(
 @contextmanager
 def phrase_search(texts: Mapping[str, str]) -> Iterator[Search]:
     """Indexes normalized texts by id."""
-    with tempfile.TemporaryDirectory() as folder, closing(open_index(f"sqlite:///{folder}")) as index:
+    with scratch_folder() as folder, closing(open_index(f"sqlite:///{folder}")) as index:
         index.rebuild(_CORPUS, [texts])
 
         def search(phrase: str, *, affirmed_only: bool, limit: int) -> list[str]:

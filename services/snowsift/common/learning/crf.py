@@ -1,6 +1,5 @@
 """A linear-chain CRF that marks spans. CRFsuite fits it, and plain arrays apply it."""
 
-import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from snowsift.common.learning.stored import Tensor
+from snowsift.common.scratch import scratch_folder
 
 Span = tuple[int, int]
 Features = Sequence[Sequence[str]]
@@ -48,9 +48,9 @@ class Crf:
             for start, end in spans:
                 tags[start:end] = _BEGIN + _IN * (end - start - 1)
             trainer.append(tokens, tags)
-        with tempfile.NamedTemporaryFile(prefix="snowsift-") as file:
-            trainer.train(file.name)
-            with pycrfsuite.Tagger().open(file.name) as tagger:
+        with scratch_folder() as folder:
+            trainer.train(str(folder / "crf"))
+            with pycrfsuite.Tagger().open(str(folder / "crf")) as tagger:
                 fitted = tagger.info()
         features = sorted({name for name, _ in fitted.state_features})
         weights = [[fitted.state_features.get((name, tag), 0) for tag in _TAGS] for name in features]

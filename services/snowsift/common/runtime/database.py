@@ -6,26 +6,33 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar, cast
 
 import filelock
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.orm import DeclarativeBase, Session
+from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
-from snowsift.common.errors import InvalidArgument, Unavailable
+from snowsift.common import privacy
+from snowsift.common.errors import FailedPrecondition, InvalidArgument, Unavailable
+from snowsift.common.runtime import sqlite as sqlite_files
 
 T = TypeVar("T")
 
 # A writer in another process cannot wake a waiter here, so a waiter looks again this often.
 POLL_SECONDS = 0.25
 BATCH = 1000
+DAMAGED = "DATABASE_DAMAGED"
+# A direct deletion waits this long for readers to let go of the deleted rows.
+PURGE_SECONDS = 10
 # Compared by code point on both databases, so that lists come in one order.
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 # SQLite numbers rows by itself only for a key of type INTEGER, which has 64 bits there.
 INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError, sqlite3.OperationalError)
 
 
 class Table(DeclarativeBase):
@@ -48,10 +55,23 @@ class Table(DeclarativeBase):
     )
 
 
+class Purge(Table):
+    """A deletion whose rows may still be somewhere in SQLite's files."""
+
+    __tablename__ = "purges"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    rewritten: Mapped[bool] = mapped_column(default=False)
+    """Whether all that is left is to empty the write-ahead log."""
+
+
 class Database:
     def __init__(self, url: str | sa.URL) -> None:
         self.engine = _engine(url)
         self._is_sqlite = self.engine.dialect.name == "sqlite"
+        self.file = Path(self.engine.url.database or "") if self._is_sqlite else None
+        self.is_damaged = False
+        """Whether some query of this process has met damage."""
         # SQLite makes a second writer sleep and retry. A lock hands over at once.
         self._writer: AbstractContextManager[Any] = threading.Lock() if self._is_sqlite else nullcontext()
         self._news = threading.Condition()
@@ -59,7 +79,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        with _translated(), Session(self.engine, expire_on_commit=False) as session:
+        with self._translated(), Session(self.engine, expire_on_commit=False) as session:
             yield session
 
     @contextmanager
@@ -74,7 +94,7 @@ class Database:
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
         """Every query sees the tables as the first one did."""
-        with _translated(), self.engine.connect() as connection:
+        with self._translated(), self.engine.connect() as connection:
             yield (
                 connection
                 if self._is_sqlite
@@ -86,12 +106,61 @@ class Database:
         """A lock across processes, which is freed when its holder dies."""
         digest = hashlib.sha256(name.encode()).digest()[:8]
         if self._is_sqlite:
-            with filelock.FileLock(f"{self.engine.url.database}-{digest.hex()}.lock"):
+            with filelock.FileLock(f"{self.file}-{digest.hex()}.lock", mode=privacy.FILE_MODE):
                 yield
         else:
             with self.read() as session:
                 session.execute(sa.select(sa.func.pg_advisory_xact_lock(int.from_bytes(digest, signed=True))))
                 yield
+
+    def purge_after(self, session: Session, *, wait: bool = True) -> None:
+        """Has the rows that this transaction deletes erased from SQLite's files, also after a crash.
+
+        With `wait`, that is done when the transaction's block ends. PostgreSQL keeps to its own vacuum.
+        """
+        if self._is_sqlite:
+            session.add(Purge())
+            if wait:
+                after_commit(session, partial(self.purge, PURGE_SECONDS))
+
+    def purge(self, seconds: float = 0) -> None:
+        """Carries out what `purge_after` has asked for. Deletions that wait together share the work."""
+        if not self._is_sqlite or not self._purges():
+            return
+        deadline = time.monotonic() + seconds
+        with self.exclusive("purge"):
+            if not (asked := self._purges()):
+                return
+            covered = Purge.id <= max(each.id for each in asked)
+            if not all(each.rewritten for each in asked):
+                with self._alone(60) as connection:
+                    sqlite_files.rewrite(connection)
+                with self.write() as session:
+                    session.execute(sa.update(Purge).where(covered).values(rewritten=True))
+            while not self._empty_log():
+                if time.monotonic() > deadline:
+                    raise Unavailable(
+                        "The deleted text is erased from the database's files as soon as a backup or "
+                        "another long reader has ended."
+                    )
+                time.sleep(POLL_SECONDS)
+            with self.write() as session:
+                session.execute(sa.delete(Purge).where(covered))
+
+    def verify(self) -> None:
+        """Reads the whole of an SQLite file, and raises an error if it is damaged."""
+        if self._is_sqlite:
+            with self.snapshot() as connection:
+                raw = cast(sqlite3.Connection, connection.connection.driver_connection)
+                if not sqlite_files.is_sound(raw):
+                    raise self.damage()
+
+    def damage(self) -> FailedPrecondition:
+        return FailedPrecondition(
+            f"The database {self.file} is damaged. Keep a copy of it, and restore the latest backup into a "
+            "new SNOWSIFT_HOME with `snowsift restore`.",
+            reason=DAMAGED,
+        )
 
     def announce(self, session: Session, topic: str) -> None:
         """Wakes this process's watchers of a topic once the transaction commits."""
@@ -115,6 +184,34 @@ class Database:
                 return found
             with self._news:
                 self._news.wait_for(lambda: self._counts[topic] != seen, POLL_SECONDS)  # noqa: B023
+
+    def _purges(self) -> Sequence[Purge]:
+        with self.read() as session:
+            return session.scalars(sa.select(Purge)).all()
+
+    def _empty_log(self) -> bool:
+        # Writers stand still while this waits for readers, so it does not wait long.
+        with self._alone(0.5) as connection:
+            return sqlite_files.empty_log(connection)
+
+    @contextmanager
+    def _alone(self, busy_seconds: float) -> Iterator[sqlite3.Connection]:
+        """Gives a connection outside any transaction, while this process's writers wait."""
+        with self._writer, self._translated(), closing(sqlite3.connect(str(self.file), busy_seconds)) as raw:
+            _configure_sqlite(raw, None)
+            yield raw
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error) as error:
+            if self._is_sqlite and sqlite_files.is_damage(getattr(error, "orig", error)):
+                self.is_damaged = True
+                raise self.damage() from None
+            if isinstance(error, _OUTAGES):
+                raise Unavailable("The database cannot be reached, or is busy or full.") from error
+            raise
 
 
 def after_commit(session: Session, action: Callable[[], None]) -> None:
@@ -160,6 +257,8 @@ def _engine(url: str | sa.URL) -> sa.Engine:
     common: dict[str, Any] = {"hide_parameters": True, "pool_timeout": 10}
     if url.get_backend_name() == "sqlite" and url.database:
         engine = sa.create_engine(url, connect_args={"timeout": 60}, max_overflow=-1, **common)
+        sqlite_files.restrict(Path(url.database))
+        sa.event.listen(engine, "do_connect", partial(_create_sqlite, Path(url.database)))
         sa.event.listen(engine, "connect", _configure_sqlite)
         sa.event.listen(engine, "begin", _begin_sqlite)
         return engine
@@ -174,21 +273,23 @@ def _engine(url: str | sa.URL) -> sa.Engine:
     raise InvalidArgument("SNOWSIFT_DATABASE_URL must be sqlite:///FILE or postgresql://HOST/DATABASE.")
 
 
+def _create_sqlite(path: Path, *_: object) -> None:
+    # SQLite itself says what is wrong with a path that cannot be made.
+    with suppress(OSError):
+        privacy.make_file(path)
+
+
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
-        connection.execute(f"PRAGMA {pragma}")
+    try:
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+    except UnicodeDecodeError:
+        # SQLite's message quotes the damaged definition of a table.
+        raise sqlite3.DatabaseError("unsupported file format") from None
 
 
 def _begin_sqlite(connection: sa.Connection) -> None:
     # A transaction that starts as a reader fails, without waiting, if it then writes behind another writer.
     writes = connection.get_execution_options().get("snowsift_write")
     connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
-
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
-        raise Unavailable("The database cannot be reached, or is busy or full.") from error

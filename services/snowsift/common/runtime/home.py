@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import filelock
 
+from snowsift.common import privacy
 from snowsift.common.errors import FailedPrecondition
 
 
@@ -18,12 +19,14 @@ class Home:
     def __init__(self, folder: Path) -> None:
         try:
             # It holds patient data, and the token that opens its server.
-            folder.mkdir(0o700, parents=True, exist_ok=True)
+            privacy.make_folder(folder)
         except OSError as error:
             raise FailedPrecondition(f"SNOWSIFT_HOME ({folder}) cannot be made: {error.strerror}.") from None
         self.folder = folder
-        self._lock = filelock.FileLock(folder / "home.lock", thread_local=False)
+        self._lock = filelock.FileLock(folder / "home.lock", mode=privacy.FILE_MODE, thread_local=False)
         self._notice = folder / "server.json"
+        self.sweep_stamp = folder / "swept"
+        """Written when the blob store has been cleared of orphans, and removed after a crash."""
 
     def take(self) -> bool:
         """Takes the lock, which the system frees when its holder dies, unless another process has it."""
@@ -35,13 +38,14 @@ class Home:
             raise FailedPrecondition(
                 f"SNOWSIFT_HOME ({self.folder}) cannot be written: {error.strerror}."
             ) from None
+        if self._notice.exists():
+            self.sweep_stamp.unlink(missing_ok=True)
         self._notice.unlink(missing_ok=True)
         return True
 
     def publish(self, endpoint: Endpoint) -> None:
         draft = self._notice.with_suffix(".new")
-        draft.touch(0o600)
-        draft.write_text(json.dumps(endpoint._asdict()))
+        privacy.write_file(draft, json.dumps(endpoint._asdict()).encode())
         draft.replace(self._notice)
 
     def release(self) -> None:

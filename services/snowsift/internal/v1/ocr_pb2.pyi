@@ -27,19 +27,23 @@ class InspectFileRequest(_message.Message):
 
     BLOB_FIELD_NUMBER: _builtins.int
     FILE_NAME_FIELD_NUMBER: _builtins.int
+    SHA256_FIELD_NUMBER: _builtins.int
     blob: _builtins.str
     """The key of the file in the blob store."""
     file_name: _builtins.str
     """The file's name."""
+    sha256: _builtins.str
+    """The file's recorded SHA-256. A stored file with another is refused."""
     def __init__(
         self,
         *,
         blob: _builtins.str = ...,
         file_name: _builtins.str = ...,
+        sha256: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "file_name", b"file_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "file_name", b"file_name", "sha256", b"sha256"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -81,6 +85,7 @@ class ReadPagesRequest(_message.Message):
     FILE_NAME_FIELD_NUMBER: _builtins.int
     FIRST_PAGE_FIELD_NUMBER: _builtins.int
     LAST_PAGE_FIELD_NUMBER: _builtins.int
+    SHA256_FIELD_NUMBER: _builtins.int
     blob: _builtins.str
     """The key of the file in the blob store."""
     file_name: _builtins.str
@@ -89,6 +94,8 @@ class ReadPagesRequest(_message.Message):
     """The first page to read, from 1."""
     last_page: _builtins.int
     """The last page to read."""
+    sha256: _builtins.str
+    """The file's recorded SHA-256. A stored file with another is refused."""
     def __init__(
         self,
         *,
@@ -96,10 +103,11 @@ class ReadPagesRequest(_message.Message):
         file_name: _builtins.str = ...,
         first_page: _builtins.int = ...,
         last_page: _builtins.int = ...,
+        sha256: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "file_name", b"file_name", "first_page", b"first_page", "last_page", b"last_page"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "file_name", b"file_name", "first_page", b"first_page", "last_page", b"last_page", "sha256", b"sha256"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -140,6 +148,7 @@ class DrawPageRequest(_message.Message):
     ROTATION_FIELD_NUMBER: _builtins.int
     MAX_SIDE_FIELD_NUMBER: _builtins.int
     MEDIA_TYPE_FIELD_NUMBER: _builtins.int
+    SHA256_FIELD_NUMBER: _builtins.int
     blob: _builtins.str
     """The key of the file in the blob store."""
     page: _builtins.int
@@ -150,6 +159,8 @@ class DrawPageRequest(_message.Message):
     """The most pixels along the longer side."""
     media_type: _builtins.str
     """The file's media type, as InspectFile gave it."""
+    sha256: _builtins.str
+    """The file's recorded SHA-256. A stored file with another is refused."""
     def __init__(
         self,
         *,
@@ -158,10 +169,11 @@ class DrawPageRequest(_message.Message):
         rotation: _builtins.float = ...,
         max_side: _builtins.int = ...,
         media_type: _builtins.str = ...,
+        sha256: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "max_side", b"max_side", "media_type", b"media_type", "page", b"page", "rotation", b"rotation"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "max_side", b"max_side", "media_type", b"media_type", "page", b"page", "rotation", b"rotation", "sha256", b"sha256"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,6 +1,7 @@
 """Starts and ends jobs. Every change to a job or its tasks is made under a lock on the job's row."""
 
 import secrets
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
@@ -19,6 +20,8 @@ from snowsift.common.runtime.jobs.tables import Job, JobState, Task, TaskState
 from snowsift.common.runtime.requests import checked_request_id
 
 JOB_ENDED = "job ended"
+DELETION = "delete"
+"""A job whose kind starts with this ends only once the database has purged what was deleted."""
 # Built once, since building takes longer than running them.
 _OF_REQUEST = sa.select(Job).filter_by(
     **{name: sa.bindparam(name) for name in ("corpus", "kind", "request_id")}
@@ -52,6 +55,8 @@ class Jobs:
         self.database = database
         self.send = send
         self.lease_seconds = lease_seconds
+        self.purge_due = threading.Event()
+        """Wakes this process's sweeper."""
 
     def find(self, session: Session, corpus: str, kind: str, request_id: str, key: str = "") -> Job | None:
         """The job that this request started before, or else the running one with this key."""
@@ -129,7 +134,10 @@ class Jobs:
             job.response = packed.SerializeToString()
         session.execute(sa.delete(Task).filter_by(job_id=job.id))
         job.key, job.clean_up, job.status_message, job.position = None, None, "", after
-        if after is None:
+        if after is None and job.kind.startswith(DELETION):
+            job.state = JobState.PURGING
+            self._ask_for_purge(session)
+        elif after is None:
             job.state, job.end_time = JobState.DONE, time.time()
             self.database.announce(session, JOB_ENDED)
         else:
@@ -140,6 +148,9 @@ class Jobs:
         waiting = (
             sa.update(Job).filter_by(corpus=corpus, state=JobState.SETTLING).where(Job.position <= position)
         )
+        deletions = waiting.where(Job.kind.startswith(DELETION)).values(state=JobState.PURGING)
+        if session.scalars(deletions.returning(Job.id)).all():
+            self._ask_for_purge(session)
         session.execute(waiting.values(state=JobState.DONE, end_time=time.time()))
         self.database.announce(session, JOB_ENDED)
 
@@ -159,3 +170,7 @@ class Jobs:
             running = sa.select(Job).where(Job.state == JobState.RUNNING, *conditions).order_by(Job.id)
             for job in session.scalars(running.with_for_update()).all():
                 self.fail(session, job, Cancelled("The operation was cancelled."))
+
+    def _ask_for_purge(self, session: Session) -> None:
+        self.database.purge_after(session, wait=False)
+        after_commit(session, self.purge_due.set)

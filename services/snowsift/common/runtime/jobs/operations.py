@@ -55,6 +55,9 @@ def get_job(jobs: Jobs, name: str, field: str = "name") -> Job:
         job = session.get(Job, job_id)
     if job is None or job.corpus != corpus:
         raise NotFound(f"There is no operation {name}.")
+    # A task or a follower that meets the damage cannot always record that, and the job would never end.
+    if jobs.database.is_damaged and job.state != JobState.DONE:
+        raise jobs.database.damage()
     return job
 
 

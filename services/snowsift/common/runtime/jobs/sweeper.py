@@ -1,12 +1,16 @@
-"""Sends again the tasks whose lease has ended: their runner died, the broker lost them, or a wait is over."""
+"""Sends again the tasks whose lease has ended, and ends the deletions that wait for a purge.
+
+A lease ends when the task's runner died, when the broker lost the task, or when a wait is over.
+"""
 
 import threading
 import time
 
 import sqlalchemy as sa
 
+from snowsift.common.errors import Unavailable
 from snowsift.common.runtime import statuses
-from snowsift.common.runtime.jobs.ledger import Jobs
+from snowsift.common.runtime.jobs.ledger import JOB_ENDED, Jobs
 from snowsift.common.runtime.jobs.tables import Job, JobState, Task, TaskState
 from snowsift.common.runtime.settings import QUEUES
 
@@ -19,6 +23,7 @@ _FREED = (Task.state == TaskState.WAITING) & _AWAITED
 _LEASED = Task.state.in_([TaskState.DUE, TaskState.SENT, TaskState.RUNNING])
 # Most sweeps find nothing, and this lets them end on one cheap query.
 _ANY_TO_SEND = sa.select(Task.id).where(_FREED | (_LEASED & (Task.lease_end <= sa.bindparam("now")))).limit(1)
+_PURGING = sa.select(Job.id).filter_by(state=JobState.PURGING).limit(1000)
 
 
 def sweep(jobs: Jobs) -> None:
@@ -43,6 +48,23 @@ def sweep(jobs: Jobs) -> None:
                 jobs.release(session, task)
 
 
+def end_deletions(jobs: Jobs) -> None:
+    """Purges the database if any deletion has asked for that, and ends the jobs that waited for it."""
+    with jobs.database.read() as session:
+        ids = session.scalars(_PURGING).all()
+    try:
+        jobs.database.purge()
+        values = {"state": JobState.DONE, "end_time": time.time(), "status_message": ""}
+    except Unavailable as error:
+        values = {"status_message": error.message}
+    if ids:
+        with jobs.database.write() as session:
+            session.execute(
+                sa.update(Job).where(Job.id.in_(ids)).filter_by(state=JobState.PURGING).values(values)
+            )
+            jobs.database.announce(session, JOB_ENDED)
+
+
 def reclaim(jobs: Jobs) -> None:
     """Ends every lease. For a process that knows that it is the only runner, and has just started."""
     with jobs.database.write() as session:
@@ -52,9 +74,11 @@ def reclaim(jobs: Jobs) -> None:
 
 def keep_sweeping(jobs: Jobs, stopping: threading.Event) -> None:
     while not stopping.is_set():
-        try:
-            sweep(jobs)
-        except Exception as error:
-            # Whatever it was, the next sweep must happen.
-            statuses.expected(error)
-        stopping.wait(SWEEP_SECONDS)
+        jobs.purge_due.clear()
+        for step in (sweep, end_deletions):
+            try:
+                step(jobs)
+            except Exception as error:
+                # Whatever it was, the next sweep must happen.
+                statuses.expected(error)
+        jobs.purge_due.wait(SWEEP_SECONDS)

@@ -15,6 +15,8 @@ class JobState(StrEnum):
     """Only tidying is left, after a failure or a step that cannot be undone. It cannot be cancelled."""
     SETTLING = "settling"
     """Its work is done, and the change log's followers have yet to pass `position`."""
+    PURGING = "purging"
+    """A deletion whose rows have yet to be erased from the database's files."""
     DONE = "done"
 
 
@@ -35,6 +37,7 @@ class Job(Table):
         Index(None, "corpus", "state"),
         Index(None, "corpus", "id"),
         Index(None, "target"),
+        Index(None, "state"),
     )
 
     id: Mapped[str] = mapped_column(primary_key=True)

@@ -1,5 +1,6 @@
 """OpenTelemetry spans. A span is passed on as a W3C `traceparent`, in a header or in a job's row."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ class Span:
 
 def export(url: str, process: str) -> Callable[[], None]:
     """Sends this process's spans to an OTLP/HTTP collector. Returns what sends the last of them."""
+    import requests
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
     from opentelemetry.sdk.resources import Resource
     from opentelemetry.sdk.trace import TracerProvider
@@ -23,7 +25,12 @@ def export(url: str, process: str) -> Callable[[], None]:
 
     global _tracer
     provider = TracerProvider(resource=Resource.create({"service.name": f"snowsift {process}"}))
-    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(url, timeout=3)))
+    # The collector is reached directly, whatever web proxy the environment names.
+    session = requests.Session()
+    session.trust_env = False
+    trusted = os.environ.get("OTEL_EXPORTER_OTLP_CERTIFICATE") or os.environ.get("REQUESTS_CA_BUNDLE")
+    exporter = OTLPSpanExporter(url, certificate_file=trusted, timeout=3, session=session)
+    provider.add_span_processor(BatchSpanProcessor(exporter))
     _tracer = provider.get_tracer("snowsift")
     return provider.shutdown
 
