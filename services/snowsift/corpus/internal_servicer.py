@@ -12,10 +12,11 @@ from google.protobuf.empty_pb2 import Empty
 from snowsift.common import names
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
-from snowsift.corpus import catalog, changes, filters, rebuilding, sentences
+from snowsift.corpus import catalog, changes, filters, places, rebuilding, sentences
 from snowsift.corpus.tables import Document
 from snowsift.internal.v1 import corpus_pb2 as pb
 from snowsift.internal.v1.corpus_pb2_grpc import ChangeLogServiceServicer, CorpusStoreServiceServicer
+from snowsift.internal.v1.places_pb2 import FindPlacesRequest, FindPlacesResponse
 
 Context = grpc.ServicerContext
 FOLLOW_SECONDS = 2
@@ -57,6 +58,10 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
         with self._database.read() as session:
             corpus = catalog.get_corpus(session, request.parent)
             return pb.GetOccurrencesResponse(occurrences=sentences.at_places(session, corpus, request.places))
+
+    def FindPlaces(self, request: FindPlacesRequest, context: Context) -> FindPlacesResponse:
+        with self._database.read() as session:
+            return places.find(session, catalog.get_corpus(session, request.parent), request.queries)
 
     def LocateSentences(
         self, request: pb.LocateSentencesRequest, context: Context

@@ -6,6 +6,7 @@ import warnings
 from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from snowsift.internal.v1 import corpus_pb2 as snowsift_dot_internal_dot_v1_dot_corpus__pb2
+from snowsift.internal.v1 import places_pb2 as snowsift_dot_internal_dot_v1_dot_places__pb2
 
 GRPC_GENERATED_VERSION = '1.81.1'
 GRPC_VERSION = grpc.__version__
@@ -47,6 +48,11 @@ class CorpusStoreServiceStub:
                 request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.GetOccurrencesRequest.SerializeToString,
                 response_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.GetOccurrencesResponse.FromString,
                 _registered_method=True)
+        self.FindPlaces = channel.unary_unary(
+                '/snowsift.internal.v1.CorpusStoreService/FindPlaces',
+                request_serializer=snowsift_dot_internal_dot_v1_dot_places__pb2.FindPlacesRequest.SerializeToString,
+                response_deserializer=snowsift_dot_internal_dot_v1_dot_places__pb2.FindPlacesResponse.FromString,
+                _registered_method=True)
         self.LocateSentences = channel.unary_unary(
                 '/snowsift.internal.v1.CorpusStoreService/LocateSentences',
                 request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.LocateSentencesRequest.SerializeToString,
@@ -77,6 +83,13 @@ class CorpusStoreServiceServicer:
 
     def GetOccurrences(self, request, context):
         """Gets the sentences at some places.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindPlaces(self, request, context):
+        """Finds the places that answers name, with their anchors.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -115,6 +128,11 @@ def add_CorpusStoreServiceServicer_to_server(servicer, server):
                     servicer.GetOccurrences,
                     request_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.GetOccurrencesRequest.FromString,
                     response_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.GetOccurrencesResponse.SerializeToString,
+            ),
+            'FindPlaces': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindPlaces,
+                    request_deserializer=snowsift_dot_internal_dot_v1_dot_places__pb2.FindPlacesRequest.FromString,
+                    response_serializer=snowsift_dot_internal_dot_v1_dot_places__pb2.FindPlacesResponse.SerializeToString,
             ),
             'LocateSentences': grpc.unary_unary_rpc_method_handler(
                     servicer.LocateSentences,
@@ -187,6 +205,33 @@ class CorpusStoreService:
             '/snowsift.internal.v1.CorpusStoreService/GetOccurrences',
             snowsift_dot_internal_dot_v1_dot_corpus__pb2.GetOccurrencesRequest.SerializeToString,
             snowsift_dot_internal_dot_v1_dot_corpus__pb2.GetOccurrencesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindPlaces(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.internal.v1.CorpusStoreService/FindPlaces',
+            snowsift_dot_internal_dot_v1_dot_places__pb2.FindPlacesRequest.SerializeToString,
+            snowsift_dot_internal_dot_v1_dot_places__pb2.FindPlacesResponse.FromString,
             options,
             channel_credentials,
             insecure,

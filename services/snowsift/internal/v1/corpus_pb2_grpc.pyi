@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.longrunning import operations_pb2 as _operations_pb2
 from google.protobuf import empty_pb2 as _empty_pb2
 from snowsift.internal.v1 import corpus_pb2 as _corpus_pb2
+from snowsift.internal.v1 import places_pb2 as _places_pb2
 import abc as _abc_1
 import grpc as _grpc
 
@@ -22,6 +23,8 @@ class CorpusStoreServiceStub:
     """Lists documents with the keys of their shards."""
     GetOccurrences: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.GetOccurrencesRequest, _corpus_pb2.GetOccurrencesResponse]
     """Gets the sentences at some places."""
+    FindPlaces: _grpc.UnaryUnaryMultiCallable[_places_pb2.FindPlacesRequest, _places_pb2.FindPlacesResponse]
+    """Finds the places that answers name, with their anchors."""
     LocateSentences: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.LocateSentencesRequest, _corpus_pb2.LocateSentencesResponse]
     """Says which sentences the corpus still holds, and where."""
     ListSentences: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ListSentencesRequest, _corpus_pb2.ListSentencesResponse]
@@ -47,6 +50,14 @@ class CorpusStoreServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _corpus_pb2.GetOccurrencesResponse:
         """Gets the sentences at some places."""
+
+    @_abc_1.abstractmethod
+    def FindPlaces(
+        self,
+        request: _places_pb2.FindPlacesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _places_pb2.FindPlacesResponse:
+        """Finds the places that answers name, with their anchors."""
 
     @_abc_1.abstractmethod
     def LocateSentences(
