@@ -1,5 +1,6 @@
 """The commands that work on the stores themselves, and not through a server."""
 
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,19 +15,25 @@ from snowsift.common.rows import count, plain
 if TYPE_CHECKING:
     from snowsift.app import Parts
 
+ROWS_FOR_A_CHECK = 50
+
 
 def doctor(form: Formatted = Format.TABLE) -> None:
-    """Check everything that Snowsift depends on, and say how to mend what fails."""
+    """Check everything that Snowsift depends on and all that it stores, and say how to mend what fails."""
     from snowsift.upkeep.doctor import examine
 
     results = []
+    rows: Counter[str] = Counter()
     for result in examine(settings()):
         results.append(result)
-        if form == Format.TABLE:
+        rows[result.check] += 1
+        if form == Format.TABLE and rows[result.check] <= ROWS_FOR_A_CHECK:
             print(plain(f"{'ok' if result.ok else 'FAILED':7}{result.check:22}{result.found}"), flush=True)
-            print(f"{'':29}{result.mend}\n" if result.mend else "", end="")
+            print(f"{'':29}{plain(result.mend)}\n" if result.mend else "", end="")
     if form != Format.TABLE:
         print_rows(map(asdict, results), form, ("check", "ok", "found", "mend"))
+    elif max(rows.values()) > ROWS_FOR_A_CHECK:
+        say(f"Only the first {ROWS_FOR_A_CHECK} faults of a kind are shown. `--format csv` lists them all.")
     if not all(result.ok for result in results):
         raise typer.Exit(1)
 
@@ -50,22 +57,31 @@ def backup(folder: Path) -> None:
             f"It lacks {count(made.missing_originals, 'original')}, which a deletion removed meanwhile.",
             "yellow",
         )
-    if made.lost_files:
+    if made.faults:
+        lacking = f": the blob store lacks {count(made.lost_files, 'file')}" if made.lost_files else ""
         raise FailedPrecondition(
-            f"The backup in {folder} is incomplete: the blob store lacks {count(made.lost_files, 'file')} "
-            "that the database names. Check SNOWSIFT_BLOB_URL."
+            f"The backup in {folder} is incomplete{lacking}. {backups.listed(made.faults)} All else is in it, "
+            "for `snowsift restore --skip-damaged`. Check SNOWSIFT_BLOB_URL, and run `snowsift doctor`, which "
+            "says how to mend each file."
         )
     say(f"Backed up {count(made.document_count, 'document')} to {folder}. It holds their text, unencrypted.")
 
 
-def restore(folder: Path) -> None:
+def restore(
+    folder: Path,
+    skip_damaged: Annotated[
+        bool, typer.Option("--skip-damaged", help="Restore what is sound, and leave out damaged files.")
+    ] = False,
+) -> None:
     """Fill an empty store, embedded or a cluster's, from a backup."""
     from snowsift.upkeep import backups
 
     with Bars() as bars:
-        made = backups.restore(_stores(), folder, bars.show)
-    if lacking := made.lost_files + made.missing_originals:
-        say(f"The backup lacked {count(lacking, 'file')} when it was made.", "yellow")
+        made = backups.restore(_stores(), folder, bars.show, skip_damaged=skip_damaged)
+    if made.faults:
+        say(f"{backups.listed(made.faults)} `snowsift doctor` says how to mend each.", "yellow")
+    if made.missing_originals:
+        say(f"The backup lacked {count(made.missing_originals, 'file')} when it was made.", "yellow")
     say(f"Restored {count(made.document_count, 'document')}, as they stood at {made.time}.")
 
 
@@ -96,7 +112,7 @@ def fetch_encoder(
     """Copy an encoder's files from a bucket into a folder, for SNOWSIFT_ENCODER."""
     from snowsift.common.runtime.blobs import Blobs
 
-    source, target = Blobs(url), Blobs(folder.absolute().as_uri())
+    source, target = Blobs(url, shared=True), Blobs(folder.absolute().as_uri(), shared=True)
     if not (keys := source.keys("")):
         raise NotFound("There is no file at the encoder's URL.")
     for key in keys:

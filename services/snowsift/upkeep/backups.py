@@ -2,11 +2,11 @@
 
 import hashlib
 import shutil
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import compress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,15 +14,15 @@ import sqlalchemy as sa
 from pydantic import BaseModel, ValidationError
 
 from snowsift.app import Parts
-from snowsift.common import names
+from snowsift.common import names, privacy
 from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.common.runtime import schema, shards
 from snowsift.common.runtime.access import tables as access
 from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.runtime.database import BATCH, Database, Table, insert_missing
-from snowsift.corpus.tables import Corpus, Document, Revision
-from snowsift.gwas.tables import Version as GwasModel
-from snowsift.training.tables import Model
+from snowsift.common.runtime.database import BATCH, Database, Purge, Table, insert_missing
+from snowsift.common.scratch import scratch_folder
+from snowsift.corpus.tables import Corpus, Document
+from snowsift.inventory import files, opening
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int], None]
@@ -33,6 +33,8 @@ _JOINED: dict[str, type[Table]] = {
     each.__tablename__: each for each in (access.Token, access.Grant, access.Entry)
 }
 _AT_ONCE = 8
+_NAMED_AT_MOST = 20
+_NOT_COPIED = ("alembic_version", Purge.__tablename__)
 # A revision's text can have 64 MiB.
 _FEW_ROWS = {"revision_texts": 10, "gwas_entries": 10, "tasks": 10}
 
@@ -49,12 +51,15 @@ class Manifest(_Versions):
     """Of documents that were deleted while the backup ran."""
     lost_files: int
     """Originals and models that the database names, and that the blob store did not have."""
+    faults: list[str] = []
+    """A sentence for each original, model or filter that was damaged or missing."""
     sha256: dict[str, str]
     """Of every file, by its path in the folder."""
 
 
 def back_up(parts: Parts, folder: Path, progress: Progress) -> Manifest:
     """The services can go on running. The store is not upgraded, so this can come before an upgrade."""
+    opening.refuse_lost_database(parts.unmigrated, parts.settings)
     revision = schema.revision(parts.unmigrated)
     schema.check(revision)
     if revision is None:
@@ -62,9 +67,10 @@ def back_up(parts: Parts, folder: Path, progress: Progress) -> Manifest:
             "There is no store here to back up. Check SNOWSIFT_HOME or SNOWSIFT_DATABASE_URL."
         )
     with _file_errors(folder):
-        folder.mkdir(0o700, parents=True, exist_ok=True)
+        folder.mkdir(privacy.FOLDER_MODE, parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise InvalidArgument(f"{folder} is not empty. Give a new folder for each backup.")
+        privacy.restrict(folder)
         time = datetime.now(UTC).isoformat(timespec="seconds")
         with parts.unmigrated.snapshot() as source:
             documents = source.execute(sa.select(Corpus.name, Document.sender_id).join(Document))
@@ -73,38 +79,60 @@ def back_up(parts: Parts, folder: Path, progress: Progress) -> Manifest:
             keys = [key for key in parts.blobs.keys("corpora") if _is_kept(key, held)]
             copy = Blobs((folder / BLOBS).absolute().as_uri())
             copied = _each(lambda key: _copied(parts.blobs, copy, key), keys, "Copying files", progress)
-            missing = _lasting_files(source) - set(copied)
+            lasting = files.lasting_files(source)
             with _opened(folder / RECORDS, revision) as records, records.write() as session:
                 _copy_rows(source, session.connection(), progress)
-        with parts.unmigrated.snapshot() as now:
-            lost = missing & _lasting_files(now)
         paths = [RECORDS, *(f"{BLOBS}/{key}" for key in copied if key)]
-        digests = _each(lambda path: _digest(folder / path), paths, "Summing", progress)
+        digests = dict(
+            zip(paths, _each(lambda path: _digest(folder / path), paths, "Summing", progress), strict=True)
+        )
+        faults = _faults(lasting, digests, folder)
+        with parts.unmigrated.snapshot() as now:
+            kept = {file.key for file in files.lasting_files(now)} if faults else set()
+        deleted = [file.key for file in faults if file.key not in kept]
+        faults = {file: fault for file, fault in faults.items() if file.key in kept}
         manifest = Manifest(
             format=FORMAT,
             revision=revision,
             time=time,
             document_count=len(held),
-            missing_originals=len(missing - lost),
-            lost_files=len(lost),
-            sha256=dict(zip(paths, digests, strict=True)),
+            missing_originals=len(set(deleted)),
+            lost_files=len({file.key for file, fault in faults.items() if fault == files.MISSING}),
+            faults=[file.describe(fault) for file, fault in faults.items()],
+            sha256=digests,
         )
         # Last, so that a folder without it is known to be unfinished.
         Blobs(folder.absolute().as_uri()).put(MANIFEST, manifest.model_dump_json(indent=1).encode())
     return manifest
 
 
-def restore(parts: Parts, folder: Path, progress: Progress) -> Manifest:
-    """Into empty stores. The rows go in last and in one transaction, so a failed restore can be repeated."""
-    manifest = _verified(folder, progress)
-    with parts.database.read() as session:
-        _check_empty(session.connection())
-    source = Blobs((folder / BLOBS).absolute().as_uri())
-    keys = [path.removeprefix(f"{BLOBS}/") for path in manifest.sha256 if path != RECORDS]
-    _each(lambda key: source.copy_to(parts.blobs, key), keys, "Copying files", progress)
+def restore(parts: Parts, folder: Path, progress: Progress, *, skip_damaged: bool = False) -> Manifest:
+    """Into empty stores. The rows go in last and in one transaction, so a failed restore can be repeated.
+
+    The manifest that it returns has as its faults the files that `skip_damaged` left out.
+    """
+    manifest = _manifest(folder)
+    digests = _verified_digests(folder, manifest, progress)
+    if RECORDS not in digests:
+        raise InvalidArgument(
+            f"The backup is damaged: {RECORDS} is missing or has changed. Nothing was restored."
+        )
     with _file_errors(folder), _current(folder / RECORDS, manifest.revision) as records:
-        # A search server may still hold the index of an earlier store. The next search builds it anew.
-        for corpus in records.scalars(sa.select(Corpus.name)).all():
+        keys, faults = _restorable(folder, manifest, digests, records)
+        if faults and not skip_damaged:
+            raise InvalidArgument(
+                f"The backup is damaged, and nothing was restored. {listed(faults)} "
+                "Use another backup, or add --skip-damaged to restore all that is sound."
+            )
+        # The blob store may hold the files of a database that was lost.
+        schema.migrate(parts.unmigrated)
+        with parts.database.read() as session:
+            _check_empty(session.connection())
+        source, blobs = _blobs_of(folder), parts.blobs
+        _each(lambda key: source.copy_to(blobs, key), keys, "Copying files", progress)
+        corpora = records.scalars(sa.select(Corpus.name)).all()
+        # A search server may still hold the index of an earlier store.
+        for corpus in corpora:
             parts.index.drop(names.storage_key(corpus))
         with parts.database.exclusive("restore"), parts.database.write() as session:
             target = session.connection()
@@ -114,12 +142,48 @@ def restore(parts: Parts, folder: Path, progress: Progress) -> Manifest:
             )
             _keep_revoked(records, target)
             _advance_counters(target)
-    return manifest
+    for corpus in corpora:
+        parts.indexer.start_rebuild(corpus)
+    return manifest.model_copy(update={"faults": faults})
 
 
-def _lasting_files(connection: sa.Connection) -> set[str]:
-    columns = (Revision.original, Model.file, GwasModel.file)
-    return {key for column in columns for key in connection.scalars(sa.select(column)) if key}
+def listed(faults: Sequence[str]) -> str:
+    """Returns the first faults, and the number of the others."""
+    others = len(faults) - _NAMED_AT_MOST
+    return " ".join(faults[:_NAMED_AT_MOST]) + (f" There are {others:,} more." if others > 0 else "")
+
+
+def _faults(
+    lasting: Sequence[files.LastingFile], digests: Mapping[str, str], folder: Path
+) -> dict[files.LastingFile, str]:
+    """Compares a backup's files with the hashes that were recorded when they were first stored."""
+    blobs = _blobs_of(folder)
+    suspects = (file for file in lasting if digests.get(f"{BLOBS}/{file.key}") != file.sha256)
+    return {file: fault for file in suspects if (fault := file.fault(blobs))}
+
+
+def _restorable(
+    folder: Path, manifest: Manifest, digests: Mapping[str, str], records: sa.Connection
+) -> tuple[list[str], list[str]]:
+    """Returns the keys of the sound blobs, and a sentence for each of the others."""
+    faults = _faults(files.lasting_files(records), digests, folder)
+    if not manifest.lost_files:
+        # The only files that this backup never had are those that a deletion took while it ran.
+        faults = {file: fault for file, fault in faults.items() if f"{BLOBS}/{file.key}" in manifest.sha256}
+    named = {f"{BLOBS}/{file.key}" for file in faults}
+    changed = sorted(manifest.sha256.keys() - digests.keys() - named)
+    return (
+        [path.removeprefix(f"{BLOBS}/") for path in digests if path != RECORDS and path not in named],
+        [
+            *(file.describe(fault) for file, fault in faults.items()),
+            *(f"{path} is missing or has changed." for path in changed),
+        ],
+    )
+
+
+def _blobs_of(folder: Path) -> Blobs:
+    """Opens a backup's blobs for reading, and leaves their modes as they are."""
+    return Blobs((folder / BLOBS).absolute().as_uri(), shared=True)
 
 
 def _keep_revoked(source: sa.Connection, target: sa.Connection) -> None:
@@ -132,32 +196,36 @@ def _keep_revoked(source: sa.Connection, target: sa.Connection) -> None:
         target.execute(sa.update(token).filter_by(digest=digest).values(revoke_time=time))
 
 
-def _verified(folder: Path, progress: Progress) -> Manifest:
+def _manifest(folder: Path) -> Manifest:
     try:
         text = (folder / MANIFEST).read_bytes()
         versions = _Versions.model_validate_json(text)
         schema.check(versions.revision if versions.format <= FORMAT else f"{versions.format}.0", "backup")
-        manifest = Manifest.model_validate_json(text)
+        return Manifest.model_validate_json(text)
     except (OSError, ValidationError):
         raise InvalidArgument(
             f"{folder} is not a finished backup: {MANIFEST} is missing or damaged."
         ) from None
 
-    def verify(path: str) -> None:
-        with suppress(OSError):
-            if _digest(folder / path) == manifest.sha256.get(path):
-                return
-        raise InvalidArgument(
-            f"The backup is damaged: {path} is missing or has changed. Nothing was restored."
-        )
 
-    _each(verify, list({RECORDS, *manifest.sha256}), "Checking", progress)
-    return manifest
+def _verified_digests(folder: Path, manifest: Manifest, progress: Progress) -> dict[str, str]:
+    """Returns the manifest's hashes of those files that still have them."""
+
+    def is_unchanged(path: str) -> bool:
+        with suppress(OSError):
+            return _digest(folder / path) == manifest.sha256[path]
+        return False
+
+    paths = list(manifest.sha256)
+    unchanged = _each(is_unchanged, paths, "Checking", progress)
+    return {path: manifest.sha256[path] for path in compress(paths, unchanged)}
 
 
 def _check_empty(connection: sa.Connection) -> None:
     for table in Table.metadata.sorted_tables:
-        if table.name not in _JOINED and connection.scalar(sa.select(sa.exists().select_from(table))):
+        if table.name not in (*_JOINED, *_NOT_COPIED) and connection.scalar(
+            sa.select(sa.exists().select_from(table))
+        ):
             raise FailedPrecondition(
                 "This store is in use. Restore into a new SNOWSIFT_HOME, or an empty database and bucket."
             )
@@ -174,7 +242,7 @@ def _copy_rows(
     theirs.reflect(source)
     ours.reflect(target)
     tables = [
-        each for each in ours.sorted_tables if each.name in theirs.tables and each.name != "alembic_version"
+        each for each in ours.sorted_tables if each.name in theirs.tables and each.name not in _NOT_COPIED
     ]
     for done, table in enumerate(tables):
         progress("Copying tables", done, len(tables))
@@ -212,9 +280,9 @@ def _opened(path: Path, revision: str = "head") -> Iterator[Database]:
 @contextmanager
 def _current(path: Path, revision: str) -> Iterator[sa.Connection]:
     """The backup's records in this release's tables. The backup itself is only read."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         if revision != schema.revisions()[-1]:
-            path = Path(shutil.copyfile(path, Path(scratch, RECORDS)))
+            path = shutil.copyfile(path, scratch / RECORDS)
             with _opened(path):
                 pass
         url = sa.URL.create(

@@ -1,10 +1,13 @@
-"""Tries everything that the settings name. It changes no store, but for a blob that it writes and deletes."""
+"""Tries everything that the settings name, and reads all that the stores hold.
+
+It changes no store, but for a blob that it writes and deletes.
+"""
 
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -16,19 +19,22 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from snowsift import app
 from snowsift.client import Client
 from snowsift.common.errors import FailedPrecondition, SnowsiftError
-from snowsift.common.runtime import schema, tls
+from snowsift.common.runtime import database, schema, tls
 from snowsift.common.runtime.access.oidc import Provider
 from snowsift.common.runtime.blobs import Blobs
 from snowsift.common.runtime.channels import open_channel
 from snowsift.common.runtime.jobs.ledger import new_id
 from snowsift.common.runtime.settings import Settings
+from snowsift.inventory import files, opening
 from snowsift.ocr import tesseract
+from snowsift.upkeep import contents
 from snowsift.v1.embedding_pb2 import EmbedRequest
 from snowsift.v1.ocr_pb2 import GetOcrInfoRequest
 
 LEAST_FREE_BYTES = 1 << 30
 LEAST_DAYS = 14
 _SECONDS = 5
+_SELF_EXPLAINED = (database.DAMAGED, opening.LOST, "STORE_TOO_NEW")
 
 
 @dataclass(frozen=True)
@@ -39,22 +45,36 @@ class Result:
     mend: str = ""
 
 
-Check = tuple[str, Callable[[], str], str]
+Check = tuple[str, Callable[[], str | contents.Report], str]
 """A name, what tries it and says what it found, and what to do if that fails."""
 
 
 def examine(settings: Settings) -> Iterator[Result]:
-    for name, check, mend in _checks(settings):
-        try:
-            yield Result(name, True, check())
-        except SnowsiftError as error:
-            yield Result(name, False, error.message, mend)
-        except Exception as error:
-            # A library's message may hold a password.
-            yield Result(name, False, f"It failed with {type(error).__name__}.", mend)
+    failed: set[str] = set()
+    for name, check, mend in _checks(settings, failed):
+        for result in _results(name, check, mend):
+            if not result.ok:
+                failed.add(name)
+            yield result
 
 
-def _checks(settings: Settings) -> Iterator[Check]:
+def _results(name: str, check: Callable[[], str | contents.Report], mend: str) -> list[Result]:
+    try:
+        report = check()
+    except SnowsiftError as error:
+        if error.reason in _SELF_EXPLAINED:
+            found, _, mend = error.message.partition(". ")
+            return [Result(name, False, f"{found}.", mend)]
+        return [Result(name, False, error.message, mend)]
+    except Exception as error:
+        # A library's message may hold a password.
+        return [Result(name, False, f"It failed with {type(error).__name__}.", mend)]
+    found, faults = (report, []) if isinstance(report, str) else report
+    return [Result(name, False, each.found, each.mend) for each in faults] or [Result(name, True, found)]
+
+
+def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
+    """`failed` holds the names of the checks that have failed so far."""
     yield "settings", _spelling, "Correct or unset it. docs/settings.md lists the names."
     if settings.server and not settings.database_url:
         mend = "Check SNOWSIFT_SERVER, SNOWSIFT_TLS_CA and SNOWSIFT_TOKEN, or run this on the server."
@@ -74,6 +94,14 @@ def _checks(settings: Settings) -> Iterator[Check]:
     mend = "Check that the bucket exists, and the endpoint, region and keys in"
     yield "blobs", lambda: _writable(stores.blobs), f"{mend} SNOWSIFT_BLOB_URL."
     yield "search", partial(_search, stores), "Check that it runs, and SNOWSIFT_SEARCH_URL."
+    if "database" not in failed and _has_tables(stores):
+        again = "Check the database and the blob store, and run this again."
+        if "blobs" not in failed:
+            for kind in (files.ORIGINAL, files.MODEL, files.FILTER):
+                yield kind, partial(contents.check_files, stores, kind), again
+            yield "shards", partial(contents.check_shards, stores), again
+        if "search" not in failed:
+            yield "index", partial(contents.check_indexes, stores), "Run `snowsift corpus reindex CORPUS`."
     for name, url in (("broker", settings.broker_url), ("intake", settings.intake_url)):
         if url:
             fix = (
@@ -126,12 +154,20 @@ def _room(folder: Path) -> str:
 
 
 def _database(parts: app.Parts) -> str:
+    opening.refuse_lost_database(parts.unmigrated, parts.settings)
     found, latest = schema.revision(parts.unmigrated), schema.revisions()[-1]
     schema.check(found)
+    parts.unmigrated.verify()
     if found == latest:
         return f"It has format {latest}."
     state = f"has format {found}" if found else "is empty"
     return f"It {state}. `snowsift migrate` or the next start sets it up."
+
+
+def _has_tables(parts: app.Parts) -> bool:
+    with suppress(SnowsiftError):
+        return schema.revision(parts.unmigrated) is not None
+    return False
 
 
 def _writable(blobs: Blobs) -> str:
@@ -143,8 +179,8 @@ def _writable(blobs: Blobs) -> str:
 
 
 def _inbox(url: str, outbox: str) -> str:
-    Blobs(url).keys("_doctor")
-    return _writable(Blobs(outbox))
+    Blobs(url, shared=True).keys("_doctor")
+    return _writable(Blobs(outbox, shared=True))
 
 
 def _search(parts: app.Parts) -> str:

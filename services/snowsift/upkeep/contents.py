@@ -1,0 +1,121 @@
+"""Reads all that a store holds, and names what is damaged or missing."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from snowsift.app import Parts
+from snowsift.common import names
+from snowsift.common.errors import NotFound
+from snowsift.common.rows import count
+from snowsift.common.runtime import shards
+from snowsift.common.runtime.blobs import Blobs
+from snowsift.common.runtime.jobs.tables import Job, JobState
+from snowsift.corpus.tables import Corpus, Cursor, Document, Revision
+from snowsift.inventory import files, orphans
+from snowsift.search.follower import REINDEX
+
+_AT_ONCE = 8
+
+
+@dataclass(frozen=True)
+class Fault:
+    found: str
+    mend: str
+
+
+Report = tuple[str, list[Fault]]
+"""What to say if there is no fault, and the faults."""
+
+
+def check_files(parts: Parts, kind: str) -> Report:
+    def recorded() -> list[files.LastingFile]:
+        with parts.unmigrated.snapshot() as connection:
+            return [file for file in files.lasting_files(connection) if file.kind == kind]
+
+    listed, blobs = recorded(), parts.blobs
+    with ThreadPoolExecutor(_AT_ONCE) as threads:
+        found = list(threads.map(lambda file: file.fault(blobs), listed))
+    # A file that was deleted meanwhile is not missing.
+    still = set(recorded()) if any(found) else set()
+    faults = [
+        Fault(file.describe(fault), file.mend)
+        for file, fault in zip(listed, found, strict=True)
+        if fault and file in still
+    ]
+    return "None is damaged." if kind == files.FILTER else f"{count(len(listed), 'file')} checked.", faults
+
+
+def check_shards(parts: Parts) -> Report:
+    """Checks the shard of each current revision. One that is only outdated is rebuilt at its first use."""
+    current, blobs = _current_revisions(parts), parts.blobs
+    keys = blobs.keys("corpora")
+    own = [key for key in keys if orphans.shard_revision(key) in current]
+    with ThreadPoolExecutor(_AT_ONCE) as threads:
+        damaged = list(threads.map(lambda key: _is_damaged_shard(blobs, key), own))
+    states = dict.fromkeys(current, files.MISSING)
+    for key, is_damaged in zip(own, damaged, strict=True):
+        if states[revision := orphans.shard_revision(key)] != files.DAMAGED:
+            states[revision] = files.DAMAGED if is_damaged else ""
+    faults = [
+        Fault(f"The shard of {id_} in {corpus} is {states[revision]}.", _reindex(corpus))
+        for revision, (corpus, id_) in _current_revisions(parts).items()
+        if states.get(revision)
+    ]
+    with parts.unmigrated.snapshot() as connection:
+        unknown = orphans.unknown_shards(connection, keys)
+    mend = (
+        "The database is older than the blob store, or another store's. Put the right one back. Or import "
+        "what is needed from the originals beside this shard, and delete the shard: those are then removed."
+    )
+    faults += [Fault(f"The database knows nothing of {key}.", mend) for key in unknown]
+    return f"{count(len(own), 'file')} checked.", faults
+
+
+def check_indexes(parts: Parts) -> Report:
+    has_sentences = sa.exists().where(
+        Document.corpus_id == Corpus.id, Revision.document_id == Document.id, Revision.occurrence_count > 0
+    )
+    rebuilding = sa.exists().where(Job.corpus == Corpus.name, Job.kind == REINDEX, Job.state != JobState.DONE)
+    behind = sa.exists().where(
+        Cursor.corpus_id == Corpus.id, Cursor.follower == "search", Cursor.position < Corpus.position
+    )
+    with parts.unmigrated.snapshot() as connection:
+        name = files.namer(connection)
+        rows = connection.execute(sa.select(Corpus.name, rebuilding, behind).where(has_sentences)).all()
+        corpora = [(key, name(key), is_behind) for key, is_rebuilding, is_behind in rows if not is_rebuilding]
+
+    def faults() -> Iterator[Fault]:
+        for key, corpus, is_behind in corpora:
+            index = names.storage_key(key)
+            if parts.index.is_current(index):
+                if not parts.index.is_sound(index):
+                    yield Fault(f"The search index of {corpus} is damaged.", _reindex(corpus))
+            elif not is_behind:
+                yield Fault(f"The search index of {corpus} is missing or damaged.", _reindex(corpus))
+
+    with closing(parts.index):
+        waiting = f", and {len(rows) - len(corpora)} to be rebuilt" if len(rows) > len(corpora) else ""
+        return f"{len(corpora)} checked{waiting}.", list(faults())
+
+
+def _current_revisions(parts: Parts) -> dict[str, tuple[str, str]]:
+    """Returns the corpus's name and the document's id, by the revision's key."""
+    query = sa.select(Revision.key, Corpus.name, Document.sender_id).select_from(Corpus).join(Document)
+    with parts.unmigrated.snapshot() as connection:
+        name = files.namer(connection)
+        rows = connection.execute(query.join(Revision).where(Revision.current).order_by(Revision.id)).all()
+        return {key: (name(corpus), id_) for key, corpus, id_ in rows}
+
+
+def _is_damaged_shard(blobs: Blobs, key: str) -> bool:
+    with suppress(NotFound):
+        return shards.is_damaged(blobs.get(key))
+    return False
+
+
+def _reindex(corpus: str) -> str:
+    return f"Run `snowsift corpus reindex {corpus}`."
