@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from google.longrunning import operations_pb2_grpc
 from prometheus_client import REGISTRY
 
+from snowsift.common import scratch
 from snowsift.common.errors import FailedPrecondition, InvalidArgument
 from snowsift.common.runtime import following, gateway, listening, schema, tls
 from snowsift.common.runtime.access.directory import Directory
@@ -51,6 +52,7 @@ from snowsift.inference.servicer import InferenceServicer
 from snowsift.internal.v1 import corpus_pb2_grpc as internal_corpus
 from snowsift.internal.v1 import ocr_pb2_grpc as internal_ocr
 from snowsift.internal.v1 import snowball_pb2_grpc as internal_snowball
+from snowsift.inventory import opening, orphans
 from snowsift.ocr.reader import Reader
 from snowsift.ocr.servicer import OcrServicer, StoredFileServicer
 from snowsift.search.follower import Indexer
@@ -141,6 +143,7 @@ class Parts:
 
     @cached_property
     def database(self) -> Database:
+        opening.refuse_lost_database(self.unmigrated, self.settings)
         schema.migrate(self.unmigrated)
         return self.unmigrated
 
@@ -284,6 +287,9 @@ class Node:
     def start(self, *, sole_runner: bool = False) -> None:
         """With `sole_runner`, no other process runs this store's tasks, so those under way were cut off."""
         parts = self._parts
+        if sole_runner:
+            scratch.sweep()
+            orphans.sweep_at_start(parts.database, parts.blobs, Home(parts.settings.home).sweep_stamp)
         self._server.start()
         if self._gate.log:
             _in_background(self._gate.log.keep_flushing, self._stopping)
@@ -293,6 +299,10 @@ class Node:
             self._local.start(parts.executor.run, parts.settings.threads)
         if self._local or "corpus" in self._services:
             _in_background(sweeper.keep_sweeping, parts.runtime.jobs, self._stopping)
+        if "corpus" in self._services:
+            _in_background(
+                orphans.keep_sweeping, parts.database, parts.blobs, self._stopping, not sole_runner
+            )
         if "gwas" in self._services:
             _in_background(workspaces.keep_sweeping, parts.runtime, self._stopping)
         for service in set(self._services) & set(following.FOLLOWERS):

@@ -35,7 +35,7 @@ _METHODS = {
     Rule(ANY_ROLE, "read"): "GetDocument ListDocuments GetReceipt",
     Rule(READ): """
         GetParagraphFilter GetReviewProgress GetModel ListModels ListAffectedModels GetAudit ListAudits
-        GetGwasModel ListGwasModels ListGwasArticles ScoreCorpus""",
+        GetGwasModel ListGwasModels ListGwasArticles FindGwasTerm ScoreCorpus""",
     Rule(READ, "read"): """
         ReadDocument GetDocumentPage RenderDocumentPage GetExcerpt Search ListAnswers ListDisagreements
         Predict PredictFile ListFindings ListSummaries ListFindingChanges
@@ -64,8 +64,8 @@ _METHODS = {
     Rule(ADMIN): "ListGrants",
     Rule(ADMIN, "read"): "ListAccessLog",
     Rule(ADMIN, "manage"): "CreateGrant DeleteGrant",
-    Rule(ADMIN, "", Scope.SITE): "ListTokens",
-    Rule(ADMIN, "manage", Scope.SITE): "CreateToken RevokeTokens",
+    Rule(ADMIN, "", Scope.SITE): "ListTokens ListPeople",
+    Rule(ADMIN, "manage", Scope.SITE): "CreateToken RevokeTokens CreateInvitation SetRoles RemovePerson",
     Rule(ANY_ROLE, "", Scope.CALLER): "GetCaller ListCorpora",
     Rule(ANY_ROLE, "sign-in", Scope.CALLER): "CreateSession EndSession",
 }
