@@ -37,12 +37,21 @@ def write_files(folder, texts):
     return folder
 
 
-def start_put(client, corpus, document_id, content, *, revision=0, **details):
+def start_put(
+    client, corpus, document_id, content, *, revision=0, replace=False, keep_both=False, etag="", **details
+):
     with tempfile.TemporaryDirectory() as folder:
         name = f"file{Path(document_id).suffix}"
         path = write_files(Path(folder), {name: content}) / name
         return client.start_import(
-            corpus, path, document_id=document_id, revision=revision, details=DocumentDetails(**details)
+            corpus,
+            path,
+            document_id=document_id,
+            revision=revision,
+            details=DocumentDetails(**details),
+            replace=replace,
+            keep_both=keep_both,
+            etag=etag,
         )
 
 

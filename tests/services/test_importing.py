@@ -78,7 +78,7 @@ def test_new_details_make_no_revision(client, corpus):
 
 def test_other_content_replaces_the_text_in_search_too(client, corpus):
     put(client, corpus, "a.txt", UNRECORDED)
-    replaced = put(client, corpus, "a.txt", HARMLESS)
+    replaced = put(client, corpus, "a.txt", HARMLESS, replace=True)
     assert (replaced.outcome, replaced.document.revision) == (Response.OUTCOME_REPLACED, 2)
     assert (texts(client, corpus, "blood pressure"), texts(client, corpus, "bees")) == ([], [HARMLESS])
 
@@ -86,13 +86,15 @@ def test_other_content_replaces_the_text_in_search_too(client, corpus):
 def test_an_older_revision_never_wins(client, corpus):
     put(client, corpus, "a.txt", UNRECORDED, revision=5)
     assert put(client, corpus, "a.txt", HARMLESS, revision=4).outcome == Response.OUTCOME_SUPERSEDED
-    assert put(client, corpus, "a.txt", "It had no number.").outcome == Response.OUTCOME_REPLACED
+    assert (
+        put(client, corpus, "a.txt", "It had no number.", replace=True).outcome == Response.OUTCOME_REPLACED
+    )
     assert put(client, corpus, "a.txt", HARMLESS, revision=4).outcome == Response.OUTCOME_SUPERSEDED
 
 
 def test_of_files_sent_at_once_the_last_wins(client, corpus):
     for text in [UNRECORDED, HARMLESS, UNRECORDED, HARMLESS, UNRECORDED]:
-        start_put(client, corpus, "a.txt", text)
+        start_put(client, corpus, "a.txt", text, replace=True)
     idle(client, corpus)
     assert client.read_document(corpus, "a.txt").text == UNRECORDED
 
@@ -123,7 +125,7 @@ def test_an_unreadable_file_is_listed_with_its_cause(client, corpus, name, conte
 def test_a_bad_new_file_loses_nothing_of_the_old(client, corpus):
     put(client, corpus, "a.txt", UNRECORDED)
     with pytest.raises(InvalidArgument):
-        put(client, corpus, "a.txt", b"caf\xe9 au lait")
+        put(client, corpus, "a.txt", b"caf\xe9 au lait", replace=True)
     assert next(client.documents(corpus)).state == Document.STATE_PARTLY_READ
     assert texts(client, corpus, "blood pressure") == [UNRECORDED]
     mended = put(client, corpus, "a.txt", UNRECORDED).document
@@ -172,7 +174,7 @@ def test_a_deletion_stops_a_pending_import_and_older_revisions_but_no_later_impo
     idle(client, corpus)
     assert list(client.documents(corpus)) == []
     assert not any(b"marker" in each.SerializeToString() for each in client.operations(corpus))
-    assert put(client, corpus, "a.txt", UNRECORDED, revision=5).outcome == Response.OUTCOME_ADDED
+    assert put(client, corpus, "a.txt", UNRECORDED, revision=6).outcome == Response.OUTCOME_ADDED
 
 
 def test_a_higher_revision_replaces_the_details_whole(client, corpus):

@@ -1,7 +1,8 @@
 """The client's calls on documents and search."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 from google.longrunning.operations_pb2 import Operation
@@ -47,6 +48,9 @@ class Documents(Base):
         revision: int = 0,
         keep_all: bool = False,
         held_out: bool = False,
+        replace: bool = False,
+        keep_both: bool = False,
+        etag: str = "",
     ) -> Operation:
         """Uploads a file to a corpus that exists. The id is the file's name unless one is given."""
         header = corpus_pb2.ImportDocumentRequest(
@@ -56,22 +60,47 @@ class Documents(Base):
             sender_revision=revision,
             keep_all=keep_all,
             held_out=held_out,
+            replace=replace,
+            keep_both=keep_both,
+            etag=etag,
             request_id=new_id(),
         )
         return self._connection.attempt(lambda: upload(path, header, self._corpus.ImportDocument))
 
     def import_file(
-        self, corpus: str, path: str | Path, *, document_id: str = "", case: str = ""
+        self,
+        corpus: str,
+        path: str | Path,
+        *,
+        document_id: str = "",
+        case: str = "",
+        replace: bool = False,
+        keep_both: bool = False,
+        etag: str = "",
     ) -> corpus_pb2.ImportDocumentResponse:
         """Makes the corpus if need be, imports one file, and waits. `start_import` has more choices."""
         details = corpus_pb2.DocumentDetails(case_id=case)
         operation = self.start_import(
-            self.create_corpus(corpus), path, document_id=document_id, details=details
+            self.create_corpus(corpus),
+            path,
+            document_id=document_id,
+            details=details,
+            replace=replace,
+            keep_both=keep_both,
+            etag=etag,
         )
         return self.wait(operation, corpus_pb2.ImportDocumentResponse)
 
     def start_source(
-        self, corpus: str, source: Source, *, keep_all: bool = False, held_out: bool = False
+        self,
+        corpus: str,
+        source: Source,
+        *,
+        keep_all: bool = False,
+        held_out: bool = False,
+        replace: bool = False,
+        keep_both: bool = False,
+        etag: str = "",
     ) -> Operation:
         """Uploads one of the documents that `unpack` finds. `held_out` also applies to one that is stored."""
         if held_out:
@@ -92,6 +121,9 @@ class Documents(Base):
                 details=source.details,
                 keep_all=keep_all,
                 held_out=held_out,
+                replace=replace,
+                keep_both=keep_both,
+                etag=etag,
             )
 
     def _list_as_unreadable(self, corpus: str, source: Source, cause: str, held_out: bool) -> None:
@@ -108,11 +140,13 @@ class Documents(Base):
             self.wait(self._connection.attempt(lambda: self._corpus.ImportDocument(iter([header]))), Empty)
 
     def import_all(
-        self, corpus: str, path: str | Path, options: TableOptions | None = None
+        self, corpus: str, path: str | Path, options: TableOptions | None = None, *, replace: bool = False
     ) -> list[tuple[Source, corpus_pb2.ImportDocumentResponse | InvalidArgument]]:
         """As `import_file`, for each document in an archive or a table of notes. A bad one stops no other."""
         name, sources = self.create_corpus(corpus), unpack(path, options)
-        started = [or_refusal(self.start_source, name, source) for source in sources]
+        started = [
+            or_refusal(partial(self.start_source, replace=replace), name, source) for source in sources
+        ]
         ended = (
             each
             if isinstance(each, InvalidArgument)
@@ -121,8 +155,12 @@ class Documents(Base):
         )
         return list(zip(sources, ended, strict=True))
 
-    def retry_document(self, corpus: str, document_id: str) -> corpus_pb2.ImportDocumentResponse:
-        request = corpus_pb2.RetryDocumentRequest(name=_document(corpus, document_id), request_id=new_id())
+    def retry_document(
+        self, corpus: str, document_id: str, *, etag: str = ""
+    ) -> corpus_pb2.ImportDocumentResponse:
+        request = corpus_pb2.RetryDocumentRequest(
+            name=_document(corpus, document_id), etag=etag, request_id=new_id()
+        )
         return self.wait(self._call(self._corpus.RetryDocument, request), corpus_pb2.ImportDocumentResponse)
 
     def documents(self, corpus: str) -> Iterator[corpus_pb2.Document]:
@@ -187,21 +225,35 @@ class Documents(Base):
 
         return self._connection.attempt(lambda: upload(path, ReadFileRequest(), read))
 
-    def hold_out(self, corpus: str, document_ids: Sequence[str], *, release: bool = False) -> None:
-        """Holds documents out of search, review and training, or with `release` puts them back."""
+    def hold_out(
+        self,
+        corpus: str,
+        document_ids: Sequence[str],
+        *,
+        release: bool = False,
+        etags: Mapping[str, str] | None = None,
+    ) -> None:
+        """Holds documents out of search, review and training, or with `release` puts them back.
+
+        `etags` gives, by id, the etag that a document had when it was read.
+        """
         ids = many(document_ids)
         for start in range(0, len(ids), 1000):
+            some = ids[start : start + 1000]
             request = corpus_pb2.HoldOutDocumentsRequest(
                 parent=corpus_name(corpus),
-                document_ids=ids[start : start + 1000],
+                document_ids=some,
+                etags={each: etags[each] for each in some if each in etags} if etags else None,
                 release=release,
                 request_id=new_id(),
             )
             self.wait(self._call(self._corpus.HoldOutDocuments, request), Empty)
 
-    def delete_document(self, corpus: str, document_id: str) -> list[training_pb2.Model]:
+    def delete_document(self, corpus: str, document_id: str, *, etag: str = "") -> list[training_pb2.Model]:
         """Returns the models that had learned from it."""
-        request = corpus_pb2.DeleteDocumentRequest(name=_document(corpus, document_id), request_id=new_id())
+        request = corpus_pb2.DeleteDocumentRequest(
+            name=_document(corpus, document_id), etag=etag, request_id=new_id()
+        )
         self.wait(self._call(self._corpus.DeleteDocument, request), Empty)
         return list(self.affected_models(corpus, document_id))
 

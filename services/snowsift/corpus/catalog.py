@@ -132,6 +132,36 @@ def corpus_message(session: Session, corpus: Corpus) -> pb.Corpus:
     )
 
 
+def document_etag(corpus: Corpus, document: Document, revision: Revision | None) -> str:
+    """Returns the document's etag, which the first reading of its file does not change."""
+    return etags.of(
+        corpus.name,
+        document.sender_id,
+        document.edit_id,
+        revision.number if revision else 1,
+        (document.case_id, document.type, document.date, sorted(document.free_metadata.items())),
+        document.held_out,
+    )
+
+
+def check_etag(
+    etag: str, corpus: Corpus, sender_id: str, document: Document | None, revision: Revision | None
+) -> None:
+    """Refuses a write made from an older view of a document. Call it under the corpus's lock."""
+    if document is None:
+        etags.check(etag, "", f"The document {sender_id} has been deleted meanwhile.")
+    elif etag:
+        current = document_etag(corpus, document, revision)
+        etags.check(etag, current, f"The document {sender_id} has been changed meanwhile.")
+
+
+def get_unchanged_document(session: Session, corpus: Corpus, sender_id: str, etag: str) -> Listed:
+    """Gets a document for a write, if it still has the etag that the writer read."""
+    if etag:
+        check_etag(etag, corpus, sender_id, *find_document(session, corpus, sender_id))
+    return get_document(session, corpus, sender_id)
+
+
 def document_message(corpus: Corpus, document: Document, revision: Revision | None) -> pb.Document:
     message = pb.Document(
         name=names.document(corpus.name, document.sender_id),
@@ -143,6 +173,7 @@ def document_message(corpus: Corpus, document: Document, revision: Revision | No
         error=document.error,
         sender_revision=document.upload["sender_revision"],
         held_out=document.held_out,
+        etag=document_etag(corpus, document, revision),
         updater=document.updater,
         update_time=requests.timestamp(document.update_time),
     )

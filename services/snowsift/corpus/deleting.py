@@ -10,21 +10,22 @@ from snowsift.common.runtime.jobs.ledger import Step, new_id
 from snowsift.common.runtime.jobs.running import Run
 from snowsift.common.runtime.jobs.tables import Job, JobState
 from snowsift.common.runtime.shards import document_folder
-from snowsift.corpus import catalog, changes, importing, sentences
+from snowsift.corpus import admission, catalog, changes, importing, sentences
 from snowsift.corpus.tables import Document, Revision, Tombstone
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse
 
 
-def delete(runtime: Runtime, name: str, request_id: str) -> Job:
+def delete(runtime: Runtime, name: str, request_id: str, etag: str = "") -> Job:
     corpus_name, document_id = names.split_document(name)
     name = names.document(corpus_name, document_id)
     with runtime.database.write() as session:
         corpus = catalog.get_corpus(session, corpus_name, lock=True)
         if job := runtime.jobs.find(session, corpus_name, "delete", request_id):
             return job
-        document, _ = catalog.get_document(session, corpus, document_id)
-        now, revision = new_id(), document.upload["sender_revision"]
+        document, _ = catalog.get_unchanged_document(session, corpus, document_id, etag)
+        running = (each.sender_revision for each in admission.running_uploads(session, name))
+        now, revision = new_id(), max([document.upload["sender_revision"], *running])
         key = names.storage_key(document_id)
         session.merge(Tombstone(corpus_id=corpus.id, key=key, sender_revision=revision, arrival=now))
         ids = sorted(sentences.ids_in(session, Revision.document_id == document.id))

@@ -23,9 +23,10 @@ def hold_out(runtime: Runtime, request: HoldOutDocumentsRequest) -> Job:
         corpus = catalog.get_corpus(session, names.corpus(request.parent, "parent"), lock=True)
         if job := runtime.jobs.find(session, corpus.name, KIND, request.request_id):
             return job
-        for document_id in request.document_ids:
+        for document_id in dict.fromkeys(request.document_ids):
             checked = names.checked_document_id(document_id, "document_ids")
-            document, revision = catalog.get_document(session, corpus, checked)
+            etag = request.etags.get(checked, "")
+            document, revision = catalog.get_unchanged_document(session, corpus, checked, etag)
             if document.held_out == request.release:
                 ids = sentences.ids_in(session, Revision.id == revision.id) if revision else set()
                 document.held_out = not request.release

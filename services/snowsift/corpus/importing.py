@@ -9,13 +9,20 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift.common import media, names
-from snowsift.common.errors import Cancelled, FailedPrecondition, UnreadableFile
+from snowsift.common.errors import (
+    Aborted,
+    AlreadyExists,
+    Cancelled,
+    FailedPrecondition,
+    NotFound,
+    UnreadableFile,
+)
 from snowsift.common.runtime import reading
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.ledger import Step
 from snowsift.common.runtime.jobs.running import LeaseLost, Run
 from snowsift.common.runtime.jobs.tables import Job
-from snowsift.corpus import catalog, changes, encoding, uploads
+from snowsift.corpus import admission, catalog, changes, encoding, originals, uploads
 from snowsift.corpus.revisions import Placement, Reading
 from snowsift.corpus.tables import Receipt
 from snowsift.corpus.uploads import Upload
@@ -35,23 +42,32 @@ class Importer:
         self._runtime = runtime
 
     def accept(self, header: ImportDocumentRequest, chunks: Iterable[bytes]) -> Job:
-        """Stores a file and records its job. A file that is too large is recorded as unreadable."""
+        """Stores a file and records its job. A file that is too large is recorded as unreadable.
+
+        Raises AlreadyExists or Aborted, with nothing stored, where the file may not go in under its id.
+        """
         uploads.check(header)
         with self._runtime.database.read() as session:
             catalog.get_corpus(session, header.parent)
         try:
             with uploads.received(header, chunks) as (upload, file):
-                return self._accept(upload, file, header.request_id)
+                return self._accept(upload, file, header)
         except UnreadableFile as error:
             with self._runtime.database.write() as session:
-                job = self._start(session, uploads.described(header, ""), header.request_id)
+                if job := self._repeated(session, header):
+                    return job
+                upload = admission.admit(session, uploads.described(header, ""), header).upload
+                job = self._start(session, upload, header.request_id)
                 self._runtime.jobs.fail(session, job, error)
             return job
 
-    def retry(self, name: str, request_id: str) -> Job:
+    def retry(self, name: str, request_id: str, etag: str = "") -> Job:
         corpus, document_id = names.split_document(name)
         with self._runtime.database.write() as session:
-            document, _ = catalog.get_document(session, catalog.get_corpus(session, corpus), document_id)
+            locked = catalog.get_corpus(session, corpus, lock=True)
+            if job := self._runtime.jobs.find(session, corpus, KIND, request_id):
+                return job
+            document, _ = catalog.get_unchanged_document(session, locked, document_id, etag)
             upload = Upload(**document.upload)
             if not upload.sha256:
                 raise FailedPrecondition(
@@ -109,24 +125,69 @@ class Importer:
             spare = placement.spare_originals()
         self._runtime.blobs.delete(spare)
 
-    def _accept(self, upload: Upload, file: IO[bytes], request_id: str) -> Job:
-        with self._runtime.database.write() as session:
-            if job := self._without_reading(session, upload, request_id):
-                return job
-        self._runtime.blobs.put(upload.original, file)
-        with self._runtime.database.write() as session:
-            return self._start(session, upload, request_id)
+    def _accept(self, upload: Upload, file: IO[bytes], header: ImportDocumentRequest) -> Job:
+        """Writes blobs outside the corpus's lock, and so decides again after each, until none is wanting."""
+        blobs, request_id = self._runtime.blobs, header.request_id
+        checked: set[str] = set()
+        restored: set[str] = set()
+        unclaimed: set[str] = set()
+        try:
+            while True:
+                with self._runtime.database.write() as session:
+                    if job := self._repeated(session, header):
+                        unclaimed -= restored
+                        break
+                    admitted = admission.admit(session, upload, header)
+                    unclaimed -= admitted.originals
+                    key, unchecked = admitted.upload.original, admitted.originals - checked
+                    if not unchecked:
+                        job = self._without_reading(
+                            session, admitted.upload, request_id, admitted.is_outdated, bool(restored)
+                        )
+                        if job is None and key in unclaimed:
+                            job = self._start(session, admitted.upload, request_id)
+                            unclaimed.remove(key)
+                        if job:
+                            break
+                checked |= unchecked
+                damaged = {each for each in unchecked if not originals.is_intact(blobs, each, upload.sha256)}
+                restored |= damaged
+                for each in damaged if unchecked else [key]:
+                    file.seek(0)
+                    blobs.put(each, file)
+                    unclaimed.add(each)
+        except (Aborted, AlreadyExists, NotFound) as error:
+            # A restored file belongs to its document, for as long as that exists.
+            is_gone = error.reason in (admission.DELETED, NotFound.code)
+            blobs.delete(unclaimed if is_gone else unclaimed - restored)
+            raise
+        blobs.delete(unclaimed)
+        return job
 
-    def _without_reading(self, session: Session, upload: Upload, request_id: str) -> Job | None:
-        """The job, where it exists already or there is nothing to read."""
+    def _repeated(self, session: Session, header: ImportDocumentRequest) -> Job | None:
+        """Returns the job of a request that was carried out before, whatever has happened since."""
+        catalog.get_corpus(session, header.parent, lock=True)
+        return self._runtime.jobs.find(session, header.parent, KIND, header.request_id)
+
+    def _without_reading(
+        self,
+        session: Session,
+        upload: Upload,
+        request_id: str,
+        is_outdated: bool = False,
+        is_restored: bool = False,
+    ) -> Job | None:
+        """Returns the job, where one is reading this file already or there is nothing to read."""
         jobs, target = self._runtime.jobs, names.document(upload.corpus, upload.document_id)
-        if job := jobs.find(session, upload.corpus, KIND, request_id, self._key(session, upload)):
+        if job := jobs.find(session, upload.corpus, KIND, "", self._key(session, upload)):
             return job
         placement = Placement(self._runtime.database, session, upload)
-        if placement.needs_reading:
+        if placement.needs_reading and not is_outdated:
             return None
         job = jobs.start(session, upload.corpus, KIND, target, None, request_id=request_id)
-        jobs.finish(session, job, placement.apply(), placement.awaited())
+        response = placement.pass_over() if is_outdated else placement.apply()
+        response.original_restored = is_restored
+        jobs.finish(session, job, response, placement.awaited())
         return job
 
     def _start(self, session: Session, upload: Upload, request_id: str) -> Job:

@@ -58,14 +58,26 @@ class Placement:
         return unread and self._before is not None and self._before.arrival == self._upload.arrival
 
     def reserve(self) -> None:
-        """Lists a new document as pending, so that its case does not pass for fully read meanwhile."""
-        if self._document is None and not self._is_superseded:
-            self._update_document("")
+        """Lists a new document as pending, so that its case does not pass for fully read meanwhile.
+
+        A stored document notes that another file is on its way.
+        """
+        if self._is_superseded:
+            return
+        document, upload = self._document or self._update_document("")[0], self._upload
+        if self._before and self._before.sha256 != upload.sha256:
+            document.edit_id = upload.arrival
+            files = {*(document.earlier_files or ()), self._before.sha256, upload.sha256}
+            document.earlier_files = sorted(files - {""})
+
+    def pass_over(self) -> Response:
+        """Describes the document as it stands, for an upload whose place a newer file has taken."""
+        return self._response(Response.OUTCOME_SUPERSEDED)
 
     def apply(self, reading: Reading | None = None, error: str = "") -> Response:
         """Stores the reading, or the reason why there is none, and the details."""
         if self._is_superseded:
-            return self._response(Response.OUTCOME_SUPERSEDED)
+            return self.pass_over()
         document, changed = self._update_document(error)
         outcome = Response.OUTCOME_UPDATED if changed else Response.OUTCOME_UNCHANGED
         touched: set[str] = set()
@@ -128,6 +140,7 @@ class Placement:
             free_metadata={},
             position=0,
             held_out=upload.held_out,
+            edit_id=upload.arrival,
             updater=calls.current().user,
             update_time=time.time(),
         )

@@ -6,12 +6,13 @@ from itertools import chain
 import grpc
 import sqlalchemy as sa
 from google.longrunning.operations_pb2 import Operation
+from google.protobuf.empty_pb2 import Empty
 
 from snowsift.common import names
 from snowsift.common.runtime import calls, requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
-from snowsift.corpus import catalog, deleting, filters, holding, lifecycle, pages, sentences
+from snowsift.corpus import catalog, deleting, filters, holding, lifecycle, pages, problems, sentences
 from snowsift.corpus.importing import Importer
 from snowsift.corpus.tables import Corpus, Document, RevisionText
 from snowsift.v1 import corpus_pb2 as pb
@@ -60,7 +61,7 @@ class CorpusServicer(CorpusServiceServicer):
         return operation(self._importer.accept(header, chunks))
 
     def RetryDocument(self, request: pb.RetryDocumentRequest, context: Context) -> Operation:
-        return operation(self._importer.retry(request.name, request.request_id))
+        return operation(self._importer.retry(request.name, request.request_id, request.etag))
 
     def GetDocument(self, request: pb.GetDocumentRequest, context: Context) -> pb.Document:
         corpus_name, document_id = names.split_document(request.name)
@@ -106,4 +107,21 @@ class CorpusServicer(CorpusServiceServicer):
         return operation(holding.hold_out(self._runtime, request))
 
     def DeleteDocument(self, request: pb.DeleteDocumentRequest, context: Context) -> Operation:
-        return operation(deleting.delete(self._runtime, request.name, request.request_id))
+        return operation(deleting.delete(self._runtime, request.name, request.request_id, request.etag))
+
+    def ReportImportProblem(
+        self, request: pb.ReportImportProblemRequest, context: Context
+    ) -> pb.ImportProblem:
+        with self._database.write() as session:
+            return problems.report(session, request)
+
+    def ListImportProblems(
+        self, request: pb.ListImportProblemsRequest, context: Context
+    ) -> pb.ListImportProblemsResponse:
+        with self._database.read() as session:
+            return problems.listing(session, request)
+
+    def DeleteImportProblem(self, request: pb.DeleteImportProblemRequest, context: Context) -> Empty:
+        with self._database.write() as session:
+            problems.delete(session, request.name)
+        return Empty()

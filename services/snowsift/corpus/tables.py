@@ -40,6 +40,10 @@ class Document(Table):
     error: Mapped[str]
     """Why that file could not be read."""
     held_out: Mapped[bool] = mapped_column(default=False)
+    edit_id: Mapped[str] = mapped_column(default="", server_default="")
+    """Drawn anew when another file is accepted, so that the etag changes before that file is read."""
+    earlier_files: Mapped[list[Any] | None]
+    """The SHA-256 of each file once it has had several, since one that was never read has no revision."""
     position: Mapped[int]
     """That of its last change."""
     updater: Mapped[str]
@@ -145,6 +149,17 @@ class Cursor(Table):
     follower: Mapped[str] = mapped_column(primary_key=True)
     position: Mapped[int]
     time: Mapped[float]
+
+
+class ImportProblem(Table):
+    """A refused archive or table, or an import that has not sent all its files."""
+
+    __tablename__ = "import_problems"
+
+    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id", ondelete="CASCADE"), primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    problem: Mapped[bytes]
+    """A `snowsift.v1.ImportProblem`, without its name."""
 
 
 class Receipt(Table):

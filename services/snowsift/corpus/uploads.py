@@ -5,7 +5,7 @@ import hashlib
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO
 
 from snowsift.common import names
@@ -58,6 +58,8 @@ def check(header: ImportDocumentRequest) -> None:
         raise InvalidArgument("size_bytes must give the size of the whole file.", field="size_bytes")
     if header.sender_revision < 0:
         raise InvalidArgument("sender_revision cannot be negative.", field="sender_revision")
+    if header.replace and header.keep_both:
+        raise InvalidArgument("Either replace the other document or keep both.", field="keep_both")
     check_details(header.details, "details", ["date"])
 
 
@@ -93,12 +95,22 @@ def described(header: ImportDocumentRequest, sha256: str) -> Upload:
         held_out=header.held_out,
         sender_revision=header.sender_revision,
         arrival=arrival,
-        original=f"{document_folder(header.parent, header.document_id)}/originals/{arrival}",
+        original=_original(header.parent, header.document_id, arrival),
         case_id=header.details.case_id.strip(),
         type=header.details.type.strip(),
         date=header.details.date,
         metadata=dict(sorted(header.details.metadata.items())),
     )
+
+
+def with_id(upload: Upload, document_id: str) -> Upload:
+    """Returns the upload as one of another document."""
+    original = _original(upload.corpus, document_id, upload.arrival)
+    return replace(upload, document_id=document_id, original=original)
+
+
+def _original(corpus: str, document_id: str, arrival: str) -> str:
+    return f"{document_folder(corpus, document_id)}/originals/{arrival}"
 
 
 def check_details(details: DocumentDetails | DocumentCriteria, path: str, dates: Iterable[str]) -> None:

@@ -208,6 +208,7 @@ class Document(_message.Message):
     UPDATER_FIELD_NUMBER: _builtins.int
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
     HELD_OUT_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/documents/{document}`, where the last part is `document_id`, percent-encoded."""
     document_id: _builtins.str
@@ -232,6 +233,8 @@ class Document(_message.Message):
     """Who last changed the document."""
     held_out: _builtins.bool
     """Whether it is held out of search, review and training. A new revision stays so."""
+    etag: _builtins.str
+    """Changes when another file is accepted for it, and with its details and `held_out`."""
     @_builtins.property
     def details(self) -> Global___DocumentDetails:
         """The case, type, date and metadata."""
@@ -262,10 +265,11 @@ class Document(_message.Message):
         updater: _builtins.str = ...,
         update_time: _timestamp_pb2.Timestamp | None = ...,
         held_out: _builtins.bool = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "document_id", b"document_id", "error", b"error", "held_out", b"held_out", "media_type", b"media_type", "name", b"name", "occurrence_count", b"occurrence_count", "page_count", b"page_count", "page_problems", b"page_problems", "revision", b"revision", "sender_revision", b"sender_revision", "sha256", b"sha256", "state", b"state", "update_time", b"update_time", "updater", b"updater"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "document_id", b"document_id", "error", b"error", "etag", b"etag", "held_out", b"held_out", "media_type", b"media_type", "name", b"name", "occurrence_count", b"occurrence_count", "page_count", b"page_count", "page_problems", b"page_problems", "revision", b"revision", "sender_revision", b"sender_revision", "sha256", b"sha256", "state", b"state", "update_time", b"update_time", "updater", b"updater"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -390,6 +394,11 @@ class ImportDocumentRequest(_message.Message):
     SIZE_BYTES_FIELD_NUMBER: _builtins.int
     HELD_OUT_FIELD_NUMBER: _builtins.int
     UNREADABLE_CAUSE_FIELD_NUMBER: _builtins.int
+    REPLACE_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    KEEP_BOTH_FIELD_NUMBER: _builtins.int
+    MATCH_DETAILS_FIELD_NUMBER: _builtins.int
+    SOURCE_SHA256_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     document_id: _builtins.str
@@ -397,8 +406,8 @@ class ImportDocumentRequest(_message.Message):
     file_name: _builtins.str
     """The file's name, where the id is not one. Its ending must agree with the content."""
     sender_revision: _builtins.int
-    """The sender's own number for this revision. A lower one never replaces a higher one. Between equal
-    numbers, or with none, the file that arrived last wins.
+    """The sender's own number for this revision. A higher one replaces the document, and a lower one never
+    does. With an equal number, or with none, other content needs `replace`.
     """
     keep_all: _builtins.bool
     """Keep headers, footers and page numbers."""
@@ -416,10 +425,27 @@ class ImportDocumentRequest(_message.Message):
     """Why the sender cannot give the file, as for a damaged member of an archive: up to 1,000 characters. The
     import fails and the document is listed with this cause, so that its case does not pass for fully read.
     """
+    replace: _builtins.bool
+    """Take the place of the document that has this id, or bring back one that was deleted."""
+    etag: _builtins.str
+    """The document's `etag` as it was read. If it has changed or been deleted since, the call fails with ABORTED."""
+    keep_both: _builtins.bool
+    """Where another document has this id, add this one under a new id, such as `scan~3f2a9c1b.pdf`. The same file
+    always gets the same new id. The operation's `target` names it. It cannot go with `replace`.
+    """
+    match_details: _builtins.bool
+    """Treat a type, date or value of metadata that differs from the stored one as another case is treated. It is
+    for a row of a table, whose id and text can both recur in another table.
+    """
+    source_sha256: _builtins.str
+    """The SHA-256, in hexadecimal, of the file that this one was converted from, as from another encoding. If
+    that is the document's newest file, this one takes its place without `replace`.
+    """
     @_builtins.property
     def details(self) -> Global___DocumentDetails:
         """The case, type, date and metadata. With a higher `sender_revision` they replace the stored ones whole.
-        Otherwise each of the four that is left empty keeps its stored value.
+        Otherwise each of the four that is left empty keeps its stored value. A stored case changes only
+        with `replace` or a higher `sender_revision`.
         """
 
     def __init__(
@@ -436,10 +462,15 @@ class ImportDocumentRequest(_message.Message):
         size_bytes: _builtins.int | None = ...,
         held_out: _builtins.bool = ...,
         unreadable_cause: _builtins.str = ...,
+        replace: _builtins.bool = ...,
+        etag: _builtins.str = ...,
+        keep_both: _builtins.bool = ...,
+        match_details: _builtins.bool = ...,
+        source_sha256: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "details", b"details", "size_bytes", b"size_bytes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "chunk", b"chunk", "details", b"details", "document_id", b"document_id", "file_name", b"file_name", "held_out", b"held_out", "keep_all", b"keep_all", "parent", b"parent", "request_id", b"request_id", "sender_revision", b"sender_revision", "size_bytes", b"size_bytes", "unreadable_cause", b"unreadable_cause"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "chunk", b"chunk", "details", b"details", "document_id", b"document_id", "etag", b"etag", "file_name", b"file_name", "held_out", b"held_out", "keep_all", b"keep_all", "keep_both", b"keep_both", "match_details", b"match_details", "parent", b"parent", "replace", b"replace", "request_id", b"request_id", "sender_revision", b"sender_revision", "size_bytes", b"size_bytes", "source_sha256", b"source_sha256", "unreadable_cause", b"unreadable_cause"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__size_bytes: _TypeAlias = _typing.Literal["size_bytes"]  # noqa: Y015
     _WhichOneofArgType__size_bytes: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes"]  # noqa: Y015
@@ -490,8 +521,11 @@ class ImportDocumentResponse(_message.Message):
 
     DOCUMENT_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
+    ORIGINAL_RESTORED_FIELD_NUMBER: _builtins.int
     outcome: Global___ImportDocumentResponse.Outcome.ValueType
     """What the import did."""
+    original_restored: _builtins.bool
+    """The stored copy of this file was missing or damaged, and has been written again."""
     @_builtins.property
     def document(self) -> Global___Document:
         """The document as the import left it. Unset once the document has been deleted."""
@@ -501,10 +535,11 @@ class ImportDocumentResponse(_message.Message):
         *,
         document: Global___Document | None = ...,
         outcome: Global___ImportDocumentResponse.Outcome.ValueType = ...,
+        original_restored: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["document", b"document"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["document", b"document", "outcome", b"outcome"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document", b"document", "original_restored", b"original_restored", "outcome", b"outcome"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -518,19 +553,23 @@ class RetryDocumentRequest(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/documents/{document}`."""
     request_id: _builtins.str
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    etag: _builtins.str
+    """The document's `etag` as it was read. If it has changed or been deleted since, the call fails with ABORTED."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         request_id: _builtins.str = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -660,19 +699,23 @@ class DeleteDocumentRequest(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/documents/{document}`."""
     request_id: _builtins.str
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    etag: _builtins.str
+    """The document's `etag` as it was read. If it has changed or been deleted since, the call fails with ABORTED."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         request_id: _builtins.str = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -684,10 +727,31 @@ class HoldOutDocumentsRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class EtagsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PARENT_FIELD_NUMBER: _builtins.int
     DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
     RELEASE_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    ETAGS_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     release: _builtins.bool
@@ -698,6 +762,10 @@ class HoldOutDocumentsRequest(_message.Message):
     def document_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Up to 1,000 ids. If one is unknown, nothing changes."""
 
+    @_builtins.property
+    def etags(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Documents' `etag`s as they were read, by id. If one has changed since, the call fails with ABORTED."""
+
     def __init__(
         self,
         *,
@@ -705,10 +773,11 @@ class HoldOutDocumentsRequest(_message.Message):
         document_ids: _abc.Iterable[_builtins.str] | None = ...,
         release: _builtins.bool = ...,
         request_id: _builtins.str = ...,
+        etags: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_ids", b"document_ids", "parent", b"parent", "release", b"release", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_ids", b"document_ids", "etags", b"etags", "parent", b"parent", "release", b"release", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1071,3 +1140,216 @@ class DeleteCorpusRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteCorpusRequest: _TypeAlias = DeleteCorpusRequest  # noqa: Y015
+
+@_typing.final
+class ImportProblem(_message.Message):
+    """Documents that were meant for the corpus and are not in it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _State:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _StateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[ImportProblem._State.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        STATE_UNSPECIFIED: ImportProblem._State.ValueType  # 0
+        """Never sent."""
+        STATE_REFUSED: ImportProblem._State.ValueType  # 1
+        """An archive or a table was refused, in whole or in part."""
+        STATE_SENDING: ImportProblem._State.ValueType  # 2
+        """An import is sending its files. After 30 seconds without a report it is listed as cut off."""
+        STATE_CUT_OFF: ImportProblem._State.ValueType  # 3
+        """An import stopped before it had sent all its files."""
+
+    class State(_State, metaclass=_StateEnumTypeWrapper):
+        """What is wrong."""
+
+    STATE_UNSPECIFIED: ImportProblem.State.ValueType  # 0
+    """Never sent."""
+    STATE_REFUSED: ImportProblem.State.ValueType  # 1
+    """An archive or a table was refused, in whole or in part."""
+    STATE_SENDING: ImportProblem.State.ValueType  # 2
+    """An import is sending its files. After 30 seconds without a report it is listed as cut off."""
+    STATE_CUT_OFF: ImportProblem.State.ValueType  # 3
+    """An import stopped before it had sent all its files."""
+
+    @_typing.final
+    class OptionsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    NAME_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    CAUSE_FIELD_NUMBER: _builtins.int
+    SENT_COUNT_FIELD_NUMBER: _builtins.int
+    TOTAL_COUNT_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    UPDATER_FIELD_NUMBER: _builtins.int
+    UPDATE_TIME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/importProblems/{id}`. The sender picks the id: up to 63 ASCII letters and digits."""
+    state: Global___ImportProblem.State.ValueType
+    """What is wrong."""
+    source: _builtins.str
+    """The archive, the table, or the files of the import, as their sender knows them: up to 1,000 characters."""
+    cause: _builtins.str
+    """Why it was refused: up to 1,000 characters."""
+    sent_count: _builtins.int
+    """How many of the import's files or documents were sent."""
+    total_count: _builtins.int
+    """How many the import has in all."""
+    updater: _builtins.str
+    """Who last reported it. Output only."""
+    @_builtins.property
+    def options(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The import's options, for resuming it: up to 16,000 characters in all."""
+
+    @_builtins.property
+    def update_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was last reported. Output only."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        state: Global___ImportProblem.State.ValueType = ...,
+        source: _builtins.str = ...,
+        cause: _builtins.str = ...,
+        sent_count: _builtins.int = ...,
+        total_count: _builtins.int = ...,
+        options: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        updater: _builtins.str = ...,
+        update_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["update_time", b"update_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "name", b"name", "options", b"options", "sent_count", b"sent_count", "source", b"source", "state", b"state", "total_count", b"total_count", "update_time", b"update_time", "updater", b"updater"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportProblem: _TypeAlias = ImportProblem  # noqa: Y015
+
+@_typing.final
+class ReportImportProblemRequest(_message.Message):
+    """The request for ReportImportProblem."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/importProblems/{id}`."""
+    @_builtins.property
+    def problem(self) -> Global___ImportProblem:
+        """The problem. Its own `name` is ignored."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        problem: Global___ImportProblem | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["problem", b"problem"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "problem", b"problem"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReportImportProblemRequest: _TypeAlias = ReportImportProblemRequest  # noqa: Y015
+
+@_typing.final
+class ListImportProblemsRequest(_message.Message):
+    """The request for ListImportProblems."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    page_size: _builtins.int
+    """The most to return: 100 by default, and at most 500."""
+    page_token: _builtins.str
+    """`next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListImportProblemsRequest: _TypeAlias = ListImportProblemsRequest  # noqa: Y015
+
+@_typing.final
+class ListImportProblemsResponse(_message.Message):
+    """The response of ListImportProblems."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROBLEMS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page. Empty on the last."""
+    @_builtins.property
+    def problems(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportProblem]:
+        """The problems."""
+
+    def __init__(
+        self,
+        *,
+        problems: _abc.Iterable[Global___ImportProblem] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "problems", b"problems"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListImportProblemsResponse: _TypeAlias = ListImportProblemsResponse  # noqa: Y015
+
+@_typing.final
+class DeleteImportProblemRequest(_message.Message):
+    """The request for DeleteImportProblem."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/importProblems/{id}`."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteImportProblemRequest: _TypeAlias = DeleteImportProblemRequest  # noqa: Y015

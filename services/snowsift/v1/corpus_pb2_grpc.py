@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
+from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from snowsift.v1 import corpus_pb2 as snowsift_dot_v1_dot_corpus__pb2
 from snowsift.v1 import segmentation_pb2 as snowsift_dot_v1_dot_segmentation__pb2
 
@@ -112,6 +113,21 @@ class CorpusServiceStub:
                 request_serializer=snowsift_dot_v1_dot_corpus__pb2.DeleteDocumentRequest.SerializeToString,
                 response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
                 _registered_method=True)
+        self.ReportImportProblem = channel.unary_unary(
+                '/snowsift.v1.CorpusService/ReportImportProblem',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.ReportImportProblemRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_corpus__pb2.ImportProblem.FromString,
+                _registered_method=True)
+        self.ListImportProblems = channel.unary_unary(
+                '/snowsift.v1.CorpusService/ListImportProblems',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.ListImportProblemsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_corpus__pb2.ListImportProblemsResponse.FromString,
+                _registered_method=True)
+        self.DeleteImportProblem = channel.unary_unary(
+                '/snowsift.v1.CorpusService/DeleteImportProblem',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.DeleteImportProblemRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
 
 
 class CorpusServiceServicer:
@@ -155,8 +171,11 @@ class CorpusServiceServicer:
 
     def ImportDocument(self, request_iterator, context):
         """Uploads a file as a document. The file is stored when the call returns, and can be searched, reviewed
-        and scored when the operation is done. The same content under the same id changes nothing; other content
-        makes a new revision. A file that cannot be read fails the operation, and is listed with its cause.
+        and scored when the operation is done. The same content under the same id changes nothing, but restores a
+        stored file that is missing or damaged. Other content or another case needs `replace`, `keep_both` or a
+        higher `sender_revision`. Without one, the call fails with ALREADY_EXISTS and the reason DOCUMENT_EXISTS, or
+        DOCUMENT_DELETED under the id of a deleted document, and stores nothing.
+        A file that cannot be read fails the operation, and is listed with its cause.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -222,7 +241,29 @@ class CorpusServiceServicer:
 
     def DeleteDocument(self, request, context):
         """Deletes every revision of a document, and each sentence that no other document holds, with its answers.
-        Files sent before the deletion, and lower sender revisions, do not bring it back.
+        Only an import with `replace` or a higher `sender_revision` brings it back.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReportImportProblem(self, request, context):
+        """Records an archive or a table that was refused, or how far an import of many files has come. It takes the
+        place of the record of the same name. The services see one document a call, so only the sender knows these.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListImportProblems(self, request, context):
+        """Lists the refused archives and tables, and the imports that have not finished.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteImportProblem(self, request, context):
+        """Removes a problem that is mended or dismissed. One that does not exist is no error.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -305,6 +346,21 @@ def add_CorpusServiceServicer_to_server(servicer, server):
                     servicer.DeleteDocument,
                     request_deserializer=snowsift_dot_v1_dot_corpus__pb2.DeleteDocumentRequest.FromString,
                     response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'ReportImportProblem': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportImportProblem,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.ReportImportProblemRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_corpus__pb2.ImportProblem.SerializeToString,
+            ),
+            'ListImportProblems': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListImportProblems,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.ListImportProblemsRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_corpus__pb2.ListImportProblemsResponse.SerializeToString,
+            ),
+            'DeleteImportProblem': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteImportProblem,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.DeleteImportProblemRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -713,6 +769,87 @@ class CorpusService:
             '/snowsift.v1.CorpusService/DeleteDocument',
             snowsift_dot_v1_dot_corpus__pb2.DeleteDocumentRequest.SerializeToString,
             google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReportImportProblem(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/ReportImportProblem',
+            snowsift_dot_v1_dot_corpus__pb2.ReportImportProblemRequest.SerializeToString,
+            snowsift_dot_v1_dot_corpus__pb2.ImportProblem.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListImportProblems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/ListImportProblems',
+            snowsift_dot_v1_dot_corpus__pb2.ListImportProblemsRequest.SerializeToString,
+            snowsift_dot_v1_dot_corpus__pb2.ListImportProblemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteImportProblem(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/DeleteImportProblem',
+            snowsift_dot_v1_dot_corpus__pb2.DeleteImportProblemRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,
             insecure,

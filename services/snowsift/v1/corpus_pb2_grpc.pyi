@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from google.longrunning import operations_pb2 as _operations_pb2
+from google.protobuf import empty_pb2 as _empty_pb2
 from snowsift.v1 import corpus_pb2 as _corpus_pb2
 from snowsift.v1 import segmentation_pb2 as _segmentation_pb2
 import abc as _abc_1
@@ -30,8 +31,11 @@ class CorpusServiceStub:
     """Deletes a corpus with its documents, concepts, models and feed. The name is free again on return."""
     ImportDocument: _grpc.StreamUnaryMultiCallable[_corpus_pb2.ImportDocumentRequest, _operations_pb2.Operation]
     """Uploads a file as a document. The file is stored when the call returns, and can be searched, reviewed
-    and scored when the operation is done. The same content under the same id changes nothing; other content
-    makes a new revision. A file that cannot be read fails the operation, and is listed with its cause.
+    and scored when the operation is done. The same content under the same id changes nothing, but restores a
+    stored file that is missing or damaged. Other content or another case needs `replace`, `keep_both` or a
+    higher `sender_revision`. Without one, the call fails with ALREADY_EXISTS and the reason DOCUMENT_EXISTS, or
+    DOCUMENT_DELETED under the id of a deleted document, and stores nothing.
+    A file that cannot be read fails the operation, and is listed with its cause.
     """
     RetryDocument: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.RetryDocumentRequest, _operations_pb2.Operation]
     """Reads a document's newest file again, after it failed in whole or in part."""
@@ -55,8 +59,16 @@ class CorpusServiceStub:
     """
     DeleteDocument: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.DeleteDocumentRequest, _operations_pb2.Operation]
     """Deletes every revision of a document, and each sentence that no other document holds, with its answers.
-    Files sent before the deletion, and lower sender revisions, do not bring it back.
+    Only an import with `replace` or a higher `sender_revision` brings it back.
     """
+    ReportImportProblem: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ReportImportProblemRequest, _corpus_pb2.ImportProblem]
+    """Records an archive or a table that was refused, or how far an import of many files has come. It takes the
+    place of the record of the same name. The services see one document a call, so only the sender knows these.
+    """
+    ListImportProblems: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ListImportProblemsRequest, _corpus_pb2.ListImportProblemsResponse]
+    """Lists the refused archives and tables, and the imports that have not finished."""
+    DeleteImportProblem: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.DeleteImportProblemRequest, _empty_pb2.Empty]
+    """Removes a problem that is mended or dismissed. One that does not exist is no error."""
 
 class CorpusServiceServicer(metaclass=_abc_1.ABCMeta):
     """Takes documents in, has them read, split and encoded, and serves and deletes them."""
@@ -108,8 +120,11 @@ class CorpusServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _operations_pb2.Operation:
         """Uploads a file as a document. The file is stored when the call returns, and can be searched, reviewed
-        and scored when the operation is done. The same content under the same id changes nothing; other content
-        makes a new revision. A file that cannot be read fails the operation, and is listed with its cause.
+        and scored when the operation is done. The same content under the same id changes nothing, but restores a
+        stored file that is missing or damaged. Other content or another case needs `replace`, `keep_both` or a
+        higher `sender_revision`. Without one, the call fails with ALREADY_EXISTS and the reason DOCUMENT_EXISTS, or
+        DOCUMENT_DELETED under the id of a deleted document, and stores nothing.
+        A file that cannot be read fails the operation, and is listed with its cause.
         """
 
     @_abc_1.abstractmethod
@@ -187,7 +202,33 @@ class CorpusServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _operations_pb2.Operation:
         """Deletes every revision of a document, and each sentence that no other document holds, with its answers.
-        Files sent before the deletion, and lower sender revisions, do not bring it back.
+        Only an import with `replace` or a higher `sender_revision` brings it back.
         """
+
+    @_abc_1.abstractmethod
+    def ReportImportProblem(
+        self,
+        request: _corpus_pb2.ReportImportProblemRequest,
+        context: _grpc.ServicerContext,
+    ) -> _corpus_pb2.ImportProblem:
+        """Records an archive or a table that was refused, or how far an import of many files has come. It takes the
+        place of the record of the same name. The services see one document a call, so only the sender knows these.
+        """
+
+    @_abc_1.abstractmethod
+    def ListImportProblems(
+        self,
+        request: _corpus_pb2.ListImportProblemsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _corpus_pb2.ListImportProblemsResponse:
+        """Lists the refused archives and tables, and the imports that have not finished."""
+
+    @_abc_1.abstractmethod
+    def DeleteImportProblem(
+        self,
+        request: _corpus_pb2.DeleteImportProblemRequest,
+        context: _grpc.ServicerContext,
+    ) -> _empty_pb2.Empty:
+        """Removes a problem that is mended or dismissed. One that does not exist is no error."""
 
 def add_CorpusServiceServicer_to_server(servicer: CorpusServiceServicer, server: _grpc.Server) -> None: ...

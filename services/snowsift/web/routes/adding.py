@@ -65,7 +65,9 @@ def take(
             for more in (DocumentDetails(case_id="".join(folder) if by_folder else ""), given, own):
                 source.describe(more)
             try:
-                visit.client.start_source(visit.corpus, source, held_out=held_out)
+                visit.client.start_source(
+                    visit.corpus, source, held_out=held_out, replace=not ask and "/" not in path
+                )
             except InvalidArgument as error:
                 if not source.place:
                     raise InvalidArgument(_for_page(error.message)) from None
@@ -78,7 +80,7 @@ def take(
 @router.post("/document/replace")
 def replace(visit: Visiting, file: UploadFile, document_id: DocumentId) -> Response:
     with uploads.saving() as save:
-        visit.client.start_import(visit.corpus, save(file), document_id=document_id)
+        visit.client.start_import(visit.corpus, save(file), document_id=document_id, replace=True)
     return visit.go(f"{visit.corpus}/documents")
 
 

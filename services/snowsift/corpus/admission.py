@@ -1,0 +1,175 @@
+"""Decides whether an upload may go in under its id. Nothing is replaced unless the sender asked for it."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.common import names
+from snowsift.common.errors import AlreadyExists
+from snowsift.common.runtime.jobs.ledger import time_of
+from snowsift.common.runtime.jobs.tables import Job, JobState
+from snowsift.corpus import catalog, changes, uploads
+from snowsift.corpus.tables import Corpus, Revision, Tombstone
+from snowsift.corpus.uploads import Upload
+from snowsift.v1.corpus_pb2 import ImportDocumentRequest
+
+EXISTS, DELETED = "DOCUMENT_EXISTS", "DOCUMENT_DELETED"
+_CLEAN_UPS = sa.select(Job.clean_up).filter_by(
+    target=sa.bindparam("target"), kind=changes.IMPORT, state=JobState.RUNNING
+)
+_FILES = sa.select(Revision.sha256, Revision.original).filter_by(document_id=sa.bindparam("document"))
+
+
+@dataclass(frozen=True)
+class Admission:
+    """An upload that was not refused, under the id that it gets."""
+
+    upload: Upload
+    is_outdated: bool
+    """Whether a newer file has taken this one's place, so that the import must change nothing."""
+    originals: frozenset[str]
+    """The keys under which the blob store should hold these very bytes already."""
+
+
+def admit(session: Session, upload: Upload, request: ImportDocumentRequest) -> Admission:
+    """Locks the corpus, and applies the rules for a known id. Raises AlreadyExists or Aborted."""
+    corpus = catalog.get_corpus(session, upload.corpus, lock=True)
+    history = History(session, corpus, upload.document_id)
+    catalog.check_etag(request.etag, corpus, upload.document_id, history.document, history.revision)
+    if request.replace or history.is_ordered_by_revision(upload):
+        return Admission(upload, False, history.originals(upload.sha256))
+    refusal = history.refusal(upload, request)
+    if refusal is None:
+        return history.admit(upload)
+    copies = [History(session, corpus, each) for each in _copy_ids(upload)] if upload.sha256 else []
+    # A file that was kept beside the other is found again without `keep_both`, so that resuming works.
+    for copy in copies:
+        if copy.document and copy.refusal(upload, request) is None:
+            return copy.admit(upload)
+    free = next((copy for copy in copies if copy.document is None), None)
+    if free and free.tombstone:
+        raise _deleted(free.document_id, free.tombstone, "import it under that id and replace")
+    if free and request.keep_both and history.document:
+        return free.admit(upload)
+    raise refusal
+
+
+def running_uploads(session: Session, name: str) -> list[Upload]:
+    """Returns the uploads of a document that were accepted and are still being read."""
+    steps = session.scalars(_CLEAN_UPS, {"target": name})
+    return [Upload(**step["arguments"]["upload"]) for step in steps if step]
+
+
+class History:
+    """Everything that a corpus knows of one id: its document, its files, and whether it was deleted."""
+
+    def __init__(self, session: Session, corpus: Corpus, document_id: str) -> None:
+        self.document_id = document_id
+        self.document, self.revision = catalog.find_document(session, corpus, document_id)
+        self.tombstone = session.get(Tombstone, (corpus.id, names.storage_key(document_id)))
+        self._uploads: list[Upload] = []
+        """The stored upload, then the newer ones that are being read. The last one will stand."""
+        self._files: list[tuple[str, str]] = []
+        if self.document:
+            stored = Upload(**self.document.upload)
+            running = running_uploads(session, names.document(corpus.name, document_id))
+            self._uploads = [stored]
+            for each in sorted(running, key=lambda each: each.arrival):
+                self._uploads += [each] if self._uploads[-1].is_older_than(each) else []
+            self._files = [
+                *(
+                    (row.sha256, row.original)
+                    for row in session.execute(_FILES, {"document": self.document.id})
+                ),
+                *((each.sha256, each.original) for each in (stored, *running) if each.sha256),
+            ]
+
+    def originals(self, sha256: str) -> frozenset[str]:
+        return frozenset(key for digest, key in self._files if digest == sha256)
+
+    def is_ordered_by_revision(self, upload: Upload) -> bool:
+        """Whether the sender's revision says that the upload is newer, or older, than what is known."""
+        if self.document is None:
+            known = [self.tombstone.sender_revision] if self.tombstone else []
+        else:
+            known = [each.sender_revision for each in self._uploads]
+            # A document without a number came from elsewhere, and may be another patient's.
+            if not any(known) and _differ(self.document.case_id, upload.case_id):
+                return False
+        return upload.sender_revision > 0 and upload.sender_revision not in known
+
+    def refusal(self, upload: Upload, request: ImportDocumentRequest) -> AlreadyExists | None:
+        """Returns the reason why the upload cannot go in under this id unasked, if there is one."""
+        if self.document is None:
+            return self.tombstone and _deleted(self.document_id, self.tombstone, "replace")
+        newest = self._uploads[-1]
+        case = newest.case_id or self.document.case_id
+        is_known = bool(upload.sha256) and (
+            bool(self.originals(upload.sha256)) or upload.sha256 in (self.document.earlier_files or ())
+        )
+        is_converted = bool(newest.sha256) and newest.sha256 == request.source_sha256.lower()
+        # An entry for a file that never arrived holds nothing that could be lost.
+        if self._files and not is_known and not is_converted:
+            difference = "other content"
+        elif _differ(case, upload.case_id):
+            difference = "another case"
+        elif request.match_details and self._has_other_details(upload):
+            difference = "other details"
+        else:
+            return None
+        return AlreadyExists(
+            f"The corpus already has a document {self.document_id}{f' (case {case})' if case else ''}, and "
+            f"this one has {difference}. Keep both (--keep-both), or replace it (--replace).",
+            reason=EXISTS,
+            field="document_id",
+        )
+
+    def admit(self, upload: Upload) -> Admission:
+        """Admits an upload that has no refusal here, and that was not sent to replace anything."""
+        upload = uploads.with_id(upload, self.document_id)
+        originals = self.originals(upload.sha256)
+        if self.document is None:
+            return Admission(upload, False, originals)
+        newest = self._uploads[-1]
+        if upload.sha256 == newest.sha256:
+            return Admission(replace(upload, keep_all=upload.keep_all or newest.keep_all), False, originals)
+        # Sending the file that stands is the way to drop a newer one that could not be read.
+        if self.revision and self.revision.sha256 == upload.sha256 and len(self._uploads) == 1:
+            return Admission(replace(upload, keep_all=self.revision.keep_all), False, originals)
+        is_earlier = bool(originals) or upload.sha256 in (self.document.earlier_files or ())
+        return Admission(upload, is_earlier, originals)
+
+    def _has_other_details(self, upload: Upload) -> bool:
+        assert self.document
+        stored = self.document.free_metadata
+        return (
+            _differ(self.document.type, upload.type)
+            or _differ(self.document.date, upload.date)
+            or any(_differ(stored.get(key, ""), value) for key, value in upload.metadata.items())
+        )
+
+
+def _differ(stored: str, given: str) -> bool:
+    return bool(stored and given and stored != given)
+
+
+def _copy_ids(upload: Upload) -> list[str]:
+    """Returns the ids for keeping both. The second is for equal files of different patients."""
+    details = (upload.case_id, upload.type, upload.date, upload.metadata)
+    marks = (names.storage_key(repr((upload.document_id, upload.sha256, *more))) for more in ((), details))
+    stem, dot, suffix = upload.document_id.rpartition(".")
+    if not (stem and suffix.isalnum() and len(suffix) <= 5):
+        stem, dot, suffix = upload.document_id, "", ""
+    return [f"{stem[: names.MAX_DOCUMENT_ID - 20]}~{mark[:8]}{dot}{suffix}" for mark in marks]
+
+
+def _deleted(document_id: str, tombstone: Tombstone, remedy: str) -> AlreadyExists:
+    day = datetime.fromtimestamp(time_of(tombstone.arrival), UTC).date()
+    return AlreadyExists(
+        f"The document {document_id} was deleted on {day}, and stays deleted. "
+        f"To add this file all the same, {remedy} (--replace).",
+        reason=DELETED,
+        field="document_id",
+    )

@@ -1,0 +1,67 @@
+"""Keeps what senders report of refused archives and tables, and of imports that have not finished."""
+
+import re
+import time
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.common import names
+from snowsift.common.errors import InvalidArgument
+from snowsift.common.limits import MAX_CAUSE_CHARACTERS
+from snowsift.common.runtime import calls, requests
+from snowsift.corpus import catalog
+from snowsift.corpus.tables import Corpus, ImportProblem
+from snowsift.v1 import corpus_pb2 as pb
+
+SILENT_SECONDS = 30
+MAX_OPTION_CHARACTERS = 16_000
+_STATES = (pb.ImportProblem.STATE_REFUSED, pb.ImportProblem.STATE_SENDING, pb.ImportProblem.STATE_CUT_OFF)
+
+
+def report(session: Session, request: pb.ReportImportProblemRequest) -> pb.ImportProblem:
+    problem = request.problem
+    if problem.state not in _STATES:
+        raise InvalidArgument("The state must be refused, sending or cut off.", field="problem.state")
+    if not 0 <= problem.sent_count <= problem.total_count:
+        raise InvalidArgument("sent_count must lie between 0 and total_count.", field="problem.sent_count")
+    requests.checked_text(problem.source, "problem.source", MAX_CAUSE_CHARACTERS)
+    requests.checked_text(problem.cause, "problem.cause", MAX_CAUSE_CHARACTERS)
+    options = "".join(key + value for key, value in problem.options.items())
+    requests.checked_text(options, "problem.options", MAX_OPTION_CHARACTERS)
+    corpus, key = _locate(session, request.name)
+    problem.name, problem.updater = "", calls.current().user
+    problem.update_time.GetCurrentTime()
+    row = ImportProblem(corpus_id=corpus.id, key=key, problem=problem.SerializeToString())
+    return _message(corpus, session.merge(row))
+
+
+def listing(session: Session, request: pb.ListImportProblemsRequest) -> pb.ListImportProblemsResponse:
+    size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
+    corpus = catalog.get_corpus(session, names.corpus(request.parent, "parent"))
+    query = sa.select(ImportProblem).where(ImportProblem.corpus_id == corpus.id, ImportProblem.key > after)
+    rows = session.scalars(query.order_by(ImportProblem.key).limit(size + 1))
+    found = [_message(corpus, row) for row in rows]
+    problems, token = requests.page(found, requests.fitting(found, size), lambda each: names.last(each.name))
+    return pb.ListImportProblemsResponse(problems=problems, next_page_token=token)
+
+
+def delete(session: Session, name: str) -> None:
+    corpus, key = _locate(session, name)
+    session.execute(sa.delete(ImportProblem).filter_by(corpus_id=corpus.id, key=key))
+
+
+def _locate(session: Session, name: str) -> tuple[Corpus, str]:
+    parent, _, key = name.partition("/importProblems/")
+    if not re.fullmatch("[A-Za-z0-9]{1,63}", key):
+        raise InvalidArgument("The name must be corpora/{corpus}/importProblems/{id}.", field="name")
+    return catalog.get_corpus(session, names.corpus(parent), lock=True), key
+
+
+def _message(corpus: Corpus, row: ImportProblem) -> pb.ImportProblem:
+    problem = pb.ImportProblem.FromString(row.problem)
+    problem.name = f"{corpus.name}/importProblems/{row.key}"
+    # A sender that is killed, or loses its connection, cannot say that it has stopped.
+    if problem.state == problem.STATE_SENDING and problem.update_time.seconds < time.time() - SILENT_SECONDS:
+        problem.state = problem.STATE_CUT_OFF
+    return problem
