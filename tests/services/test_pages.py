@@ -56,7 +56,7 @@ def test_boxes_fit_the_picture_of_a_turned_and_cropped_text_pdf(client, corpus, 
 def test_a_page_has_its_dropped_paragraphs_and_the_sentence_that_runs_on_to_it(client, corpus, monkeypatch):
     texts = [f"{HARMLESS} The nurse saw her at noon and", f"sent her home. {UNRECORDED}", "It rained."]
     put(client, corpus, "a.txt", "\f".join(f"{text}\n\nPage {n} of 3" for n, text in enumerate(texts, 1)))
-    put(client, corpus, "a.txt", "It snowed.")
+    put(client, corpus, "a.txt", "It snowed.", replace=True)
     page = client.page(corpus, "a.txt", 2, revision=1)
     assert [each.text for each in page.sentences] == [
         "The nurse saw her at noon and sent her home.",

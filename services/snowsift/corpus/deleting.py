@@ -42,9 +42,9 @@ def delete(runtime: Runtime, name: str, request_id: str, etag: str = "") -> Job:
 
 
 def erase_files(runtime: Runtime, run: Run) -> None:
-    files = runtime.blobs.keys(document_folder(*names.split_document(run.job.target)))
     # Files are named by the time of their arrival or job, so those of a later import are spared.
-    runtime.blobs.delete(key for key in files if key.rpartition("/")[2] < run.arguments["before"])
+    folder = document_folder(*names.split_document(run.job.target))
+    runtime.blobs.delete_folder(folder, before=run.arguments["before"])
     with run.ending() as end:
         corpus = catalog.get_corpus(end.session, run.job.corpus, lock=True)
         end.finish_job(after=changes.awaited(end.session, corpus, run.arguments["position"]))

@@ -18,11 +18,12 @@ from snowsift.common.errors import (
     UnreadableFile,
 )
 from snowsift.common.runtime import reading
+from snowsift.common.runtime.blobs import Blobs
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.ledger import Step
 from snowsift.common.runtime.jobs.running import LeaseLost, Run
 from snowsift.common.runtime.jobs.tables import Job
-from snowsift.corpus import admission, catalog, changes, encoding, originals, uploads
+from snowsift.corpus import admission, catalog, changes, encoding, uploads
 from snowsift.corpus.revisions import Placement, Reading
 from snowsift.corpus.tables import Receipt
 from snowsift.corpus.uploads import Upload
@@ -88,7 +89,7 @@ class Importer:
         """Reads a short file at once, and has a long one read by page range."""
         upload = Upload(**run.arguments["upload"])
         found = self._runtime.peers.stored_files.InspectFile(
-            InspectFileRequest(blob=upload.original, file_name=upload.file_name)
+            InspectFileRequest(blob=upload.original, sha256=upload.sha256, file_name=upload.file_name)
         )
         known = run.arguments | {"media_type": found.media_type, "page_count": found.page_count}
         if found.page_count <= PAGES_PER_TASK or found.media_type in media.TEXTUAL:
@@ -150,7 +151,7 @@ class Importer:
                         if job:
                             break
                 checked |= unchecked
-                damaged = {each for each in unchecked if not originals.is_intact(blobs, each, upload.sha256)}
+                damaged = {each for each in unchecked if not _is_intact(blobs, each, upload.sha256)}
                 restored |= damaged
                 for each in damaged if unchecked else [key]:
                     file.seek(0)
@@ -212,7 +213,11 @@ class Importer:
 
     def _read(self, run: Run, upload: Upload, first: int, last: int) -> list[Page]:
         request = ReadPagesRequest(
-            blob=upload.original, file_name=upload.file_name, first_page=first, last_page=last
+            blob=upload.original,
+            sha256=upload.sha256,
+            file_name=upload.file_name,
+            first_page=first,
+            last_page=last,
         )
         pages = []
         for response in self._runtime.peers.stored_files.ReadPages(request):
@@ -243,3 +248,10 @@ class Importer:
             raise
         kept = response.outcome in (Response.OUTCOME_ADDED, Response.OUTCOME_REPLACED)
         runtime.blobs.delete(spare if kept else {shard, *spare})
+
+
+def _is_intact(blobs: Blobs, key: str, sha256: str) -> bool:
+    try:
+        return blobs.sha256(key) == sha256
+    except NotFound:
+        return False

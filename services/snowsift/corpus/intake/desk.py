@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -31,7 +31,7 @@ from snowsift.v1 import intake_pb2 as pb
 class Desk:
     def __init__(self, runtime: Runtime, configured: Mapping[str, Inbox]) -> None:
         self._runtime, self._database, self._inboxes = runtime, runtime.database, configured
-        self._store = cache(Blobs)
+        self._store = cache(partial(Blobs, shared=True))
 
     def take(self, message_id: str, body: Any, fault: str = "") -> None:
         """Records a job for the message, or parks it. `fault` says why it could not even be decoded."""
