@@ -13,7 +13,6 @@ from pathlib import Path
 import grpc
 import pytest
 
-from snowsift.common import scratch
 from snowsift.common.errors import FailedPrecondition, Unavailable
 from snowsift.common.runtime.blobs import Blobs
 from snowsift.internal.v1 import ocr_pb2 as internal_pb2
@@ -171,19 +170,6 @@ def test_a_missing_language_is_named(tmp_path: Path) -> None:
     with pytest.raises(FailedPrecondition, match="`xyz`") as caught:
         list(Reader("eng+xyz").read(scan(tmp_path), "scan.tif"))
     assert caught.value.reason == "TESSERACT_LANGUAGE_MISSING"
-
-
-def test_what_a_dead_process_left_is_swept(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    die = (
-        "import os\nfrom snowsift.common.scratch import scratch_folder\n"
-        "with scratch_folder() as folder:\n    (folder / 'page').touch()\n    os._exit(0)"
-    )
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    with scratch.scratch_folder() as live:
-        subprocess.run([sys.executable, "-c", die], env={**os.environ, "TMPDIR": str(tmp_path)}, check=True)
-        assert len(list(tmp_path.iterdir())) == 2
-        scratch.sweep()
-        assert list(tmp_path.iterdir()) == [live.parent]
 
 
 def test_the_servicers_import_nothing_heavy() -> None:

@@ -14,7 +14,7 @@ def append(data: bytes) -> bytes:
     return b"".join(append_to_stream([data]))
 
 
-def append_to_stream(pieces: Iterable[bytes | memoryview]) -> Iterator[bytes | memoryview]:
+def append_to_stream(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """Yields the pieces, and then the CRC-32 of them all."""
     checksum = 0
     for piece in pieces:

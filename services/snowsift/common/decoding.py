@@ -26,6 +26,11 @@ def decode(data: bytes, encoding: str = "") -> str:
     return "".join(pieces([data], encoding))
 
 
+def chunks(data: bytes) -> Iterator[bytes]:
+    """Cuts bytes up for `pieces`. Decoded at once, they could take four times their size."""
+    return (data[start : start + (1 << 20)] for start in range(0, len(data), 1 << 20))
+
+
 def pieces(chunks: Iterable[bytes], encoding: str = "", advice: str = _ADVICE) -> Iterator[str]:
     """The text, in the encoding of its mark, else in `encoding`, else in UTF-8."""
     decoder, line = webencodings.IncrementalDecoder(encoding or "utf-8", "strict"), 1

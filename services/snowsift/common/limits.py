@@ -43,6 +43,15 @@ MAX_GWAS_CHARACTERS = 500_000_000
 
 MAX_PAGES = 50_000
 
+MAX_SENTENCES = 600_000
+"""Of one document. A chart of ten thousand pages may have sixty on each."""
+
+MAX_LINES = 1_000_000
+"""Of one document, not counting blank ones. A paragraph has at least one."""
+
+MAX_BOXED_WORDS = 10_000_000
+"""Of one PDF or scan, whose words each have a box. A full page of print has about eight hundred."""
+
 MAX_PAGE_PIXELS = 150_000_000
 """Above a letter page at 1,200 dpi, and above a photo from a 108-megapixel phone."""
 

@@ -1,7 +1,13 @@
 """Why a file cannot be read, in the same words for every format."""
 
 from snowsift.common.errors import UnreadableFile
-from snowsift.common.limits import FREE_EXPANSION_BYTES, MAX_BUNDLED_DOCUMENTS, MAX_EXPANSION, MAX_PAGES
+from snowsift.common.limits import (
+    FREE_EXPANSION_BYTES,
+    MAX_BUNDLED_DOCUMENTS,
+    MAX_EXPANSION,
+    MAX_PAGES,
+    MAX_TEXT_BYTES,
+)
 
 
 def empty() -> UnreadableFile:
@@ -35,9 +41,21 @@ def misnamed(promised: str, found: str = "") -> UnreadableFile:
 
 
 def too_many_pages() -> UnreadableFile:
+    return too_many("pages", MAX_PAGES)
+
+
+def too_many(things: str, limit: int) -> UnreadableFile:
+    """`things` also names the reason, as "lines" does TOO_MANY_LINES."""
     return UnreadableFile(
-        f"The file has more than the limit of {MAX_PAGES:,} pages. Split it into smaller files.",
-        reason="TOO_MANY_PAGES",
+        f"The file has more than the limit of {limit:,} {things}. Split it into smaller files.",
+        reason=f"TOO_MANY_{things.upper()}",
+    )
+
+
+def too_much_text() -> UnreadableFile:
+    return UnreadableFile(
+        f"The file's text is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB. Split the file.",
+        reason="FILE_TOO_LARGE",
     )
 
 

@@ -1,22 +1,28 @@
 """Makes shards, encoding only the sentences whose vectors the corpus does not already hold."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import count
 
+import numpy as np
 import sqlalchemy as sa
 
+from snowsift.common import memory
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.database import batched
 from snowsift.common.runtime.shards import Vector, document_folder, shard_key
+from snowsift.common.text.identity import sentence_id
 from snowsift.corpus import catalog, sentences
 from snowsift.corpus.tables import Corpus, Document, Revision, Sentence
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.embedding_pb2 import Encoder
 
-# Reading a shard takes about as long as encoding this many sentences.
-WORTH_READING = 3
+# Reading a shard takes about as long as encoding this many sentences, and one more for so many of its rows.
+WORTH_READING, ROWS_PER_ENCODING = 3, 5000
+_ROWS_AT_ONCE = 5000
 _HELD = (
-    sa.select(Document.sender_id, Revision.key, Sentence.id, Sentence.text)
+    sa.select(Document.sender_id, Revision.key, Revision.occurrence_count, Sentence.id, Sentence.text)
     .select_from(Sentence)
     .join(Revision, Revision.key == Sentence.first_revision_key)
     .join(Document, Document.id == Revision.document_id)
@@ -28,14 +34,14 @@ _HELD = (
 
 
 def write_shard(
-    runtime: Runtime, corpus: str, document_id: str, revision_key: str, found: Sequence[Occurrence]
+    runtime: Runtime, corpus: str, document_id: str, revision_key: str, found: Iterable[Occurrence]
 ) -> str:
     """Returns the shard's key."""
     encoder = runtime.shards.encoder()
-    known = _known_vectors(runtime, corpus, sorted({each.sentence_id for each in found}), encoder)
-    shard = runtime.shards.featurize([each.text for each in found], encoder, known)
     key = shard_key(corpus, document_id, revision_key, encoder)
-    runtime.blobs.put(key, shard.to_bytes())
+    known = partial(_known_vectors, runtime, corpus, encoder)
+    with runtime.shards.new_shard((each.text for each in found), encoder, known) as file:
+        runtime.blobs.put(key, file)
     return key
 
 
@@ -50,9 +56,10 @@ def rebuild_shard(runtime: Runtime, corpus_name: str, document_id: str, encoder:
             return
         committed = set(session.scalars(sa.select(Revision.key).filter_by(document_id=document.id)))
     key = shard_key(corpus_name, document_id, revision.key, encoder)
-    if runtime.shards.read(key) is None:
-        with runtime.database.read() as session:
-            found = list(sentences.of_revision(session, corpus, revision.key))
+    with memory.exclusive(revision.occurrence_count * memory.BYTES_PER_SENTENCE):
+        is_sound = runtime.shards.read(key) is not None
+    if not is_sound:
+        found = _occurrences(runtime, corpus, revision.key)
         key = write_shard(runtime, corpus_name, document_id, revision.key, found)
         with runtime.database.read() as session:
             deleted_meanwhile = session.scalar(sa.select(Revision.id).filter_by(key=revision.key)) is None
@@ -60,19 +67,41 @@ def rebuild_shard(runtime: Runtime, corpus_name: str, document_id: str, encoder:
     runtime.blobs.delete(old for old in present if old != key and any(each in old for each in committed))
 
 
-def _known_vectors(runtime: Runtime, corpus: str, ids: Sequence[str], encoder: Encoder) -> dict[str, Vector]:
-    held: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+def _occurrences(runtime: Runtime, corpus: Corpus, revision_key: str) -> Iterator[Occurrence]:
+    """Yields a revision's sentences, and keeps no transaction open while they are encoded."""
+    for start in count(0, _ROWS_AT_ONCE):
+        with runtime.database.read() as session:
+            some = list(
+                sentences.of_revision(session, corpus, revision_key, range(start, start + _ROWS_AT_ONCE))
+            )
+        yield from some
+        if len(some) < _ROWS_AT_ONCE:
+            return
+
+
+def _known_vectors(
+    runtime: Runtime, corpus: str, encoder: Encoder, texts: Sequence[str]
+) -> dict[str, Vector]:
+    held: dict[tuple[str, str, int], dict[str, str]] = defaultdict(dict)
     with runtime.database.read() as session:
-        for some in batched(ids):
-            for document_id, revision_key, id_, text in session.execute(
+        for some in batched(sorted(map(sentence_id, texts))):
+            for document_id, revision_key, rows, id_, text in session.execute(
                 _HELD, {"corpus": corpus, "ids": some}
             ):
-                held[document_id, revision_key][id_] = text
+                held[document_id, revision_key, rows][id_] = text
     known: dict[str, Vector] = {}
-    for source, texts in held.items():
-        if len(texts) >= WORTH_READING and (
-            shard := runtime.shards.read(shard_key(corpus, *source, encoder))
-        ):
-            vectors = dict(zip(shard.sentence_ids(), shard.vectors(), strict=True))
-            known |= {text: vectors[id_] for id_, text in texts.items()}
+    for (document_id, revision_key, rows), wanted in held.items():
+        if len(wanted) >= WORTH_READING + rows // ROWS_PER_ENCODING:
+            with memory.exclusive(rows * memory.BYTES_PER_SENTENCE):
+                known |= _stored_vectors(
+                    runtime, shard_key(corpus, document_id, revision_key, encoder), wanted
+                )
     return known
+
+
+def _stored_vectors(runtime: Runtime, key: str, texts: dict[str, str]) -> dict[str, Vector]:
+    """Returns the vectors that a shard has for these texts, which are given by their ids."""
+    if (shard := runtime.shards.read(key)) is None:
+        return {}
+    rows = {texts[id_]: row for row, id_ in enumerate(shard.sentence_ids()) if id_ in texts}
+    return dict(zip(rows, shard.take(np.array(list(rows.values()), np.intp)).vectors(), strict=True))

@@ -11,6 +11,8 @@ from snowsift.corpus import catalog, encoding
 from snowsift.corpus.tables import Document
 
 DOCUMENTS_PER_TASK = 10
+TASKS_PER_ROUND = 16
+"""A queue is served in order, so an import or a deletion waits for one round and not for the whole corpus."""
 
 
 def start_rebuild(runtime: Runtime, corpus: str) -> Job:
@@ -20,13 +22,23 @@ def start_rebuild(runtime: Runtime, corpus: str) -> Job:
 
 
 def plan_rebuild(runtime: Runtime, run: Run) -> None:
+    """Starts the next round of tasks."""
+    after = run.arguments.get("after", 0)
     with run.ending() as end:
         corpus = catalog.get_corpus(end.session, run.job.corpus)
-        ids = end.session.scalars(sa.select(Document.sender_id).filter_by(corpus_id=corpus.id)).all()
-        parts = enumerate(batched(ids, DOCUMENTS_PER_TASK))
-        steps = [Step("corpus.rebuild", "ingest", {"documents": some}, str(number)) for number, some in parts]
-        end.progress(0, len(ids), "documents")
-        end.then(Step("corpus.end_rebuild", "ingest"), after=steps)
+        later = (Document.corpus_id == corpus.id, Document.id > after)
+        query = sa.select(Document.id, Document.sender_id).where(*later).order_by(Document.id)
+        rows = end.session.execute(query.limit(DOCUMENTS_PER_TASK * TASKS_PER_ROUND)).all()
+        left = end.session.scalar(sa.select(sa.func.count()).where(*later)) or 0
+        end.progress(0, end.job.done_count + left, "documents")
+        steps = [
+            Step("corpus.rebuild", "ingest", {"documents": [row.sender_id for row in some]}, str(some[0].id))
+            for some in batched(rows, DOCUMENTS_PER_TASK)
+        ]
+        following = Step("corpus.end_rebuild", "ingest")
+        if left > len(rows):
+            following = Step("corpus.plan_rebuild", "ingest", {"after": rows[-1].id}, str(rows[-1].id))
+        end.then(following, after=steps)
 
 
 def rebuild(runtime: Runtime, run: Run) -> None:

@@ -1,8 +1,9 @@
 """Stores, finds and removes sentences and their occurrences."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import islice
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, aliased
@@ -14,6 +15,7 @@ from snowsift.corpus.tables import Corpus, Document, Occurrence, Revision, Sente
 from snowsift.internal.v1.corpus_pb2 import LocateSentencesResponse, Place
 from snowsift.v1 import common_pb2 as pb
 
+_ROWS_AT_ONCE = 5000
 _OF_SENTENCE = (Occurrence.corpus_id == Sentence.corpus_id) & (Occurrence.sentence_id == Sentence.id)
 _IN_USE = Revision.current & ~Document.held_out
 _OF_REVISION = (
@@ -33,10 +35,17 @@ _OF_REVISION = (
     .where(Revision.key == sa.bindparam("key"), Document.corpus_id == sa.bindparam("corpus"))
     .order_by(Occurrence.index)
 )
+_IN_RANGE = _OF_REVISION.where(Occurrence.index.between(sa.bindparam("first"), sa.bindparam("last")))
 _AT_INDICES = _OF_REVISION.where(Occurrence.index.in_(sa.bindparam("indices", expanding=True)))
 
 
-def store(session: Session, corpus: Corpus, revision: Revision, found: Sequence[pb.Occurrence]) -> None:
+def store(session: Session, corpus: Corpus, revision: Revision, found: Iterable[pb.Occurrence]) -> None:
+    remaining = iter(found)
+    while some := list(islice(remaining, _ROWS_AT_ONCE)):
+        _insert(session, corpus, revision, some)
+
+
+def _insert(session: Session, corpus: Corpus, revision: Revision, found: Sequence[pb.Occurrence]) -> None:
     texts = {each.sentence_id: normalize(each.text) for each in found}
     shared = {"corpus_id": corpus.id, "first_revision_key": revision.key}
     insert_missing(session, Sentence, [{"id": id_, "text": text, **shared} for id_, text in texts.items()])
@@ -73,7 +82,10 @@ def of_revision(
 ) -> Iterator[pb.Occurrence]:
     """A revision's sentences in order: all of them, or those at some indices."""
     values = {"key": revision_key, "corpus": corpus.id, "indices": indices}
-    for row in session.connection().execute(_OF_REVISION if indices is None else _AT_INDICES, values).all():
+    query = _OF_REVISION if indices is None else _AT_INDICES
+    if isinstance(indices, range):
+        query, values = _IN_RANGE, values | {"first": indices.start, "last": indices.stop - 1}
+    for row in session.connection().execute(query, values).all():
         message = pb.Occurrence(
             document=names.document(corpus.name, row.sender_id),
             document_id=row.sender_id,

@@ -17,9 +17,17 @@ from lxml import etree
 
 from snowsift.common import archives, decoding, refusals
 from snowsift.common.errors import UnreadableFile
-from snowsift.common.limits import MAX_MARKUP_BYTES
+from snowsift.common.limits import MAX_LINES, MAX_MARKUP_BYTES, MAX_TEXT_BYTES
 from snowsift.ocr import html, rtf
-from snowsift.ocr.flow import CHECKBOXES, LARGE_PICTURE_INCHES, MAX_DEPTH, Flow, is_symbol_font, symbol
+from snowsift.ocr.flow import (
+    CHECKBOXES,
+    LARGE_PICTURE_INCHES,
+    MAX_DEPTH,
+    Budget,
+    Flow,
+    is_symbol_font,
+    symbol,
+)
 
 _EMU_PER_INCH = 914_400
 _NOTES = ("footnote", "endnote", "comment")
@@ -28,6 +36,7 @@ _SKIPPED = frozenset(("del", "moveFrom", "pPrChange", "rPrChange", "tabs", "rt",
 _CHARACTERS = {"tab": " ", "ptab": " ", "cr": "\n", "noBreakHyphen": "-"}
 _OFF = ("0", "false", "off")
 _MAX_RELATIONS = 1_000_000
+_MAX_CHOICES = 10_000
 
 
 def read(path: Path) -> Flow:
@@ -42,6 +51,7 @@ class _Package:
         self._archive = archive
         self._members = {archives.member_name(each).lower(): each for each in archive.infolist()}
         self._bytes_left = MAX_MARKUP_BYTES
+        self._budget = Budget()
 
     def document(self, main: str) -> Flow:
         related = self.relations(main)
@@ -55,7 +65,7 @@ class _Package:
             elif kind in ("diagramData", "chart"):
                 asides["part", key] = self._flow(part, {}).text()
             elif kind == "aFChunk":
-                asides["part", key] = _imported(part, b"".join(self._chunks(part)))
+                asides["part", key] = _imported(part, b"".join(self._chunks(part)), self._budget)
         body = self._flow(main, asides)
         headers, footers = (list(dict.fromkeys(texts)) for texts in margins.values())
         return body.between(headers, [*asides.values(), *footers])
@@ -69,7 +79,7 @@ class _Package:
         return found.parts
 
     def _flow(self, part: str, asides: dict[tuple[str, str], str]) -> Flow:
-        self._parse(part, reader := _Part(asides))
+        self._parse(part, reader := _Part(asides, self._budget))
         return reader.flow
 
     def _parse(self, part: str, target: Any) -> None:
@@ -94,7 +104,7 @@ class _Package:
         return archives.chunks(self._archive, member, "DOCX")
 
 
-def _imported(part: str, data: bytes) -> str:
+def _imported(part: str, data: bytes, budget: Budget) -> str:
     """Report generators leave HTML or RTF in the package, for Word to convert when it opens the file."""
     if data.startswith(archives.ZIP_STARTS):
         raise UnreadableFile(
@@ -102,13 +112,32 @@ def _imported(part: str, data: bytes) -> str:
             reason="FILE_UNSUPPORTED",
         )
     if data.startswith(b"{\\rtf"):
-        return rtf.parse(data).text()
+        return rtf.parse(data, budget).text()
     if part.lower().endswith((".mht", ".mhtml")):
+        return html.parse(_archived_pages(data), budget).text()
+    pieces = html.decoded(decoding.chunks(data))
+    if not part.lower().endswith(".txt"):
+        return html.parse(pieces, budget).text()
+    flow = Flow(budget)
+    for piece in pieces:
+        flow.write(piece)
+    return flow.text()
+
+
+def _archived_pages(data: bytes) -> list[str]:
+    # The library holds a message as a list of its lines.
+    if len(data) > MAX_TEXT_BYTES or max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
+        raise UnreadableFile(
+            f"The DOCX holds a web archive of over {MAX_TEXT_BYTES >> 20} MiB or {MAX_LINES:,} lines, which "
+            "is not yet merged into it. Open it in Word and save it again.",
+            reason="FILE_TOO_LARGE",
+        )
+    try:
         parts = email.message_from_bytes(data, policy=email.policy.default).walk()
-        pages = (each.get_content() for each in parts if each.get_content_type() == "text/html")
-        return html.parse("".join(pages)).text()
-    text = decoding.decode(data, html.declared(data))
-    return text if part.lower().endswith(".txt") else html.parse(text).text()
+        return [each.get_content() for each in parts if each.get_content_type() == "text/html"]
+    except Exception:
+        # Its parser of headers raises errors of many types on malformed ones.
+        raise refusals.damaged("DOCX") from None
 
 
 class _Target:
@@ -138,8 +167,8 @@ class _Relations(_Target):
 class _Part(_Target):
     """Goes by local names, which the strict and the transitional format, drawings and formulas share."""
 
-    def __init__(self, asides: dict[tuple[str, str], str]) -> None:
-        self.flow = Flow()
+    def __init__(self, asides: dict[tuple[str, str], str], budget: Budget) -> None:
+        self.flow = Flow(budget)
         self._asides = asides
         """Notes are put here, and taken out where the text refers to them."""
         self._outer: list[tuple[Flow, tuple[str, str]]] = []
@@ -192,20 +221,22 @@ class _Part(_Target):
             self.flow.write(symbol(attributes.get("font", ""), int(attributes.get("char", "20"), 16)))
         elif name == "txbxContent" or name in _NOTES:
             self._outer.append((self.flow, (name, attributes.get("id", ""))))
-            self.flow = Flow()
+            self.flow = Flow(self.flow.budget)
         elif name in _REFERENCES:
             self.flow.aside(self._asides.pop((_REFERENCES[name], attributes.get("id", "")), ""))
         elif name in ("altChunk", "chart", "relIds"):
             self.flow.aside(self._asides.pop(("part", attributes.get("id") or attributes.get("dm", "")), ""))
         elif name == "textpath":
-            self.flow.aside(attributes.get("string", ""))
+            shape = Flow(self.flow.budget)
+            shape.write(attributes.get("string", ""))
+            self.flow.aside(shape.text())
         elif name == "extent":
             self._inches = min(float(attributes.get(side, 0)) for side in ("cx", "cy")) / _EMU_PER_INCH
         elif name == "OLEObject" or (name == "pic" and self._inches >= LARGE_PICTURE_INCHES):
             self.flow.picture()
-        elif name == "listEntry":
+        elif name == "listEntry" and len(self._choices) < _MAX_CHOICES:
             self._choices.append(value)
-        elif self._path[-2] in ("checkBox", "ddList"):
+        elif self._path[-2] in ("checkBox", "ddList") and name in ("checked", "result", "default"):
             self._form[name] = value
 
     def end(self, tag: str) -> None:
@@ -227,15 +258,17 @@ class _Part(_Target):
         elif name == "txbxContent" or name in _NOTES:
             text = self.flow.text()
             self.flow, key = self._outer.pop()
-            if name in _NOTES:
-                self._asides[key] = text
-            else:
+            if name not in _NOTES:
                 self.flow.aside(text)
+            elif text:
+                self._asides[key] = text
 
     def data(self, text: str) -> None:
         if self._path[-1] == "t" and not self._skipping:
             if is_symbol_font(self._font):
-                text = "".join(symbol(self._font, ord(c)) if ord(c) >> 8 in (0, 0xF0) else c for c in text)
+                text = text.translate(
+                    {c: symbol(self._font, c) for c in map(ord, set(text)) if c >> 8 in (0, 0xF0)}
+                )
             self._written += len(text)
             self.flow.write(text, self._raised)
 

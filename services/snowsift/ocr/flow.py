@@ -5,8 +5,7 @@ from itertools import pairwise
 from typing import Self
 
 from snowsift.common import refusals
-from snowsift.common.errors import UnreadableFile
-from snowsift.common.limits import MAX_PAGES, MAX_TEXT_BYTES
+from snowsift.common.limits import MAX_LINES, MAX_PAGES, MAX_TEXT_BYTES
 
 CHECKBOXES = {False: "\u2610", True: "\u2612"}
 MAX_DEPTH = 1000
@@ -15,6 +14,7 @@ LARGE_PICTURE_INCHES = 3.5
 """A picture this wide and this high is no logo or signature, and may be a scan."""
 
 _PAGE = "\f"
+_PIECES_AT_ONCE = 4096
 _RAISED = str.maketrans("0123456789+-\u2212", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 _SYMBOL = dict(
     zip(
@@ -29,14 +29,33 @@ _WINGDINGS = dict(
 _WINGDINGS_2 = dict(zip(b"OPQRST\xa3*", "✗✓☒☑☒☒☐☐", strict=True))
 
 
-class Flow:
+class Budget:
+    """Counts a file's text over all its flows, and refuses the file as soon as that passes a limit."""
+
     def __init__(self) -> None:
+        self._bytes = self._paragraphs = 0
+
+    def spend_text(self, text: str) -> None:
+        self._bytes += len(text) if text.isascii() else len(text.encode(errors="replace"))
+        if self._bytes > MAX_TEXT_BYTES:
+            raise refusals.too_much_text()
+
+    def spend_paragraphs(self, count: int) -> None:
+        self._paragraphs += count
+        if self._paragraphs > MAX_LINES:
+            raise refusals.too_many("lines", MAX_LINES)
+
+
+class Flow:
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
         self.page = 1
         self.pictured: set[int] = set()
         """The pages with a large picture or an embedded file, whose text is not read."""
-        self.size = 0
         self._paragraphs: list[str] = []
         self._pieces: list[str] = []
+        self._joined = 0
+        """How many of the first pieces were each joined from many small ones."""
         self._asides: list[str] = []
         self._rows: list[list[int]] = []
         self._turn_pending = False
@@ -47,12 +66,17 @@ class Flow:
 
     def write(self, text: str, raised: bool = False) -> None:
         """A line feed ends a line. Raised digits stay raised, or 10⁹ would read as 109."""
-        self._count(text)
+        self.budget.spend_text(text)
         self._pieces.append((text.translate(_RAISED) if raised else text).replace(_PAGE, "\n"))
+        if len(self._pieces) - self._joined == _PIECES_AT_ONCE:
+            self._pieces[self._joined :] = ["".join(self._pieces[self._joined :])]
+            self._joined += 1
 
     def aside(self, text: str) -> None:
-        """A footnote or a text box follows the paragraph that holds it, and so cuts no sentence."""
-        self._count(text)
+        """A footnote or a text box follows the paragraph that holds it, and so cuts no sentence.
+
+        Its text comes from another flow, which has counted it.
+        """
         if text := text.replace(_PAGE, "\n").strip():
             self._asides.append(text)
 
@@ -60,10 +84,12 @@ class Flow:
         self.pictured.add(self.page + self._turn_pending)
 
     def end_paragraph(self) -> None:
-        if text := "".join(self._pieces).strip():
+        text, self._pieces, self._joined = "".join(self._pieces), [], 0
+        if text := text.strip():
+            self.budget.spend_paragraphs(1)
             self._paragraphs.append(text)
         self._paragraphs += self._asides
-        self._pieces, self._asides = [], []
+        self._asides = []
         if self._turn_pending and not self._rows:
             self.break_page()
 
@@ -88,7 +114,7 @@ class Flow:
 
     def end_cell(self) -> None:
         self.end_paragraph()
-        if self._rows:
+        if self._rows and self._rows[-1][-1] != len(self._paragraphs):
             self._rows[-1].append(len(self._paragraphs))
 
     def end_row(self) -> None:
@@ -100,6 +126,7 @@ class Flow:
             if cells and not any("\n" in cell or cell == _PAGE for cell in cells):
                 parted = (cell + (" " if cell.endswith(tuple(".:!?")) else " | ") for cell in cells[:-1])
                 self._paragraphs[edges[0] :] = ["".join(parted) + cells[-1]]
+                self.budget.spend_paragraphs(1 - len(cells))
         self.end_paragraph()
 
     def between(self, headers: Sequence[str], footers: Sequence[str]) -> Self:
@@ -107,22 +134,12 @@ class Flow:
         self.end_paragraph()
         while self._paragraphs[-1:] == [_PAGE]:
             self._paragraphs.pop()
-        for text in (*headers, *footers):
-            self._count(text)
         self._paragraphs = [*headers, *self._paragraphs, *footers]
         return self
 
     def text(self) -> str:
         self.end_paragraph()
         return "\n\n".join(self._paragraphs)
-
-    def _count(self, text: str) -> None:
-        self.size += len(text)
-        if self.size > MAX_TEXT_BYTES:
-            raise UnreadableFile(
-                f"The file's text is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB. Split the file.",
-                reason="FILE_TOO_LARGE",
-            )
 
 
 def is_symbol_font(font: str) -> bool:

@@ -115,6 +115,14 @@ def _marked_up(head: bytes, suffix: str) -> str:
     return ""
 
 
+def text_size(path: Path, media_type: str) -> int:
+    """Estimates the bytes of text in a text file, a DOCX, a web page or an RTF file, without reading it."""
+    if media_type != DOCX:
+        return path.stat().st_size // (1 if media_type == TEXT else 2)
+    with path.open("rb") as file:
+        return sum(member.file_size for member in archives.opened(file, "DOCX").infolist()) // 4
+
+
 def check_page_count(count: int) -> None:
     if count == 0:
         raise empty()

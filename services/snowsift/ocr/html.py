@@ -1,7 +1,9 @@
 """The text of a web page, in the encoding that it declares."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -10,7 +12,7 @@ from lxml import etree
 
 from snowsift.common import decoding, refusals
 from snowsift.common.limits import MAX_MARKUP_BYTES, check_file_size
-from snowsift.ocr.flow import CHECKBOXES, Flow
+from snowsift.ocr.flow import CHECKBOXES, Budget, Flow
 
 _DECLARATION = re.compile(
     rb"""<!--.*?(?:-->|\Z)|<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?\s*([\w:.-]+)""",
@@ -24,14 +26,25 @@ _BLOCKS = frozenset(
 )
 _KEEPS_LINES = re.compile(r"white-space\s*:\s*(?:pre|break-spaces)")
 _NEW_PAGE = re.compile(r"break-(before|after)\s*:\s*(?:always|page)")
+_BODY, _END = re.compile(rb"(?i)<body"), re.compile(rb"(?i)</(?:body|html)")
+_CHUNK_BYTES = 1 << 20
+_MAX_OPEN = 100_000
+"""Careless pages never close their elements, so this is far above the depth that Word reaches."""
 _LINE_ENDS = str.maketrans("\r\n\f", "   ")
 _CONTROLS = ("hidden", "password", "submit", "reset", "button", "image", "file")
 
 
 def read(path: Path) -> Flow:
     check_file_size(path.stat().st_size, MAX_MARKUP_BYTES)
-    data = path.read_bytes()
-    return parse(decoding.decode(data, declared(data)))
+    with path.open("rb") as file:
+        return parse(decoded(iter(partial(file.read, _CHUNK_BYTES), b"")), Budget())
+
+
+def decoded(chunks: Iterable[bytes]) -> Iterator[str]:
+    """Yields a page's text in pieces. The first chunk must be long enough to hold its declaration."""
+    chunks = iter(chunks)
+    first = next(chunks, b"")
+    return decoding.pieces(chain([first], chunks), declared(first))
 
 
 def declared(data: bytes) -> str:
@@ -44,34 +57,49 @@ def declared(data: bytes) -> str:
     return str(found.name)
 
 
-def parse(markup: str) -> Flow:
-    data = markup.rstrip(" \t\r\n\0\x1a").replace("\0", "").encode()
-    # End tags may be left out, but a page that opens its body does not stop in mid-text.
-    if (
-        not data.endswith(b">")
-        and re.search(rb"(?i)<body", data)
-        and not re.search(rb"(?i)</(body|html)", data)
-    ):
-        raise refusals.truncated("web page")
-    page = _Page()
+def parse(markup: Iterable[str], budget: Budget) -> Flow:
+    """Takes the markup in pieces. As one string, it could take four times the file's size."""
+    page = _Page(budget)
     parser = etree.HTMLParser(target=cast(Any, page), encoding="utf-8", huge_tree=True)
+    opens = closes = False
+    tail = b""
     try:
-        parser.feed(data or b" ")
-        parser.close()
+        for data in _trimmed(markup):
+            parser.feed(data)
+            tail = tail[-8:] + data
+            opens, closes = opens or bool(_BODY.search(tail)), closes or bool(_END.search(tail))
+        # End tags may be left out, but a page that opens its body does not stop in mid-text.
+        if opens and not closes and not tail.endswith(b">"):
+            raise refusals.truncated("web page")
+        if tail:
+            parser.close()
     except etree.XMLSyntaxError:
         raise refusals.damaged("web page") from None
     return page.flow
 
 
+def _trimmed(markup: Iterable[str]) -> Iterator[bytes]:
+    """Yields the markup in UTF-8, without NULs and without the padding at its end."""
+    padding: list[bytes] = []
+    for piece in markup:
+        data = piece.replace("\0", "").encode(errors="replace")
+        if kept := data.rstrip(b" \t\r\n\x1a"):
+            yield from filter(None, [*padding, kept])
+            padding = []
+        padding.append(data[len(kept) :])
+
+
 class _Page:
     """Takes the parser's events, so that no tree is built."""
 
-    def __init__(self) -> None:
-        self.flow = Flow()
+    def __init__(self, budget: Budget) -> None:
+        self.flow = Flow(budget)
         self._open: list[tuple[bool, bool, bool, bool]] = [(False, False, False, False)]
         """For each open element: whether it is unseen, keeps its lines, is raised, and ends a page."""
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if len(self._open) > _MAX_OPEN:
+            raise refusals.damaged("web page")
         unseen, keeps_lines, raised, _ = self._open[-1]
         style = attributes.get("style", "").lower()
         unseen = unseen or tag in _UNSEEN or (tag == "option" and "selected" not in attributes)

@@ -1,13 +1,19 @@
 """Text files: a form feed ends a page, and a blank line ends a paragraph."""
 
+import re
 from collections.abc import Collection, Iterator
+from itertools import chain
 from pathlib import Path
 
 from snowsift.common import decoding, refusals
 from snowsift.common.errors import UnreadableFile
-from snowsift.common.limits import MAX_PAGES, MAX_TEXT_BYTES, check_file_size
+from snowsift.common.limits import MAX_LINES, MAX_PAGES, MAX_TEXT_BYTES, check_file_size
 from snowsift.ocr.words import clean
 from snowsift.v1.ocr_pb2 import Page
+
+_LINE_ENDS = "\n\r\v\f\x1c-\x1e\x85\u2028\u2029"
+"""These are the characters at which `str.splitlines` splits."""
+_SOME_LINES = re.compile(rf".{{1,65536}}+[^{_LINE_ENDS}]*+(?:\r\n|.)?", re.DOTALL)
 
 
 def read(path: Path) -> str:
@@ -20,6 +26,7 @@ class TextDocument:
         """The pages in `pictured` also held what may be a scan, so they are not read in full."""
         if not any(map(clean, _slices(text))):
             raise _only_pictures() if pictured else refusals.empty()
+        _check_line_count(text)
         self._pages = text.split("\f", MAX_PAGES + 1)
         # A form feed ends a page, so the last one does not open another.
         if not self._pages[-1].strip():
@@ -30,8 +37,8 @@ class TextDocument:
     def load(self, number: int) -> Page:
         page = Page(source=Page.SOURCE_PLAIN_TEXT, confidence=1, poor=number in self._pictured)
         paragraph = None
-        for raw in self._pages[number - 1].splitlines():
-            if line := clean(raw):
+        for raw in chain.from_iterable(_lines(self._pages[number - 1])):
+            if line := raw and clean(raw):
                 if paragraph is None:
                     paragraph = page.paragraphs.add(confidence=1)
                 paragraph.lines.add(text=line)
@@ -41,6 +48,19 @@ class TextDocument:
 
     def close(self) -> None:
         self._pages = []
+
+
+def _lines(text: str) -> Iterator[list[str]]:
+    """Yields the lines some at a time, since a list of them all can take many times the text's size."""
+    return (some[0].splitlines() for some in _SOME_LINES.finditer(text))
+
+
+def _check_line_count(text: str) -> None:
+    count = 0
+    for some in _lines(text) if len(text) > MAX_LINES else ():
+        count += len(list(filter(str.strip, some)))
+        if count > MAX_LINES:
+            raise refusals.too_many("lines", MAX_LINES)
 
 
 def _slices(text: str) -> Iterator[str]:

@@ -13,7 +13,15 @@ from pathlib import Path
 
 from snowsift.common import decoding, refusals
 from snowsift.common.limits import MAX_MARKUP_BYTES, check_file_size
-from snowsift.ocr.flow import CHECKBOXES, LARGE_PICTURE_INCHES, MAX_DEPTH, Flow, is_symbol_font, symbol
+from snowsift.ocr.flow import (
+    CHECKBOXES,
+    LARGE_PICTURE_INCHES,
+    MAX_DEPTH,
+    Budget,
+    Flow,
+    is_symbol_font,
+    symbol,
+)
 
 _TOKEN = re.compile(
     rb"\\([a-zA-Z]+)(-?\d{1,10})? ?|((?:[^\\{}]{1,4096}+|\\'[0-9a-fA-F]{2}|\\[\\{}]){1,256}+)|([{}])|\\(.?)",
@@ -22,6 +30,7 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(rb"\\'(..)|\\(.)|[\r\n\0\x1a]")
 _SYMBOL_FIELD = re.compile(r'SYMBOL (\d{1,3}) .*?\\f "([^"]+)"')
 _TWIPS_PER_INCH = 1440
+_MAX_FONTS = 100_000
 
 _CHARACTERS = (
     dict.fromkeys(("tab", "emspace", "enspace", "qmspace", "~"), " ")
@@ -51,12 +60,13 @@ _CHARACTER_SETS = {"mac": 10000, "pc": 437, "pca": 850}
 
 def read(path: Path) -> Flow:
     check_file_size(path.stat().st_size, MAX_MARKUP_BYTES)
-    return parse(path.read_bytes())
+    return parse(path.read_bytes(), Budget())
 
 
-def parse(data: bytes) -> Flow:
-    marked = data.startswith(decoding.MARKS)
-    return _Reader(raw_utf8=marked).read(decoding.decode(data).encode() if marked else data)
+def parse(data: bytes, budget: Budget) -> Flow:
+    if marked := data.startswith(decoding.MARKS):
+        data = b"".join(map(str.encode, decoding.pieces(decoding.chunks(data))))
+    return _Reader(budget, raw_utf8=marked).read(data)
 
 
 @dataclass(slots=True)
@@ -74,9 +84,9 @@ class _Group:
 
 
 class _Reader:
-    def __init__(self, raw_utf8: bool) -> None:
+    def __init__(self, budget: Budget, raw_utf8: bool) -> None:
         self._raw_utf8 = raw_utf8
-        self._body = Flow()
+        self._body = Flow(budget)
         self._groups = [_Group(self._body)]
         self._values: dict[str, int] = {}
         """The last value of the control words that are looked back on."""
@@ -152,7 +162,7 @@ class _Reader:
         elif word in _SKIPPED:
             group.skipped = True
         elif word in _APART and len(self._groups) > 1:
-            group.flow, group.destination, group.raised = Flow(), word, False
+            group.flow, group.destination, group.raised = Flow(self._body.budget), word, False
         elif word == "fonttbl":
             group.destination = word
         elif word == "u":
@@ -170,6 +180,8 @@ class _Reader:
     def _set(self, group: _Group, word: str, value: int) -> None:
         if word == "f":
             group.font = value
+            if max(len(self._font_names), len(self._font_pages)) > _MAX_FONTS:
+                raise refusals.damaged("RTF document")
         elif word == "plain":
             group.font, group.deleted, group.raised = None, False, False
         elif word in ("deleted", "mvf"):
@@ -225,7 +237,7 @@ class _Reader:
 
     def _decoded(self, data: bytes, font: int | None) -> str:
         font = self._values.get("deff") if font is None else font
-        if is_symbol_font(name := self._font_names[font].strip()):
+        if is_symbol_font(name := self._font_names.get(font, "").strip()):
             return "".join(symbol(name, code) for code in data)
         page = self._font_pages.get(font, self._code_page)
         # Writers give every font the Western character set, whatever the document's code page.

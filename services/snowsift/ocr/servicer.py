@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import chain, starmap
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
 
 import grpc
 
+from snowsift.common import media, memory
 from snowsift.common.limits import MAX_FILE_BYTES, MAX_PAGES, check_file_size
 from snowsift.common.scratch import scratch_folder
+from snowsift.common.spool import Spool
 from snowsift.internal.v1 import ocr_pb2 as internal_pb2
 from snowsift.internal.v1 import ocr_pb2_grpc as internal_pb2_grpc
 from snowsift.ocr import formats, messages, tesseract
@@ -57,7 +60,10 @@ class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
     def InspectFile(
         self, request: internal_pb2.InspectFileRequest, context: grpc.ServicerContext
     ) -> internal_pb2.InspectFileResponse:
-        with self._blobs.local_path(request.blob) as path:
+        with self._blobs.local_path(request.blob, request.sha256) as path:
+            # Such a file is read whole and at once, so counting its pages would only read it twice.
+            if (media_type := formats.detect(path, request.file_name)) in media.TEXTUAL:
+                return internal_pb2.InspectFileResponse(media_type=media_type)
             info = self._reader.inspect(path, request.file_name)
         return internal_pb2.InspectFileResponse(media_type=info.media_type, page_count=info.page_count)
 
@@ -65,13 +71,13 @@ class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
         self, request: internal_pb2.ReadPagesRequest, context: grpc.ServicerContext
     ) -> Iterator[ocr_pb2.ReadFileResponse]:
         first, last = request.first_page or 1, request.last_page or None
-        with self._blobs.local_path(request.blob) as path:
+        with self._blobs.local_path(request.blob, request.sha256) as path:
             yield from _stream(self._reader, path, request.file_name, context, first, last)
 
     def DrawPage(self, request: internal_pb2.DrawPageRequest, context: grpc.ServicerContext) -> PageImage:
         from snowsift.ocr.drawing import draw
 
-        with self._blobs.local_path(request.blob) as path:
+        with self._blobs.local_path(request.blob, request.sha256) as path:
             return draw(path, request.media_type, request.page, request.rotation, request.max_side)
 
 
@@ -88,5 +94,11 @@ def _stream(
     if context.add_callback(stop.set) is False:
         return
     with closing(reader.read(path, file_name, first, last, stop)) as pages:
-        for page, page_count in pages:
-            yield from messages.responses(page, page_count)
+        responses = chain.from_iterable(starmap(messages.responses, pages))
+        if (media_type := formats.detect(path, file_name)) not in media.TEXTUAL:
+            yield from responses
+            return
+        # The pages are spooled, so that a slow caller holds up no other large document.
+        with memory.exclusive(formats.text_size(path, media_type)):
+            spooled = Spool(ocr_pb2.ReadFileResponse, responses)
+    yield from spooled

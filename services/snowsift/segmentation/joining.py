@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from snowsift.segmentation import breaks, cues
-from snowsift.segmentation.model import Line, hull
+from snowsift.segmentation.model import Line
 from snowsift.v1.common_pb2 import Region
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
@@ -36,11 +37,11 @@ class CleanedText:
             if not regions or regions[-1].page != line.page:
                 regions.append(Region(page=line.page))
             if line.word_boxes and line.box and start <= offset and offset + len(line.text) <= end:
-                regions[-1].boxes.append(line.box)
+                regions[-1].boxes.append(line.box.message())
             elif line.word_boxes:
                 first = line.text.count(" ", 0, max(start - offset, 0))
                 last = line.text.count(" ", 0, end - offset)
-                regions[-1].boxes.append(hull(line.word_boxes[first : last + 1]))
+                regions[-1].boxes.append(line.word_boxes.cut(first, last + 1).hull().message())
         return regions
 
 
@@ -91,19 +92,30 @@ class _Hyphens:
 
     @cached_property
     def _vocabulary(self) -> set[str]:
-        return set(
-            _WORD.findall(" ".join({word for line in self._lines for word in line.text.lower().split()}))
-        )
+        """The spellings of broken words that the document has. All its words would take too much memory."""
+        wanted: set[str] = set()
+        for above, below in pairwise(self._lines):
+            if cues.ends_in_hyphen(above.text) and (halves := _halves(above.text, below.text)):
+                wanted.update(("".join(halves), "-".join(halves)))
+        words = (word for line in self._lines for word in _WORD.findall(line.text.lower()))
+        return wanted.intersection(words)
 
     def only_breaks_word(self, above: str, below: str) -> bool:
-        ending, beginning = _LAST_WORD.search(above[-40:-1]), _WORD.match(below[:40])
-        if not ending or not ending[0] or not beginning:
+        if not (halves := _halves(above, below)):
             return False
-        if beginning[0][0].isupper() != (ending[0].isupper() and len(ending[0]) > 1):
-            return False
-        head, tail = ending[0].lower(), beginning[0].lower()
+        head, tail = halves
         if head + tail in self._vocabulary:
             return True
         if f"{head}-{tail}" in self._vocabulary or "-" in tail or above[: -len(head) - 1].endswith("-"):
             return False
         return not _COMPOUND_STARTS.fullmatch(head) or tail in ("ing", "ed", "er", "est", "ly", "teen", "ty")
+
+
+def _halves(above: str, below: str) -> tuple[str, str] | None:
+    """Returns what stands around a hyphen at a line's end, in lower case, if it can be one word."""
+    ending, beginning = _LAST_WORD.search(above[-40:-1]), _WORD.match(below[:40])
+    if not ending or not ending[0] or not beginning:
+        return None
+    if beginning[0][0].isupper() != (ending[0].isupper() and len(ending[0]) > 1):
+        return None
+    return ending[0].lower(), beginning[0].lower()

@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 from statistics import median
 
 from snowsift.common.text.paragraphs import LINE_NUMBER
-from snowsift.segmentation.model import Line, hull
+from snowsift.segmentation.model import Line
 
 _MIN_COUNT = 12
 _HIGHEST = 32
@@ -31,12 +31,12 @@ def lift(lines: list[Line]) -> list[Line]:
                 result.append(line)
                 continue
             count, _, rest = line.text.partition(" ")
-            own, others = line.word_boxes[:1], line.word_boxes[1:]
+            own, others = line.word_boxes.cut(0, 1), line.word_boxes.cut(1)
             # Real paragraphs have positive numbers, so this one is shared with none of them.
             lifted.append(Line(count, number, -number, own, own[0] if own else line.box, LINE_NUMBER))
             if rest:
                 result.append(
-                    replace(line, text=rest, word_boxes=others, box=hull(others) if others else line.box)
+                    replace(line, text=rest, word_boxes=others, box=others.hull() if others else line.box)
                 )
         result += lifted
     return result

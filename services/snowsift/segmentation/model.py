@@ -1,16 +1,15 @@
 """A document as lines, which is what the filter and the joining work on."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from operator import attrgetter
 
-from snowsift.v1.common_pb2 import Box
+from snowsift.common import limits, refusals
+from snowsift.segmentation.boxes import NO_BOXES, Box, Boxes
 from snowsift.v1.ocr_pb2 import Page
 
 # Pages may come from any client, and PostgreSQL refuses NUL.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
-_EDGES = attrgetter("left", "top", "right", "bottom")
 
 
 @dataclass(slots=True)
@@ -20,7 +19,7 @@ class Line:
     page: int
     paragraph: int
     """The lines of a paragraph share this number."""
-    word_boxes: Sequence[Box] = ()
+    word_boxes: Boxes = NO_BOXES
     """One for each word, or none."""
     box: Box | None = None
     """Around the line, or around its paragraph when the words have no boxes."""
@@ -31,6 +30,26 @@ class Line:
     """Whether it was lifted out of a sentence, and now stands after it."""
 
 
+def within_limits(pages: Iterable[Page]) -> Iterator[Page]:
+    """Yields the pages, and refuses the document as soon as they pass a limit."""
+    lines = characters = boxes = 0
+    for page in pages:
+        for paragraph in page.paragraphs:
+            for line in paragraph.lines:
+                lines, characters, boxes = (
+                    lines + 1,
+                    characters + len(line.text),
+                    boxes + len(line.word_boxes),
+                )
+        if lines > limits.MAX_LINES:
+            raise refusals.too_many("lines", limits.MAX_LINES)
+        if characters > limits.MAX_TEXT_BYTES:
+            raise refusals.too_much_text()
+        if boxes > limits.MAX_BOXED_WORDS:
+            raise refusals.too_many("words", limits.MAX_BOXED_WORDS)
+        yield page
+
+
 def to_lines(pages: Iterable[Page]) -> list[Line]:
     lines: list[Line] = []
     count = 0
@@ -38,18 +57,11 @@ def to_lines(pages: Iterable[Page]) -> list[Line]:
         number = max(page.number, 1)
         for paragraph in page.paragraphs:
             count += 1
-            around = paragraph.box if paragraph.HasField("box") else None
+            around = Box.of(paragraph.box) if paragraph.HasField("box") else None
             for line in paragraph.lines:
                 if words := _CONTROLS.sub(" ", line.text).split():
-                    boxes = line.word_boxes if len(line.word_boxes) == len(words) else ()
+                    boxes = Boxes.of(line.word_boxes) if len(line.word_boxes) == len(words) else NO_BOXES
                     lines.append(
-                        Line(" ".join(words), number, count, boxes, hull(boxes) if boxes else around)
+                        Line(" ".join(words), number, count, boxes, boxes.hull() if boxes else around)
                     )
     return lines
-
-
-def hull(boxes: Sequence[Box]) -> Box:
-    if len(boxes) == 1:
-        return boxes[0]
-    lefts, tops, rights, bottoms = zip(*map(_EDGES, boxes), strict=True)
-    return Box(left=min(lefts), top=min(tops), right=max(rights), bottom=max(bottoms))

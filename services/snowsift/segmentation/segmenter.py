@@ -5,9 +5,11 @@ from itertools import groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from snowsift.common import limits, refusals
 from snowsift.common.text.identity import sentence_id
 from snowsift.segmentation import breaks, footnotes, furniture, joining, line_numbers, sentences
-from snowsift.segmentation.model import Line, hull, to_lines
+from snowsift.segmentation.boxes import Boxes
+from snowsift.segmentation.model import Line, to_lines
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.ocr_pb2 import Page
 from snowsift.v1.segmentation_pb2 import MarkedParagraph
@@ -38,6 +40,8 @@ class SegmentedDocument:
     def sentences(self) -> Iterator[Occurrence]:
         spans = (span for passage in self._cleaned.passages for span in sentences.split(self.text, *passage))
         for index, (start, end) in enumerate(spans):
+            if index == limits.MAX_SENTENCES:
+                raise refusals.too_many("sentences", limits.MAX_SENTENCES)
             occurrence = _occurrence(self.text, index, start, end)
             occurrence.regions.extend(self._cleaned.regions(start, end))
             occurrence.page = occurrence.regions[0].page
@@ -47,8 +51,8 @@ class SegmentedDocument:
         """Every paragraph. A header that was read as part of one comes out as a paragraph of its own."""
         return (piece for lines in self._blocks() for piece in _marked(lines))
 
-    def _blocks(self) -> list[list[Line]]:
-        return [list(lines) for _, lines in groupby(self._lines, key=_BLOCK)]
+    def _blocks(self) -> Iterator[list[Line]]:
+        return (list(lines) for _, lines in groupby(self._lines, key=_BLOCK))
 
     def _judge(self, trained: "Classifier") -> None:
         for lines in self._blocks():
@@ -90,11 +94,12 @@ def pieces(text: str) -> Iterator[str]:
 
 def _marked(lines: list[Line]) -> Iterator[MarkedParagraph]:
     first, boxes = lines[0], [line.box for line in lines if line.box]
+    box = Boxes.of(boxes).hull().message() if boxes else None
     for piece in pieces("\n".join(line.text for line in lines)):
         yield MarkedParagraph(
             page=first.page,
             text=piece,
-            box=hull(boxes) if boxes else None,
+            box=box,
             drop_reason=first.drop_reason,
             overruled_reason=first.overruled_reason,
         )

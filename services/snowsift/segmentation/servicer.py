@@ -8,11 +8,15 @@ import grpc
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import Message
 
+from snowsift.common import memory
 from snowsift.common.errors import InvalidArgument
 from snowsift.common.runtime.blobs import Blobs
+from snowsift.common.spool import Spool
+from snowsift.segmentation.model import within_limits
 from snowsift.segmentation.segmenter import SegmentedDocument, pieces, split_text
 from snowsift.segmentation.trained.store import Filters
 from snowsift.v1 import segmentation_pb2_grpc
+from snowsift.v1.ocr_pb2 import Page
 from snowsift.v1.segmentation_pb2 import (
     DeleteParagraphFilterRequest,
     GetParagraphFilterRequest,
@@ -27,7 +31,7 @@ from snowsift.v1.segmentation_pb2 import (
 MAX_TEXTS = 1000
 MAX_TEXTS_CHARACTERS = 200_000
 
-_BATCH_BYTES = 1024**2
+_BATCH_BYTES = 256 * 1024
 _MAX_RESPONSE_BYTES = 3 * 1024**2
 
 _Item = TypeVar("_Item", bound=Message)
@@ -44,14 +48,11 @@ class SegmentationServicer(segmentation_pb2_grpc.SegmentationServiceServicer):
         if first is None:
             return
         trained = self._filters.in_force(first.parent) if first.parent and not first.keep_all else None
-        pages = (request.page for request in chain([first], request_iterator))
-        document = SegmentedDocument(pages, first.keep_all, trained)
-        for piece in pieces(document.text):
-            yield SegmentResponse(text=piece)
-        for sentences in _batches(document.sentences()):
-            yield SegmentResponse(sentences=sentences)
-        for paragraphs in _batches(document.paragraphs()):
-            yield SegmentResponse(paragraphs=paragraphs)
+        pages = Spool(Page, within_limits(request.page for request in chain([first], request_iterator)))
+        # Both sides are spooled, so that a slow caller holds up no other large document.
+        with memory.exclusive(pages.size):
+            responses = Spool(SegmentResponse, _responses(SegmentedDocument(pages, first.keep_all, trained)))
+        yield from responses
 
     def SplitTexts(self, request: SplitTextsRequest, context: grpc.ServicerContext) -> SplitTextsResponse:
         if len(request.texts) > MAX_TEXTS or sum(map(len, request.texts)) > MAX_TEXTS_CHARACTERS:
@@ -82,6 +83,15 @@ class SegmentationServicer(segmentation_pb2_grpc.SegmentationServiceServicer):
     ) -> Empty:
         self._filters.delete(request.name)
         return Empty()
+
+
+def _responses(document: SegmentedDocument) -> Iterator[SegmentResponse]:
+    for piece in pieces(document.text):
+        yield SegmentResponse(text=piece)
+    for sentences in _batches(document.sentences()):
+        yield SegmentResponse(sentences=sentences)
+    for paragraphs in _batches(document.paragraphs()):
+        yield SegmentResponse(paragraphs=paragraphs)
 
 
 def _too_much(message: str) -> InvalidArgument:

@@ -55,11 +55,15 @@ class Features:
 
     def to_bytes(self) -> bytes:
         """A shard is a header, the arrays with the widest items first for alignment, and a checksum."""
+        start = shard_start(len(self), self.dimension, len(self.terms.buckets))
+        return b"".join(checksums.append_to_stream([start, *self.sections()]))
+
+    def sections(self, earlier_entries: int = 0) -> list[bytes]:
+        """Returns what these rows add to each of a shard's arrays, after rows with that many term counts."""
         terms = self.terms
-        header = _HEADER.pack(VERSION.encode(), len(self), self.dimension, len(terms.buckets))
-        wide = terms.offsets.astype("<i8"), self.scales.astype("<f4"), terms.buckets.astype("<i4")
-        arrays = (each.tobytes() for each in (*wide, self.ids, self.codes, terms.counts))
-        return b"".join(checksums.append_to_stream([header, *arrays]))
+        ends = (terms.offsets[1:] + earlier_entries).astype("<i8")
+        wide = ends, self.scales.astype("<f4"), terms.buckets.astype("<i4")
+        return [each.tobytes() for each in (*wide, self.ids, self.codes, terms.counts)]
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Features":
@@ -75,7 +79,8 @@ class Features:
         if end + checksums.SIZE != len(data) or not checksums.is_intact(data):
             raise errors.FailedPrecondition("A shard is damaged and must be rebuilt.", reason="SHARD_DAMAGED")
         return cls(
-            np.ndarray((rows, ID_BYTES), np.uint8, data, ids),
+            # The ids stay with the scores, where a view would keep the whole shard in memory.
+            np.ndarray((rows, ID_BYTES), np.uint8, data, ids).copy(),
             np.ndarray((rows, dimension), np.int8, data, codes),
             np.ndarray(rows, "<f4", data, scales),
             TermCounts(
@@ -84,6 +89,11 @@ class Features:
                 np.ndarray(entries, np.uint8, data, counts),
             ),
         )
+
+
+def shard_start(rows: int, dimension: int, entries: int) -> bytes:
+    """Returns a shard's header, and the offset of its first row's term counts, which is 0."""
+    return _HEADER.pack(VERSION.encode(), rows, dimension, entries) + bytes(8)
 
 
 def featurize(texts: Sequence[str], vectors: Floats) -> Features:

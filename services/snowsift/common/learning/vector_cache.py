@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from snowsift.common import checksums, errors
+from snowsift.common import checksums, errors, privacy
 from snowsift.common.learning.arrays import Array, Floats, pack, unpack
 from snowsift.common.learning.features import VERSION, binary, hexadecimal, quantize
 
@@ -65,8 +65,8 @@ class VectorCache:
         name = hashlib.sha256(piece["ids"].tobytes()).hexdigest()[:32]
         try:
             # Vectors can be turned back into approximate text, so they are for this user only.
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            partial.write_bytes(checksums.append(pack(piece)))
+            privacy.make_folder(self._folder)
+            privacy.write_file(partial, checksums.append(pack(piece)))
             partial.replace(self._folder / f"{name}.vectors")
         except OSError as error:
             raise errors.FailedPrecondition(

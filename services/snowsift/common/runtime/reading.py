@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from snowsift.common.spool import Spool, SpooledField
+from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import Document, PageProblem
 from snowsift.v1.ocr_pb2 import Page
 from snowsift.v1.segmentation_pb2 import SegmentRequest, SegmentResponse
@@ -10,18 +12,60 @@ from snowsift.v1.segmentation_pb2_grpc import SegmentationServiceStub
 MAX_PROBLEMS = 100
 
 
+class Segments:
+    """A document's cleaned text, sentences and paragraphs. Those of a long document are kept on disk."""
+
+    def __init__(self, pieces: Iterable[SegmentResponse]) -> None:
+        self._pieces = Spool(SegmentResponse)
+        self._with_text: list[int] = []
+        self._with_paragraphs: list[int] = []
+        sentence_counts = {}
+        # Each piece of a stream holds only one of the three.
+        for index, piece in enumerate(pieces):
+            self._pieces.append(piece)
+            if piece.sentences:
+                sentence_counts[index] = len(piece.sentences)
+            else:
+                (self._with_paragraphs if piece.paragraphs else self._with_text).append(index)
+        self.sentences = SpooledField[Occurrence](self._pieces, "sentences", sentence_counts)
+
+    @property
+    def size(self) -> int:
+        """The size of them all, in bytes."""
+        return self._pieces.size
+
+    @property
+    def text(self) -> str:
+        return "".join(self._pieces[index].text for index in self._with_text)
+
+    def serialized_paragraphs(self) -> bytes:
+        """Returns a serialized SegmentResponse that has only the paragraphs."""
+        return b"".join(map(self._pieces.serialized, self._with_paragraphs))
+
+    def message(self) -> SegmentResponse:
+        """Returns everything in one message, which for a long document takes a lot of memory."""
+        return joined(self._pieces)
+
+
+def segments(
+    stub: SegmentationServiceStub, pages: Spool[Page] | Sequence[Page], keep_all: bool, corpus: str = ""
+) -> Segments:
+    """Segments a document. With a corpus's name, its trained paragraph filter applies."""
+    requests = (SegmentRequest(page=page, keep_all=keep_all, parent=corpus) for page in pages)
+    return Segments(stub.Segment(requests) if pages else ())
+
+
 def segment(
     stub: SegmentationServiceStub, pages: Sequence[Page], keep_all: bool, corpus: str = ""
 ) -> SegmentResponse:
-    """With a corpus's name, its trained paragraph filter applies."""
-    requests = [SegmentRequest(page=page, keep_all=keep_all, parent=corpus) for page in pages]
-    return joined(stub.Segment(iter(requests))) if requests else SegmentResponse()
+    return segments(stub, pages, keep_all, corpus).message()
 
 
 def joined(pieces: Iterable[SegmentResponse]) -> SegmentResponse:
     whole, texts = SegmentResponse(), []
     for piece in pieces:
-        whole.MergeFrom(piece)
+        whole.sentences.MergeFrom(piece.sentences)
+        whole.paragraphs.MergeFrom(piece.paragraphs)
         texts.append(piece.text)
     whole.text = "".join(texts)
     return whole

@@ -2,17 +2,20 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import lru_cache
+from io import SEEK_END
+from typing import IO, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from snowsift.common import names
+from snowsift.common import memory, names
 from snowsift.common.errors import FailedPrecondition, Unavailable
-from snowsift.common.learning import features
+from snowsift.common.learning import features, shard_file
 from snowsift.common.learning.arrays import Indices
 from snowsift.common.learning.features import Features
 from snowsift.common.learning.model import EncoderSpec
@@ -31,7 +34,13 @@ from snowsift.v1.snowball_pb2 import Question
 EMBED_BATCH = 256
 CACHED_POOLS = 3
 SHARDS_AT_ONCE = 64
+# A long document is featurized in parts of this size.
+PART_SENTENCES, PART_CHARACTERS = 4096, 500_000
+_REMEMBERED_VECTORS = 2 * PART_SENTENCES
 Vector = NDArray[np.float32]
+KnownVectors = Callable[[Sequence[str]], Mapping[str, Vector]]
+"""Gives the vectors of those normalized texts that need not be encoded."""
+T = TypeVar("T")
 _storage_key = lru_cache(names.storage_key)
 
 
@@ -163,6 +172,18 @@ def _parsed(data: bytes | None) -> Features | None:
         return None
 
 
+def _in_parts(texts: Iterable[str]) -> Iterator[list[str]]:
+    part, characters = [], 0
+    for text in texts:
+        part.append(text)
+        characters += len(text)
+        if len(part) == PART_SENTENCES or characters >= PART_CHARACTERS:
+            yield part
+            part, characters = [], 0
+    if part:
+        yield part
+
+
 class Shards:
     def __init__(self, blobs: Blobs, peers: Peers, threads: int) -> None:
         self._blobs, self._peers = blobs, peers
@@ -195,6 +216,30 @@ class Shards:
         vectors = {**known, **self.vectors((text for text in texts if text not in known), encoder)}
         matrix = np.array([vectors[text] for text in texts], np.float32).reshape(-1, encoder.dimension)
         return features.featurize(texts, matrix)
+
+    def new_shard(
+        self, texts: Iterable[str], encoder: Encoder, known: KnownVectors = lambda _: {}
+    ) -> AbstractContextManager[IO[bytes]]:
+        """Makes a document's shard as a temporary file, in memory that does not grow with the document."""
+
+        def parts() -> Iterator[Features]:
+            recent: dict[str, Vector] = {}
+            for part in _in_parts(map(normalize, texts)):
+                if len(recent) > _REMEMBERED_VECTORS:
+                    recent.clear()
+                recent |= known([text for text in dict.fromkeys(part) if text not in recent])
+                recent |= self.vectors((text for text in part if text not in recent), encoder)
+                yield features.featurize(part, np.array([recent[text] for text in part], np.float32))
+
+        return shard_file.written(parts(), encoder.dimension)
+
+    def with_features(self, texts: Iterable[str], encoder: Encoder, use: Callable[[Features], T]) -> T:
+        """Calls `use` with the features of a document that is not stored, one large document at a time."""
+        with self.new_shard(texts, encoder) as file:
+            sentences = file.seek(0, SEEK_END) // encoder.dimension
+            file.seek(0)
+            with memory.exclusive(sentences * memory.BYTES_PER_SENTENCE):
+                return use(Features.from_bytes(file.read()))
 
     def read(self, key: str) -> Features | None:
         """The shard, or None when it is missing or damaged."""
