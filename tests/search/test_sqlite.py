@@ -7,7 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from snowsift.search.index import open_index
+from snowsift.common.errors import FailedPrecondition
+from snowsift.search.index import NOT_CURRENT, open_index
 
 FILLER = {f"f{n}": f"Visit {n} was routine." for n in range(2000)}
 
@@ -66,3 +67,22 @@ def test_a_damaged_file_is_rebuilt(index, tmp_path):
     assert not index.is_current("ab")
     index.rebuild("ab", [{"a": "A fall."}])
     assert index.match("ab", "fall", offset=0, limit=1).total == 1
+
+
+def test_whichever_page_is_zeroed_no_call_fails_in_another_way_and_a_rebuild_mends_it(index, tmp_path):
+    texts = dict(list(FILLER.items())[:300])
+    index.rebuild("ab", [texts])
+    sound = (tmp_path / "ab.sqlite").read_bytes()
+    assert index.is_sound("ab")
+    for start in range(0, len(sound), 4096):
+        (tmp_path / "ab.sqlite").write_bytes(sound[:start] + bytes(4096) + sound[start + 4096 :])
+        assert not index.is_sound("ab")
+        try:
+            index.match("ab", "routine", offset=0, limit=500)
+            index.apply("ab", {"new": "A fall."}, ["f1"])
+            index.purge("ab")
+        except FailedPrecondition as error:
+            assert error.reason == NOT_CURRENT
+        index.rebuild("ab", [texts])
+        assert index.is_sound("ab")
+        assert index.match("ab", "routine", offset=0, limit=1).total == len(texts)

@@ -60,9 +60,9 @@ def backup(folder: Path) -> None:
     if made.faults:
         lacking = f": the blob store lacks {count(made.lost_files, 'file')}" if made.lost_files else ""
         raise FailedPrecondition(
-            f"The backup in {folder} is incomplete{lacking}. {backups.listed(made.faults)} All else is in it, "
-            "for `snowsift restore --skip-damaged`. Check SNOWSIFT_BLOB_URL, and run `snowsift doctor`, which "
-            "says how to mend each file."
+            f"The backup in {folder} is incomplete{lacking}. {backups.listed(made.faults)} "
+            "All else is in it, for `snowsift restore --skip-damaged`. "
+            "Check SNOWSIFT_BLOB_URL, and run `snowsift doctor`, which says how to mend each file."
         )
     say(f"Backed up {count(made.document_count, 'document')} to {folder}. It holds their text, unencrypted.")
 
