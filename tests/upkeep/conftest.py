@@ -48,7 +48,7 @@ def sound_home(tmp_path_factory, serve):
             put(client, "claims", "farm.txt", HARMLESS)
             put(client, "claims", "visits.txt", "\n\n".join(f"Visit {n} was routine." for n in range(12)))
             concept = new_concept(client, "claims")
-            review_all(client, concept)
+            review_all(client, concept, lambda text: "documentation" in text)
             client.train(concept)
             client.train_filter("claims", labelled())
             client.import_gwas_model("traits", (Path(__file__).parents[1] / "gwas/format-1.zip").read_bytes())
