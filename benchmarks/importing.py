@@ -11,8 +11,7 @@ from pathlib import Path
 from benchmarks.common import import_paths, print_table, records, timed
 from benchmarks.served import served
 from snowsift import app
-from snowsift.client import Client
-from snowsift.common.runtime import shards
+from snowsift.common.runtime import processes, shards
 from snowsift.common.runtime.database import batched
 from snowsift.common.runtime.peers import Peers
 from snowsift.common.runtime.settings import SERVICES, Settings
@@ -75,7 +74,7 @@ def _imported(files: Files) -> Imported:
     with (
         tempfile.TemporaryDirectory() as home,
         served(Path(home)) as server,
-        Client(server.address) as client,
+        server.client() as client,
     ):
         with _folder({"first.txt": b"This letter loads the models."}) as folder:
             import_paths(client, "first", [folder])
@@ -84,7 +83,9 @@ def _imported(files: Files) -> Imported:
         if failed:
             raise SystemExit(f"{failed} files were not imported.")
         gigabytes = server.peak_gigabytes()
-        peers = Peers(dict.fromkeys(SERVICES, server.address), "")
+        peers = Peers(
+            dict.fromkeys(SERVICES, server.address), processes.endpoint(server.home, server.address).token
+        )
         texts = [text for some in shards.sentences_in_use(peers, "corpora/timed") for text in some.values()]
         peers.close()
     return Imported(seconds, gigabytes, texts)

@@ -49,15 +49,12 @@ def run(data: Path) -> None:
     def gold(concept: str, document: str, text: str) -> bool:
         return document in contracts and contracts[document].is_positive(concept, text)
 
-    with served(KEPT / "key-press") as server, Client(server.address) as client, launched() as browser:
+    with served(KEPT / "key-press") as server, server.client() as client, launched() as browser:
         import_contracts(client, cuad)
         held = client.corpus("cuad")
         print(f"{held.document_count} contracts, {held.occurrence_count:,} sentences\n")
         page = browser.new_page(base_url=server.url)
-        page.goto("/")
-        page.get_by_label("Your name").fill("Benchmark")
-        with page.expect_event("load"):
-            page.keyboard.press("Enter")
+        page.goto(server.link)
 
         def measured(label: str, review: Callable[[str, Gold], list[float]]) -> list[object]:
             waits = []

@@ -17,7 +17,7 @@ ONE_AT_A_TIME = {"SNOWSIFT_THREADS": "1"}
 
 
 @contextmanager
-def one_process(folder: Path, replicas: int) -> Iterator[str]:
+def one_process(folder: Path, replicas: int) -> Iterator[Client]:
     """The replicas, and every other service in one process on SQLite and a folder."""
     home = {"SNOWSIFT_HOME": str(folder / "home")}
     readers = [Service(folder / f"ocr-{n}", "ocr", lambda: home | ONE_AT_A_TIME) for n in range(replicas)]
@@ -29,18 +29,20 @@ def one_process(folder: Path, replicas: int) -> Iterator[str]:
     rest = Service(folder / "rest", " ".join(name for name in SERVICES if name != "ocr"), settings)
     try:
         start_all([*readers, rest])
-        yield rest.url
+        with Client(rest.url, home=folder / "home") as client:
+            yield client
     finally:
         stop_all([*readers, rest])
 
 
 @contextmanager
-def whole_cluster(folder: Path, replicas: int) -> Iterator[str]:
+def whole_cluster(folder: Path, replicas: int) -> Iterator[Client]:
     stores = Stores.under(folder)
     cluster = Cluster(folder / "cluster", stores, replicas={"ocr": replicas}, settings=ONE_AT_A_TIME)
     try:
         cluster.start()
-        yield cluster.address
+        with Client(cluster.address, home=cluster.home) as client:
+            yield client
     finally:
         cluster.stop()
         stop_all(stores.servers)
@@ -53,8 +55,7 @@ def seconds(set_up: str, replicas: int, scans: list[Path]) -> float:
     """After a few pages to warm up."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        SET_UPS[set_up](Path(folder), replicas) as address,
-        Client(address) as client,
+        SET_UPS[set_up](Path(folder), replicas) as client,
     ):
         import_paths(client, "warm", scans[-6:])
         failed, taken = timed(import_paths, client, "timed", scans)

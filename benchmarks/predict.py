@@ -25,7 +25,7 @@ def run(data: Path) -> None:
     with (
         tempfile.TemporaryDirectory() as home,
         served(Path(home)) as server,
-        Client(server.address) as client,
+        server.client() as client,
     ):
         ways = {
             "Bare encoder": encoder.encode,

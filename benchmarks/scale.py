@@ -30,7 +30,7 @@ def run(data: Path, stores: tuple[tuple[int, int], ...] = STORES) -> None:
     for sentences, per_document in stores:
         label = [f"{sentences:,}", per_document]
         home, bare = large_corpus.made(data, sentences, per_document), _bare_seconds(sentences)
-        with served(home) as server, Client(server.address) as client:
+        with served(home) as server, server.client() as client:
             concept, (cold, *waits) = _review(client, data)
             row = [*label, bare, median(waits), max(waits), cold, server.peak_gigabytes()]
             batches.append([*row, _after_an_import(client, data), server.peak_gigabytes()])

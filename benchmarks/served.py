@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urljoin
+
+from snowsift.client import Client
 
 KEPT = Path(".bench").absolute()
 """For stores that take long to fill."""
@@ -16,8 +19,17 @@ KEPT = Path(".bench").absolute()
 @dataclass(frozen=True)
 class Served:
     address: str
-    url: str
+    link: str
+    """Signs a browser in, once."""
     pid: int
+    home: Path
+
+    @property
+    def url(self) -> str:
+        return urljoin(self.link, "/")
+
+    def client(self) -> Client:
+        return Client(self.address, home=self.home)
 
     def peak_gigabytes(self) -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()
@@ -30,7 +42,7 @@ def served(home: Path) -> Iterator[Served]:
     environment = os.environ | {"SNOWSIFT_HOME": str(home)}
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
         try:
-            address, url = (server.stderr.readline().split()[-1] for _ in range(2))
-            yield Served(address, url, server.pid)
+            address, link = (server.stderr.readline().split()[-1] for _ in range(2))
+            yield Served(address, link, server.pid, home)
         finally:
             server.terminate()

@@ -22,7 +22,7 @@ def run(data: Path) -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         served(Path(folder, "home")) as server,
-        Client(server.address) as client,
+        server.client() as client,
     ):
         concept, unseen = trained(client, texts[-2000:]), iter(texts)
         rows = list(_rows("Idle", client, concept, unseen))

@@ -1,6 +1,7 @@
 """`make cluster`, `make cluster-stop` and `make demo-cluster`."""
 
 import argparse
+import shlex
 import sys
 from pathlib import Path
 
@@ -35,13 +36,18 @@ def stop(cluster: Cluster) -> None:
 
 
 def describe(cluster: Cluster) -> None:
+    with Client(cluster.address, home=cluster.home) as client:
+        link = client.link(client.create_owner_link())
     print(f"""
 The cluster is running. Each part's data and log are in {FOLDER}.
 
   export SNOWSIFT_SERVER={cluster.address}
+  export SNOWSIFT_HOME={shlex.quote(str(cluster.home))}
   .venv/bin/snowsift corpus list
 
-The web page is at http://{cluster.processes["web"].url}/
+This link signs you in to the web page, once. `snowsift sign-in` prints another.
+
+  {link}
 
 To send documents by queue (docs/intake.md), the inbox "{INBOX}" takes the corpora "demo" and "inbox":
 
@@ -68,7 +74,7 @@ def run_demo(cluster: Cluster) -> None:
             f"{len(messages)} messages went through the intake queue. Their receipts are in {cluster.outbox}."
         )
 
-    with Bars() as bars, Client(cluster.address, progress=bars.operation) as client:
+    with Bars() as bars, Client(cluster.address, home=cluster.home, progress=bars.operation) as client:
         demo.run(client, FOLDER / "demo", by_queue, bars)
 
 

@@ -65,6 +65,8 @@ class Cluster:
     ) -> None:
         self.folder, self.stores = folder.absolute(), stores
         self._name, self._corpora, self._overrides = name, list(corpora), settings
+        self.home = self.folder / "home"
+        """Where the processes keep the token that they share, and where a client finds it."""
         self.inbox, self.outbox = self.folder / "inbox", self.folder / "outbox"
         # Senders hold this broker's password, so it must not be the one that carries internal tasks.
         self.intake = Redis(self.folder / "intake-broker")
@@ -78,7 +80,7 @@ class Cluster:
             for label, service in self.services.items()
         }
         if with_page:
-            self.processes["web"] = Page(self.folder / "web", self.processes[app.GATEWAY])
+            self.processes["web"] = Page(self.folder / "web", self.processes[app.GATEWAY], self.home)
         for queue in (*QUEUES, app.INTAKE):
             arguments = [queue, "--concurrency", str(_CONCURRENCY.get(queue, 1))]
             self.processes[f"worker-{queue}"] = Worker(
@@ -98,7 +100,7 @@ class Cluster:
         }
         inbox = {"url": self.inbox.as_uri(), "outbox": self.outbox.as_uri(), "corpora": self._corpora}
         return {
-            "SNOWSIFT_HOME": str(self.folder / "home"),
+            "SNOWSIFT_HOME": str(self.home),
             "SNOWSIFT_ADDRESSES": json.dumps(addresses),
             "SNOWSIFT_DATABASE_URL": self.stores.postgres.database_url(self._name),
             "SNOWSIFT_BLOB_URL": self.stores.s3.bucket_url(self._name),

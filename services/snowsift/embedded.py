@@ -1,12 +1,12 @@
 """Embedded mode: whichever process first needs a store serves it, and the others connect to that one."""
 
-import secrets
 import sys
 import time
 from typing import TYPE_CHECKING
 
 from snowsift.common.errors import SnowsiftError, Unavailable
 from snowsift.common.runtime.home import Endpoint, Home
+from snowsift.common.runtime.processes import Registration
 from snowsift.common.runtime.settings import SERVICES, Settings
 
 if TYPE_CHECKING:
@@ -21,35 +21,40 @@ class Embedded:
         self._home = Home(settings.home)
         self.node: Node | None = None
         self._endpoint: Endpoint | None = None
+        self._registration: Registration | None = None
 
     def locate(self) -> Endpoint:
         """Where the store is served. Call it again when that server has gone, and this process takes over."""
         deadline = time.monotonic() + START_SECONDS
         while time.monotonic() < deadline:
-            # No worker knows this port, so jobs run here. The token keeps the machine's other users out.
+            # No worker knows this port, so jobs run here.
             alone = self._settings.model_copy(update={"broker_url": "", "tls_folder": None})
-            self.host(alone, "127.0.0.1:0", secrets.token_hex(16))
+            self.host(alone, "127.0.0.1:0")
             if endpoint := self._endpoint or self._home.holder():
                 return endpoint
             time.sleep(0.05)
         raise Unavailable(f"Another process holds {self._home.folder}, and does not serve it.")
 
-    def host(self, settings: Settings, listen: str, token: str) -> Endpoint | None:
-        """Serves the store from this process, unless another process does."""
+    def host(self, settings: Settings, listen: str, token: str = "") -> Endpoint | None:
+        """Serves the store from this process, unless another does. The token is by default the home's."""
         if self.node is None and self._home.take():
             from snowsift.app import Node
 
             try:
-                node = Node(settings, SERVICES, listen, token)
+                self._registration = registration = Registration(self._home.folder, token)
+                node = Node(settings, SERVICES, listen, registration.token)
+                registration.publish(node.address, node.own_address)
                 node.start(sole_runner=not (self._settings.broker_url or settings.database_url))
             except BaseException:
-                self._home.release()
+                self.close()
                 raise
-            self.node, self._endpoint = node, Endpoint(node.own_address, token)
+            self.node, self._endpoint = node, Endpoint(node.own_address, registration.token)
             self._home.publish(self._endpoint)
         return self._endpoint
 
     def close(self, grace: float = 0) -> None:
+        if self._registration:
+            self._registration.close()
         if self.node:
             self.node.stop(grace)
             self.node = self._endpoint = None

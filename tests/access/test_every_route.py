@@ -10,7 +10,7 @@ from tests.support import HARMLESS, UNRECORDED, new_concept, put, review_all
 from tests.web.calling import Caller
 
 CORPUS = "/corpora/walked"
-SIGNING_IN = {"GET /reviewer", "POST /reviewer", "GET /sign-in", "GET /sign-in/return"}
+SIGNING_IN = {"GET /reviewer", "POST /reviewer", "GET /sign-in", "GET /sign-in/return", "GET /sign-in/link"}
 ANYONE = SIGNING_IN | {"GET /", "GET /gwas", "POST /sign-out"}
 # Patterns for a route's method and its path within the corpus.
 EVERY_ROLE = "GET |GET /documents|GET /operations/1"
@@ -21,7 +21,8 @@ ALLOWED = {
     "reviewer": f"""{READER}|(GET|POST) (/new-concept|/concepts/1/settings|/concepts/1/review.*)|POST /-/seeds
         |POST /concepts/1/(budget|-/answers|models|models/1/threshold|models/1/audits.*)
         |POST /operations/1/cancel|POST /gwas/(models|table|table/1)""",
-    "ingester": f"{EVERY_ROLE}|POST /(-/documents|-/manifest|document/(retry|replace)|operations/1/cancel)",
+    "ingester": f"""{EVERY_ROLE}|POST /(-/documents|-/manifest|-/import-.*|document/(retry|replace))
+        |POST /operations/1/cancel""",
     "admin": ".*",
 }
 

@@ -19,7 +19,7 @@ READER = f"""{EVERYONE} ReadDocument GetDocumentPage RenderDocumentPage GetExcer
     ListAnswers ListDisagreements GetReviewProgress GetModel ListModels ListAffectedModels ExportModel
     RenderReport GetAudit ListAudits Predict PredictFile ScoreCorpus ListFindings ListSummaries
     ListFindingChanges GetGwasModel ListGwasModels ExportGwasModel ExtractArticles ListGwasArticles
-    ReadGwasResults GetGwasEntry ListGwasEntries ExportGwasEntries"""
+    ReadGwasResults GetGwasEntry ListGwasEntries ExportGwasEntries FindGwasTerm"""
 ALLOWED = {
     "reader": READER,
     "reviewer": f"""{READER} CreateConcept UpdateConcept SuggestSeeds NextBatch CreateAnswer UndoAnswer
@@ -27,7 +27,8 @@ ALLOWED = {
         LabelArticles EvaluateGwasRecipe DeleteGwasResults CreateGwasEntry UpdateGwasEntry""",
     "ingester": f"{EVERYONE} ImportDocument RetryDocument ListParkedMessages CancelOperation",
 }
-SITE_ADMIN = "CreateToken ListTokens RevokeTokens"
+SITE_ADMIN = "CreateToken ListTokens RevokeTokens CreateInvitation ListPeople SetRoles RemovePerson"
+OWNER = "CreateOwnerLink"
 
 
 @pytest.fixture(scope="module", params=["server", "gateway"])
@@ -90,7 +91,7 @@ def test_each_is_refused_to_a_role_that_is_too_weak(channel, methods, token_for,
 
 def test_an_admin_of_the_corpus_can_do_all_but_manage_tokens(channel, methods, token_for):
     everything = {each.name for each in methods}
-    assert let_in(channel, methods, token_for(CORPUS, "admin")) == everything - set(SITE_ADMIN.split())
+    assert let_in(channel, methods, token_for(CORPUS, "admin")) == everything - {*SITE_ADMIN.split(), OWNER}
 
 
 def test_each_is_refused_to_the_admin_of_another_corpus_whatever_their_headers_claim(

@@ -89,9 +89,3 @@ def test_a_name_in_one_corpus_does_not_lead_to_what_another_holds(site, admin, c
         ):
             with pytest.raises(PermissionDenied):
                 reach()
-
-
-def test_a_store_that_has_tokens_is_never_served_open(tmp_path):
-    Command(tmp_path / "home", SNOWSIFT_ADMIN_TOKEN="x" * 32)("migrate")
-    told = Command(tmp_path / "home")("serve", "corpus", "--listen", "127.0.0.1:0", status=1).stderr
-    assert "needs SNOWSIFT_TOKEN" in told

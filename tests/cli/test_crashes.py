@@ -96,7 +96,9 @@ def test_commands_share_a_store_and_a_guest_takes_over_from_a_killed_host(snowsi
     server = snowsift.start("serve", "--listen", "127.0.0.1:0")
     address = server.stderr.readline().split()[-1]
     assert "Another snowsift process" in snowsift("serve", "--listen", "127.0.0.1:0", status=1).stderr
-    elsewhere = Command(tmp_path / "elsewhere")
+    token = snowsift("token", "create", "guest").stdout.strip()
+    snowsift("role", "grant", "claims", "user:guest", "admin")
+    elsewhere = Command(tmp_path / "elsewhere", SNOWSIFT_TOKEN=token)
     elsewhere(
         "ingest",
         "claims",

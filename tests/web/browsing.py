@@ -8,8 +8,10 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from deploy.servers import loopback
+from snowsift.client import Client
 from snowsift.demo.letters import is_lack_of_documentation
 from tests.support import eventually
+from tests.web.calling import Caller
 
 DESKTOP, TABLET = {"width": 1280, "height": 860}, {"width": 768, "height": 1024}
 # These limits only end a test that would hang.
@@ -22,7 +24,7 @@ class Site:
     """`snowsift serve` as its own process, which comes back on the same ports."""
 
     def __init__(self, command):
-        self._command = command
+        self._command, self.home = command, command.home
         self.address, self.web = (f"{loopback.HOST}:{loopback.pick_port()}" for _ in range(2))
         self.url, self.log = f"http://{self.web}", command.home.parent / "serve.log"
 
@@ -34,6 +36,17 @@ class Site:
             )
         eventually(lambda: self._process.poll() is not None or self.url in self.log.read_text()[seen:])
         assert self._process.poll() is None, self.log.read_text()
+
+    def link(self, name):
+        """Invites someone as an admin of every corpus, and returns the link without the page's address."""
+        with Client(self.address, home=self.home, user="script") as owner:
+            return owner.link(owner.invite(name, "admin")).removeprefix(self.url)
+
+    def caller(self, name):
+        """Returns a browser's requests, signed in as an admin of that name."""
+        call = Caller(self.url)
+        assert call("/reviewer", {"token": self.link(name)}).status == 303
+        return call
 
     def kill(self):
         self._process.kill()
@@ -54,8 +67,7 @@ class Person:
         self.page.on("filechooser", lambda _: None)
         self.press = self.page.keyboard.press
         if name:
-            self.open("/")
-            self.fill("Your name", name)
+            self.open(site.link(name))
             self.follow("Continue")
 
     def open(self, path):

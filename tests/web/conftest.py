@@ -9,8 +9,21 @@ from tests.web.browsing import Person, Site
 
 
 @pytest.fixture(scope="session")
-def site(tmp_path_factory):
-    served = Site(Command(tmp_path_factory.mktemp("site") / "home"))
+def site_home(tmp_path_factory):
+    return tmp_path_factory.mktemp("site") / "home"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _as_the_owner(site_home):
+    """A client of the site finds its token in the home, as the owner's does."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SNOWSIFT_HOME", str(site_home))
+        yield
+
+
+@pytest.fixture(scope="session")
+def site(site_home):
+    served = Site(Command(site_home))
     served.start()
     yield served
     served.kill()

@@ -13,9 +13,7 @@ from tests.web.calling import Caller
 
 @pytest.fixture
 def call(site):
-    caller = Caller(site.url)
-    caller("/reviewer", {"name": "Reviewer A"})
-    return caller
+    return site.caller("Reviewer A")
 
 
 def test_another_site_can_neither_read_nor_write(call, client):
@@ -29,8 +27,9 @@ def test_another_site_can_neither_read_nor_write(call, client):
 
 
 @pytest.mark.parametrize("back", ["//elsewhere.example", "/\\elsewhere.example", "http://elsewhere.example"])
-def test_giving_a_name_never_leads_to_another_site(call, back):
-    assert call(f"/reviewer?{urlencode({'next': back})}", {"name": "A"}).headers["Location"] == "/"
+def test_signing_in_never_leads_to_another_site(site, back):
+    page = Caller(site.url)(f"/reviewer?{urlencode({'next': back})}", {"token": site.link("A")})
+    assert page.headers["Location"] == "/"
 
 
 @pytest.mark.parametrize(
@@ -40,7 +39,7 @@ def test_giving_a_name_never_leads_to_another_site(call, back):
         ("/corpora/absent", None, 404, "absent"),
         ("/corpora/absent/document?id=a&page=x", None, 400, "Check the page"),
         ("/corpora", {"name": "a/b"}, 400, "letters"),
-        ("/reviewer", {"name": " \t"}, 400, "Give a name"),
+        ("/reviewer", {"token": " \t"}, 400, "Give your token"),
     ],
 )
 def test_bad_input_gets_its_cause_and_a_way_on(call, path, form, status, words):
@@ -53,18 +52,16 @@ def test_a_form_past_the_limit_is_refused_before_it_is_sent(call):
     assert page.status == 413 and "more than 1 MiB" in page.text
 
 
-def test_a_page_apart_asks_for_the_token_and_says_when_the_services_are_down():
-    server = PageServer("127.0.0.1:0", Settings(token="the secret"))
+def test_a_page_apart_asks_to_sign_in_and_says_when_the_services_are_down(site, call):
+    server = PageServer("127.0.0.1:0", Settings(home=site.home))
     server.start(f"127.0.0.1:{loopback.pick_port()}")
     try:
-        call = Caller(server.url)
-        assert call("/corpora/a?b=c").headers["Location"] == "/reviewer?next=%2Fcorpora%2Fa%3Fb%3Dc"
-        assert call("/corpora", {"name": "a"}).status == 401
-        assert call("/reviewer", {"name": "A", "token": "a guess"}).status == 503 and not call.cookie
-        call("/reviewer", {"name": "A", "token": "the secret"})
-        assert "secret" not in call.cookie
-        assert call("/", Cookie=call.cookie.replace("=A.", "=B.")).status == 303
-        page = call("/")
+        apart = Caller(server.url)
+        assert apart("/corpora/a?b=c").headers["Location"] == "/reviewer?next=%2Fcorpora%2Fa%3Fb%3Dc"
+        assert apart("/corpora", {"name": "a"}).status == 401
+        assert apart("/reviewer", {"token": "a guess"}).status == 503 and not apart.cookie
+        assert apart("/", Cookie=call.cookie.replace("=", "=A", 1)).status == 303
+        page = apart("/", Cookie=call.cookie)
         assert page.status == 503 and "Your answers are safe" in page.text
     finally:
         server.stop(10)

@@ -9,7 +9,7 @@ import typer
 
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import Formatted, Server, connect
-from snowsift.common import names
+from snowsift.common import names, users
 from snowsift.common.errors import InvalidArgument, NotFound
 from snowsift.common.rows import Row, moment, word
 from snowsift.v1 import access_pb2 as pb
@@ -75,18 +75,19 @@ def grant(corpus: AnyCorpus, member: Member, roles: list[Role], server: Server =
     with connect(server) as client:
         for role in roles:
             client.grant(corpus, member, role)
-    say(f"{member} is {' and '.join(roles)} in {_where(corpus)}.")
+    say(f"{member} is {' and '.join(roles)} in {where(corpus)}.")
 
 
 @role_app.command()
 def remove(corpus: AnyCorpus, member: Member, role: Role, server: Server = "") -> None:
     """Take a role away."""
-    wanted = {"corpus": names.last(corpus), "member": member, "role": role}
+    wanted = names.last(corpus), _member_key(member), role
     with connect(server) as client:
-        if not any(wanted.items() <= _grant_row(each).items() for each in client.grants(corpus)):
-            raise NotFound(f"{member} was not granted {role} in {_where(corpus)}. See `snowsift role list`.")
+        held = map(_grant_row, client.grants(corpus))
+        if wanted not in [(row["corpus"], _member_key(row["member"]), row["role"]) for row in held]:
+            raise NotFound(f"{member} was not granted {role} in {where(corpus)}. See `snowsift role list`.")
         client.remove_grant(corpus, member, role)
-    say(f"The grant of {role} to {member} in {_where(corpus)} is removed.")
+    say(f"The grant of {role} to {member} in {where(corpus)} is removed.")
 
 
 @role_app.command("list")
@@ -129,7 +130,12 @@ def access_log(
         say("No entry matches.")
 
 
-def _where(corpus: str) -> str:
+def _member_key(member: str) -> tuple[str, str]:
+    kind, _, name = member.partition(":")
+    return kind, users.key(name) if kind == "user" else name
+
+
+def where(corpus: str) -> str:
     return "every corpus" if corpus == "-" else corpus
 
 

@@ -59,7 +59,7 @@ To see these letters and findings in your browser, and to go on with the review 
 
   SNOWSIFT_HOME={shlex.quote(str(home))} {command} serve
 
-Then open the address that it prints, which is usually http://127.0.0.1:8051/""")
+Then open the link that it prints, which signs you in.""")
 
 
 def run(client: Client, folder: Path, bring_in: Callable[[Path], None], bars: Bars) -> None:

@@ -1,15 +1,21 @@
 """`snowsift serve`, `worker` and `triton-repository`."""
 
-from contextlib import ExitStack
+import os
+import shlex
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from snowsift.cli.demo import own_command
 from snowsift.cli.session import settings, tell
-from snowsift.common.errors import FailedPrecondition
+from snowsift.client import Client
+from snowsift.common.errors import FailedPrecondition, SnowsiftError
 from snowsift.common.runtime import listening
+from snowsift.common.runtime.processes import Registration
 from snowsift.common.runtime.settings import QUEUES, SERVICES, Settings
+from snowsift.common.runtime.telemetry import logs
 from snowsift.embedded import Embedded
 
 if TYPE_CHECKING:
@@ -18,6 +24,7 @@ if TYPE_CHECKING:
     from snowsift.web.server import PageServer
 
 DRAIN_SECONDS = 10
+LINK_SECONDS = 30
 WEB = "web"
 
 
@@ -38,7 +45,7 @@ def serve(
         str, typer.Option(metavar="HOST:PORT", help="The server to call for what does not run here.")
     ] = "",
 ) -> None:
-    """Serve gRPC and the web page until SIGTERM or Ctrl-C."""
+    """Serve gRPC and the web page until SIGTERM or Ctrl-C. It prints a link that signs you in."""
     from snowsift import app
 
     given = settings().model_copy(update={"server": server or settings().server})
@@ -56,11 +63,35 @@ def serve(
             if given.health_listen:
                 node.warm_up()
         if page:
-            page.start(own or given.server or listen, is_own=bool(own))
+            behind = own or given.server or listen
+            page.start(behind, is_own=bool(own))
             stack.callback(page.stop, DRAIN_SECONDS)
-            lines.append(f"Open the web page at {page.url}")
+            is_whole = set(hosted) >= set(SERVICES)
+            if is_whole or not given.token:
+                _register(given, stack).publish(page=page.url)
+                lines += _way_in(given, page.url, behind, is_own=bool(own), is_whole=is_whole)
+            else:
+                lines.append(f"Open the web page at {page.url}")
         stack.callback(ports.leaving)
         app.wait_for_signal(lambda: _announce(ports, lines))
+
+
+def _way_in(given: Settings, url: str, services: str, *, is_own: bool, is_whole: bool) -> list[str]:
+    """Returns the lines that lead to the page. They hold no link where others are likely to read the log."""
+    home = f"SNOWSIFT_HOME={shlex.quote(str(given.home))} " if os.environ.get("SNOWSIFT_HOME") else ""
+    command = f"{home}{own_command()} sign-in" + ("" if is_whole else f" --server {services}")
+    if not (given.token or logs.is_json()):
+        tls = False if is_own else None
+        with suppress(SnowsiftError), Client(services, tls=tls, timeout=LINK_SECONDS, patience=0) as client:
+            return [
+                f"Open the web page at {client.link(client.create_owner_link(), url)}",
+                f"That link signs you in, once. For another, run: {command}",
+            ]
+    return [f"Open the web page at {url}", f"For a link that signs you in, run: {command}"]
+
+
+def _register(given: Settings, stack: ExitStack) -> Registration:
+    return stack.enter_context(closing(Registration(given.home, given.token)))
 
 
 def _ports(given: Settings, process: str, stack: ExitStack) -> "Ports":
@@ -86,9 +117,14 @@ def _start(given: Settings, services: list[str], listen: str, stack: ExitStack) 
     from snowsift import app
 
     if not set(services) >= set(SERVICES):
-        node = app.Node(given, services, listen, given.token)
-        node.start()
+        # With a token of its own it needs no home, which a container may be unable to write.
+        registration = None if given.token else _register(given, stack)
+        node = app.Node(given, services, listen, registration.token if registration else given.token)
         stack.callback(node.stop, DRAIN_SECONDS)
+        if registration:
+            registration.publish(node.address, node.own_address)
+            stack.callback(registration.close)
+        node.start()
         return node
     listening.check(listen, given, has_tls=bool(given.tls_folder or given.mtls_folder))
     embedded = Embedded(given)
@@ -112,9 +148,10 @@ def worker(
     chosen = queues or [*QUEUES, *([app.INTAKE] if settings().intake_url else [])]
     with ExitStack() as stack:
         ports = _ports(settings(), f"worker {' '.join(chosen)}", stack)
-        app.work(
-            settings(), chosen, concurrency, lambda: _announce(ports, [f"Working on {', '.join(chosen)}"])
+        given = settings().model_copy(
+            update={"token": settings().token or _register(settings(), stack).token}
         )
+        app.work(given, chosen, concurrency, lambda: _announce(ports, [f"Working on {', '.join(chosen)}"]))
 
 
 def triton_repository(folder: Path) -> None:

@@ -1,11 +1,15 @@
-"""Tokens, roles and the access log."""
+"""People, tokens, roles and the access log."""
 
+import os
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from snowsift.client._base import Base, corpus_name
+from snowsift.client._base import Base, corpus_name, many
 from snowsift.common.errors import InvalidArgument
+from snowsift.common.runtime import processes
 from snowsift.v1 import access_pb2 as pb
+
+LINK_PATH = "/sign-in/link"
 
 
 class Access(Base):
@@ -23,6 +27,44 @@ class Access(Base):
 
     def end_session(self) -> None:
         self._call(self._access.EndSession, pb.EndSessionRequest())
+
+    def invite(
+        self, user: str, role: str | None = None, corpus: str = "-", lifetime: timedelta | None = None
+    ) -> pb.Token:
+        """Gives the user the role, and returns a secret for `link`. Without a role, theirs stay."""
+        request = pb.CreateInvitationRequest(parent=corpus_name(corpus), user=user)
+        if role is not None:
+            request.role = _role(role)
+        if lifetime is not None:
+            request.lifetime.FromTimedelta(lifetime)
+        return self._call(self._access.CreateInvitation, request)
+
+    def create_owner_link(self) -> pb.Token:
+        """Returns a secret for `link` that signs the server's owner in. It needs the server's token."""
+        return self._call(self._access.CreateOwnerLink, pb.CreateOwnerLinkRequest())
+
+    def page_url(self) -> str:
+        """Returns the URL of the page that the home's server has, else SNOWSIFT_WEB_URL, else nothing."""
+        own = processes.page_url(self._home, self._connection.token)
+        return own or os.environ.get("SNOWSIFT_WEB_URL", "")
+
+    def link(self, invitation: pb.Token, page_url: str = "") -> str:
+        """Returns the link that signs its holder in once. It is a path if the page's URL is unknown."""
+        return f"{(page_url or self.page_url()).rstrip('/')}{LINK_PATH}?token={invitation.secret}"
+
+    def people(self) -> Iterator[pb.Person]:
+        return self._pages(self._access.ListPeople, pb.ListPeopleRequest(), "people")
+
+    def set_roles(self, user: str, roles: Sequence[str], corpus: str = "-", *, etag: str = "") -> pb.Person:
+        """Replaces the user's roles in the corpus. With a stale `etag`, it raises Aborted."""
+        request = pb.SetRolesRequest(
+            parent=corpus_name(corpus), user=user, roles=map(_role, many(roles)), etag=etag
+        )
+        return self._call(self._access.SetRoles, request)
+
+    def remove_person(self, user: str, *, etag: str = "") -> None:
+        """Takes away all of the user's roles, tokens, sessions and links. Their answers stay."""
+        self._call(self._access.RemovePerson, pb.RemovePersonRequest(user=user, etag=etag))
 
     def create_token(self, user: str, lifetime: timedelta | None = None) -> pb.Token:
         """Its `secret` is shown only here."""

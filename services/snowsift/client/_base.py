@@ -3,6 +3,7 @@
 import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
@@ -14,9 +15,10 @@ from snowsift.common.errors import (
     InvalidArgument,
     NotFound,
 )
-from snowsift.common.runtime import listening
+from snowsift.common.runtime import listening, processes
 from snowsift.common.runtime.connection import Companion, Connection, Locate, Progress
 from snowsift.common.runtime.home import Endpoint
+from snowsift.common.runtime.settings import DEFAULT_HOME
 from snowsift.common.runtime.tls import Trust, public_trust
 from snowsift.common.runtime.uploading import CHUNK_BYTES
 from snowsift.v1 import (
@@ -56,8 +58,9 @@ class Base:
     ) -> None:
         """Connects to `address`, else to SNOWSIFT_SERVER, else embedded to `home` or SNOWSIFT_HOME.
 
-        `token` is by default SNOWSIFT_TOKEN. TLS is used beyond loopback, and where `ca` or SNOWSIFT_TLS_CA
-        names the authority to trust, unless `tls` says otherwise.
+        `token` is by default SNOWSIFT_TOKEN. Without either, the home's token is used if the home's server
+        listens at `address`. TLS is used beyond loopback, and where `ca` or SNOWSIFT_TLS_CA names the
+        authority to trust, unless `tls` says otherwise.
 
         Writes are recorded under the token's user, else under `user`, by default the system's. A call ends
         within `timeout` seconds, and is repeated for `patience` seconds while a part is down or busy.
@@ -65,8 +68,15 @@ class Base:
         """
         self._companion = Companion(Path(home) if home else None)
         address = address or (None if home else os.environ.get("SNOWSIFT_SERVER"))
-        fixed = Endpoint(str(address), (token or os.environ.get("SNOWSIFT_TOKEN", "")).strip())
-        locate = address if callable(address) else (lambda: fixed) if address else self._companion.locate
+        self._home = Path(home or os.environ.get("SNOWSIFT_HOME") or DEFAULT_HOME).expanduser().absolute()
+        token = token or os.environ.get("SNOWSIFT_TOKEN", "")
+        locate: Locate
+        if callable(address) or not address:
+            locate = address or self._companion.locate
+        elif token:
+            locate = partial(Endpoint, address, token.strip())
+        else:
+            locate = partial(processes.endpoint, self._home, address)
         trust = _trust(address, tls, ca) if address and not callable(address) else None
         self._connection = Connection(
             locate, user=user, timeout=timeout, patience=patience, progress=progress, trust=trust

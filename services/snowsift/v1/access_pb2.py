@@ -27,7 +27,7 @@ from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18snowsift/v1/access.proto\x12\x0bsnowsift.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8a\x01\n\x05Grant\x12\x0e\n\x06\x63orpus\x18\x01 \x01(\t\x12\x0e\n\x06member\x18\x02 \x01(\t\x12\x1f\n\x04role\x18\x03 \x01(\x0e\x32\x11.snowsift.v1.Role\x12\x0f\n\x07\x63reator\x18\x04 \x01(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\":\n\x06\x43\x61ller\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\"\n\x06grants\x18\x02 \x03(\x0b\x32\x12.snowsift.v1.Grant\"\xdb\x01\n\x05Token\x12\x10\n\x08token_id\x18\x01 \x01(\t\x12\x0c\n\x04user\x18\x02 \x01(\t\x12\x0e\n\x06secret\x18\x03 \x01(\t\x12\x0f\n\x07\x63reator\x18\x04 \x01(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x65xpire_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0brevoke_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xd9\x01\n\x0e\x41\x63\x63\x65ssLogEntry\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04user\x18\x02 \x01(\t\x12\x12\n\ncredential\x18\x03 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x04 \x01(\t\x12\x0e\n\x06method\x18\x05 \x01(\t\x12\x10\n\x08resource\x18\x06 \x01(\t\x12\x14\n\x0c\x64ocument_ids\x18\x07 \x03(\t\x12\x0e\n\x06\x64\x65tail\x18\x08 \x01(\t\x12\x0f\n\x07outcome\x18\t \x01(\t\x12\x12\n\nrequest_id\x18\n \x01(\t\"V\n\x10GetCallerRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12!\n\x06\x61ny_of\x18\x02 \x03(\x0e\x32\x11.snowsift.v1.Role\x12\x0f\n\x07\x61ttempt\x18\x03 \x01(\t\"\x16\n\x14\x43reateSessionRequest\"\x13\n\x11\x45ndSessionRequest\"O\n\x12\x43reateTokenRequest\x12\x0c\n\x04user\x18\x01 \x01(\t\x12+\n\x08lifetime\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\":\n\x11ListTokensRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"Q\n\x12ListTokensResponse\x12\"\n\x06tokens\x18\x01 \x03(\x0b\x32\x12.snowsift.v1.Token\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"B\n\x13RevokeTokensRequest\x12\x12\n\x08token_id\x18\x01 \x01(\tH\x00\x12\x0e\n\x04user\x18\x02 \x01(\tH\x00\x42\x07\n\x05which\"-\n\x14RevokeTokensResponse\x12\x15\n\rrevoked_count\x18\x01 \x01(\x05\"U\n\x12\x43reateGrantRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x0e\n\x06member\x18\x02 \x01(\t\x12\x1f\n\x04role\x18\x03 \x01(\x0e\x32\x11.snowsift.v1.Role\"U\n\x12\x44\x65leteGrantRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x0e\n\x06member\x18\x02 \x01(\t\x12\x1f\n\x04role\x18\x03 \x01(\x0e\x32\x11.snowsift.v1.Role\"J\n\x11ListGrantsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x12ListGrantsResponse\x12\"\n\x06grants\x18\x01 \x03(\x0b\x32\x12.snowsift.v1.Grant\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xb0\x01\n\x14ListAccessLogRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x0c\n\x04user\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x04 \x01(\t\x12.\n\nstart_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tpage_size\x18\x06 \x01(\x05\x12\x12\n\npage_token\x18\x07 \x01(\t\"^\n\x15ListAccessLogResponse\x12,\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x1b.snowsift.v1.AccessLogEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*c\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bROLE_READER\x10\x01\x12\x11\n\rROLE_REVIEWER\x10\x02\x12\x11\n\rROLE_INGESTER\x10\x03\x12\x0e\n\nROLE_ADMIN\x10\x04\x32\xf9\x05\n\rAccessService\x12?\n\tGetCaller\x12\x1d.snowsift.v1.GetCallerRequest\x1a\x13.snowsift.v1.Caller\x12\x46\n\rCreateSession\x12!.snowsift.v1.CreateSessionRequest\x1a\x12.snowsift.v1.Token\x12\x44\n\nEndSession\x12\x1e.snowsift.v1.EndSessionRequest\x1a\x16.google.protobuf.Empty\x12\x42\n\x0b\x43reateToken\x12\x1f.snowsift.v1.CreateTokenRequest\x1a\x12.snowsift.v1.Token\x12M\n\nListTokens\x12\x1e.snowsift.v1.ListTokensRequest\x1a\x1f.snowsift.v1.ListTokensResponse\x12S\n\x0cRevokeTokens\x12 .snowsift.v1.RevokeTokensRequest\x1a!.snowsift.v1.RevokeTokensResponse\x12\x42\n\x0b\x43reateGrant\x12\x1f.snowsift.v1.CreateGrantRequest\x1a\x12.snowsift.v1.Grant\x12\x46\n\x0b\x44\x65leteGrant\x12\x1f.snowsift.v1.DeleteGrantRequest\x1a\x16.google.protobuf.Empty\x12M\n\nListGrants\x12\x1e.snowsift.v1.ListGrantsRequest\x1a\x1f.snowsift.v1.ListGrantsResponse\x12V\n\rListAccessLog\x12!.snowsift.v1.ListAccessLogRequest\x1a\".snowsift.v1.ListAccessLogResponseBF\n\x0f\x63om.snowsift.v1B\x0b\x41\x63\x63\x65ssProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18snowsift/v1/access.proto\x12\x0bsnowsift.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8a\x01\n\x05Grant\x12\x0e\n\x06\x63orpus\x18\x01 \x01(\t\x12\x0e\n\x06member\x18\x02 \x01(\t\x12\x1f\n\x04role\x18\x03 \x01(\x0e\x32\x11.snowsift.v1.Role\x12\x0f\n\x07\x63reator\x18\x04 \x01(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"N\n\x06\x43\x61ller\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\"\n\x06grants\x18\x02 \x03(\x0b\x32\x12.snowsift.v1.Grant\x12\x12\n\ncredential\x18\x03 \x01(\t\"\xdc\x01\n\x06Person\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\"\n\x06grants\x18\x02 \x03(\x0b\x32\x12.snowsift.v1.Grant\x12\x10\n\x08is_owner\x18\x03 \x01(\x08\x12\x18\n\x10has_oidc_account\x18\x04 \x01(\x08\x12\x15\n\rsession_count\x18\x05 \x01(\x05\x12\x13\n\x0btoken_count\x18\x06 \x01(\x05\x12:\n\x16invitation_expire_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04\x65tag\x18\x08 \x01(\t\"\xdb\x01\n\x05Token\x12\x10\n\x08token_id\x18\x01 \x01(\t\x12\x0c\n\x04user\x18\x02 \x01(\t\x12\x0e\n\x06secret\x18\x03 \x01(\t\x12\x0f\n\x07\x63reator\x18\x04 \x01(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x65xpire_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0brevoke_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xd9\x01\n\x0e\x41\x63\x63\x65ssLogEntry\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04user\x18\x02 \x01(\t\x12\x12\n\ncredential\x18\x03 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x04 \x01(\t\x12\x0e\n\x06method\x18\x05 \x01(\t\x12\x10\n\x08resource\x18\x06 \x01(\t\x12\x14\n\x0c\x64ocument_ids\x18\x07 \x03(\t\x12\x0e\n\x06\x64\x65tail\x18\x08 \x01(\t\x12\x0f\n\x07outcome\x18\t \x01(\t\x12\x12\n\nrequest_id\x18\n \x01(\t\"V\n\x10GetCallerRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12!\n\x06\x61ny_of\x18\x02 \x03(\x0e\x32\x11.snowsift.v1.Role\x12\x0f\n\x07\x61ttempt\x18\x03 \x01(\t\"\x16\n\x14\x43reateSessionRequest\"\x13\n\x11\x45ndSessionRequest\"O\n\x12\x43reateTokenRequest\x12\x0c\n\x04user\x18\x01 \x01(\t\x12+\n\x08lifetime\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\":\n\x11ListTokensRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"Q\n\x12ListTokensResponse\x12\"\n\x06tokens\x18\x01 \x03(\x0b\x32\x12.snowsift.v1.Token\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"B\n\x13RevokeTokensRequest\x12\x12\n\x08token_id\x18\x01 \x01(\tH\x00\x12\x0e\n\x04user\x18\x02 \x01(\tH\x00\x42\x07\n\x05which\"-\n\x14RevokeTokensResponse\x12\x15\n\rrevoked_count\x18\x01 \x01(\x05\"\x85\x01\n\x17\x43reateInvitationRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x0c\n\x04user\x18\x02 \x01(\t\x12\x1f\n\x04role\x18\x03 \x01(\x0e\x32\x11.snowsift.v1.Role\x12+\n\x08lifetime\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\"\x18\n\x16\x43reateOwnerLinkRequest\":\n\x11ListPeopleRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"R\n\x12ListPeopleResponse\x12#\n\x06people\x18\x01 \x03(\x0b\x32\x13.snowsift.v1.Person\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"_\n\x0fSetRolesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x0c\n\x04user\x18\x02 \x01(\t\x12 \n\x05roles\x18\x03 \x03(\x0e\x32\x11.snowsift.v1.Role\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\"1\n\x13RemovePersonRequest\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\"U\n\x12\x43reateGrantRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x0e\n\x06member\x18\x02 \x01(\t\x12\x1f\n\x04role\x18\x03 \x01(\x0e\x32\x11.snowsift.v1.Role\"U\n\x12\x44\x65leteGrantRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x0e\n\x06member\x18\x02 \x01(\t\x12\x1f\n\x04role\x18\x03 \x01(\x0e\x32\x11.snowsift.v1.Role\"J\n\x11ListGrantsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x12ListGrantsResponse\x12\"\n\x06grants\x18\x01 \x03(\x0b\x32\x12.snowsift.v1.Grant\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xb0\x01\n\x14ListAccessLogRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x0c\n\x04user\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x04 \x01(\t\x12.\n\nstart_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tpage_size\x18\x06 \x01(\x05\x12\x12\n\npage_token\x18\x07 \x01(\t\"^\n\x15ListAccessLogResponse\x12,\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x1b.snowsift.v1.AccessLogEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*c\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bROLE_READER\x10\x01\x12\x11\n\rROLE_REVIEWER\x10\x02\x12\x11\n\rROLE_INGESTER\x10\x03\x12\x0e\n\nROLE_ADMIN\x10\x04\x32\xeb\x08\n\rAccessService\x12?\n\tGetCaller\x12\x1d.snowsift.v1.GetCallerRequest\x1a\x13.snowsift.v1.Caller\x12\x46\n\rCreateSession\x12!.snowsift.v1.CreateSessionRequest\x1a\x12.snowsift.v1.Token\x12\x44\n\nEndSession\x12\x1e.snowsift.v1.EndSessionRequest\x1a\x16.google.protobuf.Empty\x12\x42\n\x0b\x43reateToken\x12\x1f.snowsift.v1.CreateTokenRequest\x1a\x12.snowsift.v1.Token\x12M\n\nListTokens\x12\x1e.snowsift.v1.ListTokensRequest\x1a\x1f.snowsift.v1.ListTokensResponse\x12S\n\x0cRevokeTokens\x12 .snowsift.v1.RevokeTokensRequest\x1a!.snowsift.v1.RevokeTokensResponse\x12L\n\x10\x43reateInvitation\x12$.snowsift.v1.CreateInvitationRequest\x1a\x12.snowsift.v1.Token\x12J\n\x0f\x43reateOwnerLink\x12#.snowsift.v1.CreateOwnerLinkRequest\x1a\x12.snowsift.v1.Token\x12M\n\nListPeople\x12\x1e.snowsift.v1.ListPeopleRequest\x1a\x1f.snowsift.v1.ListPeopleResponse\x12=\n\x08SetRoles\x12\x1c.snowsift.v1.SetRolesRequest\x1a\x13.snowsift.v1.Person\x12H\n\x0cRemovePerson\x12 .snowsift.v1.RemovePersonRequest\x1a\x16.google.protobuf.Empty\x12\x42\n\x0b\x43reateGrant\x12\x1f.snowsift.v1.CreateGrantRequest\x1a\x12.snowsift.v1.Grant\x12\x46\n\x0b\x44\x65leteGrant\x12\x1f.snowsift.v1.DeleteGrantRequest\x1a\x16.google.protobuf.Empty\x12M\n\nListGrants\x12\x1e.snowsift.v1.ListGrantsRequest\x1a\x1f.snowsift.v1.ListGrantsResponse\x12V\n\rListAccessLog\x12!.snowsift.v1.ListAccessLogRequest\x1a\".snowsift.v1.ListAccessLogResponseBF\n\x0f\x63om.snowsift.v1B\x0b\x41\x63\x63\x65ssProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,44 +35,58 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'snowsift.v1.access_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.snowsift.v1B\013AccessProtoP\001Z\026snowsift/v1;snowsiftv1\252\002\013Snowsift.V1'
-  _globals['_ROLE']._serialized_start=1858
-  _globals['_ROLE']._serialized_end=1957
+  _globals['_ROLE']._serialized_start=2555
+  _globals['_ROLE']._serialized_end=2654
   _globals['_GRANT']._serialized_start=136
   _globals['_GRANT']._serialized_end=274
   _globals['_CALLER']._serialized_start=276
-  _globals['_CALLER']._serialized_end=334
-  _globals['_TOKEN']._serialized_start=337
-  _globals['_TOKEN']._serialized_end=556
-  _globals['_ACCESSLOGENTRY']._serialized_start=559
-  _globals['_ACCESSLOGENTRY']._serialized_end=776
-  _globals['_GETCALLERREQUEST']._serialized_start=778
-  _globals['_GETCALLERREQUEST']._serialized_end=864
-  _globals['_CREATESESSIONREQUEST']._serialized_start=866
-  _globals['_CREATESESSIONREQUEST']._serialized_end=888
-  _globals['_ENDSESSIONREQUEST']._serialized_start=890
-  _globals['_ENDSESSIONREQUEST']._serialized_end=909
-  _globals['_CREATETOKENREQUEST']._serialized_start=911
-  _globals['_CREATETOKENREQUEST']._serialized_end=990
-  _globals['_LISTTOKENSREQUEST']._serialized_start=992
-  _globals['_LISTTOKENSREQUEST']._serialized_end=1050
-  _globals['_LISTTOKENSRESPONSE']._serialized_start=1052
-  _globals['_LISTTOKENSRESPONSE']._serialized_end=1133
-  _globals['_REVOKETOKENSREQUEST']._serialized_start=1135
-  _globals['_REVOKETOKENSREQUEST']._serialized_end=1201
-  _globals['_REVOKETOKENSRESPONSE']._serialized_start=1203
-  _globals['_REVOKETOKENSRESPONSE']._serialized_end=1248
-  _globals['_CREATEGRANTREQUEST']._serialized_start=1250
-  _globals['_CREATEGRANTREQUEST']._serialized_end=1335
-  _globals['_DELETEGRANTREQUEST']._serialized_start=1337
-  _globals['_DELETEGRANTREQUEST']._serialized_end=1422
-  _globals['_LISTGRANTSREQUEST']._serialized_start=1424
-  _globals['_LISTGRANTSREQUEST']._serialized_end=1498
-  _globals['_LISTGRANTSRESPONSE']._serialized_start=1500
-  _globals['_LISTGRANTSRESPONSE']._serialized_end=1581
-  _globals['_LISTACCESSLOGREQUEST']._serialized_start=1584
-  _globals['_LISTACCESSLOGREQUEST']._serialized_end=1760
-  _globals['_LISTACCESSLOGRESPONSE']._serialized_start=1762
-  _globals['_LISTACCESSLOGRESPONSE']._serialized_end=1856
-  _globals['_ACCESSSERVICE']._serialized_start=1960
-  _globals['_ACCESSSERVICE']._serialized_end=2721
+  _globals['_CALLER']._serialized_end=354
+  _globals['_PERSON']._serialized_start=357
+  _globals['_PERSON']._serialized_end=577
+  _globals['_TOKEN']._serialized_start=580
+  _globals['_TOKEN']._serialized_end=799
+  _globals['_ACCESSLOGENTRY']._serialized_start=802
+  _globals['_ACCESSLOGENTRY']._serialized_end=1019
+  _globals['_GETCALLERREQUEST']._serialized_start=1021
+  _globals['_GETCALLERREQUEST']._serialized_end=1107
+  _globals['_CREATESESSIONREQUEST']._serialized_start=1109
+  _globals['_CREATESESSIONREQUEST']._serialized_end=1131
+  _globals['_ENDSESSIONREQUEST']._serialized_start=1133
+  _globals['_ENDSESSIONREQUEST']._serialized_end=1152
+  _globals['_CREATETOKENREQUEST']._serialized_start=1154
+  _globals['_CREATETOKENREQUEST']._serialized_end=1233
+  _globals['_LISTTOKENSREQUEST']._serialized_start=1235
+  _globals['_LISTTOKENSREQUEST']._serialized_end=1293
+  _globals['_LISTTOKENSRESPONSE']._serialized_start=1295
+  _globals['_LISTTOKENSRESPONSE']._serialized_end=1376
+  _globals['_REVOKETOKENSREQUEST']._serialized_start=1378
+  _globals['_REVOKETOKENSREQUEST']._serialized_end=1444
+  _globals['_REVOKETOKENSRESPONSE']._serialized_start=1446
+  _globals['_REVOKETOKENSRESPONSE']._serialized_end=1491
+  _globals['_CREATEINVITATIONREQUEST']._serialized_start=1494
+  _globals['_CREATEINVITATIONREQUEST']._serialized_end=1627
+  _globals['_CREATEOWNERLINKREQUEST']._serialized_start=1629
+  _globals['_CREATEOWNERLINKREQUEST']._serialized_end=1653
+  _globals['_LISTPEOPLEREQUEST']._serialized_start=1655
+  _globals['_LISTPEOPLEREQUEST']._serialized_end=1713
+  _globals['_LISTPEOPLERESPONSE']._serialized_start=1715
+  _globals['_LISTPEOPLERESPONSE']._serialized_end=1797
+  _globals['_SETROLESREQUEST']._serialized_start=1799
+  _globals['_SETROLESREQUEST']._serialized_end=1894
+  _globals['_REMOVEPERSONREQUEST']._serialized_start=1896
+  _globals['_REMOVEPERSONREQUEST']._serialized_end=1945
+  _globals['_CREATEGRANTREQUEST']._serialized_start=1947
+  _globals['_CREATEGRANTREQUEST']._serialized_end=2032
+  _globals['_DELETEGRANTREQUEST']._serialized_start=2034
+  _globals['_DELETEGRANTREQUEST']._serialized_end=2119
+  _globals['_LISTGRANTSREQUEST']._serialized_start=2121
+  _globals['_LISTGRANTSREQUEST']._serialized_end=2195
+  _globals['_LISTGRANTSRESPONSE']._serialized_start=2197
+  _globals['_LISTGRANTSRESPONSE']._serialized_end=2278
+  _globals['_LISTACCESSLOGREQUEST']._serialized_start=2281
+  _globals['_LISTACCESSLOGREQUEST']._serialized_end=2457
+  _globals['_LISTACCESSLOGRESPONSE']._serialized_start=2459
+  _globals['_LISTACCESSLOGRESPONSE']._serialized_end=2553
+  _globals['_ACCESSSERVICE']._serialized_start=2657
+  _globals['_ACCESSSERVICE']._serialized_end=3788
 # @@protoc_insertion_point(module_scope)

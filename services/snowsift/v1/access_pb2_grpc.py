@@ -29,7 +29,8 @@ if _version_not_supported:
 class AccessServiceStub:
     """Who may do what, and who did what. The corpus service serves it.
 
-    `corpora/-` stands for every corpus. Only its admins manage tokens.
+    `corpora/-` stands for every corpus. Only its admins manage tokens and people.
+    Users' names that differ only by case are one user.
     """
 
     def __init__(self, channel):
@@ -68,6 +69,31 @@ class AccessServiceStub:
                 request_serializer=snowsift_dot_v1_dot_access__pb2.RevokeTokensRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_access__pb2.RevokeTokensResponse.FromString,
                 _registered_method=True)
+        self.CreateInvitation = channel.unary_unary(
+                '/snowsift.v1.AccessService/CreateInvitation',
+                request_serializer=snowsift_dot_v1_dot_access__pb2.CreateInvitationRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_access__pb2.Token.FromString,
+                _registered_method=True)
+        self.CreateOwnerLink = channel.unary_unary(
+                '/snowsift.v1.AccessService/CreateOwnerLink',
+                request_serializer=snowsift_dot_v1_dot_access__pb2.CreateOwnerLinkRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_access__pb2.Token.FromString,
+                _registered_method=True)
+        self.ListPeople = channel.unary_unary(
+                '/snowsift.v1.AccessService/ListPeople',
+                request_serializer=snowsift_dot_v1_dot_access__pb2.ListPeopleRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_access__pb2.ListPeopleResponse.FromString,
+                _registered_method=True)
+        self.SetRoles = channel.unary_unary(
+                '/snowsift.v1.AccessService/SetRoles',
+                request_serializer=snowsift_dot_v1_dot_access__pb2.SetRolesRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_access__pb2.Person.FromString,
+                _registered_method=True)
+        self.RemovePerson = channel.unary_unary(
+                '/snowsift.v1.AccessService/RemovePerson',
+                request_serializer=snowsift_dot_v1_dot_access__pb2.RemovePersonRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
         self.CreateGrant = channel.unary_unary(
                 '/snowsift.v1.AccessService/CreateGrant',
                 request_serializer=snowsift_dot_v1_dot_access__pb2.CreateGrantRequest.SerializeToString,
@@ -93,7 +119,8 @@ class AccessServiceStub:
 class AccessServiceServicer:
     """Who may do what, and who did what. The corpus service serves it.
 
-    `corpora/-` stands for every corpus. Only its admins manage tokens.
+    `corpora/-` stands for every corpus. Only its admins manage tokens and people.
+    Users' names that differ only by case are one user.
     """
 
     def GetCaller(self, request, context):
@@ -104,7 +131,8 @@ class AccessServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def CreateSession(self, request, context):
-        """Trades an API token or an OIDC token for one that lasts a working day, as the web page does.
+        """Trades the caller's token for one that lasts a working day, as the web page does. The secret of a link
+        can be traded once, for a session of 30 days.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -133,6 +161,42 @@ class AccessServiceServicer:
 
     def RevokeTokens(self, request, context):
         """Revokes an API token and the sessions made from it, or all of a user's tokens and sessions.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateInvitation(self, request, context):
+        """Gives a user a role, and makes the secret of a link that signs them in once. It replaces their unused one.
+        The link is the page's address, then `sign-in/link?token=` and the secret.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateOwnerLink(self, request, context):
+        """Makes the secret of a link that signs the server's owner in once, within a day. It needs the server's own token.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListPeople(self, request, context):
+        """Lists the users who have a role or a way to sign in, by name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetRoles(self, request, context):
+        """Replaces a user's roles in one corpus.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RemovePerson(self, request, context):
+        """Takes away all of a user's roles, tokens, sessions and links. Their answers stay.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -199,6 +263,31 @@ def add_AccessServiceServicer_to_server(servicer, server):
                     request_deserializer=snowsift_dot_v1_dot_access__pb2.RevokeTokensRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_access__pb2.RevokeTokensResponse.SerializeToString,
             ),
+            'CreateInvitation': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateInvitation,
+                    request_deserializer=snowsift_dot_v1_dot_access__pb2.CreateInvitationRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_access__pb2.Token.SerializeToString,
+            ),
+            'CreateOwnerLink': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateOwnerLink,
+                    request_deserializer=snowsift_dot_v1_dot_access__pb2.CreateOwnerLinkRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_access__pb2.Token.SerializeToString,
+            ),
+            'ListPeople': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPeople,
+                    request_deserializer=snowsift_dot_v1_dot_access__pb2.ListPeopleRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_access__pb2.ListPeopleResponse.SerializeToString,
+            ),
+            'SetRoles': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetRoles,
+                    request_deserializer=snowsift_dot_v1_dot_access__pb2.SetRolesRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_access__pb2.Person.SerializeToString,
+            ),
+            'RemovePerson': grpc.unary_unary_rpc_method_handler(
+                    servicer.RemovePerson,
+                    request_deserializer=snowsift_dot_v1_dot_access__pb2.RemovePersonRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
             'CreateGrant': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateGrant,
                     request_deserializer=snowsift_dot_v1_dot_access__pb2.CreateGrantRequest.FromString,
@@ -230,7 +319,8 @@ def add_AccessServiceServicer_to_server(servicer, server):
 class AccessService:
     """Who may do what, and who did what. The corpus service serves it.
 
-    `corpora/-` stands for every corpus. Only its admins manage tokens.
+    `corpora/-` stands for every corpus. Only its admins manage tokens and people.
+    Users' names that differ only by case are one user.
     """
 
     @staticmethod
@@ -385,6 +475,141 @@ class AccessService:
             '/snowsift.v1.AccessService/RevokeTokens',
             snowsift_dot_v1_dot_access__pb2.RevokeTokensRequest.SerializeToString,
             snowsift_dot_v1_dot_access__pb2.RevokeTokensResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateInvitation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.AccessService/CreateInvitation',
+            snowsift_dot_v1_dot_access__pb2.CreateInvitationRequest.SerializeToString,
+            snowsift_dot_v1_dot_access__pb2.Token.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateOwnerLink(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.AccessService/CreateOwnerLink',
+            snowsift_dot_v1_dot_access__pb2.CreateOwnerLinkRequest.SerializeToString,
+            snowsift_dot_v1_dot_access__pb2.Token.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPeople(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.AccessService/ListPeople',
+            snowsift_dot_v1_dot_access__pb2.ListPeopleRequest.SerializeToString,
+            snowsift_dot_v1_dot_access__pb2.ListPeopleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetRoles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.AccessService/SetRoles',
+            snowsift_dot_v1_dot_access__pb2.SetRolesRequest.SerializeToString,
+            snowsift_dot_v1_dot_access__pb2.Person.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RemovePerson(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.AccessService/RemovePerson',
+            snowsift_dot_v1_dot_access__pb2.RemovePersonRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,
             insecure,

@@ -16,14 +16,17 @@ GRPC_VERSION: str
 class AccessServiceStub:
     """Who may do what, and who did what. The corpus service serves it.
 
-    `corpora/-` stands for every corpus. Only its admins manage tokens.
+    `corpora/-` stands for every corpus. Only its admins manage tokens and people.
+    Users' names that differ only by case are one user.
     """
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     GetCaller: _grpc.UnaryUnaryMultiCallable[_access_pb2.GetCallerRequest, _access_pb2.Caller]
     """Says who the caller is, and what roles they have."""
     CreateSession: _grpc.UnaryUnaryMultiCallable[_access_pb2.CreateSessionRequest, _access_pb2.Token]
-    """Trades an API token or an OIDC token for one that lasts a working day, as the web page does."""
+    """Trades the caller's token for one that lasts a working day, as the web page does. The secret of a link
+    can be traded once, for a session of 30 days.
+    """
     EndSession: _grpc.UnaryUnaryMultiCallable[_access_pb2.EndSessionRequest, _empty_pb2.Empty]
     """Ends the session that makes this call."""
     CreateToken: _grpc.UnaryUnaryMultiCallable[_access_pb2.CreateTokenRequest, _access_pb2.Token]
@@ -32,6 +35,18 @@ class AccessServiceStub:
     """Lists the API tokens, oldest first, without their secrets."""
     RevokeTokens: _grpc.UnaryUnaryMultiCallable[_access_pb2.RevokeTokensRequest, _access_pb2.RevokeTokensResponse]
     """Revokes an API token and the sessions made from it, or all of a user's tokens and sessions."""
+    CreateInvitation: _grpc.UnaryUnaryMultiCallable[_access_pb2.CreateInvitationRequest, _access_pb2.Token]
+    """Gives a user a role, and makes the secret of a link that signs them in once. It replaces their unused one.
+    The link is the page's address, then `sign-in/link?token=` and the secret.
+    """
+    CreateOwnerLink: _grpc.UnaryUnaryMultiCallable[_access_pb2.CreateOwnerLinkRequest, _access_pb2.Token]
+    """Makes the secret of a link that signs the server's owner in once, within a day. It needs the server's own token."""
+    ListPeople: _grpc.UnaryUnaryMultiCallable[_access_pb2.ListPeopleRequest, _access_pb2.ListPeopleResponse]
+    """Lists the users who have a role or a way to sign in, by name."""
+    SetRoles: _grpc.UnaryUnaryMultiCallable[_access_pb2.SetRolesRequest, _access_pb2.Person]
+    """Replaces a user's roles in one corpus."""
+    RemovePerson: _grpc.UnaryUnaryMultiCallable[_access_pb2.RemovePersonRequest, _empty_pb2.Empty]
+    """Takes away all of a user's roles, tokens, sessions and links. Their answers stay."""
     CreateGrant: _grpc.UnaryUnaryMultiCallable[_access_pb2.CreateGrantRequest, _access_pb2.Grant]
     """Gives a role in a corpus, which need not exist yet. A repeat changes nothing."""
     DeleteGrant: _grpc.UnaryUnaryMultiCallable[_access_pb2.DeleteGrantRequest, _empty_pb2.Empty]
@@ -44,7 +59,8 @@ class AccessServiceStub:
 class AccessServiceServicer(metaclass=_abc_1.ABCMeta):
     """Who may do what, and who did what. The corpus service serves it.
 
-    `corpora/-` stands for every corpus. Only its admins manage tokens.
+    `corpora/-` stands for every corpus. Only its admins manage tokens and people.
+    Users' names that differ only by case are one user.
     """
 
     @_abc_1.abstractmethod
@@ -61,7 +77,9 @@ class AccessServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _access_pb2.CreateSessionRequest,
         context: _grpc.ServicerContext,
     ) -> _access_pb2.Token:
-        """Trades an API token or an OIDC token for one that lasts a working day, as the web page does."""
+        """Trades the caller's token for one that lasts a working day, as the web page does. The secret of a link
+        can be traded once, for a session of 30 days.
+        """
 
     @_abc_1.abstractmethod
     def EndSession(
@@ -94,6 +112,48 @@ class AccessServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _access_pb2.RevokeTokensResponse:
         """Revokes an API token and the sessions made from it, or all of a user's tokens and sessions."""
+
+    @_abc_1.abstractmethod
+    def CreateInvitation(
+        self,
+        request: _access_pb2.CreateInvitationRequest,
+        context: _grpc.ServicerContext,
+    ) -> _access_pb2.Token:
+        """Gives a user a role, and makes the secret of a link that signs them in once. It replaces their unused one.
+        The link is the page's address, then `sign-in/link?token=` and the secret.
+        """
+
+    @_abc_1.abstractmethod
+    def CreateOwnerLink(
+        self,
+        request: _access_pb2.CreateOwnerLinkRequest,
+        context: _grpc.ServicerContext,
+    ) -> _access_pb2.Token:
+        """Makes the secret of a link that signs the server's owner in once, within a day. It needs the server's own token."""
+
+    @_abc_1.abstractmethod
+    def ListPeople(
+        self,
+        request: _access_pb2.ListPeopleRequest,
+        context: _grpc.ServicerContext,
+    ) -> _access_pb2.ListPeopleResponse:
+        """Lists the users who have a role or a way to sign in, by name."""
+
+    @_abc_1.abstractmethod
+    def SetRoles(
+        self,
+        request: _access_pb2.SetRolesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _access_pb2.Person:
+        """Replaces a user's roles in one corpus."""
+
+    @_abc_1.abstractmethod
+    def RemovePerson(
+        self,
+        request: _access_pb2.RemovePersonRequest,
+        context: _grpc.ServicerContext,
+    ) -> _empty_pb2.Empty:
+        """Takes away all of a user's roles, tokens, sessions and links. Their answers stay."""
 
     @_abc_1.abstractmethod
     def CreateGrant(

@@ -15,7 +15,7 @@ from snowsift.common.runtime import calls
 from snowsift.common.runtime.settings import Settings
 from snowsift.common.runtime.telemetry import metrics
 from snowsift.web import failures
-from snowsift.web.identity import NAME_PAGE, SIGN_IN, Identity
+from snowsift.web.identity import LINK_PAGE, SIGN_IN, SIGN_IN_PAGE, Identity, Visitor
 
 MAX_FORM_BYTES = 1 << 20
 _HEADERS = {
@@ -27,7 +27,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _ONLY_HTTPS = {"Strict-Transport-Security": "max-age=31536000"}
-_OPEN = (NAME_PAGE, SIGN_IN, f"{SIGN_IN}/return")
+_OPEN = (SIGN_IN_PAGE, LINK_PAGE, SIGN_IN, f"{SIGN_IN}/return")
 
 
 class Guard:
@@ -81,12 +81,10 @@ class Guard:
             _check_size(request)
         if static:
             return self._app
-        identity = self._identity
+        session = self._identity.session(request)
         # A session takes a call to check, which must not hold up other requests.
         request.state.visitor = visitor = (
-            await run_in_threadpool(identity.visitor, request)
-            if identity.session(request)
-            else identity.visitor(request)
+            await run_in_threadpool(self._identity.visitor, request, session) if session else Visitor()
         )
         return self._app if visitor.name or request.scope["path"] in _OPEN else _asking_to_sign_in(request)
 
@@ -114,6 +112,6 @@ def _check_size(request: Request) -> None:
 
 def _asking_to_sign_in(request: Request) -> RedirectResponse:
     if request.method != "GET" or failures.is_scripted(request):
-        raise HTTPException(401, "Snowsift no longer knows who you are. Reload the page to say so.")
+        raise HTTPException(401, "You are not signed in any more. Reload the page to sign in.")
     back = f"{request.url.path}?{request.url.query}".removesuffix("?")
-    return RedirectResponse(f"{NAME_PAGE}?{urlencode({'next': back})}", 303)
+    return RedirectResponse(f"{SIGN_IN_PAGE}?{urlencode({'next': back})}", 303)

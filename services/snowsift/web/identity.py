@@ -1,30 +1,27 @@
-"""Who is at the browser: someone with a session, or a name that is taken on trust.
+"""Who is at the browser, and how their session begins and ends."""
 
-A name counts where the server asks for no token, or together with the services' own.
-"""
-
-import hmac
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from urllib.parse import quote, unquote
 
 from starlette.requests import Request
 from starlette.responses import Response
 
 from snowsift.client import Client
+from snowsift.client._access import LINK_PATH
 from snowsift.common import names
 from snowsift.common.errors import InvalidArgument, Unauthenticated
 from snowsift.common.rows import word
 from snowsift.common.runtime.settings import Settings
-from snowsift.v1.access_pb2 import Role
+from snowsift.v1.access_pb2 import Caller, Role
 from snowsift.web import permits
+from snowsift.web.cookies import SessionCookie
 
-NAME_PAGE = "/reviewer"
+SIGN_IN_PAGE = "/reviewer"
 SIGN_IN = "/sign-in"
-MAX_NAME = 100
-_NAME_COOKIE, _SESSION_COOKIE = "snowsift_reviewer", "snowsift_session"
-_OPEN_SECONDS, _TOKEN_SECONDS = 90 * 24 * 3600, 12 * 3600
+LINK_PAGE = LINK_PATH
+_DAY = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,7 @@ class Visitor:
     name: str = ""
     """Empty for someone who has not signed in."""
     session: str = field(default="", repr=False)
-    roles: frozenset[tuple[str, str]] = frozenset({("-", "admin")})
+    roles: frozenset[tuple[str, str]] = frozenset()
     """Each with its corpus's id."""
 
     def may(self, method: str, path: str) -> bool:
@@ -43,73 +40,59 @@ class Visitor:
 
 
 class Identity:
-    def __init__(self, services: str, settings: Settings, *, tls: bool | None) -> None:
-        self._services, self._token, self._tls = services, settings.token, tls
-        self.needs_token = bool(settings.token)
+    def __init__(self, services: str, settings: Settings, *, tls: bool | None, on_loopback: bool) -> None:
+        self._services, self._tls = services, tls
+        self._cookie = SessionCookie(settings, on_loopback=on_loopback)
         self.is_secure = bool(settings.tls_folder or settings.tls_by_proxy)
         self._client = lru_cache(maxsize=256)(self._connect)
 
     def client(self, visitor: Visitor) -> Client:
-        """With a session, the page has no more rights than its visitor."""
-        return (
-            self._client(visitor.session, "") if visitor.session else self._client(self._token, visitor.name)
-        )
-
-    def visitor(self, request: Request) -> Visitor:
-        """Raises PermissionDenied if they lack the role that the address needs."""
-        if session := self.session(request):
-            try:
-                attempt = request.method, request.scope["path"]
-                caller = self._client(session, "").caller(
-                    *permits.needed(*attempt), attempt=" ".join(attempt)
-                )
-                roles = ((names.last(each.corpus), word(Role, each.role)) for each in caller.grants)
-                return Visitor(caller.user, session, frozenset(roles))
-            except Unauthenticated:
-                return Visitor()
-        signed, _, seal = request.cookies.get(_NAME_COOKIE, "").rpartition(".")
-        name, _, end = signed.rpartition(".")
-        sound = hmac.compare_digest(seal.encode(), self._seal(signed).encode()) and end.isdecimal()
-        return Visitor(_tidied(unquote(name)) if sound and float(end) > time.time() else "")
+        """Returns a client that calls with the visitor's session, and so has only their rights."""
+        return self._client(visitor.session)
 
     def session(self, request: Request) -> str:
-        return request.cookies.get(_SESSION_COOKIE, "") if self.needs_token else ""
+        return self._cookie.session(request)
 
-    def sign_in(self, response: Response, name: str, token: str) -> None:
-        if self.needs_token and not hmac.compare_digest(token.encode(), self._token.encode()):
-            self.open_session(response, token)
-            return
-        if not (name := _tidied(name)):
-            raise InvalidArgument("Give a name, so that your answers can be told from those of others.")
-        seconds = _TOKEN_SECONDS if self.needs_token else _OPEN_SECONDS
-        signed = f"{quote(name, safe='')}.{int(time.time() + seconds)}"
-        self.set_cookie(response, _NAME_COOKIE, f"{signed}.{self._seal(signed)}", seconds)
-        response.delete_cookie(_SESSION_COOKIE)
+    def visitor(self, request: Request, session: str) -> Visitor:
+        """Raises PermissionDenied if they lack the role that the address needs."""
+        attempt = request.method, request.scope["path"]
+        try:
+            caller = self._client(session).caller(*permits.needed(*attempt), attempt=" ".join(attempt))
+        except Unauthenticated:
+            return Visitor()
+        roles = ((names.last(each.corpus), word(Role, each.role)) for each in caller.grants)
+        return Visitor(caller.user, session, frozenset(roles))
 
-    def open_session(self, response: Response, token: str) -> None:
-        # Without one, the client would take the token of this process.
-        if not token:
-            raise InvalidArgument("Give your token. Ask whoever runs Snowsift for one.")
-        with self._connect(token, "") as client:
-            self.set_cookie(response, _SESSION_COOKIE, client.create_session().secret, None)
-        response.delete_cookie(_NAME_COOKIE)
+    def holder(self, token: str) -> Caller | None:
+        """Returns whom a token or a link stands for, if it still holds."""
+        with suppress(Unauthenticated, InvalidArgument), self._connect(token) as client:
+            return client.caller()
+        return None
+
+    def sign_in(self, request: Request, response: Response, token: str) -> None:
+        """Opens a session for the token or link, and ends the one that the browser had."""
+        with self._connect(token) as client:
+            session = client.create_session()
+        self._end_session(request.state.visitor)
+        # Only the long session of a link outlasts the browser. Whoever has a token can sign in again.
+        seconds = int(session.expire_time.seconds - time.time())
+        value = self._cookie.value(request, session.secret)
+        self.set_cookie(response, self._cookie.name, value, seconds if seconds > _DAY else None)
 
     def sign_out(self, response: Response, visitor: Visitor) -> None:
-        if visitor.session:
-            self.client(visitor).end_session()
-        for name in (_NAME_COOKIE, _SESSION_COOKIE):
-            response.delete_cookie(name)
+        self._end_session(visitor)
+        response.delete_cookie(self._cookie.name)
 
     def set_cookie(self, response: Response, name: str, value: str, seconds: int | None) -> None:
         response.set_cookie(name, value, seconds, secure=self.is_secure, httponly=True, samesite="lax")
 
-    def _connect(self, token: str, user: str) -> Client:
-        return Client(self._services, token=token, user=user, patience=1, tls=self._tls)
+    def _end_session(self, visitor: Visitor) -> None:
+        if visitor.session:
+            with suppress(Unauthenticated):
+                self.client(visitor).end_session()
 
-    def _seal(self, signed: str) -> str:
-        return hmac.new(self._token.encode(), f"reviewer {signed}".encode(), "sha256").hexdigest()
-
-
-def _tidied(name: str) -> str:
-    """As the services will record it."""
-    return "".join(filter(str.isprintable, " ".join(name.split())))[:MAX_NAME].strip()
+    def _connect(self, token: str) -> Client:
+        # Without one, the client would take the token of this process or of its home.
+        if not token.strip():
+            raise InvalidArgument("Give your token or your link. Ask whoever runs Snowsift for one.")
+        return Client(self._services, token=token, patience=1, tls=self._tls)

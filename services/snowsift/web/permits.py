@@ -20,7 +20,8 @@ _ROLES = {
         ".*": _READ,
     },
     "POST": {
-        "/-/(documents|manifest)|/document/(retry|replace)": ("ingester",),
+        "/-/(documents|manifest|import-(plan|outcomes|progress|problems/dismiss))": ("ingester",),
+        "/document/(retry|replace)": ("ingester",),
         "/operations/.*": ("reviewer", "ingester"),
         f"/(rename|delete)|{_CONCEPT}/(manage|rename|delete)": _ADMIN,
         f"/document/.*|{_CONCEPT}/models/(roll-back|[^/]+/(promote|delete))": _ADMIN,
@@ -33,6 +34,8 @@ _ROLES = {
 
 def needed(method: str, path: str) -> tuple[str, tuple[str, ...]]:
     """The corpus, if the path has one, and the roles that will do beside admin."""
+    if re.fullmatch("(?s)/people(/.*)?", path):
+        return "-", _ADMIN
     if not (within := re.fullmatch("(?s)/corpora/([^/]+)(.*)", path)):
         return "", ()
     patterns = _ROLES["GET" if method in ("GET", "HEAD") else "POST"].items()

@@ -32,7 +32,8 @@ class PageServer:
 
     def start(self, services: str, *, is_own: bool = False) -> None:
         """`services` is the address of the gRPC server, which may be this process's own loopback port."""
-        identity = Identity(services, self._settings, tls=False if is_own else None)
+        on_loopback = listening.is_loopback(self._host)
+        identity = Identity(services, self._settings, tls=False if is_own else None, on_loopback=on_loopback)
         folder = self._settings.tls_folder
         # No log of requests, since a URL can name a patient's document.
         config = uvicorn.Config(

@@ -23,12 +23,14 @@ from snowsift.web.routes import (
     models,
     operations,
     pages,
+    people,
     review,
     reviewer,
 )
 
 SCREENS = (
     reviewer,
+    people,
     corpora,
     documents,
     adding,

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from google.longrunning import operations_pb2, operations_pb2_grpc
 
-from snowsift.common.errors import FailedPrecondition, SnowsiftError, Unavailable
+from snowsift.common.errors import FailedPrecondition, SnowsiftError, Unauthenticated, Unavailable
 from snowsift.common.runtime import statuses
 from snowsift.common.runtime.channels import Channel
 from snowsift.common.runtime.home import Endpoint
@@ -42,11 +42,15 @@ class Connection:
             address,
             peer=f"Snowsift at {address}",
             token=token,
-            user=user or _os_user(),
+            user=user or os_user(),
             timeout=timeout,
             trust=trust,
         )
         self.operations = operations_pb2_grpc.OperationsStub(self.channel.grpc)
+
+    @property
+    def token(self) -> str:
+        return self._endpoint.token
 
     def call(self, method: Callable[[Any], T], request: Any) -> T:
         """Repeats are safe, because every write carries a request id."""
@@ -55,8 +59,13 @@ class Connection:
     def attempt(self, action: Callable[[], T]) -> T:
         give_up = None
         while True:
+            used = self._endpoint
             try:
                 return action()
+            except Unauthenticated:
+                # A server that was started again has a new token in its home.
+                if self._relocate() == used:
+                    raise
             except SnowsiftError as error:
                 if error.operation:
                     self.wait(error.operation)
@@ -66,9 +75,14 @@ class Connection:
                 if not passing or time.monotonic() >= give_up:
                     raise
                 time.sleep(0.2)
-                if (endpoint := self._locate()) != self._endpoint:
-                    self._endpoint, give_up = endpoint, None
-                    self.channel.connect(*endpoint)
+                if self._relocate() != used:
+                    give_up = None
+
+    def _relocate(self) -> Endpoint:
+        if (endpoint := self._locate()) != self._endpoint:
+            self.channel.connect(*endpoint)
+            self._endpoint = endpoint
+        return endpoint
 
     def pages(self, method: Callable[[Any], Any], request: Any, field: str) -> Iterator[Any]:
         while True:
@@ -124,7 +138,7 @@ class Companion:
             self._processes.pop().communicate()
 
 
-def _os_user() -> str:
+def os_user() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):

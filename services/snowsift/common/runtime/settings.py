@@ -22,6 +22,7 @@ SERVICES = (
     "gwas",
 )
 QUEUES = ("ingest", "train", "score")
+DEFAULT_HOME = platformdirs.user_data_path("snowsift")
 SHORTEST_SECRET = 32
 MAX_CALLS = 128
 _HTTPS = r"^(|https://[^/?#]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?)"
@@ -41,7 +42,7 @@ class Settings(BaseSettings):
         env_prefix="SNOWSIFT_", env_ignore_empty=True, str_strip_whitespace=True
     )
 
-    home: Path = platformdirs.user_data_path("snowsift")
+    home: Path = DEFAULT_HOME
     cache: Path = platformdirs.user_cache_path("snowsift")
     server: str = ""
     listen: str = "127.0.0.1:50051"
@@ -114,7 +115,6 @@ class Settings(BaseSettings):
     def _consistent(self) -> Self:
         for given, needed in (
             ("oidc_issuer", "oidc_client_id"),
-            ("oidc_issuer", "token"),
             ("triton_mtls", "mtls_folder"),
         ):
             if getattr(self, given) and not getattr(self, needed):

@@ -1,4 +1,4 @@
-"""Signing in and out: by name, by token, or at the site's OIDC provider."""
+"""Signing in and out: by link, by token, or at the site's OIDC provider."""
 
 import hmac
 import re
@@ -10,9 +10,10 @@ from fastapi import APIRouter, Query, Response
 from starlette.responses import RedirectResponse
 
 from snowsift.common.errors import NotFound, Unauthenticated
+from snowsift.common.runtime.access.callers import INVITATION, OWNER
 from snowsift.common.runtime.access.oidc import Provider
 from snowsift.web.fields import Text
-from snowsift.web.identity import MAX_NAME, NAME_PAGE, SIGN_IN
+from snowsift.web.identity import LINK_PAGE, SIGN_IN, SIGN_IN_PAGE
 from snowsift.web.visit import Visit, Visiting
 
 router = APIRouter()
@@ -21,26 +22,32 @@ _RETURN = f"{SIGN_IN}/return"
 _ATTEMPT_COOKIE, _ATTEMPT_SECONDS = "snowsift_sign_in", 600
 
 
-@router.get(NAME_PAGE)
-def ask(visit: Visiting, back: Back = "") -> Response:
-    return visit.show(
-        "sign_in.html" if visit.identity.needs_token else "reviewer.html",
-        has_provider=bool(visit.request.app.state.provider),
-        back=back,
-        longest=MAX_NAME,
-    )
+@router.get(SIGN_IN_PAGE)
+def ask(visit: Visiting, back: Back = "", lapsed: bool = False) -> Response:
+    has_provider = bool(visit.request.app.state.provider)
+    return visit.show("sign_in.html", has_provider=has_provider, back=back, lapsed=lapsed)
 
 
-@router.post(NAME_PAGE)
-def sign_in(visit: Visiting, name: Text = "", token: Text = "", back: Back = "") -> Response:
-    response = visit.go(_within(back))
-    visit.identity.sign_in(response, name, token.strip())
-    return response
+@router.post(SIGN_IN_PAGE)
+def sign_in(visit: Visiting, token: Text = "", back: Back = "") -> Response:
+    """The form takes a token, or a whole link that someone has pasted."""
+    return _signed_in(visit, token.rpartition(f"{LINK_PAGE}?token=")[2], back)
+
+
+@router.get(LINK_PAGE)
+def open_link(visit: Visiting, token: str = "") -> Response:
+    """An invitation takes a press, since mail and chat programs open the links that pass through them."""
+    holder = visit.identity.holder(token)
+    if holder and holder.credential == OWNER and not holder.grants:
+        return _signed_in(visit, token, "/")
+    if holder and holder.credential == INVITATION and not holder.grants:
+        return visit.show("invitation.html", invited=holder.user, token=token)
+    return visit.go("/") if visit.reviewer else visit.go(SIGN_IN_PAGE, lapsed=1)
 
 
 @router.post("/sign-out")
 def sign_out(visit: Visiting) -> Response:
-    response = visit.go(NAME_PAGE)
+    response = visit.go(SIGN_IN_PAGE)
     visit.identity.sign_out(response, visit.visitor)
     return response
 
@@ -61,10 +68,15 @@ def from_provider(visit: Visiting, code: str = "", state: str = "") -> Response:
     ours, verifier, back, *_ = [*visit.request.cookies.get(_ATTEMPT_COOKIE, "").split(".", 2), "", ""]
     if not (code and ours and hmac.compare_digest(state.encode(), ours.encode())):
         raise Unauthenticated("The sign-in was refused, took too long, or began in another browser.")
-    response = visit.go(_within(unquote(back)))
     token = _provider(visit).redeem(code, _return_address(visit), state, verifier)
-    visit.identity.open_session(response, token)
+    response = _signed_in(visit, token, unquote(back))
     response.delete_cookie(_ATTEMPT_COOKIE)
+    return response
+
+
+def _signed_in(visit: Visit, token: str, back: str) -> Response:
+    response = visit.go(_within(back))
+    visit.identity.sign_in(visit.request, response, token)
     return response
 
 

@@ -16,6 +16,8 @@ INGEST = (pb.ROLE_INGESTER,)
 WRITE = (pb.ROLE_REVIEWER, pb.ROLE_INGESTER)
 ANY_ROLE = (*READ, *INGEST)
 ADMIN: tuple[Role, ...] = ()
+# What can stand behind a session, beside an API token.
+OIDC, INVITATION, OWNER = "oidc", "invitation", "owner"
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,10 @@ class Caller:
     groups: tuple[str, ...] = ()
     session: str = ""
     """The id of the session, if the call came with one."""
+    link: str = ""
+    """The id of the link, if the call came with one. A link has no role, and only opens a session."""
     is_service: bool = False
-    """Whether they hold the services' own token, or the server asks for none."""
+    """Whether they hold the services' own token."""
 
     def require(self, corpus: str, any_of: Collection[Role]) -> None:
         """Says the same of a corpus that exists and of one that does not."""

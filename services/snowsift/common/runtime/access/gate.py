@@ -108,7 +108,10 @@ class Gate:
 
     def _identify(self, secret: str) -> Caller:
         if not secret or self.directory is None:
-            raise Unauthenticated("This server needs a token. Set SNOWSIFT_TOKEN, or send a Bearer token.")
+            raise Unauthenticated(
+                "This server needs a token. Set SNOWSIFT_TOKEN, or send a Bearer token. "
+                "If the server is your own, set SNOWSIFT_HOME to its home."
+            )
         return self.directory.identify(secret)
 
 
@@ -121,4 +124,6 @@ def _detail(request: Message) -> str:
     given = {field.name: value for field, value in request.ListFields()}
     if given.get("role") in Role.values():
         given["role"] = Role.Name(given["role"])
+    if "roles" in given:
+        given["role"] = " ".join(Role.Name(each) for each in given["roles"] if each in Role.values())
     return " ".join(str(given[name]) for name in ("member", "role", "user", "token_id") if name in given)

@@ -3,12 +3,15 @@
 import base64
 import hashlib
 import json
+import re
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 from urllib.error import HTTPError
 from urllib.parse import quote, urlencode
 from urllib.request import Request, urlopen
 
+from snowsift.common import users
 from snowsift.common.errors import FailedPrecondition, Unauthenticated, Unavailable
 from snowsift.common.runtime.access.callers import tidied
 from snowsift.common.runtime.settings import Settings
@@ -19,6 +22,18 @@ if TYPE_CHECKING:
 _SECONDS = 5
 _CLOCK_SKEW = 30
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+# Only ASCII, since other letters can fold to those of someone else's address.
+_ADDRESS = re.compile(r"[!-9;-?A-~]+@[A-Za-z0-9.-]+")
+
+
+@dataclass(frozen=True)
+class Person:
+    """The holder of a token. Only the issuer and the subject together never change hands."""
+
+    user: str
+    groups: tuple[str, ...]
+    issuer: str
+    subject: str
 
 
 class Provider:
@@ -29,8 +44,8 @@ class Provider:
     def of(cls, settings: Settings) -> Self | None:
         return cls(settings) if settings.oidc_issuer else None
 
-    def person(self, token: str, nonce: str | None = None) -> tuple[str, tuple[str, ...]]:
-        """The user and their groups, from a token that this provider signed for Snowsift."""
+    def person(self, token: str, nonce: str | None = None) -> Person:
+        """Returns the person behind a token that this provider signed for Snowsift."""
         import jwt
 
         settings = self._settings
@@ -48,15 +63,13 @@ class Provider:
             raise _unreachable() from None
         except jwt.PyJWTError as error:
             raise _refused(type(error).__name__) from None
-        claim = settings.oidc_user_claim
-        user, groups = claims.get(claim), claims.get(settings.oidc_groups_claim) or []
-        if not isinstance(user, str) or not user or tidied(user) != user:
-            raise _refused(f"it has no usable claim `{claim}`: see SNOWSIFT_OIDC_USER_CLAIM")
-        if claim == "email" and claims.get("email_verified") in (False, "false"):
-            raise _refused("its e-mail address is not verified")
         if nonce is not None and claims.get("nonce") != nonce:
             raise _refused("it belongs to another sign-in")
-        return user, tuple(tidied(str(each)) for each in (groups if isinstance(groups, list) else [groups]))
+        # Microsoft gives each application another `sub` for one person, and all of them the same `oid`.
+        subject = _claim(claims, "oid" if {"oid", "tid"} <= claims.keys() else "sub")
+        given = claims.get(settings.oidc_groups_claim) or []
+        groups = tuple(tidied(str(each)) for each in (given if isinstance(given, list) else [given]))
+        return Person(_user(claims, settings.oidc_user_claim, subject), groups, claims["iss"], subject)
 
     def sign_in_address(self, back: str, state: str, verifier: str) -> str:
         """Where the browser goes. `state` is also the nonce, and `verifier` is PKCE's."""
@@ -102,6 +115,36 @@ class Provider:
         import jwt
 
         return jwt.PyJWKClient(self.description["jwks_uri"], timeout=_SECONDS)
+
+
+def _user(claims: dict[str, Any], claim: str, subject: str) -> str:
+    """Returns an e-mail address in lower case, or a name whose prefix keeps it from being a local one."""
+    if claim == "email":
+        # Microsoft sends no `email_verified`. Its optional `xms_edov` says that the domain's owner vouches.
+        vouched = claims.get("email_verified", claims.get("xms_edov"))
+        address = claims.get("email")
+        if str(vouched).lower() in ("true", "1") and isinstance(address, str) and _is_address(address):
+            return address.lower()
+        return users.OIDC_PREFIX + subject
+    value = _claim(claims, claim)
+    if _is_address(value):
+        return value.lower()
+    return users.OIDC_PREFIX + (value if claim == "sub" else value.lower())
+
+
+def _is_address(value: str) -> bool:
+    return bool(_ADDRESS.fullmatch(value)) and tidied(value) == value
+
+
+def _claim(claims: dict[str, Any], name: str) -> str:
+    value = claims.get(name)
+    if (
+        not isinstance(value, str)
+        or not value
+        or tidied(users.OIDC_PREFIX + value) != users.OIDC_PREFIX + value
+    ):
+        raise _refused(f"it has no usable claim `{name}`: see SNOWSIFT_OIDC_USER_CLAIM")
+    return value
 
 
 def _fetch(request: Request) -> dict[str, Any]:

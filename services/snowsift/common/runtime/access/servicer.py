@@ -6,51 +6,68 @@ import grpc
 import sqlalchemy as sa
 from google.protobuf.empty_pb2 import Empty
 
-from snowsift.common import names
+from snowsift.common import names, users
 from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.common.runtime import calls, requests
 from snowsift.common.runtime.access.callers import Role, tidied
-from snowsift.common.runtime.access.directory import SESSION_SECONDS, Directory
+from snowsift.common.runtime.access.directory import Directory, spellings
 from snowsift.common.runtime.access.log import AccessLog
+from snowsift.common.runtime.access.people import INVITATION_SECONDS, People, grant_message
 from snowsift.common.runtime.access.tables import Entry, Grant, Token
 from snowsift.v1 import access_pb2 as pb
 from snowsift.v1.access_pb2_grpc import AccessServiceServicer
 
 Context = grpc.ServicerContext
-_LONGEST_LIFE = 100 * 366 * 86400
+_LONGEST_TOKEN_DAYS, _LONGEST_INVITATION_DAYS = 36600, 30
 
 
 class AccessServicer(AccessServiceServicer):
-    def __init__(self, directory: Directory, log: AccessLog, is_open: bool) -> None:
+    def __init__(self, directory: Directory, log: AccessLog, is_open: bool = False) -> None:
         self._directory, self._database = directory, directory.database
-        self._log, self._is_open = log, is_open
+        self._log, self._people = log, People(directory)
 
     def GetCaller(self, request: pb.GetCallerRequest, context: Context) -> pb.Caller:
         caller = calls.current().caller
         if request.parent:
             caller.require(_corpus(request.parent), [_role(each, "any_of") for each in request.any_of])
         grants = [pb.Grant(corpus=corpus, role=role) for corpus, role in sorted(caller.roles)]
-        return pb.Caller(user=caller.user, grants=grants)
+        return pb.Caller(user=caller.user, grants=grants, credential=caller.credential)
 
     def CreateSession(self, request: pb.CreateSessionRequest, context: Context) -> pb.Token:
         caller = calls.current().caller
-        if caller.is_service or caller.session:
-            raise FailedPrecondition("Only an API token or an OIDC token opens a session.")
-        return _token(*self._directory.issue(caller.user, SESSION_SECONDS, caller.credential, caller.groups))
+        if caller.session:
+            raise FailedPrecondition("A session cannot open another. Sign in with a link or a token.")
+        return _token(*self._directory.open_session(caller))
 
     def EndSession(self, request: pb.EndSessionRequest, context: Context) -> Empty:
         self._directory.revoke(Token.id == calls.current().caller.session)
         return Empty()
 
     def CreateToken(self, request: pb.CreateTokenRequest, context: Context) -> pb.Token:
-        if self._is_open:
-            raise FailedPrecondition(
-                "This server lets everyone in, so a token protects nothing. Start it with SNOWSIFT_TOKEN."
-            )
-        seconds = request.lifetime.ToNanoseconds() / 1e9 if request.HasField("lifetime") else None
-        if seconds is not None and not 0 < seconds <= _LONGEST_LIFE:
-            raise InvalidArgument("A token's lifetime is above zero, and up to 100 years.", field="lifetime")
-        return _token(*self._directory.issue(_name(request.user, "user"), seconds))
+        seconds = _lifetime(request, _LONGEST_TOKEN_DAYS)
+        return _token(*self._directory.create_token(_name(request.user, "user"), seconds))
+
+    def CreateInvitation(self, request: pb.CreateInvitationRequest, context: Context) -> pb.Token:
+        corpus, role = _corpus(request.parent), _role(request.role, "role") if request.role else None
+        seconds = _lifetime(request, _LONGEST_INVITATION_DAYS) or INVITATION_SECONDS
+        return _token(*self._people.invite(_name(request.user, "user"), corpus, role, seconds))
+
+    def CreateOwnerLink(self, request: pb.CreateOwnerLinkRequest, context: Context) -> pb.Token:
+        return _token(*self._people.owner_link(calls.current().user))
+
+    def ListPeople(self, request: pb.ListPeopleRequest, context: Context) -> pb.ListPeopleResponse:
+        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
+        later = [person for key, person in self._people.all().items() if key > after]
+        people, token = requests.page(later, size, lambda person: users.key(person.user))
+        return pb.ListPeopleResponse(people=people, next_page_token=token)
+
+    def SetRoles(self, request: pb.SetRolesRequest, context: Context) -> pb.Person:
+        user, roles = _name(request.user, "user"), {_role(each, "roles") for each in request.roles}
+        return self._people.set_roles(user, _corpus(request.parent), roles, request.etag)
+
+    def RemovePerson(self, request: pb.RemovePersonRequest, context: Context) -> Empty:
+        self._people.remove(_name(request.user, "user"), request.etag)
+        return Empty()
 
     def ListTokens(self, request: pb.ListTokensRequest, context: Context) -> pb.ListTokensResponse:
         size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
@@ -61,16 +78,16 @@ class AccessServicer(AccessServiceServicer):
 
     def RevokeTokens(self, request: pb.RevokeTokensRequest, context: Context) -> pb.RevokeTokensResponse:
         if request.user:
-            which = Token.user == _name(request.user, "user")
+            count = self._directory.revoke_user(_name(request.user, "user"))
         else:
-            which = Token.id == _name(request.token_id, "token_id")
             with self._database.read() as session:
-                if session.get(Token, request.token_id) is None:
+                if session.get(Token, _name(request.token_id, "token_id")) is None:
                     raise NotFound("No token has that id.")
-        return pb.RevokeTokensResponse(revoked_count=self._directory.revoke(which))
+            count = self._directory.revoke(Token.id == request.token_id)
+        return pb.RevokeTokensResponse(revoked_count=count)
 
     def CreateGrant(self, request: pb.CreateGrantRequest, context: Context) -> pb.Grant:
-        return _grant(self._directory.grant(*_granted(request)))
+        return grant_message(self._directory.grant(*_granted(request)))
 
     def DeleteGrant(self, request: pb.DeleteGrantRequest, context: Context) -> Empty:
         self._directory.take_away(*_granted(request))
@@ -89,7 +106,7 @@ class AccessServicer(AccessServiceServicer):
             rows = session.scalars(query).all()
         last = rows[size - 1] if len(rows) > size else None
         token = requests.page_token(last.corpus, last.member, last.role) if last else ""
-        return pb.ListGrantsResponse(grants=map(_grant, rows[:size]), next_page_token=token)
+        return pb.ListGrantsResponse(grants=map(grant_message, rows[:size]), next_page_token=token)
 
     def ListAccessLog(self, request: pb.ListAccessLogRequest, context: Context) -> pb.ListAccessLogResponse:
         size, (before,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "z")
@@ -97,15 +114,17 @@ class AccessServicer(AccessServiceServicer):
         query = sa.select(Entry).where(Entry.id < before, Entry.time >= since).order_by(Entry.id.desc())
         if (corpus := _corpus(request.parent)) != names.EVERY_CORPUS:
             query = query.filter_by(corpus=corpus)
-        for field in ("user", "action"):
-            if value := getattr(request, field):
-                query = query.filter_by(**{field: _name(value, field)})
+        if request.action:
+            query = query.filter_by(action=_name(request.action, "action"))
         if request.document_id:
             line = f"\n{names.checked_document_id(request.document_id)}\n"
             # Not LIKE, which SQLite takes without regard to case.
             query = query.where(sa.func.replace(Entry.documents, line, "") != Entry.documents)
         self._log.flush()
         with self._database.read() as session:
+            if request.user:
+                logged = session.scalars(sa.select(Entry.user).distinct())
+                query = query.where(Entry.user.in_(spellings(logged, _name(request.user, "user"))))
             rows = session.scalars(query.limit(size + 1)).all()
         entries = list(map(_entry, rows))
         size = requests.fitting(entries, size)
@@ -123,6 +142,13 @@ def _name(value: str, field: str) -> str:
             f"{field} must have 1 to 200 printable characters, and no space at either end.", field=field
         )
     return value
+
+
+def _lifetime(request: pb.CreateTokenRequest | pb.CreateInvitationRequest, most_days: int) -> float | None:
+    seconds = request.lifetime.ToNanoseconds() / 1e9 if request.HasField("lifetime") else None
+    if seconds is not None and not 0 < seconds <= most_days * 86400:
+        raise InvalidArgument(f"The lifetime is above zero, and up to {most_days:,} days.", field="lifetime")
+    return seconds
 
 
 def _role(role: Role, field: str) -> Role:
@@ -147,16 +173,6 @@ def _token(row: Token, secret: str = "") -> pb.Token:
         create_time=requests.timestamp(row.create_time),
         expire_time=requests.timestamp(row.expire_time),
         revoke_time=requests.timestamp(row.revoke_time),
-    )
-
-
-def _grant(row: Grant) -> pb.Grant:
-    return pb.Grant(
-        corpus=row.corpus,
-        member=row.member,
-        role=Role(row.role),
-        creator=row.creator,
-        create_time=requests.timestamp(row.create_time),
     )
 
 

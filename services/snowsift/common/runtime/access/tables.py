@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from sqlalchemy import Index
+from sqlalchemy import Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from snowsift.common.runtime.database import Table
 
 
 class Token(Table):
-    """An API token, or a session."""
+    """An API token, a session, or a link that opens one session."""
 
     __tablename__ = "tokens"
 
@@ -19,7 +19,8 @@ class Token(Table):
     user: Mapped[str]
     groups: Mapped[list[Any]]
     origin: Mapped[str]
-    """Empty for an API token. For a session, the id of the token that opened it, or `oidc`."""
+    """Empty for an API token. Else the id of the API token behind it, or `oidc`, `invitation` or `owner`."""
+    is_link: Mapped[bool] = mapped_column(server_default=false())
     creator: Mapped[str]
     create_time: Mapped[float]
     expire_time: Mapped[float | None]
@@ -34,6 +35,17 @@ class Grant(Table):
     role: Mapped[int] = mapped_column(primary_key=True)
     creator: Mapped[str]
     create_time: Mapped[float]
+
+
+class Account(Table):
+    """The OIDC account that a name belongs to."""
+
+    __tablename__ = "oidc_accounts"
+
+    user: Mapped[str] = mapped_column(primary_key=True)
+    """The key of the name."""
+    issuer: Mapped[str]
+    subject: Mapped[str]
 
 
 class Entry(Table):

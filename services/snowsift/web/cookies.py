@@ -1,0 +1,65 @@
+"""The cookie that holds a browser's session.
+
+A browser sends a cookie to every port of its host, and so to other homes' pages and to other users' servers.
+Each home's cookie therefore has its own name, and the session in it is encrypted. On loopback the key also
+depends on the user of the machine who connects, so that a copy is of no use to another.
+"""
+
+import base64
+import hmac
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from cryptography.fernet import Fernet, InvalidToken
+from starlette.requests import Request
+
+from snowsift.common.errors import FailedPrecondition
+from snowsift.common.runtime.home import Home
+from snowsift.common.runtime.settings import Settings
+from snowsift.web import sockets
+
+KEY_FILE = "cookie.key"
+
+
+class SessionCookie:
+    def __init__(self, settings: Settings, *, on_loopback: bool) -> None:
+        self._key = settings.token.encode() or _home_key(Home(settings.home).folder)
+        self._by_user = on_loopback and not settings.tls_by_proxy
+        self.name = f"snowsift_session_{self._derived(f'name {settings.home}').hex()[:12]}"
+
+    def value(self, request: Request, session: str) -> str:
+        """Returns what the browser behind the request is to keep for this session."""
+        # Its padding would have to be quoted in a header.
+        return self._cipher(request).encrypt(session.encode()).decode().rstrip("=")
+
+    def session(self, request: Request) -> str:
+        """Returns the secret of the session, or nothing if the request has no sound cookie."""
+        if value := request.cookies.get(self.name):
+            with suppress(InvalidToken):
+                return self._cipher(request).decrypt(value.encode() + b"=" * (-len(value) % 4)).decode()
+        return ""
+
+    def _cipher(self, request: Request) -> Fernet:
+        uid = sockets.peer_uid(request.scope["client"], request.scope["server"]) if self._by_user else None
+        return Fernet(base64.urlsafe_b64encode(self._derived(f"session of {uid}")))
+
+    def _derived(self, purpose: str) -> bytes:
+        return hmac.digest(self._key, purpose.encode(errors="replace"), "sha256")
+
+
+def _home_key(home: Path) -> bytes:
+    """Returns the key that the home's first page made, so that sessions outlast a restart."""
+    path = home / KEY_FILE
+    try:
+        if not path.exists():
+            with tempfile.NamedTemporaryFile(dir=home, buffering=0) as draft, suppress(FileExistsError):
+                draft.write(secrets.token_hex(32).encode())
+                path.hardlink_to(draft.name)
+        key = path.read_bytes()
+    except OSError as error:
+        raise FailedPrecondition(f"{path} cannot be made or read: {error.strerror}.") from None
+    if len(key) < 64:
+        raise FailedPrecondition(f"{path} is damaged. Delete it, and everyone can sign in again.")
+    return key
