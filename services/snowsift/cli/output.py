@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,6 +23,8 @@ from snowsift.common.rows import Row, flat, for_spreadsheet, plain
 from snowsift.v1.common_pb2 import OperationMetadata
 
 PATIENCE_SECONDS = 8
+# Laying out a row takes about 10 kB, so a longer list is printed as several tables.
+TABLE_ROWS = 5000
 stderr = Console(stderr=True, highlight=False, markup=False, emoji=False)
 _DOING = {
     "train": "Training",
@@ -71,13 +74,12 @@ def print_rows(rows: Iterable[Row], form: Format, columns: Sequence[str], brief:
     """Prints `columns`, or in a table only those in `brief`. Returns the number of rows."""
     total = 0
     if form == Format.TABLE:
-        listed = list(rows)
-        if listed:
-            _print_table(
-                listed,
-                [name for name in brief or columns if any(row[name] not in ("", None) for row in listed)],
-            )
-        return len(listed)
+        remaining = iter(rows)
+        while listed := list(islice(remaining, TABLE_ROWS)):
+            filled = [name for name in brief or columns if any(row[name] not in ("", None) for row in listed)]
+            _print_table(listed, filled)
+            total += len(listed)
+        return total
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     writer = csv.writer(sys.stdout, lineterminator="\n")
     if form == Format.CSV:

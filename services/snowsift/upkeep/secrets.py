@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from snowsift.common import privacy
 from snowsift.common.errors import InvalidArgument
 from snowsift.common.runtime import tls
 
@@ -22,7 +23,7 @@ _PEM = serialization.Encoding.PEM
 def write(folder: Path, hosts: Sequence[str], days: int) -> list[str]:
     """Makes what the folder lacks, and returns the names of that.
 
-    Only its owner can enter the folder. The files inside are readable, for a container that mounts them.
+    Only its owner can enter the folder. The certificates are readable, for a container that mounts them.
     """
     wanted = {PUBLIC: list(map(_subject, hosts)), MUTUAL: [_subject(tls.SERVICES_NAME)]}
     made = [name for name in (ENVIRONMENT, *wanted) if not (folder / name).exists()]
@@ -32,7 +33,8 @@ def write(folder: Path, hosts: Sequence[str], days: int) -> list[str]:
             raise InvalidArgument(f"Others can enter {folder}. Give a new folder, or run: chmod 700 {folder}")
         for name in made:
             if name == ENVIRONMENT:
-                (folder / name).write_text("".join(f"{each}={secrets.token_hex(24)}\n" for each in _SECRETS))
+                lines = "".join(f"{each}={secrets.token_hex(24)}\n" for each in _SECRETS)
+                privacy.write_file(folder / name, lines.encode())
             else:
                 _write_certificates(folder / name, wanted[name], days)
     except OSError as error:

@@ -60,7 +60,7 @@ class InspectFileResponse(_message.Message):
     media_type: _builtins.str
     """The media type."""
     page_count: _builtins.int
-    """How many pages the file has."""
+    """How many pages the file has. Zero for text, DOCX, HTML and RTF, which are read whole."""
     def __init__(
         self,
         *,

@@ -17,6 +17,7 @@ from sqlalchemy.orm import Session
 from snowsift.common import errors
 from snowsift.common.errors import SnowsiftError
 from snowsift.common.runtime import calls, statuses
+from snowsift.common.runtime.database import batched
 from snowsift.common.runtime.jobs.ledger import Jobs, Step, new_id
 from snowsift.common.runtime.jobs.tables import Job, JobState, Task, TaskState
 from snowsift.common.runtime.telemetry import metrics
@@ -24,6 +25,7 @@ from snowsift.common.runtime.telemetry import metrics
 T = TypeVar("T")
 MAX_ATTEMPTS = 5
 PROGRESS_SECONDS = 1
+RESULTS_AT_ONCE = 16
 _OWNER = sa.select(Job).where(
     Job.id == sa.select(Task.job_id).filter_by(id=sa.bindparam("task")).scalar_subquery()
 )
@@ -93,11 +95,21 @@ class Run:
         """Why the job ended, for its clean-up task."""
         return statuses.from_status(Status.FromString(self.job.error or b""))
 
-    def results(self) -> list[bytes]:
-        """What the steps that this one waited for reported, in the order of their keys."""
+    def results(self) -> Iterator[bytes]:
+        """Yields what the steps that this one waited for reported, in the order of their keys."""
         with self._jobs.database.read() as session:
-            children = sa.select(Task.result).filter_by(parent_id=self._task.id).order_by(Task.key)
-            return [result or b"" for result in session.scalars(children)]
+            ids = session.scalars(
+                sa.select(Task.id).filter_by(parent_id=self._task.id).order_by(Task.key)
+            ).all()
+        # A few at a time, since together they can be over a gigabyte. No transaction stays open in between.
+        for some in batched(ids, RESULTS_AT_ONCE):
+            with self._jobs.database.read() as session:
+                results = session.scalars(
+                    sa.select(Task.result).where(Task.id.in_(some)).order_by(Task.key)
+                ).all()
+            if len(results) < len(some):
+                raise LeaseLost
+            yield from (result or b"" for result in results)
 
     def check(self) -> None:
         if self.abandoned.is_set():
