@@ -32,7 +32,7 @@ _METHODS = {
     Rule(ANY_ROLE): """
         GetOcrInfo GetEmbeddingInfo GetGwasInfo ReadFile Segment SplitTexts Embed CheckCuratedRows
         GetCorpus GetConcept ListConcepts GetOperation WaitOperation ListOperations""",
-    Rule(ANY_ROLE, "read"): "GetDocument ListDocuments GetReceipt",
+    Rule(ANY_ROLE, "read"): "GetDocument ListDocuments ListImportProblems GetReceipt",
     Rule(READ): """
         GetParagraphFilter GetReviewProgress GetModel ListModels ListAffectedModels GetAudit ListAudits
         GetGwasModel ListGwasModels ListGwasArticles FindGwasTerm ScoreCorpus""",
@@ -49,6 +49,8 @@ _METHODS = {
     Rule(REVIEW, "delete"): "DeleteGwasResults",
     Rule(WRITE, "change"): "CancelOperation",
     Rule(INGEST, "import"): "ImportDocument RetryDocument",
+    Rule(INGEST): "ReportImportProblem",
+    Rule(INGEST, "change"): "DeleteImportProblem",
     Rule(INGEST, "read"): "ListParkedMessages",
     # Imported answers can bear any reviewer's name.
     Rule(ADMIN, "answer"): "ImportAnswers",
