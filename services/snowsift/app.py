@@ -14,7 +14,7 @@ from google.longrunning import operations_pb2_grpc
 from prometheus_client import REGISTRY
 
 from snowsift.common import scratch
-from snowsift.common.errors import FailedPrecondition, InvalidArgument
+from snowsift.common.errors import InvalidArgument
 from snowsift.common.runtime import following, gateway, listening, schema, tls
 from snowsift.common.runtime.access.directory import Directory
 from snowsift.common.runtime.access.gate import Gate
@@ -42,9 +42,11 @@ from snowsift.corpus.internal_servicer import ChangeLogServicer, CorpusStoreServ
 from snowsift.corpus.servicer import CorpusServicer
 from snowsift.embedding.encoder import Encoder, open_encoder
 from snowsift.embedding.servicer import EmbeddingServicer
+from snowsift.gwas import lifecycle as gwas_lifecycle
 from snowsift.gwas import tasks as gwas_tasks
 from snowsift.gwas import workspaces
 from snowsift.gwas.servicer import GwasServicer
+from snowsift.inference import lifecycle as inference_lifecycle
 from snowsift.inference import tasks as inference_tasks
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.scoring import Scoring
@@ -62,6 +64,7 @@ from snowsift.segmentation.servicer import SegmentationServicer
 from snowsift.snowball import tasks as snowball_tasks
 from snowsift.snowball.servicer import LabelServicer, SnowballServicer
 from snowsift.training import deletions
+from snowsift.training import lifecycle as training_lifecycle
 from snowsift.training import tasks as training_tasks
 from snowsift.training.servicer import TrainingServicer
 from snowsift.v1 import (
@@ -186,6 +189,12 @@ class Parts:
             **training_tasks.functions(self.runtime, self.settings.deep_encoder or self.settings.encoder),
             **inference_tasks.functions(self.scoring),
             **gwas_tasks.functions(self.runtime),
+            "search.purge": self.indexer.purge,
+            "gwas.purge": gwas_lifecycle.purge,
+            "inference.purge": inference_lifecycle.purge,
+            "training.purge": training_lifecycle.purge,
+            "training.delete_concept": partial(training_lifecycle.delete_concept, self.runtime),
+            "training.end_concept_deletion": training_lifecycle.end_concept_deletion,
         }
         return Executor(self.runtime.jobs, functions)
 
@@ -207,7 +216,7 @@ class Parts:
             case "embedding":
                 return [(embedding_pb2_grpc, f"{public}.EmbeddingService", EmbeddingServicer(self.encoder))]
             case "corpus":
-                access = AccessServicer(self.directory, self.access_log, is_open=not self._token)
+                access = AccessServicer(self.directory, self.access_log)
                 return [
                     (access_pb2_grpc, f"{public}.AccessService", access),
                     (corpus_pb2_grpc, f"{public}.CorpusService", CorpusServicer(self.runtime)),
@@ -272,8 +281,6 @@ class Node:
         if is_gateway or not set(services) <= set(STATELESS):
             self._gate.directory, self._gate.log = self._parts.directory, self._parts.access_log
             self._server.translate_names(self._parts.database)
-            if not token and self._parts.directory.has_tokens():
-                raise FailedPrecondition("This store has API tokens, so its server needs SNOWSIFT_TOKEN.")
         for service in services:
             for stubs, name, servicer in self._parts.servicers(service):
                 self._server.add(

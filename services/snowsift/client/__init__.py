@@ -11,12 +11,11 @@ resource names work for both. Failures raise a subclass of `SnowsiftError`.
 
 from snowsift.client._access import Access
 from snowsift.client._base import Version
-from snowsift.client._documents import Documents
 from snowsift.client._filters import Filters
 from snowsift.client._findings import Findings
-from snowsift.client._gwas import GWAS_CORPUS, CuratedFiles, Gwas, accepted
-from snowsift.client._models import Models
-from snowsift.client._reviews import Reviews, Verdict
+from snowsift.client._gwas import GWAS_CORPUS, CuratedFiles, accepted
+from snowsift.client._lifecycle import Lifecycle
+from snowsift.client._reviews import Verdict
 from snowsift.common.errors import (
     Aborted,
     AlreadyExists,
@@ -59,5 +58,5 @@ __all__ = [
 ]
 
 
-class Client(Documents, Filters, Reviews, Models, Findings, Gwas, Access):
+class Client(Lifecycle, Filters, Findings, Access):
     """Every call, over one connection. Threads can share it."""

@@ -4,7 +4,7 @@ from functools import partial
 
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.running import Functions
-from snowsift.corpus import deleting, rebuilding
+from snowsift.corpus import deleting, lifecycle, rebuilding
 from snowsift.corpus.importing import Importer
 from snowsift.corpus.intake.desk import Desk
 
@@ -20,6 +20,9 @@ def functions(runtime: Runtime, desk: Desk) -> Functions:
         "corpus.conclude": desk.conclude,
         "corpus.refuse": desk.refuse,
         "corpus.erase": partial(deleting.erase_files, runtime),
+        "corpus.stop_jobs": partial(lifecycle.stop_jobs, runtime),
+        "corpus.purge": partial(lifecycle.purge, runtime),
+        "corpus.end_deletion": partial(lifecycle.end_deletion, runtime),
         "corpus.plan_rebuild": partial(rebuilding.plan_rebuild, runtime),
         "corpus.rebuild": partial(rebuilding.rebuild, runtime),
         "corpus.end_rebuild": rebuilding.end_rebuild,

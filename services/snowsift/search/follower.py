@@ -8,6 +8,7 @@ from snowsift.common import names
 from snowsift.common.errors import FailedPrecondition
 from snowsift.common.runtime import shards, statuses
 from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.database import batched
 from snowsift.common.runtime.jobs.ledger import Step
 from snowsift.common.runtime.jobs.operations import get_job
 from snowsift.common.runtime.jobs.running import Run
@@ -16,6 +17,7 @@ from snowsift.internal.v1.corpus_pb2 import Change, RebuildShardsRequest
 from snowsift.search.index import NOT_CURRENT, Index, not_current
 
 REINDEX = "reindex"
+SENTENCES_AT_ONCE = 20_000
 
 
 class Indexer:
@@ -63,13 +65,21 @@ class Indexer:
         with run.ending() as end:
             end.finish_job()
 
+    def purge(self, run: Run) -> None:
+        """Removes the index of a deleted corpus."""
+        with self._runtime.database.exclusive(f"index of {run.job.corpus}"):
+            self._index.drop(names.storage_key(run.job.corpus))
+        with run.ending() as end:
+            end.report()
+
     def _apply(self, corpus: str, ids: Sequence[str], deletes: bool) -> None:
         key = names.storage_key(corpus)
         if not self._index.is_current(key):
             raise not_current()
-        located = shards.locate(self._runtime.peers, corpus, ids)
-        held = {id_: sentence.text for id_, sentence in located.items() if sentence.in_use}
-        self._index.apply(key, held, [id_ for id_ in ids if id_ not in held])
+        for some in batched(ids, SENTENCES_AT_ONCE):
+            located = shards.locate(self._runtime.peers, corpus, some)
+            held = {id_: sentence.text for id_, sentence in located.items() if sentence.in_use}
+            self._index.apply(key, held, [id_ for id_ in some if id_ not in held])
         if deletes:
             self._index.purge(key)
 

@@ -1,13 +1,64 @@
 """Renames and deletes a concept."""
 
+import time
+
+import sqlalchemy as sa
+
+from snowsift.common import names
+from snowsift.common.errors import FailedPrecondition
+from snowsift.common.rows import count
+from snowsift.common.runtime import calls, etags, naming, requests
 from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.tables import Job
+from snowsift.common.runtime.jobs.ledger import Step
+from snowsift.common.runtime.jobs.running import Run
+from snowsift.common.runtime.jobs.tables import Job, JobState
+from snowsift.snowball import concepts, labels
+from snowsift.snowball.tables import Concept
 from snowsift.v1 import snowball_pb2 as pb
+
+KIND = "delete concept"
+_CHANGED = "The concept's settings have changed since you looked at it."
 
 
 def rename(runtime: Runtime, request: pb.RenameConceptRequest) -> pb.Concept:
-    raise NotImplementedError
+    name = names.checked_id(request.new_id, "new_id")
+    with runtime.database.write() as session:
+        concept = concepts.get(session, request.name, lock=True)
+        if not requests.is_repeat(
+            session, concept.name, request.request_id, calls.current().user, time.time()
+        ):
+            etags.check(request.etag, concepts.etag(concept), _CHANGED)
+            naming.rename(session, concept.name, name)
+        return concepts.described(session, concept)
 
 
 def delete(runtime: Runtime, request: pb.DeleteConceptRequest) -> Job:
-    raise NotImplementedError
+    """Removes the concept and its answers at once. The job removes its models and withdraws its findings."""
+    key = names.concept(request.name)
+    corpus = names.corpus_of(key)
+    with runtime.database.write() as session:
+        if job := runtime.jobs.find(session, corpus, KIND, request.request_id):
+            return job
+        concept = concepts.get(session, key, lock=True)
+        etags.check(request.etag, concepts.etag(concept), _CHANGED)
+        if not request.force:
+            answers = count(len(labels.all_standing(labels.read_log(session, concept))), "answer")
+            raise FailedPrecondition(
+                f"The concept {names.last(key)} has {answers}. Deleting it removes them for good, with all "
+                "its models and audits. Predictions stop, and the feed withdraws its findings.",
+                reason="NEEDS_FORCE",
+            )
+        session.execute(sa.delete(Concept).filter_by(id=concept.id))
+        naming.release(session, key)
+        requests.forget_requests(session, key)
+        step = Step("training.delete_concept", "ingest")
+        job = runtime.jobs.start(session, corpus, KIND, key, step, request_id=request.request_id)
+        job.state = JobState.CLEANING
+        return job
+
+
+def purge(run: Run) -> None:
+    """Removes the concepts of a deleted corpus, with their answers."""
+    with run.ending() as end:
+        end.session.execute(sa.delete(Concept).filter_by(corpus=run.job.corpus))
+        end.report()

@@ -6,11 +6,11 @@ from functools import partial
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.running import Functions
 from snowsift.internal.v1.corpus_pb2 import Change
-from snowsift.snowball import answers, terms
+from snowsift.snowball import answers, lifecycle, terms
 
 
 def functions(runtime: Runtime) -> Functions:
-    return {"snowball.learn_vocabulary": partial(terms.learn, runtime)}
+    return {"snowball.learn_vocabulary": partial(terms.learn, runtime), "snowball.purge": lifecycle.purge}
 
 
 def follow(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:

@@ -108,6 +108,12 @@ def is_live(key: InstrumentedAttribute[str]) -> sa.ColumnElement[bool]:
     return ~sa.exists().where(ResourceName.key == key, ResourceName.name.is_(None))
 
 
+def is_within(column: InstrumentedAttribute[str], key: str) -> sa.ColumnElement[bool]:
+    """Returns the condition that the column holds this key, or the name of something under it."""
+    # A range, since LIKE ignores case on SQLite. "0" is the character after the slash.
+    return (column == key) | ((column > f"{key}/") & (column < f"{key}0"))
+
+
 def _taken(session: Session, key: str, name: str) -> AlreadyExists:
     other = session.scalar(sa.select(ResourceName.name).filter_by(parent=_parent(key), folded=name.lower()))
     hint = "" if other in (name, None) else " Two names cannot differ only by case."

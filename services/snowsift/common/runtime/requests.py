@@ -13,6 +13,7 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from snowsift.common.errors import InvalidArgument
 from snowsift.common.runtime.database import Table
+from snowsift.common.runtime.naming import is_within
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Message)
@@ -46,8 +47,7 @@ def is_repeat(session: Session, scope: str, request_id: str, user: str, time: fl
 
 def forget_requests(session: Session, scope: str) -> None:
     """Removes the request ids of a deleted resource, and of those under it."""
-    under = ServedRequest.scope.startswith(f"{scope}/", autoescape=True)
-    session.execute(sa.delete(ServedRequest).where((ServedRequest.scope == scope) | under))
+    session.execute(sa.delete(ServedRequest).where(is_within(ServedRequest.scope, scope)))
 
 
 def checked_text(value: str, field: str, limit: int) -> str:

@@ -1,9 +1,11 @@
-"""The first screen, and a corpus's own."""
+"""The first screen, a corpus's own, and those that rename and delete a corpus or a concept."""
 
 from fastapi import APIRouter, Response
 
+from snowsift.common import names
+from snowsift.common.errors import InvalidArgument
 from snowsift.web.fields import Text
-from snowsift.web.urls import CORPUS
+from snowsift.web.urls import CONCEPT, CORPUS
 from snowsift.web.visit import Visiting
 
 router = APIRouter()
@@ -26,3 +28,48 @@ def create(visit: Visiting, name: Text = "") -> Response:
 def overview(visit: Visiting) -> Response:
     held = visit.client.corpus(visit.corpus)
     return visit.show("corpus.html", held=held, concepts=list(visit.client.concepts(visit.corpus)))
+
+
+@router.get(f"{CORPUS}/settings")
+def manage_corpus(visit: Visiting) -> Response:
+    corpus, effects = visit.client.corpus(visit.corpus), visit.client.corpus_deletion_effects(visit.corpus)
+    return visit.show("manage.html", kind="corpus", resource=corpus, effects=effects)
+
+
+@router.post(f"{CORPUS}/rename")
+def rename_corpus(visit: Visiting, etag: Text, name: Text = "") -> Response:
+    return visit.go(visit.client.rename_corpus(visit.corpus, "-".join(name.split()), etag=etag).name)
+
+
+@router.post(f"{CORPUS}/delete")
+def delete_corpus(visit: Visiting, etag: Text, name: Text = "") -> Response:
+    _check_typed(name, visit.corpus)
+    visit.client.delete_corpus(visit.corpus, force=True, etag=etag)
+    return visit.go("/")
+
+
+@router.get(f"{CONCEPT}/manage")
+def manage_concept(visit: Visiting) -> Response:
+    concept, effects = (
+        visit.client.concept(visit.concept),
+        visit.client.concept_deletion_effects(visit.concept),
+    )
+    return visit.show("manage.html", kind="concept", concept=concept, resource=concept, effects=effects)
+
+
+@router.post(f"{CONCEPT}/rename")
+def rename_concept(visit: Visiting, etag: Text, name: Text = "") -> Response:
+    visit.client.rename_concept(visit.concept, "-".join(name.split()), etag=etag)
+    return visit.go(visit.corpus)
+
+
+@router.post(f"{CONCEPT}/delete")
+def delete_concept(visit: Visiting, etag: Text, name: Text = "") -> Response:
+    _check_typed(name, visit.concept)
+    visit.client.delete_concept(visit.concept, force=True, etag=etag)
+    return visit.go(visit.corpus)
+
+
+def _check_typed(typed: str, resource: str) -> None:
+    if typed.strip() != names.last(resource):
+        raise InvalidArgument(f"Nothing was deleted. Type {names.last(resource)} to confirm.")

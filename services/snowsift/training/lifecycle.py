@@ -1,0 +1,39 @@
+"""Removes the models of a concept or a corpus that is deleted."""
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.common.runtime import naming
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.jobs.running import Run
+from snowsift.common.runtime.jobs.tables import Job
+from snowsift.training import files, promotions, versions
+from snowsift.training.tables import CorpusChange, DeletedModel, Model, Promotion
+
+
+def delete_concept(runtime: Runtime, run: Run) -> None:
+    """Removes the concept's models and their files, and has inference withdraw its findings."""
+    concept = run.job.target
+    runtime.jobs.cancel(Job.corpus == run.job.corpus, naming.is_within(Job.target, concept))
+    with versions.lock(runtime, concept), runtime.database.write() as session:
+        _remove_within(session, concept)
+    files.delete_unused(runtime, run.job.corpus)
+    promotions.announce(runtime, "training.end_concept_deletion", run)
+
+
+def end_concept_deletion(run: Run) -> None:
+    with run.ending() as end:
+        end.finish_job()
+
+
+def purge(run: Run) -> None:
+    """Removes the rows of a deleted corpus. The corpus service removes its files."""
+    with run.ending() as end:
+        _remove_within(end.session, run.job.corpus)
+        end.session.execute(sa.delete(CorpusChange).filter_by(corpus=run.job.corpus))
+        end.report()
+
+
+def _remove_within(session: Session, key: str) -> None:
+    for table in (Promotion, DeletedModel, Model):
+        session.execute(sa.delete(table).where(naming.is_within(table.concept, key)))
