@@ -7,9 +7,11 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
 
 from snowsift.app import Parts
 from snowsift.common.errors import FailedPrecondition, InvalidArgument
+from snowsift.common.runtime import schema
 from snowsift.common.runtime.settings import Settings
 from snowsift.common.runtime.shards import document_folder
 from snowsift.upkeep import backups, doctor
@@ -182,3 +184,14 @@ def test_a_damaged_table_ends_an_import_with_a_message(home, serve, faults, tabl
     assert list(faults(home)) == [f"The database {home / 'snowsift.db'} is damaged."]
     with pytest.raises(FailedPrecondition, match=r"snowsift\.db is damaged"), serve(home) as client:
         put(client, "claims", "new.txt", "The bees swarmed in May.")
+
+
+def test_a_store_of_an_earlier_release_is_checked_and_backed_up_as_it_is(tmp_path, faults):
+    parts = Parts.alone(Settings(home=tmp_path / "home"))
+    schema.migrate(parts.unmigrated, "0003")
+    with parts.unmigrated.write() as session:
+        session.execute(sa.text("INSERT INTO corpora VALUES (1, 'corpora/claims', 0, '', 0)"))
+    assert faults(tmp_path / "home") == {}
+    assert back_up(tmp_path / "home", tmp_path / "backup").revision == "0003"
+    restore(tmp_path / "backup", tmp_path / "new")
+    assert [row["corpus"] for row in Command(tmp_path / "new").rows("corpus", "list")] == ["claims"]

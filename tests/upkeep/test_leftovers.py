@@ -58,8 +58,7 @@ def test_a_new_store_is_private_in_a_folder_that_was_open(sound_home):
 
 def test_a_store_of_the_release_becomes_private(home, serve):
     for path in (home, *home.rglob("*")):
-        if path.suffix != ".lock":
-            path.chmod(0o755 if path.is_dir() else 0o644)
+        path.chmod(0o755 if path.is_dir() else 0o644)
     with serve(home):
         assert open_to_others(home) == []
 

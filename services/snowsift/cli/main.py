@@ -22,6 +22,7 @@ from snowsift.cli import (
     measuring,
     models,
     operations,
+    people,
     review,
     servers,
     simulate,
@@ -56,6 +57,9 @@ app.command()(operations.parked)
 app.add_typer(access.token_app, name="token")
 app.add_typer(access.role_app, name="role")
 app.command()(access.whoami)
+app.command()(people.sign_in)
+app.command()(people.invite)
+app.add_typer(people.app, name="people")
 app.command()(access.access_log)
 app.command()(servers.serve)
 app.command()(servers.worker)

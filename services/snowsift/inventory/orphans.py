@@ -119,6 +119,9 @@ def _named_files(connection: sa.Connection) -> set[str]:
 
 
 def _deleted_corpora(connection: sa.Connection) -> set[str]:
+    # `doctor` can come before the upgrade that makes this table.
+    if not sa.inspect(connection).has_table(ResourceName.__tablename__):
+        return set()
     deleted = sa.select(ResourceName.key).filter_by(parent="corpora", name=None)
     return set(map(names.storage_key, connection.scalars(deleted)))
 

@@ -30,7 +30,7 @@ FORMAT = 1
 MANIFEST, RECORDS, BLOBS = "manifest.json", "records.db", "blobs"
 # A new installation has its first admin already, so these join what is there.
 _JOINED: dict[str, type[Table]] = {
-    each.__tablename__: each for each in (access.Token, access.Grant, access.Entry)
+    each.__tablename__: each for each in (access.Token, access.Grant, access.Entry, access.Account)
 }
 _AT_ONCE = 8
 _NAMED_AT_MOST = 20

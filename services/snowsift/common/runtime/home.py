@@ -24,6 +24,7 @@ class Home:
             raise FailedPrecondition(f"SNOWSIFT_HOME ({folder}) cannot be made: {error.strerror}.") from None
         self.folder = folder
         self._lock = filelock.FileLock(folder / "home.lock", mode=privacy.FILE_MODE, thread_local=False)
+        privacy.restrict(folder / "home.lock")
         self._notice = folder / "server.json"
         self.sweep_stamp = folder / "swept"
         """Written when the blob store has been cleared of orphans, and removed after a crash."""

@@ -1,5 +1,6 @@
 """What the embedded database and the embedded index share: private files, erasing, and telling damage."""
 
+import glob
 import sqlite3
 from pathlib import Path
 
@@ -11,8 +12,8 @@ _DAMAGE_MESSAGES = ("Could not decode to UTF-8", "no such table", "unsupported f
 
 def restrict(path: Path) -> None:
     """Makes a database's files private. SQLite gives later logs and journals the mode of the main file."""
-    for ending in ("", "-wal", "-shm", "-journal"):
-        privacy.restrict(Path(f"{path}{ending}"))
+    for each in (path, *path.parent.glob(f"{glob.escape(path.name)}-*")):
+        privacy.restrict(each)
 
 
 def is_damage(error: BaseException | None) -> bool:
