@@ -2,7 +2,6 @@ import pytest
 
 from snowsift.client import FailedPrecondition, InvalidArgument
 from snowsift.common.learning.model import Model
-from snowsift.common.text.identity import sentence_id
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.inference_pb2 import FindingChange as Change
 from tests.mirror import Mirror
@@ -60,10 +59,13 @@ def test_the_feed_tells_of_imports_replacements_and_deletions(client, corpus, mi
         (Change.KIND_SCORED, Change.CAUSE_REPLACEMENT, ""),
     ]
     client.delete_document(corpus, "new.txt")
-    assert brief(mirror.catch_up()) == [(Change.KIND_WITHDRAWN, Change.CAUSE_DELETION, "")]
+    assert brief(mirror.catch_up()) == [
+        (Change.KIND_WITHDRAWN, Change.CAUSE_DELETION, ""),
+        (Change.KIND_SCORED, Change.CAUSE_DELETION, ""),
+    ]
     assert mirror.agrees()
     left = [each for each in client.finding_changes(corpus) if each.document_id == "new.txt"]
-    assert len(left) == 6 and not any(word in str(left) for word in ("text:", "MRN", "status:", "score:"))
+    assert len(left) == 7 and not any(word in str(left) for word in ("text:", "MRN", "status:", "score:"))
     late = Mirror(client, corpus, mirror.concept)
     assert late.catch_up() and late.agrees()
     with pytest.raises(InvalidArgument, match="cursor"):
@@ -73,8 +75,7 @@ def test_the_feed_tells_of_imports_replacements_and_deletions(client, corpus, mi
 def test_a_promotion_withdraws_what_the_new_model_does_not_find(client, corpus, mirror):
     put(client, corpus, "new.txt", UNRECORDED)
     mirror.catch_up()
-    client.answer(mirror.concept, sentence_id(UNRECORDED), "no")
-    client.train(mirror.concept)
+    client.move_threshold(mirror.concept, threshold=1.0)
     assert mirror.catch_up() == []
     client.promote(mirror.concept, 2)
     eventually(

@@ -148,14 +148,17 @@ def print_summaries(rows: Iterable[pb.Summary], by: By, form: Format) -> None:
 def changes(
     corpus: CorpusName,
     cursor: Annotated[int, typer.Option(min=0, max=2**63 - 1, help="Print the changes after this one.")] = 0,
+    etag: Annotated[
+        str, typer.Option(help="The etag that was printed with the cursor. It detects any kind of restore.")
+    ] = "",
     form: Formatted = Format.JSONL,
     server: Server = "",
 ) -> None:
     """Print how the findings of a corpus's promoted models have changed."""
     first = ("cursor", "change", "cause", "concept")
     with connect(server) as client:
-        rows = map(_change_row, client.finding_changes(corpus, cursor))
-        print_rows(rows, form, (*first, *SUMMARY, "time"), (*first, "document", "status", "text"))
+        rows = map(_change_row, client.finding_changes(corpus, cursor, etag))
+        print_rows(rows, form, (*first, *SUMMARY, "time", "etag"), (*first, "document", "status", "text"))
 
 
 def _warn_of_unread(client: Client, model: Model) -> None:
@@ -175,4 +178,5 @@ def _change_row(change: pb.FindingChange) -> Row:
         "concept": names.last(change.concept),
         "document": change.document_id,
         "time": moment(change.create_time),
+        "etag": change.etag,
     }

@@ -150,11 +150,17 @@ class Findings(Base):
         )
         return self._call(self._inference.ListSummaries, request)
 
-    def finding_changes(self, corpus: str, cursor: int = 0) -> Iterator[inference_pb2.FindingChange]:
-        """The changes after `cursor`, up to now. Keep the last one's `cursor` for the next call."""
+    def finding_changes(
+        self, corpus: str, cursor: int = 0, etag: str = ""
+    ) -> Iterator[inference_pb2.FindingChange]:
+        """Yields the changes after `cursor`, up to now. Keep the last one's `cursor` and `etag` to go on.
+
+        Where a restore has lost that change, this raises InvalidArgument with the reason STALE_CURSOR.
+        Then discard all that you took from the feed, and start again from 0.
+        """
         request = inference_pb2.ListFindingChangesRequest(
-            parent=corpus_name(corpus), cursor=cursor, page_size=500
+            parent=corpus_name(corpus), cursor=cursor, etag=etag, page_size=500
         )
         while (response := self._call(self._inference.ListFindingChanges, request)).changes:
             yield from response.changes
-            request.cursor = response.cursor
+            request.cursor, request.etag = response.cursor, response.etag

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Iterator
 from functools import lru_cache
 
 import grpc
@@ -11,9 +12,10 @@ from google.protobuf.empty_pb2 import Empty
 
 from snowsift.common import names
 from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.database import batched
 from snowsift.common.runtime.jobs.operations import operation
 from snowsift.corpus import catalog, changes, filters, places, rebuilding, sentences
-from snowsift.corpus.tables import Document
+from snowsift.corpus.tables import Document, Occurrence, Revision
 from snowsift.internal.v1 import corpus_pb2 as pb
 from snowsift.internal.v1.corpus_pb2_grpc import ChangeLogServiceServicer, CorpusStoreServiceServicer
 from snowsift.internal.v1.places_pb2 import FindPlacesRequest, FindPlacesResponse
@@ -69,6 +71,16 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
         with self._database.read() as session:
             corpus = catalog.get_corpus(session, request.parent)
             return sentences.locate(session, corpus, list(request.sentence_ids), request.preferred)
+
+    def FindDocuments(
+        self, request: pb.FindDocumentsRequest, context: Context
+    ) -> Iterator[pb.FindDocumentsResponse]:
+        with self._database.read() as session:
+            corpus = catalog.get_corpus(session, request.parent)
+            wanted = Occurrence.corpus_id == corpus.id, Occurrence.sentence_id.in_(list(request.sentence_ids))
+            holding = sa.select(Document.sender_id).select_from(Occurrence).join(Revision).join(Document)
+            ids = session.scalars(holding.where(*wanted, Revision.current).distinct()).all()
+        yield from (pb.FindDocumentsResponse(document_ids=some) for some in batched(ids))
 
     def ListSentences(self, request: pb.ListSentencesRequest, context: Context) -> pb.ListSentencesResponse:
         with self._database.read() as session:

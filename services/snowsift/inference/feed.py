@@ -1,20 +1,18 @@
-"""The feed of changes to what promoted models find. Each entry is a difference, so a repeat adds none."""
+"""Writes the feed of what promoted models find. Each entry is a difference, so a repeat adds none."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common.errors import InvalidArgument
 from snowsift.common.runtime import requests
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import insert_missing, insert_or_replace
-from snowsift.inference import stored
+from snowsift.common.runtime.database import BATCH, insert_missing, insert_or_replace
+from snowsift.inference import cursors
 from snowsift.inference.stored import Judged
-from snowsift.inference.tables import Feed, FeedEntry, Published, SeenDocument, StandingModel
+from snowsift.inference.tables import Feed, FeedEntry, Published, SeenDocument, StaleDocument, StandingModel
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.inference_pb2 import FindingChange
 
@@ -23,7 +21,7 @@ _Entry: TypeAlias = tuple[str, FindingChange]
 """A change, after the key of the revision that holds its finding."""
 
 
-class _Said(NamedTuple):
+class _Publication(NamedTuple):
     """What the feed has said of a document."""
 
     revision_key: str
@@ -31,29 +29,34 @@ class _Said(NamedTuple):
     prediction: pb.Prediction
 
 
-_NOTHING = _Said("", 0, pb.Prediction())
+_NOTHING = _Publication("", 0, pb.Prediction())
 
 
 class Writer:
     """Holds the corpus's feed lock for one transaction."""
 
     def __init__(self, session: Session, corpus: str) -> None:
-        self._session, self._corpus = session, corpus
-        insert_missing(session, Feed, [{"corpus": corpus, "cursor": 0}])
+        self.session, self._corpus = session, corpus
+        insert_missing(session, Feed, [{"corpus": corpus, "cursor": 0, "promotion_position": 0}])
         self._feed = session.get_one(Feed, corpus, with_for_update=True)
 
     def seen(self, document_ids: Sequence[str]) -> dict[str, int]:
-        """The last change followed for each. Work based on an earlier one is out of date."""
+        """Returns the last change followed for each document. Work based on an earlier one is out of date."""
         query = sa.select(SeenDocument.document_id, SeenDocument.position).filter_by(corpus=self._corpus)
-        return dict(self._session.execute(query.where(SeenDocument.document_id.in_(document_ids))).all())
+        return dict(self.session.execute(query.where(SeenDocument.document_id.in_(document_ids))).all())
 
     def see(self, positions: Mapping[str, int]) -> None:
         rows = [{"corpus": self._corpus, "document_id": id_, "position": at} for id_, at in positions.items()]
-        insert_or_replace(self._session, SeenDocument, rows)
+        insert_or_replace(self.session, SeenDocument, rows)
 
-    def stands(self, concept: str, model: str) -> bool:
-        standing = self._session.get(StandingModel, concept)
-        return standing is not None and standing.model == model
+    def see_promotion(self, position: int) -> bool:
+        """Records a promotion as followed, and returns whether it had not been."""
+        is_new = self._feed.promotion_position < position
+        self._feed.promotion_position = max(self._feed.promotion_position, position)
+        return is_new
+
+    def standing_model(self, concept: str) -> str | None:
+        return self.session.scalar(sa.select(StandingModel.model).filter_by(concept=concept))
 
     def publish(self, concept: str, documents: Sequence[Judged], first_cause: Cause) -> None:
         """Brings the feed up to these predictions. `first_cause` is for a document that is new to it."""
@@ -66,14 +69,15 @@ class Writer:
                 judged.stored.position,
             )
             now, before = judged.predict(with_best=False), published.get(document_id)
-            if before and (
-                before.position > position or (before.revision_key, before.prediction) == (key, now)
-            ):
+            if before and before.position > position:
                 continue
-            cause = _cause(before, key, now) if before else first_cause
-            change = partial(FindingChange, cause=cause, concept=concept, document_id=document_id)
-            entries += _differences(change, before or _NOTHING, key, now)
-            entries.append((key, change(kind=FindingChange.KIND_SCORED, summary=now.summary)))
+            if not before or (before.revision_key, before.prediction) != (key, now):
+                cause = _cause(before, key, now) if before else first_cause
+                change = partial(FindingChange, cause=cause, concept=concept, document_id=document_id)
+                entries += _differences(change, before or _NOTHING, key, now)
+                entries.append((key, change(kind=FindingChange.KIND_SCORED, summary=now.summary)))
+            elif not judged.failure:
+                continue
             rows.append(
                 {
                     "concept": concept,
@@ -81,49 +85,76 @@ class Writer:
                     "revision_key": key,
                     "position": position,
                     "prediction": now.SerializeToString(),
+                    "unscored": bool(judged.failure),
                 }
             )
         self._append(entries)
-        insert_or_replace(self._session, Published, rows)
+        insert_or_replace(self.session, Published, rows)
 
-    def withdraw(self, concept: str, document_id: str, position: int) -> None:
-        """Takes back what was said of a document before its deletion at `position`."""
-        before = self._published(concept, [document_id]).get(document_id)
-        if before and before.position < position:
-            cause = FindingChange.CAUSE_DELETION
-            change = partial(FindingChange, cause=cause, concept=concept, document_id=document_id)
-            self._append(list(_differences(change, before, "", pb.Prediction())))
-            self._session.execute(sa.delete(Published).filter_by(concept=concept, document_id=document_id))
-            before = None
-        # What still stands was published by a promotion's job, after the document was imported again.
-        self._blank(concept, document_id, before.revision_key if before else None)
-
-    def _blank(self, concept: str, document_id: str, spared_revision: str | None) -> None:
-        """Leaves the ids alone, which a follower needs, and the cursors without a gap."""
+    def delete_document(self, document_id: str, position: int) -> None:
+        """Withdraws what was said of a document before its deletion at `position`, and blanks its entries."""
+        later_revisions = set()
+        for standing in self.session.scalars(sa.select(StandingModel).filter_by(corpus=self._corpus)).all():
+            before = self._published(standing.concept, [document_id]).get(document_id, _NOTHING)
+            if before.position < position:
+                cause = FindingChange.CAUSE_DELETION
+                self._withdraw(standing.concept, standing.model, {document_id: before}, cause)
+            else:
+                # The document was imported again, and a job or a reader has published that already.
+                later_revisions.add((standing.concept, before.revision_key))
         entries = sa.select(FeedEntry).filter_by(corpus=self._corpus, document_id=document_id)
-        for entry in self._session.scalars(entries).all():
-            change = FindingChange.FromString(entry.change)
-            if change.concept == concept and entry.revision_key != spared_revision:
-                if change.HasField("finding"):
-                    change.finding.CopyFrom(pb.Finding(finding_id=change.finding.finding_id))
-                else:
-                    change.summary.CopyFrom(pb.Summary(document_id=document_id, model=change.summary.model))
-                entry.revision_key, entry.change = "", change.SerializeToString()
+        _blank(self.session.scalars(entries).all(), lambda *about: about not in later_revisions)
 
-    def _published(self, concept: str, document_ids: Sequence[str]) -> dict[str, _Said]:
+    def withdraw_some(self, concept: str) -> bool:
+        """Withdraws findings of a concept that has no standing model. Returns whether more may be left."""
+        if self.standing_model(concept):
+            return False
+        some = sa.select(Published.document_id).filter_by(concept=concept).order_by(Published.document_id)
+        published = self._published(concept, self.session.scalars(some.limit(BATCH)).all())
+        self._withdraw(concept, "", published, FindingChange.CAUSE_PROMOTION)
+        return len(published) == BATCH
+
+    def blank_some(self, concept: str, cursor: int) -> int:
+        """Blanks a deleted concept's next entries after a cursor. Returns where to go on, or 0 at the end."""
+        later = sa.select(FeedEntry).where(FeedEntry.corpus == self._corpus, FeedEntry.cursor > cursor)
+        entries = self.session.scalars(later.order_by(FeedEntry.cursor).limit(BATCH)).all()
+        _blank(entries, lambda own, _: own == concept)
+        return entries[-1].cursor if len(entries) == BATCH else 0
+
+    def _withdraw(
+        self, concept: str, model: str, published: Mapping[str, _Publication], cause: Cause
+    ) -> None:
+        """Withdraws each document's findings, and then its status by a summary that has none."""
+        entries = list[_Entry]()
+        for document_id, before in sorted(published.items()):
+            change = partial(FindingChange, cause=cause, concept=concept, document_id=document_id)
+            summary = pb.Summary(document_id=document_id, model=before.prediction.summary.model or model)
+            entries += _differences(change, before, "", pb.Prediction())
+            entries.append(("", change(kind=FindingChange.KIND_SCORED, summary=summary)))
+        self._append(entries)
+        for table in (Published, StaleDocument):
+            self.session.execute(
+                sa.delete(table).where(table.concept == concept, table.document_id.in_(list(published)))
+            )
+
+    def _published(self, concept: str, document_ids: Sequence[str]) -> dict[str, _Publication]:
         query = sa.select(
             Published.document_id, Published.revision_key, Published.position, Published.prediction
         )
-        rows = self._session.execute(
+        rows = self.session.execute(
             query.where(Published.concept == concept, Published.document_id.in_(document_ids))
         )
         return {
-            id_: _Said(key, position, pb.Prediction.FromString(data)) for id_, key, position, data in rows
+            id_: _Publication(key, position, pb.Prediction.FromString(data))
+            for id_, key, position, data in rows
         }
 
     def _append(self, entries: Sequence[_Entry]) -> None:
+        if not entries:
+            return
         now, rows = requests.timestamp(time.time()), []
-        for cursor, (key, change) in enumerate(entries, self._feed.cursor + 1):
+        last = max(self._feed.cursor, cursors.last_skipped(self.session))
+        for cursor, (key, change) in enumerate(entries, last + 1):
             change.MergeFrom(FindingChange(cursor=cursor, create_time=now))
             rows.append(
                 {
@@ -134,30 +165,26 @@ class Writer:
                     "change": change.SerializeToString(),
                 }
             )
-        self._feed.cursor += len(rows)
-        if rows:
-            self._session.connection().execute(sa.insert(FeedEntry), rows)
+        self._feed.cursor = last + len(rows)
+        self.session.connection().execute(sa.insert(FeedEntry), rows)
 
 
-def read(runtime: Runtime, corpus: str, cursor: int, size: int) -> list[FindingChange]:
-    later = sa.select(FeedEntry).where(FeedEntry.corpus == corpus, FeedEntry.cursor > cursor)
-    with runtime.database.read() as session:
-        feed = session.get(Feed, corpus)
-        if not 0 <= cursor <= (feed.cursor if feed else 0):
-            raise InvalidArgument("This corpus's feed has not given out that cursor.", field="cursor")
-        entries = session.scalars(later.order_by(FeedEntry.cursor).limit(size)).all()
-    changes = [FindingChange.FromString(entry.change) for entry in entries]
-    pairs = zip(entries, changes, strict=True)
-    stored.fill(
-        runtime,
-        corpus,
-        [(e.revision_key, change.finding) for e, change in pairs if change.HasField("finding")],
-    )
-    return changes[: requests.fitting(changes, size)]
+def _blank(entries: Iterable[FeedEntry], is_meant: Callable[[str, str], bool]) -> None:
+    """Leaves only the ids, which a follower needs, in entries whose concept and revision key are meant."""
+    for entry in entries:
+        change = FindingChange.FromString(entry.change)
+        if is_meant(change.concept, entry.revision_key):
+            if change.HasField("finding"):
+                change.finding.CopyFrom(pb.Finding(finding_id=change.finding.finding_id))
+            else:
+                change.summary.CopyFrom(
+                    pb.Summary(document_id=change.document_id, model=change.summary.model)
+                )
+            entry.revision_key, entry.change = "", change.SerializeToString()
 
 
 def _differences(
-    change: Callable[..., FindingChange], before: _Said, key: str, now: pb.Prediction
+    change: Callable[..., FindingChange], before: _Publication, key: str, now: pb.Prediction
 ) -> Iterator[_Entry]:
     had = {finding.finding_id: finding for finding in before.prediction.findings}
     has = {finding.finding_id: finding for finding in now.findings}
@@ -171,7 +198,7 @@ def _differences(
             yield key, change(kind=FindingChange.KIND_UPDATED, finding=finding)
 
 
-def _cause(before: _Said, revision_key: str, now: pb.Prediction) -> Cause:
+def _cause(before: _Publication, revision_key: str, now: pb.Prediction) -> Cause:
     said = before.prediction.summary
     if before.revision_key != revision_key:
         return FindingChange.CAUSE_REPLACEMENT if before.revision_key else FindingChange.CAUSE_IMPORT

@@ -3,22 +3,24 @@
 from collections.abc import Sequence
 
 import sqlalchemy as sa
+from google.rpc.status_pb2 import Status
 from sqlalchemy.orm import Session
 
 from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
-from snowsift.common.runtime import shards
+from snowsift.common.errors import NotFound
+from snowsift.common.runtime import shards, statuses
 from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import insert_missing
 from snowsift.common.runtime.jobs.ledger import Step
 from snowsift.common.runtime.jobs.running import Run
 from snowsift.common.runtime.jobs.tables import Job
 from snowsift.inference import feed, stored
-from snowsift.inference.extractors import NO_SENTENCES, Extractor, Extractors
+from snowsift.inference.extractors import Extractors
+from snowsift.inference.labels import Deleted
+from snowsift.inference.publishing import Publisher
 from snowsift.inference.stored import Judged
-from snowsift.inference.tables import Scores, StandingModel
-from snowsift.internal.v1.corpus_pb2 import Change, StoredDocument
-from snowsift.v1.corpus_pb2 import Document
+from snowsift.inference.tables import FeedLabels, Scores, StaleDocument, StandingModel
+from snowsift.internal.v1.corpus_pb2 import Change
+from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
 from snowsift.v1.inference_pb2 import FindingChange, ScoreCorpusResponse
 from snowsift.v1.training_pb2 import GetModelRequest
 
@@ -27,7 +29,8 @@ SENTENCES_PER_TASK = 100_000
 
 class Scoring:
     def __init__(self, runtime: Runtime, extractors: Extractors) -> None:
-        self._runtime, self._extractors = runtime, extractors
+        self._runtime, self._database = runtime, runtime.database
+        self.publisher = Publisher(runtime, extractors)
 
     def start(self, session: Session, model: str, request_id: str = "") -> Job:
         step = Step("inference.plan", "score")
@@ -47,56 +50,110 @@ class Scoring:
             end.then(Step("inference.finish", "score"), after=steps)
 
     def score(self, run: Run) -> None:
-        extractor, ids = self._extractors.get(run.job.target), run.arguments["documents"]
-        documents = list(shards.stored_documents(self._runtime.peers, run.job.corpus, ids, brief=True))
-        judged = []
-        for each in stored.judge(self._runtime, extractor, documents):
+        corpus, ids = run.job.corpus, run.arguments["documents"]
+        extractor = self.publisher.extractor(run.job.target)
+        documents = list(shards.stored_documents(self._runtime.peers, corpus, ids, brief=True))
+        judged: list[Judged] = []
+        for some in stored.in_runs(documents, stored.SENTENCES_AT_ONCE):
             run.check()
-            judged.append(each)
+            judged += self.publisher.judge(extractor, some)
+        # This fails if the model was deleted meanwhile, whose scores must not come back.
+        self._runtime.peers.training.GetModel(GetModelRequest(name=run.job.target))
+        failure = next((each.failure for each in judged if each.failure), None)
         with run.ending() as end:
-            writer = feed.Writer(end.session, run.job.corpus)
-            _keep(end.session, writer, extractor, judged, FindingChange.CAUSE_PROMOTION)
+            writer = feed.Writer(end.session, corpus)
+            if failure and writer.standing_model(extractor.concept) != run.job.target:
+                raise failure
+            self.publisher.keep(writer, extractor, judged, FindingChange.CAUSE_PROMOTION)
             end.progress(len(ids))
-            end.report()
+            end.report(statuses.to_status(failure).SerializeToString() if failure else b"")
 
     def finish(self, run: Run) -> None:
+        """Ends the job. It fails only now if a standing model did, so that the feed names every document."""
+        failure = next(filter(None, run.results()), None)
         with run.ending() as end:
-            end.finish_job(ScoreCorpusResponse(model=run.job.target, document_count=end.job.total_count))
+            if failure:
+                end.jobs.fail(end.session, end.job, statuses.from_status(Status.FromString(failure)))
+            else:
+                end.finish_job(ScoreCorpusResponse(model=run.job.target, document_count=end.job.total_count))
 
     def follow(self, corpus: str, changes: Sequence[Change]) -> None:
-        """Promotions come first. Their jobs score what is there now, and the rest is scored here."""
+        """Follows promotions first. Their jobs score what is there now, and the rest is scored here."""
         for change in changes:
             if change.kind == Change.KIND_PROMOTED:
-                self._promote(corpus, change)
+                self._follow_promotion(corpus, change)
         if others := [change for change in changes if change.kind != Change.KIND_PROMOTED]:
             self._follow_documents(corpus, others)
 
-    def _promote(self, corpus: str, change: Change) -> None:
-        model = self._runtime.peers.training.GetModel(
-            GetModelRequest(name=f"{change.subject}/models/promoted")
-        )
-        with self._runtime.database.write() as session:
-            feed.Writer(session, corpus)
-            standing = session.get(StandingModel, change.subject)
-            if standing is None or standing.position < change.position:
-                session.merge(
-                    StandingModel(
-                        concept=change.subject, corpus=corpus, model=model.name, position=change.position
-                    )
-                )
-                self.start(session, model.name)
+    def _follow_promotion(self, corpus: str, change: Change) -> None:
+        concept = change.subject
+        exists = self._concept_exists(concept)
+        model = self._model(f"{concept}/models/promoted") if exists else None
+        with self._database.write() as session:
+            if feed.Writer(session, corpus).see_promotion(change.position):
+                if model:
+                    session.merge(StandingModel(concept=concept, corpus=corpus, model=model))
+                    self.start(session, model)
+                else:
+                    for table in (StandingModel, FeedLabels, StaleDocument):
+                        session.execute(sa.delete(table).filter_by(concept=concept))
+        more = not model
+        while more:
+            with self._database.write() as session:
+                more = feed.Writer(session, corpus).withdraw_some(concept)
+        if not exists:
+            self._blank_entries(corpus, concept)
+        for name in self._scored_models(concept):
+            if not (exists and self._model(name)):
+                with self._database.write() as session:
+                    feed.Writer(session, corpus)
+                    session.execute(sa.delete(Scores).filter_by(model=name))
+
+    def _blank_entries(self, corpus: str, concept: str) -> None:
+        cursor = 0
+        while True:
+            with self._database.write() as session:
+                cursor = feed.Writer(session, corpus).blank_some(concept, cursor)
+            if not cursor:
+                return
+
+    def _scored_models(self, concept: str) -> list[str]:
+        """Returns the concept's models that have stored scores, with one step in the index for each."""
+        prefix, found = f"{concept}/models/", list[str]()
+        with self._database.read() as session:
+            while True:
+                after = Scores.model > (found[-1] if found else prefix)
+                name = session.scalar(sa.select(sa.func.min(Scores.model)).where(after))
+                if not name or not name.startswith(prefix):
+                    return found
+                found.append(name)
+
+    def _concept_exists(self, concept: str) -> bool:
+        try:
+            self._runtime.peers.labels.GetLabels(GetLabelsRequest(name=concept))
+        except NotFound:
+            return False
+        return True
+
+    def _model(self, name: str) -> str | None:
+        try:
+            return str(self._runtime.peers.training.GetModel(GetModelRequest(name=name)).name)
+        except NotFound:
+            return None
 
     def _follow_documents(self, corpus: str, changes: Sequence[Change]) -> None:
-        with self._runtime.database.read() as session:
-            models = session.scalars(sa.select(StandingModel).filter_by(corpus=corpus)).all()
+        peers, models = self._runtime.peers, self.publisher.standing_models(corpus)
         ids = sorted({change.subject for change in changes})
-        documents = list(shards.stored_documents(self._runtime.peers, corpus, ids, brief=True))
-        extractors = [self._extractors.get(standing.model) for standing in models]
-        results = [(each, self._judge(each, documents)) for each in extractors]
-        with self._runtime.database.write() as session:
+        documents = list(shards.stored_documents(peers, corpus, ids, brief=True))
+        deleted = None
+        if models and (gone := {each.subject for each in changes if each.kind == Change.KIND_DELETED}):
+            gone -= {each.document.document_id for each in documents}
+            deleted = Deleted(gone, set(shards.erased_sentences(peers, corpus, changes)))
+        results = [self.publisher.judge_with(model, documents, deleted) for model in models]
+        with self._database.write() as session:
             writer = feed.Writer(session, corpus)
             seen = writer.seen(ids)
-            news = [change for change in changes if seen.get(change.subject, 0) <= change.position]
+            news = [change for change in changes if seen.get(change.subject, 0) < change.position]
             writer.see({change.subject: change.position for change in news})
             old = sa.delete(Scores).where(
                 Scores.corpus == corpus,
@@ -105,32 +162,7 @@ class Scoring:
             )
             session.execute(old.execution_options(synchronize_session=False))
             for change in news:
-                for standing in models if change.kind == Change.KIND_DELETED else ():
-                    writer.withdraw(standing.concept, change.subject, change.position)
+                if change.kind == Change.KIND_DELETED:
+                    writer.delete_document(change.subject, change.position)
             for extractor, judged in results:
-                _keep(session, writer, extractor, judged, FindingChange.CAUSE_IMPORT)
-
-    def _judge(self, extractor: Extractor, documents: Sequence[StoredDocument]) -> list[Judged]:
-        """A model that cannot run must neither hold up imports nor pass for having found nothing."""
-        try:
-            return list(stored.judge(self._runtime, extractor, documents))
-        except (FailedPrecondition, InvalidArgument, NotFound) as error:
-            if error.operation:
-                raise
-            cause = f"It could not be scored. {error.message}"
-        if len(documents) == 1:
-            return [Judged(extractor, documents[0], NO_SENTENCES, cause)]
-        return [judged for document in documents for judged in self._judge(extractor, [document])]
-
-
-def _keep(
-    session: Session, writer: feed.Writer, extractor: Extractor, judged: Sequence[Judged], cause: feed.Cause
-) -> None:
-    seen = writer.seen([each.document_id for each in judged])
-    fresh = [each for each in judged if seen.get(each.document_id, 0) <= each.stored.position]
-    insert_missing(
-        session, Scores, [stored.packed(extractor, each) for each in fresh if each.scored is not NO_SENTENCES]
-    )
-    if writer.stands(extractor.concept, extractor.info.name):
-        read = [each for each in fresh if each.stored.document.state != Document.STATE_PENDING]
-        writer.publish(extractor.concept, read, cause)
+                self.publisher.keep(writer, extractor, judged, FindingChange.CAUSE_IMPORT)

@@ -1,6 +1,6 @@
 """InferenceService."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
@@ -9,15 +9,17 @@ import grpc
 from google.longrunning.operations_pb2 import Operation
 
 from snowsift.common import names
+from snowsift.common.errors import Unavailable
 from snowsift.common.runtime import requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.interceptor import THREADS_PER_SERVICE
 from snowsift.common.runtime.jobs.operations import operation
-from snowsift.inference import feed, listing, unstored
+from snowsift.inference import cursors, listing, unstored
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.scoring import Scoring
+from snowsift.inference.tables import FeedEntry
+from snowsift.internal.v1.corpus_pb2 import ListStoredDocumentsRequest
 from snowsift.v1 import inference_pb2 as pb
-from snowsift.v1.corpus_pb2 import GetCorpusRequest
 from snowsift.v1.inference_pb2_grpc import InferenceServiceServicer
 from snowsift.v1.ocr_pb2 import ReadFileRequest
 from snowsift.v1.training_pb2 import GetModelRequest
@@ -62,11 +64,30 @@ class InferenceServicer(InferenceServiceServicer):
     def ListFindingChanges(
         self, request: pb.ListFindingChangesRequest, context: Context
     ) -> pb.ListFindingChangesResponse:
-        corpus = names.corpus(request.parent, "parent")
-        changes = feed.read(self._runtime, corpus, request.cursor, requests.page_size(request.page_size))
-        if not changes and not request.cursor:
-            # Fails with NOT_FOUND where there is no such corpus.
-            self._runtime.peers.corpus.GetCorpus(GetCorpusRequest(name=corpus))
-        return pb.ListFindingChangesResponse(
-            changes=changes, cursor=changes[-1].cursor if changes else request.cursor
-        )
+        corpus, size = names.corpus(request.parent, "parent"), requests.page_size(request.page_size)
+        # This fails with NOT_FOUND where there is no such corpus.
+        self._runtime.peers.store.ListStoredDocuments(ListStoredDocumentsRequest(parent=corpus))
+        with self._runtime.database.read() as session:
+            etag = cursors.checked_etag(session, corpus, request.cursor, request.etag)
+        changes = cursors.messages(self._runtime, corpus, self._entries(corpus, request.cursor, size))
+        last = changes[-1] if changes else pb.FindingChange(cursor=request.cursor, etag=etag)
+        return pb.ListFindingChangesResponse(changes=changes, cursor=last.cursor, etag=last.etag)
+
+    def _entries(self, corpus: str, cursor: int, size: int) -> Sequence[FeedEntry]:
+        """Returns a page of the feed. One that is not full holds all that the answers so far have changed."""
+
+        def read() -> Sequence[FeedEntry]:
+            with self._runtime.database.read() as session:
+                return cursors.entries_after(session, corpus, cursor, size)
+
+        if len(entries := read()) == size:
+            return entries
+        try:
+            for _ in self._scoring.publisher.catch_up(corpus):
+                if len(entries := read()) == size:
+                    return entries
+        except Unavailable:
+            # An empty page would say that nothing has changed, which is not known.
+            if not entries:
+                raise
+        return read()

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import sqlalchemy as sa
 
+from snowsift.common.errors import SnowsiftError
 from snowsift.common.runtime import reading, shards
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.database import BATCH
@@ -25,7 +26,7 @@ class Judged:
     extractor: Extractor
     stored: StoredDocument
     scored: Scored
-    failure: str = ""
+    failure: SnowsiftError | None = None
     """Why there are no scores."""
 
     @property
@@ -38,7 +39,7 @@ class Judged:
 
     def predict(self, *, with_best: bool) -> pb.Prediction:
         document = self.stored.document
-        unread = self.failure or reading.unread_in(document)
+        unread = f"It could not be scored. {self.failure}" if self.failure else reading.unread_in(document)
         return self.extractor.judge(
             self.scored, document.document_id, document.details.case_id, unread, with_best=with_best
         )

@@ -13,6 +13,16 @@ class Feed(Table):
 
     corpus: Mapped[str] = mapped_column(primary_key=True)
     cursor: Mapped[int]
+    promotion_position: Mapped[int]
+    """The position in the change log of the last promotion that was followed."""
+
+
+class FeedGap(Table):
+    """A restore from a backup. No feed gives out a cursor up to this one again."""
+
+    __tablename__ = "feed_gaps"
+
+    last_cursor: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
 
 
 class SeenDocument(Table):
@@ -42,20 +52,44 @@ class Scores(Table):
 
 
 class StandingModel(Table):
-    """The promoted model of a concept, as of a position in the change log."""
+    """The promoted model of a concept, as far as the change log has been followed."""
 
     __tablename__ = "standing_models"
 
     concept: Mapped[str] = mapped_column(primary_key=True)
     corpus: Mapped[str] = mapped_column(index=True)
     model: Mapped[str]
-    position: Mapped[int]
+
+
+class FeedLabels(Table):
+    """The labels that a concept's findings are published under."""
+
+    __tablename__ = "feed_labels"
+
+    concept: Mapped[str] = mapped_column(primary_key=True)
+    stamp: Mapped[str]
+    """Drawn anew for each write."""
+    version: Mapped[str]
+    labels: Mapped[bytes]
+    """A `GetLabelsResponse` with only the verdicts."""
+
+
+class StaleDocument(Table):
+    """A document whose published findings may not agree with the labels."""
+
+    __tablename__ = "stale_documents"
+
+    concept: Mapped[str] = mapped_column(primary_key=True)
+    document_id: Mapped[str] = mapped_column(primary_key=True)
+    stamp: Mapped[str]
+    """Drawn anew for each write, so that work which began before it does not remove the row."""
 
 
 class Published(Table):
     """What the feed has said of a document under a concept."""
 
     __tablename__ = "published_findings"
+    __table_args__ = (Index(None, "concept", "unscored"),)
 
     concept: Mapped[str] = mapped_column(primary_key=True)
     document_id: Mapped[str] = mapped_column(primary_key=True)
@@ -63,6 +97,8 @@ class Published(Table):
     position: Mapped[int]
     prediction: Mapped[bytes]
     """A `snowsift.v1.Prediction`, whose occurrences have only an index."""
+    unscored: Mapped[bool]
+    """Whether the model could not score the document, which is then tried again."""
 
 
 class FeedEntry(Table):

@@ -153,7 +153,9 @@ class Summary(_message.Message):
 
     @_builtins.property
     def details(self) -> _corpus_pb2.DocumentDetails:
-        """On the row of a document, its case, type, date and metadata. Set only by ListSummaries."""
+        """The document's case, type, date and metadata. A case has those of its best passage's document, or without
+        one those that all its documents share. Set only by ListSummaries.
+        """
 
     def __init__(
         self,
@@ -541,10 +543,13 @@ class ListSummariesResponse(_message.Message):
     SUMMARIES_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     TOTAL_SIZE_FIELD_NUMBER: _builtins.int
+    FOUND_SIZE_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Asks for the next page. Empty on the last."""
     total_size: _builtins.int
     """With `best_first`, how many there are on all pages."""
+    found_size: _builtins.int
+    """With `best_first`, how many of those have a finding."""
     @_builtins.property
     def summaries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Summary]:
         """The rows."""
@@ -555,13 +560,19 @@ class ListSummariesResponse(_message.Message):
         summaries: _abc.Iterable[Global___Summary] | None = ...,
         next_page_token: _builtins.str = ...,
         total_size: _builtins.int | None = ...,
+        found_size: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_total_size", b"_total_size", "total_size", b"total_size"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_found_size", b"_found_size", "_total_size", b"_total_size", "found_size", b"found_size", "total_size", b"total_size"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_total_size", b"_total_size", "next_page_token", b"next_page_token", "summaries", b"summaries", "total_size", b"total_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_found_size", b"_found_size", "_total_size", b"_total_size", "found_size", b"found_size", "next_page_token", b"next_page_token", "summaries", b"summaries", "total_size", b"total_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__found_size: _TypeAlias = _typing.Literal["found_size"]  # noqa: Y015
+    _WhichOneofArgType__found_size: _TypeAlias = _typing.Literal["_found_size", b"_found_size"]  # noqa: Y015
     _WhichOneofReturnType__total_size: _TypeAlias = _typing.Literal["total_size"]  # noqa: Y015
     _WhichOneofArgType__total_size: _TypeAlias = _typing.Literal["_total_size", b"_total_size"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__found_size) -> _WhichOneofReturnType__found_size | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__total_size) -> _WhichOneofReturnType__total_size | None: ...
 
 Global___ListSummariesResponse: _TypeAlias = ListSummariesResponse  # noqa: Y015
@@ -575,22 +586,28 @@ class ListFindingChangesRequest(_message.Message):
     PARENT_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     cursor: _builtins.int
     """Return the changes after this one. Zero starts at the beginning."""
     page_size: _builtins.int
     """The most to return: 100 by default, and at most 500."""
+    etag: _builtins.str
+    """The etag that came with the cursor. With it, the cursor is refused also after a restore by a database's
+    own tools, and after the corpus was deleted and made again.
+    """
     def __init__(
         self,
         *,
         parent: _builtins.str = ...,
         cursor: _builtins.int = ...,
         page_size: _builtins.int = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "page_size", b"page_size", "parent", b"parent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "etag", b"etag", "page_size", b"page_size", "parent", b"parent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -604,8 +621,11 @@ class ListFindingChangesResponse(_message.Message):
 
     CHANGES_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     cursor: _builtins.int
     """The cursor for the next call."""
+    etag: _builtins.str
+    """The etag for the next call."""
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___FindingChange]:
         """The changes in order. Empty when there is nothing new."""
@@ -615,10 +635,11 @@ class ListFindingChangesResponse(_message.Message):
         *,
         changes: _abc.Iterable[Global___FindingChange] | None = ...,
         cursor: _builtins.int = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "cursor", b"cursor"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "cursor", b"cursor", "etag", b"etag"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -645,7 +666,9 @@ class FindingChange(_message.Message):
         KIND_WITHDRAWN: FindingChange._Kind.ValueType  # 3
         """A finding no longer stands."""
         KIND_SCORED: FindingChange._Kind.ValueType  # 4
-        """A document has been scored. This follows its findings' changes, and comes also when it has none."""
+        """A document has been scored. This follows its findings' changes, and comes also when it has none.
+        Its summary has no status once the document is deleted, or the concept has no promoted model.
+        """
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
         """What changed."""
@@ -659,7 +682,9 @@ class FindingChange(_message.Message):
     KIND_WITHDRAWN: FindingChange.Kind.ValueType  # 3
     """A finding no longer stands."""
     KIND_SCORED: FindingChange.Kind.ValueType  # 4
-    """A document has been scored. This follows its findings' changes, and comes also when it has none."""
+    """A document has been scored. This follows its findings' changes, and comes also when it has none.
+    Its summary has no status once the document is deleted, or the concept has no promoted model.
+    """
 
     class _Cause:
         ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -670,15 +695,15 @@ class FindingChange(_message.Message):
         CAUSE_UNSPECIFIED: FindingChange._Cause.ValueType  # 0
         """Never sent."""
         CAUSE_IMPORT: FindingChange._Cause.ValueType  # 1
-        """The document was imported, or its details changed."""
+        """The document was imported, or its details changed, or it could be scored at last."""
         CAUSE_REPLACEMENT: FindingChange._Cause.ValueType  # 2
         """The document got a new revision."""
         CAUSE_DELETION: FindingChange._Cause.ValueType  # 3
         """The document was deleted."""
         CAUSE_PROMOTION: FindingChange._Cause.ValueType  # 4
-        """Another model was promoted."""
+        """Another model was promoted, or the promoted model or its concept was deleted."""
         CAUSE_ANSWER: FindingChange._Cause.ValueType  # 5
-        """ScoreCorpus was run on the promoted model, and answers had changed."""
+        """An answer was given, changed, undone or settled."""
 
     class Cause(_Cause, metaclass=_CauseEnumTypeWrapper):
         """What brought a change about."""
@@ -686,15 +711,15 @@ class FindingChange(_message.Message):
     CAUSE_UNSPECIFIED: FindingChange.Cause.ValueType  # 0
     """Never sent."""
     CAUSE_IMPORT: FindingChange.Cause.ValueType  # 1
-    """The document was imported, or its details changed."""
+    """The document was imported, or its details changed, or it could be scored at last."""
     CAUSE_REPLACEMENT: FindingChange.Cause.ValueType  # 2
     """The document got a new revision."""
     CAUSE_DELETION: FindingChange.Cause.ValueType  # 3
     """The document was deleted."""
     CAUSE_PROMOTION: FindingChange.Cause.ValueType  # 4
-    """Another model was promoted."""
+    """Another model was promoted, or the promoted model or its concept was deleted."""
     CAUSE_ANSWER: FindingChange.Cause.ValueType  # 5
-    """ScoreCorpus was run on the promoted model, and answers had changed."""
+    """An answer was given, changed, undone or settled."""
 
     CURSOR_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
@@ -704,8 +729,9 @@ class FindingChange(_message.Message):
     FINDING_FIELD_NUMBER: _builtins.int
     SUMMARY_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     cursor: _builtins.int
-    """This change's place in the corpus's sequence, which counts from 1 without gaps."""
+    """This change's place in the corpus's sequence, which counts from 1. Only a restore leaves a gap."""
     kind: Global___FindingChange.Kind.ValueType
     """What changed."""
     cause: Global___FindingChange.Cause.ValueType
@@ -714,6 +740,8 @@ class FindingChange(_message.Message):
     """The concept's name."""
     document_id: _builtins.str
     """The document's id."""
+    etag: _builtins.str
+    """Tells this change from any other that may get its cursor. Store it with the cursor."""
     @_builtins.property
     def finding(self) -> Global___Finding:
         """The finding; for KIND_WITHDRAWN, as it last stood. Once its document is deleted it has only its id."""
@@ -737,10 +765,11 @@ class FindingChange(_message.Message):
         finding: Global___Finding | None = ...,
         summary: Global___Summary | None = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "finding", b"finding", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "concept", b"concept", "create_time", b"create_time", "cursor", b"cursor", "document_id", b"document_id", "finding", b"finding", "kind", b"kind", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "concept", b"concept", "create_time", b"create_time", "cursor", b"cursor", "document_id", b"document_id", "etag", b"etag", "finding", b"finding", "kind", b"kind", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

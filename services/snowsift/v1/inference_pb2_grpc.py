@@ -110,7 +110,9 @@ class InferenceServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListFindingChanges(self, request, context):
-        """Lists how the findings of a corpus's promoted models have changed, in order, from a cursor.
+        """Lists how the findings of a corpus's promoted models have changed, in order, from a cursor. A follower
+        that reads until a page is empty has seen what every answer given before has changed. A cursor that a
+        restore has lost gets INVALID_ARGUMENT with the reason STALE_CURSOR: discard your copy, and start from 0.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -30,7 +30,10 @@ class InferenceServiceStub:
     ListSummaries: _grpc.UnaryUnaryMultiCallable[_inference_pb2.ListSummariesRequest, _inference_pb2.ListSummariesResponse]
     """Lists a row for every document or case of the model's corpus, by id."""
     ListFindingChanges: _grpc.UnaryUnaryMultiCallable[_inference_pb2.ListFindingChangesRequest, _inference_pb2.ListFindingChangesResponse]
-    """Lists how the findings of a corpus's promoted models have changed, in order, from a cursor."""
+    """Lists how the findings of a corpus's promoted models have changed, in order, from a cursor. A follower
+    that reads until a page is empty has seen what every answer given before has changed. A cursor that a
+    restore has lost gets INVALID_ARGUMENT with the reason STALE_CURSOR: discard your copy, and start from 0.
+    """
 
 class InferenceServiceServicer(metaclass=_abc_1.ABCMeta):
     """Scores texts, a file or a whole corpus. A reviewer's answer on a sentence overrides the model.
@@ -83,6 +86,9 @@ class InferenceServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _inference_pb2.ListFindingChangesRequest,
         context: _grpc.ServicerContext,
     ) -> _inference_pb2.ListFindingChangesResponse:
-        """Lists how the findings of a corpus's promoted models have changed, in order, from a cursor."""
+        """Lists how the findings of a corpus's promoted models have changed, in order, from a cursor. A follower
+        that reads until a page is empty has seen what every answer given before has changed. A cursor that a
+        restore has lost gets INVALID_ARGUMENT with the reason STALE_CURSOR: discard your copy, and start from 0.
+        """
 
 def add_InferenceServiceServicer_to_server(servicer: InferenceServiceServicer, server: _grpc.Server) -> None: ...

@@ -316,6 +316,58 @@ class LocateSentencesResponse(_message.Message):
 Global___LocateSentencesResponse: _TypeAlias = LocateSentencesResponse  # noqa: Y015
 
 @_typing.final
+class FindDocumentsRequest(_message.Message):
+    """The request for FindDocuments."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    SENTENCE_IDS_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    @_builtins.property
+    def sentence_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sentences: at most 1,000."""
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        sentence_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["parent", b"parent", "sentence_ids", b"sentence_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindDocumentsRequest: _TypeAlias = FindDocumentsRequest  # noqa: Y015
+
+@_typing.final
+class FindDocumentsResponse(_message.Message):
+    """A piece of the response of FindDocuments."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def document_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The next documents' ids, in no order."""
+
+    def __init__(
+        self,
+        *,
+        document_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_ids", b"document_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindDocumentsResponse: _TypeAlias = FindDocumentsResponse  # noqa: Y015
+
+@_typing.final
 class ListSentencesRequest(_message.Message):
     """The request for ListSentences."""
 
@@ -430,7 +482,7 @@ class Change(_message.Message):
         KIND_DELETED: Change._Kind.ValueType  # 4
         """A document was deleted."""
         KIND_PROMOTED: Change._Kind.ValueType  # 5
-        """A concept has another promoted model."""
+        """A concept has another promoted model or none, or lost a model, or was deleted."""
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
         """What happened."""
@@ -446,7 +498,7 @@ class Change(_message.Message):
     KIND_DELETED: Change.Kind.ValueType  # 4
     """A document was deleted."""
     KIND_PROMOTED: Change.Kind.ValueType  # 5
-    """A concept has another promoted model."""
+    """A concept has another promoted model or none, or lost a model, or was deleted."""
 
     POSITION_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int

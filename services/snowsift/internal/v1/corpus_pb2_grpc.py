@@ -58,6 +58,11 @@ class CorpusStoreServiceStub:
                 request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.LocateSentencesRequest.SerializeToString,
                 response_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.LocateSentencesResponse.FromString,
                 _registered_method=True)
+        self.FindDocuments = channel.unary_stream(
+                '/snowsift.internal.v1.CorpusStoreService/FindDocuments',
+                request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.FindDocumentsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.FindDocumentsResponse.FromString,
+                _registered_method=True)
         self.ListSentences = channel.unary_unary(
                 '/snowsift.internal.v1.CorpusStoreService/ListSentences',
                 request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListSentencesRequest.SerializeToString,
@@ -102,6 +107,13 @@ class CorpusStoreServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FindDocuments(self, request, context):
+        """Finds the documents whose current revision holds any of some sentences.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListSentences(self, request, context):
         """Lists the distinct sentences of the revisions in use, by id.
         """
@@ -138,6 +150,11 @@ def add_CorpusStoreServiceServicer_to_server(servicer, server):
                     servicer.LocateSentences,
                     request_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.LocateSentencesRequest.FromString,
                     response_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.LocateSentencesResponse.SerializeToString,
+            ),
+            'FindDocuments': grpc.unary_stream_rpc_method_handler(
+                    servicer.FindDocuments,
+                    request_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.FindDocumentsRequest.FromString,
+                    response_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.FindDocumentsResponse.SerializeToString,
             ),
             'ListSentences': grpc.unary_unary_rpc_method_handler(
                     servicer.ListSentences,
@@ -270,6 +287,33 @@ class CorpusStoreService:
             _registered_method=True)
 
     @staticmethod
+    def FindDocuments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/snowsift.internal.v1.CorpusStoreService/FindDocuments',
+            snowsift_dot_internal_dot_v1_dot_corpus__pb2.FindDocumentsRequest.SerializeToString,
+            snowsift_dot_internal_dot_v1_dot_corpus__pb2.FindDocumentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ListSentences(request,
             target,
             options=(),
@@ -370,7 +414,7 @@ class ChangeLogServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def AnnouncePromotion(self, request, context):
-        """Adds the news that a concept has another promoted model. The operation ends when all have passed it.
+        """Adds the news that a concept's models have changed. The operation ends when all have passed it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

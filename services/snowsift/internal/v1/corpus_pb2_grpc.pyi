@@ -27,6 +27,8 @@ class CorpusStoreServiceStub:
     """Finds the places that answers name, with their anchors."""
     LocateSentences: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.LocateSentencesRequest, _corpus_pb2.LocateSentencesResponse]
     """Says which sentences the corpus still holds, and where."""
+    FindDocuments: _grpc.UnaryStreamMultiCallable[_corpus_pb2.FindDocumentsRequest, _corpus_pb2.FindDocumentsResponse]
+    """Finds the documents whose current revision holds any of some sentences."""
     ListSentences: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ListSentencesRequest, _corpus_pb2.ListSentencesResponse]
     """Lists the distinct sentences of the revisions in use, by id."""
     RebuildShards: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.RebuildShardsRequest, _operations_pb2.Operation]
@@ -68,6 +70,14 @@ class CorpusStoreServiceServicer(metaclass=_abc_1.ABCMeta):
         """Says which sentences the corpus still holds, and where."""
 
     @_abc_1.abstractmethod
+    def FindDocuments(
+        self,
+        request: _corpus_pb2.FindDocumentsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_corpus_pb2.FindDocumentsResponse]:
+        """Finds the documents whose current revision holds any of some sentences."""
+
+    @_abc_1.abstractmethod
     def ListSentences(
         self,
         request: _corpus_pb2.ListSentencesRequest,
@@ -94,7 +104,7 @@ class ChangeLogServiceStub:
     PassChanges: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.PassChangesRequest, _empty_pb2.Empty]
     """Moves a follower's cursor."""
     AnnouncePromotion: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.AnnouncePromotionRequest, _operations_pb2.Operation]
-    """Adds the news that a concept has another promoted model. The operation ends when all have passed it."""
+    """Adds the news that a concept's models have changed. The operation ends when all have passed it."""
 
 class ChangeLogServiceServicer(metaclass=_abc_1.ABCMeta):
     """The change log, through which news travels against the direction of calls."""
@@ -121,6 +131,6 @@ class ChangeLogServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _corpus_pb2.AnnouncePromotionRequest,
         context: _grpc.ServicerContext,
     ) -> _operations_pb2.Operation:
-        """Adds the news that a concept has another promoted model. The operation ends when all have passed it."""
+        """Adds the news that a concept's models have changed. The operation ends when all have passed it."""
 
 def add_ChangeLogServiceServicer_to_server(servicer: ChangeLogServiceServicer, server: _grpc.Server) -> None: ...

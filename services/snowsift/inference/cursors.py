@@ -1,0 +1,75 @@
+"""Reads the feed from a cursor, and refuses one that belongs to a history which the store no longer has."""
+
+import time
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.common.errors import InvalidArgument
+from snowsift.common.runtime import etags, requests
+from snowsift.common.runtime.context import Runtime
+from snowsift.inference import stored
+from snowsift.inference.tables import Feed, FeedEntry, FeedGap
+from snowsift.v1.inference_pb2 import FindingChange
+
+STALE_CURSOR = "STALE_CURSOR"
+_LAST_SKIPPED = sa.select(sa.func.coalesce(sa.func.max(FeedGap.last_cursor), 0))
+
+
+def skip_used(connection: sa.Connection) -> None:
+    """Makes every feed of a store that was just restored go on after any cursor that it can have given out.
+
+    The backup does not know how far the feeds got after it, nor whether it was restored before. But no feed
+    gains an entry each microsecond, so none has reached the number of microseconds since 1970.
+    """
+    highest = connection.scalar(sa.select(sa.func.max(Feed.cursor))) or 0
+    last = max(time.time_ns() // 1000, highest + 1, (connection.scalar(_LAST_SKIPPED) or 0) + 1)
+    connection.execute(sa.insert(FeedGap).values(last_cursor=last))
+
+
+def last_skipped(session: Session) -> int:
+    return session.scalar(_LAST_SKIPPED) or 0
+
+
+def checked_etag(session: Session, corpus: str, cursor: int, etag: str) -> str:
+    """Returns the etag of the entry at a follower's cursor, unless the follower cannot go on from there."""
+    if cursor < 0:
+        raise InvalidArgument("A cursor cannot be negative.", field="cursor")
+    if cursor == 0:
+        return ""
+    if entry := session.get(FeedEntry, (corpus, cursor)):
+        current = _etag(corpus, FindingChange.FromString(entry.change))
+        if etag in ("", current):
+            return current
+    problem = (
+        f"another change at cursor {cursor} than the one with that etag" if entry else f"no cursor {cursor}"
+    )
+    raise InvalidArgument(
+        f"This corpus's feed has {problem}. That happens after a restore from a backup, "
+        "and after a corpus is deleted and made again. "
+        "Discard all that you took from this feed, and read it again from cursor 0.",
+        reason=STALE_CURSOR,
+        field="cursor",
+    )
+
+
+def entries_after(session: Session, corpus: str, cursor: int, size: int) -> Sequence[FeedEntry]:
+    later = sa.select(FeedEntry).where(FeedEntry.corpus == corpus, FeedEntry.cursor > cursor)
+    return session.scalars(later.order_by(FeedEntry.cursor).limit(size)).all()
+
+
+def messages(runtime: Runtime, corpus: str, entries: Sequence[FeedEntry]) -> list[FindingChange]:
+    """Returns as many of the entries as fit one response, with their text and their etags."""
+    changes, findings = [FindingChange.FromString(entry.change) for entry in entries], []
+    for entry, change in zip(entries, changes, strict=True):
+        change.etag = _etag(corpus, change)
+        if change.HasField("finding"):
+            findings.append((entry.revision_key, change.finding))
+    stored.fill(runtime, corpus, findings)
+    return changes[: requests.fitting(changes, len(changes))]
+
+
+def _etag(corpus: str, change: FindingChange) -> str:
+    """An entry that takes a lost one's cursor has another time, and blanking leaves the time alone."""
+    return etags.of(corpus, change.cursor, change.create_time.ToNanoseconds())

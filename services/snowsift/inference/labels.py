@@ -1,0 +1,108 @@
+"""Keeps the labels that a concept's feed is published under, and notes the documents that new ones touch.
+
+The feed of every published document agrees with the stored labels, unless the document is noted as stale.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.common import names
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.database import batched, insert_or_replace
+from snowsift.common.runtime.jobs.ledger import new_id
+from snowsift.inference import feed
+from snowsift.inference.extractors import Answers
+from snowsift.inference.tables import FeedLabels, StaleDocument
+from snowsift.internal.v1.corpus_pb2 import FindDocumentsRequest
+from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
+
+
+@dataclass(frozen=True)
+class Deleted:
+    """What a deletion took away. The snowball service may not have heard of it yet."""
+
+    document_ids: Collection[str] = ()
+    sentence_ids: Collection[str] = ()
+
+
+class Labels:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime, self._database = runtime, runtime.database
+        self._parsed: dict[str, tuple[str, Answers]] = {}
+
+    def answers(self, session: Session, concept: str) -> Answers:
+        """Returns the stored labels. Call it under the feed's lock, which keeps them as they are."""
+        stamp = session.scalar(sa.select(FeedLabels.stamp).filter_by(concept=concept)) or ""
+        known = self._parsed.get(concept)
+        if known is None or known[0] != stamp:
+            known = self._parsed[concept] = stamp, Answers.of(_stored(session, concept))
+        return known[1]
+
+    def refresh(self, concept: str, deleted: Deleted | None = None) -> None:
+        """Stores the labels as they are now, or some that are newer still."""
+        corpus = names.corpus_of(concept)
+        current = sa.select(FeedLabels.stamp, FeedLabels.version).filter_by(concept=concept)
+        while True:
+            with self._database.read() as session:
+                state = session.execute(current).first()
+            version = state.version if state and not deleted else ""
+            given = self._runtime.peers.labels.GetLabels(
+                GetLabelsRequest(name=concept, known_version=version)
+            )
+            if given.version == version:
+                return
+            now = _verdicts_only(given, deleted or Deleted())
+            with self._database.read() as session:
+                before = _stored(session, concept)
+            touched = set(self._touched_documents(corpus, before, now))
+            with self._database.write() as session:
+                if not feed.Writer(session, corpus).standing_model(concept):
+                    return
+                # Labels that another thread stored meanwhile may be older or newer than these.
+                if session.execute(current).first() == state:
+                    row = {"concept": concept, "stamp": new_id(), "version": now.version}
+                    insert_or_replace(session, FeedLabels, [row | {"labels": now.SerializeToString()}])
+                    mark_stale(session, concept, touched)
+                    return
+
+    def _touched_documents(
+        self, corpus: str, before: GetLabelsResponse, now: GetLabelsResponse
+    ) -> Iterator[str]:
+        yield from (document_id for document_id, *_ in _places(before) ^ _places(now))
+        sentences = (set(before.positives) ^ set(now.positives)) | (
+            set(before.negatives) ^ set(now.negatives)
+        )
+        for some in batched(sorted(sentences)):
+            request = FindDocumentsRequest(parent=corpus, sentence_ids=some)
+            for response in self._runtime.peers.store.FindDocuments(request):
+                yield from response.document_ids
+
+
+def mark_stale(session: Session, concept: str, document_ids: Collection[str]) -> None:
+    stamp = new_id()
+    rows = [{"concept": concept, "document_id": id_, "stamp": stamp} for id_ in document_ids]
+    insert_or_replace(session, StaleDocument, rows)
+
+
+def _stored(session: Session, concept: str) -> GetLabelsResponse:
+    data = session.scalar(sa.select(FeedLabels.labels).filter_by(concept=concept))
+    return GetLabelsResponse.FromString(data or b"")
+
+
+def _verdicts_only(given: GetLabelsResponse, deleted: Deleted) -> GetLabelsResponse:
+    kept = GetLabelsResponse(
+        positives=[id_ for id_ in given.positives if id_ not in deleted.sentence_ids],
+        negatives=[id_ for id_ in given.negatives if id_ not in deleted.sentence_ids],
+        places=[place for place in given.places if place.document_id not in deleted.document_ids],
+    )
+    # Labels with some left out have no version, so the next refresh compares them all again.
+    if (kept.positives, kept.negatives, kept.places) == (given.positives, given.negatives, given.places):
+        kept.version = given.version
+    return kept
+
+
+def _places(labels: GetLabelsResponse) -> set[tuple[str, bytes]]:
+    return {(place.document_id, place.SerializeToString()) for place in labels.places}

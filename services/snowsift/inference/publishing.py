@@ -1,0 +1,162 @@
+"""Scores documents for the feed, and brings the feed up to the answers before a follower reads its end."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+
+import sqlalchemy as sa
+
+from snowsift.common import errors
+from snowsift.common.errors import SnowsiftError
+from snowsift.common.learning.model import Model
+from snowsift.common.runtime import shards, statuses
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.database import insert_missing
+from snowsift.inference import feed, stored
+from snowsift.inference.extractors import NO_SENTENCES, Answers, Extractor, Extractors
+from snowsift.inference.labels import Deleted, Labels, mark_stale
+from snowsift.inference.stored import Judged
+from snowsift.inference.tables import Published, Scores, StaleDocument, StandingModel
+from snowsift.internal.v1.corpus_pb2 import StoredDocument
+from snowsift.v1 import training_pb2
+from snowsift.v1.corpus_pb2 import Document
+from snowsift.v1.inference_pb2 import FindingChange
+
+DOCUMENTS_AT_ONCE = 250
+_PASSING = (
+    *(errors.Unavailable, errors.DeadlineExceeded, errors.Cancelled),
+    *(errors.Unauthenticated, errors.PermissionDenied),
+)
+
+
+class Publisher:
+    def __init__(self, runtime: Runtime, extractors: Extractors) -> None:
+        self._runtime, self._database, self._extractors = runtime, runtime.database, extractors
+        self._labels = Labels(runtime)
+
+    def standing_models(self, corpus: str) -> Sequence[str]:
+        with self._database.read() as session:
+            query = sa.select(StandingModel.model).filter_by(corpus=corpus).order_by(StandingModel.concept)
+            return session.scalars(query).all()
+
+    def extractor(self, model: str, deleted: Deleted | None = None) -> Extractor:
+        """Returns an extractor without answers. For a standing model, it refreshes the stored labels."""
+        extractor = self._extractors.get(model, ignore_answers=True)
+        if model in self.standing_models(extractor.corpus):
+            self._labels.refresh(extractor.concept, deleted)
+        return replace(extractor, model=_loaded_once(extractor.model))
+
+    def judge_with(
+        self, model: str, documents: Sequence[StoredDocument], deleted: Deleted | None
+    ) -> tuple[Extractor, list[Judged]]:
+        """Scores documents as `judge` does, also where the model or its concept is gone."""
+        try:
+            extractor = self.extractor(model, deleted)
+        except Exception as failure:
+            error = _lasting(failure)
+        else:
+            return extractor, self.judge(extractor, documents)
+
+        def refuse() -> Model:
+            raise error
+
+        absent = Extractor(training_pb2.Model(name=model), refuse, Answers())
+        return absent, [Judged(absent, document, NO_SENTENCES, error) for document in documents]
+
+    def judge(self, extractor: Extractor, documents: Sequence[StoredDocument]) -> list[Judged]:
+        """Scores documents. One that cannot be scored gets the cause, and so holds up no import."""
+        try:
+            return list(stored.judge(self._runtime, extractor, documents))
+        except Exception as failure:
+            error = _lasting(failure)
+        if len(documents) == 1:
+            return [Judged(extractor, documents[0], NO_SENTENCES, error)]
+        return [judged for document in documents for judged in self.judge(extractor, [document])]
+
+    def keep(
+        self, writer: feed.Writer, extractor: Extractor, judged: Sequence[Judged], cause: feed.Cause
+    ) -> None:
+        """Stores the scores. If the model is the standing one, publishes them under the stored labels."""
+        seen = writer.seen([each.document_id for each in judged])
+        fresh = [each for each in judged if seen.get(each.document_id, 0) <= each.stored.position]
+        rows = [stored.packed(extractor, each) for each in fresh if each.scored is not NO_SENTENCES]
+        insert_missing(writer.session, Scores, rows)
+        if writer.standing_model(extractor.concept) == extractor.info.name:
+            answered = replace(extractor, answers=self._labels.answers(writer.session, extractor.concept))
+            read = [each for each in fresh if each.stored.document.state != Document.STATE_PENDING]
+            writer.publish(extractor.concept, [replace(each, extractor=answered) for each in read], cause)
+
+    def catch_up(self, corpus: str) -> Iterator[None]:
+        """Publishes what answers and mended models have changed. It yields after each step that is stored."""
+        for model in self.standing_models(corpus):
+            try:
+                extractor = self.extractor(model)
+            except errors.NotFound:
+                # The news of its deletion is on its way through the change log.
+                continue
+            self._retry_unscored(extractor)
+            while self._publish_stale(extractor):
+                yield
+
+    def _retry_unscored(self, extractor: Extractor) -> None:
+        unscored = sa.select(Published.document_id).filter_by(concept=extractor.concept, unscored=True)
+        with self._database.read() as session:
+            if session.scalar(unscored.limit(1)) is None:
+                return
+        with suppress(SnowsiftError):
+            extractor.check(self._runtime.shards.encoder())
+            extractor.model()
+            with self._database.write() as session:
+                feed.Writer(session, extractor.corpus)
+                mark_stale(session, extractor.concept, session.scalars(unscored).all())
+
+    def _publish_stale(self, extractor: Extractor) -> bool:
+        concept, ours = extractor.concept, StaleDocument.concept == extractor.concept
+        with self._database.read() as session:
+            some = sa.select(StaleDocument.document_id, StaleDocument.stamp).where(ours)
+            stamps = dict(session.execute(some.order_by("document_id").limit(DOCUMENTS_AT_ONCE)).all())
+        if not stamps:
+            return False
+        documents = list(
+            shards.stored_documents(self._runtime.peers, extractor.corpus, list(stamps), brief=True)
+        )
+        judged = self.judge(extractor, documents)
+        with self._database.write() as session:
+            writer = feed.Writer(session, extractor.corpus)
+            if writer.standing_model(concept) != extractor.info.name:
+                return False
+            # A document that is not published yet waits for its import or for the promotion's job.
+            published = sa.select(Published.document_id).where(Published.document_id.in_(list(stamps)))
+            known = set(session.scalars(published.filter_by(concept=concept)))
+            again = [each for each in judged if each.document_id in known]
+            self.keep(writer, extractor, again, FindingChange.CAUSE_ANSWER)
+            done = StaleDocument.document_id.in_(list(stamps)), StaleDocument.stamp.in_(set(stamps.values()))
+            session.execute(sa.delete(StaleDocument).where(ours, *done))
+        return True
+
+
+def _lasting(failure: Exception) -> SnowsiftError:
+    """Returns the error if it would only happen again. Raises one that will pass, such as an outage."""
+    error = statuses.expected(failure)
+    if isinstance(error, _PASSING) or error.operation or error.reason == statuses.BUSY:
+        raise error
+    return error
+
+
+def _loaded_once(load: Callable[[], Model]) -> Callable[[], Model]:
+    """Remembers a failure too, so that a damaged file is not fetched again for each document."""
+
+    @cache
+    def outcome() -> Model | SnowsiftError:
+        try:
+            return load()
+        except Exception as failure:
+            return _lasting(failure)
+
+    def model() -> Model:
+        if isinstance(loaded := outcome(), SnowsiftError):
+            raise loaded.with_traceback(None)
+        return loaded
+
+    return model
