@@ -13,7 +13,18 @@ from snowsift.cli.output import Bars, Format, print_rows, say
 from snowsift.cli.session import ConceptName, CorpusName, Formatted, KeepAll, Server, connect
 from snowsift.client import Client, InvalidArgument, SnowsiftError, Source, TableOptions
 from snowsift.common import names, summaries
-from snowsift.common.rows import FINDING, SUMMARY, Row, count, finding_row, moment, summary_row, word
+from snowsift.common.rows import (
+    DETAILS,
+    FINDING,
+    SUMMARY,
+    Row,
+    count,
+    finding_row,
+    found_among,
+    moment,
+    summary_row,
+    word,
+)
 from snowsift.common.runtime import calls
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.corpus_pb2 import Document
@@ -113,10 +124,13 @@ def predict_files(
                 status=pb.STATUS_NOT_FULLY_READ, unread=result.message, document_count=1, model=model.name
             )
             summary.document_id, summary.case_id = source.document_id, source.details.case_id
+            summary.details.CopyFrom(source.details)
             yield pb.Prediction(summary=summary)
         else:
             if result.summary.unread:
                 say(f"{source.where}: {result.summary.unread}", "yellow")
+            for each in (result.summary, *result.findings):
+                each.details.CopyFrom(source.details)
             yield result
 
 
@@ -132,9 +146,8 @@ def print_predictions(predictions: Iterable[pb.Prediction], by: By, form: Format
 
 
 def print_findings(findings: Iterable[pb.Finding], form: Format) -> None:
-    total = print_rows(
-        map(finding_row, findings), form, FINDING, ("document", "page", "status", "score", "text")
-    )
+    shown = ("document", "page", "status", "score", "text", "remark")
+    total = print_rows(map(finding_row, findings), form, (*FINDING, *DETAILS), shown)
     say(f"{count(total, 'finding')}.")
 
 
@@ -142,7 +155,9 @@ def print_summaries(rows: Iterable[pb.Summary], by: By, form: Format) -> None:
     first = (
         ("case", "status", "findings", "document") if by == By.CASE else ("document", "status", "findings")
     )
-    print_rows(map(summary_row, rows), form, SUMMARY, (*first, "page", "score", "text", "unread"))
+    listed = list(map(summary_row, rows))
+    print_rows(listed, form, (*SUMMARY, *DETAILS), (*first, "page", "score", "text", "remark", "unread"))
+    say(f"{found_among(sum(bool(row['findings']) for row in listed), len(listed), by)}.")
 
 
 def changes(
