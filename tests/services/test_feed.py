@@ -52,7 +52,7 @@ def test_the_feed_tells_of_imports_replacements_and_deletions(client, corpus, mi
     client.score_corpus(mirror.concept)
     assert mirror.catch_up() == []
 
-    put(client, corpus, "new.txt", OTHER, case_id="MRN-1")
+    put(client, corpus, "new.txt", OTHER, case_id="MRN-1", replace=True)
     assert brief(mirror.catch_up()) == [
         (Change.KIND_WITHDRAWN, Change.CAUSE_REPLACEMENT, UNRECORDED),
         (Change.KIND_ADDED, Change.CAUSE_REPLACEMENT, OTHER),
@@ -93,7 +93,11 @@ def test_nothing_is_missed_or_repeated_when_imports_and_promotions_cross(client,
     client.train(mirror.concept)
     for turn in range(12):
         start_put(
-            client, corpus, f"{turn % 4}.txt", f"{[UNRECORDED, OTHER, HARMLESS][turn % 3]} It was day {turn}."
+            client,
+            corpus,
+            f"{turn % 4}.txt",
+            f"{[UNRECORDED, OTHER, HARMLESS][turn % 3]} It was day {turn}.",
+            replace=True,
         )
         client.promote(mirror.concept, 1 + turn % 2)
         mirror.catch_up()

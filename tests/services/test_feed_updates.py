@@ -8,6 +8,7 @@ from snowsift.client import InvalidArgument, SnowsiftError, Unavailable
 from snowsift.common.names import storage_key
 from snowsift.common.text.identity import sentence_id
 from snowsift.inference import publishing, stored
+from snowsift.inference.extractors import Extractors
 from snowsift.inference.labels import Labels
 from snowsift.inference.tables import FeedLabels, Scores, StandingModel
 from snowsift.training import versions
@@ -120,18 +121,21 @@ def test_a_deletion_is_an_event_with_or_without_findings(client, corpus, mirror,
 @only_on_sqlite
 @pytest.mark.parametrize("damage", ["truncated", "missing"])
 def test_a_damaged_model_is_reported_and_its_documents_are_scored_once_it_is_mended(
-    client, corpus, mirror, parts, damage
+    client, corpus, mirror, parts, damage, monkeypatch
 ):
-    client.train(mirror.concept)
+    def as_after_a_restart(self, name, **options):
+        self._model.cache_clear()
+        return get(self, name, **options)
+
+    get = Extractors.get
+    monkeypatch.setattr(Extractors, "get", as_after_a_restart)
     files = {key: parts.blobs.get(key) for key in parts.blobs.keys(f"corpora/{storage_key(corpus)}/models")}
     for key, data in files.items():
         parts.blobs.put(key, data[:100]) if damage == "truncated" else parts.blobs.delete([key])
-    client.promote(mirror.concept, 2)
-    idle(client, corpus)
     put(client, corpus, "c.txt", UNRECORDED)
     client.delete_document(corpus, "b.txt")
     assert "could not be scored" in mirror.catch_up()[-2].summary.unread
-    assert mirror.statuses == dict.fromkeys(["a.txt", "c.txt"], pb.STATUS_NOT_FULLY_READ)
+    assert mirror.statuses == {"a.txt": pb.STATUS_CONFIRMED, "c.txt": pb.STATUS_NOT_FULLY_READ}
     with pytest.raises(SnowsiftError, match=r"damaged|missing"):
         client.score_corpus(mirror.concept)
     assert mirror.catch_up() == []
