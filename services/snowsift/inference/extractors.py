@@ -1,6 +1,7 @@
 """A model together with its concept's answers: what turns scores into findings."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
@@ -15,8 +16,9 @@ from snowsift.common.learning.model import Model
 from snowsift.common.learning.scorers import Texts
 from snowsift.common.runtime import shards
 from snowsift.common.runtime.context import Runtime
+from snowsift.common.text import places
 from snowsift.common.text.identity import ID_BYTES
-from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
+from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1 import training_pb2
 from snowsift.v1.common_pb2 import Occurrence
@@ -41,7 +43,31 @@ NO_SENTENCES = Scored(np.zeros((0, ID_BYTES), np.uint8), np.zeros(0, np.float32)
 class Answers:
     version: str = ""
     verdicts: Mapping[bytes, bool] = field(default_factory=dict)
-    """By the bytes of a sentence's id."""
+    """The verdicts that hold for every copy of a sentence, by the bytes of its id."""
+    seen: Mapping[str, Mapping[bytes, Mapping[str, bool]]] = field(default_factory=dict)
+    """The verdicts at the places that people saw, by document, sentence and anchor."""
+
+    @classmethod
+    def of(cls, given: GetLabelsResponse) -> "Answers":
+        verdicts = dict.fromkeys(given.negatives, False) | dict.fromkeys(given.positives, True)
+        seen: dict[str, dict[bytes, dict[str, bool]]] = {}
+        for place in given.places:
+            in_document = seen.setdefault(place.document_id, {})
+            in_document.setdefault(bytes.fromhex(place.sentence_id), {})[place.anchor] = place.positive
+        return cls(given.version, {bytes.fromhex(id_): yes for id_, yes in verdicts.items()}, seen)
+
+    def seen_in(self, document_id: str, ids: Sequence[bytes]) -> dict[int, bool]:
+        """Returns the verdicts by index at those of a stored document's places that people saw."""
+        given = self.seen.get(document_id, {})
+        copies = defaultdict(list)
+        for index, id_ in enumerate(ids if given else ()):
+            if id_ in given:
+                copies[id_].append(index)
+        return {
+            index: given[id_][anchor]
+            for id_, indices in copies.items()
+            for anchor, index in places.anchored(ids, indices, given[id_]).items()
+        }
 
 
 @dataclass(frozen=True)
@@ -67,17 +93,29 @@ class Extractor:
         return [Scored(features.ids, own) for features, own in zip(documents, scores, strict=True)]
 
     def judge(
-        self, scored: Scored, document_id: str, case_id: str, unread: str, *, with_best: bool = True
+        self,
+        scored: Scored,
+        document_id: str,
+        case_id: str,
+        unread: str,
+        *,
+        with_best: bool = True,
+        is_stored: bool = True,
     ) -> pb.Prediction:
-        """A document's findings and its row. Their occurrences hold only an index."""
+        """A document's findings and its row. Their occurrences hold only an index.
+
+        Nobody has seen a place of a document that is not stored, whatever its id.
+        """
         ids: list[bytes] = scored.ids.view(_WHOLE_ID).ravel().tolist()
         verdicts, scores = self.answers.verdicts, scored.scores
         flagged = scores >= self.info.threshold
-        confirmed, refused = [], []
+        decided = seen = self.answers.seen_in(document_id, ids) if is_stored else {}
         if not verdicts.keys().isdisjoint(ids):
-            confirmed = [index for index, id_ in enumerate(ids) if verdicts.get(id_)]
-            refused = [index for index, id_ in enumerate(ids) if verdicts.get(id_) is False]
-            flagged[confirmed], flagged[refused] = True, False
+            decided = {index: verdicts[id_] for index, id_ in enumerate(ids) if id_ in verdicts} | seen
+        if decided:
+            flagged[list(decided)] = list(decided.values())
+        confirmed = sorted(index for index, yes in seen.items() if yes)
+        refused = [index for index, yes in decided.items() if not yes]
 
         def finding(index: int, repeat: int) -> pb.Finding:
             status = pb.STATUS_FLAGGED if flagged[index] else pb.STATUS_NOTHING_FOUND
@@ -86,7 +124,8 @@ class Extractor:
                 occurrence=Occurrence(index=index),
                 case_id=case_id,
                 score=float(scores[index]),
-                status=pb.STATUS_CONFIRMED if verdicts.get(ids[index]) else status,
+                status=pb.STATUS_CONFIRMED if seen.get(index) else status,
+                copy_of_confirmed=index not in seen and decided.get(index, False),
                 model=self.info.name,
                 model_version=self.info.version,
             )
@@ -106,7 +145,8 @@ class Extractor:
         if with_best and len(refused) < len(ids):
             ranks = scores.copy()
             ranks[refused] = -1
-            best = confirmed[ranks[confirmed].argmax()] if confirmed else int(ranks.argmax())
+            among = confirmed or found
+            best = among[ranks[among].argmax()] if among else int(ranks.argmax())
             summary.best.CopyFrom(finding(best, ids[:best].count(ids[best])))
         return prediction
 
@@ -143,9 +183,7 @@ class Extractors:
         known = self._answers.get(concept, Answers())
         given = self._peers.labels.GetLabels(GetLabelsRequest(name=concept, known_version=known.version))
         if given.version != known.version:
-            verdicts = dict.fromkeys(given.negatives, False) | dict.fromkeys(given.positives, True)
-            known = Answers(given.version, {bytes.fromhex(id_): yes for id_, yes in verdicts.items()})
-            self._answers[concept] = known
+            known = self._answers[concept] = Answers.of(given)
         return known
 
 

@@ -35,7 +35,7 @@ def predict_texts(runtime: Runtime, lookup: Future[Extractor], texts: Sequence[s
         raise
     parts = [together.cut(*span) for span in pairwise(accumulate(map(len, documents), initial=0))]
     return [
-        _placed(extractor.judge(scored, str(number), "", ""), splits[number].sentences)
+        _placed(extractor.judge(scored, str(number), "", "", is_stored=False), splits[number].sentences)
         for number, scored in enumerate(extractor.score(parts, list(map(texts_in, documents))))
     ]
 
@@ -55,7 +55,8 @@ def predict_file(
     texts = [normalize(each.text) for each in sentences]
     (scored,) = extractor.score([runtime.shards.featurize(texts, encoder)], [texts_in(texts)])
     unread = reading.unread("", reading.problems(pages))
-    prediction = _placed(extractor.judge(scored, header.document_id, header.case_id, unread), sentences)
+    judged = extractor.judge(scored, header.document_id, header.case_id, unread, is_stored=False)
+    prediction = _placed(judged, sentences)
     for some in requests.in_messages(prediction.findings):
         yield pb.PredictFileResponse(findings=some, pages_read=total, page_count=total)
     yield pb.PredictFileResponse(summary=prediction.summary, pages_read=total, page_count=total)

@@ -16,6 +16,7 @@ import numpy as np
 from snowsift.common import errors
 from snowsift.common.learning import metrics, recipes, review, training
 from snowsift.common.learning.arrays import Array
+from snowsift.common.learning.evidence import found_places
 from snowsift.embedding.encoder import Encoder
 from snowsift.simulation import reviewing
 from snowsift.simulation.benchmark import Benchmark, Progress, load_benchmark, phrase_search, silent
@@ -100,11 +101,14 @@ def accuracy(truth: Array, scores: Array, threshold: float) -> dict[str, float]:
 
 
 def harvest(benchmark: Benchmark, given: Review) -> Mapping[str, Any]:
-    """What the review itself found. A yes confirms every document that holds its sentence."""
+    """Returns what the review itself found, with the documents for which its yeses hold."""
     pool, positives = benchmark.pool, [id_ for id_, verdict in given.labels.items() if verdict]
+    found = found_places(
+        pool, pool.rows(positives), reviewing.yes_in(benchmark, given.questions, given.labels)
+    )
     return {
         "found": len(positives),
-        "documents": len(np.unique(pool.document_at[np.isin(pool.row_at, pool.rows(positives))])),
+        "documents": len(np.unique(pool.document_at[found])),
         "answers": len(given.questions),
         "stop": given.stop,
         "incomplete": given.stop == "budget" and review.yield_is_high(list(given.labels.values())),

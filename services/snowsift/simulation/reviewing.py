@@ -2,14 +2,14 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from snowsift.common.learning import lexicon, recipes, review, spawn, training, vocabulary
 from snowsift.common.learning.evidence import Aim, Evidence
 from snowsift.common.learning.model import Model
 from snowsift.common.learning.pool import Pick
-from snowsift.common.text import words
+from snowsift.common.text import places, words
 from snowsift.simulation.benchmark import Benchmark, Search
 
 Answer = Callable[[Pick], bool]
@@ -40,20 +40,21 @@ class Review:
 
 def review_sentences(benchmark: Benchmark, concept: str, answer: Answer, plan: Plan) -> Review:
     """One batch of seed hits, and then full batches."""
-    pool, evidence = benchmark.pool, _evidence(benchmark, concept, {}, plan)
+    pool, evidence = benchmark.pool, _evidence(benchmark, concept, [], {}, plan)
     questions: list[Pick] = []
     if review.starts_with_seeds(plan.recipe):
         questions = review.seed_batch(pool, evidence, benchmark.hits[concept]).picks[: plan.budget]
-    evidence = replace(evidence, labels={pick.sentence_id: answer(pick) for pick in questions})
+    labels = {pick.sentence_id: answer(pick) for pick in questions}
     verdicts: list[bool] | None = None
     stop = ""
     while len(questions) < plan.budget and not stop:
         size = min(review.BATCH_SIZE, plan.budget - len(questions))
+        evidence = _evidence(benchmark, concept, questions, labels, plan)
         batch = review.next_batch(plan.recipe, pool, evidence, size=size, last_batch=verdicts)
         new = {pick.sentence_id: answer(pick) for pick in batch.picks}
-        evidence = replace(evidence, labels={**evidence.labels, **new})
+        labels |= new
         questions, verdicts, stop = questions + batch.picks, list(new.values()), batch.stop
-    return Review(questions, dict(evidence.labels), stop or "budget")
+    return Review(questions, labels, stop or "budget")
 
 
 def review_terms(benchmark: Benchmark, concept: str, answer: Answer, plan: Plan, search: Search) -> Review:
@@ -91,7 +92,7 @@ def train(benchmark: Benchmark, concept: str, given: Review, plan: Plan) -> Mode
     needed = {"lexicon": set(), "logistic": {True, False}}.get(learner, {True})
     if needed - verdicts or (learner == "lexicon" and not given.lexicon):
         return None
-    evidence = _evidence(benchmark, concept, given.labels, plan)
+    evidence = _evidence(benchmark, concept, given.questions, given.labels, plan)
     examples = training.training_set(plan.recipe, benchmark.pool, evidence)
     texts = {id_: benchmark.texts[id_] for id_ in training.texts_needed(examples)}
     deadline = time.time() + (plan.seconds or math.inf)
@@ -107,5 +108,28 @@ def train(benchmark: Benchmark, concept: str, given: Review, plan: Plan) -> Mode
     return Model.from_bytes(kept)
 
 
-def _evidence(benchmark: Benchmark, concept: str, labels: Mapping[str, bool], plan: Plan) -> Evidence:
-    return Evidence(labels, frozenset(), benchmark.seeds[concept], plan.prior, plan.random_seed, plan.aim)
+def yes_in(
+    benchmark: Benchmark, questions: Sequence[Pick], labels: Mapping[str, bool]
+) -> dict[str, set[str]]:
+    """Returns the document of each yes that holds for its place alone."""
+    return {
+        pick.sentence_id: {pick.document}
+        for pick in questions
+        if labels[pick.sentence_id] and places.depends_on_place(benchmark.texts[pick.sentence_id])
+    }
+
+
+def _evidence(
+    benchmark: Benchmark, concept: str, questions: Sequence[Pick], labels: Mapping[str, bool], plan: Plan
+) -> Evidence:
+    replies = {id_ for id_, yes in labels.items() if yes and places.kind_of(benchmark.texts[id_]) == "reply"}
+    taught = places.teachable(labels, replies)
+    return Evidence(
+        taught,
+        labels.keys() - taught.keys(),
+        benchmark.seeds[concept],
+        plan.prior,
+        plan.random_seed,
+        plan.aim,
+        yes_in(benchmark, questions, labels),
+    )

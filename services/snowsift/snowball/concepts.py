@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -10,11 +11,12 @@ from snowsift.common import names
 from snowsift.common.errors import AlreadyExists, InvalidArgument, NotFound
 from snowsift.common.learning import recipes
 from snowsift.common.runtime import calls, etags, naming, requests
-from snowsift.common.runtime.database import insert_missing
+from snowsift.common.runtime.context import Runtime
+from snowsift.common.runtime.database import batched, insert_missing
 from snowsift.common.text import words
 from snowsift.common.text.identity import normalize
-from snowsift.snowball.labels import TERM, Entry, labels, read_log, spent
-from snowsift.snowball.tables import Concept, Definition
+from snowsift.snowball.labels import TERM, Entry, labels, not_undone, outdated, read_log, spent
+from snowsift.snowball.tables import Batch, Claim, Concept, Definition, Question
 from snowsift.v1 import snowball_pb2 as pb
 
 DEFAULT_BUDGET = 300
@@ -47,6 +49,11 @@ def create(session: Session, name: str, given: pb.Concept, request_id: str) -> C
     return concept
 
 
+def questions_lock(runtime: Runtime, name: str) -> AbstractContextManager[None]:
+    """Returns the lock under which questions are picked, and the settings that pick them change."""
+    return runtime.database.exclusive(f"questions of {names.concept(name)}")
+
+
 def update(session: Session, given: pb.Concept, paths: Sequence[str], request_id: str) -> Concept:
     if unknown := set(paths) - set(EDITABLE):
         message = f"{', '.join(sorted(unknown))} cannot be changed. These can: {', '.join(EDITABLE)}."
@@ -56,11 +63,13 @@ def update(session: Session, given: pb.Concept, paths: Sequence[str], request_id
     if requests.is_repeat(session, concept.name, request_id, calls.current().user, time.time()):
         return concept
     etags.check(given.etag, etag(concept), "Someone has changed this concept's settings since you read them.")
-    definition = concept.definition
+    definition, picking = concept.definition, _picking(concept)
     for field in paths:
         setattr(concept, field, _checked(given, field))
     concept.version += 1
     concept.ran_out = False
+    if _picking(concept) != picking:
+        _drop_open_questions(session, concept)
     if concept.definition != definition:
         concept.definition_version += 1
         _keep_definition(session, concept)
@@ -98,10 +107,30 @@ def message(concept: Concept, log: Sequence[Entry]) -> pb.Concept:
             spent=spent(log),
             accepted_terms=len(terms.yes),
             rejected_terms=len(terms.no),
+            hidden=len(given.hidden),
+            outdated=len(outdated(log, concept.definition_version)),
         ),
         creator=concept.creator,
         create_time=requests.timestamp(concept.create_time),
     )
+
+
+def _picking(concept: Concept) -> tuple[object, ...]:
+    """Returns the settings that decide which questions are picked."""
+    return set(concept.seeds), concept.recipe, concept.aim
+
+
+def _drop_open_questions(session: Session, concept: Concept) -> None:
+    answered = {entry.sentence for entry in not_undone(read_log(session, concept))}
+    asked = sa.select(Question.sentence_id, Batch.origin).join(Batch).where(Batch.concept_id == concept.id)
+    dropped = {id_: origin for id_, origin in session.execute(asked) if id_ not in answered}
+    ours = Question.batch_id.in_(sa.select(Batch.id).filter_by(concept_id=concept.id))
+    for some in batched(list(dropped)):
+        session.execute(sa.delete(Question).where(ours, Question.sentence_id.in_(some)))
+        session.execute(sa.delete(Claim).filter_by(concept_id=concept.id).where(Claim.sentence_id.in_(some)))
+    # The seeds that stay are searched again if some of their hits were still to be answered.
+    searched = [] if "seed" in dropped.values() else concept.searched_seeds
+    concept.searched_seeds = [seed for seed in searched if seed in concept.seeds]
 
 
 def _keep_definition(session: Session, concept: Concept) -> None:

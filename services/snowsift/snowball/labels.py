@@ -1,6 +1,6 @@
 """The one place where the log of answers becomes labels."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,27 +9,54 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from snowsift.common import users
 from snowsift.common.learning import metrics
+from snowsift.common.runtime import calls, etags
 from snowsift.common.text import words
 from snowsift.snowball.tables import Answer, Concept
 
 SENTENCE, TERM = "sentence", "term"
-_OUTSIDE_THE_BUDGET = ("audit", "finding", "import")
+HIDDEN = "hidden"
+"""Stands in a log for a verdict that its reader may not see."""
+_OUTSIDE_THE_BUDGET = ("audit", "finding", "import", "recheck")
 _ASKED_BY_THE_RECIPE = ("seed", "batch")
 
 
 class Entry(NamedTuple):
+    """A row of the log, without its note."""
+
     number: int
     subject: str
+    """What it gives a verdict on: a term, a sentence wherever it stands, or a sentence at one place."""
+    sentence: str
+    """The sentence's id, or the term."""
     reviewer: str
+    """The key of the reviewer's name, which is the same for every spelling."""
+    reviewer_name: str
     verdict: str | None
-    undoes: int | None = None
-    subject_kind: str = SENTENCE
-    origin: str = "batch"
-    negated: bool = False
-    settles: bool = False
-    importer: str | None = None
-    time: float = 0
+    undoes: int | None
+    subject_kind: str
+    origin: str
+    negated: bool
+    settles: bool
+    importer: str | None
+    time: float
+    definition_version: int
+    kind: str | None
+    place_only: bool
+    document_id: str | None
+    anchor: str | None
+    repeat: int | None
+    revision_key: str | None
+    index: int | None
+
+    @property
+    def place(self) -> tuple[str | None, str] | None:
+        """The document and the anchor of the place that the reviewer saw."""
+        return (self.document_id, self.anchor) if self.anchor else None
+
+
+_COLUMNS = Entry._fields[Entry._fields.index("verdict") :]
 
 
 @dataclass
@@ -40,6 +67,7 @@ class Labels:
     no: set[str] = field(default_factory=set)
     unsure: set[str] = field(default_factory=set)
     disputed: set[str] = field(default_factory=set)
+    hidden: set[str] = field(default_factory=set)
 
     @property
     def answered(self) -> set[str]:
@@ -47,19 +75,59 @@ class Labels:
 
     @property
     def undecided(self) -> set[str]:
-        return self.unsure | self.disputed
+        return self.unsure | self.disputed | self.hidden
 
     @property
     def decided(self) -> dict[str, bool]:
         return dict.fromkeys(self.yes, True) | dict.fromkeys(self.no, False)
 
 
-def read_log(session: Session, concept: Concept, subjects: Collection[str] | None = None) -> list[Entry]:
-    columns = sa.select(*(getattr(Answer, name) for name in Entry._fields))
-    query = columns.filter_by(concept_id=concept.id).order_by(Answer.number)
-    if subjects is not None:
-        query = query.where(Answer.subject.in_(subjects))
-    return [Entry(*row) for row in session.execute(query)]
+def caller() -> str:
+    """Returns the caller as `Entry.reviewer` has them."""
+    return users.key(calls.current().user)
+
+
+def read_log(session: Session, concept: Concept, sentences: Collection[str] | None = None) -> list[Entry]:
+    columns = [getattr(Answer, name) for name in ("number", "subject", "reviewer", *_COLUMNS)]
+    query = sa.select(*columns).filter_by(concept_id=concept.id).order_by(Answer.number)
+    if sentences is not None:
+        query = query.where(Answer.subject.in_(sentences))
+    rows = session.execute(query).all()
+    keys = {name: users.key(name) for name in {row.reviewer for row in rows}}
+    return with_subjects(
+        [Entry(number, id_, id_, keys[name], name, *rest) for number, id_, name, *rest in rows]
+    )
+
+
+def entry_of(row: Answer, number: int = 0) -> Entry:
+    """Returns the entry for a row that need not be stored yet. `with_subjects` gives it its subject."""
+    name = row.reviewer or calls.current().user
+    return Entry(
+        number, row.subject, row.subject, users.key(name), name, *(getattr(row, each) for each in _COLUMNS)
+    )
+
+
+def with_subjects(log: Sequence[Entry]) -> list[Entry]:
+    """Returns the log in which each answer for one place has that place as its subject.
+
+    A mark on a finding shares the subject of its sentence instead, where the answers for every copy were all
+    given at the mark's place, or one was given there later. They then replace or dispute one another.
+    """
+    general: dict[str, dict[object, int]] = defaultdict(dict)
+    for entry in not_undone(log):
+        if not entry.place_only:
+            general[entry.sentence][entry.place] = entry.number
+    found = []
+    for entry in log:
+        subject = entry.sentence
+        if entry.place_only:
+            last_at = general[entry.sentence]
+            if list(last_at) != [entry.place] and last_at.get(entry.place, 0) < (
+                entry.undoes or entry.number
+            ):
+                subject = f"{entry.sentence} {entry.anchor} {entry.document_id}"
+        found.append(entry if entry.subject == subject else entry._replace(subject=subject))
+    return found
 
 
 def not_undone(log: Sequence[Entry]) -> list[Entry]:
@@ -82,27 +150,50 @@ def settlements(log: Sequence[Entry]) -> dict[str, Entry]:
 
 
 def all_standing(log: Sequence[Entry]) -> list[Entry]:
-    """The answers and the settlements that stand, oldest first."""
-    return sorted({voice(entry): entry for entry in not_undone(log)}.values())
+    """Returns the answers and the settlements that stand, oldest first.
+
+    One that was asked again under a new definition ends those under earlier ones.
+    """
+    live = not_undone(log)
+    rechecked = {entry.subject: entry.definition_version for entry in live if entry.origin == "recheck"}
+    last = {voice(entry): entry for entry in live}.values()
+    return sorted(entry for entry in last if entry.definition_version >= rechecked.get(entry.subject, 0))
 
 
-def voice(row: Entry | Answer) -> tuple[str, str | None]:
-    """Equal for the rows that take each other's place. A settlement is not its reviewer's own answer."""
-    return row.subject, None if row.settles else row.reviewer
+def voice(entry: Entry) -> tuple[str, str | None]:
+    """Answers with the same key replace one another. A settlement is not its reviewer's own answer."""
+    return entry.subject, None if entry.settles else entry.reviewer
 
 
-def labels(log: Sequence[Entry], kind: str = SENTENCE) -> Labels:
-    """A yes or a no outweighs another reviewer's unsure, and a settlement every answer before it."""
-    verdicts: dict[str, list[str | None]] = defaultdict(list)
+def counting(log: Sequence[Entry], kind: str = SENTENCE) -> dict[str, list[Entry]]:
+    """Returns the entries that decide each subject. A settlement outweighs every answer before it."""
+    entries: dict[str, list[Entry]] = defaultdict(list)
     for entry in all_standing(log):
         if entry.subject_kind == kind:
             if entry.settles:
-                verdicts[entry.subject].clear()
-            verdicts[entry.subject].append(entry.verdict)
+                entries[entry.subject].clear()
+            entries[entry.subject].append(entry)
+    return dict(entries)
+
+
+def labels(log: Sequence[Entry], kind: str = SENTENCE) -> Labels:
+    """Returns each subject's label. A yes or a no outweighs another reviewer's unsure."""
     result = Labels()
-    for subject, given in verdicts.items():
-        _set_for(result, given).add(subject)
+    for subject, entries in counting(log, kind).items():
+        _set_for(result, (entry.verdict for entry in entries)).add(subject)
     return result
+
+
+def outdated(log: Sequence[Entry], definition_version: int) -> dict[str, Entry]:
+    """Returns the last visible answer on each subject that has none under the present definition."""
+    entries = all_standing(log)
+    current = {entry.subject for entry in entries if entry.definition_version == definition_version}
+    return {each.subject: each for each in entries if each.subject not in current and each.verdict != HIDDEN}
+
+
+def etag(concept: str, entries: Sequence[Entry]) -> str:
+    """Returns the etag of one subject, given its entries."""
+    return etags.of(concept, [entry.number for entry in all_standing(entries)])
 
 
 def paid_for(log: Sequence[Entry]) -> list[str]:
@@ -129,11 +220,6 @@ def reviewed(log: Sequence[Entry], kind: str = SENTENCE) -> dict[str, bool]:
     return {subject: decided[subject] for subject in asked if subject in decided}
 
 
-def answered_twice(log: Sequence[Entry]) -> list[str]:
-    counts = Counter(entry.subject for entry in not_undone(log) if entry.subject_kind == SENTENCE)
-    return sorted(subject for subject, count in counts.items() if count > 1)
-
-
 def polarities(log: Sequence[Entry]) -> dict[str, bool]:
     """For each accepted term, whether the last yes on it says that it counts when negated."""
     accepted = labels(log, TERM).yes
@@ -148,9 +234,10 @@ def double_answers(log: Sequence[Entry]) -> list[list[bool]]:
     """
     verdicts: dict[str, dict[str, bool]] = defaultdict(dict)
     for entry in not_undone(log):
-        if entry.subject_kind == SENTENCE and not entry.settles and len(given := verdicts[entry.subject]) < 2:
+        is_independent = entry.subject_kind == SENTENCE and not entry.settles and entry.origin != "recheck"
+        if is_independent and len(given := verdicts[entry.subject]) < 2:
             given[entry.reviewer] = entry.verdict == "yes"
-            if entry.verdict == "unsure":
+            if entry.verdict not in ("yes", "no"):
                 del given[entry.reviewer]
     return [[given[name] for name in sorted(given)] for given in verdicts.values() if len(given) == 2]
 
@@ -163,4 +250,6 @@ def _set_for(result: Labels, verdicts: Iterable[str | None]) -> set[str]:
     given = set(verdicts)
     if "yes" in given:
         return result.disputed if "no" in given else result.yes
-    return result.no if "no" in given else result.unsure
+    if "no" in given:
+        return result.no
+    return result.unsure if "unsure" in given else result.hidden

@@ -5,9 +5,9 @@ from itertools import accumulate
 
 from snowsift.common.learning import recipes, review
 from snowsift.common.rows import count
-from snowsift.common.runtime import calls
 from snowsift.common.runtime.context import Runtime
 from snowsift.snowball import concepts, labels
+from snowsift.snowball.blinding import BlindView
 from snowsift.snowball.labels import SENTENCE, TERM
 from snowsift.snowball.sharing import Shares
 from snowsift.v1.snowball_pb2 import Concept, ReviewProgress
@@ -19,17 +19,19 @@ def of(runtime: Runtime, name: str) -> ReviewProgress:
     with runtime.database.read() as session:
         concept = concepts.get(session, name)
     shares = Shares(runtime, concept)
-    log, described = shares.log, concepts.message(concept, shares.log)
+    view = BlindView(concept, shares)
+    log, described = view.review_log, view.concept()
     kind = TERM if recipes.get(concept.recipe).questions == "terms" else SENTENCE
     recent = list(labels.reviewed(log, kind).values())[-review.RECENT_ANSWERS :]
     advice, text = _advice(described, kind, recent, concept.ran_out)
     if shares.seconds and (concept.ran_out or described.tally.spent >= concept.budget):
         advice, text = _with_seconds(shares, advice, text)
     positives = labels.labels(log).yes | labels.labels(log, TERM).yes
-    own = [entry for entry in labels.all_standing(log) if not entry.settles]
+    own = [entry for entry in labels.all_standing(view.log) if not entry.settles]
+    spellings = {entry.reviewer: entry.reviewer_name for entry in own}
     given = Counter(entry.reviewer for entry in own)
     yes = Counter(entry.reviewer for entry in own if entry.verdict == "yes")
-    twice = labels.double_answers(log)
+    twice = labels.double_answers(view.log)
     return ReviewProgress(
         concept=described,
         found_counts=accumulate(int(subject in positives) for subject in labels.paid_for(log)),
@@ -40,7 +42,7 @@ def of(runtime: Runtime, name: str) -> ReviewProgress:
         kappa=labels.kappa(twice),
         waiting_count=len(shares.seconds),
         reviewers=[
-            ReviewProgress.Reviewer(reviewer=each, answer_count=given[each], yes_count=yes[each])
+            ReviewProgress.Reviewer(reviewer=spellings[each], answer_count=given[each], yes_count=yes[each])
             for each in sorted(given)
         ],
     )
@@ -50,7 +52,7 @@ def _with_seconds(
     shares: Shares, advice: ReviewProgress.Advice.ValueType, text: str
 ) -> tuple[ReviewProgress.Advice.ValueType, str]:
     """Second answers are outside the budget, so they can outlast it."""
-    user = calls.current().user
+    user = labels.caller()
     if own := {*shares.own(shares.seconds, user), *shares.free(shares.seconds, user)}:
         return ReviewProgress.ADVICE_GO_ON, f"Keep going: {count(len(own), 'question')} left for you."
     return advice, f"Waiting for a second reviewer: {count(len(shares.seconds), 'sentence')}. {text}"
@@ -69,7 +71,7 @@ def _advice(
     if not (spent or ran_out or enough):
         return ReviewProgress.ADVICE_GO_ON, "Keep going. It is too early to tell how much is left to find."
     # A lexicon can be whole with one term.
-    if found < (1 if kind == TERM else FEW_POSITIVES):
+    if found + concept.tally.hidden < (1 if kind == TERM else FEW_POSITIVES):
         so_far = f"With {count(found, f'positive {kind}')}, a model has too little to learn from."
         return ReviewProgress.ADVICE_ADD_EXAMPLES, f"{so_far} Search for examples, or add seed phrases."
     if ran_out:

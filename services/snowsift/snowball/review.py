@@ -3,17 +3,16 @@
 from collections.abc import Sequence, Set
 from typing import cast
 
-from snowsift.common import names
 from snowsift.common.errors import FailedPrecondition, InvalidArgument
 from snowsift.common.learning import recipes, review
 from snowsift.common.learning.evidence import Aim
 from snowsift.common.learning.pool import Pick
-from snowsift.common.runtime import calls, shards
+from snowsift.common.runtime import shards
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.shards import Snapshot
-from snowsift.internal.v1.corpus_pb2 import Place
-from snowsift.snowball import answers, concepts, terms
-from snowsift.snowball.labels import labels, not_undone, reviewed, spent
+from snowsift.snowball import answers, concepts, describing, places, rechecking, terms, verdicts
+from snowsift.snowball.blinding import BlindView
+from snowsift.snowball.labels import caller, labels, not_undone, reviewed, spent
 from snowsift.snowball.sharing import Shares
 from snowsift.snowball.tables import Batch, Concept, Question
 from snowsift.v1 import snowball_pb2 as pb
@@ -27,8 +26,10 @@ def next_batch(runtime: Runtime, request: pb.NextBatchRequest) -> pb.Batch:
     if len(request.held_sentence_ids) > MAX_HELD:
         raise InvalidArgument(f"A reviewer can hold up to {MAX_HELD} sentences.", field="held_sentence_ids")
     held = {answers.checked_sentence_id(id_, "held_sentence_ids") for id_ in request.held_sentence_ids}
+    if request.recheck:
+        return rechecking.next_batch(runtime, request.name, held)
     # One at a time, so that two reviewers are never handed the same sentence.
-    with runtime.database.exclusive(f"questions of {names.concept(request.name)}"):
+    with concepts.questions_lock(runtime, request.name):
         state = _Review(runtime, request.name, held)
         if state.asks_terms:
             return state.hand_out_terms()
@@ -52,7 +53,7 @@ class _Review:
     """A concept's review as it stands, for a caller who has the `held` sentences in hand."""
 
     def __init__(self, runtime: Runtime, name: str, held: Set[str]) -> None:
-        self._runtime, self._reviewer, self._held = runtime, calls.current().user, held
+        self._runtime, self._reviewer, self._held = runtime, caller(), held
         with runtime.database.read() as session:
             self._concept = concepts.get(session, name)
         self._shares = shares = Shares(runtime, self._concept)
@@ -87,7 +88,7 @@ class _Review:
         for id_, question in zip(ids, self._shown(ids), strict=True):
             # Its document may have been deleted a moment ago.
             if question.occurrence.text:
-                question.origin = answers.origin_of(batches[id_].origin)
+                question.origin = describing.origin_of(batches[id_].origin)
                 response.questions.append(question)
         return response
 
@@ -101,10 +102,11 @@ class _Review:
         return response
 
     def ended(self, stop: pb.Batch.Stop.ValueType) -> pb.Batch:
-        recent = list(reviewed(self._log).values())[-review.RECENT_ANSWERS :]
+        view = BlindView(self._concept, self._shares)
+        recent = list(reviewed(view.review_log).values())[-review.RECENT_ANSWERS :]
         return pb.Batch(
             stop=stop,
-            concept=concepts.message(self._concept, self._log),
+            concept=view.concept(),
             recent_count=len(recent),
             recent_yes=sum(recent),
             incomplete=stop == pb.Batch.STOP_BUDGET and review.yield_is_high(recent),
@@ -149,25 +151,19 @@ class _Review:
             self._shares.claim(session, ids, self._reviewer)
 
     def _shown(self, ids: Sequence[str]) -> list[pb.Question]:
-        """Each where it was picked, unless that document is replaced or held out."""
         peers, asked = self._runtime.peers, [self._shares.questions[id_] for id_ in ids]
-        places = [Place(revision_key=each.revision_key, index=each.index) for each in asked]
-        questions = shards.questions_at(peers, self._corpus, places)
-        documents = [each.occurrence.document_id for each in questions]
-        listed = shards.stored_documents(peers, self._corpus, documents) if documents else ()
-        in_use = {stored.revision_key for stored in listed if not stored.document.held_out}
-        return [
-            question
-            if each.revision_key in in_use
-            else shards.questions_at(peers, self._corpus, [self._shares.located[each.sentence_id].place])[0]
-            for each, question in zip(asked, questions, strict=True)
-        ]
+        return shards.questions_at(
+            peers, self._corpus, places.asked_at(peers, self._corpus, asked, self._log)
+        )
 
     def _evidence(self, corpus: Snapshot, seeds: Sequence[str]) -> review.Evidence:
-        passed = self._labels.undecided | set(self._firsts) | self._held
+        known = verdicts.examples(self._log)
+        passed = known.untrained | set(self._firsts) | self._held
         features = self._runtime.shards.featurize(seeds, corpus.encoder)
         aim = cast(Aim, self._concept.aim)
-        return review.Evidence(self._labels.decided, passed, features, self._concept.prior, aim=aim)
+        return review.Evidence(
+            known.labels, passed, features, self._concept.prior, aim=aim, yes_in=known.yes_in
+        )
 
     def _hits(self, seed: str) -> list[str]:
         request = SearchRequest(
@@ -182,7 +178,7 @@ class _Review:
             return None
         since, decided = last.after_answer, self._labels.decided
         later = (entry for entry in not_undone(self._log) if entry.number > since)
-        recent = {entry.subject for entry in later if entry.origin not in ("audit", "finding")}
+        recent = {entry.subject for entry in later if entry.origin not in ("audit", "finding", "recheck")}
         return [decided[subject] for subject in sorted(recent & decided.keys())]
 
     def _store(

@@ -5,22 +5,24 @@ import sqlalchemy as sa
 from google.longrunning.operations_pb2 import Operation
 
 from snowsift.common import names
-from snowsift.common.learning import lexicon
 from snowsift.common.runtime import requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
 from snowsift.internal.v1.snowball_pb2_grpc import LabelServiceServicer
 from snowsift.snowball import (
-    answers,
+    blinding,
     concepts,
+    describing,
     importing,
     labels,
     lifecycle,
     listing,
     progress,
+    recording,
     review,
     suggesting,
+    verdicts,
 )
 from snowsift.snowball.tables import Concept
 from snowsift.v1 import snowball_pb2 as pb
@@ -38,13 +40,13 @@ class SnowballServicer(SnowballServiceServicer):
         corpus = self._runtime.peers.corpus.GetCorpus(GetCorpusRequest(name=request.parent))
         name = names.concept(f"{corpus.name}/concepts/{request.concept_id}", "concept_id")
         with self._database.write() as session:
-            return concepts.described(
-                session, concepts.create(session, name, request.concept, request.request_id)
-            )
+            concept = concepts.create(session, name, request.concept, request.request_id)
+        return blinding.described(self._runtime, concept)
 
     def GetConcept(self, request: pb.GetConceptRequest, context: Context) -> pb.Concept:
         with self._database.read() as session:
-            return concepts.described(session, concepts.get(session, request.name))
+            concept = concepts.get(session, request.name)
+        return blinding.described(self._runtime, concept)
 
     def ListConcepts(self, request: pb.ListConceptsRequest, context: Context) -> pb.ListConceptsResponse:
         corpus = self._runtime.peers.corpus.GetCorpus(GetCorpusRequest(name=request.parent))
@@ -55,14 +57,15 @@ class SnowballServicer(SnowballServiceServicer):
             .order_by(Concept.name)
         )
         with self._database.read() as session:
-            found = [concepts.described(session, row) for row in session.scalars(query.limit(size + 1)).all()]
+            rows = session.scalars(query.limit(size + 1)).all()
+        found = [blinding.described(self._runtime, row) for row in rows]
         page, token = requests.page(found, requests.fitting(found, size), lambda concept: concept.name)
         return pb.ListConceptsResponse(concepts=page, next_page_token=token)
 
     def UpdateConcept(self, request: pb.UpdateConceptRequest, context: Context) -> pb.Concept:
-        with self._database.write() as session:
+        with concepts.questions_lock(self._runtime, request.concept.name), self._database.write() as session:
             concept = concepts.update(session, request.concept, request.update_mask.paths, request.request_id)
-            return concepts.described(session, concept)
+        return blinding.described(self._runtime, concept)
 
     def RenameConcept(self, request: pb.RenameConceptRequest, context: Context) -> pb.Concept:
         return lifecycle.rename(self._runtime, request)
@@ -74,10 +77,10 @@ class SnowballServicer(SnowballServiceServicer):
         return review.next_batch(self._runtime, request)
 
     def CreateAnswer(self, request: pb.CreateAnswerRequest, context: Context) -> pb.Answer:
-        return answers.messages(self._runtime, request.parent, [answers.record(self._runtime, request)])[0]
+        return describing.message(self._runtime, request.parent, recording.record(self._runtime, request))
 
     def UndoAnswer(self, request: pb.UndoAnswerRequest, context: Context) -> pb.Answer:
-        return answers.messages(self._runtime, request.parent, [answers.undo(self._runtime, request)])[0]
+        return describing.message(self._runtime, request.parent, recording.undo(self._runtime, request))
 
     def ListAnswers(self, request: pb.ListAnswersRequest, context: Context) -> pb.ListAnswersResponse:
         return listing.answers_page(self._runtime, request)
@@ -108,17 +111,4 @@ class LabelServicer(LabelServiceServicer):
             if version == request.known_version:
                 return GetLabelsResponse(version=version)
             log = labels.read_log(session, concept)
-        given, twice = labels.labels(log), labels.double_answers(log)
-        rejected = labels.labels(log, labels.TERM).no
-        return GetLabelsResponse(
-            version=version,
-            concept=concepts.message(concept, log),
-            positives=sorted(given.yes),
-            negatives=sorted(given.no),
-            undecided=sorted(given.undecided),
-            answered_twice=labels.answered_twice(log),
-            lexicon=lexicon.of(concept.seeds, labels.polarities(log), rejected),
-            reviewed=list(labels.reviewed(log)),
-            double_count=len(twice),
-            kappa=labels.kappa(twice),
-        )
+        return verdicts.response(concept, log, version)

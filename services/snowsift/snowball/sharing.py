@@ -7,10 +7,11 @@ from collections.abc import Collection, Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from snowsift.common import users
 from snowsift.common.runtime import shards
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.database import batched, insert_missing
-from snowsift.snowball.labels import read_log, settlements, standing
+from snowsift.snowball.labels import not_undone, read_log
 from snowsift.snowball.tables import Batch, Claim, Concept, Question
 
 # After this long without a call, a reviewer's questions go to whoever runs out of their own.
@@ -23,7 +24,7 @@ def is_doubled(sentence_id: str, share: float | None) -> bool:
 
 
 class Shares:
-    """A concept's questions, answers and claims as they stand."""
+    """A concept's questions, answers and claims as they stand. Reviewers go by the keys of their names."""
 
     def __init__(self, runtime: Runtime, concept: Concept) -> None:
         self._concept = concept
@@ -34,7 +35,14 @@ class Shares:
             claims = session.scalars(sa.select(Claim).filter_by(concept_id=concept.id)).all()
         self.questions = {question.sentence_id: question for question, _ in rows}
         self.batches = {question.sentence_id: batch for question, batch in rows}
-        self._answers, self._settled = standing(self.log), settlements(self.log)
+        self._settled = {entry.sentence for entry in not_undone(self.log) if entry.settles}
+        self._answers: dict[str, set[str]] = {}
+        for entry in not_undone(self.log):
+            if not entry.settles:
+                self._answers.setdefault(entry.sentence, set()).add(entry.reviewer)
+        self._spellings: dict[str, set[str]] = defaultdict(set)
+        for claim in claims:
+            self._spellings[users.key(claim.reviewer)].add(claim.reviewer)
         wanting = [id_ for id_ in self.questions if self._wants_answer(id_)]
         self.located = shards.locate(runtime.peers, concept.corpus, wanting)
         in_use = [id_ for id_ in wanting if id_ in self.located and self.located[id_].in_use]
@@ -43,13 +51,16 @@ class Shares:
         self.seconds = [id_ for id_ in in_use if id_ in self._answers]
         """Those that have one answer, and are to have two."""
         since = time.time() - HOLD_SECONDS
-        self._present = {claim.reviewer for claim in claims if claim.time > since}
+        self._present = {users.key(claim.reviewer) for claim in claims if claim.time > since}
         self._present |= {entry.reviewer for entry in self.log if entry.time > since and not entry.importer}
         self._holders: dict[str, set[str]] = defaultdict(set)
         for claim in claims:
             # A claim outlasts its answer, so that an undo brings the question back to the same reviewer.
-            if claim.reviewer not in self._answers.get(claim.sentence_id, ()):
-                self._holders[claim.sentence_id].add(claim.reviewer)
+            if (holder := users.key(claim.reviewer)) not in self._answers.get(claim.sentence_id, ()):
+                self._holders[claim.sentence_id].add(holder)
+
+    def has_claims(self, reviewer: str) -> bool:
+        return reviewer in self._spellings
 
     def own(self, ids: Sequence[str], reviewer: str) -> list[str]:
         return [id_ for id_ in ids if reviewer in self._holders[id_]]
@@ -67,7 +78,7 @@ class Shares:
         ours, now = {"concept_id": self._concept.id}, time.time()
         for lapsed in {holder for id_ in ids for holder in self._holders[id_]} - self._present - {reviewer}:
             for some in batched([id_ for id_ in ids if lapsed in self._holders[id_]]):
-                lost = sa.delete(Claim).filter_by(**ours, reviewer=lapsed)
+                lost = sa.delete(Claim).filter_by(**ours).where(Claim.reviewer.in_(self._spellings[lapsed]))
                 session.execute(lost.where(Claim.sentence_id.in_(some)))
         rows = [ours | {"reviewer": reviewer, "sentence_id": id_, "time": now} for id_ in ids]
         insert_missing(session, Claim, rows)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from snowsift.common.runtime.database import Table
@@ -81,7 +81,7 @@ class Claim(Table):
 
 
 class Answer(Table):
-    """Only ever added to, but for the rows of a sentence whose last document is deleted."""
+    """A row of the log. Only the deletion of a document changes or removes one."""
 
     __tablename__ = "answers"
     __table_args__ = (UniqueConstraint("concept_id", "request_id"), Index(None, "subject"))
@@ -94,6 +94,14 @@ class Answer(Table):
     revision_key: Mapped[str | None]
     index: Mapped[int | None]
     """With `revision_key`, the occurrence that was shown."""
+    document_id: Mapped[str | None]
+    anchor: Mapped[str | None]
+    """With `document_id`, the place in any revision. Both are None where nobody is known to have seen it."""
+    repeat: Mapped[int | None]
+    kind: Mapped[str | None]
+    """What `common.text.places.kind_of` says of the sentence."""
+    place_only: Mapped[bool] = mapped_column(server_default=false())
+    """Whether the answer holds for its place alone, and not for every copy of the sentence."""
     verdict: Mapped[str | None]
     """`yes`, `no` or `unsure`. None on a row that undoes another."""
     negated: Mapped[bool]

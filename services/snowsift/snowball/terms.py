@@ -33,13 +33,13 @@ def questions(
     decided = labels(log, TERM).decided
     verdicts = {term: decided.get(term) for term in standing(log, TERM)}
     terms, stop = vocabulary.next_terms(_vocabulary(runtime, concept.corpus), concept.seeds, verdicts)
+    return [question(runtime, concept.corpus, term) for term in terms[:most]], stop
 
-    def question(term: str) -> TermQuestion:
-        request = SearchRequest(parent=concept.corpus, phrase=term, page_size=vocabulary.EXAMPLES)
-        hits = runtime.peers.search.Search(request).hits
-        return TermQuestion(term=term, examples=[hit.occurrence for hit in hits])
 
-    return list(map(question, terms[:most])), stop
+def question(runtime: Runtime, corpus: str, term: str) -> TermQuestion:
+    request = SearchRequest(parent=corpus, phrase=term, page_size=vocabulary.EXAMPLES)
+    hits = runtime.peers.search.Search(request).hits
+    return TermQuestion(term=term, examples=[hit.occurrence for hit in hits])
 
 
 def learn(runtime: Runtime, run: Run) -> None:
@@ -53,7 +53,7 @@ def learn(runtime: Runtime, run: Run) -> None:
             break
     data = spawn.learn_vocabulary_spawned(texts, run.abandoned.is_set)
     key = f"{_folder(run.job.corpus)}/{run.arguments['edition']}/{run.job.id}"
-    runtime.blobs.delete(runtime.blobs.keys(_folder(run.job.corpus)))
+    runtime.blobs.delete_folder(_folder(run.job.corpus))
     runtime.blobs.put(key, data)
     try:
         with run.ending() as end:
@@ -67,7 +67,7 @@ def forget(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
     """A vocabulary holds the documents' words, so it goes when one is deleted or held out."""
     if shards.changed_sentences(changes, Change.KIND_DELETED, Change.KIND_UPDATED):
         runtime.jobs.cancel(Job.corpus == corpus, Job.kind == KIND)
-        runtime.blobs.delete(runtime.blobs.keys(_folder(corpus)))
+        runtime.blobs.delete_folder(_folder(corpus))
     if shards.changed_sentences(changes, Change.KIND_DELETED):
         _forget_answers(runtime, corpus)
 

@@ -1,0 +1,56 @@
+"""Keeps the other reviewer's verdicts on the double share from someone who gives second answers."""
+
+from collections.abc import Collection, Sequence
+
+from snowsift.common.runtime import calls
+from snowsift.common.runtime.context import Runtime
+from snowsift.snowball import concepts, labels
+from snowsift.snowball.labels import HIDDEN, Entry
+from snowsift.snowball.sharing import Shares, is_doubled
+from snowsift.snowball.tables import Concept
+from snowsift.v1 import snowball_pb2 as pb
+
+
+def visible_log(runtime: Runtime, concept: Concept) -> list[Entry]:
+    """Returns the log as the caller may see it."""
+    if concept.double_share:
+        return BlindView(concept, Shares(runtime, concept)).log
+    with runtime.database.read() as session:
+        return labels.read_log(session, concept)
+
+
+def described(runtime: Runtime, concept: Concept) -> pb.Concept:
+    return concepts.message(concept, visible_log(runtime, concept))
+
+
+class BlindView:
+    """A concept's answers as the caller may see them. A verdict that they may not see reads `HIDDEN`."""
+
+    def __init__(self, concept: Concept, shares: Shares) -> None:
+        self._concept, self._reviewer = concept, labels.caller()
+        live = labels.not_undone(shares.log)
+        own = {entry.sentence for entry in live if entry.reviewer == self._reviewer}
+        doubled = {id_ for id_ in own & shares.questions.keys() if is_doubled(id_, concept.double_share)}
+        waiting = set(shares.seconds) - own
+        # An export is logged, and one by someone who has no part in the review must be whole.
+        if calls.current().purpose == "export" and not own and not shares.has_claims(self._reviewer):
+            waiting = set()
+        settled = {entry.sentence for entry in live if entry.settles}
+        self.review_log = self._hiding(shares.log, waiting | (doubled - settled))
+        """For the figures beside the questions, which must never move with the other reviewer's verdict."""
+        self.log = self.review_log if waiting else shares.log
+        """For everything else. The verdicts show once no question waits for the caller's second answer."""
+
+    def concept(self) -> pb.Concept:
+        """Returns the concept with the tally to show beside the questions."""
+        message = concepts.message(self._concept, self.review_log)
+        message.tally.disputed = len(labels.labels(self.log).disputed)
+        return message
+
+    def _hiding(self, log: Sequence[Entry], sentences: Collection[str]) -> list[Entry]:
+        return [
+            entry._replace(verdict=HIDDEN)
+            if entry.verdict and entry.sentence in sentences and entry.reviewer != self._reviewer
+            else entry
+            for entry in log
+        ]
