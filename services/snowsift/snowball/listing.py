@@ -53,8 +53,8 @@ def disagreements_page(
         rows = answers.numbered(session, concept, list(standing))
     for row, answer in zip(rows, describing.messages(runtime, concept, log, rows), strict=True):
         disagreement = found[standing[row.number].subject]
+        disagreement.etag, answer.etag = answer.etag, ""
         (disagreement.settlement if row.settles else disagreement.answers.add()).CopyFrom(answer)
-        disagreement.etag = answer.etag
     for head, question in zip(heads, places.ask(runtime.peers, concept.corpus, heads), strict=True):
         question.origin = describing.origin_of(head.origin)
         found[head.subject].question.CopyFrom(question)

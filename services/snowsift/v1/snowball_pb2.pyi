@@ -504,7 +504,9 @@ class Answer(_message.Message):
     own: _builtins.bool
     """Whether the caller is its reviewer. Names that differ only by case are one reviewer's."""
     etag: _builtins.str
-    """Changes with the answers on this sentence, or at this place. See CreateAnswerRequest."""
+    """Changes with the answers on this sentence, or at this place. See CreateAnswerRequest. Empty within a
+    Disagreement, which has its own.
+    """
     @_builtins.property
     def occurrence(self) -> _common_pb2.Occurrence:
         """The sentence, at the place that was shown. Where that document was deleted, another place, with
