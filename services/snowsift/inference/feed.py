@@ -3,13 +3,14 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain, islice
 from typing import NamedTuple, TypeAlias
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift.common.runtime import requests
-from snowsift.common.runtime.database import BATCH, insert_missing, insert_or_replace
+from snowsift.common.runtime.database import BATCH, batched, insert_missing, insert_or_replace
 from snowsift.inference import cursors
 from snowsift.inference.stored import Judged
 from snowsift.inference.tables import Feed, FeedEntry, Published, SeenDocument, StaleDocument, StandingModel
@@ -61,34 +62,33 @@ class Writer:
     def publish(self, concept: str, documents: Sequence[Judged], first_cause: Cause) -> None:
         """Brings the feed up to these predictions. `first_cause` is for a document that is new to it."""
         published = self._published(concept, [each.document_id for each in documents])
-        entries, rows = list[_Entry](), []
-        for judged in documents:
-            document_id, key, position = (
-                judged.document_id,
-                judged.stored.revision_key,
-                judged.stored.position,
-            )
-            now, before = judged.predict(with_best=False), published.get(document_id)
-            if before and before.position > position:
-                continue
+        rows = []
+
+        def entries(judged: Judged) -> Iterator[_Entry]:
+            document_id, key = judged.document_id, judged.stored.revision_key
+            before = published.pop(document_id, None)
+            if before and before.position > judged.stored.position:
+                return
+            now = judged.predict(with_best=False)
             if not before or (before.revision_key, before.prediction) != (key, now):
                 cause = _cause(before, key, now) if before else first_cause
                 change = partial(FindingChange, cause=cause, concept=concept, document_id=document_id)
-                entries += _differences(change, before or _NOTHING, key, now)
-                entries.append((key, change(kind=FindingChange.KIND_SCORED, summary=now.summary)))
+                yield from _differences(change, before or _NOTHING, key, now)
+                yield key, change(kind=FindingChange.KIND_SCORED, summary=now.summary)
             elif not judged.failure:
-                continue
+                return
             rows.append(
                 {
                     "concept": concept,
                     "document_id": document_id,
                     "revision_key": key,
-                    "position": position,
+                    "position": judged.stored.position,
                     "prediction": now.SerializeToString(),
                     "unscored": bool(judged.failure),
                 }
             )
-        self._append(entries)
+
+        self._append(chain.from_iterable(map(entries, documents)))
         insert_or_replace(self.session, Published, rows)
 
     def delete_document(self, document_id: str, position: int) -> None:
@@ -102,8 +102,10 @@ class Writer:
             else:
                 # The document was imported again, and a job or a reader has published that already.
                 later_revisions.add((standing.concept, before.revision_key))
-        entries = sa.select(FeedEntry).filter_by(corpus=self._corpus, document_id=document_id)
-        _blank(self.session.scalars(entries).all(), lambda *about: about not in later_revisions)
+        own = sa.select(FeedEntry.cursor).filter_by(corpus=self._corpus, document_id=document_id)
+        for some in batched(self.session.scalars(own).all()):
+            entries = sa.select(FeedEntry).where(FeedEntry.corpus == self._corpus, FeedEntry.cursor.in_(some))
+            _blank(self.session.scalars(entries).all(), lambda *about: about not in later_revisions)
 
     def withdraw_some(self, concept: str) -> bool:
         """Withdraws findings of a concept that has no standing model. Returns whether more may be left."""
@@ -125,13 +127,15 @@ class Writer:
         self, concept: str, model: str, published: Mapping[str, _Publication], cause: Cause
     ) -> None:
         """Withdraws each document's findings, and then its status by a summary that has none."""
-        entries = list[_Entry]()
-        for document_id, before in sorted(published.items()):
+
+        def entries(document_id: str) -> Iterator[_Entry]:
+            before = published[document_id]
             change = partial(FindingChange, cause=cause, concept=concept, document_id=document_id)
             summary = pb.Summary(document_id=document_id, model=before.prediction.summary.model or model)
-            entries += _differences(change, before, "", pb.Prediction())
-            entries.append(("", change(kind=FindingChange.KIND_SCORED, summary=summary)))
-        self._append(entries)
+            yield from _differences(change, before, "", pb.Prediction())
+            yield "", change(kind=FindingChange.KIND_SCORED, summary=summary)
+
+        self._append(chain.from_iterable(map(entries, sorted(published))))
         for table in (Published, StaleDocument):
             self.session.execute(
                 sa.delete(table).where(table.concept == concept, table.document_id.in_(list(published)))
@@ -149,24 +153,24 @@ class Writer:
             for id_, key, position, data in rows
         }
 
-    def _append(self, entries: Sequence[_Entry]) -> None:
-        if not entries:
-            return
-        now, rows = requests.timestamp(time.time()), []
-        last = max(self._feed.cursor, cursors.last_skipped(self.session))
-        for cursor, (key, change) in enumerate(entries, last + 1):
-            change.MergeFrom(FindingChange(cursor=cursor, create_time=now))
-            rows.append(
-                {
-                    "corpus": self._corpus,
-                    "cursor": cursor,
-                    "document_id": change.document_id,
-                    "revision_key": key,
-                    "change": change.SerializeToString(),
-                }
-            )
-        self._feed.cursor = last + len(rows)
-        self.session.connection().execute(sa.insert(FeedEntry), rows)
+    def _append(self, entries: Iterator[_Entry]) -> None:
+        """Adds the entries a few at a time, since one document can have hundreds of thousands."""
+        now = requests.timestamp(time.time())
+        while some := list(islice(entries, BATCH)):
+            last, rows = max(self._feed.cursor, cursors.last_skipped(self.session)), []
+            for cursor, (key, change) in enumerate(some, last + 1):
+                change.MergeFrom(FindingChange(cursor=cursor, create_time=now))
+                rows.append(
+                    {
+                        "corpus": self._corpus,
+                        "cursor": cursor,
+                        "document_id": change.document_id,
+                        "revision_key": key,
+                        "change": change.SerializeToString(),
+                    }
+                )
+            self._feed.cursor = last + len(rows)
+            self.session.connection().execute(sa.insert(FeedEntry), rows)
 
 
 def _blank(entries: Iterable[FeedEntry], is_meant: Callable[[str, str], bool]) -> None:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import sqlalchemy as sa
 
+from snowsift.common import memory
 from snowsift.common.errors import SnowsiftError
 from snowsift.common.runtime import reading, shards
 from snowsift.common.runtime.context import Runtime
@@ -57,9 +58,11 @@ def judge(runtime: Runtime, extractor: Extractor, documents: Sequence[StoredDocu
     for some in in_runs(documents, SENTENCES_AT_ONCE):
         if new := [(s.document.document_id, s.revision_key) for s in some if s.revision_key not in known]:
             encoder = encoder or extractor.check(runtime.shards.encoder())
-            features = list(runtime.shards.load(extractor.corpus, new, encoder))
             texts = [shards.texts_of(runtime.peers, extractor.corpus, key) for _, key in new]
-            known.update(zip((key for _, key in new), extractor.score(features, texts), strict=True))
+            longest = max(stored.document.occurrence_count for stored in some)
+            with memory.exclusive(longest * memory.BYTES_PER_SENTENCE):
+                scored = extractor.score(list(runtime.shards.load(extractor.corpus, new, encoder)), texts)
+            known.update(zip((key for _, key in new), scored, strict=True))
         yield from (Judged(extractor, stored, known[stored.revision_key]) for stored in some)
 
 
