@@ -11,8 +11,15 @@ from tests.support import Command
 from tests.web.browsing import Site
 
 PEOPLE = [
-    User(sub="nurse", claims={"email": "nurse@example.org", "groups": ["ward"]}),
+    User(sub="nurse", claims={"email": "nurse@example.org", "email_verified": True, "groups": ["ward"]}),
     User(sub="unverified", claims={"email": "nurse@example.org", "email_verified": False}),
+    User(sub="Silent", claims={"email": "nurse@example.org"}),
+    User(sub="silent", claims={"email": "admin", "email_verified": True, "preferred_username": "Admin"}),
+    User(sub="lookalike", claims={"email": "\u212aim@example.org", "email_verified": True}),
+    User(sub="pairwise", claims={"email": "Kim@Example.org", "xms_edov": True, "oid": "1", "tid": "t"}),
+    User(sub="guest", claims={"email": "kim@example.org", "xms_edov": False, "oid": "2", "tid": "t"}),
+    User(sub="leaver", claims={"email": "j.smith@example.org", "email_verified": True}),
+    User(sub="joiner", claims={"email": "J.Smith@example.org", "email_verified": True}),
 ]
 
 

@@ -52,8 +52,41 @@ def test_a_token_that_the_provider_did_not_make_for_snowsift_is_refused(site, is
     ):
         with Client(site.address, token=token) as client, pytest.raises(Unauthenticated, match="OIDC token"):
             client.caller()
-    with pytest.raises(Unauthenticated, match="not verified"):
-        id_token(issuer, "unverified")
+
+
+@pytest.mark.parametrize(
+    ("subject", "user", "has_role"),
+    [
+        ("pairwise", "kim@example.org", True),
+        ("unverified", "oidc:unverified", False),
+        ("Silent", "oidc:Silent", False),
+        ("silent", "oidc:silent", False),
+        ("lookalike", "oidc:lookalike", False),
+        ("guest", "oidc:2", False),
+    ],
+)
+def test_only_a_verified_address_is_a_name(site, issuer, admin, corpus, subject, user, has_role):
+    for member in ("user:KIM@example.org", "user:nurse@example.org", "user:oidc:SILENT"):
+        admin.grant(corpus, member, "reader")
+    with Client(site.address, token=id_token(issuer, subject)) as client:
+        caller = client.caller()
+    assert (caller.user, bool(caller.grants)) == (user, has_role)
+
+
+def test_a_chosen_claim_cannot_name_a_local_user(issuer):
+    settings = Settings(oidc_issuer=issuer, oidc_client_id="snowsift", oidc_user_claim="preferred_username")
+    assert Provider(settings).person(id_token(issuer, "silent")).user == "oidc:admin"
+
+
+def test_an_address_that_is_given_out_again_brings_no_roles(site, issuer, admin, corpus):
+    admin.grant(corpus, "user:j.smith@example.org", "admin")
+    with Client(site.address, token=id_token(issuer, "leaver")) as leaver:
+        assert leaver.caller(corpus).user == "j.smith@example.org"
+    with Client(site.address, token=id_token(issuer, "joiner")) as joiner:
+        with pytest.raises(Unauthenticated, match="belongs to another account"):
+            joiner.caller()
+        admin.remove_person("J.Smith@example.org")
+        assert (joiner.caller().user, list(joiner.caller().grants)) == ("j.smith@example.org", [])
 
 
 def test_a_sign_in_ends_only_in_the_browser_that_began_it(site):
@@ -62,6 +95,8 @@ def test_a_sign_in_ends_only_in_the_browser_that_began_it(site):
     second("/sign-in")
     assert second(f"{back.path}?{back.query}").status == 401
     assert first(f"{back.path}?{back.query}").status == 303 and first("/").status == 200
+    first("/sign-out", {"a": "b"})
+    assert first("/").status == 303
 
 
 @pytest.mark.slow

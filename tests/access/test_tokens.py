@@ -61,6 +61,17 @@ def test_a_session_ends_on_signing_out_and_with_its_token(site, admin, token_for
     assert browsers[1]("/").status == 303
 
 
+def test_signing_out_ends_a_session_that_the_servers_token_opened(site, snowsift, admin):
+    token, call = snowsift.environment["SNOWSIFT_TOKEN"], Caller(site.url)
+    call("/reviewer", {"token": token, "name": "Someone else"})
+    page = call("/people")
+    assert page.status == 200 and "Someone else" not in page.text
+    assert "token=" not in site.log.read_text()
+    # The caller goes on sending the cookie, as a copy of it would.
+    call("/sign-out", {"a": "b"})
+    assert call.cookie and call("/").status == 303
+
+
 def test_a_write_bears_the_name_of_the_token_and_no_other(site, admin, corpus, token_for):
     put(admin, corpus, "a.txt", UNRECORDED)
     concept = new_concept(admin, corpus)

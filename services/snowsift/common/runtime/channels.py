@@ -13,6 +13,7 @@ import grpc
 
 from snowsift.common.errors import DeadlineExceeded, Unauthenticated, Unavailable
 from snowsift.common.runtime import calls, statuses
+from snowsift.common.runtime.processes import HomeToken
 from snowsift.common.runtime.tls import Trust
 
 # A stream lasts as long as a file takes to read.
@@ -60,7 +61,7 @@ class Channel:
 
     def connect(self, address: str, token: str) -> None:
         """`address` is HOST:PORT, or several IP:PORT parted by commas."""
-        self._token = token
+        self._address, self._token = address, token
         self._target, self._closed = f"ipv4:{address}" if "," in address else address, False
         self._channels: dict[str, Any] = {}
         self._opened = time.monotonic()
@@ -109,9 +110,14 @@ class Channel:
             timeout = min(timeout, 0.9 * left)
         if not re.fullmatch("[ -~]*", self._token):
             raise Unauthenticated("A token has only printable ASCII characters. Check how it was copied.")
+        if isinstance(token := self._token, HomeToken) and not token.may_go_to(self._address):
+            raise Unavailable(
+                f"Cannot reach {self._peer}: no process of this SNOWSIFT_HOME listens at its address.",
+                reason=statuses.UNREACHABLE,
+            )
         headers = {
             calls.USER_HEADER: quote(self._user or call.user),
-            calls.TOKEN_HEADER: self._token and f"Bearer {self._token}",
+            calls.TOKEN_HEADER: token and f"Bearer {token}",
             calls.REQUEST_HEADER: call.request_id,
             calls.TRACE_HEADER: call.traceparent,
             calls.PURPOSE_HEADER: call.purpose,

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 import filelock
 
@@ -33,11 +34,34 @@ class Notice:
     """The URL of its web page."""
 
 
+class HomeToken(str):
+    """A token that a home's processes made for themselves. A channel asks it before each call."""
+
+    home: Path
+    _notices: dict[str, Path]
+
+    @classmethod
+    def of(cls, home: Path, secret: str) -> Self:
+        token = cls(secret)
+        token.home, token._notices = home, {}
+        return token
+
+    def may_go_to(self, address: str) -> bool:
+        """Whether a process of the home listens at the address, or at one of several replicas' addresses."""
+        if (last := self._notices.get(address)) and _read(self.home, last):
+            return True
+        for path, notice in _running(self.home):
+            if any(_published(notice, each) for each in address.split(",")):
+                self._notices[address] = path
+                return True
+        return False
+
+
 class Registration:
     """This process's notice in a home. Its `token` is the one given, else that of the home's processes."""
 
     def __init__(self, home: Path, token: str = "") -> None:
-        self._home, self._folder = home, Home(home).folder / FOLDER
+        self._folder = Home(home).folder / FOLDER
         self._held: tuple[Path, int] | None = None
         try:
             self._folder.mkdir(0o700, exist_ok=True)
@@ -46,8 +70,8 @@ class Registration:
                 for path in set(self._folder.glob("*.json")) - set(running):
                     path.unlink(missing_ok=True)
                 shared = next((each.token for each in running.values()), "")
-                self.token = token or shared or secrets.token_hex(32)
-                self._write(Notice(self.token))
+                self.token = token or HomeToken.of(home, shared or secrets.token_hex(32))
+                self._write(Notice(str(self.token)))
         except OSError as error:
             raise FailedPrecondition(f"SNOWSIFT_HOME ({home}) cannot be written: {error.strerror}.") from None
 
@@ -81,11 +105,12 @@ def endpoint(home: Path, address: str) -> Endpoint:
 
     For `localhost` it returns the address as published, since another user could hold the other IP version's.
     """
-    for _, notice in _running(home):
-        for published in notice.addresses:
-            if _is_same(address, published):
-                return Endpoint(published, notice.token)
-    return Endpoint(address)
+    notices, found = [notice for _, notice in _running(home)], []
+    for each in address.split(","):
+        found += [(published, one.token) for one in notices if (published := _published(one, each))][:1]
+    if not found:
+        return Endpoint(address)
+    return Endpoint(",".join(published for published, _ in found), HomeToken.of(home, found[0][1]))
 
 
 def page_url(home: Path, token: str) -> str:
@@ -94,15 +119,23 @@ def page_url(home: Path, token: str) -> str:
 
 
 def _running(home: Path) -> Iterator[tuple[Path, Notice]]:
-    try:
-        owner, paths = home.stat().st_uid, sorted((home / FOLDER).glob("*.json"))
-    except OSError:
-        return
-    for path in paths:
-        # A notice may be going, or still be empty.
-        with suppress(OSError, ValueError, TypeError), path.open("rb") as file:
-            if os.fstat(file.fileno()).st_uid in (owner, os.geteuid()) and _is_locked(file.fileno()):
-                yield path, Notice(**json.load(file))
+    with suppress(OSError):
+        for path in sorted((home / FOLDER).glob("*.json")):
+            if notice := _read(home, path):
+                yield path, notice
+
+
+def _read(home: Path, path: Path) -> Notice | None:
+    """Returns the notice if its process runs. It may also be going, still be empty, or be a stranger's."""
+    with suppress(OSError, ValueError, TypeError), path.open("rb") as file:
+        is_ours = os.fstat(file.fileno()).st_uid in (os.geteuid(), home.stat().st_uid)
+        if is_ours and _is_locked(file.fileno()):
+            return Notice(**json.load(file))
+    return None
+
+
+def _published(notice: Notice, address: str) -> str:
+    return next((each for each in notice.addresses if _is_same(address, each)), "")
 
 
 def _is_locked(descriptor: int) -> bool:
