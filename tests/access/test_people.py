@@ -94,7 +94,11 @@ def test_tokens_and_roles_of_the_first_release_hold_under_any_spelling(tmp_path)
     database = Database(f"sqlite:///{tmp_path}/old.db")
     schema.migrate(database, "0003")
     with database.write() as session:
-        for member, role in (("user:ann", ROLE_READER), ("user:Ann", ROLE_REVIEWER), ("user:Anna", ROLE_ADMIN)):
+        for member, role in (
+            ("user:ann", ROLE_READER),
+            ("user:Ann", ROLE_REVIEWER),
+            ("user:Anna", ROLE_ADMIN),
+        ):
             grant = "INSERT INTO grants VALUES (:member, 'corpora/c', 'admin', :role, 0)"
             session.execute(sa.text(grant), {"member": member, "role": role})
         token = "INSERT INTO tokens VALUES ('1', :digest, 'ANN', '', 'admin', '[]', 0, NULL, NULL)"
@@ -134,7 +138,10 @@ def test_removing_someone_ends_every_way_in(site, admin, corpus, name):
 def test_the_commands_invite_list_change_and_remove(site, admin, corpus, name):
     def run(*words):
         result = CliRunner().invoke(
-            app, [*words, "--server", site.address], env={"SNOWSIFT_HOME": str(site.home)}, catch_exceptions=False
+            app,
+            [*words, "--server", site.address],
+            env={"SNOWSIFT_HOME": str(site.home)},
+            catch_exceptions=False,
         )
         assert result.exit_code == 0
         return result.stdout

@@ -41,10 +41,6 @@ class Directory:
         """A change made in another process holds here within a quarter of a second."""
         return self._recently(secret, self.database.moment(CHANGED))
 
-    def has_tokens(self) -> bool:
-        with self.database.read() as session:
-            return session.scalar(sa.select(Token.id).filter_by(revoke_time=None).limit(1)) is not None
-
     def create_token(self, user: str, seconds: float | None) -> tuple[Token, str]:
         """Returns a new API token and its secret."""
         with self.database.write() as session:

@@ -22,7 +22,7 @@ _LONGEST_TOKEN_DAYS, _LONGEST_INVITATION_DAYS = 36600, 30
 
 
 class AccessServicer(AccessServiceServicer):
-    def __init__(self, directory: Directory, log: AccessLog, is_open: bool = False) -> None:
+    def __init__(self, directory: Directory, log: AccessLog) -> None:
         self._directory, self._database = directory, directory.database
         self._log, self._people = log, People(directory)
 
