@@ -38,5 +38,5 @@ def cluster(request, tmp_path_factory, postgres, redis, opensearch, s3):
 def client(cluster):
     # Brings back whatever a failed test left down.
     cluster.start()
-    with Client(cluster.address, patience=120) as client:
+    with Client(cluster.address, home=cluster.home, patience=120) as client:
         yield client

@@ -67,7 +67,7 @@ def test_eight_reviewers_on_the_cluster_lose_no_answer(cluster, client):
     concept = new_concept(client, "crowd", budget=160)
 
     def work(reviewer):
-        with Client(cluster.address, user=reviewer) as own:
+        with Client(cluster.address, home=cluster.home, user=reviewer) as own:
             return [(reviewer, each.sentence_id) for each in review_all(own, concept)[0]]
 
     with ThreadPoolExecutor(8) as pool:

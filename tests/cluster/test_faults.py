@@ -71,7 +71,10 @@ class Run:
 
     def refused(self, call):
         """The call fails as UNAVAILABLE, and not by running out its deadline."""
-        with Client(self.cluster.address, timeout=20, patience=0) as impatient, pytest.raises(Unavailable):
+        with (
+            Client(self.cluster.address, home=self.cluster.home, timeout=20, patience=0) as impatient,
+            pytest.raises(Unavailable),
+        ):
             call(impatient)
 
     def end(self):

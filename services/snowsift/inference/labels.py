@@ -38,7 +38,7 @@ class Labels:
         stamp = session.scalar(sa.select(FeedLabels.stamp).filter_by(concept=concept)) or ""
         known = self._parsed.get(concept)
         if known is None or known[0] != stamp:
-            known = self._parsed[concept] = stamp, getattr(Answers, "of", _answers)(_stored(session, concept))
+            known = self._parsed[concept] = stamp, Answers.of(_stored(session, concept))
         return known[1]
 
     def refresh(self, concept: str, deleted: Deleted | None = None) -> None:
@@ -79,11 +79,6 @@ class Labels:
             request = FindDocumentsRequest(parent=corpus, sentence_ids=some)
             for response in self._runtime.peers.store.FindDocuments(request):
                 yield from response.document_ids
-
-
-def _answers(given: GetLabelsResponse) -> Answers:
-    verdicts = dict.fromkeys(given.negatives, False) | dict.fromkeys(given.positives, True)
-    return Answers(given.version, {bytes.fromhex(id_): yes for id_, yes in verdicts.items()})
 
 
 def mark_stale(session: Session, concept: str, document_ids: Collection[str]) -> None:

@@ -31,9 +31,9 @@ class _StatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Status.ValueTy
     STATUS_UNSPECIFIED: _Status.ValueType  # 0
     """Never sent."""
     STATUS_CONFIRMED: _Status.ValueType  # 1
-    """A reviewer said yes."""
+    """A reviewer saw this place, and said yes."""
     STATUS_FLAGGED: _Status.ValueType  # 2
-    """The model's score reaches its threshold, and no reviewer has decided."""
+    """The model's score reaches its threshold and no answer overrides it, or it is a copy of a confirmed sentence."""
     STATUS_NOTHING_FOUND: _Status.ValueType  # 3
     """Everything was read, and nothing is confirmed or flagged."""
     STATUS_NOT_FULLY_READ: _Status.ValueType  # 4
@@ -45,9 +45,9 @@ class Status(_Status, metaclass=_StatusEnumTypeWrapper):
 STATUS_UNSPECIFIED: Status.ValueType  # 0
 """Never sent."""
 STATUS_CONFIRMED: Status.ValueType  # 1
-"""A reviewer said yes."""
+"""A reviewer saw this place, and said yes."""
 STATUS_FLAGGED: Status.ValueType  # 2
-"""The model's score reaches its threshold, and no reviewer has decided."""
+"""The model's score reaches its threshold and no answer overrides it, or it is a copy of a confirmed sentence."""
 STATUS_NOTHING_FOUND: Status.ValueType  # 3
 """Everything was read, and nothing is confirmed or flagged."""
 STATUS_NOT_FULLY_READ: Status.ValueType  # 4
