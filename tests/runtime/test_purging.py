@@ -81,3 +81,14 @@ def test_a_deletion_waits_for_a_backup_and_says_so(filled):
         backup.execute("COMMIT")
         sweeper.end_deletions(jobs)
         assert operation(get_job(jobs, name)).done and not on_disk(filled)
+
+
+def test_deletions_that_run_together_share_one_purge(filled):
+    jobs, first = start_deletion(filled)
+    _, second = start_deletion(filled, after=3)
+    sweeper.end_deletions(jobs)
+    assert not operation(get_job(jobs, first)).done and on_disk(filled)
+    with filled.write() as session:
+        jobs.settle(session, "corpora/c", 3)
+    sweeper.end_deletions(jobs)
+    assert all(operation(get_job(jobs, name)).done for name in (first, second)) and not on_disk(filled)

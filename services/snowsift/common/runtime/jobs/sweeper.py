@@ -10,20 +10,29 @@ import sqlalchemy as sa
 
 from snowsift.common.errors import Unavailable
 from snowsift.common.runtime import statuses
-from snowsift.common.runtime.jobs.ledger import JOB_ENDED, Jobs
+from snowsift.common.runtime.jobs.ledger import DELETION, JOB_ENDED, Jobs, time_of
 from snowsift.common.runtime.jobs.tables import Job, JobState, Task, TaskState
 from snowsift.common.runtime.settings import QUEUES
 
 SWEEP_SECONDS = 0.5
 # A sent task may only be standing in a long queue. Looking at the head alone keeps copies from piling up.
 QUEUE_HEAD = 50
+# A purge rewrites the whole database, so it waits for the deletions that began this lately, up to a limit.
+GATHER_SECONDS, LONGEST_GATHER_SECONDS = 15, 120
 
 _AWAITED = sa.exists().where(Job.id == Task.awaited_job_id, Job.state == JobState.DONE)
 _FREED = (Task.state == TaskState.WAITING) & _AWAITED
 _LEASED = Task.state.in_([TaskState.DUE, TaskState.SENT, TaskState.RUNNING])
 # Most sweeps find nothing, and this lets them end on one cheap query.
 _ANY_TO_SEND = sa.select(Task.id).where(_FREED | (_LEASED & (Task.lease_end <= sa.bindparam("now")))).limit(1)
-_PURGING = sa.select(Job.id).filter_by(state=JobState.PURGING).limit(1000)
+_PURGING = sa.select(Job.id).filter_by(state=JobState.PURGING).order_by(Job.id).limit(10_000)
+_COMING = sa.select(
+    sa.exists().where(
+        Job.state.in_([JobState.RUNNING, JobState.CLEANING, JobState.SETTLING]),
+        Job.kind.startswith(DELETION),
+        Job.create_time > sa.bindparam("since"),
+    )
+)
 
 
 def sweep(jobs: Jobs) -> None:
@@ -52,6 +61,10 @@ def end_deletions(jobs: Jobs) -> None:
     """Purges the database if any deletion has asked for that, and ends the jobs that waited for it."""
     with jobs.database.read() as session:
         ids = session.scalars(_PURGING).all()
+        # Ids sort by time, so the first is that of the deletion which has waited longest.
+        is_young = bool(ids) and time.time() - time_of(ids[0]) < LONGEST_GATHER_SECONDS
+        if is_young and session.scalar(_COMING, {"since": time.time() - GATHER_SECONDS}):
+            return
     try:
         jobs.database.purge()
         values = {"state": JobState.DONE, "end_time": time.time(), "status_message": ""}
