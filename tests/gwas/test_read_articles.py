@@ -147,10 +147,19 @@ def test_every_format_gives_the_same_article(read, name):
         ("pone.0046493.nxml", ""),
         ("1471-2180-11-174.nxml", ""),
         ("Reed 2009.pdf", ""),
+        ("scan_20240315.txt", ""),
+        ("20240315 scan.txt", ""),
+        ("scan_15032024.txt", ""),
+        ("pmid-20100315.txt", "20100315"),
+        ("20100315.txt", "20100315"),
     ],
 )
 def test_the_id_in_a_file_name(name, pmid):
     assert ids.in_file_name(name) == pmid
+
+
+def test_a_number_that_reads_as_a_date_is_an_id_if_the_tables_have_it():
+    assert ids.in_file_name("Reed_20100315.pdf", {"20100315"}) == "20100315"
 
 
 def test_a_documents_id_counts_only_from_pubmed_and_a_files_name_only_for_one_article(read):

@@ -18,6 +18,8 @@ MAX_UNPACKED_BYTES = 16 * 1024**3
 MAX_EXPANSION = 100
 """Times the packed size. Articles pack to about a tenth."""
 _ALWAYS_ALLOWED = 64 * 1024**2
+# tarfile skips a member by reading as many bytes as its header states, even far beyond the file's end.
+_MOST_READS_AT_END = 100
 
 _OPENERS: dict[bytes, Callable[[Path], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -31,7 +33,7 @@ class _Bounded(io.RawIOBase):
     def __init__(self, stream: IO[bytes], packed: int) -> None:
         self._stream = stream
         self._limit = min(MAX_UNPACKED_BYTES, max(_ALWAYS_ALLOWED, MAX_EXPANSION * packed))
-        self._done = 0
+        self._done = self._reads_at_end = 0
 
     def readable(self) -> bool:
         return True
@@ -39,6 +41,9 @@ class _Bounded(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         data = self._stream.read(min(len(buffer), 1 << 20))
         self._done += len(data)
+        self._reads_at_end += not data
+        if self._reads_at_end > _MOST_READS_AT_END:
+            raise EOFError
         if self._done > self._limit:
             raise UnreadableFile(
                 f"The file unpacks to more than the limit of {MAX_EXPANSION} times its size, or of "
@@ -96,6 +101,14 @@ class _Whole(tarfile.TarInfo):
             if buf != bytes(tarfile.BLOCKSIZE):
                 raise tarfile.ReadError from None
             raise
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
+        try:
+            return super().fromtarfile(archive)
+        except (ValueError, IndexError, RecursionError):
+            # A number in an extended header is garbled, or such headers never end.
+            raise tarfile.ReadError from None
 
 
 @contextmanager

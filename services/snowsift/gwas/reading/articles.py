@@ -2,7 +2,6 @@
 
 import json
 import re
-import tempfile
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,6 +9,7 @@ from pathlib import Path, PurePath
 
 from snowsift.common.errors import FailedPrecondition, InvalidArgument, SnowsiftError, UnreadableFile
 from snowsift.common.limits import check_file_size
+from snowsift.common.scratch import scratch_folder
 from snowsift.gwas.article import Article
 from snowsift.gwas.reading import archives, bioc, ids, jats, markup, plain, printed
 from snowsift.v1.ocr_pb2 import Page
@@ -108,8 +108,8 @@ def _readers(name: str, data: bytes, read_pages: ReadPages) -> Sequence[Callable
 
 
 def _read_pdf(name: str, data: bytes, read_pages: ReadPages) -> Article:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "article.pdf")
+    with scratch_folder() as folder:
+        path = folder / "article.pdf"
         path.write_bytes(data)
         return printed.read(read_pages(path, PurePath(name).name))
 

@@ -11,7 +11,8 @@ _STAGES = {"initial": "initial", "discovery": "initial", "replication": "replica
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\u2019\s])\d{3}(?:\1\d{3})*(?=(?:(?!\1)[.,]0+)?$)")
 _DECIMAL = re.compile(r"\d{1,15}(?:[.,]\d{1,20})?(?:e\+?\d{1,2})?", re.I)
 _PMID_PREFIX = re.compile(r"^(?:pmid:?|\S*pubmed[\w.]*/)\s*", re.I)
-_SEPARATOR = re.compile(r"\s*[,;|\n]\s*(?![^()]*\))")
+_SEPARATOR = re.compile(r"[,;|\n]")
+_AFTER_BRACKET = re.compile(r"(?<=[()])")
 # The rest of a name that holds a comma: "China, Hong Kong SAR", "Korea, Republic of".
 _COUNTRY_TAIL = re.compile(r".* (?:of|of the|SAR)|Province of China", re.I)
 
@@ -66,7 +67,12 @@ def stage(cell: str) -> str:
 
 def listed(cell: str) -> list[str]:
     """A comma between brackets separates nothing."""
-    return [text(item) for item in _SEPARATOR.split(cell) if item]
+    items: list[list[str]] = [[]]
+    for stretch in _AFTER_BRACKET.split(cell):
+        first, *others = [stretch] if stretch.endswith(")") else _SEPARATOR.split(stretch)
+        items[-1].append(first)
+        items += ([each] for each in others)
+    return [item for parts in items if (item := text("".join(parts)))]
 
 
 def terms(uri_cell: str, label_cell: str, known: Mapping[str, str]) -> list[Term]:
