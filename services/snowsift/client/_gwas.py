@@ -170,7 +170,7 @@ class Gwas(Base):
     ) -> pb.GwasEntry:
         """Puts an article with its traits and samples into the training table.
 
-        Another entry with its PubMed id raises AlreadyExists, unless `replace` is set. `etag` is that entry's.
+        An entry with its PubMed id raises AlreadyExists, unless `replace` is set. `etag` is that entry's.
         Traits without an ontology term get one where it is known, unless `exact_terms` is set.
         """
         header = pb.CreateGwasEntryRequest(

@@ -57,6 +57,7 @@ def create(
                 if same_rows and _article_json().validate_json(row.article).blocks == article.blocks:
                     return stored
                 raise _taken(stored, "Check the id. To change that entry, correct it or replace it.")
+            runtime.database.purge_after(session)
         row = session.merge(Entry(corpus=corpus, pmid=entry.pmid, entry=_stamped(entry), article=data))
     return _parsed(row.entry)
 
@@ -100,6 +101,7 @@ def update(runtime: Runtime, terms: TermFinder, request: pb.UpdateGwasEntryReque
 
 def delete(runtime: Runtime, request: pb.DeleteGwasEntryRequest) -> None:
     with _writing(runtime, request.name, request.request_id) as (session, repeat):
+        runtime.database.purge_after(session)
         if not repeat:
             row = _row(session, request.name)
             _check_etag(session, request.name, request.etag)

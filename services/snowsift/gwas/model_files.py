@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from snowsift.common import names
 from snowsift.common.errors import FailedPrecondition, NotFound
+from snowsift.common.runtime.blob_folder import is_partial
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.database import insert_missing
 from snowsift.gwas.tables import PendingFile, Version
@@ -39,7 +40,7 @@ def lock(runtime: Runtime, corpus: str) -> AbstractContextManager[None]:
 
 
 def key_of(corpus: str, data: bytes) -> str:
-    return f"corpora/{names.storage_key(corpus)}/gwasModels/{_file_name(data)}"
+    return f"{_folder(corpus)}/{_file_name(data)}"
 
 
 def parse(data: bytes) -> "Model":
@@ -74,12 +75,13 @@ def mark_pending(session: Session, corpus: str, key: str) -> None:
 
 
 def remove_unused(runtime: Runtime, corpus: str) -> None:
-    """Removes the corpus's pending files that no version refers to. The caller holds the `lock`."""
+    """Removes the pending files that no version refers to, and half-written ones. Hold the `lock`."""
     used = sa.select(Version.file).filter_by(corpus=corpus)
     unused = sa.select(PendingFile.file).filter_by(corpus=corpus).where(PendingFile.file.not_in(used))
     with runtime.database.read() as session:
         keys = session.scalars(unused).all()
-    runtime.blobs.delete(keys)
+    partial_files = [key for key, _ in runtime.blobs.files(_folder(corpus)) if is_partial(key)]
+    runtime.blobs.delete([*keys, *partial_files])
     with runtime.database.write() as session:
         session.execute(sa.delete(PendingFile).filter_by(corpus=corpus))
 
@@ -91,6 +93,10 @@ def sweep(runtime: Runtime) -> None:
     for corpus in corpora:
         with lock(runtime, corpus):
             remove_unused(runtime, corpus)
+
+
+def _folder(corpus: str) -> str:
+    return f"corpora/{names.storage_key(corpus)}/gwasModels"
 
 
 def _file_name(data: bytes) -> str:

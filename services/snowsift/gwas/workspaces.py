@@ -52,7 +52,7 @@ def keep(runtime: Runtime, run: Run, data: bytes | IO[bytes]) -> str:
 
 
 def empty(runtime: Runtime, folder: str, but: Sequence[str] = ()) -> None:
-    runtime.blobs.delete(key for key in runtime.blobs.keys(folder) if key not in but)
+    runtime.blobs.delete([key for key, _ in runtime.blobs.files(folder) if key not in but])
 
 
 def release(session: Session, folder: str, results: Sequence[str]) -> None:
@@ -105,6 +105,6 @@ def _ended(runtime: Runtime, operation: str) -> Workspace | None:
 
 
 def _remove(runtime: Runtime, folder: str) -> None:
-    empty(runtime, folder)
+    runtime.blobs.delete_folder(folder)
     with runtime.database.write() as session:
         session.execute(sa.delete(Workspace).filter_by(folder=folder))

@@ -2,7 +2,7 @@
 
 import typer
 
-from snowsift.cli.gwas import curating, demo, extracting, models
+from snowsift.cli.gwas import curating, demo, entries, extracting, models
 
 app = typer.Typer(no_args_is_help=True, help="Extract traits and samples from GWAS articles, as curators do.")
 app.command()(models.train)
@@ -13,4 +13,6 @@ app.command()(curating.check)
 app.command("list")(models.list_models)
 app.command()(models.export)
 app.command("import")(models.import_model)
+app.command()(models.delete)
+app.add_typer(entries.app, name="entry")
 app.command()(demo.demo)

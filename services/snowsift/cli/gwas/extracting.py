@@ -7,15 +7,27 @@ from typing import Annotated
 import typer
 
 from snowsift.cli.gwas.sending import Account, ModelName, Version
-from snowsift.cli.output import Bars, Format, print_rows, write_table
+from snowsift.cli.output import Bars, Format, print_rows, say, write_table
 from snowsift.cli.session import Formatted, Server, connect
 from snowsift.client import Client, InvalidArgument
+from snowsift.common import privacy
 from snowsift.common.rows import Row, count
 from snowsift.v1 import gwas_pb2 as pb
 
-_KEYS = ("pmid", "traits", "samples", "evidence", "terms", "several_studies", "title", "file", "model")
+_KEYS = (
+    "pmid",
+    "traits",
+    "samples",
+    "evidence",
+    "terms",
+    "several_studies",
+    "title",
+    "file",
+    "model",
+    "pmid_from_file_name",
+)
 _BRIEF = ("pmid", "trait", "confidence", "initial", "replication", "several_studies")
-_FLAT = (*_BRIEF, "term", "uri", "other_traits", "passage", "title", "file", "model")
+_FLAT = (*_BRIEF, "term", "uri", "other_traits", "passage", "title", "file", "model", "pmid_from_file_name")
 _TABLE_FILES = {"studies": "studies.tsv", "ancestry": "ancestry.tsv"}
 
 
@@ -65,7 +77,7 @@ def extract_from(
 
     if form == Format.JSONL:
         total = print_rows(
-            (line(each.extraction, each.article.file, each.model) for each in extracted()), form, _KEYS
+            (line(each.extraction, each.article, each.model) for each in extracted()), form, _KEYS
         )
     else:
         total = print_rows(map(_flat, extracted()), form, _FLAT, _BRIEF)
@@ -73,12 +85,17 @@ def extract_from(
         f"Extracted from {count(total, 'article')}.",
         "printed but left out of the tables" if folder else "printed all the same",
     )
+    if account.guessed_ids:
+        say(
+            f"The PubMed id of {count(account.guessed_ids, 'article')} is from the file's name. Check it.",
+            "yellow",
+        )
     for table, file in _TABLE_FILES.items():
         if folder and table in tables:
             write_table(folder / file, tables[table], "\t")
 
 
-def line(found: pb.GwasExtraction, file: str = "", model: str = "") -> Row:
+def line(found: pb.GwasExtraction, article: pb.GwasArticle | None = None, model: str = "") -> Row:
     """The JSON of an extraction, which is public for good."""
     several = found.several_studies if found.HasField("several_studies") else None
     return {
@@ -101,8 +118,9 @@ def line(found: pb.GwasExtraction, file: str = "", model: str = "") -> Row:
         "terms": [{"term": each.term, "uri": each.uri} if each.uri else None for each in found.traits],
         "several_studies": several.flagged if several else None,
         "title": found.title,
-        "file": file,
+        "file": article.file if article else "",
         "model": model,
+        "pmid_from_file_name": bool(article and article.pmid_from_file_name),
     }
 
 
@@ -140,6 +158,7 @@ def _flat(response: pb.ExtractArticlesResponse) -> Row:
         "title": found.title,
         "file": response.article.file,
         "model": response.model,
+        "pmid_from_file_name": response.article.pmid_from_file_name,
     }
 
 
@@ -155,7 +174,7 @@ def _described(samples: Iterable[pb.GwasExtraction.Sample], stage: str) -> list[
 def _make_room(folder: Path) -> None:
     """The curator's own tables have the same names."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(privacy.FOLDER_MODE, parents=True, exist_ok=True)
     except OSError as error:
         raise InvalidArgument(f"{folder}: {error.strerror}.") from None
     for path in (folder / file for file in _TABLE_FILES.values()):

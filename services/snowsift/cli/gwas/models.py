@@ -1,16 +1,17 @@
-"""`snowsift gwas train`, `list`, `export` and `import`."""
+"""`snowsift gwas train`, `list`, `export`, `import` and `delete`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from snowsift.cli.confirmation import Force, confirm
 from snowsift.cli.gwas import sending
 from snowsift.cli.gwas.sending import Account, ModelName
 from snowsift.cli.models import read_model_file
 from snowsift.cli.output import Bars, Format, print_rows, say, write_file
 from snowsift.cli.session import Formatted, Server, connect
-from snowsift.client import GWAS_CORPUS, Client, CuratedFiles
+from snowsift.client import GWAS_CORPUS, Client, CuratedFiles, FailedPrecondition
 from snowsift.common import names
 from snowsift.common.rows import Row, moment
 from snowsift.v1.gwas_pb2 import GwasModel
@@ -88,10 +89,31 @@ def export(name: ModelName, file: Path, version: sending.Version = None, server:
 
 
 def import_model(name: ModelName, file: Path, form: Formatted = Format.TABLE, server: Server = "") -> None:
-    """Add a model's file, as from another site, as the latest version under a name."""
+    """Add a model's file, as from another site, as the next version. It also mends a damaged one."""
     data = read_model_file(file)
     with connect(server) as client:
         print_rows([_row(client.import_gwas_model(name, data))], form, _COLUMNS, _BRIEF)
+
+
+def delete(
+    name: ModelName,
+    version: Annotated[
+        int | None, typer.Option("--model", metavar="VERSION", min=1, help="Only this version.")
+    ] = None,
+    force: Force = False,
+    server: Server = "",
+) -> None:
+    """Delete a model with all its versions and their files, or one version. It asks about the one in use."""
+    with connect(server) as client:
+        etag = client.gwas_model(name, version).etag
+        try:
+            client.delete_gwas_model(name, version, etag=etag)
+        except FailedPrecondition as error:
+            if error.reason != "NEEDS_FORCE":
+                raise
+            confirm(error.message, force)
+            client.delete_gwas_model(name, version, force=True, etag=etag)
+    say(f"Deleted version {version} of {name}." if version else f"Deleted {name}.")
 
 
 def _row(model: GwasModel) -> Row:

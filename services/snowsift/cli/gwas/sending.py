@@ -46,7 +46,7 @@ class Account(Failures):
 
     def __init__(self) -> None:
         super().__init__()
-        self.seen = 0
+        self.seen = self.guessed_ids = 0
         self._by_state: dict[int, list[GwasArticle]] = defaultdict(list)
 
     def files(self, paths: Sequence[Path], tables: Sequence[Path] = ()) -> list[Path]:
@@ -85,6 +85,7 @@ class Account(Failures):
 
     def note(self, article: GwasArticle) -> None:
         self.seen += 1
+        self.guessed_ids += article.pmid_from_file_name
         self._by_state[article.state].append(article)
         if article.state == GwasArticle.STATE_UNREADABLE:
             self.add(article.file, article.cause)

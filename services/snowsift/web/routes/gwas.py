@@ -8,14 +8,14 @@ from starlette import datastructures
 
 from snowsift.client import GWAS_CORPUS, CuratedFiles, accepted
 from snowsift.common import names
-from snowsift.common.errors import InvalidArgument, NotFound
+from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.common.limits import MAX_GWAS_FILES, MAX_MODEL_BYTES, check_file_size
-from snowsift.v1.gwas_pb2 import GwasEntry
+from snowsift.v1.gwas_pb2 import GwasEntry, GwasModel
 from snowsift.web import uploads
-from snowsift.web.fields import Text
+from snowsift.web.fields import InForm, InPath, Text, Ticked
 from snowsift.web.routes.operations import running
 from snowsift.web.urls import CORPUS
-from snowsift.web.visit import Visit, Visiting
+from snowsift.web.visit import Visit, Visiting, download
 
 router = APIRouter()
 GWAS = f"{CORPUS}/gwas"
@@ -48,21 +48,27 @@ def extract(visit: Visiting, article: UploadFile, model: Text) -> Response:
         if not responses[0].HasField("extraction"):
             raise InvalidArgument(f"{responses[0].article.cause} Choose another file.")
     found = responses[0].extraction
+    earlier = _earlier(visit, found.pmid)
     return visit.show(
         "_extraction.html",
         found=found,
         entry=accepted(found),
-        earlier=_earlier(visit, found.pmid),
+        from_file_name=responses[0].article.pmid_from_file_name,
+        earlier=earlier,
+        same_title=bool(earlier and found.title and earlier.title.casefold() == found.title.casefold()),
         info=visit.client.gwas_info(),
     )
 
 
 @router.get(f"{GWAS}/models")
 def models(visit: Visiting) -> Response:
+    by_name: dict[str, list[GwasModel]] = {}
+    for each in reversed(list(visit.client.gwas_models(corpus=visit.corpus))):
+        by_name.setdefault(names.last(names.split_gwas_model(each.name)[0]), []).append(each)
     return visit.show(
         "gwas_models.html",
         training=[name for name, _ in running(visit, "gwas-train")],
-        models=list(visit.client.gwas_models(corpus=visit.corpus)),
+        by_name=by_name,
         entries=sum(1 for _ in visit.client.gwas_entries(corpus=visit.corpus)),
         info=visit.client.gwas_info(),
     )
@@ -85,6 +91,28 @@ def import_model(visit: Visiting, file: UploadFile, name: Text = "") -> Response
     check_file_size(file.size or 0, MAX_MODEL_BYTES)
     visit.client.import_gwas_model(_model_name(visit, name), file.file.read())
     return visit.go(f"{visit.corpus}/gwas")
+
+
+@router.get(f"{GWAS}/models/{{model}}/{{version}}.zip")
+def export_model(visit: Visiting, model: str, version: InPath) -> Response:
+    data = visit.client.export_gwas_model(_model_name(visit, model), version)
+    return download(f"{model}-{version}.zip", data, "application/zip")
+
+
+@router.post(f"{GWAS}/models/{{model}}/delete")
+def delete_model(
+    visit: Visiting, model: str, version: InForm = 0, etag: Text = "", force: Ticked = False
+) -> Response:
+    """Deletes a version, or with none the model. For the one in use it first replies with the question."""
+    try:
+        visit.client.delete_gwas_model(_model_name(visit, model), version or None, force=force, etag=etag)
+    except FailedPrecondition as error:
+        if error.reason != "NEEDS_FORCE":
+            raise
+        return visit.show(
+            "_gwas_deletion.html", effects=error.message, name=model, version=version, etag=etag
+        )
+    return visit.go(f"{visit.corpus}/gwas/models")
 
 
 def _model_name(visit: Visit, name: str) -> str:

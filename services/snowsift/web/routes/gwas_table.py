@@ -18,36 +18,70 @@ Kept = Annotated[tuple[int, ...], Form()]
 """The positions of the rows that are ticked."""
 
 
-def _corrected(
+def _traits(
+    visit: Visiting,
     kept_trait: Kept = (),
     trait: Column = (),
     offered: Column = (),
     term: Column = (),
     uri: Column = (),
+) -> list[GwasEntry.Trait]:
+    """Reads the ticked traits. `offered` is the name that a row's term belongs to."""
+    traits = []
+    for at, (name, was, own_term, own_uri) in enumerate(zip(trait, offered, term, uri, strict=False)):
+        if at in kept_trait and name.strip():
+            shown = GwasEntry.Trait(name=was, term=own_term, uri=own_uri)
+            traits.append(
+                shown if name == was else visit.client.find_gwas_term(name, shown, corpus=visit.corpus)
+            )
+    if not traits:
+        raise InvalidArgument("Tick at least one trait, or add one.")
+    return traits
+
+
+def _samples(
     kept_sample: Kept = (),
     stage: Column = (),
     ancestry: Column = (),
     individuals: Column = (),
     countries: Column = (),
-) -> GwasEntry:
-    entry = GwasEntry()
-    for at, (name, was, own_term, own_uri) in enumerate(zip(trait, offered, term, uri, strict=False)):
-        if at in kept_trait and name.strip():
-            # An ontology term belongs to the name that it was offered with.
-            same = name.strip().casefold() == was.casefold()
-            entry.traits.add(name=name.strip(), term=own_term if same else "", uri=own_uri if same else "")
-    if not entry.traits:
-        raise InvalidArgument("Tick at least one trait, or add one.")
+) -> list[GwasEntry.Sample]:
+    """Reads the ticked samples, but for rows that were added and left blank."""
+    samples = []
     for at, (when, who, size, where) in enumerate(zip(stage, ancestry, individuals, countries, strict=False)):
-        if at in kept_sample:
-            if size and not (size.isdecimal() and len(size) < 12):
-                raise InvalidArgument("The number of individuals must be a whole number, or be left empty.")
-            named = [each.strip() for each in where.split(";") if each.strip()]
-            entry.samples.add(stage=when, ancestry=who, individual_count=int(size or 0), countries=named)
-    return entry
+        named = [each.strip() for each in where.split(";") if each.strip()]
+        if at not in kept_sample or not (when or who or size or named):
+            continue
+        if not (when and who):
+            raise InvalidArgument(
+                f"Choose the {'ancestry' if when else 'stage'} of sample {at + 1}, or untick it."
+            )
+        if size and not (size.isdecimal() and len(size) < 12):
+            raise InvalidArgument("The number of individuals must be a whole number, or be left empty.")
+        samples.append(
+            GwasEntry.Sample(stage=when, ancestry=who, individual_count=int(size or 0), countries=named)
+        )
+    return samples
+
+
+def _corrected(
+    traits: Annotated[list[GwasEntry.Trait], Depends(_traits)],
+    samples: Annotated[list[GwasEntry.Sample], Depends(_samples)],
+    etag: Text = "",
+) -> GwasEntry:
+    return GwasEntry(traits=traits, samples=samples, etag=etag)
 
 
 Corrected = Annotated[GwasEntry, Depends(_corrected)]
+
+
+@router.get("/-/term")
+def find_term(
+    visit: Visiting, trait: str = "", offered: str = "", term: str = "", uri: str = ""
+) -> dict[str, str]:
+    previous = GwasEntry.Trait(name=offered, term=term, uri=uri)
+    found = visit.client.find_gwas_term(trait, previous, corpus=visit.corpus)
+    return {"term": found.term, "uri": found.uri}
 
 
 @router.get("/table")
@@ -56,10 +90,21 @@ def table(visit: Visiting) -> Response:
 
 
 @router.post("/table")
-def accept(visit: Visiting, article: UploadFile, entry: Corrected, pmid: Text = "") -> Response:
+def accept(
+    visit: Visiting, article: UploadFile, entry: Corrected, pmid: Text = "", replaces: Text = ""
+) -> Response:
+    """Saves an article. It can replace only the entry that the form showed, whatever id was typed."""
     entry.pmid = pmid.strip()
+    replace = bool(entry.etag) and replaces == entry.pmid
     with uploads.saving() as save:
-        visit.client.add_gwas_entry(save(article), entry, corpus=visit.corpus)
+        visit.client.add_gwas_entry(
+            save(article),
+            entry,
+            corpus=visit.corpus,
+            replace=replace,
+            etag=entry.etag if replace else "",
+            exact_terms=True,
+        )
     return visit.go(f"{visit.corpus}/gwas")
 
 
@@ -76,12 +121,14 @@ def show(visit: Visiting, pmid: str) -> Response:
 
 
 @router.post("/table/{pmid}")
-def correct(visit: Visiting, pmid: str, entry: Corrected) -> Response:
-    visit.client.update_gwas_entry(pmid, entry, corpus=visit.corpus)
+def correct(visit: Visiting, pmid: str, entry: Corrected, new_pmid: Text = "") -> Response:
+    visit.client.update_gwas_entry(
+        pmid, entry, corpus=visit.corpus, new_pmid=new_pmid.strip(), exact_terms=True
+    )
     return visit.go(f"{visit.corpus}/gwas/table")
 
 
 @router.post("/table/{pmid}/delete")
-def delete(visit: Visiting, pmid: str) -> Response:
-    visit.client.delete_gwas_entry(pmid, corpus=visit.corpus)
+def delete(visit: Visiting, pmid: str, etag: Text = "") -> Response:
+    visit.client.delete_gwas_entry(pmid, corpus=visit.corpus, etag=etag)
     return visit.go(f"{visit.corpus}/gwas/table")

@@ -1,0 +1,127 @@
+"""`snowsift gwas entry`: the training table, as the page shows and corrects it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from snowsift.cli.confirmation import Force, confirm
+from snowsift.cli.output import Format, print_rows, say
+from snowsift.cli.session import Formatted, Server, connect
+from snowsift.client import GWAS_CORPUS, InvalidArgument
+from snowsift.common.rows import Row, moment
+from snowsift.v1.gwas_pb2 import GwasEntry
+
+app = typer.Typer(no_args_is_help=True, help="List, add, correct and delete the training table's articles.")
+
+Pmid = Annotated[str, typer.Argument(metavar="PMID")]
+Corpus = Annotated[str, typer.Option(help="The corpus whose training table it is.")]
+Etag = Annotated[str, typer.Option(help="From `entry list`. Refuse if the entry has changed since then.")]
+TRAITS = typer.Option("--trait", metavar="NAME", help="A trait. Its term is looked up. May be repeated.")
+Samples = Annotated[
+    list[str] | None,
+    typer.Option("--sample", metavar="STAGE;ANCESTRY[;N[;COUNTRY...]]", help="A sample. May be repeated."),
+]
+_BRIEF = ("pmid", "traits", "terms", "samples", "updater")
+_COLUMNS = (*_BRIEF, "uris", "title", "file", "updated", "etag")
+
+
+@app.command("list")
+def list_entries(corpus: Corpus = GWAS_CORPUS, form: Formatted = Format.TABLE, server: Server = "") -> None:
+    """List the entries."""
+    with connect(server) as client:
+        if not print_rows(map(_row, client.gwas_entries(corpus=corpus)), form, _COLUMNS, _BRIEF):
+            say("The training table is empty. Add an article with: snowsift gwas entry add")
+
+
+@app.command()
+def add(
+    article: Path,
+    traits: Annotated[list[str], TRAITS],
+    samples: Samples = None,
+    pmid: Annotated[str, typer.Option(help="By default the one in the article, or in its file's name.")] = "",
+    replace: Annotated[bool, typer.Option("--replace", help="Replace the entry that has this id.")] = False,
+    etag: Etag = "",
+    corpus: Corpus = GWAS_CORPUS,
+    form: Formatted = Format.TABLE,
+    server: Server = "",
+) -> None:
+    """Add an article with its traits and samples."""
+    entry = GwasEntry(
+        pmid=pmid, traits=[GwasEntry.Trait(name=name) for name in traits], samples=map(_sample, samples or ())
+    )
+    with connect(server) as client:
+        added = client.add_gwas_entry(article, entry, corpus=corpus, replace=replace, etag=etag)
+    print_rows([_row(added)], form, _COLUMNS, _BRIEF)
+
+
+@app.command()
+def correct(
+    pmid: Pmid,
+    traits: Annotated[list[str] | None, TRAITS] = None,
+    samples: Samples = None,
+    new_pmid: Annotated[str, typer.Option("--pmid", help="The right PubMed id.")] = "",
+    etag: Etag = "",
+    corpus: Corpus = GWAS_CORPUS,
+    form: Formatted = Format.TABLE,
+    server: Server = "",
+) -> None:
+    """Replace an entry's traits, its samples or its PubMed id. What is not given stays."""
+    if not (traits or samples or new_pmid):
+        raise typer.BadParameter("Give --trait, --sample or --pmid.")
+    with connect(server) as client:
+        stored = client.gwas_entry(pmid, corpus=corpus)
+        # A name that stays keeps its term, or its terms.
+        named = [
+            trait
+            for name in traits or ()
+            for trait in [each for each in stored.traits if each.name == name] or [GwasEntry.Trait(name=name)]
+        ]
+        entry = GwasEntry(
+            traits=named or stored.traits,
+            samples=map(_sample, samples) if samples else stored.samples,
+            etag=etag or stored.etag,
+        )
+        changed = client.update_gwas_entry(pmid, entry, corpus=corpus, new_pmid=new_pmid)
+    print_rows([_row(changed)], form, _COLUMNS, _BRIEF)
+
+
+@app.command()
+def delete(
+    pmid: Pmid, etag: Etag = "", force: Force = False, corpus: Corpus = GWAS_CORPUS, server: Server = ""
+) -> None:
+    """Delete an entry and its article's text. Models that learned from it stay."""
+    with connect(server) as client:
+        stored = client.gwas_entry(pmid, corpus=corpus)
+        confirm(f"The entry {pmid} goes, which {stored.updater} saved from {stored.file}.", force)
+        client.delete_gwas_entry(pmid, corpus=corpus, etag=etag or stored.etag)
+    say(f"Deleted the entry {pmid}.")
+
+
+def _sample(text: str) -> GwasEntry.Sample:
+    stage, ancestry, size, *countries = (part.strip() for part in f"{text};;".split(";"))
+    if size and not (size.isdecimal() and len(size) < 12):
+        raise InvalidArgument(f"In the sample {text!r}, the number of individuals must be digits alone.")
+    return GwasEntry.Sample(
+        stage=stage, ancestry=ancestry, individual_count=int(size or 0), countries=filter(None, countries)
+    )
+
+
+def _row(entry: GwasEntry) -> Row:
+    def described(sample: GwasEntry.Sample) -> str:
+        size = f"{sample.individual_count:,} " if sample.individual_count else ""
+        countries = f" ({', '.join(sample.countries)})" if sample.countries else ""
+        return f"{sample.stage}: {size}{sample.ancestry}{countries}"
+
+    return {
+        "pmid": entry.pmid,
+        "traits": [each.name for each in entry.traits],
+        "terms": [each.term for each in entry.traits],
+        "samples": list(map(described, entry.samples)),
+        "updater": entry.updater,
+        "uris": [each.uri for each in entry.traits],
+        "title": entry.title,
+        "file": entry.file,
+        "updated": moment(entry.update_time),
+        "etag": entry.etag,
+    }
