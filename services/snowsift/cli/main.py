@@ -19,6 +19,7 @@ from snowsift.cli import (
     findings,
     gwas,
     ingest,
+    lifecycle,
     measuring,
     models,
     operations,
@@ -72,6 +73,10 @@ app.command()(upkeep.backup)
 app.command()(upkeep.restore)
 app.command()(simulate.simulate)
 app.command()(demo.demo)
+documents.corpus_app.command("rename")(lifecycle.rename_corpus)
+documents.corpus_app.command("delete")(lifecycle.delete_corpus)
+concepts.app.command("rename")(lifecycle.rename_concept)
+concepts.app.command("delete")(lifecycle.delete_concept)
 
 
 def _print_version(wanted: bool) -> None:

@@ -99,7 +99,10 @@ def _models(connection: sa.Connection, name: Callable[[str], str]) -> list[Lasti
 
 def _model(key: str, title: str, renewal: str) -> LastingFile:
     """A model's file is named by its hash."""
-    mend = f"Copy {key} from a backup's blobs into the blob store. Or {renewal}, and delete this version."
+    mend = (
+        f"Import an exported copy, or copy {key} from a backup's blobs into the blob store. "
+        f"Or {renewal}, and delete this version."
+    )
     return LastingFile(MODEL, key, PurePosixPath(key).stem, title, mend)
 
 

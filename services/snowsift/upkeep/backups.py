@@ -22,6 +22,7 @@ from snowsift.common.runtime.blobs import Blobs
 from snowsift.common.runtime.database import BATCH, Database, Purge, Table, insert_missing
 from snowsift.common.scratch import scratch_folder
 from snowsift.corpus.tables import Corpus, Document
+from snowsift.inference import cursors
 from snowsift.inventory import files, opening
 
 T = TypeVar("T")
@@ -142,6 +143,7 @@ def restore(parts: Parts, folder: Path, progress: Progress, *, skip_damaged: boo
             )
             _keep_revoked(records, target)
             _advance_counters(target)
+            cursors.skip_used(target)
     for corpus in corpora:
         parts.indexer.start_rebuild(corpus)
     return manifest.model_copy(update={"faults": faults})
