@@ -3,7 +3,7 @@ import sqlalchemy as sa
 
 from snowsift.client import Client
 from snowsift.common import names
-from snowsift.common.errors import PermissionDenied, Unavailable
+from snowsift.common.errors import FailedPrecondition, PermissionDenied
 from snowsift.common.runtime import schema
 from snowsift.common.runtime.access.gate import Gate
 from snowsift.common.runtime.access.log import AccessLog, document_of
@@ -89,7 +89,7 @@ def test_an_export_is_on_disk_before_its_first_reply_or_is_not_sent(tmp_path):
     assert outcomes() == ["OK"]
     with database.write() as session:
         session.execute(sa.text("DROP TABLE access_log"))
-    with pytest.raises(Unavailable):
+    with pytest.raises(FailedPrecondition, match="damaged"):
         export()
 
 

@@ -14,7 +14,7 @@ CORPUS, OTHER = "corpora/walked", "corpora/other"
 ABOUT_THE_CALLER = "ListCorpora CreateSession EndSession GetCaller"
 WITHOUT_A_CORPUS = "GetOcrInfo GetEmbeddingInfo GetGwasInfo ReadFile SplitTexts Embed CheckCuratedRows"
 EVERYONE = f"""{ABOUT_THE_CALLER} {WITHOUT_A_CORPUS} Segment GetCorpus GetConcept ListConcepts GetOperation
-    WaitOperation ListOperations GetDocument ListDocuments GetReceipt"""
+    WaitOperation ListOperations GetDocument ListDocuments ListImportProblems GetReceipt"""
 READER = f"""{EVERYONE} ReadDocument GetDocumentPage RenderDocumentPage GetExcerpt GetParagraphFilter Search
     ListAnswers ListDisagreements GetReviewProgress GetModel ListModels ListAffectedModels ExportModel
     RenderReport GetAudit ListAudits Predict PredictFile ScoreCorpus ListFindings ListSummaries
@@ -25,9 +25,10 @@ ALLOWED = {
     "reviewer": f"""{READER} CreateConcept UpdateConcept SuggestSeeds NextBatch CreateAnswer UndoAnswer
         TrainModel MoveThreshold CreateAudit NextAuditBatch EvaluateModel CancelOperation TrainGwasModel
         LabelArticles EvaluateGwasRecipe DeleteGwasResults CreateGwasEntry UpdateGwasEntry""",
-    "ingester": f"{EVERYONE} ImportDocument RetryDocument ListParkedMessages CancelOperation",
+    "ingester": f"""{EVERYONE} ImportDocument RetryDocument ListParkedMessages CancelOperation
+        ReportImportProblem DeleteImportProblem""",
 }
-SITE_ADMIN = "CreateToken ListTokens RevokeTokens CreateInvitation ListPeople SetRoles RemovePerson"
+SITE_ADMIN = "CreateToken ListTokens RevokeTokens CreateInvitation ListPeople SetRoles RemovePerson RenameCorpus"
 OWNER = "CreateOwnerLink"
 
 
@@ -57,6 +58,8 @@ def outcome(channel, method, token, **headers):
         setattr(request, field, CORPUS)
     if method.name == "CreateCorpus":
         request.corpus_id = "walked"
+    elif method.name == "CreateConcept":
+        request.concept_id = "walked"
     elif method.name == "GetCaller":
         request.any_of.extend(["ROLE_READER", "ROLE_REVIEWER", "ROLE_INGESTER"])
     elif method.name.startswith("Update"):
@@ -89,7 +92,7 @@ def test_each_is_refused_to_a_role_that_is_too_weak(channel, methods, token_for,
     assert let_in(channel, methods, token_for(CORPUS, role)) == set(ALLOWED[role].split())
 
 
-def test_an_admin_of_the_corpus_can_do_all_but_manage_tokens(channel, methods, token_for):
+def test_an_admin_of_the_corpus_can_do_all_but_manage_the_site(channel, methods, token_for):
     everything = {each.name for each in methods}
     assert let_in(channel, methods, token_for(CORPUS, "admin")) == everything - {*SITE_ADMIN.split(), OWNER}
 

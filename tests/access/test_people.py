@@ -177,7 +177,7 @@ def test_an_admin_invites_a_colleague_who_goes_on_with_earlier_answers(site, adm
         colleague.press("z")
         colleague.sees(UNRECORDED, "#question mark")
         colleague.saved()
-        assert list(admin.answers(concept)) == []
+        assert admin.concept(concept).tally.yes == 0
 
         host.use(f"Change access for {name}")
         host.fill(f"Role in every corpus for {name}", "Reader")

@@ -163,7 +163,8 @@ def add_token(
     secret: str = "",
 ) -> tuple[Token, str]:
     """Stores an API token, a session or a link, and returns it with its secret."""
-    secret, now = secret or f"sst_{secrets.token_urlsafe(32)}", time.time()
+    # In hex, since mail programs leave a final hyphen out of a link.
+    secret, now = secret or f"sst_{secrets.token_hex(24)}", time.time()
     session.execute(sa.delete(Token).where(Token.origin != "", Token.expire_time < now))
     token = Token(
         id=new_id(),

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
-from snowsift.common.errors import Unavailable
+from snowsift.common.errors import FailedPrecondition, Unavailable
 from snowsift.common.runtime import statuses
 from snowsift.common.runtime.access.tables import Entry
 from snowsift.common.runtime.database import Database, insert_missing
@@ -44,8 +44,8 @@ class AccessLog:
             self.flush()
 
     def flush(self) -> None:
-        """While the database is down, the entries go on waiting."""
-        with suppress(Unavailable):
+        """While the database is down or damaged, the entries go on waiting."""
+        with suppress(Unavailable, FailedPrecondition):
             self._write()
 
     def _write(self) -> None:
