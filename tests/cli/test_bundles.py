@@ -44,7 +44,10 @@ def test_text_predict_and_ingest_see_the_same_documents(run):
     cases = {"17": "confirmed", "18": "not fully read", "19": "nothing found", "20": "confirmed"}
     unstored = run(f"predict {{n}} {files} --by case --format jsonl", status=1)
     assert dict(rows(unstored, "case", "status")).items() >= cases.items()
-    assert "4 added, 2 not read in full" in run(f"ingest {{c}} {files}", status=1).err
+    assert (
+        "4 added, 0 unchanged, 0 replaced, 1 refused, 1 unreadable"
+        in run(f"ingest {{c}} {files}", status=1).err
+    )
     assert dict(rows(run("predict {n} --by case --format jsonl"), "case", "status")).items() >= cases.items()
 
     assert "4 unchanged" in run(f"ingest {{c}} {files} --hold-out", status=1).err

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from tests.office import docx, paragraph, relisted, zipped
-from tests.support import UNRECORDED, idle, letter_texts, put, start_put, write_files
+from tests.support import UNRECORDED, Command, idle, letter_texts, put, start_put, write_files
 
 pytestmark = pytest.mark.slow
 MARKUP = '<img src=x onerror="window.ran=1"><b>bold</b>'
@@ -31,14 +31,15 @@ def test_a_dropped_folder_goes_in_with_its_details(arrive, client, corpus, tmp_p
     person.use("Cases, types and dates")
     person.choose("A table of details", tmp_path / "details.csv")
     drop(person, tmp_path / "a", tmp_path / "loose.txt")
-    person.sees("The table has no row for 2 files")
-    person.sees("a/no.txt")
-    person.sees("Sent", "#sending")
+    person.sees("details.csv has no row for 2 files")
+    person.use("Add 4 documents")
+    person.sees("3 added, 0 unchanged, 0 replaced, 0 refused, 1 unreadable.", "#sending")
+    person.sees("a/no.txt: The file is empty", "#not-sent")
     idle(client, corpus)
     read = {each.document_id: each.details for each in client.documents(corpus) if each.revision}
     assert {name: (each.case_id, dict(each.metadata)) for name, each in read.items()} == {
-        "a/one.txt": ("17", {"ward": "East"}),
-        "a/b/Zoë #1?.txt": ("18", {"ward": "West"}),
+        "one.txt": ("17", {"ward": "East"}),
+        "b/Zoë #1?.txt": ("18", {"ward": "West"}),
         "loose.txt": ("", {}),
     }
 
@@ -49,11 +50,11 @@ def test_a_dropped_folder_goes_in_with_its_details(arrive, client, corpus, tmp_p
     person.follow("Hold it out")
     assert client.document(corpus, "loose.txt").held_out
     person.follow("Documents")
-    person.follow("a/b/Zoë")
+    person.follow("b/Zoë")
     person.page.once("dialog", lambda dialog: dialog.accept())
     person.follow("Delete the document")
     person.sees("The document is deleted")
-    assert "a/b/Zoë #1?.txt" not in [each.document_id for each in client.documents(corpus)]
+    assert "b/Zoë #1?.txt" not in [each.document_id for each in client.documents(corpus)]
 
 
 def test_an_archive_and_a_table_of_notes_go_in_as_many_documents(arrive, client, corpus, tmp_path):
@@ -70,7 +71,9 @@ def test_an_archive_and_a_table_of_notes_go_in_as_many_documents(arrive, client,
     person.tick("Each file's folder is its case")
     person.choose("A table of details", tmp_path / "list.csv")
     drop(person, tmp_path / "b.zip", tmp_path / "notes.csv")
-    person.sees("Sent 1 file", "#sending")
+    person.use("Add 4 documents")
+    person.sees("2 added, 0 unchanged, 0 replaced, 1 refused, 1 unreadable.", "#sending")
+    person.sees("notes.csv: It was refused.", "#import-problems")
     person.sees("b.zip/18/c.pdf was not added. The file is encrypted.", "#not-sent")
     person.sees("Name the column that holds the notes above. It has: id, mrn, Befund.", "#not-sent")
 
@@ -78,8 +81,12 @@ def test_an_archive_and_a_table_of_notes_go_in_as_many_documents(arrive, client,
     person.fill("Text column", "befund")
     person.fill("Case column", "MRN")
     person.choose("Choose files", tmp_path / "notes.csv")
+    person.sees("text from 'Befund'", "#preview")
+    person.use("Add 2 documents")
     person.sees("notes.csv line 3 was not added. The row has no text.", "#not-sent")
-    person.sees("text from 'Befund'", "#told")
+    person.sees("notes.csv: 1 of its 2 documents could not be added.", "#import-problems")
+    person.follow("Dismiss")
+    assert not list(client.import_problems(corpus))
     idle(client, corpus)
     assert {
         each.document_id: (each.details.case_id, each.details.type, each.occurrence_count)
@@ -101,15 +108,28 @@ def test_a_file_is_replaced_only_on_purpose(arrive, client, corpus, tmp_path):
     person.use("Cases, types and dates")
     person.tick("Hold these documents out")
     person.choose("Choose files", tmp_path / "same/letter.txt")
-    person.sees("Sent 1 file", "#sending")
+    person.use("Add 1 document")
+    person.sees("0 added, 1 unchanged", "#sending")
     assert client.document(corpus, "letter.txt").held_out
 
-    for reply, sent, text in (("dismiss", "Sent 0", "It rained."), ("accept", "Sent 1", UNRECORDED)):
-        person.page.once("dialog", lambda dialog, reply=reply: getattr(dialog, reply)())
-        person.choose("Choose files", tmp_path / "other/letter.txt")
-        person.sees(sent, "#sending")
-        idle(client, corpus)
-        assert client.read_document(corpus, "letter.txt").text == text
+    person.choose("Choose files", tmp_path / "other/letter.txt")
+    person.use("Add 1 document")
+    person.sees("0 replaced, 1 refused.", "#sending")
+    assert client.read_document(corpus, "letter.txt").text == "It rained."
+    put(client, corpus, "letter.txt", "It snowed.", replace=True)
+    person.use("Replace", "#not-sent")
+    person.sees("has been changed meanwhile", "#not-sent")
+    assert client.read_document(corpus, "letter.txt").text == "It snowed."
+    person.use("Replace", "#not-sent")
+    person.sees("1 replaced, 0 refused.", "#sending")
+    assert client.read_document(corpus, "letter.txt").text == UNRECORDED
+
+    person.open(f"{corpus}/document?id=letter.txt")
+    client.delete_document(corpus, "letter.txt")
+    person.choose("A better copy", tmp_path / "same/letter.txt")
+    person.use("Replace this file")
+    person.sees("has been deleted meanwhile")
+    assert [each.document_id for each in client.documents(corpus)] == ["17/cut.pdf"]
 
     person.open(f"{corpus}/document?id=17/cut.pdf")
     person.choose("A better copy", tmp_path / "same/letter.txt")
@@ -117,6 +137,78 @@ def test_a_file_is_replaced_only_on_purpose(arrive, client, corpus, tmp_path):
     idle(client, corpus)
     mended = client.document(corpus, "17/cut.pdf")
     assert (mended.error, mended.occurrence_count, mended.details.case_id) == ("", 1, "17")
+
+
+def test_the_preview_shows_the_ids_and_cases_of_the_command_line(arrive, client, corpus, tmp_path):
+    files = {
+        "CASE-1/letters/a.txt": UNRECORDED,
+        "CASE-2/letters/a.txt": "It rained.",
+        "CASE-2/old.zip": zipped({"scans/a.txt": "It snowed."}),
+        "CASE-3/jan.csv": "id,text\n1,It was January.\n",
+        "CASE-4/feb.csv": "id,text\n1,It was February.\n",
+    }
+    folder = write_files(tmp_path / "batch", files)
+    options = ("--folder-is-case", "--prefix", "w/", "--dry-run")
+    printed = Command(tmp_path / "home").rows("ingest", "c", folder, *options, status=1)
+    person = arrive("Reviewer A")
+    person.open(f"{corpus}/documents")
+    person.choose("Choose a folder", folder)
+    person.sees("5 documents without a case", "#preview")
+    person.use("Cases, types and dates")
+    person.tick("Each file's folder is its case")
+    person.fill("Prefix", "w/")
+    person.sees("w/CASE-1/letters/a.txt", "#preview")
+    rows = person.page.locator("#preview tbody tr").all()
+    shown = [tuple(row.locator("td").all_text_contents()[1:3]) for row in rows]
+    assert shown == [
+        ("w/CASE-1/letters/a.txt", "CASE-1"),
+        ("w/CASE-2/letters/a.txt", "CASE-2"),
+        ("w/CASE-2/old.zip/scans/a.txt", "CASE-2"),
+        ("w/1", "CASE-3"),
+        ("w/1", "CASE-4"),
+    ]
+    assert shown[:4] == [(each["document"], each["case"]) for each in printed]
+    assert not list(client.documents(corpus))
+    person.inspect("import-preview")
+
+    person.use("Add 5 documents")
+    person.sees("4 added, 0 unchanged, 0 replaced, 1 refused.", "#sending")
+    person.sees("feb.csv: 1 of its 1 document could not be added", "#import-problems")
+    person.inspect("import-refusal")
+    person.use("Keep both", "#not-sent")
+    person.sees("5 added, 0 unchanged, 0 replaced, 0 refused.", "#sending")
+    stored = {(each.document_id.partition("~")[0], each.details.case_id) for each in client.documents(corpus)}
+    assert (stored, list(client.import_problems(corpus))) == (set(shown), [])
+
+
+def test_an_import_that_was_cut_off_says_so_and_keeps_its_options(arrive, client, corpus, tmp_path):
+    folder = write_files(tmp_path / "batch", {f"CASE-{n}/a.txt": f"It rained on day {n}." for n in range(8)})
+    person = arrive("Reviewer A")
+    person.open(f"{corpus}/documents")
+    person.use("Cases, types and dates")
+    person.tick("Each file's folder is its case")
+    passing = iter(range(1, 4))
+    person.page.route(
+        "**/-/documents", lambda route: route.continue_() if next(passing, 0) else route.abort()
+    )
+    person.choose("Choose a folder", folder)
+    person.use("Add 8 documents")
+    person.sees("The import was cut off", "#sending")
+    person.sees("5 not sent", "#sending")
+    person.sees("was cut off after 3 of 8 documents", "#import-problems")
+
+    person.page.unroute("**/-/documents")
+    idle(client, corpus)
+    person.page.once("dialog", lambda dialog: dialog.accept())
+    person.page.reload()
+    person.sees("was cut off after 3 of 8 documents", "#import-problems")
+    assert not person.page.locator(".notice.good:not(:empty)").count()
+    person.inspect("import-cut-off")
+    person.choose("Choose a folder", folder)
+    person.use("Add 8 documents")
+    person.sees("5 added, 3 unchanged, 0 replaced, 0 refused.", "#sending")
+    assert [each.details.case_id for each in client.documents(corpus)] == [f"CASE-{n}" for n in range(8)]
+    assert not list(client.import_problems(corpus))
 
 
 def test_text_stays_text_on_every_screen_and_in_exports(arrive, client, corpus):

@@ -5,7 +5,7 @@ import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated
 
@@ -15,11 +15,11 @@ from snowsift.cli import files
 from snowsift.cli.output import Bars, Format, print_rows, say
 from snowsift.cli.session import CorpusName, Formatted, KeepAll, Server, connect, settings
 from snowsift.client import Client, InvalidArgument, SnowsiftError, TableOptions
-from snowsift.common import names
+from snowsift.common import names, outcomes
 from snowsift.common.notes import NO_COLUMN
 from snowsift.common.rows import PLACE, Row, count, moment, place, word
 from snowsift.common.runtime import reading
-from snowsift.v1.corpus_pb2 import Document
+from snowsift.v1.corpus_pb2 import Document, ImportProblem
 
 app = typer.Typer(no_args_is_help=True, help="List, show, retry, hold out and delete a corpus's documents.")
 corpus_app = typer.Typer(no_args_is_help=True, help="List corpora, and rebuild a search index.")
@@ -48,7 +48,7 @@ def text(
 
     def rows(client: Client, bars: Bars) -> Iterator[Row]:
         results = files.each_read(
-            sources, lambda _, path: client.read_file(path, keep_all=keep_all), failures, bars
+            sources, lambda _, path: client.read_large_file(path, keep_all=keep_all), failures, bars
         )
         for source, result in results:
             if isinstance(result, SnowsiftError):
@@ -150,9 +150,54 @@ def list_documents(corpus: CorpusName, form: Formatted = Format.TABLE, server: S
         "problem",
     )
     with connect(server) as client:
-        print_rows(
-            map(_row, client.documents(corpus)), form, (*brief, "revision", "metadata", "updated"), brief
-        )
+        problems = list(client.import_problems(corpus))
+        unopened = [each for each in problems if each.state == each.STATE_REFUSED and not each.total_count]
+        rows = chain(map(_row, client.documents(corpus)), map(_refused_row, unopened))
+        print_rows(rows, form, (*brief, "revision", "metadata", "updated"), brief)
+    for problem in problems:
+        if problem not in unopened:
+            say(f"{problem.source}: {outcomes.describe(problem)}", "yellow")
+
+
+@app.command("problems")
+def list_problems(corpus: CorpusName, form: Formatted = Format.TABLE, server: Server = "") -> None:
+    """List the archives and tables that were refused, and the imports that were cut off."""
+    with connect(server) as client:
+        rows = [
+            {
+                "source": each.source,
+                "state": word(ImportProblem.State, each.state),
+                "problem": outcomes.describe(each),
+                "id": names.last(each.name),
+                "options": dict(sorted(each.options.items())),
+                "updater": each.updater,
+                "updated": moment(each.update_time),
+            }
+            for each in client.import_problems(corpus)
+        ]
+    brief = ("source", "state", "problem", "id")
+    if not print_rows(rows, form, (*brief, "options", "updater", "updated"), brief):
+        say("No archive or table is refused, and no import is cut off.")
+
+
+@app.command()
+def dismiss(
+    corpus: CorpusName,
+    problems: Annotated[list[str], typer.Argument(metavar="PROBLEM...", help="Each one's source or id.")],
+    server: Server = "",
+) -> None:
+    """Take refused archives and tables, or imports that were cut off, off the list of problems."""
+    failures = files.Failures()
+    with connect(server) as client:
+        listed = list(client.import_problems(corpus))
+        for given in problems:
+            named = [each for each in listed if given in (each.source, names.last(each.name))]
+            if not named:
+                failures.add(given, f"There is no such problem. See: snowsift document problems {corpus}")
+            for problem in named:
+                client.dismiss_import_problem(corpus, names.last(problem.name))
+                say(f"Dismissed {problem.source}.")
+    failures.exit()
 
 
 @app.command()
@@ -176,9 +221,10 @@ def retry(
         failed = (
             d for d in client.documents(corpus) if d.error or any(page.failed for page in d.page_problems)
         )
-        for document_id in documents or [each.document_id for each in failed]:
+        etags = dict.fromkeys(documents, "") if documents else {d.document_id: d.etag for d in failed}
+        for document_id, etag in etags.items():
             try:
-                document = client.retry_document(corpus, document_id).document
+                document = client.retry_document(corpus, document_id, etag=etag).document
             except SnowsiftError as error:
                 failures.add(document_id, error.message)
             else:
@@ -204,8 +250,11 @@ def hold_out(
     if bool(documents) == bool(share):
         raise InvalidArgument("Give the documents' ids, or else a --share such as 0.2.")
     with connect(server) as client:
-        ids = documents or [each.document_id for each in client.documents(corpus) if _lot(each) < share]
-        client.hold_out(corpus, ids, release=release)
+        drawn = (
+            {} if documents else {d.document_id: d.etag for d in client.documents(corpus) if _lot(d) < share}
+        )
+        ids = documents or list(drawn)
+        client.hold_out(corpus, ids, release=release, etags=drawn)
         held = sum(each.held_out for each in client.documents(corpus))
     done = "Released" if release else "Held out"
     say(f"{done} {count(len(set(ids)), 'document')}. {corpus} has {held:,} held out.")
@@ -234,6 +283,14 @@ def delete(
                 {"document": document_id, "model": each.name, "promoted": each.promoted} for each in models
             ]
     print_rows(rows, form, ("document", "model", "promoted"))
+
+
+def _refused_row(problem: ImportProblem) -> Row:
+    """Returns an archive or a table that could not be opened, as a row among the documents."""
+    return _row(Document(document_id=problem.source, update_time=problem.update_time)) | {
+        "state": outcomes.REFUSED,
+        "problem": problem.cause,
+    }
 
 
 def _row(document: Document) -> Row:

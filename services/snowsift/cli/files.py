@@ -1,7 +1,6 @@
 """Finds the files behind the paths that a user gives, and the id and details of each."""
 
 import os
-import re
 import stat
 import unicodedata
 from collections import deque
@@ -14,12 +13,12 @@ from typing import Annotated, TypeVar
 import typer
 
 from snowsift.cli.output import Bars, complain, say
-from snowsift.common import manifest
+from snowsift.common import import_plan
 from snowsift.common.errors import FailedPrecondition, Internal, InvalidArgument, SnowsiftError
+from snowsift.common.import_plan import ChosenFile, PlanOptions
 from snowsift.common.notes import TableOptions
-from snowsift.common.rows import count
 from snowsift.common.runtime import reading
-from snowsift.common.sources import LITTER, Source, Unpacker, refuse_namesakes
+from snowsift.common.sources import LITTER, Source
 from snowsift.v1.corpus_pb2 import PageProblem
 
 Paths = Annotated[
@@ -82,34 +81,47 @@ def collect(
 
     An archive or a table of notes stands for the documents in it.
     """
-    options = options or TableOptions()
-    unpacker = Unpacker(options, say)
-    sources: list[Source] = []
-    found: dict[str, Path] = {}
+    chosen: list[ChosenFile] = []
+    first: dict[str, Path] = {}
+    for file in choose(paths, failures, table):
+        if first.setdefault(file.name, file.path) == file.path:
+            chosen.append(file)
+        else:
+            failures.add(
+                file.path, f"Its id would be that of {first[file.name]}. Give their common parent folder."
+            )
+    return plan(paths, chosen, PlanOptions(options or TableOptions(), "", pattern, table), failures)
+
+
+def choose(paths: Sequence[Path], failures: Failures, table: Path | None) -> list[ChosenFile]:
+    """Returns the files behind the paths, without the manifest, and without a file twice under one name."""
+    chosen: dict[tuple[str, Path], ChosenFile] = {}
     skipped = table.resolve() if table else None
     for root in paths:
+        folder = Path(_decoded(os.path.abspath(root)))  # noqa: PTH100 - a link keeps its own name
         for path in walk(root, failures):
-            name = path.name if path == root else path.relative_to(root).as_posix()
-            # macOS spells accents apart from their letters, and an old name may not be UTF-8.
-            name = unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
-            if path.resolve() == skipped or (name in found and found[name].samefile(path)):
-                continue
-            if found.setdefault(name, path) == path:
-                sources += unpacker.sources(path, name)
-            else:
-                failures.add(path, f"Its id would be that of {found[name]}. Give their common parent folder.")
-    refuse_namesakes(sources)
+            name = _decoded(path.name if path == root else path.relative_to(root).as_posix())
+            if (real := path.resolve()) != skipped:
+                chosen.setdefault((name, real), ChosenFile(path, name, None if path == root else folder))
+    return list(chosen.values())
+
+
+def plan(
+    paths: Sequence[Path], chosen: Sequence[ChosenFile], options: PlanOptions, failures: Failures
+) -> list[Source]:
+    """Returns the documents in the chosen files, with their ids and details."""
+    planned = import_plan.plan(chosen, options, say, partial(say, style="yellow"), failures.add)
+    sources = [source for some in planned for source in some]
     if not sources and not failures.count:
         raise InvalidArgument(
-            f"There is no {'document' if found else 'file'} in {', '.join(map(str, paths))}."
+            f"There is no {'document' if chosen else 'file'} in {', '.join(map(str, paths))}."
         )
-    # A row brings its own details.
-    whole = [source for source in sources if not source.is_row]
-    if pattern:
-        _apply_pattern(whole, pattern, options.date_format)
-    if table:
-        _apply_manifest(whole, table, options.date_format, failures)
     return sources
+
+
+def _decoded(name: str) -> str:
+    """Returns a name as text, though macOS spells accents apart and an old name may not be UTF-8."""
+    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
 
 
 def each_read(
@@ -163,64 +175,3 @@ def walk(root: Path, failures: Failures) -> Iterator[Path]:
             failures.add(path, f"{error.strerror}.")
 
     return visit(root)
-
-
-def _apply_pattern(sources: Sequence[Source], pattern: str, date_format: str) -> None:
-    parts = re.split(r"(\{\w+\}|\*)", pattern)
-    try:
-        expression = re.compile("".join(map(_pattern_part, parts)))
-    except re.error:
-        raise InvalidArgument(
-            "Each {name} may stand once in the pattern, and must start with a letter."
-        ) from None
-    missed = []
-    for source in sources:
-        if match := expression.fullmatch(source.place[1:] or source.document_id) or expression.fullmatch(
-            source.document_id
-        ):
-            source.describe(manifest.details(match.groupdict(), source.document_id, date_format))
-        else:
-            missed.append(source.document_id)
-    if len(missed) == len(sources) and missed:
-        raise InvalidArgument(
-            f"The pattern fits no file. It must fit the whole of a path such as {missed[0]}."
-        )
-    if missed:
-        say(f"The pattern does not fit {count(len(missed), 'file')}, such as {missed[0]}.", "yellow")
-
-
-def _pattern_part(part: str) -> str:
-    if re.fullmatch(r"\{\w+\}", part):
-        return f"(?P<{part[1:-1]}>[^/]+?)"
-    return ".*" if part == "*" else re.escape(part)
-
-
-def _apply_manifest(sources: Sequence[Source], table: Path, date_format: str, failures: Failures) -> None:
-    """A row names a file by its id, by its path from the table or from here, or by a name that is unique.
-
-    A path within an archive counts as a name.
-    """
-    by_id = {source.document_id: source for source in sources}
-    by_path = {Path(source.where).resolve(): source for source in sources}
-    by_name: dict[str, list[Source]] = {}
-    for source in sources:
-        for name in {source.document_id.rpartition("/")[2], source.place[1:]} - {""}:
-            by_name.setdefault(name.casefold(), []).append(source)
-    described: dict[str, manifest.Entry] = {}
-    for entry in manifest.read(table, date_format):
-        namesakes = by_name.get(entry.file.casefold(), [])
-        places = (by_path.get((base / entry.file).resolve()) for base in (table.parent, Path()))
-        named = by_id.get(entry.file) or next(
-            filter(None, places), namesakes[0] if len(namesakes) == 1 else None
-        )
-        if named is None:
-            cause = (
-                "Several files have this name. Give its path." if namesakes else "It is not among the files."
-            )
-            failures.add(entry.file, f"{entry.where} names it. {cause}")
-        elif (earlier := described.setdefault(named.document_id, entry)).details != entry.details:
-            raise InvalidArgument(f"{earlier.where} and {entry.where} say different things of {entry.file}.")
-        else:
-            named.describe(entry.details)
-    if unlisted := [name for name in by_id if name not in described]:
-        say(f"{table.name} has no row for {count(len(unlisted), 'file')}, such as {unlisted[0]}.", "yellow")

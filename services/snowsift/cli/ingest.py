@@ -1,26 +1,33 @@
 """`snowsift ingest`."""
 
+import os
+import shlex
 import time
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from google.longrunning.operations_pb2 import Operation
 
 from snowsift.cli import files
-from snowsift.cli.output import Bars, say
-from snowsift.cli.session import CorpusName, KeepAll, Server, connect
-from snowsift.client import Client, Source, TableOptions
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.rows import count, word
+from snowsift.cli.output import Bars, Format, print_rows, say
+from snowsift.cli.session import CorpusName, Formatted, KeepAll, Server, connect
+from snowsift.client import Client, Source
+from snowsift.common import names, outcomes
+from snowsift.common.errors import AlreadyExists, InvalidArgument, NotFound, SnowsiftError
+from snowsift.common.import_options import ImportOptions
+from snowsift.common.rows import count
 from snowsift.v1.common_pb2 import OperationMetadata
-from snowsift.v1.corpus_pb2 import ImportDocumentResponse
+from snowsift.v1.corpus_pb2 import ImportProblem
 
 # Enough to keep the workers busy, and few enough that little is left running after Ctrl-C.
 IN_FLIGHT = 16
 # Short notes are done in batches a second apart, so as many may be in flight as ended this recently.
 RECENT_SECONDS = 3
+REPORT_SECONDS = 5
 _BAR = "Importing"
 
 
@@ -29,6 +36,17 @@ def ingest(
     paths: files.Paths,
     manifest: files.Manifest = None,
     pattern: files.Pattern = "",
+    folder_is_case: Annotated[
+        bool,
+        typer.Option(
+            "--folder-is-case",
+            help="Each folder within the one given is a case. Of several folders given, each is one.",
+        ),
+    ] = False,
+    case_depth: Annotated[
+        int | None,
+        typer.Option(min=0, help="The cases' folders lie this far below the one given. 0 is that folder."),
+    ] = None,
     date_format: files.DateFormat = "",
     text_column: files.TextColumn = "",
     id_column: files.IdColumn = "",
@@ -39,80 +57,238 @@ def ingest(
     prefix: Annotated[
         str, typer.Option(help="Put before every id, such as '2026-03/', to keep batches apart.")
     ] = "",
+    replace: Annotated[
+        bool,
+        typer.Option(
+            "--replace", help="Replace the documents that have these ids, and bring back deleted ones."
+        ),
+    ] = False,
+    keep_both: Annotated[
+        bool, typer.Option("--keep-both", help="Give a new id to a file whose id another document has.")
+    ] = False,
     keep_all: KeepAll = False,
     hold_out: Annotated[
         bool, typer.Option("--hold-out", help="Keep them out of search, review and training.")
     ] = False,
+    dry_run: Annotated[
+        bool,
+        typer.Option("--dry-run", help="Print the id and details that each file would get. Send nothing."),
+    ] = False,
+    form: Formatted = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Import PDFs, scans, DOCX, HTML, RTF, text, ZIP archives and tables of notes. Run it again to resume."""
+    if replace and keep_both:
+        raise typer.BadParameter("Give either --replace or --keep-both.")
     failures, bars = files.Failures(), Bars()
-    options = TableOptions(
-        text_column, id_column, case_column, type_column, date_column, date_format, encoding
+    options = ImportOptions(
+        manifest=_absolute(manifest) if manifest else "",
+        pattern=pattern,
+        folder_is_case=folder_is_case,
+        case_depth=case_depth,
+        date_format=date_format,
+        text_column=text_column,
+        id_column=id_column,
+        case_column=case_column,
+        type_column=type_column,
+        date_column=date_column,
+        encoding=encoding,
+        prefix=prefix,
+        keep_both=keep_both,
+        keep_all=keep_all,
+        hold_out=hold_out,
     )
-    sources = files.collect(paths, failures, manifest, pattern, options)
-    for source in sources:
-        source.document_id = prefix + source.document_id
-    if sources:
-        with connect(server, bars) as client:
-            import_files(client, corpus, sources, failures, bars, keep_all, hold_out)
+    if dry_run:
+        _print_plan(_sources(paths, options, failures), form, failures)
+        failures.exit()
+        return
+    origin = shlex.join(sorted(map(_absolute, paths))).encode(errors="backslashreplace").decode()
+    with connect(server, bars) as client:
+        if options == ImportOptions():
+            options = _resumed(client, corpus, origin, replace)
+        if sources := _sources(paths, options, failures):
+            Import(client, corpus, sources, failures, bars, options, replace, origin).run()
     failures.exit()
 
 
 def import_files(
-    client: Client,
-    corpus: str,
-    sources: Sequence[Source],
-    failures: files.Failures,
-    bars: Bars,
-    keep_all: bool = False,
-    held_out: bool = False,
+    client: Client, corpus: str, sources: Sequence[Source], failures: files.Failures, bars: Bars
 ) -> None:
-    name = client.create_corpus(corpus)
-    waiting, running = deque(sources), deque[tuple[Source, Operation]]()
-    outcomes: Counter[str] = Counter()
-    note, ended = "documents", deque[float]()
-    while waiting or running:
-        while ended and ended[0] < time.monotonic() - RECENT_SECONDS:
-            ended.popleft()
-        bars.show(_BAR, len(sources) - len(waiting) - len(running), len(sources), note)
-        if waiting and len(running) < max(IN_FLIGHT, len(ended)):
-            source = waiting.popleft()
-            try:
-                running.append(
-                    (source, client.start_source(name, source, keep_all=keep_all, held_out=held_out))
-                )
-            except InvalidArgument as error:
-                failures.add(source.where, error.message)
-            continue
-        source, operation = running.popleft()
-        operation = operation if operation.done else client.poll(operation, 0.5)
+    """Imports documents with the default options, and prints the counts."""
+    Import(client, corpus, sources, failures, bars, ImportOptions()).run()
+
+
+class Import:
+    """Sends documents a few at a time, and counts what becomes of them."""
+
+    def __init__(
+        self,
+        client: Client,
+        corpus: str,
+        sources: Sequence[Source],
+        failures: files.Failures,
+        bars: Bars,
+        options: ImportOptions,
+        replace: bool = False,
+        origin: str = "",
+    ) -> None:
+        """`origin` names the files. With it, the corpus lists the import until all of them are sent."""
+        self._client, self._corpus, self._name = client, corpus, client.create_corpus(corpus)
+        self._failures, self._bars, self._options, self._replace = failures, bars, options, replace
+        self._origin, self._total = origin, len(sources)
+        self._waiting, self._running = deque(sources), deque[tuple[Source, Operation]]()
+        self._sent: list[tuple[Source, outcomes.Refusal | None]] = []
+        """What is known so far of the archive or table that is being sent."""
+        self._counts: Counter[str] = Counter()
+        self._note, self._ended = "documents", deque[float]()
+
+    def run(self) -> None:
+        try:
+            self._send_all()
+        except (KeyboardInterrupt, SnowsiftError):
+            self._bars.hide(_BAR)
+            self._cut_off()
+            raise
+        self._bars.hide(_BAR)
+        held = self._client.corpus(self._name)
+        size = f"{count(held.document_count, 'document')} and {count(held.occurrence_count, 'sentence')}"
+        say(f"{outcomes.summary(self._counts)}. The corpus {self._corpus} holds {size}.")
+
+    def _send_all(self) -> None:
+        report_time = 0.0
+        while self._waiting or self._running:
+            while self._ended and self._ended[0] < time.monotonic() - RECENT_SECONDS:
+                self._ended.popleft()
+            self._bars.show(_BAR, self._counts.total(), self._total, self._note)
+            if self._waiting and time.monotonic() >= report_time:
+                self._report(ImportProblem.STATE_SENDING)
+                report_time = time.monotonic() + REPORT_SECONDS
+            if self._waiting and len(self._running) < max(IN_FLIGHT, len(self._ended)):
+                self._send_next()
+            else:
+                self._poll_next()
+
+    def _send_next(self) -> None:
+        source, options, refusal = self._waiting[0], self._options, None
+        try:
+            operation = self._client.start_source(
+                self._name,
+                source,
+                keep_all=options.keep_all,
+                held_out=options.hold_out,
+                replace=self._replace,
+                keep_both=options.keep_both,
+            )
+            self._running.append((source, operation))
+        except (InvalidArgument, AlreadyExists) as error:
+            refusal = error
+            self._failures.add(source.where, error.message)
+            self._counts[outcomes.of_refusal(source, error)] += 1
+        self._waiting.popleft()
+        self._sent.append((source, refusal))
+        if not self._waiting or self._waiting[0].file_id != source.file_id:
+            self._client.update_import_problems(self._name, self._sent)
+            self._sent.clear()
+        if not self._waiting and self._origin:
+            self._client.dismiss_import_problem(self._name, names.storage_key(self._origin))
+
+    def _poll_next(self) -> None:
+        source, operation = self._running[0]
+        operation = operation if operation.done else self._client.poll(operation, 0.5)
+        self._running.popleft()
         if not operation.done:
-            running.append((source, operation))
+            self._running.append((source, operation))
             state = OperationMetadata.FromString(operation.metadata.value)
-            bars.explain(state)
+            self._bars.explain(state)
             if state.done_count < state.total_count:
-                note = f"documents; page {state.done_count} of {state.total_count} in {source.name}"
-        elif operation.HasField("error"):
-            failures.add(source.where, operation.error.message)
-        else:
-            outcomes[_reported(source, operation, failures)] += 1
-            note = "documents"
-            ended.append(time.monotonic())
-    bars.hide(_BAR)
-    outcomes["not read in full"] = failures.count
-    held = next(each for each in client.corpora() if each.name == name)
-    done = ", ".join(f"{number:,} {outcome}" for outcome, number in outcomes.items() if number)
-    size = f"{count(held.document_count, 'document')} and {count(held.occurrence_count, 'sentence')}"
-    say(f"{done}. The corpus {corpus} holds {size}.")
+                self._note = f"documents; page {state.done_count} of {state.total_count} in {source.name}"
+            return
+        outcome = outcomes.of_operation(operation, source.document_id)
+        self._counts[outcome.word] += 1
+        if outcome.word in (outcomes.UNREADABLE, outcomes.REFUSED):
+            self._failures.add(source.where, outcome.remarks[0])
+            return
+        self._note, document = "documents", outcome.response.document
+        self._ended.append(time.monotonic())
+        self._failures.add_pages(source.where, document.page_problems)
+        for remark in outcome.remarks:
+            say(f"{source.where}: {remark}")
+        if document.revision and not document.occurrence_count and not document.page_problems:
+            say(f"{source.where}: No sentence was found in it.", "yellow")
+
+    def _report(self, state: ImportProblem.State.ValueType) -> None:
+        if self._origin:
+            problem = ImportProblem(
+                state=state,
+                source=self._origin,
+                sent_count=self._total - len(self._waiting),
+                total_count=self._total,
+                options=self._options.as_text(),
+            )
+            self._client.report_import_problem(self._name, names.storage_key(self._origin), problem)
+
+    def _cut_off(self) -> None:
+        left = {"still being read": len(self._running), "not sent": len(self._waiting)}
+        options = _flags(self._options.as_text() | ({"replace": "true"} if self._replace else {}))
+        say(f"The import was cut off: {outcomes.summary({**self._counts, **left})}.", "yellow")
+        if self._origin:
+            say(f"To resume it: snowsift ingest {self._corpus} {self._origin} {options}".rstrip(), "yellow")
+        if self._waiting:
+            with suppress(SnowsiftError):
+                self._report(ImportProblem.STATE_CUT_OFF)
 
 
-def _reported(source: Source, operation: Operation, failures: files.Failures) -> str:
-    response = ImportDocumentResponse.FromString(operation.response.value)
-    document = response.document
-    failures.add_pages(source.where, document.page_problems)
-    if response.outcome == ImportDocumentResponse.OUTCOME_REPLACED:
-        say(f"{source.where}: It replaced {document.document_id}, as revision {document.revision}.")
-    if document.revision and not document.occurrence_count and not document.page_problems:
-        say(f"{source.where}: No sentence was found in it.", "yellow")
-    return word(ImportDocumentResponse.Outcome, response.outcome)
+def _sources(paths: Sequence[Path], options: ImportOptions, failures: files.Failures) -> list[Source]:
+    table = Path(options.manifest) if options.manifest else None
+    sources = files.plan(paths, files.choose(paths, failures, table), options.for_plan(table), failures)
+    if options.folder_is_case and (cases := sorted({each.details.case_id for each in sources} - {""})):
+        say(
+            f"The files lie in {count(len(cases), 'case')}: {', '.join(cases[:5])}{'…' if cases[5:] else '.'}"
+        )
+    return sources
+
+
+def _resumed(client: Client, corpus: str, origin: str, replace: bool) -> ImportOptions:
+    """Returns the options of an import of the same paths that was cut off, or else the defaults."""
+    with suppress(NotFound, InvalidArgument):
+        for problem in client.import_problems(corpus):
+            if names.last(problem.name) == names.storage_key(origin) and problem.options:
+                options = {k: v for k, v in problem.options.items() if not (replace and k == "keep_both")}
+                say(
+                    f"An import of these files was cut off. It goes on with its options: {_flags(options)}\n"
+                    f"To start without them: snowsift document dismiss {corpus} {names.last(problem.name)}",
+                    "yellow",
+                )
+                return ImportOptions.from_text(options)
+    return ImportOptions()
+
+
+def _flags(options: Mapping[str, str]) -> str:
+    words = []
+    for name, value in sorted(options.items()):
+        words += [f"--{name.replace('_', '-')}", *([] if value == "true" else [value])]
+    return shlex.join(words)
+
+
+def _absolute(path: Path) -> str:
+    return os.path.abspath(path)  # noqa: PTH100 - a link keeps its own name
+
+
+def _print_plan(sources: Sequence[Source], form: Format, failures: files.Failures) -> None:
+    for source in sources:
+        if source.fault:
+            failures.add(source.where, source.fault.message)
+    rows = (
+        {
+            "file": each.where,
+            "document": each.document_id,
+            "case": each.details.case_id,
+            "type": each.details.type,
+            "date": each.details.date,
+            "metadata": dict(sorted(each.details.metadata.items())),
+        }
+        for each in sources
+        if not each.fault
+    )
+    brief = ("file", "document", "case", "type", "date")
+    print_rows(rows, form, (*brief, "metadata"), brief)

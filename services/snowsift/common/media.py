@@ -19,7 +19,7 @@ SIGNATURES = {
 TEXTUAL = (TEXT, DOCX, HTML, RTF)
 """These are read whole and at once, and their pages have no picture."""
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".ndjson", ".json")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".ndjson", ".json")
 
 
 def by_signature(head: bytes) -> str:
@@ -28,4 +28,4 @@ def by_signature(head: bytes) -> str:
 
 
 def is_table(file_name: str) -> bool:
-    return file_name.lower().removesuffix(".gz").endswith(_TABLE_SUFFIXES)
+    return file_name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES)

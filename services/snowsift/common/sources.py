@@ -25,6 +25,7 @@ from snowsift.v1.corpus_pb2 import DocumentDetails
 LITTER = re.compile(r"\..*|~\$.*|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE)
 """Names that systems and editors leave in folders."""
 
+ID_SHARED = "ID_SHARED"
 _MARKUP = re.compile(r"<(?:p|div|span|table|br|h[1-6]|ul|ol|b|font|meta|style)[\s/>]", re.IGNORECASE)
 _LONGEST_NAME = 50
 
@@ -47,6 +48,18 @@ class Source:
     """Whether a corpus should list it if it cannot be had, since it is one document and its id is known."""
     file_name: str = ""
     chunks: Callable[[], Iterable[bytes]] | None = None
+    file_id: str = ""
+    """The id of the file that is the document, or that holds it."""
+    before_recoding: "Source | None" = None
+    """The same document in its own encoding, where this one is converted to UTF-8."""
+
+    @property
+    def is_bundled(self) -> bool:
+        """Whether it comes from an archive or a table, or is one that cannot be unpacked."""
+        return bool(self.place) or is_bundle(self.name)
+
+    def add_prefix(self, prefix: str) -> None:
+        self.document_id, self.file_id = prefix + self.document_id, prefix + self.file_id
 
     @property
     def details(self) -> DocumentDetails:
@@ -95,7 +108,7 @@ class Unpacker:
 
     def sources(self, path: Path, document_id: str) -> list[Source]:
         """What cannot be unpacked is a source with a fault, so one bad member or row loses no other."""
-        whole = Source(path, document_id)
+        whole = Source(path, document_id, file_id=document_id)
         try:
             with _opening():
                 self._bytes_left = limits.most_unpacked(path.stat().st_size)
@@ -118,12 +131,11 @@ class Unpacker:
         if media.by_signature(head):
             return [source]
         if head.startswith(archives.ZIP_STARTS) and suffix not in (".docx", ".docm"):
-            is_bundle = suffix == ".zip" or media.is_table(source.name)
             opener = partial(_as_file, source)
             try:
                 kind = archives.kind_of(self._archive(opener, "workbook" if suffix == ".xlsx" else "archive"))
             except UnreadableFile:
-                if is_bundle:
+                if is_bundle(source.name):
                     raise
                 return [source]
             if kind == archives.Kind.XLSX:
@@ -136,7 +148,11 @@ class Unpacker:
             return self._rows(source)
         if self._options.encoding and not head.startswith((*archives.ZIP_STARTS, archives.OLE_START)):
             recoded = partial(_recoded, source, self._options.encoding)
-            return [replace(source, chunks=recoded) if _may_be_text(head, suffix) else source]
+            return [
+                replace(source, chunks=recoded, before_recoding=source)
+                if _may_be_text(head, suffix)
+                else source
+            ]
         return [source]
 
     def _members(self, source: Source, opener: Callable[[], IO[bytes]], depth: int) -> list[Source]:
@@ -162,7 +178,8 @@ class Unpacker:
                 source.path,
                 f"{source.document_id}/{name}",
                 place=f"{source.place}/{name}",
-                is_missed=not media.is_table(name) and not name.lower().endswith(".zip"),
+                is_missed=not is_bundle(name),
+                file_id=source.file_id,
                 file_name=name.rpartition("/")[2],
                 chunks=partial(self._extracted, opener, member),
             )
@@ -208,6 +225,7 @@ class Unpacker:
             table.place + note.where.removeprefix(table.name),
             InvalidArgument(note.fault) if note.fault else None,
             is_row=True,
+            file_id=table.file_id,
             is_missed=bool(note.text),
             file_name="note.html" if _MARKUP.match(note.text) else "note.txt",
             chunks=partial(self._spooled, self._spool, start, len(data)),
@@ -231,8 +249,16 @@ def unpack(path: str | Path, options: TableOptions | None = None) -> list[Source
     return Unpacker(options).sources(Path(path), Path(path).name)
 
 
+def is_bundle(name: str) -> bool:
+    """Returns whether a file is named as an archive or a table."""
+    return name.lower().endswith(".zip") or media.is_table(name)
+
+
 def refuse_namesakes(sources: list[Source]) -> list[Source]:
-    """Gives a fault to each source that would replace an earlier one."""
+    """Gives a fault to each source that would replace an earlier one.
+
+    Where the two come from different files or tables, its reason is ID_SHARED, and an import can keep both.
+    """
     first: dict[str, Source] = {}
     for source in sources:
         if source.fault and not source.is_missed:
@@ -240,10 +266,16 @@ def refuse_namesakes(sources: list[Source]) -> list[Source]:
         if (other := first.setdefault(source.document_id, source)) is not source:
             source.is_missed = False
             fix = "Name a column of unique ids, or '-' to number the rows (--id-column)."
+            is_shared = not source.fault and _holder(source) != _holder(other)
             source.fault = InvalidArgument(
-                f"Its id is that of {other.where}. {fix if source.is_row else 'Rename one of them.'}"
+                f"Its id is that of {other.where}. {fix if source.is_row else 'Rename one of them.'}",
+                reason=ID_SHARED if is_shared else "",
             )
     return sources
+
+
+def _holder(source: Source) -> tuple[Path, str]:
+    return source.path, source.place.rpartition(" line ")[0] if source.is_row else source.place
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from snowsift.common import names
 from snowsift.common.errors import AlreadyExists
+from snowsift.common.outcomes import DOCUMENT_DELETED, DOCUMENT_EXISTS
 from snowsift.common.runtime.jobs.ledger import time_of
 from snowsift.common.runtime.jobs.tables import Job, JobState
 from snowsift.corpus import catalog, changes, uploads
@@ -15,7 +16,6 @@ from snowsift.corpus.tables import Corpus, Revision, Tombstone
 from snowsift.corpus.uploads import Upload
 from snowsift.v1.corpus_pb2 import ImportDocumentRequest
 
-EXISTS, DELETED = "DOCUMENT_EXISTS", "DOCUMENT_DELETED"
 _CLEAN_UPS = sa.select(Job.clean_up).filter_by(
     target=sa.bindparam("target"), kind=changes.IMPORT, state=JobState.RUNNING
 )
@@ -50,7 +50,7 @@ def admit(session: Session, upload: Upload, request: ImportDocumentRequest) -> A
             return copy.admit(upload)
     free = next((copy for copy in copies if copy.document is None), None)
     if free and free.tombstone:
-        raise _deleted(free.document_id, free.tombstone, "import it under that id and replace")
+        raise _deleted(free.document_id, free.tombstone, "give it another id")
     if free and request.keep_both and history.document:
         return free.admit(upload)
     raise refusal
@@ -89,6 +89,10 @@ class History:
     def originals(self, sha256: str) -> frozenset[str]:
         return frozenset(key for digest, key in self._files if digest == sha256)
 
+    def numbered(self, sender_revision: int) -> Upload | None:
+        """Returns the stored or running upload that its sender gave this number, if there is one."""
+        return next((each for each in self._uploads if each.sender_revision == sender_revision), None)
+
     def is_ordered_by_revision(self, upload: Upload) -> bool:
         """Whether the sender's revision says that the upload is newer, or older, than what is known."""
         if self.document is None:
@@ -103,7 +107,9 @@ class History:
     def refusal(self, upload: Upload, request: ImportDocumentRequest) -> AlreadyExists | None:
         """Returns the reason why the upload cannot go in under this id unasked, if there is one."""
         if self.document is None:
-            return self.tombstone and _deleted(self.document_id, self.tombstone, "replace")
+            return self.tombstone and _deleted(
+                self.document_id, self.tombstone, "ask to replace it (--replace)"
+            )
         newest = self._uploads[-1]
         case = newest.case_id or self.document.case_id
         is_known = bool(upload.sha256) and (
@@ -122,7 +128,7 @@ class History:
         return AlreadyExists(
             f"The corpus already has a document {self.document_id}{f' (case {case})' if case else ''}, and "
             f"this one has {difference}. Keep both (--keep-both), or replace it (--replace).",
-            reason=EXISTS,
+            reason=DOCUMENT_EXISTS,
             field="document_id",
         )
 
@@ -169,7 +175,7 @@ def _deleted(document_id: str, tombstone: Tombstone, remedy: str) -> AlreadyExis
     day = datetime.fromtimestamp(time_of(tombstone.arrival), UTC).date()
     return AlreadyExists(
         f"The document {document_id} was deleted on {day}, and stays deleted. "
-        f"To add this file all the same, {remedy} (--replace).",
-        reason=DELETED,
+        f"To add this file all the same, {remedy}.",
+        reason=DOCUMENT_DELETED,
         field="document_id",
     )

@@ -17,6 +17,8 @@ from snowsift.corpus.tables import Corpus, Cursor, Document, Revision
 from snowsift.internal.v1.corpus_pb2 import ListStoredDocumentsResponse
 from snowsift.v1 import corpus_pb2 as pb
 
+ABSENT = "absent"
+"""The etag that stands for an id without a document."""
 Listed = tuple[Document, Revision | None]
 IS_CURRENT = (Revision.document_id == Document.id) & Revision.current
 # Built once, since building takes longer than running them.
@@ -149,7 +151,7 @@ def check_etag(
 ) -> None:
     """Refuses a write made from an older view of a document. Call it under the corpus's lock."""
     if document is None:
-        etags.check(etag, "", f"The document {sender_id} has been deleted meanwhile.")
+        etags.check(etag, ABSENT, f"The document {sender_id} has been deleted meanwhile.")
     elif etag:
         current = document_etag(corpus, document, revision)
         etags.check(etag, current, f"The document {sender_id} has been changed meanwhile.")

@@ -1,14 +1,14 @@
 """An import, from the stored file to the visible document."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import IO
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import media, names
+from snowsift.common import media, memory, names
 from snowsift.common.errors import (
     Aborted,
     AlreadyExists,
@@ -17,12 +17,14 @@ from snowsift.common.errors import (
     NotFound,
     UnreadableFile,
 )
+from snowsift.common.outcomes import DOCUMENT_DELETED
 from snowsift.common.runtime import reading
 from snowsift.common.runtime.blobs import Blobs
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.ledger import Step
 from snowsift.common.runtime.jobs.running import LeaseLost, Run
 from snowsift.common.runtime.jobs.tables import Job
+from snowsift.common.spool import Spool
 from snowsift.corpus import admission, catalog, changes, encoding, uploads
 from snowsift.corpus.revisions import Placement, Reading
 from snowsift.corpus.tables import Receipt
@@ -112,7 +114,7 @@ class Importer:
             end.report(PageList(pages=pages).SerializeToString())
 
     def assemble(self, run: Run) -> None:
-        pages = [page for result in run.results() for page in PageList.FromString(result).pages]
+        pages = Spool(Page, (page for result in run.results() for page in PageList.FromString(result).pages))
         self._commit(run, Upload(**run.arguments["upload"]), pages, run.arguments["media_type"])
 
     def clean_up(self, run: Run) -> None:
@@ -159,7 +161,7 @@ class Importer:
                     unclaimed.add(each)
         except (Aborted, AlreadyExists, NotFound) as error:
             # A restored file belongs to its document, for as long as that exists.
-            is_gone = error.reason in (admission.DELETED, NotFound.code)
+            is_gone = error.reason in (DOCUMENT_DELETED, NotFound.code)
             blobs.delete(unclaimed if is_gone else unclaimed - restored)
             raise
         blobs.delete(unclaimed)
@@ -211,7 +213,7 @@ class Importer:
         keys = session.scalars(_KEYS, {"target": names.document(upload.corpus, upload.document_id)}).all()
         return "" if key in keys[1:] else key
 
-    def _read(self, run: Run, upload: Upload, first: int, last: int) -> list[Page]:
+    def _read(self, run: Run, upload: Upload, first: int, last: int) -> Spool[Page]:
         request = ReadPagesRequest(
             blob=upload.original,
             sha256=upload.sha256,
@@ -219,22 +221,22 @@ class Importer:
             first_page=first,
             last_page=last,
         )
-        pages = []
+        pages = Spool(Page)
         for response in self._runtime.peers.stored_files.ReadPages(request):
             run.check()
             pages.append(response.page)
         return pages
 
-    def _commit(self, run: Run, upload: Upload, pages: Sequence[Page], media_type: str) -> None:
+    def _commit(self, run: Run, upload: Upload, pages: Spool[Page], media_type: str) -> None:
         runtime = self._runtime
-        segments = reading.segment(runtime.peers.segmentation, pages, upload.keep_all, upload.corpus)
+        segments = reading.segments(runtime.peers.segmentation, pages, upload.keep_all, upload.corpus)
         shard = encoding.write_shard(
             runtime, upload.corpus, upload.document_id, run.job.id, segments.sentences
         )
         rotations = {str(page.number): page.rotation for page in pages if page.rotation}
         read = Reading(run.job.id, media_type, pages[-1].number, reading.problems(pages), rotations, segments)
         try:
-            with run.ending() as end:
+            with memory.exclusive(segments.size), run.ending() as end:
                 placement = Placement(runtime.database, end.session, upload)
                 response = placement.apply(read)
                 end.progress(0, read.page_count, "pages")

@@ -9,13 +9,13 @@ from sqlalchemy.orm import Session
 from snowsift.common import names
 from snowsift.common.runtime import calls
 from snowsift.common.runtime.database import Database
+from snowsift.common.runtime.reading import Segments
 from snowsift.corpus import catalog, changes, sentences
 from snowsift.corpus.tables import Document, Revision, RevisionText, Tombstone
 from snowsift.corpus.uploads import Upload
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse as Response
 from snowsift.v1.corpus_pb2 import PageProblem
-from snowsift.v1.segmentation_pb2 import SegmentResponse
 
 _CHANGES = {
     Response.OUTCOME_ADDED: Change.KIND_ADDED,
@@ -33,7 +33,7 @@ class Reading:
     page_count: int
     problems: list[PageProblem]
     rotations: dict[str, float]
-    segments: SegmentResponse
+    segments: Segments
 
 
 class Placement:
@@ -183,7 +183,7 @@ class Placement:
         )
         self._session.add(revision)
         self._session.flush()
-        paragraphs = SegmentResponse(paragraphs=reading.segments.paragraphs).SerializeToString()
+        paragraphs = reading.segments.serialized_paragraphs()
         self._session.add(
             RevisionText(revision_id=revision.id, text=reading.segments.text, paragraphs=paragraphs)
         )

@@ -9,6 +9,7 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift.common import names
+from snowsift.common.errors import NotFound
 from snowsift.common.runtime import calls, requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.operations import operation
@@ -21,6 +22,7 @@ from snowsift.v1.segmentation_pb2 import SegmentResponse
 
 Context = grpc.ServicerContext
 TEXT_PIECE = 250_000
+SENTENCES_AT_ONCE = 5000
 
 
 class CorpusServicer(CorpusServiceServicer):
@@ -87,10 +89,15 @@ class CorpusServicer(CorpusServiceServicer):
         with self._database.read() as session:
             corpus, revision = catalog.get_revision(session, request.name, request.revision)
             stored = session.get_one(RevisionText, revision.id)
-            found = list(sentences.of_revision(session, corpus, revision.key))
         for start in range(0, len(stored.text), TEXT_PIECE):
             yield SegmentResponse(text=stored.text[start : start + TEXT_PIECE])
-        yield from (SegmentResponse(sentences=some) for some in requests.in_messages(found))
+        for start in range(0, revision.occurrence_count, SENTENCES_AT_ONCE):
+            with self._database.read() as session:
+                indexes = range(start, start + SENTENCES_AT_ONCE)
+                found = list(sentences.of_revision(session, corpus, revision.key, indexes))
+            if not found:
+                raise NotFound("The document was deleted while it was being read.")
+            yield from (SegmentResponse(sentences=some) for some in requests.in_messages(found))
         paragraphs = SegmentResponse.FromString(stored.paragraphs).paragraphs
         yield from (SegmentResponse(paragraphs=some) for some in requests.in_messages(paragraphs))
 

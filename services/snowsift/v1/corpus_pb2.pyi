@@ -428,7 +428,9 @@ class ImportDocumentRequest(_message.Message):
     replace: _builtins.bool
     """Take the place of the document that has this id, or bring back one that was deleted."""
     etag: _builtins.str
-    """The document's `etag` as it was read. If it has changed or been deleted since, the call fails with ABORTED."""
+    """The document's `etag` as it was read. If it has changed or been deleted since, the call fails with ABORTED.
+    `absent` stands for an id that has no document.
+    """
     keep_both: _builtins.bool
     """Where another document has this id, add this one under a new id, such as `scan~3f2a9c1b.pdf`. The same file
     always gets the same new id. The operation's `target` names it. It cannot go with `replace`.

@@ -1,5 +1,6 @@
 """What happens to an intake message: it becomes a job or is parked, and the job ends in a receipt."""
 
+import hashlib
 import json
 import re
 import time
@@ -11,8 +12,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from snowsift.common import names
-from snowsift.common.errors import AlreadyExists, FailedPrecondition, InvalidArgument, SnowsiftError
+from snowsift.common.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound, SnowsiftError
 from snowsift.common.limits import check_file_size
+from snowsift.common.outcomes import DOCUMENT_EXISTS
 from snowsift.common.runtime import calls
 from snowsift.common.runtime.blobs import Blobs
 from snowsift.common.runtime.context import Runtime
@@ -21,6 +23,7 @@ from snowsift.common.runtime.jobs.ledger import Step
 from snowsift.common.runtime.jobs.running import Run
 from snowsift.common.runtime.settings import Inbox
 from snowsift.corpus import catalog
+from snowsift.corpus.admission import History
 from snowsift.corpus.importing import Importer
 from snowsift.corpus.intake import inboxes, receipts
 from snowsift.corpus.intake.message import Message, parse
@@ -63,6 +66,8 @@ class Desk:
         message = Message(**run.arguments["message"])
         with self._database.read() as session:
             receipt = receipts.find(session, message.corpus_name, message.id, message.revision)
+        if receipt:
+            self._check_resend(message)
         job_id = receipt.job_id if receipt else self._accept(message)
         self._write_receipt(message)
         with run.ending() as end:
@@ -80,6 +85,32 @@ class Desk:
         self._park(Message(**body).key, run.arguments["message_id"], body, run.job_error.message)
         with run.ending() as end:
             end.finish_job()
+
+    def _check_resend(self, message: Message) -> None:
+        """Refuses another file or case under a revision that was accepted, whose receipt is not theirs."""
+        with self._database.read() as session:
+            corpus = catalog.get_corpus(session, message.corpus_name)
+            accepted = History(session, corpus, message.id).numbered(message.revision)
+        if accepted is None or not accepted.sha256:
+            return
+        sha256 = (message.sha256 or "").lower() or self._hash_in_inbox(message) or accepted.sha256
+        case = (message.case or "").strip()
+        if sha256 != accepted.sha256 or (case and accepted.case_id and case != accepted.case_id):
+            raise AlreadyExists(
+                f"Revision {message.revision} of {message.id} was accepted with another file or case. "
+                "Raise the revision to replace it, or give this document another id to keep both.",
+                reason=DOCUMENT_EXISTS,
+            )
+
+    def _hash_in_inbox(self, message: Message) -> str:
+        """Returns the file's SHA-256, or nothing if its sender has removed it, as it may after a receipt."""
+        digest = hashlib.sha256()
+        try:
+            for chunk in inboxes.open_file(self._store(self._inbox(message).url), message)[1]:
+                digest.update(chunk)
+        except (InvalidArgument, NotFound):
+            return ""
+        return digest.hexdigest()
 
     def _accept(self, message: Message) -> str:
         size, chunks = inboxes.open_file(self._store(self._inbox(message).url), message)

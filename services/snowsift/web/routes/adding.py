@@ -1,130 +1,312 @@
-"""Takes files in: a document each, or an archive or a table of many."""
+"""Plans an import for its preview, takes its files one at a time, and says what became of them."""
 
-import hashlib
+import io
+import json
 import re
-import unicodedata
-from collections import defaultdict
+from base64 import b64decode, b64encode
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import IO, Annotated, Any, Literal, TypeVar
 
-from fastapi import APIRouter, Form, Response, UploadFile
-from google.protobuf import json_format
-from pydantic import Json
+from fastapi import APIRouter, Form, Query, Response, UploadFile
+from google.longrunning.operations_pb2 import Operation
+from google.protobuf.message import DecodeError
+from pydantic import BaseModel, Field, Json, ValidationError
 
-from snowsift.common import manifest
-from snowsift.common.errors import AlreadyExists, InvalidArgument, NotFound
-from snowsift.common.notes import TableOptions
-from snowsift.common.rows import count
-from snowsift.common.sources import Source, Unpacker
-from snowsift.v1.corpus_pb2 import DocumentDetails
+from snowsift.common import import_plan, names, outcomes
+from snowsift.common.errors import Aborted, AlreadyExists, InvalidArgument, NotFound
+from snowsift.common.import_options import ImportOptions
+from snowsift.common.import_plan import ChosenFile
+from snowsift.common.runtime import reading
+from snowsift.common.sources import ID_SHARED, Source, Unpacker
+from snowsift.v1.corpus_pb2 import DocumentDetails, ImportProblem
 from snowsift.web import uploads
-from snowsift.web.fields import Text, Ticked
-from snowsift.web.routes.documents import DocumentId
+from snowsift.web.fields import LARGEST
+from snowsift.web.routes.documents import DocumentId, Etag, for_page
 from snowsift.web.urls import CORPUS
 from snowsift.web.visit import Visit, Visiting
 
 router = APIRouter(prefix=CORPUS)
-Options = Annotated[Json[TableOptions], Form()]
-_MOST_NAMED = 100
-_OPTION = re.compile(r" \(--[a-z-]+(?: [\w-]+)?\)")
+Options = Annotated[Json[ImportOptions], Form()]
+Count = Annotated[int, Field(ge=0, le=LARGEST)]
+Model = TypeVar("Model", bound=BaseModel)
+_MOST_SHOWN = 1000
+_MOST_TOLD = 20
+
+
+class BrowserFile(BaseModel):
+    path: Annotated[str, Field(pattern=r"^[^\x00]+$")]
+    size: Count | None = None
+    """Set for an archive or a table, whose bytes come with the request."""
+
+
+class Choice(BaseModel):
+    files: list[BrowserFile]
+
+
+class Resolution(BaseModel):
+    """A user's decision on some of a file's documents, whose ids were taken."""
+
+    way: Literal["replace", "keep_both"]
+    etags: dict[str, str]
+    """By each document's place in the file, the etag of the stored one as it was at the refusal."""
+    others: dict[str, str] = {}
+    """By place, why the file's other documents are still refused."""
+
+
+class PlannedFile(BaseModel):
+    """One file's part of a plan, which the browser hands back with the file."""
+
+    path: str
+    file_id: str
+    details: dict[str, str]
+    """By each document's place in the file, its `DocumentDetails` in Base64."""
+    resolution: Resolution | None = None
+
+
+class Progress(BaseModel):
+    key: str
+    source: str
+    state: Literal["sending", "cut off", "sent"]
+    sent: Count
+    total: Count
+    options: ImportOptions
+
+
+class Running(BaseModel):
+    operation: str
+    document_id: str
+    where: str
+
+
+@router.post("/-/import-plan")
+def plan(
+    visit: Visiting,
+    choice: UploadFile,
+    bundles: UploadFile,
+    options: Options,
+    table: UploadFile | None = None,
+) -> object:
+    """Returns the preview and each file's plan. `bundles` holds the archives and tables, end to end."""
+    listed = _parsed(choice, Choice).files
+    told: list[str] = []
+    warnings: list[str] = []
+    with uploads.saving() as save:
+        chosen = []
+        for file in listed:
+            folder, slash, name = file.path.partition("/")
+            path = Path(file.path)
+            if file.size is not None:
+                path = save(UploadFile(io.BufferedReader(_Part(bundles.file, file.size)), filename=file.path))
+            chosen.append(
+                ChosenFile(path, name or folder, Path(folder) if slash else None, file.size is not None)
+            )
+        # This is the order in which the command line walks a folder.
+        order = sorted(range(len(listed)), key=lambda at: listed[at].path.split("/"))
+        planned = import_plan.plan(
+            [chosen[at] for at in order],
+            options.for_plan(save(table) if table else None),
+            told.append,
+            warnings.append,
+            lambda name, cause: warnings.append(f"{name}: {cause}"),
+        )
+    files = [(at, listed[at].path, some) for at, some in zip(order, planned, strict=True) if some]
+    rows = [(path + each.place, each) for _, path, some in files for each in some]
+    shared = sum(bool(each.fault and each.fault.reason == ID_SHARED) for _, each in rows)
+    html = visit.html(
+        "_import_plan.html",
+        rows=rows[:_MOST_SHOWN],
+        total=len(rows),
+        cases=len({each.details.case_id for _, each in rows} - {""}),
+        shared=shared,
+        told=_shortened(told),
+        warnings=_shortened(warnings),
+        for_page=for_page,
+    )
+    paths = sorted(file.path for file in listed)
+    tops = sorted({path.partition("/")[0] for path in paths})
+    return {
+        "html": html,
+        "key": names.storage_key(json.dumps(paths)),
+        "source": ", ".join(tops[:3]) + (f" and {len(tops) - 3:,} more" if tops[3:] else ""),
+        "in_order": bool(shared),
+        "files": [
+            {"index": at, "documents": len(some), "planned": _planned(path, some, options).model_dump()}
+            for at, path, some in files
+        ],
+    }
 
 
 @router.post("/-/documents")
-def take(
-    visit: Visiting,
-    file: UploadFile,
-    path: Text,
-    options: Options,
-    details: Text = "{}",
-    table: UploadFile | None = None,
-    by_folder: Ticked = False,
-    held_out: Ticked = False,
-    ask: Ticked = False,
-) -> object:
-    """With `ask`, no other document of the same id is replaced. `table` describes an archive's members."""
-    try:
-        given = json_format.Parse(details, DocumentDetails())
-    except json_format.ParseError:
-        raise InvalidArgument("The file's case, type and date cannot be read. Add it again.") from None
-    told: list[str] = []
-    refused: list[str] = []
-    path = _composed(path)
+def take(visit: Visiting, file: UploadFile, planned: UploadFile, options: Options) -> object:
+    """Starts the import of each document in one file. A refusal says whether the user can decide on it."""
+    part = _parsed(planned, PlannedFile)
+    resolution, report = part.resolution, _Report()
+    sent: list[tuple[Source, outcomes.Refusal | None]] = []
     with uploads.saving() as save:
-        sources = Unpacker(options, told.append).sources(save(file), path)
-        members = [each.document_id for each in sources if each.place and not each.is_row]
-        rows = _described(save(table), members, options) if table and members else {}
-        if table and (unlisted := [each for each in members if each not in rows]):
-            told.append(f"The table has no row for {count(len(unlisted), 'file')}, such as {unlisted[0]}.")
-        if ask and (other := next((each for each in sources if _would_replace(visit, each)), None)):
-            raise AlreadyExists(f"Another {other.document_id} was added earlier.")
-        for source in sources:
-            folder = (path if source.is_row else source.document_id).split("/")[-2:-1]
-            own = rows.get(source.document_id, source.details)
-            for more in (DocumentDetails(case_id="".join(folder) if by_folder else ""), given, own):
-                source.describe(more)
+        for source in Unpacker(options.tables).sources(save(file), part.file_id):
+            source.add_prefix(options.prefix)
+            source.describe(_details(part.details.get(source.place) or part.details.get("", "")))
+            where, refusal = part.path + source.place, None
+            if resolution and source.place not in resolution.etags:
+                cause = resolution.others.get(source.place)
+                sent.append((source, AlreadyExists(cause) if cause else None))
+                continue
             try:
-                visit.client.start_source(
-                    visit.corpus, source, held_out=held_out, replace=not ask and "/" not in path
-                )
-            except InvalidArgument as error:
-                if not source.place:
-                    raise InvalidArgument(_for_page(error.message)) from None
-                refused.append(f"{path}{source.place} was not added. {error.message}")
-    if len(refused) > _MOST_NAMED:
-        refused[_MOST_NAMED:] = [f"Nor were {len(refused) - _MOST_NAMED:,} more in {path}."]
-    return {"told": list(map(_for_page, told)), "refused": list(map(_for_page, refused))}
+                report.add(_start(visit, source, options, resolution), source.document_id, where)
+            except (InvalidArgument, AlreadyExists, Aborted) as error:
+                refusal = AlreadyExists(error.message) if isinstance(error, Aborted) else error
+                refusal.message = uploads.without_folders(refusal.message)
+                report.refuse(visit, source, where, refusal)
+            sent.append((source, refusal))
+        visit.client.update_import_problems(visit.corpus, sent)
+    return vars(report)
 
 
-@router.post("/document/replace")
-def replace(visit: Visiting, file: UploadFile, document_id: DocumentId) -> Response:
-    with uploads.saving() as save:
-        visit.client.start_import(visit.corpus, save(file), document_id=document_id, replace=True)
+@router.post("/-/import-outcomes")
+def follow(visit: Visiting, running: Annotated[list[Running], Field(max_length=500)]) -> object:
+    """Returns what became of the imports that have ended, and hands back the others."""
+    report = _Report()
+    for each in running:
+        if names.corpus_of(each.operation) != visit.corpus:
+            raise InvalidArgument("That import belongs to another corpus.")
+        report.add(visit.client.poll(each.operation), each.document_id, each.where)
+    return vars(report)
+
+
+@router.post("/-/import-progress")
+def note_progress(visit: Visiting, progress: Progress) -> object:
+    """Keeps an import listed, with its options, until all its files are sent."""
+    if progress.state == "sent":
+        visit.client.dismiss_import_problem(visit.corpus, progress.key)
+    else:
+        problem = ImportProblem(
+            state=ImportProblem.STATE_SENDING if progress.state == "sending" else ImportProblem.STATE_CUT_OFF,
+            source=progress.source,
+            sent_count=progress.sent,
+            total_count=progress.total,
+            options=progress.options.as_text(),
+        )
+        visit.client.report_import_problem(visit.corpus, progress.key, problem)
+    return {}
+
+
+@router.post("/-/import-problems/dismiss")
+def dismiss(visit: Visiting, problem_id: Annotated[str, Query(alias="id")]) -> Response:
+    visit.client.dismiss_import_problem(visit.corpus, problem_id)
     return visit.go(f"{visit.corpus}/documents")
 
 
-@router.post("/-/manifest")
-def describe(table: UploadFile, paths: Annotated[Json[list[str]], Form()], options: Options) -> object:
+@router.post("/document/replace")
+def replace(visit: Visiting, file: UploadFile, document_id: DocumentId, etag: Etag) -> Response:
     with uploads.saving() as save:
-        rows = _described(save(table), paths, options)
-    return {path: json_format.MessageToDict(details) for path, details in rows.items()}
+        visit.client.start_import(visit.corpus, save(file), document_id=document_id, replace=True, etag=etag)
+    return visit.go(f"{visit.corpus}/documents")
 
 
-def _described(table: Path, paths: Sequence[str], options: TableOptions) -> dict[str, DocumentDetails]:
-    """The details of each path. A row names a file by its path, or by any end of it that is unique."""
-    by_ending = defaultdict(list)
-    for path in paths:
-        parts = _composed(path).casefold().split("/")
-        for start in range(len(parts)):
-            by_ending["/".join(parts[start:])].append(path)
+class _Report:
+    """What the browser is told of some documents. It adds these up to the import's result."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.running: list[Running] = []
+        self.remarks: list[str] = []
+        self.failures: list[str] = []
+        self.refusals: list[dict[str, object]] = []
+
+    def add(self, operation: Operation, document_id: str, where: str) -> None:
+        if not operation.done:
+            self.running.append(Running(operation=operation.name, document_id=document_id, where=where))
+            return
+        outcome = outcomes.of_operation(operation, document_id)
+        self.counts[outcome.word] += 1
+        lines = self.failures if outcome.word in (outcomes.UNREADABLE, outcomes.REFUSED) else self.remarks
+        lines += [for_page(f"{where}: {remark}") for remark in outcome.remarks]
+        if any(page.failed for page in outcome.response.document.page_problems):
+            self.failures.append(f"{where}: {reading.unread_in(outcome.response.document)}")
+
+    def refuse(self, visit: Visit, source: Source, where: str, error: outcomes.Refusal) -> None:
+        self.counts[outcomes.of_refusal(source, error)] += 1
+        message, etag = for_page(error.message), ""
+        if isinstance(error, AlreadyExists):
+            message, etag = (
+                re.sub(r" (Keep both|To add this file|Nothing was changed).*?$", "", message),
+                "absent",
+            )
+            with suppress(NotFound):
+                stored = visit.client.document(visit.corpus, source.document_id)
+                # What was deleted is then a copy that was kept beside this one, which must not be replaced.
+                etag = "" if error.reason == outcomes.DOCUMENT_DELETED else stored.etag
+        self.refusals.append(
+            {
+                "place": source.place,
+                "message": f"{where} was not added. {message}",
+                "cause": error.message if outcomes.is_unlisted(source, error) else "",
+                "etag": etag,
+            }
+        )
+
+
+class _Part(io.RawIOBase):
+    """The next `size` bytes of a file."""
+
+    def __init__(self, file: IO[bytes], size: int) -> None:
+        self._file, self._left = file, size
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(min(len(buffer), self._left))
+        buffer[: len(data)] = data
+        self._left -= len(data)
+        return len(data)
+
+
+def _start(visit: Visit, source: Source, options: ImportOptions, resolution: Resolution | None) -> Operation:
+    is_replacing = resolution is not None and resolution.way == "replace"
+    return visit.client.start_source(
+        visit.corpus,
+        source,
+        keep_all=options.keep_all,
+        held_out=options.hold_out,
+        replace=is_replacing,
+        keep_both=not is_replacing and (options.keep_both or resolution is not None),
+        etag=resolution.etags[source.place] if resolution and is_replacing else "",
+    )
+
+
+def _planned(path: str, sources: Sequence[Source], options: ImportOptions) -> PlannedFile:
+    """Returns a file's part of the plan. A row brings its own details, and needs only a folder's case."""
+    by_folder = options.folder_is_case or options.case_depth is not None
+    details = {
+        each.place: DocumentDetails(case_id=each.details.case_id) if each.is_row else each.details
+        for each in sources
+        if by_folder or not each.is_row
+    }
+    packed = {place: b64encode(each.SerializeToString()).decode() for place, each in details.items()}
+    return PlannedFile(path=path, file_id=sources[0].file_id.removeprefix(options.prefix), details=packed)
+
+
+def _details(packed: str) -> DocumentDetails:
     try:
-        entries = list(manifest.read(table, options.date_format))
-    except InvalidArgument as error:
-        raise InvalidArgument(_for_page(error.message)) from None
-    described: dict[str, manifest.Entry] = {}
-    for entry in entries:
-        named = by_ending.get(entry.file.casefold(), [])
-        if len(named) > 1:
-            raise InvalidArgument(f"{entry.where}: several files are called {entry.file}. Give its folder.")
-        if named and (earlier := described.setdefault(named[0], entry)).details != entry.details:
-            raise InvalidArgument(f"{earlier.where} and {entry.where} say different things of one file.")
-    return {path: entry.details for path, entry in described.items()}
+        return DocumentDetails.FromString(b64decode(packed))
+    except (ValueError, DecodeError):
+        raise InvalidArgument("The file's case, type and date cannot be read. Add it again.") from None
 
 
-def _would_replace(visit: Visit, source: Source) -> bool:
-    with suppress(NotFound, InvalidArgument):
-        earlier = visit.client.document(visit.corpus, source.document_id)
-        with source.file() as path, path.open("rb") as file:
-            return earlier.sha256 != hashlib.file_digest(file, "sha256").hexdigest()
-    return False
+def _parsed(upload: UploadFile, model: type[Model]) -> Model:
+    """Reads JSON that came as a file, since a form's text fields are too short for a long list."""
+    try:
+        return model.model_validate_json(upload.file.read())
+    except ValidationError:
+        raise InvalidArgument(
+            "The list of files cannot be read. Reload the page, and add them again."
+        ) from None
 
 
-def _for_page(message: str) -> str:
-    """The page has a field where the command line has an option."""
-    return _OPTION.sub(" above", uploads.without_folders(message))
-
-
-def _composed(path: str) -> str:
-    """macOS spells accents apart from their letters."""
-    return unicodedata.normalize("NFC", path)
+def _shortened(messages: Sequence[str]) -> list[str]:
+    more = [f"There are {len(messages) - _MOST_TOLD:,} more like these."] if messages[_MOST_TOLD:] else []
+    return [*map(for_page, messages[:_MOST_TOLD]), *more]

@@ -1,12 +1,15 @@
 """Lists what became of the files, and retries, holds out and deletes them."""
 
+import re
 from itertools import islice
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from snowsift.common import names
+from snowsift.common import names, outcomes
+from snowsift.common.media import TABLE_SUFFIXES
 from snowsift.v1.corpus_pb2 import Document
+from snowsift.web import uploads
 from snowsift.web.fields import Ticked
 from snowsift.web.routes.operations import running
 from snowsift.web.urls import CORPUS
@@ -14,6 +17,10 @@ from snowsift.web.visit import PAGE_SIZE, Visiting
 
 router = APIRouter(prefix=CORPUS)
 DocumentId = Annotated[str, Query(alias="id")]
+Etag = Annotated[str, Query(min_length=1, max_length=64)]
+_OPTION = re.compile(r" \(--[a-z-]+(?: [\w-]+)?\)")
+_CHOICE = re.compile(r" \(--(?:replace|keep-both)\)")
+_BUNDLES = rf"(\.zip|({'|'.join(map(re.escape, TABLE_SUFFIXES))})(\.gz)?)$"
 _TROUBLED = (Document.STATE_UNREADABLE, Document.STATE_PARTLY_READ)
 _COUNTED = 500
 
@@ -24,8 +31,14 @@ def listing(visit: Visiting, show: Literal["all", "problems"] = "all", token: st
     # Asked first, so that no import can end unseen between this and the lists.
     reading = [state for _, state in islice(running(visit, "import"), _COUNTED)]
     states = _TROUBLED if show == "problems" else ()
+    problems = sorted(client.import_problems(corpus), key=lambda each: -each.update_time.ToMicroseconds())
+    unfinished = [each for each in problems if each.state != each.STATE_REFUSED]
     return visit.show(
         "documents.html",
+        problems=[(each, for_page(outcomes.describe(each)), dict(each.options)) for each in problems],
+        is_unfinished=bool(unfinished),
+        resumed=next((dict(each.options) for each in unfinished if each.updater == visit.reviewer), None),
+        bundles=_BUNDLES,
         held=client.corpus(corpus),
         reading=reading,
         more=len(reading) == _COUNTED,
@@ -37,20 +50,22 @@ def listing(visit: Visiting, show: Literal["all", "problems"] = "all", token: st
 
 
 @router.post("/document/retry")
-def retry(visit: Visiting, document_id: DocumentId) -> Response:
-    visit.client.retry_document(visit.corpus, document_id)
+def retry(visit: Visiting, document_id: DocumentId, etag: Etag) -> Response:
+    visit.client.retry_document(visit.corpus, document_id, etag=etag)
     return visit.go(f"{visit.corpus}/document", id=document_id)
 
 
 @router.post("/document/hold-out")
-def hold_out(visit: Visiting, document_id: DocumentId, release: Ticked = False) -> Response:
-    visit.client.hold_out(visit.corpus, [names.checked_document_id(document_id)], release=release)
+def hold_out(visit: Visiting, document_id: DocumentId, etag: Etag, release: Ticked = False) -> Response:
+    visit.client.hold_out(
+        visit.corpus, [names.checked_document_id(document_id)], release=release, etags={document_id: etag}
+    )
     return visit.go(f"{visit.corpus}/document", id=document_id)
 
 
 @router.post("/document/delete")
-def delete(visit: Visiting, document_id: DocumentId) -> Response:
-    if visit.client.delete_document(visit.corpus, document_id):
+def delete(visit: Visiting, document_id: DocumentId, etag: Etag) -> Response:
+    if visit.client.delete_document(visit.corpus, document_id, etag=etag):
         return visit.go(f"{visit.corpus}/document/deleted", id=document_id)
     return visit.go(f"{visit.corpus}/documents")
 
@@ -59,3 +74,8 @@ def delete(visit: Visiting, document_id: DocumentId) -> Response:
 def deleted(visit: Visiting, document_id: DocumentId) -> Response:
     models = list(visit.client.affected_models(visit.corpus, document_id))
     return visit.show("deleted.html", document_id=document_id, models=models)
+
+
+def for_page(message: str) -> str:
+    """Rewords a message for the page, which has a field or a button where the command line has an option."""
+    return _OPTION.sub(" above", _CHOICE.sub("", uploads.without_folders(message)))

@@ -1,88 +1,75 @@
-// Sends dropped or chosen files, each in a request of its own, so that one that fails stops no other.
+// Takes dropped or chosen files, and shows the ids and cases that they would get before any is sent.
 
-import { byId, call, count, make, say } from "./calls.js";
-import { refresh } from "./live.js";
+import { byId, call, oneAtATime, say, swap } from "./calls.js";
+import { asFile, form, send } from "./import_sending.js";
 
-const AT_ONCE = 3;
 const LITTER = /(^|\/)(\.[^/]*|~\$[^/]*|thumbs\.db|desktop\.ini|__macosx)(\/|$)/i;
-const ARCHIVE = /\.zip$/i;
 const area = byId("upload");
+const BUNDLE = new RegExp(area.dataset.bundles, "i");
 const problem = area.querySelector("[data-problem]");
-let [sent, failed, total] = [0, 0, 0];
+const fields = [...area.querySelectorAll("[data-options] [name]")];
+let chosen = [];
+let ready = null;
+// Counts changes to the files and the options, so that a plan for earlier ones is never sent.
+let version = 0;
+// A browser cannot choose a file again by itself, so a resumed import asks for its table of details.
+let wantedTable = "";
 
-function form(fields) {
-  const data = new FormData();
-  for (const [name, value] of Object.entries(fields)) data.append(name, value);
-  return data;
+function options() {
+  const given = fields.map((each) => [each.name, each.type === "checkbox" ? each.checked : each.value.trim()]);
+  const set = Object.fromEntries(given.filter(([, value]) => value));
+  if (set.case_depth) set.folder_is_case = true;
+  return { ...set, manifest: byId("manifest").files[0]?.name ?? "" };
 }
 
-function list(id, messages) {
-  byId(id).append(...messages.map((message) => make("li", message)));
+function restore(kept) {
+  for (const each of fields) {
+    if (each.type === "checkbox") each.checked = each.name in kept;
+    else each.value = kept[each.name] ?? "";
+    if (each.name in kept) each.closest("details").open = true;
+  }
+  wantedTable = kept.manifest ?? "";
+  if (wantedTable) byId("manifest").closest("details").open = true;
 }
 
-function report() {
-  const going = sent + failed < total;
-  say(byId("sending"), going ? `Sending ${sent + failed + 1} of ${total}. Keep this page open.` : `Sent ${count(sent, "file")}.`);
-}
-
-async function described(files, options) {
-  const [table] = byId("manifest").files;
-  if (!table) return new Map();
-  const paths = JSON.stringify(files.map(({ path }) => path));
-  const { json } = await call(`${area.dataset.corpus}/-/manifest`, form({ table, paths, options }));
-  const unlisted = files.filter(({ path }) => !Object.hasOwn(json, path) && !ARCHIVE.test(path));
-  if (unlisted.length) say(problem, `The table has no row for ${count(unlisted.length, "file")}, such as ${unlisted[0].path}. To give them details, add rows and then the files again.`);
-  return new Map(Object.entries(json));
-}
-
-// Without its folder, a name says little: two patients can each have a letter.pdf.
-async function upload(fields) {
-  const post = (ask) => call(`${area.dataset.corpus}/-/documents`, form({ ...fields, ask }));
+const plan = oneAtATime(async () => {
+  const [asked, given, [table]] = [version, options(), byId("manifest").files];
+  const files = chosen.filter(({ file }) => !(file.name === table?.name && file.size === table.size));
+  if (!files.length) return swap(byId("preview"), "");
   try {
-    return await post(!fields.path.includes("/"));
+    if (wantedTable && !table) {
+      throw new Error(`The import that was cut off had the table of details ${wantedTable}. Choose it again above, or dismiss that import below.`);
+    }
+    const bundles = files.filter(({ path }) => BUNDLE.test(path));
+    const listed = files.map(({ path, file }) => (BUNDLE.test(path) ? { path, size: file.size } : { path }));
+    const body = form({
+      choice: asFile({ files: listed }),
+      bundles: new Blob(bundles.map(({ file }) => file)),
+      options: JSON.stringify(given),
+      ...(table && { table }),
+    });
+    const { json } = await call(`${area.dataset.corpus}/-/import-plan`, body);
+    if (asked !== version) return;
+    ready = { ...json, options: given, files: json.files.map((each) => ({ ...each, file: files[each.index].file })) };
+    swap(byId("preview"), json.html);
   } catch (failure) {
-    if (failure.status !== 409) throw failure;
-    if (confirm(`${failure.message} Replace what has the same name with what is in ${fields.path}?`)) return post(false);
-    throw new Error(`${failure.message} Give this one another name, or add it with its folder.`);
+    if (asked !== version) return;
+    swap(byId("preview"), "");
+    say(problem, `Nothing was added. ${failure.message}`);
   }
+});
+
+function changed() {
+  [ready, version] = [null, version + 1];
+  say(problem, "");
+  swap(byId("preview"), chosen.length ? '<progress aria-label="Looking at the files"></progress>' : "");
+  plan();
 }
 
-async function send(chosen) {
-  const table = byId("manifest").files[0];
-  const isTable = (file) => file.name === table?.name && file.size === table.size;
-  const files = chosen.filter(({ path, file }) => !LITTER.test(path) && !isTable(file));
-  if (sent + failed === total) {
-    sent = failed = total = 0;
-    for (const id of ["not-sent", "told"]) byId(id).replaceChildren();
-  }
-  say(problem, files.length ? "" : "There is no file in that. Choose other files, or another folder.");
-  const [by_folder, held_out] = [byId("by-folder").checked, byId("held-out").checked];
-  const typed = [...byId("options").querySelectorAll("input")].map(({ name, value }) => [name, value.trim()]);
-  const options = JSON.stringify(Object.fromEntries(typed));
-  const rows = await described(files, options);
-  total += files.length;
-  const work = async () => {
-    for (let next; (next = files.shift()); report()) {
-      const { file, path } = next;
-      const details = JSON.stringify(rows.get(path) ?? {});
-      // Only the server sees the members, so it looks them up.
-      const members = table && ARCHIVE.test(path) ? { table } : {};
-      try {
-        const { json } = await upload({ file, path, details, options, by_folder, held_out, ...members });
-        list("told", json.told);
-        list("not-sent", json.refused);
-        sent++;
-      } catch (failure) {
-        list("not-sent", [`${path} was not added. ${failure.message}`]);
-        failed++;
-      }
-      if (!document.querySelector("[data-busy]") || !files.length) refresh();
-    }
-  };
-  report();
-  // One archive or table can take minutes to send, and its documents appear meanwhile.
-  const watching = setInterval(() => document.querySelector("[data-busy]") || refresh(), 3000);
-  await Promise.all(Array.from({ length: AT_ONCE }, work)).finally(() => clearInterval(watching));
+function choose(files) {
+  chosen = files.filter(({ path }) => !LITTER.test(path));
+  changed();
+  if (files.length && !chosen.length) say(problem, "There is no file in that. Choose other files, or another folder.");
 }
 
 async function* within(entry) {
@@ -101,17 +88,31 @@ async function* within(entry) {
 async function dropped(entries) {
   const files = [];
   for (const entry of entries) for await (const each of within(entry)) files.push(each);
+  if (!files.length) throw new Error("There is no file in that.");
   return files;
 }
 
-const stop = (failure) => say(problem, `Nothing was added. ${failure.message}`);
-
 for (const input of area.querySelectorAll("[data-files]")) {
   input.addEventListener("change", () => {
-    send([...input.files].map((file) => ({ file, path: file.webkitRelativePath || file.name }))).catch(stop);
+    choose([...input.files].map((file) => ({ file, path: file.webkitRelativePath || file.name })));
     input.value = "";
   });
 }
+
+for (const each of [...fields, byId("manifest")]) each.addEventListener(each.type === "file" ? "change" : "input", changed);
+
+document.addEventListener("click", ({ target }) => {
+  if (target.closest("[data-send]") && ready) send(ready);
+  if (target.closest("[data-send], [data-cancel]")) {
+    choose([]);
+    byId("sending").focus();
+  }
+  if (target.closest("[data-kept]")) {
+    restore(JSON.parse(target.closest("[data-kept]").dataset.kept));
+    changed();
+    area.scrollIntoView();
+  }
+});
 
 // Anywhere on the page, since a near miss would otherwise open the file in its place.
 document.addEventListener("dragover", (event) => {
@@ -123,6 +124,9 @@ document.addEventListener("drop", (event) => {
   area.classList.remove("over");
   if (event.target === byId("manifest")) return;
   event.preventDefault();
-  dropped([...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean)).then(send).catch(stop);
+  dropped([...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean))
+    .then(choose)
+    .catch((failure) => say(problem, `Nothing was added. ${failure.message}`));
 });
-addEventListener("beforeunload", (event) => sent + failed < total && event.preventDefault());
+
+if (area.dataset.resumed) restore(JSON.parse(area.dataset.resumed));

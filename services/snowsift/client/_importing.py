@@ -1,0 +1,251 @@
+"""The client's calls that put documents into a corpus."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace as changed
+from pathlib import Path
+
+from google.longrunning.operations_pb2 import Operation
+from google.protobuf.empty_pb2 import Empty
+
+from snowsift.client._base import Base, corpus_name, many, new_id
+from snowsift.common import names
+from snowsift.common.errors import AlreadyExists, InvalidArgument, NotFound
+from snowsift.common.limits import MAX_CAUSE_CHARACTERS
+from snowsift.common.notes import TableOptions
+from snowsift.common.outcomes import Refusal, is_unlisted, target_of
+from snowsift.common.runtime.uploading import upload
+from snowsift.common.sources import ID_SHARED, Source, unpack
+from snowsift.v1 import corpus_pb2
+from snowsift.v1.corpus_pb2 import (
+    DocumentDetails,
+    ImportDocumentRequest,
+    ImportDocumentResponse,
+    ImportProblem,
+)
+
+
+class Imports(Base):
+    def corpus(self, corpus: str) -> corpus_pb2.Corpus:
+        return self._call(self._corpus.GetCorpus, corpus_pb2.GetCorpusRequest(name=corpus_name(corpus)))
+
+    def create_corpus(self, corpus: str, *, exist_ok: bool = True) -> str:
+        """Returns the corpus's name."""
+        request = corpus_pb2.CreateCorpusRequest(
+            corpus_id=names.checked_id(corpus.removeprefix("corpora/"), "corpus_id"), request_id=new_id()
+        )
+        if exist_ok:
+            # Looking needs a lesser role than creating.
+            with suppress(NotFound):
+                return self.corpus(corpus).name
+        with suppress(*[AlreadyExists] if exist_ok else []):
+            self._call(self._corpus.CreateCorpus, request)
+        return corpus_name(corpus)
+
+    def document(self, corpus: str, document_id: str) -> corpus_pb2.Document:
+        request = corpus_pb2.GetDocumentRequest(name=names.document(corpus_name(corpus), document_id))
+        return self._call(self._corpus.GetDocument, request)
+
+    def hold_out(
+        self,
+        corpus: str,
+        document_ids: Sequence[str],
+        *,
+        release: bool = False,
+        etags: Mapping[str, str] | None = None,
+    ) -> None:
+        """Holds documents out of search, review and training, or with `release` puts them back.
+
+        `etags` gives, by id, the etag that a document had when it was read.
+        """
+        ids = many(document_ids)
+        for start in range(0, len(ids), 1000):
+            some = ids[start : start + 1000]
+            request = corpus_pb2.HoldOutDocumentsRequest(
+                parent=corpus_name(corpus),
+                document_ids=some,
+                etags={each: etags[each] for each in some if each in etags} if etags else None,
+                release=release,
+                request_id=new_id(),
+            )
+            self.wait(self._call(self._corpus.HoldOutDocuments, request), Empty)
+
+    def start_import(
+        self,
+        corpus: str,
+        path: str | Path,
+        *,
+        document_id: str = "",
+        details: DocumentDetails | None = None,
+        revision: int = 0,
+        keep_all: bool = False,
+        held_out: bool = False,
+        replace: bool = False,
+        keep_both: bool = False,
+        etag: str = "",
+    ) -> Operation:
+        """Uploads a file to a corpus that exists. The id is the file's name unless one is given.
+
+        Other content or another case under a known id raises AlreadyExists, unless `revision` is higher than
+        the stored one, `replace` is set, or `keep_both` lets the file have a new id. With the `etag` that the
+        document had when it was read, a change or a deletion since then raises Aborted.
+        """
+        header = _header(corpus, document_id or Path(path).name, details)
+        header.sender_revision, header.keep_all, header.held_out = revision, keep_all, held_out
+        header.replace, header.keep_both, header.etag = replace, keep_both, etag
+        return self._upload(path, header)
+
+    def import_file(
+        self,
+        corpus: str,
+        path: str | Path,
+        *,
+        document_id: str = "",
+        case: str = "",
+        replace: bool = False,
+        keep_both: bool = False,
+        etag: str = "",
+    ) -> ImportDocumentResponse:
+        """Makes the corpus if need be, imports one file, and waits. `start_import` has more choices."""
+        operation = self.start_import(
+            self.create_corpus(corpus),
+            path,
+            document_id=document_id,
+            details=DocumentDetails(case_id=case),
+            replace=replace,
+            keep_both=keep_both,
+            etag=etag,
+        )
+        return self.wait(operation, ImportDocumentResponse)
+
+    def start_source(
+        self,
+        corpus: str,
+        source: Source,
+        *,
+        keep_all: bool = False,
+        held_out: bool = False,
+        replace: bool = False,
+        keep_both: bool = False,
+        etag: str = "",
+    ) -> Operation:
+        """Uploads one of the documents that `unpack` finds. `held_out` also applies to one that is stored."""
+        # The server tells two documents of one id apart, but would let the second replace the first.
+        if source.fault and source.fault.reason == ID_SHARED and (etag or not replace):
+            source = changed(source, fault=None)
+        with ExitStack() as stack:
+            try:
+                path = stack.enter_context(source.file())
+            except InvalidArgument as error:
+                if source.is_missed:
+                    self._list_as_unreadable(corpus, source, error.message, held_out)
+                raise
+            header = _header(corpus, source.document_id, source.details)
+            header.keep_all, header.held_out, header.match_details = keep_all, held_out, source.is_row
+            header.replace, header.keep_both, header.etag = replace, keep_both, etag
+            if source.before_recoding:
+                with source.before_recoding.file() as raw, raw.open("rb") as file:
+                    header.source_sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+            operation = self._upload(path, header)
+        if held_out:
+            with suppress(NotFound):
+                if not self.document(corpus, target_of(operation)).held_out:
+                    self.hold_out(corpus, [target_of(operation)])
+        return operation
+
+    def import_all(
+        self,
+        corpus: str,
+        path: str | Path,
+        options: TableOptions | None = None,
+        *,
+        replace: bool = False,
+        keep_both: bool = False,
+    ) -> list[tuple[Source, ImportDocumentResponse | Refusal]]:
+        """Imports each document in an archive or a table of notes, as `import_file` does.
+
+        A document that is bad or refused has its error in place of a result, and stops no other.
+        """
+        name, sources = self.create_corpus(corpus), unpack(path, options)
+        started: list[Operation | Refusal] = []
+        for source in sources:
+            try:
+                started.append(self.start_source(name, source, replace=replace, keep_both=keep_both))
+            except (InvalidArgument, AlreadyExists) as error:
+                started.append(error)
+        refusals = (None if isinstance(each, Operation) else each for each in started)
+        self.update_import_problems(name, zip(sources, refusals, strict=True))
+        return [(source, self._result(each)) for source, each in zip(sources, started, strict=True)]
+
+    def import_problems(self, corpus: str) -> Iterator[ImportProblem]:
+        """Lists the refused archives and tables, and the imports that have not sent all their files."""
+        request = corpus_pb2.ListImportProblemsRequest(parent=corpus_name(corpus))
+        return self._pages(self._corpus.ListImportProblems, request, "problems")
+
+    def report_import_problem(self, corpus: str, problem_id: str, problem: ImportProblem) -> ImportProblem:
+        """Lists a problem, in place of any that has this id."""
+        request = corpus_pb2.ReportImportProblemRequest(name=_problem(corpus, problem_id), problem=problem)
+        request.problem.source = _printable(problem.source)
+        request.problem.cause = _printable(problem.cause)
+        return self._call(self._corpus.ReportImportProblem, request)
+
+    def dismiss_import_problem(self, corpus: str, problem_id: str) -> None:
+        """Takes a problem off the list. Its id is the last part of its name."""
+        request = corpus_pb2.DeleteImportProblemRequest(name=_problem(corpus, problem_id))
+        self._call(self._corpus.DeleteImportProblem, request)
+
+    def update_import_problems(self, corpus: str, sent: Iterable[tuple[Source, Refusal | None]]) -> None:
+        """Lists each archive or table that was refused in whole or in part, and clears those that went in."""
+        bundles = defaultdict(list)
+        for source, refusal in sent:
+            if source.is_bundled:
+                bundles[source.file_id].append((source, refusal))
+        for file_id, results in bundles.items():
+            refused = [(source, error) for source, error in results if error and is_unlisted(source, error)]
+            if not refused:
+                self.dismiss_import_problem(corpus, names.storage_key(file_id))
+                continue
+            source, error = refused[0]
+            problem = ImportProblem(state=ImportProblem.STATE_REFUSED, source=file_id, cause=error.message)
+            if source.place:
+                problem.cause = f"{file_id}{source.place}: {error.message}"
+                problem.sent_count, problem.total_count = len(results) - len(refused), len(results)
+            self.report_import_problem(corpus, names.storage_key(file_id), problem)
+
+    def _upload(self, path: str | Path, header: ImportDocumentRequest) -> Operation:
+        return self._connection.attempt(lambda: upload(path, header, self._corpus.ImportDocument))
+
+    def _result(self, started: Operation | Refusal) -> ImportDocumentResponse | Refusal:
+        try:
+            return self.wait(started, ImportDocumentResponse) if isinstance(started, Operation) else started
+        except InvalidArgument as error:
+            return error
+
+    def _list_as_unreadable(self, corpus: str, source: Source, cause: str, held_out: bool) -> None:
+        with suppress(InvalidArgument):
+            header = _header(corpus, source.document_id, source.details)
+            header.held_out, header.size_bytes = held_out, 0
+            header.unreadable_cause = cause[:MAX_CAUSE_CHARACTERS]
+            with suppress(AlreadyExists):
+                self.wait(
+                    self._connection.attempt(lambda: self._corpus.ImportDocument(iter([header]))), Empty
+                )
+
+
+def _header(corpus: str, document_id: str, details: DocumentDetails | None) -> ImportDocumentRequest:
+    return ImportDocumentRequest(
+        parent=corpus_name(corpus),
+        document_id=names.checked_document_id(document_id),
+        details=details,
+        request_id=new_id(),
+    )
+
+
+def _problem(corpus: str, problem_id: str) -> str:
+    return f"{corpus_name(corpus)}/importProblems/{problem_id}"
+
+
+def _printable(text: str) -> str:
+    return text.replace("\0", " ")[:MAX_CAUSE_CHARACTERS]
