@@ -41,7 +41,7 @@ def test_text_predict_and_ingest_see_the_same_documents(run):
     assert "notes.csv line 3: The row has no text" in printed.err
 
     files = f"new {COLUMNS} --pattern {{{{case}}}}/*"
-    cases = {"17": "confirmed", "18": "not fully read", "19": "nothing found", "20": "confirmed"}
+    cases = {"17": "flagged", "18": "not fully read", "19": "nothing found", "20": "flagged"}
     unstored = run(f"predict {{n}} {files} --by case --format jsonl", status=1)
     assert dict(rows(unstored, "case", "status")).items() >= cases.items()
     assert (
