@@ -19,11 +19,7 @@ SCANNED = letters.load_letters(new=True)[0].positives[0]
 
 
 def test_the_whole_job(arrive, site, client, tmp_path):
-    first = arrive("")
-    first.open("/")
-    first.inspect("name")
-    first.fill("Your name", "Reviewer A")
-    first.follow("Continue")
+    first = arrive("Reviewer A")
     import_documents(first, tmp_path)
     describe_concept(first)
     second = arrive("Reviewer B")

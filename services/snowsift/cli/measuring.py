@@ -1,5 +1,6 @@
 """`snowsift audit` and `snowsift evaluate`."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -11,8 +12,8 @@ from snowsift.cli.asking import Asker
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import InvalidArgument
-from snowsift.common import names, tables
-from snowsift.common.rows import count
+from snowsift.common import figures, names, tables
+from snowsift.common.rows import count, moment
 from snowsift.v1 import assessment_pb2 as pb
 from snowsift.v1.snowball_pb2 import VERDICT_UNSURE, VERDICT_YES
 
@@ -46,6 +47,11 @@ def audit(
         earlier = [
             each for each in client.audits(concept.name, model.version) if each.held_out_only == held_out
         ]
+        if earlier and not new and earlier[-1].out_of_date:
+            drawn = figures.date(earlier[-1].create_time)
+            say(f"The audit of {drawn} is out of date. {earlier[-1].out_of_date_cause}", "yellow")
+            at_terminal = sys.stdin.isatty() and sys.stderr.isatty()
+            new = bool(size) or (at_terminal and typer.confirm("Draw a new sample?", default=True, err=True))
         if earlier and not new and size:
             raise InvalidArgument(
                 f"Model {model.version} has an audit already. Leave out --size, or add --new."
@@ -66,12 +72,12 @@ def audit(
 
 
 def _tell_of_audit(result: pb.Audit, name: str, version: int, form: Format) -> None:
-    answered, total = (
-        sum(getattr(band, each) for band in result.bands) for each in ("answered_count", "sentence_count")
-    )
-    scope = "the held-out documents" if result.held_out_only else "the corpus"
-    say(f"\nModel {version}, from {count(answered, 'answer')} on the {count(total, 'sentence')} of {scope}:")
+    say(f"\nModel {version}. {figures.audit_extent(result)}")
     _print_estimates(result, ("precision", "recall", "prevalence"), form)
+    if result.out_of_date:
+        again = f"snowsift audit {name} --model {version}{' --held-out' * result.held_out_only} --new"
+        say(f"These figures are out of date, and may no longer hold. For a new audit: {again}", "yellow")
+        return
     if not result.HasField("prevalence"):
         say(
             "A band of scores has no yes or no, so nothing can be estimated. Decide one with `answer add`.",
@@ -119,13 +125,14 @@ def evaluate(
             name, sentences=sentences, highlights=highlights, all_held_out=all_held_out, version=version
         )
     kind = "labelled sentences" if labelled else "highlighted passages"
-    size = f"{count(result.sentence_count, 'sentence')} with {count(result.positive_count, 'positive')}"
-    say(f"Model {names.last(result.model)}, on {kind}: {size}.")
+    say(f"Model {names.last(result.model)}, on {kind}. {figures.evaluation_extent(result)}")
     _print_estimates(result, _EVALUATED, form)
     _warn_of_flaws(result, rows)
 
 
 def _warn_of_flaws(result: pb.Evaluation, rows: Sequence[tables.Row]) -> None:
+    if result.out_of_date:
+        say(f"These figures are out of date already. {result.out_of_date_cause}", "yellow")
     for at in result.lost_rows[:_LISTED_LOSSES]:
         say(
             f"{rows[at].where}: Not all of it is in the cleaned text. It counts as a miss.",
@@ -194,8 +201,18 @@ def _print_estimates(result: pb.Audit | pb.Evaluation, measures: Sequence[str], 
             f"{value:.2%}" if value is not None and (measure, form) == ("prevalence", Format.TABLE) else value
         )
 
+    about = {
+        "time": moment(result.create_time),
+        "documents": result.document_count or None,
+        "sentences": sum(band.sentence_count for band in result.bands)
+        if isinstance(result, pb.Audit)
+        else result.sentence_count,
+        "out_of_date": result.out_of_date,
+    }
+    parts = ("value", "low", "high")
+    remark = {"remark": "out of date" if result.out_of_date else ""}
     rows = [
-        {"measure": name, **{part: shown(name, part) for part in ("value", "low", "high")}}
+        {"measure": name, **{part: shown(name, part) for part in parts}, **about, **remark}
         for name in measures
     ]
-    print_rows(rows, form, ("measure", "value", "low", "high"))
+    print_rows(rows, form, ("measure", *parts, *about), ("measure", *parts, *remark))

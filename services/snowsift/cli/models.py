@@ -5,23 +5,29 @@ from typing import Annotated
 
 import typer
 
+from snowsift.cli.confirmation import Force, confirm
 from snowsift.cli.output import Format, print_rows, say, write_file
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
-from snowsift.client import InvalidArgument, NotFound
+from snowsift.client import Client, FailedPrecondition, InvalidArgument, NotFound
 from snowsift.common import names
 from snowsift.common.limits import MAX_MODEL_BYTES
 from snowsift.common.rows import Row, moment
 from snowsift.v1.training_pb2 import Model
 
 app = typer.Typer(
-    no_args_is_help=True, help="List, promote, roll back, export and import models, and move a threshold."
+    no_args_is_help=True,
+    help="List, promote, roll back, export, import and delete models, and move a threshold.",
 )
 Version = Annotated[
     int | None,
     typer.Option("--model", metavar="VERSION", min=1, help="By default the promoted one, else the latest."),
 ]
 _BRIEF = ("version", "recipe", "promoted", "threshold", "yes", "no", "unlabeled", "created")
-_COLUMNS = (*_BRIEF, "model", "encoder", "trials", "deleted", "creator", "imported", "moved_from", "tuned_on")
+_ORIGIN = ("creator", "imported", "moved_from", "tuned_on", "definition", "definition_version")
+_COLUMNS = (*_BRIEF, "model", "encoder", "trials", "deleted", *_ORIGIN, "etag")
+Etag = Annotated[
+    str, typer.Option(help="Refuse if a promotion has come since `model list --format csv` gave this etag.")
+]
 FEW_POSITIVES = 10
 Minutes = Annotated[
     float, typer.Option(min=0, max=10**6, help="How long the paper recipe may search.", show_default=False)
@@ -59,29 +65,53 @@ def train(
 def list_models(name: ConceptName, form: Formatted = Format.TABLE, server: Server = "") -> None:
     """List a concept's model versions."""
     with connect(server) as client:
-        if not print_rows(map(_row, client.models(name)), form, _COLUMNS, _BRIEF):
-            say(f"There is no model yet. Train one with: snowsift train {name}")
+        models, concept = list(client.models(name)), client.concept(name)
+    if not print_rows(map(_row, models), form, _COLUMNS, _BRIEF):
+        say(f"There is no model yet. Train one with: snowsift train {name}")
+    if earlier := [str(each.version) for each in models if each.definition not in ("", concept.definition)]:
+        say(f"Trained on an earlier definition: model {', '.join(earlier)}.", "yellow")
 
 
 @app.command()
 def promote(
     name: ConceptName,
     version: Annotated[int | None, typer.Argument(min=1, help="By default the latest.")] = None,
+    etag: Etag = "",
     server: Server = "",
 ) -> None:
     """Make a version the one that is used, and have it score every document that arrives."""
     with connect(server) as client:
-        model = client.promote(name, version or "latest")
-        client.score_corpus(name, version=model.version)
-    say(f"Model {model.version} of {name} is promoted, and has scored the corpus.")
+        _promote(client, name, client.model(name, version or "latest"), etag)
 
 
 @app.command()
-def rollback(name: ConceptName, server: Server = "") -> None:
+def rollback(name: ConceptName, etag: Etag = "", server: Server = "") -> None:
     """Promote the version that was promoted before the present one."""
     with connect(server) as client:
-        version = client.model(name, "previous").version
-    promote(name, version, server)
+        _promote(client, name, client.model(name, "previous"), etag)
+
+
+@app.command()
+def delete(
+    name: ConceptName,
+    version: Annotated[int, typer.Argument(min=1)],
+    force: Force = False,
+    server: Server = "",
+) -> None:
+    """Delete a version for good, with its file, audits and evaluations. It asks first if that is in use."""
+    with connect(server) as client:
+        etag = client.model(name, version).etag
+        try:
+            deleted = client.delete_model(name, version, etag=etag)
+        except FailedPrecondition as error:
+            if error.reason != "NEEDS_FORCE":
+                raise
+            confirm(error.message, force)
+            deleted = client.delete_model(name, version, force=True, etag=etag)
+    say(f"Deleted model {version} of {name}{'' if deleted.sharing else ', with its file'}.")
+    for each in deleted.sharing:
+        concept = names.last(names.split_model(each.name)[0])
+        say(f"Model {each.version} of {concept} has the same file, and still holds its words.", "yellow")
 
 
 @app.command()
@@ -141,6 +171,10 @@ def threshold(
     if moved.HasField("expected"):
         figures = f"a precision of {moved.expected.precision:.2f} and a recall of {moved.expected.recall:.2f}"
         say(f"In the audit it has {figures}. It was tuned on that audit, so expect somewhat less.")
+        say(figures.audit_extent(moved.audit))
+        if moved.audit.out_of_date:
+            remedy = f"For figures that hold now: snowsift audit {name} --model {moved.model.version}"
+            say(f"That audit is out of date. {moved.audit.out_of_date_cause} {remedy}", "yellow")
     _say_what_is_next(name, moved.model, in_use)
 
 
@@ -164,6 +198,12 @@ def read_model_file(file: Path) -> bytes:
         return file.read_bytes()
     except OSError as error:
         raise InvalidArgument(f"{file}: {error.strerror}.") from None
+
+
+def _promote(client: Client, name: str, read: Model, etag: str) -> None:
+    model = client.promote(name, read.version, etag=etag or read.etag)
+    client.score_corpus(name, version=model.version)
+    say(f"Model {model.version} of {name} is promoted, and has scored the corpus.")
 
 
 def _say_what_is_next(name: str, new: Model, in_use: Model) -> None:
@@ -191,4 +231,7 @@ def _row(model: Model) -> Row:
         "imported": model.imported,
         "moved_from": model.moved_from or None,
         "tuned_on": model.tuned_on,
+        "definition": model.definition,
+        "definition_version": model.definition_version or None,
+        "etag": model.etag,
     }

@@ -43,7 +43,7 @@ class Models(Base):
         return self._pages(self._training.ListModels, request, "models")
 
     def promote(self, concept: str, version: Version = "latest", *, etag: str = "") -> training_pb2.Model:
-        """Promotes a version. With the `etag` that it had when read, a promotion since then raises Aborted."""
+        """Promotes a version. Given its `etag` as it was read, any promotion since raises Aborted."""
         request = training_pb2.PromoteModelRequest(
             name=self._model(concept, version), etag=etag, request_id=new_id()
         )

@@ -1,4 +1,4 @@
-"""Says when and on what a figure was measured, in the same words for the terminal, the page and the report."""
+"""Says when and on what a figure was measured, for the terminal, the page and the report."""
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
@@ -16,7 +16,8 @@ def audit_extent(audit: Audit) -> str:
     scope = "the held-out documents" if audit.held_out_only else "the whole corpus"
     if audit.document_count:
         scope += f" ({count(audit.document_count, 'document')})"
-    return f"The audit has {answers} on a sample that was drawn on {date(audit.create_time)} from the {sentences} of {scope}."
+    drawn = f"drawn on {date(audit.create_time)} from the {sentences} of {scope}"
+    return f"The audit has {answers} on a sample {drawn}."
 
 
 def evaluation_extent(evaluation: Evaluation) -> str:

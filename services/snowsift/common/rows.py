@@ -26,10 +26,9 @@ _SCORED = (
     "model_version",
     "model",
 )
-FINDING = (*_SCORED, "copy_of_confirmed")
-SUMMARY = (*_SCORED, "findings", "documents", "unread", "copy_of_confirmed")
+FINDING = (*_SCORED, "copy_of_confirmed", "index")
+SUMMARY = (*_SCORED, "findings", "documents", "unread", "copy_of_confirmed", "index")
 DETAILS = ("type", "date", "metadata")
-COPY = "A copy of a sentence that was confirmed elsewhere. Nobody has seen it here."
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -76,7 +75,7 @@ def place(occurrence: Occurrence) -> Row:
     found = bool(occurrence.text)
     return {
         "document": occurrence.document_id,
-        **{name: getattr(occurrence, name) if found else None for name in ("page", "start", "end")},
+        **{name: getattr(occurrence, name) if found else None for name in ("page", "start", "end", "index")},
         "pages": [region.page for region in occurrence.regions],
         "revision": occurrence.revision or None,
         "text": occurrence.text,

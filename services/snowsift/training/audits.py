@@ -14,8 +14,9 @@ from snowsift.common.learning.metrics import Curve
 from snowsift.common.learning.review import BATCH_SIZE
 from snowsift.common.runtime import calls, requests, shards
 from snowsift.common.runtime.context import Runtime
+from snowsift.common.text.places import depends_on_place
 from snowsift.internal.v1.corpus_pb2 import Place
-from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
+from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse, PlaceLabel
 from snowsift.training import freshness, versions
 from snowsift.training.tables import Audit, AuditSample, Model
 from snowsift.v1 import assessment_pb2 as pb
@@ -66,41 +67,28 @@ class State:
             self._samples = session.scalars(sa.select(AuditSample).filter_by(audit_id=row.id)).all()
         given = runtime.peers.labels.GetLabels(GetLabelsRequest(name=model.concept))
         self._concept = given.concept
-        verdicts = dict.fromkeys(given.positives, True) | dict.fromkeys(given.negatives, False)
-        self._answered = [
-            (each, verdicts[each.sentence_id]) for each in self._samples if each.sentence_id in verdicts
-        ]
-        settled, twice = verdicts.keys() | given.undecided, set(given.answered_twice)
-        unasked = {each.sentence_id: each for each in self._samples if each.sentence_id not in settled}
+        # An audit of the present definition asks again what was answered under an earlier one.
+        answers = _Answers(given, skip_outdated=row.definition_version == given.concept.definition_version)
+        verdicts = [(each, answers.verdict(each)) for each in self._samples]
+        self._answered = [(each, verdict) for each, verdict in verdicts if verdict is not None]
+        unasked = [each for each in self._samples if not answers.covers(each)]
         # One slip of the finger in a huge band would ruin the recall, so such a yes is asked again.
         again = [each for each, verdict in self._answered if verdict and each.band]
         # So is an unsure one, where its band would otherwise have no answer at all.
-        served = {each.band for each in [*unasked.values(), *(each for each, _ in self._answered)]}
+        served = {each.band for each in [*unasked, *(each for each, _ in self._answered)]}
         again += [each for each in self._samples if each.band not in served]
-        doubted = {each.sentence_id: each for each in again if each.sentence_id not in twice}
-        held = shards.locate(runtime.peers, model.corpus, [*unasked, *doubted])
-        self._elsewhere = {id_: sentence.place for id_, sentence in held.items()}
-        self.open = [
-            each
-            for part in (unasked, doubted)
-            for each in _shuffled(list(part.values()))
-            if each.sentence_id in held
-        ]
+        doubted = [each for each in again if not answers.given_twice(each)]
+        self.open = [*self._to_ask(unasked), *self._to_ask(doubted)]
 
     @property
     def has_every_band(self) -> bool:
         return all(band.answered for band in self._bands() if band.size)
 
     def questions(self) -> list[Question]:
-        peers, corpus, samples = self._runtime.peers, self._model.corpus, self.open[:BATCH_SIZE]
-        places = [Place(revision_key=each.revision_key, index=each.index) for each in samples]
-        questions = []
-        for sample, question in zip(samples, shards.questions_at(peers, corpus, places), strict=True):
-            if not question.occurrence.text:
-                (question,) = shards.questions_at(peers, corpus, [self._elsewhere[sample.sentence_id]])
+        found = shards.questions_at(self._runtime.peers, self._model.corpus, _places(self.open[:BATCH_SIZE]))
+        for question in found:
             question.origin = ORIGIN_AUDIT
-            questions.append(question)
-        return questions
+        return [question for question in found if question.occurrence.text]
 
     def curve(self) -> Curve:
         band_of = np.array([each.band for each, _ in self._answered], np.intp)
@@ -133,6 +121,19 @@ class State:
             message.MergeFrom(pb.Audit(**asdict(audit.estimate(bands)), curve=curve_points(self.curve())))
         return message
 
+    def _to_ask(self, samples: Sequence[AuditSample]) -> list[AuditSample]:
+        """Returns a sample for each question, without those whose document has been deleted.
+
+        One answer covers all of a sentence's places, unless its meaning depends on the place.
+        """
+        shown = shards.occurrences_at(self._runtime.peers, self._model.corpus, _places(samples))
+        distinct = {
+            (each.sentence_id, each.place if depends_on_place(occurrence.text) else None): each
+            for each, occurrence in zip(samples, shown, strict=True)
+            if occurrence.text
+        }
+        return _shuffled(list(distinct.values()))
+
     def _bands(self) -> list[audit.Band]:
         verdicts: list[list[bool]] = [[] for _ in self._row.band_sizes]
         for each, verdict in self._answered:
@@ -143,7 +144,42 @@ class State:
         ]
 
 
+class _Answers:
+    """A concept's answers as they hold at sampled places. One at the place outweighs one on the sentence."""
+
+    def __init__(self, given: GetLabelsResponse, skip_outdated: bool) -> None:
+        skipped = set(given.outdated if skip_outdated else ())
+        sentences = [(given.positives, True), (given.negatives, False), (given.undecided, None)]
+        self._by_sentence = {id_: verdict for ids, verdict in sentences for id_ in ids if id_ not in skipped}
+        places = [
+            *((each, each.positive) for each in given.places),
+            *((each, None) for each in given.undecided_places),
+        ]
+        self._by_place = {
+            _key(each): verdict for each, verdict in places if not (skip_outdated and each.outdated)
+        }
+        self._sentences_twice = set(given.answered_twice)
+        self._places_twice = {_key(each) for each, _ in places if each.answered_twice}
+
+    def covers(self, sample: AuditSample) -> bool:
+        return _key(sample) in self._by_place or sample.sentence_id in self._by_sentence
+
+    def verdict(self, sample: AuditSample) -> bool | None:
+        return self._by_place.get(_key(sample), self._by_sentence.get(sample.sentence_id))
+
+    def given_twice(self, sample: AuditSample) -> bool:
+        return _key(sample) in self._places_twice or sample.sentence_id in self._sentences_twice
+
+
+def _key(place: AuditSample | PlaceLabel) -> tuple[str, int]:
+    return place.revision_key, place.index
+
+
+def _places(samples: Sequence[AuditSample]) -> list[Place]:
+    return [Place(revision_key=each.revision_key, index=each.index) for each in samples]
+
+
 def _shuffled(samples: Sequence[AuditSample]) -> list[AuditSample]:
     """An order that hides the bands, and that differs by reviewer so that several seldom meet."""
     user = calls.current().user
-    return sorted(samples, key=lambda each: hashlib.sha256(f"{user} {each.sentence_id}".encode()).digest())
+    return sorted(samples, key=lambda each: hashlib.sha256(f"{user} {each.place}".encode()).digest())

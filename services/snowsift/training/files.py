@@ -1,4 +1,4 @@
-"""Model files in the blob store. A file's key holds its SHA-256, and versions with the same weights share it."""
+"""Model files in the blob store. A key holds the file's SHA-256, and equal weights share a file."""
 
 import hashlib
 from collections.abc import Iterator
@@ -46,7 +46,7 @@ def stored(runtime: Runtime, corpus: str, data: bytes) -> Iterator[None]:
 
 
 def delete_unused(runtime: Runtime, corpus: str) -> None:
-    """Deletes the corpus's files that no version uses: those of deleted versions, and any that a crash left."""
+    """Deletes the corpus's files that no version uses: after a deletion, or after a crash."""
     with _lock(runtime, corpus):
         with runtime.database.read() as session:
             used = set(session.scalars(sa.select(Model.file).filter_by(corpus=corpus)))

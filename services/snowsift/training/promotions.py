@@ -36,7 +36,7 @@ def promote(runtime: Runtime, request: PromoteModelRequest) -> Job:
 def start_announcement(
     runtime: Runtime, session: Session, model: Model, kind: str, request_id: str = ""
 ) -> Job:
-    """Starts a job in the change's transaction, so that the news reaches the change log whatever is down now."""
+    """Starts a job in the change's transaction, so that the news is logged whatever is down now."""
     step = Step("training.announce", "score")
     job = runtime.jobs.start(session, model.corpus, kind, model.name, step, request_id=request_id)
     job.state = JobState.CLEANING

@@ -28,11 +28,7 @@ def delete(runtime: Runtime, request: pb.DeleteModelRequest) -> Job:
         model = versions.get(session, request.name)
         versions.check_etag(session, model, request.etag)
         if not request.force and versions.get(session, concept) is model:
-            raise FailedPrecondition(
-                f"{_what_stops(session, model)} To delete it all the same, use force.",
-                reason="NEEDS_FORCE",
-                field="force",
-            )
+            raise FailedPrecondition(_what_stops(session, model), reason="NEEDS_FORCE", field="force")
         erase = Step("training.erase", "score", {"file": model.file})
         job = runtime.jobs.start(session, corpus, KIND, model.name, erase, request_id=request.request_id)
         job.state = JobState.CLEANING
@@ -67,14 +63,14 @@ def _what_stops(session: Session, model: Model) -> str:
     others = Model.concept == model.concept, Model.id != model.id
     latest = session.scalar(sa.select(sa.func.max(Model.version)).where(*others))
     callers = (
-        f"Callers who name no version will get model {latest}."
+        f"Without it, callers who name no version will get model {latest}."
         if latest
-        else "The concept will have no model, so it will give no findings or predictions."
+        else "Without it, the concept will have no model, and give no findings or predictions."
     )
     subject = f"Model {model.version} of {naming.name_of(session, model.concept)}"
     if versions.promoted_version(session, model.concept) != model.version:
         return f"{subject} is in use, as the latest while none is promoted. {callers}"
     return (
-        f"{subject} is promoted. Until another is, new documents will not be scored, and the feed will "
-        f"withdraw its findings. {callers}"
+        f"{subject} is promoted. If it is deleted, the feed will withdraw its findings, and new documents "
+        f"will not be scored until another is promoted. {callers}"
     )

@@ -70,8 +70,6 @@ def draw(runtime: Runtime, run: Run) -> None:
             "sentence_id": ids[place].tobytes().hex(),
             "revision_key": documents[holder].revision_key,
             "index": int(place - starts[holder]),
-            "document": names.storage_key(documents[holder].document.document_id),
-            "repeat": int((ids[starts[holder] : place] == ids[place]).all(axis=1).sum()),
             "score": float(scores[place]),
         }
         for band, places in enumerate(drawn)

@@ -120,10 +120,6 @@ class AuditSample(Table):
     sentence_id: Mapped[str] = mapped_column(index=True)
     revision_key: Mapped[str]
     index: Mapped[int]
-    document: Mapped[str]
-    """A hash of the document's id."""
-    repeat: Mapped[int]
-    """How many times the sentence has already stood in the revision."""
     score: Mapped[float]
 
 

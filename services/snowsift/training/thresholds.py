@@ -56,7 +56,9 @@ def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThreshold
         # Fails with NOT_FOUND where it has been deleted meanwhile.
         old = versions.get(session, old.name)
         # Locked, so that a deletion which is being counted reaches both versions.
-        new.deleted_count = session.get_one(Model, old.id, with_for_update=True).deleted_count
+        new.deleted_count = session.get_one(
+            Model, old.id, with_for_update=True, populate_existing=True
+        ).deleted_count
         versions.add(session, new)
         examples = sa.select(sa.literal(new.id), Example.sentence_id, Example.role).where(
             Example.model_id == old.id

@@ -50,7 +50,7 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
             sa.select(Model).filter_by(corpus=corpus, file=model.file).order_by(Model.id)
         ).all()
         for each in users:
-            # The file may have been damaged until now, and then the documents that came meanwhile lack scores.
+            # The file may have been damaged until now, so that the latest documents lack scores.
             if versions.promoted_version(session, each.concept) == each.version:
                 promotions.start_announcement(runtime, session, each, "announce")
         same = (each for each in users if (each.concept, each.threshold) == (concept, model.threshold))

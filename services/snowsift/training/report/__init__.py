@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from snowsift.common import charts, figures, names
+from snowsift.common import charts, figures
 from snowsift.common.errors import NotFound
 from snowsift.common.learning import explaining, metrics, review
 from snowsift.common.learning.lexicon import LexiconScorer

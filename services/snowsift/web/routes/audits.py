@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from snowsift.common import figures
 from snowsift.v1.snowball_pb2 import ORIGIN_AUDIT, Answer
 from snowsift.web.cards import Held, cards, last_answered
 from snowsift.web.fields import InForm, InPath, Ticked
@@ -26,7 +27,7 @@ def questions(visit: Visiting, version: InPath, number: InPath, held: Held) -> o
     batch = visit.client.next_audit_batch(_name(visit, version, number))
     return {
         "cards": cards(visit, batch.questions, held),
-        "ending": visit.html("_audit_ending.html", audit=batch.audit, version=version),
+        "ending": visit.html("_audit_ending.html", audit=batch.audit, version=version, figures=figures),
     }
 
 

@@ -73,6 +73,9 @@ def findings(visit: Visiting, wanted: Annotated[Wanted, Query()]) -> Response:
         if wanted.by == "sentence"
         else client.summaries_page(concept, by_case=wanted.by == "case", **options)
     )
+    # A later page keeps the model of the first, whatever has been promoted since.
+    shown = listed.findings if isinstance(listed, pb.ListFindingsResponse) else listed.summaries
+    version = int(names.last(shown[0].model)) if shown else options["version"]
     # Only to offer values for the filters, which also take any other.
     sample = [each.details for each in client.documents_page(visit.corpus, size=500).documents]
     return visit.show(
@@ -80,7 +83,9 @@ def findings(visit: Visiting, wanted: Annotated[Wanted, Query()]) -> Response:
         wanted=wanted,
         filtered=bool(options["criteria"].ByteSize()),
         models=models,
-        model=next(each for each in models if each.version == options["version"]),
+        model=client.model(concept, version),
+        in_use=client.model(concept),
+        found_among=rows.found_among,
         listed=listed,
         sample=sample,
         fields=sorted({key for each in sample for key in each.metadata} | {wanted.field} - {""}),
@@ -97,7 +102,7 @@ def export(visit: Visiting, kind: Literal["csv", "xlsx"], wanted: Annotated[Want
     table: list[list[Any]] = [columns]
     for row, details in listed:
         metadata = {f"metadata.{key}": value for key, value in details.metadata.items()}
-        whole = {**row, "type": details.type, "date": details.date, **metadata}
+        whole = {**row, **metadata}
         table.append([whole.get(column) for column in columns])
     return spreadsheet(f"{names.last(visit.concept)}-by-{wanted.by}", kind, table)
 

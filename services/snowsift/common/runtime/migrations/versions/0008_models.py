@@ -1,10 +1,8 @@
 """Models can be deleted, and models, audits and evaluations record what they were made from.
 
-For stored rows that is worked out from the times in the change log and of the definitions. Where it cannot be, a
-figure's position stays zero, which makes it out of date.
+For stored rows that is worked out from the times in the change log and of the definitions. Where it cannot
+be, a figure's definition version stays zero, which makes it out of date.
 """
-
-import hashlib
 
 import sqlalchemy as sa
 from alembic import op
@@ -20,7 +18,6 @@ COLUMNS = {
     "models": {"definition": TEXT, "definition_version": INTEGER},
     "promotions": {"version": INTEGER},
     "audits": {"document_count": INTEGER, "position": INTEGER, "definition_version": INTEGER},
-    "audit_samples": {"document": TEXT, "repeat": INTEGER},
     "evaluations": {"position": INTEGER, "definition_version": INTEGER},
 }
 CHANGES = "changes JOIN corpora ON corpora.id = changes.corpus_id WHERE changes.kind <> 'KIND_PROMOTED'"
@@ -54,7 +51,6 @@ def upgrade() -> None:
         promotions.drop_column("model_id")
     _add_definitions()
     _add_bases()
-    _add_places()
 
 
 def _add_definitions() -> None:
@@ -82,21 +78,6 @@ def _add_bases() -> None:
                 last = "SELECT max(changes.position) FROM {} AND corpora.name = :corpus AND time <= :time"
                 ((position,),) = _rows(last.format(CHANGES), corpus=corpus, time=start)
                 _update(table, id_, position=position or 0, definition_version=_definition(concept, start)[0])
-
-
-def _add_places() -> None:
-    samples = _rows(
-        "SELECT audit_id, place, sender_id, (SELECT count(*) FROM occurrences WHERE revision_id = revisions.id "
-        'AND occurrences.sentence_id = own.sentence_id AND occurrences."index" < own."index") '
-        "FROM audit_samples own JOIN revisions ON revisions.key = own.revision_key "
-        "JOIN documents ON documents.id = revisions.document_id"
-    )
-    update = sa.text(
-        "UPDATE audit_samples SET document = :key, repeat = :repeat WHERE audit_id = :audit AND place = :place"
-    )
-    for audit, place, document_id, repeat in samples:
-        key = hashlib.sha256(document_id.encode()).hexdigest()[:32]
-        op.get_bind().execute(update, {"key": key, "repeat": repeat, "audit": audit, "place": place})
 
 
 def _start(corpus: str, kind: str, target: str, time: float) -> float | None:
