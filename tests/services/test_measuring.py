@@ -69,7 +69,7 @@ def test_a_held_out_document_is_scored_but_not_searched_asked_or_learned_from(cl
     with pytest.raises(NotFound):
         client.hold_out(corpus, ["b.txt", "absent.txt"])
     client.hold_out(corpus, ["a.txt"])
-    put(client, corpus, "a.txt", f"{secret} {shared} The secret dose was high.")
+    put(client, corpus, "a.txt", f"{secret} {shared} The secret dose was high.", replace=True)
     assert [each.held_out for each in client.documents(corpus)] == [True, False]
     for _ in ("followed", "rebuilt"):
         assert not list(client.search(corpus, "secret dose"))

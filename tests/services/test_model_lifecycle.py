@@ -11,6 +11,7 @@ from snowsift.common.runtime.blobs import Blobs
 from snowsift.common.text.identity import sentence_id
 from snowsift.training import files
 from snowsift.v1.assessment_pb2 import Highlight
+from snowsift.v1.snowball_pb2 import Concept
 from tests.support import DEFINITION, HARMLESS, UNRECORDED, new_concept, only_on_sqlite, put
 
 RAIN = "It rained all day in the valley."
@@ -179,7 +180,7 @@ def test_figures_go_out_of_date_with_the_corpus_and_not_with_a_promotion_or_an_a
 def test_a_new_definition_outdates_an_audit_and_the_next_asks_again(client, concept):
     _, audit = finished(client, concept, client.create_audit(concept))
     assert audit.precision.value == 1
-    client.update_concept(concept, definition=REWORDED)
+    client.update_concept(Concept(name=concept, definition=REWORDED), ["definition"])
     assert client.audit(audit.name).out_of_date_cause == "The definition has changed since."
     report = client.report(concept)
     assert f"Trained on this definition: {DEFINITION}" in report and f"the new one: {REWORDED}" in report

@@ -96,11 +96,21 @@ def summaries_page(
     if not request.best_first:
         listing.after_case, listing.after_id = map(str, after)
     rows = _rows(request, _judged(runtime, extractor, listing))
-    items, total = (
-        _least(rows, after, size + 1) if request.best_first else (list(islice(rows, size + 1)), None)
-    )
-    found, token = _page(runtime, extractor, items, size)
-    return pb.ListSummariesResponse(summaries=found, next_page_token=token, total_size=total)
+    response = pb.ListSummariesResponse()
+
+    def counted() -> Iterator[_Item[pb.Summary]]:
+        response.found_size = 0
+        for row in rows:
+            response.found_size += bool(row.message.finding_count)
+            yield row
+
+    if request.best_first:
+        items, response.total_size = _least(counted(), after, size + 1)
+    else:
+        items = list(islice(rows, size + 1))
+    listed, response.next_page_token = _page(runtime, extractor, items, size)
+    response.summaries.extend(listed)
+    return response
 
 
 def _rows(request: pb.ListSummariesRequest, documents: Iterable[Judged]) -> Iterator[_Item[pb.Summary]]:

@@ -1,7 +1,5 @@
 """Deletes a model version: its rows at once, and its file by a job."""
 
-from collections.abc import Sequence
-
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
@@ -32,19 +30,10 @@ def delete(runtime: Runtime, request: pb.DeleteModelRequest) -> Job:
         erase = Step("training.erase", "score", {"file": model.file})
         job = runtime.jobs.start(session, corpus, KIND, model.name, erase, request_id=request.request_id)
         job.state = JobState.CLEANING
-        remove_models(session, [model])
-        return job
-
-
-def remove_models(session: Session, models: Sequence[Model]) -> None:
-    """Removes versions with their examples, audits and evaluations, and retires their numbers.
-
-    Their files stay until `files.delete_unused` runs.
-    """
-    for model in models:
-        session.add(DeletedModel(concept=model.concept, version=model.version))
+        session.add(DeletedModel(concept=concept, version=model.version))
+        # Its examples, audits and evaluations go with it.
         session.delete(model)
-    session.flush()
+        return job
 
 
 def erase(runtime: Runtime, run: Run) -> None:

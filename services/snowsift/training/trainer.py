@@ -52,8 +52,8 @@ class Trainer:
         given = self._runtime.peers.labels.GetLabels(GetLabelsRequest(name=run.job.target))
         concept, corpus = given.concept, self._runtime.shards.snapshot(run.job.corpus)
         evidence = Evidence(
-            dict.fromkeys(given.positives, True) | dict.fromkeys(given.negatives, False),
-            set(given.undecided),
+            dict(given.training_labels),
+            set(given.untrained),
             self._runtime.shards.featurize(given.concept.seeds, corpus.encoder),
             given.concept.prior if given.concept.HasField("prior") else None,
         )
@@ -120,7 +120,7 @@ class Trainer:
 
     def tidy(self, run: Run) -> None:
         """Ends the job, whether or not it made a model."""
-        self._blobs.delete(self._blobs.keys(_workspace(run)))
+        self._blobs.delete_folder(_workspace(run))
         files.delete_unused(self._runtime, run.job.corpus)
         name = run.arguments.get("model")
         with run.ending() as end:
@@ -151,7 +151,7 @@ def _require_examples(recipe: str, given: GetLabelsResponse) -> None:
                 "The lexicon is empty, so there is nothing to tag. Accept a term, or add a seed.",
                 reason="NO_TERMS",
             )
-    elif not given.positives:
+    elif not any(given.training_labels.values()):
         raise FailedPrecondition(
             "No sentence has been answered yes, so there is nothing to learn from. Review more "
             "sentences, search for an example, or add seed phrases in the documents' own words.",

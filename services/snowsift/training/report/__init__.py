@@ -86,8 +86,7 @@ def _marked(label: str, source: Audit | Evaluation | None) -> str:
 
 
 def _reviewed(given: GetLabelsResponse) -> list[bool]:
-    positives = set(given.positives)
-    return [id_ in positives for id_ in given.reviewed]
+    return [given.training_labels[id_] for id_ in given.reviewed]
 
 
 def _doubted(answered: Sequence[Sentence], threshold: float) -> list[Sentence]:

@@ -32,7 +32,7 @@ def gather(
     runtime: Runtime, scoring: Scoring, given: GetLabelsResponse
 ) -> tuple[list[Sentence], list[Sentence]]:
     """The answered sentences in a random order, and unanswered ones without their text."""
-    verdicts = dict.fromkeys(given.positives, True) | dict.fromkeys(given.negatives, False)
+    verdicts = dict(given.training_labels)
     corpus, draw = scoring.version.corpus, random.Random(0)
     by_key = {
         each.revision_key: each for each in scoring.documents.values() if each.document.occurrence_count
