@@ -177,7 +177,7 @@ def test_a_new_revision_keeps_the_answers_on_unchanged_sentences(client, corpus)
     concept = new_concept(client, corpus)
     client.next_batch(concept)
     client.answer(concept, sentence_id(UNRECORDED), "yes")
-    put(client, corpus, "a.txt", f"A new start was made. {UNRECORDED}")
+    put(client, corpus, "a.txt", f"A new start was made. {UNRECORDED}", replace=True)
     assert [q.occurrence.text for q in client.next_batch(concept).questions] == ["A new start was made."]
     assert client.train(concept).positive_count == 1
 

@@ -1,21 +1,21 @@
 """`snowsift answer`."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from snowsift.cli import files
+from snowsift.cli import answer_tables, files
+from snowsift.cli.asking import undone_text
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
-from snowsift.client import InvalidArgument, Verdict
+from snowsift.client import Client, FailedPrecondition, InvalidArgument, Verdict
 from snowsift.common import names, tables
 from snowsift.common.rows import Row, count, moment, place, word
 from snowsift.common.runtime import calls
-from snowsift.common.text.identity import normalize
 from snowsift.v1 import snowball_pb2 as pb
+from snowsift.v1.common_pb2 import Occurrence
 
 app = typer.Typer(no_args_is_help=True, help="Add, undo, list, export and import answers.")
 _BRIEF = ("answer", "verdict", "undoes", "reviewer", "document", "page", "text", "term")
@@ -30,6 +30,10 @@ _REST = (
     "negated",
     "importer",
     "settles",
+    "index",
+    "anchor",
+    "place_only",
+    "standing",
 )
 _EXPORTED = (
     "text",
@@ -44,19 +48,12 @@ _EXPORTED = (
     "origin",
     "time",
     "settles",
+    "anchor",
+    "place_only",
 )
-_COLUMNS = {
-    "text": ("text", "sentence"),
-    "verdict": ("verdict", "label"),
-    "sentence_id": ("sentenceid",),
-    "reviewer": ("reviewer", "annotator", "rater"),
-    **{name: (name,) for name in ("note", "term", "negated", "answer", "undoes", "settles")},
-}
-VERDICTS = {
-    **dict.fromkeys(("yes", "y", "true", "1", "1.0", "positive"), pb.VERDICT_YES),
-    **dict.fromkeys(("no", "n", "false", "0", "0.0", "negative"), pb.VERDICT_NO),
-    **dict.fromkeys(("unsure", "u", "?"), pb.VERDICT_UNSURE),
-}
+_UNPLACED = (
+    "It holds for one place alone, and its `document` and `page` or `anchor` name none here, or several."
+)
 
 
 @app.command()
@@ -64,14 +61,65 @@ def add(
     name: ConceptName,
     sentence_id: Annotated[str, typer.Argument(help="From search or predict, with --format csv or jsonl.")],
     verdict: Verdict,
-    note: str = "",
+    note: Annotated[str | None, typer.Option(help="Without it, a change keeps your earlier note.")] = None,
+    document: Annotated[
+        str, typer.Option(metavar="ID", help="Answer for its place in this document alone, as on a finding.")
+    ] = "",
+    index: Annotated[
+        int | None, typer.Option(min=0, max=2**31 - 1, help="Which place, where the document has several.")
+    ] = None,
     settles: Annotated[bool, typer.Option("--settles", help="Decide it where reviewers disagree.")] = False,
+    etag: Annotated[
+        str, typer.Option(help="From `answer disagreements`. Refuses if it has changed since.")
+    ] = "",
     server: Server = "",
 ) -> None:
     """Answer on any sentence: add an example from a search, correct a finding, or change an answer."""
+    if index is not None and not document:
+        raise InvalidArgument("--index needs --document.")
+    shown = Occurrence(sentence_id=sentence_id, document_id=document, index=-1 if index is None else index)
+    origin = pb.ORIGIN_FINDING if document and not settles else pb.ORIGIN_UNSPECIFIED
     with connect(server) as client:
-        answer = client.answer(name, sentence_id, verdict, note=note, settles=settles)
-    say(f"Saved {verdict} for: {answer.occurrence.text}")
+        if settles and not etag and (read := _disagreement(client, name, shown)):
+            shown, etag = read.question.occurrence, read.etag
+        try:
+            answer = client.answer(name, shown, verdict, note=note, origin=origin, settles=settles, etag=etag)
+        except InvalidArgument as error:
+            if error.reason != "PLACE_NEEDED":
+                raise
+            raise InvalidArgument(
+                "This answer holds for one place alone, and the sentence stands in several. Say which with "
+                "--document, and with --index if that document has several. `snowsift predict --format csv` "
+                "and `snowsift answer list --format csv` print both."
+            ) from None
+    earlier, at = word(pb.Verdict, answer.earlier_verdict), answer.occurrence
+    say(f"{f'Changed {earlier} to' if earlier not in ('', verdict) else 'Saved'} {verdict} for: {at.text}")
+    if answer.place_only:
+        say(f"It holds for this place alone: {at.document_id}, page {at.page}.")
+    else:
+        say("It holds for every copy of the sentence. To answer for one place alone, give --document.")
+
+
+def _disagreement(client: Client, name: str, shown: Occurrence) -> pb.Disagreement | None:
+    """Returns the one disagreement that a settlement names, and refuses to overrule another's unseen."""
+    found = [
+        each
+        for each in client.disagreements(name, show_settled=True)
+        if (at := each.question.occurrence).sentence_id == shown.sentence_id
+        and (
+            not each.answers
+            or not each.answers[0].place_only
+            or (shown.document_id in ("", at.document_id) and shown.index in (-1, at.index))
+        )
+    ]
+    if len(found) != 1:
+        return None
+    if found[0].settled and not (last := found[0].settlement).own:
+        raise FailedPrecondition(
+            f"{last.reviewer} has already settled this as {word(pb.Verdict, last.verdict)}. "
+            f"To overrule that, add --etag {found[0].etag}"
+        )
+    return found[0]
 
 
 @app.command()
@@ -91,23 +139,30 @@ def term(
 def undo(name: ConceptName, server: Server = "") -> None:
     """Take back your last answer."""
     with connect(server) as client:
-        undone = client.undo(name)
-    say(f"Took back the answer on: {undone.term or undone.occurrence.text}")
+        say(undone_text(client.undo(name)))
 
 
 @app.command("list")
 def list_answers(name: ConceptName, form: Formatted = Format.TABLE, server: Server = "") -> None:
     """Print the log of answers, with those that were undone or changed."""
     with connect(server) as client:
-        print_rows(map(_row, client.answers(name)), form, (*_BRIEF, *_REST), _BRIEF)
+        print_rows(map(_row, _visible(client.answers(name))), form, (*_BRIEF, *_REST), _BRIEF)
 
 
 @app.command()
 def disagreements(name: ConceptName, form: Formatted = Format.TABLE, server: Server = "") -> None:
     """Print the answers on each sentence in dispute. Settle one with `answer add --settles`."""
     with connect(server) as client:
-        rows = (_row(answer) for each in client.disagreements(name) for answer in each.answers)
-        if not print_rows(rows, form, (*_BRIEF, *_REST), ("sentence_id", "verdict", "reviewer", "text")):
+        rows = (
+            {**_row(answer), "etag": each.etag}
+            for each in client.disagreements(name)
+            for answer in each.answers
+        )
+        brief = ("sentence_id", "verdict", "reviewer", "document", "text")
+        shown = print_rows(rows, form, (*_BRIEF, *_REST, "etag"), brief)
+        if client.concept(name).tally.hidden:
+            say("Your own disagreements are left out until you have given your second answers.", "yellow")
+        elif not shown:
             say("No sentence is in dispute.")
 
 
@@ -115,7 +170,7 @@ def disagreements(name: ConceptName, form: Formatted = Format.TABLE, server: Ser
 def export(name: ConceptName, form: Formatted = Format.CSV, server: Server = "") -> None:
     """Print the answers and settlements that stand, in a form that `answer import` reads."""
     with calls.exporting(), connect(server) as client:
-        rows = _standing(map(_row, client.answers(name)))
+        rows = list(map(_row, _visible(client.answers(name, standing_only=True))))
     say(f"{count(print_rows(rows, form, _EXPORTED), 'answer')}.")
 
 
@@ -130,14 +185,24 @@ def import_answers(
     """Take in answers that were given elsewhere. Importing again changes nothing."""
     needs = "a column `verdict`, and one of `text`, `sentence_id` and `term`"
     listed = tables.read(
-        file, _COLUMNS, lambda has: "verdict" in has and bool(has & {"text", "sentence_id", "term"}), needs
+        file,
+        answer_tables.COLUMNS,
+        lambda has: "verdict" in has and bool(has & {"text", "sentence_id", "term"}),
+        needs,
     )
-    rows = _standing({**row.values, "where": row.where} for row in listed)
-    answers, failures = list(map(_imported, rows)), files.Failures()
+    rows = answer_tables.latest_rows({**row.values, "where": row.where} for row in listed)
+    answers, failures = list(map(answer_tables.imported_answer, rows)), files.Failures()
     with connect(server) as client:
         result = client.import_answers(name, answers)
     for at in result.unknown:
-        failures.add(rows[at]["where"], "The corpus holds no such sentence.")
+        failures.add(
+            rows[at]["where"], _UNPLACED if at in result.unplaced else "The corpus holds no such sentence."
+        )
+    for at in result.without_note:
+        say(
+            f"{rows[at]['where']}: Its note is left out, since the corpus lacks its place.",
+            "yellow",
+        )
     same = len(answers) - result.added_count - failures.count
     blank = sum("verdict" not in row.values and "undoes" not in row.values for row in listed)
     say(
@@ -147,64 +212,23 @@ def import_answers(
     failures.exit()
 
 
-def verdict_in(cell: str, where: str) -> pb.Verdict.ValueType:
-    if cell.casefold() not in VERDICTS:
-        raise InvalidArgument(f"{where}: {cell[:30]!r} is not yes, no or unsure, nor 1, 0, true or false.")
-    return VERDICTS[cell.casefold()]
-
-
-def _standing(log: Iterable[Row]) -> list[Row]:
-    """Each reviewer's last row on each subject, and its last settlement, without those that are undone."""
-    rows = list(log)
-    undone = {row["undoes"] for row in rows if row.get("undoes")}
-    kept = (row for row in rows if row.get("verdict") and row.get("answer") not in undone)
-    last: dict[tuple[str, object], Row] = {}
-    for row in kept:
-        # Taken out, since the order says which answers a settlement outweighs.
-        earlier = last.pop(key := (_subject(row), _settles(row) or row.get("reviewer")), None)
-        # Only in a log of ours does a later row mean a change of mind.
-        if (
-            earlier
-            and not row.get("definition_version")
-            and _imported(earlier).verdict != _imported(row).verdict
-        ):
-            raise InvalidArgument(
-                f"{earlier['where']} and {row['where']} disagree. Remove one, or add a column `reviewer`."
-            )
-        last[key] = row
-    return list(last.values())
-
-
-def _settles(row: Row) -> bool:
-    return verdict_in(str(row.get("settles", "no")), row.get("where", "")) == pb.VERDICT_YES
-
-
-def _subject(row: Row) -> str:
-    """Another program's ids mean nothing here."""
-    own_id = re.fullmatch("[0-9a-f]{32}", row.get("sentence_id", ""))
-    return (
-        own_id[0] if own_id else normalize(row.get("text") or row.get("term") or row.get("sentence_id", ""))
-    )
-
-
-def _imported(row: Row) -> pb.ImportedAnswer:
-    if not _subject(row):
-        raise InvalidArgument(f"{row['where']} has a verdict, and names no sentence or term.")
-    if row.get("term") and row.get("text"):
-        raise InvalidArgument(
-            f"{row['where']} has a text and a term. If the answer is on the text, rename `term`."
-        )
-    return pb.ImportedAnswer(
-        **{name: row.get(name, "") for name in ("sentence_id", "text", "term", "note", "reviewer")},
-        verdict=verdict_in(row["verdict"], row["where"]),
-        negated=verdict_in(row.get("negated", "no"), row["where"]) == pb.VERDICT_YES,
-        settles=_settles(row),
-    )
+def _visible(answers: Iterable[pb.Answer]) -> list[pb.Answer]:
+    rows = list(answers)
+    if hidden := sum(each.hidden for each in rows):
+        say(f"Left out until you have given your second answers: {count(hidden, 'answer')}.", "yellow")
+    return [each for each in rows if not each.hidden]
 
 
 def _row(answer: pb.Answer) -> Row:
+    shown = answer.occurrence
     return {
-        **place(answer.occurrence),
+        **place(shown),
+        "index": shown.index if shown.text else None,
+        # A place that nobody saw is not named, or an import would take it for confirmed.
+        **({} if answer.anchor else {"document": "", **dict.fromkeys(("page", "start", "end", "index"))}),
+        "anchor": answer.anchor,
+        "place_only": answer.place_only,
+        "standing": answer.standing,
         "answer": int(names.last(answer.name)),
         "verdict": word(pb.Verdict, answer.verdict),
         "undoes": int(names.last(answer.undoes)) if answer.undoes else None,

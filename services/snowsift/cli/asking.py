@@ -12,12 +12,31 @@ from rich.text import Text
 from snowsift.cli.output import say
 from snowsift.client import Client, FailedPrecondition, InvalidArgument, NotFound
 from snowsift.common import names
-from snowsift.common.rows import plain
+from snowsift.common.rows import count, plain, word
 from snowsift.v1 import snowball_pb2 as pb
 
 Action = Literal["yes", "no", "unsure", "undo", "quit", "negated"]
 _ACTIONS: Mapping[str, Action] = {"y": "yes", "n": "no", "u": "unsure", "z": "undo", "q": "quit"}
 _TERM_ACTIONS: Mapping[str, Action] = {"y": "yes", "g": "negated", **_ACTIONS}
+
+
+def undone_text(undone: pb.Answer) -> str:
+    """Says what an undo did. Undoing a change lets the answer before it stand again."""
+    subject = undone.term or undone.occurrence.text
+    if undone.earlier_verdict:
+        return (
+            f"Undid the change. The answer is {word(pb.Verdict, undone.earlier_verdict)} again on: {subject}"
+        )
+    return f"Took back the answer on: {subject}"
+
+
+def offer_recheck(concept: pb.Concept, name: str) -> None:
+    if old := concept.tally.outdated:
+        say(
+            f"Given under an earlier definition: {count(old, 'answer')}. "
+            f"To go through them again: snowsift review {name} --recheck",
+            "yellow",
+        )
 
 
 class Asker:
@@ -26,11 +45,9 @@ class Asker:
     def __init__(self, client: Client, concept: pb.Concept, *, auditing: bool = False) -> None:
         self._undoable = 0 if auditing else math.inf
         """An audit must not undo the answers of a review, so it undoes only those of this sitting."""
-        self._client, self._name = client, concept.name
+        self._client, self._name, self._concept = client, concept.name, concept
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=not sys.stdout.isatty())
-        self._console.print(
-            Text.assemble((names.last(concept.name), "bold"), ": ", plain(concept.definition))
-        )
+        self._show_definition()
 
     def ask(self, questions: Sequence[pb.Question], done: int, total: int, found: int | None = None) -> bool:
         for number, question in enumerate(questions, done + 1):
@@ -39,16 +56,28 @@ class Asker:
             for mark, words in ((" ", question.before), (">", shown.text), (" ", question.after)):
                 if words:
                     self._line(f"{mark} {words}", "bold" if mark == ">" else "dim")
+            if question.earlier_verdict:
+                self._line(
+                    f"Under the earlier definition: {word(pb.Verdict, question.earlier_verdict)}", "cyan"
+                )
             action = self._read(_ACTIONS)
             if action not in ("yes", "no", "unsure"):
                 return self._goes_on(action)
             try:
-                self._client.answer(self._name, shown, action, origin=question.origin)
+                self._client.answer(
+                    self._name,
+                    shown,
+                    action,
+                    origin=question.origin,
+                    definition_version=self._concept.definition_version,
+                )
             except NotFound as error:
                 say(error.message, "yellow")
                 break
             self._undoable += 1
             found = None if found is None else found + (action == "yes")
+            if self._settings_changed():
+                break
         return True
 
     def ask_terms(self, questions: Sequence[pb.TermQuestion], done: int, total: int) -> bool:
@@ -64,8 +93,30 @@ class Asker:
             if action in ("undo", "quit"):
                 return self._goes_on(action)
             verdict = "yes" if action == "negated" else action
-            self._client.answer_term(self._name, question.term, verdict, negated=action == "negated")
+            self._client.answer_term(
+                self._name,
+                question.term,
+                verdict,
+                negated=action == "negated",
+                origin=question.origin,
+                definition_version=self._concept.definition_version,
+            )
+            if self._settings_changed():
+                break
         return True
+
+    def _settings_changed(self) -> bool:
+        """Returns whether someone has changed the concept, and shows its definition if that is new."""
+        before, self._concept = self._concept, self._client.concept(self._name)
+        if self._concept.definition_version != before.definition_version:
+            self._line("\nThe definition has changed.", "yellow")
+            self._show_definition()
+        return self._concept.etag != before.etag
+
+    def _show_definition(self) -> None:
+        self._console.print(
+            Text.assemble((names.last(self._name), "bold"), ": ", plain(self._concept.definition))
+        )
 
     def _goes_on(self, action: Action) -> bool:
         if action == "undo" and not self._undoable:
@@ -73,8 +124,7 @@ class Asker:
         elif action == "undo":
             self._undoable -= 1
             try:
-                undone = self._client.undo(self._name)
-                say(f"Took back the answer on: {undone.term or undone.occurrence.text}")
+                say(undone_text(self._client.undo(self._name)))
             except FailedPrecondition as error:
                 say(error.message, "yellow")
         return action != "quit"

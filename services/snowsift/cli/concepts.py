@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from snowsift.cli.asking import offer_recheck
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import Client, InvalidArgument
@@ -62,7 +63,9 @@ def create(
 @app.command()
 def update(
     name: ConceptName,
-    definition: Annotated[str, typer.Option(help="A new wording. Answers are kept.")] = "",
+    definition: Annotated[
+        str, typer.Option(help="A new wording. Answers are kept, and can be rechecked.")
+    ] = "",
     seeds: Annotated[list[str] | None, _SEED] = None,
     remove_seed: Annotated[list[str] | None, typer.Option(metavar="PHRASE")] = None,
     recipe: Recipe = "",
@@ -88,9 +91,12 @@ def update(
             budget=budget or 0,
             aim=snowball_pb2.Aim.Value(f"AIM_{(aim or 'unspecified').upper()}"),
             double_share=double_share,
+            etag=concept.etag,
         )
-        _warn_of_unmatched(client, client.update_concept(concept.name, changes))
+        concept = client.update_concept(concept.name, changes)
+        _warn_of_unmatched(client, concept)
     say(f"Updated {name}.")
+    offer_recheck(concept, name)
 
 
 @app.command("list")
@@ -101,7 +107,17 @@ def list_concepts(corpus: str = "", form: Formatted = Format.TABLE, server: Serv
         if not print_rows(
             map(_row, client.concepts(corpus)),
             form,
-            (*brief, "definition", "prior", "aim", "spent", "accepted_terms", "double_share"),
+            (
+                *brief,
+                "definition",
+                "prior",
+                "aim",
+                "spent",
+                "accepted_terms",
+                "double_share",
+                "hidden",
+                "outdated",
+            ),
             brief,
         ):
             say("There is no concept yet. Make one with: snowsift concept create")
@@ -127,7 +143,7 @@ def _row(concept: Concept) -> Row:
         "recipe": concept.recipe,
         **{
             name: getattr(concept.tally, name)
-            for name in ("yes", "no", "unsure", "disputed", "spent", "accepted_terms")
+            for name in ("yes", "no", "unsure", "disputed", "spent", "accepted_terms", "hidden", "outdated")
         },
         "aim": word(snowball_pb2.Aim, concept.aim),
         "budget": concept.budget,

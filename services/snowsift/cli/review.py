@@ -1,7 +1,11 @@
 """`snowsift review`."""
 
+from typing import Annotated
+
+import typer
+
 from snowsift.cli import concepts
-from snowsift.cli.asking import Asker
+from snowsift.cli.asking import Asker, offer_recheck
 from snowsift.cli.output import say
 from snowsift.cli.session import ConceptName, Server, connect
 from snowsift.client import Client
@@ -15,21 +19,35 @@ _ENDINGS = {
     Batch.STOP_ALL_NEGATIVE: "The last batch held no yes. To go on, add a seed or an example.",
     Batch.STOP_HANDED_OUT: "The remaining questions are with other reviewers.",
     Batch.STOP_ALL_CONFIRMED: "Every document or case holds a yes, or has nothing left to ask about.",
+    Batch.STOP_RECHECKED: "No answer is left from an earlier definition. To go on: snowsift review {name}",
 }
 
 
-def review(name: ConceptName, server: Server = "") -> None:
+def review(
+    name: ConceptName,
+    recheck: Annotated[
+        bool,
+        typer.Option("--recheck", help="Go through the answers that were given under an earlier definition."),
+    ] = False,
+    server: Server = "",
+) -> None:
     """Answer yes or no on one sentence at a time. Leave when you like: every answer is saved."""
     with connect(server) as client:
         concept = client.concept(name)
-        last = _ask_all(client, concept.name, Asker(client, concept))
-        tally = client.concept(concept.name).tally
+        last = (_recheck_all if recheck else _ask_all)(client, concept.name, Asker(client, concept))
+        concept = client.review_progress(concept.name).concept
+    tally = concept.tally
     if concept.recipe == "rules":
         say(
             f"\n{count(tally.accepted_terms, 'term')} accepted and {tally.rejected_terms} rejected are saved."
         )
     else:
         say(f"\n{tally.yes} yes, {tally.no} no and {tally.unsure} unsure are saved.")
+    if tally.hidden:
+        say(f"Left out until you give a second answer: {count(tally.hidden, 'sentence')}.")
+    if tally.disputed:
+        say(f"To settle {count(tally.disputed, 'disagreement')}: snowsift answer disagreements {name}")
+    offer_recheck(concept, name)
     if last.stop == Batch.STOP_BUDGET and last.recent_count:
         recent = f"{last.recent_yes} of the last {last.recent_count} answers were yes"
         if last.incomplete:
@@ -39,6 +57,20 @@ def review(name: ConceptName, server: Server = "") -> None:
     say(_ENDINGS.get(last.stop, "To go on: snowsift review {name}").format(name=name))
     if tally.yes or tally.accepted_terms:
         say(f"To train a model: snowsift train {name}")
+
+
+def _recheck_all(client: Client, name: str, asker: Asker) -> Batch:
+    total = 0
+    while not (batch := client.next_batch(name, recheck=True)).stop:
+        left = batch.concept.tally.outdated
+        total = max(total, left)
+        if batch.questions:
+            goes_on = asker.ask(batch.questions, total - left, total)
+        else:
+            goes_on = asker.ask_terms(batch.terms, total - left, total)
+        if not goes_on:
+            break
+    return batch
 
 
 def _ask_all(client: Client, name: str, asker: Asker) -> Batch:

@@ -49,7 +49,10 @@ class Reviews(Base):
         return self._call(self._snowball.CreateConcept, request)
 
     def update_concept(self, concept: str, changes: snowball_pb2.Concept) -> snowball_pb2.Concept:
-        """Changes the fields that are set in `changes`."""
+        """Changes the fields that are set in `changes`.
+
+        Give it the `etag` that was read, and it raises `Aborted` if someone has changed the settings since.
+        """
         request = snowball_pb2.UpdateConceptRequest(concept=changes, request_id=new_id())
         request.concept.name = self.concept_name(concept)
         return self._call(self._snowball.UpdateConcept, request)
@@ -68,12 +71,17 @@ class Reviews(Base):
         )
         return self._call(self._snowball.SuggestSeeds, request)
 
-    def next_batch(self, concept: str, *, held: Sequence[str] = ()) -> snowball_pb2.Batch:
+    def next_batch(
+        self, concept: str, *, held: Sequence[str] = (), recheck: bool = False
+    ) -> snowball_pb2.Batch:
         """The next `questions`, or `terms` for the rules recipe. Once there are none, `stop` says why.
 
-        To fetch ahead, give the ids of the sentences that are still in hand as `held`.
+        To fetch ahead, give the ids of the sentences that are still in hand as `held`. With `recheck`, it
+        asks again what was answered only under an earlier definition.
         """
-        request = snowball_pb2.NextBatchRequest(name=self.concept_name(concept), held_sentence_ids=many(held))
+        request = snowball_pb2.NextBatchRequest(
+            name=self.concept_name(concept), held_sentence_ids=many(held), recheck=recheck
+        )
         return self._call(self._snowball.NextBatch, request)
 
     def review_progress(self, concept: str) -> snowball_pb2.ReviewProgress:
@@ -86,14 +94,20 @@ class Reviews(Base):
         sentence: Occurrence | str,
         verdict: Verdict | bool,
         *,
-        note: str = "",
+        note: str | None = None,
         origin: snowball_pb2.Origin.ValueType = snowball_pb2.ORIGIN_UNSPECIFIED,
         settles: bool = False,
+        etag: str = "",
+        definition_version: int = 0,
+        expect_unanswered: bool = False,
         request_id: str = "",
     ) -> snowball_pb2.Answer:
         """Answers on the occurrence that was shown, or on a sentence by its id. Answer again to change it.
 
-        With `settles`, it decides a disagreement. A call with an earlier one's `request_id` adds nothing.
+        An answer on a short reply, a field or a heading holds for its place alone, as does one with
+        `ORIGIN_FINDING`. A change keeps the earlier note unless `note` is given. With `settles`, it decides a
+        disagreement, whose `etag` guards against a later change. `definition_version` is the one that the
+        reviewer saw. A call with an earlier one's `request_id` adds nothing.
         """
         request = snowball_pb2.CreateAnswerRequest(
             parent=self.concept_name(concept),
@@ -102,7 +116,11 @@ class Reviews(Base):
             origin=origin,
             verdict=_verdict(verdict),
             note=note,
+            clear_note=note == "",
             settles=settles,
+            etag=etag,
+            definition_version=definition_version,
+            expect_unanswered=expect_unanswered,
             request_id=request_id or new_id(),
         )
         return self._call(self._snowball.CreateAnswer, request)
@@ -114,7 +132,9 @@ class Reviews(Base):
         verdict: Verdict | bool,
         *,
         negated: bool = False,
-        note: str = "",
+        note: str | None = None,
+        origin: snowball_pb2.Origin.ValueType = snowball_pb2.ORIGIN_UNSPECIFIED,
+        definition_version: int = 0,
         request_id: str = "",
     ) -> snowball_pb2.Answer:
         """Accepts or rejects a term for the `rules` recipe. With `negated`, it counts only when negated."""
@@ -124,27 +144,51 @@ class Reviews(Base):
             verdict=_verdict(verdict),
             negated=negated,
             note=note,
+            clear_note=note == "",
+            origin=origin,
+            definition_version=definition_version,
             request_id=request_id or new_id(),
         )
         return self._call(self._snowball.CreateAnswer, request)
 
     def undo(
-        self, concept: str, *, sentence_id: str = "", term: str = "", request_id: str = ""
+        self,
+        concept: str,
+        *,
+        sentence_id: str = "",
+        shown: Occurrence | None = None,
+        term: str = "",
+        request_id: str = "",
     ) -> snowball_pb2.Answer:
-        """Takes back the caller's last answer: of all, or on one sentence or term."""
+        """Takes back the caller's last answer: of all, or on one sentence, occurrence or term.
+
+        Where that answer was a change, the reply's `earlier_verdict` is the one that stands again.
+        """
         request = snowball_pb2.UndoAnswerRequest(
             parent=self.concept_name(concept),
-            sentence_id=sentence_id,
+            sentence_id=shown.sentence_id if shown else sentence_id,
+            shown=shown,
             term=term,
             request_id=request_id or new_id(),
         )
         return self._call(self._snowball.UndoAnswer, request)
 
     def answers(
-        self, concept: str, *, reviewer: str = "", newest_first: bool = False
+        self,
+        concept: str,
+        *,
+        reviewer: str = "",
+        newest_first: bool = False,
+        sentence_ids: Sequence[str] = (),
+        standing_only: bool = False,
     ) -> Iterator[snowball_pb2.Answer]:
         request = snowball_pb2.ListAnswersRequest(
-            parent=self.concept_name(concept), reviewer=reviewer, newest_first=newest_first, page_size=500
+            parent=self.concept_name(concept),
+            reviewer=reviewer,
+            newest_first=newest_first,
+            sentence_ids=many(sentence_ids),
+            standing_only=standing_only,
+            page_size=500,
         )
         return self._pages(self._snowball.ListAnswers, request, "answers")
 
@@ -154,16 +198,18 @@ class Reviews(Base):
         *,
         reviewer: str = "",
         sentence_id: str = "",
+        shown: Occurrence | None = None,
         standing_only: bool = False,
         newest_first: bool = False,
         size: int = 0,
         token: str = "",
     ) -> snowball_pb2.ListAnswersResponse:
-        """With a `sentence_id`, that sentence's history."""
+        """Returns a page of the log: with a `sentence_id` its history, and with `shown` that of one place."""
         request = snowball_pb2.ListAnswersRequest(
             parent=self.concept_name(concept),
             reviewer=reviewer,
-            sentence_id=sentence_id,
+            sentence_id=shown.sentence_id if shown else sentence_id,
+            shown=shown,
             standing_only=standing_only,
             newest_first=newest_first,
             page_size=size,
@@ -188,7 +234,8 @@ class Reviews(Base):
             request = snowball_pb2.ImportAnswersRequest(parent=name, answers=some)
             response = self._call(self._snowball.ImportAnswers, request)
             result.added_count += response.added_count
-            result.unknown.extend(start + at for at in response.unknown)
+            for field in ("unknown", "unplaced", "without_note"):
+                getattr(result, field).extend(start + at for at in getattr(response, field))
         return result
 
 

@@ -5,14 +5,16 @@ from concurrent.futures import Future
 from itertools import accumulate, pairwise
 
 from snowsift.common.errors import Unavailable
+from snowsift.common.learning.arrays import Indices
 from snowsift.common.learning.scorers import texts_in
 from snowsift.common.runtime import reading, requests
 from snowsift.common.runtime.context import Runtime
+from snowsift.common.spool import Spool, SpooledField
 from snowsift.common.text.identity import normalize
 from snowsift.inference.extractors import Extractor, passages
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
-from snowsift.v1.ocr_pb2 import ReadFileRequest
+from snowsift.v1.ocr_pb2 import Page, ReadFileRequest
 from snowsift.v1.segmentation_pb2 import SplitTextsRequest
 
 FEW_SENTENCES = 8
@@ -44,16 +46,21 @@ def predict_file(
     runtime: Runtime, extractor: Extractor, header: pb.PredictFileRequest, chunks: Iterator[ReadFileRequest]
 ) -> Iterator[pb.PredictFileResponse]:
     encoder = extractor.check(runtime.shards.encoder())
-    pages, total = [], 0
+    pages, total = Spool(Page), 0
     for response in runtime.peers.ocr.ReadFile(chunks):
         pages.append(response.page)
         total = response.page_count
         yield pb.PredictFileResponse(pages_read=response.page.number, page_count=total)
-    sentences = reading.segment(
+    sentences = reading.segments(
         runtime.peers.segmentation, pages, header.keep_all, extractor.corpus
     ).sentences
-    texts = [normalize(each.text) for each in sentences]
-    (scored,) = extractor.score([runtime.shards.featurize(texts, encoder)], [texts_in(texts)])
+
+    def texts(indices: Indices) -> dict[int, str]:
+        return {index: normalize(sentences[index].text) for index in sorted(indices.tolist())}
+
+    (scored,) = runtime.shards.with_features(
+        (each.text for each in sentences), encoder, lambda features: extractor.score([features], [texts])
+    )
     unread = reading.unread("", reading.problems(pages))
     judged = extractor.judge(scored, header.document_id, header.case_id, unread, is_stored=False)
     prediction = _placed(judged, sentences)
@@ -62,7 +69,9 @@ def predict_file(
     yield pb.PredictFileResponse(summary=prediction.summary, pages_read=total, page_count=total)
 
 
-def _placed(prediction: pb.Prediction, sentences: Sequence[Occurrence]) -> pb.Prediction:
+def _placed(
+    prediction: pb.Prediction, sentences: Sequence[Occurrence] | SpooledField[Occurrence]
+) -> pb.Prediction:
     for finding in passages(prediction):
         finding.occurrence.CopyFrom(sentences[finding.occurrence.index])
         finding.occurrence.document_id = prediction.summary.document_id

@@ -155,9 +155,11 @@ def all_standing(log: Sequence[Entry]) -> list[Entry]:
     One that was asked again under a new definition ends those under earlier ones.
     """
     live = not_undone(log)
-    rechecked = {entry.subject: entry.definition_version for entry in live if entry.origin == "recheck"}
-    last = {voice(entry): entry for entry in live}.values()
-    return sorted(entry for entry in last if entry.definition_version >= rechecked.get(entry.subject, 0))
+    rechecked = dict(
+        sorted((each.subject, each.definition_version) for each in live if each.origin == "recheck")
+    )
+    current = (entry for entry in live if entry.definition_version >= rechecked.get(entry.subject, 0))
+    return sorted({voice(entry): entry for entry in current}.values())
 
 
 def voice(entry: Entry) -> tuple[str, str | None]:

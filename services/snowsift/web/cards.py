@@ -6,7 +6,9 @@ from typing import Annotated
 from fastapi import Body
 
 from snowsift.client import FailedPrecondition
-from snowsift.v1.snowball_pb2 import Answer, Question, TermQuestion
+from snowsift.common.rows import word
+from snowsift.common.text.places import depends_on_place
+from snowsift.v1.snowball_pb2 import Answer, Question, TermQuestion, Verdict
 from snowsift.web.visit import Visit
 
 Held = Annotated[list[str], Body(embed=True, max_length=200)]
@@ -14,10 +16,17 @@ Held = Annotated[list[str], Body(embed=True, max_length=200)]
 
 
 def cards(
-    visit: Visit, questions: Iterable[Question | TermQuestion], held: Collection[str] = ()
+    visit: Visit, questions: Iterable[Question | TermQuestion], held: Collection[str] = (), restores: str = ""
 ) -> list[str]:
+    """Renders the questions. `restores` is the verdict that would stand again after an undo."""
     return [
-        visit.html("_term.html" if isinstance(each, TermQuestion) else "_card.html", concept=None, asked=each)
+        visit.html(
+            "_term.html" if isinstance(each, TermQuestion) else "_card.html",
+            concept=None,
+            asked=each,
+            restores=restores,
+            depends_on_place=depends_on_place,
+        )
         for each in questions
         if (each.term if isinstance(each, TermQuestion) else each.occurrence.sentence_id) not in held
     ]
@@ -28,14 +37,17 @@ def last_answered(visit: Visit, given_here: Callable[[Answer], bool]) -> list[st
     last = next(filter(given_here, _undoable(visit)), None)
     if last is None:
         raise FailedPrecondition("You have no answer to undo.")
+    restores = word(Verdict, last.earlier_verdict)
     if last.term:
-        return cards(visit, [TermQuestion(term=last.term)])
+        return cards(visit, [TermQuestion(term=last.term, origin=last.origin)], restores=restores)
     shown = last.occurrence
     around = visit.client.excerpt(
         visit.corpus, shown.document_id, shown.index, revision=shown.revision, neighbours=1
     )
     before, after = ("".join(each.text for each in side) for side in (around.before, around.after))
-    return cards(visit, [Question(occurrence=shown, before=before, after=after, origin=last.origin)])
+    return cards(
+        visit, [Question(occurrence=shown, before=before, after=after, origin=last.origin)], restores=restores
+    )
 
 
 def _undoable(visit: Visit) -> Iterator[Answer]:
@@ -44,5 +56,9 @@ def _undoable(visit: Visit) -> Iterator[Answer]:
     for each in visit.client.answers(visit.concept, reviewer=visit.reviewer, newest_first=True):
         if each.settles:
             settled.add(each.occurrence.sentence_id)
-        elif each.standing and each.occurrence.sentence_id not in settled:
+        elif (
+            each.standing
+            and (each.term or each.occurrence.text)
+            and each.occurrence.sentence_id not in settled
+        ):
             yield each

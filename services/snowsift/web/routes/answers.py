@@ -6,12 +6,14 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
 
 from snowsift.client import Client, Verdict
+from snowsift.common import users
 from snowsift.common.errors import NotFound
 from snowsift.v1.common_pb2 import Occurrence
-from snowsift.v1.snowball_pb2 import Origin
-from snowsift.web.fields import LARGEST
+from snowsift.v1.snowball_pb2 import Answer, Origin
+from snowsift.web.fields import LARGEST, InQuery
 from snowsift.web.urls import CONCEPT
 from snowsift.web.visit import PAGE_SIZE, Visiting
 
@@ -31,46 +33,61 @@ class Sent(BaseModel):
     document: Checked = ""
     revision: Number = 0
     index: Number = 0
-    origin: Literal["seed", "batch", "search", "audit", "finding", "import"] = "search"
+    origin: Literal["seed", "batch", "search", "audit", "finding", "import", "recheck"] = "search"
     note: Checked = ""
     negated: bool = False
     settles: bool = False
+    etag: Checked = ""
+    definition: Number = 0
+    """The version of the definition that was shown."""
+    unanswered: bool = False
+    """Whether the sentence was shown without an answer of this reviewer's."""
 
 
-@router.post("/-/answers", status_code=204)
-def record(visit: Visiting, sent: Sent) -> None:
-    if sent.reviewer != visit.reviewer:
-        raise HTTPException(401, "This browser now goes by another name. Reload the page.")
+@router.post("/-/answers")
+def record(visit: Visiting, sent: Sent) -> Response:
+    if users.key(sent.reviewer) != users.key(visit.reviewer):
+        raise HTTPException(401, "Someone else is now signed in to this browser. Reload the page.")
     try:
-        _record(visit.client, visit.concept, sent)
+        answer = _record(visit.client, visit.concept, sent)
     except NotFound as error:
         if error.field == "sentence_id":
             raise
         kept = "Its answers are kept in this browser, until Snowsift is started on the store that has it."
         raise HTTPException(412, f"There is no concept {visit.concept} here. {kept}") from None
+    return JSONResponse({"etag": answer.etag}) if sent.etag else Response(status_code=204)
 
 
-def _record(client: Client, concept: str, sent: Sent) -> None:
+def _record(client: Client, concept: str, sent: Sent) -> Answer:
+    shown = Occurrence(
+        sentence_id=sent.sentence, document_id=sent.document, revision=sent.revision, index=sent.index
+    )
     if sent.verdict == "undo":
-        client.undo(concept, sentence_id=sent.sentence, term=sent.term, request_id=sent.id)
-    elif sent.term:
-        client.answer_term(
-            concept, sent.term, sent.verdict, negated=sent.negated, note=sent.note, request_id=sent.id
-        )
-    else:
-        shown = Occurrence(
-            sentence_id=sent.sentence, document_id=sent.document, revision=sent.revision, index=sent.index
-        )
-        origin = Origin.Value(f"ORIGIN_{sent.origin.upper()}")
-        client.answer(
+        return client.undo(concept, shown=shown, term=sent.term, request_id=sent.id)
+    origin = Origin.Value(f"ORIGIN_{sent.origin.upper()}")
+    if sent.term:
+        return client.answer_term(
             concept,
-            shown,
+            sent.term,
             sent.verdict,
-            note=sent.note,
-            origin=origin,
-            settles=sent.settles,
+            negated=sent.negated,
+            note=sent.note or None,
+            origin=origin if sent.origin == "recheck" else Origin.ORIGIN_UNSPECIFIED,
+            definition_version=sent.definition,
             request_id=sent.id,
         )
+    return client.answer(
+        concept,
+        shown,
+        sent.verdict,
+        note=sent.note or None,
+        origin=origin,
+        settles=sent.settles,
+        etag=sent.etag,
+        definition_version=sent.definition,
+        expect_unanswered=sent.unanswered,
+        request_id=sent.id,
+    )
 
 
 @router.get("/answers")
@@ -87,11 +104,18 @@ def past(visit: Visiting, whose: Literal["mine", "all"] = "mine", token: str = "
 
 
 @router.get("/sentences/{sentence}")
-def history(visit: Visiting, sentence: str) -> Response:
-    rows = visit.client.answers_page(visit.concept, sentence_id=sentence, newest_first=True, size=500).answers
+def history(
+    visit: Visiting, sentence: str, document: str = "", revision: InQuery = 0, index: InQuery = 0
+) -> Response:
+    """Shows the answers that hold at one place of the sentence: by default, where it was first answered."""
+    wanted = Occurrence(sentence_id=sentence, document_id=document, revision=revision, index=index)
+    if not document and (first := visit.client.answers_page(visit.concept, shown=wanted, size=1).answers):
+        wanted = first[0].occurrence
+    rows = visit.client.answers_page(visit.concept, shown=wanted, newest_first=True, size=500).answers
     if not rows:
         raise NotFound("Nobody has answered on this sentence.")
-    return visit.show("history.html", rows=rows)
+    there = [each for each in rows if each.occurrence.document_id == wanted.document_id] or rows[-1:]
+    return visit.show("history.html", rows=rows, shown=there[0].occurrence)
 
 
 @router.get("/agreement")

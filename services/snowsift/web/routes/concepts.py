@@ -64,6 +64,7 @@ def change(
     double_share: Percent = 0,
     aim: Aimed = "sentences",
     recipe: Text = "",
+    etag: Text = "",
 ) -> Response:
     changes = Concept(
         definition="\n".join(definition.splitlines()),
@@ -72,14 +73,18 @@ def change(
         double_share=double_share / 100,
         aim=Aim.Value(f"AIM_{aim.upper()}"),
         recipe=recipe,
+        etag=etag,
     )
     visit.client.update_concept(visit.concept, changes)
     return visit.go(f"{visit.concept}/review")
 
 
 @router.post(f"{CONCEPT}/budget")
-def raise_budget(visit: Visiting, budget: InForm) -> Response:
-    visit.client.update_concept(visit.concept, Concept(budget=budget))
+def raise_budget(visit: Visiting, budget: InForm, etag: Text = "") -> Response:
+    """Raises the budget to this number. A budget that is already higher stays."""
+    concept = visit.client.concept(visit.concept)
+    changes = Concept(budget=max(budget, concept.budget), etag=etag or concept.etag)
+    visit.client.update_concept(visit.concept, changes)
     return visit.go(f"{visit.concept}/review")
 
 

@@ -6,11 +6,12 @@ from dataclasses import replace
 from fastapi import APIRouter, Response
 
 from snowsift.common import charts
-from snowsift.v1.snowball_pb2 import ORIGIN_BATCH, ORIGIN_SEARCH, ORIGIN_SEED, ReviewProgress
+from snowsift.v1.snowball_pb2 import ORIGIN_BATCH, ORIGIN_RECHECK, ORIGIN_SEARCH, ORIGIN_SEED, ReviewProgress
 from snowsift.web.cards import Held, cards, last_answered
 from snowsift.web.fields import Text
+from snowsift.web.hits import with_answers
 from snowsift.web.urls import CONCEPT
-from snowsift.web.visit import Visiting
+from snowsift.web.visit import Visit, Visiting
 
 router = APIRouter(prefix=CONCEPT)
 HITS = 30
@@ -29,12 +30,17 @@ def review(visit: Visiting) -> Response:
 
 @router.post("/review/-/questions")
 def questions(visit: Visiting, held: Held) -> object:
+    return _questions(visit, held, recheck=False)
+
+
+def _questions(visit: Visit, held: list[str], *, recheck: bool) -> object:
     sentences = [each for each in held if re.fullmatch("[0-9a-f]{32}", each)]
-    batch = visit.client.next_batch(visit.concept, held=sentences)
+    batch = visit.client.next_batch(visit.concept, held=sentences, recheck=recheck)
     return {
         "cards": cards(visit, [*batch.questions, *batch.terms], held),
         "ending": visit.html("_ending.html", concept=batch.concept, batch=batch),
         "definition": batch.concept.definition,
+        "version": batch.concept.definition_version,
     }
 
 
@@ -54,7 +60,27 @@ def progress(visit: Visiting) -> Response:
 @router.post("/review/-/search")
 def search(visit: Visiting, phrase: Text = "") -> Response:
     found = visit.client.search_page(visit.corpus, phrase, size=HITS)
-    return visit.show("_hits.html", found=found)
+    return visit.show("_hits.html", found=found, hits=with_answers(visit, found.hits))
+
+
+@router.get("/review/recheck")
+def recheck(visit: Visiting) -> Response:
+    return visit.show("recheck.html")
+
+
+@router.post("/review/recheck/-/questions")
+def recheck_questions(visit: Visiting, held: Held) -> object:
+    return _questions(visit, held, recheck=True)
+
+
+@router.get("/review/recheck/-/last")
+def last_rechecked(visit: Visiting) -> object:
+    return {"cards": last_answered(visit, lambda each: each.origin == ORIGIN_RECHECK)}
+
+
+@router.get("/review/recheck/-/progress")
+def recheck_progress(visit: Visiting) -> Response:
+    return visit.show("_recheck_progress.html")
 
 
 def _chart(state: ReviewProgress) -> charts.Chart:

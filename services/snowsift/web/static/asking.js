@@ -15,6 +15,7 @@ let dry = false;
 let recalling = false;
 
 const subject = (card) => subjectOf(card.dataset);
+const wordsOf = (card) => card.querySelector("mark").textContent.slice(0, 80);
 const cardsIn = (reply) => reply.json.cards.map((html) => parse(html).firstElementChild);
 
 function remove(list, unwanted) {
@@ -35,6 +36,22 @@ function show(otherwise = make("p", "Picking the next sentences…", { className
   queue.slice(1, 3).forEach(fetchPassage);
 }
 
+function showDefinition({ definition, version }) {
+  const shown = byId("definition");
+  if (shown.dataset.definition !== String(version)) say(byId("done"), "The definition has changed. Read it again.");
+  shown.dataset.definition = version;
+  say(shown, definition);
+}
+
+// The questions in hand were picked under the old settings. The one in view stays, since a key may be on its way.
+function followSettings(etag) {
+  if (!etag || etag === settings.settings) return;
+  settings.settings = etag;
+  queue.splice(1);
+  dry = false;
+  refill();
+}
+
 const refill = oneAtATime(async () => {
   while (queue.length <= settings.ahead) {
     const held = [...new Set([...queue.map(subject), ...pending().map(subjectOf)])];
@@ -44,7 +61,7 @@ const refill = oneAtATime(async () => {
       const reply = await call(`${settings.base}/-/questions`, { held });
       const known = new Set([...meanwhile, ...queue.map(subject)]);
       queue.push(...cardsIn(reply).filter((card) => !known.has(subject(card))));
-      if (reply.json.definition) say(byId("definition"), reply.json.definition);
+      if (reply.json.definition) showDefinition(reply.json);
       dry = !reply.json.cards.length;
       if (dry && !held.length && !meanwhile.size) return show(parse(reply.json.ending));
       show();
@@ -61,6 +78,7 @@ const refill = oneAtATime(async () => {
 const showProgress = oneAtATime(async () => {
   try {
     swap(byId("progress"), (await call(`${settings.base}/-/progress`)).text);
+    followSettings(byId("progress").querySelector("[data-settings]")?.dataset.settings);
   } catch {
     // The figures stay as they were. The outbox and the question already tell of the failure.
   }
@@ -72,15 +90,19 @@ function answer(verdict, negated = false) {
   if (!card || recalling || (negated && !card.dataset.term)) return;
   card.note = note.value;
   put(card.dataset, verdict, { note: card.note, negated });
-  const words = card.querySelector("mark").textContent;
-  say(byId("last"), `${verdict[0].toUpperCase()}${verdict.slice(1)}: ${words.slice(0, 80)}`);
+  say(byId("last"), `${verdict[0].toUpperCase()}${verdict.slice(1)}: ${wordsOf(card)}`);
 }
 
 async function undo() {
   if (recalling) return;
   const last = answered.pop() ?? (await recall());
   if (!last) return;
-  put(last.card?.dataset ?? { sentence: last.sentence }, "undo", { undoes: last.id });
+  put(last.card?.dataset ?? last, "undo", { undoes: last.id });
+  // Undoing a change leaves the sentence answered, so it is not asked again.
+  if (last.before) {
+    const where = last.card ? `: ${wordsOf(last.card)}` : " in the search.";
+    return say(byId("last"), `Your change is undone. The answer is ${last.before} again${where}`);
+  }
   if (last.card) queue.unshift(last.card);
   say(byId("last"), `Your answer ${last.card ? "" : "in the search "}is taken back.`);
   show();
@@ -94,7 +116,8 @@ async function recall() {
       if (tries === 30) throw new Error("Undo has to wait until your earlier answers are sent.");
       await pause(100);
     }
-    return { card: cardsIn(await call(`${settings.base}/-/last`))[0] };
+    const [card] = cardsIn(await call(`${settings.base}/-/last`));
+    return { card, before: card.dataset.restores };
   } catch (failure) {
     say(byId("last"), failure.message);
   } finally {

@@ -10,6 +10,8 @@ const { reviewer, concept } = document.body.dataset;
 const NO_SUCH_CONCEPT = 412;
 let trouble = "";
 let refusals = 0;
+// By the etag that a row was shown with, those that this page's own writes have given it since.
+const etags = new Map();
 
 export const outbox = new EventTarget();
 
@@ -21,15 +23,18 @@ function stored() {
   });
 }
 
-const own = () => stored().filter((entry) => entry.reviewer === reviewer);
+const isOwn = (entry) => entry.reviewer.toLowerCase() === reviewer.toLowerCase();
+const own = () => stored().filter(isOwn);
 export const pending = () => own().filter((entry) => entry.concept === concept);
 export const subjectOf = ({ sentence, term }) => sentence || term;
 
+const shownDefinition = () => document.querySelector("[data-definition]")?.dataset.definition;
+
 // `about` is the dataset of the element that shows a sentence or a term. An undo names the entry that it `undoes`.
 export function put(about, verdict, more = {}) {
-  const { sentence, term, document, revision, index, origin } = about;
-  const place = { sentence, term, document, revision, index, origin, settles: "settles" in about };
-  const entry = { id: crypto.randomUUID(), reviewer, concept, verdict, ...place, ...more };
+  const { sentence, term, document, revision, index, origin, etag } = about;
+  const place = { sentence, term, document, revision, index, origin, etag, settles: "settles" in about };
+  const entry = { id: crypto.randomUUID(), reviewer, concept, verdict, definition: shownDefinition(), ...place, ...more };
   // The order must hold even if the clock is set back.
   entry.order = Math.max(Date.now(), (stored().at(-1)?.order ?? 0) + 1);
   localStorage.setItem(`${PREFIX}${entry.order}.${entry.id}`, JSON.stringify(entry));
@@ -51,7 +56,10 @@ const send = oneAtATime(async () => {
     }
     const slow = setTimeout(() => report("Snowsift is slow to reply."), PATIENCE_MILLISECONDS);
     try {
-      await call(`/${entry.concept}/-/answers`, entry, { signal: AbortSignal.timeout(20000) });
+      const since = etags.get(entry.etag) ?? [];
+      const body = { ...entry, etag: since.at(-1) ?? entry.etag };
+      const reply = await call(`/${entry.concept}/-/answers`, body, { signal: AbortSignal.timeout(20000) });
+      if (entry.etag) etags.set(entry.etag, entry.verdict === "undo" ? since.slice(0, -1) : [...since, reply.json.etag]);
     } catch (failure) {
       if (failure.status === NO_SUCH_CONCEPT) {
         absent.add(entry.concept);
@@ -98,13 +106,13 @@ function offerToDiscard(name, message) {
 
 function report(cause = trouble) {
   const waiting = own().length;
-  const others = [...new Set(stored().map((entry) => entry.reviewer))].filter((name) => name !== reviewer);
+  const others = [...new Set(stored().flatMap((entry) => (isOwn(entry) ? [] : [entry.reviewer])))];
   trouble = waiting ? cause : "";
   if (!own().some((entry) => entry.concept === byId("absent").dataset.concept)) say(byId("absent"), "");
   if (waiting || byId("saving").textContent) say(byId("saving"), waiting ? "Saving…" : "All answers saved");
   const notes = [
     trouble && `${trouble} ${count(waiting, "answer")} kept in this browser, to be sent again automatically.`,
-    others.length && `Unsent answers wait in this browser until it goes by this name again: ${others.join(", ")}.`,
+    others.length && `Unsent answers wait in this browser until this person signs in again: ${others.join(", ")}.`,
   ];
   say(byId("unsent"), notes.filter(Boolean).join(" "));
 }
@@ -112,7 +120,7 @@ function report(cause = trouble) {
 // Another tab may have sent them, or been closed before it could.
 addEventListener("storage", ({ key, newValue }) => {
   const detail = key?.startsWith(PREFIX) && JSON.parse(newValue);
-  if (detail?.reviewer === reviewer && detail.concept === concept) outbox.dispatchEvent(new CustomEvent("put", { detail }));
+  if (detail && isOwn(detail) && detail.concept === concept) outbox.dispatchEvent(new CustomEvent("put", { detail }));
   report();
   send();
   outbox.dispatchEvent(new Event("sent"));

@@ -42,6 +42,8 @@ addEventListener("pageshow", (event) => event.persisted && location.reload());
 function press(row, verdict) {
   for (const each of row.querySelectorAll("[aria-pressed]")) each.ariaPressed = each.dataset.verdict === verdict;
   row.querySelector("[data-verdict=undo]").hidden = !row.given.length;
+  const [changed, before] = [row.querySelector("[data-changed]"), row.given.at(-1)?.before];
+  if (changed) say(changed, before ? `Changed from ${before}.` : "");
 }
 
 document.addEventListener("click", ({ target }) => {
@@ -56,7 +58,8 @@ document.addEventListener("click", ({ target }) => {
     put(row.dataset, "undo", { undoes: id });
   } else {
     const before = row.querySelector("[aria-pressed=true]")?.dataset.verdict;
-    row.given.push({ id: put(row.dataset, verdict), before, pressed: button });
+    const unanswered = "unanswered" in row.dataset && !before;
+    row.given.push({ id: put(row.dataset, verdict, { before, unanswered }), before, pressed: button });
     press(row, verdict);
   }
 });
