@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from snowsift.cli import answer_tables, files
+from snowsift.cli.answer_tables import VERDICTS as VERDICTS
+from snowsift.cli.answer_tables import verdict_in as verdict_in
 from snowsift.cli.asking import undone_text
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import ConceptName, Formatted, Server, connect

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli.answers import VERDICTS
+from snowsift.cli.answer_tables import VERDICTS
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import CorpusName, Formatted, Server, connect
 from snowsift.client import Client, InvalidArgument
