@@ -3,7 +3,6 @@
 import pytest
 
 from snowsift.client import Aborted, InvalidArgument
-from snowsift.common.runtime import calls
 from snowsift.v1 import snowball_pb2 as pb
 from tests.support import new_concept, only_on_sqlite, put, review_all
 
@@ -112,9 +111,8 @@ def test_an_export_is_whole_only_for_someone_outside_the_review(client, connect,
     concept = new_concept(client, corpus, ["no documentation"], budget=2, double_share=1)
     review_all(client, concept, lambda _: True)
     connect("second").next_batch(concept)
-    with calls.exporting():
-        assert [each.hidden for each in connect("second").answers(concept)] == [True, True]
-        assert [each.hidden for each in connect("lead").answers(concept)] == [False, False]
+    for user, hidden in (("second", True), ("lead", False)):
+        assert [each.hidden for each in connect(user).answers(concept, show_hidden=True)] == [hidden] * 2
 
 
 @only_on_sqlite

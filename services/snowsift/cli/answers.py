@@ -172,7 +172,7 @@ def disagreements(name: ConceptName, form: Formatted = Format.TABLE, server: Ser
 def export(name: ConceptName, form: Formatted = Format.CSV, server: Server = "") -> None:
     """Print the answers and settlements that stand, in a form that `answer import` reads."""
     with calls.exporting(), connect(server) as client:
-        rows = list(map(_row, _visible(client.answers(name, standing_only=True))))
+        rows = list(map(_row, _visible(client.answers(name, standing_only=True, show_hidden=True))))
     say(f"{count(print_rows(rows, form, _EXPORTED), 'answer')}.")
 
 

@@ -181,13 +181,19 @@ class Reviews(Base):
         newest_first: bool = False,
         sentence_ids: Sequence[str] = (),
         standing_only: bool = False,
+        show_hidden: bool = False,
     ) -> Iterator[snowball_pb2.Answer]:
+        """Yields the log of answers. A verdict that waits for a second answer is `hidden`.
+
+        With `show_hidden`, a caller who has no part in the review gets those too.
+        """
         request = snowball_pb2.ListAnswersRequest(
             parent=self.concept_name(concept),
             reviewer=reviewer,
             newest_first=newest_first,
             sentence_ids=many(sentence_ids),
             standing_only=standing_only,
+            show_hidden=show_hidden,
             page_size=500,
         )
         return self._pages(self._snowball.ListAnswers, request, "answers")

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 
-from snowsift.common.runtime import calls
 from snowsift.common.runtime.context import Runtime
 from snowsift.snowball import concepts, labels
 from snowsift.snowball.labels import HIDDEN, Entry
@@ -11,10 +10,12 @@ from snowsift.snowball.tables import Concept
 from snowsift.v1 import snowball_pb2 as pb
 
 
-def visible_log(runtime: Runtime, concept: Concept) -> list[Entry]:
-    """Returns the log as the caller may see it."""
+def visible_log(runtime: Runtime, concept: Concept, *, show_hidden: bool = False) -> list[Entry]:
+    """Returns the log as the caller may see it. Only one with no part in the review can have all of it."""
     if concept.double_share:
-        return BlindView(concept, Shares(runtime, concept)).log
+        shares = Shares(runtime, concept)
+        is_whole = show_hidden and not shares.has_part(labels.caller())
+        return shares.log if is_whole else BlindView(concept, shares).log
     with runtime.database.read() as session:
         return labels.read_log(session, concept)
 
@@ -32,9 +33,6 @@ class BlindView:
         own = {entry.sentence for entry in live if entry.reviewer == self._reviewer}
         doubled = {id_ for id_ in own & shares.questions.keys() if is_doubled(id_, concept.double_share)}
         waiting = set(shares.seconds) - own
-        # An export is logged, and one by someone who has no part in the review must be whole.
-        if calls.current().purpose == "export" and not own and not shares.has_claims(self._reviewer):
-            waiting = set()
         settled = {entry.sentence for entry in live if entry.settles}
         self.review_log = self._hiding(shares.log, waiting | (doubled - settled))
         """For the figures beside the questions, which must never move with the other reviewer's verdict."""

@@ -18,7 +18,8 @@ def answers_page(runtime: Runtime, request: pb.ListAnswersRequest) -> pb.ListAns
     with runtime.database.read() as session:
         concept = concepts.get(session, request.parent)
     holds = places.holding_at(runtime.peers, concept.corpus, request.sentence_id, request.shown)
-    log = [entry for entry in blinding.visible_log(runtime, concept) if not only or entry.sentence in only]
+    visible = blinding.visible_log(runtime, concept, show_hidden=request.show_hidden)
+    log = [entry for entry in visible if not only or entry.sentence in only]
     entries, reviewer = (
         labels.all_standing(log) if request.standing_only else log,
         users.key(request.reviewer),

@@ -59,8 +59,9 @@ class Shares:
             if (holder := users.key(claim.reviewer)) not in self._answers.get(claim.sentence_id, ()):
                 self._holders[claim.sentence_id].add(holder)
 
-    def has_claims(self, reviewer: str) -> bool:
-        return reviewer in self._spellings
+    def has_part(self, reviewer: str) -> bool:
+        """Returns whether the reviewer has been asked anything, or has answered."""
+        return reviewer in self._spellings or any(reviewer in each for each in self._answers.values())
 
     def own(self, ids: Sequence[str], reviewer: str) -> list[str]:
         return [id_ for id_ in ids if reviewer in self._holders[id_]]

@@ -876,6 +876,7 @@ class ListAnswersRequest(_message.Message):
     NEWEST_FIRST_FIELD_NUMBER: _builtins.int
     SENTENCE_IDS_FIELD_NUMBER: _builtins.int
     SHOWN_FIELD_NUMBER: _builtins.int
+    SHOW_HIDDEN_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
     page_size: _builtins.int
@@ -890,6 +891,10 @@ class ListAnswersRequest(_message.Message):
     """Only the rows that still stand."""
     newest_first: _builtins.bool
     """List the newest first."""
+    show_hidden: _builtins.bool
+    """Give the verdicts that wait for a second answer too, as a whole export needs. It has no effect for a caller
+    who has answered or been asked anything in this concept.
+    """
     @_builtins.property
     def sentence_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only the rows on these sentences, of which there can be 500."""
@@ -910,10 +915,11 @@ class ListAnswersRequest(_message.Message):
         newest_first: _builtins.bool = ...,
         sentence_ids: _abc.Iterable[_builtins.str] | None = ...,
         shown: _common_pb2.Occurrence | None = ...,
+        show_hidden: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["shown", b"shown"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "reviewer", b"reviewer", "sentence_id", b"sentence_id", "sentence_ids", b"sentence_ids", "shown", b"shown", "standing_only", b"standing_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "reviewer", b"reviewer", "sentence_id", b"sentence_id", "sentence_ids", b"sentence_ids", "show_hidden", b"show_hidden", "shown", b"shown", "standing_only", b"standing_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

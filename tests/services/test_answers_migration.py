@@ -1,8 +1,12 @@
 """Answers that were stored before they had places."""
 
+import uuid
+
+import pytest
 import sqlalchemy as sa
 
 from snowsift.common.runtime import schema
+from snowsift.common.runtime.database import Database
 from snowsift.common.text import places
 from snowsift.common.text.identity import sentence_id
 from snowsift.snowball.tables import Answer
@@ -12,7 +16,17 @@ FORM = ["Smoker?", "No.", "Consent?", "No.", UNRECORDED, HARMLESS]
 _BLANKS = {str: "", int: 0, float: 0, bool: False, bytes: b""}
 
 
-def insert(session, name, **values):
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+def database(request, tmp_path):
+    if request.param == "sqlite":
+        opened = Database(f"sqlite:///{tmp_path}/snowsift.db")
+    else:
+        opened = Database(request.getfixturevalue("postgres").create_database(f"t{uuid.uuid4().hex[:12]}"))
+    yield opened
+    opened.engine.dispose()
+
+
+def insert(session, name, /, **values):
     """Adds a row to a table as it was then, with a blank in each other column that needs a value."""
     table = sa.Table(name, sa.MetaData(), autoload_with=session.connection(), resolve_fks=False)
     blanks = {
