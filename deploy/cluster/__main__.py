@@ -37,7 +37,7 @@ def stop(cluster: Cluster) -> None:
 
 def describe(cluster: Cluster) -> None:
     with Client(cluster.address, home=cluster.home) as client:
-        link = client.link(client.create_owner_link())
+        link = client.link(client.create_owner_link(), f"http://{cluster.processes['web'].url}")
     print(f"""
 The cluster is running. Each part's data and log are in {FOLDER}.
 
