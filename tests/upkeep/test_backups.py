@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from snowsift.client import Client
+from snowsift.common.runtime.home import Home
 from snowsift.common.runtime.settings import Settings
 from snowsift.embedded import Embedded
 from tests import pages
@@ -41,7 +42,9 @@ def original(tmp_path_factory):
         client.promote(trained_concept(client, "claims"))
         idle(client, "claims")
         assert "13 documents" in snowsift("backup", folder / "backup").stderr
-        expected = held(client)
+        # As the caller who reads the restored stores, since an answer says whether it is the caller's own.
+        with Client(Home(snowsift.home).holder().address, token=TOKEN) as admin:
+            expected = held(admin)
     assert expected["findings"] and expected["hits"]
     return folder / "backup", expected
 
