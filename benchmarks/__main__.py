@@ -24,6 +24,7 @@ NAMES = (
     "under_load",
     "ocr_replicas",
     "key_press",
+    "kills",
     "gwas_default",
     "gwas_paper",
     "gwas_formats",

@@ -13,7 +13,10 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from benchmarks import leftovers
 from benchmarks.plain_model import DOCUMENT_IDS, STATEMENTS, CheckedCorpus, Mismatch
+from snowsift.app import Parts
+from snowsift.common.names import storage_key
 from tests.support import only_on_sqlite
 
 RUNS = int(os.environ.get("SNOWSIFT_TEST_RUNS", "3"))
@@ -104,7 +107,7 @@ def test_random_runs_agree_with_the_plain_model(client, tmp_path):
 
 
 @only_on_sqlite
-def test_the_plain_model_notices_a_lost_answer(client, tmp_path):
+def test_the_checks_notice_a_lost_answer_a_stray_blob_and_stored_text(client, settings, tmp_path):
     checked = CheckedCorpus(client, tmp_path)
     checked.add(DOCUMENT_IDS[0], STATEMENTS[:1])
     checked.answer(DOCUMENT_IDS[0], STATEMENTS[0], True)
@@ -112,3 +115,11 @@ def test_the_plain_model_notices_a_lost_answer(client, tmp_path):
     with pytest.raises(Mismatch) as mismatch:
         checked.check_records()
     assert (mismatch.value.lost, mismatch.value.extra) == ([(STATEMENTS[0], True)], [])
+
+    parts, word = Parts.alone(settings), checked.revisions[DOCUMENT_IDS[0]][0][-1].split()[1]
+    assert leftovers.words_in_stores(parts, [word, "absent" * 2]) == {word}
+    assert leftovers.words_in_files(settings.home / "blobs", [word]) == {word}
+    key = f"corpora/{storage_key(checked.corpus)}/stray"
+    parts.blobs.put(key, b"")
+    assert key in leftovers.stray_blobs(parts)
+    parts.blobs.delete([key])
