@@ -180,7 +180,7 @@ def test_figures_go_out_of_date_with_the_corpus_and_not_with_a_promotion_or_an_a
 def test_a_new_definition_outdates_an_audit_and_the_next_asks_again(client, concept):
     _, audit = finished(client, concept, client.create_audit(concept))
     assert audit.precision.value == 1
-    client.update_concept(Concept(name=concept, definition=REWORDED), ["definition"])
+    client.update_concept(concept, Concept(definition=REWORDED))
     assert client.audit(audit.name).out_of_date_cause == "The definition has changed since."
     report = client.report(concept)
     assert f"Trained on this definition: {DEFINITION}" in report and f"the new one: {REWORDED}" in report

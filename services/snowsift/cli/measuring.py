@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli import answers, models
+from snowsift.cli import answer_tables, models
 from snowsift.cli.asking import Asker
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
@@ -158,7 +158,7 @@ def _refuse_hidden_labels(file: Path, rows: Sequence[tables.Row]) -> None:
     """Labels under another heading would all pass for highlights, and so for positives."""
     for column in {column for row in rows for column in row.values} - _COLUMNS.keys():
         verdicts = {
-            answers.VERDICTS.get(row.values[column].casefold()) for row in rows if column in row.values
+            answer_tables.VERDICTS.get(row.values[column].casefold()) for row in rows if column in row.values
         }
         if None not in verdicts and len(verdicts) > 1:
             raise InvalidArgument(
@@ -167,7 +167,7 @@ def _refuse_hidden_labels(file: Path, rows: Sequence[tables.Row]) -> None:
 
 
 def _label(row: tables.Row) -> int:
-    return answers.verdict_in(_needed(row, "label"), row.where)
+    return answer_tables.verdict_in(_needed(row, "label"), row.where)
 
 
 def _sentence(row: tables.Row) -> pb.LabelledSentence:

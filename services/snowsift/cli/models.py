@@ -9,7 +9,7 @@ from snowsift.cli.confirmation import Force, confirm
 from snowsift.cli.output import Format, print_rows, say, write_file
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import Client, FailedPrecondition, InvalidArgument, NotFound
-from snowsift.common import names
+from snowsift.common import figures, names
 from snowsift.common.limits import MAX_MODEL_BYTES
 from snowsift.common.rows import Row, moment
 from snowsift.v1.training_pb2 import Model
@@ -169,8 +169,10 @@ def threshold(
         in_use = client.model(name)
     print_rows([_row(moved.model)], form, _COLUMNS, _BRIEF)
     if moved.HasField("expected"):
-        figures = f"a precision of {moved.expected.precision:.2f} and a recall of {moved.expected.recall:.2f}"
-        say(f"In the audit it has {figures}. It was tuned on that audit, so expect somewhat less.")
+        expected = (
+            f"a precision of {moved.expected.precision:.2f} and a recall of {moved.expected.recall:.2f}"
+        )
+        say(f"In the audit it has {expected}. It was tuned on that audit, so expect somewhat less.")
         say(figures.audit_extent(moved.audit))
         if moved.audit.out_of_date:
             remedy = f"For figures that hold now: snowsift audit {name} --model {moved.model.version}"
