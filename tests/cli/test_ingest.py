@@ -66,6 +66,7 @@ def test_documents_that_share_ids_are_all_kept_or_refused_by_name(command, paths
         ("all", {"CASE-1/letters/a.txt": "CASE-1", "CASE-2/letters/a.txt": "CASE-2"}),
         ("all/CASE-1 all/CASE-2", {"CASE-1/letters/a.txt": "CASE-1", "CASE-2/letters/a.txt": "CASE-2"}),
         ("all/CASE-2", {"CASE-2/letters/a.txt": "CASE-2"}),
+        ("all/CASE-2/letters", {"a.txt": ""}),
         ("deep --case-depth 2", {"2026/smith/x/a.txt": "smith"}),
         ("wrapped.zip", {"wrapped.zip/all/7/letters/a.txt": "7", "wrapped.zip/all/8/a.txt": "8"}),
         ("zips", {"7.zip/letters/a.txt": "7", "8.zip/a.txt": "8", "loose.txt": ""}),

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from google.protobuf.empty_pb2 import Empty
 
 from snowsift.cli import files
 from snowsift.cli.output import Bars, Format, print_rows, say
 from snowsift.cli.session import CorpusName, Formatted, KeepAll, Server, connect, settings
-from snowsift.client import Client, InvalidArgument, SnowsiftError, TableOptions
+from snowsift.client import Client, InvalidArgument, NotFound, SnowsiftError, TableOptions
 from snowsift.common import names, outcomes
 from snowsift.common.notes import NO_COLUMN
 from snowsift.common.rows import PLACE, Row, count, moment, place, word
@@ -274,15 +275,24 @@ def delete(
 
     Prints the models that had learned from each.
     """
-    rows = []
+    rows, failures, started = [], files.Failures(), {}
     with connect(server) as client:
-        for document_id in documents:
-            models = client.delete_document(corpus, document_id)
+        for document_id in dict.fromkeys(documents):
+            try:
+                started[document_id] = client.start_deletion(corpus, document_id)
+            except (InvalidArgument, NotFound) as error:
+                failures.add(document_id, error.message)
+        for document_id, operation in started.items():
+            client.wait(operation, Empty)
+            models = list(client.affected_models(corpus, document_id))
             say(f"Deleted {document_id}. {count(len(models), 'model')} had learned from it.")
             rows += [
                 {"document": document_id, "model": each.name, "promoted": each.promoted} for each in models
             ]
     print_rows(rows, form, ("document", "model", "promoted"))
+    if rows:
+        say("Those models keep words of the documents. To delete one: snowsift model delete CONCEPT VERSION")
+    failures.exit()
 
 
 def _refused_row(problem: ImportProblem) -> Row:

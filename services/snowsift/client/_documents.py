@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift.client._base import corpus_name, new_id
@@ -90,12 +91,16 @@ class Documents(Imports):
 
         return self._connection.attempt(lambda: upload(path, ReadFileRequest(), read))
 
-    def delete_document(self, corpus: str, document_id: str, *, etag: str = "") -> list[training_pb2.Model]:
-        """Returns the models that had learned from it."""
+    def start_deletion(self, corpus: str, document_id: str, *, etag: str = "") -> Operation:
+        """Starts to delete a document. Deletions that run together end sooner than one after another."""
         request = corpus_pb2.DeleteDocumentRequest(
             name=_document(corpus, document_id), etag=etag, request_id=new_id()
         )
-        self.wait(self._call(self._corpus.DeleteDocument, request), Empty)
+        return self._call(self._corpus.DeleteDocument, request)
+
+    def delete_document(self, corpus: str, document_id: str, *, etag: str = "") -> list[training_pb2.Model]:
+        """Deletes a document, and returns the models that had learned from it."""
+        self.wait(self.start_deletion(corpus, document_id, etag=etag), Empty)
         return list(self.affected_models(corpus, document_id))
 
     def affected_models(self, corpus: str, document_id: str) -> Iterator[training_pb2.Model]:

@@ -208,9 +208,12 @@ class Imports(Base):
                 self.dismiss_import_problem(corpus, names.storage_key(file_id))
                 continue
             source, error = refused[0]
-            problem = ImportProblem(state=ImportProblem.STATE_REFUSED, source=file_id, cause=error.message)
+            # The refusal names the other document's case, which must not outlive that document.
+            taken = f"Another document has the id {source.document_id}. Add the file again, and keep both or replace."
+            cause = taken if isinstance(error, AlreadyExists) else error.message
+            problem = ImportProblem(state=ImportProblem.STATE_REFUSED, source=file_id, cause=cause)
             if source.place:
-                problem.cause = f"{file_id}{source.place}: {error.message}"
+                problem.cause = f"{file_id}{source.place}: {cause}"
                 problem.sent_count, problem.total_count = len(results) - len(refused), len(results)
             self.report_import_problem(corpus, names.storage_key(file_id), problem)
 

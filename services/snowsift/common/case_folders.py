@@ -25,6 +25,11 @@ def without_zip(name: str) -> str:
     return re.sub(r"(?i)(?<=.)\.zip$", "", name)
 
 
+def is_kind(name: str) -> bool:
+    """Returns whether a folder is named for a kind of document, as "Discharge letters" is."""
+    return all(_KIND.fullmatch(word) for word in re.split(r"[\s_-]+", name))
+
+
 def holds_one_case(paths: Iterable[str]) -> bool:
     """Returns whether a folder with these paths in it is one case, and not a folder of cases.
 
@@ -32,7 +37,7 @@ def holds_one_case(paths: Iterable[str]) -> bool:
     (True, False)
     """
     inner = {without_zip(path.split("/")[0]) for path in paths if "/" in path or path != without_zip(path)}
-    return all(_KIND.fullmatch(word) for name in inner for word in re.split(r"[\s_-]+", name))
+    return all(map(is_kind, inner))
 
 
 def archive_cases(name: str, members: Sequence[str]) -> list[str]:

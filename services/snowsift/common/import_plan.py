@@ -65,7 +65,7 @@ def plan(
         )
         for source in found[-1]:
             source.file_id = file_id
-        if depths:
+        if depth is not None:
             _apply_case_folders(file, found[-1], depth, options.case_depth is None)
     sources = refuse_namesakes([source for some in found for source in some])
     # A row brings its own details.
@@ -102,12 +102,17 @@ def _case_depths(files: Sequence[ChosenFile], options: PlanOptions) -> dict[Path
         return dict.fromkeys(names, options.case_depth)
     are_several = len(names.keys() - {None}) > 1
     return {
-        folder: int(not are_several and not case_folders.holds_one_case(names[folder])) for folder in names
+        folder: int(
+            folder is None
+            or case_folders.is_kind(folder.name)
+            or not (are_several or case_folders.holds_one_case(names[folder]))
+        )
+        for folder in names
     }
 
 
-def _apply_case_folders(file: ChosenFile, sources: Sequence[Source], depth: int | None, guess: bool) -> None:
-    assert depth is not None
+def _apply_case_folders(file: ChosenFile, sources: Sequence[Source], depth: int, guess: bool) -> None:
+    """Gives each document without a case that of its folder. `guess` means that no depth was given."""
     above = case_folders.folders_of(_path(file))
     paths = [_path(file) + each.place if each.place.startswith("/") else _path(file) for each in sources]
     if guess and (not file.folder or len(above) <= depth) and any(path != _path(file) for path in paths):
@@ -116,7 +121,7 @@ def _apply_case_folders(file: ChosenFile, sources: Sequence[Source], depth: int 
     else:
         cases = ["".join(case_folders.folders_of(path)[depth : depth + 1]) for path in paths]
     for source, case in zip(sources, cases, strict=True):
-        if case and not source.details.case_id:
+        if case and not source.details.case_id and not (guess and case_folders.is_kind(case)):
             source.describe(DocumentDetails(case_id=case))
 
 

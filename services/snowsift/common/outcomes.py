@@ -90,4 +90,4 @@ def describe(problem: ImportProblem) -> str:
     if not problem.total_count:
         return f"It was refused. {problem.cause}"
     left = problem.total_count - problem.sent_count
-    return f"{left:,} of its {count(problem.total_count, 'document')} could not be added. {problem.cause}"
+    return f"{left:,} of {count(problem.total_count, 'document')} could not be added. {problem.cause}"

@@ -67,7 +67,7 @@ class Placement:
         document, upload = self._document or self._update_document("")[0], self._upload
         if self._before and self._before.sha256 != upload.sha256:
             document.edit_id = upload.arrival
-            files = {*(document.earlier_files or ()), self._before.sha256, upload.sha256}
+            files = {*(document.earlier_files or ()), self._before.sha256}
             document.earlier_files = sorted(files - {""})
 
     def pass_over(self) -> Response:

@@ -43,7 +43,7 @@ class Document(Table):
     edit_id: Mapped[str] = mapped_column(default="", server_default="")
     """Drawn anew when another file is accepted, so that the etag changes before that file is read."""
     earlier_files: Mapped[list[Any] | None]
-    """The SHA-256 of each file once it has had several, since one that was never read has no revision."""
+    """The SHA-256 of each file that was to be replaced, since one that was never read has no revision."""
     position: Mapped[int]
     """That of its last change."""
     updater: Mapped[str]

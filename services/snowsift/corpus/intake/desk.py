@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from snowsift.common import names
 from snowsift.common.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound, SnowsiftError
 from snowsift.common.limits import check_file_size
-from snowsift.common.outcomes import DOCUMENT_EXISTS
+from snowsift.common.outcomes import DOCUMENT_DELETED, DOCUMENT_EXISTS
 from snowsift.common.runtime import calls
 from snowsift.common.runtime.blobs import Blobs
 from snowsift.common.runtime.context import Runtime
@@ -116,7 +116,13 @@ class Desk:
         size, chunks = inboxes.open_file(self._store(self._inbox(message).url), message)
         check_file_size(size)
         header = message.header(size)
-        job = Importer(self._runtime).accept(header, chunks)
+        try:
+            job = Importer(self._runtime).accept(header, chunks)
+        except AlreadyExists as error:
+            cause = f"The corpus has another document {message.id}. Give this one another id to keep both."
+            if error.reason == DOCUMENT_DELETED:
+                cause = f"{message.id} was deleted, and stays deleted. Raise the revision to bring it back."
+            raise AlreadyExists(cause, reason=error.reason) from None
         row = {"corpus": header.parent, "document_id": message.id, "sender_revision": message.revision}
         with self._database.write() as session:
             insert_missing(

@@ -53,7 +53,7 @@ class Resolution(BaseModel):
     etags: dict[str, str]
     """By each document's place in the file, the etag of the stored one as it was at the refusal."""
     others: dict[str, str] = {}
-    """By place, why the file's other documents are still refused."""
+    """By place, why the file's other documents are still refused: DOCUMENT_EXISTS, or a message."""
 
 
 class PlannedFile(BaseModel):
@@ -151,8 +151,7 @@ def take(visit: Visiting, file: UploadFile, planned: UploadFile, options: Option
             source.describe(_details(part.details.get(source.place) or part.details.get("", "")))
             where, refusal = part.path + source.place, None
             if resolution and source.place not in resolution.etags:
-                cause = resolution.others.get(source.place)
-                sent.append((source, AlreadyExists(cause) if cause else None))
+                sent.append((source, _earlier_refusal(source, resolution)))
                 continue
             try:
                 report.add(_start(visit, source, options, resolution), source.document_id, where)
@@ -230,6 +229,7 @@ class _Report:
     def refuse(self, visit: Visit, source: Source, where: str, error: outcomes.Refusal) -> None:
         self.counts[outcomes.of_refusal(source, error)] += 1
         message, etag = for_page(error.message), ""
+        cause = outcomes.DOCUMENT_EXISTS if isinstance(error, AlreadyExists) else error.message
         if isinstance(error, AlreadyExists):
             message, etag = (
                 re.sub(r" (Keep both|To add this file|Nothing was changed).*?$", "", message),
@@ -243,7 +243,7 @@ class _Report:
             {
                 "place": source.place,
                 "message": f"{where} was not added. {message}",
-                "cause": error.message if outcomes.is_unlisted(source, error) else "",
+                "cause": cause if outcomes.is_unlisted(source, error) else "",
                 "etag": etag,
             }
         )
@@ -276,6 +276,13 @@ def _start(visit: Visit, source: Source, options: ImportOptions, resolution: Res
         keep_both=not is_replacing and (options.keep_both or resolution is not None),
         etag=resolution.etags[source.place] if resolution and is_replacing else "",
     )
+
+
+def _earlier_refusal(source: Source, resolution: Resolution) -> outcomes.Refusal | None:
+    cause = resolution.others.get(source.place)
+    if not cause:
+        return None
+    return AlreadyExists(cause) if cause == outcomes.DOCUMENT_EXISTS else InvalidArgument(cause)
 
 
 def _planned(path: str, sources: Sequence[Source], options: ImportOptions) -> PlannedFile:
