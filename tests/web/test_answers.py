@@ -35,7 +35,7 @@ def test_search_corrections_and_a_new_definition(arrive, own, client, corpus, co
     person.question()
     person.press("/")
     person.page.keyboard.type("keeps bees\n")
-    person.sees("You answered yes", "#hits")
+    person.sees("You had answered yes", "#hits")
     person.use("No", "#hits")
     person.sees("Changed from yes", "#hits")
     person.inspect("search-answered")

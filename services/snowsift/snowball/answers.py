@@ -101,7 +101,7 @@ def forget_places(runtime: Runtime, corpus: str, sentence_ids: Sequence[str]) ->
             for some in batched(sentence_ids)
             for row in session.execute(placed.where(Answer.subject.in_(some)))
         ]
-    places = [Place(revision_key=row.revision_key, index=row.index) for row in rows]
+    places = [Place(revision_key=key or "", index=index or 0) for _, _, key, index in rows]
     gone: dict[int, set[str]] = defaultdict(set)
     for row, found in zip(rows, shards.occurrences_at(runtime.peers, corpus, places), strict=True):
         if not found.text:

@@ -65,7 +65,7 @@ def messages(
                 definition_version=row.definition_version,
                 create_time=requests.timestamp(row.time),
                 place_only=row.place_only,
-                anchor=row.anchor if is_there else "",
+                anchor=(row.anchor or "") if is_there else "",
                 earlier_verdict=verdict_of(_earlier_verdict(same, entry)),
                 hidden=entry.verdict == HIDDEN,
                 own=entry.reviewer == labels.caller(),

@@ -48,7 +48,7 @@ class Entry(NamedTuple):
     anchor: str | None
     repeat: int | None
     revision_key: str | None
-    index: int | None
+    index: int | None  # type: ignore[assignment]
 
     @property
     def place(self) -> tuple[str | None, str] | None:

@@ -10,7 +10,6 @@ from snowsift.common.errors import Aborted, FailedPrecondition, InvalidArgument,
 from snowsift.common.runtime import etags, requests, shards
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.text import words
-from snowsift.internal.v1.corpus_pb2 import Place
 from snowsift.internal.v1.places_pb2 import FoundPlace
 from snowsift.snowball import answers, concepts, labels, places
 from snowsift.snowball.labels import Entry, read_log
@@ -107,10 +106,9 @@ def _place(
         if entry.place_only and not found.revision_key:
             raise NotFound(_GONE, field="sentence_id")
         seen = entry.place is not None
-    elif question and not earlier and answer.origin != "finding":
-        (found,) = places.find(
-            peers, corpus, [places.query_at(id_, _asked_at(runtime, corpus, question, log))]
-        )
+    elif question and not earlier and answer.origin not in ("finding", "audit"):
+        (asked,) = places.asked_at(peers, corpus, [question], log)
+        (found,) = places.find(peers, corpus, [places.query_at(id_, asked)])
     else:
         found = None
     if not (found and found.revision_key):
@@ -149,12 +147,13 @@ def _earlier_places(request: pb.CreateAnswerRequest, answer: Answer, log: Sequen
         entries = []
     else:
         own = (entry for entry in labels.all_standing(log) if entry.reviewer == labels.caller())
-        entries = [entry for entry in own if entry.kind != "statement" or not entry.place_only]
+        # An audit asks about a place of its own choosing.
+        entries = [
+            entry
+            for entry in own
+            if not entry.place_only or (entry.kind != "statement" and answer.origin != "audit")
+        ]
     return list({entry.subject: entry for entry in entries}.values())
-
-
-def _asked_at(runtime: Runtime, corpus: str, question: Question, log: Sequence[Entry]) -> Place:
-    return places.asked_at(runtime.peers, corpus, [question], log)[0]
 
 
 def _settleable(log: Sequence[Entry]) -> set[str]:

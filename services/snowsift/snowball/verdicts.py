@@ -78,14 +78,14 @@ def response(concept: Concept, log: Sequence[Entry], version: str) -> GetLabelsR
         (found.undecided_places if verdict is None else found.places).append(
             PlaceLabel(
                 sentence_id=entry.sentence,
-                document_id=entry.document_id,
-                repeat=entry.repeat,
-                positive=verdict,
+                document_id=entry.document_id or "",
+                repeat=entry.repeat or 0,
+                positive=bool(verdict),
                 answered_twice=counts[entry.subject] > 1,
                 outdated=entry.subject in outdated,
-                revision_key=entry.revision_key,
-                index=entry.index,
-                anchor=entry.anchor,
+                revision_key=entry.revision_key or "",
+                index=entry.index or 0,
+                anchor=entry.anchor or "",
             )
         )
     return found
