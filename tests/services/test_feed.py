@@ -116,3 +116,11 @@ def test_a_promoted_model_that_cannot_be_loaded_holds_up_no_import(client, corpu
     put(client, corpus, "new.txt", UNRECORDED)
     (scored,) = [change for change in mirror.catch_up() if change.document_id == "new.txt"]
     assert (scored.summary.status, "damaged" in scored.summary.unread) == (pb.STATUS_NOT_FULLY_READ, True)
+    idle(client, corpus)
+    assert [each.error.message for each in client.operations(corpus) if each.HasField("error")] == [
+        "The model file is damaged."
+    ]
+    mirror.catch_up()
+    assert set(mirror.statuses.values()) == {pb.STATUS_NOT_FULLY_READ}
+    monkeypatch.undo()
+    assert mirror.catch_up() and mirror.agrees() and mirror.findings

@@ -186,6 +186,16 @@ def test_deleting_the_promoted_model_withdraws_its_findings_and_drops_its_scores
     assert mirror.scored == {"b.txt": f"{mirror.concept}/models/3"}
 
 
+def test_deleting_a_concept_withdraws_its_findings_and_blanks_its_entries(client, corpus, mirror, parts):
+    client.delete_concept(mirror.concept, force=True)
+    mirror.catch_up()
+    assert mirror.findings == mirror.statuses == {} and rows(parts, Scores.model, corpus) == set()
+    left = str(list(client.finding_changes(corpus)))
+    assert "KIND_ADDED" in left and not any(word in left for word in ("text:", "MRN", "status:", "score:"))
+    put(client, corpus, "c.txt", UNRECORDED)
+    assert mirror.catch_up() == []
+
+
 @only_on_sqlite
 def test_a_cursor_is_refused_with_the_etag_of_another_change(client, corpus, mirror):
     first, second, *_ = client.finding_changes(corpus)

@@ -9,7 +9,7 @@ import grpc
 from google.longrunning.operations_pb2 import Operation
 
 from snowsift.common import names
-from snowsift.common.errors import Unavailable
+from snowsift.common.errors import SnowsiftError
 from snowsift.common.runtime import requests
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.interceptor import THREADS_PER_SERVICE
@@ -86,7 +86,7 @@ class InferenceServicer(InferenceServiceServicer):
             for _ in self._scoring.publisher.catch_up(corpus):
                 if len(entries := read()) == size:
                     return entries
-        except Unavailable:
+        except SnowsiftError:
             # An empty page would say that nothing has changed, which is not known.
             if not entries:
                 raise
