@@ -40,7 +40,7 @@ def article(data, pmid):
     return next(data.glob(f"*/{pmid}.*"))
 
 
-def test_an_entry_is_replaced_corrected_exported_and_deleted(client, connect, corpus, data, tmp_path):
+def test_an_entry_is_added_once_corrected_exported_and_deleted(client, connect, corpus, data, tmp_path):
     empty = client.export_gwas_entries(corpus=corpus)
     assert [(each.table, len(each.rows)) for each in empty] == [("studies", 0), ("ancestry", 0)]
     with ThreadPoolExecutor(4) as pool:
