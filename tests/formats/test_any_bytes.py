@@ -58,7 +58,8 @@ WEB_ARCHIVE = (
 )
 TOKENS = [
     *(bytes([byte]) for byte in b"\0\xff\f\r\n\"'{}[]<>\\,;\t-/&"),
-    *b"0 -1 99999999999 1e999 nan \xef\xbb\xbf \xed\xa0\x80 \\ud800 \\u0000 &#0; \xc2\xb2 \xd9\xa3 ../".split(),
+    *b"0 -1 99999999999 1e999 nan \\ud800 \\u0000 &#0; ../".split(),
+    *b"\xef\xbb\xbf \xed\xa0\x80 \xc2\xb2 \xd9\xa3".split(b" "),
     b"\xff\xff\xff\x7f",
     b"9" * 5000,
     b"[" * 3000,

@@ -12,7 +12,7 @@ MAX_MARKUP_BYTES = 256 * 1024**2
 """Of an HTML or RTF file, and of a DOCX's parts that hold text, unpacked. Markup dwarfs its text."""
 
 MAX_WORKBOOK_TEXT_BYTES = 512 * 1024**2
-"""A workbook keeps the text of all its cells in one list, which is held in memory."""
+"""A workbook keeps the text of all its cells in one list, which is copied to a temporary file."""
 
 MAX_CAUSE_CHARACTERS = 1000
 

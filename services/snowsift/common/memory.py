@@ -22,13 +22,14 @@ _large_document = threading.RLock()
 
 
 @contextmanager
-def exclusive(text_bytes: int) -> Iterator[None]:
+def exclusive(size: int) -> Iterator[None]:
     """Waits until no other thread works on a large document, unless this one is small.
 
+    `size` is the bytes of its text, or the pixels of a large image.
     The block must not wait for a caller, or for a service that may enter such a block itself. It must not
     be entered within a write transaction.
     """
-    if text_bytes <= LARGE_BYTES:
+    if size <= LARGE_BYTES:
         yield
         return
     with _large_document:
@@ -39,7 +40,7 @@ def exclusive(text_bytes: int) -> Iterator[None]:
             traceback.clear_frames(error.__traceback__)
             raise
         finally:
-            if text_bytes > _TRIM_BYTES:
+            if size > _TRIM_BYTES:
                 _trim()
 
 

@@ -58,6 +58,7 @@ _LONGEST_ROW = 1 << 24
 _MOST_CELLS = 100_000_000
 _MOST_COLUMNS = 16_384
 _MOST_KEYS = 2000
+_MOST_CONTAINERS = 4_000_000
 _TEXT_MARK = re.compile(r"'(?=\s*[=+@-])")
 _MARKUP = re.compile(r"\s*(?:(\{\\rtf)|<(?:!doctype|html|\?xml))", re.IGNORECASE)
 _XLSX_ESCAPE = re.compile("_x(00[01][0-9A-Fa-f])_")
@@ -144,7 +145,8 @@ def _check_unpacked(unpacked: int, packed: int, limit: int) -> None:
 
 
 def _workbook(file: IO[bytes], limit: int) -> Any:
-    import openpyxl
+    # openpyxl is slow to import.
+    from snowsift.common import workbooks
 
     if isinstance(file, gzip.GzipFile):
         file = io.BytesIO(file.read(MAX_MARKUP_BYTES))
@@ -161,7 +163,7 @@ def _workbook(file: IO[bytes], limit: int) -> Any:
         elif not re.search("worksheets/[^/]+$|media/|pivotCache/|calcChain", member.filename):
             check_file_size(member.file_size, MAX_TEXT_BYTES)
     with _as_damage(), warnings.catch_warnings(action="ignore"):
-        return openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+        return workbooks.load(file)
 
 
 @contextmanager
@@ -267,8 +269,11 @@ def _json_lines(text: Callable[[], Iterator[str]]) -> Iterator[tuple[int, object
 
 
 def _json_array(text: Callable[[], Iterator[str]]) -> Iterator[tuple[int, object]]:
-    whole = io.StringIO()
+    whole, containers = io.StringIO(), 0
     for line in text():
+        # An object takes up to two hundred bytes, however short it is.
+        if (containers := containers + line.count("{") + line.count("[")) > _MOST_CONTAINERS:
+            raise _too_large(f"A JSON array may have up to {_MOST_CONTAINERS:,} objects and lists.")
         if whole.write(line) and whole.tell() > MAX_TEXT_BYTES:
             raise _too_large(f"A JSON array may have up to {MAX_TEXT_BYTES >> 20} MiB, and JSON Lines more.")
     try:
@@ -311,6 +316,8 @@ def _keyed(records: Callable[[], Iterator[tuple[int, object]]], keys: Sequence[s
             yield number, [_cell(record.get(key)).encode().decode() for key in keys]
         except UnicodeError:
             yield number, Fault("is not UTF-8 text: it has half of a surrogate pair.")
+        except RecursionError:
+            yield number, Fault("is nested too deeply.")
 
 
 def _cell(value: object) -> str:

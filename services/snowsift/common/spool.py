@@ -1,8 +1,9 @@
-"""Lists of messages that move to disk once they are long."""
+"""Lists that move to disk once they are long."""
 
 import tempfile
 import threading
 import weakref
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain
@@ -15,39 +16,57 @@ from snowsift.common.memory import LARGE_BYTES
 M = TypeVar("M", bound=Message)
 
 
-class Spool(Generic[M]):
-    """A list of serialized messages. Its file is private and has no name, so no text outlives a crash."""
+class ByteSpool:
+    """A list of byte strings. Its file is private and has no name, so no text outlives a crash."""
 
-    def __init__(self, kind: type[M], messages: Iterable[M] = ()) -> None:
-        self._kind = kind
+    def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(LARGE_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        self._offsets = [0]
+        self._offsets = array("Q", [0])
         self._position = threading.Lock()
-        for message in messages:
-            self.append(message)
 
     @property
     def size(self) -> int:
-        """The size of all the messages, in bytes."""
+        """The size of all the items, in bytes."""
         return self._offsets[-1]
 
-    def append(self, message: M) -> None:
+    def append(self, data: bytes) -> None:
         with self._position:
-            self._file.seek(self.size)
-            self._offsets.append(self.size + self._file.write(message.SerializeToString()))
+            if self._file.tell() != self.size:
+                self._file.seek(self.size)
+            self._offsets.append(self.size + self._file.write(data))
 
-    def serialized(self, index: int) -> bytes:
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    def __getitem__(self, index: int) -> bytes:
         index = range(len(self))[index]
         with self._position:
             self._file.seek(self._offsets[index])
             return self._file.read(self._offsets[index + 1] - self._offsets[index])
 
+
+class Spool(Generic[M]):
+    """A list of messages, each of which is parsed when it is asked for."""
+
+    def __init__(self, kind: type[M], messages: Iterable[M] = ()) -> None:
+        self._kind = kind
+        self.serialized = ByteSpool()
+        for message in messages:
+            self.append(message)
+
+    @property
+    def size(self) -> int:
+        return self.serialized.size
+
+    def append(self, message: M) -> None:
+        self.serialized.append(message.SerializeToString())
+
     def __len__(self) -> int:
-        return len(self._offsets) - 1
+        return len(self.serialized)
 
     def __getitem__(self, index: int) -> M:
-        return self._kind.FromString(self.serialized(index))
+        return self._kind.FromString(self.serialized[index])
 
     def __iter__(self) -> Iterator[M]:
         return (self[index] for index in range(len(self)))

@@ -1,7 +1,8 @@
 """Keeps prepared encoders on disk, so that each is fetched and converted once.
 
 A prepared encoder is a folder with `model.onnx`, `tokenizer.json`, `encoder.json` and, as a rule,
-`model.int8.onnx`. It appears by one rename and never changes, so reading needs no lock.
+`model.int8.onnx`. It appears by one rename and never changes, so reading needs no lock. `checksums.json`
+lets damage be found before the encoder is loaded.
 """
 
 import hashlib
@@ -9,6 +10,8 @@ import json
 import os
 import re
 import shutil
+import zlib
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -17,6 +20,7 @@ from snowsift.embedding.encoder import DEFAULT_MODEL, EncoderInfo
 
 # Raise this when a prepared folder's contents change.
 FORMAT = 2
+_CHECKSUMS_FILE = "checksums.json"
 
 DEFAULT_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -58,6 +62,44 @@ def prepared(model: str, cache: Path) -> Prepared:
             reason="ENCODER_CACHE",
         ) from error
     return Prepared(folder, EncoderInfo(**{item.name: settings[item.name] for item in fields(EncoderInfo)}))
+
+
+def verified(model: str, cache: Path) -> Prepared:
+    """Returns what `prepared` does, after preparing the model again if a file of it has changed."""
+    found = prepared(model, cache)
+    if _is_intact(found.folder):
+        return found
+    from filelock import FileLock
+
+    with suppress(OSError), FileLock(f"{found.folder}.lock"):
+        if not _is_intact(found.folder):
+            shutil.rmtree(found.folder)
+    found = prepared(model, cache)
+    if not _is_intact(found.folder):
+        raise FailedPrecondition(
+            f"The encoder in {found.folder} is damaged. Remove that folder, and it is prepared again.",
+            reason="ENCODER_CACHE",
+        )
+    return found
+
+
+def _is_intact(folder: Path) -> bool:
+    """A folder that has no list of checksums passes, since fetching it again may not be possible."""
+    try:
+        listed = folder / _CHECKSUMS_FILE
+        return not listed.exists() or all(
+            _checksum(folder / name) == checksum for name, checksum in json.loads(listed.read_bytes()).items()
+        )
+    except (OSError, ValueError):
+        return False
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            checksum = zlib.crc32(chunk, checksum)
+    return checksum
 
 
 def locate(model: str) -> Source:
@@ -112,6 +154,8 @@ def _prepare_once(source: Source, folder: Path) -> None:
         staging.mkdir()
         try:
             prepare(source, staging)
+            checksums = {path.name: _checksum(path) for path in sorted(staging.iterdir())}
+            (staging / _CHECKSUMS_FILE).write_text(json.dumps(checksums), encoding="utf-8")
             for path in staging.iterdir():
                 with path.open("r+b") as file:
                     os.fsync(file.fileno())

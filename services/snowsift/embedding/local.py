@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from snowsift.embedding.cache import Prepared, prepared
+from snowsift.embedding.cache import Prepared, prepared, verified
 from snowsift.embedding.encoder import Encoded, EncoderInfo
 
 if TYPE_CHECKING:
@@ -47,7 +47,8 @@ class LocalEncoder:
         if self._network is None:
             from snowsift.embedding.network import Network
 
-            folder = self._prepare().folder
             with self._lock:
-                self._network = self._network or Network(folder, threads=self._threads, exact=self._exact)
+                if self._network is None:
+                    self._prepared = verified(self._model, self._cache)
+                    self._network = Network(self._prepared.folder, threads=self._threads, exact=self._exact)
         return self._network

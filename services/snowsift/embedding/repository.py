@@ -10,7 +10,7 @@ from google.protobuf import text_format
 from tritonclient.grpc import model_config_pb2
 
 from snowsift.common.errors import FailedPrecondition
-from snowsift.embedding.cache import prepared
+from snowsift.embedding.cache import verified
 from snowsift.embedding.encoder import EncoderInfo
 from snowsift.embedding.network import HALF_MODEL_FILE, INT8_MODEL_FILE, MODEL_FILE, SETTINGS_FILE, runtime
 from snowsift.embedding.triton import MODEL_NAME
@@ -28,7 +28,7 @@ tokenizers>=0.22,<1
 
 def build_repository(model: str, cache: Path, folder: Path, *, exact: bool = False) -> None:
     """Writes `folder/encoder`, which needs neither Snowsift nor the network. Other models there are kept."""
-    source = prepared(model, cache)
+    source = verified(model, cache)
     target = folder / MODEL_NAME
     if target.exists() and not (target / "1" / SETTINGS_FILE).exists():
         raise FailedPrecondition(

@@ -3,13 +3,15 @@
 import math
 import struct
 from pathlib import Path
+from typing import cast
 
 from PIL import Image, TiffImagePlugin
 
-from snowsift.common import refusals
+from snowsift.common import memory, refusals
 from snowsift.common.errors import UnreadableFile
 from snowsift.common.limits import MAX_PAGE_PIXELS, MAX_PAGES
-from snowsift.ocr.document import PageError, Scan, largest_scale
+from snowsift.ocr import imaging
+from snowsift.ocr.document import MAX_OCR_PIXELS, PageError, Scan, largest_scale
 
 # Pillow warns above its own limit and refuses above twice that. Ours is checked before decoding.
 Image.MAX_IMAGE_PIXELS = MAX_PAGE_PIXELS
@@ -19,6 +21,8 @@ _BAD_DATA = (OSError, SyntaxError, ValueError, TypeError, LookupError, EOFError,
 TOO_MANY_PIXELS = (
     f"The image has more than the limit of {MAX_PAGE_PIXELS:,} pixels. Scan it at 300 to 600 dpi."
 )
+_STRIP_PIXELS = 16_000_000
+"""A larger image is turned to grey in strips, since that takes several copies of it."""
 _NEW_SUBFILE_TYPE, _ORIENTATION = 254, 274
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -47,6 +51,7 @@ class ImageDocument:
         self.page_count = len(self._frames)
         # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles one that lies on its side.
         self._file = path.open("rb")
+        self._kind = kind
         self._image = Image.open(self._file, formats=[kind])
 
     def load(self, number: int) -> Scan:
@@ -54,7 +59,13 @@ class ImageDocument:
             self._image.seek(self._frames[number - 1])
             if self._image.width * self._image.height > MAX_PAGE_PIXELS:
                 raise Image.DecompressionBombError
-            return _to_scan(self._image)
+            pixels = self._image.width * self._image.height
+            if pixels <= _STRIP_PIXELS:
+                return _to_scan(self._image)
+            with memory.exclusive(pixels):
+                scan = self._decode_and_release()
+                # A page waits for Tesseract at no more than the size at which it is read.
+                return imaging.rescale(scan) if pixels > MAX_OCR_PIXELS else scan
         except Image.DecompressionBombError:
             raise PageError(TOO_MANY_PIXELS) from None
         except _BAD_DATA:
@@ -64,6 +75,13 @@ class ImageDocument:
         """The page in grey, as it is recognized. A JPEG is decoded at no more than the size needed."""
         self._image.draft(None, (side, side))
         return self.load(number).image
+
+    def _decode_and_release(self) -> Scan:
+        """Pillow keeps a frame's pixels, at up to four bytes each, until the image is dropped."""
+        try:
+            return _to_scan(self._image)
+        finally:
+            self._image = Image.open(self._file, formats=[self._kind])
 
     def close(self) -> None:
         self._image.close()
@@ -151,12 +169,23 @@ def _orientation(frame: Image.Image) -> int:
 
 
 def _to_grey(image: Image.Image) -> Image.Image:
+    rows = max(1, _STRIP_PIXELS // image.width)
+    strips = [(0, top, image.width, min(top + rows, image.height)) for top in range(0, image.height, rows)]
+    brightest = None
     if image.mode.startswith(("I", "F")):
+        brightest = max(cast(float, image.crop(strip).convert("F").getextrema()[1]) for strip in strips)
+    if len(strips) == 1:
+        return _strip_to_grey(image, brightest)
+    grey = Image.new("L", image.size)
+    for strip in strips:
+        grey.paste(_strip_to_grey(image.crop(strip), brightest), strip)
+    return grey
+
+
+def _strip_to_grey(image: Image.Image, brightest: float | None) -> Image.Image:
+    if brightest is not None:
         # Pillow clips deep samples at 255 instead of scaling them, which leaves a white page.
-        deep = image.convert("F")
-        brightest = deep.getextrema()[1]
-        assert not isinstance(brightest, tuple)
-        return deep.point(lambda value: value * (255 / (brightest or 1))).convert("L")
+        return image.convert("F").point(lambda value: value * (255 / (brightest or 1))).convert("L")
     if image.has_transparency_data:
         grey, alpha = image.convert("RGBA").convert("LA").split()
         return Image.composite(grey, Image.new("L", image.size, 255), alpha)

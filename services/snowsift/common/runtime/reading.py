@@ -40,7 +40,7 @@ class Segments:
 
     def serialized_paragraphs(self) -> bytes:
         """Returns a serialized SegmentResponse that has only the paragraphs."""
-        return b"".join(map(self._pieces.serialized, self._with_paragraphs))
+        return b"".join(self._pieces.serialized[index] for index in self._with_paragraphs)
 
     def message(self) -> SegmentResponse:
         """Returns everything in one message, which for a long document takes a lot of memory."""
