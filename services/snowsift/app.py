@@ -29,7 +29,7 @@ from snowsift.common.runtime.jobs import sweeper
 from snowsift.common.runtime.jobs.ledger import Jobs
 from snowsift.common.runtime.jobs.local import LocalRunner
 from snowsift.common.runtime.jobs.operations import OperationsServicer
-from snowsift.common.runtime.jobs.running import Executor
+from snowsift.common.runtime.jobs.running import Executor, Run
 from snowsift.common.runtime.peers import Peers
 from snowsift.common.runtime.serving import Server
 from snowsift.common.runtime.settings import QUEUES, SERVICES, Settings
@@ -119,7 +119,7 @@ class Parts:
     def __init__(
         self, settings: Settings, addresses: Mapping[str, str], token: str, send: Send, own: str = ""
     ) -> None:
-        self.settings, self._send, self._token = settings, send, token
+        self.settings, self._send = settings, send
         self.peers = Peers(addresses, token, tls.mutual_trust(settings.mtls_folder), own)
 
     @classmethod
@@ -182,7 +182,7 @@ class Parts:
 
     @cached_property
     def executor(self) -> Executor:
-        functions = {
+        functions: dict[str, Callable[[Run], None]] = {
             **corpus_tasks.functions(self.runtime, self.desk),
             "search.rebuild": self.indexer.rebuild,
             **snowball_tasks.functions(self.runtime),

@@ -28,7 +28,9 @@ ALLOWED = {
     "ingester": f"""{EVERYONE} ImportDocument RetryDocument ListParkedMessages CancelOperation
         ReportImportProblem DeleteImportProblem""",
 }
-SITE_ADMIN = "CreateToken ListTokens RevokeTokens CreateInvitation ListPeople SetRoles RemovePerson RenameCorpus"
+SITE_ADMIN = (
+    "CreateToken ListTokens RevokeTokens CreateInvitation ListPeople SetRoles RemovePerson RenameCorpus"
+)
 OWNER = "CreateOwnerLink"
 
 

@@ -146,7 +146,7 @@ def test_deleting_a_concept_says_what_stops_and_withdraws_its_findings(client, c
     mirror = Mirror(client, corpus, concept)
     mirror.catch_up()
     assert len(mirror.findings) == 1
-    with pytest.raises(FailedPrecondition, match="2 answers and 1 model. Its model 1 is promoted"):
+    with pytest.raises(FailedPrecondition, match=r"2 answers and 1 model\. Its model 1 is promoted"):
         client.delete_concept(concept)
 
     client.delete_concept(concept, force=True)

@@ -297,7 +297,8 @@ def delete(
 
 def _refused_row(problem: ImportProblem) -> Row:
     """Returns an archive or a table that could not be opened, as a row among the documents."""
-    return _row(Document(document_id=problem.source, update_time=problem.update_time)) | {
+    return {
+        **_row(Document(document_id=problem.source, update_time=problem.update_time)),
         "state": outcomes.REFUSED,
         "problem": problem.cause,
     }

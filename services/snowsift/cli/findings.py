@@ -129,8 +129,9 @@ def predict_files(
         else:
             if result.summary.unread:
                 say(f"{source.where}: {result.summary.unread}", "yellow")
-            for each in (result.summary, *result.findings):
-                each.details.CopyFrom(source.details)
+            result.summary.details.CopyFrom(source.details)
+            for finding in result.findings:
+                finding.details.CopyFrom(source.details)
             yield result
 
 

@@ -34,7 +34,7 @@ class _SharedStrings:
         return self._strings[index].decode()
 
 
-class _Reader(ExcelReader):
+class _Reader(ExcelReader):  # type: ignore[misc]
     def read_strings(self) -> None:
         if part := self.package.find(SHARED_STRINGS):
             with self.archive.open(part.PartName[1:]) as source:

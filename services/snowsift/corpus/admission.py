@@ -107,9 +107,8 @@ class History:
     def refusal(self, upload: Upload, request: ImportDocumentRequest) -> AlreadyExists | None:
         """Returns the reason why the upload cannot go in under this id unasked, if there is one."""
         if self.document is None:
-            return self.tombstone and _deleted(
-                self.document_id, self.tombstone, "ask to replace it (--replace)"
-            )
+            remedy = "ask to replace it (--replace)"
+            return _deleted(self.document_id, self.tombstone, remedy) if self.tombstone else None
         newest = self._uploads[-1]
         case = newest.case_id or self.document.case_id
         is_known = bool(upload.sha256) and (

@@ -43,7 +43,7 @@ def get(session: Session, name: str, field: str = "name") -> Model:
     if model:
         return model
     title = naming.name_of(session, concept)
-    if which.isdecimal() and session.get(DeletedModel, (concept, int(which))):
+    if which.isdecimal() and session.get(DeletedModel, (concept, int(which))) is not None:
         raise NotFound(f"Model {which} of {title} has been deleted.", reason="MODEL_DELETED")
     if which.isdecimal():
         raise NotFound(f"The concept {title} has no model {which}.")

@@ -26,7 +26,7 @@ _ANSWERED = sa.text(
 )
 _COPIES = sa.text(
     'SELECT own."index", earlier.sentence_id, later.sentence_id FROM occurrences own '
-    'LEFT JOIN occurrences earlier ON earlier.revision_id = own.revision_id '
+    "LEFT JOIN occurrences earlier ON earlier.revision_id = own.revision_id "
     'AND earlier."index" = own."index" - 1 '
     'LEFT JOIN occurrences later ON later.revision_id = own.revision_id AND later."index" = own."index" + 1 '
     'WHERE own.revision_id = :revision_id AND own.sentence_id = :subject ORDER BY own."index"'

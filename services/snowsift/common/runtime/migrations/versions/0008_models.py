@@ -4,6 +4,8 @@ For stored rows that is worked out from the times in the change log and of the d
 be, a figure's definition version stays zero, which makes it out of date.
 """
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -14,7 +16,7 @@ down_revision = "0007"
 
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
-COLUMNS = {
+COLUMNS: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
     "models": {"definition": TEXT, "definition_version": INTEGER},
     "promotions": {"version": INTEGER},
     "audits": {"document_count": INTEGER, "position": INTEGER, "definition_version": INTEGER},
