@@ -42,11 +42,9 @@ from snowsift.corpus.internal_servicer import ChangeLogServicer, CorpusStoreServ
 from snowsift.corpus.servicer import CorpusServicer
 from snowsift.embedding.encoder import Encoder, open_encoder
 from snowsift.embedding.servicer import EmbeddingServicer
-from snowsift.gwas import lifecycle as gwas_lifecycle
 from snowsift.gwas import tasks as gwas_tasks
 from snowsift.gwas import workspaces
 from snowsift.gwas.servicer import GwasServicer
-from snowsift.inference import lifecycle as inference_lifecycle
 from snowsift.inference import tasks as inference_tasks
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.scoring import Scoring
@@ -64,7 +62,6 @@ from snowsift.segmentation.servicer import SegmentationServicer
 from snowsift.snowball import tasks as snowball_tasks
 from snowsift.snowball.servicer import LabelServicer, SnowballServicer
 from snowsift.training import deletions
-from snowsift.training import lifecycle as training_lifecycle
 from snowsift.training import tasks as training_tasks
 from snowsift.training.servicer import TrainingServicer
 from snowsift.v1 import (
@@ -185,16 +182,11 @@ class Parts:
         functions: dict[str, Callable[[Run], None]] = {
             **corpus_tasks.functions(self.runtime, self.desk),
             "search.rebuild": self.indexer.rebuild,
+            "search.purge": self.indexer.purge,
             **snowball_tasks.functions(self.runtime),
             **training_tasks.functions(self.runtime, self.settings.deep_encoder or self.settings.encoder),
             **inference_tasks.functions(self.scoring),
             **gwas_tasks.functions(self.runtime),
-            "search.purge": self.indexer.purge,
-            "gwas.purge": gwas_lifecycle.purge,
-            "inference.purge": inference_lifecycle.purge,
-            "training.purge": training_lifecycle.purge,
-            "training.delete_concept": partial(training_lifecycle.delete_concept, self.runtime),
-            "training.end_concept_deletion": training_lifecycle.end_concept_deletion,
         }
         return Executor(self.runtime.jobs, functions)
 

@@ -24,7 +24,7 @@ from snowsift.common.runtime.blobs import Blobs
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.database import Database
 from snowsift.demo import gwas as demo
-from snowsift.gwas import entries, model_files, purging, versions
+from snowsift.gwas import entries, model_files, versions
 from snowsift.gwas.model import Model
 from snowsift.v1 import gwas_pb2 as pb
 from tests.support import only_on_sqlite, write_files
@@ -248,13 +248,16 @@ def test_the_text_of_a_replaced_or_deleted_entry_is_in_no_file(client, corpus, s
     assert not holding("numbatfever")
 
 
-def test_a_purge_takes_one_corpus_alone(client, corpus, runtime, article):
+def test_deleting_a_corpus_takes_its_own_models_and_entries_alone(client, corpus, article):
     for each in (corpus, f"{corpus}x"):
         client.import_gwas_model(f"{each}/gwasModels/m", FILE)
         client.add_gwas_entry(article("7.txt"), GOUT, corpus=each)
-    with runtime.database.write() as session:
-        purging.purge(session, corpus)
-        assert [purging.holdings(session, each) for each in (corpus, f"{corpus}x")] == [(0, 0), (1, 1)]
+    uid = client.corpus(corpus).uid
+    client.delete_corpus(corpus, force=True)
+    for each, left in ((uid, 0), (corpus, 0), (f"{corpus}x", 1)):
+        assert len([*client.gwas_models(corpus=each)]) == len([*client.gwas_entries(corpus=each)]) == left
+    with pytest.raises(NotFound, match="was deleted"):
+        client.add_gwas_entry(article("7.txt"), GOUT, corpus=uid)
 
 
 @only_on_sqlite

@@ -61,7 +61,7 @@ def test_a_rename_keeps_finding_ids_and_the_feed_and_shows_only_the_new_names(cl
         *client.access_log(new),
     ]
     said = b"".join(reply.SerializeToString() for reply in replies).decode(errors="ignore")
-    said += client.report(f"{new}/missing")
+    said = said.replace(client.concept(f"{new}/missing").permanent_name, "") + client.report(f"{new}/missing")
     assert f"corpora/{new}/concepts/missing/models/2" in said
     assert names.last(corpus) not in said and "concepts/unrecorded" not in said
 

@@ -33,16 +33,21 @@ class Imports(Base):
 
     def create_corpus(self, corpus: str, *, exist_ok: bool = True) -> str:
         """Returns the corpus's name."""
+        if exist_ok:
+            # Looking needs a lesser role than creating.
+            with suppress(NotFound, InvalidArgument):
+                return self.corpus(corpus).name
         request = corpus_pb2.CreateCorpusRequest(
             corpus_id=names.checked_id(corpus.removeprefix("corpora/"), "corpus_id"), request_id=new_id()
         )
-        if exist_ok:
-            # Looking needs a lesser role than creating.
-            with suppress(NotFound):
-                return self.corpus(corpus).name
-        with suppress(*[AlreadyExists] if exist_ok else []):
-            self._call(self._corpus.CreateCorpus, request)
-        return corpus_name(corpus)
+        try:
+            return self._call(self._corpus.CreateCorpus, request).name
+        except AlreadyExists:
+            # Either someone has just made it, or the name differs from another only by case.
+            if exist_ok:
+                with suppress(NotFound):
+                    return self.corpus(corpus).name
+            raise
 
     def document(self, corpus: str, document_id: str) -> corpus_pb2.Document:
         request = corpus_pb2.GetDocumentRequest(name=names.document(corpus_name(corpus), document_id))
@@ -209,7 +214,7 @@ class Imports(Base):
                 continue
             source, error = refused[0]
             # The refusal names the other document's case, which must not outlive that document.
-            taken = f"Another document has the id {source.document_id}. Add the file again, and keep both or replace."
+            taken = f"The id {source.document_id} is taken. Add the file again, and keep both or replace."
             cause = taken if isinstance(error, AlreadyExists) else error.message
             problem = ImportProblem(state=ImportProblem.STATE_REFUSED, source=file_id, cause=cause)
             if source.place:

@@ -26,7 +26,7 @@ class Lifecycle(Documents, Reviews, Models, Gwas):
     def rename_concept(self, concept: str, new_name: str, *, etag: str = "") -> snowball_pb2.Concept:
         """Renames a concept. Its answers, models and finding ids stay as they are."""
         request = snowball_pb2.RenameConceptRequest(
-            name=self._by_uid(concept), new_id=new_name, etag=etag, request_id=new_id()
+            name=self.concept(concept).permanent_name, new_id=new_name, etag=etag, request_id=new_id()
         )
         return self._call(self._snowball.RenameConcept, request)
 
@@ -44,7 +44,7 @@ class Lifecycle(Documents, Reviews, Models, Gwas):
         if not force:
             raise FailedPrecondition(" ".join(self.concept_deletion_effects(concept)), reason="NEEDS_FORCE")
         request = snowball_pb2.DeleteConceptRequest(
-            name=self._by_uid(concept), force=True, etag=etag, request_id=new_id()
+            name=self.concept(concept).permanent_name, force=True, etag=etag, request_id=new_id()
         )
         self.wait(self._call(self._snowball.DeleteConcept, request), Empty)
 
@@ -76,7 +76,3 @@ class Lifecycle(Documents, Reviews, Models, Gwas):
         elif models:
             effects.append("Predictions by its models stop.")
         return effects
-
-    def _by_uid(self, concept: str) -> str:
-        found = self.concept(concept)
-        return f"corpora/{self.corpus(names.corpus_of(found.name)).uid}/concepts/{found.uid}"

@@ -109,6 +109,11 @@ def permanent_id(key: str) -> str:
     return last(key) if "~" in last(key) else f"{last(key)}~1"
 
 
+def permanent_name(concept: str) -> str:
+    """Returns the name of a concept that holds through every rename of it and of its corpus."""
+    return f"corpora/{permanent_id(corpus_of(concept))}/concepts/{permanent_id(concept)}"
+
+
 def storage_key(name: str) -> str:
     """A stand-in for a name that is safe in any file system, bucket or index."""
     return hashlib.sha256(name.encode()).hexdigest()[:32]

@@ -22,7 +22,9 @@ ABSENT = "absent"
 Listed = tuple[Document, Revision | None]
 IS_CURRENT = (Revision.document_id == Document.id) & Revision.current
 # Built once, since building takes longer than running them.
-_CORPUS = sa.select(Corpus).filter_by(name=sa.bindparam("name"))
+LIVE_CORPORA = sa.select(Corpus).where(naming.is_live(Corpus.name))
+"""A corpus that is being deleted still has its row, and is left out."""
+_CORPUS = LIVE_CORPORA.filter_by(name=sa.bindparam("name"))
 _LOCKED_CORPUS = _CORPUS.with_for_update(key_share=True)
 _DOCUMENTS = sa.select(Document, Revision).outerjoin(Revision, IS_CURRENT)
 _DOCUMENT = _DOCUMENTS.where(
@@ -30,7 +32,7 @@ _DOCUMENT = _DOCUMENTS.where(
 )
 
 
-def create_corpus(session: Session, name: str, request_id: str) -> Corpus:
+def create_corpus(session: Session, name: str, request_id: str, *, exist_ok: bool = False) -> Corpus:
     user, now = calls.current().user, time.time()
     repeat = requests.is_repeat(session, name, request_id, user, now)
     insert_missing(session, Corpus, [{"name": name, "position": 0, "creator": user, "create_time": now}])
@@ -40,7 +42,7 @@ def create_corpus(session: Session, name: str, request_id: str) -> Corpus:
         session.add_all(
             Cursor(corpus_id=corpus.id, follower=each, position=0, time=now) for each in FOLLOWERS
         )
-    elif not repeat:
+    elif not (repeat or exist_ok):
         raise AlreadyExists(f"The corpus {names.last(name)} already exists.")
     return corpus
 

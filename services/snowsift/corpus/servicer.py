@@ -41,7 +41,7 @@ class CorpusServicer(CorpusServiceServicer):
 
     def ListCorpora(self, request: pb.ListCorporaRequest, context: Context) -> pb.ListCorporaResponse:
         size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
-        query = sa.select(Corpus).where(Corpus.name > after).order_by(Corpus.name).limit(size + 1)
+        query = catalog.LIVE_CORPORA.where(Corpus.name > after).order_by(Corpus.name).limit(size + 1)
         if (visible := calls.current().caller.corpora()) is not None:
             query = query.where(Corpus.name.in_(visible))
         with self._database.read() as session:

@@ -49,6 +49,7 @@ def create(
     with _writing(runtime, entry.name, header.request_id) as (session, repeat):
         if repeat:
             return _parsed(_row(session, entry.name).entry)
+        naming.register(session, corpus)
         _check_etag(session, entry.name, header.etag)
         if row := session.get(Entry, (corpus, entry.pmid)):
             stored = _parsed(row.entry)

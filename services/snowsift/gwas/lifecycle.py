@@ -1,10 +1,20 @@
-"""Runs the gwas service's part in the deletion of a corpus."""
+"""Removes the gwas rows of a corpus that is deleted."""
 
+import sqlalchemy as sa
+
+from snowsift.common import names
 from snowsift.common.runtime.jobs.running import Run
-from snowsift.gwas import purging
+from snowsift.common.runtime.naming import is_within
+from snowsift.gwas.tables import ArticleReport, Entry, PendingFile, Version, VersionCounter, Workspace
 
 
 def purge(run: Run) -> None:
+    """Removes the corpus's models, entries and reports. The corpus service removes their files."""
+    corpus = run.job.corpus
     with run.ending() as end:
-        purging.purge(end.session, run.job.corpus)
+        for table in (Version, VersionCounter, PendingFile, Entry):
+            end.session.execute(sa.delete(table).filter_by(corpus=corpus))
+        end.session.execute(sa.delete(ArticleReport).where(is_within(ArticleReport.operation, corpus)))
+        folder = f"corpora/{names.storage_key(corpus)}"
+        end.session.execute(sa.delete(Workspace).where(is_within(Workspace.folder, folder)))
         end.report()

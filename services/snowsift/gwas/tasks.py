@@ -4,7 +4,7 @@ from functools import partial
 
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.running import Functions
-from snowsift.gwas import jobs
+from snowsift.gwas import jobs, lifecycle
 
 
 def functions(runtime: Runtime) -> Functions:
@@ -15,4 +15,5 @@ def functions(runtime: Runtime) -> Functions:
         "gwas.fold": partial(jobs.fold, runtime),
         "gwas.score": partial(jobs.score, runtime),
         "gwas.tidy": partial(jobs.tidy, runtime),
+        "gwas.purge": lifecycle.purge,
     }

@@ -78,6 +78,7 @@ def storing(runtime: Runtime, model: str, data: bytes, recipe: str) -> Iterator[
 def add(session: Session, version: Version) -> Version:
     """Gives the row the model's next number. Call it within `storing`."""
     check_name(session, version.model)
+    naming.register(session, version.corpus)
     counter = session.get(VersionCounter, version.model)
     counter = counter or VersionCounter(model=version.model, corpus=version.corpus, last_version=0)
     version.version = counter.last_version = counter.last_version + 1

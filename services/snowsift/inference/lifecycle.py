@@ -19,6 +19,6 @@ def purge(run: Run) -> None:
             tables.StandingModel,
         ):
             end.session.execute(sa.delete(table).filter_by(corpus=corpus))
-        ours = naming.is_within(tables.Published.concept, corpus)
-        end.session.execute(sa.delete(tables.Published).where(ours))
+        for by_concept in (tables.Published, tables.FeedLabels, tables.StaleDocument):
+            end.session.execute(sa.delete(by_concept).where(naming.is_within(by_concept.concept, corpus)))
         end.report()

@@ -1,6 +1,7 @@
 """The inference service's task functions, by the names that stored tasks know them by."""
 
 from snowsift.common.runtime.jobs.running import Functions
+from snowsift.inference import lifecycle
 from snowsift.inference.scoring import Scoring
 
 
@@ -9,4 +10,5 @@ def functions(scoring: Scoring) -> Functions:
         "inference.plan": scoring.plan,
         "inference.score": scoring.score,
         "inference.finish": scoring.finish,
+        "inference.purge": lifecycle.purge,
     }

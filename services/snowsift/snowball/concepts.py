@@ -90,6 +90,7 @@ def message(concept: Concept, log: Sequence[Entry]) -> pb.Concept:
     return pb.Concept(
         name=concept.name,
         uid=names.permanent_id(concept.name),
+        permanent_name=names.permanent_name(concept.name),
         etag=etag(concept),
         definition=concept.definition,
         seeds=concept.seeds,

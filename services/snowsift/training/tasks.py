@@ -4,7 +4,7 @@ from functools import partial
 
 from snowsift.common.runtime.context import Runtime
 from snowsift.common.runtime.jobs.running import Functions
-from snowsift.training import evaluating, promotions, removal, sampling
+from snowsift.training import evaluating, lifecycle, promotions, removal, sampling
 from snowsift.training.trainer import Trainer
 
 
@@ -23,4 +23,7 @@ def functions(runtime: Runtime, deep_encoder: str) -> Functions:
         "training.end_audit": partial(sampling.end, runtime),
         "training.evaluate": partial(evaluating.evaluate, runtime),
         "training.end_evaluation": partial(evaluating.end, runtime),
+        "training.delete_concept": partial(lifecycle.delete_concept, runtime),
+        "training.end_concept_deletion": lifecycle.end_concept_deletion,
+        "training.purge": lifecycle.purge,
     }

@@ -1120,9 +1120,7 @@ class DeleteCorpusRequest(_message.Message):
     name: _builtins.str
     """`corpora/{corpus}`."""
     force: _builtins.bool
-    """Without this, the call fails with the reason NEEDS_FORCE and says what would be lost and what would stop,
-    unless the corpus is empty.
-    """
+    """Without this, the call fails with the reason NEEDS_FORCE and says what would be lost and what would stop."""
     etag: _builtins.str
     """The corpus's `etag` as it was read. If it has changed since, the call fails with ABORTED."""
     request_id: _builtins.str

@@ -156,7 +156,8 @@ class CorpusServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RenameCorpus(self, request, context):
-        """Gives a corpus another name. Its `uid` and its findings' ids stay as they are.
+        """Gives a corpus another name. Its `uid` and its findings' ids stay as they are. It needs an admin of
+        every corpus, since the corpus then gets what senders address to the new name.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -26,7 +26,9 @@ class CorpusServiceStub:
     ListCorpora: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ListCorporaRequest, _corpus_pb2.ListCorporaResponse]
     """Lists the corpora by name."""
     RenameCorpus: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.RenameCorpusRequest, _corpus_pb2.Corpus]
-    """Gives a corpus another name. Its `uid` and its findings' ids stay as they are."""
+    """Gives a corpus another name. Its `uid` and its findings' ids stay as they are. It needs an admin of
+    every corpus, since the corpus then gets what senders address to the new name.
+    """
     DeleteCorpus: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.DeleteCorpusRequest, _operations_pb2.Operation]
     """Deletes a corpus with its documents, concepts, models and feed. The name is free again on return."""
     ImportDocument: _grpc.StreamUnaryMultiCallable[_corpus_pb2.ImportDocumentRequest, _operations_pb2.Operation]
@@ -103,7 +105,9 @@ class CorpusServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _corpus_pb2.RenameCorpusRequest,
         context: _grpc.ServicerContext,
     ) -> _corpus_pb2.Corpus:
-        """Gives a corpus another name. Its `uid` and its findings' ids stay as they are."""
+        """Gives a corpus another name. Its `uid` and its findings' ids stay as they are. It needs an admin of
+        every corpus, since the corpus then gets what senders address to the new name.
+        """
 
     @_abc_1.abstractmethod
     def DeleteCorpus(

@@ -142,6 +142,7 @@ class Concept(_message.Message):
     DOUBLE_SHARE_FIELD_NUMBER: _builtins.int
     UID_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
+    PERMANENT_NAME_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
     definition: _builtins.str
@@ -170,6 +171,8 @@ class Concept(_message.Message):
     """Output only. An id that never changes and is never used again. It can stand for `{concept}` in any name."""
     etag: _builtins.str
     """Changes with the settings above. An update that gives an older one fails with ABORTED."""
+    permanent_name: _builtins.str
+    """Output only. The name with the `uid` of the corpus and of the concept, which holds through every rename."""
     @_builtins.property
     def seeds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Up to 50 phrases that start the review. Without any, it asks at random until it meets a yes."""
@@ -199,10 +202,11 @@ class Concept(_message.Message):
         double_share: _builtins.float | None = ...,
         uid: _builtins.str = ...,
         etag: _builtins.str = ...,
+        permanent_name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_double_share", b"_double_share", "_prior", b"_prior", "create_time", b"create_time", "double_share", b"double_share", "prior", b"prior", "tally", b"tally"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_double_share", b"_double_share", "_prior", b"_prior", "aim", b"aim", "budget", b"budget", "create_time", b"create_time", "creator", b"creator", "definition", b"definition", "definition_version", b"definition_version", "double_share", b"double_share", "etag", b"etag", "name", b"name", "prior", b"prior", "recipe", b"recipe", "seeds", b"seeds", "tally", b"tally", "uid", b"uid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_double_share", b"_double_share", "_prior", b"_prior", "aim", b"aim", "budget", b"budget", "create_time", b"create_time", "creator", b"creator", "definition", b"definition", "definition_version", b"definition_version", "double_share", b"double_share", "etag", b"etag", "name", b"name", "permanent_name", b"permanent_name", "prior", b"prior", "recipe", b"recipe", "seeds", b"seeds", "tally", b"tally", "uid", b"uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__double_share: _TypeAlias = _typing.Literal["double_share"]  # noqa: Y015
     _WhichOneofArgType__double_share: _TypeAlias = _typing.Literal["_double_share", b"_double_share"]  # noqa: Y015

@@ -22,6 +22,7 @@ from snowsift.common.runtime.database import insert_missing
 from snowsift.common.runtime.jobs.ledger import Step
 from snowsift.common.runtime.jobs.running import Run
 from snowsift.common.runtime.settings import Inbox
+from snowsift.common.runtime.translation import Translation
 from snowsift.corpus import catalog
 from snowsift.corpus.admission import History
 from snowsift.corpus.importing import Importer
@@ -44,18 +45,17 @@ class Desk:
             if fault:
                 raise InvalidArgument(fault)
             message = parse(body, self._inboxes)
-        except InvalidArgument as error:
+            corpus = self._corpus_key(message)
+        except (InvalidArgument, AlreadyExists, NotFound) as error:
             self._park(digest, message_id, body, error.message)
             return
         arguments = {"message": message.model_dump(), "message_id": message_id}
         with calls.serving(calls.Call(f"inbox {message.inbox}")), self._database.write() as session:
-            with suppress(AlreadyExists):
-                catalog.create_corpus(session, message.corpus_name, "")
             self._runtime.jobs.start(
                 session,
-                message.corpus_name,
+                corpus,
                 "intake",
-                names.document(message.corpus_name, message.id),
+                names.document(corpus, message.id),
                 Step("corpus.fetch", "ingest", arguments),
                 key=f"intake {digest}",
                 clean_up=Step("corpus.refuse", "ingest", arguments),
@@ -63,20 +63,20 @@ class Desk:
 
     def fetch(self, run: Run) -> None:
         """Copies the file and starts its import, unless this revision has been accepted before."""
-        message = Message(**run.arguments["message"])
+        message, corpus = Message(**run.arguments["message"]), run.job.corpus
         with self._database.read() as session:
-            receipt = receipts.find(session, message.corpus_name, message.id, message.revision)
+            receipt = receipts.find(session, corpus, message.id, message.revision)
         if receipt:
-            self._check_resend(message)
-        job_id = receipt.job_id if receipt else self._accept(message)
-        self._write_receipt(message)
+            self._check_resend(corpus, message)
+        job_id = receipt.job_id if receipt else self._accept(corpus, message)
+        self._write_receipt(corpus, message)
         with run.ending() as end:
             end.then_await(job_id, Step("corpus.conclude", "ingest", run.arguments))
             end.job.clean_up = None
             end.beyond_cancelling()
 
     def conclude(self, run: Run) -> None:
-        receipt = self._write_receipt(Message(**run.arguments["message"]))
+        receipt = self._write_receipt(run.job.corpus, Message(**run.arguments["message"]))
         with run.ending() as end:
             end.finish_job(receipt)
 
@@ -86,11 +86,23 @@ class Desk:
         with run.ending() as end:
             end.finish_job()
 
-    def _check_resend(self, message: Message) -> None:
+    def _corpus_key(self, message: Message) -> str:
+        """Returns the key of the corpus that the message names, and makes the corpus if that name is free."""
+        key = Translation(self._database).key(message.corpus_name)
+        with calls.serving(calls.Call(f"inbox {message.inbox}")), self._database.write() as session:
+            try:
+                catalog.get_corpus(session, key)
+            except NotFound:
+                if "~" in message.corpus:
+                    raise NotFound(f"There is no corpus {message.corpus}.") from None
+                catalog.create_corpus(session, key, "", exist_ok=True)
+        return key
+
+    def _check_resend(self, corpus: str, message: Message) -> None:
         """Refuses another file or case under a revision that was accepted, whose receipt is not theirs."""
         with self._database.read() as session:
-            corpus = catalog.get_corpus(session, message.corpus_name)
-            accepted = History(session, corpus, message.id).numbered(message.revision)
+            history = History(session, catalog.get_corpus(session, corpus), message.id)
+            accepted = history.numbered(message.revision)
         if accepted is None or not accepted.sha256:
             return
         sha256 = (message.sha256 or "").lower() or self._hash_in_inbox(message) or accepted.sha256
@@ -112,10 +124,10 @@ class Desk:
             return ""
         return digest.hexdigest()
 
-    def _accept(self, message: Message) -> str:
+    def _accept(self, corpus: str, message: Message) -> str:
         size, chunks = inboxes.open_file(self._store(self._inbox(message).url), message)
         check_file_size(size)
-        header = message.header(size)
+        header = message.header(corpus, size)
         try:
             job = Importer(self._runtime).accept(header, chunks)
         except AlreadyExists as error:
@@ -131,11 +143,12 @@ class Desk:
             session.execute(sa.delete(ParkedMessage).filter_by(key=message.key))
         return job.id
 
-    def _write_receipt(self, message: Message) -> pb.Receipt:
+    def _write_receipt(self, corpus: str, message: Message) -> pb.Receipt:
         with self._database.read() as session:
-            row = session.get_one(Receipt, (message.corpus_name, message.id, message.revision))
+            row = session.get_one(Receipt, (corpus, message.id, message.revision))
             receipt = receipts.receipt_message(session, row)
-        self._store(self._inbox(message).outbox).put(message.receipt_path, receipts.as_file(receipt))
+        named = Translation(self._database).response(receipt)
+        self._store(self._inbox(message).outbox).put(message.receipt_path, receipts.as_file(named))
         return receipt
 
     def _park(self, key: str, message_id: str, body: Any, cause: str) -> None:
@@ -151,8 +164,9 @@ class Desk:
         if inbox := self._inboxes.get(given.get("inbox", "")):
             parked.inbox = given["inbox"]
             parked.corpus = f"corpora/{given['corpus']}" if given.get("corpus") in inbox.corpora else ""
+        corpus = Translation(self._database).key(parked.corpus)
         with self._database.write() as session:
-            receipts.park(session, key, parked)
+            receipts.park(session, key, parked, corpus)
         if inbox:
             # An outbox that is down must not hold up the queue. The row is there, and the sender resends.
             with suppress(SnowsiftError):

@@ -47,9 +47,9 @@ class Message(BaseModel):
             f"{self.corpus}/{stem if len(stem) <= 200 else names.storage_key(self.id)}.{self.revision}.json"
         )
 
-    def header(self, size: int = 0) -> ImportDocumentRequest:
+    def header(self, corpus: str, size: int = 0) -> ImportDocumentRequest:
         return ImportDocumentRequest(
-            parent=self.corpus_name,
+            parent=corpus,
             document_id=self.id,
             file_name=self.path,
             details=DocumentDetails(
@@ -83,5 +83,5 @@ def parse(body: Any, inboxes: Mapping[str, Inbox]) -> Message:
         raise InvalidArgument(
             "The path must lie inside the inbox: relative, parted by '/', and without '..'."
         )
-    uploads.check(message.header())
+    uploads.check(message.header(message.corpus_name))
     return message

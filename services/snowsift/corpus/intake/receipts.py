@@ -39,9 +39,10 @@ def receipt_message(session: Session, receipt: Receipt) -> pb.Receipt:
     )
 
 
-def park(session: Session, key: str, parked: pb.ParkedMessage) -> None:
-    fields = ("message_id", "inbox", "corpus", "document_id", "cause")
-    values = {field: getattr(parked, field) for field in fields} | {"time": time.time()}
+def park(session: Session, key: str, parked: pb.ParkedMessage, corpus: str) -> None:
+    """Records a refused message under the key of its corpus, which may be empty."""
+    fields = ("message_id", "inbox", "document_id", "cause")
+    values = {field: getattr(parked, field) for field in fields} | {"corpus": corpus, "time": time.time()}
     insert_missing(session, ParkedMessage, [{"key": key, **values}])
     session.execute(sa.update(ParkedMessage).filter_by(key=key).values(values))
 
