@@ -10,7 +10,8 @@ import numpy as np
 
 from benchmarks import runs
 from benchmarks.common import print_table
-from snowsift.common.learning import active, linear
+from snowsift.learning.learners import linear
+from snowsift.learning.selection import active
 from snowsift.simulation import Plan
 
 _spread = active.spread

@@ -7,9 +7,9 @@ from unittest.mock import patch
 from benchmarks import runs
 from benchmarks.common import print_table
 from snowsift import simulation
-from snowsift.common import charts
-from snowsift.common.learning.recipes import Recipe
-from snowsift.common.runtime.settings import Settings
+from snowsift.learning.recipes import Recipe
+from snowsift.presentation import charts
+from snowsift.runtime.settings import Settings
 from snowsift.simulation import Plan
 from snowsift.simulation.benchmark import Benchmark
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks import runs
 from benchmarks.common import print_table
-from snowsift.common.learning import audit
-from snowsift.common.learning.arrays import Array
+from snowsift.learning.arrays import Array
 from snowsift.simulation import Plan
+from snowsift.training.assessment import audit_statistics
 
 AUDITS, ANSWERS = 200, 300
 MEASURES = ("precision", "recall", "prevalence")
@@ -18,14 +18,16 @@ SLIPS = 0.01
 
 def audited(
     truth: Array, scores: Array, threshold: float, slips: float, again: bool, seed: int
-) -> audit.Estimates:
+) -> audit_statistics.Estimates:
     generator = np.random.default_rng(seed)
-    sizes, drawn = audit.draw(scores, threshold, ANSWERS, generator)
+    sizes, drawn = audit_statistics.draw(scores, threshold, ANSWERS, generator)
     bands = []
     for number, (size, own) in enumerate(zip(sizes, drawn, strict=True)):
         first, second = truth[own] != (generator.random((2, len(own))) < slips)
-        bands.append(audit.Band(size, len(own), int(np.sum(first & second if number and again else first))))
-    return audit.estimate(bands)
+        bands.append(
+            audit_statistics.Band(size, len(own), int(np.sum(first & second if number and again else first)))
+        )
+    return audit_statistics.estimate(bands)
 
 
 def held_and_width(

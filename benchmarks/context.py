@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.common import precision_recall_f1, print_table, records
-from snowsift.common.text.context import context
+from snowsift.text.context import context
 
 ATTRIBUTES = ("negated", "historical", "hypothetical")
 CATEGORIES = ("negated_existence", "historical", "hypothetical")

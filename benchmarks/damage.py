@@ -8,11 +8,11 @@ from benchmarks import runs
 from benchmarks.common import print_table
 from benchmarks.peers import AutoTar
 from snowsift import app
-from snowsift.common.learning.concept_set import GoldSentence
-from snowsift.common.runtime.settings import Settings
-from snowsift.common.text.identity import normalize, sentence_id
+from snowsift.runtime.settings import Settings
 from snowsift.simulation import Plan
 from snowsift.simulation.benchmark import Benchmark, Documents, prepared
+from snowsift.simulation.concept_set import GoldSentence
+from snowsift.text.identity import normalize, sentence_id
 
 FLIPPED, MISREAD = 0.05, 0.03
 COPIES, MISREAD_IN_A_COPY = 5, 0.002

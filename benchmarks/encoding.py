@@ -8,11 +8,11 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from benchmarks.common import print_table, records, timed
-from snowsift.common.runtime.database import batched
-from snowsift.common.runtime.settings import Settings
 from snowsift.embedding import network
 from snowsift.embedding.cache import prepared
-from snowsift.embedding.encoder import DEFAULT_MODEL
+from snowsift.embedding.source import DEFAULT_MODEL
+from snowsift.runtime.settings import Settings
+from snowsift.runtime.storage.database import batched
 
 SENTENCES = 3000
 PEER_BATCH = 32

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.common import import_paths, print_table, records, timed
 from snowsift.client import Client
-from snowsift.common.text.passages import letters
+from snowsift.text.passages import letters
 from snowsift.v1.common_pb2 import Occurrence
 
 CONCEPTS = ("governing_law", "non_compete")

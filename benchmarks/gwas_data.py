@@ -9,7 +9,7 @@ from snowsift.gwas import evaluation
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.reading.articles import read_articles
-from snowsift.gwas.reading.tables import read_catalog
+from snowsift.gwas.reading.catalog_reader import read_catalog
 from snowsift.gwas.results import Extraction
 
 FOLDS = 5

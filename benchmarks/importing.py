@@ -11,10 +11,11 @@ from pathlib import Path
 from benchmarks.common import import_paths, print_table, records, timed
 from benchmarks.served import served
 from snowsift import app
-from snowsift.common.runtime import processes, shards
-from snowsift.common.runtime.database import batched
-from snowsift.common.runtime.peers import Peers
-from snowsift.common.runtime.settings import SERVICES, Settings
+from snowsift.corpus_access import shards
+from snowsift.runtime import processes
+from snowsift.runtime.rpc.peers import Peers
+from snowsift.runtime.settings import SERVICES, Settings
+from snowsift.runtime.storage.database import batched
 from tests.pages import write_text_pdf
 
 CONTRACTS, NOTES = 40, 400

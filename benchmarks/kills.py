@@ -30,8 +30,8 @@ from deploy.cluster.processes import Service
 from deploy.servers import Server
 from snowsift.app import Parts
 from snowsift.client import Client, SnowsiftError
-from snowsift.common.runtime.settings import SERVICES, Settings
 from snowsift.inventory import orphans
+from snowsift.runtime.settings import SERVICES, Settings
 
 MODES = ("embedded", "cluster")
 KILLS = 200

@@ -16,15 +16,14 @@ import numpy as np
 
 from benchmarks import runs
 from benchmarks.served import KEPT
-from snowsift import app
-from snowsift.common import names
-from snowsift.common.learning.features import Features, binary, joined, quantize
-from snowsift.common.runtime import shards
-from snowsift.common.runtime.database import insert_missing
-from snowsift.common.runtime.settings import Settings
-from snowsift.common.text.identity import sentence_id
-from snowsift.corpus import catalog, tables, uploads
+from snowsift import app, names
+from snowsift.corpus import catalog, orm, uploads
+from snowsift.corpus_access import shards
+from snowsift.learning.features.featurization import Features, binary, joined, quantize
+from snowsift.runtime.settings import Settings
+from snowsift.runtime.storage.database import insert_missing
 from snowsift.simulation.benchmark import Benchmark
+from snowsift.text.identity import sentence_id
 from snowsift.v1.corpus_pb2 import ImportDocumentRequest
 from snowsift.v1.embedding_pb2 import Encoder
 
@@ -60,7 +59,7 @@ def _fill(home: Path, benchmark: Benchmark, sentences: int, per_document: int) -
         corpus = catalog.create_corpus(session, CORPUS, "").id
     documents = enumerate(_documents(texts, pool.features(np.arange(len(pool))), sentences, per_document), 1)
     while some := [each for _, each in zip(range(_DOCUMENTS_AT_ONCE), documents, strict=False)]:
-        rows = {table: [] for table in (tables.Document, tables.Revision, tables.Sentence, tables.Occurrence)}
+        rows = {table: [] for table in (orm.Document, orm.Revision, orm.Sentence, orm.Occurrence)}
         for number, (own, features) in some:
             name, key = f"{number:07}.txt", f"{number:026x}"
             shard = home / "blobs" / shards.shard_key(CORPUS, name, key, encoder)
@@ -107,11 +106,11 @@ def _rows(corpus: int, number: int, name: str, key: str, texts: list[str], ids: 
     revision |= {"creator": "", "create_time": time.time()}
     place = {"revision_id": number, "corpus_id": corpus, "start": 0, "end": 0, "page": 1, "regions": b""}
     return {
-        tables.Document: [document],
-        tables.Revision: [revision],
-        tables.Sentence: [
+        orm.Document: [document],
+        orm.Revision: [revision],
+        orm.Sentence: [
             {"corpus_id": corpus, "id": id_, "text": text, "first_revision_key": key}
             for id_, text in zip(ids, texts, strict=True)
         ],
-        tables.Occurrence: [place | {"index": index, "sentence_id": id_} for index, id_ in enumerate(ids)],
+        orm.Occurrence: [place | {"index": index, "sentence_id": id_} for index, id_ in enumerate(ids)],
     }

@@ -8,10 +8,10 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from snowsift.app import Parts
-from snowsift.common.runtime.database import Table
-from snowsift.corpus.tables import Revision
+from snowsift.corpus.orm import Revision
 from snowsift.inventory.files import lasting_files
 from snowsift.inventory.orphans import shard_revision
+from snowsift.runtime.storage.database import Table
 
 _MODELS = "/models/"
 """A model's file is known to reveal words of its corpus, so it is not searched."""

@@ -21,8 +21,8 @@ import numpy as np
 from benchmarks.common import print_table
 from snowsift.cli.main import main as snowsift
 from snowsift.client import Client
-from snowsift.common.text.identity import sentence_id
 from snowsift.embedding.network import Network
+from snowsift.text.identity import sentence_id
 
 SENTENCES = 599_000
 MIB = 1024**2

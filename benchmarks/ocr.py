@@ -16,8 +16,8 @@ from PIL import Image
 from pytesseract import pytesseract
 
 from benchmarks.common import precision_recall_f1, print_table
-from snowsift.ocr import tesseract
 from snowsift.ocr.reader import Reader
+from snowsift.ocr.scan import tesseract
 
 SETS = ("legal", "books")
 BOOK_DPI = 300

@@ -11,7 +11,7 @@ from deploy.cluster import Cluster, Stores
 from deploy.cluster.layout import start_all, stop_all
 from deploy.cluster.processes import Service
 from snowsift.client import Client
-from snowsift.common.runtime.settings import SERVICES
+from snowsift.runtime.settings import SERVICES
 
 ONE_AT_A_TIME = {"SNOWSIFT_THREADS": "1"}
 

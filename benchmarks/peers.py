@@ -10,10 +10,10 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from snowsift.common.learning import review
-from snowsift.common.learning.arrays import Array, top
-from snowsift.common.learning.evidence import Evidence
-from snowsift.common.learning.features import hexadecimal
+from snowsift.learning.arrays import Array, top
+from snowsift.learning.evidence import Evidence
+from snowsift.learning.features.featurization import hexadecimal
+from snowsift.learning.selection import review
 from snowsift.simulation.benchmark import Benchmark
 from snowsift.simulation.reviewing import Answer, Review
 

@@ -12,8 +12,8 @@ from benchmarks.encoding import sample
 from benchmarks.served import served
 from snowsift import app
 from snowsift.client import Client
-from snowsift.common.runtime.database import batched
-from snowsift.common.runtime.settings import Settings
+from snowsift.runtime.settings import Settings
+from snowsift.runtime.storage.database import batched
 
 CALLS = {1: 1000, 64: 50}
 """How many calls are made of each size, one after another."""

@@ -6,7 +6,7 @@ import importlib
 from snowsift.segmentation import sentences
 
 for name in (
-    *("snowsift.app", "snowsift.cli.main", "snowsift.common.runtime.jobs.broker", "snowsift.embedding.local"),
+    *("snowsift.app", "snowsift.cli.main", "snowsift.runtime.jobs.broker", "snowsift.embedding.local"),
     *("snowsift.embedding.triton", "snowsift.search.server", "snowsift.search.sqlite", "deploy.cluster"),
     *("alembic.command", "onnxruntime", "opensearchpy", "psycopg", "sklearn.linear_model", "sklearn.svm"),
 ):

@@ -12,10 +12,10 @@ import numpy as np
 
 from benchmarks.peers import PEERS, Peer
 from snowsift import app, simulation
-from snowsift.common.learning.active import NEAR_COPY
-from snowsift.common.learning.arrays import Array
-from snowsift.common.learning.pool import Pick
-from snowsift.common.runtime.settings import Settings
+from snowsift.learning.arrays import Array
+from snowsift.learning.features.pool import Pick
+from snowsift.learning.selection.active import NEAR_COPY
+from snowsift.runtime.settings import Settings
 from snowsift.simulation import Plan, reviewing
 from snowsift.simulation.benchmark import Benchmark, load_benchmark
 from snowsift.simulation.reviewing import Answer, Review

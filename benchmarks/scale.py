@@ -16,9 +16,9 @@ from benchmarks.common import print_table, records, timed
 from benchmarks.end_to_end import CONCEPTS
 from benchmarks.served import served
 from snowsift.client import Client
-from snowsift.common.learning.features import project
-from snowsift.common.learning.terms import BUCKETS
-from snowsift.common.text.identity import normalize
+from snowsift.learning.features.featurization import project
+from snowsift.learning.features.terms import BUCKETS
+from snowsift.text.identity import normalize
 
 # The paper's documents had 49 distinct sentences each, and CUAD's have 263.
 STORES = ((500_000, 49), (500_000, 263), (5_000_000, 49))

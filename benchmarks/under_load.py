@@ -11,7 +11,7 @@ from benchmarks.encoding import sample
 from benchmarks.predict import trained
 from benchmarks.served import served
 from snowsift.client import Client
-from snowsift.common.runtime.database import batched
+from snowsift.runtime.storage.database import batched
 
 ROUNDS, PREDICTIONS = 8, 25
 DOCUMENTS, SENTENCES = 200, 100

@@ -37,8 +37,8 @@ def triton(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Triton]:
     if not Triton.available():
         pytest.skip("processor: Triton is built only for Linux on x86-64")
     # Imported here, so that runs without Triton do not load ONNX Runtime.
-    from snowsift.embedding.encoder import DEFAULT_MODEL
     from snowsift.embedding.repository import build_repository
+    from snowsift.embedding.source import DEFAULT_MODEL
 
     folder = tmp_path_factory.mktemp("triton")
     build_repository(DEFAULT_MODEL, platformdirs.user_cache_path("snowsift"), folder / "repository")

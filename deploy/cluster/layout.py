@@ -10,7 +10,7 @@ from typing import Self
 from deploy.cluster.processes import Page, Service, Worker
 from deploy.servers import S3, OpenSearch, Postgres, Redis, Server, Triton
 from snowsift import app
-from snowsift.common.runtime.settings import QUEUES, SERVICES, Settings
+from snowsift.runtime.settings import QUEUES, SERVICES, Settings
 
 INBOX = "local"
 # A trial takes every core that it can get.

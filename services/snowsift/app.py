@@ -13,35 +13,18 @@ import sqlalchemy as sa
 from google.longrunning import operations_pb2_grpc
 from prometheus_client import REGISTRY
 
-from snowsift.common import scratch
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.runtime import following, gateway, listening, schema, tls
-from snowsift.common.runtime.access.directory import Directory
-from snowsift.common.runtime.access.gate import Gate
-from snowsift.common.runtime.access.log import AccessLog
-from snowsift.common.runtime.access.oidc import Provider
-from snowsift.common.runtime.access.servicer import AccessServicer
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import Database
-from snowsift.common.runtime.home import Home
-from snowsift.common.runtime.jobs import sweeper
-from snowsift.common.runtime.jobs.ledger import Jobs
-from snowsift.common.runtime.jobs.local import LocalRunner
-from snowsift.common.runtime.jobs.operations import OperationsServicer
-from snowsift.common.runtime.jobs.running import Executor, Run
-from snowsift.common.runtime.peers import Peers
-from snowsift.common.runtime.serving import Server
-from snowsift.common.runtime.settings import QUEUES, SERVICES, Settings
-from snowsift.common.runtime.shards import Shards
 from snowsift.corpus import tasks as corpus_tasks
 from snowsift.corpus.backlog import Backlog
-from snowsift.corpus.intake.desk import Desk
+from snowsift.corpus.intake.handler import Desk
 from snowsift.corpus.intake.servicer import IntakeServicer
 from snowsift.corpus.internal_servicer import ChangeLogServicer, CorpusStoreServicer
 from snowsift.corpus.servicer import CorpusServicer
-from snowsift.embedding.encoder import Encoder, open_encoder
+from snowsift.corpus_access.context import Runtime
+from snowsift.corpus_access.shards import Shards
+from snowsift.embedding.backends import open_encoder
+from snowsift.embedding.encoder import Encoder
 from snowsift.embedding.servicer import EmbeddingServicer
+from snowsift.errors import InvalidArgument
 from snowsift.gwas import tasks as gwas_tasks
 from snowsift.gwas import workspaces
 from snowsift.gwas.servicer import GwasServicer
@@ -55,12 +38,34 @@ from snowsift.internal.v1 import snowball_pb2_grpc as internal_snowball
 from snowsift.inventory import opening, orphans
 from snowsift.ocr.reader import Reader
 from snowsift.ocr.servicer import OcrServicer, StoredFileServicer
+from snowsift.runtime import listening
+from snowsift.runtime.access.directory import Directory
+from snowsift.runtime.access.gate import Gate
+from snowsift.runtime.access.log import AccessLog
+from snowsift.runtime.access.oidc import Provider
+from snowsift.runtime.access.servicer import AccessServicer
+from snowsift.runtime.home import Home
+from snowsift.runtime.jobs import following, sweeper
+from snowsift.runtime.jobs.ledger import Jobs
+from snowsift.runtime.jobs.local import LocalRunner
+from snowsift.runtime.jobs.operations import OperationsServicer
+from snowsift.runtime.jobs.running import Executor, Run
+from snowsift.runtime.rpc import tls
+from snowsift.runtime.rpc.peers import Peers
+from snowsift.runtime.server import gateway
+from snowsift.runtime.server.serving import Server
+from snowsift.runtime.settings import QUEUES, SERVICES, Settings
+from snowsift.runtime.storage import schema
+from snowsift.runtime.storage.blobs import Blobs
+from snowsift.runtime.storage.database import Database
+from snowsift.search.backends import open_index
 from snowsift.search.follower import Indexer
-from snowsift.search.index import Index, open_index
+from snowsift.search.index import Index
 from snowsift.search.servicer import SearchServicer
 from snowsift.segmentation.servicer import SegmentationServicer
 from snowsift.snowball import tasks as snowball_tasks
 from snowsift.snowball.servicer import LabelServicer, SnowballServicer
+from snowsift.system import scratch
 from snowsift.training import deletions
 from snowsift.training import tasks as training_tasks
 from snowsift.training.servicer import TrainingServicer
@@ -79,7 +84,7 @@ from snowsift.v1 import (
 )
 
 if TYPE_CHECKING:
-    from snowsift.common.runtime.jobs.broker import CeleryRunner
+    from snowsift.runtime.jobs.broker import CeleryRunner
 
 Send = Callable[[str, str], None]
 STATELESS = ("ocr", "segmentation", "embedding")
@@ -373,7 +378,7 @@ def _credentials(settings: Settings, is_gateway: bool) -> grpc.ServerCredentials
 
 
 def _celery(settings: Settings) -> "CeleryRunner":
-    from snowsift.common.runtime.jobs.broker import CeleryRunner
+    from snowsift.runtime.jobs.broker import CeleryRunner
 
     return CeleryRunner(settings.broker_url)
 

@@ -4,10 +4,10 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
-from snowsift.common.errors import SnowsiftError, Unavailable
-from snowsift.common.runtime.home import Endpoint, Home
-from snowsift.common.runtime.processes import Registration
-from snowsift.common.runtime.settings import SERVICES, Settings
+from snowsift.errors import SnowsiftError, Unavailable
+from snowsift.runtime.home import Endpoint, Home
+from snowsift.runtime.processes import Registration
+from snowsift.runtime.settings import SERVICES, Settings
 
 if TYPE_CHECKING:
     from snowsift.app import Node

@@ -1,14 +1,14 @@
 import pytest
 import sqlalchemy as sa
 
+from snowsift import names
 from snowsift.client import Client
-from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition, PermissionDenied
-from snowsift.common.runtime import schema
-from snowsift.common.runtime.access.gate import Gate
-from snowsift.common.runtime.access.log import AccessLog, document_of
-from snowsift.common.runtime.access.tables import Entry
-from snowsift.common.runtime.database import Database
+from snowsift.errors import FailedPrecondition, PermissionDenied
+from snowsift.runtime.access.gate import Gate
+from snowsift.runtime.access.log import AccessLog, document_of
+from snowsift.runtime.access.orm import Entry
+from snowsift.runtime.storage import schema
+from snowsift.runtime.storage.database import Database
 from snowsift.v1.training_pb2 import ExportModelRequest, ExportModelResponse
 from tests.support import HARMLESS, UNRECORDED, new_concept, put, review_all
 from tests.web.calling import Caller

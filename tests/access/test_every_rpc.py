@@ -8,7 +8,7 @@ from google.protobuf.message_factory import GetMessageClass
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from snowsift import app
-from snowsift.common.runtime.settings import Settings
+from snowsift.runtime.settings import Settings
 
 CORPUS, OTHER = "corpora/walked", "corpora/other"
 ABOUT_THE_CALLER = "ListCorpora CreateSession EndSession GetCaller"

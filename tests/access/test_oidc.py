@@ -9,9 +9,9 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from deploy.browser import launched
 from snowsift.client import Client
-from snowsift.common.errors import Unauthenticated
-from snowsift.common.runtime.access.oidc import Provider
-from snowsift.common.runtime.settings import Settings
+from snowsift.errors import Unauthenticated
+from snowsift.runtime.access.oidc import Provider
+from snowsift.runtime.settings import Settings
 from tests.support import UNRECORDED, new_concept, put
 from tests.web.browsing import Person
 from tests.web.calling import Caller

@@ -10,11 +10,12 @@ from contextlib import closing
 import pytest
 
 from snowsift.client import Client, Unauthenticated, Unavailable
-from snowsift.common.runtime import processes, statuses
-from snowsift.common.runtime.channels import Channel
-from snowsift.common.runtime.connection import os_user
-from snowsift.common.runtime.home import Endpoint
-from snowsift.common.runtime.settings import Settings
+from snowsift.client._connection import os_user
+from snowsift.runtime import processes
+from snowsift.runtime.home import Endpoint
+from snowsift.runtime.rpc import statuses
+from snowsift.runtime.rpc.channels import Channel
+from snowsift.runtime.settings import Settings
 from snowsift.v1.access_pb2 import GetCallerRequest
 from snowsift.v1.access_pb2_grpc import AccessServiceStub
 from snowsift.web import sockets

@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 from deploy.browser import launched
 from snowsift.cli.main import app
 from snowsift.client import Aborted, AlreadyExists, Client, InvalidArgument, NotFound, Unauthenticated
-from snowsift.common.runtime import schema
-from snowsift.common.runtime.access.directory import Directory, _digest
-from snowsift.common.runtime.database import Database
+from snowsift.runtime.access.directory import Directory, _digest
+from snowsift.runtime.storage import schema
+from snowsift.runtime.storage.database import Database
 from snowsift.v1.access_pb2 import ROLE_ADMIN, ROLE_READER, ROLE_REVIEWER
 from tests.support import UNRECORDED, eventually, new_concept, put
 from tests.web.browsing import Person

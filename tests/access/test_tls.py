@@ -2,10 +2,10 @@ import pytest
 
 from snowsift import app
 from snowsift.client import Client
-from snowsift.common.errors import InvalidArgument, Unavailable
-from snowsift.common.runtime import tls
-from snowsift.common.runtime.channels import Channel
-from snowsift.common.runtime.settings import Settings
+from snowsift.errors import InvalidArgument, Unavailable
+from snowsift.runtime.rpc import tls
+from snowsift.runtime.rpc.channels import Channel
+from snowsift.runtime.settings import Settings
 from snowsift.upkeep import secrets
 from snowsift.v1.segmentation_pb2 import SplitTextsRequest
 from snowsift.v1.segmentation_pb2_grpc import SegmentationServiceStub

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from snowsift.client import Client
-from snowsift.common.errors import NotFound, PermissionDenied, Unauthenticated
+from snowsift.errors import NotFound, PermissionDenied, Unauthenticated
 from snowsift.v1.common_pb2 import Occurrence
 from tests.support import HARMLESS, UNRECORDED, Command, eventually, new_concept, put, start_put
 from tests.web.calling import Caller

@@ -4,8 +4,8 @@ import re
 import pytest
 
 from snowsift.cli.main import app
-from snowsift.common.runtime.settings import Settings
 from snowsift.embedded import Embedded
+from snowsift.runtime.settings import Settings
 from tests.support import DEFINITION, HARMLESS, UNRECORDED, Command, write_files
 
 FORMULA = "=1+1; no documentation of the \u201cdose\u201d, at all."

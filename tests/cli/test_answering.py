@@ -5,7 +5,7 @@ import json
 import pytest
 
 from snowsift.client import Client, FailedPrecondition, InvalidArgument
-from snowsift.common.text.identity import sentence_id
+from snowsift.text.identity import sentence_id
 from tests.support import UNRECORDED, write_files
 
 FORM = "Does the patient smoke?\n\nNo.\n\nWas the consent recorded?\n\nNo."

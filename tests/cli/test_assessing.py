@@ -6,7 +6,7 @@ import re
 import openpyxl
 import pytest
 
-from snowsift.common.errors import InvalidArgument, NotFound
+from snowsift.errors import InvalidArgument, NotFound
 from tests.cli.conftest import FORMULA, HELD
 from tests.support import HARMLESS, UNRECORDED, write_files
 

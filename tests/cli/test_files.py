@@ -4,8 +4,8 @@ import openpyxl
 import pytest
 
 from snowsift.cli import files
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.notes import TableOptions
+from snowsift.documents.containers.notes import TableOptions
+from snowsift.errors import InvalidArgument
 from snowsift.v1.corpus_pb2 import DocumentDetails
 from tests.support import write_files
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from deploy.programs import UV
-from snowsift.ocr import tesseract
+from snowsift.ocr.scan import tesseract
 from tests import pages
 from tests.support import HARMLESS, UNRECORDED, Command, write_files
 

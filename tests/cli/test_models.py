@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from snowsift.common.errors import Aborted, FailedPrecondition
+from snowsift.errors import Aborted, FailedPrecondition
 from tests.cli.conftest import HELD
 from tests.support import write_files
 

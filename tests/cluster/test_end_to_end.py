@@ -5,10 +5,10 @@ import pytest
 from deploy.cluster import sender
 from deploy.cluster.layout import INBOX
 from snowsift.client import Client, CuratedFiles
-from snowsift.common.names import storage_key
-from snowsift.common.runtime.blobs import Blobs
 from snowsift.demo import gwas, letters
-from snowsift.search.index import open_index
+from snowsift.names import storage_key
+from snowsift.runtime.storage.blobs import Blobs
+from snowsift.search.backends import open_index
 from tests import pages
 from tests.mirror import Mirror
 from tests.support import eventually, new_concept, put_letters, review_all

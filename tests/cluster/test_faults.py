@@ -13,8 +13,8 @@ import sqlalchemy as sa
 from deploy.cluster import sender
 from deploy.cluster.layout import INBOX
 from snowsift.client import Client, Unavailable
-from snowsift.common.runtime.jobs.broker import CeleryRunner
 from snowsift.demo.letters import is_lack_of_documentation, load_letters
+from snowsift.runtime.jobs.broker import CeleryRunner
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse
 from snowsift.v1.snowball_pb2 import VERDICT_YES
 from snowsift.v1.training_pb2 import Model

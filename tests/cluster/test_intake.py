@@ -11,8 +11,8 @@ from celery import Celery
 
 from deploy.cluster import sender
 from snowsift.client import NotFound
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.text.identity import sentence_id
+from snowsift.runtime.storage.blobs import Blobs
+from snowsift.text.identity import sentence_id
 from snowsift.v1.corpus_pb2 import DocumentDetails
 from snowsift.v1.intake_pb2 import Receipt
 from tests.support import HARMLESS, UNRECORDED, eventually, idle, new_concept, write_files

@@ -2,8 +2,9 @@ import numpy as np
 import platformdirs
 import pytest
 
+from snowsift.embedding.backends import open_encoder
 from snowsift.embedding.cache import prepared
-from snowsift.embedding.encoder import DEFAULT_MODEL, open_encoder
+from snowsift.embedding.source import DEFAULT_MODEL
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from snowsift.embedding.encoder import EncoderInfo, open_encoder
+from snowsift.embedding.backends import open_encoder
+from snowsift.embedding.encoder import EncoderInfo
 
 
 @pytest.fixture(scope="module", params=["onnxruntime", pytest.param("triton", marks=pytest.mark.slow)])

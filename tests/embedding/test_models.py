@@ -16,9 +16,9 @@ import onnx
 import platformdirs
 import pytest
 
-from snowsift.common.errors import FailedPrecondition
-from snowsift.embedding.encoder import open_encoder
+from snowsift.embedding.backends import open_encoder
 from snowsift.embedding.fingerprint import weights_digest
+from snowsift.errors import FailedPrecondition
 
 POOLING_MODES = ["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from snowsift.common.errors import InvalidArgument
 from snowsift.embedding.servicer import EmbeddingServicer, max_texts
+from snowsift.errors import InvalidArgument
 from snowsift.v1.embedding_pb2 import EmbedRequest, GetEmbeddingInfoRequest
 
 

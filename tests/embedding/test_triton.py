@@ -8,11 +8,12 @@ import numpy as np
 import platformdirs
 import pytest
 
-from snowsift.common.errors import FailedPrecondition, InvalidArgument, Unavailable
 from snowsift.embedding import network
 from snowsift.embedding import triton as client
-from snowsift.embedding.encoder import DEFAULT_MODEL, open_encoder
+from snowsift.embedding.backends import open_encoder
 from snowsift.embedding.repository import build_repository
+from snowsift.embedding.source import DEFAULT_MODEL
+from snowsift.errors import FailedPrecondition, InvalidArgument, Unavailable
 
 
 def remote(url):

@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.notes import TableOptions
-from snowsift.common.sources import Unpacker
+from snowsift.documents.containers.notes import TableOptions
+from snowsift.documents.containers.sources import Unpacker
+from snowsift.errors import InvalidArgument
 from snowsift.ocr.reader import Reader
 
 

@@ -17,9 +17,9 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from snowsift.common import manifest
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.sources import unpack
+from snowsift.documents.containers.sources import unpack
+from snowsift.documents.tabular import manifest
+from snowsift.errors import InvalidArgument
 from snowsift.ocr import recognition
 from snowsift.ocr.reader import Reader
 from snowsift.segmentation.segmenter import SegmentedDocument

@@ -2,7 +2,8 @@ import zipfile
 
 import pytest
 
-from snowsift.common import limits, notes
+from snowsift import limits
+from snowsift.documents.containers import notes
 from tests.office import docx, paragraph, relisted, zipped
 
 

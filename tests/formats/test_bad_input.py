@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from snowsift.common import limits
+from snowsift import limits
 from tests.office import compound_file, docx, paragraph, relisted, workbook, zipped
 
 WORDS = "Private words of the chart. " * 40

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from snowsift.common.errors import InvalidArgument
+from snowsift.errors import InvalidArgument
 from snowsift.v1.corpus_pb2 import DocumentDetails
 from tests.office import separated, workbook
 

@@ -14,13 +14,13 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from snowsift.common.errors import InvalidArgument, UnreadableFile
-from snowsift.common.learning.model_zip import archive
+from snowsift.errors import InvalidArgument, UnreadableFile
 from snowsift.gwas import job_process
 from snowsift.gwas.article import Article
 from snowsift.gwas.reading.articles import read_articles
-from snowsift.gwas.reading.tables import read_catalog
+from snowsift.gwas.reading.catalog_reader import read_catalog
 from snowsift.gwas.text import Text
+from snowsift.learning.models.model_zip import archive
 from snowsift.v1.gwas_pb2 import GwasExtraction
 from tests.gwas import test_read_articles as articles
 from tests.gwas import test_read_tables as tables

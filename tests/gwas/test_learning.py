@@ -8,17 +8,17 @@ from pathlib import Path
 
 import pytest
 
-from snowsift.common.errors import FailedPrecondition, InvalidArgument
-from snowsift.common.learning import model as concept_model
 from snowsift.demo import gwas as demo
+from snowsift.errors import FailedPrecondition, InvalidArgument
 from snowsift.gwas import evaluation, learner, recipes
 from snowsift.gwas.article import Article, Block, Kind, Section
 from snowsift.gwas.catalog import Catalog, CuratedSample, Study, Term
 from snowsift.gwas.model import Model
 from snowsift.gwas.reading.articles import read_articles
-from snowsift.gwas.reading.tables import read_catalog
+from snowsift.gwas.reading.catalog_reader import read_catalog
 from snowsift.gwas.results import Extraction, Sample, Trait, Value
 from snowsift.gwas.traits.names import other_terms
+from snowsift.learning.models import model as concept_model
 
 pytestmark = pytest.mark.xdist_group("gwas learning")
 KEPT_MODEL = Path(__file__).with_name("format-1.zip")

@@ -8,7 +8,7 @@ import pytest
 from lxml import etree
 
 from benchmarks.gwas_formats import as_jats, as_text
-from snowsift.common.errors import Unavailable
+from snowsift.errors import Unavailable
 from snowsift.gwas.article import Kind
 from snowsift.gwas.reading import archives, articles, draft, ids
 from snowsift.gwas.reading.articles import read_articles

@@ -7,12 +7,12 @@ import openpyxl
 import pytest
 
 from snowsift.cli import output
-from snowsift.common import tables
-from snowsift.common.errors import InvalidArgument
+from snowsift.documents.tabular import columns as tables
+from snowsift.errors import InvalidArgument
 from snowsift.gwas.catalog import ANCESTRIES, CuratedSample, Study, Term
 from snowsift.gwas.reading import cells
+from snowsift.gwas.reading.catalog_reader import read_catalog
 from snowsift.gwas.reading.export import catalog_tables
-from snowsift.gwas.reading.tables import read_catalog
 from snowsift.gwas.results import Extraction, Sample, Trait, Value
 
 MIDDLE_EASTERN = ANCESTRIES[11]

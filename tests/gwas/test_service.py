@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from snowsift import limits
 from snowsift.client import (
     Cancelled,
     Client,
@@ -16,16 +17,15 @@ from snowsift.client import (
     NotFound,
     SnowsiftError,
 )
-from snowsift.common import limits
-from snowsift.common.errors import Unavailable
-from snowsift.common.learning import spawn
-from snowsift.common.runtime import requests
-from snowsift.common.runtime.channels import Channel
-from snowsift.common.runtime.settings import Settings
 from snowsift.demo import gwas as demo
 from snowsift.embedded import Embedded
+from snowsift.errors import Unavailable
 from snowsift.gwas import job_process, uploads, workspaces
 from snowsift.gwas.model import Model
+from snowsift.learning import spawn
+from snowsift.runtime.rpc import requests
+from snowsift.runtime.rpc.channels import Channel
+from snowsift.runtime.settings import Settings
 from snowsift.v1 import gwas_pb2 as pb
 from snowsift.v1.common_pb2 import OperationMetadata
 from snowsift.v1.gwas_pb2_grpc import GwasServiceStub

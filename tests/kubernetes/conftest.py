@@ -10,9 +10,9 @@ import pytest
 from deploy.cluster.layout import start_all, stop_all
 from deploy.servers import Redis, Triton
 from snowsift.client import Client
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.embedding.encoder import DEFAULT_MODEL
 from snowsift.embedding.hub import HubModel
+from snowsift.embedding.source import DEFAULT_MODEL
+from snowsift.runtime.storage.blobs import Blobs
 from snowsift.upkeep.secrets import write as write_secrets
 from tests.kubernetes.chart import named, render
 from tests.kubernetes.pods import Machine

@@ -18,7 +18,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from deploy import programs
 from deploy.servers import S3, Redis, Server, Triton
-from snowsift.ocr import tesseract
+from snowsift.ocr.scan import tesseract
 from tests.kubernetes.chart import ROOT, pod_spec
 
 

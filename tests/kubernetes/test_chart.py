@@ -5,8 +5,8 @@ import uuid
 
 import pytest
 
-from snowsift.common.runtime import listening
-from snowsift.common.runtime.settings import QUEUES, SERVICES, Settings
+from snowsift.runtime import listening
+from snowsift.runtime.settings import QUEUES, SERVICES, Settings
 from tests.kubernetes import chart
 from tests.kubernetes.chart import CHART, NEEDED, ROOT, named, pod_spec, render
 

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from deploy import programs
-from snowsift.common.runtime import listening
-from snowsift.common.runtime.settings import SERVICES, Settings
+from snowsift.runtime import listening
+from snowsift.runtime.settings import SERVICES, Settings
 from snowsift.upkeep import secrets
 from tests.kubernetes.chart import CHART, ROOT, named, pod_spec, render
 

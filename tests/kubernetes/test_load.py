@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 
-from snowsift.common.runtime import tls
+from snowsift.runtime.rpc import tls
 from snowsift.v1.inference_pb2 import PredictRequest
 from snowsift.v1.inference_pb2_grpc import InferenceServiceStub
 from tests.kubernetes.site import metric

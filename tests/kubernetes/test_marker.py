@@ -9,9 +9,9 @@ import sqlalchemy as sa
 
 from deploy.cluster import sender
 from deploy.servers.loopback import HOST
-from snowsift.common.errors import SnowsiftError
-from snowsift.common.names import storage_key
-from snowsift.common.runtime.blobs import Blobs
+from snowsift.errors import SnowsiftError
+from snowsift.names import storage_key
+from snowsift.runtime.storage.blobs import Blobs
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse
 from tests import pages
 from tests.kubernetes.site import get, metric

@@ -9,10 +9,10 @@ import redis
 
 from deploy.cluster.layout import start_all, stop_all
 from snowsift.client import Client, CuratedFiles
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.runtime.settings import Settings
 from snowsift.demo import gwas
 from snowsift.embedded import Embedded
+from snowsift.runtime.settings import Settings
+from snowsift.runtime.storage.blobs import Blobs
 from snowsift.upkeep.doctor import examine
 from tests import pages
 from tests.kubernetes.chart import CHART, named, render

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowsift.common.learning.concept_set import GoldSentence
-from snowsift.common.learning.features import Features, featurize
-from snowsift.common.learning.model import EncoderSpec, Model
-from snowsift.common.learning.pool import Pool, PoolDocument
-from snowsift.common.learning.review import Evidence
-from snowsift.common.learning.scorers import texts_in
-from snowsift.common.text.identity import sentence_id
+from snowsift.learning.features.featurization import Features, featurize
+from snowsift.learning.features.pool import Pool, PoolDocument
+from snowsift.learning.models.model import EncoderSpec, Model
+from snowsift.learning.models.scorers import texts_in
+from snowsift.learning.selection.review import Evidence
 from snowsift.simulation.benchmark import Benchmark
+from snowsift.simulation.concept_set import GoldSentence
+from snowsift.text.identity import sentence_id
 
 DIMENSION = 24
 ENCODER = EncoderSpec("synthetic", "0" * 16, DIMENSION, 128, "mean")

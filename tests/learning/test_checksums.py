@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from snowsift.common import errors
-from snowsift.common.learning.examples import TrainingSet, roles_of
-from snowsift.common.learning.features import Features, binary
-from snowsift.common.learning.vector_cache import VectorCache
-from snowsift.common.learning.vocabulary import Vocabulary
-from snowsift.common.runtime import shards
-from snowsift.common.text.identity import sentence_id
+from snowsift import errors
+from snowsift.corpus_access import shards
+from snowsift.learning.features.featurization import Features, binary
+from snowsift.learning.learners.examples import TrainingSet, roles_of
+from snowsift.learning.selection.vocabulary import Vocabulary
+from snowsift.simulation.vector_cache import VectorCache
+from snowsift.text.identity import sentence_id
 from tests.learning.synthetic import features_of
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from snowsift.common.learning import committee, curated, described
-from snowsift.common.learning.described import Description
+from snowsift.learning.weak import committee, curated, sparse_linear
+from snowsift.learning.weak.sparse_linear import Description
 
 FALSE_YES, FALSE_NO = np.array([0.05, 0.3, 0.15, 0.2]), np.array([0.3, 0.05, 0.2, 0.35])
 
@@ -87,10 +87,10 @@ def test_degenerate_votes_give_finite_costs(estimator, votes):
 
 
 def test_costs_decide_between_passages_that_look_alike():
-    _, matrix = described.Vocabulary.learn([Description({"words": ["same"]})] * 3)
+    _, matrix = sparse_linear.Vocabulary.learn([Description({"words": ["same"]})] * 3)
     truth = np.array([True, False, False])
-    assert described.margins(matrix, described.fit(matrix, truth))[0] < 0
-    assert described.margins(matrix, described.fit(matrix, truth, np.array([9, 1, 1])))[0] > 0
+    assert sparse_linear.margins(matrix, sparse_linear.fit(matrix, truth))[0] < 0
+    assert sparse_linear.margins(matrix, sparse_linear.fit(matrix, truth, np.array([9, 1, 1])))[0] > 0
 
 
 def test_a_learned_voter_overrules_its_teachers_slips():

@@ -4,13 +4,14 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from snowsift.common import errors
-from snowsift.common.learning import linear, metrics, recipes
-from snowsift.common.learning.arrays import sigmoid
-from snowsift.common.learning.examples import TrainingSet
-from snowsift.common.learning.training import Trial, best, run_trial, training_set
-from snowsift.common.text.identity import sentence_id
+from snowsift import errors
+from snowsift.learning import metrics, recipes
+from snowsift.learning.arrays import sigmoid
+from snowsift.learning.learners import linear
+from snowsift.learning.learners.examples import TrainingSet
+from snowsift.learning.learners.training import Trial, best, run_trial, training_set
 from snowsift.simulation import Plan, reviewing
+from snowsift.text.identity import sentence_id
 from tests.learning.synthetic import ENCODER, Corpus, corpus, evidence, features_of, pool_of
 
 

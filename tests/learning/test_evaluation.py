@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from snowsift.common.learning import metrics
-from snowsift.common.learning.evaluation import MISSED, evaluate
+from snowsift.learning import metrics
+from snowsift.training.assessment.evaluation_statistics import MISSED, evaluate
 
 
 def values(truth, scores, threshold):

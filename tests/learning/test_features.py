@@ -6,11 +6,12 @@ import zlib
 import numpy as np
 import pytest
 
-from snowsift.common import errors
-from snowsift.common.learning import features, metrics, terms
-from snowsift.common.learning.features import Features, featurize
-from snowsift.common.learning.pool import Pick, Pool, PoolDocument
-from snowsift.common.text.identity import sentence_id
+from snowsift import errors
+from snowsift.learning import metrics
+from snowsift.learning.features import featurization, terms
+from snowsift.learning.features.featurization import Features, featurize
+from snowsift.learning.features.pool import Pick, Pool, PoolDocument
+from snowsift.text.identity import sentence_id
 from tests.learning.synthetic import features_of, pool_of
 
 
@@ -37,7 +38,7 @@ def test_a_damaged_or_outdated_shard_is_refused(monkeypatch):
     shard = features_of(["One."]).to_bytes()
     with pytest.raises(errors.FailedPrecondition, match="damaged"):
         Features.from_bytes(shard[:-3])
-    monkeypatch.setattr(features, "VERSION", "next")
+    monkeypatch.setattr(featurization, "VERSION", "next")
     with pytest.raises(errors.FailedPrecondition, match="version"):
         Features.from_bytes(shard)
 

@@ -12,11 +12,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from snowsift.common import errors
-from snowsift.common.learning.arrays import pack, unpack
-from snowsift.common.learning.features import featurize
-from snowsift.common.learning.model import EncoderSpec, Model
-from snowsift.common.learning.scorers import LinearScorer, NetworkScorer, by_bucket
+from snowsift import errors
+from snowsift.learning.arrays import pack, unpack
+from snowsift.learning.features.featurization import featurize
+from snowsift.learning.models.model import EncoderSpec, Model
+from snowsift.learning.models.scorers import LinearScorer, NetworkScorer, by_bucket
 
 
 def floats(*values):
@@ -169,7 +169,7 @@ def test_a_damaged_file_is_refused(data):
 
 def test_loading_and_scoring_need_no_learning_library():
     script = (
-        "import sys; from snowsift.common.learning.model import Model;"
+        "import sys; from snowsift.learning.models.model import Model;"
         "Model.from_bytes(sys.stdin.buffer.read());"
         "print(*{'sklearn', 'tensorflow', 'keras'} & set(sys.modules))"
     )

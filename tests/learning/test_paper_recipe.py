@@ -4,11 +4,12 @@ import math
 import numpy as np
 import pytest
 
-from snowsift.common.learning import metrics, search_space
-from snowsift.common.learning import positive_unlabeled as pu
-from snowsift.common.learning.model import Model
-from snowsift.common.learning.scorers import NetworkScorer
-from snowsift.common.learning.training import Trial, best, run_trial, training_set
+from snowsift.learning import metrics
+from snowsift.learning.learners import positive_unlabeled as pu
+from snowsift.learning.learners import search_space
+from snowsift.learning.learners.training import Trial, best, run_trial, training_set
+from snowsift.learning.models.model import Model
+from snowsift.learning.models.scorers import NetworkScorer
 from tests.learning.synthetic import DIMENSION, ENCODER, corpus, evidence, features_of, pool_of
 
 LN2, LN3, LN4 = math.log(2), math.log(3), math.log(4)
@@ -17,7 +18,7 @@ LN2, LN3, LN4 = math.log(2), math.log(3), math.log(4)
 def loss_and_gradients(positive, unlabeled, prior):
     import tensorflow as tf
 
-    from snowsift.common.learning.network import pu_loss
+    from snowsift.learning.learners.network import pu_loss
 
     logits = [tf.Variable(positive, dtype=tf.float64), tf.Variable(unlabeled, dtype=tf.float64)]
     with tf.GradientTape() as tape:
@@ -48,7 +49,7 @@ def test_the_loss_is_minus_b_when_b_is_negative():
 
 @pytest.mark.slow
 def test_the_best_constant_is_the_prior_and_the_network_starts_there():
-    from snowsift.common.learning.network import build
+    from snowsift.learning.learners.network import build
 
     start = float(build(search_space.FIRST, 4, 0.2).get_weights()[-1][0])
     slopes = [sum(loss_and_gradients([g], [g], 0.2)[1:]) for g in (start - 1, start, start + 1)]
@@ -60,7 +61,7 @@ def test_the_best_constant_is_the_prior_and_the_network_starts_there():
 @pytest.mark.slow
 @pytest.mark.parametrize("activation", search_space.CHOICES["activation"])
 def test_numpy_scores_as_keras_does(activation):
-    from snowsift.common.learning.network import build
+    from snowsift.learning.learners.network import build
 
     network = build({**search_space.FIRST, "layers": 2, "activation": activation}, DIMENSION, 0.3)
     weights = network.get_weights()

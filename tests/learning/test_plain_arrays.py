@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from sklearn.ensemble import GradientBoostingClassifier
 
-from snowsift.common.learning import stored
-from snowsift.common.learning.crf import Crf
-from snowsift.common.learning.described import Description, Vocabulary
-from snowsift.common.learning.trees import Trees
+from snowsift.learning.models import serialization
+from snowsift.learning.weak.crf import Crf
+from snowsift.learning.weak.sparse_linear import Description, Vocabulary
+from snowsift.learning.weak.trees import Trees
 
 
 def test_trees_give_scikit_learns_own_probabilities_also_after_storage(monkeypatch):
@@ -17,8 +17,8 @@ def test_trees_give_scikit_learns_own_probabilities_also_after_storage(monkeypat
     )
     table = np.random.default_rng(0).normal(size=(300, 3))
     rows = [dict(zip("abc", row, strict=True)) for row in table]
-    trees = stored.load(
-        Trees, *stored.dump(Trees.fit(rows[:200], list(table[:200].prod(axis=1) > 0.1), count=30))
+    trees = serialization.load(
+        Trees, *serialization.dump(Trees.fit(rows[:200], list(table[:200].prod(axis=1) > 0.1), count=30))
     )
     assert trees.probabilities(rows[200:]) == pytest.approx(fitted[0].predict_proba(table[200:])[:, 1])
     assert not len(trees.probabilities([]))

@@ -4,13 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from snowsift.common import errors
-from snowsift.common.learning import active, snowball
-from snowsift.common.learning.evidence import Answers
-from snowsift.common.learning.pool import Pool, PoolDocument
-from snowsift.common.learning.review import SEED_HITS, Batch, next_batch, seed_batch, yield_is_high
-from snowsift.common.text.identity import sentence_id
+from snowsift import errors
+from snowsift.learning.evidence import Answers
+from snowsift.learning.features.pool import Pool, PoolDocument
+from snowsift.learning.selection import active, snowball
+from snowsift.learning.selection.review import SEED_HITS, Batch, next_batch, seed_batch, yield_is_high
 from snowsift.simulation import Plan, reviewing
+from snowsift.text.identity import sentence_id
 from tests.learning.synthetic import Corpus, corpus, evidence, features_of, pool_of
 
 CORPUS = corpus(0)

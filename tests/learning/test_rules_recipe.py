@@ -4,10 +4,11 @@ from collections import Counter
 
 import pytest
 
-from snowsift.common.learning import lexicon, phrases, vocabulary
-from snowsift.common.learning.lexicon import LexiconScorer
-from snowsift.common.learning.model import Model
-from snowsift.common.learning.scorers import texts_in
+from snowsift.learning.models import lexicon
+from snowsift.learning.models.lexicon import LexiconScorer
+from snowsift.learning.models.model import Model
+from snowsift.learning.models.scorers import texts_in
+from snowsift.learning.selection import phrases, vocabulary
 from snowsift.simulation import Plan, reviewing
 from snowsift.simulation.benchmark import phrase_search
 from tests.learning.synthetic import ENCODER, Corpus, features_of

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
-from snowsift.common.learning import linear, shelf
-from snowsift.common.learning.evidence import Answers
-from snowsift.common.learning.features import directions
-from snowsift.common.learning.model import Model
-from snowsift.common.learning.pool import Pool, Shelved, tfidf_matrix
-from snowsift.common.learning.scorers import texts_in
-from snowsift.common.learning.terms import BUCKETS
+from snowsift.learning.evidence import Answers
+from snowsift.learning.features import blocks
+from snowsift.learning.features.featurization import directions
+from snowsift.learning.features.pool import Pool, Shelved, tfidf_matrix
+from snowsift.learning.features.terms import BUCKETS
+from snowsift.learning.learners import linear
+from snowsift.learning.models.model import Model
+from snowsift.learning.models.scorers import texts_in
 from tests.learning.synthetic import ENCODER, corpus, evidence, features_of, pool_of
 
 TEXTS = corpus(0, documents=12, length=9).texts | {
@@ -18,7 +19,7 @@ TEXTS = corpus(0, documents=12, length=9).texts | {
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(shelf, "BLOCK_ROWS", 20)
+    monkeypatch.setattr(blocks, "BLOCK_ROWS", 20)
 
 
 def test_a_pool_in_blocks_gives_what_plain_matrices_give():
@@ -42,7 +43,7 @@ def test_the_next_state_loads_only_new_shards_and_equals_a_fresh_pool():
 
     everything = sorted(TEXTS, reverse=True)
     for names in (everything[:8], everything[:11], [*everything[:2], *everything[4:]]):
-        earlier = shelf.Shelf(names, load, earlier)
+        earlier = blocks.Shelf(names, load, earlier)
         pool = Pool([Shelved(name, "", name) for name in names], earlier)
         fresh, rows = pool_of(**{name: TEXTS[name] for name in names}), np.arange(len(pool))
         assert len(earlier) == sum(len(TEXTS[name]) for name in names)

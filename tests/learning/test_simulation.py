@@ -5,11 +5,11 @@ import json
 import numpy as np
 import pytest
 
-from snowsift.common import errors
-from snowsift.common.learning.concept_set import part_of
+from snowsift import errors
 from snowsift.embedding.encoder import Encoded, EncoderInfo
 from snowsift.simulation import Plan, reviewing, simulate
 from snowsift.simulation.benchmark import load_benchmark
+from snowsift.simulation.concept_set import part_of
 from tests.learning.synthetic import DIMENSION, corpus, vector
 
 CORPUS = corpus(3, prevalence=0.06)

@@ -5,10 +5,10 @@ import sys
 import psutil
 import pytest
 
-from snowsift.common import errors
-from snowsift.common.learning.model import Model
-from snowsift.common.learning.spawn import run_trial_spawned
-from snowsift.common.learning.training import run_trial, training_set
+from snowsift import errors
+from snowsift.learning.learners.training import run_trial, training_set
+from snowsift.learning.models.model import Model
+from snowsift.learning.spawn import run_trial_spawned
 from tests.learning.synthetic import ENCODER, evidence, features_of, pool_of
 
 TEXTS = ["cue0 cue1", "w1", "w2", "w3", "w4"]

@@ -13,13 +13,13 @@ from pathlib import Path
 import grpc
 import pytest
 
-from snowsift.common.errors import FailedPrecondition, Unavailable
-from snowsift.common.runtime.blobs import Blobs
+from snowsift.errors import FailedPrecondition, Unavailable
 from snowsift.internal.v1 import ocr_pb2 as internal_pb2
 from snowsift.internal.v1 import ocr_pb2_grpc as internal_pb2_grpc
-from snowsift.ocr import tesseract
 from snowsift.ocr.reader import Reader
+from snowsift.ocr.scan import tesseract
 from snowsift.ocr.servicer import OcrServicer, StoredFileServicer
+from snowsift.runtime.storage.blobs import Blobs
 from snowsift.v1 import ocr_pb2, ocr_pb2_grpc
 from tests.pages import draw_page, save_scan, write_text_pdf
 

@@ -1,6 +1,6 @@
 import pytest
 
-from snowsift.ocr.garbage import is_bad_ocr, is_garbled
+from snowsift.ocr.pdf.text_layer_quality import is_bad_ocr, is_garbled
 
 PROSE = (
     "The patient was admitted with fever and cough. The nurse did not record the blood pressure during the "

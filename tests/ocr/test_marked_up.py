@@ -2,7 +2,7 @@
 
 import pytest
 
-from snowsift.common.runtime import reading
+from snowsift.corpus_access import reading
 from snowsift.ocr.reader import Reader
 from tests.office import docx, paragraph, run
 

@@ -8,9 +8,9 @@ import pypdfium2 as pdfium
 import pytest
 from PIL import Image, ImageOps
 
-from snowsift.common.errors import UnreadableFile
-from snowsift.ocr import tesseract
+from snowsift.errors import UnreadableFile
 from snowsift.ocr.reader import Reader
+from snowsift.ocr.scan import tesseract
 from snowsift.v1.ocr_pb2 import Page
 from tests.pages import add_text, draw_page, save_scan, write_scanned_pdf, write_text_pdf
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from snowsift.common.errors import InvalidArgument, UnreadableFile
+from snowsift.errors import InvalidArgument, UnreadableFile
 from snowsift.ocr import messages
 from snowsift.ocr.reader import Reader
 from snowsift.v1.ocr_pb2 import Page

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from snowsift.common.errors import UnreadableFile
-from snowsift.common.limits import MAX_FILE_BYTES, MAX_PAGES, MAX_TEXT_BYTES
+from snowsift.errors import UnreadableFile
+from snowsift.limits import MAX_FILE_BYTES, MAX_PAGES, MAX_TEXT_BYTES
 from snowsift.ocr.reader import Reader
 from tests.pages import draw_page, save_scan, write_text_pdf
 

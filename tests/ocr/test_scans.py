@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from snowsift.ocr.images import ImageDocument
 from snowsift.ocr.reader import Reader
+from snowsift.ocr.scan.images import ImageDocument
 from snowsift.segmentation.segmenter import SegmentedDocument
 from snowsift.v1.ocr_pb2 import Page
 from tests.pages import DPI, draw_page, save_scan, write_tiff

@@ -3,8 +3,8 @@ from collections.abc import Callable
 
 import pytest
 
-from snowsift.ocr.layout import arrange
-from snowsift.ocr.mending import mend
+from snowsift.ocr.pdf.layout import arrange
+from snowsift.ocr.scan.postprocessing import mend
 from snowsift.ocr.words import Block, Row, Word, to_paragraph
 from snowsift.segmentation.segmenter import SegmentedDocument
 from snowsift.v1.ocr_pb2 import Page

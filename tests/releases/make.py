@@ -17,10 +17,10 @@ import tempfile
 from pathlib import Path
 
 from snowsift.client import Client
-from snowsift.common.runtime.settings import Settings
 from snowsift.demo import gwas
 from snowsift.demo.letters import is_lack_of_documentation, load_letters
 from snowsift.embedded import Embedded
+from snowsift.runtime.settings import Settings
 
 CONCEPT = "claims/unrecorded"
 SEEDS = ["lack of documentation", "failure to document", "no documentation"]

@@ -2,7 +2,7 @@ import uuid
 
 import pytest
 
-from snowsift.common.runtime.database import Database
+from snowsift.runtime.storage.database import Database
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])

@@ -6,8 +6,8 @@ import uuid
 
 import pytest
 
-from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
-from snowsift.common.runtime.blobs import Blobs
+from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
+from snowsift.runtime.storage.blobs import Blobs
 
 
 @pytest.fixture(params=["folder", pytest.param("s3", marks=pytest.mark.slow)])

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from snowsift.common import cores
+from snowsift.system import cores
 from tests.support import write_files
 
 

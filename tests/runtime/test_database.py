@@ -7,11 +7,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import snowsift.app  # noqa: F401  Declares every service's tables.
-from snowsift.common.errors import FailedPrecondition, InvalidArgument, Unavailable
-from snowsift.common.runtime import schema
-from snowsift.common.runtime.database import Database, Table, insert_missing
-from snowsift.corpus.tables import Corpus
-from snowsift.inference.tables import FeedEntry
+from snowsift.corpus.orm import Corpus
+from snowsift.errors import FailedPrecondition, InvalidArgument, Unavailable
+from snowsift.inference.orm import FeedEntry
+from snowsift.runtime.storage import schema
+from snowsift.runtime.storage.database import Database, Table, insert_missing
 from snowsift.v1.inference_pb2 import FindingChange
 
 

@@ -7,13 +7,14 @@ import sqlalchemy as sa
 from google.protobuf.wrappers_pb2 import BytesValue
 from google.rpc import code_pb2
 
-from snowsift.common.errors import InvalidArgument, Unavailable
-from snowsift.common.runtime import schema, statuses
-from snowsift.common.runtime.jobs import sweeper
-from snowsift.common.runtime.jobs.ledger import Jobs, Step
-from snowsift.common.runtime.jobs.operations import operation
-from snowsift.common.runtime.jobs.running import MAX_ATTEMPTS, Executor
-from snowsift.common.runtime.jobs.tables import Job, Task
+from snowsift.errors import InvalidArgument, Unavailable
+from snowsift.runtime.jobs import sweeper
+from snowsift.runtime.jobs.ledger import Jobs, Step
+from snowsift.runtime.jobs.operations import operation
+from snowsift.runtime.jobs.orm import Job, Task
+from snowsift.runtime.jobs.running import MAX_ATTEMPTS, Executor
+from snowsift.runtime.rpc import statuses
+from snowsift.runtime.storage import schema
 
 
 class Crash(BaseException):

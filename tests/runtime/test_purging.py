@@ -8,11 +8,11 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from snowsift.common.runtime import schema
-from snowsift.common.runtime.database import Database
-from snowsift.common.runtime.jobs import sweeper
-from snowsift.common.runtime.jobs.ledger import Jobs
-from snowsift.common.runtime.jobs.operations import get_job, operation
+from snowsift.runtime.jobs import sweeper
+from snowsift.runtime.jobs.ledger import Jobs
+from snowsift.runtime.jobs.operations import get_job, operation
+from snowsift.runtime.storage import schema
+from snowsift.runtime.storage.database import Database
 
 ROWS = 6000
 

@@ -7,7 +7,7 @@ import tempfile
 import psutil
 import pytest
 
-from snowsift.common import scratch
+from snowsift.system import scratch
 from tests.support import Command, eventually
 
 HOLD = """

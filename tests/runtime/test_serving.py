@@ -6,13 +6,14 @@ import pytest
 
 from deploy.servers import loopback
 from snowsift.client import Client
-from snowsift.common.errors import FailedPrecondition, InvalidArgument, ResourceExhausted, Unavailable
-from snowsift.common.runtime import channels, listening
-from snowsift.common.runtime.access.gate import Gate
-from snowsift.common.runtime.channels import Channel
-from snowsift.common.runtime.interceptor import THREADS_PER_SERVICE
-from snowsift.common.runtime.serving import Server
-from snowsift.common.runtime.settings import Settings
+from snowsift.errors import FailedPrecondition, InvalidArgument, ResourceExhausted, Unavailable
+from snowsift.runtime import listening
+from snowsift.runtime.access.gate import Gate
+from snowsift.runtime.rpc import channels
+from snowsift.runtime.rpc.channels import Channel
+from snowsift.runtime.server.interceptor import THREADS_PER_SERVICE
+from snowsift.runtime.server.serving import Server
+from snowsift.runtime.settings import Settings
 from snowsift.v1 import embedding_pb2 as pb
 from snowsift.v1 import embedding_pb2_grpc as rpc
 

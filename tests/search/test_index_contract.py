@@ -7,9 +7,10 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from snowsift.common.errors import FailedPrecondition, InvalidArgument
+from snowsift.errors import FailedPrecondition, InvalidArgument
 from snowsift.search import queries, sqlite
-from snowsift.search.index import MAX_WINDOW, open_index
+from snowsift.search.backends import open_index
+from snowsift.search.index import MAX_WINDOW
 from snowsift.search.phrases import Mention, find
 from tests.search.elasticsearch_stand_in import StandIn
 

@@ -7,9 +7,9 @@ import traceback
 
 import pytest
 
-from snowsift.common.errors import FailedPrecondition, Internal, InvalidArgument, Unavailable
+from snowsift.errors import FailedPrecondition, Internal, InvalidArgument, Unavailable
 from snowsift.search import server
-from snowsift.search.index import open_index
+from snowsift.search.backends import open_index
 from tests.search.elasticsearch_stand_in import SHARDS, StandIn, error
 
 BUSY = (429, "es_rejected_execution_exception")

@@ -7,8 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from snowsift.common.errors import FailedPrecondition
-from snowsift.search.index import NOT_CURRENT, open_index
+from snowsift.errors import FailedPrecondition
+from snowsift.search.backends import open_index
+from snowsift.search.index import NOT_CURRENT
 
 FILLER = {f"f{n}": f"Visit {n} was routine." for n in range(2000)}
 

@@ -5,8 +5,8 @@ from unittest.mock import Mock
 import grpc
 import pytest
 
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.runtime.blobs import Blobs
+from snowsift.errors import InvalidArgument
+from snowsift.runtime.storage.blobs import Blobs
 from snowsift.segmentation.servicer import SegmentationServicer
 from snowsift.v1.ocr_pb2 import Line, Page, Paragraph
 from snowsift.v1.segmentation_pb2 import SegmentRequest, SplitTextsRequest

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from snowsift.common.errors import FailedPrecondition
+from snowsift.errors import FailedPrecondition
 from snowsift.segmentation.segmenter import SegmentedDocument
 from snowsift.segmentation.trained.classifier import Classifier
 from snowsift.segmentation.trained.training import best_cut, train

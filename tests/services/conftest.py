@@ -6,8 +6,8 @@ import pytest
 
 from snowsift import app
 from snowsift.client import Client
-from snowsift.common.runtime.settings import Settings
 from snowsift.embedded import Embedded
+from snowsift.runtime.settings import Settings
 
 
 def pytest_generate_tests(metafunc):

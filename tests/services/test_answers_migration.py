@@ -5,11 +5,11 @@ import uuid
 import pytest
 import sqlalchemy as sa
 
-from snowsift.common.runtime import schema
-from snowsift.common.runtime.database import Database
-from snowsift.common.text import places
-from snowsift.common.text.identity import sentence_id
-from snowsift.snowball.tables import Answer
+from snowsift.runtime.storage import schema
+from snowsift.runtime.storage.database import Database
+from snowsift.snowball.orm import Answer
+from snowsift.text import places
+from snowsift.text.identity import sentence_id
 from tests.support import HARMLESS, UNRECORDED
 
 FORM = ["Smoker?", "No.", "Consent?", "No.", UNRECORDED, HARMLESS]

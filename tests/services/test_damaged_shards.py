@@ -1,7 +1,7 @@
 """Shards that are damaged or outdated are rebuilt, and models and scores come out as before."""
 
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.runtime.shards import document_folder, is_damaged
+from snowsift.corpus_access.shards import document_folder, is_damaged
+from snowsift.runtime.storage.blobs import Blobs
 from tests.support import HARMLESS, UNRECORDED, new_concept, only_on_sqlite, put, review_all
 
 TEXTS = {

@@ -1,7 +1,7 @@
 import pytest
 
 from snowsift.client import FailedPrecondition, InvalidArgument
-from snowsift.common.learning.model import Model
+from snowsift.learning.models.model import Model
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.inference_pb2 import FindingChange as Change
 from tests.mirror import Mirror

@@ -7,9 +7,9 @@ import pytest
 
 from snowsift.app import Parts
 from snowsift.client import Client, InvalidArgument
-from snowsift.common.runtime.settings import Settings
-from snowsift.common.text.identity import sentence_id
 from snowsift.embedded import Embedded
+from snowsift.runtime.settings import Settings
+from snowsift.text.identity import sentence_id
 from snowsift.upkeep import backups
 from tests.mirror import Mirror
 from tests.support import HARMLESS, UNRECORDED, idle, new_concept, put

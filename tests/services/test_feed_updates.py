@@ -5,12 +5,12 @@ import sqlalchemy as sa
 
 from snowsift.app import Parts
 from snowsift.client import InvalidArgument, SnowsiftError, Unavailable
-from snowsift.common.names import storage_key
-from snowsift.common.text.identity import sentence_id
-from snowsift.inference import publishing, stored
+from snowsift.inference import corpus_scoring, publishing
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.labels import Labels
-from snowsift.inference.tables import FeedLabels, Scores, StandingModel
+from snowsift.inference.orm import FeedLabels, Scores, StandingModel
+from snowsift.names import storage_key
+from snowsift.text.identity import sentence_id
 from snowsift.training import versions
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.inference_pb2 import FindingChange as Change
@@ -51,13 +51,13 @@ def rows(parts, column, corpus):
 
 
 def test_answers_undo_and_settlements_reach_the_feed(client, connect, corpus, mirror, monkeypatch):
-    judged, judge = [], stored.judge
+    judged, judge = [], corpus_scoring.judge
 
     def noting(runtime, extractor, documents):
         judged.extend(each.document.document_id for each in documents)
         return judge(runtime, extractor, documents)
 
-    monkeypatch.setattr(stored, "judge", noting)
+    monkeypatch.setattr(corpus_scoring, "judge", noting)
     client.answer(mirror.concept, sentence_id(UNRECORDED), "no")
     assert judged == []
     assert brief(mirror.catch_up()) == [
@@ -96,7 +96,7 @@ def test_a_read_that_fails_midway_loses_no_answer(client, connect, corpus, mirro
     mirror.catch_up()
     client.answer(mirror.concept, sentence_id(UNRECORDED), "no")
     monkeypatch.setattr(publishing, "DOCUMENTS_AT_ONCE", 1)
-    for part in ((Labels, "refresh"), (stored, "judge")):
+    for part in ((Labels, "refresh"), (corpus_scoring, "judge")):
         with monkeypatch.context() as broken, pytest.raises(Unavailable):
             broken.setattr(*part, down)
             list(connect(patience=0).finding_changes(corpus, mirror.cursor))

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from snowsift.cli.main import app
-from snowsift.common.errors import InvalidArgument, NotFound
+from snowsift.errors import InvalidArgument, NotFound
 from snowsift.v1.segmentation_pb2 import LabelledParagraph
 from tests.segmentation.samples import FINDINGS, NOTICE, labelled
 from tests.support import only_on_sqlite, put, write_files

@@ -8,12 +8,12 @@ from functools import partial
 import pytest
 
 from snowsift.client import Cancelled, Client, InvalidArgument, NotFound
-from snowsift.common.names import storage_key
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.runtime.shards import document_folder
-from snowsift.common.text.identity import sentence_id
 from snowsift.corpus import encoding
+from snowsift.corpus_access.shards import document_folder
 from snowsift.inference import listing
+from snowsift.names import storage_key
+from snowsift.runtime.storage.blobs import Blobs
+from snowsift.text.identity import sentence_id
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.common_pb2 import OperationMetadata
 from snowsift.v1.snowball_pb2 import ORIGIN_FINDING

@@ -12,10 +12,10 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from grpc_status import rpc_status
 
 from snowsift.client import SnowsiftError
-from snowsift.common.runtime.interceptor import THREADS_PER_SERVICE
-from snowsift.common.runtime.settings import SERVICES
-from snowsift.common.text.identity import sentence_id
+from snowsift.runtime.server.interceptor import THREADS_PER_SERVICE
+from snowsift.runtime.settings import SERVICES
 from snowsift.search import phrases
+from snowsift.text.identity import sentence_id
 from snowsift.v1 import (
     corpus_pb2,
     corpus_pb2_grpc,

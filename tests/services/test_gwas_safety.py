@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from snowsift import names
 from snowsift.cli import gwas as gwas_commands
 from snowsift.client import (
     Aborted,
@@ -17,15 +18,14 @@ from snowsift.client import (
     NotFound,
     SnowsiftError,
 )
-from snowsift.common import names
-from snowsift.common.errors import Unavailable
-from snowsift.common.learning import spawn
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import Database
+from snowsift.corpus_access.context import Runtime
 from snowsift.demo import gwas as demo
+from snowsift.errors import Unavailable
 from snowsift.gwas import entries, model_files, versions
 from snowsift.gwas.model import Model
+from snowsift.learning import spawn
+from snowsift.runtime.storage.blobs import Blobs
+from snowsift.runtime.storage.database import Database
 from snowsift.v1 import gwas_pb2 as pb
 from tests.support import only_on_sqlite, write_files
 

@@ -3,8 +3,8 @@
 import json
 
 from snowsift.client import Client
-from snowsift.common.runtime.settings import Inbox, Settings
 from snowsift.embedded import Embedded
+from snowsift.runtime.settings import Inbox, Settings
 from tests.support import HARMLESS, UNRECORDED, idle, put, write_files
 
 

@@ -7,11 +7,11 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 from snowsift.client import Client, FailedPrecondition, InvalidArgument, NotFound
-from snowsift.common.learning.model import Model
-from snowsift.common.names import storage_key
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.text.identity import sentence_id
 from snowsift.demo.letters import is_lack_of_documentation
+from snowsift.learning.models.model import Model
+from snowsift.names import storage_key
+from snowsift.runtime.storage.blobs import Blobs
+from snowsift.text.identity import sentence_id
 from snowsift.v1.assessment_pb2 import Highlight, LabelledSentence
 from snowsift.v1.snowball_pb2 import ORIGIN_AUDIT
 from tests.support import HARMLESS, UNRECORDED, letter_texts, new_concept, put, put_letters, review_all

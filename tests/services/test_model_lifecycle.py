@@ -5,10 +5,10 @@ from unittest.mock import patch
 import pytest
 
 from snowsift.client import FailedPrecondition, NotFound
-from snowsift.common.errors import Aborted, Unavailable
-from snowsift.common.names import storage_key
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.text.identity import sentence_id
+from snowsift.errors import Aborted, Unavailable
+from snowsift.names import storage_key
+from snowsift.runtime.storage.blobs import Blobs
+from snowsift.text.identity import sentence_id
 from snowsift.training import files
 from snowsift.v1.assessment_pb2 import Highlight
 from snowsift.v1.snowball_pb2 import Concept

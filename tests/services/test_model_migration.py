@@ -5,10 +5,11 @@ import uuid
 import pytest
 import sqlalchemy as sa
 
-from snowsift.common.runtime import requests, schema
-from snowsift.common.runtime.database import Database
+from snowsift.runtime.rpc import requests
+from snowsift.runtime.storage import schema
+from snowsift.runtime.storage.database import Database
 from snowsift.training import versions
-from snowsift.training.tables import Audit, CorpusChange, Evaluation, Model
+from snowsift.training.orm import Audit, CorpusChange, Evaluation, Model
 from snowsift.v1 import assessment_pb2
 
 CORPUS, CONCEPT = "corpora/c", "corpora/c/concepts/n"

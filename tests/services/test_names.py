@@ -5,10 +5,9 @@ import uuid
 import pytest
 import sqlalchemy as sa
 
-from snowsift import app
+from snowsift import app, names
 from snowsift.client import Aborted, AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
-from snowsift.common import names
-from snowsift.common.runtime.database import Table
+from snowsift.runtime.storage.database import Table
 from snowsift.v1.snowball_pb2 import Concept
 from tests.mirror import Mirror
 from tests.support import HARMLESS, UNRECORDED, idle, new_concept, only_on_sqlite, put, start_put

@@ -3,7 +3,7 @@
 import pytest
 
 from snowsift.client import Aborted, InvalidArgument, NotFound
-from snowsift.common.text.identity import sentence_id
+from snowsift.text.identity import sentence_id
 from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.inference_pb2 import STATUS_CONFIRMED, STATUS_FLAGGED
 from tests.support import HARMLESS, UNRECORDED, new_concept, only_on_sqlite, put, review_all

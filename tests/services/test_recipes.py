@@ -6,11 +6,11 @@ import zipfile
 import pytest
 
 from snowsift.client import FailedPrecondition
-from snowsift.common.learning import vocabulary
-from snowsift.common.learning.model import Model
-from snowsift.common.names import storage_key
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.text.identity import sentence_id
+from snowsift.learning.models.model import Model
+from snowsift.learning.selection import vocabulary
+from snowsift.names import storage_key
+from snowsift.runtime.storage.blobs import Blobs
+from snowsift.text.identity import sentence_id
 from snowsift.v1.snowball_pb2 import Batch, Concept
 from tests.support import (
     HARMLESS,

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from snowsift.client import Aborted, AlreadyExists, InvalidArgument, TableOptions
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.runtime.shards import document_folder
 from snowsift.corpus import problems
+from snowsift.corpus_access.shards import document_folder
+from snowsift.runtime.storage.blobs import Blobs
 from snowsift.v1.corpus_pb2 import Document, ImportProblem
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse as Response
 from tests.support import HARMLESS, UNRECORDED, idle, only_on_sqlite, put, start_put, write_files

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from snowsift.client import FailedPrecondition, InvalidArgument, NotFound
-from snowsift.common.text.identity import sentence_id
 from snowsift.snowball import sharing
+from snowsift.text.identity import sentence_id
 from snowsift.v1 import snowball_pb2 as pb
 from tests.support import HARMLESS, UNRECORDED, new_concept, put, put_letters, review_all
 

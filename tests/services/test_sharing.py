@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 
 from snowsift.cli import answers as answer_commands
 from snowsift.client import FailedPrecondition, InvalidArgument, NotFound
-from snowsift.common.text import words
-from snowsift.common.text.identity import sentence_id
 from snowsift.snowball import sharing
+from snowsift.text import words
+from snowsift.text.identity import sentence_id
 from snowsift.v1 import snowball_pb2 as pb
 from tests.support import HARMLESS, UNRECORDED, new_concept, only_on_sqlite, put, review_all
 

@@ -16,7 +16,7 @@ from hypothesis.stateful import (
 from benchmarks import leftovers
 from benchmarks.plain_model import DOCUMENT_IDS, STATEMENTS, CheckedCorpus, Mismatch
 from snowsift.app import Parts
-from snowsift.common.names import storage_key
+from snowsift.names import storage_key
 from tests.support import only_on_sqlite
 
 RUNS = int(os.environ.get("SNOWSIFT_TEST_RUNS", "3"))

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from snowsift.client import FailedPrecondition, InvalidArgument, NotFound
-from snowsift.common.text.identity import sentence_id
+from snowsift.text.identity import sentence_id
 from snowsift.v1 import snowball_pb2 as pb
 from tests.support import HARMLESS, UNRECORDED, new_concept, put, review_all
 

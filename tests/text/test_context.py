@@ -1,6 +1,6 @@
 import pytest
 
-from snowsift.common.text.context import context, contexts
+from snowsift.text.context import context, contexts
 
 # The mention stands in square brackets.
 CASES = {

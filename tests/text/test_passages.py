@@ -1,6 +1,6 @@
 import pytest
 
-from snowsift.common.text.passages import Locator
+from snowsift.text.passages import Locator
 
 SENTENCES = [
     "The patient was seen on Monday.",

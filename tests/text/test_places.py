@@ -1,6 +1,6 @@
 import pytest
 
-from snowsift.common.text import places
+from snowsift.text import places
 
 
 @pytest.mark.parametrize(

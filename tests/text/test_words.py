@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from snowsift.common.text.words import phrase_spans, terms, tokens
+from snowsift.text.words import phrase_spans, terms, tokens
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ import pytest
 
 from snowsift import app
 from snowsift.client import Client
-from snowsift.common.runtime.settings import Settings
 from snowsift.embedded import Embedded
+from snowsift.runtime.settings import Settings
 from tests import pages
 from tests.segmentation.samples import labelled
 from tests.support import HARMLESS, UNRECORDED, idle, new_concept, put, review_all

@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 
 from snowsift.client import Client
-from snowsift.common.runtime.home import Home
-from snowsift.common.runtime.settings import Settings
 from snowsift.embedded import Embedded
+from snowsift.runtime.home import Home
+from snowsift.runtime.settings import Settings
 from tests import pages
 from tests.support import UNRECORDED, Command, idle, put, trained_concept
 

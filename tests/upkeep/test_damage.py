@@ -10,10 +10,10 @@ import pytest
 import sqlalchemy as sa
 
 from snowsift.app import Parts
-from snowsift.common.errors import FailedPrecondition, InvalidArgument
-from snowsift.common.runtime import schema
-from snowsift.common.runtime.settings import Settings
-from snowsift.common.runtime.shards import document_folder
+from snowsift.corpus_access.shards import document_folder
+from snowsift.errors import FailedPrecondition, InvalidArgument
+from snowsift.runtime.settings import Settings
+from snowsift.runtime.storage import schema
 from snowsift.upkeep import backups, doctor
 from tests.support import Command, put
 

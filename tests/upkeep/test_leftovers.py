@@ -10,12 +10,12 @@ import pytest
 
 from snowsift.app import Parts
 from snowsift.cli.output import write_file
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.runtime.home import Home
-from snowsift.common.runtime.jobs.ledger import new_id
-from snowsift.common.runtime.settings import Settings
-from snowsift.common.runtime.shards import document_folder
+from snowsift.corpus_access.shards import document_folder
 from snowsift.inventory import orphans
+from snowsift.runtime.home import Home
+from snowsift.runtime.jobs.ledger import new_id
+from snowsift.runtime.settings import Settings
+from snowsift.runtime.storage.blobs import Blobs
 from snowsift.upkeep import backups, contents
 from tests.support import put
 

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 import pytest
 
 from deploy.servers import loopback
-from snowsift.common.runtime.settings import Settings
+from snowsift.runtime.settings import Settings
 from snowsift.web.server import PageServer
 from tests.support import Command
 from tests.web.calling import Caller

@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from snowsift.common.text.identity import sentence_id
+from snowsift.text.identity import sentence_id
 from tests.support import HARMLESS, UNRECORDED, new_concept, put
 
 

@@ -1,6 +1,6 @@
 """Renaming and deleting on the page, while someone else reviews."""
 
-from snowsift.common import names
+from snowsift import names
 from tests.support import new_concept, put_letters
 
 

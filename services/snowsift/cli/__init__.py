@@ -2,7 +2,7 @@
 
 import os
 
-from snowsift.common import cores
+from snowsift.system import cores
 
 # Read when gRPC is imported. Otherwise it writes its own notes among the progress bars.
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")

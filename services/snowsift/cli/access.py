@@ -7,11 +7,12 @@ from typing import Annotated
 
 import typer
 
+from snowsift import names
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import Formatted, Server, connect
-from snowsift.common import names, users
-from snowsift.common.errors import InvalidArgument, NotFound
-from snowsift.common.rows import Row, moment, word
+from snowsift.errors import InvalidArgument, NotFound
+from snowsift.presentation.rows import Row, moment, word
+from snowsift.runtime.access import users
 from snowsift.v1 import access_pb2 as pb
 
 token_app = typer.Typer(no_args_is_help=True, help="Make, list and revoke API tokens.")

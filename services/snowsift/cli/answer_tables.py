@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 
 from snowsift.client import InvalidArgument
-from snowsift.common import users
-from snowsift.common.rows import Row
-from snowsift.common.text.identity import normalize
-from snowsift.common.text.places import depends_on_place
+from snowsift.presentation.rows import Row
+from snowsift.runtime.access import users
+from snowsift.text.identity import normalize
+from snowsift.text.places import depends_on_place
 from snowsift.v1 import snowball_pb2 as pb
 
 COLUMNS = {

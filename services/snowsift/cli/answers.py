@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from snowsift import names
 from snowsift.cli import answer_tables, files
 from snowsift.cli.answer_tables import VERDICTS as VERDICTS
 from snowsift.cli.answer_tables import verdict_in as verdict_in
@@ -13,9 +14,9 @@ from snowsift.cli.asking import undone_text
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import Client, FailedPrecondition, InvalidArgument, Verdict
-from snowsift.common import names, tables
-from snowsift.common.rows import Row, count, moment, place, word
-from snowsift.common.runtime import calls
+from snowsift.documents.tabular import columns
+from snowsift.presentation.rows import Row, count, moment, place, word
+from snowsift.runtime.rpc import calls
 from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
 
@@ -186,7 +187,7 @@ def import_answers(
 ) -> None:
     """Take in answers that were given elsewhere. Importing again changes nothing."""
     needs = "a column `verdict`, and one of `text`, `sentence_id` and `term`"
-    listed = tables.read(
+    listed = columns.read(
         file,
         answer_tables.COLUMNS,
         lambda has: "verdict" in has and bool(has & {"text", "sentence_id", "term"}),

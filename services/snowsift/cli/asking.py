@@ -9,10 +9,10 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
+from snowsift import names
 from snowsift.cli.output import say
 from snowsift.client import Client, FailedPrecondition, InvalidArgument, NotFound
-from snowsift.common import names
-from snowsift.common.rows import count, plain, word
+from snowsift.presentation.rows import count, plain, word
 from snowsift.v1 import snowball_pb2 as pb
 
 Action = Literal["yes", "no", "unsure", "undo", "quit", "negated"]

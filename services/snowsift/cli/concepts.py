@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 import typer
 
+from snowsift import names
 from snowsift.cli.asking import offer_recheck
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import Client, InvalidArgument
-from snowsift.common import names
-from snowsift.common.rows import Row, word
+from snowsift.presentation.rows import Row, word
 from snowsift.v1 import snowball_pb2
 from snowsift.v1.snowball_pb2 import Concept
 

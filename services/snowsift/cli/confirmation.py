@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from snowsift.cli.output import say
-from snowsift.common.errors import FailedPrecondition
+from snowsift.errors import FailedPrecondition
 
 Force = Annotated[bool, typer.Option("--force", help="Delete it without asking.")]
 

@@ -12,14 +12,15 @@ from typing import Annotated
 import typer
 from google.protobuf.empty_pb2 import Empty
 
+from snowsift import names
 from snowsift.cli import files
 from snowsift.cli.output import Bars, Format, print_rows, say
 from snowsift.cli.session import CorpusName, Formatted, KeepAll, Server, connect, settings
 from snowsift.client import Client, InvalidArgument, NotFound, SnowsiftError, TableOptions
-from snowsift.common import names, outcomes
-from snowsift.common.notes import NO_COLUMN
-from snowsift.common.rows import PLACE, Row, count, moment, place, word
-from snowsift.common.runtime import reading
+from snowsift.corpus_access import reading
+from snowsift.documents.containers.notes import NO_COLUMN
+from snowsift.presentation import outcomes
+from snowsift.presentation.rows import PLACE, Row, count, moment, place, word
 from snowsift.v1.corpus_pb2 import Document, ImportProblem
 
 app = typer.Typer(no_args_is_help=True, help="List, show, retry, hold out and delete a corpus's documents.")

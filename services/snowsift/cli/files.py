@@ -13,12 +13,12 @@ from typing import Annotated, TypeVar
 import typer
 
 from snowsift.cli.output import Bars, complain, say
-from snowsift.common import import_plan
-from snowsift.common.errors import FailedPrecondition, Internal, InvalidArgument, SnowsiftError
-from snowsift.common.import_plan import ChosenFile, PlanOptions
-from snowsift.common.notes import TableOptions
-from snowsift.common.runtime import reading
-from snowsift.common.sources import LITTER, Source
+from snowsift.corpus_access import reading
+from snowsift.documents.containers.notes import TableOptions
+from snowsift.documents.containers.sources import LITTER, Source
+from snowsift.documents.planning import import_plan
+from snowsift.documents.planning.import_plan import ChosenFile, PlanOptions
+from snowsift.errors import FailedPrecondition, Internal, InvalidArgument, SnowsiftError
 from snowsift.v1.corpus_pb2 import PageProblem
 
 Paths = Annotated[

@@ -11,10 +11,10 @@ from snowsift.cli.answer_tables import VERDICTS
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import CorpusName, Formatted, Server, connect
 from snowsift.client import Client, InvalidArgument
-from snowsift.common import tables
-from snowsift.common.rows import Row, count, moment
-from snowsift.common.runtime import calls
-from snowsift.common.text.paragraphs import LINE_NUMBER, RULES, SEEN_CHARACTERS, TRAINED
+from snowsift.documents.tabular import columns
+from snowsift.presentation.rows import Row, count, moment
+from snowsift.runtime.rpc import calls
+from snowsift.text.paragraphs import LINE_NUMBER, RULES, SEEN_CHARACTERS, TRAINED
 from snowsift.v1.common_pb2 import Box
 from snowsift.v1.segmentation_pb2 import LabelledParagraph, ParagraphFilter
 from snowsift.v1.snowball_pb2 import VERDICT_NO, VERDICT_UNSURE, VERDICT_YES
@@ -65,7 +65,7 @@ def train(
     server: Server = "",
 ) -> None:
     """Train the filter, with its threshold at the best F2. It applies to later imports."""
-    rows = tables.read(file, _COLUMNS, lambda has: {"keep", "text"} <= has, "the columns `text` and `keep`")
+    rows = columns.read(file, _COLUMNS, lambda has: {"keep", "text"} <= has, "the columns `text` and `keep`")
     labelled = [each for each in map(_labelled, rows) if each is not None]
     if left := len(rows) - len(labelled):
         say(f"Left out {count(left, 'row')} with no label.")
@@ -121,7 +121,7 @@ def _to_label(client: Client, corpus: str, document: str, most_pages: int) -> It
             }
 
 
-def _labelled(row: tables.Row) -> LabelledParagraph | None:
+def _labelled(row: columns.Row) -> LabelledParagraph | None:
     cell, text, rule = (row.values.get(name, "") for name in ("keep", "text", "rule"))
     label = _LABELS.get(cell.casefold()) if cell else VERDICT_UNSURE
     if label is None:
@@ -141,7 +141,7 @@ def _labelled(row: tables.Row) -> LabelledParagraph | None:
     )
 
 
-def _box(row: tables.Row) -> Box:
+def _box(row: columns.Row) -> Box:
     try:
         left, top, right, bottom = map(float, row.values["box"].split())
         if 0 <= left <= right <= 1 and 0 <= top <= bottom <= 1:

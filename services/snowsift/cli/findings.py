@@ -8,12 +8,13 @@ from typing import Annotated
 
 import typer
 
+from snowsift import names
 from snowsift.cli import files, models
 from snowsift.cli.output import Bars, Format, print_rows, say
 from snowsift.cli.session import ConceptName, CorpusName, Formatted, KeepAll, Server, connect
 from snowsift.client import Client, InvalidArgument, SnowsiftError, Source, TableOptions
-from snowsift.common import names, summaries
-from snowsift.common.rows import (
+from snowsift.presentation import summaries
+from snowsift.presentation.rows import (
     DETAILS,
     FINDING,
     SUMMARY,
@@ -25,7 +26,7 @@ from snowsift.common.rows import (
     summary_row,
     word,
 )
-from snowsift.common.runtime import calls
+from snowsift.runtime.rpc import calls
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.corpus_pb2 import Document
 from snowsift.v1.training_pb2 import Model

@@ -12,14 +12,15 @@ from typing import Annotated
 import typer
 from google.longrunning.operations_pb2 import Operation
 
+from snowsift import names
 from snowsift.cli import files
 from snowsift.cli.output import Bars, Format, print_rows, say
 from snowsift.cli.session import CorpusName, Formatted, KeepAll, Server, connect
 from snowsift.client import Client, Source
-from snowsift.common import names, outcomes
-from snowsift.common.errors import AlreadyExists, InvalidArgument, NotFound, SnowsiftError
-from snowsift.common.import_options import ImportOptions
-from snowsift.common.rows import count
+from snowsift.documents.planning.import_options import ImportOptions
+from snowsift.errors import AlreadyExists, InvalidArgument, NotFound, SnowsiftError
+from snowsift.presentation import outcomes
+from snowsift.presentation.rows import count
 from snowsift.v1.common_pb2 import OperationMetadata
 from snowsift.v1.corpus_pb2 import ImportProblem
 

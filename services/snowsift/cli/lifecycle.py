@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
+from snowsift import names
 from snowsift.cli.confirmation import Force, confirm
 from snowsift.cli.output import say
 from snowsift.cli.session import ConceptName, CorpusName, Server, connect
-from snowsift.common import names
 
 NewName = Annotated[str, typer.Argument(metavar="NEW_NAME")]
 

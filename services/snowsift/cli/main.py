@@ -31,9 +31,9 @@ from snowsift.cli import (
 )
 from snowsift.cli.output import complain
 from snowsift.cli.session import Server, settings, tell
-from snowsift.common import scratch
-from snowsift.common.errors import SnowsiftError
-from snowsift.common.runtime.telemetry import logs
+from snowsift.errors import SnowsiftError
+from snowsift.runtime.telemetry import logs
+from snowsift.system import scratch
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(ingest.ingest)

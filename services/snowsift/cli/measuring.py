@@ -7,13 +7,15 @@ from typing import Annotated
 
 import typer
 
+from snowsift import names
 from snowsift.cli import answer_tables, models
 from snowsift.cli.asking import Asker
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import InvalidArgument
-from snowsift.common import figures, names, tables
-from snowsift.common.rows import count, moment
+from snowsift.documents.tabular import columns
+from snowsift.presentation import figures
+from snowsift.presentation.rows import count, moment
 from snowsift.v1 import assessment_pb2 as pb
 from snowsift.v1.snowball_pb2 import VERDICT_UNSURE, VERDICT_YES
 
@@ -110,7 +112,9 @@ def evaluate(
 ) -> None:
     """Measure a model on a labelled set in CSV, XLSX or JSON Lines, with 95% intervals."""
     needs = "a column `text`, with `label` for sentences or `document` for highlighted passages"
-    rows = tables.read(file, _COLUMNS, lambda has: "text" in has and bool(has & {"label", "document"}), needs)
+    rows = columns.read(
+        file, _COLUMNS, lambda has: "text" in has and bool(has & {"label", "document"}), needs
+    )
     sentences, highlights = [], []
     if labelled := any("label" in row.values for row in rows):
         rows = [row for row in rows if _label(row) != VERDICT_UNSURE]
@@ -130,7 +134,7 @@ def evaluate(
     _warn_of_flaws(result, rows)
 
 
-def _warn_of_flaws(result: pb.Evaluation, rows: Sequence[tables.Row]) -> None:
+def _warn_of_flaws(result: pb.Evaluation, rows: Sequence[columns.Row]) -> None:
     if result.out_of_date:
         say(f"These figures are out of date already. {result.out_of_date_cause}", "yellow")
     for at in result.lost_rows[:_LISTED_LOSSES]:
@@ -154,7 +158,7 @@ def _warn_of_flaws(result: pb.Evaluation, rows: Sequence[tables.Row]) -> None:
         say(f"{count(result.unstored_count, 'sentence')} scored outside any stored document.")
 
 
-def _refuse_hidden_labels(file: Path, rows: Sequence[tables.Row]) -> None:
+def _refuse_hidden_labels(file: Path, rows: Sequence[columns.Row]) -> None:
     """Labels under another heading would all pass for highlights, and so for positives."""
     for column in {column for row in rows for column in row.values} - _COLUMNS.keys():
         verdicts = {
@@ -166,27 +170,27 @@ def _refuse_hidden_labels(file: Path, rows: Sequence[tables.Row]) -> None:
             )
 
 
-def _label(row: tables.Row) -> int:
+def _label(row: columns.Row) -> int:
     return answer_tables.verdict_in(_needed(row, "label"), row.where)
 
 
-def _sentence(row: tables.Row) -> pb.LabelledSentence:
-    document = tables.file_id(row.values.get("document", ""))
+def _sentence(row: columns.Row) -> pb.LabelledSentence:
+    document = columns.file_id(row.values.get("document", ""))
     return pb.LabelledSentence(
         text=_needed(row, "text"), positive=_label(row) == VERDICT_YES, document_id=document
     )
 
 
-def _highlight(row: tables.Row) -> pb.Highlight:
+def _highlight(row: columns.Row) -> pb.Highlight:
     page = row.values.get("page", "0").removesuffix(".0")
     if not page.isdecimal() or len(page) > 6:
         raise InvalidArgument(f"{row.where}: the page {page[:20]!r} is not a whole number.")
     return pb.Highlight(
-        document_id=tables.file_id(_needed(row, "document")), text=row.values.get("text", ""), page=int(page)
+        document_id=columns.file_id(_needed(row, "document")), text=row.values.get("text", ""), page=int(page)
     )
 
 
-def _needed(row: tables.Row, column: str) -> str:
+def _needed(row: columns.Row, column: str) -> str:
     if column not in row.values:
         raise InvalidArgument(f"{row.where} has no {column}.")
     return row.values[column]

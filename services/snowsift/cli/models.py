@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
+from snowsift import names
 from snowsift.cli.confirmation import Force, confirm
 from snowsift.cli.output import Format, print_rows, say, write_file
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import Client, FailedPrecondition, InvalidArgument, NotFound
-from snowsift.common import figures, names
-from snowsift.common.limits import MAX_MODEL_BYTES
-from snowsift.common.rows import Row, moment
+from snowsift.limits import MAX_MODEL_BYTES
+from snowsift.presentation import figures
+from snowsift.presentation.rows import Row, moment
 from snowsift.v1.training_pb2 import Model
 
 app = typer.Typer(

@@ -8,10 +8,10 @@ import typer
 from google.longrunning.operations_pb2 import Operation
 from google.rpc import code_pb2
 
+from snowsift import names
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import CorpusName, Formatted, Server, connect
-from snowsift.common import names
-from snowsift.common.rows import Row, moment
+from snowsift.presentation.rows import Row, moment
 from snowsift.v1.common_pb2 import OperationMetadata
 
 app = typer.Typer(no_args_is_help=True, help="List and cancel imports, trainings and other jobs.")

@@ -17,9 +17,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 from rich.table import Table
 from rich.text import Text
 
-from snowsift.common import privacy
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.rows import Row, flat, for_spreadsheet, plain
+from snowsift.errors import InvalidArgument
+from snowsift.presentation.rows import Row, flat, for_spreadsheet, plain
+from snowsift.system import privacy
 from snowsift.v1.common_pb2 import OperationMetadata
 
 PATIENCE_SECONDS = 8

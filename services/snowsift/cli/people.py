@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
+from snowsift import names
 from snowsift.cli.access import Role, where
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import Formatted, Server, connect, settings
 from snowsift.client import Client
-from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition, PermissionDenied
-from snowsift.common.rows import Row, moment, word
+from snowsift.errors import FailedPrecondition, PermissionDenied
+from snowsift.presentation.rows import Row, moment, word
 from snowsift.v1 import access_pb2 as pb
 
 app = typer.Typer(no_args_is_help=True, help="List who has access, change their roles, and remove them.")

@@ -11,16 +11,16 @@ import typer
 from snowsift.cli.demo import own_command
 from snowsift.cli.session import settings, tell
 from snowsift.client import Client
-from snowsift.common.errors import FailedPrecondition, SnowsiftError
-from snowsift.common.runtime import listening
-from snowsift.common.runtime.processes import Registration
-from snowsift.common.runtime.settings import QUEUES, SERVICES, Settings
-from snowsift.common.runtime.telemetry import logs
 from snowsift.embedded import Embedded
+from snowsift.errors import FailedPrecondition, SnowsiftError
+from snowsift.runtime import listening
+from snowsift.runtime.processes import Registration
+from snowsift.runtime.settings import QUEUES, SERVICES, Settings
+from snowsift.runtime.telemetry import logs
 
 if TYPE_CHECKING:
     from snowsift.app import Node
-    from snowsift.common.runtime.telemetry.ports import Ports
+    from snowsift.runtime.telemetry.ports import Ports
     from snowsift.web.server import PageServer
 
 DRAIN_SECONDS = 10
@@ -95,7 +95,7 @@ def _register(given: Settings, stack: ExitStack) -> Registration:
 
 
 def _ports(given: Settings, process: str, stack: ExitStack) -> "Ports":
-    from snowsift.common.runtime.telemetry.ports import Ports
+    from snowsift.runtime.telemetry.ports import Ports
 
     return Ports(given, process, stack)
 

@@ -10,9 +10,9 @@ import typer
 
 from snowsift.cli.output import Bars, Format, say
 from snowsift.client import Client
-from snowsift.common.runtime.settings import Settings
-from snowsift.common.runtime.telemetry import logs
 from snowsift.embedded import Embedded
+from snowsift.runtime.settings import Settings
+from snowsift.runtime.telemetry import logs
 
 Server = Annotated[
     str, typer.Option("--server", metavar="HOST:PORT", help="Use this server, and not the embedded store.")

@@ -9,8 +9,8 @@ import typer
 
 from snowsift.cli.output import Bars, Format, print_rows, say
 from snowsift.cli.session import Formatted, settings, tell
-from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
-from snowsift.common.rows import count, plain
+from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
+from snowsift.presentation.rows import count, plain
 
 if TYPE_CHECKING:
     from snowsift.app import Parts
@@ -110,7 +110,7 @@ def fetch_encoder(
     ],
 ) -> None:
     """Copy an encoder's files from a bucket into a folder, for SNOWSIFT_ENCODER."""
-    from snowsift.common.runtime.blobs import Blobs
+    from snowsift.runtime.storage.blobs import Blobs
 
     source, target = Blobs(url, shared=True), Blobs(folder.absolute().as_uri(), shared=True)
     if not (keys := source.keys("")):

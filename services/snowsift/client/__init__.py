@@ -16,7 +16,9 @@ from snowsift.client._findings import Findings
 from snowsift.client._gwas import GWAS_CORPUS, CuratedFiles, accepted
 from snowsift.client._lifecycle import Lifecycle
 from snowsift.client._reviews import Verdict
-from snowsift.common.errors import (
+from snowsift.documents.containers.notes import TableOptions
+from snowsift.documents.containers.sources import Source, unpack
+from snowsift.errors import (
     Aborted,
     AlreadyExists,
     Cancelled,
@@ -30,8 +32,6 @@ from snowsift.common.errors import (
     Unauthenticated,
     Unavailable,
 )
-from snowsift.common.notes import TableOptions
-from snowsift.common.sources import Source, unpack
 
 __all__ = [
     "GWAS_CORPUS",

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from snowsift.client._base import Base, corpus_name, many
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.runtime import processes
+from snowsift.errors import InvalidArgument
+from snowsift.runtime import processes
 from snowsift.v1 import access_pb2 as pb
 
 LINK_PATH = "/sign-in/link"

@@ -10,17 +10,14 @@ from typing import Literal, Self, TypeVar
 from google.longrunning.operations_pb2 import CancelOperationRequest, ListOperationsRequest, Operation
 from google.protobuf.message import Message
 
-from snowsift.common import names
-from snowsift.common.errors import (
-    InvalidArgument,
-    NotFound,
-)
-from snowsift.common.runtime import listening, processes
-from snowsift.common.runtime.connection import Companion, Connection, Locate, Progress
-from snowsift.common.runtime.home import Endpoint
-from snowsift.common.runtime.settings import DEFAULT_HOME
-from snowsift.common.runtime.tls import Trust, public_trust
-from snowsift.common.runtime.uploading import CHUNK_BYTES
+from snowsift import names
+from snowsift.client._connection import Companion, Connection, Locate, Progress
+from snowsift.errors import InvalidArgument, NotFound
+from snowsift.runtime import listening, processes
+from snowsift.runtime.home import Endpoint
+from snowsift.runtime.rpc.tls import Trust, public_trust
+from snowsift.runtime.rpc.uploading import CHUNK_BYTES
+from snowsift.runtime.settings import DEFAULT_HOME
 from snowsift.v1 import (
     corpus_pb2,
     snowball_pb2,

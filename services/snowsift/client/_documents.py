@@ -6,12 +6,12 @@ from pathlib import Path
 from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
+from snowsift import names
 from snowsift.client._base import corpus_name, new_id
 from snowsift.client._importing import Imports
-from snowsift.common import names
-from snowsift.common.runtime import reading
-from snowsift.common.runtime.uploading import upload
-from snowsift.common.spool import Spool
+from snowsift.corpus_access import reading
+from snowsift.runtime.rpc.uploading import upload
+from snowsift.system.spool import Spool
 from snowsift.v1 import corpus_pb2, intake_pb2, search_pb2, training_pb2
 from snowsift.v1.ocr_pb2 import Page, ReadFileRequest
 from snowsift.v1.segmentation_pb2 import SegmentResponse

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from snowsift import names
 from snowsift.client._base import Base, Version, corpus_name, many, new_id, or_refusal
-from snowsift.common import names
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.notes import TableOptions
-from snowsift.common.runtime.uploading import upload
-from snowsift.common.sources import Source, unpack
+from snowsift.documents.containers.notes import TableOptions
+from snowsift.documents.containers.sources import Source, unpack
+from snowsift.errors import InvalidArgument
+from snowsift.runtime.rpc.uploading import upload
 from snowsift.v1 import inference_pb2
 
 

@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 from google.longrunning.operations_pb2 import Operation
 
 from snowsift.client._base import Base, corpus_name, new_id, operation_name
-from snowsift.common.errors import InvalidArgument, UnreadableFile
-from snowsift.common.limits import MAX_GWAS_UPLOAD_BYTES, check_file_size
-from snowsift.common.runtime.uploading import CHUNK_BYTES, chunks_of
+from snowsift.errors import InvalidArgument, UnreadableFile
+from snowsift.limits import MAX_GWAS_UPLOAD_BYTES, check_file_size
+from snowsift.runtime.rpc.uploading import CHUNK_BYTES, chunks_of
 from snowsift.v1 import gwas_pb2 as pb
 
 T = TypeVar("T")

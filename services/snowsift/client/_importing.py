@@ -10,14 +10,14 @@ from pathlib import Path
 from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
+from snowsift import names
 from snowsift.client._base import Base, corpus_name, many, new_id
-from snowsift.common import names
-from snowsift.common.errors import AlreadyExists, InvalidArgument, NotFound
-from snowsift.common.limits import MAX_CAUSE_CHARACTERS
-from snowsift.common.notes import TableOptions
-from snowsift.common.outcomes import Refusal, is_unlisted, target_of
-from snowsift.common.runtime.uploading import upload
-from snowsift.common.sources import ID_SHARED, Source, unpack
+from snowsift.documents.containers.notes import TableOptions
+from snowsift.documents.containers.sources import ID_SHARED, Source, unpack
+from snowsift.errors import AlreadyExists, InvalidArgument, NotFound
+from snowsift.limits import MAX_CAUSE_CHARACTERS
+from snowsift.presentation.outcomes import Refusal, is_unlisted, target_of
+from snowsift.runtime.rpc.uploading import upload
 from snowsift.v1 import corpus_pb2
 from snowsift.v1.corpus_pb2 import (
     DocumentDetails,

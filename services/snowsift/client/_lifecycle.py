@@ -2,14 +2,14 @@
 
 from google.protobuf.empty_pb2 import Empty
 
+from snowsift import names
 from snowsift.client._base import new_id
 from snowsift.client._documents import Documents
 from snowsift.client._gwas import Gwas
 from snowsift.client._models import Models
 from snowsift.client._reviews import Reviews
-from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition
-from snowsift.common.rows import count
+from snowsift.errors import FailedPrecondition
+from snowsift.presentation.rows import count
 from snowsift.v1 import corpus_pb2, snowball_pb2
 
 

@@ -6,10 +6,8 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.duration_pb2 import Duration
 
 from snowsift.client._base import Base, Version, new_id, runs
-from snowsift.common.errors import (
-    InvalidArgument,
-)
-from snowsift.common.runtime.uploading import chunks_of
+from snowsift.errors import InvalidArgument
+from snowsift.runtime.rpc.uploading import chunks_of
 from snowsift.v1 import assessment_pb2, training_pb2
 
 

@@ -4,9 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from snowsift.client._base import Base, corpus_name, many, new_id, runs
-from snowsift.common.errors import (
-    InvalidArgument,
-)
+from snowsift.errors import InvalidArgument
 from snowsift.v1 import snowball_pb2
 from snowsift.v1.common_pb2 import Occurrence
 

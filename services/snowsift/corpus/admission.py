@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.errors import AlreadyExists
-from snowsift.common.outcomes import DOCUMENT_DELETED, DOCUMENT_EXISTS
-from snowsift.common.runtime.jobs.ledger import time_of
-from snowsift.common.runtime.jobs.tables import Job, JobState
+from snowsift import names
 from snowsift.corpus import catalog, changes, uploads
-from snowsift.corpus.tables import Corpus, Revision, Tombstone
+from snowsift.corpus.orm import Corpus, Revision, Tombstone
 from snowsift.corpus.uploads import Upload
+from snowsift.errors import AlreadyExists
+from snowsift.presentation.outcomes import DOCUMENT_DELETED, DOCUMENT_EXISTS
+from snowsift.runtime.jobs.ledger import time_of
+from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.v1.corpus_pb2 import ImportDocumentRequest
 
 _CLEAN_UPS = sa.select(Job.clean_up).filter_by(

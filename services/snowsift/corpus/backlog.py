@@ -9,13 +9,13 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy.orm import Session
 
-from snowsift.common.errors import Unavailable
-from snowsift.common.runtime.database import Database
-from snowsift.common.runtime.following import FOLLOWERS
-from snowsift.common.runtime.jobs.ledger import time_of
-from snowsift.common.runtime.jobs.tables import Task, TaskState
-from snowsift.common.runtime.settings import QUEUES
-from snowsift.corpus.tables import Corpus, Cursor, ParkedMessage
+from snowsift.corpus.orm import Corpus, Cursor, ParkedMessage
+from snowsift.errors import Unavailable
+from snowsift.runtime.jobs.following import FOLLOWERS
+from snowsift.runtime.jobs.ledger import time_of
+from snowsift.runtime.jobs.orm import Task, TaskState
+from snowsift.runtime.settings import QUEUES
+from snowsift.runtime.storage.database import Database
 
 
 class Backlog(Collector):

@@ -8,13 +8,14 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.errors import AlreadyExists, NotFound
-from snowsift.common.runtime import calls, etags, naming, requests
-from snowsift.common.runtime.database import insert_missing
-from snowsift.common.runtime.following import FOLLOWERS
-from snowsift.corpus.tables import Corpus, Cursor, Document, Revision
+from snowsift import names
+from snowsift.corpus.orm import Corpus, Cursor, Document, Revision
+from snowsift.errors import AlreadyExists, NotFound
 from snowsift.internal.v1.corpus_pb2 import ListStoredDocumentsResponse
+from snowsift.runtime.jobs.following import FOLLOWERS
+from snowsift.runtime.rpc import calls, etags, requests
+from snowsift.runtime.storage import naming
+from snowsift.runtime.storage.database import insert_missing
 from snowsift.v1 import corpus_pb2 as pb
 
 ABSENT = "absent"

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common.runtime import calls
-from snowsift.common.runtime.database import Database
-from snowsift.common.runtime.jobs.ledger import Jobs
-from snowsift.common.runtime.jobs.tables import Job, JobState
-from snowsift.corpus.tables import Change, Corpus, Cursor
+from snowsift.corpus.orm import Change, Corpus, Cursor
 from snowsift.internal.v1 import corpus_pb2 as pb
+from snowsift.runtime.jobs.ledger import Jobs
+from snowsift.runtime.jobs.orm import Job, JobState
+from snowsift.runtime.rpc import calls
+from snowsift.runtime.storage.database import Database
 
 CHANGED = "corpus changed"
 BATCH_CHANGES = 50

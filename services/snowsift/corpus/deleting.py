@@ -4,15 +4,15 @@ import sqlalchemy as sa
 from google.protobuf.any_pb2 import Any
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.ledger import Step, new_id
-from snowsift.common.runtime.jobs.running import Run
-from snowsift.common.runtime.jobs.tables import Job, JobState
-from snowsift.common.runtime.shards import document_folder
+from snowsift import names
 from snowsift.corpus import admission, catalog, changes, importing, sentences
-from snowsift.corpus.tables import Document, Revision, Tombstone
+from snowsift.corpus.orm import Document, Revision, Tombstone
+from snowsift.corpus_access.context import Runtime
+from snowsift.corpus_access.shards import document_folder
 from snowsift.internal.v1.corpus_pb2 import Change
+from snowsift.runtime.jobs.ledger import Step, new_id
+from snowsift.runtime.jobs.orm import Job, JobState
+from snowsift.runtime.jobs.running import Run
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse
 
 

@@ -8,13 +8,13 @@ from itertools import count
 import numpy as np
 import sqlalchemy as sa
 
-from snowsift.common import memory
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import batched
-from snowsift.common.runtime.shards import Vector, document_folder, shard_key
-from snowsift.common.text.identity import sentence_id
 from snowsift.corpus import catalog, sentences
-from snowsift.corpus.tables import Corpus, Document, Revision, Sentence
+from snowsift.corpus.orm import Corpus, Document, Revision, Sentence
+from snowsift.corpus_access.context import Runtime
+from snowsift.corpus_access.shards import Vector, document_folder, shard_key
+from snowsift.runtime.storage.database import batched
+from snowsift.system import memory
+from snowsift.text.identity import sentence_id
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.embedding_pb2 import Encoder
 

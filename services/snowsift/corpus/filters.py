@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common.errors import InvalidArgument
 from snowsift.corpus import uploads
-from snowsift.corpus.tables import Document, Revision
+from snowsift.corpus.orm import Document, Revision
+from snowsift.errors import InvalidArgument
 from snowsift.v1 import corpus_pb2 as pb
 
 _NO_ERROR = Document.error == ""

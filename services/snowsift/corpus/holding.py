@@ -2,14 +2,14 @@
 
 import time
 
-from snowsift.common import names
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.runtime import calls
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.tables import Job
+from snowsift import names
 from snowsift.corpus import catalog, changes, sentences
-from snowsift.corpus.tables import Revision
+from snowsift.corpus.orm import Revision
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import InvalidArgument
 from snowsift.internal.v1.corpus_pb2 import Change
+from snowsift.runtime.jobs.orm import Job
+from snowsift.runtime.rpc import calls
 from snowsift.v1.corpus_pb2 import HoldOutDocumentsRequest
 
 MAX_DOCUMENTS = 1000

@@ -8,28 +8,23 @@ from typing import IO
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import media, memory, names
-from snowsift.common.errors import (
-    Aborted,
-    AlreadyExists,
-    Cancelled,
-    FailedPrecondition,
-    NotFound,
-    UnreadableFile,
-)
-from snowsift.common.outcomes import DOCUMENT_DELETED
-from snowsift.common.runtime import reading
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.ledger import Step
-from snowsift.common.runtime.jobs.running import LeaseLost, Run
-from snowsift.common.runtime.jobs.tables import Job
-from snowsift.common.spool import Spool
+from snowsift import names
 from snowsift.corpus import admission, catalog, changes, encoding, uploads
+from snowsift.corpus.orm import Receipt
 from snowsift.corpus.revisions import Placement, Reading
-from snowsift.corpus.tables import Receipt
 from snowsift.corpus.uploads import Upload
+from snowsift.corpus_access import reading
+from snowsift.corpus_access.context import Runtime
+from snowsift.documents import media
+from snowsift.errors import Aborted, AlreadyExists, Cancelled, FailedPrecondition, NotFound, UnreadableFile
 from snowsift.internal.v1.ocr_pb2 import InspectFileRequest, PageList, ReadPagesRequest
+from snowsift.presentation.outcomes import DOCUMENT_DELETED
+from snowsift.runtime.jobs.ledger import Step
+from snowsift.runtime.jobs.orm import Job
+from snowsift.runtime.jobs.running import LeaseLost, Run
+from snowsift.runtime.storage.blobs import Blobs
+from snowsift.system import memory
+from snowsift.system.spool import Spool
 from snowsift.v1.corpus_pb2 import ImportDocumentRequest
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse as Response
 from snowsift.v1.ocr_pb2 import Page

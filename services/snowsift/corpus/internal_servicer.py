@@ -10,15 +10,15 @@ import sqlalchemy as sa
 from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
-from snowsift.common import names
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import batched
-from snowsift.common.runtime.jobs.operations import operation
+from snowsift import names
 from snowsift.corpus import catalog, changes, filters, places, rebuilding, sentences
-from snowsift.corpus.tables import Document, Occurrence, Revision
+from snowsift.corpus.orm import Document, Occurrence, Revision
+from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1 import corpus_pb2 as pb
 from snowsift.internal.v1.corpus_pb2_grpc import ChangeLogServiceServicer, CorpusStoreServiceServicer
 from snowsift.internal.v1.places_pb2 import FindPlacesRequest, FindPlacesResponse
+from snowsift.runtime.jobs.operations import operation
+from snowsift.runtime.storage.database import batched
 
 Context = grpc.ServicerContext
 FOLLOW_SECONDS = 2

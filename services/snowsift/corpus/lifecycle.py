@@ -7,17 +7,18 @@ import time
 
 import sqlalchemy as sa
 
-from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition
-from snowsift.common.rows import count
-from snowsift.common.runtime import calls, etags, naming, requests
-from snowsift.common.runtime.access.tables import Grant
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.ledger import Step, new_id
-from snowsift.common.runtime.jobs.running import Run
-from snowsift.common.runtime.jobs.tables import Job, JobState
-from snowsift.corpus import catalog, tables
-from snowsift.corpus.tables import Corpus, Document, Sentence
+from snowsift import names
+from snowsift.corpus import catalog, orm
+from snowsift.corpus.orm import Corpus, Document, Sentence
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import FailedPrecondition
+from snowsift.presentation.rows import count
+from snowsift.runtime.access.orm import Grant
+from snowsift.runtime.jobs.ledger import Step, new_id
+from snowsift.runtime.jobs.orm import Job, JobState
+from snowsift.runtime.jobs.running import Run
+from snowsift.runtime.rpc import calls, etags, requests
+from snowsift.runtime.storage import naming
 from snowsift.v1 import corpus_pb2 as pb
 from snowsift.v1.access_pb2 import ROLE_ADMIN
 
@@ -59,7 +60,7 @@ def delete(runtime: Runtime, request: pb.DeleteCorpusRequest) -> Job:
         # Its admins keep their role, so that they can wait for this job and read the access log.
         session.execute(sa.delete(Grant).where(Grant.corpus == key, Grant.role != ROLE_ADMIN))
         # The followers have no more to do, so nothing may wait for them.
-        session.execute(sa.delete(tables.Cursor).filter_by(corpus_id=corpus.id))
+        session.execute(sa.delete(orm.Cursor).filter_by(corpus_id=corpus.id))
         runtime.jobs.settle(session, key, corpus.position)
         step = Step("corpus.stop_jobs", "ingest")
         job = runtime.jobs.start(session, key, KIND, key, step, request_id=request.request_id)
@@ -92,9 +93,9 @@ def purge(runtime: Runtime, run: Run) -> None:
                 if not session.connection().execute(removal).rowcount:
                     break
     with run.ending() as end:
-        for by_id in (tables.Tombstone, tables.Change):
+        for by_id in (orm.Tombstone, orm.Change):
             end.session.execute(sa.delete(by_id).filter_by(corpus_id=corpus_id))
-        for by_key in (tables.Receipt, tables.ParkedMessage):
+        for by_key in (orm.Receipt, orm.ParkedMessage):
             end.session.execute(sa.delete(by_key).filter_by(corpus=key))
         end.session.execute(sa.delete(Corpus).filter_by(name=key))
         end.report()

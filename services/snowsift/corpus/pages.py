@@ -5,14 +5,16 @@ from itertools import accumulate
 
 import sqlalchemy as sa
 
-from snowsift.common import media, names
-from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
-from snowsift.common.rows import count
-from snowsift.common.runtime import blobs, requests
-from snowsift.common.runtime.context import Runtime
+from snowsift import names
 from snowsift.corpus import catalog, sentences
-from snowsift.corpus.tables import Occurrence, Revision, RevisionText
+from snowsift.corpus.orm import Occurrence, Revision, RevisionText
+from snowsift.corpus_access.context import Runtime
+from snowsift.documents import media
+from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.internal.v1.ocr_pb2 import DrawPageRequest
+from snowsift.presentation.rows import count
+from snowsift.runtime.rpc import requests
+from snowsift.runtime.storage import blobs
 from snowsift.v1 import corpus_pb2 as pb
 from snowsift.v1.segmentation_pb2 import SegmentResponse
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, aliased
 
-from snowsift.common.text import places
-from snowsift.corpus.tables import Corpus, Document, Occurrence, Revision, Sentence
+from snowsift.corpus.orm import Corpus, Document, Occurrence, Revision, Sentence
 from snowsift.internal.v1.places_pb2 import FindPlacesRequest, FindPlacesResponse, FoundPlace
+from snowsift.text import places
 
 _BEFORE, _AFTER = aliased(Occurrence), aliased(Occurrence)
 _COPIES = (

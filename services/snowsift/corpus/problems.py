@@ -6,12 +6,12 @@ import time
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.limits import MAX_CAUSE_CHARACTERS
-from snowsift.common.runtime import calls, requests
+from snowsift import names
 from snowsift.corpus import catalog
-from snowsift.corpus.tables import Corpus, ImportProblem
+from snowsift.corpus.orm import Corpus, ImportProblem
+from snowsift.errors import InvalidArgument
+from snowsift.limits import MAX_CAUSE_CHARACTERS
+from snowsift.runtime.rpc import calls, requests
 from snowsift.v1 import corpus_pb2 as pb
 
 SILENT_SECONDS = 30

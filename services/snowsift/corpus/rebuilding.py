@@ -2,13 +2,13 @@
 
 import sqlalchemy as sa
 
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import batched
-from snowsift.common.runtime.jobs.ledger import Step
-from snowsift.common.runtime.jobs.running import Run
-from snowsift.common.runtime.jobs.tables import Job
 from snowsift.corpus import catalog, encoding
-from snowsift.corpus.tables import Document
+from snowsift.corpus.orm import Document
+from snowsift.corpus_access.context import Runtime
+from snowsift.runtime.jobs.ledger import Step
+from snowsift.runtime.jobs.orm import Job
+from snowsift.runtime.jobs.running import Run
+from snowsift.runtime.storage.database import batched
 
 DOCUMENTS_PER_TASK = 10
 TASKS_PER_ROUND = 16

@@ -6,14 +6,14 @@ from dataclasses import asdict, dataclass, replace
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.runtime import calls
-from snowsift.common.runtime.database import Database
-from snowsift.common.runtime.reading import Segments
+from snowsift import names
 from snowsift.corpus import catalog, changes, sentences
-from snowsift.corpus.tables import Document, Revision, RevisionText, Tombstone
+from snowsift.corpus.orm import Document, Revision, RevisionText, Tombstone
 from snowsift.corpus.uploads import Upload
+from snowsift.corpus_access.reading import Segments
 from snowsift.internal.v1.corpus_pb2 import Change
+from snowsift.runtime.rpc import calls
+from snowsift.runtime.storage.database import Database
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse as Response
 from snowsift.v1.corpus_pb2 import PageProblem
 

@@ -8,11 +8,11 @@ from itertools import islice
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, aliased
 
-from snowsift.common import names
-from snowsift.common.runtime.database import batched, insert_missing
-from snowsift.common.text.identity import normalize
-from snowsift.corpus.tables import Corpus, Document, Occurrence, Revision, Sentence
+from snowsift import names
+from snowsift.corpus.orm import Corpus, Document, Occurrence, Revision, Sentence
 from snowsift.internal.v1.corpus_pb2 import LocateSentencesResponse, Place
+from snowsift.runtime.storage.database import batched, insert_missing
+from snowsift.text.identity import normalize
 from snowsift.v1 import common_pb2 as pb
 
 _ROWS_AT_ONCE = 5000

@@ -8,14 +8,14 @@ import sqlalchemy as sa
 from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
-from snowsift.common import names
-from snowsift.common.errors import NotFound
-from snowsift.common.runtime import calls, requests
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.operations import operation
+from snowsift import names
 from snowsift.corpus import catalog, deleting, filters, holding, lifecycle, pages, problems, sentences
 from snowsift.corpus.importing import Importer
-from snowsift.corpus.tables import Corpus, Document, RevisionText
+from snowsift.corpus.orm import Corpus, Document, RevisionText
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import NotFound
+from snowsift.runtime.jobs.operations import operation
+from snowsift.runtime.rpc import calls, requests
 from snowsift.v1 import corpus_pb2 as pb
 from snowsift.v1.corpus_pb2_grpc import CorpusServiceServicer
 from snowsift.v1.segmentation_pb2 import SegmentResponse

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.running import Functions
 from snowsift.corpus import deleting, lifecycle, rebuilding
 from snowsift.corpus.importing import Importer
-from snowsift.corpus.intake.desk import Desk
+from snowsift.corpus.intake.handler import Desk
+from snowsift.corpus_access.context import Runtime
+from snowsift.runtime.jobs.running import Functions
 
 
 def functions(runtime: Runtime, desk: Desk) -> Functions:

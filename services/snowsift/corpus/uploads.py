@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import IO
 
-from snowsift.common import names
-from snowsift.common.errors import InvalidArgument, UnreadableFile
-from snowsift.common.limits import MAX_CAUSE_CHARACTERS, check_file_size
-from snowsift.common.runtime.jobs.ledger import new_id
-from snowsift.common.runtime.requests import checked_request_id, checked_text
-from snowsift.common.runtime.shards import document_folder
-from snowsift.corpus.tables import Tombstone
+from snowsift import names
+from snowsift.corpus.orm import Tombstone
+from snowsift.corpus_access.shards import document_folder
+from snowsift.errors import InvalidArgument, UnreadableFile
+from snowsift.limits import MAX_CAUSE_CHARACTERS, check_file_size
+from snowsift.runtime.jobs.ledger import new_id
+from snowsift.runtime.rpc.requests import checked_request_id, checked_text
 from snowsift.v1.corpus_pb2 import DocumentCriteria, DocumentDetails, ImportDocumentRequest
 
 MAX_METADATA_KEYS = 64

@@ -15,25 +15,16 @@ from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from snowsift.common.errors import FailedPrecondition
-from snowsift.embedding.encoder import DEFAULT_MODEL, EncoderInfo
+from snowsift.embedding.encoder import EncoderInfo
+from snowsift.embedding.source import DEFAULT_MODEL, DEFAULT_REPOSITORY, DEFAULT_REVISION, Source
+from snowsift.errors import FailedPrecondition
 
 # Raise this when a prepared folder's contents change.
 FORMAT = 2
 _CHECKSUMS_FILE = "checksums.json"
 
-DEFAULT_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _DEFAULT_NAMES = {DEFAULT_MODEL, f"sentence-transformers/{DEFAULT_MODEL}", DEFAULT_REPOSITORY}
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
-
-
-@dataclass(frozen=True)
-class Source:
-    """Where a model comes from: a folder, or else the hub."""
-
-    name: str
-    folder: Path | None = None
 
 
 @dataclass(frozen=True)

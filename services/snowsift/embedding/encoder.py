@@ -1,19 +1,14 @@
-"""What an encoder offers, and the choice of a back end."""
+"""This module says what every encoder offers."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
-
-    from snowsift.common.runtime.tls import Trust
-
-DEFAULT_MODEL = "all-MiniLM-L6-v2"
 
 
 @dataclass(frozen=True)
@@ -45,23 +40,3 @@ class Encoder(Protocol):
     def backend(self) -> str: ...
 
     def encode(self, texts: Sequence[str]) -> Encoded: ...
-
-
-def open_encoder(
-    model: str,
-    cache: Path,
-    *,
-    threads: int,
-    triton_url: str = "",
-    exact: bool = False,
-    trust: Trust | None = None,
-) -> Encoder:
-    """An encoder that loads on first use. With `triton_url`, the server's model is the one that counts."""
-    if triton_url:
-        from snowsift.embedding.triton import TritonEncoder
-
-        return TritonEncoder(triton_url, trust)
-
-    from snowsift.embedding.local import LocalEncoder
-
-    return LocalEncoder(model, cache, threads=threads, exact=exact)

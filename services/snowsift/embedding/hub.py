@@ -3,9 +3,8 @@
 import os
 from pathlib import Path, PurePosixPath
 
-from snowsift.common.errors import FailedPrecondition
-from snowsift.embedding.cache import DEFAULT_REPOSITORY, DEFAULT_REVISION
-from snowsift.embedding.encoder import DEFAULT_MODEL
+from snowsift.embedding.source import DEFAULT_MODEL, DEFAULT_REPOSITORY, DEFAULT_REVISION
+from snowsift.errors import FailedPrecondition
 
 _SMALL_FILES = (".json", ".txt", ".model", ".codes")
 _OFFLINE_ADVICE = "To work offline, set SNOWSIFT_ENCODER to a folder that holds the model."

@@ -13,8 +13,6 @@ from typing import Any
 
 import onnx
 
-from snowsift.common.errors import FailedPrecondition, SnowsiftError
-from snowsift.embedding.cache import Source
 from snowsift.embedding.fingerprint import fingerprint, weights_digest
 from snowsift.embedding.hub import HubModel
 from snowsift.embedding.network import (
@@ -27,6 +25,8 @@ from snowsift.embedding.network import (
     Network,
 )
 from snowsift.embedding.pipeline import Pipeline, read_pipeline
+from snowsift.embedding.source import Source
+from snowsift.errors import FailedPrecondition, SnowsiftError
 
 # The default's ONNX copy lacks the original's sentence-transformers settings. It is known by its weights, so
 # that a download of it into a folder is the same encoder too.

@@ -9,11 +9,11 @@ import onnx
 from google.protobuf import text_format
 from tritonclient.grpc import model_config_pb2
 
-from snowsift.common.errors import FailedPrecondition
 from snowsift.embedding.cache import verified
 from snowsift.embedding.encoder import EncoderInfo
 from snowsift.embedding.network import HALF_MODEL_FILE, INT8_MODEL_FILE, MODEL_FILE, SETTINGS_FILE, runtime
 from snowsift.embedding.triton import MODEL_NAME
+from snowsift.errors import FailedPrecondition
 
 MAX_BATCH_SIZE = 256
 

@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 import grpc
 
-from snowsift.common.errors import InvalidArgument
 from snowsift.embedding.encoder import Encoder, EncoderInfo
+from snowsift.errors import InvalidArgument
 from snowsift.v1 import embedding_pb2, embedding_pb2_grpc
 
 MAX_TEXTS = 512

@@ -10,10 +10,10 @@ import numpy as np
 from tritonclient import grpc as triton
 from tritonclient.utils import InferenceServerException
 
-from snowsift.common.errors import FailedPrecondition, Internal, InvalidArgument, SnowsiftError, Unavailable
-from snowsift.common.runtime.statuses import NEVER_CONNECTED
-from snowsift.common.runtime.tls import Trust
 from snowsift.embedding.encoder import Encoded, EncoderInfo
+from snowsift.errors import FailedPrecondition, Internal, InvalidArgument, SnowsiftError, Unavailable
+from snowsift.runtime.rpc.statuses import NEVER_CONNECTED
+from snowsift.runtime.rpc.tls import Trust
 
 MODEL_NAME = "encoder"
 

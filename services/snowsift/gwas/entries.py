@@ -11,15 +11,16 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.errors import AlreadyExists, InvalidArgument, NotFound, UnreadableFile
-from snowsift.common.runtime import calls, etags, naming, requests
-from snowsift.common.runtime.context import Runtime
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import AlreadyExists, InvalidArgument, NotFound, UnreadableFile
 from snowsift.gwas import entry_rows, uploads
 from snowsift.gwas.article import Article
+from snowsift.gwas.orm import Entry
 from snowsift.gwas.reading import ids
-from snowsift.gwas.tables import Entry
 from snowsift.gwas.terms import TermFinder
+from snowsift.runtime.rpc import calls, etags, requests
+from snowsift.runtime.storage import naming
 from snowsift.v1 import gwas_pb2 as pb
 
 _ROWS = ("traits", "samples")

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.runtime.requests import checked_text
+from snowsift.errors import InvalidArgument
 from snowsift.gwas import messages
 from snowsift.gwas.catalog import ANCESTRIES, NOT_REPORTED, STAGES, Catalog, CuratedSample, Study
 from snowsift.gwas.reading import cells
 from snowsift.gwas.reading.export import catalog_tables
 from snowsift.gwas.results import Extraction, Sample, Trait, Value
+from snowsift.runtime.rpc.requests import checked_text
 from snowsift.v1.gwas_pb2 import CatalogTable, GwasEntry
 
 MAX_ITEMS, MAX_TEXT, MAX_TERMS = 100, 500, 4000

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import fmean, harmonic_mean
 from typing import TypeAlias
 
-from snowsift.common.errors import FailedPrecondition
+from snowsift.errors import FailedPrecondition
 from snowsift.gwas import learner
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import Catalog

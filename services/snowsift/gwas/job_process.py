@@ -9,12 +9,12 @@ from typing import Any
 from google.protobuf.json_format import MessageToDict
 from pydantic import TypeAdapter
 
-from snowsift.common.learning import child
-from snowsift.common.runtime.requests import in_messages
 from snowsift.gwas import messages
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.results import Extraction
+from snowsift.learning import child
+from snowsift.runtime.rpc.requests import in_messages
 from snowsift.v1.gwas_pb2 import LabelArticlesResponse, ReadGwasResultsResponse
 
 

@@ -8,20 +8,20 @@ from typing import IO, Any
 from google.protobuf import any_pb2, json_format
 from google.protobuf.message import Message
 
-from snowsift.common import limits, names
-from snowsift.common.errors import FailedPrecondition, InvalidArgument
-from snowsift.common.learning import spawn
-from snowsift.common.learning.child import Progress
-from snowsift.common.runtime import requests
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import insert_missing
-from snowsift.common.runtime.jobs.ledger import Step
-from snowsift.common.runtime.jobs.running import Ending, Run
-from snowsift.common.runtime.jobs.tables import Job
+from snowsift import limits, names
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import FailedPrecondition, InvalidArgument
 from snowsift.gwas import entries, entry_rows, job_process, messages, uploads, versions, workspaces
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import FEWEST_ARTICLES, Catalog
-from snowsift.gwas.tables import ArticleReport
+from snowsift.gwas.orm import ArticleReport
+from snowsift.learning import spawn
+from snowsift.learning.child import Progress
+from snowsift.runtime.jobs.ledger import Step
+from snowsift.runtime.jobs.orm import Job
+from snowsift.runtime.jobs.running import Ending, Run
+from snowsift.runtime.rpc import requests
+from snowsift.runtime.storage.database import insert_missing
 from snowsift.v1 import gwas_pb2 as pb
 
 

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.learning import committee
-from snowsift.common.learning.curated import Examples
+from snowsift.errors import InvalidArgument
 from snowsift.gwas import learner
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import Catalog
@@ -15,6 +13,8 @@ from snowsift.gwas.samples.populations import Group
 from snowsift.gwas.text import Mention
 from snowsift.gwas.traits.names import Dictionary
 from snowsift.gwas.traits.voting import Finder
+from snowsift.learning.weak import committee
+from snowsift.learning.weak.curated import Examples
 
 C = TypeVar("C")
 R = TypeVar("R")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from snowsift.common.errors import FailedPrecondition
+from snowsift.errors import FailedPrecondition
 from snowsift.gwas import recipes
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import FEWEST_ARTICLES, Catalog

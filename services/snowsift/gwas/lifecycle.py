@@ -2,10 +2,10 @@
 
 import sqlalchemy as sa
 
-from snowsift.common import names
-from snowsift.common.runtime.jobs.running import Run
-from snowsift.common.runtime.naming import is_within
-from snowsift.gwas.tables import ArticleReport, Entry, PendingFile, Version, VersionCounter, Workspace
+from snowsift import names
+from snowsift.gwas.orm import ArticleReport, Entry, PendingFile, Version, VersionCounter, Workspace
+from snowsift.runtime.jobs.running import Run
+from snowsift.runtime.storage.naming import is_within
 
 
 def purge(run: Run) -> None:

@@ -3,8 +3,6 @@
 import json
 from dataclasses import dataclass, field, replace
 
-from snowsift.common.learning import model_zip, stored
-from snowsift.common.learning.arrays import pack, unpack
 from snowsift.gwas.article import Article, Block, Kind, Section
 from snowsift.gwas.catalog import Term
 from snowsift.gwas.results import Extraction, Trait
@@ -15,6 +13,8 @@ from snowsift.gwas.text import Text
 from snowsift.gwas.traits import names
 from snowsift.gwas.traits.ranking import RankedTraits
 from snowsift.gwas.traits.voting import VotedTraits
+from snowsift.learning.arrays import pack, unpack
+from snowsift.learning.models import model_zip, serialization
 
 KIND = "gwas"
 FORMAT_VERSION = 1
@@ -58,7 +58,7 @@ class Model:
         return self.terms.get(" ".join(names.key(name)))
 
     def to_bytes(self) -> bytes:
-        parts, arrays = stored.dump(self)
+        parts, arrays = serialization.dump(self)
         manifest = {"kind": KIND, "format_version": FORMAT_VERSION, **parts}
         text = json.dumps(manifest, separators=(",", ":"), allow_nan=False)
         return model_zip.archive({model_zip.MANIFEST: text.encode(), model_zip.WEIGHTS: pack(arrays)})
@@ -73,7 +73,7 @@ class Model:
                 raise model_zip.too_new(
                     f"has format version {manifest['format_version']}, not {FORMAT_VERSION}"
                 )
-            model = stored.load(cls, manifest, unpack(archive.read(model_zip.WEIGHTS))[0])
+            model = serialization.load(cls, manifest, unpack(archive.read(model_zip.WEIGHTS))[0])
             model_zip.typed(model.recipe, str)
             # Weights of the wrong shape fail here, and not on some later article.
             model.extract(_TRIAL)

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition, NotFound
-from snowsift.common.runtime.blob_folder import is_partial
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import insert_missing
-from snowsift.gwas.tables import PendingFile, Version
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import FailedPrecondition, NotFound
+from snowsift.gwas.orm import PendingFile, Version
+from snowsift.runtime.storage.blob_folder import is_partial
+from snowsift.runtime.storage.database import insert_missing
 
 if TYPE_CHECKING:
     from snowsift.gwas.model import Model

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.learning import committee
+from snowsift.errors import InvalidArgument
+from snowsift.learning.weak import committee
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,9 @@ import sqlalchemy as sa
 from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
-from snowsift.common import limits, names
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.runtime import requests, uploading
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.operations import get_job, operation
+from snowsift import limits, names
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import InvalidArgument
 from snowsift.gwas import (
     entries,
     entry_rows,
@@ -26,8 +24,10 @@ from snowsift.gwas import (
     workspaces,
 )
 from snowsift.gwas.catalog import FEWEST_ARTICLES
+from snowsift.gwas.orm import ArticleReport, Version
 from snowsift.gwas.reading.export import catalog_tables
-from snowsift.gwas.tables import ArticleReport, Version
+from snowsift.runtime.jobs.operations import get_job, operation
+from snowsift.runtime.rpc import requests, uploading
 from snowsift.v1 import gwas_pb2 as pb
 from snowsift.v1.gwas_pb2_grpc import GwasServiceServicer
 

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.running import Functions
+from snowsift.corpus_access.context import Runtime
 from snowsift.gwas import jobs, lifecycle
+from snowsift.runtime.jobs.running import Functions
 
 
 def functions(runtime: Runtime) -> Functions:

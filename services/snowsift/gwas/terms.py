@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
-from snowsift.common.errors import FailedPrecondition
-from snowsift.common.runtime.context import Runtime
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import FailedPrecondition
 from snowsift.gwas.model_files import CACHED_MODELS, ModelCache
-from snowsift.gwas.tables import Entry, Version
+from snowsift.gwas.orm import Entry, Version
 from snowsift.gwas.traits.names import key
 from snowsift.v1.gwas_pb2 import GwasEntry
 

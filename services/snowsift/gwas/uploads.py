@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from snowsift.common import limits
-from snowsift.common.errors import Internal, InvalidArgument, SnowsiftError, UnreadableFile
-from snowsift.common.runtime.requests import checked_text
-from snowsift.common.runtime.uploading import upload
-from snowsift.common.scratch import scratch_folder
+from snowsift import limits
+from snowsift.errors import Internal, InvalidArgument, SnowsiftError, UnreadableFile
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.reading.articles import read_articles
-from snowsift.gwas.reading.tables import read_catalog
+from snowsift.gwas.reading.catalog_reader import read_catalog
+from snowsift.runtime.rpc.requests import checked_text
+from snowsift.runtime.rpc.uploading import upload
+from snowsift.system.scratch import scratch_folder
 from snowsift.v1.gwas_pb2 import GwasArticle, GwasFilePiece
 from snowsift.v1.ocr_pb2 import Page, ReadFileRequest
 from snowsift.v1.ocr_pb2_grpc import OcrServiceStub

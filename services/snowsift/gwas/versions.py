@@ -7,8 +7,9 @@ from contextlib import contextmanager, suppress
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.errors import (
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import (
     AlreadyExists,
     Cancelled,
     FailedPrecondition,
@@ -16,12 +17,12 @@ from snowsift.common.errors import (
     NotFound,
     Unavailable,
 )
-from snowsift.common.rows import count
-from snowsift.common.runtime import calls, etags, naming, requests
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.tables import Job, JobState
 from snowsift.gwas import model_files
-from snowsift.gwas.tables import Version, VersionCounter
+from snowsift.gwas.orm import Version, VersionCounter
+from snowsift.presentation.rows import count
+from snowsift.runtime.jobs.orm import Job, JobState
+from snowsift.runtime.rpc import calls, etags, requests
+from snowsift.runtime.storage import naming
 from snowsift.v1.gwas_pb2 import DeleteGwasModelRequest, GwasModel
 
 

@@ -8,14 +8,14 @@ from typing import IO
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.errors import NotFound
-from snowsift.common.runtime import statuses
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.ledger import new_id
-from snowsift.common.runtime.jobs.running import LeaseLost, Run
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import NotFound
 from snowsift.gwas import messages, model_files
-from snowsift.gwas.tables import Workspace
+from snowsift.gwas.orm import Workspace
+from snowsift.runtime.jobs.ledger import new_id
+from snowsift.runtime.jobs.running import LeaseLost, Run
+from snowsift.runtime.rpc import statuses
 from snowsift.v1.gwas_pb2 import ReadGwasResultsResponse
 
 KEPT_SECONDS = 24 * 3600

@@ -1,6 +1,6 @@
 """Which findings and rows a list is to hold. The corpus service applies the criteria on documents."""
 
-from snowsift.common.errors import InvalidArgument
+from snowsift.errors import InvalidArgument
 from snowsift.v1 import inference_pb2 as pb
 
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.runtime import etags, requests
-from snowsift.common.runtime.context import Runtime
-from snowsift.inference import stored
-from snowsift.inference.tables import Feed, FeedEntry, FeedGap
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import InvalidArgument
+from snowsift.inference import corpus_scoring
+from snowsift.inference.orm import Feed, FeedEntry, FeedGap
+from snowsift.runtime.rpc import etags, requests
 from snowsift.v1.inference_pb2 import FindingChange
 
 STALE_CURSOR = "STALE_CURSOR"
@@ -66,7 +66,7 @@ def messages(runtime: Runtime, corpus: str, entries: Sequence[FeedEntry]) -> lis
         change.etag = _etag(corpus, change)
         if change.HasField("finding"):
             findings.append((entry.revision_key, change.finding))
-    stored.fill(runtime, corpus, findings)
+    corpus_scoring.fill(runtime, corpus, findings)
     return changes[: requests.fitting(changes, len(changes))]
 
 

@@ -10,15 +10,15 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from snowsift.common import names
-from snowsift.common.learning.features import Features
-from snowsift.common.learning.model import Model
-from snowsift.common.learning.scorers import Texts
-from snowsift.common.runtime import shards
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.text import places
-from snowsift.common.text.identity import ID_BYTES
+from snowsift import names
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
+from snowsift.learning.features.featurization import Features
+from snowsift.learning.models.model import Model
+from snowsift.learning.models.scorers import Texts
+from snowsift.text import places
+from snowsift.text.identity import ID_BYTES
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1 import training_pb2
 from snowsift.v1.common_pb2 import Occurrence

@@ -9,11 +9,11 @@ from typing import NamedTuple, TypeAlias
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common.runtime import requests
-from snowsift.common.runtime.database import BATCH, batched, insert_missing, insert_or_replace
 from snowsift.inference import cursors
-from snowsift.inference.stored import Judged
-from snowsift.inference.tables import Feed, FeedEntry, Published, SeenDocument, StaleDocument, StandingModel
+from snowsift.inference.corpus_scoring import Judged
+from snowsift.inference.orm import Feed, FeedEntry, Published, SeenDocument, StaleDocument, StandingModel
+from snowsift.runtime.rpc import requests
+from snowsift.runtime.storage.database import BATCH, batched, insert_missing, insert_or_replace
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.inference_pb2 import FindingChange
 

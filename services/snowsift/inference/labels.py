@@ -9,15 +9,15 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import batched, insert_or_replace
-from snowsift.common.runtime.jobs.ledger import new_id
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
 from snowsift.inference import feed
 from snowsift.inference.extractors import Answers
-from snowsift.inference.tables import FeedLabels, StaleDocument
+from snowsift.inference.orm import FeedLabels, StaleDocument
 from snowsift.internal.v1.corpus_pb2 import FindDocumentsRequest
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
+from snowsift.runtime.jobs.ledger import new_id
+from snowsift.runtime.storage.database import batched, insert_or_replace
 
 
 @dataclass(frozen=True)

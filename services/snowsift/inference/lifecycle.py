@@ -2,9 +2,9 @@
 
 import sqlalchemy as sa
 
-from snowsift.common.runtime import naming
-from snowsift.common.runtime.jobs.running import Run
-from snowsift.inference import tables
+from snowsift.inference import orm
+from snowsift.runtime.jobs.running import Run
+from snowsift.runtime.storage import naming
 
 
 def purge(run: Run) -> None:
@@ -12,13 +12,13 @@ def purge(run: Run) -> None:
     with run.ending() as end:
         # The feed's row comes first, since every writer of the others locks it.
         for table in (
-            tables.Feed,
-            tables.FeedEntry,
-            tables.Scores,
-            tables.SeenDocument,
-            tables.StandingModel,
+            orm.Feed,
+            orm.FeedEntry,
+            orm.Scores,
+            orm.SeenDocument,
+            orm.StandingModel,
         ):
             end.session.execute(sa.delete(table).filter_by(corpus=corpus))
-        for by_concept in (tables.Published, tables.FeedLabels, tables.StaleDocument):
+        for by_concept in (orm.Published, orm.FeedLabels, orm.StaleDocument):
             end.session.execute(sa.delete(by_concept).where(naming.is_within(by_concept.concept, corpus)))
         end.report()

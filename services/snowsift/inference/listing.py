@@ -11,13 +11,14 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from snowsift.common import names, summaries
-from snowsift.common.runtime import requests
-from snowsift.common.runtime.context import Runtime
-from snowsift.inference import criteria, stored
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
+from snowsift.inference import corpus_scoring, criteria
+from snowsift.inference.corpus_scoring import Judged
 from snowsift.inference.extractors import Extractor, Extractors
-from snowsift.inference.stored import Judged
 from snowsift.internal.v1.corpus_pb2 import ListStoredDocumentsRequest
+from snowsift.presentation import summaries
+from snowsift.runtime.rpc import requests
 from snowsift.v1 import inference_pb2 as pb
 
 M = TypeVar("M", pb.Finding, pb.Summary)
@@ -76,7 +77,7 @@ def findings_page(
     else:
         listing.after_id = str(after[0])
         listed = runtime.peers.store.ListStoredDocuments(listing)
-        judged = stored.judge(runtime, extractor, listed.documents)
+        judged = corpus_scoring.judge(runtime, extractor, listed.documents)
         items = list(islice(in_order(judged, listing.after_id), size + 1))
         following = (listed.documents[-1].document.document_id, "", 0) if listed.more else None
     findings, token = _page(runtime, extractor, items, size, following)
@@ -153,7 +154,7 @@ def _begin(
 def _judged(runtime: Runtime, extractor: Extractor, request: ListStoredDocumentsRequest) -> Iterator[Judged]:
     while True:
         listed = runtime.peers.store.ListStoredDocuments(request)
-        yield from stored.judge(runtime, extractor, listed.documents)
+        yield from corpus_scoring.judge(runtime, extractor, listed.documents)
         if not listed.more:
             return
         last = listed.documents[-1].document
@@ -184,7 +185,7 @@ def _page(
 ) -> tuple[list[M], str]:
     """From up to `size + 1` items. `following` is where the list goes on, if it does after these."""
     passages = [(item.revision_key, item.passage) for item in items[:size] if item.passage]
-    stored.fill(runtime, extractor.corpus, passages)
+    corpus_scoring.fill(runtime, extractor.corpus, passages)
     messages = [item.message for item in items]
     count = requests.fitting(messages, size)
     key = items[count - 1].key if len(items) > count else following

@@ -7,18 +7,19 @@ from functools import cache
 
 import sqlalchemy as sa
 
-from snowsift.common import errors
-from snowsift.common.errors import SnowsiftError
-from snowsift.common.learning.model import Model
-from snowsift.common.runtime import shards, statuses
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import insert_missing
-from snowsift.inference import feed, stored
+from snowsift import errors
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import SnowsiftError
+from snowsift.inference import corpus_scoring, feed
+from snowsift.inference.corpus_scoring import Judged
 from snowsift.inference.extractors import NO_SENTENCES, Answers, Extractor, Extractors
 from snowsift.inference.labels import Deleted, Labels, mark_stale
-from snowsift.inference.stored import Judged
-from snowsift.inference.tables import Published, Scores, StaleDocument, StandingModel
+from snowsift.inference.orm import Published, Scores, StaleDocument, StandingModel
 from snowsift.internal.v1.corpus_pb2 import StoredDocument
+from snowsift.learning.models.model import Model
+from snowsift.runtime.rpc import statuses
+from snowsift.runtime.storage.database import insert_missing
 from snowsift.v1 import training_pb2
 from snowsift.v1.corpus_pb2 import Document
 from snowsift.v1.inference_pb2 import FindingChange
@@ -67,7 +68,7 @@ class Publisher:
     def judge(self, extractor: Extractor, documents: Sequence[StoredDocument]) -> list[Judged]:
         """Scores documents. One that cannot be scored gets the cause, and so holds up no import."""
         try:
-            return list(stored.judge(self._runtime, extractor, documents))
+            return list(corpus_scoring.judge(self._runtime, extractor, documents))
         except Exception as failure:
             error = _lasting(failure)
         if len(documents) == 1:
@@ -80,7 +81,7 @@ class Publisher:
         """Stores the scores. If the model is the standing one, publishes them under the stored labels."""
         seen = writer.seen([each.document_id for each in judged])
         fresh = [each for each in judged if seen.get(each.document_id, 0) <= each.stored.position]
-        rows = [stored.packed(extractor, each) for each in fresh if each.scored is not NO_SENTENCES]
+        rows = [corpus_scoring.packed(extractor, each) for each in fresh if each.scored is not NO_SENTENCES]
         insert_missing(writer.session, Scores, rows)
         if writer.standing_model(extractor.concept) == extractor.info.name:
             answered = replace(extractor, answers=self._labels.answers(writer.session, extractor.concept))

@@ -6,21 +6,22 @@ import sqlalchemy as sa
 from google.rpc.status_pb2 import Status
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.errors import NotFound
-from snowsift.common.runtime import shards, statuses
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.ledger import Step
-from snowsift.common.runtime.jobs.running import Run
-from snowsift.common.runtime.jobs.tables import Job
-from snowsift.inference import feed, stored
+from snowsift import names
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import NotFound
+from snowsift.inference import corpus_scoring, feed
+from snowsift.inference.corpus_scoring import Judged
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.labels import Deleted
+from snowsift.inference.orm import FeedLabels, Scores, StaleDocument, StandingModel
 from snowsift.inference.publishing import Publisher
-from snowsift.inference.stored import Judged
-from snowsift.inference.tables import FeedLabels, Scores, StaleDocument, StandingModel
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
+from snowsift.runtime.jobs.ledger import Step
+from snowsift.runtime.jobs.orm import Job
+from snowsift.runtime.jobs.running import Run
+from snowsift.runtime.rpc import statuses
 from snowsift.v1.inference_pb2 import FindingChange, ScoreCorpusResponse
 from snowsift.v1.training_pb2 import GetModelRequest
 
@@ -42,7 +43,7 @@ class Scoring:
         documents = shards.stored_documents(self._runtime.peers, run.job.corpus, brief=True)
         parts = [
             [each.document.document_id for each in some]
-            for some in stored.in_runs(documents, SENTENCES_PER_TASK)
+            for some in corpus_scoring.in_runs(documents, SENTENCES_PER_TASK)
         ]
         steps = [Step("inference.score", "score", {"documents": ids}, str(n)) for n, ids in enumerate(parts)]
         with run.ending() as end:
@@ -54,7 +55,7 @@ class Scoring:
         extractor = self.publisher.extractor(run.job.target)
         documents = list(shards.stored_documents(self._runtime.peers, corpus, ids, brief=True))
         judged: list[Judged] = []
-        for some in stored.in_runs(documents, stored.SENTENCES_AT_ONCE):
+        for some in corpus_scoring.in_runs(documents, corpus_scoring.SENTENCES_AT_ONCE):
             run.check()
             judged += self.publisher.judge(extractor, some)
         # This fails if the model was deleted meanwhile, whose scores must not come back.

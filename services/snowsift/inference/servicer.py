@@ -8,17 +8,17 @@ from functools import partial
 import grpc
 from google.longrunning.operations_pb2 import Operation
 
-from snowsift.common import names
-from snowsift.common.errors import SnowsiftError
-from snowsift.common.runtime import requests
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.interceptor import THREADS_PER_SERVICE
-from snowsift.common.runtime.jobs.operations import operation
-from snowsift.inference import cursors, listing, unstored
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import SnowsiftError
+from snowsift.inference import cursors, listing, request_scoring
 from snowsift.inference.extractors import Extractors
+from snowsift.inference.orm import FeedEntry
 from snowsift.inference.scoring import Scoring
-from snowsift.inference.tables import FeedEntry
 from snowsift.internal.v1.corpus_pb2 import ListStoredDocumentsRequest
+from snowsift.runtime.jobs.operations import operation
+from snowsift.runtime.rpc import requests
+from snowsift.runtime.server.interceptor import THREADS_PER_SERVICE
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.inference_pb2_grpc import InferenceServiceServicer
 from snowsift.v1.ocr_pb2 import ReadFileRequest
@@ -35,7 +35,9 @@ class InferenceServicer(InferenceServiceServicer):
     def Predict(self, request: pb.PredictRequest, context: Context) -> pb.PredictResponse:
         get = partial(self._extractors.get, request.name, ignore_answers=request.ignore_answers)
         lookup = self._lookups.submit(copy_context().run, get)
-        return pb.PredictResponse(predictions=unstored.predict_texts(self._runtime, lookup, request.texts))
+        return pb.PredictResponse(
+            predictions=request_scoring.predict_texts(self._runtime, lookup, request.texts)
+        )
 
     def PredictFile(
         self, request_iterator: Iterator[pb.PredictFileRequest], context: Context
@@ -48,7 +50,7 @@ class InferenceServicer(InferenceServiceServicer):
             yield ReadFileRequest(file_name=header.file_name or header.document_id, chunk=header.chunk)
             yield from (ReadFileRequest(chunk=request.chunk) for request in request_iterator)
 
-        yield from unstored.predict_file(self._runtime, extractor, header, chunks())
+        yield from request_scoring.predict_file(self._runtime, extractor, header, chunks())
 
     def ScoreCorpus(self, request: pb.ScoreCorpusRequest, context: Context) -> Operation:
         model = self._runtime.peers.training.GetModel(GetModelRequest(name=request.name))

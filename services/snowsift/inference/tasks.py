@@ -1,8 +1,8 @@
 """The inference service's task functions, by the names that stored tasks know them by."""
 
-from snowsift.common.runtime.jobs.running import Functions
 from snowsift.inference import lifecycle
 from snowsift.inference.scoring import Scoring
+from snowsift.runtime.jobs.running import Functions
 
 
 def functions(scoring: Scoring) -> Functions:

@@ -11,13 +11,13 @@ from pathlib import PurePosixPath
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition, NotFound
-from snowsift.common.runtime import naming
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.corpus.tables import Corpus, Document, Revision
-from snowsift.gwas.tables import Version as GwasModel
-from snowsift.training.tables import Model
+from snowsift import names
+from snowsift.corpus.orm import Corpus, Document, Revision
+from snowsift.errors import FailedPrecondition, NotFound
+from snowsift.gwas.orm import Version as GwasModel
+from snowsift.runtime.storage import naming
+from snowsift.runtime.storage.blobs import Blobs
+from snowsift.training.orm import Model
 
 ORIGINAL, MODEL, FILTER = "originals", "models", "paragraph filters"
 MISSING, DAMAGED = "missing", "damaged"

@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from snowsift.common.errors import FailedPrecondition, SnowsiftError
-from snowsift.common.runtime import schema
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.runtime.database import Database
-from snowsift.common.runtime.settings import Settings
+from snowsift.errors import FailedPrecondition, SnowsiftError
+from snowsift.runtime.settings import Settings
+from snowsift.runtime.storage import schema
+from snowsift.runtime.storage.blobs import Blobs
+from snowsift.runtime.storage.database import Database
 
 LOST = "DATABASE_LOST"
 

@@ -12,17 +12,18 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from snowsift.common import names, privacy
-from snowsift.common.errors import SnowsiftError
-from snowsift.common.runtime import statuses
-from snowsift.common.runtime.blob_folder import is_partial
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.runtime.database import Database
-from snowsift.common.runtime.jobs.tables import Job, JobState, Task
-from snowsift.common.runtime.naming import ResourceName
-from snowsift.corpus.tables import Corpus, Document, Revision
-from snowsift.gwas.tables import Version as GwasModel
-from snowsift.training.tables import Model
+from snowsift import names
+from snowsift.corpus.orm import Corpus, Document, Revision
+from snowsift.errors import SnowsiftError
+from snowsift.gwas.orm import Version as GwasModel
+from snowsift.runtime.jobs.orm import Job, JobState, Task
+from snowsift.runtime.rpc import statuses
+from snowsift.runtime.storage.blob_folder import is_partial
+from snowsift.runtime.storage.blobs import Blobs
+from snowsift.runtime.storage.database import Database
+from snowsift.runtime.storage.naming import ResourceName
+from snowsift.system import privacy
+from snowsift.training.orm import Model
 
 # A file is written before its row, so beside other writers only one of this age counts as an orphan.
 GRACE_SECONDS = 600

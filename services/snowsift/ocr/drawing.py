@@ -7,12 +7,13 @@ from threading import BoundedSemaphore
 
 from PIL.Image import Image, Resampling
 
-from snowsift.common.errors import FailedPrecondition
-from snowsift.common.runtime.requests import MESSAGE_BYTES
-from snowsift.ocr import formats, imaging
+from snowsift.documents import formats
+from snowsift.errors import FailedPrecondition
 from snowsift.ocr.document import PageError
-from snowsift.ocr.images import ImageDocument
-from snowsift.ocr.pdf import PdfDocument
+from snowsift.ocr.pdf.pdf_document import PdfDocument
+from snowsift.ocr.scan import preprocessing
+from snowsift.ocr.scan.images import ImageDocument
+from snowsift.runtime.rpc.requests import MESSAGE_BYTES
 from snowsift.v1.corpus_pb2 import PageImage
 
 _DECODING = BoundedSemaphore(2)
@@ -28,7 +29,7 @@ def draw(path: Path, media_type: str, number: int, rotation: float, side: int) -
         except PageError as error:
             raise FailedPrecondition(str(error), reason="PAGE_UNREADABLE") from None
         image.thumbnail((side, side), Resampling.LANCZOS)
-    image = imaging.turn(image, rotation)
+    image = preprocessing.turn(image, rotation)
     # A slanted page has grown by its corners.
     image.thumbnail((side, side), Resampling.LANCZOS)
     return PageImage(media_type=formats.JPEG, data=_jpeg(image), width=image.width, height=image.height)

@@ -10,12 +10,12 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
-from snowsift.common import media
-from snowsift.common.errors import Cancelled, InvalidArgument, SnowsiftError, UnreadableFile
-from snowsift.ocr import formats, plain_text
+from snowsift.documents import formats, media
+from snowsift.documents.readers import plain_text
+from snowsift.documents.readers.plain_text import TextDocument
+from snowsift.errors import Cancelled, InvalidArgument, SnowsiftError, UnreadableFile
 from snowsift.ocr.document import Document, PageError, Scan
-from snowsift.ocr.plain_text import TextDocument
-from snowsift.ocr.tesseract import Tesseract
+from snowsift.ocr.scan.tesseract import Tesseract
 from snowsift.v1.ocr_pb2 import Page
 
 logger = logging.getLogger(__name__)
@@ -116,16 +116,16 @@ def _open(path: Path, media_type: str) -> Document:
     if media_type == formats.TEXT:
         document = TextDocument(plain_text.read(path))
     elif media_type in media.TEXTUAL:
-        from snowsift.ocr import docx, html, rtf
+        from snowsift.documents.readers import docx, html, rtf
 
         flow = {media.DOCX: docx.read, media.HTML: html.read, media.RTF: rtf.read}[media_type](path)
         document = TextDocument(flow.text(), flow.pictured)
     elif media_type == formats.PDF:
-        from snowsift.ocr.pdf import PdfDocument
+        from snowsift.ocr.pdf.pdf_document import PdfDocument
 
         document = PdfDocument(path)
     else:
-        from snowsift.ocr.images import ImageDocument
+        from snowsift.ocr.scan.images import ImageDocument
 
         document = ImageDocument(path, media_type)
     try:

@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from threading import Event
 
-from snowsift.ocr import imaging, insets, restoring
 from snowsift.ocr.document import PageError, Scan
-from snowsift.ocr.mending import mend
-from snowsift.ocr.tesseract import Tesseract
+from snowsift.ocr.pdf import insets
+from snowsift.ocr.scan import denoising, preprocessing
+from snowsift.ocr.scan.postprocessing import mend
+from snowsift.ocr.scan.tesseract import Tesseract
 from snowsift.ocr.words import Block, Word, to_paragraph
 from snowsift.v1.ocr_pb2 import Page
 
@@ -30,7 +31,7 @@ class _Sheet:
 
     def __init__(self, scan: Scan) -> None:
         self.scan = scan
-        self.inked = imaging.find_ink(scan.image)
+        self.inked = preprocessing.find_ink(scan.image)
         self.ink = float(self.inked.mean()) if self.inked.size else 0.0
 
 
@@ -103,29 +104,29 @@ def recognize(scan: Scan, engine: Tesseract, timeout: float, stop: Event) -> Pag
 
 def _recognize(scan: Scan, engine: Tesseract, deadline: float, stop: Event) -> Page:
     """Reads the page as it lies. Only one that is shaded or reads badly costs more passes."""
-    if imaging.is_uniform(scan.image):
+    if preprocessing.is_uniform(scan.image):
         return Page(source=Page.SOURCE_OCR)
 
     def read(sheet: _Sheet, quarter: int = 0) -> _Reading:
         if stop.is_set():
             raise PageError("The reading was cancelled.")
-        image = imaging.turn(sheet.scan.image, quarter)
-        skew = imaging.find_skew(imaging.turn_ink(sheet.inked, quarter))
-        image = imaging.turn(image, skew)
+        image = preprocessing.turn(sheet.scan.image, quarter)
+        skew = preprocessing.find_skew(preprocessing.turn_ink(sheet.inked, quarter))
+        image = preprocessing.turn(image, skew)
         blocks = mend(engine.read(image, sheet.scan.dpi, deadline))
         return _Reading(sheet.ink, blocks, image.size, (quarter + skew) % 360)
 
-    sheet = _Sheet(imaging.rescale(scan))
+    sheet = _Sheet(preprocessing.rescale(scan))
     best = read(sheet)
     # Running out of time here leaves the best reading so far.
     with suppress(PageError):
-        if not best.clean and (larger := imaging.rescale(scan, eager=True)).dpi > sheet.scan.dpi:
+        if not best.clean and (larger := preprocessing.rescale(scan, eager=True)).dpi > sheet.scan.dpi:
             sheet = _Sheet(larger)
             best = _better(best, read(sheet))
-        if lit := restoring.without_shadows(sheet.scan):
+        if lit := denoising.without_shadows(sheet.scan):
             sheet = _Sheet(lit)
             best = _better(best, read(sheet))
-        if not best.clean and (cleared := restoring.without_specks(sheet.scan)):
+        if not best.clean and (cleared := denoising.without_specks(sheet.scan)):
             sheet = _Sheet(cleared)
             best = _better(best, read(sheet))
         if not best.good and (best.blocks or sheet.ink > _SPECKS) and not stop.is_set():

@@ -9,19 +9,21 @@ from typing import TYPE_CHECKING
 
 import grpc
 
-from snowsift.common import media, memory
-from snowsift.common.limits import MAX_FILE_BYTES, MAX_PAGES, check_file_size
-from snowsift.common.scratch import scratch_folder
-from snowsift.common.spool import Spool
+from snowsift.documents import formats, media
 from snowsift.internal.v1 import ocr_pb2 as internal_pb2
 from snowsift.internal.v1 import ocr_pb2_grpc as internal_pb2_grpc
-from snowsift.ocr import formats, messages, tesseract
+from snowsift.limits import MAX_FILE_BYTES, MAX_PAGES, check_file_size
+from snowsift.ocr import messages
 from snowsift.ocr.reader import Reader
+from snowsift.ocr.scan import tesseract
+from snowsift.system import memory
+from snowsift.system.scratch import scratch_folder
+from snowsift.system.spool import Spool
 from snowsift.v1 import ocr_pb2, ocr_pb2_grpc
 from snowsift.v1.corpus_pb2 import PageImage
 
 if TYPE_CHECKING:
-    from snowsift.common.runtime.blobs import Blobs
+    from snowsift.runtime.storage.blobs import Blobs
 
 
 class OcrServicer(ocr_pb2_grpc.OcrServiceServicer):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from snowsift.common.errors import FailedPrecondition, Internal, InvalidArgument, SnowsiftError, Unavailable
+from snowsift.errors import FailedPrecondition, Internal, InvalidArgument, SnowsiftError, Unavailable
 from snowsift.search.index import not_current
 
 _READ_SECONDS = 5.0

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 
 from google.rpc.status_pb2 import Status
 
-from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition
-from snowsift.common.runtime import shards, statuses
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import batched
-from snowsift.common.runtime.jobs.ledger import Step
-from snowsift.common.runtime.jobs.operations import get_job
-from snowsift.common.runtime.jobs.running import Run
-from snowsift.common.runtime.jobs.tables import Job
+from snowsift import names
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import FailedPrecondition
 from snowsift.internal.v1.corpus_pb2 import Change, RebuildShardsRequest
+from snowsift.runtime.jobs.ledger import Step
+from snowsift.runtime.jobs.operations import get_job
+from snowsift.runtime.jobs.orm import Job
+from snowsift.runtime.jobs.running import Run
+from snowsift.runtime.rpc import statuses
+from snowsift.runtime.storage.database import batched
 from snowsift.search.index import NOT_CURRENT, Index, not_current
 
 REINDEX = "reindex"

@@ -1,13 +1,12 @@
-"""What a search index offers, and the choice of a back end."""
+"""This module says what every search index offers, and checks what it is given."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
-from snowsift.common.errors import FailedPrecondition, InvalidArgument
-from snowsift.common.text import words
+from snowsift.errors import FailedPrecondition, InvalidArgument
+from snowsift.text import words
 
 MAX_WINDOW = 10_000
 """Paging ends at this match on every back end, because it does on search servers."""
@@ -62,30 +61,6 @@ class Index(Protocol):
 
     def close(self) -> None:
         """Lets go of connections."""
-
-
-def open_index(url: str) -> Index:
-    """The index at `sqlite:///DIR`, `elasticsearch+http(s)://...` or `opensearch+http(s)://...`.
-
-    Nothing is contacted until the first call.
-    """
-    scheme, _, rest = url.partition("://")
-    if scheme == "sqlite" and rest.startswith("/") and rest != "/":
-        from snowsift.search.sqlite import SqliteIndex
-
-        return SqliteIndex(Path(rest[1:]))
-    product, _, transport = scheme.partition("+")
-    if product in ("elasticsearch", "opensearch") and transport in ("http", "https"):
-        from snowsift.search.clients import connect
-        from snowsift.search.server import ServerIndex
-
-        return ServerIndex(connect(url))
-    # The URL may hold a password, so it is not repeated.
-    raise InvalidArgument(
-        "The search URL must be sqlite:///FOLDER, elasticsearch+http(s)://HOST:PORT "
-        "or opensearch+http(s)://HOST:PORT.",
-        reason="BAD_SEARCH_URL",
-    )
 
 
 def phrase_terms(phrase: str) -> list[str]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from snowsift.common.text.context import Context, contexts
-from snowsift.common.text.words import phrase_spans
 from snowsift.search.index import MAX_WINDOW, Index, Match, phrase_terms
+from snowsift.text.context import Context, contexts
+from snowsift.text.words import phrase_spans
 
 # Reading ahead saves calls when many matches are left out.
 _FIRST_READ = 50

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from snowsift.common.text import words
 from snowsift.search.index import checked_key, indexed_form
+from snowsift.text import words
 
 VERSION = f"1-{words.VERSION}"
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from snowsift.common.errors import FailedPrecondition, SnowsiftError, Unavailable
+from snowsift.errors import FailedPrecondition, SnowsiftError, Unavailable
 from snowsift.search import queries
 from snowsift.search.clients import TOO_MANY_REQUESTS, Clients
 from snowsift.search.index import NOT_CURRENT, Match, Matches, not_current, page_size, phrase_terms

@@ -5,11 +5,12 @@ from dataclasses import asdict
 import grpc
 from google.longrunning.operations_pb2 import Operation
 
-from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition
-from snowsift.common.runtime import requests, shards
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.operations import operation
+from snowsift import names
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import FailedPrecondition
+from snowsift.runtime.jobs.operations import operation
+from snowsift.runtime.rpc import requests
 from snowsift.search import phrases
 from snowsift.search.follower import Indexer
 from snowsift.search.index import NOT_CURRENT, Index, phrase_terms

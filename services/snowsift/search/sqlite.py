@@ -7,10 +7,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from snowsift.common import privacy
-from snowsift.common.errors import FailedPrecondition, Unavailable
-from snowsift.common.runtime import sqlite as sqlite_files
-from snowsift.common.text import words
+from snowsift.errors import FailedPrecondition, Unavailable
+from snowsift.runtime.storage import sqlite as sqlite_files
 from snowsift.search.index import (
     Match,
     Matches,
@@ -20,6 +18,8 @@ from snowsift.search.index import (
     page_size,
     phrase_terms,
 )
+from snowsift.system import privacy
+from snowsift.text import words
 
 VERSION = f"1-{words.VERSION}"
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from statistics import median
 
-from snowsift.common.text.paragraphs import LINE_NUMBER
 from snowsift.segmentation.model import Line
+from snowsift.text.paragraphs import LINE_NUMBER
 
 _MIN_COUNT = 12
 _HIGHEST = 32

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from snowsift.common import limits, refusals
+from snowsift import limits
+from snowsift.documents import refusals
 from snowsift.segmentation.boxes import NO_BOXES, Box, Boxes
 from snowsift.v1.ocr_pb2 import Page
 

@@ -5,11 +5,12 @@ from itertools import groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from snowsift.common import limits, refusals
-from snowsift.common.text.identity import sentence_id
-from snowsift.segmentation import breaks, footnotes, furniture, joining, line_numbers, sentences
+from snowsift import limits
+from snowsift.documents import refusals
+from snowsift.segmentation import boilerplate, breaks, footnotes, joining, line_numbers, sentences
 from snowsift.segmentation.boxes import Boxes
 from snowsift.segmentation.model import Line, to_lines
+from snowsift.text.identity import sentence_id
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.ocr_pb2 import Page
 from snowsift.v1.segmentation_pb2 import MarkedParagraph
@@ -30,7 +31,7 @@ class SegmentedDocument:
         self._lines = to_lines(pages)
         if not keep_all:
             self._lines = line_numbers.lift(self._lines)
-            furniture.mark(self._lines)
+            boilerplate.mark(self._lines)
             if trained:
                 self._judge(trained)
         self._lines = footnotes.lift(self._lines)

@@ -8,13 +8,13 @@ import grpc
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import Message
 
-from snowsift.common import memory
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.spool import Spool
+from snowsift.errors import InvalidArgument
+from snowsift.runtime.storage.blobs import Blobs
 from snowsift.segmentation.model import within_limits
 from snowsift.segmentation.segmenter import SegmentedDocument, pieces, split_text
 from snowsift.segmentation.trained.store import Filters
+from snowsift.system import memory
+from snowsift.system.spool import Spool
 from snowsift.v1 import segmentation_pb2_grpc
 from snowsift.v1.ocr_pb2 import Page
 from snowsift.v1.segmentation_pb2 import (

@@ -13,11 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from snowsift.common import errors
-from snowsift.common.learning import metrics, recipes, review, training
-from snowsift.common.learning.arrays import Array
-from snowsift.common.learning.evidence import found_places
+from snowsift import errors
 from snowsift.embedding.encoder import Encoder
+from snowsift.learning import metrics, recipes
+from snowsift.learning.arrays import Array
+from snowsift.learning.evidence import found_places
+from snowsift.learning.learners import training
+from snowsift.learning.selection import review
 from snowsift.simulation import reviewing
 from snowsift.simulation.benchmark import Benchmark, Progress, load_benchmark, phrase_search, silent
 from snowsift.simulation.reviewing import Plan, Review

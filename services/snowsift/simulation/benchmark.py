@@ -9,19 +9,20 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from snowsift.common import errors
-from snowsift.common.learning import review, vocabulary
-from snowsift.common.learning.arrays import Floats, Mask
-from snowsift.common.learning.concept_set import GoldSentence, part_of, read_concept_set
-from snowsift.common.learning.features import Features, featurize
-from snowsift.common.learning.model import EncoderSpec, Model
-from snowsift.common.learning.pool import Pick, Pool, PoolDocument
-from snowsift.common.learning.scorers import texts_in
-from snowsift.common.learning.vector_cache import VectorCache
-from snowsift.common.scratch import scratch_folder
+from snowsift import errors
 from snowsift.embedding.encoder import Encoder
+from snowsift.learning.arrays import Floats, Mask
+from snowsift.learning.features.featurization import Features, featurize
+from snowsift.learning.features.pool import Pick, Pool, PoolDocument
+from snowsift.learning.models.model import EncoderSpec, Model
+from snowsift.learning.models.scorers import texts_in
+from snowsift.learning.selection import review, vocabulary
 from snowsift.search import phrases
-from snowsift.search.index import open_index, phrase_terms
+from snowsift.search.backends import open_index
+from snowsift.search.index import phrase_terms
+from snowsift.simulation.concept_set import GoldSentence, part_of, read_concept_set
+from snowsift.simulation.vector_cache import VectorCache
+from snowsift.system.scratch import scratch_folder
 
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Is told a stage's name, the steps done and the steps in all."""

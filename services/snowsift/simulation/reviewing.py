@@ -5,12 +5,15 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from snowsift.common.learning import lexicon, recipes, review, spawn, training, vocabulary
-from snowsift.common.learning.evidence import Aim, Evidence
-from snowsift.common.learning.model import Model
-from snowsift.common.learning.pool import Pick
-from snowsift.common.text import places, words
+from snowsift.learning import recipes, spawn
+from snowsift.learning.evidence import Aim, Evidence
+from snowsift.learning.features.pool import Pick
+from snowsift.learning.learners import training
+from snowsift.learning.models import lexicon
+from snowsift.learning.models.model import Model
+from snowsift.learning.selection import review, vocabulary
 from snowsift.simulation.benchmark import Benchmark, Search
+from snowsift.text import places, words
 
 Answer = Callable[[Pick], bool]
 

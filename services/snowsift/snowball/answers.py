@@ -8,16 +8,17 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.runtime import calls, requests, shards
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import batched
-from snowsift.common.text import words
-from snowsift.common.text.identity import normalize
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import InvalidArgument
 from snowsift.internal.v1.corpus_pb2 import Change, Place
 from snowsift.internal.v1.places_pb2 import FoundPlace
+from snowsift.runtime.rpc import calls, requests
+from snowsift.runtime.storage.database import batched
 from snowsift.snowball.labels import SENTENCE, TERM, not_undone, read_log
-from snowsift.snowball.tables import Answer, Batch, Claim, Concept, Question
+from snowsift.snowball.orm import Answer, Batch, Claim, Concept, Question
+from snowsift.text import words
+from snowsift.text.identity import normalize
 from snowsift.v1 import snowball_pb2 as pb
 
 VERDICTS = {pb.VERDICT_YES: "yes", pb.VERDICT_NO: "no", pb.VERDICT_UNSURE: "unsure"}

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
-from snowsift.common.runtime.context import Runtime
+from snowsift.corpus_access.context import Runtime
 from snowsift.snowball import concepts, labels
 from snowsift.snowball.labels import HIDDEN, Entry
+from snowsift.snowball.orm import Concept
 from snowsift.snowball.sharing import Shares, is_doubled
-from snowsift.snowball.tables import Concept
 from snowsift.v1 import snowball_pb2 as pb
 
 

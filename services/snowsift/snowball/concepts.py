@@ -7,16 +7,17 @@ from contextlib import AbstractContextManager
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.errors import AlreadyExists, InvalidArgument, NotFound
-from snowsift.common.learning import recipes
-from snowsift.common.runtime import calls, etags, naming, requests
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import batched, insert_missing
-from snowsift.common.text import words
-from snowsift.common.text.identity import normalize
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import AlreadyExists, InvalidArgument, NotFound
+from snowsift.learning import recipes
+from snowsift.runtime.rpc import calls, etags, requests
+from snowsift.runtime.storage import naming
+from snowsift.runtime.storage.database import batched, insert_missing
 from snowsift.snowball.labels import TERM, Entry, labels, not_undone, outdated, read_log, spent
-from snowsift.snowball.tables import Batch, Claim, Concept, Definition, Question
+from snowsift.snowball.orm import Batch, Claim, Concept, Definition, Question
+from snowsift.text import words
+from snowsift.text.identity import normalize
 from snowsift.v1 import snowball_pb2 as pb
 
 DEFAULT_BUDGET = 300

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from snowsift.common.runtime import requests
-from snowsift.common.runtime.context import Runtime
+from snowsift.corpus_access.context import Runtime
+from snowsift.runtime.rpc import requests
 from snowsift.snowball import concepts, labels, places
 from snowsift.snowball.labels import HIDDEN, SENTENCE, TERM, Entry
-from snowsift.snowball.tables import Answer, Concept
+from snowsift.snowball.orm import Answer, Concept
 from snowsift.v1 import snowball_pb2 as pb
 
 

@@ -3,16 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from snowsift.common import names
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.runtime import calls, requests, shards
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.text import words
-from snowsift.common.text.identity import sentence_id
+from snowsift import names
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import InvalidArgument
+from snowsift.runtime.rpc import calls, requests
 from snowsift.snowball import answers, concepts, labels, places
 from snowsift.snowball.labels import SENTENCE, TERM, Entry
+from snowsift.snowball.orm import Answer
 from snowsift.snowball.places import Query
-from snowsift.snowball.tables import Answer
+from snowsift.text import words
+from snowsift.text.identity import sentence_id
 from snowsift.v1 import snowball_pb2 as pb
 
 MAX_ANSWERS = 1000

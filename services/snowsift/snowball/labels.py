@@ -9,11 +9,11 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import users
-from snowsift.common.learning import metrics
-from snowsift.common.runtime import calls, etags
-from snowsift.common.text import words
-from snowsift.snowball.tables import Answer, Concept
+from snowsift.learning import metrics
+from snowsift.runtime.access import users
+from snowsift.runtime.rpc import calls, etags
+from snowsift.snowball.orm import Answer, Concept
+from snowsift.text import words
 
 SENTENCE, TERM = "sentence", "term"
 HIDDEN = "hidden"

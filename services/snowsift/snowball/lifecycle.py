@@ -4,16 +4,17 @@ import time
 
 import sqlalchemy as sa
 
-from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition
-from snowsift.common.rows import count
-from snowsift.common.runtime import calls, etags, naming, requests
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.ledger import Step
-from snowsift.common.runtime.jobs.running import Run
-from snowsift.common.runtime.jobs.tables import Job, JobState
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import FailedPrecondition
+from snowsift.presentation.rows import count
+from snowsift.runtime.jobs.ledger import Step
+from snowsift.runtime.jobs.orm import Job, JobState
+from snowsift.runtime.jobs.running import Run
+from snowsift.runtime.rpc import calls, etags, requests
+from snowsift.runtime.storage import naming
 from snowsift.snowball import concepts, labels
-from snowsift.snowball.tables import Concept
+from snowsift.snowball.orm import Concept
 from snowsift.v1 import snowball_pb2 as pb
 
 KIND = "delete concept"

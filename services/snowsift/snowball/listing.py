@@ -1,9 +1,10 @@
 """Pages of a concept's answers, and of its disagreements."""
 
-from snowsift.common import names, users
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.runtime import requests
-from snowsift.common.runtime.context import Runtime
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import InvalidArgument
+from snowsift.runtime.access import users
+from snowsift.runtime.rpc import requests
 from snowsift.snowball import answers, blinding, concepts, describing, labels, places
 from snowsift.v1 import snowball_pb2 as pb
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from snowsift.common import names
-from snowsift.common.runtime import requests, shards
-from snowsift.common.runtime.database import batched
-from snowsift.common.runtime.peers import Peers
+from snowsift import names
+from snowsift.corpus_access import shards
 from snowsift.internal.v1.corpus_pb2 import Place
 from snowsift.internal.v1.places_pb2 import FindPlacesRequest, FoundPlace
-from snowsift.snowball import labels, tables
+from snowsift.runtime.rpc import requests
+from snowsift.runtime.rpc.peers import Peers
+from snowsift.runtime.storage.database import batched
+from snowsift.snowball import labels, orm
 from snowsift.snowball.labels import Entry
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.snowball_pb2 import Question
@@ -44,12 +45,12 @@ def holding_at(peers: Peers, corpus: str, sentence_id: str, shown: Occurrence) -
     return lambda entry: not entry.place_only or entry.place == (found.document_id, found.anchor)
 
 
-def place_of(row: Entry | tables.Answer | tables.Question) -> Place:
+def place_of(row: Entry | orm.Answer | orm.Question) -> Place:
     return Place(revision_key=row.revision_key or "", index=row.index or 0)
 
 
 def asked_at(
-    peers: Peers, corpus: str, questions: Sequence[tables.Question], log: Sequence[Entry]
+    peers: Peers, corpus: str, questions: Sequence[orm.Question], log: Sequence[Entry]
 ) -> list[Place]:
     """Returns where to show each question: where it was picked, unless that document is no longer in use.
 
@@ -65,7 +66,7 @@ def asked_at(
     return [moved[id_].place if id_ in moved else place for id_, place in pairs]
 
 
-def show(peers: Peers, corpus: str, rows: Sequence[tables.Answer]) -> list[tuple[Occurrence, bool]]:
+def show(peers: Peers, corpus: str, rows: Sequence[orm.Answer]) -> list[tuple[Occurrence, bool]]:
     """Returns each answer's sentence, and whether that is at the answer's own place."""
     own = shards.occurrences_at(peers, corpus, [place_of(row) for row in rows])
     lost = [row.subject for row, each in zip(rows, own, strict=True) if not each.text and not row.place_only]

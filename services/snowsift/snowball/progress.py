@@ -3,9 +3,10 @@
 from collections import Counter
 from itertools import accumulate
 
-from snowsift.common.learning import recipes, review
-from snowsift.common.rows import count
-from snowsift.common.runtime.context import Runtime
+from snowsift.corpus_access.context import Runtime
+from snowsift.learning import recipes
+from snowsift.learning.selection import review
+from snowsift.presentation.rows import count
 from snowsift.snowball import concepts, labels
 from snowsift.snowball.blinding import BlindView
 from snowsift.snowball.labels import SENTENCE, TERM

@@ -2,8 +2,8 @@
 
 from collections.abc import Set
 
-from snowsift.common.learning.review import BATCH_SIZE
-from snowsift.common.runtime.context import Runtime
+from snowsift.corpus_access.context import Runtime
+from snowsift.learning.selection.review import BATCH_SIZE
 from snowsift.snowball import concepts, describing, labels, places, terms
 from snowsift.snowball.blinding import BlindView
 from snowsift.snowball.labels import SENTENCE, TERM

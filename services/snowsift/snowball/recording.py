@@ -5,16 +5,17 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound
-from snowsift.common.runtime import etags, requests, shards
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.text import words
+from snowsift import names
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound
 from snowsift.internal.v1.places_pb2 import FoundPlace
+from snowsift.runtime.rpc import etags, requests
 from snowsift.snowball import answers, concepts, labels, places
 from snowsift.snowball.labels import Entry, read_log
+from snowsift.snowball.orm import Answer, Batch, Concept, Question
 from snowsift.snowball.places import Query
-from snowsift.snowball.tables import Answer, Batch, Concept, Question
+from snowsift.text import words
 from snowsift.v1 import snowball_pb2 as pb
 
 _GONE = "That document does not hold the sentence there. It may have been deleted."

@@ -3,18 +3,19 @@
 from collections.abc import Sequence, Set
 from typing import cast
 
-from snowsift.common.errors import FailedPrecondition, InvalidArgument
-from snowsift.common.learning import recipes, review
-from snowsift.common.learning.evidence import Aim
-from snowsift.common.learning.pool import Pick
-from snowsift.common.runtime import shards
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.shards import Snapshot
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
+from snowsift.corpus_access.shards import Snapshot
+from snowsift.errors import FailedPrecondition, InvalidArgument
+from snowsift.learning import recipes
+from snowsift.learning.evidence import Aim
+from snowsift.learning.features.pool import Pick
+from snowsift.learning.selection import review
 from snowsift.snowball import answers, concepts, describing, places, rechecking, terms, verdicts
 from snowsift.snowball.blinding import BlindView
 from snowsift.snowball.labels import caller, labels, not_undone, reviewed, spent
+from snowsift.snowball.orm import Batch, Concept, Question
 from snowsift.snowball.sharing import Shares
-from snowsift.snowball.tables import Batch, Concept, Question
 from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.search_pb2 import SearchRequest
 

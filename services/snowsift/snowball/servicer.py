@@ -4,12 +4,12 @@ import grpc
 import sqlalchemy as sa
 from google.longrunning.operations_pb2 import Operation
 
-from snowsift.common import names
-from snowsift.common.runtime import requests
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.operations import operation
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
 from snowsift.internal.v1.snowball_pb2_grpc import LabelServiceServicer
+from snowsift.runtime.jobs.operations import operation
+from snowsift.runtime.rpc import requests
 from snowsift.snowball import (
     blinding,
     concepts,
@@ -24,7 +24,7 @@ from snowsift.snowball import (
     suggesting,
     verdicts,
 )
-from snowsift.snowball.tables import Concept
+from snowsift.snowball.orm import Concept
 from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.corpus_pb2 import GetCorpusRequest
 from snowsift.v1.snowball_pb2_grpc import SnowballServiceServicer

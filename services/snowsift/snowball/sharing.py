@@ -7,12 +7,12 @@ from collections.abc import Collection, Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import users
-from snowsift.common.runtime import shards
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import batched, insert_missing
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
+from snowsift.runtime.access import users
+from snowsift.runtime.storage.database import batched, insert_missing
 from snowsift.snowball.labels import not_undone, read_log
-from snowsift.snowball.tables import Batch, Claim, Concept, Question
+from snowsift.snowball.orm import Batch, Claim, Concept, Question
 
 # After this long without a call, a reviewer's questions go to whoever runs out of their own.
 HOLD_SECONDS = 3600

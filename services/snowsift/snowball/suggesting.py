@@ -5,15 +5,16 @@ from itertools import islice
 
 import numpy as np
 
-from snowsift.common import names
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.learning import seeding
-from snowsift.common.learning.arrays import top
-from snowsift.common.learning.features import directions
-from snowsift.common.runtime import requests, shards
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.text import words
+from snowsift import names
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import InvalidArgument
+from snowsift.learning.arrays import top
+from snowsift.learning.features.featurization import directions
+from snowsift.runtime.rpc import requests
+from snowsift.snowball import seeding
 from snowsift.snowball.concepts import MAX_SEEDS
+from snowsift.text import words
 from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.search_pb2 import SearchRequest
 

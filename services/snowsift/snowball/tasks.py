@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import partial
 
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.running import Functions
+from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.corpus_pb2 import Change
+from snowsift.runtime.jobs.running import Functions
 from snowsift.snowball import answers, lifecycle, terms
 
 

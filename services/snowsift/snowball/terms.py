@@ -6,19 +6,20 @@ from itertools import chain
 
 import sqlalchemy as sa
 
-from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition, NotFound
-from snowsift.common.learning import spawn, vocabulary
-from snowsift.common.learning.vocabulary import Vocabulary
-from snowsift.common.runtime import shards
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.ledger import Step
-from snowsift.common.runtime.jobs.running import LeaseLost, Run
-from snowsift.common.runtime.jobs.tables import Job
+from snowsift import names
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import FailedPrecondition, NotFound
 from snowsift.internal.v1.corpus_pb2 import Change
+from snowsift.learning import spawn
+from snowsift.learning.selection import vocabulary
+from snowsift.learning.selection.vocabulary import Vocabulary
+from snowsift.runtime.jobs.ledger import Step
+from snowsift.runtime.jobs.orm import Job
+from snowsift.runtime.jobs.running import LeaseLost, Run
+from snowsift.runtime.storage.blobs import Blobs
 from snowsift.snowball.labels import TERM, Entry, labels, standing
-from snowsift.snowball.tables import Answer, Concept
+from snowsift.snowball.orm import Answer, Concept
 from snowsift.v1.corpus_pb2 import GetCorpusRequest
 from snowsift.v1.search_pb2 import SearchRequest
 from snowsift.v1.snowball_pb2 import TermQuestion

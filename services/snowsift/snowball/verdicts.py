@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from snowsift.common.learning import lexicon
-from snowsift.common.text import places
 from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse, PlaceLabel
+from snowsift.learning.models import lexicon
 from snowsift.snowball import concepts, labels
 from snowsift.snowball.labels import SENTENCE, TERM, Entry, Labels
-from snowsift.snowball.tables import Concept
+from snowsift.snowball.orm import Concept
+from snowsift.text import places
 
 
 class Examples(NamedTuple):

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from snowsift.common import names
-from snowsift.common.runtime import requests, shards
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import batched, insert_missing
+from snowsift import names
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.corpus_pb2 import Change
-from snowsift.training import freshness, versions
-from snowsift.training.tables import AffectedModel, Audit, AuditSample, Example, Model
+from snowsift.runtime.rpc import requests
+from snowsift.runtime.storage.database import batched, insert_missing
+from snowsift.training import versions
+from snowsift.training.assessment import freshness
+from snowsift.training.orm import AffectedModel, Audit, AuditSample, Example, Model
 from snowsift.v1 import training_pb2 as pb
 
 

@@ -6,12 +6,12 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 
 import sqlalchemy as sa
 
-from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition, NotFound
-from snowsift.common.runtime import naming
-from snowsift.common.runtime.context import Runtime
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import FailedPrecondition, NotFound
+from snowsift.runtime.storage import naming
 from snowsift.training import versions
-from snowsift.training.tables import Model
+from snowsift.training.orm import Model
 
 
 def key(corpus: str, data: bytes) -> str:

@@ -3,12 +3,12 @@
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common.runtime import naming
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.running import Run
-from snowsift.common.runtime.jobs.tables import Job
+from snowsift.corpus_access.context import Runtime
+from snowsift.runtime.jobs.orm import Job
+from snowsift.runtime.jobs.running import Run
+from snowsift.runtime.storage import naming
 from snowsift.training import files, promotions, versions
-from snowsift.training.tables import CorpusChange, DeletedModel, Model, Promotion
+from snowsift.training.orm import CorpusChange, DeletedModel, Model, Promotion
 
 
 def delete_concept(runtime: Runtime, run: Run) -> None:

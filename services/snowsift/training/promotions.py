@@ -4,15 +4,15 @@ import time
 
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.runtime import calls
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.ledger import Step
-from snowsift.common.runtime.jobs.running import Run
-from snowsift.common.runtime.jobs.tables import Job, JobState
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.corpus_pb2 import AnnouncePromotionRequest
+from snowsift.runtime.jobs.ledger import Step
+from snowsift.runtime.jobs.orm import Job, JobState
+from snowsift.runtime.jobs.running import Run
+from snowsift.runtime.rpc import calls
 from snowsift.training import files, versions
-from snowsift.training.tables import Model, Promotion
+from snowsift.training.orm import Model, Promotion
 from snowsift.v1.training_pb2 import PromoteModelRequest
 
 KIND = "promote"

@@ -3,15 +3,15 @@
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition
-from snowsift.common.runtime import naming
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.ledger import Step
-from snowsift.common.runtime.jobs.running import Run
-from snowsift.common.runtime.jobs.tables import Job, JobState
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import FailedPrecondition
+from snowsift.runtime.jobs.ledger import Step
+from snowsift.runtime.jobs.orm import Job, JobState
+from snowsift.runtime.jobs.running import Run
+from snowsift.runtime.storage import naming
 from snowsift.training import files, promotions, versions
-from snowsift.training.tables import DeletedModel, Model
+from snowsift.training.orm import DeletedModel, Model
 from snowsift.v1 import training_pb2 as pb
 
 KIND = "delete model"

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from snowsift.common.learning import model as model_file
-from snowsift.common.learning.arrays import Floats
-from snowsift.common.learning.features import Features
-from snowsift.common.learning.scorers import Texts, texts_in
-from snowsift.common.runtime import shards
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.text.identity import normalize
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.corpus_pb2 import StoredDocument
+from snowsift.learning.arrays import Floats
+from snowsift.learning.features.featurization import Features
+from snowsift.learning.models import model as model_file
+from snowsift.learning.models.scorers import Texts, texts_in
+from snowsift.text.identity import normalize
 from snowsift.training import files, versions
 
 

@@ -7,25 +7,15 @@ import grpc
 import sqlalchemy as sa
 from google.longrunning.operations_pb2 import Operation
 
-from snowsift.common import names
-from snowsift.common.runtime import requests
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.operations import operation
-from snowsift.common.runtime.uploading import chunks_of
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
-from snowsift.training import (
-    audits,
-    deletions,
-    evaluating,
-    promotions,
-    removal,
-    report,
-    sampling,
-    thresholds,
-    transfer,
-    versions,
-)
-from snowsift.training.tables import Audit, Model
+from snowsift.runtime.jobs.operations import operation
+from snowsift.runtime.rpc import requests
+from snowsift.runtime.rpc.uploading import chunks_of
+from snowsift.training import deletions, promotions, removal, report, thresholds, transfer, versions
+from snowsift.training.assessment import audits, evaluating, sampling
+from snowsift.training.orm import Audit, Model
 from snowsift.training.trainer import Trainer
 from snowsift.v1 import assessment_pb2 as assessment
 from snowsift.v1 import training_pb2 as pb

@@ -2,9 +2,10 @@
 
 from functools import partial
 
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.jobs.running import Functions
-from snowsift.training import evaluating, lifecycle, promotions, removal, sampling
+from snowsift.corpus_access.context import Runtime
+from snowsift.runtime.jobs.running import Functions
+from snowsift.training import lifecycle, promotions, removal
+from snowsift.training.assessment import evaluating, sampling
 from snowsift.training.trainer import Trainer
 
 

@@ -5,11 +5,12 @@ import time
 import numpy as np
 import sqlalchemy as sa
 
-from snowsift.common.errors import FailedPrecondition, InvalidArgument
-from snowsift.common.runtime import calls, requests
-from snowsift.common.runtime.context import Runtime
-from snowsift.training import audits, files, versions
-from snowsift.training.tables import AffectedModel, Example, Model
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import FailedPrecondition, InvalidArgument
+from snowsift.runtime.rpc import calls, requests
+from snowsift.training import files, versions
+from snowsift.training.assessment import audits
+from snowsift.training.orm import AffectedModel, Example, Model
 from snowsift.v1 import training_pb2 as pb
 from snowsift.v1.assessment_pb2 import Audit, CurvePoint
 

@@ -6,21 +6,22 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition
-from snowsift.common.learning import model as model_file
-from snowsift.common.learning import recipes, spawn, training
-from snowsift.common.learning.evidence import Evidence
-from snowsift.common.learning.examples import TrainingSet
-from snowsift.common.runtime import shards
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.runtime.database import insert_missing
-from snowsift.common.runtime.jobs.ledger import Step, new_id
-from snowsift.common.runtime.jobs.running import Run
-from snowsift.common.runtime.jobs.tables import Job
+from snowsift import names
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import FailedPrecondition
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
+from snowsift.learning import recipes, spawn
+from snowsift.learning.evidence import Evidence
+from snowsift.learning.learners import training
+from snowsift.learning.learners.examples import TrainingSet
+from snowsift.learning.models import model as model_file
+from snowsift.runtime.jobs.ledger import Step, new_id
+from snowsift.runtime.jobs.orm import Job
+from snowsift.runtime.jobs.running import Run
+from snowsift.runtime.storage.database import insert_missing
 from snowsift.training import files, versions
-from snowsift.training.tables import Example, Model
+from snowsift.training.orm import Example, Model
 from snowsift.v1.training_pb2 import TrainModelRequest
 
 

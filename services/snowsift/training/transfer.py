@@ -6,13 +6,14 @@ from dataclasses import asdict
 
 import sqlalchemy as sa
 
-from snowsift.common import names
-from snowsift.common.learning import model as model_file
-from snowsift.common.runtime import calls, shards, uploading
-from snowsift.common.runtime.context import Runtime
+from snowsift import names
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
+from snowsift.learning.models import model as model_file
+from snowsift.runtime.rpc import calls, uploading
 from snowsift.training import files, promotions, versions
-from snowsift.training.tables import Model
+from snowsift.training.orm import Model
 from snowsift.v1 import training_pb2 as pb
 
 

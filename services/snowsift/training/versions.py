@@ -5,11 +5,12 @@ from contextlib import AbstractContextManager
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.errors import NotFound
-from snowsift.common.runtime import etags, naming, requests
-from snowsift.common.runtime.context import Runtime
-from snowsift.training.tables import DeletedModel, Example, Model, Promotion
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import NotFound
+from snowsift.runtime.rpc import etags, requests
+from snowsift.runtime.storage import naming
+from snowsift.training.orm import DeletedModel, Example, Model, Promotion
 from snowsift.v1 import training_pb2 as pb
 from snowsift.v1.embedding_pb2 import Encoder
 

@@ -13,17 +13,19 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from pydantic import BaseModel, ValidationError
 
+from snowsift import names
 from snowsift.app import Parts
-from snowsift.common import names, privacy
-from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
-from snowsift.common.runtime import schema, shards
-from snowsift.common.runtime.access import tables as access
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.runtime.database import BATCH, Database, Purge, Table, insert_missing
-from snowsift.common.scratch import scratch_folder
-from snowsift.corpus.tables import Corpus, Document
+from snowsift.corpus.orm import Corpus, Document
+from snowsift.corpus_access import shards
+from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.inference import cursors
 from snowsift.inventory import files, opening
+from snowsift.runtime.access import orm as access
+from snowsift.runtime.storage import schema
+from snowsift.runtime.storage.blobs import Blobs
+from snowsift.runtime.storage.database import BATCH, Database, Purge, Table, insert_missing
+from snowsift.system import privacy
+from snowsift.system.scratch import scratch_folder
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int], None]

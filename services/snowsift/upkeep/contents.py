@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from snowsift import names
 from snowsift.app import Parts
-from snowsift.common import names
-from snowsift.common.errors import NotFound
-from snowsift.common.rows import count
-from snowsift.common.runtime import shards
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.runtime.jobs.tables import Job, JobState
-from snowsift.corpus.tables import Corpus, Cursor, Document, Revision
+from snowsift.corpus.orm import Corpus, Cursor, Document, Revision
+from snowsift.corpus_access import shards
+from snowsift.errors import NotFound
 from snowsift.inventory import files, orphans
+from snowsift.presentation.rows import count
+from snowsift.runtime.jobs.orm import Job, JobState
+from snowsift.runtime.storage.blobs import Blobs
 from snowsift.search.follower import REINDEX
 
 _AT_ONCE = 8

@@ -18,15 +18,16 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from snowsift import app
 from snowsift.client import Client
-from snowsift.common.errors import FailedPrecondition, SnowsiftError
-from snowsift.common.runtime import database, schema, tls
-from snowsift.common.runtime.access.oidc import Provider
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.runtime.channels import open_channel
-from snowsift.common.runtime.jobs.ledger import new_id
-from snowsift.common.runtime.settings import Settings
+from snowsift.errors import FailedPrecondition, SnowsiftError
 from snowsift.inventory import files, opening
-from snowsift.ocr import tesseract
+from snowsift.ocr.scan import tesseract
+from snowsift.runtime.access.oidc import Provider
+from snowsift.runtime.jobs.ledger import new_id
+from snowsift.runtime.rpc import tls
+from snowsift.runtime.rpc.channels import open_channel
+from snowsift.runtime.settings import Settings
+from snowsift.runtime.storage import database, schema
+from snowsift.runtime.storage.blobs import Blobs
 from snowsift.upkeep import contents
 from snowsift.v1.embedding_pb2 import EmbedRequest
 from snowsift.v1.ocr_pb2 import GetOcrInfoRequest
@@ -193,7 +194,7 @@ def _broker(url: str) -> str:
     import kombu
     import redis
 
-    from snowsift.common.runtime.jobs.broker import verified
+    from snowsift.runtime.jobs.broker import verified
 
     options = {"socket_connect_timeout": _SECONDS, "socket_timeout": _SECONDS, "max_retries": 0}
     with kombu.Connection(verified(url), transport_options=options) as connection:

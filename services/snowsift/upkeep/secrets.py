@@ -11,9 +11,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from snowsift.common import privacy
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.runtime import tls
+from snowsift.errors import InvalidArgument
+from snowsift.runtime.rpc import tls
+from snowsift.system import privacy
 
 ENVIRONMENT, PUBLIC, MUTUAL = "secrets.env", "tls", "mtls"
 _SECRETS = ("SNOWSIFT_TOKEN", "SNOWSIFT_ADMIN_TOKEN", "STORE_PASSWORD", "INTAKE_PASSWORD")

@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import Body
 
 from snowsift.client import FailedPrecondition
-from snowsift.common.rows import word
-from snowsift.common.text.places import depends_on_place
+from snowsift.presentation.rows import word
+from snowsift.text.places import depends_on_place
 from snowsift.v1.snowball_pb2 import Answer, Question, TermQuestion, Verdict
-from snowsift.web.visit import Visit
+from snowsift.web.context import Visit
 
 Held = Annotated[list[str], Body(embed=True, max_length=200)]
 """The sentences' ids and the terms that the browser has in hand, or whose answers are on their way."""

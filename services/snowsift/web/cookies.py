@@ -15,9 +15,9 @@ from pathlib import Path
 from cryptography.fernet import Fernet, InvalidToken
 from starlette.requests import Request
 
-from snowsift.common.errors import FailedPrecondition
-from snowsift.common.runtime.home import Home
-from snowsift.common.runtime.settings import Settings
+from snowsift.errors import FailedPrecondition
+from snowsift.runtime.home import Home
+from snowsift.runtime.settings import Settings
 from snowsift.web import sockets
 
 KEY_FILE = "cookie.key"

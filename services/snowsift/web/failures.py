@@ -5,7 +5,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
-from snowsift.common.runtime import statuses
+from snowsift.runtime.rpc import statuses
 from snowsift.web import templating
 from snowsift.web.identity import Visitor
 

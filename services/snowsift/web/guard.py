@@ -10,10 +10,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from snowsift.common.limits import MAX_GWAS_UPLOAD_BYTES
-from snowsift.common.runtime import calls
-from snowsift.common.runtime.settings import Settings
-from snowsift.common.runtime.telemetry import metrics
+from snowsift.limits import MAX_GWAS_UPLOAD_BYTES
+from snowsift.runtime.rpc import calls
+from snowsift.runtime.settings import Settings
+from snowsift.runtime.telemetry import metrics
 from snowsift.web import failures
 from snowsift.web.identity import LINK_PAGE, SIGN_IN, SIGN_IN_PAGE, Identity, Visitor
 

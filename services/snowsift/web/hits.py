@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from snowsift.common.text.places import depends_on_place
+from snowsift.text.places import depends_on_place
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.search_pb2 import Hit
 from snowsift.v1.snowball_pb2 import Answer
-from snowsift.web.visit import Visit
+from snowsift.web.context import Visit
 
 _MOST_ANSWERS = 500
 

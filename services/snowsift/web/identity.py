@@ -8,12 +8,12 @@ from functools import lru_cache
 from starlette.requests import Request
 from starlette.responses import Response
 
+from snowsift import names
 from snowsift.client import Client
 from snowsift.client._access import LINK_PATH
-from snowsift.common import names
-from snowsift.common.errors import InvalidArgument, Unauthenticated
-from snowsift.common.rows import word
-from snowsift.common.runtime.settings import Settings
+from snowsift.errors import InvalidArgument, Unauthenticated
+from snowsift.presentation.rows import word
+from snowsift.runtime.settings import Settings
 from snowsift.v1.access_pb2 import Caller, Role
 from snowsift.web import permits
 from snowsift.web.cookies import SessionCookie

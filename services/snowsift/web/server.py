@@ -6,9 +6,10 @@ from contextlib import suppress
 
 import uvicorn
 
-from snowsift.common.errors import FailedPrecondition, InvalidArgument
-from snowsift.common.runtime import listening, tls
-from snowsift.common.runtime.settings import Settings
+from snowsift.errors import FailedPrecondition, InvalidArgument
+from snowsift.runtime import listening
+from snowsift.runtime.rpc import tls
+from snowsift.runtime.settings import Settings
 from snowsift.web import site
 from snowsift.web.identity import Identity
 

@@ -5,8 +5,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
-from snowsift.common.runtime.access.oidc import Provider
-from snowsift.common.runtime.settings import Settings
+from snowsift.runtime.access.oidc import Provider
+from snowsift.runtime.settings import Settings
 from snowsift.web import failures
 from snowsift.web.guard import Guard
 from snowsift.web.identity import Identity

@@ -10,9 +10,9 @@ import openpyxl
 from openpyxl.cell import WriteOnlyCell
 from starlette.responses import Response
 
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.rows import flat, for_spreadsheet, plain
-from snowsift.web.visit import download
+from snowsift.errors import InvalidArgument
+from snowsift.presentation.rows import flat, for_spreadsheet, plain
+from snowsift.web.context import download
 
 Kind = Literal["csv", "tsv", "xlsx"]
 Table = Sequence[Sequence[Any]]

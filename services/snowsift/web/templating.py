@@ -6,8 +6,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from snowsift.common import names, rows
-from snowsift.common.runtime import reading
+from snowsift import names
+from snowsift.corpus_access import reading
+from snowsift.presentation import rows
 from snowsift.v1 import corpus_pb2, inference_pb2, snowball_pb2
 from snowsift.web import urls
 

@@ -9,8 +9,8 @@ from tempfile import mkdtemp
 
 from starlette.datastructures import UploadFile
 
-from snowsift.common.errors import SnowsiftError
-from snowsift.common.scratch import scratch_folder
+from snowsift.errors import SnowsiftError
+from snowsift.system.scratch import scratch_folder
 
 _FOLDER = re.compile(r"\S*/upload-\w+/")
 _NAME_BYTES = 200

@@ -16,7 +16,7 @@ from snowsift.cli.gwas.sending import Account
 from snowsift.cli.output import Bars, Format, print_rows, write_file, write_table
 from snowsift.cli.session import Formatted, Server, connect
 from snowsift.client import GWAS_CORPUS, Client, CuratedFiles, InvalidArgument
-from snowsift.common.rows import Row, count
+from snowsift.presentation.rows import Row, count
 from snowsift.v1 import gwas_pb2 as pb
 
 _VOTERS = ("committee", "voter", "coverage", "error", "false_yes", "false_no")

@@ -9,7 +9,7 @@ from snowsift.cli.confirmation import Force, confirm
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import Formatted, Server, connect
 from snowsift.client import GWAS_CORPUS, InvalidArgument
-from snowsift.common.rows import Row, moment
+from snowsift.presentation.rows import Row, moment
 from snowsift.v1.gwas_pb2 import GwasEntry
 
 app = typer.Typer(no_args_is_help=True, help="List, add, correct and delete the training table's articles.")

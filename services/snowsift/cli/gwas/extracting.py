@@ -10,8 +10,8 @@ from snowsift.cli.gwas.sending import Account, ModelName, Version
 from snowsift.cli.output import Bars, Format, print_rows, say, write_table
 from snowsift.cli.session import Formatted, Server, connect
 from snowsift.client import Client, InvalidArgument
-from snowsift.common import privacy
-from snowsift.common.rows import Row, count
+from snowsift.presentation.rows import Row, count
+from snowsift.system import privacy
 from snowsift.v1 import gwas_pb2 as pb
 
 _KEYS = (

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from snowsift import names
 from snowsift.cli.confirmation import Force, confirm
 from snowsift.cli.gwas import sending
 from snowsift.cli.gwas.sending import Account, ModelName
@@ -12,8 +13,7 @@ from snowsift.cli.models import read_model_file
 from snowsift.cli.output import Bars, Format, print_rows, say, write_file
 from snowsift.cli.session import Formatted, Server, connect
 from snowsift.client import GWAS_CORPUS, Client, CuratedFiles, FailedPrecondition
-from snowsift.common import names
-from snowsift.common.rows import Row, moment
+from snowsift.presentation.rows import Row, moment
 from snowsift.v1.gwas_pb2 import GwasModel
 
 _BRIEF = ("name", "version", "recipe", "articles", "created")

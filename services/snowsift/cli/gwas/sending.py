@@ -14,8 +14,8 @@ from snowsift.cli.files import Failures, walk
 from snowsift.cli.output import Bars, say
 from snowsift.client import Client, CuratedFiles, InvalidArgument, SnowsiftError
 from snowsift.client._gwas import Sent, sendable_size
-from snowsift.common.article_files import wanted
-from snowsift.common.rows import count
+from snowsift.documents.article_files import wanted
+from snowsift.presentation.rows import count
 from snowsift.v1.gwas_pb2 import GwasArticle
 
 M = TypeVar("M", bound=Message)

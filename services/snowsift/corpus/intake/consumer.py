@@ -12,10 +12,10 @@ from typing import Any
 
 import kombu
 
-from snowsift.common.errors import Unavailable
-from snowsift.common.runtime import statuses
-from snowsift.common.runtime.jobs.broker import verified
-from snowsift.corpus.intake.desk import Desk
+from snowsift.corpus.intake.handler import Desk
+from snowsift.errors import Unavailable
+from snowsift.runtime.jobs.broker import verified
+from snowsift.runtime.rpc import statuses
 
 TASK = "snowsift.intake"
 # Celery's default, so that a producer needs no routing.

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from snowsift.common.errors import InvalidArgument, NotFound
-from snowsift.common.runtime.blobs import Blobs
 from snowsift.corpus.intake.message import Message
+from snowsift.errors import InvalidArgument, NotFound
+from snowsift.runtime.storage.blobs import Blobs
 
 
 def open_file(inbox: Blobs, message: Message) -> tuple[int, Iterator[bytes]]:

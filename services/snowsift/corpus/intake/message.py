@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError
 
-from snowsift.common import names
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.runtime.settings import Inbox
+from snowsift import names
 from snowsift.corpus import uploads
+from snowsift.errors import InvalidArgument
+from snowsift.runtime.settings import Inbox
 from snowsift.v1.corpus_pb2 import DocumentDetails, ImportDocumentRequest
 
 Text = Annotated[str, Field(max_length=16_000, pattern="^[^\x00]*$")]

@@ -7,12 +7,12 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 from sqlalchemy.orm import Session
 
-from snowsift.common import names
-from snowsift.common.runtime import requests
-from snowsift.common.runtime.database import insert_missing
-from snowsift.common.runtime.jobs.operations import operation
-from snowsift.common.runtime.jobs.tables import Job
-from snowsift.corpus.tables import ParkedMessage, Receipt
+from snowsift import names
+from snowsift.corpus.orm import ParkedMessage, Receipt
+from snowsift.runtime.jobs.operations import operation
+from snowsift.runtime.jobs.orm import Job
+from snowsift.runtime.rpc import requests
+from snowsift.runtime.storage.database import insert_missing
 from snowsift.v1 import intake_pb2 as pb
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse
 

@@ -3,12 +3,12 @@
 import grpc
 import sqlalchemy as sa
 
-from snowsift.common import names
-from snowsift.common.errors import NotFound
-from snowsift.common.runtime import requests
-from snowsift.common.runtime.database import Database
+from snowsift import names
 from snowsift.corpus.intake import receipts
-from snowsift.corpus.tables import ParkedMessage
+from snowsift.corpus.orm import ParkedMessage
+from snowsift.errors import NotFound
+from snowsift.runtime.rpc import requests
+from snowsift.runtime.storage.database import Database
 from snowsift.v1 import intake_pb2 as pb
 from snowsift.v1.intake_pb2_grpc import IntakeServiceServicer
 

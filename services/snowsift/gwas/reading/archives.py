@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from snowsift.common.article_files import wanted
-from snowsift.common.errors import UnreadableFile
+from snowsift.documents.article_files import wanted
+from snowsift.errors import UnreadableFile
 
 MAX_UNPACKED_BYTES = 16 * 1024**3
 MAX_EXPANSION = 100

@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePath
 
-from snowsift.common.errors import FailedPrecondition, InvalidArgument, SnowsiftError, UnreadableFile
-from snowsift.common.limits import check_file_size
-from snowsift.common.scratch import scratch_folder
+from snowsift.errors import FailedPrecondition, InvalidArgument, SnowsiftError, UnreadableFile
 from snowsift.gwas.article import Article
 from snowsift.gwas.reading import archives, bioc, ids, jats, markup, plain, printed
+from snowsift.limits import check_file_size
+from snowsift.system.scratch import scratch_folder
 from snowsift.v1.ocr_pb2 import Page
 
 MAX_ARTICLE_FILE_BYTES = 128 * 1024**2

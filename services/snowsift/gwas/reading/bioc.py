@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from snowsift.common.errors import UnreadableFile
+from snowsift.errors import UnreadableFile
 from snowsift.gwas.article import Article, Section
 from snowsift.gwas.reading import ids, markup
 from snowsift.gwas.reading.draft import Draft

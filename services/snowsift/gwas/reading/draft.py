@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from snowsift.common.errors import UnreadableFile
+from snowsift.errors import UnreadableFile
 from snowsift.gwas.article import Article, Block, Kind, Section
 from snowsift.gwas.reading import headings
 from snowsift.gwas.reading.spelling import clean

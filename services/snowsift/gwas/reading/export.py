@@ -3,22 +3,30 @@
 from collections.abc import Sequence
 
 from snowsift.gwas.catalog import NOT_REPORTED, STAGES
-from snowsift.gwas.reading import tables
+from snowsift.gwas.reading import catalog_reader
 from snowsift.gwas.results import Extraction, Sample, Trait
 
 Row = dict[str, str | int | float | None]
 
 _SIZES = ("INITIAL SAMPLE SIZE", "REPLICATION SAMPLE SIZE")
 _DESCRIPTIONS = ("INITIAL SAMPLE DESCRIPTION", "REPLICATION SAMPLE DESCRIPTION")
-_STUDIES = (tables.PMID, tables.TITLE, tables.TRAIT, *_SIZES, tables.LABEL, tables.URI, "CONFIDENCE")
+_STUDIES = (
+    catalog_reader.PMID,
+    catalog_reader.TITLE,
+    catalog_reader.TRAIT,
+    *_SIZES,
+    catalog_reader.LABEL,
+    catalog_reader.URI,
+    "CONFIDENCE",
+)
 _ANCESTRY = (
-    tables.PMID,
-    tables.TITLE,
+    catalog_reader.PMID,
+    catalog_reader.TITLE,
     *_DESCRIPTIONS,
-    tables.STAGE,
-    tables.INDIVIDUALS,
-    tables.ANCESTRY,
-    tables.COUNTRIES,
+    catalog_reader.STAGE,
+    catalog_reader.INDIVIDUALS,
+    catalog_reader.ANCESTRY,
+    catalog_reader.COUNTRIES,
     "CONFIDENCE",
 )
 

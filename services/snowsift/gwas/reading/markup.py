@@ -6,7 +6,7 @@ import re
 from lxml import etree
 from lxml.etree import _Element as Element
 
-from snowsift.common.errors import UnreadableFile
+from snowsift.errors import UnreadableFile
 from snowsift.gwas.reading.draft import check_length
 from snowsift.gwas.reading.spelling import CITATION, clean
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
-from snowsift.common.errors import UnreadableFile
+from snowsift.errors import UnreadableFile
 from snowsift.gwas.article import Article
 from snowsift.gwas.reading import ids, plain
 from snowsift.v1.ocr_pb2 import Line, Page

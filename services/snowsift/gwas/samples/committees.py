@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from snowsift.common.errors import FailedPrecondition
-from snowsift.common.learning.curated import Examples, Task, learned, rule
-from snowsift.common.learning.described import Description, with_pairs
-from snowsift.common.text.words import terms
+from snowsift.errors import FailedPrecondition
 from snowsift.gwas.catalog import NOT_REPORTED, Catalog
 from snowsift.gwas.samples import populations
 from snowsift.gwas.samples.populations import Group
 from snowsift.gwas.text import Text, word_set, words_of
+from snowsift.learning.weak.curated import Examples, Task, learned, rule
+from snowsift.learning.weak.sparse_linear import Description, with_pairs
+from snowsift.text.words import terms
 
 Curated = frozenset[tuple[str, str]]
 """A publication's stages, each with an ancestry."""

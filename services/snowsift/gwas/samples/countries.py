@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from snowsift.common.learning.trees import Row, Trees
 from snowsift.gwas.catalog import NOT_REPORTED, Catalog
 from snowsift.gwas.results import Value
 from snowsift.gwas.samples.committees import SAMPLE_WORDS
@@ -12,6 +11,7 @@ from snowsift.gwas.samples.cues import INITIAL, REPLICATION, Cues
 from snowsift.gwas.samples.features import Key
 from snowsift.gwas.samples.populations import Group
 from snowsift.gwas.text import passages, word_set
+from snowsift.learning.weak.trees import Row, Trees
 
 LEAST_CONFIDENCE = 0.3
 _SUPPLIERS = word_set("Inc Illumina Affymetrix Biosystems Qiagen Sequenom Ltd GmbH Corp kit software version")

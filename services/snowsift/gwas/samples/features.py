@@ -4,12 +4,12 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from snowsift.common.learning.trees import Row
 from snowsift.gwas.catalog import STAGES
 from snowsift.gwas.samples.cues import INITIAL, REPLICATION, Cues, heading_stage
 from snowsift.gwas.samples.populations import Group
 from snowsift.gwas.samples.reading import ABOUT_ARTICLE, Reading
 from snowsift.gwas.text import Sentence, word_set
+from snowsift.learning.weak.trees import Row
 
 Key = tuple[str, str]
 """A stage and an ancestry."""

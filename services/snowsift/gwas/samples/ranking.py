@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowsift.common.learning.trees import Trees
 from snowsift.gwas.catalog import STAGES, Catalog
 from snowsift.gwas.results import Passage, Sample
 from snowsift.gwas.samples import committees, features
@@ -15,6 +14,7 @@ from snowsift.gwas.samples.features import Key
 from snowsift.gwas.samples.reading import Readers, Reading
 from snowsift.gwas.samples.sizes import Sizes
 from snowsift.gwas.text import Text, passages
+from snowsift.learning.weak.trees import Trees
 
 LEAST_CONFIDENCE = 0.42
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowsift.common.learning import described
-from snowsift.common.learning.arrays import Array
-from snowsift.common.learning.described import Classifier, Description, with_pairs
 from snowsift.gwas.catalog import STAGES
 from snowsift.gwas.samples.committees import Curated, is_complete
 from snowsift.gwas.samples.cues import REPLICATION, Cues, heading_stage
 from snowsift.gwas.samples.populations import Group
 from snowsift.gwas.text import Sentence, masked, words_of
+from snowsift.learning.arrays import Array
+from snowsift.learning.weak import sparse_linear
+from snowsift.learning.weak.sparse_linear import Classifier, Description, with_pairs
 
 ABOUT_ARTICLE = ("replicates", "has Europeans", "has others", "replicates in others")
 
@@ -49,11 +49,11 @@ class Readers:
         # One long table must not outweigh many articles.
         costs = np.array([group.namesakes**-0.5 for each in articles for group in each.groups])
         descriptions = (description for each in articles for description in _groups(each))
-        groups, by_group = described.cross_fitted(
+        groups, by_group = sparse_linear.cross_fitted(
             descriptions, truth.reshape(-1, 2), costs * usable, owners, 1
         )
         facts = np.array(list(map(_facts, samples)))
-        whole, by_article = described.cross_fitted(
+        whole, by_article = sparse_linear.cross_fitted(
             map(_article, articles), facts, complete * 1.0, np.arange(len(facts)), 5
         )
         parts = np.split(by_group, np.cumsum(sizes)[:-1])

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from snowsift.common.learning.trees import Row, Trees
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.results import Value
 from snowsift.gwas.samples.cues import INITIAL, REPLICATION, Count, Cues
 from snowsift.gwas.samples.features import Key
 from snowsift.gwas.text import passages, word_set
+from snowsift.learning.weak.trees import Row, Trees
 
 LEAST_CONFIDENCE = 0.15
 _MOST_CANDIDATES = 60

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from scipy.special import expit
 
-from snowsift.common.learning.committee import Estimator
-from snowsift.common.learning.described import Classifier
 from snowsift.gwas.catalog import STAGES
 from snowsift.gwas.results import Sample
 from snowsift.gwas.samples import committees
 from snowsift.gwas.samples.populations import Group
 from snowsift.gwas.text import Text, passages
+from snowsift.learning.weak.committee import Estimator
+from snowsift.learning.weak.sparse_linear import Classifier
 
 
 @dataclass(frozen=True, eq=False)

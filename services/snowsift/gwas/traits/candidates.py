@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from snowsift.common.learning.arrays import Array
 from snowsift.gwas.text import Mention, Phrases, Sentence, Text, Words, summary, word_set
 from snowsift.gwas.traits import abbreviations
 from snowsift.gwas.traits.names import FILLERS, Dictionary, key_of
 from snowsift.gwas.traits.titles import Titles, title_of
+from snowsift.learning.arrays import Array
 
 _LONGEST = 8
 _FROM_TITLE, _FROM_ABSTRACT, _FROM_BODY, _FROM_LEADS, _REWORDED = 12, 8, 10, 4, 12

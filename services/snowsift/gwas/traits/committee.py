@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 
-from snowsift.common.learning.curated import Task, rule
-from snowsift.common.learning.described import Description, with_pairs
 from snowsift.gwas.article import Section
 from snowsift.gwas.text import Mention, Sentence, Words, longest
 from snowsift.gwas.traits.names import Dictionary, Target, key_of
+from snowsift.learning.weak.curated import Task, rule
+from snowsift.learning.weak.sparse_linear import Description, with_pairs
 
 
 def candidates(sentences: Sequence[Sentence], dictionary: Dictionary) -> list[Mention]:

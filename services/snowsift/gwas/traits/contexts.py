@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from snowsift.common.learning import described
-from snowsift.common.learning.arrays import Array
-from snowsift.common.learning.described import Classifier, Description, with_pairs
 from snowsift.gwas.text import Mention, masked
 from snowsift.gwas.traits.candidates import Candidates
+from snowsift.learning.arrays import Array
+from snowsift.learning.weak import sparse_linear
+from snowsift.learning.weak.sparse_linear import Classifier, Description, with_pairs
 
 _MOST_MENTIONS = 40
 
@@ -17,7 +17,9 @@ def train(articles: Sequence[Candidates], truth: Sequence[bool]) -> tuple[Classi
     """With the log odds of each name of each article, from classifiers that did not learn from it."""
     documents = np.repeat(np.arange(len(articles)), [len(each.names) for each in articles])
     descriptions = (description for each in articles for description in describe(each))
-    return described.cross_fitted(descriptions, np.array(truth)[:, None], np.ones(len(truth)), documents, 1)
+    return sparse_linear.cross_fitted(
+        descriptions, np.array(truth)[:, None], np.ones(len(truth)), documents, 1
+    )
 
 
 def describe(found: Candidates) -> Iterator[Description]:

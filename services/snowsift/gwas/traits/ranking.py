@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowsift.common.learning.described import Classifier
-from snowsift.common.learning.trees import Trees
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.results import Trait
 from snowsift.gwas.text import Mention, Text, Words, passages
@@ -15,6 +13,8 @@ from snowsift.gwas.traits.candidates import Candidates, Knowledge
 from snowsift.gwas.traits.names import FILLERS, Dictionary, Target
 from snowsift.gwas.traits.titles import Titles
 from snowsift.gwas.traits.voting import MOST_TRAITS
+from snowsift.learning.weak.sparse_linear import Classifier
+from snowsift.learning.weak.trees import Trees
 
 PARTS = 4
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from snowsift.common.learning.crf import Crf, Span
 from snowsift.gwas.text import Mention, Sentence, Text, longest
 from snowsift.gwas.traits.names import Dictionary
+from snowsift.learning.weak.crf import Crf, Span
 
 _SENTENCES = 30
 """How many of an article's first sentences are learned from."""

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowsift.common.learning import described
-from snowsift.common.learning.arrays import Array
-from snowsift.common.learning.described import Classifier, Description, Vocabulary, with_pairs
 from snowsift.gwas.article import Article, Block, Kind, Section
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.reading.spelling import clean
 from snowsift.gwas.text import Phrases, Sentence, Text, Words
 from snowsift.gwas.traits.names import FILLERS, Dictionary, Target
+from snowsift.learning.arrays import Array
+from snowsift.learning.weak import sparse_linear
+from snowsift.learning.weak.sparse_linear import Classifier, Description, Vocabulary, with_pairs
 
 _FEWEST = 2
 """A lead needs this many publications, so that no title leads back to its own row."""
@@ -63,7 +63,7 @@ class Titles:
             if uses[term] >= _FEWEST and not FILLERS.issuperset(term.split())
         }
         return cls(
-            Classifier(vocabulary, described.fit(matrix, np.array(truth, bool), logistic=True)),
+            Classifier(vocabulary, sparse_linear.fit(matrix, np.array(truth, bool), logistic=True)),
             {" ".join(name): (right[name], seen[name]) for name in sorted(seen) if seen[name] >= _FEWEST},
             {term: own for term, own in leads.items() if own},
         )

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from snowsift.common.learning.crf import Crf
-from snowsift.common.learning.curated import Examples
-from snowsift.common.learning.described import Classifier
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.recipes import Recipe
 from snowsift.gwas.results import Trait
 from snowsift.gwas.text import Mention, Text, passages
 from snowsift.gwas.traits import abbreviations, committee, tagging
 from snowsift.gwas.traits.names import Dictionary, Target, key_of
+from snowsift.learning.weak.crf import Crf
+from snowsift.learning.weak.curated import Examples
+from snowsift.learning.weak.sparse_linear import Classifier
 
 MOST_TRAITS = 5
 

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 from google.protobuf import json_format
 
-from snowsift.common.errors import FailedPrecondition, InvalidArgument
-from snowsift.common.learning import model_zip
-from snowsift.common.learning.arrays import Floats, pack, sigmoid, unpack
-from snowsift.common.text.paragraphs import TRAINED
+from snowsift.errors import FailedPrecondition, InvalidArgument
+from snowsift.learning.arrays import Floats, pack, sigmoid, unpack
+from snowsift.learning.models import model_zip
 from snowsift.segmentation.trained import features
+from snowsift.text.paragraphs import TRAINED
 from snowsift.v1.segmentation_pb2 import LabelledParagraph, MarkedParagraph, ParagraphFilter
 
 _KIND = "paragraph-filter"

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snowsift.common.learning.arrays import Floats, Indices
-from snowsift.common.text.paragraphs import SEEN_CHARACTERS
+from snowsift.learning.arrays import Floats, Indices
+from snowsift.text.paragraphs import SEEN_CHARACTERS
 from snowsift.v1.segmentation_pb2 import LabelledParagraph
 
 VERSION = 1

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from snowsift.common import names
-from snowsift.common.errors import InvalidArgument, NotFound
-from snowsift.common.runtime import calls
-from snowsift.common.runtime.blobs import Blobs
+from snowsift import names
+from snowsift.errors import InvalidArgument, NotFound
+from snowsift.runtime.rpc import calls
+from snowsift.runtime.storage.blobs import Blobs
 from snowsift.v1.segmentation_pb2 import LabelledParagraph, ParagraphFilter
 
 if TYPE_CHECKING:

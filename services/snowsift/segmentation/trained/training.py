@@ -9,12 +9,12 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.learning import metrics
-from snowsift.common.learning.arrays import Array, Floats, Indices, Mask, offsets_of, sigmoid
-from snowsift.common.text.paragraphs import RULES
+from snowsift.errors import InvalidArgument
+from snowsift.learning import metrics
+from snowsift.learning.arrays import Array, Floats, Indices, Mask, offsets_of, sigmoid
 from snowsift.segmentation.trained import features
 from snowsift.segmentation.trained.classifier import Classifier
+from snowsift.text.paragraphs import RULES
 from snowsift.v1.segmentation_pb2 import LabelledParagraph, ParagraphFilter
 
 MAX_PARAGRAPHS = 50_000

@@ -7,15 +7,18 @@ from itertools import accumulate
 
 import numpy as np
 
-from snowsift.common import charts, figures
-from snowsift.common.errors import NotFound
-from snowsift.common.learning import explaining, metrics, review
-from snowsift.common.learning.lexicon import LexiconScorer
-from snowsift.common.runtime import naming, requests
-from snowsift.common.runtime.context import Runtime
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import NotFound
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
-from snowsift.training import audits, evaluating, versions
-from snowsift.training.report import sentences
+from snowsift.learning import metrics
+from snowsift.learning.models.lexicon import LexiconScorer
+from snowsift.learning.selection import review
+from snowsift.presentation import charts, figures
+from snowsift.runtime.rpc import requests
+from snowsift.runtime.storage import naming
+from snowsift.training import versions
+from snowsift.training.assessment import audits, evaluating
+from snowsift.training.report import explanations, sentences
 from snowsift.training.report.sentences import Sentence
 from snowsift.training.scoring import Scoring
 from snowsift.v1.assessment_pb2 import Audit, CurvePoint, Evaluation
@@ -42,7 +45,7 @@ def render(runtime: Runtime, name: str) -> tuple[str, set[str]]:
     answered, others = sentences.gather(runtime, scoring, given)
     scores = np.array([each.score for each in answered])
     truth = np.array([each.verdict for each in answered], bool)
-    weights = explaining.word_weights(scorer, [each.shown.text for each in answered], scores)
+    weights = explanations.word_weights(scorer, [each.shown.text for each in answered], scores)
     ranked = sorted(weights, key=lambda word: (-weights[word], word))
     verdicts = _reviewed(given)
     audited = audit or tuning
@@ -123,7 +126,7 @@ def _map_chart(
     answered: Sequence[Sentence], others: Sequence[Sentence], reviewed: set[str]
 ) -> charts.Chart | None:
     mapped = [*others, *answered]
-    points = explaining.tsne(np.array([each.vector for each in mapped])) if mapped else None
+    points = explanations.tsne(np.array([each.vector for each in mapped])) if mapped else None
     if points is None:
         return None
     kinds = ("unanswered", "no", "yes, in the review", "yes, from an audit, search or import")

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowsift.common.learning.arrays import Floats, Indices
-from snowsift.common.learning.features import directions, hexadecimal
-from snowsift.common.runtime import shards
-from snowsift.common.runtime.context import Runtime
-from snowsift.common.text.identity import normalize
+from snowsift.corpus_access import shards
+from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
+from snowsift.learning.arrays import Floats, Indices
+from snowsift.learning.features.featurization import directions, hexadecimal
+from snowsift.text.identity import normalize
 from snowsift.training.scoring import Scoring
 from snowsift.v1.common_pb2 import Occurrence
 

@@ -15,18 +15,20 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.message import DecodeError
 from pydantic import BaseModel, Field, Json, ValidationError
 
-from snowsift.common import import_plan, names, outcomes
-from snowsift.common.errors import Aborted, AlreadyExists, InvalidArgument, NotFound
-from snowsift.common.import_options import ImportOptions
-from snowsift.common.import_plan import ChosenFile
-from snowsift.common.runtime import reading
-from snowsift.common.sources import ID_SHARED, Source, Unpacker
+from snowsift import names
+from snowsift.corpus_access import reading
+from snowsift.documents.containers.sources import ID_SHARED, Source, Unpacker
+from snowsift.documents.planning import import_plan
+from snowsift.documents.planning.import_options import ImportOptions
+from snowsift.documents.planning.import_plan import ChosenFile
+from snowsift.errors import Aborted, AlreadyExists, InvalidArgument, NotFound
+from snowsift.presentation import outcomes
 from snowsift.v1.corpus_pb2 import DocumentDetails, ImportProblem
 from snowsift.web import uploads
+from snowsift.web.context import Visit, Visiting
 from snowsift.web.fields import LARGEST
 from snowsift.web.routes.documents import DocumentId, Etag, for_page
 from snowsift.web.urls import CORPUS
-from snowsift.web.visit import Visit, Visiting
 
 router = APIRouter(prefix=CORPUS)
 Options = Annotated[Json[ImportOptions], Form()]

@@ -9,13 +9,13 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
 from snowsift.client import Client, Verdict
-from snowsift.common import users
-from snowsift.common.errors import NotFound
+from snowsift.errors import NotFound
+from snowsift.runtime.access import users
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.snowball_pb2 import Answer, Origin
+from snowsift.web.context import PAGE_SIZE, Visiting
 from snowsift.web.fields import LARGEST, InQuery
 from snowsift.web.urls import CONCEPT
-from snowsift.web.visit import PAGE_SIZE, Visiting
 
 router = APIRouter(prefix=CONCEPT)
 Number = Annotated[int, Field(ge=0, le=LARGEST)]

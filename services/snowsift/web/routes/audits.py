@@ -2,12 +2,12 @@
 
 from fastapi import APIRouter, Response
 
-from snowsift.common import figures
+from snowsift.presentation import figures
 from snowsift.v1.snowball_pb2 import ORIGIN_AUDIT, Answer
 from snowsift.web.cards import Held, cards, last_answered
+from snowsift.web.context import Visit, Visiting
 from snowsift.web.fields import InForm, InPath, Ticked
 from snowsift.web.urls import CONCEPT
-from snowsift.web.visit import Visit, Visiting
 
 router = APIRouter(prefix=f"{CONCEPT}/models/{{version}}/audits")
 

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Response
 
 from snowsift.v1.snowball_pb2 import Aim, Concept
+from snowsift.web.context import Visiting
 from snowsift.web.fields import InForm, Percent, Text
 from snowsift.web.urls import CONCEPT, CORPUS
-from snowsift.web.visit import Visiting
 
 router = APIRouter()
 Aimed = Annotated[Literal["sentences", "documents", "cases"], Form()]

@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter, Response
 
-from snowsift.common import names
-from snowsift.common.errors import InvalidArgument
+from snowsift import names
+from snowsift.errors import InvalidArgument
+from snowsift.web.context import Visiting
 from snowsift.web.fields import Text
 from snowsift.web.urls import CONCEPT, CORPUS
-from snowsift.web.visit import Visiting
 
 router = APIRouter()
 

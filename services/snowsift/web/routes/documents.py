@@ -6,14 +6,15 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from snowsift.common import names, outcomes
-from snowsift.common.media import TABLE_SUFFIXES
+from snowsift import names
+from snowsift.documents.media import TABLE_SUFFIXES
+from snowsift.presentation import outcomes
 from snowsift.v1.corpus_pb2 import Document
 from snowsift.web import uploads
+from snowsift.web.context import PAGE_SIZE, Visiting
 from snowsift.web.fields import Ticked
 from snowsift.web.routes.operations import running
 from snowsift.web.urls import CORPUS
-from snowsift.web.visit import PAGE_SIZE, Visiting
 
 router = APIRouter(prefix=CORPUS)
 DocumentId = Annotated[str, Query(alias="id")]

@@ -7,16 +7,17 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field, model_validator
 
+from snowsift import names
 from snowsift.client import Client
-from snowsift.common import names, rows
-from snowsift.common.errors import InvalidArgument
-from snowsift.common.runtime import calls
+from snowsift.errors import InvalidArgument
+from snowsift.presentation import rows
+from snowsift.runtime.rpc import calls
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.corpus_pb2 import Document, DocumentCriteria, DocumentDetails
+from snowsift.web.context import PAGE_SIZE, Visit, Visiting
 from snowsift.web.fields import LARGEST
 from snowsift.web.spreadsheets import spreadsheet
 from snowsift.web.urls import CONCEPT
-from snowsift.web.visit import PAGE_SIZE, Visit, Visiting
 
 router = APIRouter(prefix=CONCEPT)
 Score = Annotated[float | None, Field(ge=0, le=1)]

@@ -6,16 +6,16 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request, Response, UploadFile
 from starlette import datastructures
 
+from snowsift import names
 from snowsift.client import GWAS_CORPUS, CuratedFiles, accepted
-from snowsift.common import names
-from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
-from snowsift.common.limits import MAX_GWAS_FILES, MAX_MODEL_BYTES, check_file_size
+from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
+from snowsift.limits import MAX_GWAS_FILES, MAX_MODEL_BYTES, check_file_size
 from snowsift.v1.gwas_pb2 import GwasEntry, GwasModel
 from snowsift.web import uploads
+from snowsift.web.context import Visit, Visiting, download
 from snowsift.web.fields import InForm, InPath, Text, Ticked
 from snowsift.web.routes.operations import running
 from snowsift.web.urls import CORPUS
-from snowsift.web.visit import Visit, Visiting, download
 
 router = APIRouter()
 GWAS = f"{CORPUS}/gwas"

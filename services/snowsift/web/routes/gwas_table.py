@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Form, Response, UploadFile
 
-from snowsift.common.errors import InvalidArgument
+from snowsift.errors import InvalidArgument
 from snowsift.v1.gwas_pb2 import GwasEntry
 from snowsift.web import uploads
+from snowsift.web.context import Visiting
 from snowsift.web.fields import Text
 from snowsift.web.routes.gwas import GWAS
 from snowsift.web.spreadsheets import spreadsheet
-from snowsift.web.visit import Visiting
 
 router = APIRouter(prefix=GWAS)
 Column = Annotated[tuple[str, ...], Form()]

@@ -6,14 +6,15 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Response
 from starlette.responses import HTMLResponse
 
+from snowsift import names
 from snowsift.client import Client
-from snowsift.common import figures, names
-from snowsift.common.errors import FailedPrecondition, InvalidArgument, NotFound
+from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
+from snowsift.presentation import figures
 from snowsift.v1.training_pb2 import Model
+from snowsift.web.context import Visit, Visiting, download
 from snowsift.web.fields import InForm, InPath, Text, Ticked
 from snowsift.web.routes.operations import running
 from snowsift.web.urls import CONCEPT
-from snowsift.web.visit import Visit, Visiting, download
 
 router = APIRouter(prefix=f"{CONCEPT}/models")
 # The report is one file with its styles inside.

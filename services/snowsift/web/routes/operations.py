@@ -8,8 +8,8 @@ from snowsift.v1.common_pb2 import OperationMetadata
 from snowsift.v1.gwas_pb2 import GwasArticle
 from snowsift.v1.training_pb2 import Model
 from snowsift.web import uploads
+from snowsift.web.context import Visit, Visiting
 from snowsift.web.urls import CORPUS
-from snowsift.web.visit import Visit, Visiting
 
 router = APIRouter(prefix=f"{CORPUS}/operations")
 _LEFT_OUT = {

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Query, Response
 
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import DocumentPage
+from snowsift.web.context import Visiting
 from snowsift.web.fields import LARGEST, InQuery
 from snowsift.web.routes.documents import DocumentId
 from snowsift.web.urls import CORPUS
-from snowsift.web.visit import Visiting
 
 router = APIRouter(prefix=CORPUS)
 NEIGHBOURS = 20

@@ -4,11 +4,11 @@ from collections import defaultdict
 
 from fastapi import APIRouter, Response
 
-from snowsift.common import names
-from snowsift.common.rows import word
+from snowsift import names
+from snowsift.presentation.rows import word
 from snowsift.v1.access_pb2 import Person, Role
+from snowsift.web.context import Visiting
 from snowsift.web.fields import Text
-from snowsift.web.visit import Visiting
 
 router = APIRouter()
 PEOPLE = "/people"

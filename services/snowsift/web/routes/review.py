@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from fastapi import APIRouter, Response
 
-from snowsift.common import charts
+from snowsift.presentation import charts
 from snowsift.v1.snowball_pb2 import ORIGIN_BATCH, ORIGIN_RECHECK, ORIGIN_SEARCH, ORIGIN_SEED, ReviewProgress
 from snowsift.web.cards import Held, cards, last_answered
+from snowsift.web.context import Visit, Visiting
 from snowsift.web.fields import Text
 from snowsift.web.hits import with_answers
 from snowsift.web.urls import CONCEPT
-from snowsift.web.visit import Visit, Visiting
 
 router = APIRouter(prefix=CONCEPT)
 HITS = 30

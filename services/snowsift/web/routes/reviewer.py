@@ -9,12 +9,12 @@ from urllib.parse import quote, unquote
 from fastapi import APIRouter, Query, Response
 from starlette.responses import RedirectResponse
 
-from snowsift.common.errors import NotFound, Unauthenticated
-from snowsift.common.runtime.access.callers import INVITATION, OWNER
-from snowsift.common.runtime.access.oidc import Provider
+from snowsift.errors import NotFound, Unauthenticated
+from snowsift.runtime.access.oidc import Provider
+from snowsift.runtime.rpc.callers import INVITATION, OWNER
+from snowsift.web.context import Visit, Visiting
 from snowsift.web.fields import Text
 from snowsift.web.identity import LINK_PAGE, SIGN_IN, SIGN_IN_PAGE
-from snowsift.web.visit import Visit, Visiting
 
 router = APIRouter()
 Back = Annotated[str, Query(alias="next")]

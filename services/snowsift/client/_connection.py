@@ -1,0 +1,146 @@
+"""How the client keeps a call going: through a restart, a change of server, or a cache being rebuilt."""
+
+import getpass
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, TypeVar
+
+from google.longrunning import operations_pb2, operations_pb2_grpc
+
+from snowsift.errors import FailedPrecondition, SnowsiftError, Unauthenticated, Unavailable
+from snowsift.runtime.home import Endpoint
+from snowsift.runtime.rpc import statuses
+from snowsift.runtime.rpc.channels import Channel
+from snowsift.runtime.rpc.tls import Trust
+from snowsift.v1.common_pb2 import OperationMetadata
+
+T = TypeVar("T")
+Progress = Callable[[OperationMetadata], None]
+Locate = Callable[[], Endpoint]
+
+
+class Connection:
+    def __init__(
+        self,
+        locate: Locate,
+        *,
+        user: str,
+        timeout: float,
+        patience: float,
+        progress: Progress | None,
+        trust: Trust | None,
+    ) -> None:
+        self._locate, self._patience, self._progress = locate, patience, progress
+        self._endpoint = locate()
+        address, token = self._endpoint
+        self.channel = Channel(
+            address,
+            peer=f"Snowsift at {address}",
+            token=token,
+            user=user or os_user(),
+            timeout=timeout,
+            trust=trust,
+        )
+        self.operations = operations_pb2_grpc.OperationsStub(self.channel.grpc)
+
+    @property
+    def token(self) -> str:
+        return self._endpoint.token
+
+    def call(self, method: Callable[[Any], T], request: Any) -> T:
+        """Repeats are safe, because every write carries a request id."""
+        return self.attempt(lambda: method(request))
+
+    def attempt(self, action: Callable[[], T]) -> T:
+        give_up = None
+        while True:
+            used = self._endpoint
+            try:
+                return action()
+            except Unauthenticated:
+                # A server that was started again has a new token in its home.
+                if self._relocate() == used:
+                    raise
+            except SnowsiftError as error:
+                if error.operation:
+                    self.wait(error.operation)
+                    continue
+                give_up = give_up or time.monotonic() + self._patience
+                passing = isinstance(error, Unavailable) or error.reason == statuses.BUSY
+                if not passing or time.monotonic() >= give_up:
+                    raise
+                time.sleep(0.2)
+                if self._relocate() != used:
+                    give_up = None
+
+    def _relocate(self) -> Endpoint:
+        if (endpoint := self._locate()) != self._endpoint:
+            self.channel.connect(*endpoint)
+            self._endpoint = endpoint
+        return endpoint
+
+    def pages(self, method: Callable[[Any], Any], request: Any, field: str) -> Iterator[Any]:
+        while True:
+            response = self.call(method, request)
+            yield from getattr(response, field)
+            if not response.next_page_token:
+                return
+            request.page_token = response.next_page_token
+
+    def poll(self, name: str, seconds: float) -> operations_pb2.Operation:
+        """The operation, as soon as it is done or the time is up."""
+        request = operations_pb2.WaitOperationRequest(name=name, timeout=timedelta(seconds=seconds))
+        operation: operations_pb2.Operation = self.call(self.operations.WaitOperation, request)
+        return operation
+
+    def wait(self, name: str) -> operations_pb2.Operation:
+        """The operation once it has succeeded. Otherwise raises its error."""
+        while True:
+            operation = self.poll(name, 0.5)
+            if self._progress:
+                self._progress(OperationMetadata.FromString(operation.metadata.value))
+            if operation.HasField("error"):
+                raise statuses.from_status(operation.error)
+            if operation.done:
+                return operation
+
+
+class Companion:
+    """A child process that finds or serves the embedded store, and ends with this one."""
+
+    def __init__(self, home: Path | None) -> None:
+        # gRPC would write its own notes into the program's output.
+        self._environment = (
+            {"GRPC_VERBOSITY": "NONE"} | os.environ | ({"SNOWSIFT_HOME": str(home)} if home else {})
+        )
+        self._processes: list[subprocess.Popen[str]] = []
+
+    def locate(self) -> Endpoint:
+        command = [sys.executable, "-P", "-m", "snowsift.embedded"]
+        pipe = subprocess.PIPE
+        process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, text=True, env=self._environment, process_group=0
+        )
+        self._processes.append(process)
+        assert process.stdout
+        first, _, rest = process.stdout.readline().rstrip("\n").partition(" ")
+        if first in ("", "error"):
+            raise FailedPrecondition(rest or "The embedded services did not start.")
+        return Endpoint(first, rest)
+
+    def close(self) -> None:
+        while self._processes:
+            self._processes.pop().communicate()
+
+
+def os_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        # A container often runs as a number that has no name.
+        return f"uid {os.getuid()}"

@@ -1,0 +1,178 @@
+"""What happens to an intake message: it becomes a job or is parked, and the job ends in a receipt."""
+
+import hashlib
+import json
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from snowsift import names
+from snowsift.corpus import catalog
+from snowsift.corpus.admission import History
+from snowsift.corpus.importing import Importer
+from snowsift.corpus.intake import inboxes, receipts
+from snowsift.corpus.intake.message import Message, parse
+from snowsift.corpus.orm import ParkedMessage, Receipt
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound, SnowsiftError
+from snowsift.limits import check_file_size
+from snowsift.presentation.outcomes import DOCUMENT_DELETED, DOCUMENT_EXISTS
+from snowsift.runtime.jobs.ledger import Step
+from snowsift.runtime.jobs.running import Run
+from snowsift.runtime.rpc import calls
+from snowsift.runtime.server.translation import Translation
+from snowsift.runtime.settings import Inbox
+from snowsift.runtime.storage.blobs import Blobs
+from snowsift.runtime.storage.database import insert_missing
+from snowsift.v1 import intake_pb2 as pb
+
+
+class Desk:
+    def __init__(self, runtime: Runtime, configured: Mapping[str, Inbox]) -> None:
+        self._runtime, self._database, self._inboxes = runtime, runtime.database, configured
+        self._store = cache(partial(Blobs, shared=True))
+
+    def take(self, message_id: str, body: Any, fault: str = "") -> None:
+        """Records a job for the message, or parks it. `fault` says why it could not even be decoded."""
+        digest = names.storage_key(json.dumps(body, sort_keys=True, default=repr) + fault)
+        message_id = message_id if re.fullmatch("[A-Za-z0-9_-]{1,128}", message_id) else digest
+        try:
+            if fault:
+                raise InvalidArgument(fault)
+            message = parse(body, self._inboxes)
+            corpus = self._corpus_key(message)
+        except (InvalidArgument, AlreadyExists, NotFound) as error:
+            self._park(digest, message_id, body, error.message)
+            return
+        arguments = {"message": message.model_dump(), "message_id": message_id}
+        with calls.serving(calls.Call(f"inbox {message.inbox}")), self._database.write() as session:
+            self._runtime.jobs.start(
+                session,
+                corpus,
+                "intake",
+                names.document(corpus, message.id),
+                Step("corpus.fetch", "ingest", arguments),
+                key=f"intake {digest}",
+                clean_up=Step("corpus.refuse", "ingest", arguments),
+            )
+
+    def fetch(self, run: Run) -> None:
+        """Copies the file and starts its import, unless this revision has been accepted before."""
+        message, corpus = Message(**run.arguments["message"]), run.job.corpus
+        with self._database.read() as session:
+            receipt = receipts.find(session, corpus, message.id, message.revision)
+        if receipt:
+            self._check_resend(corpus, message)
+        job_id = receipt.job_id if receipt else self._accept(corpus, message)
+        self._write_receipt(corpus, message)
+        with run.ending() as end:
+            end.then_await(job_id, Step("corpus.conclude", "ingest", run.arguments))
+            end.job.clean_up = None
+            end.beyond_cancelling()
+
+    def conclude(self, run: Run) -> None:
+        receipt = self._write_receipt(run.job.corpus, Message(**run.arguments["message"]))
+        with run.ending() as end:
+            end.finish_job(receipt)
+
+    def refuse(self, run: Run) -> None:
+        body = run.arguments["message"]
+        self._park(Message(**body).key, run.arguments["message_id"], body, run.job_error.message)
+        with run.ending() as end:
+            end.finish_job()
+
+    def _corpus_key(self, message: Message) -> str:
+        """Returns the key of the corpus that the message names, and makes the corpus if that name is free."""
+        key = Translation(self._database).key(message.corpus_name)
+        with calls.serving(calls.Call(f"inbox {message.inbox}")), self._database.write() as session:
+            try:
+                catalog.get_corpus(session, key)
+            except NotFound:
+                if "~" in message.corpus:
+                    raise NotFound(f"There is no corpus {message.corpus}.") from None
+                catalog.create_corpus(session, key, "", exist_ok=True)
+        return key
+
+    def _check_resend(self, corpus: str, message: Message) -> None:
+        """Refuses another file or case under a revision that was accepted, whose receipt is not theirs."""
+        with self._database.read() as session:
+            history = History(session, catalog.get_corpus(session, corpus), message.id)
+            accepted = history.numbered(message.revision)
+        if accepted is None or not accepted.sha256:
+            return
+        sha256 = (message.sha256 or "").lower() or self._hash_in_inbox(message) or accepted.sha256
+        case = (message.case or "").strip()
+        if sha256 != accepted.sha256 or (case and accepted.case_id and case != accepted.case_id):
+            raise AlreadyExists(
+                f"Revision {message.revision} of {message.id} was accepted with another file or case. "
+                "Raise the revision to replace it, or give this document another id to keep both.",
+                reason=DOCUMENT_EXISTS,
+            )
+
+    def _hash_in_inbox(self, message: Message) -> str:
+        """Returns the file's SHA-256, or nothing if its sender has removed it, as it may after a receipt."""
+        digest = hashlib.sha256()
+        try:
+            for chunk in inboxes.open_file(self._store(self._inbox(message).url), message)[1]:
+                digest.update(chunk)
+        except (InvalidArgument, NotFound):
+            return ""
+        return digest.hexdigest()
+
+    def _accept(self, corpus: str, message: Message) -> str:
+        size, chunks = inboxes.open_file(self._store(self._inbox(message).url), message)
+        check_file_size(size)
+        header = message.header(corpus, size)
+        try:
+            job = Importer(self._runtime).accept(header, chunks)
+        except AlreadyExists as error:
+            cause = f"The corpus has another document {message.id}. Give this one another id to keep both."
+            if error.reason == DOCUMENT_DELETED:
+                cause = f"{message.id} was deleted, and stays deleted. Raise the revision to bring it back."
+            raise AlreadyExists(cause, reason=error.reason) from None
+        row = {"corpus": header.parent, "document_id": message.id, "sender_revision": message.revision}
+        with self._database.write() as session:
+            insert_missing(
+                session, Receipt, [row | {"inbox": message.inbox, "job_id": job.id, "time": time.time()}]
+            )
+            session.execute(sa.delete(ParkedMessage).filter_by(key=message.key))
+        return job.id
+
+    def _write_receipt(self, corpus: str, message: Message) -> pb.Receipt:
+        with self._database.read() as session:
+            row = session.get_one(Receipt, (corpus, message.id, message.revision))
+            receipt = receipts.receipt_message(session, row)
+        named = Translation(self._database).response(receipt)
+        self._store(self._inbox(message).outbox).put(message.receipt_path, receipts.as_file(named))
+        return receipt
+
+    def _park(self, key: str, message_id: str, body: Any, cause: str) -> None:
+        """Keeps of the message only what is known to be a name, and tells its sender where one is known."""
+        given = (
+            {name: value for name, value in body.items() if isinstance(value, str)}
+            if isinstance(body, dict)
+            else {}
+        )
+        parked = pb.ParkedMessage(message_id=message_id, cause=cause)
+        with suppress(InvalidArgument):
+            parked.document_id = names.checked_document_id(given.get("id", ""))
+        if inbox := self._inboxes.get(given.get("inbox", "")):
+            parked.inbox = given["inbox"]
+            parked.corpus = f"corpora/{given['corpus']}" if given.get("corpus") in inbox.corpora else ""
+        corpus = Translation(self._database).key(parked.corpus)
+        with self._database.write() as session:
+            receipts.park(session, key, parked, corpus)
+        if inbox:
+            # An outbox that is down must not hold up the queue. The row is there, and the sender resends.
+            with suppress(SnowsiftError):
+                self._store(inbox.outbox).put(f"_refused/{key}.json", receipts.as_file(parked))
+
+    def _inbox(self, message: Message) -> Inbox:
+        if message.inbox not in self._inboxes:
+            raise FailedPrecondition(f"This worker's SNOWSIFT_INBOXES has no inbox {message.inbox}.")
+        return self._inboxes[message.inbox]

@@ -1,0 +1,191 @@
+"""Corpora, documents, sentences and the change log."""
+
+from typing import Any
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from snowsift.runtime.storage.database import Table
+
+
+class Corpus(Table):
+    """Its row is locked by every change to the corpus, which puts them all in one order."""
+
+    __tablename__ = "corpora"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    position: Mapped[int]
+    """That of its last change."""
+    creator: Mapped[str]
+    create_time: Mapped[float]
+
+
+class Document(Table):
+    __tablename__ = "documents"
+    __table_args__ = (
+        UniqueConstraint("corpus_id", "sender_id"),
+        Index(None, "corpus_id", "case_id", "sender_id"),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id"))
+    sender_id: Mapped[str]
+    case_id: Mapped[str]
+    type: Mapped[str]
+    date: Mapped[str]
+    free_metadata: Mapped[dict[str, Any]]
+    upload: Mapped[dict[str, Any]]
+    """The newest file, whether or not it could be read: an `uploads.Upload`."""
+    error: Mapped[str]
+    """Why that file could not be read."""
+    held_out: Mapped[bool] = mapped_column(default=False)
+    edit_id: Mapped[str] = mapped_column(default="", server_default="")
+    """Drawn anew when another file is accepted, so that the etag changes before that file is read."""
+    earlier_files: Mapped[list[Any] | None]
+    """The SHA-256 of each file that was to be replaced, since one that was never read has no revision."""
+    position: Mapped[int]
+    """That of its last change."""
+    updater: Mapped[str]
+    update_time: Mapped[float]
+
+
+class Tombstone(Table):
+    """What is kept of a deleted document, so that an older file does not bring it back."""
+
+    __tablename__ = "tombstones"
+
+    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id"), primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    """A hash of the sender's id."""
+    sender_revision: Mapped[int]
+    arrival: Mapped[str]
+
+
+class Revision(Table):
+    """Kept when replaced, because answers point at the place that was shown."""
+
+    __tablename__ = "revisions"
+    __table_args__ = (UniqueConstraint("document_id", "number"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(unique=True)
+    """Names the revision to other services. Unlike an id or a number, it is never used again."""
+    document_id: Mapped[int] = mapped_column(ForeignKey("documents.id", ondelete="CASCADE"))
+    number: Mapped[int]
+    current: Mapped[bool]
+    original: Mapped[str]
+    """The file's key in the blob store."""
+    sha256: Mapped[str]
+    keep_all: Mapped[bool]
+    media_type: Mapped[str]
+    page_count: Mapped[int]
+    occurrence_count: Mapped[int]
+    problems: Mapped[list[Any]]
+    """[page, cause, failed] for each `PageProblem`."""
+    rotations: Mapped[dict[str, Any]]
+    """The turn in degrees, by page, of the pages that were turned. Boxes are on the turned page."""
+    creator: Mapped[str]
+    create_time: Mapped[float]
+
+
+class RevisionText(Table):
+    """The large parts of a revision, apart so that listing documents does not read them."""
+
+    __tablename__ = "revision_texts"
+
+    revision_id: Mapped[int] = mapped_column(ForeignKey("revisions.id", ondelete="CASCADE"), primary_key=True)
+    text: Mapped[str]
+    paragraphs: Mapped[bytes]
+    """A `snowsift.v1.SegmentResponse` that holds only the paragraphs, the dropped ones too."""
+
+
+class Sentence(Table):
+    __tablename__ = "sentences"
+
+    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id"), primary_key=True)
+    id: Mapped[str] = mapped_column(primary_key=True)
+    text: Mapped[str]
+    """Normalized."""
+    first_revision_key: Mapped[str]
+    """Whose shard may hold its vector."""
+
+
+class Occurrence(Table):
+    __tablename__ = "occurrences"
+    __table_args__ = (UniqueConstraint("revision_id", "index"), Index(None, "corpus_id", "sentence_id", "id"))
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    revision_id: Mapped[int] = mapped_column(ForeignKey("revisions.id", ondelete="CASCADE"))
+    index: Mapped[int]
+    corpus_id: Mapped[int]
+    sentence_id: Mapped[str]
+    start: Mapped[int]
+    end: Mapped[int]
+    page: Mapped[int]
+    regions: Mapped[bytes]
+    """A `snowsift.v1.Occurrence` that holds only the regions."""
+    text: Mapped[str | None]
+    """Set only where it is not the normalized sentence."""
+
+
+class Change(Table):
+    __tablename__ = "changes"
+
+    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    kind: Mapped[str]
+    subject: Mapped[str]
+    sentence_ids: Mapped[bytes]
+    """Emptied once every follower has passed."""
+    user: Mapped[str]
+    time: Mapped[float]
+
+
+class Cursor(Table):
+    __tablename__ = "change_cursors"
+
+    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id"), primary_key=True)
+    follower: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int]
+    time: Mapped[float]
+
+
+class ImportProblem(Table):
+    """A refused archive or table, or an import that has not sent all its files."""
+
+    __tablename__ = "import_problems"
+
+    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id", ondelete="CASCADE"), primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    problem: Mapped[bytes]
+    """A `snowsift.v1.ImportProblem`, without its name."""
+
+
+class Receipt(Table):
+    """A file from an inbox that is safely stored. It outlives the document, so a late resend adds nothing."""
+
+    __tablename__ = "receipts"
+
+    corpus: Mapped[str] = mapped_column(primary_key=True)
+    document_id: Mapped[str] = mapped_column(primary_key=True)
+    sender_revision: Mapped[int] = mapped_column(primary_key=True)
+    inbox: Mapped[str]
+    job_id: Mapped[str]
+    time: Mapped[float]
+
+
+class ParkedMessage(Table):
+    """A refused message. Its body is not kept, since nothing says what a malformed one holds."""
+
+    __tablename__ = "parked_messages"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(unique=True)
+    """Equal for resends of one message."""
+    message_id: Mapped[str]
+    inbox: Mapped[str]
+    corpus: Mapped[str]
+    document_id: Mapped[str]
+    cause: Mapped[str]
+    time: Mapped[float]

@@ -1,0 +1,102 @@
+"""From a file's pages to its sentences, in the one way that stored and unstored files share."""
+
+from collections.abc import Iterable, Sequence
+
+from snowsift.system.spool import Spool, SpooledField
+from snowsift.v1.common_pb2 import Occurrence
+from snowsift.v1.corpus_pb2 import Document, PageProblem
+from snowsift.v1.ocr_pb2 import Page
+from snowsift.v1.segmentation_pb2 import SegmentRequest, SegmentResponse
+from snowsift.v1.segmentation_pb2_grpc import SegmentationServiceStub
+
+MAX_PROBLEMS = 100
+
+
+class Segments:
+    """A document's cleaned text, sentences and paragraphs. Those of a long document are kept on disk."""
+
+    def __init__(self, pieces: Iterable[SegmentResponse]) -> None:
+        self._pieces = Spool(SegmentResponse)
+        self._with_text: list[int] = []
+        self._with_paragraphs: list[int] = []
+        sentence_counts = {}
+        # Each piece of a stream holds only one of the three.
+        for index, piece in enumerate(pieces):
+            self._pieces.append(piece)
+            if piece.sentences:
+                sentence_counts[index] = len(piece.sentences)
+            else:
+                (self._with_paragraphs if piece.paragraphs else self._with_text).append(index)
+        self.sentences = SpooledField[Occurrence](self._pieces, "sentences", sentence_counts)
+
+    @property
+    def size(self) -> int:
+        """The size of them all, in bytes."""
+        return self._pieces.size
+
+    @property
+    def text(self) -> str:
+        return "".join(self._pieces[index].text for index in self._with_text)
+
+    def serialized_paragraphs(self) -> bytes:
+        """Returns a serialized SegmentResponse that has only the paragraphs."""
+        return b"".join(self._pieces.serialized[index] for index in self._with_paragraphs)
+
+    def message(self) -> SegmentResponse:
+        """Returns everything in one message, which for a long document takes a lot of memory."""
+        return joined(self._pieces)
+
+
+def segments(
+    stub: SegmentationServiceStub, pages: Spool[Page] | Sequence[Page], keep_all: bool, corpus: str = ""
+) -> Segments:
+    """Segments a document. With a corpus's name, its trained paragraph filter applies."""
+    requests = (SegmentRequest(page=page, keep_all=keep_all, parent=corpus) for page in pages)
+    return Segments(stub.Segment(requests) if pages else ())
+
+
+def segment(
+    stub: SegmentationServiceStub, pages: Sequence[Page], keep_all: bool, corpus: str = ""
+) -> SegmentResponse:
+    return segments(stub, pages, keep_all, corpus).message()
+
+
+def joined(pieces: Iterable[SegmentResponse]) -> SegmentResponse:
+    whole, texts = SegmentResponse(), []
+    for piece in pieces:
+        whole.sentences.MergeFrom(piece.sentences)
+        whole.paragraphs.MergeFrom(piece.paragraphs)
+        texts.append(piece.text)
+    whole.text = "".join(texts)
+    return whole
+
+
+def problems(pages: Iterable[Page]) -> list[PageProblem]:
+    """The first pages that were not read, or not well. Those that failed come first, to outlast the limit."""
+    found = {
+        page.number: PageProblem(page=page.number, cause=page.error or _poorly(page), failed=bool(page.error))
+        for page in pages
+        if page.error or page.poor
+    }
+    kept = sorted(found.values(), key=lambda problem: not problem.failed)[:MAX_PROBLEMS]
+    return sorted(kept, key=lambda problem: problem.page)
+
+
+def _poorly(page: Page) -> str:
+    if page.source == Page.SOURCE_PLAIN_TEXT:
+        return "Its large picture or embedded file is not read. Save it as PDF if that holds text."
+    return "It read badly."
+
+
+def unread_in(document: Document) -> str:
+    pending = document.state == Document.STATE_PENDING
+    return unread("It is waiting to be read." if pending else document.error, document.page_problems)
+
+
+def unread(error: str, page_problems: Sequence[PageProblem]) -> str:
+    """What could not be read, in a line."""
+    by_cause: dict[str, list[str]] = {}
+    for problem in page_problems:
+        by_cause.setdefault(problem.cause, []).append(str(problem.page))
+    parts = [f"Page {', '.join(pages)}: {cause}" for cause, pages in by_cause.items()]
+    return " ".join(filter(None, [error, *parts]))

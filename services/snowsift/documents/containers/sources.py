@@ -1,0 +1,327 @@
+"""The documents that a file stands for: itself, the members of a ZIP archive, or the rows of a table.
+
+The command line, the web page and the client all unpack here, and the services see one document a call.
+"""
+
+import os
+import re
+import tempfile
+import unicodedata
+import weakref
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path, PurePath
+from typing import IO
+
+from snowsift import limits
+from snowsift.documents import decoding, media, refusals
+from snowsift.documents.containers import archives, notes
+from snowsift.documents.containers.notes import TableOptions
+from snowsift.errors import InvalidArgument, UnreadableFile
+from snowsift.system.scratch import scratch_folder
+from snowsift.v1.corpus_pb2 import DocumentDetails
+
+LITTER = re.compile(r"\..*|~\$.*|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE)
+"""Names that systems and editors leave in folders."""
+
+ID_SHARED = "ID_SHARED"
+_MARKUP = re.compile(r"<(?:p|div|span|table|br|h[1-6]|ul|ol|b|font|meta|style)[\s/>]", re.IGNORECASE)
+_LONGEST_NAME = 50
+
+
+@dataclass(slots=True)
+class Source:
+    """One document. A member or a row is written to disk only while `file` is in use."""
+
+    path: Path
+    """The file that is the document, or that holds it."""
+    document_id: str
+    packed_details: bytes = b""
+    """As a message they would take twenty times the memory, for each of a million rows."""
+    place: str = ""
+    """Where it is within that file, such as "/letters/a.pdf" or " line 7"."""
+    fault: InvalidArgument | None = None
+    """Why it cannot be read, where that is known already."""
+    is_row: bool = False
+    is_missed: bool = False
+    """Whether a corpus should list it if it cannot be had, since it is one document and its id is known."""
+    file_name: str = ""
+    chunks: Callable[[], Iterable[bytes]] | None = None
+    file_id: str = ""
+    """The id of the file that is the document, or that holds it."""
+    before_recoding: "Source | None" = None
+    """The same document in its own encoding, where this one is converted to UTF-8."""
+
+    @property
+    def is_bundled(self) -> bool:
+        """Whether it comes from an archive or a table, or is one that cannot be unpacked."""
+        return bool(self.place) or is_bundle(self.name)
+
+    def add_prefix(self, prefix: str) -> None:
+        self.document_id, self.file_id = prefix + self.document_id, prefix + self.file_id
+
+    @property
+    def details(self) -> DocumentDetails:
+        """A copy. `describe` changes them."""
+        return DocumentDetails.FromString(self.packed_details)
+
+    def describe(self, details: DocumentDetails) -> None:
+        """Adds to the details. What is given here wins."""
+        self.packed_details += details.SerializeToString()
+
+    @property
+    def where(self) -> str:
+        return f"{self.path}{self.place}"
+
+    @property
+    def name(self) -> str:
+        return self.file_name or self.path.name
+
+    @contextmanager
+    def file(self) -> Iterator[Path]:
+        """Raises InvalidArgument with the cause, if the document cannot be had."""
+        if self.fault:
+            raise self.fault
+        if self.chunks is None:
+            yield self.path
+            return
+        with scratch_folder() as folder:
+            path = folder / f"_{re.sub(r'[^A-Za-z0-9.]', '_', self.name)[-_LONGEST_NAME:]}"
+            with _opening(), path.open("wb") as file:
+                file.writelines(self.chunks())
+            yield path
+
+
+class Unpacker:
+    """Its sources can be read for as long as they are kept. `tell` hears what users should know."""
+
+    def __init__(
+        self, options: TableOptions | None = None, tell: Callable[[str], None] = lambda _: None
+    ) -> None:
+        self._options, self._tell = options or TableOptions(), tell
+        decoding.check_encoding(self._options.encoding)
+        self._spool: IO[bytes] | None = None
+        """The text of every note, in a file that has no name and so outlives no crash."""
+        self._archive = lru_cache(maxsize=8)(_open_archive)
+        self._bytes_left = self._documents_left = 0
+
+    def sources(self, path: Path, document_id: str) -> list[Source]:
+        """What cannot be unpacked is a source with a fault, so one bad member or row loses no other."""
+        whole = Source(path, document_id, file_id=document_id)
+        try:
+            with _opening():
+                self._bytes_left = limits.most_unpacked(path.stat().st_size)
+            self._documents_left = limits.MAX_BUNDLED_DOCUMENTS
+            return refuse_namesakes(self._within(whole, 0))
+        except InvalidArgument as error:
+            return [replace(whole, fault=error)]
+
+    def _within(self, source: Source, depth: int) -> list[Source]:
+        try:
+            with _opening():
+                return self._by_kind(source, depth)
+        except InvalidArgument as error:
+            if error.reason == "ARCHIVE_TOO_LARGE" and depth:
+                raise
+            return [replace(source, fault=error)]
+
+    def _by_kind(self, source: Source, depth: int) -> list[Source]:
+        head, suffix = _head(source), PurePath(source.name).suffix.lower()
+        if media.by_signature(head):
+            return [source]
+        if head.startswith(archives.ZIP_STARTS) and suffix not in (".docx", ".docm"):
+            opener = partial(_as_file, source)
+            try:
+                kind = archives.kind_of(self._archive(opener, "workbook" if suffix == ".xlsx" else "archive"))
+            except UnreadableFile:
+                if is_bundle(source.name):
+                    raise
+                return [source]
+            if kind == archives.Kind.XLSX:
+                return self._rows(source)
+            if kind == archives.Kind.PLAIN and not media.is_table(source.name):
+                return self._members(source, opener, depth + 1)
+            if kind == archives.Kind.DOCX:
+                return [source]
+        if media.is_table(source.name):
+            return self._rows(source)
+        if self._options.encoding and not head.startswith((*archives.ZIP_STARTS, archives.OLE_START)):
+            recoded = partial(_recoded, source, self._options.encoding)
+            return [
+                replace(source, chunks=recoded, before_recoding=source)
+                if _may_be_text(head, suffix)
+                else source
+            ]
+        return [source]
+
+    def _members(self, source: Source, opener: Callable[[], IO[bytes]], depth: int) -> list[Source]:
+        if depth > limits.MAX_ARCHIVE_DEPTH:
+            raise UnreadableFile(
+                f"Archives lie more than the limit of {limits.MAX_ARCHIVE_DEPTH} deep. Unpack the outer one.",
+                reason="ARCHIVE_TOO_DEEP",
+            )
+        listed = (
+            (unicodedata.normalize("NFC", archives.member_name(each)), each)
+            for each in self._archive(opener, "archive").infolist()
+            if not each.filename.endswith(("/", "\\"))
+        )
+        members = [(name, each) for name, each in listed if not any(map(LITTER.fullmatch, name.split("/")))]
+        if not members:
+            raise UnreadableFile("The archive is empty.", reason="FILE_EMPTY")
+        if all(each.flag_bits & archives.ENCRYPTED for _, each in members):
+            raise refusals.encrypted("archive", archives.UNLOCK)
+        self._spend(sum(each.file_size for _, each in members), len(members))
+        found = []
+        for name, member in sorted(members, key=lambda each: each[0]):
+            inner = Source(
+                source.path,
+                f"{source.document_id}/{name}",
+                place=f"{source.place}/{name}",
+                is_missed=not is_bundle(name),
+                file_id=source.file_id,
+                file_name=name.rpartition("/")[2],
+                chunks=partial(self._extracted, opener, member),
+            )
+            found += self._within(inner, depth)
+        return found
+
+    def _extracted(self, opener: Callable[[], IO[bytes]], member: zipfile.ZipInfo) -> Iterator[bytes]:
+        is_text = member.filename.lower().endswith(".txt")
+        limits.check_file_size(member.file_size, limits.MAX_TEXT_BYTES if is_text else limits.MAX_FILE_BYTES)
+        archive = self._archive(opener, "archive")
+        yield from archives.chunks(archive, member)
+
+    def _rows(self, source: Source) -> list[Source]:
+        told: list[str] = []
+        try:
+            with source.file() as path:
+                read = notes.read(path, source.name, self._options, told.append)
+                found = [self._row(source, note) for note in read]
+        except notes.IsManifest:
+            self._tell(
+                f"{source.where} lists files, so it is not imported. Give it as the table of details "
+                "(--manifest), or name its column of notes (--text-column)."
+            )
+            return []
+        if not found:
+            raise UnreadableFile("The table is empty: it has a header and no row.", reason="FILE_EMPTY")
+        for message in told:
+            self._tell(message)
+        return found
+
+    def _row(self, table: Source, note: notes.Note) -> Source:
+        if self._spool is None:
+            self._spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            weakref.finalize(self, self._spool.close)
+        # The mark outranks any charset that a note in HTML declares.
+        data, start = note.text.encode("utf-8-sig"), self._spool.tell()
+        self._spend(len(data), 1)
+        self._spool.writelines([data])
+        return Source(
+            table.path,
+            unicodedata.normalize("NFC", note.id) or f"{table.document_id}/{note.number}",
+            note.details.SerializeToString(),
+            table.place + note.where.removeprefix(table.name),
+            InvalidArgument(note.fault) if note.fault else None,
+            is_row=True,
+            file_id=table.file_id,
+            is_missed=bool(note.text),
+            file_name="note.html" if _MARKUP.match(note.text) else "note.txt",
+            chunks=partial(self._spooled, self._spool, start, len(data)),
+        )
+
+    def _spooled(self, spool: IO[bytes], start: int, size: int) -> list[bytes]:
+        """A method, so that a source keeps the unpacker and with it the file open."""
+        return [os.pread(spool.fileno(), size, start)]
+
+    def _spend(self, size: int, documents: int) -> None:
+        self._bytes_left -= size
+        self._documents_left -= documents
+        if self._bytes_left < 0:
+            raise refusals.expands_too_far()
+        if self._documents_left < 0:
+            raise refusals.too_many_documents()
+
+
+def unpack(path: str | Path, options: TableOptions | None = None) -> list[Source]:
+    """The documents in a ZIP archive or a table of notes. Any other file is one document."""
+    return Unpacker(options).sources(Path(path), Path(path).name)
+
+
+def is_bundle(name: str) -> bool:
+    """Returns whether a file is named as an archive or a table."""
+    return name.lower().endswith(".zip") or media.is_table(name)
+
+
+def refuse_namesakes(sources: list[Source]) -> list[Source]:
+    """Gives a fault to each source that would replace an earlier one.
+
+    Where the two come from different files or tables, its reason is ID_SHARED, and an import can keep both.
+    """
+    first: dict[str, Source] = {}
+    for source in sources:
+        if source.fault and not source.is_missed:
+            continue
+        if (other := first.setdefault(source.document_id, source)) is not source:
+            source.is_missed = False
+            fix = "Name a column of unique ids, or '-' to number the rows (--id-column)."
+            is_shared = not source.fault and _holder(source) != _holder(other)
+            source.fault = InvalidArgument(
+                f"Its id is that of {other.where}. {fix if source.is_row else 'Rename one of them.'}",
+                reason=ID_SHARED if is_shared else "",
+            )
+    return sources
+
+
+def _holder(source: Source) -> tuple[Path, str]:
+    return source.path, source.place.rpartition(" line ")[0] if source.is_row else source.place
+
+
+@contextmanager
+def _opening() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UnreadableFile(
+            f"The file cannot be read: {error.strerror}.", reason="FILE_NOT_OPENED"
+        ) from None
+
+
+def _head(source: Source) -> bytes:
+    if source.chunks:
+        return next(iter(source.chunks()), b"")[:1024]
+    with source.path.open("rb") as file:
+        return file.read(1024)
+
+
+def _as_file(source: Source) -> IO[bytes]:
+    if source.chunks is None:
+        return source.path.open("rb")
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    file.writelines(source.chunks())
+    return file
+
+
+def _open_archive(opener: Callable[[], IO[bytes]], kind: str) -> zipfile.ZipFile:
+    file = opener()
+    try:
+        archive = archives.opened(file, kind)
+    except UnreadableFile:
+        file.close()
+        raise
+    weakref.finalize(archive, file.close)
+    return archive
+
+
+def _may_be_text(head: bytes, suffix: str) -> bool:
+    """RTF and most web pages declare their own encoding."""
+    return suffix != ".pdf" and not re.search(rb"(?i)^\s*\{\\rtf|<meta[^<>]*charset|<\?xml", head)
+
+
+def _recoded(source: Source, encoding: str) -> list[bytes]:
+    with source.file() as path:
+        limits.check_file_size(path.stat().st_size, limits.MAX_TEXT_BYTES)
+        return [decoding.decode(path.read_bytes(), encoding).encode()]

@@ -1,0 +1,69 @@
+"""Bytes as text. An encoding is declared by a byte order mark or by the caller, and never guessed."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import webencodings
+
+from snowsift.documents import refusals
+from snowsift.errors import InvalidArgument, UnreadableFile
+
+MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
+OR_NAME_IT = ", or import such files by themselves and name their encoding (--encoding windows-1252)"
+_ADVICE = f"Save it as UTF-8{OR_NAME_IT}."
+_SPACED = "it is full of NULs, like UTF-16 without a byte order mark, or UTF-32"
+
+
+def check_encoding(name: str) -> None:
+    if name and not webencodings.lookup(name):
+        raise InvalidArgument(
+            f"There is no encoding {name[:40]!r}. What Windows calls ANSI is mostly windows-1252.",
+            field="encoding",
+        )
+
+
+def decode(data: bytes, encoding: str = "") -> str:
+    return "".join(pieces([data], encoding))
+
+
+def chunks(data: bytes) -> Iterator[bytes]:
+    """Cuts bytes up for `pieces`. Decoded at once, they could take four times their size."""
+    return (data[start : start + (1 << 20)] for start in range(0, len(data), 1 << 20))
+
+
+def pieces(chunks: Iterable[bytes], encoding: str = "", advice: str = _ADVICE) -> Iterator[str]:
+    """The text, in the encoding of its mark, else in `encoding`, else in UTF-8."""
+    decoder, line = webencodings.IncrementalDecoder(encoding or "utf-8", "strict"), 1
+
+    def name() -> str:
+        return (decoder.encoding or webencodings.UTF8).name.upper()
+
+    def refusal(cause: str) -> UnreadableFile:
+        return UnreadableFile(f"The text is not {name()}: {cause}. {advice}", reason="TEXT_NOT_UTF8")
+
+    for chunk in chain(filter(None, chunks), [b""]):
+        try:
+            text = decoder.decode(chunk, final=not chunk)
+        except UnicodeDecodeError as error:
+            is_utf8 = name() == "UTF-8"
+            if not chunk and not is_utf8:
+                raise refusals.truncated("text") from None
+            line += error.object.count(b"\n", 0, error.start)
+            cause = f"line {line} is {'' if chunk else 'truncated, or '}in another encoding"
+            if is_utf8:
+                cause = (
+                    _SPACED
+                    if _is_spaced(chunk.decode("latin-1"))
+                    else f'{cause}, such as Windows-1252 ("ANSI")'
+                )
+            raise refusal(cause) from None
+        if _is_spaced(text):
+            raise refusal(_SPACED)
+        line += text.count("\n")
+        yield text
+
+
+def _is_spaced(text: str) -> bool:
+    """UTF-16 without a mark can be valid UTF-8, and would be read as spaced-out letters."""
+    unpadded = text.strip("\0")
+    return unpadded.count("\0") > len(unpadded) / 4

@@ -1,0 +1,187 @@
+"""Gives the files of an import their ids and details. The command line and the web page both plan here."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from snowsift.documents.containers.notes import TableOptions
+from snowsift.documents.containers.sources import Source, Unpacker, refuse_namesakes
+from snowsift.documents.planning import case_folders
+from snowsift.documents.tabular import manifest
+from snowsift.errors import InvalidArgument
+from snowsift.presentation.rows import count
+from snowsift.v1.corpus_pb2 import DocumentDetails
+
+Tell = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class ChosenFile:
+    """A file that a user chose, alone or with its folder."""
+
+    path: Path
+    name: str
+    """Its path within the folder that was chosen, or else its name."""
+    folder: Path | None = None
+    """The folder that was chosen."""
+    is_at_hand: bool = True
+    """False for a file that is still in the browser. It is taken as one document."""
+
+
+@dataclass(frozen=True)
+class PlanOptions:
+    """What a user can say of the ids and details of an import's files."""
+
+    tables: TableOptions = field(default_factory=TableOptions)
+    prefix: str = ""
+    pattern: str = ""
+    manifest: Path | None = None
+    folder_is_case: bool = False
+    case_depth: int | None = None
+    """How far below the chosen folder the cases' folders lie, where 0 is that folder. None finds it out."""
+
+
+def plan(
+    files: Sequence[ChosenFile],
+    options: PlanOptions,
+    tell: Tell,
+    warn: Tell,
+    fail: Callable[[str, str], None],
+) -> list[list[Source]]:
+    """Returns each file's documents. Details that contradict each other raise InvalidArgument.
+
+    `fail` is given the name and the cause for each row of the manifest that fits no single file.
+    """
+    unpacker, depths = Unpacker(options.tables, tell), _case_depths(files, options)
+    found = []
+    for file in files:
+        depth = depths.get(file.folder)
+        # Cases often use the same names, so a case's folder is always part of the id.
+        file_id = _composed(f"{file.folder.name}/{file.name}" if file.folder and depth == 0 else file.name)
+        found.append(
+            unpacker.sources(file.path, file_id) if file.is_at_hand else [Source(file.path, file_id)]
+        )
+        for source in found[-1]:
+            source.file_id = file_id
+        if depth is not None:
+            _apply_case_folders(file, found[-1], depth, options.case_depth is None)
+    sources = refuse_namesakes([source for some in found for source in some])
+    # A row brings its own details.
+    whole = [source for source in sources if not source.is_row]
+    if options.pattern:
+        _apply_pattern(whole, options.pattern, options.tables.date_format, warn)
+    if options.manifest:
+        paths = {id(s): _path(file) + s.place for file, some in zip(files, found, strict=True) for s in some}
+        _apply_manifest(whole, paths, options.manifest, options.tables.date_format, warn, fail)
+    if depths and (loose := [each for each in sources if not each.fault and not each.details.case_id]):
+        warn(f"No folder gives a case to {count(len(loose), 'document')}, such as {loose[0].document_id}.")
+    for source in sources:
+        source.add_prefix(options.prefix)
+    return found
+
+
+def _composed(path: str) -> str:
+    """Joins accents to their letters, since macOS spells them apart."""
+    return unicodedata.normalize("NFC", path)
+
+
+def _path(file: ChosenFile) -> str:
+    return _composed(f"{file.folder.name}/{file.name}" if file.folder else file.name)
+
+
+def _case_depths(files: Sequence[ChosenFile], options: PlanOptions) -> dict[Path | None, int]:
+    """Returns the depth of the cases' folders within each chosen folder. None stands for the loose files."""
+    if not options.folder_is_case and options.case_depth is None:
+        return {}
+    names = defaultdict(list)
+    for file in files:
+        names[file.folder].append(file.name)
+    if options.case_depth is not None:
+        return dict.fromkeys(names, options.case_depth)
+    are_several = len(names.keys() - {None}) > 1
+    return {
+        folder: int(
+            folder is None
+            or case_folders.is_kind(folder.name)
+            or not (are_several or case_folders.holds_one_case(names[folder]))
+        )
+        for folder in names
+    }
+
+
+def _apply_case_folders(file: ChosenFile, sources: Sequence[Source], depth: int, guess: bool) -> None:
+    """Gives each document without a case that of its folder. `guess` means that no depth was given."""
+    above = case_folders.folders_of(_path(file))
+    paths = [_path(file) + each.place if each.place.startswith("/") else _path(file) for each in sources]
+    if guess and (not file.folder or len(above) <= depth) and any(path != _path(file) for path in paths):
+        members = [path.removeprefix(f"{_path(file)}/") for path in paths]
+        cases = case_folders.archive_cases(_path(file).rpartition("/")[2], members)
+    else:
+        cases = ["".join(case_folders.folders_of(path)[depth : depth + 1]) for path in paths]
+    for source, case in zip(sources, cases, strict=True):
+        if case and not source.details.case_id and not (guess and case_folders.is_kind(case)):
+            source.describe(DocumentDetails(case_id=case))
+
+
+def _apply_pattern(sources: Sequence[Source], pattern: str, date_format: str, warn: Tell) -> None:
+    parts = re.split(r"(\{\w+\}|\*)", pattern)
+    try:
+        expression = re.compile("".join(map(_pattern_part, parts)))
+    except re.error:
+        raise InvalidArgument(
+            "Each {name} may stand once in the pattern, and must start with a letter."
+        ) from None
+    missed = []
+    for source in sources:
+        if match := expression.fullmatch(source.place[1:] or source.document_id) or expression.fullmatch(
+            source.document_id
+        ):
+            source.describe(manifest.details(match.groupdict(), source.document_id, date_format))
+        else:
+            missed.append(source.document_id)
+    if len(missed) == len(sources) and missed:
+        raise InvalidArgument(
+            f"The pattern fits no file. It must fit the whole of a path such as {missed[0]}."
+        )
+    if missed:
+        warn(f"The pattern does not fit {count(len(missed), 'file')}, such as {missed[0]}.")
+
+
+def _pattern_part(part: str) -> str:
+    if re.fullmatch(r"\{\w+\}", part):
+        return f"(?P<{part[1:-1]}>[^/]+?)"
+    return ".*" if part == "*" else re.escape(part)
+
+
+def _apply_manifest(
+    sources: Sequence[Source],
+    paths: dict[int, str],
+    table: Path,
+    date_format: str,
+    warn: Tell,
+    fail: Callable[[str, str], None],
+) -> None:
+    """Applies each row to the file that it names by id, by path from the table or here, or by ending."""
+    by_id, by_ending = defaultdict(list), defaultdict(list)
+    by_path = {Path(source.where).resolve(): [source] for source in sources}
+    for source in sources:
+        by_id[source.document_id].append(source)
+        parts = paths[id(source)].casefold().split("/")
+        for start in range(len(parts)):
+            by_ending["/".join(parts[start:])].append(source)
+    described: dict[int, manifest.Entry] = {}
+    for entry in manifest.read(table, date_format):
+        places = (by_path.get((base / entry.file).resolve()) for base in (table.parent, Path()))
+        named = by_id.get(entry.file) or next(filter(None, places), by_ending.get(entry.file.casefold(), []))
+        if len(named) != 1:
+            cause = "Several files have this name. Give its path." if named else "It is not among the files."
+            fail(entry.file, f"{entry.where} names it. {cause}")
+        elif (earlier := described.setdefault(id(named[0]), entry)).details != entry.details:
+            raise InvalidArgument(f"{earlier.where} and {entry.where} say different things of {entry.file}.")
+        else:
+            named[0].describe(entry.details)
+    if unlisted := [source.document_id for source in sources if id(source) not in described]:
+        warn(f"{table.name} has no row for {count(len(unlisted), 'file')}, such as {unlisted[0]}.")

@@ -1,0 +1,1 @@
+"""These modules read CSV, TSV, XLSX and JSON Lines as rows."""

@@ -1,0 +1,102 @@
+"""Reads a table of known columns, in any of the forms that `sheets` knows."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from snowsift.documents.tabular import sheets
+from snowsift.documents.tabular.sheets import Cells, Fault
+from snowsift.errors import InvalidArgument, UnreadableFile
+
+Columns = Mapping[str, Sequence[str]]
+"""Each known column's spellings, in lower case and without spaces, hyphens and underscores."""
+
+MAX_TABLE_BYTES = 256 * 1024**2
+"""Once unpacked. A table is held in memory."""
+
+OVERFULL = Fault("has more cells than the header. Quote a cell that holds the separator.")
+
+
+@dataclass(frozen=True)
+class Row:
+    where: str
+    values: dict[str, str]
+    """By column. Empty cells are left out."""
+
+
+class NoHeader(InvalidArgument):
+    """No line of the file has the columns that are needed."""
+
+
+def read(
+    path: Path,
+    columns: Columns,
+    is_header: Callable[[set[str]], bool],
+    needs: str,
+    *,
+    name: str = "",
+    only_known: bool = False,
+    plain_quotes: bool = False,
+) -> list[Row]:
+    """The rows of every sheet, under the first line that satisfies `is_header`. `needs` says what does.
+
+    The file may be gzipped. `name` is the user's name for it, where the path has another. With
+    `plain_quotes`, quote marks among tabs are text unless they all enclose cells, as a spreadsheet's do.
+    """
+    name = name or path.name
+    known = {each: column for column, spellings in reversed([*columns.items()]) for each in spellings}
+
+    @functools.cache
+    def column(heading: str) -> str:
+        return known.get(spelling(heading), "" if only_known else heading)
+
+    def named(cells: Cells | Fault) -> list[str]:
+        return [] if isinstance(cells, Fault) else list(map(column, cells))
+
+    def table(sheet: sheets.Sheet) -> list[Row] | None:
+        lines = sheet.lines()
+        for _, cells in lines:
+            headings = named(cells)
+            if is_header(set(headings) - {""}):
+                if twice := [each for each in headings if each and headings.count(each) > 1]:
+                    raise InvalidArgument(f"{sheet.name} has more than one column for {twice[0]!r}.")
+                return [
+                    _row(f"{sheet.name} line {number}", headings, cells, sheet.separated)
+                    for number, cells in lines
+                    if named(cells) != headings
+                ]
+        return None
+
+    try:
+        with sheets.readings(path, name, MAX_TABLE_BYTES, plain_quotes=plain_quotes) as readings:
+            for reading in readings:
+                if found := [rows for sheet in reading if (rows := table(sheet)) is not None]:
+                    return [row for rows in found for row in rows if row.values]
+    except UnreadableFile as error:
+        if error.reason != "FILE_EMPTY":
+            raise InvalidArgument(f"{name}: {error.message}", reason=error.reason) from None
+    except OSError as error:
+        raise InvalidArgument(f"{path}: {error.strerror}.") from None
+    raise NoHeader(f"{name} needs {needs}.")
+
+
+def file_id(cell: str) -> str:
+    """A path as an import spells it in a document's id."""
+    return unicodedata.normalize("NFC", cell).replace("\\", "/").removeprefix("./")
+
+
+def spelling(heading: str) -> str:
+    return re.sub(r"[\s_-]", "", heading.casefold())
+
+
+def _row(where: str, headings: Cells, cells: Cells | Fault, separated: bool) -> Row:
+    if isinstance(cells, Fault):
+        raise InvalidArgument(f"{where} {cells.cause}")
+    if separated and any(cells[len(headings) :]):
+        raise InvalidArgument(f"{where} {OVERFULL.cause}")
+    return Row(
+        where, {heading: cell for heading, cell in zip(headings, cells, strict=False) if heading and cell}
+    )

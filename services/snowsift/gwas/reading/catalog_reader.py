@@ -1,0 +1,155 @@
+"""Reads the Catalog's tables, in any of their layouts."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from snowsift.documents.tabular import columns
+from snowsift.documents.tabular.columns import Row
+from snowsift.errors import InvalidArgument
+from snowsift.gwas.catalog import Catalog, CuratedSample, Study, Term
+from snowsift.gwas.reading import cells
+
+T = TypeVar("T")
+
+PMID, TITLE, TRAIT, ACCESSION = "PUBMEDID", "STUDY", "DISEASE/TRAIT", "STUDY ACCESSION"
+LABEL, URI, SYNONYM = "MAPPED_TRAIT", "MAPPED_TRAIT_URI", "SYNONYM"
+STAGE, INDIVIDUALS = "STAGE", "NUMBER OF INDIVIDUALS"
+ANCESTRY, COUNTRIES = "BROAD ANCESTRAL CATEGORY", "COUNTRY OF RECRUITMENT"
+
+_COLUMNS = {
+    PMID: ("pubmedid", "pmid"),
+    TITLE: ("study",),
+    TRAIT: ("disease/trait", "diseasetrait", "reportedtrait"),
+    ACCESSION: ("studyaccession", "studyacccession"),
+    LABEL: ("mappedtrait", "efotrait", "efoterm"),
+    URI: ("mappedtraituri", "efouri"),
+    SYNONYM: ("synonym",),
+    STAGE: ("stage",),
+    INDIVIDUALS: ("numberofindividuals", "numberofindivduals"),
+    ANCESTRY: ("broadancestralcategory",),
+    COUNTRIES: ("countryofrecruitment",),
+}
+_IN_MAPPINGS = {LABEL: "EFO term", URI: "EFO URI"}
+_TOTAL = re.compile(r"(?:grand )?(?:total|sum):?", re.I)
+_NEEDED = {
+    "studies": (PMID, TRAIT),
+    "ancestry": (PMID, STAGE, ANCESTRY),
+    "trait_mappings": (TRAIT, LABEL, URI),
+    "synonyms": (URI, SYNONYM),
+}
+
+
+def read_catalog(files: Mapping[str, Sequence[tuple[Path, str]]], *, needs_studies: bool = True) -> Catalog:
+    """`files` lists each table's paths, with the user's name for each. The other tables are optional."""
+    if unknown := sorted(files.keys() - _NEEDED.keys()):
+        raise InvalidArgument(f"{unknown[0]!r} is no table. The tables are {', '.join(_NEEDED)}.")
+    if needs_studies and not files.get("studies"):
+        raise InvalidArgument("The studies table is required.", field="studies")
+    read = {kind: [_rows(kind, *file) for file in files.get(kind, ())] for kind in _NEEDED}
+    rows = {kind: [row for file in read[kind] for row in file] for kind in _NEEDED}
+    labels = {
+        _optional(row, URI): _optional(row, LABEL)
+        for kind in ("synonyms", "trait_mappings", "studies")
+        for row in rows[kind]
+        if URI in row.values and LABEL in row.values
+    }
+    studies = _studies(rows["studies"], labels)
+    if files.get("studies") and not studies:
+        raise InvalidArgument(f"{files['studies'][0][1]} has no row with a trait.", field="studies")
+    mappings = (
+        (_value(row, TRAIT, cells.trait), term)
+        for row in rows["trait_mappings"]
+        for term in _terms(row, labels)
+    )
+    synonyms = ((_value(row, URI, _filled), _value(row, SYNONYM, _filled)) for row in rows["synonyms"])
+    return Catalog(studies, _samples(read["ancestry"]), _grouped(mappings), _grouped(synonyms))
+
+
+def _rows(kind: str, path: Path, name: str) -> list[Row]:
+    needed = set(_NEEDED[kind])
+    nearest: set[str] = set()
+
+    def is_header(has: set[str]) -> bool:
+        nonlocal nearest
+        nearest = max(nearest, has & needed, key=len)
+        return needed <= has
+
+    try:
+        rows = columns.read(path, _COLUMNS, is_header, "", name=name, only_known=True, plain_quotes=True)
+    except columns.NoHeader:
+        missing = [_IN_MAPPINGS.get(column, column) for column in _NEEDED[kind] if column not in nearest]
+        raise InvalidArgument(
+            f"{name} has no column {' or '.join(missing)}, which the {kind} table needs.",
+            reason="COLUMN_MISSING",
+            field=kind,
+        ) from None
+    # A sum of PubMed ids looks like one.
+    if rows and PMID in needed and any(map(_TOTAL.fullmatch, rows[-1].values.values())):
+        raise InvalidArgument(f"{rows[-1].where} is a row of totals. Delete it.", reason="BAD_CELL")
+    return rows
+
+
+def _value(row: Row, column: str, parse: Callable[[str], T]) -> T:
+    cell = row.values.get(column, "")
+    try:
+        return parse(cell)
+    except ValueError as error:
+        shown = repr(cell[:40]) if cell else "an empty cell"
+        raise InvalidArgument(f"{row.where}, column {column}: {shown} {error}.", reason="BAD_CELL") from None
+
+
+def _filled(cell: str) -> str:
+    if not cell:
+        raise ValueError("is not allowed. Fill it in, or delete the row")
+    return cells.text(cell)
+
+
+def _optional(row: Row, column: str) -> str:
+    cell = row.values.get(column, "")
+    return "" if cells.is_missing(cell) else cells.text(cell)
+
+
+def _studies(rows: Iterable[Row], labels: Mapping[str, str]) -> tuple[Study, ...]:
+    """The older layouts repeat a study for each association, or for each term."""
+    studies: dict[tuple[str, str, str], Study] = {}
+    for row in rows:
+        pmid, trait = _value(row, PMID, cells.pmid), _value(row, TRAIT, cells.trait)
+        if trait:
+            key = (pmid, trait, _optional(row, ACCESSION))
+            first = studies.get(key) or Study(pmid, trait, (), _optional(row, TITLE), key[2], row.where)
+            studies[key] = replace(first, terms=tuple(dict.fromkeys([*first.terms, *_terms(row, labels)])))
+    return tuple(studies.values())
+
+
+def _terms(row: Row, known: Mapping[str, str]) -> list[Term]:
+    return cells.terms(_optional(row, URI), _optional(row, LABEL), known)
+
+
+def _samples(files: Iterable[Sequence[Row]]) -> tuple[CuratedSample, ...]:
+    """Equal rows in one file are two cohorts. In two files they are one, downloaded twice."""
+    samples: dict[tuple[CuratedSample, int], CuratedSample] = {}
+    for rows in files:
+        seen: Counter[CuratedSample] = Counter()
+        for row in rows:
+            sample = CuratedSample(
+                _value(row, PMID, cells.pmid),
+                _value(row, STAGE, cells.stage),
+                _value(row, ANCESTRY, cells.ancestries),
+                _value(row, INDIVIDUALS, cells.individuals),
+                _value(row, COUNTRIES, cells.countries),
+                _optional(row, ACCESSION),
+            )
+            seen[sample] += 1
+            samples.setdefault((sample, seen[sample]), replace(sample, where=row.where))
+    return tuple(samples.values())
+
+
+def _grouped(pairs: Iterable[tuple[str, T]]) -> dict[str, tuple[T, ...]]:
+    groups = defaultdict(list)
+    for key, value in dict.fromkeys(pairs):
+        groups[key].append(value)
+    return {key: tuple(values) for key, values in groups.items() if key}

@@ -1,0 +1,104 @@
+"""Findings in a stored corpus: from stored scores where there are any, else from the shards."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import sqlalchemy as sa
+
+from snowsift.corpus_access import reading, shards
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import SnowsiftError
+from snowsift.inference.extractors import NO_SENTENCES, Extractor, Scored
+from snowsift.inference.orm import Scores
+from snowsift.internal.v1.corpus_pb2 import Place, StoredDocument
+from snowsift.runtime.storage.database import BATCH
+from snowsift.system import memory
+from snowsift.text.identity import ID_BYTES
+from snowsift.v1 import inference_pb2 as pb
+
+# Enough that each array operation is worth its call, and few enough to stay in the processor's cache.
+SENTENCES_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class Judged:
+    extractor: Extractor
+    stored: StoredDocument
+    scored: Scored
+    failure: SnowsiftError | None = None
+    """Why there are no scores."""
+
+    @property
+    def document_id(self) -> str:
+        return self.stored.document.document_id
+
+    @cached_property
+    def prediction(self) -> pb.Prediction:
+        return self.predict(with_best=True)
+
+    def predict(self, *, with_best: bool) -> pb.Prediction:
+        document = self.stored.document
+        unread = f"It could not be scored. {self.failure}" if self.failure else reading.unread_in(document)
+        return self.extractor.judge(
+            self.scored, document.document_id, document.details.case_id, unread, with_best=with_best
+        )
+
+
+def judge(runtime: Runtime, extractor: Extractor, documents: Sequence[StoredDocument]) -> Iterator[Judged]:
+    keys = [stored.revision_key for stored in documents]
+    query = sa.select(Scores.revision_key, Scores.sentence_ids, Scores.values).filter_by(
+        model=extractor.info.name
+    )
+    with runtime.database.read() as session:
+        rows = session.execute(query.where(Scores.revision_key.in_(keys)))
+        known = {key: _unpacked(ids, values) for key, ids, values in rows} | {"": NO_SENTENCES}
+    encoder = None
+    for some in in_runs(documents, SENTENCES_AT_ONCE):
+        if new := [(s.document.document_id, s.revision_key) for s in some if s.revision_key not in known]:
+            encoder = encoder or extractor.check(runtime.shards.encoder())
+            texts = [shards.texts_of(runtime.peers, extractor.corpus, key) for _, key in new]
+            longest = max(stored.document.occurrence_count for stored in some)
+            with memory.exclusive(longest * memory.BYTES_PER_SENTENCE):
+                scored = extractor.score(list(runtime.shards.load(extractor.corpus, new, encoder)), texts)
+            known.update(zip((key for _, key in new), scored, strict=True))
+        yield from (Judged(extractor, stored, known[stored.revision_key]) for stored in some)
+
+
+def in_runs(documents: Iterable[StoredDocument], sentences: int) -> Iterator[list[StoredDocument]]:
+    """Runs of documents with about that many sentences, and no more documents than one statement takes."""
+    run, size = [], 0
+    for stored in documents:
+        run.append(stored)
+        size += stored.document.occurrence_count
+        if size >= sentences or len(run) == BATCH:
+            yield run
+            run, size = [], 0
+    if run:
+        yield run
+
+
+def packed(extractor: Extractor, judged: Judged) -> dict[str, object]:
+    """A row of `Scores`."""
+    return {
+        "model": extractor.info.name,
+        "revision_key": judged.stored.revision_key,
+        "corpus": extractor.corpus,
+        "document_id": judged.document_id,
+        "sentence_ids": judged.scored.ids.tobytes(),
+        "values": judged.scored.scores.astype("<f4").tobytes(),
+    }
+
+
+def fill(runtime: Runtime, corpus: str, findings: Sequence[tuple[str, pb.Finding]]) -> None:
+    """Gives each finding, paired with its revision's key, its text and place."""
+    places = [Place(revision_key=key, index=finding.occurrence.index) for key, finding in findings]
+    for (_, finding), found in zip(
+        findings, shards.occurrences_at(runtime.peers, corpus, places), strict=True
+    ):
+        finding.occurrence.CopyFrom(found)
+
+
+def _unpacked(ids: bytes, values: bytes) -> Scored:
+    return Scored(np.frombuffer(ids, np.uint8).reshape(-1, ID_BYTES), np.frombuffer(values, "<f4"))

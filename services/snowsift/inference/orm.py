@@ -1,0 +1,113 @@
+"""Stored scores, and the feed of what promoted models find. No table here holds text."""
+
+from sqlalchemy import Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from snowsift.runtime.storage.database import Table
+
+
+class Feed(Table):
+    """Its row is locked by every write below for its corpus, so cursors commit in order."""
+
+    __tablename__ = "feeds"
+
+    corpus: Mapped[str] = mapped_column(primary_key=True)
+    cursor: Mapped[int]
+    promotion_position: Mapped[int]
+    """The position in the change log of the last promotion that was followed."""
+
+
+class FeedGap(Table):
+    """A restore from a backup. No feed gives out a cursor up to this one again."""
+
+    __tablename__ = "feed_gaps"
+
+    last_cursor: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+
+
+class SeenDocument(Table):
+    """The last change followed for a document. Work based on an earlier one is out of date."""
+
+    __tablename__ = "seen_documents"
+
+    corpus: Mapped[str] = mapped_column(primary_key=True)
+    document_id: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int]
+
+
+class Scores(Table):
+    """A model's score for every sentence of a revision. With the answers, these give its findings."""
+
+    __tablename__ = "scores"
+    __table_args__ = (Index(None, "corpus", "document_id"),)
+
+    model: Mapped[str] = mapped_column(primary_key=True)
+    revision_key: Mapped[str] = mapped_column(primary_key=True)
+    corpus: Mapped[str]
+    document_id: Mapped[str]
+    sentence_ids: Mapped[bytes]
+    """16 bytes each."""
+    values: Mapped[bytes]
+    """Little-endian 32-bit floats."""
+
+
+class StandingModel(Table):
+    """The promoted model of a concept, as far as the change log has been followed."""
+
+    __tablename__ = "standing_models"
+
+    concept: Mapped[str] = mapped_column(primary_key=True)
+    corpus: Mapped[str] = mapped_column(index=True)
+    model: Mapped[str]
+
+
+class FeedLabels(Table):
+    """The labels that a concept's findings are published under."""
+
+    __tablename__ = "feed_labels"
+
+    concept: Mapped[str] = mapped_column(primary_key=True)
+    stamp: Mapped[str]
+    """Drawn anew for each write."""
+    version: Mapped[str]
+    labels: Mapped[bytes]
+    """A `GetLabelsResponse` with only the verdicts."""
+
+
+class StaleDocument(Table):
+    """A document whose published findings may not agree with the labels."""
+
+    __tablename__ = "stale_documents"
+
+    concept: Mapped[str] = mapped_column(primary_key=True)
+    document_id: Mapped[str] = mapped_column(primary_key=True)
+    stamp: Mapped[str]
+    """Drawn anew for each write, so that work which began before it does not remove the row."""
+
+
+class Published(Table):
+    """What the feed has said of a document under a concept."""
+
+    __tablename__ = "published_findings"
+    __table_args__ = (Index(None, "concept", "unscored"),)
+
+    concept: Mapped[str] = mapped_column(primary_key=True)
+    document_id: Mapped[str] = mapped_column(primary_key=True)
+    revision_key: Mapped[str]
+    position: Mapped[int]
+    prediction: Mapped[bytes]
+    """A `snowsift.v1.Prediction`, whose occurrences have only an index."""
+    unscored: Mapped[bool]
+    """Whether the model could not score the document, which is then tried again."""
+
+
+class FeedEntry(Table):
+    __tablename__ = "feed_entries"
+    __table_args__ = (Index(None, "corpus", "document_id"),)
+
+    corpus: Mapped[str] = mapped_column(primary_key=True)
+    cursor: Mapped[int] = mapped_column(primary_key=True)
+    document_id: Mapped[str]
+    revision_key: Mapped[str]
+    change: Mapped[bytes]
+    """A `snowsift.v1.FindingChange`, whose occurrence has only an index."""

@@ -1,0 +1,79 @@
+"""Scores texts and files that are not in the corpus, and stores nothing."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from itertools import accumulate, pairwise
+
+from snowsift.corpus_access import reading
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import Unavailable
+from snowsift.inference.extractors import Extractor, passages
+from snowsift.learning.arrays import Indices
+from snowsift.learning.models.scorers import texts_in
+from snowsift.runtime.rpc import requests
+from snowsift.system.spool import Spool, SpooledField
+from snowsift.text.identity import normalize
+from snowsift.v1 import inference_pb2 as pb
+from snowsift.v1.common_pb2 import Occurrence
+from snowsift.v1.ocr_pb2 import Page, ReadFileRequest
+from snowsift.v1.segmentation_pb2 import SplitTextsRequest
+
+FEW_SENTENCES = 8
+"""So many are encoded while the model is still being looked up. More wait, in case there is no such model."""
+
+
+def predict_texts(runtime: Runtime, lookup: Future[Extractor], texts: Sequence[str]) -> list[pb.Prediction]:
+    splits = runtime.peers.segmentation.SplitTexts(SplitTextsRequest(texts=texts)).splits
+    documents = [[normalize(each.text) for each in split.sentences] for split in splits]
+    sentences = [text for own in documents for text in own]
+    encoder, known = runtime.shards.embed(sentences) if len(sentences) <= FEW_SENTENCES else (None, {})
+    extractor = lookup.result()
+    try:
+        together = runtime.shards.featurize(
+            sentences, extractor.check(encoder or extractor.info.encoder), known
+        )
+    except Unavailable:
+        # Each reply names its encoder, which saves a call until one differs from the model's.
+        extractor.check(runtime.shards.encoder())
+        raise
+    parts = [together.cut(*span) for span in pairwise(accumulate(map(len, documents), initial=0))]
+    return [
+        _placed(extractor.judge(scored, str(number), "", "", is_stored=False), splits[number].sentences)
+        for number, scored in enumerate(extractor.score(parts, list(map(texts_in, documents))))
+    ]
+
+
+def predict_file(
+    runtime: Runtime, extractor: Extractor, header: pb.PredictFileRequest, chunks: Iterator[ReadFileRequest]
+) -> Iterator[pb.PredictFileResponse]:
+    encoder = extractor.check(runtime.shards.encoder())
+    pages, total = Spool(Page), 0
+    for response in runtime.peers.ocr.ReadFile(chunks):
+        pages.append(response.page)
+        total = response.page_count
+        yield pb.PredictFileResponse(pages_read=response.page.number, page_count=total)
+    sentences = reading.segments(
+        runtime.peers.segmentation, pages, header.keep_all, extractor.corpus
+    ).sentences
+
+    def texts(indices: Indices) -> dict[int, str]:
+        return {index: normalize(sentences[index].text) for index in sorted(indices.tolist())}
+
+    (scored,) = runtime.shards.with_features(
+        (each.text for each in sentences), encoder, lambda features: extractor.score([features], [texts])
+    )
+    unread = reading.unread("", reading.problems(pages))
+    judged = extractor.judge(scored, header.document_id, header.case_id, unread, is_stored=False)
+    prediction = _placed(judged, sentences)
+    for some in requests.in_messages(prediction.findings):
+        yield pb.PredictFileResponse(findings=some, pages_read=total, page_count=total)
+    yield pb.PredictFileResponse(summary=prediction.summary, pages_read=total, page_count=total)
+
+
+def _placed(
+    prediction: pb.Prediction, sentences: Sequence[Occurrence] | SpooledField[Occurrence]
+) -> pb.Prediction:
+    for finding in passages(prediction):
+        finding.occurrence.CopyFrom(sentences[finding.occurrence.index])
+        finding.occurrence.document_id = prediction.summary.document_id
+    return prediction

@@ -1,0 +1,1 @@
+"""These modules hold what learners see of sentences, documents and a corpus."""

@@ -1,0 +1,140 @@
+"""Many documents' features in large blocks, which the corpus's next state shares and does not copy."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, pairwise
+
+import numpy as np
+from scipy import sparse
+
+from snowsift.learning.arrays import Array, Floats, Indices, Mask, offsets_of
+from snowsift.learning.features.featurization import Features, binary, inverse_lengths, joined, project
+from snowsift.learning.features.terms import BUCKETS, SUBLINEAR
+
+BLOCK_ROWS = 32_768
+
+
+class _Block:
+    def __init__(self, parts: Mapping[str, Features]) -> None:
+        self.features = joined(list(parts.values()))
+        starts = offsets_of(np.array([len(part) for part in parts.values()], np.int64)).tolist()
+        self.spans = dict(zip(parts, pairwise(starts), strict=True))
+        self.inverse_lengths = inverse_lengths(self.features.codes)
+        terms = self.features.terms
+        self._offsets = terms.offsets.astype(np.int32)
+        # Nearly every count is 1. Only the others are given a weight, which halves the memory for words.
+        repeated = np.flatnonzero(terms.counts > 1)
+        self._repeated = (
+            SUBLINEAR.take(terms.counts[repeated]),
+            terms.buckets[repeated],
+            np.searchsorted(repeated, terms.offsets).astype(np.int32),
+        )
+
+    def project(self, weights: Floats) -> Floats:
+        products = project(self.features.codes, weights)
+        products *= self.inverse_lengths[:, None]
+        return products
+
+    def word_sums(self, table: Floats, power: int, ones: Floats) -> Floats:
+        buckets, shape = self.features.terms.buckets, (len(self.features), BUCKETS)
+        weights, *places = self._repeated
+        once = sparse.csr_matrix(shape, dtype=np.float32)
+        # Set and not passed in, since scipy would copy a slice of a longer array.
+        once.data, once.indices, once.indptr = ones[: len(buckets)], buckets, self._offsets
+        return np.asarray(once @ table + sparse.csr_matrix((weights**power - 1, *places), shape) @ table)
+
+
+class Shelf:
+    """Read-only once built. A *slot* is a sentence of a shard, counted through the blocks."""
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        load: Callable[[Sequence[str]], Iterable[Features]],
+        earlier: "Shelf | None" = None,
+        map_blocks: Callable[[Callable[[_Block], Floats], list[_Block]], Iterable[Floats]] = map,
+    ) -> None:
+        """Holds the shards of those names. It loads only what `earlier` lacks, and a block at a time.
+
+        `map_blocks` may share the blocks among threads.
+        """
+        self._map = map_blocks
+        wanted = set(names)
+        self._blocks: list[_Block] = []
+        loose: dict[str, Features] = {}
+        for block in earlier._blocks if earlier else ():
+            if len(block.features) >= BLOCK_ROWS and wanted.issuperset(block.spans):
+                self._blocks.append(block)
+            else:
+                loose |= {n: block.features.cut(*span) for n, span in block.spans.items() if n in wanted}
+        new = [name for name in names if earlier is None or name not in earlier.spans]
+        self._blocks += map(_Block, _in_blocks(chain(loose.items(), zip(new, load(new), strict=True))))
+        self._starts = offsets_of(np.array([len(block.features) for block in self._blocks], np.int64))
+        self.spans: dict[str, tuple[int, int]] = {
+            name: (start + first, start + end)
+            for block, start in zip(self._blocks, self._starts.tolist(), strict=False)
+            for name, (first, end) in block.spans.items()
+        }
+        """Each shard's first slot, and the one after its last."""
+        entries = max((len(block.features.terms.buckets) for block in self._blocks), default=0)
+        self._ones = np.ones(entries, np.float32)
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def ids(self) -> Array:
+        return np.concatenate([binary([]), *(block.features.ids for block in self._blocks)])
+
+    def take(self, slots: Indices) -> Features:
+        if not len(slots):
+            return self._blocks[0].features.cut(0, 0)
+        order = np.argsort(slots, kind="stable")
+        parts = [
+            block.features.take(slots[order[some]] - start)
+            for block, start, some in self._by_block(slots[order])
+        ]
+        return joined(parts).take(np.argsort(order))
+
+    def directions(self, slots: Indices) -> Floats:
+        """The unit vectors at some slots."""
+        vectors = np.empty((len(slots), self._blocks[0].features.dimension), np.float32)
+        order = np.argsort(slots)
+        for block, start, some in self._by_block(slots[order]):
+            rows = slots[order[some]] - start
+            vectors[order[some]] = block.features.codes[rows] * block.inverse_lengths[rows, None]
+        return vectors
+
+    def project(self, weights: Floats) -> Floats:
+        """Every slot's unit vector times a matrix."""
+        return np.concatenate([*self._map(lambda block: block.project(weights), self._blocks)])
+
+    def word_sums(self, table: Floats, power: int = 1) -> Floats:
+        """For every slot, the sum over its terms of the table's value times (1 + ln count) to that power."""
+        sums = self._map(lambda block: block.word_sums(table, power, self._ones), self._blocks)
+        return np.concatenate([np.zeros(0, np.float32), *sums])
+
+    def frequencies(self, counted: Mask) -> Array:
+        """For each bucket, how many of the counted slots have it."""
+        totals = np.zeros(BUCKETS, np.int64)
+        for block, (start, end) in zip(self._blocks, pairwise(self._starts), strict=True):
+            terms = block.features.terms
+            entries = np.repeat(counted[start:end], np.diff(terms.offsets))
+            totals += np.bincount(terms.buckets[entries], minlength=BUCKETS)
+        return totals
+
+    def _by_block(self, sorted_slots: Indices) -> Iterator[tuple[_Block, int, slice]]:
+        bounds = np.searchsorted(sorted_slots, self._starts).tolist()
+        for block, start, (low, high) in zip(self._blocks, self._starts, pairwise(bounds), strict=False):
+            if high > low:
+                yield block, start, slice(low, high)
+
+
+def _in_blocks(shards: Iterator[tuple[str, Features]]) -> Iterator[dict[str, Features]]:
+    parts: dict[str, Features] = {}
+    rows = 0
+    for name, features in shards:
+        parts[name], rows = features, rows + len(features)
+        if rows >= BLOCK_ROWS:
+            yield parts
+            parts, rows = {}, 0
+    if parts:
+        yield parts

@@ -1,0 +1,1 @@
+"""These modules fit a scorer to the answers of a review."""

@@ -1,0 +1,201 @@
+"""The `default` learner: a linear SVM on a sentence's vector, its words and its surroundings.
+
+It keeps the paper's idea that random unlabeled sentences are noisy negatives. It also learns from the "no"
+answers, which are the hard cases, and takes the seed phrases as weak positives, so it can start unanswered.
+"""
+
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from snowsift.learning.arrays import Array, Floats, Indices, Mask, reciprocal
+from snowsift.learning.evidence import Answers
+from snowsift.learning.features.featurization import directions, joined
+from snowsift.learning.features.pool import Pool, tfidf_matrix
+from snowsift.learning.features.surroundings import knot_shares
+from snowsift.learning.features.terms import BUCKETS
+from snowsift.learning.learners.examples import POSITIVE, UNLABELED, TrainingSet, roles_of
+from snowsift.learning.metrics import average_precision
+from snowsift.learning.models.scorers import LinearScorer, by_bucket
+
+COST = 0.5
+UNLABELED_SAMPLE = 2000
+WEAK_WEIGHT = 0.5
+"""What an unlabeled sentence or a seed weighs beside an answer."""
+WORDS_SCALE = 1
+VECTOR_SCALE = 0.7
+WINDOW_SCALE = 0.7
+POSITION_SCALE = 0.5
+"""The lengths of the four features. A shorter one is regularized more."""
+WINDOW = np.outer([1, 0.5, 0.25, 0.125], [1, 1]).astype(np.float32)
+KNOTS = 6
+FULL_LENGTH = 16
+
+_SCREENING_NEGATIVES = 20
+_SCREENING_UNLABELED = 5
+# liblinear shuffles with one generator for the whole process, so two fits at once would not be repeatable.
+_LIBLINEAR = threading.Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    """A row for each example, then one for each seed."""
+
+    dense: Floats
+    terms: sparse.csr_matrix
+    truth: Mask
+    weights: Array
+    unlabeled: Indices
+    buckets: Array
+    """The bucket behind each column of `terms`."""
+    centre: Floats
+    """The surroundings that speak neither for nor against a sentence."""
+
+    def margins(self, coefficients: Array, bias: float) -> Array:
+        on_dense, on_terms = np.split(coefficients.astype(np.float32), [self.dense.shape[1]])
+        return np.asarray(self.dense @ on_dense + self.terms @ on_terms + bias)
+
+
+def training_set(recipe: str, pool: Pool, answers: Answers) -> TrainingSet:
+    unlabeled = answers.sample(answers.unanswered, UNLABELED_SAMPLE)
+    rows = np.concatenate([answers.answered, unlabeled])
+    places = pool.first_place[rows]
+    features = joined([pool.features(rows), *([answers.seeds] if len(answers.seeds) else [])])
+    terms = tfidf_matrix(features.terms, pool.idf)
+    terms.eliminate_zeros()
+    arrays = {
+        "codes": features.codes,
+        "values": terms.data,
+        "buckets": terms.indices,
+        "offsets": terms.indptr,
+        "idf": pool.idf,
+        "windows": _window_vectors(pool, rows),
+        "position": pool.layout.position[places],
+        "reliance": pool.layout.reliance(FULL_LENGTH)[places],
+    }
+    roles = roles_of(len(answers.positives), len(answers.negatives), len(unlabeled))
+    return TrainingSet(recipe, pool.ids[rows], roles, arrays, answers.prior, answers.random_seed)
+
+
+def train(examples: TrainingSet) -> tuple[LinearScorer, float, float]:
+    """The scorer, its boundary, and its PR-AUC on its own examples, since it holds none out."""
+    problem = _problem(examples)
+    trusted = _trusted(problem)
+    coefficients, bias = _solve(problem, trusted)
+    margins, truth = problem.margins(coefficients, bias)[trusted], problem.truth[trusted]
+    scorer = _scorer(examples, problem, coefficients, bias)
+    return scorer, boundary(margins, truth), average_precision(truth, margins)
+
+
+def boundary(margins: Array, truth: Mask) -> float:
+    """The margin from which to flag: midway between the typical negative and the typical positive.
+
+    The SVM's own 0 is too strict for a rare concept, and no fixed margin suits a handful of examples too.
+    """
+    low = -1.0 if truth.all() else float(np.median(margins[~truth]))
+    high = float(np.median(margins[truth]))
+    return (low + high) / 2
+
+
+def pool_margins(pool: Pool, scorer: LinearScorer) -> Floats:
+    """The margin of every row, at its first place."""
+    products = pool.project(scorer.vector_weights)
+    own = products[:, 0] + pool.project_words(scorer.term_weights)
+    return scorer.margins(own[pool.row_at], products[:, 1].take(pool.row_at), pool.layout)[pool.first_place]
+
+
+def _window_vectors(pool: Pool, rows: Indices) -> Floats:
+    """The weighted mean of the unit vectors around each row."""
+    steps = np.outer(np.arange(1, len(WINDOW) + 1), [-1, 1]).ravel().tolist()
+    neighbours = np.column_stack([pool.neighbours(rows, step) for step in steps])
+    weights = WINDOW.ravel() * (neighbours >= 0)
+    vectors = pool.directions(neighbours.clip(min=0).ravel()).reshape(*neighbours.shape, -1)
+    means: Floats = (weights[:, None, :] @ vectors)[:, 0] * reciprocal(weights.sum(axis=1, keepdims=True))
+    return means
+
+
+def _problem(examples: TrainingSet) -> _Problem:
+    arrays, positive = examples.arrays, examples.roles == POSITIVE
+    vectors = VECTOR_SCALE * directions(arrays["codes"])
+    seeds = len(vectors) - len(positive)
+    around = np.hstack(
+        [WINDOW_SCALE * arrays["windows"], POSITION_SCALE * knot_shares(arrays["position"], KNOTS)]
+    )
+    # A seed or a lone sentence has no surroundings, and gets 0. Centring makes that the neutral value.
+    centre = np.mean([around[side].mean(axis=0) for side in (positive, ~positive) if side.any()], axis=0)
+    around = np.pad((around - centre) * arrays["reliance"][:, None], [(0, seeds), (0, 0)])
+    used = np.bincount(arrays["buckets"], minlength=BUCKETS) > 0
+    buckets, columns = np.flatnonzero(used), np.cumsum(used, dtype=np.int32)[arrays["buckets"]] - 1
+    terms = sparse.csr_matrix(
+        (WORDS_SCALE * arrays["values"], columns, arrays["offsets"]), (len(vectors), len(buckets))
+    )
+    return _Problem(
+        np.hstack([vectors, around]),
+        terms,
+        np.pad(positive, (0, seeds), constant_values=True),
+        np.pad(
+            np.where(examples.roles == UNLABELED, WEAK_WEIGHT, 1), (0, seeds), constant_values=WEAK_WEIGHT
+        ),
+        np.flatnonzero(examples.roles == UNLABELED),
+        buckets,
+        centre,
+    )
+
+
+def _trusted(problem: _Problem) -> Mask:
+    """All rows but the unlabeled ones that look positive, which for a common concept outnumber the answers.
+
+    This is PU learning in two steps. The first fit has only a few unlabeled rows, to stand in for missing
+    "no" answers, so the positives hidden among them cannot outvote the answers.
+    """
+    trusted = np.ones(len(problem.truth), bool)
+    answered_no = int(np.sum(~problem.truth)) - len(problem.unlabeled)
+    trusted[problem.unlabeled[max(_SCREENING_UNLABELED, _SCREENING_NEGATIVES - answered_no) :]] = False
+    coefficients, bias = _solve(problem, trusted)
+    trusted[problem.unlabeled] = problem.margins(coefficients, bias)[problem.unlabeled] < 0
+    return trusted
+
+
+def _solve(problem: _Problem, rows: Mask) -> tuple[Array, float]:
+    from sklearn.svm import LinearSVC
+
+    design = _side_by_side(problem.dense[rows], problem.terms[rows])
+    truth, weights = problem.truth[rows], problem.weights[rows]
+    if truth.all():  # Every sentence was answered yes. An empty one stands in for the other class.
+        design = sparse.vstack([design, sparse.csr_matrix((1, design.shape[1]))], "csr")
+        truth, weights = np.append(truth, False), np.append(weights, 1)
+    with _LIBLINEAR:
+        svm = LinearSVC(C=COST, dual=True, tol=0.01, random_state=0).fit(design, truth, weights)
+    return svm.coef_[0], float(svm.intercept_[0])
+
+
+def _scorer(examples: TrainingSet, problem: _Problem, coefficients: Array, bias: float) -> LinearScorer:
+    """The SVM with the scales and the centring folded into its weights."""
+    dimension = examples.arrays["codes"].shape[1]
+    ends = np.cumsum([dimension, dimension, KNOTS])
+    own, window, position, terms = np.split(coefficients.astype(np.float32), ends)
+    neutral = np.concatenate([window, position]) @ problem.centre
+    return LinearScorer(
+        np.column_stack([VECTOR_SCALE * own, WINDOW_SCALE * window]),
+        by_bucket(problem.buckets, WORDS_SCALE * terms),
+        examples.arrays["idf"],
+        POSITION_SCALE * position - neutral,
+        WINDOW,
+        bias,
+        FULL_LENGTH,
+    )
+
+
+def _side_by_side(dense: Floats, terms: sparse.csr_matrix) -> sparse.csr_matrix:
+    """Several times quicker than scipy's `hstack`, which looks for zeros and copies the whole three times."""
+    rows, width = dense.shape
+    starts = np.arange(rows + 1, dtype=np.int32) * width
+    is_dense = np.ones(dense.size + terms.nnz, bool)
+    of_terms = np.arange(terms.nnz) + np.repeat(starts[1:], np.diff(terms.indptr))
+    is_dense[of_terms] = False
+    values, columns = np.empty(len(is_dense)), np.empty(len(is_dense), np.int32)
+    values[is_dense], columns[is_dense] = dense.ravel(), np.tile(np.arange(width, dtype=np.int32), rows)
+    values[of_terms], columns[of_terms] = terms.data, terms.indices + width
+    return sparse.csr_matrix((values, columns, starts + terms.indptr), (rows, width + terms.shape[1]))

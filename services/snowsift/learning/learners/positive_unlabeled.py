@@ -1,0 +1,105 @@
+"""The data side of the `paper` learner: its examples, their split, proportional batches and the threshold."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from snowsift.learning.arrays import Floats, Indices, Mask
+from snowsift.learning.evidence import Answers
+from snowsift.learning.features.pool import Pool
+from snowsift.learning.learners.examples import POSITIVE, TrainingSet, roles_of
+
+LARGEST_BATCH = 64
+THRESHOLD_SAMPLE = 20_000
+_SMALLEST_DEVIATION = 1e-4
+
+
+@dataclass(frozen=True)
+class Part:
+    """Positions in a training set of some positives and some of the random sample."""
+
+    positives: Indices
+    unlabeled: Indices
+
+    def rows(self) -> Indices:
+        return np.union1d(self.positives, self.unlabeled)
+
+    def truth(self) -> Mask:
+        return np.isin(self.rows(), self.positives)
+
+
+def training_set(recipe: str, pool: Pool, answers: Answers) -> TrainingSet:
+    """The positives and a random sample. As in the paper, "no" answers are not used.
+
+    The loss assumes that the sample is of the whole corpus, so it may draw a known positive too.
+    """
+    wanted = unlabeled_count(len(answers.positives), answers.prior)
+    drawn = answers.sample(np.ones(len(pool), bool), wanted + THRESHOLD_SAMPLE)
+    sample = drawn[:wanted]
+    is_new = ~np.isin(sample, answers.positives)
+    rows = np.concatenate([answers.positives, sample[is_new]])
+    arrays = {
+        "codes": pool.features(rows).codes,
+        "sampled": np.isin(rows, sample),
+        # From the far end of the draw, so that a large corpus sets the threshold on sentences not trained on.
+        "threshold_codes": pool.features(drawn[-THRESHOLD_SAMPLE:]).codes,
+    }
+    roles = roles_of(len(answers.positives), 0, int(is_new.sum()))
+    return TrainingSet(recipe, pool.ids[rows], roles, arrays, answers.prior, answers.random_seed)
+
+
+def positives_per_batch(batch_size: int, prior: float) -> int:
+    return min(math.ceil(batch_size * prior), batch_size - 1)
+
+
+def unlabeled_count(positives: int, prior: float) -> int:
+    """Enough to fill the largest batches: 113 positives at a prior of 0.005 need 113 * 63 = 7,119."""
+    each = positives_per_batch(LARGEST_BATCH, prior)
+    return (LARGEST_BATCH - each) * max(1, positives // each)
+
+
+def split(examples: TrainingSet) -> tuple[Part, Part, Part]:
+    """The training, development and test parts, 60/20/20 within each role and the same for every trial."""
+    generator = np.random.default_rng(examples.random_seed)
+    positive, sampled = examples.roles == POSITIVE, examples.arrays["sampled"]
+    positives = _three_ways(generator.permutation(np.flatnonzero(positive)))
+    others = _three_ways(generator.permutation(np.flatnonzero(~positive)))
+    parts = []
+    for known, unknown in zip(positives, others, strict=True):
+        unlabeled = np.concatenate([unknown, known[sampled[known]]])
+        parts.append(Part(known, unlabeled if len(unlabeled) else np.flatnonzero(sampled)))
+    return parts[0], parts[1], parts[2]
+
+
+def whole(examples: TrainingSet) -> Part:
+    return Part(np.flatnonzero(examples.roles == POSITIVE), np.flatnonzero(examples.arrays["sampled"]))
+
+
+def _three_ways(rows: Indices) -> tuple[Indices, Indices, Indices]:
+    if len(rows) < 3:  # Too few to hold any out.
+        return rows, rows, rows
+    held = max(1, round(len(rows) / 5))
+    return rows[2 * held :], rows[:held], rows[held : 2 * held]
+
+
+def epoch(part: Part, batch_size: int, prior: float, generator: np.random.Generator) -> Indices:
+    """Proportional batches, one a row with its positives first, until every positive has been used."""
+    each = positives_per_batch(batch_size, prior)
+    batches = math.ceil(len(part.positives) / each)
+    positives = np.resize(generator.permutation(part.positives), (batches, each))
+    unlabeled = np.resize(generator.permutation(part.unlabeled), (batches, batch_size - each))
+    return np.hstack([positives, unlabeled])
+
+
+def standardization(vectors: Floats) -> tuple[Floats, Floats]:
+    """Each dimension's mean and deviation. One that does not vary is left unscaled, not divided by zero."""
+    deviation = vectors.std(axis=0)
+    return vectors.mean(axis=0), np.where(deviation < _SMALLEST_DEVIATION, 1, deviation).astype(np.float32)
+
+
+def kato_threshold(scores: Floats, prior: float) -> float:
+    """The score that flags the top `prior` of a corpus sample (Kato, Teshima and Honda, 2019)."""
+    flagged = max(1, round(prior * len(scores)))
+    # Above 0, or a network whose scores underflow would flag everything.
+    return float(max(np.partition(scores, -flagged)[-flagged], np.finfo(np.float32).tiny))

@@ -1,0 +1,1 @@
+"""These modules hold trained scorers and their files."""

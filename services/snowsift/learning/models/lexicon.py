@@ -1,0 +1,65 @@
+"""The `rules` scorer: a sentence holds the concept when it mentions a term with that term's polarity."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from snowsift.learning.arrays import Array, Floats
+from snowsift.learning.features.featurization import Features
+from snowsift.learning.models.scorers import Files, Texts
+from snowsift.text import words
+from snowsift.text.context import Context, contexts
+
+THRESHOLD = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class LexiconScorer:
+    kind: ClassVar[str] = "lexicon"
+    negated: Mapping[str, bool]
+    """For each term, whether it counts when negated ("documentation") or when affirmed ("undocumented")."""
+
+    def score(self, features: Features, texts: Texts) -> Floats:
+        scores = np.zeros(len(features), np.float32)
+        for index, text in texts(np.arange(len(features))).items():
+            scores[index] = self.tags(text)
+        return scores
+
+    def tags(self, text: str) -> bool:
+        present = set(words.terms(text))
+        return any(
+            Context(negated=negated) in mentions(text, stems)
+            for stems, negated in self._stems
+            if present.issuperset(stems)
+        )
+
+    @cached_property
+    def _stems(self) -> list[tuple[list[str], bool]]:
+        return [(words.terms(term), negated) for term, negated in self.negated.items()]
+
+    def settings(self) -> dict[str, Any]:
+        return {"terms": [{"term": term, "negated": self.negated[term]} for term in sorted(self.negated)]}
+
+    def tensors(self) -> dict[str, Array]:
+        return {}
+
+    def files(self) -> dict[str, bytes]:
+        return {}
+
+    @classmethod
+    def load(cls, settings: Mapping[str, Any], tensors: Mapping[str, Array], files: Files) -> "LexiconScorer":
+        return cls({str(entry["term"]): bool(entry["negated"]) for entry in settings["terms"]})
+
+
+def of(seeds: Sequence[str], accepted: Mapping[str, bool], rejected: Iterable[str]) -> dict[str, bool]:
+    """The accepted terms with their polarity, and the seeds on which nobody has decided."""
+    decided = {tuple(words.terms(term)) for term in (*accepted, *rejected)}
+    return {seed: False for seed in seeds if tuple(words.terms(seed)) not in decided} | dict(accepted)
+
+
+def mentions(text: str, stems: Sequence[str]) -> list[Context]:
+    spans = words.phrase_spans(text, stems)
+    return contexts(text, spans) if spans else []

@@ -1,0 +1,150 @@
+"""A trained extractor and its file. The format lasts for good; docs/model-file.md describes it."""
+
+import io
+import json
+import zipfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import partial
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from snowsift import errors
+from snowsift.learning.arrays import Array, Floats, Indices, pack, sigmoid, unpack
+from snowsift.learning.features import terms
+from snowsift.learning.features.featurization import Features, featurize
+from snowsift.learning.models import model_zip
+from snowsift.learning.models.lexicon import LexiconScorer
+from snowsift.learning.models.model_zip import MANIFEST, WEIGHTS, typed
+from snowsift.learning.models.rescoring import RescoringScorer
+from snowsift.learning.models.scorers import Files, LinearScorer, NetworkScorer, Scorer, Texts, texts_in
+
+FORMAT_VERSION = 1
+FEATURES = {
+    "vector": {"quantization": "int8, a scale per row", "length": "unit"},
+    "terms": terms.SPECIFICATION,
+}
+
+_LOADERS: dict[str, Callable[[Mapping[str, Any], Mapping[str, Array], Files], Scorer]] = {
+    each.kind: each.load for each in (LinearScorer, NetworkScorer, RescoringScorer, LexiconScorer)
+}
+
+
+@dataclass(frozen=True)
+class EncoderSpec:
+    """The encoder whose vectors a model was trained on, and the only one whose vectors it can score."""
+
+    model: str
+    fingerprint: str
+    dimension: int
+    max_tokens: int
+    pooling: str
+
+
+def _no_texts(indices: Indices) -> Mapping[int, str]:
+    raise TypeError("this kind of model reads the sentences' text too")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    recipe: str
+    recipe_version: int
+    encoder: EncoderSpec
+    threshold: float
+    """A sentence is flagged when its score is at least this."""
+    scorer: Scorer
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.threshold <= 1:
+            raise ValueError(f"a threshold lies in 0..1, not {self.threshold}")
+        # Scores are float32. With a threshold that is one too, both precisions flag the same sentences.
+        object.__setattr__(self, "threshold", float(np.float32(self.threshold)))
+
+    def score(self, features: Features, texts: Texts = _no_texts) -> Floats:
+        """A score in 0..1 for each sentence of one document. It is a rank, not a probability."""
+        if not len(features):
+            return np.zeros(0, np.float32)
+        self._check(features)
+        return self.scorer.score(features, texts)
+
+    def score_each(self, documents: Sequence[Features], texts: Sequence[Texts]) -> list[Floats]:
+        """What `score` gives each document, at less cost where they are short."""
+        if not isinstance(self.scorer, LinearScorer) or not documents:
+            return list(map(self.score, documents, texts))
+        for features in documents:
+            self._check(features)
+        scores = sigmoid(self.scorer.document_margins(*documents))
+        return [scores[start:end] for start, end in pairwise(accumulate(map(len, documents), initial=0))]
+
+    def _check(self, features: Features) -> None:
+        if features.dimension != self.encoder.dimension:
+            raise errors.FailedPrecondition(
+                f"The model needs vectors of {self.encoder.dimension} dimensions from {self.encoder.model}, "
+                f"but these have {features.dimension}.",
+                reason="ENCODER_MISMATCH",
+            )
+
+    def to_bytes(self) -> bytes:
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "recipe": {"name": self.recipe, "version": self.recipe_version},
+            "encoder": asdict(self.encoder),
+            "features": FEATURES,
+            "scorer": {"kind": self.scorer.kind, "weights": WEIGHTS, "settings": self.scorer.settings()},
+            "threshold": self.threshold,
+        }
+        members = {MANIFEST: _json(manifest), WEIGHTS: pack(self.scorer.tensors()), **self.scorer.files()}
+        return model_zip.archive(members)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Model":
+        with model_zip.opened(data) as archive:
+            model = cls._read(archive)
+            # Weights of the wrong shape fail here, and not on some later document.
+            model.score(featurize([""], np.ones((1, model.encoder.dimension), np.float32)), texts_in([""]))
+        return model
+
+    @classmethod
+    def _read(cls, archive: zipfile.ZipFile) -> "Model":
+        manifest = json.loads(archive.read(MANIFEST), parse_constant=partial(typed, kind=float))
+        if "kind" in manifest:
+            raise ValueError("it is not a model for a concept")
+        _require_known(manifest)
+        about, (tensors, _) = manifest["scorer"], unpack(archive.read(manifest["scorer"]["weights"]))
+        if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+            raise ValueError("a weight is NaN or infinite")
+        return cls(
+            typed(manifest["recipe"]["name"], str),
+            typed(manifest["recipe"]["version"], int),
+            EncoderSpec(*(typed(manifest["encoder"][each.name], each.type) for each in fields(EncoderSpec))),
+            manifest["threshold"],
+            _LOADERS[about["kind"]](about["settings"], tensors, archive.read),
+        )
+
+
+def with_threshold(data: bytes, threshold: float) -> bytes:
+    """A sound model file with another threshold, and all else as it was."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        manifest = json.loads(archive.read(MANIFEST))
+        if manifest["threshold"] == threshold:
+            return data
+        members = {name: archive.read(name) for name in archive.namelist()}
+    return model_zip.archive(members | {MANIFEST: _json(manifest | {"threshold": threshold})})
+
+
+def _require_known(manifest: dict[str, Any]) -> None:
+    if manifest["format_version"] != FORMAT_VERSION:
+        unknown = f"has format version {manifest['format_version']}, not {FORMAT_VERSION}"
+    elif manifest["features"] != FEATURES:
+        unknown = "has an unknown feature specification"
+    elif manifest["scorer"]["kind"] not in _LOADERS:
+        unknown = f"has a scorer of the unknown kind {manifest['scorer']['kind']!r}"
+    else:
+        return
+    raise model_zip.too_new(unknown)
+
+
+def _json(manifest: Mapping[str, Any]) -> bytes:
+    return json.dumps(manifest, indent=2, sort_keys=True, allow_nan=False).encode() + b"\n"

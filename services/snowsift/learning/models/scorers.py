@@ -1,0 +1,190 @@
+"""What a scorer is, and the two kinds that need only numpy.
+
+Stored models depend on this arithmetic, so a kind never changes: a new formula is a new kind.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Protocol, TypeAlias
+
+import numpy as np
+
+from snowsift.learning.arrays import Array, Floats, Indices, offsets_of, reciprocal, sigmoid
+from snowsift.learning.features.featurization import Features, directions, project_directions
+from snowsift.learning.features.surroundings import Layout
+from snowsift.learning.features.terms import BUCKETS, joined_terms
+
+_SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
+_NETWORK_ROWS = 2048
+
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "relu": lambda x: np.maximum(x, 0),
+    "selu": lambda x: _SELU_SCALE * np.where(x > 0, x, _SELU_ALPHA * np.expm1(np.minimum(x, 0))),
+    "tanh": np.tanh,
+}
+
+
+Texts: TypeAlias = Callable[[Indices], Mapping[int, str]]
+"""Fetches the normalized text of some of a document's sentences. One that it leaves out is not read."""
+Files: TypeAlias = Callable[[str], bytes]
+"""Reads a member of the model file."""
+
+
+def texts_in(sentences: Sequence[str]) -> Texts:
+    return lambda indices: {index: sentences[index] for index in indices.tolist()}
+
+
+class Scorer(Protocol):
+    kind: ClassVar[str]
+
+    def score(self, features: Features, texts: Texts) -> Floats:
+        """A score in 0..1 for each sentence of one document, which has at least one."""
+
+    def settings(self) -> dict[str, Any]:
+        """What goes into model.json."""
+
+    def tensors(self) -> dict[str, Array]:
+        """What goes into the safetensors file."""
+
+    def files(self) -> dict[str, bytes]:
+        """Any further members."""
+
+
+@dataclass(frozen=True, eq=False)
+class LinearScorer:
+    """A linear margin on a sentence's vector, its TF-IDF, its neighbours' vectors and its position."""
+
+    kind: ClassVar[str] = "linear"
+    vector_weights: Floats
+    """Two columns: for the sentence's own vector, and for the mean vector of its window."""
+    term_weights: Floats
+    idf: Floats
+    position_weights: Floats
+    window: Floats
+    """The weights of the sentences before and after, a row for each distance."""
+    bias: float
+    full_length: int
+
+    def score(self, features: Features, texts: Texts) -> Floats:
+        return sigmoid(self.document_margins(features))
+
+    def document_margins(self, *documents: Features) -> Floats:
+        """End to end. A document gets the same margins, to the bit, alone or among others."""
+        # A matrix product can round a row by its position, so each document has its own.
+        products = np.concatenate([project_directions(each.codes, self.vector_weights) for each in documents])
+        words = joined_terms([each.terms for each in documents]).dot_tfidf(
+            self._word_table, self._idf_squared
+        )
+        layout = Layout(offsets_of(np.array([len(each) for each in documents])))
+        return self.margins(products[:, 0] + words, products[:, 1], layout)
+
+    @cached_property
+    def _word_table(self) -> Floats:
+        return self.idf * self.term_weights
+
+    @cached_property
+    def _idf_squared(self) -> Floats:
+        return self.idf**2
+
+    def margins(self, own: Floats, as_neighbour: Floats, layout: Layout) -> Floats:
+        """The margin at each place, given what its sentence adds to itself and to the sentences around it."""
+        knots = np.linspace(0, 1, len(self.position_weights))
+        position = np.interp(layout.position, knots, self.position_weights).astype(np.float32)
+        around = layout.window_mean(as_neighbour, self.window) + position
+        return np.asarray(own + self.bias + layout.reliance(self.full_length) * around, np.float32)
+
+    def settings(self) -> dict[str, Any]:
+        return {"bias": self.bias, "full_length": self.full_length}
+
+    def tensors(self) -> dict[str, Array]:
+        buckets = np.flatnonzero(self.idf).astype(np.int32)
+        return {
+            "vector_weights": self.vector_weights,
+            "buckets": buckets,
+            "idf": self.idf[buckets],
+            "term_weights": self.term_weights[buckets],
+            "position_weights": self.position_weights,
+            "window": self.window,
+        }
+
+    def files(self) -> dict[str, bytes]:
+        return {}
+
+    @classmethod
+    def load(cls, settings: Mapping[str, Any], tensors: Mapping[str, Array], files: Files) -> "LinearScorer":
+        if settings["full_length"] < 2:
+            raise ValueError("full_length is below 2")
+        return cls(
+            tensors["vector_weights"],
+            by_bucket(tensors["buckets"], tensors["term_weights"]),
+            by_bucket(tensors["buckets"], tensors["idf"]),
+            tensors["position_weights"],
+            tensors["window"],
+            float(settings["bias"]),
+            int(settings["full_length"]),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkScorer:
+    """Dense layers on the sentence vector. The last layer has one unit, and no activation but the sigmoid."""
+
+    kind: ClassVar[str] = "network"
+    mean: Floats
+    deviation: Floats
+    l2_normalize: bool
+    activation: str
+    layers: tuple[tuple[Floats, Floats], ...]
+    """A kernel and a bias for each layer."""
+
+    def score(self, features: Features, texts: Texts) -> Floats:
+        return self.score_codes(features.codes)
+
+    def score_codes(self, codes: Array) -> Floats:
+        chunks = [codes[start : start + _NETWORK_ROWS] for start in range(0, len(codes), _NETWORK_ROWS)]
+        return sigmoid(np.concatenate([self._logits(directions(chunk)) for chunk in chunks]))
+
+    def _logits(self, vectors: Floats) -> Array:
+        values: Array = network_input(vectors, self.mean, self.deviation, self.l2_normalize)
+        for kernel, bias in self.layers[:-1]:
+            values = ACTIVATIONS[self.activation](values @ kernel + bias)
+        kernel, bias = self.layers[-1]
+        return np.ravel(values @ kernel + bias)
+
+    def settings(self) -> dict[str, Any]:
+        return {"l2_normalize": self.l2_normalize, "activation": self.activation, "layers": len(self.layers)}
+
+    def tensors(self) -> dict[str, Array]:
+        tensors = {"mean": self.mean, "deviation": self.deviation}
+        for number, (kernel, bias) in enumerate(self.layers):
+            tensors |= {f"kernel.{number}": kernel, f"bias.{number}": bias}
+        return tensors
+
+    def files(self) -> dict[str, bytes]:
+        return {}
+
+    @classmethod
+    def load(cls, settings: Mapping[str, Any], tensors: Mapping[str, Array], files: Files) -> "NetworkScorer":
+        if settings["activation"] not in ACTIVATIONS:
+            raise ValueError(f"unknown activation {settings['activation']!r}")
+        layers = tuple((tensors[f"kernel.{n}"], tensors[f"bias.{n}"]) for n in range(settings["layers"]))
+        return cls(
+            tensors["mean"],
+            tensors["deviation"],
+            bool(settings["l2_normalize"]),
+            settings["activation"],
+            layers,
+        )
+
+
+def network_input(vectors: Floats, mean: Floats, deviation: Floats, l2_normalize: bool) -> Floats:
+    values = (vectors - mean) / deviation
+    return values * reciprocal(np.linalg.norm(values, axis=1, keepdims=True)) if l2_normalize else values
+
+
+def by_bucket(buckets: Array, values: Array) -> Floats:
+    """A table of all buckets, 0 where no value is given."""
+    table = np.zeros(BUCKETS, np.float32)
+    table[buckets] = values
+    return table

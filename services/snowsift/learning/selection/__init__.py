@@ -1,0 +1,1 @@
+"""These modules choose the next questions of a review."""

@@ -1,0 +1,59 @@
+"""The `default` recipe's questions: the learner is refitted, then asks what it likes best and doubts most.
+
+The best-scored sentences find positives, and the uncertain ones place the boundary.
+"""
+
+import numpy as np
+
+from snowsift.learning.arrays import Array, Floats, Indices, top
+from snowsift.learning.evidence import Answers
+from snowsift.learning.features.pool import Pool
+from snowsift.learning.learners import linear
+
+NEAR_COPY = 0.6
+"""The TF-IDF cosine from which a sentence repeats another."""
+COPY_PENALTY = 1.5
+"""Taken off the priority of a near-copy of an answer or an earlier pick. Priorities are in margins."""
+GROUP_PENALTY = 0.05
+"""Taken off a candidate's priority for each question of this batch from its case or document."""
+AIMED_BEST_FIRST = 3
+"""Best-scored questions for each uncertain one, where documents or cases are sought."""
+LIKELY = 0.0
+"""The margin from which the answer is expected to be yes."""
+
+_SHORTLIST = 25
+"""Candidates of each kind for each question."""
+
+
+def choose(recipe: str, pool: Pool, answers: Answers, size: int) -> Indices:
+    scorer, _, _ = linear.train(linear.training_set(recipe, pool, answers))
+    rows = np.flatnonzero(answers.askable)
+    margins = linear.pool_margins(pool, scorer)[rows]
+    best_first = 1 if answers.aim == "sentences" else AIMED_BEST_FIRST
+    priorities = np.stack([*[margins] * best_first, -np.abs(margins)])
+    shortlist = np.union1d(*(top(priority, _SHORTLIST * size) for priority in priorities[-2:]))
+    return spread(pool, rows[shortlist], priorities[:, shortlist], answers, size)
+
+
+def spread(pool: Pool, rows: Indices, priorities: Floats, answers: Answers, size: int) -> Indices:
+    """Picks by each line of `priorities` in turn, away from near-copies and from groups already picked.
+
+    These are penalties and not bans, so a small or repetitive corpus still fills its batches.
+    """
+    words = pool.tfidf(rows)
+    by_term = words.T.tocsr()
+    # Where documents or cases are sought, the near-copy of a yes confirms a new one, and is no waste.
+    aimed = answers.aim != "sentences"
+    answered = answers.negatives if aimed else answers.answered
+    copy: Array = (pool.tfidf(answered) @ by_term).toarray().max(axis=0, initial=0) >= NEAR_COPY
+    groups = answers.units[answers.shown_at[rows]]
+    penalties = np.zeros(len(rows))
+    chosen = []
+    for turn in range(min(size, len(rows))):
+        best = int(np.argmax(priorities[turn % len(priorities)] - penalties - COPY_PENALTY * copy))
+        chosen.append(best)
+        if not aimed or priorities[0, best] < LIKELY:
+            copy |= (words[best] @ by_term).toarray()[0] >= NEAR_COPY
+        penalties += (COPY_PENALTY if aimed else GROUP_PENALTY) * (groups == groups[best])
+        penalties[best] = np.inf
+    return rows[chosen]

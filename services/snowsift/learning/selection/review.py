@@ -1,0 +1,90 @@
+"""Which sentences to ask about next. Every function here depends on its arguments alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+import numpy as np
+
+from snowsift.learning import recipes
+from snowsift.learning.arrays import top
+from snowsift.learning.evidence import Answers, Evidence
+from snowsift.learning.features.featurization import directions
+from snowsift.learning.features.pool import Pick, Pool
+from snowsift.learning.selection import active, snowball
+
+__all__ = ["BATCH_SIZE", "SEED_HITS", "Batch", "Evidence", "Pick", "SeedBatch", "next_batch", "seed_batch"]
+
+SEED_HITS = 10
+BATCH_SIZE = 20
+RECENT_ANSWERS = 40
+HIGH_YIELD = 0.1
+
+
+@dataclass(frozen=True)
+class SeedBatch:
+    picks: list[Pick]
+    by_meaning: list[int]
+    """The positions of the seeds that matched nothing, whose nearest sentences are asked instead."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    picks: list[Pick]
+    stop: str = ""
+    """Why there are no picks: "exhausted" (nothing is left to ask), "all_negative" (the paper's rule)
+    or "all_confirmed" (every document or case that is left has a yes)."""
+
+
+def seed_batch(pool: Pool, evidence: Evidence, hits: Sequence[Sequence[str]]) -> SeedBatch:
+    """The first questions, given each seed's best phrase matches.
+
+    The seeds take turns, so a small budget reaches them all. Answers shorten this batch and never refill it.
+    """
+    if len(hits) != len(evidence.seeds):
+        raise ValueError(f"{len(evidence.seeds)} seeds need one list of hits each, not {len(hits)}")
+    found = [rows[rows >= 0][:SEED_HITS] for rows in map(pool.rows, hits)]
+    by_meaning = [seed for seed, rows in enumerate(found) if not len(rows)]
+    if by_meaning and len(pool):
+        similarities = pool.project(directions(evidence.seeds.codes[by_meaning]).T)
+        for seed, column in zip(by_meaning, similarities.T, strict=True):
+            found[seed] = top(column, SEED_HITS)
+    answers = Answers(pool, evidence)
+    askable = answers.askable & (answers.shown_at >= 0)
+    in_turn = dict.fromkeys(chain.from_iterable(zip_longest(*found)))
+    rows = [row for row in in_turn if row is not None and askable[row]]
+    return SeedBatch(pool.picks(answers.shown_at[np.array(rows, np.intp)]), by_meaning)
+
+
+def next_batch(
+    recipe: str, pool: Pool, evidence: Evidence, *, size: int, last_batch: Sequence[bool] | None
+) -> Batch:
+    """Up to `size` questions. `last_batch` holds the verdicts of the previous batch, unless it was seeds."""
+    questions = recipes.get(recipe).questions
+    answers = Answers(pool, evidence)
+    if not answers.askable.any():
+        return Batch([], "exhausted")
+    answers.askable &= answers.shown_at >= 0
+    if not answers.askable.any():
+        return Batch([], "all_confirmed")
+    if questions == "snowball" and last_batch and not any(last_batch):
+        return Batch([], "all_negative")
+    if size <= 0:
+        return Batch([])
+    if questions == "random" or (not len(answers.positives) and not len(answers.seeds)):
+        rows = answers.sample(answers.askable, size)
+    elif questions == "snowball":
+        rows = snowball.choose(pool, answers, size)
+    else:
+        rows = active.choose(recipe, pool, answers, size)
+    return Batch(pool.picks(answers.shown_at[rows]))
+
+
+def starts_with_seeds(recipe: str) -> bool:
+    return recipes.get(recipe).questions in ("active", "snowball")
+
+
+def yield_is_high(verdicts: Sequence[bool]) -> bool:
+    """Whether a review with these answers, in order, was still finding positives at its end."""
+    recent = verdicts[-RECENT_ANSWERS:]
+    return bool(recent) and sum(recent) >= HIGH_YIELD * len(recent)

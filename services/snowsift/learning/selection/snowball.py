@@ -1,0 +1,68 @@
+"""The `paper` recipe's questions: nearest neighbours of the positives so far (the paper's step 3).
+
+It assumes invariance of order (Kato, Teshima and Honda, 2019): the more a sentence resembles known
+positives, the likelier it is to be both positive and asked about.
+"""
+
+import math
+
+import numpy as np
+
+from snowsift.learning.arrays import Array, Floats, Indices, reciprocal, top
+from snowsift.learning.evidence import Answers
+from snowsift.learning.features.featurization import directions
+from snowsift.learning.features.pool import Pool
+
+RESULTS = 20
+LOW_CORRELATION = 0.3
+
+
+def choose(pool: Pool, answers: Answers, size: int) -> Indices:
+    """The rows of a random sample that are most similar, on average, to the decorrelated probes."""
+    sample = answers.sample(answers.askable, sample_size(max(size, RESULTS), answers.prior))
+    # The paper has no case for a seed search without a positive. The seeds are the only probes there are.
+    probes = pool.directions(answers.positives) if len(answers.positives) else directions(answers.seeds.codes)
+    similarities = centred_cosines(pool.directions(sample), probes)
+    kept = decorrelated(absolute_correlations(similarities))
+    return sample[top(similarities[:, kept].mean(axis=1), size)]
+
+
+def centred_cosines(sample: Floats, probes: Floats) -> Floats:
+    """Seen from the sample's mean. What all of a corpus shares would make every probe correlate."""
+    centred = [each - sample.mean(axis=0) for each in (sample, probes)]
+    units = [each * reciprocal(np.linalg.norm(each, axis=1, keepdims=True)) for each in centred]
+    return np.asarray(units[0] @ units[1].T)
+
+
+def sample_size(results: int, prior: float) -> int:
+    """Enough sentences to hold twice the wanted number of positives: 8,000 for 20 at a prior of 0.005."""
+    return math.ceil(2 * results / prior)
+
+
+def absolute_correlations(similarities: Floats) -> Array:
+    """Pearson's |r| between columns, with 0 on the diagonal and for a constant column."""
+    centred = similarities - similarities.mean(axis=0)
+    centred *= reciprocal(np.linalg.norm(centred, axis=0))
+    correlations: Array = np.abs(centred.T @ centred).astype(np.float64)
+    np.fill_diagonal(correlations, 0)
+    return correlations
+
+
+def decorrelated(correlations: Array) -> Indices:
+    """The probes left after dropping, one at a time, the one that correlates most with the rest.
+
+    With k probes and S the sum of |r|, it stops when S / (k (k - 1)) is low or S / k² would not fall.
+    """
+    kept = np.ones(len(correlations), bool)
+    sums = correlations.sum(axis=1)
+    for k in range(len(kept), 1, -1):
+        total = sums[kept].sum()
+        worst = np.where(kept, sums, -1).argmax()
+        if (
+            total / (k * (k - 1)) < LOW_CORRELATION
+            or (total - 2 * sums[worst]) / (k - 1) ** 2 >= total / k**2
+        ):
+            break
+        kept[worst] = False
+        sums -= correlations[worst]
+    return np.flatnonzero(kept)

@@ -1,0 +1,1 @@
+"""These modules learn from a curated table, through a committee of weak voters."""

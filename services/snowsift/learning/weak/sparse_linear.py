@@ -1,0 +1,134 @@
+"""Linear classifiers on things described by bags of words and by named numbers."""
+
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise, repeat
+from zlib import crc32
+
+import numpy as np
+from scipy import sparse
+
+from snowsift.learning.arrays import Array, Mask, reciprocal, run_sums
+from snowsift.learning.models.serialization import Tensor
+
+FEWEST_USES = 2
+_PARTS = 5
+
+
+@dataclass(frozen=True)
+class Description:
+    bags: Mapping[str, Iterable[str]]
+    """Each becomes a TF-IDF vector of length 1."""
+    numbers: Mapping[str, float] = field(default_factory=dict)
+    """Used as they are, so keep them near 1."""
+
+
+def with_pairs(words: Sequence[str]) -> list[str]:
+    """Unigrams and bigrams."""
+    return [*words, *map(" ".join, pairwise(words))]
+
+
+class _Hashed:
+    """A segment for each bag of each description, and one for its numbers."""
+
+    def __init__(self, descriptions: Iterable[Description]) -> None:
+        hashes, numbers, ends, row_ends = array("I"), array("f"), array("q", [0]), array("q", [0])
+        for description in descriptions:
+            for name, bag in description.bags.items():
+                hashes.extend(map(crc32, map(str.encode, bag), repeat(crc32(f"{name}=".encode()))))
+                ends.append(len(hashes))
+            hashes.extend(crc32(name.encode()) for name in description.numbers)
+            numbers.extend(description.numbers.values())
+            ends.append(len(hashes))
+            row_ends.append(len(ends) - 1)
+        self.hashes, self.numbers = np.asarray(hashes), np.asarray(numbers)
+        self.ends, self.row_ends = np.asarray(ends), np.asarray(row_ends)
+
+    def matrix(self, vocabulary: "Vocabulary") -> sparse.csr_matrix:
+        columns = np.searchsorted(vocabulary.hashes, self.hashes).clip(max=len(vocabulary.hashes) - 1)
+        segments = len(self.ends) - 1
+        is_bag = np.ones(segments, bool)
+        is_bag[self.row_ends[1:] - 1] = False
+        values = vocabulary.idf[columns]
+        values[np.repeat(~is_bag, np.diff(self.ends))] = self.numbers
+        values *= vocabulary.hashes[columns] == self.hashes
+        parts = sparse.csr_matrix((values, columns, self.ends), (segments, len(vocabulary.hashes)))
+        parts.sum_duplicates()
+        scales = np.where(is_bag, reciprocal(np.sqrt(run_sums(parts.data**2, parts.indptr))), np.float32(1))
+        joining = (scales, np.arange(segments), self.row_ends)
+        return sparse.csr_matrix(joining, (len(self.row_ends) - 1, segments)) @ parts
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    hashes: Tensor
+    """Sorted, and never empty."""
+    idf: Tensor
+
+    @classmethod
+    def learn(cls, descriptions: Iterable[Description]) -> tuple["Vocabulary", sparse.csr_matrix]:
+        """With the descriptions' own matrix."""
+        hashed = _Hashed(descriptions)
+        hashes, uses = np.unique(np.pad(hashed.hashes, (0, FEWEST_USES)), return_counts=True)
+        kept = uses >= FEWEST_USES
+        idf = 1 + np.log1p(len(hashed.row_ends) / uses[kept])
+        vocabulary = cls(hashes[kept], idf.astype(np.float32))
+        return vocabulary, hashed.matrix(vocabulary)
+
+    def matrix(self, descriptions: Iterable[Description]) -> sparse.csr_matrix:
+        return _Hashed(descriptions).matrix(self)
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    vocabulary: Vocabulary
+    weights: Tensor
+    """A row for each feature and a last one for the bias. With a column for each, it has several outputs."""
+
+    def margins(self, descriptions: Iterable[Description]) -> Array:
+        return margins(self.vocabulary.matrix(descriptions), self.weights)
+
+
+def margins(matrix: sparse.csr_matrix, weights: Array) -> Array:
+    return np.asarray(matrix @ weights[:-1] + weights[-1])
+
+
+def fit(
+    matrix: sparse.csr_matrix,
+    truth: Mask,
+    costs: Array | None = None,
+    *,
+    c: float = 1,
+    logistic: bool = False,
+) -> Array:
+    """The weights of an L2-regularized linear SVM or logistic regression. One class gives a constant."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.svm import LinearSVC
+
+    if truth.all() or not truth.any():
+        return np.append(np.zeros(matrix.shape[1]), 1 if truth.any() else -1).astype(np.float32)
+    options = {"C": c, "dual": True, "tol": 0.1, "max_iter": 5000, "random_state": 0}
+    model = LogisticRegression(solver="liblinear", **options) if logistic else LinearSVC(**options)
+    model.fit(matrix, truth, costs)
+    return np.append(model.coef_[0], model.intercept_).astype(np.float32)
+
+
+def cross_fitted(
+    descriptions: Iterable[Description], truth: Mask, costs: Array, documents: Array, c: float
+) -> tuple[Classifier, Array]:
+    """A logistic regression for each column of `truth`, and log odds from ones that never saw the document.
+
+    A later model can trust those odds as far as it will the classifier's on new documents.
+    """
+    vocabulary, matrix = Vocabulary.learn(descriptions)
+
+    def fitted(rows: Mask) -> Array:
+        own = matrix[rows]
+        return np.column_stack([fit(own, each[rows], costs[rows], c=c, logistic=True) for each in truth.T])
+
+    odds = np.zeros(truth.shape)
+    for part in range(_PARTS):
+        held = documents % _PARTS == part
+        odds[held] = margins(matrix[held], fitted(~held & (costs > 0)))
+    return Classifier(vocabulary, fitted(costs > 0)), odds

@@ -1,0 +1,126 @@
+"""Resource names: how they are built from ids, and taken apart."""
+
+import hashlib
+import re
+from urllib.parse import quote, unquote
+
+from snowsift.errors import InvalidArgument
+
+MAX_DOCUMENT_ID = 500
+EVERY_CORPUS = "corpora/-"
+_ID = "[A-Za-z0-9][A-Za-z0-9_.-]{0,62}"
+# A key, or a permanent id, can end in a number that tells it from others which had the same name.
+_KEY = f"{_ID}(?:~[1-9][0-9]{{0,5}})?"
+_CORPUS = f"corpora/{_KEY}"
+_CONCEPT = f"{_CORPUS}/concepts/{_KEY}"
+_CONTROL = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
+
+
+def checked_id(value: str, field: str) -> str:
+    """The id of a new corpus, concept or gwas model."""
+    if not re.fullmatch(_ID, value):
+        hint = re.sub("[^A-Za-z0-9]+", "-", value).strip("-")[:63] or "my-name"
+        raise InvalidArgument(
+            f"{value[:80]!r} cannot be a name. Use up to 63 ASCII letters, digits, '-', '_' and '.', "
+            f"starting with a letter or a digit, such as '{hint}'.",
+            field=field,
+        )
+    return value
+
+
+def checked_document_id(value: str, field: str = "document_id") -> str:
+    if not value.strip() or len(value) > MAX_DOCUMENT_ID or _CONTROL.search(value):
+        raise InvalidArgument(
+            f"A document's id must have 1 to {MAX_DOCUMENT_ID} characters of valid Unicode, "
+            "and no control character.",
+            field=field,
+        )
+    return value
+
+
+def corpus(name: str, field: str = "name") -> str:
+    return _match(_CORPUS, "corpora/{corpus}", name, field)[0]
+
+
+def concept(name: str, field: str = "name") -> str:
+    return _match(_CONCEPT, "corpora/{corpus}/concepts/{concept}", name, field)[0]
+
+
+def corpus_of(name: str, field: str = "name") -> str:
+    """The corpus that any resource lives under."""
+    return _match(f"({_CORPUS})(/.*)?", "corpora/{corpus}/...", name, field)[1]
+
+
+def document(corpus_name: str, document_id: str) -> str:
+    return f"{corpus_name}/documents/{quote(document_id, safe='')}"
+
+
+def split_document(name: str, field: str = "name") -> tuple[str, str]:
+    """The corpus's name and the document's id."""
+    match = _match(f"({_CORPUS})/documents/(.+)", "corpora/{corpus}/documents/{document}", name, field)
+    return match[1], checked_document_id(unquote(match[2]), field)
+
+
+def split_model(name: str, field: str = "name") -> tuple[str, str]:
+    """The concept's name, and a version, an alias such as `latest`, or nothing for a concept's name."""
+    pattern = f"({_CONCEPT})(?:/models/([0-9]{{1,9}}|latest|promoted|previous))?"
+    match = _match(pattern, "corpora/{corpus}/concepts/{concept}/models/{version}", name, field)
+    return match[1], match[2] or ""
+
+
+def split_audit(name: str, field: str = "name") -> tuple[str, int]:
+    """The model's name and the audit's number."""
+    pattern = f"({_CONCEPT}/models/[0-9]{{1,9}})/audits/([0-9]{{1,9}})"
+    match = _match(pattern, "corpora/{corpus}/concepts/{concept}/models/{version}/audits/{n}", name, field)
+    return match[1], int(match[2])
+
+
+def split_gwas_model(name: str, field: str = "name") -> tuple[str, int]:
+    """The model's name, and its version or else zero."""
+    parent, marker, rest = name.partition("/gwasModels/")
+    if marker and "/" not in rest:
+        return f"{corpus(parent, field)}{marker}{checked_id(rest, field)}", 0
+    pattern = f"({_CORPUS}/gwasModels/{_ID})/versions/([1-9][0-9]{{0,8}})"
+    match = _match(pattern, "corpora/{corpus}/gwasModels/{model}/versions/{version}", name, field)
+    return match[1], int(match[2])
+
+
+def split_gwas_entry(name: str, field: str = "name") -> tuple[str, str]:
+    """The corpus's name and the PubMed id."""
+    match = _match(
+        f"({_CORPUS})/gwasEntries/([0-9]{{1,9}})", "corpora/{corpus}/gwasEntries/{pmid}", name, field
+    )
+    return match[1], match[2]
+
+
+def split_operation(name: str, field: str = "name") -> tuple[str, str]:
+    """The corpus's name and the operation's id."""
+    match = _match(f"({_CORPUS})/operations/({_ID})", "corpora/{corpus}/operations/{id}", name, field)
+    return match[1], match[2]
+
+
+def last(name: str) -> str:
+    """The id at the end of a name."""
+    return unquote(name.rpartition("/")[2])
+
+
+def permanent_id(key: str) -> str:
+    """Returns the id that names a corpus or a concept whatever it is renamed to, such as `claims~1`."""
+    return last(key) if "~" in last(key) else f"{last(key)}~1"
+
+
+def permanent_name(concept: str) -> str:
+    """Returns the name of a concept that holds through every rename of it and of its corpus."""
+    return f"corpora/{permanent_id(corpus_of(concept))}/concepts/{permanent_id(concept)}"
+
+
+def storage_key(name: str) -> str:
+    """A stand-in for a name that is safe in any file system, bucket or index."""
+    return hashlib.sha256(name.encode()).hexdigest()[:32]
+
+
+def _match(pattern: str, form: str, name: str, field: str) -> re.Match[str]:
+    match = re.fullmatch(pattern, name)
+    if not match:
+        raise InvalidArgument(f"{name[:200]!r} is not a name of the form {form}.", field=field)
+    return match

@@ -1,0 +1,1 @@
+"""These modules read a PDF's pages from its text layer."""

@@ -1,0 +1,93 @@
+"""Counts and describes what an import did, in the same words on the command line and the web page."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from google.longrunning.operations_pb2 import Operation
+
+from snowsift import names
+from snowsift.documents.containers.sources import Source
+from snowsift.errors import AlreadyExists, InvalidArgument
+from snowsift.presentation.rows import count
+from snowsift.v1.common_pb2 import OperationMetadata
+from snowsift.v1.corpus_pb2 import ImportDocumentResponse, ImportProblem
+
+Refusal = InvalidArgument | AlreadyExists
+DOCUMENT_EXISTS, DOCUMENT_DELETED = "DOCUMENT_EXISTS", "DOCUMENT_DELETED"
+REFUSED, UNREADABLE = "refused", "unreadable"
+ALWAYS_COUNTED = ("added", "unchanged", "replaced", REFUSED)
+_WORDS = {
+    ImportDocumentResponse.OUTCOME_ADDED: "added",
+    ImportDocumentResponse.OUTCOME_REPLACED: "replaced",
+    ImportDocumentResponse.OUTCOME_UPDATED: "updated",
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one document's import did."""
+
+    word: str
+    """The count that it adds to."""
+    remarks: list[str] = field(default_factory=list)
+    response: ImportDocumentResponse = field(default_factory=ImportDocumentResponse)
+
+
+def of_operation(operation: Operation, asked_id: str) -> Outcome:
+    """Describes an import that has ended. `asked_id` is the id under which its file was sent."""
+    if operation.HasField("error"):
+        return Outcome(UNREADABLE, [operation.error.message])
+    response = ImportDocumentResponse.FromString(operation.response.value)
+    document, remarks = response.document, []
+    if response.outcome == response.OUTCOME_REPLACED:
+        remarks.append(f"It replaced {document.document_id}, as revision {document.revision}.")
+    elif response.outcome == response.OUTCOME_SUPERSEDED and document.name:
+        remarks.append("A newer copy has taken its place, and stays.")
+    elif response.outcome == response.OUTCOME_SUPERSEDED:
+        return Outcome(REFUSED, ["The document was deleted meanwhile."])
+    elif response.outcome == response.OUTCOME_ADDED and target_of(operation) != asked_id:
+        remarks.append(f"Both are kept. This one has the id {target_of(operation)}.")
+    if response.original_restored:
+        remarks.append("Its stored file was missing or damaged, and is restored.")
+    return Outcome(_WORDS.get(response.outcome, "unchanged"), remarks, response)
+
+
+def of_refusal(source: Source, error: Refusal) -> str:
+    """Returns the count that a document which was not sent adds to."""
+    return UNREADABLE if source.is_missed and isinstance(error, InvalidArgument) else REFUSED
+
+
+def is_unlisted(source: Source, error: Refusal) -> bool:
+    """Returns whether a refusal leaves a document out of the corpus, with no entry there to say so."""
+    return of_refusal(source, error) == REFUSED and error.reason != DOCUMENT_DELETED
+
+
+def target_of(operation: Operation) -> str:
+    """Returns the id of the document that an import writes to."""
+    return names.last(OperationMetadata.FromString(operation.metadata.value).target)
+
+
+def summary(counts: Mapping[str, int]) -> str:
+    """Returns the counts as text.
+
+    >>> summary({"added": 1200, "unreadable": 1})
+    '1,200 added, 0 unchanged, 0 replaced, 0 refused, 1 unreadable'
+    """
+    words = [
+        *ALWAYS_COUNTED,
+        *(word for word in sorted(counts) if counts[word] and word not in ALWAYS_COUNTED),
+    ]
+    return ", ".join(f"{counts.get(word, 0):,} {word}" for word in words)
+
+
+def describe(problem: ImportProblem) -> str:
+    """Returns what is wrong with a problem's source, as sentences."""
+    sent = f"{problem.sent_count:,} of {count(problem.total_count, 'document')}"
+    if problem.state == problem.STATE_SENDING:
+        return f"Its import has not finished. It has sent {sent}."
+    if problem.state == problem.STATE_CUT_OFF:
+        return f"Its import was cut off after {sent}."
+    if not problem.total_count:
+        return f"It was refused. {problem.cause}"
+    left = problem.total_count - problem.sent_count
+    return f"{left:,} of {count(problem.total_count, 'document')} could not be added. {problem.cause}"

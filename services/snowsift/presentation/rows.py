@@ -1,0 +1,117 @@
+"""Messages as rows of plain values, for the terminal, the web page and spreadsheets."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from snowsift import names
+from snowsift.v1 import inference_pb2 as pb
+from snowsift.v1.common_pb2 import Occurrence
+from snowsift.v1.corpus_pb2 import DocumentDetails
+
+Row = Mapping[str, Any]
+PLACE = ("document", "page", "start", "end", "text")
+_SCORED = (
+    *PLACE,
+    "score",
+    "status",
+    "case",
+    "pages",
+    "revision",
+    "id",
+    "sentence_id",
+    "model_version",
+    "model",
+)
+FINDING = (*_SCORED, "copy_of_confirmed", "index")
+SUMMARY = (*_SCORED, "findings", "documents", "unread", "copy_of_confirmed", "index")
+DETAILS = ("type", "date", "metadata")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """The text without the characters that would command a terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def found_among(found: int, total: int, noun: str) -> str:
+    """Returns a heading such as "6 of 48 cases have a finding"."""
+    return f"{found:,} of {count(total, noun)} {'has' if found == 1 else 'have'} a finding"
+
+
+def word(enumeration: Any, value: int) -> str:
+    """STATUS_NOT_FULLY_READ as "not fully read"."""
+    return str(enumeration.Name(value)).partition("_")[2].replace("_", " ").lower() if value else ""
+
+
+def moment(stamp: Timestamp) -> str:
+    return stamp.ToDatetime().strftime("%Y-%m-%dT%H:%M:%SZ") if stamp.seconds else ""
+
+
+def flat(value: Any) -> str:
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False) if value else ""
+    if isinstance(value, list):
+        return "; ".join(map(str, value))
+    return "" if value is None else str(value)
+
+
+def for_spreadsheet(value: Any) -> Any:
+    """A spreadsheet would run a cell that starts like a formula. An apostrophe keeps it text."""
+    if isinstance(value, int | float):
+        return value
+    text = plain(flat(value))
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith("\t") else text
+
+
+def place(occurrence: Occurrence) -> Row:
+    found = bool(occurrence.text)
+    return {
+        "document": occurrence.document_id,
+        **{name: getattr(occurrence, name) if found else None for name in ("page", "start", "end", "index")},
+        "pages": [region.page for region in occurrence.regions],
+        "revision": occurrence.revision or None,
+        "text": occurrence.text,
+        "sentence_id": occurrence.sentence_id,
+    }
+
+
+def _details(details: DocumentDetails) -> Row:
+    return {"type": details.type, "date": details.date, "metadata": dict(sorted(details.metadata.items()))}
+
+
+def finding_row(finding: pb.Finding) -> Row:
+    return {
+        **place(finding.occurrence),
+        "score": round(finding.score, 6) if finding.finding_id else None,
+        "status": word(pb.Status, finding.status),
+        "case": finding.case_id,
+        "id": finding.finding_id,
+        "model_version": finding.model_version,
+        "model": finding.model,
+        "copy_of_confirmed": finding.copy_of_confirmed,
+        "remark": "copy of a confirmed sentence" if finding.copy_of_confirmed else "",
+        **_details(finding.details),
+    }
+
+
+def summary_row(summary: pb.Summary) -> Row:
+    return {
+        **finding_row(summary.best),
+        **_details(summary.details),
+        "document": summary.document_id or summary.best.occurrence.document_id,
+        "case": summary.case_id,
+        "status": word(pb.Status, summary.status),
+        "findings": summary.finding_count,
+        "documents": summary.document_count,
+        "unread": summary.unread,
+        "model": summary.model,
+        "model_version": int(names.last(summary.model)),
+    }

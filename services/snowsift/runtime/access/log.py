@@ -1,0 +1,91 @@
+"""The access log. Entries wait in memory for a moment, so that a read costs no write to disk."""
+
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Any
+from urllib.parse import unquote
+
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.message import Message
+
+from snowsift.errors import FailedPrecondition, Unavailable
+from snowsift.runtime.access.orm import Entry
+from snowsift.runtime.jobs.ledger import new_id
+from snowsift.runtime.rpc import statuses
+from snowsift.runtime.storage.database import Database, insert_missing
+
+FLUSH_SECONDS = 0.5
+MAX_WAITING = 50_000
+_AT_ONCE = ("export", "promote", "delete", "manage")
+_LONGEST = 2000
+
+
+class AccessLog:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._waiting: list[dict[str, Any]] = []
+        self._flushing = threading.Lock()
+
+    def check_room(self) -> None:
+        if len(self._waiting) >= MAX_WAITING:
+            raise Unavailable("The access log cannot be written, so calls are refused.")
+
+    def add(self, documents: Iterable[str], **columns: str) -> None:
+        row = {name: _storable(value) for name, value in columns.items()}
+        listed = "\n".join(["", *sorted(map(_storable, filter(None, documents))), ""])
+        self._waiting.append({**row, "id": new_id(), "time": time.time(), "documents": listed})
+        if columns["action"] == "export" and columns["outcome"] == "OK":
+            # Its reply is still to be sent, and is not sent unless this succeeds.
+            self._write()
+        elif columns["action"] in _AT_ONCE:
+            self.flush()
+
+    def flush(self) -> None:
+        """While the database is down or damaged, the entries go on waiting."""
+        with suppress(Unavailable, FailedPrecondition):
+            self._write()
+
+    def _write(self) -> None:
+        with self._flushing:
+            if rows := self._waiting[:]:
+                with self._database.write() as session:
+                    insert_missing(session, Entry, rows)
+                del self._waiting[: len(rows)]
+
+    def keep_flushing(self, stopping: threading.Event) -> None:
+        while not stopping.wait(FLUSH_SECONDS):
+            try:
+                self.flush()
+            except Exception as error:
+                statuses.expected(error)
+
+
+def documents_in(message: Message) -> Iterator[str]:
+    """The ids of the documents that a message names, at any depth."""
+    for field in _leads(message.DESCRIPTOR):
+        value = getattr(message, field.name)
+        for each in value if field.is_repeated else [value]:
+            yield from documents_in(each) if field.message_type else [each]
+
+
+def document_of(resource: str) -> str:
+    parts = resource.split("/", 3)
+    return unquote(parts[-1]) if parts[2:-1] == ["documents"] else ""
+
+
+@cache
+def _leads(kind: Descriptor) -> list[FieldDescriptor]:
+    """Only these are walked, since a reply can hold thousands of boxes."""
+    return [
+        field
+        for field in kind.fields
+        if field.name in ("document_id", "document_ids")
+        or (field.message_type and field.message_type != kind and _leads(field.message_type))
+    ]
+
+
+def _storable(value: str) -> str:
+    return value[:_LONGEST].replace("\0", "\ufffd").replace("\n", "\ufffd")

@@ -1,0 +1,169 @@
+"""A site's OpenID Connect provider: checking its tokens, and the browser's way there and back."""
+
+import base64
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+from urllib.error import HTTPError
+from urllib.parse import quote, urlencode
+from urllib.request import Request, urlopen
+
+from snowsift.errors import FailedPrecondition, Unauthenticated, Unavailable
+from snowsift.runtime.access import users
+from snowsift.runtime.rpc.callers import tidied
+from snowsift.runtime.settings import Settings
+
+if TYPE_CHECKING:
+    import jwt
+
+_SECONDS = 5
+_CLOCK_SKEW = 30
+_ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+# Only ASCII, since other letters can fold to those of someone else's address.
+_ADDRESS = re.compile(r"[!-9;-?A-~]+@[A-Za-z0-9.-]+")
+
+
+@dataclass(frozen=True)
+class Person:
+    """The holder of a token. Only the issuer and the subject together never change hands."""
+
+    user: str
+    groups: tuple[str, ...]
+    issuer: str
+    subject: str
+
+
+class Provider:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self | None:
+        return cls(settings) if settings.oidc_issuer else None
+
+    def person(self, token: str, nonce: str | None = None) -> Person:
+        """Returns the person behind a token that this provider signed for Snowsift."""
+        import jwt
+
+        settings = self._settings
+        try:
+            claims = jwt.decode(
+                token,
+                self._keys.get_signing_key_from_jwt(token).key,
+                _ALGORITHMS,
+                {"require": ["exp"]},
+                audience=list(filter(None, (settings.oidc_client_id, settings.oidc_audience))),
+                issuer=self.description["issuer"],
+                leeway=_CLOCK_SKEW,
+            )
+        except jwt.PyJWKClientConnectionError:
+            raise _unreachable() from None
+        except jwt.PyJWTError as error:
+            raise _refused(type(error).__name__) from None
+        if nonce is not None and claims.get("nonce") != nonce:
+            raise _refused("it belongs to another sign-in")
+        # Microsoft gives each application another `sub` for one person, and all of them the same `oid`.
+        subject = _claim(claims, "oid" if {"oid", "tid"} <= claims.keys() else "sub")
+        given = claims.get(settings.oidc_groups_claim) or []
+        groups = tuple(tidied(str(each)) for each in (given if isinstance(given, list) else [given]))
+        return Person(_user(claims, settings.oidc_user_claim, subject), groups, claims["iss"], subject)
+
+    def sign_in_address(self, back: str, state: str, verifier: str) -> str:
+        """Where the browser goes. `state` is also the nonce, and `verifier` is PKCE's."""
+        challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=")
+        query = {
+            "response_type": "code",
+            "client_id": self._settings.oidc_client_id,
+            "redirect_uri": back,
+            "scope": self._settings.oidc_scopes,
+            "state": state,
+            "nonce": state,
+            "code_challenge": challenge.decode(),
+            "code_challenge_method": "S256",
+        }
+        endpoint = self.description["authorization_endpoint"]
+        return f"{endpoint}{'&' if '?' in endpoint else '?'}{urlencode(query)}"
+
+    def redeem(self, code: str, back: str, state: str, verifier: str) -> str:
+        """The ID token for the code that the browser came back with."""
+        client, secret = self._settings.oidc_client_id, self._settings.oidc_client_secret
+        form = {"grant_type": "authorization_code", "code": code, "redirect_uri": back}
+        form |= {"code_verifier": verifier} | ({} if secret else {"client_id": client})
+        request = Request(self.description["token_endpoint"], urlencode(form).encode())
+        if secret:
+            pair = f"{quote(client, safe='')}:{quote(secret, safe='')}".encode()
+            request.add_unredirected_header("Authorization", f"Basic {base64.b64encode(pair).decode()}")
+        token = str(_fetch(request).get("id_token", ""))
+        self.person(token, nonce=state)
+        return token
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        issuer = self._settings.oidc_issuer.rstrip("/")
+        found = _fetch(Request(f"{issuer}/.well-known/openid-configuration"))
+        if str(found.get("issuer")).rstrip("/") != issuer:
+            raise FailedPrecondition(
+                "The OIDC provider calls itself by another name than SNOWSIFT_OIDC_ISSUER."
+            )
+        return found
+
+    @cached_property
+    def _keys(self) -> "jwt.PyJWKClient":
+        import jwt
+
+        return jwt.PyJWKClient(self.description["jwks_uri"], timeout=_SECONDS)
+
+
+def _user(claims: dict[str, Any], claim: str, subject: str) -> str:
+    """Returns an e-mail address in lower case, or a name whose prefix keeps it from being a local one."""
+    if claim == "email":
+        # Microsoft sends no `email_verified`. Its optional `xms_edov` says that the domain's owner vouches.
+        vouched = claims.get("email_verified", claims.get("xms_edov"))
+        address = claims.get("email")
+        if str(vouched).lower() in ("true", "1") and isinstance(address, str) and _is_address(address):
+            return address.lower()
+        return users.OIDC_PREFIX + subject
+    value = _claim(claims, claim)
+    if _is_address(value):
+        return value.lower()
+    return users.OIDC_PREFIX + (value if claim == "sub" else value.lower())
+
+
+def _is_address(value: str) -> bool:
+    return bool(_ADDRESS.fullmatch(value)) and tidied(value) == value
+
+
+def _claim(claims: dict[str, Any], name: str) -> str:
+    value = claims.get(name)
+    if (
+        not isinstance(value, str)
+        or not value
+        or tidied(users.OIDC_PREFIX + value) != users.OIDC_PREFIX + value
+    ):
+        raise _refused(f"it has no usable claim `{name}`: see SNOWSIFT_OIDC_USER_CLAIM")
+    return value
+
+
+def _fetch(request: Request) -> dict[str, Any]:
+    try:
+        with urlopen(request, timeout=_SECONDS) as reply:
+            return dict(json.load(reply))
+    except HTTPError as error:
+        if error.code >= 500:
+            raise _unreachable() from None
+        raise FailedPrecondition(
+            f"The OIDC provider answered {error.code}. Sign in again, or check the SNOWSIFT_OIDC_ settings."
+        ) from None
+    except (OSError, ValueError, TypeError):
+        raise _unreachable() from None
+
+
+def _unreachable() -> Unavailable:
+    return Unavailable("The OIDC provider cannot be reached, or its certificate is not trusted.")
+
+
+def _refused(cause: str) -> Unauthenticated:
+    return Unauthenticated(f"The OIDC token is refused ({cause}).", reason="TOKEN_REFUSED")

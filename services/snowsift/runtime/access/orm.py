@@ -1,0 +1,67 @@
+"""Tokens, grants and the access log. No key is a counter, so a backup's rows can join a new store's."""
+
+from typing import Any
+
+from sqlalchemy import Index, false
+from sqlalchemy.orm import Mapped, mapped_column
+
+from snowsift.runtime.storage.database import Table
+
+
+class Token(Table):
+    """An API token, a session, or a link that opens one session."""
+
+    __tablename__ = "tokens"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    digest: Mapped[str] = mapped_column(unique=True)
+    """The SHA-256 of the secret, which is too long to guess and so needs no slow hash."""
+    user: Mapped[str]
+    groups: Mapped[list[Any]]
+    origin: Mapped[str]
+    """Empty for an API token. Else the id of the API token behind it, or `oidc`, `invitation` or `owner`."""
+    is_link: Mapped[bool] = mapped_column(server_default=false())
+    creator: Mapped[str]
+    create_time: Mapped[float]
+    expire_time: Mapped[float | None]
+    revoke_time: Mapped[float | None]
+
+
+class Grant(Table):
+    __tablename__ = "grants"
+
+    member: Mapped[str] = mapped_column(primary_key=True)
+    corpus: Mapped[str] = mapped_column(primary_key=True)
+    role: Mapped[int] = mapped_column(primary_key=True)
+    creator: Mapped[str]
+    create_time: Mapped[float]
+
+
+class Account(Table):
+    """The OIDC account that a name belongs to."""
+
+    __tablename__ = "oidc_accounts"
+
+    user: Mapped[str] = mapped_column(primary_key=True)
+    """The key of the name."""
+    issuer: Mapped[str]
+    subject: Mapped[str]
+
+
+class Entry(Table):
+    __tablename__ = "access_log"
+    __table_args__ = (Index(None, "corpus", "id"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    time: Mapped[float]
+    user: Mapped[str]
+    credential: Mapped[str]
+    action: Mapped[str]
+    method: Mapped[str]
+    corpus: Mapped[str]
+    resource: Mapped[str]
+    documents: Mapped[str]
+    """Their ids, each between two line feeds."""
+    detail: Mapped[str]
+    outcome: Mapped[str]
+    request_id: Mapped[str]

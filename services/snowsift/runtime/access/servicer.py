@@ -1,0 +1,186 @@
+"""AccessService."""
+
+import re
+
+import grpc
+import sqlalchemy as sa
+from google.protobuf.empty_pb2 import Empty
+
+from snowsift import names
+from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
+from snowsift.runtime.access import users
+from snowsift.runtime.access.directory import Directory, spellings
+from snowsift.runtime.access.log import AccessLog
+from snowsift.runtime.access.orm import Entry, Grant, Token
+from snowsift.runtime.access.people import INVITATION_SECONDS, People, grant_message
+from snowsift.runtime.rpc import calls, requests
+from snowsift.runtime.rpc.callers import Role, tidied
+from snowsift.v1 import access_pb2 as pb
+from snowsift.v1.access_pb2_grpc import AccessServiceServicer
+
+Context = grpc.ServicerContext
+_LONGEST_TOKEN_DAYS, _LONGEST_INVITATION_DAYS = 36600, 30
+
+
+class AccessServicer(AccessServiceServicer):
+    def __init__(self, directory: Directory, log: AccessLog) -> None:
+        self._directory, self._database = directory, directory.database
+        self._log, self._people = log, People(directory)
+
+    def GetCaller(self, request: pb.GetCallerRequest, context: Context) -> pb.Caller:
+        caller = calls.current().caller
+        if request.parent:
+            caller.require(_corpus(request.parent), [_role(each, "any_of") for each in request.any_of])
+        grants = [pb.Grant(corpus=corpus, role=role) for corpus, role in sorted(caller.roles)]
+        return pb.Caller(user=caller.user, grants=grants, credential=caller.credential)
+
+    def CreateSession(self, request: pb.CreateSessionRequest, context: Context) -> pb.Token:
+        caller = calls.current().caller
+        if caller.session:
+            raise FailedPrecondition("A session cannot open another. Sign in with a link or a token.")
+        return _token(*self._directory.open_session(caller))
+
+    def EndSession(self, request: pb.EndSessionRequest, context: Context) -> Empty:
+        self._directory.revoke(Token.id == calls.current().caller.session)
+        return Empty()
+
+    def CreateToken(self, request: pb.CreateTokenRequest, context: Context) -> pb.Token:
+        seconds = _lifetime(request, _LONGEST_TOKEN_DAYS)
+        return _token(*self._directory.create_token(_name(request.user, "user"), seconds))
+
+    def CreateInvitation(self, request: pb.CreateInvitationRequest, context: Context) -> pb.Token:
+        corpus, role = _corpus(request.parent), _role(request.role, "role") if request.role else None
+        seconds = _lifetime(request, _LONGEST_INVITATION_DAYS) or INVITATION_SECONDS
+        return _token(*self._people.invite(_name(request.user, "user"), corpus, role, seconds))
+
+    def CreateOwnerLink(self, request: pb.CreateOwnerLinkRequest, context: Context) -> pb.Token:
+        return _token(*self._people.owner_link(calls.current().user))
+
+    def ListPeople(self, request: pb.ListPeopleRequest, context: Context) -> pb.ListPeopleResponse:
+        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
+        later = [person for key, person in self._people.all().items() if key > after]
+        people, token = requests.page(later, size, lambda person: users.key(person.user))
+        return pb.ListPeopleResponse(people=people, next_page_token=token)
+
+    def SetRoles(self, request: pb.SetRolesRequest, context: Context) -> pb.Person:
+        user, roles = _name(request.user, "user"), {_role(each, "roles") for each in request.roles}
+        return self._people.set_roles(user, _corpus(request.parent), roles, request.etag)
+
+    def RemovePerson(self, request: pb.RemovePersonRequest, context: Context) -> Empty:
+        self._people.remove(_name(request.user, "user"), request.etag)
+        return Empty()
+
+    def ListTokens(self, request: pb.ListTokensRequest, context: Context) -> pb.ListTokensResponse:
+        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
+        query = sa.select(Token).filter_by(origin="").where(Token.id > after).order_by(Token.id)
+        with self._database.read() as session:
+            rows, token = requests.page(session.scalars(query.limit(size + 1)).all(), size, lambda r: r.id)
+        return pb.ListTokensResponse(tokens=map(_token, rows), next_page_token=token)
+
+    def RevokeTokens(self, request: pb.RevokeTokensRequest, context: Context) -> pb.RevokeTokensResponse:
+        if request.user:
+            count = self._directory.revoke_user(_name(request.user, "user"))
+        else:
+            with self._database.read() as session:
+                if session.get(Token, _name(request.token_id, "token_id")) is None:
+                    raise NotFound("No token has that id.")
+            count = self._directory.revoke(Token.id == request.token_id)
+        return pb.RevokeTokensResponse(revoked_count=count)
+
+    def CreateGrant(self, request: pb.CreateGrantRequest, context: Context) -> pb.Grant:
+        return grant_message(self._directory.grant(*_granted(request)))
+
+    def DeleteGrant(self, request: pb.DeleteGrantRequest, context: Context) -> Empty:
+        self._directory.take_away(*_granted(request))
+        return Empty()
+
+    def ListGrants(self, request: pb.ListGrantsRequest, context: Context) -> pb.ListGrantsResponse:
+        size, after = (
+            requests.page_size(request.page_size),
+            requests.page_start(request.page_token, "", "", 0),
+        )
+        key = Grant.corpus, Grant.member, Grant.role
+        query = sa.select(Grant).where(sa.tuple_(*key) > tuple(after)).order_by(*key).limit(size + 1)
+        if (corpus := _corpus(request.parent)) != names.EVERY_CORPUS:
+            query = query.where(Grant.corpus.in_([corpus, names.EVERY_CORPUS]))
+        with self._database.read() as session:
+            rows = session.scalars(query).all()
+        last = rows[size - 1] if len(rows) > size else None
+        token = requests.page_token(last.corpus, last.member, last.role) if last else ""
+        return pb.ListGrantsResponse(grants=map(grant_message, rows[:size]), next_page_token=token)
+
+    def ListAccessLog(self, request: pb.ListAccessLogRequest, context: Context) -> pb.ListAccessLogResponse:
+        size, (before,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "z")
+        since = request.start_time.ToNanoseconds() / 1e9
+        query = sa.select(Entry).where(Entry.id < before, Entry.time >= since).order_by(Entry.id.desc())
+        if (corpus := _corpus(request.parent)) != names.EVERY_CORPUS:
+            query = query.filter_by(corpus=corpus)
+        if request.action:
+            query = query.filter_by(action=_name(request.action, "action"))
+        if request.document_id:
+            line = f"\n{names.checked_document_id(request.document_id)}\n"
+            # Not LIKE, which SQLite takes without regard to case.
+            query = query.where(sa.func.replace(Entry.documents, line, "") != Entry.documents)
+        self._log.flush()
+        with self._database.read() as session:
+            if request.user:
+                logged = session.scalars(sa.select(Entry.user).distinct())
+                query = query.where(Entry.user.in_(spellings(logged, _name(request.user, "user"))))
+            rows = session.scalars(query.limit(size + 1)).all()
+        entries = list(map(_entry, rows))
+        size = requests.fitting(entries, size)
+        _, token = requests.page(rows, size, lambda row: row.id)
+        return pb.ListAccessLogResponse(entries=entries[:size], next_page_token=token)
+
+
+def _corpus(name: str) -> str:
+    return name if name == names.EVERY_CORPUS else names.corpus(name, "parent")
+
+
+def _name(value: str, field: str) -> str:
+    if not value or tidied(value) != value:
+        raise InvalidArgument(
+            f"{field} must have 1 to 200 printable characters, and no space at either end.", field=field
+        )
+    return value
+
+
+def _lifetime(request: pb.CreateTokenRequest | pb.CreateInvitationRequest, most_days: int) -> float | None:
+    seconds = request.lifetime.ToNanoseconds() / 1e9 if request.HasField("lifetime") else None
+    if seconds is not None and not 0 < seconds <= most_days * 86400:
+        raise InvalidArgument(f"The lifetime is above zero, and up to {most_days:,} days.", field="lifetime")
+    return seconds
+
+
+def _role(role: Role, field: str) -> Role:
+    if not role or role not in pb.Role.values():
+        raise InvalidArgument("A role is reader, reviewer, ingester or admin.", field=field)
+    return role
+
+
+def _granted(request: pb.CreateGrantRequest | pb.DeleteGrantRequest) -> tuple[str, str, Role]:
+    if not re.match("user:|group:", request.member):
+        raise InvalidArgument("A member is user:NAME or group:NAME.", field="member")
+    _name(request.member.partition(":")[2], "member")
+    return _corpus(request.parent), request.member, _role(request.role, "role")
+
+
+def _token(row: Token, secret: str = "") -> pb.Token:
+    return pb.Token(
+        token_id=row.id,
+        user=row.user,
+        secret=secret,
+        creator=row.creator,
+        create_time=requests.timestamp(row.create_time),
+        expire_time=requests.timestamp(row.expire_time),
+        revoke_time=requests.timestamp(row.revoke_time),
+    )
+
+
+def _entry(row: Entry) -> pb.AccessLogEntry:
+    same = ("user", "credential", "action", "method", "resource", "detail", "outcome", "request_id")
+    return pb.AccessLogEntry(
+        time=requests.timestamp(row.time),
+        document_ids=filter(None, row.documents.split("\n")),
+        **{name: getattr(row, name) for name in same},
+    )

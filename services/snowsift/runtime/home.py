@@ -1,0 +1,62 @@
+"""The embedded store's folder, and how a process finds the one that serves it."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import filelock
+
+from snowsift.errors import FailedPrecondition
+from snowsift.system import privacy
+
+
+class Endpoint(NamedTuple):
+    address: str
+    token: str = ""
+
+
+class Home:
+    def __init__(self, folder: Path) -> None:
+        try:
+            # It holds patient data, and the token that opens its server.
+            privacy.make_folder(folder)
+        except OSError as error:
+            raise FailedPrecondition(f"SNOWSIFT_HOME ({folder}) cannot be made: {error.strerror}.") from None
+        self.folder = folder
+        self._lock = filelock.FileLock(folder / "home.lock", mode=privacy.FILE_MODE, thread_local=False)
+        privacy.restrict(folder / "home.lock")
+        self._notice = folder / "server.json"
+        self.sweep_stamp = folder / "swept"
+        """Written when the blob store has been cleared of orphans, and removed after a crash."""
+
+    def take(self) -> bool:
+        """Takes the lock, which the system frees when its holder dies, unless another process has it."""
+        try:
+            self._lock.acquire(blocking=False)
+        except filelock.Timeout:
+            return False
+        except OSError as error:
+            raise FailedPrecondition(
+                f"SNOWSIFT_HOME ({self.folder}) cannot be written: {error.strerror}."
+            ) from None
+        if self._notice.exists():
+            self.sweep_stamp.unlink(missing_ok=True)
+        self._notice.unlink(missing_ok=True)
+        return True
+
+    def publish(self, endpoint: Endpoint) -> None:
+        draft = self._notice.with_suffix(".new")
+        privacy.write_file(draft, json.dumps(endpoint._asdict()).encode())
+        draft.replace(self._notice)
+
+    def release(self) -> None:
+        if self._lock.is_locked:
+            self._notice.unlink(missing_ok=True)
+            self._lock.release()
+
+    def holder(self) -> Endpoint | None:
+        """Where the lock's holder listens, once it does."""
+        try:
+            return Endpoint(**json.loads(self._notice.read_text()))
+        except FileNotFoundError:
+            return None

@@ -1,0 +1,122 @@
+"""The cluster's runner: Celery on Redis. It carries task ids and keeps no result, so it can lose anything."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import celery
+import redis
+from celery import bootsteps, signals
+from celery.worker import state
+
+from snowsift.runtime.jobs.running import Executor
+from snowsift.runtime.rpc import statuses
+
+TASK = "snowsift.run"
+_log = logging.getLogger("snowsift")
+
+
+def queue_name(queue: str) -> str:
+    return f"snowsift.{queue}"
+
+
+def verified(url: str) -> str:
+    """Left to itself, Kombu would take any certificate."""
+    if not url.startswith("rediss://") or "ssl_cert_reqs=" in url:
+        return url
+    return f"{url}{'&' if '?' in url else '?'}ssl_cert_reqs=required"
+
+
+class CeleryRunner:
+    def __init__(self, url: str) -> None:
+        self._app = celery.Celery("snowsift", broker=verified(url), set_as_current=False)
+        self._app.conf.update(
+            accept_content=["json"],
+            task_ignore_result=True,
+            task_acks_late=True,
+            task_reject_on_worker_lost=True,
+            worker_prefetch_multiplier=1,
+            # A caller must not wait for a broker that is down. The sweeper sends the task later.
+            task_publish_retry=False,
+            broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0},
+            broker_connection_max_retries=None,
+            broker_connection_retry_on_startup=True,
+            broker_channel_error_retry=True,
+            worker_cancel_long_running_tasks_on_connection_loss=False,
+            worker_enable_prefetch_count_reduction=False,
+            worker_enable_remote_control=False,
+            worker_hijack_root_logger=False,
+            worker_redirect_stdouts=False,
+        )
+        self._down = False
+
+    def send(self, queue: str, task_id: str) -> None:
+        try:
+            self._app.send_task(TASK, [task_id], queue=queue_name(queue))
+        except Exception as error:
+            if not self._down:
+                _log.warning(
+                    "The broker cannot be reached (%s). Tasks wait in the database.", type(error).__name__
+                )
+            self._down = True
+        else:
+            self._down = False
+
+    def work(
+        self, executor: Executor, queues: Sequence[str], concurrency: int, ready: Callable[[], None]
+    ) -> None:
+        """Runs a Celery worker in this thread, which must be the main one, until SIGTERM or SIGINT."""
+
+        def run(task_id: str) -> None:
+            try:
+                executor.run(task_id)
+            except Exception as error:
+                # Celery would log the message, which may quote a document.
+                statuses.expected(error)
+
+        self._app.task(name=TASK, shared=False)(run)
+        self._app.steps["consumer"].add(_Watchdog)
+        self._app.set_current()
+        signals.worker_ready.connect(lambda **_: ready(), weak=False)
+        signals.worker_shutting_down.connect(
+            lambda **_: threading.Thread(target=executor.stop).start(), weak=False
+        )
+        # Threads, because gRPC hangs after a fork. Tasks wait on services, or on the process that trains.
+        self._app.Worker(
+            pool_cls="threads",
+            concurrency=concurrency,
+            queues=[queue_name(queue) for queue in queues],
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+            quiet=True,
+        ).start()
+
+
+class _Watchdog(bootsteps.StartStopStep):  # type: ignore[misc]
+    """Reconnects a worker that stands idle before a queue with tasks in it.
+
+    An acknowledgement that fails while Redis restarts keeps its prefetch slot for good. With none free, the
+    worker stops asking for tasks, and so never learns that its connection is gone.
+    """
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+    SECONDS = 3.0
+    _timer: Any = None
+
+    def start(self, parent: Any) -> None:
+        self._taken: int | None = None
+        self._timer = parent.timer.call_repeatedly(self.SECONDS, self._check, (parent.task_consumer,))
+
+    def stop(self, parent: Any) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _check(self, consumer: Any) -> None:
+        waiting = (consumer.channel.queue_declare(queue.name).message_count for queue in consumer.queues)
+        stalled = not state.reserved_requests and any(waiting)
+        taken = state.all_total_count[0] if stalled else None
+        if stalled and taken == self._taken:
+            raise redis.ConnectionError("The worker has stopped taking tasks.")
+        self._taken = taken

@@ -1,0 +1,107 @@
+"""Jobs as `google.longrunning` operations."""
+
+import time
+from typing import Any
+
+import grpc
+import sqlalchemy as sa
+from google.longrunning import operations_pb2 as pb
+from google.protobuf.empty_pb2 import Empty
+
+from snowsift import names
+from snowsift.errors import InvalidArgument, NotFound, Unimplemented
+from snowsift.runtime.jobs.ledger import JOB_ENDED, Jobs
+from snowsift.runtime.jobs.orm import Job, JobState
+from snowsift.runtime.rpc import requests
+from snowsift.v1.common_pb2 import OperationMetadata
+
+MAX_WAIT_SECONDS = 30
+_FILTERS: dict[str, sa.ColumnElement[bool]] = {
+    "": sa.true(),
+    "done=true": Job.state == JobState.DONE,
+    "done=false": Job.state != JobState.DONE,
+}
+
+
+def operation(job: Job) -> pb.Operation:
+    done = job.state == JobState.DONE
+    waiting = "Waiting for search, snowball, training and inference to take in the change."
+    message = pb.Operation(name=job.name, done=done)
+    message.metadata.Pack(
+        OperationMetadata(
+            kind=job.kind,
+            target=job.target,
+            done_count=job.done_count,
+            total_count=job.total_count,
+            unit=job.unit,
+            creator=job.creator,
+            create_time=requests.timestamp(job.create_time),
+            end_time=requests.timestamp(job.end_time),
+            status_message=waiting if job.state == JobState.SETTLING else job.status_message,
+        )
+    )
+    if done and job.error:
+        message.error.MergeFromString(job.error)
+    elif done and job.response:
+        message.response.MergeFromString(job.response)
+    elif done:
+        message.response.Pack(Empty())
+    return message
+
+
+def get_job(jobs: Jobs, name: str, field: str = "name") -> Job:
+    corpus, job_id = names.split_operation(name, field)
+    with jobs.database.read() as session:
+        job = session.get(Job, job_id)
+    if job is None or job.corpus != corpus:
+        raise NotFound(f"There is no operation {name}.")
+    # A task or a follower that meets the damage cannot always record that, and the job would never end.
+    if jobs.database.is_damaged and job.state != JobState.DONE:
+        raise jobs.database.damage()
+    return job
+
+
+class OperationsServicer:
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs = jobs
+
+    def GetOperation(self, request: pb.GetOperationRequest, context: grpc.ServicerContext) -> pb.Operation:
+        return operation(get_job(self._jobs, request.name))
+
+    def WaitOperation(self, request: pb.WaitOperationRequest, context: grpc.ServicerContext) -> pb.Operation:
+        asked = request.timeout.ToTimedelta().total_seconds() if request.HasField("timeout") else float("inf")
+        end = time.monotonic() + min(asked, MAX_WAIT_SECONDS, context.time_remaining() - 0.5)
+
+        def ended() -> Job | None:
+            job = get_job(self._jobs, request.name)
+            return job if job.end_time else None
+
+        job = self._jobs.database.watch(
+            JOB_ENDED, ended, lambda: time.monotonic() < end and context.is_active()
+        )
+        return operation(job or get_job(self._jobs, request.name))
+
+    def ListOperations(
+        self, request: pb.ListOperationsRequest, context: grpc.ServicerContext
+    ) -> pb.ListOperationsResponse:
+        corpus = names.corpus(request.name.removesuffix("/operations"))
+        condition = _FILTERS.get(request.filter.replace(" ", ""))
+        if condition is None:
+            raise InvalidArgument("The filter must be empty, done=true or done=false.", field="filter")
+        size = requests.page_size(request.page_size)
+        (before,) = requests.page_start(request.page_token, "z")
+        newest = (
+            sa.select(Job).where(Job.corpus == corpus, Job.id < before, condition).order_by(Job.id.desc())
+        )
+        with self._jobs.database.read() as session:
+            jobs, token = requests.page(
+                session.scalars(newest.limit(size + 1)).all(), size, lambda job: job.id
+            )
+        return pb.ListOperationsResponse(operations=map(operation, jobs), next_page_token=token)
+
+    def CancelOperation(self, request: pb.CancelOperationRequest, context: grpc.ServicerContext) -> Empty:
+        self._jobs.cancel(Job.id == get_job(self._jobs, request.name).id)
+        return Empty()
+
+    def DeleteOperation(self, request: Any, context: grpc.ServicerContext) -> Empty:
+        raise Unimplemented("Operations are kept, since their request ids are what makes a repeat harmless.")

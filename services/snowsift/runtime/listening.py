@@ -1,0 +1,35 @@
+"""Where a server may listen."""
+
+import ipaddress
+
+from snowsift.errors import InvalidArgument
+from snowsift.runtime.settings import SHORTEST_SECRET, Settings
+
+
+def split(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65535:
+        raise InvalidArgument(f"Cannot listen on {address!r}. Give a host and a port, as in 127.0.0.1:50051.")
+    return host, int(port)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return False
+
+
+def check(address: str, settings: Settings, *, has_tls: bool) -> None:
+    """Documents may cross a network only encrypted, and only to callers who have signed in."""
+    if is_loopback(split(address)[0]):
+        return
+    refusal = f"Cannot listen on {address}, which is beyond loopback, without"
+    if len(settings.token) < SHORTEST_SECRET:
+        raise InvalidArgument(
+            f"{refusal} authentication. Set SNOWSIFT_TOKEN to {SHORTEST_SECRET} random characters or more."
+        )
+    if not (has_tls or settings.tls_by_proxy):
+        raise InvalidArgument(
+            f"{refusal} TLS. Set SNOWSIFT_TLS_FOLDER, or between services SNOWSIFT_MTLS_FOLDER."
+        )

@@ -1,0 +1,1 @@
+"""These modules make gRPC calls, and hold what every servicer does with a request."""

@@ -1,0 +1,55 @@
+"""A caller, and the roles that they hold."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from snowsift import names
+from snowsift.errors import PermissionDenied
+from snowsift.v1 import access_pb2 as pb
+
+Role: TypeAlias = pb.Role.ValueType
+# The roles that allow each kind of work, beside admin, which allows all.
+READ = (pb.ROLE_READER, pb.ROLE_REVIEWER)
+REVIEW = (pb.ROLE_REVIEWER,)
+INGEST = (pb.ROLE_INGESTER,)
+WRITE = (pb.ROLE_REVIEWER, pb.ROLE_INGESTER)
+ANY_ROLE = (*READ, *INGEST)
+ADMIN: tuple[Role, ...] = ()
+# What can stand behind a session, beside an API token.
+OIDC, INVITATION, OWNER = "oidc", "invitation", "owner"
+
+
+@dataclass(frozen=True)
+class Caller:
+    user: str
+    credential: str
+    """As the access log names it."""
+    roles: frozenset[tuple[str, Role]] = frozenset({(names.EVERY_CORPUS, pb.ROLE_ADMIN)})
+    """Each with its corpus."""
+    groups: tuple[str, ...] = ()
+    session: str = ""
+    """The id of the session, if the call came with one."""
+    link: str = ""
+    """The id of the link, if the call came with one. A link has no role, and only opens a session."""
+    is_service: bool = False
+    """Whether they hold the services' own token."""
+
+    def require(self, corpus: str, any_of: Collection[Role]) -> None:
+        """Says the same of a corpus that exists and of one that does not."""
+        held = {role for where, role in self.roles if where in (corpus, names.EVERY_CORPUS)}
+        if held.isdisjoint({*any_of, pb.ROLE_ADMIN}):
+            wanted = " or ".join(pb.Role.Name(each)[5:].lower() for each in any_of or [pb.ROLE_ADMIN])
+            where = "every corpus" if corpus == names.EVERY_CORPUS else f"the corpus {names.last(corpus)}"
+            raise PermissionDenied(
+                f"{self.user} needs the role {wanted} in {where}. Ask an admin for it.", reason="ROLE_MISSING"
+            )
+
+    def corpora(self) -> set[str] | None:
+        """Those in which they have a role, or None for all."""
+        held = {where for where, _ in self.roles}
+        return None if names.EVERY_CORPUS in held else held
+
+
+def tidied(name: str) -> str:
+    return "".join(filter(str.isprintable, name))[:200].strip()

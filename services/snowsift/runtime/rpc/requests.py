@@ -1,0 +1,111 @@
+"""What servicers do with every request: check its text, page through lists, and spot repeats."""
+
+import base64
+import json
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from snowsift.errors import InvalidArgument
+from snowsift.runtime.storage.database import Table
+from snowsift.runtime.storage.naming import is_within
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Message)
+
+DEFAULT_PAGE = 100
+MAX_PAGE = 500
+# gRPC clients take 4 MiB unless told otherwise.
+MESSAGE_BYTES = 3 << 20
+
+
+class ServedRequest(Table):
+    """A write that has been carried out, where no other table keeps its request id."""
+
+    __tablename__ = "served_requests"
+
+    scope: Mapped[str] = mapped_column(primary_key=True)
+    request_id: Mapped[str] = mapped_column(primary_key=True)
+    user: Mapped[str]
+    time: Mapped[float]
+
+
+def is_repeat(session: Session, scope: str, request_id: str, user: str, time: float) -> bool:
+    """Whether this request was served before. If not, it counts as served once the transaction commits."""
+    if not checked_request_id(request_id):
+        return False
+    if session.get(ServedRequest, (scope, request_id)):
+        return True
+    session.add(ServedRequest(scope=scope, request_id=request_id, user=user, time=time))
+    return False
+
+
+def forget_requests(session: Session, scope: str) -> None:
+    """Removes the request ids of a deleted resource, and of those under it."""
+    session.execute(sa.delete(ServedRequest).where(is_within(ServedRequest.scope, scope)))
+
+
+def checked_text(value: str, field: str, limit: int) -> str:
+    if len(value) > limit:
+        raise InvalidArgument(f"{field} has {len(value):,} characters. The limit is {limit:,}.", field=field)
+    if "\0" in value:
+        raise InvalidArgument(f"{field} holds a NUL character.", field=field)
+    return value
+
+
+def checked_request_id(value: str) -> str | None:
+    return checked_text(value, "request_id", 128) or None
+
+
+def page_size(asked: int) -> int:
+    if asked < 0:
+        raise InvalidArgument("page_size cannot be negative.", field="page_size")
+    return min(asked or DEFAULT_PAGE, MAX_PAGE)
+
+
+def page_token(*position: str | int) -> str:
+    return base64.urlsafe_b64encode(json.dumps(position).encode()).decode()
+
+
+def page_start(token: str, *start: str | int) -> list[Any]:
+    """The position in a page token, which must have the types of `start`, or else `start`."""
+    try:
+        position = json.loads(base64.urlsafe_b64decode(token)) if token else start
+        if [type(part) for part in position] == [type(part) for part in start] and all(map(_sane, position)):
+            return list(position)
+    except (ValueError, TypeError):
+        pass
+    raise InvalidArgument("page_token is not one that this list gave out.", field="page_token")
+
+
+def page(rows: Sequence[T], size: int, key: Callable[[T], str | int]) -> tuple[Sequence[T], str]:
+    """A page and the next one's token, from a query for `size + 1` rows."""
+    return rows[:size], page_token(key(rows[size - 1])) if len(rows) > size else ""
+
+
+def fitting(messages: Sequence[Message], most: int) -> int:
+    """How many of the messages go into one response: at least one, and no more than `most`."""
+    sizes = accumulate(message.ByteSize() for message in messages[:most])
+    return max(1, sum(size <= MESSAGE_BYTES for size in sizes))
+
+
+def in_messages(items: Sequence[M]) -> Iterator[Sequence[M]]:
+    """The items in runs that each fit one message."""
+    start = 0
+    while start < len(items):
+        count = fitting(items[start : start + MAX_PAGE], MAX_PAGE)
+        yield items[start : start + count]
+        start += count
+
+
+def timestamp(seconds: float | None) -> Timestamp | None:
+    return None if seconds is None else Timestamp(seconds=int(seconds), nanos=int(seconds % 1 * 1e6) * 1000)
+
+
+def _sane(part: str | int) -> bool:
+    return b"\0" not in part.encode() if isinstance(part, str) else 0 <= part < 2**31

@@ -1,0 +1,64 @@
+"""Certificates, in folders laid out like a Kubernetes TLS Secret."""
+
+import ssl
+from dataclasses import dataclass
+from pathlib import Path
+
+import grpc
+
+from snowsift.errors import FailedPrecondition
+
+CERTIFICATE, KEY, AUTHORITY = "tls.crt", "tls.key", "ca.crt"
+SERVICES_NAME = "snowsift-services"
+"""The services' certificate bears this name, so that it holds wherever each one runs."""
+
+
+@dataclass(frozen=True)
+class Trust:
+    """How a channel is encrypted."""
+
+    credentials: grpc.ChannelCredentials
+    options: tuple[tuple[str, str], ...] = ()
+
+
+def public_server(folder: Path) -> grpc.ServerCredentials:
+    return grpc.ssl_server_credentials([pair(folder)])
+
+
+def mutual_server(folder: Path) -> grpc.ServerCredentials:
+    return grpc.ssl_server_credentials(
+        [pair(folder)], _authority(folder / AUTHORITY), require_client_auth=True
+    )
+
+
+def mutual_trust(folder: Path | None) -> Trust | None:
+    if folder is None:
+        return None
+    credentials = grpc.ssl_channel_credentials(_authority(folder / AUTHORITY), *pair(folder))
+    return Trust(credentials, (("grpc.ssl_target_name_override", SERVICES_NAME),))
+
+
+def public_trust(authority: Path | None) -> Trust:
+    """By default, the authorities that the system trusts."""
+    if authority is None and (system := ssl.get_default_verify_paths().cafile):
+        authority = Path(system)
+    return Trust(grpc.ssl_channel_credentials(_authority(authority) if authority else None))
+
+
+def pair(folder: Path) -> tuple[bytes, bytes]:
+    """The key and the chain. They are tried first, since gRPC would only say that it cannot listen."""
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(folder / CERTIFICATE, folder / KEY, "")
+        return (folder / KEY).read_bytes(), (folder / CERTIFICATE).read_bytes()
+    except OSError as error:
+        raise FailedPrecondition(
+            f"{folder} must hold {CERTIFICATE} and its {KEY}, in PEM and with no password: {error.strerror}."
+        ) from None
+
+
+def _authority(path: Path) -> bytes:
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+        return path.read_bytes()
+    except OSError as error:
+        raise FailedPrecondition(f"{path} must hold a certificate in PEM: {error.strerror}.") from None

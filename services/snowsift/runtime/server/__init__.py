@@ -1,0 +1,1 @@
+"""These modules serve gRPC: the server, its interceptor and the gateway."""

@@ -1,0 +1,122 @@
+"""Settings, read from SNOWSIFT_* environment variables. docs/settings.md describes each."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+import platformdirs
+from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+
+from snowsift.errors import InvalidArgument
+from snowsift.system import cores
+
+SERVICES = (
+    "ocr",
+    "segmentation",
+    "embedding",
+    "corpus",
+    "search",
+    "snowball",
+    "training",
+    "inference",
+    "gwas",
+)
+QUEUES = ("ingest", "train", "score")
+DEFAULT_HOME = platformdirs.user_data_path("snowsift")
+SHORTEST_SECRET = 32
+MAX_CALLS = 128
+_HTTPS = r"^(|https://[^/?#]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?)"
+
+
+class Inbox(BaseModel, extra="forbid"):
+    """Where a sender leaves files, where it finds its receipts, and the corpora that it may fill."""
+
+    url: str = Field(pattern="^(file:///|s3://)")
+    outbox: str = Field(pattern="^(file:///|s3://)")
+    corpora: list[str]
+
+
+class Settings(BaseSettings):
+    # A secret that was put into a file or a Secret often ends with a line break.
+    model_config = SettingsConfigDict(
+        env_prefix="SNOWSIFT_", env_ignore_empty=True, str_strip_whitespace=True
+    )
+
+    home: Path = DEFAULT_HOME
+    cache: Path = platformdirs.user_cache_path("snowsift")
+    server: str = ""
+    listen: str = "127.0.0.1:50051"
+    web_listen: str = ""
+    token: str = Field(default="", repr=False)
+    addresses: dict[str, str] = {}
+    max_calls: int = Field(default=MAX_CALLS, ge=1)
+
+    admin_token: str = Field(default="", repr=False)
+    tls_folder: Path | None = None
+    mtls_folder: Path | None = None
+    tls_ca: Path | None = None
+    tls_by_proxy: bool = False
+    web_url: str = Field(default="", pattern=f"{_HTTPS}/?$")
+    oidc_issuer: str = Field(default="", pattern=f"{_HTTPS}(/.*)?$")
+    oidc_client_id: str = ""
+    oidc_client_secret: str = Field(default="", repr=False)
+    oidc_audience: str = ""
+    oidc_scopes: str = "openid profile email"
+    oidc_user_claim: str = "email"
+    oidc_groups_claim: str = "groups"
+
+    database_url: str = Field(default="", repr=False)
+    blob_url: str = Field(default="", repr=False)
+    search_url: str = Field(default="", repr=False)
+    broker_url: str = Field(default="", repr=False)
+    triton_url: str = ""
+    triton_mtls: bool = False
+    intake_url: str = Field(default="", repr=False)
+    inboxes: dict[str, Inbox] = Field(default={}, repr=False)
+
+    encoder: str = "all-MiniLM-L6-v2"
+    encoder_exact: bool = False
+    deep_encoder: str = ""
+    ocr_language: str = "eng"
+    ocr_page_seconds: float = Field(default=120, gt=0)
+    threads: int = Field(default_factory=cores.usable, ge=1)
+    lease_seconds: float = Field(default=30, ge=1)
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "WARNING"
+    log_format: Literal["text", "json"] = "text"
+    health_listen: str = ""
+    metrics_listen: str = ""
+    traces_url: str = Field(default="", repr=False)
+
+    @field_validator("home", "cache")
+    @classmethod
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().absolute()
+
+    @property
+    def simulation_cache(self) -> Path:
+        """Apart for each precision, so that the two can be compared."""
+        return self.cache / "exact" if self.encoder_exact else self.cache
+
+    @classmethod
+    def load(cls) -> Self:
+        """The environment's settings. An error names the variable, but not its possibly secret value."""
+        try:
+            return cls()._consistent()
+        except ValidationError as error:
+            first = error.errors()[0]
+            variable, *within = map(str, first["loc"])
+            where = " ".join([f"SNOWSIFT_{variable.upper()}", *within])
+            insecure = variable in ("web_url", "oidc_issuer")
+            cause = "It must be an https:// address" if insecure else first["msg"]
+            raise InvalidArgument(f"{where}: {cause}.") from None
+        except SettingsError:
+            raise InvalidArgument("SNOWSIFT_ADDRESSES and SNOWSIFT_INBOXES must be valid JSON.") from None
+
+    def _consistent(self) -> Self:
+        for given, needed in (
+            ("oidc_issuer", "oidc_client_id"),
+            ("triton_mtls", "mtls_folder"),
+        ):
+            if getattr(self, given) and not getattr(self, needed):
+                raise InvalidArgument(f"SNOWSIFT_{given.upper()} needs SNOWSIFT_{needed.upper()} too.")
+        return self

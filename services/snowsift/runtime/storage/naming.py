@@ -1,0 +1,132 @@
+"""The names of corpora and concepts, which can change, and their keys, which never do.
+
+Every table, blob key and finding id holds a key. A key is the resource name that the corpus or concept was
+made with, followed by `~2`, `~3` and so on if that key was in use before. Callers see only names.
+"""
+
+from itertools import count
+
+import sqlalchemy as sa
+from sqlalchemy.orm import InstrumentedAttribute, Mapped, Session, mapped_column
+
+from snowsift import names
+from snowsift.errors import AlreadyExists, NotFound
+from snowsift.runtime.storage.database import Table, insert_missing
+
+
+class ResourceName(Table):
+    """A corpus's or a concept's name. The row outlives a deletion, so that its key is never used again."""
+
+    __tablename__ = "resource_names"
+    __table_args__ = (sa.UniqueConstraint("parent", "folded"),)
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    parent: Mapped[str]
+    """The key up to its last slash: `corpora`, or `corpora/{corpus}/concepts`."""
+    name: Mapped[str | None]
+    """The last part of the present name. It is None once the resource is deleted."""
+    folded: Mapped[str | None]
+    """The name in lower case, so that no two names differ only by case."""
+    is_key: Mapped[bool] = mapped_column(index=True)
+    """Whether the name is the last part of the key, so that it needs no translation."""
+
+
+_TRANSLATED = sa.select(ResourceName.key, ResourceName.name).filter_by(is_key=False)
+
+
+class NameTable:
+    """Holds the names that differ from their keys, as they were at one moment. Most stores have none."""
+
+    def __init__(self, session: Session) -> None:
+        self._names: dict[str, str | None] = dict(session.connection().execute(_TRANSLATED).all())
+        self._keys = {f"{_parent(key)}/{name}": key for key, name in self._names.items() if name}
+
+    def __bool__(self) -> bool:
+        return bool(self._names)
+
+    def key(self, parent: str, name: str) -> str:
+        """Returns the key behind a name or a permanent id. A free name gives the key that it would get."""
+        path = f"{parent}/{name}"
+        if "~" in name:
+            return path.removesuffix("~1")
+        if path in self._keys:
+            return self._keys[path]
+        keys = (f"{path}~{number}".removesuffix("~1") for number in count(1))
+        return next(key for key in keys if key not in self._names)
+
+    def name(self, key: str) -> str:
+        """Returns the last part of the present name, or the permanent id of what was deleted."""
+        if key in self._names:
+            return self._names[key] or names.permanent_id(key)
+        return _first_name(key) if self.key(_parent(key), _first_name(key)) == key else names.last(key)
+
+
+def register(session: Session, key: str) -> None:
+    """Records the name of a corpus or a concept, unless the key has one already."""
+    name = _first_name(key)
+    row = {"key": key, "parent": _parent(key), "name": name, "folded": name.lower()}
+    insert_missing(session, ResourceName, [row | {"is_key": name == names.last(key)}])
+    stored = session.get(ResourceName, key)
+    if stored is None:
+        raise _taken(session, key, name)
+    if stored.name is None:
+        raise NotFound(f"The {_kind(key)} {names.last(key)} was deleted.")
+
+
+def rename(session: Session, key: str, name: str) -> None:
+    """Gives a corpus or a concept another name. The caller holds the lock on its row."""
+    row = session.get_one(ResourceName, key)
+    # The constraint does not cover names that a released store had in two cases.
+    if session.scalar(sa.select(ResourceName.key).filter_by(parent=row.parent, name=name)) not in (None, key):
+        raise _taken(session, key, name)
+    try:
+        with session.begin_nested():
+            row.name, row.folded, row.is_key = name, name.lower(), name == names.last(key)
+    except sa.exc.IntegrityError:
+        raise _taken(session, key, name) from None
+
+
+def release(session: Session, key: str) -> None:
+    """Frees the name of a corpus or a concept that is deleted."""
+    freed = sa.update(ResourceName).filter_by(key=key)
+    session.execute(freed.values(name=None, folded=None, is_key=False))
+
+
+def forget_concepts(session: Session, corpus: str) -> None:
+    """Removes the names of a deleted corpus's concepts. No key under that corpus can be made again."""
+    session.execute(sa.delete(ResourceName).filter_by(parent=f"{corpus}/concepts"))
+
+
+def name_of(session: Session, key: str) -> str:
+    """Returns the last part of the present name."""
+    row = session.get(ResourceName, key)
+    return (row.name or names.permanent_id(key)) if row else _first_name(key)
+
+
+def is_live(key: InstrumentedAttribute[str]) -> sa.ColumnElement[bool]:
+    """Returns the condition that the corpus or concept in this column has not been deleted."""
+    return ~sa.exists().where(ResourceName.key == key, ResourceName.name.is_(None))
+
+
+def is_within(column: InstrumentedAttribute[str], key: str) -> sa.ColumnElement[bool]:
+    """Returns the condition that the column holds this key, or the name of something under it."""
+    # A range, since LIKE ignores case on SQLite. "0" is the character after the slash.
+    return (column == key) | ((column > f"{key}/") & (column < f"{key}0"))
+
+
+def _taken(session: Session, key: str, name: str) -> AlreadyExists:
+    other = session.scalar(sa.select(ResourceName.name).filter_by(parent=_parent(key), folded=name.lower()))
+    hint = "" if other in (name, None) else " Two names cannot differ only by case."
+    return AlreadyExists(f"A {_kind(key)} named {other or name} already exists.{hint}")
+
+
+def _parent(key: str) -> str:
+    return key.rpartition("/")[0]
+
+
+def _first_name(key: str) -> str:
+    return names.last(key).partition("~")[0]
+
+
+def _kind(key: str) -> str:
+    return "corpus" if _parent(key) == "corpora" else "concept"

@@ -1,0 +1,46 @@
+"""What the embedded database and the embedded index share: private files, erasing, and telling damage."""
+
+import glob
+import sqlite3
+from pathlib import Path
+
+from snowsift.system import privacy
+
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_DAMAGE_MESSAGES = ("Could not decode to UTF-8", "no such table", "unsupported file format")
+
+
+def restrict(path: Path) -> None:
+    """Makes a database's files private. SQLite gives later logs and journals the mode of the main file."""
+    for each in (path, *path.parent.glob(f"{glob.escape(path.name)}-*")):
+        privacy.restrict(each)
+
+
+def is_damage(error: BaseException | None) -> bool:
+    """Returns whether an error means that the file is damaged, so that trying again cannot help."""
+    return isinstance(error, sqlite3.DatabaseError) and (
+        getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE_CODES
+        or str(error).startswith(_DAMAGE_MESSAGES)
+    )
+
+
+def rewrite(connection: sqlite3.Connection) -> None:
+    """Writes every page anew, into the write-ahead log.
+
+    `secure_delete` overwrites a deleted row, but not the copies that were left in the unused parts of pages
+    when the row was moved between them.
+    """
+    # The working copy goes to a file that has no name, and not to memory.
+    connection.execute("PRAGMA temp_store = FILE")
+    connection.execute("VACUUM")
+
+
+def empty_log(connection: sqlite3.Connection) -> bool:
+    """Moves the write-ahead log into the main file and cuts it off. Returns False if a reader prevents it."""
+    busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    return not busy
+
+
+def is_sound(connection: sqlite3.Connection) -> bool:
+    """Reads every page, and checks the tables against their indexes."""
+    return connection.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]

@@ -1,0 +1,59 @@
+"""Prometheus metrics. No label names a corpus, a document or a user, so the port needs no token."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from snowsift.runtime.rpc import calls
+from snowsift.runtime.telemetry import traces
+
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
+_log = logging.getLogger("snowsift")
+
+
+@dataclass(frozen=True)
+class Work:
+    """One kind of work: calls, tasks or requests of the page."""
+
+    label: str
+    total: Counter
+    seconds: Histogram
+
+    @contextmanager
+    def observed(
+        self, name: str, call: calls.Call, level: int, *, quiet: bool = False
+    ) -> Iterator[traces.Span]:
+        """Serves `call` in a span, then counts, times and logs it. The block sets the span's outcome."""
+        start = time.perf_counter()
+        traced = traces.span(name, call.traceparent, call.request_id, is_task=self is TASKS)
+        with (
+            nullcontext(traces.Span("")) if quiet else traced as span,
+            calls.serving(replace(call, traceparent=span.traceparent)),
+        ):
+            try:
+                yield span
+            finally:
+                seconds = time.perf_counter() - start
+                self.total.labels(name, span.outcome).inc()
+                self.seconds.labels(name).observe(seconds)
+                fields = {self.label: name, "outcome": span.outcome, "seconds": round(seconds, 4)}
+                if not quiet:
+                    _log.log(level, "%s ended with %s", name, span.outcome, extra={"fields": fields})
+
+
+def _work(noun: str, label: str, about: str) -> Work:
+    return Work(
+        label,
+        Counter(f"snowsift_{noun}s", f"{about}, by how they ended.", [label, "outcome"]),
+        Histogram(f"snowsift_{noun}_seconds", f"{about}, by how long they took.", [label], buckets=_SECONDS),
+    )
+
+
+CALLS = _work("call", "method", "gRPC calls")
+TASKS = _work("task", "kind", "Runs of a job's tasks")
+PAGES = _work("page_request", "method", "Requests of the web page")
+LOAD = Gauge("snowsift_calls_in_progress", "Calls that run or wait for a thread.", ["api", "via"])

@@ -1,0 +1,24 @@
+"""The paragraph filter's rules: they mark page numbers, fax banners, stamps, and running headers and footers.
+
+They look at one document only, so text is never dropped for recurring in others. When in doubt they keep.
+"""
+
+from collections import Counter
+from itertools import groupby
+
+from snowsift.segmentation.boilerplate import running, stamps, unpaged
+from snowsift.segmentation.boilerplate.edges import Edges
+from snowsift.segmentation.model import Line
+
+
+def mark(lines: list[Line]) -> None:
+    """Sets `drop_reason` on the lines that are not part of the text."""
+    lines = [line for line in lines if not line.drop_reason]
+    pages = {number: list(group) for number, group in groupby(lines, key=lambda line: line.page)}
+    sizes = Counter(line.paragraph for line in lines)
+    stamps.mark(lines, len(pages))
+    if len(pages) > 1 or any(line.box for line in lines):
+        running.mark(lines, Edges(pages), sizes)
+    for page in pages.values():
+        if page[0].box is None:
+            unpaged.mark(page, sizes)

@@ -1,0 +1,84 @@
+"""Marks stamps: "RECEIVED" with its date, "COPY", Bates numbers, and what courts and signing services add."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+
+from snowsift.segmentation.boilerplate import patterns
+from snowsift.segmentation.boilerplate.edges import Edge
+from snowsift.segmentation.model import Line
+from snowsift.text.paragraphs import FOOTER, STAMP
+
+_MONTH = (
+    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|(?:nov|dec)(?:ember)?"
+)
+_MARK = re.compile(
+    r"\b(?:received|filed|scanned|faxed|copy|duplicate|draft|confidential|privileged|restricted"
+    r"|protective order|work product)\b",
+    re.IGNORECASE,
+)
+_COMPANION = re.compile(
+    rf"\b(?:{_MONTH}|[ap]m|a|and|by|do|not|of|to|for|on|certified|true|highly|subject|attorneys?|client|eyes|only"
+    r"|file|office|clerk|court|county|district|superior|medical|records|legal|claims|risk|management|dept"
+    r"|department|mail ?room|him)\b",
+    re.IGNORECASE,
+)
+_DATE = re.compile(rf"\b(?:{_MONTH})\b.* \d{{4}}\b", re.IGNORECASE)
+_ADDED = re.compile(
+    r"(?:\w+ )?Case:? \S*\d\S* .*\bDoc(?:ument|\.)?\W{0,3}\d.*\bFiled\b.*\d|DocuSign Envelope ID: \S+",
+    re.IGNORECASE,
+)
+_BATES = re.compile(r"(?!MRN|ACC|ID)[A-Z][A-Z&_.-]{1,20}[ _-]?0\d{4,8}")
+_MAX_LINES = 5
+_WATERMARK_LENGTH = 40
+
+
+def mark(lines: Sequence[Line], page_count: int) -> None:
+    """Those that need not stand at a page's edge."""
+    marks: defaultdict[str, list[int]] = defaultdict(list)
+    for _, group in groupby(range(len(lines)), key=lambda index: lines[index].paragraph):
+        block = list(group)
+        if len(block) > _MAX_LINES or any(len(lines[index].text) > patterns.MAX_LENGTH for index in block):
+            continue
+        text = " ".join(lines[index].text for index in block)
+        if _ADDED.fullmatch(text) or (text.isupper() and _is_stamp(text, lines, block[0], block[-1])):
+            for index in block:
+                lines[index].drop_reason = STAMP
+        elif len(block) == 1 and text.isupper() and len(text) <= _WATERMARK_LENGTH:
+            marks[text].append(block[0])
+    # A watermark has any wording, but is on most pages and falls where it will.
+    for indexes in marks.values():
+        if (
+            len({lines[index].page for index in indexes}) >= max(3, page_count / 2)
+            and sum(patterns.interrupts(lines, index) for index in indexes) >= 2
+            and any(patterns.interrupts(lines, index, surely=True) for index in indexes)
+        ):
+            for index in indexes:
+                lines[index].drop_reason = STAMP
+
+
+def is_stamp_at_edge(line: Line, edge: Edge) -> bool:
+    text = line.text
+    if _ADDED.fullmatch(text) or (edge.side == FOOTER and _BATES.fullmatch(text)):
+        return True
+    at = next(index for index, other in enumerate(edge.lines) if other is line)
+    # At the foot of a form, "RECEIVED" may be the answer to the line above.
+    above = edge.lines[at + 1].text if edge.side == FOOTER and at + 1 < len(edge.lines) else ""
+    return text.isupper() and _has_stamp_wording(text) and not above.endswith((":", "?"))
+
+
+def _is_stamp(text: str, lines: Sequence[Line], first: int, last: int) -> bool:
+    """Within the page its words may be a form's answer, unless they are dated or cut a sentence in two."""
+    if not _has_stamp_wording(text) or (first and lines[first - 1].text.endswith((":", "?"))):
+        return False
+    box = lines[first].box
+    beside_text = box is not None and (box.right < 0.1 or box.left > 0.9)
+    return beside_text or bool(_DATE.search(text)) or patterns.interrupts(lines, first, last)
+
+
+def _has_stamp_wording(text: str) -> bool:
+    """Whether it has a stamp's word, and no more than a date and an office. A colon makes it a field."""
+    rest, marks = _MARK.subn("", text)
+    return bool(marks) and not rest.startswith(":") and not any(map(str.isalpha, _COMPANION.sub("", rest)))

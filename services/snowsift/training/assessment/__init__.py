@@ -1,0 +1,1 @@
+"""These modules measure a model, by an audit or on a labelled set."""

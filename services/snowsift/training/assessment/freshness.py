@@ -1,0 +1,58 @@
+"""Tells whether the corpus and the definition are still those that a figure was measured on."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from snowsift import names
+from snowsift.corpus_access.context import Runtime
+from snowsift.internal.v1.corpus_pb2 import Change, ListStoredDocumentsRequest
+from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
+from snowsift.runtime.storage.database import insert_missing
+from snowsift.training.orm import Audit, CorpusChange, Evaluation
+from snowsift.v1 import assessment_pb2 as pb
+from snowsift.v1.snowball_pb2 import Concept
+
+_OF_DOCUMENTS = (Change.KIND_ADDED, Change.KIND_REPLACED, Change.KIND_UPDATED, Change.KIND_DELETED)
+
+
+class Basis(NamedTuple):
+    """The corpus and the definition at the start of a measurement. Both are zero where they are not known."""
+
+    position: int
+    """The position of the corpus's change log."""
+    definition_version: int
+
+
+def basis(runtime: Runtime, concept: str) -> Basis:
+    """Returns the present basis. Take it before reading any document, so that no change goes unnoticed."""
+    probe = ListStoredDocumentsRequest(parent=names.corpus_of(concept), page_size=1, brief=True)
+    given = runtime.peers.labels.GetLabels(GetLabelsRequest(name=concept))
+    return Basis(runtime.peers.store.ListStoredDocuments(probe).position, given.concept.definition_version)
+
+
+def note_changes(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
+    """Records the last change to a document. A promotion or an answer leaves the corpus as it was."""
+    if position := max((each.position for each in changes if each.kind in _OF_DOCUMENTS), default=0):
+        with runtime.database.write() as session:
+            insert_missing(session, CorpusChange, [{"corpus": corpus, "position": position}])
+            earlier = sa.update(CorpusChange).filter_by(corpus=corpus).where(CorpusChange.position < position)
+            session.execute(earlier.values(position=position))
+
+
+def mark(runtime: Runtime, message: pb.Audit | pb.Evaluation, row: Audit | Evaluation, now: Concept) -> None:
+    """Sets the fields of the message that say whether the row's figures are out of date."""
+    with runtime.database.read() as session:
+        last = session.get(CorpusChange, names.corpus_of(now.name))
+    changed = {
+        (True, True): "The corpus and the definition have changed since.",
+        (True, False): "The corpus has changed since.",
+        (False, True): "The definition has changed since.",
+    }.get(
+        (last is not None and last.position > row.position, row.definition_version != now.definition_version)
+    )
+    unknown = "It is not known what the corpus held at the time."
+    message.definition_version = row.definition_version
+    message.out_of_date_cause = (changed or "") if row.definition_version else unknown
+    message.out_of_date = bool(message.out_of_date_cause)

@@ -1,0 +1,139 @@
+"""Turns a labelled set into scored items: matches it to the stored text, and notes what is lost."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from snowsift import names
+from snowsift.corpus_access import reading, shards
+from snowsift.corpus_access.context import Runtime
+from snowsift.errors import FailedPrecondition, NotFound
+from snowsift.learning.arrays import Floats
+from snowsift.runtime.jobs.running import Run
+from snowsift.runtime.storage.database import batched
+from snowsift.text.identity import sentence_id
+from snowsift.text.passages import Locator, is_short
+from snowsift.training.assessment.evaluation_statistics import MISSED
+from snowsift.training.scoring import Scoring
+from snowsift.v1.assessment_pb2 import Highlight, LabelledSentence
+from snowsift.v1.common_pb2 import Occurrence
+from snowsift.v1.corpus_pb2 import Document, ReadDocumentRequest
+
+_UNSTORED_AT_ONCE = 200
+
+
+class Item(NamedTuple):
+    positive: bool
+    score: float
+    document: str
+    """Empty where none is named."""
+    sentence_id: str = ""
+    stored: bool = True
+
+
+class Matcher:
+    def __init__(self, runtime: Runtime, scoring: Scoring, run: Run) -> None:
+        self._peers, self._scoring, self._run = runtime.peers, scoring, run
+        self.items: list[Item] = []
+        self.lost_rows: list[int] = []
+
+    def add_highlights(self, highlights: Sequence[Highlight], all_held_out: bool) -> None:
+        stored = self._scoring.documents
+        rows: dict[str, list[int]] = {
+            name: [] for name in stored if all_held_out and stored[name].document.held_out
+        }
+        for row, highlight in enumerate(highlights):
+            rows.setdefault(highlight.document_id, []).append(row)
+        if unknown := sorted(rows.keys() - stored.keys()):
+            raise NotFound(
+                f"The corpus lacks {len(unknown):,} of the highlighted documents, such as {unknown[0]}. "
+                "Import them, held out, or correct their ids.",
+                field="highlights",
+            )
+        for name in self._run.each(sorted(rows), "documents"):
+            sentences, scores = self._read(name)
+            locator, marked = Locator([each.text for each in sentences]), set()
+            for row in (row for row in rows[name] if highlights[row].text.strip()):
+                for places in locator.pieces(highlights[row].text):
+                    on_page = [place for place in places if highlights[row].page in _pages(sentences, place)]
+                    marked |= {index for place in on_page or places for index in place}
+                    if not places:
+                        self._lose(row, name)
+            self.items += [
+                Item(index in marked, float(score), name, each.sentence_id)
+                for index, (each, score) in enumerate(zip(sentences, scores, strict=True))
+            ]
+
+    def add_sentences(self, labelled: Sequence[LabelledSentence]) -> None:
+        homes = self._homes([sentence_id(each.text) for each in labelled if not each.document_id])
+        rows, unstored = defaultdict(list), []
+        for row, each in enumerate(labelled):
+            if name := each.document_id or homes.get(sentence_id(each.text)):
+                rows[name].append(row)
+            else:
+                unstored.append([row])
+        unstored += [rows.pop(name) for name in sorted(rows.keys() - self._scoring.documents.keys())]
+        for name in self._run.each(sorted(rows), "documents"):
+            self._add_stored(name, {row: labelled[row] for row in rows[name]})
+        for some in self._run.each(list(batched(unstored, _UNSTORED_AT_ONCE)), "batches"):
+            given = [[labelled[row] for row in own] for own in some]
+            for own, scores in zip(
+                given, self._scoring.unstored([[e.text for e in own] for own in given]), strict=True
+            ):
+                self.items += [
+                    Item(each.positive, float(score), each.document_id, sentence_id(each.text), stored=False)
+                    for each, score in zip(own, scores, strict=True)
+                ]
+
+    def _add_stored(self, name: str, labelled: dict[int, LabelledSentence]) -> None:
+        """A sentence that was split in another way than ours gets the best score of those that it covers."""
+        sentences, scores = self._read(name)
+        locator, same = Locator([each.text for each in sentences]), defaultdict(list)
+        for index, each in enumerate(sentences):
+            same[each.sentence_id].append(index)
+        for row, given in labelled.items():
+            indices = same[sentence_id(given.text)]
+            # A heading or a number that was dropped would borrow the score of any sentence with its words.
+            if not indices and (given.positive or not is_short(given.text)):
+                indices = [at for places in locator.pieces(given.text) for place in places for at in place]
+            if indices:
+                best = max(indices, key=lambda index: float(scores[index]))
+                self.items.append(
+                    Item(given.positive, float(scores[best]), name, sentences[best].sentence_id)
+                )
+            elif given.positive:
+                self._lose(row, name)
+            else:
+                self.items.append(Item(False, MISSED, name))
+
+    def _lose(self, row: int, document: str) -> None:
+        self.lost_rows.append(row)
+        self.items.append(Item(True, MISSED, document))
+
+    def _homes(self, ids: Sequence[str]) -> dict[str, str]:
+        """A document for each of the sentences that the corpus holds."""
+        by_key = {stored.revision_key: name for name, stored in self._scoring.documents.items()}
+        located = shards.locate(self._peers, self._scoring.version.corpus, ids)
+        return {
+            id_: by_key[at.place.revision_key]
+            for id_, at in located.items()
+            if at.place.revision_key in by_key
+        }
+
+    def _read(self, name: str) -> tuple[Sequence[Occurrence], Floats | Sequence[float]]:
+        """A document that could not be read has no sentences, so all that is labelled in it is missed."""
+        stored = self._scoring.documents[name]
+        if stored.document.state == Document.STATE_PENDING:
+            raise FailedPrecondition(f"{name} is still being read. Wait for its import.", reason="PENDING")
+        if not stored.revision_key:
+            return [], []
+        request = ReadDocumentRequest(
+            name=names.document(self._scoring.version.corpus, name), revision=stored.document.revision
+        )
+        return reading.joined(self._peers.corpus.ReadDocument(request)).sentences, self._scoring.stored(
+            stored
+        )[1]
+
+
+def _pages(sentences: Sequence[Occurrence], indices: Sequence[int]) -> set[int]:
+    return {region.page for index in indices for region in sentences[index].regions}

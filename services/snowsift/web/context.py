@@ -1,0 +1,76 @@
+"""What every route is given: the reviewer, a client that calls in their name, and the ways to reply."""
+
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import Depends
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from snowsift import names
+from snowsift.client import Client
+from snowsift.errors import Unauthenticated
+from snowsift.web import failures, templating, urls
+from snowsift.web.identity import Identity, Visitor
+
+PAGE_SIZE = 50
+
+
+class Visit:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.identity: Identity = request.app.state.identity
+        self.visitor: Visitor = request.state.visitor
+        self.reviewer = self.visitor.name
+        path = request.path_params
+        self.corpus = names.corpus(f"corpora/{path['corpus']}") if "corpus" in path else ""
+        self.concept = names.concept(f"{self.corpus}/concepts/{path['concept']}") if "concept" in path else ""
+
+    @property
+    def client(self) -> Client:
+        if not self.reviewer:
+            raise Unauthenticated("Sign in first.")
+        return self.identity.client(self.visitor)
+
+    def html(self, template: str, **values: Any) -> str:
+        if self.concept and "concept" not in values:
+            values["concept"] = self.client.concept(self.concept)
+        return templating.render(
+            template,
+            reviewer=self.reviewer,
+            corpus=self.corpus,
+            here=self.here,
+            only_for=self._only_for,
+            **values,
+        )
+
+    def _only_for(self, path: str, method: str = "GET") -> str:
+        """The attribute that hides a control from those whom its address would refuse."""
+        return "" if self.visitor.may(method, f"/{path}") else " hidden"
+
+    def show(self, template: str, **values: Any) -> Response:
+        return HTMLResponse(self.html(template, **values))
+
+    def here(self, suffix: str = "", **changes: object) -> str:
+        """This address with another query. A page token is kept only if it is given."""
+        query = {**self.request.query_params, "token": "", **changes}
+        return urls.link(self.request.url.path + suffix, **query)
+
+    def go(self, path: str, /, **query: object) -> Response:
+        """A script is told where to go, because it would follow a redirect and fetch that page twice."""
+        address = urls.link(path, **query)
+        if failures.is_scripted(self.request):
+            return Response(status_code=204, headers={"Location": address})
+        return RedirectResponse(address, 303)
+
+
+def download(name: str, data: bytes, media_type: str) -> Response:
+    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
+    return Response(data, media_type=media_type, headers={"Content-Disposition": disposition})
+
+
+async def _visit(request: Request) -> Visit:
+    return Visit(request)
+
+
+Visiting = Annotated[Visit, Depends(_visit)]
