@@ -17,7 +17,7 @@ from pathlib import Path
 from lxml import etree
 
 from benchmarks import gwas_data
-from snowsift.gwas.article import Article, Kind
+from snowsift.gwas.article import Article, BlockKind
 
 Passage = tuple[str, str, dict[str, str]]
 """Its type, text and infons."""
@@ -156,7 +156,7 @@ def _words(article: Article) -> Counter[tuple[str, ...]]:
     runs: Counter[tuple[str, ...]] = Counter()
     for block in article.blocks:
         words = re.findall(r"\w+", block.text)
-        if block.kind != Kind.TABLE:
+        if block.kind != BlockKind.TABLE:
             runs.update(
                 (block.section, block.kind, *run) for run in zip(words, words[1:], words[2:], strict=False)
             )

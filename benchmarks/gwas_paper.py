@@ -11,7 +11,7 @@ from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.results import Extraction
 from snowsift.gwas.samples.committees import Committees
 from snowsift.gwas.samples.voting import EveryAncestry, VotedSamples
-from snowsift.gwas.text import Text
+from snowsift.gwas.text import TokenizedArticle
 from snowsift.gwas.traits.committee import describe
 from snowsift.gwas.traits.voting import Finder, VotedTraits
 
@@ -33,7 +33,7 @@ SAMPLE_FIGURES = [f"{mean}_{each}" for mean in ("micro", "macro") for each in ("
 def run(data: Path) -> None:
     traits, samples = defaultdict(list), defaultdict(list)
     for articles, catalog, held in gwas_data.folds(data):
-        texts, new = learner.curated_texts(articles, catalog), list(map(Text, held))
+        texts, new = learner.curated_texts(articles, catalog), list(map(TokenizedArticle, held))
         for key, extraction in _traits(texts, catalog, new):
             traits[key].append(extraction)
         for name, extraction in _samples(texts, catalog, new):
@@ -61,7 +61,7 @@ def run(data: Path) -> None:
 
 
 def _traits(
-    texts: Sequence[Text], catalog: Catalog, new: Sequence[Text]
+    texts: Sequence[TokenizedArticle], catalog: Catalog, new: Sequence[TokenizedArticle]
 ) -> Iterator[tuple[tuple[str, bool], Extraction]]:
     for names in (BY_ESTIMATOR, ["paper-abbreviations"], ["paper-crf"]):
         finder = Finder.train(texts, catalog, recipes.get(names[0]))
@@ -77,7 +77,7 @@ def _traits(
 
 
 def _samples(
-    texts: Sequence[Text], catalog: Catalog, new: Sequence[Text]
+    texts: Sequence[TokenizedArticle], catalog: Catalog, new: Sequence[TokenizedArticle]
 ) -> Iterator[tuple[str, Extraction]]:
     examples = Committees.of(texts, catalog)
     models = {name: VotedSamples.train(examples, recipes.get(name).estimator) for name in BY_ESTIMATOR}

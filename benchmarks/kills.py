@@ -28,7 +28,7 @@ from deploy.cluster import Cluster, Stores
 from deploy.cluster.layout import start_all, stop_all
 from deploy.cluster.processes import Service
 from deploy.servers import Server
-from snowsift.app import Parts
+from snowsift.app import Dependencies
 from snowsift.client import Client, SnowsiftError
 from snowsift.inventory import orphans
 from snowsift.runtime.settings import SERVICES, Settings
@@ -221,7 +221,10 @@ def _left_in_stores(on: Deployment, trial: Trial) -> dict[str, object]:
     stores = {
         each: on.environment.get(f"SNOWSIFT_{each.upper()}", "") for each in ("database_url", "blob_url")
     }
-    parts, words = Parts.alone(Settings(home=on.environment["SNOWSIFT_HOME"], **stores)), trial.deleted_words
+    parts, words = (
+        Dependencies.for_maintenance(Settings(home=on.environment["SNOWSIFT_HOME"], **stores)),
+        trial.deleted_words,
+    )
     found: dict[str, object] = {
         "Deleted revisions": len(words),
         "… with text in Snowsift's files": len(

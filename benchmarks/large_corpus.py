@@ -51,7 +51,7 @@ def real_text(text: str) -> str:
 
 def _fill(home: Path, benchmark: Benchmark, sentences: int, per_document: int) -> None:
     settings = Settings.load().model_copy(update={"home": home})
-    parts = app.Parts.alone(settings)
+    parts = app.Dependencies.for_maintenance(settings)
     encoder, pool = Encoder(**asdict(benchmark.encoder)), benchmark.pool
     texts = [benchmark.texts[id_] for id_ in pool.features(np.arange(len(pool))).sentence_ids()]
     parts.index.rebuild(names.storage_key(CORPUS), [benchmark.texts])

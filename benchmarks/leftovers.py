@@ -7,7 +7,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from snowsift.app import Parts
+from snowsift.app import Dependencies
 from snowsift.corpus.orm import Revision
 from snowsift.inventory.files import lasting_files
 from snowsift.inventory.orphans import shard_revision
@@ -17,7 +17,7 @@ _MODELS = "/models/"
 """A model's file is known to reveal words of its corpus, so it is not searched."""
 
 
-def stray_blobs(parts: Parts) -> list[str]:
+def stray_blobs(parts: Dependencies) -> list[str]:
     """Returns the blobs that no row names, partial ones too. No job may be running."""
     with parts.database.snapshot() as connection:
         named = {each.key for each in lasting_files(connection)}
@@ -27,7 +27,7 @@ def stray_blobs(parts: Parts) -> list[str]:
     ]
 
 
-def faulty_blobs(parts: Parts) -> list[str]:
+def faulty_blobs(parts: Dependencies) -> list[str]:
     """Returns the originals and models that a row names, and that are missing or damaged."""
     with parts.database.snapshot() as connection:
         return [each.key for each in lasting_files(connection) if each.fault(parts.blobs)]
@@ -47,7 +47,7 @@ def words_in_files(folder: Path, words: Sequence[str]) -> set[str]:
     return _found(words, contents())
 
 
-def words_in_stores(parts: Parts, words: Sequence[str]) -> set[str]:
+def words_in_stores(parts: Dependencies, words: Sequence[str]) -> set[str]:
     """Returns those of the words that a row or a blob still holds."""
     with parts.database.snapshot() as connection:
         tables = Table.metadata.sorted_tables

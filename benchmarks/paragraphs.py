@@ -12,7 +12,7 @@ from benchmarks.common import print_table, records
 from benchmarks.sentence_ends import as_pages, is_development
 from snowsift.ocr.reader import Reader
 from snowsift.segmentation.segmenter import SegmentedDocument
-from snowsift.segmentation.trained.classifier import Classifier
+from snowsift.segmentation.trained.classifier import ParagraphClassifier
 from snowsift.segmentation.trained.training import train
 from snowsift.v1.common_pb2 import Box
 from snowsift.v1.ocr_pb2 import Line, Page, Paragraph
@@ -77,18 +77,20 @@ def _margin_rule(blocks: Blocks) -> Iterator[Verdict]:
         yield block, len(block["text"]) <= 80 and (bottom <= 0.08 or top >= 0.92)
 
 
-def _marked(blocks: Blocks, trained: Classifier | None) -> Iterator[tuple[Any, list[MarkedParagraph]]]:
+def _marked(
+    blocks: Blocks, trained: ParagraphClassifier | None
+) -> Iterator[tuple[Any, list[MarkedParagraph]]]:
     """Each block with the paragraphs that it became, which have its box."""
     paragraphs = list(SegmentedDocument([as_page(blocks)], trained=trained).paragraphs())
     return ((block, [each for each in paragraphs if each.box == _box(block)]) for block in blocks)
 
 
-def _ours(blocks: Blocks, trained: Classifier | None = None) -> Iterator[Verdict]:
+def _ours(blocks: Blocks, trained: ParagraphClassifier | None = None) -> Iterator[Verdict]:
     for block, parts in _marked(blocks, trained):
         yield block, sum(bool(each.drop_reason) for each in parts) / len(parts)
 
 
-def _train(pages: Sequence[Blocks]) -> Classifier:
+def _train(pages: Sequence[Blocks]) -> ParagraphClassifier:
     return train(
         LabelledParagraph(
             text=each.text,

@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from snowsift.learning.arrays import Array, top
-from snowsift.learning.evidence import Evidence
+from snowsift.learning.evidence import ReviewState
 from snowsift.learning.features.featurization import hexadecimal
 from snowsift.learning.selection import review
 from snowsift.simulation.benchmark import Benchmark
@@ -41,7 +41,7 @@ class Peer:
 
     def review(self, concept: str, answer: Answer, budget: int) -> Review:
         benchmark, pool = self.benchmark, self.benchmark.pool
-        evidence = Evidence({}, frozenset(), benchmark.seeds[concept], None)
+        evidence = ReviewState({}, frozenset(), benchmark.seeds[concept], None)
         questions = review.seed_batch(pool, evidence, benchmark.hits[concept]).picks[:budget]
         labels = {pick.sentence_id: answer(pick) for pick in questions}
         while len(questions) < budget:

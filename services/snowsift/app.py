@@ -15,7 +15,7 @@ from prometheus_client import REGISTRY
 
 from snowsift.corpus import tasks as corpus_tasks
 from snowsift.corpus.backlog import Backlog
-from snowsift.corpus.intake.handler import Desk
+from snowsift.corpus.intake.handler import IntakeHandler
 from snowsift.corpus.intake.servicer import IntakeServicer
 from snowsift.corpus.internal_servicer import ChangeLogServicer, CorpusStoreServicer
 from snowsift.corpus.servicer import CorpusServicer
@@ -115,7 +115,7 @@ def build_triton_repository(settings: Settings, folder: Path) -> None:
     build_repository(settings.encoder, settings.cache, folder, exact=settings.encoder_exact)
 
 
-class Parts:
+class Dependencies:
     """A process's back ends and service objects, each made when it is first needed."""
 
     def __init__(
@@ -125,7 +125,7 @@ class Parts:
         self.peers = Peers(addresses, token, tls.mutual_trust(settings.mtls_folder), own)
 
     @classmethod
-    def alone(cls, settings: Settings) -> "Parts":
+    def for_maintenance(cls, settings: Settings) -> "Dependencies":
         """For a command that works on the stores themselves, and starts no job."""
         return cls(settings, _addresses(settings, {}), settings.token, lambda queue, task: None)
 
@@ -179,13 +179,13 @@ class Parts:
         return Scoring(self.runtime, self.extractors)
 
     @cached_property
-    def desk(self) -> Desk:
-        return Desk(self.runtime, self.settings.inboxes)
+    def intake(self) -> IntakeHandler:
+        return IntakeHandler(self.runtime, self.settings.inboxes)
 
     @cached_property
     def executor(self) -> Executor:
         functions: dict[str, Callable[[Run], None]] = {
-            **corpus_tasks.functions(self.runtime, self.desk),
+            **corpus_tasks.functions(self.runtime, self.intake),
             "search.rebuild": self.indexer.rebuild,
             "search.purge": self.indexer.purge,
             **snowball_tasks.functions(self.runtime),
@@ -274,7 +274,7 @@ class Node:
         self._local = None if settings.broker_url or set(services) <= set(STATELESS) else LocalRunner()
         send = self._local.send if self._local else lambda queue, task: self._broker.send(queue, task)
         addresses = _addresses(settings, dict.fromkeys(services, self.own_address))
-        self._parts = Parts(settings, addresses, token, send, self.own_address)
+        self._parts = Dependencies(settings, addresses, token, send, self.own_address)
         if is_gateway or not set(services) <= set(STATELESS):
             self._gate.directory, self._gate.log = self._parts.directory, self._parts.access_log
             self._server.translate_names(self._parts.database)
@@ -348,11 +348,11 @@ def work(settings: Settings, queues: Sequence[str], concurrency: int, ready: Cal
             "Intake needs SNOWSIFT_INTAKE_URL: a broker of its own, since senders write to it."
         )
     runner, stopping = _celery(settings), threading.Event()
-    parts = Parts(settings, _addresses(settings, {}), settings.token, runner.send)
+    parts = Dependencies(settings, _addresses(settings, {}), settings.token, runner.send)
     if INTAKE in queues:
         from snowsift.corpus.intake.consumer import consume
 
-        _in_background(consume, settings.intake_url, parts.desk, stopping)
+        _in_background(consume, settings.intake_url, parts.intake, stopping)
     if internal := [queue for queue in queues if queue != INTAKE]:
         runner.work(parts.executor, internal, concurrency, ready)
     else:

@@ -6,7 +6,7 @@ from snowsift.client import Client
 from snowsift.errors import FailedPrecondition, PermissionDenied
 from snowsift.runtime.access.gate import Gate
 from snowsift.runtime.access.log import AccessLog, document_of
-from snowsift.runtime.access.orm import Entry
+from snowsift.runtime.access.orm import AccessRecord
 from snowsift.runtime.storage import schema
 from snowsift.runtime.storage.database import Database
 from snowsift.v1.training_pb2 import ExportModelRequest, ExportModelResponse
@@ -80,7 +80,7 @@ def test_an_export_is_on_disk_before_its_first_reply_or_is_not_sent(tmp_path):
 
     def outcomes():
         with database.read() as session:
-            return session.scalars(sa.select(Entry.outcome)).all()
+            return session.scalars(sa.select(AccessRecord.outcome)).all()
 
     admission = export()
     assert outcomes() == ["OK"]

@@ -112,7 +112,7 @@ def test_a_user_without_a_role_can_only_sign_in(channel, methods, token_for):
 
 
 def test_the_calls_between_services_are_refused_to_every_user(site, token_for):
-    parts = app.Parts.alone(Settings(listen=site.address))
+    parts = app.Dependencies.for_maintenance(Settings(listen=site.address))
     names = [name for each in app.SERVICES for _, name, _ in parts.servicers(each) if ".internal." in name]
     pool = symbol_database.Default().pool
     internal = [each for name in names for each in pool.FindServiceByName(name).methods]

@@ -19,7 +19,7 @@ from snowsift.gwas import job_process
 from snowsift.gwas.article import Article
 from snowsift.gwas.reading.articles import read_articles
 from snowsift.gwas.reading.catalog_reader import read_catalog
-from snowsift.gwas.text import Text
+from snowsift.gwas.text import TokenizedArticle
 from snowsift.learning.models.model_zip import archive
 from snowsift.v1.gwas_pb2 import GwasExtraction
 from tests.gwas import test_read_articles as articles
@@ -101,7 +101,7 @@ def check_articles(path, name, data):
         stored = TypeAdapter(Article)
         assert result.blocks and stored.validate_json(stored.dump_json(result)) == result
         assert GwasExtraction(pmid=result.pmid, title=result.title).title == result.title
-        assert all(sentence.text for sentence in Text(result).sentences)
+        assert all(sentence.text for sentence in TokenizedArticle(result).sentences)
 
 
 def check_table(path, kind, data):

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from snowsift.cli.gwas import curating
-from snowsift.cli.gwas.sending import Account
+from snowsift.cli.gwas.sending import ArticleReporter
 from snowsift.client import Client
 from snowsift.demo import gwas as demo
 from tests.support import Command, write_files
@@ -140,8 +140,11 @@ def test_a_folder_is_read_as_its_archive_would_be(tmp_path):
     skipped = ["1.pdf", "PMC7/f1.jpg", "PMC7/main.pdf", "PMC7/supplement.docx", "README.txt", "rows.txt"]
     root = tmp_path / ".hidden"
     write_files(root, dict.fromkeys(read + skipped, "text"))
-    assert Account().files([root], [root / "rows.txt"]) == [root / name for name in read]
-    assert Account().files([root / "PMC7", root / "1.pdf"]) == [root / "PMC7/nihms7.nxml", root / "1.pdf"]
+    assert ArticleReporter().files([root], [root / "rows.txt"]) == [root / name for name in read]
+    assert ArticleReporter().files([root / "PMC7", root / "1.pdf"]) == [
+        root / "PMC7/nihms7.nxml",
+        root / "1.pdf",
+    ]
 
 
 def test_a_value_that_an_articles_rows_share_is_shown_once():

@@ -11,9 +11,9 @@ import pytest
 from snowsift.demo import gwas as demo
 from snowsift.errors import FailedPrecondition, InvalidArgument
 from snowsift.gwas import evaluation, learner, recipes
-from snowsift.gwas.article import Article, Block, Kind, Section
+from snowsift.gwas.article import Article, Block, BlockKind, Section
 from snowsift.gwas.catalog import Catalog, CuratedSample, Study, Term
-from snowsift.gwas.model import Model
+from snowsift.gwas.model import ArticleModel
 from snowsift.gwas.reading.articles import read_articles
 from snowsift.gwas.reading.catalog_reader import read_catalog
 from snowsift.gwas.results import Extraction, Sample, Trait, Value
@@ -42,9 +42,9 @@ def model(curated):
 
 
 def written(title, *paragraphs, table=""):
-    blocks = [Block(Section.TITLE, Kind.PARAGRAPH, "", title)]
-    blocks += [Block(Section.ABSTRACT, Kind.PARAGRAPH, "", text) for text in paragraphs]
-    return Article("", (*blocks, Block(Section.RESULTS, Kind.TABLE, "Samples", table)))
+    blocks = [Block(Section.TITLE, BlockKind.PARAGRAPH, "", title)]
+    blocks += [Block(Section.ABSTRACT, BlockKind.PARAGRAPH, "", text) for text in paragraphs]
+    return Article("", (*blocks, Block(Section.RESULTS, BlockKind.TABLE, "Samples", table)))
 
 
 NEW = written(
@@ -86,7 +86,7 @@ def test_a_known_trait_comes_once_and_with_its_term(model):
 
 
 def test_a_trait_that_only_the_mapping_table_has_gets_its_term(model):
-    best = Model.from_bytes(model.to_bytes()).extract(NEW).traits[0]
+    best = ArticleModel.from_bytes(model.to_bytes()).extract(NEW).traits[0]
     assert (best.name, best.term, best.uri) == ("earlobe creases", "earlobe morphology", "u:ear")
 
 
@@ -129,7 +129,7 @@ def test_a_model_cannot_look_up_even_an_article_that_it_learned_from(curated, mo
 def test_the_papers_recipes_learn_and_survive_their_file(curated, recipe):
     articles, catalog = curated
     trained = learner.train(articles[:30], catalog, recipe)
-    found = list(map(Model.from_bytes(trained.to_bytes()).extract, articles[30:]))
+    found = list(map(ArticleModel.from_bytes(trained.to_bytes()).extract, articles[30:]))
     assert found == list(map(trained.extract, articles[30:]))
     scores = evaluation.scores(found, catalog)
     assert scores["p_at_2"] >= 0.7 and scores["micro_recall"] >= (1 if recipe == "every-ancestry" else 0.4)
@@ -155,7 +155,7 @@ def test_articles_that_match_no_row_still_train(recipe):
     articles = [replace(written("Of the", "It is."), pmid=str(pmid)) for pmid in range(10)]
     studies = tuple(Study(each.pmid, "Asthma") for each in articles)
     samples = tuple(CuratedSample(each.pmid, "initial", ("European",)) for each in articles)
-    trained = Model.from_bytes(learner.train(articles, Catalog(studies, samples), recipe).to_bytes())
+    trained = ArticleModel.from_bytes(learner.train(articles, Catalog(studies, samples), recipe).to_bytes())
     assert trained.extract(NEW).title == NEW.title
 
 
@@ -172,7 +172,7 @@ def test_a_fold_that_leaves_too_few_articles_says_so(curated):
 
 
 def test_a_file_of_the_first_format_extracts_without_the_libraries_that_trained_it():
-    assert summary(Model.from_bytes(KEPT_MODEL.read_bytes()).extract(NEW)) == EXPECTED
+    assert summary(ArticleModel.from_bytes(KEPT_MODEL.read_bytes()).extract(NEW)) == EXPECTED
     code = (
         "import sys; from snowsift.gwas.model import Model; Model.from_bytes(sys.stdin.buffer.read()); "
         "print({'sklearn', 'pycrfsuite'} & set(sys.modules))"
@@ -193,9 +193,9 @@ def test_files_that_cannot_be_used_say_why(model):
     data = model.to_bytes()
     for damaged in (data[:-99], changed(data, traits={}), changed(data, kind=None)):
         with pytest.raises(InvalidArgument, match="damaged"):
-            Model.from_bytes(damaged)
+            ArticleModel.from_bytes(damaged)
     with pytest.raises(FailedPrecondition, match="Upgrade"):
-        Model.from_bytes(changed(data, format_version=2))
+        ArticleModel.from_bytes(changed(data, format_version=2))
     with pytest.raises(InvalidArgument, match="not a model for a concept"):
         concept_model.Model.from_bytes(data)
 

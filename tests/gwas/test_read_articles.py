@@ -9,7 +9,7 @@ from lxml import etree
 
 from benchmarks.gwas_formats import as_jats, as_text
 from snowsift.errors import Unavailable
-from snowsift.gwas.article import Kind
+from snowsift.gwas.article import BlockKind
 from snowsift.gwas.reading import archives, articles, draft, ids
 from snowsift.gwas.reading.articles import read_articles
 from snowsift.v1.common_pb2 import Box
@@ -311,7 +311,10 @@ def test_a_pdf_loses_its_running_heads_and_line_ends(read):
             "a replication sample.",
         ),
     ]
-    assert (article.blocks[-1].kind, article.blocks[-1].text) == (Kind.TABLE, "Stage\tN\nDiscovery\t1,082")
+    assert (article.blocks[-1].kind, article.blocks[-1].text) == (
+        BlockKind.TABLE,
+        "Stage\tN\nDiscovery\t1,082",
+    )
 
 
 def test_a_page_that_cannot_be_read_is_named_and_an_outage_is_raised(read):

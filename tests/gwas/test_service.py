@@ -21,7 +21,7 @@ from snowsift.demo import gwas as demo
 from snowsift.embedded import Embedded
 from snowsift.errors import Unavailable
 from snowsift.gwas import job_process, uploads, workspaces
-from snowsift.gwas.model import Model
+from snowsift.gwas.model import ArticleModel
 from snowsift.learning import spawn
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.rpc.channels import Channel
@@ -283,7 +283,7 @@ def test_an_unexpected_error_quotes_no_article(client, model, files, monkeypatch
     def fail(self, article):
         raise ValueError(article.blocks)
 
-    monkeypatch.setattr(Model, "extract", fail)
+    monkeypatch.setattr(ArticleModel, "extract", fail)
     with (
         caplog.at_level(logging.DEBUG, "snowsift"),
         pytest.raises(SnowsiftError, match="ValueError") as failure,

@@ -1,18 +1,18 @@
 import pytest
 
 from snowsift.gwas import checking
-from snowsift.gwas.article import Article, Block, Kind, Section
+from snowsift.gwas.article import Article, Block, BlockKind, Section
 from snowsift.gwas.catalog import ANCESTRIES, Catalog, CuratedSample, Study, Term
 from snowsift.gwas.samples import committees, populations, sizes
 from snowsift.gwas.samples.cues import Cues
-from snowsift.gwas.text import Text
+from snowsift.gwas.text import TokenizedArticle
 from snowsift.gwas.traits import abbreviations, names
 from snowsift.gwas.traits.voting import Finder, vote_score
 
 DIABETES = Term("u:t2d", "type II diabetes mellitus")
 
 
-def article(*texts, kind=Kind.PARAGRAPH, section=Section.METHODS):
+def article(*texts, kind=BlockKind.PARAGRAPH, section=Section.METHODS):
     return Article("1", tuple(Block(section, kind, "", text) for text in texts))
 
 
@@ -33,7 +33,7 @@ def test_spellings_of_a_name_share_a_key(one, other):
 
 
 def test_an_abbreviation_is_spelt_out_and_its_passage_is_the_articles_own_text():
-    text = Text(article("We studied body mass index (BMI) in adults (USA). High BMI was common."))
+    text = TokenizedArticle(article("We studied body mass index (BMI) in adults (USA). High BMI was common."))
     first, second = abbreviations.spelt_out(text.sentences)
     assert " ".join(first.tokens) == "We studied body mass index in adults USA"
     finder = Finder(names.Dictionary.of(Catalog((Study("2", "Body mass index"),))), spells_out=True)
@@ -44,7 +44,7 @@ def test_an_abbreviation_is_spelt_out_and_its_passage_is_the_articles_own_text()
 def test_the_five_voters():
     studies = (Study("1", "Type 2 diabetes", (DIABETES,)), Study("2", "Diabetes"), Study("3", "Eye color"))
     catalog = Catalog(studies, synonyms={DIABETES.uri: ("NIDDM",)})
-    text = Text(
+    text = TokenizedArticle(
         article("Type 2 diabetes, or diabetes, NIDDM or niddm, and eye color.", section=Section.ABSTRACT)
     )
     examples = Finder(names.Dictionary.of(catalog)).examples([text], catalog)
@@ -74,7 +74,7 @@ def test_the_two_means_of_the_votes():
     ],
 )
 def test_populations(text, found):
-    groups = populations.groups(Text(article(text)))
+    groups = populations.groups(TokenizedArticle(article(text)))
     assert [(each.population.ancestry, each.population.country) for each in groups] == found
 
 
@@ -86,13 +86,17 @@ def test_the_dictionary_covers_the_catalogs_categories_and_the_rules_have_the_pa
 @pytest.mark.parametrize(
     ("text", "kind", "totals"),
     [
-        ("We typed 500,000 SNPs in 1,082 cases and 12 390 controls.", Kind.PARAGRAPH, {1082, 12390, 13472}),
-        ("In 2009 we took 200 trios, of whom 45% were 60.5 kg.", Kind.PARAGRAPH, {600}),
-        ("Stage\tCases\tControls\nFinnish\t120\t340", Kind.TABLE, {120, 340, 460}),
+        (
+            "We typed 500,000 SNPs in 1,082 cases and 12 390 controls.",
+            BlockKind.PARAGRAPH,
+            {1082, 12390, 13472},
+        ),
+        ("In 2009 we took 200 trios, of whom 45% were 60.5 kg.", BlockKind.PARAGRAPH, {600}),
+        ("Stage\tCases\tControls\nFinnish\t120\t340", BlockKind.TABLE, {120, 340, 460}),
     ],
 )
 def test_head_counts(text, kind, totals):
-    assert set(sizes.totals(Cues(Text(article(text, kind=kind))))) == totals
+    assert set(sizes.totals(Cues(TokenizedArticle(article(text, kind=kind))))) == totals
 
 
 def test_only_what_the_text_lacks_is_doubted():

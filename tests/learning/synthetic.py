@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from snowsift.learning.evidence import ReviewState
 from snowsift.learning.features.featurization import Features, featurize
 from snowsift.learning.features.pool import Pool, PoolDocument
 from snowsift.learning.models.model import EncoderSpec, Model
 from snowsift.learning.models.scorers import texts_in
-from snowsift.learning.selection.review import Evidence
 from snowsift.simulation.benchmark import Benchmark
 from snowsift.simulation.concept_set import GoldSentence
 from snowsift.text.identity import sentence_id
@@ -34,9 +34,9 @@ def pool_of(**documents) -> Pool:
     return Pool.of(PoolDocument(key, "", features_of(texts)) for key, texts in documents.items())
 
 
-def evidence(labels=None, *, passed=(), seeds=("cue0 cue1",), prior=None, random_seed=0) -> Evidence:
+def evidence(labels=None, *, passed=(), seeds=("cue0 cue1",), prior=None, random_seed=0) -> ReviewState:
     by_id = {sentence_id(text): verdict for text, verdict in (labels or {}).items()}
-    return Evidence(by_id, {sentence_id(text) for text in passed}, features_of(seeds), prior, random_seed)
+    return ReviewState(by_id, {sentence_id(text) for text in passed}, features_of(seeds), prior, random_seed)
 
 
 @dataclass

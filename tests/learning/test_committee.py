@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from snowsift.learning.weak import committee, curated, sparse_linear
-from snowsift.learning.weak.sparse_linear import Description
+from snowsift.learning.weak.sparse_linear import CandidateFeatures
 
 FALSE_YES, FALSE_NO = np.array([0.05, 0.3, 0.15, 0.2]), np.array([0.3, 0.05, 0.2, 0.35])
 
@@ -87,7 +87,7 @@ def test_degenerate_votes_give_finite_costs(estimator, votes):
 
 
 def test_costs_decide_between_passages_that_look_alike():
-    _, matrix = sparse_linear.Vocabulary.learn([Description({"words": ["same"]})] * 3)
+    _, matrix = sparse_linear.FeatureIndex.learn([CandidateFeatures({"words": ["same"]})] * 3)
     truth = np.array([True, False, False])
     assert sparse_linear.margins(matrix, sparse_linear.fit(matrix, truth))[0] < 0
     assert sparse_linear.margins(matrix, sparse_linear.fit(matrix, truth, np.array([9, 1, 1])))[0] > 0
@@ -97,10 +97,11 @@ def test_a_learned_voter_overrules_its_teachers_slips():
     pairs = [(word, word == "yes") for word in ["yes", "no"] * 15]
     pairs[4] = ("yes", False)
     teacher = curated.rule(lambda _, row: row)
-    task = curated.Task(
-        lambda word: Description({"word": [word]}), {"row": teacher, "learned": curated.learned(teacher)}
+    task = curated.ExtractionTask(
+        lambda word: CandidateFeatures({"word": [word]}),
+        {"row": teacher, "learned": curated.learned(teacher)},
     )
-    assert curated.Examples(task, pairs).votes[:, 1].tolist() == [True, False] * 15
+    assert curated.VotedCandidates(task, pairs).votes[:, 1].tolist() == [True, False] * 15
 
 
 def test_the_manuals_third_task_finds_the_dose(capsys):

@@ -6,7 +6,7 @@ from sklearn.ensemble import GradientBoostingClassifier
 
 from snowsift.learning.models import serialization
 from snowsift.learning.weak.crf import Crf
-from snowsift.learning.weak.sparse_linear import Description, Vocabulary
+from snowsift.learning.weak.sparse_linear import CandidateFeatures, FeatureIndex
 from snowsift.learning.weak.trees import Trees
 
 
@@ -43,7 +43,9 @@ def test_the_crf_marks_unseen_words_by_their_surroundings():
 
 
 def test_each_bag_has_length_one_and_unknown_words_count_for_nothing():
-    known = Description({"left": ["a", "b"], "right": ["a"]}, {"place": 0.5})
-    vocabulary, matrix = Vocabulary.learn([known, known])
+    known = CandidateFeatures({"left": ["a", "b"], "right": ["a"]}, {"place": 0.5})
+    vocabulary, matrix = FeatureIndex.learn([known, known])
     assert sorted(matrix[0].data) == pytest.approx([0.5, 0.5**0.5, 0.5**0.5, 1])
-    assert vocabulary.matrix([Description({"left": ["new", "b"], "right": []})]).sum() == pytest.approx(1)
+    assert vocabulary.matrix([CandidateFeatures({"left": ["new", "b"], "right": []})]).sum() == pytest.approx(
+        1
+    )

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from snowsift import errors
-from snowsift.learning.evidence import Answers
+from snowsift.learning.evidence import LabelledRows
 from snowsift.learning.features.pool import Pool, PoolDocument
 from snowsift.learning.selection import active, snowball
-from snowsift.learning.selection.review import SEED_HITS, Batch, next_batch, seed_batch, yield_is_high
+from snowsift.learning.selection.review import SEED_HITS, SelectedBatch, next_batch, seed_batch, yield_is_high
 from snowsift.simulation import Plan, reviewing
 from snowsift.text.identity import sentence_id
 from tests.learning.synthetic import Corpus, corpus, evidence, features_of, pool_of
@@ -71,13 +71,15 @@ def test_a_small_pool_is_asked_to_its_end(recipe, seeds):
     )
     assert sorted(asked(batch)) == sorted(ids("c", "d"))
     done = evidence(dict.fromkeys("acd", False), passed=["b"], seeds=seeds)
-    assert next_batch(recipe, pool, done, size=20, last_batch=None) == Batch([], "exhausted")
+    assert next_batch(recipe, pool, done, size=20, last_batch=None) == SelectedBatch([], "exhausted")
 
 
 @every_recipe
 def test_an_empty_pool_has_no_questions(recipe):
     assert seed_batch(Pool.of([]), evidence(), [[]]).picks == []
-    assert next_batch(recipe, Pool.of([]), evidence(), size=20, last_batch=None) == Batch([], "exhausted")
+    assert next_batch(recipe, Pool.of([]), evidence(), size=20, last_batch=None) == SelectedBatch(
+        [], "exhausted"
+    )
 
 
 @pytest.mark.parametrize(
@@ -117,7 +119,7 @@ def test_equal_candidates_are_spread_over_cases():
     pool = Pool.of(
         PoolDocument(key, case, features_of([f"{key}1", f"{key}2"])) for key, case in cases.items()
     )
-    rows = active.spread(pool, np.arange(8), np.zeros((1, 8), np.float32), Answers(pool, evidence()), 3)
+    rows = active.spread(pool, np.arange(8), np.zeros((1, 8), np.float32), LabelledRows(pool, evidence()), 3)
     assert [pick.document for pick in pool.picks(rows)] == ["a", "c", "d"]
 
 
@@ -153,7 +155,7 @@ def test_an_aim_asks_only_where_nothing_is_confirmed(recipe, aim, left):
         (key, index) for key in left for index in range(len(texts[key]))
     }
     done = replace(evidence({"cue0": True, "cue2": True, "w1": True}), aim=aim)
-    assert next_batch(recipe, pool, done, size=20, last_batch=None) == Batch([], "all_confirmed")
+    assert next_batch(recipe, pool, done, size=20, last_batch=None) == SelectedBatch([], "all_confirmed")
 
 
 def test_the_supervised_recipe_asks_at_random():

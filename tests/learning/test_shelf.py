@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from snowsift.learning.evidence import Answers
+from snowsift.learning.evidence import LabelledRows
 from snowsift.learning.features import blocks
 from snowsift.learning.features.featurization import directions
-from snowsift.learning.features.pool import Pool, Shelved, tfidf_matrix
+from snowsift.learning.features.pool import DocumentRef, Pool, tfidf_matrix
 from snowsift.learning.features.terms import BUCKETS
 from snowsift.learning.learners import linear
 from snowsift.learning.models.model import Model
@@ -43,8 +43,8 @@ def test_the_next_state_loads_only_new_shards_and_equals_a_fresh_pool():
 
     everything = sorted(TEXTS, reverse=True)
     for names in (everything[:8], everything[:11], [*everything[:2], *everything[4:]]):
-        earlier = blocks.Shelf(names, load, earlier)
-        pool = Pool([Shelved(name, "", name) for name in names], earlier)
+        earlier = blocks.FeatureBlocks(names, load, earlier)
+        pool = Pool([DocumentRef(name, "", name) for name in names], earlier)
         fresh, rows = pool_of(**{name: TEXTS[name] for name in names}), np.arange(len(pool))
         assert len(earlier) == sum(len(TEXTS[name]) for name in names)
         assert pool.features(rows).to_bytes() == fresh.features(rows).to_bytes()
@@ -54,7 +54,7 @@ def test_the_next_state_loads_only_new_shards_and_equals_a_fresh_pool():
 
 def test_a_document_gets_the_same_scores_to_the_bit_alone_or_among_others():
     pool = pool_of(**TEXTS)
-    scorer, _, _ = linear.train(linear.training_set("default", pool, Answers(pool, evidence())))
+    scorer, _, _ = linear.train(linear.training_set("default", pool, LabelledRows(pool, evidence())))
     model, texts = Model("default", 1, ENCODER, 0.5, scorer), [*TEXTS.values(), [f"w{n}" for n in range(700)]]
     documents = list(map(features_of, texts))
     together = model.score_each(documents, list(map(texts_in, texts)))

@@ -62,21 +62,21 @@ def bench(database):
 
 
 def finish(run, value=b""):
-    with run.ending() as end:
-        end.finish_job(BytesValue(value=value))
+    with run.commit() as commit:
+        commit.finish_job(BytesValue(value=value))
 
 
 def test_children_run_once_each_and_report_in_order_though_the_broker_loses_and_repeats(bench):
     ran = []
 
     def fork(run):
-        with run.ending() as end:
-            end.then(Step("join", "ingest"), after=[Step("child", "ingest", {"n": n}, n) for n in "abc"])
+        with run.commit() as commit:
+            commit.then(Step("join", "ingest"), after=[Step("child", "ingest", {"n": n}, n) for n in "abc"])
 
     def child(run):
         ran.append(run.arguments["n"])
-        with run.ending() as end:
-            end.report(run.arguments["n"].encode())
+        with run.commit() as commit:
+            commit.report(run.arguments["n"].encode())
 
     bench.functions |= {"child": child, "join": lambda run: finish(run, b"".join(run.results()))}
     job = bench.start(fork)

@@ -11,7 +11,7 @@ from snowsift.errors import FailedPrecondition, InvalidArgument
 from snowsift.search import queries, sqlite
 from snowsift.search.backends import open_index
 from snowsift.search.index import MAX_WINDOW
-from snowsift.search.phrases import Mention, find
+from snowsift.search.phrases import PhraseMatch, find
 from tests.search.elasticsearch_stand_in import StandIn
 
 REAL_ELASTICSEARCH = os.environ.get("SNOWSIFT_TEST_ELASTICSEARCH_URL")
@@ -199,7 +199,7 @@ def test_find_reads_on_past_negated_sentences(index, corpus):
     assert ([hit.sentence_id for hit in first.hits], first.total) == (["a", "b"], 124)
     last = find(index, corpus, "rash", affirmed_only=True, offset=first.next_offset, limit=1)
     assert ([hit.sentence_id for hit in last.hits], last.next_offset) == (["c"], None)
-    assert last.hits[0].mentions == [Mention(start=3, end=7, negated=True), Mention(start=81, end=87)]
+    assert last.hits[0].mentions == [PhraseMatch(start=3, end=7, negated=True), PhraseMatch(start=81, end=87)]
 
     everything = find(index, corpus, "rash", affirmed_only=False, limit=2)
     assert ([hit.sentence_id for hit in everything.hits], everything.next_offset) == (["n000", "n001"], 2)

@@ -3,7 +3,7 @@ import pytest
 
 from snowsift.errors import FailedPrecondition
 from snowsift.segmentation.segmenter import SegmentedDocument
-from snowsift.segmentation.trained.classifier import Classifier
+from snowsift.segmentation.trained.classifier import ParagraphClassifier
 from snowsift.segmentation.trained.training import best_cut, train
 from snowsift.v1.segmentation_pb2 import LabelledParagraph
 from tests.segmentation.samples import FINDINGS, NOTICE, labelled, plain
@@ -31,7 +31,7 @@ def test_no_threshold_has_a_better_f2(seed):
 
 
 def test_its_file_drops_a_misread_notice_and_keeps_new_text():
-    trained = Classifier.from_bytes(train(labelled()).to_bytes())
+    trained = ParagraphClassifier.from_bytes(train(labelled()).to_bytes())
     blocks = [
         "Her potassium was low.",
         "Slgn up for our patlent porta1 today, wlth the code 907.",
@@ -69,4 +69,4 @@ def test_a_sentence_is_rejoined_over_what_it_drops():
 @pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:200]])
 def test_a_damaged_file_says_what_to_do(damage):
     with pytest.raises(FailedPrecondition, match="Train it again"):
-        Classifier.from_bytes(damage(train(labelled()).to_bytes()))
+        ParagraphClassifier.from_bytes(damage(train(labelled()).to_bytes()))

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from snowsift.app import Parts
+from snowsift.app import Dependencies
 from snowsift.client import Client, InvalidArgument
 from snowsift.embedded import Embedded
 from snowsift.runtime.settings import Settings
@@ -54,7 +54,9 @@ def history(tmp_path_factory):
     with served(folder / "home") as client:
         promoted(client, "claims")
         kept = last_after(client)
-        backups.back_up(Parts.alone(Settings(home=folder / "home")), folder / "backup", lambda *_: None)
+        backups.back_up(
+            Dependencies.for_maintenance(Settings(home=folder / "home")), folder / "backup", lambda *_: None
+        )
         shutil.copytree(folder / "home", folder / "copy", ignore=shutil.ignore_patterns("*.json", "*-shm"))
         lost = last_after(client, "lost.txt")
     return folder, kept, lost
@@ -64,7 +66,7 @@ def test_a_cursor_beyond_the_backup_is_refused_after_each_restore(history, tmp_p
     folder, kept, lost = history
     given = [lost.cursor]
     for home in (tmp_path / "once", tmp_path / "twice"):
-        backups.restore(Parts.alone(Settings(home=home)), folder / "backup", lambda *_: None)
+        backups.restore(Dependencies.for_maintenance(Settings(home=home)), folder / "backup", lambda *_: None)
         with served(home) as client:
             last = last_after(client, "a.txt", "b.txt")
             for cursor in given:

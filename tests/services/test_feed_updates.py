@@ -3,12 +3,12 @@
 import pytest
 import sqlalchemy as sa
 
-from snowsift.app import Parts
+from snowsift.app import Dependencies
 from snowsift.client import InvalidArgument, SnowsiftError, Unavailable
 from snowsift.inference import corpus_scoring, publishing
 from snowsift.inference.extractors import Extractors
-from snowsift.inference.labels import Labels
-from snowsift.inference.orm import FeedLabels, Scores, StandingModel
+from snowsift.inference.labels import FeedLabelStore
+from snowsift.inference.orm import FeedLabels, PromotedModel, Scores
 from snowsift.names import storage_key
 from snowsift.text.identity import sentence_id
 from snowsift.training import versions
@@ -22,7 +22,7 @@ SPARE = "The harvest of the orchard was late in that year."
 
 @pytest.fixture(scope="session")
 def parts(settings, endpoint):
-    return Parts.alone(settings)
+    return Dependencies.for_maintenance(settings)
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def rows(parts, column, corpus):
 
 
 def test_answers_undo_and_settlements_reach_the_feed(client, connect, corpus, mirror, monkeypatch):
-    judged, judge = [], corpus_scoring.judge
+    judged, judge = [], corpus_scoring.score_documents
 
     def noting(runtime, extractor, documents):
         judged.extend(each.document.document_id for each in documents)
@@ -96,7 +96,7 @@ def test_a_read_that_fails_midway_loses_no_answer(client, connect, corpus, mirro
     mirror.catch_up()
     client.answer(mirror.concept, sentence_id(UNRECORDED), "no")
     monkeypatch.setattr(publishing, "DOCUMENTS_AT_ONCE", 1)
-    for part in ((Labels, "refresh"), (corpus_scoring, "judge")):
+    for part in ((FeedLabelStore, "refresh"), (corpus_scoring, "judge")):
         with monkeypatch.context() as broken, pytest.raises(Unavailable):
             broken.setattr(*part, down)
             list(connect(patience=0).finding_changes(corpus, mirror.cursor))
@@ -174,7 +174,7 @@ def test_deleting_the_promoted_model_withdraws_its_findings_and_drops_its_scores
         (Change.KIND_SCORED, Change.CAUSE_PROMOTION, "a.txt"),
         (Change.KIND_SCORED, Change.CAUSE_PROMOTION, "b.txt"),
     ]
-    assert mirror.statuses == {} and rows(parts, StandingModel.model, corpus) == set()
+    assert mirror.statuses == {} and rows(parts, PromotedModel.model, corpus) == set()
     assert rows(parts, Scores.model, corpus) == {f"{mirror.concept}/models/3"}
 
     client.delete_document(corpus, "a.txt")

@@ -22,7 +22,7 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.demo import gwas as demo
 from snowsift.errors import Unavailable
 from snowsift.gwas import entries, model_files, versions
-from snowsift.gwas.model import Model
+from snowsift.gwas.model import ArticleModel
 from snowsift.learning import spawn
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.runtime.storage.database import Database
@@ -39,7 +39,7 @@ class Killed(BaseException):
 
 @pytest.fixture(scope="module")
 def other_file():
-    return replace(Model.from_bytes(FILE), recipe="other").to_bytes()
+    return replace(ArticleModel.from_bytes(FILE), recipe="other").to_bytes()
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ def test_a_message_replaces_only_with_a_higher_revision(tmp_path, request):
 
     def send(document_id, path, revision, case="7"):
         body = {"version": 1, "corpus": "c", "inbox": "ward", "path": path, "id": document_id, "case": case}
-        embedded.node._parts.desk.take("", body | {"revision": revision})
+        embedded.node._parts.intake.take("", body | {"revision": revision})
         idle(client, "c")
         parked = [each.cause for each in client.parked_messages("c") if each.document_id == document_id]
         return client.read_document("c", document_id).text, parked
@@ -42,7 +42,7 @@ def test_a_message_goes_by_the_present_names_of_corpora(tmp_path, request):
 
     def send(corpus, document_id):
         body = {"version": 1, "corpus": corpus, "inbox": "ward", "path": "a.txt", "revision": 1}
-        embedded.node._parts.desk.take("", body | {"id": document_id})
+        embedded.node._parts.intake.take("", body | {"id": document_id})
         for each in client.corpora():
             idle(client, each.name)
 

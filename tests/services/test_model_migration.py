@@ -9,7 +9,7 @@ from snowsift.runtime.rpc import requests
 from snowsift.runtime.storage import schema
 from snowsift.runtime.storage.database import Database
 from snowsift.training import versions
-from snowsift.training.orm import Audit, CorpusChange, Evaluation, Model
+from snowsift.training.orm import Audit, CorpusChange, Evaluation, ModelVersion
 from snowsift.v1 import assessment_pb2
 
 CORPUS, CONCEPT = "corpora/c", "corpora/c/concepts/n"
@@ -57,7 +57,7 @@ def test_earlier_models_and_figures_get_the_definition_and_the_corpus_of_their_t
         add(session, "evaluations", id=1, model_id=11, result=result.SerializeToString())
     schema.migrate(database)
     with database.read() as session:
-        definitions = session.scalars(sa.select(Model.definition).order_by(Model.version)).all()
+        definitions = session.scalars(sa.select(ModelVersion.definition).order_by(ModelVersion.version)).all()
         assert definitions == ["First.", "First.", "Second.", ""]
         promoted = [versions.get(session, f"{CONCEPT}/models/{each}") for each in ("promoted", "previous")]
         assert [each.version for each in promoted] == [3, 1]

@@ -152,7 +152,9 @@ def test_deleting_a_concept_says_what_stops_and_withdraws_its_findings(client, c
 
     mirror.catch_up()
     assert not mirror.findings and not list(client.concepts(corpus))
-    assert not app.Parts.alone(settings).blobs.keys(f"corpora/{names.storage_key(corpus)}/models")
+    assert not app.Dependencies.for_maintenance(settings).blobs.keys(
+        f"corpora/{names.storage_key(corpus)}/models"
+    )
     put(client, corpus, "b.txt", UNRECORDED)
     assert new_concept(client, corpus) == concept
     assert not [*client.models(concept), *client.answers(concept), *mirror.catch_up()]
@@ -169,7 +171,7 @@ def test_deleting_a_corpus_leaves_no_row_file_or_index(client, corpus, settings)
 
     client.delete_corpus(corpus, force=True)
 
-    parts = app.Parts.alone(settings)
+    parts = app.Dependencies.for_maintenance(settings)
     assert not parts.blobs.keys(f"corpora/{names.storage_key(corpus)}")
     assert not parts.index.is_current(names.storage_key(corpus))
     with parts.database.read() as session:

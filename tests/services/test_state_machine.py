@@ -15,7 +15,7 @@ from hypothesis.stateful import (
 
 from benchmarks import leftovers
 from benchmarks.plain_model import DOCUMENT_IDS, STATEMENTS, CheckedCorpus, Mismatch
-from snowsift.app import Parts
+from snowsift.app import Dependencies
 from snowsift.names import storage_key
 from tests.support import only_on_sqlite
 
@@ -116,7 +116,7 @@ def test_the_checks_notice_a_lost_answer_a_stray_blob_and_stored_text(client, se
         checked.check_records()
     assert (mismatch.value.lost, mismatch.value.extra) == ([(STATEMENTS[0], True)], [])
 
-    parts, word = Parts.alone(settings), checked.revisions[DOCUMENT_IDS[0]][0][-1].split()[1]
+    parts, word = Dependencies.for_maintenance(settings), checked.revisions[DOCUMENT_IDS[0]][0][-1].split()[1]
     assert leftovers.words_in_stores(parts, [word, "absent" * 2]) == {word}
     assert leftovers.words_in_files(settings.home / "blobs", [word]) == {word}
     key = f"corpora/{storage_key(checked.corpus)}/stray"

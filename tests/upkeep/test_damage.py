@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from snowsift.app import Parts
+from snowsift.app import Dependencies
 from snowsift.corpus_access.shards import document_folder
 from snowsift.errors import FailedPrecondition, InvalidArgument
 from snowsift.runtime.settings import Settings
@@ -57,11 +57,13 @@ def faults(monkeypatch):
 
 
 def back_up(home, folder):
-    return backups.back_up(Parts.alone(Settings(home=home)), folder, lambda *_: None)
+    return backups.back_up(Dependencies.for_maintenance(Settings(home=home)), folder, lambda *_: None)
 
 
 def restore(folder, home, **options):
-    return backups.restore(Parts.alone(Settings(home=home)), folder, lambda *_: None, **options)
+    return backups.restore(
+        Dependencies.for_maintenance(Settings(home=home)), folder, lambda *_: None, **options
+    )
 
 
 def test_doctor_names_each_damaged_or_missing_file_with_its_mend(home, faults):
@@ -187,7 +189,7 @@ def test_a_damaged_table_ends_an_import_with_a_message(home, serve, faults, tabl
 
 
 def test_a_store_of_an_earlier_release_is_checked_and_backed_up_as_it_is(tmp_path, faults):
-    parts = Parts.alone(Settings(home=tmp_path / "home"))
+    parts = Dependencies.for_maintenance(Settings(home=tmp_path / "home"))
     schema.migrate(parts.unmigrated, "0003")
     with parts.unmigrated.write() as session:
         session.execute(sa.text("INSERT INTO corpora VALUES (1, 'corpora/claims', 0, '', 0)"))

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from snowsift.app import Parts
+from snowsift.app import Dependencies
 from snowsift.cli.output import write_file
 from snowsift.corpus_access.shards import document_folder
 from snowsift.inventory import orphans
@@ -66,14 +66,16 @@ def test_a_store_of_the_release_becomes_private(home, serve):
 def test_backups_and_restored_stores_are_private_wherever_they_lie(home, tmp_path, serve, open_umask):
     for name in ("backup", "blobs", "index", "records"):
         (tmp_path / name).mkdir()
-    backups.back_up(Parts.alone(Settings(home=home)), tmp_path / "backup", lambda *_: None)
+    backups.back_up(Dependencies.for_maintenance(Settings(home=home)), tmp_path / "backup", lambda *_: None)
     urls = {
         "database_url": f"sqlite:///{tmp_path}/records/main.db",
         "blob_url": (tmp_path / "blobs").as_uri(),
         "search_url": f"sqlite:///{tmp_path}/index",
     }
     backups.restore(
-        Parts.alone(Settings(home=tmp_path / "new", **urls)), tmp_path / "backup", lambda *_: None
+        Dependencies.for_maintenance(Settings(home=tmp_path / "new", **urls)),
+        tmp_path / "backup",
+        lambda *_: None,
     )
     with serve(tmp_path / "new", **urls) as client:
         put(client, "claims", "ward.txt", MARKER)
@@ -125,7 +127,10 @@ def test_the_next_start_removes_what_a_kill_left_and_nothing_else(home, serve):
 
 
 def test_beside_other_writers_a_new_file_is_spared(home):
-    folder, parts = document_folder("corpora/claims", "new.txt"), Parts.alone(Settings(home=home))
+    folder, parts = (
+        document_folder("corpora/claims", "new.txt"),
+        Dependencies.for_maintenance(Settings(home=home)),
+    )
     plant(home, old := f"{folder}/originals/1", new := f"{folder}/originals/2")
     os.utime(home / "blobs" / old, (0, 0))
     orphans.sweep(parts.database, parts.blobs, time.time() - orphans.GRACE_SECONDS)
@@ -140,5 +145,5 @@ def test_an_older_copy_of_the_database_costs_no_original(home, sound_home, serve
     before = blob_files(older)
     with serve(older):
         assert blob_files(older) == before
-    _, (fault,) = contents.check_shards(Parts.alone(Settings(home=older)))
+    _, (fault,) = contents.check_shards(Dependencies.for_maintenance(Settings(home=older)))
     assert "older than the blob store" in fault.mend

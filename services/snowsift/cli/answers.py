@@ -15,8 +15,9 @@ from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import Client, FailedPrecondition, InvalidArgument, Verdict
 from snowsift.documents.tabular import columns
-from snowsift.presentation.rows import Row, count, moment, place, word
+from snowsift.presentation.rows import Row, moment, place, word
 from snowsift.runtime.rpc import calls
+from snowsift.text.plurals import count
 from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
 

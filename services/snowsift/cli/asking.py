@@ -12,7 +12,8 @@ from rich.text import Text
 from snowsift import names
 from snowsift.cli.output import say
 from snowsift.client import Client, FailedPrecondition, InvalidArgument, NotFound
-from snowsift.presentation.rows import count, plain, word
+from snowsift.presentation.rows import plain, word
+from snowsift.text.plurals import count
 from snowsift.v1 import snowball_pb2 as pb
 
 Action = Literal["yes", "no", "unsure", "undo", "quit", "negated"]

@@ -13,8 +13,8 @@ from snowsift.cli import files, findings, ingest
 from snowsift.cli.output import Bars, Format, say
 from snowsift.cli.session import connect, settings
 from snowsift.client import AlreadyExists, Client
-from snowsift.presentation.rows import count
 from snowsift.runtime.settings import Settings
+from snowsift.text.plurals import count
 from snowsift.v1.snowball_pb2 import Concept
 
 CORPUS = "demo"

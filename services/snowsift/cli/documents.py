@@ -20,7 +20,8 @@ from snowsift.client import Client, InvalidArgument, NotFound, SnowsiftError, Ta
 from snowsift.corpus_access import reading
 from snowsift.documents.containers.notes import NO_COLUMN
 from snowsift.presentation import outcomes
-from snowsift.presentation.rows import PLACE, Row, count, moment, place, word
+from snowsift.presentation.rows import PLACE, Row, moment, place, word
+from snowsift.text.plurals import count
 from snowsift.v1.corpus_pb2 import Document, ImportProblem
 
 app = typer.Typer(no_args_is_help=True, help="List, show, retry, hold out and delete a corpus's documents.")

@@ -12,9 +12,10 @@ from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import CorpusName, Formatted, Server, connect
 from snowsift.client import Client, InvalidArgument
 from snowsift.documents.tabular import columns
-from snowsift.presentation.rows import Row, count, moment
+from snowsift.presentation.rows import Row, moment
 from snowsift.runtime.rpc import calls
 from snowsift.text.paragraphs import LINE_NUMBER, RULES, SEEN_CHARACTERS, TRAINED
+from snowsift.text.plurals import count
 from snowsift.v1.common_pb2 import Box
 from snowsift.v1.segmentation_pb2 import LabelledParagraph, ParagraphFilter
 from snowsift.v1.snowball_pb2 import VERDICT_NO, VERDICT_UNSURE, VERDICT_YES

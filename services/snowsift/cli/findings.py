@@ -19,7 +19,6 @@ from snowsift.presentation.rows import (
     FINDING,
     SUMMARY,
     Row,
-    count,
     finding_row,
     found_among,
     moment,
@@ -27,6 +26,7 @@ from snowsift.presentation.rows import (
     word,
 )
 from snowsift.runtime.rpc import calls
+from snowsift.text.plurals import count
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.corpus_pb2 import Document
 from snowsift.v1.training_pb2 import Model

@@ -20,7 +20,7 @@ from snowsift.client import Client, Source
 from snowsift.documents.planning.import_options import ImportOptions
 from snowsift.errors import AlreadyExists, InvalidArgument, NotFound, SnowsiftError
 from snowsift.presentation import outcomes
-from snowsift.presentation.rows import count
+from snowsift.text.plurals import count
 from snowsift.v1.common_pb2 import OperationMetadata
 from snowsift.v1.corpus_pb2 import ImportProblem
 

@@ -15,7 +15,8 @@ from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import InvalidArgument
 from snowsift.documents.tabular import columns
 from snowsift.presentation import figures
-from snowsift.presentation.rows import count, moment
+from snowsift.presentation.rows import moment
+from snowsift.text.plurals import count
 from snowsift.v1 import assessment_pb2 as pb
 from snowsift.v1.snowball_pb2 import VERDICT_UNSURE, VERDICT_YES
 

@@ -18,8 +18,9 @@ from rich.table import Table
 from rich.text import Text
 
 from snowsift.errors import InvalidArgument
-from snowsift.presentation.rows import Row, flat, for_spreadsheet, plain
+from snowsift.presentation.rows import Row, for_spreadsheet, plain
 from snowsift.system import privacy
+from snowsift.text.cleaning import flat
 from snowsift.v1.common_pb2 import OperationMetadata
 
 PATIENCE_SECONDS = 8

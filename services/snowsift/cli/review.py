@@ -9,7 +9,7 @@ from snowsift.cli.asking import Asker, offer_recheck
 from snowsift.cli.output import say
 from snowsift.cli.session import ConceptName, Server, connect
 from snowsift.client import Client
-from snowsift.presentation.rows import count
+from snowsift.text.plurals import count
 from snowsift.v1.snowball_pb2 import Batch
 
 DRY_ANSWERS = 40

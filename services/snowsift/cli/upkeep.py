@@ -10,10 +10,11 @@ import typer
 from snowsift.cli.output import Bars, Format, print_rows, say
 from snowsift.cli.session import Formatted, settings, tell
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
-from snowsift.presentation.rows import count, plain
+from snowsift.presentation.rows import plain
+from snowsift.text.plurals import count
 
 if TYPE_CHECKING:
-    from snowsift.app import Parts
+    from snowsift.app import Dependencies
 
 ROWS_FOR_A_CHECK = 50
 
@@ -120,11 +121,11 @@ def fetch_encoder(
     tell(f"Copied {count(len(keys), 'file')} to {folder}.")
 
 
-def _stores() -> "Parts":
-    from snowsift.app import Parts
+def _stores() -> "Dependencies":
+    from snowsift.app import Dependencies
 
     if settings().server and not settings().database_url:
         raise InvalidArgument(
             "This command works on the stores, not through a server. Run it with the server's own settings."
         )
-    return Parts.alone(settings())
+    return Dependencies.for_maintenance(settings())

@@ -144,7 +144,7 @@ class Imports(Base):
             try:
                 path = stack.enter_context(source.file())
             except InvalidArgument as error:
-                if source.is_missed:
+                if source.record_if_unreadable:
                     self._list_as_unreadable(corpus, source, error.message, held_out)
                 raise
             header = _header(corpus, source.document_id, source.details)

@@ -9,7 +9,7 @@ from snowsift.client._gwas import Gwas
 from snowsift.client._models import Models
 from snowsift.client._reviews import Reviews
 from snowsift.errors import FailedPrecondition
-from snowsift.presentation.rows import count
+from snowsift.text.plurals import count
 from snowsift.v1 import corpus_pb2, snowball_pb2
 
 

@@ -23,7 +23,7 @@ _FILES = sa.select(Revision.sha256, Revision.original).filter_by(document_id=sa.
 
 
 @dataclass(frozen=True)
-class Admission:
+class AdmittedUpload:
     """An upload that was not refused, under the id that it gets."""
 
     upload: Upload
@@ -33,13 +33,13 @@ class Admission:
     """The keys under which the blob store should hold these very bytes already."""
 
 
-def admit(session: Session, upload: Upload, request: ImportDocumentRequest) -> Admission:
+def admit(session: Session, upload: Upload, request: ImportDocumentRequest) -> AdmittedUpload:
     """Locks the corpus, and applies the rules for a known id. Raises AlreadyExists or Aborted."""
     corpus = catalog.get_corpus(session, upload.corpus, lock=True)
     history = History(session, corpus, upload.document_id)
     catalog.check_etag(request.etag, corpus, upload.document_id, history.document, history.revision)
     if request.replace or history.is_ordered_by_revision(upload):
-        return Admission(upload, False, history.originals(upload.sha256))
+        return AdmittedUpload(upload, False, history.originals(upload.sha256))
     refusal = history.refusal(upload, request)
     if refusal is None:
         return history.admit(upload)
@@ -131,20 +131,22 @@ class History:
             field="document_id",
         )
 
-    def admit(self, upload: Upload) -> Admission:
+    def admit(self, upload: Upload) -> AdmittedUpload:
         """Admits an upload that has no refusal here, and that was not sent to replace anything."""
         upload = uploads.with_id(upload, self.document_id)
         originals = self.originals(upload.sha256)
         if self.document is None:
-            return Admission(upload, False, originals)
+            return AdmittedUpload(upload, False, originals)
         newest = self._uploads[-1]
         if upload.sha256 == newest.sha256:
-            return Admission(replace(upload, keep_all=upload.keep_all or newest.keep_all), False, originals)
+            return AdmittedUpload(
+                replace(upload, keep_all=upload.keep_all or newest.keep_all), False, originals
+            )
         # Sending the file that stands is the way to drop a newer one that could not be read.
         if self.revision and self.revision.sha256 == upload.sha256 and len(self._uploads) == 1:
-            return Admission(replace(upload, keep_all=self.revision.keep_all), False, originals)
+            return AdmittedUpload(replace(upload, keep_all=self.revision.keep_all), False, originals)
         is_earlier = bool(originals) or upload.sha256 in (self.document.earlier_files or ())
-        return Admission(upload, is_earlier, originals)
+        return AdmittedUpload(upload, is_earlier, originals)
 
     def _has_other_details(self, upload: Upload) -> bool:
         assert self.document

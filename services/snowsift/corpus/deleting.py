@@ -45,9 +45,9 @@ def erase_files(runtime: Runtime, run: Run) -> None:
     # Files are named by the time of their arrival or job, so those of a later import are spared.
     folder = document_folder(*names.split_document(run.job.target))
     runtime.blobs.delete_folder(folder, before=run.arguments["before"])
-    with run.ending() as end:
-        corpus = catalog.get_corpus(end.session, run.job.corpus, lock=True)
-        end.finish_job(after=changes.awaited(end.session, corpus, run.arguments["position"]))
+    with run.commit() as commit:
+        corpus = catalog.get_corpus(commit.session, run.job.corpus, lock=True)
+        commit.finish_job(after=changes.awaited(commit.session, corpus, run.arguments["position"]))
 
 
 def _forget_details(session: Session, name: str) -> None:

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from snowsift import names
 from snowsift.corpus import admission, catalog, changes, encoding, uploads
 from snowsift.corpus.orm import Receipt
-from snowsift.corpus.revisions import Placement, Reading
+from snowsift.corpus.revisions import DocumentUpdate, ParsedRevision
 from snowsift.corpus.uploads import Upload
 from snowsift.corpus_access import reading
 from snowsift.corpus_access.context import Runtime
@@ -96,17 +96,17 @@ class Importer:
             Step("corpus.read", "ingest", known | {"first": first}, f"{first:09}")
             for first in range(1, found.page_count + 1, PAGES_PER_TASK)
         ]
-        with run.ending() as end:
-            end.progress(0, found.page_count, "pages")
-            end.then(Step("corpus.assemble", "ingest", known), after=ranges)
+        with run.commit() as commit:
+            commit.progress(0, found.page_count, "pages")
+            commit.then(Step("corpus.assemble", "ingest", known), after=ranges)
 
     def read_range(self, run: Run) -> None:
         first = run.arguments["first"]
         last = min(first + PAGES_PER_TASK - 1, run.arguments["page_count"])
         pages = self._read(run, Upload(**run.arguments["upload"]), first, last)
-        with run.ending() as end:
-            end.progress(last - first + 1)
-            end.report(PageList(pages=pages).SerializeToString())
+        with run.commit() as commit:
+            commit.progress(last - first + 1)
+            commit.report(PageList(pages=pages).SerializeToString())
 
     def assemble(self, run: Run) -> None:
         pages = Spool(Page, (page for result in run.results() for page in PageList.FromString(result).pages))
@@ -115,11 +115,13 @@ class Importer:
     def clean_up(self, run: Run) -> None:
         """Lists a file that failed with its cause, so that its case does not pass for fully read."""
         error = run.job_error
-        with run.ending() as end:
-            placement = Placement(self._runtime.database, end.session, Upload(**run.arguments["upload"]))
+        with run.commit() as commit:
+            placement = DocumentUpdate(
+                self._runtime.database, commit.session, Upload(**run.arguments["upload"])
+            )
             if placement.is_pending or not isinstance(error, Cancelled):
                 placement.apply(error=error.message)
-            end.finish_job(after=placement.awaited())
+            commit.finish_job(after=placement.awaited())
             spare = placement.spare_originals()
         self._runtime.blobs.delete(spare)
 
@@ -179,7 +181,7 @@ class Importer:
         jobs, target = self._runtime.jobs, names.document(upload.corpus, upload.document_id)
         if job := jobs.find(session, upload.corpus, KIND, "", self._key(session, upload)):
             return job
-        placement = Placement(self._runtime.database, session, upload)
+        placement = DocumentUpdate(self._runtime.database, session, upload)
         if placement.needs_reading and not is_outdated:
             return None
         job = jobs.start(session, upload.corpus, KIND, target, None, request_id=request_id)
@@ -189,7 +191,7 @@ class Importer:
         return job
 
     def _start(self, session: Session, upload: Upload, request_id: str) -> Job:
-        Placement(self._runtime.database, session, upload).reserve()
+        DocumentUpdate(self._runtime.database, session, upload).reserve()
         arguments = {"upload": asdict(upload)}
         return self._runtime.jobs.start(
             session,
@@ -229,13 +231,15 @@ class Importer:
             runtime, upload.corpus, upload.document_id, run.job.id, segments.sentences
         )
         rotations = {str(page.number): page.rotation for page in pages if page.rotation}
-        read = Reading(run.job.id, media_type, pages[-1].number, reading.problems(pages), rotations, segments)
+        read = ParsedRevision(
+            run.job.id, media_type, pages[-1].number, reading.problems(pages), rotations, segments
+        )
         try:
-            with memory.exclusive(segments.size), run.ending() as end:
-                placement = Placement(runtime.database, end.session, upload)
+            with memory.exclusive(segments.size), run.commit() as commit:
+                placement = DocumentUpdate(runtime.database, commit.session, upload)
                 response = placement.apply(read)
-                end.progress(0, read.page_count, "pages")
-                end.finish_job(response, placement.awaited())
+                commit.progress(0, read.page_count, "pages")
+                commit.finish_job(response, placement.awaited())
                 spare = placement.spare_originals()
         except LeaseLost:
             # A deletion that cancelled this import may have erased the files before the shard came.

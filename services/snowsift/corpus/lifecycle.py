@@ -12,13 +12,13 @@ from snowsift.corpus import catalog, orm
 from snowsift.corpus.orm import Corpus, Document, Sentence
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition
-from snowsift.presentation.rows import count
 from snowsift.runtime.access.orm import Grant
 from snowsift.runtime.jobs.ledger import Step, new_id
 from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.rpc import calls, etags, requests
 from snowsift.runtime.storage import naming
+from snowsift.text.plurals import count
 from snowsift.v1 import corpus_pb2 as pb
 from snowsift.v1.access_pb2 import ROLE_ADMIN
 
@@ -72,12 +72,14 @@ def stop_jobs(runtime: Runtime, run: Run) -> None:
     """Cancels the corpus's other jobs and waits for their clean-ups, so that none writes after the purge."""
     others = Job.corpus == run.job.corpus, Job.id != run.job.id
     runtime.jobs.cancel(*others)
-    with run.ending() as end:
-        if other := end.session.scalar(sa.select(Job.id).where(*others, Job.state != JobState.DONE).limit(1)):
-            end.then_await(other, Step("corpus.stop_jobs", "ingest", key=new_id()))
+    with run.commit() as commit:
+        if other := commit.session.scalar(
+            sa.select(Job.id).where(*others, Job.state != JobState.DONE).limit(1)
+        ):
+            commit.then_await(other, Step("corpus.stop_jobs", "ingest", key=new_id()))
         else:
             purges = [Step(f"{service}.purge", "ingest") for service in _SERVICES]
-            end.then(Step("corpus.end_deletion", "ingest"), after=purges)
+            commit.then(Step("corpus.end_deletion", "ingest"), after=purges)
 
 
 def purge(runtime: Runtime, run: Run) -> None:
@@ -92,21 +94,21 @@ def purge(runtime: Runtime, run: Run) -> None:
             with runtime.database.write() as session:
                 if not session.connection().execute(removal).rowcount:
                     break
-    with run.ending() as end:
+    with run.commit() as commit:
         for by_id in (orm.Tombstone, orm.Change):
-            end.session.execute(sa.delete(by_id).filter_by(corpus_id=corpus_id))
+            commit.session.execute(sa.delete(by_id).filter_by(corpus_id=corpus_id))
         for by_key in (orm.Receipt, orm.ParkedMessage):
-            end.session.execute(sa.delete(by_key).filter_by(corpus=key))
-        end.session.execute(sa.delete(Corpus).filter_by(name=key))
-        end.report()
+            commit.session.execute(sa.delete(by_key).filter_by(corpus=key))
+        commit.session.execute(sa.delete(Corpus).filter_by(name=key))
+        commit.report()
 
 
 def end_deletion(runtime: Runtime, run: Run) -> None:
     """Removes the corpus's files, and what its past jobs say of its documents."""
     key = run.job.corpus
     runtime.blobs.delete_folder(f"corpora/{names.storage_key(key)}")
-    with run.ending() as end:
-        naming.forget_concepts(end.session, key)
-        requests.forget_requests(end.session, key)
-        end.session.execute(sa.update(Job).filter_by(corpus=key).values(target=key, response=None))
-        end.finish_job()
+    with run.commit() as commit:
+        naming.forget_concepts(commit.session, key)
+        requests.forget_requests(commit.session, key)
+        commit.session.execute(sa.update(Job).filter_by(corpus=key).values(target=key, response=None))
+        commit.finish_job()

@@ -12,9 +12,9 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.documents import media
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.internal.v1.ocr_pb2 import DrawPageRequest
-from snowsift.presentation.rows import count
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.storage import blobs
+from snowsift.text.plurals import count
 from snowsift.v1 import corpus_pb2 as pb
 from snowsift.v1.segmentation_pb2 import SegmentResponse
 

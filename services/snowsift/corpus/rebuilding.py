@@ -24,13 +24,13 @@ def start_rebuild(runtime: Runtime, corpus: str) -> Job:
 def plan_rebuild(runtime: Runtime, run: Run) -> None:
     """Starts the next round of tasks."""
     after = run.arguments.get("after", 0)
-    with run.ending() as end:
-        corpus = catalog.get_corpus(end.session, run.job.corpus)
+    with run.commit() as commit:
+        corpus = catalog.get_corpus(commit.session, run.job.corpus)
         later = (Document.corpus_id == corpus.id, Document.id > after)
         query = sa.select(Document.id, Document.sender_id).where(*later).order_by(Document.id)
-        rows = end.session.execute(query.limit(DOCUMENTS_PER_TASK * TASKS_PER_ROUND)).all()
-        left = end.session.scalar(sa.select(sa.func.count()).where(*later)) or 0
-        end.progress(0, end.job.done_count + left, "documents")
+        rows = commit.session.execute(query.limit(DOCUMENTS_PER_TASK * TASKS_PER_ROUND)).all()
+        left = commit.session.scalar(sa.select(sa.func.count()).where(*later)) or 0
+        commit.progress(0, commit.job.done_count + left, "documents")
         steps = [
             Step("corpus.rebuild", "ingest", {"documents": [row.sender_id for row in some]}, str(some[0].id))
             for some in batched(rows, DOCUMENTS_PER_TASK)
@@ -38,7 +38,7 @@ def plan_rebuild(runtime: Runtime, run: Run) -> None:
         following = Step("corpus.end_rebuild", "ingest")
         if left > len(rows):
             following = Step("corpus.plan_rebuild", "ingest", {"after": rows[-1].id}, str(rows[-1].id))
-        end.then(following, after=steps)
+        commit.then(following, after=steps)
 
 
 def rebuild(runtime: Runtime, run: Run) -> None:
@@ -46,11 +46,11 @@ def rebuild(runtime: Runtime, run: Run) -> None:
     for document_id in run.arguments["documents"]:
         run.check()
         encoding.rebuild_shard(runtime, run.job.corpus, document_id, encoder)
-    with run.ending() as end:
-        end.progress(len(run.arguments["documents"]))
-        end.report()
+    with run.commit() as commit:
+        commit.progress(len(run.arguments["documents"]))
+        commit.report()
 
 
 def end_rebuild(run: Run) -> None:
-    with run.ending() as end:
-        end.finish_job()
+    with run.commit() as commit:
+        commit.finish_job()

@@ -25,7 +25,7 @@ _CHANGES = {
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedRevision:
     """What was made of a file."""
 
     key: str
@@ -36,7 +36,7 @@ class Reading:
     segments: Segments
 
 
-class Placement:
+class DocumentUpdate:
     """An upload beside its document as that stands. It holds the corpus's lock."""
 
     def __init__(self, database: Database, session: Session, upload: Upload) -> None:
@@ -74,7 +74,7 @@ class Placement:
         """Describes the document as it stands, for an upload whose place a newer file has taken."""
         return self._response(Response.OUTCOME_SUPERSEDED)
 
-    def apply(self, reading: Reading | None = None, error: str = "") -> Response:
+    def apply(self, reading: ParsedRevision | None = None, error: str = "") -> Response:
         """Stores the reading, or the reason why there is none, and the details."""
         if self._is_superseded:
             return self.pass_over()
@@ -118,7 +118,7 @@ class Placement:
             upload.keep_all,
         )
 
-    def _differs(self, reading: Reading) -> bool:
+    def _differs(self, reading: ParsedRevision) -> bool:
         if self._revision is None or not self._is_current_file:
             return True
         stored = self._session.get_one(RevisionText, self._revision.id)
@@ -159,7 +159,7 @@ class Placement:
         self._session.flush()
         return document, changed
 
-    def _add_revision(self, document: Document, reading: Reading) -> set[str]:
+    def _add_revision(self, document: Document, reading: ParsedRevision) -> set[str]:
         """Returns the ids of the sentences that the document gained or lost."""
         old, found = self._revision, reading.segments.sentences
         had = sentences.ids_in(self._session, Revision.id == old.id) if old else set()

@@ -4,21 +4,21 @@ from functools import partial
 
 from snowsift.corpus import deleting, lifecycle, rebuilding
 from snowsift.corpus.importing import Importer
-from snowsift.corpus.intake.handler import Desk
+from snowsift.corpus.intake.handler import IntakeHandler
 from snowsift.corpus_access.context import Runtime
 from snowsift.runtime.jobs.running import Functions
 
 
-def functions(runtime: Runtime, desk: Desk) -> Functions:
+def functions(runtime: Runtime, intake: IntakeHandler) -> Functions:
     importer = Importer(runtime)
     return {
         "corpus.inspect": importer.inspect,
         "corpus.read": importer.read_range,
         "corpus.assemble": importer.assemble,
         "corpus.clean_up": importer.clean_up,
-        "corpus.fetch": desk.fetch,
-        "corpus.conclude": desk.conclude,
-        "corpus.refuse": desk.refuse,
+        "corpus.fetch": intake.fetch,
+        "corpus.conclude": intake.conclude,
+        "corpus.refuse": intake.refuse,
         "corpus.erase": partial(deleting.erase_files, runtime),
         "corpus.stop_jobs": partial(lifecycle.stop_jobs, runtime),
         "corpus.purge": partial(lifecycle.purge, runtime),

@@ -18,9 +18,9 @@ from snowsift.errors import FailedPrecondition, Unavailable
 from snowsift.internal.v1 import corpus_pb2 as store
 from snowsift.learning.arrays import Indices
 from snowsift.learning.features import featurization, shard_file
-from snowsift.learning.features.blocks import Shelf
+from snowsift.learning.features.blocks import FeatureBlocks
 from snowsift.learning.features.featurization import Features
-from snowsift.learning.features.pool import Pool, Shelved
+from snowsift.learning.features.pool import DocumentRef, Pool
 from snowsift.learning.models.model import EncoderSpec
 from snowsift.learning.models.scorers import Texts
 from snowsift.runtime.rpc.peers import Peers
@@ -277,9 +277,11 @@ class Shards:
                 self._snapshots.popitem(last=False)
             return known
 
-    def _read_corpus(self, corpus: str, position: int, encoder: Encoder, earlier: Shelf | None) -> Snapshot:
+    def _read_corpus(
+        self, corpus: str, position: int, encoder: Encoder, earlier: FeatureBlocks | None
+    ) -> Snapshot:
         documents = {
-            stored.revision_key: Shelved(about.document_id, about.details.case_id, stored.revision_key)
+            stored.revision_key: DocumentRef(about.document_id, about.details.case_id, stored.revision_key)
             for stored in stored_documents(self._peers, corpus, brief=True)
             if stored.revision_key and not (about := stored.document).held_out
         }
@@ -287,6 +289,6 @@ class Shards:
         def load(keys: Sequence[str]) -> Iterator[Features]:
             return self.load(corpus, [(documents[key].key, key) for key in keys], encoder)
 
-        shelf = Shelf(list(documents), load, earlier, self._workers.map)
+        shelf = FeatureBlocks(list(documents), load, earlier, self._workers.map)
         revisions = {each.key: each.shard for each in documents.values()}
         return Snapshot(position, encoder, Pool(documents.values(), shelf), revisions)

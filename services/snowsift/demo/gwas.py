@@ -18,7 +18,7 @@ UNCURATED_PMID = str(FIRST_PMID + ARTICLES)
 
 
 @dataclass(frozen=True)
-class Trait:
+class FictionalTrait:
     name: str
     term: str
     synonym: str
@@ -31,7 +31,7 @@ class Trait:
 
 
 @dataclass(frozen=True)
-class Group:
+class FictionalSample:
     ancestry: str
     wording: str
     country: str
@@ -39,10 +39,10 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Study:
+class FictionalStudy:
     pmid: str
-    trait: Trait
-    samples: tuple[tuple[str, Group, int], ...]
+    trait: FictionalTrait
+    samples: tuple[tuple[str, FictionalSample, int], ...]
     """The stage, the group and the number of individuals."""
     title: str
     sections: tuple[tuple[str, tuple[str, ...]], ...]
@@ -51,30 +51,30 @@ class Study:
 
 
 TRAITS = (
-    Trait("Type 2 diabetes", "type II diabetes mellitus", "adult-onset diabetes", "T2D"),
-    Trait("Asthma", "asthma", "bronchial asthma"),
-    Trait("Rheumatoid arthritis", "rheumatoid arthritis", "atrophic arthritis", "RA"),
-    Trait("Body mass index", "body mass index", "Quetelet index", "BMI", is_disease=False),
-    Trait("Height", "body height", "adult stature", is_disease=False),
-    Trait("Psoriasis", "psoriasis", "psoriasis vulgaris"),
-    Trait("Atrial fibrillation", "atrial fibrillation", "auricular fibrillation", "AF"),
-    Trait("Bone mineral density", "bone density", "bone mass", "BMD", is_disease=False),
-    Trait("Migraine", "migraine disorder", "migraine headache"),
-    Trait("Glaucoma", "glaucoma", "open-angle glaucoma"),
-    Trait("Hypertension", "hypertension", "high blood pressure"),
+    FictionalTrait("Type 2 diabetes", "type II diabetes mellitus", "adult-onset diabetes", "T2D"),
+    FictionalTrait("Asthma", "asthma", "bronchial asthma"),
+    FictionalTrait("Rheumatoid arthritis", "rheumatoid arthritis", "atrophic arthritis", "RA"),
+    FictionalTrait("Body mass index", "body mass index", "Quetelet index", "BMI", is_disease=False),
+    FictionalTrait("Height", "body height", "adult stature", is_disease=False),
+    FictionalTrait("Psoriasis", "psoriasis", "psoriasis vulgaris"),
+    FictionalTrait("Atrial fibrillation", "atrial fibrillation", "auricular fibrillation", "AF"),
+    FictionalTrait("Bone mineral density", "bone density", "bone mass", "BMD", is_disease=False),
+    FictionalTrait("Migraine", "migraine disorder", "migraine headache"),
+    FictionalTrait("Glaucoma", "glaucoma", "open-angle glaucoma"),
+    FictionalTrait("Hypertension", "hypertension", "high blood pressure"),
 )
 _EUROPEAN = (
-    Group("European", "European", "the United Kingdom", "U.K."),
-    Group("European", "Finnish", "Finland", "Finland"),
-    Group("European", "European", "Germany", "Germany"),
-    Group("European", "Dutch", "the Netherlands", "Netherlands"),
+    FictionalSample("European", "European", "the United Kingdom", "U.K."),
+    FictionalSample("European", "Finnish", "Finland", "Finland"),
+    FictionalSample("European", "European", "Germany", "Germany"),
+    FictionalSample("European", "Dutch", "the Netherlands", "Netherlands"),
 )
 _OTHERS = (
-    Group("East Asian", "Japanese", "Japan", "Japan"),
-    Group("East Asian", "Han Chinese", "China", "China"),
-    Group("South Asian", "South Asian", "India", "India"),
-    Group("African American or Afro-Caribbean", "African American", "the United States", "U.S."),
-    Group("Hispanic or Latin American", "Hispanic", "Mexico", "Mexico"),
+    FictionalSample("East Asian", "Japanese", "Japan", "Japan"),
+    FictionalSample("East Asian", "Han Chinese", "China", "China"),
+    FictionalSample("South Asian", "South Asian", "India", "India"),
+    FictionalSample("African American or Afro-Caribbean", "African American", "the United States", "U.S."),
+    FictionalSample("Hispanic or Latin American", "Hispanic", "Mexico", "Mexico"),
 )
 _TITLES = (
     "A genome-wide association study of {trait}",
@@ -133,19 +133,19 @@ def write(folder: Path) -> None:
     _write_tables(folder, studies[:ARTICLES])
 
 
-def study(pmid: str) -> Study:
+def study(pmid: str) -> FictionalStudy:
     """What the article with this id says."""
     return _study(int(pmid) - FIRST_PMID)
 
 
-def plain_text(study: Study) -> str:
+def plain_text(study: FictionalStudy) -> str:
     parts = [study.title, *(part for heading, texts in study.sections for part in (heading, *texts))]
     if study.table:
         parts += [f"Table 1. {_CAPTION}", "\n".join("\t".join(row) for row in study.table)]
     return "\n\n".join([*parts, "References", _REFERENCE]) + "\n"
 
 
-def _study(number: int) -> Study:
+def _study(number: int) -> FictionalStudy:
     chance = random.Random(number)
     trait = TRAITS[number % len(TRAITS)]
     other, third = chance.sample([each for each in TRAITS if each != trait], 2)
@@ -171,7 +171,7 @@ def _study(number: int) -> Study:
     def say(*choices: Sequence[str], **more: str) -> str:
         return " ".join(chance.choice(each).format_map(words | more) for each in choices)
 
-    def describe(stage: str, group: Group, size: int) -> str:
+    def describe(stage: str, group: FictionalSample, size: int) -> str:
         cases = size // 3
         people = f"{cases:,} cases and {size - cases:,} controls" if trait.is_disease else f"{size:,} adults"
         return say(_SAMPLES[stage], people=people, group=group.wording, country=group.country)
@@ -193,10 +193,10 @@ def _study(number: int) -> Study:
         for stage, group, size in samples
     ]
     table = (("Stage", "Ancestry", "Country", "N"), *rows) if chance.random() < 0.4 else ()
-    return Study(str(FIRST_PMID + number), trait, samples, say(_TITLES), sections, table)
+    return FictionalStudy(str(FIRST_PMID + number), trait, samples, say(_TITLES), sections, table)
 
 
-def _jats(study: Study) -> str:
+def _jats(study: FictionalStudy) -> str:
     def each(tag: str, texts: Iterable[str]) -> str:
         return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
 
@@ -213,7 +213,7 @@ def _jats(study: Study) -> str:
 """
 
 
-def _bioc(study: Study) -> str:
+def _bioc(study: FictionalStudy) -> str:
     (_, abstract), *rest = study.sections
     types = {"Introduction": "INTRO", "Methods": "METHODS", "Results": "RESULTS", "Discussion": "DISCUSS"}
     parts = [("TITLE", "front", study.title), *(("ABSTRACT", "abstract", text) for text in abstract)]
@@ -226,7 +226,7 @@ def _bioc(study: Study) -> str:
     return json.dumps({"source": "Fictional", "documents": [{"id": study.pmid, "passages": passages}]})
 
 
-def _write_tables(folder: Path, studies: Sequence[Study]) -> None:
+def _write_tables(folder: Path, studies: Sequence[FictionalStudy]) -> None:
     def table(name: str, rows: Sequence[dict[str, object]]) -> None:
         with (folder / name).open("w", encoding="utf-8", newline="") as file:
             writer = csv.DictWriter(file, list(rows[0]), delimiter="\t", lineterminator="\n")
@@ -252,14 +252,14 @@ def _write_tables(folder: Path, studies: Sequence[Study]) -> None:
     )
 
 
-def _described(study: Study, stage: str) -> str:
+def _described(study: FictionalStudy, stage: str) -> str:
     own = (
         f"{size:,} {group.ancestry} ancestry individuals" for at, group, size in study.samples if at == stage
     )
     return ", ".join(own) or "NA"
 
 
-def _study_row(study: Study) -> dict[str, object]:
+def _study_row(study: FictionalStudy) -> dict[str, object]:
     return {
         "DATE ADDED TO CATALOG": "2019-01-01",
         "PUBMEDID": study.pmid,
@@ -280,7 +280,9 @@ def _study_row(study: Study) -> dict[str, object]:
     }
 
 
-def _ancestry_row(study: Study, stage: str, ancestry: str, country: str, size: int) -> dict[str, object]:
+def _ancestry_row(
+    study: FictionalStudy, stage: str, ancestry: str, country: str, size: int
+) -> dict[str, object]:
     """The misspelt names are the Catalog's own."""
     return {
         "STUDY ACCCESSION": f"GCST{study.pmid}",

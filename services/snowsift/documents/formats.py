@@ -5,8 +5,7 @@ from pathlib import Path, PurePath
 
 import webencodings
 
-from snowsift.documents import decoding, media, refusals
-from snowsift.documents.containers import archives
+from snowsift.documents import decoding, media, refusals, zip_files
 from snowsift.documents.media import DOCX, HTML, JPEG, PDF, PNG, RTF, TEXT, TIFF
 from snowsift.documents.refusals import damaged, empty, truncated
 from snowsift.errors import UnreadableFile
@@ -39,7 +38,7 @@ _OLD_OFFICE = "an office document of an old or other format"
 # What it is, the way out, its suffixes, and how it begins. Several of these decode as text, and reading
 # them so would turn their markup into sentences.
 _UNSUPPORTED: tuple[tuple[str, str, str, tuple[bytes, ...]], ...] = (
-    (_OLD_OFFICE, _EXPORT, ".doc .odt .ppt .pptx .msg .pages", (archives.OLE_START,)),
+    (_OLD_OFFICE, _EXPORT, ".doc .odt .ppt .pptx .msg .pages", (zip_files.OLE_START,)),
     ("a workbook of an old or other format", "Save it as XLSX or CSV.", ".xls .xlsb .ods", ()),
     (
         "an archive other than ZIP",
@@ -68,10 +67,10 @@ def detect(path: Path, file_name: str) -> str:
     # Mail gateways put a few lines before the header, and PDF viewers accept that.
     if suffix == ".pdf" and b"%PDF-" in head[:1024]:
         return PDF
-    if head.startswith(archives.ZIP_STARTS):
+    if head.startswith(zip_files.ZIP_STARTS):
         return _zipped(path, suffix)
-    if head.startswith(archives.OLE_START):
-        archives.check_not_encrypted(path, "Office file")
+    if head.startswith(zip_files.OLE_START):
+        zip_files.check_not_encrypted(path, "Office file")
     if media_type := _marked_up(head, suffix):
         return media_type
 
@@ -96,12 +95,12 @@ def detect(path: Path, file_name: str) -> str:
 
 def _zipped(path: Path, suffix: str) -> str:
     with path.open("rb") as file:
-        kind = archives.kind_of(archives.opened(file, "DOCX" if suffix == ".docx" else "file"))
-    if kind == archives.Kind.DOCX:
+        kind = zip_files.kind_of(zip_files.opened(file, "DOCX" if suffix == ".docx" else "file"))
+    if kind == zip_files.ZipKind.DOCX:
         return DOCX
     if suffix in _PROMISED and suffix not in (".zip", ".xlsx"):
         raise refusals.misnamed(_PROMISED[suffix], kind.value)
-    raise unsupported(_OLD_OFFICE, _EXPORT) if kind == archives.Kind.OFFICE else _holds_many(kind.value)
+    raise unsupported(_OLD_OFFICE, _EXPORT) if kind == zip_files.ZipKind.OFFICE else _holds_many(kind.value)
 
 
 def _marked_up(head: bytes, suffix: str) -> str:
@@ -121,7 +120,7 @@ def text_size(path: Path, media_type: str) -> int:
     if media_type != DOCX:
         return path.stat().st_size // (1 if media_type == TEXT else 2)
     with path.open("rb") as file:
-        return sum(member.file_size for member in archives.opened(file, "DOCX").infolist()) // 4
+        return sum(member.file_size for member in zip_files.opened(file, "DOCX").infolist()) // 4
 
 
 def check_page_count(count: int) -> None:

@@ -16,7 +16,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from snowsift.embedding.encoder import EncoderInfo
-from snowsift.embedding.source import DEFAULT_MODEL, DEFAULT_REPOSITORY, DEFAULT_REVISION, Source
+from snowsift.embedding.source import DEFAULT_MODEL, DEFAULT_REPOSITORY, DEFAULT_REVISION, EncoderSource
 from snowsift.errors import FailedPrecondition
 
 # Raise this when a prepared folder's contents change.
@@ -93,23 +93,23 @@ def _checksum(path: Path) -> int:
     return checksum
 
 
-def locate(model: str) -> Source:
+def locate(model: str) -> EncoderSource:
     """Reads a setting's value. The default's names win over a folder that happens to be in reach."""
     if model in _DEFAULT_NAMES:
-        return Source(DEFAULT_MODEL)
+        return EncoderSource(DEFAULT_MODEL)
     folder = Path(model).expanduser()
     if model and folder.is_dir():
-        return Source(folder.resolve().name, folder.resolve())
+        return EncoderSource(folder.resolve().name, folder.resolve())
     if not _HUB_NAME.fullmatch(model):
         raise FailedPrecondition(
             f"The encoder {model!r} is neither a folder nor a name on the Hugging Face hub. "
             "Check SNOWSIFT_ENCODER.",
             reason="ENCODER_NOT_FOUND",
         )
-    return Source(model)
+    return EncoderSource(model)
 
 
-def _key(source: Source) -> str:
+def _key(source: EncoderSource) -> str:
     state: list[object] = [FORMAT, source.name]
     if source.folder:
         state += [str(source.folder), _listing(source.folder)]
@@ -131,7 +131,7 @@ def _listing(folder: Path) -> list[tuple[str, int, int]]:
     return sorted(listing)
 
 
-def _prepare_once(source: Source, folder: Path) -> None:
+def _prepare_once(source: EncoderSource, folder: Path) -> None:
     from filelock import FileLock
 
     from snowsift.embedding.prepare import prepare

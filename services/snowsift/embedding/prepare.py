@@ -25,7 +25,7 @@ from snowsift.embedding.network import (
     Network,
 )
 from snowsift.embedding.pipeline import Pipeline, read_pipeline
-from snowsift.embedding.source import Source
+from snowsift.embedding.source import EncoderSource
 from snowsift.errors import FailedPrecondition, SnowsiftError
 
 # The default's ONNX copy lacks the original's sentence-transformers settings. It is known by its weights, so
@@ -38,7 +38,7 @@ _OUTPUTS = ("last_hidden_state", TOKEN_OUTPUT, POOLED_OUTPUT)
 _log = logging.getLogger("snowsift")
 
 
-def prepare(source: Source, target: Path) -> None:
+def prepare(source: EncoderSource, target: Path) -> None:
     """Fills the empty folder `target`, and proves that what it holds encodes."""
     try:
         _describe(source.name, _gather(source, target), target)
@@ -52,7 +52,7 @@ def prepare(source: Source, target: Path) -> None:
         ) from error
 
 
-def _gather(source: Source, target: Path) -> Pipeline:
+def _gather(source: EncoderSource, target: Path) -> Pipeline:
     hub = None
     if source.folder:
         folder = source.folder

@@ -16,7 +16,7 @@ class Section(StrEnum):
     """Acknowledgements, appendices, lists of abbreviations and the like."""
 
 
-class Kind(StrEnum):
+class BlockKind(StrEnum):
     PARAGRAPH = "paragraph"
     CAPTION = "caption"
     """Of a figure or a table, or a table's footnote. Captions and tables come last, under RESULTS."""
@@ -27,7 +27,7 @@ class Kind(StrEnum):
 @dataclass(frozen=True)
 class Block:
     section: Section
-    kind: Kind
+    kind: BlockKind
     heading: str
     """The nearest heading above it, or the caption of a table. A heading is not a block itself."""
     text: str

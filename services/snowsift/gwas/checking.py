@@ -7,14 +7,14 @@ from snowsift.gwas.catalog import ANCESTRIES, NOT_REPORTED, Catalog, CuratedSamp
 from snowsift.gwas.results import Doubt
 from snowsift.gwas.samples import populations, sizes
 from snowsift.gwas.samples.cues import REPLICATION, Cues
-from snowsift.gwas.text import Sentence, Text
+from snowsift.gwas.text import TokenizedArticle, TokenizedSentence
 from snowsift.gwas.traits import abbreviations, names
 
 _CATCH_ALLS = ("Other", "Other admixed ancestry")
 
 
 def doubts(article: Article, catalog: Catalog) -> list[Doubt]:
-    text = Text(article)
+    text = TokenizedArticle(article)
     sentences, cues = [*text.sentences, *abbreviations.spelt_out(text.sentences)], Cues(text)
     found = [
         Doubt(article.pmid, study.where, study.accession, "DISEASE/TRAIT", study.trait, _NO_TRAIT)
@@ -33,7 +33,7 @@ _NO_TRAIT = "No sentence holds the words of this trait, of its term or of a syno
 _NO_CATEGORY = "This is none of the Catalog's broad categories, so no mention matches it in training."
 
 
-def _is_named(study: Study, catalog: Catalog, sentences: list[Sentence]) -> bool:
+def _is_named(study: Study, catalog: Catalog, sentences: list[TokenizedSentence]) -> bool:
     options = {frozenset(names.key(name)) - names.FILLERS for name in names.all_names(study, catalog)}
     return any(own and own <= words for words in (set(each.words) for each in sentences) for own in options)
 

@@ -16,7 +16,7 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.errors import AlreadyExists, InvalidArgument, NotFound, UnreadableFile
 from snowsift.gwas import entry_rows, uploads
 from snowsift.gwas.article import Article
-from snowsift.gwas.orm import Entry
+from snowsift.gwas.orm import CuratedArticle
 from snowsift.gwas.reading import ids
 from snowsift.gwas.terms import TermFinder
 from snowsift.runtime.rpc import calls, etags, requests
@@ -52,7 +52,7 @@ def create(
             return _parsed(_row(session, entry.name).entry)
         naming.register(session, corpus)
         _check_etag(session, entry.name, header.etag)
-        if row := session.get(Entry, (corpus, entry.pmid)):
+        if row := session.get(CuratedArticle, (corpus, entry.pmid)):
             stored = _parsed(row.entry)
             same_rows = stored.samples == entry.samples and list(stored.traits) in (traits, [*entry.traits])
             if not header.replace:
@@ -60,7 +60,9 @@ def create(
                     return stored
                 raise _taken(stored, "Check the id. To change that entry, correct it or replace it.")
             runtime.database.purge_after(session)
-        row = session.merge(Entry(corpus=corpus, pmid=entry.pmid, entry=_stamped(entry), article=data))
+        row = session.merge(
+            CuratedArticle(corpus=corpus, pmid=entry.pmid, entry=_stamped(entry), article=data)
+        )
     return _parsed(row.entry)
 
 
@@ -82,7 +84,7 @@ def update(runtime: Runtime, terms: TermFinder, request: pb.UpdateGwasEntryReque
     if traits and not request.exact_terms:
         # Finding a term may read a model's file, which no transaction should wait for.
         with runtime.database.read() as session:
-            earlier = session.get(Entry, (corpus, pmid))
+            earlier = session.get(CuratedArticle, (corpus, pmid))
         traits = terms.completed(corpus, traits, _parsed(earlier.entry).traits if earlier else ())
     with _writing(runtime, given.name, request.request_id) as (session, repeat):
         if repeat:
@@ -112,11 +114,15 @@ def delete(runtime: Runtime, request: pb.DeleteGwasEntryRequest) -> None:
 
 def count(runtime: Runtime, corpus: str) -> int:
     with runtime.database.read() as session:
-        return session.scalar(sa.select(sa.func.count(Entry.pmid)).filter_by(corpus=corpus)) or 0
+        return session.scalar(sa.select(sa.func.count(CuratedArticle.pmid)).filter_by(corpus=corpus)) or 0
 
 
 def listed(runtime: Runtime, corpus: str, after: str, limit: int) -> list[pb.GwasEntry]:
-    query = sa.select(Entry.entry).where(Entry.corpus == corpus, Entry.pmid > after).order_by(Entry.pmid)
+    query = (
+        sa.select(CuratedArticle.entry)
+        .where(CuratedArticle.corpus == corpus, CuratedArticle.pmid > after)
+        .order_by(CuratedArticle.pmid)
+    )
     with runtime.database.read() as session:
         return [_parsed(row) for row in session.scalars(query.limit(limit))]
 
@@ -131,11 +137,15 @@ def exported(runtime: Runtime, corpus: str) -> Iterator[pb.ExportGwasEntriesResp
 
 
 def with_articles(runtime: Runtime, corpus: str) -> Iterator[tuple[pb.GwasEntry, Article]]:
-    query = sa.select(Entry.pmid, Entry.entry, Entry.article).filter_by(corpus=corpus).order_by(Entry.pmid)
+    query = (
+        sa.select(CuratedArticle.pmid, CuratedArticle.entry, CuratedArticle.article)
+        .filter_by(corpus=corpus)
+        .order_by(CuratedArticle.pmid)
+    )
     after = ""
     while True:
         with runtime.database.read() as session:
-            rows = session.execute(query.where(Entry.pmid > after).limit(_AT_ONCE)).all()
+            rows = session.execute(query.where(CuratedArticle.pmid > after).limit(_AT_ONCE)).all()
         if not rows:
             return
         for _, entry, article in rows:
@@ -169,9 +179,9 @@ def _writing(runtime: Runtime, name: str, request_id: str) -> Iterator[tuple[Ses
         yield session, requests.is_repeat(session, name, request_id, calls.current().user, time.time())
 
 
-def _row(session: Session, name: str) -> Entry:
+def _row(session: Session, name: str) -> CuratedArticle:
     corpus, pmid = names.split_gwas_entry(name)
-    row = session.get(Entry, (corpus, pmid))
+    row = session.get(CuratedArticle, (corpus, pmid))
     if row is None:
         raise NotFound(f"The training table of {naming.name_of(session, corpus)} has no article {pmid}.")
     return row
@@ -191,16 +201,16 @@ def _checked_pmid(given: str) -> str:
 
 def _check_etag(session: Session, name: str, given: str) -> None:
     corpus, pmid = names.split_gwas_entry(name)
-    if row := session.get(Entry, (corpus, pmid)):
+    if row := session.get(CuratedArticle, (corpus, pmid)):
         stored = _parsed(row.entry)
         etags.check(given, stored.etag, f"The entry {pmid} was changed by {stored.updater} meanwhile.")
     else:
         etags.check(given, "", f"The entry {pmid} was removed, or given another PubMed id, meanwhile.")
 
 
-def _move(session: Session, row: Entry, pmid: str) -> None:
+def _move(session: Session, row: CuratedArticle, pmid: str) -> None:
     """Gives the row and its article another PubMed id, since training joins the two by it."""
-    if other := session.get(Entry, (row.corpus, pmid)):
+    if other := session.get(CuratedArticle, (row.corpus, pmid)):
         raise _taken(_parsed(other.entry), "Check the id, or correct that entry's id first.")
     article = replace(_article_json().validate_json(row.article), pmid=pmid)
     row.pmid, row.article = pmid, _article_json().dump_json(article)

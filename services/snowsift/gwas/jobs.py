@@ -19,7 +19,7 @@ from snowsift.learning import spawn
 from snowsift.learning.child import Progress
 from snowsift.runtime.jobs.ledger import Step
 from snowsift.runtime.jobs.orm import Job
-from snowsift.runtime.jobs.running import Ending, Run
+from snowsift.runtime.jobs.running import Run, TaskCommit
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.storage.database import insert_missing
 from snowsift.v1 import gwas_pb2 as pb
@@ -76,19 +76,19 @@ def read(runtime: Runtime, run: Run) -> None:
         {"operation": run.job.name, "place": place, "report": report.SerializeToString()}
         for place, report in enumerate(reports, 1)
     ]
-    with run.ending() as end:
-        insert_missing(end.session, ArticleReport, rows)
-        end.job.done_count, end.job.total_count, end.job.unit = 0, 0, ""
+    with run.commit() as commit:
+        insert_missing(commit.session, ArticleReport, rows)
+        commit.job.done_count, commit.job.total_count, commit.job.unit = 0, 0, ""
         if not articles:
             cause = "No article could be read and matched to a row of the tables by its PubMed id."
-            end.jobs.fail(end.session, end.job, FailedPrecondition(cause, reason="NO_ARTICLES"))
+            commit.jobs.fail(commit.session, commit.job, FailedPrecondition(cause, reason="NO_ARTICLES"))
         elif plan["work"] == "evaluate":
             folds = sorted({evaluation.fold_of(article.pmid, plan["folds"]) for article in articles})
-            end.progress(0, len(folds), "folds")
+            commit.progress(0, len(folds), "folds")
             steps = [Step("gwas.fold", "train", plan | {"fold": fold}, f"{fold:02}") for fold in folds]
-            end.then(Step("gwas.score", "train", plan), steps)
+            commit.then(Step("gwas.score", "train", plan), steps)
         else:
-            end.then(Step(f"gwas.{plan['work']}", "train", plan))
+            commit.then(Step(f"gwas.{plan['work']}", "train", plan))
 
 
 def train(runtime: Runtime, run: Run) -> None:
@@ -96,24 +96,24 @@ def train(runtime: Runtime, run: Run) -> None:
     run.check()
     with (
         versions.storing(runtime, run.job.target, file, run.arguments["recipe"]) as version,
-        run.ending() as end,
+        run.commit() as commit,
     ):
         version.article_count, version.operation = run.arguments["article_count"], run.job.name
-        _succeed(end, versions.message(end.session, versions.add(end.session, version)))
+        _succeed(commit, versions.message(commit.session, versions.add(commit.session, version)))
 
 
 def label(runtime: Runtime, run: Run) -> None:
     summary, file = _spawned(runtime, run, lambda done, total: run.show(done, total, "steps"))
     results = workspaces.keep(runtime, run, file)
-    with run.ending() as end:
-        _succeed(end, json_format.ParseDict(summary, pb.LabelArticlesResponse()), [results])
+    with run.commit() as commit:
+        _succeed(commit, json_format.ParseDict(summary, pb.LabelArticlesResponse()), [results])
 
 
 def fold(runtime: Runtime, run: Run) -> None:
     key = workspaces.keep(runtime, run, _spawned(runtime, run)[1])
-    with run.ending() as end:
-        end.progress(1)
-        end.report(key.encode())
+    with run.commit() as commit:
+        commit.progress(1)
+        commit.report(key.encode())
 
 
 def score(runtime: Runtime, run: Run) -> None:
@@ -131,17 +131,17 @@ def score(runtime: Runtime, run: Run) -> None:
     summary = pb.GwasEvaluation(
         recipe=plan["recipe"], folds=plan["folds"], article_count=len(found), scores=scores
     )
-    with run.ending() as end:
-        _succeed(end, summary, results)
+    with run.commit() as commit:
+        _succeed(commit, summary, results)
 
 
 def tidy(runtime: Runtime, run: Run) -> None:
     """Ends the job, whether or not it did its work."""
     folder, results = run.arguments["folder"], run.arguments.get("results", [])
     workspaces.empty(runtime, folder, but=results)
-    with run.ending() as end:
-        workspaces.release(end.session, folder, results)
-        end.finish_job()
+    with run.commit() as commit:
+        workspaces.release(commit.session, folder, results)
+        commit.finish_job()
 
 
 def _upload_key(folder: str) -> str:
@@ -194,12 +194,12 @@ def _spawned(runtime: Runtime, run: Run, progress: Progress = lambda done, total
     return spawn.run(job_process.__name__, run.arguments, curated, run.abandoned.is_set, progress)
 
 
-def _succeed(end: Ending, response: Message, results: Sequence[str] = ()) -> None:
+def _succeed(commit: TaskCommit, response: Message, results: Sequence[str] = ()) -> None:
     """The response waits with the job, and shows once the files are gone."""
     packed = any_pb2.Any()
     packed.Pack(response)
-    end.job.response = packed.SerializeToString()
+    commit.job.response = packed.SerializeToString()
     # `show` skips a step that follows another within a second.
-    end.job.done_count = end.job.total_count
-    end.then(Step("gwas.tidy", "ingest", {"folder": end.task.arguments["folder"], "results": results}))
-    end.beyond_cancelling()
+    commit.job.done_count = commit.job.total_count
+    commit.then(Step("gwas.tidy", "ingest", {"folder": commit.task.arguments["folder"], "results": results}))
+    commit.mark_uncancellable()

@@ -7,14 +7,14 @@ from snowsift.errors import InvalidArgument
 from snowsift.gwas import learner
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import Catalog
-from snowsift.gwas.results import LabelledPassage, Labels, Voter
+from snowsift.gwas.results import CommitteeLabels, LabelledPassage, Voter
 from snowsift.gwas.samples.committees import Committees
-from snowsift.gwas.samples.populations import Group
+from snowsift.gwas.samples.populations import PopulationMention
 from snowsift.gwas.text import Mention
 from snowsift.gwas.traits.names import Dictionary
 from snowsift.gwas.traits.voting import Finder
 from snowsift.learning.weak import committee
-from snowsift.learning.weak.curated import Examples
+from snowsift.learning.weak.curated import VotedCandidates
 
 C = TypeVar("C")
 R = TypeVar("R")
@@ -27,7 +27,7 @@ def label(
     catalog: Catalog,
     estimator: str,
     progress: Callable[[int, int], None] = lambda done, total: None,
-) -> list[Labels]:
+) -> list[CommitteeLabels]:
     if estimator not in ESTIMATORS:
         raise InvalidArgument(
             f"There is no estimator {estimator[:80]!r}. Choose from: {', '.join(ESTIMATORS)}.",
@@ -37,7 +37,9 @@ def label(
     pmids = {sentence: text.pmid for text in texts for sentence in text.sentences}
     progress(1, _STEPS)
 
-    def labels(name: str, examples: Examples[C, R], named: Callable[[C], tuple[Mention, str]]) -> Labels:
+    def labels(
+        name: str, examples: VotedCandidates[C, R], named: Callable[[C], tuple[Mention, str]]
+    ) -> CommitteeLabels:
         votes = examples.votes
         probability = committee.ESTIMATORS[estimator](votes)
         columns = (votes, committee.majority(votes) > 0, probability, committee.costs(probability))
@@ -50,9 +52,9 @@ def label(
         rates = committee.rates(votes, probability)
         figures = (rates.coverage, rates.error, rates.false_yes, rates.false_no)
         voters = map(Voter, examples.task.voters, *(each.tolist() for each in figures))
-        return Labels(name, tuple(voters), tuple(passages))
+        return CommitteeLabels(name, tuple(voters), tuple(passages))
 
-    def of_group(group: Group) -> tuple[Mention, str]:
+    def of_group(group: PopulationMention) -> tuple[Mention, str]:
         return group.mention, group.population.ancestry
 
     traits = Finder(dictionary).examples(texts, catalog)

@@ -8,7 +8,7 @@ from google.protobuf import proto  # type: ignore[attr-defined]
 from google.protobuf.message import Message
 
 from snowsift.gwas.reading.export import Row
-from snowsift.gwas.results import Doubt, Extraction, Labels, Passage, Sample, Trait, Value
+from snowsift.gwas.results import CommitteeLabels, Doubt, Extraction, Passage, Sample, Trait, Value
 from snowsift.v1 import gwas_pb2 as pb
 
 M = TypeVar("M", bound=Message)
@@ -39,12 +39,12 @@ def tables(rows_by_table: Mapping[str, tuple[Sequence[str], list[Row]]]) -> list
     ]
 
 
-def committee(labels: Labels) -> pb.GwasCommittee:
+def committee(labels: CommitteeLabels) -> pb.GwasCommittee:
     voters = [pb.GwasCommittee.Voter(**asdict(voter)) for voter in labels.voters]
     return pb.GwasCommittee(name=labels.committee, voters=voters, passage_count=len(labels.passages))
 
 
-def passages(labels: Labels) -> list[pb.LabelledGwasPassage]:
+def passages(labels: CommitteeLabels) -> list[pb.LabelledGwasPassage]:
     return [
         pb.LabelledGwasPassage(
             committee=labels.committee,

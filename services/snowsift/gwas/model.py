@@ -3,13 +3,13 @@
 import json
 from dataclasses import dataclass, field, replace
 
-from snowsift.gwas.article import Article, Block, Kind, Section
+from snowsift.gwas.article import Article, Block, BlockKind, Section
 from snowsift.gwas.catalog import Term
 from snowsift.gwas.results import Extraction, Trait
 from snowsift.gwas.samples.ranking import RankedSamples
 from snowsift.gwas.samples.voting import EveryAncestry, VotedSamples
 from snowsift.gwas.studies import Studies
-from snowsift.gwas.text import Text
+from snowsift.gwas.text import TokenizedArticle
 from snowsift.gwas.traits import names
 from snowsift.gwas.traits.ranking import RankedTraits
 from snowsift.gwas.traits.voting import VotedTraits
@@ -18,11 +18,11 @@ from snowsift.learning.models import model_zip, serialization
 
 KIND = "gwas"
 FORMAT_VERSION = 1
-_TRIAL = Article("", (Block(Section.TITLE, Kind.PARAGRAPH, "", "Height in 900 Finnish adults"),))
+_TRIAL = Article("", (Block(Section.TITLE, BlockKind.PARAGRAPH, "", "Height in 900 Finnish adults"),))
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class ArticleModel:
     """It holds no PubMed id, so it cannot look an article up."""
 
     recipe: str
@@ -34,7 +34,7 @@ class Model:
     """See `names.other_terms`."""
 
     def extract(self, article: Article) -> Extraction:
-        text = Text(article)
+        text = TokenizedArticle(article)
         if not text.sentences:
             return Extraction(article.pmid, article.title, (), ())
         return Extraction(
@@ -64,7 +64,7 @@ class Model:
         return model_zip.archive({model_zip.MANIFEST: text.encode(), model_zip.WEIGHTS: pack(arrays)})
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Model":
+    def from_bytes(cls, data: bytes) -> "ArticleModel":
         with model_zip.opened(data) as archive:
             manifest = json.loads(archive.read(model_zip.MANIFEST))
             if manifest.get("kind") != KIND:

@@ -16,7 +16,7 @@ from snowsift.runtime.storage.blob_folder import is_partial
 from snowsift.runtime.storage.database import insert_missing
 
 if TYPE_CHECKING:
-    from snowsift.gwas.model import Model
+    from snowsift.gwas.model import ArticleModel
 
 CACHED_MODELS = 4
 
@@ -27,7 +27,7 @@ class ModelCache:
     def __init__(self, runtime: Runtime) -> None:
         self._load = lru_cache(CACHED_MODELS)(partial(_load, runtime))
 
-    def get(self, version: Version) -> "Model":
+    def get(self, version: Version) -> "ArticleModel":
         return self._load(version.file, version.name)
 
     def clear(self) -> None:
@@ -43,10 +43,10 @@ def key_of(corpus: str, data: bytes) -> str:
     return f"{_folder(corpus)}/{_file_name(data)}"
 
 
-def parse(data: bytes) -> "Model":
-    from snowsift.gwas.model import Model
+def parse(data: bytes) -> "ArticleModel":
+    from snowsift.gwas.model import ArticleModel
 
-    return Model.from_bytes(data)
+    return ArticleModel.from_bytes(data)
 
 
 def read(runtime: Runtime, version: Version) -> bytes:
@@ -103,7 +103,7 @@ def _file_name(data: bytes) -> str:
     return f"{hashlib.sha256(data).hexdigest()}.zip"
 
 
-def _load(runtime: Runtime, key: str, version: str) -> "Model":
+def _load(runtime: Runtime, key: str, version: str) -> "ArticleModel":
     return parse(_read(runtime, key, version))
 
 

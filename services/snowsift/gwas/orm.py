@@ -49,7 +49,7 @@ class PendingFile(Table):
     corpus: Mapped[str]
 
 
-class Entry(Table):
+class CuratedArticle(Table):
     """The only table that holds articles' text. It lies in the row, so that the two go together."""
 
     __tablename__ = "gwas_entries"

@@ -7,7 +7,7 @@ from snowsift.learning.weak import committee
 
 
 @dataclass(frozen=True)
-class Recipe:
+class GwasRecipe:
     ranks: bool = False
     """Whether article-level models decide, and not the mentions' votes."""
     estimator: committee.Estimator | None = committee.weighted_vote
@@ -19,20 +19,20 @@ class Recipe:
 
 
 _RECIPES = {
-    "default": Recipe(ranks=True),
-    "paper": Recipe(),
-    "paper-arithmetic": Recipe(harmonic=False),
-    "paper-abbreviations": Recipe(spells_out=True),
-    "paper-crf": Recipe(tags=True),
-    "dawid-skene": Recipe(estimator=committee.dawid_skene),
-    "majority": Recipe(estimator=committee.majority),
-    "cost-insensitive": Recipe(estimator=None),
-    "every-ancestry": Recipe(estimator=None, every_ancestry=True),
+    "default": GwasRecipe(ranks=True),
+    "paper": GwasRecipe(),
+    "paper-arithmetic": GwasRecipe(harmonic=False),
+    "paper-abbreviations": GwasRecipe(spells_out=True),
+    "paper-crf": GwasRecipe(tags=True),
+    "dawid-skene": GwasRecipe(estimator=committee.dawid_skene),
+    "majority": GwasRecipe(estimator=committee.majority),
+    "cost-insensitive": GwasRecipe(estimator=None),
+    "every-ancestry": GwasRecipe(estimator=None, every_ancestry=True),
 }
 RECIPES = tuple(_RECIPES)
 
 
-def get(name: str) -> Recipe:
+def get(name: str) -> GwasRecipe:
     if name not in _RECIPES:
         raise InvalidArgument(
             f"There is no recipe {name[:80]!r}. Choose from: {', '.join(RECIPES)}.", field="recipe"

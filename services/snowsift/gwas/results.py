@@ -80,7 +80,7 @@ class LabelledPassage:
 
 
 @dataclass(frozen=True)
-class Labels:
+class CommitteeLabels:
     committee: str
     """`trait`, `ancestry` or `stage`, where yes means replication."""
     voters: tuple[Voter, ...]

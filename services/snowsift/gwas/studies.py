@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.results import Value
-from snowsift.gwas.text import Mention, Sentence, Text, passages, tokens_of
+from snowsift.gwas.text import Mention, TokenizedArticle, TokenizedSentence, passages, tokens_of
 from snowsift.learning.weak.trees import Row, Trees
 
 LEAST_CONFIDENCE = 0.2
@@ -22,21 +22,21 @@ class Studies:
     trees: Trees
 
     @classmethod
-    def train(cls, texts: Sequence[Text], catalog: Catalog) -> "Studies":
+    def train(cls, texts: Sequence[TokenizedArticle], catalog: Catalog) -> "Studies":
         truth = [len(catalog.studies_of(text.pmid)) > 1 for text in texts]
         return cls(Trees.fit(list(map(_row, texts)), truth, count=150, depth=3))
 
-    def extract(self, text: Text) -> Value[bool]:
+    def extract(self, text: TokenizedArticle) -> Value[bool]:
         confidence = float(self.trees.probabilities([_row(text)])[0])
         signs = (mention for sentence in text.summary for mention in _signs(sentence))
         return Value(confidence >= LEAST_CONFIDENCE, confidence, passages(signs))
 
 
-def _signs(sentence: Sentence) -> list[Mention]:
+def _signs(sentence: TokenizedSentence) -> list[Mention]:
     return [Mention(sentence, at, at + 1) for at, token in enumerate(sentence.tokens) if token in _SIGNS]
 
 
-def _row(text: Text) -> Row:
+def _row(text: TokenizedArticle) -> Row:
     everywhere = Counter(token for sentence in text.sentences for token in sentence.tokens)
     in_summary = Counter(token for sentence in text.summary for token in sentence.tokens)
     first = text.sentences[0]

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition
 from snowsift.gwas.model_files import CACHED_MODELS, ModelCache
-from snowsift.gwas.orm import Entry, Version
+from snowsift.gwas.orm import CuratedArticle, Version
 from snowsift.gwas.traits.names import key
 from snowsift.v1.gwas_pb2 import GwasEntry
 
@@ -60,7 +60,9 @@ class TermFinder:
                 if term := self._models.get(version).term_of(name):
                     yield Trait(term=term.label, uri=term.uri)
         with self._runtime.database.read() as session:
-            rows = session.scalars(sa.select(Entry.entry).filter_by(corpus=corpus).order_by(Entry.pmid)).all()
+            rows = session.scalars(
+                sa.select(CuratedArticle.entry).filter_by(corpus=corpus).order_by(CuratedArticle.pmid)
+            ).all()
         for row in rows:
             yield from (
                 each for each in GwasEntry.FromString(row).traits if each.uri and key(each.name) == words

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice, pairwise
 
-from snowsift.gwas.article import Article, Block, Kind, Section
+from snowsift.gwas.article import Article, Block, BlockKind, Section
 from snowsift.gwas.results import Passage
 
 Words = tuple[str, ...]
@@ -59,7 +59,7 @@ def masked(words: Words) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class Sentence:
+class TokenizedSentence:
     """Or a table's row."""
 
     block: Block
@@ -79,7 +79,7 @@ class Sentence:
     @property
     def zone(self) -> str:
         """Its section, unless it is in a table or a caption."""
-        return self.section if self.block.kind == Kind.PARAGRAPH else self.block.kind
+        return self.section if self.block.kind == BlockKind.PARAGRAPH else self.block.kind
 
     def spans(self) -> list[tuple[int, int]]:
         """Of the words."""
@@ -89,7 +89,7 @@ class Sentence:
 
 @dataclass(frozen=True, slots=True)
 class Mention:
-    sentence: Sentence
+    sentence: TokenizedSentence
     start: int
     end: int
     """In words."""
@@ -124,13 +124,13 @@ class Mention:
 
 def passages(mentions: Iterable[Mention], most: int = 3) -> tuple[Passage, ...]:
     """Of the first mentions, one to a sentence."""
-    first: dict[Sentence, Mention] = {}
+    first: dict[TokenizedSentence, Mention] = {}
     for mention in mentions:
         first.setdefault(mention.sentence, mention)
     return tuple(mention.passage() for mention in islice(first.values(), most))
 
 
-class Text:
+class TokenizedArticle:
     def __init__(self, article: Article) -> None:
         self.pmid = article.pmid
         pieces = [(block, text) for block in article.blocks for text in _split(block) if _TOKEN.search(text)]
@@ -139,16 +139,16 @@ class Text:
         for number, (block, text) in enumerate(pieces):
             tokens, within = tokens_of(text), seen[block.section] / sizes[block.section]
             words = tuple(map(folded, tokens))
-            self.sentences.append(Sentence(block, text, tokens, words, number / len(pieces), within))
+            self.sentences.append(TokenizedSentence(block, text, tokens, words, number / len(pieces), within))
             seen[block.section] += 1
 
     @cached_property
-    def summary(self) -> list[Sentence]:
+    def summary(self) -> list[TokenizedSentence]:
         """The title and the abstract, or the first sentences where there is no abstract."""
         return summary(self.sentences)
 
 
-def summary(sentences: Sequence[Sentence]) -> list[Sentence]:
+def summary(sentences: Sequence[TokenizedSentence]) -> list[TokenizedSentence]:
     marked = [each for each in sentences if each.section in (Section.TITLE, Section.ABSTRACT)]
     return (
         marked[:_LONGEST_SUMMARY]
@@ -158,7 +158,7 @@ def summary(sentences: Sequence[Sentence]) -> list[Sentence]:
 
 
 def _split(block: Block) -> list[str]:
-    if block.kind == Kind.TABLE:
+    if block.kind == BlockKind.TABLE:
         return _PIECE.findall(block.text)
     gaps = () if block.section == Section.TITLE else _GAP.finditer(block.text)
     edges = [0, *(gap.end() for gap in gaps), len(block.text)]
@@ -173,7 +173,7 @@ class Phrases:
         self._starts = {phrase[:end] for phrase in self._whole for end in range(1, len(phrase) + 1)}
         self._first = {phrase[0] for phrase in self._whole if phrase}
 
-    def every(self, sentence: Sentence) -> Iterator[Mention]:
+    def every(self, sentence: TokenizedSentence) -> Iterator[Mention]:
         """Nested ones too, by start and then by length."""
         words = sentence.words
         for start in [at for at, word in enumerate(words) if word in self._first]:

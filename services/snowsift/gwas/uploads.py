@@ -28,7 +28,7 @@ _TABLES = {
 }
 
 
-class Upload:
+class UploadedFiles:
     """Takes each file from the stream only when it is needed, and holds one article's file at a time.
 
     An `optional` one adds to the training table, and so needs no article.
@@ -136,9 +136,11 @@ class Upload:
 
 
 @contextmanager
-def received(pieces: Iterable[GwasFilePiece], file_count: int, *, optional: bool = False) -> Iterator[Upload]:
+def received(
+    pieces: Iterable[GwasFilePiece], file_count: int, *, optional: bool = False
+) -> Iterator[UploadedFiles]:
     with scratch_folder() as folder:
-        yield Upload(pieces, file_count, folder, optional)
+        yield UploadedFiles(pieces, file_count, folder, optional)
 
 
 def _read_pages(ocr: OcrServiceStub, path: Path, name: str) -> Sequence[Page]:

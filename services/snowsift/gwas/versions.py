@@ -19,10 +19,10 @@ from snowsift.errors import (
 )
 from snowsift.gwas import model_files
 from snowsift.gwas.orm import Version, VersionCounter
-from snowsift.presentation.rows import count
 from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.rpc import calls, etags, requests
 from snowsift.runtime.storage import naming
+from snowsift.text.plurals import count
 from snowsift.v1.gwas_pb2 import DeleteGwasModelRequest, GwasModel
 
 

@@ -23,7 +23,7 @@ SENTENCES_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
-class Judged:
+class ScoredDocument:
     extractor: Extractor
     stored: StoredDocument
     scored: Scored
@@ -46,7 +46,9 @@ class Judged:
         )
 
 
-def judge(runtime: Runtime, extractor: Extractor, documents: Sequence[StoredDocument]) -> Iterator[Judged]:
+def score_documents(
+    runtime: Runtime, extractor: Extractor, documents: Sequence[StoredDocument]
+) -> Iterator[ScoredDocument]:
     keys = [stored.revision_key for stored in documents]
     query = sa.select(Scores.revision_key, Scores.sentence_ids, Scores.values).filter_by(
         model=extractor.info.name
@@ -63,7 +65,7 @@ def judge(runtime: Runtime, extractor: Extractor, documents: Sequence[StoredDocu
             with memory.exclusive(longest * memory.BYTES_PER_SENTENCE):
                 scored = extractor.score(list(runtime.shards.load(extractor.corpus, new, encoder)), texts)
             known.update(zip((key for _, key in new), scored, strict=True))
-        yield from (Judged(extractor, stored, known[stored.revision_key]) for stored in some)
+        yield from (ScoredDocument(extractor, stored, known[stored.revision_key]) for stored in some)
 
 
 def in_runs(documents: Iterable[StoredDocument], sentences: int) -> Iterator[list[StoredDocument]]:
@@ -79,7 +81,7 @@ def in_runs(documents: Iterable[StoredDocument], sentences: int) -> Iterator[lis
         yield run
 
 
-def packed(extractor: Extractor, judged: Judged) -> dict[str, object]:
+def packed(extractor: Extractor, judged: ScoredDocument) -> dict[str, object]:
     """A row of `Scores`."""
     return {
         "model": extractor.info.name,

@@ -40,7 +40,7 @@ NO_SENTENCES = Scored(np.zeros((0, ID_BYTES), np.uint8), np.zeros(0, np.float32)
 
 
 @dataclass(frozen=True)
-class Answers:
+class AnswerOverrides:
     version: str = ""
     verdicts: Mapping[bytes, bool] = field(default_factory=dict)
     """The verdicts that hold for every copy of a sentence, by the bytes of its id."""
@@ -48,7 +48,7 @@ class Answers:
     """The verdicts at the places that people saw, by document, sentence and anchor."""
 
     @classmethod
-    def of(cls, given: GetLabelsResponse) -> "Answers":
+    def of(cls, given: GetLabelsResponse) -> "AnswerOverrides":
         verdicts = dict.fromkeys(given.negatives, False) | dict.fromkeys(given.positives, True)
         seen: dict[str, dict[bytes, dict[str, bool]]] = {}
         for place in given.places:
@@ -75,7 +75,7 @@ class Extractor:
     info: training_pb2.Model
     model: Callable[[], Model]
     """Fetched when it is first needed, which is never where the scores are stored."""
-    answers: Answers
+    answers: AnswerOverrides
 
     @cached_property
     def concept(self) -> str:
@@ -167,11 +167,13 @@ class Extractors:
     def __init__(self, runtime: Runtime) -> None:
         self._peers = runtime.peers
         self._model = lru_cache(CACHED_MODELS)(self._download)
-        self._answers: dict[str, Answers] = {}
+        self._answers: dict[str, AnswerOverrides] = {}
 
     def get(self, name: str, *, ignore_answers: bool = False) -> Extractor:
         info = self._peers.training.GetModel(training_pb2.GetModelRequest(name=name))
-        answers = Answers() if ignore_answers else self._current_answers(names.split_model(info.name)[0])
+        answers = (
+            AnswerOverrides() if ignore_answers else self._current_answers(names.split_model(info.name)[0])
+        )
         return Extractor(info, partial(self._model, info.name, info.create_time.ToNanoseconds()), answers)
 
     def _download(self, name: str, _created: int) -> Model:
@@ -179,11 +181,11 @@ class Extractors:
         pieces = self._peers.training.ExportModel(training_pb2.ExportModelRequest(name=name))
         return Model.from_bytes(b"".join(piece.chunk for piece in pieces))
 
-    def _current_answers(self, concept: str) -> Answers:
-        known = self._answers.get(concept, Answers())
+    def _current_answers(self, concept: str) -> AnswerOverrides:
+        known = self._answers.get(concept, AnswerOverrides())
         given = self._peers.labels.GetLabels(GetLabelsRequest(name=concept, known_version=known.version))
         if given.version != known.version:
-            known = self._answers[concept] = Answers.of(given)
+            known = self._answers[concept] = AnswerOverrides.of(given)
         return known
 
 

@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift.inference import cursors
-from snowsift.inference.corpus_scoring import Judged
-from snowsift.inference.orm import Feed, FeedEntry, Published, SeenDocument, StaleDocument, StandingModel
+from snowsift.inference.corpus_scoring import ScoredDocument
+from snowsift.inference.orm import Feed, FeedEntry, PromotedModel, Published, SeenDocument, StaleDocument
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.storage.database import BATCH, batched, insert_missing, insert_or_replace
 from snowsift.v1 import inference_pb2 as pb
@@ -57,14 +57,14 @@ class Writer:
         return is_new
 
     def standing_model(self, concept: str) -> str | None:
-        return self.session.scalar(sa.select(StandingModel.model).filter_by(concept=concept))
+        return self.session.scalar(sa.select(PromotedModel.model).filter_by(concept=concept))
 
-    def publish(self, concept: str, documents: Sequence[Judged], first_cause: Cause) -> None:
+    def publish(self, concept: str, documents: Sequence[ScoredDocument], first_cause: Cause) -> None:
         """Brings the feed up to these predictions. `first_cause` is for a document that is new to it."""
         published = self._published(concept, [each.document_id for each in documents])
         rows = []
 
-        def entries(judged: Judged) -> Iterator[_Entry]:
+        def entries(judged: ScoredDocument) -> Iterator[_Entry]:
             document_id, key = judged.document_id, judged.stored.revision_key
             before = published.pop(document_id, None)
             if before and before.position > judged.stored.position:
@@ -94,7 +94,7 @@ class Writer:
     def delete_document(self, document_id: str, position: int) -> None:
         """Withdraws what was said of a document before its deletion at `position`, and blanks its entries."""
         later_revisions = set()
-        for standing in self.session.scalars(sa.select(StandingModel).filter_by(corpus=self._corpus)).all():
+        for standing in self.session.scalars(sa.select(PromotedModel).filter_by(corpus=self._corpus)).all():
             before = self._published(standing.concept, [document_id]).get(document_id, _NOTHING)
             if before.position < position:
                 cause = FindingChange.CAUSE_DELETION

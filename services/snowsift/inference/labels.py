@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.inference import feed
-from snowsift.inference.extractors import Answers
+from snowsift.inference.extractors import AnswerOverrides
 from snowsift.inference.orm import FeedLabels, StaleDocument
 from snowsift.internal.v1.corpus_pb2 import FindDocumentsRequest
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
@@ -28,17 +28,17 @@ class Deleted:
     sentence_ids: Collection[str] = ()
 
 
-class Labels:
+class FeedLabelStore:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._database = runtime, runtime.database
-        self._parsed: dict[str, tuple[str, Answers]] = {}
+        self._parsed: dict[str, tuple[str, AnswerOverrides]] = {}
 
-    def answers(self, session: Session, concept: str) -> Answers:
+    def answers(self, session: Session, concept: str) -> AnswerOverrides:
         """Returns the stored labels. Call it under the feed's lock, which keeps them as they are."""
         stamp = session.scalar(sa.select(FeedLabels.stamp).filter_by(concept=concept)) or ""
         known = self._parsed.get(concept)
         if known is None or known[0] != stamp:
-            known = self._parsed[concept] = stamp, Answers.of(_stored(session, concept))
+            known = self._parsed[concept] = stamp, AnswerOverrides.of(_stored(session, concept))
         return known[1]
 
     def refresh(self, concept: str, deleted: Deleted | None = None) -> None:

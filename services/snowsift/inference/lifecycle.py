@@ -9,16 +9,16 @@ from snowsift.runtime.storage import naming
 
 def purge(run: Run) -> None:
     corpus = run.job.corpus
-    with run.ending() as end:
+    with run.commit() as commit:
         # The feed's row comes first, since every writer of the others locks it.
         for table in (
             orm.Feed,
             orm.FeedEntry,
             orm.Scores,
             orm.SeenDocument,
-            orm.StandingModel,
+            orm.PromotedModel,
         ):
-            end.session.execute(sa.delete(table).filter_by(corpus=corpus))
+            commit.session.execute(sa.delete(table).filter_by(corpus=corpus))
         for by_concept in (orm.Published, orm.FeedLabels, orm.StaleDocument):
-            end.session.execute(sa.delete(by_concept).where(naming.is_within(by_concept.concept, corpus)))
-        end.report()
+            commit.session.execute(sa.delete(by_concept).where(naming.is_within(by_concept.concept, corpus)))
+        commit.report()

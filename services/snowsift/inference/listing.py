@@ -14,7 +14,7 @@ import numpy as np
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.inference import corpus_scoring, criteria
-from snowsift.inference.corpus_scoring import Judged
+from snowsift.inference.corpus_scoring import ScoredDocument
 from snowsift.inference.extractors import Extractor, Extractors
 from snowsift.internal.v1.corpus_pb2 import ListStoredDocumentsRequest
 from snowsift.presentation import summaries
@@ -46,13 +46,13 @@ def findings_page(
     if request.document_id:
         listing.document_ids.append(names.checked_document_id(request.document_id))
 
-    def admitted(judged: Judged) -> Iterator[pb.Finding]:
+    def admitted(judged: ScoredDocument) -> Iterator[pb.Finding]:
         for finding in judged.prediction.findings:
             if criteria.admits(request.criteria, finding.status, finding.score):
                 finding.details.CopyFrom(judged.stored.document.details)
                 yield finding
 
-    def in_order(documents: Iterable[Judged], previous: str) -> Iterator[_Item[pb.Finding]]:
+    def in_order(documents: Iterable[ScoredDocument], previous: str) -> Iterator[_Item[pb.Finding]]:
         """A key starts with the document before its own, after which the next page is listed."""
         for judged in documents:
             for each in admitted(judged):
@@ -77,7 +77,7 @@ def findings_page(
     else:
         listing.after_id = str(after[0])
         listed = runtime.peers.store.ListStoredDocuments(listing)
-        judged = corpus_scoring.judge(runtime, extractor, listed.documents)
+        judged = corpus_scoring.score_documents(runtime, extractor, listed.documents)
         items = list(islice(in_order(judged, listing.after_id), size + 1))
         following = (listed.documents[-1].document.document_id, "", 0) if listed.more else None
     findings, token = _page(runtime, extractor, items, size, following)
@@ -114,7 +114,9 @@ def summaries_page(
     return response
 
 
-def _rows(request: pb.ListSummariesRequest, documents: Iterable[Judged]) -> Iterator[_Item[pb.Summary]]:
+def _rows(
+    request: pb.ListSummariesRequest, documents: Iterable[ScoredDocument]
+) -> Iterator[_Item[pb.Summary]]:
     joins = summaries.case_key if request.by_case else lambda summary: ("", summary.document_id)
     for _, group in groupby(documents, lambda judged: joins(judged.prediction.summary)):
         own, revision_keys = [], {}
@@ -151,10 +153,12 @@ def _begin(
     return extractor, tuple(after), listing
 
 
-def _judged(runtime: Runtime, extractor: Extractor, request: ListStoredDocumentsRequest) -> Iterator[Judged]:
+def _judged(
+    runtime: Runtime, extractor: Extractor, request: ListStoredDocumentsRequest
+) -> Iterator[ScoredDocument]:
     while True:
         listed = runtime.peers.store.ListStoredDocuments(request)
-        yield from corpus_scoring.judge(runtime, extractor, listed.documents)
+        yield from corpus_scoring.score_documents(runtime, extractor, listed.documents)
         if not listed.more:
             return
         last = listed.documents[-1].document

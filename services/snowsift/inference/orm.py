@@ -51,7 +51,7 @@ class Scores(Table):
     """Little-endian 32-bit floats."""
 
 
-class StandingModel(Table):
+class PromotedModel(Table):
     """The promoted model of a concept, as far as the change log has been followed."""
 
     __tablename__ = "standing_models"

@@ -12,10 +12,10 @@ from snowsift.corpus_access import shards
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import SnowsiftError
 from snowsift.inference import corpus_scoring, feed
-from snowsift.inference.corpus_scoring import Judged
-from snowsift.inference.extractors import NO_SENTENCES, Answers, Extractor, Extractors
-from snowsift.inference.labels import Deleted, Labels, mark_stale
-from snowsift.inference.orm import Published, Scores, StaleDocument, StandingModel
+from snowsift.inference.corpus_scoring import ScoredDocument
+from snowsift.inference.extractors import NO_SENTENCES, AnswerOverrides, Extractor, Extractors
+from snowsift.inference.labels import Deleted, FeedLabelStore, mark_stale
+from snowsift.inference.orm import PromotedModel, Published, Scores, StaleDocument
 from snowsift.internal.v1.corpus_pb2 import StoredDocument
 from snowsift.learning.models.model import Model
 from snowsift.runtime.rpc import statuses
@@ -34,11 +34,11 @@ _PASSING = (
 class Publisher:
     def __init__(self, runtime: Runtime, extractors: Extractors) -> None:
         self._runtime, self._database, self._extractors = runtime, runtime.database, extractors
-        self._labels = Labels(runtime)
+        self._labels = FeedLabelStore(runtime)
 
     def standing_models(self, corpus: str) -> Sequence[str]:
         with self._database.read() as session:
-            query = sa.select(StandingModel.model).filter_by(corpus=corpus).order_by(StandingModel.concept)
+            query = sa.select(PromotedModel.model).filter_by(corpus=corpus).order_by(PromotedModel.concept)
             return session.scalars(query).all()
 
     def extractor(self, model: str, deleted: Deleted | None = None) -> Extractor:
@@ -50,7 +50,7 @@ class Publisher:
 
     def judge_with(
         self, model: str, documents: Sequence[StoredDocument], deleted: Deleted | None
-    ) -> tuple[Extractor, list[Judged]]:
+    ) -> tuple[Extractor, list[ScoredDocument]]:
         """Scores documents as `judge` does, also where the model or its concept is gone."""
         try:
             extractor = self.extractor(model, deleted)
@@ -62,21 +62,21 @@ class Publisher:
         def refuse() -> Model:
             raise error
 
-        absent = Extractor(training_pb2.Model(name=model), refuse, Answers())
-        return absent, [Judged(absent, document, NO_SENTENCES, error) for document in documents]
+        absent = Extractor(training_pb2.Model(name=model), refuse, AnswerOverrides())
+        return absent, [ScoredDocument(absent, document, NO_SENTENCES, error) for document in documents]
 
-    def judge(self, extractor: Extractor, documents: Sequence[StoredDocument]) -> list[Judged]:
+    def judge(self, extractor: Extractor, documents: Sequence[StoredDocument]) -> list[ScoredDocument]:
         """Scores documents. One that cannot be scored gets the cause, and so holds up no import."""
         try:
-            return list(corpus_scoring.judge(self._runtime, extractor, documents))
+            return list(corpus_scoring.score_documents(self._runtime, extractor, documents))
         except Exception as failure:
             error = _lasting(failure)
         if len(documents) == 1:
-            return [Judged(extractor, documents[0], NO_SENTENCES, error)]
+            return [ScoredDocument(extractor, documents[0], NO_SENTENCES, error)]
         return [judged for document in documents for judged in self.judge(extractor, [document])]
 
     def keep(
-        self, writer: feed.Writer, extractor: Extractor, judged: Sequence[Judged], cause: feed.Cause
+        self, writer: feed.Writer, extractor: Extractor, judged: Sequence[ScoredDocument], cause: feed.Cause
     ) -> None:
         """Stores the scores. If the model is the standing one, publishes them under the stored labels."""
         seen = writer.seen([each.document_id for each in judged])

@@ -11,10 +11,10 @@ from snowsift.corpus_access import shards
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.inference import corpus_scoring, feed
-from snowsift.inference.corpus_scoring import Judged
+from snowsift.inference.corpus_scoring import ScoredDocument
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.labels import Deleted
-from snowsift.inference.orm import FeedLabels, Scores, StaleDocument, StandingModel
+from snowsift.inference.orm import FeedLabels, PromotedModel, Scores, StaleDocument
 from snowsift.inference.publishing import Publisher
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
@@ -46,37 +46,39 @@ class Scoring:
             for some in corpus_scoring.in_runs(documents, SENTENCES_PER_TASK)
         ]
         steps = [Step("inference.score", "score", {"documents": ids}, str(n)) for n, ids in enumerate(parts)]
-        with run.ending() as end:
-            end.progress(0, sum(map(len, parts)), "documents")
-            end.then(Step("inference.finish", "score"), after=steps)
+        with run.commit() as commit:
+            commit.progress(0, sum(map(len, parts)), "documents")
+            commit.then(Step("inference.finish", "score"), after=steps)
 
     def score(self, run: Run) -> None:
         corpus, ids = run.job.corpus, run.arguments["documents"]
         extractor = self.publisher.extractor(run.job.target)
         documents = list(shards.stored_documents(self._runtime.peers, corpus, ids, brief=True))
-        judged: list[Judged] = []
+        judged: list[ScoredDocument] = []
         for some in corpus_scoring.in_runs(documents, corpus_scoring.SENTENCES_AT_ONCE):
             run.check()
             judged += self.publisher.judge(extractor, some)
         # This fails if the model was deleted meanwhile, whose scores must not come back.
         self._runtime.peers.training.GetModel(GetModelRequest(name=run.job.target))
         failure = next((each.failure for each in judged if each.failure), None)
-        with run.ending() as end:
-            writer = feed.Writer(end.session, corpus)
+        with run.commit() as commit:
+            writer = feed.Writer(commit.session, corpus)
             if failure and writer.standing_model(extractor.concept) != run.job.target:
                 raise failure
             self.publisher.keep(writer, extractor, judged, FindingChange.CAUSE_PROMOTION)
-            end.progress(len(ids))
-            end.report(statuses.to_status(failure).SerializeToString() if failure else b"")
+            commit.progress(len(ids))
+            commit.report(statuses.to_status(failure).SerializeToString() if failure else b"")
 
     def finish(self, run: Run) -> None:
         """Ends the job. It fails only now if a standing model did, so that the feed names every document."""
         failure = next(filter(None, run.results()), None)
-        with run.ending() as end:
+        with run.commit() as commit:
             if failure:
-                end.jobs.fail(end.session, end.job, statuses.from_status(Status.FromString(failure)))
+                commit.jobs.fail(commit.session, commit.job, statuses.from_status(Status.FromString(failure)))
             else:
-                end.finish_job(ScoreCorpusResponse(model=run.job.target, document_count=end.job.total_count))
+                commit.finish_job(
+                    ScoreCorpusResponse(model=run.job.target, document_count=commit.job.total_count)
+                )
 
     def follow(self, corpus: str, changes: Sequence[Change]) -> None:
         """Follows promotions first. Their jobs score what is there now, and the rest is scored here."""
@@ -93,10 +95,10 @@ class Scoring:
         with self._database.write() as session:
             if feed.Writer(session, corpus).see_promotion(change.position):
                 if model:
-                    session.merge(StandingModel(concept=concept, corpus=corpus, model=model))
+                    session.merge(PromotedModel(concept=concept, corpus=corpus, model=model))
                     self.start(session, model)
                 else:
-                    for table in (StandingModel, FeedLabels, StaleDocument):
+                    for table in (PromotedModel, FeedLabels, StaleDocument):
                         session.execute(sa.delete(table).filter_by(concept=concept))
         more = not model
         while more:

@@ -17,7 +17,7 @@ from snowsift.errors import FailedPrecondition, NotFound
 from snowsift.gwas.orm import Version as GwasModel
 from snowsift.runtime.storage import naming
 from snowsift.runtime.storage.blobs import Blobs
-from snowsift.training.orm import Model
+from snowsift.training.orm import ModelVersion
 
 ORIGINAL, MODEL, FILTER = "originals", "models", "paragraph filters"
 MISSING, DAMAGED = "missing", "damaged"
@@ -86,7 +86,9 @@ def _originals(connection: sa.Connection, name: Callable[[str], str]) -> list[La
 
 def _models(connection: sa.Connection, name: Callable[[str], str]) -> list[LastingFile]:
     found = []
-    models = sa.select(Model.corpus, Model.concept, Model.version, Model.file).order_by(Model.id)
+    models = sa.select(
+        ModelVersion.corpus, ModelVersion.concept, ModelVersion.version, ModelVersion.file
+    ).order_by(ModelVersion.id)
     for corpus, concept, version, key in connection.execute(models).all():
         title = f"Model {version} of {name(corpus)}/{name(concept)}"
         found.append(_model(key, title, "train and promote again"))
@@ -115,10 +117,10 @@ def _filters(connection: sa.Connection, name: Callable[[str], str]) -> list[Last
 
 
 def _is_damaged_filter(data: bytes) -> bool:
-    from snowsift.segmentation.trained.classifier import Classifier
+    from snowsift.segmentation.trained.classifier import ParagraphClassifier
 
     try:
-        Classifier.from_bytes(data)
+        ParagraphClassifier.from_bytes(data)
     except FailedPrecondition as error:
         return error.reason == "FILTER_DAMAGED"
     return False

@@ -23,7 +23,7 @@ from snowsift.runtime.storage.blobs import Blobs
 from snowsift.runtime.storage.database import Database
 from snowsift.runtime.storage.naming import ResourceName
 from snowsift.system import privacy
-from snowsift.training.orm import Model
+from snowsift.training.orm import ModelVersion
 
 # A file is written before its row, so beside other writers only one of this age counts as an orphan.
 GRACE_SECONDS = 600
@@ -111,7 +111,7 @@ def _orphans(connection: sa.Connection, keys: list[str]) -> list[str]:
 
 
 def _named_files(connection: sa.Connection) -> set[str]:
-    columns = (Revision.original, Document.upload["original"].as_string(), Model.file, GwasModel.file)
+    columns = (Revision.original, Document.upload["original"].as_string(), ModelVersion.file, GwasModel.file)
     named = {key for column in columns for key in connection.scalars(sa.select(column))}
     for plans in (sa.select(Task.arguments), sa.select(Job.clean_up).where(Job.state != JobState.DONE)):
         for plan in connection.scalars(plans):

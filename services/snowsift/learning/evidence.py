@@ -17,7 +17,7 @@ Aim: TypeAlias = Literal["sentences", "documents", "cases"]
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ReviewState:
     labels: Mapping[str, bool]
     """Yes or no by sentence id. Ids that the pool lacks are ignored."""
     passed: Set[str]
@@ -44,10 +44,10 @@ def found_places(pool: Pool, positives: Indices, yes_in: Mapping[str, Set[str]])
     return found
 
 
-class Answers:
+class LabelledRows:
     """Evidence as sorted rows of a pool, so that the order of its mappings cannot matter."""
 
-    def __init__(self, pool: Pool, evidence: Evidence) -> None:
+    def __init__(self, pool: Pool, evidence: ReviewState) -> None:
         rows = pool.rows(list(evidence.labels))
         verdicts = np.array(list(evidence.labels.values()), bool)
         self.positives: Indices = np.sort(rows[verdicts & (rows >= 0)])
@@ -69,7 +69,7 @@ class Answers:
         self.prior = evidence.prior or DEFAULT_PRIOR
         self.random_seed = evidence.random_seed % 2**32
 
-    def _unconfirmed_places(self, pool: Pool, evidence: Evidence) -> Indices:
+    def _unconfirmed_places(self, pool: Pool, evidence: ReviewState) -> Indices:
         confirmed = self.units[found_places(pool, self.positives, evidence.yes_in)]
         places = np.flatnonzero(~np.isin(self.units, confirmed))
         shown_at = np.full(len(pool), len(pool.row_at), np.intp)

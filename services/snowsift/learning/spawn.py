@@ -15,7 +15,7 @@ from snowsift.learning import recipes
 from snowsift.learning.child import COUNTS, Progress
 from snowsift.learning.learners import training
 from snowsift.learning.learners.examples import TrainingSet
-from snowsift.learning.learners.training import Extras, Trial
+from snowsift.learning.learners.training import Trial, TrialInputs
 from snowsift.learning.models.model import EncoderSpec
 
 _TRIAL_PROCESS = "snowsift.learning.trial_process"
@@ -28,7 +28,7 @@ def run_trial(
     history: Sequence[Trial],
     encoder: EncoderSpec,
     cancelled: Callable[[], bool],
-    extras: Extras,
+    extras: TrialInputs,
 ) -> tuple[Trial, bytes]:
     """The next trial and its model file, from a process of its own if the recipe is heavy."""
     if recipes.get(examples.recipe).is_heavy:
@@ -42,13 +42,13 @@ def run_trial_spawned(
     history: Sequence[Trial],
     encoder: EncoderSpec,
     cancelled: Callable[[], bool],
-    extras: Extras | None = None,
+    extras: TrialInputs | None = None,
 ) -> tuple[Trial, bytes]:
     header = {
         "work": "trial",
         "history": [asdict(trial) for trial in history],
         "encoder": asdict(encoder),
-        "extras": asdict(extras or Extras()),
+        "extras": asdict(extras or TrialInputs()),
     }
     outcome, model = run(_TRIAL_PROCESS, header, training_set_bytes, cancelled)
     return Trial(**outcome["trial"]), model

@@ -28,7 +28,7 @@ class PageError(Exception):
     """One page cannot be read. The message is for users, and holds no document text."""
 
 
-class Document(Protocol):
+class PagedFile(Protocol):
     """An open file. One thread uses it at a time."""
 
     page_count: int

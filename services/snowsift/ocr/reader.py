@@ -14,7 +14,7 @@ from snowsift.documents import formats, media
 from snowsift.documents.readers import plain_text
 from snowsift.documents.readers.plain_text import TextDocument
 from snowsift.errors import Cancelled, InvalidArgument, SnowsiftError, UnreadableFile
-from snowsift.ocr.document import Document, PageError, Scan
+from snowsift.ocr.document import PagedFile, PageError, Scan
 from snowsift.ocr.scan.tesseract import Tesseract
 from snowsift.v1.ocr_pb2 import Page
 
@@ -83,7 +83,7 @@ class Reader:
         """Looked for at the first scan, so that text is read without it. A failure is not cached."""
         return Tesseract(self.language)
 
-    def _start(self, document: Document, number: int, stop: Event) -> Future[Page]:
+    def _start(self, document: PagedFile, number: int, stop: Event) -> Future[Page]:
         try:
             content = document.load(number)
         except Exception as error:
@@ -110,9 +110,9 @@ class Reader:
         return page
 
 
-def _open(path: Path, media_type: str) -> Document:
+def _open(path: Path, media_type: str) -> PagedFile:
     # PDFium, Pillow and lxml are imported on first use, which keeps every command quick to start.
-    document: Document
+    document: PagedFile
     if media_type == formats.TEXT:
         document = TextDocument(plain_text.read(path))
     elif media_type in media.TEXTUAL:

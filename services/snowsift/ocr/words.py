@@ -1,18 +1,11 @@
 """Words with boxes, and their way into the messages of the API."""
 
-import re
 from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from snowsift.v1.common_pb2 import Box
 from snowsift.v1.ocr_pb2 import Line, Paragraph
-
-_SLICE = 1 << 16
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
-_SHOWN_SOFT_HYPHEN = re.compile("\xad(?=\\s*$|\\d)")
-_INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff\ufffe\uffff\ud800-\udfff]")
-_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st", "ﬆ": "st"})
 
 
 class Word(NamedTuple):
@@ -28,31 +21,6 @@ class Word(NamedTuple):
 
 Row = list[Word]
 Block = list[Row]
-
-
-def clean(line: str) -> str:
-    """The line with one space between words, and nothing that a database refuses or a search trips on."""
-    return _cleaned(line) if len(line) <= _SLICE else _cleaned_in_slices(line.rstrip())
-
-
-def _cleaned_in_slices(line: str) -> str:
-    """A list of all the words of an endless line would take thirty times its size."""
-    parts = [" "]
-    for start in range(0, len(line), _SLICE):
-        following = line[start + _SLICE : start + _SLICE + 1]
-        # A character at each end keeps the spaces there. A digit also keeps a soft hyphen before it shown.
-        guard = "0" if following.isdecimal() or not following else "x"
-        part = _cleaned(f"x{line[start : start + _SLICE]}{guard}")[1:-1]
-        if part := part.lstrip(" ") if parts[-1].endswith(" ") else part:
-            parts.append(part)
-    parts[-1] = parts[-1].rstrip(" ")
-    return "".join(parts[1:])
-
-
-def _cleaned(line: str) -> str:
-    if not line.isascii():
-        line = _INVISIBLE.sub("", _SHOWN_SOFT_HYPHEN.sub("-", line)).translate(_LIGATURES)
-    return " ".join(_CONTROLS.sub(" ", line).split())
 
 
 def hull(words: Sequence[Word]) -> Word:

@@ -2,7 +2,7 @@
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from snowsift.presentation.rows import count
+from snowsift.text.plurals import count
 from snowsift.v1.assessment_pb2 import Audit, Evaluation
 
 

@@ -8,7 +8,7 @@ from google.longrunning.operations_pb2 import Operation
 from snowsift import names
 from snowsift.documents.containers.sources import Source
 from snowsift.errors import AlreadyExists, InvalidArgument
-from snowsift.presentation.rows import count
+from snowsift.text.plurals import count
 from snowsift.v1.common_pb2 import OperationMetadata
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse, ImportProblem
 
@@ -54,7 +54,7 @@ def of_operation(operation: Operation, asked_id: str) -> Outcome:
 
 def of_refusal(source: Source, error: Refusal) -> str:
     """Returns the count that a document which was not sent adds to."""
-    return UNREADABLE if source.is_missed and isinstance(error, InvalidArgument) else REFUSED
+    return UNREADABLE if source.record_if_unreadable and isinstance(error, InvalidArgument) else REFUSED
 
 
 def is_unlisted(source: Source, error: Refusal) -> bool:

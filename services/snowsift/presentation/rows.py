@@ -1,6 +1,5 @@
 """Messages as rows of plain values, for the terminal, the web page and spreadsheets."""
 
-import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -8,6 +7,8 @@ from typing import Any
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from snowsift import names
+from snowsift.text.cleaning import flat
+from snowsift.text.plurals import count
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import DocumentDetails
@@ -37,10 +38,6 @@ def plain(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def found_among(found: int, total: int, noun: str) -> str:
     """Returns a heading such as "6 of 48 cases have a finding"."""
     return f"{found:,} of {count(total, noun)} {'has' if found == 1 else 'have'} a finding"
@@ -53,14 +50,6 @@ def word(enumeration: Any, value: int) -> str:
 
 def moment(stamp: Timestamp) -> str:
     return stamp.ToDatetime().strftime("%Y-%m-%dT%H:%M:%SZ") if stamp.seconds else ""
-
-
-def flat(value: Any) -> str:
-    if isinstance(value, dict):
-        return json.dumps(value, ensure_ascii=False) if value else ""
-    if isinstance(value, list):
-        return "; ".join(map(str, value))
-    return "" if value is None else str(value)
 
 
 def for_spreadsheet(value: Any) -> Any:

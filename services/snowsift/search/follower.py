@@ -60,18 +60,18 @@ class Indexer:
         if run.arguments.get("with_shards"):
             awaited = self._runtime.peers.store.RebuildShards(RebuildShardsRequest(parent=corpus)).name
             last = Step("search.rebuild", "ingest", {"awaited": awaited}, "after the shards")
-            with run.ending() as end:
-                end.then_await(names.last(awaited), last)
+            with run.commit() as commit:
+                commit.then_await(names.last(awaited), last)
             return
-        with run.ending() as end:
-            end.finish_job()
+        with run.commit() as commit:
+            commit.finish_job()
 
     def purge(self, run: Run) -> None:
         """Removes the index of a deleted corpus."""
         with self._runtime.database.exclusive(f"index of {run.job.corpus}"):
             self._index.drop(names.storage_key(run.job.corpus))
-        with run.ending() as end:
-            end.report()
+        with run.commit() as commit:
+            commit.report()
 
     def _apply(self, corpus: str, ids: Sequence[str], deletes: bool) -> None:
         key = names.storage_key(corpus)

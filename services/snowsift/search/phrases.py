@@ -13,7 +13,7 @@ _LARGEST_READ = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Mention(Context):
+class PhraseMatch(Context):
     """The phrase at one place in a sentence, in code points, with ConText's flags."""
 
     start: int
@@ -25,7 +25,7 @@ class Hit:
     sentence_id: str
     text: str
     score: float
-    mentions: Sequence[Mention]
+    mentions: Sequence[PhraseMatch]
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,11 @@ def find(
         size = min(4 * size, _LARGEST_READ)
 
 
-def mentions(text: str, terms: Sequence[str]) -> list[Mention]:
+def mentions(text: str, terms: Sequence[str]) -> list[PhraseMatch]:
     """Each place where the terms stand together in a text."""
     spans = phrase_spans(text, terms)
     return [
-        Mention(start=start, end=end, **vars(flags))
+        PhraseMatch(start=start, end=end, **vars(flags))
         for (start, end), flags in zip(spans, contexts(text, spans), strict=True)
     ]
 

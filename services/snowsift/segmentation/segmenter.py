@@ -16,7 +16,7 @@ from snowsift.v1.ocr_pb2 import Page
 from snowsift.v1.segmentation_pb2 import MarkedParagraph
 
 if TYPE_CHECKING:
-    from snowsift.segmentation.trained.classifier import Classifier
+    from snowsift.segmentation.trained.classifier import ParagraphClassifier
 
 MAX_PIECE_CHARACTERS = 250_000
 """At four bytes a character, this much text is a third of what a message may hold."""
@@ -26,7 +26,7 @@ _BLOCK = attrgetter("paragraph", "drop_reason", "overruled_reason", "footnote")
 
 class SegmentedDocument:
     def __init__(
-        self, pages: Iterable[Page], keep_all: bool = False, trained: "Classifier | None" = None
+        self, pages: Iterable[Page], keep_all: bool = False, trained: "ParagraphClassifier | None" = None
     ) -> None:
         self._lines = to_lines(pages)
         if not keep_all:
@@ -55,7 +55,7 @@ class SegmentedDocument:
     def _blocks(self) -> Iterator[list[Line]]:
         return (list(lines) for _, lines in groupby(self._lines, key=_BLOCK))
 
-    def _judge(self, trained: "Classifier") -> None:
+    def _judge(self, trained: "ParagraphClassifier") -> None:
         for lines in self._blocks():
             ruled, reason = lines[0].drop_reason, trained.reason(next(_marked(lines)))
             for line in lines:

@@ -12,7 +12,7 @@ from snowsift.errors import InvalidArgument
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.segmentation.model import within_limits
 from snowsift.segmentation.segmenter import SegmentedDocument, pieces, split_text
-from snowsift.segmentation.trained.store import Filters
+from snowsift.segmentation.trained.store import FilterStore
 from snowsift.system import memory
 from snowsift.system.spool import Spool
 from snowsift.v1 import segmentation_pb2_grpc
@@ -39,7 +39,7 @@ _Item = TypeVar("_Item", bound=Message)
 
 class SegmentationServicer(segmentation_pb2_grpc.SegmentationServiceServicer):
     def __init__(self, blobs: Blobs) -> None:
-        self._filters = Filters(blobs)
+        self._filters = FilterStore(blobs)
 
     def Segment(
         self, request_iterator: Iterator[SegmentRequest], context: grpc.ServicerContext

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from snowsift.learning import recipes, spawn
-from snowsift.learning.evidence import Aim, Evidence
+from snowsift.learning.evidence import Aim, ReviewState
 from snowsift.learning.features.pool import Pick
 from snowsift.learning.learners import training
 from snowsift.learning.models import lexicon
@@ -99,7 +99,7 @@ def train(benchmark: Benchmark, concept: str, given: Review, plan: Plan) -> Mode
     examples = training.training_set(plan.recipe, benchmark.pool, evidence)
     texts = {id_: benchmark.texts[id_] for id_ in training.texts_needed(examples)}
     deadline = time.time() + (plan.seconds or math.inf)
-    extras = training.Extras(texts, given.lexicon, plan.deep_encoder, deadline)
+    extras = training.TrialInputs(texts, given.lexicon, plan.deep_encoder, deadline)
     history: list[training.Trial] = []
     kept = b""
     for number in range(training.trial_count(plan.recipe, plan.trials, plan.seconds)):
@@ -124,10 +124,10 @@ def yes_in(
 
 def _evidence(
     benchmark: Benchmark, concept: str, questions: Sequence[Pick], labels: Mapping[str, bool], plan: Plan
-) -> Evidence:
+) -> ReviewState:
     replies = {id_ for id_, yes in labels.items() if yes and places.kind_of(benchmark.texts[id_]) == "reply"}
     taught = places.teachable(labels, replies)
-    return Evidence(
+    return ReviewState(
         taught,
         labels.keys() - taught.keys(),
         benchmark.seeds[concept],

@@ -4,16 +4,16 @@ from collections.abc import Collection, Sequence
 
 from snowsift.corpus_access.context import Runtime
 from snowsift.snowball import concepts, labels
-from snowsift.snowball.labels import HIDDEN, Entry
+from snowsift.snowball.labels import HIDDEN, AnswerEvent
 from snowsift.snowball.orm import Concept
-from snowsift.snowball.sharing import Shares, is_doubled
+from snowsift.snowball.sharing import Assignments, is_doubled
 from snowsift.v1 import snowball_pb2 as pb
 
 
-def visible_log(runtime: Runtime, concept: Concept, *, show_hidden: bool = False) -> list[Entry]:
+def visible_log(runtime: Runtime, concept: Concept, *, show_hidden: bool = False) -> list[AnswerEvent]:
     """Returns the log as the caller may see it. Only one with no part in the review can have all of it."""
     if concept.double_share:
-        shares = Shares(runtime, concept)
+        shares = Assignments(runtime, concept)
         is_whole = show_hidden and not shares.has_part(labels.caller())
         return shares.log if is_whole else BlindView(concept, shares).log
     with runtime.database.read() as session:
@@ -27,7 +27,7 @@ def described(runtime: Runtime, concept: Concept) -> pb.Concept:
 class BlindView:
     """A concept's answers as the caller may see them. A verdict that they may not see reads `HIDDEN`."""
 
-    def __init__(self, concept: Concept, shares: Shares) -> None:
+    def __init__(self, concept: Concept, shares: Assignments) -> None:
         self._concept, self._reviewer = concept, labels.caller()
         live = labels.not_undone(shares.log)
         own = {entry.sentence for entry in live if entry.reviewer == self._reviewer}
@@ -45,7 +45,7 @@ class BlindView:
         message.tally.disputed = len(labels.labels(self.log).disputed)
         return message
 
-    def _hiding(self, log: Sequence[Entry], sentences: Collection[str]) -> list[Entry]:
+    def _hiding(self, log: Sequence[AnswerEvent], sentences: Collection[str]) -> list[AnswerEvent]:
         return [
             entry._replace(verdict=HIDDEN)
             if entry.verdict and entry.sentence in sentences and entry.reviewer != self._reviewer

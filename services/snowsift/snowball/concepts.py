@@ -14,7 +14,7 @@ from snowsift.learning import recipes
 from snowsift.runtime.rpc import calls, etags, requests
 from snowsift.runtime.storage import naming
 from snowsift.runtime.storage.database import batched, insert_missing
-from snowsift.snowball.labels import TERM, Entry, labels, not_undone, outdated, read_log, spent
+from snowsift.snowball.labels import TERM, AnswerEvent, labels, not_undone, outdated, read_log, spent
 from snowsift.snowball.orm import Batch, Claim, Concept, Definition, Question
 from snowsift.text import words
 from snowsift.text.identity import normalize
@@ -86,7 +86,7 @@ def described(session: Session, concept: Concept) -> pb.Concept:
     return message(concept, read_log(session, concept))
 
 
-def message(concept: Concept, log: Sequence[Entry]) -> pb.Concept:
+def message(concept: Concept, log: Sequence[AnswerEvent]) -> pb.Concept:
     given, terms = labels(log), labels(log, TERM)
     return pb.Concept(
         name=concept.name,

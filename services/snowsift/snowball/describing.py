@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from snowsift.corpus_access.context import Runtime
 from snowsift.runtime.rpc import requests
 from snowsift.snowball import concepts, labels, places
-from snowsift.snowball.labels import HIDDEN, SENTENCE, TERM, Entry
+from snowsift.snowball.labels import HIDDEN, SENTENCE, TERM, AnswerEvent
 from snowsift.snowball.orm import Answer, Concept
 from snowsift.v1 import snowball_pb2 as pb
 
@@ -32,11 +32,11 @@ def message(runtime: Runtime, name: str, row: Answer) -> pb.Answer:
 
 
 def messages(
-    runtime: Runtime, concept: Concept, log: Sequence[Entry], rows: Sequence[Answer]
+    runtime: Runtime, concept: Concept, log: Sequence[AnswerEvent], rows: Sequence[Answer]
 ) -> list[pb.Answer]:
     """Returns a message for each row. A verdict that `log` hides is left out, with its note."""
     entries = {entry.number: entry for entry in log}
-    by_subject: dict[str, list[Entry]] = defaultdict(list)
+    by_subject: dict[str, list[AnswerEvent]] = defaultdict(list)
     for entry in log:
         by_subject[entry.subject].append(entry)
     standing = {entry.number for entry in labels.all_standing(log)}
@@ -75,11 +75,16 @@ def messages(
     return found
 
 
-def _earlier_verdict(log: Sequence[Entry], entry: Entry) -> str | None:
+def _earlier_verdict(log: Sequence[AnswerEvent], entry: AnswerEvent) -> str | None:
     """Returns the verdict that an answer took the place of, or the one that an undo left standing."""
     answer = next((each for each in log if each.number == entry.undoes), entry)
     until = entry.number if entry.undoes else entry.number - 1
     earlier = labels.not_undone([each for each in log if each.number <= until])
     return next(
-        (each.verdict for each in reversed(earlier) if labels.voice(each) == labels.voice(answer)), None
+        (
+            each.verdict
+            for each in reversed(earlier)
+            if labels.supersession_key(each) == labels.supersession_key(answer)
+        ),
+        None,
     )

@@ -9,7 +9,7 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument
 from snowsift.runtime.rpc import calls, requests
 from snowsift.snowball import answers, concepts, labels, places
-from snowsift.snowball.labels import SENTENCE, TERM, Entry
+from snowsift.snowball.labels import SENTENCE, TERM, AnswerEvent
 from snowsift.snowball.orm import Answer
 from snowsift.snowball.places import Query
 from snowsift.text import words
@@ -38,17 +38,17 @@ def import_answers(runtime: Runtime, request: pb.ImportAnswersRequest) -> pb.Imp
     return response
 
 
-def _new(log: Sequence[Entry], rows: Sequence[Answer], last_number: int) -> list[Answer]:
+def _new(log: Sequence[AnswerEvent], rows: Sequence[Answer], last_number: int) -> list[Answer]:
     """Returns the last row of each reviewer on each subject, unless the log already says the same."""
     given = [labels.entry_of(row, number) for number, row in enumerate(rows, last_number + 1)]
     together = labels.with_subjects([*log, *given])
     entries = labels.not_undone(together[: len(log)])
-    last = {labels.voice(each): each for each in entries}
+    last = {labels.supersession_key(each): each for each in entries}
     # So that the same file does not take back a correction which was made here since.
-    imported = {labels.voice(each): each for each in entries if each.origin == "import"}
+    imported = {labels.supersession_key(each): each for each in entries if each.origin == "import"}
     found, added = [], Counter[str]()
-    for entry in sorted({labels.voice(each): each for each in together[len(log) :]}.values()):
-        earlier = (known.get(labels.voice(entry)) for known in (last, imported))
+    for entry in sorted({labels.supersession_key(each): each for each in together[len(log) :]}.values()):
+        earlier = (known.get(labels.supersession_key(entry)) for known in (last, imported))
         said = [(each.verdict, each.negated) for each in earlier if each]
         # A settlement is repeated after a new answer that it outweighed where it was made.
         if (entry.verdict, entry.negated) not in said or (entry.settles and added[entry.subject]):

@@ -22,7 +22,7 @@ _OUTSIDE_THE_BUDGET = ("audit", "finding", "import", "recheck")
 _ASKED_BY_THE_RECIPE = ("seed", "batch")
 
 
-class Entry(NamedTuple):
+class AnswerEvent(NamedTuple):
     """A row of the log, without its note."""
 
     number: int
@@ -56,7 +56,7 @@ class Entry(NamedTuple):
         return (self.document_id, self.anchor) if self.anchor else None
 
 
-_COLUMNS = Entry._fields[Entry._fields.index("verdict") :]
+_COLUMNS = AnswerEvent._fields[AnswerEvent._fields.index("verdict") :]
 
 
 @dataclass
@@ -87,7 +87,9 @@ def caller() -> str:
     return users.key(calls.current().user)
 
 
-def read_log(session: Session, concept: Concept, sentences: Collection[str] | None = None) -> list[Entry]:
+def read_log(
+    session: Session, concept: Concept, sentences: Collection[str] | None = None
+) -> list[AnswerEvent]:
     columns = [getattr(Answer, name) for name in ("number", "subject", "reviewer", *_COLUMNS)]
     query = sa.select(*columns).filter_by(concept_id=concept.id).order_by(Answer.number)
     if sentences is not None:
@@ -95,19 +97,19 @@ def read_log(session: Session, concept: Concept, sentences: Collection[str] | No
     rows = session.execute(query).all()
     keys = {name: users.key(name) for name in {row.reviewer for row in rows}}
     return with_subjects(
-        [Entry(number, id_, id_, keys[name], name, *rest) for number, id_, name, *rest in rows]
+        [AnswerEvent(number, id_, id_, keys[name], name, *rest) for number, id_, name, *rest in rows]
     )
 
 
-def entry_of(row: Answer, number: int = 0) -> Entry:
+def entry_of(row: Answer, number: int = 0) -> AnswerEvent:
     """Returns the entry for a row that need not be stored yet. `with_subjects` gives it its subject."""
     name = row.reviewer or calls.current().user
-    return Entry(
+    return AnswerEvent(
         number, row.subject, row.subject, users.key(name), name, *(getattr(row, each) for each in _COLUMNS)
     )
 
 
-def with_subjects(log: Sequence[Entry]) -> list[Entry]:
+def with_subjects(log: Sequence[AnswerEvent]) -> list[AnswerEvent]:
     """Returns the log in which each answer for one place has that place as its subject.
 
     A mark on a finding shares the subject of its sentence instead, where the answers for every copy were all
@@ -130,26 +132,26 @@ def with_subjects(log: Sequence[Entry]) -> list[Entry]:
     return found
 
 
-def not_undone(log: Sequence[Entry]) -> list[Entry]:
+def not_undone(log: Sequence[AnswerEvent]) -> list[AnswerEvent]:
     undone = {entry.undoes for entry in log}
     return [entry for entry in log if entry.verdict and entry.number not in undone]
 
 
-def standing(log: Sequence[Entry], kind: str = SENTENCE) -> dict[str, dict[str, Entry]]:
+def latest_answers(log: Sequence[AnswerEvent], kind: str = SENTENCE) -> dict[str, dict[str, AnswerEvent]]:
     """Each reviewer's own last answer that is not undone, by subject in the order first answered."""
-    entries: dict[str, dict[str, Entry]] = defaultdict(dict)
+    entries: dict[str, dict[str, AnswerEvent]] = defaultdict(dict)
     for entry in not_undone(log):
         if entry.subject_kind == kind and not entry.settles:
             entries[entry.subject][entry.reviewer] = entry
     return dict(entries)
 
 
-def settlements(log: Sequence[Entry]) -> dict[str, Entry]:
+def settlements(log: Sequence[AnswerEvent]) -> dict[str, AnswerEvent]:
     """Each sentence's last that is not undone."""
     return {entry.subject: entry for entry in not_undone(log) if entry.settles}
 
 
-def all_standing(log: Sequence[Entry]) -> list[Entry]:
+def all_standing(log: Sequence[AnswerEvent]) -> list[AnswerEvent]:
     """Returns the answers and the settlements that stand, oldest first.
 
     One that was asked again under a new definition ends those under earlier ones.
@@ -159,17 +161,17 @@ def all_standing(log: Sequence[Entry]) -> list[Entry]:
         sorted((each.subject, each.definition_version) for each in live if each.origin == "recheck")
     )
     current = (entry for entry in live if entry.definition_version >= rechecked.get(entry.subject, 0))
-    return sorted({voice(entry): entry for entry in current}.values())
+    return sorted({supersession_key(entry): entry for entry in current}.values())
 
 
-def voice(entry: Entry) -> tuple[str, str | None]:
+def supersession_key(entry: AnswerEvent) -> tuple[str, str | None]:
     """Answers with the same key replace one another. A settlement is not its reviewer's own answer."""
     return entry.subject, None if entry.settles else entry.reviewer
 
 
-def counting(log: Sequence[Entry], kind: str = SENTENCE) -> dict[str, list[Entry]]:
+def counting(log: Sequence[AnswerEvent], kind: str = SENTENCE) -> dict[str, list[AnswerEvent]]:
     """Returns the entries that decide each subject. A settlement outweighs every answer before it."""
-    entries: dict[str, list[Entry]] = defaultdict(list)
+    entries: dict[str, list[AnswerEvent]] = defaultdict(list)
     for entry in all_standing(log):
         if entry.subject_kind == kind:
             if entry.settles:
@@ -178,7 +180,7 @@ def counting(log: Sequence[Entry], kind: str = SENTENCE) -> dict[str, list[Entry
     return dict(entries)
 
 
-def labels(log: Sequence[Entry], kind: str = SENTENCE) -> Labels:
+def labels(log: Sequence[AnswerEvent], kind: str = SENTENCE) -> Labels:
     """Returns each subject's label. A yes or a no outweighs another reviewer's unsure."""
     result = Labels()
     for subject, entries in counting(log, kind).items():
@@ -186,19 +188,19 @@ def labels(log: Sequence[Entry], kind: str = SENTENCE) -> Labels:
     return result
 
 
-def outdated(log: Sequence[Entry], definition_version: int) -> dict[str, Entry]:
+def outdated(log: Sequence[AnswerEvent], definition_version: int) -> dict[str, AnswerEvent]:
     """Returns the last visible answer on each subject that has none under the present definition."""
     entries = all_standing(log)
     current = {entry.subject for entry in entries if entry.definition_version == definition_version}
     return {each.subject: each for each in entries if each.subject not in current and each.verdict != HIDDEN}
 
 
-def etag(concept: str, entries: Sequence[Entry]) -> str:
+def etag(concept: str, entries: Sequence[AnswerEvent]) -> str:
     """Returns the etag of one subject, given its entries."""
     return etags.of(concept, [entry.number for entry in all_standing(entries)])
 
 
-def paid_for(log: Sequence[Entry]) -> list[str]:
+def budgeted_subjects(log: Sequence[AnswerEvent]) -> list[str]:
     """The subjects that the budget went on, in order. The first answer decides, so a correction is free."""
     origins: dict[str, str] = {}
     for entry in not_undone(log):
@@ -206,30 +208,30 @@ def paid_for(log: Sequence[Entry]) -> list[str]:
     return [subject for subject, origin in origins.items() if origin not in _OUTSIDE_THE_BUDGET]
 
 
-def spent(log: Sequence[Entry]) -> int:
-    return len(paid_for(log))
+def spent(log: Sequence[AnswerEvent]) -> int:
+    return len(budgeted_subjects(log))
 
 
-def term_forms(log: Sequence[Entry]) -> dict[tuple[str, ...], str]:
+def term_forms(log: Sequence[AnswerEvent]) -> dict[tuple[str, ...], str]:
     """The answered terms by their stems. An answer on another form of one is an answer on that term."""
     return {tuple(words.terms(entry.subject)): entry.subject for entry in log if entry.subject_kind == TERM}
 
 
-def reviewed(log: Sequence[Entry], kind: str = SENTENCE) -> dict[str, bool]:
+def reviewed(log: Sequence[AnswerEvent], kind: str = SENTENCE) -> dict[str, bool]:
     """The decided subjects that the recipe asked about, in order. They show the review's yield."""
     decided = labels(log, kind).decided
     asked = (entry.subject for entry in not_undone(log) if entry.origin in _ASKED_BY_THE_RECIPE)
     return {subject: decided[subject] for subject in asked if subject in decided}
 
 
-def polarities(log: Sequence[Entry]) -> dict[str, bool]:
+def polarities(log: Sequence[AnswerEvent]) -> dict[str, bool]:
     """For each accepted term, whether the last yes on it says that it counts when negated."""
     accepted = labels(log, TERM).yes
     said = (entry for entry in not_undone(log) if entry.subject_kind == TERM and entry.verdict == "yes")
     return {entry.subject: entry.negated for entry in said if entry.subject in accepted}
 
 
-def double_answers(log: Sequence[Entry]) -> list[list[bool]]:
+def double_answers(log: Sequence[AnswerEvent]) -> list[list[bool]]:
     """The verdicts, by name, of the first two reviewers who said yes or no on the same sentence.
 
     They are taken as the second is given. What either says after seeing the other's is no sign of agreement.

@@ -7,7 +7,6 @@ import sqlalchemy as sa
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition
-from snowsift.presentation.rows import count
 from snowsift.runtime.jobs.ledger import Step
 from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.jobs.running import Run
@@ -15,6 +14,7 @@ from snowsift.runtime.rpc import calls, etags, requests
 from snowsift.runtime.storage import naming
 from snowsift.snowball import concepts, labels
 from snowsift.snowball.orm import Concept
+from snowsift.text.plurals import count
 from snowsift.v1 import snowball_pb2 as pb
 
 KIND = "delete concept"
@@ -60,6 +60,6 @@ def delete(runtime: Runtime, request: pb.DeleteConceptRequest) -> Job:
 
 def purge(run: Run) -> None:
     """Removes the concepts of a deleted corpus, with their answers."""
-    with run.ending() as end:
-        end.session.execute(sa.delete(Concept).filter_by(corpus=run.job.corpus))
-        end.report()
+    with run.commit() as commit:
+        commit.session.execute(sa.delete(Concept).filter_by(corpus=run.job.corpus))
+        commit.report()

@@ -10,7 +10,7 @@ from snowsift.runtime.rpc import requests
 from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.storage.database import batched
 from snowsift.snowball import labels, orm
-from snowsift.snowball.labels import Entry
+from snowsift.snowball.labels import AnswerEvent
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.snowball_pb2 import Question
 
@@ -37,7 +37,9 @@ def find_shown(peers: Peers, corpus: str, sentence_id: str, shown: Occurrence) -
     return found
 
 
-def holding_at(peers: Peers, corpus: str, sentence_id: str, shown: Occurrence) -> Callable[[Entry], bool]:
+def holding_at(
+    peers: Peers, corpus: str, sentence_id: str, shown: Occurrence
+) -> Callable[[AnswerEvent], bool]:
     """Returns a test of whether an answer on the sentence holds at this place. Without a place, each does."""
     if not (sentence_id and shown.document_id):
         return lambda _: True
@@ -45,12 +47,12 @@ def holding_at(peers: Peers, corpus: str, sentence_id: str, shown: Occurrence) -
     return lambda entry: not entry.place_only or entry.place == (found.document_id, found.anchor)
 
 
-def place_of(row: Entry | orm.Answer | orm.Question) -> Place:
+def place_of(row: AnswerEvent | orm.Answer | orm.Question) -> Place:
     return Place(revision_key=row.revision_key or "", index=row.index or 0)
 
 
 def asked_at(
-    peers: Peers, corpus: str, questions: Sequence[orm.Question], log: Sequence[Entry]
+    peers: Peers, corpus: str, questions: Sequence[orm.Question], log: Sequence[AnswerEvent]
 ) -> list[Place]:
     """Returns where to show each question: where it was picked, unless that document is no longer in use.
 
@@ -83,7 +85,7 @@ def show(peers: Peers, corpus: str, rows: Sequence[orm.Answer]) -> list[tuple[Oc
     ]
 
 
-def ask(peers: Peers, corpus: str, entries: Sequence[Entry]) -> list[Question]:
+def ask(peers: Peers, corpus: str, entries: Sequence[AnswerEvent]) -> list[Question]:
     """Returns each answer's sentence between its neighbours.
 
     Where its document is gone, an answer for every copy is shown at another place, and any other by its id.

@@ -6,11 +6,11 @@ from itertools import accumulate
 from snowsift.corpus_access.context import Runtime
 from snowsift.learning import recipes
 from snowsift.learning.selection import review
-from snowsift.presentation.rows import count
 from snowsift.snowball import concepts, labels
 from snowsift.snowball.blinding import BlindView
 from snowsift.snowball.labels import SENTENCE, TERM
-from snowsift.snowball.sharing import Shares
+from snowsift.snowball.sharing import Assignments
+from snowsift.text.plurals import count
 from snowsift.v1.snowball_pb2 import Concept, ReviewProgress
 
 FEW_POSITIVES = 5
@@ -19,7 +19,7 @@ FEW_POSITIVES = 5
 def of(runtime: Runtime, name: str) -> ReviewProgress:
     with runtime.database.read() as session:
         concept = concepts.get(session, name)
-    shares = Shares(runtime, concept)
+    shares = Assignments(runtime, concept)
     view = BlindView(concept, shares)
     log, described = view.review_log, view.concept()
     kind = TERM if recipes.get(concept.recipe).questions == "terms" else SENTENCE
@@ -35,7 +35,7 @@ def of(runtime: Runtime, name: str) -> ReviewProgress:
     twice = labels.double_answers(view.log)
     return ReviewProgress(
         concept=described,
-        found_counts=accumulate(int(subject in positives) for subject in labels.paid_for(log)),
+        found_counts=accumulate(int(subject in positives) for subject in labels.budgeted_subjects(log)),
         advice=advice,
         advice_text=text,
         double_count=len(twice),
@@ -50,7 +50,7 @@ def of(runtime: Runtime, name: str) -> ReviewProgress:
 
 
 def _with_seconds(
-    shares: Shares, advice: ReviewProgress.Advice.ValueType, text: str
+    shares: Assignments, advice: ReviewProgress.Advice.ValueType, text: str
 ) -> tuple[ReviewProgress.Advice.ValueType, str]:
     """Second answers are outside the budget, so they can outlast it."""
     user = labels.caller()

@@ -7,7 +7,7 @@ from snowsift.learning.selection.review import BATCH_SIZE
 from snowsift.snowball import concepts, describing, labels, places, terms
 from snowsift.snowball.blinding import BlindView
 from snowsift.snowball.labels import SENTENCE, TERM
-from snowsift.snowball.sharing import Shares
+from snowsift.snowball.sharing import Assignments
 from snowsift.v1 import snowball_pb2 as pb
 
 
@@ -15,7 +15,7 @@ def next_batch(runtime: Runtime, name: str, held: Set[str]) -> pb.Batch:
     """Returns the next questions. The yeses come first, since a wrong one costs a model the most."""
     with runtime.database.read() as session:
         concept = concepts.get(session, name)
-    view = BlindView(concept, Shares(runtime, concept))
+    view = BlindView(concept, Assignments(runtime, concept))
     given = labels.labels(view.log)
     earlier = (
         dict.fromkeys(given.unsure, "unsure")

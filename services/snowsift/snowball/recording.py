@@ -12,7 +12,7 @@ from snowsift.errors import Aborted, FailedPrecondition, InvalidArgument, NotFou
 from snowsift.internal.v1.places_pb2 import FoundPlace
 from snowsift.runtime.rpc import etags, requests
 from snowsift.snowball import answers, concepts, labels, places
-from snowsift.snowball.labels import Entry, read_log
+from snowsift.snowball.labels import AnswerEvent, read_log
 from snowsift.snowball.orm import Answer, Batch, Concept, Question
 from snowsift.snowball.places import Query
 from snowsift.text import words
@@ -93,7 +93,7 @@ def _place(
     concept: Concept,
     request: pb.CreateAnswerRequest,
     answer: Answer,
-    log: Sequence[Entry],
+    log: Sequence[AnswerEvent],
     question: Question | None,
 ) -> None:
     """Gives the answer its place, and refuses one for a single place that is missing or not named."""
@@ -139,7 +139,9 @@ def _first_place(runtime: Runtime, corpus: str, sentence_id: str) -> FoundPlace:
     return found[0]
 
 
-def _earlier_places(request: pb.CreateAnswerRequest, answer: Answer, log: Sequence[Entry]) -> list[Entry]:
+def _earlier_places(
+    request: pb.CreateAnswerRequest, answer: Answer, log: Sequence[AnswerEvent]
+) -> list[AnswerEvent]:
     """Returns an entry for each thing that an answer by the sentence's id alone could change."""
     if request.settles:
         open_ = _settleable(log)
@@ -157,12 +159,12 @@ def _earlier_places(request: pb.CreateAnswerRequest, answer: Answer, log: Sequen
     return list({entry.subject: entry for entry in entries}.values())
 
 
-def _settleable(log: Sequence[Entry]) -> set[str]:
+def _settleable(log: Sequence[AnswerEvent]) -> set[str]:
     return labels.labels(log).disputed | labels.settlements(log).keys()
 
 
 def _is_for_one_place(
-    concept: Concept, request: pb.CreateAnswerRequest, answer: Answer, log: Sequence[Entry]
+    concept: Concept, request: pb.CreateAnswerRequest, answer: Answer, log: Sequence[AnswerEvent]
 ) -> bool:
     """Returns whether an answer on a statement is a mark on one place, or changes such a mark."""
     place = labels.entry_of(answer).place
@@ -181,7 +183,11 @@ def _is_for_one_place(
 
 
 def _follow_earlier(
-    session: Session, concept: Concept, request: pb.CreateAnswerRequest, answer: Answer, log: Sequence[Entry]
+    session: Session,
+    concept: Concept,
+    request: pb.CreateAnswerRequest,
+    answer: Answer,
+    log: Sequence[AnswerEvent],
 ) -> None:
     """Refuses an answer that was given without sight of the earlier ones, and keeps the caller's note."""
     *_, new = labels.with_subjects([*log, labels.entry_of(answer, concept.last_answer + 1)])
@@ -198,7 +204,11 @@ def _follow_earlier(
                 reason="NOT_DISPUTED",
             )
         answer.origin = labels.not_undone(same)[0].origin
-    own = [entry for entry in labels.not_undone(same) if labels.voice(entry) == labels.voice(new)]
+    own = [
+        entry
+        for entry in labels.not_undone(same)
+        if labels.supersession_key(entry) == labels.supersession_key(new)
+    ]
     if not own or own[-1].reviewer != new.reviewer:
         return
     if request.expect_unanswered and own[-1].verdict != answer.verdict:

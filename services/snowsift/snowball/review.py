@@ -8,14 +8,14 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.shards import Snapshot
 from snowsift.errors import FailedPrecondition, InvalidArgument
 from snowsift.learning import recipes
-from snowsift.learning.evidence import Aim
+from snowsift.learning.evidence import Aim, ReviewState
 from snowsift.learning.features.pool import Pick
 from snowsift.learning.selection import review
 from snowsift.snowball import answers, concepts, describing, places, rechecking, terms, verdicts
 from snowsift.snowball.blinding import BlindView
 from snowsift.snowball.labels import caller, labels, not_undone, reviewed, spent
 from snowsift.snowball.orm import Batch, Concept, Question
-from snowsift.snowball.sharing import Shares
+from snowsift.snowball.sharing import Assignments
 from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.search_pb2 import SearchRequest
 
@@ -57,7 +57,7 @@ class _Review:
         self._runtime, self._reviewer, self._held = runtime, caller(), held
         with runtime.database.read() as session:
             self._concept = concepts.get(session, name)
-        self._shares = shares = Shares(runtime, self._concept)
+        self._shares = shares = Assignments(runtime, self._concept)
         self._corpus, self._log, self._labels = self._concept.corpus, shares.log, labels(shares.log)
         self._firsts = [id_ for id_ in shares.firsts if id_ not in held]
         self._seconds = [id_ for id_ in shares.seconds if id_ not in held]
@@ -157,14 +157,12 @@ class _Review:
             peers, self._corpus, places.asked_at(peers, self._corpus, asked, self._log)
         )
 
-    def _evidence(self, corpus: Snapshot, seeds: Sequence[str]) -> review.Evidence:
+    def _evidence(self, corpus: Snapshot, seeds: Sequence[str]) -> ReviewState:
         known = verdicts.examples(self._log)
         passed = known.untrained | set(self._firsts) | self._held
         features = self._runtime.shards.featurize(seeds, corpus.encoder)
         aim = cast(Aim, self._concept.aim)
-        return review.Evidence(
-            known.labels, passed, features, self._concept.prior, aim=aim, yes_in=known.yes_in
-        )
+        return ReviewState(known.labels, passed, features, self._concept.prior, aim=aim, yes_in=known.yes_in)
 
     def _hits(self, seed: str) -> list[str]:
         request = SearchRequest(

@@ -23,7 +23,7 @@ def is_doubled(sentence_id: str, share: float | None) -> bool:
     return int(sentence_id[-8:], 16) < (share or 0) * 16**8
 
 
-class Shares:
+class Assignments:
     """A concept's questions, answers and claims as they stand. Reviewers go by the keys of their names."""
 
     def __init__(self, runtime: Runtime, concept: Concept) -> None:

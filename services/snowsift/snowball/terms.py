@@ -18,7 +18,7 @@ from snowsift.runtime.jobs.ledger import Step
 from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import LeaseLost, Run
 from snowsift.runtime.storage.blobs import Blobs
-from snowsift.snowball.labels import TERM, Entry, labels, standing
+from snowsift.snowball.labels import TERM, AnswerEvent, labels, latest_answers
 from snowsift.snowball.orm import Answer, Concept
 from snowsift.v1.corpus_pb2 import GetCorpusRequest
 from snowsift.v1.search_pb2 import SearchRequest
@@ -28,11 +28,11 @@ KIND = "vocabulary"
 
 
 def questions(
-    runtime: Runtime, concept: Concept, log: Sequence[Entry], most: int
+    runtime: Runtime, concept: Concept, log: Sequence[AnswerEvent], most: int
 ) -> tuple[list[TermQuestion], str]:
     """The next terms with their examples, or none and why."""
     decided = labels(log, TERM).decided
-    verdicts = {term: decided.get(term) for term in standing(log, TERM)}
+    verdicts = {term: decided.get(term) for term in latest_answers(log, TERM)}
     terms, stop = vocabulary.next_terms(_vocabulary(runtime, concept.corpus), concept.seeds, verdicts)
     return [question(runtime, concept.corpus, term) for term in terms[:most]], stop
 
@@ -57,8 +57,8 @@ def learn(runtime: Runtime, run: Run) -> None:
     runtime.blobs.delete_folder(_folder(run.job.corpus))
     runtime.blobs.put(key, data)
     try:
-        with run.ending() as end:
-            end.finish_job()
+        with run.commit() as commit:
+            commit.finish_job()
     except LeaseLost:
         runtime.blobs.delete([key])
         raise

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse, PlaceLabel
 from snowsift.learning.models import lexicon
 from snowsift.snowball import concepts, labels
-from snowsift.snowball.labels import SENTENCE, TERM, Entry, Labels
+from snowsift.snowball.labels import SENTENCE, TERM, AnswerEvent, Labels
 from snowsift.snowball.orm import Concept
 from snowsift.text import places
 
 
-class Examples(NamedTuple):
+class TrainingLabels(NamedTuple):
     """The answers as a learner takes them, which knows each sentence only once."""
 
     labels: dict[str, bool]
@@ -22,7 +22,7 @@ class Examples(NamedTuple):
     """The documents of each sentence whose yeses hold only at their places."""
 
 
-def everywhere(log: Sequence[Entry]) -> Labels:
+def everywhere(log: Sequence[AnswerEvent]) -> Labels:
     """Returns the labels that hold for every copy of their sentence."""
     given, found = labels.labels(log), Labels()
     decided = given.decided
@@ -35,7 +35,7 @@ def everywhere(log: Sequence[Entry]) -> Labels:
     return found
 
 
-def examples(log: Sequence[Entry]) -> Examples:
+def examples(log: Sequence[AnswerEvent]) -> TrainingLabels:
     """Returns what to train on. A sentence that is answered place by place trains while its places agree."""
     general, decided = everywhere(log), labels.labels(log).decided
     answered = [entry for entry in labels.not_undone(log) if entry.subject_kind == SENTENCE]
@@ -50,10 +50,10 @@ def examples(log: Sequence[Entry]) -> Examples:
     agreed = {id_: min(said) for id_, said in local.items() if len(said) == 1 and id_ not in undecided}
     replies = {entry.sentence for entry in answered if entry.kind == "reply"}
     taught = places.teachable(agreed | general.decided, replies)
-    return Examples(taught, {entry.sentence for entry in answered} - taught.keys(), dict(yes_in))
+    return TrainingLabels(taught, {entry.sentence for entry in answered} - taught.keys(), dict(yes_in))
 
 
-def response(concept: Concept, log: Sequence[Entry], version: str) -> GetLabelsResponse:
+def response(concept: Concept, log: Sequence[AnswerEvent], version: str) -> GetLabelsResponse:
     general, taught, twice = everywhere(log), examples(log), labels.double_answers(log)
     outdated = labels.outdated(log, concept.definition_version)
     counts = Counter(entry.subject for entry in labels.not_undone(log))
@@ -91,14 +91,14 @@ def response(concept: Concept, log: Sequence[Entry], version: str) -> GetLabelsR
     return found
 
 
-def _seen(log: Sequence[Entry]) -> Iterator[tuple[Entry, bool | None]]:
+def _seen(log: Sequence[AnswerEvent]) -> Iterator[tuple[AnswerEvent, bool | None]]:
     """Yields one answer for each place that a person saw, with the verdict that stands there, if any."""
     decided, live = labels.labels(log).decided, labels.not_undone(log)
     apart = {(entry.sentence, entry.place) for entry in live if entry.subject != entry.sentence}
     # A reviewer who says yes to a second copy has not taken back their yes to the first.
-    runs: dict[tuple[str, str | None], list[Entry]] = defaultdict(list)
+    runs: dict[tuple[str, str | None], list[AnswerEvent]] = defaultdict(list)
     for entry in live:
-        run = runs[labels.voice(entry)]
+        run = runs[labels.supersession_key(entry)]
         if run and run[-1].verdict != entry.verdict and entry.subject == entry.sentence:
             run[:] = [each for each in run if each.place == entry.place]
         run.append(entry)

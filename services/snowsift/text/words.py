@@ -54,16 +54,16 @@ _stemmer = Stemmer.Stemmer("english", 0)
 _stemmer_lock = threading.Lock()
 
 
-class Token(NamedTuple):
+class WordToken(NamedTuple):
     term: str
     start: int
     end: int
     """In code points of the text, exclusive."""
 
 
-def tokens(text: str) -> list[Token]:
+def tokens(text: str) -> list[WordToken]:
     """Each word's stem and place. Hyphens part words, "didn't" is "did not", and a possessive is dropped."""
-    return [Token(_stem(word), start, end) for word, start, end in words(text)]
+    return [WordToken(_stem(word), start, end) for word, start, end in words(text)]
 
 
 def terms(text: str) -> list[str]:

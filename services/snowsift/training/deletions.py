@@ -12,7 +12,7 @@ from snowsift.runtime.rpc import requests
 from snowsift.runtime.storage.database import batched, insert_missing
 from snowsift.training import versions
 from snowsift.training.assessment import freshness
-from snowsift.training.orm import AffectedModel, Audit, AuditSample, Example, Model
+from snowsift.training.orm import AffectedModel, Audit, AuditSample, Example, ModelVersion
 from snowsift.v1 import training_pb2 as pb
 
 
@@ -25,12 +25,14 @@ def forget_deleted(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> 
         return
     with runtime.database.write() as session:
         for model in session.scalars(
-            sa.select(Model).filter_by(corpus=corpus).order_by(Model.id).with_for_update()
+            sa.select(ModelVersion).filter_by(corpus=corpus).order_by(ModelVersion.id).with_for_update()
         ):
             for some in batched(erased):
                 gone = sa.delete(Example).where(Example.model_id == model.id, Example.sentence_id.in_(some))
                 model.deleted_count += len(session.scalars(gone.returning(Example.role)).all())
-        ours = AuditSample.audit_id.in_(sa.select(Audit.id).join(Model).where(Model.corpus == corpus))
+        ours = AuditSample.audit_id.in_(
+            sa.select(Audit.id).join(ModelVersion).where(ModelVersion.corpus == corpus)
+        )
         for some in batched(erased):
             session.execute(sa.delete(AuditSample).where(ours, AuditSample.sentence_id.in_(some)))
 
@@ -38,7 +40,12 @@ def forget_deleted(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> 
 def affected(runtime: Runtime, request: pb.ListAffectedModelsRequest) -> pb.ListModelsResponse:
     size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
     ours = AffectedModel.document == _key(*names.split_document(request.name))
-    query = sa.select(Model).join(AffectedModel).where(ours, Model.id > after).order_by(Model.id)
+    query = (
+        sa.select(ModelVersion)
+        .join(AffectedModel)
+        .where(ours, ModelVersion.id > after)
+        .order_by(ModelVersion.id)
+    )
     with runtime.database.read() as session:
         rows, token = requests.page(session.scalars(query.limit(size + 1)).all(), size, lambda row: row.id)
         return pb.ListModelsResponse(
@@ -48,7 +55,7 @@ def affected(runtime: Runtime, request: pb.ListAffectedModelsRequest) -> pb.List
 
 def _note_affected(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
     """A sentence counts also where another document still holds it."""
-    learners = sa.select(Example.model_id).join(Model).where(Model.corpus == corpus).distinct()
+    learners = sa.select(Example.model_id).join(ModelVersion).where(ModelVersion.corpus == corpus).distinct()
     for change in changes:
         for some in batched(shards.changed_sentences([change], Change.KIND_DELETED)):
             with runtime.database.write() as session:

@@ -11,14 +11,14 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition, NotFound
 from snowsift.runtime.storage import naming
 from snowsift.training import versions
-from snowsift.training.orm import Model
+from snowsift.training.orm import ModelVersion
 
 
 def key(corpus: str, data: bytes) -> str:
     return f"{_folder(corpus)}/{hashlib.sha256(data).hexdigest()}.zip"
 
 
-def read(runtime: Runtime, model: Model) -> bytes:
+def read(runtime: Runtime, model: ModelVersion) -> bytes:
     """Returns a model's file, and refuses one that is not exactly as it was stored."""
     damage = "missing"
     with suppress(NotFound):
@@ -49,7 +49,7 @@ def delete_unused(runtime: Runtime, corpus: str) -> None:
     """Deletes the corpus's files that no version uses: after a deletion, or after a crash."""
     with _lock(runtime, corpus):
         with runtime.database.read() as session:
-            used = set(session.scalars(sa.select(Model.file).filter_by(corpus=corpus)))
+            used = set(session.scalars(sa.select(ModelVersion.file).filter_by(corpus=corpus)))
         runtime.blobs.delete(set(runtime.blobs.keys(_folder(corpus))) - used)
 
 

@@ -8,7 +8,7 @@ from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.storage import naming
 from snowsift.training import files, promotions, versions
-from snowsift.training.orm import CorpusChange, DeletedModel, Model, Promotion
+from snowsift.training.orm import CorpusChange, DeletedModel, ModelVersion, Promotion
 
 
 def delete_concept(runtime: Runtime, run: Run) -> None:
@@ -22,18 +22,18 @@ def delete_concept(runtime: Runtime, run: Run) -> None:
 
 
 def end_concept_deletion(run: Run) -> None:
-    with run.ending() as end:
-        end.finish_job()
+    with run.commit() as commit:
+        commit.finish_job()
 
 
 def purge(run: Run) -> None:
     """Removes the rows of a deleted corpus. The corpus service removes its files."""
-    with run.ending() as end:
-        _remove_within(end.session, run.job.corpus)
-        end.session.execute(sa.delete(CorpusChange).filter_by(corpus=run.job.corpus))
-        end.report()
+    with run.commit() as commit:
+        _remove_within(commit.session, run.job.corpus)
+        commit.session.execute(sa.delete(CorpusChange).filter_by(corpus=run.job.corpus))
+        commit.report()
 
 
 def _remove_within(session: Session, key: str) -> None:
-    for table in (Promotion, DeletedModel, Model):
+    for table in (Promotion, DeletedModel, ModelVersion):
         session.execute(sa.delete(table).where(naming.is_within(table.concept, key)))

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from snowsift.runtime.storage.database import Table
 
 
-class Model(Table):
+class ModelVersion(Table):
     __tablename__ = "models"
     __table_args__ = (UniqueConstraint("concept", "version"),)
 

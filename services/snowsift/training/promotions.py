@@ -12,7 +12,7 @@ from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.rpc import calls
 from snowsift.training import files, versions
-from snowsift.training.orm import Model, Promotion
+from snowsift.training.orm import ModelVersion, Promotion
 from snowsift.v1.training_pb2 import PromoteModelRequest
 
 KIND = "promote"
@@ -34,7 +34,7 @@ def promote(runtime: Runtime, request: PromoteModelRequest) -> Job:
 
 
 def start_announcement(
-    runtime: Runtime, session: Session, model: Model, kind: str, request_id: str = ""
+    runtime: Runtime, session: Session, model: ModelVersion, kind: str, request_id: str = ""
 ) -> Job:
     """Starts a job in the change's transaction, so that the news is logged whatever is down now."""
     step = Step("training.announce", "score")
@@ -47,10 +47,10 @@ def announce(runtime: Runtime, then: str, run: Run) -> None:
     """Adds the news to the change log, and goes on with the task `then` once every follower has passed it."""
     concept, _ = names.split_model(run.job.target)
     news = runtime.peers.changes.AnnouncePromotion(AnnouncePromotionRequest(name=concept))
-    with run.ending() as ending:
-        ending.then_await(names.last(news.name), Step(then, "score", run.arguments))
+    with run.commit() as commit:
+        commit.then_await(names.last(news.name), Step(then, "score", run.arguments))
 
 
 def end(run: Run) -> None:
-    with run.ending() as ending:
-        ending.finish_job(versions.message(ending.session, versions.get(ending.session, run.job.target)))
+    with run.commit() as commit:
+        commit.finish_job(versions.message(commit.session, versions.get(commit.session, run.job.target)))

@@ -11,7 +11,7 @@ from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.storage import naming
 from snowsift.training import files, promotions, versions
-from snowsift.training.orm import DeletedModel, Model
+from snowsift.training.orm import DeletedModel, ModelVersion
 from snowsift.v1 import training_pb2 as pb
 
 KIND = "delete model"
@@ -42,15 +42,19 @@ def erase(runtime: Runtime, run: Run) -> None:
 
 
 def end(run: Run) -> None:
-    sharing = sa.select(Model).filter_by(corpus=run.job.corpus, file=run.arguments["file"]).order_by(Model.id)
-    with run.ending() as ending:
-        models = [versions.message(ending.session, each) for each in ending.session.scalars(sharing).all()]
-        ending.finish_job(pb.DeleteModelResponse(model=run.job.target, sharing=models))
+    sharing = (
+        sa.select(ModelVersion)
+        .filter_by(corpus=run.job.corpus, file=run.arguments["file"])
+        .order_by(ModelVersion.id)
+    )
+    with run.commit() as commit:
+        models = [versions.message(commit.session, each) for each in commit.session.scalars(sharing).all()]
+        commit.finish_job(pb.DeleteModelResponse(model=run.job.target, sharing=models))
 
 
-def _what_stops(session: Session, model: Model) -> str:
-    others = Model.concept == model.concept, Model.id != model.id
-    latest = session.scalar(sa.select(sa.func.max(Model.version)).where(*others))
+def _what_stops(session: Session, model: ModelVersion) -> str:
+    others = ModelVersion.concept == model.concept, ModelVersion.id != model.id
+    latest = session.scalar(sa.select(sa.func.max(ModelVersion.version)).where(*others))
     callers = (
         f"Without it, callers who name no version will get model {latest}."
         if latest

@@ -13,7 +13,7 @@ from snowsift.text.identity import normalize
 from snowsift.training import files, versions
 
 
-class Scoring:
+class CorpusScorer:
     def __init__(self, runtime: Runtime, name: str) -> None:
         self._runtime = runtime
         with runtime.database.read() as session:

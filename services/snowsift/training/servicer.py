@@ -15,7 +15,7 @@ from snowsift.runtime.rpc import requests
 from snowsift.runtime.rpc.uploading import chunks_of
 from snowsift.training import deletions, promotions, removal, report, thresholds, transfer, versions
 from snowsift.training.assessment import audits, evaluating, sampling
-from snowsift.training.orm import Audit, Model
+from snowsift.training.orm import Audit, ModelVersion
 from snowsift.training.trainer import Trainer
 from snowsift.v1 import assessment_pb2 as assessment
 from snowsift.v1 import training_pb2 as pb
@@ -39,7 +39,9 @@ class TrainingServicer(TrainingServiceServicer):
         concept = names.concept(request.parent, "parent")
         size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
         query = (
-            sa.select(Model).where(Model.concept == concept, Model.version > after).order_by(Model.version)
+            sa.select(ModelVersion)
+            .where(ModelVersion.concept == concept, ModelVersion.version > after)
+            .order_by(ModelVersion.version)
         )
         with self._database.read() as session:
             rows, token = requests.page(

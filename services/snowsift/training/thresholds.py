@@ -10,7 +10,7 @@ from snowsift.errors import FailedPrecondition, InvalidArgument
 from snowsift.runtime.rpc import calls, requests
 from snowsift.training import files, versions
 from snowsift.training.assessment import audits
-from snowsift.training.orm import AffectedModel, Example, Model
+from snowsift.training.orm import AffectedModel, Example, ModelVersion
 from snowsift.v1 import training_pb2 as pb
 from snowsift.v1.assessment_pb2 import Audit, CurvePoint
 
@@ -39,7 +39,7 @@ def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThreshold
         old = versions.get(session, request.name)
     files.read(runtime, old)
     audit, expected = (None, None) if target == "threshold" else _from_audit(runtime, old, target, wanted)
-    new = Model(
+    new = ModelVersion(
         **{column: getattr(old, column) for column in _SHARED},
         threshold=float(np.float32(expected.threshold if expected else wanted)),
         moved_from=old.version,
@@ -49,7 +49,7 @@ def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThreshold
         create_time=time.time(),
     )
     with versions.lock(runtime, old.concept), runtime.database.write() as session:
-        earlier = sa.select(Model).filter_by(concept=old.concept, request_id=request_id)
+        earlier = sa.select(ModelVersion).filter_by(concept=old.concept, request_id=request_id)
         if request_id and (made := session.scalar(earlier)):
             return pb.MoveThresholdResponse(
                 model=versions.message(session, made), expected=expected, audit=audit
@@ -58,7 +58,7 @@ def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThreshold
         old = versions.get(session, old.name)
         # Locked, so that a deletion which is being counted reaches both versions.
         new.deleted_count = session.get_one(
-            Model, old.id, with_for_update=True, populate_existing=True
+            ModelVersion, old.id, with_for_update=True, populate_existing=True
         ).deleted_count
         versions.add(session, new)
         examples = sa.select(sa.literal(new.id), Example.sentence_id, Example.role).where(
@@ -72,7 +72,9 @@ def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThreshold
         return pb.MoveThresholdResponse(model=versions.message(session, new), expected=expected, audit=audit)
 
 
-def _from_audit(runtime: Runtime, model: Model, target: str, wanted: float) -> tuple[Audit, CurvePoint]:
+def _from_audit(
+    runtime: Runtime, model: ModelVersion, target: str, wanted: float
+) -> tuple[Audit, CurvePoint]:
     state = audits.last_finished(runtime, model, any_threshold=True)
     if state is None:
         raise FailedPrecondition(

@@ -12,7 +12,7 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
 from snowsift.learning import recipes, spawn
-from snowsift.learning.evidence import Evidence
+from snowsift.learning.evidence import ReviewState
 from snowsift.learning.learners import training
 from snowsift.learning.learners.examples import TrainingSet
 from snowsift.learning.models import model as model_file
@@ -21,7 +21,7 @@ from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.storage.database import insert_missing
 from snowsift.training import files, versions
-from snowsift.training.orm import Example, Model
+from snowsift.training.orm import Example, ModelVersion
 from snowsift.v1.training_pb2 import TrainModelRequest
 
 
@@ -52,7 +52,7 @@ class Trainer:
     def prepare(self, run: Run) -> None:
         given = self._runtime.peers.labels.GetLabels(GetLabelsRequest(name=run.job.target))
         concept, corpus = given.concept, self._runtime.shards.snapshot(run.job.corpus)
-        evidence = Evidence(
+        evidence = ReviewState(
             dict(given.training_labels),
             set(given.untrained),
             self._runtime.shards.featurize(given.concept.seeds, corpus.encoder),
@@ -62,12 +62,12 @@ class Trainer:
             run, training.training_set(run.arguments["recipe"], corpus.pool, evidence).to_bytes()
         )
         encoder = asdict(shards.encoder_spec(corpus.encoder))
-        with run.ending() as end:
+        with run.commit() as commit:
             seconds = math.ceil(run.arguments["seconds"])
-            end.progress(0, seconds or run.arguments["trials"], "seconds" if seconds else "trials")
+            commit.progress(0, seconds or run.arguments["trials"], "seconds" if seconds else "trials")
             state = {"examples": examples, "encoder": encoder, "history": [], "best": ""}
             wording = {"definition": concept.definition, "definition_version": concept.definition_version}
-            end.then(_next(run.arguments | state | wording))
+            commit.then(_next(run.arguments | state | wording))
 
     def trial(self, run: Run) -> None:
         state, began = run.arguments, time.time()
@@ -82,9 +82,11 @@ class Trainer:
         )
         best = self._keep(run, file) if training.best([*history, trial]) == len(history) else state["best"]
         spent = state["spent"] + time.time() - began
-        with run.ending() as end:
-            end.job.done_count = int(min(spent, state["seconds"])) if state["seconds"] else len(history) + 1
-            end.then(
+        with run.commit() as commit:
+            commit.job.done_count = (
+                int(min(spent, state["seconds"])) if state["seconds"] else len(history) + 1
+            )
+            commit.then(
                 _next(state | {"history": [*state["history"], asdict(trial)], "best": best, "spent": spent})
             )
 
@@ -92,7 +94,7 @@ class Trainer:
         state, concept = run.arguments, run.job.target
         file = self._blobs.get(state["best"])
         examples = dict(TrainingSet.from_bytes(self._blobs.get(state["examples"])).examples())
-        model = Model(
+        model = ModelVersion(
             corpus=run.job.corpus,
             concept=concept,
             file=files.key(run.job.corpus, file),
@@ -109,29 +111,31 @@ class Trainer:
         with (
             files.stored(self._runtime, model.corpus, file),
             versions.lock(self._runtime, concept),
-            run.ending() as end,
+            run.commit() as commit,
         ):
-            versions.add(end.session, model)
+            versions.add(commit.session, model)
             rows = [
                 {"model_id": model.id, "sentence_id": id_, "role": role} for id_, role in examples.items()
             ]
-            insert_missing(end.session, Example, rows)
-            end.then(Step("training.tidy", "train", {"model": model.name}))
-            end.beyond_cancelling()
+            insert_missing(commit.session, Example, rows)
+            commit.then(Step("training.tidy", "train", {"model": model.name}))
+            commit.mark_uncancellable()
 
     def tidy(self, run: Run) -> None:
         """Ends the job, whether or not it made a model."""
         self._blobs.delete_folder(_workspace(run))
         files.delete_unused(self._runtime, run.job.corpus)
         name = run.arguments.get("model")
-        with run.ending() as end:
-            end.finish_job(versions.message(end.session, versions.get(end.session, name)) if name else None)
+        with run.commit() as commit:
+            commit.finish_job(
+                versions.message(commit.session, versions.get(commit.session, name)) if name else None
+            )
 
-    def _extras(self, run: Run, examples: TrainingSet) -> training.Extras:
+    def _extras(self, run: Run, examples: TrainingSet) -> training.TrialInputs:
         peers, state = self._runtime.peers, run.arguments
         located = shards.locate(peers, run.job.corpus, training.texts_needed(examples))
         uses_terms = recipes.get(examples.recipe).learner == "lexicon"
-        return training.Extras(
+        return training.TrialInputs(
             {id_: sentence.text for id_, sentence in located.items()},
             dict(peers.labels.GetLabels(GetLabelsRequest(name=run.job.target)).lexicon) if uses_terms else {},
             self._deep_encoder,

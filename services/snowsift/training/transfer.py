@@ -13,7 +13,7 @@ from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
 from snowsift.learning.models import model as model_file
 from snowsift.runtime.rpc import calls, uploading
 from snowsift.training import files, promotions, versions
-from snowsift.training.orm import Model
+from snowsift.training.orm import ModelVersion
 from snowsift.v1 import training_pb2 as pb
 
 
@@ -31,7 +31,7 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
     shards.same_encoder(runtime.shards.encoder(), loaded.encoder.model, loaded.encoder.fingerprint)
     corpus = names.corpus_of(concept)
     data = _as_stored(runtime, concept, data, loaded.threshold)
-    model = Model(
+    model = ModelVersion(
         corpus=corpus,
         concept=concept,
         file=files.key(corpus, data),
@@ -48,7 +48,7 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
         runtime.database.write() as session,
     ):
         users = session.scalars(
-            sa.select(Model).filter_by(corpus=corpus, file=model.file).order_by(Model.id)
+            sa.select(ModelVersion).filter_by(corpus=corpus, file=model.file).order_by(ModelVersion.id)
         ).all()
         for each in users:
             # The file may have been damaged until now, so that the latest documents lack scores.
@@ -60,11 +60,15 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
 
 def _as_stored(runtime: Runtime, concept: str, data: bytes, threshold: float) -> bytes:
     """Returns the stored file that this one was exported from with a moved threshold, or else this one."""
-    own = Model.concept == concept
-    moved = sa.select(Model.file).where(own, Model.moved_from.is_not(None), Model.threshold == threshold)
+    own = ModelVersion.concept == concept
+    moved = sa.select(ModelVersion.file).where(
+        own, ModelVersion.moved_from.is_not(None), ModelVersion.threshold == threshold
+    )
     with runtime.database.read() as session:
         originals = session.scalars(
-            sa.select(Model).where(own, Model.moved_from.is_(None), Model.file.in_(moved))
+            sa.select(ModelVersion).where(
+                own, ModelVersion.moved_from.is_(None), ModelVersion.file.in_(moved)
+            )
         ).all()
     for original in originals:
         candidate = model_file.with_threshold(data, original.threshold)

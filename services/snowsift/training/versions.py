@@ -10,7 +10,7 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.runtime.rpc import etags, requests
 from snowsift.runtime.storage import naming
-from snowsift.training.orm import DeletedModel, Example, Model, Promotion
+from snowsift.training.orm import DeletedModel, Example, ModelVersion, Promotion
 from snowsift.v1 import training_pb2 as pb
 from snowsift.v1.embedding_pb2 import Encoder
 
@@ -18,19 +18,22 @@ from snowsift.v1.embedding_pb2 import Encoder
 _OF_CONCEPT = Promotion.concept == sa.bindparam("concept")
 _PROMOTIONS = sa.select(Promotion.version).where(_OF_CONCEPT)
 _LAST_PROMOTION = (
-    sa.select(Promotion.id, Model.version)
-    .outerjoin(Model, (Model.concept == Promotion.concept) & (Model.version == Promotion.version))
+    sa.select(Promotion.id, ModelVersion.version)
+    .outerjoin(
+        ModelVersion,
+        (ModelVersion.concept == Promotion.concept) & (ModelVersion.version == Promotion.version),
+    )
     .where(_OF_CONCEPT)
     .order_by(Promotion.id.desc())
     .limit(1)
 )
-_MODELS = sa.select(Model).filter_by(concept=sa.bindparam("concept"))
+_MODELS = sa.select(ModelVersion).filter_by(concept=sa.bindparam("concept"))
 _PROMOTED = _MODELS.filter_by(version=_PROMOTIONS.order_by(Promotion.id.desc()).limit(1).scalar_subquery())
 _NUMBERED = _MODELS.filter_by(version=sa.bindparam("version"))
-_NEWEST = _MODELS.order_by(Model.version.desc()).limit(1)
+_NEWEST = _MODELS.order_by(ModelVersion.version.desc()).limit(1)
 
 
-def get(session: Session, name: str, field: str = "name") -> Model:
+def get(session: Session, name: str, field: str = "name") -> ModelVersion:
     concept, which = names.split_model(name, field)
     values = {"concept": concept}
     if which.isdecimal():
@@ -60,21 +63,21 @@ def lock(runtime: Runtime, concept: str) -> AbstractContextManager[None]:
     return runtime.database.exclusive(f"versions of {concept}")
 
 
-def add(session: Session, model: Model) -> Model:
+def add(session: Session, model: ModelVersion) -> ModelVersion:
     model.version = 1 + max(
         session.scalar(sa.select(sa.func.max(table.version)).filter_by(concept=model.concept)) or 0
-        for table in (Model, DeletedModel)
+        for table in (ModelVersion, DeletedModel)
     )
     session.add(model)
     session.flush()
     return model
 
 
-def learned_positives(session: Session, model: Model) -> set[str]:
+def learned_positives(session: Session, model: ModelVersion) -> set[str]:
     return set(session.scalars(sa.select(Example.sentence_id).filter_by(model_id=model.id, role="positive")))
 
 
-def message(session: Session, model: Model) -> pb.Model:
+def message(session: Session, model: ModelVersion) -> pb.Model:
     promotion, promoted = _last_promotion(session, model.concept)
     return pb.Model(
         name=model.name,
@@ -103,7 +106,7 @@ def promoted_version(session: Session, concept: str) -> int | None:
     return _last_promotion(session, concept)[1]
 
 
-def check_etag(session: Session, model: Model, etag: str) -> None:
+def check_etag(session: Session, model: ModelVersion, etag: str) -> None:
     promoted = promoted_version(session, model.concept)
     now = f"model {promoted} is promoted now" if promoted else "none is promoted now"
     etags.check(

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, ValidationError
 
 from snowsift import names
-from snowsift.app import Parts
+from snowsift.app import Dependencies
 from snowsift.corpus.orm import Corpus, Document
 from snowsift.corpus_access import shards
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
@@ -33,7 +33,7 @@ FORMAT = 1
 MANIFEST, RECORDS, BLOBS = "manifest.json", "records.db", "blobs"
 # A new installation has its first admin already, so these join what is there.
 _JOINED: dict[str, type[Table]] = {
-    each.__tablename__: each for each in (access.Token, access.Grant, access.Entry, access.Account)
+    each.__tablename__: each for each in (access.Token, access.Grant, access.AccessRecord, access.OidcAccount)
 }
 _AT_ONCE = 8
 _NAMED_AT_MOST = 20
@@ -60,7 +60,7 @@ class Manifest(_Versions):
     """Of every file, by its path in the folder."""
 
 
-def back_up(parts: Parts, folder: Path, progress: Progress) -> Manifest:
+def back_up(parts: Dependencies, folder: Path, progress: Progress) -> Manifest:
     """The services can go on running. The store is not upgraded, so this can come before an upgrade."""
     opening.refuse_lost_database(parts.unmigrated, parts.settings)
     revision = schema.revision(parts.unmigrated)
@@ -109,7 +109,7 @@ def back_up(parts: Parts, folder: Path, progress: Progress) -> Manifest:
     return manifest
 
 
-def restore(parts: Parts, folder: Path, progress: Progress, *, skip_damaged: bool = False) -> Manifest:
+def restore(parts: Dependencies, folder: Path, progress: Progress, *, skip_damaged: bool = False) -> Manifest:
     """Into empty stores. The rows go in last and in one transaction, so a failed restore can be repeated.
 
     The manifest that it returns has as its faults the files that `skip_damaged` left out.

@@ -8,30 +8,30 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from snowsift import names
-from snowsift.app import Parts
+from snowsift.app import Dependencies
 from snowsift.corpus.orm import Corpus, Cursor, Document, Revision
 from snowsift.corpus_access import shards
 from snowsift.errors import NotFound
 from snowsift.inventory import files, orphans
-from snowsift.presentation.rows import count
 from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.search.follower import REINDEX
+from snowsift.text.plurals import count
 
 _AT_ONCE = 8
 
 
 @dataclass(frozen=True)
-class Fault:
+class StoreFault:
     found: str
     mend: str
 
 
-Report = tuple[str, list[Fault]]
+Report = tuple[str, list[StoreFault]]
 """What to say if there is no fault, and the faults."""
 
 
-def check_files(parts: Parts, kind: str) -> Report:
+def check_files(parts: Dependencies, kind: str) -> Report:
     def recorded() -> list[files.LastingFile]:
         with parts.unmigrated.snapshot() as connection:
             return [file for file in files.lasting_files(connection) if file.kind == kind]
@@ -42,14 +42,14 @@ def check_files(parts: Parts, kind: str) -> Report:
     # A file that was deleted meanwhile is not missing.
     still = set(recorded()) if any(found) else set()
     faults = [
-        Fault(file.describe(fault), file.mend)
+        StoreFault(file.describe(fault), file.mend)
         for file, fault in zip(listed, found, strict=True)
         if fault and file in still
     ]
     return "None is damaged." if kind == files.FILTER else f"{count(len(listed), 'file')} checked.", faults
 
 
-def check_shards(parts: Parts) -> Report:
+def check_shards(parts: Dependencies) -> Report:
     """Checks the shard of each current revision. One that is only outdated is rebuilt at its first use."""
     current, blobs = _current_revisions(parts), parts.blobs
     keys = blobs.keys("corpora")
@@ -61,7 +61,7 @@ def check_shards(parts: Parts) -> Report:
         if states[revision := orphans.shard_revision(key)] != files.DAMAGED:
             states[revision] = files.DAMAGED if is_damaged else ""
     faults = [
-        Fault(f"The shard of {id_} in {corpus} is {states[revision]}.", _reindex(corpus))
+        StoreFault(f"The shard of {id_} in {corpus} is {states[revision]}.", _reindex(corpus))
         for revision, (corpus, id_) in _current_revisions(parts).items()
         if states.get(revision)
     ]
@@ -71,11 +71,11 @@ def check_shards(parts: Parts) -> Report:
         "The database is older than the blob store, or another store's. Put the right one back. Or import "
         "what is needed from the originals beside this shard, and delete the shard: those are then removed."
     )
-    faults += [Fault(f"The database knows nothing of {key}.", mend) for key in unknown]
+    faults += [StoreFault(f"The database knows nothing of {key}.", mend) for key in unknown]
     return f"{count(len(own), 'file')} checked.", faults
 
 
-def check_indexes(parts: Parts) -> Report:
+def check_indexes(parts: Dependencies) -> Report:
     has_sentences = sa.exists().where(
         Document.corpus_id == Corpus.id, Revision.document_id == Document.id, Revision.occurrence_count > 0
     )
@@ -88,21 +88,21 @@ def check_indexes(parts: Parts) -> Report:
         rows = connection.execute(sa.select(Corpus.name, rebuilding, behind).where(has_sentences)).all()
         corpora = [(key, name(key), is_behind) for key, is_rebuilding, is_behind in rows if not is_rebuilding]
 
-    def faults() -> Iterator[Fault]:
+    def faults() -> Iterator[StoreFault]:
         for key, corpus, is_behind in corpora:
             index = names.storage_key(key)
             if parts.index.is_current(index):
                 if not parts.index.is_sound(index):
-                    yield Fault(f"The search index of {corpus} is damaged.", _reindex(corpus))
+                    yield StoreFault(f"The search index of {corpus} is damaged.", _reindex(corpus))
             elif not is_behind:
-                yield Fault(f"The search index of {corpus} is missing or damaged.", _reindex(corpus))
+                yield StoreFault(f"The search index of {corpus} is missing or damaged.", _reindex(corpus))
 
     with closing(parts.index):
         waiting = f", and {len(rows) - len(corpora)} to be rebuilt" if len(rows) > len(corpora) else ""
         return f"{len(corpora)} checked{waiting}.", list(faults())
 
 
-def _current_revisions(parts: Parts) -> dict[str, tuple[str, str]]:
+def _current_revisions(parts: Dependencies) -> dict[str, tuple[str, str]]:
     """Returns the corpus's name and the document's id, by the revision's key."""
     query = sa.select(Revision.key, Corpus.name, Document.sender_id).select_from(Corpus).join(Document)
     with parts.unmigrated.snapshot() as connection:

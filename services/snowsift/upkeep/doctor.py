@@ -82,7 +82,7 @@ def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
         yield "server", partial(_server, settings), mend
         return
     # Made without certificates first, so that a bad one fails only the checks that need it.
-    stores = app.Parts.alone(settings.model_copy(update={"mtls_folder": None}))
+    stores = app.Dependencies.for_maintenance(settings.model_copy(update={"mtls_folder": None}))
     if not (settings.database_url and settings.blob_url and settings.search_url):
         yield (
             "home",
@@ -154,7 +154,7 @@ def _room(folder: Path) -> str:
     return found
 
 
-def _database(parts: app.Parts) -> str:
+def _database(parts: app.Dependencies) -> str:
     opening.refuse_lost_database(parts.unmigrated, parts.settings)
     found, latest = schema.revision(parts.unmigrated), schema.revisions()[-1]
     schema.check(found)
@@ -165,7 +165,7 @@ def _database(parts: app.Parts) -> str:
     return f"It {state}. `snowsift migrate` or the next start sets it up."
 
 
-def _has_tables(parts: app.Parts) -> bool:
+def _has_tables(parts: app.Dependencies) -> bool:
     with suppress(SnowsiftError):
         return schema.revision(parts.unmigrated) is not None
     return False
@@ -184,7 +184,7 @@ def _inbox(url: str, outbox: str) -> str:
     return _writable(Blobs(outbox, shared=True))
 
 
-def _search(parts: app.Parts) -> str:
+def _search(parts: app.Dependencies) -> str:
     with closing(parts.index):
         parts.index.is_current("0")
     return "It answers."
@@ -234,7 +234,7 @@ def _tesseract(settings: Settings) -> str:
     if "ocr" not in settings.addresses:
         tesseract.Tesseract(settings.ocr_language)
         return f"Version {tesseract.version()} reads {settings.ocr_language}."
-    with closing(app.Parts.alone(settings).peers) as peers:
+    with closing(app.Dependencies.for_maintenance(settings).peers) as peers:
         version = peers.ocr.GetOcrInfo(GetOcrInfoRequest(), timeout=60).tesseract_version
     if not version:
         raise FailedPrecondition("The ocr service has no Tesseract.")
@@ -244,7 +244,7 @@ def _tesseract(settings: Settings) -> str:
 def _encoder(settings: Settings) -> str:
     texts = ["No fracture."]
     if "embedding" in settings.addresses:
-        with closing(app.Parts.alone(settings).peers) as peers:
+        with closing(app.Dependencies.for_maintenance(settings).peers) as peers:
             return f"{peers.embedding.Embed(EmbedRequest(texts=texts), timeout=120).encoder.model} encodes."
     encoder = app.encoder(settings)
     encoder.encode(texts)

@@ -16,7 +16,7 @@ from snowsift.web.identity import Identity, Visitor
 PAGE_SIZE = 50
 
 
-class Visit:
+class RequestContext:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.identity: Identity = request.app.state.identity
@@ -69,8 +69,8 @@ def download(name: str, data: bytes, media_type: str) -> Response:
     return Response(data, media_type=media_type, headers={"Content-Disposition": disposition})
 
 
-async def _visit(request: Request) -> Visit:
-    return Visit(request)
+async def _context(request: Request) -> RequestContext:
+    return RequestContext(request)
 
 
-Visiting = Annotated[Visit, Depends(_visit)]
+Context = Annotated[RequestContext, Depends(_context)]

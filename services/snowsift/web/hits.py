@@ -7,7 +7,7 @@ from snowsift.text.places import depends_on_place
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.search_pb2 import Hit
 from snowsift.v1.snowball_pb2 import Answer
-from snowsift.web.context import Visit
+from snowsift.web.context import RequestContext
 
 _MOST_ANSWERS = 500
 
@@ -24,21 +24,21 @@ class AnsweredHit:
     """How many answers hold for other places of the sentence alone."""
 
 
-def with_answers(visit: Visit, hits: Sequence[Hit]) -> list[AnsweredHit]:
+def with_answers(context: RequestContext, hits: Sequence[Hit]) -> list[AnsweredHit]:
     ids = [hit.occurrence.sentence_id for hit in hits]
-    listed = visit.client.answers(visit.concept, sentence_ids=ids, standing_only=True) if ids else ()
+    listed = context.client.answers(context.concept, sentence_ids=ids, standing_only=True) if ids else ()
     standing = [each for each in listed if not each.hidden]
     return [
-        _answered(visit, hit, [each for each in standing if each.occurrence.sentence_id == id_])
+        _answered(context, hit, [each for each in standing if each.occurrence.sentence_id == id_])
         for hit, id_ in zip(hits, ids, strict=True)
     ]
 
 
-def _answered(visit: Visit, hit: Hit, everywhere: list[Answer]) -> AnsweredHit:
+def _answered(context: RequestContext, hit: Hit, everywhere: list[Answer]) -> AnsweredHit:
     here = everywhere
     if any(each.place_only for each in everywhere):
-        page = visit.client.answers_page(
-            visit.concept, shown=hit.occurrence, standing_only=True, size=_MOST_ANSWERS
+        page = context.client.answers_page(
+            context.concept, shown=hit.occurrence, standing_only=True, size=_MOST_ANSWERS
         )
         here = [each for each in page.answers if not each.hidden]
     own = [each for each in here if each.own and not each.settles]

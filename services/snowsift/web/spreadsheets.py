@@ -11,7 +11,8 @@ from openpyxl.cell import WriteOnlyCell
 from starlette.responses import Response
 
 from snowsift.errors import InvalidArgument
-from snowsift.presentation.rows import flat, for_spreadsheet, plain
+from snowsift.presentation.rows import for_spreadsheet, plain
+from snowsift.text.cleaning import flat
 from snowsift.web.context import download
 
 Kind = Literal["csv", "tsv", "xlsx"]

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from snowsift import names
 from snowsift.corpus_access import reading
 from snowsift.presentation import rows
+from snowsift.text import plurals
 from snowsift.v1 import corpus_pb2, inference_pb2, snowball_pb2
 from snowsift.web import urls
 
@@ -40,7 +41,7 @@ _environment = jinja2.Environment(
     auto_reload=False,
 )
 _environment.globals.update(
-    count=rows.count,
+    count=plurals.count,
     link=urls.link,
     place=urls.place,
     marked=marked,

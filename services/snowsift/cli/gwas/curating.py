@@ -12,11 +12,12 @@ import typer
 from google.longrunning.operations_pb2 import Operation
 
 from snowsift.cli.gwas import extracting, sending
-from snowsift.cli.gwas.sending import Account
+from snowsift.cli.gwas.sending import ArticleReporter
 from snowsift.cli.output import Bars, Format, print_rows, write_file, write_table
 from snowsift.cli.session import Formatted, Server, connect
 from snowsift.client import GWAS_CORPUS, Client, CuratedFiles, InvalidArgument
-from snowsift.presentation.rows import Row, count
+from snowsift.presentation.rows import Row
+from snowsift.text.plurals import count
 from snowsift.v1 import gwas_pb2 as pb
 
 _VOTERS = ("committee", "voter", "coverage", "error", "false_yes", "false_no")
@@ -40,7 +41,7 @@ def label(
     server: Server = "",
 ) -> None:
     """Print each passage with its committee's votes, its probability and its cost."""
-    account, bars = Account(), Bars()
+    account, bars = ArticleReporter(), Bars()
     files = account.curated(articles, studies, ancestry, trait_mappings, synonyms)
     _check_writable(voters)
     with connect(server, bars) as client:
@@ -79,7 +80,7 @@ def evaluate(
     server: Server = "",
 ) -> None:
     """Measure a recipe by cross-validation: train without each fold's rows, and extract from its articles."""
-    account, bars = Account(), Bars()
+    account, bars = ArticleReporter(), Bars()
     files = account.curated(articles, studies, ancestry, trait_mappings, synonyms)
     _check_writable(extractions)
     with connect(server, bars) as client:
@@ -121,14 +122,16 @@ def check(
     server: Server = "",
 ) -> None:
     """List the curated values that the articles' text does not support, to be rechecked. Stores nothing."""
-    account, bars = Account(), Bars()
+    account, bars = ArticleReporter(), Bars()
     files = account.curated(articles, studies, ancestry, trait_mappings, synonyms)
     with connect(server, bars) as client:
         check_rows(client, files, form, account, bars)
     account.exit()
 
 
-def check_rows(client: Client, files: CuratedFiles, form: Format, account: Account, bars: Bars) -> None:
+def check_rows(
+    client: Client, files: CuratedFiles, form: Format, account: ArticleReporter, bars: Bars
+) -> None:
     def doubts() -> Iterator[Row]:
         total = 1 if isinstance(files.articles, str | Path) else len(files.articles)
         account.show(bars, "Checking", total)

@@ -8,7 +8,7 @@ import typer
 
 from snowsift.cli.demo import own_command, own_store, step
 from snowsift.cli.gwas import curating, extracting, models
-from snowsift.cli.gwas.sending import Account
+from snowsift.cli.gwas.sending import ArticleReporter
 from snowsift.cli.output import Bars, Format
 from snowsift.cli.session import connect
 
@@ -30,15 +30,17 @@ def demo(
     data, home, bars = folder / "fictional", folder.absolute() / "home", Bars()
     gwas.write(data)
     (folder / "extracted").mkdir(exist_ok=True)
-    files = Account().curated([data / "articles"], *([data / name] for name in _TABLES))
+    files = ArticleReporter().curated([data / "articles"], *([data / name] for name in _TABLES))
     with connect("", bars, own_store(home)) as client:
         step("1. Checking the curated rows against the text. One row is wrong on purpose")
-        curating.check_rows(client, files, Format.TABLE, Account(), bars)
+        curating.check_rows(client, files, Format.TABLE, ArticleReporter(), bars)
         step("2. Training on the articles and their rows. No text is annotated")
-        models.train_on(client, MODEL, files, "default", Format.TABLE, Account(), bars)
+        models.train_on(client, MODEL, files, "default", Format.TABLE, ArticleReporter(), bars)
         step("3. Extracting from new articles, and writing their rows in the Catalog's columns")
-        new = Account().files([data / "new"])
-        extracting.extract_from(client, MODEL, None, new, folder / "extracted", Format.TABLE, Account(), bars)
+        new = ArticleReporter().files([data / "new"])
+        extracting.extract_from(
+            client, MODEL, None, new, folder / "extracted", Format.TABLE, ArticleReporter(), bars
+        )
     command = own_command()
     print(f"""
 To see each value's confidence and passages:

@@ -6,12 +6,13 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli.gwas.sending import Account, ModelName, Version
+from snowsift.cli.gwas.sending import ArticleReporter, ModelName, Version
 from snowsift.cli.output import Bars, Format, print_rows, say, write_table
 from snowsift.cli.session import Formatted, Server, connect
 from snowsift.client import Client, InvalidArgument
-from snowsift.presentation.rows import Row, count
+from snowsift.presentation.rows import Row
 from snowsift.system import privacy
+from snowsift.text.plurals import count
 from snowsift.v1 import gwas_pb2 as pb
 
 _KEYS = (
@@ -43,7 +44,7 @@ def extract(
     server: Server = "",
 ) -> None:
     """Extract each article's trait and samples, with the passages behind them. Stores nothing."""
-    account, bars = Account(), Bars()
+    account, bars = ArticleReporter(), Bars()
     files = account.files(paths)
     if tables:
         _make_room(tables)
@@ -59,7 +60,7 @@ def extract_from(
     files: Sequence[Path],
     folder: Path | None,
     form: Format,
-    account: Account,
+    account: ArticleReporter,
     bars: Bars,
 ) -> None:
     tables: dict[str, list[Sequence[str]]] = {}

@@ -8,7 +8,7 @@ import typer
 from snowsift import names
 from snowsift.cli.confirmation import Force, confirm
 from snowsift.cli.gwas import sending
-from snowsift.cli.gwas.sending import Account, ModelName
+from snowsift.cli.gwas.sending import ArticleReporter, ModelName
 from snowsift.cli.models import read_model_file
 from snowsift.cli.output import Bars, Format, print_rows, say, write_file
 from snowsift.cli.session import Formatted, Server, connect
@@ -38,7 +38,7 @@ def train(
     if not (articles and studies) and (articles or not use_entries):
         missing = "--studies" if articles else "--articles"
         raise typer.BadParameter("Give --articles with --studies, or --use-entries.", param_hint=missing)
-    account, bars = Account(), Bars()
+    account, bars = ArticleReporter(), Bars()
     files = account.curated(articles or (), studies, ancestry, trait_mappings, synonyms)
     with connect(server, bars) as client:
         train_on(client, name, files, recipe, form, account, bars, use_entries=use_entries)
@@ -52,7 +52,7 @@ def train_on(
     files: CuratedFiles,
     recipe: str,
     form: Format,
-    account: Account,
+    account: ArticleReporter,
     bars: Bars,
     *,
     use_entries: bool = False,

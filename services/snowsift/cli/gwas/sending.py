@@ -15,7 +15,7 @@ from snowsift.cli.output import Bars, say
 from snowsift.client import Client, CuratedFiles, InvalidArgument, SnowsiftError
 from snowsift.client._gwas import Sent, sendable_size
 from snowsift.documents.article_files import wanted
-from snowsift.presentation.rows import count
+from snowsift.text.plurals import count
 from snowsift.v1.gwas_pb2 import GwasArticle
 
 M = TypeVar("M", bound=Message)
@@ -41,7 +41,7 @@ _AMISS = {
 }
 
 
-class Account(Failures):
+class ArticleReporter(Failures):
     """Reports an unreadable article at once, and the others that are amiss together at the end."""
 
     def __init__(self) -> None:
@@ -109,7 +109,7 @@ class Account(Failures):
 
 
 def run_job(
-    client: Client, start: Callable[[Sent], Operation], result: type[M], account: Account, bars: Bars
+    client: Client, start: Callable[[Sent], Operation], result: type[M], account: ArticleReporter, bars: Bars
 ) -> tuple[Operation, M]:
     """Accounts for the articles even if the job fails, since they may be the cause."""
     operation = start(lambda done, total: bars.show("Sending", done, total, "files"))

@@ -12,7 +12,7 @@ from typing import Any
 
 import kombu
 
-from snowsift.corpus.intake.handler import Desk
+from snowsift.corpus.intake.handler import IntakeHandler
 from snowsift.errors import Unavailable
 from snowsift.runtime.jobs.broker import verified
 from snowsift.runtime.rpc import statuses
@@ -24,13 +24,13 @@ MAX_MESSAGE_BYTES = 256_000
 _log = logging.getLogger("snowsift")
 
 
-def consume(url: str, desk: Desk, stopping: threading.Event) -> None:
+def consume(url: str, intake: IntakeHandler, stopping: threading.Event) -> None:
     """Runs until `stopping` is set. A message is acknowledged only once its job or its refusal is stored."""
 
     def take(message: Any) -> None:
         while not stopping.is_set():
             try:
-                desk.take(*_decoded(message))
+                intake.take(*_decoded(message))
             except Unavailable:
                 stopping.wait(1)
             else:
@@ -58,7 +58,7 @@ def consume(url: str, desk: Desk, stopping: threading.Event) -> None:
             # Kombu has already taken the entry off the queue.
             statuses.expected(error)
             with suppress(Unavailable):
-                desk.take("", None, "An entry in the queue was not a Celery message.")
+                intake.take("", None, "An entry in the queue was not a Celery message.")
             stopping.wait(0.2)
 
 

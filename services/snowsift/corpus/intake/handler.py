@@ -32,7 +32,7 @@ from snowsift.runtime.storage.database import insert_missing
 from snowsift.v1 import intake_pb2 as pb
 
 
-class Desk:
+class IntakeHandler:
     def __init__(self, runtime: Runtime, configured: Mapping[str, Inbox]) -> None:
         self._runtime, self._database, self._inboxes = runtime, runtime.database, configured
         self._store = cache(partial(Blobs, shared=True))
@@ -70,21 +70,21 @@ class Desk:
             self._check_resend(corpus, message)
         job_id = receipt.job_id if receipt else self._accept(corpus, message)
         self._write_receipt(corpus, message)
-        with run.ending() as end:
-            end.then_await(job_id, Step("corpus.conclude", "ingest", run.arguments))
-            end.job.clean_up = None
-            end.beyond_cancelling()
+        with run.commit() as commit:
+            commit.then_await(job_id, Step("corpus.conclude", "ingest", run.arguments))
+            commit.job.clean_up = None
+            commit.mark_uncancellable()
 
     def conclude(self, run: Run) -> None:
         receipt = self._write_receipt(run.job.corpus, Message(**run.arguments["message"]))
-        with run.ending() as end:
-            end.finish_job(receipt)
+        with run.commit() as commit:
+            commit.finish_job(receipt)
 
     def refuse(self, run: Run) -> None:
         body = run.arguments["message"]
         self._park(Message(**body).key, run.arguments["message_id"], body, run.job_error.message)
-        with run.ending() as end:
-            end.finish_job()
+        with run.commit() as commit:
+            commit.finish_job()
 
     def _corpus_key(self, message: Message) -> str:
         """Returns the key of the corpus that the message names, and makes the corpus if that name is free."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from snowsift.documents import decoding, refusals
 from snowsift.documents.tabular import manifest, sheets
 from snowsift.documents.tabular.columns import OVERFULL, spelling
-from snowsift.documents.tabular.sheets import Cells, Fault, Sheet
+from snowsift.documents.tabular.sheets import Cells, RowFault, Sheet
 from snowsift.errors import InvalidArgument, UnreadableFile
 from snowsift.limits import MAX_BUNDLED_DOCUMENTS, MAX_FILE_BYTES
 from snowsift.v1.corpus_pb2 import DocumentDetails
@@ -29,7 +29,7 @@ _USUAL = {
 _TITLE_LINES = 50
 _LONGEST_HEADING = 64
 _FULL_CELL = 32_767
-_CUT = Fault("lacks its last cells and its line end. The file may be truncated.")
+_CUT = RowFault("lacks its last cells and its line end. The file may be truncated.")
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def _header(sheet: Sheet, options: TableOptions) -> _Header:
     """Of the first lines, the one that names the most roles. A title above it names fewer."""
     best = _Header(sheet, 0, (), -1)
     for number, cells in islice(sheet.lines(), _TITLE_LINES):
-        if isinstance(cells, Fault) or not any(cells):
+        if isinstance(cells, RowFault) or not any(cells):
             continue
         headings = cells[: max(at for at, cell in enumerate(cells) if cell) + 1]
         fit = sum(bool(_places(role, headings, options)) for role in _USUAL) + _lists_files(headings)
@@ -131,7 +131,7 @@ def _holds_notes(headings: Cells, options: TableOptions) -> bool:
 def _no_header(tried: Iterable[Sheet]) -> UnreadableFile:
     for sheet in tried:
         for line, cells in islice(sheet.lines(), _TITLE_LINES):
-            if isinstance(cells, Fault):
+            if isinstance(cells, RowFault):
                 return UnreadableFile(f"Line {line} {cells.cause}", reason="FILE_DAMAGED")
     return refusals.empty()
 
@@ -192,7 +192,7 @@ def _notes(
     dated, undated = False, None
     for line, cells in _rows(header):
         where, number = f"{sheet.name} line {line}", next(numbers)
-        if isinstance(cells, Fault):
+        if isinstance(cells, RowFault):
             yield Note(where, number, fault=f"The row {cells.cause}")
             continue
         values = {role: cells[at] for role, at in places.items() if at < len(cells) and cells[at]}
@@ -223,7 +223,7 @@ def _rows(header: _Header) -> Iterator[sheets.Line]:
         if line <= header.line:
             continue
         # After a broken row, lines that do not fit the header are the rest of its text.
-        if isinstance(cells, Fault):
+        if isinstance(cells, RowFault):
             yield line, cells
             astray = header.sheet.separated
         elif not any(cells) or cells[:width] == header.headings:

@@ -17,8 +17,8 @@ from pathlib import Path, PurePath
 from typing import IO
 
 from snowsift import limits
-from snowsift.documents import decoding, media, refusals
-from snowsift.documents.containers import archives, notes
+from snowsift.documents import decoding, media, refusals, zip_files
+from snowsift.documents.containers import notes
 from snowsift.documents.containers.notes import TableOptions
 from snowsift.errors import InvalidArgument, UnreadableFile
 from snowsift.system.scratch import scratch_folder
@@ -46,7 +46,7 @@ class Source:
     fault: InvalidArgument | None = None
     """Why it cannot be read, where that is known already."""
     is_row: bool = False
-    is_missed: bool = False
+    record_if_unreadable: bool = False
     """Whether a corpus should list it if it cannot be had, since it is one document and its id is known."""
     file_name: str = ""
     chunks: Callable[[], Iterable[bytes]] | None = None
@@ -115,7 +115,7 @@ class Unpacker:
             with _opening():
                 self._bytes_left = limits.most_unpacked(path.stat().st_size)
             self._documents_left = limits.MAX_BUNDLED_DOCUMENTS
-            return refuse_namesakes(self._within(whole, 0))
+            return flag_duplicate_ids(self._within(whole, 0))
         except InvalidArgument as error:
             return [replace(whole, fault=error)]
 
@@ -132,23 +132,25 @@ class Unpacker:
         head, suffix = _head(source), PurePath(source.name).suffix.lower()
         if media.by_signature(head):
             return [source]
-        if head.startswith(archives.ZIP_STARTS) and suffix not in (".docx", ".docm"):
+        if head.startswith(zip_files.ZIP_STARTS) and suffix not in (".docx", ".docm"):
             opener = partial(_as_file, source)
             try:
-                kind = archives.kind_of(self._archive(opener, "workbook" if suffix == ".xlsx" else "archive"))
+                kind = zip_files.kind_of(
+                    self._archive(opener, "workbook" if suffix == ".xlsx" else "archive")
+                )
             except UnreadableFile:
                 if is_bundle(source.name):
                     raise
                 return [source]
-            if kind == archives.Kind.XLSX:
+            if kind == zip_files.ZipKind.XLSX:
                 return self._rows(source)
-            if kind == archives.Kind.PLAIN and not media.is_table(source.name):
+            if kind == zip_files.ZipKind.PLAIN and not media.is_table(source.name):
                 return self._members(source, opener, depth + 1)
-            if kind == archives.Kind.DOCX:
+            if kind == zip_files.ZipKind.DOCX:
                 return [source]
         if media.is_table(source.name):
             return self._rows(source)
-        if self._options.encoding and not head.startswith((*archives.ZIP_STARTS, archives.OLE_START)):
+        if self._options.encoding and not head.startswith((*zip_files.ZIP_STARTS, zip_files.OLE_START)):
             recoded = partial(_recoded, source, self._options.encoding)
             return [
                 replace(source, chunks=recoded, before_recoding=source)
@@ -164,15 +166,15 @@ class Unpacker:
                 reason="ARCHIVE_TOO_DEEP",
             )
         listed = (
-            (unicodedata.normalize("NFC", archives.member_name(each)), each)
+            (unicodedata.normalize("NFC", zip_files.member_name(each)), each)
             for each in self._archive(opener, "archive").infolist()
             if not each.filename.endswith(("/", "\\"))
         )
         members = [(name, each) for name, each in listed if not any(map(LITTER.fullmatch, name.split("/")))]
         if not members:
             raise UnreadableFile("The archive is empty.", reason="FILE_EMPTY")
-        if all(each.flag_bits & archives.ENCRYPTED for _, each in members):
-            raise refusals.encrypted("archive", archives.UNLOCK)
+        if all(each.flag_bits & zip_files.ENCRYPTED for _, each in members):
+            raise refusals.encrypted("archive", zip_files.UNLOCK)
         self._spend(sum(each.file_size for _, each in members), len(members))
         found = []
         for name, member in sorted(members, key=lambda each: each[0]):
@@ -180,7 +182,7 @@ class Unpacker:
                 source.path,
                 f"{source.document_id}/{name}",
                 place=f"{source.place}/{name}",
-                is_missed=not is_bundle(name),
+                record_if_unreadable=not is_bundle(name),
                 file_id=source.file_id,
                 file_name=name.rpartition("/")[2],
                 chunks=partial(self._extracted, opener, member),
@@ -192,7 +194,7 @@ class Unpacker:
         is_text = member.filename.lower().endswith(".txt")
         limits.check_file_size(member.file_size, limits.MAX_TEXT_BYTES if is_text else limits.MAX_FILE_BYTES)
         archive = self._archive(opener, "archive")
-        yield from archives.chunks(archive, member)
+        yield from zip_files.chunks(archive, member)
 
     def _rows(self, source: Source) -> list[Source]:
         told: list[str] = []
@@ -228,7 +230,7 @@ class Unpacker:
             InvalidArgument(note.fault) if note.fault else None,
             is_row=True,
             file_id=table.file_id,
-            is_missed=bool(note.text),
+            record_if_unreadable=bool(note.text),
             file_name="note.html" if _MARKUP.match(note.text) else "note.txt",
             chunks=partial(self._spooled, self._spool, start, len(data)),
         )
@@ -256,17 +258,17 @@ def is_bundle(name: str) -> bool:
     return name.lower().endswith(".zip") or media.is_table(name)
 
 
-def refuse_namesakes(sources: list[Source]) -> list[Source]:
+def flag_duplicate_ids(sources: list[Source]) -> list[Source]:
     """Gives a fault to each source that would replace an earlier one.
 
     Where the two come from different files or tables, its reason is ID_SHARED, and an import can keep both.
     """
     first: dict[str, Source] = {}
     for source in sources:
-        if source.fault and not source.is_missed:
+        if source.fault and not source.record_if_unreadable:
             continue
         if (other := first.setdefault(source.document_id, source)) is not source:
-            source.is_missed = False
+            source.record_if_unreadable = False
             fix = "Name a column of unique ids, or '-' to number the rows (--id-column)."
             is_shared = not source.fault and _holder(source) != _holder(other)
             source.fault = InvalidArgument(
@@ -308,7 +310,7 @@ def _as_file(source: Source) -> IO[bytes]:
 def _open_archive(opener: Callable[[], IO[bytes]], kind: str) -> zipfile.ZipFile:
     file = opener()
     try:
-        archive = archives.opened(file, kind)
+        archive = zip_files.opened(file, kind)
     except UnreadableFile:
         file.close()
         raise

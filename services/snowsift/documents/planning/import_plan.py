@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from snowsift.documents.containers.notes import TableOptions
-from snowsift.documents.containers.sources import Source, Unpacker, refuse_namesakes
+from snowsift.documents.containers.sources import Source, Unpacker, flag_duplicate_ids
 from snowsift.documents.planning import case_folders
 from snowsift.documents.tabular import manifest
 from snowsift.errors import InvalidArgument
-from snowsift.presentation.rows import count
+from snowsift.text.plurals import count
 from snowsift.v1.corpus_pb2 import DocumentDetails
 
 Tell = Callable[[str], None]
@@ -68,7 +68,7 @@ def plan(
             source.file_id = file_id
         if depth is not None:
             _apply_case_folders(file, found[-1], depth, options.case_depth is None)
-    sources = refuse_namesakes([source for some in found for source in some])
+    sources = flag_duplicate_ids([source for some in found for source in some])
     # A row brings its own details.
     whole = [source for source in sources if not source.is_row]
     if options.pattern:
@@ -172,7 +172,7 @@ def _apply_manifest(
         parts = paths[id(source)].casefold().split("/")
         for start in range(len(parts)):
             by_ending["/".join(parts[start:])].append(source)
-    described: dict[int, manifest.Entry] = {}
+    described: dict[int, manifest.ManifestRow] = {}
     for entry in manifest.read(table, date_format):
         places = (by_path.get((base / entry.file).resolve()) for base in (table.parent, Path()))
         named = by_id.get(entry.file) or next(filter(None, places), by_ending.get(entry.file.casefold(), []))

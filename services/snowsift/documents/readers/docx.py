@@ -15,8 +15,7 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from snowsift.documents import decoding, refusals
-from snowsift.documents.containers import archives
+from snowsift.documents import decoding, refusals, zip_files
 from snowsift.documents.readers import html, rtf
 from snowsift.documents.readers.flow import (
     CHECKBOXES,
@@ -42,7 +41,7 @@ _MAX_CHOICES = 10_000
 
 def read(path: Path) -> Flow:
     with path.open("rb") as file:
-        package = _Package(archives.opened(file, "DOCX"))
+        package = _Package(zip_files.opened(file, "DOCX"))
         main = next((part for kind, part in package.relations("").values() if kind == "officeDocument"), "")
         return package.document(main or "word/document.xml")
 
@@ -50,7 +49,7 @@ def read(path: Path) -> Flow:
 class _Package:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
-        self._members = {archives.member_name(each).lower(): each for each in archive.infolist()}
+        self._members = {zip_files.member_name(each).lower(): each for each in archive.infolist()}
         self._bytes_left = MAX_MARKUP_BYTES
         self._budget = Budget()
 
@@ -102,12 +101,12 @@ class _Package:
                 "Split it.",
                 reason="ARCHIVE_TOO_LARGE",
             )
-        return archives.chunks(self._archive, member, "DOCX")
+        return zip_files.chunks(self._archive, member, "DOCX")
 
 
 def _imported(part: str, data: bytes, budget: Budget) -> str:
     """Report generators leave HTML or RTF in the package, for Word to convert when it opens the file."""
-    if data.startswith(archives.ZIP_STARTS):
+    if data.startswith(zip_files.ZIP_STARTS):
         raise UnreadableFile(
             "The DOCX holds another that is not yet merged into it. Open it in Word and save it again.",
             reason="FILE_UNSUPPORTED",

@@ -8,7 +8,7 @@ from pathlib import Path
 from snowsift.documents import decoding, refusals
 from snowsift.errors import UnreadableFile
 from snowsift.limits import MAX_LINES, MAX_PAGES, MAX_TEXT_BYTES, check_file_size
-from snowsift.ocr.words import clean
+from snowsift.text.cleaning import clean
 from snowsift.v1.ocr_pb2 import Page
 
 _LINE_ENDS = "\n\r\v\f\x1c-\x1e\x85\u2028\u2029"

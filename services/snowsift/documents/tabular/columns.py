@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snowsift.documents.tabular import sheets
-from snowsift.documents.tabular.sheets import Cells, Fault
+from snowsift.documents.tabular.sheets import Cells, RowFault
 from snowsift.errors import InvalidArgument, UnreadableFile
 
 Columns = Mapping[str, Sequence[str]]
@@ -17,7 +17,7 @@ Columns = Mapping[str, Sequence[str]]
 MAX_TABLE_BYTES = 256 * 1024**2
 """Once unpacked. A table is held in memory."""
 
-OVERFULL = Fault("has more cells than the header. Quote a cell that holds the separator.")
+OVERFULL = RowFault("has more cells than the header. Quote a cell that holds the separator.")
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ def read(
     def column(heading: str) -> str:
         return known.get(spelling(heading), "" if only_known else heading)
 
-    def named(cells: Cells | Fault) -> list[str]:
-        return [] if isinstance(cells, Fault) else list(map(column, cells))
+    def named(cells: Cells | RowFault) -> list[str]:
+        return [] if isinstance(cells, RowFault) else list(map(column, cells))
 
     def table(sheet: sheets.Sheet) -> list[Row] | None:
         lines = sheet.lines()
@@ -92,8 +92,8 @@ def spelling(heading: str) -> str:
     return re.sub(r"[\s_-]", "", heading.casefold())
 
 
-def _row(where: str, headings: Cells, cells: Cells | Fault, separated: bool) -> Row:
-    if isinstance(cells, Fault):
+def _row(where: str, headings: Cells, cells: Cells | RowFault, separated: bool) -> Row:
+    if isinstance(cells, RowFault):
         raise InvalidArgument(f"{where} {cells.cause}")
     if separated and any(cells[len(headings) :]):
         raise InvalidArgument(f"{where} {OVERFULL.cause}")

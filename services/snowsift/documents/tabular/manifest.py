@@ -33,20 +33,20 @@ _TIME = re.compile(r",?[ T]+\d{1,2}:\d\d[\d:.]*\s*(?:[AaPp][Mm])?(?: ?(?:Z|UTC|[
 
 
 @dataclass(frozen=True)
-class Entry:
+class ManifestRow:
     where: str
     file: str
     details: DocumentDetails
 
 
-def read(path: Path, date_format: str = "") -> Iterator[Entry]:
+def read(path: Path, date_format: str = "") -> Iterator[ManifestRow]:
     """The rows under the first line that has a column `file`."""
     needs = "a column `file`, beside any of case, type, date and others"
     for row in columns.read(path, COLUMNS, lambda has: "file" in has and len(has) > 1, needs):
         if "file" not in row.values:
             raise InvalidArgument(f"{row.where} names no file.")
         file = columns.file_id(row.values.pop("file"))
-        yield Entry(row.where, file, details(row.values, row.where, date_format))
+        yield ManifestRow(row.where, file, details(row.values, row.where, date_format))
 
 
 def details(values: Mapping[str, str], where: str, date_format: str) -> DocumentDetails:

@@ -17,8 +17,7 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, Any, cast
 
-from snowsift.documents import decoding, refusals
-from snowsift.documents.containers import archives
+from snowsift.documents import decoding, refusals, zip_files
 from snowsift.errors import UnreadableFile
 from snowsift.limits import (
     MAX_MARKUP_BYTES,
@@ -27,18 +26,18 @@ from snowsift.limits import (
     check_file_size,
     most_unpacked,
 )
-from snowsift.presentation.rows import flat
+from snowsift.text.cleaning import flat
 
 Cells = Sequence[str]
 
 
 @dataclass(frozen=True)
-class Fault:
+class RowFault:
     cause: str
     """It follows the line's name in a message."""
 
 
-Line = tuple[int, Cells | Fault]
+Line = tuple[int, Cells | RowFault]
 """Its number, and its cells or why there are none."""
 
 
@@ -63,9 +62,9 @@ _MOST_CONTAINERS = 4_000_000
 _TEXT_MARK = re.compile(r"'(?=\s*[=+@-])")
 _MARKUP = re.compile(r"\s*(?:(\{\\rtf)|<(?:!doctype|html|\?xml))", re.IGNORECASE)
 _XLSX_ESCAPE = re.compile("_x(00[01][0-9A-Fa-f])_")
-_MISQUOTED = Fault("opens a quote that does not end with its cell. Save the table as CSV or XLSX.")
-_TOO_WIDE = Fault(f"has more than the limit of {_MOST_COLUMNS:,} cells.")
-_UNENDED = Fault("opens a quote that does not end before the file does. The file may be truncated.")
+_MISQUOTED = RowFault("opens a quote that does not end with its cell. Save the table as CSV or XLSX.")
+_TOO_WIDE = RowFault(f"has more than the limit of {_MOST_COLUMNS:,} cells.")
+_UNENDED = RowFault("opens a quote that does not end before the file does. The file may be truncated.")
 
 
 @contextmanager
@@ -82,14 +81,14 @@ def readings(
         head = file.read(1024)
         if not head:
             raise refusals.empty()
-        if head.startswith(archives.ZIP_STARTS):
+        if head.startswith(zip_files.ZIP_STARTS):
             with closing(_workbook(file, limit)) as book:
                 several = len(book.worksheets) > 1
                 named = ((name + f", sheet {each.title}," * several, each) for each in book.worksheets)
                 yield [[Sheet(title, partial(_worksheet, each)) for title, each in named]]
             return
-        if head.startswith(archives.OLE_START):
-            archives.check_not_encrypted(path, "workbook")
+        if head.startswith(zip_files.OLE_START):
+            zip_files.check_not_encrypted(path, "workbook")
             raise UnreadableFile(
                 'It is an old Excel file. Save it as "CSV UTF-8" or as XLSX.', reason="FILE_UNSUPPORTED"
             )
@@ -151,13 +150,13 @@ def _workbook(file: IO[bytes], limit: int) -> Any:
 
     if isinstance(file, gzip.GzipFile):
         file = io.BytesIO(file.read(MAX_MARKUP_BYTES))
-    archive = archives.opened(file, "workbook")
+    archive = zip_files.opened(file, "workbook")
     members = archive.infolist()
-    if (kind := archives.kind_of(archive)) != archives.Kind.XLSX:
+    if (kind := zip_files.kind_of(archive)) != zip_files.ZipKind.XLSX:
         raise refusals.misnamed("a table", kind.value)
     _check_unpacked(sum(each.file_size for each in members), file.seek(0, io.SEEK_END), limit)
     for member in members:
-        archives.check_member(member)
+        zip_files.check_member(member)
         if "sharedStrings" in member.filename:
             check_file_size(member.file_size, MAX_WORKBOOK_TEXT_BYTES)
         # Only the sheets are read as streams.
@@ -171,7 +170,7 @@ def _workbook(file: IO[bytes], limit: int) -> Any:
 def _as_damage() -> Iterator[None]:
     try:
         yield
-    except (*archives.FAULTS, LookupError, SyntaxError, ValueError, TypeError, AttributeError, OSError):
+    except (*zip_files.FAULTS, LookupError, SyntaxError, ValueError, TypeError, AttributeError, OSError):
         raise refusals.damaged("workbook") from None
 
 
@@ -212,7 +211,7 @@ def _too_large(cause: str) -> UnreadableFile:
 def _separated_or_plain(text: Callable[[], Iterator[str]], separator: str) -> Iterator[Line]:
     """Quote marks among tabs are text unless they all enclose cells, as a spreadsheet's do."""
     misquoted = separator == "\t" and any(
-        isinstance(cells, Fault) or any("\t" in cell for cell in cells)
+        isinstance(cells, RowFault) or any("\t" in cell for cell in cells)
         for _, cells in _separated(text, separator)
     )
     return _separated(text, separator, quote=None if misquoted else '"')
@@ -310,15 +309,15 @@ def _keyed(records: Callable[[], Iterator[tuple[int, object]]], keys: Sequence[s
     yield 0, [key.strip().encode(errors="replace").decode() for key in keys]
     for number, record in records():
         if not isinstance(record, dict):
-            yield number, Fault("is not a whole JSON object.")
+            yield number, RowFault("is not a whole JSON object.")
             continue
         try:
             # Encoding refuses the half of a surrogate pair that JSON can spell.
             yield number, [_cell(record.get(key)).encode().decode() for key in keys]
         except UnicodeError:
-            yield number, Fault("is not UTF-8 text: it has half of a surrogate pair.")
+            yield number, RowFault("is not UTF-8 text: it has half of a surrogate pair.")
         except RecursionError:
-            yield number, Fault("is nested too deeply.")
+            yield number, RowFault("is nested too deeply.")
 
 
 def _cell(value: object) -> str:

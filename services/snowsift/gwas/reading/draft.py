@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from snowsift.errors import UnreadableFile
-from snowsift.gwas.article import Article, Block, Kind, Section
+from snowsift.gwas.article import Article, Block, BlockKind, Section
 from snowsift.gwas.reading import headings
 from snowsift.gwas.reading.spelling import clean
 
@@ -49,33 +49,33 @@ class Draft:
 
     def paragraph(self, text: str) -> None:
         if not headings.is_references(self._heading):
-            self._add(self._text, self._outline.section, Kind.PARAGRAPH, self._heading, clean(text))
+            self._add(self._text, self._outline.section, BlockKind.PARAGRAPH, self._heading, clean(text))
 
     def placed(self, section: Section, text: str, heading: str = "") -> None:
         """A paragraph outside the outline of the body, such as the title, the abstract or a footnote."""
-        self._add(self._text, section, Kind.PARAGRAPH, _plain(clean(heading)), clean(text))
+        self._add(self._text, section, BlockKind.PARAGRAPH, _plain(clean(heading)), clean(text))
 
     def figure(self, caption: Iterable[str]) -> None:
-        self._add(self._floats, Section.RESULTS, Kind.CAPTION, "", _caption(caption))
+        self._add(self._floats, Section.RESULTS, BlockKind.CAPTION, "", _caption(caption))
 
     def table(
         self, caption: Iterable[str], grids: Iterable[Sequence[Sequence[str]]], notes: Iterable[str]
     ) -> None:
         """The cells are clean already."""
         title = _caption(caption)
-        self._add(self._floats, Section.RESULTS, Kind.CAPTION, title, title)
+        self._add(self._floats, Section.RESULTS, BlockKind.CAPTION, title, title)
         for rows in grids:
             text = "\n".join("\t".join(row).rstrip("\t") for row in rows if any(row))
-            self._add(self._floats, Section.RESULTS, Kind.TABLE, title, text)
+            self._add(self._floats, Section.RESULTS, BlockKind.TABLE, title, text)
         for note in notes:
-            self._add(self._floats, Section.RESULTS, Kind.CAPTION, title, clean(note))
+            self._add(self._floats, Section.RESULTS, BlockKind.CAPTION, title, clean(note))
 
     def article(self, pmid: str) -> Article:
         if not self._text and not self._floats:
             raise UnreadableFile("The article has no text.", reason="FILE_EMPTY")
         return Article(pmid, (*self._text, *self._floats))
 
-    def _add(self, blocks: list[Block], section: Section, kind: Kind, heading: str, text: str) -> None:
+    def _add(self, blocks: list[Block], section: Section, kind: BlockKind, heading: str, text: str) -> None:
         self._length += len(text)
         check_length(self._length)
         if text:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from snowsift.errors import FailedPrecondition
 from snowsift.gwas.catalog import NOT_REPORTED, Catalog
 from snowsift.gwas.samples import populations
-from snowsift.gwas.samples.populations import Group
-from snowsift.gwas.text import Text, word_set, words_of
-from snowsift.learning.weak.curated import Examples, Task, learned, rule
-from snowsift.learning.weak.sparse_linear import Description, with_pairs
+from snowsift.gwas.samples.populations import PopulationMention
+from snowsift.gwas.text import TokenizedArticle, word_set, words_of
+from snowsift.learning.weak.curated import ExtractionTask, VotedCandidates, learned, rule
+from snowsift.learning.weak.sparse_linear import CandidateFeatures, with_pairs
 from snowsift.text.words import terms
 
 Curated = frozenset[tuple[str, str]]
@@ -46,14 +46,14 @@ def check_usable(pmids: Iterable[str], catalog: Catalog) -> None:
         )
 
 
-def candidates(text: Text) -> list[Group]:
+def candidates(text: TokenizedArticle) -> list[PopulationMention]:
     return [group for group in populations.groups(text) if group.population.ancestry]
 
 
-def describe(group: Group) -> Description:
+def describe(group: PopulationMention) -> CandidateFeatures:
     mention, sentence = group.mention, group.mention.sentence
     around = [*terms(" ".join(mention.before())), "_", *terms(" ".join(mention.after()))]
-    return Description(
+    return CandidateFeatures(
         {"words": with_pairs(around), "heading": words_of(sentence.block.heading[:200])},
         {
             group.population.ancestry: 1,
@@ -65,19 +65,19 @@ def describe(group: Group) -> Description:
     )
 
 
-def _near(group: Group, words: frozenset[str]) -> bool:
+def _near(group: PopulationMention, words: frozenset[str]) -> bool:
     return not words.isdisjoint(group.mention.before() + group.mention.after())
 
 
-def _is_sample(group: Group, samples: Curated) -> bool:
+def _is_sample(group: PopulationMention, samples: Curated) -> bool:
     return any(ancestry == group.population.ancestry for _, ancestry in samples)
 
 
-def _is_replication(group: Group, samples: Curated) -> bool:
+def _is_replication(group: PopulationMention, samples: Curated) -> bool:
     return ("replication", group.population.ancestry) in samples
 
 
-ANCESTRY = Task[Group, Curated](
+ANCESTRY = ExtractionTask[PopulationMention, Curated](
     describe,
     {
         "curated": rule(_is_sample),
@@ -85,7 +85,7 @@ ANCESTRY = Task[Group, Curated](
         "sample words": rule(lambda group, _: _near(group, SAMPLE_WORDS)),
     },
 )
-STAGE = Task[Group, Curated](
+STAGE = ExtractionTask[PopulationMention, Curated](
     describe,
     {
         "curated": rule(_is_replication),
@@ -97,11 +97,14 @@ STAGE = Task[Group, Curated](
 
 @dataclass(frozen=True)
 class Committees:
-    ancestry: Examples[Group, Curated]
-    stage: Examples[Group, Curated]
+    ancestry: VotedCandidates[PopulationMention, Curated]
+    stage: VotedCandidates[PopulationMention, Curated]
 
     @classmethod
-    def of(cls, texts: Sequence[Text], catalog: Catalog) -> "Committees":
+    def of(cls, texts: Sequence[TokenizedArticle], catalog: Catalog) -> "Committees":
         rows = ((text, curated(text.pmid, catalog)) for text in texts)
         pairs = [(group, own) for text, own in rows if is_complete(own) for group in candidates(text)]
-        return cls(Examples(ANCESTRY, pairs), Examples(STAGE, (pair for pair in pairs if _is_sample(*pair))))
+        return cls(
+            VotedCandidates(ANCESTRY, pairs),
+            VotedCandidates(STAGE, (pair for pair in pairs if _is_sample(*pair))),
+        )

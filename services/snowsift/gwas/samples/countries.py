@@ -9,7 +9,7 @@ from snowsift.gwas.results import Value
 from snowsift.gwas.samples.committees import SAMPLE_WORDS
 from snowsift.gwas.samples.cues import INITIAL, REPLICATION, Cues
 from snowsift.gwas.samples.features import Key
-from snowsift.gwas.samples.populations import Group
+from snowsift.gwas.samples.populations import PopulationMention
 from snowsift.gwas.text import passages, word_set
 from snowsift.learning.weak.trees import Row, Trees
 
@@ -52,7 +52,7 @@ class Countries:
         )
 
 
-def _named(cues: Cues) -> dict[str, list[Group]]:
+def _named(cues: Cues) -> dict[str, list[PopulationMention]]:
     """Those mentions first that are likeliest to be about a sample."""
     found = defaultdict(list)
     for group in sorted(cues.groups, key=lambda group: SAMPLE_WORDS.isdisjoint(group.mention.sentence.words)):
@@ -61,7 +61,9 @@ def _named(cues: Cues) -> dict[str, list[Group]]:
     return dict(found)
 
 
-def _rows(cues: Cues, named: dict[str, list[Group]], sample: Key, samples: Sequence[Key]) -> list[Row]:
+def _rows(
+    cues: Cues, named: dict[str, list[PopulationMention]], sample: Key, samples: Sequence[Key]
+) -> list[Row]:
     stage, ancestry = sample
     wanted, rows = REPLICATION if stage == "replication" else INITIAL, list[Row]()
     for country, groups in named.items():

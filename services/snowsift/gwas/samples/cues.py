@@ -4,8 +4,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from snowsift.gwas.samples import populations
-from snowsift.gwas.samples.populations import Group
-from snowsift.gwas.text import Mention, Phrases, Sentence, Text, longest, word_set, words_of
+from snowsift.gwas.samples.populations import PopulationMention
+from snowsift.gwas.text import (
+    Mention,
+    Phrases,
+    TokenizedArticle,
+    TokenizedSentence,
+    longest,
+    word_set,
+    words_of,
+)
 
 INITIAL, REPLICATION = -1, 1
 _STAGE_PHRASES = {
@@ -40,9 +48,11 @@ class Count:
 
 
 class Cues:
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: TokenizedArticle) -> None:
         self.text, self.groups = text, populations.groups(text)
-        self.groups_in: dict[Sentence, list[Group]] = {each: [] for each in text.sentences}
+        self.groups_in: dict[TokenizedSentence, list[PopulationMention]] = {
+            each: [] for each in text.sentences
+        }
         for group in self.groups:
             self.groups_in[group.mention.sentence].append(group)
         self.stages_in = {each: _stages(each) for each in text.sentences}
@@ -58,7 +68,7 @@ class Cues:
         return min(cues, key=lambda cue: abs(cue[0] - mention.start))[1] if cues else 0
 
     @cached_property
-    def stage_carried(self) -> dict[Sentence, int]:
+    def stage_carried(self) -> dict[TokenizedSentence, int]:
         """By the last cue in the block's earlier sentences, or else in its heading."""
         carried, block, stage = {}, None, 0
         for sentence in self.text.sentences:
@@ -69,17 +79,17 @@ class Cues:
         return carried
 
 
-def heading_stage(sentence: Sentence) -> int:
+def heading_stage(sentence: TokenizedSentence) -> int:
     heading = words_of(sentence.block.heading[:200])
-    found = {stage for _, stage in _stages(Sentence(sentence.block, "", heading, heading, 0, 0))}
+    found = {stage for _, stage in _stages(TokenizedSentence(sentence.block, "", heading, heading, 0, 0))}
     return sum(found)
 
 
-def _stages(sentence: Sentence) -> list[tuple[int, int]]:
+def _stages(sentence: TokenizedSentence) -> list[tuple[int, int]]:
     return [(each.start, _STAGE_OF[each.words]) for each in longest(_STAGES.every(sentence))]
 
 
-def _counts(sentence: Sentence) -> list[Count]:
+def _counts(sentence: TokenizedSentence) -> list[Count]:
     counts, words = [], sentence.words
     for at in [at for at, word in enumerate(words) if word.isascii() and word.isdigit() and len(word) < 8]:
         mention = Mention(sentence, at, at + 1)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from snowsift.gwas.catalog import STAGES
 from snowsift.gwas.samples.cues import INITIAL, REPLICATION, Cues, heading_stage
-from snowsift.gwas.samples.populations import Group
-from snowsift.gwas.samples.reading import ABOUT_ARTICLE, Reading
-from snowsift.gwas.text import Sentence, word_set
+from snowsift.gwas.samples.populations import PopulationMention
+from snowsift.gwas.samples.reading import ABOUT_ARTICLE, MentionScores
+from snowsift.gwas.text import TokenizedSentence, word_set
 from snowsift.learning.weak.trees import Row
 
 Key = tuple[str, str]
@@ -18,7 +18,7 @@ _LIKELIEST = "European"
 _REFERENCES = word_set("HapMap reference Genomes LD linkage previous previously reported recent recently")
 
 
-def rows(reading: Reading) -> dict[Key, Row]:
+def rows(reading: MentionScores) -> dict[Key, Row]:
     cues = reading.cues
     members: dict[str, list[int]] = defaultdict(list, {_LIKELIEST: []})
     for at, group in enumerate(cues.groups):
@@ -52,7 +52,7 @@ def _family(ancestry: str) -> str:
     return next((word for word in ("Asian", "African") if word in ancestry), ancestry)
 
 
-def _counts(cues: Cues, groups: Sequence[Group]) -> dict[str, float]:
+def _counts(cues: Cues, groups: Sequence[PopulationMention]) -> dict[str, float]:
     counts = Counter[str]()
     for group in groups:
         mention, sentence, own = group.mention, group.mention.sentence, group.population
@@ -76,7 +76,7 @@ def _counts(cues: Cues, groups: Sequence[Group]) -> dict[str, float]:
     return {**counts, "spellings": len({group.mention.words for group in groups})}
 
 
-def _scores(reading: Reading, members: Sequence[int]) -> dict[str, dict[str, float]]:
+def _scores(reading: MentionScores, members: Sequence[int]) -> dict[str, dict[str, float]]:
     cues, found = reading.cues, {}
     for column, (stage, cue) in enumerate(zip(STAGES, (INITIAL, REPLICATION), strict=True)):
         pairs = [(float(reading.by_group[at, column]), cues.groups[at].mention) for at in members]
@@ -100,11 +100,11 @@ def _scores(reading: Reading, members: Sequence[int]) -> dict[str, dict[str, flo
     return found
 
 
-def _has_people(cues: Cues, sentence: Sentence) -> bool:
+def _has_people(cues: Cues, sentence: TokenizedSentence) -> bool:
     return any(each.noun for each in cues.counts_in[sentence])
 
 
-def _article(reading: Reading) -> dict[str, float]:
+def _article(reading: MentionScores) -> dict[str, float]:
     cues, counts = reading.cues, Counter[str]()
     for sentence, stages in cues.stages_in.items():
         for at, stage in stages:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from snowsift.gwas.text import Mention, Phrases, Text, Words, longest, word_set, words_of
+from snowsift.gwas.text import Mention, Phrases, TokenizedArticle, Words, longest, word_set, words_of
 
 _ALSO_IN_LOWER_CASE = word_set("white black caucasian hispanic non other admixed mixed multiracial biracial")
 
@@ -20,7 +20,7 @@ class Population:
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
+class PopulationMention:
     """A mention of a population."""
 
     mention: Mention
@@ -48,7 +48,7 @@ def _phrases() -> Phrases:
     return Phrases(dictionary())
 
 
-def groups(text: Text) -> list[Group]:
+def groups(text: TokenizedArticle) -> list[PopulationMention]:
     found = [
         (mention, dictionary()[mention.words])
         for sentence in text.sentences
@@ -56,7 +56,9 @@ def groups(text: Text) -> list[Group]:
     ]
     counts = Counter(population.ancestry for _, population in found)
     return [
-        Group(mention, own, counts[own.ancestry]) for mention, own in found if own.ancestry or own.country
+        PopulationMention(mention, own, counts[own.ancestry])
+        for mention, own in found
+        if own.ancestry or own.country
     ]
 
 

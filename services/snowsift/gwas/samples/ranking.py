@@ -11,9 +11,9 @@ from snowsift.gwas.samples import committees, features
 from snowsift.gwas.samples.countries import Countries
 from snowsift.gwas.samples.cues import Cues
 from snowsift.gwas.samples.features import Key
-from snowsift.gwas.samples.reading import Readers, Reading
+from snowsift.gwas.samples.reading import MentionScores, Readers
 from snowsift.gwas.samples.sizes import Sizes
-from snowsift.gwas.text import Text, passages
+from snowsift.gwas.text import TokenizedArticle, passages
 from snowsift.learning.weak.trees import Trees
 
 LEAST_CONFIDENCE = 0.42
@@ -27,7 +27,7 @@ class RankedSamples:
     countries: Countries
 
     @classmethod
-    def train(cls, texts: Sequence[Text], catalog: Catalog) -> "RankedSamples":
+    def train(cls, texts: Sequence[TokenizedArticle], catalog: Catalog) -> "RankedSamples":
         articles = list(map(Cues, texts))
         samples = [committees.curated(text.pmid, catalog) for text in texts]
         readers, readings = Readers.train(articles, samples)
@@ -41,7 +41,7 @@ class RankedSamples:
         trees = Trees.fit(rows, truth, count=300)
         return cls(readers, trees, Sizes.train(articles, catalog), Countries.train(articles, catalog))
 
-    def extract(self, text: Text) -> tuple[Sample, ...]:
+    def extract(self, text: TokenizedArticle) -> tuple[Sample, ...]:
         reading = self.readers.read(Cues(text))
         rows = features.rows(reading)
         odds = dict(zip(rows, self.trees.probabilities(list(rows.values())).tolist(), strict=True))
@@ -66,7 +66,7 @@ def chosen(odds: Mapping[Key, float]) -> list[Key]:
     return sorted(kept, key=lambda sample: (sample[0], -odds[sample]))
 
 
-def _evidence(reading: Reading, sample: Key) -> tuple[Passage, ...]:
+def _evidence(reading: MentionScores, sample: Key) -> tuple[Passage, ...]:
     order = np.argsort(-reading.by_group[:, STAGES.index(sample[0])], kind="stable")
     groups = (reading.cues.groups[at] for at in order)
     return passages(group.mention for group in groups if group.population.ancestry == sample[1])

@@ -8,17 +8,17 @@ import numpy as np
 from snowsift.gwas.catalog import STAGES
 from snowsift.gwas.samples.committees import Curated, is_complete
 from snowsift.gwas.samples.cues import REPLICATION, Cues, heading_stage
-from snowsift.gwas.samples.populations import Group
-from snowsift.gwas.text import Sentence, masked, words_of
+from snowsift.gwas.samples.populations import PopulationMention
+from snowsift.gwas.text import TokenizedSentence, masked, words_of
 from snowsift.learning.arrays import Array
 from snowsift.learning.weak import sparse_linear
-from snowsift.learning.weak.sparse_linear import Classifier, Description, with_pairs
+from snowsift.learning.weak.sparse_linear import CandidateFeatures, SparseClassifier, with_pairs
 
 ABOUT_ARTICLE = ("replicates", "has Europeans", "has others", "replicates in others")
 
 
 @dataclass(frozen=True)
-class Reading:
+class MentionScores:
     cues: Cues
     by_group: Array
     """For each of `cues.groups`, the log odds that its ancestry is in each stage."""
@@ -28,14 +28,18 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class Readers:
-    groups: Classifier
-    articles: Classifier
+    groups: SparseClassifier
+    articles: SparseClassifier
 
-    def read(self, cues: Cues) -> Reading:
-        return Reading(cues, self.groups.margins(_groups(cues)), self.articles.margins([_article(cues)])[0])
+    def read(self, cues: Cues) -> MentionScores:
+        return MentionScores(
+            cues, self.groups.margins(_groups(cues)), self.articles.margins([_article(cues)])[0]
+        )
 
     @classmethod
-    def train(cls, articles: Sequence[Cues], samples: Sequence[Curated]) -> tuple["Readers", list[Reading]]:
+    def train(
+        cls, articles: Sequence[Cues], samples: Sequence[Curated]
+    ) -> tuple["Readers", list[MentionScores]]:
         """With each article's reading by classifiers that did not learn from it."""
         complete, sizes = np.array(list(map(is_complete, samples))), [len(each.groups) for each in articles]
         owners = np.repeat(np.arange(len(articles)), sizes)
@@ -57,7 +61,7 @@ class Readers:
             map(_article, articles), facts, complete * 1.0, np.arange(len(facts)), 5
         )
         parts = np.split(by_group, np.cumsum(sizes)[:-1])
-        return cls(groups, whole), list(map(Reading, articles, parts, by_article))
+        return cls(groups, whole), list(map(MentionScores, articles, parts, by_article))
 
 
 def _facts(samples: Curated) -> list[bool]:
@@ -70,12 +74,12 @@ def _facts(samples: Curated) -> list[bool]:
     ]
 
 
-def _groups(cues: Cues) -> Iterator[Description]:
+def _groups(cues: Cues) -> Iterator[CandidateFeatures]:
     for group in cues.groups:
         yield _group(cues, group)
 
 
-def _group(cues: Cues, group: Group) -> Description:
+def _group(cues: Cues, group: PopulationMention) -> CandidateFeatures:
     mention, sentence, own = group.mention, group.mention.sentence, group.population
     marks = [
         f"in {sentence.zone}",
@@ -87,7 +91,7 @@ def _group(cues: Cues, group: Group) -> Description:
         f"carried {cues.stage_carried[sentence]}",
         f"heading {heading_stage(sentence)}",
     ]
-    return Description(
+    return CandidateFeatures(
         {
             "close": with_pairs(masked((*mention.before(3), "_", *mention.after(3)))),
             "before": with_pairs(masked(mention.before(15))),
@@ -98,8 +102,8 @@ def _group(cues: Cues, group: Group) -> Description:
     )
 
 
-def _article(cues: Cues) -> Description:
-    def bag(sentences: Sequence[Sentence]) -> list[str]:
+def _article(cues: Cues) -> CandidateFeatures:
+    def bag(sentences: Sequence[TokenizedSentence]) -> list[str]:
         return sorted({term for each in sentences for term in with_pairs(masked(each.words))})
 
     sentences = cues.text.sentences
@@ -110,7 +114,7 @@ def _article(cues: Cues) -> Description:
         if stage == REPLICATION
         for term in with_pairs(masked(each.words[max(0, at - 3) : at + 4]))
     ]
-    return Description(
+    return CandidateFeatures(
         {
             "summary": bag(cues.text.summary),
             "replication": sorted(set(around)),

@@ -9,22 +9,22 @@ from scipy.special import expit
 from snowsift.gwas.catalog import STAGES
 from snowsift.gwas.results import Sample
 from snowsift.gwas.samples import committees
-from snowsift.gwas.samples.populations import Group
-from snowsift.gwas.text import Text, passages
+from snowsift.gwas.samples.populations import PopulationMention
+from snowsift.gwas.text import TokenizedArticle, passages
 from snowsift.learning.weak.committee import Estimator
-from snowsift.learning.weak.sparse_linear import Classifier
+from snowsift.learning.weak.sparse_linear import SparseClassifier
 
 
 @dataclass(frozen=True, eq=False)
 class VotedSamples:
-    ancestry: Classifier
-    stage: Classifier
+    ancestry: SparseClassifier
+    stage: SparseClassifier
 
     @classmethod
     def train(cls, examples: committees.Committees, estimator: Estimator | None) -> "VotedSamples":
         return cls(examples.ancestry.train(estimator), examples.stage.train(estimator))
 
-    def extract(self, text: Text) -> tuple[Sample, ...]:
+    def extract(self, text: TokenizedArticle) -> tuple[Sample, ...]:
         groups = committees.candidates(text)
         descriptions = list(map(committees.describe, groups))
         margins = zip(self.ancestry.margins(descriptions), self.stage.margins(descriptions), strict=True)
@@ -42,16 +42,16 @@ class EveryAncestry:
     baseline: str
     """Without a field of its own, any stored extractor would load as this one."""
 
-    def extract(self, text: Text) -> tuple[Sample, ...]:
+    def extract(self, text: TokenizedArticle) -> tuple[Sample, ...]:
         return _gathered((0.5, stage, group) for group in committees.candidates(text) for stage in STAGES)
 
 
-def _gathered(found: Iterable[tuple[float, str, Group]]) -> tuple[Sample, ...]:
-    by_sample: dict[tuple[str, str], list[tuple[float, Group]]] = defaultdict(list)
+def _gathered(found: Iterable[tuple[float, str, PopulationMention]]) -> tuple[Sample, ...]:
+    by_sample: dict[tuple[str, str], list[tuple[float, PopulationMention]]] = defaultdict(list)
     for confidence, stage, group in sorted(found, key=lambda each: -each[0]):
         by_sample[stage, group.population.ancestry].append((confidence, group))
     return tuple(_sample(*key, own) for key, own in sorted(by_sample.items()))
 
 
-def _sample(stage: str, ancestry: str, found: Sequence[tuple[float, Group]]) -> Sample:
+def _sample(stage: str, ancestry: str, found: Sequence[tuple[float, PopulationMention]]) -> Sample:
     return Sample(stage, ancestry, found[0][0], passages(group.mention for _, group in found))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from snowsift.gwas.text import Sentence, Words, folded, tokens_of
+from snowsift.gwas.text import TokenizedSentence, Words, folded, tokens_of
 
 _DEFINITION = re.compile(r"[(\[]((?=[\w-]*[A-Z])[^\W_][\w-]{1,9})[)\];,]")
 
@@ -20,7 +20,7 @@ def long_form(short: str, before: Words) -> Words:
     return ()
 
 
-def defined(sentences: Sequence[Sentence]) -> dict[Words, Words]:
+def defined(sentences: Sequence[TokenizedSentence]) -> dict[Words, Words]:
     """The tokens of each long form, by those of its abbreviation. The first definition holds."""
     found: dict[Words, Words] = {}
     for sentence in sentences:
@@ -31,14 +31,14 @@ def defined(sentences: Sequence[Sentence]) -> dict[Words, Words]:
     return found
 
 
-def spelt_out(sentences: Sequence[Sentence]) -> list[Sentence]:
+def spelt_out(sentences: Sequence[TokenizedSentence]) -> list[TokenizedSentence]:
     forms = defined(sentences)
     forms |= {(*short[:-1], short[-1] + "s"): long for short, long in forms.items()}
     first = {short[0] for short in forms}
     return [each if first.isdisjoint(each.tokens) else _spelt(each, forms) for each in sentences]
 
 
-def _spelt(sentence: Sentence, forms: dict[Words, Words]) -> Sentence:
+def _spelt(sentence: TokenizedSentence, forms: dict[Words, Words]) -> TokenizedSentence:
     tokens: list[str] = []
     origins: list[int] = []
     at = 0

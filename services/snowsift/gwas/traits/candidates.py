@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from snowsift.gwas.text import Mention, Phrases, Sentence, Text, Words, summary, word_set
+from snowsift.gwas.text import Mention, Phrases, TokenizedArticle, TokenizedSentence, Words, summary, word_set
 from snowsift.gwas.traits import abbreviations
 from snowsift.gwas.traits.names import FILLERS, Dictionary, key_of
 from snowsift.gwas.traits.titles import Titles, title_of
@@ -20,7 +20,7 @@ _RESPONSE = ("response", "to")
 
 
 @dataclass(frozen=True, eq=False)
-class Knowledge:
+class TraitLexicon:
     dictionary: Dictionary
     titles: Titles
 
@@ -43,12 +43,12 @@ class Knowledge:
 
 
 class Candidates:
-    def __init__(self, text: Text, knowledge: Knowledge) -> None:
+    def __init__(self, text: TokenizedArticle, knowledge: TraitLexicon) -> None:
         self.knowledge, dictionary = knowledge, knowledge.dictionary
         self.sentences = abbreviations.spelt_out(text.sentences)
         self.summary = summary(self.sentences)
         self.title = title_of(self.sentences) or self.sentences[0]
-        self.logits: dict[Sentence, Array] = {
+        self.logits: dict[TokenizedSentence, Array] = {
             each: knowledge.titles.word_logits(each) for each in self.summary
         }
         self.title_words = set(self.title.words)
@@ -81,7 +81,7 @@ class Candidates:
         """The tagger's log odds for a span of the title or the abstract."""
         return float(self.logits[mention.sentence][mention.start : mention.end].sum())
 
-    def _likely_spans(self, sentences: Sequence[Sentence], count: int) -> list[Words]:
+    def _likely_spans(self, sentences: Sequence[TokenizedSentence], count: int) -> list[Words]:
         gains: dict[Words, float] = {}
         for sentence in sentences:
             words, sums = sentence.words, np.cumsum([0, *self.logits[sentence]]).tolist()
@@ -102,7 +102,7 @@ class Candidates:
         return sorted(found, key=lambda own: -len(self.title_words.intersection(own) - FILLERS))[:_REWORDED]
 
 
-def _drugs(title: Sentence) -> Iterator[Mention]:
+def _drugs(title: TokenizedSentence) -> Iterator[Mention]:
     for at, word in enumerate(title.words[:-1]):
         if word not in FILLERS | _AFTER_A_DRUG and title.words[at + 1] in _AFTER_A_DRUG:
             yield Mention(title, at, at + 1)

@@ -5,19 +5,19 @@ from functools import lru_cache
 from itertools import chain
 
 from snowsift.gwas.article import Section
-from snowsift.gwas.text import Mention, Sentence, Words, longest
+from snowsift.gwas.text import Mention, TokenizedSentence, Words, longest
 from snowsift.gwas.traits.names import Dictionary, Target, key_of
-from snowsift.learning.weak.curated import Task, rule
-from snowsift.learning.weak.sparse_linear import Description, with_pairs
+from snowsift.learning.weak.curated import ExtractionTask, rule
+from snowsift.learning.weak.sparse_linear import CandidateFeatures, with_pairs
 
 
-def candidates(sentences: Sequence[Sentence], dictionary: Dictionary) -> list[Mention]:
+def candidates(sentences: Sequence[TokenizedSentence], dictionary: Dictionary) -> list[Mention]:
     return [mention for sentence in sentences for mention in longest(dictionary.mentions(sentence))]
 
 
-def describe(mention: Mention) -> Description:
+def describe(mention: Mention) -> CandidateFeatures:
     before, after = mention.before(), mention.after()
-    return Description(
+    return CandidateFeatures(
         {
             "mention": chain.from_iterable(_grams(" ".join(mention.words), size) for size in (2, 3, 4)),
             "words": with_pairs([*before, "_", *after]),
@@ -38,7 +38,7 @@ def _overlaps(mention: Mention, names: Iterable[Words]) -> bool:
     return any(own in other or other in own for other in (f" {' '.join(name)} " for name in names))
 
 
-TASK = Task[Mention, Target](
+TASK = ExtractionTask[Mention, Target](
     describe,
     {
         "exact": rule(lambda mention, target: key_of(mention.words) in target.curated),

@@ -8,12 +8,12 @@ from snowsift.gwas.text import Mention, masked
 from snowsift.gwas.traits.candidates import Candidates
 from snowsift.learning.arrays import Array
 from snowsift.learning.weak import sparse_linear
-from snowsift.learning.weak.sparse_linear import Classifier, Description, with_pairs
+from snowsift.learning.weak.sparse_linear import CandidateFeatures, SparseClassifier, with_pairs
 
 _MOST_MENTIONS = 40
 
 
-def train(articles: Sequence[Candidates], truth: Sequence[bool]) -> tuple[Classifier, Array]:
+def train(articles: Sequence[Candidates], truth: Sequence[bool]) -> tuple[SparseClassifier, Array]:
     """With the log odds of each name of each article, from classifiers that did not learn from it."""
     documents = np.repeat(np.arange(len(articles)), [len(each.names) for each in articles])
     descriptions = (description for each in articles for description in describe(each))
@@ -22,12 +22,12 @@ def train(articles: Sequence[Candidates], truth: Sequence[bool]) -> tuple[Classi
     )
 
 
-def describe(found: Candidates) -> Iterator[Description]:
+def describe(found: Candidates) -> Iterator[CandidateFeatures]:
     for name in found.names:
         mentions = found.mentions.get(name, [])
         early = [each for each in mentions if each.sentence in found.logits]
         later = mentions[len(early) :]
-        yield Description(
+        yield CandidateFeatures(
             {
                 "title": _around([each for each in early if each.sentence is found.title], 4),
                 "abstract": _around([each for each in early if each.sentence is not found.title], 4),

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 
 from snowsift.gwas.catalog import Catalog, Study, Term
 from snowsift.gwas.reading.spelling import clean
-from snowsift.gwas.text import Mention, Phrases, Sentence, Words, word_set, words_of
+from snowsift.gwas.text import Mention, Phrases, TokenizedSentence, Words, word_set, words_of
 
 _MEASURES = word_set("measurement levels")
 FILLERS = word_set(
@@ -61,7 +61,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Entry:
+class TraitName:
     name: str
     uri: str
     label: str
@@ -80,7 +80,7 @@ class Entry:
 
 @dataclass(frozen=True, eq=False)
 class Dictionary:
-    entries: list[Entry]
+    entries: list[TraitName]
 
     @classmethod
     def of(cls, catalog: Catalog) -> "Dictionary":
@@ -99,21 +99,23 @@ class Dictionary:
             named = [term for term in terms[own] if own in map(key, term_names(term, catalog))]
             term = max(named or terms[own], key=terms[own].__getitem__, default=Term(""))
             name = max(spellings[own], key=lambda each: (each in as_curated, spellings[own][each]))
-            entries.append(Entry(name, term.uri, term.label, publications[own], curated[own], bool(named)))
+            entries.append(
+                TraitName(name, term.uri, term.label, publications[own], curated[own], bool(named))
+            )
         return cls(entries)
 
     def concept(self, own: Words) -> str:
         """What all the names of one trait share."""
         return (own in self.by_key and self.by_key[own].uri) or " ".join(own)
 
-    def mentions(self, sentence: Sentence) -> Iterator[Mention]:
+    def mentions(self, sentence: TokenizedSentence) -> Iterator[Mention]:
         """An abbreviation counts only in capitals, or "all" would be a leukemia."""
         for mention in self._phrases.every(sentence):
             if not self.by_key[mention.words].name.isupper() or "".join(mention.tokens)[:2].isupper():
                 yield mention
 
     @cached_property
-    def by_key(self) -> dict[Words, Entry]:
+    def by_key(self) -> dict[Words, TraitName]:
         return {key(entry.name): entry for entry in self.entries}
 
     @cached_property

@@ -7,13 +7,13 @@ import numpy as np
 
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.results import Trait
-from snowsift.gwas.text import Mention, Text, Words, passages
+from snowsift.gwas.text import Mention, TokenizedArticle, Words, passages
 from snowsift.gwas.traits import contexts, features
-from snowsift.gwas.traits.candidates import Candidates, Knowledge
+from snowsift.gwas.traits.candidates import Candidates, TraitLexicon
 from snowsift.gwas.traits.names import FILLERS, Dictionary, Target
 from snowsift.gwas.traits.titles import Titles
 from snowsift.gwas.traits.voting import MOST_TRAITS
-from snowsift.learning.weak.sparse_linear import Classifier
+from snowsift.learning.weak.sparse_linear import SparseClassifier
 from snowsift.learning.weak.trees import Trees
 
 PARTS = 4
@@ -21,12 +21,12 @@ PARTS = 4
 
 @dataclass(frozen=True, eq=False)
 class RankedTraits:
-    knowledge: Knowledge
-    contexts: Classifier
+    knowledge: TraitLexicon
+    contexts: SparseClassifier
     trees: Trees
 
     @classmethod
-    def train(cls, texts: Sequence[Text], catalog: Catalog) -> "RankedTraits":
+    def train(cls, texts: Sequence[TokenizedArticle], catalog: Catalog) -> "RankedTraits":
         articles, rights = zip(*_as_if_new(texts, catalog), strict=True)
         truth = [name in right for found, right in zip(articles, rights, strict=True) for name in found.names]
         classifier, odds = contexts.train(articles, truth)
@@ -34,18 +34,20 @@ class RankedTraits:
         rows = [row for found, own in zip(articles, parts, strict=True) for row in features.rows(found, own)]
         return cls(learn(texts, catalog), classifier, Trees.fit(rows, truth, count=300, depth=6))
 
-    def extract(self, text: Text) -> tuple[Trait, ...]:
+    def extract(self, text: TokenizedArticle) -> tuple[Trait, ...]:
         found = Candidates(text, self.knowledge)
         rows = features.rows(found, self.contexts.margins(contexts.describe(found)))
         return ranked(found, self.trees.probabilities(rows).tolist())
 
 
-def learn(texts: Sequence[Text], catalog: Catalog) -> Knowledge:
+def learn(texts: Sequence[TokenizedArticle], catalog: Catalog) -> TraitLexicon:
     dictionary = Dictionary.of(catalog)
-    return Knowledge(dictionary, Titles.learn(catalog, dictionary, texts))
+    return TraitLexicon(dictionary, Titles.learn(catalog, dictionary, texts))
 
 
-def _as_if_new(texts: Sequence[Text], catalog: Catalog) -> Iterator[tuple[Candidates, frozenset[Words]]]:
+def _as_if_new(
+    texts: Sequence[TokenizedArticle], catalog: Catalog
+) -> Iterator[tuple[Candidates, frozenset[Words]]]:
     """Each article's candidates from a dictionary that lacks its own rows, and the names that are right."""
     for part in range(PARTS):
         held = {text.pmid: text for text in texts[part::PARTS]}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from snowsift.gwas.text import Mention, Sentence, Text, longest
+from snowsift.gwas.text import Mention, TokenizedArticle, TokenizedSentence, longest
 from snowsift.gwas.traits.names import Dictionary
 from snowsift.learning.weak.crf import Crf, Span
 
@@ -11,7 +11,7 @@ _SENTENCES = 30
 """How many of an article's first sentences are learned from."""
 
 
-def train(texts: Sequence[Text], dictionary: Dictionary) -> Crf:
+def train(texts: Sequence[TokenizedArticle], dictionary: Dictionary) -> Crf:
     """Half of the sentences hide the dictionary, or the tagger would only copy it."""
     return Crf.fit(
         (
@@ -23,18 +23,18 @@ def train(texts: Sequence[Text], dictionary: Dictionary) -> Crf:
     )
 
 
-def candidates(sentences: Sequence[Sentence], dictionary: Dictionary, crf: Crf) -> Iterator[Mention]:
+def candidates(sentences: Sequence[TokenizedSentence], dictionary: Dictionary, crf: Crf) -> Iterator[Mention]:
     for sentence in sentences:
         if sentence.zone != "table":
             spans = crf.spans(_features(sentence, _known(sentence, dictionary)))
             yield from (Mention(sentence, start, end) for start, end in spans)
 
 
-def _known(sentence: Sentence, dictionary: Dictionary) -> list[Span]:
+def _known(sentence: TokenizedSentence, dictionary: Dictionary) -> list[Span]:
     return [(mention.start, mention.end) for mention in longest(dictionary.mentions(sentence))]
 
 
-def _features(sentence: Sentence, known: Sequence[Span]) -> list[list[str]]:
+def _features(sentence: TokenizedSentence, known: Sequence[Span]) -> list[list[str]]:
     marks = {at: "begins" if at == start else "inside" for start, end in known for at in range(start, end)}
     words = ("", *sentence.words, "")
     return [

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowsift.gwas.article import Article, Block, Kind, Section
+from snowsift.gwas.article import Article, Block, BlockKind, Section
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.reading.spelling import clean
-from snowsift.gwas.text import Phrases, Sentence, Text, Words
+from snowsift.gwas.text import Phrases, TokenizedArticle, TokenizedSentence, Words
 from snowsift.gwas.traits.names import FILLERS, Dictionary, Target
 from snowsift.learning.arrays import Array
 from snowsift.learning.weak import sparse_linear
-from snowsift.learning.weak.sparse_linear import Classifier, Description, Vocabulary, with_pairs
+from snowsift.learning.weak.sparse_linear import CandidateFeatures, FeatureIndex, SparseClassifier, with_pairs
 
 _FEWEST = 2
 """A lead needs this many publications, so that no title leads back to its own row."""
@@ -22,7 +22,7 @@ _WEAKEST_LEAD = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Titles:
-    tagger: Classifier
+    tagger: SparseClassifier
     """Whether a word of a title is part of the trait's name."""
     hits: dict[str, tuple[int, int]]
     """For a name in the dictionary: in how many titles it was the trait, and in how many it stood."""
@@ -30,7 +30,7 @@ class Titles:
     """For a word or two, the share of the titles with them that studied each concept."""
 
     @classmethod
-    def learn(cls, catalog: Catalog, dictionary: Dictionary, texts: Iterable[Text]) -> "Titles":
+    def learn(cls, catalog: Catalog, dictionary: Dictionary, texts: Iterable[TokenizedArticle]) -> "Titles":
         titles = {
             pmid: _sentence(clean(studies[0].title)) for pmid, studies in catalog.by_publication.items()
         }
@@ -52,7 +52,7 @@ class Titles:
             if inside := {at for each in Phrases(names).every(title) for at in range(each.start, each.end)}:
                 tagged.append(title)
                 truth += [at in inside for at in range(len(title.words))]
-        vocabulary, matrix = Vocabulary.learn(each for title in tagged for each in _described(title))
+        vocabulary, matrix = FeatureIndex.learn(each for title in tagged for each in _described(title))
         leads = {
             term: {
                 concept: round(count / (uses[term] + 1), 3)
@@ -63,12 +63,12 @@ class Titles:
             if uses[term] >= _FEWEST and not FILLERS.issuperset(term.split())
         }
         return cls(
-            Classifier(vocabulary, sparse_linear.fit(matrix, np.array(truth, bool), logistic=True)),
+            SparseClassifier(vocabulary, sparse_linear.fit(matrix, np.array(truth, bool), logistic=True)),
             {" ".join(name): (right[name], seen[name]) for name in sorted(seen) if seen[name] >= _FEWEST},
             {term: own for term, own in leads.items() if own},
         )
 
-    def word_logits(self, sentence: Sentence) -> Array:
+    def word_logits(self, sentence: TokenizedSentence) -> Array:
         return self.tagger.margins(_described(sentence))
 
     def leads_of(self, words: Words) -> dict[str, float]:
@@ -77,15 +77,17 @@ class Titles:
         return dict(sorted(pairs, key=lambda pair: pair[1]))
 
 
-def title_of(sentences: Iterable[Sentence]) -> Sentence | None:
+def title_of(sentences: Iterable[TokenizedSentence]) -> TokenizedSentence | None:
     return next((each for each in sentences if each.section == Section.TITLE), None)
 
 
-def _sentence(title: str) -> Sentence | None:
-    return title_of(Text(Article("", (Block(Section.TITLE, Kind.PARAGRAPH, "", title),))).sentences)
+def _sentence(title: str) -> TokenizedSentence | None:
+    return title_of(
+        TokenizedArticle(Article("", (Block(Section.TITLE, BlockKind.PARAGRAPH, "", title),))).sentences
+    )
 
 
-def _described(sentence: Sentence) -> Iterator[Description]:
+def _described(sentence: TokenizedSentence) -> Iterator[CandidateFeatures]:
     words = ("^", "^", *sentence.words, "$", "$")
     for at, token in enumerate(sentence.tokens):
         far_left, left, word, right, far_right = words[at : at + 5]
@@ -102,4 +104,4 @@ def _described(sentence: Sentence) -> Iterator[Description]:
             f"ending {word[-3:]}",
             f"shape {token.isupper()} {token.isalpha()}",
         ]
-        yield Description({"earlier": sentence.words[:at][-5:]}, dict.fromkeys(cues, 1))
+        yield CandidateFeatures({"earlier": sentence.words[:at][-5:]}, dict.fromkeys(cues, 1))

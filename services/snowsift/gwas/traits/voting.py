@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from snowsift.gwas.catalog import Catalog
-from snowsift.gwas.recipes import Recipe
+from snowsift.gwas.recipes import GwasRecipe
 from snowsift.gwas.results import Trait
-from snowsift.gwas.text import Mention, Text, passages
+from snowsift.gwas.text import Mention, TokenizedArticle, passages
 from snowsift.gwas.traits import abbreviations, committee, tagging
 from snowsift.gwas.traits.names import Dictionary, Target, key_of
 from snowsift.learning.weak.crf import Crf
-from snowsift.learning.weak.curated import Examples
-from snowsift.learning.weak.sparse_linear import Classifier
+from snowsift.learning.weak.curated import VotedCandidates
+from snowsift.learning.weak.sparse_linear import SparseClassifier
 
 MOST_TRAITS = 5
 
@@ -31,20 +31,22 @@ class Finder:
     spells_out: bool = False
     crf: Crf | None = None
 
-    def mentions(self, text: Text) -> list[Mention]:
+    def mentions(self, text: TokenizedArticle) -> list[Mention]:
         sentences = abbreviations.spelt_out(text.sentences) if self.spells_out else text.sentences
         if self.crf:
             return list(tagging.candidates(sentences, self.dictionary, self.crf))
         return committee.candidates(sentences, self.dictionary)
 
-    def examples(self, texts: Sequence[Text], catalog: Catalog) -> Examples[Mention, Target]:
+    def examples(
+        self, texts: Sequence[TokenizedArticle], catalog: Catalog
+    ) -> VotedCandidates[Mention, Target]:
         targets = ((text, Target.of(text.pmid, catalog)) for text in texts)
-        return Examples(
+        return VotedCandidates(
             committee.TASK, ((each, target) for text, target in targets for each in self.mentions(text))
         )
 
     @classmethod
-    def train(cls, texts: Sequence[Text], catalog: Catalog, recipe: Recipe) -> "Finder":
+    def train(cls, texts: Sequence[TokenizedArticle], catalog: Catalog, recipe: GwasRecipe) -> "Finder":
         dictionary = Dictionary.of(catalog)
         return cls(dictionary, recipe.spells_out, tagging.train(texts, dictionary) if recipe.tags else None)
 
@@ -52,15 +54,15 @@ class Finder:
 @dataclass(frozen=True, eq=False)
 class VotedTraits:
     finder: Finder
-    classifier: Classifier
+    classifier: SparseClassifier
     harmonic: bool
 
     @classmethod
-    def train(cls, texts: Sequence[Text], catalog: Catalog, recipe: Recipe) -> "VotedTraits":
+    def train(cls, texts: Sequence[TokenizedArticle], catalog: Catalog, recipe: GwasRecipe) -> "VotedTraits":
         finder = Finder.train(texts, catalog, recipe)
         return cls(finder, finder.examples(texts, catalog).train(recipe.estimator), recipe.harmonic)
 
-    def extract(self, text: Text) -> tuple[Trait, ...]:
+    def extract(self, text: TokenizedArticle) -> tuple[Trait, ...]:
         mentions = self.finder.mentions(text)
         return self.ranked(mentions, committee.TASK.margins(self.classifier, mentions).tolist())
 

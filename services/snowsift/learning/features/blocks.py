@@ -43,14 +43,14 @@ class _Block:
         return np.asarray(once @ table + sparse.csr_matrix((weights**power - 1, *places), shape) @ table)
 
 
-class Shelf:
+class FeatureBlocks:
     """Read-only once built. A *slot* is a sentence of a shard, counted through the blocks."""
 
     def __init__(
         self,
         names: Sequence[str],
         load: Callable[[Sequence[str]], Iterable[Features]],
-        earlier: "Shelf | None" = None,
+        earlier: "FeatureBlocks | None" = None,
         map_blocks: Callable[[Callable[[_Block], Floats], list[_Block]], Iterable[Floats]] = map,
     ) -> None:
         """Holds the shards of those names. It loads only what `earlier` lacks, and a block at a time.

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from snowsift.learning.arrays import Array, Floats, Indices, offsets_of, reciprocal
-from snowsift.learning.features.blocks import Shelf
+from snowsift.learning.features.blocks import FeatureBlocks
 from snowsift.learning.features.featurization import Features, binary, hexadecimal
 from snowsift.learning.features.surroundings import Layout
 from snowsift.learning.features.terms import BUCKETS, TermCounts, inverse_frequencies
@@ -26,7 +26,7 @@ class PoolDocument:
     features: Features
 
 
-class Shelved(NamedTuple):
+class DocumentRef(NamedTuple):
     """A document whose features lie on a shelf, under the name `shard`."""
 
     key: str
@@ -50,7 +50,7 @@ class Pool:
     distinct sentence, in order of first place. A sentence is learned from at its first place.
     """
 
-    def __init__(self, documents: Iterable[Shelved], shelf: Shelf) -> None:
+    def __init__(self, documents: Iterable[DocumentRef], shelf: FeatureBlocks) -> None:
         ordered = sorted(documents)
         if any(a.key == b.key for a, b in pairwise(ordered)):
             raise ValueError("two documents of a pool have the same key")
@@ -90,8 +90,8 @@ class Pool:
     def of(cls, documents: Iterable[PoolDocument]) -> "Pool":
         documents = list(documents)
         features = {each.key: each.features for each in documents}
-        shelf = Shelf(sorted(features), lambda keys: [features[key] for key in keys])
-        return cls((Shelved(each.key, each.case, each.key) for each in documents), shelf)
+        shelf = FeatureBlocks(sorted(features), lambda keys: [features[key] for key in keys])
+        return cls((DocumentRef(each.key, each.case, each.key) for each in documents), shelf)
 
     def __len__(self) -> int:
         """The number of distinct sentences."""
@@ -162,7 +162,7 @@ def _sortable(ids: Array) -> Array:
     return ids.view(f"S{ID_BYTES}").ravel()
 
 
-def _groups(documents: Sequence[Shelved]) -> Indices:
+def _groups(documents: Sequence[DocumentRef]) -> Indices:
     numbers: dict[tuple[str, str], int] = {}
     names = [(document.case, "" if document.case else document.key) for document in documents]
     return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.intp)

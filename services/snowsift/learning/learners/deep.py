@@ -8,7 +8,7 @@ import numpy as np
 
 from snowsift import errors
 from snowsift.learning.arrays import top
-from snowsift.learning.evidence import Answers
+from snowsift.learning.evidence import LabelledRows
 from snowsift.learning.features.featurization import hexadecimal
 from snowsift.learning.features.pool import Pool
 from snowsift.learning.learners import linear
@@ -28,7 +28,7 @@ BORDERLINE = 48
 """How many unanswered sentences near the linear boundary set the classifier's zero."""
 
 
-def training_set(recipe: str, pool: Pool, answers: Answers) -> TrainingSet:
+def training_set(recipe: str, pool: Pool, answers: LabelledRows) -> TrainingSet:
     """The linear learner's, with the cut-off and the rows to tune on, which take the whole pool to find."""
     examples = linear.training_set(recipe, pool, answers)
     scorer, boundary, _ = linear.train(examples)

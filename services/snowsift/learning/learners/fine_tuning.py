@@ -10,7 +10,7 @@ from sentence_transformers import SentenceTransformer
 from sklearn.linear_model import LogisticRegression
 
 from snowsift import errors
-from snowsift.learning.models.rescoring import Classifier
+from snowsift.learning.models.rescoring import OnnxClassifier
 
 EPOCHS = 2
 BATCH_SIZE = 16
@@ -38,7 +38,9 @@ class _Network(torch.nn.Module):  # type: ignore[misc]
         return self.head(self.vectors(input_ids, attention_mask))[:, 0]
 
 
-def train(name: str, labelled: Mapping[str, bool], borderline: Sequence[str], random_seed: int) -> Classifier:
+def train(
+    name: str, labelled: Mapping[str, bool], borderline: Sequence[str], random_seed: int
+) -> OnnxClassifier:
     """The logit is shifted so that half of the `borderline` sentences lie above 0."""
     torch.manual_seed(random_seed)
     network = _Network(_load(name))
@@ -64,7 +66,7 @@ def train(name: str, labelled: Mapping[str, bool], borderline: Sequence[str], ra
     for node in graph.graph.node:
         node.ClearField("metadata_props")
     graph.graph.ClearField("metadata_props")
-    return Classifier(graph.SerializeToString(), tokenizer.to_str().encode())
+    return OnnxClassifier(graph.SerializeToString(), tokenizer.to_str().encode())
 
 
 def fit(network: Any, rows: Sequence[list[int]], truth: Any, generator: np.random.Generator) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from snowsift.learning.arrays import Array, Floats, Indices, Mask, reciprocal
-from snowsift.learning.evidence import Answers
+from snowsift.learning.evidence import LabelledRows
 from snowsift.learning.features.featurization import directions, joined
 from snowsift.learning.features.pool import Pool, tfidf_matrix
 from snowsift.learning.features.surroundings import knot_shares
@@ -58,7 +58,7 @@ class _Problem:
         return np.asarray(self.dense @ on_dense + self.terms @ on_terms + bias)
 
 
-def training_set(recipe: str, pool: Pool, answers: Answers) -> TrainingSet:
+def training_set(recipe: str, pool: Pool, answers: LabelledRows) -> TrainingSet:
     unlabeled = answers.sample(answers.unanswered, UNLABELED_SAMPLE)
     rows = np.concatenate([answers.answered, unlabeled])
     places = pool.first_place[rows]

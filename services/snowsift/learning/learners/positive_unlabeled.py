@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from snowsift.learning.arrays import Floats, Indices, Mask
-from snowsift.learning.evidence import Answers
+from snowsift.learning.evidence import LabelledRows
 from snowsift.learning.features.pool import Pool
 from snowsift.learning.learners.examples import POSITIVE, TrainingSet, roles_of
 
@@ -29,7 +29,7 @@ class Part:
         return np.isin(self.rows(), self.positives)
 
 
-def training_set(recipe: str, pool: Pool, answers: Answers) -> TrainingSet:
+def training_set(recipe: str, pool: Pool, answers: LabelledRows) -> TrainingSet:
     """The positives and a random sample. As in the paper, "no" answers are not used.
 
     The loss assumes that the sample is of the whole corpus, so it may draw a known positive too.

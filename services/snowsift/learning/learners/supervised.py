@@ -3,7 +3,7 @@
 import numpy as np
 
 from snowsift import errors
-from snowsift.learning.evidence import Answers
+from snowsift.learning.evidence import LabelledRows
 from snowsift.learning.features.featurization import directions
 from snowsift.learning.features.pool import Pool
 from snowsift.learning.learners.examples import POSITIVE, TrainingSet, roles_of
@@ -14,7 +14,7 @@ COST = 10
 THRESHOLD = 0.5
 
 
-def training_set(recipe: str, pool: Pool, answers: Answers) -> TrainingSet:
+def training_set(recipe: str, pool: Pool, answers: LabelledRows) -> TrainingSet:
     if not len(answers.negatives):
         raise errors.FailedPrecondition(
             f"The recipe {recipe} needs a sentence answered no, too. Review more, or train with the default.",

@@ -10,7 +10,7 @@ import numpy as np
 from snowsift import errors
 from snowsift.learning import recipes
 from snowsift.learning.arrays import sigmoid
-from snowsift.learning.evidence import Answers, Evidence
+from snowsift.learning.evidence import LabelledRows, ReviewState
 from snowsift.learning.features.pool import Pool
 from snowsift.learning.learners import deep, linear, positive_unlabeled, search_space, supervised
 from snowsift.learning.learners.examples import TrainingSet, roles_of
@@ -38,7 +38,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Extras:
+class TrialInputs:
     """What some learners need beside the training set. It holds text, so it is never stored."""
 
     texts: Mapping[str, str] = field(default_factory=dict)
@@ -50,12 +50,12 @@ class Extras:
     """When a search's time is up, in seconds since 1970."""
 
 
-_NO_EXTRAS = Extras()
+_NO_EXTRAS = TrialInputs()
 
 
-def training_set(recipe: str, pool: Pool, evidence: Evidence) -> TrainingSet:
+def training_set(recipe: str, pool: Pool, evidence: ReviewState) -> TrainingSet:
     learner = recipes.get(recipe).learner
-    answers = Answers(pool, evidence)
+    answers = LabelledRows(pool, evidence)
     if learner == "lexicon":
         return TrainingSet(recipe, pool.ids[:0], roles_of(0, 0, 0), {}, answers.prior, answers.random_seed)
     if not len(answers.positives):
@@ -91,7 +91,7 @@ def trial_count(recipe: str, trials: int, seconds: float) -> int:
 
 
 def run_trial(
-    examples: TrainingSet, history: Sequence[Trial], encoder: EncoderSpec, extras: Extras = _NO_EXTRAS
+    examples: TrainingSet, history: Sequence[Trial], encoder: EncoderSpec, extras: TrialInputs = _NO_EXTRAS
 ) -> tuple[Trial, Model]:
     """The next trial, in this process. `spawn` keeps its TensorFlow or torch out of a server."""
     recipe = recipes.get(examples.recipe)

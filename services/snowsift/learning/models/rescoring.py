@@ -17,7 +17,7 @@ TOKENIZER = "tokenizer.json"
 
 
 @dataclass(frozen=True, eq=False)
-class Classifier:
+class OnnxClassifier:
     """An ONNX graph from one sentence's token ids to a logit, and a tokenizer that cuts it to length."""
 
     graph: bytes
@@ -60,7 +60,7 @@ class Classifier:
 class RescoringScorer:
     kind: ClassVar[str] = "rescored"
     linear: LinearScorer
-    classifier: Classifier
+    classifier: OnnxClassifier
     cutoff: float
     """The linear margin from which the classifier is asked."""
     weight: float
@@ -87,7 +87,7 @@ class RescoringScorer:
     def load(
         cls, settings: Mapping[str, Any], tensors: Mapping[str, Array], files: Files
     ) -> "RescoringScorer":
-        classifier = Classifier(files(GRAPH), files(TOKENIZER))
+        classifier = OnnxClassifier(files(GRAPH), files(TOKENIZER))
         classifier.check()
         if not settings["temperature"] > 0:
             raise ValueError("the temperature is not above 0")

@@ -6,7 +6,7 @@ The best-scored sentences find positives, and the uncertain ones place the bound
 import numpy as np
 
 from snowsift.learning.arrays import Array, Floats, Indices, top
-from snowsift.learning.evidence import Answers
+from snowsift.learning.evidence import LabelledRows
 from snowsift.learning.features.pool import Pool
 from snowsift.learning.learners import linear
 
@@ -25,7 +25,7 @@ _SHORTLIST = 25
 """Candidates of each kind for each question."""
 
 
-def choose(recipe: str, pool: Pool, answers: Answers, size: int) -> Indices:
+def choose(recipe: str, pool: Pool, answers: LabelledRows, size: int) -> Indices:
     scorer, _, _ = linear.train(linear.training_set(recipe, pool, answers))
     rows = np.flatnonzero(answers.askable)
     margins = linear.pool_margins(pool, scorer)[rows]
@@ -35,7 +35,7 @@ def choose(recipe: str, pool: Pool, answers: Answers, size: int) -> Indices:
     return spread(pool, rows[shortlist], priorities[:, shortlist], answers, size)
 
 
-def spread(pool: Pool, rows: Indices, priorities: Floats, answers: Answers, size: int) -> Indices:
+def spread(pool: Pool, rows: Indices, priorities: Floats, answers: LabelledRows, size: int) -> Indices:
     """Picks by each line of `priorities` in turn, away from near-copies and from groups already picked.
 
     These are penalties and not bans, so a small or repetitive corpus still fills its batches.

@@ -8,12 +8,10 @@ import numpy as np
 
 from snowsift.learning import recipes
 from snowsift.learning.arrays import top
-from snowsift.learning.evidence import Answers, Evidence
+from snowsift.learning.evidence import LabelledRows, ReviewState
 from snowsift.learning.features.featurization import directions
 from snowsift.learning.features.pool import Pick, Pool
 from snowsift.learning.selection import active, snowball
-
-__all__ = ["BATCH_SIZE", "SEED_HITS", "Batch", "Evidence", "Pick", "SeedBatch", "next_batch", "seed_batch"]
 
 SEED_HITS = 10
 BATCH_SIZE = 20
@@ -29,14 +27,14 @@ class SeedBatch:
 
 
 @dataclass(frozen=True)
-class Batch:
+class SelectedBatch:
     picks: list[Pick]
     stop: str = ""
     """Why there are no picks: "exhausted" (nothing is left to ask), "all_negative" (the paper's rule)
     or "all_confirmed" (every document or case that is left has a yes)."""
 
 
-def seed_batch(pool: Pool, evidence: Evidence, hits: Sequence[Sequence[str]]) -> SeedBatch:
+def seed_batch(pool: Pool, evidence: ReviewState, hits: Sequence[Sequence[str]]) -> SeedBatch:
     """The first questions, given each seed's best phrase matches.
 
     The seeds take turns, so a small budget reaches them all. Answers shorten this batch and never refill it.
@@ -49,7 +47,7 @@ def seed_batch(pool: Pool, evidence: Evidence, hits: Sequence[Sequence[str]]) ->
         similarities = pool.project(directions(evidence.seeds.codes[by_meaning]).T)
         for seed, column in zip(by_meaning, similarities.T, strict=True):
             found[seed] = top(column, SEED_HITS)
-    answers = Answers(pool, evidence)
+    answers = LabelledRows(pool, evidence)
     askable = answers.askable & (answers.shown_at >= 0)
     in_turn = dict.fromkeys(chain.from_iterable(zip_longest(*found)))
     rows = [row for row in in_turn if row is not None and askable[row]]
@@ -57,27 +55,27 @@ def seed_batch(pool: Pool, evidence: Evidence, hits: Sequence[Sequence[str]]) ->
 
 
 def next_batch(
-    recipe: str, pool: Pool, evidence: Evidence, *, size: int, last_batch: Sequence[bool] | None
-) -> Batch:
+    recipe: str, pool: Pool, evidence: ReviewState, *, size: int, last_batch: Sequence[bool] | None
+) -> SelectedBatch:
     """Up to `size` questions. `last_batch` holds the verdicts of the previous batch, unless it was seeds."""
     questions = recipes.get(recipe).questions
-    answers = Answers(pool, evidence)
+    answers = LabelledRows(pool, evidence)
     if not answers.askable.any():
-        return Batch([], "exhausted")
+        return SelectedBatch([], "exhausted")
     answers.askable &= answers.shown_at >= 0
     if not answers.askable.any():
-        return Batch([], "all_confirmed")
+        return SelectedBatch([], "all_confirmed")
     if questions == "snowball" and last_batch and not any(last_batch):
-        return Batch([], "all_negative")
+        return SelectedBatch([], "all_negative")
     if size <= 0:
-        return Batch([])
+        return SelectedBatch([])
     if questions == "random" or (not len(answers.positives) and not len(answers.seeds)):
         rows = answers.sample(answers.askable, size)
     elif questions == "snowball":
         rows = snowball.choose(pool, answers, size)
     else:
         rows = active.choose(recipe, pool, answers, size)
-    return Batch(pool.picks(answers.shown_at[rows]))
+    return SelectedBatch(pool.picks(answers.shown_at[rows]))
 
 
 def starts_with_seeds(recipe: str) -> bool:

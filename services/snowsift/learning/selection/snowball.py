@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from snowsift.learning.arrays import Array, Floats, Indices, reciprocal, top
-from snowsift.learning.evidence import Answers
+from snowsift.learning.evidence import LabelledRows
 from snowsift.learning.features.featurization import directions
 from snowsift.learning.features.pool import Pool
 
@@ -17,7 +17,7 @@ RESULTS = 20
 LOW_CORRELATION = 0.3
 
 
-def choose(pool: Pool, answers: Answers, size: int) -> Indices:
+def choose(pool: Pool, answers: LabelledRows, size: int) -> Indices:
     """The rows of a random sample that are most similar, on average, to the decorrelated probes."""
     sample = answers.sample(answers.askable, sample_size(max(size, RESULTS), answers.prior))
     # The paper has no case for a seed search without a positive. The seeds are the only probes there are.

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from snowsift.learning.arrays import Array, Mask
 from snowsift.learning.weak import committee, sparse_linear
-from snowsift.learning.weak.sparse_linear import Classifier, Description, Vocabulary
+from snowsift.learning.weak.sparse_linear import CandidateFeatures, FeatureIndex, SparseClassifier
 
 _RUNS = 3
 
@@ -46,42 +46,42 @@ def learned(teacher: Voter[Candidate, Row]) -> Voter[Candidate, Row]:
 
 
 @dataclass(frozen=True)
-class Task(Generic[Candidate, Row]):
-    describe: Callable[[Candidate], Description]
+class ExtractionTask(Generic[Candidate, Row]):
+    describe: Callable[[Candidate], CandidateFeatures]
     voters: Mapping[str, Voter[Candidate, Row]]
     """The first is the plain match with the curated row, which the cost-insensitive baseline learns from."""
     c: float = 0.1
     """The SVM's inverse regularization."""
 
-    def margins(self, classifier: Classifier, candidates: Iterable[Candidate]) -> Array:
+    def margins(self, classifier: SparseClassifier, candidates: Iterable[Candidate]) -> Array:
         """Above 0 for a candidate that holds the wanted value."""
         return classifier.margins(map(self.describe, candidates))
 
 
-class Examples(Generic[Candidate, Row]):
+class VotedCandidates(Generic[Candidate, Row]):
     """A task's candidates in curated documents, with the committee's votes."""
 
-    def __init__(self, task: Task[Candidate, Row], pairs: Iterable[tuple[Candidate, Row]]) -> None:
+    def __init__(self, task: ExtractionTask[Candidate, Row], pairs: Iterable[tuple[Candidate, Row]]) -> None:
         self.task, self.pairs = task, list(pairs)
-        self._features: tuple[Vocabulary, sparse.csr_matrix] | None = None
+        self._features: tuple[FeatureIndex, sparse.csr_matrix] | None = None
         self.votes = np.column_stack(
             [voter(self.pairs, lambda: self.features[1]) for voter in task.voters.values()]
         )
 
     @property
-    def features(self) -> tuple[Vocabulary, sparse.csr_matrix]:
-        self._features = self._features or Vocabulary.learn(
+    def features(self) -> tuple[FeatureIndex, sparse.csr_matrix]:
+        self._features = self._features or FeatureIndex.learn(
             self.task.describe(each) for each, _ in self.pairs
         )
         return self._features
 
-    def train(self, estimator: committee.Estimator | None = committee.weighted_vote) -> Classifier:
+    def train(self, estimator: committee.Estimator | None = committee.weighted_vote) -> SparseClassifier:
         """Without an estimator, the baseline: the first voter's labels, all at one cost."""
         vocabulary, matrix = self.features
         if estimator is None:
-            return Classifier(vocabulary, sparse_linear.fit(matrix, self.votes[:, 0], c=self.task.c))
+            return SparseClassifier(vocabulary, sparse_linear.fit(matrix, self.votes[:, 0], c=self.task.c))
         probability = estimator(self.votes)
         weights = sparse_linear.fit(
             matrix, committee.labels(probability), committee.costs(probability), c=self.task.c
         )
-        return Classifier(vocabulary, weights)
+        return SparseClassifier(vocabulary, weights)

@@ -17,7 +17,7 @@ _PARTS = 5
 
 
 @dataclass(frozen=True)
-class Description:
+class CandidateFeatures:
     bags: Mapping[str, Iterable[str]]
     """Each becomes a TF-IDF vector of length 1."""
     numbers: Mapping[str, float] = field(default_factory=dict)
@@ -32,7 +32,7 @@ def with_pairs(words: Sequence[str]) -> list[str]:
 class _Hashed:
     """A segment for each bag of each description, and one for its numbers."""
 
-    def __init__(self, descriptions: Iterable[Description]) -> None:
+    def __init__(self, descriptions: Iterable[CandidateFeatures]) -> None:
         hashes, numbers, ends, row_ends = array("I"), array("f"), array("q", [0]), array("q", [0])
         for description in descriptions:
             for name, bag in description.bags.items():
@@ -45,7 +45,7 @@ class _Hashed:
         self.hashes, self.numbers = np.asarray(hashes), np.asarray(numbers)
         self.ends, self.row_ends = np.asarray(ends), np.asarray(row_ends)
 
-    def matrix(self, vocabulary: "Vocabulary") -> sparse.csr_matrix:
+    def matrix(self, vocabulary: "FeatureIndex") -> sparse.csr_matrix:
         columns = np.searchsorted(vocabulary.hashes, self.hashes).clip(max=len(vocabulary.hashes) - 1)
         segments = len(self.ends) - 1
         is_bag = np.ones(segments, bool)
@@ -61,13 +61,13 @@ class _Hashed:
 
 
 @dataclass(frozen=True, eq=False)
-class Vocabulary:
+class FeatureIndex:
     hashes: Tensor
     """Sorted, and never empty."""
     idf: Tensor
 
     @classmethod
-    def learn(cls, descriptions: Iterable[Description]) -> tuple["Vocabulary", sparse.csr_matrix]:
+    def learn(cls, descriptions: Iterable[CandidateFeatures]) -> tuple["FeatureIndex", sparse.csr_matrix]:
         """With the descriptions' own matrix."""
         hashed = _Hashed(descriptions)
         hashes, uses = np.unique(np.pad(hashed.hashes, (0, FEWEST_USES)), return_counts=True)
@@ -76,17 +76,17 @@ class Vocabulary:
         vocabulary = cls(hashes[kept], idf.astype(np.float32))
         return vocabulary, hashed.matrix(vocabulary)
 
-    def matrix(self, descriptions: Iterable[Description]) -> sparse.csr_matrix:
+    def matrix(self, descriptions: Iterable[CandidateFeatures]) -> sparse.csr_matrix:
         return _Hashed(descriptions).matrix(self)
 
 
 @dataclass(frozen=True, eq=False)
-class Classifier:
-    vocabulary: Vocabulary
+class SparseClassifier:
+    vocabulary: FeatureIndex
     weights: Tensor
     """A row for each feature and a last one for the bias. With a column for each, it has several outputs."""
 
-    def margins(self, descriptions: Iterable[Description]) -> Array:
+    def margins(self, descriptions: Iterable[CandidateFeatures]) -> Array:
         return margins(self.vocabulary.matrix(descriptions), self.weights)
 
 
@@ -115,13 +115,13 @@ def fit(
 
 
 def cross_fitted(
-    descriptions: Iterable[Description], truth: Mask, costs: Array, documents: Array, c: float
-) -> tuple[Classifier, Array]:
+    descriptions: Iterable[CandidateFeatures], truth: Mask, costs: Array, documents: Array, c: float
+) -> tuple[SparseClassifier, Array]:
     """A logistic regression for each column of `truth`, and log odds from ones that never saw the document.
 
     A later model can trust those odds as far as it will the classifier's on new documents.
     """
-    vocabulary, matrix = Vocabulary.learn(descriptions)
+    vocabulary, matrix = FeatureIndex.learn(descriptions)
 
     def fitted(rows: Mask) -> Array:
         own = matrix[rows]
@@ -131,4 +131,4 @@ def cross_fitted(
     for part in range(_PARTS):
         held = documents % _PARTS == part
         odds[held] = margins(matrix[held], fitted(~held & (costs > 0)))
-    return Classifier(vocabulary, fitted(costs > 0)), odds
+    return SparseClassifier(vocabulary, fitted(costs > 0)), odds

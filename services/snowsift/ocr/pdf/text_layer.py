@@ -10,7 +10,8 @@ from typing import Any
 import pypdfium2.raw as pdfium_c
 
 from snowsift.ocr.pdf.layout import arrange
-from snowsift.ocr.words import Word, clean, to_paragraph
+from snowsift.ocr.words import Word, to_paragraph
+from snowsift.text.cleaning import clean
 from snowsift.v1.ocr_pb2 import Page
 
 _LINE_END_HYPHEN = 2

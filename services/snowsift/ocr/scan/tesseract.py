@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 
 from snowsift.errors import FailedPrecondition, Unavailable
 from snowsift.ocr.document import PageError
-from snowsift.ocr.words import Block, Word, clean
+from snowsift.ocr.words import Block, Word
 from snowsift.system.scratch import scratch_folder
+from snowsift.text.cleaning import clean
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -13,7 +13,7 @@ from snowsift import names
 from snowsift.errors import InvalidArgument, Unauthenticated
 from snowsift.runtime.access import users
 from snowsift.runtime.access.oidc import Person, Provider
-from snowsift.runtime.access.orm import Account, Grant, Token
+from snowsift.runtime.access.orm import Grant, OidcAccount, Token
 from snowsift.runtime.jobs.ledger import new_id
 from snowsift.runtime.rpc import calls
 from snowsift.runtime.rpc.callers import OIDC, OWNER, Caller, Role
@@ -136,15 +136,17 @@ class Directory:
         """A name belongs to the first account that bears it, since a provider may give it out again."""
         key = users.key(person.user)
         with self.database.read() as session:
-            account = session.get(Account, key)
+            account = session.get(OidcAccount, key)
         # When a site moves to another provider, its people keep their addresses, but not their ids.
         has_moved = account and account.issuer != person.issuer and not key.startswith(users.OIDC_PREFIX)
         if account is None or has_moved:
             with self.database.write() as session:
-                session.execute(sa.delete(Account).filter_by(user=key).where(Account.issuer != person.issuer))
+                session.execute(
+                    sa.delete(OidcAccount).filter_by(user=key).where(OidcAccount.issuer != person.issuer)
+                )
                 row = {"user": key, "issuer": person.issuer, "subject": person.subject}
-                insert_missing(session, Account, [row])
-                account = session.get_one(Account, key)
+                insert_missing(session, OidcAccount, [row])
+                account = session.get_one(OidcAccount, key)
         if (account.issuer, account.subject) != (person.issuer, person.subject):
             raise Unauthenticated(
                 f"The name {person.user} belongs to another account. An admin can free it by removing that "

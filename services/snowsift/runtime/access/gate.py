@@ -17,7 +17,7 @@ from snowsift.v1.access_pb2 import Role
 
 
 @dataclass
-class Admission:
+class AdmittedCall:
     """One call, from its headers to its end."""
 
     caller: Caller
@@ -88,7 +88,7 @@ class Gate:
     def is_from_a_job(self, headers: Mapping[str, str]) -> bool:
         return headers.get(calls.VIA_HEADER) == calls.VIA_JOB and self._is_own(_secret(headers))
 
-    def admit(self, service: str, method: str, headers: Mapping[str, str], request_id: str) -> Admission:
+    def admit(self, service: str, method: str, headers: Mapping[str, str], request_id: str) -> AdmittedCall:
         secret, rule, nested = _secret(headers), rules.of(service, method), False
         if self._is_own(secret):
             nested, secret = calls.VIA_HEADER in headers, headers.get(calls.CALLER_HEADER, "")
@@ -101,7 +101,7 @@ class Gate:
         if action == "read" and headers.get(calls.PURPOSE_HEADER) == "export":
             action = "export"
         passed_on = secret if rule and rule.scope is rules.Scope.CALLER else ""
-        return Admission(caller, method, rule, action, None if nested else self.log, passed_on, request_id)
+        return AdmittedCall(caller, method, rule, action, None if nested else self.log, passed_on, request_id)
 
     def _is_own(self, secret: str) -> bool:
         return not self.token or hmac.compare_digest(secret.encode(), self.token.encode())

@@ -12,7 +12,7 @@ from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
 from snowsift.errors import FailedPrecondition, Unavailable
-from snowsift.runtime.access.orm import Entry
+from snowsift.runtime.access.orm import AccessRecord
 from snowsift.runtime.jobs.ledger import new_id
 from snowsift.runtime.rpc import statuses
 from snowsift.runtime.storage.database import Database, insert_missing
@@ -52,7 +52,7 @@ class AccessLog:
         with self._flushing:
             if rows := self._waiting[:]:
                 with self._database.write() as session:
-                    insert_missing(session, Entry, rows)
+                    insert_missing(session, AccessRecord, rows)
                 del self._waiting[: len(rows)]
 
     def keep_flushing(self, stopping: threading.Event) -> None:

@@ -37,7 +37,7 @@ class Grant(Table):
     create_time: Mapped[float]
 
 
-class Account(Table):
+class OidcAccount(Table):
     """The OIDC account that a name belongs to."""
 
     __tablename__ = "oidc_accounts"
@@ -48,7 +48,7 @@ class Account(Table):
     subject: Mapped[str]
 
 
-class Entry(Table):
+class AccessRecord(Table):
     __tablename__ = "access_log"
     __table_args__ = (Index(None, "corpus", "id"),)
 

@@ -20,7 +20,7 @@ from snowsift.runtime.access.directory import (
     members_of,
     tokens_of,
 )
-from snowsift.runtime.access.orm import Account, Grant, Token
+from snowsift.runtime.access.orm import Grant, OidcAccount, Token
 from snowsift.runtime.rpc import etags, requests
 from snowsift.runtime.rpc.callers import INVITATION, OWNER, Role
 from snowsift.v1 import access_pb2 as pb
@@ -71,7 +71,7 @@ class People:
         with self._changing() as session:
             _checked(session, user, etag)
             session.execute(sa.delete(Grant).where(Grant.member.in_(members_of(session, user))))
-            session.execute(sa.delete(Account).filter_by(user=users.key(user)))
+            session.execute(sa.delete(OidcAccount).filter_by(user=users.key(user)))
             self._directory.revoke_in(session, tokens_of(session, user))
 
     @contextmanager
@@ -104,7 +104,7 @@ def _people(session: Session) -> dict[str, pb.Person]:
     for token in session.scalars(live):
         tokens[key := users.key(token.user)].append(token)
         spelling.setdefault(key, token.user)
-    accounts = set(session.scalars(sa.select(Account.user)))
+    accounts = set(session.scalars(sa.select(OidcAccount.user)))
     return {
         key: _person(spelling.get(key, key), grants[key], tokens[key], has_account=key in accounts)
         for key in sorted({*spelling, *accounts})

@@ -11,7 +11,7 @@ from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.runtime.access import users
 from snowsift.runtime.access.directory import Directory, spellings
 from snowsift.runtime.access.log import AccessLog
-from snowsift.runtime.access.orm import Entry, Grant, Token
+from snowsift.runtime.access.orm import AccessRecord, Grant, Token
 from snowsift.runtime.access.people import INVITATION_SECONDS, People, grant_message
 from snowsift.runtime.rpc import calls, requests
 from snowsift.runtime.rpc.callers import Role, tidied
@@ -112,7 +112,11 @@ class AccessServicer(AccessServiceServicer):
     def ListAccessLog(self, request: pb.ListAccessLogRequest, context: Context) -> pb.ListAccessLogResponse:
         size, (before,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "z")
         since = request.start_time.ToNanoseconds() / 1e9
-        query = sa.select(Entry).where(Entry.id < before, Entry.time >= since).order_by(Entry.id.desc())
+        query = (
+            sa.select(AccessRecord)
+            .where(AccessRecord.id < before, AccessRecord.time >= since)
+            .order_by(AccessRecord.id.desc())
+        )
         if (corpus := _corpus(request.parent)) != names.EVERY_CORPUS:
             query = query.filter_by(corpus=corpus)
         if request.action:
@@ -120,12 +124,12 @@ class AccessServicer(AccessServiceServicer):
         if request.document_id:
             line = f"\n{names.checked_document_id(request.document_id)}\n"
             # Not LIKE, which SQLite takes without regard to case.
-            query = query.where(sa.func.replace(Entry.documents, line, "") != Entry.documents)
+            query = query.where(sa.func.replace(AccessRecord.documents, line, "") != AccessRecord.documents)
         self._log.flush()
         with self._database.read() as session:
             if request.user:
-                logged = session.scalars(sa.select(Entry.user).distinct())
-                query = query.where(Entry.user.in_(spellings(logged, _name(request.user, "user"))))
+                logged = session.scalars(sa.select(AccessRecord.user).distinct())
+                query = query.where(AccessRecord.user.in_(spellings(logged, _name(request.user, "user"))))
             rows = session.scalars(query.limit(size + 1)).all()
         entries = list(map(_entry, rows))
         size = requests.fitting(entries, size)
@@ -177,7 +181,7 @@ def _token(row: Token, secret: str = "") -> pb.Token:
     )
 
 
-def _entry(row: Entry) -> pb.AccessLogEntry:
+def _entry(row: AccessRecord) -> pb.AccessLogEntry:
     same = ("user", "credential", "action", "method", "resource", "detail", "outcome", "request_id")
     return pb.AccessLogEntry(
         time=requests.timestamp(row.time),

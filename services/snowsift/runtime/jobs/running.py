@@ -38,7 +38,7 @@ class LeaseLost(Exception):
 
 
 @dataclass
-class Ending:
+class TaskCommit:
     """A task's last transaction. What the task writes to `session` commits together with its end."""
 
     jobs: Jobs
@@ -69,7 +69,7 @@ class Ending:
         if self.session.scalar(others.limit(1)) is None:
             self.jobs.release(self.session, self.session.get_one(Task, self.task.parent_id))
 
-    def beyond_cancelling(self) -> None:
+    def mark_uncancellable(self) -> None:
         self.job.state = JobState.CLEANING
 
     def progress(self, done: int, total: int | None = None, unit: str = "") -> None:
@@ -125,19 +125,19 @@ class Run:
         """Sets the job's progress, at most once a second, and stops the run once it is abandoned."""
         self.check()
         if time.monotonic() - self._shown > PROGRESS_SECONDS:
-            with self.ending() as end:
-                end.job.done_count, end.job.total_count, end.job.unit = done, total, unit
+            with self.commit() as commit:
+                commit.job.done_count, commit.job.total_count, commit.job.unit = done, total, unit
             self._shown = time.monotonic()
 
     @contextmanager
-    def ending(self) -> Iterator[Ending]:
+    def commit(self) -> Iterator[TaskCommit]:
         with self._jobs.database.write() as session:
             job = session.get_one(Job, self.job.id, with_for_update=True)
             task = session.get(Task, self._task.id, with_for_update=True)
             if task is None or task.holder != self._task.holder or task.state != TaskState.RUNNING:
                 raise LeaseLost
             job.status_message = ""
-            yield Ending(self._jobs, session, job, task)
+            yield TaskCommit(self._jobs, session, job, task)
 
     def renew(self) -> None:
         """Extends the lease, or finds that it is lost."""
@@ -185,8 +185,8 @@ class Executor:
         self._stopping = True
         for run in list(self._runs):
             run.abandoned.set()
-            with suppress(errors.Unavailable, LeaseLost), run.ending() as end:
-                _postpone(end.task, 0, counted=False)
+            with suppress(errors.Unavailable, LeaseLost), run.commit() as commit:
+                _postpone(commit.task, 0, counted=False)
 
     def _claim(self, task_id: str) -> tuple[Job, Task] | None:
         with self._jobs.database.write() as session:
@@ -219,20 +219,20 @@ class Executor:
             ended.set()
 
     def _failed(self, run: Run, error: SnowsiftError) -> None:
-        with run.ending() as end:
-            _log.info("Task %s of %s failed: %s", end.task.kind, end.job.name, error.reason)
+        with run.commit() as commit:
+            _log.info("Task %s of %s failed: %s", commit.task.kind, commit.job.name, error.reason)
             if _is_outage(error):
-                end.job.status_message = error.message
-                _postpone(end.task, random.uniform(1, 3), counted=False)
+                commit.job.status_message = error.message
+                _postpone(commit.task, random.uniform(1, 3), counted=False)
             elif not isinstance(error, errors.Unavailable | errors.DeadlineExceeded | errors.Internal):
-                self._jobs.fail(end.session, end.job, error)
-            elif end.task.attempts < MAX_ATTEMPTS:
-                end.job.status_message = error.message
+                self._jobs.fail(commit.session, commit.job, error)
+            elif commit.task.attempts < MAX_ATTEMPTS:
+                commit.job.status_message = error.message
                 # Spread out, so that a task which crashes a service stops taking its neighbours with it.
-                _postpone(end.task, random.uniform(0, 2 ** (end.task.attempts - 1)), counted=True)
+                _postpone(commit.task, random.uniform(0, 2 ** (commit.task.attempts - 1)), counted=True)
             else:
                 message = f"Set aside after {MAX_ATTEMPTS} attempts. {error.message}"
-                self._jobs.fail(end.session, end.job, errors.Internal(message, reason="KEPT_FAILING"))
+                self._jobs.fail(commit.session, commit.job, errors.Internal(message, reason="KEPT_FAILING"))
 
 
 def _is_outage(error: SnowsiftError) -> bool:

@@ -14,7 +14,7 @@ import grpc
 from grpc_status import rpc_status
 
 from snowsift.errors import Cancelled, InvalidArgument, ResourceExhausted, SnowsiftError, Unavailable
-from snowsift.runtime.access.gate import Admission, Gate
+from snowsift.runtime.access.gate import AdmittedCall, Gate
 from snowsift.runtime.rpc import calls, statuses
 from snowsift.runtime.server.translation import Translation
 from snowsift.runtime.storage.database import Database
@@ -50,7 +50,7 @@ class _Lane(ThreadPoolExecutor):
 class _Exchange:
     """Passes one call's messages through the access check and, at the edge, the translation of names."""
 
-    def __init__(self, admission: Admission, database: Database | None) -> None:
+    def __init__(self, admission: AdmittedCall, database: Database | None) -> None:
         self._admission = admission
         # A call that Snowsift makes to itself has no access log, and holds keys already.
         self._translation = Translation(database) if database and admission.log else None

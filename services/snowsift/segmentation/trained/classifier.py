@@ -19,7 +19,7 @@ _FORMAT = 1
 
 
 @dataclass(frozen=True, eq=False)
-class Classifier:
+class ParagraphClassifier:
     weights: Floats
     bias: float
     about: ParagraphFilter

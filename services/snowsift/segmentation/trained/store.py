@@ -12,16 +12,16 @@ from snowsift.runtime.storage.blobs import Blobs
 from snowsift.v1.segmentation_pb2 import LabelledParagraph, ParagraphFilter
 
 if TYPE_CHECKING:
-    from snowsift.segmentation.trained.classifier import Classifier
+    from snowsift.segmentation.trained.classifier import ParagraphClassifier
 
 _SUFFIX = "/paragraphFilter"
 
 
-class Filters:
+class FilterStore:
     def __init__(self, blobs: Blobs) -> None:
         self._blobs = blobs
 
-    def in_force(self, corpus: str) -> "Classifier | None":
+    def in_force(self, corpus: str) -> "ParagraphClassifier | None":
         try:
             return _parsed(self._blobs.get(_key(names.corpus(corpus, "parent"))))
         except NotFound:
@@ -54,12 +54,12 @@ class Filters:
 
 
 @lru_cache(maxsize=8)
-def _parsed(data: bytes) -> "Classifier":
+def _parsed(data: bytes) -> "ParagraphClassifier":
     """The file is fetched for each document, so that every replica sees a change at once."""
     # Only a corpus with a trained filter needs NumPy.
-    from snowsift.segmentation.trained.classifier import Classifier
+    from snowsift.segmentation.trained.classifier import ParagraphClassifier
 
-    return Classifier.from_bytes(data)
+    return ParagraphClassifier.from_bytes(data)
 
 
 def _key(corpus: str) -> str:

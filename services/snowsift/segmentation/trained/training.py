@@ -13,7 +13,7 @@ from snowsift.errors import InvalidArgument
 from snowsift.learning import metrics
 from snowsift.learning.arrays import Array, Floats, Indices, Mask, offsets_of, sigmoid
 from snowsift.segmentation.trained import features
-from snowsift.segmentation.trained.classifier import Classifier
+from snowsift.segmentation.trained.classifier import ParagraphClassifier
 from snowsift.text.paragraphs import RULES
 from snowsift.v1.segmentation_pb2 import LabelledParagraph, ParagraphFilter
 
@@ -23,7 +23,7 @@ FOLDS = 5
 _INVERSE_PENALTY = 30
 
 
-def train(paragraphs: Iterable[LabelledParagraph]) -> Classifier:
+def train(paragraphs: Iterable[LabelledParagraph]) -> ParagraphClassifier:
     vectors: list[features.Vector] = []
     rows: list[tuple[bool, int, str]] = []
     for each in paragraphs:
@@ -55,7 +55,7 @@ def train(paragraphs: Iterable[LabelledParagraph]) -> Classifier:
         held_out_by_document=by_document,
         overrules=sorted(set(reasons[truth].tolist()) - {""}),
     )
-    return Classifier(*_fit(matrix, truth), about)
+    return ParagraphClassifier(*_fit(matrix, truth), about)
 
 
 def best_cut(truth: Mask, logits: Array) -> float:

@@ -19,12 +19,12 @@ from snowsift.runtime.rpc import calls, requests
 from snowsift.text.places import depends_on_place
 from snowsift.training import versions
 from snowsift.training.assessment import audit_statistics, freshness
-from snowsift.training.orm import Audit, AuditSample, Model
+from snowsift.training.orm import Audit, AuditSample, ModelVersion
 from snowsift.v1 import assessment_pb2 as pb
 from snowsift.v1.snowball_pb2 import ORIGIN_AUDIT, Question
 
 
-def name_of(model: Model, row: Audit) -> str:
+def name_of(model: ModelVersion, row: Audit) -> str:
     return f"{model.name}/audits/{row.number}"
 
 
@@ -38,16 +38,16 @@ def get(runtime: Runtime, name: str) -> "State":
     return State(runtime, model, row)
 
 
-def last_finished(runtime: Runtime, model: Model, *, any_threshold: bool = False) -> "State | None":
+def last_finished(runtime: Runtime, model: ModelVersion, *, any_threshold: bool = False) -> "State | None":
     """The newest of this version or, with `any_threshold`, of any that shares its weights."""
     which = (
-        (Model.concept == model.concept, Model.file == model.file)
+        (ModelVersion.concept == model.concept, ModelVersion.file == model.file)
         if any_threshold
-        else (Model.id == model.id,)
+        else (ModelVersion.id == model.id,)
     )
     with runtime.database.read() as session:
         found = session.execute(
-            sa.select(Model, Audit).join(Audit).where(*which).order_by(Audit.id.desc())
+            sa.select(ModelVersion, Audit).join(Audit).where(*which).order_by(Audit.id.desc())
         ).all()
     states = (State(runtime, *pair) for pair in found)
     return next((state for state in states if not state.open and state.has_every_band), None)
@@ -61,7 +61,7 @@ def curve_points(curve: Curve) -> list[pb.CurvePoint]:
 
 
 class State:
-    def __init__(self, runtime: Runtime, model: Model, row: Audit) -> None:
+    def __init__(self, runtime: Runtime, model: ModelVersion, row: Audit) -> None:
         self._runtime, self._model, self._row = runtime, model, row
         self.name = name_of(model, row)
         with runtime.database.read() as session:

@@ -19,8 +19,8 @@ from snowsift.runtime.rpc import requests
 from snowsift.training import versions
 from snowsift.training.assessment import audits, evaluation_statistics, freshness
 from snowsift.training.assessment.labelled import Matcher
-from snowsift.training.orm import Evaluation, Model
-from snowsift.training.scoring import Scoring
+from snowsift.training.orm import Evaluation, ModelVersion
+from snowsift.training.scoring import CorpusScorer
 from snowsift.v1 import assessment_pb2 as pb
 
 KIND = "evaluate"
@@ -62,7 +62,7 @@ def evaluate(runtime: Runtime, run: Run) -> None:
     request = pb.EvaluateModelRequest.FromString(runtime.blobs.get(run.arguments["set"]))
     concept, _ = names.split_model(run.job.target)
     basis = freshness.basis(runtime, concept)
-    scoring = Scoring(runtime, run.job.target)
+    scoring = CorpusScorer(runtime, run.job.target)
     matcher = Matcher(runtime, scoring, run)
     if request.sentences:
         matcher.add_sentences(request.sentences)
@@ -70,13 +70,13 @@ def evaluate(runtime: Runtime, run: Run) -> None:
         matcher.add_highlights(request.highlights, request.all_held_out)
     result = _measured(scoring, matcher)
     result.MergeFrom(pb.Evaluation(creator=run.job.creator, create_time=requests.timestamp(time.time())))
-    with versions.lock(runtime, concept), run.ending() as end:
-        model = versions.get(end.session, run.job.target)
+    with versions.lock(runtime, concept), run.commit() as commit:
+        model = versions.get(commit.session, run.job.target)
         row = Evaluation(model_id=model.id, result=result.SerializeToString(), **basis._asdict())
-        end.session.add(row)
-        end.session.flush()
-        end.then(Step("training.end_evaluation", "score", run.arguments | {"id": row.id}))
-        end.beyond_cancelling()
+        commit.session.add(row)
+        commit.session.flush()
+        commit.then(Step("training.end_evaluation", "score", run.arguments | {"id": row.id}))
+        commit.mark_uncancellable()
 
 
 def end(runtime: Runtime, run: Run) -> None:
@@ -87,15 +87,17 @@ def end(runtime: Runtime, run: Run) -> None:
         with runtime.database.read() as session:
             model = versions.get(session, run.job.target)
         result = _newest(runtime, model, Evaluation.id == run.arguments["id"])
-    with run.ending() as ending:
-        ending.finish_job(result)
+    with run.commit() as commit:
+        commit.finish_job(result)
 
 
-def last(runtime: Runtime, model: Model) -> pb.Evaluation | None:
+def last(runtime: Runtime, model: ModelVersion) -> pb.Evaluation | None:
     return _newest(runtime, model)
 
 
-def _newest(runtime: Runtime, model: Model, *conditions: sa.ColumnElement[bool]) -> pb.Evaluation | None:
+def _newest(
+    runtime: Runtime, model: ModelVersion, *conditions: sa.ColumnElement[bool]
+) -> pb.Evaluation | None:
     query = (
         sa.select(Evaluation).filter_by(model_id=model.id).where(*conditions).order_by(Evaluation.id.desc())
     )
@@ -135,7 +137,7 @@ def _check(request: pb.EvaluateModelRequest) -> None:
             names.checked_document_id(row.document_id, f"{path}.document_id")
 
 
-def _measured(scoring: Scoring, matcher: Matcher) -> pb.Evaluation:
+def _measured(scoring: CorpusScorer, matcher: Matcher) -> pb.Evaluation:
     items = matcher.items
     truth, scores = np.array([item.positive for item in items]), np.array([item.score for item in items])
     if not truth.any():

@@ -14,7 +14,7 @@ from snowsift.runtime.storage.database import batched
 from snowsift.text.identity import sentence_id
 from snowsift.text.passages import Locator, is_short
 from snowsift.training.assessment.evaluation_statistics import MISSED
-from snowsift.training.scoring import Scoring
+from snowsift.training.scoring import CorpusScorer
 from snowsift.v1.assessment_pb2 import Highlight, LabelledSentence
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import Document, ReadDocumentRequest
@@ -32,7 +32,7 @@ class Item(NamedTuple):
 
 
 class Matcher:
-    def __init__(self, runtime: Runtime, scoring: Scoring, run: Run) -> None:
+    def __init__(self, runtime: Runtime, scoring: CorpusScorer, run: Run) -> None:
         self._peers, self._scoring, self._run = runtime.peers, scoring, run
         self.items: list[Item] = []
         self.lost_rows: list[int] = []

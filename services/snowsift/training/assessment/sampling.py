@@ -17,7 +17,7 @@ from snowsift.runtime.storage.database import insert_missing
 from snowsift.training import versions
 from snowsift.training.assessment import audit_statistics, audits, freshness
 from snowsift.training.orm import Audit, AuditSample
-from snowsift.training.scoring import Scoring
+from snowsift.training.scoring import CorpusScorer
 from snowsift.v1.assessment_pb2 import CreateAuditRequest
 
 DEFAULT_SIZE, SMALLEST, LARGEST = 300, 30, 5000
@@ -37,7 +37,7 @@ def start(runtime: Runtime, request: CreateAuditRequest) -> Job:
 
 def draw(runtime: Runtime, run: Run) -> None:
     basis = freshness.basis(runtime, names.split_model(run.job.target)[0])
-    scoring, held_out_only = Scoring(runtime, run.job.target), run.arguments["held_out_only"]
+    scoring, held_out_only = CorpusScorer(runtime, run.job.target), run.arguments["held_out_only"]
     documents = [
         each
         for each in scoring.documents.values()
@@ -77,18 +77,18 @@ def draw(runtime: Runtime, run: Run) -> None:
         for band, places in enumerate(drawn)
         for place, holder in zip(places, np.searchsorted(starts, places, side="right") - 1, strict=True)
     ]
-    with versions.lock(runtime, model.concept), run.ending() as end:
-        row.model_id = versions.get(end.session, model.name).id
-        last = end.session.scalar(sa.select(sa.func.max(Audit.number)).filter_by(model_id=model.id))
+    with versions.lock(runtime, model.concept), run.commit() as commit:
+        row.model_id = versions.get(commit.session, model.name).id
+        last = commit.session.scalar(sa.select(sa.func.max(Audit.number)).filter_by(model_id=model.id))
         row.number = (last or 0) + 1
-        end.session.add(row)
-        end.session.flush()
-        insert_missing(end.session, AuditSample, [sample | {"audit_id": row.id} for sample in samples])
-        end.then(Step("training.end_audit", "score", {"name": audits.name_of(model, row)}))
-        end.beyond_cancelling()
+        commit.session.add(row)
+        commit.session.flush()
+        insert_missing(commit.session, AuditSample, [sample | {"audit_id": row.id} for sample in samples])
+        commit.then(Step("training.end_audit", "score", {"name": audits.name_of(model, row)}))
+        commit.mark_uncancellable()
 
 
 def end(runtime: Runtime, run: Run) -> None:
     message = audits.get(runtime, run.arguments["name"]).message()
-    with run.ending() as ending:
-        ending.finish_job(message)
+    with run.commit() as commit:
+        commit.finish_job(message)

@@ -19,8 +19,8 @@ from snowsift.runtime.storage import naming
 from snowsift.training import versions
 from snowsift.training.assessment import audits, evaluating
 from snowsift.training.report import explanations, sentences
-from snowsift.training.report.sentences import Sentence
-from snowsift.training.scoring import Scoring
+from snowsift.training.report.sentences import ReportSentence
+from snowsift.training.scoring import CorpusScorer
 from snowsift.v1.assessment_pb2 import Audit, CurvePoint, Evaluation
 
 LISTED = 15
@@ -29,7 +29,7 @@ MAPPED_ANSWERS = 600
 
 def render(runtime: Runtime, name: str) -> tuple[str, set[str]]:
     """The HTML, and the ids of the documents that it may quote."""
-    scoring = Scoring(runtime, name)
+    scoring = CorpusScorer(runtime, name)
     version, scorer = scoring.version, scoring.model.scorer
     given = runtime.peers.labels.GetLabels(GetLabelsRequest(name=version.concept))
     with runtime.database.read() as session:
@@ -92,7 +92,7 @@ def _reviewed(given: GetLabelsResponse) -> list[bool]:
     return [given.training_labels[id_] for id_ in given.reviewed]
 
 
-def _doubted(answered: Sequence[Sentence], threshold: float) -> list[Sentence]:
+def _doubted(answered: Sequence[ReportSentence], threshold: float) -> list[ReportSentence]:
     """The answers on the wrong side of the threshold, the furthest first."""
     wrong = [each for each in answered if each.verdict != (each.score >= threshold)]
     return sorted(wrong, key=lambda each: -abs(each.score - threshold))[: 2 * LISTED]
@@ -123,7 +123,7 @@ def _steps(points: Iterable[CurvePoint]) -> list[tuple[float, float]]:
 
 
 def _map_chart(
-    answered: Sequence[Sentence], others: Sequence[Sentence], reviewed: set[str]
+    answered: Sequence[ReportSentence], others: Sequence[ReportSentence], reviewed: set[str]
 ) -> charts.Chart | None:
     mapped = [*others, *answered]
     points = explanations.tsne(np.array([each.vector for each in mapped])) if mapped else None

@@ -12,7 +12,7 @@ from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
 from snowsift.learning.arrays import Floats, Indices
 from snowsift.learning.features.featurization import directions, hexadecimal
 from snowsift.text.identity import normalize
-from snowsift.training.scoring import Scoring
+from snowsift.training.scoring import CorpusScorer
 from snowsift.v1.common_pb2 import Occurrence
 
 MOST_ANSWERS = 2000
@@ -21,7 +21,7 @@ _SAMPLED_DOCUMENTS = 100
 
 
 @dataclass(frozen=True)
-class Sentence:
+class ReportSentence:
     shown: Occurrence
     verdict: bool | None
     score: float
@@ -29,8 +29,8 @@ class Sentence:
 
 
 def gather(
-    runtime: Runtime, scoring: Scoring, given: GetLabelsResponse
-) -> tuple[list[Sentence], list[Sentence]]:
+    runtime: Runtime, scoring: CorpusScorer, given: GetLabelsResponse
+) -> tuple[list[ReportSentence], list[ReportSentence]]:
     """The answered sentences in a random order, and unanswered ones without their text."""
     verdicts = dict(given.training_labels)
     corpus, draw = scoring.version.corpus, random.Random(0)
@@ -57,14 +57,15 @@ def gather(
         features, scores = scoring.stored(by_key[key], texts)
         vectors = directions(features.codes)
         answered += [
-            Sentence(each, verdicts[each.sentence_id], float(scores[index]), vectors[index].copy())
+            ReportSentence(each, verdicts[each.sentence_id], float(scores[index]), vectors[index].copy())
             for index, each in own.items()
         ]
         if key in sampled:
             rest = np.flatnonzero([id_ not in verdicts for id_ in hexadecimal(features.ids)]).tolist()
             chosen = draw.sample(rest, min(len(rest), OTHERS // len(sampled)))
             others += [
-                Sentence(Occurrence(), None, float(scores[index]), vectors[index].copy()) for index in chosen
+                ReportSentence(Occurrence(), None, float(scores[index]), vectors[index].copy())
+                for index in chosen
             ]
     draw.shuffle(answered)
     return answered, others

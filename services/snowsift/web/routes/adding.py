@@ -25,7 +25,7 @@ from snowsift.errors import Aborted, AlreadyExists, InvalidArgument, NotFound
 from snowsift.presentation import outcomes
 from snowsift.v1.corpus_pb2 import DocumentDetails, ImportProblem
 from snowsift.web import uploads
-from snowsift.web.context import Visit, Visiting
+from snowsift.web.context import Context, RequestContext
 from snowsift.web.fields import LARGEST
 from snowsift.web.routes.documents import DocumentId, Etag, for_page
 from snowsift.web.urls import CORPUS
@@ -85,7 +85,7 @@ class Running(BaseModel):
 
 @router.post("/-/import-plan")
 def plan(
-    visit: Visiting,
+    context: Context,
     choice: UploadFile,
     bundles: UploadFile,
     options: Options,
@@ -117,7 +117,7 @@ def plan(
     files = [(at, listed[at].path, some) for at, some in zip(order, planned, strict=True) if some]
     rows = [(path + each.place, each) for _, path, some in files for each in some]
     shared = sum(bool(each.fault and each.fault.reason == ID_SHARED) for _, each in rows)
-    html = visit.html(
+    html = context.html(
         "_import_plan.html",
         rows=rows[:_MOST_SHOWN],
         total=len(rows),
@@ -142,7 +142,7 @@ def plan(
 
 
 @router.post("/-/documents")
-def take(visit: Visiting, file: UploadFile, planned: UploadFile, options: Options) -> object:
+def take(context: Context, file: UploadFile, planned: UploadFile, options: Options) -> object:
     """Starts the import of each document in one file. A refusal says whether the user can decide on it."""
     part = _parsed(planned, PlannedFile)
     resolution, report = part.resolution, _Report()
@@ -156,32 +156,32 @@ def take(visit: Visiting, file: UploadFile, planned: UploadFile, options: Option
                 sent.append((source, _earlier_refusal(source, resolution)))
                 continue
             try:
-                report.add(_start(visit, source, options, resolution), source.document_id, where)
+                report.add(_start(context, source, options, resolution), source.document_id, where)
             except (InvalidArgument, AlreadyExists, Aborted) as error:
                 refusal = AlreadyExists(error.message) if isinstance(error, Aborted) else error
                 refusal.message = uploads.without_folders(refusal.message)
-                report.refuse(visit, source, where, refusal)
+                report.refuse(context, source, where, refusal)
             sent.append((source, refusal))
-        visit.client.update_import_problems(visit.corpus, sent)
+        context.client.update_import_problems(context.corpus, sent)
     return vars(report)
 
 
 @router.post("/-/import-outcomes")
-def follow(visit: Visiting, running: Annotated[list[Running], Field(max_length=500)]) -> object:
+def follow(context: Context, running: Annotated[list[Running], Field(max_length=500)]) -> object:
     """Returns what became of the imports that have ended, and hands back the others."""
     report = _Report()
     for each in running:
-        if names.corpus_of(each.operation) != visit.corpus:
+        if names.corpus_of(each.operation) != context.corpus:
             raise InvalidArgument("That import belongs to another corpus.")
-        report.add(visit.client.poll(each.operation), each.document_id, each.where)
+        report.add(context.client.poll(each.operation), each.document_id, each.where)
     return vars(report)
 
 
 @router.post("/-/import-progress")
-def note_progress(visit: Visiting, progress: Progress) -> object:
+def note_progress(context: Context, progress: Progress) -> object:
     """Keeps an import listed, with its options, until all its files are sent."""
     if progress.state == "sent":
-        visit.client.dismiss_import_problem(visit.corpus, progress.key)
+        context.client.dismiss_import_problem(context.corpus, progress.key)
     else:
         problem = ImportProblem(
             state=ImportProblem.STATE_SENDING if progress.state == "sending" else ImportProblem.STATE_CUT_OFF,
@@ -190,21 +190,23 @@ def note_progress(visit: Visiting, progress: Progress) -> object:
             total_count=progress.total,
             options=progress.options.as_text(),
         )
-        visit.client.report_import_problem(visit.corpus, progress.key, problem)
+        context.client.report_import_problem(context.corpus, progress.key, problem)
     return {}
 
 
 @router.post("/-/import-problems/dismiss")
-def dismiss(visit: Visiting, problem_id: Annotated[str, Query(alias="id")]) -> Response:
-    visit.client.dismiss_import_problem(visit.corpus, problem_id)
-    return visit.go(f"{visit.corpus}/documents")
+def dismiss(context: Context, problem_id: Annotated[str, Query(alias="id")]) -> Response:
+    context.client.dismiss_import_problem(context.corpus, problem_id)
+    return context.go(f"{context.corpus}/documents")
 
 
 @router.post("/document/replace")
-def replace(visit: Visiting, file: UploadFile, document_id: DocumentId, etag: Etag) -> Response:
+def replace(context: Context, file: UploadFile, document_id: DocumentId, etag: Etag) -> Response:
     with uploads.saving() as save:
-        visit.client.start_import(visit.corpus, save(file), document_id=document_id, replace=True, etag=etag)
-    return visit.go(f"{visit.corpus}/documents")
+        context.client.start_import(
+            context.corpus, save(file), document_id=document_id, replace=True, etag=etag
+        )
+    return context.go(f"{context.corpus}/documents")
 
 
 class _Report:
@@ -228,7 +230,7 @@ class _Report:
         if any(page.failed for page in outcome.response.document.page_problems):
             self.failures.append(f"{where}: {reading.unread_in(outcome.response.document)}")
 
-    def refuse(self, visit: Visit, source: Source, where: str, error: outcomes.Refusal) -> None:
+    def refuse(self, context: RequestContext, source: Source, where: str, error: outcomes.Refusal) -> None:
         self.counts[outcomes.of_refusal(source, error)] += 1
         message, etag = for_page(error.message), ""
         cause = outcomes.DOCUMENT_EXISTS if isinstance(error, AlreadyExists) else error.message
@@ -238,7 +240,7 @@ class _Report:
                 "absent",
             )
             with suppress(NotFound):
-                stored = visit.client.document(visit.corpus, source.document_id)
+                stored = context.client.document(context.corpus, source.document_id)
                 # What was deleted is then a copy that was kept beside this one, which must not be replaced.
                 etag = "" if error.reason == outcomes.DOCUMENT_DELETED else stored.etag
         self.refusals.append(
@@ -267,10 +269,12 @@ class _Part(io.RawIOBase):
         return len(data)
 
 
-def _start(visit: Visit, source: Source, options: ImportOptions, resolution: Resolution | None) -> Operation:
+def _start(
+    context: RequestContext, source: Source, options: ImportOptions, resolution: Resolution | None
+) -> Operation:
     is_replacing = resolution is not None and resolution.way == "replace"
-    return visit.client.start_source(
-        visit.corpus,
+    return context.client.start_source(
+        context.corpus,
         source,
         keep_all=options.keep_all,
         held_out=options.hold_out,

@@ -13,7 +13,7 @@ from snowsift.errors import NotFound
 from snowsift.runtime.access import users
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.snowball_pb2 import Answer, Origin
-from snowsift.web.context import PAGE_SIZE, Visiting
+from snowsift.web.context import PAGE_SIZE, Context
 from snowsift.web.fields import LARGEST, InQuery
 from snowsift.web.urls import CONCEPT
 
@@ -45,16 +45,16 @@ class Sent(BaseModel):
 
 
 @router.post("/-/answers")
-def record(visit: Visiting, sent: Sent) -> Response:
-    if users.key(sent.reviewer) != users.key(visit.reviewer):
+def record(context: Context, sent: Sent) -> Response:
+    if users.key(sent.reviewer) != users.key(context.reviewer):
         raise HTTPException(401, "Someone else is now signed in to this browser. Reload the page.")
     try:
-        answer = _record(visit.client, visit.concept, sent)
+        answer = _record(context.client, context.concept, sent)
     except NotFound as error:
         if error.field == "sentence_id":
             raise
         kept = "Its answers are kept in this browser, until Snowsift is started on the store that has it."
-        raise HTTPException(412, f"There is no concept {visit.concept} here. {kept}") from None
+        raise HTTPException(412, f"There is no concept {context.concept} here. {kept}") from None
     return JSONResponse({"etag": answer.etag}) if sent.etag else Response(status_code=204)
 
 
@@ -91,35 +91,37 @@ def _record(client: Client, concept: str, sent: Sent) -> Answer:
 
 
 @router.get("/answers")
-def past(visit: Visiting, whose: Literal["mine", "all"] = "mine", token: str = "") -> Response:
-    listed = visit.client.answers_page(
-        visit.concept,
-        reviewer=visit.reviewer if whose == "mine" else "",
+def past(context: Context, whose: Literal["mine", "all"] = "mine", token: str = "") -> Response:
+    listed = context.client.answers_page(
+        context.concept,
+        reviewer=context.reviewer if whose == "mine" else "",
         standing_only=True,
         newest_first=True,
         size=PAGE_SIZE,
         token=token,
     )
-    return visit.show("answers.html", listed=listed, whose=whose, token=token)
+    return context.show("answers.html", listed=listed, whose=whose, token=token)
 
 
 @router.get("/sentences/{sentence}")
 def history(
-    visit: Visiting, sentence: str, document: str = "", revision: InQuery = 0, index: InQuery = 0
+    context: Context, sentence: str, document: str = "", revision: InQuery = 0, index: InQuery = 0
 ) -> Response:
     """Shows the answers that hold at one place of the sentence: by default, where it was first answered."""
     wanted = Occurrence(sentence_id=sentence, document_id=document, revision=revision, index=index)
-    if not document and (first := visit.client.answers_page(visit.concept, shown=wanted, size=1).answers):
+    if not document and (first := context.client.answers_page(context.concept, shown=wanted, size=1).answers):
         wanted = first[0].occurrence
-    rows = visit.client.answers_page(visit.concept, shown=wanted, newest_first=True, size=500).answers
+    rows = context.client.answers_page(context.concept, shown=wanted, newest_first=True, size=500).answers
     if not rows:
         raise NotFound("Nobody has answered on this sentence.")
     there = [each for each in rows if each.occurrence.document_id == wanted.document_id] or rows[-1:]
-    return visit.show("history.html", rows=rows, shown=there[0].occurrence)
+    return context.show("history.html", rows=rows, shown=there[0].occurrence)
 
 
 @router.get("/agreement")
-def agreement(visit: Visiting, show: Literal["open", "all"] = "open") -> Response:
-    progress = visit.client.review_progress(visit.concept)
-    listed = list(islice(visit.client.disagreements(visit.concept, show_settled=show == "all"), 500))
-    return visit.show("agreement.html", concept=progress.concept, progress=progress, listed=listed, show=show)
+def agreement(context: Context, show: Literal["open", "all"] = "open") -> Response:
+    progress = context.client.review_progress(context.concept)
+    listed = list(islice(context.client.disagreements(context.concept, show_settled=show == "all"), 500))
+    return context.show(
+        "agreement.html", concept=progress.concept, progress=progress, listed=listed, show=show
+    )

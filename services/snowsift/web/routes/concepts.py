@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Response
 
 from snowsift.v1.snowball_pb2 import Aim, Concept
-from snowsift.web.context import Visiting
+from snowsift.web.context import Context
 from snowsift.web.fields import InForm, Percent, Text
 from snowsift.web.urls import CONCEPT, CORPUS
 
@@ -14,14 +14,14 @@ Aimed = Annotated[Literal["sentences", "documents", "cases"], Form()]
 
 
 @router.get(f"{CORPUS}/new-concept")
-def blank(visit: Visiting) -> Response:
-    held = visit.client.corpus(visit.corpus)
-    return visit.show("concept.html", held=held, given=Concept(budget=300, recipe="default"))
+def blank(context: Context) -> Response:
+    held = context.client.corpus(context.corpus)
+    return context.show("concept.html", held=held, given=Concept(budget=300, recipe="default"))
 
 
 @router.post(f"{CORPUS}/new-concept")
 def create(
-    visit: Visiting,
+    context: Context,
     name: Text = "",
     definition: Text = "",
     seeds: Text = "",
@@ -30,8 +30,8 @@ def create(
     aim: Aimed = "sentences",
     recipe: Text = "",
 ) -> Response:
-    made = visit.client.create_concept(
-        visit.corpus,
+    made = context.client.create_concept(
+        context.corpus,
         "-".join(name.split()),
         "\n".join(definition.splitlines()),
         _lines(seeds),
@@ -40,24 +40,26 @@ def create(
         aim=aim,
         recipe=recipe,
     )
-    return visit.go(f"{made.name}/review")
+    return context.go(f"{made.name}/review")
 
 
 @router.post(f"{CORPUS}/-/seeds")
-def suggest(visit: Visiting, seeds: Text = "", definition: Text = "") -> Response:
-    found = visit.client.suggest_seeds(visit.corpus, _lines(seeds), definition=definition)
-    return visit.show("_seeds.html", found=found)
+def suggest(context: Context, seeds: Text = "", definition: Text = "") -> Response:
+    found = context.client.suggest_seeds(context.corpus, _lines(seeds), definition=definition)
+    return context.show("_seeds.html", found=found)
 
 
 @router.get(f"{CONCEPT}/settings")
-def settings(visit: Visiting) -> Response:
-    concept = visit.client.concept(visit.concept)
-    return visit.show("concept.html", held=visit.client.corpus(visit.corpus), concept=concept, given=concept)
+def settings(context: Context) -> Response:
+    concept = context.client.concept(context.concept)
+    return context.show(
+        "concept.html", held=context.client.corpus(context.corpus), concept=concept, given=concept
+    )
 
 
 @router.post(f"{CONCEPT}/settings")
 def change(
-    visit: Visiting,
+    context: Context,
     definition: Text = "",
     seeds: Text = "",
     budget: InForm = 0,
@@ -75,17 +77,17 @@ def change(
         recipe=recipe,
         etag=etag,
     )
-    visit.client.update_concept(visit.concept, changes)
-    return visit.go(f"{visit.concept}/review")
+    context.client.update_concept(context.concept, changes)
+    return context.go(f"{context.concept}/review")
 
 
 @router.post(f"{CONCEPT}/budget")
-def raise_budget(visit: Visiting, budget: InForm, etag: Text = "") -> Response:
+def raise_budget(context: Context, budget: InForm, etag: Text = "") -> Response:
     """Raises the budget to this number. A budget that is already higher stays."""
-    concept = visit.client.concept(visit.concept)
+    concept = context.client.concept(context.concept)
     changes = Concept(budget=max(budget, concept.budget), etag=etag or concept.etag)
-    visit.client.update_concept(visit.concept, changes)
-    return visit.go(f"{visit.concept}/review")
+    context.client.update_concept(context.concept, changes)
+    return context.go(f"{context.concept}/review")
 
 
 def _lines(text: str) -> list[str]:

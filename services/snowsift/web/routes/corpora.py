@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from snowsift import names
 from snowsift.errors import InvalidArgument
-from snowsift.web.context import Visiting
+from snowsift.web.context import Context
 from snowsift.web.fields import Text
 from snowsift.web.urls import CONCEPT, CORPUS
 
@@ -12,62 +12,65 @@ router = APIRouter()
 
 
 @router.get("/")
-def home(visit: Visiting) -> Response:
-    listed = [(each, list(visit.client.concepts(each.name))) for each in visit.client.corpora()]
-    is_admin = any(role == "admin" for _, role in visit.visitor.roles)
-    return visit.show("home.html", corpora=listed, makes_corpora=is_admin)
+def home(context: Context) -> Response:
+    listed = [(each, list(context.client.concepts(each.name))) for each in context.client.corpora()]
+    is_admin = any(role == "admin" for _, role in context.visitor.roles)
+    return context.show("home.html", corpora=listed, makes_corpora=is_admin)
 
 
 @router.post("/corpora")
-def create(visit: Visiting, name: Text = "") -> Response:
-    corpus = visit.client.create_corpus("-".join(name.split()), exist_ok=False)
-    return visit.go(f"{corpus}/documents")
+def create(context: Context, name: Text = "") -> Response:
+    corpus = context.client.create_corpus("-".join(name.split()), exist_ok=False)
+    return context.go(f"{corpus}/documents")
 
 
 @router.get(CORPUS)
-def overview(visit: Visiting) -> Response:
-    held = visit.client.corpus(visit.corpus)
-    return visit.show("corpus.html", held=held, concepts=list(visit.client.concepts(visit.corpus)))
+def overview(context: Context) -> Response:
+    held = context.client.corpus(context.corpus)
+    return context.show("corpus.html", held=held, concepts=list(context.client.concepts(context.corpus)))
 
 
 @router.get(f"{CORPUS}/settings")
-def manage_corpus(visit: Visiting) -> Response:
-    corpus, effects = visit.client.corpus(visit.corpus), visit.client.corpus_deletion_effects(visit.corpus)
-    return visit.show("manage.html", kind="corpus", resource=corpus, effects=effects)
+def manage_corpus(context: Context) -> Response:
+    corpus, effects = (
+        context.client.corpus(context.corpus),
+        context.client.corpus_deletion_effects(context.corpus),
+    )
+    return context.show("manage.html", kind="corpus", resource=corpus, effects=effects)
 
 
 @router.post(f"{CORPUS}/rename")
-def rename_corpus(visit: Visiting, etag: Text, name: Text = "") -> Response:
-    return visit.go(visit.client.rename_corpus(visit.corpus, "-".join(name.split()), etag=etag).name)
+def rename_corpus(context: Context, etag: Text, name: Text = "") -> Response:
+    return context.go(context.client.rename_corpus(context.corpus, "-".join(name.split()), etag=etag).name)
 
 
 @router.post(f"{CORPUS}/delete")
-def delete_corpus(visit: Visiting, etag: Text, name: Text = "") -> Response:
-    _check_typed(name, visit.corpus)
-    visit.client.delete_corpus(visit.corpus, force=True, etag=etag)
-    return visit.go("/")
+def delete_corpus(context: Context, etag: Text, name: Text = "") -> Response:
+    _check_typed(name, context.corpus)
+    context.client.delete_corpus(context.corpus, force=True, etag=etag)
+    return context.go("/")
 
 
 @router.get(f"{CONCEPT}/manage")
-def manage_concept(visit: Visiting) -> Response:
+def manage_concept(context: Context) -> Response:
     concept, effects = (
-        visit.client.concept(visit.concept),
-        visit.client.concept_deletion_effects(visit.concept),
+        context.client.concept(context.concept),
+        context.client.concept_deletion_effects(context.concept),
     )
-    return visit.show("manage.html", kind="concept", concept=concept, resource=concept, effects=effects)
+    return context.show("manage.html", kind="concept", concept=concept, resource=concept, effects=effects)
 
 
 @router.post(f"{CONCEPT}/rename")
-def rename_concept(visit: Visiting, etag: Text, name: Text = "") -> Response:
-    visit.client.rename_concept(visit.concept, "-".join(name.split()), etag=etag)
-    return visit.go(visit.corpus)
+def rename_concept(context: Context, etag: Text, name: Text = "") -> Response:
+    context.client.rename_concept(context.concept, "-".join(name.split()), etag=etag)
+    return context.go(context.corpus)
 
 
 @router.post(f"{CONCEPT}/delete")
-def delete_concept(visit: Visiting, etag: Text, name: Text = "") -> Response:
-    _check_typed(name, visit.concept)
-    visit.client.delete_concept(visit.concept, force=True, etag=etag)
-    return visit.go(visit.corpus)
+def delete_concept(context: Context, etag: Text, name: Text = "") -> Response:
+    _check_typed(name, context.concept)
+    context.client.delete_concept(context.concept, force=True, etag=etag)
+    return context.go(context.corpus)
 
 
 def _check_typed(typed: str, resource: str) -> None:

@@ -11,7 +11,7 @@ from snowsift.documents.media import TABLE_SUFFIXES
 from snowsift.presentation import outcomes
 from snowsift.v1.corpus_pb2 import Document
 from snowsift.web import uploads
-from snowsift.web.context import PAGE_SIZE, Visiting
+from snowsift.web.context import PAGE_SIZE, Context
 from snowsift.web.fields import Ticked
 from snowsift.web.routes.operations import running
 from snowsift.web.urls import CORPUS
@@ -27,18 +27,18 @@ _COUNTED = 500
 
 
 @router.get("/documents")
-def listing(visit: Visiting, show: Literal["all", "problems"] = "all", token: str = "") -> Response:
-    client, corpus = visit.client, visit.corpus
+def listing(context: Context, show: Literal["all", "problems"] = "all", token: str = "") -> Response:
+    client, corpus = context.client, context.corpus
     # Asked first, so that no import can end unseen between this and the lists.
-    reading = [state for _, state in islice(running(visit, "import"), _COUNTED)]
+    reading = [state for _, state in islice(running(context, "import"), _COUNTED)]
     states = _TROUBLED if show == "problems" else ()
     problems = sorted(client.import_problems(corpus), key=lambda each: -each.update_time.ToMicroseconds())
     unfinished = [each for each in problems if each.state != each.STATE_REFUSED]
-    return visit.show(
+    return context.show(
         "documents.html",
         problems=[(each, for_page(outcomes.describe(each)), dict(each.options)) for each in problems],
         is_unfinished=bool(unfinished),
-        resumed=next((dict(each.options) for each in unfinished if each.updater == visit.reviewer), None),
+        resumed=next((dict(each.options) for each in unfinished if each.updater == context.reviewer), None),
         bundles=_BUNDLES,
         held=client.corpus(corpus),
         reading=reading,
@@ -51,30 +51,30 @@ def listing(visit: Visiting, show: Literal["all", "problems"] = "all", token: st
 
 
 @router.post("/document/retry")
-def retry(visit: Visiting, document_id: DocumentId, etag: Etag) -> Response:
-    visit.client.retry_document(visit.corpus, document_id, etag=etag)
-    return visit.go(f"{visit.corpus}/document", id=document_id)
+def retry(context: Context, document_id: DocumentId, etag: Etag) -> Response:
+    context.client.retry_document(context.corpus, document_id, etag=etag)
+    return context.go(f"{context.corpus}/document", id=document_id)
 
 
 @router.post("/document/hold-out")
-def hold_out(visit: Visiting, document_id: DocumentId, etag: Etag, release: Ticked = False) -> Response:
-    visit.client.hold_out(
-        visit.corpus, [names.checked_document_id(document_id)], release=release, etags={document_id: etag}
+def hold_out(context: Context, document_id: DocumentId, etag: Etag, release: Ticked = False) -> Response:
+    context.client.hold_out(
+        context.corpus, [names.checked_document_id(document_id)], release=release, etags={document_id: etag}
     )
-    return visit.go(f"{visit.corpus}/document", id=document_id)
+    return context.go(f"{context.corpus}/document", id=document_id)
 
 
 @router.post("/document/delete")
-def delete(visit: Visiting, document_id: DocumentId, etag: Etag) -> Response:
-    if visit.client.delete_document(visit.corpus, document_id, etag=etag):
-        return visit.go(f"{visit.corpus}/document/deleted", id=document_id)
-    return visit.go(f"{visit.corpus}/documents")
+def delete(context: Context, document_id: DocumentId, etag: Etag) -> Response:
+    if context.client.delete_document(context.corpus, document_id, etag=etag):
+        return context.go(f"{context.corpus}/document/deleted", id=document_id)
+    return context.go(f"{context.corpus}/documents")
 
 
 @router.get("/document/deleted")
-def deleted(visit: Visiting, document_id: DocumentId) -> Response:
-    models = list(visit.client.affected_models(visit.corpus, document_id))
-    return visit.show("deleted.html", document_id=document_id, models=models)
+def deleted(context: Context, document_id: DocumentId) -> Response:
+    models = list(context.client.affected_models(context.corpus, document_id))
+    return context.show("deleted.html", document_id=document_id, models=models)
 
 
 def for_page(message: str) -> str:

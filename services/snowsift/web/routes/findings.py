@@ -14,7 +14,7 @@ from snowsift.presentation import rows
 from snowsift.runtime.rpc import calls
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.corpus_pb2 import Document, DocumentCriteria, DocumentDetails
-from snowsift.web.context import PAGE_SIZE, Visit, Visiting
+from snowsift.web.context import PAGE_SIZE, Context, RequestContext
 from snowsift.web.fields import LARGEST
 from snowsift.web.spreadsheets import spreadsheet
 from snowsift.web.urls import CONCEPT
@@ -64,11 +64,11 @@ class Wanted(BaseModel):
 
 
 @router.get("/findings")
-def findings(visit: Visiting, wanted: Annotated[Wanted, Query()]) -> Response:
-    client, concept = visit.client, visit.concept
+def findings(context: Context, wanted: Annotated[Wanted, Query()]) -> Response:
+    client, concept = context.client, context.concept
     if not (models := list(client.models(concept))):
-        return visit.show("no_findings.html")
-    options: dict[str, Any] = _options(visit, wanted) | {"size": PAGE_SIZE, "token": wanted.token}
+        return context.show("no_findings.html")
+    options: dict[str, Any] = _options(context, wanted) | {"size": PAGE_SIZE, "token": wanted.token}
     listed = (
         client.findings_page(concept, **options)
         if wanted.by == "sentence"
@@ -78,8 +78,8 @@ def findings(visit: Visiting, wanted: Annotated[Wanted, Query()]) -> Response:
     shown = listed.findings if isinstance(listed, pb.ListFindingsResponse) else listed.summaries
     version = int(names.last(shown[0].model)) if shown else options["version"]
     # Only to offer values for the filters, which also take any other.
-    sample = [each.details for each in client.documents_page(visit.corpus, size=500).documents]
-    return visit.show(
+    sample = [each.details for each in client.documents_page(context.corpus, size=500).documents]
+    return context.show(
         "findings.html",
         wanted=wanted,
         filtered=bool(options["criteria"].ByteSize()),
@@ -90,14 +90,14 @@ def findings(visit: Visiting, wanted: Annotated[Wanted, Query()]) -> Response:
         listed=listed,
         sample=sample,
         fields=sorted({key for each in sample for key in each.metadata} | {wanted.field} - {""}),
-        any_unread=bool(client.documents_page(visit.corpus, states=_UNREAD, size=1).documents),
+        any_unread=bool(client.documents_page(context.corpus, states=_UNREAD, size=1).documents),
     )
 
 
 @router.get("/findings.{kind}")
-def export(visit: Visiting, kind: Literal["csv", "xlsx"], wanted: Annotated[Wanted, Query()]) -> Response:
+def export(context: Context, kind: Literal["csv", "xlsx"], wanted: Annotated[Wanted, Query()]) -> Response:
     with calls.exporting():
-        listed = list(_rows(visit, wanted))
+        listed = list(_rows(context, wanted))
     fields = sorted({f"metadata.{key}" for _, details in listed for key in details.metadata})
     columns = [*(rows.FINDING if wanted.by == "sentence" else rows.SUMMARY), "type", "date", *fields]
     table: list[list[Any]] = [columns]
@@ -105,21 +105,23 @@ def export(visit: Visiting, kind: Literal["csv", "xlsx"], wanted: Annotated[Want
         metadata = {f"metadata.{key}": value for key, value in details.metadata.items()}
         whole = {**row, **metadata}
         table.append([whole.get(column) for column in columns])
-    return spreadsheet(f"{names.last(visit.concept)}-by-{wanted.by}", kind, table)
+    return spreadsheet(f"{names.last(context.concept)}-by-{wanted.by}", kind, table)
 
 
-def _rows(visit: Visit, wanted: Wanted) -> Iterator[tuple[rows.Row, DocumentDetails]]:
-    client, options = visit.client, _options(visit, wanted)
+def _rows(context: RequestContext, wanted: Wanted) -> Iterator[tuple[rows.Row, DocumentDetails]]:
+    client, options = context.client, _options(context, wanted)
     if wanted.by == "sentence":
-        return ((rows.finding_row(each), each.details) for each in client.findings(visit.concept, **options))
-    summaries = client.summaries(visit.concept, by_case=wanted.by == "case", **options)
+        return (
+            (rows.finding_row(each), each.details) for each in client.findings(context.concept, **options)
+        )
+    summaries = client.summaries(context.concept, by_case=wanted.by == "case", **options)
     return ((rows.summary_row(each), each.details) for each in summaries)
 
 
-def _options(visit: Visit, wanted: Wanted) -> dict[str, Any]:
-    model = visit.client.model(visit.concept, wanted.model)
+def _options(context: RequestContext, wanted: Wanted) -> dict[str, Any]:
+    model = context.client.model(context.concept, wanted.model)
     if not model.promoted:
-        _store_scores(visit.client, visit.concept, model.version)
+        _store_scores(context.client, context.concept, model.version)
     return {"version": model.version, "criteria": wanted.criteria(), "best_first": True}
 
 

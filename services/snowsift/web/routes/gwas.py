@@ -12,7 +12,7 @@ from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.limits import MAX_GWAS_FILES, MAX_MODEL_BYTES, check_file_size
 from snowsift.v1.gwas_pb2 import GwasEntry, GwasModel
 from snowsift.web import uploads
-from snowsift.web.context import Visit, Visiting, download
+from snowsift.web.context import Context, RequestContext, download
 from snowsift.web.fields import InForm, InPath, Text, Ticked
 from snowsift.web.routes.operations import running
 from snowsift.web.urls import CORPUS
@@ -28,99 +28,99 @@ async def _many_files(request: Request) -> datastructures.FormData:
 
 
 @router.get("/gwas")
-def start(visit: Visiting) -> Response:
-    return visit.go(f"corpora/{GWAS_CORPUS}/gwas")
+def start(context: Context) -> Response:
+    return context.go(f"corpora/{GWAS_CORPUS}/gwas")
 
 
 @router.get(GWAS)
-def extracting(visit: Visiting) -> Response:
-    return visit.show("gwas.html", models=list(visit.client.gwas_models(corpus=visit.corpus)))
+def extracting(context: Context) -> Response:
+    return context.show("gwas.html", models=list(context.client.gwas_models(corpus=context.corpus)))
 
 
 @router.post(f"{GWAS}/-/extraction")
-def extract(visit: Visiting, article: UploadFile, model: Text) -> Response:
-    if names.corpus_of(model) != visit.corpus:
+def extract(context: Context, article: UploadFile, model: Text) -> Response:
+    if names.corpus_of(model) != context.corpus:
         raise InvalidArgument("Choose one of this corpus's models.")
     with uploads.saving() as save:
-        responses = list(islice(visit.client.extract_gwas(model, save(article)), 2))
+        responses = list(islice(context.client.extract_gwas(model, save(article)), 2))
         if len(responses) != 1:
             raise InvalidArgument("Choose a file that holds one article.")
         if not responses[0].HasField("extraction"):
             raise InvalidArgument(f"{responses[0].article.cause} Choose another file.")
     found = responses[0].extraction
-    earlier = _earlier(visit, found.pmid)
-    return visit.show(
+    earlier = _earlier(context, found.pmid)
+    return context.show(
         "_extraction.html",
         found=found,
         entry=accepted(found),
         from_file_name=responses[0].article.pmid_from_file_name,
         earlier=earlier,
         same_title=bool(earlier and found.title and earlier.title.casefold() == found.title.casefold()),
-        info=visit.client.gwas_info(),
+        info=context.client.gwas_info(),
     )
 
 
 @router.get(f"{GWAS}/models")
-def models(visit: Visiting) -> Response:
+def models(context: Context) -> Response:
     by_name: dict[str, list[GwasModel]] = {}
-    for each in reversed(list(visit.client.gwas_models(corpus=visit.corpus))):
+    for each in reversed(list(context.client.gwas_models(corpus=context.corpus))):
         by_name.setdefault(names.last(names.split_gwas_model(each.name)[0]), []).append(each)
-    return visit.show(
+    return context.show(
         "gwas_models.html",
-        training=[name for name, _ in running(visit, "gwas-train")],
+        training=[name for name, _ in running(context, "gwas-train")],
         by_name=by_name,
-        entries=sum(1 for _ in visit.client.gwas_entries(corpus=visit.corpus)),
-        info=visit.client.gwas_info(),
+        entries=sum(1 for _ in context.client.gwas_entries(corpus=context.corpus)),
+        info=context.client.gwas_info(),
     )
 
 
 @router.post(f"{GWAS}/models")
-def train(visit: Visiting, form: Annotated[datastructures.FormData, Depends(_many_files)]) -> Response:
+def train(context: Context, form: Annotated[datastructures.FormData, Depends(_many_files)]) -> Response:
     def given(role: str) -> list[datastructures.UploadFile]:
         return [each for each in form.getlist(role) if not isinstance(each, str) and each.filename]
 
-    name = _model_name(visit, str(form.get("name", "")))
+    name = _model_name(context, str(form.get("name", "")))
     with uploads.saving() as save:
         files = CuratedFiles(*([save(each) for each in given(role)] for role in _ROLES))
-        operation = visit.client.start_gwas_training(name, files, use_entries="use_entries" in form)
-    return visit.go(operation.name)
+        operation = context.client.start_gwas_training(name, files, use_entries="use_entries" in form)
+    return context.go(operation.name)
 
 
 @router.post(f"{GWAS}/models/import")
-def import_model(visit: Visiting, file: UploadFile, name: Text = "") -> Response:
+def import_model(context: Context, file: UploadFile, name: Text = "") -> Response:
     check_file_size(file.size or 0, MAX_MODEL_BYTES)
-    visit.client.import_gwas_model(_model_name(visit, name), file.file.read())
-    return visit.go(f"{visit.corpus}/gwas")
+    context.client.import_gwas_model(_model_name(context, name), file.file.read())
+    return context.go(f"{context.corpus}/gwas")
 
 
 @router.get(f"{GWAS}/models/{{model}}/{{version}}.zip")
-def export_model(visit: Visiting, model: str, version: InPath) -> Response:
-    data = visit.client.export_gwas_model(_model_name(visit, model), version)
+def export_model(context: Context, model: str, version: InPath) -> Response:
+    data = context.client.export_gwas_model(_model_name(context, model), version)
     return download(f"{model}-{version}.zip", data, "application/zip")
 
 
 @router.post(f"{GWAS}/models/{{model}}/delete")
 def delete_model(
-    visit: Visiting, model: str, version: InForm = 0, etag: Text = "", force: Ticked = False
+    context: Context, model: str, version: InForm = 0, etag: Text = "", force: Ticked = False
 ) -> Response:
     """Deletes a version, or with none the model. For the one in use it first replies with the question."""
     try:
-        visit.client.delete_gwas_model(_model_name(visit, model), version or None, force=force, etag=etag)
+        context.client.delete_gwas_model(_model_name(context, model), version or None, force=force, etag=etag)
     except FailedPrecondition as error:
         if error.reason != "NEEDS_FORCE":
             raise
-        return visit.show(
+        return context.show(
             "_gwas_deletion.html", effects=error.message, name=model, version=version, etag=etag
         )
-    return visit.go(f"{visit.corpus}/gwas/models")
+    return context.go(f"{context.corpus}/gwas/models")
 
 
-def _model_name(visit: Visit, name: str) -> str:
-    return f"{visit.corpus}/gwasModels/{names.checked_id('-'.join(name.split()), 'name')}"
+def _model_name(context: RequestContext, name: str) -> str:
+    return f"{context.corpus}/gwasModels/{names.checked_id('-'.join(name.split()), 'name')}"
 
 
-def _earlier(visit: Visit, pmid: str) -> GwasEntry | None:
+def _earlier(context: RequestContext, pmid: str) -> GwasEntry | None:
     try:
-        return visit.client.gwas_entry(pmid, corpus=visit.corpus) if pmid else None
+        return context.client.gwas_entry(pmid, corpus=context.corpus) if pmid else None
     except NotFound:
         return None

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Form, Response, UploadFile
 from snowsift.errors import InvalidArgument
 from snowsift.v1.gwas_pb2 import GwasEntry
 from snowsift.web import uploads
-from snowsift.web.context import Visiting
+from snowsift.web.context import Context
 from snowsift.web.fields import Text
 from snowsift.web.routes.gwas import GWAS
 from snowsift.web.spreadsheets import spreadsheet
@@ -19,7 +19,7 @@ Kept = Annotated[tuple[int, ...], Form()]
 
 
 def _traits(
-    visit: Visiting,
+    context: Context,
     kept_trait: Kept = (),
     trait: Column = (),
     offered: Column = (),
@@ -32,7 +32,7 @@ def _traits(
         if at in kept_trait and name.strip():
             shown = GwasEntry.Trait(name=was, term=own_term, uri=own_uri)
             traits.append(
-                shown if name == was else visit.client.find_gwas_term(name, shown, corpus=visit.corpus)
+                shown if name == was else context.client.find_gwas_term(name, shown, corpus=context.corpus)
             )
     if not traits:
         raise InvalidArgument("Tick at least one trait, or add one.")
@@ -77,58 +77,60 @@ Corrected = Annotated[GwasEntry, Depends(_corrected)]
 
 @router.get("/-/term")
 def find_term(
-    visit: Visiting, trait: str = "", offered: str = "", term: str = "", uri: str = ""
+    context: Context, trait: str = "", offered: str = "", term: str = "", uri: str = ""
 ) -> dict[str, str]:
     previous = GwasEntry.Trait(name=offered, term=term, uri=uri)
-    found = visit.client.find_gwas_term(trait, previous, corpus=visit.corpus)
+    found = context.client.find_gwas_term(trait, previous, corpus=context.corpus)
     return {"term": found.term, "uri": found.uri}
 
 
 @router.get("/table")
-def table(visit: Visiting) -> Response:
-    return visit.show("gwas_table.html", entries=list(visit.client.gwas_entries(corpus=visit.corpus)))
+def table(context: Context) -> Response:
+    return context.show("gwas_table.html", entries=list(context.client.gwas_entries(corpus=context.corpus)))
 
 
 @router.post("/table")
 def accept(
-    visit: Visiting, article: UploadFile, entry: Corrected, pmid: Text = "", replaces: Text = ""
+    context: Context, article: UploadFile, entry: Corrected, pmid: Text = "", replaces: Text = ""
 ) -> Response:
     """Saves an article. It can replace only the entry that the form showed, whatever id was typed."""
     entry.pmid = pmid.strip()
     replace = bool(entry.etag) and replaces == entry.pmid
     with uploads.saving() as save:
-        visit.client.add_gwas_entry(
+        context.client.add_gwas_entry(
             save(article),
             entry,
-            corpus=visit.corpus,
+            corpus=context.corpus,
             replace=replace,
             etag=entry.etag if replace else "",
             exact_terms=True,
         )
-    return visit.go(f"{visit.corpus}/gwas")
+    return context.go(f"{context.corpus}/gwas")
 
 
 @router.get("/{name}.tsv")
-def export(visit: Visiting, name: Literal["studies", "ancestry"]) -> Response:
-    (found,) = (each for each in visit.client.export_gwas_entries(corpus=visit.corpus) if each.table == name)
+def export(context: Context, name: Literal["studies", "ancestry"]) -> Response:
+    (found,) = (
+        each for each in context.client.export_gwas_entries(corpus=context.corpus) if each.table == name
+    )
     return spreadsheet(name, "tsv", [found.columns, *(row.cells for row in found.rows)])
 
 
 @router.get("/table/{pmid}")
-def show(visit: Visiting, pmid: str) -> Response:
-    entry = visit.client.gwas_entry(pmid, corpus=visit.corpus)
-    return visit.show("gwas_entry.html", entry=entry, info=visit.client.gwas_info())
+def show(context: Context, pmid: str) -> Response:
+    entry = context.client.gwas_entry(pmid, corpus=context.corpus)
+    return context.show("gwas_entry.html", entry=entry, info=context.client.gwas_info())
 
 
 @router.post("/table/{pmid}")
-def correct(visit: Visiting, pmid: str, entry: Corrected, new_pmid: Text = "") -> Response:
-    visit.client.update_gwas_entry(
-        pmid, entry, corpus=visit.corpus, new_pmid=new_pmid.strip(), exact_terms=True
+def correct(context: Context, pmid: str, entry: Corrected, new_pmid: Text = "") -> Response:
+    context.client.update_gwas_entry(
+        pmid, entry, corpus=context.corpus, new_pmid=new_pmid.strip(), exact_terms=True
     )
-    return visit.go(f"{visit.corpus}/gwas/table")
+    return context.go(f"{context.corpus}/gwas/table")
 
 
 @router.post("/table/{pmid}/delete")
-def delete(visit: Visiting, pmid: str, etag: Text = "") -> Response:
-    visit.client.delete_gwas_entry(pmid, corpus=visit.corpus, etag=etag)
-    return visit.go(f"{visit.corpus}/gwas/table")
+def delete(context: Context, pmid: str, etag: Text = "") -> Response:
+    context.client.delete_gwas_entry(pmid, corpus=context.corpus, etag=etag)
+    return context.go(f"{context.corpus}/gwas/table")

@@ -11,7 +11,7 @@ from snowsift.client import Client
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.presentation import figures
 from snowsift.v1.training_pb2 import Model
-from snowsift.web.context import Visit, Visiting, download
+from snowsift.web.context import Context, RequestContext, download
 from snowsift.web.fields import InForm, InPath, Text, Ticked
 from snowsift.web.routes.operations import running
 from snowsift.web.urls import CONCEPT
@@ -24,34 +24,38 @@ _REPORT_POLICY = (
 
 
 @router.get("")
-def listing(visit: Visiting, sharing: str = "") -> Response:
-    training = [name for name, state in running(visit, "train") if state.target == visit.concept]
-    models = list(visit.client.models(visit.concept))
-    previous = _previous(visit.client, visit.concept)
-    return visit.show(
-        "models.html", models=models, training=training, previous=previous, sharing=_existing(visit, sharing)
+def listing(context: Context, sharing: str = "") -> Response:
+    training = [name for name, state in running(context, "train") if state.target == context.concept]
+    models = list(context.client.models(context.concept))
+    previous = _previous(context.client, context.concept)
+    return context.show(
+        "models.html",
+        models=models,
+        training=training,
+        previous=previous,
+        sharing=_existing(context, sharing),
     )
 
 
 @router.post("")
-def train(visit: Visiting, recipe: Text = "") -> Response:
-    return visit.go(visit.client.start_training(visit.concept, recipe=recipe).name)
+def train(context: Context, recipe: Text = "") -> Response:
+    return context.go(context.client.start_training(context.concept, recipe=recipe).name)
 
 
 @router.post("/roll-back")
-def roll_back(visit: Visiting, version: InForm = 0, etag: Text = "") -> Response:
-    visit.client.promote(visit.concept, version or "previous", etag=etag)
-    return visit.go(f"{visit.concept}/models")
+def roll_back(context: Context, version: InForm = 0, etag: Text = "") -> Response:
+    context.client.promote(context.concept, version or "previous", etag=etag)
+    return context.go(f"{context.concept}/models")
 
 
 @router.get("/{version}")
-def model(visit: Visiting, version: InPath) -> Response:
-    client, concept = visit.client, visit.concept
+def model(context: Context, version: InPath) -> Response:
+    client, concept = context.client, context.concept
     shown, models, tuning = client.model(concept, version), list(client.models(concept)), None
     # The audit is gone if its own model has been deleted.
     with suppress(NotFound):
         tuning = client.audit(shown.tuned_on) if shown.tuned_on else None
-    return visit.show(
+    return context.show(
         "model.html",
         model=shown,
         in_use=client.model(concept),
@@ -63,46 +67,48 @@ def model(visit: Visiting, version: InPath) -> Response:
 
 
 @router.post("/{version}/promote")
-def promote(visit: Visiting, version: InPath, etag: Text = "") -> Response:
-    return visit.go(visit.client.promote(visit.concept, version, etag=etag).name)
+def promote(context: Context, version: InPath, etag: Text = "") -> Response:
+    return context.go(context.client.promote(context.concept, version, etag=etag).name)
 
 
 @router.post("/{version}/delete")
-def delete(visit: Visiting, version: InPath, etag: Text = "", force: Ticked = False) -> Response:
-    deleted = visit.client.delete_model(visit.concept, version, force, etag=etag)
+def delete(context: Context, version: InPath, etag: Text = "", force: Ticked = False) -> Response:
+    deleted = context.client.delete_model(context.concept, version, force, etag=etag)
     sharing = ",".join(each.name.split("/", 3)[3] for each in deleted.sharing)
-    return visit.go(f"{visit.concept}/models", sharing=sharing)
+    return context.go(f"{context.concept}/models", sharing=sharing)
 
 
 @router.post("/{version}/threshold")
 def move_threshold(
-    visit: Visiting,
+    context: Context,
     version: InPath,
     target: Annotated[Literal["threshold", "precision", "recall"], Form()],
     value: Annotated[float, Form(ge=0, le=1)],
 ) -> Response:
-    return visit.go(visit.client.move_threshold(visit.concept, version, **{str(target): value}).model.name)
+    return context.go(
+        context.client.move_threshold(context.concept, version, **{str(target): value}).model.name
+    )
 
 
 @router.get("/{version}/report")
-def report(visit: Visiting, version: InPath) -> Response:
-    page = visit.client.report(visit.concept, version)
+def report(context: Context, version: InPath) -> Response:
+    page = context.client.report(context.concept, version)
     return HTMLResponse(page, headers={"Content-Security-Policy": _REPORT_POLICY})
 
 
 @router.get("/{version}/model.zip")
-def file(visit: Visiting, version: InPath) -> Response:
-    data = visit.client.export_model(visit.concept, version)
-    return download(f"{names.last(visit.concept)}-{version}.zip", data, "application/zip")
+def file(context: Context, version: InPath) -> Response:
+    data = context.client.export_model(context.concept, version)
+    return download(f"{names.last(context.concept)}-{version}.zip", data, "application/zip")
 
 
-def _existing(visit: Visit, listed: str) -> list[Model]:
+def _existing(context: RequestContext, listed: str) -> list[Model]:
     """Returns those that still exist of the corpus's models listed as `CONCEPT/models/VERSION,...`."""
     found = []
     for each in filter(None, listed.split(",")):
         concept, _, version = each.partition("/models/")
         with suppress(NotFound, InvalidArgument, ValueError):
-            found.append(visit.client.model(f"{visit.corpus}/concepts/{concept}", int(version)))
+            found.append(context.client.model(f"{context.corpus}/concepts/{concept}", int(version)))
     return found
 
 

@@ -8,7 +8,7 @@ from snowsift.v1.common_pb2 import OperationMetadata
 from snowsift.v1.gwas_pb2 import GwasArticle
 from snowsift.v1.training_pb2 import Model
 from snowsift.web import uploads
-from snowsift.web.context import Visit, Visiting
+from snowsift.web.context import Context, RequestContext
 from snowsift.web.urls import CORPUS
 
 router = APIRouter(prefix=f"{CORPUS}/operations")
@@ -18,36 +18,36 @@ _LEFT_OUT = {
 }
 
 
-def running(visit: Visit, kind: str) -> Iterator[tuple[str, OperationMetadata]]:
-    for each in visit.client.operations(visit.corpus, running=True):
+def running(context: RequestContext, kind: str) -> Iterator[tuple[str, OperationMetadata]]:
+    for each in context.client.operations(context.corpus, running=True):
         if (state := OperationMetadata.FromString(each.metadata.value)).kind == kind:
             yield each.name, state
 
 
 @router.get("/{operation}")
-def watch(visit: Visiting, operation: str) -> Response:
-    job = visit.client.poll(f"{visit.corpus}/operations/{operation}")
+def watch(context: Context, operation: str) -> Response:
+    job = context.client.poll(f"{context.corpus}/operations/{operation}")
     state = OperationMetadata.FromString(job.metadata.value)
-    concept, back, left_out = None, visit.corpus, []
+    concept, back, left_out = None, context.corpus, []
     if state.kind == "train":
         if job.HasField("response"):
-            return visit.go(Model.FromString(job.response.value).name)
-        concept, back = visit.client.concept(state.target), f"{state.target}/models"
+            return context.go(Model.FromString(job.response.value).name)
+        concept, back = context.client.concept(state.target), f"{state.target}/models"
     elif state.kind == "gwas-train":
-        back = f"{visit.corpus}/gwas/models"
+        back = f"{context.corpus}/gwas/models"
         left_out = [
             uploads.without_folders(f"{each.file}: {_LEFT_OUT.get(each.state, each.cause)}")
-            for each in (visit.client.gwas_articles(job) if job.done else ())
+            for each in (context.client.gwas_articles(job) if job.done else ())
             if each.state != GwasArticle.STATE_READY
         ]
     error = uploads.without_folders(job.error.message)
-    return visit.show(
+    return context.show(
         "operation.html", concept=concept, job=job, state=state, error=error, back=back, left_out=left_out
     )
 
 
 @router.post("/{operation}/cancel")
-def cancel(visit: Visiting, operation: str) -> Response:
-    name = f"{visit.corpus}/operations/{operation}"
-    visit.client.cancel(name)
-    return visit.go(name)
+def cancel(context: Context, operation: str) -> Response:
+    name = f"{context.corpus}/operations/{operation}"
+    context.client.cancel(name)
+    return context.go(name)

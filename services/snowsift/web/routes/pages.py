@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import DocumentPage
-from snowsift.web.context import Visiting
+from snowsift.web.context import Context
 from snowsift.web.fields import LARGEST, InQuery
 from snowsift.web.routes.documents import DocumentId
 from snowsift.web.urls import CORPUS
@@ -18,20 +18,20 @@ NEIGHBOURS = 20
 
 
 @dataclass(frozen=True)
-class Span:
+class TextSpan:
     start: int
     end: int
 
 
 @router.get("/document")
 def document(
-    visit: Visiting,
+    context: Context,
     document_id: DocumentId,
     page: InQuery = 0,
     revision: InQuery = 0,
     sentence: Annotated[int | None, Query(ge=0, le=LARGEST)] = None,
 ) -> Response:
-    client, corpus = visit.client, visit.corpus
+    client, corpus = context.client, context.corpus
     stored, shown, excerpt = client.document(corpus, document_id), None, None
     if sentence is not None:
         excerpt = client.excerpt(corpus, document_id, sentence, revision=revision, neighbours=NEIGHBOURS)
@@ -39,25 +39,25 @@ def document(
         number = page or (excerpt.occurrence.page if excerpt else 1)
         shown = client.page(corpus, document_id, number, revision=revision)
     spans = dict(_spans(shown, excerpt.occurrence)) if shown and excerpt else {}
-    return visit.show("document.html", document=stored, page=shown, excerpt=excerpt, spans=spans)
+    return context.show("document.html", document=stored, page=shown, excerpt=excerpt, spans=spans)
 
 
 @router.get("/document/image")
-def image(visit: Visiting, document_id: DocumentId, page: InQuery = 1, revision: InQuery = 0) -> Response:
-    drawn = visit.client.page_image(visit.corpus, document_id, page, revision=revision)
+def image(context: Context, document_id: DocumentId, page: InQuery = 1, revision: InQuery = 0) -> Response:
+    drawn = context.client.page_image(context.corpus, document_id, page, revision=revision)
     return Response(drawn.data, media_type=drawn.media_type)
 
 
 @router.get("/-/passage")
-def passage(visit: Visiting, document_id: DocumentId, sentence: InQuery, revision: InQuery = 0) -> Response:
+def passage(context: Context, document_id: DocumentId, sentence: InQuery, revision: InQuery = 0) -> Response:
     """What stands beside a question."""
-    excerpt = visit.client.excerpt(
-        visit.corpus, document_id, sentence, revision=revision, neighbours=NEIGHBOURS
+    excerpt = context.client.excerpt(
+        context.corpus, document_id, sentence, revision=revision, neighbours=NEIGHBOURS
     )
-    return visit.show("_passage.html", excerpt=excerpt)
+    return context.show("_passage.html", excerpt=excerpt)
 
 
-def _spans(page: DocumentPage, sentence: Occurrence) -> Iterator[tuple[int, list[Span]]]:
+def _spans(page: DocumentPage, sentence: Occurrence) -> Iterator[tuple[int, list[TextSpan]]]:
     """Where a sentence stands in each paragraph as it was read.
 
     Cleaning joins lines and drops hyphens, so the two texts are compared by their letters and digits.
@@ -80,7 +80,7 @@ def _spans(page: DocumentPage, sentence: Occurrence) -> Iterator[tuple[int, list
             start, end = end, len(read) if wanted.startswith(read[end:]) else end
     first = dict(reversed(places[start:end]))
     for number, last in dict(places[start:end]).items():
-        yield number, [Span(first[number], last + 1)]
+        yield number, [TextSpan(first[number], last + 1)]
 
 
 def _letters(text: str) -> str:

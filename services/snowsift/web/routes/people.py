@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from snowsift import names
 from snowsift.presentation.rows import word
 from snowsift.v1.access_pb2 import Person, Role
-from snowsift.web.context import Visiting
+from snowsift.web.context import Context
 from snowsift.web.fields import Text
 
 router = APIRouter()
@@ -15,34 +15,36 @@ PEOPLE = "/people"
 
 
 @router.get(PEOPLE)
-def people(visit: Visiting) -> Response:
-    return visit.show(
+def people(context: Context) -> Response:
+    return context.show(
         "people.html",
-        people=[(each, _roles_by_corpus(each)) for each in visit.client.people()],
-        corpora=[names.last(each.name) for each in visit.client.corpora()],
+        people=[(each, _roles_by_corpus(each)) for each in context.client.people()],
+        corpora=[names.last(each.name) for each in context.client.corpora()],
     )
 
 
 @router.post(f"{PEOPLE}/invite")
-def invite(visit: Visiting, user: Text = "", role: Text = "", where: Text = "-") -> Response:
+def invite(context: Context, user: Text = "", role: Text = "", where: Text = "-") -> Response:
     """The link is in the reply alone, so that no address or cache holds it."""
-    invitation = visit.client.invite(" ".join(user.split()), role or None, where)
-    page_url = str(visit.request.app.state.url or visit.request.base_url)
-    return visit.show("_invitation.html", invitation=invitation, url=visit.client.link(invitation, page_url))
+    invitation = context.client.invite(" ".join(user.split()), role or None, where)
+    page_url = str(context.request.app.state.url or context.request.base_url)
+    return context.show(
+        "_invitation.html", invitation=invitation, url=context.client.link(invitation, page_url)
+    )
 
 
 @router.post(f"{PEOPLE}/roles")
 def set_roles(
-    visit: Visiting, user: Text = "", where: Text = "-", roles: Text = "", etag: Text = ""
+    context: Context, user: Text = "", where: Text = "-", roles: Text = "", etag: Text = ""
 ) -> Response:
-    visit.client.set_roles(user, roles.split(), where, etag=etag)
-    return visit.go(PEOPLE)
+    context.client.set_roles(user, roles.split(), where, etag=etag)
+    return context.go(PEOPLE)
 
 
 @router.post(f"{PEOPLE}/remove")
-def remove(visit: Visiting, user: Text = "", etag: Text = "") -> Response:
-    visit.client.remove_person(user, etag=etag)
-    return visit.go(PEOPLE)
+def remove(context: Context, user: Text = "", etag: Text = "") -> Response:
+    context.client.remove_person(user, etag=etag)
+    return context.go(PEOPLE)
 
 
 def _roles_by_corpus(person: Person) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from snowsift.presentation import charts
 from snowsift.v1.snowball_pb2 import ORIGIN_BATCH, ORIGIN_RECHECK, ORIGIN_SEARCH, ORIGIN_SEED, ReviewProgress
 from snowsift.web.cards import Held, cards, last_answered
-from snowsift.web.context import Visit, Visiting
+from snowsift.web.context import Context, RequestContext
 from snowsift.web.fields import Text
 from snowsift.web.hits import with_answers
 from snowsift.web.urls import CONCEPT
@@ -18,69 +18,71 @@ HITS = 30
 
 
 @router.get("")
-def start(visit: Visiting) -> Response:
-    reviews = visit.visitor.may("GET", f"/{visit.concept}/review")
-    return visit.go(f"{visit.concept}/{'review' if reviews else 'findings'}")
+def start(context: Context) -> Response:
+    reviews = context.visitor.may("GET", f"/{context.concept}/review")
+    return context.go(f"{context.concept}/{'review' if reviews else 'findings'}")
 
 
 @router.get("/review")
-def review(visit: Visiting) -> Response:
-    return visit.show("review.html")
+def review(context: Context) -> Response:
+    return context.show("review.html")
 
 
 @router.post("/review/-/questions")
-def questions(visit: Visiting, held: Held) -> object:
-    return _questions(visit, held, recheck=False)
+def questions(context: Context, held: Held) -> object:
+    return _questions(context, held, recheck=False)
 
 
-def _questions(visit: Visit, held: list[str], *, recheck: bool) -> object:
+def _questions(context: RequestContext, held: list[str], *, recheck: bool) -> object:
     sentences = [each for each in held if re.fullmatch("[0-9a-f]{32}", each)]
-    batch = visit.client.next_batch(visit.concept, held=sentences, recheck=recheck)
+    batch = context.client.next_batch(context.concept, held=sentences, recheck=recheck)
     return {
-        "cards": cards(visit, [*batch.questions, *batch.terms], held),
-        "ending": visit.html("_ending.html", concept=batch.concept, batch=batch),
+        "cards": cards(context, [*batch.questions, *batch.terms], held),
+        "ending": context.html("_ending.html", concept=batch.concept, batch=batch),
         "definition": batch.concept.definition,
         "version": batch.concept.definition_version,
     }
 
 
 @router.get("/review/-/last")
-def last(visit: Visiting) -> object:
+def last(context: Context) -> object:
     return {
-        "cards": last_answered(visit, lambda each: each.origin in (ORIGIN_SEED, ORIGIN_BATCH, ORIGIN_SEARCH))
+        "cards": last_answered(
+            context, lambda each: each.origin in (ORIGIN_SEED, ORIGIN_BATCH, ORIGIN_SEARCH)
+        )
     }
 
 
 @router.get("/review/-/progress")
-def progress(visit: Visiting) -> Response:
-    state = visit.client.review_progress(visit.concept)
-    return visit.show("_progress.html", concept=state.concept, progress=state, chart=_chart(state))
+def progress(context: Context) -> Response:
+    state = context.client.review_progress(context.concept)
+    return context.show("_progress.html", concept=state.concept, progress=state, chart=_chart(state))
 
 
 @router.post("/review/-/search")
-def search(visit: Visiting, phrase: Text = "") -> Response:
-    found = visit.client.search_page(visit.corpus, phrase, size=HITS)
-    return visit.show("_hits.html", found=found, hits=with_answers(visit, found.hits))
+def search(context: Context, phrase: Text = "") -> Response:
+    found = context.client.search_page(context.corpus, phrase, size=HITS)
+    return context.show("_hits.html", found=found, hits=with_answers(context, found.hits))
 
 
 @router.get("/review/recheck")
-def recheck(visit: Visiting) -> Response:
-    return visit.show("recheck.html")
+def recheck(context: Context) -> Response:
+    return context.show("recheck.html")
 
 
 @router.post("/review/recheck/-/questions")
-def recheck_questions(visit: Visiting, held: Held) -> object:
-    return _questions(visit, held, recheck=True)
+def recheck_questions(context: Context, held: Held) -> object:
+    return _questions(context, held, recheck=True)
 
 
 @router.get("/review/recheck/-/last")
-def last_rechecked(visit: Visiting) -> object:
-    return {"cards": last_answered(visit, lambda each: each.origin == ORIGIN_RECHECK)}
+def last_rechecked(context: Context) -> object:
+    return {"cards": last_answered(context, lambda each: each.origin == ORIGIN_RECHECK)}
 
 
 @router.get("/review/recheck/-/progress")
-def recheck_progress(visit: Visiting) -> Response:
-    return visit.show("_recheck_progress.html")
+def recheck_progress(context: Context) -> Response:
+    return context.show("_recheck_progress.html")
 
 
 def _chart(state: ReviewProgress) -> charts.Chart:

@@ -12,7 +12,7 @@ from starlette.responses import RedirectResponse
 from snowsift.errors import NotFound, Unauthenticated
 from snowsift.runtime.access.oidc import Provider
 from snowsift.runtime.rpc.callers import INVITATION, OWNER
-from snowsift.web.context import Visit, Visiting
+from snowsift.web.context import Context, RequestContext
 from snowsift.web.fields import Text
 from snowsift.web.identity import LINK_PAGE, SIGN_IN, SIGN_IN_PAGE
 
@@ -23,72 +23,72 @@ _ATTEMPT_COOKIE, _ATTEMPT_SECONDS = "snowsift_sign_in", 600
 
 
 @router.get(SIGN_IN_PAGE)
-def ask(visit: Visiting, back: Back = "", lapsed: bool = False) -> Response:
-    has_provider = bool(visit.request.app.state.provider)
-    return visit.show("sign_in.html", has_provider=has_provider, back=back, lapsed=lapsed)
+def ask(context: Context, back: Back = "", lapsed: bool = False) -> Response:
+    has_provider = bool(context.request.app.state.provider)
+    return context.show("sign_in.html", has_provider=has_provider, back=back, lapsed=lapsed)
 
 
 @router.post(SIGN_IN_PAGE)
-def sign_in(visit: Visiting, token: Text = "", back: Back = "") -> Response:
+def sign_in(context: Context, token: Text = "", back: Back = "") -> Response:
     """The form takes a token, or a whole link that someone has pasted."""
-    return _signed_in(visit, token.rpartition(f"{LINK_PAGE}?token=")[2], back)
+    return _signed_in(context, token.rpartition(f"{LINK_PAGE}?token=")[2], back)
 
 
 @router.get(LINK_PAGE)
-def open_link(visit: Visiting, token: str = "") -> Response:
+def open_link(context: Context, token: str = "") -> Response:
     """An invitation takes a press, since mail and chat programs open the links that pass through them."""
-    holder = visit.identity.holder(token)
+    holder = context.identity.holder(token)
     if holder and holder.credential == OWNER and not holder.grants:
-        return _signed_in(visit, token, "/")
+        return _signed_in(context, token, "/")
     if holder and holder.credential == INVITATION and not holder.grants:
-        return visit.show("invitation.html", invited=holder.user, token=token)
-    return visit.go("/") if visit.reviewer else visit.go(SIGN_IN_PAGE, lapsed=1)
+        return context.show("invitation.html", invited=holder.user, token=token)
+    return context.go("/") if context.reviewer else context.go(SIGN_IN_PAGE, lapsed=1)
 
 
 @router.post("/sign-out")
-def sign_out(visit: Visiting) -> Response:
-    response = visit.go(SIGN_IN_PAGE)
-    visit.identity.sign_out(response, visit.visitor)
+def sign_out(context: Context) -> Response:
+    response = context.go(SIGN_IN_PAGE)
+    context.identity.sign_out(response, context.visitor)
     return response
 
 
 @router.get(SIGN_IN)
-def to_provider(visit: Visiting, back: Back = "") -> Response:
+def to_provider(context: Context, back: Back = "") -> Response:
     state, verifier = secrets.token_urlsafe(24), secrets.token_urlsafe(48)
     response = RedirectResponse(
-        _provider(visit).sign_in_address(_return_address(visit), state, verifier), 303
+        _provider(context).sign_in_address(_return_address(context), state, verifier), 303
     )
     attempt = f"{state}.{verifier}.{quote(back, safe='')}"
-    visit.identity.set_cookie(response, _ATTEMPT_COOKIE, attempt, _ATTEMPT_SECONDS)
+    context.identity.set_cookie(response, _ATTEMPT_COOKIE, attempt, _ATTEMPT_SECONDS)
     return response
 
 
 @router.get(_RETURN)
-def from_provider(visit: Visiting, code: str = "", state: str = "") -> Response:
-    ours, verifier, back, *_ = [*visit.request.cookies.get(_ATTEMPT_COOKIE, "").split(".", 2), "", ""]
+def from_provider(context: Context, code: str = "", state: str = "") -> Response:
+    ours, verifier, back, *_ = [*context.request.cookies.get(_ATTEMPT_COOKIE, "").split(".", 2), "", ""]
     if not (code and ours and hmac.compare_digest(state.encode(), ours.encode())):
         raise Unauthenticated("The sign-in was refused, took too long, or began in another browser.")
-    token = _provider(visit).redeem(code, _return_address(visit), state, verifier)
-    response = _signed_in(visit, token, unquote(back))
+    token = _provider(context).redeem(code, _return_address(context), state, verifier)
+    response = _signed_in(context, token, unquote(back))
     response.delete_cookie(_ATTEMPT_COOKIE)
     return response
 
 
-def _signed_in(visit: Visit, token: str, back: str) -> Response:
-    response = visit.go(_within(back))
-    visit.identity.sign_in(visit.request, response, token)
+def _signed_in(context: RequestContext, token: str, back: str) -> Response:
+    response = context.go(_within(back))
+    context.identity.sign_in(context.request, response, token)
     return response
 
 
-def _provider(visit: Visit) -> Provider:
-    provider: Provider | None = visit.request.app.state.provider
+def _provider(context: RequestContext) -> Provider:
+    provider: Provider | None = context.request.app.state.provider
     if provider is None:
         raise NotFound("This Snowsift has no OIDC provider. Sign in with a token.")
     return provider
 
 
-def _return_address(visit: Visit) -> str:
-    return str(visit.request.app.state.url or visit.request.base_url).rstrip("/") + _RETURN
+def _return_address(context: RequestContext) -> str:
+    return str(context.request.app.state.url or context.request.base_url).rstrip("/") + _RETURN
 
 
 def _within(back: str) -> str:

@@ -24,7 +24,7 @@ ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _UNICODE_PATH = 0x7075
 
 
-class Kind(Enum):
+class ZipKind(Enum):
     DOCX = "a Word document"
     XLSX = "a workbook"
     OFFICE = "an office document"
@@ -54,12 +54,12 @@ def opened(file: IO[bytes], kind: str) -> zipfile.ZipFile:
         raise refusals.damaged(kind) from None
 
 
-def kind_of(archive: zipfile.ZipFile) -> Kind:
+def kind_of(archive: zipfile.ZipFile) -> ZipKind:
     names = archive.namelist()
     if "[Content_Types].xml" not in names:
-        return Kind.OFFICE if "mimetype" in names else Kind.PLAIN
+        return ZipKind.OFFICE if "mimetype" in names else ZipKind.PLAIN
     folders = {name.replace("\\", "/").partition("/")[0] for name in names}
-    return Kind.DOCX if "word" in folders else Kind.XLSX if "xl" in folders else Kind.OFFICE
+    return ZipKind.DOCX if "word" in folders else ZipKind.XLSX if "xl" in folders else ZipKind.OFFICE
 
 
 def check_member(member: zipfile.ZipInfo) -> None:
