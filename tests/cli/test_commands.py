@@ -57,7 +57,7 @@ def test_the_whole_job_from_the_command_line(snowsift, tmp_path, request):
     new = write_files(tmp_path / "new", {"a.txt": f"{HARMLESS} {shown[0]}", "b.txt": HARMLESS, "c.png": b""})
     rows = snowsift.rows("predict", "unrecorded", new, "--by", "document", status=1)
     assert [(row["document"], row["status"]) for row in rows] == [
-        ("a.txt", "confirmed"),
+        ("a.txt", "flagged"),
         ("b.txt", "nothing found"),
         ("c.png", "not fully read"),
     ]
