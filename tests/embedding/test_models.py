@@ -63,8 +63,8 @@ def load(tmp_path):
 def in_new_process(model, cache, **environment):
     script = """if True:
         import pathlib, sys
-        from snowsift.common.errors import FailedPrecondition
-        from snowsift.embedding.encoder import open_encoder
+        from snowsift.errors import FailedPrecondition
+        from snowsift.embedding.backends import open_encoder
         try:
             print(open_encoder(sys.argv[1], pathlib.Path(sys.argv[2]), threads=1).info.fingerprint)
             print(*{"numpy", "onnxruntime", "huggingface_hub", "torch"} & sys.modules.keys())

@@ -15,8 +15,8 @@ TEXTS = ["cue0 cue1", "w1", "w2", "w3", "w4"]
 
 PARENT = """
 import sys, psutil
-from snowsift.common.learning.model import EncoderSpec
-from snowsift.common.learning.spawn import run_trial_spawned
+from snowsift.learning.models.model import EncoderSpec
+from snowsift.learning.spawn import run_trial_spawned
 
 def report_child():
     print(psutil.Process().children()[0].pid, flush=True)

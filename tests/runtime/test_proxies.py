@@ -15,11 +15,11 @@ from pathlib import Path
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from snowsift.common.errors import SnowsiftError
-from snowsift.common.runtime.blobs import Blobs
-from snowsift.common.runtime.channels import open_channel
-from snowsift.common.runtime.telemetry import traces
-from snowsift.embedding.encoder import open_encoder
+from snowsift.errors import SnowsiftError
+from snowsift.runtime.storage.blobs import Blobs
+from snowsift.runtime.rpc.channels import open_channel
+from snowsift.runtime.telemetry import traces
+from snowsift.embedding.backends import open_encoder
 from snowsift.search.index import open_index
 
 def bucket(endpoint, more=""):

@@ -12,7 +12,7 @@ from tests.support import Command, eventually
 
 HOLD = """
 import sys
-from snowsift.common.scratch import scratch_folder
+from snowsift.system.scratch import scratch_folder
 with scratch_folder() as folder:
     (folder / "member.txt").write_text("A fall.")
     print(flush=True)
