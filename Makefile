@@ -49,6 +49,7 @@ lint: install-dev
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python -m deploy.stubs --check
 	$(BIN)/buf lint
+	for release in tests/releases/*/protos.binpb.gz; do $(BIN)/buf breaking protos --exclude-imports --against $$release || exit; done
 	$(BIN)/buf format --diff --exit-code protos
 	$(BIN)/hadolint --ignore DL3008 docker/*Dockerfile
 

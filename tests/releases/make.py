@@ -1,6 +1,7 @@
 """Writes the fixtures of one release: a store, a backup, a model file of each kind, and what they gave.
 
-Run it once for each release, with that release installed, and commit the folder:
+It also writes an image of the public protos, against which `make lint` runs `buf breaking`. Run it once for
+each release, in a checkout of that release after `make lint`, and commit the folder:
 
     python tests/releases/make.py tests/releases/FORMAT_VERSION
 
@@ -115,6 +116,12 @@ def export_gwas_models(work, target):
     return extracted
 
 
+def write_protos(target):
+    buf, image = Path(sys.executable).with_name("buf"), target.absolute() / "protos.binpb.gz"
+    options = ["--path", "protos/snowsift/v1", "--exclude-source-info", "--output", image]
+    subprocess.run([buf, "build", "protos", *options], cwd=Path(__file__).parents[2], check=True)
+
+
 def leave_unfinished(home, file):
     embedded = Embedded(Settings(home=home))
     endpoint = embedded.locate()
@@ -124,6 +131,7 @@ def leave_unfinished(home, file):
 
 def main(target):
     target.mkdir()
+    write_protos(target)
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         with Client(home=work / "home", user="Ann") as client:
