@@ -1,7 +1,10 @@
 import http.client
+import threading
 import time
+from base64 import b64encode
 from contextlib import closing
-from urllib.parse import parse_qs, urlencode, urlsplit
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qs, parse_qsl, urlencode, urlsplit
 
 import jwt
 import pytest
@@ -9,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from deploy.browser import launched
 from snowsift.client import Client
-from snowsift.errors import Unauthenticated
+from snowsift.errors import FailedPrecondition, Unauthenticated
 from snowsift.runtime.access.oidc import Provider
 from snowsift.runtime.settings import Settings
 from tests.support import UNRECORDED, new_concept, put
@@ -17,6 +20,9 @@ from tests.web.browsing import Person
 from tests.web.calling import Caller
 
 BACK = "http://localhost/back"
+# The example in RFC 7636, appendix B.
+VERIFIER = "dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk"
+CHALLENGE = "E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM"
 
 
 def authorized(address, subject):
@@ -87,6 +93,50 @@ def test_an_address_that_is_given_out_again_brings_no_roles(site, issuer, admin,
             joiner.caller()
         admin.remove_person("J.Smith@example.org")
         assert (joiner.caller().user, list(joiner.caller().grants)) == ("j.smith@example.org", [])
+
+
+@pytest.mark.parametrize("secret", ["", "a+b:\u00e9/%"])
+def test_the_code_is_redeemed_with_its_verifier_and_a_secret_that_follows_no_redirect(secret):
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            requests.append((self.headers, self.rfile.read(int(self.headers["Content-Length"] or 0))))
+            self.send_response(302 if self.path == "/token" else 400)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+
+        do_GET = do_POST
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        provider = Provider(Settings(oidc_issuer=url, oidc_client_id="urn:us", oidc_client_secret=secret))
+        provider.description = {"authorization_endpoint": f"{url}/?p=1", "token_endpoint": f"{url}/token"}
+        with pytest.raises(FailedPrecondition, match="answered 400"):
+            provider.redeem("a code", BACK, "state", VERIFIER)
+        server.shutdown()
+    assert dict(parse_qsl(urlsplit(provider.sign_in_address(BACK, "state", VERIFIER)).query)) == {
+        "p": "1",
+        "response_type": "code",
+        "client_id": "urn:us",
+        "redirect_uri": BACK,
+        "scope": "openid profile email",
+        "state": "state",
+        "nonce": "state",
+        "code_challenge": CHALLENGE,
+        "code_challenge_method": "S256",
+    }
+    (headers, form), (redirected, _) = requests
+    grant = {
+        "grant_type": "authorization_code",
+        "code": "a code",
+        "redirect_uri": BACK,
+        "code_verifier": VERIFIER,
+    }
+    assert dict(parse_qsl(form.decode())) == (grant if secret else {**grant, "client_id": "urn:us"})
+    basic = f"Basic {b64encode(b'urn%3Aus:a%2Bb%3A%C3%A9%2F%25').decode()}"
+    assert (headers["Authorization"], redirected["Authorization"]) == (basic if secret else None, None)
 
 
 def test_a_sign_in_ends_only_in_the_browser_that_began_it(site):

@@ -1,14 +1,16 @@
-"""A site's OpenID Connect provider: checking its tokens, and the browser's way there and back."""
+"""This module signs a browser in at a site's OpenID Connect provider, and checks the provider's tokens.
 
-import base64
-import hashlib
+Authlib builds the requests, and PyJWT checks the tokens. urllib sends every request, so that all of them
+follow the same proxy and trust the same authorities. Authlib's own HTTP clients would not trust the system's.
+"""
+
 import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 from urllib.error import HTTPError
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 from urllib.request import Request, urlopen
 
 from snowsift.errors import FailedPrecondition, Unauthenticated, Unavailable
@@ -73,37 +75,46 @@ class Provider:
 
     def sign_in_address(self, back: str, state: str, verifier: str) -> str:
         """Where the browser goes. `state` is also the nonce, and `verifier` is PKCE's."""
-        challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=")
-        query = {
-            "response_type": "code",
-            "client_id": self._settings.oidc_client_id,
-            "redirect_uri": back,
-            "scope": self._settings.oidc_scopes,
-            "state": state,
-            "nonce": state,
-            "code_challenge": challenge.decode(),
-            "code_challenge_method": "S256",
-        }
+        from authlib.oauth2 import OAuth2Client
+
+        settings = self._settings
+        client = OAuth2Client(
+            None,
+            settings.oidc_client_id,
+            scope=settings.oidc_scopes,
+            redirect_uri=back,
+            code_challenge_method="S256",
+        )
         endpoint = self.description["authorization_endpoint"]
-        return f"{endpoint}{'&' if '?' in endpoint else '?'}{urlencode(query)}"
+        return str(client.create_authorization_url(endpoint, state, verifier, nonce=state)[0])
 
     def redeem(self, code: str, back: str, state: str, verifier: str) -> str:
-        """The ID token for the code that the browser came back with."""
-        client, secret = self._settings.oidc_client_id, self._settings.oidc_client_secret
-        form = {"grant_type": "authorization_code", "code": code, "redirect_uri": back}
-        form |= {"code_verifier": verifier} | ({} if secret else {"client_id": client})
-        request = Request(self.description["token_endpoint"], urlencode(form).encode())
-        if secret:
-            pair = f"{quote(client, safe='')}:{quote(secret, safe='')}".encode()
-            request.add_unredirected_header("Authorization", f"Basic {base64.b64encode(pair).decode()}")
+        """Exchanges the code that the browser came back with for an ID token, and checks that token."""
+        from authlib.oauth2 import ClientAuth
+        from authlib.oauth2.rfc6749.parameters import prepare_token_request
+
+        client_id, secret = self._settings.oidc_client_id, self._settings.oidc_client_secret
+        # RFC 6749 asks for percent-encoding in the Basic header, and Authlib leaves that to its caller.
+        basic = ClientAuth(quote(client_id, safe=""), quote(secret, safe=""))
+        authentication = basic if secret else ClientAuth(client_id, None, "none")
+        form = prepare_token_request(
+            "authorization_code", redirect_uri=back, code=code, code_verifier=verifier
+        )
+        url, headers, form = authentication.prepare("POST", self.description["token_endpoint"], {}, form)
+        request = Request(url, form.encode())
+        for name, value in headers.items():
+            request.add_unredirected_header(name, value)
         token = str(_fetch(request).get("id_token", ""))
         self.person(token, nonce=state)
         return token
 
     @cached_property
     def description(self) -> dict[str, Any]:
+        """Returns the provider's discovery document, which must name the configured issuer."""
+        from authlib.oidc.discovery import get_well_known_url
+
         issuer = self._settings.oidc_issuer.rstrip("/")
-        found = _fetch(Request(f"{issuer}/.well-known/openid-configuration"))
+        found = _fetch(Request(get_well_known_url(issuer, external=True)))
         if str(found.get("issuer")).rstrip("/") != issuer:
             raise FailedPrecondition(
                 "The OIDC provider calls itself by another name than SNOWSIFT_OIDC_ISSUER."
