@@ -88,7 +88,7 @@ def split_gwas_model(name: str, field: str = "name") -> tuple[str, int]:
 def split_gwas_entry(name: str, field: str = "name") -> tuple[str, str]:
     """The corpus's name and the PubMed id."""
     match = _match(
-        f"({_CORPUS})/gwasEntries/([0-9]{{1,9}})", "corpora/{corpus}/gwasEntries/{pmid}", name, field
+        f"({_CORPUS})/gwasEntries/([0-9]{{1,9}})", "corpora/{corpus}/gwasEntries/{id}", name, field
     )
     return match[1], match[2]
 

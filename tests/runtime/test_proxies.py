@@ -20,7 +20,7 @@ from snowsift.runtime.storage.blobs import Blobs
 from snowsift.runtime.rpc.channels import open_channel
 from snowsift.runtime.telemetry import traces
 from snowsift.embedding.backends import open_encoder
-from snowsift.search.index import open_index
+from snowsift.search.backends import open_index
 
 def bucket(endpoint, more=""):
     Blobs(f"s3://key:secret@bucket?endpoint={endpoint}&region=r{more}").put("a", b"A fall.")

@@ -51,7 +51,7 @@ def test_a_killed_rebuild_leaves_the_old_index_whole(index, tmp_path):
     index.rebuild("ab", [{"old": "A fall."}])
     script = """if True:
         import os, signal, sys
-        from snowsift.search.index import open_index
+        from snowsift.search.backends import open_index
         def batches():
             yield {str(n): "A fall." + "." * 5000 for n in range(2000)}
             os.kill(os.getpid(), signal.SIGKILL)

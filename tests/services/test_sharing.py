@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from typer.testing import CliRunner
 
-from snowsift.cli import answers as answer_commands
+from snowsift.cli.reviewing import answers as answer_commands
 from snowsift.client import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.snowball import sharing
 from snowsift.text import words

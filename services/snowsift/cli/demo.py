@@ -1,7 +1,6 @@
 """`snowsift demo`."""
 
 import shlex
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -11,8 +10,9 @@ import typer
 
 from snowsift.cli import files, findings, ingest
 from snowsift.cli.output import Bars, Format, say
-from snowsift.cli.session import connect, settings
+from snowsift.cli.session import connect, own_command, settings
 from snowsift.client import AlreadyExists, Client
+from snowsift.presentation.rows import By
 from snowsift.runtime.settings import Settings
 from snowsift.text.plurals import count
 from snowsift.v1.snowball_pb2 import Concept
@@ -98,7 +98,7 @@ def run(client: Client, folder: Path, bring_in: Callable[[Path], None], bars: Ba
     failures = files.Failures()
     sources = files.collect([folder / "new-letters"], failures, pattern=PATTERN)
     findings.print_predictions(
-        findings.predict_files(client, model, sources, failures, bars), findings.By.DOCUMENT, Format.TABLE
+        findings.predict_files(client, model, sources, failures, bars), By.DOCUMENT, Format.TABLE
     )
     failures.exit()
 
@@ -107,10 +107,6 @@ def own_store(home: Path) -> Settings:
     """Whatever the environment names, a demo stays out of a real store."""
     stores = dict.fromkeys(("server", "database_url", "blob_url", "search_url"), "")
     return settings().model_copy(update={"home": home, **stores})
-
-
-def own_command() -> str:
-    return shlex.quote(sys.argv[0] if Path(sys.argv[0]).name == "snowsift" else "snowsift")
 
 
 def step(title: str) -> None:

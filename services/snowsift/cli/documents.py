@@ -5,6 +5,7 @@ import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated
@@ -14,9 +15,10 @@ from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
 from snowsift.cli import files
+from snowsift.cli.file_options import FileOptions, with_file_options
 from snowsift.cli.output import Bars, Format, print_rows, say
-from snowsift.cli.session import CorpusName, Formatted, KeepAll, Server, connect, settings
-from snowsift.client import Client, InvalidArgument, NotFound, SnowsiftError, TableOptions
+from snowsift.cli.session import CorpusName, Formatted, Server, connect, settings
+from snowsift.client import Client, InvalidArgument, NotFound, SnowsiftError
 from snowsift.corpus_access import reading
 from snowsift.documents.containers.notes import NO_COLUMN
 from snowsift.presentation import outcomes
@@ -29,29 +31,29 @@ corpus_app = typer.Typer(no_args_is_help=True, help="List corpora, and rebuild a
 _FLAGS = ("negated", "historical", "hypothetical", "other_experiencer")
 
 
+@with_file_options(without=("manifest", "pattern"))
 def text(
     paths: files.Paths,
-    keep_all: KeepAll = False,
-    text_column: files.TextColumn = "",
-    id_column: files.IdColumn = "",
-    case_column: files.CaseColumn = "",
-    type_column: files.TypeColumn = "",
-    date_column: files.DateColumn = "",
-    encoding: files.Encoding = "",
-    date_format: files.DateFormat = "",
+    *,
+    file_options: FileOptions,
     form: Formatted = Format.JSONL,
     server: Server = "",
 ) -> None:
     """Print the sentences of files as an import would read them. Nothing is stored."""
     failures = files.Failures()
     # Details are not printed, so a date need not be readable.
-    case, kind, date = (each or NO_COLUMN for each in (case_column, type_column, date_column))
-    options = TableOptions(text_column, id_column, case, kind, date, date_format, encoding)
+    unnamed = [
+        name for name in ("case_column", "type_column", "date_column") if not getattr(file_options, name)
+    ]
+    options = replace(file_options.tables, **dict.fromkeys(unnamed, NO_COLUMN))
     sources = files.collect(paths, failures, options=options)
 
     def rows(client: Client, bars: Bars) -> Iterator[Row]:
         results = files.each_read(
-            sources, lambda _, path: client.read_large_file(path, keep_all=keep_all), failures, bars
+            sources,
+            lambda _, path: client.read_large_file(path, keep_all=file_options.keep_all),
+            failures,
+            bars,
         )
         for source, result in results:
             if isinstance(result, SnowsiftError):

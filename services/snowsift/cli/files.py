@@ -27,21 +27,6 @@ Paths = Annotated[
         metavar="PATH...", help="Files, ZIP archives, tables of notes, or folders to read in depth."
     ),
 ]
-Manifest = Annotated[
-    Path | None,
-    typer.Option(help="A CSV or XLSX table with a column `file`, and any of case, type, date and others."),
-]
-Pattern = Annotated[str, typer.Option(help="Takes details from each path, as in '{case}/{type}_{date}.*'.")]
-DateFormat = Annotated[str, typer.Option(help="How the dates are written, such as '%d/%m/%Y'.")]
-Encoding = Annotated[
-    str, typer.Option(help="Read every text file and table of notes in this, such as windows-1252.")
-]
-_column = partial(typer.Option, metavar="NAME", rich_help_panel="Tables of notes")
-TextColumn = Annotated[str, _column(help="The column that holds the notes, if it is not `text`.")]
-IdColumn = Annotated[str, _column(help="The column of unique ids, or '-' to number the rows.")]
-CaseColumn = Annotated[str, _column(help="The column that groups notes into cases, such as a patient's id.")]
-TypeColumn = Annotated[str, _column(help="The column of the notes' types, or '-' for none.")]
-DateColumn = Annotated[str, _column(help="The column of the notes' dates, or '-' for none.")]
 
 T = TypeVar("T")
 AT_ONCE = 4

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli.answer_tables import VERDICTS
 from snowsift.cli.output import Format, print_rows, say
+from snowsift.cli.reviewing.answer_tables import VERDICTS
 from snowsift.cli.session import CorpusName, Formatted, Server, connect
 from snowsift.client import Client, InvalidArgument
 from snowsift.documents.tabular import columns

@@ -1,7 +1,6 @@
 """`snowsift predict` and `snowsift changes`."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from enum import StrEnum
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated
@@ -9,15 +8,18 @@ from typing import Annotated
 import typer
 
 from snowsift import names
-from snowsift.cli import files, models
+from snowsift.cli import files
+from snowsift.cli.file_options import FileOptions, with_file_options
+from snowsift.cli.modeling import models
 from snowsift.cli.output import Bars, Format, print_rows, say
-from snowsift.cli.session import ConceptName, CorpusName, Formatted, KeepAll, Server, connect
-from snowsift.client import Client, InvalidArgument, SnowsiftError, Source, TableOptions
+from snowsift.cli.session import ConceptName, CorpusName, Formatted, Server, connect
+from snowsift.client import Client, FindingFilters, InvalidArgument, SnowsiftError, Source
 from snowsift.presentation import summaries
 from snowsift.presentation.rows import (
     DETAILS,
     FINDING,
     SUMMARY,
+    By,
     Row,
     finding_row,
     found_among,
@@ -32,12 +34,7 @@ from snowsift.v1.corpus_pb2 import Document
 from snowsift.v1.training_pb2 import Model
 
 
-class By(StrEnum):
-    SENTENCE = "sentence"
-    DOCUMENT = "document"
-    CASE = "case"
-
-
+@with_file_options()
 def predict(
     name: ConceptName,
     paths: Annotated[
@@ -51,49 +48,37 @@ def predict(
     ignore_answers: Annotated[
         bool, typer.Option("--ignore-answers", help="Give the model's own view.")
     ] = False,
-    manifest: files.Manifest = None,
-    pattern: files.Pattern = "",
-    date_format: files.DateFormat = "",
-    text_column: files.TextColumn = "",
-    id_column: files.IdColumn = "",
-    case_column: files.CaseColumn = "",
-    type_column: files.TypeColumn = "",
-    date_column: files.DateColumn = "",
-    encoding: files.Encoding = "",
-    keep_all: KeepAll = False,
+    *,
+    file_options: FileOptions,
     form: Formatted = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Print the findings in new files, or else in the concept's corpus."""
-    options = TableOptions(
-        text_column, id_column, case_column, type_column, date_column, date_format, encoding
-    )
-    if not paths and (manifest or pattern or keep_all or options != TableOptions()):
+    if not paths and file_options != FileOptions():
         raise InvalidArgument(
             "--manifest, --pattern, --keep-all and the options on columns and encodings describe files. "
             "For the corpus, give them to ingest."
         )
     failures, bars = files.Failures(), Bars()
-    sources = files.collect(paths, failures, manifest, pattern, options) if paths else []
+    manifest, pattern = file_options.manifest, file_options.pattern
+    sources = files.collect(paths, failures, manifest, pattern, file_options.tables) if paths else []
     with calls.exporting(), connect(server, bars) as client:
         model = client.model(name, version)
         concept, _ = names.split_model(model.name)
         say(f"Model {model.version} ({model.recipe}) flags scores of {model.threshold:.2f} and more.")
+        filters = FindingFilters(version=model.version, ignore_answers=ignore_answers)
         if paths:
-            predictions = predict_files(client, model, sources, failures, bars, keep_all, ignore_answers)
+            predictions = predict_files(
+                client, model, sources, failures, bars, file_options.keep_all, ignore_answers
+            )
             print_predictions(predictions, by, form)
         else:
             client.score_corpus(concept, version=model.version)
             if by == By.SENTENCE:
-                print_findings(
-                    client.findings(concept, version=model.version, ignore_answers=ignore_answers), form
-                )
+                print_findings(client.findings(concept, **filters), form)
                 _warn_of_unread(client, model)
             else:
-                rows = client.summaries(
-                    concept, by_case=by == By.CASE, version=model.version, ignore_answers=ignore_answers
-                )
-                print_summaries(rows, by, form)
+                print_summaries(client.summaries(concept, by_case=by == By.CASE, **filters), by, form)
     failures.exit()
 
 

@@ -14,8 +14,9 @@ from google.longrunning.operations_pb2 import Operation
 
 from snowsift import names
 from snowsift.cli import files
+from snowsift.cli.file_options import FileOptions, with_file_options
 from snowsift.cli.output import Bars, Format, print_rows, say
-from snowsift.cli.session import CorpusName, Formatted, KeepAll, Server, connect
+from snowsift.cli.session import CorpusName, Formatted, Server, connect
 from snowsift.client import Client, Source
 from snowsift.documents.planning.import_options import ImportOptions
 from snowsift.errors import AlreadyExists, InvalidArgument, NotFound, SnowsiftError
@@ -32,11 +33,12 @@ REPORT_SECONDS = 5
 _BAR = "Importing"
 
 
+@with_file_options()
 def ingest(
     corpus: CorpusName,
     paths: files.Paths,
-    manifest: files.Manifest = None,
-    pattern: files.Pattern = "",
+    *,
+    file_options: FileOptions,
     folder_is_case: Annotated[
         bool,
         typer.Option(
@@ -48,13 +50,6 @@ def ingest(
         int | None,
         typer.Option(min=0, help="The cases' folders lie this far below the one given. 0 is that folder."),
     ] = None,
-    date_format: files.DateFormat = "",
-    text_column: files.TextColumn = "",
-    id_column: files.IdColumn = "",
-    case_column: files.CaseColumn = "",
-    type_column: files.TypeColumn = "",
-    date_column: files.DateColumn = "",
-    encoding: files.Encoding = "",
     prefix: Annotated[
         str, typer.Option(help="Put before every id, such as '2026-03/', to keep batches apart.")
     ] = "",
@@ -67,7 +62,6 @@ def ingest(
     keep_both: Annotated[
         bool, typer.Option("--keep-both", help="Give a new id to a file whose id another document has.")
     ] = False,
-    keep_all: KeepAll = False,
     hold_out: Annotated[
         bool, typer.Option("--hold-out", help="Keep them out of search, review and training.")
     ] = False,
@@ -82,21 +76,14 @@ def ingest(
     if replace and keep_both:
         raise typer.BadParameter("Give either --replace or --keep-both.")
     failures, bars = files.Failures(), Bars()
+    given = vars(file_options).copy()
+    given["manifest"] = _absolute(file_options.manifest) if file_options.manifest else ""
     options = ImportOptions(
-        manifest=_absolute(manifest) if manifest else "",
-        pattern=pattern,
+        **given,
         folder_is_case=folder_is_case,
         case_depth=case_depth,
-        date_format=date_format,
-        text_column=text_column,
-        id_column=id_column,
-        case_column=case_column,
-        type_column=type_column,
-        date_column=date_column,
-        encoding=encoding,
         prefix=prefix,
         keep_both=keep_both,
-        keep_all=keep_all,
         hold_out=hold_out,
     )
     if dry_run:

@@ -9,27 +9,11 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli import (
-    access,
-    answers,
-    concepts,
-    demo,
-    documents,
-    filters,
-    findings,
-    gwas,
-    ingest,
-    lifecycle,
-    measuring,
-    models,
-    operations,
-    people,
-    review,
-    servers,
-    simulate,
-    upkeep,
-)
+from snowsift.cli import demo, documents, filters, findings, gwas, ingest, lifecycle
+from snowsift.cli.admin import access, operations, people, servers, upkeep
+from snowsift.cli.modeling import measuring, models, simulate
 from snowsift.cli.output import complain
+from snowsift.cli.reviewing import answers, concepts, review
 from snowsift.cli.session import Server, settings, tell
 from snowsift.errors import SnowsiftError
 from snowsift.runtime.telemetry import logs

@@ -1,9 +1,12 @@
 """The options that many commands share, and the client that they lead to."""
 
 import logging
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -20,12 +23,16 @@ Server = Annotated[
 Formatted = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
 CorpusName = Annotated[str, typer.Argument(metavar="CORPUS")]
 ConceptName = Annotated[str, typer.Argument(metavar="NAME", help="The concept, or CORPUS/CONCEPT.")]
-KeepAll = Annotated[bool, typer.Option("--keep-all", help="Keep headers, footers and page numbers.")]
 
 
 @cache
 def settings() -> Settings:
     return Settings.load()
+
+
+def own_command() -> str:
+    """Returns the command as the user would type it again."""
+    return shlex.quote(sys.argv[0] if Path(sys.argv[0]).name == "snowsift" else "snowsift")
 
 
 def tell(message: str, level: int = logging.INFO) -> None:

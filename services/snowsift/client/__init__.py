@@ -12,7 +12,7 @@ resource names work for both. Failures raise a subclass of `SnowsiftError`.
 from snowsift.client._access import Access
 from snowsift.client._base import Version
 from snowsift.client._filters import Filters
-from snowsift.client._findings import Findings
+from snowsift.client._findings import FindingFilters, Findings
 from snowsift.client._gwas import GWAS_CORPUS, CuratedFiles, accepted
 from snowsift.client._lifecycle import Lifecycle
 from snowsift.client._reviews import Verdict
@@ -42,6 +42,7 @@ __all__ = [
     "CuratedFiles",
     "DeadlineExceeded",
     "FailedPrecondition",
+    "FindingFilters",
     "InvalidArgument",
     "NotFound",
     "PermissionDenied",

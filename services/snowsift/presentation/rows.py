@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from enum import StrEnum
 from typing import Any
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -31,6 +32,14 @@ FINDING = (*_SCORED, "copy_of_confirmed", "index")
 SUMMARY = (*_SCORED, "findings", "documents", "unread", "copy_of_confirmed", "index")
 DETAILS = ("type", "date", "metadata")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class By(StrEnum):
+    """A By says what one row of a list of findings stands for."""
+
+    SENTENCE = "sentence"
+    DOCUMENT = "document"
+    CASE = "case"
 
 
 def plain(text: str) -> str:

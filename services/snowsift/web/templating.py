@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from snowsift import names
 from snowsift.corpus_access import reading
-from snowsift.presentation import rows
+from snowsift.presentation import figures, rows
 from snowsift.text import plurals
 from snowsift.v1 import corpus_pb2, inference_pb2, snowball_pb2
 from snowsift.web import urls
@@ -57,7 +57,7 @@ _environment.filters.update(
     tail=tail,
     number="{:,}".format,
     score="{:.2f}".format,
-    when=lambda stamp: stamp.ToDatetime().strftime("%Y-%m-%d %H:%M UTC"),
+    when=figures.date,
     verdict=lambda value: rows.word(snowball_pb2.Verdict, value),
     origin=lambda value: rows.word(snowball_pb2.Origin, value),
     aim=lambda value: rows.word(snowball_pb2.Aim, value),

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli.demo import own_command, own_store, step
+from snowsift.cli.demo import own_store, step
 from snowsift.cli.gwas import curating, extracting, models
 from snowsift.cli.gwas.sending import ArticleReporter
 from snowsift.cli.output import Bars, Format
-from snowsift.cli.session import connect
+from snowsift.cli.session import connect, own_command
 
 MODEL = "demo"
 _TABLES = ("studies.tsv", "ancestry.tsv", "trait_mappings.tsv", "synonyms.tsv")

@@ -9,7 +9,7 @@ from snowsift import names
 from snowsift.cli.confirmation import Force, confirm
 from snowsift.cli.gwas import sending
 from snowsift.cli.gwas.sending import ArticleReporter, ModelName
-from snowsift.cli.models import read_model_file
+from snowsift.cli.modeling.models import read_model_file
 from snowsift.cli.output import Bars, Format, print_rows, say, write_file
 from snowsift.cli.session import Formatted, Server, connect
 from snowsift.client import GWAS_CORPUS, Client, CuratedFiles, FailedPrecondition

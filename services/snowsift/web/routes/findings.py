@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field, model_validator
 
 from snowsift import names
-from snowsift.client import Client
+from snowsift.client import Client, FindingFilters
 from snowsift.errors import InvalidArgument
 from snowsift.presentation import rows
 from snowsift.runtime.rpc import calls
@@ -25,7 +25,7 @@ _UNREAD = (Document.STATE_UNREADABLE, Document.STATE_PARTLY_READ, Document.STATE
 
 
 class Wanted(BaseModel):
-    by: Literal["sentence", "document", "case"] = "sentence"
+    by: rows.By = rows.By.SENTENCE
     model: Annotated[int | None, Field(ge=1, le=LARGEST)] = None
     min_score: Score = None
     max_score: Score = None
@@ -68,21 +68,23 @@ def findings(context: Context, wanted: Annotated[Wanted, Query()]) -> Response:
     client, concept = context.client, context.concept
     if not (models := list(client.models(concept))):
         return context.show("no_findings.html")
-    options: dict[str, Any] = _options(context, wanted) | {"size": PAGE_SIZE, "token": wanted.token}
+    filters = _filters(context, wanted)
     listed = (
-        client.findings_page(concept, **options)
+        client.findings_page(concept, size=PAGE_SIZE, token=wanted.token, **filters)
         if wanted.by == "sentence"
-        else client.summaries_page(concept, by_case=wanted.by == "case", **options)
+        else client.summaries_page(
+            concept, by_case=wanted.by == "case", size=PAGE_SIZE, token=wanted.token, **filters
+        )
     )
     # A later page keeps the model of the first, whatever has been promoted since.
     shown = listed.findings if isinstance(listed, pb.ListFindingsResponse) else listed.summaries
-    version = int(names.last(shown[0].model)) if shown else options["version"]
+    version = int(names.last(shown[0].model)) if shown else filters["version"]
     # Only to offer values for the filters, which also take any other.
     sample = [each.details for each in client.documents_page(context.corpus, size=500).documents]
     return context.show(
         "findings.html",
         wanted=wanted,
-        filtered=bool(options["criteria"].ByteSize()),
+        filtered=bool(wanted.criteria().ByteSize()),
         models=models,
         model=client.model(concept, version),
         in_use=client.model(concept),
@@ -109,20 +111,20 @@ def export(context: Context, kind: Literal["csv", "xlsx"], wanted: Annotated[Wan
 
 
 def _rows(context: RequestContext, wanted: Wanted) -> Iterator[tuple[rows.Row, DocumentDetails]]:
-    client, options = context.client, _options(context, wanted)
+    client, filters = context.client, _filters(context, wanted)
     if wanted.by == "sentence":
         return (
-            (rows.finding_row(each), each.details) for each in client.findings(context.concept, **options)
+            (rows.finding_row(each), each.details) for each in client.findings(context.concept, **filters)
         )
-    summaries = client.summaries(context.concept, by_case=wanted.by == "case", **options)
+    summaries = client.summaries(context.concept, by_case=wanted.by == "case", **filters)
     return ((rows.summary_row(each), each.details) for each in summaries)
 
 
-def _options(context: RequestContext, wanted: Wanted) -> dict[str, Any]:
+def _filters(context: RequestContext, wanted: Wanted) -> FindingFilters:
     model = context.client.model(context.concept, wanted.model)
     if not model.promoted:
         _store_scores(context.client, context.concept, model.version)
-    return {"version": model.version, "criteria": wanted.criteria(), "best_first": True}
+    return FindingFilters(version=model.version, criteria=wanted.criteria(), best_first=True)
 
 
 @lru_cache(maxsize=256)

@@ -50,7 +50,7 @@ def extract(context: Context, article: UploadFile, model: Text) -> Response:
     found = responses[0].extraction
     earlier = _earlier(context, found.pmid)
     return context.show(
-        "_extraction.html",
+        "_gwas_extraction.html",
         found=found,
         entry=accepted(found),
         from_file_name=responses[0].article.pmid_from_file_name,

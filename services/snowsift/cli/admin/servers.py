@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from snowsift.cli.demo import own_command
-from snowsift.cli.session import settings, tell
+from snowsift.cli.session import own_command, settings, tell
 from snowsift.client import Client
 from snowsift.embedded import Embedded
 from snowsift.errors import FailedPrecondition, SnowsiftError

@@ -7,11 +7,10 @@ from typing import Annotated
 import typer
 
 from snowsift import names
-from snowsift.cli import answer_tables, files
-from snowsift.cli.answer_tables import VERDICTS as VERDICTS
-from snowsift.cli.answer_tables import verdict_in as verdict_in
-from snowsift.cli.asking import undone_text
+from snowsift.cli import files
 from snowsift.cli.output import Format, print_rows, say
+from snowsift.cli.reviewing import answer_tables
+from snowsift.cli.reviewing.asking import undone_text
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import Client, FailedPrecondition, InvalidArgument, Verdict
 from snowsift.documents.tabular import columns

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli.concepts import AIM, Aim
-from snowsift.cli.models import Minutes
+from snowsift.cli.modeling.models import Minutes
 from snowsift.cli.output import Bars, Format, print_rows, say
+from snowsift.cli.reviewing.concepts import AIM, Aim
 from snowsift.cli.session import Formatted, settings
 
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 import typer
 
 from snowsift import names
-from snowsift.cli.asking import offer_recheck
 from snowsift.cli.output import Format, print_rows, say
+from snowsift.cli.reviewing.asking import offer_recheck
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import Client, InvalidArgument
 from snowsift.presentation.rows import Row, word

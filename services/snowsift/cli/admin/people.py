@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from snowsift import names
-from snowsift.cli.access import Role, where
+from snowsift.cli.admin.access import Role, where
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import Formatted, Server, connect, settings
 from snowsift.client import Client

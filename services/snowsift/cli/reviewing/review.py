@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli import concepts
-from snowsift.cli.asking import Asker, offer_recheck
 from snowsift.cli.output import say
+from snowsift.cli.reviewing import concepts
+from snowsift.cli.reviewing.asking import Asker, offer_recheck
 from snowsift.cli.session import ConceptName, Server, connect
 from snowsift.client import Client
 from snowsift.text.plurals import count

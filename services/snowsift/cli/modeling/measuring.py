@@ -8,9 +8,10 @@ from typing import Annotated
 import typer
 
 from snowsift import names
-from snowsift.cli import answer_tables, models
-from snowsift.cli.asking import Asker
+from snowsift.cli.modeling import models
 from snowsift.cli.output import Format, print_rows, say
+from snowsift.cli.reviewing import answer_tables
+from snowsift.cli.reviewing.asking import Asker
 from snowsift.cli.session import ConceptName, Formatted, Server, connect
 from snowsift.client import InvalidArgument
 from snowsift.documents.tabular import columns

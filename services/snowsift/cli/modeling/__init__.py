@@ -1,0 +1,1 @@
+"""These commands train, manage and measure models."""
