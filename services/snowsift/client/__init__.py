@@ -1,21 +1,33 @@
-"""A typed client for Snowsift's gRPC services.
-
-    with Client() as client:
-        client.import_file("claims", "letter.pdf")
-        for hit in client.search("claims", "no documentation"):
-            print(hit.occurrence.page, hit.occurrence.text)
+"""This package is a typed client for Snowsift's gRPC services.
 
 A corpus is named by its id. A concept is named by `CORPUS/CONCEPT`, or by its id where that is unique. Full
-resource names work for both. Failures raise a subclass of `SnowsiftError`.
+resource names work for both.
+
+A failure raises a subclass of `SnowsiftError`. Beside those that a method lists, any call can raise
+`InvalidArgument`, `Unauthenticated`, `PermissionDenied`, `Unavailable`, `ResourceExhausted` or
+`DeadlineExceeded`. A method that yields may raise only once its results are read.
+
+The examples use a corpus `claims` with a trained concept `unrecorded`, and a GWAS model `catalog`.
+
+Example:
+    >>> from snowsift.client import Client
+    >>> with Client() as client:
+    ...     _ = client.import_file("letters", "letter.txt")
+    ...     for hit in client.search("letters", "no documentation"):
+    ...         print(hit.occurrence.page, hit.occurrence.text)
+    1 There is no documentation of the pulse in the chart.
 """
 
 from snowsift.client._access import Access
+from snowsift.client._answers import Verdict
+from snowsift.client._assessments import Assessments
 from snowsift.client._base import Version
 from snowsift.client._filters import Filters
 from snowsift.client._findings import FindingFilters, Findings
-from snowsift.client._gwas import GWAS_CORPUS, CuratedFiles, accepted
+from snowsift.client._gwas import GWAS_CORPUS
+from snowsift.client._gwas_entries import accepted
+from snowsift.client._gwas_files import CuratedFiles
 from snowsift.client._lifecycle import Lifecycle
-from snowsift.client._reviews import Verdict
 from snowsift.documents.containers.notes import TableOptions
 from snowsift.documents.containers.sources import Source, unpack
 from snowsift.errors import (
@@ -59,5 +71,5 @@ __all__ = [
 ]
 
 
-class Client(Lifecycle, Filters, Findings, Access):
-    """Every call, over one connection. Threads can share it."""
+class Client(Lifecycle, Filters, Findings, Assessments, Access):
+    """A Client makes every call over one connection. Threads can share it, and `with` closes it."""

@@ -1,4 +1,4 @@
-"""The client's connection, its names and its operations."""
+"""This module holds the client's constructor, its resource names and its calls on operations."""
 
 import os
 import uuid
@@ -11,7 +11,7 @@ from google.longrunning.operations_pb2 import CancelOperationRequest, ListOperat
 from google.protobuf.message import Message
 
 from snowsift import names
-from snowsift.client._connection import Companion, Connection, Locate, Progress
+from snowsift.client._connection import Connection, EmbeddedProcess, Locate, Progress
 from snowsift.errors import InvalidArgument, NotFound
 from snowsift.runtime import listening, processes
 from snowsift.runtime.home import Endpoint
@@ -36,7 +36,7 @@ from snowsift.v1.training_pb2_grpc import TrainingServiceStub
 T = TypeVar("T")
 M = TypeVar("M", bound=Message)
 Version = int | Literal["latest", "promoted", "previous"] | None
-"""None means the promoted model, or the latest while none is promoted."""
+"""A Version names a model. None means the promoted one, or the latest while none is promoted."""
 
 
 class Base:
@@ -53,23 +53,33 @@ class Base:
         patience: float = 5,
         progress: Progress | None = None,
     ) -> None:
-        """Connects to `address`, else to SNOWSIFT_SERVER, else embedded to `home` or SNOWSIFT_HOME.
+        """Connects to a server, or to the embedded store, which it starts if need be.
 
-        `token` is by default SNOWSIFT_TOKEN. Without either, the home's token is used if the home's server
-        listens at `address`. TLS is used beyond loopback, and where `ca` or SNOWSIFT_TLS_CA names the
-        authority to trust, unless `tls` says otherwise.
+        Args:
+            address: The server's `HOST:PORT`. By default it is SNOWSIFT_SERVER, and without that the store is
+                embedded.
+            home: The embedded store's folder. By default it is SNOWSIFT_HOME.
+            token: An API token or an OIDC token. By default it is SNOWSIFT_TOKEN. Without either, the home's
+                token is used if the home's server listens at `address`.
+            tls: Whether to use TLS. By default it is used beyond loopback, and whenever an authority is
+                named.
+            ca: The file of the certificate authority to trust. By default it is SNOWSIFT_TLS_CA.
+            user: The name to record writes under, unless the token has a user. By default it is the system's
+                user.
+            timeout: The most seconds that a call may take.
+            patience: How many seconds to keep repeating a call while a service is down or busy.
+            progress: A function that is given the metadata of each operation that the client waits for.
 
-        Writes are recorded under the token's user, else under `user`, by default the system's. A call ends
-        within `timeout` seconds, and is repeated for `patience` seconds while a part is down or busy.
-        `progress` hears of each operation that is waited for.
+        Raises:
+            FailedPrecondition: The embedded store cannot be started, or the authority's file cannot be read.
         """
-        self._companion = Companion(Path(home) if home else None)
+        self._embedded = EmbeddedProcess(Path(home) if home else None)
         address = address or (None if home else os.environ.get("SNOWSIFT_SERVER"))
         self._home = Path(home or os.environ.get("SNOWSIFT_HOME") or DEFAULT_HOME).expanduser().absolute()
         token = token or os.environ.get("SNOWSIFT_TOKEN", "")
         locate: Locate
         if callable(address) or not address:
-            locate = address or self._companion.locate
+            locate = address or self._embedded.locate
         elif token:
             locate = partial(Endpoint, address, token.strip())
         else:
@@ -87,8 +97,9 @@ class Base:
         self._gwas, self._access = GwasServiceStub(channel), AccessServiceStub(channel)
 
     def close(self) -> None:
+        """Closes the connection, and stops the embedded services if this client started them."""
         self._connection.channel.close()
-        self._companion.close()
+        self._embedded.close()
 
     def __enter__(self) -> Self:
         return self
@@ -97,41 +108,113 @@ class Base:
         self.close()
 
     def corpora(self) -> Iterator[corpus_pb2.Corpus]:
+        """Lists the corpora in which the caller has a role.
+
+        Yields:
+            Each corpus, with its numbers of documents and sentences.
+
+        Example:
+            >>> "corpora/claims" in [corpus.name for corpus in client.corpora()]
+            True
+        """
         return self._pages(self._corpus.ListCorpora, corpus_pb2.ListCorporaRequest(), "corpora")
 
     def concepts(self, corpus: str = "") -> Iterator[snowball_pb2.Concept]:
-        """Those of one corpus, or of all."""
+        """Lists the concepts of one corpus, or of all.
+
+        Args:
+            corpus: The corpus's id. By default every corpus is listed.
+
+        Yields:
+            Each concept, with the `tally` of its review.
+        """
         for name in [corpus_name(corpus)] if corpus else [each.name for each in self.corpora()]:
             yield from self._pages(
                 self._snowball.ListConcepts, snowball_pb2.ListConceptsRequest(parent=name), "concepts"
             )
 
     def concept_name(self, concept: str) -> str:
-        """The full resource name. Using it saves looking a bare id up on every call."""
+        """Returns a concept's full resource name. Passing that name saves a look-up on every call.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+
+        Raises:
+            NotFound: No corpus has a concept with this id.
+            InvalidArgument: Several corpora have one.
+
+        Example:
+            >>> client.concept_name("unrecorded")
+            'corpora/claims/concepts/unrecorded'
+        """
         if "/" in concept:
             return concept if concept.count("/") > 1 else "corpora/" + concept.replace("/", "/concepts/")
-        found = [each.name for each in self.concepts() if names.last(each.name) == concept]
-        if len(found) > 1:
-            choices = ", ".join(f"{names.last(names.corpus_of(name))}/{concept}" for name in found)
+        matches = [each.name for each in self.concepts() if names.last(each.name) == concept]
+        if len(matches) > 1:
+            choices = ", ".join(f"{names.last(names.corpus_of(name))}/{concept}" for name in matches)
             raise InvalidArgument(f"Several corpora have a concept {concept}. Name one of: {choices}.")
-        if not found:
+        if not matches:
             raise NotFound(f"There is no concept {concept}.")
-        return found[0]
+        return matches[0]
 
     def operations(self, corpus: str, *, running: bool = False) -> Iterator[Operation]:
-        """Newest first."""
+        """Lists a corpus's imports, trainings and other jobs.
+
+        Args:
+            corpus: The corpus's id.
+            running: Whether to list only those that have not ended.
+
+        Yields:
+            Each operation, newest first.
+        """
         request = ListOperationsRequest(name=corpus_name(corpus), filter="done=false" if running else "")
         return self._pages(self._connection.operations.ListOperations, request, "operations")
 
     def poll(self, operation: Operation | str, seconds: float = 0) -> Operation:
-        """The operation as it stands, once it is done or `seconds` have passed."""
+        """Waits until an operation is done or the time is up.
+
+        Args:
+            operation: The operation, or its name.
+            seconds: How long to wait at most.
+
+        Returns:
+            The operation as it then stands. If it failed, its `error` is set and nothing is raised.
+
+        Raises:
+            NotFound: There is no such operation.
+        """
         return self._connection.poll(operation_name(operation), seconds)
 
     def wait(self, operation: Operation | str, result: type[M]) -> M:
-        """The operation's result, or its error raised."""
+        """Waits until an operation is done.
+
+        Args:
+            operation: The operation, or its name.
+            result: The message class of the operation's response.
+
+        Returns:
+            The operation's response.
+
+        Raises:
+            SnowsiftError: The operation failed or was cancelled. The subclass says why.
+
+        Example:
+            >>> from snowsift.v1.training_pb2 import Model
+            >>> operation = client.start_training("claims/unrecorded")
+            >>> client.wait(operation, Model).recipe
+            'default'
+        """
         return result.FromString(self._connection.wait(operation_name(operation)).response.value)
 
     def cancel(self, operation: Operation | str) -> None:
+        """Cancels an operation, unless its work is already done.
+
+        Args:
+            operation: The operation, or its name.
+
+        Raises:
+            NotFound: There is no such operation.
+        """
         self._call(
             self._connection.operations.CancelOperation,
             CancelOperationRequest(name=operation_name(operation)),
@@ -159,12 +242,12 @@ def operation_name(operation: Operation | str) -> str:
 
 
 def many(texts: Sequence[str]) -> Sequence[str]:
-    """A lone string is one text, and not a text for each letter."""
+    """Returns the texts, taking a lone string for one text and not for a text of each letter."""
     return [texts] if isinstance(texts, str) else texts
 
 
 def runs(rows: Sequence[M]) -> Iterator[tuple[int, Sequence[M]]]:
-    """The rows in runs that fit one request, each with the position of its first."""
+    """Yields the rows in runs that fit one request, each with the position of its first."""
     start = size = 0
     for end, row in enumerate(rows, 1):
         size += row.ByteSize()

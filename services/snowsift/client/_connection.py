@@ -1,4 +1,4 @@
-"""How the client keeps a call going: through a restart, a change of server, or a cache being rebuilt."""
+"""This module keeps a call going through a restart, a change of server, or the rebuilding of a cache."""
 
 import getpass
 import os
@@ -53,7 +53,7 @@ class Connection:
         return self._endpoint.token
 
     def call(self, method: Callable[[Any], T], request: Any) -> T:
-        """Repeats are safe, because every write carries a request id."""
+        """Makes a call, and repeats it if need be. That is safe, because every write carries a request id."""
         return self.attempt(lambda: method(request))
 
     def attempt(self, action: Callable[[], T]) -> T:
@@ -93,13 +93,13 @@ class Connection:
             request.page_token = response.next_page_token
 
     def poll(self, name: str, seconds: float) -> operations_pb2.Operation:
-        """The operation, as soon as it is done or the time is up."""
+        """Returns the operation, as soon as it is done or the time is up."""
         request = operations_pb2.WaitOperationRequest(name=name, timeout=timedelta(seconds=seconds))
         operation: operations_pb2.Operation = self.call(self.operations.WaitOperation, request)
         return operation
 
     def wait(self, name: str) -> operations_pb2.Operation:
-        """The operation once it has succeeded. Otherwise raises its error."""
+        """Returns the operation once it has succeeded, or raises its error."""
         while True:
             operation = self.poll(name, 0.5)
             if self._progress:
@@ -110,8 +110,8 @@ class Connection:
                 return operation
 
 
-class Companion:
-    """A child process that finds or serves the embedded store, and ends with this one."""
+class EmbeddedProcess:
+    """An EmbeddedProcess is a child that finds or serves the embedded store, and ends with this process."""
 
     def __init__(self, home: Path | None) -> None:
         # gRPC would write its own notes into the program's output.

@@ -1,4 +1,4 @@
-"""The client's calls on a corpus's trained paragraph filter."""
+"""This module holds the client's calls on a corpus's trained paragraph filter."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +11,20 @@ class Filters(Base):
     def train_filter(
         self, corpus: str, paragraphs: Sequence[pb.LabelledParagraph], *, validate_only: bool = False
     ) -> pb.ParagraphFilter:
-        """Puts the filter in force for the documents that arrive from now on, unless `validate_only`."""
+        """Trains a corpus's paragraph filter, which then applies to the documents that arrive.
+
+        Args:
+            corpus: The corpus's id.
+            paragraphs: The paragraphs, each labelled as one to keep or to drop.
+            validate_only: Whether only to measure the filter, and not to save it.
+
+        Returns:
+            The filter, with how well it and the built-in rules did on held-out labels.
+
+        Raises:
+            InvalidArgument: There are too few labels.
+            NotFound: There is no such corpus.
+        """
         parent = self._existing(corpus)
 
         def requests() -> Iterator[pb.TrainParagraphFilterRequest]:
@@ -22,13 +35,29 @@ class Filters(Base):
         return self._connection.attempt(lambda: self._segmentation.TrainParagraphFilter(requests()))
 
     def paragraph_filter(self, corpus: str) -> pb.ParagraphFilter:
+        """Returns a corpus's trained paragraph filter.
+
+        Args:
+            corpus: The corpus's id.
+
+        Raises:
+            NotFound: There is no such corpus, or it has no filter.
+        """
         request = pb.GetParagraphFilterRequest(name=f"{self._existing(corpus)}/paragraphFilter")
         return self._call(self._segmentation.GetParagraphFilter, request)
 
     def delete_filter(self, corpus: str) -> None:
+        """Deletes a corpus's paragraph filter, so that the built-in rules alone apply to later imports.
+
+        Args:
+            corpus: The corpus's id.
+
+        Raises:
+            NotFound: There is no such corpus, or it has no filter.
+        """
         request = pb.DeleteParagraphFilterRequest(name=f"{self._existing(corpus)}/paragraphFilter")
         self._call(self._segmentation.DeleteParagraphFilter, request)
 
     def _existing(self, corpus: str) -> str:
-        """The segmentation service knows no corpora, and would keep a filter under a misspelt name."""
+        """Returns the name of a corpus that exists. Segmentation would keep a filter under a misspelt one."""
         return self._call(self._corpus.GetCorpus, corpus_pb2.GetCorpusRequest(name=corpus_name(corpus))).name

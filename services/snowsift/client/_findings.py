@@ -1,4 +1,4 @@
-"""The client's calls that score and list findings."""
+"""This module holds the client's calls that score and list findings."""
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
@@ -51,6 +51,26 @@ class Findings(Base):
     def predict(
         self, concept: str, texts: Sequence[str], *, version: Version = None, ignore_answers: bool = False
     ) -> list[pb.Prediction]:
+        """Scores short texts, each as a document of its own. It stores nothing.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            texts: Up to 1,000 texts, with 200,000 characters in all.
+            version: A version's number, "latest", "promoted" or "previous". By default it is the model in
+                use.
+            ignore_answers: Whether to give the model's own view, without the reviewers' answers.
+
+        Returns:
+            A prediction for each text, with its `findings` and their `summary`.
+
+        Raises:
+            NotFound: There is no such concept or model.
+
+        Example:
+            >>> [prediction] = client.predict("claims/unrecorded", ["There is no documentation of the dose."])
+            >>> prediction.summary.finding_count
+            1
+        """
         name = self._model(concept, version)
         request = pb.PredictRequest(name=name, texts=many(texts), ignore_answers=ignore_answers)
         return list(self._call(self._inference.Predict, request).predictions)
@@ -66,6 +86,30 @@ class Findings(Base):
         keep_all: bool = False,
         ignore_answers: bool = False,
     ) -> pb.Prediction:
+        """Scores a file, and gives the findings that it would have if it were imported. It stores nothing.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            path: The file, which must hold one document.
+            document_id: The id to give the document in the findings. By default it is the file's name.
+            case: The case to give the document in the findings.
+            version: A version's number, "latest", "promoted" or "previous". By default it is the model in
+                use.
+            keep_all: Whether to keep headers, footers and page numbers.
+            ignore_answers: Whether to give the model's own view, without the reviewers' answers.
+
+        Returns:
+            The file's `findings` and their `summary`.
+
+        Raises:
+            InvalidArgument: The file cannot be read.
+            NotFound: There is no such concept or model.
+
+        Example:
+            >>> prediction = client.predict_file("claims/unrecorded", "letter.txt")
+            >>> prediction.findings[0].occurrence.text
+            'There is no documentation of the pulse in the chart.'
+        """
         header = pb.PredictFileRequest(
             name=self._model(concept, version),
             document_id=names.checked_document_id(document_id or Path(path).name),
@@ -84,7 +128,22 @@ class Findings(Base):
     def predict_all(
         self, concept: str, path: str | Path, options: TableOptions | None = None, *, version: Version = None
     ) -> Iterator[tuple[Source, pb.Prediction | InvalidArgument]]:
-        """As `predict_file`, for each document in an archive or a table. A bad one stops no other."""
+        """Scores each document in an archive or a table of notes, as `predict_file` does.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            path: The archive or the table.
+            options: How to read a table's columns and text.
+            version: A version's number, "latest", "promoted" or "previous". By default it is the model in
+                use.
+
+        Yields:
+            Each document's source with its prediction. A bad document has its error there, and stops no
+            other.
+
+        Raises:
+            NotFound: There is no such concept or model.
+        """
         name = self.concept_name(concept)
 
         def predict(source: Source) -> pb.Prediction:
@@ -96,6 +155,19 @@ class Findings(Base):
         return ((source, or_refusal(predict, source)) for source in unpack(path, options))
 
     def score_corpus(self, concept: str, *, version: Version = None) -> pb.ScoreCorpusResponse:
+        """Scores every document of the corpus and stores the scores, which makes the lists of findings quick.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            version: A version's number, "latest", "promoted" or "previous". By default it is the model in
+                use.
+
+        Returns:
+            The operation's response, once every document is scored.
+
+        Raises:
+            NotFound: There is no such concept or model.
+        """
         request = pb.ScoreCorpusRequest(name=self._model(concept, version), request_id=new_id())
         return self.wait(self._call(self._inference.ScoreCorpus, request), pb.ScoreCorpusResponse)
 
@@ -103,6 +175,24 @@ class Findings(Base):
     def findings(
         self, concept: str, *, document_id: str = "", **filters: Unpack[FindingFilters]
     ) -> Iterator[pb.Finding]:
+        """Lists the sentences of a corpus that a model flags or a reviewer confirmed.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            document_id: The document whose findings to list. By default all are listed.
+            **filters: Any of `version`, `ignore_answers`, `criteria` and `best_first`. See `FindingFilters`.
+
+        Yields:
+            Each finding, by document and then by place unless `best_first` is set.
+
+        Raises:
+            NotFound: There is no such concept or model.
+
+        Example:
+            >>> for finding in client.findings("claims/unrecorded", document_id="letter.txt"):
+            ...     print(finding.occurrence.page, finding.occurrence.text)
+            1 There is no documentation of the pulse in the chart.
+        """
         request = pb.ListFindingsRequest(
             **self._filtered(concept, filters), document_id=document_id, page_size=500
         )
@@ -118,6 +208,18 @@ class Findings(Base):
         token: str = "",
         **filters: Unpack[FindingFilters],
     ) -> pb.ListFindingsResponse:
+        """Returns one page of what `findings` lists, with the `total_size` of the list.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            document_id: The document whose findings to list. By default all are listed.
+            size: The most rows on the page: 100 by default, and at most 500.
+            token: The `next_page_token` of the page before.
+            **filters: Any of `version`, `ignore_answers`, `criteria` and `best_first`. See `FindingFilters`.
+
+        Raises:
+            NotFound: There is no such concept or model.
+        """
         request = pb.ListFindingsRequest(
             **self._filtered(concept, filters), document_id=document_id, page_size=size, page_token=token
         )
@@ -127,6 +229,24 @@ class Findings(Base):
     def summaries(
         self, concept: str, *, by_case: bool = False, **filters: Unpack[FindingFilters]
     ) -> Iterator[pb.Summary]:
+        """Lists a row for every document or case of a corpus, also for those without a finding.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            by_case: Whether a row stands for a case, and not for a document.
+            **filters: Any of `version`, `ignore_answers`, `criteria` and `best_first`. See `FindingFilters`.
+
+        Yields:
+            Each summary, with its `status`, its `finding_count` and its `best` passage.
+
+        Raises:
+            NotFound: There is no such concept or model.
+
+        Example:
+            >>> rows = client.summaries("claims/unrecorded", by_case=True)
+            >>> {row.case_id: row.finding_count for row in rows if row.case_id}
+            {'jones': 2, 'smith': 1}
+        """
         request = pb.ListSummariesRequest(**self._filtered(concept, filters), by_case=by_case, page_size=500)
         return self._pages(self._inference.ListSummaries, request, "summaries")
 
@@ -140,16 +260,42 @@ class Findings(Base):
         token: str = "",
         **filters: Unpack[FindingFilters],
     ) -> pb.ListSummariesResponse:
+        """Returns one page of what `summaries` lists, with the `total_size` of the list.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            by_case: Whether a row stands for a case, and not for a document.
+            size: The most rows on the page: 100 by default, and at most 500.
+            token: The `next_page_token` of the page before.
+            **filters: Any of `version`, `ignore_answers`, `criteria` and `best_first`. See `FindingFilters`.
+
+        Raises:
+            NotFound: There is no such concept or model.
+        """
         request = pb.ListSummariesRequest(
             **self._filtered(concept, filters), by_case=by_case, page_size=size, page_token=token
         )
         return self._call(self._inference.ListSummaries, request)
 
     def finding_changes(self, corpus: str, cursor: int = 0, etag: str = "") -> Iterator[pb.FindingChange]:
-        """Yields the changes after `cursor`, up to now. Keep the last one's `cursor` and `etag` to go on.
+        """Lists how the findings of a corpus's promoted models have changed, from a cursor up to now.
 
-        Where a restore has lost that change, this raises InvalidArgument with the reason STALE_CURSOR.
-        Then discard all that you took from the feed, and start again from 0.
+        Args:
+            corpus: The corpus's id.
+            cursor: The `cursor` of the last change that the caller has. Zero starts at the beginning.
+            etag: The `etag` of that change.
+
+        Yields:
+            Each later change, in order. Keep the last one's `cursor` and `etag` to go on.
+
+        Raises:
+            InvalidArgument: A restore has lost that change, and the reason is STALE_CURSOR. Discard all that
+                you took from the feed, and start again from 0.
+
+        Example:
+            >>> *_, last = client.finding_changes("claims")
+            >>> list(client.finding_changes("claims", last.cursor, last.etag))
+            []
         """
         request = pb.ListFindingChangesRequest(
             parent=corpus_name(corpus), cursor=cursor, etag=etag, page_size=500

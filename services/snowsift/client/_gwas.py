@@ -1,54 +1,23 @@
-"""The client's calls on GWAS articles. A model is `NAME` in the corpus `gwas`, or `CORPUS/NAME`."""
+"""This module holds the client's calls that train GWAS models and extract with them."""
 
-import os
-import stat
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any, TypeVar
 
 from google.longrunning.operations_pb2 import Operation
 
 from snowsift.client._base import Base, corpus_name, new_id, operation_name
-from snowsift.errors import InvalidArgument, UnreadableFile
-from snowsift.limits import MAX_GWAS_UPLOAD_BYTES, check_file_size
-from snowsift.runtime.rpc.uploading import CHUNK_BYTES, chunks_of
+from snowsift.client._gwas_files import CuratedFiles, Files, SendProgress, request_stream
+from snowsift.runtime.rpc.uploading import chunks_of
 from snowsift.v1 import gwas_pb2 as pb
 
 T = TypeVar("T")
 GWAS_CORPUS = "gwas"
-Files = str | Path | Sequence[str | Path]
-Sent = Callable[[int, int], None]
-"""Hears how many files have been sent, and of how many."""
-_Roles = Sequence[tuple["pb.GwasFilePiece.Role.ValueType", Files]]
-
-
-@dataclass(frozen=True)
-class CuratedFiles:
-    """Articles, as files or tar archives, and the tables that curators made from them."""
-
-    articles: Files = ()
-    studies: Files = ()
-    ancestry: Files = ()
-    trait_mappings: Files = ()
-    synonyms: Files = ()
-
-    @property
-    def roles(self) -> _Roles:
-        piece = pb.GwasFilePiece
-        return [
-            (piece.ROLE_STUDIES, self.studies),
-            (piece.ROLE_ANCESTRY, self.ancestry),
-            (piece.ROLE_TRAIT_MAPPINGS, self.trait_mappings),
-            (piece.ROLE_SYNONYMS, self.synonyms),
-            (piece.ROLE_ARTICLES, self.articles),
-        ]
 
 
 class Gwas(Base):
     def gwas_info(self) -> pb.GwasInfo:
+        """Returns the recipes, the estimators, the stages, the ancestries and the limits of the GWAS service."""
         return self._call(self._gwas.GetGwasInfo, pb.GetGwasInfoRequest())
 
     def start_gwas_training(
@@ -58,9 +27,23 @@ class Gwas(Base):
         *,
         recipe: str = "",
         use_entries: bool = False,
-        sent: Sent | None = None,
+        sent: SendProgress | None = None,
     ) -> Operation:
-        """With `use_entries`, it learns from the corpus's training table, alone or beside the files."""
+        """Starts to train the next version of a model on articles and their curated rows.
+
+        Args:
+            model: The model, as `NAME` in the corpus `gwas` or as `CORPUS/NAME`.
+            files: The articles and their curated tables.
+            recipe: One of the recipes that `gwas_info` lists. By default it is `default`.
+            use_entries: Whether to learn from the corpus's training table, alone or beside the files.
+            sent: A function that is told how many files have been sent, and of how many.
+
+        Returns:
+            An operation, whose result `wait(operation, GwasModel)` returns.
+
+        Raises:
+            InvalidArgument: A file cannot be opened or is too large, or a table cannot be read.
+        """
         header = pb.TrainGwasModelRequest(
             name=_name(model), recipe=recipe, use_entries=use_entries, request_id=new_id()
         )
@@ -69,15 +52,47 @@ class Gwas(Base):
     def train_gwas(
         self, model: str, files: CuratedFiles | None = None, *, recipe: str = "", use_entries: bool = False
     ) -> pb.GwasModel:
-        """`gwas_articles(result.operation)` tells which articles were left out, and why."""
+        """Trains the next version of a model on articles and their curated rows, and waits for it.
+
+        Args:
+            model: The model, as `NAME` in the corpus `gwas` or as `CORPUS/NAME`.
+            files: The articles and their curated tables.
+            recipe: One of the recipes that `gwas_info` lists. By default it is `default`.
+            use_entries: Whether to learn from the corpus's training table, alone or beside the files.
+
+        Returns:
+            The new version. `gwas_articles(version.operation)` tells which articles were left out, and why.
+
+        Raises:
+            FailedPrecondition: Too few articles have curated rows.
+            InvalidArgument: A file cannot be opened or is too large, or a table cannot be read.
+        """
         return self.wait(
             self.start_gwas_training(model, files, recipe=recipe, use_entries=use_entries), pb.GwasModel
         )
 
     def start_gwas_labeling(
-        self, files: CuratedFiles, *, estimator: str = "", corpus: str = GWAS_CORPUS, sent: Sent | None = None
+        self,
+        files: CuratedFiles,
+        *,
+        estimator: str = "",
+        corpus: str = GWAS_CORPUS,
+        sent: SendProgress | None = None,
     ) -> Operation:
-        """Its result is a LabelArticlesResponse, and `gwas_results` has the passages."""
+        """Starts to have the committees vote on the passages of the articles that have curated rows.
+
+        Args:
+            files: The articles and their curated tables.
+            estimator: How the votes are weighed: paper, dawid-skene or majority. By default it is `paper`.
+            corpus: The corpus to list the operation under.
+            sent: A function that is told how many files have been sent, and of how many.
+
+        Returns:
+            An operation whose result is a LabelArticlesResponse. `gwas_results` has the passages.
+
+        Raises:
+            InvalidArgument: A file cannot be opened or is too large, or a table cannot be read.
+        """
         header = pb.LabelArticlesRequest(parent=corpus_name(corpus), estimator=estimator, request_id=new_id())
         return self._start(self._gwas.LabelArticles, header, files, sent)
 
@@ -89,9 +104,24 @@ class Gwas(Base):
         folds: int = 0,
         keep_extractions: bool = False,
         corpus: str = GWAS_CORPUS,
-        sent: Sent | None = None,
+        sent: SendProgress | None = None,
     ) -> Operation:
-        """Its result is a GwasEvaluation, and `gwas_results` has the extractions if they are kept."""
+        """Starts to measure a recipe by cross-validation. It keeps no model.
+
+        Args:
+            files: The articles and their curated tables.
+            recipe: One of the recipes that `gwas_info` lists. By default it is `default`.
+            folds: The number of folds, from 2 to 20. By default it is 5.
+            keep_extractions: Whether to keep each article's held-out extraction for `gwas_results`.
+            corpus: The corpus to list the operation under.
+            sent: A function that is told how many files have been sent, and of how many.
+
+        Returns:
+            An operation whose result is a GwasEvaluation.
+
+        Raises:
+            InvalidArgument: A file cannot be opened or is too large, or a table cannot be read.
+        """
         header = pb.EvaluateGwasRecipeRequest(
             parent=corpus_name(corpus),
             recipe=recipe,
@@ -102,43 +132,126 @@ class Gwas(Base):
         return self._start(self._gwas.EvaluateGwasRecipe, header, files, sent)
 
     def gwas_articles(self, operation: Operation | str) -> Iterator[pb.GwasArticle]:
+        """Yields what became of each article that an operation was given, once all have been read.
+
+        Args:
+            operation: The operation, or its name.
+        """
         request = pb.ListGwasArticlesRequest(parent=operation_name(operation), page_size=500)
         return self._pages(self._gwas.ListGwasArticles, request, "articles")
 
     def gwas_results(self, operation: Operation | str) -> Iterator[pb.ReadGwasResultsResponse]:
+        """Yields a finished operation's labelled passages or held-out extractions, in pieces.
+
+        Args:
+            operation: The operation, or its name.
+
+        Raises:
+            NotFound: There are no results. They are kept for a day, or until they are deleted.
+        """
         request = pb.ReadGwasResultsRequest(name=operation_name(operation))
         return self._stream(lambda: self._gwas.ReadGwasResults(request))
 
     def delete_gwas_results(self, operation: Operation | str) -> None:
+        """Deletes a finished operation's results, which quote the articles.
+
+        Args:
+            operation: The operation, or its name.
+        """
         self._call(self._gwas.DeleteGwasResults, pb.DeleteGwasResultsRequest(name=operation_name(operation)))
 
     def extract_gwas(
         self, model: str, articles: Files, *, version: int | None = None
     ) -> Iterator[pb.ExtractArticlesResponse]:
-        """A response for each article, also for one that cannot be read. By default of the latest version."""
+        """Extracts each article's traits and samples, with the passages behind them. It stores nothing.
+
+        Args:
+            model: The model, as `NAME` in the corpus `gwas` or as `CORPUS/NAME`.
+            articles: One or more files, each an article or a tar archive of articles.
+            version: The version's number. By default it is the latest.
+
+        Yields:
+            A response for each article. One that cannot be read has no `extraction`, and its `article` says
+            why.
+
+        Raises:
+            InvalidArgument: A file cannot be opened, or is too large.
+            NotFound: There is no such model or version.
+
+        Example:
+            >>> [response] = client.extract_gwas("catalog", "article.nxml")
+            >>> response.extraction.pmid
+            '99000043'
+        """
         header = pb.ExtractArticlesRequest(name=_name(model, version))
-        requests = _requests(header, [(pb.GwasFilePiece.ROLE_ARTICLES, articles)])
+        requests = request_stream(header, [(pb.GwasFilePiece.ROLE_ARTICLES, articles)])
         return self._stream(lambda: self._gwas.ExtractArticles(requests()))
 
     def check_gwas(self, files: CuratedFiles) -> Iterator[pb.CheckCuratedRowsResponse]:
-        requests = _requests(pb.CheckCuratedRowsRequest(), files.roles)
+        """Finds the curated values that the articles' text does not support. It stores nothing.
+
+        Args:
+            files: The articles and their curated tables.
+
+        Yields:
+            A response for each article, with its `doubts`.
+
+        Raises:
+            InvalidArgument: A file cannot be opened or is too large, or a table cannot be read.
+        """
+        requests = request_stream(pb.CheckCuratedRowsRequest(), files.roles)
         return self._stream(lambda: self._gwas.CheckCuratedRows(requests()))
 
     def gwas_model(self, model: str, version: int | None = None) -> pb.GwasModel:
+        """Returns one version of a model.
+
+        Args:
+            model: The model, as `NAME` in the corpus `gwas` or as `CORPUS/NAME`.
+            version: The version's number. By default it is the latest.
+
+        Raises:
+            NotFound: There is no such model or version.
+        """
         return self._call(self._gwas.GetGwasModel, pb.GetGwasModelRequest(name=_name(model, version)))
 
     def gwas_models(self, model: str = "", *, corpus: str = GWAS_CORPUS) -> Iterator[pb.GwasModel]:
-        """The versions of one model, or else of all in the corpus."""
+        """Yields the versions of one model, or of all the models in a corpus, oldest first.
+
+        Args:
+            model: The model, as `NAME` in the corpus `gwas` or as `CORPUS/NAME`. By default all are listed.
+            corpus: The corpus whose models to list, if no model is named.
+        """
         request = pb.ListGwasModelsRequest(parent=_name(model) if model else corpus_name(corpus))
         return self._pages(self._gwas.ListGwasModels, request, "gwas_models")
 
     def export_gwas_model(self, model: str, version: int | None = None) -> bytes:
+        """Returns the bytes of a version's file.
+
+        Args:
+            model: The model, as `NAME` in the corpus `gwas` or as `CORPUS/NAME`.
+            version: The version's number. By default it is the latest.
+
+        Raises:
+            NotFound: There is no such model or version.
+        """
         request = pb.ExportGwasModelRequest(name=_name(model, version))
         return self._connection.attempt(
             lambda: b"".join(each.chunk for each in self._gwas.ExportGwasModel(request))
         )
 
     def import_gwas_model(self, model: str, data: bytes) -> pb.GwasModel:
+        """Adds a model's file as the next version, or mends a damaged version that had this file.
+
+        Args:
+            model: The model, as `NAME` in the corpus `gwas` or as `CORPUS/NAME`.
+            data: The file's bytes, as `export_gwas_model` returns them.
+
+        Returns:
+            The version that has the file.
+
+        Raises:
+            InvalidArgument: The bytes are not a GWAS model's file.
+        """
         name = _name(model)
         return self._connection.attempt(
             lambda: self._gwas.ImportGwasModel(
@@ -149,90 +262,29 @@ class Gwas(Base):
     def delete_gwas_model(
         self, model: str, version: int | None = None, *, force: bool = False, etag: str = ""
     ) -> None:
-        """Deletes one version, or else the whole model, with the files.
+        """Deletes one version of a model, or the whole model, with the files.
 
-        The latest version needs `force`. Without it, FailedPrecondition says what would stop or change.
+        Args:
+            model: The model, as `NAME` in the corpus `gwas` or as `CORPUS/NAME`.
+            version: The version's number. By default every version is deleted.
+            force: Whether to delete even the latest version, which is the one in use.
+            etag: The etag as it was read. Without it, a change since then goes unnoticed.
+
+        Raises:
+            FailedPrecondition: The latest version would go, and `force` is not set. The message says what
+                would stop or change.
+            Aborted: The `etag` is no longer current.
+            NotFound: There is no such model or version.
         """
         request = pb.DeleteGwasModelRequest(
             name=_name(model, version), force=force, etag=etag, request_id=new_id()
         )
         self._call(self._gwas.DeleteGwasModel, request)
 
-    def add_gwas_entry(
-        self,
-        article: str | Path,
-        entry: pb.GwasEntry,
-        *,
-        corpus: str = GWAS_CORPUS,
-        replace: bool = False,
-        etag: str = "",
-        exact_terms: bool = False,
-    ) -> pb.GwasEntry:
-        """Puts an article with its traits and samples into the training table.
-
-        An entry with its PubMed id raises AlreadyExists, unless `replace` is set. `etag` is that entry's.
-        Traits without an ontology term get one where it is known, unless `exact_terms` is set.
-        """
-        header = pb.CreateGwasEntryRequest(
-            parent=corpus_name(corpus),
-            gwas_entry=entry,
-            replace=replace,
-            etag=etag,
-            exact_terms=exact_terms,
-            request_id=new_id(),
-        )
-        requests = _requests(header, [(pb.GwasFilePiece.ROLE_ARTICLES, article)])
-        return self._connection.attempt(lambda: self._gwas.CreateGwasEntry(requests()))
-
-    def gwas_entry(self, pmid: str, *, corpus: str = GWAS_CORPUS) -> pb.GwasEntry:
-        return self._call(self._gwas.GetGwasEntry, pb.GetGwasEntryRequest(name=_entry(corpus, pmid)))
-
-    def gwas_entries(self, *, corpus: str = GWAS_CORPUS) -> Iterator[pb.GwasEntry]:
-        request = pb.ListGwasEntriesRequest(parent=corpus_name(corpus), page_size=500)
-        return self._pages(self._gwas.ListGwasEntries, request, "gwas_entries")
-
-    def update_gwas_entry(
-        self,
-        pmid: str,
-        entry: pb.GwasEntry,
-        *,
-        corpus: str = GWAS_CORPUS,
-        new_pmid: str = "",
-        exact_terms: bool = False,
-    ) -> pb.GwasEntry:
-        """Replaces both the traits and the samples, and with `new_pmid` the PubMed id too.
-
-        An `entry` that was read carries its etag, so Aborted is raised if someone has changed it since.
-        """
-        request = pb.UpdateGwasEntryRequest(gwas_entry=entry, exact_terms=exact_terms, request_id=new_id())
-        request.gwas_entry.name, request.gwas_entry.pmid = _entry(corpus, pmid), new_pmid
-        request.update_mask.paths.extend(["traits", "samples", *(["pmid"] if new_pmid else [])])
-        return self._call(self._gwas.UpdateGwasEntry, request)
-
-    def delete_gwas_entry(self, pmid: str, *, corpus: str = GWAS_CORPUS, etag: str = "") -> None:
-        request = pb.DeleteGwasEntryRequest(name=_entry(corpus, pmid), etag=etag, request_id=new_id())
-        self._call(self._gwas.DeleteGwasEntry, request)
-
-    def find_gwas_term(
-        self, trait: str, previous: pb.GwasEntry.Trait | None = None, *, corpus: str = GWAS_CORPUS
-    ) -> pb.GwasEntry.Trait:
-        """Returns the trait with its ontology term, if one is known. `previous` is the trait it corrects."""
-        request = pb.FindGwasTermRequest(parent=corpus_name(corpus), trait=trait, previous=previous)
-        return self._call(self._gwas.FindGwasTerm, request)
-
-    def export_gwas_entries(self, *, corpus: str = GWAS_CORPUS) -> list[pb.CatalogTable]:
-        """The training table as the Catalog's tables of studies and of ancestries."""
-        request = pb.ExportGwasEntriesRequest(parent=corpus_name(corpus))
-        first, *others = self._connection.attempt(lambda: list(self._gwas.ExportGwasEntries(request)))
-        for other in others:
-            for table, more in zip(first.tables, other.tables, strict=True):
-                table.rows.extend(more.rows)
-        return list(first.tables)
-
     def _start(
-        self, call: Callable[[Any], Operation], header: Any, files: CuratedFiles, sent: Sent | None
+        self, call: Callable[[Any], Operation], header: Any, files: CuratedFiles, sent: SendProgress | None
     ) -> Operation:
-        requests = _requests(header, files.roles, sent)
+        requests = request_stream(header, files.roles, sent)
         return self._connection.attempt(lambda: call(requests()))
 
     def _stream(self, call: Callable[[], Iterator[T]]) -> Iterator[T]:
@@ -245,73 +297,8 @@ class Gwas(Base):
         return self._connection.attempt(begin)
 
 
-def accepted(extraction: pb.GwasExtraction) -> pb.GwasEntry:
-    """The entry that accepts an extraction's best trait and all its samples."""
-    entry = pb.GwasEntry(pmid=extraction.pmid)
-    for trait in extraction.traits[:1]:
-        entry.traits.add(name=trait.name, term=trait.term, uri=trait.uri)
-    for sample in extraction.samples:
-        entry.samples.add(
-            stage=sample.stage,
-            ancestry=sample.ancestry,
-            individual_count=sample.individuals.count,
-            countries=[country.name for country in sample.countries],
-        )
-    return entry
-
-
-def sendable_size(path: Path) -> int:
-    """Raises UnreadableFile, whose message does not name the file, if it cannot be sent."""
-    try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise UnreadableFile("It is not a file.", reason="FILE_NOT_OPENED")
-        path.open("rb").close()
-    except OSError as error:
-        raise UnreadableFile(f"{error.strerror}.", reason="FILE_NOT_OPENED") from None
-    check_file_size(status.st_size)
-    return status.st_size
-
-
 def _name(model: str, version: int | None = None) -> str:
     if "/gwasModels/" not in model:
         corpus, _, bare = model.rpartition("/")
         model = f"{corpus_name(corpus or GWAS_CORPUS)}/gwasModels/{bare}"
     return model if version is None else f"{model}/versions/{version}"
-
-
-def _entry(corpus: str, pmid: str) -> str:
-    return f"{corpus_name(corpus)}/gwasEntries/{pmid}"
-
-
-def _requests(header: T, roles: _Roles, sent: Sent | None = None) -> Callable[[], Iterator[T]]:
-    """Checks the files now, and gives a function that makes the stream anew for each try."""
-    files = []
-    for role, given in roles:
-        for path in map(Path, [given] if isinstance(given, str | Path) else given):
-            name = os.fsencode(path).decode(errors="backslashreplace")[-1000:]
-            try:
-                files.append(
-                    (path, pb.GwasFilePiece(file_name=name, role=role, size_bytes=sendable_size(path)))
-                )
-            except UnreadableFile as error:
-                raise UnreadableFile(f"{name}: {error.message}", reason=error.reason) from None
-    if sum(first.size_bytes for _, first in files) > MAX_GWAS_UPLOAD_BYTES:
-        limit = f"{MAX_GWAS_UPLOAD_BYTES >> 30} GiB"
-        raise InvalidArgument(f"The files of one call may have up to {limit}.", reason="FILE_TOO_LARGE")
-    if hasattr(header, "file_count"):
-        header.file_count = len(files)
-    request: Callable[..., T] = type(header)
-
-    def stream() -> Iterator[T]:
-        yield header
-        for done, (path, first) in enumerate(files, 1):
-            yield request(piece=first)
-            # A file that fails now arrives short, and the server says so by its name.
-            with suppress(OSError), path.open("rb") as file:
-                while chunk := file.read(CHUNK_BYTES):
-                    yield request(piece=pb.GwasFilePiece(chunk=chunk))
-            if sent:
-                sent(done, len(files))
-
-    return stream

@@ -1,11 +1,13 @@
-"""The client's calls that rename and delete corpora and concepts."""
+"""This module holds the client's calls that rename and delete corpora and concepts."""
 
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
+from snowsift.client._answers import Answers
 from snowsift.client._base import new_id
 from snowsift.client._documents import Documents
 from snowsift.client._gwas import Gwas
+from snowsift.client._gwas_entries import GwasEntries
 from snowsift.client._models import Models
 from snowsift.client._reviews import Reviews
 from snowsift.errors import FailedPrecondition
@@ -13,25 +15,64 @@ from snowsift.text.plurals import count
 from snowsift.v1 import corpus_pb2, snowball_pb2
 
 
-class Lifecycle(Documents, Reviews, Models, Gwas):
-    """Each write names its resource by `uid`, so that a repeat cannot reach another that took the name."""
+class Lifecycle(Documents, Reviews, Answers, Models, Gwas, GwasEntries):
+    """These calls name their resource by `uid`, so that a repeat cannot reach another that took the name."""
 
     def rename_corpus(self, corpus: str, new_name: str, *, etag: str = "") -> corpus_pb2.Corpus:
-        """Renames a corpus. Its documents, roles, finding ids and feed cursors stay as they are."""
+        """Renames a corpus. Its documents, roles, finding ids and feed cursors stay as they are.
+
+        Args:
+            corpus: The corpus's id.
+            new_name: The new id.
+            etag: The etag as it was read. Without it, a change since then goes unnoticed.
+
+        Returns:
+            The renamed corpus.
+
+        Raises:
+            AlreadyExists: Another corpus has that name.
+            Aborted: The `etag` is no longer current.
+            NotFound: There is no such corpus.
+        """
         request = corpus_pb2.RenameCorpusRequest(
             name=f"corpora/{self.corpus(corpus).uid}", new_id=new_name, etag=etag, request_id=new_id()
         )
         return self._call(self._corpus.RenameCorpus, request)
 
     def rename_concept(self, concept: str, new_name: str, *, etag: str = "") -> snowball_pb2.Concept:
-        """Renames a concept. Its answers, models and finding ids stay as they are."""
+        """Renames a concept. Its answers, models and finding ids stay as they are.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            new_name: The new id.
+            etag: The etag as it was read. Without it, a change since then goes unnoticed.
+
+        Returns:
+            The renamed concept.
+
+        Raises:
+            AlreadyExists: Another concept of the corpus has that name.
+            Aborted: The `etag` is no longer current.
+            NotFound: There is no such concept.
+        """
         request = snowball_pb2.RenameConceptRequest(
             name=self.concept(concept).permanent_name, new_id=new_name, etag=etag, request_id=new_id()
         )
         return self._call(self._snowball.RenameConcept, request)
 
     def delete_corpus(self, corpus: str, *, force: bool = False, etag: str = "") -> None:
-        """Deletes a corpus and all that it holds. Without `force`, it raises what would be lost."""
+        """Deletes a corpus with its documents, concepts, answers and models.
+
+        Args:
+            corpus: The corpus's id.
+            force: Whether to go ahead. Without it, the call only says what would be lost.
+            etag: The etag as it was read. Without it, a change since then goes unnoticed.
+
+        Raises:
+            FailedPrecondition: `force` is not set. The message says what would be lost and what would stop.
+            Aborted: The `etag` is no longer current.
+            NotFound: There is no such corpus.
+        """
         if not force:
             raise FailedPrecondition(" ".join(self.corpus_deletion_effects(corpus)), reason="NEEDS_FORCE")
         request = corpus_pb2.DeleteCorpusRequest(
@@ -40,7 +81,24 @@ class Lifecycle(Documents, Reviews, Models, Gwas):
         self.wait(self._call(self._corpus.DeleteCorpus, request), Empty)
 
     def delete_concept(self, concept: str, *, force: bool = False, etag: str = "") -> None:
-        """Deletes a concept with its answers and models. Without `force`, it raises what would be lost."""
+        """Deletes a concept with its answers and models.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            force: Whether to go ahead. Without it, the call only says what would be lost.
+            etag: The etag as it was read. Without it, a change since then goes unnoticed.
+
+        Raises:
+            FailedPrecondition: `force` is not set. The message says what would be lost and what would stop.
+            Aborted: The `etag` is no longer current.
+            NotFound: There is no such concept.
+
+        Example:
+            >>> concept = client.create_concept("claims", "draft", "A first try.", ["try"])
+            >>> client.concept_deletion_effects(concept.name)
+            ['The concept draft goes, with 0 answers and 0 models.']
+            >>> client.delete_concept(concept.name, force=True, etag=concept.etag)
+        """
         if not force:
             raise FailedPrecondition(" ".join(self.concept_deletion_effects(concept)), reason="NEEDS_FORCE")
         request = snowball_pb2.DeleteConceptRequest(
@@ -49,21 +107,35 @@ class Lifecycle(Documents, Reviews, Models, Gwas):
         self.wait(self._call(self._snowball.DeleteConcept, request), Empty)
 
     def corpus_deletion_effects(self, corpus: str) -> list[str]:
-        """Returns sentences that say what deleting the corpus would remove and stop."""
-        found = self.corpus(corpus)
+        """Returns sentences that say what deleting the corpus would remove and stop.
+
+        Args:
+            corpus: The corpus's id.
+
+        Raises:
+            NotFound: There is no such corpus.
+        """
+        stored = self.corpus(corpus)
         effects = [
-            f"The corpus {names.last(found.name)} goes, with {count(found.document_count, 'document')}."
+            f"The corpus {names.last(stored.name)} goes, with {count(stored.document_count, 'document')}."
         ]
-        for concept in self.concepts(found.name):
+        for concept in self.concepts(stored.name):
             effects += self.concept_deletion_effects(concept.name)
-        models = len(list(self.gwas_models(corpus=found.name)))
-        entries = sum(1 for _ in self.gwas_entries(corpus=found.name))
+        models = len(list(self.gwas_models(corpus=stored.name)))
+        entries = sum(1 for _ in self.gwas_entries(corpus=stored.name))
         if models or entries:
             effects.append(f"So do {count(models, 'GWAS model')} and {count(entries, 'curated article')}.")
         return [*effects, "Its feed of findings ends: a system that follows it gets an error."]
 
     def concept_deletion_effects(self, concept: str) -> list[str]:
-        """Returns sentences that say what deleting the concept would remove and stop."""
+        """Returns sentences that say what deleting the concept would remove and stop.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+
+        Raises:
+            NotFound: There is no such concept.
+        """
         name = self.concept(concept).name
         answers = count(self.answers_page(name, standing_only=True, size=1).total_size, "answer")
         models = list(self.models(name))

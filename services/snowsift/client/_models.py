@@ -1,20 +1,36 @@
-"""The client's calls that make, move and measure models."""
+"""This module holds the client's calls that train, promote, move and delete models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from google.longrunning.operations_pb2 import Operation
 from google.protobuf.duration_pb2 import Duration
 
-from snowsift.client._base import Base, Version, new_id, runs
+from snowsift.client._base import Base, Version, new_id
 from snowsift.errors import InvalidArgument
 from snowsift.runtime.rpc.uploading import chunks_of
-from snowsift.v1 import assessment_pb2, training_pb2
+from snowsift.v1 import training_pb2
 
 
 class Models(Base):
     def start_training(
         self, concept: str, *, recipe: str = "", trials: int = 0, seconds: float = 0
     ) -> Operation:
+        """Starts to train a new version of a concept's model on the answers so far.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            recipe: The learner: default, deep, paper, rules or supervised. By default it is the concept's
+                recipe.
+            trials: How many networks the paper recipe tries. By default the recipe decides.
+            seconds: How long the paper recipe may search.
+
+        Returns:
+            An operation, whose result `wait(operation, Model)` returns.
+
+        Raises:
+            FailedPrecondition: No sentence has been answered yes.
+            NotFound: There is no such concept.
+        """
         request = training_pb2.TrainModelRequest(
             parent=self.concept_name(concept),
             recipe=recipe,
@@ -27,21 +43,76 @@ class Models(Base):
     def train(
         self, concept: str, *, recipe: str = "", trials: int = 0, seconds: float = 0
     ) -> training_pb2.Model:
-        """`trials` and `seconds` bound the search of the paper recipe."""
+        """Trains a new version of a concept's model on the answers so far, and waits for it.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            recipe: The learner: default, deep, paper, rules or supervised. By default it is the concept's
+                recipe.
+            trials: How many networks the paper recipe tries. By default the recipe decides.
+            seconds: How long the paper recipe may search.
+
+        Returns:
+            The new model. It is not promoted.
+
+        Raises:
+            FailedPrecondition: No sentence has been answered yes.
+            NotFound: There is no such concept.
+
+        Example:
+            >>> model = client.train("claims/unrecorded")
+            >>> client.promote("claims/unrecorded", model.version).promoted
+            True
+        """
         operation = self.start_training(concept, recipe=recipe, trials=trials, seconds=seconds)
         return self.wait(operation, training_pb2.Model)
 
     def model(self, concept: str, version: Version = None) -> training_pb2.Model:
+        """Returns one version of a concept's model.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            version: A version's number, "latest", "promoted" or "previous". By default it is the model in
+                use.
+
+        Raises:
+            NotFound: There is no such concept or model.
+        """
         return self._call(
             self._training.GetModel, training_pb2.GetModelRequest(name=self._model(concept, version))
         )
 
     def models(self, concept: str) -> Iterator[training_pb2.Model]:
+        """Lists the versions of a concept's model.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+
+        Yields:
+            Each version, oldest first.
+
+        Raises:
+            NotFound: There is no such concept.
+        """
         request = training_pb2.ListModelsRequest(parent=self.concept_name(concept))
         return self._pages(self._training.ListModels, request, "models")
 
     def promote(self, concept: str, version: Version = "latest", *, etag: str = "") -> training_pb2.Model:
-        """Promotes a version. Given its `etag` as it was read, any promotion since raises Aborted."""
+        """Makes a version the one in use, which then scores every document that arrives.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            version: A version's number, "latest" or, to roll back, "previous".
+            etag: The model's etag as it was read.
+
+        Returns:
+            The promoted model.
+
+        Raises:
+            Aborted: A model has been promoted since the `etag` was read.
+            FailedPrecondition: The model's file is damaged.
+            NotFound: There is no such concept or model.
+        """
         request = training_pb2.PromoteModelRequest(
             name=self._model(concept, version), etag=etag, request_id=new_id()
         )
@@ -50,9 +121,22 @@ class Models(Base):
     def delete_model(
         self, concept: str, version: Version, force: bool = False, *, etag: str = ""
     ) -> training_pb2.DeleteModelResponse:
-        """Deletes a version for good. The result names the versions that share its file, and so its words.
+        """Deletes a version for good, with its audits and evaluations.
 
-        Without `force`, the model in use raises FailedPrecondition, which says what would stop.
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            version: A version's number, "latest", "promoted" or "previous". None means the model in use.
+            force: Whether to delete it even if it is in use.
+            etag: The etag as it was read. Without it, a change since then goes unnoticed.
+
+        Returns:
+            A response whose `sharing` lists the versions that have the same file, and so still hold its
+            words.
+
+        Raises:
+            FailedPrecondition: The model is in use, and `force` is not set. The message says what would stop.
+            Aborted: The `etag` is no longer current.
+            NotFound: There is no such concept or model.
         """
         request = training_pb2.DeleteModelRequest(
             name=self._model(concept, version), force=force, etag=etag, request_id=new_id()
@@ -60,13 +144,42 @@ class Models(Base):
         return self.wait(self._call(self._training.DeleteModel, request), training_pb2.DeleteModelResponse)
 
     def export_model(self, concept: str, version: Version = None) -> bytes:
+        """Returns the bytes of a model's file, which is a ZIP that holds no sentences.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            version: A version's number, "latest", "promoted" or "previous". By default it is the model in
+                use.
+
+        Raises:
+            FailedPrecondition: The model's file is damaged.
+            NotFound: There is no such concept or model.
+
+        Example:
+            >>> data = client.export_model("claims/unrecorded")
+            >>> concept = client.create_concept("claims", "copied", "Care was not recorded.", []).name
+            >>> client.import_model(concept, data).imported
+            True
+        """
         request = training_pb2.ExportModelRequest(name=self._model(concept, version))
         return self._connection.attempt(
             lambda: b"".join(each.chunk for each in self._training.ExportModel(request))
         )
 
     def import_model(self, concept: str, data: bytes) -> training_pb2.Model:
-        """Adds a model's file to a concept as its latest version."""
+        """Adds a model's file to a concept as its latest version.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            data: The file's bytes, as `export_model` returns them.
+
+        Returns:
+            The new version. A file that the concept has already adds none, and mends the stored copy.
+
+        Raises:
+            InvalidArgument: The bytes are not a model's file.
+            NotFound: There is no such concept.
+        """
         name = self.concept_name(concept)
         return self._connection.attempt(
             lambda: self._training.ImportModel(
@@ -83,7 +196,24 @@ class Models(Base):
         precision: float | None = None,
         recall: float | None = None,
     ) -> training_pb2.MoveThresholdResponse:
-        """Makes a new version. A precision or a recall needs a finished audit."""
+        """Makes a new version with the same weights and another threshold. Give exactly one target.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            version: A version's number, "latest", "promoted" or "previous". By default it is the model in
+                use.
+            threshold: The threshold itself, from 0 to 1.
+            precision: The least precision that the model must reach in its audit.
+            recall: The least recall that the model must reach in its audit.
+
+        Returns:
+            The new `model`, and what is `expected` of it if there is an audit.
+
+        Raises:
+            InvalidArgument: No target is given, or several are.
+            FailedPrecondition: A precision or a recall has no finished audit, or no threshold reaches it.
+            NotFound: There is no such concept or model.
+        """
         targets = {"threshold": threshold, "precision": precision, "recall": recall}
         given = [name for name in targets if targets[name] is not None]
         if len(given) != 1:
@@ -91,49 +221,3 @@ class Models(Base):
         request = training_pb2.MoveThresholdRequest(name=self._model(concept, version), request_id=new_id())
         setattr(request, given[0], targets[given[0]])
         return self._call(self._training.MoveThreshold, request)
-
-    def report(self, concept: str, version: Version = None) -> str:
-        """One HTML page, which quotes the corpus."""
-        request = training_pb2.RenderReportRequest(name=self._model(concept, version))
-        return self._connection.attempt(
-            lambda: b"".join(each.chunk for each in self._training.RenderReport(request)).decode()
-        )
-
-    def create_audit(
-        self, concept: str, version: Version = None, *, size: int = 0, held_out_only: bool = False
-    ) -> assessment_pb2.Audit:
-        request = assessment_pb2.CreateAuditRequest(
-            parent=self._model(concept, version), size=size, held_out_only=held_out_only, request_id=new_id()
-        )
-        return self.wait(self._call(self._training.CreateAudit, request), assessment_pb2.Audit)
-
-    def audit(self, name: str) -> assessment_pb2.Audit:
-        return self._call(self._training.GetAudit, assessment_pb2.GetAuditRequest(name=name))
-
-    def audits(self, concept: str, version: Version = None) -> Iterator[assessment_pb2.Audit]:
-        request = assessment_pb2.ListAuditsRequest(parent=self._model(concept, version))
-        return self._pages(self._training.ListAudits, request, "audits")
-
-    def next_audit_batch(self, name: str) -> assessment_pb2.AuditBatch:
-        """Answer each with `answer(concept, question.occurrence, verdict, origin=question.origin)`."""
-        return self._call(self._training.NextAuditBatch, assessment_pb2.NextAuditBatchRequest(name=name))
-
-    def evaluate(
-        self,
-        concept: str,
-        *,
-        sentences: Sequence[assessment_pb2.LabelledSentence] = (),
-        highlights: Sequence[assessment_pb2.Highlight] = (),
-        all_held_out: bool = False,
-        version: Version = None,
-    ) -> assessment_pb2.Evaluation:
-        """Measures a model on labelled sentences, or on the passages highlighted in stored documents."""
-        piece = assessment_pb2.EvaluateModelRequest
-        name, count = self._model(concept, version), len(sentences) + len(highlights)
-        pieces = [
-            piece(name=name, row_count=count, all_held_out=all_held_out, request_id=new_id()),
-            *(piece(sentences=some) for _, some in runs(sentences)),
-            *(piece(highlights=some) for _, some in runs(highlights)),
-        ]
-        operation = self._connection.attempt(lambda: self._training.EvaluateModel(iter(pieces)))
-        return self.wait(operation, assessment_pb2.Evaluation)

@@ -13,7 +13,7 @@ from google.protobuf.message import Message
 from snowsift.cli.files import Failures, walk
 from snowsift.cli.output import Bars, say
 from snowsift.client import Client, CuratedFiles, InvalidArgument, SnowsiftError
-from snowsift.client._gwas import Sent, sendable_size
+from snowsift.client._gwas_files import SendProgress, sendable_size
 from snowsift.documents.article_files import wanted
 from snowsift.text.plurals import count
 from snowsift.v1.gwas_pb2 import GwasArticle
@@ -109,7 +109,11 @@ class ArticleReporter(Failures):
 
 
 def run_job(
-    client: Client, start: Callable[[Sent], Operation], result: type[M], account: ArticleReporter, bars: Bars
+    client: Client,
+    start: Callable[[SendProgress], Operation],
+    result: type[M],
+    account: ArticleReporter,
+    bars: Bars,
 ) -> tuple[Operation, M]:
     """Accounts for the articles even if the job fails, since they may be the cause."""
     operation = start(lambda done, total: bars.show("Sending", done, total, "files"))
