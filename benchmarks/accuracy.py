@@ -7,7 +7,7 @@ from unittest.mock import patch
 from benchmarks import runs
 from benchmarks.common import print_table
 from snowsift import simulation
-from snowsift.learning.recipes import Recipe
+from snowsift.learning import recipes
 from snowsift.presentation import charts
 from snowsift.runtime.settings import Settings
 from snowsift.simulation import Plan
@@ -34,7 +34,7 @@ def _simulated(benchmark: Benchmark, recipe: str) -> runs.Figures:
     settings = Settings.load()
     plan = Plan(recipe, deep_encoder=settings.deep_encoder or settings.encoder)
     # The same trials in this process, which spares loading TensorFlow or torch hundreds of times.
-    with patch.object(Recipe, "is_heavy", False):
+    with patch.object(recipes.get(recipe).learner, "is_heavy", False):
         return runs.means(simulation.measure(benchmark, list(benchmark.seeds), plan))
 
 

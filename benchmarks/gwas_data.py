@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from snowsift.gwas import evaluation
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import Catalog
+from snowsift.gwas.learning import evaluation
 from snowsift.gwas.reading.articles import read_articles
 from snowsift.gwas.reading.catalog_reader import read_catalog
 from snowsift.gwas.results import Extraction

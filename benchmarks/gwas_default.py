@@ -8,8 +8,8 @@ from pathlib import Path
 from benchmarks import gwas_data
 from benchmarks.common import print_table
 from benchmarks.gwas_formats import as_jats, as_text, originals
-from snowsift.gwas import evaluation, learner
 from snowsift.gwas.article import Article
+from snowsift.gwas.learning import evaluation, learner
 from snowsift.gwas.results import Extraction
 
 HEADLINES = ["p_at_1", "p_at_2", "micro_f1", "macro_f1", "macro_f1_not_only_european"]

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from benchmarks import gwas_data
 from benchmarks.common import print_table
-from snowsift.gwas import learner, recipes
+from snowsift.gwas import recipes
 from snowsift.gwas.catalog import Catalog
+from snowsift.gwas.learning import learner
 from snowsift.gwas.results import Extraction
 from snowsift.gwas.samples.committees import Committees
 from snowsift.gwas.samples.voting import EveryAncestry, VotedSamples

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.common import import_paths, print_table, records, timed
 from benchmarks.served import served
 from snowsift import app
-from snowsift.corpus_access import shards
+from snowsift.corpus_access import corpus_client
 from snowsift.runtime import processes
 from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.settings import SERVICES, Settings
@@ -87,7 +87,9 @@ def _imported(files: Files) -> Imported:
         peers = Peers(
             dict.fromkeys(SERVICES, server.address), processes.endpoint(server.home, server.address).token
         )
-        texts = [text for some in shards.sentences_in_use(peers, "corpora/timed") for text in some.values()]
+        texts = [
+            text for some in corpus_client.sentences_in_use(peers, "corpora/timed") for text in some.values()
+        ]
         peers.close()
     return Imported(seconds, gigabytes, texts)
 

@@ -11,8 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from snowsift.learning.arrays import Array, top
-from snowsift.learning.evidence import ReviewState
-from snowsift.learning.features.featurization import hexadecimal
+from snowsift.learning.review_state import ReviewState
 from snowsift.learning.selection import review
 from snowsift.simulation.benchmark import Benchmark
 from snowsift.simulation.reviewing import Answer, Review
@@ -25,7 +24,8 @@ class Peer:
 
     def __init__(self, benchmark: Benchmark) -> None:
         self.benchmark = benchmark
-        self.pool = self.learn_words([benchmark.texts[id_] for id_ in hexadecimal(benchmark.pool.ids)])
+        ids = benchmark.pool.features(np.arange(len(benchmark.pool))).sentence_ids()
+        self.pool = self.learn_words([benchmark.texts[id_] for id_ in ids])
         self.held_out = self.count(
             [each.text for name in benchmark.held_out for each in benchmark.documents[name]]
         )
@@ -47,9 +47,7 @@ class Peer:
         while len(questions) < budget:
             margins = self._fitted(concept, labels)(self.pool)
             margins[pool.rows(list(labels))] = -np.inf
-            batch = pool.picks(
-                pool.first_place[top(margins, min(review.BATCH_SIZE, budget - len(questions)))]
-            )
+            batch = pool.picks(top(margins, min(review.BATCH_SIZE, budget - len(questions))))
             labels |= {pick.sentence_id: answer(pick) for pick in batch}
             questions += batch
         return Review(questions, labels, "budget")

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.peers import PEERS, Peer
 from snowsift import app, simulation
 from snowsift.learning.arrays import Array
-from snowsift.learning.features.pool import Pick
+from snowsift.learning.pool import Pick
 from snowsift.learning.selection.active import NEAR_COPY
 from snowsift.runtime.settings import Settings
 from snowsift.simulation import Plan, reviewing
@@ -84,5 +84,6 @@ def _answer(benchmark: Benchmark, concept: str, flipped: float, pick: Pick) -> b
 
 def _share_of_copies(benchmark: Benchmark, given: Review) -> float:
     """Of the questions, those that are near-copies of an earlier one."""
-    words = benchmark.pool.tfidf(benchmark.pool.rows(list(given.labels)))
+    pool = benchmark.pool
+    words = pool.features(pool.rows(list(given.labels))).terms.tfidf(pool.idf)
     return float(np.mean(np.tril((words @ words.T).toarray(), -1).max(axis=1) >= NEAR_COPY))

@@ -20,7 +20,9 @@ from snowsift.corpus.intake.servicer import IntakeServicer
 from snowsift.corpus.internal_servicer import ChangeLogServicer, CorpusStoreServicer
 from snowsift.corpus.servicer import CorpusServicer
 from snowsift.corpus_access.context import Runtime
-from snowsift.corpus_access.shards import Shards
+from snowsift.corpus_access.embedder import Embedder
+from snowsift.corpus_access.pool_cache import PoolCache
+from snowsift.corpus_access.shards import ShardStore
 from snowsift.embedding.backends import open_encoder
 from snowsift.embedding.encoder import Encoder
 from snowsift.embedding.servicer import EmbeddingServicer
@@ -155,8 +157,10 @@ class Dependencies:
     @cached_property
     def runtime(self) -> Runtime:
         jobs = Jobs(self.database, self._send, self.settings.lease_seconds)
-        shards = Shards(self.blobs, self.peers, self.settings.threads)
-        return Runtime(self.database, self.blobs, jobs, self.peers, shards)
+        embedder = Embedder(self.peers)
+        shards = ShardStore(self.blobs, self.peers, embedder)
+        pools = PoolCache(self.peers, embedder, shards, self.settings.threads)
+        return Runtime(self.database, self.blobs, jobs, self.peers, embedder, shards, pools)
 
     @cached_property
     def directory(self) -> Directory:

@@ -10,10 +10,11 @@ import pytest
 
 from snowsift.demo import gwas as demo
 from snowsift.errors import FailedPrecondition, InvalidArgument
-from snowsift.gwas import evaluation, learner, recipes
+from snowsift.gwas import recipes
 from snowsift.gwas.article import Article, Block, BlockKind, Section
 from snowsift.gwas.catalog import Catalog, CuratedSample, Study, Term
-from snowsift.gwas.model import ArticleModel
+from snowsift.gwas.learning import evaluation, learner
+from snowsift.gwas.learning.model import ArticleModel
 from snowsift.gwas.reading.articles import read_articles
 from snowsift.gwas.reading.catalog_reader import read_catalog
 from snowsift.gwas.results import Extraction, Sample, Trait, Value
@@ -174,7 +175,7 @@ def test_a_fold_that_leaves_too_few_articles_says_so(curated):
 def test_a_file_of_the_first_format_extracts_without_the_libraries_that_trained_it():
     assert summary(ArticleModel.from_bytes(KEPT_MODEL.read_bytes()).extract(NEW)) == EXPECTED
     code = (
-        "import sys; from snowsift.gwas.model import Model; Model.from_bytes(sys.stdin.buffer.read()); "
+        "import sys; from snowsift.gwas.learning.model import Model; Model.from_bytes(sys.stdin.buffer.read()); "
         "print({'sklearn', 'pycrfsuite'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", code], input=KEPT_MODEL.read_bytes(), capture_output=True)

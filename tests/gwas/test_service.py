@@ -21,8 +21,8 @@ from snowsift.demo import gwas as demo
 from snowsift.embedded import Embedded
 from snowsift.errors import Unavailable
 from snowsift.gwas import job_process, uploads, workspaces
-from snowsift.gwas.model import ArticleModel
-from snowsift.learning import spawn
+from snowsift.gwas.learning.model import ArticleModel
+from snowsift.runtime.jobs import subprocesses
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.rpc.channels import Channel
 from snowsift.runtime.settings import Settings
@@ -206,12 +206,12 @@ def test_labels_come_in_pieces_and_expire(client, embedded, files, home, monkeyp
 
 
 def test_cancelling_leaves_no_file_and_no_model(client, files, home, monkeypatch):
-    def cancel_then_run(*arguments, run=spawn.run):
+    def cancel_then_run(*arguments, run=subprocesses.run, **options):
         assert holding(home)
         client.cancel(next(client.operations("gwas", running=True)))
-        return run(*arguments)
+        return run(*arguments, **options)
 
-    monkeypatch.setattr(spawn, "run", cancel_then_run)
+    monkeypatch.setattr(subprocesses, "run", cancel_then_run)
     operation = client.start_gwas_training("cancelled", files)
     with pytest.raises(Cancelled):
         client.wait(operation, pb.GwasModel)
@@ -294,5 +294,5 @@ def test_an_unexpected_error_quotes_no_article(client, model, files, monkeypatch
 
 def test_nor_does_one_in_the_spawned_process():
     with pytest.raises(SnowsiftError, match=r"ValidationError at .*job_process.py") as failure:
-        spawn.run(job_process.__name__, {"work": "train"}, b'"asthma"', lambda: False)
+        subprocesses.run(job_process.fold, b'"asthma"', {}, cancelled=lambda: False)
     assert "asthma" not in failure.value.message

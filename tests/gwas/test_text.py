@@ -1,8 +1,8 @@
 import pytest
 
-from snowsift.gwas import checking
 from snowsift.gwas.article import Article, Block, BlockKind, Section
 from snowsift.gwas.catalog import ANCESTRIES, Catalog, CuratedSample, Study, Term
+from snowsift.gwas.learning import checking
 from snowsift.gwas.samples import committees, populations, sizes
 from snowsift.gwas.samples.cues import Cues
 from snowsift.gwas.text import TokenizedArticle

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowsift.learning.evidence import ReviewState
 from snowsift.learning.features.featurization import Features, featurize
-from snowsift.learning.features.pool import Pool, PoolDocument
+from snowsift.learning.learners.base import TrialInputs
 from snowsift.learning.models.model import EncoderSpec, Model
 from snowsift.learning.models.scorers import texts_in
+from snowsift.learning.pool import Pool, PoolDocument
+from snowsift.learning.review_state import ReviewState
+from snowsift.learning.training import run_trial
 from snowsift.simulation.benchmark import Benchmark
 from snowsift.simulation.concept_set import GoldSentence
 from snowsift.text.identity import sentence_id
@@ -37,6 +39,10 @@ def pool_of(**documents) -> Pool:
 def evidence(labels=None, *, passed=(), seeds=("cue0 cue1",), prior=None, random_seed=0) -> ReviewState:
     by_id = {sentence_id(text): verdict for text, verdict in (labels or {}).items()}
     return ReviewState(by_id, {sentence_id(text) for text in passed}, features_of(seeds), prior, random_seed)
+
+
+def first_trial(recipe, examples):
+    return run_trial(recipe, examples, ENCODER, TrialInputs())
 
 
 @dataclass

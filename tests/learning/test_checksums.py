@@ -6,8 +6,9 @@ import pytest
 from snowsift import errors
 from snowsift.corpus_access import shards
 from snowsift.learning.features.featurization import Features, binary
-from snowsift.learning.learners.examples import TrainingSet, roles_of
+from snowsift.learning.learners.base import TrainingSet
 from snowsift.learning.selection.vocabulary import Vocabulary
+from snowsift.learning.training import pack_examples, unpack_examples
 from snowsift.simulation.vector_cache import VectorCache
 from snowsift.text.identity import sentence_id
 from tests.learning.synthetic import features_of
@@ -41,11 +42,11 @@ def test_any_changed_byte_of_a_vocabulary_is_found():
 
 def test_any_changed_byte_of_a_training_set_is_found():
     ids = binary([sentence_id("One."), sentence_id("Two.")])
-    data = TrainingSet("default", ids, roles_of(1, 1, 0), {"x": np.ones(3)}, 0.1, 0).to_bytes()
-    assert [role for _, role in TrainingSet.from_bytes(data).examples()] == ["positive", "negative"]
+    data = pack_examples("default", TrainingSet(ids, np.array([0, 1], np.uint8), {"x": np.ones(3)}, 0.1, 0))
+    assert [role for _, role in unpack_examples(data).examples()] == ["positive", "negative"]
     for at in range(len(data)):
         with pytest.raises(errors.FailedPrecondition, match="Train again"):
-            TrainingSet.from_bytes(flipped(data, at))
+            unpack_examples(flipped(data, at))
 
 
 def test_a_damaged_piece_of_the_vector_cache_is_encoded_again(tmp_path):

@@ -7,12 +7,11 @@ import pytest
 from snowsift import errors
 from snowsift.learning import metrics, recipes
 from snowsift.learning.arrays import sigmoid
-from snowsift.learning.learners import linear
-from snowsift.learning.learners.examples import TrainingSet
-from snowsift.learning.learners.training import Trial, best, run_trial, training_set
+from snowsift.learning.learners.base import Trial
+from snowsift.learning.training import best, pack_examples, training_set, unpack_examples
 from snowsift.simulation import Plan, reviewing
 from snowsift.text.identity import sentence_id
-from tests.learning.synthetic import ENCODER, Corpus, corpus, evidence, features_of, pool_of
+from tests.learning.synthetic import Corpus, corpus, evidence, features_of, first_trial, pool_of
 
 
 def reviewed(source, budget):
@@ -22,7 +21,7 @@ def reviewed(source, budget):
 
 
 def trained(pool, labels, **settings):
-    return run_trial(training_set("default", pool, evidence(labels, **settings)), [], ENCODER)[1]
+    return first_trial("default", training_set("default", pool, evidence(labels, **settings)))[1]
 
 
 @pytest.mark.parametrize(
@@ -65,7 +64,9 @@ def test_the_review_ranks_by_the_scores_of_the_model():
     source = corpus(1, documents=5, length=7, prevalence=0.2)
     pool = source.pool()
     model = trained(pool, {text: "cue" in text for text in source.sentences()[:20]})
-    assert sigmoid(linear.pool_margins(pool, model.scorer)) == pytest.approx(source.scores(model), abs=1e-6)
+    assert sigmoid(pool.rank(model.scorer).margins(np.arange(len(pool)))) == pytest.approx(
+        source.scores(model), abs=1e-6
+    )
 
 
 @pytest.mark.parametrize("labels", [{}, {"w1": False}, dict.fromkeys(["w1", "w2", "w3", "w4"], False)])
@@ -90,9 +91,11 @@ def test_training_without_a_positive_in_the_pool_is_refused(recipe):
 @pytest.mark.parametrize(("recipe", "no"), [("default", "negative"), ("paper", "unlabeled")])
 def test_a_training_set_lists_its_examples_and_holds_no_text(recipe, no):
     texts = ["marmalade", "quince", "damson"]
-    data = training_set(recipe, pool_of(a=texts), evidence({"marmalade": True, "quince": False})).to_bytes()
+    data = pack_examples(
+        recipe, training_set(recipe, pool_of(a=texts), evidence({"marmalade": True, "quince": False}))
+    )
     expected = zip(map(sentence_id, texts), ["positive", no, "unlabeled"], strict=True)
-    assert sorted(TrainingSet.from_bytes(data).examples()) == sorted(expected)
+    assert sorted(unpack_examples(data).examples()) == sorted(expected)
     assert not any(text.encode() in data for text in [*texts, "cue0"])
 
 
@@ -101,9 +104,10 @@ def test_a_stored_training_set_gives_the_same_model():
     examples = training_set(
         "default", source.pool(), evidence({t: "cue" in t for t in source.sentences()[:99]})
     )
-    trial, model = run_trial(examples, [], ENCODER)
+    trial, model = first_trial("default", examples)
     assert (
-        run_trial(TrainingSet.from_bytes(examples.to_bytes()), [], ENCODER)[1].to_bytes() == model.to_bytes()
+        first_trial("default", unpack_examples(pack_examples("default", examples)))[1].to_bytes()
+        == model.to_bytes()
     )
     assert Trial(**json.loads(json.dumps(asdict(trial)))) == trial
 

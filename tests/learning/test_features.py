@@ -10,7 +10,7 @@ from snowsift import errors
 from snowsift.learning import metrics
 from snowsift.learning.features import featurization, terms
 from snowsift.learning.features.featurization import Features, featurize
-from snowsift.learning.features.pool import Pick, Pool, PoolDocument
+from snowsift.learning.pool import Pick, Pool, PoolDocument
 from snowsift.text.identity import sentence_id
 from tests.learning.synthetic import features_of, pool_of
 
@@ -73,7 +73,7 @@ def test_a_pool_shows_a_sentence_at_its_first_place_by_key():
     pool = pool_of(b=["two", "three", "four"], empty=[], a=["one", "two"])
     rows = pool.rows([sentence_id("two"), sentence_id("three"), sentence_id("five"), "not an id"])
     assert (len(pool), rows.tolist()) == (4, [1, 2, -1, -1])
-    assert pool.picks(pool.first_place[rows[:2]]) == [
+    assert pool.picks(rows[:2]) == [
         Pick(sentence_id("two"), "a", 1),
         Pick(sentence_id("three"), "b", 1),
     ]

@@ -7,10 +7,11 @@ import pytest
 from snowsift.learning import metrics
 from snowsift.learning.learners import positive_unlabeled as pu
 from snowsift.learning.learners import search_space
-from snowsift.learning.learners.training import Trial, best, run_trial, training_set
+from snowsift.learning.learners.base import Trial
 from snowsift.learning.models.model import Model
 from snowsift.learning.models.scorers import NetworkScorer
-from tests.learning.synthetic import DIMENSION, ENCODER, corpus, evidence, features_of, pool_of
+from snowsift.learning.training import best, training_set
+from tests.learning.synthetic import DIMENSION, ENCODER, corpus, evidence, features_of, first_trial, pool_of
 
 LN2, LN3, LN4 = math.log(2), math.log(3), math.log(4)
 
@@ -78,12 +79,12 @@ def test_numpy_scores_as_keras_does(activation):
 
 @pytest.mark.slow
 def test_the_truth_is_recovered_from_biased_positives_and_repeats():
-    trial, model = run_trial(biased_examples(), [], ENCODER)
+    trial, model = first_trial("paper", biased_examples())
     unseen = corpus(2, documents=80)
     scores = unseen.scores(model)
     assert metrics.average_precision(unseen.truth(), scores) > 0.85
     assert np.mean(scores >= model.threshold) == pytest.approx(0.04, abs=0.015)
-    again, same = run_trial(biased_examples(), [], ENCODER)
+    again, same = first_trial("paper", biased_examples())
     assert (again, same.to_bytes()) == (trial, model.to_bytes())
 
 
@@ -92,7 +93,7 @@ def test_a_constant_scorer_loses_to_any_other():
     source = corpus(1, documents=2)
     examples = training_set("paper", source.pool(), evidence({source.sentences()[0]: True}))
     examples.arrays["codes"][:] = 1
-    trial, _ = run_trial(examples, [], ENCODER)
+    trial, _ = first_trial("paper", examples)
     assert best([trial, Trial({}, 1e-6)]) == 1
 
 

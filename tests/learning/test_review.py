@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from snowsift import errors
-from snowsift.learning.evidence import LabelledRows
-from snowsift.learning.features.pool import Pool, PoolDocument
+from snowsift.learning.pool import Pool, PoolDocument
+from snowsift.learning.review_state import LabelledRows
 from snowsift.learning.selection import active, snowball
 from snowsift.learning.selection.review import SEED_HITS, SelectedBatch, next_batch, seed_batch, yield_is_high
 from snowsift.simulation import Plan, reviewing

@@ -57,7 +57,7 @@ def test_answers_undo_and_settlements_reach_the_feed(client, connect, corpus, mi
         judged.extend(each.document.document_id for each in documents)
         return judge(runtime, extractor, documents)
 
-    monkeypatch.setattr(corpus_scoring, "judge", noting)
+    monkeypatch.setattr(corpus_scoring, "score_documents", noting)
     client.answer(mirror.concept, sentence_id(UNRECORDED), "no")
     assert judged == []
     assert brief(mirror.catch_up()) == [
@@ -96,7 +96,7 @@ def test_a_read_that_fails_midway_loses_no_answer(client, connect, corpus, mirro
     mirror.catch_up()
     client.answer(mirror.concept, sentence_id(UNRECORDED), "no")
     monkeypatch.setattr(publishing, "DOCUMENTS_AT_ONCE", 1)
-    for part in ((FeedLabelStore, "refresh"), (corpus_scoring, "judge")):
+    for part in ((FeedLabelStore, "refresh"), (corpus_scoring, "score_documents")):
         with monkeypatch.context() as broken, pytest.raises(Unavailable):
             broken.setattr(*part, down)
             list(connect(patience=0).finding_changes(corpus, mirror.cursor))

@@ -12,9 +12,9 @@ from snowsift.cli import gwas as gwas_commands
 from snowsift.cli.output import write_table
 from snowsift.client import FailedPrecondition, InvalidArgument, NotFound, accepted
 from snowsift.demo import gwas as demo
-from snowsift.gwas import entry_rows
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.reading.catalog_reader import read_catalog
+from snowsift.gwas.training_table import entry_rows
 from snowsift.runtime.rpc.channels import Channel
 from snowsift.v1 import gwas_pb2 as pb
 from snowsift.v1.gwas_pb2_grpc import GwasServiceStub

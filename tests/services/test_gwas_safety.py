@@ -21,9 +21,11 @@ from snowsift.client import (
 from snowsift.corpus_access.context import Runtime
 from snowsift.demo import gwas as demo
 from snowsift.errors import Unavailable
-from snowsift.gwas import entries, model_files, versions
-from snowsift.gwas.model import ArticleModel
-from snowsift.learning import spawn
+from snowsift.gwas import versions
+from snowsift.gwas.learning.model import ArticleModel
+from snowsift.gwas.model_files import GwasVersions
+from snowsift.gwas.training_table import entries
+from snowsift.runtime.jobs import subprocesses
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.runtime.storage.database import Database
 from snowsift.v1 import gwas_pb2 as pb
@@ -46,7 +48,7 @@ def other_file():
 def runtime(settings, endpoint):
     """Opens the stores as another process would."""
     database = Database(settings.database_url or f"sqlite:///{settings.home}/snowsift.db")
-    yield Runtime(database, Blobs(settings.blob_url or (settings.home / "blobs").as_uri()), None, None, None)
+    yield Runtime(database, Blobs(settings.blob_url or (settings.home / "blobs").as_uri()), *[None] * 5)
     database.engine.dispose()
 
 
@@ -83,7 +85,7 @@ def refusal(kind, call, *arguments, **options):
 def test_versions_go_with_their_files_and_their_numbers_are_not_reused(client, corpus, runtime, other_file):
     model, (key, other_key) = (
         f"{corpus}/gwasModels/m",
-        (model_files.key_of(corpus, f) for f in (FILE, other_file)),
+        (GwasVersions.key(corpus, f) for f in (FILE, other_file)),
     )
     first, _, third = (client.import_gwas_model(model, data) for data in (FILE, other_file, FILE))
     assert (
@@ -115,20 +117,21 @@ def test_the_sweeper_removes_the_files_that_a_kill_left(client, corpus, runtime,
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr(runtime.blobs, "delete", killed)
         versions.delete(runtime, pb.DeleteGwasModelRequest(name=gone.name, force=True))
-    model_files.put(runtime, corpus, b"The process ended before this became a version.")
-    model_files.put(runtime, corpus, FILE)
+    store = GwasVersions(runtime)
+    for data in (b"The process ended before this became a version.", FILE):
+        store.put(corpus, store.key(corpus, data), data)
     assert len(files(runtime, corpus)) == 3
-    model_files.sweep(runtime)
-    assert files(runtime, corpus) == {model_files.key_of(corpus, FILE)}
+    store.sweep()
+    assert files(runtime, corpus) == {GwasVersions.key(corpus, FILE)}
     assert [each.name for each in client.gwas_models(corpus=corpus)] == [kept.name]
 
 
 @only_on_sqlite
 def test_deleting_a_model_cancels_its_training(client, corpus, tmp_path, monkeypatch):
-    def down(*_):
+    def down(*_, **__):
         raise Unavailable("The training waits.")
 
-    monkeypatch.setattr(spawn, "run", down)
+    monkeypatch.setattr(subprocesses, "run", down)
     demo.write(tmp_path)
     model = f"{corpus}/gwasModels/m"
     client.import_gwas_model(model, FILE)
@@ -144,7 +147,7 @@ def test_deleting_a_model_cancels_its_training(client, corpus, tmp_path, monkeyp
     "damaged", [None, FILE[:1000], FILE[:10] + b"x" + FILE[11:]], ids=["gone", "cut", "altered"]
 )
 def test_a_damaged_file_is_named_and_mended(client, corpus, runtime, article, other_file, damaged):
-    model, key = f"{corpus}/gwasModels/m", model_files.key_of(corpus, FILE)
+    model, key = f"{corpus}/gwasModels/m", GwasVersions.key(corpus, FILE)
     for data in (FILE, other_file):
         client.import_gwas_model(model, data)
     runtime.blobs.delete([key])

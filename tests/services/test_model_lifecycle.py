@@ -9,7 +9,7 @@ from snowsift.errors import Aborted, Unavailable
 from snowsift.names import storage_key
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.text.identity import sentence_id
-from snowsift.training import files
+from snowsift.training.versions import ConceptVersions
 from snowsift.v1.assessment_pb2 import Highlight
 from snowsift.v1.snowball_pb2 import Concept
 from tests.support import DEFINITION, HARMLESS, UNRECORDED, new_concept, only_on_sqlite, put
@@ -83,15 +83,15 @@ def test_a_shared_file_goes_with_its_last_version_and_no_number_is_used_again(cl
 def test_a_deletion_that_is_held_up_removes_the_file_later_and_any_left_by_a_crash(
     client, corpus, concept, blobs
 ):
-    blobs.put(files.key(corpus, b"left by an import"), b"left by an import")
-    outages, real = [Unavailable("The blob store is down.")], files.delete_unused
+    blobs.put(ConceptVersions.key(corpus, b"left by an import"), b"left by an import")
+    outages, real = [Unavailable("The blob store is down.")], ConceptVersions.sweep
 
     def failing_once(*arguments):
         if outages:
             raise outages.pop()
         real(*arguments)
 
-    with patch.object(files, "delete_unused", failing_once):
+    with patch.object(ConceptVersions, "sweep", failing_once):
         client.delete_model(concept, 1, force=True)
     assert not outages and model_files(blobs, corpus) == []
 

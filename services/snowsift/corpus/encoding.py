@@ -11,7 +11,8 @@ import sqlalchemy as sa
 from snowsift.corpus import catalog, sentences
 from snowsift.corpus.orm import Corpus, Document, Revision, Sentence
 from snowsift.corpus_access.context import Runtime
-from snowsift.corpus_access.shards import Vector, document_folder, shard_key
+from snowsift.corpus_access.embedder import Vector
+from snowsift.corpus_access.shards import document_folder, shard_key
 from snowsift.runtime.storage.database import batched
 from snowsift.system import memory
 from snowsift.text.identity import sentence_id
@@ -37,7 +38,7 @@ def write_shard(
     runtime: Runtime, corpus: str, document_id: str, revision_key: str, found: Iterable[Occurrence]
 ) -> str:
     """Returns the shard's key."""
-    encoder = runtime.shards.encoder()
+    encoder = runtime.embedder.encoder()
     key = shard_key(corpus, document_id, revision_key, encoder)
     known = partial(_known_vectors, runtime, corpus, encoder)
     with runtime.shards.new_shard((each.text for each in found), encoder, known) as file:

@@ -42,7 +42,7 @@ def plan_rebuild(runtime: Runtime, run: Run) -> None:
 
 
 def rebuild(runtime: Runtime, run: Run) -> None:
-    encoder = runtime.shards.encoder()
+    encoder = runtime.embedder.encoder()
     for document_id in run.arguments["documents"]:
         run.check()
         encoding.rebuild_shard(runtime, run.job.corpus, document_id, encoder)

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from snowsift.corpus_access.shards import Shards
+from snowsift.corpus_access.embedder import Embedder
+from snowsift.corpus_access.pool_cache import PoolCache
+from snowsift.corpus_access.shards import ShardStore
 from snowsift.runtime.jobs.ledger import Jobs
 from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.storage.blobs import Blobs
@@ -15,4 +17,6 @@ class Runtime:
     blobs: Blobs
     jobs: Jobs
     peers: Peers
-    shards: Shards
+    embedder: Embedder
+    shards: ShardStore
+    pools: PoolCache

@@ -1,28 +1,31 @@
 """Training, labeling and cross-validation. Each stores the files, reads them, does its work, and tidies."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
-from google.protobuf import any_pb2, json_format
+from google.protobuf import any_pb2
 from google.protobuf.message import Message
 
 from snowsift import limits, names
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition, InvalidArgument
-from snowsift.gwas import entries, entry_rows, job_process, messages, uploads, versions, workspaces
+from snowsift.gwas import job_process, messages, uploads, versions, workspaces
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import FEWEST_ARTICLES, Catalog
+from snowsift.gwas.model_files import GwasVersions
 from snowsift.gwas.orm import ArticleReport
-from snowsift.learning import spawn
-from snowsift.learning.child import Progress
+from snowsift.gwas.training_table import entries, entry_rows
+from snowsift.runtime.jobs import subprocesses
 from snowsift.runtime.jobs.ledger import Step
 from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run, TaskCommit
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.storage.database import insert_missing
 from snowsift.v1 import gwas_pb2 as pb
+
+T = TypeVar("T")
 
 
 def start(
@@ -67,7 +70,7 @@ def start(
 
 
 def read(runtime: Runtime, run: Run) -> None:
-    from snowsift.gwas import evaluation
+    from snowsift.gwas.learning import evaluation
 
     reports, articles, catalog = _read(runtime, run)
     curated = workspaces.keep(runtime, run, job_process.curated_json().dump_json((articles, catalog)))
@@ -92,32 +95,30 @@ def read(runtime: Runtime, run: Run) -> None:
 
 
 def train(runtime: Runtime, run: Run) -> None:
-    _, file = _spawned(runtime, run, lambda done, total: run.show(done, total, "steps"))
+    file = _in_subprocess(runtime, run, job_process.train)
     run.check()
-    with (
-        versions.storing(runtime, run.job.target, file, run.arguments["recipe"]) as version,
-        run.commit() as commit,
-    ):
+    with GwasVersions(runtime).storing(run.job.corpus, file) as key, run.commit() as commit:
+        version = versions.add(runtime, commit.session, run.job.target, key, run.arguments["recipe"])
         version.article_count, version.operation = run.arguments["article_count"], run.job.name
-        _succeed(commit, versions.message(commit.session, versions.add(commit.session, version)))
+        _succeed(commit, versions.message(commit.session, version))
 
 
 def label(runtime: Runtime, run: Run) -> None:
-    summary, file = _spawned(runtime, run, lambda done, total: run.show(done, total, "steps"))
+    summary, file = _in_subprocess(runtime, run, job_process.label)
     results = workspaces.keep(runtime, run, file)
     with run.commit() as commit:
-        _succeed(commit, json_format.ParseDict(summary, pb.LabelArticlesResponse()), [results])
+        _succeed(commit, summary, [results])
 
 
 def fold(runtime: Runtime, run: Run) -> None:
-    key = workspaces.keep(runtime, run, _spawned(runtime, run)[1])
+    key = workspaces.keep(runtime, run, _in_subprocess(runtime, run, job_process.fold, shows_steps=False))
     with run.commit() as commit:
         commit.progress(1)
         commit.report(key.encode())
 
 
 def score(runtime: Runtime, run: Run) -> None:
-    from snowsift.gwas import evaluation
+    from snowsift.gwas.learning import evaluation
 
     plan, get = run.arguments, runtime.blobs.get
     folds = (job_process.extractions_json().validate_json(get(key.decode())) for key in run.results())
@@ -188,10 +189,11 @@ def _read(runtime: Runtime, run: Run) -> tuple[list[pb.GwasArticle], list[Articl
     return reports, articles, entry_rows.added(catalog, entered)
 
 
-def _spawned(runtime: Runtime, run: Run, progress: Progress = lambda done, total: None) -> tuple[Any, bytes]:
+def _in_subprocess(runtime: Runtime, run: Run, work: Callable[..., T], *, shows_steps: bool = True) -> T:
     runtime.blobs.delete([_upload_key(run.arguments["folder"])])
     curated = runtime.blobs.get(run.arguments["curated"])
-    return spawn.run(job_process.__name__, run.arguments, curated, run.abandoned.is_set, progress)
+    progress = (lambda done, total: run.show(done, total, "steps")) if shows_steps else None
+    return subprocesses.run(work, curated, run.arguments, cancelled=run.abandoned.is_set, progress=progress)
 
 
 def _succeed(commit: TaskCommit, response: Message, results: Sequence[str] = ()) -> None:

@@ -1,9 +1,13 @@
 """The named ways to train."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 from snowsift.errors import InvalidArgument
 from snowsift.learning.weak import committee
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -29,12 +33,20 @@ _RECIPES = {
     "cost-insensitive": GwasRecipe(estimator=None),
     "every-ancestry": GwasRecipe(estimator=None, every_ancestry=True),
 }
-RECIPES = tuple(_RECIPES)
+RECIPES, ESTIMATORS = tuple(_RECIPES), tuple(committee.ESTIMATORS)
 
 
 def get(name: str) -> GwasRecipe:
-    if name not in _RECIPES:
+    return _chosen(_RECIPES, name, "recipe")
+
+
+def get_estimator(name: str) -> committee.Estimator:
+    return _chosen(committee.ESTIMATORS, name, "estimator")
+
+
+def _chosen(known: Mapping[str, T], name: str, field: str) -> T:
+    if name not in known:
         raise InvalidArgument(
-            f"There is no recipe {name[:80]!r}. Choose from: {', '.join(RECIPES)}.", field="recipe"
+            f"There is no {field} {name[:80]!r}. Choose from: {', '.join(known)}.", field=field
         )
-    return _RECIPES[name]
+    return known[name]

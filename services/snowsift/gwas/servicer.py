@@ -1,6 +1,6 @@
 """GwasService. The learning code is imported on first use, since every embedded command starts this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -12,20 +12,12 @@ from google.protobuf.empty_pb2 import Empty
 from snowsift import limits, names
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument
-from snowsift.gwas import (
-    entries,
-    entry_rows,
-    jobs,
-    messages,
-    model_files,
-    terms,
-    uploads,
-    versions,
-    workspaces,
-)
+from snowsift.gwas import jobs, messages, model_files, uploads, versions, workspaces
 from snowsift.gwas.catalog import FEWEST_ARTICLES
+from snowsift.gwas.model_files import GwasVersions
 from snowsift.gwas.orm import ArticleReport, Version
 from snowsift.gwas.reading.export import catalog_tables
+from snowsift.gwas.training_table import entries, entry_rows, terms
 from snowsift.runtime.jobs.operations import get_job, operation
 from snowsift.runtime.rpc import requests, uploading
 from snowsift.v1 import gwas_pb2 as pb
@@ -46,16 +38,16 @@ DEFAULT_FOLDS, MAX_FOLDS = 5, 20
 
 class GwasServicer(GwasServiceServicer):
     def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._models = model_files.ModelCache(runtime)
+        self._runtime, self._store = runtime, GwasVersions(runtime)
+        self._models = model_files.ModelCache(self._store)
         self._terms = terms.TermFinder(runtime, self._models)
 
     def GetGwasInfo(self, request: pb.GetGwasInfoRequest, context: Context) -> pb.GwasInfo:
-        from snowsift.gwas import labeling, recipes
+        from snowsift.gwas import recipes
 
         return pb.GwasInfo(
             recipes=recipes.RECIPES,
-            estimators=labeling.ESTIMATORS,
+            estimators=recipes.ESTIMATORS,
             max_file_bytes=limits.MAX_FILE_BYTES,
             max_files=limits.MAX_GWAS_FILES,
             max_upload_bytes=limits.MAX_GWAS_UPLOAD_BYTES,
@@ -86,7 +78,8 @@ class GwasServicer(GwasServiceServicer):
     def ExportGwasModel(
         self, request: pb.ExportGwasModelRequest, context: Context
     ) -> Iterator[pb.ExportGwasModelResponse]:
-        data = model_files.read(self._runtime, versions.get(self._runtime, request.name))
+        version = versions.get(self._runtime, request.name)
+        data = self._store.read(version.name, version.file)
         return (pb.ExportGwasModelResponse(chunk=chunk) for chunk in uploading.chunks_of(data))
 
     def ImportGwasModel(
@@ -122,11 +115,11 @@ class GwasServicer(GwasServiceServicer):
     def LabelArticles(
         self, request_iterator: Iterator[pb.LabelArticlesRequest], context: Context
     ) -> Operation:
-        from snowsift.gwas import labeling
+        from snowsift.gwas import recipes
 
         header, pieces = _split(request_iterator)
-        estimator = _chosen(header.estimator or "paper", labeling.ESTIMATORS, "estimator")
-        plan = {"work": "label", "estimator": estimator}
+        plan = {"work": "label", "estimator": header.estimator or "paper"}
+        recipes.get_estimator(plan["estimator"])
         return self._start(names.corpus(header.parent, "parent"), plan, header, pieces)
 
     def EvaluateGwasRecipe(
@@ -147,7 +140,7 @@ class GwasServicer(GwasServiceServicer):
     def CheckCuratedRows(
         self, request_iterator: Iterator[pb.CheckCuratedRowsRequest], context: Context
     ) -> Iterator[pb.CheckCuratedRowsResponse]:
-        from snowsift.gwas import checking
+        from snowsift.gwas.learning import checking
 
         header, pieces = _split(request_iterator)
         with uploads.received(pieces, header.file_count) as upload:
@@ -242,12 +235,5 @@ def _split(stream: Iterator[R]) -> tuple[R, Iterator[pb.GwasFilePiece]]:
 def _recipe(name: str) -> str:
     from snowsift.gwas import recipes
 
-    return _chosen(name or "default", recipes.RECIPES, "recipe")
-
-
-def _chosen(name: str, known: Sequence[str], field: str) -> str:
-    if name not in known:
-        raise InvalidArgument(
-            f"There is no {field} {name[:80]!r}. Choose from: {', '.join(known)}.", field=field
-        )
+    recipes.get(name := name or "default")
     return name

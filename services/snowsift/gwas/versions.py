@@ -1,8 +1,7 @@
 """Finds, adds, deletes and describes the versions of models."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -15,10 +14,10 @@ from snowsift.errors import (
     FailedPrecondition,
     InvalidArgument,
     NotFound,
-    Unavailable,
 )
 from snowsift.gwas import model_files
-from snowsift.gwas.orm import Version, VersionCounter
+from snowsift.gwas.model_files import GwasVersions
+from snowsift.gwas.orm import Version
 from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.rpc import calls, etags, requests
 from snowsift.runtime.storage import naming
@@ -60,31 +59,15 @@ def check_name(session: Session, model: str) -> None:
         )
 
 
-@contextmanager
-def storing(runtime: Runtime, model: str, data: bytes, recipe: str) -> Iterator[Version]:
-    """Stores the file, and gives a row for `add`. The file is removed again unless that row is committed."""
+def add(runtime: Runtime, session: Session, model: str, key: str, recipe: str) -> Version:
+    """Adds the model's next version. Call it within `GwasVersions.storing`, which gives the key."""
     corpus, creator = names.corpus_of(model), calls.current().user
-    with model_files.lock(runtime, corpus):
-        try:
-            key = model_files.put(runtime, corpus, data)
-            yield Version(
-                corpus=corpus, model=model, file=key, recipe=recipe, creator=creator, create_time=time.time()
-            )
-        finally:
-            # The sweeper finishes what an outage leaves.
-            with suppress(Unavailable):
-                model_files.remove_unused(runtime, corpus)
-
-
-def add(session: Session, version: Version) -> Version:
-    """Gives the row the model's next number. Call it within `storing`."""
-    check_name(session, version.model)
-    naming.register(session, version.corpus)
-    counter = session.get(VersionCounter, version.model)
-    counter = counter or VersionCounter(model=version.model, corpus=version.corpus, last_version=0)
-    version.version = counter.last_version = counter.last_version + 1
-    session.add_all([version, counter])
-    session.flush()
+    check_name(session, model)
+    naming.register(session, corpus)
+    version = Version(
+        corpus=corpus, model=model, file=key, recipe=recipe, creator=creator, create_time=time.time()
+    )
+    GwasVersions(runtime).add(session, version)
     return version
 
 
@@ -93,24 +76,25 @@ def import_file(runtime: Runtime, model: str, data: bytes) -> Version:
 
     A file that was cut short is no zip, so a broken upload adds nothing.
     """
-    recipe = model_files.parse(data).recipe
-    key = model_files.key_of(names.corpus_of(model), data)
-    mends = not model_files.is_intact(runtime, key)
-    with storing(runtime, model, data, recipe) as version, runtime.database.write() as session:
+    recipe, corpus, store = model_files.parse(data).recipe, names.corpus_of(model), GwasVersions(runtime)
+    mends = True
+    with suppress(FailedPrecondition):
+        mends = store.read(model, store.key(corpus, data)) != data
+    with store.storing(corpus, data) as key, runtime.database.write() as session:
         existing = _all(session, model)
         same = [each for each in (existing if mends else existing[-1:]) if each.file == key]
-        return same[-1] if same else add(session, version)
+        return same[-1] if same else add(runtime, session, model, key, recipe)
 
 
 def delete(runtime: Runtime, request: DeleteGwasModelRequest) -> None:
     """Deletes one version, or all of a model, and then the files that no other version shares."""
     model, number = names.split_gwas_model(request.name)
-    corpus = names.corpus_of(model)
-    with model_files.lock(runtime, corpus):
+    corpus, store = names.corpus_of(model), GwasVersions(runtime)
+    with store.lock(corpus):
         with runtime.database.write() as session:
             if not requests.is_repeat(session, model, request.request_id, calls.current().user, time.time()):
                 _delete_rows(runtime, session, _existing(session, model, number), not number, request)
-        model_files.remove_unused(runtime, corpus)
+        store.delete_unused(corpus)
 
 
 def message(session: Session, version: Version) -> GwasModel:

@@ -11,7 +11,8 @@ from sqlalchemy.orm import Session
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
-from snowsift.gwas import messages, model_files
+from snowsift.gwas import messages
+from snowsift.gwas.model_files import GwasVersions
 from snowsift.gwas.orm import Workspace
 from snowsift.runtime.jobs.ledger import new_id
 from snowsift.runtime.jobs.running import LeaseLost, Run
@@ -89,7 +90,7 @@ def sweep(runtime: Runtime) -> None:
 def keep_sweeping(runtime: Runtime, stopping: threading.Event) -> None:
     while not stopping.is_set():
         try:
-            model_files.sweep(runtime)
+            GwasVersions(runtime).sweep()
             sweep(runtime)
         except Exception as error:
             # Whatever it was, the next sweep must happen.

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import sqlalchemy as sa
 
-from snowsift.corpus_access import reading, shards
+from snowsift.corpus_access import corpus_client, reading
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import SnowsiftError
 from snowsift.inference.extractors import NO_SENTENCES, Extractor, Scored
@@ -59,8 +59,8 @@ def score_documents(
     encoder = None
     for some in in_runs(documents, SENTENCES_AT_ONCE):
         if new := [(s.document.document_id, s.revision_key) for s in some if s.revision_key not in known]:
-            encoder = encoder or extractor.check(runtime.shards.encoder())
-            texts = [shards.texts_of(runtime.peers, extractor.corpus, key) for _, key in new]
+            encoder = encoder or extractor.check(runtime.embedder.encoder())
+            texts = [corpus_client.texts_of(runtime.peers, extractor.corpus, key) for _, key in new]
             longest = max(stored.document.occurrence_count for stored in some)
             with memory.exclusive(longest * memory.BYTES_PER_SENTENCE):
                 scored = extractor.score(list(runtime.shards.load(extractor.corpus, new, encoder)), texts)
@@ -97,7 +97,7 @@ def fill(runtime: Runtime, corpus: str, findings: Sequence[tuple[str, pb.Finding
     """Gives each finding, paired with its revision's key, its text and place."""
     places = [Place(revision_key=key, index=finding.occurrence.index) for key, finding in findings]
     for (_, finding), found in zip(
-        findings, shards.occurrences_at(runtime.peers, corpus, places), strict=True
+        findings, corpus_client.occurrences_at(runtime.peers, corpus, places), strict=True
     ):
         finding.occurrence.CopyFrom(found)
 

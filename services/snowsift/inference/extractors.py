@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snowsift import names
-from snowsift.corpus_access import shards
+from snowsift.corpus_access import embedder
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
 from snowsift.learning.features.featurization import Features
@@ -86,7 +86,7 @@ class Extractor:
         return names.corpus_of(self.info.name)
 
     def check(self, running: Encoder) -> Encoder:
-        return shards.same_encoder(running, self.info.encoder.model, self.info.encoder.fingerprint)
+        return embedder.same_encoder(running, self.info.encoder.model, self.info.encoder.fingerprint)
 
     def score(self, documents: Sequence[Features], texts: Sequence[Texts]) -> list[Scored]:
         scores = self.model().score_each(documents, texts)

@@ -8,7 +8,7 @@ from functools import cache
 import sqlalchemy as sa
 
 from snowsift import errors
-from snowsift.corpus_access import shards
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import SnowsiftError
 from snowsift.inference import corpus_scoring, feed
@@ -106,7 +106,7 @@ class Publisher:
             if session.scalar(unscored.limit(1)) is None:
                 return
         with suppress(SnowsiftError):
-            extractor.check(self._runtime.shards.encoder())
+            extractor.check(self._runtime.embedder.encoder())
             extractor.model()
             with self._database.write() as session:
                 feed.Writer(session, extractor.corpus)
@@ -120,7 +120,7 @@ class Publisher:
         if not stamps:
             return False
         documents = list(
-            shards.stored_documents(self._runtime.peers, extractor.corpus, list(stamps), brief=True)
+            corpus_client.stored_documents(self._runtime.peers, extractor.corpus, list(stamps), brief=True)
         )
         judged = self.judge(extractor, documents)
         with self._database.write() as session:

@@ -7,7 +7,7 @@ from google.rpc.status_pb2 import Status
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus_access import shards
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.inference import corpus_scoring, feed
@@ -40,7 +40,7 @@ class Scoring:
         )
 
     def plan(self, run: Run) -> None:
-        documents = shards.stored_documents(self._runtime.peers, run.job.corpus, brief=True)
+        documents = corpus_client.stored_documents(self._runtime.peers, run.job.corpus, brief=True)
         parts = [
             [each.document.document_id for each in some]
             for some in corpus_scoring.in_runs(documents, SENTENCES_PER_TASK)
@@ -53,7 +53,7 @@ class Scoring:
     def score(self, run: Run) -> None:
         corpus, ids = run.job.corpus, run.arguments["documents"]
         extractor = self.publisher.extractor(run.job.target)
-        documents = list(shards.stored_documents(self._runtime.peers, corpus, ids, brief=True))
+        documents = list(corpus_client.stored_documents(self._runtime.peers, corpus, ids, brief=True))
         judged: list[ScoredDocument] = []
         for some in corpus_scoring.in_runs(documents, corpus_scoring.SENTENCES_AT_ONCE):
             run.check()
@@ -147,11 +147,11 @@ class Scoring:
     def _follow_documents(self, corpus: str, changes: Sequence[Change]) -> None:
         peers, models = self._runtime.peers, self.publisher.standing_models(corpus)
         ids = sorted({change.subject for change in changes})
-        documents = list(shards.stored_documents(peers, corpus, ids, brief=True))
+        documents = list(corpus_client.stored_documents(peers, corpus, ids, brief=True))
         deleted = None
         if models and (gone := {each.subject for each in changes if each.kind == Change.KIND_DELETED}):
             gone -= {each.document.document_id for each in documents}
-            deleted = Deleted(gone, set(shards.erased_sentences(peers, corpus, changes)))
+            deleted = Deleted(gone, set(corpus_client.erased_sentences(peers, corpus, changes)))
         results = [self.publisher.judge_with(model, documents, deleted) for model in models]
         with self._database.write() as session:
             writer = feed.Writer(session, corpus)

@@ -9,13 +9,13 @@ import grpc
 from google.longrunning.operations_pb2 import Operation
 
 from snowsift import names
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import SnowsiftError
 from snowsift.inference import cursors, listing, request_scoring
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.orm import FeedEntry
 from snowsift.inference.scoring import Scoring
-from snowsift.internal.v1.corpus_pb2 import ListStoredDocumentsRequest
 from snowsift.runtime.jobs.operations import operation
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.server.interceptor import THREADS_PER_SERVICE
@@ -68,7 +68,7 @@ class InferenceServicer(InferenceServiceServicer):
     ) -> pb.ListFindingChangesResponse:
         corpus, size = names.corpus(request.parent, "parent"), requests.page_size(request.page_size)
         # This fails with NOT_FOUND where there is no such corpus.
-        self._runtime.peers.store.ListStoredDocuments(ListStoredDocumentsRequest(parent=corpus))
+        corpus_client.log_position(self._runtime.peers, corpus)
         with self._runtime.database.read() as session:
             etag = cursors.checked_etag(session, corpus, request.cursor, request.etag)
         changes = cursors.messages(self._runtime, corpus, self._entries(corpus, request.cursor, size))

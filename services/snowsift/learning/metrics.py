@@ -1,5 +1,6 @@
 """How well scores rank and flag sentences. Equal scores are one cut, and with no positive all are 0."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,14 +72,16 @@ def f1_of(right: Any, flagged: Any, positives: Any) -> Any:
 
 def f1_at(truth: Array, scores: Array, threshold: float) -> float:
     """F1 when the scores at or above the threshold are flagged."""
-    flagged = np.asarray(scores) >= threshold
-    return float(f1_of(np.sum(flagged & np.asarray(truth, bool)), np.sum(flagged), np.sum(truth)))
+    from sklearn.metrics import f1_score
+
+    return float(f1_score(truth, np.asarray(scores) >= threshold, zero_division=0))
 
 
-def cohens_kappa(first: Array, second: Array) -> float | None:
+def cohens_kappa(first: Sequence[bool], second: Sequence[bool]) -> float | None:
     """Two reviewers' agreement beyond chance. None when both gave only one and the same verdict."""
-    chance = np.mean(first) * np.mean(second) + (1 - np.mean(first)) * (1 - np.mean(second))
-    return float((np.mean(first == second) - chance) / (1 - chance)) if chance < 1 else None
+    from sklearn.metrics import cohen_kappa_score
+
+    return float(cohen_kappa_score(first, second)) if len(np.union1d(first, second)) > 1 else None
 
 
 def cuts(truth: Array, scores: Array, weights: Array | None = None) -> tuple[Array, Array, Array]:

@@ -1,36 +1,38 @@
-"""Named, versioned presets. A recipe's version rises whenever the same answers would give another model."""
+"""A recipe is a named way to ask questions and to learn from the answers.
+
+To add one, write a `Learner` in a file of `learners/`, and give it a row in `_RECIPES`.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
 
 from snowsift import errors
-
-DEFAULT_PRIOR = 0.005
-"""The share of sentences taken to be positive, by recipes that need one, when the user gives none."""
+from snowsift.learning.learners.base import Learner
+from snowsift.learning.learners.deep import DeepLearner
+from snowsift.learning.learners.linear import LinearLearner
+from snowsift.learning.learners.paper import PaperLearner
+from snowsift.learning.learners.rules import RulesLearner
+from snowsift.learning.learners.supervised import SupervisedLearner
 
 
 @dataclass(frozen=True)
 class Recipe:
     name: str
     version: int
+    """The version rises whenever the same answers would give another model."""
     questions: Literal["active", "snowball", "terms", "random"]
-    learner: Literal["linear", "rescored", "network", "lexicon", "logistic"]
+    learner: Learner
     default_trials: int = 1
     max_trials: int = 1
     uses_prior: bool = False
 
-    @property
-    def is_heavy(self) -> bool:
-        """Whether it loads TensorFlow or torch. The others are done before a process could start."""
-        return self.learner in ("network", "rescored")
-
 
 _RECIPES = (
-    Recipe("default", 1, "active", "linear"),
-    Recipe("deep", 1, "active", "rescored"),
-    Recipe("paper", 1, "snowball", "network", default_trials=4, max_trials=1000, uses_prior=True),
-    Recipe("rules", 1, "terms", "lexicon"),
-    Recipe("supervised", 1, "random", "logistic"),
+    Recipe("default", 1, "active", LinearLearner()),
+    Recipe("deep", 1, "active", DeepLearner()),
+    Recipe("paper", 1, "snowball", PaperLearner(), default_trials=4, max_trials=1000, uses_prior=True),
+    Recipe("rules", 1, "terms", RulesLearner()),
+    Recipe("supervised", 1, "random", SupervisedLearner()),
 )
 NAMES = tuple(recipe.name for recipe in _RECIPES)
 

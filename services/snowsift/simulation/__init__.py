@@ -15,10 +15,8 @@ import numpy as np
 
 from snowsift import errors
 from snowsift.embedding.encoder import Encoder
-from snowsift.learning import metrics, recipes
+from snowsift.learning import metrics, recipes, training
 from snowsift.learning.arrays import Array
-from snowsift.learning.evidence import found_places
-from snowsift.learning.learners import training
 from snowsift.learning.selection import review
 from snowsift.simulation import reviewing
 from snowsift.simulation.benchmark import Benchmark, Progress, load_benchmark, phrase_search, silent
@@ -105,12 +103,10 @@ def accuracy(truth: Array, scores: Array, threshold: float) -> dict[str, float]:
 def harvest(benchmark: Benchmark, given: Review) -> Mapping[str, Any]:
     """Returns what the review itself found, with the documents for which its yeses hold."""
     pool, positives = benchmark.pool, [id_ for id_, verdict in given.labels.items() if verdict]
-    found = found_places(
-        pool, pool.rows(positives), reviewing.yes_in(benchmark, given.questions, given.labels)
-    )
+    yes_in = reviewing.yes_in(benchmark, given.questions, given.labels)
     return {
         "found": len(positives),
-        "documents": len(np.unique(pool.document_at[found])),
+        "documents": len(pool.confirmed("documents", pool.rows(positives), yes_in)),
         "answers": len(given.questions),
         "stop": given.stop,
         "incomplete": given.stop == "budget" and review.yield_is_high(list(given.labels.values())),

@@ -13,9 +13,9 @@ from snowsift import errors
 from snowsift.embedding.encoder import Encoder
 from snowsift.learning.arrays import Floats, Mask
 from snowsift.learning.features.featurization import Features, featurize
-from snowsift.learning.features.pool import Pick, Pool, PoolDocument
 from snowsift.learning.models.model import EncoderSpec, Model
 from snowsift.learning.models.scorers import texts_in
+from snowsift.learning.pool import Pick, Pool, PoolDocument
 from snowsift.learning.selection import review, vocabulary
 from snowsift.search import phrases
 from snowsift.search.backends import open_index

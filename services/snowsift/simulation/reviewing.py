@@ -5,15 +5,17 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from snowsift.learning import recipes, spawn
-from snowsift.learning.evidence import Aim, ReviewState
-from snowsift.learning.features.pool import Pick
-from snowsift.learning.learners import training
+from snowsift.errors import FailedPrecondition
+from snowsift.learning import recipes, training
+from snowsift.learning.learners.base import Trial, TrialInputs
 from snowsift.learning.models import lexicon
 from snowsift.learning.models.model import Model
+from snowsift.learning.pool import Aim, Pick
+from snowsift.learning.review_state import ReviewState
 from snowsift.learning.selection import review, vocabulary
 from snowsift.simulation.benchmark import Benchmark, Search
 from snowsift.text import places, words
+from snowsift.training import trials
 
 Answer = Callable[[Pick], bool]
 
@@ -43,17 +45,17 @@ class Review:
 
 def review_sentences(benchmark: Benchmark, concept: str, answer: Answer, plan: Plan) -> Review:
     """One batch of seed hits, and then full batches."""
-    pool, evidence = benchmark.pool, _evidence(benchmark, concept, [], {}, plan)
+    pool, state = benchmark.pool, _review_state(benchmark, concept, [], {}, plan)
     questions: list[Pick] = []
     if review.starts_with_seeds(plan.recipe):
-        questions = review.seed_batch(pool, evidence, benchmark.hits[concept]).picks[: plan.budget]
+        questions = review.seed_batch(pool, state, benchmark.hits[concept]).picks[: plan.budget]
     labels = {pick.sentence_id: answer(pick) for pick in questions}
     verdicts: list[bool] | None = None
     stop = ""
     while len(questions) < plan.budget and not stop:
         size = min(review.BATCH_SIZE, plan.budget - len(questions))
-        evidence = _evidence(benchmark, concept, questions, labels, plan)
-        batch = review.next_batch(plan.recipe, pool, evidence, size=size, last_batch=verdicts)
+        state = _review_state(benchmark, concept, questions, labels, plan)
+        batch = review.next_batch(plan.recipe, pool, state, size=size, last_batch=verdicts)
         new = {pick.sentence_id: answer(pick) for pick in batch.picks}
         labels |= new
         questions, verdicts, stop = questions + batch.picks, list(new.values()), batch.stop
@@ -73,7 +75,7 @@ def review_terms(benchmark: Benchmark, concept: str, answer: Answer, plan: Plan,
     while terms:
         term = terms.pop(0)
         rows = pool.rows(search(term, affirmed_only=False, limit=vocabulary.EXAMPLES))
-        examples = pool.picks(pool.first_place[rows])
+        examples = pool.picks(rows)
         if len(read.keys() | examples) > plan.budget:
             break
         read |= {pick: answer(pick) for pick in examples if pick not in read}
@@ -90,22 +92,23 @@ def review_terms(benchmark: Benchmark, concept: str, answer: Answer, plan: Plan,
 
 
 def train(benchmark: Benchmark, concept: str, given: Review, plan: Plan) -> Model | None:
-    """None where the services would refuse, for want of examples or terms."""
-    learner, verdicts = recipes.get(plan.recipe).learner, set(given.labels.values())
-    needed = {"lexicon": set(), "logistic": {True, False}}.get(learner, {True})
-    if needed - verdicts or (learner == "lexicon" and not given.lexicon):
+    """Returns the best trial's model, or None where the services would refuse for want of answers."""
+    recipe, verdicts = plan.recipe, given.labels.values()
+    try:
+        training.require_examples(recipe, yes=any(verdicts), no=not all(verdicts), terms=bool(given.lexicon))
+    except FailedPrecondition:
         return None
-    evidence = _evidence(benchmark, concept, given.questions, given.labels, plan)
-    examples = training.training_set(plan.recipe, benchmark.pool, evidence)
-    texts = {id_: benchmark.texts[id_] for id_ in training.texts_needed(examples)}
+    state = _review_state(benchmark, concept, given.questions, given.labels, plan)
+    examples = training.training_set(recipe, benchmark.pool, state)
+    texts = {id_: benchmark.texts[id_] for id_ in recipes.get(recipe).learner.texts_needed(examples)}
     deadline = time.time() + (plan.seconds or math.inf)
-    extras = training.TrialInputs(texts, given.lexicon, plan.deep_encoder, deadline)
-    history: list[training.Trial] = []
+    history: list[Trial] = []
     kept = b""
-    for number in range(training.trial_count(plan.recipe, plan.trials, plan.seconds)):
-        trial, model = spawn.run_trial(examples, history, benchmark.encoder, lambda: False, extras)
+    for number in range(training.trial_count(recipe, plan.trials, plan.seconds)):
+        inputs = TrialInputs(history, texts, given.lexicon, plan.deep_encoder, deadline)
+        trial, model = trials.run_trial(recipe, examples, benchmark.encoder, inputs, lambda: False)
         history.append(trial)
-        kept = model if training.best(history) == number else kept
+        kept = model.to_bytes() if training.best(history) == number else kept
         if time.time() > deadline:
             break
     return Model.from_bytes(kept)
@@ -122,7 +125,7 @@ def yes_in(
     }
 
 
-def _evidence(
+def _review_state(
     benchmark: Benchmark, concept: str, questions: Sequence[Pick], labels: Mapping[str, bool], plan: Plan
 ) -> ReviewState:
     replies = {id_ for id_, yes in labels.items() if yes and places.kind_of(benchmark.texts[id_]) == "reply"}

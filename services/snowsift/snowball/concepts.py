@@ -1,6 +1,7 @@
 """Makes, finds, changes and describes concepts."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
@@ -14,7 +15,14 @@ from snowsift.learning import recipes
 from snowsift.runtime.rpc import calls, etags, requests
 from snowsift.runtime.storage import naming
 from snowsift.runtime.storage.database import batched, insert_missing
-from snowsift.snowball.labels import TERM, AnswerEvent, labels, not_undone, outdated, read_log, spent
+from snowsift.snowball.answer_log import (
+    DISPUTED,
+    HIDDEN,
+    NO,
+    UNSURE,
+    YES,
+    AnswerLog,
+)
 from snowsift.snowball.orm import Batch, Claim, Concept, Definition, Question
 from snowsift.text import words
 from snowsift.text.identity import normalize
@@ -32,6 +40,11 @@ def get(session: Session, name: str, *, lock: bool = False) -> Concept:
     if concept is None:
         raise NotFound(f"The corpus {names.last(names.corpus_of(name))} has no concept {names.last(name)}.")
     return concept
+
+
+def read(runtime: Runtime, name: str) -> Concept:
+    with runtime.database.read() as session:
+        return get(session, name)
 
 
 def create(session: Session, name: str, given: pb.Concept, request_id: str) -> Concept:
@@ -82,12 +95,8 @@ def etag(concept: Concept) -> str:
     return etags.of(concept.name, *(getattr(concept, field) for field in EDITABLE))
 
 
-def described(session: Session, concept: Concept) -> pb.Concept:
-    return message(concept, read_log(session, concept))
-
-
-def message(concept: Concept, log: Sequence[AnswerEvent]) -> pb.Concept:
-    given, terms = labels(log), labels(log, TERM)
+def message(concept: Concept, log: AnswerLog) -> pb.Concept:
+    counts, terms = Counter(log.labels.values()), Counter(log.term_labels.values())
     return pb.Concept(
         name=concept.name,
         uid=names.permanent_id(concept.name),
@@ -102,15 +111,15 @@ def message(concept: Concept, log: Sequence[AnswerEvent]) -> pb.Concept:
         double_share=concept.double_share,
         definition_version=concept.definition_version,
         tally=pb.Tally(
-            yes=len(given.yes),
-            no=len(given.no),
-            unsure=len(given.unsure),
-            disputed=len(given.disputed),
-            spent=spent(log),
-            accepted_terms=len(terms.yes),
-            rejected_terms=len(terms.no),
-            hidden=len(given.hidden),
-            outdated=len(outdated(log, concept.definition_version)),
+            yes=counts[YES],
+            no=counts[NO],
+            unsure=counts[UNSURE],
+            disputed=counts[DISPUTED],
+            spent=len(log.budgeted_subjects),
+            accepted_terms=terms[YES],
+            rejected_terms=terms[NO],
+            hidden=counts[HIDDEN],
+            outdated=len(log.outdated(concept.definition_version)),
         ),
         creator=concept.creator,
         create_time=requests.timestamp(concept.create_time),
@@ -123,7 +132,7 @@ def _picking(concept: Concept) -> tuple[object, ...]:
 
 
 def _drop_open_questions(session: Session, concept: Concept) -> None:
-    answered = {entry.sentence for entry in not_undone(read_log(session, concept))}
+    answered = AnswerLog.read(session, concept).sentences
     asked = sa.select(Question.sentence_id, Batch.origin).join(Batch).where(Batch.concept_id == concept.id)
     dropped = {id_: origin for id_, origin in session.execute(asked) if id_ not in answered}
     ours = Question.batch_id.in_(sa.select(Batch.id).filter_by(concept_id=concept.id))

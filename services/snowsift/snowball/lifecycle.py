@@ -12,7 +12,8 @@ from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.rpc import calls, etags, requests
 from snowsift.runtime.storage import naming
-from snowsift.snowball import concepts, labels
+from snowsift.snowball import concepts
+from snowsift.snowball.answer_log import AnswerLog
 from snowsift.snowball.orm import Concept
 from snowsift.text.plurals import count
 from snowsift.v1 import snowball_pb2 as pb
@@ -30,7 +31,7 @@ def rename(runtime: Runtime, request: pb.RenameConceptRequest) -> pb.Concept:
         ):
             etags.check(request.etag, concepts.etag(concept), _CHANGED)
             naming.rename(session, concept.name, name)
-        return concepts.described(session, concept)
+        return concepts.message(concept, AnswerLog.read(session, concept))
 
 
 def delete(runtime: Runtime, request: pb.DeleteConceptRequest) -> Job:
@@ -43,7 +44,7 @@ def delete(runtime: Runtime, request: pb.DeleteConceptRequest) -> Job:
         concept = concepts.get(session, key, lock=True)
         etags.check(request.etag, concepts.etag(concept), _CHANGED)
         if not request.force:
-            answers = count(len(labels.all_standing(labels.read_log(session, concept))), "answer")
+            answers = count(len(AnswerLog.read(session, concept).standing), "answer")
             raise FailedPrecondition(
                 f"The concept {names.last(key)} has {answers}. Deleting it removes them for good, with all "
                 "its models and audits. Predictions stop, and the feed withdraws its findings.",

@@ -1,20 +1,33 @@
 """Looks up the places that questions and answers point at."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from snowsift import names
-from snowsift.corpus_access import shards
+from snowsift.corpus_access import corpus_client
 from snowsift.internal.v1.corpus_pb2 import Place
 from snowsift.internal.v1.places_pb2 import FindPlacesRequest, FoundPlace
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.storage.database import batched
-from snowsift.snowball import labels, orm
-from snowsift.snowball.labels import AnswerEvent
+from snowsift.snowball import orm
+from snowsift.snowball.answer_log import (
+    AnswerEvent,
+    AnswerLog,
+)
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.snowball_pb2 import Question
 
 Query = FindPlacesRequest.Query
+
+
+class Shown(NamedTuple):
+    """Shown tells where a sentence is shown. The occurrence has only an id if the sentence is nowhere."""
+
+    place: Place
+    occurrence: Occurrence
+    is_own: bool
+    """This is true at the place that was looked for, and false at any other."""
 
 
 def find(peers: Peers, corpus: str, queries: Sequence[Query]) -> list[FoundPlace]:
@@ -44,61 +57,62 @@ def holding_at(
     if not (sentence_id and shown.document_id):
         return lambda _: True
     found = find_shown(peers, corpus, sentence_id, shown)
-    return lambda entry: not entry.place_only or entry.place == (found.document_id, found.anchor)
+    return lambda event: not event.place_only or event.place == (found.document_id, found.anchor)
 
 
-def place_of(row: AnswerEvent | orm.Answer | orm.Question) -> Place:
+def place_of(row: AnswerEvent | orm.Question) -> Place:
     return Place(revision_key=row.revision_key or "", index=row.index or 0)
 
 
-def asked_at(
-    peers: Peers, corpus: str, questions: Sequence[orm.Question], log: Sequence[AnswerEvent]
-) -> list[Place]:
+def of_questions(peers: Peers, corpus: str, questions: Sequence[orm.Question], log: AnswerLog) -> list[Shown]:
     """Returns where to show each question: where it was picked, unless that document is no longer in use.
 
     A second reviewer is shown the place of a first answer that holds there alone.
     """
-    first = {entry.sentence: entry for entry in reversed(labels.not_undone(log)) if entry.place_only}
-    places = [place_of(first.get(each.sentence_id, each)) for each in questions]
-    documents = sorted({each.document_id for each in shards.occurrences_at(peers, corpus, places)})
-    listed = shards.stored_documents(peers, corpus, documents, brief=True) if documents else ()
-    in_use = {stored.revision_key for stored in listed if not stored.document.held_out}
-    pairs = [(each.sentence_id, place) for each, place in zip(questions, places, strict=True)]
-    moved = shards.locate(peers, corpus, [id_ for id_, place in pairs if place.revision_key not in in_use])
-    return [moved[id_].place if id_ in moved else place for id_, place in pairs]
+    first = {event.sentence: event for event in reversed(log.live) if event.place_only}
+    wanted = [(row.sentence_id, place_of(first.get(row.sentence_id, row)), True) for row in questions]
+    return _here_or_elsewhere(peers, corpus, wanted, only_in_use=True)
 
 
-def show(peers: Peers, corpus: str, rows: Sequence[orm.Answer]) -> list[tuple[Occurrence, bool]]:
-    """Returns each answer's sentence, and whether that is at the answer's own place."""
-    own = shards.occurrences_at(peers, corpus, [place_of(row) for row in rows])
-    lost = [row.subject for row, each in zip(rows, own, strict=True) if not each.text and not row.place_only]
-    others = [sentence.place for sentence in shards.locate(peers, corpus, lost).values()]
-    elsewhere = {each.sentence_id: each for each in shards.occurrences_at(peers, corpus, others)}
+def of_answers(peers: Peers, corpus: str, events: Sequence[AnswerEvent]) -> list[Shown]:
+    """Returns where to show each answer. If its document is gone, only one for every copy moves elsewhere."""
+    wanted = [(event.sentence, place_of(event), not event.place_only) for event in events]
+    return _here_or_elsewhere(peers, corpus, wanted, only_in_use=False)
+
+
+def with_neighbours(peers: Peers, corpus: str, shown: Sequence[Shown]) -> list[Question]:
+    """Returns each sentence between its neighbours, or its id alone where it is gone."""
+    questions = corpus_client.questions_at(peers, corpus, [where.place for where in shown])
     return [
-        (each, True)
-        if each.text
-        else (
-            (not row.place_only and elsewhere.get(row.subject)) or Occurrence(sentence_id=row.subject),
-            False,
-        )
-        for row, each in zip(rows, own, strict=True)
+        question
+        if question.occurrence.text
+        else Question(occurrence=Occurrence(sentence_id=where.occurrence.sentence_id))
+        for question, where in zip(questions, shown, strict=True)
     ]
 
 
-def ask(peers: Peers, corpus: str, entries: Sequence[AnswerEvent]) -> list[Question]:
-    """Returns each answer's sentence between its neighbours.
+def _here_or_elsewhere(
+    peers: Peers, corpus: str, wanted: Sequence[tuple[str, Place, bool]], *, only_in_use: bool
+) -> list[Shown]:
+    """Finds each sentence at its place, or else at another.
 
-    Where its document is gone, an answer for every copy is shown at another place, and any other by its id.
+    Args:
+        wanted: Each item holds a sentence's id, its place, and whether it may be shown elsewhere.
+        only_in_use: With this, a place in a replaced or held-out document counts as gone too.
     """
-    own = shards.questions_at(peers, corpus, [place_of(entry) for entry in entries])
-    pairs = list(zip(entries, own, strict=True))
-    lost = [entry.sentence for entry, each in pairs if not each.occurrence.text and not entry.place_only]
-    others = [sentence.place for sentence in shards.locate(peers, corpus, lost).values()]
-    elsewhere = {each.occurrence.sentence_id: each for each in shards.questions_at(peers, corpus, others)}
-    return [
-        each
-        if each.occurrence.text
-        else (not entry.place_only and elsewhere.get(entry.sentence))
-        or Question(occurrence=Occurrence(sentence_id=entry.sentence))
-        for entry, each in pairs
-    ]
+    own = corpus_client.occurrences_at(peers, corpus, [place for _, place, _ in wanted])
+    usable = [bool(occurrence.text) for occurrence in own]
+    if only_in_use and any(usable):
+        documents = sorted({occurrence.document_id for occurrence in own})
+        listed = corpus_client.stored_documents(peers, corpus, documents, brief=True)
+        in_use = {stored.revision_key for stored in listed if not stored.document.held_out}
+        usable = [place.revision_key in in_use for _, place, _ in wanted]
+    lost = [id_ for (id_, _, may_move), is_own in zip(wanted, usable, strict=True) if may_move and not is_own]
+    others = {id_: sentence.place for id_, sentence in corpus_client.locate(peers, corpus, lost).items()}
+    there = dict(zip(others, corpus_client.occurrences_at(peers, corpus, list(others.values())), strict=True))
+    shown = []
+    for (id_, place, may_move), occurrence, is_own in zip(wanted, own, usable, strict=True):
+        if may_move and not is_own and id_ in others:
+            place, occurrence = others[id_], there[id_]
+        shown.append(Shown(place, occurrence if occurrence.text else Occurrence(sentence_id=id_), is_own))
+    return shown

@@ -10,21 +10,13 @@ from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsRespons
 from snowsift.internal.v1.snowball_pb2_grpc import LabelServiceServicer
 from snowsift.runtime.jobs.operations import operation
 from snowsift.runtime.rpc import requests
-from snowsift.snowball import (
-    blinding,
-    concepts,
-    describing,
-    importing,
-    labels,
-    lifecycle,
-    listing,
-    progress,
-    recording,
-    review,
-    suggesting,
-    verdicts,
+from snowsift.snowball import blinding, concepts, lifecycle, suggesting
+from snowsift.snowball.answer_log import (
+    AnswerLog,
 )
+from snowsift.snowball.answers import importing, listing, messages, recording, verdicts
 from snowsift.snowball.orm import Concept
+from snowsift.snowball.review import batches, progress
 from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.corpus_pb2 import GetCorpusRequest
 from snowsift.v1.snowball_pb2_grpc import SnowballServiceServicer
@@ -44,9 +36,7 @@ class SnowballServicer(SnowballServiceServicer):
         return blinding.described(self._runtime, concept)
 
     def GetConcept(self, request: pb.GetConceptRequest, context: Context) -> pb.Concept:
-        with self._database.read() as session:
-            concept = concepts.get(session, request.name)
-        return blinding.described(self._runtime, concept)
+        return blinding.described(self._runtime, concepts.read(self._runtime, request.name))
 
     def ListConcepts(self, request: pb.ListConceptsRequest, context: Context) -> pb.ListConceptsResponse:
         corpus = self._runtime.peers.corpus.GetCorpus(GetCorpusRequest(name=request.parent))
@@ -74,13 +64,13 @@ class SnowballServicer(SnowballServiceServicer):
         return operation(lifecycle.delete(self._runtime, request))
 
     def NextBatch(self, request: pb.NextBatchRequest, context: Context) -> pb.Batch:
-        return review.next_batch(self._runtime, request)
+        return batches.next_batch(self._runtime, request)
 
     def CreateAnswer(self, request: pb.CreateAnswerRequest, context: Context) -> pb.Answer:
-        return describing.message(self._runtime, request.parent, recording.record(self._runtime, request))
+        return messages.written(self._runtime, request.parent, recording.record(self._runtime, request))
 
     def UndoAnswer(self, request: pb.UndoAnswerRequest, context: Context) -> pb.Answer:
-        return describing.message(self._runtime, request.parent, recording.undo(self._runtime, request))
+        return messages.written(self._runtime, request.parent, recording.undo(self._runtime, request))
 
     def ListAnswers(self, request: pb.ListAnswersRequest, context: Context) -> pb.ListAnswersResponse:
         return listing.answers_page(self._runtime, request)
@@ -110,5 +100,5 @@ class LabelServicer(LabelServiceServicer):
             version = f"{concept.create_time}/{concept.version}"
             if version == request.known_version:
                 return GetLabelsResponse(version=version)
-            log = labels.read_log(session, concept)
+            log = AnswerLog.read(session, concept)
         return verdicts.response(concept, log, version)

@@ -7,11 +7,11 @@ from collections.abc import Collection, Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.corpus_access import shards
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.runtime.access import users
 from snowsift.runtime.storage.database import batched, insert_missing
-from snowsift.snowball.labels import not_undone, read_log
+from snowsift.snowball.answer_log import AnswerLog
 from snowsift.snowball.orm import Batch, Claim, Concept, Question
 
 # After this long without a call, a reviewer's questions go to whoever runs out of their own.
@@ -27,37 +27,45 @@ class Assignments:
     """A concept's questions, answers and claims as they stand. Reviewers go by the keys of their names."""
 
     def __init__(self, runtime: Runtime, concept: Concept) -> None:
-        self._concept = concept
+        self.concept = concept
         with runtime.database.read() as session:
-            self.log = read_log(session, concept)
+            self.log = AnswerLog.read(session, concept)
             query = sa.select(Question, Batch).join(Batch).where(Batch.concept_id == concept.id)
             rows = session.execute(query.order_by(Batch.id, Question.rank)).all()
             claims = session.scalars(sa.select(Claim).filter_by(concept_id=concept.id)).all()
         self.questions = {question.sentence_id: question for question, _ in rows}
         self.batches = {question.sentence_id: batch for question, batch in rows}
-        self._settled = {entry.sentence for entry in not_undone(self.log) if entry.settles}
+        self.settled = {event.sentence for event in self.log.live if event.settles}
         self._answers: dict[str, set[str]] = {}
-        for entry in not_undone(self.log):
-            if not entry.settles:
-                self._answers.setdefault(entry.sentence, set()).add(entry.reviewer)
+        for event in self.log.live:
+            if not event.settles:
+                self._answers.setdefault(event.sentence, set()).add(event.reviewer)
         self._spellings: dict[str, set[str]] = defaultdict(set)
         for claim in claims:
             self._spellings[users.key(claim.reviewer)].add(claim.reviewer)
         wanting = [id_ for id_ in self.questions if self._wants_answer(id_)]
-        self.located = shards.locate(runtime.peers, concept.corpus, wanting)
-        in_use = [id_ for id_ in wanting if id_ in self.located and self.located[id_].in_use]
-        self.firsts = [id_ for id_ in in_use if id_ not in self._answers]
+        located = corpus_client.locate(runtime.peers, concept.corpus, wanting)
+        in_use = [id_ for id_ in wanting if id_ in located and located[id_].in_use]
+        self.unanswered = [id_ for id_ in in_use if id_ not in self._answers]
         """The questions that have no answer, in the order picked."""
-        self.seconds = [id_ for id_ in in_use if id_ in self._answers]
+        self.needing_second_answer = [id_ for id_ in in_use if id_ in self._answers]
         """Those that have one answer, and are to have two."""
         since = time.time() - HOLD_SECONDS
         self._present = {users.key(claim.reviewer) for claim in claims if claim.time > since}
-        self._present |= {entry.reviewer for entry in self.log if entry.time > since and not entry.importer}
+        self._present |= {
+            event.reviewer for event in self.log.events if event.time > since and not event.importer
+        }
         self._holders: dict[str, set[str]] = defaultdict(set)
         for claim in claims:
             # A claim outlasts its answer, so that an undo brings the question back to the same reviewer.
             if (holder := users.key(claim.reviewer)) not in self._answers.get(claim.sentence_id, ()):
                 self._holders[claim.sentence_id].add(holder)
+
+    def add(self, batch: Batch, questions: Sequence[Question]) -> None:
+        """Takes in a batch that has just been stored, so that nothing needs to be read again."""
+        for question in questions:
+            self.questions[question.sentence_id], self.batches[question.sentence_id] = question, batch
+            self.unanswered.append(question.sentence_id)
 
     def has_part(self, reviewer: str) -> bool:
         """Returns whether the reviewer has been asked anything, or has answered."""
@@ -76,7 +84,7 @@ class Assignments:
 
     def claim(self, session: Session, ids: Collection[str], reviewer: str) -> None:
         """Gives these to the reviewer, and renews all that they hold."""
-        ours, now = {"concept_id": self._concept.id}, time.time()
+        ours, now = {"concept_id": self.concept.id}, time.time()
         for lapsed in {holder for id_ in ids for holder in self._holders[id_]} - self._present - {reviewer}:
             for some in batched([id_ for id_ in ids if lapsed in self._holders[id_]]):
                 lost = sa.delete(Claim).filter_by(**ours).where(Claim.reviewer.in_(self._spellings[lapsed]))
@@ -86,5 +94,5 @@ class Assignments:
         session.execute(sa.update(Claim).filter_by(**ours, reviewer=reviewer).values(time=now))
 
     def _wants_answer(self, sentence_id: str) -> bool:
-        wanted = 2 if is_doubled(sentence_id, self._concept.double_share) else 1
-        return sentence_id not in self._settled and len(self._answers.get(sentence_id, ())) < wanted
+        wanted = 2 if is_doubled(sentence_id, self.concept.double_share) else 1
+        return sentence_id not in self.settled and len(self._answers.get(sentence_id, ())) < wanted

@@ -6,10 +6,9 @@ from itertools import islice
 import numpy as np
 
 from snowsift import names
-from snowsift.corpus_access import shards
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument
-from snowsift.learning.arrays import top
 from snowsift.learning.features.featurization import directions
 from snowsift.runtime.rpc import requests
 from snowsift.snowball import seeding
@@ -46,16 +45,15 @@ def suggest(runtime: Runtime, request: pb.SuggestSeedsRequest) -> pb.SuggestSeed
 
 
 def _phrases(runtime: Runtime, corpus: str, leads: Sequence[str], seeds: Sequence[str]) -> Iterator[str]:
-    snapshot = runtime.shards.snapshot(corpus)
+    snapshot = runtime.pools.snapshot(corpus)
     pool = snapshot.pool
     if not leads or not len(pool):
         return
-    aim = directions(runtime.shards.featurize(leads, snapshot.encoder).codes).mean(axis=0)
+    aim = directions(runtime.embedder.featurize(leads, snapshot.encoder).codes).mean(axis=0)
     aim /= np.linalg.norm(aim)
-    rows = top(pool.project(aim[:, None])[:, 0], seeding.NEAR_SENTENCES)
-    picks = pool.picks(pool.first_place[rows])
-    near = shards.locate(runtime.peers, corpus, [pick.sentence_id for pick in picks])
+    picks = pool.picks(pool.nearest(aim[None], seeding.NEAR_SENTENCES)[0])
+    near = corpus_client.locate(runtime.peers, corpus, [pick.sentence_id for pick in picks])
     found = seeding.candidates([near[p.sentence_id].text for p in picks if p.sentence_id in near], seeds)
     if found:
-        codes = runtime.shards.featurize([each.phrase for each in found], snapshot.encoder).codes
+        codes = runtime.embedder.featurize([each.phrase for each in found], snapshot.encoder).codes
         yield from seeding.ranked(found, (directions(codes) @ aim).tolist())

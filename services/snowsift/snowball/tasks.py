@@ -6,7 +6,9 @@ from functools import partial
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.runtime.jobs.running import Functions
-from snowsift.snowball import answers, lifecycle, terms
+from snowsift.snowball import lifecycle
+from snowsift.snowball.answers import answer_rows
+from snowsift.snowball.review import terms
 
 
 def functions(runtime: Runtime) -> Functions:
@@ -14,5 +16,5 @@ def functions(runtime: Runtime) -> Functions:
 
 
 def follow(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
-    answers.forget_deleted(runtime, corpus, changes)
+    answer_rows.forget_deleted(runtime, corpus, changes)
     terms.forget(runtime, corpus, changes)

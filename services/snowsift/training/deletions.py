@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from snowsift import names
-from snowsift.corpus_access import shards
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.runtime.rpc import requests
@@ -20,7 +20,7 @@ def forget_deleted(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> 
     """Counts, for each model, the sentences that it learned from and that are gone, and drops their ids."""
     freshness.note_changes(runtime, corpus, changes)
     _note_affected(runtime, corpus, changes)
-    erased = shards.erased_sentences(runtime.peers, corpus, changes)
+    erased = corpus_client.erased_sentences(runtime.peers, corpus, changes)
     if not erased:
         return
     with runtime.database.write() as session:
@@ -57,7 +57,7 @@ def _note_affected(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> 
     """A sentence counts also where another document still holds it."""
     learners = sa.select(Example.model_id).join(ModelVersion).where(ModelVersion.corpus == corpus).distinct()
     for change in changes:
-        for some in batched(shards.changed_sentences([change], Change.KIND_DELETED)):
+        for some in batched(corpus_client.changed_sentences([change], Change.KIND_DELETED)):
             with runtime.database.write() as session:
                 ids = session.scalars(learners.where(Example.sentence_id.in_(some)))
                 key = _key(corpus, change.subject)

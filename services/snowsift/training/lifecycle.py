@@ -7,8 +7,9 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.storage import naming
-from snowsift.training import files, promotions, versions
+from snowsift.training import promotions, versions
 from snowsift.training.orm import CorpusChange, DeletedModel, ModelVersion, Promotion
+from snowsift.training.versions import ConceptVersions
 
 
 def delete_concept(runtime: Runtime, run: Run) -> None:
@@ -17,7 +18,7 @@ def delete_concept(runtime: Runtime, run: Run) -> None:
     runtime.jobs.cancel(Job.corpus == run.job.corpus, naming.is_within(Job.target, concept))
     with versions.lock(runtime, concept), runtime.database.write() as session:
         _remove_within(session, concept)
-    files.delete_unused(runtime, run.job.corpus)
+    ConceptVersions(runtime).sweep(run.job.corpus)
     promotions.announce(runtime, "training.end_concept_deletion", run)
 
 

@@ -11,8 +11,9 @@ from snowsift.runtime.jobs.ledger import Step
 from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.rpc import calls
-from snowsift.training import files, versions
+from snowsift.training import versions
 from snowsift.training.orm import ModelVersion, Promotion
+from snowsift.training.versions import ConceptVersions
 from snowsift.v1.training_pb2 import PromoteModelRequest
 
 KIND = "promote"
@@ -26,7 +27,7 @@ def promote(runtime: Runtime, request: PromoteModelRequest) -> Job:
                 return job
             model = versions.get(session, request.name)
             versions.check_etag(session, model, request.etag)
-        files.read(runtime, model)
+        ConceptVersions(runtime).read(model.name, model.file)
         with runtime.database.write() as session:
             user = calls.current().user
             session.add(Promotion(concept=concept, version=model.version, user=user, time=time.time()))

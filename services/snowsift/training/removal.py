@@ -10,8 +10,9 @@ from snowsift.runtime.jobs.ledger import Step
 from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.storage import naming
-from snowsift.training import files, promotions, versions
+from snowsift.training import promotions, versions
 from snowsift.training.orm import DeletedModel, ModelVersion
+from snowsift.training.versions import ConceptVersions
 from snowsift.v1 import training_pb2 as pb
 
 KIND = "delete model"
@@ -37,7 +38,7 @@ def delete(runtime: Runtime, request: pb.DeleteModelRequest) -> Job:
 
 
 def erase(runtime: Runtime, run: Run) -> None:
-    files.delete_unused(runtime, run.job.corpus)
+    ConceptVersions(runtime).sweep(run.job.corpus)
     promotions.announce(runtime, "training.end_deletion", run)
 
 

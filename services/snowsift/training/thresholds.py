@@ -8,9 +8,10 @@ import sqlalchemy as sa
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition, InvalidArgument
 from snowsift.runtime.rpc import calls, requests
-from snowsift.training import files, versions
+from snowsift.training import versions
 from snowsift.training.assessment import audits
 from snowsift.training.orm import AffectedModel, Example, ModelVersion
+from snowsift.training.versions import ConceptVersions
 from snowsift.v1 import training_pb2 as pb
 from snowsift.v1.assessment_pb2 import Audit, CurvePoint
 
@@ -37,7 +38,7 @@ def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThreshold
     request_id = requests.checked_request_id(request.request_id)
     with runtime.database.read() as session:
         old = versions.get(session, request.name)
-    files.read(runtime, old)
+    ConceptVersions(runtime).read(old.name, old.file)
     audit, expected = (None, None) if target == "threshold" else _from_audit(runtime, old, target, wanted)
     new = ModelVersion(
         **{column: getattr(old, column) for column in _SHARED},
@@ -60,7 +61,7 @@ def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThreshold
         new.deleted_count = session.get_one(
             ModelVersion, old.id, with_for_update=True, populate_existing=True
         ).deleted_count
-        versions.add(session, new)
+        ConceptVersions(runtime).add(session, new)
         examples = sa.select(sa.literal(new.id), Example.sentence_id, Example.role).where(
             Example.model_id == old.id
         )

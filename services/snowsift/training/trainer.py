@@ -7,27 +7,27 @@ from dataclasses import asdict
 from typing import Any
 
 from snowsift import names
-from snowsift.corpus_access import shards
+from snowsift.corpus_access import corpus_client, embedder
 from snowsift.corpus_access.context import Runtime
-from snowsift.errors import FailedPrecondition
-from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
-from snowsift.learning import recipes, spawn
-from snowsift.learning.evidence import ReviewState
-from snowsift.learning.learners import training
-from snowsift.learning.learners.examples import TrainingSet
+from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
+from snowsift.learning import recipes, training
+from snowsift.learning.learners.base import TrainingSet, Trial, TrialInputs
 from snowsift.learning.models import model as model_file
+from snowsift.learning.review_state import ReviewState
 from snowsift.runtime.jobs.ledger import Step, new_id
 from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.storage.database import insert_missing
-from snowsift.training import files, versions
+from snowsift.training import trials, versions
 from snowsift.training.orm import Example, ModelVersion
+from snowsift.training.versions import ConceptVersions
 from snowsift.v1.training_pb2 import TrainModelRequest
 
 
 class Trainer:
     def __init__(self, runtime: Runtime, deep_encoder: str = "") -> None:
         self._runtime, self._blobs, self._deep_encoder = runtime, runtime.blobs, deep_encoder
+        self._store = ConceptVersions(runtime)
 
     def start(self, request: TrainModelRequest) -> Job:
         name = names.concept(request.parent, "parent")
@@ -35,9 +35,9 @@ class Trainer:
         recipe = request.recipe or given.concept.recipe
         seconds = request.time_budget.seconds + request.time_budget.nanos / 1e9
         training.check(recipe, request.trials, seconds)
-        _require_examples(recipe, given)
-        trials = training.trial_count(recipe, request.trials, seconds)
-        plan = {"recipe": recipe, "trials": trials, "seconds": seconds, "spent": 0}
+        training.require_examples(recipe, yes=any(given.training_labels.values()), terms=bool(given.lexicon))
+        count = training.trial_count(recipe, request.trials, seconds)
+        plan = {"recipe": recipe, "trials": count, "seconds": seconds, "spent": 0}
         with self._runtime.database.write() as session:
             return self._runtime.jobs.start(
                 session,
@@ -51,17 +51,13 @@ class Trainer:
 
     def prepare(self, run: Run) -> None:
         given = self._runtime.peers.labels.GetLabels(GetLabelsRequest(name=run.job.target))
-        concept, corpus = given.concept, self._runtime.shards.snapshot(run.job.corpus)
-        evidence = ReviewState(
-            dict(given.training_labels),
-            set(given.untrained),
-            self._runtime.shards.featurize(given.concept.seeds, corpus.encoder),
-            given.concept.prior if given.concept.HasField("prior") else None,
-        )
-        examples = self._keep(
-            run, training.training_set(run.arguments["recipe"], corpus.pool, evidence).to_bytes()
-        )
-        encoder = asdict(shards.encoder_spec(corpus.encoder))
+        concept, corpus = given.concept, self._runtime.pools.snapshot(run.job.corpus)
+        seeds = self._runtime.embedder.seed_features(concept.seeds, corpus.encoder)
+        prior, recipe = concept.prior if concept.HasField("prior") else None, run.arguments["recipe"]
+        review = ReviewState(dict(given.training_labels), set(given.untrained), seeds, prior)
+        chosen = training.training_set(recipe, corpus.pool, review)
+        examples = self._keep(run, training.pack_examples(recipe, chosen))
+        encoder = asdict(embedder.encoder_spec(corpus.encoder))
         with run.commit() as commit:
             seconds = math.ceil(run.arguments["seconds"])
             commit.progress(0, seconds or run.arguments["trials"], "seconds" if seconds else "trials")
@@ -71,16 +67,12 @@ class Trainer:
 
     def trial(self, run: Run) -> None:
         state, began = run.arguments, time.time()
-        history = [training.Trial(**trial) for trial in state["history"]]
-        examples = TrainingSet.from_bytes(self._blobs.get(state["examples"]))
-        trial, file = spawn.run_trial(
-            examples,
-            history,
-            model_file.EncoderSpec(**state["encoder"]),
-            run.abandoned.is_set,
-            self._extras(run, examples),
-        )
-        best = self._keep(run, file) if training.best([*history, trial]) == len(history) else state["best"]
+        examples = training.unpack_examples(self._blobs.get(state["examples"]))
+        inputs, encoder = self._trial_inputs(run, examples), model_file.EncoderSpec(**state["encoder"])
+        trial, model = trials.run_trial(state["recipe"], examples, encoder, inputs, run.abandoned.is_set)
+        history, best = inputs.history, state["best"]
+        if training.best([*history, trial]) == len(history):
+            best = self._keep(run, model.to_bytes())
         spent = state["spent"] + time.time() - began
         with run.commit() as commit:
             commit.job.done_count = (
@@ -93,11 +85,11 @@ class Trainer:
     def publish(self, run: Run) -> None:
         state, concept = run.arguments, run.job.target
         file = self._blobs.get(state["best"])
-        examples = dict(TrainingSet.from_bytes(self._blobs.get(state["examples"])).examples())
+        examples = dict(training.unpack_examples(self._blobs.get(state["examples"])).examples())
         model = ModelVersion(
             corpus=run.job.corpus,
             concept=concept,
-            file=files.key(run.job.corpus, file),
+            file=ConceptVersions.key(run.job.corpus, file),
             recipe=state["recipe"],
             threshold=model_file.Model.from_bytes(file).threshold,
             encoder=state["encoder"],
@@ -109,11 +101,11 @@ class Trainer:
             create_time=time.time(),
         )
         with (
-            files.stored(self._runtime, model.corpus, file),
+            self._store.storing(model.corpus, file),
             versions.lock(self._runtime, concept),
             run.commit() as commit,
         ):
-            versions.add(commit.session, model)
+            self._store.add(commit.session, model)
             rows = [
                 {"model_id": model.id, "sentence_id": id_, "role": role} for id_, role in examples.items()
             ]
@@ -124,20 +116,21 @@ class Trainer:
     def tidy(self, run: Run) -> None:
         """Ends the job, whether or not it made a model."""
         self._blobs.delete_folder(_workspace(run))
-        files.delete_unused(self._runtime, run.job.corpus)
+        self._store.sweep(run.job.corpus)
         name = run.arguments.get("model")
         with run.commit() as commit:
             commit.finish_job(
                 versions.message(commit.session, versions.get(commit.session, name)) if name else None
             )
 
-    def _extras(self, run: Run, examples: TrainingSet) -> training.TrialInputs:
+    def _trial_inputs(self, run: Run, examples: TrainingSet) -> TrialInputs:
         peers, state = self._runtime.peers, run.arguments
-        located = shards.locate(peers, run.job.corpus, training.texts_needed(examples))
-        uses_terms = recipes.get(examples.recipe).learner == "lexicon"
-        return training.TrialInputs(
+        learner, request = recipes.get(state["recipe"]).learner, GetLabelsRequest(name=run.job.target)
+        located = corpus_client.locate(peers, run.job.corpus, learner.texts_needed(examples))
+        return TrialInputs(
+            [Trial(**trial) for trial in state["history"]],
             {id_: sentence.text for id_, sentence in located.items()},
-            dict(peers.labels.GetLabels(GetLabelsRequest(name=run.job.target)).lexicon) if uses_terms else {},
+            dict(peers.labels.GetLabels(request).lexicon) if "terms" in learner.needs else {},
             self._deep_encoder,
             time.time() + state["seconds"] - state["spent"] if state["seconds"] else math.inf,
         )
@@ -147,21 +140,6 @@ class Trainer:
         key = f"{_workspace(run)}/{new_id()}"
         self._blobs.put(key, data)
         return key
-
-
-def _require_examples(recipe: str, given: GetLabelsResponse) -> None:
-    if recipes.get(recipe).learner == "lexicon":
-        if not given.lexicon:
-            raise FailedPrecondition(
-                "The lexicon is empty, so there is nothing to tag. Accept a term, or add a seed.",
-                reason="NO_TERMS",
-            )
-    elif not any(given.training_labels.values()):
-        raise FailedPrecondition(
-            "No sentence has been answered yes, so there is nothing to learn from. Review more "
-            "sentences, search for an example, or add seed phrases in the documents' own words.",
-            reason="NO_POSITIVES",
-        )
 
 
 def _next(state: dict[str, Any]) -> Step:

@@ -7,20 +7,21 @@ from dataclasses import asdict
 import sqlalchemy as sa
 
 from snowsift import names
-from snowsift.corpus_access import shards
+from snowsift.corpus_access import embedder
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
 from snowsift.learning.models import model as model_file
 from snowsift.runtime.rpc import calls, uploading
-from snowsift.training import files, promotions, versions
+from snowsift.training import promotions, versions
 from snowsift.training.orm import ModelVersion
+from snowsift.training.versions import ConceptVersions
 from snowsift.v1 import training_pb2 as pb
 
 
 def export_file(runtime: Runtime, name: str) -> bytes:
     with runtime.database.read() as session:
         model = versions.get(session, name)
-    return model_file.with_threshold(files.read(runtime, model), model.threshold)
+    return model_file.with_threshold(ConceptVersions(runtime).read(model.name, model.file), model.threshold)
 
 
 def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.Model:
@@ -28,13 +29,13 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
     runtime.peers.labels.GetLabels(GetLabelsRequest(name=names.concept(concept, "parent")))
     data = uploading.model_file(chunks)
     loaded = model_file.Model.from_bytes(data)
-    shards.same_encoder(runtime.shards.encoder(), loaded.encoder.model, loaded.encoder.fingerprint)
-    corpus = names.corpus_of(concept)
+    embedder.same_encoder(runtime.embedder.encoder(), loaded.encoder.model, loaded.encoder.fingerprint)
+    corpus, store = names.corpus_of(concept), ConceptVersions(runtime)
     data = _as_stored(runtime, concept, data, loaded.threshold)
     model = ModelVersion(
         corpus=corpus,
         concept=concept,
-        file=files.key(corpus, data),
+        file=ConceptVersions.key(corpus, data),
         recipe=loaded.recipe,
         threshold=loaded.threshold,
         encoder=asdict(loaded.encoder),
@@ -43,7 +44,7 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
         create_time=time.time(),
     )
     with (
-        files.stored(runtime, corpus, data),
+        store.storing(corpus, data),
         versions.lock(runtime, concept),
         runtime.database.write() as session,
     ):
@@ -54,8 +55,10 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
             # The file may have been damaged until now, so that the latest documents lack scores.
             if versions.promoted_version(session, each.concept) == each.version:
                 promotions.start_announcement(runtime, session, each, "announce")
-        same = (each for each in users if (each.concept, each.threshold) == (concept, model.threshold))
-        return versions.message(session, next(same, None) or versions.add(session, model))
+        same = [each for each in users if (each.concept, each.threshold) == (concept, model.threshold)]
+        if not same:
+            store.add(session, model)
+        return versions.message(session, same[0] if same else model)
 
 
 def _as_stored(runtime: Runtime, concept: str, data: bytes, threshold: float) -> bytes:
@@ -72,6 +75,6 @@ def _as_stored(runtime: Runtime, concept: str, data: bytes, threshold: float) ->
         ).all()
     for original in originals:
         candidate = model_file.with_threshold(data, original.threshold)
-        if files.key(original.corpus, candidate) == original.file:
+        if ConceptVersions.key(original.corpus, candidate) == original.file:
             return candidate
     return data

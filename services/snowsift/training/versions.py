@@ -10,6 +10,7 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.runtime.rpc import etags, requests
 from snowsift.runtime.storage import naming
+from snowsift.runtime.storage.versions import VersionStore
 from snowsift.training.orm import DeletedModel, Example, ModelVersion, Promotion
 from snowsift.v1 import training_pb2 as pb
 from snowsift.v1.embedding_pb2 import Encoder
@@ -31,6 +32,32 @@ _MODELS = sa.select(ModelVersion).filter_by(concept=sa.bindparam("concept"))
 _PROMOTED = _MODELS.filter_by(version=_PROMOTIONS.order_by(Promotion.id.desc()).limit(1).scalar_subquery())
 _NUMBERED = _MODELS.filter_by(version=sa.bindparam("version"))
 _NEWEST = _MODELS.order_by(ModelVersion.version.desc()).limit(1)
+
+
+class ConceptVersions(VersionStore):
+    table, folder_name, lock_name = ModelVersion, "models", "model files"
+
+    def sweep(self, corpus: str) -> None:
+        """Deletes all the corpus's files that no version uses, after a deletion or a crash."""
+        with self.lock(corpus):
+            self.delete_unused(corpus, self._blobs.keys(self.folder(corpus)))
+
+    def _next_number(self, session: Session, version: ModelVersion) -> int:
+        return 1 + max(
+            session.scalar(sa.select(sa.func.max(table.version)).filter_by(concept=version.concept)) or 0
+            for table in (ModelVersion, DeletedModel)
+        )
+
+    def _damage_message(self, name: str, key: str, is_missing: bool) -> str:
+        with self._database.read() as session:
+            # This raises NotFound where the file is gone because the model has just been deleted.
+            model = get(session, name)
+            title = naming.name_of(session, model.concept)
+        return (
+            f"The file of model {model.version} of {title} is {'missing' if is_missing else 'damaged'}. To "
+            f"mend it, import a copy of it (snowsift model import {title} FILE) or restore a backup. Or else "
+            "train a new version, promote that, and delete this one."
+        )
 
 
 def get(session: Session, name: str, field: str = "name") -> ModelVersion:
@@ -61,16 +88,6 @@ def get(session: Session, name: str, field: str = "name") -> ModelVersion:
 def lock(runtime: Runtime, concept: str) -> AbstractContextManager[None]:
     """Returns the lock to hold around a transaction that adds, promotes, measures or deletes a version."""
     return runtime.database.exclusive(f"versions of {concept}")
-
-
-def add(session: Session, model: ModelVersion) -> ModelVersion:
-    model.version = 1 + max(
-        session.scalar(sa.select(sa.func.max(table.version)).filter_by(concept=model.concept)) or 0
-        for table in (ModelVersion, DeletedModel)
-    )
-    session.add(model)
-    session.flush()
-    return model
 
 
 def learned_positives(session: Session, model: ModelVersion) -> set[str]:

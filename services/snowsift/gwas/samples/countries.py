@@ -2,18 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from snowsift.gwas.catalog import NOT_REPORTED, Catalog
-from snowsift.gwas.results import Value
 from snowsift.gwas.samples.committees import SAMPLE_WORDS
 from snowsift.gwas.samples.cues import INITIAL, REPLICATION, Cues
 from snowsift.gwas.samples.features import Key
 from snowsift.gwas.samples.populations import PopulationMention
-from snowsift.gwas.text import passages, word_set
-from snowsift.learning.weak.trees import Row, Trees
+from snowsift.gwas.samples.values import SampleColumn
+from snowsift.gwas.text import word_set
+from snowsift.learning.weak.trees import Row
 
-LEAST_CONFIDENCE = 0.3
 _SUPPLIERS = word_set("Inc Illumina Affymetrix Biosystems Qiagen Sequenom Ltd GmbH Corp kit software version")
 _RECRUITING = word_set(
     "recruited enrolled ascertained collected residents living hospital clinic center centre"
@@ -26,30 +24,6 @@ def curated(pmid: str, catalog: Catalog) -> dict[Key, set[str]]:
         for ancestry in row.ancestries:
             found[row.stage, ancestry].update(set(row.countries) - {NOT_REPORTED})
     return {sample: own for sample, own in found.items() if own}
-
-
-@dataclass(frozen=True, eq=False)
-class Countries:
-    trees: Trees
-
-    @classmethod
-    def train(cls, articles: Sequence[Cues], catalog: Catalog) -> "Countries":
-        rows, truth = [], []
-        for cues in articles:
-            right, named = curated(cues.text.pmid, catalog), _named(cues)
-            for sample, own in right.items():
-                rows += _rows(cues, named, sample, list(right))
-                truth += [country in own for country in named]
-        return cls(Trees.fit(rows, truth, count=200))
-
-    def extract(self, cues: Cues, sample: Key, samples: Sequence[Key]) -> tuple[Value[str], ...]:
-        named = _named(cues)
-        odds = self.trees.probabilities(_rows(cues, named, sample, samples)).tolist()
-        return tuple(
-            Value(country, confidence, passages(group.mention for group in named[country]))
-            for confidence, country in sorted(zip(odds, named, strict=True), reverse=True)
-            if confidence >= LEAST_CONFIDENCE
-        )
 
 
 def _named(cues: Cues) -> dict[str, list[PopulationMention]]:
@@ -101,3 +75,6 @@ def _rows(
             }
         )
     return rows
+
+
+COLUMN = SampleColumn(curated, _named, _rows, lambda group: group.mention, least_confidence=0.3, depth=5)

@@ -7,12 +7,11 @@ import numpy as np
 
 from snowsift.gwas.catalog import STAGES, Catalog
 from snowsift.gwas.results import Passage, Sample
-from snowsift.gwas.samples import committees, features
-from snowsift.gwas.samples.countries import Countries
+from snowsift.gwas.samples import committees, countries, features, sizes
 from snowsift.gwas.samples.cues import Cues
 from snowsift.gwas.samples.features import Key
 from snowsift.gwas.samples.reading import MentionScores, Readers
-from snowsift.gwas.samples.sizes import Sizes
+from snowsift.gwas.samples.values import ValueRanker
 from snowsift.gwas.text import TokenizedArticle, passages
 from snowsift.learning.weak.trees import Trees
 
@@ -23,8 +22,8 @@ LEAST_CONFIDENCE = 0.42
 class RankedSamples:
     readers: Readers
     trees: Trees
-    sizes: Sizes
-    countries: Countries
+    sizes: ValueRanker
+    countries: ValueRanker
 
     @classmethod
     def train(cls, texts: Sequence[TokenizedArticle], catalog: Catalog) -> "RankedSamples":
@@ -39,21 +38,23 @@ class RankedSamples:
         ]
         rows, truth = zip(*examples, strict=True)
         trees = Trees.fit(rows, truth, count=300)
-        return cls(readers, trees, Sizes.train(articles, catalog), Countries.train(articles, catalog))
+        size_ranker = ValueRanker.train(sizes.COLUMN, articles, catalog)
+        return cls(readers, trees, size_ranker, ValueRanker.train(countries.COLUMN, articles, catalog))
 
     def extract(self, text: TokenizedArticle) -> tuple[Sample, ...]:
         reading = self.readers.read(Cues(text))
         rows = features.rows(reading)
         odds = dict(zip(rows, self.trees.probabilities(list(rows.values())).tolist(), strict=True))
         samples = chosen(odds)
-        sizes = self.sizes.extract(reading.cues, samples)
+        size_of = self.sizes.extract(sizes.COLUMN, reading.cues, samples)
+        countries_of = self.countries.extract(countries.COLUMN, reading.cues, samples)
         return tuple(
             Sample(
                 *sample,
                 odds[sample],
                 _evidence(reading, sample),
-                sizes.get(sample),
-                self.countries.extract(reading.cues, sample, samples),
+                next(iter(size_of[sample]), None),
+                countries_of[sample],
             )
             for sample in samples
         )

@@ -3,16 +3,14 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from snowsift.gwas.catalog import Catalog
-from snowsift.gwas.results import Value
 from snowsift.gwas.samples.cues import INITIAL, REPLICATION, Count, Cues
 from snowsift.gwas.samples.features import Key
-from snowsift.gwas.text import passages, word_set
-from snowsift.learning.weak.trees import Row, Trees
+from snowsift.gwas.samples.values import SampleColumn
+from snowsift.gwas.text import word_set
+from snowsift.learning.weak.trees import Row
 
-LEAST_CONFIDENCE = 0.15
 _MOST_CANDIDATES = 60
 _NEARBY = {
     "total": word_set("total overall altogether"),
@@ -50,32 +48,6 @@ def totals(cues: Cues) -> dict[int, list[_Parts]]:
 def _runs(counts: _Parts) -> Iterator[_Parts]:
     for start in range(len(counts)):
         yield from (counts[start : start + size] for size in (1, 2, 3, 4, 6) if start + size <= len(counts))
-
-
-@dataclass(frozen=True, eq=False)
-class Sizes:
-    trees: Trees
-
-    @classmethod
-    def train(cls, articles: Sequence[Cues], catalog: Catalog) -> "Sizes":
-        rows, truth = [], []
-        for cues in articles:
-            right, offered = curated(cues.text.pmid, catalog), _likeliest(cues)
-            for sample, sizes in right.items():
-                rows += _rows(cues, offered, sample, list(right))
-                truth += [total in sizes for total in offered]
-        return cls(Trees.fit(rows, truth, count=200, depth=6))
-
-    def extract(self, cues: Cues, samples: Sequence[Key]) -> dict[Key, Value[int]]:
-        offered, found = _likeliest(cues), {}
-        for sample in samples:
-            odds = self.trees.probabilities(_rows(cues, offered, sample, samples)).tolist()
-            confidence, total = max(zip(odds, offered, strict=True), default=(0, 0))
-            if confidence >= LEAST_CONFIDENCE:
-                found[sample] = Value(
-                    total, confidence, passages(parts[0].mention for parts in offered[total])
-                )
-        return found
 
 
 def _likeliest(cues: Cues) -> dict[int, list[_Parts]]:
@@ -169,3 +141,8 @@ def _marks(cues: Cues, parts: _Parts, sample: Key) -> Iterator[str]:
     yield from (
         name for name, words in _NEARBY.items() if not words.isdisjoint(first.before(15) + last.after(6))
     )
+
+
+COLUMN = SampleColumn(
+    curated, _likeliest, _rows, lambda parts: parts[0].mention, least_confidence=0.15, depth=6, most_values=1
+)

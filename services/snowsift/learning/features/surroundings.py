@@ -11,12 +11,17 @@ from snowsift.learning.arrays import Array, Floats, reciprocal
 class Layout:
     """Where each place of some documents, laid end to end, lies in its own document."""
 
-    def __init__(self, starts: Array) -> None:
+    def __init__(self, before: Floats, length: Floats) -> None:
+        self.before, self.length = before, length
+        self.position: Floats = (before + np.float32(0.5)) / length
+        """The position runs from 0 at the start of the document to 1 at its end."""
+
+    @classmethod
+    def of(cls, starts: Array) -> "Layout":
+        """Lays documents end to end, given each one's first place and then the number of places."""
         lengths = np.diff(starts)
-        self.before = (np.arange(starts[-1]) - np.repeat(starts[:-1], lengths)).astype(np.float32)
-        self.length = np.repeat(lengths, lengths).astype(np.float32)
-        self.position: Floats = (self.before + np.float32(0.5)) / self.length
-        """From 0 at the start of the document to 1 at its end."""
+        before = np.arange(starts[-1]) - np.repeat(starts[:-1], lengths)
+        return cls(before.astype(np.float32), np.repeat(lengths, lengths).astype(np.float32))
 
     def reliance(self, full_length: int) -> Floats:
         """How far the surroundings count: not at all for a lone sentence, and fully from `full_length` on."""

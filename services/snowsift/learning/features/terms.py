@@ -59,12 +59,12 @@ class TermCounts:
         entries = slice(offsets[0], offsets[-1])
         return TermCounts(offsets - offsets[0], self.buckets[entries], self.counts[entries])
 
-    def tfidf(self, idf: Floats) -> Floats:
-        """The weight of each entry, scaled so that each row has unit length."""
+    def tfidf(self, idf: Floats) -> sparse.csr_matrix:
+        """Returns a matrix of shape (rows, BUCKETS) whose rows have unit length, given each bucket's IDF."""
         values: Floats = SUBLINEAR.take(self.counts) * idf.take(self.buckets)
         lengths = np.sqrt(run_sums(values * values, self.offsets))
         values *= np.repeat(reciprocal(lengths), np.diff(self.offsets))
-        return values
+        return sparse.csr_matrix((values, self.buckets, self.offsets), (len(self.offsets) - 1, BUCKETS))
 
     def dot_tfidf(self, weighted_idf: Floats, idf_squared: Floats) -> Floats:
         """Each row's TF-IDF times a weight for each bucket, without forming the TF-IDF."""

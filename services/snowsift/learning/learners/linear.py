@@ -4,21 +4,29 @@ It keeps the paper's idea that random unlabeled sentences are noisy negatives. I
 answers, which are the hard cases, and takes the seed phrases as weak positives, so it can start unanswered.
 """
 
-import threading
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from snowsift.learning.arrays import Array, Floats, Indices, Mask, reciprocal
-from snowsift.learning.evidence import LabelledRows
+from snowsift.learning import liblinear
+from snowsift.learning.arrays import Array, Floats, Indices, Mask, reciprocal, sigmoid
 from snowsift.learning.features.featurization import directions, joined
-from snowsift.learning.features.pool import Pool, tfidf_matrix
 from snowsift.learning.features.surroundings import knot_shares
 from snowsift.learning.features.terms import BUCKETS
-from snowsift.learning.learners.examples import POSITIVE, UNLABELED, TrainingSet, roles_of
+from snowsift.learning.learners.base import (
+    POSITIVE,
+    UNLABELED,
+    Fit,
+    Learner,
+    TrainingSet,
+    TrialInputs,
+)
 from snowsift.learning.metrics import average_precision
 from snowsift.learning.models.scorers import LinearScorer, by_bucket
+from snowsift.learning.pool import Pool
+from snowsift.learning.review_state import LabelledRows
 
 COST = 0.5
 UNLABELED_SAMPLE = 2000
@@ -35,8 +43,6 @@ FULL_LENGTH = 16
 
 _SCREENING_NEGATIVES = 20
 _SCREENING_UNLABELED = 5
-# liblinear shuffles with one generator for the whole process, so two fits at once would not be repeatable.
-_LIBLINEAR = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,35 +64,45 @@ class _Problem:
         return np.asarray(self.dense @ on_dense + self.terms @ on_terms + bias)
 
 
-def training_set(recipe: str, pool: Pool, answers: LabelledRows) -> TrainingSet:
-    unlabeled = answers.sample(answers.unanswered, UNLABELED_SAMPLE)
-    rows = np.concatenate([answers.answered, unlabeled])
-    places = pool.first_place[rows]
-    features = joined([pool.features(rows), *([answers.seeds] if len(answers.seeds) else [])])
-    terms = tfidf_matrix(features.terms, pool.idf)
-    terms.eliminate_zeros()
-    arrays = {
-        "codes": features.codes,
-        "values": terms.data,
-        "buckets": terms.indices,
-        "offsets": terms.indptr,
-        "idf": pool.idf,
-        "windows": _window_vectors(pool, rows),
-        "position": pool.layout.position[places],
-        "reliance": pool.layout.reliance(FULL_LENGTH)[places],
-    }
-    roles = roles_of(len(answers.positives), len(answers.negatives), len(unlabeled))
-    return TrainingSet(recipe, pool.ids[rows], roles, arrays, answers.prior, answers.random_seed)
+class Svm(NamedTuple):
+    scorer: LinearScorer
+    boundary: float
+    objective: float
+    """The objective is PR-AUC on the SVM's own examples, since it holds none out."""
 
 
-def train(examples: TrainingSet) -> tuple[LinearScorer, float, float]:
-    """The scorer, its boundary, and its PR-AUC on its own examples, since it holds none out."""
+class LinearLearner(Learner):
+    def select(self, pool: Pool, answers: LabelledRows) -> TrainingSet:
+        unlabeled = answers.sample(pool.subset(answers.answered), UNLABELED_SAMPLE)
+        rows = np.concatenate([answers.answered, unlabeled])
+        features = joined([pool.features(rows), *([answers.seeds] if len(answers.seeds) else [])])
+        terms, layout = features.terms.tfidf(pool.idf), pool.layout(rows)
+        terms.eliminate_zeros()
+        arrays = {
+            "codes": features.codes,
+            "values": terms.data,
+            "buckets": terms.indices,
+            "offsets": terms.indptr,
+            "idf": pool.idf,
+            "windows": _window_vectors(pool, rows),
+            "position": layout.position,
+            "reliance": layout.reliance(FULL_LENGTH),
+        }
+        return TrainingSet.of(answers, features.ids[: len(rows)], arrays)
+
+    def fit(self, examples: TrainingSet, inputs: TrialInputs) -> Fit:
+        svm = fit_svm(examples)
+        return Fit(svm.scorer, float(sigmoid(np.array(svm.boundary))), svm.objective)
+
+
+def fit_svm(examples: TrainingSet) -> Svm:
+    """Fits the SVM on a set from `LinearLearner.select`, which needs a positive or a seed."""
     problem = _problem(examples)
     trusted = _trusted(problem)
     coefficients, bias = _solve(problem, trusted)
     margins, truth = problem.margins(coefficients, bias)[trusted], problem.truth[trusted]
     scorer = _scorer(examples, problem, coefficients, bias)
-    return scorer, boundary(margins, truth), average_precision(truth, margins)
+    return Svm(scorer, boundary(margins, truth), average_precision(truth, margins))
 
 
 def boundary(margins: Array, truth: Mask) -> float:
@@ -97,13 +113,6 @@ def boundary(margins: Array, truth: Mask) -> float:
     low = -1.0 if truth.all() else float(np.median(margins[~truth]))
     high = float(np.median(margins[truth]))
     return (low + high) / 2
-
-
-def pool_margins(pool: Pool, scorer: LinearScorer) -> Floats:
-    """The margin of every row, at its first place."""
-    products = pool.project(scorer.vector_weights)
-    own = products[:, 0] + pool.project_words(scorer.term_weights)
-    return scorer.margins(own[pool.row_at], products[:, 1].take(pool.row_at), pool.layout)[pool.first_place]
 
 
 def _window_vectors(pool: Pool, rows: Indices) -> Floats:
@@ -166,7 +175,7 @@ def _solve(problem: _Problem, rows: Mask) -> tuple[Array, float]:
     if truth.all():  # Every sentence was answered yes. An empty one stands in for the other class.
         design = sparse.vstack([design, sparse.csr_matrix((1, design.shape[1]))], "csr")
         truth, weights = np.append(truth, False), np.append(weights, 1)
-    with _LIBLINEAR:
+    with liblinear.LOCK:
         svm = LinearSVC(C=COST, dual=True, tol=0.01, random_state=0).fit(design, truth, weights)
     return svm.coef_[0], float(svm.intercept_[0])
 

@@ -18,10 +18,12 @@ import tensorflow as tf
 from snowsift.learning.arrays import Array, Floats
 from snowsift.learning.features.featurization import directions
 from snowsift.learning.learners import positive_unlabeled as pu
-from snowsift.learning.learners.examples import TrainingSet
+from snowsift.learning.learners.base import Fit, TrainingSet
 from snowsift.learning.metrics import average_precision
 from snowsift.learning.models.scorers import NetworkScorer, network_input
 
+DEVELOPMENT = "development_pr_auc"
+"""A trial keeps its PR-AUC on the development part among its parameters, under this name."""
 MAX_EPOCHS = 500
 PATIENCE = 15
 SMALLEST_GAIN = 0.01
@@ -52,10 +54,8 @@ def build(params: Mapping[str, Any], dimension: int, prior: float) -> Any:
     return keras.Sequential([*layers, keras.layers.Dense(1, bias_initializer=start)])
 
 
-def train(
-    examples: TrainingSet, params: Mapping[str, Any], to_beat: float = -math.inf, deadline: float = math.inf
-) -> tuple[NetworkScorer, float, float, float]:
-    """The scorer, its threshold, and its PR-AUC on the development and test parts (0 if it is constant).
+def train(examples: TrainingSet, params: Mapping[str, Any], to_beat: float, deadline: float) -> Fit:
+    """Fits a network. Its objective is PR-AUC on the test part, or 0 if it gives all the same score.
 
     A network whose test figure beats `to_beat` may be the one that is kept. So it is fitted again, for as
     many epochs, on all three parts: a review finds too few positives to leave two fifths of them out.
@@ -81,7 +81,7 @@ def train(
             refitted if _quality(test, refitted.score_codes(codes[test.rows()])) >= objective / 2 else scorer
         )
     threshold = pu.kato_threshold(scorer.score_codes(examples.arrays["threshold_codes"]), examples.prior)
-    return scorer, threshold, best, objective
+    return Fit(scorer, threshold, objective, {**params, DEVELOPMENT: best})
 
 
 def _epochs(examples: TrainingSet, part: pu.Part, params: Mapping[str, Any]) -> Iterator[NetworkScorer]:

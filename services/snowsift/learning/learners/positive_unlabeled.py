@@ -6,12 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from snowsift.learning.arrays import Floats, Indices, Mask
-from snowsift.learning.evidence import LabelledRows
-from snowsift.learning.features.pool import Pool
-from snowsift.learning.learners.examples import POSITIVE, TrainingSet, roles_of
+from snowsift.learning.learners.base import POSITIVE, TrainingSet
 
 LARGEST_BATCH = 64
-THRESHOLD_SAMPLE = 20_000
 _SMALLEST_DEVIATION = 1e-4
 
 
@@ -27,26 +24,6 @@ class Part:
 
     def truth(self) -> Mask:
         return np.isin(self.rows(), self.positives)
-
-
-def training_set(recipe: str, pool: Pool, answers: LabelledRows) -> TrainingSet:
-    """The positives and a random sample. As in the paper, "no" answers are not used.
-
-    The loss assumes that the sample is of the whole corpus, so it may draw a known positive too.
-    """
-    wanted = unlabeled_count(len(answers.positives), answers.prior)
-    drawn = answers.sample(np.ones(len(pool), bool), wanted + THRESHOLD_SAMPLE)
-    sample = drawn[:wanted]
-    is_new = ~np.isin(sample, answers.positives)
-    rows = np.concatenate([answers.positives, sample[is_new]])
-    arrays = {
-        "codes": pool.features(rows).codes,
-        "sampled": np.isin(rows, sample),
-        # From the far end of the draw, so that a large corpus sets the threshold on sentences not trained on.
-        "threshold_codes": pool.features(drawn[-THRESHOLD_SAMPLE:]).codes,
-    }
-    roles = roles_of(len(answers.positives), 0, int(is_new.sum()))
-    return TrainingSet(recipe, pool.ids[rows], roles, arrays, answers.prior, answers.random_seed)
 
 
 def positives_per_batch(batch_size: int, prior: float) -> int:

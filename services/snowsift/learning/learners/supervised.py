@@ -1,43 +1,33 @@
-"""The `supervised` learner, the paper's baseline: it takes the answers as a fair sample."""
+"""The `supervised` learner is the paper's baseline. It assumes that the answers are a fair sample."""
 
 import numpy as np
 
-from snowsift import errors
-from snowsift.learning.evidence import LabelledRows
 from snowsift.learning.features.featurization import directions
-from snowsift.learning.features.pool import Pool
-from snowsift.learning.learners.examples import POSITIVE, TrainingSet, roles_of
+from snowsift.learning.learners.base import POSITIVE, Fit, Learner, TrainingSet, TrialInputs
 from snowsift.learning.metrics import average_precision
 from snowsift.learning.models.scorers import NetworkScorer
+from snowsift.learning.pool import Pool
+from snowsift.learning.review_state import LabelledRows
 
 COST = 10
 THRESHOLD = 0.5
 
 
-def training_set(recipe: str, pool: Pool, answers: LabelledRows) -> TrainingSet:
-    if not len(answers.negatives):
-        raise errors.FailedPrecondition(
-            f"The recipe {recipe} needs a sentence answered no, too. Review more, or train with the default.",
-            reason="NO_NEGATIVES",
-        )
-    rows, roles = answers.answered, roles_of(len(answers.positives), len(answers.negatives), 0)
-    return TrainingSet(
-        recipe,
-        pool.ids[rows],
-        roles,
-        {"codes": pool.features(rows).codes},
-        answers.prior,
-        answers.random_seed,
-    )
+class SupervisedLearner(Learner):
+    needs = frozenset({"yes", "no"})
 
+    def select(self, pool: Pool, answers: LabelledRows) -> TrainingSet:
+        features = pool.features(answers.answered)
+        return TrainingSet.of(answers, features.ids, {"codes": features.codes})
 
-def train(examples: TrainingSet) -> tuple[NetworkScorer, float]:
-    """Logistic regression on the vector, as a network with no hidden layer, and its PR-AUC on the answers."""
-    from sklearn.linear_model import LogisticRegression
+    def fit(self, examples: TrainingSet, inputs: TrialInputs) -> Fit:
+        """Fits a logistic regression on the vectors, and keeps it as a network with no hidden layer."""
+        from sklearn.linear_model import LogisticRegression
 
-    codes, truth = examples.arrays["codes"], examples.roles == POSITIVE
-    fitted = LogisticRegression(C=COST, class_weight="balanced", max_iter=1000).fit(directions(codes), truth)
-    layer = fitted.coef_.T.astype(np.float32), fitted.intercept_.astype(np.float32)
-    zeros = np.zeros(codes.shape[1], np.float32)
-    scorer = NetworkScorer(zeros, zeros + 1, False, "relu", (layer,))
-    return scorer, average_precision(truth, scorer.score_codes(codes))
+        codes, truth = examples.arrays["codes"], examples.roles == POSITIVE
+        fitted = LogisticRegression(C=COST, class_weight="balanced", max_iter=1000)
+        fitted.fit(directions(codes), truth)
+        layer = fitted.coef_.T.astype(np.float32), fitted.intercept_.astype(np.float32)
+        zeros = np.zeros(codes.shape[1], np.float32)
+        scorer = NetworkScorer(zeros, zeros + 1, False, "relu", (layer,))
+        return Fit(scorer, THRESHOLD, average_precision(truth, scorer.score_codes(codes)))

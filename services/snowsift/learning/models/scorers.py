@@ -76,7 +76,7 @@ class LinearScorer:
         words = joined_terms([each.terms for each in documents]).dot_tfidf(
             self._word_table, self._idf_squared
         )
-        layout = Layout(offsets_of(np.array([len(each) for each in documents])))
+        layout = Layout.of(offsets_of(np.array([len(each) for each in documents])))
         return self.margins(products[:, 0] + words, products[:, 1], layout)
 
     @cached_property

@@ -5,10 +5,10 @@ The best-scored sentences find positives, and the uncertain ones place the bound
 
 import numpy as np
 
-from snowsift.learning.arrays import Array, Floats, Indices, top
-from snowsift.learning.evidence import LabelledRows
-from snowsift.learning.features.pool import Pool
+from snowsift.learning.arrays import Array, Floats, Indices
 from snowsift.learning.learners import linear
+from snowsift.learning.pool import Pool
+from snowsift.learning.review_state import LabelledRows
 
 NEAR_COPY = 0.6
 """The TF-IDF cosine from which a sentence repeats another."""
@@ -25,14 +25,14 @@ _SHORTLIST = 25
 """Candidates of each kind for each question."""
 
 
-def choose(recipe: str, pool: Pool, answers: LabelledRows, size: int) -> Indices:
-    scorer, _, _ = linear.train(linear.training_set(recipe, pool, answers))
-    rows = np.flatnonzero(answers.askable)
-    margins = linear.pool_margins(pool, scorer)[rows]
+def choose(pool: Pool, answers: LabelledRows, size: int) -> Indices:
+    """Returns up to `size` askable rows, in the order in which to ask about them."""
+    ranking = pool.rank(linear.fit_svm(linear.LinearLearner().select(pool, answers)).scorer)
+    count, askable = _SHORTLIST * size, answers.askable
+    rows = np.union1d(ranking.best(count, askable), ranking.closest(count, askable, 0))
+    margins = ranking.margins(rows)
     best_first = 1 if answers.aim == "sentences" else AIMED_BEST_FIRST
-    priorities = np.stack([*[margins] * best_first, -np.abs(margins)])
-    shortlist = np.union1d(*(top(priority, _SHORTLIST * size) for priority in priorities[-2:]))
-    return spread(pool, rows[shortlist], priorities[:, shortlist], answers, size)
+    return spread(pool, rows, np.stack([*[margins] * best_first, -np.abs(margins)]), answers, size)
 
 
 def spread(pool: Pool, rows: Indices, priorities: Floats, answers: LabelledRows, size: int) -> Indices:
@@ -40,13 +40,13 @@ def spread(pool: Pool, rows: Indices, priorities: Floats, answers: LabelledRows,
 
     These are penalties and not bans, so a small or repetitive corpus still fills its batches.
     """
-    words = pool.tfidf(rows)
+    words = pool.features(rows).terms.tfidf(pool.idf)
     by_term = words.T.tocsr()
     # Where documents or cases are sought, the near-copy of a yes confirms a new one, and is no waste.
     aimed = answers.aim != "sentences"
-    answered = answers.negatives if aimed else answers.answered
-    copy: Array = (pool.tfidf(answered) @ by_term).toarray().max(axis=0, initial=0) >= NEAR_COPY
-    groups = answers.units[answers.shown_at[rows]]
+    answered = pool.features(answers.negatives if aimed else answers.answered).terms.tfidf(pool.idf)
+    copy: Array = (answered @ by_term).toarray().max(axis=0, initial=0) >= NEAR_COPY
+    groups = answers.askable.units(rows)
     penalties = np.zeros(len(rows))
     chosen = []
     for turn in range(min(size, len(rows))):

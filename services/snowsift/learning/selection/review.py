@@ -7,10 +7,9 @@ from itertools import chain, zip_longest
 import numpy as np
 
 from snowsift.learning import recipes
-from snowsift.learning.arrays import top
-from snowsift.learning.evidence import LabelledRows, ReviewState
 from snowsift.learning.features.featurization import directions
-from snowsift.learning.features.pool import Pick, Pool
+from snowsift.learning.pool import Pick, Pool
+from snowsift.learning.review_state import LabelledRows, ReviewState
 from snowsift.learning.selection import active, snowball
 
 SEED_HITS = 10
@@ -34,36 +33,34 @@ class SelectedBatch:
     or "all_confirmed" (every document or case that is left has a yes)."""
 
 
-def seed_batch(pool: Pool, evidence: ReviewState, hits: Sequence[Sequence[str]]) -> SeedBatch:
+def seed_batch(pool: Pool, state: ReviewState, hits: Sequence[Sequence[str]]) -> SeedBatch:
     """The first questions, given each seed's best phrase matches.
 
     The seeds take turns, so a small budget reaches them all. Answers shorten this batch and never refill it.
     """
-    if len(hits) != len(evidence.seeds):
-        raise ValueError(f"{len(evidence.seeds)} seeds need one list of hits each, not {len(hits)}")
-    found = [rows[rows >= 0][:SEED_HITS] for rows in map(pool.rows, hits)]
-    by_meaning = [seed for seed, rows in enumerate(found) if not len(rows)]
+    if len(hits) != len(state.seeds):
+        raise ValueError(f"{len(state.seeds)} seeds need one list of hits each, not {len(hits)}")
+    matches = [rows[rows >= 0][:SEED_HITS] for rows in map(pool.rows, hits)]
+    by_meaning = [seed for seed, rows in enumerate(matches) if not len(rows)]
     if by_meaning and len(pool):
-        similarities = pool.project(directions(evidence.seeds.codes[by_meaning]).T)
-        for seed, column in zip(by_meaning, similarities.T, strict=True):
-            found[seed] = top(column, SEED_HITS)
-    answers = LabelledRows(pool, evidence)
-    askable = answers.askable & (answers.shown_at >= 0)
-    in_turn = dict.fromkeys(chain.from_iterable(zip_longest(*found)))
-    rows = [row for row in in_turn if row is not None and askable[row]]
-    return SeedBatch(pool.picks(answers.shown_at[np.array(rows, np.intp)]), by_meaning)
+        nearest = pool.nearest(directions(state.seeds.codes[by_meaning]), SEED_HITS)
+        for seed, similar in zip(by_meaning, nearest, strict=True):
+            matches[seed] = similar
+    askable = LabelledRows(pool, state).askable
+    in_turn = dict.fromkeys(chain.from_iterable(zip_longest(*matches)))
+    rows = [row for row in in_turn if row is not None and row in askable]
+    return SeedBatch(pool.picks(np.array(rows, np.intp), askable), by_meaning)
 
 
 def next_batch(
-    recipe: str, pool: Pool, evidence: ReviewState, *, size: int, last_batch: Sequence[bool] | None
+    recipe: str, pool: Pool, state: ReviewState, *, size: int, last_batch: Sequence[bool] | None
 ) -> SelectedBatch:
     """Up to `size` questions. `last_batch` holds the verdicts of the previous batch, unless it was seeds."""
     questions = recipes.get(recipe).questions
-    answers = LabelledRows(pool, evidence)
-    if not answers.askable.any():
+    answers = LabelledRows(pool, state)
+    if len(answers.answered_or_passed) == len(pool):
         return SelectedBatch([], "exhausted")
-    answers.askable &= answers.shown_at >= 0
-    if not answers.askable.any():
+    if not len(answers.askable):
         return SelectedBatch([], "all_confirmed")
     if questions == "snowball" and last_batch and not any(last_batch):
         return SelectedBatch([], "all_negative")
@@ -74,8 +71,8 @@ def next_batch(
     elif questions == "snowball":
         rows = snowball.choose(pool, answers, size)
     else:
-        rows = active.choose(recipe, pool, answers, size)
-    return SelectedBatch(pool.picks(answers.shown_at[rows]))
+        rows = active.choose(pool, answers, size)
+    return SelectedBatch(pool.picks(rows, answers.askable))
 
 
 def starts_with_seeds(recipe: str) -> bool:

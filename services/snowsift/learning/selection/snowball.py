@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from snowsift.learning.arrays import Array, Floats, Indices, reciprocal, top
-from snowsift.learning.evidence import LabelledRows
 from snowsift.learning.features.featurization import directions
-from snowsift.learning.features.pool import Pool
+from snowsift.learning.pool import Pool
+from snowsift.learning.review_state import LabelledRows
 
 RESULTS = 20
 LOW_CORRELATION = 0.3

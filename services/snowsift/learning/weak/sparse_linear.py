@@ -9,6 +9,7 @@ from zlib import crc32
 import numpy as np
 from scipy import sparse
 
+from snowsift.learning import liblinear
 from snowsift.learning.arrays import Array, Mask, reciprocal, run_sums
 from snowsift.learning.models.serialization import Tensor
 
@@ -110,7 +111,8 @@ def fit(
         return np.append(np.zeros(matrix.shape[1]), 1 if truth.any() else -1).astype(np.float32)
     options = {"C": c, "dual": True, "tol": 0.1, "max_iter": 5000, "random_state": 0}
     model = LogisticRegression(solver="liblinear", **options) if logistic else LinearSVC(**options)
-    model.fit(matrix, truth, costs)
+    with liblinear.LOCK:
+        model.fit(matrix, truth, costs)
     return np.append(model.coef_[0], model.intercept_).astype(np.float32)
 
 

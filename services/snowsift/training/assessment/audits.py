@@ -8,7 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from snowsift import names
-from snowsift.corpus_access import shards
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.internal.v1.corpus_pb2 import Place
@@ -86,7 +86,9 @@ class State:
         return all(band.answered for band in self._bands() if band.size)
 
     def questions(self) -> list[Question]:
-        found = shards.questions_at(self._runtime.peers, self._model.corpus, _places(self.open[:BATCH_SIZE]))
+        found = corpus_client.questions_at(
+            self._runtime.peers, self._model.corpus, _places(self.open[:BATCH_SIZE])
+        )
         for question in found:
             question.origin = ORIGIN_AUDIT
         return [question for question in found if question.occurrence.text]
@@ -129,7 +131,7 @@ class State:
 
         One answer covers all of a sentence's places, unless its meaning depends on the place.
         """
-        shown = shards.occurrences_at(self._runtime.peers, self._model.corpus, _places(samples))
+        shown = corpus_client.occurrences_at(self._runtime.peers, self._model.corpus, _places(samples))
         distinct = {
             (each.sentence_id, each.place if depends_on_place(occurrence.text) else None): each
             for each, occurrence in zip(samples, shown, strict=True)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from snowsift import names
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
-from snowsift.internal.v1.corpus_pb2 import Change, ListStoredDocumentsRequest
+from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
 from snowsift.runtime.storage.database import insert_missing
 from snowsift.training.orm import Audit, CorpusChange, Evaluation
@@ -27,9 +28,9 @@ class Basis(NamedTuple):
 
 def basis(runtime: Runtime, concept: str) -> Basis:
     """Returns the present basis. Take it before reading any document, so that no change goes unnoticed."""
-    probe = ListStoredDocumentsRequest(parent=names.corpus_of(concept), page_size=1, brief=True)
     given = runtime.peers.labels.GetLabels(GetLabelsRequest(name=concept))
-    return Basis(runtime.peers.store.ListStoredDocuments(probe).position, given.concept.definition_version)
+    position = corpus_client.log_position(runtime.peers, names.corpus_of(concept))
+    return Basis(position, given.concept.definition_version)
 
 
 def note_changes(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from snowsift import names
-from snowsift.corpus_access import reading, shards
+from snowsift.corpus_access import corpus_client, reading
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition, NotFound
 from snowsift.learning.arrays import Floats
@@ -113,7 +113,7 @@ class Matcher:
     def _homes(self, ids: Sequence[str]) -> dict[str, str]:
         """A document for each of the sentences that the corpus holds."""
         by_key = {stored.revision_key: name for name, stored in self._scoring.documents.items()}
-        located = shards.locate(self._peers, self._scoring.version.corpus, ids)
+        located = corpus_client.locate(self._peers, self._scoring.version.corpus, ids)
         return {
             id_: by_key[at.place.revision_key]
             for id_, at in located.items()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowsift.corpus_access import shards
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
 from snowsift.learning.arrays import Floats, Indices
@@ -37,12 +37,12 @@ def gather(
     by_key = {
         each.revision_key: each for each in scoring.documents.values() if each.document.occurrence_count
     }
-    located = shards.locate(
+    located = corpus_client.locate(
         runtime.peers, corpus, draw.sample(sorted(verdicts), min(len(verdicts), MOST_ANSWERS))
     )
     places = [located[id_].place for id_ in sorted(located) if located[id_].place.revision_key in by_key]
     shown: dict[str, dict[int, Occurrence]] = defaultdict(dict)
-    for place, found in zip(places, shards.occurrences_at(runtime.peers, corpus, places), strict=True):
+    for place, found in zip(places, corpus_client.occurrences_at(runtime.peers, corpus, places), strict=True):
         if found.text:
             shown[place.revision_key][place.index] = found
     sampled = draw.sample(sorted(by_key), min(len(by_key), _SAMPLED_DOCUMENTS))

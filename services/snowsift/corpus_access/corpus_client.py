@@ -1,0 +1,95 @@
+"""These functions read a corpus's documents, sentences and changes from the corpus service."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from snowsift.internal.v1 import corpus_pb2 as store
+from snowsift.learning.arrays import Indices
+from snowsift.learning.features import featurization
+from snowsift.learning.models.scorers import Texts
+from snowsift.runtime.rpc.peers import Peers
+from snowsift.runtime.storage.database import batched
+from snowsift.text.identity import normalize
+from snowsift.v1.common_pb2 import Occurrence
+from snowsift.v1.snowball_pb2 import Question
+
+
+def stored_documents(
+    peers: Peers, corpus: str, ids: Sequence[str] = (), *, brief: bool = False
+) -> Iterator[store.StoredDocument]:
+    request = store.ListStoredDocumentsRequest(parent=corpus, document_ids=ids, page_size=1000, brief=brief)
+    while True:
+        response = peers.store.ListStoredDocuments(request)
+        yield from response.documents
+        if not response.more:
+            return
+        request.after_id = response.documents[-1].document.document_id
+
+
+def occurrences_at(peers: Peers, corpus: str, places: Sequence[store.Place]) -> list[Occurrence]:
+    """One for each place, and empty where there is no such place."""
+    requests = (store.GetOccurrencesRequest(parent=corpus, places=some) for some in batched(places))
+    return [found for request in requests for found in peers.store.GetOccurrences(request).occurrences]
+
+
+def texts_of(peers: Peers, corpus: str, revision_key: str) -> Texts:
+    """For the models that read a stored revision's text."""
+
+    def texts(indices: Indices) -> dict[int, str]:
+        places = [store.Place(revision_key=revision_key, index=index) for index in indices.tolist()]
+        return {
+            each.index: normalize(each.text) for each in occurrences_at(peers, corpus, places) if each.text
+        }
+
+    return texts
+
+
+def questions_at(peers: Peers, corpus: str, places: Sequence[store.Place]) -> list[Question]:
+    """The sentence at each place, between its neighbours."""
+    around = [
+        store.Place(revision_key=at.revision_key, index=at.index + step)
+        for at in places
+        for step in (-1, 0, 1)
+    ]
+    return [
+        Question(occurrence=shown, before=before.text, after=after.text)
+        for before, shown, after in batched(occurrences_at(peers, corpus, around), 3)
+    ]
+
+
+def sentences_in_use(peers: Peers, corpus: str) -> Iterator[Mapping[str, str]]:
+    """Texts by id, some at a time, without those that only held-out or replaced documents have."""
+    request = store.ListSentencesRequest(parent=corpus)
+    while texts := dict(peers.store.ListSentences(request).sentences):
+        yield texts
+        request.after_id = max(texts)
+
+
+def locate(
+    peers: Peers, corpus: str, ids: Sequence[str], preferred: Occurrence | None = None
+) -> dict[str, store.LocateSentencesResponse.Located]:
+    """Those of the sentences that some revision still holds."""
+    requests = (
+        store.LocateSentencesRequest(parent=corpus, sentence_ids=some, preferred=preferred)
+        for some in batched(ids)
+    )
+    return {s.sentence_id: s for request in requests for s in peers.store.LocateSentences(request).sentences}
+
+
+def changed_sentences(changes: Sequence[store.Change], *kinds: int) -> list[str]:
+    """The ids of the sentences that changes of these kinds touched."""
+    packed = b"".join(change.sentence_ids for change in changes if change.kind in kinds)
+    return sorted(set(featurization.hexadecimal(np.frombuffer(packed, np.uint8))))
+
+
+def erased_sentences(peers: Peers, corpus: str, changes: Sequence[store.Change]) -> list[str]:
+    """The ids of the sentences that these changes deleted, and that no document holds any more."""
+    ids = changed_sentences(changes, store.Change.KIND_DELETED)
+    return sorted(set(ids) - locate(peers, corpus, ids).keys())
+
+
+def log_position(peers: Peers, corpus: str) -> int:
+    """Returns the position of the corpus's change log. It raises NotFound if there is no such corpus."""
+    probe = store.ListStoredDocumentsRequest(parent=corpus, page_size=1, brief=True)
+    return int(peers.store.ListStoredDocuments(probe).position)

@@ -1,0 +1,262 @@
+"""A pool is the view of a corpus that learners and the choice of questions work on.
+
+It offers a sample, features by id, term statistics, and the best sentences for a scorer. No public method
+takes or returns an array as long as the corpus, so a search engine could answer the same calls.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from snowsift.learning.arrays import Array, Floats, Indices, Mask, offsets_of, reciprocal, top
+from snowsift.learning.features.blocks import FeatureBlocks
+from snowsift.learning.features.featurization import Features, binary, hexadecimal
+from snowsift.learning.features.surroundings import Layout
+from snowsift.learning.features.terms import inverse_frequencies
+from snowsift.learning.models.scorers import LinearScorer
+from snowsift.text.identity import ID_BYTES
+
+Aim: TypeAlias = Literal["sentences", "documents", "cases"]
+"""An aim is the unit of which a review should find as many as it can."""
+
+_ID = re.compile(f"[0-9a-f]{{{2 * ID_BYTES}}}")
+
+
+class PoolDocument(NamedTuple):
+    key: str
+    case: str
+    features: Features
+
+
+class DocumentRef(NamedTuple):
+    """A DocumentRef names a document whose features are in some `FeatureBlocks`, under the name `shard`."""
+
+    key: str
+    case: str
+    shard: str
+
+
+@dataclass(frozen=True)
+class Pick:
+    """A Pick is a sentence to ask about, shown as sentence `index` (from 0) of the document with that key."""
+
+    sentence_id: str
+    document: str
+    index: int
+
+
+class Subset:
+    """A Subset holds the rows that pass a filter, and the place at which to show each of them."""
+
+    def __init__(self, included: Mask, shown_at: Indices, unit_at: Indices) -> None:
+        self._rows, self._included = np.flatnonzero(included), included
+        self._shown_at, self._unit_at = shown_at, unit_at
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __contains__(self, row: int) -> bool:
+        return bool(self._included[row])
+
+    def sample(self, count: int, generator: np.random.Generator) -> Indices:
+        """Returns up to `count` distinct rows, drawn uniformly and in random order."""
+        return self._rows[generator.choice(len(self), min(count, len(self)), replace=False)]
+
+    def units(self, rows: Indices) -> Indices:
+        """Returns a number for the case that each row is shown in, or for its document if that is the aim."""
+        return self._unit_at[self._shown_at[rows]]
+
+
+class Ranking:
+    """A Ranking holds one scorer's margins over a pool. Among equal margins the lower row comes first."""
+
+    def __init__(self, margins: Floats) -> None:
+        self._margins = margins
+
+    def margins(self, rows: Indices) -> Floats:
+        return self._margins[rows]
+
+    def best(self, count: int, among: Subset) -> Indices:
+        """Returns the `count` rows with the highest margins, the highest first."""
+        return among._rows[top(self._margins[among._rows], count)]
+
+    def closest(self, count: int, among: Subset, margin: float) -> Indices:
+        """Returns the `count` rows whose margins are closest to this one, the closest first."""
+        return among._rows[top(-np.abs(self._margins[among._rows] - margin), count)]
+
+    def share_from(self, margin: float) -> float:
+        """Returns the share of the pool that has at least this margin."""
+        return float(np.mean(self._margins >= margin))
+
+    def quantile(self, share: float) -> float:
+        return float(np.quantile(self._margins, share))
+
+
+class Pool:
+    """A Pool holds a corpus's distinct sentences in memory. It is read-only, so threads can share it.
+
+    A *place* is an occurrence of a sentence, counted through the documents in order of key. A *row* is the
+    number of a distinct sentence, in order of first place. A sentence is learned from at its first place.
+
+    Example:
+        >>> from snowsift.learning.features.featurization import featurize
+        >>> from snowsift.text.identity import sentence_id
+        >>> note = featurize(["No fall.", "She fell.", "No fall."], np.eye(2)[[0, 1, 0]])
+        >>> pool = Pool.of([PoolDocument("note", "case 1", note)])
+        >>> len(pool), pool.rows([sentence_id("She fell."), sentence_id("Absent.")]).tolist()
+        (2, [1, -1])
+    """
+
+    def __init__(self, documents: Iterable[DocumentRef], blocks: FeatureBlocks) -> None:
+        ordered = sorted(documents)
+        if any(a.key == b.key for a, b in pairwise(ordered)):
+            raise ValueError("two documents of a pool have the same key")
+        ordered = [document for document in ordered if len(range(*blocks.spans[document.shard]))]
+        spans = [blocks.spans[document.shard] for document in ordered]
+        first_slots, ends = np.array(spans, np.intp).reshape(-1, 2).T
+        self.keys = tuple(document.key for document in ordered)
+        """These are the keys of the documents that have sentences, in order."""
+        self._blocks, self._starts = blocks, offsets_of(ends - first_slots)
+        self._layout = Layout.of(self._starts)
+        self._document_at: Indices = np.repeat(np.arange(len(ordered)), np.diff(self._starts))
+        self._case_at: Indices = _case_numbers(ordered)[self._document_at]
+
+        slot_at = np.arange(self._starts[-1]) + (first_slots - self._starts[:-1])[self._document_at]
+        ids = blocks.ids().take(slot_at, axis=0)
+        self._sorted_ids, first, rank = _distinct(ids)
+        is_first = np.zeros(len(ids), bool)
+        is_first[first] = True
+        self._first_place: Indices = np.flatnonzero(is_first)
+        self._sorted_rows: Indices = (np.cumsum(is_first) - 1)[first]
+        self._row_at: Indices = self._sorted_rows[rank]
+        self._ids = ids.take(self._first_place, axis=0)
+        self._slots = slot_at[self._first_place]
+        del ids, first, rank, slot_at
+
+        counted = np.zeros(len(blocks), bool)
+        counted[self._slots] = True
+        self.idf = inverse_frequencies(blocks.frequencies(counted), len(self))
+        """The IDF of each bucket of terms is counted over the distinct sentences."""
+        self._inverse_word_lengths = reciprocal(np.sqrt(blocks.word_sums(self.idf**2, 2)[self._slots]))
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    @classmethod
+    def of(cls, documents: Iterable[PoolDocument]) -> "Pool":
+        documents = list(documents)
+        features = {document.key: document.features for document in documents}
+        blocks = FeatureBlocks(sorted(features), lambda keys: [features[key] for key in keys])
+        return cls((DocumentRef(key, case, key) for key, case, _ in documents), blocks)
+
+    def __len__(self) -> int:
+        """Returns the number of distinct sentences."""
+        return len(self._ids)
+
+    def rows(self, sentence_ids: Sequence[str]) -> Indices:
+        """Returns the row of each id, or -1 where the pool lacks it."""
+        rows = np.full(len(sentence_ids), -1, np.intp)
+        valid = [i for i, text in enumerate(sentence_ids) if _ID.fullmatch(text)]
+        if len(self):
+            wanted = _sortable(binary([sentence_ids[i] for i in valid]))
+            at = np.searchsorted(self._sorted_ids, wanted).clip(max=len(self) - 1)
+            rows[valid] = np.where(self._sorted_ids[at] == wanted, self._sorted_rows[at], -1)
+        return rows
+
+    def picks(self, rows: Indices, subset: Subset | None = None) -> list[Pick]:
+        """Returns each row at its first place, or at the place that a subset has for it."""
+        places = (self._first_place if subset is None else subset._shown_at)[rows]
+        documents = self._document_at[places]
+        columns = hexadecimal(self._ids[rows]), documents, places - self._starts[documents]
+        return [Pick(id_, self.keys[at], int(index)) for id_, at, index in zip(*columns, strict=True)]
+
+    def features(self, rows: Indices) -> Features:
+        return self._blocks.take(self._slots[rows])
+
+    def directions(self, rows: Indices) -> Floats:
+        """Returns the rows' unit vectors, of shape (rows, dimension), without copying their terms."""
+        return self._blocks.directions(self._slots[rows])
+
+    def layout(self, rows: Indices) -> Layout:
+        """Returns where each row's first place lies in its document."""
+        places = self._first_place[rows]
+        return Layout(self._layout.before[places], self._layout.length[places])
+
+    def neighbours(self, rows: Indices, step: int) -> Indices:
+        """Returns the row `step` sentences after each row in its document, or -1 past the document's ends."""
+        places, documents = self._first_place[rows] + step, self._document_at[self._first_place[rows]]
+        inside = (places >= self._starts[documents]) & (places < self._starts[documents + 1])
+        return np.where(inside, self._row_at.take(places, mode="clip"), -1)
+
+    def confirmed(self, aim: Aim, positives: Indices, yes_in: Mapping[str, Set[str]]) -> Indices:
+        """Returns the numbers of the distinct documents or cases for which a yes holds.
+
+        Args:
+            aim: This says whether documents or cases are counted.
+            positives: These rows were answered yes. Such a yes holds in every document with the sentence.
+            yes_in: A sentence in this mapping is an exception, whose yes holds only in the listed documents.
+        """
+        holds = np.isin(self._row_at, np.setdiff1d(positives, self.rows(list(yes_in))))
+        if keys := set[str]().union(*yes_in.values()):
+            holds[[start for key, start in zip(self.keys, self._starts, strict=False) if key in keys]] = True
+        return np.unique(self._unit_at(aim)[holds])
+
+    def subset(
+        self, excluded: Indices | None = None, aim: Aim = "sentences", confirmed: Indices | None = None
+    ) -> Subset:
+        """Returns the pool without the `excluded` rows.
+
+        With `confirmed`, it also lacks the rows that stand only in those documents or cases, and shows the
+        rest at their first place outside them.
+        """
+        shown_at, unit_at, nowhere = self._first_place, self._unit_at(aim), len(self._row_at)
+        if confirmed is not None:
+            places = np.flatnonzero(~np.isin(unit_at, confirmed))
+            shown_at = np.full(len(self), nowhere, np.intp)
+            np.minimum.at(shown_at, self._row_at[places], places)
+        included = shown_at != nowhere
+        if excluded is not None:
+            included[excluded] = False
+        return Subset(included, shown_at, unit_at)
+
+    def nearest(self, vectors: Floats, count: int) -> list[Indices]:
+        """Returns the `count` most similar rows for each unit vector in an array of shape (n, dimension)."""
+        return [top(column, count) for column in self._project(vectors.T).T]
+
+    def rank(self, scorer: LinearScorer) -> Ranking:
+        """Scores every row at its first place."""
+        products = self._project(scorer.vector_weights)
+        words = self._blocks.word_sums(self.idf * scorer.term_weights)[self._slots]
+        own = products[:, 0] + words * self._inverse_word_lengths
+        margins = scorer.margins(own[self._row_at], products[:, 1].take(self._row_at), self._layout)
+        return Ranking(margins[self._first_place])
+
+    def _project(self, weights: Floats) -> Floats:
+        return np.asarray(self._blocks.project(weights).take(self._slots, axis=0))
+
+    def _unit_at(self, aim: Aim) -> Indices:
+        return self._document_at if aim == "documents" else self._case_at
+
+
+def _distinct(ids: Array) -> tuple[Array, Indices, Indices]:
+    """Returns the sorted distinct ids, the first place of each, and which of them stands at each place."""
+    # Sorting numbers is several times quicker than sorting bytes, and leaves np.unique nothing to move.
+    order = np.argsort(ids.view(">u8")[:, 0].astype(np.uint64), kind="stable")
+    distinct, first, rank = np.unique(_sortable(ids)[order], return_index=True, return_inverse=True)
+    rank[order] = rank.copy()
+    return distinct, order[first], rank
+
+
+def _sortable(ids: Array) -> Array:
+    return ids.view(f"S{ID_BYTES}").ravel()
+
+
+def _case_numbers(documents: Sequence[DocumentRef]) -> Indices:
+    """Returns a number for each document's case. A document without a case is a case of its own."""
+    numbers: dict[tuple[str, str], int] = {}
+    names = [(document.case, "" if document.case else document.key) for document in documents]
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.intp)

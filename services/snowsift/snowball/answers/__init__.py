@@ -1,0 +1,1 @@
+"""These modules record, import, list and interpret answers."""

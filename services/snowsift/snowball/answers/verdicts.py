@@ -1,0 +1,102 @@
+"""What a concept's answers mean beyond the review: at each place, for every copy, and for training."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse, PlaceLabel
+from snowsift.learning.models import lexicon
+from snowsift.snowball import concepts
+from snowsift.snowball.answer_log import DISPUTED, NO, UNSURE, YES, AnswerEvent, AnswerLog, decided, having
+from snowsift.snowball.orm import Concept
+from snowsift.text import places
+
+
+def everywhere(log: AnswerLog) -> dict[str, str]:
+    """Returns the labels that hold for every copy of their sentence."""
+    labels = {}
+    for subject, events in log.deciding().items():
+        label, general = log.labels[subject], {event.verdict for event in events if not event.place_only}
+        if label in general if label in (YES, NO) else general:
+            labels[subject] = label
+    return labels
+
+
+def training_labels(log: AnswerLog) -> dict[str, bool]:
+    """Returns yes or no by sentence. One that is answered place by place trains while its places agree."""
+    local: dict[str, set[str]] = defaultdict(set)
+    for event in log.live:
+        if event.place_only and (label := log.labels.get(event.subject, "")) in (YES, NO):
+            local[event.sentence].add(label)
+    agreed = {id_: min(said) for id_, said in local.items() if len(said) == 1}
+    replies = {event.sentence for event in log.live if event.kind == "reply"}
+    return places.teachable(decided(agreed | everywhere(log)), replies)
+
+
+def confirmed_documents(log: AnswerLog) -> dict[str, set[str]]:
+    """Returns the documents of each sentence whose yeses hold only at their places."""
+    general = everywhere(log)
+    documents: dict[str, set[str]] = defaultdict(set)
+    for event in log.live:
+        if event.place_only and log.labels.get(event.subject) == YES != general.get(event.sentence):
+            documents[event.sentence].add(event.document_id or "")
+    return dict(documents)
+
+
+def response(concept: Concept, log: AnswerLog, version: str) -> GetLabelsResponse:
+    general, taught = everywhere(log), training_labels(log)
+    outdated = log.outdated(concept.definition_version)
+    counts = Counter(event.subject for event in log.live)
+    sentence_of = {event.subject: event.sentence for event in log.events}
+    reviewed = dict.fromkeys(sentence_of[subject] for subject in log.reviewed())
+    found = GetLabelsResponse(
+        version=version,
+        concept=concepts.message(concept, log),
+        positives=sorted(having(general, YES)),
+        negatives=sorted(having(general, NO)),
+        undecided=sorted(having(general, UNSURE, DISPUTED)),
+        answered_twice=sorted(id_ for id_ in general if counts[id_] > 1),
+        outdated=sorted(general.keys() & outdated.keys()),
+        training_labels=taught,
+        untrained=sorted(log.sentences - taught.keys()),
+        lexicon=lexicon.of(concept.seeds, log.polarities(), having(log.term_labels, NO)),
+        reviewed=[id_ for id_ in reviewed if id_ in taught],
+        double_count=len(log.double_answers),
+        kappa=log.kappa(),
+    )
+    for event, verdict in _seen(log):
+        (found.undecided_places if verdict is None else found.places).append(
+            PlaceLabel(
+                sentence_id=event.sentence,
+                document_id=event.document_id or "",
+                repeat=event.repeat or 0,
+                positive=bool(verdict),
+                answered_twice=counts[event.subject] > 1,
+                outdated=event.subject in outdated,
+                revision_key=event.revision_key or "",
+                index=event.index or 0,
+                anchor=event.anchor or "",
+            )
+        )
+    return found
+
+
+def _seen(log: AnswerLog) -> Iterator[tuple[AnswerEvent, bool | None]]:
+    """Yields one answer for each place that a person saw, with the verdict that stands there, if any."""
+    verdicts, live = decided(log.labels), log.live
+    apart = {(event.sentence, event.place) for event in live if event.subject != event.sentence}
+    # A reviewer who says yes to a second copy has not taken back their yes to the first.
+    runs: dict[tuple[str, str | None], list[AnswerEvent]] = defaultdict(list)
+    for event in live:
+        run = runs[event.supersession_key]
+        if run and run[-1].verdict != event.verdict and event.subject == event.sentence:
+            run[:] = [each for each in run if each.place == event.place]
+        run.append(event)
+    found = {}
+    for event, last in ((event, run[-1]) for run in runs.values() for event in run):
+        verdict = verdicts.get(event.subject)
+        is_outweighed = event.subject == event.sentence and (event.sentence, event.place) in apart
+        is_general = verdict is not None and event.subject == event.sentence
+        agrees = not is_general or last.verdict == log.labels[event.subject]
+        if event.place and agrees and not is_outweighed:
+            found[event.revision_key, event.index] = event, verdict
+    yield from found.values()
