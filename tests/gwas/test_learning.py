@@ -175,7 +175,8 @@ def test_a_fold_that_leaves_too_few_articles_says_so(curated):
 def test_a_file_of_the_first_format_extracts_without_the_libraries_that_trained_it():
     assert summary(ArticleModel.from_bytes(KEPT_MODEL.read_bytes()).extract(NEW)) == EXPECTED
     code = (
-        "import sys; from snowsift.gwas.learning.model import Model; Model.from_bytes(sys.stdin.buffer.read()); "
+        "import sys; from snowsift.gwas.learning.model import ArticleModel; "
+        "ArticleModel.from_bytes(sys.stdin.buffer.read()); "
         "print({'sklearn', 'pycrfsuite'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", code], input=KEPT_MODEL.read_bytes(), capture_output=True)

@@ -1,7 +1,6 @@
 """Finds, adds, deletes and describes the versions of models."""
 
 import time
-from contextlib import suppress
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -77,9 +76,7 @@ def import_file(runtime: Runtime, model: str, data: bytes) -> Version:
     A file that was cut short is no zip, so a broken upload adds nothing.
     """
     recipe, corpus, store = model_files.parse(data).recipe, names.corpus_of(model), GwasVersions(runtime)
-    mends = True
-    with suppress(FailedPrecondition):
-        mends = store.read(model, store.key(corpus, data)) != data
+    mends = not store.is_intact(store.key(corpus, data))
     with store.storing(corpus, data) as key, runtime.database.write() as session:
         existing = _all(session, model)
         same = [each for each in (existing if mends else existing[-1:]) if each.file == key]

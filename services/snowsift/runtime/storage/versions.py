@@ -49,6 +49,11 @@ class VersionStore(ABC):
         """Returns the lock to hold around every change to a corpus's files."""
         return self._database.exclusive(f"{self.lock_name} of {corpus}")
 
+    def is_intact(self, key: str) -> bool:
+        with suppress(NotFound):
+            return key.endswith(_file_name(self._blobs.get(key)))
+        return False
+
     def read(self, name: str, key: str) -> bytes:
         """Returns the file of the version with that name, or raises MODEL_DAMAGED if it is not as stored."""
         data = None
