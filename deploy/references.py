@@ -36,13 +36,12 @@ WIDEST_SIGNATURE = 100
 LIST_SECTIONS = ("Args", "Attributes", "Raises")
 
 Definition = tuple[ast.stmt, str]
-"""A definition is a statement with its docstring."""
+"""A Definition holds a statement and its docstring."""
 
 
 def cli_page() -> Iterator[str]:
-    root = typer.main.get_command(app)
     yield from ("# Command reference", NOTICE, CLI_INTRODUCTION)
-    yield from _command("snowsift", root)
+    yield from _command("snowsift", typer.main.get_command(app))
 
 
 def _command(name: str, command: Any) -> Iterator[str]:
@@ -94,7 +93,7 @@ def _usage(parameter: Any) -> str:
 
 def _meaning(parameter: Any) -> str:
     sentences = [parameter.help or ""]
-    if parameter.default and not callable(parameter.default):
+    if parameter.default and not callable(parameter.default) and "default" not in sentences[0].lower():
         sentences.append(f"The default is `{_value(parameter.default)}`.")
     if parameter.envvar:
         sentences.append(f"`{parameter.envvar}` also sets it.")
@@ -147,7 +146,8 @@ def _client() -> Iterator[str]:
         node, docstring = definitions[part]
         assert isinstance(node, ast.ClassDef)
         if part not in (first, client.Client):
-            yield f"## {re.sub('(?<=[a-z])(?=[A-Z])', ' ', part.__name__).replace('Gwas', 'GWAS')}"
+            title = re.sub("(?<=.)(?=[A-Z])", " ", part.__name__).capitalize()
+            yield f"## {title.replace('Gwas', 'GWAS')}"
             yield from _docstring(docstring)
         yield from _members("Client", node, "###")
 
@@ -254,7 +254,7 @@ def _docstring(text: str) -> Iterator[str]:
             yield _fenced("pycon", block)
         elif title in LIST_SECTIONS:
             items = (" ".join(item.split()) for item in re.split(r"\n(?=\S)", indented))
-            yield f"**{title}**"
+            yield f"**{title.replace('Args', 'Arguments')}**"
             yield "\n".join(re.sub(r"^([*\w., ]+):", r"- `\1`:", item) for item in items)
         elif title in ("Returns", "Yields"):
             yield f"**{title}:** {' '.join(indented.split())}"
