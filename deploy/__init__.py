@@ -1,1 +1,1 @@
-"""Scripts that install and run Snowsift from a checkout."""
+"""These scripts install and run Snowsift from a checkout."""

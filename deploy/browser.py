@@ -30,8 +30,8 @@ _QUIET = (
 
 @contextmanager
 def launched() -> Iterator[Browser]:
-    """Headless, and able to reach only 127.0.0.1."""
-    if not (path := _found()):
+    """Gives a headless browser that can reach only 127.0.0.1."""
+    if not (path := _chromium_path()):
         raise FileNotFoundError(_MISSING)
     with (
         sync_playwright() as playwright,
@@ -40,7 +40,7 @@ def launched() -> Iterator[Browser]:
         yield browser
 
 
-def _found() -> str | None:
+def _chromium_path() -> str | None:
     if path := next(filter(None, map(shutil.which, _NAMES)), None):
         return path
     with sync_playwright() as playwright:
@@ -49,7 +49,7 @@ def _found() -> str | None:
 
 
 def main() -> None:
-    if not _found() and os.geteuid() == 0 and shutil.which("apt-get"):
+    if not _chromium_path() and os.geteuid() == 0 and shutil.which("apt-get"):
         print("Installing Chromium with apt", file=sys.stderr)
         environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
         for step in (
@@ -57,9 +57,9 @@ def main() -> None:
             ["install", "--yes", "--no-install-recommends", "chromium", "fonts-liberation"],
         ):
             subprocess.run(["apt-get", "-qq", *step], env=environment, stdout=subprocess.DEVNULL)
-    if not _found():
+    if not _chromium_path():
         subprocess.run([sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"])
-    if not _found():
+    if not _chromium_path():
         sys.exit("Chromium could not be installed. Install it, or Chrome, so that it is on PATH.")
 
 

@@ -14,7 +14,7 @@ UV = TOOLS / "uv" / "bin" / "uv"
 
 
 def install(name: str, *specs: str, wheels: Sequence[str] = ()) -> Path:
-    """The folder that holds these conda-forge packages, installed there unless they already are.
+    """Returns the folder that holds these conda-forge packages, after installing them if need be.
 
     `wheels` are arguments of `pip install`, for the Python that `specs` must then include.
     """

@@ -33,7 +33,7 @@ def stage_googleapis() -> None:
 
 
 def generate(out: Path) -> dict[Path, str]:
-    """The text of every stub file, by its path within the package."""
+    """Returns the text of every stub file, by its path within the package."""
     scripts = Path(sysconfig.get_path("scripts"))
     command = [sys.executable, "-m", "grpc_tools.protoc", f"-I{PROTOS}", f"-I{GOOGLEAPIS}"]
     command += [f"--plugin={scripts / f'protoc-gen-{plugin}'}" for plugin in ("mypy", "mypy_grpc")]

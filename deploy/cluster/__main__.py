@@ -1,4 +1,4 @@
-"""`make cluster`, `make cluster-stop` and `make demo-cluster`."""
+"""Carries out `make cluster`, `make cluster-stop` and `make demo-cluster`."""
 
 import argparse
 import shlex
@@ -17,7 +17,7 @@ FOLDER = ROOT / ".cluster"
 
 
 def start(cluster: Cluster) -> None:
-    """If a part does not come up, stops those that this call started."""
+    """Starts the cluster. If a part does not come up, stops those that this call started."""
     everything = [*cluster.processes.values(), cluster.intake, *cluster.stores.servers]
     down = [server for server in everything if not server.running]
     if down:
@@ -68,7 +68,7 @@ def run_demo(cluster: Cluster) -> None:
             lambda done: bars.show("Importing", done, len(messages), "files"),
         )
         bars.hide("Importing")
-        if failed := [each for each in receipts if "error" in each]:
+        if failed := [receipt for receipt in receipts if "error" in receipt]:
             sys.exit(f"{failed[0]['document_id']}: {failed[0]['error']}")
         say(
             f"{len(messages)} messages went through the intake queue. Their receipts are in {cluster.outbox}."

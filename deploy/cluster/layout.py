@@ -1,4 +1,4 @@
-"""What a local cluster is made of, and the settings that tie its parts together."""
+"""This module lists the parts of a local cluster, and the settings that tie them together."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -24,7 +24,10 @@ class Stores:
     opensearch: OpenSearch
     s3: S3
     triton: Triton | None
-    """None on a processor that Triton is not built for. The encoder then runs in the embedding service."""
+    """Triton is None on a processor that it is not built for.
+
+    The encoder then runs in the embedding service.
+    """
 
     @classmethod
     def under(cls, folder: Path) -> Self:
@@ -50,7 +53,7 @@ class Stores:
 
 
 class Cluster:
-    """Snowsift's processes, in a database and a bucket called `name` on stores that may serve others too."""
+    """A Cluster runs Snowsift's processes, in a database and a bucket called `name` on shared stores."""
 
     def __init__(
         self,
@@ -66,7 +69,7 @@ class Cluster:
         self.folder, self.stores = folder.absolute(), stores
         self._name, self._corpora, self._overrides = name, list(corpora), settings
         self.home = self.folder / "home"
-        """Where the processes keep the token that they share, and where a client finds it."""
+        """The processes keep their shared token in this home, where a client finds it."""
         self.inbox, self.outbox = self.folder / "inbox", self.folder / "outbox"
         # Senders hold this broker's password, so it must not be the one that carries internal tasks.
         self.intake = Redis(self.folder / "intake-broker")

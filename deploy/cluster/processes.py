@@ -1,4 +1,4 @@
-"""Snowsift's own processes, run like the backing servers."""
+"""These classes run Snowsift's own processes like the backing servers."""
 
 import os
 import sys

@@ -37,7 +37,7 @@ def send(broker_url: str, messages: Sequence[Any]) -> None:
 
 
 def receipt(outbox: Path, message: dict[str, Any]) -> dict[str, Any]:
-    """Empty until the document is accepted."""
+    """Returns a message's receipt, which is empty until the document is accepted."""
     path = outbox / message["corpus"] / f"{quote(message['id'], safe='')}.{message['revision']}.json"
     return json.loads(path.read_text()) if path.exists() else {}
 
@@ -53,13 +53,13 @@ def deliver(
     deadline, resend = time.monotonic() + patience, 0.0
     while time.monotonic() < deadline:
         receipts = [receipt(outbox, message) for message in messages]
-        done = sum(each.get("state") in ("STATE_IMPORTED", "STATE_FAILED") for each in receipts)
+        done = sum(reply.get("state") in ("STATE_IMPORTED", "STATE_FAILED") for reply in receipts)
         progress(done)
         if done == len(messages):
             return receipts
         if time.monotonic() > resend:
             send(
-                broker_url, [message for message, found in zip(messages, receipts, strict=True) if not found]
+                broker_url, [message for message, reply in zip(messages, receipts, strict=True) if not reply]
             )
             resend = time.monotonic() + RESEND_SECONDS
         time.sleep(0.2)

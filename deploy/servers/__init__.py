@@ -1,4 +1,4 @@
-"""The real backing servers, each installed on first use and run on loopback from a folder of its own."""
+"""This package installs the real backing servers on first use, and runs each on loopback."""
 
 from deploy.servers.opensearch import OpenSearch
 from deploy.servers.postgres import Postgres

@@ -1,4 +1,4 @@
-"""Ports and plain HTTP on 127.0.0.1."""
+"""This module picks ports and speaks plain HTTP on 127.0.0.1."""
 
 import http.client
 import random
@@ -14,7 +14,7 @@ _promised: set[int] = set()
 
 
 def pick_port() -> int:
-    """A free port below the ephemeral range, where no outgoing connection takes it during a restart."""
+    """Returns a free port below the ephemeral range, so that no outgoing connection takes it meanwhile."""
     end = int(_EPHEMERAL_RANGE.read_text().split()[0]) if _EPHEMERAL_RANGE.exists() else 32768
     # Where the ephemeral range was widened to cover nearly everything, there is no room below it.
     ports = range(10_000, end if end > 11_000 else 32768)
@@ -38,7 +38,7 @@ def is_free(port: int) -> bool:
 
 
 def http_status(method: str, port: int, path: str) -> int:
-    """The status of a request without a body. Unlike urllib, this never goes through a configured proxy."""
+    """Returns the status of a request without a body. Unlike urllib, it never goes through a proxy."""
     with closing(http.client.HTTPConnection(HOST, port, timeout=10)) as connection:
         connection.request(method, path)
         return connection.getresponse().status

@@ -1,4 +1,4 @@
-"""OpenSearch, as a single node."""
+"""This module runs OpenSearch as a single node."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""PostgreSQL."""
+"""This module runs PostgreSQL."""
 
 import os
 import shutil
@@ -45,7 +45,7 @@ class Postgres(Server):
         return self.database_url(DATABASE)
 
     def create_database(self, name: str) -> str:
-        """The URL of the database of that name, created empty unless it exists."""
+        """Returns the URL of the database of that name, created empty unless it exists."""
         with self._connect() as connection:
             if not connection.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
                 connection.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))

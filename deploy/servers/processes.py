@@ -18,7 +18,7 @@ def record(pid: int, file: Path) -> None:
 
 
 def find(file: Path) -> psutil.Process | None:
-    """The recorded process while it lives, and never another that has since been given its pid."""
+    """Returns the recorded process while it lives, and never another that has since been given its pid."""
     with suppress(FileNotFoundError, psutil.NoSuchProcess):
         recorded = json.loads(file.read_text())
         process = psutil.Process(recorded["pid"])
@@ -28,7 +28,7 @@ def find(file: Path) -> psutil.Process | None:
 
 
 def tree(process: psutil.Process) -> list[psutil.Process]:
-    """The process and its descendants. Its group would not do: PostgreSQL's children each leave it."""
+    """Returns the process and its descendants. Its group would not do, as PostgreSQL's children leave it."""
     try:
         return [process, *process.children(recursive=True)]
     except psutil.NoSuchProcess:
@@ -39,13 +39,13 @@ def kill(roots: Iterable[psutil.Process]) -> None:
     """Sends SIGKILL to these processes and their descendants, and returns when all have gone."""
     # Frozen first, so that none forks a child that is missed, or reacts to the death of another.
     frozen: set[psutil.Process] = set()
-    found = set(roots)
-    while found:
-        for process in found:
+    pending = set(roots)
+    while pending:
+        for process in pending:
             with suppress(psutil.NoSuchProcess):
                 process.suspend()
-        frozen |= found
-        found = {member for process in found for member in tree(process)} - frozen
+        frozen |= pending
+        pending = {member for process in pending for member in tree(process)} - frozen
     for process in frozen:
         with suppress(psutil.NoSuchProcess):
             process.kill()
@@ -54,7 +54,7 @@ def kill(roots: Iterable[psutil.Process]) -> None:
 
 
 def wait(processes: Iterable[psutil.Process], seconds: float) -> bool:
-    """Whether all have ended within that time."""
+    """Waits for the processes, and returns whether all have ended within that time."""
     deadline = time.monotonic() + seconds
     while processes := [process for process in processes if _alive(process)]:
         if time.monotonic() > deadline:

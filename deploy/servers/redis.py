@@ -1,4 +1,4 @@
-"""Redis."""
+"""This module runs Redis."""
 
 import shutil
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""An S3 server: SeaweedFS, with its master, volume server, filer and gateway in one process."""
+"""This module runs SeaweedFS as an S3 server, with its master, volume server, filer and gateway together."""
 
 import json
 import re
@@ -33,7 +33,7 @@ class S3(Server):
         return self.bucket_url(BUCKET)
 
     def create_bucket(self, name: str) -> str:
-        """The URL of the bucket of that name, created empty unless it exists."""
+        """Returns the URL of the bucket of that name, created empty unless it exists."""
         if not re.fullmatch(r"[a-z0-9][a-z0-9-]{1,61}[a-z0-9]", name):
             raise ValueError(f"A bucket's name is 3 to 63 small letters, digits and inner hyphens: {name!r}")
         # obstore cannot create buckets, but to the filer a bucket is only a folder.
@@ -43,7 +43,7 @@ class S3(Server):
         return self.bucket_url(name)
 
     def client(self, bucket: str = BUCKET, seconds: float = 60) -> S3Store:
-        """A client that is told everything, so that it never looks for cloud credentials."""
+        """Returns a client that is told everything, so that it never looks for cloud credentials."""
         return S3Store(
             bucket,
             endpoint=self._endpoint,

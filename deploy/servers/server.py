@@ -1,4 +1,4 @@
-"""The life of one detached process that keeps all it has in one folder."""
+"""This module starts, watches and stops a detached process that keeps all it has in one folder."""
 
 import json
 import os
@@ -25,7 +25,7 @@ class ServerError(Exception):
 
 
 class Server(ABC):
-    """A process that outlives the Python that launched it. Any object on the same folder controls it.
+    """A Server outlives the Python that launched it. Any object on the same folder controls it.
 
     A subclass gives `command` and `healthy`, and may override `name`, `url`, `environment`, `prepare`,
     `clean_up` and the settings below. Ports and secrets need no declaring: ask for them by name.
@@ -54,14 +54,14 @@ class Server(ABC):
 
     @abstractmethod
     def command(self) -> list[str]:
-        """What to run, in the folder. It must stay in the foreground."""
+        """Returns the command to run in the folder. It must stay in the foreground."""
 
     @abstractmethod
     def healthy(self) -> bool:
-        """One brief probe. `wait` takes an exception for a no."""
+        """Probes the server once, briefly. `wait` takes an exception for a no."""
 
     def environment(self) -> dict[str, str]:
-        """The whole environment of the process."""
+        """Returns the whole environment of the process."""
         return dict(os.environ)
 
     def prepare(self) -> None:  # noqa: B027
@@ -75,16 +75,16 @@ class Server(ABC):
         return f"{loopback.HOST}:{self.port()}"
 
     def port(self, name: str = "main") -> int:
-        """The port of that name: picked once, then remembered in the folder."""
+        """Returns the port of that name: picked once, then remembered in the folder."""
         return self._remember("ports", name, loopback.pick_port)
 
     def secret(self, name: str = "password") -> str:
-        """The secret of that name, safe in a URL: made once, then remembered in the folder."""
+        """Returns the secret of that name, safe in a URL: made once, then remembered in the folder."""
         return self._remember("secrets", name, lambda: secrets.token_hex(16))
 
     @property
     def ports(self) -> dict[str, int]:
-        """Every port asked for so far."""
+        """Returns every port asked for so far."""
         return self._remembered("ports")
 
     @property

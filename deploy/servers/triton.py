@@ -1,4 +1,4 @@
-"""Triton Inference Server, from NVIDIA's wheel, with the Python backend."""
+"""This module runs Triton Inference Server from NVIDIA's wheel, with the Python back end."""
 
 import os
 import platform
@@ -26,12 +26,12 @@ class Triton(Server):
 
     @staticmethod
     def available() -> bool:
-        """Whether NVIDIA builds the server for this system."""
+        """Returns whether NVIDIA builds the server for this system."""
         return sys.platform == "linux" and platform.machine() == "x86_64"
 
     @staticmethod
     def requirements() -> list[str]:
-        """The checkout's own ONNX Runtime, since another version gives slightly other 8-bit vectors."""
+        """Pins the checkout's own ONNX Runtime, since another version gives slightly other 8-bit vectors."""
         return ["numpy<2", *(f"{name}=={version(name)}" for name in ("onnxruntime", "tokenizers"))]
 
     @classmethod
@@ -47,7 +47,7 @@ class Triton(Server):
         self.clean_up()
 
     def program(self) -> list[str]:
-        """What stands for the `tritonserver` of NVIDIA's image."""
+        """Returns the command that stands for the `tritonserver` of NVIDIA's image."""
         # The wheel has a stub for each Python, and the backend looks for the right one beside itself.
         stub = self._home / "backends" / "python" / "triton_python_backend_stub"
         with suppress(FileExistsError):
@@ -91,7 +91,7 @@ class Triton(Server):
         return http_status("GET", self.port("http"), f"/v2/models/{MODEL}/ready") == 200
 
     def shared_memory(self) -> list[Path]:
-        """The regions through which this server talks to its models."""
+        """Returns the regions through which this server talks to its models."""
         return sorted(_SHARED_MEMORY.glob(f"{self._region_prefix}*"))
 
     def clean_up(self) -> None:

@@ -16,7 +16,7 @@ def hand_over(*paths: Path) -> None:
 
 
 def popen_arguments(command: list[str], folder: Path) -> dict[str, Any]:
-    """Arguments for `subprocess` that run a program, named by its full path, which works in `folder`."""
+    """Returns the `subprocess` arguments for a program, named by its full path, that works in `folder`."""
     if os.geteuid() != 0:
         return {"args": command}
     nobody = pwd.getpwnam("nobody")

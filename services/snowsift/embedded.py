@@ -1,4 +1,4 @@
-"""Embedded mode: whichever process first needs a store serves it, and the others connect to that one."""
+"""In embedded mode, whichever process first needs a store serves it, and the others connect to that one."""
 
 import sys
 import time
@@ -24,7 +24,7 @@ class Embedded:
         self._registration: Registration | None = None
 
     def locate(self) -> Endpoint:
-        """Where the store is served. Call it again when that server has gone, and this process takes over."""
+        """Returns where the store is served. If that server has gone, this process takes over."""
         deadline = time.monotonic() + START_SECONDS
         while time.monotonic() < deadline:
             # No worker knows this port, so jobs run here.
@@ -62,7 +62,7 @@ class Embedded:
 
 
 def main() -> None:
-    """For `snowsift.client`: prints where the store is served, and serves it if need be until input ends."""
+    """Prints where the store is served, for `snowsift.client`, and serves it if need be until input ends."""
     embedded = None
     try:
         embedded = Embedded(Settings.load())

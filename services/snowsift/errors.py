@@ -1,4 +1,4 @@
-"""Failures that a caller can act on. Each class stands for one gRPC status code.
+"""These are the failures that a caller can act on. Each class stands for one gRPC status code.
 
 A message is shown to users and may be logged, so it never holds document text.
 """
@@ -7,7 +7,7 @@ from typing import ClassVar
 
 
 class SnowsiftError(Exception):
-    """A failure with a message for people and a stable `reason`, such as NO_POSITIVES, for programs."""
+    """A SnowsiftError has a `message` for people, and a stable `reason` like NO_POSITIVES for programs."""
 
     code: ClassVar[str] = "UNKNOWN"
 
@@ -16,9 +16,9 @@ class SnowsiftError(Exception):
         self.message = message
         self.reason = reason or self.code
         self.field = field
-        """The request field at fault, if one is."""
+        """This names the request's field at fault, if one is."""
         self.operation = operation
-        """An operation after which the same call can succeed, if there is one."""
+        """This names an operation after which the same call can succeed, if there is one."""
 
 
 class InvalidArgument(SnowsiftError):
@@ -32,10 +32,14 @@ class UnreadableFile(InvalidArgument):
 
 
 class NotFound(SnowsiftError):
+    """The corpus, concept, document or other resource does not exist."""
+
     code = "NOT_FOUND"
 
 
 class AlreadyExists(SnowsiftError):
+    """The name or the id is taken."""
+
     code = "ALREADY_EXISTS"
 
 
@@ -52,14 +56,20 @@ class Aborted(SnowsiftError):
 
 
 class Unauthenticated(SnowsiftError):
+    """The caller gave no token, or one that is unknown, revoked or expired."""
+
     code = "UNAUTHENTICATED"
 
 
 class PermissionDenied(SnowsiftError):
+    """The caller lacks the role that the call needs."""
+
     code = "PERMISSION_DENIED"
 
 
 class ResourceExhausted(SnowsiftError):
+    """The server is too busy. The same call may succeed later."""
+
     code = "RESOURCE_EXHAUSTED"
 
 
@@ -70,10 +80,14 @@ class Unavailable(SnowsiftError):
 
 
 class DeadlineExceeded(SnowsiftError):
+    """No answer came within the call's time limit."""
+
     code = "DEADLINE_EXCEEDED"
 
 
 class Cancelled(SnowsiftError):
+    """The operation was cancelled, or its caller went away."""
+
     code = "CANCELLED"
 
 
@@ -82,6 +96,6 @@ class Unimplemented(SnowsiftError):
 
 
 class Internal(SnowsiftError):
-    """A fault in Snowsift itself."""
+    """Snowsift itself is at fault."""
 
     code = "INTERNAL"

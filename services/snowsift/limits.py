@@ -1,15 +1,15 @@
-"""Limits on input that more than one service enforces or states."""
+"""These are the limits on input that more than one service enforces or states."""
 
 from snowsift.errors import UnreadableFile
 
 MAX_FILE_BYTES = 2 * 1024**3
-"""A scanned chart of ten thousand pages is about half of this."""
+"""This limits any one file. A scanned chart of ten thousand pages is about half of this."""
 
 MAX_TEXT_BYTES = 64 * 1024**2
 """A text file is held in memory with its sentences. This is some twenty thousand pages of print."""
 
 MAX_MARKUP_BYTES = 256 * 1024**2
-"""Of an HTML or RTF file, and of a DOCX's parts that hold text, unpacked. Markup dwarfs its text."""
+"""This limits an HTML or RTF file, and a DOCX's unpacked parts that hold text. Markup dwarfs its text."""
 
 MAX_WORKBOOK_TEXT_BYTES = 512 * 1024**2
 """A workbook keeps the text of all its cells in one list, which is copied to a temporary file."""
@@ -17,7 +17,7 @@ MAX_WORKBOOK_TEXT_BYTES = 512 * 1024**2
 MAX_CAUSE_CHARACTERS = 1000
 
 MAX_BUNDLED_DOCUMENTS = 1_000_000
-"""From one archive or table of notes. A worksheet has about as many rows."""
+"""This limits one archive or table of notes. A worksheet has about as many rows."""
 
 MAX_ARCHIVE_DEPTH = 3
 
@@ -25,35 +25,38 @@ MAX_ARCHIVE_DIRECTORY_BYTES = 64 * 1024**2
 """A ZIP's list of members is held in memory. This is some half a million of them."""
 
 MAX_EXPANSION = 200
-"""Unpacked size over packed. Text packs to a fifth, and an uncompressed scan to a fiftieth."""
+"""This limits the unpacked size over the packed.
+
+Text packs to a fifth, and an uncompressed scan to a fiftieth.
+"""
 
 FREE_EXPANSION_BYTES = 256 * 1024**2
 """Any archive may unpack to this much, so that a few blank pages do not count as a bomb."""
 
 MAX_MODEL_BYTES = 1024**3
-"""Of a model's file, and of its members together. A `deep` model on the default encoder has a tenth."""
+"""This limits a model's file, and its members together. A `deep` model on the default encoder has a tenth."""
 
 MAX_GWAS_FILES = 50_000
-"""In one call. The Catalog has rows for some ten thousand articles."""
+"""This limits one call. The Catalog has rows for some ten thousand articles."""
 
 MAX_GWAS_UPLOAD_BYTES = 8 * 1024**3
 
 MAX_GWAS_CHARACTERS = 500_000_000
-"""Of the articles that one job holds in memory. An article has about fifty thousand."""
+"""This limits the articles that one job holds in memory. An article has about fifty thousand."""
 
 MAX_PAGES = 50_000
 
 MAX_SENTENCES = 600_000
-"""Of one document. A chart of ten thousand pages may have sixty on each."""
+"""This limits one document. A chart of ten thousand pages may have sixty on each."""
 
 MAX_LINES = 1_000_000
-"""Of one document, not counting blank ones. A paragraph has at least one."""
+"""This limits one document, not counting blank ones. A paragraph has at least one."""
 
 MAX_BOXED_WORDS = 10_000_000
-"""Of one PDF or scan, whose words each have a box. A full page of print has about eight hundred."""
+"""This limits one PDF or scan, whose words each have a box. A full page of print has about eight hundred."""
 
 MAX_PAGE_PIXELS = 150_000_000
-"""Above a letter page at 1,200 dpi, and above a photo from a 108-megapixel phone."""
+"""This is more than a letter page at 1,200 dpi, or a photo from a 108-megapixel phone."""
 
 
 def check_file_size(size: int, limit: int = MAX_FILE_BYTES) -> None:

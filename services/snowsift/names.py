@@ -1,4 +1,4 @@
-"""Resource names: how they are built from ids, and taken apart."""
+"""This module builds resource names from ids, and takes them apart."""
 
 import hashlib
 import re
@@ -17,7 +17,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
 
 def checked_id(value: str, field: str) -> str:
-    """The id of a new corpus, concept or gwas model."""
+    """Returns the value if it can be the id of a new corpus, concept or gwas model."""
     if not re.fullmatch(_ID, value):
         hint = re.sub("[^A-Za-z0-9]+", "-", value).strip("-")[:63] or "my-name"
         raise InvalidArgument(
@@ -47,7 +47,7 @@ def concept(name: str, field: str = "name") -> str:
 
 
 def corpus_of(name: str, field: str = "name") -> str:
-    """The corpus that any resource lives under."""
+    """Returns the corpus that any resource lives under."""
     return _match(f"({_CORPUS})(/.*)?", "corpora/{corpus}/...", name, field)[1]
 
 
@@ -56,27 +56,27 @@ def document(corpus_name: str, document_id: str) -> str:
 
 
 def split_document(name: str, field: str = "name") -> tuple[str, str]:
-    """The corpus's name and the document's id."""
+    """Returns the corpus's name and the document's id."""
     match = _match(f"({_CORPUS})/documents/(.+)", "corpora/{corpus}/documents/{document}", name, field)
     return match[1], checked_document_id(unquote(match[2]), field)
 
 
 def split_model(name: str, field: str = "name") -> tuple[str, str]:
-    """The concept's name, and a version, an alias such as `latest`, or nothing for a concept's name."""
+    """Returns the concept's name and the version, which is a number, an alias such as `latest`, or empty."""
     pattern = f"({_CONCEPT})(?:/models/([0-9]{{1,9}}|latest|promoted|previous))?"
     match = _match(pattern, "corpora/{corpus}/concepts/{concept}/models/{version}", name, field)
     return match[1], match[2] or ""
 
 
 def split_audit(name: str, field: str = "name") -> tuple[str, int]:
-    """The model's name and the audit's number."""
+    """Returns the model's name and the audit's number."""
     pattern = f"({_CONCEPT}/models/[0-9]{{1,9}})/audits/([0-9]{{1,9}})"
     match = _match(pattern, "corpora/{corpus}/concepts/{concept}/models/{version}/audits/{n}", name, field)
     return match[1], int(match[2])
 
 
 def split_gwas_model(name: str, field: str = "name") -> tuple[str, int]:
-    """The model's name, and its version or else zero."""
+    """Returns the model's name, and its version or else zero."""
     parent, marker, rest = name.partition("/gwasModels/")
     if marker and "/" not in rest:
         return f"{corpus(parent, field)}{marker}{checked_id(rest, field)}", 0
@@ -86,7 +86,7 @@ def split_gwas_model(name: str, field: str = "name") -> tuple[str, int]:
 
 
 def split_gwas_entry(name: str, field: str = "name") -> tuple[str, str]:
-    """The corpus's name and the PubMed id."""
+    """Returns the corpus's name and the PubMed id."""
     match = _match(
         f"({_CORPUS})/gwasEntries/([0-9]{{1,9}})", "corpora/{corpus}/gwasEntries/{id}", name, field
     )
@@ -94,13 +94,13 @@ def split_gwas_entry(name: str, field: str = "name") -> tuple[str, str]:
 
 
 def split_operation(name: str, field: str = "name") -> tuple[str, str]:
-    """The corpus's name and the operation's id."""
+    """Returns the corpus's name and the operation's id."""
     match = _match(f"({_CORPUS})/operations/({_ID})", "corpora/{corpus}/operations/{id}", name, field)
     return match[1], match[2]
 
 
 def last(name: str) -> str:
-    """The id at the end of a name."""
+    """Returns the id at the end of a name."""
     return unquote(name.rpartition("/")[2])
 
 
@@ -115,7 +115,7 @@ def permanent_name(concept: str) -> str:
 
 
 def storage_key(name: str) -> str:
-    """A stand-in for a name that is safe in any file system, bucket or index."""
+    """Returns a stand-in for a name that is safe in any file system, bucket or index."""
     return hashlib.sha256(name.encode()).hexdigest()[:32]
 
 

@@ -87,7 +87,7 @@ def test_a_filter_is_for_one_corpus_which_must_exist(run, client, corpus):
     book.save("labels.xlsx")
     with pytest.raises(NotFound):
         run("train {c}x labels.xlsx")
-    assert "figures flatter" in run("train {c}x labels.xlsx --create").err
+    assert "figures are too high" in run("train {c}x labels.xlsx --create").err
     for name, reason in ((corpus, ""), (f"{corpus}x", "trained")):
         put(client, name, "a.txt", note(77))
         assert reasons(client, name, "a.txt")[3] == reason

@@ -1,4 +1,4 @@
-"""The `snowsift` command."""
+"""This package is the `snowsift` command. A command's docstring is its --help text."""
 
 import os
 

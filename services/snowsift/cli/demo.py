@@ -1,4 +1,4 @@
-"""`snowsift demo`."""
+"""This module defines `snowsift demo`."""
 
 import shlex
 from collections.abc import Callable
@@ -26,7 +26,7 @@ PATTERN = "{case}/*"
 
 
 def demo(
-    folder: Annotated[Path, typer.Argument(help="Where its letters and its store go.")] = Path(
+    folder: Annotated[Path, typer.Argument(help="The folder for the demo's letters and store.")] = Path(
         "snowsift-demo"
     ),
 ) -> None:
@@ -34,14 +34,14 @@ def demo(
     bars, home = Bars(), folder.absolute() / "home"
     with connect("", bars, own_store(home)) as client:
 
-        def bring_in(letters: Path) -> None:
+        def import_letters(letters: Path) -> None:
             failures = files.Failures()
             ingest.import_files(
                 client, CORPUS, files.collect([letters], failures, pattern=PATTERN), failures, bars
             )
             failures.exit()
 
-        run(client, folder, bring_in, bars)
+        run(client, folder, import_letters, bars)
     command = own_command()
     seeds = " ".join(f'--seed "{seed}"' for seed in SEEDS)
     print(f"""
@@ -62,15 +62,15 @@ To see these letters and findings in your browser, and to go on with the review 
 Then open the link that it prints, which signs you in.""")
 
 
-def run(client: Client, folder: Path, bring_in: Callable[[Path], None], bars: Bars) -> None:
-    """The demo's steps. `bring_in` imports a folder of letters into the corpus `demo`."""
+def run(client: Client, folder: Path, import_letters: Callable[[Path], None], bars: Bars) -> None:
+    """Runs the demo's steps. `import_letters` imports a folder of letters into the corpus `demo`."""
     from snowsift.demo import letters
 
     print("The letters are fictional and were written for this demo, and a script answers the questions.")
     print("It shows how the parts work together, and says nothing about accuracy.")
     step("1. Reading scanned letters with Tesseract, then splitting and encoding their sentences")
     letters.write_letters(folder / "letters")
-    bring_in(folder / "letters")
+    import_letters(folder / "letters")
 
     step(f'2. Reviewing "lack of documentation": {BUDGET} scripted answers')
     with suppress(AlreadyExists):
@@ -78,8 +78,8 @@ def run(client: Client, folder: Path, bring_in: Callable[[Path], None], bars: Ba
     name = client.update_concept(f"{CORPUS}/{CONCEPT}", Concept(budget=BUDGET)).name
     while questions := client.next_batch(name).questions:
         verdicts = {
-            each.occurrence.sentence_id: letters.is_lack_of_documentation(each.occurrence.text)
-            for each in questions
+            question.occurrence.sentence_id: letters.is_lack_of_documentation(question.occurrence.text)
+            for question in questions
         }
         for sentence_id, verdict in verdicts.items():
             client.answer(name, sentence_id, verdict)
@@ -90,7 +90,7 @@ def run(client: Client, folder: Path, bring_in: Callable[[Path], None], bars: Ba
     client.score_corpus(name)
     findings.print_findings(client.findings(name), Format.TABLE)
 
-    # Room for whoever opens the page afterwards.
+    # This leaves some budget for whoever opens the page afterwards.
     client.update_concept(name, Concept(budget=2 * BUDGET))
 
     step("4. Scoring two new letters, which nobody reviewed")
@@ -104,7 +104,7 @@ def run(client: Client, folder: Path, bring_in: Callable[[Path], None], bars: Ba
 
 
 def own_store(home: Path) -> Settings:
-    """Whatever the environment names, a demo stays out of a real store."""
+    """Returns settings that keep a demo out of a real store, whatever the environment names."""
     stores = dict.fromkeys(("server", "database_url", "blob_url", "search_url"), "")
     return settings().model_copy(update={"home": home, **stores})
 

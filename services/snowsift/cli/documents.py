@@ -1,4 +1,4 @@
-"""`snowsift text`, `search`, `corpus` and `document`."""
+"""This module defines `snowsift text`, `search`, `corpus` and `document`."""
 
 import hashlib
 import secrets
@@ -17,7 +17,7 @@ from snowsift import names
 from snowsift.cli import files
 from snowsift.cli.file_options import FileOptions, with_file_options
 from snowsift.cli.output import Bars, Format, print_rows, say
-from snowsift.cli.session import CorpusName, Formatted, Server, connect, settings
+from snowsift.cli.session import CorpusName, OutputFormat, Server, connect, settings
 from snowsift.client import Client, InvalidArgument, NotFound, SnowsiftError
 from snowsift.corpus_access import reading
 from snowsift.documents.containers.notes import NO_COLUMN
@@ -27,7 +27,7 @@ from snowsift.text.plurals import count
 from snowsift.v1.corpus_pb2 import Document, ImportProblem
 
 app = typer.Typer(no_args_is_help=True, help="List, show, retry, hold out and delete a corpus's documents.")
-corpus_app = typer.Typer(no_args_is_help=True, help="List corpora, and rebuild a search index.")
+corpus_app = typer.Typer(no_args_is_help=True, help="List, rename, reindex and delete corpora.")
 _FLAGS = ("negated", "historical", "hypothetical", "other_experiencer")
 
 
@@ -36,7 +36,7 @@ def text(
     paths: files.Paths,
     *,
     file_options: FileOptions,
-    form: Formatted = Format.JSONL,
+    form: OutputFormat = Format.JSONL,
     server: Server = "",
 ) -> None:
     """Print the sentences of files as an import would read them. Nothing is stored."""
@@ -49,7 +49,7 @@ def text(
     sources = files.collect(paths, failures, options=options)
 
     def rows(client: Client, bars: Bars) -> Iterator[Row]:
-        results = files.each_read(
+        results = files.read_each(
             sources,
             lambda _, path: client.read_large_file(path, keep_all=file_options.keep_all),
             failures,
@@ -60,7 +60,9 @@ def text(
                 continue
             segments, problems = result
             failures.add_pages(source.where, problems)
-            yield from ({**place(each), "document": source.document_id} for each in segments.sentences)
+            yield from (
+                {**place(sentence), "document": source.document_id} for sentence in segments.sentences
+            )
 
     with _reader(server) as client, Bars() as bars:
         print_rows(rows(client, bars), form, PLACE)
@@ -69,7 +71,9 @@ def text(
 
 @contextmanager
 def _reader(server: str) -> Iterator[Client]:
-    """A server's client, or else that of the two services that reading needs, with no store behind them."""
+    """Gives a server's client, or else that of the two services that reading needs, with no store behind
+    them.
+    """
     if server or settings().server:
         with connect(server) as client:
             yield client
@@ -90,12 +94,15 @@ def _reader(server: str) -> Iterator[Client]:
 
 def search(
     corpus: CorpusName,
-    phrase: Annotated[str, typer.Argument(metavar="PHRASE")],
+    phrase: Annotated[str, typer.Argument(metavar="PHRASE", help="The words that must stand together.")],
     affirmed: Annotated[
-        bool, typer.Option("--affirmed", help="Leave out negated and other such mentions.")
+        bool,
+        typer.Option(
+            "--affirmed", help="Leave out negated, past and hypothetical mentions, and those about others."
+        ),
     ] = False,
     limit: Annotated[int, typer.Option(min=1, help="The most sentences to print.")] = 20,
-    form: Formatted = Format.TABLE,
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Find the sentences that hold a phrase, in any of its words' forms."""
@@ -117,16 +124,16 @@ def search(
 
 
 @corpus_app.command("list")
-def list_corpora(form: Formatted = Format.TABLE, server: Server = "") -> None:
+def list_corpora(form: OutputFormat = Format.TABLE, server: Server = "") -> None:
     """List the corpora."""
     with connect(server) as client:
         rows = [
             {
-                "corpus": names.last(each.name),
-                "documents": each.document_count,
-                "sentences": each.occurrence_count,
+                "corpus": names.last(corpus.name),
+                "documents": corpus.document_count,
+                "sentences": corpus.occurrence_count,
             }
-            for each in client.corpora()
+            for corpus in client.corpora()
         ]
     if not print_rows(rows, form, ("corpus", "documents", "sentences")):
         say("There is no corpus yet. Make one with: snowsift ingest CORPUS PATH")
@@ -134,14 +141,14 @@ def list_corpora(form: Formatted = Format.TABLE, server: Server = "") -> None:
 
 @corpus_app.command()
 def reindex(corpus: CorpusName, server: Server = "") -> None:
-    """Make a corpus's search index anew from the database."""
+    """Rebuild a corpus's search index from the database."""
     with connect(server) as client:
         client.rebuild_index(corpus)
     say(f"The index of {corpus} is rebuilt.")
 
 
 @app.command("list")
-def list_documents(corpus: CorpusName, form: Formatted = Format.TABLE, server: Server = "") -> None:
+def list_documents(corpus: CorpusName, form: OutputFormat = Format.TABLE, server: Server = "") -> None:
     """List a corpus's documents, with what could not be read."""
     brief = (
         "document",
@@ -156,7 +163,11 @@ def list_documents(corpus: CorpusName, form: Formatted = Format.TABLE, server: S
     )
     with connect(server) as client:
         problems = list(client.import_problems(corpus))
-        unopened = [each for each in problems if each.state == each.STATE_REFUSED and not each.total_count]
+        unopened = [
+            problem
+            for problem in problems
+            if problem.state == problem.STATE_REFUSED and not problem.total_count
+        ]
         rows = chain(map(_row, client.documents(corpus)), map(_refused_row, unopened))
         print_rows(rows, form, (*brief, "revision", "metadata", "updated"), brief)
     for problem in problems:
@@ -165,20 +176,20 @@ def list_documents(corpus: CorpusName, form: Formatted = Format.TABLE, server: S
 
 
 @app.command("problems")
-def list_problems(corpus: CorpusName, form: Formatted = Format.TABLE, server: Server = "") -> None:
+def list_problems(corpus: CorpusName, form: OutputFormat = Format.TABLE, server: Server = "") -> None:
     """List the archives and tables that were refused, and the imports that were cut off."""
     with connect(server) as client:
         rows = [
             {
-                "source": each.source,
-                "state": word(ImportProblem.State, each.state),
-                "problem": outcomes.describe(each),
-                "id": names.last(each.name),
-                "options": dict(sorted(each.options.items())),
-                "updater": each.updater,
-                "updated": moment(each.update_time),
+                "source": problem.source,
+                "state": word(ImportProblem.State, problem.state),
+                "problem": outcomes.describe(problem),
+                "id": names.last(problem.name),
+                "options": dict(sorted(problem.options.items())),
+                "updater": problem.updater,
+                "updated": moment(problem.update_time),
             }
-            for each in client.import_problems(corpus)
+            for problem in client.import_problems(corpus)
         ]
     brief = ("source", "state", "problem", "id")
     if not print_rows(rows, form, (*brief, "options", "updater", "updated"), brief):
@@ -188,7 +199,9 @@ def list_problems(corpus: CorpusName, form: Formatted = Format.TABLE, server: Se
 @app.command()
 def dismiss(
     corpus: CorpusName,
-    problems: Annotated[list[str], typer.Argument(metavar="PROBLEM...", help="Each one's source or id.")],
+    problems: Annotated[
+        list[str], typer.Argument(metavar="PROBLEM...", help="The source or the id of each problem.")
+    ],
     server: Server = "",
 ) -> None:
     """Take refused archives and tables, or imports that were cut off, off the list of problems."""
@@ -196,7 +209,7 @@ def dismiss(
     with connect(server) as client:
         listed = list(client.import_problems(corpus))
         for given in problems:
-            named = [each for each in listed if given in (each.source, names.last(each.name))]
+            named = [problem for problem in listed if given in (problem.source, names.last(problem.name))]
             if not named:
                 failures.add(given, f"There is no such problem. See: snowsift document problems {corpus}")
             for problem in named:
@@ -206,18 +219,28 @@ def dismiss(
 
 
 @app.command()
-def show(corpus: CorpusName, document: str, form: Formatted = Format.TABLE, server: Server = "") -> None:
+def show(
+    corpus: CorpusName,
+    document: Annotated[str, typer.Argument(help="The document's id.")],
+    form: OutputFormat = Format.TABLE,
+    server: Server = "",
+) -> None:
     """Print a stored document's paragraphs, with the reason for each that was dropped."""
     with connect(server) as client:
         paragraphs = client.read_document(corpus, document).paragraphs
-    rows = ({"page": each.page, "dropped": each.drop_reason, "text": each.text} for each in paragraphs)
+    rows = (
+        {"page": paragraph.page, "dropped": paragraph.drop_reason, "text": paragraph.text}
+        for paragraph in paragraphs
+    )
     print_rows(rows, form, ("page", "dropped", "text"))
 
 
 @app.command()
 def retry(
     corpus: CorpusName,
-    documents: Annotated[list[str] | None, typer.Argument(help="By default, all that failed.")] = None,
+    documents: Annotated[
+        list[str] | None, typer.Argument(help="The documents' ids. By default all that failed are read.")
+    ] = None,
     server: Server = "",
 ) -> None:
     """Read again the stored files that failed, in whole or in part."""
@@ -241,7 +264,9 @@ def retry(
 @app.command()
 def hold_out(
     corpus: CorpusName,
-    documents: Annotated[list[str] | None, typer.Argument(metavar="[ID...]")] = None,
+    documents: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID...]", help="The documents' ids.")
+    ] = None,
     share: Annotated[
         float,
         typer.Option(
@@ -256,24 +281,29 @@ def hold_out(
         raise InvalidArgument("Give the documents' ids, or else a --share such as 0.2.")
     with connect(server) as client:
         drawn = (
-            {} if documents else {d.document_id: d.etag for d in client.documents(corpus) if _lot(d) < share}
+            {}
+            if documents
+            else {d.document_id: d.etag for d in client.documents(corpus) if _random_share(d) < share}
         )
         ids = documents or list(drawn)
         client.hold_out(corpus, ids, release=release, etags=drawn)
-        held = sum(each.held_out for each in client.documents(corpus))
+        held = sum(document.held_out for document in client.documents(corpus))
     done = "Released" if release else "Held out"
     say(f"{done} {count(len(set(ids)), 'document')}. {corpus} has {held:,} held out.")
 
 
-def _lot(document: Document) -> float:
-    """From 0 to 1. A case's documents quote each other, so they draw one lot together."""
+def _random_share(document: Document) -> float:
+    """Returns a fixed number from 0 to 1. A case's documents quote each other, so they share one."""
     digest = hashlib.sha256((document.details.case_id or document.document_id).encode()).digest()
     return int.from_bytes(digest[:6]) / 2**48
 
 
 @app.command()
 def delete(
-    corpus: CorpusName, documents: list[str], form: Formatted = Format.TABLE, server: Server = ""
+    corpus: CorpusName,
+    documents: Annotated[list[str], typer.Argument(help="The documents' ids.")],
+    form: OutputFormat = Format.TABLE,
+    server: Server = "",
 ) -> None:
     """Delete documents, and the sentences and answers that no other document holds.
 
@@ -291,7 +321,7 @@ def delete(
             models = list(client.affected_models(corpus, document_id))
             say(f"Deleted {document_id}. {count(len(models), 'model')} had learned from it.")
             rows += [
-                {"document": document_id, "model": each.name, "promoted": each.promoted} for each in models
+                {"document": document_id, "model": model.name, "promoted": model.promoted} for model in models
             ]
     print_rows(rows, form, ("document", "model", "promoted"))
     if rows:

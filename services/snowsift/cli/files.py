@@ -44,7 +44,7 @@ class Failures:
         complain(f"{name}: {cause}")
 
     def add_pages(self, name: object, problems: Sequence[PageProblem]) -> None:
-        """A page that failed is a failure. One that read badly is a warning."""
+        """Reports a page that failed as a failure, and one that was read badly as a warning."""
         if any(problem.failed for problem in problems):
             self.add(name, reading.unread("", problems))
         elif problems:
@@ -62,9 +62,9 @@ def collect(
     pattern: str = "",
     options: TableOptions | None = None,
 ) -> list[Source]:
-    """A file's id is its path within the folder given, or its name. Bad details stop everything, up front.
+    """Returns the documents behind the paths. An archive or a table of notes stands for those in it.
 
-    An archive or a table of notes stands for the documents in it.
+    A file's id is its path within the folder given, or its name. Bad details stop everything, up front.
     """
     chosen: list[ChosenFile] = []
     first: dict[str, Path] = {}
@@ -109,7 +109,7 @@ def _decoded(name: str) -> str:
     return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
 
 
-def each_read(
+def read_each(
     sources: Sequence[Source], read: Callable[[Source, Path], T], failures: Failures, bars: Bars
 ) -> Iterator[tuple[Source, T | SnowsiftError]]:
     """Reads a few files at a time, and yields in order each one's result, or the error that was reported."""
@@ -142,7 +142,7 @@ def each_read(
 
 
 def walk(root: Path, failures: Failures) -> Iterator[Path]:
-    """Follows links, and enters each folder once."""
+    """Yields the files under a path. It follows links, and enters each folder once."""
     entered: set[Path] = set()
 
     def visit(path: Path) -> Iterator[Path]:

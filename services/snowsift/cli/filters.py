@@ -1,4 +1,4 @@
-"""`snowsift filter`."""
+"""This module defines `snowsift filter`."""
 
 import hashlib
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ import typer
 
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.reviewing.answer_tables import VERDICTS
-from snowsift.cli.session import CorpusName, Formatted, Server, connect
+from snowsift.cli.session import CorpusName, OutputFormat, Server, connect
 from snowsift.client import Client, InvalidArgument
 from snowsift.documents.tabular import columns
 from snowsift.presentation.rows import Row, moment
@@ -36,20 +36,25 @@ _QUALITY = ("filter", "text_kept", "noise_dropped", "precision", "f2")
 def export(
     corpus: CorpusName,
     documents: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID...]", help="By default, a sample.")
+        list[str] | None,
+        typer.Argument(metavar="[ID...]", help="The documents' ids. By default a sample is taken."),
     ] = None,
-    sample: Annotated[int, typer.Option(min=1, help="How many documents, always the same ones.")] = 20,
+    sample: Annotated[
+        int, typer.Option(min=1, help="How many documents to sample, always the same ones.")
+    ] = 20,
     pages: Annotated[int, typer.Option(min=1, help="The most pages to take from one document.")] = 5,
-    form: Formatted = Format.CSV,
+    form: OutputFormat = Format.CSV,
     server: Server = "",
 ) -> None:
     """Print paragraphs to label. Put yes or no in the column `keep`, and give the file to `filter train`."""
     with calls.exporting(), connect(server) as client:
         stored = (
-            each.document_id for each in client.documents(corpus) if each.revision and not each.held_out
+            document.document_id
+            for document in client.documents(corpus)
+            if document.revision and not document.held_out
         )
-        ids = dict.fromkeys(documents or sorted(sorted(stored, key=_lot)[:sample]))
-        rows = [row for each in ids for row in _to_label(client, corpus, each, pages)]
+        ids = dict.fromkeys(documents or sorted(sorted(stored, key=_shuffle_key)[:sample]))
+        rows = [row for document_id in ids for row in _to_label(client, corpus, document_id, pages)]
     if not rows:
         raise InvalidArgument(f"{corpus} has no paragraphs to label. Import some with: snowsift ingest")
     print_rows(rows, form, _EXPORTED)
@@ -59,15 +64,15 @@ def export(
 @app.command()
 def train(
     corpus: CorpusName,
-    file: Annotated[Path, typer.Argument(help="CSV, XLSX or JSON Lines with `text` and `keep`.")],
+    file: Annotated[Path, typer.Argument(help="A CSV, XLSX or JSON Lines file with `text` and `keep`.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only print how well it would do.")] = False,
     create: Annotated[bool, typer.Option("--create", help="Make the corpus if there is none.")] = False,
-    form: Formatted = Format.TABLE,
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Train the filter, with its threshold at the best F2. It applies to later imports."""
     rows = columns.read(file, _COLUMNS, lambda has: {"keep", "text"} <= has, "the columns `text` and `keep`")
-    labelled = [each for each in map(_labelled, rows) if each is not None]
+    labelled = [paragraph for paragraph in map(_labelled, rows) if paragraph is not None]
     if left := len(rows) - len(labelled):
         say(f"Left out {count(left, 'row')} with no label.")
     with connect(server) as client:
@@ -85,7 +90,7 @@ def train(
 
 
 @app.command()
-def show(corpus: CorpusName, form: Formatted = Format.TABLE, server: Server = "") -> None:
+def show(corpus: CorpusName, form: OutputFormat = Format.TABLE, server: Server = "") -> None:
     """Print how well the filter in force did on held-out labels, beside the rules alone."""
     with connect(server) as client:
         _print(client.paragraph_filter(corpus), form)
@@ -99,26 +104,27 @@ def delete(corpus: CorpusName, server: Server = "") -> None:
     say(f"Deleted the paragraph filter of {corpus}.")
 
 
-def _lot(name: str) -> bytes:
+def _shuffle_key(name: str) -> bytes:
     return hashlib.sha256(name.encode()).digest()
 
 
 def _to_label(client: Client, corpus: str, document: str, most_pages: int) -> Iterator[Row]:
     paragraphs = client.read_document(corpus, document).paragraphs
-    numbers = {each.page for each in paragraphs}
+    numbers = {paragraph.page for paragraph in paragraphs}
     # The first page has the letterhead.
-    taken = sorted(numbers, key=lambda page: (page > 1, _lot(f"{document} {page}")))[:most_pages]
-    for each in paragraphs:
-        if each.page in taken and each.drop_reason != LINE_NUMBER:
+    taken = sorted(numbers, key=lambda page: (page > 1, _shuffle_key(f"{document} {page}")))[:most_pages]
+    for paragraph in paragraphs:
+        if paragraph.page in taken and paragraph.drop_reason != LINE_NUMBER:
             # Four numbers in one cell stay text in a spreadsheet, whatever its decimal sign.
-            box = " ".join(f"{min(max(getattr(each.box, edge), 0), 1):.4f}" for edge in _EDGES)
+            box = " ".join(f"{min(max(getattr(paragraph.box, edge), 0), 1):.4f}" for edge in _EDGES)
             yield {
                 "keep": "",
-                "text": " ".join(each.text[:SEEN_CHARACTERS].split()),
-                "rule": each.overruled_reason or ("" if each.drop_reason == TRAINED else each.drop_reason),
+                "text": " ".join(paragraph.text[:SEEN_CHARACTERS].split()),
+                "rule": paragraph.overruled_reason
+                or ("" if paragraph.drop_reason == TRAINED else paragraph.drop_reason),
                 "document": document,
-                "page": each.page,
-                "box": box if each.HasField("box") else "",
+                "page": paragraph.page,
+                "box": box if paragraph.HasField("box") else "",
             }
 
 
@@ -177,9 +183,9 @@ def _print(trained: ParagraphFilter, form: Format) -> None:
     if trained.overrules:
         say(f"It may keep what these rules drop: {', '.join(trained.overrules)}.")
     if not trained.held_out_by_document:
-        say("The labels come from too few documents to hold whole ones out, so these figures flatter.")
+        say("The labels come from too few documents to hold whole ones out, so these figures are too high.")
 
 
 def _share(value: float, form: Format) -> str | float:
-    """A table's two decimals would show a loss of one paragraph in 250 as none."""
+    """Returns a percentage for a table, whose two decimals would show a loss of one in 250 as none."""
     return f"{value:.1%}" if form == Format.TABLE else value

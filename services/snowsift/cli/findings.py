@@ -1,4 +1,4 @@
-"""`snowsift predict` and `snowsift changes`."""
+"""This module defines `snowsift predict` and `snowsift changes`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
@@ -12,7 +12,7 @@ from snowsift.cli import files
 from snowsift.cli.file_options import FileOptions, with_file_options
 from snowsift.cli.modeling import models
 from snowsift.cli.output import Bars, Format, print_rows, say
-from snowsift.cli.session import ConceptName, CorpusName, Formatted, Server, connect
+from snowsift.cli.session import ConceptName, CorpusName, OutputFormat, Server, connect
 from snowsift.client import Client, FindingFilters, InvalidArgument, SnowsiftError, Source
 from snowsift.presentation import summaries
 from snowsift.presentation.rows import (
@@ -42,7 +42,7 @@ def predict(
         typer.Argument(metavar="[PATH...]", help="Files or folders to score without storing them."),
     ] = None,
     by: Annotated[
-        By, typer.Option(help="A row for each finding, or for every document or case.")
+        By, typer.Option(help="Print a row for each finding, or for every document or case.")
     ] = By.SENTENCE,
     version: models.Version = None,
     ignore_answers: Annotated[
@@ -50,7 +50,7 @@ def predict(
     ] = False,
     *,
     file_options: FileOptions,
-    form: Formatted = Format.TABLE,
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Print the findings in new files, or else in the concept's corpus."""
@@ -91,9 +91,9 @@ def predict_files(
     keep_all: bool = False,
     ignore_answers: bool = False,
 ) -> Iterator[pb.Prediction]:
-    """One for every file. One that cannot be read is not fully read."""
+    """Yields a prediction for every file. A file that cannot be read gets the status "not fully read"."""
 
-    def one(source: Source, path: Path) -> pb.Prediction:
+    def predict_one(source: Source, path: Path) -> pb.Prediction:
         return client.predict_file(
             names.split_model(model.name)[0],
             path,
@@ -104,7 +104,7 @@ def predict_files(
             ignore_answers=ignore_answers,
         )
 
-    for source, result in files.each_read(sources, one, failures, bars):
+    for source, result in files.read_each(sources, predict_one, failures, bars):
         if isinstance(result, SnowsiftError):
             summary = pb.Summary(
                 status=pb.STATUS_NOT_FULLY_READ, unread=result.message, document_count=1, model=model.name
@@ -123,9 +123,9 @@ def predict_files(
 
 def print_predictions(predictions: Iterable[pb.Prediction], by: By, form: Format) -> None:
     if by == By.SENTENCE:
-        print_findings((finding for each in predictions for finding in each.findings), form)
+        print_findings((finding for prediction in predictions for finding in prediction.findings), form)
         return
-    rows = [each.summary for each in predictions]
+    rows = [prediction.summary for prediction in predictions]
     if by == By.CASE:
         cases = groupby(sorted(rows, key=summaries.case_key), summaries.case_key)
         rows = [summaries.of_case(list(group)) for _, group in cases]
@@ -153,7 +153,7 @@ def changes(
     etag: Annotated[
         str, typer.Option(help="The etag that was printed with the cursor. It detects any kind of restore.")
     ] = "",
-    form: Formatted = Format.JSONL,
+    form: OutputFormat = Format.JSONL,
     server: Server = "",
 ) -> None:
     """Print how the findings of a corpus's promoted models have changed."""
@@ -165,8 +165,11 @@ def changes(
 
 def _warn_of_unread(client: Client, model: Model) -> None:
     corpus = names.corpus_of(model.name)
-    if unread := sum(each.state != Document.STATE_READ for each in client.documents(corpus)):
-        say(f"{count(unread, 'document')} not read in full. See which with --by document.", "yellow")
+    if unread := sum(document.state != Document.STATE_READ for document in client.documents(corpus)):
+        say(
+            f"The corpus has {count(unread, 'document')} not read in full. See which with --by document.",
+            "yellow",
+        )
 
 
 def _change_row(change: pb.FindingChange) -> Row:

@@ -1,4 +1,4 @@
-"""`snowsift ingest`."""
+"""This module defines `snowsift ingest`."""
 
 import os
 import shlex
@@ -16,7 +16,7 @@ from snowsift import names
 from snowsift.cli import files
 from snowsift.cli.file_options import FileOptions, with_file_options
 from snowsift.cli.output import Bars, Format, print_rows, say
-from snowsift.cli.session import CorpusName, Formatted, Server, connect
+from snowsift.cli.session import CorpusName, OutputFormat, Server, connect
 from snowsift.client import Client, Source
 from snowsift.documents.planning.import_options import ImportOptions
 from snowsift.errors import AlreadyExists, InvalidArgument, NotFound, SnowsiftError
@@ -43,15 +43,15 @@ def ingest(
         bool,
         typer.Option(
             "--folder-is-case",
-            help="Each folder within the one given is a case. Of several folders given, each is one.",
+            help="Take each folder within the one given for a case. If several are given, each is a case.",
         ),
     ] = False,
     case_depth: Annotated[
         int | None,
-        typer.Option(min=0, help="The cases' folders lie this far below the one given. 0 is that folder."),
+        typer.Option(min=0, help="How many levels below the given folder the cases' folders lie."),
     ] = None,
     prefix: Annotated[
-        str, typer.Option(help="Put before every id, such as '2026-03/', to keep batches apart.")
+        str, typer.Option(help="A prefix for every id, such as '2026-03/', to keep batches apart.")
     ] = "",
     replace: Annotated[
         bool,
@@ -63,13 +63,13 @@ def ingest(
         bool, typer.Option("--keep-both", help="Give a new id to a file whose id another document has.")
     ] = False,
     hold_out: Annotated[
-        bool, typer.Option("--hold-out", help="Keep them out of search, review and training.")
+        bool, typer.Option("--hold-out", help="Keep the documents out of search, review and training.")
     ] = False,
     dry_run: Annotated[
         bool,
         typer.Option("--dry-run", help="Print the id and details that each file would get. Send nothing."),
     ] = False,
-    form: Formatted = Format.TABLE,
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Import PDFs, scans, DOCX, HTML, RTF, text, ZIP archives and tables of notes. Run it again to resume."""
@@ -95,7 +95,7 @@ def ingest(
         if options == ImportOptions():
             options = _resumed(client, corpus, origin, replace)
         if sources := _sources(paths, options, failures):
-            Import(client, corpus, sources, failures, bars, options, replace, origin).run()
+            BatchImport(client, corpus, sources, failures, bars, options, replace, origin).run()
     failures.exit()
 
 
@@ -103,10 +103,10 @@ def import_files(
     client: Client, corpus: str, sources: Sequence[Source], failures: files.Failures, bars: Bars
 ) -> None:
     """Imports documents with the default options, and prints the counts."""
-    Import(client, corpus, sources, failures, bars, ImportOptions()).run()
+    BatchImport(client, corpus, sources, failures, bars, ImportOptions()).run()
 
 
-class Import:
+class BatchImport:
     """Sends documents a few at a time, and counts what becomes of them."""
 
     def __init__(
@@ -120,13 +120,16 @@ class Import:
         replace: bool = False,
         origin: str = "",
     ) -> None:
-        """`origin` names the files. With it, the corpus lists the import until all of them are sent."""
+        """`origin` names the files.
+
+        If it is given, the corpus lists the import until all of them are sent.
+        """
         self._client, self._corpus, self._name = client, corpus, client.create_corpus(corpus)
         self._failures, self._bars, self._options, self._replace = failures, bars, options, replace
         self._origin, self._total = origin, len(sources)
         self._waiting, self._running = deque(sources), deque[tuple[Source, Operation]]()
         self._sent: list[tuple[Source, outcomes.Refusal | None]] = []
-        """What is known so far of the archive or table that is being sent."""
+        """`_sent` holds what is known so far of the archive or table that is being sent."""
         self._counts: Counter[str] = Counter()
         self._note, self._ended = "documents", deque[float]()
 
@@ -229,7 +232,7 @@ class Import:
 def _sources(paths: Sequence[Path], options: ImportOptions, failures: files.Failures) -> list[Source]:
     table = Path(options.manifest) if options.manifest else None
     sources = files.plan(paths, files.choose(paths, failures, table), options.for_plan(table), failures)
-    if options.folder_is_case and (cases := sorted({each.details.case_id for each in sources} - {""})):
+    if options.folder_is_case and (cases := sorted({source.details.case_id for source in sources} - {""})):
         say(
             f"The files lie in {count(len(cases), 'case')}: {', '.join(cases[:5])}{'…' if cases[5:] else '.'}"
         )
@@ -268,15 +271,15 @@ def _print_plan(sources: Sequence[Source], form: Format, failures: files.Failure
             failures.add(source.where, source.fault.message)
     rows = (
         {
-            "file": each.where,
-            "document": each.document_id,
-            "case": each.details.case_id,
-            "type": each.details.type,
-            "date": each.details.date,
-            "metadata": dict(sorted(each.details.metadata.items())),
+            "file": source.where,
+            "document": source.document_id,
+            "case": source.details.case_id,
+            "type": source.details.type,
+            "date": source.details.date,
+            "metadata": dict(sorted(source.details.metadata.items())),
         }
-        for each in sources
-        if not each.fault
+        for source in sources
+        if not source.fault
     )
     brief = ("file", "document", "case", "type", "date")
     print_rows(rows, form, (*brief, "metadata"), brief)

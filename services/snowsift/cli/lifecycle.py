@@ -1,4 +1,4 @@
-"""`snowsift corpus rename` and `delete`, and the same for `concept`."""
+"""This module defines `snowsift corpus rename` and `delete`, and the same for `concept`."""
 
 from typing import Annotated
 
@@ -9,7 +9,9 @@ from snowsift.cli.confirmation import Force, confirm
 from snowsift.cli.output import say
 from snowsift.cli.session import ConceptName, CorpusName, Server, connect
 
-NewName = Annotated[str, typer.Argument(metavar="NEW_NAME")]
+NewName = Annotated[
+    str, typer.Argument(metavar="NEW_NAME", help="Up to 63 letters, digits, '-', '_' and '.'.")
+]
 
 
 def rename_corpus(corpus: CorpusName, new_name: NewName, server: Server = "") -> None:

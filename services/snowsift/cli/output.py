@@ -1,4 +1,7 @@
-"""Results for standard output; messages and progress bars for standard error. Text always stays text."""
+"""This module prints results to standard output, and messages and progress bars to standard error.
+
+Users' text always stays text.
+"""
 
 import csv
 import io
@@ -95,7 +98,7 @@ def print_rows(rows: Iterable[Row], form: Format, columns: Sequence[str], brief:
 
 
 class Bars:
-    """Progress bars, drawn only on a terminal and only while there is something to wait for."""
+    """Bars are progress bars, which are drawn only on a terminal and only while there is a wait."""
 
     def __init__(self) -> None:
         self._progress = Progress(

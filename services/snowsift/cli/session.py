@@ -1,4 +1,4 @@
-"""The options that many commands share, and the client that they lead to."""
+"""This module defines the options that many commands share, and the client that they lead to."""
 
 import logging
 import shlex
@@ -20,9 +20,9 @@ from snowsift.runtime.telemetry import logs
 Server = Annotated[
     str, typer.Option("--server", metavar="HOST:PORT", help="Use this server, and not the embedded store.")
 ]
-Formatted = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
-CorpusName = Annotated[str, typer.Argument(metavar="CORPUS")]
-ConceptName = Annotated[str, typer.Argument(metavar="NAME", help="The concept, or CORPUS/CONCEPT.")]
+OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
+CorpusName = Annotated[str, typer.Argument(metavar="CORPUS", help="The corpus's name.")]
+ConceptName = Annotated[str, typer.Argument(metavar="NAME", help="The concept's name, or CORPUS/CONCEPT.")]
 
 
 @cache
@@ -36,7 +36,7 @@ def own_command() -> str:
 
 
 def tell(message: str, level: int = logging.INFO) -> None:
-    """For what a server says of itself: a line of the log, whatever its level, where that is JSON."""
+    """Prints a server's message about itself. Where the log is JSON, it is a line there at any level."""
     if logs.is_json():
         logging.getLogger("snowsift").handle(logging.LogRecord("snowsift", level, "", 0, message, (), None))
     else:
@@ -45,7 +45,7 @@ def tell(message: str, level: int = logging.INFO) -> None:
 
 @contextmanager
 def connect(server: str, bars: Bars | None = None, given: Settings | None = None) -> Iterator[Client]:
-    """A client whose waits show on `bars`, or else on bars of their own."""
+    """Gives a client whose waits show on `bars`, or else on bars of their own."""
     given = given or settings()
     address = server or given.server
     embedded = None if address else Embedded(given)

@@ -20,7 +20,7 @@ class Assessments(Base):
         """
         request = training_pb2.RenderReportRequest(name=self._model(concept, version))
         return self._connection.attempt(
-            lambda: b"".join(each.chunk for each in self._training.RenderReport(request)).decode()
+            lambda: b"".join(piece.chunk for piece in self._training.RenderReport(request)).decode()
         )
 
     def create_audit(

@@ -128,7 +128,7 @@ class Base:
         Yields:
             Each concept, with the `tally` of its review.
         """
-        for name in [corpus_name(corpus)] if corpus else [each.name for each in self.corpora()]:
+        for name in [corpus_name(corpus)] if corpus else [stored.name for stored in self.corpora()]:
             yield from self._pages(
                 self._snowball.ListConcepts, snowball_pb2.ListConceptsRequest(parent=name), "concepts"
             )
@@ -149,7 +149,7 @@ class Base:
         """
         if "/" in concept:
             return concept if concept.count("/") > 1 else "corpora/" + concept.replace("/", "/concepts/")
-        matches = [each.name for each in self.concepts() if names.last(each.name) == concept]
+        matches = [stored.name for stored in self.concepts() if names.last(stored.name) == concept]
         if len(matches) > 1:
             choices = ", ".join(f"{names.last(names.corpus_of(name))}/{concept}" for name in matches)
             raise InvalidArgument(f"Several corpora have a concept {concept}. Name one of: {choices}.")
@@ -228,7 +228,7 @@ def _trust(address: str, tls: bool | None, ca: str | Path | None) -> Trust | Non
     ca = ca or os.environ.get("SNOWSIFT_TLS_CA")
     if tls is None:
         tls = bool(ca) or not all(
-            listening.is_loopback(each.rpartition(":")[0]) for each in address.split(",")
+            listening.is_loopback(replica.rpartition(":")[0]) for replica in address.split(",")
         )
     return public_trust(Path(ca) if ca else None) if tls else None
 

@@ -17,7 +17,7 @@ GWAS_CORPUS = "gwas"
 
 class Gwas(Base):
     def gwas_info(self) -> pb.GwasInfo:
-        """Returns the recipes, the estimators, the stages, the ancestries and the limits of the GWAS service."""
+        """Returns the GWAS service's recipes, estimators, stages, ancestries and limits."""
         return self._call(self._gwas.GetGwasInfo, pb.GetGwasInfoRequest())
 
     def start_gwas_training(
@@ -236,7 +236,7 @@ class Gwas(Base):
         """
         request = pb.ExportGwasModelRequest(name=_name(model, version))
         return self._connection.attempt(
-            lambda: b"".join(each.chunk for each in self._gwas.ExportGwasModel(request))
+            lambda: b"".join(piece.chunk for piece in self._gwas.ExportGwasModel(request))
         )
 
     def import_gwas_model(self, model: str, data: bytes) -> pb.GwasModel:

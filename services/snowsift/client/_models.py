@@ -163,7 +163,7 @@ class Models(Base):
         """
         request = training_pb2.ExportModelRequest(name=self._model(concept, version))
         return self._connection.attempt(
-            lambda: b"".join(each.chunk for each in self._training.ExportModel(request))
+            lambda: b"".join(piece.chunk for piece in self._training.ExportModel(request))
         )
 
     def import_model(self, concept: str, data: bytes) -> training_pb2.Model:

@@ -1,1 +1,1 @@
-"""The demonstration: fictional letters, and a scripted reviewer for them."""
+"""This package writes the demos' fictional letters and articles, and scripts a reviewer for them."""

@@ -10,11 +10,11 @@ from xml.sax.saxutils import escape
 
 ARTICLES, NEW_ARTICLES = 40, 4
 FIRST_PMID = 99000001
-"""Far above every id that PubMed has given."""
+"""The fictional ids lie far above every id that PubMed has given."""
 WRONG_PMID, WRONG_ANCESTRY = str(FIRST_PMID + 6), "Native American"
-"""The planted mistake: a curated sample that its article never mentions."""
+"""This mistake is planted: a curated sample that its article never mentions."""
 UNCURATED_PMID = str(FIRST_PMID + ARTICLES)
-"""One more article among the others, which has no rows."""
+"""This article lies among the others, and has no rows."""
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,10 @@ class FictionalStudy:
     pmid: str
     trait: FictionalTrait
     samples: tuple[tuple[str, FictionalSample, int], ...]
-    """The stage, the group and the number of individuals."""
+    """Each sample has its stage, its group and its number of individuals."""
     title: str
     sections: tuple[tuple[str, tuple[str, ...]], ...]
-    """Headings with their paragraphs, the abstract first."""
+    """Each section is a heading with its paragraphs. The abstract is first."""
     table: tuple[tuple[str, ...], ...]
 
 
@@ -134,7 +134,7 @@ def write(folder: Path) -> None:
 
 
 def study(pmid: str) -> FictionalStudy:
-    """What the article with this id says."""
+    """Returns what the article with this id says."""
     return _study(int(pmid) - FIRST_PMID)
 
 
@@ -146,14 +146,14 @@ def plain_text(study: FictionalStudy) -> str:
 
 
 def _study(number: int) -> FictionalStudy:
-    chance = random.Random(number)
+    rng = random.Random(number)
     trait = TRAITS[number % len(TRAITS)]
-    other, third = chance.sample([each for each in TRAITS if each != trait], 2)
-    first = chance.choice(_EUROPEAN if chance.random() < 0.6 else _OTHERS)
-    unlike = [each for each in (*_EUROPEAN, *_OTHERS) if each.ancestry != first.ancestry]
-    second = chance.choice([first, first, chance.choice(unlike), None])
+    other, third = rng.sample([candidate for candidate in TRAITS if candidate != trait], 2)
+    first = rng.choice(_EUROPEAN if rng.random() < 0.6 else _OTHERS)
+    unlike = [group for group in (*_EUROPEAN, *_OTHERS) if group.ancestry != first.ancestry]
+    second = rng.choice([first, first, rng.choice(unlike), None])
     stages = [("initial", first), *([("replication", second)] if second else [])]
-    samples = tuple((stage, group, chance.randrange(900, 9000)) for stage, group in stages)
+    samples = tuple((stage, group, rng.randrange(900, 9000)) for stage, group in stages)
     name = trait.name.lower()
     words = {
         "trait": name,
@@ -163,13 +163,13 @@ def _study(number: int) -> FictionalStudy:
         "other": other.name.lower(),
         "third": third.name.lower(),
         "group": first.wording,
-        "stranger": chance.choice([each for each in unlike if each != second]).wording,
-        "gene": f"FICT{chance.randrange(1, 99)}",
-        "p": f"{chance.randrange(1, 9)}e-{chance.randrange(8, 14)}",
+        "stranger": rng.choice([group for group in unlike if group != second]).wording,
+        "gene": f"FICT{rng.randrange(1, 99)}",
+        "p": f"{rng.randrange(1, 9)}e-{rng.randrange(8, 14)}",
     }
 
     def say(*choices: Sequence[str], **more: str) -> str:
-        return " ".join(chance.choice(each).format_map(words | more) for each in choices)
+        return " ".join(rng.choice(templates).format_map(words | more) for templates in choices)
 
     def describe(stage: str, group: FictionalSample, size: int) -> str:
         cases = size // 3
@@ -177,7 +177,7 @@ def _study(number: int) -> FictionalStudy:
         return say(_SAMPLES[stage], people=people, group=group.wording, country=group.country)
 
     # As in real articles, an abstract does not always name the samples.
-    in_abstract = [describe(*sample) for sample in samples if chance.random() < 0.6]
+    in_abstract = [describe(*sample) for sample in samples if rng.random() < 0.6]
     sections = (
         ("Abstract", (" ".join([say(_AIMS), *in_abstract, say(_FINDINGS)]),)),
         ("Introduction", (say(_BACKGROUNDS, _PRIOR_WORK), "This article and its findings are fictional.")),
@@ -192,22 +192,22 @@ def _study(number: int) -> FictionalStudy:
         ("Discovery" if stage == "initial" else "Replication", group.wording, group.country, f"{size:,}")
         for stage, group, size in samples
     ]
-    table = (("Stage", "Ancestry", "Country", "N"), *rows) if chance.random() < 0.4 else ()
+    table = (("Stage", "Ancestry", "Country", "N"), *rows) if rng.random() < 0.4 else ()
     return FictionalStudy(str(FIRST_PMID + number), trait, samples, say(_TITLES), sections, table)
 
 
 def _jats(study: FictionalStudy) -> str:
-    def each(tag: str, texts: Iterable[str]) -> str:
+    def elements(tag: str, texts: Iterable[str]) -> str:
         return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
 
     (_, abstract), *rest = study.sections
-    body = "\n".join(f"<sec><title>{heading}</title>{each('p', texts)}</sec>" for heading, texts in rest)
-    rows = "".join(f"<tr>{each('td', row)}</tr>" for row in study.table)
+    body = "\n".join(f"<sec><title>{heading}</title>{elements('p', texts)}</sec>" for heading, texts in rest)
+    rows = "".join(f"<tr>{elements('td', row)}</tr>" for row in study.table)
     table = f"<table-wrap><caption><p>{_CAPTION}</p></caption><table>{rows}</table></table-wrap>"
     return f"""<?xml version="1.0" encoding="UTF-8"?>
 <article><front><article-meta><article-id pub-id-type="pmid">{study.pmid}</article-id>
 <title-group><article-title>{escape(study.title)}</article-title></title-group>
-<abstract>{each("p", abstract)}</abstract></article-meta></front>
+<abstract>{elements("p", abstract)}</abstract></article-meta></front>
 <body>{body}{table if rows else ""}</body>
 <back><ref-list><ref><mixed-citation>{_REFERENCE}</mixed-citation></ref></ref-list></back></article>
 """
@@ -233,22 +233,22 @@ def _write_tables(folder: Path, studies: Sequence[FictionalStudy]) -> None:
             writer.writeheader()
             writer.writerows(rows)
 
-    table("studies.tsv", [_study_row(each) for each in studies])
+    table("studies.tsv", [_study_row(article) for article in studies])
     rows = [
-        _ancestry_row(each, stage, group.ancestry, group.curated_country, size)
-        for each in studies
-        for stage, group, size in each.samples
+        _ancestry_row(article, stage, group.ancestry, group.curated_country, size)
+        for article in studies
+        for stage, group, size in article.samples
     ]
     table(
         "ancestry.tsv", [*rows, _ancestry_row(study(WRONG_PMID), "replication", WRONG_ANCESTRY, "Peru", 77)]
     )
     table(
         "trait_mappings.tsv",
-        [{"Disease trait": each.name, "EFO term": each.term, "EFO URI": each.uri} for each in TRAITS],
+        [{"Disease trait": trait.name, "EFO term": trait.term, "EFO URI": trait.uri} for trait in TRAITS],
     )
     table(
         "synonyms.tsv",
-        [{"efo_uri": each.uri, "efo_term": each.term, "synonym": each.synonym} for each in TRAITS],
+        [{"efo_uri": trait.uri, "efo_term": trait.term, "synonym": trait.synonym} for trait in TRAITS],
     )
 
 
@@ -283,7 +283,7 @@ def _study_row(study: FictionalStudy) -> dict[str, object]:
 def _ancestry_row(
     study: FictionalStudy, stage: str, ancestry: str, country: str, size: int
 ) -> dict[str, object]:
-    """The misspelt names are the Catalog's own."""
+    """Returns a row of the ancestry table. The misspelt headings are the Catalog's own."""
     return {
         "STUDY ACCCESSION": f"GCST{study.pmid}",
         "PUBMEDID": study.pmid,

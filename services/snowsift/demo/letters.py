@@ -22,7 +22,7 @@ class Letter:
     path: str
     letterhead: str
     pages: list[list[list[str]]] = field(default_factory=lambda: [[[]]])
-    """Pages of paragraphs of sentences."""
+    """Each page is a list of paragraphs, and each paragraph a list of sentences."""
     positives: list[str] = field(default_factory=list)
 
     @property
@@ -41,7 +41,7 @@ def write_new_letters(folder: Path) -> None:
 
 
 def is_lack_of_documentation(sentence: str) -> bool:
-    """The scripted reviewer: the label of the letters' nearest sentence, so that OCR slips do no harm."""
+    """Answers as a reviewer would. It takes the nearest known sentence's label, to forgive OCR slips."""
     labels = _labels()
     key = _key(sentence)
     # OCR can lose a full stop, which makes one sentence of two.
@@ -72,7 +72,7 @@ def load_letters(new: bool = False) -> list[Letter]:
 
 
 def draw_page(text: str, *, header: str = "", footer: str = "", dpi: int = DPI) -> Image.Image:
-    """A letter-size page in 12-point type. Long lines wrap, and a blank line parts paragraphs."""
+    """Draws a letter-size page in 12-point type. Long lines wrap, and a blank line parts paragraphs."""
     width, height = round(8.5 * dpi), 11 * dpi
     page = Image.new("L", (width, height), 255)
     draw = ImageDraw.Draw(page)
@@ -124,14 +124,14 @@ def save_scan(path: Path, pages: Sequence[Image.Image], dpi: int = DPI) -> Path:
 
 def _write(letters: list[Letter], folder: Path) -> None:
     for letter in letters:
-        chance = random.Random(letter.path)
+        rng = random.Random(letter.path)
         images = []
         for number, page in enumerate(letter.pages, 1):
             text = "\n\n".join(" ".join(paragraph) for paragraph in page if paragraph)
             footer = f"Fictional letter - Page {number} of {len(letter.pages)}"
             image = draw_page(text, header=letter.letterhead.upper(), footer=footer)
             # No sheet goes through a scanner quite straight.
-            images.append(image.rotate(chance.uniform(-0.4, 0.4), Image.Resampling.BILINEAR, fillcolor=255))
+            images.append(image.rotate(rng.uniform(-0.4, 0.4), Image.Resampling.BILINEAR, fillcolor=255))
         save_scan(folder / letter.path, images)
 
 

@@ -15,7 +15,10 @@ def open_encoder(
     exact: bool = False,
     trust: Trust | None = None,
 ) -> Encoder:
-    """An encoder that loads on first use. With `triton_url`, the server's model is the one that counts."""
+    """Returns an encoder that loads on first use.
+
+    With `triton_url`, the server's model is the one that counts.
+    """
     if triton_url:
         from snowsift.embedding.triton import TritonEncoder
 

@@ -2,7 +2,7 @@
 
 A prepared encoder is a folder with `model.onnx`, `tokenizer.json`, `encoder.json` and, as a rule,
 `model.int8.onnx`. It appears by one rename and never changes, so reading needs no lock. `checksums.json`
-lets damage be found before the encoder is loaded.
+lets damage be encoder before the encoder is loaded.
 """
 
 import hashlib
@@ -28,13 +28,13 @@ _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedEncoder:
     folder: Path
     info: EncoderInfo
 
 
-def prepared(model: str, cache: Path) -> Prepared:
-    """The model as ONNX under `cache`. Only the first call for a model uses the network."""
+def prepared(model: str, cache: Path) -> PreparedEncoder:
+    """Returns the model as ONNX under `cache`. Only the first call for a model uses the network."""
     try:
         source = locate(model)
         folder = cache / "encoders" / _key(source)
@@ -52,30 +52,32 @@ def prepared(model: str, cache: Path) -> Prepared:
             "Check that the place is writable and has room, and remove that folder if it exists.",
             reason="ENCODER_CACHE",
         ) from error
-    return Prepared(folder, EncoderInfo(**{item.name: settings[item.name] for item in fields(EncoderInfo)}))
+    return PreparedEncoder(
+        folder, EncoderInfo(**{item.name: settings[item.name] for item in fields(EncoderInfo)})
+    )
 
 
-def verified(model: str, cache: Path) -> Prepared:
+def verified(model: str, cache: Path) -> PreparedEncoder:
     """Returns what `prepared` does, after preparing the model again if a file of it has changed."""
-    found = prepared(model, cache)
-    if _is_intact(found.folder):
-        return found
+    encoder = prepared(model, cache)
+    if _is_intact(encoder.folder):
+        return encoder
     from filelock import FileLock
 
-    with suppress(OSError), FileLock(f"{found.folder}.lock"):
-        if not _is_intact(found.folder):
-            shutil.rmtree(found.folder)
-    found = prepared(model, cache)
-    if not _is_intact(found.folder):
+    with suppress(OSError), FileLock(f"{encoder.folder}.lock"):
+        if not _is_intact(encoder.folder):
+            shutil.rmtree(encoder.folder)
+    encoder = prepared(model, cache)
+    if not _is_intact(encoder.folder):
         raise FailedPrecondition(
-            f"The encoder in {found.folder} is damaged. Remove that folder, and it is prepared again.",
+            f"The encoder in {encoder.folder} is damaged. Remove that folder, and it is prepared again.",
             reason="ENCODER_CACHE",
         )
-    return found
+    return encoder
 
 
 def _is_intact(folder: Path) -> bool:
-    """A folder that has no list of checksums passes, since fetching it again may not be possible."""
+    """Checks the files. A folder without checksums passes, since it may not be possible to fetch again."""
     try:
         listed = folder / _CHECKSUMS_FILE
         return not listed.exists() or all(
@@ -120,7 +122,7 @@ def _key(source: EncoderSource) -> str:
 
 
 def _listing(folder: Path) -> list[tuple[str, int, int]]:
-    """Names, sizes and times, which show a change without reading the weights."""
+    """Returns the files' names, sizes and times, which show a change without reading the weights."""
     listing = []
     # A model's files lie at its top and in its modules' folders, so this stays quick on a wrong, huge folder.
     for path in [*folder.glob("*"), *folder.glob("*/*")]:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class EncoderInfo:
     model: str
-    """The name on the hub, or the folder's name."""
+    """The model is named as on the hub, or after its folder."""
     fingerprint: str
     """Vectors can be compared when this is equal, whatever the name or the back end."""
     dimension: int
@@ -25,13 +25,16 @@ class EncoderInfo:
 @dataclass(frozen=True)
 class Encoded:
     vectors: NDArray[np.float32]
-    """A row of length 1 for each text."""
+    """The vectors have the shape (texts, dimension), and each row has length 1."""
     truncated: tuple[int, ...]
-    """The positions of the texts whose end was not read, since they are many times `max_tokens` long."""
+    """These positions are of the texts whose end was not read, as they are many times `max_tokens` long."""
 
 
 class Encoder(Protocol):
-    """Safe to share between threads. A text's vector does not depend on the texts beside it."""
+    """An Encoder turns texts into vectors, and threads can share it.
+
+    A text's vector does not depend on the texts beside it.
+    """
 
     @property
     def info(self) -> EncoderInfo: ...

@@ -26,7 +26,7 @@ _LEAST_COSINE = 0.9999
 
 
 class _Graph(torch.nn.Module):  # type: ignore[misc]
-    """The model up to one of its results."""
+    """A _Graph runs the model up to one of its outputs."""
 
     def __init__(self, model: Any, names: list[str], output: str) -> None:
         super().__init__()

@@ -1,4 +1,7 @@
-"""An encoder's identity. Stored models record it, so its value for a given model never changes."""
+"""A fingerprint identifies an encoder.
+
+Stored models record it, so its value for a given model never changes.
+"""
 
 import hashlib
 import json
@@ -11,7 +14,7 @@ _LEAST_WEIGHTS = 16
 
 
 def weights_digest(model: onnx.ModelProto) -> str:
-    """A hash of the learned numbers that is the same whichever tool wrote the graph.
+    """Returns a hash of the learned numbers that is the same whichever tool wrote the graph.
 
     Exporters rename, reorder and transpose tensors, merge equal ones and drop those that are all zeros or
     ones. So this hashes the set of tensors that are not uniform, each by its sorted values.
@@ -36,6 +39,6 @@ def weights_digest(model: onnx.ModelProto) -> str:
 
 
 def fingerprint(weights: str, *, pooling: str, max_tokens: int, lower_case: bool, prompt: str) -> str:
-    """A hash of everything that decides a text's vector, apart from precision."""
+    """Returns a hash of everything that decides a text's vector, apart from precision."""
     parts = json.dumps([weights, pooling, max_tokens, lower_case, prompt])
     return hashlib.sha256(parts.encode()).hexdigest()[:32]

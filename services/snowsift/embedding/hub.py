@@ -11,7 +11,7 @@ _OFFLINE_ADVICE = "To work offline, set SNOWSIFT_ENCODER to a folder that holds 
 
 
 class HubModel:
-    """One revision of a model. `folder` holds its settings and tokenizer, and whatever was fetched since."""
+    """A HubModel is one revision of a model. `folder` holds its settings, tokenizer and later downloads."""
 
     def __init__(self, name: str) -> None:
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -40,7 +40,7 @@ class HubModel:
             self.folder = Path(path).parents[len(PurePosixPath(file).parts) - 1]
 
     def fetch_weights(self) -> None:
-        """The weights that torch reads: safetensors, and the older form only for a module that has none."""
+        """Fetches the weights for torch: safetensors, and the older form only for a module that has none."""
         safe = [file for file in self.files if file.endswith(".safetensors")]
         covered = {PurePosixPath(file).parent for file in safe}
         older = [

@@ -1,4 +1,4 @@
-"""The encoder that runs in this process."""
+"""This module runs the encoder in this process."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from snowsift.embedding.cache import Prepared, prepared, verified
+from snowsift.embedding.cache import PreparedEncoder, prepared, verified
 from snowsift.embedding.encoder import Encoded, EncoderInfo
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class LocalEncoder:
         self._threads = threads
         self._exact = exact
         self._lock = threading.Lock()
-        self._prepared: Prepared | None = None
+        self._prepared: PreparedEncoder | None = None
         self._network: Network | None = None
 
     @property
@@ -37,7 +37,7 @@ class LocalEncoder:
             return Encoded(np.empty((0, self.info.dimension), np.float32), ())
         return Encoded(*self._load().encode(texts))
 
-    def _prepare(self) -> Prepared:
+    def _prepare(self) -> PreparedEncoder:
         if self._prepared is None:
             with self._lock:
                 self._prepared = self._prepared or prepared(self._model, self._cache)

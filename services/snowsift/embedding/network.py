@@ -37,7 +37,7 @@ Vectors = NDArray[np.float32]
 
 
 def runtime() -> Any:
-    """The onnxruntime module, with its telemetry off."""
+    """Returns the onnxruntime module, with its telemetry off."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
@@ -46,7 +46,7 @@ def runtime() -> Any:
 
 
 class Network:
-    """Texts in, unit vectors out.
+    """A Network turns texts into unit vectors.
 
     On the CPU only texts of equal token length share a batch, and each batch runs on one thread. So nothing
     is padded, and a vector is the same to the bit whatever its batch and however many threads there are.
@@ -76,7 +76,7 @@ class Network:
         self._two_thread_turn = threading.Lock()
 
     def encode(self, texts: Sequence[str]) -> tuple[Vectors, tuple[int, ...]]:
-        """The vectors of one or more texts, and the positions of the texts whose end was not read."""
+        """Returns a (texts, dimension) array, and the positions of the texts whose end was not read."""
         pieces = [self._pieces(text) for text in texts]
         tokens = [ids for own in pieces for ids in own[:MAX_PIECES]]
         lengths = np.array([len(ids) for ids in tokens], np.float32)
@@ -94,7 +94,10 @@ class Network:
         return [encoding.ids or [self.settings["pad_id"]], *(rest.ids for rest in encoding.overflowing)]
 
     def _pooled(self, tokens: Sequence[list[int]]) -> Vectors:
-        """A lone text would leave cores idle, so it gets two. Sums of integers come out the same."""
+        """Returns the pooled vector of each list of tokens.
+
+        A lone text would leave cores idle, so it gets two. The 8-bit graph's integer sums come out the same.
+        """
         lone = len(tokens) == 1 and self.in_8_bits and self._threads > 1
         if not (lone and self._two_thread_turn.acquire(blocking=False)):
             return self._in_batches(tokens)
@@ -149,7 +152,7 @@ class Network:
 
 
 def even_batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
-    """Positions in groups of one length, the longest first so that the threads end together."""
+    """Yields positions in groups of one length, the longest first so that the threads end together."""
     by_length = defaultdict(list)
     for position, length in enumerate(lengths):
         by_length[length].append(position)
@@ -160,7 +163,7 @@ def even_batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
 
 
 def padded_batches(lengths: Sequence[int]) -> Iterator[list[int]]:
-    """Positions in large groups of similar length: a GPU pays for each call more than for padding."""
+    """Yields positions in large groups of similar length, as a GPU pays more for calls than for padding."""
     order = sorted(range(len(lengths)), key=lambda position: -lengths[position])
     start = 0
     while start < len(order):
@@ -170,7 +173,7 @@ def padded_batches(lengths: Sequence[int]) -> Iterator[list[int]]:
 
 
 def pool(states: Vectors, modes: Sequence[str]) -> Vectors:
-    """One text's token vectors as one vector, by sentence-transformers' pooling modes."""
+    """Pools a text's (tokens, dimension) array into one vector, by sentence-transformers' modes."""
     return np.concatenate([_pool(states, mode) for mode in modes]).astype(np.float32)
 
 
@@ -192,7 +195,7 @@ def _pool(states: Vectors, mode: str) -> Any:
 
 
 def _gpu_session(folder: Path, gpu: int) -> Any:
-    """The half-precision graph on that GPU, or None where ONNX Runtime cannot use it."""
+    """Returns the half-precision graph on that GPU, or None where ONNX Runtime cannot use it."""
     if _CUDA not in runtime().get_available_providers():
         return None
     session = _session(folder / HALF_MODEL_FILE, [(_CUDA, {"device_id": gpu})])

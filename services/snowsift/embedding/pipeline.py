@@ -22,20 +22,20 @@ _NO_LIMIT = 1_000_000
 @dataclass(frozen=True)
 class Pipeline:
     transformer: str
-    """The subfolder with the transformer and its tokenizer, mostly ""."""
+    """This subfolder holds the transformer and its tokenizer. It is mostly ""."""
     pooling: tuple[str, ...]
     other_modules: tuple[str, ...]
-    """Steps that only an export can run, such as Dense."""
+    """Only an export can run these steps, such as Dense."""
     max_tokens: int
     lower_case: bool
     prompt: str
     pad_id: int
     configured: bool
-    """False for a bare transformer, whose pooling and length limit are guesses."""
+    """This is false for a bare transformer, whose pooling and length limit are guesses."""
 
 
 def read_pipeline(folder: Path) -> Pipeline:
-    """Raises ValueError, with the cause, for a model that Snowsift would not run as its authors do."""
+    """Reads the steps. Raises ValueError for a model that Snowsift would not run as its authors do."""
     listed = _read(folder / "modules.json") or [{"type": "Transformer", "path": ""}]
     modules = [(module["type"].rpartition(".")[2], module["path"]) for module in listed]
     # Every vector is scaled to length 1 in the end, so that step changes nothing there.

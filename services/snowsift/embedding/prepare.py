@@ -88,7 +88,7 @@ def _gather(source: EncoderSource, target: Path) -> Pipeline:
 
 
 def _graph_file(files: Collection[str], transformer: str) -> str | None:
-    """The usual ONNX file, or else the only one."""
+    """Returns the usual ONNX file, or else the only one."""
     for name in (f"onnx/{MODEL_FILE}", MODEL_FILE):
         if (path := str(PurePosixPath(transformer, name))) in files:
             return path
@@ -116,7 +116,7 @@ def _quantize(name: str, target: Path) -> None:
 
 
 def _run_tool(module: str, *folders: Path) -> str:
-    """Returns how it failed, if it did. Its own process keeps its memory and threads out of a server."""
+    """Runs a module in its own process, to keep its memory out of a server. Returns how it failed, if so."""
     result = subprocess.run(
         [sys.executable, "-P", "-m", f"snowsift.embedding.{module}", *map(str, folders)],
         env={**os.environ, "HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"},

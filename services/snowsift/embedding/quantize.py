@@ -45,7 +45,9 @@ def quantize(folder: Path) -> None:
             extra_options={"DefaultTensorType": 1},
         )
         quantized.rename(folder / INT8_MODEL_FILE)
-    exact, quick = (Network(folder, threads=1, exact=each).encode(_PROBES)[0] for each in (True, False))
+    exact, quick = (
+        Network(folder, threads=1, exact=is_exact).encode(_PROBES)[0] for is_exact in (True, False)
+    )
     if not (exact * quick).sum(axis=1).mean() >= LEAST_COSINE:
         raise ValueError("the 8-bit graph's vectors are too far from the original's")
 

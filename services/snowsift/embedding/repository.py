@@ -73,7 +73,7 @@ def _write_half_precision(source: Path, target: Path) -> None:
 
 
 def _config(info: EncoderInfo) -> str:
-    """Without an instance group, Triton starts the model on every GPU, or on the CPU if there is none."""
+    """Returns Triton's config. It has no instance group, so the model runs on every GPU, or else the CPU."""
     config = model_config_pb2.ModelConfig(
         name=MODEL_NAME,
         backend="python",

@@ -1,4 +1,4 @@
-"""EmbeddingService over gRPC."""
+"""This module implements EmbeddingService."""
 
 from dataclasses import asdict
 
@@ -14,7 +14,7 @@ _MAX_VECTOR_BYTES = 4 * 1024 * 1024 - 16 * 1024
 
 
 def max_texts(info: EncoderInfo) -> int:
-    """The most texts in a call, which is lower for an encoder with very long vectors."""
+    """Returns the most texts in a call, which is lower for an encoder with very long vectors."""
     return min(MAX_TEXTS, _MAX_VECTOR_BYTES // (4 * info.dimension))
 
 

@@ -10,7 +10,7 @@ DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 
 @dataclass(frozen=True)
 class EncoderSource:
-    """Where a model comes from: a folder, or else the hub."""
+    """An EncoderSource says where a model comes from: a folder, or else the hub."""
 
     name: str
     folder: Path | None = None

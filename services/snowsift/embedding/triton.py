@@ -1,4 +1,4 @@
-"""The encoder that runs on a Triton server."""
+"""This module calls an encoder that runs on a Triton server."""
 
 import queue
 import threading
@@ -36,7 +36,7 @@ _PASSING = ("UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED", "NOT_FOUND", "RESOU
 
 
 @dataclass(frozen=True)
-class _Served:
+class _ServerModel:
     info: EncoderInfo
     max_batch_size: int
 
@@ -53,7 +53,7 @@ class TritonEncoder:
         self._url, self._trust = url, trust
         self._lock = threading.Lock()
         self._connection: Any = None
-        self._served: _Served | None = None
+        self._served: _ServerModel | None = None
 
     @property
     def info(self) -> EncoderInfo:
@@ -91,7 +91,7 @@ class TritonEncoder:
                 )
             return self._connection
 
-    def _describe(self) -> _Served:
+    def _describe(self) -> _ServerModel:
         if served := self._served:
             return served
         try:
@@ -112,7 +112,7 @@ class TritonEncoder:
             max_tokens=int(stated["max_tokens"]),
             pooling=stated["pooling"],
         )
-        self._served = served = _Served(info, config.max_batch_size)
+        self._served = served = _ServerModel(info, config.max_batch_size)
         return served
 
     def _infer(self, texts: list[str]) -> Any:
@@ -149,7 +149,7 @@ class TritonEncoder:
                 raise self._failure(error) from None
 
     def _failure(self, error: Any) -> SnowsiftError:
-        """Names the status only, since the server's own message could quote a text."""
+        """Returns an error that names only the status, since the server's own message could quote a text."""
         if any(sign in str(error.message()).lower() for sign in NEVER_CONNECTED):
             # A new channel looks the name up at once, where this one would wait up to two minutes.
             self._connection = None

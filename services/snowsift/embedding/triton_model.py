@@ -1,4 +1,4 @@
-"""The encoder as a model of Triton's Python back end. A repository holds this file as `model.py`."""
+"""This module runs the encoder in Triton's Python back end. A repository holds it as `model.py`."""
 
 import os
 from pathlib import Path

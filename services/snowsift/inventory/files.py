@@ -28,9 +28,9 @@ class LastingFile:
     kind: str
     key: str
     sha256: str
-    """Empty for a paragraph filter, which has no row. Its ZIP's own checksums stand in."""
+    """The hash is empty for a paragraph filter, which has no row. Its ZIP's own checksums stand in."""
     title: str
-    """What users know it by, as the subject of a sentence."""
+    """The title is what users know the file by, as the subject of a sentence."""
     mend: str
 
     def fault(self, blobs: Blobs) -> str:
@@ -60,7 +60,7 @@ def namer(connection: sa.Connection) -> Callable[[str], str]:
 
 
 def _originals(connection: sa.Connection, name: Callable[[str], str]) -> list[LastingFile]:
-    found: dict[str, LastingFile] = {}
+    by_key: dict[str, LastingFile] = {}
     again = "Import the same file again, or restore a backup."
     documents = sa.select(Corpus.name, Document.sender_id).select_from(Corpus).join(Document)
     revisions = documents.join(Revision).add_columns(
@@ -73,34 +73,34 @@ def _originals(connection: sa.Connection, name: Callable[[str], str]) -> list[La
         if not current:
             title = f"The original of revision {number} of {id_} in {name(corpus)}"
             mend = f"Copy that file or a backup's copy to {key} in the blob store, or delete the document."
-        found[key] = LastingFile(ORIGINAL, key, sha256, title, mend)
+        by_key[key] = LastingFile(ORIGINAL, key, sha256, title, mend)
     # A file that is waiting or could not be read has no revision.
     for corpus, id_, upload in connection.execute(documents.add_columns(Document.upload)).all():
-        if upload["sha256"] and upload["original"] not in found:
+        if upload["sha256"] and upload["original"] not in by_key:
             title = f"The unread file of {id_} in {name(corpus)}"
-            found[upload["original"]] = LastingFile(
+            by_key[upload["original"]] = LastingFile(
                 ORIGINAL, upload["original"], upload["sha256"], title, again
             )
-    return list(found.values())
+    return list(by_key.values())
 
 
 def _models(connection: sa.Connection, name: Callable[[str], str]) -> list[LastingFile]:
-    found = []
+    files = []
     models = sa.select(
         ModelVersion.corpus, ModelVersion.concept, ModelVersion.version, ModelVersion.file
     ).order_by(ModelVersion.id)
     for corpus, concept, version, key in connection.execute(models).all():
         title = f"Model {version} of {name(corpus)}/{name(concept)}"
-        found.append(_model(key, title, "train and promote again"))
+        files.append(_model(key, title, "train and promote again"))
     gwas = sa.select(GwasModel.corpus, GwasModel.model, GwasModel.version, GwasModel.file)
     for corpus, model, version, key in connection.execute(gwas.order_by(GwasModel.id)).all():
         title = f"Version {version} of the gwas model {name(corpus)}/{names.last(model)}"
-        found.append(_model(key, title, "train again"))
-    return found
+        files.append(_model(key, title, "train again"))
+    return files
 
 
 def _model(key: str, title: str, renewal: str) -> LastingFile:
-    """A model's file is named by its hash."""
+    """Describes a model's file, whose name is its hash."""
     mend = (
         f"Import an exported copy, or copy {key} from a backup's blobs into the blob store. "
         f"Or {renewal}, and delete this version."

@@ -86,7 +86,7 @@ def unknown_shards(connection: sa.Connection, keys: Iterable[str]) -> list[str]:
 
 def shard_revision(key: str) -> str:
     """Returns the key of the revision that a shard belongs to, and nothing for any other file."""
-    return found[1] if (found := _SHARD.fullmatch(key)) else ""
+    return match[1] if (match := _SHARD.fullmatch(key)) else ""
 
 
 def _orphans(connection: sa.Connection, keys: list[str]) -> list[str]:
@@ -132,4 +132,4 @@ def _corpus(key: str) -> str:
 
 
 def _is_older(blobs: Blobs, key: str, before: float) -> bool:
-    return any(each == key and written < before for each, written in blobs.files(key.rpartition("/")[0]))
+    return any(listed == key and written < before for listed, written in blobs.files(key.rpartition("/")[0]))

@@ -25,10 +25,10 @@ _WORDS = {
 
 @dataclass(frozen=True)
 class Outcome:
-    """What one document's import did."""
+    """An Outcome says what one document's import did."""
 
     word: str
-    """The count that it adds to."""
+    """The word names the count that the import adds to."""
     remarks: list[str] = field(default_factory=list)
     response: ImportDocumentResponse = field(default_factory=ImportDocumentResponse)
 

@@ -1,4 +1,4 @@
-"""Messages as rows of plain values, for the terminal, the web page and spreadsheets."""
+"""This module turns messages into rows of plain values, for the terminal, the web page and spreadsheets."""
 
 import re
 from collections.abc import Mapping
@@ -43,17 +43,17 @@ class By(StrEnum):
 
 
 def plain(text: str) -> str:
-    """The text without the characters that would command a terminal."""
+    """Returns the text without the characters that would command a terminal."""
     return _CONTROL.sub("\ufffd", text)
 
 
-def found_among(found: int, total: int, noun: str) -> str:
+def found_among(positives: int, total: int, noun: str) -> str:
     """Returns a heading such as "6 of 48 cases have a finding"."""
-    return f"{found:,} of {count(total, noun)} {'has' if found == 1 else 'have'} a finding"
+    return f"{positives:,} of {count(total, noun)} {'has' if positives == 1 else 'have'} a finding"
 
 
 def word(enumeration: Any, value: int) -> str:
-    """STATUS_NOT_FULLY_READ as "not fully read"."""
+    """Returns an enum's value in words, such as "not fully read" for STATUS_NOT_FULLY_READ."""
     return str(enumeration.Name(value)).partition("_")[2].replace("_", " ").lower() if value else ""
 
 
@@ -62,7 +62,7 @@ def moment(stamp: Timestamp) -> str:
 
 
 def for_spreadsheet(value: Any) -> Any:
-    """A spreadsheet would run a cell that starts like a formula. An apostrophe keeps it text."""
+    """Returns a cell's value. Text that a spreadsheet would run as a formula gets an apostrophe first."""
     if isinstance(value, int | float):
         return value
     text = plain(flat(value))
@@ -70,10 +70,10 @@ def for_spreadsheet(value: Any) -> Any:
 
 
 def place(occurrence: Occurrence) -> Row:
-    found = bool(occurrence.text)
+    is_set = bool(occurrence.text)
     return {
         "document": occurrence.document_id,
-        **{name: getattr(occurrence, name) if found else None for name in ("page", "start", "end", "index")},
+        **{name: getattr(occurrence, name) if is_set else None for name in ("page", "start", "end", "index")},
         "pages": [region.page for region in occurrence.regions],
         "revision": occurrence.revision or None,
         "text": occurrence.text,

@@ -10,7 +10,7 @@ _UNREAD_SHOWN = 5
 
 
 def case_key(summary: pb.Summary) -> tuple[str, str]:
-    """Equal for the documents of one case. A document without a case stands alone."""
+    """Returns a key that the documents of one case share. A document without a case has its own."""
     return summary.case_id, "" if summary.case_id else summary.document_id
 
 
@@ -18,15 +18,15 @@ def of_case(documents: Sequence[pb.Summary]) -> pb.Summary:
     first = documents[0]
     if not first.case_id:
         return first
-    best = max((each for each in documents if each.HasField("best")), key=_rank, default=None)
-    unread = [f"{each.document_id}: {each.unread}" for each in documents if each.unread]
+    best = max((row for row in documents if row.HasField("best")), key=_rank, default=None)
+    unread = [f"{row.document_id}: {row.unread}" for row in documents if row.unread]
     if len(unread) > _UNREAD_SHOWN:
         unread[_UNREAD_SHOWN:] = [f"And {len(unread) - _UNREAD_SHOWN} more documents."]
     return pb.Summary(
         case_id=first.case_id,
-        status=min((each.status for each in documents), key=_PRECEDENCE.index),
+        status=min((row.status for row in documents), key=_PRECEDENCE.index),
         best=best.best if best else None,
-        finding_count=sum(each.finding_count for each in documents),
+        finding_count=sum(row.finding_count for row in documents),
         document_count=len(documents),
         unread=" ".join(unread),
         model=first.model,
@@ -43,14 +43,14 @@ def _details(documents: Sequence[pb.Summary]) -> DocumentDetails | None:
     """Returns the details on which all these documents agree."""
     if not documents[0].HasField("details"):
         return None
-    first, *others = (each.details for each in documents)
+    first, *others = (row.details for row in documents)
     return DocumentDetails(
         case_id=first.case_id,
-        type=first.type if all(each.type == first.type for each in others) else "",
-        date=first.date if all(each.date == first.date for each in others) else "",
+        type=first.type if all(other.type == first.type for other in others) else "",
+        date=first.date if all(other.date == first.date for other in others) else "",
         metadata={
             key: value
             for key, value in first.metadata.items()
-            if all(each.metadata.get(key) == value for each in others)
+            if all(other.metadata.get(key) == value for other in others)
         },
     )

@@ -1,1 +1,1 @@
-"""What every service runs on: settings, serving, the database, blobs and jobs."""
+"""This package holds what every service runs on: settings, serving, the database, blobs and jobs."""

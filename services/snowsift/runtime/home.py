@@ -1,4 +1,4 @@
-"""The embedded store's folder, and how a process finds the one that serves it."""
+"""This module locks the embedded store's folder, and tells other processes which one serves it."""
 
 import json
 from pathlib import Path
@@ -27,7 +27,7 @@ class Home:
         privacy.restrict(folder / "home.lock")
         self._notice = folder / "server.json"
         self.sweep_stamp = folder / "swept"
-        """Written when the blob store has been cleared of orphans, and removed after a crash."""
+        """The stamp is written when the blob store has been cleared of orphans, and removed after a crash."""
 
     def take(self) -> bool:
         """Takes the lock, which the system frees when its holder dies, unless another process has it."""
@@ -55,7 +55,7 @@ class Home:
             self._lock.release()
 
     def holder(self) -> Endpoint | None:
-        """Where the lock's holder listens, once it does."""
+        """Returns where the lock's holder listens, once it does."""
         try:
             return Endpoint(**json.loads(self._notice.read_text()))
         except FileNotFoundError:

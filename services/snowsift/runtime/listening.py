@@ -1,4 +1,4 @@
-"""Where a server may listen."""
+"""This module decides where a server may listen."""
 
 import ipaddress
 
@@ -21,7 +21,7 @@ def is_loopback(host: str) -> bool:
 
 
 def check(address: str, settings: Settings, *, has_tls: bool) -> None:
-    """Documents may cross a network only encrypted, and only to callers who have signed in."""
+    """Refuses an address beyond loopback, unless its callers must sign in and use TLS."""
     if is_loopback(split(address)[0]):
         return
     refusal = f"Cannot listen on {address}, which is beyond loopback, without"

@@ -1,4 +1,4 @@
-"""The server processes that run on a home, and the token that they share.
+"""This module lists the server processes that run on a home, and keeps the token that they share.
 
 Each process keeps a notice in the home, under a lock that the system frees when the process dies. A notice
 without its lock counts for nothing. So the token goes only to an address that is still served, and is
@@ -29,13 +29,13 @@ _LOCALHOST = ("127.0.0.1", "[::1]")
 class Notice:
     token: str = field(repr=False)
     addresses: list[str] = field(default_factory=list)
-    """Where the process serves gRPC on loopback."""
+    """The process serves gRPC at these loopback addresses."""
     page: str = ""
-    """The URL of its web page."""
+    """The process serves the web page at this URL."""
 
 
 class HomeToken(str):
-    """A token that a home's processes made for themselves. A channel asks it before each call."""
+    """A HomeToken is one that a home's processes made for themselves. A channel asks it before each call."""
 
     home: Path
     _notices: dict[str, Path]
@@ -47,18 +47,18 @@ class HomeToken(str):
         return token
 
     def may_go_to(self, address: str) -> bool:
-        """Whether a process of the home listens at the address, or at one of several replicas' addresses."""
+        """Returns whether a process of the home listens at the address, or at one of its replicas."""
         if (last := self._notices.get(address)) and _read(self.home, last):
             return True
         for path, notice in _running(self.home):
-            if any(_published(notice, each) for each in address.split(",")):
+            if any(_published(notice, replica) for replica in address.split(",")):
                 self._notices[address] = path
                 return True
         return False
 
 
 class Registration:
-    """This process's notice in a home. Its `token` is the one given, else that of the home's processes."""
+    """A Registration is this process's notice in a home. Its `token` is the one given, else the home's."""
 
     def __init__(self, home: Path, token: str = "") -> None:
         self._folder = Home(home).folder / FOLDER
@@ -69,7 +69,7 @@ class Registration:
                 running = dict(_running(home))
                 for path in set(self._folder.glob("*.json")) - set(running):
                     path.unlink(missing_ok=True)
-                shared = next((each.token for each in running.values()), "")
+                shared = next((notice.token for notice in running.values()), "")
                 self.token = token or HomeToken.of(home, shared or secrets.token_hex(32))
                 self._write(Notice(str(self.token)))
         except OSError as error:
@@ -77,7 +77,7 @@ class Registration:
 
     def publish(self, *addresses: str, page: str = "") -> None:
         """Tells the home's owner where this process listens. It must hold those ports already."""
-        local = [each for each in addresses if listening.is_loopback(listening.split(each)[0])]
+        local = [address for address in addresses if listening.is_loopback(listening.split(address)[0])]
         with self._changing():
             self._write(replace(self._notice, addresses=local, page=page))
 
@@ -105,17 +105,17 @@ def endpoint(home: Path, address: str) -> Endpoint:
 
     For `localhost` it returns the address as published, since another user could hold the other IP version's.
     """
-    notices, found = [notice for _, notice in _running(home)], []
-    for each in address.split(","):
-        found += [(published, one.token) for one in notices if (published := _published(one, each))][:1]
-    if not found:
+    notices, served = [notice for _, notice in _running(home)], []
+    for replica in address.split(","):
+        served += [(published, one.token) for one in notices if (published := _published(one, replica))][:1]
+    if not served:
         return Endpoint(address)
-    return Endpoint(",".join(published for published, _ in found), HomeToken.of(home, found[0][1]))
+    return Endpoint(",".join(published for published, _ in served), HomeToken.of(home, served[0][1]))
 
 
 def page_url(home: Path, token: str) -> str:
     """Returns the URL of the page that the home's processes with this token serve, if there is one."""
-    return next((each.page for _, each in _running(home) if each.page and each.token == token), "")
+    return next((notice.page for _, notice in _running(home) if notice.page and notice.token == token), "")
 
 
 def _running(home: Path) -> Iterator[tuple[Path, Notice]]:
@@ -135,7 +135,7 @@ def _read(home: Path, path: Path) -> Notice | None:
 
 
 def _published(notice: Notice, address: str) -> str:
-    return next((each for each in notice.addresses if _is_same(address, each)), "")
+    return next((own for own in notice.addresses if _is_same(address, own)), "")
 
 
 def _is_locked(descriptor: int) -> bool:

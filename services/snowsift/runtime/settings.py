@@ -1,4 +1,4 @@
-"""Settings, read from SNOWSIFT_* environment variables. docs/settings.md describes each."""
+"""This module reads the settings from SNOWSIFT_* environment variables."""
 
 from pathlib import Path
 from typing import Literal, Self
@@ -29,7 +29,7 @@ _HTTPS = r"^(|https://[^/?#]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?)"
 
 
 class Inbox(BaseModel, extra="forbid"):
-    """Where a sender leaves files, where it finds its receipts, and the corpora that it may fill."""
+    """An Inbox says where a sender leaves files, where it finds receipts, and which corpora it may fill."""
 
     url: str = Field(pattern="^(file:///|s3://)")
     outbox: str = Field(pattern="^(file:///|s3://)")
@@ -94,12 +94,12 @@ class Settings(BaseSettings):
 
     @property
     def simulation_cache(self) -> Path:
-        """Apart for each precision, so that the two can be compared."""
+        """Returns a separate folder for each precision, so that the two can be compared."""
         return self.cache / "exact" if self.encoder_exact else self.cache
 
     @classmethod
     def load(cls) -> Self:
-        """The environment's settings. An error names the variable, but not its possibly secret value."""
+        """Reads the environment. An error names the variable, but not its possibly secret value."""
         try:
             return cls()._consistent()
         except ValidationError as error:

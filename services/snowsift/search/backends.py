@@ -7,7 +7,7 @@ from snowsift.search.index import Index
 
 
 def open_index(url: str) -> Index:
-    """The index at `sqlite:///DIR`, `elasticsearch+http(s)://...` or `opensearch+http(s)://...`.
+    """Returns the index at `sqlite:///DIR`, `elasticsearch+http(s)://...` or `opensearch+http(s)://...`.
 
     Nothing is contacted until the first call.
     """

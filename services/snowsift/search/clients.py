@@ -1,4 +1,4 @@
-"""Elasticsearch's and OpenSearch's own clients behind one face, with errors that hold no document text."""
+"""This module wraps Elasticsearch's and OpenSearch's clients, with errors that hold no document text."""
 
 import logging
 import os
@@ -26,7 +26,7 @@ TOO_MANY_REQUESTS = "SEARCH_BUSY"
 class Address:
     product: str
     origin: str
-    """The URL without credentials or options."""
+    """The origin is the URL without credentials or options."""
     seconds: float
     ca_certs: str | None
     credentials: tuple[str, str] | None = field(repr=False)
@@ -34,7 +34,7 @@ class Address:
 
 @dataclass(frozen=True)
 class Clients:
-    """`reader` and `writer` differ only in how long they wait."""
+    """Clients are a `reader` and a `writer` for one server, which differ only in how long they wait."""
 
     address: Address
     reader: Any
@@ -42,7 +42,7 @@ class Clients:
     errors: tuple[type[Exception], ...]
 
     def call(self, method: Callable[..., Any], **arguments: Any) -> Any:
-        """The reply's body. A client's exception can quote a sentence, so none is passed on or chained."""
+        """Returns the reply's body. A client's exception can quote a sentence, so none is passed on."""
         try:
             reply = method(**arguments)
         except self.errors as error:
@@ -52,7 +52,7 @@ class Clients:
         raise failure
 
     def failure(self, status: int, cause: object) -> SnowsiftError:
-        """The error for an HTTP status. Of the server's account, only the name of its exception is kept."""
+        """Returns the error for an HTTP status. It keeps only the name of the server's exception."""
         kind = cause.get("type") if isinstance(cause, dict) else cause
         named = f" {kind}" if isinstance(kind, str) and _ERROR_TYPE.fullmatch(kind) else ""
         message = f"The search server at {self.address.origin} answered {status}{named}."
@@ -89,7 +89,7 @@ class Clients:
 
 
 def connect(url: str) -> Clients:
-    """Clients for `PRODUCT+http(s)://user:password@host:port/path?ca_certs=FILE&timeout=SECONDS`."""
+    """Connects to `PRODUCT+http(s)://user:password@host:port/path?ca_certs=FILE&timeout=SECONDS`."""
     address = _parse(url)
     for name in _LOGGERS:
         logging.getLogger(name).disabled = True

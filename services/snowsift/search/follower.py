@@ -22,7 +22,7 @@ SENTENCES_AT_ONCE = 20_000
 
 
 class Indexer:
-    """Each write copies the corpus's present state under one lock, so repeats and replicas do no harm."""
+    """An Indexer copies a corpus's present state under one lock, so repeats and replicas do no harm."""
 
     def __init__(self, runtime: Runtime, index: Index) -> None:
         self._runtime, self._index = runtime, index
@@ -41,7 +41,7 @@ class Indexer:
                 self._rebuild(corpus)
 
     def start_rebuild(self, corpus: str, request_id: str = "", *, with_shards: bool = False) -> Job:
-        """With `with_shards`, the job goes on to rebuild the shards that are damaged or missing."""
+        """Starts to rebuild the index and then, if `with_shards` is set, damaged or missing shards."""
         step = Step("search.rebuild", "ingest", {"with_shards": with_shards})
         key = f"index and shards of {corpus}" if with_shards else f"index of {corpus}"
         with self._runtime.database.write() as session:

@@ -26,20 +26,20 @@ class Match:
 @dataclass(frozen=True)
 class Matches:
     total: int
-    """How many sentences hold the phrase, whatever the page."""
+    """The total counts the sentences that hold the phrase, whatever the page."""
     hits: Sequence[Match]
-    """Best first, and by id among equals."""
+    """The hits are sorted by score, and by id among equals."""
 
 
 class Index(Protocol):
-    """BM25 over each corpus's sentences. `corpus` is a key in lower-case hexadecimal.
+    """An Index ranks each corpus's sentences by BM25. `corpus` is a key in lower-case hexadecimal.
 
-    `apply` and `match` raise FailedPrecondition with the reason INDEX_NOT_CURRENT until a `rebuild`, as
-    does any call that meets damage. Any call may raise Unavailable.
+    `apply` and `match` raise FailedPrecondition with the reason INDEX_NOT_CURRENT until a `rebuild`, as does
+    any call that meets damage. Any call may raise Unavailable.
     """
 
     def is_current(self, corpus: str) -> bool:
-        """Whether the corpus has a complete index, made by this version of the analyser and the index."""
+        """Returns whether the corpus has a complete index, made by this version of the code."""
 
     def rebuild(self, corpus: str, batches: Iterable[Mapping[str, str]]) -> None:
         """Replaces the index with these texts by id. Until the end, and after a crash, the old one stands."""
@@ -51,10 +51,10 @@ class Index(Protocol):
         """Erases from the index's files whatever is left there of removed sentences."""
 
     def is_sound(self, corpus: str) -> bool:
-        """Whether the index is current and undamaged. This may read the whole of it."""
+        """Returns whether the index is current and undamaged. This may read the whole of it."""
 
     def match(self, corpus: str, phrase: str, *, offset: int, limit: int) -> Matches:
-        """The sentences in which the phrase's words stand together, in any form."""
+        """Returns the sentences in which the phrase's words stand together, in any form."""
 
     def drop(self, corpus: str) -> None:
         """Deletes the corpus's index, if it has one."""
@@ -64,7 +64,7 @@ class Index(Protocol):
 
 
 def phrase_terms(phrase: str) -> list[str]:
-    """The terms to search for."""
+    """Returns the terms to search for."""
     if len(phrase) > MAX_PHRASE_CHARACTERS:
         raise InvalidArgument(
             f"A phrase may have at most {MAX_PHRASE_CHARACTERS} characters.",
@@ -77,19 +77,19 @@ def phrase_terms(phrase: str) -> list[str]:
 
 
 def indexed_form(text: str) -> str:
-    """The terms with spaces between, so that a back end only has to split on spaces."""
+    """Returns the terms with spaces between, so that a back end only has to split on spaces."""
     return " ".join(words.terms(text))
 
 
 def page_size(offset: int, limit: int) -> int:
-    """How many matches a page may hold without passing MAX_WINDOW."""
+    """Returns how many matches a page may hold without passing MAX_WINDOW."""
     if offset < 0 or limit < 0:
         raise InvalidArgument("A page's offset and size cannot be negative.", reason="BAD_PAGE")
     return max(0, min(limit, MAX_WINDOW - offset))
 
 
 def checked_key(corpus: str) -> str:
-    """The key, once it is known to be safe in the name of a file or an index."""
+    """Returns the key, once it is known to be safe in the name of a file or an index."""
     if not _CORPUS_KEY.fullmatch(corpus):
         raise ValueError("a corpus key is 1 to 128 lower-case hexadecimal digits")
     return corpus

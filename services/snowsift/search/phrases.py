@@ -1,4 +1,4 @@
-"""Phrase search with ConText, for the search service and the simulation alike."""
+"""This module searches for a phrase with ConText, for the search service and the simulation alike."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ _LARGEST_READ = 1000
 
 @dataclass(frozen=True, kw_only=True)
 class PhraseMatch(Context):
-    """The phrase at one place in a sentence, in code points, with ConText's flags."""
+    """A PhraseMatch is the phrase at one place in a sentence, in code points, with ConText's flags."""
 
     start: int
     end: int
@@ -32,15 +32,15 @@ class Hit:
 class Results:
     hits: Sequence[Hit]
     total: int
-    """How many sentences hold the phrase, counted before `affirmed_only`."""
+    """The total counts the sentences that hold the phrase, before `affirmed_only`."""
     next_offset: int | None
-    """The `offset` of the next page, or None on the last."""
+    """This is the `offset` of the next page, or None on the last."""
 
 
 def find(
     index: Index, corpus: str, phrase: str, *, affirmed_only: bool, offset: int = 0, limit: int
 ) -> Results:
-    """The best `limit` sentences from `offset` on. `affirmed_only` asks for one affirmed mention."""
+    """Returns the best `limit` sentences from `offset` on. `affirmed_only` asks for one affirmed mention."""
     terms = phrase_terms(phrase)
     hits: list[Hit] = []
     # One hit more than was asked for shows that the next page is not empty.
@@ -60,7 +60,7 @@ def find(
 
 
 def mentions(text: str, terms: Sequence[str]) -> list[PhraseMatch]:
-    """Each place where the terms stand together in a text."""
+    """Returns each place where the terms stand together in a text."""
     spans = phrase_spans(text, terms)
     return [
         PhraseMatch(start=start, end=end, **vars(flags))

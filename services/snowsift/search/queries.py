@@ -1,4 +1,4 @@
-"""The requests that Elasticsearch and OpenSearch both take."""
+"""This module builds the requests that Elasticsearch and OpenSearch both take."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -10,24 +10,24 @@ VERSION = f"1-{words.VERSION}"
 
 Json = dict[str, Any]
 Change = tuple[Json, ...]
-"""The lines of one item in a bulk request."""
+"""A Change holds the lines of one item in a bulk request."""
 
 _BULK_ITEMS = 1000
 _BULK_CHARACTERS = 1_000_000
 
 
 def prefix(corpus: str) -> str:
-    """The start of the name of every index and alias of a corpus."""
+    """Returns the start of the name of every index and alias of a corpus."""
     return f"snowsift-{checked_key(corpus)}-"
 
 
 def live_alias(corpus: str) -> str:
-    """Only a complete index gets this alias, and the version is part of it: to exist is to be current."""
+    """Returns the alias of a complete index. It holds the version, so an index that has it is current."""
     return f"{prefix(corpus)}v{VERSION}"
 
 
 def building_alias(index: str) -> str:
-    """Writing by alias fails once an index is gone. Writing by name would quietly make an empty one."""
+    """Returns the alias to build by. A write by name would quietly make a deleted index again."""
     return f"{index}-building"
 
 
@@ -53,7 +53,7 @@ def new_index(index: str) -> Json:
 
 
 def switch(corpus: str, index: str, others: Iterable[str]) -> Json:
-    """Puts a finished index in place of all the others, in one step."""
+    """Returns the request that puts a finished index in place of all the others, in one step."""
     return {
         "actions": [
             {"add": {"index": index, "alias": live_alias(corpus)}},
@@ -77,7 +77,7 @@ def phrase(terms: Sequence[str], offset: int, size: int) -> Json:
 
 
 def bulks(add: Mapping[str, str], remove: Iterable[str] = ()) -> Iterator[list[Change]]:
-    """The changes in requests of a safe size. No id has two, so any may be retried out of order."""
+    """Yields the changes in requests of a safe size. No id has two, so any may be retried out of order."""
     changes: list[Change] = []
     characters = 0
     for sentence in dict.fromkeys([*remove, *add]):

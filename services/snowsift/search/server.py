@@ -1,4 +1,4 @@
-"""The cluster's index, on Elasticsearch or OpenSearch: an index behind an alias for each corpus."""
+"""This module keeps a cluster's index on Elasticsearch or OpenSearch, behind an alias for each corpus."""
 
 import secrets
 import time
@@ -56,7 +56,7 @@ class ServerIndex:
         self._refresh(queries.live_alias(corpus))
 
     def purge(self, corpus: str) -> None:
-        """The server erases removed sentences when it next merges its segments."""
+        """Does nothing, since the server erases removed sentences when it next merges its segments."""
 
     def is_sound(self, corpus: str) -> bool:
         if not self.is_current(corpus):
@@ -85,7 +85,7 @@ class ServerIndex:
         self._clients.close()
 
     def _indexes(self, corpus: str) -> dict[str, Json]:
-        """The corpus's indexes, each with its aliases."""
+        """Returns the corpus's indexes, each with its aliases."""
         reply = self._call(self._reader.indices.get_alias, index=f"{queries.prefix(corpus)}*")
         return {name: details["aliases"] for name, details in reply.items()}
 
@@ -129,7 +129,7 @@ class ServerIndex:
 
 
 def _whole(reply: Json) -> Json:
-    """A server answers 200 when only part of an index took part."""
+    """Refuses a partial reply, since a server answers 200 even when only part of an index took part."""
     shards = reply["_shards"]
     if reply.get("timed_out") or shards["failed"] or not shards["successful"]:
         raise Unavailable("Part of the search index does not answer.", reason="SEARCH_UNAVAILABLE")

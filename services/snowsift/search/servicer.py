@@ -1,4 +1,4 @@
-"""SearchService."""
+"""This module implements SearchService."""
 
 from dataclasses import asdict
 

@@ -1,4 +1,4 @@
-"""The embedded index: an SQLite file with an FTS5 table for each corpus."""
+"""This module keeps the embedded index: an SQLite file with an FTS5 table for each corpus."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
@@ -51,7 +51,7 @@ _PAGE = """
 
 
 class SqliteIndex:
-    """Any thread or process may call: each call has its own connection, and writers take turns."""
+    """An SqliteIndex serves any thread or process. Each call has its own connection, and writers queue."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
@@ -72,7 +72,7 @@ class SqliteIndex:
         return False
 
     def rebuild(self, corpus: str, batches: Iterable[Mapping[str, str]]) -> None:
-        with self._turn(corpus):
+        with self._write_lock(corpus):
             if not self.is_sound(corpus):
                 self._unlink(corpus)
                 privacy.make_file(self._path(corpus))
@@ -89,7 +89,7 @@ class SqliteIndex:
 
     def apply(self, corpus: str, add: Mapping[str, str], remove: Iterable[str]) -> None:
         gone = list(remove)
-        with self._turn(corpus), self._current(corpus, "BEGIN IMMEDIATE") as database:
+        with self._write_lock(corpus), self._current(corpus, "BEGIN IMMEDIATE") as database:
             deleted = sum(_remove(database, sentence) for sentence in gone) + _add(database, add)
             _commit(database, merge=deleted > 0)
             # Also when nothing was left to delete: this may repeat a call that ended before this step.
@@ -97,7 +97,7 @@ class SqliteIndex:
                 _empty_log(database)
 
     def purge(self, corpus: str) -> None:
-        with self._turn(corpus), self._current(corpus) as database:
+        with self._write_lock(corpus), self._current(corpus) as database:
             database.execute("COMMIT")
             sqlite_files.rewrite(database)
             _empty_log(database)
@@ -112,11 +112,11 @@ class SqliteIndex:
         return Matches(total, [Match(*row) for row in rows])
 
     def drop(self, corpus: str) -> None:
-        with self._turn(corpus):
+        with self._write_lock(corpus):
             self._unlink(corpus)
 
     def close(self) -> None:
-        """No connection outlives its call."""
+        """Does nothing, since no connection outlives its call."""
 
     def _path(self, corpus: str, ending: str = "") -> Path:
         return self._folder / f"{checked_key(corpus)}.sqlite{ending}"
@@ -125,13 +125,13 @@ class SqliteIndex:
         for ending in ("-wal", "-shm", "-journal", ""):
             self._path(corpus, ending).unlink(missing_ok=True)
 
-    def _turn(self, corpus: str) -> FileLock:
+    def _write_lock(self, corpus: str) -> FileLock:
         privacy.make_folder(self._folder)
         return FileLock(self._path(corpus, ".lock"), mode=privacy.FILE_MODE)
 
     @contextmanager
     def _current(self, corpus: str, begin: str = "BEGIN") -> Iterator[sqlite3.Connection]:
-        """A transaction on an index that is current."""
+        """Gives a transaction on an index that is current."""
         if not self._path(corpus).exists():
             raise not_current()
         with self._connect(corpus, "rw") as database:
@@ -143,7 +143,7 @@ class SqliteIndex:
 
     @contextmanager
     def _connect(self, corpus: str, mode: str) -> Iterator[sqlite3.Connection]:
-        """Closing it rolls back whatever was not committed."""
+        """Gives a connection. Closing it rolls back whatever was not committed."""
         uri = f"{self._path(corpus).as_uri()}?mode={mode}"
         try:
             with closing(sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, uri=True)) as database:

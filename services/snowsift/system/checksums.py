@@ -1,4 +1,4 @@
-"""A checksum at the end of a derived file, so that damage is found before the file is used.
+"""This module puts a checksum at the end of a derived file, so that damage is found before the file is used.
 
 Lasting files do not need this one: a model is a ZIP, and an original's hash is in the database.
 """

@@ -22,9 +22,9 @@ def restrict(path: Path) -> bool:
     mounted volume. What Snowsift puts in those is private by its own mode.
     """
     with suppress(OSError):
-        found = path.stat()
-        if found.st_mode & _OTHERS and not found.st_mode & stat.S_ISVTX and found.st_uid == os.geteuid():
-            path.chmod(stat.S_IMODE(found.st_mode) & ~_OTHERS)
+        status = path.stat()
+        if status.st_mode & _OTHERS and not status.st_mode & stat.S_ISVTX and status.st_uid == os.geteuid():
+            path.chmod(stat.S_IMODE(status.st_mode) & ~_OTHERS)
             return True
     return False
 

@@ -1,4 +1,4 @@
-"""Private temporary folders that do not outlast a killed process."""
+"""This module makes private temporary folders that do not outlast a killed process."""
 
 import os
 import secrets

@@ -1,4 +1,4 @@
-"""Lists that move to disk once they are long."""
+"""A spool is a list that moves to disk once it is long."""
 
 import tempfile
 import threading
@@ -17,7 +17,10 @@ M = TypeVar("M", bound=Message)
 
 
 class ByteSpool:
-    """A list of byte strings. Its file is private and has no name, so no text outlives a crash."""
+    """A ByteSpool is a list of byte strings.
+
+    Its file is private and has no name, so no text outlives a crash.
+    """
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(LARGE_BYTES)  # noqa: SIM115
@@ -27,7 +30,7 @@ class ByteSpool:
 
     @property
     def size(self) -> int:
-        """The size of all the items, in bytes."""
+        """Returns the size of all the items, in bytes."""
         return self._offsets[-1]
 
     def append(self, data: bytes) -> None:
@@ -47,7 +50,7 @@ class ByteSpool:
 
 
 class Spool(Generic[M]):
-    """A list of messages, each of which is parsed when it is asked for."""
+    """A Spool is a list of messages, each of which is parsed when it is asked for."""
 
     def __init__(self, kind: type[M], messages: Iterable[M] = ()) -> None:
         self._kind = kind
@@ -73,7 +76,7 @@ class Spool(Generic[M]):
 
 
 class SpooledField(Generic[M]):
-    """The items of a repeated field in a spool's messages. Read in order, each message is parsed once."""
+    """A SpooledField lists a repeated field of a spool's messages. Read in order, each is parsed once."""
 
     def __init__(self, messages: Spool[Any], field: str, counts: Mapping[int, int]) -> None:
         """`counts` has the number of items in each message that has any, by the message's index."""

@@ -1,1 +1,1 @@
-"""Strings in, values out. Nothing here knows gRPC, Celery or the database."""
+"""These modules analyse strings. Nothing here knows gRPC, Celery or the database."""

@@ -12,12 +12,12 @@ _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi",
 
 
 def clean(line: str) -> str:
-    """The line with one space between words, and nothing that a database refuses or a search trips on."""
+    """Returns the line with single spaces, and without what a database refuses or a search trips on."""
     return _cleaned(line) if len(line) <= _SLICE else _cleaned_in_slices(line.rstrip())
 
 
 def _cleaned_in_slices(line: str) -> str:
-    """A list of all the words of an endless line would take thirty times its size."""
+    """Cleans a long line piece by piece, since a list of all its words would take thirty times its size."""
     parts = [" "]
     for start in range(0, len(line), _SLICE):
         following = line[start + _SLICE : start + _SLICE + 1]

@@ -1,4 +1,4 @@
-"""ConText: whether a mention is negated, historical, hypothetical or about someone else.
+"""ConText decides whether a mention is negated, historical, hypothetical or about someone else.
 
 The method is that of Harkema, Dowling, Thornblade and Chapman (2009): a trigger phrase applies from its place
 onwards, or backwards, until a phrase that opens a new clause stops it. Here the words before a mention and
@@ -35,26 +35,26 @@ class Context:
 
     @property
     def affirmed(self) -> bool:
-        """It is so, now, for the patient."""
+        """Returns whether the mention holds, now, for the patient."""
         return not (self.negated or self.historical or self.hypothetical or self.other_experiencer)
 
 
 def context(text: str, start: int, end: int) -> Context:
-    """What a sentence says of the mention `text[start:end]`."""
+    """Returns what a sentence says of the mention `text[start:end]`."""
     return contexts(text, [(start, end)])[0]
 
 
 def contexts(text: str, spans: Sequence[tuple[int, int]]) -> list[Context]:
-    """What a sentence says of each mention in it."""
+    """Returns what a sentence says of each mention in it."""
     marks = [(mark[0] if mark[0] in ":;()+" else ".", *mark.span()) for mark in _PUNCTUATION.finditer(text)]
     items = sorted([*words(text), *marks, (".", len(text), len(text) + 1)], key=lambda item: item[1])
     keys, starts, ends = zip(*items, strict=True)
-    found = []
+    results = []
     for start, end in spans:
         first, last = bisect_right(ends, start), bisect_left(starts, end)
         before = _without_asides(keys[max(0, first - _FORWARD_REACH) : first])
         after = list(keys[last : last + _BACKWARD_REACH + _LONGEST_PHRASE])
-        found.append(
+        results.append(
             Context(
                 negated=_applies(context_triggers.NEGATED, before, after),
                 historical=_applies(context_triggers.HISTORICAL, before, after),
@@ -62,7 +62,7 @@ def contexts(text: str, spans: Sequence[tuple[int, int]]) -> list[Context]:
                 other_experiencer=_applies(context_triggers.OTHER_EXPERIENCER, before, after),
             )
         )
-    return found
+    return results
 
 
 def _applies(triggers: Triggers, before: list[str], after: list[str]) -> bool:
@@ -75,7 +75,7 @@ def _applies(triggers: Triggers, before: list[str], after: list[str]) -> bool:
 
 
 def _without_asides(keys: Sequence[str]) -> list[str]:
-    """What stands in closed brackets says nothing about the words after them."""
+    """Drops what stands in closed brackets, which says nothing about the words after them."""
     kept: list[str] = []
     opened = []
     for key in keys:
@@ -89,7 +89,7 @@ def _without_asides(keys: Sequence[str]) -> list[str]:
 
 
 def _cues(keys: list[str], phrases: _Phrases) -> Iterator[tuple[int, str]]:
-    """The place and role of each trigger and stop, from the left."""
+    """Yields the place and role of each trigger and stop, from the left."""
     free = 0
     for position, key in enumerate(keys):
         if position < free:
@@ -107,7 +107,7 @@ def _cues(keys: list[str], phrases: _Phrases) -> Iterator[tuple[int, str]]:
 
 @functools.cache
 def _phrases(triggers: Triggers, direction: str) -> _Phrases:
-    """The phrases that matter on one side of a mention, by first word and the longest first."""
+    """Returns the phrases that matter on one side of a mention, by first word and the longest first."""
     by_first_word = defaultdict(list)
     for role in (direction, "pseudo", "stops"):
         for entry in getattr(triggers, role).split(","):

@@ -1,4 +1,4 @@
-"""The phrases that ConText reacts to, in lower case and not stemmed.
+"""These are the phrases that ConText reacts to, in lower case and not stemmed.
 
 Commas separate the phrases of a list, and `a|b` stands for either word. A `.` stands for a comma, a full stop
 or the end of the sentence. Where phrases start at the same word, the longest counts.

@@ -1,4 +1,4 @@
-"""What makes two sentences the same. Stored answers depend on it, so it never changes."""
+"""This module defines when two sentences are the same. Stored answers depend on it, so it never changes."""
 
 import hashlib
 import unicodedata
@@ -7,10 +7,10 @@ ID_BYTES = 16
 
 
 def normalize(text: str) -> str:
-    """The text in NFC, with each run of white space as one space and none at the ends."""
+    """Returns the text in NFC, with each run of white space as one space and none at the ends."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def sentence_id(text: str) -> str:
-    """The first 128 bits of the SHA-256 of the normalized text, in hexadecimal."""
+    """Returns the first 128 bits of the SHA-256 of the normalized text, in hexadecimal."""
     return hashlib.sha256(normalize(text).encode()).digest()[:ID_BYTES].hex()

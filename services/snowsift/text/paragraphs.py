@@ -1,11 +1,11 @@
-"""What the paragraph filter and those who label for it must agree on."""
+"""The paragraph filter and those who label for it must agree on these constants."""
 
 PAGE_NUMBER, FAX_BANNER, STAMP, HEADER, FOOTER = "page_number", "fax_banner", "stamp", "header", "footer"
 RULES = (PAGE_NUMBER, FAX_BANNER, STAMP, HEADER, FOOTER)
-"""The built-in rules' reasons to drop a paragraph, which a trained filter may overrule."""
+"""These are the built-in rules' reasons to drop a paragraph, which a trained filter may overrule."""
 
 LINE_NUMBER = "line_number"
 TRAINED = "trained"
 
 SEEN_CHARACTERS = 1000
-"""How much of a paragraph a trained filter reads."""
+"""A trained filter reads this much of a paragraph."""

@@ -12,16 +12,16 @@ _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+")
 
 
 def letters(text: str) -> str:
-    """Without what line breaks, hyphens, case and punctuation change."""
+    """Returns the letters and digits alone, so that line breaks, hyphens and case make no difference."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 Places = list[list[int]]
-"""The sentences at each place where some words stand."""
+"""Places list the sentences at each place where some words stand."""
 
 
 def is_short(text: str) -> bool:
-    """Too short to be known by its letters alone."""
+    """Returns whether a text is too short to be known by its letters alone."""
     return len(letters(text)) < _SHORTEST_INEXACT
 
 
@@ -34,11 +34,11 @@ class Locator:
         self._word_ends = {0, *accumulate(len(word) for own in words for word in own)}
 
     def pieces(self, passage: str) -> list[Places]:
-        """The places of the whole passage, or else of each of its sentences. One that is lost has none."""
-        if found := self._exact(letters(passage)):
-            return [found]
+        """Returns the places of the whole passage, or else of each of its sentences. A lost one has none."""
+        if places := self._exact(letters(passage)):
+            return [places]
         # Piece by piece, since a footer may have stood inside it, or one of its sentences may be lost.
-        pieces = [letters(each) for each in _SENTENCE_END.split(passage) if not is_short(each)]
+        pieces = [letters(piece) for piece in _SENTENCE_END.split(passage) if not is_short(piece)]
         return [self._exact(piece) or self._similar(piece) for piece in pieces] or [[]]
 
     def _exact(self, wanted: str) -> Places:
@@ -55,7 +55,7 @@ class Locator:
         return [self._covered(best.dest_start, best.dest_end)] if best and whole else []
 
     def _covered(self, start: int, end: int) -> list[int]:
-        """The sentences of which the span holds half, or that hold half of the span."""
+        """Returns the sentences of which the span holds half, or that hold half of the span."""
         starts, covered = self._starts, []
         for index in range(bisect_right(starts, start) - 1, bisect_right(starts, end - 1)):
             shared = min(end, starts[index + 1]) - max(start, starts[index])

@@ -1,4 +1,4 @@
-"""Which sentences mean something only where they stand, and how a place is known again in a new revision."""
+"""This module tells which sentences depend on where they stand, and finds a place again in a new revision."""
 
 import hashlib
 import re
@@ -43,17 +43,17 @@ def depends_on_place(text: str) -> bool:
 
 def kind_of(text: str) -> Kind:
     """Returns what the sentence needs beside itself to be understood."""
-    found, end = _words(text), text.rstrip(_CLOSERS)[-1:]
+    tokens, end = _words(text), text.rstrip(_CLOSERS)[-1:]
     if end in (":", "?", "\uff1a", "\uff1f"):
         return "heading"
-    if _EMPTY.issuperset(found):
+    if _EMPTY.issuperset(tokens):
         return "reply"
     *label, value = _BEFORE_VALUE.split(text)
     if _CHECK_BOX.search(text) or _STARTS_AS_REPLY.match(text) or (label and _is_brief(_words(value))):
         return "fragment"
-    if end not in (".", "!", "\u3002") and len(found) <= _LONGEST_HEADING and not _has_verb(found):
+    if end not in (".", "!", "\u3002") and len(tokens) <= _LONGEST_HEADING and not _has_verb(tokens):
         return "heading"
-    return "fragment" if _is_brief(found) else "statement"
+    return "fragment" if _is_brief(tokens) else "statement"
 
 
 def anchors(kind: Kind, neighbours: Sequence[tuple[str, str]]) -> list[str]:
@@ -67,12 +67,12 @@ def anchors(kind: Kind, neighbours: Sequence[tuple[str, str]]) -> list[str]:
         return [f"n{repeat}" for repeat in range(len(neighbours))]
     contexts = [(before, after if kind == "heading" else "") for before, after in neighbours]
     totals, passed = Counter(contexts), Counter[tuple[str, str]]()
-    found = []
+    names = []
     for context in contexts:
         digest = hashlib.sha256(f"{' '.join(context)} {passed[context]} {totals[context]}".encode())
-        found.append(("h" if kind == "heading" else "f") + digest.hexdigest()[:16])
+        names.append(("h" if kind == "heading" else "f") + digest.hexdigest()[:16])
         passed[context] += 1
-    return found
+    return names
 
 
 def anchored(ids: Sequence[bytes], indices: Sequence[int], wanted: Collection[str]) -> dict[str, int]:
@@ -110,10 +110,10 @@ def _words(text: str) -> list[str]:
     return [word for word, _, _ in words.words(text)]
 
 
-def _is_brief(found: Sequence[str]) -> bool:
-    return len(found) < FEWEST_WORDS or _EMPTY.issuperset(found)
+def _is_brief(tokens: Sequence[str]) -> bool:
+    return len(tokens) < FEWEST_WORDS or _EMPTY.issuperset(tokens)
 
 
-def _has_verb(found: Sequence[str]) -> bool:
+def _has_verb(tokens: Sequence[str]) -> bool:
     """Returns whether the words look like a sentence that has only lost its full stop."""
-    return len(found) >= FEWEST_WORDS and any(word in _AUXILIARIES or word.endswith("ed") for word in found)
+    return len(tokens) >= FEWEST_WORDS and any(word in _AUXILIARIES or word.endswith("ed") for word in tokens)

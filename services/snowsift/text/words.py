@@ -1,4 +1,4 @@
-"""The one analyser: text in, stemmed words out. Indexes and queries both use it, on every back end."""
+"""This module turns text into stemmed words. Indexes and queries both use it, on every back end."""
 
 import functools
 import re
@@ -58,21 +58,24 @@ class WordToken(NamedTuple):
     term: str
     start: int
     end: int
-    """In code points of the text, exclusive."""
+    """Both offsets count code points of the text, and the end is exclusive."""
 
 
 def tokens(text: str) -> list[WordToken]:
-    """Each word's stem and place. Hyphens part words, "didn't" is "did not", and a possessive is dropped."""
+    """Returns each word's stem and place.
+
+    Hyphens separate words, "didn't" becomes "did not", and a possessive is dropped.
+    """
     return [WordToken(_stem(word), start, end) for word, start, end in words(text)]
 
 
 def terms(text: str) -> list[str]:
-    """The stems alone. None holds white space or ASCII punctuation."""
+    """Returns the stems alone. None holds white space or ASCII punctuation."""
     return [_stem(word) for word, _, _ in words(text)]
 
 
 def words(text: str) -> Iterator[tuple[str, int, int]]:
-    """Each word with its case and accents folded, but not stemmed, and its start and end."""
+    """Yields each word with its case and accents folded, but not stemmed, and its start and end."""
     for match in _word_pattern(text.isascii()).finditer(text):
         word, (start, end) = _fold(match[1]), match.span()
         if match[2] and word.endswith("n") and len(word) > 1:
@@ -86,14 +89,14 @@ def words(text: str) -> Iterator[tuple[str, int, int]]:
 
 
 def phrase_spans(text: str, phrase: Sequence[str]) -> list[tuple[int, int]]:
-    """Where these terms stand together in the text, from the left and without overlap."""
-    found = tokens(text)
-    stems, wanted = [token.term for token in found], list(phrase)
+    """Returns where these terms stand together in the text, from the left and without overlap."""
+    text_tokens = tokens(text)
+    stems, wanted = [token.term for token in text_tokens], list(phrase)
     spans = []
     position = 0
     while wanted and position < len(stems):
         if stems[position] == wanted[0] and stems[position : position + len(wanted)] == wanted:
-            spans.append((found[position].start, found[position + len(wanted) - 1].end))
+            spans.append((text_tokens[position].start, text_tokens[position + len(wanted) - 1].end))
             position += len(wanted)
         else:
             position += 1

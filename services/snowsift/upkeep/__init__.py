@@ -1,1 +1,1 @@
-"""What an operator does to the stores themselves: checking, backing up, restoring, and making secrets."""
+"""These modules check, back up and restore the stores, and make an installation's secrets."""

@@ -33,7 +33,8 @@ FORMAT = 1
 MANIFEST, RECORDS, BLOBS = "manifest.json", "records.db", "blobs"
 # A new installation has its first admin already, so these join what is there.
 _JOINED: dict[str, type[Table]] = {
-    each.__tablename__: each for each in (access.Token, access.Grant, access.AccessRecord, access.OidcAccount)
+    table.__tablename__: table
+    for table in (access.Token, access.Grant, access.AccessRecord, access.OidcAccount)
 }
 _AT_ONCE = 8
 _NAMED_AT_MOST = 20
@@ -51,19 +52,19 @@ class Manifest(_Versions):
     time: str
     document_count: int
     missing_originals: int
-    """Of documents that were deleted while the backup ran."""
+    """These originals belong to documents that were deleted while the backup ran."""
     lost_files: int
-    """Originals and models that the database names, and that the blob store did not have."""
+    """These originals and models are named in the database, but the blob store did not have them."""
     faults: list[str] = []
-    """A sentence for each original, model or filter that was damaged or missing."""
+    """Each fault is a sentence on an original, a model or a filter that was damaged or missing."""
     sha256: dict[str, str]
-    """Of every file, by its path in the folder."""
+    """This holds the hash of every file, by its path in the folder."""
 
 
-def back_up(parts: Dependencies, folder: Path, progress: Progress) -> Manifest:
-    """The services can go on running. The store is not upgraded, so this can come before an upgrade."""
-    opening.refuse_lost_database(parts.unmigrated, parts.settings)
-    revision = schema.revision(parts.unmigrated)
+def back_up(stores: Dependencies, folder: Path, progress: Progress) -> Manifest:
+    """Writes a backup while the services go on. It does not upgrade the store, so it can precede that."""
+    opening.refuse_lost_database(stores.unmigrated, stores.settings)
+    revision = schema.revision(stores.unmigrated)
     schema.check(revision)
     if revision is None:
         raise FailedPrecondition(
@@ -75,22 +76,28 @@ def back_up(parts: Dependencies, folder: Path, progress: Progress) -> Manifest:
             raise InvalidArgument(f"{folder} is not empty. Give a new folder for each backup.")
         privacy.restrict(folder)
         time = datetime.now(UTC).isoformat(timespec="seconds")
-        with parts.unmigrated.snapshot() as source:
+        with stores.unmigrated.snapshot() as source:
             documents = source.execute(sa.select(Corpus.name, Document.sender_id).join(Document))
             held = {shards.document_folder(*row) for row in documents}
             # A blob is written before its row, so all that the snapshot names is listed.
-            keys = [key for key in parts.blobs.keys("corpora") if _is_kept(key, held)]
+            keys = [key for key in stores.blobs.keys("corpora") if _is_kept(key, held)]
             copy = Blobs((folder / BLOBS).absolute().as_uri())
-            copied = _each(lambda key: _copied(parts.blobs, copy, key), keys, "Copying files", progress)
+            copied = _in_parallel(
+                lambda key: _copied(stores.blobs, copy, key), keys, "Copying files", progress
+            )
             lasting = files.lasting_files(source)
             with _opened(folder / RECORDS, revision) as records, records.write() as session:
                 _copy_rows(source, session.connection(), progress)
         paths = [RECORDS, *(f"{BLOBS}/{key}" for key in copied if key)]
         digests = dict(
-            zip(paths, _each(lambda path: _digest(folder / path), paths, "Summing", progress), strict=True)
+            zip(
+                paths,
+                _in_parallel(lambda path: _digest(folder / path), paths, "Summing", progress),
+                strict=True,
+            )
         )
         faults = _faults(lasting, digests, folder)
-        with parts.unmigrated.snapshot() as now:
+        with stores.unmigrated.snapshot() as now:
             kept = {file.key for file in files.lasting_files(now)} if faults else set()
         deleted = [file.key for file in faults if file.key not in kept]
         faults = {file: fault for file, fault in faults.items() if file.key in kept}
@@ -109,10 +116,13 @@ def back_up(parts: Dependencies, folder: Path, progress: Progress) -> Manifest:
     return manifest
 
 
-def restore(parts: Dependencies, folder: Path, progress: Progress, *, skip_damaged: bool = False) -> Manifest:
-    """Into empty stores. The rows go in last and in one transaction, so a failed restore can be repeated.
+def restore(
+    stores: Dependencies, folder: Path, progress: Progress, *, skip_damaged: bool = False
+) -> Manifest:
+    """Restores a backup into empty stores.
 
-    The manifest that it returns has as its faults the files that `skip_damaged` left out.
+    The rows go in last and in one transaction, so a failed restore can be repeated. The manifest that it
+    returns has as its faults the files that `skip_damaged` left out.
     """
     manifest = _manifest(folder)
     digests = _verified_digests(folder, manifest, progress)
@@ -128,16 +138,16 @@ def restore(parts: Dependencies, folder: Path, progress: Progress, *, skip_damag
                 "Use another backup, or add --skip-damaged to restore all that is sound."
             )
         # The blob store may hold the files of a database that was lost.
-        schema.migrate(parts.unmigrated)
-        with parts.database.read() as session:
+        schema.migrate(stores.unmigrated)
+        with stores.database.read() as session:
             _check_empty(session.connection())
-        source, blobs = _blobs_of(folder), parts.blobs
-        _each(lambda key: source.copy_to(blobs, key), keys, "Copying files", progress)
+        source, blobs = _blobs_of(folder), stores.blobs
+        _in_parallel(lambda key: source.copy_to(blobs, key), keys, "Copying files", progress)
         corpora = records.scalars(sa.select(Corpus.name)).all()
         # A search server may still hold the index of an earlier store.
         for corpus in corpora:
-            parts.index.drop(names.storage_key(corpus))
-        with parts.database.exclusive("restore"), parts.database.write() as session:
+            stores.index.drop(names.storage_key(corpus))
+        with stores.database.exclusive("restore"), stores.database.write() as session:
             target = session.connection()
             _check_empty(target)
             _copy_rows(
@@ -147,7 +157,7 @@ def restore(parts: Dependencies, folder: Path, progress: Progress, *, skip_damag
             _advance_counters(target)
             cursors.skip_used(target)
     for corpus in corpora:
-        parts.indexer.start_rebuild(corpus)
+        stores.indexer.start_rebuild(corpus)
     return manifest.model_copy(update={"faults": faults})
 
 
@@ -191,7 +201,7 @@ def _blobs_of(folder: Path) -> Blobs:
 
 
 def _keep_revoked(source: sa.Connection, target: sa.Connection) -> None:
-    """The new installation may have made its first admin from a secret that the old one had revoked."""
+    """Revokes again what was revoked, since the new first admin may have been made from such a secret."""
     token = access.Token
     revoked = sa.select(token.digest, token.revoke_time).where(
         token.revoke_time.is_not(None), token.origin == ""
@@ -221,7 +231,7 @@ def _verified_digests(folder: Path, manifest: Manifest, progress: Progress) -> d
         return False
 
     paths = list(manifest.sha256)
-    unchanged = _each(is_unchanged, paths, "Checking", progress)
+    unchanged = _in_parallel(is_unchanged, paths, "Checking", progress)
     return {path: manifest.sha256[path] for path in compress(paths, unchanged)}
 
 
@@ -241,12 +251,12 @@ def _copy_rows(
     progress: Progress,
     join: Callable[[str, list[dict[str, Any]]], None] | None = None,
 ) -> None:
-    """The tables are read from the databases and not from the code, since they may be an older release's."""
+    """Copies every table, as the databases define it, since they may be an older release's."""
     theirs, ours = sa.MetaData(), sa.MetaData()
     theirs.reflect(source)
     ours.reflect(target)
     tables = [
-        each for each in ours.sorted_tables if each.name in theirs.tables and each.name not in _NOT_COPIED
+        table for table in ours.sorted_tables if table.name in theirs.tables and table.name not in _NOT_COPIED
     ]
     for done, table in enumerate(tables):
         progress("Copying tables", done, len(tables))
@@ -262,7 +272,7 @@ def _copy_rows(
 
 
 def _advance_counters(connection: sa.Connection) -> None:
-    """SQLite numbers on from a table's highest id. PostgreSQL must be told."""
+    """Tells PostgreSQL to number on from each table's highest id, as SQLite does by itself."""
     for table in Table.metadata.sorted_tables if connection.dialect.name == "postgresql" else ():
         if (column := table.autoincrement_column) is not None:
             sequence = sa.func.pg_get_serial_sequence(table.name, column.name)
@@ -283,7 +293,7 @@ def _opened(path: Path, revision: str = "head") -> Iterator[Database]:
 
 @contextmanager
 def _current(path: Path, revision: str) -> Iterator[sa.Connection]:
-    """The backup's records in this release's tables. The backup itself is only read."""
+    """Gives the backup's records in this release's tables. The backup itself is only read."""
     with scratch_folder() as scratch:
         if revision != schema.revisions()[-1]:
             path = shutil.copyfile(path, scratch / RECORDS)
@@ -297,20 +307,20 @@ def _current(path: Path, revision: str) -> Iterator[sa.Connection]:
 
 
 def _is_kept(key: str, document_folders: set[str]) -> bool:
-    """Not the files of a document that is deleted, or that came after the snapshot."""
+    """Returns False for the files of a document that is deleted, or that came after the snapshot."""
     parts = key.split("/")
     return parts[2:3] != ["documents"] or "/".join(parts[:4]) in document_folders
 
 
 def _copied(source: Blobs, target: Blobs, key: str) -> str:
-    """The key, or nothing if its blob has gone meanwhile."""
+    """Copies a blob and returns its key, or nothing if the blob has gone meanwhile."""
     with suppress(NotFound):
         source.copy_to(target, key)
         return key
     return ""
 
 
-def _each(action: Callable[[str], T], items: Sequence[str], doing: str, progress: Progress) -> list[T]:
+def _in_parallel(action: Callable[[str], T], items: Sequence[str], doing: str, progress: Progress) -> list[T]:
     results = []
     with ThreadPoolExecutor(_AT_ONCE) as threads:
         for result in threads.map(action, items):

@@ -28,30 +28,30 @@ class StoreFault:
 
 
 Report = tuple[str, list[StoreFault]]
-"""What to say if there is no fault, and the faults."""
+"""A Report holds what to say if there is no fault, and the faults."""
 
 
-def check_files(parts: Dependencies, kind: str) -> Report:
+def check_files(stores: Dependencies, kind: str) -> Report:
     def recorded() -> list[files.LastingFile]:
-        with parts.unmigrated.snapshot() as connection:
+        with stores.unmigrated.snapshot() as connection:
             return [file for file in files.lasting_files(connection) if file.kind == kind]
 
-    listed, blobs = recorded(), parts.blobs
+    listed, blobs = recorded(), stores.blobs
     with ThreadPoolExecutor(_AT_ONCE) as threads:
-        found = list(threads.map(lambda file: file.fault(blobs), listed))
+        states = list(threads.map(lambda file: file.fault(blobs), listed))
     # A file that was deleted meanwhile is not missing.
-    still = set(recorded()) if any(found) else set()
+    still = set(recorded()) if any(states) else set()
     faults = [
         StoreFault(file.describe(fault), file.mend)
-        for file, fault in zip(listed, found, strict=True)
+        for file, fault in zip(listed, states, strict=True)
         if fault and file in still
     ]
     return "None is damaged." if kind == files.FILTER else f"{count(len(listed), 'file')} checked.", faults
 
 
-def check_shards(parts: Dependencies) -> Report:
+def check_shards(stores: Dependencies) -> Report:
     """Checks the shard of each current revision. One that is only outdated is rebuilt at its first use."""
-    current, blobs = _current_revisions(parts), parts.blobs
+    current, blobs = _current_revisions(stores), stores.blobs
     keys = blobs.keys("corpora")
     own = [key for key in keys if orphans.shard_revision(key) in current]
     with ThreadPoolExecutor(_AT_ONCE) as threads:
@@ -62,10 +62,10 @@ def check_shards(parts: Dependencies) -> Report:
             states[revision] = files.DAMAGED if is_damaged else ""
     faults = [
         StoreFault(f"The shard of {id_} in {corpus} is {states[revision]}.", _reindex(corpus))
-        for revision, (corpus, id_) in _current_revisions(parts).items()
+        for revision, (corpus, id_) in _current_revisions(stores).items()
         if states.get(revision)
     ]
-    with parts.unmigrated.snapshot() as connection:
+    with stores.unmigrated.snapshot() as connection:
         unknown = orphans.unknown_shards(connection, keys)
     mend = (
         "The database is older than the blob store, or another store's. Put the right one back. Or import "
@@ -75,7 +75,7 @@ def check_shards(parts: Dependencies) -> Report:
     return f"{count(len(own), 'file')} checked.", faults
 
 
-def check_indexes(parts: Dependencies) -> Report:
+def check_indexes(stores: Dependencies) -> Report:
     has_sentences = sa.exists().where(
         Document.corpus_id == Corpus.id, Revision.document_id == Document.id, Revision.occurrence_count > 0
     )
@@ -83,7 +83,7 @@ def check_indexes(parts: Dependencies) -> Report:
     behind = sa.exists().where(
         Cursor.corpus_id == Corpus.id, Cursor.follower == "search", Cursor.position < Corpus.position
     )
-    with parts.unmigrated.snapshot() as connection:
+    with stores.unmigrated.snapshot() as connection:
         name = files.namer(connection)
         rows = connection.execute(sa.select(Corpus.name, rebuilding, behind).where(has_sentences)).all()
         corpora = [(key, name(key), is_behind) for key, is_rebuilding, is_behind in rows if not is_rebuilding]
@@ -91,21 +91,21 @@ def check_indexes(parts: Dependencies) -> Report:
     def faults() -> Iterator[StoreFault]:
         for key, corpus, is_behind in corpora:
             index = names.storage_key(key)
-            if parts.index.is_current(index):
-                if not parts.index.is_sound(index):
+            if stores.index.is_current(index):
+                if not stores.index.is_sound(index):
                     yield StoreFault(f"The search index of {corpus} is damaged.", _reindex(corpus))
             elif not is_behind:
                 yield StoreFault(f"The search index of {corpus} is missing or damaged.", _reindex(corpus))
 
-    with closing(parts.index):
+    with closing(stores.index):
         waiting = f", and {len(rows) - len(corpora)} to be rebuilt" if len(rows) > len(corpora) else ""
         return f"{len(corpora)} checked{waiting}.", list(faults())
 
 
-def _current_revisions(parts: Dependencies) -> dict[str, tuple[str, str]]:
+def _current_revisions(stores: Dependencies) -> dict[str, tuple[str, str]]:
     """Returns the corpus's name and the document's id, by the revision's key."""
     query = sa.select(Revision.key, Corpus.name, Document.sender_id).select_from(Corpus).join(Document)
-    with parts.unmigrated.snapshot() as connection:
+    with stores.unmigrated.snapshot() as connection:
         name = files.namer(connection)
         rows = connection.execute(query.join(Revision).where(Revision.current).order_by(Revision.id)).all()
         return {key: (name(corpus), id_) for key, corpus, id_ in rows}

@@ -39,7 +39,7 @@ _SELF_EXPLAINED = (database.DAMAGED, opening.LOST, "STORE_TOO_NEW")
 
 
 @dataclass(frozen=True)
-class Result:
+class CheckResult:
     check: str
     ok: bool
     found: str
@@ -47,10 +47,10 @@ class Result:
 
 
 Check = tuple[str, Callable[[], str | contents.Report], str]
-"""A name, what tries it and says what it found, and what to do if that fails."""
+"""A Check has a name, a function that tries it and says what it found, and advice for a failure."""
 
 
-def examine(settings: Settings) -> Iterator[Result]:
+def examine(settings: Settings) -> Iterator[CheckResult]:
     failed: set[str] = set()
     for name, check, mend in _checks(settings, failed):
         for result in _results(name, check, mend):
@@ -59,23 +59,25 @@ def examine(settings: Settings) -> Iterator[Result]:
             yield result
 
 
-def _results(name: str, check: Callable[[], str | contents.Report], mend: str) -> list[Result]:
+def _results(name: str, check: Callable[[], str | contents.Report], mend: str) -> list[CheckResult]:
     try:
         report = check()
     except SnowsiftError as error:
         if error.reason in _SELF_EXPLAINED:
-            found, _, mend = error.message.partition(". ")
-            return [Result(name, False, f"{found}.", mend)]
-        return [Result(name, False, error.message, mend)]
+            message, _, mend = error.message.partition(". ")
+            return [CheckResult(name, False, f"{message}.", mend)]
+        return [CheckResult(name, False, error.message, mend)]
     except Exception as error:
         # A library's message may hold a password.
-        return [Result(name, False, f"It failed with {type(error).__name__}.", mend)]
-    found, faults = (report, []) if isinstance(report, str) else report
-    return [Result(name, False, each.found, each.mend) for each in faults] or [Result(name, True, found)]
+        return [CheckResult(name, False, f"It failed with {type(error).__name__}.", mend)]
+    message, faults = (report, []) if isinstance(report, str) else report
+    return [CheckResult(name, False, fault.found, fault.mend) for fault in faults] or [
+        CheckResult(name, True, message)
+    ]
 
 
 def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
-    """`failed` holds the names of the checks that have failed so far."""
+    """Yields the checks in order. `failed` holds the names of those that have failed so far."""
     yield "settings", _spelling, "Correct or unset it. docs/settings.md lists the names."
     if settings.server and not settings.database_url:
         mend = "Check SNOWSIFT_SERVER, SNOWSIFT_TLS_CA and SNOWSIFT_TOKEN, or run this on the server."
@@ -144,30 +146,30 @@ def _server(settings: Settings) -> str:
 
 
 def _room(folder: Path) -> str:
-    nearest = next(each for each in (folder, *folder.parents) if each.exists())
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
     if not os.access(nearest, os.W_OK) or not nearest.is_dir():
         raise FailedPrecondition(f"{folder} cannot be written.")
     free = shutil.disk_usage(nearest).free
-    found = f"{folder} has {free / 1e9:,.1f} GB free."
+    message = f"{folder} has {free / 1e9:,.1f} GB free."
     if free < LEAST_FREE_BYTES:
-        raise FailedPrecondition(found)
-    return found
+        raise FailedPrecondition(message)
+    return message
 
 
-def _database(parts: app.Dependencies) -> str:
-    opening.refuse_lost_database(parts.unmigrated, parts.settings)
-    found, latest = schema.revision(parts.unmigrated), schema.revisions()[-1]
-    schema.check(found)
-    parts.unmigrated.verify()
-    if found == latest:
+def _database(stores: app.Dependencies) -> str:
+    opening.refuse_lost_database(stores.unmigrated, stores.settings)
+    revision, latest = schema.revision(stores.unmigrated), schema.revisions()[-1]
+    schema.check(revision)
+    stores.unmigrated.verify()
+    if revision == latest:
         return f"It has format {latest}."
-    state = f"has format {found}" if found else "is empty"
+    state = f"has format {revision}" if revision else "is empty"
     return f"It {state}. `snowsift migrate` or the next start sets it up."
 
 
-def _has_tables(parts: app.Dependencies) -> bool:
+def _has_tables(stores: app.Dependencies) -> bool:
     with suppress(SnowsiftError):
-        return schema.revision(parts.unmigrated) is not None
+        return schema.revision(stores.unmigrated) is not None
     return False
 
 
@@ -184,9 +186,9 @@ def _inbox(url: str, outbox: str) -> str:
     return _writable(Blobs(outbox, shared=True))
 
 
-def _search(parts: app.Dependencies) -> str:
-    with closing(parts.index):
-        parts.index.is_current("0")
+def _search(stores: app.Dependencies) -> str:
+    with closing(stores.index):
+        stores.index.is_current("0")
     return "It answers."
 
 
@@ -211,11 +213,14 @@ def _broker(url: str) -> str:
 def _certificate(folder: Path) -> str:
     from cryptography import x509
 
-    end = min(each.not_valid_after_utc for each in x509.load_pem_x509_certificates(tls.pair(folder)[1]))
-    found = f"Its certificate holds until {end:%Y-%m-%d}."
+    end = min(
+        certificate.not_valid_after_utc
+        for certificate in x509.load_pem_x509_certificates(tls.pair(folder)[1])
+    )
+    message = f"Its certificate holds until {end:%Y-%m-%d}."
     if (end - datetime.now(UTC)).days < LEAST_DAYS:
-        raise FailedPrecondition(found)
-    return found
+        raise FailedPrecondition(message)
+    return message
 
 
 def _health(addresses: str, settings: Settings) -> str:

@@ -1,4 +1,4 @@
-"""An installation's random secrets, and certificates from authorities of its own."""
+"""This module makes an installation's random secrets, and certificates from authorities of its own."""
 
 import ipaddress
 import secrets
@@ -33,7 +33,7 @@ def write(folder: Path, hosts: Sequence[str], days: int) -> list[str]:
             raise InvalidArgument(f"Others can enter {folder}. Give a new folder, or run: chmod 700 {folder}")
         for name in made:
             if name == ENVIRONMENT:
-                lines = "".join(f"{each}={secrets.token_hex(24)}\n" for each in _SECRETS)
+                lines = "".join(f"{variable}={secrets.token_hex(24)}\n" for variable in _SECRETS)
                 privacy.write_file(folder / name, lines.encode())
             else:
                 _write_certificates(folder / name, wanted[name], days)
@@ -43,7 +43,7 @@ def write(folder: Path, hosts: Sequence[str], days: int) -> list[str]:
 
 
 def _write_certificates(folder: Path, subjects: Sequence[x509.GeneralName], days: int) -> None:
-    """The authority's key is thrown away, so it can never vouch for anything else."""
+    """Writes a certificate and its authority, whose key is thrown away so that it signs nothing else."""
     signer, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
     issuer, now = _name(f"Snowsift {folder.name} authority {secrets.token_hex(4)}"), datetime.now(UTC)
 
@@ -67,7 +67,9 @@ def _write_certificates(folder: Path, subjects: Sequence[x509.GeneralName], days
         .add_extension(x509.SubjectAlternativeName(subjects), critical=False)
         .add_extension(uses, critical=False),
     }
-    files = {name: each.sign(signer, hashes.SHA256()).public_bytes(_PEM) for name, each in drafts.items()}
+    files = {
+        name: builder.sign(signer, hashes.SHA256()).public_bytes(_PEM) for name, builder in drafts.items()
+    }
     files[tls.KEY] = key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     folder.mkdir()
     folder.chmod(0o755)

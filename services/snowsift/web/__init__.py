@@ -1,1 +1,1 @@
-"""The web page: a gRPC client that renders HTML. docs/web.md is its manual."""
+"""The web page is a gRPC client that renders HTML."""

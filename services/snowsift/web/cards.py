@@ -1,4 +1,4 @@
-"""Questions, rendered ahead of time so that the browser shows the next without a call."""
+"""This module renders questions ahead of time, so that the browser shows the next without a call."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Annotated
@@ -11,8 +11,8 @@ from snowsift.text.places import depends_on_place
 from snowsift.v1.snowball_pb2 import Answer, Question, TermQuestion, Verdict
 from snowsift.web.context import RequestContext
 
-Held = Annotated[list[str], Body(embed=True, max_length=200)]
-"""The sentences' ids and the terms that the browser has in hand, or whose answers are on their way."""
+HeldIds = Annotated[list[str], Body(embed=True, max_length=200)]
+"""HeldIds are the sentences and terms that the browser has in hand, or whose answers are on their way."""
 
 
 def cards(
@@ -24,19 +24,23 @@ def cards(
     """Renders the questions. `restores` is the verdict that would stand again after an undo."""
     return [
         context.html(
-            "_term.html" if isinstance(each, TermQuestion) else "_card.html",
+            "_term.html" if isinstance(question, TermQuestion) else "_card.html",
             concept=None,
-            asked=each,
+            asked=question,
             restores=restores,
             depends_on_place=depends_on_place,
         )
-        for each in questions
-        if (each.term if isinstance(each, TermQuestion) else each.occurrence.sentence_id) not in held
+        for question in questions
+        if (question.term if isinstance(question, TermQuestion) else question.occurrence.sentence_id)
+        not in held
     ]
 
 
 def last_answered(context: RequestContext, given_here: Callable[[Answer], bool]) -> list[str]:
-    """For undo after a reload, which must not take back what was answered on another screen."""
+    """Renders the last question answered on this screen, so that undo works after a reload.
+
+    It must not take back what was answered on another screen.
+    """
     last = next(filter(given_here, _undoable(context)), None)
     if last is None:
         raise FailedPrecondition("You have no answer to undo.")
@@ -47,7 +51,7 @@ def last_answered(context: RequestContext, given_here: Callable[[Answer], bool])
     around = context.client.excerpt(
         context.corpus, shown.document_id, shown.index, revision=shown.revision, neighbours=1
     )
-    before, after = ("".join(each.text for each in side) for side in (around.before, around.after))
+    before, after = ("".join(sentence.text for sentence in side) for side in (around.before, around.after))
     return cards(
         context,
         [Question(occurrence=shown, before=before, after=after, origin=last.origin)],
@@ -56,14 +60,17 @@ def last_answered(context: RequestContext, given_here: Callable[[Answer], bool])
 
 
 def _undoable(context: RequestContext) -> Iterator[Answer]:
-    """Newest first. On a sentence that the reviewer went on to settle, an undo would take the settlement."""
+    """Yields the reviewer's answers that can be undone, newest first.
+
+    A sentence that the reviewer went on to settle is left out, since an undo would take the settlement.
+    """
     settled = set()
-    for each in context.client.answers(context.concept, reviewer=context.reviewer, newest_first=True):
-        if each.settles:
-            settled.add(each.occurrence.sentence_id)
+    for answer in context.client.answers(context.concept, reviewer=context.reviewer, newest_first=True):
+        if answer.settles:
+            settled.add(answer.occurrence.sentence_id)
         elif (
-            each.standing
-            and (each.term or each.occurrence.text)
-            and each.occurrence.sentence_id not in settled
+            answer.standing
+            and (answer.term or answer.occurrence.text)
+            and answer.occurrence.sentence_id not in settled
         ):
-            yield each
+            yield answer

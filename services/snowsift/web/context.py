@@ -1,4 +1,4 @@
-"""What every route is given: the reviewer, a client that calls in their name, and the ways to reply."""
+"""Every route gets a RequestContext: the reviewer, a client that calls in their name, and ways to reply."""
 
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -45,19 +45,19 @@ class RequestContext:
         )
 
     def _only_for(self, path: str, method: str = "GET") -> str:
-        """The attribute that hides a control from those whom its address would refuse."""
+        """Returns the attribute that hides a control from those whom its address would refuse."""
         return "" if self.visitor.may(method, f"/{path}") else " hidden"
 
     def show(self, template: str, **values: Any) -> Response:
         return HTMLResponse(self.html(template, **values))
 
     def here(self, suffix: str = "", **changes: object) -> str:
-        """This address with another query. A page token is kept only if it is given."""
+        """Returns this address with another query. A page token is kept only if it is given."""
         query = {**self.request.query_params, "token": "", **changes}
         return urls.link(self.request.url.path + suffix, **query)
 
     def go(self, path: str, /, **query: object) -> Response:
-        """A script is told where to go, because it would follow a redirect and fetch that page twice."""
+        """Redirects. A script is only told where to go, since it would otherwise fetch that page twice."""
         address = urls.link(path, **query)
         if failures.is_scripted(self.request):
             return Response(status_code=204, headers={"Location": address})

@@ -1,4 +1,4 @@
-"""The cookie that holds a browser's session.
+"""This module makes the cookie that holds a browser's session.
 
 A browser sends a cookie to every port of its host, and so to other homes' pages and to other users' servers.
 Each home's cookie therefore has its own name, and the session in it is encrypted. On loopback the key also

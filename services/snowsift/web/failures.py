@@ -1,4 +1,4 @@
-"""An error as a page, or as a message for the page's scripts, with what to do next."""
+"""This module turns an error into a page, or into a message for the page's scripts."""
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException

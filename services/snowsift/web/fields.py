@@ -1,4 +1,4 @@
-"""Numbers from forms and addresses, bounded so that each fits its field of a request."""
+"""These types read forms and addresses. Each number is bounded, so that it fits its field of a request."""
 
 from typing import Annotated
 
@@ -10,4 +10,4 @@ InQuery = Annotated[int, Query(ge=0, le=LARGEST)]
 InForm = Annotated[int, Form(ge=0, le=LARGEST)]
 Percent = Annotated[float, Form(ge=0, le=100)]
 Text = Annotated[str, Form()]
-Ticked = Annotated[bool, Form()]
+Checkbox = Annotated[bool, Form()]

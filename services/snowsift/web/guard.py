@@ -1,4 +1,4 @@
-"""What every request passes, whatever its route: the checks on the way in, and the headers on the way out."""
+"""The guard checks every request on its way in, and adds the security headers on the way out."""
 
 import logging
 from urllib.parse import urlencode, urlsplit
@@ -89,7 +89,7 @@ class Guard:
         return self._app if visitor.name or request.scope["path"] in _OPEN else _asking_to_sign_in(request)
 
     def _check_origin(self, request: Request) -> None:
-        """No page can forge these headers, so they stop forged requests without a token that could expire."""
+        """Refuses a forged request by headers that no page can set, since a token could expire."""
         headers = request.headers
         own = {f"{request.scope['scheme']}://{headers['host']}", self._origin} - {""}
         if headers.get("origin") not in own or headers.get("sec-fetch-site", "same-origin") != "same-origin":

@@ -1,4 +1,4 @@
-"""Who is at the browser, and how their session begins and ends."""
+"""This module finds out who is at the browser, and begins and ends their session."""
 
 import time
 from contextlib import suppress
@@ -27,13 +27,13 @@ _DAY = 24 * 3600
 @dataclass(frozen=True)
 class Visitor:
     name: str = ""
-    """Empty for someone who has not signed in."""
+    """The name is empty for someone who has not signed in."""
     session: str = field(default="", repr=False)
     roles: frozenset[tuple[str, str]] = frozenset()
-    """Each with its corpus's id."""
+    """Each role is paired with its corpus's id."""
 
     def may(self, method: str, path: str) -> bool:
-        """Only for leaving out what would be refused."""
+        """Returns whether the address would let them in. The page uses this only to hide controls."""
         corpus, any_of = permits.needed(method, path)
         held = {role for where, role in self.roles if where in (corpus, "-")}
         return not corpus or not held.isdisjoint({*any_of, "admin"})
@@ -54,13 +54,13 @@ class Identity:
         return self._cookie.session(request)
 
     def visitor(self, request: Request, session: str) -> Visitor:
-        """Raises PermissionDenied if they lack the role that the address needs."""
+        """Returns the session's visitor. Raises PermissionDenied if they lack the address's role."""
         attempt = request.method, request.scope["path"]
         try:
             caller = self._client(session).caller(*permits.needed(*attempt), attempt=" ".join(attempt))
         except Unauthenticated:
             return Visitor()
-        roles = ((names.last(each.corpus), word(Role, each.role)) for each in caller.grants)
+        roles = ((names.last(grant.corpus), word(Role, grant.role)) for grant in caller.grants)
         return Visitor(caller.user, session, frozenset(roles))
 
     def holder(self, token: str) -> Caller | None:

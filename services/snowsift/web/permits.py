@@ -1,4 +1,4 @@
-"""The roles that each address needs.
+"""This module lists the roles that each address needs.
 
 The services refuse what a caller may not do. This lets the page refuse it first, before a form is shown or an
 upload is read.
@@ -33,7 +33,7 @@ _ROLES = {
 
 
 def needed(method: str, path: str) -> tuple[str, tuple[str, ...]]:
-    """The corpus, if the path has one, and the roles that will do beside admin."""
+    """Returns the corpus, if the path has one, and the roles that will do beside admin."""
     if re.fullmatch("(?s)/people(/.*)?", path):
         return "-", _ADMIN
     if not (within := re.fullmatch("(?s)/corpora/([^/]+)(.*)", path)):

@@ -17,10 +17,10 @@ USUAL_ADDRESS = "127.0.0.1:8051"
 
 
 class PageServer:
-    """Listens from the start, so that a bad address is refused before any service starts."""
+    """A PageServer listens from the start, so that a bad address is refused before any service starts."""
 
     def __init__(self, listen: str, settings: Settings) -> None:
-        """Without `listen`, at the usual address, or on any free port if that is taken."""
+        """Listens at `listen`. Without it, takes the usual address, or any free port if that is in use."""
         listening.check(listen or USUAL_ADDRESS, settings, has_tls=bool(settings.tls_folder))
         self._settings, (self._host, _) = settings, listening.split(listen or USUAL_ADDRESS)
         if not listening.is_loopback(self._host) and not settings.web_url:
@@ -32,7 +32,7 @@ class PageServer:
         self.url = settings.web_url or f"{scheme}://{self._host}:{self._socket.getsockname()[1]}/"
 
     def start(self, services: str, *, is_own: bool = False) -> None:
-        """`services` is the address of the gRPC server, which may be this process's own loopback port."""
+        """Serves the page. `services` is the gRPC server's address, which may be this process's own."""
         on_loopback = listening.is_loopback(self._host)
         identity = Identity(services, self._settings, tls=False if is_own else None, on_loopback=on_loopback)
         folder = self._settings.tls_folder

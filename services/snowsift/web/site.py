@@ -48,7 +48,7 @@ SCREENS = (
 
 
 def create(identity: Identity, settings: Settings, host: str) -> FastAPI:
-    """The page keeps no state, so a restart or another replica changes nothing for a browser."""
+    """Builds the app. It keeps no state, so a restart or another replica changes nothing for a browser."""
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.identity, app.state.provider, app.state.url = identity, Provider.of(settings), settings.web_url
     for screen in SCREENS:

@@ -1,4 +1,4 @@
-"""Tables as files to download, in which text stays text."""
+"""This module turns tables into files to download, in which text stays text."""
 
 import csv
 import io
@@ -17,7 +17,7 @@ from snowsift.web.context import download
 
 Kind = Literal["csv", "tsv", "xlsx"]
 Table = Sequence[Sequence[Any]]
-"""The first row has the columns' names."""
+"""A Table's first row has the columns' names."""
 
 _XLSX_ROWS = 1 << 20
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"

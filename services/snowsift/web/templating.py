@@ -1,4 +1,4 @@
-"""The templates, and the few functions that they call. Everything that they print is escaped."""
+"""This module renders the templates, and defines their functions. Everything that they print is escaped."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -19,9 +19,9 @@ def render(template: str, **values: Any) -> str:
 
 
 def marked(text: str, mentions: Iterable[Any]) -> Markup:
-    """The text, with each mention's `start` to `end` highlighted."""
+    """Returns the text, with each mention's `start` to `end` highlighted."""
     html, at = Markup(), 0
-    for start, end in sorted((each.start, each.end) for each in mentions):
+    for start, end in sorted((mention.start, mention.end) for mention in mentions):
         if end > (start := max(start, at)):
             html += Markup("{}<mark>{}</mark>").format(text[at:start], text[start:end])
             at = end

@@ -1,4 +1,4 @@
-"""Addresses within the page. Most are a resource's name, after a slash."""
+"""This module builds addresses within the page. Most are a resource's name, after a slash."""
 
 from urllib.parse import urlencode
 
@@ -9,13 +9,13 @@ CONCEPT = f"{CORPUS}/concepts/{{concept}}"
 
 
 def link(path: str, /, **query: object) -> str:
-    """Leaves out the empty values."""
+    """Returns the address of a path with a query, from which empty values are left out."""
     given = urlencode({key: value for key, value in query.items() if value not in ("", None)})
     return f"/{path.lstrip('/')}?{given}".removesuffix("?")
 
 
 def place(corpus: str, occurrence: Occurrence, screen: str = "document") -> str:
-    """A document's id goes in the query, since browsers and proxies rewrite slashes and dots in a path."""
+    """Returns an occurrence's address. The id is in the query, as browsers and proxies rewrite paths."""
     return link(
         f"{corpus}/{screen}",
         id=occurrence.document_id,

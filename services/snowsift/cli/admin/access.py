@@ -1,4 +1,4 @@
-"""`snowsift token`, `role`, `whoami` and `access-log`."""
+"""This module defines `snowsift token`, `role`, `whoami` and `access-log`."""
 
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -9,7 +9,7 @@ import typer
 
 from snowsift import names
 from snowsift.cli.output import Format, print_rows, say
-from snowsift.cli.session import Formatted, Server, connect
+from snowsift.cli.session import OutputFormat, Server, connect
 from snowsift.errors import InvalidArgument, NotFound
 from snowsift.presentation.rows import Row, moment, word
 from snowsift.runtime.access import users
@@ -17,8 +17,8 @@ from snowsift.v1 import access_pb2 as pb
 
 token_app = typer.Typer(no_args_is_help=True, help="Make, list and revoke API tokens.")
 role_app = typer.Typer(no_args_is_help=True, help="Grant and remove roles in a corpus.")
-AnyCorpus = Annotated[str, typer.Argument(metavar="CORPUS", help="Or - for every corpus.")]
-Member = Annotated[str, typer.Argument(metavar="MEMBER", help="user:NAME or group:NAME.")]
+AnyCorpus = Annotated[str, typer.Argument(metavar="CORPUS", help="The corpus, or - for every corpus.")]
+Member = Annotated[str, typer.Argument(metavar="MEMBER", help="The member, as user:NAME or group:NAME.")]
 _ENTRY = ("time", "user", "action", "method", "resource", "documents", "detail", "outcome")
 
 
@@ -29,10 +29,15 @@ class Role(StrEnum):
     ADMIN = "admin"
 
 
+Roles = Annotated[list[Role], typer.Argument(help="Any of reader, reviewer, ingester and admin.")]
+
+
 @token_app.command()
 def create(
-    user: str,
-    days: Annotated[int | None, typer.Option(min=1, max=36500, help="By default it never lapses.")] = None,
+    user: Annotated[str, typer.Argument(help="The name of a person or a system.")],
+    days: Annotated[
+        int | None, typer.Option(min=1, max=36500, help="How many days it holds. By default it never lapses.")
+    ] = None,
     server: Server = "",
 ) -> None:
     """Print a new token for a user or a system. It is shown only this once."""
@@ -43,14 +48,14 @@ def create(
 
 
 @token_app.command("list")
-def list_tokens(form: Formatted = Format.TABLE, server: Server = "") -> None:
+def list_tokens(form: OutputFormat = Format.TABLE, server: Server = "") -> None:
     """List the API tokens, without their secrets."""
     with connect(server) as client:
         rows = [
-            {"token": each.token_id, "user": each.user, "creator": each.creator}
-            | {"created": moment(each.create_time), "lapses": moment(each.expire_time)}
-            | {"revoked": moment(each.revoke_time)}
-            for each in client.tokens()
+            {"token": token.token_id, "user": token.user, "creator": token.creator}
+            | {"created": moment(token.create_time), "lapses": moment(token.expire_time)}
+            | {"revoked": moment(token.revoke_time)}
+            for token in client.tokens()
         ]
     if not print_rows(rows, form, ("token", "user", "creator", "created", "lapses", "revoked")):
         say("There is no token.")
@@ -58,7 +63,7 @@ def list_tokens(form: Formatted = Format.TABLE, server: Server = "") -> None:
 
 @token_app.command()
 def revoke(
-    token: Annotated[str, typer.Argument(help="Its id, from `snowsift token list`.")] = "",
+    token: Annotated[str, typer.Argument(help="The token's id, from `snowsift token list`.")] = "",
     user: Annotated[str, typer.Option(help="Revoke all of this user's tokens and sessions.")] = "",
     server: Server = "",
 ) -> None:
@@ -71,7 +76,7 @@ def revoke(
 
 
 @role_app.command()
-def grant(corpus: AnyCorpus, member: Member, roles: list[Role], server: Server = "") -> None:
+def grant(corpus: AnyCorpus, member: Member, roles: Roles, server: Server = "") -> None:
     """Give a member one or more roles."""
     with connect(server) as client:
         for role in roles:
@@ -80,7 +85,12 @@ def grant(corpus: AnyCorpus, member: Member, roles: list[Role], server: Server =
 
 
 @role_app.command()
-def remove(corpus: AnyCorpus, member: Member, role: Role, server: Server = "") -> None:
+def remove(
+    corpus: AnyCorpus,
+    member: Member,
+    role: Annotated[Role, typer.Argument(help="The role to take away.")],
+    server: Server = "",
+) -> None:
     """Take a role away."""
     wanted = names.last(corpus), _member_key(member), role
     with connect(server) as client:
@@ -92,7 +102,7 @@ def remove(corpus: AnyCorpus, member: Member, role: Role, server: Server = "") -
 
 
 @role_app.command("list")
-def list_roles(corpus: AnyCorpus = "-", form: Formatted = Format.TABLE, server: Server = "") -> None:
+def list_roles(corpus: AnyCorpus = "-", form: OutputFormat = Format.TABLE, server: Server = "") -> None:
     """List the roles that hold in a corpus."""
     with connect(server) as client:
         rows = list(map(_grant_row, client.grants(corpus)))
@@ -100,23 +110,27 @@ def list_roles(corpus: AnyCorpus = "-", form: Formatted = Format.TABLE, server: 
         say("No role is granted.")
 
 
-def whoami(form: Formatted = Format.TABLE, server: Server = "") -> None:
+def whoami(form: OutputFormat = Format.TABLE, server: Server = "") -> None:
     """Print who the server takes you for, and your roles."""
     with connect(server) as client:
         caller = client.caller()
-    rows = [{**_grant_row(each), "user": caller.user} for each in caller.grants]
+    rows = [{**_grant_row(grant), "user": caller.user} for grant in caller.grants]
     if not print_rows(rows, form, ("user", "corpus", "role")):
         say(f"{caller.user} has no role yet.")
 
 
 def access_log(
     corpus: AnyCorpus = "-",
-    user: Annotated[str, typer.Option(help="Only this user's calls.")] = "",
-    action: Annotated[str, typer.Option(help="Such as read, answer, export, promote or delete.")] = "",
-    document: Annotated[str, typer.Option(help="Only the calls that named or showed this document.")] = "",
-    since: Annotated[datetime | None, typer.Option(help="In UTC.")] = None,
-    limit: Annotated[int, typer.Option(min=0, help="0 for all.")] = 100,
-    form: Formatted = Format.TABLE,
+    user: Annotated[str, typer.Option(help="List only this user's calls.")] = "",
+    action: Annotated[str, typer.Option(help="List only this action, such as read, export or delete.")] = "",
+    document: Annotated[
+        str, typer.Option(help="List only the calls that named or showed this document.")
+    ] = "",
+    since: Annotated[
+        datetime | None, typer.Option(help="List only the calls from this time on, in UTC.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=0, help="The most entries to print, or 0 for all.")] = 100,
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """List who read, answered, exported, promoted or deleted what, newest first."""
@@ -157,6 +171,6 @@ def _entry_row(entry: pb.AccessLogEntry) -> Row:
 
 
 def _shortened(row: Row) -> Row:
-    """A list of findings names hundreds of documents, which no table has room for."""
+    """Counts an entry's documents in place of listing them, since a table has no room for hundreds."""
     documents = row["documents"] or []
     return {**row, "documents": f"{len(documents):,} documents"} if len(documents) > 2 else row

@@ -1,4 +1,4 @@
-"""`snowsift operation` and `snowsift parked`."""
+"""This module defines `snowsift operation` and `snowsift parked`."""
 
 from itertools import islice
 from typing import Annotated
@@ -10,7 +10,7 @@ from google.rpc import code_pb2
 
 from snowsift import names
 from snowsift.cli.output import Format, print_rows, say
-from snowsift.cli.session import CorpusName, Formatted, Server, connect
+from snowsift.cli.session import CorpusName, OutputFormat, Server, connect
 from snowsift.presentation.rows import Row, moment
 from snowsift.v1.common_pb2 import OperationMetadata
 
@@ -20,9 +20,9 @@ app = typer.Typer(no_args_is_help=True, help="List and cancel imports, trainings
 @app.command("list")
 def list_operations(
     corpus: CorpusName,
-    running: Annotated[bool, typer.Option("--running", help="Only those that have not ended.")] = False,
-    limit: Annotated[int, typer.Option(min=1)] = 50,
-    form: Formatted = Format.TABLE,
+    running: Annotated[bool, typer.Option("--running", help="List only those that have not ended.")] = False,
+    limit: Annotated[int, typer.Option(min=1, help="The most operations to print.")] = 50,
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """List a corpus's operations, newest first."""
@@ -32,7 +32,11 @@ def list_operations(
 
 
 @app.command()
-def cancel(corpus: CorpusName, operation: str, server: Server = "") -> None:
+def cancel(
+    corpus: CorpusName,
+    operation: Annotated[str, typer.Argument(help="The operation's id, from `snowsift operation list`.")],
+    server: Server = "",
+) -> None:
     """Cancel an operation. One whose work is already done is left as it is."""
     name = f"corpora/{names.last(corpus)}/operations/{names.last(operation)}"
     with connect(server) as client:
@@ -41,22 +45,24 @@ def cancel(corpus: CorpusName, operation: str, server: Server = "") -> None:
 
 
 def parked(
-    corpus: Annotated[str, typer.Argument(help="By default all, with the messages that name none.")] = "-",
-    form: Formatted = Format.TABLE,
+    corpus: Annotated[
+        str, typer.Argument(help="The corpus, or - for all, with the messages that name none.")
+    ] = "-",
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """List the intake messages that were refused, with the cause of each."""
     with connect(server) as client:
         rows = [
             {
-                "message": each.message_id,
-                "inbox": each.inbox,
-                "corpus": names.last(each.corpus),
-                "document": each.document_id,
-                "cause": each.cause,
-                "time": moment(each.park_time),
+                "message": message.message_id,
+                "inbox": message.inbox,
+                "corpus": names.last(message.corpus),
+                "document": message.document_id,
+                "cause": message.cause,
+                "time": moment(message.park_time),
             }
-            for each in client.parked_messages(corpus)
+            for message in client.parked_messages(corpus)
         ]
     if not print_rows(rows, form, ("message", "inbox", "corpus", "document", "cause", "time")):
         say("No message is parked.")

@@ -1,4 +1,4 @@
-"""`snowsift sign-in`, `invite` and `people`."""
+"""This module defines `snowsift sign-in`, `invite` and `people`."""
 
 from datetime import timedelta
 from typing import Annotated
@@ -6,17 +6,19 @@ from typing import Annotated
 import typer
 
 from snowsift import names
-from snowsift.cli.admin.access import Role, where
+from snowsift.cli.admin.access import Role, Roles, where
 from snowsift.cli.output import Format, print_rows, say
-from snowsift.cli.session import Formatted, Server, connect, settings
+from snowsift.cli.session import OutputFormat, Server, connect, settings
 from snowsift.client import Client
 from snowsift.errors import FailedPrecondition, PermissionDenied
 from snowsift.presentation.rows import Row, moment, word
 from snowsift.v1 import access_pb2 as pb
 
 app = typer.Typer(no_args_is_help=True, help="List who has access, change their roles, and remove them.")
-User = Annotated[str, typer.Argument(metavar="NAME")]
-InCorpus = Annotated[str, typer.Option("--corpus", help="Where the role holds. By default in every corpus.")]
+User = Annotated[str, typer.Argument(metavar="NAME", help="The person's name.")]
+InCorpus = Annotated[
+    str, typer.Option("--corpus", help="The corpus in which the role holds, or - for every corpus.")
+]
 _COLUMNS = ("user", "roles", "sessions", "tokens", "invited_until")
 
 
@@ -39,10 +41,11 @@ def sign_in(server: Server = "") -> None:
 def invite(
     user: User,
     role: Annotated[
-        Role | None, typer.Option(help="Without one, someone who has access already gets a new link.")
+        Role | None,
+        typer.Option(help="The role to give. Without one, someone who has access gets a new link."),
     ] = None,
     corpus: InCorpus = "-",
-    days: Annotated[int, typer.Option(min=1, max=30, help="How long the link holds.")] = 7,
+    days: Annotated[int, typer.Option(min=1, max=30, help="How many days the link holds.")] = 7,
     server: Server = "",
 ) -> None:
     """Give a colleague a role, and print a link that signs them in to the web page once."""
@@ -54,7 +57,7 @@ def invite(
 
 
 @app.command("list")
-def list_people(form: Formatted = Format.TABLE, server: Server = "") -> None:
+def list_people(form: OutputFormat = Format.TABLE, server: Server = "") -> None:
     """List everyone who has a role or a way to sign in."""
     with connect(server) as client:
         rows = list(map(_row, client.people()))
@@ -63,7 +66,7 @@ def list_people(form: Formatted = Format.TABLE, server: Server = "") -> None:
 
 
 @app.command("set-role")
-def set_role(user: User, roles: list[Role], corpus: InCorpus = "-", server: Server = "") -> None:
+def set_role(user: User, roles: Roles, corpus: InCorpus = "-", server: Server = "") -> None:
     """Give someone these roles in place of those that they have there."""
     with connect(server) as client:
         person = client.set_roles(user, roles, corpus)
@@ -86,7 +89,7 @@ def _print_link(client: Client, link: pb.Token) -> None:
 
 
 def _roles(person: pb.Person) -> str:
-    held = [f"{word(pb.Role, each.role)} in {where(names.last(each.corpus))}" for each in person.grants]
+    held = [f"{word(pb.Role, grant.role)} in {where(names.last(grant.corpus))}" for grant in person.grants]
     return ", ".join(["owner", *held] if person.is_owner else held)
 
 

@@ -1,4 +1,4 @@
-"""`snowsift serve`, `worker` and `triton-repository`."""
+"""This module defines `snowsift serve`, `worker` and `triton-repository`."""
 
 import os
 import shlex
@@ -31,14 +31,14 @@ def serve(
     services: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[SERVICE...]", help=f"{', '.join(SERVICES)}, gateway or web. By default all."
+            metavar="[SERVICE...]", help=f"Any of {', '.join(SERVICES)}, gateway and web. By default all."
         ),
     ] = None,
     listen: Annotated[
-        str, typer.Option(metavar="HOST:PORT", help="For gRPC. By default 127.0.0.1:50051.")
+        str, typer.Option(metavar="HOST:PORT", help="Where to serve gRPC. By default 127.0.0.1:50051.")
     ] = "",
     web: Annotated[
-        str, typer.Option(metavar="HOST:PORT", help="For the page. By default 127.0.0.1:8051.")
+        str, typer.Option(metavar="HOST:PORT", help="Where to serve the web page. By default 127.0.0.1:8051.")
     ] = "",
     server: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="The server to call for what does not run here.")
@@ -47,39 +47,39 @@ def serve(
     """Serve gRPC and the web page until SIGTERM or Ctrl-C. It prints a link that signs you in."""
     from snowsift import app
 
-    given = settings().model_copy(update={"server": server or settings().server})
-    chosen, listen = services or [*SERVICES, WEB], listen or given.listen
-    hosted, own, lines = [each for each in chosen if each != WEB], "", []
+    config = settings().model_copy(update={"server": server or settings().server})
+    chosen, listen = services or [*SERVICES, WEB], listen or config.listen
+    hosted, own, lines = [service for service in chosen if service != WEB], "", []
     with ExitStack() as stack:
-        ports = _ports(given, " ".join(services or ["all"]), stack)
-        page = _page_server(web or given.web_listen, given) if WEB in chosen else None
+        ports = _ports(config, " ".join(services or ["all"]), stack)
+        page = _page_server(web or config.web_listen, config) if WEB in chosen else None
         if hosted:
-            node = _start(given, hosted, listen, stack)
+            node = _start(config, hosted, listen, stack)
             own = node.own_address if app.GATEWAY in hosted or set(hosted) >= set(SERVICES) else ""
             lines.append(f"Serving {', '.join(hosted)} on {node.address}")
-            if given.metrics_listen:
+            if config.metrics_listen:
                 node.publish_backlog()
-            if given.health_listen:
+            if config.health_listen:
                 node.warm_up()
         if page:
-            behind = own or given.server or listen
+            behind = own or config.server or listen
             page.start(behind, is_own=bool(own))
             stack.callback(page.stop, DRAIN_SECONDS)
             is_whole = set(hosted) >= set(SERVICES)
-            if is_whole or not given.token:
-                _register(given, stack).publish(page=page.url)
-                lines += _way_in(given, page.url, behind, is_own=bool(own), is_whole=is_whole)
+            if is_whole or not config.token:
+                _register(config, stack).publish(page=page.url)
+                lines += _sign_in_lines(config, page.url, behind, is_own=bool(own), is_whole=is_whole)
             else:
                 lines.append(f"Open the web page at {page.url}")
         stack.callback(ports.leaving)
         app.wait_for_signal(lambda: _announce(ports, lines))
 
 
-def _way_in(given: Settings, url: str, services: str, *, is_own: bool, is_whole: bool) -> list[str]:
+def _sign_in_lines(config: Settings, url: str, services: str, *, is_own: bool, is_whole: bool) -> list[str]:
     """Returns the lines that lead to the page. They hold no link where others are likely to read the log."""
-    home = f"SNOWSIFT_HOME={shlex.quote(str(given.home))} " if os.environ.get("SNOWSIFT_HOME") else ""
+    home = f"SNOWSIFT_HOME={shlex.quote(str(config.home))} " if os.environ.get("SNOWSIFT_HOME") else ""
     command = f"{home}{own_command()} sign-in" + ("" if is_whole else f" --server {services}")
-    if not (given.token or logs.is_json()):
+    if not (config.token or logs.is_json()):
         tls = False if is_own else None
         with suppress(SnowsiftError), Client(services, tls=tls, timeout=LINK_SECONDS, patience=0) as client:
             return [
@@ -89,14 +89,14 @@ def _way_in(given: Settings, url: str, services: str, *, is_own: bool, is_whole:
     return [f"Open the web page at {url}", f"For a link that signs you in, run: {command}"]
 
 
-def _register(given: Settings, stack: ExitStack) -> Registration:
-    return stack.enter_context(closing(Registration(given.home, given.token)))
+def _register(config: Settings, stack: ExitStack) -> Registration:
+    return stack.enter_context(closing(Registration(config.home, config.token)))
 
 
-def _ports(given: Settings, process: str, stack: ExitStack) -> "Ports":
+def _ports(config: Settings, process: str, stack: ExitStack) -> "Ports":
     from snowsift.runtime.telemetry.ports import Ports
 
-    return Ports(given, process, stack)
+    return Ports(config, process, stack)
 
 
 def _announce(ports: "Ports", lines: list[str]) -> None:
@@ -105,31 +105,33 @@ def _announce(ports: "Ports", lines: list[str]) -> None:
         tell(line)
 
 
-def _page_server(listen: str, given: Settings) -> "PageServer":
+def _page_server(listen: str, config: Settings) -> "PageServer":
     from snowsift.web.server import PageServer
 
-    return PageServer(listen, given)
+    return PageServer(listen, config)
 
 
-def _start(given: Settings, services: list[str], listen: str, stack: ExitStack) -> "Node":
-    """Leaves it to `stack` to stop them."""
+def _start(config: Settings, services: list[str], listen: str, stack: ExitStack) -> "Node":
+    """Starts the services in this process, and leaves it to `stack` to stop them."""
     from snowsift import app
 
     if not set(services) >= set(SERVICES):
         # With a token of its own it needs no home, which a container may be unable to write.
-        registration = None if given.token else _register(given, stack)
-        node = app.Node(given, services, listen, registration.token if registration else given.token)
+        registration = None if config.token else _register(config, stack)
+        node = app.Node(config, services, listen, registration.token if registration else config.token)
         stack.callback(node.stop, DRAIN_SECONDS)
         if registration:
             registration.publish(node.address, node.own_address)
             stack.callback(registration.close)
         node.start()
         return node
-    listening.check(listen, given, has_tls=bool(given.tls_folder or given.mtls_folder))
-    embedded = Embedded(given)
-    embedded.host(given, listen, given.token)
+    listening.check(listen, config, has_tls=bool(config.tls_folder or config.mtls_folder))
+    embedded = Embedded(config)
+    embedded.host(config, listen, config.token)
     if embedded.node is None:
-        raise FailedPrecondition(f"Another snowsift process is serving {given.home}. End it, or wait for it.")
+        raise FailedPrecondition(
+            f"Another snowsift process is serving {config.home}. End it, or wait for it."
+        )
     stack.callback(embedded.close, DRAIN_SECONDS)
     return embedded.node
 
@@ -137,7 +139,7 @@ def _start(given: Settings, services: list[str], listen: str, stack: ExitStack) 
 def worker(
     queues: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[QUEUE...]", help=f"{', '.join(QUEUES)} or intake. By default all."),
+        typer.Argument(metavar="[QUEUE...]", help=f"Any of {', '.join(QUEUES)} and intake. By default all."),
     ] = None,
     concurrency: Annotated[int, typer.Option(min=1, max=256, help="How many tasks to run at once.")] = 4,
 ) -> None:
@@ -147,13 +149,13 @@ def worker(
     chosen = queues or [*QUEUES, *([app.INTAKE] if settings().intake_url else [])]
     with ExitStack() as stack:
         ports = _ports(settings(), f"worker {' '.join(chosen)}", stack)
-        given = settings().model_copy(
+        config = settings().model_copy(
             update={"token": settings().token or _register(settings(), stack).token}
         )
-        app.work(given, chosen, concurrency, lambda: _announce(ports, [f"Working on {', '.join(chosen)}"]))
+        app.work(config, chosen, concurrency, lambda: _announce(ports, [f"Working on {', '.join(chosen)}"]))
 
 
-def triton_repository(folder: Path) -> None:
+def triton_repository(folder: Annotated[Path, typer.Argument(help="The repository's folder.")]) -> None:
     """Write a Triton model repository for the encoder that SNOWSIFT_ENCODER names."""
     from snowsift import app
 

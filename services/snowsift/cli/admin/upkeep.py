@@ -1,4 +1,4 @@
-"""The commands that work on the stores themselves, and not through a server."""
+"""This module defines the commands that work on the stores themselves, and not through a server."""
 
 from collections import Counter
 from dataclasses import asdict
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from snowsift.cli.output import Bars, Format, print_rows, say
-from snowsift.cli.session import Formatted, settings, tell
+from snowsift.cli.session import OutputFormat, settings, tell
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.presentation.rows import plain
 from snowsift.text.plurals import count
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 ROWS_FOR_A_CHECK = 50
 
 
-def doctor(form: Formatted = Format.TABLE) -> None:
+def doctor(form: OutputFormat = Format.TABLE) -> None:
     """Check everything that Snowsift depends on and all that it stores, and say how to mend what fails."""
     from snowsift.upkeep.doctor import examine
 
@@ -47,7 +47,7 @@ def migrate() -> None:
         tell("SNOWSIFT_ADMIN_TOKEN now signs in as `admin`, who is admin in every corpus.")
 
 
-def backup(folder: Path) -> None:
+def backup(folder: Annotated[Path, typer.Argument(help="A new or empty folder for the backup.")]) -> None:
     """Copy the whole store into a new folder. The services can go on running."""
     from snowsift.upkeep import backups
 
@@ -69,7 +69,7 @@ def backup(folder: Path) -> None:
 
 
 def restore(
-    folder: Path,
+    folder: Annotated[Path, typer.Argument(help="The backup's folder.")],
     skip_damaged: Annotated[
         bool, typer.Option("--skip-damaged", help="Restore what is sound, and leave out damaged files.")
     ] = False,
@@ -87,27 +87,27 @@ def restore(
 
 
 def make_secrets(
-    folder: Path,
+    folder: Annotated[Path, typer.Argument(help="A private folder for the secrets.")],
     hosts: Annotated[
-        list[str] | None, typer.Option("--host", help="A name that callers use. localhost is always one.")
+        list[str] | None, typer.Option("--host", help="A host name for the certificate, beside localhost.")
     ] = None,
-    days: Annotated[int, typer.Option(min=1, max=3650, help="How long the certificates hold.")] = 365,
+    days: Annotated[int, typer.Option(min=1, max=3650, help="How many days the certificates hold.")] = 365,
 ) -> None:
-    """Write tokens, passwords and certificates for an installation. Those in the folder are kept."""
+    """Write tokens, passwords and certificates for an installation. Existing ones are kept."""
     from snowsift.upkeep import secrets
 
     made = secrets.write(folder, [*(hosts or []), "localhost", "127.0.0.1"], days)
     say(
         f"Wrote {', '.join(made)} in {folder}."
         if made
-        else f"{folder} has all. Remove one to have it made anew."
+        else f"{folder} has every secret already. Remove one to have it made again."
     )
 
 
 def fetch_encoder(
-    folder: Path,
+    folder: Annotated[Path, typer.Argument(help="The folder to copy the files into.")],
     url: Annotated[
-        str, typer.Option(envvar="ENCODER_URL", help="Its place, in the form of SNOWSIFT_BLOB_URL.")
+        str, typer.Option(envvar="ENCODER_URL", help="Where the files are, in the form of SNOWSIFT_BLOB_URL.")
     ],
 ) -> None:
     """Copy an encoder's files from a bucket into a folder, for SNOWSIFT_ENCODER."""

@@ -1,4 +1,4 @@
-"""`snowsift gwas`."""
+"""This package defines `snowsift gwas`."""
 
 import typer
 

@@ -1,4 +1,4 @@
-"""`snowsift gwas label`, `evaluate` and `check`: what the curated rows and the text say of each other."""
+"""This module defines `snowsift gwas label`, `evaluate` and `check`, which compare rows with the text."""
 
 import json
 import sys
@@ -14,7 +14,7 @@ from google.longrunning.operations_pb2 import Operation
 from snowsift.cli.gwas import extracting, sending
 from snowsift.cli.gwas.sending import ArticleReporter
 from snowsift.cli.output import Bars, Format, print_rows, write_file, write_table
-from snowsift.cli.session import Formatted, Server, connect
+from snowsift.cli.session import OutputFormat, Server, connect
 from snowsift.client import GWAS_CORPUS, Client, CuratedFiles, InvalidArgument
 from snowsift.presentation.rows import Row
 from snowsift.text.plurals import count
@@ -32,36 +32,42 @@ def label(
     ancestry: sending.Ancestry = None,
     trait_mappings: sending.Mappings = None,
     synonyms: sending.Synonyms = None,
-    estimator: Annotated[str, typer.Option(help="paper, dawid-skene or majority.")] = "paper",
+    estimator: Annotated[
+        str, typer.Option(help="How to weigh the votes: paper, dawid-skene or majority.")
+    ] = "paper",
     voters: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the voters' figures here, as CSV.")
     ] = None,
     corpus: sending.Corpus = GWAS_CORPUS,
-    form: Formatted = Format.JSONL,
+    form: OutputFormat = Format.JSONL,
     server: Server = "",
 ) -> None:
     """Print each passage with its committee's votes, its probability and its cost."""
-    account, bars = ArticleReporter(), Bars()
-    files = account.curated(articles, studies, ancestry, trait_mappings, synonyms)
+    reporter, bars = ArticleReporter(), Bars()
+    files = reporter.curated(articles, studies, ancestry, trait_mappings, synonyms)
     _check_writable(voters)
     with connect(server, bars) as client:
         operation, summary = sending.run_job(
             client,
             lambda sent: client.start_gwas_labeling(files, estimator=estimator, corpus=corpus, sent=sent),
             pb.LabelArticlesResponse,
-            account,
+            reporter,
             bars,
         )
-        names = {each.name: [voter.name for voter in each.voters] for each in summary.committees}
+        names = {
+            committee.name: [voter.name for voter in committee.voters] for committee in summary.committees
+        }
         with _results(client, operation) as results:
-            passages = (each for response in results for each in response.passages)
-            print_rows((_passage(each, names[each.committee]) for each in passages), form, _PASSAGES, _BRIEF)
+            passages = (passage for response in results for passage in response.passages)
+            print_rows(
+                (_passage(passage, names[passage.committee]) for passage in passages), form, _PASSAGES, _BRIEF
+            )
     rows = _voter_rows(summary)
     with redirect_stdout(sys.stderr):
         print_rows(rows, Format.TABLE, _VOTERS)
     if voters:
         write_table(voters, [_VOTERS, *(list(row.values()) for row in rows)])
-    account.exit()
+    reporter.exit()
 
 
 def evaluate(
@@ -71,17 +77,17 @@ def evaluate(
     trait_mappings: sending.Mappings = None,
     synonyms: sending.Synonyms = None,
     recipe: sending.Recipe = "default",
-    folds: Annotated[int, typer.Option(min=2, max=20)] = 5,
+    folds: Annotated[int, typer.Option(min=2, max=20, help="How many folds to split the articles into.")] = 5,
     extractions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the held-out extractions, as JSON Lines.")
     ] = None,
     corpus: sending.Corpus = GWAS_CORPUS,
-    form: Formatted = Format.TABLE,
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Measure a recipe by cross-validation: train without each fold's rows, and extract from its articles."""
-    account, bars = ArticleReporter(), Bars()
-    files = account.curated(articles, studies, ancestry, trait_mappings, synonyms)
+    reporter, bars = ArticleReporter(), Bars()
+    files = reporter.curated(articles, studies, ancestry, trait_mappings, synonyms)
     _check_writable(extractions)
     with connect(server, bars) as client:
         operation, result = sending.run_job(
@@ -95,7 +101,7 @@ def evaluate(
                 sent=sent,
             ),
             pb.GwasEvaluation,
-            account,
+            reporter,
             bars,
         )
         scores = {name: _figure(value) for name, value in sorted(result.scores.items())}
@@ -107,9 +113,13 @@ def evaluate(
             print_rows([row], form, list(row))
         if extractions:
             with _results(client, operation) as results:
-                lines = [json.dumps(extracting.line(each)) for some in results for each in some.extractions]
+                lines = [
+                    json.dumps(extracting.line(extraction))
+                    for some in results
+                    for extraction in some.extractions
+                ]
             write_file(extractions, "".join(f"{line}\n" for line in lines).encode())
-    account.exit()
+    reporter.exit()
 
 
 def check(
@@ -118,43 +128,43 @@ def check(
     ancestry: sending.Ancestry = None,
     trait_mappings: sending.Mappings = None,
     synonyms: sending.Synonyms = None,
-    form: Formatted = Format.TABLE,
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """List the curated values that the articles' text does not support, to be rechecked. Stores nothing."""
-    account, bars = ArticleReporter(), Bars()
-    files = account.curated(articles, studies, ancestry, trait_mappings, synonyms)
+    reporter, bars = ArticleReporter(), Bars()
+    files = reporter.curated(articles, studies, ancestry, trait_mappings, synonyms)
     with connect(server, bars) as client:
-        check_rows(client, files, form, account, bars)
-    account.exit()
+        check_rows(client, files, form, reporter, bars)
+    reporter.exit()
 
 
 def check_rows(
-    client: Client, files: CuratedFiles, form: Format, account: ArticleReporter, bars: Bars
+    client: Client, files: CuratedFiles, form: Format, reporter: ArticleReporter, bars: Bars
 ) -> None:
     def doubts() -> Iterator[Row]:
         total = 1 if isinstance(files.articles, str | Path) else len(files.articles)
-        account.show(bars, "Checking", total)
+        reporter.show(bars, "Checking", total)
         for response in client.check_gwas(files):
-            account.note(response.article)
-            account.show(bars, "Checking", total)
-            for each in response.doubts:
-                yield {"pmid": response.article.pmid} | {name: getattr(each, name) for name in _DOUBTS[1:]}
+            reporter.note(response.article)
+            reporter.show(bars, "Checking", total)
+            for doubt in response.doubts:
+                yield {"pmid": response.article.pmid} | {name: getattr(doubt, name) for name in _DOUBTS[1:]}
         bars.hide("Checking")
 
-    found = print_rows(merged(doubts()) if form == Format.TABLE else doubts(), form, _DOUBTS)
-    account.sum_up(f"Found {count(found, 'value')} to recheck in {account.ready}.")
+    doubt_count = print_rows(merged(doubts()) if form == Format.TABLE else doubts(), form, _DOUBTS)
+    reporter.sum_up(f"Found {count(doubt_count, 'value')} to recheck in {reporter.ready}.")
 
 
 def merged(doubts: Iterable[Row]) -> Iterator[Row]:
-    """One for each value of an article, with all its lines: the Catalog repeats a sample for each study."""
+    """Yields one row for each value of an article, as the Catalog repeats a sample for each study."""
     alike: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for doubt in doubts:
         file = doubt["where"].rpartition(" line ")[0]
         alike[file, doubt["pmid"], doubt["column"], doubt["value"]].append(doubt)
     for (file, *_), own in alike.items():
-        lines = ", ".join(each["where"].rpartition(" line ")[2] for each in own)
-        accessions = ", ".join(dict.fromkeys(filter(None, (each["accession"] for each in own))))
+        lines = ", ".join(doubt["where"].rpartition(" line ")[2] for doubt in own)
+        accessions = ", ".join(dict.fromkeys(filter(None, (doubt["accession"] for doubt in own))))
         yield {**own[0], "where": f"{file} lines {lines}", "accession": accessions} if own[1:] else own[0]
 
 
@@ -188,11 +198,11 @@ def _passage(labelled: pb.LabelledGwasPassage, voters: list[str]) -> Row:
 
 
 def _figure(value: float) -> float:
-    """A count prints as one."""
+    """Rounds a score, and makes a count print as a whole number."""
     return int(value) if value.is_integer() and value > 1 else round(value, 4)
 
 
 def _check_writable(path: Path | None) -> None:
-    """Before minutes of work, and not after."""
+    """Refuses a path that cannot be written, before minutes of work are spent."""
     if path and (path.is_dir() or not path.parent.is_dir()):
         raise InvalidArgument(f"{path} must be a file in a folder that exists.")

@@ -1,4 +1,4 @@
-"""`snowsift gwas demo`."""
+"""This module defines `snowsift gwas demo`."""
 
 import shlex
 from pathlib import Path
@@ -17,16 +17,16 @@ _TABLES = ("studies.tsv", "ancestry.tsv", "trait_mappings.tsv", "synonyms.tsv")
 
 
 def demo(
-    folder: Annotated[Path, typer.Argument(help="Where its articles, its tables and its store go.")] = Path(
-        "snowsift-gwas-demo"
-    ),
+    folder: Annotated[
+        Path, typer.Argument(help="The folder for the demo's articles, tables and store.")
+    ] = Path("snowsift-gwas-demo"),
 ) -> None:
     """Check, train and extract on fictional articles."""
     from snowsift.demo import gwas
 
     print("The articles and their rows are fictional, and were made from templates for this demo.")
     print("It shows how the parts work together. No accuracy figure comes from it.")
-    # A folder of its own, since a curator's tables have the same names.
+    # The data gets a folder of its own, since a curator's tables have the same names.
     data, home, bars = folder / "fictional", folder.absolute() / "home", Bars()
     gwas.write(data)
     (folder / "extracted").mkdir(exist_ok=True)

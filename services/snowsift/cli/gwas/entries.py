@@ -1,4 +1,4 @@
-"""`snowsift gwas entry`: the training table, as the page shows and corrects it."""
+"""This module defines `snowsift gwas entry`, which shows and corrects the training table as the page does."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,27 +7,29 @@ import typer
 
 from snowsift.cli.confirmation import Force, confirm
 from snowsift.cli.output import Format, print_rows, say
-from snowsift.cli.session import Formatted, Server, connect
+from snowsift.cli.session import OutputFormat, Server, connect
 from snowsift.client import GWAS_CORPUS, InvalidArgument
 from snowsift.presentation.rows import Row, moment
 from snowsift.v1.gwas_pb2 import GwasEntry
 
 app = typer.Typer(no_args_is_help=True, help="List, add, correct and delete the training table's articles.")
 
-Pmid = Annotated[str, typer.Argument(metavar="PMID")]
+Pmid = Annotated[str, typer.Argument(metavar="PMID", help="The article's PubMed id.")]
 Corpus = Annotated[str, typer.Option(help="The corpus whose training table it is.")]
-Etag = Annotated[str, typer.Option(help="From `entry list`. Refuse if the entry has changed since then.")]
-TRAITS = typer.Option("--trait", metavar="NAME", help="A trait. Its term is looked up. May be repeated.")
+Etag = Annotated[str, typer.Option(help="Refuse if the entry has changed since `entry list` gave this etag.")]
+TRAITS = typer.Option("--trait", metavar="NAME", help="A trait, whose term is looked up. Repeat it for more.")
 Samples = Annotated[
     list[str] | None,
-    typer.Option("--sample", metavar="STAGE;ANCESTRY[;N[;COUNTRY...]]", help="A sample. May be repeated."),
+    typer.Option("--sample", metavar="STAGE;ANCESTRY[;N[;COUNTRY...]]", help="A sample. Repeat it for more."),
 ]
 _BRIEF = ("pmid", "traits", "terms", "samples", "updater")
 _COLUMNS = (*_BRIEF, "uris", "title", "file", "updated", "etag")
 
 
 @app.command("list")
-def list_entries(corpus: Corpus = GWAS_CORPUS, form: Formatted = Format.TABLE, server: Server = "") -> None:
+def list_entries(
+    corpus: Corpus = GWAS_CORPUS, form: OutputFormat = Format.TABLE, server: Server = ""
+) -> None:
     """List the entries."""
     with connect(server) as client:
         if not print_rows(map(_row, client.gwas_entries(corpus=corpus)), form, _COLUMNS, _BRIEF):
@@ -36,14 +38,16 @@ def list_entries(corpus: Corpus = GWAS_CORPUS, form: Formatted = Format.TABLE, s
 
 @app.command()
 def add(
-    article: Path,
+    article: Annotated[Path, typer.Argument(help="The article's file.")],
     traits: Annotated[list[str], TRAITS],
     samples: Samples = None,
-    pmid: Annotated[str, typer.Option(help="By default the one in the article, or in its file's name.")] = "",
+    pmid: Annotated[
+        str, typer.Option(help="The PubMed id. By default it comes from the article or its file's name.")
+    ] = "",
     replace: Annotated[bool, typer.Option("--replace", help="Replace the entry that has this id.")] = False,
     etag: Etag = "",
     corpus: Corpus = GWAS_CORPUS,
-    form: Formatted = Format.TABLE,
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Add an article with its traits and samples."""
@@ -63,7 +67,7 @@ def correct(
     new_pmid: Annotated[str, typer.Option("--pmid", help="The right PubMed id.")] = "",
     etag: Etag = "",
     corpus: Corpus = GWAS_CORPUS,
-    form: Formatted = Format.TABLE,
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Replace an entry's traits, its samples or its PubMed id. What is not given stays."""
@@ -75,7 +79,8 @@ def correct(
         named = [
             trait
             for name in traits or ()
-            for trait in [each for each in stored.traits if each.name == name] or [GwasEntry.Trait(name=name)]
+            for trait in [known for known in stored.traits if known.name == name]
+            or [GwasEntry.Trait(name=name)]
         ]
         entry = GwasEntry(
             traits=named or stored.traits,
@@ -93,7 +98,7 @@ def delete(
     """Delete an entry and its article's text. Models that learned from it stay."""
     with connect(server) as client:
         stored = client.gwas_entry(pmid, corpus=corpus)
-        confirm(f"The entry {pmid} goes, which {stored.updater} saved from {stored.file}.", force)
+        confirm(f"This deletes the entry {pmid}, which {stored.updater} saved from {stored.file}.", force)
         client.delete_gwas_entry(pmid, corpus=corpus, etag=etag or stored.etag)
     say(f"Deleted the entry {pmid}.")
 
@@ -115,11 +120,11 @@ def _row(entry: GwasEntry) -> Row:
 
     return {
         "pmid": entry.pmid,
-        "traits": [each.name for each in entry.traits],
-        "terms": [each.term for each in entry.traits],
+        "traits": [trait.name for trait in entry.traits],
+        "terms": [trait.term for trait in entry.traits],
         "samples": list(map(described, entry.samples)),
         "updater": entry.updater,
-        "uris": [each.uri for each in entry.traits],
+        "uris": [trait.uri for trait in entry.traits],
         "title": entry.title,
         "file": entry.file,
         "updated": moment(entry.update_time),

@@ -1,4 +1,4 @@
-"""`snowsift gwas extract`."""
+"""This module defines `snowsift gwas extract`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ import typer
 
 from snowsift.cli.gwas.sending import ArticleReporter, ModelName, Version
 from snowsift.cli.output import Bars, Format, print_rows, say, write_table
-from snowsift.cli.session import Formatted, Server, connect
+from snowsift.cli.session import OutputFormat, Server, connect
 from snowsift.client import Client, InvalidArgument
 from snowsift.presentation.rows import Row
 from snowsift.system import privacy
@@ -40,17 +40,17 @@ def extract(
         Path | None,
         typer.Option(metavar="FOLDER", help="Also write the Catalog's studies.tsv and ancestry.tsv here."),
     ] = None,
-    form: Formatted = Format.JSONL,
+    form: OutputFormat = Format.JSONL,
     server: Server = "",
 ) -> None:
     """Extract each article's trait and samples, with the passages behind them. Stores nothing."""
-    account, bars = ArticleReporter(), Bars()
-    files = account.files(paths)
+    reporter, bars = ArticleReporter(), Bars()
+    files = reporter.files(paths)
     if tables:
         _make_room(tables)
     with connect(server, bars) as client:
-        extract_from(client, name, version, files, tables, form, account, bars)
-    account.exit()
+        extract_from(client, name, version, files, tables, form, reporter, bars)
+    reporter.exit()
 
 
 def extract_from(
@@ -60,35 +60,39 @@ def extract_from(
     files: Sequence[Path],
     folder: Path | None,
     form: Format,
-    account: ArticleReporter,
+    reporter: ArticleReporter,
     bars: Bars,
 ) -> None:
     tables: dict[str, list[Sequence[str]]] = {}
 
     def extracted() -> Iterator[pb.ExtractArticlesResponse]:
-        account.show(bars, "Extracting", len(files))
+        reporter.show(bars, "Extracting", len(files))
         for response in client.extract_gwas(name, files, version=version):
-            account.note(response.article)
-            account.show(bars, "Extracting", len(files))
-            for each in response.tables:
-                tables.setdefault(each.table, [list(each.columns)]).extend(list(r.cells) for r in each.rows)
+            reporter.note(response.article)
+            reporter.show(bars, "Extracting", len(files))
+            for table in response.tables:
+                tables.setdefault(table.table, [list(table.columns)]).extend(
+                    list(r.cells) for r in table.rows
+                )
             if response.HasField("extraction"):
                 yield response
         bars.hide("Extracting")
 
     if form == Format.JSONL:
         total = print_rows(
-            (line(each.extraction, each.article, each.model) for each in extracted()), form, _KEYS
+            (line(response.extraction, response.article, response.model) for response in extracted()),
+            form,
+            _KEYS,
         )
     else:
         total = print_rows(map(_flat, extracted()), form, _FLAT, _BRIEF)
-    account.sum_up(
+    reporter.sum_up(
         f"Extracted from {count(total, 'article')}.",
         "printed but left out of the tables" if folder else "printed all the same",
     )
-    if account.guessed_ids:
+    if reporter.guessed_ids:
         say(
-            f"The PubMed id of {count(account.guessed_ids, 'article')} is from the file's name. Check it.",
+            f"The PubMed id of {count(reporter.guessed_ids, 'article')} is from the file's name. Check it.",
             "yellow",
         )
     for table, file in _TABLE_FILES.items():
@@ -96,29 +100,31 @@ def extract_from(
             write_table(folder / file, tables[table], "\t")
 
 
-def line(found: pb.GwasExtraction, article: pb.GwasArticle | None = None, model: str = "") -> Row:
-    """The JSON of an extraction, which is public for good."""
-    several = found.several_studies if found.HasField("several_studies") else None
+def line(extraction: pb.GwasExtraction, article: pb.GwasArticle | None = None, model: str = "") -> Row:
+    """Returns the JSON of an extraction, which is public for good."""
+    several = extraction.several_studies if extraction.HasField("several_studies") else None
     return {
-        "pmid": found.pmid,
-        "traits": [each.name for each in found.traits],
+        "pmid": extraction.pmid,
+        "traits": [trait.name for trait in extraction.traits],
         "samples": [
             {
-                "stage": each.stage,
-                "ancestry": each.ancestry,
-                "individuals": each.individuals.count if each.HasField("individuals") else None,
-                "countries": [country.name for country in each.countries],
+                "stage": sample.stage,
+                "ancestry": sample.ancestry,
+                "individuals": sample.individuals.count if sample.HasField("individuals") else None,
+                "countries": [country.name for country in sample.countries],
             }
-            for each in found.samples
+            for sample in extraction.samples
         ],
         "evidence": {
-            "traits": [_backed(each.evidence, value=each.name) for each in found.traits],
-            "samples": [_sample_evidence(each) for each in found.samples],
-            "several_studies": _backed(several.evidence, value=several.flagged) if several else None,
+            "traits": [_with_evidence(trait.evidence, value=trait.name) for trait in extraction.traits],
+            "samples": [_sample_evidence(sample) for sample in extraction.samples],
+            "several_studies": _with_evidence(several.evidence, value=several.flagged) if several else None,
         },
-        "terms": [{"term": each.term, "uri": each.uri} if each.uri else None for each in found.traits],
+        "terms": [
+            {"term": trait.term, "uri": trait.uri} if trait.uri else None for trait in extraction.traits
+        ],
         "several_studies": several.flagged if several else None,
-        "title": found.title,
+        "title": extraction.title,
         "file": article.file if article else "",
         "model": model,
         "pmid_from_file_name": bool(article and article.pmid_from_file_name),
@@ -129,34 +135,36 @@ def passage_keys(passage: pb.GwasPassage) -> dict[str, object]:
     return {key: getattr(passage, key) for key in ("section", "heading", "text", "start", "end")}
 
 
-def _backed(evidence: pb.GwasEvidence, **values: object) -> dict[str, object]:
-    passages = [passage_keys(each) for each in evidence.passages]
+def _with_evidence(evidence: pb.GwasEvidence, **values: object) -> dict[str, object]:
+    passages = [passage_keys(passage) for passage in evidence.passages]
     return {**values, "confidence": round(evidence.confidence, 4), "passages": passages}
 
 
 def _sample_evidence(sample: pb.GwasExtraction.Sample) -> dict[str, object]:
     size = sample.individuals
-    return _backed(sample.evidence, stage=sample.stage, ancestry=sample.ancestry) | {
-        "individuals": _backed(size.evidence, value=size.count) if sample.HasField("individuals") else None,
-        "countries": [_backed(each.evidence, value=each.name) for each in sample.countries],
+    return _with_evidence(sample.evidence, stage=sample.stage, ancestry=sample.ancestry) | {
+        "individuals": _with_evidence(size.evidence, value=size.count)
+        if sample.HasField("individuals")
+        else None,
+        "countries": [_with_evidence(country.evidence, value=country.name) for country in sample.countries],
     }
 
 
 def _flat(response: pb.ExtractArticlesResponse) -> Row:
-    found = response.extraction
-    best, *others = found.traits or [pb.GwasExtraction.Trait()]
+    extraction = response.extraction
+    best, *others = extraction.traits or [pb.GwasExtraction.Trait()]
     return {
-        "pmid": found.pmid,
+        "pmid": extraction.pmid,
         "trait": best.name,
-        "confidence": round(best.evidence.confidence, 4) if found.traits else None,
-        "initial": _described(found.samples, "initial"),
-        "replication": _described(found.samples, "replication"),
-        "several_studies": "yes" if found.several_studies.flagged else "",
+        "confidence": round(best.evidence.confidence, 4) if extraction.traits else None,
+        "initial": _described(extraction.samples, "initial"),
+        "replication": _described(extraction.samples, "replication"),
+        "several_studies": "yes" if extraction.several_studies.flagged else "",
         "term": best.term,
         "uri": best.uri,
-        "other_traits": [each.name for each in others],
-        "passage": next((each.text for each in best.evidence.passages), ""),
-        "title": found.title,
+        "other_traits": [trait.name for trait in others],
+        "passage": next((passage.text for passage in best.evidence.passages), ""),
+        "title": extraction.title,
         "file": response.article.file,
         "model": response.model,
         "pmid_from_file_name": response.article.pmid_from_file_name,
@@ -166,14 +174,14 @@ def _flat(response: pb.ExtractArticlesResponse) -> Row:
 def _described(samples: Iterable[pb.GwasExtraction.Sample], stage: str) -> list[str]:
     def one(sample: pb.GwasExtraction.Sample) -> str:
         size = f"{sample.individuals.count:,} " if sample.HasField("individuals") else ""
-        countries = ", ".join(each.name for each in sample.countries)
+        countries = ", ".join(country.name for country in sample.countries)
         return f"{size}{sample.ancestry}{f' ({countries})' if countries else ''}"
 
     return [one(sample) for sample in samples if sample.stage == stage]
 
 
 def _make_room(folder: Path) -> None:
-    """The curator's own tables have the same names."""
+    """Makes the folder, and refuses to overwrite a curator's own tables, which have the same names."""
     try:
         folder.mkdir(privacy.FOLDER_MODE, parents=True, exist_ok=True)
     except OSError as error:

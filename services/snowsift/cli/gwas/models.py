@@ -1,4 +1,4 @@
-"""`snowsift gwas train`, `list`, `export`, `import` and `delete`."""
+"""This module defines `snowsift gwas train`, `list`, `export`, `import` and `delete`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,9 +9,9 @@ from snowsift import names
 from snowsift.cli.confirmation import Force, confirm
 from snowsift.cli.gwas import sending
 from snowsift.cli.gwas.sending import ArticleReporter, ModelName
-from snowsift.cli.modeling.models import read_model_file
+from snowsift.cli.modeling.models import FileToWrite, ModelFile, read_model_file
 from snowsift.cli.output import Bars, Format, print_rows, say, write_file
-from snowsift.cli.session import Formatted, Server, connect
+from snowsift.cli.session import OutputFormat, Server, connect
 from snowsift.client import GWAS_CORPUS, Client, CuratedFiles, FailedPrecondition
 from snowsift.presentation.rows import Row, moment
 from snowsift.v1.gwas_pb2 import GwasModel
@@ -31,19 +31,19 @@ def train(
     use_entries: Annotated[
         bool, typer.Option("--use-entries", help="Learn from the training table, alone or with the files.")
     ] = False,
-    form: Formatted = Format.TABLE,
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Train a new version of a model on articles and their curated rows. Earlier versions stay."""
     if not (articles and studies) and (articles or not use_entries):
         missing = "--studies" if articles else "--articles"
         raise typer.BadParameter("Give --articles with --studies, or --use-entries.", param_hint=missing)
-    account, bars = ArticleReporter(), Bars()
-    files = account.curated(articles or (), studies, ancestry, trait_mappings, synonyms)
+    reporter, bars = ArticleReporter(), Bars()
+    files = reporter.curated(articles or (), studies, ancestry, trait_mappings, synonyms)
     with connect(server, bars) as client:
-        train_on(client, name, files, recipe, form, account, bars, use_entries=use_entries)
+        train_on(client, name, files, recipe, form, reporter, bars, use_entries=use_entries)
     say(f"Next: snowsift gwas extract {name} PATH...")
-    account.exit()
+    reporter.exit()
 
 
 def train_on(
@@ -52,7 +52,7 @@ def train_on(
     files: CuratedFiles,
     recipe: str,
     form: Format,
-    account: ArticleReporter,
+    reporter: ArticleReporter,
     bars: Bars,
     *,
     use_entries: bool = False,
@@ -63,16 +63,18 @@ def train_on(
             name, files, recipe=recipe, use_entries=use_entries, sent=sent
         ),
         GwasModel,
-        account,
+        reporter,
         bars,
     )
     print_rows([_row(model)], form, _COLUMNS, _BRIEF)
 
 
 def list_models(
-    name: Annotated[str, typer.Argument(help="Only this model's versions.")] = "",
-    corpus: Annotated[str, typer.Option(help="The corpus, where no model is named.")] = GWAS_CORPUS,
-    form: Formatted = Format.TABLE,
+    name: Annotated[str, typer.Argument(help="List only this model's versions.")] = "",
+    corpus: Annotated[
+        str, typer.Option(help="The corpus whose models to list, if no model is named.")
+    ] = GWAS_CORPUS,
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """List the models' versions, oldest first."""
@@ -81,14 +83,16 @@ def list_models(
             say("There is no model yet. Train one with: snowsift gwas train")
 
 
-def export(name: ModelName, file: Path, version: sending.Version = None, server: Server = "") -> None:
+def export(name: ModelName, file: FileToWrite, version: sending.Version = None, server: Server = "") -> None:
     """Write a model's file."""
     with connect(server) as client:
         data = client.export_gwas_model(name, version)
     write_file(file, data)
 
 
-def import_model(name: ModelName, file: Path, form: Formatted = Format.TABLE, server: Server = "") -> None:
+def import_model(
+    name: ModelName, file: ModelFile, form: OutputFormat = Format.TABLE, server: Server = ""
+) -> None:
     """Add a model's file, as from another site, as the next version. It also mends a damaged one."""
     data = read_model_file(file)
     with connect(server) as client:
@@ -98,7 +102,7 @@ def import_model(name: ModelName, file: Path, form: Formatted = Format.TABLE, se
 def delete(
     name: ModelName,
     version: Annotated[
-        int | None, typer.Option("--model", metavar="VERSION", min=1, help="Only this version.")
+        int | None, typer.Option("--model", metavar="VERSION", min=1, help="Delete only this version.")
     ] = None,
     force: Force = False,
     server: Server = "",

@@ -1,4 +1,4 @@
-"""The options that name articles and tables, and the account of what became of each article."""
+"""This module defines the options that name articles and tables, and reports what became of each article."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -20,21 +20,27 @@ from snowsift.v1.gwas_pb2 import GwasArticle
 
 M = TypeVar("M", bound=Message)
 ModelName = Annotated[
-    str, typer.Argument(metavar="NAME", help="The model in the corpus gwas, or CORPUS/NAME.")
+    str, typer.Argument(metavar="NAME", help="The model's name in the corpus gwas, or CORPUS/NAME.")
 ]
 Version = Annotated[
-    int | None, typer.Option("--model", metavar="VERSION", min=1, help="By default the latest.")
+    int | None,
+    typer.Option("--model", metavar="VERSION", min=1, help="The model's version. By default the latest."),
 ]
 Corpus = Annotated[str, typer.Option(help="The corpus to list the operation under.")]
-Recipe = Annotated[str, typer.Option(help="default, paper, or one of the paper's variants and baselines.")]
-ARTICLES = typer.Option(metavar="PATH", help="A folder, a tar archive or a file. May be repeated.")
-STUDIES = typer.Option(metavar="FILE", help="The Catalog's studies. May be repeated.")
+Recipe = Annotated[
+    str, typer.Option(help="The method: default, paper, or one of the paper's variants and baselines.")
+]
+ARTICLES = typer.Option(metavar="PATH", help="A folder, a tar archive or a file. Repeat it for more.")
+STUDIES = typer.Option(metavar="FILE", help="The Catalog's table of studies. Repeat it for more.")
 Articles = Annotated[list[Path], ARTICLES]
 Studies = Annotated[list[Path], STUDIES]
 Ancestry = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="The Catalog's ancestry table.")]
-Mappings = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Curated traits with their terms.")]
-Synonyms = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="The terms' synonyms.")]
-_AMISS = {
+Mappings = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="A table of curated traits with their ontology terms."),
+]
+Synonyms = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A table of the terms' synonyms.")]
+_PROBLEMS = {
     GwasArticle.STATE_NO_ID: "without a PubMed id",
     GwasArticle.STATE_DUPLICATE: "with the PubMed id of an earlier one",
     GwasArticle.STATE_NO_ROWS: "without rows in the tables",
@@ -42,7 +48,7 @@ _AMISS = {
 
 
 class ArticleReporter(Failures):
-    """Reports an unreadable article at once, and the others that are amiss together at the end."""
+    """An ArticleReporter reports an unreadable article at once, and other problems together at the end."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -50,36 +56,36 @@ class ArticleReporter(Failures):
         self._by_state: dict[int, list[GwasArticle]] = defaultdict(list)
 
     def files(self, paths: Sequence[Path], tables: Sequence[Path] = ()) -> list[Path]:
-        """Each file behind the paths once, but for tables that lie among the articles."""
+        """Returns each file behind the paths once, without the tables that lie among the articles."""
         tabled = {table.resolve() for table in tables}
-        found, passed = [], set(tabled)
+        sendable, passed = [], set(tabled)
         for path in (path for root in paths for path in self._articles_in(root, tabled)):
             if path.resolve() not in passed:
                 passed.add(path.resolve())
                 try:
                     sendable_size(path)
-                    found.append(path)
+                    sendable.append(path)
                 except InvalidArgument as error:
                     self.add(path, error.message)
-        if paths and not found:
+        if paths and not sendable:
             raise InvalidArgument(f"There is no article to read in {', '.join(map(str, paths))}.")
-        return found
+        return sendable
 
     def _articles_in(self, root: Path, tables: set[Path]) -> list[Path]:
-        """A folder is read as its archive would be. A file that is named is always sent."""
-        found = {path.relative_to(root).as_posix(): path for path in walk(root, self)}
+        """Returns a folder's articles, chosen as in its archive. A file that is named is always sent."""
+        by_name = {path.relative_to(root).as_posix(): path for path in walk(root, self)}
         if not root.is_dir():
-            return list(found.values())
-        found = {name: path for name, path in found.items() if path.resolve() not in tables}
-        chosen = wanted(list(found), root.resolve().name)
+            return list(by_name.values())
+        by_name = {name: path for name, path in by_name.items() if path.resolve() not in tables}
+        chosen = wanted(list(by_name), root.resolve().name)
         # articles.tar is no second format of articles.txt.
-        kept = [path for name, path in found.items() if name in chosen or path.suffix in (".tar", ".tgz")]
-        if skipped := len(found) - len(kept):
+        kept = [path for name, path in by_name.items() if name in chosen or path.suffix in (".tar", ".tgz")]
+        if skipped := len(by_name) - len(kept):
             say(f"{root}: Skipped {count(skipped, 'file')}, such as figures, supplements or second formats.")
         return kept
 
     def curated(self, articles: Sequence[Path], *tables: Sequence[Path] | None) -> CuratedFiles:
-        """The tables in the order of CuratedFiles."""
+        """Returns the articles with their tables, which come in the order of CuratedFiles's fields."""
         given = [own or () for own in tables]
         return CuratedFiles(self.files(articles, [path for own in given for path in own]), *given)
 
@@ -99,11 +105,11 @@ class ArticleReporter(Failures):
         return count(len(self._by_state[GwasArticle.STATE_READY]), "article")
 
     def sum_up(self, summary: str, left_out: str = "left out") -> None:
-        for state, amiss in _AMISS.items():
+        for state, problem in _PROBLEMS.items():
             if listed := self._by_state[state]:
-                say(f"{count(len(listed), 'article')} {amiss}, {left_out}:", "yellow")
-                for each in listed:
-                    say(f"  {each.file}: {each.cause}" if each.cause else f"  {each.file}")
+                say(f"{count(len(listed), 'article')} {problem}, {left_out}:", "yellow")
+                for article in listed:
+                    say(f"  {article.file}: {article.cause}" if article.cause else f"  {article.file}")
         unread = f" {self.count:,} could not be read." if self.count else ""
         say(summary + unread)
 
@@ -112,10 +118,10 @@ def run_job(
     client: Client,
     start: Callable[[SendProgress], Operation],
     result: type[M],
-    account: ArticleReporter,
+    reporter: ArticleReporter,
     bars: Bars,
 ) -> tuple[Operation, M]:
-    """Accounts for the articles even if the job fails, since they may be the cause."""
+    """Runs a job, and reports on the articles even if it fails, since they may be the cause."""
     operation = start(lambda done, total: bars.show("Sending", done, total, "files"))
     bars.hide("Sending")
     try:
@@ -128,6 +134,6 @@ def run_job(
     finally:
         with suppress(SnowsiftError):
             for article in client.gwas_articles(operation):
-                account.note(article)
-        if account.seen:
-            account.sum_up(f"Matched {account.ready} to the tables' rows.")
+                reporter.note(article)
+        if reporter.seen:
+            reporter.sum_up(f"Matched {reporter.ready} to the tables' rows.")

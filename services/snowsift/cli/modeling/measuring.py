@@ -1,4 +1,4 @@
-"""`snowsift audit` and `snowsift evaluate`."""
+"""This module defines `snowsift audit` and `snowsift evaluate`."""
 
 import sys
 from collections.abc import Sequence
@@ -11,8 +11,8 @@ from snowsift import names
 from snowsift.cli.modeling import models
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.reviewing import answer_tables
-from snowsift.cli.reviewing.asking import Asker
-from snowsift.cli.session import ConceptName, Formatted, Server, connect
+from snowsift.cli.reviewing.asking import ReviewPrompt
+from snowsift.cli.session import ConceptName, OutputFormat, Server, connect
 from snowsift.client import InvalidArgument
 from snowsift.documents.tabular import columns
 from snowsift.presentation import figures
@@ -35,13 +35,16 @@ def audit(
     name: ConceptName,
     version: models.Version = None,
     size: Annotated[
-        int, typer.Option(min=0, max=10**6, help="How many sentences to draw (300).", show_default=False)
+        int,
+        typer.Option(
+            min=0, max=10**6, help="How many sentences to draw. By default 300.", show_default=False
+        ),
     ] = 0,
     held_out: Annotated[
         bool, typer.Option("--held-out", help="Draw only from the held-out documents.")
     ] = False,
-    new: Annotated[bool, typer.Option("--new", help="Draw a new sample, though there is one.")] = False,
-    form: Formatted = Format.TABLE,
+    new: Annotated[bool, typer.Option("--new", help="Draw a new sample, even if there is one.")] = False,
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Estimate a model's precision and recall from a sample that you answer. Run it again to resume."""
@@ -49,7 +52,7 @@ def audit(
         model = client.model(name, version)
         concept = client.concept(names.split_model(model.name)[0])
         earlier = [
-            each for each in client.audits(concept.name, model.version) if each.held_out_only == held_out
+            drawn for drawn in client.audits(concept.name, model.version) if drawn.held_out_only == held_out
         ]
         if earlier and not new and earlier[-1].out_of_date:
             drawn = figures.date(earlier[-1].create_time)
@@ -64,18 +67,18 @@ def audit(
             earlier.append(
                 client.create_audit(concept.name, model.version, size=size, held_out_only=held_out)
             )
-        asker = None
+        prompt = None
         while (batch := client.next_audit_batch(earlier[-1].name)).questions:
-            asker = asker or Asker(client, concept, auditing=True)
+            prompt = prompt or ReviewPrompt(client, concept, auditing=True)
             done = sum(band.answered_count for band in batch.audit.bands)
-            if not asker.ask(batch.questions, done, done + batch.audit.open_count):
+            if not prompt.ask(batch.questions, done, done + batch.audit.open_count):
                 flags = f"--model {model.version}{' --held-out' * held_out}"
                 say(f"\nYour answers are saved. To go on: snowsift audit {name} {flags}")
                 return
-    _tell_of_audit(batch.audit, name, model.version, form)
+    _print_audit(batch.audit, name, model.version, form)
 
 
-def _tell_of_audit(result: pb.Audit, name: str, version: int, form: Format) -> None:
+def _print_audit(result: pb.Audit, name: str, version: int, form: Format) -> None:
     say(f"\nModel {version}. {figures.audit_extent(result)}")
     _print_estimates(result, ("precision", "recall", "prevalence"), form)
     if result.out_of_date:
@@ -103,13 +106,14 @@ def evaluate(
     name: ConceptName,
     file: Annotated[
         Path,
-        typer.Argument(help="Sentences (`text`, `label`), or highlighted passages (`document`, `text`)."),
+        typer.Argument(help="A table of sentences (`text`, `label`) or of highlights (`document`, `text`)."),
     ],
     version: models.Version = None,
     all_held_out: Annotated[
-        bool, typer.Option("--all-held-out", help="Held-out documents without a highlight were read too.")
+        bool,
+        typer.Option("--all-held-out", help="Take the held-out documents without a highlight as read too."),
     ] = False,
-    form: Formatted = Format.TABLE,
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Measure a model on a labelled set in CSV, XLSX or JSON Lines, with 95% intervals."""
@@ -153,15 +157,15 @@ def _warn_of_flaws(result: pb.Evaluation, rows: Sequence[columns.Row]) -> None:
         )
     if result.unheld_document_count:
         say(
-            f"{count(result.unheld_document_count, 'document')} of the set not held out of training.",
+            f"The set has {count(result.unheld_document_count, 'document')} not held out of training.",
             "yellow",
         )
     if result.unstored_count:
-        say(f"{count(result.unstored_count, 'sentence')} scored outside any stored document.")
+        say(f"The model scored {count(result.unstored_count, 'sentence')} outside any stored document.")
 
 
 def _refuse_hidden_labels(file: Path, rows: Sequence[columns.Row]) -> None:
-    """Labels under another heading would all pass for highlights, and so for positives."""
+    """Refuses labels under another heading, since every row would pass for a highlight, and so a positive."""
     for column in {column for row in rows for column in row.values} - _COLUMNS.keys():
         verdicts = {
             answer_tables.VERDICTS.get(row.values[column].casefold()) for row in rows if column in row.values

@@ -1,4 +1,4 @@
-"""`snowsift train`, `snowsift report` and `snowsift model`."""
+"""This module defines `snowsift train`, `snowsift report` and `snowsift model`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +8,7 @@ import typer
 from snowsift import names
 from snowsift.cli.confirmation import Force, confirm
 from snowsift.cli.output import Format, print_rows, say, write_file
-from snowsift.cli.session import ConceptName, Formatted, Server, connect
+from snowsift.cli.session import ConceptName, OutputFormat, Server, connect
 from snowsift.client import Client, FailedPrecondition, InvalidArgument, NotFound
 from snowsift.limits import MAX_MODEL_BYTES
 from snowsift.presentation import figures
@@ -21,7 +21,12 @@ app = typer.Typer(
 )
 Version = Annotated[
     int | None,
-    typer.Option("--model", metavar="VERSION", min=1, help="By default the promoted one, else the latest."),
+    typer.Option(
+        "--model",
+        metavar="VERSION",
+        min=1,
+        help="The model's version. By default the promoted one, else the latest.",
+    ),
 ]
 _BRIEF = ("version", "recipe", "promoted", "threshold", "yes", "no", "unlabeled", "created")
 _ORIGIN = ("creator", "imported", "moved_from", "tuned_on", "definition", "definition_version")
@@ -29,22 +34,28 @@ _COLUMNS = (*_BRIEF, "model", "encoder", "trials", "deleted", *_ORIGIN, "etag")
 Etag = Annotated[
     str, typer.Option(help="Refuse if a promotion has come since `model list --format csv` gave this etag.")
 ]
+FileToWrite = Annotated[Path, typer.Argument(help="The file to write, such as model.zip.")]
+ModelFile = Annotated[Path, typer.Argument(help="A model's file, as `export` wrote it.")]
 FEW_POSITIVES = 10
 Minutes = Annotated[
-    float, typer.Option(min=0, max=10**6, help="How long the paper recipe may search.", show_default=False)
+    float,
+    typer.Option(min=0, max=10**6, help="How many minutes the paper recipe may search.", show_default=False),
 ]
 
 
 def train(
     name: ConceptName,
     recipe: Annotated[
-        str, typer.Option(help="The learner: default, deep, paper, rules or supervised. Else the concept's.")
+        str,
+        typer.Option(
+            help="The learner: default, deep, paper, rules or supervised. By default the concept's."
+        ),
     ] = "",
     trials: Annotated[
         int, typer.Option(min=0, max=10**6, help="How many networks the paper recipe tries.")
     ] = 0,
     minutes: Minutes = 0,
-    form: Formatted = Format.TABLE,
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Train a new model version on the answers so far."""
@@ -63,20 +74,24 @@ def train(
 
 
 @app.command("list")
-def list_models(name: ConceptName, form: Formatted = Format.TABLE, server: Server = "") -> None:
+def list_models(name: ConceptName, form: OutputFormat = Format.TABLE, server: Server = "") -> None:
     """List a concept's model versions."""
     with connect(server) as client:
         models, concept = list(client.models(name)), client.concept(name)
     if not print_rows(map(_row, models), form, _COLUMNS, _BRIEF):
         say(f"There is no model yet. Train one with: snowsift train {name}")
-    if earlier := [str(each.version) for each in models if each.definition not in ("", concept.definition)]:
+    if earlier := [
+        str(model.version) for model in models if model.definition not in ("", concept.definition)
+    ]:
         say(f"Trained on an earlier definition: model {', '.join(earlier)}.", "yellow")
 
 
 @app.command()
 def promote(
     name: ConceptName,
-    version: Annotated[int | None, typer.Argument(min=1, help="By default the latest.")] = None,
+    version: Annotated[
+        int | None, typer.Argument(min=1, help="The version to promote. By default the latest.")
+    ] = None,
     etag: Etag = "",
     server: Server = "",
 ) -> None:
@@ -95,7 +110,7 @@ def rollback(name: ConceptName, etag: Etag = "", server: Server = "") -> None:
 @app.command()
 def delete(
     name: ConceptName,
-    version: Annotated[int, typer.Argument(min=1)],
+    version: Annotated[int, typer.Argument(min=1, help="The version to delete.")],
     force: Force = False,
     server: Server = "",
 ) -> None:
@@ -110,13 +125,13 @@ def delete(
             confirm(error.message, force)
             deleted = client.delete_model(name, version, force=True, etag=etag)
     say(f"Deleted model {version} of {name}{'' if deleted.sharing else ', with its file'}.")
-    for each in deleted.sharing:
-        concept = names.last(names.split_model(each.name)[0])
-        say(f"Model {each.version} of {concept} has the same file, and still holds its words.", "yellow")
+    for other in deleted.sharing:
+        concept = names.last(names.split_model(other.name)[0])
+        say(f"Model {other.version} of {concept} has the same file, and still holds its words.", "yellow")
 
 
 @app.command()
-def export(name: ConceptName, file: Path, version: Version = None, server: Server = "") -> None:
+def export(name: ConceptName, file: FileToWrite, version: Version = None, server: Server = "") -> None:
     """Write a model's file. It holds no sentences."""
     with connect(server) as client:
         data = client.export_model(name, version)
@@ -126,12 +141,12 @@ def export(name: ConceptName, file: Path, version: Version = None, server: Serve
 @app.command("import")
 def import_model(
     name: ConceptName,
-    file: Path,
+    file: ModelFile,
     corpus: Annotated[
         str, typer.Option(help="Make the concept in this corpus, and the corpus, if need be.")
     ] = "",
-    definition: Annotated[str, typer.Option(help="The definition of a concept that is made.")] = "",
-    form: Formatted = Format.TABLE,
+    definition: Annotated[str, typer.Option(help="The definition to give the concept, if it is new.")] = "",
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Add a model's file, as from another site, to a concept as its latest version."""
@@ -157,9 +172,9 @@ def threshold(
         float | None, typer.Option(help="The least precision, such as 0.9. It needs an audit.")
     ] = None,
     recall: Annotated[float | None, typer.Option(help="The least recall. It needs an audit.")] = None,
-    score: Annotated[float | None, typer.Option(help="The threshold itself.")] = None,
+    score: Annotated[float | None, typer.Option(help="The threshold itself, from 0 to 1.")] = None,
     version: Version = None,
-    form: Formatted = Format.TABLE,
+    form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
     """Make a new version with the same weights and another threshold."""
@@ -183,7 +198,9 @@ def threshold(
 
 def report(
     name: ConceptName,
-    file: Annotated[Path | None, typer.Argument(help="By default NAME-VERSION.html.")] = None,
+    file: Annotated[
+        Path | None, typer.Argument(help="The file to write. By default NAME-VERSION.html.")
+    ] = None,
     version: Version = None,
     server: Server = "",
 ) -> None:

@@ -1,4 +1,4 @@
-"""`snowsift simulate`."""
+"""This module defines `snowsift simulate`."""
 
 import json
 from pathlib import Path
@@ -9,25 +9,27 @@ import typer
 from snowsift.cli.modeling.models import Minutes
 from snowsift.cli.output import Bars, Format, print_rows, say
 from snowsift.cli.reviewing.concepts import AIM, Aim
-from snowsift.cli.session import Formatted, settings
+from snowsift.cli.session import OutputFormat, settings
 
 
 def simulate(
     folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="Holds sentences.jsonl.gz and concepts.json.")
+        Path, typer.Argument(metavar="DIR", help="A folder with sentences.jsonl.gz and concepts.json.")
     ],
-    recipe: str = "default",
-    budget: Annotated[int, typer.Option(min=1, help="Answers for each concept.")] = 300,
+    recipe: Annotated[
+        str, typer.Option(help="The recipe: default, deep, paper, rules or supervised.")
+    ] = "default",
+    budget: Annotated[int, typer.Option(min=1, help="How many answers to give for each concept.")] = 300,
     dev: Annotated[bool, typer.Option("--dev", help="Score the development split, for tuning.")] = False,
     concepts: Annotated[
-        list[str] | None, typer.Option("--concept", help="Only this one. Repeat it for more.")
+        list[str] | None, typer.Option("--concept", help="Measure only this concept. Repeat it for more.")
     ] = None,
     trials: Annotated[int, typer.Option(min=0, help="How many networks the paper recipe tries.")] = 0,
     minutes: Minutes = 0,
     aim: Annotated[Aim, AIM] = "sentences",
-    random_seed: Annotated[int, typer.Option(min=0)] = 0,
+    random_seed: Annotated[int, typer.Option(min=0, help="The seed of the random choices.")] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    form: Formatted = Format.TABLE,
+    form: OutputFormat = Format.TABLE,
 ) -> None:
     """Measure a recipe on labelled sentences, with the labels answering the review."""
     from snowsift import app, simulation

@@ -33,7 +33,9 @@ def verdict_in(cell: str, where: str) -> pb.Verdict.ValueType:
 
 
 def latest_rows(log: Iterable[Row]) -> list[Row]:
-    """Each reviewer's last row on each subject, and its last settlement, without those that are undone."""
+    """Returns each reviewer's last row on each subject, and its last settlement, without those that are
+    undone.
+    """
     rows = list(log)
     undone = {row["undoes"] for row in rows if row.get("undoes")}
     kept = (
@@ -75,7 +77,7 @@ def _place(row: Row) -> tuple[str, ...]:
 
 
 def _subject(row: Row) -> str:
-    """Another program's ids mean nothing here."""
+    """Returns the sentence or term that a row is about. Another program's ids mean nothing here."""
     own_id = re.fullmatch("[0-9a-f]{32}", row.get("sentence_id", ""))
     return (
         own_id[0] if own_id else normalize(row.get("text") or row.get("term") or row.get("sentence_id", ""))

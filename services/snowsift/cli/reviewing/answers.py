@@ -1,4 +1,4 @@
-"""`snowsift answer`."""
+"""This module defines `snowsift answer`."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +11,7 @@ from snowsift.cli import files
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.reviewing import answer_tables
 from snowsift.cli.reviewing.asking import undone_text
-from snowsift.cli.session import ConceptName, Formatted, Server, connect
+from snowsift.cli.session import ConceptName, OutputFormat, Server, connect
 from snowsift.client import Client, FailedPrecondition, InvalidArgument, Verdict
 from snowsift.documents.tabular import columns
 from snowsift.presentation.rows import Row, moment, place, word
@@ -21,6 +21,7 @@ from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
 
 app = typer.Typer(no_args_is_help=True, help="Add, undo, list, export and import answers.")
+VerdictArgument = Annotated[Verdict, typer.Argument(help="Your answer: yes, no or unsure.")]
 _BRIEF = ("answer", "verdict", "undoes", "reviewer", "document", "page", "text", "term")
 _REST = (
     "start",
@@ -62,18 +63,24 @@ _UNPLACED = (
 @app.command()
 def add(
     name: ConceptName,
-    sentence_id: Annotated[str, typer.Argument(help="From search or predict, with --format csv or jsonl.")],
-    verdict: Verdict,
-    note: Annotated[str | None, typer.Option(help="Without it, a change keeps your earlier note.")] = None,
+    sentence_id: Annotated[
+        str, typer.Argument(help="The sentence's id, from `search` or `predict` with --format csv.")
+    ],
+    verdict: VerdictArgument,
+    note: Annotated[
+        str | None, typer.Option(help="A note on the answer. Without it, your earlier note is kept.")
+    ] = None,
     document: Annotated[
-        str, typer.Option(metavar="ID", help="Answer for its place in this document alone, as on a finding.")
+        str, typer.Option(metavar="ID", help="Answer only for the sentence's place in this document.")
     ] = "",
     index: Annotated[
-        int | None, typer.Option(min=0, max=2**31 - 1, help="Which place, where the document has several.")
+        int | None,
+        typer.Option(min=0, max=2**31 - 1, help="The sentence's index, if the document holds it twice."),
     ] = None,
-    settles: Annotated[bool, typer.Option("--settles", help="Decide it where reviewers disagree.")] = False,
+    settles: Annotated[bool, typer.Option("--settles", help="Settle the reviewers' disagreement.")] = False,
     etag: Annotated[
-        str, typer.Option(help="From `answer disagreements`. Refuses if it has changed since.")
+        str,
+        typer.Option(help="Refuse if the answers have changed since `answer disagreements` gave this etag."),
     ] = "",
     server: Server = "",
 ) -> None:
@@ -105,32 +112,34 @@ def add(
 
 def _disagreement(client: Client, name: str, shown: Occurrence) -> pb.Disagreement | None:
     """Returns the one disagreement that a settlement names, and refuses to overrule another's unseen."""
-    found = [
-        each
-        for each in client.disagreements(name, show_settled=True)
-        if (at := each.question.occurrence).sentence_id == shown.sentence_id
+    matches = [
+        dispute
+        for dispute in client.disagreements(name, show_settled=True)
+        if (at := dispute.question.occurrence).sentence_id == shown.sentence_id
         and (
-            not each.answers
-            or not each.answers[0].place_only
+            not dispute.answers
+            or not dispute.answers[0].place_only
             or (shown.document_id in ("", at.document_id) and shown.index in (-1, at.index))
         )
     ]
-    if len(found) != 1:
+    if len(matches) != 1:
         return None
-    if found[0].settled and not (last := found[0].settlement).own:
+    if matches[0].settled and not (last := matches[0].settlement).own:
         raise FailedPrecondition(
             f"{last.reviewer} has already settled this as {word(pb.Verdict, last.verdict)}. "
-            f"To overrule that, add --etag {found[0].etag}"
+            f"To overrule that, add --etag {matches[0].etag}"
         )
-    return found[0]
+    return matches[0]
 
 
 @app.command()
 def term(
     name: ConceptName,
-    phrase: Annotated[str, typer.Argument(metavar="TERM")],
-    verdict: Verdict,
-    negated: Annotated[bool, typer.Option("--negated", help="It counts only when it is negated.")] = False,
+    phrase: Annotated[str, typer.Argument(metavar="TERM", help="A word or a phrase.")],
+    verdict: VerdictArgument,
+    negated: Annotated[
+        bool, typer.Option("--negated", help="Count the term only when it is negated.")
+    ] = False,
     server: Server = "",
 ) -> None:
     """Accept or reject any term for the lexicon of the rules recipe."""
@@ -146,20 +155,20 @@ def undo(name: ConceptName, server: Server = "") -> None:
 
 
 @app.command("list")
-def list_answers(name: ConceptName, form: Formatted = Format.TABLE, server: Server = "") -> None:
+def list_answers(name: ConceptName, form: OutputFormat = Format.TABLE, server: Server = "") -> None:
     """Print the log of answers, with those that were undone or changed."""
     with connect(server) as client:
         print_rows(map(_row, _visible(client.answers(name))), form, (*_BRIEF, *_REST), _BRIEF)
 
 
 @app.command()
-def disagreements(name: ConceptName, form: Formatted = Format.TABLE, server: Server = "") -> None:
+def disagreements(name: ConceptName, form: OutputFormat = Format.TABLE, server: Server = "") -> None:
     """Print the answers on each sentence in dispute. Settle one with `answer add --settles`."""
     with connect(server) as client:
         rows = (
-            {**_row(answer), "etag": each.etag}
-            for each in client.disagreements(name)
-            for answer in each.answers
+            {**_row(answer), "etag": dispute.etag}
+            for dispute in client.disagreements(name)
+            for answer in dispute.answers
         )
         brief = ("sentence_id", "verdict", "reviewer", "document", "text")
         shown = print_rows(rows, form, (*_BRIEF, *_REST, "etag"), brief)
@@ -170,7 +179,7 @@ def disagreements(name: ConceptName, form: Formatted = Format.TABLE, server: Ser
 
 
 @app.command()
-def export(name: ConceptName, form: Formatted = Format.CSV, server: Server = "") -> None:
+def export(name: ConceptName, form: OutputFormat = Format.CSV, server: Server = "") -> None:
     """Print the answers and settlements that stand, in a form that `answer import` reads."""
     with calls.exporting(), connect(server) as client:
         rows = list(map(_row, _visible(client.answers(name, standing_only=True, show_hidden=True))))
@@ -181,11 +190,12 @@ def export(name: ConceptName, form: Formatted = Format.CSV, server: Server = "")
 def import_answers(
     name: ConceptName,
     file: Annotated[
-        Path, typer.Argument(help="CSV, XLSX or JSON Lines with `verdict`, and `text` or `sentence_id`.")
+        Path,
+        typer.Argument(help="A CSV, XLSX or JSON Lines file with `verdict`, and `text` or `sentence_id`."),
     ],
     server: Server = "",
 ) -> None:
-    """Take in answers that were given elsewhere. Importing again changes nothing."""
+    """Import answers that were given elsewhere. Importing again changes nothing."""
     needs = "a column `verdict`, and one of `text`, `sentence_id` and `term`"
     listed = columns.read(
         file,
@@ -217,9 +227,9 @@ def import_answers(
 
 def _visible(answers: Iterable[pb.Answer]) -> list[pb.Answer]:
     rows = list(answers)
-    if hidden := sum(each.hidden for each in rows):
-        say(f"Left out until you have given your second answers: {count(hidden, 'answer')}.", "yellow")
-    return [each for each in rows if not each.hidden]
+    if hidden := sum(answer.hidden for answer in rows):
+        say(f"This leaves out {count(hidden, 'answer')} until you have given your second answers.", "yellow")
+    return [answer for answer in rows if not answer.hidden]
 
 
 def _row(answer: pb.Answer) -> Row:

@@ -34,14 +34,17 @@ def undone_text(undone: pb.Answer) -> str:
 def offer_recheck(concept: pb.Concept, name: str) -> None:
     if old := concept.tally.outdated:
         say(
-            f"Given under an earlier definition: {count(old, 'answer')}. "
+            f"The concept has {count(old, 'answer')} from an earlier definition. "
             f"To go through them again: snowsift review {name} --recheck",
             "yellow",
         )
 
 
-class Asker:
-    """`ask` methods return False when the reviewer leaves, and end early when the batch is out of date."""
+class ReviewPrompt:
+    """A ReviewPrompt asks questions one at a time, and saves each answer.
+
+    Its `ask` methods return False when the reviewer leaves, and end early when the batch is out of date.
+    """
 
     def __init__(self, client: Client, concept: pb.Concept, *, auditing: bool = False) -> None:
         self._undoable = 0 if auditing else math.inf
@@ -50,9 +53,11 @@ class Asker:
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=not sys.stdout.isatty())
         self._show_definition()
 
-    def ask(self, questions: Sequence[pb.Question], done: int, total: int, found: int | None = None) -> bool:
+    def ask(
+        self, questions: Sequence[pb.Question], done: int, total: int, yes_count: int | None = None
+    ) -> bool:
         for number, question in enumerate(questions, done + 1):
-            shown, progress = question.occurrence, "" if found is None else f", {found} found"
+            shown, progress = question.occurrence, "" if yes_count is None else f", {yes_count} found"
             self._line(f"\n{number} of {total}{progress}  |  {shown.document_id}, page {shown.page}", "cyan")
             for mark, words in ((" ", question.before), (">", shown.text), (" ", question.after)):
                 if words:
@@ -76,7 +81,7 @@ class Asker:
                 say(error.message, "yellow")
                 break
             self._undoable += 1
-            found = None if found is None else found + (action == "yes")
+            yes_count = None if yes_count is None else yes_count + (action == "yes")
             if self._settings_changed():
                 break
         return True
@@ -88,7 +93,7 @@ class Asker:
                 "cyan",
             )
             self._line(f"> {question.term}", "bold")
-            for words in [each.text for each in question.examples] or ["(No sentence holds it.)"]:
+            for words in [example.text for example in question.examples] or ["(No sentence holds it.)"]:
                 self._line(f"  {words}", "dim")
             action = self._read(_TERM_ACTIONS)
             if action in ("undo", "quit"):
@@ -134,7 +139,7 @@ class Asker:
         self._console.print(Text(plain(text), style))
 
     def _read(self, actions: Mapping[str, Action]) -> Action:
-        """One key on a terminal. From a pipe, a line that holds the key or its word."""
+        """Reads one key from a terminal, or from a pipe a line that holds the key or its word."""
         while True:
             self._console.print("  ".join(f"[{key}] {full}" for key, full in actions.items()), end=" ")
             try:

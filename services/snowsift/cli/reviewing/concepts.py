@@ -1,4 +1,4 @@
-"""`snowsift concept`."""
+"""This module defines `snowsift concept`."""
 
 from typing import Annotated, Literal
 
@@ -7,23 +7,26 @@ import typer
 from snowsift import names
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.reviewing.asking import offer_recheck
-from snowsift.cli.session import ConceptName, Formatted, Server, connect
+from snowsift.cli.session import ConceptName, OutputFormat, Server, connect
 from snowsift.client import Client, InvalidArgument
 from snowsift.presentation.rows import Row, word
 from snowsift.v1 import snowball_pb2
 from snowsift.v1.snowball_pb2 import Concept
 
-app = typer.Typer(no_args_is_help=True, help="Create, list and change concepts.")
+app = typer.Typer(no_args_is_help=True, help="Create, list, change, rename and delete concepts.")
 _SEED = typer.Option("--seed", metavar="PHRASE", help="A phrase that such sentences use. Repeat it for more.")
 Recipe = Annotated[
-    str, typer.Option(help="What picks the questions: default, deep, paper, rules or supervised.")
+    str, typer.Option(help="The method that picks the questions: default, deep, paper, rules or supervised.")
 ]
 Prior = Annotated[
-    float | None, typer.Option(help="The share of sentences thought to hold it, for the paper recipe.")
+    float | None,
+    typer.Option(help="The share of sentences thought to hold the concept, for the paper recipe."),
 ]
 Aim = Literal["sentences", "documents", "cases"]
 AIM = typer.Option(help="What to find as many of as the budget allows. Sentences make the best model.")
-Budget = Annotated[int | None, typer.Option(min=1, max=1_000_000, help="How many answers to ask for (300).")]
+Budget = Annotated[
+    int | None, typer.Option(min=1, max=1_000_000, help="How many answers to ask for. A new concept has 300.")
+]
 DoubleShare = Annotated[
     float | None,
     typer.Option(min=0, max=1, help="The share of questions that a second reviewer answers too, blind."),
@@ -32,8 +35,8 @@ DoubleShare = Annotated[
 
 @app.command()
 def create(
-    name: Annotated[str, typer.Argument(metavar="NAME")],
-    corpus: Annotated[str, typer.Option()],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Up to 63 letters, digits, '-', '_' and '.'.")],
+    corpus: Annotated[str, typer.Option(help="The corpus to find the concept in.")],
     definition: Annotated[str, typer.Option(help="What a reviewer should say yes to.")],
     seeds: Annotated[list[str], _SEED],
     recipe: Recipe = "default",
@@ -64,10 +67,12 @@ def create(
 def update(
     name: ConceptName,
     definition: Annotated[
-        str, typer.Option(help="A new wording. Answers are kept, and can be rechecked.")
+        str, typer.Option(help="A new definition. Answers are kept, and can be rechecked.")
     ] = "",
     seeds: Annotated[list[str] | None, _SEED] = None,
-    remove_seed: Annotated[list[str] | None, typer.Option(metavar="PHRASE")] = None,
+    remove_seed: Annotated[
+        list[str] | None, typer.Option(metavar="PHRASE", help="A seed to remove. Repeat it for more.")
+    ] = None,
     recipe: Recipe = "",
     prior: Prior = None,
     budget: Budget = None,
@@ -100,7 +105,11 @@ def update(
 
 
 @app.command("list")
-def list_concepts(corpus: str = "", form: Formatted = Format.TABLE, server: Server = "") -> None:
+def list_concepts(
+    corpus: Annotated[str, typer.Option(help="List only this corpus's concepts.")] = "",
+    form: OutputFormat = Format.TABLE,
+    server: Server = "",
+) -> None:
     """List concepts, with how far each review has come."""
     brief = ("concept", "corpus", "recipe", "yes", "no", "unsure", "disputed", "budget", "seeds")
     with connect(server) as client:

@@ -1,4 +1,4 @@
-"""`snowsift review`."""
+"""This module defines `snowsift review`."""
 
 from typing import Annotated
 
@@ -6,7 +6,7 @@ import typer
 
 from snowsift.cli.output import say
 from snowsift.cli.reviewing import concepts
-from snowsift.cli.reviewing.asking import Asker, offer_recheck
+from snowsift.cli.reviewing.asking import ReviewPrompt, offer_recheck
 from snowsift.cli.session import ConceptName, Server, connect
 from snowsift.client import Client
 from snowsift.text.plurals import count
@@ -34,7 +34,7 @@ def review(
     """Answer yes or no on one sentence at a time. Leave when you like: every answer is saved."""
     with connect(server) as client:
         concept = client.concept(name)
-        last = (_recheck_all if recheck else _ask_all)(client, concept.name, Asker(client, concept))
+        last = (_recheck_all if recheck else _ask_all)(client, concept.name, ReviewPrompt(client, concept))
         concept = client.review_progress(concept.name).concept
     tally = concept.tally
     if concept.recipe == "rules":
@@ -44,7 +44,7 @@ def review(
     else:
         say(f"\n{tally.yes} yes, {tally.no} no and {tally.unsure} unsure are saved.")
     if tally.hidden:
-        say(f"Left out until you give a second answer: {count(tally.hidden, 'sentence')}.")
+        say(f"These counts leave out {count(tally.hidden, 'sentence')} until you give a second answer.")
     if tally.disputed:
         say(f"To settle {count(tally.disputed, 'disagreement')}: snowsift answer disagreements {name}")
     offer_recheck(concept, name)
@@ -59,21 +59,21 @@ def review(
         say(f"To train a model: snowsift train {name}")
 
 
-def _recheck_all(client: Client, name: str, asker: Asker) -> Batch:
+def _recheck_all(client: Client, name: str, prompt: ReviewPrompt) -> Batch:
     total = 0
     while not (batch := client.next_batch(name, recheck=True)).stop:
         left = batch.concept.tally.outdated
         total = max(total, left)
         if batch.questions:
-            goes_on = asker.ask(batch.questions, total - left, total)
+            goes_on = prompt.ask(batch.questions, total - left, total)
         else:
-            goes_on = asker.ask_terms(batch.terms, total - left, total)
+            goes_on = prompt.ask_terms(batch.terms, total - left, total)
         if not goes_on:
             break
     return batch
 
 
-def _ask_all(client: Client, name: str, asker: Asker) -> Batch:
+def _ask_all(client: Client, name: str, prompt: ReviewPrompt) -> Batch:
     """Returns the last batch, which has no `stop` if the reviewer left."""
     told: set[str] = set()
     while not (batch := client.next_batch(name)).stop:
@@ -91,8 +91,8 @@ def _ask_all(client: Client, name: str, asker: Asker) -> Batch:
             say(note, "yellow")
         told.update(notes)
         if not (
-            asker.ask(batch.questions, tally.spent, budget, tally.yes)
-            and asker.ask_terms(batch.terms, tally.spent, budget)
+            prompt.ask(batch.questions, tally.spent, budget, tally.yes)
+            and prompt.ask_terms(batch.terms, tally.spent, budget)
         ):
             break
     return batch

@@ -22,7 +22,7 @@ class Series:
     points: Sequence[Sequence[float]]
     dashed: bool = False
     notes: Sequence[str] = ()
-    """What each dot says when it is pointed at."""
+    """Each note is what a dot says when it is pointed at."""
     colour: str = ""
 
 
@@ -30,12 +30,12 @@ class Series:
 class Axis:
     label: str
     ticks: Sequence[tuple[float, str]]
-    """The position and the text of each."""
+    """Each tick has its position and its text."""
 
 
 @dataclass(frozen=True)
 class Chart:
-    """In pixels. Without axes, its series are drawn as dots."""
+    """A Chart is laid out in pixels. Without axes, its series are drawn as dots."""
 
     title: str
     series: Sequence[Series]
@@ -48,23 +48,23 @@ class Chart:
 
 
 def lines(title: str, x_label: str, y_label: str, series: Sequence[Series], top: float = 0) -> Chart:
-    """Both axes start at 0, and end past the largest value or at `top`."""
-    points = [point for each in series for point in each.points]
+    """Returns a line chart. Both axes start at 0, and end past the largest value or at `top`."""
+    points = [point for line in series for point in line.points]
     across, up = (_ticks(top or max(point[axis] for point in points)) for axis in (0, 1))
     x = Axis(x_label, [(_pixels((tick / across[-1], 0))[0], f"{tick:g}") for tick in across])
     y = Axis(y_label, [(_pixels((0, tick / up[-1]))[1], f"{tick:g}") for tick in up])
-    scaled = [replace(each, points=[(a / across[-1], b / up[-1]) for a, b in each.points]) for each in series]
+    scaled = [replace(line, points=[(a / across[-1], b / up[-1]) for a, b in line.points]) for line in series]
     return Chart(title, _placed(scaled, LINE_COLOURS), x, y)
 
 
 def dots(title: str, series: Sequence[Series]) -> Chart:
-    """For coordinates from 0 to 1."""
+    """Returns a dot chart of coordinates from 0 to 1."""
     return Chart(title, _placed(series, DOT_COLOURS))
 
 
 @cache
 def environment(package: str = __name__) -> "jinja2.Environment":
-    """For the templates of a package."""
+    """Returns the Jinja environment for the templates of a package."""
     import jinja2
 
     loader = jinja2.PackageLoader(package, ".")
@@ -76,9 +76,9 @@ def environment(package: str = __name__) -> "jinja2.Environment":
 def _placed(series: Sequence[Series], colours: Sequence[str]) -> list[Series]:
     pairs = zip(series, colours, strict=False)
     return [
-        replace(each, points=list(map(_pixels, each.points)), colour=colour)
-        for each, colour in pairs
-        if each.points
+        replace(line, points=list(map(_pixels, line.points)), colour=colour)
+        for line, colour in pairs
+        if line.points
     ]
 
 
@@ -87,7 +87,7 @@ def _pixels(point: Sequence[float]) -> tuple[float, float]:
 
 
 def _ticks(largest: float) -> list[float]:
-    """Up to six round steps from 0 that reach it: 0, 50 ... 300 for 280."""
+    """Returns up to six round steps from 0 that reach the value, such as 0, 50 ... 300 for 280."""
     largest = largest or 1
     unit = 10.0 ** math.floor(math.log10(largest / 6))
     step = next(unit * times for times in (1, 2, 5, 10) if largest <= 6 * unit * times)

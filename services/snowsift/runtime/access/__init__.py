@@ -1,1 +1,1 @@
-"""Who is calling, what they may do, and the record of what they did."""
+"""These modules find out who is calling, decide what they may do, and record what they did."""

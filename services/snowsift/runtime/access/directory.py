@@ -1,4 +1,4 @@
-"""The tokens and the grants: finding out who holds a secret, and changing them."""
+"""This module keeps the tokens and the grants, and finds out who holds a secret."""
 
 import hashlib
 import secrets
@@ -39,7 +39,7 @@ class Directory:
         self._recently = lru_cache(256)(self._look_up)
 
     def identify(self, secret: str) -> Caller:
-        """A change made in another process holds here within a quarter of a second."""
+        """Returns who holds the secret. Another process's change counts within a quarter of a second."""
         return self._recently(secret, self.database.moment(CHANGED))
 
     def create_token(self, user: str, seconds: float | None) -> tuple[Token, str]:
@@ -98,7 +98,7 @@ class Directory:
             self.database.announce(session, CHANGED)
 
     def make_first_admin(self, secret: str) -> bool:
-        """Whether the secret is new. One that was revoked stays revoked."""
+        """Makes the first admin, and returns whether the secret is new. A revoked one stays revoked."""
         if len(secret) < SHORTEST_SECRET:
             raise InvalidArgument(f"SNOWSIFT_ADMIN_TOKEN must have at least {SHORTEST_SECRET} characters.")
         with self.database.exclusive(CHANGED), self.database.write() as session:
@@ -133,7 +133,7 @@ class Directory:
             return frozenset((corpus, Role(role)) for corpus, role in rows)
 
     def _check_account(self, person: Person) -> None:
-        """A name belongs to the first account that bears it, since a provider may give it out again."""
+        """Ties a name to the first account that bears it, since a provider may give it out again."""
         key = users.key(person.user)
         with self.database.read() as session:
             account = session.get(OidcAccount, key)
@@ -187,13 +187,13 @@ def add_token(
 def spellings(stored: Iterable[str], user: str) -> list[str]:
     """Returns those of the stored names that are this user's. SQLite could not fold them beyond ASCII."""
     key = users.key(user)
-    return sorted(each for each in stored if users.key(each) == key)
+    return sorted(name for name in stored if users.key(name) == key)
 
 
 def members_of(session: Session, user: str) -> list[str]:
     """Returns each `user:NAME` under which the user has a grant."""
-    stored = (each.removeprefix(USER) for each in session.scalars(_MEMBERS) if each.startswith(USER))
-    return [USER + each for each in spellings(stored, user)]
+    stored = (member.removeprefix(USER) for member in session.scalars(_MEMBERS) if member.startswith(USER))
+    return [USER + name for name in spellings(stored, user)]
 
 
 def tokens_of(session: Session, user: str) -> sa.ColumnElement[bool]:

@@ -1,4 +1,4 @@
-"""Lets a call in, or not, and records it where it entered Snowsift."""
+"""This module admits or refuses a call, and records it where it entered Snowsift."""
 
 import hmac
 from collections.abc import Mapping
@@ -12,28 +12,28 @@ from snowsift.runtime.access import rules
 from snowsift.runtime.access.directory import Directory
 from snowsift.runtime.access.log import AccessLog, document_of, documents_in
 from snowsift.runtime.rpc import calls
-from snowsift.runtime.rpc.callers import Caller, tidied
+from snowsift.runtime.rpc.callers import Caller, printable_name
 from snowsift.v1.access_pb2 import Role
 
 
 @dataclass
 class AdmittedCall:
-    """One call, from its headers to its end."""
+    """An AdmittedCall follows one call from its headers to its end."""
 
     caller: Caller
     method: str
     rule: rules.Rule | None
     action: str
     log: AccessLog | None
-    """None for a call that Snowsift makes to itself."""
+    """The log is None for a call that Snowsift makes to itself."""
     secret: str = ""
-    """To pass on, where the reply depends on who asks."""
+    """The caller's secret is passed on where the reply depends on who asks."""
     request_id: str = ""
     _resource: str = ""
     _detail: str = ""
     _documents: set[str] = field(default_factory=set)
     _logged: set[str] | None = None
-    """The documents of an export that the log has already."""
+    """`_logged` holds the documents of an export that the log has already."""
 
     def check(self, request: Message) -> None:
         self._resource = rules.resource(request)
@@ -45,7 +45,7 @@ class AdmittedCall:
         rules.enforce(self.rule, self.caller, self._resource)
 
     def release(self, response: Message) -> None:
-        """Before each reply goes out."""
+        """Notes a reply's documents. Call it before the reply goes out, since an export is logged first."""
         self._note(response)
         if self.action == "export" and self._logged != self._documents:
             self._record(self._documents - (self._logged or set()), "OK")
@@ -79,7 +79,10 @@ class AdmittedCall:
 
 @dataclass
 class Gate:
-    """Without a token, every caller counts as a service. Without a directory, only services get in."""
+    """A Gate identifies callers.
+
+    Without a token, every caller counts as a service. Without a directory, only services get in.
+    """
 
     token: str = field(repr=False)
     directory: Directory | None = None
@@ -92,7 +95,7 @@ class Gate:
         secret, rule, nested = _secret(headers), rules.of(service, method), False
         if self._is_own(secret):
             nested, secret = calls.VIA_HEADER in headers, headers.get(calls.CALLER_HEADER, "")
-            user = tidied(unquote(headers.get(calls.USER_HEADER, ""))) or "anonymous"
+            user = printable_name(unquote(headers.get(calls.USER_HEADER, ""))) or "anonymous"
             own = Caller(user, "service" if self.token else "none", is_service=True)
             caller = self._identify(secret) if secret else own
         else:
@@ -125,5 +128,5 @@ def _detail(request: Message) -> str:
     if given.get("role") in Role.values():
         given["role"] = Role.Name(given["role"])
     if "roles" in given:
-        given["role"] = " ".join(Role.Name(each) for each in given["roles"] if each in Role.values())
+        given["role"] = " ".join(Role.Name(role) for role in given["roles"] if role in Role.values())
     return " ".join(str(given[name]) for name in ("member", "role", "user", "token_id") if name in given)

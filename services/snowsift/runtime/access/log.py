@@ -1,4 +1,7 @@
-"""The access log. Entries wait in memory for a moment, so that a read costs no write to disk."""
+"""This module writes the access log.
+
+Entries wait in memory for a moment, so that a read costs no write to disk.
+"""
 
 import threading
 import time
@@ -44,7 +47,7 @@ class AccessLog:
             self.flush()
 
     def flush(self) -> None:
-        """While the database is down or damaged, the entries go on waiting."""
+        """Writes the waiting entries. While the database is down or damaged, they go on waiting."""
         with suppress(Unavailable, FailedPrecondition):
             self._write()
 
@@ -64,11 +67,11 @@ class AccessLog:
 
 
 def documents_in(message: Message) -> Iterator[str]:
-    """The ids of the documents that a message names, at any depth."""
-    for field in _leads(message.DESCRIPTOR):
+    """Yields the ids of the documents that a message names, at any depth."""
+    for field in _document_fields(message.DESCRIPTOR):
         value = getattr(message, field.name)
-        for each in value if field.is_repeated else [value]:
-            yield from documents_in(each) if field.message_type else [each]
+        for item in value if field.is_repeated else [value]:
+            yield from documents_in(item) if field.message_type else [item]
 
 
 def document_of(resource: str) -> str:
@@ -77,13 +80,13 @@ def document_of(resource: str) -> str:
 
 
 @cache
-def _leads(kind: Descriptor) -> list[FieldDescriptor]:
-    """Only these are walked, since a reply can hold thousands of boxes."""
+def _document_fields(kind: Descriptor) -> list[FieldDescriptor]:
+    """Returns the fields that lead to a document's id. Walking all would visit thousands of boxes."""
     return [
         field
         for field in kind.fields
         if field.name in ("document_id", "document_ids")
-        or (field.message_type and field.message_type != kind and _leads(field.message_type))
+        or (field.message_type and field.message_type != kind and _document_fields(field.message_type))
     ]
 
 

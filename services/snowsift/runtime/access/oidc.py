@@ -15,7 +15,7 @@ from urllib.request import Request, urlopen
 
 from snowsift.errors import FailedPrecondition, Unauthenticated, Unavailable
 from snowsift.runtime.access import users
-from snowsift.runtime.rpc.callers import tidied
+from snowsift.runtime.rpc.callers import printable_name
 from snowsift.runtime.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _ADDRESS = re.compile(r"[!-9;-?A-~]+@[A-Za-z0-9.-]+")
 
 @dataclass(frozen=True)
 class Person:
-    """The holder of a token. Only the issuer and the subject together never change hands."""
+    """A Person holds a token. Only the issuer and the subject together never change hands."""
 
     user: str
     groups: tuple[str, ...]
@@ -70,11 +70,13 @@ class Provider:
         # Microsoft gives each application another `sub` for one person, and all of them the same `oid`.
         subject = _claim(claims, "oid" if {"oid", "tid"} <= claims.keys() else "sub")
         given = claims.get(settings.oidc_groups_claim) or []
-        groups = tuple(tidied(str(each)) for each in (given if isinstance(given, list) else [given]))
+        groups = tuple(
+            printable_name(str(group)) for group in (given if isinstance(given, list) else [given])
+        )
         return Person(_user(claims, settings.oidc_user_claim, subject), groups, claims["iss"], subject)
 
     def sign_in_address(self, back: str, state: str, verifier: str) -> str:
-        """Where the browser goes. `state` is also the nonce, and `verifier` is PKCE's."""
+        """Returns the provider's sign-in address. `state` is also the nonce, and `verifier` is PKCE's."""
         from authlib.oauth2 import OAuth2Client
 
         settings = self._settings
@@ -114,12 +116,12 @@ class Provider:
         from authlib.oidc.discovery import get_well_known_url
 
         issuer = self._settings.oidc_issuer.rstrip("/")
-        found = _fetch(Request(get_well_known_url(issuer, external=True)))
-        if str(found.get("issuer")).rstrip("/") != issuer:
+        document = _fetch(Request(get_well_known_url(issuer, external=True)))
+        if str(document.get("issuer")).rstrip("/") != issuer:
             raise FailedPrecondition(
                 "The OIDC provider calls itself by another name than SNOWSIFT_OIDC_ISSUER."
             )
-        return found
+        return document
 
     @cached_property
     def _keys(self) -> "jwt.PyJWKClient":
@@ -144,7 +146,7 @@ def _user(claims: dict[str, Any], claim: str, subject: str) -> str:
 
 
 def _is_address(value: str) -> bool:
-    return bool(_ADDRESS.fullmatch(value)) and tidied(value) == value
+    return bool(_ADDRESS.fullmatch(value)) and printable_name(value) == value
 
 
 def _claim(claims: dict[str, Any], name: str) -> str:
@@ -152,7 +154,7 @@ def _claim(claims: dict[str, Any], name: str) -> str:
     if (
         not isinstance(value, str)
         or not value
-        or tidied(users.OIDC_PREFIX + value) != users.OIDC_PREFIX + value
+        or printable_name(users.OIDC_PREFIX + value) != users.OIDC_PREFIX + value
     ):
         raise _refused(f"it has no usable claim `{name}`: see SNOWSIFT_OIDC_USER_CLAIM")
     return value

@@ -1,4 +1,7 @@
-"""Tokens, grants and the access log. No key is a counter, so a backup's rows can join a new store's."""
+"""These tables hold tokens, grants and the access log.
+
+No key is a counter, so a backup's rows can join a new store's.
+"""
 
 from typing import Any
 
@@ -9,17 +12,17 @@ from snowsift.runtime.storage.database import Table
 
 
 class Token(Table):
-    """An API token, a session, or a link that opens one session."""
+    """A Token is an API token, a session, or a link that opens one session."""
 
     __tablename__ = "tokens"
 
     id: Mapped[str] = mapped_column(primary_key=True)
     digest: Mapped[str] = mapped_column(unique=True)
-    """The SHA-256 of the secret, which is too long to guess and so needs no slow hash."""
+    """The digest is the SHA-256 of the secret, which is too long to guess and so needs no slow hash."""
     user: Mapped[str]
     groups: Mapped[list[Any]]
     origin: Mapped[str]
-    """Empty for an API token. Else the id of the API token behind it, or `oidc`, `invitation` or `owner`."""
+    """An API token has no origin. Otherwise it is an API token's id, `oidc`, `invitation` or `owner`."""
     is_link: Mapped[bool] = mapped_column(server_default=false())
     creator: Mapped[str]
     create_time: Mapped[float]
@@ -38,12 +41,12 @@ class Grant(Table):
 
 
 class OidcAccount(Table):
-    """The OIDC account that a name belongs to."""
+    """An OidcAccount says which account at a provider a name belongs to."""
 
     __tablename__ = "oidc_accounts"
 
     user: Mapped[str] = mapped_column(primary_key=True)
-    """The key of the name."""
+    """The user is stored as `users.key` of the name."""
     issuer: Mapped[str]
     subject: Mapped[str]
 
@@ -61,7 +64,7 @@ class AccessRecord(Table):
     corpus: Mapped[str]
     resource: Mapped[str]
     documents: Mapped[str]
-    """Their ids, each between two line feeds."""
+    """Each document's id stands between two line feeds."""
     detail: Mapped[str]
     outcome: Mapped[str]
     request_id: Mapped[str]

@@ -1,4 +1,4 @@
-"""Users as an admin sees them: inviting one, listing them, setting their roles and removing their access."""
+"""This module invites users, lists them, sets their roles and removes their access."""
 
 import time
 from collections import defaultdict
@@ -112,15 +112,15 @@ def _people(session: Session) -> dict[str, pb.Person]:
 
 
 def _person(user: str, grants: Sequence[Grant], tokens: Sequence[Token], *, has_account: bool) -> pb.Person:
-    held = {(each.corpus, each.role): each for each in grants}
-    invitations = [each.expire_time or 0 for each in tokens if each.is_link and each.origin == INVITATION]
+    held = {(grant.corpus, grant.role): grant for grant in grants}
+    invitations = [token.expire_time or 0 for token in tokens if token.is_link and token.origin == INVITATION]
     return pb.Person(
         user=user,
         grants=[grant_message(held[key]) for key in sorted(held)],
-        is_owner=any(each.origin == OWNER for each in tokens),
+        is_owner=any(token.origin == OWNER for token in tokens),
         has_oidc_account=has_account,
-        session_count=sum(bool(each.origin) and not each.is_link for each in tokens),
-        token_count=sum(not each.origin for each in tokens),
+        session_count=sum(bool(token.origin) and not token.is_link for token in tokens),
+        token_count=sum(not token.origin for token in tokens),
         invitation_expire_time=requests.timestamp(max(invitations, default=None)),
         etag=etags.of(users.key(user), sorted(held)),
     )
@@ -136,7 +136,7 @@ def _checked(session: Session, user: str, etag: str) -> pb.Person:
 
 
 def _check_no_other_role(person: pb.Person, corpus: str, role: Role) -> None:
-    """The link would otherwise give more than the role that its maker chose."""
+    """Refuses a user who has another role, since the link would give more than its maker chose."""
     for grant in person.grants:
         overlaps = corpus == grant.corpus or names.EVERY_CORPUS in (corpus, grant.corpus)
         if overlaps and grant.role != role:

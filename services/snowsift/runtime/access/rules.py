@@ -1,4 +1,4 @@
-"""What each public RPC needs. One that is not listed is for the services alone."""
+"""This module says which roles each public RPC needs. One that is not listed is for the services alone."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ class Scope(Enum):
     CORPUS = auto()
     """The role is needed in the corpus that the request names, or in some corpus if it names none."""
     SITE = auto()
-    """It is needed in every corpus."""
+    """The role is needed in every corpus."""
     CALLER = auto()
     """No role is needed, and the reply depends on who asks."""
 
@@ -24,7 +24,7 @@ class Scope(Enum):
 class Rule:
     roles: Collection[Role]
     action: str = ""
-    """As the access log has it. Without one, only a refusal is logged."""
+    """The access log records the call under this action. Without one, only a refusal is logged."""
     scope: Scope = Scope.CORPUS
 
 
@@ -79,11 +79,11 @@ def of(service: str, method: str) -> Rule | None:
 
 
 def resource(request: Message) -> str:
-    """What a request is about, if anything. Refuses one that reaches outside every corpus, or into two."""
-    found = _resources(request)
-    if len({corpus_of(name, field) for field, name in found.items()}) > 1:
+    """Returns the name that a request is about, if any. Refuses one outside every corpus, or in two."""
+    by_field = _resources(request)
+    if len({corpus_of(name, field) for field, name in by_field.items()}) > 1:
         raise PermissionDenied("A request cannot name resources of two corpora.")
-    return next(iter(found.values()), "")
+    return next(iter(by_field.values()), "")
 
 
 def corpus_of(name: str, field: str = "name") -> str:
@@ -105,14 +105,14 @@ def enforce(rule: Rule | None, caller: Caller, name: str) -> None:
 
 def _resources(request: Message) -> dict[str, str]:
     fields, kind = request.DESCRIPTOR.fields_by_name, request.DESCRIPTOR.name
-    found = {field: getattr(request, field) for field in ("name", "parent") if field in fields}
-    if kind in ("SegmentRequest", "GetCallerRequest") and not found["parent"]:
+    by_field = {field: getattr(request, field) for field in ("name", "parent") if field in fields}
+    if kind in ("SegmentRequest", "GetCallerRequest") and not by_field["parent"]:
         return {}
     if kind == "CreateCorpusRequest":
         return {"corpus_id": f"corpora/{request.corpus_id}"}  # type: ignore[attr-defined]
     if "shown" in fields and (document := request.shown.document):  # type: ignore[attr-defined]
-        found["shown.document"] = document
+        by_field["shown.document"] = document
     for field in ("concept", "gwas_entry"):
-        if field in fields and not found:
-            found[f"{field}.name"] = getattr(request, field).name
-    return found
+        if field in fields and not by_field:
+            by_field[f"{field}.name"] = getattr(request, field).name
+    return by_field

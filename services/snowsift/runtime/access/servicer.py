@@ -1,4 +1,4 @@
-"""AccessService."""
+"""This module implements AccessService."""
 
 import re
 
@@ -14,7 +14,7 @@ from snowsift.runtime.access.log import AccessLog
 from snowsift.runtime.access.orm import AccessRecord, Grant, Token
 from snowsift.runtime.access.people import INVITATION_SECONDS, People, grant_message
 from snowsift.runtime.rpc import calls, requests
-from snowsift.runtime.rpc.callers import Role, tidied
+from snowsift.runtime.rpc.callers import Role, printable_name
 from snowsift.v1 import access_pb2 as pb
 from snowsift.v1.access_pb2_grpc import AccessServiceServicer
 
@@ -30,7 +30,7 @@ class AccessServicer(AccessServiceServicer):
     def GetCaller(self, request: pb.GetCallerRequest, context: Context) -> pb.Caller:
         caller = calls.current().caller
         if request.parent:
-            caller.require(_corpus(request.parent), [_role(each, "any_of") for each in request.any_of])
+            caller.require(_corpus(request.parent), [_role(role, "any_of") for role in request.any_of])
         grants = [pb.Grant(corpus=corpus, role=role) for corpus, role in sorted(caller.roles)]
         return pb.Caller(user=caller.user, grants=grants, credential=caller.credential)
 
@@ -63,7 +63,7 @@ class AccessServicer(AccessServiceServicer):
         return pb.ListPeopleResponse(people=people, next_page_token=token)
 
     def SetRoles(self, request: pb.SetRolesRequest, context: Context) -> pb.Person:
-        user, roles = _name(request.user, "user"), {_role(each, "roles") for each in request.roles}
+        user, roles = _name(request.user, "user"), {_role(role, "roles") for role in request.roles}
         return self._people.set_roles(user, _corpus(request.parent), roles, request.etag)
 
     def RemovePerson(self, request: pb.RemovePersonRequest, context: Context) -> Empty:
@@ -142,7 +142,7 @@ def _corpus(name: str) -> str:
 
 
 def _name(value: str, field: str) -> str:
-    if not value or tidied(value) != value:
+    if not value or printable_name(value) != value:
         raise InvalidArgument(
             f"{field} must have 1 to 200 printable characters, and no space at either end.", field=field
         )

@@ -1,9 +1,9 @@
-"""The names of users. Spellings that differ only by case or spacing belong to one user."""
+"""This module compares users' names. Spellings that differ only by case or spacing belong to one user."""
 
 import unicodedata
 
 OIDC_PREFIX = "oidc:"
-"""Begins the name of an OIDC user who is not known by an e-mail address."""
+"""This prefix begins the name of an OIDC user who is not known by an e-mail address."""
 
 
 def key(name: str) -> str:

@@ -1,1 +1,1 @@
-"""Jobs: rows with child tasks, which any runner can carry out and any crash can interrupt."""
+"""A job is a row with child tasks, which any runner can carry out and any crash can interrupt."""

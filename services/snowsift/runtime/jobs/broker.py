@@ -1,4 +1,7 @@
-"""The cluster's runner: Celery on Redis. It carries task ids and keeps no result, so it can lose anything."""
+"""This module runs a cluster's tasks with Celery on Redis.
+
+The broker carries only task ids and keeps no result, so it may lose anything.
+"""
 
 import logging
 import threading
@@ -22,7 +25,7 @@ def queue_name(queue: str) -> str:
 
 
 def verified(url: str) -> str:
-    """Left to itself, Kombu would take any certificate."""
+    """Returns the URL with certificate checks turned on, since Kombu would accept any certificate."""
     if not url.startswith("rediss://") or "ssl_cert_reqs=" in url:
         return url
     return f"{url}{'&' if '?' in url else '?'}ssl_cert_reqs=required"

@@ -15,7 +15,7 @@ RETRY_SECONDS = 1.0
 _log = logging.getLogger("snowsift")
 
 Handler = Callable[[str, Sequence[Change]], None]
-"""Acts on a corpus's changes. It can get the same ones again, after a crash or beside a replica."""
+"""A Handler acts on a corpus's changes. It can get the same ones again, after a crash or beside a replica."""
 
 
 def follow(name: str, handle: Handler, peers: Peers, stopping: threading.Event) -> None:

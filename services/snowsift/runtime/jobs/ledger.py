@@ -31,17 +31,17 @@ _OF_KEY = sa.select(Job).filter_by(key=sa.bindparam("key"))
 
 @dataclass(frozen=True)
 class Step:
-    """A task to be run. `kind` names its function, and `arguments` hold ids and never text."""
+    """A Step is a task to be run. `kind` names its function, and `arguments` hold ids and never text."""
 
     kind: str
     queue: str
     arguments: dict[str, Any] = field(default_factory=dict)
     key: str = ""
-    """Tells apart the steps of one kind within a job."""
+    """The key tells apart the steps of one kind within a job."""
 
 
 def new_id() -> str:
-    """A unique id that sorts by time."""
+    """Returns a unique id that sorts by time."""
     return f"{time.time_ns() // 1000:014x}{secrets.token_hex(6)}"
 
 
@@ -56,10 +56,10 @@ class Jobs:
         self.send = send
         self.lease_seconds = lease_seconds
         self.purge_due = threading.Event()
-        """Wakes this process's sweeper."""
+        """This event wakes this process's sweeper."""
 
     def find(self, session: Session, corpus: str, kind: str, request_id: str, key: str = "") -> Job | None:
-        """The job that this request started before, or else the running one with this key."""
+        """Returns the job that this request started before, or else the running one with this key."""
         job = None
         if checked_request_id(request_id):
             job = session.scalar(_OF_REQUEST, {"corpus": corpus, "kind": kind, "request_id": request_id})

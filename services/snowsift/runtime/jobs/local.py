@@ -1,4 +1,4 @@
-"""The embedded runner: queues in memory, and threads that take from them."""
+"""This module runs the embedded store's tasks on threads, from queues in memory."""
 
 import queue
 import threading

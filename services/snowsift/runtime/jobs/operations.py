@@ -1,4 +1,4 @@
-"""Jobs as `google.longrunning` operations."""
+"""This module serves jobs as `google.longrunning` operations."""
 
 import time
 from typing import Any

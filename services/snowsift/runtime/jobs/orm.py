@@ -1,4 +1,4 @@
-"""The rows that hold all of a job's state. A broker only ever holds task ids."""
+"""These tables hold all of a job's state. A broker only ever holds task ids."""
 
 from enum import StrEnum
 from typing import Any
@@ -14,17 +14,17 @@ class JobState(StrEnum):
     CLEANING = "cleaning"
     """Only tidying is left, after a failure or a step that cannot be undone. It cannot be cancelled."""
     SETTLING = "settling"
-    """Its work is done, and the change log's followers have yet to pass `position`."""
+    """The job's work is done, and the change log's followers have yet to pass `position`."""
     PURGING = "purging"
-    """A deletion whose rows have yet to be erased from the database's files."""
+    """The job is a deletion whose rows have yet to be erased from the database's files."""
     DONE = "done"
 
 
 class TaskState(StrEnum):
     WAITING = "waiting"
-    """For its children, or for another job."""
+    """The task waits for its children, or for another job."""
     DUE = "due"
-    """To be sent when its lease ends."""
+    """The task is sent when its lease ends."""
     SENT = "sent"
     RUNNING = "running"
     DONE = "done"
@@ -51,16 +51,16 @@ class Job(Table):
     position: Mapped[int | None]
     clean_up: Mapped[dict[str, Any] | None]
     response: Mapped[bytes | None]
-    """A `google.protobuf.Any`."""
+    """The response is a serialized `google.protobuf.Any`."""
     error: Mapped[bytes | None]
-    """A `google.rpc.Status`."""
+    """The error is a serialized `google.rpc.Status`."""
     done_count: Mapped[int] = mapped_column(default=0)
     total_count: Mapped[int] = mapped_column(default=0)
     unit: Mapped[str] = mapped_column(default="")
     status_message: Mapped[str] = mapped_column(default="")
     creator: Mapped[str]
     lineage: Mapped[dict[str, Any] | None]
-    """The headers that tie its tasks to the request that started it, in logs and traces."""
+    """The lineage holds the headers that tie its tasks to the first request, in logs and traces."""
     create_time: Mapped[float]
     end_time: Mapped[float | None]
 
@@ -70,7 +70,7 @@ class Job(Table):
 
 
 class Task(Table):
-    """A step of a job. The rows go when the job ends."""
+    """A Task is a step of a job. The rows go when the job ends."""
 
     __tablename__ = "tasks"
     __table_args__ = (UniqueConstraint("job_id", "key"), Index(None, "state", "queue", "id"))
@@ -85,8 +85,8 @@ class Task(Table):
     attempts: Mapped[int] = mapped_column(default=0)
     lease_end: Mapped[float]
     holder: Mapped[str | None]
-    """Drawn anew for each run, so that a run which has lost its lease cannot commit."""
+    """The holder is drawn anew for each run, so that a run which has lost its lease cannot commit."""
     parent_id: Mapped[str | None] = mapped_column(index=True)
-    """The task that waits for this one."""
+    """The parent is the task that waits for this one."""
     awaited_job_id: Mapped[str | None] = mapped_column(index=True)
     result: Mapped[bytes | None] = mapped_column(deferred=True)

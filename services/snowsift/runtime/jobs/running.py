@@ -39,7 +39,7 @@ class LeaseLost(Exception):
 
 @dataclass
 class TaskCommit:
-    """A task's last transaction. What the task writes to `session` commits together with its end."""
+    """A TaskCommit is a task's last transaction. Writes to `session` commit together with its end."""
 
     jobs: Jobs
     session: Session
@@ -80,19 +80,19 @@ class TaskCommit:
 
 
 class Run:
-    """One run of a task. Its function ends it in `ending()`, and may be run again until that commits."""
+    """A Run is one attempt at a task. The task may be run again until its function ends it in `commit()`."""
 
     def __init__(self, jobs: Jobs, job: Job, task: Task) -> None:
         self._jobs, self._task = jobs, task
         self.job = job
         self.arguments = task.arguments
         self.abandoned = threading.Event()
-        """Set once this run's work can no longer count."""
+        """This event is set once this run's work can no longer count."""
         self._shown = 0.0
 
     @property
     def job_error(self) -> SnowsiftError:
-        """Why the job ended, for its clean-up task."""
+        """Returns why the job ended, for its clean-up task."""
         return statuses.from_status(Status.FromString(self.job.error or b""))
 
     def results(self) -> Iterator[bytes]:
@@ -116,7 +116,7 @@ class Run:
             raise LeaseLost
 
     def each(self, items: Sequence[T], unit: str) -> Iterator[T]:
-        """For a job of one long task: shows its way through the items, and stops once it is abandoned."""
+        """Yields the items of one long task, shows its progress, and stops once it is abandoned."""
         for done, item in enumerate(items):
             self.show(done, len(items), unit)
             yield item
@@ -236,7 +236,7 @@ class Executor:
 
 
 def _is_outage(error: SnowsiftError) -> bool:
-    """Whether the task is blameless. With a connection lost mid-call, it may have crashed the peer."""
+    """Returns whether the task is blameless. If a connection was lost, it may have crashed the peer."""
     down = isinstance(error, errors.Unavailable) and error.reason != statuses.CONNECTION_LOST
     return down or error.reason == statuses.BUSY or bool(error.operation)
 

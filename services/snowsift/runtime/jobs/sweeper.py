@@ -36,7 +36,7 @@ _COMING = sa.select(
 
 
 def sweep(jobs: Jobs) -> None:
-    """Safe to run in several processes at once."""
+    """Sends the tasks that are due. Several processes can do this at once."""
     with jobs.database.read() as session:
         if session.scalar(_ANY_TO_SEND, {"now": time.time()}) is None:
             return
@@ -79,7 +79,7 @@ def end_deletions(jobs: Jobs) -> None:
 
 
 def reclaim(jobs: Jobs) -> None:
-    """Ends every lease. For a process that knows that it is the only runner, and has just started."""
+    """Ends every lease. Only a process that has just started as the sole runner may call this."""
     with jobs.database.write() as session:
         held = sa.update(Task).where(Task.state.in_([TaskState.SENT, TaskState.RUNNING]))
         session.execute(held.values(state=TaskState.DUE, holder=None, lease_end=0))

@@ -1,4 +1,4 @@
-"""A caller, and the roles that they hold."""
+"""This module describes a caller and the roles that they hold."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -24,32 +24,32 @@ OIDC, INVITATION, OWNER = "oidc", "invitation", "owner"
 class Caller:
     user: str
     credential: str
-    """As the access log names it."""
+    """The credential is named as in the access log."""
     roles: frozenset[tuple[str, Role]] = frozenset({(names.EVERY_CORPUS, pb.ROLE_ADMIN)})
-    """Each with its corpus."""
+    """Each role is paired with its corpus."""
     groups: tuple[str, ...] = ()
     session: str = ""
-    """The id of the session, if the call came with one."""
+    """This is the id of the session, if the call came with one."""
     link: str = ""
-    """The id of the link, if the call came with one. A link has no role, and only opens a session."""
+    """This is the id of the link, if the call came with one. A link has no role, and only opens a session."""
     is_service: bool = False
-    """Whether they hold the services' own token."""
+    """A service is a caller who holds the services' own token."""
 
     def require(self, corpus: str, any_of: Collection[Role]) -> None:
-        """Says the same of a corpus that exists and of one that does not."""
+        """Raises PermissionDenied without one of the roles, in the same words whether the corpus exists."""
         held = {role for where, role in self.roles if where in (corpus, names.EVERY_CORPUS)}
         if held.isdisjoint({*any_of, pb.ROLE_ADMIN}):
-            wanted = " or ".join(pb.Role.Name(each)[5:].lower() for each in any_of or [pb.ROLE_ADMIN])
+            wanted = " or ".join(pb.Role.Name(role)[5:].lower() for role in any_of or [pb.ROLE_ADMIN])
             where = "every corpus" if corpus == names.EVERY_CORPUS else f"the corpus {names.last(corpus)}"
             raise PermissionDenied(
                 f"{self.user} needs the role {wanted} in {where}. Ask an admin for it.", reason="ROLE_MISSING"
             )
 
     def corpora(self) -> set[str] | None:
-        """Those in which they have a role, or None for all."""
+        """Returns the corpora in which the caller has a role, or None for all."""
         held = {where for where, _ in self.roles}
         return None if names.EVERY_CORPUS in held else held
 
 
-def tidied(name: str) -> str:
+def printable_name(name: str) -> str:
     return "".join(filter(str.isprintable, name))[:200].strip()

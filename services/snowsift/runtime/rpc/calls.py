@@ -1,4 +1,4 @@
-"""The call that this thread is serving: who made it, what it belongs to, and how long it may still take."""
+"""This module knows the call that a thread is serving: who made it, and how long it may still take."""
 
 import re
 import secrets
@@ -25,14 +25,14 @@ VIA_CALL, VIA_JOB = "call", "job"
 class Call:
     user: str
     deadline: float | None = None
-    """On the clock of `time.monotonic`."""
+    """The deadline is on the clock of `time.monotonic`."""
     request_id: str = ""
     traceparent: str = ""
     via: str = VIA_JOB
-    """Whether someone waits for it. Those calls and a job's have threads apart."""
+    """`via` says whether someone waits for the call, or a job made it. The two have separate threads."""
     caller: Caller = field(default=Caller("nobody", "none", frozenset()))
     secret: str = field(default="", repr=False)
-    """The caller's token, where the service behind the gateway must know who asks."""
+    """The caller's token is set where the service behind the gateway must know who asks."""
     purpose: str = ""
 
     def seconds_left(self) -> float | None:
@@ -58,12 +58,12 @@ def serving(call: Call) -> Iterator[None]:
 
 
 def exporting() -> AbstractContextManager[None]:
-    """What is read meanwhile stands in the access log as an export."""
+    """Makes the access log record what is read within the block as an export."""
     return serving(replace(current(), purpose="export"))
 
 
 def lineage(headers: Mapping[str, str]) -> tuple[str, str]:
-    """The request id, which is new unless a sound one came, and the parent span if one did."""
+    """Returns the request id, which is new unless a valid one came, and the parent span if one came."""
     request_id, parent = headers.get(REQUEST_HEADER, ""), headers.get(TRACE_HEADER, "")
     return (
         request_id if re.fullmatch("[A-Za-z0-9_.-]{1,64}", request_id) else secrets.token_hex(12),

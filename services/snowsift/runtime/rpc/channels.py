@@ -1,4 +1,4 @@
-"""A gRPC channel whose calls have a deadline, say who makes them, and raise Snowsift's errors."""
+"""This module gives gRPC calls a deadline, says who makes them, and makes them raise Snowsift's errors."""
 
 import re
 import threading
@@ -40,7 +40,8 @@ def open_channel(target: str, trust: Trust | None) -> grpc.Channel:
 
 
 class Channel:
-    """Stands in for `grpc.Channel` under generated stubs, and can be pointed at another server meanwhile.
+    """A Channel stands in for `grpc.Channel` under generated stubs, and can be pointed at another server
+    meanwhile.
 
     Without a `user`, calls are made for whoever made the call being served, and end before its deadline.
     """
@@ -60,7 +61,7 @@ class Channel:
         self.connect(address, token)
 
     def connect(self, address: str, token: str) -> None:
-        """`address` is HOST:PORT, or several IP:PORT parted by commas."""
+        """Points the channel at HOST:PORT, or at several IP:PORT separated by commas."""
         self._address, self._token = address, token
         self._target, self._closed = f"ipv4:{address}" if "," in address else address, False
         self._channels: dict[str, Any] = {}
@@ -89,7 +90,7 @@ class Channel:
         return partial(self._stream, "stream_stream", path, codec, timeout=STREAM_SECONDS)
 
     def _unary(self, path: str, codec: dict[str, Any], request: Any, timeout: float) -> Any:
-        """A replica that shuts down drops the calls that have just arrived, and another can take them."""
+        """Makes a call, and repeats it once if a replica that shuts down has dropped it."""
         try:
             return self._call("unary_unary", path, codec, request, timeout)
         except Unavailable as error:
@@ -132,7 +133,7 @@ class Channel:
                 raise Unavailable(f"The channel to {self._peer} is closed.") from None
 
     def _channel_for(self, path: str) -> Any:
-        """Replicas take turns at each method apart, or one could get all the slow calls."""
+        """Returns a channel. Replicas take turns for each method, or one could get all the slow calls."""
         key = path if "," in self._target else ""
         with self._opening:
             if self._closed:
@@ -163,7 +164,11 @@ class Channel:
             raise error from None
 
     def _start_afresh(self) -> None:
-        """A Service with no ready Pod has no name, and gRPC would wait up to two minutes to look again."""
+        """Drops the channels, so that gRPC looks the name up again.
+
+        A Kubernetes Service with no ready Pod has no name, and gRPC would wait up to two minutes to look
+        again.
+        """
         with self._opening:
             if not self._closed and time.monotonic() > self._opened + REOPEN_SECONDS:
                 self._channels, self._opened = {}, time.monotonic()

@@ -1,4 +1,4 @@
-"""Etags, as in AIP-154: a write that was made from an older view of a resource is refused."""
+"""This module makes and checks etags as in AIP-154, so that a write from an older view is refused."""
 
 import hashlib
 

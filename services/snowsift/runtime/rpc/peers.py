@@ -1,4 +1,4 @@
-"""Stubs for every service, wherever each one runs."""
+"""This module holds a stub for every service, wherever each one runs."""
 
 from collections.abc import Mapping
 

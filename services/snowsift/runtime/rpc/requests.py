@@ -1,4 +1,4 @@
-"""What servicers do with every request: check its text, page through lists, and spot repeats."""
+"""These helpers check a request's text, page through lists, and recognise repeated requests."""
 
 import base64
 import json
@@ -25,7 +25,7 @@ MESSAGE_BYTES = 3 << 20
 
 
 class ServedRequest(Table):
-    """A write that has been carried out, where no other table keeps its request id."""
+    """A ServedRequest is a write that has been carried out, where no other table keeps its request id."""
 
     __tablename__ = "served_requests"
 
@@ -36,7 +36,7 @@ class ServedRequest(Table):
 
 
 def is_repeat(session: Session, scope: str, request_id: str, user: str, time: float) -> bool:
-    """Whether this request was served before. If not, it counts as served once the transaction commits."""
+    """Returns whether the request was served before. If not, it counts as served after the commit."""
     if not checked_request_id(request_id):
         return False
     if session.get(ServedRequest, (scope, request_id)):
@@ -73,7 +73,7 @@ def page_token(*position: str | int) -> str:
 
 
 def page_start(token: str, *start: str | int) -> list[Any]:
-    """The position in a page token, which must have the types of `start`, or else `start`."""
+    """Returns the position in a page token, which must have the types of `start`, or else `start`."""
     try:
         position = json.loads(base64.urlsafe_b64decode(token)) if token else start
         if [type(part) for part in position] == [type(part) for part in start] and all(map(_sane, position)):
@@ -84,18 +84,18 @@ def page_start(token: str, *start: str | int) -> list[Any]:
 
 
 def page(rows: Sequence[T], size: int, key: Callable[[T], str | int]) -> tuple[Sequence[T], str]:
-    """A page and the next one's token, from a query for `size + 1` rows."""
+    """Returns a page and the next one's token, from a query for `size + 1` rows."""
     return rows[:size], page_token(key(rows[size - 1])) if len(rows) > size else ""
 
 
 def fitting(messages: Sequence[Message], most: int) -> int:
-    """How many of the messages go into one response: at least one, and no more than `most`."""
+    """Returns how many of the messages go into one response: at least one, and no more than `most`."""
     sizes = accumulate(message.ByteSize() for message in messages[:most])
     return max(1, sum(size <= MESSAGE_BYTES for size in sizes))
 
 
 def in_messages(items: Sequence[M]) -> Iterator[Sequence[M]]:
-    """The items in runs that each fit one message."""
+    """Yields the items in runs that each fit one message."""
     start = 0
     while start < len(items):
         count = fitting(items[start : start + MAX_PAGE], MAX_PAGE)

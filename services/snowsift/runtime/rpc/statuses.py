@@ -1,4 +1,4 @@
-"""Errors to and from `google.rpc.Status`, whose details name the cause and the field."""
+"""This module converts errors to and from `google.rpc.Status`, whose details name the cause and the field."""
 
 import logging
 import traceback
@@ -20,7 +20,10 @@ _log = logging.getLogger("snowsift")
 
 
 def expected(error: Exception) -> SnowsiftError:
-    """The error itself if it is ours. Any other's message may quote a document, so only its place is kept."""
+    """Returns the error if it is ours, and otherwise an Internal one.
+
+    Another error's message may quote a document, so only its traceback is logged.
+    """
     if isinstance(error, SnowsiftError):
         return error
     kind = type(error).__name__
@@ -53,7 +56,7 @@ def from_status(status: status_pb2.Status) -> SnowsiftError:
 
 
 def from_rpc_error(error: grpc.RpcError, peer: str) -> SnowsiftError:
-    """The server's own error, or else what went wrong on the way to `peer`."""
+    """Returns the server's own error, or else what went wrong on the way to `peer`."""
     if status := rpc_status.from_call(error):
         return from_status(status)
     code, details = error.code(), (error.details() or "").lower()

@@ -1,4 +1,4 @@
-"""Certificates, in folders laid out like a Kubernetes TLS Secret."""
+"""This module loads certificates from folders laid out like a Kubernetes TLS Secret."""
 
 import ssl
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ SERVICES_NAME = "snowsift-services"
 
 @dataclass(frozen=True)
 class Trust:
-    """How a channel is encrypted."""
+    """A Trust says how a channel is encrypted, and whom it trusts."""
 
     credentials: grpc.ChannelCredentials
     options: tuple[tuple[str, str], ...] = ()
@@ -39,14 +39,14 @@ def mutual_trust(folder: Path | None) -> Trust | None:
 
 
 def public_trust(authority: Path | None) -> Trust:
-    """By default, the authorities that the system trusts."""
+    """Returns a Trust in this authority, or by default in those that the system trusts."""
     if authority is None and (system := ssl.get_default_verify_paths().cafile):
         authority = Path(system)
     return Trust(grpc.ssl_channel_credentials(_authority(authority) if authority else None))
 
 
 def pair(folder: Path) -> tuple[bytes, bytes]:
-    """The key and the chain. They are tried first, since gRPC would only say that it cannot listen."""
+    """Returns the key and the chain. It tries them first, as gRPC would only say that it cannot listen."""
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(folder / CERTIFICATE, folder / KEY, "")
         return (folder / KEY).read_bytes(), (folder / CERTIFICATE).read_bytes()

@@ -1,4 +1,4 @@
-"""Files as streams of chunks."""
+"""This module sends and receives files as streams of chunks."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +18,7 @@ CHUNK_BYTES = 1 << 20
 
 
 def chunks_of(data: bytes) -> Iterator[bytes]:
-    """At least one, even of no bytes."""
+    """Yields the data in chunks. Empty data gives one empty chunk."""
     return (data[start : start + CHUNK_BYTES] for start in range(0, max(1, len(data)), CHUNK_BYTES))
 
 

@@ -1,4 +1,4 @@
-"""One address for callers when services run apart: it passes each public call on to its service."""
+"""The gateway gives callers one address when services run apart, and passes each public call on."""
 
 from functools import partial
 from typing import Any

@@ -1,4 +1,4 @@
-"""What every call passes: the limit on load, the gate, the telemetry, and errors turned into statuses."""
+"""The interceptor limits the load, checks access, records telemetry, and turns errors into statuses."""
 
 import logging
 import threading
@@ -26,8 +26,8 @@ _POLLS = ("FollowChanges",)
 _CHANGE_NAMES = ("RenameCorpus", "RenameConcept", "DeleteCorpus", "DeleteConcept")
 
 
-class _Lane(ThreadPoolExecutor):
-    """Threads that know how many calls they hold, running or waiting."""
+class _CallPool(ThreadPoolExecutor):
+    """A _CallPool is a thread pool that counts the calls that it holds, running or waiting."""
 
     def __init__(self, service: str, via: str) -> None:
         name = service.rpartition(".")[2]
@@ -84,24 +84,24 @@ class _Exchange:
 class Interceptor(grpc.ServerInterceptor):
     def __init__(self, gate: Gate, max_calls: int) -> None:
         self._gate, self._max_calls = gate, max_calls
-        self._lanes: dict[tuple[str, str], _Lane] = {}
+        self._pools: dict[tuple[str, str], _CallPool] = {}
         self.database: Database | None = None
-        """Where the names of corpora and concepts are, in a process that has the database."""
+        """The database holds the names of corpora and concepts. Not every process has one."""
 
     def add(self, service: str) -> None:
-        """With threads for each service, a nested call never waits on its caller's, nor a person on a job."""
+        """Gives a service its own threads, so that no call waits on its caller's, nor a person on a job."""
         for via in (calls.VIA_CALL, calls.VIA_JOB):
-            self._lanes[service, via] = _Lane(service, via)
+            self._pools[service, via] = _CallPool(service, via)
 
     def intercept_service(self, continuation: Any, handler_call_details: Any) -> Any:
         handler = continuation(handler_call_details)
         service, _, name = handler_call_details.method.strip("/").partition("/")
         headers = dict(handler_call_details.invocation_metadata)
         via = calls.VIA_JOB if self._gate.is_from_a_job(headers) else calls.VIA_CALL
-        lane = self._lanes.get((service, via))
-        if handler is None or lane is None:
+        pool = self._pools.get((service, via))
+        if handler is None or pool is None:
             return handler
-        if lane.load >= self._max_calls:
+        if pool.load >= self._max_calls:
             metrics.CALLS.total.labels(name, ResourceExhausted.code).inc()
             # As a stream, so that its request is never read.
             return grpc.stream_unary_rpc_method_handler(_refuse)
@@ -123,7 +123,7 @@ class Interceptor(grpc.ServerInterceptor):
                     yield exchange.response(response)
 
         behavior: Any = stream if handler.response_streaming else unary
-        behavior.experimental_thread_pool = lane
+        behavior.experimental_thread_pool = pool
         return handler._replace(**{shape: behavior})
 
     @contextmanager

@@ -1,4 +1,4 @@
-"""A gRPC server with health and reflection."""
+"""This module builds a gRPC server with health and reflection."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +24,9 @@ _OPTIONS = (
 
 
 class Server:
-    """Listens from the start, so that its address is known before the services that call it are built."""
+    """A Server listens from the start, so that its address is known before the services that call it are
+    built.
+    """
 
     def __init__(self, gate: Gate, max_calls: int = MAX_CALLS) -> None:
         self._interceptor = Interceptor(gate, max_calls)

@@ -26,7 +26,7 @@ NAME_FIELDS = frozenset(
     {"name", "parent", "corpus", "concept", "document", "model", "operation", "resource", "target"}
     | {"tuned_on", "undoes"}
 )
-"""The fields that can hold a resource name. Others may hold users' text, which is never changed."""
+"""These fields can hold a resource name. Others may hold users' text, which is never changed."""
 _ID = r"[A-Za-z0-9][\w.~-]*"
 _RESOURCE = re.compile(f"corpora/({_ID})(?:/concepts/({_ID}))?")
 _IN_PROSE = re.compile(f"(?:{_RESOURCE.pattern}|(corpus|concept) ({_ID}))(?<!\\.)")
@@ -39,7 +39,7 @@ class Translation:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._named: dict[tuple[str, str], str] = {}
-        """The keys that the request named, by kind and last part, for the words of an error."""
+        """`_named` holds the request's keys by kind and last part, to translate an error's words."""
 
     def request(self, message: M) -> M:
         """Puts keys in place of the request's names."""
@@ -118,8 +118,8 @@ def _rewrite(message: Any, convert: Callable[[str], str], convert_status: Callab
                 if value.startswith("corpora/"):
                     setattr(message, field.name, convert(value))
             elif field.is_repeated or message.HasField(field.name):
-                for each in value if field.is_repeated else [value]:
-                    _rewrite(each, convert, convert_status)
+                for item in value if field.is_repeated else [value]:
+                    _rewrite(item, convert, convert_status)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Originals, shards and models, in a folder or an S3-compatible bucket."""
+"""This module stores originals, shards and models in a folder or an S3-compatible bucket."""
 
 import hashlib
 import io
@@ -26,7 +26,10 @@ _REQUESTS_AT_ONCE = 16
 
 
 class Blobs:
-    """Bytes by key, at `file:///FOLDER` or `s3://[KEY:SECRET@]BUCKET[/PREFIX][?endpoint=URL&region=NAME]`."""
+    """Blobs are bytes stored by key.
+
+    The URL is `file:///FOLDER` or `s3://[KEY:SECRET@]BUCKET[/PREFIX][?endpoint=URL&region=NAME]`.
+    """
 
     def __init__(self, url: str, *, shared: bool = False) -> None:
         """A folder and its files are private, unless it is `shared` with other users, as an inbox is."""
@@ -57,7 +60,7 @@ class Blobs:
             return bytes(self._store.get(key).bytes())
 
     def get_each(self, keys: Sequence[str]) -> list[bytes | None]:
-        """Many small blobs, with None for one that is missing. The keys must be Snowsift's own."""
+        """Returns many small blobs, with None for one that is missing. The keys must be Snowsift's own."""
 
         def get(key: str) -> bytes | None:
             with suppress(NotFound):
@@ -121,7 +124,7 @@ class Blobs:
 
     @contextmanager
     def local_path(self, key: str, sha256: str = "") -> Iterator[Path]:
-        """A file to read the blob from. A bucket's is copied, and the copy removed afterwards.
+        """Gives a file to read the blob from. A bucket's is copied, and the copy removed afterwards.
 
         With `sha256`, a blob that has another hash is refused.
         """
@@ -130,8 +133,8 @@ class Blobs:
             path = self.folder / key
             if sha256:
                 with _translated():
-                    found = path.stat()
-                    _check(_digest(path, found.st_size, found.st_ctime_ns), sha256)
+                    status = path.stat()
+                    _check(_digest(path, status.st_size, status.st_ctime_ns), sha256)
             yield path
             return
         with scratch_folder() as folder:
@@ -173,13 +176,13 @@ def _buffer(data: bytes | IO[bytes]) -> bytes | memoryview:
 
 @lru_cache(maxsize=64)
 def _digest(path: Path, _size: int, _change_time: int) -> str:
-    """A long file is read by many tasks, so its hash is kept until the file changes."""
+    """Returns a file's hash, which is kept until the file changes, since many tasks read a long file."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _check(found: str, recorded: str) -> None:
-    if recorded and found != recorded:
+def _check(actual: str, recorded: str) -> None:
+    if recorded and actual != recorded:
         raise FailedPrecondition(
             "The stored file is damaged: it is not the one that was imported. Import the same file again.",
             reason=DAMAGED,

@@ -1,4 +1,4 @@
-"""Transactions on SQLite or PostgreSQL."""
+"""This module runs transactions on SQLite or PostgreSQL."""
 
 import hashlib
 import sqlite3
@@ -36,7 +36,7 @@ _OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError,
 
 
 class Table(DeclarativeBase):
-    """The base of every table. Times are seconds since 1970, UTC."""
+    """Table is the base of every table. Times are seconds since 1970, UTC."""
 
     type_annotation_map: ClassVar = {
         str: TEXT,
@@ -56,13 +56,13 @@ class Table(DeclarativeBase):
 
 
 class Purge(Table):
-    """A deletion whose rows may still be somewhere in SQLite's files."""
+    """A Purge is a deletion whose rows may still be somewhere in SQLite's files."""
 
     __tablename__ = "purges"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     rewritten: Mapped[bool] = mapped_column(default=False)
-    """Whether all that is left is to empty the write-ahead log."""
+    """Once the file is rewritten, all that is left is to empty the write-ahead log."""
 
 
 class Database:
@@ -71,7 +71,7 @@ class Database:
         self._is_sqlite = self.engine.dialect.name == "sqlite"
         self.file = Path(self.engine.url.database or "") if self._is_sqlite else None
         self.is_damaged = False
-        """Whether some query of this process has met damage."""
+        """This is set once some query of this process has met damage."""
         # SQLite makes a second writer sleep and retry. A lock hands over at once.
         self._writer: AbstractContextManager[Any] = threading.Lock() if self._is_sqlite else nullcontext()
         self._news = threading.Condition()
@@ -84,7 +84,7 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """A transaction that is on disk when the block ends. Make no network call inside it."""
+        """Gives a transaction that is on disk when the block ends. Make no network call inside it."""
         with self._writer, self.read() as session, session.begin():
             session.connection(execution_options={"snowsift_write": True})
             yield session
@@ -93,7 +93,7 @@ class Database:
 
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
-        """Every query sees the tables as the first one did."""
+        """Gives a connection on which every query sees the tables as the first one did."""
         with self._translated(), self.engine.connect() as connection:
             yield (
                 connection
@@ -103,7 +103,7 @@ class Database:
 
     @contextmanager
     def exclusive(self, name: str) -> Iterator[None]:
-        """A lock across processes, which is freed when its holder dies."""
+        """Holds a lock across processes, which is freed when its holder dies."""
         digest = hashlib.sha256(name.encode()).digest()[:8]
         if self._is_sqlite:
             with filelock.FileLock(f"{self.file}-{digest.hex()}.lock", mode=privacy.FILE_MODE):
@@ -131,8 +131,8 @@ class Database:
         with self.exclusive("purge"):
             if not (asked := self._purges()):
                 return
-            covered = Purge.id <= max(each.id for each in asked)
-            if not all(each.rewritten for each in asked):
+            covered = Purge.id <= max(purge.id for purge in asked)
+            if not all(purge.rewritten for purge in asked):
                 with self._alone(60) as connection:
                     sqlite_files.rewrite(connection)
                 with self.write() as session:
@@ -173,15 +173,15 @@ class Database:
         after_commit(session, wake)
 
     def moment(self, topic: str) -> tuple[int, int]:
-        """Changes with each announcement and each poll, so that watchers can share one look."""
+        """Returns a value that changes with each announcement and poll, so that readers can cache by it."""
         return self._counts[topic], int(time.monotonic() / POLL_SECONDS)
 
     def watch(self, topic: str, look: Callable[[], T | None], while_: Callable[[], bool]) -> T | None:
-        """What `look` returns, as soon as that is not None, or None once `while_` is false."""
+        """Returns what `look` returns, as soon as that is not None, or None once `while_` is false."""
         while True:
             seen = self._counts[topic]
-            if (found := look()) is not None or not while_():
-                return found
+            if (result := look()) is not None or not while_():
+                return result
             with self._news:
                 self._news.wait_for(lambda: self._counts[topic] != seen, POLL_SECONDS)  # noqa: B023
 
@@ -244,7 +244,7 @@ def _inserting(dialect: str, table: Any, replace: bool) -> sa.Insert:
 
 
 def batched(items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
-    """Slices short enough for one statement or one message."""
+    """Yields slices short enough for one statement or one message."""
     return (items[start : start + size] for start in range(0, len(items), size))
 
 

@@ -1,4 +1,4 @@
-"""The names of corpora and concepts, which can change, and their keys, which never do.
+"""This module maps the names of corpora and concepts, which can change, to their keys, which never do.
 
 Every table, blob key and finding id holds a key. A key is the resource name that the corpus or concept was
 made with, followed by `~2`, `~3` and so on if that key was in use before. Callers see only names.
@@ -15,20 +15,20 @@ from snowsift.runtime.storage.database import Table, insert_missing
 
 
 class ResourceName(Table):
-    """A corpus's or a concept's name. The row outlives a deletion, so that its key is never used again."""
+    """A ResourceName names a corpus or a concept. It outlives a deletion, so that no key is used again."""
 
     __tablename__ = "resource_names"
     __table_args__ = (sa.UniqueConstraint("parent", "folded"),)
 
     key: Mapped[str] = mapped_column(primary_key=True)
     parent: Mapped[str]
-    """The key up to its last slash: `corpora`, or `corpora/{corpus}/concepts`."""
+    """The parent is the key up to its last slash: `corpora`, or `corpora/{corpus}/concepts`."""
     name: Mapped[str | None]
-    """The last part of the present name. It is None once the resource is deleted."""
+    """This is the last part of the present name. It is None once the resource is deleted."""
     folded: Mapped[str | None]
-    """The name in lower case, so that no two names differ only by case."""
+    """This is the name in lower case, so that no two names differ only by case."""
     is_key: Mapped[bool] = mapped_column(index=True)
-    """Whether the name is the last part of the key, so that it needs no translation."""
+    """This is true if the name is the last part of the key, and so needs no translation."""
 
 
 _TRANSLATED = sa.select(ResourceName.key, ResourceName.name).filter_by(is_key=False)

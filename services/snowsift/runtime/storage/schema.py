@@ -11,15 +11,15 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 def revisions() -> list[str]:
-    """Every revision, oldest first, from the files' names: importing Alembic would slow every command."""
+    """Returns every revision, oldest first. It reads file names, since importing Alembic is slow."""
     return sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
-def check(found: str | None, what: str = "store") -> None:
+def check(stored: str | None, what: str = "store") -> None:
     known = revisions()
-    if found is not None and found not in known:
+    if stored is not None and stored not in known:
         raise FailedPrecondition(
-            f"This {what} was written by a newer Snowsift (format {found}; this reads up to {known[-1]}). "
+            f"This {what} was written by a newer Snowsift (format {stored}; this reads up to {known[-1]}). "
             "Upgrade Snowsift.",
             reason="STORE_TOO_NEW",
         )
@@ -27,10 +27,10 @@ def check(found: str | None, what: str = "store") -> None:
 
 def migrate(database: Database, to: str = "head") -> None:
     """Upgrades the tables in one transaction. A store from a newer release is refused untouched."""
-    found = revision(database)
-    if found == revisions()[-1]:
+    stored = revision(database)
+    if stored == revisions()[-1]:
         return
-    check(found)
+    check(stored)
     from alembic import command, config
 
     with database.exclusive("migration"), database.write() as session:
@@ -43,5 +43,5 @@ def revision(database: Database) -> str | None:
     with database.read() as session:
         if not sa.inspect(session.connection()).has_table("alembic_version"):
             return None
-        found: str | None = session.scalar(sa.text("SELECT version_num FROM alembic_version"))
-        return found
+        stored: str | None = session.scalar(sa.text("SELECT version_num FROM alembic_version"))
+        return stored

@@ -1,4 +1,4 @@
-"""What the embedded database and the embedded index share: private files, erasing, and telling damage."""
+"""These helpers keep SQLite files private, erase deleted rows from them, and recognise damage."""
 
 import glob
 import sqlite3
@@ -12,8 +12,8 @@ _DAMAGE_MESSAGES = ("Could not decode to UTF-8", "no such table", "unsupported f
 
 def restrict(path: Path) -> None:
     """Makes a database's files private. SQLite gives later logs and journals the mode of the main file."""
-    for each in (path, *path.parent.glob(f"{glob.escape(path.name)}-*")):
-        privacy.restrict(each)
+    for file in (path, *path.parent.glob(f"{glob.escape(path.name)}-*")):
+        privacy.restrict(file)
 
 
 def is_damage(error: BaseException | None) -> bool:

@@ -1,1 +1,4 @@
-"""Logs, metrics, traces and health. None of them is given a request, a reply or a foreign error."""
+"""These modules report logs, metrics, traces and health.
+
+None is given a request, a reply or a foreign error.
+"""

@@ -1,4 +1,4 @@
-"""The log, as text or as a JSON object a line."""
+"""This module writes the log, as text or as one JSON object a line."""
 
 import json
 import logging
@@ -9,7 +9,7 @@ from snowsift.runtime.settings import Settings
 
 
 def configure(settings: Settings) -> None:
-    """Libraries stay at WARNING, since below it they log requests and rows."""
+    """Sets up logging. Libraries stay at WARNING, since below it they log requests and rows."""
     handler = logging.StreamHandler()
     text = logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s")
     handler.setFormatter(_Json() if settings.log_format == "json" else text)

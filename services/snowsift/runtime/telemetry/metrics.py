@@ -1,4 +1,7 @@
-"""Prometheus metrics. No label names a corpus, a document or a user, so the port needs no token."""
+"""This module keeps Prometheus metrics.
+
+No label names a corpus, a document or a user, so they need no token.
+"""
 
 import logging
 import time
@@ -16,8 +19,8 @@ _log = logging.getLogger("snowsift")
 
 
 @dataclass(frozen=True)
-class Work:
-    """One kind of work: calls, tasks or requests of the page."""
+class WorkMetrics:
+    """WorkMetrics count and time one kind of work: calls, tasks or requests of the page."""
 
     label: str
     total: Counter
@@ -45,8 +48,8 @@ class Work:
                     _log.log(level, "%s ended with %s", name, span.outcome, extra={"fields": fields})
 
 
-def _work(noun: str, label: str, about: str) -> Work:
-    return Work(
+def _work(noun: str, label: str, about: str) -> WorkMetrics:
+    return WorkMetrics(
         label,
         Counter(f"snowsift_{noun}s", f"{about}, by how they ended.", [label, "outcome"]),
         Histogram(f"snowsift_{noun}_seconds", f"{about}, by how long they took.", [label], buckets=_SECONDS),

@@ -1,4 +1,4 @@
-"""A process's ports for probes and for Prometheus. They take no token, and tell nothing of any corpus."""
+"""This module opens the ports for probes and Prometheus. They take no token, and tell nothing of a corpus."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -16,7 +16,7 @@ LIVENESS = "liveness"
 
 
 class Ports:
-    """Alive from the start, and ready only between `ready` and `leaving`. `stack` closes them."""
+    """Ports report alive from the start, and ready between `ready` and `leaving`. `stack` closes them."""
 
     def __init__(self, settings: Settings, process: str, stack: ExitStack) -> None:
         self._health = health.HealthServicer()

@@ -1,4 +1,4 @@
-"""OpenTelemetry spans. A span is passed on as a W3C `traceparent`, in a header or in a job's row."""
+"""This module records OpenTelemetry spans, and passes them on as a W3C `traceparent` in headers and jobs."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -37,7 +37,7 @@ def export(url: str, process: str) -> Callable[[], None]:
 
 @contextmanager
 def span(name: str, parent: str, request_id: str, *, is_task: bool = False) -> Iterator[Span]:
-    """Exceptions are not recorded, since a message may quote a document."""
+    """Records a span. It leaves exceptions out, since a message may quote a document."""
     if _tracer is None:
         yield Span(parent)
         return

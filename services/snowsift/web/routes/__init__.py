@@ -1,1 +1,4 @@
-"""A module for each screen. A path with `/-/` serves the page's own scripts, and all others are public."""
+"""Each module serves one screen.
+
+A path with `/-/` serves the page's own scripts, and all others are public.
+"""

@@ -19,74 +19,74 @@ from snowsift.web.urls import CONCEPT
 
 router = APIRouter(prefix=CONCEPT)
 Number = Annotated[int, Field(ge=0, le=LARGEST)]
-Checked = Annotated[str, Field(max_length=4000)]
+ShortText = Annotated[str, Field(max_length=4000)]
 
 
-class Sent(BaseModel):
-    """An entry of a browser's outbox. One may outlast an upgrade there, so a new field needs a default."""
+class OutboxEntry(BaseModel):
+    """An OutboxEntry waited in a browser, perhaps through an upgrade, so a new field needs a default."""
 
     id: Annotated[str, Field(min_length=1, max_length=128)]
-    reviewer: Checked
+    reviewer: ShortText
     verdict: Verdict | Literal["undo"]
-    sentence: Checked = ""
-    term: Checked = ""
-    document: Checked = ""
+    sentence: ShortText = ""
+    term: ShortText = ""
+    document: ShortText = ""
     revision: Number = 0
     index: Number = 0
     origin: Literal["seed", "batch", "search", "audit", "finding", "import", "recheck"] = "search"
-    note: Checked = ""
+    note: ShortText = ""
     negated: bool = False
     settles: bool = False
-    etag: Checked = ""
+    etag: ShortText = ""
     definition: Number = 0
-    """The version of the definition that was shown."""
+    """This is the version of the definition that was shown."""
     unanswered: bool = False
-    """Whether the sentence was shown without an answer of this reviewer's."""
+    """This is true if the sentence was shown without an answer of this reviewer's."""
 
 
 @router.post("/-/answers")
-def record(context: Context, sent: Sent) -> Response:
-    if users.key(sent.reviewer) != users.key(context.reviewer):
+def record(context: Context, entry: OutboxEntry) -> Response:
+    if users.key(entry.reviewer) != users.key(context.reviewer):
         raise HTTPException(401, "Someone else is now signed in to this browser. Reload the page.")
     try:
-        answer = _record(context.client, context.concept, sent)
+        answer = _record(context.client, context.concept, entry)
     except NotFound as error:
         if error.field == "sentence_id":
             raise
         kept = "Its answers are kept in this browser, until Snowsift is started on the store that has it."
         raise HTTPException(412, f"There is no concept {context.concept} here. {kept}") from None
-    return JSONResponse({"etag": answer.etag}) if sent.etag else Response(status_code=204)
+    return JSONResponse({"etag": answer.etag}) if entry.etag else Response(status_code=204)
 
 
-def _record(client: Client, concept: str, sent: Sent) -> Answer:
+def _record(client: Client, concept: str, entry: OutboxEntry) -> Answer:
     shown = Occurrence(
-        sentence_id=sent.sentence, document_id=sent.document, revision=sent.revision, index=sent.index
+        sentence_id=entry.sentence, document_id=entry.document, revision=entry.revision, index=entry.index
     )
-    if sent.verdict == "undo":
-        return client.undo(concept, shown=shown, term=sent.term, request_id=sent.id)
-    origin = Origin.Value(f"ORIGIN_{sent.origin.upper()}")
-    if sent.term:
+    if entry.verdict == "undo":
+        return client.undo(concept, shown=shown, term=entry.term, request_id=entry.id)
+    origin = Origin.Value(f"ORIGIN_{entry.origin.upper()}")
+    if entry.term:
         return client.answer_term(
             concept,
-            sent.term,
-            sent.verdict,
-            negated=sent.negated,
-            note=sent.note or None,
-            origin=origin if sent.origin == "recheck" else Origin.ORIGIN_UNSPECIFIED,
-            definition_version=sent.definition,
-            request_id=sent.id,
+            entry.term,
+            entry.verdict,
+            negated=entry.negated,
+            note=entry.note or None,
+            origin=origin if entry.origin == "recheck" else Origin.ORIGIN_UNSPECIFIED,
+            definition_version=entry.definition,
+            request_id=entry.id,
         )
     return client.answer(
         concept,
         shown,
-        sent.verdict,
-        note=sent.note or None,
+        entry.verdict,
+        note=entry.note or None,
         origin=origin,
-        settles=sent.settles,
-        etag=sent.etag,
-        definition_version=sent.definition,
-        expect_unanswered=sent.unanswered,
-        request_id=sent.id,
+        settles=entry.settles,
+        etag=entry.etag,
+        definition_version=entry.definition,
+        expect_unanswered=entry.unanswered,
+        request_id=entry.id,
     )
 
 
@@ -114,7 +114,7 @@ def history(
     rows = context.client.answers_page(context.concept, shown=wanted, newest_first=True, size=500).answers
     if not rows:
         raise NotFound("Nobody has answered on this sentence.")
-    there = [each for each in rows if each.occurrence.document_id == wanted.document_id] or rows[-1:]
+    there = [row for row in rows if row.occurrence.document_id == wanted.document_id] or rows[-1:]
     return context.show("history.html", rows=rows, shown=there[0].occurrence)
 
 

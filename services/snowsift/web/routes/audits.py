@@ -1,19 +1,19 @@
-"""An audit, asked like a review but with no sign of the scores or of the figures so far."""
+"""These routes ask an audit's questions like a review's, but show no scores and no figures until the end."""
 
 from fastapi import APIRouter, Response
 
 from snowsift.presentation import figures
 from snowsift.v1.snowball_pb2 import ORIGIN_AUDIT, Answer
-from snowsift.web.cards import Held, cards, last_answered
+from snowsift.web.cards import HeldIds, cards, last_answered
 from snowsift.web.context import Context, RequestContext
-from snowsift.web.fields import InForm, InPath, Ticked
+from snowsift.web.fields import Checkbox, InForm, InPath
 from snowsift.web.urls import CONCEPT
 
 router = APIRouter(prefix=f"{CONCEPT}/models/{{version}}/audits")
 
 
 @router.post("")
-def draw(context: Context, version: InPath, size: InForm = 0, held_out: Ticked = False) -> Response:
+def draw(context: Context, version: InPath, size: InForm = 0, held_out: Checkbox = False) -> Response:
     return context.go(
         context.client.create_audit(context.concept, version, size=size, held_out_only=held_out).name
     )
@@ -27,7 +27,7 @@ def audit(context: Context, version: InPath, number: InPath) -> Response:
 
 
 @router.post("/{number}/-/questions")
-def questions(context: Context, version: InPath, number: InPath, held: Held) -> object:
+def questions(context: Context, version: InPath, number: InPath, held: HeldIds) -> object:
     batch = context.client.next_audit_batch(_name(context, version, number))
     return {
         "cards": cards(context, batch.questions, held),

@@ -10,13 +10,13 @@ from snowsift.web.fields import InForm, Percent, Text
 from snowsift.web.urls import CONCEPT, CORPUS
 
 router = APIRouter()
-Aimed = Annotated[Literal["sentences", "documents", "cases"], Form()]
+AimField = Annotated[Literal["sentences", "documents", "cases"], Form()]
 
 
 @router.get(f"{CORPUS}/new-concept")
 def blank(context: Context) -> Response:
-    held = context.client.corpus(context.corpus)
-    return context.show("concept.html", held=held, given=Concept(budget=300, recipe="default"))
+    stored = context.client.corpus(context.corpus)
+    return context.show("concept.html", stored=stored, given=Concept(budget=300, recipe="default"))
 
 
 @router.post(f"{CORPUS}/new-concept")
@@ -27,7 +27,7 @@ def create(
     seeds: Text = "",
     budget: InForm = 0,
     double_share: Percent = 0,
-    aim: Aimed = "sentences",
+    aim: AimField = "sentences",
     recipe: Text = "",
 ) -> Response:
     made = context.client.create_concept(
@@ -45,15 +45,15 @@ def create(
 
 @router.post(f"{CORPUS}/-/seeds")
 def suggest(context: Context, seeds: Text = "", definition: Text = "") -> Response:
-    found = context.client.suggest_seeds(context.corpus, _lines(seeds), definition=definition)
-    return context.show("_seeds.html", found=found)
+    suggested = context.client.suggest_seeds(context.corpus, _lines(seeds), definition=definition)
+    return context.show("_seeds.html", suggested=suggested)
 
 
 @router.get(f"{CONCEPT}/settings")
 def settings(context: Context) -> Response:
     concept = context.client.concept(context.concept)
     return context.show(
-        "concept.html", held=context.client.corpus(context.corpus), concept=concept, given=concept
+        "concept.html", stored=context.client.corpus(context.corpus), concept=concept, given=concept
     )
 
 
@@ -64,7 +64,7 @@ def change(
     seeds: Text = "",
     budget: InForm = 0,
     double_share: Percent = 0,
-    aim: Aimed = "sentences",
+    aim: AimField = "sentences",
     recipe: Text = "",
     etag: Text = "",
 ) -> Response:

@@ -1,4 +1,4 @@
-"""The first screen, a corpus's own, and those that rename and delete a corpus or a concept."""
+"""These routes show the first screen and a corpus's own, and rename or delete a corpus or a concept."""
 
 from fastapi import APIRouter, Response
 
@@ -13,7 +13,7 @@ router = APIRouter()
 
 @router.get("/")
 def home(context: Context) -> Response:
-    listed = [(each, list(context.client.concepts(each.name))) for each in context.client.corpora()]
+    listed = [(corpus, list(context.client.concepts(corpus.name))) for corpus in context.client.corpora()]
     is_admin = any(role == "admin" for _, role in context.visitor.roles)
     return context.show("home.html", corpora=listed, makes_corpora=is_admin)
 

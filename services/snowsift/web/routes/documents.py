@@ -12,7 +12,7 @@ from snowsift.presentation import outcomes
 from snowsift.v1.corpus_pb2 import Document
 from snowsift.web import uploads
 from snowsift.web.context import PAGE_SIZE, Context
-from snowsift.web.fields import Ticked
+from snowsift.web.fields import Checkbox
 from snowsift.web.routes.operations import running
 from snowsift.web.urls import CORPUS
 
@@ -32,13 +32,19 @@ def listing(context: Context, show: Literal["all", "problems"] = "all", token: s
     # Asked first, so that no import can end unseen between this and the lists.
     reading = [state for _, state in islice(running(context, "import"), _COUNTED)]
     states = _TROUBLED if show == "problems" else ()
-    problems = sorted(client.import_problems(corpus), key=lambda each: -each.update_time.ToMicroseconds())
-    unfinished = [each for each in problems if each.state != each.STATE_REFUSED]
+    problems = sorted(
+        client.import_problems(corpus), key=lambda problem: -problem.update_time.ToMicroseconds()
+    )
+    unfinished = [problem for problem in problems if problem.state != problem.STATE_REFUSED]
     return context.show(
         "documents.html",
-        problems=[(each, for_page(outcomes.describe(each)), dict(each.options)) for each in problems],
+        problems=[
+            (problem, for_page(outcomes.describe(problem)), dict(problem.options)) for problem in problems
+        ],
         is_unfinished=bool(unfinished),
-        resumed=next((dict(each.options) for each in unfinished if each.updater == context.reviewer), None),
+        resumed=next(
+            (dict(problem.options) for problem in unfinished if problem.updater == context.reviewer), None
+        ),
         bundles=_BUNDLES,
         held=client.corpus(corpus),
         reading=reading,
@@ -57,7 +63,7 @@ def retry(context: Context, document_id: DocumentId, etag: Etag) -> Response:
 
 
 @router.post("/document/hold-out")
-def hold_out(context: Context, document_id: DocumentId, etag: Etag, release: Ticked = False) -> Response:
+def hold_out(context: Context, document_id: DocumentId, etag: Etag, release: Checkbox = False) -> Response:
     context.client.hold_out(
         context.corpus, [names.checked_document_id(document_id)], release=release, etags={document_id: etag}
     )

@@ -1,4 +1,4 @@
-"""A model's findings by sentence, document or case, on the screen and as a file."""
+"""These routes list a model's findings by sentence, document or case, on the screen and as a file."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -24,7 +24,7 @@ Score = Annotated[float | None, Field(ge=0, le=1)]
 _UNREAD = (Document.STATE_UNREADABLE, Document.STATE_PARTLY_READ, Document.STATE_PENDING)
 
 
-class Wanted(BaseModel):
+class FindingsQuery(BaseModel):
     by: rows.By = rows.By.SENTENCE
     model: Annotated[int | None, Field(ge=1, le=LARGEST)] = None
     min_score: Score = None
@@ -64,70 +64,73 @@ class Wanted(BaseModel):
 
 
 @router.get("/findings")
-def findings(context: Context, wanted: Annotated[Wanted, Query()]) -> Response:
+def findings(context: Context, query: Annotated[FindingsQuery, Query()]) -> Response:
     client, concept = context.client, context.concept
     if not (models := list(client.models(concept))):
         return context.show("no_findings.html")
-    filters = _filters(context, wanted)
+    filters = _filters(context, query)
     listed = (
-        client.findings_page(concept, size=PAGE_SIZE, token=wanted.token, **filters)
-        if wanted.by == "sentence"
+        client.findings_page(concept, size=PAGE_SIZE, token=query.token, **filters)
+        if query.by == "sentence"
         else client.summaries_page(
-            concept, by_case=wanted.by == "case", size=PAGE_SIZE, token=wanted.token, **filters
+            concept, by_case=query.by == "case", size=PAGE_SIZE, token=query.token, **filters
         )
     )
     # A later page keeps the model of the first, whatever has been promoted since.
     shown = listed.findings if isinstance(listed, pb.ListFindingsResponse) else listed.summaries
     version = int(names.last(shown[0].model)) if shown else filters["version"]
     # Only to offer values for the filters, which also take any other.
-    sample = [each.details for each in client.documents_page(context.corpus, size=500).documents]
+    sample = [document.details for document in client.documents_page(context.corpus, size=500).documents]
     return context.show(
         "findings.html",
-        wanted=wanted,
-        filtered=bool(wanted.criteria().ByteSize()),
+        query=query,
+        filtered=bool(query.criteria().ByteSize()),
         models=models,
         model=client.model(concept, version),
         in_use=client.model(concept),
         found_among=rows.found_among,
         listed=listed,
         sample=sample,
-        fields=sorted({key for each in sample for key in each.metadata} | {wanted.field} - {""}),
+        fields=sorted({key for details in sample for key in details.metadata} | {query.field} - {""}),
         any_unread=bool(client.documents_page(context.corpus, states=_UNREAD, size=1).documents),
     )
 
 
 @router.get("/findings.{kind}")
-def export(context: Context, kind: Literal["csv", "xlsx"], wanted: Annotated[Wanted, Query()]) -> Response:
+def export(
+    context: Context, kind: Literal["csv", "xlsx"], query: Annotated[FindingsQuery, Query()]
+) -> Response:
     with calls.exporting():
-        listed = list(_rows(context, wanted))
+        listed = list(_rows(context, query))
     fields = sorted({f"metadata.{key}" for _, details in listed for key in details.metadata})
-    columns = [*(rows.FINDING if wanted.by == "sentence" else rows.SUMMARY), "type", "date", *fields]
+    columns = [*(rows.FINDING if query.by == "sentence" else rows.SUMMARY), "type", "date", *fields]
     table: list[list[Any]] = [columns]
     for row, details in listed:
         metadata = {f"metadata.{key}": value for key, value in details.metadata.items()}
         whole = {**row, **metadata}
         table.append([whole.get(column) for column in columns])
-    return spreadsheet(f"{names.last(context.concept)}-by-{wanted.by}", kind, table)
+    return spreadsheet(f"{names.last(context.concept)}-by-{query.by}", kind, table)
 
 
-def _rows(context: RequestContext, wanted: Wanted) -> Iterator[tuple[rows.Row, DocumentDetails]]:
-    client, filters = context.client, _filters(context, wanted)
-    if wanted.by == "sentence":
+def _rows(context: RequestContext, query: FindingsQuery) -> Iterator[tuple[rows.Row, DocumentDetails]]:
+    client, filters = context.client, _filters(context, query)
+    if query.by == "sentence":
         return (
-            (rows.finding_row(each), each.details) for each in client.findings(context.concept, **filters)
+            (rows.finding_row(finding), finding.details)
+            for finding in client.findings(context.concept, **filters)
         )
-    summaries = client.summaries(context.concept, by_case=wanted.by == "case", **filters)
-    return ((rows.summary_row(each), each.details) for each in summaries)
+    summaries = client.summaries(context.concept, by_case=query.by == "case", **filters)
+    return ((rows.summary_row(summary), summary.details) for summary in summaries)
 
 
-def _filters(context: RequestContext, wanted: Wanted) -> FindingFilters:
-    model = context.client.model(context.concept, wanted.model)
+def _filters(context: RequestContext, query: FindingsQuery) -> FindingFilters:
+    model = context.client.model(context.concept, query.model)
     if not model.promoted:
         _store_scores(context.client, context.concept, model.version)
-    return FindingFilters(version=model.version, criteria=wanted.criteria(), best_first=True)
+    return FindingFilters(version=model.version, criteria=query.criteria(), best_first=True)
 
 
 @lru_cache(maxsize=256)
 def _store_scores(client: Client, concept: str, version: int) -> None:
-    """Once is enough: it only makes the lists quick, and they score any later document themselves."""
+    """Scores the corpus once. That only makes the lists quick, and they score later documents themselves."""
     client.score_corpus(concept, version=version)

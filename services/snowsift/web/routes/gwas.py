@@ -1,4 +1,4 @@
-"""GWAS models, and what one extracts from an article."""
+"""These routes manage GWAS models, and show what one extracts from an article."""
 
 from itertools import islice
 from typing import Annotated
@@ -13,7 +13,7 @@ from snowsift.limits import MAX_GWAS_FILES, MAX_MODEL_BYTES, check_file_size
 from snowsift.v1.gwas_pb2 import GwasEntry, GwasModel
 from snowsift.web import uploads
 from snowsift.web.context import Context, RequestContext, download
-from snowsift.web.fields import InForm, InPath, Text, Ticked
+from snowsift.web.fields import Checkbox, InForm, InPath, Text
 from snowsift.web.routes.operations import running
 from snowsift.web.urls import CORPUS
 
@@ -23,7 +23,7 @@ _ROLES = ("articles", "studies", "ancestry", "trait_mappings", "synonyms")
 
 
 async def _many_files(request: Request) -> datastructures.FormData:
-    """FastAPI's own reading stops at a thousand files."""
+    """Reads the form, since FastAPI's own reading stops at a thousand files."""
     return await request.form(max_files=MAX_GWAS_FILES)
 
 
@@ -47,15 +47,17 @@ def extract(context: Context, article: UploadFile, model: Text) -> Response:
             raise InvalidArgument("Choose a file that holds one article.")
         if not responses[0].HasField("extraction"):
             raise InvalidArgument(f"{responses[0].article.cause} Choose another file.")
-    found = responses[0].extraction
-    earlier = _earlier(context, found.pmid)
+    extraction = responses[0].extraction
+    earlier = _earlier(context, extraction.pmid)
     return context.show(
         "_gwas_extraction.html",
-        found=found,
-        entry=accepted(found),
+        extraction=extraction,
+        entry=accepted(extraction),
         from_file_name=responses[0].article.pmid_from_file_name,
         earlier=earlier,
-        same_title=bool(earlier and found.title and earlier.title.casefold() == found.title.casefold()),
+        same_title=bool(
+            earlier and extraction.title and earlier.title.casefold() == extraction.title.casefold()
+        ),
         info=context.client.gwas_info(),
     )
 
@@ -63,8 +65,8 @@ def extract(context: Context, article: UploadFile, model: Text) -> Response:
 @router.get(f"{GWAS}/models")
 def models(context: Context) -> Response:
     by_name: dict[str, list[GwasModel]] = {}
-    for each in reversed(list(context.client.gwas_models(corpus=context.corpus))):
-        by_name.setdefault(names.last(names.split_gwas_model(each.name)[0]), []).append(each)
+    for model in reversed(list(context.client.gwas_models(corpus=context.corpus))):
+        by_name.setdefault(names.last(names.split_gwas_model(model.name)[0]), []).append(model)
     return context.show(
         "gwas_models.html",
         training=[name for name, _ in running(context, "gwas-train")],
@@ -77,11 +79,11 @@ def models(context: Context) -> Response:
 @router.post(f"{GWAS}/models")
 def train(context: Context, form: Annotated[datastructures.FormData, Depends(_many_files)]) -> Response:
     def given(role: str) -> list[datastructures.UploadFile]:
-        return [each for each in form.getlist(role) if not isinstance(each, str) and each.filename]
+        return [upload for upload in form.getlist(role) if not isinstance(upload, str) and upload.filename]
 
     name = _model_name(context, str(form.get("name", "")))
     with uploads.saving() as save:
-        files = CuratedFiles(*([save(each) for each in given(role)] for role in _ROLES))
+        files = CuratedFiles(*([save(upload) for upload in given(role)] for role in _ROLES))
         operation = context.client.start_gwas_training(name, files, use_entries="use_entries" in form)
     return context.go(operation.name)
 
@@ -101,7 +103,7 @@ def export_model(context: Context, model: str, version: InPath) -> Response:
 
 @router.post(f"{GWAS}/models/{{model}}/delete")
 def delete_model(
-    context: Context, model: str, version: InForm = 0, etag: Text = "", force: Ticked = False
+    context: Context, model: str, version: InForm = 0, etag: Text = "", force: Checkbox = False
 ) -> Response:
     """Deletes a version, or with none the model. For the one in use it first replies with the question."""
     try:

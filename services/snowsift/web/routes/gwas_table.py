@@ -1,4 +1,4 @@
-"""The training table: the articles whose traits and samples a curator accepted or corrected."""
+"""These routes serve the training table: the articles whose values a curator accepted or corrected."""
 
 from typing import Annotated, Literal
 
@@ -14,13 +14,13 @@ from snowsift.web.spreadsheets import spreadsheet
 
 router = APIRouter(prefix=GWAS)
 Column = Annotated[tuple[str, ...], Form()]
-Kept = Annotated[tuple[int, ...], Form()]
-"""The positions of the rows that are ticked."""
+KeptRows = Annotated[tuple[int, ...], Form()]
+"""KeptRows are the positions of the rows that are ticked."""
 
 
 def _traits(
     context: Context,
-    kept_trait: Kept = (),
+    kept_trait: KeptRows = (),
     trait: Column = (),
     offered: Column = (),
     term: Column = (),
@@ -40,7 +40,7 @@ def _traits(
 
 
 def _samples(
-    kept_sample: Kept = (),
+    kept_sample: KeptRows = (),
     stage: Column = (),
     ancestry: Column = (),
     individuals: Column = (),
@@ -49,7 +49,7 @@ def _samples(
     """Reads the ticked samples, but for rows that were added and left blank."""
     samples = []
     for at, (when, who, size, where) in enumerate(zip(stage, ancestry, individuals, countries, strict=False)):
-        named = [each.strip() for each in where.split(";") if each.strip()]
+        named = [country.strip() for country in where.split(";") if country.strip()]
         if at not in kept_sample or not (when or who or size or named):
             continue
         if not (when and who):
@@ -64,7 +64,7 @@ def _samples(
     return samples
 
 
-def _corrected(
+def _entry(
     traits: Annotated[list[GwasEntry.Trait], Depends(_traits)],
     samples: Annotated[list[GwasEntry.Sample], Depends(_samples)],
     etag: Text = "",
@@ -72,7 +72,7 @@ def _corrected(
     return GwasEntry(traits=traits, samples=samples, etag=etag)
 
 
-Corrected = Annotated[GwasEntry, Depends(_corrected)]
+EntryForm = Annotated[GwasEntry, Depends(_entry)]
 
 
 @router.get("/-/term")
@@ -80,8 +80,8 @@ def find_term(
     context: Context, trait: str = "", offered: str = "", term: str = "", uri: str = ""
 ) -> dict[str, str]:
     previous = GwasEntry.Trait(name=offered, term=term, uri=uri)
-    found = context.client.find_gwas_term(trait, previous, corpus=context.corpus)
-    return {"term": found.term, "uri": found.uri}
+    match = context.client.find_gwas_term(trait, previous, corpus=context.corpus)
+    return {"term": match.term, "uri": match.uri}
 
 
 @router.get("/table")
@@ -91,7 +91,7 @@ def table(context: Context) -> Response:
 
 @router.post("/table")
 def accept(
-    context: Context, article: UploadFile, entry: Corrected, pmid: Text = "", replaces: Text = ""
+    context: Context, article: UploadFile, entry: EntryForm, pmid: Text = "", replaces: Text = ""
 ) -> Response:
     """Saves an article. It can replace only the entry that the form showed, whatever id was typed."""
     entry.pmid = pmid.strip()
@@ -110,10 +110,12 @@ def accept(
 
 @router.get("/{name}.tsv")
 def export(context: Context, name: Literal["studies", "ancestry"]) -> Response:
-    (found,) = (
-        each for each in context.client.export_gwas_entries(corpus=context.corpus) if each.table == name
+    (exported,) = (
+        candidate
+        for candidate in context.client.export_gwas_entries(corpus=context.corpus)
+        if candidate.table == name
     )
-    return spreadsheet(name, "tsv", [found.columns, *(row.cells for row in found.rows)])
+    return spreadsheet(name, "tsv", [exported.columns, *(row.cells for row in exported.rows)])
 
 
 @router.get("/table/{pmid}")
@@ -123,7 +125,7 @@ def show(context: Context, pmid: str) -> Response:
 
 
 @router.post("/table/{pmid}")
-def correct(context: Context, pmid: str, entry: Corrected, new_pmid: Text = "") -> Response:
+def correct(context: Context, pmid: str, entry: EntryForm, new_pmid: Text = "") -> Response:
     context.client.update_gwas_entry(
         pmid, entry, corpus=context.corpus, new_pmid=new_pmid.strip(), exact_terms=True
     )

@@ -12,7 +12,7 @@ from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.presentation import figures
 from snowsift.v1.training_pb2 import Model
 from snowsift.web.context import Context, RequestContext, download
-from snowsift.web.fields import InForm, InPath, Text, Ticked
+from snowsift.web.fields import Checkbox, InForm, InPath, Text
 from snowsift.web.routes.operations import running
 from snowsift.web.urls import CONCEPT
 
@@ -59,7 +59,7 @@ def model(context: Context, version: InPath) -> Response:
         "model.html",
         model=shown,
         in_use=client.model(concept),
-        versions=[each.version for each in models],
+        versions=[other.version for other in models],
         audits=list(client.audits(concept, version)),
         tuning=tuning,
         figures=figures,
@@ -72,9 +72,9 @@ def promote(context: Context, version: InPath, etag: Text = "") -> Response:
 
 
 @router.post("/{version}/delete")
-def delete(context: Context, version: InPath, etag: Text = "", force: Ticked = False) -> Response:
+def delete(context: Context, version: InPath, etag: Text = "", force: Checkbox = False) -> Response:
     deleted = context.client.delete_model(context.concept, version, force, etag=etag)
-    sharing = ",".join(each.name.split("/", 3)[3] for each in deleted.sharing)
+    sharing = ",".join(model.name.split("/", 3)[3] for model in deleted.sharing)
     return context.go(f"{context.concept}/models", sharing=sharing)
 
 
@@ -104,12 +104,12 @@ def file(context: Context, version: InPath) -> Response:
 
 def _existing(context: RequestContext, listed: str) -> list[Model]:
     """Returns those that still exist of the corpus's models listed as `CONCEPT/models/VERSION,...`."""
-    found = []
-    for each in filter(None, listed.split(",")):
-        concept, _, version = each.partition("/models/")
+    existing = []
+    for name in filter(None, listed.split(",")):
+        concept, _, version = name.partition("/models/")
         with suppress(NotFound, InvalidArgument, ValueError):
-            found.append(context.client.model(f"{context.corpus}/concepts/{concept}", int(version)))
-    return found
+            existing.append(context.client.model(f"{context.corpus}/concepts/{concept}", int(version)))
+    return existing
 
 
 def _previous(client: Client, concept: str) -> Model | None:

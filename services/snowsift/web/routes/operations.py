@@ -19,9 +19,9 @@ _LEFT_OUT = {
 
 
 def running(context: RequestContext, kind: str) -> Iterator[tuple[str, OperationMetadata]]:
-    for each in context.client.operations(context.corpus, running=True):
-        if (state := OperationMetadata.FromString(each.metadata.value)).kind == kind:
-            yield each.name, state
+    for operation in context.client.operations(context.corpus, running=True):
+        if (state := OperationMetadata.FromString(operation.metadata.value)).kind == kind:
+            yield operation.name, state
 
 
 @router.get("/{operation}")
@@ -36,9 +36,9 @@ def watch(context: Context, operation: str) -> Response:
     elif state.kind == "gwas-train":
         back = f"{context.corpus}/gwas/models"
         left_out = [
-            uploads.without_folders(f"{each.file}: {_LEFT_OUT.get(each.state, each.cause)}")
-            for each in (context.client.gwas_articles(job) if job.done else ())
-            if each.state != GwasArticle.STATE_READY
+            uploads.without_folders(f"{article.file}: {_LEFT_OUT.get(article.state, article.cause)}")
+            for article in (context.client.gwas_articles(job) if job.done else ())
+            if article.state != GwasArticle.STATE_READY
         ]
     error = uploads.without_folders(job.error.message)
     return context.show(

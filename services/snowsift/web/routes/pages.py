@@ -1,4 +1,4 @@
-"""A document's pages: the scan or else the text, with a sentence and the dropped paragraphs marked."""
+"""These routes show a page as a scan or as text, with a sentence and the dropped paragraphs marked."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ def image(context: Context, document_id: DocumentId, page: InQuery = 1, revision
 
 @router.get("/-/passage")
 def passage(context: Context, document_id: DocumentId, sentence: InQuery, revision: InQuery = 0) -> Response:
-    """What stands beside a question."""
+    """Renders the passage that stands beside a question."""
     excerpt = context.client.excerpt(
         context.corpus, document_id, sentence, revision=revision, neighbours=NEIGHBOURS
     )
@@ -58,24 +58,28 @@ def passage(context: Context, document_id: DocumentId, sentence: InQuery, revisi
 
 
 def _spans(page: DocumentPage, sentence: Occurrence) -> Iterator[tuple[int, list[TextSpan]]]:
-    """Where a sentence stands in each paragraph as it was read.
+    """Yields where a sentence stands in each paragraph as it was read.
 
     Cleaning joins lines and drops hyphens, so the two texts are compared by their letters and digits.
     """
-    own = next((at for at, each in enumerate(page.sentences) if each.index == sentence.index), None)
+    own = next((at for at, other in enumerate(page.sentences) if other.index == sentence.index), None)
     if own is None:
         return
-    kept = [(number, each.text) for number, each in enumerate(page.paragraphs) if not each.drop_reason]
+    kept = [
+        (number, paragraph.text)
+        for number, paragraph in enumerate(page.paragraphs)
+        if not paragraph.drop_reason
+    ]
     places = [(number, at) for number, text in kept for at, letter in enumerate(text) if letter.isalnum()]
     read = _letters("".join(text for _, text in kept))
     start = end = 0
-    for each in page.sentences[: own + 1]:
+    for neighbour in page.sentences[: own + 1]:
         # A sentence that began on an earlier page, or goes on to the next, is here only in part.
-        wanted = _letters(each.text)
-        if each.page < page.page:
+        wanted = _letters(neighbour.text)
+        if neighbour.page < page.page:
             start, end = 0, next(n for n in range(len(wanted), -1, -1) if wanted.endswith(read[:n]))
-        elif (found := read.find(wanted, end)) >= 0:
-            start, end = found, found + len(wanted)
+        elif (offset := read.find(wanted, end)) >= 0:
+            start, end = offset, offset + len(wanted)
         else:
             start, end = end, len(read) if wanted.startswith(read[end:]) else end
     first = dict(reversed(places[start:end]))

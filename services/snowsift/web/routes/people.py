@@ -1,4 +1,4 @@
-"""The people who have access: inviting one, changing their roles, and removing them."""
+"""These routes list the people who have access, invite one, change their roles, and remove them."""
 
 from collections import defaultdict
 
@@ -18,14 +18,14 @@ PEOPLE = "/people"
 def people(context: Context) -> Response:
     return context.show(
         "people.html",
-        people=[(each, _roles_by_corpus(each)) for each in context.client.people()],
-        corpora=[names.last(each.name) for each in context.client.corpora()],
+        people=[(person, _roles_by_corpus(person)) for person in context.client.people()],
+        corpora=[names.last(corpus.name) for corpus in context.client.corpora()],
     )
 
 
 @router.post(f"{PEOPLE}/invite")
 def invite(context: Context, user: Text = "", role: Text = "", where: Text = "-") -> Response:
-    """The link is in the reply alone, so that no address or cache holds it."""
+    """Makes a link, and puts it in the reply alone, so that no address or cache holds it."""
     invitation = context.client.invite(" ".join(user.split()), role or None, where)
     page_url = str(context.request.app.state.url or context.request.base_url)
     return context.show(

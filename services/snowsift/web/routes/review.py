@@ -1,4 +1,4 @@
-"""The review: its questions, its search and its progress."""
+"""These routes serve a review's questions, its search and its progress."""
 
 import re
 from dataclasses import replace
@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 
 from snowsift.presentation import charts
 from snowsift.v1.snowball_pb2 import ORIGIN_BATCH, ORIGIN_RECHECK, ORIGIN_SEARCH, ORIGIN_SEED, ReviewProgress
-from snowsift.web.cards import Held, cards, last_answered
+from snowsift.web.cards import HeldIds, cards, last_answered
 from snowsift.web.context import Context, RequestContext
 from snowsift.web.fields import Text
 from snowsift.web.hits import with_answers
@@ -29,12 +29,12 @@ def review(context: Context) -> Response:
 
 
 @router.post("/review/-/questions")
-def questions(context: Context, held: Held) -> object:
+def questions(context: Context, held: HeldIds) -> object:
     return _questions(context, held, recheck=False)
 
 
 def _questions(context: RequestContext, held: list[str], *, recheck: bool) -> object:
-    sentences = [each for each in held if re.fullmatch("[0-9a-f]{32}", each)]
+    sentences = [subject for subject in held if re.fullmatch("[0-9a-f]{32}", subject)]
     batch = context.client.next_batch(context.concept, held=sentences, recheck=recheck)
     return {
         "cards": cards(context, [*batch.questions, *batch.terms], held),
@@ -48,7 +48,7 @@ def _questions(context: RequestContext, held: list[str], *, recheck: bool) -> ob
 def last(context: Context) -> object:
     return {
         "cards": last_answered(
-            context, lambda each: each.origin in (ORIGIN_SEED, ORIGIN_BATCH, ORIGIN_SEARCH)
+            context, lambda answer: answer.origin in (ORIGIN_SEED, ORIGIN_BATCH, ORIGIN_SEARCH)
         )
     }
 
@@ -61,8 +61,8 @@ def progress(context: Context) -> Response:
 
 @router.post("/review/-/search")
 def search(context: Context, phrase: Text = "") -> Response:
-    found = context.client.search_page(context.corpus, phrase, size=HITS)
-    return context.show("_hits.html", found=found, hits=with_answers(context, found.hits))
+    results = context.client.search_page(context.corpus, phrase, size=HITS)
+    return context.show("_hits.html", results=results, hits=with_answers(context, results.hits))
 
 
 @router.get("/review/recheck")
@@ -71,13 +71,13 @@ def recheck(context: Context) -> Response:
 
 
 @router.post("/review/recheck/-/questions")
-def recheck_questions(context: Context, held: Held) -> object:
+def recheck_questions(context: Context, held: HeldIds) -> object:
     return _questions(context, held, recheck=True)
 
 
 @router.get("/review/recheck/-/last")
 def last_rechecked(context: Context) -> object:
-    return {"cards": last_answered(context, lambda each: each.origin == ORIGIN_RECHECK)}
+    return {"cards": last_answered(context, lambda answer: answer.origin == ORIGIN_RECHECK)}
 
 
 @router.get("/review/recheck/-/progress")

@@ -1,4 +1,4 @@
-"""Signing in and out: by link, by token, or at the site's OIDC provider."""
+"""These routes sign people in and out: by link, by token, or at the site's OIDC provider."""
 
 import hmac
 import re
@@ -30,13 +30,13 @@ def ask(context: Context, back: Back = "", lapsed: bool = False) -> Response:
 
 @router.post(SIGN_IN_PAGE)
 def sign_in(context: Context, token: Text = "", back: Back = "") -> Response:
-    """The form takes a token, or a whole link that someone has pasted."""
+    """Signs in with a token, or with a whole link that someone has pasted."""
     return _signed_in(context, token.rpartition(f"{LINK_PAGE}?token=")[2], back)
 
 
 @router.get(LINK_PAGE)
 def open_link(context: Context, token: str = "") -> Response:
-    """An invitation takes a press, since mail and chat programs open the links that pass through them."""
+    """Opens a link. An invitation needs a click too, since mail and chat programs open links themselves."""
     holder = context.identity.holder(token)
     if holder and holder.credential == OWNER and not holder.grants:
         return _signed_in(context, token, "/")

@@ -1,4 +1,4 @@
-// One question at a time, for a review or an audit. The next is already in hand, so a key never waits for the server.
+// Asks a review's or an audit's questions one at a time. The next is already in hand, so a key never waits for the server.
 
 import { byId, call, make, oneAtATime, parse, pause, say, swap } from "./calls.js";
 import { outbox, pending, put, subjectOf } from "./outbox.js";
@@ -8,10 +8,10 @@ const settings = byId("asking").dataset;
 const [question, note, search] = ["question", "note", "search"].map(byId);
 const queue = [];
 const answered = [];
-// Subjects that were answered while a call for questions was under way, which may therefore bring them again.
+// These subjects were answered while a call for questions was under way, so that call may bring them again.
 let meanwhile = new Set();
-// The server had no more. That holds only until it has every answer.
-let dry = false;
+// This is set when the server had no more questions. That holds only until it has every answer.
+let exhausted = false;
 let recalling = false;
 
 const subject = (card) => subjectOf(card.dataset);
@@ -20,7 +20,7 @@ const cardsIn = (reply) => reply.json.cards.map((html) => parse(html).firstEleme
 
 function remove(list, unwanted) {
   const removed = list.filter(unwanted);
-  list.splice(0, list.length, ...list.filter((each) => !removed.includes(each)));
+  list.splice(0, list.length, ...list.filter((item) => !removed.includes(item)));
   return removed;
 }
 
@@ -48,24 +48,24 @@ function followSettings(etag) {
   if (!etag || etag === settings.settings) return;
   settings.settings = etag;
   queue.splice(1);
-  dry = false;
+  exhausted = false;
   refill();
 }
 
 const refill = oneAtATime(async () => {
   while (queue.length <= settings.ahead) {
     const held = [...new Set([...queue.map(subject), ...pending().map(subjectOf)])];
-    if ((dry && held.length) || held.length > 200) return;
+    if ((exhausted && held.length) || held.length > 200) return;
     meanwhile = new Set();
     try {
       const reply = await call(`${settings.base}/-/questions`, { held });
       const known = new Set([...meanwhile, ...queue.map(subject)]);
       queue.push(...cardsIn(reply).filter((card) => !known.has(subject(card))));
       if (reply.json.definition) showDefinition(reply.json);
-      dry = !reply.json.cards.length;
-      if (dry && !held.length && !meanwhile.size) return show(parse(reply.json.ending));
+      exhausted = !reply.json.cards.length;
+      if (exhausted && !held.length && !meanwhile.size) return show(parse(reply.json.ending));
       show();
-      if (!dry && queue.length) return;
+      if (!exhausted && queue.length) return;
     } catch (failure) {
       const advice = failure.final ? "Then reload this page." : "This page keeps trying.";
       if (!queue.length) show(make("p", `${failure.cause} ${advice}`, { className: "notice warn" }));
@@ -128,12 +128,12 @@ async function recall() {
 // Also hears of an answer given in the search or in another tab, on a sentence that may be in hand.
 outbox.addEventListener("put", ({ detail }) => {
   const id = subjectOf(detail);
-  const [card] = remove(queue, (each) => subject(each) === id);
+  const [card] = remove(queue, (waiting) => subject(waiting) === id);
   meanwhile.add(id);
-  if (detail.verdict === "undo") remove(answered, (each) => each.id === detail.undoes);
+  if (detail.verdict === "undo") remove(answered, (entry) => entry.id === detail.undoes);
   else if (card || (search && detail.origin === "search" && !detail.settles)) answered.push({ ...detail, card });
   // The server would take back this later answer in place of those.
-  else remove(answered, (each) => subjectOf(each) === id);
+  else remove(answered, (entry) => subjectOf(entry) === id);
   show();
   if (detail.verdict !== "undo") refill();
 });
@@ -175,7 +175,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 for (const button of document.querySelectorAll("[data-key]")) {
-  // So would the second half of a double click.
+  // The second half of a double click would also answer a sentence that nobody has read.
   button.addEventListener("click", (event) => event.detail > 1 || ACTIONS[button.dataset.key]());
 }
 

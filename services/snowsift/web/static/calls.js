@@ -1,4 +1,4 @@
-// Calls to the server, and what is done with the HTML that comes back.
+// Calls the server, and puts the HTML that comes back into the page.
 
 const UNREACHABLE = "Snowsift cannot be reached. Try again in a moment.";
 
@@ -8,18 +8,18 @@ export class Failure extends Error {
     this.status = status;
   }
 
-  // For where the page tries again by itself, so that the reviewer is not told to.
+  // Returns the message without "try again", for where the page tries again by itself.
   get cause() {
     return [0, 503, 504].includes(this.status) ? "Snowsift cannot be reached." : this.message;
   }
 
-  // Whether sending the same again can never succeed.
+  // Returns whether sending the same again can never succeed.
   get final() {
     return [400, 403, 404, 409, 413].includes(this.status);
   }
 }
 
-// With a body it is a POST: of a form as it is, and of anything else as JSON.
+// Sends a GET, or a POST if there is a body. A form goes as it is, and anything else as JSON.
 export async function call(url, body, options = {}) {
   const headers = { "X-Requested-With": "snowsift" };
   if (body && !(body instanceof FormData || body instanceof URLSearchParams)) {
@@ -42,7 +42,7 @@ export const byId = (id) => document.getElementById(id);
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-// Only for HTML from the server's templates. Any other text goes through textContent.
+// Use this only for HTML from the server's templates. Any other text goes through textContent.
 export function parse(html) {
   const holder = document.createElement("div");
   holder.innerHTML = html;
@@ -63,10 +63,10 @@ export function swap(element, html) {
   if (element.shown === html) return;
   const focused = element.contains(document.activeElement) && document.activeElement.outerHTML;
   element.innerHTML = element.shown = html;
-  if (focused) [...element.querySelectorAll("a, button")].find((each) => each.outerHTML === focused)?.focus();
+  if (focused) [...element.querySelectorAll("a, button")].find((control) => control.outerHTML === focused)?.focus();
 }
 
-// Runs one at a time. Calls that come meanwhile lead to one more run.
+// Returns a function that never runs twice at once. Calls that come meanwhile lead to one more run.
 export function oneAtATime(action) {
   let running = false;
   let again = false;

@@ -46,7 +46,7 @@ document.addEventListener("formdata", ({ target, formData }) => {
   if (target.closest("#extraction")) formData.append("article", extracted);
 });
 
-const fieldsOf = (row) => Object.fromEntries([...row.querySelectorAll("input")].map((each) => [each.name, each]));
+const fieldsOf = (row) => Object.fromEntries([...row.querySelectorAll("input")].map((input) => [input.name, input]));
 
 // `offered` tells the server which name the term belongs to. For any other name it finds the term itself.
 function showTerm(row, name, term, uri) {

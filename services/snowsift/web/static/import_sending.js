@@ -10,7 +10,7 @@ const ALWAYS_COUNTED = ["added", "unchanged", "replaced", "refused"];
 const ABSENT = "absent";
 const address = (path) => `${byId("upload").dataset.corpus}/-/${path}`;
 
-// The imports that have files left to send. The first is under way, unless `stopped` gives a cause.
+// These imports have files left to send. The first is under way, unless `stopped` gives a cause.
 const imports = [];
 let stopped = "";
 let working = false;
@@ -27,7 +27,7 @@ export function form(fields) {
 
 export function send(plan) {
   if (!imports.length && !result.running.length) result = emptyResult();
-  imports.push({ ...plan, sent: 0, total: plan.files.reduce((sum, each) => sum + each.documents, 0) });
+  imports.push({ ...plan, sent: 0, total: plan.files.reduce((sum, file) => sum + file.documents, 0) });
   work();
 }
 
@@ -38,7 +38,7 @@ function emptyResult() {
 function add({ counts = {}, refusals = [], ...lists }, origin) {
   for (const [word, number] of Object.entries(counts)) result.counts[word] = (result.counts[word] ?? 0) + number;
   for (const [name, items] of Object.entries(lists)) result[name] = result[name].concat(items);
-  result.refusals = result.refusals.concat(refusals.map((each) => ({ ...each, ...origin })));
+  result.refusals = result.refusals.concat(refusals.map((refusal) => ({ ...refusal, ...origin })));
 }
 
 // The server lists an import until it hears that all was sent, so one that is cut off in any way is not forgotten.
@@ -113,12 +113,12 @@ async function work() {
 // Sends again the files of these refusals, with the user's decision on those documents alone.
 function resolve(chosen, way) {
   const decided = new Set(chosen);
-  result.refusals = result.refusals.filter((each) => !decided.has(each));
+  result.refusals = result.refusals.filter((refusal) => !decided.has(refusal));
   result.counts.refused -= chosen.length;
-  const byPlace = (some, name) => Object.fromEntries(some.map((each) => [each.place, each[name]]));
-  for (const entry of new Set(chosen.map((each) => each.entry))) {
-    const own = chosen.filter((each) => each.entry === entry);
-    const others = byPlace(result.refusals.filter((each) => each.entry === entry), "cause");
+  const byPlace = (some, name) => Object.fromEntries(some.map((refusal) => [refusal.place, refusal[name]]));
+  for (const entry of new Set(chosen.map((refusal) => refusal.entry))) {
+    const own = chosen.filter((refusal) => refusal.entry === entry);
+    const others = byPlace(result.refusals.filter((refusal) => refusal.entry === entry), "cause");
     const planned = { ...entry.planned, resolution: { way, etags: byPlace(own, "etag"), others } };
     const files = [{ ...entry, planned, documents: own.length, whole: entry }];
     imports.push({ options: own[0].options, files, sent: 0, total: own.length });
@@ -148,7 +148,7 @@ function refusalItem(refusal) {
 // Draws a list only when it has changed, so that its buttons keep the focus.
 function list(id, items, draw) {
   const [element, shown] = [byId(id), items.slice(0, MOST_LISTED)];
-  if (element.total === items.length && element.items.every((each, at) => each === shown[at])) return false;
+  if (element.total === items.length && element.items.every((item, at) => item === shown[at])) return false;
   [element.total, element.items] = [items.length, shown];
   const more = items.length > shown.length ? [make("li", `There are ${(items.length - shown.length).toLocaleString("en")} more.`)] : [];
   element.replaceChildren(...shown.map(draw), ...more);
@@ -174,7 +174,7 @@ function show() {
   byId("resume").hidden = !stopped;
   list("told", result.remarks, (text) => make("li", text));
   const failed = [...result.refusals, ...result.failures];
-  if (!list("not-sent", failed, (each) => (each.message ? refusalItem(each) : make("li", each)))) return;
+  if (!list("not-sent", failed, (item) => (item.message ? refusalItem(item) : make("li", item)))) return;
   const taken = result.refusals.filter(({ etag }) => etag && etag !== ABSENT);
   const all = count(taken.length, "document");
   const replaceAll = () => confirm(`Replace ${all} in the corpus with these?`) && resolve(taken, "replace");

@@ -10,7 +10,7 @@ const { reviewer, concept } = document.body.dataset;
 const NO_SUCH_CONCEPT = 412;
 let trouble = "";
 let refusals = 0;
-// By the etag that a row was shown with, those that this page's own writes have given it since.
+// This maps the etag that a row was shown with to those that this page's own writes have given it since.
 const etags = new Map();
 
 export const outbox = new EventTarget();
@@ -45,10 +45,10 @@ export function put(about, verdict, more = {}) {
 }
 
 const send = oneAtATime(async () => {
-  // Concepts that the server lacks, as when it was started on another store. They hold up no other's answers.
+  // The server lacks these concepts, as when it was started on another store. They hold up no other's answers.
   const absent = new Set();
   for (; own().length; report()) {
-    const entry = own().find((each) => !absent.has(each.concept));
+    const entry = own().find((waiting) => !absent.has(waiting.concept));
     if (!entry) {
       await pause(RETRY_MILLISECONDS);
       absent.clear();
@@ -83,7 +83,7 @@ const send = oneAtATime(async () => {
 
 function refuse(entry, message) {
   // Its undo would otherwise take back an earlier answer on the same sentence.
-  for (const each of own()) if (each.undoes === entry.id) localStorage.removeItem(each.key);
+  for (const waiting of own()) if (waiting.undoes === entry.id) localStorage.removeItem(waiting.key);
   const dismiss = () => {
     refusals = 0;
     byId("refused").replaceChildren();
@@ -97,7 +97,7 @@ function offerToDiscard(name, message) {
   const notice = byId("absent");
   if (notice.textContent) return;
   const discard = () => {
-    for (const each of own()) if (each.concept === name) localStorage.removeItem(each.key);
+    for (const waiting of own()) if (waiting.concept === name) localStorage.removeItem(waiting.key);
     report();
   };
   notice.dataset.concept = name;

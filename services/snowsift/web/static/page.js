@@ -1,4 +1,4 @@
-// What every screen has: forms that keep their input when they fail, and buttons that answer.
+// Runs on every screen. It submits forms so that a failure keeps their input, and records the answer buttons.
 
 import { byId, call, say, swap } from "./calls.js";
 import { refresh } from "./live.js";
@@ -40,7 +40,7 @@ document.addEventListener("submit", (event) => {
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 function press(row, verdict) {
-  for (const each of row.querySelectorAll("[aria-pressed]")) each.ariaPressed = each.dataset.verdict === verdict;
+  for (const button of row.querySelectorAll("[aria-pressed]")) button.ariaPressed = button.dataset.verdict === verdict;
   row.querySelector("[data-verdict=undo]").hidden = !row.given.length;
   const [changed, before] = [row.querySelector("[data-changed]"), row.given.at(-1)?.before];
   if (changed) say(changed, before ? `Changed from ${before}.` : "");

@@ -1,4 +1,4 @@
-// The page beside a question. It is fetched ahead, with its scan, and never holds the question up.
+// Shows the page beside a question. The page is fetched ahead, with its scan, and never holds the question up.
 
 import { byId, call, make, parse } from "./calls.js";
 
@@ -38,6 +38,6 @@ export async function showPassage(card) {
 addEventListener("resize", scrollToSentence);
 
 function scrollToSentence() {
-  const [found, frame] = [pane.querySelector(".found, mark"), pane].map((each) => each?.getBoundingClientRect());
+  const [found, frame] = [pane.querySelector(".found, mark"), pane].map((element) => element?.getBoundingClientRect());
   if (found) pane.scrollTop += found.top - frame.top - frame.height / 3;
 }

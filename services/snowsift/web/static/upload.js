@@ -16,17 +16,17 @@ let version = 0;
 let wantedTable = "";
 
 function options() {
-  const given = fields.map((each) => [each.name, each.type === "checkbox" ? each.checked : each.value.trim()]);
+  const given = fields.map((field) => [field.name, field.type === "checkbox" ? field.checked : field.value.trim()]);
   const set = Object.fromEntries(given.filter(([, value]) => value));
   if (set.case_depth) set.folder_is_case = true;
   return { ...set, manifest: byId("manifest").files[0]?.name ?? "" };
 }
 
 function restore(kept) {
-  for (const each of fields) {
-    if (each.type === "checkbox") each.checked = each.name in kept;
-    else each.value = kept[each.name] ?? "";
-    if (each.name in kept) each.closest("details").open = true;
+  for (const field of fields) {
+    if (field.type === "checkbox") field.checked = field.name in kept;
+    else field.value = kept[field.name] ?? "";
+    if (field.name in kept) field.closest("details").open = true;
   }
   wantedTable = kept.manifest ?? "";
   if (wantedTable) byId("manifest").closest("details").open = true;
@@ -50,7 +50,7 @@ const plan = oneAtATime(async () => {
     });
     const { json } = await call(`${area.dataset.corpus}/-/import-plan`, body);
     if (asked !== version) return;
-    ready = { ...json, options: given, files: json.files.map((each) => ({ ...each, file: files[each.index].file })) };
+    ready = { ...json, options: given, files: json.files.map((planned) => ({ ...planned, file: files[planned.index].file })) };
     swap(byId("preview"), json.html);
   } catch (failure) {
     if (asked !== version) return;
@@ -80,14 +80,14 @@ async function* within(entry) {
     // A reader gives a folder's entries a hundred at a time.
     const reader = entry.createReader();
     for (let some; (some = await read(reader.readEntries.bind(reader))).length; ) {
-      for (const each of some) yield* within(each);
+      for (const child of some) yield* within(child);
     }
   }
 }
 
 async function dropped(entries) {
   const files = [];
-  for (const entry of entries) for await (const each of within(entry)) files.push(each);
+  for (const entry of entries) for await (const child of within(entry)) files.push(child);
   if (!files.length) throw new Error("There is no file in that.");
   return files;
 }
@@ -99,7 +99,7 @@ for (const input of area.querySelectorAll("[data-files]")) {
   });
 }
 
-for (const each of [...fields, byId("manifest")]) each.addEventListener(each.type === "file" ? "change" : "input", changed);
+for (const field of [...fields, byId("manifest")]) field.addEventListener(field.type === "file" ? "change" : "input", changed);
 
 document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-send]") && ready) send(ready);
@@ -114,7 +114,7 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 
-// Anywhere on the page, since a near miss would otherwise open the file in its place.
+// Files can be dropped anywhere on the page, since a near miss would otherwise open the file in its place.
 document.addEventListener("dragover", (event) => {
   event.preventDefault();
   area.classList.add("over");

@@ -1,1 +1,1 @@
-"""Alembic migrations. A released one never changes."""
+"""This package holds the Alembic migrations. A released one never changes."""

@@ -1,1 +1,1 @@
-"""One file for each format version, named by its number."""
+"""Each format version has one file here, named by its number."""
