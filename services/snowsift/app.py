@@ -1,4 +1,4 @@
-"""The one place that wires services to their back ends."""
+"""This module is the one place that wires services to their back ends."""
 
 import signal
 import threading
@@ -118,7 +118,7 @@ def build_triton_repository(settings: Settings, folder: Path) -> None:
 
 
 class Dependencies:
-    """A process's back ends and service objects, each made when it is first needed."""
+    """Dependencies holds a process's back ends and service objects, and makes each on first use."""
 
     def __init__(
         self, settings: Settings, addresses: Mapping[str, str], token: str, send: Send, own: str = ""
@@ -128,7 +128,7 @@ class Dependencies:
 
     @classmethod
     def for_maintenance(cls, settings: Settings) -> "Dependencies":
-        """For a command that works on the stores themselves, and starts no job."""
+        """Returns the dependencies of a command that works on the stores themselves, and starts no job."""
         return cls(settings, _addresses(settings, {}), settings.token, lambda queue, task: None)
 
     @cached_property
@@ -200,7 +200,7 @@ class Dependencies:
         return Executor(self.runtime.jobs, functions)
 
     def servicers(self, service: str) -> list[tuple[ModuleType, str, object]]:
-        """The stub module, the full gRPC name and the servicer of all that a service offers."""
+        """Returns the stub module, the full gRPC name and the servicer of all that a service offers."""
         public, internal = "snowsift.v1", "snowsift.internal.v1"
         match service:
             case "ocr":
@@ -261,11 +261,11 @@ class Dependencies:
 
 
 class Node:
-    """Some or all of the services, running in this process on one port."""
+    """A Node runs some or all of the services in this process, on one port."""
 
     def __init__(self, settings: Settings, services: Sequence[str], listen: str, token: str) -> None:
         _check_names(services, (*SERVICES, GATEWAY), "service")
-        is_gateway, services = GATEWAY in services, [each for each in SERVICES if each in services]
+        is_gateway, services = GATEWAY in services, [service for service in SERVICES if service in services]
         self._stopping = threading.Event()
         self._gate = Gate(token)
         self._server = Server(self._gate, settings.max_calls)
@@ -274,7 +274,7 @@ class Node:
         self.address = self._server.listen(listen, credentials)
         plain = credentials is None and listening.is_loopback(listening.split(listen)[0])
         self.own_address = self.address if plain else self._server.listen("127.0.0.1:0")
-        """On loopback and without TLS, for the calls that this process makes to itself."""
+        """This address is on loopback and without TLS, for the calls that the process makes to itself."""
         self._local = None if settings.broker_url or set(services) <= set(STATELESS) else LocalRunner()
         send = self._local.send if self._local else lambda queue, task: self._broker.send(queue, task)
         addresses = _addresses(settings, dict.fromkeys(services, self.own_address))
@@ -293,7 +293,10 @@ class Node:
         self._services = services
 
     def start(self, *, sole_runner: bool = False) -> None:
-        """With `sole_runner`, no other process runs this store's tasks, so those under way were cut off."""
+        """Starts the server and its background work.
+
+        `sole_runner` says that no other process runs this store's tasks, so that any under way were cut off.
+        """
         parts = self._parts
         if sole_runner:
             scratch.sweep()

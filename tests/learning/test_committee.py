@@ -105,6 +105,6 @@ def test_a_learned_voter_overrules_its_teachers_slips():
 
 
 def test_the_manuals_third_task_finds_the_dose(capsys):
-    page = (Path(__file__).parents[2] / "docs" / "curated-tables.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "develop" / "curated-tables.md").read_text()
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     assert capsys.readouterr().out == "120 mg\n"

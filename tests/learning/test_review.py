@@ -1,10 +1,11 @@
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from snowsift import errors
+from snowsift.learning import liblinear
 from snowsift.learning.pool import Pool, PoolDocument
 from snowsift.learning.review_state import LabelledRows
 from snowsift.learning.selection import active, snowball
@@ -121,6 +122,14 @@ def test_equal_candidates_are_spread_over_cases():
     )
     rows = active.spread(pool, np.arange(8), np.zeros((1, 8), np.float32), LabelledRows(pool, evidence()), 3)
     assert [pick.document for pick in pool.picks(rows)] == ["a", "c", "d"]
+
+
+def test_a_review_waits_for_any_other_fit_with_liblinear():
+    with ThreadPoolExecutor(1) as threads:
+        with liblinear.LOCK:
+            batch = threads.submit(next_batch, "default", POOL, evidence(LABELS), size=5, last_batch=None)
+            assert not wait([batch], timeout=0.5).done
+        assert len(batch.result().picks) == 5
 
 
 def test_the_snowball_sample_has_the_papers_size():

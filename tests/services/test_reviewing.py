@@ -1,12 +1,15 @@
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import pytest
 
 from snowsift.client import FailedPrecondition, InvalidArgument, NotFound
+from snowsift.corpus_access.embedder import Embedder
 from snowsift.snowball import sharing
+from snowsift.snowball.answer_log import AnswerLog
 from snowsift.text.identity import sentence_id
 from snowsift.v1 import snowball_pb2 as pb
-from tests.support import HARMLESS, UNRECORDED, new_concept, put, put_letters, review_all
+from tests.support import HARMLESS, UNRECORDED, new_concept, only_on_sqlite, put, put_letters, review_all
 
 
 def ids(batch):
@@ -17,6 +20,18 @@ def ids(batch):
 def concept(client, corpus):
     put_letters(client, corpus)
     return new_concept(client, corpus, budget=40)
+
+
+@only_on_sqlite
+def test_a_new_batch_reads_the_log_once_and_does_not_encode_the_seeds_again(client, concept):
+    for sentence in ids(client.next_batch(concept)):
+        client.answer(concept, sentence, True)
+    with (
+        patch.object(AnswerLog, "read", wraps=AnswerLog.read) as read,
+        patch.object(Embedder, "embed", autospec=True, side_effect=Embedder.embed) as embed,
+    ):
+        assert {question.origin for question in client.next_batch(concept).questions} == {pb.ORIGIN_BATCH}
+    assert (read.call_count, embed.call_count) == (1, 0)
 
 
 def test_the_first_batch_is_the_seeds_affirmed_hits_with_their_neighbours(client, corpus, concept):

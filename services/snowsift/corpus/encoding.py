@@ -35,13 +35,13 @@ _HELD = (
 
 
 def write_shard(
-    runtime: Runtime, corpus: str, document_id: str, revision_key: str, found: Iterable[Occurrence]
+    runtime: Runtime, corpus: str, document_id: str, revision_key: str, occurrences: Iterable[Occurrence]
 ) -> str:
-    """Returns the shard's key."""
+    """Encodes a revision's sentences, stores their shard, and returns its key."""
     encoder = runtime.embedder.encoder()
     key = shard_key(corpus, document_id, revision_key, encoder)
     known = partial(_known_vectors, runtime, corpus, encoder)
-    with runtime.shards.new_shard((each.text for each in found), encoder, known) as file:
+    with runtime.shards.new_shard((occurrence.text for occurrence in occurrences), encoder, known) as file:
         runtime.blobs.put(key, file)
     return key
 
@@ -60,12 +60,14 @@ def rebuild_shard(runtime: Runtime, corpus_name: str, document_id: str, encoder:
     with memory.exclusive(revision.occurrence_count * memory.BYTES_PER_SENTENCE):
         is_sound = runtime.shards.read(key) is not None
     if not is_sound:
-        found = _occurrences(runtime, corpus, revision.key)
-        key = write_shard(runtime, corpus_name, document_id, revision.key, found)
+        occurrences = _occurrences(runtime, corpus, revision.key)
+        key = write_shard(runtime, corpus_name, document_id, revision.key, occurrences)
         with runtime.database.read() as session:
             deleted_meanwhile = session.scalar(sa.select(Revision.id).filter_by(key=revision.key)) is None
         runtime.blobs.delete([key] if deleted_meanwhile else [])
-    runtime.blobs.delete(old for old in present if old != key and any(each in old for each in committed))
+    runtime.blobs.delete(
+        old for old in present if old != key and any(revision_key in old for revision_key in committed)
+    )
 
 
 def _occurrences(runtime: Runtime, corpus: Corpus, revision_key: str) -> Iterator[Occurrence]:

@@ -1,4 +1,4 @@
-"""The job that rebuilds a corpus's shards."""
+"""This job rebuilds a corpus's shards."""
 
 import sqlalchemy as sa
 

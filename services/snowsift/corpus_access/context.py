@@ -1,4 +1,4 @@
-"""What a service that keeps state is given to work with."""
+"""This module defines what a service that keeps state is given to work with."""
 
 from dataclasses import dataclass
 

@@ -28,25 +28,27 @@ def stored_documents(
 
 
 def occurrences_at(peers: Peers, corpus: str, places: Sequence[store.Place]) -> list[Occurrence]:
-    """One for each place, and empty where there is no such place."""
+    """Returns an occurrence for each place, which is empty where there is no such place."""
     requests = (store.GetOccurrencesRequest(parent=corpus, places=some) for some in batched(places))
-    return [found for request in requests for found in peers.store.GetOccurrences(request).occurrences]
+    return [item for request in requests for item in peers.store.GetOccurrences(request).occurrences]
 
 
 def texts_of(peers: Peers, corpus: str, revision_key: str) -> Texts:
-    """For the models that read a stored revision's text."""
+    """Returns the function through which a model reads the text of a stored revision."""
 
     def texts(indices: Indices) -> dict[int, str]:
         places = [store.Place(revision_key=revision_key, index=index) for index in indices.tolist()]
         return {
-            each.index: normalize(each.text) for each in occurrences_at(peers, corpus, places) if each.text
+            sentence.index: normalize(sentence.text)
+            for sentence in occurrences_at(peers, corpus, places)
+            if sentence.text
         }
 
     return texts
 
 
 def questions_at(peers: Peers, corpus: str, places: Sequence[store.Place]) -> list[Question]:
-    """The sentence at each place, between its neighbours."""
+    """Returns the sentence at each place, between its neighbours."""
     around = [
         store.Place(revision_key=at.revision_key, index=at.index + step)
         for at in places
@@ -59,7 +61,7 @@ def questions_at(peers: Peers, corpus: str, places: Sequence[store.Place]) -> li
 
 
 def sentences_in_use(peers: Peers, corpus: str) -> Iterator[Mapping[str, str]]:
-    """Texts by id, some at a time, without those that only held-out or replaced documents have."""
+    """Yields texts by id, some at a time, without those that only held-out or replaced documents have."""
     request = store.ListSentencesRequest(parent=corpus)
     while texts := dict(peers.store.ListSentences(request).sentences):
         yield texts
@@ -69,7 +71,7 @@ def sentences_in_use(peers: Peers, corpus: str) -> Iterator[Mapping[str, str]]:
 def locate(
     peers: Peers, corpus: str, ids: Sequence[str], preferred: Occurrence | None = None
 ) -> dict[str, store.LocateSentencesResponse.Located]:
-    """Those of the sentences that some revision still holds."""
+    """Returns a place and the text of each of these sentences that some revision still holds."""
     requests = (
         store.LocateSentencesRequest(parent=corpus, sentence_ids=some, preferred=preferred)
         for some in batched(ids)
@@ -78,13 +80,13 @@ def locate(
 
 
 def changed_sentences(changes: Sequence[store.Change], *kinds: int) -> list[str]:
-    """The ids of the sentences that changes of these kinds touched."""
+    """Returns the ids of the sentences that changes of these kinds touched."""
     packed = b"".join(change.sentence_ids for change in changes if change.kind in kinds)
     return sorted(set(featurization.hexadecimal(np.frombuffer(packed, np.uint8))))
 
 
 def erased_sentences(peers: Peers, corpus: str, changes: Sequence[store.Change]) -> list[str]:
-    """The ids of the sentences that these changes deleted, and that no document holds any more."""
+    """Returns the ids of the sentences that these changes deleted, and that no document holds any more."""
     ids = changed_sentences(changes, store.Change.KIND_DELETED)
     return sorted(set(ids) - locate(peers, corpus, ids).keys())
 

@@ -28,10 +28,11 @@ class Embedder:
         )
 
     def encoder(self) -> Encoder:
+        """Returns the encoder that the embedding service runs."""
         return self._peers.embedding.GetEmbeddingInfo(GetEmbeddingInfoRequest()).encoder
 
     def vectors(self, texts: Iterable[str], encoder: Encoder) -> dict[str, Vector]:
-        """The vectors of the texts, by their normalized form."""
+        """Returns the vectors of the texts, by their normalized form."""
         vectors: dict[str, Vector] = {}
         for some in batched(sorted(dict.fromkeys(map(normalize, texts)), key=len), EMBED_BATCH):
             running, more = self.embed(some)
@@ -41,13 +42,13 @@ class Embedder:
         return vectors
 
     def embed(self, texts: Sequence[str]) -> tuple[Encoder, dict[str, Vector]]:
-        """One call's vectors by text, and the encoder that made them."""
+        """Makes one call, and returns the encoder that answered it and the vectors by text."""
         response = self._peers.embedding.Embed(EmbedRequest(texts=texts))
         vectors = np.frombuffer(response.vectors, "<f4").reshape(-1, response.encoder.dimension)
         return response.encoder, dict(zip(texts, vectors, strict=True))
 
     def featurize(self, texts: Sequence[str], encoder: Encoder, known: Mapping[str, Vector] = {}) -> Features:
-        """One document's features. Only the texts that are not `known` are encoded."""
+        """Returns one document's features. Only the texts that are not `known` are encoded."""
         texts = [normalize(text) for text in texts]
         vectors = {**known, **self.vectors((text for text in texts if text not in known), encoder)}
         matrix = np.array([vectors[text] for text in texts], np.float32).reshape(-1, encoder.dimension)
@@ -59,7 +60,7 @@ class Embedder:
 
 
 def same_encoder(running: Encoder, name: str, fingerprint: str) -> Encoder:
-    """The running encoder, if it is the one that a model was trained with."""
+    """Returns the running encoder, if it is the one that a model was trained with."""
     if running.fingerprint != fingerprint:
         raise FailedPrecondition(
             f"The model was trained with the encoder {name}, and another, {running.model}, is in use. "

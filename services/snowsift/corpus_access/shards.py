@@ -1,4 +1,4 @@
-"""Shards: each revision's features, which corpus writes to the blob store and other services read."""
+"""A shard holds a revision's features. The corpus service writes it to the blob store, and others read it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -30,13 +30,13 @@ SHARDS_AT_ONCE = 64
 PART_SENTENCES, PART_CHARACTERS = 4096, 500_000
 _REMEMBERED_VECTORS = 2 * PART_SENTENCES
 KnownVectors = Callable[[Sequence[str]], Mapping[str, Vector]]
-"""Gives the vectors of those normalized texts that need not be encoded."""
+"""A KnownVectors function gives the vectors of those normalized texts that need not be encoded."""
 T = TypeVar("T")
 _storage_key = lru_cache(names.storage_key)
 
 
 def document_folder(corpus: str, document_id: str) -> str:
-    """Holds all that the blob store has of a document, so that deleting it misses nothing."""
+    """Returns the folder with all of a document's blobs, so that a deletion misses nothing."""
     return f"corpora/{_storage_key(corpus)}/documents/{names.storage_key(document_id)}"
 
 
@@ -103,14 +103,17 @@ class ShardStore:
                 return use(Features.from_bytes(file.read()))
 
     def read(self, key: str) -> Features | None:
-        """The shard, or None when it is missing or damaged."""
+        """Returns the shard, or None when it is missing or damaged."""
         return _parsed(*self._blobs.get_each([key]))
 
     def load(self, corpus: str, revisions: Sequence[tuple[str, str]], encoder: Encoder) -> Iterator[Features]:
-        """Shards by document id and revision key. Without one, starts a rebuild and names it in the error."""
+        """Yields the shards of these document ids and revision keys.
+
+        If one is missing or damaged, it starts a rebuild and names that in the error.
+        """
         for some in batched(revisions, SHARDS_AT_ONCE):
             for shard in map(
-                _parsed, self._blobs.get_each([shard_key(corpus, *each, encoder) for each in some])
+                _parsed, self._blobs.get_each([shard_key(corpus, *revision, encoder) for revision in some])
             ):
                 if shard is None:
                     operation = self._peers.store.RebuildShards(store.RebuildShardsRequest(parent=corpus))

@@ -1,1 +1,1 @@
-"""Extractors for GWAS articles, learned from the curated rows that were made from them."""
+"""The gwas service learns extractors for GWAS articles, from the rows that curators made from them."""

@@ -1,4 +1,4 @@
-"""The curated rows, whatever their tables' layout."""
+"""These classes hold the curated rows, whatever their tables' layout."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 FEWEST_ARTICLES = 10
-"""With rows, for a model to learn from."""
+"""A model needs this many articles with rows to learn from."""
 STAGES = ("initial", "replication")
 NOT_REPORTED = "NR"
 ANCESTRIES = (
@@ -31,7 +31,7 @@ ANCESTRIES = (
 
 @dataclass(frozen=True, order=True)
 class Term:
-    """Of an ontology."""
+    """A Term is a concept of an ontology."""
 
     uri: str
     label: str = ""
@@ -43,22 +43,22 @@ class Study:
     trait: str
     terms: tuple[Term, ...] = ()
     title: str = ""
-    """The publication's."""
+    """This is the title of the publication."""
     accession: str = ""
     where: str = ""
-    """Its file and line, for messages."""
+    """This names the row's file and line, for messages."""
 
 
 @dataclass(frozen=True)
 class CuratedSample:
     pmid: str
     stage: str
-    """One of `STAGES`, or empty."""
+    """The stage is one of `STAGES`, or empty."""
     ancestries: tuple[str, ...]
-    """Of `ANCESTRIES`, or `NOT_REPORTED`."""
+    """Each ancestry is one of `ANCESTRIES`, or `NOT_REPORTED`."""
     individuals: int | None = None
     countries: tuple[str, ...] = ()
-    """Of recruitment, as the Catalog spells them."""
+    """These are the countries of recruitment, as the Catalog spells them."""
     accession: str = ""
     where: str = ""
 
@@ -68,9 +68,9 @@ class Catalog:
     studies: tuple[Study, ...]
     samples: tuple[CuratedSample, ...] = ()
     mappings: Mapping[str, tuple[Term, ...]] = field(default_factory=dict)
-    """By curated trait."""
+    """This maps a curated trait to its terms."""
     synonyms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """By a term's URI."""
+    """This maps a term's URI to its other names."""
 
     def studies_of(self, pmid: str) -> list[Study]:
         return self.by_publication.get(pmid, [])
@@ -79,12 +79,15 @@ class Catalog:
         return self._samples.get(pmid, [])
 
     def terms_of(self, study: Study) -> tuple[Term, ...]:
-        """The row's own terms, or else those of the mapping table."""
+        """Returns the row's own terms, or else those of the mapping table."""
         terms = study.terms or self._mappings.get(study.trait.casefold(), ())
         return tuple(Term(term.uri, self._labels.get(term.uri, term.label)) for term in terms)
 
     def without(self, pmids: Collection[str]) -> "Catalog":
-        """Also drops the mappings and synonyms that only these publications lead to."""
+        """Returns the catalog without these publications.
+
+        The mappings and synonyms that only they lead to go too.
+        """
         studies = tuple(study for study in self.studies if study.pmid not in pmids)
         traits = {study.trait.casefold() for study in studies}
         uris = {term.uri for study in studies for term in self.terms_of(study)}

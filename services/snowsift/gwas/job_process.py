@@ -1,4 +1,4 @@
-"""The heavy part of a job, as a spawned process: the articles and their rows in, and a file out."""
+"""These functions do the heavy part of a job in a subprocess. `curated` is the articles and rows, as JSON."""
 
 from collections.abc import Iterable
 from functools import cache

@@ -1,4 +1,7 @@
-"""Training, labeling and cross-validation. Each stores the files, reads them, does its work, and tidies."""
+"""These jobs train, label and cross-validate.
+
+Each stores its files, reads them, does its work, and tidies.
+"""
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -36,7 +39,10 @@ def start(
     file_count: int,
     request_id: str,
 ) -> Job:
-    """`plan` names the `work`, which is train, label or evaluate, and holds its settings."""
+    """Stores the files and starts a job.
+
+    `plan` names the `work`, which is train, label or evaluate, and holds its settings.
+    """
     corpus, kind = names.corpus_of(target), f"gwas-{plan['work']}"
     with runtime.database.read() as session:
         if job := runtime.jobs.find(session, corpus, kind, request_id):
@@ -122,15 +128,15 @@ def score(runtime: Runtime, run: Run) -> None:
 
     plan, get = run.arguments, runtime.blobs.get
     folds = (job_process.extractions_json().validate_json(get(key.decode())) for key in run.results())
-    found = [each for own in folds for each in own]
+    extractions = [extraction for own in folds for extraction in own]
     _, catalog = job_process.curated_json().validate_json(get(plan["curated"]))
-    scores, results = evaluation.scores(found, catalog), []
+    scores, results = evaluation.scores(extractions, catalog), []
     if plan["keep_extractions"]:
-        runs = requests.in_messages([messages.extraction(each) for each in found])
+        runs = requests.in_messages([messages.extraction(extraction) for extraction in extractions])
         file = job_process.results_file(pb.ReadGwasResultsResponse(extractions=some) for some in runs)
         results.append(workspaces.keep(runtime, run, file))
     summary = pb.GwasEvaluation(
-        recipe=plan["recipe"], folds=plan["folds"], article_count=len(found), scores=scores
+        recipe=plan["recipe"], folds=plan["folds"], article_count=len(extractions), scores=scores
     )
     with run.commit() as commit:
         _succeed(commit, summary, results)
@@ -197,7 +203,7 @@ def _in_subprocess(runtime: Runtime, run: Run, work: Callable[..., T], *, shows_
 
 
 def _succeed(commit: TaskCommit, response: Message, results: Sequence[str] = ()) -> None:
-    """The response waits with the job, and shows once the files are gone."""
+    """Saves the result. The operation reports it only after the temporary files are deleted."""
     packed = any_pb2.Any()
     packed.Pack(response)
     commit.job.response = packed.SerializeToString()

@@ -1,4 +1,4 @@
-"""The service's values as gRPC messages, and runs of messages as files."""
+"""Turns the service's values into gRPC messages, and writes and reads runs of messages as files."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -14,17 +14,17 @@ from snowsift.v1 import gwas_pb2 as pb
 M = TypeVar("M", bound=Message)
 
 
-def extraction(found: Extraction) -> pb.GwasExtraction:
-    kind, several = pb.GwasExtraction, found.several_studies
+def extraction(extracted: Extraction) -> pb.GwasExtraction:
+    kind, several = pb.GwasExtraction, extracted.several_studies
     judged = kind.SeveralStudies(flagged=several.value, evidence=_evidence(several)) if several else None
     return kind(
-        pmid=found.pmid,
-        title=found.title,
+        pmid=extracted.pmid,
+        title=extracted.title,
         traits=[
-            kind.Trait(name=each.name, term=each.term, uri=each.uri, evidence=_evidence(each))
-            for each in found.traits
+            kind.Trait(name=trait.name, term=trait.term, uri=trait.uri, evidence=_evidence(trait))
+            for trait in extracted.traits
         ],
-        samples=map(_sample, found.samples),
+        samples=map(_sample, extracted.samples),
         several_studies=judged,
     )
 
@@ -48,25 +48,25 @@ def passages(labels: CommitteeLabels) -> list[pb.LabelledGwasPassage]:
     return [
         pb.LabelledGwasPassage(
             committee=labels.committee,
-            pmid=each.pmid,
-            value=each.value,
-            passage=_passage(each.passage),
-            votes=each.votes,
-            majority=each.majority,
-            probability=each.probability,
-            cost=each.cost,
+            pmid=labelled.pmid,
+            value=labelled.value,
+            passage=_passage(labelled.passage),
+            votes=labelled.votes,
+            majority=labelled.majority,
+            probability=labelled.probability,
+            cost=labelled.cost,
         )
-        for each in labels.passages
+        for labelled in labels.passages
     ]
 
 
-def doubt(found: Doubt) -> pb.CheckCuratedRowsResponse.Doubt:
+def doubt(doubted: Doubt) -> pb.CheckCuratedRowsResponse.Doubt:
     return pb.CheckCuratedRowsResponse.Doubt(
-        where=found.where,
-        accession=found.accession,
-        column=found.column,
-        value=found.value,
-        cause=found.cause,
+        where=doubted.where,
+        accession=doubted.accession,
+        column=doubted.column,
+        value=doubted.value,
+        cause=doubted.cause,
     )
 
 
@@ -87,12 +87,14 @@ def _sample(sample: Sample) -> pb.GwasExtraction.Sample:
         ancestry=sample.ancestry,
         evidence=_evidence(sample),
         individuals=kind.Individuals(count=size.value, evidence=_evidence(size)) if size else None,
-        countries=[kind.Country(name=each.value, evidence=_evidence(each)) for each in sample.countries],
+        countries=[
+            kind.Country(name=country.value, evidence=_evidence(country)) for country in sample.countries
+        ],
     )
 
 
-def _evidence(found: Trait | Sample | Value[Any]) -> pb.GwasEvidence:
-    return pb.GwasEvidence(confidence=found.confidence, passages=map(_passage, found.passages))
+def _evidence(value: Trait | Sample | Value[Any]) -> pb.GwasEvidence:
+    return pb.GwasEvidence(confidence=value.confidence, passages=map(_passage, value.passages))
 
 
 def _passage(passage: Passage) -> pb.GwasPassage:

@@ -1,4 +1,4 @@
-"""The files of gwas models in the blob store. Each is named by its hash, so versions may share one."""
+"""Keeps the files of gwas models in the blob store, and the models that were used last in memory."""
 
 from collections.abc import Iterable
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""Model versions, the training table, reports on articles, and where jobs keep their files."""
+"""These tables hold model versions, the training table, reports on articles, and the folders of jobs."""
 
 from typing import Any
 
@@ -17,11 +17,11 @@ class Version(Table):
     model: Mapped[str]
     version: Mapped[int]
     file: Mapped[str]
-    """The key of the model file in the blob store."""
+    """This is the file's key in the blob store."""
     recipe: Mapped[str]
     article_count: Mapped[int] = mapped_column(default=0)
     operation: Mapped[str] = mapped_column(default="")
-    """Empty for a version that was imported."""
+    """This names the job that trained the version, and is empty for one that was imported."""
     creator: Mapped[str]
     create_time: Mapped[float]
 
@@ -31,7 +31,7 @@ class Version(Table):
 
 
 class VersionCounter(Table):
-    """A model's highest version number so far. The row outlives the model, so that no number is reused."""
+    """A row holds a model's highest version number so far. It outlives the model, so no number is reused."""
 
     __tablename__ = "gwas_version_counters"
 
@@ -41,7 +41,7 @@ class VersionCounter(Table):
 
 
 class PendingFile(Table):
-    """A model file that is being stored or deleted. It is removed unless a version refers to it."""
+    """A PendingFile is being stored or deleted. It is removed unless a version refers to it."""
 
     __tablename__ = "gwas_pending_files"
 
@@ -50,16 +50,16 @@ class PendingFile(Table):
 
 
 class CuratedArticle(Table):
-    """The only table that holds articles' text. It lies in the row, so that the two go together."""
+    """This is the only table that holds articles' text. The text lies in the row, so the two go together."""
 
     __tablename__ = "gwas_entries"
 
     corpus: Mapped[str] = mapped_column(primary_key=True)
     pmid: Mapped[str] = mapped_column(primary_key=True)
     entry: Mapped[bytes]
-    """A `snowsift.v1.GwasEntry`."""
+    """The entry is a `snowsift.v1.GwasEntry`."""
     article: Mapped[bytes] = mapped_column(deferred=True)
-    """An `Article` as JSON."""
+    """The article is an `Article` as JSON."""
 
 
 class ArticleReport(Table):
@@ -68,17 +68,17 @@ class ArticleReport(Table):
     operation: Mapped[str] = mapped_column(primary_key=True)
     place: Mapped[int] = mapped_column(primary_key=True)
     report: Mapped[bytes]
-    """A `snowsift.v1.GwasArticle`."""
+    """The report is a `snowsift.v1.GwasArticle`."""
 
 
 class Workspace(Table):
-    """A folder of the blob store. The row comes before any file in it, so that a crash orphans none."""
+    """A Workspace is a folder of the blob store. Its row comes before its files, so a crash orphans none."""
 
     __tablename__ = "gwas_workspaces"
 
     folder: Mapped[str] = mapped_column(primary_key=True)
     operation: Mapped[str | None] = mapped_column(unique=True)
     results: Mapped[list[Any]] = mapped_column(default=list)
-    """The keys of the files that outlast the job."""
+    """The files with these keys outlast the job."""
     expire_time: Mapped[float | None]
-    """None while its job runs."""
+    """This is None while the job runs."""

@@ -1,4 +1,4 @@
-"""The named ways to train."""
+"""A recipe is a named way to train a gwas model."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,9 +13,9 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class GwasRecipe:
     ranks: bool = False
-    """Whether article-level models decide, and not the mentions' votes."""
+    """With this, models of the whole article decide, and not the votes of its mentions."""
     estimator: committee.Estimator | None = committee.weighted_vote
-    """None trains on the plain match with the curated row, without costs."""
+    """Without an estimator, the model trains on the plain match with the curated row, without costs."""
     harmonic: bool = True
     spells_out: bool = False
     tags: bool = False

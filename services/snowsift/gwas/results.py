@@ -1,4 +1,4 @@
-"""What extraction, labeling, checking and evaluation give."""
+"""These classes hold the results of extraction, labeling, checking and evaluation."""
 
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -13,10 +13,10 @@ class Passage:
     section: Section
     heading: str
     text: str
-    """The sentence or the table's row."""
+    """The text is the sentence, or the table's row."""
     start: int
     end: int
-    """The span of the mention within `text`, in code points."""
+    """`start` and `end` give the mention's span within `text`, in code points."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Sample:
     ancestry: str
     confidence: float
     passages: tuple[Passage, ...]
-    """Empty where the article names no such group, and the model infers it."""
+    """There are no passages where the article names no such group, and the model infers it."""
     individuals: Value[int] | None = None
     countries: tuple[Value[str], ...] = ()
 
@@ -51,17 +51,17 @@ class Extraction:
     pmid: str
     title: str
     traits: tuple[Trait, ...]
-    """Distinct concepts, best first."""
+    """The traits are distinct concepts, the best first."""
     samples: tuple[Sample, ...]
     several_studies: Value[bool] | None = None
-    """None from a recipe that does not judge it. The confidence is that there are several."""
+    """This is None from a recipe that does not judge it. The confidence is that there are several."""
 
 
 @dataclass(frozen=True)
 class Voter:
     name: str
     coverage: float
-    """The share of passages on which it votes yes."""
+    """The voter votes yes on this share of the passages."""
     error: float
     false_yes: float
     false_no: float
@@ -71,7 +71,7 @@ class Voter:
 class LabelledPassage:
     pmid: str
     value: str
-    """The trait or the ancestry that it mentions."""
+    """The passage mentions this trait or ancestry."""
     passage: Passage
     votes: tuple[bool, ...]
     majority: bool
@@ -82,14 +82,14 @@ class LabelledPassage:
 @dataclass(frozen=True)
 class CommitteeLabels:
     committee: str
-    """`trait`, `ancestry` or `stage`, where yes means replication."""
+    """The committee is `trait`, `ancestry` or `stage`, for which yes means replication."""
     voters: tuple[Voter, ...]
     passages: tuple[LabelledPassage, ...]
 
 
 @dataclass(frozen=True)
 class Doubt:
-    """A curated value that the article's text does not support."""
+    """A Doubt names a curated value that the article's text does not support."""
 
     pmid: str
     where: str

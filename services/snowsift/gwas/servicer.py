@@ -1,4 +1,7 @@
-"""GwasService. The learning code is imported on first use, since every embedded command starts this."""
+"""This module implements GwasService.
+
+It imports the learning code on first use, since every embedded command starts it.
+"""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -71,8 +74,8 @@ class GwasServicer(GwasServiceServicer):
         self, request: pb.ListGwasModelsRequest, context: Context
     ) -> pb.ListGwasModelsResponse:
         size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
-        found = versions.listed(self._runtime, request.parent, after, size + 1)
-        rows, token = requests.page(found, size, lambda row: row.id)
+        listed = versions.listed(self._runtime, request.parent, after, size + 1)
+        rows, token = requests.page(listed, size, lambda row: row.id)
         return pb.ListGwasModelsResponse(gwas_models=map(self._described, rows), next_page_token=token)
 
     def ExportGwasModel(
@@ -103,13 +106,13 @@ class GwasServicer(GwasServiceServicer):
         model = self._models.get(version)
         with uploads.received(pieces, header.file_count) as upload:
             for report, article in upload.articles(self._runtime.peers.ocr):
-                found = model.extract(article) if article else None
+                extraction = model.extract(article) if article else None
                 ready = report.state == report.STATE_READY
                 yield pb.ExtractArticlesResponse(
                     article=report,
                     model=version.name,
-                    extraction=messages.extraction(found) if found else None,
-                    tables=messages.tables(catalog_tables([found])) if found and ready else (),
+                    extraction=messages.extraction(extraction) if extraction else None,
+                    tables=messages.tables(catalog_tables([extraction])) if extraction and ready else (),
                 )
 
     def LabelArticles(
@@ -161,9 +164,9 @@ class GwasServicer(GwasServiceServicer):
             .order_by(ArticleReport.place)
         )
         with self._runtime.database.read() as session:
-            found = [pb.GwasArticle.FromString(row) for row in session.scalars(query.limit(size + 1))]
-        fit = requests.fitting(found, size)
-        articles, token = requests.page(found, fit, lambda _: after + fit)
+            reports = [pb.GwasArticle.FromString(row) for row in session.scalars(query.limit(size + 1))]
+        fit = requests.fitting(reports, size)
+        articles, token = requests.page(reports, fit, lambda _: after + fit)
         return pb.ListGwasArticlesResponse(articles=articles, next_page_token=token)
 
     def ReadGwasResults(
@@ -188,8 +191,8 @@ class GwasServicer(GwasServiceServicer):
     ) -> pb.ListGwasEntriesResponse:
         corpus = names.corpus(request.parent, "parent")
         size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
-        found = entries.listed(self._runtime, corpus, after, size + 1)
-        page, token = requests.page(found, requests.fitting(found, size), lambda entry: entry.pmid)
+        listed = entries.listed(self._runtime, corpus, after, size + 1)
+        page, token = requests.page(listed, requests.fitting(listed, size), lambda entry: entry.pmid)
         return pb.ListGwasEntriesResponse(
             gwas_entries=page, next_page_token=token, total_size=entries.count(self._runtime, corpus)
         )

@@ -1,4 +1,4 @@
-"""The gwas service's task functions, by the names that stored tasks know them by."""
+"""This module lists the gwas service's task functions, by the names that stored tasks hold."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""From a call's stream of pieces to the curated rows and the articles, with a report on each article."""
+"""Turns a call's stream of pieces into the curated rows and the articles, with a report on each article."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,7 +29,7 @@ _TABLES = {
 
 
 class UploadedFiles:
-    """Takes each file from the stream only when it is needed, and holds one article's file at a time.
+    """This class takes each file from the stream only when it is needed, and holds one article's at a time.
 
     An `optional` one adds to the training table, and so needs no article.
     """
@@ -83,7 +83,10 @@ class UploadedFiles:
     def articles(
         self, ocr: OcrServiceStub, catalog: Catalog | None = None, entered: Iterable[str] = ()
     ) -> Iterator[tuple[GwasArticle, Article | None]]:
-        """An article counts as a duplicate too if its PubMed id is `entered` in the training table."""
+        """Yields a report and the article for each one that is sent.
+
+        An article counts as a duplicate too if its PubMed id is `entered` in the training table.
+        """
         first_files = dict.fromkeys(entered, "an entry of the training table")
         curated = catalog.by_publication if catalog else ()
         for path, name in self.article_files():
@@ -144,13 +147,18 @@ def received(
 
 
 def _read_pages(ocr: OcrServiceStub, path: Path, name: str) -> Sequence[Page]:
-    """An outage is raised as it is, since going on would train on a part of the set."""
+    """Reads a PDF through the ocr service.
+
+    An outage is raised as it is, since going on would train on a part of the set.
+    """
     try:
-        return upload(path, ReadFileRequest(), lambda stream: [each.page for each in ocr.ReadFile(stream)])
+        return upload(
+            path, ReadFileRequest(), lambda stream: [response.page for response in ocr.ReadFile(stream)]
+        )
     except Internal as error:
         raise UnreadableFile(error.message, reason=error.reason) from None
 
 
 def _printable(text: str) -> str:
-    """A name within an archive can be of any length, and need not be UTF-8."""
+    """Makes a name fit for a message. One within an archive can be of any length, and need not be UTF-8."""
     return text[: 2 * MAX_NAME].encode(errors="backslashreplace").decode()

@@ -49,7 +49,7 @@ def unversioned(name: str, field: str = "name") -> str:
 def check_name(session: Session, model: str) -> None:
     """Refuses a new model whose name differs from another's only by case."""
     query = sa.select(Version.model).filter_by(corpus=names.corpus_of(model)).distinct()
-    alike = sorted(each for each in session.scalars(query) if each.lower() == model.lower())
+    alike = sorted(other for other in session.scalars(query) if other.lower() == model.lower())
     if alike and model not in alike:
         raise AlreadyExists(
             f"A gwas model named {names.last(alike[0])} already exists, and two names cannot differ only by "
@@ -79,7 +79,7 @@ def import_file(runtime: Runtime, model: str, data: bytes) -> Version:
     mends = not store.is_intact(store.key(corpus, data))
     with store.storing(corpus, data) as key, runtime.database.write() as session:
         existing = _all(session, model)
-        same = [each for each in (existing if mends else existing[-1:]) if each.file == key]
+        same = [version for version in (existing if mends else existing[-1:]) if version.file == key]
         return same[-1] if same else add(runtime, session, model, key, recipe)
 
 
@@ -145,8 +145,8 @@ def _all(session: Session, model: str) -> list[Version]:
 
 
 def _existing(session: Session, model: str, number: int) -> Version:
-    if found := _find(session, model, number):
-        return found
+    if version := _find(session, model, number):
+        return version
     if number and _find(session, model):
         raise NotFound(f"The gwas model {names.last(model)} has no version {number}.")
     corpus = naming.name_of(session, names.corpus_of(model))

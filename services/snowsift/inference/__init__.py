@@ -1,1 +1,1 @@
-"""Scores texts, a file or a whole corpus."""
+"""The inference service scores texts, a file or a whole corpus."""

@@ -1,4 +1,4 @@
-"""Findings in a stored corpus: from stored scores where there are any, else from the shards."""
+"""Scores a stored corpus's documents, from stored scores where there are any, and else from the shards."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from snowsift.corpus_access import corpus_client, reading
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import SnowsiftError
-from snowsift.inference.extractors import NO_SENTENCES, Extractor, Scored
+from snowsift.inference.extractors import NO_SENTENCES, Extractor, SentenceScores
 from snowsift.inference.orm import Scores
 from snowsift.internal.v1.corpus_pb2 import Place, StoredDocument
 from snowsift.runtime.storage.database import BATCH
@@ -26,9 +26,9 @@ SENTENCES_AT_ONCE = 4096
 class ScoredDocument:
     extractor: Extractor
     stored: StoredDocument
-    scored: Scored
+    scored: SentenceScores
     failure: SnowsiftError | None = None
-    """Why there are no scores."""
+    """The failure says why there are no scores."""
 
     @property
     def document_id(self) -> str:
@@ -69,7 +69,7 @@ def score_documents(
 
 
 def in_runs(documents: Iterable[StoredDocument], sentences: int) -> Iterator[list[StoredDocument]]:
-    """Runs of documents with about that many sentences, and no more documents than one statement takes."""
+    """Yields runs of documents with about that many sentences, and no more than one statement takes."""
     run, size = [], 0
     for stored in documents:
         run.append(stored)
@@ -81,26 +81,26 @@ def in_runs(documents: Iterable[StoredDocument], sentences: int) -> Iterator[lis
         yield run
 
 
-def packed(extractor: Extractor, judged: ScoredDocument) -> dict[str, object]:
-    """A row of `Scores`."""
+def packed(extractor: Extractor, document: ScoredDocument) -> dict[str, object]:
+    """Returns the document's row of `Scores`."""
     return {
         "model": extractor.info.name,
-        "revision_key": judged.stored.revision_key,
+        "revision_key": document.stored.revision_key,
         "corpus": extractor.corpus,
-        "document_id": judged.document_id,
-        "sentence_ids": judged.scored.ids.tobytes(),
-        "values": judged.scored.scores.astype("<f4").tobytes(),
+        "document_id": document.document_id,
+        "sentence_ids": document.scored.ids.tobytes(),
+        "values": document.scored.scores.astype("<f4").tobytes(),
     }
 
 
 def fill(runtime: Runtime, corpus: str, findings: Sequence[tuple[str, pb.Finding]]) -> None:
     """Gives each finding, paired with its revision's key, its text and place."""
     places = [Place(revision_key=key, index=finding.occurrence.index) for key, finding in findings]
-    for (_, finding), found in zip(
+    for (_, finding), occurrence in zip(
         findings, corpus_client.occurrences_at(runtime.peers, corpus, places), strict=True
     ):
-        finding.occurrence.CopyFrom(found)
+        finding.occurrence.CopyFrom(occurrence)
 
 
-def _unpacked(ids: bytes, values: bytes) -> Scored:
-    return Scored(np.frombuffer(ids, np.uint8).reshape(-1, ID_BYTES), np.frombuffer(values, "<f4"))
+def _unpacked(ids: bytes, values: bytes) -> SentenceScores:
+    return SentenceScores(np.frombuffer(ids, np.uint8).reshape(-1, ID_BYTES), np.frombuffer(values, "<f4"))

@@ -1,4 +1,4 @@
-"""Which findings and rows a list is to hold. The corpus service applies the criteria on documents."""
+"""Criteria choose a list's findings and rows. The corpus service applies those that are on documents."""
 
 from snowsift.errors import InvalidArgument
 from snowsift.v1 import inference_pb2 as pb
@@ -17,7 +17,10 @@ def check(criteria: pb.FindingCriteria) -> None:
 
 
 def admits(criteria: pb.FindingCriteria, status: pb.Status.ValueType, score: float | None) -> bool:
-    """A row without a passage has no score, and meets no bound on it."""
+    """Tells whether a row meets the criteria.
+
+    One without a passage has no score, and meets no bound on it.
+    """
     if criteria.statuses and status not in criteria.statuses:
         return False
     if criteria.HasField("min_score") and (score is None or score < criteria.min_score):

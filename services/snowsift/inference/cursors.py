@@ -71,5 +71,8 @@ def messages(runtime: Runtime, corpus: str, entries: Sequence[FeedEntry]) -> lis
 
 
 def _etag(corpus: str, change: FindingChange) -> str:
-    """An entry that takes a lost one's cursor has another time, and blanking leaves the time alone."""
+    """Returns an entry's etag.
+
+    An entry that takes a lost one's cursor has another time, and blanking leaves the time alone.
+    """
     return etags.of(corpus, change.cursor, change.create_time.ToNanoseconds())

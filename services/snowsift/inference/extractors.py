@@ -1,4 +1,4 @@
-"""A model together with its concept's answers: what turns scores into findings."""
+"""An extractor is a model together with its concept's answers, and turns scores into findings."""
 
 import hashlib
 from collections import defaultdict
@@ -29,23 +29,23 @@ _WHOLE_ID = np.dtype(f"V{ID_BYTES}")
 
 
 @dataclass(frozen=True)
-class Scored:
-    """One document's sentences in order, and their scores."""
+class SentenceScores:
+    """SentenceScores holds the ids of one document's sentences in order, and their scores."""
 
     ids: NDArray[np.uint8]
     scores: NDArray[np.float32]
 
 
-NO_SENTENCES = Scored(np.zeros((0, ID_BYTES), np.uint8), np.zeros(0, np.float32))
+NO_SENTENCES = SentenceScores(np.zeros((0, ID_BYTES), np.uint8), np.zeros(0, np.float32))
 
 
 @dataclass(frozen=True)
 class AnswerOverrides:
     version: str = ""
     verdicts: Mapping[bytes, bool] = field(default_factory=dict)
-    """The verdicts that hold for every copy of a sentence, by the bytes of its id."""
+    """These verdicts hold for every copy of a sentence, and are keyed by the bytes of its id."""
     seen: Mapping[str, Mapping[bytes, Mapping[str, bool]]] = field(default_factory=dict)
-    """The verdicts at the places that people saw, by document, sentence and anchor."""
+    """These verdicts hold at the places that people saw, and are keyed by document, sentence and anchor."""
 
     @classmethod
     def of(cls, given: GetLabelsResponse) -> "AnswerOverrides":
@@ -74,7 +74,7 @@ class AnswerOverrides:
 class Extractor:
     info: training_pb2.Model
     model: Callable[[], Model]
-    """Fetched when it is first needed, which is never where the scores are stored."""
+    """The model is fetched when it is first needed, which is never where the scores are stored."""
     answers: AnswerOverrides
 
     @cached_property
@@ -88,13 +88,13 @@ class Extractor:
     def check(self, running: Encoder) -> Encoder:
         return embedder.same_encoder(running, self.info.encoder.model, self.info.encoder.fingerprint)
 
-    def score(self, documents: Sequence[Features], texts: Sequence[Texts]) -> list[Scored]:
+    def score(self, documents: Sequence[Features], texts: Sequence[Texts]) -> list[SentenceScores]:
         scores = self.model().score_each(documents, texts)
-        return [Scored(features.ids, own) for features, own in zip(documents, scores, strict=True)]
+        return [SentenceScores(features.ids, own) for features, own in zip(documents, scores, strict=True)]
 
     def judge(
         self,
-        scored: Scored,
+        scored: SentenceScores,
         document_id: str,
         case_id: str,
         unread: str,
@@ -102,7 +102,7 @@ class Extractor:
         with_best: bool = True,
         is_stored: bool = True,
     ) -> pb.Prediction:
-        """A document's findings and its row. Their occurrences hold only an index.
+        """Returns a document's findings and its row. Their occurrences hold only an index.
 
         Nobody has seen a place of a document that is not stored, whatever its id.
         """
@@ -130,39 +130,39 @@ class Extractor:
                 model_version=self.info.version,
             )
 
-        found: list[int] = flagged.nonzero()[0].tolist()
+        indices: list[int] = flagged.nonzero()[0].tolist()
         prediction = pb.Prediction()
-        if found:
-            repeats = _repeats(ids, found)
-            prediction.findings.extend(finding(index, repeats[index]) for index in found)
+        if indices:
+            repeats = _repeats(ids, indices)
+            prediction.findings.extend(finding(index, repeats[index]) for index in indices)
         summary = prediction.summary
         summary.document_id, summary.case_id, summary.model = document_id, case_id, self.info.name
-        summary.finding_count, summary.document_count, summary.unread = len(found), 1, unread
-        if found:
+        summary.finding_count, summary.document_count, summary.unread = len(indices), 1, unread
+        if indices:
             summary.status = pb.STATUS_CONFIRMED if confirmed else pb.STATUS_FLAGGED
         else:
             summary.status = pb.STATUS_NOT_FULLY_READ if unread else pb.STATUS_NOTHING_FOUND
         if with_best and len(refused) < len(ids):
             ranks = scores.copy()
             ranks[refused] = -1
-            among = confirmed or found
+            among = confirmed or indices
             best = among[ranks[among].argmax()] if among else int(ranks.argmax())
             summary.best.CopyFrom(finding(best, ids[:best].count(ids[best])))
         return prediction
 
 
 def finding_id(concept: str, document_id: str, sentence_id: str, repeat: int) -> str:
-    """Other systems store this id, so the formula never changes."""
+    """Returns a finding's id. Other systems store it, so the formula never changes."""
     return hashlib.sha256(f"{concept}\n{document_id}\n{sentence_id}\n{repeat}".encode()).hexdigest()[:32]
 
 
 def passages(prediction: pb.Prediction) -> list[pb.Finding]:
-    """The findings and the best passage, to have their occurrences filled in."""
+    """Returns the findings and the best passage, whose occurrences are still to be filled in."""
     return [*prediction.findings, *([prediction.summary.best] if prediction.summary.HasField("best") else [])]
 
 
 class Extractors:
-    """Loads extractors. Models never change, and answers are fetched again only when they have."""
+    """This class loads extractors. Models never change, and answers are fetched again only when they have."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._peers = runtime.peers
@@ -177,7 +177,10 @@ class Extractors:
         return Extractor(info, partial(self._model, info.name, info.create_time.ToNanoseconds()), answers)
 
     def _download(self, name: str, _created: int) -> Model:
-        """The time tells apart two models that had one name, before and after a store was restored."""
+        """Fetches a model.
+
+        The time is in the cache's key, because a name may mean another model after a restore.
+        """
         pieces = self._peers.training.ExportModel(training_pb2.ExportModelRequest(name=name))
         return Model.from_bytes(b"".join(piece.chunk for piece in pieces))
 
@@ -190,6 +193,6 @@ class Extractors:
 
 
 def _repeats(ids: Sequence[bytes], indices: Sequence[int]) -> dict[int, int]:
-    """How many times the sentence at each of these indices has stood before."""
+    """Returns how many times the sentence at each of these indices has stood before."""
     counters = {ids[index]: count() for index in indices}
     return {index: next(counters[id_]) for index, id_ in enumerate(ids) if id_ in counters}

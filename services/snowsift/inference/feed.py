@@ -19,11 +19,11 @@ from snowsift.v1.inference_pb2 import FindingChange
 
 Cause: TypeAlias = FindingChange.Cause.ValueType
 _Entry: TypeAlias = tuple[str, FindingChange]
-"""A change, after the key of the revision that holds its finding."""
+"""An entry is the key of the revision that holds a finding, and a change."""
 
 
 class _Publication(NamedTuple):
-    """What the feed has said of a document."""
+    """A publication is what the feed has said of a document."""
 
     revision_key: str
     position: int
@@ -34,7 +34,7 @@ _NOTHING = _Publication("", 0, pb.Prediction())
 
 
 class Writer:
-    """Holds the corpus's feed lock for one transaction."""
+    """A Writer holds the corpus's feed lock for one transaction."""
 
     def __init__(self, session: Session, corpus: str) -> None:
         self.session, self._corpus = session, corpus
@@ -56,35 +56,35 @@ class Writer:
         self._feed.promotion_position = max(self._feed.promotion_position, position)
         return is_new
 
-    def standing_model(self, concept: str) -> str | None:
+    def promoted_model(self, concept: str) -> str | None:
         return self.session.scalar(sa.select(PromotedModel.model).filter_by(concept=concept))
 
     def publish(self, concept: str, documents: Sequence[ScoredDocument], first_cause: Cause) -> None:
         """Brings the feed up to these predictions. `first_cause` is for a document that is new to it."""
-        published = self._published(concept, [each.document_id for each in documents])
+        published = self._published(concept, [document.document_id for document in documents])
         rows = []
 
-        def entries(judged: ScoredDocument) -> Iterator[_Entry]:
-            document_id, key = judged.document_id, judged.stored.revision_key
+        def entries(document: ScoredDocument) -> Iterator[_Entry]:
+            document_id, key = document.document_id, document.stored.revision_key
             before = published.pop(document_id, None)
-            if before and before.position > judged.stored.position:
+            if before and before.position > document.stored.position:
                 return
-            now = judged.predict(with_best=False)
+            now = document.predict(with_best=False)
             if not before or (before.revision_key, before.prediction) != (key, now):
                 cause = _cause(before, key, now) if before else first_cause
                 change = partial(FindingChange, cause=cause, concept=concept, document_id=document_id)
                 yield from _differences(change, before or _NOTHING, key, now)
                 yield key, change(kind=FindingChange.KIND_SCORED, summary=now.summary)
-            elif not judged.failure:
+            elif not document.failure:
                 return
             rows.append(
                 {
                     "concept": concept,
                     "document_id": document_id,
                     "revision_key": key,
-                    "position": judged.stored.position,
+                    "position": document.stored.position,
                     "prediction": now.SerializeToString(),
-                    "unscored": bool(judged.failure),
+                    "unscored": bool(document.failure),
                 }
             )
 
@@ -94,22 +94,22 @@ class Writer:
     def delete_document(self, document_id: str, position: int) -> None:
         """Withdraws what was said of a document before its deletion at `position`, and blanks its entries."""
         later_revisions = set()
-        for standing in self.session.scalars(sa.select(PromotedModel).filter_by(corpus=self._corpus)).all():
-            before = self._published(standing.concept, [document_id]).get(document_id, _NOTHING)
+        for promoted in self.session.scalars(sa.select(PromotedModel).filter_by(corpus=self._corpus)).all():
+            before = self._published(promoted.concept, [document_id]).get(document_id, _NOTHING)
             if before.position < position:
                 cause = FindingChange.CAUSE_DELETION
-                self._withdraw(standing.concept, standing.model, {document_id: before}, cause)
+                self._withdraw(promoted.concept, promoted.model, {document_id: before}, cause)
             else:
                 # The document was imported again, and a job or a reader has published that already.
-                later_revisions.add((standing.concept, before.revision_key))
+                later_revisions.add((promoted.concept, before.revision_key))
         own = sa.select(FeedEntry.cursor).filter_by(corpus=self._corpus, document_id=document_id)
         for some in batched(self.session.scalars(own).all()):
             entries = sa.select(FeedEntry).where(FeedEntry.corpus == self._corpus, FeedEntry.cursor.in_(some))
             _blank(self.session.scalars(entries).all(), lambda *about: about not in later_revisions)
 
     def withdraw_some(self, concept: str) -> bool:
-        """Withdraws findings of a concept that has no standing model. Returns whether more may be left."""
-        if self.standing_model(concept):
+        """Withdraws findings of a concept that has no promoted model. Returns whether more may be left."""
+        if self.promoted_model(concept):
             return False
         some = sa.select(Published.document_id).filter_by(concept=concept).order_by(Published.document_id)
         published = self._published(concept, self.session.scalars(some.limit(BATCH)).all())

@@ -22,7 +22,7 @@ from snowsift.runtime.storage.database import batched, insert_or_replace
 
 @dataclass(frozen=True)
 class Deleted:
-    """What a deletion took away. The snowball service may not have heard of it yet."""
+    """Deleted lists what a deletion took away. The snowball service may not have heard of it yet."""
 
     document_ids: Collection[str] = ()
     sentence_ids: Collection[str] = ()
@@ -59,7 +59,7 @@ class FeedLabelStore:
                 before = _stored(session, concept)
             touched = set(self._touched_documents(corpus, before, now))
             with self._database.write() as session:
-                if not feed.Writer(session, corpus).standing_model(concept):
+                if not feed.Writer(session, corpus).promoted_model(concept):
                     return
                 # Labels that another thread stored meanwhile may be older or newer than these.
                 if session.execute(current).first() == state:

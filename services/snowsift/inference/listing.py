@@ -1,4 +1,4 @@
-"""Pages of a corpus's findings, and of its rows by document or case.
+"""These functions list a corpus's findings, and its rows by document or case, a page at a time.
 
 A page token holds the key of the last item given, so that no answer or import between pages shifts the rest.
 """
@@ -34,7 +34,7 @@ class _Item(Generic[M]):
     key: Key
     message: M
     passage: pb.Finding | None
-    """The finding that the message is or holds, whose occurrence has only an index so far."""
+    """The message is or holds this finding, whose occurrence has only an index so far."""
     revision_key: str
 
 
@@ -46,39 +46,42 @@ def findings_page(
     if request.document_id:
         listing.document_ids.append(names.checked_document_id(request.document_id))
 
-    def admitted(judged: ScoredDocument) -> Iterator[pb.Finding]:
-        for finding in judged.prediction.findings:
+    def admitted(scored: ScoredDocument) -> Iterator[pb.Finding]:
+        for finding in scored.prediction.findings:
             if criteria.admits(request.criteria, finding.status, finding.score):
-                finding.details.CopyFrom(judged.stored.document.details)
+                finding.details.CopyFrom(scored.stored.document.details)
                 yield finding
 
     def in_order(documents: Iterable[ScoredDocument], previous: str) -> Iterator[_Item[pb.Finding]]:
-        """A key starts with the document before its own, after which the next page is listed."""
-        for judged in documents:
-            for each in admitted(judged):
-                key = (previous, judged.document_id, each.occurrence.index)
+        """Yields the findings.
+
+        A key starts with the document before its own, after which the next page is listed.
+        """
+        for scored in documents:
+            for finding in admitted(scored):
+                key = (previous, scored.document_id, finding.occurrence.index)
                 if key[1:] > after[1:]:
-                    yield _Item(key, each, each, judged.stored.revision_key)
-            previous = judged.document_id
+                    yield _Item(key, finding, finding, scored.stored.revision_key)
+            previous = scored.document_id
 
     total, following = None, None
     if request.best_first:
         everything = (
             _Item(
-                (_rank(each), judged.document_id, each.occurrence.index),
-                each,
-                each,
-                judged.stored.revision_key,
+                (_rank(finding), scored.document_id, finding.occurrence.index),
+                finding,
+                finding,
+                scored.stored.revision_key,
             )
-            for judged in _judged(runtime, extractor, listing)
-            for each in admitted(judged)
+            for scored in _scored_documents(runtime, extractor, listing)
+            for finding in admitted(scored)
         )
         items, total = _least(everything, after, size + 1)
     else:
         listing.after_id = str(after[0])
         listed = runtime.peers.store.ListStoredDocuments(listing)
-        judged = corpus_scoring.score_documents(runtime, extractor, listed.documents)
-        items = list(islice(in_order(judged, listing.after_id), size + 1))
+        scored = corpus_scoring.score_documents(runtime, extractor, listed.documents)
+        items = list(islice(in_order(scored, listing.after_id), size + 1))
         following = (listed.documents[-1].document.document_id, "", 0) if listed.more else None
     findings, token = _page(runtime, extractor, items, size, following)
     # A document deleted since it was listed leaves findings without text.
@@ -96,7 +99,7 @@ def summaries_page(
     listing.by_case = request.by_case
     if not request.best_first:
         listing.after_case, listing.after_id = map(str, after)
-    rows = _rows(request, _judged(runtime, extractor, listing))
+    rows = _rows(request, _scored_documents(runtime, extractor, listing))
     response = pb.ListSummariesResponse()
 
     def counted() -> Iterator[_Item[pb.Summary]]:
@@ -118,14 +121,14 @@ def _rows(
     request: pb.ListSummariesRequest, documents: Iterable[ScoredDocument]
 ) -> Iterator[_Item[pb.Summary]]:
     joins = summaries.case_key if request.by_case else lambda summary: ("", summary.document_id)
-    for _, group in groupby(documents, lambda judged: joins(judged.prediction.summary)):
+    for _, group in groupby(documents, lambda scored: joins(scored.prediction.summary)):
         own, revision_keys = [], {}
-        for judged in group:
-            own.append(summary := judged.prediction.summary)
-            summary.details.CopyFrom(judged.stored.document.details)
+        for scored in group:
+            own.append(summary := scored.prediction.summary)
+            summary.details.CopyFrom(scored.stored.document.details)
             if summary.HasField("best"):
                 summary.best.details.CopyFrom(summary.details)
-                revision_keys[summary.best.finding_id] = judged.stored.revision_key
+                revision_keys[summary.best.finding_id] = scored.stored.revision_key
         row = summaries.of_case(own) if request.by_case else own[0]
         best = row.best if row.HasField("best") else None
         if criteria.admits(request.criteria, row.status, best.score if best else None):
@@ -138,7 +141,10 @@ def _rows(
 def _begin(
     extractors: Extractors, request: pb.ListFindingsRequest | pb.ListSummariesRequest, start: Key
 ) -> tuple[Extractor, Key, ListStoredDocumentsRequest]:
-    """The model is that of the list's first page, whatever has been trained or promoted since."""
+    """Returns a page's extractor, the key to go on from, and the request for its documents.
+
+    The model is that of the list's first page, whatever has been trained or promoted since.
+    """
     criteria.check(request.criteria)
     version, *after = requests.page_start(request.page_token, 0, *start)
     concept, _ = names.split_model(request.parent, "parent")
@@ -153,7 +159,7 @@ def _begin(
     return extractor, tuple(after), listing
 
 
-def _judged(
+def _scored_documents(
     runtime: Runtime, extractor: Extractor, request: ListStoredDocumentsRequest
 ) -> Iterator[ScoredDocument]:
     while True:
@@ -166,12 +172,12 @@ def _judged(
 
 
 def _rank(finding: pb.Finding | None) -> int:
-    """Falls as the score rises, since floats that are not negative sort as their bits do."""
+    """Returns a number that falls as the score rises. Floats that are not negative sort as their bits do."""
     return _LAST - 1 - int(np.float32(abs(finding.score)).view(np.int32)) if finding else _LAST
 
 
 def _least(items: Iterable[_Item[M]], after: Key, most: int) -> tuple[list[_Item[M]], int]:
-    """The first items after a key, and the number of all, without holding more than a page."""
+    """Returns the first items after a key, and the number of all, without holding more than a page."""
     total = 0
 
     def later() -> Iterator[_Item[M]]:
@@ -187,7 +193,10 @@ def _least(items: Iterable[_Item[M]], after: Key, most: int) -> tuple[list[_Item
 def _page(
     runtime: Runtime, extractor: Extractor, items: Sequence[_Item[M]], size: int, following: Key | None = None
 ) -> tuple[list[M], str]:
-    """From up to `size + 1` items. `following` is where the list goes on, if it does after these."""
+    """Returns a page and its token, from up to `size + 1` items.
+
+    `following` is where the list goes on, if it does after these.
+    """
     passages = [(item.revision_key, item.passage) for item in items[:size] if item.passage]
     corpus_scoring.fill(runtime, extractor.corpus, passages)
     messages = [item.message for item in items]

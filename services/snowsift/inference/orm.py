@@ -1,4 +1,4 @@
-"""Stored scores, and the feed of what promoted models find. No table here holds text."""
+"""These tables hold stored scores, and the feed of what promoted models find. None holds text."""
 
 from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
@@ -7,18 +7,18 @@ from snowsift.runtime.storage.database import Table
 
 
 class Feed(Table):
-    """Its row is locked by every write below for its corpus, so cursors commit in order."""
+    """A Feed is a corpus's cursor. Every write below locks its row, so that cursors commit in order."""
 
     __tablename__ = "feeds"
 
     corpus: Mapped[str] = mapped_column(primary_key=True)
     cursor: Mapped[int]
     promotion_position: Mapped[int]
-    """The position in the change log of the last promotion that was followed."""
+    """The last promotion that was followed has this position in the change log."""
 
 
 class FeedGap(Table):
-    """A restore from a backup. No feed gives out a cursor up to this one again."""
+    """A FeedGap records a restore from a backup. No feed gives out a cursor up to this one again."""
 
     __tablename__ = "feed_gaps"
 
@@ -26,7 +26,10 @@ class FeedGap(Table):
 
 
 class SeenDocument(Table):
-    """The last change followed for a document. Work based on an earlier one is out of date."""
+    """A SeenDocument is the last change followed for a document.
+
+    Work based on an earlier one is out of date.
+    """
 
     __tablename__ = "seen_documents"
 
@@ -36,7 +39,10 @@ class SeenDocument(Table):
 
 
 class Scores(Table):
-    """A model's score for every sentence of a revision. With the answers, these give its findings."""
+    """A row holds a model's score for every sentence of a revision.
+
+    With the answers, these give its findings.
+    """
 
     __tablename__ = "scores"
     __table_args__ = (Index(None, "corpus", "document_id"),)
@@ -46,13 +52,13 @@ class Scores(Table):
     corpus: Mapped[str]
     document_id: Mapped[str]
     sentence_ids: Mapped[bytes]
-    """16 bytes each."""
+    """Each id takes 16 bytes."""
     values: Mapped[bytes]
-    """Little-endian 32-bit floats."""
+    """The values are little-endian 32-bit floats."""
 
 
 class PromotedModel(Table):
-    """The promoted model of a concept, as far as the change log has been followed."""
+    """A row names a concept's promoted model, as far as the change log has been followed."""
 
     __tablename__ = "standing_models"
 
@@ -62,31 +68,31 @@ class PromotedModel(Table):
 
 
 class FeedLabels(Table):
-    """The labels that a concept's findings are published under."""
+    """A row holds the labels that a concept's findings are published under."""
 
     __tablename__ = "feed_labels"
 
     concept: Mapped[str] = mapped_column(primary_key=True)
     stamp: Mapped[str]
-    """Drawn anew for each write."""
+    """The stamp is drawn anew for each write."""
     version: Mapped[str]
     labels: Mapped[bytes]
-    """A `GetLabelsResponse` with only the verdicts."""
+    """The labels are a `GetLabelsResponse` with only the verdicts."""
 
 
 class StaleDocument(Table):
-    """A document whose published findings may not agree with the labels."""
+    """A StaleDocument is one whose published findings may not agree with the labels."""
 
     __tablename__ = "stale_documents"
 
     concept: Mapped[str] = mapped_column(primary_key=True)
     document_id: Mapped[str] = mapped_column(primary_key=True)
     stamp: Mapped[str]
-    """Drawn anew for each write, so that work which began before it does not remove the row."""
+    """The stamp is drawn anew for each write, so that work which began earlier does not remove the row."""
 
 
 class Published(Table):
-    """What the feed has said of a document under a concept."""
+    """A row holds what the feed has said of a document under a concept."""
 
     __tablename__ = "published_findings"
     __table_args__ = (Index(None, "concept", "unscored"),)
@@ -96,9 +102,9 @@ class Published(Table):
     revision_key: Mapped[str]
     position: Mapped[int]
     prediction: Mapped[bytes]
-    """A `snowsift.v1.Prediction`, whose occurrences have only an index."""
+    """This is a `snowsift.v1.Prediction`, whose occurrences have only an index."""
     unscored: Mapped[bool]
-    """Whether the model could not score the document, which is then tried again."""
+    """This is true if the model could not score the document, which is then tried again."""
 
 
 class FeedEntry(Table):
@@ -110,4 +116,4 @@ class FeedEntry(Table):
     document_id: Mapped[str]
     revision_key: Mapped[str]
     change: Mapped[bytes]
-    """A `snowsift.v1.FindingChange`, whose occurrence has only an index."""
+    """This is a `snowsift.v1.FindingChange`, whose occurrence has only an index."""

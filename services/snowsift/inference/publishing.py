@@ -36,28 +36,28 @@ class Publisher:
         self._runtime, self._database, self._extractors = runtime, runtime.database, extractors
         self._labels = FeedLabelStore(runtime)
 
-    def standing_models(self, corpus: str) -> Sequence[str]:
+    def promoted_models(self, corpus: str) -> Sequence[str]:
         with self._database.read() as session:
             query = sa.select(PromotedModel.model).filter_by(corpus=corpus).order_by(PromotedModel.concept)
             return session.scalars(query).all()
 
     def extractor(self, model: str, deleted: Deleted | None = None) -> Extractor:
-        """Returns an extractor without answers. For a standing model, it refreshes the stored labels."""
+        """Returns an extractor without answers. For a promoted model, it refreshes the stored labels."""
         extractor = self._extractors.get(model, ignore_answers=True)
-        if model in self.standing_models(extractor.corpus):
+        if model in self.promoted_models(extractor.corpus):
             self._labels.refresh(extractor.concept, deleted)
         return replace(extractor, model=_loaded_once(extractor.model))
 
-    def judge_with(
+    def score_with(
         self, model: str, documents: Sequence[StoredDocument], deleted: Deleted | None
     ) -> tuple[Extractor, list[ScoredDocument]]:
-        """Scores documents as `judge` does, also where the model or its concept is gone."""
+        """Scores documents as `score` does, also where the model or its concept is gone."""
         try:
             extractor = self.extractor(model, deleted)
         except Exception as failure:
             error = _lasting(failure)
         else:
-            return extractor, self.judge(extractor, documents)
+            return extractor, self.score(extractor, documents)
 
         def refuse() -> Model:
             raise error
@@ -65,7 +65,7 @@ class Publisher:
         absent = Extractor(training_pb2.Model(name=model), refuse, AnswerOverrides())
         return absent, [ScoredDocument(absent, document, NO_SENTENCES, error) for document in documents]
 
-    def judge(self, extractor: Extractor, documents: Sequence[StoredDocument]) -> list[ScoredDocument]:
+    def score(self, extractor: Extractor, documents: Sequence[StoredDocument]) -> list[ScoredDocument]:
         """Scores documents. One that cannot be scored gets the cause, and so holds up no import."""
         try:
             return list(corpus_scoring.score_documents(self._runtime, extractor, documents))
@@ -73,24 +73,34 @@ class Publisher:
             error = _lasting(failure)
         if len(documents) == 1:
             return [ScoredDocument(extractor, documents[0], NO_SENTENCES, error)]
-        return [judged for document in documents for judged in self.judge(extractor, [document])]
+        return [scored for document in documents for scored in self.score(extractor, [document])]
 
     def keep(
-        self, writer: feed.Writer, extractor: Extractor, judged: Sequence[ScoredDocument], cause: feed.Cause
+        self, writer: feed.Writer, extractor: Extractor, scored: Sequence[ScoredDocument], cause: feed.Cause
     ) -> None:
-        """Stores the scores. If the model is the standing one, publishes them under the stored labels."""
-        seen = writer.seen([each.document_id for each in judged])
-        fresh = [each for each in judged if seen.get(each.document_id, 0) <= each.stored.position]
-        rows = [corpus_scoring.packed(extractor, each) for each in fresh if each.scored is not NO_SENTENCES]
+        """Stores the scores. If the model is the promoted one, it publishes them under the stored labels."""
+        seen = writer.seen([document.document_id for document in scored])
+        fresh = [
+            document for document in scored if seen.get(document.document_id, 0) <= document.stored.position
+        ]
+        rows = [
+            corpus_scoring.packed(extractor, document)
+            for document in fresh
+            if document.scored is not NO_SENTENCES
+        ]
         insert_missing(writer.session, Scores, rows)
-        if writer.standing_model(extractor.concept) == extractor.info.name:
+        if writer.promoted_model(extractor.concept) == extractor.info.name:
             answered = replace(extractor, answers=self._labels.answers(writer.session, extractor.concept))
-            read = [each for each in fresh if each.stored.document.state != Document.STATE_PENDING]
-            writer.publish(extractor.concept, [replace(each, extractor=answered) for each in read], cause)
+            read = [
+                document for document in fresh if document.stored.document.state != Document.STATE_PENDING
+            ]
+            writer.publish(
+                extractor.concept, [replace(document, extractor=answered) for document in read], cause
+            )
 
     def catch_up(self, corpus: str) -> Iterator[None]:
         """Publishes what answers and mended models have changed. It yields after each step that is stored."""
-        for model in self.standing_models(corpus):
+        for model in self.promoted_models(corpus):
             try:
                 extractor = self.extractor(model)
             except errors.NotFound:
@@ -122,15 +132,15 @@ class Publisher:
         documents = list(
             corpus_client.stored_documents(self._runtime.peers, extractor.corpus, list(stamps), brief=True)
         )
-        judged = self.judge(extractor, documents)
+        scored = self.score(extractor, documents)
         with self._database.write() as session:
             writer = feed.Writer(session, extractor.corpus)
-            if writer.standing_model(concept) != extractor.info.name:
+            if writer.promoted_model(concept) != extractor.info.name:
                 return False
             # A document that is not published yet waits for its import or for the promotion's job.
             published = sa.select(Published.document_id).where(Published.document_id.in_(list(stamps)))
             known = set(session.scalars(published.filter_by(concept=concept)))
-            again = [each for each in judged if each.document_id in known]
+            again = [document for document in scored if document.document_id in known]
             self.keep(writer, extractor, again, FindingChange.CAUSE_ANSWER)
             done = StaleDocument.document_id.in_(list(stamps)), StaleDocument.stamp.in_(set(stamps.values()))
             session.execute(sa.delete(StaleDocument).where(ours, *done))
@@ -146,7 +156,7 @@ def _lasting(failure: Exception) -> SnowsiftError:
 
 
 def _loaded_once(load: Callable[[], Model]) -> Callable[[], Model]:
-    """Remembers a failure too, so that a damaged file is not fetched again for each document."""
+    """Loads a model once. A failure is remembered too, so a damaged file is not fetched for each document."""
 
     @cache
     def outcome() -> Model | SnowsiftError:

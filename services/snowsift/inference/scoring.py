@@ -42,7 +42,7 @@ class Scoring:
     def plan(self, run: Run) -> None:
         documents = corpus_client.stored_documents(self._runtime.peers, run.job.corpus, brief=True)
         parts = [
-            [each.document.document_id for each in some]
+            [stored.document.document_id for stored in some]
             for some in corpus_scoring.in_runs(documents, SENTENCES_PER_TASK)
         ]
         steps = [Step("inference.score", "score", {"documents": ids}, str(n)) for n, ids in enumerate(parts)]
@@ -54,23 +54,23 @@ class Scoring:
         corpus, ids = run.job.corpus, run.arguments["documents"]
         extractor = self.publisher.extractor(run.job.target)
         documents = list(corpus_client.stored_documents(self._runtime.peers, corpus, ids, brief=True))
-        judged: list[ScoredDocument] = []
+        scored: list[ScoredDocument] = []
         for some in corpus_scoring.in_runs(documents, corpus_scoring.SENTENCES_AT_ONCE):
             run.check()
-            judged += self.publisher.judge(extractor, some)
+            scored += self.publisher.score(extractor, some)
         # This fails if the model was deleted meanwhile, whose scores must not come back.
         self._runtime.peers.training.GetModel(GetModelRequest(name=run.job.target))
-        failure = next((each.failure for each in judged if each.failure), None)
+        failure = next((document.failure for document in scored if document.failure), None)
         with run.commit() as commit:
             writer = feed.Writer(commit.session, corpus)
-            if failure and writer.standing_model(extractor.concept) != run.job.target:
+            if failure and writer.promoted_model(extractor.concept) != run.job.target:
                 raise failure
-            self.publisher.keep(writer, extractor, judged, FindingChange.CAUSE_PROMOTION)
+            self.publisher.keep(writer, extractor, scored, FindingChange.CAUSE_PROMOTION)
             commit.progress(len(ids))
             commit.report(statuses.to_status(failure).SerializeToString() if failure else b"")
 
     def finish(self, run: Run) -> None:
-        """Ends the job. It fails only now if a standing model did, so that the feed names every document."""
+        """Ends the job. It fails only now if a promoted model did, so that the feed names every document."""
         failure = next(filter(None, run.results()), None)
         with run.commit() as commit:
             if failure:
@@ -122,14 +122,14 @@ class Scoring:
 
     def _scored_models(self, concept: str) -> list[str]:
         """Returns the concept's models that have stored scores, with one step in the index for each."""
-        prefix, found = f"{concept}/models/", list[str]()
+        prefix, models = f"{concept}/models/", list[str]()
         with self._database.read() as session:
             while True:
-                after = Scores.model > (found[-1] if found else prefix)
+                after = Scores.model > (models[-1] if models else prefix)
                 name = session.scalar(sa.select(sa.func.min(Scores.model)).where(after))
                 if not name or not name.startswith(prefix):
-                    return found
-                found.append(name)
+                    return models
+                models.append(name)
 
     def _concept_exists(self, concept: str) -> bool:
         try:
@@ -145,14 +145,14 @@ class Scoring:
             return None
 
     def _follow_documents(self, corpus: str, changes: Sequence[Change]) -> None:
-        peers, models = self._runtime.peers, self.publisher.standing_models(corpus)
+        peers, models = self._runtime.peers, self.publisher.promoted_models(corpus)
         ids = sorted({change.subject for change in changes})
         documents = list(corpus_client.stored_documents(peers, corpus, ids, brief=True))
         deleted = None
-        if models and (gone := {each.subject for each in changes if each.kind == Change.KIND_DELETED}):
-            gone -= {each.document.document_id for each in documents}
+        if models and (gone := {item.subject for item in changes if item.kind == Change.KIND_DELETED}):
+            gone -= {item.document.document_id for item in documents}
             deleted = Deleted(gone, set(corpus_client.erased_sentences(peers, corpus, changes)))
-        results = [self.publisher.judge_with(model, documents, deleted) for model in models]
+        results = [self.publisher.score_with(model, documents, deleted) for model in models]
         with self._database.write() as session:
             writer = feed.Writer(session, corpus)
             seen = writer.seen(ids)
@@ -161,11 +161,11 @@ class Scoring:
             old = sa.delete(Scores).where(
                 Scores.corpus == corpus,
                 Scores.document_id.in_([change.subject for change in news]),
-                Scores.revision_key.not_in([each.revision_key for each in documents]),
+                Scores.revision_key.not_in([item.revision_key for item in documents]),
             )
             session.execute(old.execution_options(synchronize_session=False))
             for change in news:
                 if change.kind == Change.KIND_DELETED:
                     writer.delete_document(change.subject, change.position)
-            for extractor, judged in results:
-                self.publisher.keep(writer, extractor, judged, FindingChange.CAUSE_IMPORT)
+            for extractor, scored in results:
+                self.publisher.keep(writer, extractor, scored, FindingChange.CAUSE_IMPORT)

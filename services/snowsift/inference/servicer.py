@@ -1,4 +1,4 @@
-"""InferenceService."""
+"""This module implements InferenceService."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor

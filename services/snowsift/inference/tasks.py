@@ -1,4 +1,4 @@
-"""The inference service's task functions, by the names that stored tasks know them by."""
+"""This module lists the inference service's task functions, by the names that stored tasks hold."""
 
 from snowsift.inference import lifecycle
 from snowsift.inference.scoring import Scoring

@@ -1,1 +1,1 @@
-"""Arrays in, arrays out. Nothing here knows gRPC, Celery or the database."""
+"""This package takes arrays and returns arrays. Nothing in it knows gRPC, Celery or the database."""

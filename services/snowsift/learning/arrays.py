@@ -1,4 +1,4 @@
-"""Array types, and named arrays as bytes."""
+"""This module holds array types, small array helpers, and a file format for named arrays."""
 
 import json
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 
 def pack(arrays: Mapping[str, Array], header: Mapping[str, Any] | None = None) -> bytes:
-    """Safetensors bytes, the same for the same input."""
+    """Returns the arrays and the header as safetensors bytes, which are the same for the same input."""
     # One metadata key, because safetensors writes several in an order that changes between runs.
     metadata = None if header is None else {"snowsift": json.dumps(header, sort_keys=True)}
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
@@ -24,7 +24,7 @@ def pack(arrays: Mapping[str, Array], header: Mapping[str, Any] | None = None) -
 
 
 def unpack(data: bytes) -> tuple[dict[str, Array], dict[str, Any]]:
-    """The arrays and the header given to `pack`. Raises ValueError for other bytes."""
+    """Returns the arrays and the header that `pack` was given. It raises ValueError for other bytes."""
     try:
         arrays = safetensors.numpy.load(data)
     except SafetensorError as error:
@@ -35,14 +35,24 @@ def unpack(data: bytes) -> tuple[dict[str, Array], dict[str, Any]]:
 
 
 def offsets_of(lengths: Array) -> NDArray[np.int64]:
-    """Where each of several runs starts when laid end to end, then the total: [2, 3] gives [0, 2, 5]."""
+    """Returns where each of several runs starts when they are laid end to end, and then the total.
+
+    Example:
+        >>> offsets_of(np.array([2, 3])).tolist()
+        [0, 2, 5]
+    """
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
 
 
 def run_sums(values: Array, offsets: Array) -> Floats:
-    """The sum of each run of `values`, and 0 for an empty run."""
+    """Returns the sum of each run of `values`, and 0 for an empty run.
+
+    Example:
+        >>> run_sums(np.array([1, 2, 3]), np.array([0, 2, 2, 3])).tolist()
+        [3.0, 0.0, 3.0]
+    """
     sums = np.zeros(len(offsets) - 1, np.float32)
     filled = offsets[1:] > offsets[:-1]
     sums[filled] = np.add.reduceat(values, offsets[:-1][filled])
@@ -50,14 +60,19 @@ def run_sums(values: Array, offsets: Array) -> Floats:
 
 
 def reciprocal(values: Array) -> Floats:
-    """1 / value, and 0 where the value is 0, so that an empty row stays empty when normalized."""
+    """Returns 1 / value, and 0 where the value is 0, so that an empty row stays empty when normalized."""
     result = np.zeros(values.shape, np.float32)
     np.divide(1, values, out=result, where=values > 0)
     return result
 
 
 def top(values: Array, count: int) -> Indices:
-    """The positions of the `count` largest values, largest first and earliest first among equals."""
+    """Returns the positions of the `count` largest values, the largest first and the earliest among equals.
+
+    Example:
+        >>> top(np.array([1, 7, 3, 7]), 3).tolist()
+        [1, 3, 2]
+    """
     if count <= 0:
         return np.zeros(0, np.intp)
     kept = np.arange(len(values))

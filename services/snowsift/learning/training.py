@@ -17,6 +17,7 @@ LONGEST_SEARCH = 7 * 24 * 3600
 
 
 def check(recipe: str, trials: int, seconds: float) -> None:
+    """Refuses a number of trials or a time budget that the recipe cannot take."""
     preset = recipes.get(recipe)
     if not 0 <= trials <= preset.max_trials:
         most = f"from 1 to {preset.max_trials:,} trials" if preset.max_trials > 1 else "one trial"
@@ -30,7 +31,10 @@ def check(recipe: str, trials: int, seconds: float) -> None:
 
 
 def trial_count(recipe: str, trials: int, seconds: float) -> int:
-    """The most trials to run. Zero trials means the recipe's own number, or as many as the time allows."""
+    """Returns the most trials to run.
+
+    Zero trials means the recipe's own number, or as many as the time allows.
+    """
     preset = recipes.get(recipe)
     return trials or (preset.max_trials if seconds else preset.default_trials)
 
@@ -86,7 +90,10 @@ def run_trial(
 
 
 def best(history: Sequence[Trial]) -> int:
-    """The position of the best trial, the earliest among equals. A constant scorer has the objective 0."""
+    """Returns the position of the best trial, the earliest among equals.
+
+    A constant scorer has the objective 0.
+    """
     objectives = [trial.objective if math.isfinite(trial.objective) else -math.inf for trial in history]
     return objectives.index(max(objectives))
 

@@ -1,4 +1,4 @@
-"""A review answered from gold labels, on the same learning code as the services.
+"""This package answers a review from gold labels, on the same learning code as the services.
 
 docs/methods.md gives the protocol. The learner sees only the answers to its own questions.
 """

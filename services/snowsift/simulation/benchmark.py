@@ -1,4 +1,4 @@
-"""A labelled set made ready for simulated reviews: split, encoded and searched."""
+"""This module makes a labelled set ready for simulated reviews: it splits, encodes and searches it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -25,7 +25,7 @@ from snowsift.simulation.vector_cache import VectorCache
 from snowsift.system.scratch import scratch_folder
 
 Progress: TypeAlias = Callable[[str, int, int], None]
-"""Is told a stage's name, the steps done and the steps in all."""
+"""A Progress function is told a stage's name, the steps done and the steps in all."""
 Documents: TypeAlias = Mapping[str, Sequence[GoldSentence]]
 
 _CORPUS = "0"
@@ -33,26 +33,26 @@ _CORPUS = "0"
 
 class Search(Protocol):
     def __call__(self, phrase: str, *, affirmed_only: bool, limit: int) -> list[str]:
-        """The ids of the best matches."""
+        """Returns the ids of the best matches."""
 
 
 @dataclass(frozen=True)
 class Benchmark:
-    """What all the concepts of one simulation share."""
+    """A Benchmark holds what all the concepts of one simulation share."""
 
     documents: Documents
     pool: Pool
     held_out: Mapping[str, Features]
     phrases: Mapping[str, Sequence[str]]
-    """Each concept's seeds."""
+    """The phrases are each concept's seeds."""
     seeds: Mapping[str, Features]
     hits: Mapping[str, Sequence[Sequence[str]]]
     encoder: EncoderSpec
 
     @cached_property
     def texts(self) -> dict[str, str]:
-        """The pool's sentences, by id and in that order, as the services list them."""
-        return dict(sorted((each.id, each.text) for name in self.pool.keys for each in self.documents[name]))
+        """Returns the pool's sentences, by id and in that order, as the services list them."""
+        return dict(sorted((gold.id, gold.text) for name in self.pool.keys for gold in self.documents[name]))
 
     @cached_property
     def vocabulary(self) -> vocabulary.Vocabulary:
@@ -62,17 +62,17 @@ class Benchmark:
         return concept in self.documents[pick.document][pick.index].labels
 
     def truth(self, concept: str, documents: Sequence[str] | None = None) -> Mask:
-        """Of the held-out sentences, unless other documents are named."""
+        """Returns the gold labels of the held-out sentences, or of the documents that are named."""
         names = self.held_out if documents is None else documents
-        return np.array([concept in each.labels for name in names for each in self.documents[name]], bool)
+        return np.array([concept in gold.labels for name in names for gold in self.documents[name]], bool)
 
     def true_prior(self, concept: str) -> float | None:
         share = float(self.truth(concept, self.pool.keys).mean())
         return share if 0 < share < 1 else None
 
     def scores(self, model: Model) -> Floats:
-        """Of the held-out sentences."""
-        texts = ([each.text for each in self.documents[name]] for name in self.held_out)
+        """Returns the model's scores for the held-out sentences."""
+        texts = ([gold.text for gold in self.documents[name]] for name in self.held_out)
         return np.concatenate(list(map(model.score, self.held_out.values(), map(texts_in, texts))))
 
 
@@ -93,8 +93,10 @@ def load_benchmark(
     gold = read_concept_set(folder)
     seeds = _chosen(gold.seeds, concepts, folder / "concepts.json")
     part = "development" if dev else "test"
-    held_out = {name: found for name, found in gold.documents.items() if part_of(name) == part}
-    in_pool = {name: found for name, found in gold.documents.items() if part_of(name) not in (part, "test")}
+    held_out = {name: sentences for name, sentences in gold.documents.items() if part_of(name) == part}
+    in_pool = {
+        name: sentences for name, sentences in gold.documents.items() if part_of(name) not in (part, "test")
+    }
     if not held_out or not in_pool:
         raise errors.InvalidArgument(
             f"{folder}: of {len(gold.documents)} documents, {len(in_pool)} fall in the pool and "
@@ -115,7 +117,9 @@ def prepared(
 ) -> Benchmark:
     documents = {**in_pool, **held_out}
     features = _featurized(documents, encoder, cache, progress)
-    with phrase_search({each.id: each.text for found in in_pool.values() for each in found}) as search:
+    with phrase_search(
+        {gold.id: gold.text for sentences in in_pool.values() for gold in sentences}
+    ) as search:
         hits = {
             name: [search(seed, affirmed_only=True, limit=review.SEED_HITS) for seed in seeds[name]]
             for name in seeds

@@ -1,4 +1,4 @@
-"""A labelled benchmark: `sentences.jsonl.gz` (or `.jsonl`) and `concepts.json` in one folder."""
+"""Reads a labelled benchmark: a folder with `sentences.jsonl.gz` (or `.jsonl`) and `concepts.json`."""
 
 import gzip
 import hashlib
@@ -26,7 +26,7 @@ class GoldSentence:
 @dataclass(frozen=True)
 class ConceptSet:
     seeds: dict[str, list[str]]
-    """The seed phrases of each concept."""
+    """These are the seed phrases of each concept."""
     documents: dict[str, list[GoldSentence]]
 
 
@@ -40,7 +40,7 @@ def read_concept_set(folder: Path) -> ConceptSet:
 
 
 def part_of(document: str) -> Literal["test", "development", "pool"]:
-    """The part of the benchmark that a document's name puts it in."""
+    """Returns the part of the benchmark that a document's name puts it in."""
     digest = hashlib.sha256(document.encode()).digest()
     if digest[0] % 3 == 0:
         return "test"
@@ -74,11 +74,14 @@ def _read_documents(path: Path) -> dict[str, list[GoldSentence]]:
         sentences[record["n"]] = GoldSentence(sentence_id(text), text, frozenset(record["labels"]))
     if not documents:
         raise _bad(path, "the file has no sentences")
-    return {name: [found[n] for n in sorted(found)] for name, found in sorted(documents.items())}
+    return {name: [numbered[n] for n in sorted(numbered)] for name, numbered in sorted(documents.items())}
 
 
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    """The lines that are not blank. The content decides about gzip, as browsers unpack without renaming."""
+    """Yields the lines that are not blank.
+
+    The content decides about gzip, as browsers unpack without renaming.
+    """
     number = 0
     try:
         with path.open("rb") as file:

@@ -1,4 +1,4 @@
-"""Reviews that ask what the services ask, and training as they train."""
+"""These functions ask what the services would ask, and train as they would train."""
 
 import math
 import time
@@ -28,7 +28,7 @@ class Plan:
     prior: float | None = None
     trials: int = 0
     seconds: float = 0
-    """The time budget of a search."""
+    """A search may take this long."""
     random_seed: int = 0
     deep_encoder: str = ""
 
@@ -36,15 +36,15 @@ class Plan:
 @dataclass(frozen=True)
 class Review:
     questions: list[Pick]
-    """In the order asked."""
+    """The questions are in the order in which they were asked."""
     labels: dict[str, bool]
     stop: str
-    """Why it ended: "budget", or the stop code of its last batch."""
+    """This says why the review ended: "budget", or the stop code of its last batch."""
     lexicon: Mapping[str, bool] = field(default_factory=dict)
 
 
 def review_sentences(benchmark: Benchmark, concept: str, answer: Answer, plan: Plan) -> Review:
-    """One batch of seed hits, and then full batches."""
+    """Asks one batch of seed hits, and then full batches until the budget is spent."""
     pool, state = benchmark.pool, _review_state(benchmark, concept, [], {}, plan)
     questions: list[Pick] = []
     if review.starts_with_seeds(plan.recipe):
@@ -63,7 +63,9 @@ def review_sentences(benchmark: Benchmark, concept: str, answer: Answer, plan: P
 
 
 def review_terms(benchmark: Benchmark, concept: str, answer: Answer, plan: Plan, search: Search) -> Review:
-    """Gold labels say nothing of terms. So a term is accepted when most of its examples are positive.
+    """Asks about terms.
+
+    Gold labels say nothing of those, so one is accepted when most of its examples are positive.
 
     Each example that is read counts against the budget, and the learner sees no other label.
     """

@@ -1,4 +1,4 @@
-"""Sentence vectors kept between simulations, by id and never with their text."""
+"""Keeps sentence vectors between simulations, by id and never with their text."""
 
 import hashlib
 import uuid
@@ -17,7 +17,10 @@ _PIECE = 1024
 
 
 class VectorCache:
-    """A folder of pieces for one encoder. Each is written whole, so an interrupted run keeps its progress."""
+    """A VectorCache is a folder of pieces for one encoder.
+
+    Each piece is written whole, so an interrupted run keeps its progress.
+    """
 
     def __init__(self, cache: Path | None, fingerprint: str, dimension: int) -> None:
         name = hashlib.sha256(f"{VERSION} {fingerprint}".encode()).hexdigest()[:32]
@@ -30,7 +33,7 @@ class VectorCache:
         encode: Callable[[list[str]], Floats],
         progress: Callable[[int, int], None],
     ) -> Floats:
-        """A compact vector for each text, by id and in the mapping's order. Only new texts are encoded."""
+        """Returns a compact vector for each text, in the mapping's order. Only new texts are encoded."""
         ids = list(texts)
         missing = {sentence: row for row, sentence in enumerate(ids)}
         vectors = np.zeros((len(ids), self._dimension), np.float32)

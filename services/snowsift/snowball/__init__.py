@@ -1,1 +1,1 @@
-"""Concepts, the next batch of questions, and answers."""
+"""The snowball service keeps concepts, hands out questions, and records answers."""

@@ -28,15 +28,15 @@ _ASKED_BY_THE_RECIPE = ("seed", "batch")
 
 
 class AnswerEvent(NamedTuple):
-    """A row of the log, without its note."""
+    """An AnswerEvent is a row of the log, without its note."""
 
     number: int
     subject: str
-    """What it gives a verdict on: a term, a sentence wherever it stands, or a sentence at one place."""
+    """The verdict is on this: a term, a sentence wherever it stands, or a sentence at one place."""
     sentence: str
-    """The sentence's id, or the term."""
+    """This is the sentence's id, or the term."""
     reviewer: str
-    """The key of the reviewer's name, which is the same for every spelling."""
+    """This is the key of the reviewer's name, which is the same for every spelling."""
     reviewer_name: str
     verdict: str | None
     undoes: int | None
@@ -57,7 +57,7 @@ class AnswerEvent(NamedTuple):
 
     @property
     def place(self) -> tuple[str | None, str] | None:
-        """The document and the anchor of the place that the reviewer saw."""
+        """Returns the document and the anchor of the place that the reviewer saw."""
         return (self.document_id, self.anchor) if self.anchor else None
 
     @property
@@ -233,7 +233,7 @@ def decided(labels: Mapping[str, str]) -> dict[str, bool]:
 
 
 def _label(events: Iterable[AnswerEvent]) -> str:
-    """A yes or a no outweighs another reviewer's unsure."""
+    """Returns the label that these events give their subject. A yes or a no outweighs another's unsure."""
     given = {event.verdict for event in events}
     if given >= {YES, NO}:
         return DISPUTED

@@ -25,7 +25,7 @@ def described(runtime: Runtime, concept: Concept) -> pb.Concept:
 
 
 class BlindView:
-    """A concept's answers as the caller may see them. A verdict that they may not see reads `HIDDEN`."""
+    """A BlindView holds a concept's answers as the caller may see them. Any other verdict reads `HIDDEN`."""
 
     def __init__(self, assignments: Assignments) -> None:
         self._concept, self._reviewer, live = assignments.concept, caller(), assignments.log.live
@@ -34,9 +34,12 @@ class BlindView:
         doubled = {id_ for id_ in asked if is_doubled(id_, self._concept.double_share)}
         waiting = set(assignments.needing_second_answer) - own
         self.review_log = self._hiding(assignments.log, waiting | (doubled - assignments.settled))
-        """For the figures beside the questions, which must never move with the other reviewer's verdict."""
+        """This log gives the figures beside the questions, which must not move with another's verdict."""
         self.log = self.review_log if waiting else assignments.log
-        """For everything else. The verdicts show once no question waits for the caller's second answer."""
+        """This log gives all else.
+
+        Its verdicts show once no question waits for the caller's second answer.
+        """
 
     def concept(self) -> pb.Concept:
         """Returns the concept with the tally to show beside the questions."""

@@ -157,7 +157,7 @@ def _keep_definition(session: Session, concept: Concept) -> None:
 
 
 def _checked(given: pb.Concept, field: str) -> object:
-    """The value to store for one of the editable fields."""
+    """Returns the value to store for one of the editable fields."""
     path = f"concept.{field}"
     match field:
         case "definition" if not given.definition.strip():

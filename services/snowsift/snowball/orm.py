@@ -1,4 +1,4 @@
-"""Concepts, the questions handed out, and the log of answers."""
+"""These tables hold concepts, the questions that were handed out, and the log of answers."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from snowsift.runtime.storage.database import Table
 
 
 class Concept(Table):
-    """Its row is locked by every write to its log, which numbers the answers without gaps."""
+    """Every write to a concept's log locks the concept's row, which numbers the answers without gaps."""
 
     __tablename__ = "concepts"
 
@@ -20,23 +20,23 @@ class Concept(Table):
     definition_version: Mapped[int]
     seeds: Mapped[list[Any]]
     searched_seeds: Mapped[list[Any]]
-    """Those whose hits have been handed out."""
+    """The hits of these seeds have been handed out."""
     recipe: Mapped[str]
     prior: Mapped[float | None]
     budget: Mapped[int]
     aim: Mapped[str]
     double_share: Mapped[float | None]
     ran_out: Mapped[bool]
-    """Whether the recipe had nothing to ask when it was last called on."""
+    """This is true if the recipe had nothing to ask when it was last called on."""
     last_answer: Mapped[int]
     version: Mapped[int]
-    """Rises with every change to the concept or its answers."""
+    """The version rises with every change to the concept or its answers."""
     creator: Mapped[str]
     create_time: Mapped[float]
 
 
 class Definition(Table):
-    """Every wording that a concept has had, since each answer names the one it was given under."""
+    """Every wording of a concept is kept, since each answer names the one that it was given under."""
 
     __tablename__ = "definitions"
 
@@ -55,7 +55,7 @@ class Batch(Table):
     origin: Mapped[str]
     unmatched_seeds: Mapped[list[Any]]
     after_answer: Mapped[int]
-    """The number of the last answer at the time it was picked."""
+    """The last answer had this number when the batch was picked."""
 
 
 class Question(Table):
@@ -69,7 +69,7 @@ class Question(Table):
 
 
 class Claim(Table):
-    """A question that was handed to a reviewer."""
+    """A Claim records that a question was handed to a reviewer."""
 
     __tablename__ = "claims"
 
@@ -77,11 +77,11 @@ class Claim(Table):
     reviewer: Mapped[str] = mapped_column(primary_key=True)
     sentence_id: Mapped[str] = mapped_column(primary_key=True)
     time: Mapped[float]
-    """When that reviewer last asked for questions."""
+    """The reviewer last asked for questions at this time."""
 
 
 class Answer(Table):
-    """A row of the log. Only the deletion of a document changes or removes one."""
+    """An Answer is a row of the log. Only the deletion of a document changes or removes one."""
 
     __tablename__ = "answers"
     __table_args__ = (UniqueConstraint("concept_id", "request_id"), Index(None, "subject"))
@@ -89,21 +89,24 @@ class Answer(Table):
     concept_id: Mapped[int] = mapped_column(ForeignKey("concepts.id", ondelete="CASCADE"), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
     subject_kind: Mapped[str]
-    """`sentence`, whose subject is its id, or `term`, whose subject is its text."""
+    """The kind is `sentence`, whose subject is its id, or `term`, whose subject is its text."""
     subject: Mapped[str]
     revision_key: Mapped[str | None]
     index: Mapped[int | None]
-    """With `revision_key`, the occurrence that was shown."""
+    """`revision_key` and `index` name the occurrence that was shown."""
     document_id: Mapped[str | None]
     anchor: Mapped[str | None]
-    """With `document_id`, the place in any revision. Both are None where nobody is known to have seen it."""
+    """`document_id` and `anchor` name the place in any revision.
+
+    Both are None if nobody is known to have seen it.
+    """
     repeat: Mapped[int | None]
     kind: Mapped[str | None]
-    """What `common.text.places.kind_of` says of the sentence."""
+    """The kind is what `text.places.kind_of` says of the sentence."""
     place_only: Mapped[bool] = mapped_column(server_default=false())
-    """Whether the answer holds for its place alone, and not for every copy of the sentence."""
+    """This is true if the answer holds for its place alone, and not for every copy of the sentence."""
     verdict: Mapped[str | None]
-    """`yes`, `no` or `unsure`. None on a row that undoes another."""
+    """The verdict is `yes`, `no` or `unsure`, and None on a row that undoes another."""
     negated: Mapped[bool]
     settles: Mapped[bool]
     undoes: Mapped[int | None]

@@ -44,10 +44,10 @@ def find_shown(peers: Peers, corpus: str, sentence_id: str, shown: Occurrence) -
     """Returns the place that a caller names. Without a revision, its index can be left out."""
     document = requests.checked_text(shown.document_id, "shown.document_id", names.MAX_DOCUMENT_ID)
     exact = Query(sentence_id=sentence_id, document_id=document, revision=shown.revision, index=shown.index)
-    (found,) = find(peers, corpus, [exact])
-    if not (found.revision_key or shown.revision or shown.index > 0):
-        (found,) = find(peers, corpus, [Query(sentence_id=sentence_id, document_id=document)])
-    return found
+    (place,) = find(peers, corpus, [exact])
+    if not (place.revision_key or shown.revision or shown.index > 0):
+        (place,) = find(peers, corpus, [Query(sentence_id=sentence_id, document_id=document)])
+    return place
 
 
 def holding_at(
@@ -56,8 +56,8 @@ def holding_at(
     """Returns a test of whether an answer on the sentence holds at this place. Without a place, each does."""
     if not (sentence_id and shown.document_id):
         return lambda _: True
-    found = find_shown(peers, corpus, sentence_id, shown)
-    return lambda event: not event.place_only or event.place == (found.document_id, found.anchor)
+    place = find_shown(peers, corpus, sentence_id, shown)
+    return lambda event: not event.place_only or event.place == (place.document_id, place.anchor)
 
 
 def place_of(row: AnswerEvent | orm.Question) -> Place:

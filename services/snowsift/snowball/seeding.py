@@ -1,4 +1,4 @@
-"""Phrases to offer as seeds, from the sentences that are nearest in meaning to the seeds so far."""
+"""Finds phrases to offer as seeds, in the sentences that are nearest in meaning to the seeds so far."""
 
 import math
 from collections import defaultdict
@@ -10,7 +10,7 @@ from snowsift.text import words
 
 NEAR_SENTENCES = 120
 CANDIDATES = 48
-"""Each is encoded while the user types."""
+"""There are few candidates, because each is encoded while the user types."""
 
 _LONGEST = 4
 _RECURRENCE_WEIGHT = 0.04
@@ -22,11 +22,14 @@ _VERBS = frozenset({"shall", "did", "does", "hereby"})
 class Candidate:
     phrase: str
     sentences: frozenset[int]
-    """The ranks of the near sentences that hold it, and no seed."""
+    """These are the ranks of the near sentences that hold the phrase, and no seed."""
 
 
 def candidates(texts: Sequence[str], seeds: Sequence[str]) -> list[Candidate]:
-    """The phrases that recur most among the texts, which stand nearest first. A nearer text counts more."""
+    """Returns the phrases that recur most among the texts, which stand nearest first.
+
+    A nearer text counts more.
+    """
     known = [_stems(seed) for seed in seeds if words.terms(seed)]
     holders: dict[str, set[int]] = defaultdict(set)
     forms: dict[str, str] = {}
@@ -45,17 +48,17 @@ def candidates(texts: Sequence[str], seeds: Sequence[str]) -> list[Candidate]:
     return [Candidate(forms[stems], frozenset(holders[stems])) for stems in best]
 
 
-def ranked(found: Sequence[Candidate], similarities: Sequence[float]) -> Iterator[str]:
-    """The phrases nearest in meaning first, without those that mostly find what a better one has found."""
+def ranked(offers: Sequence[Candidate], similarities: Sequence[float]) -> Iterator[str]:
+    """Yields the phrases, nearest in meaning first, without those that mostly find what a better one did."""
 
     def merit(at: int) -> float:
-        return similarities[at] + _RECURRENCE_WEIGHT * math.log(len(found[at].sentences))
+        return similarities[at] + _RECURRENCE_WEIGHT * math.log(len(offers[at].sentences))
 
     covered: set[int] = set()
-    for at in sorted(range(len(found)), key=merit, reverse=True):
-        if 2 * len(found[at].sentences - covered) >= len(found[at].sentences):
-            covered |= found[at].sentences
-            yield found[at].phrase
+    for at in sorted(range(len(offers)), key=merit, reverse=True):
+        if 2 * len(offers[at].sentences - covered) >= len(offers[at].sentences):
+            covered |= offers[at].sentences
+            yield offers[at].phrase
 
 
 def _phrases(text: str) -> Iterator[str]:
@@ -70,5 +73,5 @@ def _phrases(text: str) -> Iterator[str]:
 
 
 def _stems(text: str) -> str:
-    """With a space at each end, so that one phrase is in another only by whole words."""
+    """Returns the stems with a space at each end, so that one phrase is in another only by whole words."""
     return f" {' '.join(words.terms(text))} "

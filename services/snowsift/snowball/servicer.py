@@ -1,4 +1,4 @@
-"""SnowballService, and the LabelService that training and inference call."""
+"""This module implements SnowballService, and the LabelService that training and inference call."""
 
 import grpc
 import sqlalchemy as sa
@@ -48,8 +48,10 @@ class SnowballServicer(SnowballServiceServicer):
         )
         with self._database.read() as session:
             rows = session.scalars(query.limit(size + 1)).all()
-        found = [blinding.described(self._runtime, row) for row in rows]
-        page, token = requests.page(found, requests.fitting(found, size), lambda concept: concept.name)
+        described = [blinding.described(self._runtime, row) for row in rows]
+        page, token = requests.page(
+            described, requests.fitting(described, size), lambda concept: concept.name
+        )
         return pb.ListConceptsResponse(concepts=page, next_page_token=token)
 
     def UpdateConcept(self, request: pb.UpdateConceptRequest, context: Context) -> pb.Concept:

@@ -1,4 +1,4 @@
-"""Who is to answer which question. A claim keeps a sentence from the other reviewers until it lapses."""
+"""Decides who answers which question. A claim keeps a sentence from other reviewers until it lapses."""
 
 import time
 from collections import defaultdict
@@ -19,12 +19,18 @@ HOLD_SECONDS = 3600
 
 
 def is_doubled(sentence_id: str, share: float | None) -> bool:
-    """The id is a hash, so this is a fair draw that owes nothing to the first answer."""
+    """Tells whether a sentence is to have two answers.
+
+    The id is a hash, so this is a fair draw that owes nothing to the first answer.
+    """
     return int(sentence_id[-8:], 16) < (share or 0) * 16**8
 
 
 class Assignments:
-    """A concept's questions, answers and claims as they stand. Reviewers go by the keys of their names."""
+    """Assignments holds a concept's questions, answers and claims.
+
+    Reviewers go by the keys of their names.
+    """
 
     def __init__(self, runtime: Runtime, concept: Concept) -> None:
         self.concept = concept
@@ -47,9 +53,9 @@ class Assignments:
         located = corpus_client.locate(runtime.peers, concept.corpus, wanting)
         in_use = [id_ for id_ in wanting if id_ in located and located[id_].in_use]
         self.unanswered = [id_ for id_ in in_use if id_ not in self._answers]
-        """The questions that have no answer, in the order picked."""
+        """These questions have no answer, and are in the order in which they were picked."""
         self.needing_second_answer = [id_ for id_ in in_use if id_ in self._answers]
-        """Those that have one answer, and are to have two."""
+        """These questions have one answer, and are to have two."""
         since = time.time() - HOLD_SECONDS
         self._present = {users.key(claim.reviewer) for claim in claims if claim.time > since}
         self._present |= {
@@ -69,13 +75,15 @@ class Assignments:
 
     def has_part(self, reviewer: str) -> bool:
         """Returns whether the reviewer has been asked anything, or has answered."""
-        return reviewer in self._spellings or any(reviewer in each for each in self._answers.values())
+        return reviewer in self._spellings or any(
+            reviewer in reviewers for reviewers in self._answers.values()
+        )
 
     def own(self, ids: Sequence[str], reviewer: str) -> list[str]:
         return [id_ for id_ in ids if reviewer in self._holders[id_]]
 
     def free(self, ids: Sequence[str], reviewer: str) -> list[str]:
-        """Those that the reviewer may take: not answered by them, and held by no one who is still there."""
+        """Returns the questions that the reviewer has not answered, and that nobody present holds."""
         return [
             id_
             for id_ in ids
@@ -83,7 +91,7 @@ class Assignments:
         ]
 
     def claim(self, session: Session, ids: Collection[str], reviewer: str) -> None:
-        """Gives these to the reviewer, and renews all that they hold."""
+        """Gives these questions to the reviewer, and renews all that they hold."""
         ours, now = {"concept_id": self.concept.id}, time.time()
         for lapsed in {holder for id_ in ids for holder in self._holders[id_]} - self._present - {reviewer}:
             for some in batched([id_ for id_ in ids if lapsed in self._holders[id_]]):

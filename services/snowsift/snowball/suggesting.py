@@ -32,12 +32,12 @@ def suggest(runtime: Runtime, request: pb.SuggestSeedsRequest) -> pb.SuggestSeed
     def counted(phrase: str) -> pb.SeedPhrase:
         if not words.terms(phrase):
             return pb.SeedPhrase(phrase=phrase)
-        found = runtime.peers.search.Search(SearchRequest(parent=corpus, phrase=phrase, page_size=1))
-        example = found.hits[0].occurrence if found.hits else None
-        return pb.SeedPhrase(phrase=phrase, hit_count=found.total_size, example=example)
+        results = runtime.peers.search.Search(SearchRequest(parent=corpus, phrase=phrase, page_size=1))
+        example = results.hits[0].occurrence if results.hits else None
+        return pb.SeedPhrase(phrase=phrase, hit_count=results.total_size, example=example)
 
     leads = seeds or ([definition] if words.terms(definition) else [])
-    offered = (each for each in map(counted, _phrases(runtime, corpus, leads, seeds)) if each.hit_count)
+    offered = (seed for seed in map(counted, _phrases(runtime, corpus, leads, seeds)) if seed.hit_count)
     most = min(request.max_suggestions or DEFAULT_SUGGESTIONS, MAX_SUGGESTIONS)
     return pb.SuggestSeedsResponse(
         seeds=list(map(counted, request.seeds)), suggestions=list(islice(offered, most))
@@ -53,7 +53,9 @@ def _phrases(runtime: Runtime, corpus: str, leads: Sequence[str], seeds: Sequenc
     aim /= np.linalg.norm(aim)
     picks = pool.picks(pool.nearest(aim[None], seeding.NEAR_SENTENCES)[0])
     near = corpus_client.locate(runtime.peers, corpus, [pick.sentence_id for pick in picks])
-    found = seeding.candidates([near[p.sentence_id].text for p in picks if p.sentence_id in near], seeds)
-    if found:
-        codes = runtime.embedder.featurize([each.phrase for each in found], snapshot.encoder).codes
-        yield from seeding.ranked(found, (directions(codes) @ aim).tolist())
+    candidates = seeding.candidates([near[p.sentence_id].text for p in picks if p.sentence_id in near], seeds)
+    if candidates:
+        codes = runtime.embedder.featurize(
+            [candidate.phrase for candidate in candidates], snapshot.encoder
+        ).codes
+        yield from seeding.ranked(candidates, (directions(codes) @ aim).tolist())

@@ -1,4 +1,4 @@
-"""The snowball service's task functions, by the names that stored tasks know them by, and its follower."""
+"""This module lists the snowball service's task functions by their stored names, and holds its follower."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,1 +1,1 @@
-"""Trains models, measures them, and versions and promotes them."""
+"""The training service trains models, measures them, keeps their versions, and promotes them."""

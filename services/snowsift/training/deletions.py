@@ -1,4 +1,4 @@
-"""What the deletion of a document means for the models that learned from it."""
+"""Records what the deletion of a document means for the models that learned from it."""
 
 from collections.abc import Sequence
 
@@ -54,7 +54,7 @@ def affected(runtime: Runtime, request: pb.ListAffectedModelsRequest) -> pb.List
 
 
 def _note_affected(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
-    """A sentence counts also where another document still holds it."""
+    """Notes the models that learned from a deleted document's sentence, even one that another still holds."""
     learners = sa.select(Example.model_id).join(ModelVersion).where(ModelVersion.corpus == corpus).distinct()
     for change in changes:
         for some in batched(corpus_client.changed_sentences([change], Change.KIND_DELETED)):

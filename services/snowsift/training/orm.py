@@ -1,4 +1,4 @@
-"""Model versions, what they learned from, promotions, audits and evaluations. None holds document text."""
+"""These tables hold model versions, examples, promotions, audits and evaluations, and no document text."""
 
 from typing import Any
 
@@ -17,21 +17,21 @@ class ModelVersion(Table):
     concept: Mapped[str]
     version: Mapped[int]
     file: Mapped[str]
-    """The key of the model file in the blob store. Versions that differ only in `threshold` share one."""
+    """This is the file's key in the blob store. Versions that differ only in `threshold` share one."""
     recipe: Mapped[str]
     threshold: Mapped[float]
     encoder: Mapped[dict[str, Any]]
     trials: Mapped[list[Any]] = mapped_column(default=list)
     example_counts: Mapped[dict[str, Any]] = mapped_column(default=dict)
-    """By role, as trained."""
+    """The examples are counted by role, as they were at the time of training."""
     deleted_count: Mapped[int] = mapped_column(default=0)
     imported: Mapped[bool] = mapped_column(default=False)
     moved_from: Mapped[int | None]
     tuned_on: Mapped[str] = mapped_column(default="")
-    """The name of an audit."""
+    """This names the audit that the threshold was chosen from."""
     definition: Mapped[str] = mapped_column(default="")
     definition_version: Mapped[int] = mapped_column(default=0)
-    """With `definition`, the wording that it was trained on. An imported model has neither."""
+    """The model was trained on this version of `definition`. An imported model has neither."""
     request_id: Mapped[str | None]
     creator: Mapped[str]
     create_time: Mapped[float]
@@ -42,7 +42,7 @@ class ModelVersion(Table):
 
 
 class DeletedModel(Table):
-    """The number of a deleted version, which is never used again."""
+    """A row keeps the number of a deleted version, which is never used again."""
 
     __tablename__ = "deleted_models"
 
@@ -51,7 +51,7 @@ class DeletedModel(Table):
 
 
 class Example(Table):
-    """A sentence that a model learned from, while the corpus still holds it."""
+    """An Example is a sentence that a model learned from, and is kept while the corpus still holds it."""
 
     __tablename__ = "training_examples"
 
@@ -61,17 +61,17 @@ class Example(Table):
 
 
 class AffectedModel(Table):
-    """A model that had learned from a sentence of a document when that was deleted."""
+    """An AffectedModel had learned from a sentence of a document when that was deleted."""
 
     __tablename__ = "affected_models"
 
     document: Mapped[str] = mapped_column(primary_key=True)
-    """A hash of its name."""
+    """This is a hash of the document's name."""
     model_id: Mapped[int] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"), primary_key=True)
 
 
 class Promotion(Table):
-    """A log. A concept's last row names its promoted model, unless that has been deleted."""
+    """Promotions are a log. A concept's last row names its promoted model, unless that has been deleted."""
 
     __tablename__ = "promotions"
 
@@ -83,7 +83,7 @@ class Promotion(Table):
 
 
 class CorpusChange(Table):
-    """The position in a corpus's change log of the last change to one of its documents."""
+    """A row holds the position in a corpus's change log of the last change to one of its documents."""
 
     __tablename__ = "last_corpus_changes"
 
@@ -104,13 +104,13 @@ class Audit(Table):
     document_count: Mapped[int]
     position: Mapped[int]
     definition_version: Mapped[int]
-    """With `position`, what was measured: see `freshness.Basis`."""
+    """`position` and `definition_version` say what was measured: see `freshness.Basis`."""
     creator: Mapped[str]
     create_time: Mapped[float]
 
 
 class AuditSample(Table):
-    """An occurrence that an audit drew, while the corpus still holds its sentence."""
+    """An AuditSample is an occurrence that an audit drew, and is kept while the corpus holds its sentence."""
 
     __tablename__ = "audit_samples"
 
@@ -129,7 +129,7 @@ class Evaluation(Table):
     id: Mapped[int] = mapped_column(primary_key=True)
     model_id: Mapped[int] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"), index=True)
     result: Mapped[bytes]
-    """A `snowsift.v1.Evaluation`."""
+    """The result is a `snowsift.v1.Evaluation`."""
     position: Mapped[int]
     definition_version: Mapped[int]
-    """With `position`, what was measured: see `freshness.Basis`."""
+    """`position` and `definition_version` say what was measured: see `freshness.Basis`."""

@@ -49,7 +49,7 @@ def end(run: Run) -> None:
         .order_by(ModelVersion.id)
     )
     with run.commit() as commit:
-        models = [versions.message(commit.session, each) for each in commit.session.scalars(sharing).all()]
+        models = [versions.message(commit.session, model) for model in commit.session.scalars(sharing).all()]
         commit.finish_job(pb.DeleteModelResponse(model=run.job.target, sharing=models))
 
 

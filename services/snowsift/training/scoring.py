@@ -1,4 +1,4 @@
-"""A model at work on its own corpus, for audits, evaluations and reports. Answers play no part."""
+"""Scores a model's own corpus, for audits, evaluations and reports. Answers play no part."""
 
 from collections.abc import Sequence
 

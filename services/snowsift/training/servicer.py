@@ -1,4 +1,4 @@
-"""TrainingService."""
+"""This module implements TrainingService."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -106,8 +106,8 @@ class TrainingServicer(TrainingServiceServicer):
             rows, token = requests.page(
                 session.scalars(query.limit(size + 1)).all(), size, lambda row: row.number
             )
-        found = [audits.State(self._runtime, model, row).message() for row in rows]
-        return assessment.ListAuditsResponse(audits=found, next_page_token=token)
+        messages = [audits.AuditState(self._runtime, model, row).message() for row in rows]
+        return assessment.ListAuditsResponse(audits=messages, next_page_token=token)
 
     def NextAuditBatch(
         self, request: assessment.NextAuditBatchRequest, context: Context

@@ -1,4 +1,4 @@
-"""The training service's task functions, by the names that stored tasks know them by."""
+"""This module lists the training service's task functions, by the names that stored tasks hold."""
 
 from functools import partial
 

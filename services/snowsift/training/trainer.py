@@ -1,4 +1,4 @@
-"""The training job: gather the training set, run a task for each trial, and keep the best as a version."""
+"""The training job gathers the training set, runs a task for each trial, and keeps the best as a version."""
 
 import math
 import time

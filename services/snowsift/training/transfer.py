@@ -1,4 +1,4 @@
-"""Models leave and arrive as files."""
+"""Exports and imports models as files."""
 
 import time
 from collections.abc import Iterable
@@ -25,7 +25,10 @@ def export_file(runtime: Runtime, name: str) -> bytes:
 
 
 def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.Model:
-    """A file that was cut short is no zip, so a broken upload adds nothing."""
+    """Adds a file as a version, or mends the one that has it.
+
+    A file that was cut short is no zip, so a broken upload adds nothing.
+    """
     runtime.peers.labels.GetLabels(GetLabelsRequest(name=names.concept(concept, "parent")))
     data = uploading.model_file(chunks)
     loaded = model_file.Model.from_bytes(data)
@@ -51,11 +54,11 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
         users = session.scalars(
             sa.select(ModelVersion).filter_by(corpus=corpus, file=model.file).order_by(ModelVersion.id)
         ).all()
-        for each in users:
+        for user in users:
             # The file may have been damaged until now, so that the latest documents lack scores.
-            if versions.promoted_version(session, each.concept) == each.version:
-                promotions.start_announcement(runtime, session, each, "announce")
-        same = [each for each in users if (each.concept, each.threshold) == (concept, model.threshold)]
+            if versions.promoted_version(session, user.concept) == user.version:
+                promotions.start_announcement(runtime, session, user, "announce")
+        same = [user for user in users if (user.concept, user.threshold) == (concept, model.threshold)]
         if not same:
             store.add(session, model)
         return versions.message(session, same[0] if same else model)

@@ -138,14 +138,15 @@ def _last_promotion(session: Session, concept: str) -> tuple[int | None, int | N
 
 
 def _previous_version(session: Session, concept: str) -> int | None:
-    """Promotions stack up and a rollback takes one off, so that a second rollback goes further back.
+    """Returns the version that a rollback would promote.
 
-    A rollback passes over the deleted versions in the stack.
+    Promotions stack up and a rollback takes one off, so that a second rollback goes further back. A rollback
+    passes over the deleted versions in the stack.
     """
     deleted = set(session.scalars(sa.select(DeletedModel.version).filter_by(concept=concept)))
     stack: list[int] = []
     for version in session.scalars(_PROMOTIONS.order_by(Promotion.id), {"concept": concept}):
-        below = [each for each in stack[:-1] if each == version or each not in deleted]
+        below = [number for number in stack[:-1] if number == version or number not in deleted]
         if stack[-1:] != [version]:
             stack = below if below[-1:] == [version] else [*stack, version]
-    return next((each for each in reversed(stack) if each != stack[-1] and each not in deleted), None)
+    return next((number for number in reversed(stack) if number != stack[-1] and number not in deleted), None)

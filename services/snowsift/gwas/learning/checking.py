@@ -16,17 +16,17 @@ _CATCH_ALLS = ("Other", "Other admixed ancestry")
 def doubts(article: Article, catalog: Catalog) -> list[Doubt]:
     text = TokenizedArticle(article)
     sentences, cues = [*text.sentences, *abbreviations.spelt_out(text.sentences)], Cues(text)
-    found = [
+    doubted = [
         Doubt(article.pmid, study.where, study.accession, "DISEASE/TRAIT", study.trait, _NO_TRAIT)
         for study in catalog.studies_of(article.pmid)
         if not _is_named(study, catalog, sentences)
     ]
-    numbers = {*sizes.totals(cues), *(each.value for own in cues.counts_in.values() for each in own)}
+    numbers = {*sizes.totals(cues), *(item.value for own in cues.counts_in.values() for item in own)}
     for row in catalog.samples_of(article.pmid):
-        found += [
-            Doubt(article.pmid, row.where, row.accession, *each) for each in _of_sample(row, cues, numbers)
+        doubted += [
+            Doubt(article.pmid, row.where, row.accession, *item) for item in _of_sample(row, cues, numbers)
         ]
-    return found
+    return doubted
 
 
 _NO_TRAIT = "No sentence holds the words of this trait, of its term or of a synonym."
@@ -35,11 +35,13 @@ _NO_CATEGORY = "This is none of the Catalog's broad categories, so no mention ma
 
 def _is_named(study: Study, catalog: Catalog, sentences: list[TokenizedSentence]) -> bool:
     options = {frozenset(names.key(name)) - names.FILLERS for name in names.all_names(study, catalog)}
-    return any(own and own <= words for words in (set(each.words) for each in sentences) for own in options)
+    return any(
+        own and own <= words for words in (set(sentence.words) for sentence in sentences) for own in options
+    )
 
 
 def _of_sample(row: CuratedSample, cues: Cues, numbers: set[int]) -> Iterator[tuple[str, str, str]]:
-    """The column, the value and the cause."""
+    """Yields the column, the value and the cause of each doubt about a sample's row."""
     if row.stage == "replication" and not any(
         REPLICATION in dict(own).values() for own in cues.stages_in.values()
     ):
@@ -52,20 +54,20 @@ def _of_sample(row: CuratedSample, cues: Cues, numbers: set[int]) -> Iterator[tu
         elif (
             ancestry in ANCESTRIES
             and ancestry not in _CATCH_ALLS
-            and not any(broad in each for each in named)
+            and not any(broad in item for item in named)
         ):
             yield (
                 "BROAD ANCESTRAL CATEGORY",
                 ancestry,
                 "The text names no people or country of this ancestry.",
             )
-    if row.individuals and not any(row.individuals - each in numbers for each in (0, *numbers)):
+    if row.individuals and not any(row.individuals - item in numbers for item in (0, *numbers)):
         yield (
             "NUMBER OF INDIVIDUALS",
             str(row.individuals),
             "No count in the text, or sum of them, is this one.",
         )
-    known = {each.country for each in populations.dictionary().values()}
+    known = {item.country for item in populations.dictionary().values()}
     for country in row.countries:
         if country in known - {group.population.country for group in cues.groups}:
             yield "COUNTRY OF RECRUITMENT", country, "The text names neither this country nor its people."

@@ -1,4 +1,4 @@
-"""Cross-validation by publication, and strict scores against the curated rows."""
+"""This module cross-validates by publication, and scores strictly against the curated rows."""
 
 import hashlib
 import re
@@ -16,7 +16,7 @@ from snowsift.gwas.traits import names
 
 CLOSE = 0.1
 _Sets: TypeAlias = Sequence[tuple[frozenset[object], frozenset[object]]]
-"""What was extracted from each article, and what was curated."""
+"""Each pair holds what was extracted from an article, and what was curated."""
 
 
 def fold_of(pmid: str, folds: int) -> int:
@@ -26,7 +26,7 @@ def fold_of(pmid: str, folds: int) -> int:
 def split(
     articles: Sequence[Article], catalog: Catalog, fold: int, folds: int
 ) -> tuple[list[Article], Catalog, list[Article]]:
-    """The articles and the rows to learn from, and the fold's own articles."""
+    """Returns the articles and the rows to learn from, and the fold's own articles."""
     held = [article for article in articles if fold_of(article.pmid, folds) == fold]
     pmids = {article.pmid for article in held}
     return [article for article in articles if article.pmid not in pmids], catalog.without(pmids), held
@@ -49,9 +49,11 @@ def held_out(
 
 
 def scores(extractions: Sequence[Extraction], catalog: Catalog) -> dict[str, float]:
-    curated = [each for each in extractions if catalog.studies_of(each.pmid)]
+    curated = [extraction for extraction in extractions if catalog.studies_of(extraction.pmid)]
     complete = [
-        each for each in extractions if committees.is_complete(committees.curated(each.pmid, catalog))
+        extraction
+        for extraction in extractions
+        if committees.is_complete(committees.curated(extraction.pmid, catalog))
     ]
     return {
         **_trait_scores(curated, catalog),
@@ -63,25 +65,31 @@ def scores(extractions: Sequence[Extraction], catalog: Catalog) -> dict[str, flo
 
 
 def _spelling(name: str) -> list[str]:
-    """Only case, punctuation, plurals and a closing "levels" or "measurement" are forgiven."""
+    """Returns a name's words.
+
+    Only case, punctuation, plurals and a closing "levels" or "measurement" are forgiven.
+    """
     words = re.sub(r"['\u2019]s\b|[\W_]", " ", name.lower()).split()
     return list(names.key_of(tuple(re.sub("(?<=...)s$", "", word) for word in words)))
 
 
 def _trait_scores(extractions: Sequence[Extraction], catalog: Catalog) -> dict[str, float]:
     ranks = []
-    for each in extractions:
-        studies = catalog.studies_of(each.pmid)
+    for extraction in extractions:
+        studies = catalog.studies_of(extraction.pmid)
         right = [_spelling(name) for study in studies for name in names.all_names(study, catalog)]
-        ranks.append([_spelling(trait.name) in right for trait in each.traits])
+        ranks.append([_spelling(trait.name) in right for trait in extraction.traits])
     figures = {f"p_at_{k}": fmean(any(own[:k]) for own in ranks) for k in (1, 2, 5) if ranks}
     return {"trait_articles": len(ranks), **figures}
 
 
 def _sample_scores(extractions: Sequence[Extraction], catalog: Catalog) -> dict[str, float]:
     pairs = [
-        (frozenset((own.stage, own.ancestry) for own in each.samples), committees.curated(each.pmid, catalog))
-        for each in extractions
+        (
+            frozenset((own.stage, own.ancestry) for own in extraction.samples),
+            committees.curated(extraction.pmid, catalog),
+        )
+        for extraction in extractions
     ]
     diverse = [pair for pair in pairs if any(ancestry != "European" for _, ancestry in pair[1])]
     figures = {"sample_articles": len(pairs), **_micro("micro", pairs), **_macro(pairs)}
@@ -89,11 +97,16 @@ def _sample_scores(extractions: Sequence[Extraction], catalog: Catalog) -> dict[
 
 
 def _size_scores(extractions: Sequence[Extraction], catalog: Catalog) -> dict[str, float]:
-    """Over the curated samples that have a size. Where there are several studies, any one's size is right."""
+    """Scores the curated samples that have a size.
+
+    Where there are several studies, any one's size is right.
+    """
     gaps = []
-    for each in extractions:
-        given = {(own.stage, own.ancestry): own.individuals.value for own in each.samples if own.individuals}
-        for sample, right in sizes.curated(each.pmid, catalog).items():
+    for extraction in extractions:
+        given = {
+            (own.stage, own.ancestry): own.individuals.value for own in extraction.samples if own.individuals
+        }
+        for sample, right in sizes.curated(extraction.pmid, catalog).items():
             gaps.append(min(abs(given[sample] / size - 1) for size in right) if sample in given else None)
     known = [gap for gap in gaps if gap is not None]
     if not known:
@@ -107,21 +120,25 @@ def _size_scores(extractions: Sequence[Extraction], catalog: Catalog) -> dict[st
 
 
 def _country_scores(extractions: Sequence[Extraction], catalog: Catalog) -> dict[str, float]:
-    """Over the curated samples that have a country."""
+    """Scores the curated samples that have a country."""
     pairs = []
-    for each in extractions:
-        given = {(own.stage, own.ancestry): own.countries for own in each.samples}
-        for sample, right in countries.curated(each.pmid, catalog).items():
+    for extraction in extractions:
+        given = {(own.stage, own.ancestry): own.countries for own in extraction.samples}
+        for sample, right in countries.curated(extraction.pmid, catalog).items():
             pairs.append((frozenset(country.value for country in given.get(sample, ())), frozenset(right)))
     return _micro("country", pairs) if any(given for given, _ in pairs) else {}
 
 
 def _study_scores(extractions: Sequence[Extraction], catalog: Catalog) -> dict[str, float]:
     flagged = frozenset(
-        each.pmid for each in extractions if each.several_studies and each.several_studies.value
+        extraction.pmid
+        for extraction in extractions
+        if extraction.several_studies and extraction.several_studies.value
     )
-    right = frozenset(each.pmid for each in extractions if len(catalog.studies_of(each.pmid)) > 1)
-    judged = any(each.several_studies for each in extractions)
+    right = frozenset(
+        extraction.pmid for extraction in extractions if len(catalog.studies_of(extraction.pmid)) > 1
+    )
+    judged = any(extraction.several_studies for extraction in extractions)
     return _micro("several_studies", [(flagged, right)]) if judged and right else {}
 
 
@@ -132,7 +149,7 @@ def _micro(name: str, pairs: _Sets) -> dict[str, float]:
 
 
 def _macro(pairs: _Sets) -> dict[str, float]:
-    """F1 of the mean precision and the mean recall over articles, as in the paper."""
+    """Returns F1 of the mean precision and the mean recall over articles, as in the paper."""
     shares = [[len(given & right) / max(1, len(side)) for side in (given, right)] for given, right in pairs]
     return _named("macro", *map(fmean, zip(*shares, strict=True))) if pairs else {}
 

@@ -1,4 +1,4 @@
-"""The committees' work laid open: every passage's votes, probability and cost, and each voter's errors."""
+"""Shows the committees' work: every passage's votes, probability and cost, and each voter's errors."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -41,21 +41,23 @@ def label(
         passages = (
             LabelledPassage(pmids[mention.sentence], value, mention.passage(), tuple(own), *rest)
             for (mention, value), own, *rest in zip(
-                (named(each) for each, _ in examples.pairs), *(each.tolist() for each in columns), strict=True
+                (named(candidate) for candidate, _ in examples.pairs),
+                *(column.tolist() for column in columns),
+                strict=True,
             )
         )
         rates = committee.rates(votes, probability)
         figures = (rates.coverage, rates.error, rates.false_yes, rates.false_no)
-        voters = map(Voter, examples.task.voters, *(each.tolist() for each in figures))
+        voters = map(Voter, examples.task.voters, *(column.tolist() for column in figures))
         return CommitteeLabels(name, tuple(voters), tuple(passages))
 
     def of_group(group: PopulationMention) -> tuple[Mention, str]:
         return group.mention, group.population.ancestry
 
     traits = Finder(dictionary).examples(texts, catalog)
-    found = [labels("trait", traits, lambda mention: (mention, dictionary.by_key[mention.words].name))]
+    committees = [labels("trait", traits, lambda mention: (mention, dictionary.by_key[mention.words].name))]
     progress(2, _STEPS)
     samples = Committees.of(texts, catalog)
-    found += [labels("ancestry", samples.ancestry, of_group), labels("stage", samples.stage, of_group)]
+    committees += [labels("ancestry", samples.ancestry, of_group), labels("stage", samples.stage, of_group)]
     progress(3, _STEPS)
-    return [each for each in found if each.passages]
+    return [result for result in committees if result.passages]

@@ -20,16 +20,16 @@ _STEPS = 3
 
 
 def curated_texts(articles: Sequence[Article], catalog: Catalog) -> list[TokenizedArticle]:
-    """In the order of their ids, so that the order of the files changes nothing."""
-    texts = (TokenizedArticle(each) for each in articles if catalog.studies_of(each.pmid))
-    found = sorted((text for text in texts if text.sentences), key=lambda text: text.pmid)
-    if len(found) < FEWEST_ARTICLES:
+    """Tokenizes the articles that have rows, in order of id, so that the files' order changes nothing."""
+    texts = (TokenizedArticle(article) for article in articles if catalog.studies_of(article.pmid))
+    usable = sorted((text for text in texts if text.sentences), key=lambda text: text.pmid)
+    if len(usable) < FEWEST_ARTICLES:
         raise FailedPrecondition(
             f"Learning needs {FEWEST_ARTICLES} articles with a row in the studies table, and has "
-            f"{len(found)}. Add articles, or check that their PubMed ids are those of the table.",
+            f"{len(usable)}. Add articles, or check that their PubMed ids are those of the table.",
             reason="TOO_FEW_ARTICLES",
         )
-    return found
+    return usable
 
 
 def train(

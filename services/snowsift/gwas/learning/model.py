@@ -1,4 +1,7 @@
-"""A trained GWAS extractor and its file. The format lasts for good; docs/model-file.md describes it."""
+"""This module holds a trained GWAS extractor and its file, whose format lasts for good and is in the docs.
+
+The file holds the names of the fields of every dataclass within the model, so none of those may be renamed.
+"""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -23,15 +26,15 @@ _TRIAL = Article("", (Block(Section.TITLE, BlockKind.PARAGRAPH, "", "Height in 9
 
 @dataclass(frozen=True, eq=False)
 class ArticleModel:
-    """It holds no PubMed id, so it cannot look an article up."""
+    """An ArticleModel extracts from an article's text. It holds no PubMed id, so it cannot look one up."""
 
     recipe: str
     traits: RankedTraits | VotedTraits
     samples: RankedSamples | VotedSamples | EveryAncestry | None
-    """None when no samples were curated."""
+    """This is None when no samples were curated."""
     studies: Studies | None
     terms: dict[str, Term] = field(default_factory=dict)
-    """See `names.other_terms`."""
+    """These are the terms that the dictionary lacks: see `names.other_terms`."""
 
     def extract(self, article: Article) -> Extraction:
         text = TokenizedArticle(article)

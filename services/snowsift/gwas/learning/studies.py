@@ -1,4 +1,4 @@
-"""Whether an article holds several studies, which the Catalog then lists apart."""
+"""Judges whether an article holds several studies, which the Catalog then lists apart."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -47,7 +47,7 @@ def _row(text: TokenizedArticle) -> Row:
         "signs in title": len(_signs(first)),
         "and in title": first.words.count("and") + first.text.count(","),
         "and in summary": in_summary["and"] / in_summary.total(),
-        "brackets in summary": sum(each.text.count("(") for each in text.summary),
+        "brackets in summary": sum(sentence.text.count("(") for sentence in text.summary),
         "cases": everywhere["cases"] / len(text.sentences),
         "sentences": len(text.sentences),
     }

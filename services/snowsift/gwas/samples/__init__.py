@@ -1,1 +1,1 @@
-"""Task 2: the stage, ancestry, size and countries of an article's samples."""
+"""These modules extract the stage, ancestry, size and countries of samples (the paper's task 2)."""

@@ -1,4 +1,4 @@
-"""The paper's two committees: is a mention of an ancestry about a sample, and of which stage?"""
+"""The paper's two committees vote on whether an ancestry's mention is of a sample, and of which stage."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,7 @@ from snowsift.learning.weak.sparse_linear import CandidateFeatures, with_pairs
 from snowsift.text.words import terms
 
 Curated = frozenset[tuple[str, str]]
-"""A publication's stages, each with an ancestry."""
+"""A publication's curated samples are pairs of a stage and an ancestry."""
 
 SAMPLE_WORDS = word_set(
     "stage phase cohort cohorts sample subjects participants individuals patients cases controls volunteers "
@@ -32,12 +32,15 @@ def curated(pmid: str, catalog: Catalog) -> Curated:
 
 
 def is_complete(samples: Curated) -> bool:
-    """Where an ancestry was not reported, a mention that matches no row may still be right."""
+    """Tells whether every sample has a stage and an ancestry.
+
+    Where one was not reported, a mention that matches no row may still be right.
+    """
     return bool(samples) and all(stage and ancestry not in (NOT_REPORTED, "") for stage, ancestry in samples)
 
 
 def check_usable(pmids: Iterable[str], catalog: Catalog) -> None:
-    """Or the wrong ancestry table would give a model that finds no sample, without a word."""
+    """Refuses an ancestry table that fits no article. It would silently give a model that finds no sample."""
     if catalog.samples and not any(is_complete(curated(pmid, catalog)) for pmid in pmids):
         raise FailedPrecondition(
             "None of the articles has curated samples that each have a stage and an ancestry. Check the "

@@ -1,4 +1,4 @@
-"""The countries in which a sample was recruited."""
+"""This module describes the column of the countries in which a sample was recruited."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -19,20 +19,20 @@ _RECRUITING = word_set(
 
 
 def curated(pmid: str, catalog: Catalog) -> dict[Key, set[str]]:
-    found = defaultdict(set)
+    by_sample = defaultdict(set)
     for row in catalog.samples_of(pmid):
         for ancestry in row.ancestries:
-            found[row.stage, ancestry].update(set(row.countries) - {NOT_REPORTED})
-    return {sample: own for sample, own in found.items() if own}
+            by_sample[row.stage, ancestry].update(set(row.countries) - {NOT_REPORTED})
+    return {sample: own for sample, own in by_sample.items() if own}
 
 
 def _named(cues: Cues) -> dict[str, list[PopulationMention]]:
-    """Those mentions first that are likeliest to be about a sample."""
-    found = defaultdict(list)
+    """Returns each country's mentions, those first that are likeliest to be about a sample."""
+    by_country = defaultdict(list)
     for group in sorted(cues.groups, key=lambda group: SAMPLE_WORDS.isdisjoint(group.mention.sentence.words)):
         if group.population.country:
-            found[group.population.country].append(group)
-    return dict(found)
+            by_country[group.population.country].append(group)
+    return dict(by_country)
 
 
 def _rows(
@@ -48,10 +48,10 @@ def _rows(
             counts["supplier"] += not _SUPPLIERS.isdisjoint(around)
             counts["recruiting"] += not _RECRUITING.isdisjoint(sentence.words)
             counts["sample words"] += not SAMPLE_WORDS.isdisjoint(around)
-            counts["counted"] += any(each.noun for each in cues.counts_in[sentence])
+            counts["counted"] += any(item.noun for item in cues.counts_in[sentence])
             counts["with ancestry"] += any(
-                each.population.ancestry == ancestry and not each.population.country
-                for each in cues.groups_in[sentence]
+                item.population.ancestry == ancestry and not item.population.country
+                for item in cues.groups_in[sentence]
             )
             if cue := cues.stage_near(mention) or cues.stage_carried[sentence]:
                 counts["own stage" if cue == wanted else "other stage"] += 1

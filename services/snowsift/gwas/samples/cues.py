@@ -1,4 +1,4 @@
-"""What an article's sentences say of stages and head counts."""
+"""Finds what an article's sentences say of stages and head counts."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +23,7 @@ _STAGE_PHRASES = {
     "follow up, followed up, stage 2, stage 3, phase 2, phase 3, second stage, third stage, second phase, "
     "stage two, independent, confirmation, confirmatory, confirm, de novo, in silico, additional",
 }
-_STAGE_OF = {words_of(each): stage for stage, listed in _STAGE_PHRASES.items() for each in listed.split(", ")}
+_STAGE_OF = {words_of(cue): stage for stage, listed in _STAGE_PHRASES.items() for cue in listed.split(", ")}
 _STAGES = Phrases(_STAGE_OF)
 PEOPLE = word_set(
     "cases controls individuals subjects participants patients samples people persons men women males "
@@ -39,27 +39,27 @@ _FEWEST_PEOPLE, _MOST_PEOPLE = 20, 5_000_000
 
 @dataclass(frozen=True, slots=True)
 class Count:
-    """A number that may be of people."""
+    """A Count is a number that may be of people."""
 
     mention: Mention
     value: int
     noun: str
-    """The word for people that follows it, or `n` after "n =", or nothing."""
+    """The noun is the word for people that follows the number, or `n` after "n =", or empty."""
 
 
 class Cues:
     def __init__(self, text: TokenizedArticle) -> None:
         self.text, self.groups = text, populations.groups(text)
         self.groups_in: dict[TokenizedSentence, list[PopulationMention]] = {
-            each: [] for each in text.sentences
+            sentence: [] for sentence in text.sentences
         }
         for group in self.groups:
             self.groups_in[group.mention.sentence].append(group)
-        self.stages_in = {each: _stages(each) for each in text.sentences}
-        self.counts_in = {each: _counts(each) for each in text.sentences}
+        self.stages_in = {sentence: _stages(sentence) for sentence in text.sentences}
+        self.counts_in = {sentence: _counts(sentence) for sentence in text.sentences}
 
     def stage_before(self, mention: Mention) -> int:
-        """By the sentence's last cue before the mention, or 0."""
+        """Returns the stage of the sentence's last cue before the mention, or 0."""
         earlier = [stage for at, stage in self.stages_in[mention.sentence] if at < mention.start]
         return earlier[-1] if earlier else 0
 
@@ -69,7 +69,7 @@ class Cues:
 
     @cached_property
     def stage_carried(self) -> dict[TokenizedSentence, int]:
-        """By the last cue in the block's earlier sentences, or else in its heading."""
+        """Returns the stage of the last cue in each block's earlier sentences, or else in its heading."""
         carried, block, stage = {}, None, 0
         for sentence in self.text.sentences:
             if sentence.block is not block:
@@ -81,12 +81,12 @@ class Cues:
 
 def heading_stage(sentence: TokenizedSentence) -> int:
     heading = words_of(sentence.block.heading[:200])
-    found = {stage for _, stage in _stages(TokenizedSentence(sentence.block, "", heading, heading, 0, 0))}
-    return sum(found)
+    stages = {stage for _, stage in _stages(TokenizedSentence(sentence.block, "", heading, heading, 0, 0))}
+    return sum(stages)
 
 
 def _stages(sentence: TokenizedSentence) -> list[tuple[int, int]]:
-    return [(each.start, _STAGE_OF[each.words]) for each in longest(_STAGES.every(sentence))]
+    return [(mention.start, _STAGE_OF[mention.words]) for mention in longest(_STAGES.every(sentence))]
 
 
 def _counts(sentence: TokenizedSentence) -> list[Count]:

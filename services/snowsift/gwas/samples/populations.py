@@ -13,7 +13,7 @@ _ALSO_IN_LOWER_CASE = word_set("white black caucasian hispanic non other admixed
 @dataclass(frozen=True)
 class Population:
     ancestry: str
-    """Empty for a country of many ancestries."""
+    """The ancestry is empty for a country of many ancestries."""
     country: str
     is_place: bool
     is_acronym: bool
@@ -21,17 +21,15 @@ class Population:
 
 @dataclass(frozen=True, slots=True)
 class PopulationMention:
-    """A mention of a population."""
-
     mention: Mention
     population: Population
     namesakes: int
-    """How many mentions of its ancestry the article has."""
+    """The article has this many mentions of the same ancestry."""
 
 
 @cache
 def dictionary() -> dict[Words, Population]:
-    found, ancestry = {}, ""
+    populations, ancestry = {}, ""
     for line in files(__package__).joinpath("populations.txt").read_text("utf-8").splitlines():
         if line.startswith("["):
             ancestry = line[1:-1]
@@ -39,8 +37,8 @@ def dictionary() -> dict[Words, Population]:
             country, places, people = map(str.strip, line.split("|"))
             for names, is_place in ((places, True), (people, False)):
                 for name in filter(None, names.split(", ")):
-                    found[words_of(name)] = Population(ancestry, country, is_place, name.isupper())
-    return found
+                    populations[words_of(name)] = Population(ancestry, country, is_place, name.isupper())
+    return populations
 
 
 @cache
@@ -49,21 +47,21 @@ def _phrases() -> Phrases:
 
 
 def groups(text: TokenizedArticle) -> list[PopulationMention]:
-    found = [
+    mentions = [
         (mention, dictionary()[mention.words])
         for sentence in text.sentences
         for mention in longest(filter(_is_name, _phrases().every(sentence)))
     ]
-    counts = Counter(population.ancestry for _, population in found)
+    counts = Counter(population.ancestry for _, population in mentions)
     return [
         PopulationMention(mention, own, counts[own.ancestry])
-        for mention, own in found
+        for mention, own in mentions
         if own.ancestry or own.country
     ]
 
 
 def _is_name(mention: Mention) -> bool:
-    """Capitals tell the US from "us", and Polish from "polish"."""
+    """Tells whether a mention is a name. Capitals tell the US from "us", and Polish from "polish"."""
     first = mention.tokens[0]
     if dictionary()[mention.words].is_acronym:
         return first.isupper()

@@ -1,4 +1,4 @@
-"""The `default` sample extractor: boosted trees judge each ancestry in each stage, over the whole article."""
+"""In the `default` sample extractor, boosted trees judge each ancestry in each stage from the whole text."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ import numpy as np
 from snowsift.gwas.catalog import STAGES, Catalog
 from snowsift.gwas.results import Passage, Sample
 from snowsift.gwas.samples import committees, countries, features, sizes
+from snowsift.gwas.samples.classifiers import MentionScores, SampleClassifiers
 from snowsift.gwas.samples.cues import Cues
 from snowsift.gwas.samples.features import Key
-from snowsift.gwas.samples.reading import MentionScores, Readers
 from snowsift.gwas.samples.values import ValueRanker
 from snowsift.gwas.text import TokenizedArticle, passages
 from snowsift.learning.weak.trees import Trees
@@ -20,7 +20,7 @@ LEAST_CONFIDENCE = 0.42
 
 @dataclass(frozen=True, eq=False)
 class RankedSamples:
-    readers: Readers
+    readers: SampleClassifiers
     trees: Trees
     sizes: ValueRanker
     countries: ValueRanker
@@ -29,12 +29,12 @@ class RankedSamples:
     def train(cls, texts: Sequence[TokenizedArticle], catalog: Catalog) -> "RankedSamples":
         articles = list(map(Cues, texts))
         samples = [committees.curated(text.pmid, catalog) for text in texts]
-        readers, readings = Readers.train(articles, samples)
+        readers, held_out_scores = SampleClassifiers.train(articles, samples)
         examples = [
             (row, sample in own)
-            for reading, own in zip(readings, samples, strict=True)
+            for scores, own in zip(held_out_scores, samples, strict=True)
             if committees.is_complete(own)
-            for sample, row in features.rows(reading).items()
+            for sample, row in features.rows(scores).items()
         ]
         rows, truth = zip(*examples, strict=True)
         trees = Trees.fit(rows, truth, count=300)
@@ -42,17 +42,17 @@ class RankedSamples:
         return cls(readers, trees, size_ranker, ValueRanker.train(countries.COLUMN, articles, catalog))
 
     def extract(self, text: TokenizedArticle) -> tuple[Sample, ...]:
-        reading = self.readers.read(Cues(text))
-        rows = features.rows(reading)
-        odds = dict(zip(rows, self.trees.probabilities(list(rows.values())).tolist(), strict=True))
-        samples = chosen(odds)
-        size_of = self.sizes.extract(sizes.COLUMN, reading.cues, samples)
-        countries_of = self.countries.extract(countries.COLUMN, reading.cues, samples)
+        scores = self.readers.read(Cues(text))
+        rows = features.rows(scores)
+        probabilities = dict(zip(rows, self.trees.probabilities(list(rows.values())).tolist(), strict=True))
+        samples = chosen(probabilities)
+        size_of = self.sizes.extract(sizes.COLUMN, scores.cues, samples)
+        countries_of = self.countries.extract(countries.COLUMN, scores.cues, samples)
         return tuple(
             Sample(
                 *sample,
-                odds[sample],
-                _evidence(reading, sample),
+                probabilities[sample],
+                _evidence(scores, sample),
                 next(iter(size_of[sample]), None),
                 countries_of[sample],
             )
@@ -60,14 +60,19 @@ class RankedSamples:
         )
 
 
-def chosen(odds: Mapping[Key, float]) -> list[Key]:
-    """Every study has an initial sample, so the likeliest is always given."""
-    first = max((sample for sample in odds if sample[0] == "initial"), key=odds.__getitem__)
-    kept = (sample for sample in odds if odds[sample] >= LEAST_CONFIDENCE or sample == first)
-    return sorted(kept, key=lambda sample: (sample[0], -odds[sample]))
+def chosen(probabilities: Mapping[Key, float]) -> list[Key]:
+    """Returns the samples to report.
+
+    Every study has an initial sample, so the likeliest is always among them.
+    """
+    first = max((sample for sample in probabilities if sample[0] == "initial"), key=probabilities.__getitem__)
+    kept = (
+        sample for sample in probabilities if probabilities[sample] >= LEAST_CONFIDENCE or sample == first
+    )
+    return sorted(kept, key=lambda sample: (sample[0], -probabilities[sample]))
 
 
-def _evidence(reading: MentionScores, sample: Key) -> tuple[Passage, ...]:
-    order = np.argsort(-reading.by_group[:, STAGES.index(sample[0])], kind="stable")
-    groups = (reading.cues.groups[at] for at in order)
+def _evidence(scores: MentionScores, sample: Key) -> tuple[Passage, ...]:
+    order = np.argsort(-scores.by_group[:, STAGES.index(sample[0])], kind="stable")
+    groups = (scores.cues.groups[at] for at in order)
     return passages(group.mention for group in groups if group.population.ancestry == sample[1])

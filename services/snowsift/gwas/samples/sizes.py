@@ -1,4 +1,4 @@
-"""The number of individuals in a sample: a number in the text, or the sum of some that stand together."""
+"""This module describes the column of a sample's size: a number in the text, or a sum of neighbours."""
 
 import math
 from collections import Counter, defaultdict
@@ -23,26 +23,29 @@ _Parts = Sequence[Count]
 
 
 def curated(pmid: str, catalog: Catalog) -> dict[Key, set[int]]:
-    """Each sample's size in each of the publication's studies. A row of several ancestries gives none."""
+    """Returns each sample's size in each of the publication's studies.
+
+    A row of several ancestries gives none.
+    """
     totals = Counter[tuple[Key, str]]()
     for row in catalog.samples_of(pmid):
         if row.individuals and len(row.ancestries) == 1:
             totals[(row.stage, row.ancestries[0]), row.accession] += row.individuals
-    found = defaultdict(set)
+    by_sample = defaultdict(set)
     for (sample, _), total in totals.items():
-        found[sample].add(total)
-    return dict(found)
+        by_sample[sample].add(total)
+    return dict(by_sample)
 
 
 def totals(cues: Cues) -> dict[int, list[_Parts]]:
-    """Every total that the text offers, with each place that offers it."""
-    found = defaultdict(list)
+    """Returns every total that the text offers, with each place that offers it."""
+    places = defaultdict(list)
     for sentence, counts in cues.counts_in.items():
         if sentence.zone != "table":
-            counts = [each for each in counts if each.noun]
+            counts = [count for count in counts if count.noun]
         for parts in _runs(counts[:3] if sentence.zone == "table" else counts):
-            found[sum(each.value * (3 if each.noun == "trio" else 1) for each in parts)].append(parts)
-    return dict(found)
+            places[sum(count.value * (3 if count.noun == "trio" else 1) for count in parts)].append(parts)
+    return dict(places)
 
 
 def _runs(counts: _Parts) -> Iterator[_Parts]:
@@ -103,12 +106,12 @@ def _rows(cues: Cues, offered: dict[int, list[_Parts]], sample: Key, samples: Se
 
 def _marks(cues: Cues, parts: _Parts, sample: Key) -> Iterator[str]:
     first, last, sentence = parts[0].mention, parts[-1].mention, parts[0].mention.sentence
-    nouns, wanted = [each.noun for each in parts], REPLICATION if sample[0] == "replication" else INITIAL
+    nouns, wanted = [count.noun for count in parts], REPLICATION if sample[0] == "replication" else INITIAL
     yield f"in {sentence.zone}"
     yield f"{len(parts)} parts"
     if sentence in cues.text.summary:
         yield "in summary"
-    if len(parts) == sum(bool(each.noun) for each in cues.counts_in[sentence]):
+    if len(parts) == sum(bool(count.noun) for count in cues.counts_in[sentence]):
         yield "whole sentence"
     if 2 * nouns.count("control") == len(nouns):
         yield "cases and controls" if nouns[-1] == "control" else "controls and cases"
@@ -122,7 +125,7 @@ def _marks(cues: Cues, parts: _Parts, sample: Key) -> Iterator[str]:
             if nouns[0]
             else "bare"
         )
-        if any(each.noun == "control" for each in cues.counts_in[sentence]):
+        if any(count.noun == "control" for count in cues.counts_in[sentence]):
             yield "beside controls"
     stages = {
         "before": cues.stage_before(first),

@@ -1,4 +1,4 @@
-"""The paper's sample extractor: one SVM keeps the mentions of samples, and another gives each its stage."""
+"""In the paper's sample extractor, one SVM keeps the mentions of samples, and another finds their stage."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -37,7 +37,7 @@ class VotedSamples:
 
 @dataclass(frozen=True)
 class EveryAncestry:
-    """The paper's baseline: each one that is mentioned, in both stages."""
+    """The paper's baseline reports every ancestry that is mentioned, in both stages."""
 
     baseline: str
     """Without a field of its own, any stored extractor would load as this one."""
@@ -46,12 +46,12 @@ class EveryAncestry:
         return _gathered((0.5, stage, group) for group in committees.candidates(text) for stage in STAGES)
 
 
-def _gathered(found: Iterable[tuple[float, str, PopulationMention]]) -> tuple[Sample, ...]:
+def _gathered(mentions: Iterable[tuple[float, str, PopulationMention]]) -> tuple[Sample, ...]:
     by_sample: dict[tuple[str, str], list[tuple[float, PopulationMention]]] = defaultdict(list)
-    for confidence, stage, group in sorted(found, key=lambda each: -each[0]):
+    for confidence, stage, group in sorted(mentions, key=lambda item: -item[0]):
         by_sample[stage, group.population.ancestry].append((confidence, group))
     return tuple(_sample(*key, own) for key, own in sorted(by_sample.items()))
 
 
-def _sample(stage: str, ancestry: str, found: Sequence[tuple[float, PopulationMention]]) -> Sample:
-    return Sample(stage, ancestry, found[0][0], passages(group.mention for _, group in found))
+def _sample(stage: str, ancestry: str, mentions: Sequence[tuple[float, PopulationMention]]) -> Sample:
+    return Sample(stage, ancestry, mentions[0][0], passages(group.mention for _, group in mentions))

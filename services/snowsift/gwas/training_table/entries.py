@@ -1,4 +1,4 @@
-"""A corpus's training table: articles with the traits and samples that a curator accepted or corrected."""
+"""An entry is an article with the traits and samples that a curator accepted or corrected."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -129,7 +129,7 @@ def listed(runtime: Runtime, corpus: str, after: str, limit: int) -> list[pb.Gwa
 
 
 def exported(runtime: Runtime, corpus: str) -> Iterator[pb.ExportGwasEntriesResponse]:
-    """An entry to a message, since its rows repeat its title and its samples."""
+    """Yields a message for each entry, since an entry's rows repeat its title and its samples."""
     yield pb.ExportGwasEntriesResponse(tables=entry_rows.tables([]))
     after = ""
     while some := listed(runtime, corpus, after, _AT_ONCE):
@@ -154,10 +154,10 @@ def with_articles(runtime: Runtime, corpus: str) -> Iterator[tuple[pb.GwasEntry,
         after = rows[-1].pmid
 
 
-def _chosen(found: Iterable[tuple[pb.GwasArticle, Article | None]], pmid: str) -> tuple[str, Article]:
-    """The article with the id, or else the file's only one."""
+def _chosen(articles: Iterable[tuple[pb.GwasArticle, Article | None]], pmid: str) -> tuple[str, Article]:
+    """Returns the article with the id, or else the file's only one."""
     first, number = None, 0
-    for report, article in found:
+    for report, article in articles:
         if article and pmid and article.pmid == pmid:
             return report.file, article
         first, number = first or (report, article), number + 1
@@ -174,7 +174,10 @@ def _chosen(found: Iterable[tuple[pb.GwasArticle, Article | None]], pmid: str) -
 
 @contextmanager
 def _writing(runtime: Runtime, name: str, request_id: str) -> Iterator[tuple[Session, bool]]:
-    """A transaction, and whether the request is a repeat. A new entry has no row to lock."""
+    """Yields a transaction, and whether the request is a repeat.
+
+    It locks the table, since a new entry has no row to lock.
+    """
     corpus, _ = names.split_gwas_entry(name)
     with runtime.database.exclusive(f"gwas entries of {corpus}"), runtime.database.write() as session:
         yield session, requests.is_repeat(session, name, request_id, calls.current().user, time.time())

@@ -1,4 +1,4 @@
-"""An entry of the training table as curated rows: what it may hold, and how it is learned and exported."""
+"""Checks an entry's traits and samples, and turns them into curated rows to learn from and to export."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -39,29 +39,34 @@ def checked_samples(given: Sequence[GwasEntry.Sample]) -> list[GwasEntry.Sample]
 
 
 def added(catalog: Catalog, entries: Sequence[GwasEntry]) -> Catalog:
-    """The catalog with the entries' rows in place of any on their articles."""
+    """Returns the catalog with the entries' rows in place of any on their articles."""
     taken = {entry.pmid for entry in entries}
     studies = [study for study in catalog.studies if study.pmid not in taken]
     samples = [sample for sample in catalog.samples if sample.pmid not in taken]
     for entry in entries:
         for name in dict.fromkeys(trait.name for trait in entry.traits):
-            own = (each for each in entry.traits if each.name == name)
-            terms = (term for each in own for term in cells.terms(each.uri, each.term, {}))
+            own = (item for item in entry.traits if item.name == name)
+            terms = (term for item in own for term in cells.terms(item.uri, item.term, {}))
             studies.append(Study(entry.pmid, name, tuple(dict.fromkeys(terms)), entry.title))
         samples += [
             CuratedSample(
-                entry.pmid, each.stage, (each.ancestry,), each.individual_count or None, tuple(each.countries)
+                entry.pmid, item.stage, (item.ancestry,), item.individual_count or None, tuple(item.countries)
             )
-            for each in entry.samples
+            for item in entry.samples
         ]
     return replace(catalog, studies=tuple(studies), samples=tuple(samples))
 
 
 def tables(entries: Sequence[GwasEntry]) -> list[CatalogTable]:
-    """In the columns of extracted rows, so that the two can be joined. A curator's confidence is 1."""
-    found = list(map(_extraction, entries))
-    studies = catalog_tables([replace(each, traits=(trait,)) for each in found for trait in each.traits])
-    return messages.tables(catalog_tables(found) | {"studies": studies["studies"]})
+    """Returns the entries in the columns of extracted rows, so the two can be joined.
+
+    A curator's confidence is 1.
+    """
+    extractions = list(map(_extraction, entries))
+    studies = catalog_tables(
+        [replace(extraction, traits=(trait,)) for extraction in extractions for trait in extraction.traits]
+    )
+    return messages.tables(catalog_tables(extractions) | {"studies": studies["studies"]})
 
 
 def _checked_sample(sample: GwasEntry.Sample, path: str) -> GwasEntry.Sample:
@@ -84,7 +89,7 @@ def _checked_sample(sample: GwasEntry.Sample, path: str) -> GwasEntry.Sample:
 
 
 def _text(value: str, field: str, limit: int = MAX_TEXT) -> str:
-    """As it would be read back from a table."""
+    """Returns the value as it would be read back from a table."""
     text = cells.text(checked_text(value, field, limit))
     return "" if cells.is_missing(text) else text
 
@@ -92,14 +97,14 @@ def _text(value: str, field: str, limit: int = MAX_TEXT) -> str:
 def _extraction(entry: GwasEntry) -> Extraction:
     samples = (
         Sample(
-            each.stage,
-            each.ancestry,
+            item.stage,
+            item.ancestry,
             1,
             (),
-            Value(each.individual_count, 1, ()) if each.individual_count else None,
-            tuple(Value(country, 1, ()) for country in each.countries),
+            Value(item.individual_count, 1, ()) if item.individual_count else None,
+            tuple(Value(country, 1, ()) for country in item.countries),
         )
-        for each in entry.samples
+        for item in entry.samples
     )
-    traits = (Trait(each.name, 1, (), each.term, each.uri) for each in entry.traits)
+    traits = (Trait(item.name, 1, (), item.term, item.uri) for item in entry.traits)
     return Extraction(entry.pmid, entry.title, tuple(traits), tuple(samples))

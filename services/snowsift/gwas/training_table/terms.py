@@ -16,7 +16,7 @@ Trait = GwasEntry.Trait
 
 
 class TermFinder:
-    """Looks a name up in the latest versions of a corpus's newest models, and then in its training table."""
+    """A TermFinder looks a name up in a corpus's newest models, and then in its training table."""
 
     def __init__(self, runtime: Runtime, models: ModelCache) -> None:
         self._runtime, self._models = runtime, models
@@ -24,26 +24,26 @@ class TermFinder:
     def find(self, corpus: str, name: str, previous: Sequence[Trait] = ()) -> Trait:
         """Returns the trait with its term, or with none. `previous` has the traits that it may correct."""
         words = key(name)
-        mapped = [each for each in previous if each.uri and key(each.name)]
-        found = (
-            next((each for each in mapped if key(each.name) == words), None)
+        mapped = [trait for trait in previous if trait.uri and key(trait.name)]
+        match = (
+            next((trait for trait in mapped if key(trait.name) == words), None)
             or next(self._known(corpus, name), None)
             # "Childhood asthma" is still asthma, while "Gout" is not.
-            or next((each for each in mapped if set(key(each.name)) <= set(words)), Trait())
+            or next((trait for trait in mapped if set(key(trait.name)) <= set(words)), Trait())
         )
-        return Trait(name=name, term=found.term, uri=found.uri)
+        return Trait(name=name, term=match.term, uri=match.uri)
 
     def completed(self, corpus: str, traits: Sequence[Trait], stored: Sequence[Trait] = ()) -> list[Trait]:
         """Gives a term to each new name that has none, or that still has that of a name it replaces."""
-        kept, given = {each.name for each in stored}, {each.name for each in traits}
-        replaced = [each for each in stored if each.name not in given]
+        kept, given = {other.name for other in stored}, {other.name for other in traits}
+        replaced = [other for other in stored if other.name not in given]
 
         def complete(trait: Trait) -> Trait:
-            carried = [each for each in replaced if each.uri and each.uri == trait.uri]
+            carried = [other for other in replaced if other.uri and other.uri == trait.uri]
             if trait.name in kept or (trait.uri and not carried):
                 return trait
-            found = self.find(corpus, trait.name, carried or replaced)
-            return found if found.uri else trait
+            match = self.find(corpus, trait.name, carried or replaced)
+            return match if match.uri else trait
 
         return list(map(complete, traits))
 
@@ -65,5 +65,5 @@ class TermFinder:
             ).all()
         for row in rows:
             yield from (
-                each for each in GwasEntry.FromString(row).traits if each.uri and key(each.name) == words
+                trait for trait in GwasEntry.FromString(row).traits if trait.uri and key(trait.name) == words
             )

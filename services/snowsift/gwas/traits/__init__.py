@@ -1,1 +1,1 @@
-"""Task 1: the trait that an article studies."""
+"""These modules extract the trait that an article studies (the paper's task 1)."""

@@ -10,7 +10,14 @@ _DEFINITION = re.compile(r"[(\[]((?=[\w-]*[A-Z])[^\W_][\w-]{1,9})[)\];,]")
 
 
 def long_form(short: str, before: Words) -> Words:
-    """The fewest last words that hold the abbreviation's letters in order, the first at a word's start."""
+    """Returns the fewest last words that hold the abbreviation's letters in order.
+
+    The first letter must start a word.
+
+    Example:
+        >>> long_form("BMI", ("loci", "for", "body", "mass", "index"))
+        ('body', 'mass', 'index')
+    """
     letters = re.sub(r"[\W_]", "", short.removesuffix("s")).lower()
     for count in range(1, min(len(before), len(letters) + 5, 2 * len(letters)) + 1):
         text = " ".join(before[-count:]).lower()
@@ -21,21 +28,23 @@ def long_form(short: str, before: Words) -> Words:
 
 
 def defined(sentences: Sequence[TokenizedSentence]) -> dict[Words, Words]:
-    """The tokens of each long form, by those of its abbreviation. The first definition holds."""
-    found: dict[Words, Words] = {}
+    """Returns the tokens of each long form, by those of its abbreviation. The first definition holds."""
+    forms: dict[Words, Words] = {}
     for sentence in sentences:
         for match in _DEFINITION.finditer(sentence.text):
             before = tokens_of(sentence.text[max(0, match.start() - 200) : match.start()])
             if long := long_form(match[1], before):
-                found.setdefault(tokens_of(match[1].removesuffix("s")), long)
-    return found
+                forms.setdefault(tokens_of(match[1].removesuffix("s")), long)
+    return forms
 
 
 def spelt_out(sentences: Sequence[TokenizedSentence]) -> list[TokenizedSentence]:
     forms = defined(sentences)
     forms |= {(*short[:-1], short[-1] + "s"): long for short, long in forms.items()}
     first = {short[0] for short in forms}
-    return [each if first.isdisjoint(each.tokens) else _spelt(each, forms) for each in sentences]
+    return [
+        sentence if first.isdisjoint(sentence.tokens) else _spelt(sentence, forms) for sentence in sentences
+    ]
 
 
 def _spelt(sentence: TokenizedSentence, forms: dict[Words, Words]) -> TokenizedSentence:
@@ -44,7 +53,7 @@ def _spelt(sentence: TokenizedSentence, forms: dict[Words, Words]) -> TokenizedS
     at = 0
     while at < len(sentence.tokens):
         options = (sentence.tokens[at : at + size] for size in (3, 2, 1))
-        short = next((each for each in options if each in forms), sentence.tokens[at : at + 1])
+        short = next((option for option in options if option in forms), sentence.tokens[at : at + 1])
         long = forms.get(short, short)
         # Where it is defined, the long form stands there already.
         if short not in forms or list(map(folded, tokens[-len(long) :])) != list(map(folded, long)):

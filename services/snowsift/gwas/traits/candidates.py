@@ -1,4 +1,4 @@
-"""The names that may be an article's trait: from the dictionary, and from the title and the abstract."""
+"""Finds the names that may be an article's trait, in the dictionary and in the title and the abstract."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ class TraitLexicon:
 
     @cached_property
     def usual_names(self) -> dict[str, Words]:
-        """By concept."""
+        """Returns the name that is used most for each concept."""
         ranked = sorted(
             self.dictionary.by_key.items(), key=lambda pair: (pair[1].publications, pair[1].curated)
         )
@@ -34,12 +34,12 @@ class TraitLexicon:
 
     @cached_property
     def names_with(self) -> dict[str, list[Words]]:
-        """By word."""
-        found = defaultdict(list)
+        """Returns the names that hold each word."""
+        by_word = defaultdict(list)
         for own in self.dictionary.by_key:
             for word in dict.fromkeys(own):
-                found[word].append(own)
-        return {word: own for word, own in found.items() if word not in FILLERS}
+                by_word[word].append(own)
+        return {word: own for word, own in by_word.items() if word not in FILLERS}
 
 
 class Candidates:
@@ -49,16 +49,18 @@ class Candidates:
         self.summary = summary(self.sentences)
         self.title = title_of(self.sentences) or self.sentences[0]
         self.logits: dict[TokenizedSentence, Array] = {
-            each: knowledge.titles.word_logits(each) for each in self.summary
+            sentence: knowledge.titles.word_logits(sentence) for sentence in self.summary
         }
         self.title_words = set(self.title.words)
-        self.summary_words = {word for each in self.summary for word in each.words}
+        self.summary_words = {word for sentence in self.summary for word in sentence.words}
         self.leads = knowledge.titles.leads_of(self.title.words)
         self.mentions: dict[Words, list[Mention]] = defaultdict(list)
         self.by_concept: dict[str, list[Mention]] = defaultdict(list)
         spans = [
             *self._likely_spans([self.title], _FROM_TITLE),
-            *self._likely_spans([each for each in self.summary if each is not self.title], _FROM_ABSTRACT),
+            *self._likely_spans(
+                [sentence for sentence in self.summary if sentence is not self.title], _FROM_ABSTRACT
+            ),
         ]
         self.responses = {(*_RESPONSE, *drug.words): drug for drug in _drugs(self.title)}
         unknown = Phrases(own for own in [*spans, *self.responses] if own not in dictionary.by_key)
@@ -69,7 +71,7 @@ class Candidates:
         frequent = sorted(self.mentions, key=lambda own: -len(self.mentions[own]))
         led = sorted(self.leads, key=lambda concept: -self.leads[concept])[:_FROM_LEADS]
         names = [
-            *(own for own, found in self.mentions.items() if found[0].sentence in self.logits),
+            *(own for own, places in self.mentions.items() if places[0].sentence in self.logits),
             *[own for own in frequent if own in dictionary.by_key][:_FROM_BODY],
             *self.responses,
             *(knowledge.usual_names[concept] for concept in led),
@@ -78,7 +80,7 @@ class Candidates:
         self.names = list(dict.fromkeys(names))
 
     def gain(self, mention: Mention) -> float:
-        """The tagger's log odds for a span of the title or the abstract."""
+        """Returns the tagger's log odds for a span of the title or the abstract."""
         return float(self.logits[mention.sentence][mention.start : mention.end].sum())
 
     def _likely_spans(self, sentences: Sequence[TokenizedSentence], count: int) -> list[Words]:
@@ -93,13 +95,16 @@ class Candidates:
         return sorted(gains, key=lambda own: -gains[own])[:count]
 
     def _reworded(self) -> list[Words]:
-        """Names whose words are there in another order, as "smoking cessation" in "cessation of smoking"."""
+        """Returns names whose words stand in another order.
+
+        "Cessation of smoking" gives "smoking cessation".
+        """
         sharing = (own for word in self.title.words for own in self.knowledge.names_with.get(word, ()))
         present = self.summary_words | FILLERS
-        found = [
+        names = [
             own for own in dict.fromkeys(sharing) if own not in self.mentions and present.issuperset(own)
         ]
-        return sorted(found, key=lambda own: -len(self.title_words.intersection(own) - FILLERS))[:_REWORDED]
+        return sorted(names, key=lambda own: -len(self.title_words.intersection(own) - FILLERS))[:_REWORDED]
 
 
 def _drugs(title: TokenizedSentence) -> Iterator[Mention]:

@@ -1,4 +1,4 @@
-"""The paper's features and five voters for a mention of a trait."""
+"""This module holds the paper's features and five voters for a mention of a trait."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache

@@ -14,23 +14,25 @@ _MOST_MENTIONS = 40
 
 
 def train(articles: Sequence[Candidates], truth: Sequence[bool]) -> tuple[SparseClassifier, Array]:
-    """With the log odds of each name of each article, from classifiers that did not learn from it."""
-    documents = np.repeat(np.arange(len(articles)), [len(each.names) for each in articles])
-    descriptions = (description for each in articles for description in describe(each))
+    """Returns a classifier, and each name's log odds from classifiers that did not learn from its article."""
+    documents = np.repeat(np.arange(len(articles)), [len(article.names) for article in articles])
+    descriptions = (description for article in articles for description in describe(article))
     return sparse_linear.cross_fitted(
         descriptions, np.array(truth)[:, None], np.ones(len(truth)), documents, 1
     )
 
 
-def describe(found: Candidates) -> Iterator[CandidateFeatures]:
-    for name in found.names:
-        mentions = found.mentions.get(name, [])
-        early = [each for each in mentions if each.sentence in found.logits]
+def describe(candidates: Candidates) -> Iterator[CandidateFeatures]:
+    for name in candidates.names:
+        mentions = candidates.mentions.get(name, [])
+        early = [mention for mention in mentions if mention.sentence in candidates.logits]
         later = mentions[len(early) :]
         yield CandidateFeatures(
             {
-                "title": _around([each for each in early if each.sentence is found.title], 4),
-                "abstract": _around([each for each in early if each.sentence is not found.title], 4),
+                "title": _around([mention for mention in early if mention.sentence is candidates.title], 4),
+                "abstract": _around(
+                    [mention for mention in early if mention.sentence is not candidates.title], 4
+                ),
                 "body": _around(later[:: 1 + len(later) // _MOST_MENTIONS], 3),
                 "name": name,
                 "ending": name[-1:],

@@ -1,4 +1,4 @@
-"""The names that a curated trait goes by, and the dictionary of all of them."""
+"""This module holds the names that a curated trait goes by, and the dictionary of all of them."""
 
 import re
 from collections import Counter, defaultdict
@@ -18,7 +18,7 @@ FILLERS = word_set(
 
 
 def key_of(words: Words) -> Words:
-    """What two spellings of a name share. "Urate levels" and "urate measurement" are both "urate"."""
+    """Returns what two spellings of a name share. "Urate levels" and "urate measurement" are both "urate"."""
     while len(words) > 1 and words[-1] in _MEASURES:
         words = words[:-1]
     return words
@@ -30,7 +30,7 @@ def key(name: str) -> Words:
 
 
 def curated_names(study: Study) -> list[str]:
-    """The trait, and the trait without a closing remark in brackets."""
+    """Returns the trait, and the trait without a closing remark in brackets."""
     return list(dict.fromkeys([study.trait, re.sub(r"\s*\([^()]*\)$", "", study.trait)]))
 
 
@@ -46,11 +46,11 @@ def all_names(study: Study, catalog: Catalog) -> list[str]:
 
 @dataclass(frozen=True)
 class Target:
-    """The keys of what was curated from one publication."""
+    """A Target holds the keys of the names that were curated from one publication."""
 
     curated: frozenset[Words]
     synonyms: frozenset[Words]
-    """The curated ones too."""
+    """The synonyms include the curated names."""
 
     @classmethod
     def of(cls, pmid: str, catalog: Catalog) -> "Target":
@@ -66,15 +66,15 @@ class TraitName:
     uri: str
     label: str
     publications: int
-    """How many studied a trait of this name."""
+    """This many publications studied a trait of this name."""
     curated: int
-    """How many of them were curated under this very name."""
+    """This many of them were curated under this very name."""
     is_synonym: bool
-    """Of its term, and not merely a trait that was mapped to it."""
+    """This is true for a name of the term itself, and false for a trait that was only mapped to it."""
 
     @property
     def shown(self) -> str:
-        """A name that curators use, and not an ontology's synonym such as "Sclerosis, Multiple"."""
+        """Returns a name that curators use, and not an ontology's synonym such as "Sclerosis, Multiple"."""
         return self.name if self.curated else self.label or self.name
 
 
@@ -98,18 +98,23 @@ class Dictionary:
         for own in sorted(publications):
             named = [term for term in terms[own] if own in map(key, term_names(term, catalog))]
             term = max(named or terms[own], key=terms[own].__getitem__, default=Term(""))
-            name = max(spellings[own], key=lambda each: (each in as_curated, spellings[own][each]))
+            name = max(
+                spellings[own], key=lambda spelling: (spelling in as_curated, spellings[own][spelling])
+            )
             entries.append(
                 TraitName(name, term.uri, term.label, publications[own], curated[own], bool(named))
             )
         return cls(entries)
 
     def concept(self, own: Words) -> str:
-        """What all the names of one trait share."""
+        """Returns what all the names of one trait share."""
         return (own in self.by_key and self.by_key[own].uri) or " ".join(own)
 
     def mentions(self, sentence: TokenizedSentence) -> Iterator[Mention]:
-        """An abbreviation counts only in capitals, or "all" would be a leukemia."""
+        """Yields a sentence's mentions.
+
+        An abbreviation counts only in capitals, or "all" would be a leukemia.
+        """
         for mention in self._phrases.every(sentence):
             if not self.by_key[mention.words].name.isupper() or "".join(mention.tokens)[:2].isupper():
                 yield mention
@@ -124,7 +129,7 @@ class Dictionary:
 
 
 def other_terms(catalog: Catalog) -> dict[str, Term]:
-    """Those that the dictionary lacks, by the joined key of a trait or a label.
+    """Returns the terms that the dictionary lacks, by the joined key of a trait or a label.
 
     A trait that takes several terms to say has them all, joined as in the Catalog's cells.
     """
@@ -147,7 +152,7 @@ def _joined(terms: Sequence[Term]) -> Term:
 
 
 def _links(study: Study, catalog: Catalog) -> Iterator[tuple[str, Term | None]]:
-    """Each name with its term. A trait that takes several terms to say is none of them."""
+    """Yields each name with its term. A trait that takes several terms to say is none of them."""
     terms = catalog.terms_of(study)
     yield from ((name, terms[0] if len(terms) == 1 else None) for name in curated_names(study))
     yield from ((name, term) for term in terms for name in term_names(term, catalog))

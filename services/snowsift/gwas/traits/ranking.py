@@ -1,4 +1,4 @@
-"""The `default` trait extractor: boosted trees rank every candidate name of an article."""
+"""The `default` trait extractor has boosted trees rank every candidate name of an article."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,17 +27,25 @@ class RankedTraits:
 
     @classmethod
     def train(cls, texts: Sequence[TokenizedArticle], catalog: Catalog) -> "RankedTraits":
-        articles, rights = zip(*_as_if_new(texts, catalog), strict=True)
-        truth = [name in right for found, right in zip(articles, rights, strict=True) for name in found.names]
-        classifier, odds = contexts.train(articles, truth)
-        parts = np.split(odds, np.cumsum([len(found.names) for found in articles])[:-1])
-        rows = [row for found, own in zip(articles, parts, strict=True) for row in features.rows(found, own)]
+        articles, rights = zip(*_out_of_fold_candidates(texts, catalog), strict=True)
+        truth = [
+            name in right
+            for candidates, right in zip(articles, rights, strict=True)
+            for name in candidates.names
+        ]
+        classifier, log_odds = contexts.train(articles, truth)
+        parts = np.split(log_odds, np.cumsum([len(candidates.names) for candidates in articles])[:-1])
+        rows = [
+            row
+            for candidates, own in zip(articles, parts, strict=True)
+            for row in features.rows(candidates, own)
+        ]
         return cls(learn(texts, catalog), classifier, Trees.fit(rows, truth, count=300, depth=6))
 
     def extract(self, text: TokenizedArticle) -> tuple[Trait, ...]:
-        found = Candidates(text, self.knowledge)
-        rows = features.rows(found, self.contexts.margins(contexts.describe(found)))
-        return ranked(found, self.trees.probabilities(rows).tolist())
+        candidates = Candidates(text, self.knowledge)
+        rows = features.rows(candidates, self.contexts.margins(contexts.describe(candidates)))
+        return ranked(candidates, self.trees.probabilities(rows).tolist())
 
 
 def learn(texts: Sequence[TokenizedArticle], catalog: Catalog) -> TraitLexicon:
@@ -45,10 +53,10 @@ def learn(texts: Sequence[TokenizedArticle], catalog: Catalog) -> TraitLexicon:
     return TraitLexicon(dictionary, Titles.learn(catalog, dictionary, texts))
 
 
-def _as_if_new(
+def _out_of_fold_candidates(
     texts: Sequence[TokenizedArticle], catalog: Catalog
 ) -> Iterator[tuple[Candidates, frozenset[Words]]]:
-    """Each article's candidates from a dictionary that lacks its own rows, and the names that are right."""
+    """Yields each article's candidates from a dictionary that lacks its own rows, and the right names."""
     for part in range(PARTS):
         held = {text.pmid: text for text in texts[part::PARTS]}
         knowledge = learn([text for text in texts if text.pmid not in held], catalog.without(held))
@@ -56,29 +64,29 @@ def _as_if_new(
             yield Candidates(text, knowledge), Target.of(pmid, catalog).synonyms
 
 
-def ranked(found: Candidates, probabilities: Sequence[float]) -> tuple[Trait, ...]:
+def ranked(candidates: Candidates, probabilities: Sequence[float]) -> tuple[Trait, ...]:
     kept: dict[Words, Trait] = {}
-    for probability, name in sorted(zip(probabilities, found.names, strict=True), reverse=True):
+    for probability, name in sorted(zip(probabilities, candidates.names, strict=True), reverse=True):
         if len(kept) < MOST_TRAITS and not any(
-            _repeats(name, each, found.knowledge.dictionary) for each in kept
+            _repeats(name, earlier, candidates.knowledge.dictionary) for earlier in kept
         ):
-            kept[name] = _trait(found, name, probability)
+            kept[name] = _trait(candidates, name, probability)
     return tuple(kept.values())
 
 
 def _repeats(name: Words, earlier: Words, dictionary: Dictionary) -> bool:
-    """Whether it is the same concept, the same words, or merely another cut of the same phrase."""
+    """Tells whether two names are the same concept, the same words, or two cuts of the same phrase."""
     own, other = set(name) - FILLERS, set(earlier) - FILLERS
     if name not in dictionary.by_key and (own < other or (other < own and earlier not in dictionary.by_key)):
         return True
     return own == other or dictionary.concept(name) == dictionary.concept(earlier)
 
 
-def _trait(found: Candidates, name: Words, probability: float) -> Trait:
-    dictionary = found.knowledge.dictionary
-    mentions = found.by_concept.get(dictionary.concept(name))
-    evidence = passages(mentions or [Mention(found.title, 0, len(found.title.words))])
+def _trait(candidates: Candidates, name: Words, probability: float) -> Trait:
+    dictionary = candidates.knowledge.dictionary
+    mentions = candidates.by_concept.get(dictionary.concept(name))
+    evidence = passages(mentions or [Mention(candidates.title, 0, len(candidates.title.words))])
     if entry := dictionary.by_key.get(name):
         return Trait(entry.shown, probability, evidence, entry.label, entry.uri)
-    spelling = mentions[0].spelling() if mentions else f"response to {found.responses[name].spelling()}"
+    spelling = mentions[0].spelling() if mentions else f"response to {candidates.responses[name].spelling()}"
     return Trait(spelling, probability, evidence)

@@ -1,4 +1,4 @@
-"""The paper's CRF variant: mentions from a tagger that learned from the dictionary's matches."""
+"""The paper's CRF variant takes its mentions from a tagger that learned from the dictionary's matches."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,11 +8,11 @@ from snowsift.gwas.traits.names import Dictionary
 from snowsift.learning.weak.crf import Crf, Span
 
 _SENTENCES = 30
-"""How many of an article's first sentences are learned from."""
+"""The tagger learns from this many of an article's first sentences."""
 
 
 def train(texts: Sequence[TokenizedArticle], dictionary: Dictionary) -> Crf:
-    """Half of the sentences hide the dictionary, or the tagger would only copy it."""
+    """Fits the tagger. Half of the sentences hide the dictionary, or the tagger would only copy it."""
     return Crf.fit(
         (
             _features(sentence, _known(sentence, dictionary) if number % 2 else []),

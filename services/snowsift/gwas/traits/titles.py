@@ -1,4 +1,4 @@
-"""What the titles of all curated publications teach, with or without their articles."""
+"""Learns from the titles of all curated publications, with or without their articles."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -23,11 +23,11 @@ _WEAKEST_LEAD = 0.1
 @dataclass(frozen=True, eq=False)
 class Titles:
     tagger: SparseClassifier
-    """Whether a word of a title is part of the trait's name."""
+    """The tagger tells whether a word of a title is part of the trait's name."""
     hits: dict[str, tuple[int, int]]
-    """For a name in the dictionary: in how many titles it was the trait, and in how many it stood."""
+    """For a name in the dictionary, this counts the titles where it was the trait, and where it stood."""
     leads: dict[str, dict[str, float]]
-    """For a word or two, the share of the titles with them that studied each concept."""
+    """For a word or two, this gives the share of the titles with them that studied each concept."""
 
     @classmethod
     def learn(cls, catalog: Catalog, dictionary: Dictionary, texts: Iterable[TokenizedArticle]) -> "Titles":
@@ -42,17 +42,17 @@ class Titles:
             if not title:
                 continue
             names = Target.of(pmid, catalog).synonyms
-            found = {mention.words for mention in dictionary.mentions(title)}
-            seen.update(found)
-            right.update(found & names)
+            mentioned = {mention.words for mention in dictionary.mentions(title)}
+            seen.update(mentioned)
+            right.update(mentioned & names)
             studied = {dictionary.concept(name) for name in names}
             for term in set(with_pairs(title.words)):
                 uses[term] += 1
                 concepts[term].update(studied)
-            if inside := {at for each in Phrases(names).every(title) for at in range(each.start, each.end)}:
+            if inside := {at for item in Phrases(names).every(title) for at in range(item.start, item.end)}:
                 tagged.append(title)
                 truth += [at in inside for at in range(len(title.words))]
-        vocabulary, matrix = FeatureIndex.learn(each for title in tagged for each in _described(title))
+        vocabulary, matrix = FeatureIndex.learn(item for title in tagged for item in _described(title))
         leads = {
             term: {
                 concept: round(count / (uses[term] + 1), 3)
@@ -72,13 +72,13 @@ class Titles:
         return self.tagger.margins(_described(sentence))
 
     def leads_of(self, words: Words) -> dict[str, float]:
-        """The strongest lead to each concept."""
+        """Returns the strongest lead to each concept."""
         pairs = (pair for term in with_pairs(words) for pair in self.leads.get(term, {}).items())
         return dict(sorted(pairs, key=lambda pair: pair[1]))
 
 
 def title_of(sentences: Iterable[TokenizedSentence]) -> TokenizedSentence | None:
-    return next((each for each in sentences if each.section == Section.TITLE), None)
+    return next((sentence for sentence in sentences if sentence.section == Section.TITLE), None)
 
 
 def _sentence(title: str) -> TokenizedSentence | None:

@@ -1,4 +1,4 @@
-"""The paper's trait extractor: an SVM votes on each mention, and the votes rank the traits."""
+"""In the paper's trait extractor, an SVM votes on each mention, and the votes rank the traits."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,7 +18,12 @@ MOST_TRAITS = 5
 
 
 def vote_score(yes: int, mentions: int, all_yes: int, *, harmonic: bool) -> float:
-    """The mean of P_TF and P_IDF: 3 yeses in 4 mentions, of 6 in the article, give that of 3/4 and 1/2."""
+    """Returns the mean of a trait's share of yeses in its mentions (P_TF), and in the article (P_IDF).
+
+    Example:
+        >>> vote_score(yes=3, mentions=4, all_yes=6, harmonic=False)
+        0.625
+    """
     if not yes:
         return 0
     tf, idf = yes / mentions, yes / all_yes
@@ -42,7 +47,7 @@ class Finder:
     ) -> VotedCandidates[Mention, Target]:
         targets = ((text, Target.of(text.pmid, catalog)) for text in texts)
         return VotedCandidates(
-            committee.TASK, ((each, target) for text, target in targets for each in self.mentions(text))
+            committee.TASK, ((mention, target) for text, target in targets for mention in self.mentions(text))
         )
 
     @classmethod
@@ -67,7 +72,7 @@ class VotedTraits:
         return self.ranked(mentions, committee.TASK.margins(self.classifier, mentions).tolist())
 
     def ranked(self, mentions: Sequence[Mention], margins: Sequence[float]) -> tuple[Trait, ...]:
-        """Traits without a yes follow the others, by their best margin."""
+        """Ranks the traits by their votes. Those without a yes follow the others, by their best margin."""
         dictionary, all_yes = self.finder.dictionary, sum(margin > 0 for margin in margins)
         by_concept = defaultdict(list)
         for margin, mention in sorted(zip(margins, mentions, strict=True), key=lambda pair: -pair[0]):

@@ -1,4 +1,4 @@
-"""Many documents' features in large blocks, which the corpus's next state shares and does not copy."""
+"""Stores features in blocks of 32,768 rows or more. After an import, the unchanged blocks are reused."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
@@ -44,7 +44,10 @@ class _Block:
 
 
 class FeatureBlocks:
-    """Read-only once built. A *slot* is a sentence of a shard, counted through the blocks."""
+    """FeatureBlocks holds many shards, and is read-only once built.
+
+    A *slot* is a sentence of a shard, counted through the blocks.
+    """
 
     def __init__(
         self,
@@ -74,7 +77,7 @@ class FeatureBlocks:
             for block, start in zip(self._blocks, self._starts.tolist(), strict=False)
             for name, (first, end) in block.spans.items()
         }
-        """Each shard's first slot, and the one after its last."""
+        """A shard's span is its first slot, and the one after its last."""
         entries = max((len(block.features.terms.buckets) for block in self._blocks), default=0)
         self._ones = np.ones(entries, np.float32)
 
@@ -95,7 +98,7 @@ class FeatureBlocks:
         return joined(parts).take(np.argsort(order))
 
     def directions(self, slots: Indices) -> Floats:
-        """The unit vectors at some slots."""
+        """Returns the unit vectors at some slots, in an array of shape (slots, dimension)."""
         vectors = np.empty((len(slots), self._blocks[0].features.dimension), np.float32)
         order = np.argsort(slots)
         for block, start, some in self._by_block(slots[order]):
@@ -104,16 +107,16 @@ class FeatureBlocks:
         return vectors
 
     def project(self, weights: Floats) -> Floats:
-        """Every slot's unit vector times a matrix."""
+        """Multiplies every slot's unit vector by weights of shape (dimension, k), which gives (slots, k)."""
         return np.concatenate([*self._map(lambda block: block.project(weights), self._blocks)])
 
     def word_sums(self, table: Floats, power: int = 1) -> Floats:
-        """For every slot, the sum over its terms of the table's value times (1 + ln count) to that power."""
+        """Returns each slot's sum, over its terms, of the table's value times (1 + ln count) ** power."""
         sums = self._map(lambda block: block.word_sums(table, power, self._ones), self._blocks)
         return np.concatenate([np.zeros(0, np.float32), *sums])
 
     def frequencies(self, counted: Mask) -> Array:
-        """For each bucket, how many of the counted slots have it."""
+        """Returns how many of the counted slots have each bucket."""
         totals = np.zeros(BUCKETS, np.int64)
         for block, (start, end) in zip(self._blocks, pairwise(self._starts), strict=True):
             terms = block.features.terms

@@ -1,4 +1,4 @@
-"""What the learners see of one document: an id, a compact vector and hashed counts for each sentence."""
+"""Learners see a sentence as an id, a vector of 8-bit codes, and hashed counts of its words."""
 
 import struct
 from collections.abc import Sequence
@@ -15,17 +15,24 @@ from snowsift.system import checksums
 from snowsift.text.identity import ID_BYTES, sentence_id
 
 VERSION = "3"
-"""Changes with the shard format or the features. Shards of another version must be rebuilt."""
+"""The version changes with the shard format or the features. Shards of another must be rebuilt."""
 
 _HEADER = struct.Struct("<8sQQQ")
-"""The version, and the numbers of rows, dimensions and counts."""
+"""A shard's header holds the version, and the numbers of rows, dimensions and counts."""
 _LARGEST_CODE = 127
 _CHUNK_ROWS = 512
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Sentences in reading order, repeats included."""
+    """Features holds a row for each sentence, in reading order and with repeats.
+
+    Attributes:
+        ids: The sentences' ids have the shape (rows, 16).
+        codes: The quantized vectors have the shape (rows, dimension).
+        scales: A row's codes times its scale give its vector.
+        terms: The counts are those of words and of word pairs.
+    """
 
     ids: NDArray[np.uint8]
     codes: NDArray[np.int8]
@@ -43,19 +50,19 @@ class Features:
         return hexadecimal(self.ids)
 
     def vectors(self) -> Floats:
-        """The vectors as stored. Featurizing them again gives the same bytes."""
+        """Returns the vectors as stored. Featurizing them again gives the same bytes."""
         return self.codes.astype(np.float32) * self.scales[:, None]
 
     def take(self, rows: Array) -> "Features":
         return Features(self.ids[rows], self.codes[rows], self.scales[rows], self.terms.take(rows))
 
     def cut(self, start: int, end: int) -> "Features":
-        """Those rows, without a copy."""
+        """Returns a run of rows, without a copy."""
         rows = slice(start, end)
         return Features(self.ids[rows], self.codes[rows], self.scales[rows], self.terms.cut(start, end))
 
     def to_bytes(self) -> bytes:
-        """A shard is a header, the arrays with the widest items first for alignment, and a checksum."""
+        """Returns a shard: a header, the arrays with the widest items first for alignment, and a checksum."""
         start = shard_start(len(self), self.dimension, len(self.terms.buckets))
         return b"".join(checksums.append_to_stream([start, *self.sections()]))
 
@@ -64,11 +71,14 @@ class Features:
         terms = self.terms
         ends = (terms.offsets[1:] + earlier_entries).astype("<i8")
         wide = ends, self.scales.astype("<f4"), terms.buckets.astype("<i4")
-        return [each.tobytes() for each in (*wide, self.ids, self.codes, terms.counts)]
+        return [array.tobytes() for array in (*wide, self.ids, self.codes, terms.counts)]
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Features":
-        """Views of the bytes. Parsing a general format took longer than scoring a short document."""
+        """Returns views of a shard's bytes.
+
+        Parsing a general format takes longer than scoring a short document.
+        """
         version, rows, dimension, entries = _HEADER.unpack_from(data.ljust(_HEADER.size))
         version = version.rstrip(b"\0")
         if version.isdigit() and version != VERSION.encode():
@@ -98,7 +108,17 @@ def shard_start(rows: int, dimension: int, entries: int) -> bytes:
 
 
 def featurize(texts: Sequence[str], vectors: Floats) -> Features:
-    """The features of one document's sentences, given one vector for each."""
+    """Returns the features of one document's sentences.
+
+    Args:
+        texts: These are the normalized sentences, in reading order.
+        vectors: These are the encoder's finite vectors, in an array of shape (sentences, dimension).
+
+    Example:
+        >>> features = featurize(["No fall.", "She fell."], np.array([[1.0, 0.0], [0.6, -0.8]]))
+        >>> features.codes.tolist()
+        [[127, 0], [95, -127]]
+    """
     if vectors.ndim != 2 or len(vectors) != len(texts):
         raise ValueError(f"{len(texts)} sentences need one vector each, not shape {vectors.shape}")
     codes, scales = quantize(vectors)
@@ -106,7 +126,7 @@ def featurize(texts: Sequence[str], vectors: Floats) -> Features:
 
 
 def joined(parts: Sequence[Features]) -> Features:
-    """One or more documents' rows, end to end."""
+    """Joins the rows of one or more documents end to end."""
     return Features(
         np.concatenate([part.ids for part in parts]),
         np.concatenate([part.codes for part in parts]),
@@ -116,7 +136,7 @@ def joined(parts: Sequence[Features]) -> Features:
 
 
 def quantize(vectors: Floats) -> tuple[NDArray[np.int8], Floats]:
-    """Codes in -127..127 and a scale for each row, whose product is close to the vector."""
+    """Returns codes in -127..127 and a scale for each row, whose product is close to the vector."""
     vectors = np.asarray(vectors, np.float32)
     if not np.isfinite(vectors).all():
         raise ValueError("a sentence vector holds NaN or infinity")
@@ -128,7 +148,10 @@ def quantize(vectors: Floats) -> tuple[NDArray[np.int8], Floats]:
 
 
 def inverse_lengths(codes: NDArray[np.int8]) -> Floats:
-    """What makes each row of codes a unit vector. The learners use only a vector's direction."""
+    """Returns the factor that makes each row of codes a unit vector.
+
+    Learners use only a vector's direction.
+    """
     return reciprocal(np.sqrt(np.einsum("ij,ij->i", codes, codes, dtype=np.int32).astype(np.float32)))
 
 
@@ -137,7 +160,7 @@ def directions(codes: NDArray[np.int8]) -> Floats:
 
 
 def project(codes: NDArray[np.int8], weights: Floats) -> Floats:
-    """`codes @ weights`, converted in chunks that stay in the processor's cache."""
+    """Returns `codes @ weights`, converting the codes in chunks that stay in the processor's cache."""
     products = np.empty((len(codes), *weights.shape[1:]), np.float32)
     for start in range(0, len(codes), _CHUNK_ROWS):
         chunk = slice(start, start + _CHUNK_ROWS)
@@ -146,7 +169,7 @@ def project(codes: NDArray[np.int8], weights: Floats) -> Floats:
 
 
 def project_directions(codes: NDArray[np.int8], weights: Floats) -> Floats:
-    """`directions(codes) @ weights`, for a matrix of weights."""
+    """Returns `directions(codes) @ weights`, for weights of shape (dimension, k)."""
     if len(codes) > _CHUNK_ROWS:
         chunks = (codes[start : start + _CHUNK_ROWS] for start in range(0, len(codes), _CHUNK_ROWS))
         return np.concatenate([project_directions(chunk, weights) for chunk in chunks])

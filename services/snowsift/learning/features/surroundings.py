@@ -1,4 +1,4 @@
-"""What a sentence's place in its document says about it: the sentences around it, and its position.
+"""This module measures a sentence's surroundings: the sentences around it, and its position.
 
 Stored models depend on this arithmetic.
 """
@@ -9,7 +9,16 @@ from snowsift.learning.arrays import Array, Floats, reciprocal
 
 
 class Layout:
-    """Where each place of some documents, laid end to end, lies in its own document."""
+    """A Layout tells where each of some places lies in its own document.
+
+    Attributes:
+        before: This many sentences stand before each place in its document.
+        length: Each place's document has this many sentences.
+
+    Example:
+        >>> Layout.of(np.array([0, 1, 3])).position.tolist()
+        [0.5, 0.25, 0.75]
+    """
 
     def __init__(self, before: Floats, length: Floats) -> None:
         self.before, self.length = before, length
@@ -24,11 +33,16 @@ class Layout:
         return cls(before.astype(np.float32), np.repeat(lengths, lengths).astype(np.float32))
 
     def reliance(self, full_length: int) -> Floats:
-        """How far the surroundings count: not at all for a lone sentence, and fully from `full_length` on."""
+        """Returns how far the surroundings count: 0 for a lone sentence, and 1 from `full_length` on."""
         return np.asarray(np.minimum((self.length - 1) / (full_length - 1), 1), np.float32)
 
     def window_mean(self, values: Floats, window: Floats) -> Floats:
-        """The mean over each place's neighbours. `window[k - 1]` weighs those k before and k after."""
+        """Returns the weighted mean of `values` over each place's neighbours. It needs whole documents.
+
+        Args:
+            values: This holds a value for each place.
+            window: This has the shape (distances, 2). Row k - 1 weighs the places k before and k after.
+        """
         sums, weights = np.zeros_like(values), np.zeros_like(values)
         for distance, (earlier, later) in enumerate(window, 1):
             joined = (self.before[distance:] >= distance).astype(np.float32)
@@ -40,6 +54,11 @@ class Layout:
 
 
 def knot_shares(position: Floats, knots: int) -> Floats:
-    """Each position shared between the two nearest of evenly spaced knots: 0.25 of 3 is [0.5, 0.5, 0]."""
+    """Shares each position between the two nearest of evenly spaced knots, in shape (positions, knots).
+
+    Example:
+        >>> knot_shares(np.array([0.25]), 3).tolist()
+        [[0.5, 0.5, 0.0]]
+    """
     distances = np.abs(position[:, None] * (knots - 1) - np.arange(knots))
     return np.asarray(np.maximum(0, 1 - distances), np.float32)

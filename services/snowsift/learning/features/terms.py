@@ -1,4 +1,4 @@
-"""Hashed counts of words and word pairs, and their TF-IDF weights.
+"""This module counts words and word pairs by their hashes, and weighs them by TF-IDF.
 
 Hashing needs no vocabulary, so a document is counted once, alone, and stored.
 Model files depend on every detail here: a change needs a new `SPECIFICATION`.
@@ -42,7 +42,10 @@ SPECIFICATION = {
 
 @dataclass(frozen=True, eq=False)
 class TermCounts:
-    """Compressed sparse rows: row i has `counts[offsets[i]:offsets[i + 1]]` in the matching `buckets`."""
+    """TermCounts holds compressed sparse rows.
+
+    Row i has `counts[offsets[i]:offsets[i + 1]]` in the matching `buckets`.
+    """
 
     offsets: NDArray[np.int64]
     buckets: NDArray[np.int32]
@@ -67,7 +70,7 @@ class TermCounts:
         return sparse.csr_matrix((values, self.buckets, self.offsets), (len(self.offsets) - 1, BUCKETS))
 
     def dot_tfidf(self, weighted_idf: Floats, idf_squared: Floats) -> Floats:
-        """Each row's TF-IDF times a weight for each bucket, without forming the TF-IDF."""
+        """Returns each row's TF-IDF times a weight for each bucket, without forming the TF-IDF."""
         shape = (len(self.offsets) - 1, BUCKETS)
         weights, repeated = np.ones(len(self.counts), np.float32), np.flatnonzero(self.counts > 1)
         weights[repeated] = SUBLINEAR.take(self.counts[repeated])
@@ -88,7 +91,12 @@ def joined_terms(parts: Sequence[TermCounts]) -> TermCounts:
 
 
 def count_terms(texts: Sequence[str]) -> TermCounts:
-    """One row for each text. A pair never spans two texts."""
+    """Returns a row of counts for each text. A pair never spans two texts.
+
+    Example:
+        >>> sorted(count_terms(["No no fall"]).counts.tolist())  # "no" twice, "fall", "no no" and "no fall".
+        [1, 1, 1, 2]
+    """
     hashes = [_word_hashes(text) for text in texts]
     words = np.array([word for row in hashes for word in row], np.uint64)
     rows = np.repeat(np.arange(len(texts)), np.array([len(row) for row in hashes], np.intp))
@@ -103,16 +111,20 @@ def count_terms(texts: Sequence[str]) -> TermCounts:
 
 
 def named_buckets(text: str) -> dict[str, int]:
-    """The bucket of each word and word pair of a text, which is how a model's weights are put in words."""
+    """Returns the bucket of each word and word pair of a text, so that a model's weights can be named."""
     words = _words(text)
     buckets = _buckets(np.array(_word_hashes(text), np.uint64), np.ones(max(0, len(words) - 1), bool))
     return dict(zip([*words, *map(" ".join, pairwise(words))], buckets.tolist(), strict=True))
 
 
 def inverse_frequencies(frequencies: Array, sentences: int) -> Floats:
-    """Smoothed IDF of each bucket.
+    """Returns the smoothed IDF of each bucket, given how many of all the `sentences` have it.
 
     A term of one sentence weighs nothing: it cannot generalize, and would mark that sentence in a model.
+
+    Example:
+        >>> inverse_frequencies(np.array([1, 9]), 9).tolist()
+        [0.0, 1.0]
     """
     idf = 1 + np.log((1 + sentences) / (1 + frequencies))
     return np.where(frequencies > 1, idf, 0).astype(np.float32)
@@ -127,6 +139,6 @@ def _word_hashes(text: str) -> list[int]:
 
 
 def _buckets(words: Array, paired: Array) -> Array:
-    """Those of the words, then of the pairs that start where `paired` is true."""
+    """Returns the buckets of the words, and then of the pairs that start where `paired` is true."""
     keys = np.concatenate([words, (words[:-1][paired] << np.uint64(32)) | words[1:][paired]])
     return np.asarray((keys * np.uint64(_MULTIPLIER)) >> np.uint64(64 - BITS), np.int64)

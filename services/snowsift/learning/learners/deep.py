@@ -1,4 +1,4 @@
-"""The `deep` learner: the `default` one, and an encoder fine-tuned on the answers to rescore its best."""
+"""The `deep` learner is the `default` one, with a fine-tuned encoder that rescores its best sentences."""
 
 import importlib.util
 from dataclasses import replace
@@ -16,15 +16,15 @@ from snowsift.learning.review_state import LabelledRows
 
 PRESUMED_NEGATIVES = 100
 MOST_ANSWERS = 1000
-"""With more than this, a sample of them is tuned on, which bounds the time."""
+"""With more answers than this, a sample of them is tuned on, which bounds the time."""
 RESCORED_SHARE = 0.02
 RESCORED_PER_FLAGGED = 5
 WEIGHT = 1.0
 TEMPERATURE = 4.0
 THRESHOLD_SHARE = 0.55
-"""How much of `WEIGHT` a sentence on the linear boundary must gain to be flagged."""
+"""A sentence on the linear boundary must gain this much of `WEIGHT` to be flagged."""
 BORDERLINE = 48
-"""How many unanswered sentences near the linear boundary set the classifier's zero."""
+"""This many unanswered sentences near the linear boundary set the classifier's zero."""
 
 
 class DeepLearner(Learner):

@@ -41,7 +41,14 @@ class _Network(torch.nn.Module):  # type: ignore[misc]
 def train(
     name: str, labelled: Mapping[str, bool], borderline: Sequence[str], random_seed: int
 ) -> OnnxClassifier:
-    """The logit is shifted so that half of the `borderline` sentences lie above 0."""
+    """Fine-tunes an encoder, and returns it as a classifier that runs without torch.
+
+    Args:
+        name: This names a sentence-transformers model, or a folder that holds one.
+        labelled: This maps each sentence's text to yes or no.
+        borderline: The logit is shifted so that half of these sentences lie above 0.
+        random_seed: The same seed gives the same batches and the same dropout.
+    """
     torch.manual_seed(random_seed)
     network = _Network(_load(name))
     tokenizer = network.encoder.tokenizer.backend_tokenizer
@@ -74,7 +81,9 @@ def fit(network: Any, rows: Sequence[list[int]], truth: Any, generator: np.rando
     network.encoder[0].auto_model.get_input_embeddings().requires_grad_(False)
     _fit_head(network, rows, truth)
     optimizer = torch.optim.AdamW(
-        [each for each in network.parameters() if each.requires_grad], lr=LEARNING_RATE, fused=True
+        [parameter for parameter in network.parameters() if parameter.requires_grad],
+        lr=LEARNING_RATE,
+        fused=True,
     )
     steps = EPOCHS * math.ceil(len(rows) / BATCH_SIZE)
     schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -96,7 +105,7 @@ def fit(network: Any, rows: Sequence[list[int]], truth: Any, generator: np.rando
 
 
 def _fit_head(network: Any, rows: Sequence[list[int]], truth: Any) -> None:
-    """The head first, so that the few steps which follow all go into the encoder (Kumar et al., 2022)."""
+    """Fits the head first, so that the few later steps all go into the encoder (Kumar et al., 2022)."""
     if truth.any() and not truth.all():
         fitted = LogisticRegression(C=_HEAD_COST, class_weight="balanced", max_iter=1000)
         fitted.fit(_each(network.eval().vectors, rows), truth)
@@ -120,7 +129,7 @@ def _applied(function: Any, rows: Sequence[list[int]]) -> Any:
 
 
 def _batches(lengths: Sequence[int], generator: np.random.Generator) -> Iterator[list[int]]:
-    """Random batches of sentences of like length, so that little work goes on padding."""
+    """Yields random batches of sentences of like length, so that little work goes on padding."""
     order, span = generator.permutation(len(lengths)).tolist(), _SORTED_BATCHES * BATCH_SIZE
     runs = [sorted(order[at : at + span], key=lengths.__getitem__) for at in range(0, len(order), span)]
     batches = [run[at : at + BATCH_SIZE] for run in runs for at in range(0, len(run), BATCH_SIZE)]
@@ -128,7 +137,7 @@ def _batches(lengths: Sequence[int], generator: np.random.Generator) -> Iterator
 
 
 def _load(name: str) -> Any:
-    """From the disk where it can be, so that the hub is asked only once."""
+    """Loads the encoder from the disk where it can, so that the hub is asked only once."""
     failure = None
     for local in (True, False):
         try:

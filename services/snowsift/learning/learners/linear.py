@@ -1,4 +1,4 @@
-"""The `default` learner: a linear SVM on a sentence's vector, its words and its surroundings.
+"""The `default` learner is a linear SVM on a sentence's vector, its words and its surroundings.
 
 It keeps the paper's idea that random unlabeled sentences are noisy negatives. It also learns from the "no"
 answers, which are the hard cases, and takes the seed phrases as weak positives, so it can start unanswered.
@@ -31,12 +31,12 @@ from snowsift.learning.review_state import LabelledRows
 COST = 0.5
 UNLABELED_SAMPLE = 2000
 WEAK_WEIGHT = 0.5
-"""What an unlabeled sentence or a seed weighs beside an answer."""
+"""An unlabeled sentence or a seed has this weight, where an answer has 1."""
 WORDS_SCALE = 1
 VECTOR_SCALE = 0.7
 WINDOW_SCALE = 0.7
 POSITION_SCALE = 0.5
-"""The lengths of the four features. A shorter one is regularized more."""
+"""These four scales are the lengths of the four features. A shorter feature is regularized more."""
 WINDOW = np.outer([1, 0.5, 0.25, 0.125], [1, 1]).astype(np.float32)
 KNOTS = 6
 FULL_LENGTH = 16
@@ -47,7 +47,7 @@ _SCREENING_UNLABELED = 5
 
 @dataclass(frozen=True, eq=False)
 class _Problem:
-    """A row for each example, then one for each seed."""
+    """A problem has a row for each example, and then one for each seed."""
 
     dense: Floats
     terms: sparse.csr_matrix
@@ -55,9 +55,9 @@ class _Problem:
     weights: Array
     unlabeled: Indices
     buckets: Array
-    """The bucket behind each column of `terms`."""
+    """Each column of `terms` stands for the bucket that is listed here."""
     centre: Floats
-    """The surroundings that speak neither for nor against a sentence."""
+    """These surroundings speak neither for nor against a sentence."""
 
     def margins(self, coefficients: Array, bias: float) -> Array:
         on_dense, on_terms = np.split(coefficients.astype(np.float32), [self.dense.shape[1]])
@@ -106,9 +106,13 @@ def fit_svm(examples: TrainingSet) -> Svm:
 
 
 def boundary(margins: Array, truth: Mask) -> float:
-    """The margin from which to flag: midway between the typical negative and the typical positive.
+    """Returns the margin from which to flag, midway between the median negative and the median positive.
 
     The SVM's own 0 is too strict for a rare concept, and no fixed margin suits a handful of examples too.
+
+    Example:
+        >>> boundary(np.array([-1.5, -1.0, -0.5, 0.5]), np.array([False, False, False, True]))
+        -0.25
     """
     low = -1.0 if truth.all() else float(np.median(margins[~truth]))
     high = float(np.median(margins[truth]))
@@ -116,7 +120,7 @@ def boundary(margins: Array, truth: Mask) -> float:
 
 
 def _window_vectors(pool: Pool, rows: Indices) -> Floats:
-    """The weighted mean of the unit vectors around each row."""
+    """Returns the weighted mean of the unit vectors around each row, in shape (rows, dimension)."""
     steps = np.outer(np.arange(1, len(WINDOW) + 1), [-1, 1]).ravel().tolist()
     neighbours = np.column_stack([pool.neighbours(rows, step) for step in steps])
     weights = WINDOW.ravel() * (neighbours >= 0)
@@ -154,7 +158,7 @@ def _problem(examples: TrainingSet) -> _Problem:
 
 
 def _trusted(problem: _Problem) -> Mask:
-    """All rows but the unlabeled ones that look positive, which for a common concept outnumber the answers.
+    """Marks all rows but the unlabeled that look positive. For a common concept, those outnumber the answers.
 
     This is PU learning in two steps. The first fit has only a few unlabeled rows, to stand in for missing
     "no" answers, so the positives hidden among them cannot outvote the answers.
@@ -181,7 +185,7 @@ def _solve(problem: _Problem, rows: Mask) -> tuple[Array, float]:
 
 
 def _scorer(examples: TrainingSet, problem: _Problem, coefficients: Array, bias: float) -> LinearScorer:
-    """The SVM with the scales and the centring folded into its weights."""
+    """Returns the SVM with the scales and the centring folded into its weights."""
     dimension = examples.arrays["codes"].shape[1]
     ends = np.cumsum([dimension, dimension, KNOTS])
     own, window, position, terms = np.split(coefficients.astype(np.float32), ends)
@@ -198,7 +202,10 @@ def _scorer(examples: TrainingSet, problem: _Problem, coefficients: Array, bias:
 
 
 def _side_by_side(dense: Floats, terms: sparse.csr_matrix) -> sparse.csr_matrix:
-    """Several times quicker than scipy's `hstack`, which looks for zeros and copies the whole three times."""
+    """Does what scipy's `hstack` does, several times quicker.
+
+    That looks for zeros, and copies the whole three times.
+    """
     rows, width = dense.shape
     starts = np.arange(rows + 1, dtype=np.int32) * width
     is_dense = np.ones(dense.size + terms.nnz, bool)

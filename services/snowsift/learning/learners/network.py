@@ -1,4 +1,4 @@
-"""The `paper` learner: a Keras network under the non-negative PU loss (Kiryo et al., 2017).
+"""This module fits the `paper` learner's Keras network, under the non-negative PU loss (Kiryo et al., 2017).
 
 With biased positives it learns the order of the sentences, not their probabilities (Kato, Teshima and Honda,
 2019). Importing this module loads TensorFlow, so only a trial does.
@@ -31,10 +31,15 @@ _LARGEST_WEIGHT = 1e4
 
 
 def pu_loss(positive_logits: Any, unlabeled_logits: Any, prior: float) -> Any:
-    """What one step descends on: A + B, or -B alone when B < 0.
+    """Returns what one step descends on: A + B, or -B alone when B < 0.
 
     A is the risk on positives and B estimates the risk on negatives. A true risk is never negative, so
     B < 0 means that the network has memorized its positives, and the step undoes that.
+
+    Args:
+        positive_logits: These are the network's outputs for the known positives, in shape (positives,).
+        unlabeled_logits: These are its outputs for sentences that were drawn from the whole corpus.
+        prior: This share of the corpus's sentences is assumed to be positive.
     """
     positive_risk = prior * tf.reduce_mean(tf.nn.softplus(-positive_logits))
     negative_risk = tf.reduce_mean(tf.nn.softplus(unlabeled_logits)) - prior * tf.reduce_mean(
@@ -44,7 +49,7 @@ def pu_loss(positive_logits: Any, unlabeled_logits: Any, prior: float) -> Any:
 
 
 def build(params: Mapping[str, Any], dimension: int, prior: float) -> Any:
-    """Dense and dropout pairs, then one logit that starts near the best constant, logit(prior)."""
+    """Builds dense and dropout layers, and then one logit that starts at the best constant, logit(prior)."""
     layers = [keras.Input((dimension,))]
     for _ in range(params["layers"]):
         penalty = keras.regularizers.L2(params["l2"])
@@ -85,7 +90,10 @@ def train(examples: TrainingSet, params: Mapping[str, Any], to_beat: float, dead
 
 
 def _epochs(examples: TrainingSet, part: pu.Part, params: Mapping[str, Any]) -> Iterator[NetworkScorer]:
-    """The network after each epoch. One that diverges never comes back, so it ends as it was before."""
+    """Yields the network after each epoch.
+
+    One that diverges never comes back, so it ends as it was before.
+    """
     vectors = directions(examples.arrays["codes"])
     mean, deviation = pu.standardization(vectors[part.rows()])
     if not params["standardize"]:
@@ -100,14 +108,14 @@ def _epochs(examples: TrainingSet, part: pu.Part, params: Mapping[str, Any]) -> 
     while sound:
         run_epoch(inputs[pu.epoch(part, params["batch_size"], examples.prior, generator)])
         new = network.get_weights()
-        sound = all(np.abs(each).max() < _LARGEST_WEIGHT for each in new)
+        sound = all(np.abs(array).max() < _LARGEST_WEIGHT for array in new)
         weights = new if sound else weights
         layers = tuple(zip(weights[::2], weights[1::2], strict=True))
         yield NetworkScorer(mean, deviation, params["l2_normalize"], params["activation"], layers)
 
 
 def _compiled_epoch(network: Any, params: Mapping[str, Any], prior: float) -> Callable[[Floats], Any]:
-    """A whole epoch as one graph. A step is so small that calling it from Python would cost more."""
+    """Compiles a whole epoch as one graph. A step is so small that calling it from Python would cost more."""
     optimizer = keras.optimizers.get(params["optimizer"])
     optimizer.learning_rate = params["learning_rate"]
     optimizer.build(network.trainable_variables)
@@ -128,7 +136,10 @@ def _compiled_epoch(network: Any, params: Mapping[str, Any], prior: float) -> Ca
 
 
 def _quality(part: pu.Part, scores: Array) -> float:
-    """PR-AUC with the unlabeled as negatives. Scores that differ only by rounding rank nothing, and get 0."""
+    """Returns PR-AUC with the unlabeled as negatives.
+
+    Scores that differ only by rounding rank nothing, and get 0.
+    """
     if not np.ptp(scores) > 1e-5 * np.abs(scores).max():
         return 0.0
     return average_precision(part.truth(), scores)

@@ -1,4 +1,4 @@
-"""The data side of the `paper` learner: its examples, their split, proportional batches and the threshold."""
+"""This module holds the `paper` learner's split of examples, its batches and its threshold."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ _SMALLEST_DEVIATION = 1e-4
 
 @dataclass(frozen=True)
 class Part:
-    """Positions in a training set of some positives and some of the random sample."""
+    """A Part holds the positions in a training set of some positives and of some of the random sample."""
 
     positives: Indices
     unlabeled: Indices
@@ -31,13 +31,21 @@ def positives_per_batch(batch_size: int, prior: float) -> int:
 
 
 def unlabeled_count(positives: int, prior: float) -> int:
-    """Enough to fill the largest batches: 113 positives at a prior of 0.005 need 113 * 63 = 7,119."""
-    each = positives_per_batch(LARGEST_BATCH, prior)
-    return (LARGEST_BATCH - each) * max(1, positives // each)
+    """Returns how many random sentences fill the largest batches, so that every positive is used once.
+
+    Example:
+        >>> unlabeled_count(113, 0.005)  # Each batch of 64 has one positive.
+        7119
+    """
+    per_batch = positives_per_batch(LARGEST_BATCH, prior)
+    return (LARGEST_BATCH - per_batch) * max(1, positives // per_batch)
 
 
 def split(examples: TrainingSet) -> tuple[Part, Part, Part]:
-    """The training, development and test parts, 60/20/20 within each role and the same for every trial."""
+    """Returns the training, development and test parts.
+
+    They are 60/20/20 within each role, and the same in every trial.
+    """
     generator = np.random.default_rng(examples.random_seed)
     positive, sampled = examples.roles == POSITIVE, examples.arrays["sampled"]
     positives = _three_ways(generator.permutation(np.flatnonzero(positive)))
@@ -61,22 +69,35 @@ def _three_ways(rows: Indices) -> tuple[Indices, Indices, Indices]:
 
 
 def epoch(part: Part, batch_size: int, prior: float, generator: np.random.Generator) -> Indices:
-    """Proportional batches, one a row with its positives first, until every positive has been used."""
-    each = positives_per_batch(batch_size, prior)
-    batches = math.ceil(len(part.positives) / each)
-    positives = np.resize(generator.permutation(part.positives), (batches, each))
-    unlabeled = np.resize(generator.permutation(part.unlabeled), (batches, batch_size - each))
+    """Draws batches that hold positives in proportion to the prior, until every positive has been used.
+
+    The result has the shape (batches, batch_size), and each row begins with its positives.
+    """
+    per_batch = positives_per_batch(batch_size, prior)
+    batches = math.ceil(len(part.positives) / per_batch)
+    positives = np.resize(generator.permutation(part.positives), (batches, per_batch))
+    unlabeled = np.resize(generator.permutation(part.unlabeled), (batches, batch_size - per_batch))
     return np.hstack([positives, unlabeled])
 
 
 def standardization(vectors: Floats) -> tuple[Floats, Floats]:
-    """Each dimension's mean and deviation. One that does not vary is left unscaled, not divided by zero."""
+    """Returns each dimension's mean and deviation.
+
+    One that does not vary is left unscaled, and not divided by zero.
+    """
     deviation = vectors.std(axis=0)
     return vectors.mean(axis=0), np.where(deviation < _SMALLEST_DEVIATION, 1, deviation).astype(np.float32)
 
 
 def kato_threshold(scores: Floats, prior: float) -> float:
-    """The score that flags the top `prior` of a corpus sample (Kato, Teshima and Honda, 2019)."""
+    """Returns the score that flags the top `prior` of the corpus (Kato, Teshima and Honda, 2019).
+
+    It assumes that `scores` are those of a uniform sample, and that they put the positives first.
+
+    Example:
+        >>> kato_threshold(np.arange(100, dtype=np.float32), 0.05)
+        95.0
+    """
     flagged = max(1, round(prior * len(scores)))
     # Above 0, or a network whose scores underflow would flag everything.
     return float(max(np.partition(scores, -flagged)[-flagged], np.finfo(np.float32).tiny))

@@ -1,4 +1,4 @@
-"""The paper's Table 1, searched with Optuna's Tree-structured Parzen Estimator."""
+"""This module searches the paper's Table 1 with Optuna's Tree-structured Parzen Estimator."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -37,7 +37,10 @@ _RANDOM_TRIALS = 3
 
 
 def next_params(history: Sequence[tuple[Mapping[str, Any], float]], random_seed: int) -> dict[str, Any]:
-    """The point to try after these (parameters, objective) pairs. The study is rebuilt from them alone."""
+    """Returns the point to try after these (parameters, objective) pairs.
+
+    The study is rebuilt from them alone.
+    """
     if not history:
         return dict(FIRST)
     import optuna

@@ -1,4 +1,4 @@
-"""The `rules` scorer: a sentence holds the concept when it mentions a term with that term's polarity."""
+"""The `rules` scorer flags a sentence that mentions a term with that term's polarity."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ THRESHOLD = 0.5
 class LexiconScorer:
     kind: ClassVar[str] = "lexicon"
     negated: Mapping[str, bool]
-    """For each term, whether it counts when negated ("documentation") or when affirmed ("undocumented")."""
+    """A term counts either when negated, as "documentation" does, or when affirmed, as "undocumented"."""
 
     def score(self, features: Features, texts: Texts) -> Floats:
         scores = np.zeros(len(features), np.float32)
@@ -55,7 +55,7 @@ class LexiconScorer:
 
 
 def of(seeds: Sequence[str], accepted: Mapping[str, bool], rejected: Iterable[str]) -> dict[str, bool]:
-    """The accepted terms with their polarity, and the seeds on which nobody has decided."""
+    """Returns the accepted terms with their polarity, and the seeds on which nobody has decided."""
     decided = {tuple(words.terms(term)) for term in (*accepted, *rejected)}
     return {seed: False for seed in seeds if tuple(words.terms(seed)) not in decided} | dict(accepted)
 

@@ -1,4 +1,4 @@
-"""A trained extractor and its file. The format lasts for good; docs/model-file.md describes it."""
+"""This module holds a trained extractor and its file, whose format lasts for good and is in the docs."""
 
 import io
 import json
@@ -28,13 +28,13 @@ FEATURES = {
 }
 
 _LOADERS: dict[str, Callable[[Mapping[str, Any], Mapping[str, Array], Files], Scorer]] = {
-    each.kind: each.load for each in (LinearScorer, NetworkScorer, RescoringScorer, LexiconScorer)
+    scorer.kind: scorer.load for scorer in (LinearScorer, NetworkScorer, RescoringScorer, LexiconScorer)
 }
 
 
 @dataclass(frozen=True)
 class EncoderSpec:
-    """The encoder whose vectors a model was trained on, and the only one whose vectors it can score."""
+    """An EncoderSpec names the encoder that a model was trained on. It can score no other's vectors."""
 
     model: str
     fingerprint: str
@@ -63,14 +63,17 @@ class Model:
         object.__setattr__(self, "threshold", float(np.float32(self.threshold)))
 
     def score(self, features: Features, texts: Texts = _no_texts) -> Floats:
-        """A score in 0..1 for each sentence of one document. It is a rank, not a probability."""
+        """Returns a score in 0..1 for each sentence of one document.
+
+        A score ranks, and is not a probability.
+        """
         if not len(features):
             return np.zeros(0, np.float32)
         self._check(features)
         return self.scorer.score(features, texts)
 
     def score_each(self, documents: Sequence[Features], texts: Sequence[Texts]) -> list[Floats]:
-        """What `score` gives each document, at less cost where they are short."""
+        """Returns what `score` gives each document, at less cost where they are short."""
         if not isinstance(self.scorer, LinearScorer) or not documents:
             return list(map(self.score, documents, texts))
         for features in documents:
@@ -118,14 +121,16 @@ class Model:
         return cls(
             typed(manifest["recipe"]["name"], str),
             typed(manifest["recipe"]["version"], int),
-            EncoderSpec(*(typed(manifest["encoder"][each.name], each.type) for each in fields(EncoderSpec))),
+            EncoderSpec(
+                *(typed(manifest["encoder"][field.name], field.type) for field in fields(EncoderSpec))
+            ),
             manifest["threshold"],
             _LOADERS[about["kind"]](about["settings"], tensors, archive.read),
         )
 
 
 def with_threshold(data: bytes, threshold: float) -> bytes:
-    """A sound model file with another threshold, and all else as it was."""
+    """Returns a sound model file with another threshold, and all else as it was."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         manifest = json.loads(archive.read(MANIFEST))
         if manifest["threshold"] == threshold:

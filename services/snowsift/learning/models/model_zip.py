@@ -1,4 +1,4 @@
-"""The zip that every kind of model is kept in."""
+"""Every kind of model is kept in a zip file, which this module writes and opens."""
 
 import io
 import zipfile
@@ -27,7 +27,7 @@ _DAMAGE = (
 
 
 def archive(members: Mapping[str, bytes]) -> bytes:
-    """With fixed dates and no compression, whose output would vary with the zlib build."""
+    """Returns a zip with fixed dates and without compression, whose output would vary with the zlib build."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as file:
         for name, content in members.items():
@@ -40,7 +40,7 @@ def archive(members: Mapping[str, bytes]) -> bytes:
 
 @contextmanager
 def opened(data: bytes) -> Iterator[zipfile.ZipFile]:
-    """What goes wrong within counts as damage to the file."""
+    """Opens a model's zip. An error within the block counts as damage to the file."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as file:
             if sum(member.file_size for member in file.infolist()) > MAX_MODEL_BYTES:
@@ -60,7 +60,10 @@ def too_new(unknown: str) -> errors.FailedPrecondition:
 
 
 def typed(value: Any, kind: Any) -> Any:
-    """A file may come from another site, and these values are stored and shown."""
+    """Returns the value if it is plain and of this kind.
+
+    A file may come from another site, and these values are stored and shown.
+    """
     if type(value) is not kind or not (
         value.isprintable() and len(value) <= 200 if kind is str else 0 <= value <= 1_000_000
     ):

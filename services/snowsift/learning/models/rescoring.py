@@ -1,4 +1,4 @@
-"""The `deep` scorer: a fine-tuned encoder reads the few sentences that the linear scorer finds plausible."""
+"""In the `deep` scorer, a fine-tuned encoder reads the few sentences that the linear part finds plausible."""
 
 import os
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ TOKENIZER = "tokenizer.json"
 
 @dataclass(frozen=True, eq=False)
 class OnnxClassifier:
-    """An ONNX graph from one sentence's token ids to a logit, and a tokenizer that cuts it to length."""
+    """An OnnxClassifier has a tokenizer that truncates, and a graph from token ids to a logit."""
 
     graph: bytes
     tokenizer: bytes
@@ -30,7 +30,7 @@ class OnnxClassifier:
         return float(session.run(None, {"input_ids": ids})[0].item())
 
     def check(self) -> None:
-        """Raises ValueError unless it runs, and from its own bytes alone."""
+        """Raises ValueError unless the classifier runs, and from its own bytes alone."""
         import onnx
         from onnx.external_data_helper import uses_external_data
 
@@ -62,7 +62,7 @@ class RescoringScorer:
     linear: LinearScorer
     classifier: OnnxClassifier
     cutoff: float
-    """The linear margin from which the classifier is asked."""
+    """The classifier reads the sentences whose linear margin is at least this."""
     weight: float
     temperature: float
 

@@ -1,4 +1,4 @@
-"""What a scorer is, and the two kinds that need only numpy.
+"""This module defines what a scorer is, and the two kinds that need only numpy.
 
 Stored models depend on this arithmetic, so a kind never changes: a new formula is a new kind.
 """
@@ -26,9 +26,12 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 
 
 Texts: TypeAlias = Callable[[Indices], Mapping[int, str]]
-"""Fetches the normalized text of some of a document's sentences. One that it leaves out is not read."""
+"""A Texts function fetches the normalized text of some of a document's sentences.
+
+A sentence that it leaves out is not read.
+"""
 Files: TypeAlias = Callable[[str], bytes]
-"""Reads a member of the model file."""
+"""A Files function reads a member of the model file."""
 
 
 def texts_in(sentences: Sequence[str]) -> Texts:
@@ -39,30 +42,30 @@ class Scorer(Protocol):
     kind: ClassVar[str]
 
     def score(self, features: Features, texts: Texts) -> Floats:
-        """A score in 0..1 for each sentence of one document, which has at least one."""
+        """Returns a score in 0..1 for each sentence of one document, which has at least one."""
 
     def settings(self) -> dict[str, Any]:
-        """What goes into model.json."""
+        """Returns what goes into model.json."""
 
     def tensors(self) -> dict[str, Array]:
-        """What goes into the safetensors file."""
+        """Returns what goes into the safetensors file."""
 
     def files(self) -> dict[str, bytes]:
-        """Any further members."""
+        """Returns any further members of the model file."""
 
 
 @dataclass(frozen=True, eq=False)
 class LinearScorer:
-    """A linear margin on a sentence's vector, its TF-IDF, its neighbours' vectors and its position."""
+    """A LinearScorer weighs a sentence's vector, its TF-IDF, its neighbours' vectors and its position."""
 
     kind: ClassVar[str] = "linear"
     vector_weights: Floats
-    """Two columns: for the sentence's own vector, and for the mean vector of its window."""
+    """The two columns weigh the sentence's own vector, and the mean vector of its window."""
     term_weights: Floats
     idf: Floats
     position_weights: Floats
     window: Floats
-    """The weights of the sentences before and after, a row for each distance."""
+    """The window has a row for each distance, with the weights of the sentences before and after."""
     bias: float
     full_length: int
 
@@ -70,13 +73,18 @@ class LinearScorer:
         return sigmoid(self.document_margins(features))
 
     def document_margins(self, *documents: Features) -> Floats:
-        """End to end. A document gets the same margins, to the bit, alone or among others."""
+        """Returns the documents' margins end to end.
+
+        A document gets the same margins, to the bit, alone or among others.
+        """
         # A matrix product can round a row by its position, so each document has its own.
-        products = np.concatenate([project_directions(each.codes, self.vector_weights) for each in documents])
-        words = joined_terms([each.terms for each in documents]).dot_tfidf(
+        products = np.concatenate(
+            [project_directions(document.codes, self.vector_weights) for document in documents]
+        )
+        words = joined_terms([document.terms for document in documents]).dot_tfidf(
             self._word_table, self._idf_squared
         )
-        layout = Layout.of(offsets_of(np.array([len(each) for each in documents])))
+        layout = Layout.of(offsets_of(np.array([len(document) for document in documents])))
         return self.margins(products[:, 0] + words, products[:, 1], layout)
 
     @cached_property
@@ -88,7 +96,7 @@ class LinearScorer:
         return self.idf**2
 
     def margins(self, own: Floats, as_neighbour: Floats, layout: Layout) -> Floats:
-        """The margin at each place, given what its sentence adds to itself and to the sentences around it."""
+        """Returns each place's margin, given what its sentence adds to itself and to its neighbours."""
         knots = np.linspace(0, 1, len(self.position_weights))
         position = np.interp(layout.position, knots, self.position_weights).astype(np.float32)
         around = layout.window_mean(as_neighbour, self.window) + position
@@ -128,7 +136,10 @@ class LinearScorer:
 
 @dataclass(frozen=True, eq=False)
 class NetworkScorer:
-    """Dense layers on the sentence vector. The last layer has one unit, and no activation but the sigmoid."""
+    """A NetworkScorer applies dense layers to the sentence's vector.
+
+    The last layer has one unit, and no activation but the sigmoid.
+    """
 
     kind: ClassVar[str] = "network"
     mean: Floats
@@ -136,7 +147,7 @@ class NetworkScorer:
     l2_normalize: bool
     activation: str
     layers: tuple[tuple[Floats, Floats], ...]
-    """A kernel and a bias for each layer."""
+    """Each layer has a kernel and a bias."""
 
     def score(self, features: Features, texts: Texts) -> Floats:
         return self.score_codes(features.codes)
@@ -184,7 +195,7 @@ def network_input(vectors: Floats, mean: Floats, deviation: Floats, l2_normalize
 
 
 def by_bucket(buckets: Array, values: Array) -> Floats:
-    """A table of all buckets, 0 where no value is given."""
+    """Returns a table of all buckets, with 0 where no value is given."""
     table = np.zeros(BUCKETS, np.float32)
     table[buckets] = values
     return table

@@ -1,4 +1,4 @@
-"""A dataclass of plain values, arrays and other such dataclasses, as JSON with its arrays set apart."""
+"""Turns a dataclass of plain values, arrays and other such dataclasses into JSON and arrays, and back."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeAlias, TypeVar
@@ -24,7 +24,7 @@ def _fetched(name: str, info: ValidationInfo[Mapping[str, Array]]) -> Array:
 
 
 Tensor: TypeAlias = Annotated[Array, PlainValidator(_fetched), PlainSerializer(_set_apart)]
-"""An array in a field. The JSON holds its name."""
+"""A Tensor is an array in a dataclass's field. The JSON holds only its name."""
 
 
 def dump(value: object) -> tuple[Any, dict[str, Array]]:
@@ -33,5 +33,5 @@ def dump(value: object) -> tuple[Any, dict[str, Array]]:
 
 
 def load(kind: type[T], plain: Any, arrays: Mapping[str, Array]) -> T:
-    """Raises ValueError or KeyError for what `dump` did not give."""
+    """Reads back what `dump` gave. It raises ValueError or KeyError for anything else."""
     return TypeAdapter(kind).validate_python(plain, context=arrays)

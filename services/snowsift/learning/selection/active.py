@@ -1,4 +1,4 @@
-"""The `default` recipe's questions: the learner is refitted, then asks what it likes best and doubts most.
+"""The `default` recipe refits its learner, and then asks about what that likes best and doubts most.
 
 The best-scored sentences find positives, and the uncertain ones place the boundary.
 """
@@ -11,18 +11,18 @@ from snowsift.learning.pool import Pool
 from snowsift.learning.review_state import LabelledRows
 
 NEAR_COPY = 0.6
-"""The TF-IDF cosine from which a sentence repeats another."""
+"""From this TF-IDF cosine on, a sentence is a near-copy of another."""
 COPY_PENALTY = 1.5
-"""Taken off the priority of a near-copy of an answer or an earlier pick. Priorities are in margins."""
+"""A near-copy of an answer or of an earlier pick loses this much priority. Priorities are margins."""
 GROUP_PENALTY = 0.05
-"""Taken off a candidate's priority for each question of this batch from its case or document."""
+"""A candidate loses this much priority for each question of the batch from its case or document."""
 AIMED_BEST_FIRST = 3
-"""Best-scored questions for each uncertain one, where documents or cases are sought."""
+"""Where documents or cases are sought, this many best-scored questions come for each uncertain one."""
 LIKELY = 0.0
-"""The margin from which the answer is expected to be yes."""
+"""From this margin on, the answer is expected to be yes."""
 
 _SHORTLIST = 25
-"""Candidates of each kind for each question."""
+"""Each question is chosen among this many candidates of each kind."""
 
 
 def choose(pool: Pool, answers: LabelledRows, size: int) -> Indices:
@@ -36,9 +36,12 @@ def choose(pool: Pool, answers: LabelledRows, size: int) -> Indices:
 
 
 def spread(pool: Pool, rows: Indices, priorities: Floats, answers: LabelledRows, size: int) -> Indices:
-    """Picks by each line of `priorities` in turn, away from near-copies and from groups already picked.
+    """Picks `size` of the rows, away from near-copies and from the cases that have been picked.
 
     These are penalties and not bans, so a small or repetitive corpus still fills its batches.
+
+    Args:
+        priorities: This has the shape (kinds, rows). Its lines take turns to choose their highest.
     """
     words = pool.features(rows).terms.tfidf(pool.idf)
     by_term = words.T.tocsr()

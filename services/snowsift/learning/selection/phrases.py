@@ -23,12 +23,12 @@ _BREAK = re.compile(r"[,;:()\[\]\"“”!?]|\.\s|\d+")
 
 
 def clauses(text: str) -> list[list[str]]:
-    """The runs of words between punctuation and numbers, which no phrase crosses."""
+    """Returns the runs of words between punctuation and numbers, which no phrase crosses."""
     return [run for part in _BREAK.split(text) if (run := [word for word, _, _ in words(part)])]
 
 
 def mine(corpus: Sequence[Clause], stop_words: Set[str]) -> list[Phrase]:
-    """The best tenth of the candidates, best first."""
+    """Returns the best tenth of the candidates, the best first."""
     counts = {
         phrase: count
         for phrase, count in _frequent(corpus)
@@ -44,7 +44,12 @@ def mine(corpus: Sequence[Clause], stop_words: Set[str]) -> list[Phrase]:
 
 
 def c_values(counts: Mapping[Phrase, int]) -> dict[Phrase, float]:
-    """log2(length) times the count, less the mean count of the longer candidates that hold the phrase."""
+    """Returns log2(length) times each phrase's count, less the mean count of longer phrases that hold it.
+
+    Example:
+        >>> c_values({("basal", "cell"): 10, ("basal", "cell", "carcinoma"): 6})["basal", "cell"]
+        4.0
+    """
     holders: dict[Phrase, list[int]] = defaultdict(list)
     for phrase, count in counts.items():
         inner = {phrase[at : at + n] for n in range(2, len(phrase)) for at in range(len(phrase) - n + 1)}
@@ -69,7 +74,12 @@ def nc_values(
 
 
 def fused(clause: Clause, phrases: Set[Phrase]) -> Iterator[str]:
-    """The clause with each phrase as one token, the longest first from the left."""
+    """Yields the clause with each phrase as one token, taking the longest from the left.
+
+    Example:
+        >>> list(fused(["a", "basal", "cell"], {("basal", "cell")}))
+        ['a', 'basal cell']
+    """
     at = 0
     while at < len(clause):
         length = next((n for n in range(LONGEST, 1, -1) if tuple(clause[at : at + n]) in phrases), 1)
@@ -78,7 +88,10 @@ def fused(clause: Clause, phrases: Set[Phrase]) -> Iterator[str]:
 
 
 def _frequent(corpus: Sequence[Clause]) -> Iterator[tuple[Phrase, int]]:
-    """A phrase is counted only if both of its parts one word shorter recur, which bounds the memory."""
+    """Yields the recurring phrases with their counts.
+
+    One is counted only if both its parts that are a word shorter recur, which bounds the memory.
+    """
     known: Set[Phrase] = set()
     for length in range(1, LONGEST + 1):
         grams = (gram for clause in corpus for gram in _grams(clause, length))

@@ -1,4 +1,4 @@
-"""Which sentences to ask about next. Every function here depends on its arguments alone."""
+"""These functions choose the sentences to ask about next. Each depends on its arguments alone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,19 +22,22 @@ HIGH_YIELD = 0.1
 class SeedBatch:
     picks: list[Pick]
     by_meaning: list[int]
-    """The positions of the seeds that matched nothing, whose nearest sentences are asked instead."""
+    """The seeds at these positions matched nothing, so their nearest sentences are asked instead."""
 
 
 @dataclass(frozen=True)
 class SelectedBatch:
     picks: list[Pick]
     stop: str = ""
-    """Why there are no picks: "exhausted" (nothing is left to ask), "all_negative" (the paper's rule)
-    or "all_confirmed" (every document or case that is left has a yes)."""
+    """This says why there are no picks.
+
+    It is "exhausted" when nothing is left to ask, "all_negative" by the paper's rule, and "all_confirmed"
+    when every document or case that is left has a yes.
+    """
 
 
 def seed_batch(pool: Pool, state: ReviewState, hits: Sequence[Sequence[str]]) -> SeedBatch:
-    """The first questions, given each seed's best phrase matches.
+    """Returns the first questions, given the ids of each seed's best phrase matches.
 
     The seeds take turns, so a small budget reaches them all. Answers shorten this batch and never refill it.
     """
@@ -55,7 +58,10 @@ def seed_batch(pool: Pool, state: ReviewState, hits: Sequence[Sequence[str]]) ->
 def next_batch(
     recipe: str, pool: Pool, state: ReviewState, *, size: int, last_batch: Sequence[bool] | None
 ) -> SelectedBatch:
-    """Up to `size` questions. `last_batch` holds the verdicts of the previous batch, unless it was seeds."""
+    """Returns up to `size` questions.
+
+    `last_batch` holds the verdicts of the previous batch, unless that was of seeds.
+    """
     questions = recipes.get(recipe).questions
     answers = LabelledRows(pool, state)
     if len(answers.answered_or_passed) == len(pool):
@@ -80,6 +86,6 @@ def starts_with_seeds(recipe: str) -> bool:
 
 
 def yield_is_high(verdicts: Sequence[bool]) -> bool:
-    """Whether a review with these answers, in order, was still finding positives at its end."""
+    """Tells whether a review with these answers, in order, was still finding positives at its end."""
     recent = verdicts[-RECENT_ANSWERS:]
     return bool(recent) and sum(recent) >= HIGH_YIELD * len(recent)

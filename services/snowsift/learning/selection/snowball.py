@@ -1,4 +1,4 @@
-"""The `paper` recipe's questions: nearest neighbours of the positives so far (the paper's step 3).
+"""The `paper` recipe asks about the nearest neighbours of the positives so far (the paper's step 3).
 
 It assumes invariance of order (Kato, Teshima and Honda, 2019): the more a sentence resembles known
 positives, the likelier it is to be both positive and asked about.
@@ -18,7 +18,7 @@ LOW_CORRELATION = 0.3
 
 
 def choose(pool: Pool, answers: LabelledRows, size: int) -> Indices:
-    """The rows of a random sample that are most similar, on average, to the decorrelated probes."""
+    """Returns the rows of a random sample that are most similar, on average, to the decorrelated probes."""
     sample = answers.sample(answers.askable, sample_size(max(size, RESULTS), answers.prior))
     # The paper has no case for a seed search without a positive. The seeds are the only probes there are.
     probes = pool.directions(answers.positives) if len(answers.positives) else directions(answers.seeds.codes)
@@ -28,19 +28,28 @@ def choose(pool: Pool, answers: LabelledRows, size: int) -> Indices:
 
 
 def centred_cosines(sample: Floats, probes: Floats) -> Floats:
-    """Seen from the sample's mean. What all of a corpus shares would make every probe correlate."""
-    centred = [each - sample.mean(axis=0) for each in (sample, probes)]
-    units = [each * reciprocal(np.linalg.norm(each, axis=1, keepdims=True)) for each in centred]
+    """Returns the cosines between a sample and the probes, as seen from the sample's mean.
+
+    What all of a corpus shares would otherwise make every probe correlate. The arguments have the shapes
+    (sample, dimension) and (probes, dimension), and the result has the shape (sample, probes).
+    """
+    centred = [vectors - sample.mean(axis=0) for vectors in (sample, probes)]
+    units = [vectors * reciprocal(np.linalg.norm(vectors, axis=1, keepdims=True)) for vectors in centred]
     return np.asarray(units[0] @ units[1].T)
 
 
 def sample_size(results: int, prior: float) -> int:
-    """Enough sentences to hold twice the wanted number of positives: 8,000 for 20 at a prior of 0.005."""
+    """Returns how many sentences are expected to hold twice the wanted number of positives.
+
+    Example:
+        >>> sample_size(20, 0.005)
+        8000
+    """
     return math.ceil(2 * results / prior)
 
 
 def absolute_correlations(similarities: Floats) -> Array:
-    """Pearson's |r| between columns, with 0 on the diagonal and for a constant column."""
+    """Returns Pearson's |r| between columns, with 0 on the diagonal and for a constant column."""
     centred = similarities - similarities.mean(axis=0)
     centred *= reciprocal(np.linalg.norm(centred, axis=0))
     correlations: Array = np.abs(centred.T @ centred).astype(np.float64)
@@ -49,9 +58,13 @@ def absolute_correlations(similarities: Floats) -> Array:
 
 
 def decorrelated(correlations: Array) -> Indices:
-    """The probes left after dropping, one at a time, the one that correlates most with the rest.
+    """Returns the probes that are left after dropping, in turn, the one that correlates most with the rest.
 
     With k probes and S the sum of |r|, it stops when S / (k (k - 1)) is low or S / k² would not fall.
+
+    Example:
+        >>> decorrelated(np.array([[0, 0.9, 0.3], [0.9, 0, 0.1], [0.3, 0.1, 0]])).tolist()
+        [1, 2]
     """
     kept = np.ones(len(correlations), bool)
     sums = correlations.sum(axis=1)

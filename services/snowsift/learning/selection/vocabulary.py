@@ -1,4 +1,4 @@
-"""The `rules` recipe's questions: the terms whose FastText vectors are nearest the accepted ones."""
+"""The `rules` recipe asks about the terms whose FastText vectors are nearest to the accepted ones."""
 
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,10 +15,10 @@ from snowsift.text import words
 VERSION = "2"
 RESULTS = 20
 EXAMPLES = 3
-"""Sentences shown with each term."""
+"""This many sentences are shown with each term."""
 DIMENSION = 100
 MOST_WORDS = 2_000_000
-"""Of a larger corpus, this many are read."""
+"""Only this many words of a larger corpus are read."""
 
 _MOST_EPOCHS = 15
 _WORDS_IN_ALL_EPOCHS = 5_000_000
@@ -29,13 +29,13 @@ _NGRAMS = (3, 6)
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
     terms: Sequence[str]
-    """Words and phrases that recur, the commonest first."""
+    """The terms are the words and phrases that recur, the commonest first."""
     vectors: Array
     ngrams: Array
-    """The vectors of hashed character n-grams, which give one to a word that the corpus lacks."""
+    """The vectors of hashed character n-grams give a vector to a word that the corpus lacks."""
 
     def nearest(self, queries: Sequence[str]) -> Iterator[str]:
-        """Every term, by its mean cosine to the queries."""
+        """Yields every term, in order of its mean cosine to the queries."""
         mean = _unit(np.array([self._vector(query) for query in queries])).mean(axis=0)
         return (self.terms[row] for row in np.argsort(-(_unit(self.vectors) @ mean), kind="stable"))
 
@@ -54,17 +54,17 @@ class Vocabulary:
         return {term: row for row, term in enumerate(self.terms)}
 
     def _vector(self, query: str) -> Floats:
-        """A mined phrase's own vector, and otherwise the mean of the words'."""
+        """Returns a mined phrase's own vector, and otherwise the mean of its words' vectors."""
         from gensim.models.fasttext import ft_ngram_hashes
 
         parts = [word for word, _, _ in words.words(query)]
-        found = [
+        vectors = [
             self.vectors[self._rows[part]]
             if part in self._rows
             else self.ngrams[ft_ngram_hashes(part, *_NGRAMS, len(self.ngrams))].mean(axis=0)
             for part in ([" ".join(parts)] if " ".join(parts) in self._rows else parts)
         ]
-        return np.asarray(np.mean(found, axis=0), np.float32)
+        return np.asarray(np.mean(vectors, axis=0), np.float32)
 
 
 def learn(texts: Iterable[str]) -> Vocabulary:
@@ -78,7 +78,9 @@ def learn(texts: Iterable[str]) -> Vocabulary:
         if (size := size + sum(map(len, sentences[-1]))) >= MOST_WORDS:
             break
     mined = set(phrases.mine([clause for clauses in sentences for clause in clauses], ENGLISH_STOP_WORDS))
-    corpus = [[token for each in clauses for token in phrases.fused(each, mined)] for clauses in sentences]
+    corpus = [
+        [token for clause in clauses for token in phrases.fused(clause, mined)] for clauses in sentences
+    ]
     model = FastText(
         vector_size=DIMENSION,
         sg=1,
@@ -103,7 +105,9 @@ def learn(texts: Iterable[str]) -> Vocabulary:
 def next_terms(
     vocabulary: Vocabulary, seeds: Sequence[str], verdicts: Mapping[str, bool | None]
 ) -> tuple[list[str], str]:
-    """The terms to ask about, or none and why. `verdicts` are in the order given, with None for unsure.
+    """Returns the terms to ask about, or none and why.
+
+    `verdicts` are in the order given, with None for unsure.
 
     The seeds come first, so that the reviewer can reject one or set its polarity.
     """
@@ -120,7 +124,10 @@ def next_terms(
 
 
 def _new(terms: Iterable[str], seen: set[tuple[str, ...]]) -> Iterator[str]:
-    """The tagger matches stems, so another form of an answered term would be a wasted question."""
+    """Yields the terms with new stems.
+
+    The tagger matches stems, so another form of an answered term would be a wasted question.
+    """
     for term in terms:
         if (stems := tuple(words.terms(term))) not in seen:
             seen.add(stems)

@@ -1,7 +1,7 @@
-"""From a committee's votes to each passage's probability and cost (Jain et al., 2016).
+"""These functions turn a committee's votes into each passage's probability and cost (Jain et al., 2016).
 
-`votes` has a row for each passage and a column for each voter. A voter that never changes its vote says
-nothing, so every estimator leaves it out.
+`votes` has the shape (passages, voters), and a probability has the shape (passages,). A voter that never
+changes its vote says nothing, so every estimator leaves it out.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,7 @@ _SETTLED = 1e-6
 
 @dataclass(frozen=True)
 class Rates:
-    """An entry for each voter."""
+    """Rates holds four arrays, with an entry for each voter."""
 
     coverage: Array
     error: Array
@@ -28,13 +28,25 @@ class Rates:
 
 
 def majority(votes: Mask) -> Array:
-    """1 where more than half vote yes."""
+    """Returns 1 where more than half vote yes, and 0 elsewhere.
+
+    Example:
+        >>> majority(np.array([[1, 1, 0], [0, 0, 1]], bool)).tolist()
+        [1.0, 0.0]
+    """
     votes = _varying(votes)
     return np.asarray(2 * votes.sum(axis=1) > votes.shape[1], float)
 
 
 def weighted_vote(votes: Mask) -> Array:
-    """The paper's EM: a yes counts for one minus its voter's error, with Laplace priors of 1/2."""
+    """Runs the paper's EM, in which a yes counts for one minus its voter's error.
+
+    It assumes that a voter errs as often on either class, and has Laplace priors of 1/2.
+
+    Example:
+        >>> weighted_vote(np.array([[1, 1], [0, 0]], bool)).round(2).tolist()
+        [0.54, 0.25]
+    """
     votes = _varying(votes)
 
     def step(probability: Array) -> Array:
@@ -44,7 +56,7 @@ def weighted_vote(votes: Mask) -> Array:
 
 
 def dawid_skene(votes: Mask) -> Array:
-    """The posterior with a class prior and separate errors for yes and no (Dawid and Skene, 1979).
+    """Returns the posterior with a class prior, and separate errors for yes and no (Dawid and Skene, 1979).
 
     It assumes that voters err independently. Nested ones plainly do not, so they count as one voter that
     has an answer for each pattern of their votes.
@@ -78,7 +90,7 @@ ESTIMATORS: dict[str, Estimator] = {"paper": weighted_vote, "dawid-skene": dawid
 
 
 def rates(votes: Mask, probability: Array) -> Rates:
-    """How often each voter says yes, and is expected to be wrong."""
+    """Returns how often each voter says yes, and how often it is expected to be wrong."""
     false_yes, false_no = (1 - probability) @ votes, probability @ ~votes
     return Rates(
         votes.sum(axis=0) / max(1, len(votes)),
@@ -89,26 +101,37 @@ def rates(votes: Mask, probability: Array) -> Rates:
 
 
 def labels(probability: Array) -> Mask:
-    """Rounded. When poor voters hold even unanimity under 1/2, the likeliest passages are the positives."""
+    """Rounds the probabilities.
+
+    When poor voters hold even unanimity under 1/2, the likeliest passages are the positives.
+    """
     likeliest = (probability == probability.max(initial=0)) & (probability > probability.min(initial=1))
     return np.asarray((probability > 0.5) | likeliest)
 
 
 def costs(probability: Array) -> Array:
-    """The probability of a passage's label over that label's share: [0.9, 0.2] gives [1.8, 1.6]."""
+    """Returns the probability of each passage's label, divided by that label's share of the passages.
+
+    Example:
+        >>> costs(np.array([0.9, 0.2])).tolist()
+        [1.8, 1.6]
+    """
     positive = labels(probability)
     share = positive.sum() / max(1, len(positive))
     return np.asarray(np.where(positive, probability, 1 - probability) / np.where(positive, share, 1 - share))
 
 
 def _varying(votes: Mask) -> Mask:
-    """All the voters if none varies, since unanimity is then the only evidence."""
+    """Returns the voters whose vote varies.
+
+    If none does it returns all, since unanimity is then the only evidence.
+    """
     varies = votes.any(axis=0) & ~votes.all(axis=0)
     return votes[:, varies] if varies.any() else votes
 
 
 def _families(patterns: Mask) -> Array:
-    """A number for each voter, shared by two when one never says yes without the other."""
+    """Returns a number for each voter, which two share when one never says yes without the other."""
     implies = patterns.T.astype(int) @ ~patterns == 0
     return np.asarray(connected_components(implies, directed=False)[1])
 

@@ -1,4 +1,4 @@
-"""A linear-chain CRF that marks spans. CRFsuite fits it, and plain arrays apply it."""
+"""This module holds a linear-chain CRF that marks spans. CRFsuite fits it, and plain arrays apply it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from snowsift.system.scratch import scratch_folder
 
 Span = tuple[int, int]
 Features = Sequence[Sequence[str]]
-"""For each token."""
+"""A sentence's features are a list of names for each token."""
 _OUT, _BEGIN, _IN = _TAGS = "OBI"
 
 
@@ -20,11 +20,11 @@ _OUT, _BEGIN, _IN = _TAGS = "OBI"
 class Crf:
     features: list[str]
     weights: Tensor
-    """A row for each feature, a column for each tag."""
+    """The weights have a row for each feature, and a column for each tag."""
     transitions: Tensor
 
     def spans(self, tokens: Features) -> list[Span]:
-        """Those on the most likely path (Viterbi)."""
+        """Returns the spans on the most likely path (Viterbi). A span's end is the token after its last."""
         best, steps = np.zeros(len(_TAGS)), []
         for at, token in enumerate(tokens):
             paths = best[:, None] + self.transitions * bool(at)

@@ -1,4 +1,4 @@
-"""Learning from a curated table (Jain et al., 2016): candidates, features, voters, EM, costs and an SVM.
+"""This module learns from a curated table, with candidates, voters, EM, costs and an SVM (Jain et al., 2016).
 
 Only voters see a curated row. What is learned is a `Classifier`, which sees a candidate alone.
 """
@@ -19,9 +19,9 @@ _RUNS = 3
 Candidate = TypeVar("Candidate")
 Row = TypeVar("Row")
 Pairs: TypeAlias = Sequence[tuple[Candidate, Row]]
-"""Each candidate with what was curated from its document."""
+"""Pairs hold each candidate with what was curated from its document."""
 Voter: TypeAlias = Callable[[Pairs[Candidate, Row], Callable[[], sparse.csr_matrix]], Mask]
-"""Votes on all the pairs. It may ask for their features."""
+"""A Voter votes on all the pairs at once. It may ask for their features."""
 
 
 def rule(says_yes: Callable[[Candidate, Row], object]) -> Voter[Candidate, Row]:
@@ -29,7 +29,7 @@ def rule(says_yes: Callable[[Candidate, Row], object]) -> Voter[Candidate, Row]:
 
 
 def learned(teacher: Voter[Candidate, Row]) -> Voter[Candidate, Row]:
-    """A logistic regression that learns from another voter.
+    """Returns a voter that is a logistic regression, and learns from another voter.
 
     It votes on each run of pairs after learning from the other runs, or it would only repeat its teacher.
     """
@@ -49,17 +49,20 @@ def learned(teacher: Voter[Candidate, Row]) -> Voter[Candidate, Row]:
 class ExtractionTask(Generic[Candidate, Row]):
     describe: Callable[[Candidate], CandidateFeatures]
     voters: Mapping[str, Voter[Candidate, Row]]
-    """The first is the plain match with the curated row, which the cost-insensitive baseline learns from."""
+    """The first voter is the plain match with the curated row.
+
+    The cost-insensitive baseline learns from it.
+    """
     c: float = 0.1
-    """The SVM's inverse regularization."""
+    """This is the inverse of the SVM's regularization."""
 
     def margins(self, classifier: SparseClassifier, candidates: Iterable[Candidate]) -> Array:
-        """Above 0 for a candidate that holds the wanted value."""
+        """Returns a margin for each candidate, which is above 0 where it holds the wanted value."""
         return classifier.margins(map(self.describe, candidates))
 
 
 class VotedCandidates(Generic[Candidate, Row]):
-    """A task's candidates in curated documents, with the committee's votes."""
+    """VotedCandidates holds a task's candidates in curated documents, with the committee's votes."""
 
     def __init__(self, task: ExtractionTask[Candidate, Row], pairs: Iterable[tuple[Candidate, Row]]) -> None:
         self.task, self.pairs = task, list(pairs)
@@ -71,12 +74,15 @@ class VotedCandidates(Generic[Candidate, Row]):
     @property
     def features(self) -> tuple[FeatureIndex, sparse.csr_matrix]:
         self._features = self._features or FeatureIndex.learn(
-            self.task.describe(each) for each, _ in self.pairs
+            self.task.describe(candidate) for candidate, _ in self.pairs
         )
         return self._features
 
     def train(self, estimator: committee.Estimator | None = committee.weighted_vote) -> SparseClassifier:
-        """Without an estimator, the baseline: the first voter's labels, all at one cost."""
+        """Fits the SVM with costs.
+
+        Without an estimator it fits the baseline, on the first voter's labels and at one cost.
+        """
         vocabulary, matrix = self.features
         if estimator is None:
             return SparseClassifier(vocabulary, sparse_linear.fit(matrix, self.votes[:, 0], c=self.task.c))

@@ -1,4 +1,4 @@
-"""Linear classifiers on things described by bags of words and by named numbers."""
+"""These linear classifiers judge candidates that are described by bags of words and by named numbers."""
 
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,18 +20,23 @@ _PARTS = 5
 @dataclass(frozen=True)
 class CandidateFeatures:
     bags: Mapping[str, Iterable[str]]
-    """Each becomes a TF-IDF vector of length 1."""
+    """Each bag becomes a TF-IDF vector of length 1."""
     numbers: Mapping[str, float] = field(default_factory=dict)
-    """Used as they are, so keep them near 1."""
+    """The numbers are used as they are, so keep them near 1."""
 
 
 def with_pairs(words: Sequence[str]) -> list[str]:
-    """Unigrams and bigrams."""
+    """Returns the words, and then each pair of neighbours.
+
+    Example:
+        >>> with_pairs(["high", "blood", "pressure"])
+        ['high', 'blood', 'pressure', 'high blood', 'blood pressure']
+    """
     return [*words, *map(" ".join, pairwise(words))]
 
 
 class _Hashed:
-    """A segment for each bag of each description, and one for its numbers."""
+    """This holds hashes in segments: one for each bag of each candidate, and one for its numbers."""
 
     def __init__(self, descriptions: Iterable[CandidateFeatures]) -> None:
         hashes, numbers, ends, row_ends = array("I"), array("f"), array("q", [0]), array("q", [0])
@@ -64,12 +69,12 @@ class _Hashed:
 @dataclass(frozen=True, eq=False)
 class FeatureIndex:
     hashes: Tensor
-    """Sorted, and never empty."""
+    """The hashes are sorted, and there is always at least one."""
     idf: Tensor
 
     @classmethod
     def learn(cls, descriptions: Iterable[CandidateFeatures]) -> tuple["FeatureIndex", sparse.csr_matrix]:
-        """With the descriptions' own matrix."""
+        """Returns an index of the features that recur, and these candidates' matrix under it."""
         hashed = _Hashed(descriptions)
         hashes, uses = np.unique(np.pad(hashed.hashes, (0, FEWEST_USES)), return_counts=True)
         kept = uses >= FEWEST_USES
@@ -85,7 +90,10 @@ class FeatureIndex:
 class SparseClassifier:
     vocabulary: FeatureIndex
     weights: Tensor
-    """A row for each feature and a last one for the bias. With a column for each, it has several outputs."""
+    """The weights have a row for each feature and a last one for the bias.
+
+    A classifier with several outputs has a column for each.
+    """
 
     def margins(self, descriptions: Iterable[CandidateFeatures]) -> Array:
         return margins(self.vocabulary.matrix(descriptions), self.weights)
@@ -103,7 +111,22 @@ def fit(
     c: float = 1,
     logistic: bool = False,
 ) -> Array:
-    """The weights of an L2-regularized linear SVM or logistic regression. One class gives a constant."""
+    """Fits an L2-regularized linear SVM or logistic regression. With only one class, it gives a constant.
+
+    Args:
+        matrix: This has the shape (candidates, features).
+        truth: This tells which candidates are right.
+        costs: A candidate's error counts by its cost.
+        c: This is the inverse of the regularization.
+
+    Returns:
+        The result holds a weight for each feature, and then the bias.
+
+    Example:
+        >>> _, matrix = FeatureIndex.learn(CandidateFeatures({"word": [word]}) for word in "aabb")
+        >>> (margins(matrix, fit(matrix, np.array([True, True, False, False]))) > 0).tolist()
+        [True, True, False, False]
+    """
     from sklearn.linear_model import LogisticRegression
     from sklearn.svm import LinearSVC
 
@@ -119,18 +142,21 @@ def fit(
 def cross_fitted(
     descriptions: Iterable[CandidateFeatures], truth: Mask, costs: Array, documents: Array, c: float
 ) -> tuple[SparseClassifier, Array]:
-    """A logistic regression for each column of `truth`, and log odds from ones that never saw the document.
+    """Fits a logistic regression for each column of `truth`, which has the shape (candidates, outputs).
 
-    A later model can trust those odds as far as it will the classifier's on new documents.
+    It also returns each candidate's log odds from regressions that never saw its document, whose number is in
+    `documents`. A later model can trust those as far as it will the classifier's on new documents.
     """
     vocabulary, matrix = FeatureIndex.learn(descriptions)
 
     def fitted(rows: Mask) -> Array:
         own = matrix[rows]
-        return np.column_stack([fit(own, each[rows], costs[rows], c=c, logistic=True) for each in truth.T])
+        return np.column_stack(
+            [fit(own, column[rows], costs[rows], c=c, logistic=True) for column in truth.T]
+        )
 
-    odds = np.zeros(truth.shape)
+    log_odds = np.zeros(truth.shape)
     for part in range(_PARTS):
         held = documents % _PARTS == part
-        odds[held] = margins(matrix[held], fitted(~held & (costs > 0)))
-    return SparseClassifier(vocabulary, fitted(costs > 0)), odds
+        log_odds[held] = margins(matrix[held], fitted(~held & (costs > 0)))
+    return SparseClassifier(vocabulary, fitted(costs > 0)), log_odds

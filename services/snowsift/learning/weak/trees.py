@@ -1,4 +1,4 @@
-"""Boosted trees that scikit-learn fits and plain arrays apply."""
+"""This module holds boosted trees, which scikit-learn fits and plain arrays apply."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from snowsift.learning.arrays import Array, offsets_of
 from snowsift.learning.models.serialization import Tensor
 
 Row: TypeAlias = Mapping[str, float]
-"""Features by name. One that is left out is 0."""
+"""A Row holds features by name. One that is left out is 0."""
 
 _LEARNING_RATE = 0.03
 _MAX_DEPTH = 16
@@ -24,10 +24,13 @@ class Trees:
     depth: int
     roots: Tensor
     feature: Tensor
-    """This and the rest have an entry for each node of every tree."""
+    """This array and the later ones have an entry for each node of every tree."""
     threshold: Tensor
     children: Tensor
-    """Where to go at or under the threshold, and over it. A leaf leads to itself."""
+    """A node leads to its first child at or under the threshold, and else to its second.
+
+    A leaf leads to itself.
+    """
     value: Tensor
 
     def probabilities(self, rows: Sequence[Row]) -> Array:
@@ -40,7 +43,15 @@ class Trees:
 
     @classmethod
     def fit(cls, rows: Sequence[Row], truth: Sequence[bool], *, count: int = 300, depth: int = 5) -> "Trees":
-        """With too few rows of either class, it gives everything their smoothed share."""
+        """Fits `count` trees.
+
+        With too few rows of either class, every row gets the smoothed share of positives.
+
+        Example:
+            >>> trees = Trees.fit([{"size": size} for size in range(40)], [size >= 20 for size in range(40)])
+            >>> trees.probabilities([{"size": 3}, {"size": 35}]).round().tolist()
+            [0.0, 1.0]
+        """
         from sklearn.ensemble import GradientBoostingClassifier
 
         rarer = min(sum(truth), len(truth) - sum(truth))
@@ -57,7 +68,7 @@ class Trees:
             max_features=0.15,
             random_state=0,
         ).fit(_table(rows, names), np.array(truth))
-        trees = [each.tree_ for each in model.estimators_[:, 0]]
+        trees = [estimator.tree_ for estimator in model.estimators_[:, 0]]
         roots = offsets_of(np.array([tree.node_count for tree in trees]))[:-1]
         children = []
         for root, tree in zip(roots, trees, strict=True):

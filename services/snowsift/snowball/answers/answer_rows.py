@@ -1,4 +1,4 @@
-"""The rows of the log of answers: how one is checked and added, and what a deletion takes from them."""
+"""Checks and adds the rows of the log of answers, and removes from them what a deletion takes away."""
 
 import re
 import time
@@ -27,7 +27,7 @@ PLACE_COLUMNS = ("revision_key", "index", "document_id", "anchor", "repeat")
 
 
 def new_row(given: pb.CreateAnswerRequest | pb.ImportedAnswer, origin: str, path: str = "") -> Answer:
-    """A checked answer, as yet without a place. `path` leads to `given` within the request."""
+    """Returns a checked answer, as yet without a place. `path` leads to `given` within the request."""
     if given.verdict not in VERDICTS:
         raise InvalidArgument("The verdict must be yes, no or unsure.", field=f"{path}verdict")
     term = normalize(requests.checked_text(given.term, f"{path}term", MAX_TERM))
@@ -104,8 +104,10 @@ def forget_places(runtime: Runtime, corpus: str, sentence_ids: Sequence[str]) ->
         ]
     places = [Place(revision_key=key or "", index=index or 0) for _, _, key, index in rows]
     gone: dict[int, set[str]] = defaultdict(set)
-    for row, found in zip(rows, corpus_client.occurrences_at(runtime.peers, corpus, places), strict=True):
-        if not found.text:
+    for row, occurrence in zip(
+        rows, corpus_client.occurrences_at(runtime.peers, corpus, places), strict=True
+    ):
+        if not occurrence.text:
             gone[row.concept_id].add(row.revision_key)
     for concept_id, revisions in gone.items():
         with runtime.database.write() as session:

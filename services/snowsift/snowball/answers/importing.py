@@ -70,9 +70,9 @@ def _rows(
     queries = {
         at: _queries(given, id_)
         for at, given in enumerate(request.answers)
-        if not given.term and (id_ := next((each for each in ids[at] if each in located), ""))
+        if not given.term and (id_ := next((candidate for candidate in ids[at] if candidate in located), ""))
     }
-    found = iter(places.find(runtime.peers, corpus, [query for pair in queries.values() for query in pair]))
+    matches = iter(places.find(runtime.peers, corpus, [query for pair in queries.values() for query in pair]))
     kept = []
     for at, (given, row) in enumerate(zip(request.answers, rows, strict=True)):
         if given.term:
@@ -81,7 +81,7 @@ def _rows(
         if at not in queries:
             response.unknown.append(at)
             continue
-        named, anywhere = next(found), next(found)
+        named, anywhere = next(matches), next(matches)
         place = named if named.revision_key else anywhere
         seen, row.subject = bool(named.revision_key) and not named.ambiguous, queries[at][0].sentence_id
         answer_rows.put_at(row, place, seen=seen)

@@ -1,4 +1,4 @@
-"""Pages of a concept's answers, and of its disagreements."""
+"""These functions list a concept's answers and its disagreements, a page at a time."""
 
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
@@ -30,8 +30,10 @@ def answers_page(runtime: Runtime, request: pb.ListAnswersRequest) -> pb.ListAns
         rest = [number for number in numbers if number > last]
     with runtime.database.read() as session:
         rows = answer_rows.numbered(session, concept, rest[: size + 1])
-    found = messages.of_rows(runtime, concept, log, rows)
-    page, token = requests.page(found, requests.fitting(found, size), lambda each: int(names.last(each.name)))
+    described = messages.of_rows(runtime, concept, log, rows)
+    page, token = requests.page(
+        described, requests.fitting(described, size), lambda answer: int(names.last(answer.name))
+    )
     return pb.ListAnswersResponse(answers=page, next_page_token=token, total_size=len(numbers))
 
 
@@ -46,12 +48,12 @@ def disagreements_page(
     # Undone rows count here, so that an undo does not move a sentence to another page.
     first = {event.subject: event for event in reversed(log.events) if event.subject in listed}
     heads = sorted(event for event in first.values() if event.number > last)[: size + 1]
-    found = {head.subject: pb.Disagreement(settled=head.subject not in disputed) for head in heads}
-    standing = {event.number: event for event in log.standing if event.subject in found}
+    disagreements = {head.subject: pb.Disagreement(settled=head.subject not in disputed) for head in heads}
+    standing = {event.number: event for event in log.standing if event.subject in disagreements}
     with runtime.database.read() as session:
         rows = answer_rows.numbered(session, concept, list(standing))
     for row, answer in zip(rows, messages.of_rows(runtime, concept, log, rows), strict=True):
-        disagreement = found[standing[row.number].subject]
+        disagreement = disagreements[standing[row.number].subject]
         disagreement.etag, answer.etag = answer.etag, ""
         (disagreement.settlement if row.settles else disagreement.answers.add()).CopyFrom(answer)
     shown = places.of_answers(runtime.peers, concept.corpus, heads)
@@ -59,9 +61,11 @@ def disagreements_page(
         heads, places.with_neighbours(runtime.peers, concept.corpus, shown), strict=True
     ):
         question.origin = messages.origin_of(head.origin)
-        found[head.subject].question.CopyFrom(question)
-    fit = requests.fitting(list(found.values()), size)
+        disagreements[head.subject].question.CopyFrom(question)
+    fit = requests.fitting(list(disagreements.values()), size)
     page, token = requests.page(heads, fit, lambda head: head.number)
     return pb.ListDisagreementsResponse(
-        disagreements=[found[head.subject] for head in page], next_page_token=token, total_size=len(listed)
+        disagreements=[disagreements[head.subject] for head in page],
+        next_page_token=token,
+        total_size=len(listed),
     )

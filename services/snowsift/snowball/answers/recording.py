@@ -33,13 +33,13 @@ def record(runtime: Runtime, request: pb.CreateAnswerRequest) -> Answer:
             return earlier
         log = AnswerLog.read(session, concept, [request.sentence_id])
         questions = sa.select(Question, Batch.origin).join(Batch).where(Batch.concept_id == concept.id)
-        found = session.execute(questions.where(Question.sentence_id == request.sentence_id)).first()
+        asked = session.execute(questions.where(Question.sentence_id == request.sentence_id)).first()
     if not 0 <= request.definition_version <= concept.definition_version:
         raise InvalidArgument("The definition has no such version.", field="definition_version")
     answer.definition_version = request.definition_version
     if not request.term:
-        answer.origin = origin or (found[1] if found else "search")
-        _place(runtime, concept, request, answer, log, found[0] if found else None)
+        answer.origin = origin or (asked[1] if asked else "search")
+        _place(runtime, concept, request, answer, log, asked[0] if asked else None)
     with runtime.database.write() as session:
         concept = concepts.get(session, request.parent, lock=True)
         if earlier := _repeated(session, concept, request.request_id):
@@ -99,43 +99,43 @@ def _place(
     peers, corpus, id_ = runtime.peers, concept.corpus, request.sentence_id
     seen = True
     if request.shown.document_id:
-        found = places.find_shown(peers, corpus, id_, request.shown)
+        place = places.find_shown(peers, corpus, id_, request.shown)
     elif len(earlier := _earlier_places(request, answer, log)) == 1:
         (event,) = earlier
-        (found,) = places.find(peers, corpus, [places.query_at(id_, places.place_of(event))])
-        if event.place_only and not found.revision_key:
+        (place,) = places.find(peers, corpus, [places.query_at(id_, places.place_of(event))])
+        if event.place_only and not place.revision_key:
             raise NotFound(_GONE, field="sentence_id")
         seen = event.place is not None
     elif question and not earlier and answer.origin not in ("finding", "audit"):
         (asked,) = places.of_questions(peers, corpus, [question], log)
-        (found,) = places.find(peers, corpus, [places.query_at(id_, asked.place)])
+        (place,) = places.find(peers, corpus, [places.query_at(id_, asked.place)])
     else:
-        found = None
-    if not (found and found.revision_key):
-        seen = found is None
-        found = _first_place(runtime, corpus, id_)
-    is_for_one_place = found.kind != "statement" or answer.origin == "finding"
+        place = None
+    if not (place and place.revision_key):
+        seen = place is None
+        place = _first_place(runtime, corpus, id_)
+    is_for_one_place = place.kind != "statement" or answer.origin == "finding"
     if request.shown.document_id and not seen and (request.shown.revision or is_for_one_place):
         raise NotFound(_GONE, field="sentence_id")
-    if found.ambiguous and is_for_one_place:
+    if place.ambiguous and is_for_one_place:
         raise InvalidArgument(
             "This answer holds for one place alone, and the sentence stands in several. Say which: give the "
             "occurrence that was shown, or its document and index.",
             field="shown",
             reason="PLACE_NEEDED",
         )
-    answer_rows.put_at(answer, found, seen=seen or is_for_one_place)
+    answer_rows.put_at(answer, place, seen=seen or is_for_one_place)
 
 
 def _first_place(runtime: Runtime, corpus: str, sentence_id: str) -> FoundPlace:
     """Returns the place at which Search shows the sentence."""
     located = corpus_client.locate(runtime.peers, corpus, [sentence_id]).get(sentence_id)
     queries = [places.query_at(sentence_id, located.place), Query(sentence_id=sentence_id)] if located else []
-    found = places.find(runtime.peers, corpus, queries)
-    if not found or not found[0].revision_key:
+    matches = places.find(runtime.peers, corpus, queries)
+    if not matches or not matches[0].revision_key:
         raise NotFound("The corpus holds no such sentence. It may have been deleted.", field="sentence_id")
-    found[0].ambiguous = found[1].ambiguous
-    return found[0]
+    matches[0].ambiguous = matches[1].ambiguous
+    return matches[0]
 
 
 def _earlier_places(request: pb.CreateAnswerRequest, answer: Answer, log: AnswerLog) -> list[AnswerEvent]:
@@ -165,7 +165,9 @@ def _is_for_one_place(
     if request.settles or answer.origin == "recheck":
         open_ = log.settleable if request.settles else log.outdated(concept.definition_version).keys()
         deciding = log.deciding()
-        marks = {each.subject for each in here if all(one.place_only for one in deciding[each.subject])}
+        marks = {
+            event.subject for event in here if all(other.place_only for other in deciding[event.subject])
+        }
         return any(subject in open_ or answer.subject not in open_ for subject in marks)
     if answer.origin == "finding":
         return not any(event.verdict == answer.verdict and not event.place_only for event in own)

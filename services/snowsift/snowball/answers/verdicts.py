@@ -1,4 +1,4 @@
-"""What a concept's answers mean beyond the review: at each place, for every copy, and for training."""
+"""Works out what a concept's answers mean at each place, for every copy of a sentence, and for training."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -48,7 +48,7 @@ def response(concept: Concept, log: AnswerLog, version: str) -> GetLabelsRespons
     counts = Counter(event.subject for event in log.live)
     sentence_of = {event.subject: event.sentence for event in log.events}
     reviewed = dict.fromkeys(sentence_of[subject] for subject in log.reviewed())
-    found = GetLabelsResponse(
+    message = GetLabelsResponse(
         version=version,
         concept=concepts.message(concept, log),
         positives=sorted(having(general, YES)),
@@ -64,7 +64,7 @@ def response(concept: Concept, log: AnswerLog, version: str) -> GetLabelsRespons
         kappa=log.kappa(),
     )
     for event, verdict in _seen(log):
-        (found.undecided_places if verdict is None else found.places).append(
+        (message.undecided_places if verdict is None else message.places).append(
             PlaceLabel(
                 sentence_id=event.sentence,
                 document_id=event.document_id or "",
@@ -77,7 +77,7 @@ def response(concept: Concept, log: AnswerLog, version: str) -> GetLabelsRespons
                 anchor=event.anchor or "",
             )
         )
-    return found
+    return message
 
 
 def _seen(log: AnswerLog) -> Iterator[tuple[AnswerEvent, bool | None]]:
@@ -89,14 +89,14 @@ def _seen(log: AnswerLog) -> Iterator[tuple[AnswerEvent, bool | None]]:
     for event in live:
         run = runs[event.supersession_key]
         if run and run[-1].verdict != event.verdict and event.subject == event.sentence:
-            run[:] = [each for each in run if each.place == event.place]
+            run[:] = [earlier for earlier in run if earlier.place == event.place]
         run.append(event)
-    found = {}
+    by_place = {}
     for event, last in ((event, run[-1]) for run in runs.values() for event in run):
         verdict = verdicts.get(event.subject)
         is_outweighed = event.subject == event.sentence and (event.sentence, event.place) in apart
         is_general = verdict is not None and event.subject == event.sentence
         agrees = not is_general or last.verdict == log.labels[event.subject]
         if event.place and agrees and not is_outweighed:
-            found[event.revision_key, event.index] = event, verdict
-    yield from found.values()
+            by_place[event.revision_key, event.index] = event, verdict
+    yield from by_place.values()

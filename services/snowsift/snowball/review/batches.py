@@ -40,7 +40,7 @@ def _stop(code: str) -> pb.Batch.Stop.ValueType:
 
 
 class _Review:
-    """A concept's review as it stands, for a caller who has the `held` sentences in hand."""
+    """This holds a concept's review for one call, whose caller has the `held` sentences in hand."""
 
     def __init__(self, runtime: Runtime, name: str, held: set[str]) -> None:
         self._runtime, self._reviewer, self._held = runtime, caller(), held
@@ -75,14 +75,14 @@ class _Review:
         return [id_ for id_ in self._assignments.questions if id_ in own]
 
     def _free_firsts(self) -> list[str]:
-        """One batch's, so that those of several absent reviewers are shared out again."""
+        """Returns one batch's free questions, so that those of absent reviewers are shared out again."""
         free, batches = self._assignments.free(self._firsts, self._reviewer), self._assignments.batches
         return [id_ for id_ in free if batches[id_] is batches[free[0]]][: self._left]
 
     def _hand_out(
         self, ids: Sequence[str], otherwise: pb.Batch.Stop.ValueType = pb.Batch.STOP_UNSPECIFIED
     ) -> pb.Batch:
-        """These questions or, where there are none, the reason."""
+        """Claims and returns these questions. If there are none, it returns the reason `otherwise`."""
         response = self._response(pb.Batch.STOP_UNSPECIFIED if ids else otherwise)
         self._record(ids, otherwise)
         peers, batches = self._runtime.peers, self._assignments.batches
@@ -169,7 +169,7 @@ class _Review:
         return [hit.occurrence.sentence_id for hit in self._runtime.peers.search.Search(request).hits]
 
     def _last_verdicts(self) -> list[bool] | None:
-        """The answers since the last batch was picked, so that an example found by search counts too."""
+        """Returns all verdicts since the last batch was picked. An example found by search counts too."""
         last = max(self._assignments.batches.values(), key=lambda batch: batch.id, default=None)
         if last is None or last.origin == "seed":
             return None

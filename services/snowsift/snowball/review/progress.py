@@ -1,4 +1,4 @@
-"""What a review has found, whether to go on, and how far its reviewers agree."""
+"""Tells what a review has found, whether to go on, and how far its reviewers agree."""
 
 from collections import Counter
 from itertools import accumulate
@@ -42,8 +42,8 @@ def of(runtime: Runtime, name: str) -> ReviewProgress:
         kappa=view.log.kappa(),
         waiting_count=len(assignments.needing_second_answer),
         reviewers=[
-            ReviewProgress.Reviewer(reviewer=spellings[each], answer_count=given[each], yes_count=yes[each])
-            for each in sorted(given)
+            ReviewProgress.Reviewer(reviewer=spellings[key], answer_count=given[key], yes_count=yes[key])
+            for key in sorted(given)
         ],
     )
 
@@ -51,7 +51,7 @@ def of(runtime: Runtime, name: str) -> ReviewProgress:
 def _with_seconds(
     assignments: Assignments, advice: ReviewProgress.Advice.ValueType, text: str
 ) -> tuple[ReviewProgress.Advice.ValueType, str]:
-    """Second answers are outside the budget, so they can outlast it."""
+    """Adds the waiting second answers to the advice. They are outside the budget, so they can outlast it."""
     user = caller()
     if own := {
         *assignments.own(assignments.needing_second_answer, user),
@@ -67,7 +67,7 @@ def _with_seconds(
 def _advice(
     concept: Concept, kind: str, recent: list[bool], ran_out: bool
 ) -> tuple[ReviewProgress.Advice.ValueType, str]:
-    found = concept.tally.accepted_terms if kind == TERM else concept.tally.yes
+    positives = concept.tally.accepted_terms if kind == TERM else concept.tally.yes
     spent, enough = concept.tally.spent >= concept.budget, len(recent) >= review.RECENT_ANSWERS
     lately = f"{sum(recent)} of the last {count(len(recent), 'answer')} said yes"
     train = "Train a model. Only its audit can say how much was missed."
@@ -77,8 +77,8 @@ def _advice(
     if not (spent or ran_out or enough):
         return ReviewProgress.ADVICE_GO_ON, "Keep going. It is too early to tell how much is left to find."
     # A lexicon can be whole with one term.
-    if found + concept.tally.hidden < (1 if kind == TERM else FEW_POSITIVES):
-        so_far = f"With {count(found, f'positive {kind}')}, a model has too little to learn from."
+    if positives + concept.tally.hidden < (1 if kind == TERM else FEW_POSITIVES):
+        so_far = f"With {count(positives, f'positive {kind}')}, a model has too little to learn from."
         return ReviewProgress.ADVICE_ADD_EXAMPLES, f"{so_far} Search for examples, or add seed phrases."
     if ran_out:
         return ReviewProgress.ADVICE_STOP, f"The review has nothing more to ask. {train}"

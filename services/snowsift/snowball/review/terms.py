@@ -1,4 +1,4 @@
-"""The review of the `rules` recipe, and the job that learns the corpus's vocabulary for it."""
+"""This module holds the review of the `rules` recipe, and the job that learns a corpus's vocabulary."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -30,7 +30,7 @@ KIND = "vocabulary"
 def questions(
     runtime: Runtime, concept: Concept, log: AnswerLog, most: int
 ) -> tuple[list[TermQuestion], str]:
-    """The next terms with their examples, or none and why."""
+    """Returns the next terms with their examples, or none and why."""
     labels = decided(log.term_labels)
     verdicts = {event.subject: labels.get(event.subject) for event in log.live if event.subject_kind == TERM}
     terms, stop = vocabulary.next_terms(_vocabulary(runtime, concept.corpus), concept.seeds, verdicts)
@@ -65,7 +65,7 @@ def learn(runtime: Runtime, run: Run) -> None:
 
 
 def forget(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
-    """A vocabulary holds the documents' words, so it goes when one is deleted or held out."""
+    """Removes the vocabulary when a document is deleted or held out, since it holds the documents' words."""
     if corpus_client.changed_sentences(changes, Change.KIND_DELETED, Change.KIND_UPDATED):
         runtime.jobs.cancel(Job.corpus == corpus, Job.kind == KIND)
         runtime.blobs.delete_folder(_folder(corpus))
@@ -74,7 +74,10 @@ def forget(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
 
 
 def _forget_answers(runtime: Runtime, corpus: str) -> None:
-    """An offered term may be a name. It goes with its last sentence, unless it is a seed or had a yes."""
+    """Removes the answers on terms that no sentence holds any more, since a term may be a name.
+
+    A seed stays, and so does a term that had a yes.
+    """
     with runtime.database.read() as session:
         query = (
             sa.select(Concept, Answer)
@@ -88,8 +91,8 @@ def _forget_answers(runtime: Runtime, corpus: str) -> None:
         if row.verdict == YES or row.subject in concept.seeds
     }
     for concept_id, term in {(concept.id, row.subject) for concept, row in rows} - kept:
-        found = runtime.peers.search.Search(SearchRequest(parent=corpus, phrase=term))
-        if not found.hits and not found.next_page_token:
+        results = runtime.peers.search.Search(SearchRequest(parent=corpus, phrase=term))
+        if not results.hits and not results.next_page_token:
             with runtime.database.write() as session:
                 session.execute(
                     sa.delete(Answer).filter_by(concept_id=concept_id, subject_kind=TERM, subject=term)
@@ -97,7 +100,10 @@ def _forget_answers(runtime: Runtime, corpus: str) -> None:
 
 
 def _vocabulary(runtime: Runtime, corpus: str) -> Vocabulary:
-    """Without one, starts the job and names it in the error. It is learned anew when the corpus doubles."""
+    """Returns the corpus's vocabulary, which is learned anew when the corpus doubles.
+
+    If there is none, it starts the job and names that in the error.
+    """
     size = runtime.peers.corpus.GetCorpus(GetCorpusRequest(name=corpus)).occurrence_count
     if not size:
         raise FailedPrecondition(

@@ -1,4 +1,4 @@
-"""Precision, recall and prevalence from a sample that is stratified by score.
+"""These functions estimate precision, recall and prevalence from a sample that is stratified by score.
 
 A plain random sample of a rare concept holds hardly a positive. So the flagged sentences are one band, and
 the others are cut by rank into bands that double in size, where positives grow ever rarer.
@@ -21,7 +21,10 @@ _DRAWS = 4000
 
 @dataclass(frozen=True)
 class Band:
-    """Band 0 is the flagged sentences, even when there are none."""
+    """A Band counts its sentences, the answers on them and the yeses.
+
+    Band 0 is the flagged, even if empty.
+    """
 
     size: int
     answered: int
@@ -31,14 +34,19 @@ class Band:
 @dataclass(frozen=True)
 class Estimates:
     precision: Estimate | None
-    """None when nothing is flagged."""
+    """The precision is None when nothing is flagged."""
     recall: Estimate | None
-    """None when the sample holds no positive."""
+    """The recall is None when the sample holds no positive."""
     prevalence: Estimate
 
 
 def band_sizes(flagged: int, total: int) -> list[int]:
-    """For 60 flagged of 1,000: [60, 60, 120, 240, 480, 40]."""
+    """Returns the number of sentences in each band.
+
+    Example:
+        >>> band_sizes(flagged=60, total=1000)
+        [60, 60, 120, 240, 480, 40]
+    """
     sizes, size = [flagged], max(flagged, SMALLEST_BAND)
     while rest := total - sum(sizes):
         sizes.append(min(size, rest))
@@ -47,7 +55,14 @@ def band_sizes(flagged: int, total: int) -> list[int]:
 
 
 def allocation(sizes: Sequence[int], answers: int) -> list[int]:
-    """How many to draw from each band. The lower ones share equally, and a small one leaves its share."""
+    """Returns how many to draw from each band.
+
+    The lower ones share equally, and a small one leaves its share.
+
+    Example:
+        >>> allocation([60, 60, 120, 240, 480, 40], answers=300)
+        [60, 50, 50, 50, 50, 40]
+    """
     counts = [min(sizes[0], round(FLAGGED_SHARE * answers))] + [0] * (len(sizes) - 1)
     lower = sorted(range(1, len(sizes)), key=sizes.__getitem__)
     for done, band in enumerate(lower):
@@ -59,7 +74,13 @@ def allocation(sizes: Sequence[int], answers: int) -> list[int]:
 def draw(
     scores: Array, threshold: float, answers: int, generator: np.random.Generator
 ) -> tuple[list[int], list[Indices]]:
-    """Each band's size, and the positions drawn from it."""
+    """Returns each band's size, and the positions in `scores` that are drawn from it.
+
+    Args:
+        scores: This holds the score of every sentence. Equal scores are ranked at random.
+        threshold: The sentences that score at least this are the flagged band.
+        answers: About this many sentences are drawn, and at least one from each band that has any.
+    """
     shuffled = generator.permutation(len(scores))
     ranked = shuffled[np.argsort(-scores[shuffled], kind="stable")]
     sizes = band_sizes(int(np.sum(scores >= threshold)), len(scores))
@@ -69,9 +90,16 @@ def draw(
 
 
 def estimate(bands: Sequence[Band]) -> Estimates:
-    """Raw rates, with 95% intervals from the posterior. Every band that has sentences needs an answer.
+    """Returns the raw rates, with 95% intervals from the posterior.
 
-    A flat prior would put many positives in the huge lowest bands, so theirs thins out with depth.
+    It assumes that the answers are right, that they are a uniform sample within each band, and that every
+    band with sentences has one. A flat prior would put many positives in the huge lowest bands, so theirs
+    thins out with depth.
+
+    Example:
+        >>> estimates = estimate([Band(100, 80, 60), Band(100, 50, 10), Band(800, 160, 1)])
+        >>> estimates.precision.value, estimates.recall.value, estimates.prevalence.value
+        (0.75, 0.75, 0.1)
     """
     sizes, answered, positives = np.array([(b.size, b.answered, b.positives) for b in bands]).T
     prior = np.append(0.5, (1 - PRIOR_DECAY) * PRIOR_DECAY ** np.arange(len(bands) - 1))
@@ -87,6 +115,9 @@ def estimate(bands: Sequence[Band]) -> Estimates:
 
 
 def weighted_curve(bands: Sequence[Band], band_of: Array, scores: Array, truth: Array) -> Curve:
-    """The corpus's precision-recall curve, with each answer standing for its share of its band."""
+    """Returns the corpus's precision-recall curve, in which each answer stands for its share of its band.
+
+    `band_of`, `scores` and `truth` have the shape (answers,).
+    """
     weights = np.array([band.size / max(1, band.answered) for band in bands])
     return curve(truth, scores, weights[band_of])

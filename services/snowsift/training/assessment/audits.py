@@ -1,4 +1,4 @@
-"""An audit as it stands: its stored sample, read against the concept's present answers."""
+"""Reads an audit's stored sample against the concept's present answers."""
 
 import hashlib
 from collections.abc import Sequence
@@ -28,28 +28,30 @@ def name_of(model: ModelVersion, row: Audit) -> str:
     return f"{model.name}/audits/{row.number}"
 
 
-def get(runtime: Runtime, name: str) -> "State":
+def get(runtime: Runtime, name: str) -> "AuditState":
     model_name, number = names.split_audit(name)
     with runtime.database.read() as session:
         model = versions.get(session, model_name)
         row = session.scalar(sa.select(Audit).filter_by(model_id=model.id, number=number))
     if row is None:
         raise NotFound(f"Model {model.version} has no audit {number}.")
-    return State(runtime, model, row)
+    return AuditState(runtime, model, row)
 
 
-def last_finished(runtime: Runtime, model: ModelVersion, *, any_threshold: bool = False) -> "State | None":
-    """The newest of this version or, with `any_threshold`, of any that shares its weights."""
+def last_finished(
+    runtime: Runtime, model: ModelVersion, *, any_threshold: bool = False
+) -> "AuditState | None":
+    """Returns this version's newest finished audit, or with `any_threshold` that of any with its weights."""
     which = (
         (ModelVersion.concept == model.concept, ModelVersion.file == model.file)
         if any_threshold
         else (ModelVersion.id == model.id,)
     )
     with runtime.database.read() as session:
-        found = session.execute(
+        pairs = session.execute(
             sa.select(ModelVersion, Audit).join(Audit).where(*which).order_by(Audit.id.desc())
         ).all()
-    states = (State(runtime, *pair) for pair in found)
+    states = (AuditState(runtime, *pair) for pair in pairs)
     return next((state for state in states if not state.open and state.has_every_band), None)
 
 
@@ -60,7 +62,9 @@ def curve_points(curve: Curve) -> list[pb.CurvePoint]:
     ]
 
 
-class State:
+class AuditState:
+    """An AuditState holds an audit's figures so far, and in `open` the samples still to be asked about."""
+
     def __init__(self, runtime: Runtime, model: ModelVersion, row: Audit) -> None:
         self._runtime, self._model, self._row = runtime, model, row
         self.name = name_of(model, row)
@@ -70,15 +74,15 @@ class State:
         self._concept = given.concept
         # An audit of the present definition asks again what was answered under an earlier one.
         answers = _Answers(given, skip_outdated=row.definition_version == given.concept.definition_version)
-        verdicts = [(each, answers.verdict(each)) for each in self._samples]
-        self._answered = [(each, verdict) for each, verdict in verdicts if verdict is not None]
-        unasked = [each for each in self._samples if not answers.covers(each)]
+        verdicts = [(sample, answers.verdict(sample)) for sample in self._samples]
+        self._answered = [(sample, verdict) for sample, verdict in verdicts if verdict is not None]
+        unasked = [sample for sample in self._samples if not answers.covers(sample)]
         # One slip of the finger in a huge band would ruin the recall, so such a yes is asked again.
-        again = [each for each, verdict in self._answered if verdict and each.band]
+        again = [sample for sample, verdict in self._answered if verdict and sample.band]
         # So is an unsure one, where its band would otherwise have no answer at all.
-        served = {each.band for each in [*unasked, *(each for each, _ in self._answered)]}
-        again += [each for each in self._samples if each.band not in served]
-        doubted = [each for each in again if not answers.given_twice(each)]
+        served = {sample.band for sample in [*unasked, *(sample for sample, _ in self._answered)]}
+        again += [sample for sample in self._samples if sample.band not in served]
+        doubted = [sample for sample in again if not answers.given_twice(sample)]
         self.open = [*self._to_ask(unasked), *self._to_ask(doubted)]
 
     @property
@@ -86,16 +90,16 @@ class State:
         return all(band.answered for band in self._bands() if band.size)
 
     def questions(self) -> list[Question]:
-        found = corpus_client.questions_at(
+        questions = corpus_client.questions_at(
             self._runtime.peers, self._model.corpus, _places(self.open[:BATCH_SIZE])
         )
-        for question in found:
+        for question in questions:
             question.origin = ORIGIN_AUDIT
-        return [question for question in found if question.occurrence.text]
+        return [question for question in questions if question.occurrence.text]
 
     def curve(self) -> Curve:
-        band_of = np.array([each.band for each, _ in self._answered], np.intp)
-        scores = np.array([each.score for each, _ in self._answered])
+        band_of = np.array([sample.band for sample, _ in self._answered], np.intp)
+        scores = np.array([sample.score for sample, _ in self._answered])
         return audit_statistics.weighted_curve(
             self._bands(), band_of, scores, np.array([yes for _, yes in self._answered])
         )
@@ -113,7 +117,7 @@ class State:
         )
         freshness.mark(self._runtime, message, self._row, self._concept)
         for number, band in enumerate(bands):
-            drawn = sum(each.band == number for each in self._samples)
+            drawn = sum(sample.band == number for sample in self._samples)
             message.bands.add(
                 sentence_count=band.size,
                 sample_count=drawn,
@@ -133,16 +137,16 @@ class State:
         """
         shown = corpus_client.occurrences_at(self._runtime.peers, self._model.corpus, _places(samples))
         distinct = {
-            (each.sentence_id, each.place if depends_on_place(occurrence.text) else None): each
-            for each, occurrence in zip(samples, shown, strict=True)
+            (sample.sentence_id, sample.place if depends_on_place(occurrence.text) else None): sample
+            for sample, occurrence in zip(samples, shown, strict=True)
             if occurrence.text
         }
         return _shuffled(list(distinct.values()))
 
     def _bands(self) -> list[audit_statistics.Band]:
         verdicts: list[list[bool]] = [[] for _ in self._row.band_sizes]
-        for each, verdict in self._answered:
-            verdicts[each.band].append(verdict)
+        for sample, verdict in self._answered:
+            verdicts[sample.band].append(verdict)
         return [
             audit_statistics.Band(size, len(own), sum(own))
             for size, own in zip(self._row.band_sizes, verdicts, strict=True)
@@ -150,21 +154,21 @@ class State:
 
 
 class _Answers:
-    """A concept's answers as they hold at sampled places. One at the place outweighs one on the sentence."""
+    """This holds a concept's answers at sampled places. One at the place outweighs one on the sentence."""
 
     def __init__(self, given: GetLabelsResponse, skip_outdated: bool) -> None:
         skipped = set(given.outdated if skip_outdated else ())
         sentences = [(given.positives, True), (given.negatives, False), (given.undecided, None)]
         self._by_sentence = {id_: verdict for ids, verdict in sentences for id_ in ids if id_ not in skipped}
         places = [
-            *((each, each.positive) for each in given.places),
-            *((each, None) for each in given.undecided_places),
+            *((place, place.positive) for place in given.places),
+            *((place, None) for place in given.undecided_places),
         ]
         self._by_place = {
-            _key(each): verdict for each, verdict in places if not (skip_outdated and each.outdated)
+            _key(place): verdict for place, verdict in places if not (skip_outdated and place.outdated)
         }
         self._sentences_twice = set(given.answered_twice)
-        self._places_twice = {_key(each) for each, _ in places if each.answered_twice}
+        self._places_twice = {_key(place) for place, _ in places if place.answered_twice}
 
     def covers(self, sample: AuditSample) -> bool:
         return _key(sample) in self._by_place or sample.sentence_id in self._by_sentence
@@ -181,10 +185,10 @@ def _key(place: AuditSample | PlaceLabel) -> tuple[str, int]:
 
 
 def _places(samples: Sequence[AuditSample]) -> list[Place]:
-    return [Place(revision_key=each.revision_key, index=each.index) for each in samples]
+    return [Place(revision_key=sample.revision_key, index=sample.index) for sample in samples]
 
 
 def _shuffled(samples: Sequence[AuditSample]) -> list[AuditSample]:
-    """An order that hides the bands, and that differs by reviewer so that several seldom meet."""
+    """Returns an order that hides the bands, and that differs by reviewer so that several seldom meet."""
     user = calls.current().user
-    return sorted(samples, key=lambda each: hashlib.sha256(f"{user} {each.place}".encode()).digest())
+    return sorted(samples, key=lambda sample: hashlib.sha256(f"{user} {sample.place}".encode()).digest())

@@ -1,4 +1,4 @@
-"""The job that measures a model on a labelled set. The set lies in the blob store until the job ends."""
+"""This job measures a model on a labelled set. The set lies in the blob store until the job ends."""
 
 import time
 from collections.abc import Iterator
@@ -121,7 +121,7 @@ def _check(request: pb.EvaluateModelRequest) -> None:
     )
     if len(rows) != request.row_count:
         raise InvalidArgument(f"{len(rows):,} rows came, and not {request.row_count:,}.", field="row_count")
-    if request.sentences and all(each.positive for each in request.sentences):
+    if request.sentences and all(sentence.positive for sentence in request.sentences):
         raise InvalidArgument(
             "Every sentence is labelled positive, so precision cannot be measured. Add negative ones, or "
             "give these as highlighted passages, with a document and without a label.",

@@ -1,4 +1,4 @@
-"""A model's accuracy on a labelled set, with bootstrap intervals, as in the paper's Table 2."""
+"""Measures a model's accuracy on a labelled set, with bootstrap intervals as in the paper's Table 2."""
 
 import numpy as np
 
@@ -9,13 +9,26 @@ from snowsift.learning.metrics import Estimate
 SAMPLES = 1000
 LEAST_GROUPS = 10
 MISSED = -np.inf
-"""The score of a positive that was lost before it could be scored. No threshold reaches it."""
+"""A positive that was lost before it could be scored gets this score, which no threshold reaches."""
 
 MEASURES = ("pr_auc", "roc_auc", "best_f1", "best_precision", "best_recall", "f1", "precision", "recall")
 
 
 def evaluate(truth: Array, scores: Array, groups: Array, threshold: float) -> dict[str, Estimate]:
-    """Each measure with its 95% interval. Whole groups are resampled, since positives come in clusters."""
+    """Returns each of the `MEASURES` that is defined, with its 95% interval.
+
+    Args:
+        truth: This tells which sentences are positive, in an array of shape (sentences,).
+        scores: This holds their scores, or `MISSED`.
+        groups: This names each sentence's group. Positives come in clusters, so whole groups are resampled,
+            which assumes that the groups are independent.
+        threshold: The sentences that score at least this are flagged.
+
+    Example:
+        >>> measures = evaluate(np.array([1, 0, 1]), np.array([0.9, 0.1, MISSED]), np.arange(3), 0.5)
+        >>> measures["precision"].value, measures["recall"].value
+        (1.0, 0.5)
+    """
     cuts, at = np.unique(-scores, return_inverse=True)
     # A run of negatives between two positives moves no measure but by its length, so it counts as one cut.
     holds = np.bincount(at, truth, len(cuts)) > 0
@@ -26,7 +39,9 @@ def evaluate(truth: Array, scores: Array, groups: Array, threshold: float) -> di
     count, generator = groups.max() + 1, np.random.default_rng(0)
 
     def measured(weights: Array) -> list[float]:
-        positives, everything = (np.bincount(at, each, len(cuts)) for each in (weights * truth, weights))
+        positives, everything = (
+            np.bincount(at, counted, len(cuts)) for counted in (weights * truth, weights)
+        )
         return _measures(positives, everything - positives, cuts, threshold)
 
     drawn = (np.bincount(generator.integers(count, size=count), minlength=count) for _ in range(SAMPLES))
@@ -40,19 +55,19 @@ def evaluate(truth: Array, scores: Array, groups: Array, threshold: float) -> di
 
 
 def _measures(positives: Array, negatives: Array, cuts: Array, threshold: float) -> list[float]:
-    """From the weights at each score, highest first. NaN where a measure is undefined."""
+    """Returns the measures from the weights at each score, highest first, with NaN where one is undefined."""
     total, others = positives.sum(), negatives.sum()
     if not total:
         return [np.nan] * len(MEASURES)
     positives = np.where(cuts == MISSED, 0, positives)
-    found, wrong = np.cumsum(positives), np.cumsum(negatives)
-    precision = found / np.maximum(found + wrong, 1)
-    f1 = metrics.f1_of(found, found + wrong, total)
+    hits, wrong = np.cumsum(positives), np.cumsum(negatives)
+    precision = hits / np.maximum(hits + wrong, 1)
+    f1 = metrics.f1_of(hits, hits + wrong, total)
     best, flagged = int(f1.argmax()), int(np.sum(cuts >= threshold))
-    right, given = (found[flagged - 1], (found + wrong)[flagged - 1]) if flagged else (0, 0)
+    right, given = (hits[flagged - 1], (hits + wrong)[flagged - 1]) if flagged else (0, 0)
     return [
         positives @ precision / total,
         positives @ (others - wrong + negatives / 2) / (total * others) if others else np.nan,
-        *(f1[best], precision[best], found[best] / total),
+        *(f1[best], precision[best], hits[best] / total),
         *(metrics.f1_of(right, given, total), right / given if given else np.nan, right / total),
     ]

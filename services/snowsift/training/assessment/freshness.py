@@ -19,10 +19,13 @@ _OF_DOCUMENTS = (Change.KIND_ADDED, Change.KIND_REPLACED, Change.KIND_UPDATED, C
 
 
 class Basis(NamedTuple):
-    """The corpus and the definition at the start of a measurement. Both are zero where they are not known."""
+    """A Basis is the corpus and the definition at a measurement's start.
+
+    Both are zero where they are not known.
+    """
 
     position: int
-    """The position of the corpus's change log."""
+    """The corpus's change log was at this position."""
     definition_version: int
 
 
@@ -35,7 +38,7 @@ def basis(runtime: Runtime, concept: str) -> Basis:
 
 def note_changes(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
     """Records the last change to a document. A promotion or an answer leaves the corpus as it was."""
-    if position := max((each.position for each in changes if each.kind in _OF_DOCUMENTS), default=0):
+    if position := max((change.position for change in changes if change.kind in _OF_DOCUMENTS), default=0):
         with runtime.database.write() as session:
             insert_missing(session, CorpusChange, [{"corpus": corpus, "position": position}])
             earlier = sa.update(CorpusChange).filter_by(corpus=corpus).where(CorpusChange.position < position)

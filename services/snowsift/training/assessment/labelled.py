@@ -26,7 +26,7 @@ class Item(NamedTuple):
     positive: bool
     score: float
     document: str
-    """Empty where none is named."""
+    """The document's id is empty where none is named."""
     sentence_id: str = ""
     stored: bool = True
 
@@ -52,7 +52,7 @@ class Matcher:
             )
         for name in self._run.each(sorted(rows), "documents"):
             sentences, scores = self._read(name)
-            locator, marked = Locator([each.text for each in sentences]), set()
+            locator, marked = Locator([sentence.text for sentence in sentences]), set()
             for row in (row for row in rows[name] if highlights[row].text.strip()):
                 for places in locator.pieces(highlights[row].text):
                     on_page = [place for place in places if highlights[row].page in _pages(sentences, place)]
@@ -60,15 +60,15 @@ class Matcher:
                     if not places:
                         self._lose(row, name)
             self.items += [
-                Item(index in marked, float(score), name, each.sentence_id)
-                for index, (each, score) in enumerate(zip(sentences, scores, strict=True))
+                Item(index in marked, float(score), name, sentence.sentence_id)
+                for index, (sentence, score) in enumerate(zip(sentences, scores, strict=True))
             ]
 
     def add_sentences(self, labelled: Sequence[LabelledSentence]) -> None:
-        homes = self._homes([sentence_id(each.text) for each in labelled if not each.document_id])
+        homes = self._homes([sentence_id(sentence.text) for sentence in labelled if not sentence.document_id])
         rows, unstored = defaultdict(list), []
-        for row, each in enumerate(labelled):
-            if name := each.document_id or homes.get(sentence_id(each.text)):
+        for row, sentence in enumerate(labelled):
+            if name := sentence.document_id or homes.get(sentence_id(sentence.text)):
                 rows[name].append(row)
             else:
                 unstored.append([row])
@@ -78,19 +78,28 @@ class Matcher:
         for some in self._run.each(list(batched(unstored, _UNSTORED_AT_ONCE)), "batches"):
             given = [[labelled[row] for row in own] for own in some]
             for own, scores in zip(
-                given, self._scoring.unstored([[e.text for e in own] for own in given]), strict=True
+                given, self._scoring.unstored([[item.text for item in own] for own in given]), strict=True
             ):
                 self.items += [
-                    Item(each.positive, float(score), each.document_id, sentence_id(each.text), stored=False)
-                    for each, score in zip(own, scores, strict=True)
+                    Item(
+                        sentence.positive,
+                        float(score),
+                        sentence.document_id,
+                        sentence_id(sentence.text),
+                        stored=False,
+                    )
+                    for sentence, score in zip(own, scores, strict=True)
                 ]
 
     def _add_stored(self, name: str, labelled: dict[int, LabelledSentence]) -> None:
-        """A sentence that was split in another way than ours gets the best score of those that it covers."""
+        """Adds a stored document's items.
+
+        A sentence that was split in another way than ours gets the best score of those that it covers.
+        """
         sentences, scores = self._read(name)
-        locator, same = Locator([each.text for each in sentences]), defaultdict(list)
-        for index, each in enumerate(sentences):
-            same[each.sentence_id].append(index)
+        locator, same = Locator([sentence.text for sentence in sentences]), defaultdict(list)
+        for index, sentence in enumerate(sentences):
+            same[sentence.sentence_id].append(index)
         for row, given in labelled.items():
             indices = same[sentence_id(given.text)]
             # A heading or a number that was dropped would borrow the score of any sentence with its words.
@@ -111,7 +120,7 @@ class Matcher:
         self.items.append(Item(True, MISSED, document))
 
     def _homes(self, ids: Sequence[str]) -> dict[str, str]:
-        """A document for each of the sentences that the corpus holds."""
+        """Returns a document for each of the sentences that the corpus holds."""
         by_key = {stored.revision_key: name for name, stored in self._scoring.documents.items()}
         located = corpus_client.locate(self._peers, self._scoring.version.corpus, ids)
         return {
@@ -121,7 +130,10 @@ class Matcher:
         }
 
     def _read(self, name: str) -> tuple[Sequence[Occurrence], Floats | Sequence[float]]:
-        """A document that could not be read has no sentences, so all that is labelled in it is missed."""
+        """Returns a document's sentences and scores.
+
+        One that could not be read has none, so all that is labelled in it is missed.
+        """
         stored = self._scoring.documents[name]
         if stored.document.state == Document.STATE_PENDING:
             raise FailedPrecondition(f"{name} is still being read. Wait for its import.", reason="PENDING")

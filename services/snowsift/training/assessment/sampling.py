@@ -1,4 +1,4 @@
-"""The job that scores a corpus and draws an audit's sample."""
+"""This job scores a corpus and draws an audit's sample."""
 
 import time
 
@@ -39,9 +39,9 @@ def draw(runtime: Runtime, run: Run) -> None:
     basis = freshness.basis(runtime, names.split_model(run.job.target)[0])
     scoring, held_out_only = CorpusScorer(runtime, run.job.target), run.arguments["held_out_only"]
     documents = [
-        each
-        for each in scoring.documents.values()
-        if each.document.occurrence_count and (each.document.held_out or not held_out_only)
+        stored
+        for stored in scoring.documents.values()
+        if stored.document.occurrence_count and (stored.document.held_out or not held_out_only)
     ]
     if not documents:
         lacking = (
@@ -51,8 +51,8 @@ def draw(runtime: Runtime, run: Run) -> None:
     parts = [
         (features.ids, scores) for features, scores in map(scoring.stored, run.each(documents, "documents"))
     ]
-    ids, scores = (np.concatenate(each) for each in zip(*parts, strict=True))
-    starts, model = offsets_of(np.array([len(each) for each, _ in parts])), scoring.version
+    ids, scores = (np.concatenate(column) for column in zip(*parts, strict=True))
+    starts, model = offsets_of(np.array([len(own) for own, _ in parts])), scoring.version
     sizes, drawn = audit_statistics.draw(
         scores, model.threshold, run.arguments["size"], np.random.default_rng()
     )

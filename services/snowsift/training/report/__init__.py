@@ -1,4 +1,4 @@
-"""A model's report: one HTML file that loads nothing and runs no script."""
+"""This package renders a model's report, as one HTML file that loads nothing and runs no script."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -28,7 +28,7 @@ MAPPED_ANSWERS = 600
 
 
 def render(runtime: Runtime, name: str) -> tuple[str, set[str]]:
-    """The HTML, and the ids of the documents that it may quote."""
+    """Returns the HTML, and the ids of the documents that it may quote."""
     scoring = CorpusScorer(runtime, name)
     version, scorer = scoring.version, scoring.model.scorer
     given = runtime.peers.labels.GetLabels(GetLabelsRequest(name=version.concept))
@@ -43,9 +43,9 @@ def render(runtime: Runtime, name: str) -> tuple[str, set[str]]:
     with suppress(NotFound):
         tuning = audits.get(runtime, version.tuned_on).message() if version.tuned_on else None
     answered, others = sentences.gather(runtime, scoring, given)
-    scores = np.array([each.score for each in answered])
-    truth = np.array([each.verdict for each in answered], bool)
-    weights = explanations.word_weights(scorer, [each.shown.text for each in answered], scores)
+    scores = np.array([sentence.score for sentence in answered])
+    truth = np.array([sentence.verdict for sentence in answered], bool)
+    weights = explanations.word_weights(scorer, [sentence.shown.text for sentence in answered], scores)
     ranked = sorted(weights, key=lambda word: (-weights[word], word))
     verdicts = _reviewed(given)
     audited = audit or tuning
@@ -81,7 +81,7 @@ def render(runtime: Runtime, name: str) -> tuple[str, set[str]]:
             doubted=_doubted(answered, version.threshold),
         )
     )
-    return html, {each.shown.document_id for each in answered}
+    return html, {sentence.shown.document_id for sentence in answered}
 
 
 def _marked(label: str, source: Audit | Evaluation | None) -> str:
@@ -93,9 +93,9 @@ def _reviewed(given: GetLabelsResponse) -> list[bool]:
 
 
 def _doubted(answered: Sequence[ReportSentence], threshold: float) -> list[ReportSentence]:
-    """The answers on the wrong side of the threshold, the furthest first."""
-    wrong = [each for each in answered if each.verdict != (each.score >= threshold)]
-    return sorted(wrong, key=lambda each: -abs(each.score - threshold))[: 2 * LISTED]
+    """Returns the answers on the wrong side of the threshold, the furthest first."""
+    wrong = [sentence for sentence in answered if sentence.verdict != (sentence.score >= threshold)]
+    return sorted(wrong, key=lambda sentence: -abs(sentence.score - threshold))[: 2 * LISTED]
 
 
 def _yield_chart(verdicts: Sequence[bool]) -> charts.Chart | None:
@@ -114,7 +114,10 @@ def _curve_chart(curves: dict[str, Iterable[CurvePoint]]) -> charts.Chart | None
 
 
 def _steps(points: Iterable[CurvePoint]) -> list[tuple[float, float]]:
-    """Each precision holds back to the recall before it, as average precision counts it."""
+    """Returns a curve's corners.
+
+    Each precision holds back to the recall before it, as average precision counts it.
+    """
     corners, recall = [], 0.0
     for point in points:
         corners += [(recall, point.precision), (point.recall, point.precision)]
@@ -126,14 +129,14 @@ def _map_chart(
     answered: Sequence[ReportSentence], others: Sequence[ReportSentence], reviewed: set[str]
 ) -> charts.Chart | None:
     mapped = [*others, *answered]
-    points = explanations.tsne(np.array([each.vector for each in mapped])) if mapped else None
+    points = explanations.tsne(np.array([sentence.vector for sentence in mapped])) if mapped else None
     if points is None:
         return None
     kinds = ("unanswered", "no", "yes, in the review", "yes, from an audit, search or import")
     groups: list[list[int]] = [[] for _ in kinds]
-    for at, each in enumerate(mapped):
-        outside = each.verdict and each.shown.sentence_id not in reviewed
-        groups[0 if each.verdict is None else 1 + each.verdict + bool(outside)].append(at)
+    for at, sentence in enumerate(mapped):
+        outside = sentence.verdict and sentence.shown.sentence_id not in reviewed
+        groups[0 if sentence.verdict is None else 1 + sentence.verdict + bool(outside)].append(at)
     series = [
         charts.Series(kind, points[own].tolist(), notes=[mapped[at].shown.text for at in own])
         for kind, own in zip(kinds, groups, strict=True)

@@ -1,4 +1,4 @@
-"""What a report shows of a model's inside: its telling words, and a map of the sentences."""
+"""These functions show a model's inside in a report: its telling words, and a map of the sentences."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -15,26 +15,29 @@ _FEWEST_POINTS = 4
 
 
 def word_weights(scorer: Scorer, texts: Sequence[str], scores: Array) -> dict[str, float]:
-    """How far each word or word pair of these sentences speaks for the concept, or against it.
+    """Returns how far each word or word pair of these sentences speaks for the concept, or against it.
 
     A linear model has weights, by hash, and the sentences give them names. Any other sees no words, so each
     gets the amount by which its sentences outscore the rest, shrunk where they are few.
     """
     named = [named_buckets(text) for text in texts]
     linear = scorer.linear if isinstance(scorer, RescoringScorer) else scorer
-    counts = Counter(pair for each in named for pair in each.items())
+    counts = Counter(pair for buckets in named for pair in buckets.items())
     names = {bucket: name for (name, bucket), _ in reversed(counts.most_common())}
     if isinstance(linear, LinearScorer):
         return {name: float(linear.term_weights[bucket]) for bucket, name in names.items()}
     holders = defaultdict(list)
-    for each, score in zip(named, scores - scores.sum() / max(1, len(scores)), strict=True):
-        for bucket in set(each.values()):
+    for buckets, score in zip(named, scores - scores.sum() / max(1, len(scores)), strict=True):
+        for bucket in set(buckets.values()):
             holders[bucket].append(float(score))
     return {names[bucket]: sum(own) / len(own) ** 0.5 for bucket, own in holders.items() if len(own) > 1}
 
 
 def tsne(vectors: Floats) -> Array | None:
-    """Two coordinates from 0 to 1 for each vector (van der Maaten and Hinton, 2008). None for too few."""
+    """Maps each vector to two coordinates from 0 to 1 (van der Maaten and Hinton, 2008).
+
+    With too few vectors it returns None.
+    """
     from sklearn.manifold import TSNE
 
     if len(np.unique(vectors, axis=0)) < _FEWEST_POINTS:

@@ -1,4 +1,4 @@
-"""The sentences that a report shows: the answered ones, and a sample of the rest for the map."""
+"""Gathers the sentences that a report shows: the answered ones, and a sample of the rest for the map."""
 
 import random
 from collections import defaultdict
@@ -31,34 +31,39 @@ class ReportSentence:
 def gather(
     runtime: Runtime, scoring: CorpusScorer, given: GetLabelsResponse
 ) -> tuple[list[ReportSentence], list[ReportSentence]]:
-    """The answered sentences in a random order, and unanswered ones without their text."""
+    """Returns the answered sentences in a random order, and unanswered ones without their text."""
     verdicts = dict(given.training_labels)
     corpus, draw = scoring.version.corpus, random.Random(0)
     by_key = {
-        each.revision_key: each for each in scoring.documents.values() if each.document.occurrence_count
+        item.revision_key: item for item in scoring.documents.values() if item.document.occurrence_count
     }
     located = corpus_client.locate(
         runtime.peers, corpus, draw.sample(sorted(verdicts), min(len(verdicts), MOST_ANSWERS))
     )
     places = [located[id_].place for id_ in sorted(located) if located[id_].place.revision_key in by_key]
     shown: dict[str, dict[int, Occurrence]] = defaultdict(dict)
-    for place, found in zip(places, corpus_client.occurrences_at(runtime.peers, corpus, places), strict=True):
-        if found.text:
-            shown[place.revision_key][place.index] = found
+    for place, occurrence in zip(
+        places, corpus_client.occurrences_at(runtime.peers, corpus, places), strict=True
+    ):
+        if occurrence.text:
+            shown[place.revision_key][place.index] = occurrence
     sampled = draw.sample(sorted(by_key), min(len(by_key), _SAMPLED_DOCUMENTS))
     answered, others = [], []
     for key in sorted({*shown, *sampled}):
         own = shown[key]
 
         def texts(indices: Indices, own: dict[int, Occurrence] = own) -> dict[int, str]:
-            """Only these scores are shown, so a slow model need read no other sentence."""
+            """Gives only the answered sentences.
+
+            No other score is shown, so a slow model need read no other.
+            """
             return {index: normalize(own[index].text) for index in indices.tolist() if index in own}
 
         features, scores = scoring.stored(by_key[key], texts)
         vectors = directions(features.codes)
         answered += [
-            ReportSentence(each, verdicts[each.sentence_id], float(scores[index]), vectors[index].copy())
-            for index, each in own.items()
+            ReportSentence(item, verdicts[item.sentence_id], float(scores[index]), vectors[index].copy())
+            for index, item in own.items()
         ]
         if key in sampled:
             rest = np.flatnonzero([id_ not in verdicts for id_ in hexadecimal(features.ids)]).tolist()

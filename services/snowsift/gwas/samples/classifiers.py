@@ -1,4 +1,4 @@
-"""The linear classifiers of the `default` recipe, which read mentions and whole articles."""
+"""The `default` recipe's linear classifiers score mentions of populations, and whole articles."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,13 +21,13 @@ ABOUT_ARTICLE = ("replicates", "has Europeans", "has others", "replicates in oth
 class MentionScores:
     cues: Cues
     by_group: Array
-    """For each of `cues.groups`, the log odds that its ancestry is in each stage."""
+    """Each of `cues.groups` has a row, with the log odds that its ancestry is in each stage."""
     by_article: Array
-    """Those of `ABOUT_ARTICLE`."""
+    """These are the log odds of the statements in `ABOUT_ARTICLE`."""
 
 
 @dataclass(frozen=True, eq=False)
-class Readers:
+class SampleClassifiers:
     groups: SparseClassifier
     articles: SparseClassifier
 
@@ -39,20 +39,20 @@ class Readers:
     @classmethod
     def train(
         cls, articles: Sequence[Cues], samples: Sequence[Curated]
-    ) -> tuple["Readers", list[MentionScores]]:
-        """With each article's reading by classifiers that did not learn from it."""
-        complete, sizes = np.array(list(map(is_complete, samples))), [len(each.groups) for each in articles]
+    ) -> tuple["SampleClassifiers", list[MentionScores]]:
+        """Returns the classifiers, and each article's scores from classifiers that did not learn from it."""
+        complete, sizes = np.array(list(map(is_complete, samples))), [len(cues.groups) for cues in articles]
         owners = np.repeat(np.arange(len(articles)), sizes)
         pairs = [
             (group.population.ancestry, own)
-            for each, own in zip(articles, samples, strict=True)
-            for group in each.groups
+            for cues, own in zip(articles, samples, strict=True)
+            for group in cues.groups
         ]
         truth = np.array([[(stage, ancestry) in own for stage in STAGES] for ancestry, own in pairs], bool)
         usable = complete[owners] & np.array([bool(ancestry) for ancestry, _ in pairs], bool)
         # One long table must not outweigh many articles.
-        costs = np.array([group.namesakes**-0.5 for each in articles for group in each.groups])
-        descriptions = (description for each in articles for description in _groups(each))
+        costs = np.array([group.namesakes**-0.5 for cues in articles for group in cues.groups])
+        descriptions = (description for cues in articles for description in _groups(cues))
         groups, by_group = sparse_linear.cross_fitted(
             descriptions, truth.reshape(-1, 2), costs * usable, owners, 1
         )
@@ -104,22 +104,26 @@ def _group(cues: Cues, group: PopulationMention) -> CandidateFeatures:
 
 def _article(cues: Cues) -> CandidateFeatures:
     def bag(sentences: Sequence[TokenizedSentence]) -> list[str]:
-        return sorted({term for each in sentences for term in with_pairs(masked(each.words))})
+        return sorted({term for sentence in sentences for term in with_pairs(masked(sentence.words))})
 
     sentences = cues.text.sentences
     around = [
         term
-        for each in sentences
-        for at, stage in cues.stages_in[each]
+        for sentence in sentences
+        for at, stage in cues.stages_in[sentence]
         if stage == REPLICATION
-        for term in with_pairs(masked(each.words[max(0, at - 3) : at + 4]))
+        for term in with_pairs(masked(sentence.words[max(0, at - 3) : at + 4]))
     ]
     return CandidateFeatures(
         {
             "summary": bag(cues.text.summary),
             "replication": sorted(set(around)),
             "headings": sorted(
-                {word for each in {each.block.heading for each in sentences} for word in words_of(each)}
+                {
+                    word
+                    for heading in {sentence.block.heading for sentence in sentences}
+                    for word in words_of(heading)
+                }
             ),
             "groups": sorted({" ".join(group.mention.words) for group in cues.groups}),
         }
