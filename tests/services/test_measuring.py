@@ -46,8 +46,8 @@ def audit_all(client, concept, audit, answer=is_lack_of_documentation):
     asked = []
     while (batch := client.next_audit_batch(audit.name)).questions:
         for question in batch.questions:
-            asked.append(question.occurrence.text)
-            client.answer(concept, question.occurrence, answer(asked[-1]), origin=question.origin)
+            asked.append(shown := question.occurrence)
+            client.answer(concept, shown, answer(shown.text), origin=question.origin)
     return asked, batch.audit
 
 
@@ -101,7 +101,8 @@ def test_an_audit_of_everything_gives_the_true_figures_and_a_threshold(client, l
     assert [audit.precision.low, audit.recall.high, audit.prevalence.value] == pytest.approx(
         [precision, recall, positives / total]
     )
-    assert len(asked) - len(set(asked)) == round(positives * (1 - recall))
+    places = {(shown.document_id, shown.index) for shown in asked}
+    assert len(asked) - len(places) == round(positives * (1 - recall))
     assert (
         client.concept(concept).tally.spent == 10 and list(client.answers(concept))[-1].origin == ORIGIN_AUDIT
     )
@@ -129,7 +130,7 @@ def test_a_slip_in_a_low_band_is_asked_again_and_a_deleted_sentence_is_not_asked
     client.delete_document(corpus, "c.txt")
     verdicts = iter([True, False])
     asked, audit = audit_all(client, concept, audit, lambda text: text == slip and next(verdicts))
-    assert asked[-1] == slip and len(asked) == 3 and gone not in asked
+    assert asked[-1].text == slip and len(asked) == 3 and gone not in [shown.text for shown in asked]
     assert audit.recall.value == 1
     client.undo(concept)
     assert client.audit(audit.name).open_count == 1
@@ -145,7 +146,8 @@ def test_an_audit_ends_though_its_reviewer_is_unsure_and_then_tunes_nothing(clie
     client.answer(concept, sentence_id(low), True)
     audit = client.create_audit(concept, held_out_only=True)
     asked, audit = audit_all(connect("second"), concept, audit, lambda _: "unsure")
-    assert (len(asked), asked.count(low), audit.HasField("recall")) == (3, 1, False)
+    texts = [shown.text for shown in asked]
+    assert (len(texts), texts.count(low), audit.HasField("recall")) == (3, 1, False)
     with pytest.raises(FailedPrecondition, match="Only an audit"):
         client.move_threshold(concept, recall=0.9)
 
