@@ -45,12 +45,14 @@ def import_documents(person, tmp_path):
     person.tick("Each file's folder is its case")
     person.inspect("documents-empty")
     person.choose("Choose a folder", folder)
+    person.sees(f"{len(letter_texts()) + 2} documents in", "#preview")
+    person.use(f"Add {len(letter_texts()) + 2} documents")
     person.sees(f"{len(letter_texts()) + 2} documents with")
     person.sees("1 file could not be read in full")
-    person.sees("letters/300/cut.pdf: The PDF is truncated")
+    person.sees("300/cut.pdf: The PDF is truncated")
     person.inspect("documents")
 
-    person.follow("letters/300/scan.png")
+    person.follow("300/scan.png")
     person.sees("Page 1 of 1", "p.dropped")
     assert person.page.locator("rect.dropped").count() == 1
     assert person.page.locator(".scan img").evaluate("image => image.naturalWidth") > 0
@@ -197,7 +199,7 @@ def correct_and_export(person, other, client):
     exported = csv.DictReader(io.StringIO(person.download("Export CSV").decode("utf-8-sig")))
     assert sorted(row["text"] for row in exported) == sorted(expected)
 
-    person.follow("letters/300/scan.png, page 1", f".finding:has-text({SCANNED[:30]!r})")
+    person.follow("300/scan.png, page 1", f".finding:has-text({SCANNED[:30]!r})")
     assert person.page.locator("mark").inner_text() == SCANNED.rstrip(".")
     assert person.page.locator("rect.found").count()
     person.inspect("finding-on-its-page")
