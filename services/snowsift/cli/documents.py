@@ -1,4 +1,4 @@
-"""This module defines `snowsift text`, `search`, `corpus` and `document`."""
+"""This module defines `snowsift text`, `search` and `document`."""
 
 import hashlib
 import secrets
@@ -27,7 +27,6 @@ from snowsift.text.plurals import count
 from snowsift.v1.corpus_pb2 import Document, ImportProblem
 
 app = typer.Typer(no_args_is_help=True, help="List, show, retry, hold out and delete a corpus's documents.")
-corpus_app = typer.Typer(no_args_is_help=True, help="List, rename, reindex and delete corpora.")
 _FLAGS = ("negated", "historical", "hypothetical", "other_experiencer")
 
 
@@ -121,30 +120,6 @@ def search(
         say("No sentence holds this phrase.")
     if len(hits) > limit:
         say(f"These are the best {limit}. Raise --limit for more.")
-
-
-@corpus_app.command("list")
-def list_corpora(form: OutputFormat = Format.TABLE, server: Server = "") -> None:
-    """List the corpora."""
-    with connect(server) as client:
-        rows = [
-            {
-                "corpus": names.last(corpus.name),
-                "documents": corpus.document_count,
-                "sentences": corpus.occurrence_count,
-            }
-            for corpus in client.corpora()
-        ]
-    if not print_rows(rows, form, ("corpus", "documents", "sentences")):
-        say("There is no corpus yet. Make one with: snowsift ingest CORPUS PATH")
-
-
-@corpus_app.command()
-def reindex(corpus: CorpusName, server: Server = "") -> None:
-    """Rebuild a corpus's search index from the database."""
-    with connect(server) as client:
-        client.rebuild_index(corpus)
-    say(f"The index of {corpus} is rebuilt.")
 
 
 @app.command("list")

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli import demo, documents, filters, findings, gwas, ingest, lifecycle
+from snowsift.cli import corpora, demo, documents, filters, findings, gwas, ingest
 from snowsift.cli.admin import access, operations, people, servers, upkeep
 from snowsift.cli.modeling import measuring, models, simulate
 from snowsift.cli.output import complain
@@ -30,7 +30,7 @@ app.command()(measuring.audit)
 app.command()(measuring.evaluate)
 app.command()(models.report)
 app.command()(documents.text)
-app.add_typer(documents.corpus_app, name="corpus")
+app.add_typer(corpora.app, name="corpus")
 app.add_typer(documents.app, name="document")
 app.add_typer(filters.app, name="filter")
 app.add_typer(answers.app, name="answer")
@@ -57,10 +57,6 @@ app.command()(upkeep.backup)
 app.command()(upkeep.restore)
 app.command()(simulate.simulate)
 app.command()(demo.demo)
-documents.corpus_app.command("rename")(lifecycle.rename_corpus)
-documents.corpus_app.command("delete")(lifecycle.delete_corpus)
-concepts.app.command("rename")(lifecycle.rename_concept)
-concepts.app.command("delete")(lifecycle.delete_concept)
 
 
 def _print_version(wanted: bool) -> None:

@@ -22,6 +22,9 @@ Server = Annotated[
 ]
 OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
 CorpusName = Annotated[str, typer.Argument(metavar="CORPUS", help="The corpus's name.")]
+NewName = Annotated[
+    str, typer.Argument(metavar="NEW_NAME", help="Up to 63 letters, digits, '-', '_' and '.'.")
+]
 ConceptName = Annotated[str, typer.Argument(metavar="NAME", help="The concept's name, or CORPUS/CONCEPT.")]
 
 

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 import typer
 
 from snowsift import names
+from snowsift.cli.confirmation import Force, confirm
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.reviewing.asking import offer_recheck
-from snowsift.cli.session import ConceptName, OutputFormat, Server, connect
+from snowsift.cli.session import ConceptName, NewName, OutputFormat, Server, connect
 from snowsift.client import Client, InvalidArgument
 from snowsift.presentation.rows import Row, word
 from snowsift.v1 import snowball_pb2
@@ -130,6 +131,24 @@ def list_concepts(
             brief,
         ):
             say("There is no concept yet. Make one with: snowsift concept create")
+
+
+@app.command()
+def rename(name: ConceptName, new_name: NewName, server: Server = "") -> None:
+    """Rename a concept. Its answers, models and finding ids stay as they are."""
+    with connect(server) as client:
+        renamed = client.rename_concept(name, new_name)
+    say(f"Renamed {name} to {new_name}. Callers must now say {new_name}, or {renamed.uid}.")
+
+
+@app.command()
+def delete(name: ConceptName, force: Force = False, server: Server = "") -> None:
+    """Delete a concept with its answers and models. It says what will stop, and asks."""
+    with connect(server) as client:
+        concept = client.concept(name)
+        confirm(" ".join(client.concept_deletion_effects(concept.name)), force)
+        client.delete_concept(concept.name, force=True, etag=concept.etag)
+    say(f"Deleted {names.last(concept.name)}.")
 
 
 def _warn_of_unmatched(client: Client, concept: Concept) -> None:
