@@ -17,7 +17,8 @@ from pathlib import Path
 from lxml import etree
 
 from benchmarks import gwas_data
-from snowsift.gwas.article import Article, BlockKind
+from snowsift.documents.model import BlockKind
+from snowsift.gwas.article import Article
 
 Passage = tuple[str, str, dict[str, str]]
 """Its type, text and infons."""

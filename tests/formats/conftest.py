@@ -17,7 +17,8 @@ class Unpacked:
         for source in self.sources:
             try:
                 with source.file() as file:
-                    found = [each for page, _ in Reader().read(file, file.name) for each in page.paragraphs]
+                    pages = Reader().read(file, file.name, encoding=source.encoding)
+                    found = [each for page, _ in pages for each in page.paragraphs]
             except InvalidArgument as error:
                 self.faults[source.place.strip()] = error
             else:

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from snowsift.demo import gwas as demo
+from snowsift.documents.model import Block, BlockKind, Section
 from snowsift.errors import FailedPrecondition, InvalidArgument
 from snowsift.gwas import recipes
-from snowsift.gwas.article import Article, Block, BlockKind, Section
+from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import Catalog, CuratedSample, Study, Term
 from snowsift.gwas.learning import evaluation, learner
 from snowsift.gwas.learning.model import ArticleModel

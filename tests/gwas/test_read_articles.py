@@ -8,9 +8,11 @@ import pytest
 from lxml import etree
 
 from benchmarks.gwas_formats import as_jats, as_text
+from snowsift.documents.containers import tar as archives
+from snowsift.documents.model import BlockKind
+from snowsift.documents.readers.articles import builder, files
 from snowsift.errors import Unavailable
-from snowsift.gwas.article import BlockKind
-from snowsift.gwas.reading import archives, articles, draft, ids
+from snowsift.gwas.reading import ids
 from snowsift.gwas.reading.articles import read_articles
 from snowsift.v1.common_pb2 import Box
 from snowsift.v1.ocr_pb2 import Line, Page, Paragraph
@@ -122,6 +124,7 @@ FORMATS = {
     "PMC777.nxml": JATS,
     "namespaced.xml": JATS.replace(b"<article ", b'<article xmlns="urn:jats" '),
     "90000001.txt": TEXT,
+    "90000001 as Notepad saves it.txt": TEXT.encode("utf-16"),
     "90000001_wrapped.txt": wrapped(TEXT).replace("\n", "\r\n"),
     "90000001 no blank lines.txt": TEXT.replace("\n\n", "\n"),
     "marked.txt": TEXT.replace(TITLE, f"PMID: 90000001\n\n# {TITLE}\n\n## Abstract"),
@@ -360,8 +363,8 @@ def test_an_archive_that_is_cut_short_says_so_after_its_whole_members(read, kept
 
 def test_limits(read, monkeypatch):
     monkeypatch.setattr(archives, "_ALWAYS_ALLOWED", 100_000)
-    monkeypatch.setattr(articles, "MAX_ARTICLE_FILE_BYTES", 10_000)
-    monkeypatch.setattr(draft, "MAX_ARTICLE_CHARACTERS", 2_000)
+    monkeypatch.setattr(files, "MAX_ARTICLE_FILE_BYTES", 10_000)
+    monkeypatch.setattr(builder, "MAX_ARTICLE_CHARACTERS", 2_000)
     assert read(tar({"1.txt": bytes(500_000)}, "gz"))["article"].reason == "ARCHIVE_TOO_LARGE"
     assert read(tar({"1.txt": b"a" * 10_001}))["article/1.txt"].reason == "FILE_TOO_LARGE"
     assert read("a " * 2_000)["article"].reason == "ARTICLE_TOO_LONG"
@@ -380,7 +383,7 @@ def test_limits(read, monkeypatch):
         ("a.xml", b"<article><front/></article>", "no text"),
         ("a.json", b'{"marsh": 1}', "not BioC"),
         ("a.json", b'{"marsh', "damaged or cut short at line 1"),
-        ("a.docx", b"PK\x03\x04", "an office document"),
+        ("a.docx", b"PK\x03\x04", "a DOCX"),
         ("a", b"<!DOCTYPE html><article>marsh</article>", "a web page"),
         ("a.tar", tar({"f.png": b""}), "no article"),
     ],

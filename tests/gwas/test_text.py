@@ -1,6 +1,7 @@
 import pytest
 
-from snowsift.gwas.article import Article, Block, BlockKind, Section
+from snowsift.documents.model import Block, BlockKind, Section
+from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import ANCESTRIES, Catalog, CuratedSample, Study, Term
 from snowsift.gwas.learning import checking
 from snowsift.gwas.samples import committees, populations, sizes

@@ -74,22 +74,34 @@ class Documents(Imports):
         return self._connection.attempt(lambda: reading.joined(self._corpus.ReadDocument(request)))
 
     def read_file(
-        self, path: str | Path, *, keep_all: bool = False
+        self, path: str | Path, *, keep_all: bool = False, encoding: str = ""
     ) -> tuple[SegmentResponse, list[corpus_pb2.PageProblem]]:
-        """What an import would make of a file, and the pages that it could not read well. Stores nothing."""
-        segments, problems = self.read_large_file(path, keep_all=keep_all)
-        return segments.message(), problems
+        """Reads a file as an import would, and stores nothing.
+
+        Args:
+            path: The file, which is one document.
+            keep_all: Whether to keep headers, footers and page numbers.
+            encoding: The encoding of a text file or a web page that declares none.
+
+        Returns:
+            The text, sentences and paragraphs, and the pages that could not be read well.
+
+        Raises:
+            InvalidArgument: The file cannot be read.
+        """
+        file = self.read_large_file(path, keep_all=keep_all, encoding=encoding)
+        return file.message(), file.problems
 
     def read_large_file(
-        self, path: str | Path, *, keep_all: bool = False
-    ) -> tuple[reading.Segments, list[corpus_pb2.PageProblem]]:
-        """Reads a file as `read_file` does, but keeps a long one's `text` and `sentences` on disk."""
+        self, path: str | Path, *, keep_all: bool = False, encoding: str = ""
+    ) -> reading.SegmentedFile:
+        """Reads a file as `read_file` does. The result's `text` and `sentences` stay on disk until used."""
 
-        def read(stream: Iterator[ReadFileRequest]) -> tuple[reading.Segments, list[corpus_pb2.PageProblem]]:
+        def read(stream: Iterator[ReadFileRequest]) -> reading.SegmentedFile:
             pages = Spool(Page, (response.page for response in self._ocr.ReadFile(stream)))
-            return reading.segments(self._segmentation, pages, keep_all), reading.problems(pages)
+            return reading.SegmentedFile(self._segmentation, pages, keep_all)
 
-        return self._connection.attempt(lambda: upload(path, ReadFileRequest(), read))
+        return self._connection.attempt(lambda: upload(path, ReadFileRequest(encoding=encoding), read))
 
     def start_deletion(self, corpus: str, document_id: str, *, etag: str = "") -> Operation:
         """Starts to delete a document. Deletions that run together end sooner than one after another."""

@@ -1,10 +1,8 @@
 """The client's calls that put documents into a corpus."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import replace as changed
+from contextlib import suppress
 from pathlib import Path
 
 from google.longrunning.operations_pb2 import Operation
@@ -12,11 +10,12 @@ from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
 from snowsift.client._base import Base, corpus_name, many, new_id
+from snowsift.documents.containers.importing import import_source
 from snowsift.documents.containers.notes import TableOptions
-from snowsift.documents.containers.sources import ID_SHARED, Source, unpack
+from snowsift.documents.containers.sources import Source, unpack
 from snowsift.errors import AlreadyExists, InvalidArgument, NotFound
-from snowsift.limits import MAX_CAUSE_CHARACTERS
-from snowsift.presentation.outcomes import Refusal, is_unlisted, target_of
+from snowsift.presentation.import_problems import bundle_problem, printable
+from snowsift.presentation.outcomes import Refusal, target_of
 from snowsift.runtime.rpc.uploading import upload
 from snowsift.v1 import corpus_pb2
 from snowsift.v1.corpus_pb2 import (
@@ -90,6 +89,7 @@ class Imports(Base):
         replace: bool = False,
         keep_both: bool = False,
         etag: str = "",
+        encoding: str = "",
     ) -> Operation:
         """Uploads a file to a corpus that exists. The id is the file's name unless one is given.
 
@@ -97,10 +97,20 @@ class Imports(Base):
         the stored one, `replace` is set, or `keep_both` lets the file have a new id. With the `etag` that the
         document had when it was read, a change or a deletion since then raises Aborted.
         """
-        header = _header(corpus, document_id or Path(path).name, details)
-        header.sender_revision, header.keep_all, header.held_out = revision, keep_all, held_out
-        header.replace, header.keep_both, header.etag = replace, keep_both, etag
-        return self._upload(path, header)
+        header = ImportDocumentRequest(
+            parent=corpus_name(corpus),
+            document_id=names.checked_document_id(document_id or Path(path).name),
+            details=details,
+            sender_revision=revision,
+            keep_all=keep_all,
+            held_out=held_out,
+            replace=replace,
+            keep_both=keep_both,
+            etag=etag,
+            encoding=encoding,
+            request_id=new_id(),
+        )
+        return self._send(header, Path(path))
 
     def import_file(
         self,
@@ -137,23 +147,16 @@ class Imports(Base):
         etag: str = "",
     ) -> Operation:
         """Uploads one of the documents that `unpack` finds. `held_out` also applies to one that is stored."""
-        # The server tells two documents of one id apart, but would let the second replace the first.
-        if source.fault and source.fault.reason == ID_SHARED and (etag or not replace):
-            source = changed(source, fault=None)
-        with ExitStack() as stack:
-            try:
-                path = stack.enter_context(source.file())
-            except InvalidArgument as error:
-                if source.record_if_unreadable:
-                    self._list_as_unreadable(corpus, source, error.message, held_out)
-                raise
-            header = _header(corpus, source.document_id, source.details)
-            header.keep_all, header.held_out, header.match_details = keep_all, held_out, source.is_row
-            header.replace, header.keep_both, header.etag = replace, keep_both, etag
-            if source.before_recoding:
-                with source.before_recoding.file() as raw, raw.open("rb") as file:
-                    header.source_sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-            operation = self._upload(path, header)
+        choices = ImportDocumentRequest(
+            parent=corpus_name(corpus),
+            keep_all=keep_all,
+            held_out=held_out,
+            replace=replace,
+            keep_both=keep_both,
+            etag=etag,
+            request_id=new_id(),
+        )
+        operation = import_source(source, choices, self._send)
         if held_out:
             with suppress(NotFound):
                 if not self.document(corpus, target_of(operation)).held_out:
@@ -192,8 +195,8 @@ class Imports(Base):
     def report_import_problem(self, corpus: str, problem_id: str, problem: ImportProblem) -> ImportProblem:
         """Lists a problem, in place of any that has this id."""
         request = corpus_pb2.ReportImportProblemRequest(name=_problem(corpus, problem_id), problem=problem)
-        request.problem.source = _printable(problem.source)
-        request.problem.cause = _printable(problem.cause)
+        request.problem.source = printable(problem.source)
+        request.problem.cause = printable(problem.cause)
         return self._call(self._corpus.ReportImportProblem, request)
 
     def dismiss_import_problem(self, corpus: str, problem_id: str) -> None:
@@ -208,22 +211,17 @@ class Imports(Base):
             if source.is_bundled:
                 bundles[source.file_id].append((source, refusal))
         for file_id, results in bundles.items():
-            refused = [(source, error) for source, error in results if error and is_unlisted(source, error)]
-            if not refused:
+            if problem := bundle_problem(file_id, results):
+                self.report_import_problem(corpus, names.storage_key(file_id), problem)
+            else:
                 self.dismiss_import_problem(corpus, names.storage_key(file_id))
-                continue
-            source, error = refused[0]
-            # The refusal names the other document's case, which must not outlive that document.
-            taken = f"The id {source.document_id} is taken. Add the file again, and keep both or replace."
-            cause = taken if isinstance(error, AlreadyExists) else error.message
-            problem = ImportProblem(state=ImportProblem.STATE_REFUSED, source=file_id, cause=cause)
-            if source.place:
-                problem.cause = f"{file_id}{source.place}: {cause}"
-                problem.sent_count, problem.total_count = len(results) - len(refused), len(results)
-            self.report_import_problem(corpus, names.storage_key(file_id), problem)
 
-    def _upload(self, path: str | Path, header: ImportDocumentRequest) -> Operation:
-        return self._connection.attempt(lambda: upload(path, header, self._corpus.ImportDocument))
+    def _send(self, header: ImportDocumentRequest, path: Path | None) -> Operation:
+        if path:
+            return self._connection.attempt(lambda: upload(path, header, self._corpus.ImportDocument))
+        operation = self._connection.attempt(lambda: self._corpus.ImportDocument(iter([header])))
+        self.wait(operation, Empty)
+        return operation
 
     def _result(self, started: Operation | Refusal) -> ImportDocumentResponse | Refusal:
         try:
@@ -231,29 +229,6 @@ class Imports(Base):
         except InvalidArgument as error:
             return error
 
-    def _list_as_unreadable(self, corpus: str, source: Source, cause: str, held_out: bool) -> None:
-        with suppress(InvalidArgument):
-            header = _header(corpus, source.document_id, source.details)
-            header.held_out, header.size_bytes = held_out, 0
-            header.unreadable_cause = cause[:MAX_CAUSE_CHARACTERS]
-            with suppress(AlreadyExists):
-                self.wait(
-                    self._connection.attempt(lambda: self._corpus.ImportDocument(iter([header]))), Empty
-                )
-
-
-def _header(corpus: str, document_id: str, details: DocumentDetails | None) -> ImportDocumentRequest:
-    return ImportDocumentRequest(
-        parent=corpus_name(corpus),
-        document_id=names.checked_document_id(document_id),
-        details=details,
-        request_id=new_id(),
-    )
-
 
 def _problem(corpus: str, problem_id: str) -> str:
     return f"{corpus_name(corpus)}/importProblems/{problem_id}"
-
-
-def _printable(text: str) -> str:
-    return text.replace("\0", " ")[:MAX_CAUSE_CHARACTERS]

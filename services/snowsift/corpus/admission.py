@@ -114,10 +114,12 @@ class History:
         is_known = bool(upload.sha256) and (
             bool(self.originals(upload.sha256)) or upload.sha256 in (self.document.earlier_files or ())
         )
-        is_converted = bool(newest.sha256) and newest.sha256 == request.source_sha256.lower()
+        read = self.revision if self.revision and self.revision.sha256 == upload.sha256 else None
         # An entry for a file that never arrived holds nothing that could be lost.
-        if self._files and not is_known and not is_converted:
+        if self._files and not is_known:
             difference = "other content"
+        elif read and upload.encoding and upload.encoding != (read.encoding or "utf-8"):
+            difference = "another encoding"
         elif _differ(case, upload.case_id):
             difference = "another case"
         elif request.match_details and self._has_other_details(upload):
@@ -138,6 +140,10 @@ class History:
         if self.document is None:
             return AdmittedUpload(upload, False, originals)
         newest = self._uploads[-1]
+        if self.revision and self.revision.sha256 == upload.sha256:
+            upload = replace(upload, encoding=self.revision.encoding)
+        elif upload.sha256 == newest.sha256:
+            upload = replace(upload, encoding=upload.encoding or newest.encoding)
         if upload.sha256 == newest.sha256:
             return AdmittedUpload(
                 replace(upload, keep_all=upload.keep_all or newest.keep_all), False, originals

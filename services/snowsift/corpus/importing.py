@@ -13,9 +13,8 @@ from snowsift.corpus import admission, catalog, changes, encoding, uploads
 from snowsift.corpus.orm import Receipt
 from snowsift.corpus.revisions import DocumentUpdate, ParsedRevision
 from snowsift.corpus.uploads import Upload
-from snowsift.corpus_access import reading
 from snowsift.corpus_access.context import Runtime
-from snowsift.documents import media
+from snowsift.corpus_access.reading import SegmentedFile
 from snowsift.errors import Aborted, AlreadyExists, Cancelled, FailedPrecondition, NotFound, UnreadableFile
 from snowsift.internal.v1.ocr_pb2 import InspectFileRequest, PageList, ReadPagesRequest
 from snowsift.presentation.outcomes import DOCUMENT_DELETED
@@ -89,7 +88,7 @@ class Importer:
             InspectFileRequest(blob=upload.original, sha256=upload.sha256, file_name=upload.file_name)
         )
         known = run.arguments | {"media_type": found.media_type, "page_count": found.page_count}
-        if found.page_count <= PAGES_PER_TASK or found.media_type in media.TEXTUAL:
+        if found.page_count <= PAGES_PER_TASK:
             self._commit(run, upload, self._read(run, upload, 1, found.page_count), found.media_type)
             return
         ranges = [
@@ -116,13 +115,11 @@ class Importer:
         """Lists a file that failed with its cause, so that its case does not pass for fully read."""
         error = run.job_error
         with run.commit() as commit:
-            placement = DocumentUpdate(
-                self._runtime.database, commit.session, Upload(**run.arguments["upload"])
-            )
-            if placement.is_pending or not isinstance(error, Cancelled):
-                placement.apply(error=error.message)
-            commit.finish_job(after=placement.awaited())
-            spare = placement.spare_originals()
+            update = DocumentUpdate(self._runtime.database, commit.session, Upload(**run.arguments["upload"]))
+            if update.is_pending or not isinstance(error, Cancelled):
+                update.apply(error=error.message)
+            commit.finish_job(after=update.awaited())
+            spare = update.spare_originals()
         self._runtime.blobs.delete(spare)
 
     def _accept(self, upload: Upload, file: IO[bytes], header: ImportDocumentRequest) -> Job:
@@ -181,13 +178,13 @@ class Importer:
         jobs, target = self._runtime.jobs, names.document(upload.corpus, upload.document_id)
         if job := jobs.find(session, upload.corpus, KIND, "", self._key(session, upload)):
             return job
-        placement = DocumentUpdate(self._runtime.database, session, upload)
-        if placement.needs_reading and not is_outdated:
+        update = DocumentUpdate(self._runtime.database, session, upload)
+        if update.needs_reading and not is_outdated:
             return None
         job = jobs.start(session, upload.corpus, KIND, target, None, request_id=request_id)
-        response = placement.pass_over() if is_outdated else placement.apply()
+        response = update.pass_over() if is_outdated else update.apply()
         response.original_restored = is_restored
-        jobs.finish(session, job, response, placement.awaited())
+        jobs.finish(session, job, response, update.awaited())
         return job
 
     def _start(self, session: Session, upload: Upload, request_id: str) -> Job:
@@ -215,6 +212,7 @@ class Importer:
             blob=upload.original,
             sha256=upload.sha256,
             file_name=upload.file_name,
+            encoding=upload.encoding,
             first_page=first,
             last_page=last,
         )
@@ -226,21 +224,15 @@ class Importer:
 
     def _commit(self, run: Run, upload: Upload, pages: Spool[Page], media_type: str) -> None:
         runtime = self._runtime
-        segments = reading.segments(runtime.peers.segmentation, pages, upload.keep_all, upload.corpus)
-        shard = encoding.write_shard(
-            runtime, upload.corpus, upload.document_id, run.job.id, segments.sentences
-        )
-        rotations = {str(page.number): page.rotation for page in pages if page.rotation}
-        read = ParsedRevision(
-            run.job.id, media_type, pages[-1].number, reading.problems(pages), rotations, segments
-        )
+        file = SegmentedFile(runtime.peers.segmentation, pages, upload.keep_all, upload.corpus)
+        shard = encoding.write_shard(runtime, upload.corpus, upload.document_id, run.job.id, file.sentences)
         try:
-            with memory.exclusive(segments.size), run.commit() as commit:
-                placement = DocumentUpdate(runtime.database, commit.session, upload)
-                response = placement.apply(read)
-                commit.progress(0, read.page_count, "pages")
-                commit.finish_job(response, placement.awaited())
-                spare = placement.spare_originals()
+            with memory.exclusive(file.size), run.commit() as commit:
+                update = DocumentUpdate(runtime.database, commit.session, upload)
+                response = update.apply(ParsedRevision(run.job.id, media_type, file))
+                commit.progress(0, file.page_count, "pages")
+                commit.finish_job(response, update.awaited())
+                spare = update.spare_originals()
         except LeaseLost:
             # A deletion that cancelled this import may have erased the files before the shard came.
             with runtime.database.read() as session:

@@ -78,6 +78,7 @@ class Revision(Table):
     """The file's key in the blob store."""
     sha256: Mapped[str]
     keep_all: Mapped[bool]
+    encoding: Mapped[str] = mapped_column(server_default="")
     media_type: Mapped[str]
     page_count: Mapped[int]
     occurrence_count: Mapped[int]

@@ -9,7 +9,7 @@ from snowsift import names
 from snowsift.corpus import catalog, sentences
 from snowsift.corpus.orm import Occurrence, Revision, RevisionText
 from snowsift.corpus_access.context import Runtime
-from snowsift.documents import media
+from snowsift.documents import formats
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.internal.v1.ocr_pb2 import DrawPageRequest
 from snowsift.runtime.rpc import requests
@@ -108,7 +108,7 @@ def _check_page(revision: Revision, name: str, number: int) -> None:
 
 
 def _has_image(revision: Revision) -> bool:
-    return revision.media_type not in media.TEXTUAL
+    return formats.BY_MEDIA_TYPE[revision.media_type].kind == formats.Kind.PAGED
 
 
 def _first(items: Sequence[requests.M]) -> Sequence[requests.M]:

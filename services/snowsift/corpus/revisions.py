@@ -10,7 +10,7 @@ from snowsift import names
 from snowsift.corpus import catalog, changes, sentences
 from snowsift.corpus.orm import Document, Revision, RevisionText, Tombstone
 from snowsift.corpus.uploads import Upload
-from snowsift.corpus_access.reading import Segments
+from snowsift.corpus_access.reading import SegmentedFile
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.runtime.rpc import calls
 from snowsift.runtime.storage.database import Database
@@ -26,14 +26,9 @@ _CHANGES = {
 
 @dataclass(frozen=True)
 class ParsedRevision:
-    """What was made of a file."""
-
     key: str
     media_type: str
-    page_count: int
-    problems: list[PageProblem]
-    rotations: dict[str, float]
-    segments: Segments
+    file: SegmentedFile
 
 
 class DocumentUpdate:
@@ -74,16 +69,16 @@ class DocumentUpdate:
         """Describes the document as it stands, for an upload whose place a newer file has taken."""
         return self._response(Response.OUTCOME_SUPERSEDED)
 
-    def apply(self, reading: ParsedRevision | None = None, error: str = "") -> Response:
+    def apply(self, parsed: ParsedRevision | None = None, error: str = "") -> Response:
         """Stores the reading, or the reason why there is none, and the details."""
         if self._is_superseded:
             return self.pass_over()
         document, changed = self._update_document(error)
         outcome = Response.OUTCOME_UPDATED if changed else Response.OUTCOME_UNCHANGED
         touched: set[str] = set()
-        if reading and self._differs(reading):
+        if parsed and self._differs(parsed):
             outcome = Response.OUTCOME_REPLACED if self._revision else Response.OUTCOME_ADDED
-            touched = self._add_revision(document, reading)
+            touched = self._add_revision(document, parsed)
         if outcome in _CHANGES:
             document.updater, document.update_time = calls.current().user, time.time()
             document.position = changes.record(
@@ -113,16 +108,14 @@ class DocumentUpdate:
     @property
     def _is_current_file(self) -> bool:
         upload, revision = self._upload, self._revision
-        return revision is not None and (revision.sha256, revision.keep_all) == (
-            upload.sha256,
-            upload.keep_all,
-        )
+        read_as = revision and (revision.sha256, revision.keep_all, revision.encoding)
+        return read_as == (upload.sha256, upload.keep_all, upload.encoding)
 
-    def _differs(self, reading: ParsedRevision) -> bool:
+    def _differs(self, parsed: ParsedRevision) -> bool:
         if self._revision is None or not self._is_current_file:
             return True
         stored = self._session.get_one(RevisionText, self._revision.id)
-        return (stored.text, self._revision.problems) != (reading.segments.text, _rows(reading.problems))
+        return (stored.text, self._revision.problems) != (parsed.file.text, _rows(parsed.file.problems))
 
     def _update_document(self, error: str) -> tuple[Document, bool]:
         upload = self._upload
@@ -159,34 +152,33 @@ class DocumentUpdate:
         self._session.flush()
         return document, changed
 
-    def _add_revision(self, document: Document, reading: ParsedRevision) -> set[str]:
+    def _add_revision(self, document: Document, parsed: ParsedRevision) -> set[str]:
         """Returns the ids of the sentences that the document gained or lost."""
-        old, found = self._revision, reading.segments.sentences
+        old, found = self._revision, parsed.file.sentences
         had = sentences.ids_in(self._session, Revision.id == old.id) if old else set()
         if old:
             old.current = False
         revision = self._revision = Revision(
-            key=reading.key,
+            key=parsed.key,
             document_id=document.id,
             number=old.number + 1 if old else 1,
             current=True,
             original=document.upload["original"],
             sha256=self._upload.sha256,
             keep_all=self._upload.keep_all,
-            media_type=reading.media_type,
-            page_count=reading.page_count,
+            encoding=self._upload.encoding,
+            media_type=parsed.media_type,
+            page_count=parsed.file.page_count,
             occurrence_count=len(found),
-            problems=_rows(reading.problems),
-            rotations=reading.rotations,
+            problems=_rows(parsed.file.problems),
+            rotations=parsed.file.rotations,
             creator=calls.current().user,
             create_time=time.time(),
         )
         self._session.add(revision)
         self._session.flush()
-        paragraphs = reading.segments.serialized_paragraphs()
-        self._session.add(
-            RevisionText(revision_id=revision.id, text=reading.segments.text, paragraphs=paragraphs)
-        )
+        paragraphs = parsed.file.serialized_paragraphs()
+        self._session.add(RevisionText(revision_id=revision.id, text=parsed.file.text, paragraphs=paragraphs))
         sentences.store(self._session, self._corpus, revision, found)
         return had ^ {each.sentence_id for each in found}
 

@@ -9,7 +9,17 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
-from snowsift.corpus import catalog, deleting, filters, holding, lifecycle, pages, problems, sentences
+from snowsift.corpus import (
+    bundles,
+    catalog,
+    deleting,
+    filters,
+    holding,
+    lifecycle,
+    pages,
+    problems,
+    sentences,
+)
 from snowsift.corpus.importing import Importer
 from snowsift.corpus.orm import Corpus, Document, RevisionText
 from snowsift.corpus_access.context import Runtime
@@ -60,7 +70,7 @@ class CorpusServicer(CorpusServiceServicer):
     ) -> Operation:
         header = next(request_iterator)
         chunks = (request.chunk for request in chain([header], request_iterator))
-        return operation(self._importer.accept(header, chunks))
+        return operation(bundles.accept(self._runtime, header, chunks))
 
     def RetryDocument(self, request: pb.RetryDocumentRequest, context: Context) -> Operation:
         return operation(self._importer.retry(request.name, request.request_id, request.etag))

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from snowsift.corpus import deleting, lifecycle, rebuilding
+from snowsift.corpus import bundles, deleting, lifecycle, rebuilding
 from snowsift.corpus.importing import Importer
 from snowsift.corpus.intake.handler import IntakeHandler
 from snowsift.corpus_access.context import Runtime
@@ -16,6 +16,7 @@ def functions(runtime: Runtime, intake: IntakeHandler) -> Functions:
         "corpus.read": importer.read_range,
         "corpus.assemble": importer.assemble,
         "corpus.clean_up": importer.clean_up,
+        "corpus.await_documents": bundles.wait,
         "corpus.fetch": intake.fetch,
         "corpus.conclude": intake.conclude,
         "corpus.refuse": intake.refuse,

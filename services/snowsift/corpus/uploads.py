@@ -11,6 +11,7 @@ from typing import IO
 from snowsift import names
 from snowsift.corpus.orm import Tombstone
 from snowsift.corpus_access.shards import document_folder
+from snowsift.documents import decoding, formats
 from snowsift.errors import InvalidArgument, UnreadableFile
 from snowsift.limits import MAX_CAUSE_CHARACTERS, check_file_size
 from snowsift.runtime.jobs.ledger import new_id
@@ -40,6 +41,8 @@ class Upload:
     date: str
     metadata: dict[str, str]
     held_out: bool = False
+    encoding: str = ""
+    """This is the encoding that the sender named, if the file's text depends on it."""
 
     def is_older_than(self, other: "Upload | Tombstone") -> bool:
         if self.sender_revision and other.sender_revision and self.sender_revision != other.sender_revision:
@@ -54,6 +57,7 @@ def check(header: ImportDocumentRequest) -> None:
     checked_text(header.file_name, "file_name", 1000)
     checked_text(header.unreadable_cause, "unreadable_cause", MAX_CAUSE_CHARACTERS)
     checked_request_id(header.request_id)
+    decoding.checked_encoding(header.encoding)
     if not header.HasField("size_bytes"):
         raise InvalidArgument("size_bytes must give the size of the whole file.", field="size_bytes")
     if header.sender_revision < 0:
@@ -80,8 +84,12 @@ def received(header: ImportDocumentRequest, chunks: Iterable[bytes]) -> Iterator
                 f"{file.tell():,} bytes arrived, and not {header.size_bytes:,}. Is the file being written?"
             )
             raise InvalidArgument(message, field="size_bytes")
+        encoding = header.encoding if header.encoding and formats.depends_on_encoding(file) else ""
         file.seek(0)
-        yield described(header, digest.hexdigest()), file
+        yield (
+            replace(described(header, digest.hexdigest()), encoding=decoding.checked_encoding(encoding)),
+            file,
+        )
 
 
 def described(header: ImportDocumentRequest, sha256: str) -> Upload:

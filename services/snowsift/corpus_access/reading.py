@@ -1,4 +1,4 @@
-"""From a file's pages to its sentences, in the one way that stored and unstored files share."""
+"""This module turns a file's pages into sentences, in the one way that stored and unstored files share."""
 
 from collections.abc import Iterable, Sequence
 
@@ -12,16 +12,27 @@ from snowsift.v1.segmentation_pb2_grpc import SegmentationServiceStub
 MAX_PROBLEMS = 100
 
 
-class Segments:
-    """A document's cleaned text, sentences and paragraphs. Those of a long document are kept on disk."""
+class SegmentedFile:
+    """A segmented file has its cleaned text, sentences and paragraphs. Those of a long one stay on disk."""
 
-    def __init__(self, pieces: Iterable[SegmentResponse]) -> None:
+    def __init__(
+        self,
+        stub: SegmentationServiceStub,
+        pages: Spool[Page] | Sequence[Page],
+        keep_all: bool,
+        corpus: str = "",
+    ) -> None:
+        """Segments the pages. With a corpus's name, its trained paragraph filter applies."""
+        self.page_count = pages[-1].number if pages else 0
+        self.problems = problems(pages)
+        self.rotations = {str(page.number): page.rotation for page in pages if page.rotation}
+        requests = (SegmentRequest(page=page, keep_all=keep_all, parent=corpus) for page in pages)
         self._pieces = Spool(SegmentResponse)
         self._with_text: list[int] = []
         self._with_paragraphs: list[int] = []
         sentence_counts = {}
         # Each piece of a stream holds only one of the three.
-        for index, piece in enumerate(pieces):
+        for index, piece in enumerate(stub.Segment(requests) if pages else ()):
             self._pieces.append(piece)
             if piece.sentences:
                 sentence_counts[index] = len(piece.sentences)
@@ -31,7 +42,7 @@ class Segments:
 
     @property
     def size(self) -> int:
-        """The size of them all, in bytes."""
+        """Returns the size of the text, the sentences and the paragraphs, in bytes."""
         return self._pieces.size
 
     @property
@@ -47,20 +58,6 @@ class Segments:
         return joined(self._pieces)
 
 
-def segments(
-    stub: SegmentationServiceStub, pages: Spool[Page] | Sequence[Page], keep_all: bool, corpus: str = ""
-) -> Segments:
-    """Segments a document. With a corpus's name, its trained paragraph filter applies."""
-    requests = (SegmentRequest(page=page, keep_all=keep_all, parent=corpus) for page in pages)
-    return Segments(stub.Segment(requests) if pages else ())
-
-
-def segment(
-    stub: SegmentationServiceStub, pages: Sequence[Page], keep_all: bool, corpus: str = ""
-) -> SegmentResponse:
-    return segments(stub, pages, keep_all, corpus).message()
-
-
 def joined(pieces: Iterable[SegmentResponse]) -> SegmentResponse:
     whole, texts = SegmentResponse(), []
     for piece in pieces:
@@ -72,7 +69,7 @@ def joined(pieces: Iterable[SegmentResponse]) -> SegmentResponse:
 
 
 def problems(pages: Iterable[Page]) -> list[PageProblem]:
-    """The first pages that were not read, or not well. Those that failed come first, to outlast the limit."""
+    """Returns the first pages that were not read, or not well. Within the limit, failed pages go first."""
     found = {
         page.number: PageProblem(page=page.number, cause=page.error or _poorly(page), failed=bool(page.error))
         for page in pages
@@ -94,7 +91,7 @@ def unread_in(document: Document) -> str:
 
 
 def unread(error: str, page_problems: Sequence[PageProblem]) -> str:
-    """What could not be read, in a line."""
+    """Says in one line what could not be read."""
     by_cause: dict[str, list[str]] = {}
     for problem in page_problems:
         by_cause.setdefault(problem.cause, []).append(str(problem.page))

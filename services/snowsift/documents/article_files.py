@@ -1,4 +1,4 @@
-"""Which files of a folder or an archive are articles to read."""
+"""This module chooses the files of a folder or an archive that are articles to read."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _BEST_FIRST = (".nxml", ".xml", ".json", ".txt", ".pdf")
 
 
 def wanted(names: Sequence[str], archive: str = "") -> set[str]:
-    """Without litter and figures, an article's second format, and the supplements in a PMC package."""
+    """Returns the names without litter, figures, an article's second format and a PMC package's extras."""
     paths = {name: PurePosixPath(name) for name in names if not _LITTER.search(name)}
 
     def article(path: PurePosixPath) -> PurePosixPath:

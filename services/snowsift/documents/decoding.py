@@ -1,4 +1,4 @@
-"""Bytes as text. An encoding is declared by a byte order mark or by the caller, and never guessed."""
+"""This module decodes text. A byte order mark or the caller names the encoding, and none is guessed."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -14,12 +14,15 @@ _ADVICE = f"Save it as UTF-8{OR_NAME_IT}."
 _SPACED = "it is full of NULs, like UTF-16 without a byte order mark, or UTF-32"
 
 
-def check_encoding(name: str) -> None:
-    if name and not webencodings.lookup(name):
+def checked_encoding(name: str) -> str:
+    """Returns the usual name of an encoding that may have several. No name stays none."""
+    encoding = webencodings.lookup(name)
+    if name and not encoding:
         raise InvalidArgument(
             f"There is no encoding {name[:40]!r}. What Windows calls ANSI is mostly windows-1252.",
             field="encoding",
         )
+    return encoding.name if encoding else ""
 
 
 def decode(data: bytes, encoding: str = "") -> str:
@@ -32,7 +35,7 @@ def chunks(data: bytes) -> Iterator[bytes]:
 
 
 def pieces(chunks: Iterable[bytes], encoding: str = "", advice: str = _ADVICE) -> Iterator[str]:
-    """The text, in the encoding of its mark, else in `encoding`, else in UTF-8."""
+    """Yields the text, in the encoding of its mark, else in `encoding`, else in UTF-8."""
     decoder, line = webencodings.IncrementalDecoder(encoding or "utf-8", "strict"), 1
 
     def name() -> str:
@@ -64,6 +67,6 @@ def pieces(chunks: Iterable[bytes], encoding: str = "", advice: str = _ADVICE) -
 
 
 def _is_spaced(text: str) -> bool:
-    """UTF-16 without a mark can be valid UTF-8, and would be read as spaced-out letters."""
+    """Returns whether a text looks like UTF-16 without a mark, which can be valid UTF-8 as well."""
     unpadded = text.strip("\0")
     return unpadded.count("\0") > len(unpadded) / 4

@@ -1,146 +1,228 @@
-"""Tells what a file is from its first bytes, and refuses what cannot be read."""
+"""This module has the one table of file formats, which says how each is recognised and what reads it."""
 
+import importlib
 import re
+from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path, PurePath
+from typing import IO
 
 import webencodings
 
-from snowsift.documents import decoding, media, refusals, zip_files
-from snowsift.documents.media import DOCX, HTML, JPEG, PDF, PNG, RTF, TEXT, TIFF
-from snowsift.documents.refusals import damaged, empty, truncated
+from snowsift.documents import decoding, refusals, zip_files
+from snowsift.documents.model import ParsedDocument
 from snowsift.errors import UnreadableFile
-from snowsift.limits import MAX_PAGES, check_file_size
+from snowsift.limits import check_file_size
 
-__all__ = ["DOCX", "HTML", "JPEG", "PDF", "PNG", "RTF", "TEXT", "TIFF", "damaged", "empty", "truncated"]
+HEAD_BYTES = 4096
 
-MEDIA_TYPES = (*media.SIGNATURES, *media.TEXTUAL)
 
-_PROMISED = {
-    ".pdf": "a PDF",
-    **dict.fromkeys((".tif", ".tiff"), "a TIFF"),
-    ".png": "a PNG",
-    **dict.fromkeys((".jpg", ".jpeg"), "a JPEG"),
-    **dict.fromkeys((".docx", ".docm"), "a DOCX"),
-    ".zip": "a ZIP archive",
-    ".xlsx": "a workbook",
-}
-_CONTROLS = bytes([*range(1, 9), *range(14, 26)])
-_HTML_SUFFIXES = (".html", ".htm", ".xhtml")
-_HTML_START = re.compile(
-    r"(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(?:!doctype\s+html|html|head|body)[\s>]", re.DOTALL
-)
+class Kind(Enum):
+    PAGED = auto()
+    """The ocr service reads such a file page by page, and can draw its pages."""
+    TEXT = auto()
+    """A module of `documents.readers` parses such a file whole."""
+    CONTAINER = auto()
+    """Such a file holds many documents, which `documents.containers` unpacks."""
+    UNSUPPORTED = auto()
 
-_EXPORT = "Save it as PDF, DOCX or plain text."
+
+@dataclass(frozen=True)
+class Format:
+    noun: str
+    """Messages call a file of the format by this noun."""
+    kind: Kind
+    suffixes: str = ""
+    signature: bytes = b""
+    """This pattern matches the first bytes of a binary format."""
+    opening: str = ""
+    """This pattern matches how a text format begins, in lower case and without leading white space."""
+    media_type: str = ""
+    reader: str = ""
+    """This names the module of `documents.readers` that has its `read(path, encoding)`."""
+    is_strict: bool = False
+    """A file that has one of the suffixes of a strict format, but not its content, is refused as misnamed."""
+    advice: str = "Save it as PDF, DOCX or plain text."
+    """The advice is the way out for a format that is not read."""
+
+
+_WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+_WEB_PAGE = r"(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(?:!doctype\s+html|html|head|body)[\s>]"
 _UNPACK = "Unpack it and import the folder."
-_CONVERT = "Convert it to PDF, TIFF, PNG or JPEG."
-_OLD_OFFICE = "an office document of an old or other format"
 
-# What it is, the way out, its suffixes, and how it begins. Several of these decode as text, and reading
-# them so would turn their markup into sentences.
-_UNSUPPORTED: tuple[tuple[str, str, str, tuple[bytes, ...]], ...] = (
-    (_OLD_OFFICE, _EXPORT, ".doc .odt .ppt .pptx .msg .pages", (zip_files.OLE_START,)),
-    ("a workbook of an old or other format", "Save it as XLSX or CSV.", ".xls .xlsb .ods", ()),
-    (
-        "an archive other than ZIP",
-        _UNPACK,
-        ".gz .tgz .tar .7z .rar .bz2 .xz",
-        (b"\x1f\x8b", b"7z\xbc\xaf", b"Rar!\x1a"),
+# Of two rows that match, the first counts. Several unsupported formats decode as text, and reading them
+# as text would turn their markup into sentences.
+FORMATS = (
+    PDF := Format("a PDF", Kind.PAGED, ".pdf", b"%PDF-", media_type="application/pdf", is_strict=True),
+    TIFF := Format(
+        "a TIFF", Kind.PAGED, ".tif .tiff", rb"II[*+]\0|MM\0[*+]", media_type="image/tiff", is_strict=True
     ),
-    ("a web archive", "Save it as HTML or PDF.", ".mht .mhtml", ()),
-    ("an XML document", _EXPORT, ".xml .svg", (b"<?xml",)),
-    ("an e-mail message", _EXPORT, ".eml .mbox", ()),
-    ("an image of another format", _CONVERT, ".gif .bmp .webp .heic .heif .jp2 .dcm", (b"GIF87a", b"GIF89a")),
+    PNG := Format("a PNG", Kind.PAGED, ".png", b"\x89PNG\r\n\x1a\n", media_type="image/png", is_strict=True),
+    JPEG := Format(
+        "a JPEG", Kind.PAGED, ".jpg .jpeg", b"\xff\xd8\xff", media_type="image/jpeg", is_strict=True
+    ),
+    TEXT := Format("plain text", Kind.TEXT, ".txt", media_type="text/plain", reader="plain_text"),
+    DOCX := Format("a DOCX", Kind.TEXT, ".docx .docm", media_type=_WORD, reader="docx", is_strict=True),
+    HTML := Format("a web page", Kind.TEXT, ".html .htm .xhtml", b"", _WEB_PAGE, "text/html", "html"),
+    RTF := Format("an RTF document", Kind.TEXT, ".rtf", b"", r"\{\\rtf", "application/rtf", "rtf", True),
+    ZIP := Format("a ZIP archive", Kind.CONTAINER, ".zip", b"PK(?:\3\4|\5\6|\7\10)", is_strict=True),
+    XLSX := Format("a workbook", Kind.CONTAINER, ".xlsx .xlsm", is_strict=True),
+    CSV := Format("a table", Kind.CONTAINER, ".csv .tsv"),
+    JSON := Format("a table", Kind.CONTAINER, ".json .jsonl .ndjson"),
+    OFFICE := Format(
+        "an office document of an old or other format",
+        Kind.UNSUPPORTED,
+        ".doc .odt .ppt .pptx .msg .pages",
+        b"\xd0\xcf\x11\xe0",
+    ),
+    Format(
+        "a workbook of an old or other format",
+        Kind.UNSUPPORTED,
+        ".xls .xlsb .ods",
+        advice="Save it as XLSX or CSV.",
+    ),
+    TAR := Format("a tar archive", Kind.UNSUPPORTED, ".tar .tgz", rb".{257}ustar(?:\0|  \0)", advice=_UNPACK),
+    GZIP := Format("a gzip archive", Kind.UNSUPPORTED, ".gz", b"\x1f\x8b", advice=_UNPACK),
+    BZIP2 := Format("a bzip2 archive", Kind.UNSUPPORTED, ".bz2", rb"BZh\d", advice=_UNPACK),
+    XZ := Format("an xz archive", Kind.UNSUPPORTED, ".xz", b"\xfd7zXZ", advice=_UNPACK),
+    Format("a 7z or RAR archive", Kind.UNSUPPORTED, ".7z .rar", b"7z\xbc\xaf|Rar!\x1a", advice=_UNPACK),
+    Format("a web archive", Kind.UNSUPPORTED, ".mht .mhtml", advice="Save it as HTML or PDF."),
+    XML := Format("an XML document", Kind.UNSUPPORTED, ".xml .nxml .svg", opening=r"<\?xml"),
+    Format("an e-mail message", Kind.UNSUPPORTED, ".eml .mbox"),
+    Format(
+        "an image of another format",
+        Kind.UNSUPPORTED,
+        ".gif .bmp .webp .heic .heif .jp2 .dcm",
+        b"GIF8[79]a",
+        advice="Convert it to PDF, TIFF, PNG or JPEG.",
+    ),
 )
+BY_MEDIA_TYPE = {row.media_type: row for row in FORMATS if row.media_type}
+TABLES = (XLSX, CSV, JSON)
+_BY_SUFFIX = {suffix: row for row in FORMATS for suffix in row.suffixes.split()}
+_UNKNOWN = Format("of an unknown format", Kind.UNSUPPORTED)
+_CONTROLS = bytes([*range(1, 9), *range(14, 26)])
+_OWN_ENCODING = re.compile(rb"(?i)^\s*\{\\rtf|<meta[^<>]*charset|<\?xml")
 
 
-def detect(path: Path, file_name: str) -> str:
-    """The media type. Content outranks the name, so a PNG that was saved as `.jpg` is read."""
-    size = path.stat().st_size
-    check_file_size(size)
-    if size == 0:
-        raise empty()
+def by_name(file_name: str) -> Format | None:
+    """Returns the format that a file's name promises. A table may be gzipped."""
+    name = file_name.lower()
+    inner = _BY_SUFFIX.get(PurePath(name.removesuffix(".gz")).suffix)
+    return inner if inner in TABLES else _BY_SUFFIX.get(PurePath(name).suffix)
+
+
+def by_content(head: bytes) -> Format | None:
+    """Returns the format that a file's first bytes show. `of_zip` tells the kinds of ZIP apart."""
+    start = opening(head)
+    rows = (
+        row
+        for row in FORMATS
+        if (row.signature and re.match(row.signature, head, re.DOTALL))
+        or (row.opening and re.match(row.opening, start, re.DOTALL))
+    )
+    return next(rows, None)
+
+
+def opening(head: bytes) -> str:
+    """Returns how a text begins, whatever its encoding, in the form that `Format.opening` matches."""
+    return str(webencodings.decode(head, "ascii")[0].lstrip().lower())
+
+
+def of_zip(member_names: list[str]) -> Format:
+    """Returns the format of a ZIP file that has these members."""
+    if "[Content_Types].xml" not in member_names:
+        return OFFICE if "mimetype" in member_names else ZIP
+    folders = {name.replace("\\", "/").partition("/")[0] for name in member_names}
+    return DOCX if "word" in folders else XLSX if "xl" in folders else OFFICE
+
+
+def is_container(file_name: str) -> bool:
+    """Returns whether a file is named as an archive or a table."""
+    named = by_name(file_name)
+    return named is not None and named.kind == Kind.CONTAINER
+
+
+def detect(path: Path, file_name: str) -> Format:
+    """Returns the format of a file that is one document, or raises UnreadableFile with the cause.
+
+    The content outranks the name, so a PNG that was saved as `.jpg` is read.
+    """
+    check_file_size(path.stat().st_size)
     with path.open("rb") as file:
-        head = file.read(4096)
-    suffix = PurePath(file_name).suffix.lower()
-    if media_type := media.by_signature(head):
-        return media_type
+        head = file.read(HEAD_BYTES)
+        if not head:
+            raise refusals.empty()
+        content, named = by_content(head), by_name(file_name)
+        if content is OFFICE:
+            zip_files.check_not_encrypted(path, "Office file")
+        if content is ZIP:
+            content = of_zip(zip_files.opened(file, "DOCX" if named is DOCX else "file").namelist())
+            named = named if _strict(named) and named not in (ZIP, XLSX) else None
+    if content and content.kind == Kind.PAGED:
+        return content
     # Mail gateways put a few lines before the header, and PDF viewers accept that.
-    if suffix == ".pdf" and b"%PDF-" in head[:1024]:
+    if named is PDF and b"%PDF-" in head[:1024]:
         return PDF
-    if head.startswith(zip_files.ZIP_STARTS):
-        return _zipped(path, suffix)
-    if head.startswith(zip_files.OLE_START):
-        zip_files.check_not_encrypted(path, "Office file")
-    if media_type := _marked_up(head, suffix):
-        return media_type
-
-    start = head.removeprefix(b"\xef\xbb\xbf").lstrip()
-    by_content = [(kind, fix) for kind, fix, _, starts in _UNSUPPORTED if start.startswith(starts)]
-    if suffix in _PROMISED or suffix == ".rtf":
-        raise refusals.misnamed(
-            _PROMISED.get(suffix, "an RTF document"), by_content[0][0] if by_content else ""
-        )
-    if media.is_table(file_name):
-        raise _holds_many("a table")
-    by_name = [(kind, fix) for kind, fix, suffixes, _ in _UNSUPPORTED if suffix in suffixes.split()]
-    if matches := by_name or by_content:
-        raise unsupported(*matches[0])
+    # A download that met a page for signing in is a web page under another format's name.
+    if (
+        content
+        and content.kind == Kind.TEXT
+        and not (content is HTML and named is not RTF and _strict(named))
+    ):
+        return content
+    if named and named.is_strict:
+        raise refusals.misnamed(named.noun, content.noun if content else "")
+    if named is HTML and opening(head).startswith("<"):
+        return HTML
+    if refused := next((row for row in (named, content) if row and row.kind != Kind.TEXT), None):
+        raise _refusal(refused)
     # Text files come under any name. Only bytes that text does not hold rule one out; NUL is not
     # among them, so that UTF-16 gets the message about encodings.
     controls = len(head) - len(head.translate(None, _CONTROLS))
-    if suffix != ".txt" and not head.startswith(decoding.MARKS) and controls > len(head) / 50:
-        raise unsupported("of an unknown format", _EXPORT)
-    return HTML if suffix in _HTML_SUFFIXES else TEXT
+    if named is not TEXT and not head.startswith(decoding.MARKS) and controls > len(head) / 50:
+        raise _refusal(_UNKNOWN)
+    return named or TEXT
 
 
-def _zipped(path: Path, suffix: str) -> str:
-    with path.open("rb") as file:
-        kind = zip_files.kind_of(zip_files.opened(file, "DOCX" if suffix == ".docx" else "file"))
-    if kind == zip_files.ZipKind.DOCX:
-        return DOCX
-    if suffix in _PROMISED and suffix not in (".zip", ".xlsx"):
-        raise refusals.misnamed(_PROMISED[suffix], kind.value)
-    raise unsupported(_OLD_OFFICE, _EXPORT) if kind == zip_files.ZipKind.OFFICE else _holds_many(kind.value)
+def parse(path: Path, file_format: Format, encoding: str = "") -> ParsedDocument:
+    """Reads a file of `Kind.TEXT`. The `encoding` counts only where the file declares none."""
+    # A reader is imported on first use, which keeps every command quick to start.
+    reader = importlib.import_module(f"snowsift.documents.readers.{file_format.reader}")
+    document: ParsedDocument = reader.read(path, encoding)
+    return document
 
 
-def _marked_up(head: bytes, suffix: str) -> str:
-    start = webencodings.decode(head, "ascii")[0].lstrip().lower()
-    if start.startswith("{\\rtf"):
-        return RTF
-    if _HTML_START.match(start) or (suffix in _HTML_SUFFIXES and start.startswith("<")):
-        # This is how a download looks that met a page for signing in.
-        if suffix in _PROMISED:
-            raise refusals.misnamed(_PROMISED[suffix], "a web page")
-        return HTML
-    return ""
+def depends_on_encoding(file: IO[bytes]) -> bool:
+    """Returns whether naming an encoding can change a file's text. It reads the file from its start."""
+    file.seek(0)
+    head = file.read(HEAD_BYTES)
+    content = by_content(head)
+    if head.startswith(decoding.MARKS) or _OWN_ENCODING.search(head) or (content and content.signature):
+        return False
+    file.seek(0)
+    # UTF-16 and ISO-2022 spell other characters with the bytes of ASCII.
+    chunks = iter(lambda: file.read(1 << 20), b"")
+    return any(not chunk.isascii() or b"\0" in chunk.rstrip(b"\0") or b"\x1b" in chunk for chunk in chunks)
 
 
-def text_size(path: Path, media_type: str) -> int:
-    """Estimates the bytes of text in a text file, a DOCX, a web page or an RTF file, without reading it."""
-    if media_type != DOCX:
-        return path.stat().st_size // (1 if media_type == TEXT else 2)
+def text_size(path: Path, file_format: Format) -> int:
+    """Estimates the bytes of text in a file of `Kind.TEXT`, without reading it."""
+    if file_format is not DOCX:
+        return path.stat().st_size // (1 if file_format is TEXT else 2)
     with path.open("rb") as file:
         return sum(member.file_size for member in zip_files.opened(file, "DOCX").infolist()) // 4
 
 
-def check_page_count(count: int) -> None:
-    if count == 0:
-        raise empty()
-    if count > MAX_PAGES:
-        raise refusals.too_many_pages()
+def _strict(named: Format | None) -> bool:
+    return named is not None and named.is_strict
 
 
-def unsupported(kind: str, fix: str) -> UnreadableFile:
+def _refusal(row: Format) -> UnreadableFile:
+    if row.kind == Kind.CONTAINER:
+        return refusals.holds_many(row.noun)
+    *nouns, last = (re.sub("^an? ", "", known.noun) for known in BY_MEDIA_TYPE.values())
     return UnreadableFile(
-        f"The file is {kind}; only PDF, TIFF, PNG, JPEG, DOCX, HTML, RTF and plain text are read. {fix}",
+        f"The file is {row.noun}; the formats that are read are {', '.join(nouns)} and {last}. {row.advice}",
         reason="FILE_UNSUPPORTED",
-    )
-
-
-def _holds_many(kind: str) -> UnreadableFile:
-    return UnreadableFile(
-        f"The file is {kind}, which holds many documents, and this call takes one. Send each by itself, "
-        "or give the file to `snowsift ingest`, `text` or `predict`, to the Documents page, "
-        "or to the client's `import_all` or `predict_all`.",
-        reason="FILE_HOLDS_MANY",
     )

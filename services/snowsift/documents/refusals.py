@@ -1,4 +1,4 @@
-"""Why a file cannot be read, in the same words for every format."""
+"""This module says why a file cannot be read, in the same words for every format."""
 
 from snowsift.errors import UnreadableFile
 from snowsift.limits import (
@@ -12,6 +12,21 @@ from snowsift.limits import (
 
 def empty() -> UnreadableFile:
     return UnreadableFile("The file is empty.", reason="FILE_EMPTY")
+
+
+def only_pictures() -> UnreadableFile:
+    return UnreadableFile(
+        "The file has pictures and no text. Save it as PDF, and they are read as scans.", reason="FILE_EMPTY"
+    )
+
+
+def holds_many(noun: str) -> UnreadableFile:
+    return UnreadableFile(
+        f"The file is {noun}, which holds many documents, and this call takes one. Set `unpack` in "
+        "the request or the message, or give the file to `snowsift ingest`, `text` or `predict`, to the "
+        "Documents page, or to the client's `import_all` or `predict_all`.",
+        reason="FILE_HOLDS_MANY",
+    )
 
 
 def truncated(kind: str) -> UnreadableFile:
@@ -45,7 +60,7 @@ def too_many_pages() -> UnreadableFile:
 
 
 def too_many(things: str, limit: int) -> UnreadableFile:
-    """`things` also names the reason, as "lines" does TOO_MANY_LINES."""
+    """Returns a refusal whose reason is named for `things`, as TOO_MANY_LINES is for "lines"."""
     return UnreadableFile(
         f"The file has more than the limit of {limit:,} {things}. Split it into smaller files.",
         reason=f"TOO_MANY_{things.upper()}",

@@ -1,4 +1,4 @@
-"""Opens ZIP archives, which DOCX and XLSX files are too, within limits and with each fault's cause."""
+"""This module opens ZIP archives, which DOCX and XLSX files are too, and names each fault's cause."""
 
 import io
 import struct
@@ -6,7 +6,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from enum import Enum
 from pathlib import Path
 from typing import IO
 
@@ -14,25 +13,14 @@ from snowsift.documents import refusals
 from snowsift.errors import UnreadableFile
 from snowsift.limits import MAX_ARCHIVE_DIRECTORY_BYTES
 
-ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")
-OLE_START = b"\xd0\xcf\x11\xe0"
-"""Of Office files from before 2007, and of later ones that are encrypted."""
-
 FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError, struct.error)
 UNLOCK = "Unpack the archive with its password, and import the folder."
 ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _UNICODE_PATH = 0x7075
 
 
-class ZipKind(Enum):
-    DOCX = "a Word document"
-    XLSX = "a workbook"
-    OFFICE = "an office document"
-    PLAIN = "a ZIP archive"
-
-
 def opened(file: IO[bytes], kind: str) -> zipfile.ZipFile:
-    """`kind` is what messages call the file."""
+    """Opens an archive within the limits. Messages call the file by `kind`."""
     size = file.seek(0, io.SEEK_END)
     file.seek(max(0, size - (1 << 17)))
     tail = file.read()
@@ -54,14 +42,6 @@ def opened(file: IO[bytes], kind: str) -> zipfile.ZipFile:
         raise refusals.damaged(kind) from None
 
 
-def kind_of(archive: zipfile.ZipFile) -> ZipKind:
-    names = archive.namelist()
-    if "[Content_Types].xml" not in names:
-        return ZipKind.OFFICE if "mimetype" in names else ZipKind.PLAIN
-    folders = {name.replace("\\", "/").partition("/")[0] for name in names}
-    return ZipKind.DOCX if "word" in folders else ZipKind.XLSX if "xl" in folders else ZipKind.OFFICE
-
-
 def check_member(member: zipfile.ZipInfo) -> None:
     if member.flag_bits & ENCRYPTED:
         raise refusals.encrypted("file", UNLOCK)
@@ -74,7 +54,7 @@ def check_member(member: zipfile.ZipInfo) -> None:
 
 
 def chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo, kind: str = "file") -> Iterator[bytes]:
-    """Never more than the size that the member states."""
+    """Yields a member's bytes, and never more than the size that it states."""
     check_member(member)
     try:
         with archive.open(member) as file:
@@ -85,7 +65,7 @@ def chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo, kind: str = "file"
 
 
 def member_name(member: zipfile.ZipInfo) -> str:
-    """The path within the archive, as its packer meant it."""
+    """Returns the path within the archive, as its packer meant it."""
     name = member.filename
     if not member.flag_bits & _UTF8_NAME:
         # The format prescribes code page 437 here, but macOS and Linux write UTF-8 and do not say so.
@@ -104,7 +84,7 @@ def _unicode_path(extra: bytes) -> bytes:
 
 
 def check_not_encrypted(path: Path, kind: str) -> None:
-    """Of a file that begins with `OLE_START`."""
+    """Refuses an OLE file that holds an encrypted Office document."""
     import olefile
 
     # olefile raises errors of many types, and a file that it cannot open is refused for its format anyway.

@@ -1,43 +1,17 @@
-"""An article as the extractors see it, whatever its file's format."""
+"""This module defines an article as the extractors see it."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 
-
-class Section(StrEnum):
-    TITLE = "title"
-    ABSTRACT = "abstract"
-    INTRODUCTION = "introduction"
-    """Also the main text of a letter, which has no headings."""
-    METHODS = "methods"
-    RESULTS = "results"
-    DISCUSSION = "discussion"
-    OTHER = "other"
-    """Acknowledgements, appendices, lists of abbreviations and the like."""
-
-
-class BlockKind(StrEnum):
-    PARAGRAPH = "paragraph"
-    CAPTION = "caption"
-    """Of a figure or a table, or a table's footnote. Captions and tables come last, under RESULTS."""
-    TABLE = "table"
-    """A line for each row and a tab between cells. A cell that spans others is repeated in each."""
-
-
-@dataclass(frozen=True)
-class Block:
-    section: Section
-    kind: BlockKind
-    heading: str
-    """The nearest heading above it, or the caption of a table. A heading is not a block itself."""
-    text: str
+from snowsift.documents.model import Block, Section
 
 
 @dataclass(frozen=True)
 class Article:
+    """An article is a parsed document with its PubMed id. The training table stores these fields."""
+
     pmid: str
     blocks: tuple[Block, ...]
-    """In reading order, without the references."""
+    """The blocks are in reading order, without headings and references. Captions and tables come last."""
     pmid_from_file_name: bool = field(default=False, compare=False)
 
     @property

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from snowsift.gwas.article import Section
+from snowsift.documents.model import Section
 
 T = TypeVar("T")
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice, pairwise
 
-from snowsift.gwas.article import Article, Block, BlockKind, Section
+from snowsift.documents.model import Block, BlockKind, Section
+from snowsift.gwas.article import Article
 from snowsift.gwas.results import Passage
 
 Words = tuple[str, ...]

@@ -52,9 +52,8 @@ def predict_file(
         pages.append(response.page)
         total = response.page_count
         yield pb.PredictFileResponse(pages_read=response.page.number, page_count=total)
-    sentences = reading.segments(
-        runtime.peers.segmentation, pages, header.keep_all, extractor.corpus
-    ).sentences
+    file = reading.SegmentedFile(runtime.peers.segmentation, pages, header.keep_all, extractor.corpus)
+    sentences = file.sentences
 
     def texts(indices: Indices) -> dict[int, str]:
         return {index: normalize(sentences[index].text) for index in sorted(indices.tolist())}
@@ -62,7 +61,7 @@ def predict_file(
     (scored,) = runtime.shards.with_features(
         (each.text for each in sentences), encoder, lambda features: extractor.score([features], [texts])
     )
-    unread = reading.unread("", reading.problems(pages))
+    unread = reading.unread("", file.problems)
     judged = extractor.judge(scored, header.document_id, header.case_id, unread, is_stored=False)
     prediction = _placed(judged, sentences)
     for some in requests.in_messages(prediction.findings):

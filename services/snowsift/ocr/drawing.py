@@ -22,7 +22,9 @@ _DECODING = BoundedSemaphore(2)
 
 def draw(path: Path, media_type: str, number: int, rotation: float, side: int) -> PageImage:
     with _DECODING:
-        document = PdfDocument(path) if media_type == formats.PDF else ImageDocument(path, media_type)
+        document = (
+            PdfDocument(path) if media_type == formats.PDF.media_type else ImageDocument(path, media_type)
+        )
         try:
             with closing(document):
                 image = document.draw(number, side)
@@ -32,7 +34,9 @@ def draw(path: Path, media_type: str, number: int, rotation: float, side: int) -
     image = preprocessing.turn(image, rotation)
     # A slanted page has grown by its corners.
     image.thumbnail((side, side), Resampling.LANCZOS)
-    return PageImage(media_type=formats.JPEG, data=_jpeg(image), width=image.width, height=image.height)
+    return PageImage(
+        media_type=formats.JPEG.media_type, data=_jpeg(image), width=image.width, height=image.height
+    )
 
 
 def _jpeg(image: Image) -> bytes:

@@ -53,10 +53,10 @@ def _paragraph_parts(paragraph: Paragraph) -> Iterator[Paragraph]:
             size += line.ByteSize() + _FRAMING_BYTES
             # The cut reads as a paragraph break, so it is made at a full stop if one comes in time.
             if size > _MAX_PART_BYTES or (size > _MAX_PART_BYTES / 2 and line.text.endswith(".")):
-                yield Paragraph(lines=lines, box=box, confidence=paragraph.confidence)
+                yield Paragraph(lines=lines, box=box, confidence=paragraph.confidence, kind=paragraph.kind)
                 lines, size = [], 0
     if lines:
-        yield Paragraph(lines=lines, box=box, confidence=paragraph.confidence)
+        yield Paragraph(lines=lines, box=box, confidence=paragraph.confidence, kind=paragraph.kind)
 
 
 def _line_parts(line: Line) -> Iterator[Line]:

@@ -1,4 +1,4 @@
-"""Reads the pages of a file in order, recognizing several at once."""
+"""This module reads the pages of a file in order, and recognizes several at once."""
 
 import logging
 from collections import deque
@@ -10,12 +10,12 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
-from snowsift.documents import formats, media
-from snowsift.documents.readers import plain_text
-from snowsift.documents.readers.plain_text import TextDocument
-from snowsift.errors import Cancelled, InvalidArgument, SnowsiftError, UnreadableFile
+from snowsift.documents import formats, refusals
+from snowsift.errors import Cancelled, InvalidArgument, SnowsiftError
+from snowsift.limits import MAX_PAGES
 from snowsift.ocr.document import PagedFile, PageError, Scan
 from snowsift.ocr.scan.tesseract import Tesseract
+from snowsift.ocr.text_document import TextDocument
 from snowsift.v1.ocr_pb2 import Page
 
 logger = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ class ReadPage(NamedTuple):
 
 
 class Reader:
-    """A process has one, so that `workers` caps the pages in Tesseract across all its calls."""
+    """A process has one reader, so that `workers` caps the pages in Tesseract across all its calls."""
 
     def __init__(self, language: str = "eng", workers: int = 2, page_timeout: float = 120) -> None:
         self.language = language
@@ -41,17 +41,23 @@ class Reader:
         self._pool = ThreadPoolExecutor(workers, thread_name_prefix="tesseract")
 
     def inspect(self, path: Path, file_name: str) -> FileInfo:
-        """What the file is. Raises UnreadableFile with the cause."""
-        media_type = formats.detect(path, file_name)
-        with closing(_open(path, media_type)) as document:
-            return FileInfo(media_type, document.page_count)
+        """Returns a file's media type and page count, or raises UnreadableFile with the cause."""
+        file_format = formats.detect(path, file_name)
+        with closing(_open(path, file_format)) as document:
+            return FileInfo(file_format.media_type, document.page_count)
 
     def read(
-        self, path: Path, file_name: str, first: int = 1, last: int | None = None, stop: Event | None = None
+        self,
+        path: Path,
+        file_name: str,
+        first: int = 1,
+        last: int | None = None,
+        stop: Event | None = None,
+        encoding: str = "",
     ) -> Generator[ReadPage]:
-        """The pages from `first` to `last`, or to the end. Setting `stop` or closing this ends the work."""
+        """Yields the pages from `first` to `last`, or to the end. Setting `stop` ends the work."""
         stop = stop or Event()
-        with closing(_open(path, formats.detect(path, file_name))) as document:
+        with closing(_open(path, formats.detect(path, file_name), encoding)) as document:
             count = document.page_count
             last = count if last is None else min(last, count)
             if not 1 <= first <= last:
@@ -80,7 +86,7 @@ class Reader:
 
     @cached_property
     def _engine(self) -> Tesseract:
-        """Looked for at the first scan, so that text is read without it. A failure is not cached."""
+        """Finds Tesseract at the first scan, so that text is read without it. A failure is not cached."""
         return Tesseract(self.language)
 
     def _start(self, document: PagedFile, number: int, stop: Event) -> Future[Page]:
@@ -110,29 +116,23 @@ class Reader:
         return page
 
 
-def _open(path: Path, media_type: str) -> PagedFile:
-    # PDFium, Pillow and lxml are imported on first use, which keeps every command quick to start.
+def _open(path: Path, file_format: formats.Format, encoding: str = "") -> PagedFile:
+    # PDFium and Pillow are imported on first use, which keeps every command quick to start.
     document: PagedFile
-    if media_type == formats.TEXT:
-        document = TextDocument(plain_text.read(path))
-    elif media_type in media.TEXTUAL:
-        from snowsift.documents.readers import docx, html, rtf
-
-        flow = {media.DOCX: docx.read, media.HTML: html.read, media.RTF: rtf.read}[media_type](path)
-        document = TextDocument(flow.text(), flow.pictured)
-    elif media_type == formats.PDF:
+    if file_format.kind == formats.Kind.TEXT:
+        document = TextDocument(formats.parse(path, file_format, encoding))
+    elif file_format is formats.PDF:
         from snowsift.ocr.pdf.pdf_document import PdfDocument
 
         document = PdfDocument(path)
     else:
         from snowsift.ocr.scan.images import ImageDocument
 
-        document = ImageDocument(path, media_type)
-    try:
-        formats.check_page_count(document.page_count)
-    except UnreadableFile:
+        document = ImageDocument(path, file_format.media_type)
+    if not 0 < document.page_count <= MAX_PAGES:
+        error = refusals.too_many_pages() if document.page_count else refusals.empty()
         document.close()
-        raise
+        raise error
     return document
 
 

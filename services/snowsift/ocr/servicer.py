@@ -1,4 +1,4 @@
-"""The gRPC face of the ocr service."""
+"""This module serves the RPCs of the ocr service."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import grpc
 
-from snowsift.documents import formats, media
+from snowsift.documents import decoding, formats
 from snowsift.internal.v1 import ocr_pb2 as internal_pb2
 from snowsift.internal.v1 import ocr_pb2_grpc as internal_pb2_grpc
 from snowsift.limits import MAX_FILE_BYTES, MAX_PAGES, check_file_size
@@ -36,7 +36,7 @@ class OcrServicer(ocr_pb2_grpc.OcrServiceServicer):
         return ocr_pb2.OcrInfo(
             tesseract_version=tesseract.version(),
             language=self._reader.language,
-            media_types=formats.MEDIA_TYPES,
+            media_types=formats.BY_MEDIA_TYPE,
             max_file_bytes=MAX_FILE_BYTES,
             max_pages=MAX_PAGES,
         )
@@ -45,13 +45,14 @@ class OcrServicer(ocr_pb2_grpc.OcrServiceServicer):
         self, request_iterator: Iterator[ocr_pb2.ReadFileRequest], context: grpc.ServicerContext
     ) -> Iterator[ocr_pb2.ReadFileResponse]:
         with scratch_folder() as folder:
-            path, file_name = folder / "upload", ""
+            path, file_name, encoding = folder / "upload", "", ""
             with path.open("wb") as file:
                 for request in request_iterator:
-                    file_name = file_name or request.file_name
+                    file_name, encoding = file_name or request.file_name, encoding or request.encoding
+                    decoding.checked_encoding(request.encoding)
                     check_file_size(file.tell() + len(request.chunk))
                     file.write(request.chunk)
-            yield from _stream(self._reader, path, file_name, context)
+            yield from _stream(self._reader, path, file_name, encoding, context)
 
 
 class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
@@ -64,8 +65,8 @@ class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
     ) -> internal_pb2.InspectFileResponse:
         with self._blobs.local_path(request.blob, request.sha256) as path:
             # Such a file is read whole and at once, so counting its pages would only read it twice.
-            if (media_type := formats.detect(path, request.file_name)) in media.TEXTUAL:
-                return internal_pb2.InspectFileResponse(media_type=media_type)
+            if (file_format := formats.detect(path, request.file_name)).kind == formats.Kind.TEXT:
+                return internal_pb2.InspectFileResponse(media_type=file_format.media_type)
             info = self._reader.inspect(path, request.file_name)
         return internal_pb2.InspectFileResponse(media_type=info.media_type, page_count=info.page_count)
 
@@ -74,7 +75,7 @@ class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
     ) -> Iterator[ocr_pb2.ReadFileResponse]:
         first, last = request.first_page or 1, request.last_page or None
         with self._blobs.local_path(request.blob, request.sha256) as path:
-            yield from _stream(self._reader, path, request.file_name, context, first, last)
+            yield from _stream(self._reader, path, request.file_name, request.encoding, context, first, last)
 
     def DrawPage(self, request: internal_pb2.DrawPageRequest, context: grpc.ServicerContext) -> PageImage:
         from snowsift.ocr.drawing import draw
@@ -87,6 +88,7 @@ def _stream(
     reader: Reader,
     path: Path,
     file_name: str,
+    encoding: str,
     context: grpc.ServicerContext,
     first: int = 1,
     last: int | None = None,
@@ -95,12 +97,12 @@ def _stream(
     # gRPC calls this when the client cancels, disconnects or runs out of time.
     if context.add_callback(stop.set) is False:
         return
-    with closing(reader.read(path, file_name, first, last, stop)) as pages:
+    with closing(reader.read(path, file_name, first, last, stop, encoding)) as pages:
         responses = chain.from_iterable(starmap(messages.responses, pages))
-        if (media_type := formats.detect(path, file_name)) not in media.TEXTUAL:
+        if (file_format := formats.detect(path, file_name)).kind != formats.Kind.TEXT:
             yield from responses
             return
         # The pages are spooled, so that a slow caller holds up no other large document.
-        with memory.exclusive(formats.text_size(path, media_type)):
+        with memory.exclusive(formats.text_size(path, file_format)):
             spooled = Spool(ocr_pb2.ReadFileResponse, responses)
     yield from spooled

@@ -398,7 +398,8 @@ class ImportDocumentRequest(_message.Message):
     ETAG_FIELD_NUMBER: _builtins.int
     KEEP_BOTH_FIELD_NUMBER: _builtins.int
     MATCH_DETAILS_FIELD_NUMBER: _builtins.int
-    SOURCE_SHA256_FIELD_NUMBER: _builtins.int
+    ENCODING_FIELD_NUMBER: _builtins.int
+    UNPACK_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     document_id: _builtins.str
@@ -439,15 +440,24 @@ class ImportDocumentRequest(_message.Message):
     """Treat a type, date or value of metadata that differs from the stored one as another case is treated. It is
     for a row of a table, whose id and text can both recur in another table.
     """
-    source_sha256: _builtins.str
-    """The SHA-256, in hexadecimal, of the file that this one was converted from, as from another encoding. If
-    that is the document's newest file, this one takes its place without `replace`.
+    encoding: _builtins.str
+    """The encoding of a text file or a web page that declares none, by a name that browsers know, such as
+    `windows-1252`. Without it, such a file must be UTF-8.
     """
     @_builtins.property
     def details(self) -> Global___DocumentDetails:
         """The case, type, date and metadata. With a higher `sender_revision` they replace the stored ones whole.
         Otherwise each of the four that is left empty keeps its stored value. A stored case changes only
         with `replace` or a higher `sender_revision`.
+        """
+
+    @_builtins.property
+    def unpack(self) -> Global___TableColumns:
+        """Set it, even empty, to import each document of a ZIP archive or a table of notes. `document_id` then names the
+        file, and `details` hold for each document that gives none of its own. The call returns once every document is
+        stored, and the operation ends once all are read. If one is refused or unreadable, the others still go in, and
+        the operation fails with the reason PARTLY_IMPORTED. A member's id is `document_id`, a slash and its path, and a
+        row without an id gets its number there. `sender_revision` holds for these, and not for a row that has an id.
         """
 
     def __init__(
@@ -468,17 +478,60 @@ class ImportDocumentRequest(_message.Message):
         etag: _builtins.str = ...,
         keep_both: _builtins.bool = ...,
         match_details: _builtins.bool = ...,
-        source_sha256: _builtins.str = ...,
+        encoding: _builtins.str = ...,
+        unpack: Global___TableColumns | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "details", b"details", "size_bytes", b"size_bytes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "details", b"details", "size_bytes", b"size_bytes", "unpack", b"unpack"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "chunk", b"chunk", "details", b"details", "document_id", b"document_id", "etag", b"etag", "file_name", b"file_name", "held_out", b"held_out", "keep_all", b"keep_all", "keep_both", b"keep_both", "match_details", b"match_details", "parent", b"parent", "replace", b"replace", "request_id", b"request_id", "sender_revision", b"sender_revision", "size_bytes", b"size_bytes", "source_sha256", b"source_sha256", "unreadable_cause", b"unreadable_cause"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "chunk", b"chunk", "details", b"details", "document_id", b"document_id", "encoding", b"encoding", "etag", b"etag", "file_name", b"file_name", "held_out", b"held_out", "keep_all", b"keep_all", "keep_both", b"keep_both", "match_details", b"match_details", "parent", b"parent", "replace", b"replace", "request_id", b"request_id", "sender_revision", b"sender_revision", "size_bytes", b"size_bytes", "unpack", b"unpack", "unreadable_cause", b"unreadable_cause"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__size_bytes: _TypeAlias = _typing.Literal["size_bytes"]  # noqa: Y015
     _WhichOneofArgType__size_bytes: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__size_bytes) -> _WhichOneofReturnType__size_bytes | None: ...
 
 Global___ImportDocumentRequest: _TypeAlias = ImportDocumentRequest  # noqa: Y015
+
+@_typing.final
+class TableColumns(_message.Message):
+    """The columns of a table of notes. One that is not named is found by its usual headings, and `-` is none."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_COLUMN_FIELD_NUMBER: _builtins.int
+    ID_COLUMN_FIELD_NUMBER: _builtins.int
+    CASE_COLUMN_FIELD_NUMBER: _builtins.int
+    TYPE_COLUMN_FIELD_NUMBER: _builtins.int
+    DATE_COLUMN_FIELD_NUMBER: _builtins.int
+    DATE_FORMAT_FIELD_NUMBER: _builtins.int
+    text_column: _builtins.str
+    """The heading of the notes' text."""
+    id_column: _builtins.str
+    """The heading of the documents' ids."""
+    case_column: _builtins.str
+    """The heading of the cases."""
+    type_column: _builtins.str
+    """The heading of the types."""
+    date_column: _builtins.str
+    """The heading of the dates."""
+    date_format: _builtins.str
+    """The dates' format for `strptime`, such as `%d/%m/%Y`."""
+    def __init__(
+        self,
+        *,
+        text_column: _builtins.str = ...,
+        id_column: _builtins.str = ...,
+        case_column: _builtins.str = ...,
+        type_column: _builtins.str = ...,
+        date_column: _builtins.str = ...,
+        date_format: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_column", b"case_column", "date_column", b"date_column", "date_format", b"date_format", "id_column", b"id_column", "text_column", b"text_column", "type_column", b"type_column"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TableColumns: _TypeAlias = TableColumns  # noqa: Y015
 
 @_typing.final
 class ImportDocumentResponse(_message.Message):
@@ -521,9 +574,30 @@ class ImportDocumentResponse(_message.Message):
     OUTCOME_SUPERSEDED: ImportDocumentResponse.Outcome.ValueType  # 5
     """A newer revision, or a later deletion, stands. This file was passed over."""
 
+    @_typing.final
+    class CountsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     DOCUMENT_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
     ORIGINAL_RESTORED_FIELD_NUMBER: _builtins.int
+    COUNTS_FIELD_NUMBER: _builtins.int
     outcome: Global___ImportDocumentResponse.Outcome.ValueType
     """What the import did."""
     original_restored: _builtins.bool
@@ -532,16 +606,23 @@ class ImportDocumentResponse(_message.Message):
     def document(self) -> Global___Document:
         """The document as the import left it. Unset once the document has been deleted."""
 
+    @_builtins.property
+    def counts(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """With `unpack`, how many documents were `added`, `replaced`, `updated` and `unchanged`. `document` is then unset,
+        and `outcome` is the first of replaced, added, updated and unchanged that any document had.
+        """
+
     def __init__(
         self,
         *,
         document: Global___Document | None = ...,
         outcome: Global___ImportDocumentResponse.Outcome.ValueType = ...,
         original_restored: _builtins.bool = ...,
+        counts: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["document", b"document"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["document", b"document", "original_restored", b"original_restored", "outcome", b"outcome"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "document", b"document", "original_restored", b"original_restored", "outcome", b"outcome"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -277,6 +277,7 @@ class PredictFileRequest(_message.Message):
     KEEP_ALL_FIELD_NUMBER: _builtins.int
     IGNORE_ANSWERS_FIELD_NUMBER: _builtins.int
     CHUNK_FIELD_NUMBER: _builtins.int
+    ENCODING_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The model."""
     document_id: _builtins.str
@@ -291,6 +292,10 @@ class PredictFileRequest(_message.Message):
     """Give the model's own view, without the reviewers' answers."""
     chunk: _builtins.bytes
     """The next bytes of the file. Keep a chunk under 4 MiB."""
+    encoding: _builtins.str
+    """The encoding of a text file or a web page that declares none, by a name that browsers know, such as
+    `windows-1252`. Without it, such a file must be UTF-8.
+    """
     def __init__(
         self,
         *,
@@ -301,10 +306,11 @@ class PredictFileRequest(_message.Message):
         keep_all: _builtins.bool = ...,
         ignore_answers: _builtins.bool = ...,
         chunk: _builtins.bytes = ...,
+        encoding: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "chunk", b"chunk", "document_id", b"document_id", "file_name", b"file_name", "ignore_answers", b"ignore_answers", "keep_all", b"keep_all", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "chunk", b"chunk", "document_id", b"document_id", "encoding", b"encoding", "file_name", b"file_name", "ignore_answers", b"ignore_answers", "keep_all", b"keep_all", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -85,19 +85,25 @@ class ReadFileRequest(_message.Message):
 
     FILE_NAME_FIELD_NUMBER: _builtins.int
     CHUNK_FIELD_NUMBER: _builtins.int
+    ENCODING_FIELD_NUMBER: _builtins.int
     file_name: _builtins.str
     """The file's name. Only the first message needs it."""
     chunk: _builtins.bytes
     """The next bytes of the file. Keep a chunk under 4 MiB."""
+    encoding: _builtins.str
+    """The encoding of a text file or a web page that declares none, by a name that browsers know, such as
+    `windows-1252`. Without it, such a file must be UTF-8.
+    """
     def __init__(
         self,
         *,
         file_name: _builtins.str = ...,
         chunk: _builtins.bytes = ...,
+        encoding: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "file_name", b"file_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "encoding", b"encoding", "file_name", b"file_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -214,11 +220,41 @@ class Paragraph(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    class _Kind:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _KindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Paragraph._Kind.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        KIND_UNSPECIFIED: Paragraph._Kind.ValueType  # 0
+        """Running text, or a format that does not say."""
+        KIND_HEADING: Paragraph._Kind.ValueType  # 1
+        """A heading. The paragraphs up to the next one are its section."""
+        KIND_LIST_ITEM: Paragraph._Kind.ValueType  # 2
+        """An item of a list."""
+        KIND_TABLE_ROW: Paragraph._Kind.ValueType  # 3
+        """A row of a table, as one line."""
+
+    class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
+        """What a paragraph is, as the markup of a DOCX, HTML or RTF file says."""
+
+    KIND_UNSPECIFIED: Paragraph.Kind.ValueType  # 0
+    """Running text, or a format that does not say."""
+    KIND_HEADING: Paragraph.Kind.ValueType  # 1
+    """A heading. The paragraphs up to the next one are its section."""
+    KIND_LIST_ITEM: Paragraph.Kind.ValueType  # 2
+    """An item of a list."""
+    KIND_TABLE_ROW: Paragraph.Kind.ValueType  # 3
+    """A row of a table, as one line."""
+
     LINES_FIELD_NUMBER: _builtins.int
     BOX_FIELD_NUMBER: _builtins.int
     CONFIDENCE_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
     confidence: _builtins.float
     """The mean confidence in the words, from 0 to 1."""
+    kind: Global___Paragraph.Kind.ValueType
+    """What the paragraph is."""
     @_builtins.property
     def lines(self) -> _containers.RepeatedCompositeFieldContainer[Global___Line]:
         """The lines in reading order."""
@@ -233,10 +269,11 @@ class Paragraph(_message.Message):
         lines: _abc.Iterable[Global___Line] | None = ...,
         box: _common_pb2.Box | None = ...,
         confidence: _builtins.float = ...,
+        kind: Global___Paragraph.Kind.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "confidence", b"confidence", "lines", b"lines"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "confidence", b"confidence", "kind", b"kind", "lines", b"lines"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -12,9 +12,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from snowsift import names
-from snowsift.corpus import catalog
+from snowsift.corpus import bundles, catalog
 from snowsift.corpus.admission import History
-from snowsift.corpus.importing import Importer
 from snowsift.corpus.intake import inboxes, receipts
 from snowsift.corpus.intake.message import Message, parse
 from snowsift.corpus.orm import ParkedMessage, Receipt
@@ -100,22 +99,31 @@ class IntakeHandler:
 
     def _check_resend(self, corpus: str, message: Message) -> None:
         """Refuses another file or case under a revision that was accepted, whose receipt is not theirs."""
-        with self._database.read() as session:
-            history = History(session, catalog.get_corpus(session, corpus), message.id)
-            accepted = history.numbered(message.revision)
-        if accepted is None or not accepted.sha256:
-            return
-        sha256 = (message.sha256 or "").lower() or self._hash_in_inbox(message) or accepted.sha256
-        case = (message.case or "").strip()
-        if sha256 != accepted.sha256 or (case and accepted.case_id and case != accepted.case_id):
+        if self._differs_from_accepted(corpus, message):
             raise AlreadyExists(
                 f"Revision {message.revision} of {message.id} was accepted with another file or case. "
                 "Raise the revision to replace it, or give this document another id to keep both.",
                 reason=DOCUMENT_EXISTS,
             )
 
-    def _hash_in_inbox(self, message: Message) -> str:
+    def _differs_from_accepted(self, corpus: str, message: Message) -> bool:
+        if (header := message.header(corpus)).HasField("unpack"):
+            sha256 = self._sha256(message)
+            with self._database.read() as session:
+                return bool(sha256) and not bundles.find(self._runtime, session, header, sha256)
+        with self._database.read() as session:
+            history = History(session, catalog.get_corpus(session, corpus), message.id)
+            accepted = history.numbered(message.revision)
+        if accepted is None or not accepted.sha256:
+            return False
+        case = (message.case or "").strip()
+        is_other_case = bool(case and accepted.case_id and case != accepted.case_id)
+        return is_other_case or self._sha256(message) not in ("", accepted.sha256)
+
+    def _sha256(self, message: Message) -> str:
         """Returns the file's SHA-256, or nothing if its sender has removed it, as it may after a receipt."""
+        if message.sha256:
+            return message.sha256.lower()
         digest = hashlib.sha256()
         try:
             for chunk in inboxes.open_file(self._store(self._inbox(message).url), message)[1]:
@@ -129,7 +137,7 @@ class IntakeHandler:
         check_file_size(size)
         header = message.header(corpus, size)
         try:
-            job = Importer(self._runtime).accept(header, chunks)
+            job = bundles.accept(self._runtime, header, chunks)
         except AlreadyExists as error:
             cause = f"The corpus has another document {message.id}. Give this one another id to keep both."
             if error.reason == DOCUMENT_DELETED:

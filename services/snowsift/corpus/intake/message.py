@@ -4,15 +4,17 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
+from google.protobuf.json_format import ParseDict
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError
 
 from snowsift import names
 from snowsift.corpus import uploads
 from snowsift.errors import InvalidArgument
 from snowsift.runtime.settings import Inbox
-from snowsift.v1.corpus_pb2 import DocumentDetails, ImportDocumentRequest
+from snowsift.v1.corpus_pb2 import DocumentDetails, ImportDocumentRequest, TableColumns
 
 Text = Annotated[str, Field(max_length=16_000, pattern="^[^\x00]*$")]
+Column = Literal["text_column", "id_column", "case_column", "type_column", "date_column", "date_format"]
 
 
 class Message(BaseModel):
@@ -30,6 +32,8 @@ class Message(BaseModel):
     date: Text | None = None
     metadata: dict[Text, Text] | None = None
     sha256: Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")] | None = None
+    encoding: Text | None = None
+    unpack: dict[Column, Text] | None = None
 
     @property
     def corpus_name(self) -> str:
@@ -57,6 +61,8 @@ class Message(BaseModel):
             ),
             sender_revision=self.revision,
             size_bytes=size,
+            encoding=self.encoding or "",
+            unpack=None if self.unpack is None else ParseDict(self.unpack, TableColumns()),
             request_id=f"intake-{self.key}",
         )
 

@@ -1,4 +1,4 @@
-"""Reads notes that were exported as a table: a row each, with its text in one column."""
+"""This module reads notes that were exported as a table, with a row for each note."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -34,7 +34,10 @@ _CUT = RowFault("lacks its last cells and its line end. The file may be truncate
 
 @dataclass(frozen=True)
 class TableOptions:
-    """How to read tables of notes. A column that is not named goes by its usual headings, and "-" is none."""
+    """These options say how to read tables of notes.
+
+    A column that is not named is found by its usual headings, and "-" says that there is none.
+    """
 
     text_column: str = ""
     id_column: str = ""
@@ -42,9 +45,9 @@ class TableOptions:
     type_column: str = ""
     date_column: str = ""
     date_format: str = ""
-    """As for `strptime`. Without it, a date such as 01/02/2026 is refused."""
+    """This is a format for `strptime`. Without it, a date such as 01/02/2026 is refused."""
     encoding: str = ""
-    """Of every table and text file that has no byte order mark. Without it they must be UTF-8."""
+    """This names the encoding of tables and text files that declare none. Without it they must be UTF-8."""
 
     def column(self, role: str) -> str:
         return str(getattr(self, f"{role}_column"))
@@ -54,7 +57,7 @@ class TableOptions:
 class Note:
     where: str
     number: int
-    """Among the table's notes, from 1."""
+    """The table's notes are numbered from 1."""
     id: str = ""
     text: str = ""
     details: DocumentDetails = field(default_factory=DocumentDetails)
@@ -74,9 +77,9 @@ class _Header:
 
 
 def read(path: Path, name: str, options: TableOptions, tell: Callable[[str], None]) -> Iterator[Note]:
-    """A bad row is a note with a fault. What concerns the whole table is raised."""
-    with sheets.readings(path, name, MAX_FILE_BYTES, options.encoding, decoding.OR_NAME_IT) as readings:
-        candidates = ([_header(sheet, options) for sheet in reading] for reading in readings)
+    """Yields the notes. A bad row is a note with a fault, and a fault of the whole table is raised."""
+    with sheets.candidate_parses(path, name, MAX_FILE_BYTES, options.encoding, decoding.OR_NAME_IT) as parses:
+        candidates = ([_header(sheet, options) for sheet in parse] for parse in parses)
         headers = max(candidates, key=lambda found: max(map(_rank, found), default=(0, 0, 0)))
         if not any(each.headings for each in headers):
             raise _no_header(each.sheet for each in headers)
@@ -96,7 +99,7 @@ def _rank(header: _Header) -> tuple[int, int, int]:
 
 
 def _header(sheet: Sheet, options: TableOptions) -> _Header:
-    """Of the first lines, the one that names the most roles. A title above it names fewer."""
+    """Returns the line near the top that names the most roles. A title above it names fewer."""
     best = _Header(sheet, 0, (), -1)
     for number, cells in islice(sheet.lines(), _TITLE_LINES):
         if isinstance(cells, RowFault) or not any(cells):
@@ -124,7 +127,7 @@ def _lists_files(headings: Cells) -> bool:
 
 
 def _holds_notes(headings: Cells, options: TableOptions) -> bool:
-    """In a manifest, a column "notes" holds remarks on the files."""
+    """Returns whether a table holds notes. In a manifest, a column "notes" holds remarks on the files."""
     return bool(_places("text", headings, options, plain_only=_lists_files(headings)))
 
 
@@ -148,7 +151,7 @@ def _no_notes(headings: Cells, options: TableOptions) -> Exception:
 
 
 def _listing(headings: Cells) -> str:
-    """A table without a header has a note in its place, which a message must not quote."""
+    """Lists the headings for a message, unless they look like a note, which a message must not quote."""
     if any(len(each) > _LONGEST_HEADING or each.endswith(".") for each in headings):
         return ""
     return f" It has: {', '.join(filter(None, headings[:40]))}."

@@ -1,6 +1,6 @@
-"""The documents that a file stands for: itself, the members of a ZIP archive, or the rows of a table.
+"""This module finds the documents in a file: the members of a ZIP, the rows of a table, or the file itself.
 
-The command line, the web page and the client all unpack here, and the services see one document a call.
+The command line, the web page, the client and the corpus service all unpack here.
 """
 
 import os
@@ -13,11 +13,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import IO
 
 from snowsift import limits
-from snowsift.documents import decoding, media, refusals, zip_files
+from snowsift.documents import decoding, formats, refusals, zip_files
 from snowsift.documents.containers import notes
 from snowsift.documents.containers.notes import TableOptions
 from snowsift.errors import InvalidArgument, UnreadableFile
@@ -25,7 +25,7 @@ from snowsift.system.scratch import scratch_folder
 from snowsift.v1.corpus_pb2 import DocumentDetails
 
 LITTER = re.compile(r"\..*|~\$.*|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE)
-"""Names that systems and editors leave in folders."""
+"""This matches the names of the files that systems and editors leave in folders."""
 
 ID_SHARED = "ID_SHARED"
 _MARKUP = re.compile(r"<(?:p|div|span|table|br|h[1-6]|ul|ol|b|font|meta|style)[\s/>]", re.IGNORECASE)
@@ -34,38 +34,38 @@ _LONGEST_NAME = 50
 
 @dataclass(slots=True)
 class Source:
-    """One document. A member or a row is written to disk only while `file` is in use."""
+    """A source is one document. A member or a row is written to disk only while `file` is in use."""
 
     path: Path
-    """The file that is the document, or that holds it."""
+    """This file is the document, or holds it."""
     document_id: str
     packed_details: bytes = b""
-    """As a message they would take twenty times the memory, for each of a million rows."""
+    """The details are serialized, since a million messages would take twenty times the memory."""
     place: str = ""
-    """Where it is within that file, such as "/letters/a.pdf" or " line 7"."""
+    """The place says where the document is within that file, such as "/letters/a.pdf" or " line 7"."""
     fault: InvalidArgument | None = None
-    """Why it cannot be read, where that is known already."""
+    """The fault says why the document cannot be read, where that is known already."""
     is_row: bool = False
     record_if_unreadable: bool = False
-    """Whether a corpus should list it if it cannot be had, since it is one document and its id is known."""
+    """If this cannot be unpacked, a corpus still lists it as failed. It is false for archives and tables."""
     file_name: str = ""
     chunks: Callable[[], Iterable[bytes]] | None = None
     file_id: str = ""
-    """The id of the file that is the document, or that holds it."""
-    before_recoding: "Source | None" = None
-    """The same document in its own encoding, where this one is converted to UTF-8."""
+    """This is the id of the file that is the document, or that holds it."""
+    encoding: str = ""
+    """This names the encoding of the document's text, for a file that declares none."""
 
     @property
     def is_bundled(self) -> bool:
-        """Whether it comes from an archive or a table, or is one that cannot be unpacked."""
-        return bool(self.place) or is_bundle(self.name)
+        """Returns whether this comes from an archive or a table, or is one that cannot be unpacked."""
+        return bool(self.place) or formats.is_container(self.name)
 
     def add_prefix(self, prefix: str) -> None:
         self.document_id, self.file_id = prefix + self.document_id, prefix + self.file_id
 
     @property
     def details(self) -> DocumentDetails:
-        """A copy. `describe` changes them."""
+        """Returns a copy of the details, which only `describe` changes."""
         return DocumentDetails.FromString(self.packed_details)
 
     def describe(self, details: DocumentDetails) -> None:
@@ -82,7 +82,7 @@ class Source:
 
     @contextmanager
     def file(self) -> Iterator[Path]:
-        """Raises InvalidArgument with the cause, if the document cannot be had."""
+        """Gives the document as a file, or raises InvalidArgument with the reason why it cannot."""
         if self.fault:
             raise self.fault
         if self.chunks is None:
@@ -96,21 +96,21 @@ class Source:
 
 
 class Unpacker:
-    """Its sources can be read for as long as they are kept. `tell` hears what users should know."""
+    """An unpacker's sources can be read for as long as they are kept. `tell` gets its notes for users."""
 
     def __init__(
         self, options: TableOptions | None = None, tell: Callable[[str], None] = lambda _: None
     ) -> None:
         self._options, self._tell = options or TableOptions(), tell
-        decoding.check_encoding(self._options.encoding)
+        decoding.checked_encoding(self._options.encoding)
         self._spool: IO[bytes] | None = None
-        """The text of every note, in a file that has no name and so outlives no crash."""
+        """This file holds the text of every note. It has no name, and so outlives no crash."""
         self._archive = lru_cache(maxsize=8)(_open_archive)
         self._bytes_left = self._documents_left = 0
 
-    def sources(self, path: Path, document_id: str) -> list[Source]:
-        """What cannot be unpacked is a source with a fault, so one bad member or row loses no other."""
-        whole = Source(path, document_id, file_id=document_id)
+    def sources(self, path: Path, document_id: str, file_name: str = "") -> list[Source]:
+        """Returns a file's documents. A bad member or row is a source with a fault, and loses no other."""
+        whole = Source(path, document_id, file_name=file_name, file_id=document_id)
         try:
             with _opening():
                 self._bytes_left = limits.most_unpacked(path.stat().st_size)
@@ -129,35 +129,23 @@ class Unpacker:
             return [replace(source, fault=error)]
 
     def _by_kind(self, source: Source, depth: int) -> list[Source]:
-        head, suffix = _head(source), PurePath(source.name).suffix.lower()
-        if media.by_signature(head):
-            return [source]
-        if head.startswith(zip_files.ZIP_STARTS) and suffix not in (".docx", ".docm"):
+        content, named = formats.by_content(_head(source)), formats.by_name(source.name)
+        if content is formats.ZIP and named is not formats.DOCX:
             opener = partial(_as_file, source)
             try:
-                kind = zip_files.kind_of(
-                    self._archive(opener, "workbook" if suffix == ".xlsx" else "archive")
-                )
+                archive = self._archive(opener, "workbook" if named is formats.XLSX else "archive")
             except UnreadableFile:
-                if is_bundle(source.name):
+                if formats.is_container(source.name):
                     raise
                 return [source]
-            if kind == zip_files.ZipKind.XLSX:
-                return self._rows(source)
-            if kind == zip_files.ZipKind.PLAIN and not media.is_table(source.name):
+            content = formats.of_zip(archive.namelist())
+            if content is formats.ZIP and named not in formats.TABLES:
                 return self._members(source, opener, depth + 1)
-            if kind == zip_files.ZipKind.DOCX:
-                return [source]
-        if media.is_table(source.name):
+        if content and (content.kind == formats.Kind.PAGED or content is formats.DOCX):
+            return [source]
+        if content is formats.XLSX or named in formats.TABLES:
             return self._rows(source)
-        if self._options.encoding and not head.startswith((*zip_files.ZIP_STARTS, zip_files.OLE_START)):
-            recoded = partial(_recoded, source, self._options.encoding)
-            return [
-                replace(source, chunks=recoded, before_recoding=source)
-                if _may_be_text(head, suffix)
-                else source
-            ]
-        return [source]
+        return [replace(source, encoding=self._options.encoding)]
 
     def _members(self, source: Source, opener: Callable[[], IO[bytes]], depth: int) -> list[Source]:
         if depth > limits.MAX_ARCHIVE_DEPTH:
@@ -182,7 +170,7 @@ class Unpacker:
                 source.path,
                 f"{source.document_id}/{name}",
                 place=f"{source.place}/{name}",
-                record_if_unreadable=not is_bundle(name),
+                record_if_unreadable=not formats.is_container(name),
                 file_id=source.file_id,
                 file_name=name.rpartition("/")[2],
                 chunks=partial(self._extracted, opener, member),
@@ -236,7 +224,7 @@ class Unpacker:
         )
 
     def _spooled(self, spool: IO[bytes], start: int, size: int) -> list[bytes]:
-        """A method, so that a source keeps the unpacker and with it the file open."""
+        """Reads a note back. As a method, it makes a source keep the unpacker and so the file open."""
         return [os.pread(spool.fileno(), size, start)]
 
     def _spend(self, size: int, documents: int) -> None:
@@ -249,13 +237,8 @@ class Unpacker:
 
 
 def unpack(path: str | Path, options: TableOptions | None = None) -> list[Source]:
-    """The documents in a ZIP archive or a table of notes. Any other file is one document."""
+    """Returns the documents in a ZIP archive or a table of notes. Any other file is one document."""
     return Unpacker(options).sources(Path(path), Path(path).name)
-
-
-def is_bundle(name: str) -> bool:
-    """Returns whether a file is named as an archive or a table."""
-    return name.lower().endswith(".zip") or media.is_table(name)
 
 
 def flag_duplicate_ids(sources: list[Source]) -> list[Source]:
@@ -294,9 +277,9 @@ def _opening() -> Iterator[None]:
 
 def _head(source: Source) -> bytes:
     if source.chunks:
-        return next(iter(source.chunks()), b"")[:1024]
+        return next(iter(source.chunks()), b"")[: formats.HEAD_BYTES]
     with source.path.open("rb") as file:
-        return file.read(1024)
+        return file.read(formats.HEAD_BYTES)
 
 
 def _as_file(source: Source) -> IO[bytes]:
@@ -316,14 +299,3 @@ def _open_archive(opener: Callable[[], IO[bytes]], kind: str) -> zipfile.ZipFile
         raise
     weakref.finalize(archive, file.close)
     return archive
-
-
-def _may_be_text(head: bytes, suffix: str) -> bool:
-    """RTF and most web pages declare their own encoding."""
-    return suffix != ".pdf" and not re.search(rb"(?i)^\s*\{\\rtf|<meta[^<>]*charset|<\?xml", head)
-
-
-def _recoded(source: Source, encoding: str) -> list[bytes]:
-    with source.file() as path:
-        limits.check_file_size(path.stat().st_size, limits.MAX_TEXT_BYTES)
-        return [decoding.decode(path.read_bytes(), encoding).encode()]

@@ -1,4 +1,4 @@
-"""The text of a Word file, with its tracked changes accepted.
+"""This module reads the text of a Word file, with its tracked changes accepted.
 
 The parts are parsed as streams, since python-docx holds their trees in memory and leaves out text boxes,
 content controls, insertions and footnotes.
@@ -7,15 +7,18 @@ content controls, insertions and footnotes.
 import email
 import email.policy
 import posixpath
+import re
 import zipfile
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from lxml import etree
 
-from snowsift.documents import decoding, refusals, zip_files
+from snowsift.documents import decoding, formats, refusals, zip_files
+from snowsift.documents.model import BlockKind, ParsedDocument
 from snowsift.documents.readers import html, rtf
 from snowsift.documents.readers.flow import (
     CHECKBOXES,
@@ -23,6 +26,7 @@ from snowsift.documents.readers.flow import (
     MAX_DEPTH,
     Budget,
     Flow,
+    Paragraph,
     is_symbol_font,
     symbol,
 )
@@ -36,14 +40,19 @@ _SKIPPED = frozenset(("del", "moveFrom", "pPrChange", "rPrChange", "tabs", "rt",
 _CHARACTERS = {"tab": " ", "ptab": " ", "cr": "\n", "noBreakHyphen": "-"}
 _OFF = ("0", "false", "off")
 _MAX_RELATIONS = 1_000_000
-_MAX_CHOICES = 10_000
+_MAX_CHOICES = _MAX_STYLES = 10_000
+# Word names its own styles in English, whatever the language of their ids.
+_HEADING_STYLE = re.compile(r"heading ?[1-9]|title", re.IGNORECASE)
+_LIST_STYLE = re.compile(r"list ?(?:bullet|number).*", re.IGNORECASE)
+
+_Asides = dict[tuple[str, str], tuple[Paragraph, ...]]
 
 
-def read(path: Path) -> Flow:
+def read(path: Path, encoding: str) -> ParsedDocument:
     with path.open("rb") as file:
         package = _Package(zip_files.opened(file, "DOCX"))
         main = next((part for kind, part in package.relations("").values() if kind == "officeDocument"), "")
-        return package.document(main or "word/document.xml")
+        return package.body(main or "word/document.xml").document()
 
 
 class _Package:
@@ -52,34 +61,39 @@ class _Package:
         self._members = {zip_files.member_name(each).lower(): each for each in archive.infolist()}
         self._bytes_left = MAX_MARKUP_BYTES
         self._budget = Budget()
+        self._styles = _Styles()
 
-    def document(self, main: str) -> Flow:
+    def body(self, main: str) -> Flow:
         related = self.relations(main)
-        asides: dict[tuple[str, str], str] = {}
-        margins: dict[str, list[str]] = {"header": [], "footer": []}
+        asides: _Asides = {}
+        margins: dict[str, list[tuple[Paragraph, ...]]] = {"header": [], "footer": []}
         for key, (kind, part) in related.items():
             if kind in margins:
-                margins[kind].append(self._flow(part, {}).text())
+                margins[kind].append(self._flow(part, {}).paragraphs())
             elif kind in ("footnotes", "endnotes", "comments"):
                 self._flow(part, asides)
             elif kind in ("diagramData", "chart"):
-                asides["part", key] = self._flow(part, {}).text()
+                asides["part", key] = self._flow(part, {}).paragraphs()
             elif kind == "aFChunk":
-                asides["part", key] = _imported(part, b"".join(self._chunks(part)), self._budget)
+                asides["part", key] = _imported(part, b"".join(self._chunks(part)), self._budget).paragraphs()
+            elif kind == "styles":
+                # The text does not depend on the styles, so damage there refuses nothing.
+                with suppress(UnreadableFile):
+                    self._parse(part, self._styles)
         body = self._flow(main, asides)
         headers, footers = (list(dict.fromkeys(texts)) for texts in margins.values())
         return body.between(headers, [*asides.values(), *footers])
 
     def relations(self, part: str) -> dict[str, tuple[str, str]]:
-        """The kind and the name of each part that this one refers to, by id."""
+        """Returns the kind and the name of each part that this one refers to, by id."""
         folder, name = posixpath.split(part)
         listing, found = posixpath.join(folder, "_rels", f"{name}.rels"), _Relations(folder)
         if listing.lower() in self._members:
             self._parse(listing, found)
         return found.parts
 
-    def _flow(self, part: str, asides: dict[tuple[str, str], str]) -> Flow:
-        self._parse(part, reader := _Part(asides, self._budget))
+    def _flow(self, part: str, asides: _Asides) -> Flow:
+        self._parse(part, reader := _Part(asides, self._budget, self._styles.names))
         return reader.flow
 
     def _parse(self, part: str, target: Any) -> None:
@@ -104,24 +118,25 @@ class _Package:
         return zip_files.chunks(self._archive, member, "DOCX")
 
 
-def _imported(part: str, data: bytes, budget: Budget) -> str:
-    """Report generators leave HTML or RTF in the package, for Word to convert when it opens the file."""
-    if data.startswith(zip_files.ZIP_STARTS):
+def _imported(part: str, data: bytes, budget: Budget) -> Flow:
+    """Reads the HTML or RTF that a report generator left in the package for Word to convert."""
+    content = formats.by_content(data[: formats.HEAD_BYTES])
+    if content is formats.ZIP:
         raise UnreadableFile(
             "The DOCX holds another that is not yet merged into it. Open it in Word and save it again.",
             reason="FILE_UNSUPPORTED",
         )
-    if data.startswith(b"{\\rtf"):
-        return rtf.parse(data, budget).text()
+    if content is formats.RTF:
+        return rtf.parse(data, budget)
     if part.lower().endswith((".mht", ".mhtml")):
-        return html.parse(_archived_pages(data), budget).text()
+        return html.parse(_archived_pages(data), budget)
     pieces = html.decoded(decoding.chunks(data))
     if not part.lower().endswith(".txt"):
-        return html.parse(pieces, budget).text()
+        return html.parse(pieces, budget)
     flow = Flow(budget)
     for piece in pieces:
         flow.write(piece)
-    return flow.text()
+    return flow
 
 
 def _archived_pages(data: bytes) -> list[str]:
@@ -141,7 +156,7 @@ def _archived_pages(data: bytes) -> list[str]:
 
 
 class _Target:
-    """Takes a parser's events, so that no tree is built."""
+    """A target takes a parser's events, so that no tree is built."""
 
     def doctype(self, *_: object) -> None:
         # Word writes none, and it is where entities that expand without bound would be defined.
@@ -164,11 +179,27 @@ class _Relations(_Target):
             self.parts[attributes.get("Id", "")] = (attributes.get("Type", "").rpartition("/")[2], part[1:])
 
 
-class _Part(_Target):
-    """Goes by local names, which the strict and the transitional format, drawings and formulas share."""
+class _Styles(_Target):
+    def __init__(self) -> None:
+        self.names: dict[str, str] = {}
+        self._id = ""
 
-    def __init__(self, asides: dict[tuple[str, str], str], budget: Budget) -> None:
-        self.flow = Flow(budget)
+    def start(self, tag: str, qualified: Mapping[str, str]) -> None:
+        if tag.endswith("}style"):
+            self._id = _local(qualified).get("styleId", "")
+        elif tag.endswith("}name") and len(self.names) < _MAX_STYLES:
+            self.names[self._id] = _local(qualified).get("val", "")
+
+
+def _local(qualified: Mapping[str, str]) -> dict[str, str]:
+    return {key.rpartition("}")[2]: value for key, value in qualified.items()}
+
+
+class _Part(_Target):
+    """A part is read by local names, which both kinds of DOCX, drawings and formulas share."""
+
+    def __init__(self, asides: _Asides, budget: Budget, styles: Mapping[str, str]) -> None:
+        self.flow, self._styles = Flow(budget), styles
         self._asides = asides
         """Notes are put here, and taken out where the text refers to them."""
         self._outer: list[tuple[Flow, tuple[str, str]]] = []
@@ -202,13 +233,18 @@ class _Part(_Target):
         elif name == "lastRenderedPageBreak":
             self.flow.start_page()
         elif name not in ("p", "t", "rPr", "pPr"):
-            attributes = {key.rpartition("}")[2]: value for key, value in qualified.items()}
-            self._start_with(name, attributes)
+            self._start_with(name, _local(qualified))
 
     def _start_with(self, name: str, attributes: Mapping[str, str]) -> None:
         value = attributes.get("val", "1")
         if name == "vertAlign":
             self._raised = value == "superscript"
+        elif name == "pStyle" and _HEADING_STYLE.fullmatch(self._styles.get(value, value)):
+            self.flow.kind = BlockKind.HEADING
+        elif (name == "pStyle" and _LIST_STYLE.fullmatch(self._styles.get(value, value))) or (
+            name == "numId" and value != "0" and self.flow.kind != BlockKind.HEADING
+        ):
+            self.flow.kind = BlockKind.LIST_ITEM
         elif name == "rFonts":
             self._font = attributes.get("ascii", "")
         elif name == "br" and attributes.get("type") == "page":
@@ -223,13 +259,13 @@ class _Part(_Target):
             self._outer.append((self.flow, (name, attributes.get("id", ""))))
             self.flow = Flow(self.flow.budget)
         elif name in _REFERENCES:
-            self.flow.aside(self._asides.pop((_REFERENCES[name], attributes.get("id", "")), ""))
+            self.flow.aside(self._asides.pop((_REFERENCES[name], attributes.get("id", "")), ()))
         elif name in ("altChunk", "chart", "relIds"):
-            self.flow.aside(self._asides.pop(("part", attributes.get("id") or attributes.get("dm", "")), ""))
+            self.flow.aside(self._asides.pop(("part", attributes.get("id") or attributes.get("dm", "")), ()))
         elif name == "textpath":
             shape = Flow(self.flow.budget)
             shape.write(attributes.get("string", ""))
-            self.flow.aside(shape.text())
+            self.flow.aside(shape.paragraphs())
         elif name == "extent":
             self._inches = min(float(attributes.get(side, 0)) for side in ("cx", "cy")) / _EMU_PER_INCH
         elif name == "OLEObject" or (name == "pic" and self._inches >= LARGE_PICTURE_INCHES):
@@ -248,6 +284,7 @@ class _Part(_Target):
             self._runs_on = False
         elif name in ("p", "altChunk"):
             self.flow.end_paragraph()
+            self.flow.kind = BlockKind.PARAGRAPH
         elif name == "tc":
             self.flow.end_cell()
         elif name == "tr":
@@ -256,7 +293,7 @@ class _Part(_Target):
             self.flow.write(self._filled_in(name))
             self._form, self._choices = {}, []
         elif name == "txbxContent" or name in _NOTES:
-            text = self.flow.text()
+            text = self.flow.paragraphs()
             self.flow, key = self._outer.pop()
             if name not in _NOTES:
                 self.flow.aside(text)

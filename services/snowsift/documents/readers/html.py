@@ -1,16 +1,17 @@
-"""The text of a web page, in the encoding that it declares."""
+"""This module reads the text of a web page, in the encoding that it declares."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import webencodings
 from lxml import etree
 
 from snowsift.documents import decoding, refusals
+from snowsift.documents.model import BlockKind, ParsedDocument
 from snowsift.documents.readers.flow import CHECKBOXES, Budget, Flow
 from snowsift.limits import MAX_MARKUP_BYTES, check_file_size
 
@@ -24,6 +25,7 @@ _BLOCKS = frozenset(
     "figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol p pre section summary "
     "table td text textarea th tr ul".split()
 )
+_KINDS = {"li": BlockKind.LIST_ITEM} | {f"h{level}": BlockKind.HEADING for level in range(1, 7)}
 _KEEPS_LINES = re.compile(r"white-space\s*:\s*(?:pre|break-spaces)")
 _NEW_PAGE = re.compile(r"break-(before|after)\s*:\s*(?:always|page)")
 _BODY, _END = re.compile(rb"(?i)<body"), re.compile(rb"(?i)</(?:body|html)")
@@ -34,21 +36,21 @@ _LINE_ENDS = str.maketrans("\r\n\f", "   ")
 _CONTROLS = ("hidden", "password", "submit", "reset", "button", "image", "file")
 
 
-def read(path: Path) -> Flow:
+def read(path: Path, encoding: str) -> ParsedDocument:
     check_file_size(path.stat().st_size, MAX_MARKUP_BYTES)
     with path.open("rb") as file:
-        return parse(decoded(iter(partial(file.read, _CHUNK_BYTES), b"")), Budget())
+        return parse(decoded(iter(partial(file.read, _CHUNK_BYTES), b""), encoding), Budget()).document()
 
 
-def decoded(chunks: Iterable[bytes]) -> Iterator[str]:
+def decoded(chunks: Iterable[bytes], encoding: str = "") -> Iterator[str]:
     """Yields a page's text in pieces. The first chunk must be long enough to hold its declaration."""
     chunks = iter(chunks)
     first = next(chunks, b"")
-    return decoding.pieces(chain([first], chunks), declared(first))
+    return decoding.pieces(chain([first], chunks), _declared(first) or encoding)
 
 
-def declared(data: bytes) -> str:
-    """The encoding as browsers understand its label, so that "iso-8859-1" keeps its curly quotes."""
+def _declared(data: bytes) -> str:
+    """Returns the encoding as browsers understand its label, so that "iso-8859-1" keeps its curly quotes."""
     labels = (match[1].decode() for match in _DECLARATION.finditer(data[: 1 << 16]) if match[1])
     found = next(filter(None, map(webencodings.lookup, labels)), None)
     # A label that can be read as ASCII does not stand in UTF-16.
@@ -58,7 +60,7 @@ def declared(data: bytes) -> str:
 
 
 def parse(markup: Iterable[str], budget: Budget) -> Flow:
-    """Takes the markup in pieces. As one string, it could take four times the file's size."""
+    """Parses markup that comes in pieces. As one string, it could take four times the file's size."""
     page = _Page(budget)
     parser = etree.HTMLParser(target=cast(Any, page), encoding="utf-8", huge_tree=True)
     opens = closes = False
@@ -89,27 +91,35 @@ def _trimmed(markup: Iterable[str]) -> Iterator[bytes]:
         padding.append(data[len(kept) :])
 
 
+class _Element(NamedTuple):
+    unseen: bool = False
+    keeps_lines: bool = False
+    raised: bool = False
+    ends_page: bool = False
+    kind: BlockKind = BlockKind.PARAGRAPH
+
+
 class _Page:
-    """Takes the parser's events, so that no tree is built."""
+    """A page takes the parser's events, so that no tree is built."""
 
     def __init__(self, budget: Budget) -> None:
         self.flow = Flow(budget)
-        self._open: list[tuple[bool, bool, bool, bool]] = [(False, False, False, False)]
-        """For each open element: whether it is unseen, keeps its lines, is raised, and ends a page."""
+        self._open = [_Element()]
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         if len(self._open) > _MAX_OPEN:
             raise refusals.damaged("web page")
-        unseen, keeps_lines, raised, _ = self._open[-1]
+        unseen, keeps_lines, raised, _, kind = self._open[-1]
         style = attributes.get("style", "").lower()
         unseen = unseen or tag in _UNSEEN or (tag == "option" and "selected" not in attributes)
         keeps_lines = keeps_lines or tag in ("pre", "textarea") or bool(_KEEPS_LINES.search(style))
-        breaks = _NEW_PAGE.findall(style)
-        self._open.append((unseen, keeps_lines, raised or tag == "sup", "after" in breaks))
+        breaks, kind = _NEW_PAGE.findall(style), _KINDS.get(tag, kind)
+        self._open.append(_Element(unseen, keeps_lines, raised or tag == "sup", "after" in breaks, kind))
         if unseen:
             return
         if tag in _BLOCKS or "before" in breaks:
             self.flow.end_paragraph()
+        self.flow.kind = kind
         if "before" in breaks:
             self.flow.start_page()
         if tag == "tr":
@@ -122,8 +132,8 @@ class _Page:
             self.flow.write(" ")
 
     def end(self, tag: str) -> None:
-        unseen, _, _, ends_page = self._open.pop()
-        if unseen:
+        element = self._open.pop()
+        if element.unseen:
             return
         if tag == "tr":
             self.flow.end_row()
@@ -131,13 +141,14 @@ class _Page:
             self.flow.end_cell()
         elif tag in _BLOCKS:
             self.flow.end_paragraph()
-        if ends_page:
+        self.flow.kind = self._open[-1].kind
+        if element.ends_page:
             self.flow.start_page()
 
     def data(self, text: str) -> None:
-        unseen, keeps_lines, raised, _ = self._open[-1]
-        if not unseen:
-            self.flow.write(text if keeps_lines else text.translate(_LINE_ENDS), raised)
+        element = self._open[-1]
+        if not element.unseen:
+            self.flow.write(text if element.keeps_lines else text.translate(_LINE_ENDS), element.raised)
 
     def close(self) -> None:
         pass

@@ -1,4 +1,4 @@
-"""The text of an RTF file, with its tracked changes accepted.
+"""This module reads the text of an RTF file, with its tracked changes accepted.
 
 Libraries that strip RTF leave out footnotes, headers and text boxes, and keep deleted text.
 """
@@ -12,12 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snowsift.documents import decoding, refusals
+from snowsift.documents.model import BlockKind, ParsedDocument
 from snowsift.documents.readers.flow import (
     CHECKBOXES,
     LARGE_PICTURE_INCHES,
     MAX_DEPTH,
     Budget,
     Flow,
+    Paragraph,
     is_symbol_font,
     symbol,
 )
@@ -54,13 +56,13 @@ _CODE_PAGES = dict(
         strict=True,
     )
 )
-"""By a font's character set."""
+"""These are the code pages of the character sets that a font can have."""
 _CHARACTER_SETS = {"mac": 10000, "pc": 437, "pca": 850}
 
 
-def read(path: Path) -> Flow:
+def read(path: Path, encoding: str) -> ParsedDocument:
     check_file_size(path.stat().st_size, MAX_MARKUP_BYTES)
-    return parse(path.read_bytes(), Budget())
+    return parse(path.read_bytes(), Budget()).document()
 
 
 def parse(data: bytes, budget: Budget) -> Flow:
@@ -73,14 +75,14 @@ def parse(data: bytes, budget: Budget) -> Flow:
 class _Group:
     flow: Flow
     destination: str = ""
-    """Of the nearest group that has one."""
+    """A group inherits the destination of the nearest group that has one."""
     skipped: bool = False
     starred: bool = False
     deleted: bool = False
     raised: bool = False
     font: int | None = None
     stand_ins: int = 1
-    """How many characters follow a Unicode one, for readers that know no Unicode."""
+    """So many characters follow a Unicode one, for readers that know no Unicode."""
 
 
 class _Reader:
@@ -89,12 +91,12 @@ class _Reader:
         self._body = Flow(budget)
         self._groups = [_Group(self._body)]
         self._values: dict[str, int] = {}
-        """The last value of the control words that are looked back on."""
+        """This has the last value of each control word that is looked back on."""
         self._code_page = 1252
         self._font_pages: dict[int | None, int] = {}
         self._font_names: dict[int | None, str] = defaultdict(str)
-        self._margins: dict[str, bool] = {}
-        """The text of each header and footer, and whether it is a header."""
+        self._margins: dict[tuple[Paragraph, ...], bool] = {}
+        """This maps the text of each header to true, and that of each footer to false."""
         self._to_skip = 0
         self._high_surrogate = ""
 
@@ -127,18 +129,18 @@ class _Reader:
         elif len(self._groups) > 1:
             closed = self._groups.pop()
             if closed.flow is not self._groups[-1].flow:
-                self._place(closed.destination, closed.flow.text())
+                self._place(closed.destination, closed.flow.paragraphs())
 
-    def _place(self, destination: str, text: str) -> None:
+    def _place(self, destination: str, text: tuple[Paragraph, ...]) -> None:
         if destination in _HEADERS or destination in _FOOTERS:
             self._margins.setdefault(text, destination in _HEADERS)
         elif destination == "fldinst":
-            self._write(self._field(text))
+            self._write(self._field("\n\n".join(paragraph.text for paragraph in text)))
         else:
             self._groups[-1].flow.aside(text)
 
     def _field(self, instruction: str) -> str:
-        """What a field shows, for the kinds whose result is not stored beside them."""
+        """Returns what a field shows, for the kinds whose result is not stored beside them."""
         chosen, default = self._values.pop("ffres", 25), self._values.pop("ffdefres", 0)
         chosen = default if chosen == 25 else chosen  # The format's way to say "unchanged".
         if instruction.startswith("FORMCHECKBOX"):
@@ -255,6 +257,12 @@ class _Reader:
 def _lay_out(flow: Flow, word: str, value: int) -> None:
     if word in _PARAGRAPH_ENDS:
         flow.end_paragraph()
+    elif word == "pard":
+        flow.kind = BlockKind.PARAGRAPH
+    elif word == "outlinelevel" and 0 <= value <= 8:
+        flow.kind = BlockKind.HEADING
+    elif word == "ls" and flow.kind != BlockKind.HEADING:
+        flow.kind = BlockKind.LIST_ITEM
     elif word == "page":
         flow.break_page()
     elif word == "pagebb" and value:

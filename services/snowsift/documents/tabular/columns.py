@@ -1,4 +1,4 @@
-"""Reads a table of known columns, in any of the forms that `sheets` knows."""
+"""This module reads a table of known columns, in any of the forms that `sheets` knows."""
 
 import functools
 import re
@@ -12,10 +12,10 @@ from snowsift.documents.tabular.sheets import Cells, RowFault
 from snowsift.errors import InvalidArgument, UnreadableFile
 
 Columns = Mapping[str, Sequence[str]]
-"""Each known column's spellings, in lower case and without spaces, hyphens and underscores."""
+"""This has the spellings of each column, in lower case and without spaces, hyphens and underscores."""
 
 MAX_TABLE_BYTES = 256 * 1024**2
-"""Once unpacked. A table is held in memory."""
+"""A table is held in memory, and may unpack to this size."""
 
 OVERFULL = RowFault("has more cells than the header. Quote a cell that holds the separator.")
 
@@ -24,7 +24,7 @@ OVERFULL = RowFault("has more cells than the header. Quote a cell that holds the
 class Row:
     where: str
     values: dict[str, str]
-    """By column. Empty cells are left out."""
+    """The values go by column, and empty cells are left out."""
 
 
 class NoHeader(InvalidArgument):
@@ -41,7 +41,7 @@ def read(
     only_known: bool = False,
     plain_quotes: bool = False,
 ) -> list[Row]:
-    """The rows of every sheet, under the first line that satisfies `is_header`. `needs` says what does.
+    """Returns each sheet's rows under the first line that satisfies `is_header`, which `needs` describes.
 
     The file may be gzipped. `name` is the user's name for it, where the path has another. With
     `plain_quotes`, quote marks among tabs are text unless they all enclose cells, as a spreadsheet's do.
@@ -71,9 +71,9 @@ def read(
         return None
 
     try:
-        with sheets.readings(path, name, MAX_TABLE_BYTES, plain_quotes=plain_quotes) as readings:
-            for reading in readings:
-                if found := [rows for sheet in reading if (rows := table(sheet)) is not None]:
+        with sheets.candidate_parses(path, name, MAX_TABLE_BYTES, plain_quotes=plain_quotes) as parses:
+            for parse in parses:
+                if found := [rows for sheet in parse if (rows := table(sheet)) is not None]:
                     return [row for rows in found for row in rows if row.values]
     except UnreadableFile as error:
         if error.reason != "FILE_EMPTY":
@@ -84,7 +84,7 @@ def read(
 
 
 def file_id(cell: str) -> str:
-    """A path as an import spells it in a document's id."""
+    """Returns a path as an import spells it in a document's id."""
     return unicodedata.normalize("NFC", cell).replace("\\", "/").removeprefix("./")
 
 

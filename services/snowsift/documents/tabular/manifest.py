@@ -1,4 +1,4 @@
-"""Reads a table that gives each file its case, type, date and metadata, as a spreadsheet saves it."""
+"""This module reads a table that gives each file its case, type, date and metadata."""
 
 import datetime
 import re
@@ -40,7 +40,7 @@ class ManifestRow:
 
 
 def read(path: Path, date_format: str = "") -> Iterator[ManifestRow]:
-    """The rows under the first line that has a column `file`."""
+    """Yields the rows under the first line that has a column `file`."""
     needs = "a column `file`, beside any of case, type, date and others"
     for row in columns.read(path, COLUMNS, lambda has: "file" in has and len(has) > 1, needs):
         if "file" not in row.values:
@@ -50,7 +50,7 @@ def read(path: Path, date_format: str = "") -> Iterator[ManifestRow]:
 
 
 def details(values: Mapping[str, str], where: str, date_format: str) -> DocumentDetails:
-    """`where`, if given, begins the message on a date that cannot be read."""
+    """Returns a row's details. The message about a date that cannot be read begins with `where`."""
     rest = dict(values)
     date = _date(rest.pop("date"), where and f"{where}: ", date_format) if "date" in rest else ""
     return DocumentDetails(case_id=rest.pop("case", ""), type=rest.pop("type", ""), date=date, metadata=rest)
@@ -71,7 +71,7 @@ def _date(text: str, where: str, date_format: str) -> str:
 
 @lru_cache(maxsize=1 << 14)
 def _days(text: str, date_format: str) -> list[str]:
-    """Every day that the text can mean."""
+    """Returns every day that the text can mean."""
     with suppress(ValueError):
         return [datetime.datetime.fromisoformat(text).date().isoformat()]
     if date_format and (day := _day(text, date_format)):

@@ -1,4 +1,4 @@
-"""Streams a table's lines as a spreadsheet or a program saves them: XLSX, separated text, or JSON."""
+"""This module streams the lines of a table that is saved as XLSX, as separated text or as JSON."""
 
 import csv
 import datetime
@@ -14,10 +14,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import IO, Any, cast
 
-from snowsift.documents import decoding, refusals, zip_files
+from snowsift.documents import decoding, formats, refusals, zip_files
 from snowsift.errors import UnreadableFile
 from snowsift.limits import (
     MAX_MARKUP_BYTES,
@@ -34,24 +34,24 @@ Cells = Sequence[str]
 @dataclass(frozen=True)
 class RowFault:
     cause: str
-    """It follows the line's name in a message."""
+    """The cause follows the line's name in a message."""
 
 
 Line = tuple[int, Cells | RowFault]
-"""Its number, and its cells or why there are none."""
+"""A line has its number, and its cells or the reason why there are none."""
 
 
 @dataclass(frozen=True)
 class Sheet:
     name: str
     lines: Callable[[], Iterator[Line]]
-    """From the first. Only one pass over a file can be under way at a time."""
+    """This yields the lines from the first. Only one pass over a file can be under way at a time."""
     separated: bool = False
-    """Whether a separator in a cell that lacks quotes would shift the cells after it."""
+    """This is true if a separator in a cell that lacks quotes would shift the cells after it."""
     line_ends: int = 0
-    """In its text, if it has one."""
+    """This counts the line ends in the sheet's text, if it has one."""
     unended: bool = False
-    """Whether its text stops without a line end."""
+    """This is true if the text stops without a line end."""
 
 
 _LONGEST_ROW = 1 << 24
@@ -60,7 +60,6 @@ _MOST_COLUMNS = 16_384
 _MOST_KEYS = 2000
 _MOST_CONTAINERS = 4_000_000
 _TEXT_MARK = re.compile(r"'(?=\s*[=+@-])")
-_MARKUP = re.compile(r"\s*(?:(\{\\rtf)|<(?:!doctype|html|\?xml))", re.IGNORECASE)
 _XLSX_ESCAPE = re.compile("_x(00[01][0-9A-Fa-f])_")
 _MISQUOTED = RowFault("opens a quote that does not end with its cell. Save the table as CSV or XLSX.")
 _TOO_WIDE = RowFault(f"has more than the limit of {_MOST_COLUMNS:,} cells.")
@@ -68,33 +67,36 @@ _UNENDED = RowFault("opens a quote that does not end before the file does. The f
 
 
 @contextmanager
-def readings(
+def candidate_parses(
     path: Path, name: str, limit: int, encoding: str = "", advice: str = "", plain_quotes: bool = False
 ) -> Iterator[list[list[Sheet]]]:
-    """Each way to read the file, such as by each separator, as its sheets. The file may be gzipped.
+    """Gives each way to read the file, such as by each separator, as its sheets. The file may be gzipped.
 
     `encoding` is for text that is not UTF-8, and `advice` is added to the message where it is needed.
     """
-    suffix = PurePath(name.lower().removesuffix(".gz")).suffix
+    promised = formats.by_name(name)
     with path.open("rb") as packed, ExitStack() as stack:
         file = _unpacked(packed, limit)
-        head = file.read(1024)
+        head = file.read(formats.HEAD_BYTES)
         if not head:
             raise refusals.empty()
-        if head.startswith(zip_files.ZIP_STARTS):
+        content = formats.by_content(head)
+        if content is formats.ZIP:
             with closing(_workbook(file, limit)) as book:
                 several = len(book.worksheets) > 1
                 named = ((name + f", sheet {each.title}," * several, each) for each in book.worksheets)
                 yield [[Sheet(title, partial(_worksheet, each)) for title, each in named]]
             return
-        if head.startswith(zip_files.OLE_START):
+        if content is formats.OFFICE:
             zip_files.check_not_encrypted(path, "workbook")
             raise UnreadableFile(
                 'It is an old Excel file. Save it as "CSV UTF-8" or as XLSX.', reason="FILE_UNSUPPORTED"
             )
-        if suffix in (".xlsx", ".xlsm"):
-            raise refusals.misnamed("a workbook")
-        is_json = suffix in (".jsonl", ".ndjson", ".json")
+        if promised is formats.XLSX:
+            raise refusals.misnamed(formats.XLSX.noun)
+        if content and content.opening:
+            raise refusals.misnamed("a table", content.noun)
+        is_json = promised is formats.JSON
         advice = ("Save it as UTF-8" if is_json else 'Save it as "CSV UTF-8" or as XLSX') + f"{advice}."
         file.seek(0)
         # Decoded once and up front, so that a wrong encoding takes in no row.
@@ -107,8 +109,6 @@ def readings(
         first = next((line for line in text() if line.strip()), "")
         if not first:
             raise refusals.empty()
-        if markup := _MARKUP.match(first):
-            raise refusals.misnamed("a table", "an RTF document" if markup[1] else "a web page or XML")
         if is_json:
             records = partial(_json_array if first.lstrip().startswith("[") else _json_lines, text)
             yield [[Sheet(name, partial(_keyed, records, _keys(records())), line_ends=ends)]]
@@ -124,7 +124,7 @@ def _unpacked(packed: IO[bytes], limit: int) -> IO[bytes]:
     check_file_size(size := packed.seek(0, io.SEEK_END), limit)
     packed.seek(0)
     file = packed
-    if packed.read(2) == b"\x1f\x8b":
+    if formats.by_content(packed.read(2)) is formats.GZIP:
         packed.seek(0)
         file = cast(IO[bytes], gzip.GzipFile(fileobj=packed))
         try:
@@ -152,8 +152,8 @@ def _workbook(file: IO[bytes], limit: int) -> Any:
         file = io.BytesIO(file.read(MAX_MARKUP_BYTES))
     archive = zip_files.opened(file, "workbook")
     members = archive.infolist()
-    if (kind := zip_files.kind_of(archive)) != zip_files.ZipKind.XLSX:
-        raise refusals.misnamed("a table", kind.value)
+    if (content := formats.of_zip(archive.namelist())) is not formats.XLSX:
+        raise refusals.misnamed("a table", content.noun)
     _check_unpacked(sum(each.file_size for each in members), file.seek(0, io.SEEK_END), limit)
     for member in members:
         zip_files.check_member(member)
@@ -209,7 +209,7 @@ def _too_large(cause: str) -> UnreadableFile:
 
 
 def _separated_or_plain(text: Callable[[], Iterator[str]], separator: str) -> Iterator[Line]:
-    """Quote marks among tabs are text unless they all enclose cells, as a spreadsheet's do."""
+    """Reads quote marks among tabs as text, unless they all enclose cells, as a spreadsheet's do."""
     misquoted = separator == "\t" and any(
         isinstance(cells, RowFault) or any("\t" in cell for cell in cells)
         for _, cells in _separated(text, separator)
@@ -218,7 +218,7 @@ def _separated_or_plain(text: Callable[[], Iterator[str]], separator: str) -> It
 
 
 def _separated(text: Callable[[], Iterator[str]], separator: str, quote: str | None = '"') -> Iterator[Line]:
-    """After a stray quote, reading goes on at the next line, so the rows that it swallowed are not lost."""
+    """Yields the rows. After a stray quote it goes on at the next line, so no row is swallowed."""
     csv.field_size_limit(2 * _LONGEST_ROW)
     fresh, again, taken = text(), deque[str](), list[str]()
     number, reread, ended = 1, 0, False
@@ -305,7 +305,7 @@ def _keys(records: Iterable[tuple[int, object]]) -> list[str]:
 
 
 def _keyed(records: Callable[[], Iterator[tuple[int, object]]], keys: Sequence[str]) -> Iterator[Line]:
-    """A header of every key, and a line for each object."""
+    """Yields a header of every key, and a line for each object."""
     yield 0, [key.strip().encode(errors="replace").decode() for key in keys]
     for number, record in records():
         if not isinstance(record, dict):

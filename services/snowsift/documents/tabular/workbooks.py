@@ -1,4 +1,4 @@
-"""Opens a workbook with the text of its cells on disk, where openpyxl would hold it all in a list."""
+"""This module opens a workbook with its cells' text on disk, where openpyxl would hold it in a list."""
 
 from typing import IO, Any
 

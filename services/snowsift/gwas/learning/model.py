@@ -6,7 +6,8 @@ The file holds the names of the fields of every dataclass within the model, so n
 import json
 from dataclasses import dataclass, field, replace
 
-from snowsift.gwas.article import Article, Block, BlockKind, Section
+from snowsift.documents.model import Block, BlockKind, Section
+from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import Term
 from snowsift.gwas.learning.studies import Studies
 from snowsift.gwas.results import Extraction, Trait

@@ -1,7 +1,7 @@
-"""PubMed ids, told from the other numbers that articles and their files carry."""
+"""This module tells PubMed ids from the other numbers that articles and their files carry."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from pathlib import PurePosixPath
 
 _ID = r"([1-9][0-9]{0,8})"
@@ -15,6 +15,15 @@ _DATE = re.compile(f"{_YEAR}{_MONTH}{_DAY}|{_DAY}{_MONTH}{_YEAR}|{_MONTH}{_DAY}{
 def first(values: Iterable[object]) -> str:
     texts = (str(value).strip() for value in values)
     return next((text for text in texts if re.fullmatch(_ID, text)), "")
+
+
+def in_details(details: Mapping[str, str]) -> str:
+    """Returns the id that an article states. Its BioC id counts only in a collection from PubMed."""
+    from_pubmed = (
+        details.get("source", "").lower() in ("pubmed", "pubtator") and "article-id_pmc" not in details
+    )
+    stated = first(map(details.get, ["article-id_pmid", "pmid", *(["id"] if from_pubmed else [])]))
+    return stated or in_text(details.get("front matter", "")) or in_text(details.get("margins", ""))
 
 
 def in_text(text: str) -> str:

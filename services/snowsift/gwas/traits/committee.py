@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 
-from snowsift.gwas.article import Section
+from snowsift.documents.model import Section
 from snowsift.gwas.text import Mention, TokenizedSentence, Words, longest
 from snowsift.gwas.traits.names import Dictionary, Target, key_of
 from snowsift.learning.weak.curated import ExtractionTask, rule

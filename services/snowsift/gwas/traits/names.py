@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from snowsift.documents.readers.articles.spelling import clean
 from snowsift.gwas.catalog import Catalog, Study, Term
-from snowsift.gwas.reading.spelling import clean
 from snowsift.gwas.text import Mention, Phrases, TokenizedSentence, Words, word_set, words_of
 
 _MEASURES = word_set("measurement levels")

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowsift.gwas.article import Article, Block, BlockKind, Section
+from snowsift.documents.model import Block, BlockKind, Section
+from snowsift.documents.readers.articles.spelling import clean
+from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import Catalog
-from snowsift.gwas.reading.spelling import clean
 from snowsift.gwas.text import Phrases, TokenizedArticle, TokenizedSentence, Words
 from snowsift.gwas.traits.names import FILLERS, Dictionary, Target
 from snowsift.learning.arrays import Array

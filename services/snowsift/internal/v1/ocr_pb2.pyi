@@ -86,6 +86,7 @@ class ReadPagesRequest(_message.Message):
     FIRST_PAGE_FIELD_NUMBER: _builtins.int
     LAST_PAGE_FIELD_NUMBER: _builtins.int
     SHA256_FIELD_NUMBER: _builtins.int
+    ENCODING_FIELD_NUMBER: _builtins.int
     blob: _builtins.str
     """The key of the file in the blob store."""
     file_name: _builtins.str
@@ -96,6 +97,8 @@ class ReadPagesRequest(_message.Message):
     """The last page to read."""
     sha256: _builtins.str
     """The file's recorded SHA-256. A stored file with another is refused."""
+    encoding: _builtins.str
+    """The encoding of a file that declares none."""
     def __init__(
         self,
         *,
@@ -104,10 +107,11 @@ class ReadPagesRequest(_message.Message):
         first_page: _builtins.int = ...,
         last_page: _builtins.int = ...,
         sha256: _builtins.str = ...,
+        encoding: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "file_name", b"file_name", "first_page", b"first_page", "last_page", b"last_page", "sha256", b"sha256"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "encoding", b"encoding", "file_name", b"file_name", "first_page", b"first_page", "last_page", b"last_page", "sha256", b"sha256"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

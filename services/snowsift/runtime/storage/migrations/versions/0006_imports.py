@@ -13,6 +13,7 @@ INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 def upgrade() -> None:
     op.add_column("documents", sa.Column("edit_id", TEXT, nullable=False, server_default=""))
     op.add_column("documents", sa.Column("earlier_files", sa.JSON(), nullable=True))
+    op.add_column("revisions", sa.Column("encoding", TEXT, nullable=False, server_default=""))
     op.create_table(
         "import_problems",
         sa.Column("corpus_id", INTEGER, nullable=False),

@@ -1,4 +1,4 @@
-"""XML, its running text and its tables, for JATS and BioC alike."""
+"""This module reads XML's running text and its tables, for JATS and BioC alike."""
 
 import html.entities
 import re
@@ -6,9 +6,9 @@ import re
 from lxml import etree
 from lxml.etree import _Element as Element
 
+from snowsift.documents.readers.articles.builder import check_length
+from snowsift.documents.readers.articles.spelling import CITATION, clean
 from snowsift.errors import UnreadableFile
-from snowsift.gwas.reading.draft import check_length
-from snowsift.gwas.reading.spelling import CITATION, clean
 
 __all__ = ["Element", "grid", "parse", "tag", "text"]
 
@@ -37,13 +37,13 @@ def parse(data: bytes) -> Element:
 
 
 def tag(element: Element) -> str:
-    """Without its namespace. Entities and processing instructions have none."""
+    """Returns the tag without its namespace. Entities and processing instructions have none."""
     name: object = element.tag
     return name.rpartition("}")[2] if isinstance(name, str) else ""
 
 
 def text(element: Element | None, in_cell: bool = False) -> str:
-    """The running text, without what floats beside it and without the marks of citations and footnotes."""
+    """Returns the running text, without figures, tables and the marks of citations and footnotes."""
     if element is None:
         return ""
     parts = [element.text or ""]
@@ -66,7 +66,7 @@ def text(element: Element | None, in_cell: bool = False) -> str:
 
 
 def grid(table: Element) -> list[list[str]]:
-    """The rows of an XHTML or a CALS table. A cell that spans others is repeated in each."""
+    """Returns the rows of an XHTML or a CALS table. A cell that spans others is repeated in each."""
     names = {spec.get("colname"): at for at, spec in enumerate(table.iter("{*}colspec"))}
     rows: list[list[str]] = []
     above: dict[int, tuple[str, int]] = {}
@@ -97,7 +97,7 @@ def _span(value: str | None, default: int) -> int:
 
 
 def _is_mark(raised: str, before: str, in_cell: bool) -> bool:
-    """Whether raised text points to a reference or a footnote, as a power, an isotope or "2nd" does not."""
+    """Returns whether raised text points to a reference or a footnote, unlike a power or "2nd"."""
     if CITATION in raised:
         return True
     if re.fullmatch(r"\d[\d,\s\u2013-]*", raised):

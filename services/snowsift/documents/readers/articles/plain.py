@@ -1,13 +1,13 @@
-"""Plain text, whose title, abstract, headings, captions and references show only in how they read."""
+"""This module reads an article in plain text, where only the wording shows the headings and other parts."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from snowsift.gwas.article import Article, Section
-from snowsift.gwas.reading import front, headings, ids, wrapping
-from snowsift.gwas.reading.draft import LABEL, Draft, check_length
-from snowsift.gwas.reading.spelling import clean, without_glued_citations
+from snowsift.documents.model import ParsedDocument, Section
+from snowsift.documents.readers.articles import front_matter, headings, wrapping
+from snowsift.documents.readers.articles.builder import LABEL, ArticleBuilder, check_length
+from snowsift.documents.readers.articles.spelling import clean, without_glued_citations
 
 _DECORATION = re.compile(r"^#{1,6} +|^[=_*-]{3,}$")
 _NUMBERED = re.compile(r"\[?(\d{1,3})\b")
@@ -28,27 +28,27 @@ class _Float:
     notes: list[str] = field(default_factory=list)
 
 
-def read(text: str, title: str = "") -> Article:
-    """`title` is given where the print shows it, and is then no part of the text."""
+def read(text: str, title: str = "") -> ParsedDocument:
+    """Reads an article. Where the print shows the `title`, it is given apart from the text."""
     check_length(len(text))
     lines = [_DECORATION.sub("", line) for line in text.splitlines()]
     paragraphs = [
         each if "\t" in each else clean(without_glued_citations(each)) for each in wrapping.paragraphs(lines)
     ]
     paragraphs = [each for each in paragraphs if each]
-    draft = Draft()
-    start = front.read(paragraphs, title, draft)
-    for each in _read_body(paragraphs[start:], draft):
+    builder = ArticleBuilder()
+    start = front_matter.read(paragraphs, title, builder)
+    for each in _read_body(paragraphs[start:], builder):
         if each.is_table:
-            draft.table(each.caption, [each.rows], each.notes)
+            builder.table(each.caption, [each.rows], each.notes)
         else:
-            draft.figure(each.caption)
+            builder.figure(each.caption)
     # Further on, an id is that of a cited article.
     own = [each for each in paragraphs[: start + 2] if len(each) < 300]
-    return draft.article(ids.in_text(" ".join(own)))
+    return builder.document({"front matter": " ".join(own)})
 
 
-def _read_body(paragraphs: Sequence[str], draft: Draft) -> list[_Float]:
+def _read_body(paragraphs: Sequence[str], builder: ArticleBuilder) -> list[_Float]:
     floats: list[_Float] = []
     current: _Float | None = None
     in_references = past_body = False
@@ -65,29 +65,29 @@ def _read_body(paragraphs: Sequence[str], draft: Draft) -> list[_Float]:
             floats.append(current := _Float(bool(label[1]), [text[label.end() :]]))
         elif headings.is_references(text):
             current, in_references, past_body = None, True, True
-            draft.end_body()
+            builder.end_body()
         elif headings.is_known(text) and not text[0].islower():
             current, in_references = None, False
             if section := headings.section_of(text):
                 past_body = section == Section.OTHER
-            draft.heading(text)
+            builder.heading(text)
         # Letters print their references under no heading.
-        elif _CITED.match(text) or (number == cited + 1 > 1 and not front.is_heading(text)):
+        elif _CITED.match(text) or (number == cited + 1 > 1 and not front_matter.is_heading(text)):
             current, cited = None, number
         elif not in_references and headings.section_of(text[:50].partition(":")[0]) == Section.OTHER:
             current = None
-            draft.placed(Section.OTHER, text)
+            builder.placed(Section.OTHER, text)
         elif current and (past_body or _belongs_to(current, text)):
             (current.notes if current.rows else current.caption).append(text)
         elif not in_references:
             current = None
-            if front.is_heading(text):
-                draft.heading(text)
+            if front_matter.is_heading(text):
+                builder.heading(text)
             else:
-                draft.paragraph(text)
+                builder.paragraph(text)
     return floats
 
 
 def _belongs_to(current: _Float, text: str) -> bool:
-    """Amid the body, only a table's footnote does, or the caption under a bare label."""
+    """Returns whether a text amid the body is a table's footnote, or the caption under a bare label."""
     return bool(_FOOTNOTE.match(text)) if current.rows else not any(current.caption)

@@ -1,15 +1,15 @@
-"""Collects an article's blocks, as the reader of any format finds them."""
+"""This module collects an article's blocks, as the reader of any format finds them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from snowsift.documents.model import Block, BlockKind, ParsedDocument, ParsedPage, Section
+from snowsift.documents.readers.articles import headings
+from snowsift.documents.readers.articles.spelling import clean
 from snowsift.errors import UnreadableFile
-from snowsift.gwas.article import Article, Block, BlockKind, Section
-from snowsift.gwas.reading import headings
-from snowsift.gwas.reading.spelling import clean
 
 MAX_ARTICLE_CHARACTERS = 2_000_000
-"""Some six hundred pages of print."""
+"""This is some six hundred pages of print."""
 
 LABEL = re.compile(
     r"(?:(?:Supplement\w+|Extended Data|Appendix) )?(?i:(table)|fig(?:ure|\.)?)"
@@ -27,8 +27,8 @@ def check_length(characters: int) -> None:
         )
 
 
-class Draft:
-    """Figures and tables follow the text and count as results, since formats put them in different places."""
+class ArticleBuilder:
+    """The builder puts figures and tables last, as results, since formats put them in different places."""
 
     def __init__(self) -> None:
         self._outline = headings.Outline()
@@ -43,7 +43,7 @@ class Draft:
             self._heading = _plain(text)
 
     def end_body(self) -> None:
-        """What follows is back matter, unless a heading such as "Online Methods" says otherwise."""
+        """Treats what follows as back matter, unless a heading such as "Online Methods" says otherwise."""
         self._outline = headings.Outline(Section.OTHER)
         self._heading = ""
 
@@ -52,7 +52,7 @@ class Draft:
             self._add(self._text, self._outline.section, BlockKind.PARAGRAPH, self._heading, clean(text))
 
     def placed(self, section: Section, text: str, heading: str = "") -> None:
-        """A paragraph outside the outline of the body, such as the title, the abstract or a footnote."""
+        """Adds a paragraph outside the outline, such as the title, the abstract or a footnote."""
         self._add(self._text, section, BlockKind.PARAGRAPH, _plain(clean(heading)), clean(text))
 
     def figure(self, caption: Iterable[str]) -> None:
@@ -61,7 +61,7 @@ class Draft:
     def table(
         self, caption: Iterable[str], grids: Iterable[Sequence[Sequence[str]]], notes: Iterable[str]
     ) -> None:
-        """The cells are clean already."""
+        """Adds a table, whose cells are clean already."""
         title = _caption(caption)
         self._add(self._floats, Section.RESULTS, BlockKind.CAPTION, title, title)
         for rows in grids:
@@ -70,10 +70,10 @@ class Draft:
         for note in notes:
             self._add(self._floats, Section.RESULTS, BlockKind.CAPTION, title, clean(note))
 
-    def article(self, pmid: str) -> Article:
+    def document(self, details: Mapping[str, str]) -> ParsedDocument:
         if not self._text and not self._floats:
             raise UnreadableFile("The article has no text.", reason="FILE_EMPTY")
-        return Article(pmid, (*self._text, *self._floats))
+        return ParsedDocument([ParsedPage(self._text + self._floats)], details)
 
     def _add(self, blocks: list[Block], section: Section, kind: BlockKind, heading: str, text: str) -> None:
         self._length += len(text)
@@ -87,7 +87,7 @@ def _plain(heading: str) -> str:
 
 
 def _caption(parts: Iterable[str]) -> str:
-    """Its title and paragraphs as one text, without the label, which BioC lacks."""
+    """Returns a caption's title and paragraphs as one text, without the label, which BioC lacks."""
     texts = [clean(part) for part in parts]
     if texts and (label := LABEL.match(texts[0])):
         texts[0] = texts[0][label.end() :]

@@ -1,15 +1,15 @@
-"""Finds the title and the abstract among the first paragraphs of plain text."""
+"""This module finds the title and the abstract among the first paragraphs of plain text."""
 
 import re
 from collections.abc import Sequence
 
-from snowsift.gwas.article import Section
-from snowsift.gwas.reading import headings
-from snowsift.gwas.reading.draft import Draft
+from snowsift.documents.model import Section
+from snowsift.documents.readers.articles import headings
+from snowsift.documents.readers.articles.builder import ArticleBuilder
 
 _LONGEST_ABSTRACT = 5000
 _MASTHEAD = re.compile(
-    r"(?:pmid|pmcid|pubmed id|doi|https?|published (?:in|online)|copyright|author manuscript)\b|\u00a9"
+    r"(?:pmc?id|pubmed id|doi|https?|published (?:in|online)|copyright|author manuscript)\b|\u00a9"
     r"|(?:(?:original|research|brief|hhs public|nih public|open) )?(?:article|letters?|report|paper|access)$"
     r"|.{0,80}\b(?:19|20)\d\d\b.{0,12}; ?\d+",
     re.I,
@@ -38,7 +38,7 @@ def is_heading(text: str) -> bool:
     return headings.is_known(text) or not (text.endswith((".", ".)", '."')) or text[0].islower())
 
 
-def read(paragraphs: Sequence[str], title: str, draft: Draft) -> int:
+def read(paragraphs: Sequence[str], title: str, builder: ArticleBuilder) -> int:
     """Adds the title, the byline and the abstract, and returns where the body starts."""
     at = 0
     if not title:
@@ -50,11 +50,11 @@ def read(paragraphs: Sequence[str], title: str, draft: Draft) -> int:
             and not (headings.is_known(first) or _ABSTRACT.match(first))
         ):
             title, at = first.removeprefix("Title: "), at + 1
-    draft.placed(Section.TITLE, title)
+    builder.placed(Section.TITLE, title)
 
     start, marked = _abstract_start(paragraphs, at)
     for text in paragraphs[at:start]:
-        draft.placed(Section.OTHER, text)
+        builder.placed(Section.OTHER, text)
     rest = list(paragraphs[start:])
     if marked and (label := _ABSTRACT.match(rest[0])):
         rest[0] = rest[0][label.end() :]
@@ -62,12 +62,12 @@ def read(paragraphs: Sequence[str], title: str, draft: Draft) -> int:
             start, rest = start + 1, rest[1:]
     parts, length = _structured(rest, marked) or _unstructured(rest)
     for heading, text in parts:
-        draft.placed(Section.ABSTRACT, text, heading)
+        builder.placed(Section.ABSTRACT, text, heading)
     return start + length
 
 
 def _abstract_start(paragraphs: Sequence[str], at: int) -> tuple[int, bool]:
-    """Where it would start, and whether a heading says so."""
+    """Returns where the abstract would start, and whether a heading says so."""
     unmarked = None
     for index, text in enumerate(paragraphs[at : at + 150], at):
         if _ABSTRACT.match(text) and (unmarked is None or text.lower().startswith("abstract")):
@@ -81,13 +81,13 @@ def _abstract_start(paragraphs: Sequence[str], at: int) -> tuple[int, bool]:
 
 
 def _is_prose(text: str) -> bool:
-    """Unlike a list of authors or their addresses."""
+    """Returns whether a text is prose, unlike a list of authors or their addresses."""
     words = text.split()
     return not is_heading(text) and sum(w[0].islower() for w in words) > 1.5 * sum(w.istitle() for w in words)
 
 
 def _structured(paragraphs: Sequence[str], marked: bool) -> tuple[list[tuple[str, str]], int] | None:
-    """Parts such as Background, Methods and Conclusions, with the number of paragraphs that they take."""
+    """Returns an abstract's parts, such as Background and Methods, and how many paragraphs they take."""
     parts: list[tuple[str, str]] = []
     at, concluded = 0, False
     while at < len(paragraphs):
@@ -114,13 +114,13 @@ def _structured(paragraphs: Sequence[str], marked: bool) -> tuple[list[tuple[str
 
 
 def _heads(heading: str, text: str) -> bool:
-    """Under "Design" or "Setting", an abstract may have a few words that look like a heading themselves."""
+    """Returns whether a heading heads the text. Under "Design", a few words may look like a heading too."""
     terse = _PART.search(heading) and not headings.is_known(heading) and not headings.is_known(text)
     return is_heading(heading) and bool(terse or not is_heading(text))
 
 
 def _unstructured(paragraphs: Sequence[str]) -> tuple[list[tuple[str, str]], int]:
-    """All up to the heading "Introduction". A letter has none, and its abstract is one paragraph."""
+    """Returns all up to the heading "Introduction", or one paragraph where, as in a letter, there is none."""
     end = next(
         (at for at, text in enumerate(paragraphs) if is_heading(text) or "\t" in text), len(paragraphs)
     )

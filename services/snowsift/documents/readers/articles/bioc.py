@@ -1,4 +1,4 @@
-"""BioC, as JSON or XML: a flat list of passages, each with its type."""
+"""This module reads BioC, as JSON or XML. A document is a flat list of passages, each with its type."""
 
 import itertools
 import re
@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from snowsift.documents.model import ParsedDocument, Section
+from snowsift.documents.readers.articles import markup
+from snowsift.documents.readers.articles.builder import ArticleBuilder
+from snowsift.documents.readers.articles.markup import Element
+from snowsift.documents.readers.articles.spelling import clean
 from snowsift.errors import UnreadableFile
-from snowsift.gwas.article import Article, Section
-from snowsift.gwas.reading import ids, markup
-from snowsift.gwas.reading.draft import Draft
-from snowsift.gwas.reading.markup import Element
-from snowsift.gwas.reading.spelling import clean
 
 _BODY = {
     "INTRO": Section.INTRODUCTION,
@@ -30,7 +30,7 @@ class _Passage(NamedTuple):
 
 
 def json_documents(value: Any) -> list[Any]:
-    """Of a collection, a list of collections, or a document on its own."""
+    """Returns the documents of a collection or of a list of collections, or a document on its own."""
     documents: list[Any] = []
     for each in value if isinstance(value, list) else [value]:
         if isinstance(each, dict) and isinstance(each.get("documents"), list):
@@ -44,7 +44,7 @@ def json_documents(value: Any) -> list[Any]:
 
 
 def xml_documents(collection: Element) -> list[Any]:
-    """In the shape of the JSON."""
+    """Returns a collection's documents in the shape of the JSON."""
 
     def part(element: Element) -> dict[str, Any]:
         return {
@@ -60,25 +60,25 @@ def xml_documents(collection: Element) -> list[Any]:
     ]
 
 
-def read(document: Any) -> Article:
+def read(document: Any) -> ParsedDocument:
     try:
         passages = list(map(_passage, document["passages"]))
-        pmid = _pmid(document, passages)
+        details = _details(document, passages)
     except (AttributeError, KeyError, TypeError):
         raise UnreadableFile("The BioC document's passages are malformed.", reason="FILE_DAMAGED") from None
-    draft = Draft()
-    _add_text(draft, [passage for passage in passages if not _float(passage)[0]])
+    builder = ArticleBuilder()
+    _add_text(builder, [passage for passage in passages if not _float(passage)[0]])
     for (kind, _), group in itertools.groupby(passages, _float):
         if kind == "fig":
-            draft.figure(passage.text for passage in group)
+            builder.figure(passage.text for passage in group)
         elif kind == "table":
             parts = list(group)
-            draft.table(
+            builder.table(
                 (part.text for part in parts if "caption" in part.type and "foot" not in part.type),
                 (_grid(part) for part in parts if part.type == "table"),
                 (part.text for part in parts if "foot" in part.type),
             )
-    return draft.article(pmid)
+    return builder.document(details)
 
 
 def _passage(passage: Any) -> _Passage:
@@ -88,45 +88,42 @@ def _passage(passage: Any) -> _Passage:
     return _Passage(kind, section, "".join(texts), infons)
 
 
-def _pmid(document: Any, passages: Sequence[_Passage]) -> str:
-    """A document's id is a PubMed id only in a collection from PubMed. References have ids too."""
-    own = [document.get("infons") or {}, *(passage.infons for passage in passages[:1])]
-    found = [infons.get(key) for infons in own for key in ("article-id_pmid", "pmid")]
-    from_pubmed = str(document.get("source")).lower() in ("pubmed", "pubtator")
-    if from_pubmed and not any("article-id_pmc" in infons for infons in own):
-        found.append(document.get("id"))
-    return ids.first([*found, document.get("pmid")])
+def _details(document: Any, passages: Sequence[_Passage]) -> dict[str, str]:
+    """Returns the fields and infons of the document and its first passage. Later ones describe references."""
+    first = passages[0].infons if passages else {}
+    merged = {**document, **first, **(document.get("infons") or {})}
+    return {key: str(value) for key, value in merged.items() if isinstance(value, str | int)}
 
 
 def _float(passage: _Passage) -> tuple[str, object]:
-    """The figure or table that the passage belongs to."""
+    """Returns the figure or table that the passage belongs to."""
     kind = passage.type.partition("_")[0]
     return (kind, passage.infons.get("id")) if kind in ("fig", "table") else ("", None)
 
 
-def _add_text(draft: Draft, passages: Sequence[_Passage]) -> None:
-    """Sections follow from the headings, as in other formats. BioC's own count where there are none."""
+def _add_text(builder: ArticleBuilder, passages: Sequence[_Passage]) -> None:
+    """Adds the running text. Its sections follow from the headings, and without any from BioC's own."""
     has_headings = any(passage.type.startswith("title_") for passage in passages)
     heading = ""
     for at, (kind, section, text, _) in enumerate(passages):
         if kind == "front" or section == "TITLE" or (kind == "title" and at == 0):
-            draft.placed(Section.TITLE, text)
+            builder.placed(Section.TITLE, text)
         elif kind.startswith("abstract_title"):
             heading = text
         elif kind.startswith("abstract") or section == "ABSTRACT":
-            draft.placed(Section.ABSTRACT, text, heading)
+            builder.placed(Section.ABSTRACT, text, heading)
         elif kind == "ref":
-            draft.end_body()
+            builder.end_body()
         elif "title" in kind:
-            draft.heading(text, nested=bool(re.match("title_[2-9]", kind)))
+            builder.heading(text, nested=bool(re.match("title_[2-9]", kind)))
         elif "footnote" in kind:
-            draft.placed(Section.OTHER, text)
+            builder.placed(Section.OTHER, text)
         elif section == "REF" and not has_headings:
             continue
         elif section and not has_headings:
-            draft.placed(_BODY.get(section, Section.OTHER), text)
+            builder.placed(_BODY.get(section, Section.OTHER), text)
         else:
-            draft.paragraph(text)
+            builder.paragraph(text)
 
 
 def _grid(passage: _Passage) -> list[list[str]]:

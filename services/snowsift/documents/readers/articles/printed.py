@@ -1,4 +1,4 @@
-"""The pages of a PDF, as the ocr service reads them."""
+"""This module reads an article from the pages of a PDF, as the ocr service gives them."""
 
 import itertools
 import re
@@ -6,15 +6,15 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
+from snowsift.documents.model import ParsedDocument
+from snowsift.documents.readers.articles import plain
 from snowsift.errors import UnreadableFile
-from snowsift.gwas.article import Article
-from snowsift.gwas.reading import ids, plain
 from snowsift.v1.ocr_pb2 import Line, Page
 
 _MARGIN = 0.1
 
 
-def read(pages: Sequence[Page]) -> Article:
+def read(pages: Sequence[Page]) -> ParsedDocument:
     for page in pages:
         if page.error:
             raise UnreadableFile(f"Page {page.number} cannot be read. {page.error}", reason="PAGE_UNREADABLE")
@@ -35,7 +35,7 @@ def read(pages: Sequence[Page]) -> Article:
                 texts.append("")
     article = plain.read("\n".join(texts), " ".join(line.text for line in title))
     margins = " ".join(line.text for page in pages[:1] for line in _lines(page) if _is_marginal(line))
-    return Article(article.pmid or ids.in_text(margins), article.blocks)
+    return ParsedDocument(article.pages, {**article.details, "margins": margins})
 
 
 def _lines(page: Page) -> list[Line]:
@@ -47,7 +47,7 @@ def _pattern(line: Line) -> str:
 
 
 def _is_marginal(line: Line) -> bool:
-    """Running heads and page numbers lie at the top or the bottom, and stamps along the side."""
+    """Returns whether a line lies where running heads, page numbers and stamps do."""
     boxes = line.word_boxes
     return bool(boxes) and (
         boxes[0].top < _MARGIN
@@ -58,7 +58,7 @@ def _is_marginal(line: Line) -> bool:
 
 
 def _is_running(line: Line, running: set[str]) -> bool:
-    """Two parts of a running head are read as one line on some pages, and as two on others."""
+    """Returns whether a line is a running head, whose two parts may be read as one line or as two."""
     if not _is_marginal(line):
         return False
     text = _pattern(line)
@@ -75,7 +75,7 @@ def _height(line: Line) -> float:
 
 
 def _title(page: Page, running: set[str]) -> list[Line]:
-    """The lines in the largest print, if any stand out. A journal's name is larger still, but short."""
+    """Returns the lines in the largest print, if any stand out. A journal's name is larger, but short."""
     lines = [line for line in _lines(page) if not _is_running(line, running)]
     candidates = [at for at, line in enumerate(lines) if line.text.count(" ") >= 3]
     if not candidates:
@@ -93,7 +93,7 @@ def _title(page: Page, running: set[str]) -> list[Line]:
 
 
 def _with_tabs(line: Line) -> str:
-    """A gap of several letters' width parts the cells of a table."""
+    """Returns the line with a tab at each gap of several letters' width, which parts a table's cells."""
     words, boxes = line.text.split(" "), line.word_boxes
     if len(words) != len(boxes):
         return line.text

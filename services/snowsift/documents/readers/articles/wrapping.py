@@ -1,12 +1,12 @@
-"""Lines into paragraphs, for text that may be hard-wrapped."""
+"""This module joins lines into paragraphs, for text that may be hard-wrapped."""
 
 import itertools
 import re
 from collections.abc import Sequence
 from statistics import median
 
-from snowsift.gwas.reading import headings
-from snowsift.gwas.reading.draft import LABEL
+from snowsift.documents.readers.articles import headings
+from snowsift.documents.readers.articles.builder import LABEL
 
 _WIDEST_WRAP = 160
 _NEAR = 6
@@ -18,7 +18,7 @@ _COMPOUND_STARTS = {"genome", "meta", "non", "case", "follow", "self", "well", "
 
 
 def paragraphs(lines: Sequence[str]) -> list[str]:
-    """A table is one paragraph, and the only kind that holds tabs and line ends."""
+    """Returns the paragraphs. A table is one, and the only kind that holds tabs and line ends."""
     lines = _with_tabs_in_tables_only(lines)
     width = _wrap_width([line for line in lines if line and "\t" not in line])
     words = set(_WORD.findall(" ".join(lines).lower())) if width else set()
@@ -39,7 +39,7 @@ def paragraphs(lines: Sequence[str]) -> list[str]:
 
 
 def _with_tabs_in_tables_only(lines: Sequence[str]) -> list[str]:
-    """A tab also indents a paragraph or follows a number. A table has tabs on lines near each other."""
+    """Keeps only the tabs on lines near each other, since a tab also indents or follows a number."""
     tabbed = [at for at, line in enumerate(lines) if "\t" in _LIST_MARK.sub("", line).strip()]
     rows: set[int] = set()
     for above, below in itertools.pairwise(tabbed):
@@ -54,7 +54,7 @@ def _with_tabs_in_tables_only(lines: Sequence[str]) -> list[str]:
 
 
 def _wrap_width(lines: Sequence[str]) -> float:
-    """The usual length of a full line, or 0 where each paragraph has one line."""
+    """Returns the usual length of a full line, or 0 where each paragraph has one line."""
     full = [len(lines[at - 1]) for at in range(1, len(lines)) if lines[at][0].islower()]
     long = sum(len(line) for line in lines if len(line) > _WIDEST_WRAP)
     return median(full) if full and long < sum(map(len, lines)) / 2 else 0

@@ -1,8 +1,8 @@
-"""From headings to sections. Every format goes through here, so that they agree."""
+"""This module finds an article's sections from its headings, in the same way for every format."""
 
 import re
 
-from snowsift.gwas.article import Section
+from snowsift.documents.model import Section
 
 _NUMBER = re.compile(r"(\d{1,2}(?:\.\d{1,2})*)(?:\.\s*|\)?\s+(?:\| )?)(?=[A-Z])|[IVX]{1,4}\.\s+")
 _AND = r"(?:,? and |, |/)"
@@ -51,7 +51,7 @@ _REFERENCES = re.compile(
 
 
 def key(heading: str) -> str:
-    """Without its number, case and punctuation. No known heading is long."""
+    """Returns a heading without its number, case and punctuation. No known heading is long."""
     return unnumbered(heading[:200]).casefold().replace("&", "and").strip(" .:-")
 
 
@@ -74,13 +74,13 @@ def is_known(heading: str) -> bool:
 
 
 def section_of(heading: str) -> Section | None:
-    """The section that the heading opens, if it is one of the usual ones."""
+    """Returns the section that the heading opens, if it is one of the usual ones."""
     words = key(heading)
     return next((section for section, pattern in _MAIN.items() if pattern.fullmatch(words)), None)
 
 
 class Outline:
-    """Follows an article's headings. Text before the first is the introduction, or a letter's main text."""
+    """An outline follows an article's headings. Text before the first is the introduction."""
 
     def __init__(self, section: Section = Section.INTRODUCTION) -> None:
         self.section = self._main = self._body = section

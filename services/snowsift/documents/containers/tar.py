@@ -1,4 +1,4 @@
-"""Tar archives and compressed files, read as streams. No member's name is ever used as a path."""
+"""This module reads tar archives and compressed files as streams. No member's name is used as a path."""
 
 import bz2
 import gzip
@@ -11,25 +11,26 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+from snowsift.documents import formats
 from snowsift.documents.article_files import wanted
 from snowsift.errors import UnreadableFile
 
 MAX_UNPACKED_BYTES = 16 * 1024**3
 MAX_EXPANSION = 100
-"""Times the packed size. Articles pack to about a tenth."""
+"""A file may unpack to this many times its size. Articles pack to about a tenth."""
 _ALWAYS_ALLOWED = 64 * 1024**2
 # tarfile skips a member by reading as many bytes as its header states, even far beyond the file's end.
 _MOST_READS_AT_END = 100
 
-_OPENERS: dict[bytes, Callable[[Path], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
+_OPENERS: dict[formats.Format | None, Callable[[Path], Any]] = {
+    formats.GZIP: gzip.open,
+    formats.BZIP2: bz2.open,
+    formats.XZ: lzma.open,
 }
 _DAMAGE = (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, OSError)
 
 
-class _Bounded(io.RawIOBase):
+class _BoundedStream(io.RawIOBase):
     def __init__(self, stream: IO[bytes], packed: int) -> None:
         self._stream = stream
         self._limit = min(MAX_UNPACKED_BYTES, max(_ALWAYS_ALLOWED, MAX_EXPANSION * packed))
@@ -55,27 +56,22 @@ class _Bounded(io.RawIOBase):
 
 
 @contextmanager
-def unpacked(path: Path) -> Iterator[IO[bytes]]:
-    """The file's content, whether or not it is compressed."""
+def decompressed(path: Path) -> Iterator[IO[bytes]]:
+    """Gives the file's content, whether or not it is compressed."""
     with path.open("rb") as file:
-        head = file.read(8)
-    opener = next((opener for start, opener in _OPENERS.items() if head.startswith(start)), None)
+        opener = _OPENERS.get(formats.by_content(file.read(8)))
     with opener(path) if opener else path.open("rb") as stream, _naming_damage():
-        yield io.BufferedReader(_Bounded(stream, path.stat().st_size))
-
-
-def is_tar(head: bytes) -> bool:
-    return head[257:263] in (b"ustar\0", b"ustar ")
+        yield io.BufferedReader(_BoundedStream(stream, path.stat().st_size))
 
 
 def members(path: Path, name: str, most: int) -> Iterator[tuple[str, int, bytes]]:
-    """The name, size and content of each member that may be an article. One above `most` has no content."""
+    """Yields the name, size and content of each article. A member over `most` bytes gets no content."""
     names: list[str] = []
     # What lies before any damage is still read, and the second pass reports it.
-    with unpacked(path) as stream, suppress(*_DAMAGE):
+    with decompressed(path) as stream, suppress(*_DAMAGE):
         names.extend(member.name for member, _ in _files(stream))
     chosen = wanted(names, name)
-    with unpacked(path) as stream:
+    with decompressed(path) as stream:
         for member, archive in _files(stream):
             if member.name in chosen and (content := archive.extractfile(member)):
                 yield (
@@ -86,12 +82,12 @@ def members(path: Path, name: str, most: int) -> Iterator[tuple[str, int, bytes]
 
 
 def _files(stream: IO[bytes]) -> Iterator[tuple[tarfile.TarInfo, tarfile.TarFile]]:
-    with tarfile.open(fileobj=stream, mode="r|", errors="replace", tarinfo=_Whole) as archive:
+    with tarfile.open(fileobj=stream, mode="r|", errors="replace", tarinfo=_StrictTarInfo) as archive:
         yield from ((member, archive) for member in archive if member.isfile())
 
 
-class _Whole(tarfile.TarInfo):
-    """The library takes a header that is cut short or garbled for the archive's end."""
+class _StrictTarInfo(tarfile.TarInfo):
+    """This refuses a header that is cut short or garbled, which the library takes for the archive's end."""
 
     @classmethod
     def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Any:

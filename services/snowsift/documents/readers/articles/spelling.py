@@ -1,11 +1,11 @@
-"""One spelling for every format: that of PubMed Central's BioC, which is ASCII and has no citations."""
+"""This module spells every format as PubMed Central's BioC does: in ASCII, and without citations."""
 
 import functools
 import re
 import unicodedata
 
 CITATION = "\ue000"
-"""Stands where markup had a citation, until the brackets and commas around it are gone too."""
+"""This stands where markup had a citation, until the brackets and commas around it are gone too."""
 
 _SIGNS = {
     "\u2010\u2011\u2012\u2013\u2212": "-",
@@ -54,7 +54,7 @@ def clean(text: str) -> str:
 
 
 def without_glued_citations(text: str) -> str:
-    """Text that lost its markup has "in Europeans12,13." where the print has raised numbers."""
+    """Removes the numbers of "in Europeans12,13.", which were raised before the text lost its markup."""
     return _GLUED_CITATION.sub("", text)
 
 

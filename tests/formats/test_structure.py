@@ -1,0 +1,47 @@
+"""Every reader gives blocks with their kind and the heading above them."""
+
+import pytest
+
+from snowsift.documents import formats
+from snowsift.ocr.reader import Reader
+from snowsift.v1.ocr_pb2 import Paragraph
+from tests.office import docx, paragraph
+
+STYLES = '<w:style w:styleId="berschrift1"><w:name w:val="heading 1"/></w:style>'
+FILES = {
+    "a.docx": docx(
+        paragraph("Seen today.")
+        + paragraph('<w:pPr><w:pStyle w:val="berschrift1"/></w:pPr>', "Plan")
+        + paragraph('<w:pPr><w:numPr><w:numId w:val="1"/></w:numPr></w:pPr>', "Rest")
+        + f"<w:tbl><w:tr><w:tc>{paragraph('Sodium')}</w:tc><w:tc>{paragraph('139')}</w:tc></w:tr></w:tbl>"
+        + paragraph("He left."),
+        styles=STYLES,
+    ),
+    "a.html": b"Seen today.<h2><b>Plan</b></h2><ul><li><p>Rest</ul>"
+    b"<table><tr><td>Sodium<td>139</table>He left.",
+    "a.rtf": rb"{\rtf1 Seen today.\par\pard\outlinelevel0 Plan\par\pard\ls1 Rest\par"
+    rb"\pard\intbl Sodium\cell 139\cell\row\pard He left.\par}",
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_headings_lists_and_rows_keep_their_kind(tmp_path, name):
+    (path := tmp_path / name).write_bytes(FILES[name])
+    blocks = formats.parse(path, formats.detect(path, name)).blocks
+    assert [(block.kind, block.heading, block.text) for block in blocks] == [
+        ("paragraph", "", "Seen today."),
+        ("heading", "Plan", "Plan"),
+        ("list item", "Plan", "Rest"),
+        ("table row", "Plan", "Sodium | 139"),
+        ("paragraph", "Plan", "He left."),
+    ]
+    ((page, _),) = Reader().read(path, name)
+    kinds = [Paragraph.Kind.Name(each.kind).removeprefix("KIND_") for each in page.paragraphs]
+    assert kinds == ["UNSPECIFIED", "HEADING", "LIST_ITEM", "TABLE_ROW", "UNSPECIFIED"]
+
+
+def test_no_two_formats_claim_one_suffix_or_one_media_type():
+    suffixes = [suffix for row in formats.FORMATS for suffix in row.suffixes.split()]
+    assert len(suffixes) == len(set(suffixes))
+    read = [row for row in formats.FORMATS if row.kind in (formats.Kind.PAGED, formats.Kind.TEXT)]
+    assert read == list(formats.BY_MEDIA_TYPE.values())
