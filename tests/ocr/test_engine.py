@@ -1,4 +1,4 @@
-"""How Tesseract is found, run and stopped."""
+"""These tests check how Tesseract is found, run and stopped."""
 
 import os
 import shlex

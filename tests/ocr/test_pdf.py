@@ -26,7 +26,7 @@ UPSIDE_DOWN = (
     "pebueyo souls sey eydsoy Hnep yWeM pue shep peAoiduil AelTep sem ATIWIe UOTFeJUOUINDOP",
     "Jeye sINoY SsUTU sUIOS peyTeys pemoys yseyo Hurusow uetorshyd HuLinp einsseid yusTyed",
 )
-"""As OCR reads a page that lies the wrong way up."""
+"""This is how OCR reads a page that lies the wrong way up."""
 
 
 def read(path: Path) -> list[Page]:
@@ -217,7 +217,7 @@ def test_a_cover_page_is_not_taken_for_the_document(tmp_path: Path, kind: str) -
 
 
 def with_inset(path: Path, picture: Image.Image, sideways: bool = False) -> Path:
-    """A typed page with the picture from 200 to 380 points down, 36 from each side."""
+    """Writes a typed page with the picture from 200 to 380 points down, 36 from each side."""
     with pdfium.PdfDocument.new() as pdf:
         page = pdf.new_page(612, 792)
         for index, line in enumerate(LEFT + RIGHT):

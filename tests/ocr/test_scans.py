@@ -29,7 +29,7 @@ def words(page: Page) -> str:
 
 
 def strip(text: str) -> Image.Image:
-    """The top of a page, which is quicker to read than all of it."""
+    """Returns the top of a page, which is quicker to read than all of it."""
     return draw_page(text).crop((0, 0, 1700, 600))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 import pytest
 
 from snowsift.ocr.pdf.layout import arrange
-from snowsift.ocr.scan.postprocessing import mend
+from snowsift.ocr.scan.postprocessing import correct
 from snowsift.ocr.words import Block, Row, Word, to_paragraph
 from snowsift.segmentation.segmenter import SegmentedDocument
 from snowsift.v1.ocr_pb2 import Page
@@ -22,7 +22,7 @@ def typeset(text: str, left: float, top: float) -> Row:
 
 
 def condensed(lines: list[str]) -> list[Row]:
-    """Four small pages of 25 lines, in rows that run across both columns, as Tesseract gives them."""
+    """Returns four small pages of 25 lines, in rows that cross both columns as those of Tesseract do."""
     rows = [typeset("Deposition of the night nurse", 230, 10)]
     for down in range(2):
         top = 50 + 360 * down
@@ -38,7 +38,7 @@ def condensed(lines: list[str]) -> list[Row]:
 
 @pytest.mark.parametrize(
     "order",
-    [lambda rows: mend([rows]), lambda rows: arrange([word for row in rows for word in row])],
+    [lambda rows: correct([rows]), lambda rows: arrange([word for row in rows for word in row])],
     ids=["scan", "text layer"],
 )
 def test_a_condensed_transcript_is_read_small_page_by_small_page(
@@ -51,11 +51,11 @@ def test_a_condensed_transcript_is_read_small_page_by_small_page(
 
 def test_a_table_with_a_count_in_the_middle_is_still_read_across() -> None:
     rows = condensed(["heart rate normal"] * 100)
-    assert [row for block in mend([rows]) for row in block] == rows
+    assert [row for block in correct([rows]) for row in block] == rows
 
 
 @pytest.mark.parametrize(("confidence", "kept"), [(0.3, "14 flow"), (0.95, "14 — flow")])
 def test_the_space_after_a_line_number_is_no_dash(confidence: float, kept: str) -> None:
     number, dash, word = typeset("14 — flow", 40, 50)
-    [[row]] = mend([[[number, dash._replace(confidence=confidence), word]]])
+    [[row]] = correct([[[number, dash._replace(confidence=confidence), word]]])
     assert " ".join(word.text for word in row) == kept

@@ -1,4 +1,4 @@
-"""Pages for the segmentation tests, and what comes of them."""
+"""This module builds pages for the segmentation tests, and segments them."""
 
 from snowsift.segmentation.segmenter import SegmentedDocument
 from snowsift.v1.common_pb2 import Box

@@ -1,4 +1,4 @@
-"""Seeded random documents: a sentence equals its span, and nothing visible is lost unless marked dropped."""
+"""In seeded random documents, a sentence equals its span, and no text is lost unless it is marked dropped."""
 
 import random
 import textwrap
@@ -59,7 +59,7 @@ def sentence(chance):
 
 
 def printed(paragraphs, chance, with_boxes):
-    """Wrapped and paged, under a fax banner and a header with one wrong character, over a page number."""
+    """Returns the text as pages, each with a fax banner, a header with one wrong character, and a number."""
     width, height = chance.randint(45, 90), chance.randint(8, 14)
     rows = [row for each in paragraphs for row in (*textwrap.wrap(" ".join(each), width), "")]
     bodies = ["\n".join(rows[at : at + height]).strip() for at in range(0, len(rows) - 1, height)]
@@ -104,7 +104,7 @@ def check(pages, **options):
     assert "\0" not in document.text
     assert alphanumeric("".join(each.text for each in found)) == alphanumeric(document.text)
 
-    # By page and not in order, since a footnote moves to the end of the sentence that it interrupts.
+    # Order within a page is ignored, since a footnote moves to the end of the sentence that it interrupts.
     read = Counter(
         (page.number, character)
         for page in pages

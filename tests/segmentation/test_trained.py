@@ -4,7 +4,7 @@ import pytest
 from snowsift.errors import FailedPrecondition
 from snowsift.segmentation.segmenter import SegmentedDocument
 from snowsift.segmentation.trained.classifier import ParagraphClassifier
-from snowsift.segmentation.trained.training import best_cut, train
+from snowsift.segmentation.trained.training import best_threshold, train
 from snowsift.v1.segmentation_pb2 import LabelledParagraph
 from tests.segmentation.samples import FINDINGS, NOTICE, labelled, plain
 
@@ -27,7 +27,7 @@ def test_no_threshold_has_a_better_f2(seed):
         precision, recall = truth[kept].mean(), kept[truth].mean()
         return 5 * precision * recall / (4 * precision + recall + 1e-12)
 
-    assert f2(best_cut(truth, logits)) == pytest.approx(max(map(f2, logits)))
+    assert f2(best_threshold(truth, logits)) == pytest.approx(max(map(f2, logits)))
 
 
 def test_its_file_drops_a_misread_notice_and_keeps_new_text():

@@ -1,4 +1,4 @@
-"""The client's calls on documents and search."""
+"""This module holds the client's methods for listing, reading and deleting documents."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,24 +9,52 @@ from google.protobuf.empty_pb2 import Empty
 from snowsift import names
 from snowsift.client._base import corpus_name, new_id
 from snowsift.client._importing import Imports
+from snowsift.client._search import Search
 from snowsift.corpus_access import reading
 from snowsift.runtime.rpc.uploading import upload
 from snowsift.system.spool import Spool
-from snowsift.v1 import corpus_pb2, intake_pb2, search_pb2, training_pb2
+from snowsift.v1 import corpus_pb2, intake_pb2, training_pb2
 from snowsift.v1.ocr_pb2 import Page, ReadFileRequest
 from snowsift.v1.segmentation_pb2 import SegmentResponse
 
 
-class Documents(Imports):
+class Documents(Imports, Search):
     def retry_document(
         self, corpus: str, document_id: str, *, etag: str = ""
     ) -> corpus_pb2.ImportDocumentResponse:
+        """Reads a document's newest file again, after it failed in whole or in part, and waits.
+
+        Args:
+            corpus: The corpus's id.
+            document_id: The document's id.
+            etag: The etag that the document had when it was read. Without one, nothing is checked.
+
+        Returns:
+            The document, and what the import did.
+
+        Raises:
+            NotFound: There is no such corpus or document.
+            Aborted: The document has been changed or deleted since `etag` was read.
+            FailedPrecondition: The file was never stored, and must be sent again.
+            InvalidArgument: The file still cannot be read.
+        """
         request = corpus_pb2.RetryDocumentRequest(
             name=_document(corpus, document_id), etag=etag, request_id=new_id()
         )
         return self.wait(self._call(self._corpus.RetryDocument, request), corpus_pb2.ImportDocumentResponse)
 
     def documents(self, corpus: str) -> Iterator[corpus_pb2.Document]:
+        """Lists all the documents of a corpus.
+
+        Args:
+            corpus: The corpus's id.
+
+        Yields:
+            The documents, in order of id.
+
+        Raises:
+            NotFound: There is no such corpus.
+        """
         request = corpus_pb2.ListDocumentsRequest(parent=corpus_name(corpus), page_size=500)
         return self._pages(self._corpus.ListDocuments, request, "documents")
 
@@ -38,13 +66,41 @@ class Documents(Imports):
         size: int = 0,
         token: str = "",
     ) -> corpus_pb2.ListDocumentsResponse:
+        """Lists one page of a corpus's documents, in order of id.
+
+        Args:
+            corpus: The corpus's id.
+            states: The states that the documents must be in. Without any, all documents are listed.
+            size: The most results on the page: 100 by default, and at most 500.
+            token: The `next_page_token` of the page before.
+
+        Returns:
+            The documents, their number on all pages, and the token of the next page.
+
+        Raises:
+            NotFound: There is no such corpus.
+            InvalidArgument: A state, the size or the token is not valid.
+        """
         request = corpus_pb2.ListDocumentsRequest(
             parent=corpus_name(corpus), states=states, page_size=size, page_token=token
         )
         return self._call(self._corpus.ListDocuments, request)
 
     def page(self, corpus: str, document_id: str, page: int, *, revision: int = 0) -> corpus_pb2.DocumentPage:
-        """One page's sentences and paragraphs, the dropped ones too."""
+        """Gets one page of a document.
+
+        Args:
+            corpus: The corpus's id.
+            document_id: The document's id.
+            page: The page's number, from 1.
+            revision: The revision. Zero means the current one.
+
+        Returns:
+            The page's sentences and paragraphs, including the paragraphs that were dropped.
+
+        Raises:
+            NotFound: There is no such corpus, document, revision or page.
+        """
         request = corpus_pb2.GetDocumentPageRequest(
             name=_document(corpus, document_id), revision=revision, page=page
         )
@@ -53,7 +109,23 @@ class Documents(Imports):
     def page_image(
         self, corpus: str, document_id: str, page: int, *, revision: int = 0, max_side: int = 0
     ) -> corpus_pb2.PageImage:
-        """The upright page, on which the boxes lie. Only PDFs and images have one."""
+        """Draws one page of a PDF or a scan.
+
+        Args:
+            corpus: The corpus's id.
+            document_id: The document's id.
+            page: The page's number, from 1.
+            revision: The revision. Zero means the current one.
+            max_side: The most pixels along the longer side: 1,600 by default, and from 100 to 2,400.
+
+        Returns:
+            A JPEG of the upright page, which the boxes of its sentences and paragraphs fit.
+
+        Raises:
+            NotFound: There is no such corpus, document, revision or page, or the stored file is missing.
+            FailedPrecondition: The file is not a PDF or an image, or it is damaged.
+            InvalidArgument: `max_side` is out of range.
+        """
         request = corpus_pb2.RenderDocumentPageRequest(
             name=_document(corpus, document_id), revision=revision, page=page, max_side=max_side
         )
@@ -62,14 +134,40 @@ class Documents(Imports):
     def excerpt(
         self, corpus: str, document_id: str, index: int, *, revision: int = 0, neighbours: int = 2
     ) -> corpus_pb2.Excerpt:
-        """The sentence at `index`, with `neighbours` on each side."""
+        """Gets a sentence with those around it.
+
+        Args:
+            corpus: The corpus's id.
+            document_id: The document's id.
+            index: The sentence's index in the document, from 0.
+            revision: The revision. Zero means the current one.
+            neighbours: How many sentences to get on each side, up to 50.
+
+        Returns:
+            The sentence, and the sentences before and after it.
+
+        Raises:
+            NotFound: There is no such corpus, document, revision or sentence.
+            InvalidArgument: `neighbours` is out of range.
+        """
         request = corpus_pb2.GetExcerptRequest(
             name=_document(corpus, document_id), revision=revision, index=index, neighbour_count=neighbours
         )
         return self._call(self._corpus.GetExcerpt, request)
 
     def read_document(self, corpus: str, document_id: str) -> SegmentResponse:
-        """The cleaned text, the sentences, and every paragraph, the dropped ones too."""
+        """Gets the whole text of a stored document.
+
+        Args:
+            corpus: The corpus's id.
+            document_id: The document's id.
+
+        Returns:
+            The cleaned text, the sentences, and all paragraphs, including those that were dropped.
+
+        Raises:
+            NotFound: There is no such corpus or document, or none of its files has been read.
+        """
         request = corpus_pb2.ReadDocumentRequest(name=_document(corpus, document_id))
         return self._connection.attempt(lambda: reading.joined(self._corpus.ReadDocument(request)))
 
@@ -95,7 +193,19 @@ class Documents(Imports):
     def read_large_file(
         self, path: str | Path, *, keep_all: bool = False, encoding: str = ""
     ) -> reading.SegmentedFile:
-        """Reads a file as `read_file` does. The result's `text` and `sentences` stay on disk until used."""
+        """Reads a file as `read_file` does, but keeps the result on disk until it is used.
+
+        Args:
+            path: The file, which is one document.
+            keep_all: Whether to keep headers, footers and page numbers.
+            encoding: The encoding of a text file or a web page that declares none.
+
+        Returns:
+            The file, with its `text`, its `sentences` and the `problems` of its pages.
+
+        Raises:
+            InvalidArgument: The file cannot be read.
+        """
 
         def read(stream: Iterator[ReadFileRequest]) -> reading.SegmentedFile:
             pages = Spool(Page, (response.page for response in self._ocr.ReadFile(stream)))
@@ -104,52 +214,90 @@ class Documents(Imports):
         return self._connection.attempt(lambda: upload(path, ReadFileRequest(encoding=encoding), read))
 
     def start_deletion(self, corpus: str, document_id: str, *, etag: str = "") -> Operation:
-        """Starts to delete a document. Deletions that run together end sooner than one after another."""
+        """Starts to delete a document. Deletions that run together end sooner than one after another.
+
+        Args:
+            corpus: The corpus's id.
+            document_id: The document's id.
+            etag: The etag that the document had when it was read. Without one, nothing is checked.
+
+        Returns:
+            The operation, for `wait`.
+
+        Raises:
+            NotFound: There is no such corpus or document.
+            Aborted: The document has been changed or deleted since `etag` was read.
+        """
         request = corpus_pb2.DeleteDocumentRequest(
             name=_document(corpus, document_id), etag=etag, request_id=new_id()
         )
         return self._call(self._corpus.DeleteDocument, request)
 
     def delete_document(self, corpus: str, document_id: str, *, etag: str = "") -> list[training_pb2.Model]:
-        """Deletes a document, and returns the models that had learned from it."""
+        """Deletes a document with all its revisions, and waits.
+
+        Args:
+            corpus: The corpus's id.
+            document_id: The document's id.
+            etag: The etag that the document had when it was read. Without one, nothing is checked.
+
+        Returns:
+            The models that had learned from the document.
+
+        Raises:
+            NotFound: There is no such corpus or document.
+            Aborted: The document has been changed or deleted since `etag` was read.
+        """
         self.wait(self.start_deletion(corpus, document_id, etag=etag), Empty)
         return list(self.affected_models(corpus, document_id))
 
     def affected_models(self, corpus: str, document_id: str) -> Iterator[training_pb2.Model]:
-        """The models that had learned from a document when it was deleted."""
+        """Lists the models that had learned from a document when it was deleted.
+
+        Args:
+            corpus: The corpus's id.
+            document_id: The id that the deleted document had.
+
+        Yields:
+            The models, oldest first.
+
+        Raises:
+            InvalidArgument: An id is not valid.
+        """
         request = training_pb2.ListAffectedModelsRequest(name=_document(corpus, document_id))
         return self._pages(self._training.ListAffectedModels, request, "models")
 
     def receipt(self, corpus: str, document_id: str, revision: int = 0) -> intake_pb2.Receipt:
+        """Gets the receipt for a document that was sent through the intake queue.
+
+        Args:
+            corpus: The corpus's id.
+            document_id: The document's id.
+            revision: The sender's own revision number. Zero means the highest that was accepted.
+
+        Returns:
+            The receipt, which says how far the import has come.
+
+        Raises:
+            NotFound: The file has not been accepted, and its message should be sent again.
+        """
         request = intake_pb2.GetReceiptRequest(name=_document(corpus, document_id), sender_revision=revision)
         return self._call(self._intake.GetReceipt, request)
 
     def parked_messages(self, corpus: str = "-") -> Iterator[intake_pb2.ParkedMessage]:
+        """Lists the intake messages that were refused.
+
+        Args:
+            corpus: The corpus's id, or `-` for all messages, including those that name no corpus.
+
+        Yields:
+            The messages with their causes, oldest first.
+
+        Raises:
+            InvalidArgument: The corpus's id is not valid.
+        """
         request = intake_pb2.ListParkedMessagesRequest(parent=corpus_name(corpus))
         return self._pages(self._intake.ListParkedMessages, request, "messages")
-
-    def search(self, corpus: str, phrase: str, *, affirmed_only: bool = False) -> Iterator[search_pb2.Hit]:
-        request = search_pb2.SearchRequest(
-            parent=corpus_name(corpus), phrase=phrase, affirmed_only=affirmed_only
-        )
-        return self._pages(self._search.Search, request, "hits")
-
-    def search_page(
-        self, corpus: str, phrase: str, *, affirmed_only: bool = False, size: int = 0, token: str = ""
-    ) -> search_pb2.SearchResponse:
-        """Its `total_size` counts the hits."""
-        request = search_pb2.SearchRequest(
-            parent=corpus_name(corpus),
-            phrase=phrase,
-            affirmed_only=affirmed_only,
-            page_size=size,
-            page_token=token,
-        )
-        return self._call(self._search.Search, request)
-
-    def rebuild_index(self, corpus: str) -> None:
-        request = search_pb2.RebuildIndexRequest(parent=corpus_name(corpus), request_id=new_id())
-        self.wait(self._call(self._search.RebuildIndex, request), Empty)
 
 
 def _document(corpus: str, document_id: str) -> str:

@@ -1,7 +1,7 @@
-"""The client's calls that put documents into a corpus."""
+"""This module holds the client's methods for putting documents into a corpus."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
-from snowsift.client._base import Base, corpus_name, many, new_id
+from snowsift.client._base import corpus_name, new_id
+from snowsift.client._corpora import Corpora
 from snowsift.documents.containers.importing import import_source
 from snowsift.documents.containers.notes import TableOptions
 from snowsift.documents.containers.sources import Source, unpack
@@ -26,56 +27,7 @@ from snowsift.v1.corpus_pb2 import (
 )
 
 
-class Imports(Base):
-    def corpus(self, corpus: str) -> corpus_pb2.Corpus:
-        return self._call(self._corpus.GetCorpus, corpus_pb2.GetCorpusRequest(name=corpus_name(corpus)))
-
-    def create_corpus(self, corpus: str, *, exist_ok: bool = True) -> str:
-        """Returns the corpus's name."""
-        if exist_ok:
-            # Looking needs a lesser role than creating.
-            with suppress(NotFound, InvalidArgument):
-                return self.corpus(corpus).name
-        request = corpus_pb2.CreateCorpusRequest(
-            corpus_id=names.checked_id(corpus.removeprefix("corpora/"), "corpus_id"), request_id=new_id()
-        )
-        try:
-            return self._call(self._corpus.CreateCorpus, request).name
-        except AlreadyExists:
-            # Either someone has just made it, or the name differs from another only by case.
-            if exist_ok:
-                with suppress(NotFound):
-                    return self.corpus(corpus).name
-            raise
-
-    def document(self, corpus: str, document_id: str) -> corpus_pb2.Document:
-        request = corpus_pb2.GetDocumentRequest(name=names.document(corpus_name(corpus), document_id))
-        return self._call(self._corpus.GetDocument, request)
-
-    def hold_out(
-        self,
-        corpus: str,
-        document_ids: Sequence[str],
-        *,
-        release: bool = False,
-        etags: Mapping[str, str] | None = None,
-    ) -> None:
-        """Holds documents out of search, review and training, or with `release` puts them back.
-
-        `etags` gives, by id, the etag that a document had when it was read.
-        """
-        ids = many(document_ids)
-        for start in range(0, len(ids), 1000):
-            some = ids[start : start + 1000]
-            request = corpus_pb2.HoldOutDocumentsRequest(
-                parent=corpus_name(corpus),
-                document_ids=some,
-                etags={each: etags[each] for each in some if each in etags} if etags else None,
-                release=release,
-                request_id=new_id(),
-            )
-            self.wait(self._call(self._corpus.HoldOutDocuments, request), Empty)
-
+class Imports(Corpora):
     def start_import(
         self,
         corpus: str,
@@ -91,11 +43,31 @@ class Imports(Base):
         etag: str = "",
         encoding: str = "",
     ) -> Operation:
-        """Uploads a file to a corpus that exists. The id is the file's name unless one is given.
+        """Uploads a file to a corpus that exists, and starts its import.
 
-        Other content or another case under a known id raises AlreadyExists, unless `revision` is higher than
-        the stored one, `replace` is set, or `keep_both` lets the file have a new id. With the `etag` that the
-        document had when it was read, a change or a deletion since then raises Aborted.
+        Args:
+            corpus: The corpus's id.
+            path: The file, which is one document.
+            document_id: The document's id. By default it is the file's name.
+            details: The document's case, type, date and metadata.
+            revision: The sender's own number for this file. A higher number than the stored one replaces the
+                document, and a lower one never does.
+            keep_all: Whether to keep headers, footers and page numbers.
+            held_out: Whether a new document is held out of search, review and training.
+            replace: Whether to replace the document that has this id, or to bring back a deleted one.
+            keep_both: Whether to give the file a new id if another document has this one.
+            etag: The etag that the document had when it was read. Without one, nothing is checked.
+            encoding: The encoding of a text file or a web page that declares none.
+
+        Returns:
+            The operation, for `wait`. It fails if the file cannot be read.
+
+        Raises:
+            NotFound: There is no such corpus.
+            AlreadyExists: The id belongs to other content, another case or a deleted document, and no
+                argument says what to do about it.
+            Aborted: The document has been changed or deleted since `etag` was read.
+            InvalidArgument: The file cannot be opened, or an argument is not valid.
         """
         header = ImportDocumentRequest(
             parent=corpus_name(corpus),
@@ -123,7 +95,26 @@ class Imports(Base):
         keep_both: bool = False,
         etag: str = "",
     ) -> ImportDocumentResponse:
-        """Makes the corpus if need be, imports one file, and waits. `start_import` has more choices."""
+        """Imports one file and waits, after making the corpus if need be. `start_import` has more options.
+
+        Args:
+            corpus: The corpus's id.
+            path: The file, which is one document.
+            document_id: The document's id. By default it is the file's name.
+            case: The case or patient that the document belongs to.
+            replace: Whether to replace the document that has this id, or to bring back a deleted one.
+            keep_both: Whether to give the file a new id if another document has this one.
+            etag: The etag that the document had when it was read. Without one, nothing is checked.
+
+        Returns:
+            The document, and what the import did.
+
+        Raises:
+            AlreadyExists: The id belongs to other content, another case or a deleted document, and no
+                argument says what to do about it.
+            Aborted: The document has been changed or deleted since `etag` was read.
+            InvalidArgument: The file cannot be read, or an argument is not valid.
+        """
         operation = self.start_import(
             self.create_corpus(corpus),
             path,
@@ -146,7 +137,28 @@ class Imports(Base):
         keep_both: bool = False,
         etag: str = "",
     ) -> Operation:
-        """Uploads one of the documents that `unpack` finds. `held_out` also applies to one that is stored."""
+        """Uploads one of the documents that `unpack` finds, and starts its import.
+
+        Args:
+            corpus: The corpus's id.
+            source: The document, with its id and details.
+            keep_all: Whether to keep headers, footers and page numbers.
+            held_out: Whether to hold the document out of search, review and training, even if it is already
+                stored.
+            replace: Whether to replace the document that has this id, or to bring back a deleted one.
+            keep_both: Whether to give the file a new id if another document has this one.
+            etag: The etag that the document had when it was read. Without one, nothing is checked.
+
+        Returns:
+            The operation, for `wait`. It fails if the document cannot be read.
+
+        Raises:
+            NotFound: There is no such corpus.
+            AlreadyExists: The id belongs to other content, another case or a deleted document, and no
+                argument says what to do about it.
+            Aborted: The document has been changed or deleted since `etag` was read.
+            InvalidArgument: The document cannot be unpacked, or an argument is not valid.
+        """
         choices = ImportDocumentRequest(
             parent=corpus_name(corpus),
             keep_all=keep_all,
@@ -172,9 +184,22 @@ class Imports(Base):
         replace: bool = False,
         keep_both: bool = False,
     ) -> list[tuple[Source, ImportDocumentResponse | Refusal]]:
-        """Imports each document in an archive or a table of notes, as `import_file` does.
+        """Imports each document in a ZIP archive or a table of notes, as `import_file` does.
 
-        A document that is bad or refused has its error in place of a result, and stops no other.
+        Args:
+            corpus: The corpus's id.
+            path: The archive or the table. Any other file is one document.
+            options: The table's columns, date format and encoding. By default the columns are found by their
+                headings.
+            replace: Whether to replace the documents that have the same ids, or to bring back deleted ones.
+            keep_both: Whether to give a document a new id if another one has its id.
+
+        Returns:
+            Each document with its result. One that is unreadable or refused has its error in place of a
+            result, and does not stop the others.
+
+        Raises:
+            InvalidArgument: The corpus's id is not valid.
         """
         name, sources = self.create_corpus(corpus), unpack(path, options)
         started: list[Operation | Refusal] = []
@@ -183,29 +208,69 @@ class Imports(Base):
                 started.append(self.start_source(name, source, replace=replace, keep_both=keep_both))
             except (InvalidArgument, AlreadyExists) as error:
                 started.append(error)
-        refusals = (None if isinstance(each, Operation) else each for each in started)
+        refusals = (None if isinstance(start, Operation) else start for start in started)
         self.update_import_problems(name, zip(sources, refusals, strict=True))
-        return [(source, self._result(each)) for source, each in zip(sources, started, strict=True)]
+        return [(source, self._result(start)) for source, start in zip(sources, started, strict=True)]
 
     def import_problems(self, corpus: str) -> Iterator[ImportProblem]:
-        """Lists the refused archives and tables, and the imports that have not sent all their files."""
+        """Lists the refused archives and tables, and the imports that have not sent all their files.
+
+        Args:
+            corpus: The corpus's id.
+
+        Yields:
+            The problems.
+
+        Raises:
+            NotFound: There is no such corpus.
+        """
         request = corpus_pb2.ListImportProblemsRequest(parent=corpus_name(corpus))
         return self._pages(self._corpus.ListImportProblems, request, "problems")
 
     def report_import_problem(self, corpus: str, problem_id: str, problem: ImportProblem) -> ImportProblem:
-        """Lists a problem, in place of any that has this id."""
+        """Adds a problem to the corpus's list, in place of any that has the same id.
+
+        Args:
+            corpus: The corpus's id.
+            problem_id: An id of up to 63 ASCII letters and digits.
+            problem: What is wrong, and with which file or import.
+
+        Returns:
+            The problem as it was stored.
+
+        Raises:
+            NotFound: There is no such corpus.
+            InvalidArgument: The id or the problem is not valid.
+        """
         request = corpus_pb2.ReportImportProblemRequest(name=_problem(corpus, problem_id), problem=problem)
         request.problem.source = printable(problem.source)
         request.problem.cause = printable(problem.cause)
         return self._call(self._corpus.ReportImportProblem, request)
 
     def dismiss_import_problem(self, corpus: str, problem_id: str) -> None:
-        """Takes a problem off the list. Its id is the last part of its name."""
+        """Takes a problem off the corpus's list. It is no error if the problem is not there.
+
+        Args:
+            corpus: The corpus's id.
+            problem_id: The problem's id, which is the last part of its name.
+
+        Raises:
+            NotFound: There is no such corpus.
+            InvalidArgument: The id is not valid.
+        """
         request = corpus_pb2.DeleteImportProblemRequest(name=_problem(corpus, problem_id))
         self._call(self._corpus.DeleteImportProblem, request)
 
     def update_import_problems(self, corpus: str, sent: Iterable[tuple[Source, Refusal | None]]) -> None:
-        """Lists each archive or table that was refused in whole or in part, and clears those that went in."""
+        """Reports each archive or table that was refused in whole or in part, and dismisses the others.
+
+        Args:
+            corpus: The corpus's id.
+            sent: Each document that was sent, with its refusal, or with None if it was accepted.
+
+        Raises:
+            NotFound: There is no such corpus.
+        """
         bundles = defaultdict(list)
         for source, refusal in sent:
             if source.is_bundled:

@@ -1,4 +1,7 @@
-"""Metrics of the work that waits. They come from the database, so they hold while every worker is down."""
+"""This module reports metrics of the waiting work.
+
+They come from the database, so they stay correct while every worker is down.
+"""
 
 import time
 from collections.abc import Iterator
@@ -23,18 +26,18 @@ class Backlog(Collector):
         self._database = database
 
     def collect(self) -> list[GaugeMetricFamily]:
-        found: list[GaugeMetricFamily] = []
+        gauges: list[GaugeMetricFamily] = []
         with suppress(Unavailable), self._database.read() as session:
-            found = list(_gauges(session))
-        return [*found, GaugeMetricFamily("snowsift_database_up", "Whether it answers.", bool(found))]
+            gauges = list(_gauges(session))
+        return [*gauges, GaugeMetricFamily("snowsift_database_up", "Whether it answers.", bool(gauges))]
 
 
 def _gauges(session: Session) -> Iterator[GaugeMetricFamily]:
-    queued = _tasks(session, TaskState.DUE, TaskState.SENT)
-    running = _tasks(session, TaskState.RUNNING)
+    queued = _count_tasks(session, TaskState.DUE, TaskState.SENT)
+    running = _count_tasks(session, TaskState.RUNNING)
     length = GaugeMetricFamily("snowsift_queue_tasks", "Tasks that wait for a worker.", labels=["queue"])
     age = GaugeMetricFamily("snowsift_queue_oldest_seconds", "The oldest one's age.", labels=["queue"])
-    # Scaling on those that wait alone would stop the workers that are busy.
+    # Scaling on the waiting tasks alone would stop the workers that are busy.
     load = GaugeMetricFamily("snowsift_queue_unfinished_tasks", "Tasks that wait or run.", labels=["queue"])
     for queue in QUEUES:
         count, seconds = queued[queue]
@@ -50,9 +53,9 @@ def _gauges(session: Session) -> Iterator[GaugeMetricFamily]:
     yield GaugeMetricFamily("snowsift_parked_messages", "Intake messages that were refused.", parked)
 
 
-def _tasks(session: Session, *states: TaskState) -> dict[str, tuple[int, float]]:
-    """For each queue, how many there are and how old the oldest is."""
+def _count_tasks(session: Session, *states: TaskState) -> dict[str, tuple[int, float]]:
+    """Returns, for each queue, the number of tasks in these states and the oldest one's age in seconds."""
     query = sa.select(Task.queue, sa.func.count(), sa.func.min(Task.id)).where(Task.state.in_(states))
     rows = session.execute(query.group_by(Task.queue))
-    found = {queue: (count, time.time() - time_of(oldest)) for queue, count, oldest in rows}
-    return {queue: found.get(queue, (0, 0)) for queue in QUEUES}
+    by_queue = {queue: (count, time.time() - time_of(oldest)) for queue, count, oldest in rows}
+    return {queue: by_queue.get(queue, (0, 0)) for queue in QUEUES}

@@ -1,4 +1,4 @@
-"""Finds corpora and documents, and describes them."""
+"""This module finds corpora and documents in the database, and builds their messages."""
 
 import json
 import time
@@ -19,12 +19,12 @@ from snowsift.runtime.storage.database import insert_missing
 from snowsift.v1 import corpus_pb2 as pb
 
 ABSENT = "absent"
-"""The etag that stands for an id without a document."""
-Listed = tuple[Document, Revision | None]
+"""This etag stands for an id that has no document."""
+DocumentRow = tuple[Document, Revision | None]
 IS_CURRENT = (Revision.document_id == Document.id) & Revision.current
-# Built once, since building takes longer than running them.
+# These queries are built once, since building takes longer than running them.
 LIVE_CORPORA = sa.select(Corpus).where(naming.is_live(Corpus.name))
-"""A corpus that is being deleted still has its row, and is left out."""
+"""This leaves out a corpus that is being deleted, which still has its row."""
 _CORPUS = LIVE_CORPORA.filter_by(name=sa.bindparam("name"))
 _LOCKED_CORPUS = _CORPUS.with_for_update(key_share=True)
 _DOCUMENTS = sa.select(Document, Revision).outerjoin(Revision, IS_CURRENT)
@@ -41,7 +41,7 @@ def create_corpus(session: Session, name: str, request_id: str, *, exist_ok: boo
     if corpus.create_time == now:
         naming.register(session, name)
         session.add_all(
-            Cursor(corpus_id=corpus.id, follower=each, position=0, time=now) for each in FOLLOWERS
+            Cursor(corpus_id=corpus.id, follower=follower, position=0, time=now) for follower in FOLLOWERS
         )
     elif not (repeat or exist_ok):
         raise AlreadyExists(f"The corpus {names.last(name)} already exists.")
@@ -56,41 +56,44 @@ def get_corpus(session: Session, name: str, *, lock: bool = False) -> Corpus:
 
 
 def documents(corpus: Corpus) -> sa.Select[Document, Revision]:
-    """Each document with its current revision, which is None for one that was never read."""
+    """Returns a query for each document with its current revision, which is None if it was never read."""
     return _DOCUMENTS.where(Document.corpus_id == corpus.id)
 
 
-def listed(session: Session, query: sa.Select[Document, Revision]) -> Sequence[Listed]:
+def fetch_documents(session: Session, query: sa.Select[Document, Revision]) -> Sequence[DocumentRow]:
     return [(document, revision) for document, revision in session.execute(query)]
 
 
-def add_briefly(
+def add_brief_documents(
     session: Session, query: sa.Select[Document, Revision], response: ListStoredDocumentsResponse
 ) -> None:
-    """Lists the query's documents from bare columns, since objects would cost more than scoring them does."""
+    """Adds the query's documents to the response, with only the fields that scoring needs.
+
+    It reads plain columns, since building objects would cost more than scoring the documents does.
+    """
     columns = query.with_only_columns(
         *(Document.sender_id, Document.case_id, Document.error, Document.held_out, Document.position),
         *(Revision.key, Revision.occurrence_count, sa.cast(Revision.problems, sa.Text)),
     )
-    for id_, case, error, held_out, position, key, count, listed in (
+    for id_, case, error, held_out, position, key, count, as_json in (
         session.connection().execute(columns).all()
     ):
         document = response.documents.add(revision_key=key, position=position).document
         document.document_id, document.details.case_id = id_, case
         document.error, document.held_out, document.occurrence_count = error, held_out, count or 0
-        if key and listed != "[]":
-            document.page_problems.extend(_problems(json.loads(listed)))
-        document.state = _state(error, bool(key), listed != "[]")
+        if key and as_json != "[]":
+            document.page_problems.extend(_problems(json.loads(as_json)))
+        document.state = _state(error, bool(key), as_json != "[]")
 
 
 def find_document(
     session: Session, corpus: Corpus, sender_id: str
 ) -> tuple[Document | None, Revision | None]:
-    found = session.execute(_DOCUMENT, {"corpus": corpus.id, "id": sender_id}).first()
-    return (found[0], found[1]) if found else (None, None)
+    row = session.execute(_DOCUMENT, {"corpus": corpus.id, "id": sender_id}).first()
+    return (row[0], row[1]) if row else (None, None)
 
 
-def get_document(session: Session, corpus: Corpus, sender_id: str) -> Listed:
+def get_document(session: Session, corpus: Corpus, sender_id: str) -> DocumentRow:
     document, revision = find_document(session, corpus, sender_id)
     if document is None:
         raise NotFound(f"The corpus {names.last(corpus.name)} has no document {sender_id}.")
@@ -98,7 +101,7 @@ def get_document(session: Session, corpus: Corpus, sender_id: str) -> Listed:
 
 
 def get_revision(session: Session, name: str, number: int) -> tuple[Corpus, Revision]:
-    """A document's revision by its number, or the current one for zero."""
+    """Returns the corpus and a document's revision by its number. Zero means the current revision."""
     corpus_name, document_id = names.split_document(name)
     corpus = get_corpus(session, corpus_name)
     document, revision = get_document(session, corpus, document_id)
@@ -160,7 +163,7 @@ def check_etag(
         etags.check(etag, current, f"The document {sender_id} has been changed meanwhile.")
 
 
-def get_unchanged_document(session: Session, corpus: Corpus, sender_id: str, etag: str) -> Listed:
+def get_unchanged_document(session: Session, corpus: Corpus, sender_id: str, etag: str) -> DocumentRow:
     """Gets a document for a write, if it still has the etag that the writer read."""
     if etag:
         check_etag(etag, corpus, sender_id, *find_document(session, corpus, sender_id))

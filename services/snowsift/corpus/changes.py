@@ -1,4 +1,7 @@
-"""The change log. Writers lock the corpus's row, so positions commit in order and without gaps."""
+"""This module writes and reads the change log.
+
+Writers lock the corpus's row, so positions commit in order and without gaps.
+"""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -17,14 +20,14 @@ CHANGED = "corpus changed"
 BATCH_CHANGES = 50
 BATCH_BYTES = 1 << 20
 IMPORT = "import"
-"""The kind of an import's job."""
-# While more imports are on their way, a follower rests this long, and passes many changes at the cost of one.
+"""This is the kind of an import's job."""
+# During a bulk import, a follower waits this long so that it handles the changes in batches.
 GATHER_SECONDS = 1
 
 _IMPORTING = sa.exists().where(Job.corpus == Corpus.name, Job.state == JobState.RUNNING, Job.kind == IMPORT)
-_RESTED = Cursor.time < sa.bindparam("rested")
+_WAITED = Cursor.time < sa.bindparam("rested")
 _BEHIND = sa.select(Cursor.follower).join(Corpus).where(Cursor.position < Corpus.position)
-_DUE = _BEHIND.where(_RESTED | (Corpus.position - Cursor.position >= BATCH_CHANGES) | ~_IMPORTING).distinct()
+_DUE = _BEHIND.where(_WAITED | (Corpus.position - Cursor.position >= BATCH_CHANGES) | ~_IMPORTING).distinct()
 _PASSED = sa.select(sa.func.min(Cursor.position)).filter_by(corpus_id=sa.bindparam("corpus"))
 
 
@@ -53,28 +56,30 @@ def record(
     return corpus.position
 
 
-def passed(session: Session, corpus: Corpus) -> int:
-    """The last position that every follower has passed."""
+def passed_position(session: Session, corpus: Corpus) -> int:
+    """Returns the last position that every follower has passed."""
     return session.scalar(_PASSED, {"corpus": corpus.id}) or 0
 
 
-def awaited(session: Session, corpus: Corpus, position: int) -> int | None:
-    """The position, while some follower has yet to pass it."""
-    return position if position > passed(session, corpus) else None
+def awaited_position(session: Session, corpus: Corpus, position: int) -> int | None:
+    """Returns the position if some follower has yet to pass it, and otherwise None."""
+    return position if position > passed_position(session, corpus) else None
 
 
 def followers_due(session: Session) -> set[str]:
     return set(session.scalars(_DUE, {"rested": time.time() - GATHER_SECONDS}))
 
 
-def unread(session: Session, follower: str, except_corpora: Sequence[str]) -> pb.FollowChangesResponse | None:
-    """The next changes of the corpus that this follower turned to least recently."""
+def pending(
+    session: Session, follower: str, except_corpora: Sequence[str]
+) -> pb.FollowChangesResponse | None:
+    """Returns a follower's next changes, from the corpus that it has read least recently."""
     behind = sa.select(Corpus, Cursor.position).join(Cursor, Cursor.corpus_id == Corpus.id)
     behind = behind.where(Cursor.follower == follower, Cursor.position < Corpus.position)
-    found = session.execute(behind.where(Corpus.name.not_in(except_corpora)).order_by(Cursor.time)).first()
-    if found is None:
+    row = session.execute(behind.where(Corpus.name.not_in(except_corpora)).order_by(Cursor.time)).first()
+    if row is None:
         return None
-    corpus, position = found
+    corpus, position = row
     response, size = pb.FollowChangesResponse(corpus=corpus.name), 0
     later = sa.select(Change).where(Change.corpus_id == corpus.id, Change.position > position)
     for change in session.scalars(later.order_by(Change.position).limit(BATCH_CHANGES)).all():
@@ -91,10 +96,10 @@ def unread(session: Session, follower: str, except_corpora: Sequence[str]) -> pb
 
 def advance(jobs: Jobs, session: Session, corpus: Corpus, follower: str, position: int) -> None:
     """Moves a cursor, and ends the imports and deletions that every follower has now passed."""
-    before = passed(session, corpus)
+    before = passed_position(session, corpus)
     cursor = session.get_one(Cursor, (corpus.id, follower))
     cursor.position, cursor.time = max(cursor.position, min(position, corpus.position)), time.time()
-    after = passed(session, corpus)
+    after = passed_position(session, corpus)
     if after > before:
         done = sa.update(Change).where(
             Change.corpus_id == corpus.id, Change.position.between(before + 1, after)

@@ -1,4 +1,4 @@
-"""Conditions on the rows of `catalog.documents`."""
+"""This module builds conditions on the rows of `catalog.documents`."""
 
 from collections.abc import Iterator, Sequence
 
@@ -26,8 +26,8 @@ def in_states(states: Sequence[pb.Document.State.ValueType]) -> sa.ColumnElement
     return sa.or_(*(_STATES[state] for state in set(states))) if states else sa.true()
 
 
-def meeting(session: Session, criteria: pb.DocumentCriteria) -> Iterator[sa.ColumnElement[bool]]:
-    # Only callers' FindingCriteria reach here, so errors name the fields as those have them.
+def for_criteria(session: Session, criteria: pb.DocumentCriteria) -> Iterator[sa.ColumnElement[bool]]:
+    # The criteria always come from a caller's FindingCriteria, so errors name its fields.
     uploads.check_details(criteria, "criteria.documents", ("first_date", "last_date"))
     for column, value in ((Document.case_id, criteria.case_id), (Document.type, criteria.type)):
         if value:
@@ -37,7 +37,7 @@ def meeting(session: Session, criteria: pb.DocumentCriteria) -> Iterator[sa.Colu
     if criteria.last_date:
         yield (Document.date != "") & (Document.date <= criteria.last_date)
     # A path into the JSON would not do for a key with quotes or dots.
-    each = sa.func.json_each if session.get_bind().dialect.name == "sqlite" else sa.func.json_each_text
+    json_pairs = sa.func.json_each if session.get_bind().dialect.name == "sqlite" else sa.func.json_each_text
     for key, value in criteria.metadata.items():
-        pairs = each(Document.free_metadata).table_valued("key", "value")
+        pairs = json_pairs(Document.free_metadata).table_valued("key", "value")
         yield sa.exists().where(pairs.c.key == key, pairs.c.value == value)

@@ -1,4 +1,4 @@
-"""CorpusStoreService and ChangeLogService, which only other services call."""
+"""This module serves CorpusStoreService and ChangeLogService, which only other services call."""
 
 import threading
 import time
@@ -36,15 +36,15 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
         with self._database.read() as session:
             corpus = catalog.get_corpus(session, request.parent)
             query = catalog.documents(corpus).where(sa.tuple_(*order) > tuple(after)).order_by(*order)
-            query = query.where(*filters.meeting(session, request.criteria))
+            query = query.where(*filters.for_criteria(session, request.criteria))
             if request.document_ids:
                 query = query.where(Document.sender_id.in_(list(request.document_ids)))
             query = query.limit(request.page_size + 1)
             response = pb.ListStoredDocumentsResponse(position=corpus.position)
             if request.brief:
-                catalog.add_briefly(session, query, response)
+                catalog.add_brief_documents(session, query, response)
             else:
-                for document, revision in catalog.listed(session, query):
+                for document, revision in catalog.fetch_documents(session, query):
                     message = catalog.document_message(corpus, document, revision)
                     if not request.with_metadata:
                         message.details.metadata.clear()
@@ -78,9 +78,9 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
         with self._database.read() as session:
             corpus = catalog.get_corpus(session, request.parent)
             wanted = Occurrence.corpus_id == corpus.id, Occurrence.sentence_id.in_(list(request.sentence_ids))
-            holding = sa.select(Document.sender_id).select_from(Occurrence).join(Revision).join(Document)
-            ids = session.scalars(holding.where(*wanted, Revision.current).distinct()).all()
-        yield from (pb.FindDocumentsResponse(document_ids=some) for some in batched(ids))
+            query = sa.select(Document.sender_id).select_from(Occurrence).join(Revision).join(Document)
+            ids = session.scalars(query.where(*wanted, Revision.current).distinct()).all()
+        yield from (pb.FindDocumentsResponse(document_ids=batch) for batch in batched(ids))
 
     def ListSentences(self, request: pb.ListSentencesRequest, context: Context) -> pb.ListSentencesResponse:
         with self._database.read() as session:
@@ -96,21 +96,21 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
 class ChangeLogServicer(ChangeLogServiceServicer):
     def __init__(self, runtime: Runtime) -> None:
         self._jobs, self._database = runtime.jobs, runtime.database
-        self._due, self._looking = lru_cache(1)(self._followers_due), threading.Lock()
+        self._due, self._due_lock = lru_cache(1)(self._followers_due), threading.Lock()
 
     def FollowChanges(self, request: pb.FollowChangesRequest, context: Context) -> pb.FollowChangesResponse:
-        def look() -> pb.FollowChangesResponse | None:
-            with self._looking:
+        def check() -> pb.FollowChangesResponse | None:
+            with self._due_lock:
                 if request.follower not in self._due(self._database.moment(changes.CHANGED)):
                     return None
             with self._database.read() as session:
-                return changes.unread(session, request.follower, list(request.except_corpora))
+                return changes.pending(session, request.follower, list(request.except_corpora))
 
         end = time.monotonic() + FOLLOW_SECONDS
-        found = self._database.watch(
-            changes.CHANGED, look, lambda: time.monotonic() < end and context.is_active()
+        response = self._database.watch(
+            changes.CHANGED, check, lambda: time.monotonic() < end and context.is_active()
         )
-        return found or pb.FollowChangesResponse()
+        return response or pb.FollowChangesResponse()
 
     def PassChanges(self, request: pb.PassChangesRequest, context: Context) -> Empty:
         with self._database.write() as session:

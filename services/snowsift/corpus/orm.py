@@ -1,4 +1,4 @@
-"""Corpora, documents, sentences and the change log."""
+"""This module defines the tables of corpora, documents, sentences, the change log and intake."""
 
 from typing import Any
 
@@ -9,14 +9,14 @@ from snowsift.runtime.storage.database import Table
 
 
 class Corpus(Table):
-    """Its row is locked by every change to the corpus, which puts them all in one order."""
+    """Every change to a corpus locks its row, which puts the changes in one order."""
 
     __tablename__ = "corpora"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
     position: Mapped[int]
-    """That of its last change."""
+    """This is the position of the corpus's last change."""
     creator: Mapped[str]
     create_time: Mapped[float]
 
@@ -36,46 +36,46 @@ class Document(Table):
     date: Mapped[str]
     free_metadata: Mapped[dict[str, Any]]
     upload: Mapped[dict[str, Any]]
-    """The newest file, whether or not it could be read: an `uploads.Upload`."""
+    """This is the `uploads.Upload` of the newest file, whether or not it could be read."""
     error: Mapped[str]
-    """Why that file could not be read."""
+    """This says why that file could not be read."""
     held_out: Mapped[bool] = mapped_column(default=False)
     edit_id: Mapped[str] = mapped_column(default="", server_default="")
-    """Drawn anew when another file is accepted, so that the etag changes before that file is read."""
+    """This changes when another file is accepted, so that the etag changes before that file is read."""
     earlier_files: Mapped[list[Any] | None]
-    """The SHA-256 of each file that was to be replaced, since one that was never read has no revision."""
+    """This lists the SHA-256 of each replaced file, since one that was never read has no revision."""
     position: Mapped[int]
-    """That of its last change."""
+    """This is the position of the document's last change."""
     updater: Mapped[str]
     update_time: Mapped[float]
 
 
 class Tombstone(Table):
-    """What is kept of a deleted document, so that an older file does not bring it back."""
+    """A Tombstone records a deleted document, so that an older file does not bring it back."""
 
     __tablename__ = "tombstones"
 
     corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id"), primary_key=True)
     key: Mapped[str] = mapped_column(primary_key=True)
-    """A hash of the sender's id."""
+    """This is a hash of the sender's id."""
     sender_revision: Mapped[int]
     arrival: Mapped[str]
 
 
 class Revision(Table):
-    """Kept when replaced, because answers point at the place that was shown."""
+    """A Revision is one version of a document. It is kept when replaced, because answers point into it."""
 
     __tablename__ = "revisions"
     __table_args__ = (UniqueConstraint("document_id", "number"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     key: Mapped[str] = mapped_column(unique=True)
-    """Names the revision to other services. Unlike an id or a number, it is never used again."""
+    """This names the revision to other services. Unlike an id or a number, it is never used again."""
     document_id: Mapped[int] = mapped_column(ForeignKey("documents.id", ondelete="CASCADE"))
     number: Mapped[int]
     current: Mapped[bool]
     original: Mapped[str]
-    """The file's key in the blob store."""
+    """This is the file's key in the blob store."""
     sha256: Mapped[str]
     keep_all: Mapped[bool]
     encoding: Mapped[str] = mapped_column(server_default="")
@@ -83,22 +83,22 @@ class Revision(Table):
     page_count: Mapped[int]
     occurrence_count: Mapped[int]
     problems: Mapped[list[Any]]
-    """[page, cause, failed] for each `PageProblem`."""
+    """This holds [page, cause, failed] for each `PageProblem`."""
     rotations: Mapped[dict[str, Any]]
-    """The turn in degrees, by page, of the pages that were turned. Boxes are on the turned page."""
+    """This maps each rotated page to its rotation in degrees. Boxes lie on the rotated page."""
     creator: Mapped[str]
     create_time: Mapped[float]
 
 
 class RevisionText(Table):
-    """The large parts of a revision, apart so that listing documents does not read them."""
+    """A RevisionText holds the large parts of a revision, so that listing documents does not read them."""
 
     __tablename__ = "revision_texts"
 
     revision_id: Mapped[int] = mapped_column(ForeignKey("revisions.id", ondelete="CASCADE"), primary_key=True)
     text: Mapped[str]
     paragraphs: Mapped[bytes]
-    """A `snowsift.v1.SegmentResponse` that holds only the paragraphs, the dropped ones too."""
+    """This is a `snowsift.v1.SegmentResponse` that holds only the paragraphs, the dropped ones too."""
 
 
 class Sentence(Table):
@@ -107,9 +107,9 @@ class Sentence(Table):
     corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id"), primary_key=True)
     id: Mapped[str] = mapped_column(primary_key=True)
     text: Mapped[str]
-    """Normalized."""
+    """The text is normalized."""
     first_revision_key: Mapped[str]
-    """Whose shard may hold its vector."""
+    """This names the revision whose shard may hold the sentence's vector."""
 
 
 class Occurrence(Table):
@@ -125,9 +125,9 @@ class Occurrence(Table):
     end: Mapped[int]
     page: Mapped[int]
     regions: Mapped[bytes]
-    """A `snowsift.v1.Occurrence` that holds only the regions."""
+    """This is a `snowsift.v1.Occurrence` that holds only the regions."""
     text: Mapped[str | None]
-    """Set only where it is not the normalized sentence."""
+    """This is set only where the text differs from the normalized sentence."""
 
 
 class Change(Table):
@@ -138,7 +138,7 @@ class Change(Table):
     kind: Mapped[str]
     subject: Mapped[str]
     sentence_ids: Mapped[bytes]
-    """Emptied once every follower has passed."""
+    """This is emptied once every follower has passed the change."""
     user: Mapped[str]
     time: Mapped[float]
 
@@ -153,18 +153,21 @@ class Cursor(Table):
 
 
 class ImportProblem(Table):
-    """A refused archive or table, or an import that has not sent all its files."""
+    """An ImportProblem is a refused archive or table, or an import that has not sent all its files."""
 
     __tablename__ = "import_problems"
 
     corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id", ondelete="CASCADE"), primary_key=True)
     key: Mapped[str] = mapped_column(primary_key=True)
     problem: Mapped[bytes]
-    """A `snowsift.v1.ImportProblem`, without its name."""
+    """This is a `snowsift.v1.ImportProblem` without its name."""
 
 
 class Receipt(Table):
-    """A file from an inbox that is safely stored. It outlives the document, so a late resend adds nothing."""
+    """A Receipt records that a file from an inbox is safely stored.
+
+    It outlives the document, so that a late resend adds nothing.
+    """
 
     __tablename__ = "receipts"
 
@@ -177,13 +180,13 @@ class Receipt(Table):
 
 
 class ParkedMessage(Table):
-    """A refused message. Its body is not kept, since nothing says what a malformed one holds."""
+    """A ParkedMessage records a refused message. Its body is not kept, since it could hold anything."""
 
     __tablename__ = "parked_messages"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     key: Mapped[str] = mapped_column(unique=True)
-    """Equal for resends of one message."""
+    """All resends of one message have the same key."""
     message_id: Mapped[str]
     inbox: Mapped[str]
     corpus: Mapped[str]

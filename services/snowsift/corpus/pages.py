@@ -1,4 +1,4 @@
-"""Parts of a revision for a reader: a page, its picture, or a sentence among its neighbours."""
+"""This module serves parts of a revision: a page, its picture, or a sentence with its neighbours."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -19,7 +19,7 @@ from snowsift.v1 import corpus_pb2 as pb
 from snowsift.v1.segmentation_pb2 import SegmentResponse
 
 MAX_ITEMS = 5000
-"""Of a page's paragraphs, and of its sentences. Print has far fewer."""
+"""This limits a page's paragraphs, and its sentences. A printed page has far fewer."""
 DEFAULT_SIDE, MIN_SIDE, MAX_SIDE = 1600, 100, 2400
 MAX_NEIGHBOURS = 50
 # A sentence that runs on to the next page need not be its page's last: footnotes can follow it.
@@ -37,20 +37,18 @@ def page(runtime: Runtime, request: pb.GetDocumentPageRequest) -> pb.DocumentPag
         indices = [*session.scalars(earlier), *session.scalars(starting)]
         near = list(sentences.of_revision(session, corpus, revision.key, indices))
         stored = session.scalar(sa.select(RevisionText.paragraphs).filter_by(revision_id=revision.id))
-    found = [each for each in near if number in (each.page, *(region.page for region in each.regions))]
-    paragraphs = [
-        each for each in SegmentResponse.FromString(stored or b"").paragraphs if each.page == number
-    ]
+    on_page = [row for row in near if number in (row.page, *(region.page for region in row.regions))]
+    paragraphs = [p for p in SegmentResponse.FromString(stored or b"").paragraphs if p.page == number]
     message = pb.DocumentPage(
         revision=revision.number,
         page=number,
         page_count=revision.page_count,
         has_image=_has_image(revision),
-        paragraphs=_first(paragraphs),
-        sentences=_first(found),
-        problem=next((each for each in catalog.problems(revision) if each.page == number), None),
+        paragraphs=_fitting(paragraphs),
+        sentences=_fitting(on_page),
+        problem=next((problem for problem in catalog.problems(revision) if problem.page == number), None),
     )
-    message.truncated = len(message.paragraphs) < len(paragraphs) or len(message.sentences) < len(found)
+    message.truncated = len(message.paragraphs) < len(paragraphs) or len(message.sentences) < len(on_page)
     return message
 
 
@@ -90,14 +88,14 @@ def excerpt(runtime: Runtime, request: pb.GetExcerptRequest) -> pb.Excerpt:
     with runtime.database.read() as session:
         corpus, revision = catalog.get_revision(session, request.name, request.revision)
         indices = range(index - reach, index + reach + 1)
-        found = list(sentences.of_revision(session, corpus, revision.key, indices))
-    if (own := next((each for each in found if each.index == index), None)) is None:
+        nearby = list(sentences.of_revision(session, corpus, revision.key, indices))
+    if (own := next((other for other in nearby if other.index == index), None)) is None:
         size = count(revision.occurrence_count, "sentence")
         raise NotFound(f"{names.last(request.name)} has {size}, and none at index {index}.", field="index")
     return pb.Excerpt(
-        before=[each for each in found if each.index < index],
+        before=[other for other in nearby if other.index < index],
         occurrence=own,
-        after=[each for each in found if each.index > index],
+        after=[other for other in nearby if other.index > index],
     )
 
 
@@ -111,7 +109,7 @@ def _has_image(revision: Revision) -> bool:
     return formats.BY_MEDIA_TYPE[revision.media_type].kind == formats.Kind.PAGED
 
 
-def _first(items: Sequence[requests.M]) -> Sequence[requests.M]:
-    """As many as fit half a message."""
-    sizes = accumulate(each.ByteSize() for each in items[:MAX_ITEMS])
+def _fitting(items: Sequence[requests.M]) -> Sequence[requests.M]:
+    """Returns as many of the first items as fit half a message."""
+    sizes = accumulate(item.ByteSize() for item in items[:MAX_ITEMS])
     return items[: sum(size <= requests.MESSAGE_BYTES // 2 for size in sizes)]

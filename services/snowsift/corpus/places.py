@@ -1,4 +1,4 @@
-"""Finds the place that an answer names, and the anchor by which it is known in other revisions."""
+"""This module finds the place that an answer names, and the anchor that identifies it in other revisions."""
 
 from collections.abc import Sequence
 
@@ -88,5 +88,5 @@ def _matching(corpus: Corpus, query: FindPlacesRequest.Query) -> sa.Select[int, 
 def _anchors(session: Session, revision_id: int, sentence_id: str, kind: places.Kind) -> dict[int, str]:
     """Returns the anchor of each copy of the sentence in the revision, by index and in order."""
     rows = session.execute(_COPIES, {"revision": revision_id, "id": sentence_id}).all()
-    found = places.anchors(kind, [(before or "", after or "") for _, before, after in rows])
-    return {index: anchor for (index, _, _), anchor in zip(rows, found, strict=True)}
+    anchors = places.anchors(kind, [(before or "", after or "") for _, before, after in rows])
+    return {index: anchor for (index, _, _), anchor in zip(rows, anchors, strict=True)}

@@ -1,4 +1,4 @@
-"""Keeps what senders report of refused archives and tables, and of imports that have not finished."""
+"""This module keeps senders' reports of refused archives and tables, and of unfinished imports."""
 
 import re
 import time
@@ -36,13 +36,13 @@ def report(session: Session, request: pb.ReportImportProblemRequest) -> pb.Impor
     return _message(corpus, session.merge(row))
 
 
-def listing(session: Session, request: pb.ListImportProblemsRequest) -> pb.ListImportProblemsResponse:
+def list_problems(session: Session, request: pb.ListImportProblemsRequest) -> pb.ListImportProblemsResponse:
     size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
     corpus = catalog.get_corpus(session, names.corpus(request.parent, "parent"))
     query = sa.select(ImportProblem).where(ImportProblem.corpus_id == corpus.id, ImportProblem.key > after)
     rows = session.scalars(query.order_by(ImportProblem.key).limit(size + 1))
-    found = [_message(corpus, row) for row in rows]
-    problems, token = requests.page(found, requests.fitting(found, size), lambda each: names.last(each.name))
+    listed = [_message(corpus, row) for row in rows]
+    problems, token = requests.page(listed, requests.fitting(listed, size), lambda p: names.last(p.name))
     return pb.ListImportProblemsResponse(problems=problems, next_page_token=token)
 
 

@@ -1,4 +1,4 @@
-"""Stores, finds and removes sentences and their occurrences."""
+"""This module stores, finds and removes sentences and their occurrences."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -39,48 +39,48 @@ _IN_RANGE = _OF_REVISION.where(Occurrence.index.between(sa.bindparam("first"), s
 _AT_INDICES = _OF_REVISION.where(Occurrence.index.in_(sa.bindparam("indices", expanding=True)))
 
 
-def store(session: Session, corpus: Corpus, revision: Revision, found: Iterable[pb.Occurrence]) -> None:
-    remaining = iter(found)
-    while some := list(islice(remaining, _ROWS_AT_ONCE)):
-        _insert(session, corpus, revision, some)
+def store(session: Session, corpus: Corpus, revision: Revision, occurrences: Iterable[pb.Occurrence]) -> None:
+    remaining = iter(occurrences)
+    while batch := list(islice(remaining, _ROWS_AT_ONCE)):
+        _insert(session, corpus, revision, batch)
 
 
-def _insert(session: Session, corpus: Corpus, revision: Revision, found: Sequence[pb.Occurrence]) -> None:
-    texts = {each.sentence_id: normalize(each.text) for each in found}
+def _insert(session: Session, corpus: Corpus, revision: Revision, batch: Sequence[pb.Occurrence]) -> None:
+    texts = {item.sentence_id: normalize(item.text) for item in batch}
     shared = {"corpus_id": corpus.id, "first_revision_key": revision.key}
     insert_missing(session, Sentence, [{"id": id_, "text": text, **shared} for id_, text in texts.items()])
     rows = [
         {
             "revision_id": revision.id,
-            "index": each.index,
+            "index": item.index,
             "corpus_id": corpus.id,
-            "sentence_id": each.sentence_id,
-            "start": each.start,
-            "end": each.end,
-            "page": each.page,
-            "regions": pb.Occurrence(regions=each.regions).SerializeToString(),
-            "text": None if each.text == texts[each.sentence_id] else each.text,
+            "sentence_id": item.sentence_id,
+            "start": item.start,
+            "end": item.end,
+            "page": item.page,
+            "regions": pb.Occurrence(regions=item.regions).SerializeToString(),
+            "text": None if item.text == texts[item.sentence_id] else item.text,
         }
-        for each in found
+        for item in batch
     ]
     insert_missing(session, Occurrence, rows)
 
 
 def ids_in(session: Session, *revisions: sa.ColumnElement[bool]) -> set[str]:
-    """The ids of the sentences in the revisions that meet the conditions."""
+    """Returns the ids of the sentences in the revisions that meet the conditions."""
     return set(session.scalars(sa.select(Occurrence.sentence_id).join(Revision).where(*revisions)))
 
 
 def remove_unused(session: Session, corpus: Corpus, ids: Sequence[str]) -> None:
     unused = sa.delete(Sentence).where(Sentence.corpus_id == corpus.id, ~sa.exists().where(_OF_SENTENCE))
-    for some in batched(ids):
-        session.execute(unused.where(Sentence.id.in_(some)).execution_options(synchronize_session=False))
+    for batch in batched(ids):
+        session.execute(unused.where(Sentence.id.in_(batch)).execution_options(synchronize_session=False))
 
 
 def of_revision(
     session: Session, corpus: Corpus, revision_key: str, indices: Sequence[int] | None = None
 ) -> Iterator[pb.Occurrence]:
-    """A revision's sentences in order: all of them, or those at some indices."""
+    """Yields a revision's sentences in order: all of them, or those at `indices`."""
     values = {"key": revision_key, "corpus": corpus.id, "indices": indices}
     query = _OF_REVISION if indices is None else _AT_INDICES
     if isinstance(indices, range):
@@ -102,26 +102,31 @@ def of_revision(
 
 
 def at_places(session: Session, corpus: Corpus, places: Sequence[Place]) -> list[pb.Occurrence]:
+    """Returns the occurrence at each place, or an empty one where there is none."""
     wanted = defaultdict(list)
     for place in places:
         wanted[place.revision_key].append(place.index)
-    found = {
-        (key, each.index): each
+    by_place = {
+        (key, occurrence.index): occurrence
         for key, indices in wanted.items()
-        for each in of_revision(session, corpus, key, indices)
+        for occurrence in of_revision(session, corpus, key, indices)
     }
-    return [found.get((place.revision_key, place.index), pb.Occurrence()) for place in places]
+    return [by_place.get((place.revision_key, place.index), pb.Occurrence()) for place in places]
 
 
 def locate(
     session: Session, corpus: Corpus, ids: Sequence[str], preferred: pb.Occurrence
 ) -> LocateSentencesResponse:
-    """Each sentence's earliest place: the preferred one, else one in use, else a current one, else any."""
+    """Returns each sentence's text and one of its places.
+
+    That is the preferred place, or else the earliest one in use, the earliest current one, or the earliest of
+    all.
+    """
     values = {"corpus": corpus.id, "ids": list(ids)}
     if preferred.document_id:
         values |= {"document": preferred.document_id, "revision": preferred.revision, "at": preferred.index}
     response = LocateSentencesResponse()
-    for id_, text, key, index, in_use in session.execute(_locating(bool(preferred.document_id)), values):
+    for id_, text, key, index, in_use in session.execute(_locate_query(bool(preferred.document_id)), values):
         response.sentences.add(
             sentence_id=id_, text=text, place=Place(revision_key=key, index=index), in_use=in_use
         )
@@ -129,8 +134,8 @@ def locate(
 
 
 @cache
-def _locating(prefers: bool) -> sa.Select[str, str, str, int, bool]:
-    """Built once, since building takes longer than running it."""
+def _locate_query(prefers: bool) -> sa.Select[str, str, str, int, bool]:
+    """Returns the query for `locate`. It is cached, since building takes longer than running it."""
     # A query for each choice stops at its first row, however many documents repeat the sentence.
     first = sa.select(Occurrence.id).join(Revision).where(_OF_SENTENCE).order_by(Occurrence.id).limit(1)
     choices = [first.join(Document).where(_IN_USE), first.where(Revision.current), first]
@@ -155,7 +160,10 @@ def _is_in_use() -> sa.Exists:
 
 
 def in_use_after(session: Session, corpus: Corpus, after_id: str) -> dict[str, str]:
-    """The next sentences, by id, that a revision in use holds."""
+    """Returns the texts of the next sentences in order of id, among those that are in use.
+
+    A sentence is in use if the current revision of a document that is not held out has it.
+    """
     query = sa.select(Sentence.id, Sentence.text).where(
         Sentence.corpus_id == corpus.id, Sentence.id > after_id
     )

@@ -1,4 +1,4 @@
-"""CorpusService."""
+"""This module serves the RPCs of CorpusService."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -9,18 +9,10 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
-from snowsift.corpus import (
-    bundles,
-    catalog,
-    deleting,
-    filters,
-    holding,
-    lifecycle,
-    pages,
-    problems,
-    sentences,
-)
-from snowsift.corpus.importing import Importer
+from snowsift.corpus import catalog, filters, pages, problems, sentences
+from snowsift.corpus.imports import bundles
+from snowsift.corpus.imports.importer import Importer
+from snowsift.corpus.management import deletion, hold_out, lifecycle
 from snowsift.corpus.orm import Corpus, Document, RevisionText
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
@@ -88,11 +80,11 @@ class CorpusServicer(CorpusServiceServicer):
             wanted = catalog.documents(corpus).where(filters.in_states(request.states))
             total = session.scalar(wanted.with_only_columns(sa.func.count(Document.id))) or 0
             query = wanted.where(Document.sender_id > after).order_by(Document.sender_id)
-            found = [
+            page = [
                 catalog.document_message(corpus, *row)
-                for row in catalog.listed(session, query.limit(size + 1))
+                for row in catalog.fetch_documents(session, query.limit(size + 1))
             ]
-        documents, token = requests.page(found, requests.fitting(found, size), lambda each: each.document_id)
+        documents, token = requests.page(page, requests.fitting(page, size), lambda item: item.document_id)
         return pb.ListDocumentsResponse(documents=documents, next_page_token=token, total_size=total)
 
     def ReadDocument(self, request: pb.ReadDocumentRequest, context: Context) -> Iterator[SegmentResponse]:
@@ -104,12 +96,12 @@ class CorpusServicer(CorpusServiceServicer):
         for start in range(0, revision.occurrence_count, SENTENCES_AT_ONCE):
             with self._database.read() as session:
                 indexes = range(start, start + SENTENCES_AT_ONCE)
-                found = list(sentences.of_revision(session, corpus, revision.key, indexes))
-            if not found:
+                occurrences = list(sentences.of_revision(session, corpus, revision.key, indexes))
+            if not occurrences:
                 raise NotFound("The document was deleted while it was being read.")
-            yield from (SegmentResponse(sentences=some) for some in requests.in_messages(found))
+            yield from (SegmentResponse(sentences=batch) for batch in requests.in_messages(occurrences))
         paragraphs = SegmentResponse.FromString(stored.paragraphs).paragraphs
-        yield from (SegmentResponse(paragraphs=some) for some in requests.in_messages(paragraphs))
+        yield from (SegmentResponse(paragraphs=batch) for batch in requests.in_messages(paragraphs))
 
     def GetDocumentPage(self, request: pb.GetDocumentPageRequest, context: Context) -> pb.DocumentPage:
         return pages.page(self._runtime, request)
@@ -121,10 +113,10 @@ class CorpusServicer(CorpusServiceServicer):
         return pages.excerpt(self._runtime, request)
 
     def HoldOutDocuments(self, request: pb.HoldOutDocumentsRequest, context: Context) -> Operation:
-        return operation(holding.hold_out(self._runtime, request))
+        return operation(hold_out.start(self._runtime, request))
 
     def DeleteDocument(self, request: pb.DeleteDocumentRequest, context: Context) -> Operation:
-        return operation(deleting.delete(self._runtime, request.name, request.request_id, request.etag))
+        return operation(deletion.delete(self._runtime, request.name, request.request_id, request.etag))
 
     def ReportImportProblem(
         self, request: pb.ReportImportProblemRequest, context: Context
@@ -136,7 +128,7 @@ class CorpusServicer(CorpusServiceServicer):
         self, request: pb.ListImportProblemsRequest, context: Context
     ) -> pb.ListImportProblemsResponse:
         with self._database.read() as session:
-            return problems.listing(session, request)
+            return problems.list_problems(session, request)
 
     def DeleteImportProblem(self, request: pb.DeleteImportProblemRequest, context: Context) -> Empty:
         with self._database.write() as session:

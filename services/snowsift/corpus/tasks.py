@@ -1,10 +1,12 @@
-"""The corpus service's task functions, by the names that stored tasks know them by."""
+"""This module maps the kinds of the corpus service's stored tasks to their functions."""
 
 from functools import partial
 
-from snowsift.corpus import bundles, deleting, lifecycle, rebuilding
-from snowsift.corpus.importing import Importer
+from snowsift.corpus import rebuilding
+from snowsift.corpus.imports import bundles
+from snowsift.corpus.imports.importer import Importer
 from snowsift.corpus.intake.handler import IntakeHandler
+from snowsift.corpus.management import deletion, lifecycle
 from snowsift.corpus_access.context import Runtime
 from snowsift.runtime.jobs.running import Functions
 
@@ -20,7 +22,7 @@ def functions(runtime: Runtime, intake: IntakeHandler) -> Functions:
         "corpus.fetch": intake.fetch,
         "corpus.conclude": intake.conclude,
         "corpus.refuse": intake.refuse,
-        "corpus.erase": partial(deleting.erase_files, runtime),
+        "corpus.erase": partial(deletion.erase_files, runtime),
         "corpus.stop_jobs": partial(lifecycle.stop_jobs, runtime),
         "corpus.purge": partial(lifecycle.purge, runtime),
         "corpus.end_deletion": partial(lifecycle.end_deletion, runtime),

@@ -1,4 +1,4 @@
-"""A file as it arrived, and the checks on what its sender says of it."""
+"""This module receives an uploaded file, and checks what its sender says of it."""
 
 import datetime
 import hashlib
@@ -24,7 +24,10 @@ MAX_METADATA_CHARACTERS = 16_000
 
 @dataclass(frozen=True)
 class Upload:
-    """Stored as JSON, in tasks and with documents: a new field needs a default."""
+    """An Upload describes a file as it arrived.
+
+    It is stored as JSON in tasks and with documents, so a new field needs a default.
+    """
 
     corpus: str
     document_id: str
@@ -33,9 +36,9 @@ class Upload:
     keep_all: bool
     sender_revision: int
     arrival: str
-    """Sorts by the time of arrival."""
+    """This id sorts by the time of arrival."""
     original: str
-    """The file's key in the blob store."""
+    """This is the file's key in the blob store."""
     case_id: str
     type: str
     date: str
@@ -68,8 +71,8 @@ def check(header: ImportDocumentRequest) -> None:
 
 
 @contextmanager
-def received(header: ImportDocumentRequest, chunks: Iterable[bytes]) -> Iterator[tuple[Upload, IO[bytes]]]:
-    """The upload, and its bytes in a file that has no name and so outlives no crash."""
+def receive(header: ImportDocumentRequest, chunks: Iterable[bytes]) -> Iterator[tuple[Upload, IO[bytes]]]:
+    """Yields the upload, and its bytes in a file that has no name, so that a crash leaves nothing behind."""
     if header.unreadable_cause:
         raise UnreadableFile(header.unreadable_cause, reason="FILE_NOT_SENT")
     check_file_size(header.size_bytes)
@@ -112,7 +115,7 @@ def described(header: ImportDocumentRequest, sha256: str) -> Upload:
 
 
 def with_id(upload: Upload, document_id: str) -> Upload:
-    """Returns the upload as one of another document."""
+    """Returns the upload under another document's id."""
     original = _original(upload.corpus, document_id, upload.arrival)
     return replace(upload, document_id=document_id, original=original)
 

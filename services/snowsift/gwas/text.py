@@ -1,4 +1,4 @@
-"""An article as sentences of words, and the finding of phrases in them."""
+"""This module splits an article into sentences of words, and finds phrases in them."""
 
 import re
 import sys
@@ -16,8 +16,8 @@ from snowsift.gwas.results import Passage
 Words = tuple[str, ...]
 
 WINDOW = 10
-_QUOTED = 400
-"""How many characters a passage keeps on each side of its mention."""
+_CONTEXT_CHARACTERS = 400
+"""A passage keeps this many characters on each side of its mention."""
 _TOKEN = re.compile(
     r"\d{1,3}(?:[, \u00a0\u2009\u202f]\d{3})+(?![^\W_]|\.\d)|\d+[.\u00b7]\d+|U\.[SK]\.(?:A\.)?"
     r"|(?!(?<=\w['\u2019])s\b)[^\W_]+|%"
@@ -33,7 +33,7 @@ _BRITISH = re.compile(r"[ao](?=e[a-z]{3})|(?<=[a-z]{3}o)u(?=r(?:al)?$)")
 
 @lru_cache(maxsize=1 << 17)
 def folded(token: str) -> str:
-    """Without case, accents, plural, British spelling or the separators of a number."""
+    """Returns the token without its case, accents, plural, British spelling or thousands separators."""
     letters = unicodedata.normalize("NFKD", token.casefold())
     if re.fullmatch(r"[\d, ]+|u\.[sk]\.(a\.)?", letters):
         return re.sub("[,. ]", "", letters)
@@ -55,23 +55,23 @@ def word_set(text: str) -> frozenset[str]:
 
 
 def masked(words: Words) -> list[str]:
-    """Numbers by their length alone."""
+    """Returns the words with each number of several characters replaced by up to four "#"."""
     return ["#" * min(len(word), 4) if word[0].isdigit() and len(word) > 1 else word for word in words]
 
 
 @dataclass(frozen=True, eq=False)
 class TokenizedSentence:
-    """Or a table's row."""
+    """A TokenizedSentence is a sentence or a table's row, with its tokens and their folded words."""
 
     block: Block
     text: str
     tokens: Words
     words: Words
     place: float
-    """In the article, from 0 to 1."""
+    """This is the sentence's position in the article, from 0 to 1."""
     place_in_section: float
     origins: Sequence[int] = ()
-    """Where abbreviations are spelt out, the token of `text` that each word stands for."""
+    """If abbreviations are spelt out, this gives the token of `text` that each word stands for."""
 
     @property
     def section(self) -> Section:
@@ -79,21 +79,22 @@ class TokenizedSentence:
 
     @property
     def zone(self) -> str:
-        """Its section, unless it is in a table or a caption."""
+        """Returns the sentence's section, or its kind of block if it is in a table or a caption."""
         return self.section if self.block.kind == BlockKind.PARAGRAPH else self.block.kind
 
     def spans(self) -> list[tuple[int, int]]:
-        """Of the words."""
+        """Returns the start and the end of each word in `text`."""
         spans = [match.span() for match in _TOKEN.finditer(self.text)]
         return [spans[origin] for origin in self.origins] or spans
 
 
 @dataclass(frozen=True, slots=True)
 class Mention:
+    """A Mention is a span of a sentence. `start` and `end` count words."""
+
     sentence: TokenizedSentence
     start: int
     end: int
-    """In words."""
 
     @property
     def words(self) -> Words:
@@ -118,13 +119,13 @@ class Mention:
     def passage(self) -> Passage:
         spans, block = self.sentence.spans(), self.sentence.block
         start, end = spans[self.start][0], spans[self.end - 1][1]
-        first = max(0, start - _QUOTED)
-        text = self.sentence.text[first : end + _QUOTED]
-        return Passage(block.section, block.heading[:_QUOTED], text, start - first, end - first)
+        first = max(0, start - _CONTEXT_CHARACTERS)
+        text = self.sentence.text[first : end + _CONTEXT_CHARACTERS]
+        return Passage(block.section, block.heading[:_CONTEXT_CHARACTERS], text, start - first, end - first)
 
 
 def passages(mentions: Iterable[Mention], most: int = 3) -> tuple[Passage, ...]:
-    """Of the first mentions, one to a sentence."""
+    """Returns the passages of the first `most` mentions, with at most one from each sentence."""
     first: dict[TokenizedSentence, Mention] = {}
     for mention in mentions:
         first.setdefault(mention.sentence, mention)
@@ -145,15 +146,15 @@ class TokenizedArticle:
 
     @cached_property
     def summary(self) -> list[TokenizedSentence]:
-        """The title and the abstract, or the first sentences where there is no abstract."""
+        """Returns the title and the abstract, or the first sentences if there is no abstract."""
         return summary(self.sentences)
 
 
 def summary(sentences: Sequence[TokenizedSentence]) -> list[TokenizedSentence]:
-    marked = [each for each in sentences if each.section in (Section.TITLE, Section.ABSTRACT)]
+    marked = [sentence for sentence in sentences if sentence.section in (Section.TITLE, Section.ABSTRACT)]
     return (
         marked[:_LONGEST_SUMMARY]
-        if any(each.section == Section.ABSTRACT for each in marked)
+        if any(sentence.section == Section.ABSTRACT for sentence in marked)
         else list(sentences[:8])
     )
 
@@ -169,13 +170,15 @@ def _split(block: Block) -> list[str]:
 
 
 class Phrases:
+    """Phrases finds the mentions of a fixed set of phrases in sentences."""
+
     def __init__(self, phrases: Iterable[Words]) -> None:
         self._whole = set(phrases)
         self._starts = {phrase[:end] for phrase in self._whole for end in range(1, len(phrase) + 1)}
         self._first = {phrase[0] for phrase in self._whole if phrase}
 
     def every(self, sentence: TokenizedSentence) -> Iterator[Mention]:
-        """Nested ones too, by start and then by length."""
+        """Yields every mention, nested ones too, by start and then by length."""
         words = sentence.words
         for start in [at for at, word in enumerate(words) if word in self._first]:
             end = start + 1
@@ -186,7 +189,10 @@ class Phrases:
 
 
 def longest(mentions: Iterable[Mention]) -> Iterator[Mention]:
-    """Of one sentence's mentions in the order of `Phrases.every`, the longest from the left."""
+    """Yields the longest mentions that do not overlap, from the left.
+
+    The mentions must be those of one sentence, in the order of `Phrases.every`.
+    """
     end = 0
     for mention in {mention.start: mention for mention in mentions}.values():
         if mention.start >= end:

@@ -1,4 +1,4 @@
-"""Scores texts and files that are not in the corpus, and stores nothing."""
+"""This module scores texts and files that are not in the corpus, and stores nothing."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
@@ -19,12 +19,15 @@ from snowsift.v1.ocr_pb2 import Page, ReadFileRequest
 from snowsift.v1.segmentation_pb2 import SplitTextsRequest
 
 FEW_SENTENCES = 8
-"""So many are encoded while the model is still being looked up. More wait, in case there is no such model."""
+"""Up to this many sentences are encoded while the model is being looked up.
+
+A larger request first checks that the model exists.
+"""
 
 
 def predict_texts(runtime: Runtime, lookup: Future[Extractor], texts: Sequence[str]) -> list[pb.Prediction]:
     splits = runtime.peers.segmentation.SplitTexts(SplitTextsRequest(texts=texts)).splits
-    documents = [[normalize(each.text) for each in split.sentences] for split in splits]
+    documents = [[normalize(item.text) for item in split.sentences] for split in splits]
     sentences = [text for own in documents for text in own]
     encoder, known = runtime.shards.embed(sentences) if len(sentences) <= FEW_SENTENCES else (None, {})
     extractor = lookup.result()
@@ -38,7 +41,7 @@ def predict_texts(runtime: Runtime, lookup: Future[Extractor], texts: Sequence[s
         raise
     parts = [together.cut(*span) for span in pairwise(accumulate(map(len, documents), initial=0))]
     return [
-        _placed(extractor.judge(scored, str(number), "", "", is_stored=False), splits[number].sentences)
+        _located(extractor.judge(scored, str(number), "", "", is_stored=False), splits[number].sentences)
         for number, scored in enumerate(extractor.score(parts, list(map(texts_in, documents))))
     ]
 
@@ -59,19 +62,20 @@ def predict_file(
         return {index: normalize(sentences[index].text) for index in sorted(indices.tolist())}
 
     (scored,) = runtime.shards.with_features(
-        (each.text for each in sentences), encoder, lambda features: extractor.score([features], [texts])
+        (item.text for item in sentences), encoder, lambda features: extractor.score([features], [texts])
     )
     unread = reading.unread("", file.problems)
     judged = extractor.judge(scored, header.document_id, header.case_id, unread, is_stored=False)
-    prediction = _placed(judged, sentences)
-    for some in requests.in_messages(prediction.findings):
-        yield pb.PredictFileResponse(findings=some, pages_read=total, page_count=total)
+    prediction = _located(judged, sentences)
+    for batch in requests.in_messages(prediction.findings):
+        yield pb.PredictFileResponse(findings=batch, pages_read=total, page_count=total)
     yield pb.PredictFileResponse(summary=prediction.summary, pages_read=total, page_count=total)
 
 
-def _placed(
+def _located(
     prediction: pb.Prediction, sentences: Sequence[Occurrence] | SpooledField[Occurrence]
 ) -> pb.Prediction:
+    """Replaces each finding's bare sentence index with the whole occurrence."""
     for finding in passages(prediction):
         finding.occurrence.CopyFrom(sentences[finding.occurrence.index])
         finding.occurrence.document_id = prediction.summary.document_id

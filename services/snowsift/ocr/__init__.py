@@ -1,1 +1,1 @@
-"""Reads the pages of a file into paragraphs, with boxes and confidence."""
+"""This package reads the pages of a file into paragraphs, with their boxes and confidence."""

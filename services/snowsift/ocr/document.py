@@ -1,4 +1,4 @@
-"""What every file format gives the reader."""
+"""This module defines the interface through which the reader gets the pages of any format."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 MAX_OCR_PIXELS = 36_000_000
-"""Larger pages are scaled down: Tesseract gains nothing from more, and takes far longer."""
+"""Larger pages are scaled down, since Tesseract gains nothing from more pixels and takes far longer."""
 
 MAX_OCR_SIDE = 30_000
 """Tesseract refuses a side over 32,767 pixels."""
@@ -17,11 +17,11 @@ MAX_OCR_SIDE = 30_000
 
 @dataclass(frozen=True)
 class Scan:
-    """A page that has to be recognized: greyscale, with square pixels."""
+    """A Scan is the image of a page that needs OCR. It is greyscale, and its pixels are square."""
 
     image: "Image"
     dpi: float
-    """As the file states it, which may be wrong. Zero when it states none."""
+    """This is the resolution that the file states, which may be wrong. It is zero if the file states none."""
 
 
 class PageError(Exception):
@@ -29,16 +29,16 @@ class PageError(Exception):
 
 
 class PagedFile(Protocol):
-    """An open file. One thread uses it at a time."""
+    """A PagedFile is an open file whose pages are loaded one by one. Only one thread may use it at a time."""
 
     page_count: int
 
     def load(self, number: int) -> Page | Scan:
-        """The page of that number, from 1: read already, or as pixels. May raise PageError."""
+        """Returns the page's text, or its image if it needs OCR. Pages count from 1. May raise PageError."""
 
     def close(self) -> None: ...
 
 
 def largest_scale(width: float, height: float) -> float:
-    """The most that a page of this size may be enlarged for Tesseract."""
+    """Returns the largest factor by which a page of this size may be scaled for Tesseract."""
     return float(min((MAX_OCR_PIXELS / (width * height)) ** 0.5, MAX_OCR_SIDE / max(width, height)))

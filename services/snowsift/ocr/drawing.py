@@ -1,4 +1,4 @@
-"""Pictures of pages for people, turned as they were for reading, so that the boxes fit them."""
+"""This module draws pages for people. A page is rotated as it was for reading, so that its boxes fit."""
 
 from contextlib import closing
 from io import BytesIO
@@ -17,10 +17,14 @@ from snowsift.runtime.rpc.requests import MESSAGE_BYTES
 from snowsift.v1.corpus_pb2 import PageImage
 
 _DECODING = BoundedSemaphore(2)
-"""A scan is decoded whole before it is shrunk, which can take hundreds of megabytes."""
+"""This limits how many scans are decoded at once.
+
+A scan is decoded whole before it is shrunk, which can take hundreds of megabytes.
+"""
 
 
 def draw(path: Path, media_type: str, number: int, rotation: float, side: int) -> PageImage:
+    """Returns a JPEG of the page, with at most `side` pixels along its longer side."""
     with _DECODING:
         document = (
             PdfDocument(path) if media_type == formats.PDF.media_type else ImageDocument(path, media_type)
@@ -32,7 +36,7 @@ def draw(path: Path, media_type: str, number: int, rotation: float, side: int) -
             raise FailedPrecondition(str(error), reason="PAGE_UNREADABLE") from None
         image.thumbnail((side, side), Resampling.LANCZOS)
     image = preprocessing.turn(image, rotation)
-    # A slanted page has grown by its corners.
+    # Rotating a slanted page has made the image larger.
     image.thumbnail((side, side), Resampling.LANCZOS)
     return PageImage(
         media_type=formats.JPEG.media_type, data=_jpeg(image), width=image.width, height=image.height
@@ -40,7 +44,7 @@ def draw(path: Path, media_type: str, number: int, rotation: float, side: int) -
 
 
 def _jpeg(image: Image) -> bytes:
-    """Only a page of noise needs the lower qualities to fit a message."""
+    """Encodes the image so that it fits one message. Only a page of noise needs the lower qualities."""
     for quality in (80, 50, 20):
         image.save(file := BytesIO(), "JPEG", quality=quality)
         if file.tell() <= MESSAGE_BYTES:

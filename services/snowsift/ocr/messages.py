@@ -1,11 +1,11 @@
-"""Cuts a page into messages that stay well under gRPC's size limit."""
+"""This module cuts a page into messages that stay well under gRPC's size limit."""
 
 from collections.abc import Iterator
 
 from snowsift.v1.ocr_pb2 import Line, Page, Paragraph, ReadFileResponse
 
 _MAX_PART_BYTES = 1024**2
-"""For the paragraphs of a message, and for the lines of a paragraph. Each can run over by one item."""
+"""This limits the paragraphs of a message, and the lines of a paragraph. Each can run over by one item."""
 
 _MAX_LINE_CHARACTERS = 20_000
 _FRAMING_BYTES = 4

@@ -69,14 +69,14 @@ class Reader:
             pending: deque[Future[Page]] = deque()
             try:
                 for number in range(first, last + 1):
-                    _check(stop)
-                    pending.append(self._start(document, number, stop))
+                    _raise_if_stopped(stop)
+                    pending.append(self._start_page(document, number, stop))
                     # Reading a little ahead keeps the workers busy behind a slow page, in bounded memory.
                     while pending and (
                         pending[0].done() or len(pending) >= 2 * self._workers or number == last
                     ):
                         page = pending.popleft().result()
-                        _check(stop)
+                        _raise_if_stopped(stop)
                         yield ReadPage(page, count)
             finally:
                 if pending:
@@ -89,11 +89,11 @@ class Reader:
         """Finds Tesseract at the first scan, so that text is read without it. A failure is not cached."""
         return Tesseract(self.language)
 
-    def _start(self, document: PagedFile, number: int, stop: Event) -> Future[Page]:
+    def _start_page(self, document: PagedFile, number: int, stop: Event) -> Future[Page]:
         try:
             content = document.load(number)
         except Exception as error:
-            content = _failed(error)
+            content = _failed_page(error)
         if isinstance(content, Scan):
             return self._pool.submit(self._recognize, content, number, self._engine, stop)
         content.number = number
@@ -105,13 +105,13 @@ class Reader:
         from snowsift.ocr.recognition import recognize
 
         try:
-            _check(stop)
+            _raise_if_stopped(stop)
             page = recognize(scan, engine, self._page_timeout, stop)
         except (SnowsiftError, OSError):
             # A full disk or a shutdown is no fault of the page, and the same call can succeed later.
             raise
         except Exception as error:
-            page = _failed(error)
+            page = _failed_page(error)
         page.number = number
         return page
 
@@ -136,12 +136,12 @@ def _open(path: Path, file_format: formats.Format, encoding: str = "") -> PagedF
     return document
 
 
-def _check(stop: Event) -> None:
+def _raise_if_stopped(stop: Event) -> None:
     if stop.is_set():
         raise Cancelled("The reading was cancelled.")
 
 
-def _failed(error: Exception) -> Page:
+def _failed_page(error: Exception) -> Page:
     if isinstance(error, PageError):
         return Page(error=str(error))
     # Only the type, since a library's message may quote the page.

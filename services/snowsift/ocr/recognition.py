@@ -1,4 +1,4 @@
-"""Decides how often, in what state and which way up Tesseract reads a page."""
+"""This module decides how often Tesseract reads a page, with what clean-up and at what rotation."""
 
 import time
 from contextlib import suppress
@@ -8,35 +8,40 @@ from threading import Event
 from snowsift.ocr.document import PageError, Scan
 from snowsift.ocr.pdf import insets
 from snowsift.ocr.scan import denoising, preprocessing
-from snowsift.ocr.scan.postprocessing import mend
+from snowsift.ocr.scan.postprocessing import correct
 from snowsift.ocr.scan.tesseract import Tesseract
 from snowsift.ocr.words import Block, Word, to_paragraph
 from snowsift.v1.ocr_pb2 import Page
 
 _GOOD_CONFIDENCE = 0.7
-"""Print that is upside down comes to about 0.35, and a bad fax the right way up to about 0.6."""
+"""Upside-down print scores about 0.35, and a bad fax that is the right way up about 0.6."""
 
 _CLEAN_CONFIDENCE = 0.9
 _POOR_CONFIDENCE = 0.6
 _SURE_ORIENTATION = 3.0
-_SPECKS = 0.002
-"""The share of a page that dust and punch holes may cover while it still counts as blank."""
+_BLANK_INK = 0.002
+"""Dust and punch holes may cover this share of a page while it still counts as blank."""
 
 _USUAL_INK, _MAX_INK = 0.8, 3.0
-"""For the area of the words that were read. Print inks a third of it. With far more, most was not read."""
+"""These are ratios of a page's ink to the area of the words that were read.
+
+Print inks about a third of that area. With far more ink, most of the page was not read.
+"""
 
 
-class _Sheet:
-    """One version of the page, and where its ink is."""
+class _PageImage:
+    """A _PageImage is one version of the page's image, with a map of its ink."""
 
     def __init__(self, scan: Scan) -> None:
         self.scan = scan
-        self.inked = preprocessing.find_ink(scan.image)
-        self.ink = float(self.inked.mean()) if self.inked.size else 0.0
+        self.ink_mask = preprocessing.find_ink(scan.image)
+        self.ink = float(self.ink_mask.mean()) if self.ink_mask.size else 0.0
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _OcrResult:
+    """An _OcrResult holds what one pass of Tesseract read, and the measures of its quality."""
+
     ink: float
     blocks: list[Block]
     size: tuple[int, int]
@@ -52,40 +57,44 @@ class _Reading:
 
     @property
     def confidence(self) -> float:
-        """Weighted by length, so that specks read as punctuation count for little."""
+        """Returns the mean confidence by length, so that specks read as punctuation count for little."""
         return sum(word.confidence * len(word.text) for word in self.words) / max(self.characters, 1)
 
     @property
-    def covered(self) -> float:
-        """The share of the page under words that are more likely right than wrong."""
+    def coverage(self) -> float:
+        """Returns the share of the page under words that are more likely right than wrong."""
         area = sum((w.right - w.left) * (w.bottom - w.top) for w in self.words if w.confidence > 0.5)
         return area / (self.size[0] * self.size[1])
 
     @property
-    def sideways(self) -> bool:
-        """Tesseract reads lines that run down the page with confidence, but in the wrong order."""
+    def is_sideways(self) -> bool:
+        """Returns whether the lines run down the page.
+
+        Tesseract reads such lines with confidence, but in the wrong order.
+        """
         tall = [w.bottom - w.top > w.right - w.left for w in self.words if len(w.text) > 3]
         return sum(tall) > len(tall) / 2
 
     @property
-    def good(self) -> bool:
-        return self.confidence >= _GOOD_CONFIDENCE and not self.sideways
+    def is_good(self) -> bool:
+        return self.confidence >= _GOOD_CONFIDENCE and not self.is_sideways
 
     @property
-    def clean(self) -> bool:
-        """Sure of its words, and they account for the ink."""
-        return self.confidence >= _CLEAN_CONFIDENCE and self.ink <= _SPECKS + _USUAL_INK * self.covered
+    def is_clean(self) -> bool:
+        """Returns whether the confidence is high and the words account for the page's ink."""
+        return self.confidence >= _CLEAN_CONFIDENCE and self.ink <= _BLANK_INK + _USUAL_INK * self.coverage
 
     @property
     def poor(self) -> bool:
-        unread_ink = self.ink > _SPECKS + _MAX_INK * self.covered
-        garbled = self.confidence < _POOR_CONFIDENCE and (self.ink > _SPECKS or self.characters > 20)
-        return unread_ink or garbled or self.sideways
+        unread_ink = self.ink > _BLANK_INK + _MAX_INK * self.coverage
+        garbled = self.confidence < _POOR_CONFIDENCE and (self.ink > _BLANK_INK or self.characters > 20)
+        return unread_ink or garbled or self.is_sideways
 
     @property
-    def merit(self) -> float:
+    def score(self) -> float:
+        """Returns the number by which passes are compared. It grows with the text that is read surely."""
         sure = sum(len(word.text) for word in self.words if word.confidence > 0.8 and len(word.text) > 2)
-        return self.confidence * (sure / 2 if self.sideways else sure)
+        return self.confidence * (sure / 2 if self.is_sideways else sure)
 
 
 def recognize(scan: Scan, engine: Tesseract, timeout: float, stop: Event) -> Page:
@@ -103,42 +112,42 @@ def recognize(scan: Scan, engine: Tesseract, timeout: float, stop: Event) -> Pag
 
 
 def _recognize(scan: Scan, engine: Tesseract, deadline: float, stop: Event) -> Page:
-    """Reads the page as it lies. Only one that is shaded or reads badly costs more passes."""
+    """Reads the page as it is. Only a page that is shaded or reads badly gets more passes."""
     if preprocessing.is_uniform(scan.image):
         return Page(source=Page.SOURCE_OCR)
 
-    def read(sheet: _Sheet, quarter: int = 0) -> _Reading:
+    def read(variant: _PageImage, quarter: int = 0) -> _OcrResult:
         if stop.is_set():
             raise PageError("The reading was cancelled.")
-        image = preprocessing.turn(sheet.scan.image, quarter)
-        skew = preprocessing.find_skew(preprocessing.turn_ink(sheet.inked, quarter))
+        image = preprocessing.turn(variant.scan.image, quarter)
+        skew = preprocessing.find_skew(preprocessing.turn_ink(variant.ink_mask, quarter))
         image = preprocessing.turn(image, skew)
-        blocks = mend(engine.read(image, sheet.scan.dpi, deadline))
-        return _Reading(sheet.ink, blocks, image.size, (quarter + skew) % 360)
+        blocks = correct(engine.read(image, variant.scan.dpi, deadline))
+        return _OcrResult(variant.ink, blocks, image.size, (quarter + skew) % 360)
 
-    sheet = _Sheet(preprocessing.rescale(scan))
-    best = read(sheet)
-    # Running out of time here leaves the best reading so far.
+    variant = _PageImage(preprocessing.rescale(scan))
+    best = read(variant)
+    # If time runs out here, the best result so far is used.
     with suppress(PageError):
-        if not best.clean and (larger := preprocessing.rescale(scan, eager=True)).dpi > sheet.scan.dpi:
-            sheet = _Sheet(larger)
-            best = _better(best, read(sheet))
-        if lit := denoising.without_shadows(sheet.scan):
-            sheet = _Sheet(lit)
-            best = _better(best, read(sheet))
-        if not best.clean and (cleared := denoising.without_specks(sheet.scan)):
-            sheet = _Sheet(cleared)
-            best = _better(best, read(sheet))
-        if not best.good and (best.blocks or sheet.ink > _SPECKS) and not stop.is_set():
+        if not best.is_clean and (larger := preprocessing.rescale(scan, eager=True)).dpi > variant.scan.dpi:
+            variant = _PageImage(larger)
+            best = _better(best, read(variant))
+        if unshaded := denoising.without_shadows(variant.scan):
+            variant = _PageImage(unshaded)
+            best = _better(best, read(variant))
+        if not best.is_clean and (despeckled := denoising.without_specks(variant.scan)):
+            variant = _PageImage(despeckled)
+            best = _better(best, read(variant))
+        if not best.is_good and (best.blocks or variant.ink > _BLANK_INK) and not stop.is_set():
             hint = (
                 (90, _SURE_ORIENTATION)
-                if best.sideways
-                else engine.orientation(sheet.scan.image, sheet.scan.dpi, deadline)
+                if best.is_sideways
+                else engine.orientation(variant.scan.image, variant.scan.dpi, deadline)
             )
             for quarter in _turns_to_try(*hint):
-                # The hint can be confidently wrong, so only a better reading counts.
-                best = _better(best, read(sheet, quarter))
-                if best.good:
+                # The hint can be confidently wrong, so a rotation counts only if it gives a better result.
+                best = _better(best, read(variant, quarter))
+                if best.is_good:
                     break
 
     return Page(
@@ -150,8 +159,8 @@ def _recognize(scan: Scan, engine: Tesseract, deadline: float, stop: Event) -> P
     )
 
 
-def _better(best: _Reading, other: _Reading) -> _Reading:
-    return other if other.merit > best.merit else best
+def _better(best: _OcrResult, other: _OcrResult) -> _OcrResult:
+    return other if other.score > best.score else best
 
 
 def _turns_to_try(hint: int, confidence: float) -> list[int]:

@@ -56,6 +56,8 @@ class OcrServicer(ocr_pb2_grpc.OcrServiceServicer):
 
 
 class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
+    """This servicer reads and draws files from the blob store. Only other services call it."""
+
     def __init__(self, reader: Reader, blobs: "Blobs") -> None:
         self._reader = reader
         self._blobs = blobs
@@ -64,7 +66,7 @@ class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
         self, request: internal_pb2.InspectFileRequest, context: grpc.ServicerContext
     ) -> internal_pb2.InspectFileResponse:
         with self._blobs.local_path(request.blob, request.sha256) as path:
-            # Such a file is read whole and at once, so counting its pages would only read it twice.
+            # A text format is read whole and at once, so counting its pages would only read it twice.
             if (file_format := formats.detect(path, request.file_name)).kind == formats.Kind.TEXT:
                 return internal_pb2.InspectFileResponse(media_type=file_format.media_type)
             info = self._reader.inspect(path, request.file_name)

@@ -21,7 +21,7 @@ class TextDocument:
         if not any(clean(text[at : at + _SLICE]) for text in texts for at in range(0, len(text), _SLICE)):
             has_pictures = any(page.has_unread_picture for page in self._pages)
             raise refusals.only_pictures() if has_pictures else refusals.empty()
-        # A page break ends a page, so the last one does not open another.
+        # A page break ends a page, so one at the end of the file does not open another.
         if not self._pages[-1].blocks:
             self._pages[-2].has_unread_picture |= self._pages[-1].has_unread_picture
             self._pages.pop()

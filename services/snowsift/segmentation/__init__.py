@@ -1,1 +1,1 @@
-"""Marks uninformative paragraphs, joins lines and pages, and splits sentences."""
+"""This package marks uninformative paragraphs, joins lines and pages, and splits sentences."""

@@ -1,4 +1,4 @@
-"""Boxes as plain numbers. As messages, those of a long scan's words would take gigabytes."""
+"""This module holds boxes as plain numbers. As messages, those of a long scan would take gigabytes."""
 
 from array import array
 from collections.abc import Iterable, Iterator
@@ -28,7 +28,7 @@ class Box(NamedTuple):
 
 
 class Boxes:
-    """Several boxes, held as four 32-bit numbers each, which is the precision that messages have."""
+    """Boxes holds several boxes as four 32-bit numbers each, which is the precision that messages have."""
 
     __slots__ = ("_edges",)
 
@@ -37,7 +37,7 @@ class Boxes:
 
     @staticmethod
     def of(boxes: Iterable[Box | common_pb2.Box]) -> "Boxes":
-        # From a list, an array takes no more room than it needs.
+        # An array that is made from a list takes no more memory than it needs.
         return Boxes(array("f", list(chain.from_iterable(map(_EDGES, boxes)))))
 
     def __len__(self) -> int:
@@ -53,7 +53,7 @@ class Boxes:
     def cut(self, start: int, end: int | None = None) -> "Boxes":
         return Boxes(self._edges[4 * start : None if end is None else 4 * end])
 
-    def hull(self) -> Box:
+    def bounding_box(self) -> Box:
         """Returns the smallest box around them all. There must be at least one."""
         edges = self._edges
         return Box(min(edges[::4]), min(edges[1::4]), max(edges[2::4]), max(edges[3::4]))

@@ -1,4 +1,4 @@
-"""Decides which line ends and paragraph ends a sentence may run over."""
+"""This module decides whether a sentence continues over the end of a line or of a paragraph."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
@@ -8,11 +8,11 @@ from snowsift.segmentation.model import Line
 
 _USUAL_WIDTH = 60
 _WIDEST_WRAP = 160
-"""In characters. A longer line was never wrapped, so its end was meant."""
+"""This is in characters. A longer line was never wrapped, so its author meant it to end there."""
 
 
-def runs_on(lines: Sequence[Line]) -> Iterator[bool]:
-    """For each kept line, whether a sentence may reach it from the kept line before."""
+def continuations(lines: Sequence[Line]) -> Iterator[bool]:
+    """Yields, for each kept line, whether a sentence may continue into it from the kept line before."""
     before: Line | None = None
     interrupted = False
     for (_, dropped, _), group in groupby(
@@ -27,20 +27,21 @@ def runs_on(lines: Sequence[Line]) -> Iterator[bool]:
             before is not None
             and before.footnote == first.footnote
             and not (first.footnote and cues.opens_note(first.text))
-            and over_gap(before.text, first.text, interrupted or jumps(before, first))
+            and spans_gap(before.text, first.text, interrupted or changes_column(before, first))
         )
         if len(paragraph) > 1:
             width = _wrap_width(paragraph)
             for above, below in pairwise(paragraph):
-                another_note = below.footnote and cues.opens_note(below.text) and not cues.dangles(above.text)
-                yield not another_note and _over_line_end(above.text, below.text, width)
+                opens_note = below.footnote and cues.opens_note(below.text)
+                is_next_note = opens_note and not cues.is_unfinished(above.text)
+                yield not is_next_note and _spans_line_end(above.text, below.text, width)
         before, interrupted = paragraph[-1], False
 
 
-def over_gap(above: str, below: str, forced: bool = False) -> bool:
-    """Whether a sentence plainly goes on in the next paragraph.
+def spans_gap(above: str, below: str, forced: bool = False) -> bool:
+    """Returns whether a sentence clearly continues in the next paragraph.
 
-    A gap that a page or a column `forced` is no sign of an end, so less evidence is needed.
+    A gap that was `forced` by a new page or column is no sign of an end, so less evidence is needed.
     """
     if cues.ends_sentence(above) or above.endswith((":", ";")):
         return False
@@ -48,15 +49,15 @@ def over_gap(above: str, below: str, forced: bool = False) -> bool:
     if cues.is_list_item(below) and not (below[0] == "(" and below[1].isdigit() and below[2].isdigit()):
         return False
     if cues.starts_in_lower_case(below) and not cues.has_label(below):
-        if cues.ends_in_hyphen(above) or cues.dangles(above) or above.endswith(","):
+        if cues.ends_in_hyphen(above) or cues.is_unfinished(above) or above.endswith(","):
             return not _is_salutation(above)
         if cues.is_heading(above) or (cues.has_label(above) and len(above) < 40):
             return False
-        # Two short scraps are items of a list.
+        # Two short fragments are items of a list.
         return cues.is_prose(above) or (len(below) > 30 or cues.ends_sentence(below))
     if cues.has_label(below) or (cues.is_heading(below) and len(below) < 50):
         return False
-    if cues.dangles(above) or cues.ends_in_hyphen(above):
+    if cues.is_unfinished(above) or cues.ends_in_hyphen(above):
         return above.count(" ") > 1 and not above.endswith(("; and", "; or"))
     if above.endswith(","):
         return cues.is_prose(above) and not _is_salutation(above) and len(above) > 40
@@ -67,11 +68,11 @@ def over_gap(above: str, below: str, forced: bool = False) -> bool:
         and len(above) > 40
         and above[-1].isalnum()
         and cues.is_prose(above[-120:])
-        and not _opens(below)
+        and not _opens_sentence(below)
     )
 
 
-def _over_line_end(above: str, below: str, width: int) -> bool:
+def _spans_line_end(above: str, below: str, width: int) -> bool:
     if cues.ends_in_hyphen(above):
         return True
     if _is_salutation(above) or _is_salutation(below):
@@ -80,16 +81,17 @@ def _over_line_end(above: str, below: str, width: int) -> bool:
     if cues.is_list_item(below):
         # In the middle of wrapped prose, "(a)" or "2." just happens to start the line.
         marked = not (below[0].isalnum() or below[0] == "(")
-        return not (_is_closed(above) or marked or cues.is_list_item(above)) and (full or cues.dangles(above))
-    if cues.dangles(above):
+        is_wrapped = full or cues.is_unfinished(above)
+        return is_wrapped and not (_is_closed(above) or marked or cues.is_list_item(above))
+    if cues.is_unfinished(above):
         return True
     if cues.has_label(below):
         return full and not _is_closed(above) and not cues.has_label(above) and cues.is_prose(above)
     if cues.starts_in_lower_case(below):
         if full or above.endswith((",", ":")):
             return True
-        scraps = not cues.is_prose(above) and not cues.is_prose(below) and not cues.ends_sentence(below)
-        return not (scraps or (above.isupper() and cues.is_heading(above)))
+        fragments = not cues.is_prose(above) and not cues.is_prose(below) and not cues.ends_sentence(below)
+        return not (fragments or (above.isupper() and cues.is_heading(above)))
     if above.endswith(","):
         return True
     if above.endswith(":"):
@@ -97,7 +99,7 @@ def _over_line_end(above: str, below: str, width: int) -> bool:
         return not above.isupper() and not cues.is_prose(below)
     if above.isupper() and not below.isupper() and cues.is_heading(above):
         return False
-    if cues.is_heading(above) and _opens(below):
+    if cues.is_heading(above) and _opens_sentence(below):
         return False
     return full
 
@@ -106,8 +108,8 @@ def _is_closed(text: str) -> bool:
     return cues.ends_sentence(text) or text.endswith((":", ";", "; and", "; or"))
 
 
-def _opens(text: str) -> bool:
-    """Whether the line starts with a word that has a capital only at the start of a sentence."""
+def _opens_sentence(text: str) -> bool:
+    """Returns whether the line starts with a word that has a capital only at the start of a sentence."""
     return text.startswith(
         ("The ", "This ", "These ", "There ", "It ", "He ", "She ", "We ", "They ", "In ", "On ")
     )
@@ -126,20 +128,20 @@ def _is_salutation(text: str) -> bool:
     )
 
 
-def jumps(before: Line, after: Line) -> bool:
-    """Whether the text moves to a new page, or up to a new column."""
+def changes_column(before: Line, after: Line) -> bool:
+    """Returns whether the text moves to a new page, or up to a new column."""
     if before.page != after.page:
         return True
     return before.box is not None and after.box is not None and after.box.bottom < before.box.top
 
 
 def _wrap_width(paragraph: list[Line]) -> int:
-    """The length of a full line. Short lines are full only in a narrow column of running text."""
+    """Returns the length of a full line. Short lines are full only in a narrow column of running text."""
     longest = min(max(len(line.text) for line in paragraph), 110)
     if longest >= _USUAL_WIDTH:
         return longest
     carried = sum(cues.starts_in_lower_case(line.text) for line in paragraph[1:])
     running = carried >= len(paragraph) / 4 and (
-        any(cues.ends_sentence(line.text) or cues.dangles(line.text) for line in paragraph)
+        any(cues.ends_sentence(line.text) or cues.is_unfinished(line.text) for line in paragraph)
     )
     return longest if running else _USUAL_WIDTH

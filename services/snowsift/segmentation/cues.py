@@ -1,4 +1,4 @@
-"""What the look of a line says about it. Each test reads a bounded part, so long lines cost no more."""
+"""This module tests how a line looks. Each test reads a bounded part, so long lines cost no more."""
 
 import re
 
@@ -20,8 +20,8 @@ _NOTE = re.compile(
     r"|\[(?P<bracketed>\d{1,3})\] |(?P<number>\d{1,3})(?:[.)]? |\.?(?=[A-Z][a-z]|https?:|www\.)))"
 )
 _CITING_END = re.compile(rf"[a-z)]{{2}}\.[\"\u201d]?(?:\d{{1,3}}|[*\u2020\u2021{SUPERSCRIPTS}]{{1,3}})$")
-# Words that no sentence or heading ends on.
-_DANGLING = frozenset(
+# No sentence or heading ends on one of these words.
+_NEVER_LAST = frozenset(
     "a an the and or nor but of to in on at by for from with without into upon under between than "  # noqa: SIM905
     "that which whose whether because so if as is are was were be been has have had shall will would may "
     "must should could its their his our your any such each this including per and/or".split()
@@ -36,10 +36,10 @@ def ends_sentence(text: str) -> bool:
     return "." in tail and bool(_CITING_END.search(tail))
 
 
-def dangles(text: str) -> bool:
-    """Whether the line stops where no sentence can: on "the", "of" or "Dr."."""
+def is_unfinished(text: str) -> bool:
+    """Returns whether the line stops where no sentence can, such as on "the", "of" or "Dr."."""
     tail = text[-12:]
-    return bool(_TITLE.search(tail)) if tail.endswith(".") else tail.rpartition(" ")[2] in _DANGLING
+    return bool(_TITLE.search(tail)) if tail.endswith(".") else tail.rpartition(" ")[2] in _NEVER_LAST
 
 
 def ends_in_hyphen(text: str) -> bool:
@@ -47,7 +47,10 @@ def ends_in_hyphen(text: str) -> bool:
 
 
 def starts_in_lower_case(text: str) -> bool:
-    """Names such as "pH" and "p53" keep their small letter at the start of a sentence, and do not count."""
+    """Returns whether the first word is in lower case.
+
+    Names such as "pH" and "p53" do not count, since they keep their small letter at the start of a sentence.
+    """
     word = text[:30].lstrip(_OPENERS).partition(" ")[0].partition("-")[0]
     return word[:1].islower() and word.islower() and not any(map(str.isdigit, word))
 
@@ -57,19 +60,22 @@ def is_list_item(text: str) -> bool:
 
 
 def opens_note(text: str) -> str:
-    """The mark that the line starts with, if it could be a footnote's: "12", "*" or a superscript."""
-    found = _NOTE.match(text[:12])
-    return found[found.lastgroup or 0] if found else ""
+    """Returns the footnote mark that the line starts with, such as "12" or "*", or an empty string."""
+    match = _NOTE.match(text[:12])
+    return match[match.lastgroup or 0] if match else ""
 
 
 def has_label(text: str) -> bool:
-    """Whether the line starts as a form's does: "Date of birth:"."""
+    """Returns whether the line starts with a label, as "Date of birth:" does in a form."""
     return bool(_LABEL.match(text[:80]))
 
 
 def is_heading(text: str) -> bool:
-    """A short line in capitals or title case that stops on neither punctuation nor a small word."""
-    if len(text) > 80 or text[-1] in ",;" or dangles(text) or ends_sentence(text):
+    """Returns whether the line is short, is in capitals or title case, and can end a heading.
+
+    A heading ends on neither punctuation nor a small word.
+    """
+    if len(text) > 80 or text[-1] in ",;" or is_unfinished(text) or ends_sentence(text):
         return False
     words = [word for word in text.split() if word[0].isalpha()]
     return (
@@ -81,6 +87,6 @@ def is_heading(text: str) -> bool:
 
 
 def is_prose(text: str) -> bool:
-    """Whether the line reads like part of a sentence: several words, most in lower case."""
+    """Returns whether the line reads like part of a sentence: it has several words, most in lower case."""
     initials = [word[0] for word in text[:300].split() if word[0].isalpha()]
     return len(initials) >= 4 and sum(map(str.islower, initials)) > len(initials) / 2

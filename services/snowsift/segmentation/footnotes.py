@@ -1,4 +1,4 @@
-"""Lifts a footnote out of the sentence that it interrupts, and sets it down after that sentence's passage."""
+"""This module moves a footnote out of the sentence that it interrupts, to the end of that passage."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from snowsift.segmentation.model import Line
 
 _MAX_LINES = 40
 _SMALLER = 0.88
-"""Small print is at most this wide, letter for letter, beside the text above it."""
+"""The letters of small print have at most this share of the width of those in the text above."""
 
 _RULE = re.compile(r"[_\u2014-]{5,}")
 _CITATION = re.compile(
@@ -20,87 +20,87 @@ _CITATION = re.compile(
 _ADDRESS_END = re.compile(r"(?:https?://|www\.)\S+$")
 
 
-def lift(lines: list[Line]) -> list[Line]:
+def move(lines: list[Line]) -> list[Line]:
+    """Returns the lines with each such footnote moved, and with `footnote` set on its lines."""
     kept = [line for line in lines if not line.drop_reason]
-    if not _Finder(kept).mark():
+    if not _FootnoteFinder(kept).mark():
         return lines
-    runs_on = breaks.runs_on([line for line in lines if not line.footnote])
+    continues = breaks.continuations([line for line in lines if not line.footnote])
     result: list[Line] = []
     held: list[Line] = []
     for line in lines:
         if line.footnote:
             held.append(line)
             continue
-        if not line.drop_reason and not next(runs_on):
+        if not line.drop_reason and not next(continues):
             result += held
             held = []
         result.append(line)
     return result + held
 
 
-class _Finder:
+class _FootnoteFinder:
     def __init__(self, kept: Sequence[Line]) -> None:
         self._lines = kept
         self._cited: dict[int, set[str]] = {}
 
     def mark(self) -> bool:
-        """Sets `footnote` on the lines to lift. Returns whether there are any."""
-        found, start = False, 1
+        """Sets `footnote` on the lines to move. Returns whether there are any."""
+        has_notes, start = False, 1
         while start < len(self._lines) - 1:
             end = self._end_of_note(start)
             for line in self._lines[start:end]:
-                line.footnote = found = True
+                line.footnote = has_notes = True
             start = end + 1
-        return found
+        return has_notes
 
     def _end_of_note(self, start: int) -> int:
-        """Where the sentence above `start` goes on, if a note starts there. Otherwise `start`."""
+        """Returns the index at which the sentence above resumes, or `start` if no note starts there."""
         above, first = self._lines[start - 1 : start + 1]
         mark, apart = cues.opens_note(first.text), above.paragraph != first.paragraph
-        if not (mark or first.text[0] in "_\u2014-" or (apart and first.word_boxes)) or breaks.jumps(
+        if not (mark or first.text[0] in "_\u2014-" or (apart and first.word_boxes)) or breaks.changes_column(
             above, first
         ):
             return start
         if cues.ends_sentence(above.text) or above.text.endswith((":", ";")):
             return start
-        if not (
-            cues.is_prose(above.text[-200:]) or cues.dangles(above.text) or cues.ends_in_hyphen(above.text)
-        ):
+        is_broken = cues.is_unfinished(above.text) or cues.ends_in_hyphen(above.text)
+        if not (is_broken or cues.is_prose(above.text[-200:])):
             return start
         ruled = bool(_RULE.fullmatch(first.text))
         for end, at_foot in self._ends(start):
             note, below = self._lines[start:end], self._lines[end].text
-            if not breaks.over_gap(above.text, below, forced=at_foot) or cues.opens_note(below):
+            if not breaks.spans_gap(above.text, below, forced=at_foot) or cues.opens_note(below):
                 continue
             small = at_foot and _is_smaller(note, self._lines[max(start - 3, 0) : start])
             cited = mark and mark in self._citations(first.page)
             closed = cues.ends_sentence(note[-1].text) or bool(_ADDRESS_END.search(note[-1].text[-200:]))
-            # After a full stop, a small letter can only carry on what came before the note.
-            stranded = closed and cues.starts_in_lower_case(below)
-            # A list's item, or a number that the sentence itself goes on with, looks much like a note.
-            plain = (
+            # After a full stop, a word in lower case can only continue what came before the note.
+            resumes = closed and cues.starts_in_lower_case(below)
+            # A list item, or a number that continues the sentence itself, looks much like a note.
+            is_typical = (
                 mark
                 and apart
                 and not cues.is_list_item(above.text)
                 and first.text[len(mark) :].lstrip(".)] ")[:1].isupper()
             )
-            signs = sum(
-                map(bool, (small, ruled, cited, stranded, mark and not mark.isdecimal(), at_foot and plain))
-            )
-            if signs >= 2 or (small and mark) or (plain and stranded and not cues.is_list_item(first.text)):
+            signs = (small, ruled, cited, resumes, mark and not mark.isdecimal(), at_foot and is_typical)
+            is_clear = (small and mark) or (is_typical and resumes and not cues.is_list_item(first.text))
+            if is_clear or sum(map(bool, signs)) >= 2:
                 return end
         return start
 
     def _ends(self, start: int) -> Iterator[tuple[int, bool]]:
-        """Where a note may end, and whether that is the foot of its page or column."""
+        """Yields each index at which a note may end, and whether that is the foot of its page or column."""
         lines, ends = self._lines, []
         for end in range(start + 1, min(start + _MAX_LINES + 1, len(lines))):
-            if breaks.jumps(lines[end - 1], lines[end]):
+            if breaks.changes_column(lines[end - 1], lines[end]):
                 yield end, True
                 break
             if lines[end - 1].paragraph != lines[end].paragraph:
                 ends.append(end)
-        # Text that lost its pages has a note wherever one ended. It stops at the first other paragraph.
+        # In text that lost its pages, a note lies wherever a page ended. It stops at the first other
+        # paragraph.
         last = next((end for end in ends if not cues.opens_note(lines[end].text)), None)
         if last and lines[start].box is None and cues.opens_note(lines[start].text):
             yield last, False
@@ -110,20 +110,23 @@ class _Finder:
         return {number: list(page) for number, page in groupby(self._lines, key=lambda line: line.page)}
 
     def _citations(self, page: int) -> set[str]:
-        """The marks that hang on a word."""
+        """Returns the footnote marks that are attached to words on the page."""
         if page not in self._cited:
-            found = (pair for line in self._pages[page] for pair in _CITATION.findall(line.text, 1))
-            self._cited[page] = {own or bracketed for own, bracketed in found}
+            pairs = (pair for line in self._pages[page] for pair in _CITATION.findall(line.text, 1))
+            self._cited[page] = {own or bracketed for own, bracketed in pairs}
         return self._cited[page]
 
 
 def _is_smaller(note: Sequence[Line], body: Sequence[Line]) -> bool:
-    """Judged at both ends too, so that body text between a heading and a real note is not taken along."""
+    """Returns whether the note is in smaller print than the body.
+
+    Both its ends are checked too, so that body text between a heading and a real note is not moved.
+    """
     usual = _letter_width(body)
     return all(0 < _letter_width(lines) < _SMALLER * usual for lines in (note, note[:2], note[-2:]))
 
 
 def _letter_width(lines: Sequence[Line]) -> float:
-    """A word's height depends on its letters, but its width says how large they are."""
+    """Returns the mean width of a letter. That tells the size of print better than a word's height does."""
     letters = sum(len(line.text) - line.text.count(" ") for line in lines if line.word_boxes)
     return sum(box.right - box.left for line in lines for box in line.word_boxes) / max(letters, 1)

@@ -1,4 +1,4 @@
-"""Joins the kept lines into the cleaned text, and remembers where each one went."""
+"""This module joins the kept lines into the cleaned text, and records where each line went."""
 
 import re
 from bisect import bisect_right
@@ -24,13 +24,13 @@ _COMPOUND_STARTS = re.compile(
 class CleanedText:
     text: str
     passages: list[tuple[int, int]]
-    """Spans that no sentence leaves."""
+    """These are the spans of the text that no sentence crosses."""
     lines: list[Line]
     starts: list[int]
-    """Where each of the lines starts in the text."""
+    """These are the offsets at which the lines start in the text."""
 
     def regions(self, start: int, end: int) -> list[Region]:
-        """The pages that a span touches, with a box around its words on each line."""
+        """Returns the pages that a span touches, with a box around its words on each line."""
         regions: list[Region] = []
         for index in range(bisect_right(self.starts, start) - 1, bisect_right(self.starts, end - 1)):
             line, offset = self.lines[index], self.starts[index]
@@ -41,31 +41,31 @@ class CleanedText:
             elif line.word_boxes:
                 first = line.text.count(" ", 0, max(start - offset, 0))
                 last = line.text.count(" ", 0, end - offset)
-                regions[-1].boxes.append(line.word_boxes.cut(first, last + 1).hull().message())
+                regions[-1].boxes.append(line.word_boxes.cut(first, last + 1).bounding_box().message())
         return regions
 
 
 def join(lines: Sequence[Line]) -> CleanedText:
     kept = [line for line in lines if not line.drop_reason]
     sizes = Counter(line.paragraph for line in lines)
-    hyphens = _Hyphens(kept)
+    hyphens = _Dehyphenator(kept)
     parts: list[str] = []
     starts: list[int] = []
     passages: list[tuple[int, int]] = []
     length = opened = 0
-    for index, (line, runs_on) in enumerate(zip(kept, breaks.runs_on(lines), strict=True)):
+    for index, (line, continues) in enumerate(zip(kept, breaks.continuations(lines), strict=True)):
         if index:
             before = kept[index - 1]
             together = (before.paragraph, before.footnote) == (line.paragraph, line.footnote)
-            separator = " " if runs_on or together else "\n\n"
-            if runs_on and cues.ends_in_hyphen(before.text) and not line.text.startswith(("and ", "or ")):
+            separator = " " if continues or together else "\n\n"
+            if continues and cues.ends_in_hyphen(before.text) and not line.text.startswith(("and ", "or ")):
                 separator = ""
                 if hyphens.only_breaks_word(before.text, line.text):
                     parts[-1] = parts[-1][:-1]
                     length -= 1
-            elif runs_on and _is_own_blank_line(before, line, sizes):
+            elif continues and _is_own_blank_line(before, line, sizes):
                 separator = "\n\n"
-            if not runs_on:
+            if not continues:
                 passages.append((opened, length))
                 opened = length + len(separator)
             parts.append(separator)
@@ -79,20 +79,26 @@ def join(lines: Sequence[Line]) -> CleanedText:
 
 
 def _is_own_blank_line(before: Line, after: Line, sizes: Counter[int]) -> bool:
-    """A text file with a line for each paragraph keeps its blank lines, and so its offsets."""
+    """Returns whether the two lines are adjacent one-line paragraphs of a text file.
+
+    Such a file keeps its blank lines, and so its offsets.
+    """
     adjacent = before.box is None and before.page == after.page and before.paragraph + 1 == after.paragraph
     return adjacent and sizes[before.paragraph] == sizes[after.paragraph] == 1
 
 
-class _Hyphens:
-    """Tells "docu-/mented" from "well-/documented", by how the document spells the word elsewhere."""
+class _Dehyphenator:
+    """This class tells "docu-/mented" from "well-/documented", by the document's other spellings."""
 
     def __init__(self, lines: Sequence[Line]) -> None:
         self._lines = lines
 
     @cached_property
     def _vocabulary(self) -> set[str]:
-        """The spellings of broken words that the document has. All its words would take too much memory."""
+        """Returns the spellings of broken words that occur in the document.
+
+        Keeping all its words would take too much memory.
+        """
         wanted: set[str] = set()
         for above, below in pairwise(self._lines):
             if cues.ends_in_hyphen(above.text) and (halves := _halves(above.text, below.text)):

@@ -1,4 +1,4 @@
-"""A document as lines, which is what the filter and the joining work on."""
+"""This module turns a document's pages into lines, which the other steps of segmentation work on."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -16,19 +16,19 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
 @dataclass(slots=True)
 class Line:
     text: str
-    """Never empty, with one space between words."""
+    """The text is never empty, and has one space between words."""
     page: int
     paragraph: int
     """The lines of a paragraph share this number."""
     word_boxes: Boxes = NO_BOXES
-    """One for each word, or none."""
+    """There is one box for each word, or none at all."""
     box: Box | None = None
-    """Around the line, or around its paragraph when the words have no boxes."""
+    """This box is around the line, or around its paragraph if the words have no boxes."""
     drop_reason: str = ""
     overruled_reason: str = ""
-    """The rules' reason to drop a line that a trained filter keeps."""
+    """This is the rules' reason to drop a line that a trained filter keeps."""
     footnote: bool = False
-    """Whether it was lifted out of a sentence, and now stands after it."""
+    """This is true if the line was moved out of a sentence, and now comes after it."""
 
 
 def within_limits(pages: Iterable[Page]) -> Iterator[Page]:
@@ -63,6 +63,6 @@ def to_lines(pages: Iterable[Page]) -> list[Line]:
                 if words := _CONTROLS.sub(" ", line.text).split():
                     boxes = Boxes.of(line.word_boxes) if len(line.word_boxes) == len(words) else NO_BOXES
                     lines.append(
-                        Line(" ".join(words), number, count, boxes, boxes.hull() if boxes else around)
+                        Line(" ".join(words), number, count, boxes, boxes.bounding_box() if boxes else around)
                     )
     return lines

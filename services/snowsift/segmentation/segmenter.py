@@ -1,4 +1,4 @@
-"""From the pages of one document to its cleaned text, sentences and marked paragraphs."""
+"""This module turns the pages of a document into its cleaned text, sentences and marked paragraphs."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -25,16 +25,22 @@ _BLOCK = attrgetter("paragraph", "drop_reason", "overruled_reason", "footnote")
 
 
 class SegmentedDocument:
+    """A SegmentedDocument holds a document's cleaned text, and yields its sentences and paragraphs.
+
+    `keep_all` keeps the boilerplate. Otherwise the rules mark it, and then the `trained` filter, if there is
+    one.
+    """
+
     def __init__(
         self, pages: Iterable[Page], keep_all: bool = False, trained: "ParagraphClassifier | None" = None
     ) -> None:
         self._lines = to_lines(pages)
         if not keep_all:
-            self._lines = line_numbers.lift(self._lines)
+            self._lines = line_numbers.move(self._lines)
             boilerplate.mark(self._lines)
             if trained:
-                self._judge(trained)
-        self._lines = footnotes.lift(self._lines)
+                self._apply_filter(trained)
+        self._lines = footnotes.move(self._lines)
         self._cleaned = joining.join(self._lines)
         self.text = self._cleaned.text
 
@@ -49,21 +55,21 @@ class SegmentedDocument:
             yield occurrence
 
     def paragraphs(self) -> Iterator[MarkedParagraph]:
-        """Every paragraph. A header that was read as part of one comes out as a paragraph of its own."""
-        return (piece for lines in self._blocks() for piece in _marked(lines))
+        """Yields every paragraph. A header that was read as part of one becomes a paragraph of its own."""
+        return (piece for lines in self._blocks() for piece in _to_paragraphs(lines))
 
     def _blocks(self) -> Iterator[list[Line]]:
         return (list(lines) for _, lines in groupby(self._lines, key=_BLOCK))
 
-    def _judge(self, trained: "ParagraphClassifier") -> None:
+    def _apply_filter(self, trained: "ParagraphClassifier") -> None:
         for lines in self._blocks():
-            ruled, reason = lines[0].drop_reason, trained.reason(next(_marked(lines)))
+            rule_reason, reason = lines[0].drop_reason, trained.reason(next(_to_paragraphs(lines)))
             for line in lines:
-                line.drop_reason, line.overruled_reason = reason, "" if reason else ruled
+                line.drop_reason, line.overruled_reason = reason, "" if reason else rule_reason
 
 
 def split_text(text: str) -> list[Occurrence]:
-    """The sentences of a text as it stands: nothing is dropped, joined or respelt."""
+    """Returns the sentences of a text as it is. Nothing is dropped, joined or respelt."""
     lines: list[Line] = []
     spans: list[tuple[int, int]] = []
     offset = paragraph = 0
@@ -77,25 +83,25 @@ def split_text(text: str) -> list[Occurrence]:
         offset += len(raw)
 
     passages: list[tuple[int, int]] = []
-    for (start, end), runs_on in zip(spans, breaks.runs_on(lines), strict=True):
-        passages.append((passages.pop()[0] if runs_on else start, end))
-    found: list[Occurrence] = []
+    for (start, end), continues in zip(spans, breaks.continuations(lines), strict=True):
+        passages.append((passages.pop()[0] if continues else start, end))
+    occurrences: list[Occurrence] = []
     page, counted = 1, 0
     for passage in passages:
         for start, end in sentences.split(text, *passage):
             page, counted = page + text.count("\f", counted, start), start
-            found.append(_occurrence(text, len(found), start, end))
-            found[-1].page = page
-    return found
+            occurrences.append(_occurrence(text, len(occurrences), start, end))
+            occurrences[-1].page = page
+    return occurrences
 
 
 def pieces(text: str) -> Iterator[str]:
     return (text[at : at + MAX_PIECE_CHARACTERS] for at in range(0, len(text), MAX_PIECE_CHARACTERS))
 
 
-def _marked(lines: list[Line]) -> Iterator[MarkedParagraph]:
+def _to_paragraphs(lines: list[Line]) -> Iterator[MarkedParagraph]:
     first, boxes = lines[0], [line.box for line in lines if line.box]
-    box = Boxes.of(boxes).hull().message() if boxes else None
+    box = Boxes.of(boxes).bounding_box().message() if boxes else None
     for piece in pieces("\n".join(line.text for line in lines)):
         yield MarkedParagraph(
             page=first.page,

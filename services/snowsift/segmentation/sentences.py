@@ -1,4 +1,4 @@
-"""Splits a passage into sentences: nupunkt, mended for clinical text."""
+"""This module splits a passage into sentences. It uses nupunkt, with corrections for clinical text."""
 
 import re
 from collections.abc import Iterator
@@ -56,9 +56,9 @@ _CUTS = (". ", "; ", ": ", ", ", " ")
 
 
 def split(text: str, start: int, end: int) -> Iterator[Span]:
-    """The sentences of text[start:end]. Each has a letter or a digit, and no white space at its ends."""
-    for span in _mended(text, _candidates(text, start, end)):
-        for piece in _shortened(text, *span):
+    """Yields the sentences of text[start:end]. Each has a letter or a digit, and no space at its ends."""
+    for span in _merge_false_breaks(text, _candidates(text, start, end)):
+        for piece in _split_long(text, *span):
             if _ALPHANUMERIC.search(text, *piece):
                 yield _trimmed(text, *piece)
 
@@ -86,7 +86,7 @@ def _candidates(text: str, start: int, end: int) -> Iterator[Span]:
         if stop < end:
             # The last sentence may go on, so the next window starts with it.
             if len(spans) == 1 or spans[-1][0] < _WINDOW // 2:
-                spans[-1:] = _shortened(window, spans[-1][0], len(window))
+                spans[-1:] = _split_long(window, spans[-1][0], len(window))
             if len(spans) > 1:
                 stop = start + spans.pop()[0]
         # Each gap runs from the end of one sentence to the start of the next.
@@ -101,14 +101,18 @@ def _candidates(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def _missed_gaps(window: str) -> Iterator[Span]:
-    """nupunkt never ends a sentence on a word that it knows as an abbreviation, such as "ten" or "min"."""
+    """Yields the gaps between sentences that nupunkt misses.
+
+    It never ends a sentence on a word that it knows as an abbreviation, such as "ten" or "min".
+    """
     for stop in _STOP.finditer(window):
         before = window[max(stop.start() - 20, 0) : stop.start()]
         word = before.rpartition(" ")[2].lstrip("(")
         if not word or _NEVER_LAST.fullmatch(word):
             continue
         if len(word) == 1 and word.isupper():
-            # An initial, but for "hepatitis C" and "Dr. X". Some surnames look like a sentence's first word.
+            # A single capital is an initial, except in "hepatitis C" and "Dr. X". Some surnames look like the
+            # first word of a sentence.
             ends = _LETTERED.search(before) or (
                 _TITLE.search(before[:-2]) and _OPENER.match(window, stop.end())
             )
@@ -124,7 +128,7 @@ def _missed_gaps(window: str) -> Iterator[Span]:
         yield comma.span()
 
 
-def _mended(text: str, spans: Iterator[Span]) -> Iterator[Span]:
+def _merge_false_breaks(text: str, spans: Iterator[Span]) -> Iterator[Span]:
     held: Span | None = None
     for span in spans:
         start, end = _trimmed(text, *span)
@@ -141,7 +145,10 @@ def _mended(text: str, spans: Iterator[Span]) -> Iterator[Span]:
 
 
 def _belong_together(text: str, first: Span, second: Span) -> bool:
-    """Stray punctuation goes with the sentence before it, and a list's number with the one after."""
+    """Returns whether two spans are one sentence.
+
+    Stray punctuation goes with the sentence before it, and a list's number with the one after.
+    """
     start, end = first
     if not _ALPHANUMERIC.search(text, *second):
         return True
@@ -153,7 +160,7 @@ def _belong_together(text: str, first: Span, second: Span) -> bool:
     return head.islower() and bool(_INITIALS.search(text, tail, end) or _MEASURE.search(text, tail, end))
 
 
-def _shortened(text: str, start: int, end: int) -> Iterator[Span]:
+def _split_long(text: str, start: int, end: int) -> Iterator[Span]:
     while end - start > MAX_SENTENCE_CHARACTERS:
         low, high = start + MAX_SENTENCE_CHARACTERS // 4, start + MAX_SENTENCE_CHARACTERS
         cut = next((at + 1 for mark in _CUTS if (at := text.rfind(mark, low, high)) >= 0), high)

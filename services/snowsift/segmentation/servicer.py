@@ -1,4 +1,4 @@
-"""The gRPC face of the segmentation service."""
+"""This module serves the RPCs of the segmentation service."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -47,7 +47,7 @@ class SegmentationServicer(segmentation_pb2_grpc.SegmentationServiceServicer):
         first = next(request_iterator, None)
         if first is None:
             return
-        trained = self._filters.in_force(first.parent) if first.parent and not first.keep_all else None
+        trained = self._filters.load(first.parent) if first.parent and not first.keep_all else None
         pages = Spool(Page, within_limits(request.page for request in chain([first], request_iterator)))
         # Both sides are spooled, so that a slow caller holds up no other large document.
         with memory.exclusive(pages.size):
@@ -56,21 +56,21 @@ class SegmentationServicer(segmentation_pb2_grpc.SegmentationServiceServicer):
 
     def SplitTexts(self, request: SplitTextsRequest, context: grpc.ServicerContext) -> SplitTextsResponse:
         if len(request.texts) > MAX_TEXTS or sum(map(len, request.texts)) > MAX_TEXTS_CHARACTERS:
-            raise _too_much(
+            raise _too_much_text(
                 f"Send at most {MAX_TEXTS:,} texts, with {MAX_TEXTS_CHARACTERS:,} characters in all."
             )
         response = SplitTextsResponse(
             splits=[SplitTextsResponse.Split(sentences=split_text(text)) for text in request.texts]
         )
         if response.ByteSize() > _MAX_RESPONSE_BYTES:
-            raise _too_much("The texts hold too many sentences for one response. Send fewer at a time.")
+            raise _too_much_text("The texts hold too many sentences for one response. Send fewer at a time.")
         return response
 
     def TrainParagraphFilter(
         self, request_iterator: Iterator[TrainParagraphFilterRequest], context: grpc.ServicerContext
     ) -> ParagraphFilter:
         first = next(request_iterator, TrainParagraphFilterRequest())
-        paragraphs = (each for request in chain([first], request_iterator) for each in request.paragraphs)
+        paragraphs = (row for request in chain([first], request_iterator) for row in request.paragraphs)
         return self._filters.train(first.parent, paragraphs, store=not first.validate_only)
 
     def GetParagraphFilter(
@@ -94,7 +94,7 @@ def _responses(document: SegmentedDocument) -> Iterator[SegmentResponse]:
         yield SegmentResponse(paragraphs=paragraphs)
 
 
-def _too_much(message: str) -> InvalidArgument:
+def _too_much_text(message: str) -> InvalidArgument:
     return InvalidArgument(message, reason="TOO_MUCH_TEXT", field="texts")
 
 

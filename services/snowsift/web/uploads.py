@@ -1,4 +1,4 @@
-"""Uploaded files on disk, where the client can read them, for as long as a request lasts."""
+"""This module saves uploaded files to disk, where the client can read them, for the length of a request."""
 
 import re
 import shutil
@@ -18,7 +18,10 @@ _NAME_BYTES = 200
 
 @contextmanager
 def saving() -> Iterator[Callable[[UploadFile], Path]]:
-    """Each file keeps its name, since readers go by its ending and errors quote it."""
+    """Yields a function that saves an upload and returns its path.
+
+    Each file keeps its name, since readers go by its ending and errors quote it.
+    """
     with scratch_folder() as folder:
 
         def save(upload: UploadFile) -> Path:
@@ -37,5 +40,5 @@ def saving() -> Iterator[Callable[[UploadFile], Path]]:
 
 
 def without_folders(text: str) -> str:
-    """The user knows a file by its name, and not by where it was saved."""
+    """Removes the temporary folders from a message, since the user knows a file only by its name."""
     return _FOLDER.sub("", text)

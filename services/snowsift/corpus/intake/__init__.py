@@ -1,1 +1,1 @@
-"""Documents that arrive by queue: a message names a file in an inbox, and a receipt answers it."""
+"""These modules take documents by queue. A message names a file in an inbox, and a receipt answers it."""

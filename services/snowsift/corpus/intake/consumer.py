@@ -1,7 +1,7 @@
-"""Takes Celery messages off the intake broker.
+"""This module takes Celery messages off the intake broker.
 
-It reads them with Kombu, Celery's transport, and is no Celery worker. A worker would obey a message's
-callbacks and remote commands, and would log and drop what it cannot decode, where we park it.
+It reads them with Kombu, Celery's transport, and is not a Celery worker. A worker would obey a message's
+callbacks and remote commands. It would also log and drop what it cannot decode, which must be parked.
 """
 
 import json
@@ -18,7 +18,7 @@ from snowsift.runtime.jobs.broker import verified
 from snowsift.runtime.rpc import statuses
 
 TASK = "snowsift.intake"
-# Celery's default, so that a producer needs no routing.
+# This is Celery's default queue, so that a producer needs no routing.
 QUEUE = "celery"
 MAX_MESSAGE_BYTES = 256_000
 _log = logging.getLogger("snowsift")
@@ -63,7 +63,7 @@ def consume(url: str, intake: IntakeHandler, stopping: threading.Event) -> None:
 
 
 def _decoded(message: Any) -> tuple[str, Any, str]:
-    """The message's id, its one argument, and what is wrong with its form."""
+    """Returns the message's id, its one argument, and what is wrong with its form, if anything is."""
     headers = message.headers or {}
     message_id, raw = str(headers.get("id", "")), message.body or b""
     if len(raw) > MAX_MESSAGE_BYTES:

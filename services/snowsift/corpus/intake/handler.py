@@ -1,4 +1,4 @@
-"""What happens to an intake message: it becomes a job or is parked, and the job ends in a receipt."""
+"""This module turns an intake message into a job that ends in a receipt, or else parks the message."""
 
 import hashlib
 import json
@@ -12,10 +12,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from snowsift import names
-from snowsift.corpus import bundles, catalog
-from snowsift.corpus.admission import History
+from snowsift.corpus import catalog
+from snowsift.corpus.imports import bundles
+from snowsift.corpus.imports.admission import DocumentHistory
 from snowsift.corpus.intake import inboxes, receipts
-from snowsift.corpus.intake.message import Message, parse
+from snowsift.corpus.intake.message import IntakeMessage, parse
 from snowsift.corpus.orm import ParkedMessage, Receipt
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound, SnowsiftError
@@ -62,7 +63,7 @@ class IntakeHandler:
 
     def fetch(self, run: Run) -> None:
         """Copies the file and starts its import, unless this revision has been accepted before."""
-        message, corpus = Message(**run.arguments["message"]), run.job.corpus
+        message, corpus = IntakeMessage(**run.arguments["message"]), run.job.corpus
         with self._database.read() as session:
             receipt = receipts.find(session, corpus, message.id, message.revision)
         if receipt:
@@ -75,17 +76,19 @@ class IntakeHandler:
             commit.mark_uncancellable()
 
     def conclude(self, run: Run) -> None:
-        receipt = self._write_receipt(run.job.corpus, Message(**run.arguments["message"]))
+        """Writes the final receipt, once the import has ended."""
+        receipt = self._write_receipt(run.job.corpus, IntakeMessage(**run.arguments["message"]))
         with run.commit() as commit:
             commit.finish_job(receipt)
 
     def refuse(self, run: Run) -> None:
+        """Parks the message of a job that failed before its file was accepted."""
         body = run.arguments["message"]
-        self._park(Message(**body).key, run.arguments["message_id"], body, run.job_error.message)
+        self._park(IntakeMessage(**body).key, run.arguments["message_id"], body, run.job_error.message)
         with run.commit() as commit:
             commit.finish_job()
 
-    def _corpus_key(self, message: Message) -> str:
+    def _corpus_key(self, message: IntakeMessage) -> str:
         """Returns the key of the corpus that the message names, and makes the corpus if that name is free."""
         key = Translation(self._database).key(message.corpus_name)
         with calls.serving(calls.Call(f"inbox {message.inbox}")), self._database.write() as session:
@@ -97,7 +100,7 @@ class IntakeHandler:
                 catalog.create_corpus(session, key, "", exist_ok=True)
         return key
 
-    def _check_resend(self, corpus: str, message: Message) -> None:
+    def _check_resend(self, corpus: str, message: IntakeMessage) -> None:
         """Refuses another file or case under a revision that was accepted, whose receipt is not theirs."""
         if self._differs_from_accepted(corpus, message):
             raise AlreadyExists(
@@ -106,21 +109,21 @@ class IntakeHandler:
                 reason=DOCUMENT_EXISTS,
             )
 
-    def _differs_from_accepted(self, corpus: str, message: Message) -> bool:
+    def _differs_from_accepted(self, corpus: str, message: IntakeMessage) -> bool:
         if (header := message.header(corpus)).HasField("unpack"):
             sha256 = self._sha256(message)
             with self._database.read() as session:
                 return bool(sha256) and not bundles.find(self._runtime, session, header, sha256)
         with self._database.read() as session:
-            history = History(session, catalog.get_corpus(session, corpus), message.id)
-            accepted = history.numbered(message.revision)
+            history = DocumentHistory(session, catalog.get_corpus(session, corpus), message.id)
+            accepted = history.find_numbered(message.revision)
         if accepted is None or not accepted.sha256:
             return False
         case = (message.case or "").strip()
         is_other_case = bool(case and accepted.case_id and case != accepted.case_id)
         return is_other_case or self._sha256(message) not in ("", accepted.sha256)
 
-    def _sha256(self, message: Message) -> str:
+    def _sha256(self, message: IntakeMessage) -> str:
         """Returns the file's SHA-256, or nothing if its sender has removed it, as it may after a receipt."""
         if message.sha256:
             return message.sha256.lower()
@@ -132,7 +135,7 @@ class IntakeHandler:
             return ""
         return digest.hexdigest()
 
-    def _accept(self, corpus: str, message: Message) -> str:
+    def _accept(self, corpus: str, message: IntakeMessage) -> str:
         size, chunks = inboxes.open_file(self._store(self._inbox(message).url), message)
         check_file_size(size)
         header = message.header(corpus, size)
@@ -151,7 +154,7 @@ class IntakeHandler:
             session.execute(sa.delete(ParkedMessage).filter_by(key=message.key))
         return job.id
 
-    def _write_receipt(self, corpus: str, message: Message) -> pb.Receipt:
+    def _write_receipt(self, corpus: str, message: IntakeMessage) -> pb.Receipt:
         with self._database.read() as session:
             row = session.get_one(Receipt, (corpus, message.id, message.revision))
             receipt = receipts.receipt_message(session, row)
@@ -160,7 +163,10 @@ class IntakeHandler:
         return receipt
 
     def _park(self, key: str, message_id: str, body: Any, cause: str) -> None:
-        """Keeps of the message only what is known to be a name, and tells its sender where one is known."""
+        """Records a refused message, and tells its sender if the inbox is known.
+
+        Only the fields that are known to be names are kept.
+        """
         given = (
             {name: value for name, value in body.items() if isinstance(value, str)}
             if isinstance(body, dict)
@@ -180,7 +186,7 @@ class IntakeHandler:
             with suppress(SnowsiftError):
                 self._store(inbox.outbox).put(f"_refused/{key}.json", receipts.as_file(parked))
 
-    def _inbox(self, message: Message) -> Inbox:
+    def _inbox(self, message: IntakeMessage) -> Inbox:
         if message.inbox not in self._inboxes:
             raise FailedPrecondition(f"This worker's SNOWSIFT_INBOXES has no inbox {message.inbox}.")
         return self._inboxes[message.inbox]

@@ -1,17 +1,17 @@
-"""Reads a sender's file, and nothing outside their inbox."""
+"""This module reads a sender's file from their inbox, and refuses any path outside it."""
 
 import hashlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from snowsift.corpus.intake.message import Message
+from snowsift.corpus.intake.message import IntakeMessage
 from snowsift.errors import InvalidArgument, NotFound
 from snowsift.runtime.storage.blobs import Blobs
 
 
-def open_file(inbox: Blobs, message: Message) -> tuple[int, Iterator[bytes]]:
-    """The file's size and its bytes, which fail at the end if the message's hash is another."""
+def open_file(inbox: Blobs, message: IntakeMessage) -> tuple[int, Iterator[bytes]]:
+    """Returns the file's size and its chunks, which raise at the end if the message gave another hash."""
     if inbox.folder:
         path = _inside(inbox.folder, message.path)
         return path.stat().st_size, _verified(_read(path), message.sha256)

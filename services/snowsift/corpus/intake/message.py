@@ -1,4 +1,4 @@
-"""The intake message, version 1, and the checks that need no file."""
+"""This module defines version 1 of the intake message, and makes the checks that need no file."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
@@ -17,8 +17,8 @@ Text = Annotated[str, Field(max_length=16_000, pattern="^[^\x00]*$")]
 Column = Literal["text_column", "id_column", "case_column", "type_column", "date_column", "date_format"]
 
 
-class Message(BaseModel):
-    # A misspelt key such as "case_id" would otherwise lose the case without a word.
+class IntakeMessage(BaseModel):
+    # A misspelt key such as "case_id" would otherwise lose the case silently.
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     version: Literal[1]
@@ -41,7 +41,7 @@ class Message(BaseModel):
 
     @property
     def key(self) -> str:
-        """Equal for all messages about one revision of one document."""
+        """Returns a key that all messages about one revision of one document share."""
         return names.storage_key(f"{self.corpus}\n{self.id}\n{self.revision}")
 
     @property
@@ -67,11 +67,11 @@ class Message(BaseModel):
         )
 
 
-def parse(body: Any, inboxes: Mapping[str, Inbox]) -> Message:
+def parse(body: Any, inboxes: Mapping[str, Inbox]) -> IntakeMessage:
     if not isinstance(body, dict):
         raise InvalidArgument("The task's argument must be one JSON object.")
     try:
-        message = Message.model_validate(body)
+        message = IntakeMessage.model_validate(body)
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, e['loc']))[:60]!a}: {e['msg']}." for e in error.errors()[:5])
         raise InvalidArgument(" ".join(faults)) from None
@@ -87,7 +87,7 @@ def parse(body: Any, inboxes: Mapping[str, Inbox]) -> Message:
         or not message.path.isprintable()
     ):
         raise InvalidArgument(
-            "The path must lie inside the inbox: relative, parted by '/', and without '..'."
+            "The path must lie inside the inbox: relative, separated by '/', and without '..'."
         )
     uploads.check(message.header(message.corpus_name))
     return message

@@ -1,4 +1,4 @@
-"""Receipts and parked messages, in the database and in outboxes."""
+"""This module stores receipts and parked messages, and builds their messages and outbox files."""
 
 import time
 
@@ -18,6 +18,7 @@ from snowsift.v1.corpus_pb2 import ImportDocumentResponse
 
 
 def find(session: Session, corpus: str, document_id: str, sender_revision: int) -> Receipt | None:
+    """Returns the receipt of a sender's revision. Zero means the highest one."""
     query = sa.select(Receipt).filter_by(corpus=corpus, document_id=document_id)
     query = query.filter_by(sender_revision=sender_revision) if sender_revision else query
     return session.scalar(query.order_by(Receipt.sender_revision.desc()).limit(1))

@@ -1,4 +1,4 @@
-"""IntakeService."""
+"""This module serves the RPCs of IntakeService."""
 
 import grpc
 import sqlalchemy as sa

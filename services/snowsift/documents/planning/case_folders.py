@@ -1,4 +1,4 @@
-"""Finds the folder that names a file's case."""
+"""This module finds the folder that names a file's case."""
 
 import re
 from collections.abc import Iterable, Sequence

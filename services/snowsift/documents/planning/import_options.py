@@ -1,4 +1,4 @@
-"""The options of an import, as the command line and the web page both take them and keep them."""
+"""This module defines the options of an import, which the command line and the web page share."""
 
 from collections.abc import Mapping
 from dataclasses import fields
@@ -13,12 +13,12 @@ from snowsift.errors import InvalidArgument
 
 
 class ImportOptions(BaseModel):
-    """Each field is an option of `snowsift ingest`. Replacing is none of them, since it is never kept."""
+    """Each field is an option of `snowsift ingest`. `--replace` is left out, since it is never saved."""
 
     model_config = ConfigDict(frozen=True)
 
     manifest: str = ""
-    """The path of the table of details, or on the page its name."""
+    """This is the path of the table of details, or on the web page its name."""
     pattern: str = ""
     folder_is_case: bool = False
     case_depth: Annotated[int, Field(ge=0)] | None = None
@@ -36,7 +36,7 @@ class ImportOptions(BaseModel):
 
     @property
     def tables(self) -> TableOptions:
-        return TableOptions(**{each.name: getattr(self, each.name) for each in fields(TableOptions)})
+        return TableOptions(**{field.name: getattr(self, field.name) for field in fields(TableOptions)})
 
     def for_plan(self, manifest: Path | None) -> PlanOptions:
         """Returns the options that decide ids and details, with the table of details at `manifest`."""

@@ -1,4 +1,4 @@
-"""Gives the files of an import their ids and details. The command line and the web page both plan here."""
+"""This module gives an import's files their ids and details, for the command line and the web page."""
 
 import re
 import unicodedata
@@ -15,25 +15,25 @@ from snowsift.errors import InvalidArgument
 from snowsift.text.plurals import count
 from snowsift.v1.corpus_pb2 import DocumentDetails
 
-Tell = Callable[[str], None]
+Notify = Callable[[str], None]
 
 
 @dataclass(frozen=True)
 class ChosenFile:
-    """A file that a user chose, alone or with its folder."""
+    """A ChosenFile is a file that a user chose, alone or with its folder."""
 
     path: Path
     name: str
-    """Its path within the folder that was chosen, or else its name."""
+    """This is its path within the chosen folder, or else its name."""
     folder: Path | None = None
-    """The folder that was chosen."""
-    is_at_hand: bool = True
-    """False for a file that is still in the browser. It is taken as one document."""
+    """This is the folder that was chosen, if one was."""
+    is_on_disk: bool = True
+    """This is false for a file that is still in the browser, which is then taken as one document."""
 
 
 @dataclass(frozen=True)
 class PlanOptions:
-    """What a user can say of the ids and details of an import's files."""
+    """PlanOptions holds what a user can say about the ids and details of an import's files."""
 
     tables: TableOptions = field(default_factory=TableOptions)
     prefix: str = ""
@@ -41,14 +41,17 @@ class PlanOptions:
     manifest: Path | None = None
     folder_is_case: bool = False
     case_depth: int | None = None
-    """How far below the chosen folder the cases' folders lie, where 0 is that folder. None finds it out."""
+    """This is how far below the chosen folder the cases' folders lie.
+
+    Zero is that folder itself, and None has the depth guessed.
+    """
 
 
 def plan(
     files: Sequence[ChosenFile],
     options: PlanOptions,
-    tell: Tell,
-    warn: Tell,
+    tell: Notify,
+    warn: Notify,
     fail: Callable[[str, str], None],
 ) -> list[list[Source]]:
     """Returns each file's documents. Details that contradict each other raise InvalidArgument.
@@ -56,31 +59,31 @@ def plan(
     `fail` is given the name and the cause for each row of the manifest that fits no single file.
     """
     unpacker, depths = Unpacker(options.tables, tell), _case_depths(files, options)
-    found = []
+    by_file = []
     for file in files:
         depth = depths.get(file.folder)
         # Cases often use the same names, so a case's folder is always part of the id.
         file_id = _composed(f"{file.folder.name}/{file.name}" if file.folder and depth == 0 else file.name)
-        found.append(
-            unpacker.sources(file.path, file_id) if file.is_at_hand else [Source(file.path, file_id)]
+        by_file.append(
+            unpacker.sources(file.path, file_id) if file.is_on_disk else [Source(file.path, file_id)]
         )
-        for source in found[-1]:
+        for source in by_file[-1]:
             source.file_id = file_id
         if depth is not None:
-            _apply_case_folders(file, found[-1], depth, options.case_depth is None)
-    sources = flag_duplicate_ids([source for some in found for source in some])
+            _apply_case_folders(file, by_file[-1], depth, options.case_depth is None)
+    sources = flag_duplicate_ids([source for group in by_file for source in group])
     # A row brings its own details.
     whole = [source for source in sources if not source.is_row]
     if options.pattern:
         _apply_pattern(whole, options.pattern, options.tables.date_format, warn)
     if options.manifest:
-        paths = {id(s): _path(file) + s.place for file, some in zip(files, found, strict=True) for s in some}
+        paths = {id(s): _path(file) + s.place for file, own in zip(files, by_file, strict=True) for s in own}
         _apply_manifest(whole, paths, options.manifest, options.tables.date_format, warn, fail)
-    if depths and (loose := [each for each in sources if not each.fault and not each.details.case_id]):
+    if depths and (loose := [s for s in sources if not s.fault and not s.details.case_id]):
         warn(f"No folder gives a case to {count(len(loose), 'document')}, such as {loose[0].document_id}.")
     for source in sources:
         source.add_prefix(options.prefix)
-    return found
+    return by_file
 
 
 def _composed(path: str) -> str:
@@ -115,7 +118,7 @@ def _case_depths(files: Sequence[ChosenFile], options: PlanOptions) -> dict[Path
 def _apply_case_folders(file: ChosenFile, sources: Sequence[Source], depth: int, guess: bool) -> None:
     """Gives each document without a case that of its folder. `guess` means that no depth was given."""
     above = case_folders.folders_of(_path(file))
-    paths = [_path(file) + each.place if each.place.startswith("/") else _path(file) for each in sources]
+    paths = [_path(file) + (source.place if source.place.startswith("/") else "") for source in sources]
     if guess and (not file.folder or len(above) <= depth) and any(path != _path(file) for path in paths):
         members = [path.removeprefix(f"{_path(file)}/") for path in paths]
         cases = case_folders.archive_cases(_path(file).rpartition("/")[2], members)
@@ -126,7 +129,7 @@ def _apply_case_folders(file: ChosenFile, sources: Sequence[Source], depth: int,
             source.describe(DocumentDetails(case_id=case))
 
 
-def _apply_pattern(sources: Sequence[Source], pattern: str, date_format: str, warn: Tell) -> None:
+def _apply_pattern(sources: Sequence[Source], pattern: str, date_format: str, warn: Notify) -> None:
     parts = re.split(r"(\{\w+\}|\*)", pattern)
     try:
         expression = re.compile("".join(map(_pattern_part, parts)))
@@ -161,7 +164,7 @@ def _apply_manifest(
     paths: dict[int, str],
     table: Path,
     date_format: str,
-    warn: Tell,
+    warn: Notify,
     fail: Callable[[str, str], None],
 ) -> None:
     """Applies each row to the file that it names by id, by path from the table or here, or by ending."""

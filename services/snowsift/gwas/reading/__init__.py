@@ -1,1 +1,1 @@
-"""Files in, articles and curated rows out; and results back into the Catalog's columns."""
+"""These modules read articles and the Catalog's tables, and write results in the Catalog's columns."""

@@ -1,4 +1,4 @@
-"""Reads the Catalog's tables, in any of their layouts."""
+"""This module reads the Catalog's tables, in any of their layouts."""
 
 import re
 from collections import Counter, defaultdict
@@ -44,9 +44,12 @@ _NEEDED = {
 
 
 def read_catalog(files: Mapping[str, Sequence[tuple[Path, str]]], *, needs_studies: bool = True) -> Catalog:
-    """`files` lists each table's paths, with the user's name for each. The other tables are optional."""
+    """Reads the tables into a Catalog. Only the studies table can be required.
+
+    `files` lists the paths of each table, with the user's name for each path.
+    """
     if unknown := sorted(files.keys() - _NEEDED.keys()):
-        raise InvalidArgument(f"{unknown[0]!r} is no table. The tables are {', '.join(_NEEDED)}.")
+        raise InvalidArgument(f"{unknown[0]!r} is not a table. The tables are {', '.join(_NEEDED)}.")
     if needs_studies and not files.get("studies"):
         raise InvalidArgument("The studies table is required.", field="studies")
     read = {kind: [_rows(kind, *file) for file in files.get(kind, ())] for kind in _NEEDED}
@@ -73,10 +76,10 @@ def _rows(kind: str, path: Path, name: str) -> list[Row]:
     needed = set(_NEEDED[kind])
     nearest: set[str] = set()
 
-    def is_header(has: set[str]) -> bool:
+    def is_header(headings: set[str]) -> bool:
         nonlocal nearest
-        nearest = max(nearest, has & needed, key=len)
-        return needed <= has
+        nearest = max(nearest, headings & needed, key=len)
+        return needed <= headings
 
     try:
         rows = columns.read(path, _COLUMNS, is_header, "", name=name, only_known=True, plain_quotes=True)
@@ -114,7 +117,7 @@ def _optional(row: Row, column: str) -> str:
 
 
 def _studies(rows: Iterable[Row], labels: Mapping[str, str]) -> tuple[Study, ...]:
-    """The older layouts repeat a study for each association, or for each term."""
+    """Returns the distinct studies. The older layouts repeat a study for each association or term."""
     studies: dict[tuple[str, str, str], Study] = {}
     for row in rows:
         pmid, trait = _value(row, PMID, cells.pmid), _value(row, TRAIT, cells.trait)
@@ -130,7 +133,10 @@ def _terms(row: Row, known: Mapping[str, str]) -> list[Term]:
 
 
 def _samples(files: Iterable[Sequence[Row]]) -> tuple[CuratedSample, ...]:
-    """Equal rows in one file are two cohorts. In two files they are one, downloaded twice."""
+    """Returns the samples. Equal rows in one file are two cohorts, but in two files they are one.
+
+    The same table may have been downloaded twice.
+    """
     samples: dict[tuple[CuratedSample, int], CuratedSample] = {}
     for rows in files:
         seen: Counter[CuratedSample] = Counter()

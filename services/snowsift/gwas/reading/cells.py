@@ -1,4 +1,7 @@
-"""What a cell of the Catalog's tables means, however a spreadsheet spells it."""
+"""This module parses the cells of the Catalog's tables, however a spreadsheet has spelt them.
+
+A parser's ValueError has the end of a sentence about the cell, such as "is not a whole number".
+"""
 
 import re
 from collections.abc import Mapping
@@ -13,7 +16,7 @@ _DECIMAL = re.compile(r"\d{1,15}(?:[.,]\d{1,20})?(?:e\+?\d{1,2})?", re.I)
 _PMID_PREFIX = re.compile(r"^(?:pmid:?|\S*pubmed[\w.]*/)\s*", re.I)
 _SEPARATOR = re.compile(r"[,;|\n]")
 _AFTER_BRACKET = re.compile(r"(?<=[()])")
-# The rest of a name that holds a comma: "China, Hong Kong SAR", "Korea, Republic of".
+# This matches the rest of a name that has a comma: "China, Hong Kong SAR" or "Korea, Republic of".
 _COUNTRY_TAIL = re.compile(r".* (?:of|of the|SAR)|Province of China", re.I)
 
 
@@ -22,12 +25,12 @@ def is_missing(cell: str) -> bool:
 
 
 def text(cell: str) -> str:
-    """With plain spaces, and without the NULs that pad fixed-width exports."""
+    """Returns the cell with plain spaces, and without the NULs that pad fixed-width exports."""
     return " ".join(cell.replace("\0", "").split())
 
 
 def whole_number(cell: str) -> int:
-    """Three digits after a separator are thousands, since neither a count nor an id has a fraction."""
+    """Parses a count or an id. Neither has a fraction, so three digits after a separator are thousands."""
     if re.fullmatch(r"\d{1,3}\.000", cell):
         raise ValueError("could mean units or thousands. Write it in digits alone")
     if grouped := _GROUPED.match(cell):
@@ -53,9 +56,9 @@ def individuals(cell: str) -> int | None:
 
 
 def trait(cell: str) -> str:
-    """Empty where the row says that no trait is reported."""
+    """Returns the trait, or an empty string if the row says that none is reported."""
     if not cell:
-        raise ValueError(f"is no trait. Fill it in, or write {NOT_REPORTED}")
+        raise ValueError(f"is not a trait. Fill it in, or write {NOT_REPORTED}")
     return "" if is_missing(cell) else text(cell)
 
 
@@ -66,17 +69,21 @@ def stage(cell: str) -> str:
 
 
 def listed(cell: str) -> list[str]:
-    """A comma between brackets separates nothing."""
+    """Returns the items of a list. A comma between brackets separates nothing."""
     items: list[list[str]] = [[]]
     for stretch in _AFTER_BRACKET.split(cell):
         first, *others = [stretch] if stretch.endswith(")") else _SEPARATOR.split(stretch)
         items[-1].append(first)
-        items += ([each] for each in others)
+        items += ([other] for other in others)
     return [item for parts in items if (item := text("".join(parts)))]
 
 
 def terms(uri_cell: str, label_cell: str, known: Mapping[str, str]) -> list[Term]:
-    """Commas separate the labels, and also occur inside some. Labels known from other rows settle which."""
+    """Pairs the URIs with their labels.
+
+    Commas separate the labels, but also occur inside some. Labels that are `known` from other rows settle
+    which is which.
+    """
     uris, left = listed(uri_cell), label_cell
     labels: dict[str, str] = {}
     rest = list(uris)

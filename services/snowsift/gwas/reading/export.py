@@ -1,4 +1,4 @@
-"""Extractions as rows of the Catalog's own tables, which `read_catalog` reads back."""
+"""This module writes extractions as rows of the Catalog's own tables, which `read_catalog` reads back."""
 
 from collections.abc import Sequence
 
@@ -32,10 +32,10 @@ _ANCESTRY = (
 
 
 def catalog_tables(extractions: Sequence[Extraction]) -> dict[str, tuple[Sequence[str], list[Row]]]:
-    """The columns and rows of "studies" and "ancestry"."""
+    """Returns the columns and the rows of the tables "studies" and "ancestry"."""
     return {
-        "studies": (_STUDIES, [_study(each) for each in extractions]),
-        "ancestry": (_ANCESTRY, [_sample(each, sample) for each in extractions for sample in each.samples]),
+        "studies": (_STUDIES, list(map(_study, extractions))),
+        "ancestry": (_ANCESTRY, [_sample(item, sample) for item in extractions for sample in item.samples]),
     }
 
 
@@ -61,14 +61,14 @@ def _sample(extraction: Extraction, sample: Sample) -> Row:
 
 
 def _descriptions(extraction: Extraction) -> list[str]:
-    """One for each stage. The Catalog writes NA for a stage that a study lacks."""
+    """Returns a description of each stage's samples. The Catalog writes NA for a stage that is absent."""
     return [
-        ", ".join(_described(sample) for sample in extraction.samples if sample.stage == stage) or "NA"
+        ", ".join(_description(sample) for sample in extraction.samples if sample.stage == stage) or "NA"
         for stage in STAGES
     ]
 
 
-def _described(sample: Sample) -> str:
+def _description(sample: Sample) -> str:
     count = f"{sample.individuals.value:,} " if sample.individuals else ""
     ancestry = (
         "" if sample.ancestry == NOT_REPORTED else f"{sample.ancestry.removesuffix(' ancestry')} ancestry "

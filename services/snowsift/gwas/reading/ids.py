@@ -27,14 +27,14 @@ def in_details(details: Mapping[str, str]) -> str:
 
 
 def in_text(text: str) -> str:
-    found = _TAGGED.search(text)
-    return found[1] if found else ""
+    match = _TAGGED.search(text)
+    return match[1] if match else ""
 
 
 def in_file_name(name: str, curated: Container[str] = ()) -> str:
     """Returns the id in a file's name. Among other words, one that reads as a date must be `curated`."""
     stem = re.sub(r"(\.[A-Za-z]\w*)+$", "", PurePosixPath(name.replace("\\", "/")).name)
-    found = None if "pmc" in stem.lower() else _IN_NAME.search(stem)
-    number = first(found.groups()) if found else ""
-    is_date = found and not found[1] and _DATE.fullmatch(number) and number not in curated
+    match = None if "pmc" in stem.lower() else _IN_NAME.search(stem)
+    number = first(match.groups()) if match else ""
+    is_date = match and not match[1] and _DATE.fullmatch(number) and number not in curated
     return in_text(stem) or ("" if is_date else number)

@@ -1,4 +1,7 @@
-"""Scans pasted into a typed page, as a record system prints an outside letter under its own heading."""
+"""This module handles insets, which are scans pasted into a typed page.
+
+A record system makes one when it prints an outside letter under its own heading.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -12,15 +15,15 @@ from snowsift.v1.common_pb2 import Box
 from snowsift.v1.ocr_pb2 import Page, Paragraph
 
 _MAX_TYPED_CHARACTERS = 100
-"""With more over it, a picture is a background, or a scan that has been recognized before."""
+"""A picture with more text over it is a background, or a scan that has been through OCR before."""
 
-_MIN_PAPER = 0.7
+_MIN_LIGHT_SHARE = 0.7
 _MIN_CONFIDENCE = 0.6
 
 
 @dataclass(frozen=True)
 class PageWithInsets(Scan):
-    """The image is of the whole upright page, and only the insets are still to be recognized."""
+    """A PageWithInsets has the image of the whole upright page, but only its insets still need OCR."""
 
     typed: Page
     insets: Sequence[Box]
@@ -29,43 +32,46 @@ class PageWithInsets(Scan):
         return Scan(_crop(self.image, inset), self.dpi)
 
 
-def bare(pictures: Iterable[Box], layer: TextLayer) -> list[Box]:
-    """The pictures that the layer says nothing about. Of those that lie on one another, the largest."""
-    found: list[Box] = []
+def without_text(pictures: Iterable[Box], layer: TextLayer) -> list[Box]:
+    """Returns the pictures that have little or no text over them. Where they overlap, the largest is kept."""
+    kept: list[Box] = []
     for box in sorted(pictures, key=lambda box: (box.left - box.right) * (box.bottom - box.top)):
-        over = (w for w in layer.words if _holds(box, w.left / layer.width, w.top / layer.height))
+        words_over = (w for w in layer.words if _contains(box, w.left / layer.width, w.top / layer.height))
         middle = (box.left + box.right) / 2, (box.top + box.bottom) / 2
-        hidden = any(_holds(other, *middle) for other in found)
-        if not hidden and sum(len(word.text) for word in over) <= _MAX_TYPED_CHARACTERS:
-            found.append(box)
-    return found
+        hidden = any(_contains(other, *middle) for other in kept)
+        if not hidden and sum(len(word.text) for word in words_over) <= _MAX_TYPED_CHARACTERS:
+            kept.append(box)
+    return kept
 
 
 def is_paper(page: Image, inset: Box) -> bool:
-    """Mostly light, which a photograph or an X-ray is not."""
+    """Returns whether the inset is mostly light, which a photograph or an X-ray is not."""
     shades = _crop(page, inset).histogram()
-    return sum(shades[160:]) > _MIN_PAPER * sum(shades)
+    return sum(shades[160:]) > _MIN_LIGHT_SHARE * sum(shades)
 
 
-def paste(page: Page, read: Page, inset: Box, size: tuple[int, int]) -> None:
-    """Adds what was read in an inset of that many pixels to its page, above the text that stands below it."""
-    # The lines of a chart come out as scraps, which would cut the typed sentences around it.
-    added = [paragraph for paragraph in read.paragraphs if paragraph.confidence >= _MIN_CONFIDENCE]
+def paste(page: Page, inset_page: Page, inset: Box, size: tuple[int, int]) -> None:
+    """Adds the paragraphs that were read in an inset to its page, before the text below the inset.
+
+    `size` is the inset's width and height in pixels.
+    """
+    # OCR reads the lines of a chart as fragments, which would cut the typed sentences around it.
+    added = [paragraph for paragraph in inset_page.paragraphs if paragraph.confidence >= _MIN_CONFIDENCE]
     for paragraph in added:
         for box in [paragraph.box, *(box for line in paragraph.lines for box in line.word_boxes)]:
-            box.CopyFrom(_placed(box, read.rotation, inset, size))
-    place = next((n for n, each in enumerate(page.paragraphs) if _follows(each, inset)), len(page.paragraphs))
+            box.CopyFrom(_to_page_box(box, inset_page.rotation, inset, size))
+    place = next((n for n, p in enumerate(page.paragraphs) if _is_below(p, inset)), len(page.paragraphs))
     for offset, paragraph in enumerate(added):
         page.paragraphs.insert(place + offset, paragraph)
-    page.poor |= read.poor
+    page.poor |= inset_page.poor
 
 
-def _follows(paragraph: Paragraph, inset: Box) -> bool:
+def _is_below(paragraph: Paragraph, inset: Box) -> bool:
     box = paragraph.box
     return box.top > (inset.top + inset.bottom) / 2 and box.right > inset.left and box.left < inset.right
 
 
-def _holds(box: Box, x: float, y: float) -> bool:
+def _contains(box: Box, x: float, y: float) -> bool:
     return box.left <= x <= box.right and box.top <= y <= box.bottom
 
 
@@ -74,8 +80,8 @@ def _crop(page: Image, box: Box) -> Image:
     return page.crop((box.left * width, box.top * height, box.right * width, box.bottom * height))
 
 
-def _placed(box: Box, rotation: float, inset: Box, size: tuple[int, int]) -> Box:
-    """A box on the inset as it was turned for reading, moved to where it lies on the page."""
+def _to_page_box(box: Box, rotation: float, inset: Box, size: tuple[int, int]) -> Box:
+    """Maps a box from the inset, as that was rotated for reading, to the coordinates of the page."""
     cos, sin = math.cos(math.radians(rotation)), math.sin(math.radians(rotation))
     width, height = size
     across, down = abs(width * cos) + abs(height * sin), abs(width * sin) + abs(height * cos)

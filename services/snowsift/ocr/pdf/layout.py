@@ -1,6 +1,6 @@
-"""Puts the words of a text layer into lines, paragraphs and reading order.
+"""This module puts the words of a text layer into lines, paragraphs and reading order.
 
-A PDF may draw its words in any order, so only their places count.
+A PDF may draw its words in any order, so only their positions count.
 """
 
 from collections import Counter
@@ -10,7 +10,7 @@ from statistics import median
 from typing import NamedTuple
 
 from snowsift.ocr import transcripts
-from snowsift.ocr.words import Block, Row, Word, hull
+from snowsift.ocr.words import Block, Row, Word, merge_words
 
 _MIN_PROSE_WORDS = 4
 """Shorter runs side by side are a table or a form, which is read across and not down."""
@@ -20,13 +20,14 @@ _MAX_DEPTH = 4
 
 
 class _Run(NamedTuple):
-    """Words on one line with no wide gap between them."""
+    """A run is a group of words on one line with no wide gap between them."""
 
     words: Row
     box: Word
 
 
 def arrange(words: list[Word]) -> list[Block]:
+    """Returns the words as paragraphs, in reading order."""
     if part_of := transcripts.find_parts(words):
         parts = (_rows([word for word in words if part_of(word) == part]) for part in range(4))
         return [block for rows in parts if rows for block in _paragraphs(rows)]
@@ -46,7 +47,7 @@ def _middle(word: Word) -> float:
 def _rows(words: list[Word]) -> list[Row]:
     rows: list[Row] = []
     for word in sorted(words, key=_middle):
-        # Wide enough for a superscript, and too narrow for the next line.
+        # The tolerance takes in a superscript, but not the next line.
         if (
             rows
             and _middle(word) - _middle(rows[-1][-1]) < 0.5 * min(_height(word), _height(rows[-1][-1]))
@@ -64,11 +65,11 @@ def _runs(row: Row) -> list[_Run]:
         if word.left - before.right > 0.9 * _height(word):
             groups.append([])
         groups[-1].append(word)
-    return [_Run(group, hull(group)) for group in groups]
+    return [_Run(group, merge_words(group)) for group in groups]
 
 
 def _columns(runs: list[_Run], depth: int = 0) -> Iterator[list[_Run]]:
-    """Groups of runs in reading order, each to be read from top to bottom."""
+    """Yields groups of runs in reading order. Each group is read from top to bottom."""
     starts = Counter(round(run.box.left) for run in runs if len(run.words) >= _MIN_PROSE_WORDS)
     for edge, _ in starts.most_common(6) if depth < _MAX_DEPTH else ():
         gutter = edge - 2
@@ -90,7 +91,7 @@ def _columns(runs: list[_Run], depth: int = 0) -> Iterator[list[_Run]]:
 
 
 def _bands(runs: list[_Run], gutter: float) -> list[list[_Run]]:
-    """The page cut across at each run that spans the gutter, such as a title."""
+    """Cuts the page into horizontal bands at each run that spans the gutter, such as a title."""
     bands: list[list[_Run]] = [[]]
     for run in sorted(runs, key=lambda run: _middle(run.box)):
         if run.box.left < gutter < run.box.right:
@@ -110,10 +111,11 @@ def _has_columns(band: list[_Run], gutter: float) -> bool:
 
 
 def _paragraphs(rows: list[Row]) -> list[Block]:
-    boxes = [hull(row) for row in rows]
+    boxes = [merge_words(row) for row in rows]
     sizes = [median(map(_height, row)) for row in rows]
     baselines = [median(word.bottom for word in row) for row in rows]
-    # In line heights, and from the closer lines, so that double spacing is not taken for paragraphs.
+    # A pitch is the distance between baselines, in line heights. The usual one is taken from the closer
+    # lines, so that double spacing is not mistaken for paragraph breaks.
     pitches = [
         (below - above) / size for (above, below), size in zip(pairwise(baselines), sizes[1:], strict=True)
     ]

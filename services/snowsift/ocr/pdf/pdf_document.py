@@ -1,4 +1,4 @@
-"""PDF files: each page from its text layer if that is sound, else as pixels."""
+"""This module reads PDFs. A page comes from its text layer if that is reliable, and else as an image."""
 
 import math
 import mmap
@@ -18,7 +18,7 @@ from snowsift.errors import UnreadableFile
 from snowsift.limits import MAX_PAGE_PIXELS
 from snowsift.ocr.document import PageError, Scan, largest_scale
 from snowsift.ocr.pdf import insets, text_layer, text_layer_quality
-from snowsift.ocr.pdf.pdf_structure import Structure
+from snowsift.ocr.pdf.pdf_structure import PdfStructure
 from snowsift.ocr.scan import preprocessing, tesseract
 from snowsift.ocr.scan.images import TOO_MANY_PIXELS
 from snowsift.v1.common_pb2 import Box
@@ -41,19 +41,21 @@ _MANY_SHAPES = 300
 
 class _Graphics(NamedTuple):
     coverage: float
-    """The share of the page under images."""
+    """This is the share of the page that images cover."""
     dpi: float
-    """The finest resolution among the images that are not mere logos."""
+    """This is the highest resolution among the images, not counting small ones such as logos."""
     shapes: int
     pixels: int
-    """Of the largest image."""
+    """This is the number of pixels in the largest image."""
     pictures: list[tuple[float, float, float, float]]
-    """The left, bottom, right and top of each image that is large enough to be a scan."""
+    """These are the left, bottom, right and top of each image that is large enough to be a scan."""
 
 
 class PdfDocument:
+    """A PdfDocument is an open PDF. Opening one that cannot be read raises UnreadableFile."""
+
     def __init__(self, path: Path) -> None:
-        # PDFium repairs a cut-off file without a word, and the lost pages then look blank.
+        # PDFium silently repairs a truncated file, and the lost pages then look blank.
         if _is_truncated(path):
             raise refusals.truncated("PDF")
         with _PDFIUM:
@@ -70,8 +72,8 @@ class PdfDocument:
             self.page_count = len(self._pdf)
             has_attachments = self._pdf.count_attachments() > 0
             is_xfa = self._pdf.get_formtype() == pdfium_c.FORMTYPE_XFA_FULL
-        self._structure = Structure(path)
-        # The one page of either only asks for another viewer.
+        self._structure = PdfStructure(path)
+        # An XFA form or a portfolio has a single page, which only asks for another viewer.
         if self.page_count == 1 and (is_xfa or (has_attachments and self._structure.is_portfolio())):
             self.close()
             raise UnreadableFile(
@@ -83,19 +85,20 @@ class PdfDocument:
 
     def load(self, number: int) -> Page | Scan:
         with self._page(number) as page:
-            layer, graphics = text_layer.extract(page), _survey(page)
+            layer, graphics = text_layer.extract(page), _find_graphics(page)
             if _needs_ocr(layer, graphics):
                 scan = _render(page, graphics)
                 _check_images(page, scan)
                 return scan
-            if pictures := insets.bare((_upright(each, page, layer) for each in graphics.pictures), layer):
+            boxes = (_upright_box(edges, page, layer) for edges in graphics.pictures)
+            if pictures := insets.without_text(boxes, layer):
                 return _with_insets(page, layer, graphics, pictures)
         if not layer.text and self._structure.has_lost_content(number):
             raise PageError("The page is damaged.")
         return layer.to_page()
 
     def draw(self, number: int, side: int) -> Image:
-        """The page in colour, with `side` pixels along its longer side."""
+        """Returns the page in colour, with `side` pixels along its longer side."""
         with self._page(number) as page, closing(page.render(scale=side / max(page.get_size()))) as bitmap:
             image: Image = bitmap.to_pil().convert("RGB")
             return image
@@ -131,7 +134,7 @@ def _is_truncated(path: Path) -> bool:
         return end < 0 or _OBJECT.search(data, end) is not None
 
 
-def _survey(page: Any) -> _Graphics:
+def _find_graphics(page: Any) -> _Graphics:
     page_area = math.prod(page.get_size())
     coverage, dpi, shapes, pixels, pictures = 0.0, 0.0, 0, 0, []
     for item in page.get_objects(filter=(pdfium_c.FPDF_PAGEOBJ_IMAGE, pdfium_c.FPDF_PAGEOBJ_PATH)):
@@ -139,9 +142,9 @@ def _survey(page: Any) -> _Graphics:
             shapes += 1
             continue
         # An image is the unit square under its own matrix and those of the forms around it.
-        matrix, holder = item.get_matrix(), item.container
-        while holder is not None:
-            matrix, holder = matrix.multiply(holder.get_matrix()), holder.container
+        matrix, form = item.get_matrix(), item.container
+        while form is not None:
+            matrix, form = matrix.multiply(form.get_matrix()), form.container
         area = abs(matrix.a * matrix.d - matrix.b * matrix.c)
         coverage += area / page_area
         pixels = max(pixels, math.prod(item.get_px_size()))
@@ -152,8 +155,8 @@ def _survey(page: Any) -> _Graphics:
     return _Graphics(coverage, dpi, shapes, pixels, pictures)
 
 
-def _upright(edges: tuple[float, float, float, float], page: Any, layer: text_layer.TextLayer) -> Box:
-    """From the PDF's coordinates to shares of the page, turned as its text layer is."""
+def _upright_box(edges: tuple[float, float, float, float], page: Any, layer: text_layer.TextLayer) -> Box:
+    """Converts a rectangle from PDF coordinates to shares of the page, rotated as its text layer is."""
     x0, y0, x1, y1 = page.get_bbox()
     left, right = (min(1, max(0, (x - x0) / (x1 - x0))) for x in edges[::2])
     bottom, top = (min(1, max(0, (y1 - y) / (y1 - y0))) for y in edges[1::2])
@@ -165,17 +168,20 @@ def _upright(edges: tuple[float, float, float, float], page: Any, layer: text_la
 def _with_insets(
     page: Any, layer: text_layer.TextLayer, graphics: _Graphics, pictures: list[Box]
 ) -> Page | Scan:
-    """The typed text is never lost for the sake of a picture, which may be no more than a chart."""
+    """Returns a typed page whose pictures may be pasted scans.
+
+    The typed text is kept whatever happens to the pictures, since they may be only charts.
+    """
     typed = layer.to_page()
     if graphics.pixels > MAX_PAGE_PIXELS:
         typed.poor = True
         return typed
     scan = _render(page, graphics)
     image = preprocessing.turn(scan.image, layer.rotation)
-    papers = [box for box in pictures if insets.is_paper(image, box)]
-    if papers and tesseract.find():
-        return insets.PageWithInsets(image, scan.dpi, typed, papers)
-    typed.poor = bool(papers)
+    scans = [box for box in pictures if insets.is_paper(image, box)]
+    if scans and tesseract.find():
+        return insets.PageWithInsets(image, scan.dpi, typed, scans)
+    typed.poor = bool(scans)
     return typed
 
 
@@ -210,7 +216,10 @@ def _render(page: Any, graphics: _Graphics) -> Scan:
 
 
 def _check_images(page: Any, scan: Scan) -> None:
-    """PDFium leaves out an image that it cannot decode, and a lost scan would pass for a blank page."""
+    """Raises PageError if a nearly blank page has a large image that cannot be decoded.
+
+    PDFium leaves such an image out, so a lost scan would otherwise be taken for a blank page.
+    """
     if sum(scan.image.histogram()[:250]) > scan.image.width * scan.image.height / 200:
         return
     for item in page.get_objects(filter=(pdfium_c.FPDF_PAGEOBJ_IMAGE,)):

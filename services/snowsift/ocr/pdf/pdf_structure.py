@@ -1,4 +1,7 @@
-"""What PDFium does not tell about a PDF. Opening it again is costly, so these are asked only on suspicion."""
+"""This module finds out what PDFium does not tell about a PDF.
+
+That means opening the file again, which is costly, so callers ask only when they suspect a problem.
+"""
 
 from contextlib import ExitStack
 from functools import cached_property
@@ -9,17 +12,17 @@ if TYPE_CHECKING:
     from pikepdf import Pdf
 
 
-class Structure:
+class PdfStructure:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._opened = ExitStack()
 
     def is_portfolio(self) -> bool:
-        """Its page is only a cover, and its documents are attachments."""
+        """Returns whether the PDF is a portfolio, whose page is a cover and whose documents are attached."""
         return self._pdf is not None and "/Collection" in self._pdf.Root
 
     def has_lost_content(self, number: int) -> bool:
-        """Whether what draws the page cannot be decoded. PDFium shows such a page as blank."""
+        """Returns whether the page's content stream cannot be decoded. PDFium shows such a page as blank."""
         import pikepdf
 
         if self._pdf is None or number > len(self._pdf.pages):

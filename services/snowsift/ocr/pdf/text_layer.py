@@ -1,4 +1,4 @@
-"""Takes the words from a PDF page's text layer."""
+"""This module extracts the words of a PDF page's text layer."""
 
 import math
 import re
@@ -24,23 +24,23 @@ _MARGIN = 0.12
 @dataclass(frozen=True)
 class TextLayer:
     words: list[Word]
-    """Those that run the way most do, on the page turned so that they are upright."""
-    others: list[list[Word]]
-    """Stamps and watermarks at other angles."""
+    """These words run in the page's main direction. Their boxes are on the page rotated to be upright."""
+    slanted_rows: list[list[Word]]
+    """These words run at other angles, as stamps and watermarks do."""
     width: float
     height: float
     rotation: int
     text: str
-    """In the order of drawing."""
+    """This is all the text, in the order in which it is drawn."""
 
     @property
     def body_characters(self) -> int:
-        """Leaves out the margins, where fax banners and filing stamps stand."""
+        """Returns the number of characters outside the margins, where fax banners and stamps are."""
         top, bottom = _MARGIN * self.height, (1 - _MARGIN) * self.height
         return sum(len(word.text) for word in self.words if word.bottom > top and word.top < bottom)
 
     def to_page(self) -> Page:
-        blocks = arrange(self.words) + [[row] for row in self.others]
+        blocks = arrange(self.words) + [[row] for row in self.slanted_rows]
         return Page(
             paragraphs=[to_paragraph(block, self.width, self.height) for block in blocks],
             source=Page.SOURCE_TEXT_LAYER,
@@ -50,7 +50,7 @@ class TextLayer:
 
 
 def extract(page: Any) -> TextLayer:
-    """The caller holds the lock on PDFium."""
+    """Returns the page's text layer. The caller must hold the lock on PDFium."""
     left, bottom, right, top = page.get_bbox()
     width, height = right - left, top - bottom
     text_page = page.get_textpage()
@@ -58,7 +58,7 @@ def extract(page: Any) -> TextLayer:
         handle = text_page.raw
         codes = (pdfium_c.FPDFText_GetUnicode(handle, index) for index in range(text_page.count_chars()))
         text = "".join(chr(code) if code <= 0x10FFFF else "\ufffd" for code in codes)
-        found: list[tuple[int, Word]] = []
+        placed: list[tuple[int, Word]] = []
         for token in _TOKEN.finditer(text):
             if not (spelling := _spelling(token[0])):
                 continue
@@ -72,21 +72,21 @@ def extract(page: Any) -> TextLayer:
                 top - min(a[1], b[1]),
             )
             angle = math.degrees(pdfium_c.FPDFText_GetCharAngle(handle, token.start()))
-            found.append((_direction(angle), Word(spelling, *edges)))
+            placed.append((_direction(angle), Word(spelling, *edges)))
     finally:
         text_page.close()
 
-    turns = Counter(turn for turn, _ in found if turn % 90 == 0)
+    turns = Counter(turn for turn, _ in placed if turn % 90 == 0)
     upright = turns.most_common(1)[0][0] if turns else page.get_rotation()
     for _ in range(upright // 90):
-        found = [
-            (turn, Word(w.text, height - w.bottom, w.left, height - w.top, w.right)) for turn, w in found
+        placed = [
+            (turn, Word(w.text, height - w.bottom, w.left, height - w.top, w.right)) for turn, w in placed
         ]
         width, height = height, width
-    groups = groupby(found, key=lambda item: item[0])
+    groups = groupby(placed, key=lambda item: item[0])
     return TextLayer(
-        words=[word for turn, word in found if turn == upright],
-        others=[[word for _, word in group] for turn, group in groups if turn != upright],
+        words=[word for turn, word in placed if turn == upright],
+        slanted_rows=[[word for _, word in group] for turn, group in groups if turn != upright],
         width=width,
         height=height,
         rotation=(upright - page.get_rotation()) % 360,
@@ -101,6 +101,9 @@ def _spelling(token: str) -> str:
 
 
 def _direction(angle: float) -> int:
-    """The clockwise turn that levels a word. Slanted type and a skewed scan's layer count as level."""
+    """Returns the clockwise rotation that levels a word, or 45 if that is not a quarter turn.
+
+    Slanted type, and the text layer of a skewed scan, count as level.
+    """
     quarter = round(angle / 90) * 90
     return -quarter % 360 if abs(angle - quarter) < 25 else 45

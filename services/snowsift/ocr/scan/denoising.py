@@ -1,4 +1,7 @@
-"""Takes shadows and speckle off a page. Either can harm a sound page, so the caller reads both versions."""
+"""This module removes shadows and specks from a page.
+
+Either step can harm a good page, so the caller reads both versions.
+"""
 
 import numpy as np
 from PIL import Image, ImageFilter
@@ -6,20 +9,23 @@ from PIL import Image, ImageFilter
 from snowsift.ocr.document import Scan
 
 _SHADE = 0.75
-"""Paper below this share of its brightest is in shadow."""
+"""Paper is in shadow if it is darker than this share of the brightest paper."""
 
 _DEEPEST_SHADE = 0.2
 _MIN_SHADED_PAGE = 0.1
 _SPECK_INCHES = 1 / 100
-"""Smaller than the full stop of 8-point type."""
+"""A speck is smaller than the full stop of 8-point type."""
 
 _MIN_SPECKS_PER_SQUARE_INCH = 20
 
 
 def without_shadows(scan: Scan) -> Scan | None:
-    """None if the page is evenly lit. Tesseract has one threshold a page, and skips what lies in shadow."""
+    """Returns the page evenly lit, or None if it already is.
+
+    Tesseract uses one threshold for a whole page, and skips what lies in shadow.
+    """
     small = scan.image.reduce(max(1, max(scan.image.size) // 200))
-    # Wider than a line of text, so that only the paper remains.
+    # The filters are wider than a line of text, so that only the paper remains.
     paper = small.filter(ImageFilter.MaxFilter(5)).filter(ImageFilter.MinFilter(5))
     shades = np.asarray(paper)
     brightest = float(np.percentile(shades, 95))
@@ -32,7 +38,10 @@ def without_shadows(scan: Scan) -> Scan | None:
 
 
 def without_specks(scan: Scan) -> Scan | None:
-    """None if there are few. Tesseract loses lines among the dots of a noisy fax or of dithered paper."""
+    """Returns the page without its specks, or None if it has few.
+
+    Tesseract loses lines among the dots of a noisy fax or of dithered paper.
+    """
     from scipy import ndimage
 
     pixels = np.array(scan.image)
@@ -41,7 +50,7 @@ def without_specks(scan: Scan) -> Scan | None:
     is_speck = np.bincount(marks[inked], minlength=1) <= (_SPECK_INCHES * scan.dpi) ** 2
     if is_speck[1:].sum() < _MIN_SPECKS_PER_SQUARE_INCH * pixels.size / scan.dpi**2:
         return None
-    # With their grey rims.
+    # The grey rim of each speck goes too.
     specks = ndimage.maximum_filter(is_speck[marks] & inked, size=3) & (is_speck[marks] | ~inked)
     pixels[specks] = np.argmax(scan.image.histogram()[128:]) + 128
     return Scan(Image.fromarray(pixels), scan.dpi)

@@ -1,4 +1,4 @@
-"""TIFF, PNG and JPEG files."""
+"""This module opens TIFF, PNG and JPEG files, and gives their pages as scans."""
 
 import math
 import struct
@@ -23,7 +23,7 @@ TOO_MANY_PIXELS = (
     f"The image has more than the limit of {MAX_PAGE_PIXELS:,} pixels. Scan it at 300 to 600 dpi."
 )
 _STRIP_PIXELS = 16_000_000
-"""A larger image is turned to grey in strips, since that takes several copies of it."""
+"""A larger image is converted to grey in strips, since the conversion makes several copies."""
 _NEW_SUBFILE_TYPE, _ORIENTATION = 254, 274
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -37,6 +37,8 @@ _UPRIGHT = {
 
 
 class ImageDocument:
+    """An ImageDocument is an open image file. Opening one that cannot be read raises UnreadableFile."""
+
     def __init__(self, path: Path, media_type: str) -> None:
         kind = media_type.removeprefix("image/").upper()
         try:
@@ -44,7 +46,7 @@ class ImageDocument:
             with Image.open(path, formats=[kind]) as image:
                 if len(self._frames) == 1 and image.width * image.height > MAX_PAGE_PIXELS:
                     raise Image.DecompressionBombError
-                _check_whole(image)
+                _check_complete(image)
         except Image.DecompressionBombError:
             raise UnreadableFile(TOO_MANY_PIXELS, reason="TOO_MANY_PIXELS") from None
         except _BAD_DATA:
@@ -73,12 +75,15 @@ class ImageDocument:
             raise PageError("The page's image is damaged, or compressed in an unknown way.") from None
 
     def draw(self, number: int, side: int) -> Image.Image:
-        """The page in grey, as it is recognized. A JPEG is decoded at no more than the size needed."""
+        """Returns the page in grey, as OCR sees it. A JPEG is decoded at no more than the size needed."""
         self._image.draft(None, (side, side))
         return self.load(number).image
 
     def _decode_and_release(self) -> Scan:
-        """Pillow keeps a frame's pixels, at up to four bytes each, until the image is dropped."""
+        """Decodes the current frame, and reopens the image to free its memory.
+
+        Pillow keeps a frame's pixels, at up to four bytes each, until the image is dropped.
+        """
         try:
             return _to_scan(self._image)
         finally:
@@ -89,7 +94,7 @@ class ImageDocument:
         self._file.close()
 
 
-def _check_whole(image: Image.Image) -> None:
+def _check_complete(image: Image.Image) -> None:
     if image.format == "PNG":
         image.verify()
     elif image.format != "TIFF":
@@ -107,7 +112,10 @@ def _has_end(path: Path, kind: str) -> bool:
 
 
 def _tiff_pages(path: Path) -> list[int]:
-    """The frames that are pages. Pillow's own count takes a cut-off file for a shorter one."""
+    """Returns the indices of the frames that are pages, and raises if the file is truncated.
+
+    Pillow's own count would take a truncated file for a shorter one.
+    """
     size = path.stat().st_size
     pages: list[int] = []
     seen: set[int] = set()
@@ -147,7 +155,7 @@ def _to_scan(frame: Image.Image) -> Scan:
     if orientation > 4:
         across, down = down, across
     frame.load()
-    # Pillow turns a TIFF as it loads it.
+    # Pillow rotates a TIFF as it loads it, so only the other formats are rotated here.
     image = _to_grey(frame)
     if orientation and frame.format != "TIFF":
         image = image.transpose(_UPRIGHT[orientation])
@@ -161,7 +169,10 @@ def _to_scan(frame: Image.Image) -> Scan:
 
 
 def _orientation(frame: Image.Image) -> int:
-    """Zero for an upright image. Editors often mangle EXIF data, and a turned page can be read without it."""
+    """Returns the EXIF orientation, or zero if the image is upright or the data is damaged.
+
+    Editors often damage EXIF data, and a rotated page can be read without it.
+    """
     try:
         value = frame.getexif().get(_ORIENTATION, 0)
     except _BAD_DATA:

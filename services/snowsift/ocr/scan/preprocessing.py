@@ -1,4 +1,4 @@
-"""Measures and mends a page image before it is recognized."""
+"""This module measures, scales and rotates the image of a page before OCR."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,13 +9,13 @@ from snowsift.ocr.document import Scan, largest_scale
 _LETTER_INCHES = 11
 _LOW_DPI = 125
 _FAIR_DPI = 180
-"""Between the two, enlarging a page costs half as much again and helps only small or broken print."""
+"""Between these two, enlarging a page takes 50% more time and helps only small or broken print."""
 
 _ENLARGED_DPI = 250
 _MAX_ENLARGEMENT = 3
 _MAX_SKEW = 15
 _MIN_SKEW = 0.6
-"""Tesseract copes with less, and turning a page blurs it."""
+"""Tesseract copes with a smaller skew, and rotating a page blurs it."""
 
 _QUARTER_TURNS = {
     90: Image.Transpose.ROTATE_270,
@@ -25,7 +25,10 @@ _QUARTER_TURNS = {
 
 
 def rescale(scan: Scan, eager: bool = False) -> Scan:
-    """The page at a resolution that Tesseract reads well, with a DPI that can be believed."""
+    """Returns the page at a resolution that Tesseract reads well, with a plausible DPI.
+
+    `eager` also enlarges a page of middling resolution.
+    """
     image, dpi = scan.image, scan.dpi
     # Cameras and editors write 72 or 96 whatever the page's size.
     if dpi < 97 or not 2 <= max(image.size) / dpi <= 24:
@@ -50,7 +53,10 @@ def is_uniform(image: Image.Image) -> bool:
 
 
 def find_ink(image: Image.Image) -> NDArray[np.bool_]:
-    """Where a small copy of the page is darker than its surroundings, which shadows and borders are not."""
+    """Returns a mask of where a small copy of the page is darker than its surroundings.
+
+    Shadows and borders do not count as ink.
+    """
     small = image.reduce(max(1, round(max(image.size) / 1000)))
     ink = np.asarray(ImageChops.subtract(small.filter(ImageFilter.BoxBlur(6)), small)) > 30
     rim = min(ink.shape) // 30
@@ -58,7 +64,10 @@ def find_ink(image: Image.Image) -> NDArray[np.bool_]:
 
 
 def find_skew(ink: NDArray[np.bool_]) -> float:
-    """The clockwise turn in degrees that levels the lines: the one that piles the ink into fewest rows."""
+    """Returns the clockwise rotation in degrees that levels the lines.
+
+    That is the rotation which puts the ink into the fewest rows.
+    """
     rows, columns = np.nonzero(ink)
     if len(rows) < 200:
         return 0.0
@@ -68,7 +77,7 @@ def find_skew(ink: NDArray[np.bool_]) -> float:
     def sharpness(angle: float) -> float:
         heights = np.rint(y + x * np.float32(np.tan(np.radians(angle)))).astype(np.intp)
         counts = np.bincount(heights - heights.min()).astype(np.float64)
-        # Differences between rows, so that the outline of the text as a whole counts for nothing.
+        # Only the differences between rows count, so that the outline of the whole text has no effect.
         return float(np.square(counts[2:] - counts[:-2]).sum())
 
     rough = max((tenths / 10 for tenths in range(-_MAX_SKEW * 10, _MAX_SKEW * 10 + 1, 5)), key=sharpness)
@@ -81,7 +90,7 @@ def turn_ink(ink: NDArray[np.bool_], quarter: int) -> NDArray[np.bool_]:
 
 
 def turn(image: Image.Image, degrees: float) -> Image.Image:
-    """The page turned clockwise, with no corner cut off."""
+    """Returns the page rotated clockwise, with no corner cut off."""
     if degrees == 0:
         return image
     if degrees in _QUARTER_TURNS:

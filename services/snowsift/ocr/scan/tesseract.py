@@ -1,4 +1,4 @@
-"""The Tesseract program: finding it, running it with a time limit, and parsing what it writes."""
+"""This module finds the Tesseract program, runs it with a time limit, and parses its output."""
 
 import os
 import re
@@ -20,7 +20,7 @@ from snowsift.text.cleaning import clean
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-# By package manager: the command that installs the program, and the one that installs a language.
+# Each package manager has one command that installs the program, and one that installs a language.
 _INSTALL = {
     "apt-get": ("sudo apt-get install tesseract-ocr", "sudo apt-get install tesseract-ocr-{dashed}"),
     "dnf": ("sudo dnf install tesseract", "sudo dnf install tesseract-langpack-{code}"),
@@ -34,25 +34,25 @@ class TesseractFailed(PageError):
 
 
 def find() -> str | None:
-    """The program beside this Python, where `make install` and conda put it, else the one on PATH."""
+    """Returns the program beside this Python, where `make install` and conda put it, or else on PATH."""
     return shutil.which("tesseract", path=Path(sys.executable).parent) or shutil.which("tesseract")
 
 
 def version() -> str:
-    """Empty when Tesseract is not installed."""
+    """Returns Tesseract's version, or an empty string if it is not installed."""
     program = find()
-    match = re.search(r"tesseract v?(\S+)", _ask(program, "--version")) if program else None
+    match = re.search(r"tesseract v?(\S+)", _output_of(program, "--version")) if program else None
     return match[1] if match else ""
 
 
 class Tesseract:
-    """An installed Tesseract that has the wanted languages."""
+    """This class runs Tesseract. It raises FailedPrecondition if the program or a language is missing."""
 
     def __init__(self, language: str) -> None:
         self._language = language
         install, install_language = _install_commands()
         program = find()
-        listing = _ask(program, "--list-langs") if program else ""
+        listing = _output_of(program, "--list-langs") if program else ""
         if not program or "languages" not in listing:
             state = "is installed but does not start" if program else "is not installed"
             raise FailedPrecondition(
@@ -70,12 +70,12 @@ class Tesseract:
                 )
 
     def read(self, image: "Image", dpi: float, deadline: float) -> list[Block]:
-        """The paragraphs in reading order, with boxes in pixels. `deadline` is in monotonic time."""
+        """Returns the paragraphs in reading order, with boxes in pixels. `deadline` is monotonic time."""
         options = f"--dpi {dpi:.0f} -c tessedit_create_tsv=1"
         return _parse_tsv(self._run(image, "tsv", self._language, options, deadline))
 
     def orientation(self, image: "Image", dpi: float, deadline: float) -> tuple[int, float]:
-        """The clockwise turn that would make the page upright, and a confidence that is 0 for no idea."""
+        """Returns the clockwise rotation that makes the page upright, and a confidence (0 if unknown)."""
         try:
             report = self._run(image, "osd", "osd", f"--dpi {dpi:.0f} --psm 0", deadline)
         except TesseractFailed:
@@ -92,8 +92,8 @@ class Tesseract:
         # this name to its child, so the limit does not reach the libraries of this process.
         pytesseract.environ = {**os.environ, "OMP_THREAD_LIMIT": "1"}
         with scratch_folder() as folder:
-            # Uncompressed, because writing a PNG would add a tenth to the cost of a page.
-            # A black-and-white scan goes as one bit a pixel, which spares Tesseract its thresholding.
+            # The file is uncompressed, because writing a PNG would add a tenth to the time of a page. A
+            # black-and-white scan is saved with one bit a pixel, which spares Tesseract its thresholding.
             if not any(image.histogram()[1:255]):
                 image = image.point(lambda shade: shade, "1")
             image.save(folder / "page.pnm")
@@ -114,12 +114,12 @@ class Tesseract:
             return (folder / f"page.{output}").read_text(encoding="utf-8", errors="replace")
 
 
-def _ask(program: str, option: str) -> str:
+def _output_of(program: str, option: str) -> str:
     try:
-        done = subprocess.run([program, option], capture_output=True, text=True, timeout=60, check=False)
+        process = subprocess.run([program, option], capture_output=True, text=True, timeout=60, check=False)
     except (OSError, subprocess.TimeoutExpired):
         return ""
-    return done.stdout + done.stderr
+    return process.stdout + process.stderr
 
 
 def _install_commands() -> tuple[str, ...]:
@@ -129,7 +129,11 @@ def _install_commands() -> tuple[str, ...]:
 
 
 def _parse_tsv(tsv: str) -> list[Block]:
-    """Columns: level, page, block, paragraph, line, word, left, top, width, height, confidence, text."""
+    """Returns the paragraphs in Tesseract's TSV output.
+
+    Its columns are level, page, block, paragraph, line, word, left, top, width, height, confidence and text.
+    The rows of level 5 are words.
+    """
     records = [record.split("\t", 11) for record in tsv.split("\n")]
     records = [record for record in records if record[0] == "5" and clean(record[-1])]
     return [

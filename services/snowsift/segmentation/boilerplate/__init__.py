@@ -1,6 +1,7 @@
-"""The paragraph filter's rules: they mark page numbers, fax banners, stamps, and running headers and footers.
+"""These modules hold the rules that mark page numbers, fax banners, stamps, headers and footers.
 
-They look at one document only, so text is never dropped for recurring in others. When in doubt they keep.
+The rules look at one document only, so text is never dropped because it recurs in others. When in doubt, they
+keep a line.
 """
 
 from collections import Counter

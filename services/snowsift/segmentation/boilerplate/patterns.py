@@ -1,4 +1,4 @@
-"""What the wording of a line says about whether it is furniture."""
+"""This module holds the patterns in a line's wording that tell whether it is boilerplate."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from snowsift.segmentation import cues
 from snowsift.segmentation.model import Line
 
 MAX_LENGTH = 160
-"""A longer line is never furniture on its own."""
+"""A longer line is never boilerplate on its own."""
 
 BARE_NUMBER = re.compile(r"\d{1,4}(?: of \d{1,4})?|(?=[ivx])x{0,3}(?:ix|iv|v?i{0,3})")
 # OCR reads a 1 as l, I or a bar, and a 0 as O.
@@ -23,7 +23,7 @@ NUMBERED_PART = re.compile(
     r"|step|specimen) ?#?\d+",
     re.IGNORECASE,
 )
-"""A count that may go up with the pages, and yet is not theirs."""
+"""This matches a count that may go up with the pages, but is not a page number."""
 
 NUMBER_AND_TITLE = re.compile(r"^\d{1,4} [|\u2022] \D+$|^\D+ [|\u2022] \d{1,4}$")
 NAMES_PAGE = re.compile(r"\bpage:? ?\d{1,4} ?(?:of|/) ?\d{1,4}\b|[^a-z ] ?\bpage \d{1,4}$", re.IGNORECASE)
@@ -34,7 +34,7 @@ CONTACT = re.compile(
     r"|\b[A-Z]{2},? \d{5}\b|\bP\.? ?O\.? Box\b"
     r"|\d (?:\w+\.? ){1,3}(?i:street|st|avenue|ave|road|rd|drive|boulevard|blvd|lane|way|parkway|plaza)\b"
 )
-BOILERPLATE = re.compile(
+LEGAL_NOTICE = re.compile(
     r"confidential|privileged|intended (?:recipient|only|solely)|rights reserved|copyright|\xa9"
     r"|printed (?:on|by)|re-?disclos",
     re.IGNORECASE,
@@ -45,7 +45,7 @@ FINDING = re.compile(
     r"|\d ?(?:mg|mcg|ml|units)\b",
     re.IGNORECASE,
 )
-"""What a template may repeat at the top of every day's note, and a reviewer still needs."""
+"""This matches what a template may repeat at the top of every day's note, and a reviewer still needs."""
 
 FAX_PAGE = re.compile(r"\b(?:p|pg|page)[.: ]{0,2}\d{1,4}\b|\b0\d{2,3}/\d{3,4}\b", re.IGNORECASE)
 _FAX_SIGNS = [
@@ -66,16 +66,17 @@ def is_fax_banner(text: str) -> bool:
 
 
 def interrupts(lines: Sequence[Line], first: int, last: int | None = None, *, surely: bool = False) -> bool:
-    """Whether the lines stand in the middle of a sentence that they are no part of.
+    """Returns whether the lines from `first` to `last` interrupt a sentence that they are not part of.
 
-    Hasty notes leave out full stops and capitals, so it is only sure after a word that ends no sentence.
+    Hasty notes leave out full stops and capitals, so `surely` also requires that the line above ends on a
+    word that ends no sentence.
     """
     after = (first if last is None else last) + 1
     above = next((o.text for o in reversed(lines[max(first - 12, 0) : first]) if not o.drop_reason), "")
     below = next((o.text for o in lines[after : after + 12] if not o.drop_reason), "")
     if not cues.is_prose(above[-200:]) or cues.ends_sentence(above) or above.endswith(":"):
         return False
-    if _UNIT.match(below) or cues.is_list_item(below) or (surely and not cues.dangles(above)):
+    if _UNIT.match(below) or cues.is_list_item(below) or (surely and not cues.is_unfinished(above)):
         return False
     return cues.starts_in_lower_case(below) or (
         above.endswith((" the", " of", " a")) and cues.is_prose(below)

@@ -1,4 +1,7 @@
-"""Marks stamps: "RECEIVED" with its date, "COPY", Bates numbers, and what courts and signing services add."""
+"""This module marks stamps.
+
+These are "RECEIVED" with its date, "COPY", Bates numbers, and what courts and signing services add.
+"""
 
 import re
 from collections import defaultdict
@@ -14,19 +17,20 @@ _MONTH = (
     r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|(?:nov|dec)(?:ember)?"
 )
-_MARK = re.compile(
+_STAMP_WORD = re.compile(
     r"\b(?:received|filed|scanned|faxed|copy|duplicate|draft|confidential|privileged|restricted"
     r"|protective order|work product)\b",
     re.IGNORECASE,
 )
-_COMPANION = re.compile(
+_OTHER_WORD = re.compile(
     rf"\b(?:{_MONTH}|[ap]m|a|and|by|do|not|of|to|for|on|certified|true|highly|subject|attorneys?|client|eyes|only"
     r"|file|office|clerk|court|county|district|superior|medical|records|legal|claims|risk|management|dept"
     r"|department|mail ?room|him)\b",
     re.IGNORECASE,
 )
 _DATE = re.compile(rf"\b(?:{_MONTH})\b.* \d{{4}}\b", re.IGNORECASE)
-_ADDED = re.compile(
+# Courts and signing services add these stamps electronically.
+_E_STAMP = re.compile(
     r"(?:\w+ )?Case:? \S*\d\S* .*\bDoc(?:ument|\.)?\W{0,3}\d.*\bFiled\b.*\d|DocuSign Envelope ID: \S+",
     re.IGNORECASE,
 )
@@ -36,19 +40,19 @@ _WATERMARK_LENGTH = 40
 
 
 def mark(lines: Sequence[Line], page_count: int) -> None:
-    """Those that need not stand at a page's edge."""
+    """Marks the stamps and watermarks that can lie anywhere on a page."""
     marks: defaultdict[str, list[int]] = defaultdict(list)
     for _, group in groupby(range(len(lines)), key=lambda index: lines[index].paragraph):
         block = list(group)
         if len(block) > _MAX_LINES or any(len(lines[index].text) > patterns.MAX_LENGTH for index in block):
             continue
         text = " ".join(lines[index].text for index in block)
-        if _ADDED.fullmatch(text) or (text.isupper() and _is_stamp(text, lines, block[0], block[-1])):
+        if _E_STAMP.fullmatch(text) or (text.isupper() and _is_stamp(text, lines, block[0], block[-1])):
             for index in block:
                 lines[index].drop_reason = STAMP
         elif len(block) == 1 and text.isupper() and len(text) <= _WATERMARK_LENGTH:
             marks[text].append(block[0])
-    # A watermark has any wording, but is on most pages and falls where it will.
+    # A watermark can have any wording, but it is on most pages and often interrupts a sentence.
     for indexes in marks.values():
         if (
             len({lines[index].page for index in indexes}) >= max(3, page_count / 2)
@@ -61,7 +65,7 @@ def mark(lines: Sequence[Line], page_count: int) -> None:
 
 def is_stamp_at_edge(line: Line, edge: Edge) -> bool:
     text = line.text
-    if _ADDED.fullmatch(text) or (edge.side == FOOTER and _BATES.fullmatch(text)):
+    if _E_STAMP.fullmatch(text) or (edge.side == FOOTER and _BATES.fullmatch(text)):
         return True
     at = next(index for index, other in enumerate(edge.lines) if other is line)
     # At the foot of a form, "RECEIVED" may be the answer to the line above.
@@ -70,7 +74,11 @@ def is_stamp_at_edge(line: Line, edge: Edge) -> bool:
 
 
 def _is_stamp(text: str, lines: Sequence[Line], first: int, last: int) -> bool:
-    """Within the page its words may be a form's answer, unless they are dated or cut a sentence in two."""
+    """Returns whether a paragraph within the page is a stamp.
+
+    A stamp's words may also be an answer in a form. So they count only if they are beside the text, are
+    dated, or interrupt a sentence.
+    """
     if not _has_stamp_wording(text) or (first and lines[first - 1].text.endswith((":", "?"))):
         return False
     box = lines[first].box
@@ -79,6 +87,9 @@ def _is_stamp(text: str, lines: Sequence[Line], first: int, last: int) -> bool:
 
 
 def _has_stamp_wording(text: str) -> bool:
-    """Whether it has a stamp's word, and no more than a date and an office. A colon makes it a field."""
-    rest, marks = _MARK.subn("", text)
-    return bool(marks) and not rest.startswith(":") and not any(map(str.isalpha, _COMPANION.sub("", rest)))
+    """Returns whether the text has a stamp's word, and besides that only a date or an office.
+
+    A colon after the word makes it the label of a field.
+    """
+    rest, marks = _STAMP_WORD.subn("", text)
+    return bool(marks) and not rest.startswith(":") and not any(map(str.isalpha, _OTHER_WORD.sub("", rest)))

@@ -1,4 +1,4 @@
-"""Finds what the page breaks left behind in text that has lost them."""
+"""This module marks the page numbers, banners and footers in text that has lost its page breaks."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -40,7 +40,7 @@ def _mark_numbers(lines: Sequence[Line], lone: list[int]) -> None:
         places[number].append(offsets[index])
 
     def in_sequence(index: int) -> bool:
-        """Whether the number before or after this one stands about a page away."""
+        """Returns whether the number before or after this one lies about a page away."""
         here, lower, higher = offsets[index], places[numbers[index] - 1], places[numbers[index] + 1]
         back, ahead = bisect_left(lower, here), bisect_left(higher, here)
         return (back > 0 and here - lower[back - 1] in _PAGE_LENGTHS) or (

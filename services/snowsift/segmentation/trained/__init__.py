@@ -1,1 +1,1 @@
-"""The paragraph filter that a site trains on its own labels, and that then has the last word on the rules."""
+"""These modules hold the paragraph filter that a site trains on its own labels to overrule the rules."""

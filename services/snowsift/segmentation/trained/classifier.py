@@ -1,4 +1,4 @@
-"""A trained filter: how it judges a paragraph, and its file."""
+"""This module holds a trained filter: how it judges a paragraph, and how it is saved and loaded."""
 
 import json
 from dataclasses import dataclass
@@ -25,14 +25,14 @@ class ParagraphClassifier:
     about: ParagraphFilter
 
     def reason(self, paragraph: MarkedParagraph) -> str:
-        """Why a paragraph that the rules have judged is dropped in the end, or nothing if it is kept."""
-        ruled = paragraph.drop_reason
-        if ruled and ruled not in self.about.overrules:
-            return ruled
+        """Returns the final reason to drop a paragraph that the rules have judged, or "" to keep it."""
+        rule = paragraph.drop_reason
+        if rule and rule not in self.about.overrules:
+            return rule
         box = paragraph.box if paragraph.HasField("box") else None
-        buckets, values = features.vector(LabelledParagraph(text=paragraph.text, box=box, rule_reason=ruled))
+        buckets, values = features.vector(LabelledParagraph(text=paragraph.text, box=box, rule_reason=rule))
         score = sigmoid(np.asarray(self.weights[buckets] @ values + self.bias))
-        return "" if score >= self.about.threshold else ruled or TRAINED
+        return "" if score >= self.about.threshold else rule or TRAINED
 
     def to_bytes(self) -> bytes:
         manifest = {

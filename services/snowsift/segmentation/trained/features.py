@@ -1,7 +1,9 @@
-"""What a trained filter sees of a paragraph: its runs of characters, shape, place and the rules' verdict.
+"""This module computes a paragraph's features for a trained filter.
 
-All of it is in one row of the labelled table, so rows may be sorted or left out.
-Filter files depend on every detail here: a change needs a new `VERSION`.
+They are its character n-grams, its shape, its position and the rules' verdict. All of them come from one row
+of the labelled table, so rows may be sorted or left out.
+
+Filter files depend on every detail here, so a change needs a new `VERSION`.
 """
 
 import re
@@ -20,30 +22,30 @@ VERSION = 1
 BUCKETS = 1 << 18
 
 _GRAM = 4
-"""Runs of characters outlast the OCR errors that words do not."""
+"""This is the length of the character n-grams, which survive OCR errors better than words do."""
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _SHIFT = np.uint64(65 - BUCKETS.bit_length())
 _TRAIT_WEIGHT = 0.3
-"""Of each trait, where the runs of characters together have length 1."""
+"""This is the value of each feature of shape or position. The n-grams together have length 1."""
 
 _DIGIT = re.compile(r"\d")
 _DEPTHS = (0.05, 0.08, 0.11, 0.16, 0.25)
 
 
-class Vector(NamedTuple):
-    """Sparse. A bucket may come twice."""
+class SparseVector(NamedTuple):
+    """A SparseVector lists the buckets that have values. A bucket may occur twice."""
 
     buckets: Indices
     values: Floats
 
 
-def vector(paragraph: LabelledParagraph) -> Vector:
+def vector(paragraph: LabelledParagraph) -> SparseVector:
     text = " ".join(unicodedata.normalize("NFKC", paragraph.text[:SEEN_CHARACTERS]).split())
     grams = _grams(f"  {_DIGIT.sub('0', text.casefold())}  ")
-    traits = [zlib.crc32(trait.encode()) % BUCKETS for trait in (*_shape(text), *_setting(paragraph))]
+    traits = [zlib.crc32(trait.encode()) % BUCKETS for trait in (*_shape(text), *_context(paragraph))]
     values = np.repeat(np.array([len(grams) ** -0.5, _TRAIT_WEIGHT], np.float32), [len(grams), len(traits)])
-    return Vector(np.concatenate([grams, traits]), values)
+    return SparseVector(np.concatenate([grams, traits]), values)
 
 
 def _grams(text: str) -> Indices:
@@ -62,7 +64,7 @@ def _shape(text: str) -> Iterator[str]:
         yield f"{name} {unicodedata.category(mark) if mark.isalnum() else mark}"
 
 
-def _setting(paragraph: LabelledParagraph) -> Iterator[str]:
+def _context(paragraph: LabelledParagraph) -> Iterator[str]:
     if paragraph.rule_reason:
         yield from ("rule", f"rule {paragraph.rule_reason}")
     if paragraph.HasField("box"):

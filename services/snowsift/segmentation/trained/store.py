@@ -1,4 +1,4 @@
-"""Each corpus's filter, in the blob store."""
+"""This module keeps each corpus's trained filter in the blob store."""
 
 import time
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ class FilterStore:
     def __init__(self, blobs: Blobs) -> None:
         self._blobs = blobs
 
-    def in_force(self, corpus: str) -> "ParagraphClassifier | None":
+    def load(self, corpus: str) -> "ParagraphClassifier | None":
         try:
             return _parsed(self._blobs.get(_key(names.corpus(corpus, "parent"))))
         except NotFound:
@@ -40,7 +40,7 @@ class FilterStore:
         return about
 
     def describe(self, name: str) -> ParagraphFilter:
-        if classifier := self.in_force(_corpus_of(name)):
+        if classifier := self.load(_corpus_of(name)):
             return classifier.about
         raise _missing(name)
 
@@ -55,7 +55,7 @@ class FilterStore:
 
 @lru_cache(maxsize=8)
 def _parsed(data: bytes) -> "ParagraphClassifier":
-    """The file is fetched for each document, so that every replica sees a change at once."""
+    """Parses a filter's file. It is fetched for each document, so every replica sees a change at once."""
     # Only a corpus with a trained filter needs NumPy.
     from snowsift.segmentation.trained.classifier import ParagraphClassifier
 

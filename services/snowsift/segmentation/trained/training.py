@@ -1,4 +1,7 @@
-"""Fits a filter, and sets its threshold at the best F2 of keeping informative text on held-out folds."""
+"""This module fits a filter, and sets its threshold for the best F2 on held-out folds.
+
+F2 is measured on keeping the informative paragraphs.
+"""
 
 import zlib
 from collections.abc import Iterable
@@ -24,12 +27,12 @@ _INVERSE_PENALTY = 30
 
 
 def train(paragraphs: Iterable[LabelledParagraph]) -> ParagraphClassifier:
-    vectors: list[features.Vector] = []
+    vectors: list[features.SparseVector] = []
     rows: list[tuple[bool, int, str]] = []
-    for each in paragraphs:
-        _check(each, len(rows) + 1)
-        vectors.append(features.vector(each))
-        rows.append((each.informative, zlib.crc32(each.document_id.encode()), each.rule_reason))
+    for row in paragraphs:
+        _check(row, len(rows) + 1)
+        vectors.append(features.vector(row))
+        rows.append((row.informative, zlib.crc32(row.document_id.encode()), row.rule_reason))
     _check_counts(len(rows), sum(row[0] for row in rows))
     truth, documents, reasons = map(np.array, zip(*rows, strict=True))
     matrix = _matrix(vectors)
@@ -41,13 +44,13 @@ def train(paragraphs: Iterable[LabelledParagraph]) -> ParagraphClassifier:
         weights, bias = _fit(matrix[rest], truth[rest])
         judged = np.isin(reasons[held], ["", *reasons[rest][truth[rest]]])
         logits[held] = np.where(judged, matrix[held] @ weights + bias, -np.inf)
-    # For the report, each fold is also spared from choosing its own threshold.
+    # For the report, each fold's threshold is also chosen without that fold.
     kept = np.empty(len(truth), bool)
     for held in folds:
-        kept[held] = logits[held] >= best_cut(np.delete(truth, held), np.delete(logits, held))
+        kept[held] = logits[held] >= best_threshold(np.delete(truth, held), np.delete(logits, held))
 
     about = ParagraphFilter(
-        threshold=float(sigmoid(np.asarray(best_cut(truth, logits)))),
+        threshold=float(sigmoid(np.asarray(best_threshold(truth, logits)))),
         informative_count=int(truth.sum()),
         uninformative_count=int((~truth).sum()),
         held_out=quality(truth, kept),
@@ -58,14 +61,17 @@ def train(paragraphs: Iterable[LabelledParagraph]) -> ParagraphClassifier:
     return ParagraphClassifier(*_fit(matrix, truth), about)
 
 
-def best_cut(truth: Mask, logits: Array) -> float:
-    """The logit from which on keeping gives the best F2: midway in its gap, and of equals the lowest."""
-    found, kept, levels = metrics.cuts(truth, logits)
-    f2 = np.where(np.isfinite(levels), _f2(found, kept, truth.sum()), -1)
+def best_threshold(truth: Mask, logits: Array) -> float:
+    """Returns the logit above which keeping paragraphs gives the best F2.
+
+    It lies midway between two scores. Among equally good thresholds, it is the lowest.
+    """
+    right, kept, levels = metrics.cuts(truth, logits)
+    f2 = np.where(np.isfinite(levels), _f2(right, kept, truth.sum()), -1)
     best = len(f2) - 1 - int(f2[::-1].argmax())
     if best + 1 < len(levels) and np.isfinite(levels[best + 1]):
         return float(levels[best] + levels[best + 1]) / 2
-    # Nothing that the filter may judge is better dropped, so only what it is sure of will be.
+    # Keeping all that the filter may judge is best, so it will drop only what it is sure of.
     return min(float(levels[best]), 0.0) - 1
 
 
@@ -83,16 +89,16 @@ def _f2(right: Any, kept: Any, informative: Any) -> Any:
     return 5 * right / (4 * informative + kept)
 
 
-def _matrix(vectors: list[features.Vector]) -> Any:
+def _matrix(vectors: list[features.SparseVector]) -> Any:
     buckets, values = map(np.concatenate, zip(*vectors, strict=True))
-    offsets = offsets_of(np.array([len(each.buckets) for each in vectors]))
+    offsets = offsets_of(np.array([len(vector.buckets) for vector in vectors]))
     matrix = sparse.csr_matrix((values, buckets, offsets), shape=(len(vectors), features.BUCKETS))
     matrix.sum_duplicates()
     return matrix
 
 
 def _fit(matrix: Any, truth: Mask) -> tuple[Floats, float]:
-    # What only one paragraph has cannot generalize, and would mark that paragraph in the file.
+    # A feature of only one paragraph cannot generalize, and would identify that paragraph in the file.
     shared = np.flatnonzero(np.bincount(matrix.indices) > 1)
     learner = LogisticRegression(C=_INVERSE_PENALTY, solver="liblinear", random_state=0)
     learner.fit(matrix[:, shared], truth)
@@ -102,7 +108,10 @@ def _fit(matrix: Any, truth: Mask) -> tuple[Floats, float]:
 
 
 def _folds(truth: Mask, documents: Array) -> tuple[list[Indices], bool]:
-    """Whole documents where both labels are in enough of them, since a header recurs within its own."""
+    """Returns the folds, and whether they are made of whole documents.
+
+    They are if both labels occur in enough documents, since a header recurs within its own document.
+    """
     count = min(FOLDS, *(len(np.unique(documents[truth == label])) for label in (True, False)))
     if count > 2:
         folds = [held for _, held in StratifiedGroupKFold(count).split(truth, truth, documents)]

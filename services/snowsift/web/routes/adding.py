@@ -1,4 +1,4 @@
-"""Plans an import for its preview, takes its files one at a time, and says what became of them."""
+"""These routes plan an import for its preview, take its files one at a time, and report the outcomes."""
 
 import io
 import json
@@ -34,37 +34,37 @@ router = APIRouter(prefix=CORPUS)
 Options = Annotated[Json[ImportOptions], Form()]
 Count = Annotated[int, Field(ge=0, le=LARGEST)]
 Model = TypeVar("Model", bound=BaseModel)
-_MOST_SHOWN = 1000
-_MOST_TOLD = 20
+_MAX_ROWS = 1000
+_MAX_NOTES = 20
 
 
 class BrowserFile(BaseModel):
     path: Annotated[str, Field(pattern=r"^[^\x00]+$")]
     size: Count | None = None
-    """Set for an archive or a table, whose bytes come with the request."""
+    """This is set for an archive or a table, whose bytes come with the request."""
 
 
-class Choice(BaseModel):
+class FileList(BaseModel):
     files: list[BrowserFile]
 
 
 class Resolution(BaseModel):
-    """A user's decision on some of a file's documents, whose ids were taken."""
+    """A Resolution is a user's decision about those documents of a file whose ids were taken."""
 
     way: Literal["replace", "keep_both"]
     etags: dict[str, str]
-    """By each document's place in the file, the etag of the stored one as it was at the refusal."""
+    """This maps each document's place in the file to the stored document's etag at the refusal."""
     others: dict[str, str] = {}
-    """By place, why the file's other documents are still refused: DOCUMENT_EXISTS, or a message."""
+    """This maps the places of the other refused documents to the cause: DOCUMENT_EXISTS, or a message."""
 
 
 class PlannedFile(BaseModel):
-    """One file's part of a plan, which the browser hands back with the file."""
+    """A PlannedFile is one file's part of a plan, which the browser sends back with the file."""
 
     path: str
     file_id: str
     details: dict[str, str]
-    """By each document's place in the file, its `DocumentDetails` in Base64."""
+    """This maps each document's place in the file to its `DocumentDetails` in Base64."""
     resolution: Resolution | None = None
 
 
@@ -77,7 +77,7 @@ class Progress(BaseModel):
     options: ImportOptions
 
 
-class Running(BaseModel):
+class RunningImport(BaseModel):
     operation: str
     document_id: str
     where: str
@@ -92,7 +92,7 @@ def plan(
     table: UploadFile | None = None,
 ) -> object:
     """Returns the preview and each file's plan. `bundles` holds the archives and tables, end to end."""
-    listed = _parsed(choice, Choice).files
+    listed = _parse_json(choice, FileList).files
     told: list[str] = []
     warnings: list[str] = []
     with uploads.saving() as save:
@@ -101,7 +101,9 @@ def plan(
             folder, slash, name = file.path.partition("/")
             path = Path(file.path)
             if file.size is not None:
-                path = save(UploadFile(io.BufferedReader(_Part(bundles.file, file.size)), filename=file.path))
+                path = save(
+                    UploadFile(io.BufferedReader(_Slice(bundles.file, file.size)), filename=file.path)
+                )
             chosen.append(
                 ChosenFile(path, name or folder, Path(folder) if slash else None, file.size is not None)
             )
@@ -114,14 +116,14 @@ def plan(
             warnings.append,
             lambda name, cause: warnings.append(f"{name}: {cause}"),
         )
-    files = [(at, listed[at].path, some) for at, some in zip(order, planned, strict=True) if some]
-    rows = [(path + each.place, each) for _, path, some in files for each in some]
-    shared = sum(bool(each.fault and each.fault.reason == ID_SHARED) for _, each in rows)
+    files = [(at, listed[at].path, group) for at, group in zip(order, planned, strict=True) if group]
+    rows = [(path + source.place, source) for _, path, group in files for source in group]
+    shared = sum(bool(source.fault and source.fault.reason == ID_SHARED) for _, source in rows)
     html = context.html(
         "_import_plan.html",
-        rows=rows[:_MOST_SHOWN],
+        rows=rows[:_MAX_ROWS],
         total=len(rows),
-        cases=len({each.details.case_id for _, each in rows} - {""}),
+        cases=len({source.details.case_id for _, source in rows} - {""}),
         shared=shared,
         told=_shortened(told),
         warnings=_shortened(warnings),
@@ -135,8 +137,8 @@ def plan(
         "source": ", ".join(tops[:3]) + (f" and {len(tops) - 3:,} more" if tops[3:] else ""),
         "in_order": bool(shared),
         "files": [
-            {"index": at, "documents": len(some), "planned": _planned(path, some, options).model_dump()}
-            for at, path, some in files
+            {"index": at, "documents": len(group), "planned": _file_plan(path, group, options).model_dump()}
+            for at, path, group in files
         ],
     }
 
@@ -144,7 +146,7 @@ def plan(
 @router.post("/-/documents")
 def take(context: Context, file: UploadFile, planned: UploadFile, options: Options) -> object:
     """Starts the import of each document in one file. A refusal says whether the user can decide on it."""
-    part = _parsed(planned, PlannedFile)
+    part = _parse_json(planned, PlannedFile)
     resolution, report = part.resolution, _Report()
     sent: list[tuple[Source, outcomes.Refusal | None]] = []
     with uploads.saving() as save:
@@ -167,13 +169,13 @@ def take(context: Context, file: UploadFile, planned: UploadFile, options: Optio
 
 
 @router.post("/-/import-outcomes")
-def follow(context: Context, running: Annotated[list[Running], Field(max_length=500)]) -> object:
+def follow(context: Context, running: Annotated[list[RunningImport], Field(max_length=500)]) -> object:
     """Returns what became of the imports that have ended, and hands back the others."""
     report = _Report()
-    for each in running:
-        if names.corpus_of(each.operation) != context.corpus:
+    for item in running:
+        if names.corpus_of(item.operation) != context.corpus:
             raise InvalidArgument("That import belongs to another corpus.")
-        report.add(context.client.poll(each.operation), each.document_id, each.where)
+        report.add(context.client.poll(item.operation), item.document_id, item.where)
     return vars(report)
 
 
@@ -210,18 +212,18 @@ def replace(context: Context, file: UploadFile, document_id: DocumentId, etag: E
 
 
 class _Report:
-    """What the browser is told of some documents. It adds these up to the import's result."""
+    """A _Report tells the browser about some documents. The browser adds the reports up."""
 
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
-        self.running: list[Running] = []
+        self.running: list[RunningImport] = []
         self.remarks: list[str] = []
         self.failures: list[str] = []
         self.refusals: list[dict[str, object]] = []
 
     def add(self, operation: Operation, document_id: str, where: str) -> None:
         if not operation.done:
-            self.running.append(Running(operation=operation.name, document_id=document_id, where=where))
+            self.running.append(RunningImport(operation=operation.name, document_id=document_id, where=where))
             return
         outcome = outcomes.of_operation(operation, document_id)
         self.counts[outcome.word] += 1
@@ -241,7 +243,8 @@ class _Report:
             )
             with suppress(NotFound):
                 stored = context.client.document(context.corpus, source.document_id)
-                # What was deleted is then a copy that was kept beside this one, which must not be replaced.
+                # The deleted document is then a copy that was kept beside this one, which must not be
+                # replaced.
                 etag = "" if error.reason == outcomes.DOCUMENT_DELETED else stored.etag
         self.refusals.append(
             {
@@ -253,8 +256,8 @@ class _Report:
         )
 
 
-class _Part(io.RawIOBase):
-    """The next `size` bytes of a file."""
+class _Slice(io.RawIOBase):
+    """A _Slice reads the next `size` bytes of a file."""
 
     def __init__(self, file: IO[bytes], size: int) -> None:
         self._file, self._left = file, size
@@ -291,15 +294,15 @@ def _earlier_refusal(source: Source, resolution: Resolution) -> outcomes.Refusal
     return AlreadyExists(cause) if cause == outcomes.DOCUMENT_EXISTS else InvalidArgument(cause)
 
 
-def _planned(path: str, sources: Sequence[Source], options: ImportOptions) -> PlannedFile:
+def _file_plan(path: str, sources: Sequence[Source], options: ImportOptions) -> PlannedFile:
     """Returns a file's part of the plan. A row brings its own details, and needs only a folder's case."""
     by_folder = options.folder_is_case or options.case_depth is not None
     details = {
-        each.place: DocumentDetails(case_id=each.details.case_id) if each.is_row else each.details
-        for each in sources
-        if by_folder or not each.is_row
+        item.place: DocumentDetails(case_id=item.details.case_id) if item.is_row else item.details
+        for item in sources
+        if by_folder or not item.is_row
     }
-    packed = {place: b64encode(each.SerializeToString()).decode() for place, each in details.items()}
+    packed = {place: b64encode(item.SerializeToString()).decode() for place, item in details.items()}
     return PlannedFile(path=path, file_id=sources[0].file_id.removeprefix(options.prefix), details=packed)
 
 
@@ -310,7 +313,7 @@ def _details(packed: str) -> DocumentDetails:
         raise InvalidArgument("The file's case, type and date cannot be read. Add it again.") from None
 
 
-def _parsed(upload: UploadFile, model: type[Model]) -> Model:
+def _parse_json(upload: UploadFile, model: type[Model]) -> Model:
     """Reads JSON that came as a file, since a form's text fields are too short for a long list."""
     try:
         return model.model_validate_json(upload.file.read())
@@ -321,5 +324,5 @@ def _parsed(upload: UploadFile, model: type[Model]) -> Model:
 
 
 def _shortened(messages: Sequence[str]) -> list[str]:
-    more = [f"There are {len(messages) - _MOST_TOLD:,} more like these."] if messages[_MOST_TOLD:] else []
-    return [*map(for_page, messages[:_MOST_TOLD]), *more]
+    more = [f"There are {len(messages) - _MAX_NOTES:,} more like these."] if messages[_MAX_NOTES:] else []
+    return [*map(for_page, messages[:_MAX_NOTES]), *more]

@@ -1,4 +1,4 @@
-"""Renames and deletes a corpus.
+"""This module renames and deletes a corpus.
 
 A deletion frees the name and hides the corpus at once. Its job then has each service remove its own rows.
 """
@@ -47,11 +47,11 @@ def delete(runtime: Runtime, request: pb.DeleteCorpusRequest) -> Job:
         if job := runtime.jobs.find(session, key, KIND, request.request_id):
             return job
         corpus = catalog.get_corpus(session, key, lock=True)
-        described = catalog.corpus_message(session, corpus)
-        etags.check(request.etag, described.etag, _CHANGED)
+        message = catalog.corpus_message(session, corpus)
+        etags.check(request.etag, message.etag, _CHANGED)
         if not request.force:
             raise FailedPrecondition(
-                f"The corpus {names.last(key)} has {count(described.document_count, 'document')}. "
+                f"The corpus {names.last(key)} has {count(message.document_count, 'document')}. "
                 "Deleting it removes them for good, with all its concepts, answers, models and GWAS data. "
                 "Predictions by its models stop, and its feed of findings ends.",
                 reason="NEEDS_FORCE",
@@ -86,9 +86,9 @@ def purge(runtime: Runtime, run: Run) -> None:
     """Removes the corpus's rows, a few in each transaction, so that other corpora's writes go on."""
     key = run.job.corpus
     corpus_id = sa.select(Corpus.id).filter_by(name=key).scalar_subquery()
-    for table, most in ((Document, DOCUMENTS_AT_ONCE), (Sentence, SENTENCES_AT_ONCE)):
-        some = sa.select(table.id).filter_by(corpus_id=corpus_id).limit(most).correlate(None)
-        removal = sa.delete(table).where(table.corpus_id == corpus_id, table.id.in_(some))
+    for table, limit in ((Document, DOCUMENTS_AT_ONCE), (Sentence, SENTENCES_AT_ONCE)):
+        batch = sa.select(table.id).filter_by(corpus_id=corpus_id).limit(limit).correlate(None)
+        removal = sa.delete(table).where(table.corpus_id == corpus_id, table.id.in_(batch))
         while True:
             run.check()
             with runtime.database.write() as session:

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.corpus import catalog, problems, uploads
-from snowsift.corpus.importing import Importer
+from snowsift.corpus.imports.importer import Importer
 from snowsift.corpus_access.context import Runtime
 from snowsift.documents.containers.importing import import_source
 from snowsift.documents.containers.notes import TableOptions
@@ -45,7 +45,7 @@ def accept(runtime: Runtime, header: pb.ImportDocumentRequest, chunks: Iterable[
         raise InvalidArgument("An etag belongs to one document, and cannot go with unpack.", field="etag")
     with runtime.database.read() as session:
         catalog.get_corpus(session, header.parent)
-    with uploads.received(header, chunks) as (upload, file), scratch_folder() as folder:
+    with uploads.receive(header, chunks) as (upload, file), scratch_folder() as folder:
         request_id = _request_id(header, upload.sha256)
         with runtime.database.read() as session:
             if job := find(runtime, session, header, upload.sha256):

@@ -1,4 +1,4 @@
-"""What an upload does to its document, in the one transaction that makes it visible."""
+"""This module applies an upload to its document, in the one transaction that makes it visible."""
 
 import time
 from dataclasses import asdict, dataclass, replace
@@ -32,47 +32,47 @@ class ParsedRevision:
 
 
 class DocumentUpdate:
-    """An upload beside its document as that stands. It holds the corpus's lock."""
+    """A DocumentUpdate applies one upload to its document's current row, under the corpus lock."""
 
     def __init__(self, database: Database, session: Session, upload: Upload) -> None:
         self._database, self._session, self._upload = database, session, upload
         self._corpus = catalog.get_corpus(session, upload.corpus, lock=True)
         self._document, self._revision = catalog.find_document(session, self._corpus, upload.document_id)
-        self._before = Upload(**self._document.upload) if self._document else None
+        self._previous = Upload(**self._document.upload) if self._document else None
 
     @property
     def needs_reading(self) -> bool:
-        """False when the upload is out of date, or has been read before with no page failing."""
+        """Returns False if the upload is out of date, or has been read before with no page failing."""
         read_whole = self._revision and not any(failed for _, _, failed in self._revision.problems)
         return not self._is_superseded and not (self._is_current_file and read_whole)
 
     @property
     def is_pending(self) -> bool:
-        """Whether this upload is all that there is of the document, and has not been read."""
+        """Returns whether this upload is the document's only file, and has not been read."""
         unread = self._document is not None and self._revision is None and not self._document.error
-        return unread and self._before is not None and self._before.arrival == self._upload.arrival
+        return unread and self._previous is not None and self._previous.arrival == self._upload.arrival
 
     def reserve(self) -> None:
-        """Lists a new document as pending, so that its case does not pass for fully read meanwhile.
+        """Lists a new document as pending, so that its case is not taken for fully read meanwhile.
 
-        A stored document notes that another file is on its way.
+        For a stored document, it notes that another file is on its way.
         """
         if self._is_superseded:
             return
         document, upload = self._document or self._update_document("")[0], self._upload
-        if self._before and self._before.sha256 != upload.sha256:
+        if self._previous and self._previous.sha256 != upload.sha256:
             document.edit_id = upload.arrival
-            files = {*(document.earlier_files or ()), self._before.sha256}
+            files = {*(document.earlier_files or ()), self._previous.sha256}
             document.earlier_files = sorted(files - {""})
 
-    def pass_over(self) -> Response:
-        """Describes the document as it stands, for an upload whose place a newer file has taken."""
+    def skip(self) -> Response:
+        """Returns the response for an upload that a newer file has superseded, and changes nothing."""
         return self._response(Response.OUTCOME_SUPERSEDED)
 
     def apply(self, parsed: ParsedRevision | None = None, error: str = "") -> Response:
-        """Stores the reading, or the reason why there is none, and the details."""
+        """Stores the document's details, and its new revision or the reason why there is none."""
         if self._is_superseded:
-            return self.pass_over()
+            return self.skip()
         document, changed = self._update_document(error)
         outcome = Response.OUTCOME_UPDATED if changed else Response.OUTCOME_UNCHANGED
         touched: set[str] = set()
@@ -86,24 +86,25 @@ class DocumentUpdate:
             )
         return self._response(outcome)
 
-    def awaited(self) -> int | None:
-        """The position that the followers must pass before the import is done."""
-        return changes.awaited(self._session, self._corpus, self._document.position if self._document else 0)
+    def awaited_position(self) -> int | None:
+        """Returns the position that the followers must pass before the import is done, or None."""
+        position = self._document.position if self._document else 0
+        return changes.awaited_position(self._session, self._corpus, position)
 
-    def spare_originals(self) -> set[str]:
-        """This upload's file and the one before, where nothing refers to them any more."""
-        spare = {upload.original for upload in (self._upload, self._before) if upload}
+    def unused_originals(self) -> set[str]:
+        """Returns the keys of this upload's file and the one before, if nothing refers to them any more."""
+        unused = {upload.original for upload in (self._upload, self._previous) if upload}
         if self._document:
             used = sa.select(Revision.original).filter_by(document_id=self._document.id)
-            spare -= {self._document.upload["original"], *self._session.scalars(used)}
-        return spare
+            unused -= {self._document.upload["original"], *self._session.scalars(used)}
+        return unused
 
     @property
     def _is_superseded(self) -> bool:
         deleted = self._session.get(Tombstone, (self._corpus.id, names.storage_key(self._upload.document_id)))
         if deleted and (self._upload.arrival < deleted.arrival or self._upload.is_older_than(deleted)):
             return True
-        return self._before is not None and self._upload.is_older_than(self._before)
+        return self._previous is not None and self._upload.is_older_than(self._previous)
 
     @property
     def _is_current_file(self) -> bool:
@@ -121,9 +122,9 @@ class DocumentUpdate:
         upload = self._upload
         if self._revision and self._is_current_file:
             upload = replace(upload, original=self._revision.original)
-        if self._before:
-            # A file without a number must not open the way for an old numbered one.
-            upload = replace(upload, sender_revision=upload.sender_revision or self._before.sender_revision)
+        if self._previous:
+            # A file without a revision number must not let an old numbered file in again.
+            upload = replace(upload, sender_revision=upload.sender_revision or self._previous.sender_revision)
         document = self._document = self._document or Document(
             corpus_id=self._corpus.id,
             sender_id=upload.document_id,
@@ -143,8 +144,8 @@ class DocumentUpdate:
             "date": upload.date,
             "free_metadata": upload.metadata,
         }
-        whole = self._before is not None and upload.sender_revision > self._before.sender_revision
-        values = {column: value for column, value in given.items() if value or whole} | {"error": error}
+        is_newer = self._previous is not None and upload.sender_revision > self._previous.sender_revision
+        values = {column: value for column, value in given.items() if value or is_newer} | {"error": error}
         changed = any(getattr(document, column) != value for column, value in values.items())
         for column, value in {**values, "upload": asdict(upload)}.items():
             setattr(document, column, value)
@@ -154,8 +155,8 @@ class DocumentUpdate:
 
     def _add_revision(self, document: Document, parsed: ParsedRevision) -> set[str]:
         """Returns the ids of the sentences that the document gained or lost."""
-        old, found = self._revision, parsed.file.sentences
-        had = sentences.ids_in(self._session, Revision.id == old.id) if old else set()
+        old, occurrences = self._revision, parsed.file.sentences
+        old_ids = sentences.ids_in(self._session, Revision.id == old.id) if old else set()
         if old:
             old.current = False
         revision = self._revision = Revision(
@@ -169,7 +170,7 @@ class DocumentUpdate:
             encoding=self._upload.encoding,
             media_type=parsed.media_type,
             page_count=parsed.file.page_count,
-            occurrence_count=len(found),
+            occurrence_count=len(occurrences),
             problems=_rows(parsed.file.problems),
             rotations=parsed.file.rotations,
             creator=calls.current().user,
@@ -179,8 +180,8 @@ class DocumentUpdate:
         self._session.flush()
         paragraphs = parsed.file.serialized_paragraphs()
         self._session.add(RevisionText(revision_id=revision.id, text=parsed.file.text, paragraphs=paragraphs))
-        sentences.store(self._session, self._corpus, revision, found)
-        return had ^ {each.sentence_id for each in found}
+        sentences.store(self._session, self._corpus, revision, occurrences)
+        return old_ids ^ {row.sentence_id for row in occurrences}
 
     def _response(self, outcome: Response.Outcome.ValueType) -> Response:
         if self._document is None:

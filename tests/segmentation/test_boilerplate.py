@@ -29,7 +29,7 @@ def test_running_headers_with_boxes_and_ocr_slips() -> None:
         ("{body}\n\nThis message is meant only for its addressee.", ["footer"]),
     ],
 )
-def test_furniture_in_text_with_pages(page: str, reasons: list[str]) -> None:
+def test_boilerplate_in_text_with_pages(page: str, reasons: list[str]) -> None:
     pages = plain("\f".join(page.format(n=n, body=body) for n, body in enumerate(BODIES, 1)))
     assert sentences(pages) == [
         "The patient came in with a fever and was given fluids.",
@@ -46,7 +46,7 @@ def test_line_numbers_are_lifted_out_of_a_transcript() -> None:
         assert dropped(pages) == [("\n".join(map(str, range(1, 25))), "line_number")]
 
 
-def test_furniture_in_text_that_lost_its_pages() -> None:
+def test_boilerplate_in_text_that_lost_its_pages() -> None:
     body = "The parties agree to these terms. " * 20
     pages = plain("\n\n".join(f"{body}\n\n{n}\n\nSource: EXAMPLE CORP, 10-K" for n in (1, 2, 3)))
     assert [reason for _, reason in dropped(pages)] == ["page_number", "footer"] * 3

@@ -1,11 +1,12 @@
-"""Deleting a document: its rows at once, and its files by a job."""
+"""This module deletes a document. Its rows go at once, and a job then removes its files."""
 
 import sqlalchemy as sa
 from google.protobuf.any_pb2 import Any
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus import admission, catalog, changes, importing, sentences
+from snowsift.corpus import catalog, changes, sentences
+from snowsift.corpus.imports import admission, importer
 from snowsift.corpus.orm import Document, Revision, Tombstone
 from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.shards import document_folder
@@ -24,7 +25,7 @@ def delete(runtime: Runtime, name: str, request_id: str, etag: str = "") -> Job:
         if job := runtime.jobs.find(session, corpus_name, "delete", request_id):
             return job
         document, _ = catalog.get_unchanged_document(session, corpus, document_id, etag)
-        running = (each.sender_revision for each in admission.running_uploads(session, name))
+        running = (upload.sender_revision for upload in admission.running_uploads(session, name))
         now, revision = new_id(), max([document.upload["sender_revision"], *running])
         key = names.storage_key(document_id)
         session.merge(Tombstone(corpus_id=corpus.id, key=key, sender_revision=revision, arrival=now))
@@ -36,8 +37,8 @@ def delete(runtime: Runtime, name: str, request_id: str, etag: str = "") -> Job:
         erase = Step("corpus.erase", "ingest", {"before": now, "position": position})
         job = runtime.jobs.start(session, corpus_name, "delete", name, erase, request_id=request_id)
         job.state = JobState.CLEANING
-    # The tombstone would turn these away in the end. This saves their work.
-    runtime.jobs.cancel(Job.target == name, Job.kind == importing.KIND, Job.id < now)
+    # The tombstone would make these imports fail in the end. Cancelling them saves their work.
+    runtime.jobs.cancel(Job.target == name, Job.kind == importer.KIND, Job.id < now)
     return job
 
 
@@ -47,12 +48,12 @@ def erase_files(runtime: Runtime, run: Run) -> None:
     runtime.blobs.delete_folder(folder, before=run.arguments["before"])
     with run.commit() as commit:
         corpus = catalog.get_corpus(commit.session, run.job.corpus, lock=True)
-        commit.finish_job(after=changes.awaited(commit.session, corpus, run.arguments["position"]))
+        commit.finish_job(after=changes.awaited_position(commit.session, corpus, run.arguments["position"]))
 
 
 def _forget_details(session: Session, name: str) -> None:
     """Takes the document's case and metadata out of the results of its imports."""
-    imports = sa.select(Job).filter_by(target=name, kind=importing.KIND).where(Job.response.is_not(None))
+    imports = sa.select(Job).filter_by(target=name, kind=importer.KIND).where(Job.response.is_not(None))
     for job in session.scalars(imports).all():
         packed = Any.FromString(job.response or b"")
         packed.Pack(ImportDocumentResponse(outcome=ImportDocumentResponse.FromString(packed.value).outcome))

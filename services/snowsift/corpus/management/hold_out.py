@@ -1,4 +1,4 @@
-"""Holds documents out of search, review and training, and releases them."""
+"""This module holds documents out of search, review and training, and releases them."""
 
 import time
 
@@ -16,7 +16,7 @@ MAX_DOCUMENTS = 1000
 KIND = "hold out"
 
 
-def hold_out(runtime: Runtime, request: HoldOutDocumentsRequest) -> Job:
+def start(runtime: Runtime, request: HoldOutDocumentsRequest) -> Job:
     if len(request.document_ids) > MAX_DOCUMENTS:
         raise InvalidArgument(f"A call takes at most {MAX_DOCUMENTS:,} documents.", field="document_ids")
     with runtime.database.write() as session:
@@ -35,5 +35,6 @@ def hold_out(runtime: Runtime, request: HoldOutDocumentsRequest) -> Job:
                     runtime.database, session, corpus, Change.KIND_UPDATED, document_id, ids
                 )
         job = runtime.jobs.start(session, corpus.name, KIND, corpus.name, None, request_id=request.request_id)
-        runtime.jobs.finish(session, job, None, after=changes.awaited(session, corpus, corpus.position))
+        awaited = changes.awaited_position(session, corpus, corpus.position)
+        runtime.jobs.finish(session, job, None, after=awaited)
         return job

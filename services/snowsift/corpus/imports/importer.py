@@ -1,4 +1,4 @@
-"""An import, from the stored file to the visible document."""
+"""This module imports a file: it stores it, has it read and encoded, and makes its document visible."""
 
 import json
 from collections.abc import Iterable
@@ -9,9 +9,10 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus import admission, catalog, changes, encoding, uploads
+from snowsift.corpus import catalog, changes, encoding, uploads
+from snowsift.corpus.imports import admission
+from snowsift.corpus.imports.revisions import DocumentUpdate, ParsedRevision
 from snowsift.corpus.orm import Receipt
-from snowsift.corpus.revisions import DocumentUpdate, ParsedRevision
 from snowsift.corpus.uploads import Upload
 from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.reading import SegmentedFile
@@ -35,6 +36,8 @@ _KEYS = sa.select(Job.key).filter_by(target=sa.bindparam("target"), kind=KIND).o
 
 
 class Importer:
+    """An Importer starts import jobs, and has a method for each of their tasks."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 
@@ -47,11 +50,11 @@ class Importer:
         with self._runtime.database.read() as session:
             catalog.get_corpus(session, header.parent)
         try:
-            with uploads.received(header, chunks) as (upload, file):
+            with uploads.receive(header, chunks) as (upload, file):
                 return self._accept(upload, file, header)
         except UnreadableFile as error:
             with self._runtime.database.write() as session:
-                if job := self._repeated(session, header):
+                if job := self._find_repeat(session, header):
                     return job
                 upload = admission.admit(session, uploads.described(header, ""), header).upload
                 job = self._start(session, upload, header.request_id)
@@ -70,7 +73,7 @@ class Importer:
                 raise FailedPrecondition(
                     f"The file was not stored, so it must be sent again. {document.error}"
                 )
-            if job := self._without_reading(session, upload, request_id):
+            if job := self._job_without_reading(session, upload, request_id):
                 return job
             job = self._start(session, upload, request_id)
             accepted = {
@@ -84,20 +87,20 @@ class Importer:
     def inspect(self, run: Run) -> None:
         """Reads a short file at once, and has a long one read by page range."""
         upload = Upload(**run.arguments["upload"])
-        found = self._runtime.peers.stored_files.InspectFile(
+        info = self._runtime.peers.stored_files.InspectFile(
             InspectFileRequest(blob=upload.original, sha256=upload.sha256, file_name=upload.file_name)
         )
-        known = run.arguments | {"media_type": found.media_type, "page_count": found.page_count}
-        if found.page_count <= PAGES_PER_TASK:
-            self._commit(run, upload, self._read(run, upload, 1, found.page_count), found.media_type)
+        arguments = run.arguments | {"media_type": info.media_type, "page_count": info.page_count}
+        if info.page_count <= PAGES_PER_TASK:
+            self._commit(run, upload, self._read(run, upload, 1, info.page_count), info.media_type)
             return
         ranges = [
-            Step("corpus.read", "ingest", known | {"first": first}, f"{first:09}")
-            for first in range(1, found.page_count + 1, PAGES_PER_TASK)
+            Step("corpus.read", "ingest", arguments | {"first": first}, f"{first:09}")
+            for first in range(1, info.page_count + 1, PAGES_PER_TASK)
         ]
         with run.commit() as commit:
-            commit.progress(0, found.page_count, "pages")
-            commit.then(Step("corpus.assemble", "ingest", known), after=ranges)
+            commit.progress(0, info.page_count, "pages")
+            commit.then(Step("corpus.assemble", "ingest", arguments), after=ranges)
 
     def read_range(self, run: Run) -> None:
         first = run.arguments["first"]
@@ -112,18 +115,22 @@ class Importer:
         self._commit(run, Upload(**run.arguments["upload"]), pages, run.arguments["media_type"])
 
     def clean_up(self, run: Run) -> None:
-        """Lists a file that failed with its cause, so that its case does not pass for fully read."""
+        """Lists a file that failed with its cause, so that its case is not taken for fully read."""
         error = run.job_error
         with run.commit() as commit:
             update = DocumentUpdate(self._runtime.database, commit.session, Upload(**run.arguments["upload"]))
             if update.is_pending or not isinstance(error, Cancelled):
                 update.apply(error=error.message)
-            commit.finish_job(after=update.awaited())
-            spare = update.spare_originals()
-        self._runtime.blobs.delete(spare)
+            commit.finish_job(after=update.awaited_position())
+            unused = update.unused_originals()
+        self._runtime.blobs.delete(unused)
 
     def _accept(self, upload: Upload, file: IO[bytes], header: ImportDocumentRequest) -> Job:
-        """Writes blobs outside the corpus's lock, and so decides again after each, until none is wanting."""
+        """Stores the file and returns its job.
+
+        Blobs are written outside the corpus's lock. So the upload is admitted again after each write, until
+        no blob is missing.
+        """
         blobs, request_id = self._runtime.blobs, header.request_id
         checked: set[str] = set()
         restored: set[str] = set()
@@ -131,14 +138,14 @@ class Importer:
         try:
             while True:
                 with self._runtime.database.write() as session:
-                    if job := self._repeated(session, header):
+                    if job := self._find_repeat(session, header):
                         unclaimed -= restored
                         break
                     admitted = admission.admit(session, upload, header)
                     unclaimed -= admitted.originals
                     key, unchecked = admitted.upload.original, admitted.originals - checked
                     if not unchecked:
-                        job = self._without_reading(
+                        job = self._job_without_reading(
                             session, admitted.upload, request_id, admitted.is_outdated, bool(restored)
                         )
                         if job is None and key in unclaimed:
@@ -147,12 +154,12 @@ class Importer:
                         if job:
                             break
                 checked |= unchecked
-                damaged = {each for each in unchecked if not _is_intact(blobs, each, upload.sha256)}
+                damaged = {blob for blob in unchecked if not _is_intact(blobs, blob, upload.sha256)}
                 restored |= damaged
-                for each in damaged if unchecked else [key]:
+                for blob in damaged if unchecked else [key]:
                     file.seek(0)
-                    blobs.put(each, file)
-                    unclaimed.add(each)
+                    blobs.put(blob, file)
+                    unclaimed.add(blob)
         except (Aborted, AlreadyExists, NotFound) as error:
             # A restored file belongs to its document, for as long as that exists.
             is_gone = error.reason in (DOCUMENT_DELETED, NotFound.code)
@@ -161,12 +168,12 @@ class Importer:
         blobs.delete(unclaimed)
         return job
 
-    def _repeated(self, session: Session, header: ImportDocumentRequest) -> Job | None:
+    def _find_repeat(self, session: Session, header: ImportDocumentRequest) -> Job | None:
         """Returns the job of a request that was carried out before, whatever has happened since."""
         catalog.get_corpus(session, header.parent, lock=True)
         return self._runtime.jobs.find(session, header.parent, KIND, header.request_id)
 
-    def _without_reading(
+    def _job_without_reading(
         self,
         session: Session,
         upload: Upload,
@@ -174,7 +181,7 @@ class Importer:
         is_outdated: bool = False,
         is_restored: bool = False,
     ) -> Job | None:
-        """Returns the job, where one is reading this file already or there is nothing to read."""
+        """Returns the job if one is already reading this file, or if there is nothing to read."""
         jobs, target = self._runtime.jobs, names.document(upload.corpus, upload.document_id)
         if job := jobs.find(session, upload.corpus, KIND, "", self._key(session, upload)):
             return job
@@ -182,9 +189,9 @@ class Importer:
         if update.needs_reading and not is_outdated:
             return None
         job = jobs.start(session, upload.corpus, KIND, target, None, request_id=request_id)
-        response = update.pass_over() if is_outdated else update.apply()
+        response = update.skip() if is_outdated else update.apply()
         response.original_restored = is_restored
-        jobs.finish(session, job, response, update.awaited())
+        jobs.finish(session, job, response, update.awaited_position())
         return job
 
     def _start(self, session: Session, upload: Upload, request_id: str) -> Job:
@@ -202,7 +209,10 @@ class Importer:
         )
 
     def _key(self, session: Session, upload: Upload) -> str:
-        """Lets the same file, sent again, join its running import, unless another file came in between."""
+        """Returns the job's key, by which the same file, sent again, joins its running import.
+
+        The key is empty if another file came in between.
+        """
         key = names.storage_key(json.dumps(asdict(replace(upload, arrival="", original=""))))
         keys = session.scalars(_KEYS, {"target": names.document(upload.corpus, upload.document_id)}).all()
         return "" if key in keys[1:] else key
@@ -231,8 +241,8 @@ class Importer:
                 update = DocumentUpdate(runtime.database, commit.session, upload)
                 response = update.apply(ParsedRevision(run.job.id, media_type, file))
                 commit.progress(0, file.page_count, "pages")
-                commit.finish_job(response, update.awaited())
-                spare = update.spare_originals()
+                commit.finish_job(response, update.awaited_position())
+                unused = update.unused_originals()
         except LeaseLost:
             # A deletion that cancelled this import may have erased the files before the shard came.
             with runtime.database.read() as session:
@@ -240,7 +250,7 @@ class Importer:
             runtime.blobs.delete([shard] if cancelled else [])
             raise
         kept = response.outcome in (Response.OUTCOME_ADDED, Response.OUTCOME_REPLACED)
-        runtime.blobs.delete(spare if kept else {shard, *spare})
+        runtime.blobs.delete(unused if kept else {shard, *unused})
 
 
 def _is_intact(blobs: Blobs, key: str, sha256: str) -> bool:

@@ -1,4 +1,7 @@
-"""Decides whether an upload may go in under its id. Nothing is replaced unless the sender asked for it."""
+"""This module decides whether an upload may be stored under its id.
+
+Nothing is replaced unless the sender asked for it.
+"""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -24,33 +27,33 @@ _FILES = sa.select(Revision.sha256, Revision.original).filter_by(document_id=sa.
 
 @dataclass(frozen=True)
 class AdmittedUpload:
-    """An upload that was not refused, under the id that it gets."""
+    """An AdmittedUpload is an upload that was not refused, with the id that it gets."""
 
     upload: Upload
     is_outdated: bool
-    """Whether a newer file has taken this one's place, so that the import must change nothing."""
+    """This is true if a newer file has replaced this one, so that the import must change nothing."""
     originals: frozenset[str]
-    """The keys under which the blob store should hold these very bytes already."""
+    """These are the keys under which the blob store should already hold the same bytes."""
 
 
 def admit(session: Session, upload: Upload, request: ImportDocumentRequest) -> AdmittedUpload:
     """Locks the corpus, and applies the rules for a known id. Raises AlreadyExists or Aborted."""
     corpus = catalog.get_corpus(session, upload.corpus, lock=True)
-    history = History(session, corpus, upload.document_id)
+    history = DocumentHistory(session, corpus, upload.document_id)
     catalog.check_etag(request.etag, corpus, upload.document_id, history.document, history.revision)
     if request.replace or history.is_ordered_by_revision(upload):
         return AdmittedUpload(upload, False, history.originals(upload.sha256))
     refusal = history.refusal(upload, request)
     if refusal is None:
         return history.admit(upload)
-    copies = [History(session, corpus, each) for each in _copy_ids(upload)] if upload.sha256 else []
+    copies = [DocumentHistory(session, corpus, id_) for id_ in _copy_ids(upload)] if upload.sha256 else []
     # A file that was kept beside the other is found again without `keep_both`, so that resuming works.
     for copy in copies:
         if copy.document and copy.refusal(upload, request) is None:
             return copy.admit(upload)
     free = next((copy for copy in copies if copy.document is None), None)
     if free and free.tombstone:
-        raise _deleted(free.document_id, free.tombstone, "give it another id")
+        raise _deleted_error(free.document_id, free.tombstone, "give it another id")
     if free and request.keep_both and history.document:
         return free.admit(upload)
     raise refusal
@@ -62,53 +65,53 @@ def running_uploads(session: Session, name: str) -> list[Upload]:
     return [Upload(**step["arguments"]["upload"]) for step in steps if step]
 
 
-class History:
-    """Everything that a corpus knows of one id: its document, its files, and whether it was deleted."""
+class DocumentHistory:
+    """A DocumentHistory holds what a corpus knows of one id: its document, files and deletion."""
 
     def __init__(self, session: Session, corpus: Corpus, document_id: str) -> None:
         self.document_id = document_id
         self.document, self.revision = catalog.find_document(session, corpus, document_id)
         self.tombstone = session.get(Tombstone, (corpus.id, names.storage_key(document_id)))
         self._uploads: list[Upload] = []
-        """The stored upload, then the newer ones that are being read. The last one will stand."""
+        """These are the stored upload, then the newer ones that are being read. The last one will win."""
         self._files: list[tuple[str, str]] = []
         if self.document:
             stored = Upload(**self.document.upload)
             running = running_uploads(session, names.document(corpus.name, document_id))
             self._uploads = [stored]
-            for each in sorted(running, key=lambda each: each.arrival):
-                self._uploads += [each] if self._uploads[-1].is_older_than(each) else []
+            for other in sorted(running, key=lambda other: other.arrival):
+                self._uploads += [other] if self._uploads[-1].is_older_than(other) else []
             self._files = [
                 *(
                     (row.sha256, row.original)
                     for row in session.execute(_FILES, {"document": self.document.id})
                 ),
-                *((each.sha256, each.original) for each in (stored, *running) if each.sha256),
+                *((other.sha256, other.original) for other in (stored, *running) if other.sha256),
             ]
 
     def originals(self, sha256: str) -> frozenset[str]:
         return frozenset(key for digest, key in self._files if digest == sha256)
 
-    def numbered(self, sender_revision: int) -> Upload | None:
+    def find_numbered(self, sender_revision: int) -> Upload | None:
         """Returns the stored or running upload that its sender gave this number, if there is one."""
-        return next((each for each in self._uploads if each.sender_revision == sender_revision), None)
+        return next((known for known in self._uploads if known.sender_revision == sender_revision), None)
 
     def is_ordered_by_revision(self, upload: Upload) -> bool:
-        """Whether the sender's revision says that the upload is newer, or older, than what is known."""
+        """Returns whether the sender's revision number makes the upload newer or older than what is known."""
         if self.document is None:
             known = [self.tombstone.sender_revision] if self.tombstone else []
         else:
-            known = [each.sender_revision for each in self._uploads]
+            known = [other.sender_revision for other in self._uploads]
             # A document without a number came from elsewhere, and may be another patient's.
             if not any(known) and _differ(self.document.case_id, upload.case_id):
                 return False
         return upload.sender_revision > 0 and upload.sender_revision not in known
 
     def refusal(self, upload: Upload, request: ImportDocumentRequest) -> AlreadyExists | None:
-        """Returns the reason why the upload cannot go in under this id unasked, if there is one."""
+        """Returns the error for an upload that may not use this id without being asked to, or None."""
         if self.document is None:
             remedy = "ask to replace it (--replace)"
-            return _deleted(self.document_id, self.tombstone, remedy) if self.tombstone else None
+            return _deleted_error(self.document_id, self.tombstone, remedy) if self.tombstone else None
         newest = self._uploads[-1]
         case = newest.case_id or self.document.case_id
         is_known = bool(upload.sha256) and (
@@ -148,7 +151,7 @@ class History:
             return AdmittedUpload(
                 replace(upload, keep_all=upload.keep_all or newest.keep_all), False, originals
             )
-        # Sending the file that stands is the way to drop a newer one that could not be read.
+        # Sending the current file again is the way to drop a newer one that could not be read.
         if self.revision and self.revision.sha256 == upload.sha256 and len(self._uploads) == 1:
             return AdmittedUpload(replace(upload, keep_all=self.revision.keep_all), False, originals)
         is_earlier = bool(originals) or upload.sha256 in (self.document.earlier_files or ())
@@ -178,11 +181,11 @@ def _copy_ids(upload: Upload) -> list[str]:
     return [f"{stem[: names.MAX_DOCUMENT_ID - 20]}~{mark[:8]}{dot}{suffix}" for mark in marks]
 
 
-def _deleted(document_id: str, tombstone: Tombstone, remedy: str) -> AlreadyExists:
+def _deleted_error(document_id: str, tombstone: Tombstone, remedy: str) -> AlreadyExists:
     day = datetime.fromtimestamp(time_of(tombstone.arrival), UTC).date()
     return AlreadyExists(
         f"The document {document_id} was deleted on {day}, and stays deleted. "
-        f"To add this file all the same, {remedy}.",
+        f"To add this file anyway, {remedy}.",
         reason=DOCUMENT_DELETED,
         field="document_id",
     )

@@ -1,0 +1,73 @@
+"""This module holds the client's methods for searching a corpus."""
+
+from collections.abc import Iterator
+
+from google.protobuf.empty_pb2 import Empty
+
+from snowsift.client._base import Base, corpus_name, new_id
+from snowsift.v1 import search_pb2
+
+
+class Search(Base):
+    def search(self, corpus: str, phrase: str, *, affirmed_only: bool = False) -> Iterator[search_pb2.Hit]:
+        """Finds the sentences that hold a phrase. A sentence that occurs in several places is found once.
+
+        Args:
+            corpus: The corpus's id.
+            phrase: Words that must occur together, in any inflection. It may have up to 500 characters.
+            affirmed_only: Whether to leave out sentences in which every mention is negated, historical,
+                hypothetical or about someone else.
+
+        Yields:
+            The hits, best first. It ends at the 10,000th match.
+
+        Raises:
+            NotFound: There is no such corpus.
+            InvalidArgument: The phrase is too long, or has no word or number.
+        """
+        request = search_pb2.SearchRequest(
+            parent=corpus_name(corpus), phrase=phrase, affirmed_only=affirmed_only
+        )
+        return self._pages(self._search.Search, request, "hits")
+
+    def search_page(
+        self, corpus: str, phrase: str, *, affirmed_only: bool = False, size: int = 0, token: str = ""
+    ) -> search_pb2.SearchResponse:
+        """Gets one page of the hits that `search` finds.
+
+        Args:
+            corpus: The corpus's id.
+            phrase: Words that must occur together, in any inflection. It may have up to 500 characters.
+            affirmed_only: Whether to leave out sentences in which every mention is negated, historical,
+                hypothetical or about someone else.
+            size: The most results on the page: 100 by default, and at most 500.
+            token: The `next_page_token` of the page before.
+
+        Returns:
+            The hits and the token of the next page. `total_size` counts the sentences that hold the phrase,
+            before `affirmed_only` leaves any out.
+
+        Raises:
+            NotFound: There is no such corpus.
+            InvalidArgument: The phrase, the size or the token is not valid.
+        """
+        request = search_pb2.SearchRequest(
+            parent=corpus_name(corpus),
+            phrase=phrase,
+            affirmed_only=affirmed_only,
+            page_size=size,
+            page_token=token,
+        )
+        return self._call(self._search.Search, request)
+
+    def rebuild_index(self, corpus: str) -> None:
+        """Builds a corpus's search index again from the database, and waits.
+
+        Args:
+            corpus: The corpus's id.
+
+        Raises:
+            NotFound: There is no such corpus.
+        """
+        request = search_pb2.RebuildIndexRequest(parent=corpus_name(corpus), request_id=new_id())
+        self.wait(self._call(self._search.RebuildIndex, request), Empty)

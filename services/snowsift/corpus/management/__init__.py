@@ -1,0 +1,1 @@
+"""These modules delete documents, hold them out, and rename and delete corpora."""
