@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 from snowsift.errors import FailedPrecondition
+from snowsift.learning import liblinear
 from snowsift.segmentation.segmenter import SegmentedDocument
 from snowsift.segmentation.trained.classifier import ParagraphClassifier
 from snowsift.segmentation.trained.training import best_threshold, train
@@ -70,3 +72,15 @@ def test_a_sentence_is_rejoined_over_what_it_drops():
 def test_a_damaged_file_says_what_to_do(damage):
     with pytest.raises(FailedPrecondition, match="Train it again"):
         ParagraphClassifier.from_bytes(damage(train(labelled()).to_bytes()))
+
+
+def test_every_fit_holds_the_lock_that_keeps_other_fits_repeatable(monkeypatch):
+    fit, locked = LogisticRegression.fit, []
+
+    def noting(*arguments):
+        locked.append(liblinear.LOCK.locked())
+        return fit(*arguments)
+
+    monkeypatch.setattr(LogisticRegression, "fit", noting)
+    train(labelled())
+    assert set(locked) == {True}

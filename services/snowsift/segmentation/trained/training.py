@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from snowsift.errors import InvalidArgument
-from snowsift.learning import metrics
+from snowsift.learning import liblinear, metrics
 from snowsift.learning.arrays import Array, Floats, Indices, Mask, offsets_of, sigmoid
 from snowsift.segmentation.trained import features
 from snowsift.segmentation.trained.classifier import ParagraphClassifier
@@ -101,7 +101,8 @@ def _fit(matrix: Any, truth: Mask) -> tuple[Floats, float]:
     # A feature of only one paragraph cannot generalize, and would identify that paragraph in the file.
     shared = np.flatnonzero(np.bincount(matrix.indices) > 1)
     learner = LogisticRegression(C=_INVERSE_PENALTY, solver="liblinear", random_state=0)
-    learner.fit(matrix[:, shared], truth)
+    with liblinear.LOCK:
+        learner.fit(matrix[:, shared], truth)
     weights = np.zeros(features.BUCKETS, np.float32)
     weights[shared] = learner.coef_[0]
     return weights, float(learner.intercept_[0])
