@@ -48,6 +48,7 @@ lint: install-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python -m deploy.stubs --check
+	$(BIN)/python -m deploy.references --check
 	$(BIN)/buf lint
 	for release in tests/releases/*/protos.binpb.gz; do $(BIN)/buf breaking protos --exclude-imports --against $$release || exit; done
 	$(BIN)/buf format --diff --exit-code protos
@@ -59,6 +60,7 @@ format: install-dev
 
 stubs: install-dev
 	$(BIN)/python -m deploy.stubs
+	$(BIN)/python -m deploy.references
 
 # torch is pinned in pyproject.toml and has no hash here, so that its CPU build satisfies the lock too.
 lock: $(UV)

@@ -1,1 +1,1 @@
-"""The figures in docs/benchmarks.md. Each module has a `run(data)` that prints its table."""
+"""The figures in docs/explain/benchmarks.md. Each module has a `run(data)` that prints its table."""

@@ -35,7 +35,7 @@ NAMES = (
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "data", type=Path, help="The folder of public data that docs/benchmarks.md describes."
+        "data", type=Path, help="The folder of public data that docs/explain/benchmarks.md describes."
     )
     parser.add_argument("only", nargs="*", help=f"Any of: {', '.join(NAMES)}.")
     arguments = parser.parse_args()

@@ -1,4 +1,4 @@
-# The whole stack on one machine. docs/operations.md says how to start it.
+# The whole stack on one machine. docs/operate/containers.md says how to start it.
 name: snowsift
 
 x-hardened: &hardened

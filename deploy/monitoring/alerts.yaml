@@ -1,4 +1,4 @@
-# Prometheus rules. docs/operations.md says what to do about each.
+# Prometheus rules. docs/operate/monitoring.md says what to do about each.
 groups:
   - name: snowsift
     rules:

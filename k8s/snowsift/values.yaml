@@ -1,4 +1,4 @@
-# docs/kubernetes.md is the guide. No value here is secret.
+# docs/operate/kubernetes.md is the guide. No value here is secret.
 
 # The address at which people open the web page, such as https://snowsift.example.org.
 url: ""
@@ -22,7 +22,7 @@ secrets:
 # A ConfigMap whose ca.crt holds the authorities of the stores, the OIDC provider and the trace collector.
 siteCA: ""
 
-# Any of docs/settings.md that is no secret, for every Pod.
+# Any of docs/reference/settings.md that is no secret, for every Pod.
 settings:
   SNOWSIFT_LOG_LEVEL: INFO
   SNOWSIFT_LOG_FORMAT: json
@@ -117,7 +117,7 @@ components:
     resources: { requests: { cpu: "2", memory: 1Gi } }
   corpus: { replicas: 2 }
   search: {}
-  # It holds the corpora under review in memory. docs/benchmarks.md has a sizing table.
+  # It holds the corpora under review in memory. docs/explain/benchmarks.md has a sizing table.
   snowball:
     resources: { requests: { cpu: "1", memory: 2Gi }, limits: { cpu: "4", memory: 8Gi } }
   training: {}

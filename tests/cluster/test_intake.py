@@ -41,7 +41,7 @@ def parked(client, cause):
 
 def test_the_manuals_producer_needs_only_celery(cluster, client):
     (code,) = re.findall(
-        "```python\n(.*?)```", (Path(__file__).parents[2] / "docs/intake.md").read_text(), re.DOTALL
+        "```python\n(.*?)```", (Path(__file__).parents[2] / "docs/integrate/intake.md").read_text(), re.DOTALL
     )
     write_files(cluster.inbox, {"2026/letter-17.txt": UNRECORDED})
     without_snowsift = f"import sys; sys.modules['snowsift'] = None\n{code}"

@@ -1,4 +1,4 @@
-"""Runs the examples of docs/grpc.md as they stand, without Snowsift's own client."""
+"""Runs the examples of docs/integrate/grpc.md as they stand, without Snowsift's own client."""
 
 import os
 import re
@@ -12,7 +12,9 @@ from deploy import programs
 from tests.kubernetes.chart import ROOT
 
 pytestmark = pytest.mark.slow
-GRPCURL, GENERATE, PROGRAM = re.findall(r"(?s)```\w+\n(.*?)```", (ROOT / "docs" / "grpc.md").read_text())
+GRPCURL, GENERATE, PROGRAM = re.findall(
+    r"(?s)```\w+\n(.*?)```", (ROOT / "docs/integrate/grpc.md").read_text()
+)
 FOUND = "There is no documentation of the pulse in the chart."
 
 

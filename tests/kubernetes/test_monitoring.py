@@ -71,7 +71,7 @@ def test_every_panel_has_data_and_every_rule_names_real_metrics(prometheus, rele
     assert [each["name"] for each in prometheus.ask("rules")["groups"][0]["rules"]] == list(RULES)
     assert set(re.findall(r"snowsift_\w+", str(RULES))) <= set(prometheus.ask("label/__name__/values"))
     for name in RULES:
-        assert name in (ROOT / "docs" / "operations.md").read_text()
+        assert name in (ROOT / "docs/operate/monitoring.md").read_text()
 
 
 def test_a_task_that_no_worker_takes_raises_the_alert_on_its_age(prometheus, release, admin, concept):

@@ -90,7 +90,7 @@ def test_documents_are_listed_by_state(client, corpus):
         put(client, corpus, name, HARMLESS)
     for name in ("stale.txt", "bad.txt"):
         with pytest.raises(SnowsiftError):
-            put(client, corpus, name, b"\xff\xfe\xfd")
+            put(client, corpus, name, b"\xff\xfe\xfd", replace=True)
     every = list(client.documents(corpus))
     assert len({each.state for each in every}) == 3
     for state in Document.State.values()[1:]:

@@ -50,18 +50,17 @@ def text(
     def rows(client: Client, bars: Bars) -> Iterator[Row]:
         results = files.read_each(
             sources,
-            lambda _, path: client.read_large_file(path, keep_all=file_options.keep_all),
+            lambda source, path: client.read_large_file(
+                path, keep_all=file_options.keep_all, encoding=source.encoding
+            ),
             failures,
             bars,
         )
         for source, result in results:
             if isinstance(result, SnowsiftError):
                 continue
-            segments, problems = result
-            failures.add_pages(source.where, problems)
-            yield from (
-                {**place(sentence), "document": source.document_id} for sentence in segments.sentences
-            )
+            failures.add_pages(source.where, result.problems)
+            yield from ({**place(sentence), "document": source.document_id} for sentence in result.sentences)
 
     with _reader(server) as client, Bars() as bars:
         print_rows(rows(client, bars), form, PLACE)

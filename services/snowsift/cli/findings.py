@@ -101,6 +101,7 @@ def predict_files(
             case=source.details.case_id,
             version=model.version,
             keep_all=keep_all,
+            encoding=source.encoding,
             ignore_answers=ignore_answers,
         )
 

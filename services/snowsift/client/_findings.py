@@ -84,6 +84,7 @@ class Findings(Base):
         case: str = "",
         version: Version = None,
         keep_all: bool = False,
+        encoding: str = "",
         ignore_answers: bool = False,
     ) -> pb.Prediction:
         """Scores a file, and gives the findings that it would have if it were imported. It stores nothing.
@@ -96,6 +97,7 @@ class Findings(Base):
             version: A version's number, "latest", "promoted" or "previous". By default it is the model in
                 use.
             keep_all: Whether to keep headers, footers and page numbers.
+            encoding: The encoding of a text file or a web page that declares none.
             ignore_answers: Whether to give the model's own view, without the reviewers' answers.
 
         Returns:
@@ -115,6 +117,7 @@ class Findings(Base):
             document_id=names.checked_document_id(document_id or Path(path).name),
             case_id=case,
             keep_all=keep_all,
+            encoding=encoding,
             ignore_answers=ignore_answers,
         )
 
@@ -149,7 +152,12 @@ class Findings(Base):
         def predict(source: Source) -> pb.Prediction:
             with source.file() as file:
                 return self.predict_file(
-                    name, file, document_id=source.document_id, case=source.details.case_id, version=version
+                    name,
+                    file,
+                    document_id=source.document_id,
+                    case=source.details.case_id,
+                    version=version,
+                    encoding=source.encoding,
                 )
 
         return ((source, or_refusal(predict, source)) for source in unpack(path, options))

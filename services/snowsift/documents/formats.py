@@ -100,6 +100,14 @@ FORMATS = (
 BY_MEDIA_TYPE = {row.media_type: row for row in FORMATS if row.media_type}
 TABLES = (XLSX, CSV, JSON)
 _BY_SUFFIX = {suffix: row for row in FORMATS for suffix in row.suffixes.split()}
+CONTAINER_NAME = "({})$".format(
+    "|".join(
+        re.escape(suffix) + r"(\.gz)?" * (row in TABLES)
+        for suffix, row in _BY_SUFFIX.items()
+        if row.kind == Kind.CONTAINER
+    )
+)
+"""This pattern finds the ending of an archive's or a table's name. The web page's script uses it too."""
 _UNKNOWN = Format("of an unknown format", Kind.UNSUPPORTED)
 _CONTROLS = bytes([*range(1, 9), *range(14, 26)])
 _OWN_ENCODING = re.compile(rb"(?i)^\s*\{\\rtf|<meta[^<>]*charset|<\?xml")
@@ -139,8 +147,7 @@ def of_zip(member_names: list[str]) -> Format:
 
 def is_container(file_name: str) -> bool:
     """Returns whether a file is named as an archive or a table."""
-    named = by_name(file_name)
-    return named is not None and named.kind == Kind.CONTAINER
+    return bool(re.search(CONTAINER_NAME, file_name.lower()))
 
 
 def detect(path: Path, file_name: str) -> Format:

@@ -47,7 +47,9 @@ class InferenceServicer(InferenceServiceServicer):
         extractor = self._extractors.get(header.name, ignore_answers=header.ignore_answers)
 
         def chunks() -> Iterator[ReadFileRequest]:
-            yield ReadFileRequest(file_name=header.file_name or header.document_id, chunk=header.chunk)
+            yield ReadFileRequest(
+                file_name=header.file_name or header.document_id, chunk=header.chunk, encoding=header.encoding
+            )
             yield from (ReadFileRequest(chunk=request.chunk) for request in request_iterator)
 
         yield from request_scoring.predict_file(self._runtime, extractor, header, chunks())

@@ -20,6 +20,7 @@ import filelock
 from snowsift.errors import FailedPrecondition
 from snowsift.runtime import listening
 from snowsift.runtime.home import Endpoint, Home
+from snowsift.system import privacy
 
 FOLDER = "processes"
 _LOCALHOST = ("127.0.0.1", "[::1]")
@@ -64,7 +65,8 @@ class Registration:
         self._folder = Home(home).folder / FOLDER
         self._held: tuple[Path, int] | None = None
         try:
-            self._folder.mkdir(0o700, exist_ok=True)
+            privacy.make_folder(self._folder)
+            privacy.restrict(self._folder / "lock")
             with self._changing():
                 running = dict(_running(home))
                 for path in set(self._folder.glob("*.json")) - set(running):

@@ -1,6 +1,6 @@
 """This package answers a review from gold labels, on the same learning code as the services.
 
-docs/methods.md gives the protocol. The learner sees only the answers to its own questions.
+docs/explain/simulation.md gives the protocol. The learner sees only the answers to its own questions.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

@@ -78,7 +78,7 @@ def _results(name: str, check: Callable[[], str | contents.Report], mend: str) -
 
 def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
     """Yields the checks in order. `failed` holds the names of those that have failed so far."""
-    yield "settings", _spelling, "Correct or unset it. docs/settings.md lists the names."
+    yield "settings", _spelling, "Correct or unset it. docs/reference/settings.md lists the names."
     if settings.server and not settings.database_url:
         mend = "Check SNOWSIFT_SERVER, SNOWSIFT_TLS_CA and SNOWSIFT_TOKEN, or run this on the server."
         yield "server", partial(_server, settings), mend

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 
 from snowsift import names
-from snowsift.documents.media import TABLE_SUFFIXES
+from snowsift.documents import formats
 from snowsift.presentation import outcomes
 from snowsift.v1.corpus_pb2 import Document
 from snowsift.web import uploads
@@ -21,7 +21,6 @@ DocumentId = Annotated[str, Query(alias="id")]
 Etag = Annotated[str, Query(min_length=1, max_length=64)]
 _OPTION = re.compile(r" \(--[a-z-]+(?: [\w-]+)?\)")
 _CHOICE = re.compile(r" \(--(?:replace|keep-both)\)")
-_BUNDLES = rf"(\.zip|({'|'.join(map(re.escape, TABLE_SUFFIXES))})(\.gz)?)$"
 _TROUBLED = (Document.STATE_UNREADABLE, Document.STATE_PARTLY_READ)
 _COUNTED = 500
 
@@ -45,7 +44,7 @@ def listing(context: Context, show: Literal["all", "problems"] = "all", token: s
         resumed=next(
             (dict(problem.options) for problem in unfinished if problem.updater == context.reviewer), None
         ),
-        bundles=_BUNDLES,
+        bundles=formats.CONTAINER_NAME,
         held=client.corpus(corpus),
         reading=reading,
         more=len(reading) == _COUNTED,
