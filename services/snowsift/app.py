@@ -1,6 +1,7 @@
 """This module is the one place that wires services to their back ends."""
 
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
@@ -34,9 +35,6 @@ from snowsift.inference import tasks as inference_tasks
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.scoring import Scoring
 from snowsift.inference.servicer import InferenceServicer
-from snowsift.internal.v1 import corpus_pb2_grpc as internal_corpus
-from snowsift.internal.v1 import ocr_pb2_grpc as internal_ocr
-from snowsift.internal.v1 import snowball_pb2_grpc as internal_snowball
 from snowsift.inventory import opening, orphans
 from snowsift.ocr.reader import Reader
 from snowsift.ocr.servicer import OcrServicer, StoredFileServicer
@@ -71,19 +69,6 @@ from snowsift.system import scratch
 from snowsift.training import deletions
 from snowsift.training import tasks as training_tasks
 from snowsift.training.servicer import TrainingServicer
-from snowsift.v1 import (
-    access_pb2_grpc,
-    corpus_pb2_grpc,
-    embedding_pb2_grpc,
-    gwas_pb2_grpc,
-    inference_pb2_grpc,
-    intake_pb2_grpc,
-    ocr_pb2_grpc,
-    search_pb2_grpc,
-    segmentation_pb2_grpc,
-    snowball_pb2_grpc,
-    training_pb2_grpc,
-)
 
 if TYPE_CHECKING:
     from snowsift.runtime.jobs.broker import CeleryRunner
@@ -201,49 +186,39 @@ class Dependencies:
 
     def servicers(self, service: str) -> list[tuple[ModuleType, str, object]]:
         """Returns the stub module, the full gRPC name and the servicer of all that a service offers."""
-        public, internal = "snowsift.v1", "snowsift.internal.v1"
+        offered = [_with_stubs(servicer) for servicer in self._servicers(service)]
+        if service == "corpus":
+            operations = OperationsServicer(self.runtime.jobs)
+            offered.append((operations_pb2_grpc, "google.longrunning.Operations", operations))
+        return offered
+
+    def _servicers(self, service: str) -> list[object]:
         match service:
             case "ocr":
                 settings = self.settings
                 reader = Reader(settings.ocr_language, settings.threads, settings.ocr_page_seconds)
-                return [
-                    (ocr_pb2_grpc, f"{public}.OcrService", OcrServicer(reader)),
-                    (internal_ocr, f"{internal}.StoredFileService", StoredFileServicer(reader, self.blobs)),
-                ]
+                return [OcrServicer(reader), StoredFileServicer(reader, self.blobs)]
             case "segmentation":
-                return [
-                    (segmentation_pb2_grpc, f"{public}.SegmentationService", SegmentationServicer(self.blobs))
-                ]
+                return [SegmentationServicer(self.blobs)]
             case "embedding":
-                return [(embedding_pb2_grpc, f"{public}.EmbeddingService", EmbeddingServicer(self.encoder))]
+                return [EmbeddingServicer(self.encoder)]
             case "corpus":
-                access = AccessServicer(self.directory, self.access_log)
                 return [
-                    (access_pb2_grpc, f"{public}.AccessService", access),
-                    (corpus_pb2_grpc, f"{public}.CorpusService", CorpusServicer(self.runtime)),
-                    (intake_pb2_grpc, f"{public}.IntakeService", IntakeServicer(self.runtime.database)),
-                    (
-                        operations_pb2_grpc,
-                        "google.longrunning.Operations",
-                        OperationsServicer(self.runtime.jobs),
-                    ),
-                    (internal_corpus, f"{internal}.CorpusStoreService", CorpusStoreServicer(self.runtime)),
-                    (internal_corpus, f"{internal}.ChangeLogService", ChangeLogServicer(self.runtime)),
+                    AccessServicer(self.directory, self.access_log),
+                    CorpusServicer(self.runtime),
+                    IntakeServicer(self.runtime.database),
+                    CorpusStoreServicer(self.runtime),
+                    ChangeLogServicer(self.runtime),
                 ]
             case "search":
-                servicer = SearchServicer(self.runtime, self.index, self.indexer)
-                return [(search_pb2_grpc, f"{public}.SearchService", servicer)]
+                return [SearchServicer(self.runtime, self.index, self.indexer)]
             case "snowball":
-                return [
-                    (snowball_pb2_grpc, f"{public}.SnowballService", SnowballServicer(self.runtime)),
-                    (internal_snowball, f"{internal}.LabelService", LabelServicer(self.runtime)),
-                ]
+                return [SnowballServicer(self.runtime), LabelServicer(self.runtime)]
             case "training":
-                return [(training_pb2_grpc, f"{public}.TrainingService", TrainingServicer(self.runtime))]
+                return [TrainingServicer(self.runtime)]
             case "gwas":
-                return [(gwas_pb2_grpc, f"{public}.GwasService", GwasServicer(self.runtime))]
-        inference = InferenceServicer(self.runtime, self.extractors, self.scoring)
-        return [(inference_pb2_grpc, f"{public}.InferenceService", inference)]
+                return [GwasServicer(self.runtime)]
+        return [InferenceServicer(self.runtime, self.extractors, self.scoring)]
 
     def follower(self, service: str) -> following.Handler:
         match service:
@@ -376,6 +351,13 @@ def wait_for_signal(ready: Callable[[], None]) -> None:
     # With a timeout, because another thread may be the one that the signal wakes.
     while not signalled.wait(0.2):
         pass
+
+
+def _with_stubs(servicer: object) -> tuple[ModuleType, str, object]:
+    """Finds a servicer's stub module and full gRPC name from the generated class that it extends."""
+    generated = type(servicer).__bases__[0]
+    package, service = generated.__module__.rpartition(".")[0], generated.__name__.removesuffix("Servicer")
+    return sys.modules[generated.__module__], f"{package}.{service}", servicer
 
 
 def _credentials(settings: Settings, is_gateway: bool) -> grpc.ServerCredentials | None:

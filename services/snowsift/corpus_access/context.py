@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from snowsift.corpus_access.embedder import Embedder
 from snowsift.corpus_access.pool_cache import PoolCache
 from snowsift.corpus_access.shards import ShardStore
+from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
 from snowsift.runtime.jobs.ledger import Jobs
 from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.storage.blobs import Blobs
@@ -20,3 +21,7 @@ class Runtime:
     embedder: Embedder
     shards: ShardStore
     pools: PoolCache
+
+    def labels(self, concept: str, known_version: str = "") -> GetLabelsResponse:
+        """Fetches a concept and its labels, or only their version if that is `known_version`."""
+        return self.peers.labels.GetLabels(GetLabelsRequest(name=concept, known_version=known_version))

@@ -8,7 +8,7 @@ from google.protobuf import proto  # type: ignore[attr-defined]
 from google.protobuf.message import Message
 
 from snowsift.gwas.reading.export import Row
-from snowsift.gwas.results import CommitteeLabels, Doubt, Extraction, Passage, Sample, Trait, Value
+from snowsift.gwas.results import CommitteeLabels, Doubt, Extraction, LabelledPassage, Sample, Trait, Value
 from snowsift.v1 import gwas_pb2 as pb
 
 M = TypeVar("M", bound=Message)
@@ -45,29 +45,11 @@ def committee(labels: CommitteeLabels) -> pb.GwasCommittee:
 
 
 def passages(labels: CommitteeLabels) -> list[pb.LabelledGwasPassage]:
-    return [
-        pb.LabelledGwasPassage(
-            committee=labels.committee,
-            pmid=labelled.pmid,
-            value=labelled.value,
-            passage=_passage(labelled.passage),
-            votes=labelled.votes,
-            majority=labelled.majority,
-            probability=labelled.probability,
-            cost=labelled.cost,
-        )
-        for labelled in labels.passages
-    ]
+    return [pb.LabelledGwasPassage(committee=labels.committee, **_fields(row)) for row in labels.passages]
 
 
 def doubt(doubted: Doubt) -> pb.CheckCuratedRowsResponse.Doubt:
-    return pb.CheckCuratedRowsResponse.Doubt(
-        where=doubted.where,
-        accession=doubted.accession,
-        column=doubted.column,
-        value=doubted.value,
-        cause=doubted.cause,
-    )
+    return pb.CheckCuratedRowsResponse.Doubt(**asdict(doubted))
 
 
 def write_all(messages: Iterable[Message], file: IO[bytes]) -> None:
@@ -78,6 +60,10 @@ def write_all(messages: Iterable[Message], file: IO[bytes]) -> None:
 def read_all(kind: type[M], file: IO[bytes]) -> Iterator[M]:
     while (message := proto.parse_length_prefixed(kind, file)) is not None:
         yield message
+
+
+def _fields(labelled: LabelledPassage) -> dict[str, Any]:
+    return vars(labelled) | {"passage": vars(labelled.passage)}
 
 
 def _sample(sample: Sample) -> pb.GwasExtraction.Sample:
@@ -94,14 +80,6 @@ def _sample(sample: Sample) -> pb.GwasExtraction.Sample:
 
 
 def _evidence(value: Trait | Sample | Value[Any]) -> pb.GwasEvidence:
-    return pb.GwasEvidence(confidence=value.confidence, passages=map(_passage, value.passages))
-
-
-def _passage(passage: Passage) -> pb.GwasPassage:
-    return pb.GwasPassage(
-        section=passage.section,
-        heading=passage.heading,
-        text=passage.text,
-        start=passage.start,
-        end=passage.end,
+    return pb.GwasEvidence(
+        confidence=value.confidence, passages=[pb.GwasPassage(**vars(passage)) for passage in value.passages]
     )

@@ -91,7 +91,6 @@ class CommitteeLabels:
 class Doubt:
     """A Doubt names a curated value that the article's text does not support."""
 
-    pmid: str
     where: str
     accession: str
     column: str

@@ -136,8 +136,7 @@ def _delete_rows(
 
 
 def _etag(session: Session, model: str) -> str:
-    numbers = session.scalars(sa.select(Version.version).filter_by(model=model).order_by(Version.version))
-    return etags.of(model, list(numbers))
+    return etags.of(model, [version.version for version in _all(session, model)])
 
 
 def _all(session: Session, model: str) -> list[Version]:
@@ -145,14 +144,10 @@ def _all(session: Session, model: str) -> list[Version]:
 
 
 def _existing(session: Session, model: str, number: int) -> Version:
-    if version := _find(session, model, number):
-        return version
-    if number and _find(session, model):
+    existing = _all(session, model)
+    if matching := [version for version in existing if number in (0, version.version)]:
+        return matching[-1]
+    if existing:
         raise NotFound(f"The gwas model {names.last(model)} has no version {number}.")
     corpus = naming.name_of(session, names.corpus_of(model))
     raise NotFound(f"The corpus {corpus} has no gwas model {names.last(model)}.", reason="NO_MODEL")
-
-
-def _find(session: Session, model: str, number: int = 0) -> Version | None:
-    query = sa.select(Version).filter_by(model=model).order_by(Version.version.desc()).limit(1)
-    return session.scalar(query.filter_by(version=number) if number else query)

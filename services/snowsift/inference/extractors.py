@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from snowsift import names
 from snowsift.corpus_access import embedder
 from snowsift.corpus_access.context import Runtime
-from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
+from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
 from snowsift.learning.features.featurization import Features
 from snowsift.learning.models.model import Model
 from snowsift.learning.models.scorers import Texts
@@ -165,7 +165,7 @@ class Extractors:
     """This class loads extractors. Models never change, and answers are fetched again only when they have."""
 
     def __init__(self, runtime: Runtime) -> None:
-        self._peers = runtime.peers
+        self._runtime, self._peers = runtime, runtime.peers
         self._model = lru_cache(CACHED_MODELS)(self._download)
         self._answers: dict[str, AnswerOverrides] = {}
 
@@ -186,7 +186,7 @@ class Extractors:
 
     def _current_answers(self, concept: str) -> AnswerOverrides:
         known = self._answers.get(concept, AnswerOverrides())
-        given = self._peers.labels.GetLabels(GetLabelsRequest(name=concept, known_version=known.version))
+        given = self._runtime.labels(concept, known.version)
         if given.version != known.version:
             known = self._answers[concept] = AnswerOverrides.of(given)
         return known

@@ -15,7 +15,7 @@ from snowsift.inference import feed
 from snowsift.inference.extractors import AnswerOverrides
 from snowsift.inference.orm import FeedLabels, StaleDocument
 from snowsift.internal.v1.corpus_pb2 import FindDocumentsRequest
-from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
+from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
 from snowsift.runtime.jobs.ledger import new_id
 from snowsift.runtime.storage.database import batched, insert_or_replace
 
@@ -49,9 +49,7 @@ class FeedLabelStore:
             with self._database.read() as session:
                 state = session.execute(current).first()
             version = state.version if state and not deleted else ""
-            given = self._runtime.peers.labels.GetLabels(
-                GetLabelsRequest(name=concept, known_version=version)
-            )
+            given = self._runtime.labels(concept, version)
             if given.version == version:
                 return
             now = _verdicts_only(given, deleted or Deleted())

@@ -17,7 +17,6 @@ from snowsift.inference.labels import Deleted
 from snowsift.inference.orm import FeedLabels, PromotedModel, Scores, StaleDocument
 from snowsift.inference.publishing import Publisher
 from snowsift.internal.v1.corpus_pb2 import Change
-from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
 from snowsift.runtime.jobs.ledger import Step
 from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run
@@ -133,7 +132,7 @@ class Scoring:
 
     def _concept_exists(self, concept: str) -> bool:
         try:
-            self._runtime.peers.labels.GetLabels(GetLabelsRequest(name=concept))
+            self._runtime.labels(concept)
         except NotFound:
             return False
         return True

@@ -8,9 +8,8 @@ from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.corpus_pb2 import Change
-from snowsift.runtime.rpc import requests
 from snowsift.runtime.storage.database import batched, insert_missing
-from snowsift.training import versions
+from snowsift.training import paging, versions
 from snowsift.training.assessment import freshness
 from snowsift.training.orm import AffectedModel, Audit, AuditSample, Example, ModelVersion
 from snowsift.v1 import training_pb2 as pb
@@ -38,16 +37,10 @@ def forget_deleted(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> 
 
 
 def affected(runtime: Runtime, request: pb.ListAffectedModelsRequest) -> pb.ListModelsResponse:
-    size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
     ours = AffectedModel.document == _key(*names.split_document(request.name))
-    query = (
-        sa.select(ModelVersion)
-        .join(AffectedModel)
-        .where(ours, ModelVersion.id > after)
-        .order_by(ModelVersion.id)
-    )
+    query = sa.select(ModelVersion).join(AffectedModel).where(ours)
     with runtime.database.read() as session:
-        rows, token = requests.page(session.scalars(query.limit(size + 1)).all(), size, lambda row: row.id)
+        rows, token = paging.page(session, query, ModelVersion.id, request)
         return pb.ListModelsResponse(
             models=[versions.message(session, row) for row in rows], next_page_token=token
         )

@@ -9,11 +9,9 @@ from google.longrunning.operations_pb2 import Operation
 
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
-from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
 from snowsift.runtime.jobs.operations import operation
-from snowsift.runtime.rpc import requests
 from snowsift.runtime.rpc.uploading import chunks_of
-from snowsift.training import deletions, promotions, removal, report, thresholds, transfer, versions
+from snowsift.training import deletions, paging, promotions, removal, report, thresholds, transfer, versions
 from snowsift.training.assessment import audits, evaluating, sampling
 from snowsift.training.orm import Audit, ModelVersion
 from snowsift.training.trainer import Trainer
@@ -37,20 +35,13 @@ class TrainingServicer(TrainingServiceServicer):
 
     def ListModels(self, request: pb.ListModelsRequest, context: Context) -> pb.ListModelsResponse:
         concept = names.concept(request.parent, "parent")
-        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
-        query = (
-            sa.select(ModelVersion)
-            .where(ModelVersion.concept == concept, ModelVersion.version > after)
-            .order_by(ModelVersion.version)
-        )
+        query = sa.select(ModelVersion).filter_by(concept=concept)
         with self._database.read() as session:
-            rows, token = requests.page(
-                session.scalars(query.limit(size + 1)).all(), size, lambda row: row.version
-            )
+            rows, token = paging.page(session, query, ModelVersion.version, request)
             models = [versions.message(session, row) for row in rows]
         if not models:
             # Fails with NOT_FOUND where there is no such concept.
-            self._runtime.peers.labels.GetLabels(GetLabelsRequest(name=concept))
+            self._runtime.labels(concept)
         return pb.ListModelsResponse(models=models, next_page_token=token)
 
     def ListAffectedModels(
@@ -95,16 +86,10 @@ class TrainingServicer(TrainingServiceServicer):
     def ListAudits(
         self, request: assessment.ListAuditsRequest, context: Context
     ) -> assessment.ListAuditsResponse:
-        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
         with self._database.read() as session:
             model = versions.get(session, request.parent, "parent")
-            query = (
-                sa.select(Audit)
-                .where(Audit.model_id == model.id, Audit.number > after)
-                .order_by(Audit.number)
-            )
-            rows, token = requests.page(
-                session.scalars(query.limit(size + 1)).all(), size, lambda row: row.number
+            rows, token = paging.page(
+                session, sa.select(Audit).filter_by(model_id=model.id), Audit.number, request
             )
         messages = [audits.AuditState(self._runtime, model, row).message() for row in rows]
         return assessment.ListAuditsResponse(audits=messages, next_page_token=token)

@@ -9,7 +9,6 @@ from typing import Any
 from snowsift import names
 from snowsift.corpus_access import corpus_client, embedder
 from snowsift.corpus_access.context import Runtime
-from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
 from snowsift.learning import recipes, training
 from snowsift.learning.learners.base import TrainingSet, Trial, TrialInputs
 from snowsift.learning.models import model as model_file
@@ -31,7 +30,7 @@ class Trainer:
 
     def start(self, request: TrainModelRequest) -> Job:
         name = names.concept(request.parent, "parent")
-        given = self._runtime.peers.labels.GetLabels(GetLabelsRequest(name=name))
+        given = self._runtime.labels(name)
         recipe = request.recipe or given.concept.recipe
         seconds = request.time_budget.seconds + request.time_budget.nanos / 1e9
         training.check(recipe, request.trials, seconds)
@@ -50,7 +49,7 @@ class Trainer:
             )
 
     def prepare(self, run: Run) -> None:
-        given = self._runtime.peers.labels.GetLabels(GetLabelsRequest(name=run.job.target))
+        given = self._runtime.labels(run.job.target)
         concept, corpus = given.concept, self._runtime.pools.snapshot(run.job.corpus)
         seeds = self._runtime.embedder.seed_features(concept.seeds, corpus.encoder)
         prior, recipe = concept.prior if concept.HasField("prior") else None, run.arguments["recipe"]
@@ -124,13 +123,13 @@ class Trainer:
             )
 
     def _trial_inputs(self, run: Run, examples: TrainingSet) -> TrialInputs:
-        peers, state = self._runtime.peers, run.arguments
-        learner, request = recipes.get(state["recipe"]).learner, GetLabelsRequest(name=run.job.target)
-        located = corpus_client.locate(peers, run.job.corpus, learner.texts_needed(examples))
+        state = run.arguments
+        learner = recipes.get(state["recipe"]).learner
+        located = corpus_client.locate(self._runtime.peers, run.job.corpus, learner.texts_needed(examples))
         return TrialInputs(
             [Trial(**trial) for trial in state["history"]],
             {id_: sentence.text for id_, sentence in located.items()},
-            dict(peers.labels.GetLabels(request).lexicon) if "terms" in learner.needs else {},
+            dict(self._runtime.labels(run.job.target).lexicon) if "terms" in learner.needs else {},
             self._deep_encoder,
             time.time() + state["seconds"] - state["spent"] if state["seconds"] else math.inf,
         )

@@ -9,7 +9,6 @@ import sqlalchemy as sa
 from snowsift import names
 from snowsift.corpus_access import embedder
 from snowsift.corpus_access.context import Runtime
-from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
 from snowsift.learning.models import model as model_file
 from snowsift.runtime.rpc import calls, uploading
 from snowsift.training import promotions, versions
@@ -29,7 +28,7 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
 
     A file that was cut short is no zip, so a broken upload adds nothing.
     """
-    runtime.peers.labels.GetLabels(GetLabelsRequest(name=names.concept(concept, "parent")))
+    runtime.labels(names.concept(concept, "parent"))
     data = uploading.model_file(chunks)
     loaded = model_file.Model.from_bytes(data)
     embedder.same_encoder(runtime.embedder.encoder(), loaded.encoder.model, loaded.encoder.fingerprint)

@@ -17,15 +17,13 @@ def doubts(article: Article, catalog: Catalog) -> list[Doubt]:
     text = TokenizedArticle(article)
     sentences, cues = [*text.sentences, *abbreviations.spelt_out(text.sentences)], Cues(text)
     doubted = [
-        Doubt(article.pmid, study.where, study.accession, "DISEASE/TRAIT", study.trait, _NO_TRAIT)
+        Doubt(study.where, study.accession, "DISEASE/TRAIT", study.trait, _NO_TRAIT)
         for study in catalog.studies_of(article.pmid)
         if not _is_named(study, catalog, sentences)
     ]
     numbers = {*sizes.totals(cues), *(item.value for own in cues.counts_in.values() for item in own)}
     for row in catalog.samples_of(article.pmid):
-        doubted += [
-            Doubt(article.pmid, row.where, row.accession, *item) for item in _of_sample(row, cues, numbers)
-        ]
+        doubted += [Doubt(row.where, row.accession, *item) for item in _of_sample(row, cues, numbers)]
     return doubted
 
 

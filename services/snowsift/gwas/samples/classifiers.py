@@ -1,6 +1,6 @@
 """The `default` recipe's linear classifiers score mentions of populations, and whole articles."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,9 +32,8 @@ class SampleClassifiers:
     articles: SparseClassifier
 
     def read(self, cues: Cues) -> MentionScores:
-        return MentionScores(
-            cues, self.groups.margins(_groups(cues)), self.articles.margins([_article(cues)])[0]
-        )
+        by_group = self.groups.margins(_group(cues, group) for group in cues.groups)
+        return MentionScores(cues, by_group, self.articles.margins([_article(cues)])[0])
 
     @classmethod
     def train(
@@ -52,7 +51,7 @@ class SampleClassifiers:
         usable = complete[owners] & np.array([bool(ancestry) for ancestry, _ in pairs], bool)
         # One long table must not outweigh many articles.
         costs = np.array([group.namesakes**-0.5 for cues in articles for group in cues.groups])
-        descriptions = (description for cues in articles for description in _groups(cues))
+        descriptions = (_group(cues, group) for cues in articles for group in cues.groups)
         groups, by_group = sparse_linear.cross_fitted(
             descriptions, truth.reshape(-1, 2), costs * usable, owners, 1
         )
@@ -72,11 +71,6 @@ def _facts(samples: Curated) -> list[bool]:
         bool(others),
         "replication" in others,
     ]
-
-
-def _groups(cues: Cues) -> Iterator[CandidateFeatures]:
-    for group in cues.groups:
-        yield _group(cues, group)
 
 
 def _group(cues: Cues, group: PopulationMention) -> CandidateFeatures:

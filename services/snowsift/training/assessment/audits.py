@@ -12,7 +12,7 @@ from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.internal.v1.corpus_pb2 import Place
-from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse, PlaceLabel
+from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse, PlaceLabel
 from snowsift.learning.metrics import Curve
 from snowsift.learning.selection.review import BATCH_SIZE
 from snowsift.runtime.rpc import calls, requests
@@ -70,7 +70,7 @@ class AuditState:
         self.name = name_of(model, row)
         with runtime.database.read() as session:
             self._samples = session.scalars(sa.select(AuditSample).filter_by(audit_id=row.id)).all()
-        given = runtime.peers.labels.GetLabels(GetLabelsRequest(name=model.concept))
+        given = runtime.labels(model.concept)
         self._concept = given.concept
         # An audit of the present definition asks again what was answered under an earlier one.
         answers = _Answers(given, skip_outdated=row.definition_version == given.concept.definition_version)

@@ -10,7 +10,6 @@ import sqlalchemy as sa
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition, InvalidArgument
-from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
 from snowsift.learning import metrics
 from snowsift.runtime.jobs.ledger import Step, new_id
 from snowsift.runtime.jobs.orm import Job
@@ -45,16 +44,24 @@ def start(runtime: Runtime, pieces: Iterator[pb.EvaluateModelRequest]) -> Job:
     _check(request)
     arguments = {"set": f"corpora/{names.storage_key(model.corpus)}/work/{new_id()}"}
     runtime.blobs.put(arguments["set"], request.SerializeToString())
-    first, last = (Step(f"training.{name}", "score", arguments) for name in ("evaluate", "end_evaluation"))
+    first, clean_up = (
+        Step(f"training.{name}", "score", arguments) for name in ("evaluate", "end_evaluation")
+    )
     job = None
     try:
         with runtime.database.write() as session:
             job = runtime.jobs.start(
-                session, model.corpus, KIND, model.name, first, request_id=request.request_id, clean_up=last
+                session,
+                model.corpus,
+                KIND,
+                model.name,
+                first,
+                request_id=request.request_id,
+                clean_up=clean_up,
             )
         return job
     finally:
-        if job is None or job.clean_up != asdict(last):
+        if job is None or job.clean_up != asdict(clean_up):
             runtime.blobs.delete([arguments["set"]])
 
 
@@ -86,18 +93,12 @@ def end(runtime: Runtime, run: Run) -> None:
     if "id" in run.arguments:
         with runtime.database.read() as session:
             model = versions.get(session, run.job.target)
-        result = _newest(runtime, model, Evaluation.id == run.arguments["id"])
+        result = last(runtime, model, Evaluation.id == run.arguments["id"])
     with run.commit() as commit:
         commit.finish_job(result)
 
 
-def last(runtime: Runtime, model: ModelVersion) -> pb.Evaluation | None:
-    return _newest(runtime, model)
-
-
-def _newest(
-    runtime: Runtime, model: ModelVersion, *conditions: sa.ColumnElement[bool]
-) -> pb.Evaluation | None:
+def last(runtime: Runtime, model: ModelVersion, *conditions: sa.ColumnElement[bool]) -> pb.Evaluation | None:
     query = (
         sa.select(Evaluation).filter_by(model_id=model.id).where(*conditions).order_by(Evaluation.id.desc())
     )
@@ -106,7 +107,7 @@ def _newest(
     if row is None:
         return None
     result = pb.Evaluation.FromString(row.result)
-    given = runtime.peers.labels.GetLabels(GetLabelsRequest(name=model.concept))
+    given = runtime.labels(model.concept)
     freshness.mark(runtime, result, row, given.concept)
     return result
 

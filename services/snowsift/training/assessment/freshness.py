@@ -9,7 +9,6 @@ from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.corpus_pb2 import Change
-from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest
 from snowsift.runtime.storage.database import insert_missing
 from snowsift.training.orm import Audit, CorpusChange, Evaluation
 from snowsift.v1 import assessment_pb2 as pb
@@ -31,7 +30,7 @@ class Basis(NamedTuple):
 
 def basis(runtime: Runtime, concept: str) -> Basis:
     """Returns the present basis. Take it before reading any document, so that no change goes unnoticed."""
-    given = runtime.peers.labels.GetLabels(GetLabelsRequest(name=concept))
+    given = runtime.labels(concept)
     position = corpus_client.log_position(runtime.peers, names.corpus_of(concept))
     return Basis(position, given.concept.definition_version)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
-from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
+from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
 from snowsift.learning import metrics
 from snowsift.learning.models.lexicon import LexiconScorer
 from snowsift.learning.selection import review
@@ -31,7 +31,7 @@ def render(runtime: Runtime, name: str) -> tuple[str, set[str]]:
     """Returns the HTML, and the ids of the documents that it may quote."""
     scoring = CorpusScorer(runtime, name)
     version, scorer = scoring.version, scoring.model.scorer
-    given = runtime.peers.labels.GetLabels(GetLabelsRequest(name=version.concept))
+    given = runtime.labels(version.concept)
     with runtime.database.read() as session:
         model = versions.message(session, version)
         title, corpus = (naming.name_of(session, key) for key in (version.concept, version.corpus))
