@@ -15,7 +15,7 @@ from snowsift.simulation.benchmark import Benchmark
 
 EARLIER = (50, 100, 200)
 RECIPES = ("supervised", "rules", "paper", "deep")
-DRAWINGS = Path(__file__).parent.parent / "docs"
+DRAWINGS = Path(__file__).parent.parent / "docs" / "explain"
 
 
 def run(data: Path) -> None:

@@ -49,7 +49,7 @@ This link signs you in to the web page, once. `snowsift sign-in` prints another.
 
   {link}
 
-To send documents by queue (docs/integrate/intake.md), the inbox "{INBOX}" takes the corpora "demo" and "inbox":
+To send documents by queue, see docs/integrate/intake.md. The inbox "{INBOX}" takes "demo" and "inbox":
 
   broker   {cluster.intake.url}
   inbox    {cluster.inbox}

@@ -142,7 +142,7 @@ class Person:
         self.sees("All answers saved", "#saving")
 
     def inspect(self, screen):
-        """axe finds nothing serious, and the screen fits a tablet. docs/develop/testing.md says how to keep pictures."""
+        """axe finds nothing serious, and the screen fits a tablet. SNOWSIFT_TEST_PICTURES keeps pictures."""
         found = Axe().run(self.page).response["violations"]
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
         assert not [(each["id"], each["nodes"][0]["html"]) for each in serious], screen

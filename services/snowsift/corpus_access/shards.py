@@ -9,10 +9,6 @@ from typing import IO, TypeVar
 import numpy as np
 
 from snowsift import names
-from snowsift.corpus_access.corpus_client import changed_sentences as changed_sentences
-from snowsift.corpus_access.corpus_client import locate as locate
-from snowsift.corpus_access.corpus_client import occurrences_at as occurrences_at
-from snowsift.corpus_access.corpus_client import sentences_in_use as sentences_in_use
 from snowsift.corpus_access.embedder import Embedder, Vector
 from snowsift.errors import FailedPrecondition
 from snowsift.internal.v1 import corpus_pb2 as store
@@ -76,7 +72,6 @@ def _in_parts(texts: Iterable[str]) -> Iterator[list[str]]:
 class ShardStore:
     def __init__(self, blobs: Blobs, peers: Peers, embedder: Embedder) -> None:
         self._blobs, self._peers, self._embedder = blobs, peers, embedder
-        self.encoder, self.embed, self.featurize = embedder.encoder, embedder.embed, embedder.featurize
 
     def new_shard(
         self, texts: Iterable[str], encoder: Encoder, known: KnownVectors = lambda _: {}

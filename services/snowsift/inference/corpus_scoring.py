@@ -41,7 +41,7 @@ class ScoredDocument:
     def predict(self, *, with_best: bool) -> pb.Prediction:
         document = self.stored.document
         unread = f"It could not be scored. {self.failure}" if self.failure else reading.unread_in(document)
-        return self.extractor.judge(
+        return self.extractor.predict(
             self.scored, document.document_id, document.details.case_id, unread, with_best=with_best
         )
 

@@ -92,7 +92,7 @@ class Extractor:
         scores = self.model().score_each(documents, texts)
         return [SentenceScores(features.ids, own) for features, own in zip(documents, scores, strict=True)]
 
-    def judge(
+    def predict(
         self,
         scored: SentenceScores,
         document_id: str,

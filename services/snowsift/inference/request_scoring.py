@@ -29,19 +29,19 @@ def predict_texts(runtime: Runtime, lookup: Future[Extractor], texts: Sequence[s
     splits = runtime.peers.segmentation.SplitTexts(SplitTextsRequest(texts=texts)).splits
     documents = [[normalize(item.text) for item in split.sentences] for split in splits]
     sentences = [text for own in documents for text in own]
-    encoder, known = runtime.shards.embed(sentences) if len(sentences) <= FEW_SENTENCES else (None, {})
+    encoder, known = runtime.embedder.embed(sentences) if len(sentences) <= FEW_SENTENCES else (None, {})
     extractor = lookup.result()
     try:
-        together = runtime.shards.featurize(
+        together = runtime.embedder.featurize(
             sentences, extractor.check(encoder or extractor.info.encoder), known
         )
     except Unavailable:
         # Each reply names its encoder, which saves a call until one differs from the model's.
-        extractor.check(runtime.shards.encoder())
+        extractor.check(runtime.embedder.encoder())
         raise
     parts = [together.cut(*span) for span in pairwise(accumulate(map(len, documents), initial=0))]
     return [
-        _located(extractor.judge(scored, str(number), "", "", is_stored=False), splits[number].sentences)
+        _located(extractor.predict(scored, str(number), "", "", is_stored=False), splits[number].sentences)
         for number, scored in enumerate(extractor.score(parts, list(map(texts_in, documents))))
     ]
 
@@ -49,7 +49,7 @@ def predict_texts(runtime: Runtime, lookup: Future[Extractor], texts: Sequence[s
 def predict_file(
     runtime: Runtime, extractor: Extractor, header: pb.PredictFileRequest, chunks: Iterator[ReadFileRequest]
 ) -> Iterator[pb.PredictFileResponse]:
-    encoder = extractor.check(runtime.shards.encoder())
+    encoder = extractor.check(runtime.embedder.encoder())
     pages, total = Spool(Page), 0
     for response in runtime.peers.ocr.ReadFile(chunks):
         pages.append(response.page)
@@ -65,7 +65,7 @@ def predict_file(
         (item.text for item in sentences), encoder, lambda features: extractor.score([features], [texts])
     )
     unread = reading.unread("", file.problems)
-    judged = extractor.judge(scored, header.document_id, header.case_id, unread, is_stored=False)
+    judged = extractor.predict(scored, header.document_id, header.case_id, unread, is_stored=False)
     prediction = _located(judged, sentences)
     for batch in requests.in_messages(prediction.findings):
         yield pb.PredictFileResponse(findings=batch, pages_read=total, page_count=total)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from google.rpc.status_pb2 import Status
 
 from snowsift import names
-from snowsift.corpus_access import shards
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition
 from snowsift.internal.v1.corpus_pb2 import Change, RebuildShardsRequest
@@ -28,7 +28,7 @@ class Indexer:
         self._runtime, self._index = runtime, index
 
     def follow(self, corpus: str, changes: Sequence[Change]) -> None:
-        ids = shards.changed_sentences(changes, *Change.Kind.values())
+        ids = corpus_client.changed_sentences(changes, *Change.Kind.values())
         if not ids:
             return
         deletes = any(change.kind == Change.KIND_DELETED for change in changes)
@@ -78,11 +78,13 @@ class Indexer:
         if not self._index.is_current(key):
             raise not_current()
         for some in batched(ids, SENTENCES_AT_ONCE):
-            located = shards.locate(self._runtime.peers, corpus, some)
+            located = corpus_client.locate(self._runtime.peers, corpus, some)
             held = {id_: sentence.text for id_, sentence in located.items() if sentence.in_use}
             self._index.apply(key, held, [id_ for id_ in some if id_ not in held])
         if deletes:
             self._index.purge(key)
 
     def _rebuild(self, corpus: str) -> None:
-        self._index.rebuild(names.storage_key(corpus), shards.sentences_in_use(self._runtime.peers, corpus))
+        self._index.rebuild(
+            names.storage_key(corpus), corpus_client.sentences_in_use(self._runtime.peers, corpus)
+        )

@@ -6,7 +6,7 @@ import grpc
 from google.longrunning.operations_pb2 import Operation
 
 from snowsift import names
-from snowsift.corpus_access import shards
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition
 from snowsift.runtime.jobs.operations import operation
@@ -45,9 +45,11 @@ class SearchServicer(SearchServiceServicer):
             message = f"The search index is being rebuilt. Wait for {job.name}."
             raise FailedPrecondition(message, reason="REBUILDING", operation=job.name) from None
         # The index can be a moment behind a deletion.
-        located = shards.locate(self._peers, corpus, [hit.sentence_id for hit in results.hits])
+        located = corpus_client.locate(self._peers, corpus, [hit.sentence_id for hit in results.hits])
         hits = [hit for hit in results.hits if hit.sentence_id in located]
-        places = shards.occurrences_at(self._peers, corpus, [located[hit.sentence_id].place for hit in hits])
+        places = corpus_client.occurrences_at(
+            self._peers, corpus, [located[hit.sentence_id].place for hit in hits]
+        )
         return pb.SearchResponse(
             hits=[
                 pb.Hit(
