@@ -1,11 +1,17 @@
 """Every reader gives blocks with their kind and the heading above them."""
 
+import re
+import shutil
+import textwrap
+from pathlib import Path
+
 import pytest
 
 from snowsift.documents import formats
 from snowsift.ocr.reader import Reader
 from snowsift.v1.ocr_pb2 import Paragraph
-from tests.office import docx, paragraph
+from tests.office import docx, paragraph, zipped
+from tests.support import Command
 
 STYLES = '<w:style w:styleId="berschrift1"><w:name w:val="heading 1"/></w:style>'
 FILES = {
@@ -45,3 +51,18 @@ def test_no_two_formats_claim_one_suffix_or_one_media_type():
     assert len(suffixes) == len(set(suffixes))
     read = [row for row in formats.FORMATS if row.kind in (formats.Kind.PAGED, formats.Kind.TEXT)]
     assert read == list(formats.BY_MEDIA_TYPE.values())
+
+
+def test_the_manuals_format_takes_one_file_and_one_row(tmp_path):
+    root = Path(__file__).parents[2]
+    reader, row = re.findall(
+        r"```python\n(.*?)```", (root / "docs/develop/extending.md").read_text(), re.DOTALL
+    )[:2]
+    package = shutil.copytree(root / "services/snowsift", tmp_path / "snowsift")
+    imports = "from .plain_text import *\nfrom .flow import Budget, Flow\n"
+    (package / "documents/readers/memo.py").write_text(imports + textwrap.dedent(reader))
+    table = package / "documents/formats.py"
+    table.write_text(table.read_text().replace("FORMATS = (", f"FORMATS = ({row.strip()},"))
+    (tmp_path / "all.zip").write_bytes(zipped({"a.memo": "# Plan\nHe will rest at home."}))
+    lines = Command(tmp_path / "home", PYTHONPATH=str(tmp_path)).rows("text", "all.zip")
+    assert [line["text"] for line in lines] == ["Plan", "He will rest at home."]
