@@ -1,7 +1,8 @@
 PYTHON ?= python3
 UV := .tools/uv/bin/uv
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+# The tests often wait for a server, so three processes keep two cores busy.
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraint requirements.lock --group tools
 
 # uv reads none of pip's settings, so pass on a site's certificates, index and folder of wheels.

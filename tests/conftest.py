@@ -9,7 +9,7 @@ for variable in list(os.environ):
     if variable.startswith("SNOWSIFT_") and not variable.startswith(("SNOWSIFT_TEST_", "SNOWSIFT_CACHE")):
         del os.environ[variable]
 
-# Two test processes share the cores, and a library's spare threads would only spin.
+# The test processes share the cores, and a library's spare threads would only spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 ALLOWED_SKIPS = ("GPU", "Elasticsearch", "ELASTICSEARCH", "processor:")
@@ -23,16 +23,29 @@ WITH_SERVERS = {
     "test_encoder_contract",
     "test_triton",
 }
+# A test is slow if it is in one of these folders or files, or asks for one of these fixtures.
+SLOW = {
+    "releases",
+    "upkeep",
+    "test_cli",
+    "test_state_machine",
+    "test_simulation_parity",
+    "browser",
+    "snowsift",
+}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share servers and stores run in one process."""
+    """Marks the slow tests, and has those that share servers and stores run in one process."""
     for item in items:
         store = getattr(item, "callspec", None) and item.callspec.params.get("settings")
         folder = item.path.parent.name
-        group = "servers" if WITH_SERVERS & {folder, item.path.stem} else store or folder
+        group = {"postgres": store, "sqlite": item.path.stem}.get(store, folder)
+        group = "servers" if WITH_SERVERS & {folder, item.path.stem} else group
         item.add_marker(pytest.mark.xdist_group(group))
+        if SLOW & {folder, item.path.stem, *getattr(item, "fixturenames", ())}:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -81,6 +81,7 @@ def test_a_prepared_model_needs_no_hub_and_no_heavy_import(default_encoder, name
     assert in_new_process(name, platformdirs.user_cache_path("snowsift"), HF_HUB_OFFLINE="1") == expected
 
 
+@pytest.mark.slow
 def test_a_bare_download_of_the_default_is_the_default(default_encoder, default_files, load, tmp_path):
     folder = tmp_path / "download"
     (folder / "onnx").mkdir(parents=True)
