@@ -1,9 +1,11 @@
 import datetime
 import gzip
 import json
+import resource
 
 import pytest
 
+from snowsift.documents.containers.sources import Unpacker
 from snowsift.errors import InvalidArgument
 from snowsift.v1.corpus_pb2 import DocumentDetails
 from tests.office import separated, workbook
@@ -118,3 +120,18 @@ def test_what_concerns_the_whole_table_is_said_once_and_quotes_no_note(unpack, n
 def test_a_note_that_fills_an_excel_cell_gets_a_warning(unpack):
     read = unpack("a.xlsx", workbook([["text"], ["a" * 32_767]]))
     assert len(read.texts) == 1 and "may have been cut" in read.told[-1]
+
+
+def test_a_note_that_the_disk_has_no_room_for_is_refused_and_not_cut_short(tmp_path):
+    table, text = tmp_path / "a.csv", "No fever. " * 600_000 + "No fall."
+    table.write_text(f"text\n{text}\n")
+    unpacker, usual = Unpacker(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(text) * 3 // 2, usual[1]))
+    try:
+        (first,), (second,) = (unpacker.sources(table, name) for name in ("first", "second"))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert second.fault and second.fault.reason == "FILE_NOT_OPENED"
+    for source in (first, *unpacker.sources(table, "third")):
+        with source.file() as file:
+            assert file.read_text("utf-8-sig") == text

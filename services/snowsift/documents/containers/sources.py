@@ -204,12 +204,14 @@ class Unpacker:
 
     def _row(self, table: Source, note: notes.Note) -> Source:
         if self._spool is None:
-            self._spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            self._spool = tempfile.TemporaryFile()  # noqa: SIM115
             weakref.finalize(self, self._spool.close)
         # The mark outranks any charset that a note in HTML declares.
         data, start = note.text.encode("utf-8-sig"), self._spool.tell()
         self._spend(len(data), 1)
-        self._spool.writelines([data])
+        # An unbuffered write to a full disk would store a part of the note, and raise nothing.
+        self._spool.write(data)
+        self._spool.flush()
         return Source(
             table.path,
             unicodedata.normalize("NFC", note.id) or f"{table.document_id}/{note.number}",
