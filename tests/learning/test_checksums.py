@@ -1,15 +1,18 @@
 """A derived file in which a byte has changed is never used."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from snowsift import errors
 from snowsift.corpus_access import shards
+from snowsift.embedding.encoder import Encoded, EncoderInfo
 from snowsift.learning.features.featurization import Features, binary
 from snowsift.learning.learners.base import TrainingSet
 from snowsift.learning.selection.vocabulary import Vocabulary
 from snowsift.learning.training import pack_examples, unpack_examples
-from snowsift.simulation.vector_cache import VectorCache
+from snowsift.simulation.vector_cache import cached_vectors
 from snowsift.text.identity import sentence_id
 from tests.learning.synthetic import features_of
 
@@ -54,11 +57,13 @@ def test_a_damaged_piece_of_the_vector_cache_is_encoded_again(tmp_path):
 
     def encode(texts):
         encoded.extend(texts)
-        return np.array([[len(text), 1, 2, 3] for text in texts], np.float32)
+        return Encoded(np.array([[len(text), 1, 2, 3] for text in texts], np.float32), ())
+
+    encoder = SimpleNamespace(encode=encode, info=EncoderInfo("small", "encoder", 4, 128, "mean"))
 
     def vectors():
         texts = {sentence_id(text): text for text in ("One.", "Three.")}
-        return VectorCache(tmp_path, "encoder", 4).vectors(texts, encode, lambda *_: None).tolist()
+        return cached_vectors(texts, encoder, tmp_path, lambda *_: None).tolist()
 
     first = vectors()
     (piece,) = tmp_path.rglob("*.vectors")

@@ -5,15 +5,16 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from snowsift.documents import formats
 from snowsift.errors import UnreadableFile
 from snowsift.limits import MAX_FILE_BYTES, MAX_PAGES, MAX_TEXT_BYTES
-from snowsift.ocr.reader import Reader
+from snowsift.ocr.reader import count_pages
 from tests.pages import draw_page, save_scan, write_text_pdf
 
 
 def refusal(path: Path) -> UnreadableFile:
     with pytest.raises(UnreadableFile) as caught:
-        Reader().inspect(path, path.name)
+        count_pages(path, formats.detect(path, path.name))
     assert path.name not in caught.value.message
     return caught.value
 
@@ -81,4 +82,5 @@ def test_too_many_pixels(tmp_path: Path) -> None:
 
 def test_content_outranks_the_name(tmp_path: Path) -> None:
     path = write_text_pdf(tmp_path / "a.pdf", ["One.", "Two."])
-    assert Reader().inspect(path, "scan.tif") == ("application/pdf", 2)
+    file_format = formats.detect(path, "scan.tif")
+    assert (file_format.media_type, count_pages(path, file_format)) == ("application/pdf", 2)

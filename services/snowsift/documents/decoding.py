@@ -51,15 +51,11 @@ def pieces(chunks: Iterable[bytes], encoding: str = "", advice: str = _ADVICE) -
             is_utf8 = name() == "UTF-8"
             if not chunk and not is_utf8:
                 raise refusals.truncated("text") from None
+            if is_utf8 and _is_spaced(chunk.decode("latin-1")):
+                raise refusal(_SPACED) from None
             line += error.object.count(b"\n", 0, error.start)
             cause = f"line {line} is {'' if chunk else 'truncated, or '}in another encoding"
-            if is_utf8:
-                cause = (
-                    _SPACED
-                    if _is_spaced(chunk.decode("latin-1"))
-                    else f'{cause}, such as Windows-1252 ("ANSI")'
-                )
-            raise refusal(cause) from None
+            raise refusal(f'{cause}, such as Windows-1252 ("ANSI")' if is_utf8 else cause) from None
         if _is_spaced(text):
             raise refusal(_SPACED)
         line += text.count("\n")

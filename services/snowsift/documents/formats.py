@@ -172,11 +172,8 @@ def detect(path: Path, file_name: str) -> Format:
     if named is PDF and b"%PDF-" in head[:1024]:
         return PDF
     # A download that met a page for signing in is a web page under another format's name.
-    if (
-        content
-        and content.kind == Kind.TEXT
-        and not (content is HTML and named is not RTF and _strict(named))
-    ):
+    is_sign_in_page = content is HTML and named is not RTF and _strict(named)
+    if content and content.kind == Kind.TEXT and not is_sign_in_page:
         return content
     if named and named.is_strict:
         raise refusals.misnamed(named.noun, content.noun if content else "")

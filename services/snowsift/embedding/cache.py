@@ -2,7 +2,7 @@
 
 A prepared encoder is a folder with `model.onnx`, `tokenizer.json`, `encoder.json` and, as a rule,
 `model.int8.onnx`. It appears by one rename and never changes, so reading needs no lock. `checksums.json`
-lets damage be encoder before the encoder is loaded.
+lets damage be found before the encoder is loaded.
 """
 
 import hashlib

@@ -28,7 +28,10 @@ class LocalEncoder:
 
     @property
     def info(self) -> EncoderInfo:
-        return self._prepare().info
+        if self._prepared is None:
+            with self._lock:
+                self._prepared = self._prepared or prepared(self._model, self._cache)
+        return self._prepared.info
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         if not texts:
@@ -36,12 +39,6 @@ class LocalEncoder:
 
             return Encoded(np.empty((0, self.info.dimension), np.float32), ())
         return Encoded(*self._load().encode(texts))
-
-    def _prepare(self) -> PreparedEncoder:
-        if self._prepared is None:
-            with self._lock:
-                self._prepared = self._prepared or prepared(self._model, self._cache)
-        return self._prepared
 
     def _load(self) -> Network:
         if self._network is None:

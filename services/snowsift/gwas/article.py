@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from snowsift.documents.model import Block, Section
+from snowsift.documents.model import Block, BlockKind, Section
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,10 @@ class Article:
     blocks: tuple[Block, ...]
     """The blocks are in reading order, without headings and references. Captions and tables come last."""
     pmid_from_file_name: bool = field(default=False, compare=False)
+
+    @classmethod
+    def of_title(cls, title: str) -> "Article":
+        return cls("", (Block(Section.TITLE, BlockKind.PARAGRAPH, "", title),))
 
     @property
     def title(self) -> str:

@@ -5,7 +5,7 @@ It imports the learning code on first use, since every embedded command starts i
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import grpc
 import sqlalchemy as sa
@@ -27,16 +27,15 @@ from snowsift.v1 import gwas_pb2 as pb
 from snowsift.v1.gwas_pb2_grpc import GwasServiceServicer
 
 Context = grpc.ServicerContext
-R = TypeVar(
-    "R",
-    bound=pb.TrainGwasModelRequest
-    | pb.LabelArticlesRequest
-    | pb.EvaluateGwasRecipeRequest
-    | pb.ExtractArticlesRequest
-    | pb.CheckCuratedRowsRequest
-    | pb.CreateGwasEntryRequest,
-)
 DEFAULT_FOLDS, MAX_FOLDS = 5, 20
+
+
+class _WithPiece(Protocol):
+    @property
+    def piece(self) -> pb.GwasFilePiece: ...
+
+
+R = TypeVar("R", bound=_WithPiece)
 
 
 class GwasServicer(GwasServiceServicer):

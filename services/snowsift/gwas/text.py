@@ -124,12 +124,12 @@ class Mention:
         return Passage(block.section, block.heading[:_CONTEXT_CHARACTERS], text, start - first, end - first)
 
 
-def passages(mentions: Iterable[Mention], most: int = 3) -> tuple[Passage, ...]:
-    """Returns the passages of the first `most` mentions, with at most one from each sentence."""
+def passages(mentions: Iterable[Mention]) -> tuple[Passage, ...]:
+    """Returns the passages of the first three mentions, with at most one from each sentence."""
     first: dict[TokenizedSentence, Mention] = {}
     for mention in mentions:
         first.setdefault(mention.sentence, mention)
-    return tuple(mention.passage() for mention in islice(first.values(), most))
+    return tuple(mention.passage() for mention in islice(first.values(), 3))
 
 
 class TokenizedArticle:
@@ -152,11 +152,8 @@ class TokenizedArticle:
 
 def summary(sentences: Sequence[TokenizedSentence]) -> list[TokenizedSentence]:
     marked = [sentence for sentence in sentences if sentence.section in (Section.TITLE, Section.ABSTRACT)]
-    return (
-        marked[:_LONGEST_SUMMARY]
-        if any(sentence.section == Section.ABSTRACT for sentence in marked)
-        else list(sentences[:8])
-    )
+    has_abstract = any(sentence.section == Section.ABSTRACT for sentence in marked)
+    return marked[:_LONGEST_SUMMARY] if has_abstract else list(sentences[:8])
 
 
 def _split(block: Block) -> list[str]:

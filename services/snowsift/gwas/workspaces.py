@@ -79,10 +79,9 @@ def delete_results(runtime: Runtime, operation: str) -> None:
 
 
 def sweep(runtime: Runtime) -> None:
+    query = sa.select(Workspace.folder).where(Workspace.expire_time < time.time())
     with runtime.database.read() as session:
-        expired = session.scalars(
-            sa.select(Workspace.folder).where(Workspace.expire_time < time.time())
-        ).all()
+        expired = session.scalars(query).all()
     for folder in expired:
         _remove(runtime, folder)
 

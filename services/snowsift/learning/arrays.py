@@ -66,6 +66,10 @@ def reciprocal(values: Array) -> Floats:
     return result
 
 
+def unit_rows(vectors: Floats) -> Floats:
+    return vectors * reciprocal(np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
 def top(values: Array, count: int) -> Indices:
     """Returns the positions of the `count` largest values, the largest first and the earliest among equals.
 

@@ -21,11 +21,6 @@ from snowsift.v1.ocr_pb2 import Page
 logger = logging.getLogger(__name__)
 
 
-class FileInfo(NamedTuple):
-    media_type: str
-    page_count: int
-
-
 class ReadPage(NamedTuple):
     page: Page
     page_count: int
@@ -39,12 +34,6 @@ class Reader:
         self._workers = workers
         self._page_timeout = page_timeout
         self._pool = ThreadPoolExecutor(workers, thread_name_prefix="tesseract")
-
-    def inspect(self, path: Path, file_name: str) -> FileInfo:
-        """Returns a file's media type and page count, or raises UnreadableFile with the cause."""
-        file_format = formats.detect(path, file_name)
-        with closing(_open(path, file_format)) as document:
-            return FileInfo(file_format.media_type, document.page_count)
 
     def read(
         self,
@@ -114,6 +103,12 @@ class Reader:
             page = _failed_page(error)
         page.number = number
         return page
+
+
+def count_pages(path: Path, file_format: formats.Format) -> int:
+    """Returns a file's page count, or raises UnreadableFile with the cause."""
+    with closing(_open(path, file_format)) as document:
+        return document.page_count
 
 
 def _open(path: Path, file_format: formats.Format, encoding: str = "") -> PagedFile:

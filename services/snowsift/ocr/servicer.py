@@ -14,7 +14,7 @@ from snowsift.internal.v1 import ocr_pb2 as internal_pb2
 from snowsift.internal.v1 import ocr_pb2_grpc as internal_pb2_grpc
 from snowsift.limits import MAX_FILE_BYTES, MAX_PAGES, check_file_size
 from snowsift.ocr import messages
-from snowsift.ocr.reader import Reader
+from snowsift.ocr.reader import Reader, count_pages
 from snowsift.ocr.scan import tesseract
 from snowsift.system import memory
 from snowsift.system.scratch import scratch_folder
@@ -66,11 +66,10 @@ class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
         self, request: internal_pb2.InspectFileRequest, context: grpc.ServicerContext
     ) -> internal_pb2.InspectFileResponse:
         with self._blobs.local_path(request.blob, request.sha256) as path:
+            file_format = formats.detect(path, request.file_name)
             # A text format is read whole and at once, so counting its pages would only read it twice.
-            if (file_format := formats.detect(path, request.file_name)).kind == formats.Kind.TEXT:
-                return internal_pb2.InspectFileResponse(media_type=file_format.media_type)
-            info = self._reader.inspect(path, request.file_name)
-        return internal_pb2.InspectFileResponse(media_type=info.media_type, page_count=info.page_count)
+            count = 0 if file_format.kind == formats.Kind.TEXT else count_pages(path, file_format)
+        return internal_pb2.InspectFileResponse(media_type=file_format.media_type, page_count=count)
 
     def ReadPages(
         self, request: internal_pb2.ReadPagesRequest, context: grpc.ServicerContext

@@ -9,6 +9,9 @@ from snowsift.segmentation.model import Line
 _USUAL_WIDTH = 60
 _WIDEST_WRAP = 160
 """This is in characters. A longer line was never wrapped, so its author meant it to end there."""
+_FIRST_WORDS = ("The ", "This ", "These ", "There ", "It ", "He ", "She ", "We ", "They ", "In ", "On ")
+_SALUTATION_STARTS = ("Dear ", "To whom", "To Whom", "Sincerely", "Yours ", "Respectfully", "Very truly")
+_SALUTATION_ENDS = ("regards,", "thanks,", "thank you,", "sincerely,", "wishes,")
 
 
 def continuations(lines: Sequence[Line]) -> Iterator[bool]:
@@ -110,22 +113,13 @@ def _is_closed(text: str) -> bool:
 
 def _opens_sentence(text: str) -> bool:
     """Returns whether the line starts with a word that has a capital only at the start of a sentence."""
-    return text.startswith(
-        ("The ", "This ", "These ", "There ", "It ", "He ", "She ", "We ", "They ", "In ", "On ")
-    )
+    return text.startswith(_FIRST_WORDS)
 
 
 def _is_salutation(text: str) -> bool:
-    return (
-        len(text) < 60
-        and text.endswith(",")
-        and (
-            text.startswith(
-                ("Dear ", "To whom", "To Whom", "Sincerely", "Yours ", "Respectfully", "Very truly")
-            )
-            or text.lower().endswith(("regards,", "thanks,", "thank you,", "sincerely,", "wishes,"))
-        )
-    )
+    if len(text) >= 60 or not text.endswith(","):
+        return False
+    return text.startswith(_SALUTATION_STARTS) or text.lower().endswith(_SALUTATION_ENDS)
 
 
 def changes_column(before: Line, after: Line) -> bool:

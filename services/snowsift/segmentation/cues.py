@@ -78,12 +78,8 @@ def is_heading(text: str) -> bool:
     if len(text) > 80 or text[-1] in ",;" or is_unfinished(text) or ends_sentence(text):
         return False
     words = [word for word in text.split() if word[0].isalpha()]
-    return (
-        bool(words)
-        and words[0][0].isupper()
-        and all(w[0].isupper() for w in words if len(w) > 4)
-        and (words[-1][0].isupper())
-    )
+    long = [word for word in words if len(word) > 4]
+    return bool(words) and all(word[0].isupper() for word in (words[0], *long, words[-1]))
 
 
 def is_prose(text: str) -> bool:

@@ -58,9 +58,8 @@ class _FootnoteFinder:
         """Returns the index at which the sentence above resumes, or `start` if no note starts there."""
         above, first = self._lines[start - 1 : start + 1]
         mark, apart = cues.opens_note(first.text), above.paragraph != first.paragraph
-        if not (mark or first.text[0] in "_\u2014-" or (apart and first.word_boxes)) or breaks.changes_column(
-            above, first
-        ):
+        may_open = mark or first.text[0] in "_\u2014-" or (apart and first.word_boxes)
+        if not may_open or breaks.changes_column(above, first):
             return start
         if cues.ends_sentence(above.text) or above.text.endswith((":", ";")):
             return start

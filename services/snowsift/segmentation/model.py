@@ -37,11 +37,9 @@ def within_limits(pages: Iterable[Page]) -> Iterator[Page]:
     for page in pages:
         for paragraph in page.paragraphs:
             for line in paragraph.lines:
-                lines, characters, boxes = (
-                    lines + 1,
-                    characters + len(line.text),
-                    boxes + len(line.word_boxes),
-                )
+                lines += 1
+                characters += len(line.text)
+                boxes += len(line.word_boxes)
         if lines > limits.MAX_LINES:
             raise refusals.too_many("lines", limits.MAX_LINES)
         if characters > limits.MAX_TEXT_BYTES:
@@ -62,7 +60,6 @@ def to_lines(pages: Iterable[Page]) -> list[Line]:
             for line in paragraph.lines:
                 if words := _CONTROLS.sub(" ", line.text).split():
                     boxes = Boxes.of(line.word_boxes) if len(line.word_boxes) == len(words) else NO_BOXES
-                    lines.append(
-                        Line(" ".join(words), number, count, boxes, boxes.bounding_box() if boxes else around)
-                    )
+                    box = boxes.bounding_box() if boxes else around
+                    lines.append(Line(" ".join(words), number, count, boxes, box))
     return lines

@@ -118,9 +118,8 @@ def _missed_gaps(window: str) -> Iterator[Span]:
             )
         else:
             # A drug's name may follow a dose or a route, and a name may follow a capitalized abbreviation.
-            plain = (word[0].islower() and "." not in word and word not in _DOSE_UNITS) or _ACRONYM.fullmatch(
-                word
-            )
+            is_word = word[0].islower() and "." not in word and word not in _DOSE_UNITS
+            plain = is_word or _ACRONYM.fullmatch(word)
             ends = _OPENER.match(window, stop.end()) or (plain and _CAPITALIZED.match(window, stop.end()))
         if ends:
             yield stop.start() + 1, stop.end()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Protocol, TypeAlias
 
@@ -21,7 +21,7 @@ from snowsift.search import phrases
 from snowsift.search.backends import open_index
 from snowsift.search.index import phrase_terms
 from snowsift.simulation.concept_set import GoldSentence, part_of, read_concept_set
-from snowsift.simulation.vector_cache import VectorCache
+from snowsift.simulation.vector_cache import cached_vectors
 from snowsift.system.scratch import scratch_folder
 
 Progress: TypeAlias = Callable[[str, int, int], None]
@@ -117,9 +117,8 @@ def prepared(
 ) -> Benchmark:
     documents = {**in_pool, **held_out}
     features = _featurized(documents, encoder, cache, progress)
-    with phrase_search(
-        {gold.id: gold.text for sentences in in_pool.values() for gold in sentences}
-    ) as search:
+    texts = {gold.id: gold.text for sentences in in_pool.values() for gold in sentences}
+    with phrase_search(texts) as search:
         hits = {
             name: [search(seed, affirmed_only=True, limit=review.SEED_HITS) for seed in seeds[name]]
             for name in seeds
@@ -153,11 +152,7 @@ def _featurized(
     documents: Documents, encoder: Encoder, cache: Path | None, progress: Progress
 ) -> dict[str, Features]:
     texts = {sentence.id: sentence.text for sentences in documents.values() for sentence in sentences}
-    vectors = VectorCache(cache, encoder.info.fingerprint, encoder.info.dimension).vectors(
-        texts,
-        lambda batch: encoder.encode(batch).vectors,
-        lambda done, total: progress("Encoding", done, total),
-    )
+    vectors = cached_vectors(texts, encoder, cache, partial(progress, "Encoding"))
     rows = {sentence: row for row, sentence in enumerate(texts)}
     features: dict[str, Features] = {}
     for name, sentences in documents.items():

@@ -60,8 +60,13 @@ def decompressed(path: Path) -> Iterator[IO[bytes]]:
     """Gives the file's content, whether or not it is compressed."""
     with path.open("rb") as file:
         opener = _OPENERS.get(formats.by_content(file.read(8)))
-    with opener(path) if opener else path.open("rb") as stream, _naming_damage():
-        yield io.BufferedReader(_BoundedStream(stream, path.stat().st_size))
+    with opener(path) if opener else path.open("rb") as stream:
+        try:
+            yield io.BufferedReader(_BoundedStream(stream, path.stat().st_size))
+        except _DAMAGE:
+            raise UnreadableFile(
+                "The archive is damaged or cut short. Copy or download it again.", reason="FILE_DAMAGED"
+            ) from None
 
 
 def members(path: Path, name: str, most: int) -> Iterator[tuple[str, int, bytes]]:
@@ -74,11 +79,8 @@ def members(path: Path, name: str, most: int) -> Iterator[tuple[str, int, bytes]
     with decompressed(path) as stream:
         for member, archive in _files(stream):
             if member.name in chosen and (content := archive.extractfile(member)):
-                yield (
-                    member.name.removeprefix("./"),
-                    member.size,
-                    content.read() if member.size <= most else b"",
-                )
+                data = content.read() if member.size <= most else b""
+                yield member.name.removeprefix("./"), member.size, data
 
 
 def _files(stream: IO[bytes]) -> Iterator[tuple[tarfile.TarInfo, tarfile.TarFile]]:
@@ -105,13 +107,3 @@ class _StrictTarInfo(tarfile.TarInfo):
         except (ValueError, IndexError, RecursionError):
             # A number in an extended header is garbled, or such headers never end.
             raise tarfile.ReadError from None
-
-
-@contextmanager
-def _naming_damage() -> Iterator[None]:
-    try:
-        yield
-    except _DAMAGE:
-        raise UnreadableFile(
-            "The archive is damaged or cut short. Copy or download it again.", reason="FILE_DAMAGED"
-        ) from None

@@ -64,11 +64,8 @@ def plan(
         depth = depths.get(file.folder)
         # Cases often use the same names, so a case's folder is always part of the id.
         file_id = _composed(f"{file.folder.name}/{file.name}" if file.folder and depth == 0 else file.name)
-        by_file.append(
-            unpacker.sources(file.path, file_id) if file.is_on_disk else [Source(file.path, file_id)]
-        )
-        for source in by_file[-1]:
-            source.file_id = file_id
+        unread = Source(file.path, file_id, file_id=file_id)
+        by_file.append(unpacker.sources(file.path, file_id) if file.is_on_disk else [unread])
         if depth is not None:
             _apply_case_folders(file, by_file[-1], depth, options.case_depth is None)
     sources = flag_duplicate_ids([source for group in by_file for source in group])
@@ -139,9 +136,8 @@ def _apply_pattern(sources: Sequence[Source], pattern: str, date_format: str, wa
         ) from None
     missed = []
     for source in sources:
-        if match := expression.fullmatch(source.place[1:] or source.document_id) or expression.fullmatch(
-            source.document_id
-        ):
+        member = source.place[1:] or source.document_id
+        if match := expression.fullmatch(member) or expression.fullmatch(source.document_id):
             source.describe(manifest.details(match.groupdict(), source.document_id, date_format))
         else:
             missed.append(source.document_id)

@@ -1,7 +1,7 @@
 """This module collects the running text of a DOCX, HTML or RTF file as blocks and pages."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple, Self
 
 from snowsift.documents import refusals
@@ -143,9 +143,7 @@ class Flow:
         self.end_paragraph()
         while self._paragraphs[-1:] == [_PAGE_BREAK]:
             self._paragraphs.pop()
-        self._paragraphs = [
-            paragraph for part in (*headers, self._paragraphs, *footers) for paragraph in part
-        ]
+        self._paragraphs = list(chain(*headers, self._paragraphs, *footers))
         return self
 
     def paragraphs(self) -> tuple[Paragraph, ...]:

@@ -226,14 +226,11 @@ class _Reader:
         # Outside its escapes, RTF that was stored as Unicode text has characters of its own.
         parts = re.split(rb"([\x80-\xff]+)", escaped) if self._raw_utf8 else [escaped]
         for index, part in enumerate(parts):
-            data = _ESCAPE.sub(
-                lambda match: bytes([int(match[1], 16)]) if match[1] else match[2] or b"", part
-            )
+            data = _ESCAPE.sub(_unescaped, part)
             data, self._to_skip = data[self._to_skip :], max(0, self._to_skip - len(data))
             if group.destination == "fonttbl":
-                self._font_names[group.font] = (self._font_names[group.font] + data.decode("latin-1"))[
-                    :64
-                ].strip(";")
+                name = self._font_names[group.font] + data.decode("latin-1")
+                self._font_names[group.font] = name[:64].strip(";")
             else:
                 self._write(data.decode(errors="replace") if index % 2 else self._decoded(data, group.font))
 
@@ -252,6 +249,10 @@ class _Reader:
         group = self._groups[-1]
         if not group.deleted:
             group.flow.write(text, group.raised)
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    return bytes([int(escape[1], 16)]) if escape[1] else escape[2] or b""
 
 
 def _lay_out(flow: Flow, word: str, value: int) -> None:

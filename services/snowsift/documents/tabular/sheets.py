@@ -194,14 +194,10 @@ def _unescaped(escape: re.Match[str]) -> str:
 def _text_lines(file: IO[str]) -> Iterator[str]:
     file.seek(0)
     while line := file.readline(_LONGEST_ROW + 1):
-        _check_row(len(line))
+        if len(line) > _LONGEST_ROW:
+            raise _too_large(f"A row has more than the limit of {_LONGEST_ROW:,} characters.")
         # Old Windows programs end a file with Ctrl-Z.
         yield line.rstrip("\x1a\0")
-
-
-def _check_row(size: int) -> None:
-    if size > _LONGEST_ROW:
-        raise _too_large(f"A row has more than the limit of {_LONGEST_ROW:,} characters.")
 
 
 def _too_large(cause: str) -> UnreadableFile:

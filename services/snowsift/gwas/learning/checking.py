@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import ANCESTRIES, NOT_REPORTED, Catalog, CuratedSample, Study
+from snowsift.gwas.reading.catalog_reader import ANCESTRY, COUNTRIES, INDIVIDUALS, STAGE, TRAIT
 from snowsift.gwas.results import Doubt
 from snowsift.gwas.samples import populations, sizes
 from snowsift.gwas.samples.cues import REPLICATION, Cues
@@ -11,13 +12,15 @@ from snowsift.gwas.text import TokenizedArticle, TokenizedSentence
 from snowsift.gwas.traits import abbreviations, names
 
 _CATCH_ALLS = ("Other", "Other admixed ancestry")
+_NO_TRAIT = "No sentence holds the words of this trait, of its term or of a synonym."
+_NO_CATEGORY = "This is none of the Catalog's broad categories, so no mention matches it in training."
 
 
 def doubts(article: Article, catalog: Catalog) -> list[Doubt]:
     text = TokenizedArticle(article)
     sentences, cues = [*text.sentences, *abbreviations.spelt_out(text.sentences)], Cues(text)
     doubted = [
-        Doubt(study.where, study.accession, "DISEASE/TRAIT", study.trait, _NO_TRAIT)
+        Doubt(study.where, study.accession, TRAIT, study.trait, _NO_TRAIT)
         for study in catalog.studies_of(article.pmid)
         if not _is_named(study, catalog, sentences)
     ]
@@ -25,10 +28,6 @@ def doubts(article: Article, catalog: Catalog) -> list[Doubt]:
     for row in catalog.samples_of(article.pmid):
         doubted += [Doubt(row.where, row.accession, *item) for item in _of_sample(row, cues, numbers)]
     return doubted
-
-
-_NO_TRAIT = "No sentence holds the words of this trait, of its term or of a synonym."
-_NO_CATEGORY = "This is none of the Catalog's broad categories, so no mention matches it in training."
 
 
 def _is_named(study: Study, catalog: Catalog, sentences: list[TokenizedSentence]) -> bool:
@@ -40,32 +39,19 @@ def _is_named(study: Study, catalog: Catalog, sentences: list[TokenizedSentence]
 
 def _of_sample(row: CuratedSample, cues: Cues, numbers: set[int]) -> Iterator[tuple[str, str, str]]:
     """Yields the column, the value and the cause of each doubt about a sample's row."""
-    if row.stage == "replication" and not any(
-        REPLICATION in dict(own).values() for own in cues.stages_in.values()
-    ):
-        yield "STAGE", row.stage, "The text has no word for a replication."
+    stages = {stage for own in cues.stages_in.values() for _, stage in own}
+    if row.stage == "replication" and REPLICATION not in stages:
+        yield STAGE, row.stage, "The text has no word for a replication."
     named = {group.population.ancestry for group in cues.groups}
     for ancestry in row.ancestries:
         broad = ancestry.removesuffix(" unspecified")
         if ancestry not in (*ANCESTRIES, NOT_REPORTED):
-            yield "BROAD ANCESTRAL CATEGORY", ancestry, _NO_CATEGORY
-        elif (
-            ancestry in ANCESTRIES
-            and ancestry not in _CATCH_ALLS
-            and not any(broad in item for item in named)
-        ):
-            yield (
-                "BROAD ANCESTRAL CATEGORY",
-                ancestry,
-                "The text names no people or country of this ancestry.",
-            )
+            yield ANCESTRY, ancestry, _NO_CATEGORY
+        elif ancestry not in (*_CATCH_ALLS, NOT_REPORTED) and not any(broad in item for item in named):
+            yield ANCESTRY, ancestry, "The text names no people or country of this ancestry."
     if row.individuals and not any(row.individuals - item in numbers for item in (0, *numbers)):
-        yield (
-            "NUMBER OF INDIVIDUALS",
-            str(row.individuals),
-            "No count in the text, or sum of them, is this one.",
-        )
+        yield INDIVIDUALS, str(row.individuals), "No count in the text, or sum of them, is this one."
     known = {item.country for item in populations.dictionary().values()}
     for country in row.countries:
         if country in known - {group.population.country for group in cues.groups}:
-            yield "COUNTRY OF RECRUITMENT", country, "The text names neither this country nor its people."
+            yield COUNTRIES, country, "The text names neither this country nor its people."

@@ -49,12 +49,8 @@ def held_out(
 
 
 def scores(extractions: Sequence[Extraction], catalog: Catalog) -> dict[str, float]:
-    curated = [extraction for extraction in extractions if catalog.studies_of(extraction.pmid)]
-    complete = [
-        extraction
-        for extraction in extractions
-        if committees.is_complete(committees.curated(extraction.pmid, catalog))
-    ]
+    curated = [result for result in extractions if catalog.studies_of(result.pmid)]
+    complete = [result for result in extractions if committees.has_complete_samples(result.pmid, catalog)]
     return {
         **_trait_scores(curated, catalog),
         **_sample_scores(complete, catalog),
@@ -84,13 +80,10 @@ def _trait_scores(extractions: Sequence[Extraction], catalog: Catalog) -> dict[s
 
 
 def _sample_scores(extractions: Sequence[Extraction], catalog: Catalog) -> dict[str, float]:
-    pairs = [
-        (
-            frozenset((own.stage, own.ancestry) for own in extraction.samples),
-            committees.curated(extraction.pmid, catalog),
-        )
-        for extraction in extractions
-    ]
+    pairs = []
+    for extraction in extractions:
+        given = frozenset((own.stage, own.ancestry) for own in extraction.samples)
+        pairs.append((given, committees.curated(extraction.pmid, catalog)))
     diverse = [pair for pair in pairs if any(ancestry != "European" for _, ancestry in pair[1])]
     figures = {"sample_articles": len(pairs), **_micro("micro", pairs), **_macro(pairs)}
     return figures | ({"macro_f1_not_only_european": _macro(diverse)["macro_f1"]} if diverse else {})
@@ -130,15 +123,9 @@ def _country_scores(extractions: Sequence[Extraction], catalog: Catalog) -> dict
 
 
 def _study_scores(extractions: Sequence[Extraction], catalog: Catalog) -> dict[str, float]:
-    flagged = frozenset(
-        extraction.pmid
-        for extraction in extractions
-        if extraction.several_studies and extraction.several_studies.value
-    )
-    right = frozenset(
-        extraction.pmid for extraction in extractions if len(catalog.studies_of(extraction.pmid)) > 1
-    )
-    judged = any(extraction.several_studies for extraction in extractions)
+    judged = [(result.pmid, result.several_studies) for result in extractions if result.several_studies]
+    flagged = frozenset(pmid for pmid, several in judged if several.value)
+    right = frozenset(result.pmid for result in extractions if len(catalog.studies_of(result.pmid)) > 1)
     return _micro("several_studies", [(flagged, right)]) if judged and right else {}
 
 

@@ -22,10 +22,7 @@ _STEPS = 3
 
 
 def label(
-    articles: Sequence[Article],
-    catalog: Catalog,
-    estimator: str,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    articles: Sequence[Article], catalog: Catalog, estimator: str, progress: Callable[[int, int], None]
 ) -> list[CommitteeLabels]:
     estimate = recipes.get_estimator(estimator)
     texts, dictionary = learner.curated_texts(articles, catalog), Dictionary.of(catalog)

@@ -54,7 +54,7 @@ def _samples(
 ) -> RankedSamples | VotedSamples | EveryAncestry | None:
     if plan.every_ancestry:
         return EveryAncestry("every ancestry")
-    if not any(committees.is_complete(committees.curated(text.pmid, catalog)) for text in texts):
+    if not any(committees.has_complete_samples(text.pmid, catalog) for text in texts):
         return None
     if plan.ranks:
         return RankedSamples.train(texts, catalog)

@@ -6,7 +6,6 @@ The file holds the names of the fields of every dataclass within the model, so n
 import json
 from dataclasses import dataclass, field, replace
 
-from snowsift.documents.model import Block, BlockKind, Section
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import Term
 from snowsift.gwas.learning.studies import Studies
@@ -22,7 +21,7 @@ from snowsift.learning.models import model_zip, serialization
 
 KIND = "gwas"
 FORMAT_VERSION = 1
-_TRIAL = Article("", (Block(Section.TITLE, BlockKind.PARAGRAPH, "", "Height in 900 Finnish adults"),))
+_TRIAL = Article.of_title("Height in 900 Finnish adults")
 
 
 @dataclass(frozen=True, eq=False)

@@ -108,17 +108,12 @@ def _article(cues: Cues) -> CandidateFeatures:
         if stage == REPLICATION
         for term in with_pairs(masked(sentence.words[max(0, at - 3) : at + 4]))
     ]
+    headings = {sentence.block.heading for sentence in sentences}
     return CandidateFeatures(
         {
             "summary": bag(cues.text.summary),
             "replication": sorted(set(around)),
-            "headings": sorted(
-                {
-                    word
-                    for heading in {sentence.block.heading for sentence in sentences}
-                    for word in words_of(heading)
-                }
-            ),
+            "headings": sorted({word for heading in headings for word in words_of(heading)}),
             "groups": sorted({" ".join(group.mention.words) for group in cues.groups}),
         }
     )

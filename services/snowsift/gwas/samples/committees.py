@@ -39,9 +39,13 @@ def is_complete(samples: Curated) -> bool:
     return bool(samples) and all(stage and ancestry not in (NOT_REPORTED, "") for stage, ancestry in samples)
 
 
+def has_complete_samples(pmid: str, catalog: Catalog) -> bool:
+    return is_complete(curated(pmid, catalog))
+
+
 def check_usable(pmids: Iterable[str], catalog: Catalog) -> None:
     """Refuses an ancestry table that fits no article. It would silently give a model that finds no sample."""
-    if catalog.samples and not any(is_complete(curated(pmid, catalog)) for pmid in pmids):
+    if catalog.samples and not any(has_complete_samples(pmid, catalog) for pmid in pmids):
         raise FailedPrecondition(
             "None of the articles has curated samples that each have a stage and an ancestry. Check the "
             "ancestry table's PubMed ids, or leave it out to learn traits alone.",

@@ -94,14 +94,11 @@ def _counts(sentence: TokenizedSentence) -> list[Count]:
     for at in [at for at, word in enumerate(words) if word.isascii() and word.isdigit() and len(word) < 8]:
         mention = Mention(sentence, at, at + 1)
         if _FEWEST_PEOPLE <= int(words[at]) <= _MOST_PEOPLE and _THINGS.isdisjoint(mention.after(1)):
-            following = next(
-                (
-                    word
-                    for word in mention.after(6)
-                    if word in PEOPLE or (word[0].isdigit() and len(word) > 1)
-                ),
-                "",
-            )
+            following = next(filter(_is_people_or_number, mention.after(6)), "")
             noun = following if following in PEOPLE else "n" if mention.before(1) == ("n",) else ""
             counts.append(Count(mention, int(words[at]), noun))
     return counts
+
+
+def _is_people_or_number(word: str) -> bool:
+    return word in PEOPLE or (word[0].isdigit() and len(word) > 1)

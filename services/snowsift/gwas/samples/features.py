@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from snowsift.gwas.catalog import STAGES
 from snowsift.gwas.samples.classifiers import ABOUT_ARTICLE, MentionScores
 from snowsift.gwas.samples.cues import INITIAL, REPLICATION, Cues, heading_stage
-from snowsift.gwas.samples.populations import PopulationMention
+from snowsift.gwas.samples.populations import Population, PopulationMention
 from snowsift.gwas.text import TokenizedSentence, word_set
 from snowsift.learning.weak.trees import Row
 
@@ -52,23 +52,22 @@ def _family(ancestry: str) -> str:
     return next((word for word in ("Asian", "African") if word in ancestry), ancestry)
 
 
+def _kind(population: Population) -> str:
+    if population.is_acronym:
+        return "acronym"
+    if population.is_place:
+        return "place"
+    return "nation" if population.country else "people"
+
+
 def _counts(cues: Cues, groups: Sequence[PopulationMention]) -> dict[str, float]:
     counts = Counter[str]()
     for group in groups:
-        mention, sentence, own = group.mention, group.mention.sentence, group.population
-        kind = (
-            "acronym"
-            if own.is_acronym
-            else "place"
-            if own.is_place
-            else "nation"
-            if own.country
-            else "people"
-        )
+        mention, sentence = group.mention, group.mention.sentence
         counted = any(
             count.noun and abs(count.mention.start - mention.start) <= 6 for count in cues.counts_in[sentence]
         )
-        counts.update(["mentions", f"in {sentence.zone}", f"as {kind}"])
+        counts.update(["mentions", f"in {sentence.zone}", f"as {_kind(group.population)}"])
         counts["counted"] += counted
         counts["as share"] += "%" in mention.before(3) + mention.after(3)
         counts["in summary"] += sentence in cues.text.summary

@@ -19,6 +19,7 @@ _NEARBY = {
     "excluded": word_set("excluded removed excluding exclusion failed"),
     "cited": word_set("previous previously recent recently reported"),
 }
+_LONE_NOUNS = {"case": "one side", "control": "one side", "n": "n", "": "bare"}
 _Parts = Sequence[Count]
 
 
@@ -41,9 +42,8 @@ def totals(cues: Cues) -> dict[int, list[_Parts]]:
     """Returns every total that the text offers, with each place that offers it."""
     places = defaultdict(list)
     for sentence, counts in cues.counts_in.items():
-        if sentence.zone != "table":
-            counts = [count for count in counts if count.noun]
-        for parts in _runs(counts[:3] if sentence.zone == "table" else counts):
+        usable = counts[:3] if sentence.zone == "table" else [count for count in counts if count.noun]
+        for parts in _runs(usable):
             places[sum(count.value * (3 if count.noun == "trio" else 1) for count in parts)].append(parts)
     return dict(places)
 
@@ -116,15 +116,7 @@ def _marks(cues: Cues, parts: _Parts, sample: Key) -> Iterator[str]:
     if 2 * nouns.count("control") == len(nouns):
         yield "cases and controls" if nouns[-1] == "control" else "controls and cases"
     elif len(nouns) == 1:
-        yield (
-            "one side"
-            if nouns[0] in ("case", "control")
-            else "n"
-            if nouns[0] == "n"
-            else "people"
-            if nouns[0]
-            else "bare"
-        )
+        yield _LONE_NOUNS.get(nouns[0], "people")
         if any(count.noun == "control" for count in cues.counts_in[sentence]):
             yield "beside controls"
     stages = {

@@ -1,11 +1,12 @@
 """An entry is an article with the traits and samples that a curator accepted or corrected."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import PureWindowsPath
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
@@ -28,6 +29,7 @@ _ROWS = ("traits", "samples")
 EDITABLE = (*_ROWS, "pmid")
 MAX_TITLE = 1000
 _AT_ONCE = 50
+_Query = sa.Select[*tuple[Any, ...]]
 
 
 def create(
@@ -119,38 +121,35 @@ def count(runtime: Runtime, corpus: str) -> int:
 
 
 def listed(runtime: Runtime, corpus: str, after: str, limit: int) -> list[pb.GwasEntry]:
-    query = (
-        sa.select(CuratedArticle.entry)
-        .where(CuratedArticle.corpus == corpus, CuratedArticle.pmid > after)
-        .order_by(CuratedArticle.pmid)
-    )
-    with runtime.database.read() as session:
-        return [_parsed(row) for row in session.scalars(query.limit(limit))]
+    return [_parsed(row.entry) for row in _page(runtime, _in_order(corpus), after, limit)]
 
 
 def exported(runtime: Runtime, corpus: str) -> Iterator[pb.ExportGwasEntriesResponse]:
     """Yields a message for each entry, since an entry's rows repeat its title and its samples."""
     yield pb.ExportGwasEntriesResponse(tables=entry_rows.tables([]))
-    after = ""
-    while some := listed(runtime, corpus, after, _AT_ONCE):
-        yield from (pb.ExportGwasEntriesResponse(tables=entry_rows.tables([entry])) for entry in some)
-        after = some[-1].pmid
+    for row in _every_row(runtime, _in_order(corpus)):
+        yield pb.ExportGwasEntriesResponse(tables=entry_rows.tables([_parsed(row.entry)]))
 
 
 def with_articles(runtime: Runtime, corpus: str) -> Iterator[tuple[pb.GwasEntry, Article]]:
-    query = (
-        sa.select(CuratedArticle.pmid, CuratedArticle.entry, CuratedArticle.article)
-        .filter_by(corpus=corpus)
-        .order_by(CuratedArticle.pmid)
-    )
+    for row in _every_row(runtime, _in_order(corpus).add_columns(CuratedArticle.article)):
+        yield pb.GwasEntry.FromString(row.entry), _article_json().validate_json(row.article)
+
+
+def _in_order(corpus: str) -> _Query:
+    query = sa.select(CuratedArticle.pmid, CuratedArticle.entry)
+    return query.filter_by(corpus=corpus).order_by(CuratedArticle.pmid)
+
+
+def _page(runtime: Runtime, query: _Query, after: str, limit: int) -> Sequence[Any]:
+    with runtime.database.read() as session:
+        return session.execute(query.where(CuratedArticle.pmid > after).limit(limit)).all()
+
+
+def _every_row(runtime: Runtime, query: _Query) -> Iterator[Any]:
     after = ""
-    while True:
-        with runtime.database.read() as session:
-            rows = session.execute(query.where(CuratedArticle.pmid > after).limit(_AT_ONCE)).all()
-        if not rows:
-            return
-        for _, entry, article in rows:
-            yield pb.GwasEntry.FromString(entry), _article_json().validate_json(article)
+    while rows := _page(runtime, query, after, _AT_ONCE):
+        yield from rows
         after = rows[-1].pmid
 
 

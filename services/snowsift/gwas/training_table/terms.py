@@ -59,11 +59,8 @@ class TermFinder:
             with suppress(FailedPrecondition):
                 if term := self._models.get(version).term_of(name):
                     yield Trait(term=term.label, uri=term.uri)
+        entries = sa.select(CuratedArticle.entry).filter_by(corpus=corpus).order_by(CuratedArticle.pmid)
         with self._runtime.database.read() as session:
-            rows = session.scalars(
-                sa.select(CuratedArticle.entry).filter_by(corpus=corpus).order_by(CuratedArticle.pmid)
-            ).all()
-        for row in rows:
-            yield from (
-                trait for trait in GwasEntry.FromString(row).traits if trait.uri and key(trait.name) == words
-            )
+            rows = session.scalars(entries).all()
+        traits = (trait for row in rows for trait in GwasEntry.FromString(row).traits)
+        yield from (trait for trait in traits if trait.uri and key(trait.name) == words)

@@ -56,12 +56,8 @@ class Candidates:
         self.leads = knowledge.titles.leads_of(self.title.words)
         self.mentions: dict[Words, list[Mention]] = defaultdict(list)
         self.by_concept: dict[str, list[Mention]] = defaultdict(list)
-        spans = [
-            *self._likely_spans([self.title], _FROM_TITLE),
-            *self._likely_spans(
-                [sentence for sentence in self.summary if sentence is not self.title], _FROM_ABSTRACT
-            ),
-        ]
+        abstract = [sentence for sentence in self.summary if sentence is not self.title]
+        spans = self._likely_spans([self.title], _FROM_TITLE) + self._likely_spans(abstract, _FROM_ABSTRACT)
         self.responses = {(*_RESPONSE, *drug.words): drug for drug in _drugs(self.title)}
         unknown = Phrases(own for own in [*spans, *self.responses] if own not in dictionary.by_key)
         for sentence in self.sentences:

@@ -26,13 +26,13 @@ def describe(candidates: Candidates) -> Iterator[CandidateFeatures]:
     for name in candidates.names:
         mentions = candidates.mentions.get(name, [])
         early = [mention for mention in mentions if mention.sentence in candidates.logits]
+        in_title = [mention for mention in early if mention.sentence is candidates.title]
+        in_abstract = [mention for mention in early if mention.sentence is not candidates.title]
         later = mentions[len(early) :]
         yield CandidateFeatures(
             {
-                "title": _around([mention for mention in early if mention.sentence is candidates.title], 4),
-                "abstract": _around(
-                    [mention for mention in early if mention.sentence is not candidates.title], 4
-                ),
+                "title": _around(in_title, 4),
+                "abstract": _around(in_abstract, 4),
                 "body": _around(later[:: 1 + len(later) // _MOST_MENTIONS], 3),
                 "name": name,
                 "ending": name[-1:],

@@ -66,10 +66,9 @@ def _out_of_fold_candidates(
 
 def ranked(candidates: Candidates, probabilities: Sequence[float]) -> tuple[Trait, ...]:
     kept: dict[Words, Trait] = {}
+    dictionary = candidates.knowledge.dictionary
     for probability, name in sorted(zip(probabilities, candidates.names, strict=True), reverse=True):
-        if len(kept) < MOST_TRAITS and not any(
-            _repeats(name, earlier, candidates.knowledge.dictionary) for earlier in kept
-        ):
+        if len(kept) < MOST_TRAITS and not any(_repeats(name, earlier, dictionary) for earlier in kept):
             kept[name] = _trait(candidates, name, probability)
     return tuple(kept.values())
 

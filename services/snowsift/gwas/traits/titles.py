@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snowsift.documents.model import Block, BlockKind, Section
+from snowsift.documents.model import Section
 from snowsift.documents.readers.articles.spelling import clean
 from snowsift.gwas.article import Article
-from snowsift.gwas.catalog import Catalog
+from snowsift.gwas.catalog import Catalog, Study
 from snowsift.gwas.text import Phrases, TokenizedArticle, TokenizedSentence, Words
 from snowsift.gwas.traits.names import FILLERS, Dictionary, Target
 from snowsift.learning.arrays import Array
@@ -32,9 +32,7 @@ class Titles:
 
     @classmethod
     def learn(cls, catalog: Catalog, dictionary: Dictionary, texts: Iterable[TokenizedArticle]) -> "Titles":
-        titles = {
-            pmid: _sentence(clean(studies[0].title)) for pmid, studies in catalog.by_publication.items()
-        }
+        titles = {pmid: _title(studies[0]) for pmid, studies in catalog.by_publication.items()}
         titles |= {text.pmid: own for text in texts if (own := title_of(text.sentences))}
         seen, right, uses = Counter[Words](), Counter[Words](), Counter[str]()
         concepts: dict[str, Counter[str]] = defaultdict(Counter)
@@ -82,10 +80,8 @@ def title_of(sentences: Iterable[TokenizedSentence]) -> TokenizedSentence | None
     return next((sentence for sentence in sentences if sentence.section == Section.TITLE), None)
 
 
-def _sentence(title: str) -> TokenizedSentence | None:
-    return title_of(
-        TokenizedArticle(Article("", (Block(Section.TITLE, BlockKind.PARAGRAPH, "", title),))).sentences
-    )
+def _title(study: Study) -> TokenizedSentence | None:
+    return title_of(TokenizedArticle(Article.of_title(clean(study.title))).sentences)
 
 
 def _described(sentence: TokenizedSentence) -> Iterator[CandidateFeatures]:

@@ -84,10 +84,8 @@ def joined_terms(parts: Sequence[TermCounts]) -> TermCounts:
     entries = offsets_of(np.array([len(part.buckets) for part in parts], np.int64))
     offsets = np.concatenate([part.offsets[:-1] for part in parts] + [entries[:1]])
     offsets += np.repeat(entries, [*(len(part.offsets) - 1 for part in parts), 1])
-    buckets, counts = (
-        np.concatenate([getattr(part, name) for part in parts]) for name in ("buckets", "counts")
-    )
-    return TermCounts(offsets, buckets, counts)
+    buckets = np.concatenate([part.buckets for part in parts])
+    return TermCounts(offsets, buckets, np.concatenate([part.counts for part in parts]))
 
 
 def count_terms(texts: Sequence[str]) -> TermCounts:

@@ -9,7 +9,7 @@ import numpy as np
 
 from snowsift.learning.arrays import Array, Floats
 from snowsift.learning.features.featurization import Features
-from snowsift.learning.models.scorers import Files, Texts
+from snowsift.learning.models.scorers import Files, Scorer, Texts
 from snowsift.text import words
 from snowsift.text.context import Context, contexts
 
@@ -17,7 +17,7 @@ THRESHOLD = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class LexiconScorer:
+class LexiconScorer(Scorer):
     kind: ClassVar[str] = "lexicon"
     negated: Mapping[str, bool]
     """A term counts either when negated, as "documentation" does, or when affirmed, as "undocumented"."""
@@ -44,9 +44,6 @@ class LexiconScorer:
         return {"terms": [{"term": term, "negated": self.negated[term]} for term in sorted(self.negated)]}
 
     def tensors(self) -> dict[str, Array]:
-        return {}
-
-    def files(self) -> dict[str, bytes]:
         return {}
 
     @classmethod

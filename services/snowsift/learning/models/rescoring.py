@@ -10,7 +10,7 @@ import numpy as np
 
 from snowsift.learning.arrays import Array, Floats, sigmoid
 from snowsift.learning.features.featurization import Features
-from snowsift.learning.models.scorers import Files, LinearScorer, Texts
+from snowsift.learning.models.scorers import Files, LinearScorer, Scorer, Texts
 
 GRAPH = "classifier.onnx"
 TOKENIZER = "tokenizer.json"
@@ -57,7 +57,7 @@ class OnnxClassifier:
 
 
 @dataclass(frozen=True, eq=False)
-class RescoringScorer:
+class RescoringScorer(Scorer):
     kind: ClassVar[str] = "rescored"
     linear: LinearScorer
     classifier: OnnxClassifier

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Protocol, TypeAlias
 
 import numpy as np
 
-from snowsift.learning.arrays import Array, Floats, Indices, offsets_of, reciprocal, sigmoid
+from snowsift.learning.arrays import Array, Floats, Indices, offsets_of, sigmoid, unit_rows
 from snowsift.learning.features.featurization import Features, directions, project_directions
 from snowsift.learning.features.surroundings import Layout
 from snowsift.learning.features.terms import BUCKETS, joined_terms
@@ -52,10 +52,11 @@ class Scorer(Protocol):
 
     def files(self) -> dict[str, bytes]:
         """Returns any further members of the model file."""
+        return {}
 
 
 @dataclass(frozen=True, eq=False)
-class LinearScorer:
+class LinearScorer(Scorer):
     """A LinearScorer weighs a sentence's vector, its TF-IDF, its neighbours' vectors and its position."""
 
     kind: ClassVar[str] = "linear"
@@ -116,9 +117,6 @@ class LinearScorer:
             "window": self.window,
         }
 
-    def files(self) -> dict[str, bytes]:
-        return {}
-
     @classmethod
     def load(cls, settings: Mapping[str, Any], tensors: Mapping[str, Array], files: Files) -> "LinearScorer":
         if settings["full_length"] < 2:
@@ -135,7 +133,7 @@ class LinearScorer:
 
 
 @dataclass(frozen=True, eq=False)
-class NetworkScorer:
+class NetworkScorer(Scorer):
     """A NetworkScorer applies dense layers to the sentence's vector.
 
     The last layer has one unit, and no activation but the sigmoid.
@@ -172,9 +170,6 @@ class NetworkScorer:
             tensors |= {f"kernel.{number}": kernel, f"bias.{number}": bias}
         return tensors
 
-    def files(self) -> dict[str, bytes]:
-        return {}
-
     @classmethod
     def load(cls, settings: Mapping[str, Any], tensors: Mapping[str, Array], files: Files) -> "NetworkScorer":
         if settings["activation"] not in ACTIVATIONS:
@@ -191,7 +186,7 @@ class NetworkScorer:
 
 def network_input(vectors: Floats, mean: Floats, deviation: Floats, l2_normalize: bool) -> Floats:
     values = (vectors - mean) / deviation
-    return values * reciprocal(np.linalg.norm(values, axis=1, keepdims=True)) if l2_normalize else values
+    return unit_rows(values) if l2_normalize else values
 
 
 def by_bucket(buckets: Array, values: Array) -> Floats:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from snowsift.learning.arrays import Array, Floats, Indices, reciprocal, top
+from snowsift.learning.arrays import Array, Floats, Indices, reciprocal, top, unit_rows
 from snowsift.learning.features.featurization import directions
 from snowsift.learning.pool import Pool
 from snowsift.learning.review_state import LabelledRows
@@ -33,9 +33,8 @@ def centred_cosines(sample: Floats, probes: Floats) -> Floats:
     What all of a corpus shares would otherwise make every probe correlate. The arguments have the shapes
     (sample, dimension) and (probes, dimension), and the result has the shape (sample, probes).
     """
-    centred = [vectors - sample.mean(axis=0) for vectors in (sample, probes)]
-    units = [vectors * reciprocal(np.linalg.norm(vectors, axis=1, keepdims=True)) for vectors in centred]
-    return np.asarray(units[0] @ units[1].T)
+    mean = sample.mean(axis=0)
+    return np.asarray(unit_rows(sample - mean) @ unit_rows(probes - mean).T)
 
 
 def sample_size(results: int, prior: float) -> int:
@@ -71,10 +70,8 @@ def decorrelated(correlations: Array) -> Indices:
     for k in range(len(kept), 1, -1):
         total = sums[kept].sum()
         worst = np.where(kept, sums, -1).argmax()
-        if (
-            total / (k * (k - 1)) < LOW_CORRELATION
-            or (total - 2 * sums[worst]) / (k - 1) ** 2 >= total / k**2
-        ):
+        would_not_fall = (total - 2 * sums[worst]) / (k - 1) ** 2 >= total / k**2
+        if total / (k * (k - 1)) < LOW_CORRELATION or would_not_fall:
             break
         kept[worst] = False
         sums -= correlations[worst]

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from snowsift.learning.arrays import Array, Floats, pack, reciprocal, unpack
+from snowsift.learning.arrays import Array, Floats, pack, unit_rows, unpack
 from snowsift.learning.selection import phrases
 from snowsift.system import checksums
 from snowsift.text import words
@@ -36,8 +36,9 @@ class Vocabulary:
 
     def nearest(self, queries: Sequence[str]) -> Iterator[str]:
         """Yields every term, in order of its mean cosine to the queries."""
-        mean = _unit(np.array([self._vector(query) for query in queries])).mean(axis=0)
-        return (self.terms[row] for row in np.argsort(-(_unit(self.vectors) @ mean), kind="stable"))
+        mean = unit_rows(np.array([self._vector(query) for query in queries])).mean(axis=0)
+        cosines = unit_rows(self.vectors.astype(np.float32)) @ mean
+        return (self.terms[row] for row in np.argsort(-cosines, kind="stable"))
 
     def to_bytes(self) -> bytes:
         terms = np.frombuffer("\n".join(self.terms).encode(), np.uint8)
@@ -132,8 +133,3 @@ def _new(terms: Iterable[str], seen: set[tuple[str, ...]]) -> Iterator[str]:
         if (stems := tuple(words.terms(term))) not in seen:
             seen.add(stems)
             yield term
-
-
-def _unit(vectors: Array) -> Floats:
-    vectors = vectors.astype(np.float32)
-    return vectors * reciprocal(np.linalg.norm(vectors, axis=1, keepdims=True))

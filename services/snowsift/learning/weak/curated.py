@@ -1,10 +1,11 @@
 """This module learns from a curated table, with candidates, voters, EM, costs and an SVM (Jain et al., 2016).
 
-Only voters see a curated row. What is learned is a `Classifier`, which sees a candidate alone.
+Only voters see a curated row. What is learned is a `SparseClassifier`, which sees a candidate alone.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
@@ -66,17 +67,12 @@ class VotedCandidates(Generic[Candidate, Row]):
 
     def __init__(self, task: ExtractionTask[Candidate, Row], pairs: Iterable[tuple[Candidate, Row]]) -> None:
         self.task, self.pairs = task, list(pairs)
-        self._features: tuple[FeatureIndex, sparse.csr_matrix] | None = None
-        self.votes = np.column_stack(
-            [voter(self.pairs, lambda: self.features[1]) for voter in task.voters.values()]
-        )
+        votes = [voter(self.pairs, lambda: self.features[1]) for voter in task.voters.values()]
+        self.votes = np.column_stack(votes)
 
-    @property
+    @cached_property
     def features(self) -> tuple[FeatureIndex, sparse.csr_matrix]:
-        self._features = self._features or FeatureIndex.learn(
-            self.task.describe(candidate) for candidate, _ in self.pairs
-        )
-        return self._features
+        return FeatureIndex.learn(self.task.describe(candidate) for candidate, _ in self.pairs)
 
     def train(self, estimator: committee.Estimator | None = committee.weighted_vote) -> SparseClassifier:
         """Fits the SVM with costs.
@@ -87,7 +83,5 @@ class VotedCandidates(Generic[Candidate, Row]):
         if estimator is None:
             return SparseClassifier(vocabulary, sparse_linear.fit(matrix, self.votes[:, 0], c=self.task.c))
         probability = estimator(self.votes)
-        weights = sparse_linear.fit(
-            matrix, committee.labels(probability), committee.costs(probability), c=self.task.c
-        )
-        return SparseClassifier(vocabulary, weights)
+        labels, costs = committee.labels(probability), committee.costs(probability)
+        return SparseClassifier(vocabulary, sparse_linear.fit(matrix, labels, costs, c=self.task.c))

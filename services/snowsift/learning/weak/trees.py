@@ -87,6 +87,5 @@ class Trees:
 
 
 def _table(rows: Sequence[Row], names: Sequence[str]) -> Array:
-    return np.array([[row.get(name, 0) for name in names] for row in rows], np.float32).reshape(
-        len(rows), len(names)
-    )
+    values = [[row.get(name, 0) for name in names] for row in rows]
+    return np.array(values, np.float32).reshape(len(rows), len(names))

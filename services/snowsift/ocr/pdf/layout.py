@@ -29,11 +29,11 @@ class _Run(NamedTuple):
 def arrange(words: list[Word]) -> list[Block]:
     """Returns the words as paragraphs, in reading order."""
     if part_of := transcripts.find_parts(words):
-        parts = (_rows([word for word in words if part_of(word) == part]) for part in range(4))
-        return [block for rows in parts if rows for block in _paragraphs(rows)]
-    runs = [run for row in _rows(words) for run in _runs(row)]
-    columns = (_rows([word for run in column for word in run.words]) for column in _columns(runs))
-    return [block for rows in columns if rows for block in _paragraphs(rows)]
+        parts = [[word for word in words if part_of(word) == part] for part in range(4)]
+    else:
+        runs = [run for row in _rows(words) for run in _runs(row)]
+        parts = [[word for run in column for word in run.words] for column in _columns(runs)]
+    return [block for part in parts if part for block in _paragraphs(_rows(part))]
 
 
 def _height(word: Word) -> float:

@@ -208,11 +208,8 @@ def _render(page: Any, graphics: _Graphics) -> Scan:
     scale = min(dpi / _POINTS_PER_INCH, max(_MAX_DPI / _POINTS_PER_INCH, _USUAL_PIXELS_ALONG / along))
     scale = min(max(scale, _MIN_PIXELS_ALONG / along), largest_scale(width, height))
     # The size is rounded up, and one pixel too many would have the whole scan resampled.
-    bitmap = page.render(scale=scale * (1 - 1e-6), grayscale=True)
-    try:
+    with closing(page.render(scale=scale * (1 - 1e-6), grayscale=True)) as bitmap:
         return Scan(bitmap.to_pil().convert("L"), scale * _POINTS_PER_INCH)
-    finally:
-        bitmap.close()
 
 
 def _check_images(page: Any, scan: Scan) -> None:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -53,8 +54,7 @@ def extract(page: Any) -> TextLayer:
     """Returns the page's text layer. The caller must hold the lock on PDFium."""
     left, bottom, right, top = page.get_bbox()
     width, height = right - left, top - bottom
-    text_page = page.get_textpage()
-    try:
+    with closing(page.get_textpage()) as text_page:
         handle = text_page.raw
         codes = (pdfium_c.FPDFText_GetUnicode(handle, index) for index in range(text_page.count_chars()))
         text = "".join(chr(code) if code <= 0x10FFFF else "\ufffd" for code in codes)
@@ -73,9 +73,6 @@ def extract(page: Any) -> TextLayer:
             )
             angle = math.degrees(pdfium_c.FPDFText_GetCharAngle(handle, token.start()))
             placed.append((_direction(angle), Word(spelling, *edges)))
-    finally:
-        text_page.close()
-
     turns = Counter(turn for turn, _ in placed if turn % 90 == 0)
     upright = turns.most_common(1)[0][0] if turns else page.get_rotation()
     for _ in range(upright // 90):

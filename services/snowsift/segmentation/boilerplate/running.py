@@ -58,9 +58,8 @@ def _is_running_text(text: str) -> bool:
 
 def _is_numbering(text: str) -> bool:
     """Returns whether the line is a page number or a fax banner, which have drop reasons of their own."""
-    return bool(patterns.BARE_NUMBER.fullmatch(text) or patterns.MARKED_NUMBER.fullmatch(text)) or (
-        patterns.is_fax_banner(text)
-    )
+    is_number = patterns.BARE_NUMBER.fullmatch(text) or patterns.MARKED_NUMBER.fullmatch(text)
+    return bool(is_number) or patterns.is_fax_banner(text)
 
 
 def _mark_edge(edge: Edge, edges: Edges, sizes: Counter[int]) -> None:
@@ -98,9 +97,8 @@ def _drop_reason(line: Line, edge: Edge, edges: Edges, apart: bool, size: int) -
     repeats = edges.find_repeats(line, nearby)
     if patterns.BARE_NUMBER.fullmatch(text):
         counted = repeats or text.partition(" ")[0] == str(line.page)
-        return (
-            PAGE_NUMBER if counted or (size == 1 and line.box is not None) or _is_centred(line, edge) else ""
-        )
+        stands_alone = size == 1 and line.box is not None
+        return PAGE_NUMBER if counted or stands_alone or _is_centred(line, edge) else ""
     prose = cues.is_prose(text)
     if repeats and not letters_of(text):
         return PAGE_NUMBER

@@ -22,13 +22,11 @@ def mark(lines: Sequence[Line], sizes: Counter[int]) -> None:
     _mark_numbers(lines, lone)
     _mark_recurring(lines, lone)
     for index in {0, *lone}:
-        text = lines[index].text[: patterns.MAX_LENGTH + 1]
+        text = lines[index].text
+        if len(text) > patterns.MAX_LENGTH:
+            continue
         # Within the text, only a page count tells a banner from an entry in a log of faxes.
-        if (
-            len(text) <= patterns.MAX_LENGTH
-            and (not index or patterns.FAX_PAGE.search(text))
-            and patterns.is_fax_banner(text)
-        ):
+        if (not index or patterns.FAX_PAGE.search(text)) and patterns.is_fax_banner(text):
             lines[index].drop_reason = FAX_BANNER
 
 
@@ -67,9 +65,8 @@ def _mark_recurring(lines: Sequence[Line], lone: list[int]) -> None:
             and not patterns.FINDING.search(text)
             and not (cues.is_prose(text) and text.endswith("."))
         ):
-            repeated[
-                text if patterns.NUMBERED_PART.search(text) else patterns.OUTER_NUMBER.sub("", text)
-            ].append(index)
+            wording = text if patterns.NUMBERED_PART.search(text) else patterns.OUTER_NUMBER.sub("", text)
+            repeated[wording].append(index)
     for indexes in repeated.values():
         if len(indexes) < 3:
             continue

@@ -14,8 +14,7 @@ from snowsift.segmentation.trained import features
 from snowsift.text.paragraphs import TRAINED
 from snowsift.v1.segmentation_pb2 import LabelledParagraph, MarkedParagraph, ParagraphFilter
 
-_KIND = "paragraph-filter"
-_FORMAT = 1
+_FORMAT = {"kind": "paragraph-filter", "format": 1, "features": features.VERSION}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +34,8 @@ class ParagraphClassifier:
         return "" if score >= self.about.threshold else rule or TRAINED
 
     def to_bytes(self) -> bytes:
-        manifest = {
-            "kind": _KIND,
-            "format": _FORMAT,
-            "features": features.VERSION,
-            "bias": self.bias,
-            "filter": json_format.MessageToDict(self.about, preserving_proto_field_name=True),
-        }
+        about = json_format.MessageToDict(self.about, preserving_proto_field_name=True)
+        manifest = _FORMAT | {"bias": self.bias, "filter": about}
         used = np.flatnonzero(self.weights)
         return model_zip.archive(
             {
@@ -55,11 +49,7 @@ class ParagraphClassifier:
         try:
             with model_zip.opened(data) as file:
                 manifest = json.loads(file.read(model_zip.MANIFEST))
-                if (manifest["kind"], manifest["format"], manifest["features"]) != (
-                    _KIND,
-                    _FORMAT,
-                    features.VERSION,
-                ):
+                if {key: manifest[key] for key in _FORMAT} != _FORMAT:
                     raise model_zip.too_new("of the corpus's paragraph filter has an unknown format")
                 arrays, _ = unpack(file.read(model_zip.WEIGHTS))
                 weights = np.zeros(features.BUCKETS, np.float32)

@@ -44,11 +44,8 @@ def read(paragraphs: Sequence[str], title: str, builder: ArticleBuilder) -> int:
     if not title:
         at = next((at for at, text in enumerate(paragraphs) if not _MASTHEAD.match(text)), 0)
         first = paragraphs[at] if paragraphs else ""
-        if (
-            len(first) < 400
-            and "\t" not in first
-            and not (headings.is_known(first) or _ABSTRACT.match(first))
-        ):
+        opens_section = headings.is_known(first) or _ABSTRACT.match(first)
+        if len(first) < 400 and "\t" not in first and not opens_section:
             title, at = first.removeprefix("Title: "), at + 1
     builder.placed(Section.TITLE, title)
 

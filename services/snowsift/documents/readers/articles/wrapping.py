@@ -74,11 +74,8 @@ def _runs_on(above: str, line: str, width: float, gap: bool) -> bool:
 
 def _joined(above: str, line: str, words: set[str]) -> list[str]:
     """Tells "repli-/cation" from "genome-/wide", by how the article spells the word elsewhere."""
-    if (
-        not above.endswith(("-", "\xad", "\u2013"))
-        or above.endswith(" -")
-        or line.startswith(("and ", "or "))
-    ):
+    ends_in_hyphen = above.endswith(("-", "\xad", "\u2013")) and not above.endswith(" -")
+    if not ends_in_hyphen or line.startswith(("and ", "or ")):
         return [above, f" {line}"]
     broken, rest = _BROKEN_WORD.search(above[-40:]), _WORD.match(line)
     if broken and rest:
