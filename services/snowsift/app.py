@@ -6,12 +6,10 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import grpc
 import sqlalchemy as sa
-from google.longrunning import operations_pb2_grpc
 from prometheus_client import REGISTRY
 
 from snowsift.corpus import tasks as corpus_tasks
@@ -184,15 +182,7 @@ class Dependencies:
         }
         return Executor(self.runtime.jobs, functions)
 
-    def servicers(self, service: str) -> list[tuple[ModuleType, str, object]]:
-        """Returns the stub module, the full gRPC name and the servicer of all that a service offers."""
-        offered = [_with_stubs(servicer) for servicer in self._servicers(service)]
-        if service == "corpus":
-            operations = OperationsServicer(self.runtime.jobs)
-            offered.append((operations_pb2_grpc, "google.longrunning.Operations", operations))
-        return offered
-
-    def _servicers(self, service: str) -> list[object]:
+    def servicers(self, service: str) -> list[object]:
         match service:
             case "ocr":
                 settings = self.settings
@@ -209,6 +199,7 @@ class Dependencies:
                     IntakeServicer(self.runtime.database),
                     CorpusStoreServicer(self.runtime),
                     ChangeLogServicer(self.runtime),
+                    OperationsServicer(self.runtime.jobs),
                 ]
             case "search":
                 return [SearchServicer(self.runtime, self.index, self.indexer)]
@@ -258,10 +249,8 @@ class Node:
             self._gate.directory, self._gate.log = self._parts.directory, self._parts.access_log
             self._server.translate_names(self._parts.database)
         for service in services:
-            for stubs, name, servicer in self._parts.servicers(service):
-                self._server.add(
-                    name, getattr(stubs, f"add_{name.rpartition('.')[2]}Servicer_to_server"), servicer
-                )
+            for servicer in self._parts.servicers(service):
+                self._server.add(*registration(servicer), servicer)
         for name, service in PUBLIC.items() if is_gateway else ():
             if service not in services:
                 self._server.add(name, partial(gateway.forward, name), self._parts.peers.channels[service])
@@ -353,11 +342,16 @@ def wait_for_signal(ready: Callable[[], None]) -> None:
         pass
 
 
-def _with_stubs(servicer: object) -> tuple[ModuleType, str, object]:
-    """Finds a servicer's stub module and full gRPC name from the generated class that it extends."""
+def registration(servicer: object) -> tuple[str, Callable[[Any, grpc.Server], None]]:
+    """Returns a servicer's full gRPC name and the function that adds it to a server.
+
+    Both follow from the generated class that it extends.
+    """
     generated = type(servicer).__bases__[0]
     package, service = generated.__module__.rpartition(".")[0], generated.__name__.removesuffix("Servicer")
-    return sys.modules[generated.__module__], f"{package}.{service}", servicer
+    return f"{package}.{service}", getattr(
+        sys.modules[generated.__module__], f"add_{service}Servicer_to_server"
+    )
 
 
 def _credentials(settings: Settings, is_gateway: bool) -> grpc.ServerCredentials | None:

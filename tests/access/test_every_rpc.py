@@ -113,7 +113,8 @@ def test_a_user_without_a_role_can_only_sign_in(channel, methods, token_for):
 
 def test_the_calls_between_services_are_refused_to_every_user(site, token_for):
     parts = app.Dependencies.for_maintenance(Settings(listen=site.address))
-    names = [name for each in app.SERVICES for _, name, _ in parts.servicers(each) if ".internal." in name]
+    servicers = [servicer for service in app.SERVICES for servicer in parts.servicers(service)]
+    names = [name for name, _ in map(app.registration, servicers) if ".internal." in name]
     pool = symbol_database.Default().pool
     internal = [each for name in names for each in pool.FindServiceByName(name).methods]
     assert len(internal) > 10

@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -60,10 +59,6 @@ def documents(corpus: Corpus) -> sa.Select[Document, Revision]:
     return _DOCUMENTS.where(Document.corpus_id == corpus.id)
 
 
-def fetch_documents(session: Session, query: sa.Select[Document, Revision]) -> Sequence[DocumentRow]:
-    return [(document, revision) for document, revision in session.execute(query)]
-
-
 def add_brief_documents(
     session: Session, query: sa.Select[Document, Revision], response: ListStoredDocumentsResponse
 ) -> None:
@@ -82,7 +77,7 @@ def add_brief_documents(
         document.document_id, document.details.case_id = id_, case
         document.error, document.held_out, document.occurrence_count = error, held_out, count or 0
         if key and as_json != "[]":
-            document.page_problems.extend(_problems(json.loads(as_json)))
+            document.page_problems.extend(problems(json.loads(as_json)))
         document.state = _state(error, bool(key), as_json != "[]")
 
 
@@ -112,11 +107,8 @@ def get_revision(session: Session, name: str, number: int) -> tuple[Corpus, Revi
     return corpus, revision
 
 
-def problems(revision: Revision) -> list[pb.PageProblem]:
-    return _problems(revision.problems)
-
-
-def _problems(rows: list[Any]) -> list[pb.PageProblem]:
+def problems(rows: list[Any]) -> list[pb.PageProblem]:
+    """Returns the messages for a revision's `problems`."""
     return [pb.PageProblem(page=page, cause=cause, failed=failed) for page, cause, failed in rows]
 
 
@@ -188,7 +180,7 @@ def document_message(corpus: Corpus, document: Document, revision: Revision | No
     if revision:
         message.MergeFrom(
             pb.Document(
-                page_problems=problems(revision),
+                page_problems=problems(revision.problems),
                 revision=revision.number,
                 sha256=revision.sha256,
                 media_type=revision.media_type,

@@ -1,9 +1,9 @@
 """Makes shards, encoding only the sentences whose vectors the corpus does not already hold."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import count
+from itertools import chain
 
 import numpy as np
 import sqlalchemy as sa
@@ -21,7 +21,6 @@ from snowsift.v1.embedding_pb2 import Encoder
 
 # Reading a shard takes about as long as encoding this many sentences, and one more for so many of its rows.
 WORTH_READING, ROWS_PER_ENCODING = 3, 5000
-_ROWS_AT_ONCE = 5000
 _HELD = (
     sa.select(Document.sender_id, Revision.key, Revision.occurrence_count, Sentence.id, Sentence.text)
     .select_from(Sentence)
@@ -60,7 +59,7 @@ def rebuild_shard(runtime: Runtime, corpus_name: str, document_id: str, encoder:
     with memory.exclusive(revision.occurrence_count * memory.BYTES_PER_SENTENCE):
         is_sound = runtime.shards.read(key) is not None
     if not is_sound:
-        occurrences = _occurrences(runtime, corpus, revision.key)
+        occurrences = chain.from_iterable(sentences.read_revision(runtime.database, corpus, revision))
         key = write_shard(runtime, corpus_name, document_id, revision.key, occurrences)
         with runtime.database.read() as session:
             deleted_meanwhile = session.scalar(sa.select(Revision.id).filter_by(key=revision.key)) is None
@@ -68,18 +67,6 @@ def rebuild_shard(runtime: Runtime, corpus_name: str, document_id: str, encoder:
     runtime.blobs.delete(
         old for old in present if old != key and any(revision_key in old for revision_key in committed)
     )
-
-
-def _occurrences(runtime: Runtime, corpus: Corpus, revision_key: str) -> Iterator[Occurrence]:
-    """Yields a revision's sentences, and keeps no transaction open while they are encoded."""
-    for start in count(0, _ROWS_AT_ONCE):
-        with runtime.database.read() as session:
-            some = list(
-                sentences.of_revision(session, corpus, revision_key, range(start, start + _ROWS_AT_ONCE))
-            )
-        yield from some
-        if len(some) < _ROWS_AT_ONCE:
-            return
 
 
 def _known_vectors(

@@ -44,7 +44,7 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
             if request.brief:
                 catalog.add_brief_documents(session, query, response)
             else:
-                for document, revision in catalog.fetch_documents(session, query):
+                for document, revision in session.execute(query):
                     message = catalog.document_message(corpus, document, revision)
                     if not request.with_metadata:
                         message.details.metadata.clear()
@@ -63,14 +63,17 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
 
     def FindPlaces(self, request: FindPlacesRequest, context: Context) -> FindPlacesResponse:
         with self._database.read() as session:
-            return places.find(session, catalog.get_corpus(session, request.parent), request.queries)
+            corpus = catalog.get_corpus(session, request.parent)
+            return FindPlacesResponse(
+                places=[places.find(session, corpus, query) for query in request.queries]
+            )
 
     def LocateSentences(
         self, request: pb.LocateSentencesRequest, context: Context
     ) -> pb.LocateSentencesResponse:
         with self._database.read() as session:
             corpus = catalog.get_corpus(session, request.parent)
-            return sentences.locate(session, corpus, list(request.sentence_ids), request.preferred)
+            return sentences.locate(session, corpus, list(request.sentence_ids))
 
     def FindDocuments(
         self, request: pb.FindDocumentsRequest, context: Context

@@ -35,10 +35,11 @@ def page(runtime: Runtime, request: pb.GetDocumentPageRequest) -> pb.DocumentPag
         earlier = own.where(Occurrence.page < number).order_by(Occurrence.index.desc()).limit(_LOOK_BACK)
         starting = own.filter_by(page=number).order_by(Occurrence.index).limit(MAX_ITEMS + 1)
         indices = [*session.scalars(earlier), *session.scalars(starting)]
-        near = list(sentences.of_revision(session, corpus, revision.key, indices))
+        near = sentences.of_revision(session, corpus, revision.key, indices)
         stored = session.scalar(sa.select(RevisionText.paragraphs).filter_by(revision_id=revision.id))
     on_page = [row for row in near if number in (row.page, *(region.page for region in row.regions))]
     paragraphs = [p for p in SegmentResponse.FromString(stored or b"").paragraphs if p.page == number]
+    problems = catalog.problems(revision.problems)
     message = pb.DocumentPage(
         revision=revision.number,
         page=number,
@@ -46,7 +47,7 @@ def page(runtime: Runtime, request: pb.GetDocumentPageRequest) -> pb.DocumentPag
         has_image=_has_image(revision),
         paragraphs=_fitting(paragraphs),
         sentences=_fitting(on_page),
-        problem=next((problem for problem in catalog.problems(revision) if problem.page == number), None),
+        problem=next((problem for problem in problems if problem.page == number), None),
     )
     message.truncated = len(message.paragraphs) < len(paragraphs) or len(message.sentences) < len(on_page)
     return message
@@ -88,7 +89,7 @@ def excerpt(runtime: Runtime, request: pb.GetExcerptRequest) -> pb.Excerpt:
     with runtime.database.read() as session:
         corpus, revision = catalog.get_revision(session, request.name, request.revision)
         indices = range(index - reach, index + reach + 1)
-        nearby = list(sentences.of_revision(session, corpus, revision.key, indices))
+        nearby = sentences.of_revision(session, corpus, revision.key, indices)
     if (own := next((other for other in nearby if other.index == index), None)) is None:
         size = count(revision.occurrence_count, "sentence")
         raise NotFound(f"{names.last(request.name)} has {size}, and none at index {index}.", field="index")

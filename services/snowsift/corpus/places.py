@@ -1,12 +1,12 @@
 """This module finds the place that an answer names, and the anchor that identifies it in other revisions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, aliased
 
 from snowsift.corpus.orm import Corpus, Document, Occurrence, Revision, Sentence
-from snowsift.internal.v1.places_pb2 import FindPlacesRequest, FindPlacesResponse, FoundPlace
+from snowsift.internal.v1.places_pb2 import FindPlacesRequest, FoundPlace
 from snowsift.text import places
 
 _BEFORE, _AFTER = aliased(Occurrence), aliased(Occurrence)
@@ -23,47 +23,35 @@ _COPIES = (
 )
 
 
-def find(session: Session, corpus: Corpus, queries: Sequence[FindPlacesRequest.Query]) -> FindPlacesResponse:
-    return FindPlacesResponse(places=[_find(session, corpus, query) for query in queries])
-
-
-def _find(session: Session, corpus: Corpus, query: FindPlacesRequest.Query) -> FoundPlace:
+def find(session: Session, corpus: Corpus, query: FindPlacesRequest.Query) -> FoundPlace:
+    """Returns the place that a query names, which is empty if there is none."""
     text = session.scalar(sa.select(Sentence.text).filter_by(corpus_id=corpus.id, id=query.sentence_id))
     if text is None:
         return FoundPlace()
     kind, matching = places.kind_of(text), _matching(corpus, query)
+
+    def copies(revision_id: int, key: str, document: str) -> Iterator[FoundPlace]:
+        anchors = _anchors(session, revision_id, query.sentence_id, kind)
+        for repeat, (index, anchor) in enumerate(anchors.items()):
+            yield FoundPlace(
+                revision_key=key, index=index, document_id=document, anchor=anchor, repeat=repeat, kind=kind
+            )
+
     if query.anchor:
         # An anchor may name any copy, and perhaps one that only a replaced revision has.
-        revisions = matching.with_only_columns(Revision.id, Revision.key, Document.sender_id).distinct()
-        for id_, key, document in session.execute(revisions.order_by(Revision.id.desc())).all():
-            for repeat, (index, anchor) in enumerate(_anchors(session, id_, query.sentence_id, kind).items()):
-                if anchor == query.anchor:
-                    return FoundPlace(
-                        revision_key=key,
-                        index=index,
-                        document_id=document,
-                        anchor=anchor,
-                        repeat=repeat,
-                        kind=kind,
-                    )
-        return FoundPlace()
+        distinct = matching.with_only_columns(Revision.id, Revision.key, Document.sender_id).distinct()
+        revisions = session.execute(distinct.order_by(Revision.id.desc())).all()
+        every_copy = (place for revision in revisions for place in copies(*revision))
+        return next((place for place in every_copy if place.anchor == query.anchor), FoundPlace())
     first = matching.order_by(Occurrence.id).limit(2)
     rows = session.execute(first.where(Revision.current)).all() or session.execute(first).all()
-    if not rows:
-        return FoundPlace()
-    id_, key, document, index = rows[0]
-    anchors = _anchors(session, id_, query.sentence_id, kind)
-    if index not in anchors:
-        return FoundPlace()
-    return FoundPlace(
-        revision_key=key,
-        index=index,
-        document_id=document,
-        anchor=anchors[index],
-        repeat=list(anchors).index(index),
-        kind=kind,
-        ambiguous=len(rows) > 1,
-    )
+    if rows:
+        revision_id, key, document, index = rows[0]
+        for place in copies(revision_id, key, document):
+            if place.index == index:
+                place.ambiguous = len(rows) > 1
+                return place
+    return FoundPlace()
 
 
 def _matching(corpus: Corpus, query: FindPlacesRequest.Query) -> sa.Select[int, str, str, int]:

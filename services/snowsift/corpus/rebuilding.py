@@ -49,8 +49,3 @@ def rebuild(runtime: Runtime, run: Run) -> None:
     with run.commit() as commit:
         commit.progress(len(run.arguments["documents"]))
         commit.report()
-
-
-def end_rebuild(run: Run) -> None:
-    with run.commit() as commit:
-        commit.finish_job()

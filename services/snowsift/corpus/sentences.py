@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session, aliased
 from snowsift import names
 from snowsift.corpus.orm import Corpus, Document, Occurrence, Revision, Sentence
 from snowsift.internal.v1.corpus_pb2 import LocateSentencesResponse, Place
-from snowsift.runtime.storage.database import batched, insert_missing
+from snowsift.runtime.storage.database import Database, batched, insert_missing
 from snowsift.text.identity import normalize
 from snowsift.v1 import common_pb2 as pb
 
@@ -78,13 +78,13 @@ def remove_unused(session: Session, corpus: Corpus, ids: Sequence[str]) -> None:
 
 
 def of_revision(
-    session: Session, corpus: Corpus, revision_key: str, indices: Sequence[int] | None = None
-) -> Iterator[pb.Occurrence]:
-    """Yields a revision's sentences in order: all of them, or those at `indices`."""
-    values = {"key": revision_key, "corpus": corpus.id, "indices": indices}
-    query = _OF_REVISION if indices is None else _AT_INDICES
+    session: Session, corpus: Corpus, revision_key: str, indices: Sequence[int]
+) -> list[pb.Occurrence]:
+    """Returns a revision's sentences at these indices, in order."""
+    query, values = _AT_INDICES, {"key": revision_key, "corpus": corpus.id, "indices": indices}
     if isinstance(indices, range):
         query, values = _IN_RANGE, values | {"first": indices.start, "last": indices.stop - 1}
+    occurrences = []
     for row in session.connection().execute(query, values).all():
         message = pb.Occurrence(
             document=names.document(corpus.name, row.sender_id),
@@ -98,7 +98,19 @@ def of_revision(
             page=row.page,
         )
         message.MergeFromString(row.regions)
-        yield message
+        occurrences.append(message)
+    return occurrences
+
+
+def read_revision(database: Database, corpus: Corpus, revision: Revision) -> Iterator[list[pb.Occurrence]]:
+    """Yields all of a revision's sentences, some at a time, and keeps no transaction open in between.
+
+    The lists are empty from the moment that the revision is deleted.
+    """
+    for start in range(0, revision.occurrence_count, _ROWS_AT_ONCE):
+        with database.read() as session:
+            some = of_revision(session, corpus, revision.key, range(start, start + _ROWS_AT_ONCE))
+        yield some
 
 
 def at_places(session: Session, corpus: Corpus, places: Sequence[Place]) -> list[pb.Occurrence]:
@@ -114,19 +126,13 @@ def at_places(session: Session, corpus: Corpus, places: Sequence[Place]) -> list
     return [by_place.get((place.revision_key, place.index), pb.Occurrence()) for place in places]
 
 
-def locate(
-    session: Session, corpus: Corpus, ids: Sequence[str], preferred: pb.Occurrence
-) -> LocateSentencesResponse:
+def locate(session: Session, corpus: Corpus, ids: Sequence[str]) -> LocateSentencesResponse:
     """Returns each sentence's text and one of its places.
 
-    That is the preferred place, or else the earliest one in use, the earliest current one, or the earliest of
-    all.
+    That is the earliest place in use, or else the earliest current one, or else the earliest of all.
     """
-    values = {"corpus": corpus.id, "ids": list(ids)}
-    if preferred.document_id:
-        values |= {"document": preferred.document_id, "revision": preferred.revision, "at": preferred.index}
     response = LocateSentencesResponse()
-    for id_, text, key, index, in_use in session.execute(_locate_query(bool(preferred.document_id)), values):
+    for id_, text, key, index, in_use in session.execute(_locate_query(), {"corpus": corpus.id, "ids": ids}):
         response.sentences.add(
             sentence_id=id_, text=text, place=Place(revision_key=key, index=index), in_use=in_use
         )
@@ -134,14 +140,11 @@ def locate(
 
 
 @cache
-def _locate_query(prefers: bool) -> sa.Select[str, str, str, int, bool]:
+def _locate_query() -> sa.Select[str, str, str, int, bool]:
     """Returns the query for `locate`. It is cached, since building takes longer than running it."""
     # A query for each choice stops at its first row, however many documents repeat the sentence.
     first = sa.select(Occurrence.id).join(Revision).where(_OF_SENTENCE).order_by(Occurrence.id).limit(1)
     choices = [first.join(Document).where(_IN_USE), first.where(Revision.current), first]
-    if prefers:
-        exact = Document.sender_id == sa.bindparam("document"), Revision.number == sa.bindparam("revision")
-        choices.insert(0, first.join(Document).where(*exact, Occurrence.index == sa.bindparam("at")))
     place, revision = aliased(Occurrence), aliased(Revision)
     best = sa.func.coalesce(*(choice.correlate(Sentence).scalar_subquery() for choice in choices))
     chosen = sa.select(Sentence.id, Sentence.text, best.label("place"), _is_in_use().label("in_use"))

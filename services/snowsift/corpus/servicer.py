@@ -24,7 +24,6 @@ from snowsift.v1.segmentation_pb2 import SegmentResponse
 
 Context = grpc.ServicerContext
 TEXT_PIECE = 250_000
-SENTENCES_AT_ONCE = 5000
 
 
 class CorpusServicer(CorpusServiceServicer):
@@ -42,12 +41,11 @@ class CorpusServicer(CorpusServiceServicer):
             return catalog.corpus_message(session, catalog.get_corpus(session, names.corpus(request.name)))
 
     def ListCorpora(self, request: pb.ListCorporaRequest, context: Context) -> pb.ListCorporaResponse:
-        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
-        query = catalog.LIVE_CORPORA.where(Corpus.name > after).order_by(Corpus.name).limit(size + 1)
+        query = catalog.LIVE_CORPORA
         if (visible := calls.current().caller.corpora()) is not None:
             query = query.where(Corpus.name.in_(visible))
         with self._database.read() as session:
-            rows, token = requests.page(session.scalars(query).all(), size, lambda row: row.name)
+            rows, token = requests.page_of_rows(session, query, Corpus.name, request)
             corpora = [catalog.corpus_message(session, row) for row in rows]
         return pb.ListCorporaResponse(corpora=corpora, next_page_token=token)
 
@@ -79,11 +77,8 @@ class CorpusServicer(CorpusServiceServicer):
             corpus = catalog.get_corpus(session, names.corpus(request.parent, "parent"))
             wanted = catalog.documents(corpus).where(filters.in_states(request.states))
             total = session.scalar(wanted.with_only_columns(sa.func.count(Document.id))) or 0
-            query = wanted.where(Document.sender_id > after).order_by(Document.sender_id)
-            page = [
-                catalog.document_message(corpus, *row)
-                for row in catalog.fetch_documents(session, query.limit(size + 1))
-            ]
+            query = wanted.where(Document.sender_id > after).order_by(Document.sender_id).limit(size + 1)
+            page = [catalog.document_message(corpus, *row) for row in session.execute(query)]
         documents, token = requests.page(page, requests.fitting(page, size), lambda item: item.document_id)
         return pb.ListDocumentsResponse(documents=documents, next_page_token=token, total_size=total)
 
@@ -93,10 +88,7 @@ class CorpusServicer(CorpusServiceServicer):
             stored = session.get_one(RevisionText, revision.id)
         for start in range(0, len(stored.text), TEXT_PIECE):
             yield SegmentResponse(text=stored.text[start : start + TEXT_PIECE])
-        for start in range(0, revision.occurrence_count, SENTENCES_AT_ONCE):
-            with self._database.read() as session:
-                indexes = range(start, start + SENTENCES_AT_ONCE)
-                occurrences = list(sentences.of_revision(session, corpus, revision.key, indexes))
+        for occurrences in sentences.read_revision(self._database, corpus, revision):
             if not occurrences:
                 raise NotFound("The document was deleted while it was being read.")
             yield from (SegmentResponse(sentences=batch) for batch in requests.in_messages(occurrences))

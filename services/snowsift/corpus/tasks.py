@@ -8,7 +8,7 @@ from snowsift.corpus.imports.importer import Importer
 from snowsift.corpus.intake.handler import IntakeHandler
 from snowsift.corpus.management import deletion, lifecycle
 from snowsift.corpus_access.context import Runtime
-from snowsift.runtime.jobs.running import Functions
+from snowsift.runtime.jobs.running import Functions, Run
 
 
 def functions(runtime: Runtime, intake: IntakeHandler) -> Functions:
@@ -28,5 +28,5 @@ def functions(runtime: Runtime, intake: IntakeHandler) -> Functions:
         "corpus.end_deletion": partial(lifecycle.end_deletion, runtime),
         "corpus.plan_rebuild": partial(rebuilding.plan_rebuild, runtime),
         "corpus.rebuild": partial(rebuilding.rebuild, runtime),
-        "corpus.end_rebuild": rebuilding.end_rebuild,
+        "corpus.end_rebuild": Run.finish_job,
     }

@@ -68,14 +68,9 @@ def sentences_in_use(peers: Peers, corpus: str) -> Iterator[Mapping[str, str]]:
         request.after_id = max(texts)
 
 
-def locate(
-    peers: Peers, corpus: str, ids: Sequence[str], preferred: Occurrence | None = None
-) -> dict[str, store.LocateSentencesResponse.Located]:
+def locate(peers: Peers, corpus: str, ids: Sequence[str]) -> dict[str, store.LocateSentencesResponse.Located]:
     """Returns a place and the text of each of these sentences that some revision still holds."""
-    requests = (
-        store.LocateSentencesRequest(parent=corpus, sentence_ids=some, preferred=preferred)
-        for some in batched(ids)
-    )
+    requests = (store.LocateSentencesRequest(parent=corpus, sentence_ids=some) for some in batched(ids))
     return {s.sentence_id: s for request in requests for s in peers.store.LocateSentences(request).sentences}
 
 

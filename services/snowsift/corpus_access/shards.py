@@ -16,7 +16,7 @@ from snowsift.learning.features import featurization, shard_file
 from snowsift.learning.features.featurization import Features
 from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.storage.blobs import Blobs
-from snowsift.runtime.storage.database import batched
+from snowsift.runtime.storage.database import batched, batched_by_size
 from snowsift.system import memory
 from snowsift.text.identity import normalize
 from snowsift.v1.embedding_pb2 import Encoder
@@ -57,18 +57,6 @@ def _parsed(data: bytes | None) -> Features | None:
         return None
 
 
-def _in_parts(texts: Iterable[str]) -> Iterator[list[str]]:
-    part, characters = [], 0
-    for text in texts:
-        part.append(text)
-        characters += len(text)
-        if len(part) == PART_SENTENCES or characters >= PART_CHARACTERS:
-            yield part
-            part, characters = [], 0
-    if part:
-        yield part
-
-
 class ShardStore:
     def __init__(self, blobs: Blobs, peers: Peers, embedder: Embedder) -> None:
         self._blobs, self._peers, self._embedder = blobs, peers, embedder
@@ -80,7 +68,7 @@ class ShardStore:
 
         def parts() -> Iterator[Features]:
             recent: dict[str, Vector] = {}
-            for part in _in_parts(map(normalize, texts)):
+            for part in batched_by_size(map(normalize, texts), len, PART_CHARACTERS, PART_SENTENCES):
                 if len(recent) > _REMEMBERED_VECTORS:
                     recent.clear()
                 recent |= known([text for text in dict.fromkeys(part) if text not in recent])

@@ -13,7 +13,7 @@ from snowsift.errors import SnowsiftError
 from snowsift.inference.extractors import NO_SENTENCES, Extractor, SentenceScores
 from snowsift.inference.orm import Scores
 from snowsift.internal.v1.corpus_pb2 import Place, StoredDocument
-from snowsift.runtime.storage.database import BATCH
+from snowsift.runtime.storage.database import batched_by_size
 from snowsift.system import memory
 from snowsift.text.identity import ID_BYTES
 from snowsift.v1 import inference_pb2 as pb
@@ -70,15 +70,7 @@ def score_documents(
 
 def in_runs(documents: Iterable[StoredDocument], sentences: int) -> Iterator[list[StoredDocument]]:
     """Yields runs of documents with about that many sentences, and no more than one statement takes."""
-    run, size = [], 0
-    for stored in documents:
-        run.append(stored)
-        size += stored.document.occurrence_count
-        if size >= sentences or len(run) == BATCH:
-            yield run
-            run, size = [], 0
-    if run:
-        yield run
+    return batched_by_size(documents, lambda stored: stored.document.occurrence_count, sentences)
 
 
 def packed(extractor: Extractor, document: ScoredDocument) -> dict[str, object]:

@@ -118,8 +118,7 @@ class Writer:
 
     def blank_some(self, concept: str, cursor: int) -> int:
         """Blanks a deleted concept's next entries after a cursor. Returns where to go on, or 0 at the end."""
-        later = sa.select(FeedEntry).where(FeedEntry.corpus == self._corpus, FeedEntry.cursor > cursor)
-        entries = self.session.scalars(later.order_by(FeedEntry.cursor).limit(BATCH)).all()
+        entries = cursors.entries_after(self.session, self._corpus, cursor, BATCH)
         _blank(entries, lambda own, _: own == concept)
         return entries[-1].cursor if len(entries) == BATCH else 0
 

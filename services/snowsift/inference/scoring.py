@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import sqlalchemy as sa
-from google.rpc.status_pb2 import Status
 from sqlalchemy.orm import Session
 
 from snowsift import names
@@ -70,14 +69,11 @@ class Scoring:
 
     def finish(self, run: Run) -> None:
         """Ends the job. It fails only now if a promoted model did, so that the feed names every document."""
-        failure = next(filter(None, run.results()), None)
-        with run.commit() as commit:
-            if failure:
-                commit.jobs.fail(commit.session, commit.job, statuses.from_status(Status.FromString(failure)))
-            else:
-                commit.finish_job(
-                    ScoreCorpusResponse(model=run.job.target, document_count=commit.job.total_count)
-                )
+        if failure := next(filter(None, run.results()), None):
+            with run.commit() as commit:
+                commit.jobs.fail(commit.session, commit.job, statuses.from_stored(failure))
+        else:
+            run.finish_job(ScoreCorpusResponse(model=run.job.target, document_count=run.job.total_count))
 
     def follow(self, corpus: str, changes: Sequence[Change]) -> None:
         """Follows promotions first. Their jobs score what is there now, and the rest is scored here."""

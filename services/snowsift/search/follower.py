@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from google.rpc.status_pb2 import Status
-
 from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
@@ -15,7 +13,7 @@ from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.rpc import statuses
 from snowsift.runtime.storage.database import batched
-from snowsift.search.index import NOT_CURRENT, Index, not_current
+from snowsift.search.index import NOT_CURRENT, Index
 
 REINDEX = "reindex"
 SENTENCES_AT_ONCE = 20_000
@@ -53,7 +51,7 @@ class Indexer:
         corpus = run.job.corpus
         if awaited := run.arguments.get("awaited"):
             if failure := get_job(self._runtime.jobs, awaited).error:
-                raise statuses.from_status(Status.FromString(failure))
+                raise statuses.from_stored(failure)
         else:
             with self._runtime.database.exclusive(f"index of {corpus}"):
                 self._rebuild(corpus)
@@ -62,9 +60,8 @@ class Indexer:
             last = Step("search.rebuild", "ingest", {"awaited": awaited}, "after the shards")
             with run.commit() as commit:
                 commit.then_await(names.last(awaited), last)
-            return
-        with run.commit() as commit:
-            commit.finish_job()
+        else:
+            run.finish_job()
 
     def purge(self, run: Run) -> None:
         """Removes the index of a deleted corpus."""
@@ -75,8 +72,6 @@ class Indexer:
 
     def _apply(self, corpus: str, ids: Sequence[str], deletes: bool) -> None:
         key = names.storage_key(corpus)
-        if not self._index.is_current(key):
-            raise not_current()
         for some in batched(ids, SENTENCES_AT_ONCE):
             located = corpus_client.locate(self._runtime.peers, corpus, some)
             held = {id_: sentence.text for id_, sentence in located.items() if sentence.in_use}

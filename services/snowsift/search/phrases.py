@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from snowsift.search.index import MAX_WINDOW, Index, Match, phrase_terms
+from snowsift.search.index import MAX_WINDOW, Index, phrase_terms
 from snowsift.text.context import Context, contexts
 from snowsift.text.words import phrase_spans
 
@@ -48,7 +48,7 @@ def find(
     while True:
         page = index.match(corpus, phrase, offset=offset, limit=size)
         for match in page.hits:
-            hit = _hit(match, terms)
+            hit = Hit(match.id, match.text, match.score, mentions(match.text, terms))
             if not affirmed_only or any(mention.affirmed for mention in hit.mentions):
                 if len(hits) >= limit:
                     return Results(hits, page.total, offset)
@@ -66,7 +66,3 @@ def mentions(text: str, terms: Sequence[str]) -> list[PhraseMatch]:
         PhraseMatch(start=start, end=end, **vars(flags))
         for (start, end), flags in zip(spans, contexts(text, spans), strict=True)
     ]
-
-
-def _hit(match: Match, terms: Sequence[str]) -> Hit:
-    return Hit(match.id, match.text, match.score, mentions(match.text, terms))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from snowsift.runtime.storage.database import batched_by_size
 from snowsift.search.index import checked_key, indexed_form
 from snowsift.text import words
 
@@ -78,18 +79,11 @@ def phrase(terms: Sequence[str], offset: int, size: int) -> Json:
 
 def bulks(add: Mapping[str, str], remove: Iterable[str] = ()) -> Iterator[list[Change]]:
     """Yields the changes in requests of a safe size. No id has two, so any may be retried out of order."""
-    changes: list[Change] = []
-    characters = 0
-    for sentence in dict.fromkeys([*remove, *add]):
-        if sentence in add:
-            terms = indexed_form(add[sentence])
-            source = {"id": sentence, "text": add[sentence], "terms": terms, "length": len(terms.split())}
-            changes.append(({"index": {"_id": sentence}}, source))
-            characters += len(add[sentence])
-        else:
-            changes.append(({"delete": {"_id": sentence}},))
-        if len(changes) >= _BULK_ITEMS or characters >= _BULK_CHARACTERS:
-            yield changes
-            changes, characters = [], 0
-    if changes:
-        yield changes
+    ids = dict.fromkeys([*remove, *add])
+    for some in batched_by_size(ids, lambda id_: len(add.get(id_, "")), _BULK_CHARACTERS, _BULK_ITEMS):
+        yield [_addition(id_, add[id_]) if id_ in add else ({"delete": {"_id": id_}},) for id_ in some]
+
+
+def _addition(id_: str, text: str) -> Change:
+    terms = indexed_form(text)
+    return {"index": {"_id": id_}}, {"id": id_, "text": text, "terms": terms, "length": len(terms.split())}

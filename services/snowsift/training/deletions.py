@@ -8,8 +8,9 @@ from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.corpus_pb2 import Change
+from snowsift.runtime.rpc import requests
 from snowsift.runtime.storage.database import batched, insert_missing
-from snowsift.training import paging, versions
+from snowsift.training import versions
 from snowsift.training.assessment import freshness
 from snowsift.training.orm import AffectedModel, Audit, AuditSample, Example, ModelVersion
 from snowsift.v1 import training_pb2 as pb
@@ -40,7 +41,7 @@ def affected(runtime: Runtime, request: pb.ListAffectedModelsRequest) -> pb.List
     ours = AffectedModel.document == _key(*names.split_document(request.name))
     query = sa.select(ModelVersion).join(AffectedModel).where(ours)
     with runtime.database.read() as session:
-        rows, token = paging.page(session, query, ModelVersion.id, request)
+        rows, token = requests.page_of_rows(session, query, ModelVersion.id, request)
         return pb.ListModelsResponse(
             models=[versions.message(session, row) for row in rows], next_page_token=token
         )

@@ -22,11 +22,6 @@ def delete_concept(runtime: Runtime, run: Run) -> None:
     promotions.announce(runtime, "training.end_concept_deletion", run)
 
 
-def end_concept_deletion(run: Run) -> None:
-    with run.commit() as commit:
-        commit.finish_job()
-
-
 def purge(run: Run) -> None:
     """Removes the rows of a deleted corpus. The corpus service removes its files."""
     with run.commit() as commit:

@@ -10,8 +10,9 @@ from google.longrunning.operations_pb2 import Operation
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.runtime.jobs.operations import operation
+from snowsift.runtime.rpc import requests
 from snowsift.runtime.rpc.uploading import chunks_of
-from snowsift.training import deletions, paging, promotions, removal, report, thresholds, transfer, versions
+from snowsift.training import deletions, promotions, removal, report, thresholds, transfer, versions
 from snowsift.training.assessment import audits, evaluating, sampling
 from snowsift.training.orm import Audit, ModelVersion
 from snowsift.training.trainer import Trainer
@@ -37,7 +38,7 @@ class TrainingServicer(TrainingServiceServicer):
         concept = names.concept(request.parent, "parent")
         query = sa.select(ModelVersion).filter_by(concept=concept)
         with self._database.read() as session:
-            rows, token = paging.page(session, query, ModelVersion.version, request)
+            rows, token = requests.page_of_rows(session, query, ModelVersion.version, request)
             models = [versions.message(session, row) for row in rows]
         if not models:
             # Fails with NOT_FOUND where there is no such concept.
@@ -88,9 +89,8 @@ class TrainingServicer(TrainingServiceServicer):
     ) -> assessment.ListAuditsResponse:
         with self._database.read() as session:
             model = versions.get(session, request.parent, "parent")
-            rows, token = paging.page(
-                session, sa.select(Audit).filter_by(model_id=model.id), Audit.number, request
-            )
+            query = sa.select(Audit).filter_by(model_id=model.id)
+            rows, token = requests.page_of_rows(session, query, Audit.number, request)
         messages = [audits.AuditState(self._runtime, model, row).message() for row in rows]
         return assessment.ListAuditsResponse(audits=messages, next_page_token=token)
 

@@ -28,9 +28,11 @@ def consume(url: str, intake: IntakeHandler, stopping: threading.Event) -> None:
     """Runs until `stopping` is set. A message is acknowledged only once its job or its refusal is stored."""
 
     def take(message: Any) -> None:
+        headers = message.headers or {}
+        body, fault = _decoded(headers.get("task"), message.body or b"")
         while not stopping.is_set():
             try:
-                intake.take(*_decoded(message))
+                intake.take(str(headers.get("id", "")), body, fault)
             except Unavailable:
                 stopping.wait(1)
             else:
@@ -62,23 +64,13 @@ def consume(url: str, intake: IntakeHandler, stopping: threading.Event) -> None:
             stopping.wait(0.2)
 
 
-def _decoded(message: Any) -> tuple[str, Any, str]:
-    """Returns the message's id, its one argument, and what is wrong with its form, if anything is."""
-    headers = message.headers or {}
-    message_id, raw = str(headers.get("id", "")), message.body or b""
+def _decoded(task: object, raw: bytes) -> tuple[Any, str]:
+    """Returns a message's one argument, and what is wrong with its form, if anything is."""
     if len(raw) > MAX_MESSAGE_BYTES:
-        return (
-            message_id,
-            None,
-            f"The message is larger than {MAX_MESSAGE_BYTES:,} bytes. Name a file; do not send it.",
-        )
+        return None, f"The message is larger than {MAX_MESSAGE_BYTES:,} bytes. Name a file; do not send it."
     try:
         arguments, keywords, _ = json.loads(raw)
         (body,) = list(arguments) + ([keywords] if keywords else [])
     except (ValueError, TypeError, RecursionError):
-        return (
-            message_id,
-            None,
-            "The body must be JSON in Celery's protocol 2, with one object as the argument.",
-        )
-    return message_id, body, "" if headers.get("task") == TASK else f"The only task on this broker is {TASK}."
+        return None, "The body must be JSON in Celery's protocol 2, with one object as the argument."
+    return body, "" if task == TASK else f"The only task on this broker is {TASK}."

@@ -77,16 +77,13 @@ class IntakeHandler:
 
     def conclude(self, run: Run) -> None:
         """Writes the final receipt, once the import has ended."""
-        receipt = self._write_receipt(run.job.corpus, IntakeMessage(**run.arguments["message"]))
-        with run.commit() as commit:
-            commit.finish_job(receipt)
+        run.finish_job(self._write_receipt(run.job.corpus, IntakeMessage(**run.arguments["message"])))
 
     def refuse(self, run: Run) -> None:
         """Parks the message of a job that failed before its file was accepted."""
         body = run.arguments["message"]
         self._park(IntakeMessage(**body).key, run.arguments["message_id"], body, run.job_error.message)
-        with run.commit() as commit:
-            commit.finish_job()
+        run.finish_job()
 
     def _corpus_key(self, message: IntakeMessage) -> str:
         """Returns the key of the corpus that the message names, and makes the corpus if that name is free."""

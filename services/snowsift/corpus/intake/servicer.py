@@ -27,14 +27,11 @@ class IntakeServicer(IntakeServiceServicer):
     def ListParkedMessages(
         self, request: pb.ListParkedMessagesRequest, context: grpc.ServicerContext
     ) -> pb.ListParkedMessagesResponse:
-        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
-        query = sa.select(ParkedMessage).where(ParkedMessage.id > after).order_by(ParkedMessage.id)
+        query = sa.select(ParkedMessage)
         if request.parent != names.EVERY_CORPUS:
             query = query.filter_by(corpus=names.corpus(request.parent, "parent"))
         with self._database.read() as session:
-            rows, token = requests.page(
-                session.scalars(query.limit(size + 1)).all(), size, lambda row: row.id
-            )
+            rows, token = requests.page_of_rows(session, query, ParkedMessage.id, request)
         return pb.ListParkedMessagesResponse(
             messages=map(receipts.parked_message, rows), next_page_token=token
         )

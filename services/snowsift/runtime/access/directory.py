@@ -3,7 +3,8 @@
 import hashlib
 import secrets
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 
 import sqlalchemy as sa
@@ -42,6 +43,12 @@ class Directory:
         """Returns who holds the secret. Another process's change counts within a quarter of a second."""
         return self._recently(secret, self.database.moment(CHANGED))
 
+    @contextmanager
+    def changing(self) -> Iterator[Session]:
+        """Gives a transaction under the lock that every change to the grants holds."""
+        with self.database.exclusive(CHANGED), self.database.write() as session:
+            yield session
+
     def create_token(self, user: str, seconds: float | None) -> tuple[Token, str]:
         """Returns a new API token and its secret."""
         with self.database.write() as session:
@@ -77,7 +84,7 @@ class Directory:
         return len(ids) + len(sessions)
 
     def grant(self, corpus: str, member: str, role: Role) -> Grant:
-        with self.database.exclusive(CHANGED), self.database.write() as session:
+        with self.changing() as session:
             return self.grant_in(session, corpus, member, role)
 
     def grant_in(self, session: Session, corpus: str, member: str, role: Role) -> Grant:
@@ -89,7 +96,7 @@ class Directory:
         return session.get_one(Grant, key)
 
     def take_away(self, corpus: str, member: str, role: Role) -> None:
-        with self.database.exclusive(CHANGED), self.database.write() as session:
+        with self.changing() as session:
             spellings = (
                 members_of(session, member.removeprefix(USER)) if member.startswith(USER) else [member]
             )
@@ -101,7 +108,7 @@ class Directory:
         """Makes the first admin, and returns whether the secret is new. A revoked one stays revoked."""
         if len(secret) < SHORTEST_SECRET:
             raise InvalidArgument(f"SNOWSIFT_ADMIN_TOKEN must have at least {SHORTEST_SECRET} characters.")
-        with self.database.exclusive(CHANGED), self.database.write() as session:
+        with self.changing() as session:
             if session.scalar(sa.select(Token.id).filter_by(digest=_digest(secret))):
                 return False
             add_token(session, FIRST_ADMIN, None, secret=secret)

@@ -2,8 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -40,7 +39,7 @@ class People:
 
     def invite(self, user: str, corpus: str, role: Role | None, seconds: float) -> tuple[Token, str]:
         """Returns a link and its secret. It replaces the user's unused one."""
-        with self._changing() as session:
+        with self._directory.changing() as session:
             person = _people(session).get(users.key(user))
             if person is None and role is None:
                 raise _absent(user)
@@ -58,7 +57,7 @@ class People:
             return add_token(session, user, time.time() + OWNER_LINK_SECONDS, OWNER, is_link=True)
 
     def set_roles(self, user: str, corpus: str, roles: Collection[Role], etag: str) -> pb.Person:
-        with self._changing() as session:
+        with self._directory.changing() as session:
             user = _checked(session, user, etag).user
             theirs = Grant.member.in_(members_of(session, user))
             session.execute(sa.delete(Grant).filter_by(corpus=corpus).where(theirs, Grant.role.not_in(roles)))
@@ -68,16 +67,11 @@ class People:
             return _people(session).get(users.key(user)) or _person(user, [], [], has_account=False)
 
     def remove(self, user: str, etag: str) -> None:
-        with self._changing() as session:
+        with self._directory.changing() as session:
             _checked(session, user, etag)
             session.execute(sa.delete(Grant).where(Grant.member.in_(members_of(session, user))))
             session.execute(sa.delete(OidcAccount).filter_by(user=users.key(user)))
             self._directory.revoke_in(session, tokens_of(session, user))
-
-    @contextmanager
-    def _changing(self) -> Iterator[Session]:
-        with self._database.exclusive(CHANGED), self._database.write() as session:
-            yield session
 
 
 def grant_message(row: Grant) -> pb.Grant:

@@ -71,10 +71,9 @@ class AccessServicer(AccessServiceServicer):
         return Empty()
 
     def ListTokens(self, request: pb.ListTokensRequest, context: Context) -> pb.ListTokensResponse:
-        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
-        query = sa.select(Token).filter_by(origin="").where(Token.id > after).order_by(Token.id)
+        query = sa.select(Token).filter_by(origin="")
         with self._database.read() as session:
-            rows, token = requests.page(session.scalars(query.limit(size + 1)).all(), size, lambda r: r.id)
+            rows, token = requests.page_of_rows(session, query, Token.id, request)
         return pb.ListTokensResponse(tokens=map(_token, rows), next_page_token=token)
 
     def RevokeTokens(self, request: pb.RevokeTokensRequest, context: Context) -> pb.RevokeTokensResponse:
@@ -95,10 +94,8 @@ class AccessServicer(AccessServiceServicer):
         return Empty()
 
     def ListGrants(self, request: pb.ListGrantsRequest, context: Context) -> pb.ListGrantsResponse:
-        size, after = (
-            requests.page_size(request.page_size),
-            requests.page_start(request.page_token, "", "", 0),
-        )
+        size = requests.page_size(request.page_size)
+        after = requests.page_start(request.page_token, "", "", 0)
         key = Grant.corpus, Grant.member, Grant.role
         query = sa.select(Grant).where(sa.tuple_(*key) > tuple(after)).order_by(*key).limit(size + 1)
         if (corpus := _corpus(request.parent)) != names.EVERY_CORPUS:

@@ -98,7 +98,7 @@ class CeleryRunner:
 
 
 class _Watchdog(bootsteps.StartStopStep):  # type: ignore[misc]
-    """Reconnects a worker that stands idle before a queue with tasks in it.
+    """A _Watchdog reconnects a worker that stands idle before a queue with tasks in it.
 
     An acknowledgement that fails while Redis restarts keeps its prefetch slot for good. With none free, the
     worker stops asking for tasks, and so never learns that its connection is gone.

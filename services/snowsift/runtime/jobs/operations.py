@@ -6,6 +6,7 @@ from typing import Any
 import grpc
 import sqlalchemy as sa
 from google.longrunning import operations_pb2 as pb
+from google.longrunning import operations_pb2_grpc
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
@@ -61,7 +62,7 @@ def get_job(jobs: Jobs, name: str, field: str = "name") -> Job:
     return job
 
 
-class OperationsServicer:
+class OperationsServicer(operations_pb2_grpc.OperationsServicer):  # type: ignore[misc]
     def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
 

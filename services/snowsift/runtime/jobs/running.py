@@ -11,7 +11,6 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 from google.protobuf.message import Message
-from google.rpc.status_pb2 import Status
 from sqlalchemy.orm import Session
 
 from snowsift import errors
@@ -93,7 +92,7 @@ class Run:
     @property
     def job_error(self) -> SnowsiftError:
         """Returns why the job ended, for its clean-up task."""
-        return statuses.from_status(Status.FromString(self.job.error or b""))
+        return statuses.from_stored(self.job.error or b"")
 
     def results(self) -> Iterator[bytes]:
         """Yields what the steps that this one waited for reported, in the order of their keys."""
@@ -138,6 +137,11 @@ class Run:
                 raise LeaseLost
             job.status_message = ""
             yield TaskCommit(self._jobs, session, job, task)
+
+    def finish_job(self, response: Message | None = None) -> None:
+        """Ends the job, where its last task has nothing else to write."""
+        with self.commit() as commit:
+            commit.finish_job(response)
 
     def renew(self) -> None:
         """Extends the lease, or finds that it is lost."""

@@ -4,12 +4,12 @@ import base64
 import json
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import sqlalchemy as sa
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
-from sqlalchemy.orm import Mapped, Session, mapped_column
+from sqlalchemy.orm import InstrumentedAttribute, Mapped, Session, mapped_column
 
 from snowsift.errors import InvalidArgument
 from snowsift.runtime.storage.database import Table
@@ -22,6 +22,11 @@ DEFAULT_PAGE = 100
 MAX_PAGE = 500
 # gRPC clients take 4 MiB unless told otherwise.
 MESSAGE_BYTES = 3 << 20
+
+
+class PageRequest(Protocol):
+    page_size: int
+    page_token: str
 
 
 class ServedRequest(Table):
@@ -86,6 +91,18 @@ def page_start(token: str, *start: str | int) -> list[Any]:
 def page(rows: Sequence[T], size: int, key: Callable[[T], str | int]) -> tuple[Sequence[T], str]:
     """Returns a page and the next one's token, from a query for `size + 1` rows."""
     return rows[:size], page_token(key(rows[size - 1])) if len(rows) > size else ""
+
+
+def page_of_rows(
+    session: Session, query: sa.Select[T], order: InstrumentedAttribute[Any], request: PageRequest
+) -> tuple[Sequence[T], str]:
+    """Returns the page of rows that a request asks for, and the next one's token.
+
+    The rows come in the order of a column of positive numbers or of text, which must tell them apart.
+    """
+    size, (after,) = page_size(request.page_size), page_start(request.page_token, order.type.python_type())
+    rows = session.scalars(query.where(order > after).order_by(order).limit(size + 1)).all()
+    return page(rows, size, lambda row: getattr(row, order.key))
 
 
 def fitting(messages: Sequence[Message], most: int) -> int:

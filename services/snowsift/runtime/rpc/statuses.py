@@ -55,6 +55,11 @@ def from_status(status: status_pb2.Status) -> SnowsiftError:
     )
 
 
+def from_stored(data: bytes) -> SnowsiftError:
+    """Returns the error in a serialized status, as a job or a task keeps it."""
+    return from_status(status_pb2.Status.FromString(data))
+
+
 def from_rpc_error(error: grpc.RpcError, peer: str) -> SnowsiftError:
     """Returns the server's own error, or else what went wrong on the way to `peer`."""
     if status := rpc_status.from_call(error):

@@ -48,7 +48,7 @@ class _CallPool(ThreadPoolExecutor):
 
 
 class _Exchange:
-    """Passes one call's messages through the access check and, at the edge, the translation of names."""
+    """An _Exchange passes a call's messages through the access check, and at the edge translates names."""
 
     def __init__(self, admission: AdmittedCall, database: Database | None) -> None:
         self._admission = admission

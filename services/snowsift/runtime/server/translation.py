@@ -34,7 +34,7 @@ _NEW_IDS = {"CreateCorpusRequest": "corpus_id", "CreateConceptRequest": "concept
 
 
 class Translation:
-    """Translates the messages of one call, and reads the table of names only if one of them holds a name."""
+    """A Translation serves one call, and reads the table of names only if a message holds a name."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

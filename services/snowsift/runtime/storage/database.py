@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
@@ -95,11 +95,9 @@ class Database:
     def snapshot(self) -> Iterator[sa.Connection]:
         """Gives a connection on which every query sees the tables as the first one did."""
         with self._translated(), self.engine.connect() as connection:
-            yield (
-                connection
-                if self._is_sqlite
-                else connection.execution_options(isolation_level="REPEATABLE READ")
-            )
+            if not self._is_sqlite:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
 
     @contextmanager
     def exclusive(self, name: str) -> Iterator[None]:
@@ -246,6 +244,21 @@ def _inserting(dialect: str, table: Any, replace: bool) -> sa.Insert:
 def batched(items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
     """Yields slices short enough for one statement or one message."""
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def batched_by_size(
+    items: Iterable[T], size_of: Callable[[T], int], size: int, most_items: int = BATCH
+) -> Iterator[list[T]]:
+    """Yields lists of the items. A list ends once their sizes add up to `size`, or it has `most_items`."""
+    batch, total = [], 0
+    for item in items:
+        batch.append(item)
+        total += size_of(item)
+        if total >= size or len(batch) == most_items:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
 
 
 def _engine(url: str | sa.URL) -> sa.Engine:

@@ -52,16 +52,10 @@ def _with_seconds(
     assignments: Assignments, advice: ReviewProgress.Advice.ValueType, text: str
 ) -> tuple[ReviewProgress.Advice.ValueType, str]:
     """Adds the waiting second answers to the advice. They are outside the budget, so they can outlast it."""
-    user = caller()
-    if own := {
-        *assignments.own(assignments.needing_second_answer, user),
-        *assignments.free(assignments.needing_second_answer, user),
-    }:
+    user, waiting = caller(), assignments.needing_second_answer
+    if own := {*assignments.own(waiting, user), *assignments.free(waiting, user)}:
         return ReviewProgress.ADVICE_GO_ON, f"Keep going: {count(len(own), 'question')} left for you."
-    return (
-        advice,
-        f"Waiting for a second reviewer: {count(len(assignments.needing_second_answer), 'sentence')}. {text}",
-    )
+    return advice, f"Waiting for a second reviewer: {count(len(waiting), 'sentence')}. {text}"
 
 
 def _advice(

@@ -57,8 +57,7 @@ def learn(runtime: Runtime, run: Run) -> None:
     runtime.blobs.delete_folder(_folder(run.job.corpus))
     runtime.blobs.put(key, data)
     try:
-        with run.commit() as commit:
-            commit.finish_job()
+        run.finish_job()
     except LeaseLost:
         runtime.blobs.delete([key])
         raise

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -94,8 +95,7 @@ def end(runtime: Runtime, run: Run) -> None:
         with runtime.database.read() as session:
             model = versions.get(session, run.job.target)
         result = last(runtime, model, Evaluation.id == run.arguments["id"])
-    with run.commit() as commit:
-        commit.finish_job(result)
+    run.finish_job(result)
 
 
 def last(runtime: Runtime, model: ModelVersion, *conditions: sa.ColumnElement[bool]) -> pb.Evaluation | None:
@@ -154,7 +154,8 @@ def _measured(scoring: CorpusScorer, matcher: Matcher) -> pb.Evaluation:
     estimates = evaluation_statistics.evaluate(truth, scores, groups, scoring.version.threshold)
     points = audits.curve_points(metrics.curve(truth, scores))
     kept = np.linspace(0, len(points) - 1, min(len(points), _CURVE_POINTS)).astype(int)
-    result = pb.Evaluation(
+    measures: dict[str, Any] = {name: asdict(estimate) for name, estimate in estimates.items()}
+    return pb.Evaluation(
         model=scoring.version.name,
         curve=[points[at] for at in kept],
         sentence_count=len(items),
@@ -168,7 +169,5 @@ def _measured(scoring: CorpusScorer, matcher: Matcher) -> pb.Evaluation:
             not scoring.documents[name].document.held_out for name in documents & scoring.documents.keys()
         ),
         unstored_count=sum(not item.stored for item in items),
+        **measures,
     )
-    for name, estimate in estimates.items():
-        getattr(result, name).CopyFrom(pb.Estimate(**asdict(estimate)))
-    return result

@@ -48,14 +48,13 @@ def mark(runtime: Runtime, message: pb.Audit | pb.Evaluation, row: Audit | Evalu
     """Sets the fields of the message that say whether the row's figures are out of date."""
     with runtime.database.read() as session:
         last = session.get(CorpusChange, names.corpus_of(now.name))
-    changed = {
-        (True, True): "The corpus and the definition have changed since.",
-        (True, False): "The corpus has changed since.",
-        (False, True): "The definition has changed since.",
-    }.get(
-        (last is not None and last.position > row.position, row.definition_version != now.definition_version)
-    )
-    unknown = "It is not known what the corpus held at the time."
+    corpus_changed = last is not None and last.position > row.position
+    definition_changed = row.definition_version != now.definition_version
+    if not row.definition_version:
+        message.out_of_date_cause = "It is not known what the corpus held at the time."
+    elif corpus_changed and definition_changed:
+        message.out_of_date_cause = "The corpus and the definition have changed since."
+    elif corpus_changed or definition_changed:
+        message.out_of_date_cause = f"The {'corpus' if corpus_changed else 'definition'} has changed since."
     message.definition_version = row.definition_version
-    message.out_of_date_cause = (changed or "") if row.definition_version else unknown
     message.out_of_date = bool(message.out_of_date_cause)

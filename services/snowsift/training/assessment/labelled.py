@@ -142,9 +142,8 @@ class Matcher:
         request = ReadDocumentRequest(
             name=names.document(self._scoring.version.corpus, name), revision=stored.document.revision
         )
-        return reading.joined(self._peers.corpus.ReadDocument(request)).sentences, self._scoring.stored(
-            stored
-        )[1]
+        sentences = reading.joined(self._peers.corpus.ReadDocument(request)).sentences
+        return sentences, self._scoring.stored(stored)[1]
 
 
 def _pages(sentences: Sequence[Occurrence], indices: Sequence[int]) -> set[int]:

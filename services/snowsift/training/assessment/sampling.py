@@ -89,6 +89,4 @@ def draw(runtime: Runtime, run: Run) -> None:
 
 
 def end(runtime: Runtime, run: Run) -> None:
-    message = audits.get(runtime, run.arguments["name"]).message()
-    with run.commit() as commit:
-        commit.finish_job(message)
+    run.finish_job(audits.get(runtime, run.arguments["name"]).message())

@@ -9,7 +9,6 @@ import numpy as np
 
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
-from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
 from snowsift.learning import metrics
 from snowsift.learning.models.lexicon import LexiconScorer
 from snowsift.learning.selection import review
@@ -47,7 +46,7 @@ def render(runtime: Runtime, name: str) -> tuple[str, set[str]]:
     truth = np.array([sentence.verdict for sentence in answered], bool)
     weights = explanations.word_weights(scorer, [sentence.shown.text for sentence in answered], scores)
     ranked = sorted(weights, key=lambda word: (-weights[word], word))
-    verdicts = _reviewed(given)
+    verdicts = [given.training_labels[id_] for id_ in given.reviewed]
     audited = audit or tuning
     curves: dict[str, Iterable[CurvePoint]] = {
         _marked("labelled set", evaluation): evaluation.curve if evaluation else [],
@@ -86,10 +85,6 @@ def render(runtime: Runtime, name: str) -> tuple[str, set[str]]:
 
 def _marked(label: str, source: Audit | Evaluation | None) -> str:
     return f"{label} (out of date)" if source and source.out_of_date else label
-
-
-def _reviewed(given: GetLabelsResponse) -> list[bool]:
-    return [given.training_labels[id_] for id_ in given.reviewed]
 
 
 def _doubted(answered: Sequence[ReportSentence], threshold: float) -> list[ReportSentence]:
