@@ -1,8 +1,11 @@
 """A concept whose settings change during its review, and reviewers who work from what they read earlier."""
 
+from unittest.mock import patch
+
 import pytest
 
-from snowsift.client import Aborted, InvalidArgument
+from snowsift.client import Aborted, InvalidArgument, NotFound
+from snowsift.corpus_access.pool_cache import PoolCache
 from snowsift.v1 import snowball_pb2 as pb
 from tests.support import new_concept, only_on_sqlite, put, review_all
 
@@ -126,3 +129,28 @@ def test_names_that_differ_by_case_are_one_reviewer(connect, concept):
     assert (progress.concept.tally, len(progress.reviewers)) == (pb.Tally(no=1, spent=1), 1)
     assert [each.own for each in lower.answers(concept, reviewer="ANN")] == [True, True]
     assert lower.undo(concept).earlier_verdict == pb.VERDICT_YES
+
+
+@only_on_sqlite
+def test_a_rename_shows_a_second_reviewer_no_hidden_verdict(client, connect, corpus, ward):
+    concept, second = (
+        new_concept(client, corpus, ["no documentation"], budget=2, double_share=1),
+        connect("b"),
+    )
+    review_all(client, concept, lambda _: True)
+    tally = second.rename_concept(concept, "renamed").tally
+    assert (tally.yes, tally.hidden) == (0, 2)
+
+
+@only_on_sqlite
+def test_questions_picked_for_a_deleted_concept_go_to_no_other(client, corpus, concept):
+    snapshot, made = PoolCache.snapshot, []
+
+    def replace_the_concept(pools, key):
+        client.delete_concept(concept, force=True)
+        made.append(new_concept(client, corpus, ["ward was calm"], name="other"))
+        return snapshot(pools, key)
+
+    with patch.object(PoolCache, "snapshot", replace_the_concept), pytest.raises(NotFound):
+        client.next_batch(concept)
+    assert sorted(texts(client.next_batch(made[0]))) == DAYS

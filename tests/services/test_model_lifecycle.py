@@ -7,6 +7,7 @@ import pytest
 from snowsift.client import FailedPrecondition, NotFound
 from snowsift.errors import Aborted, Unavailable
 from snowsift.names import storage_key
+from snowsift.runtime.rpc import uploading
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.text.identity import sentence_id
 from snowsift.training.versions import ConceptVersions
@@ -210,3 +211,16 @@ def test_an_audit_takes_a_short_answer_at_each_place_and_ends(client, corpus, co
         sum(getattr(band, f"{kind}_count") for band in audit.bands) for kind in ("answered", "positive")
     )
     assert (answered, positive, audit.open_count) == (4, 1, 0)
+
+
+@only_on_sqlite
+def test_no_model_is_kept_for_a_concept_that_is_deleted_during_the_upload(client, corpus, concept, blobs):
+    data, receive = client.export_model(concept), uploading.model_file
+
+    def delete_meanwhile(chunks):
+        client.delete_concept(concept, force=True)
+        return receive(chunks)
+
+    with patch.object(uploading, "model_file", delete_meanwhile), pytest.raises(NotFound):
+        client.import_model(concept, data)
+    assert not model_files(blobs, corpus)

@@ -12,7 +12,7 @@ from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.rpc import calls, etags, requests
 from snowsift.runtime.storage import naming
-from snowsift.snowball import concepts
+from snowsift.snowball import blinding, concepts
 from snowsift.snowball.answer_log import AnswerLog
 from snowsift.snowball.orm import Concept
 from snowsift.text.plurals import count
@@ -31,7 +31,7 @@ def rename(runtime: Runtime, request: pb.RenameConceptRequest) -> pb.Concept:
         ):
             etags.check(request.etag, concepts.etag(concept), _CHANGED)
             naming.rename(session, concept.name, name)
-        return concepts.message(concept, AnswerLog.read(session, concept))
+    return blinding.described(runtime, concept)
 
 
 def delete(runtime: Runtime, request: pb.DeleteConceptRequest) -> Job:

@@ -11,6 +11,7 @@ from snowsift.corpus_access import embedder
 from snowsift.corpus_access.context import Runtime
 from snowsift.learning.models import model as model_file
 from snowsift.runtime.rpc import calls, uploading
+from snowsift.runtime.storage import naming
 from snowsift.training import promotions, versions
 from snowsift.training.orm import ModelVersion
 from snowsift.training.versions import ConceptVersions
@@ -50,6 +51,9 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
         versions.lock(runtime, concept),
         runtime.database.write() as session,
     ):
+        # An upload takes long, and a deletion that has ended meanwhile would not come back for this model.
+        for key in (corpus, concept):
+            naming.check_live(session, key)
         users = session.scalars(
             sa.select(ModelVersion).filter_by(corpus=corpus, file=model.file).order_by(ModelVersion.id)
         ).all()

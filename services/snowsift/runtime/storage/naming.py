@@ -35,7 +35,7 @@ _TRANSLATED = sa.select(ResourceName.key, ResourceName.name).filter_by(is_key=Fa
 
 
 class NameTable:
-    """Holds the names that differ from their keys, as they were at one moment. Most stores have none."""
+    """A NameTable holds the names that differed from their keys at one moment. Most stores have none."""
 
     def __init__(self, session: Session) -> None:
         self._names: dict[str, str | None] = dict(session.connection().execute(_TRANSLATED).all())
@@ -66,10 +66,14 @@ def register(session: Session, key: str) -> None:
     name = _first_name(key)
     row = {"key": key, "parent": _parent(key), "name": name, "folded": name.lower()}
     insert_missing(session, ResourceName, [row | {"is_key": name == names.last(key)}])
-    stored = session.get(ResourceName, key)
-    if stored is None:
+    if session.get(ResourceName, key) is None:
         raise _taken(session, key, name)
-    if stored.name is None:
+    check_live(session, key)
+
+
+def check_live(session: Session, key: str) -> None:
+    """Raises NotFound if this corpus or concept has been deleted."""
+    if (stored := session.get(ResourceName, key)) and stored.name is None:
         raise NotFound(f"The {_kind(key)} {names.last(key)} was deleted.")
 
 

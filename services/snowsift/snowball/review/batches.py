@@ -14,7 +14,7 @@ from snowsift.snowball import concepts, places
 from snowsift.snowball.answer_log import caller, decided
 from snowsift.snowball.answers import answer_rows, messages, verdicts
 from snowsift.snowball.blinding import BlindView
-from snowsift.snowball.orm import Batch, Concept, Question
+from snowsift.snowball.orm import Batch, Question
 from snowsift.snowball.review import rechecking, terms
 from snowsift.snowball.sharing import Assignments
 from snowsift.v1 import snowball_pb2 as pb
@@ -148,7 +148,7 @@ class _Review:
         ran_out = stop in _RAN_OUT and self._held.isdisjoint(self._assignments.unanswered)
         with self._runtime.database.write() as session:
             # The concept's row comes first, as in every write that takes several locks.
-            concept = session.get_one(Concept, self._concept.id, with_for_update={"key_share": True})
+            concept = concepts.get(session, self._concept.name, lock=True)
             concept.ran_out = ran_out
             self._assignments.claim(session, ids, self._reviewer)
 
@@ -186,7 +186,7 @@ class _Review:
         unmatched: Sequence[str] = (),
     ) -> None:
         with self._runtime.database.write() as session:
-            concept = session.get_one(Concept, self._concept.id, with_for_update={"key_share": True})
+            concept = concepts.get(session, self._concept.name, lock=True)
             concept.searched_seeds = [*concept.searched_seeds, *seeds]
             batch = Batch(
                 concept_id=concept.id,
