@@ -16,17 +16,18 @@ from google.protobuf.empty_pb2 import Empty
 from snowsift import names
 from snowsift.cli import files
 from snowsift.cli.file_options import FileOptions, with_file_options
-from snowsift.cli.output import Bars, Format, print_rows, say
-from snowsift.cli.session import CorpusName, OutputFormat, Server, connect, settings
-from snowsift.client import Client, InvalidArgument, NotFound, SnowsiftError
+from snowsift.cli.output import Bars, Format, print_rows, say, warn
+from snowsift.cli.session import Commands, CorpusName, OutputFormat, Server, connect, settings
+from snowsift.client import Client, InvalidArgument, NotFound, SnowsiftError, Source
 from snowsift.corpus_access import reading
 from snowsift.documents.containers.notes import NO_COLUMN
 from snowsift.presentation import outcomes
-from snowsift.presentation.rows import PLACE, Row, moment, place, word
+from snowsift.presentation.rows import PLACE, Row, details_row, moment, place, word
 from snowsift.text.plurals import count
 from snowsift.v1.corpus_pb2 import Document, ImportProblem
 
-app = typer.Typer(no_args_is_help=True, help="List, show, retry, hold out and delete a corpus's documents.")
+app = Commands(no_args_is_help=True, help="List, show, retry, hold out and delete a corpus's documents.")
+_BRIEF = ("document", "case", "type", "date", "state", "page_count", "sentence_count", "held_out", "problem")
 _FLAGS = ("negated", "historical", "hypothetical", "other_experiencer")
 
 
@@ -48,15 +49,10 @@ def text(
     sources = files.collect(paths, failures, options=options)
 
     def rows(client: Client, bars: Bars) -> Iterator[Row]:
-        results = files.read_each(
-            sources,
-            lambda source, path: client.read_large_file(
-                path, keep_all=file_options.keep_all, encoding=source.encoding
-            ),
-            failures,
-            bars,
-        )
-        for source, result in results:
+        def read(source: Source, path: Path) -> reading.SegmentedFile:
+            return client.read_large_file(path, keep_all=file_options.keep_all, encoding=source.encoding)
+
+        for source, result in files.read_each(sources, read, failures, bars):
             if isinstance(result, SnowsiftError):
                 continue
             failures.add_pages(source.where, result.problems)
@@ -69,9 +65,7 @@ def text(
 
 @contextmanager
 def _reader(server: str) -> Iterator[Client]:
-    """Gives a server's client, or else that of the two services that reading needs, with no store behind
-    them.
-    """
+    """Gives a server's client, or else a client of the two services that reading needs, with no store."""
     if server or settings().server:
         with connect(server) as client:
             yield client
@@ -91,6 +85,7 @@ def _reader(server: str) -> Iterator[Client]:
 
 
 def search(
+    client: Client,
     corpus: CorpusName,
     phrase: Annotated[str, typer.Argument(metavar="PHRASE", help="The words that must stand together.")],
     affirmed: Annotated[
@@ -101,11 +96,9 @@ def search(
     ] = False,
     limit: Annotated[int, typer.Option(min=1, help="The most sentences to print.")] = 20,
     form: OutputFormat = Format.TABLE,
-    server: Server = "",
 ) -> None:
     """Find the sentences that hold a phrase, in any of its words' forms."""
-    with connect(server) as client:
-        hits = list(islice(client.search(corpus, phrase, affirmed_only=affirmed), limit + 1))
+    hits = list(islice(client.search(corpus, phrase, affirmed_only=affirmed), limit + 1))
     rows = (
         {
             **place(hit.occurrence),
@@ -122,49 +115,34 @@ def search(
 
 
 @app.command("list")
-def list_documents(corpus: CorpusName, form: OutputFormat = Format.TABLE, server: Server = "") -> None:
+def list_documents(client: Client, corpus: CorpusName, form: OutputFormat = Format.TABLE) -> None:
     """List a corpus's documents, with what could not be read."""
-    brief = (
-        "document",
-        "case",
-        "type",
-        "date",
-        "state",
-        "page_count",
-        "sentence_count",
-        "held_out",
-        "problem",
-    )
-    with connect(server) as client:
-        problems = list(client.import_problems(corpus))
-        unopened = [
-            problem
-            for problem in problems
-            if problem.state == problem.STATE_REFUSED and not problem.total_count
-        ]
-        rows = chain(map(_row, client.documents(corpus)), map(_refused_row, unopened))
-        print_rows(rows, form, (*brief, "revision", "metadata", "updated"), brief)
+    problems = list(client.import_problems(corpus))
+    unopened = [
+        problem for problem in problems if problem.state == problem.STATE_REFUSED and not problem.total_count
+    ]
+    rows = chain(map(_row, client.documents(corpus)), map(_refused_row, unopened))
+    print_rows(rows, form, (*_BRIEF, "revision", "metadata", "updated"), _BRIEF)
     for problem in problems:
         if problem not in unopened:
-            say(f"{problem.source}: {outcomes.describe(problem)}", "yellow")
+            warn(f"{problem.source}: {outcomes.describe(problem)}")
 
 
 @app.command("problems")
-def list_problems(corpus: CorpusName, form: OutputFormat = Format.TABLE, server: Server = "") -> None:
+def list_problems(client: Client, corpus: CorpusName, form: OutputFormat = Format.TABLE) -> None:
     """List the archives and tables that were refused, and the imports that were cut off."""
-    with connect(server) as client:
-        rows = [
-            {
-                "source": problem.source,
-                "state": word(ImportProblem.State, problem.state),
-                "problem": outcomes.describe(problem),
-                "id": names.last(problem.name),
-                "options": dict(sorted(problem.options.items())),
-                "updater": problem.updater,
-                "updated": moment(problem.update_time),
-            }
-            for problem in client.import_problems(corpus)
-        ]
+    rows = [
+        {
+            "source": problem.source,
+            "state": word(ImportProblem.State, problem.state),
+            "problem": outcomes.describe(problem),
+            "id": names.last(problem.name),
+            "options": dict(sorted(problem.options.items())),
+            "updater": problem.updater,
+            "updated": moment(problem.update_time),
+        }
+        for problem in client.import_problems(corpus)
+    ]
     brief = ("source", "state", "problem", "id")
     if not print_rows(rows, form, (*brief, "options", "updater", "updated"), brief):
         say("No archive or table is refused, and no import is cut off.")
@@ -172,36 +150,34 @@ def list_problems(corpus: CorpusName, form: OutputFormat = Format.TABLE, server:
 
 @app.command()
 def dismiss(
+    client: Client,
     corpus: CorpusName,
     problems: Annotated[
         list[str], typer.Argument(metavar="PROBLEM...", help="The source or the id of each problem.")
     ],
-    server: Server = "",
 ) -> None:
     """Take refused archives and tables, or imports that were cut off, off the list of problems."""
     failures = files.Failures()
-    with connect(server) as client:
-        listed = list(client.import_problems(corpus))
-        for given in problems:
-            named = [problem for problem in listed if given in (problem.source, names.last(problem.name))]
-            if not named:
-                failures.add(given, f"There is no such problem. See: snowsift document problems {corpus}")
-            for problem in named:
-                client.dismiss_import_problem(corpus, names.last(problem.name))
-                say(f"Dismissed {problem.source}.")
+    listed = list(client.import_problems(corpus))
+    for given in problems:
+        named = [problem for problem in listed if given in (problem.source, names.last(problem.name))]
+        if not named:
+            failures.add(given, f"There is no such problem. See: snowsift document problems {corpus}")
+        for problem in named:
+            client.dismiss_import_problem(corpus, names.last(problem.name))
+            say(f"Dismissed {problem.source}.")
     failures.exit()
 
 
 @app.command()
 def show(
+    client: Client,
     corpus: CorpusName,
     document: Annotated[str, typer.Argument(help="The document's id.")],
     form: OutputFormat = Format.TABLE,
-    server: Server = "",
 ) -> None:
     """Print a stored document's paragraphs, with the reason for each that was dropped."""
-    with connect(server) as client:
-        paragraphs = client.read_document(corpus, document).paragraphs
+    paragraphs = client.read_document(corpus, document).paragraphs
     rows = (
         {"page": paragraph.page, "dropped": paragraph.drop_reason, "text": paragraph.text}
         for paragraph in paragraphs
@@ -211,27 +187,24 @@ def show(
 
 @app.command()
 def retry(
+    client: Client,
     corpus: CorpusName,
     documents: Annotated[
         list[str] | None, typer.Argument(help="The documents' ids. By default all that failed are read.")
     ] = None,
-    server: Server = "",
 ) -> None:
     """Read again the stored files that failed, in whole or in part."""
     failures = files.Failures()
-    with connect(server) as client:
-        failed = (
-            d for d in client.documents(corpus) if d.error or any(page.failed for page in d.page_problems)
-        )
-        etags = dict.fromkeys(documents, "") if documents else {d.document_id: d.etag for d in failed}
-        for document_id, etag in etags.items():
-            try:
-                document = client.retry_document(corpus, document_id, etag=etag).document
-            except SnowsiftError as error:
-                failures.add(document_id, error.message)
-            else:
-                failures.add_pages(document_id, document.page_problems)
-                say(f"{document_id}: {word(Document.State, document.state)}.")
+    failed = (d for d in client.documents(corpus) if d.error or any(page.failed for page in d.page_problems))
+    etags = dict.fromkeys(documents, "") if documents else {d.document_id: d.etag for d in failed}
+    for document_id, etag in etags.items():
+        try:
+            document = client.retry_document(corpus, document_id, etag=etag).document
+        except SnowsiftError as error:
+            failures.add(document_id, error.message)
+        else:
+            failures.add_pages(document_id, document.page_problems)
+            say(f"{document_id}: {word(Document.State, document.state)}.")
     failures.exit()
 
 
@@ -254,11 +227,8 @@ def hold_out(
     if bool(documents) == bool(share):
         raise InvalidArgument("Give the documents' ids, or else a --share such as 0.2.")
     with connect(server) as client:
-        drawn = (
-            {}
-            if documents
-            else {d.document_id: d.etag for d in client.documents(corpus) if _random_share(d) < share}
-        )
+        candidates = () if documents else client.documents(corpus)
+        drawn = {d.document_id: d.etag for d in candidates if _random_share(d) < share}
         ids = documents or list(drawn)
         client.hold_out(corpus, ids, release=release, etags=drawn)
         held = sum(document.held_out for document in client.documents(corpus))
@@ -274,29 +244,28 @@ def _random_share(document: Document) -> float:
 
 @app.command()
 def delete(
+    client: Client,
     corpus: CorpusName,
     documents: Annotated[list[str], typer.Argument(help="The documents' ids.")],
     form: OutputFormat = Format.TABLE,
-    server: Server = "",
 ) -> None:
     """Delete documents, and the sentences and answers that no other document holds.
 
     Prints the models that had learned from each.
     """
     rows, failures, started = [], files.Failures(), {}
-    with connect(server) as client:
-        for document_id in dict.fromkeys(documents):
-            try:
-                started[document_id] = client.start_deletion(corpus, document_id)
-            except (InvalidArgument, NotFound) as error:
-                failures.add(document_id, error.message)
-        for document_id, operation in started.items():
-            client.wait(operation, Empty)
-            models = list(client.affected_models(corpus, document_id))
-            say(f"Deleted {document_id}. {count(len(models), 'model')} had learned from it.")
-            rows += [
-                {"document": document_id, "model": model.name, "promoted": model.promoted} for model in models
-            ]
+    for document_id in dict.fromkeys(documents):
+        try:
+            started[document_id] = client.start_deletion(corpus, document_id)
+        except (InvalidArgument, NotFound) as error:
+            failures.add(document_id, error.message)
+    for document_id, operation in started.items():
+        client.wait(operation, Empty)
+        models = list(client.affected_models(corpus, document_id))
+        say(f"Deleted {document_id}. {count(len(models), 'model')} had learned from it.")
+        rows += [
+            {"document": document_id, "model": model.name, "promoted": model.promoted} for model in models
+        ]
     print_rows(rows, form, ("document", "model", "promoted"))
     if rows:
         say("Those models keep words of the documents. To delete one: snowsift model delete CONCEPT VERSION")
@@ -316,14 +285,12 @@ def _row(document: Document) -> Row:
     return {
         "document": document.document_id,
         "case": document.details.case_id,
-        "type": document.details.type,
-        "date": document.details.date,
+        **details_row(document.details),
         "state": word(Document.State, document.state),
         "page_count": document.page_count,
         "sentence_count": document.occurrence_count,
         "problem": reading.unread_in(document),
         "held_out": document.held_out or None,
         "revision": document.revision,
-        "metadata": dict(sorted(document.details.metadata.items())),
         "updated": moment(document.update_time),
     }

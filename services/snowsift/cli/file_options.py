@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
+from snowsift.cli.session import Command, with_parameters
 from snowsift.client import TableOptions
 
-Command = Callable[..., None]
 _column = partial(typer.Option, metavar="NAME", rich_help_panel="Tables of notes")
 
 
@@ -70,8 +70,6 @@ def with_file_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], C
             for own in inspect.signature(command).parameters.values()
             for parameter in (options if own.name == "file_options" else [own])
         ]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        return run
+        return with_parameters(run, parameters)
 
     return decorate

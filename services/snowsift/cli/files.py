@@ -1,4 +1,4 @@
-"""Finds the files behind the paths that a user gives, and the id and details of each."""
+"""This module finds the files behind the paths that a user gives, and the id and details of each."""
 
 import os
 import stat
@@ -6,13 +6,12 @@ import unicodedata
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Annotated, TypeVar
 
 import typer
 
-from snowsift.cli.output import Bars, complain, say
+from snowsift.cli.output import Bars, complain, say, warn
 from snowsift.corpus_access import reading
 from snowsift.documents.containers.notes import TableOptions
 from snowsift.documents.containers.sources import LITTER, Source
@@ -34,7 +33,7 @@ _AHEAD = 256
 
 
 class Failures:
-    """Reports each file that fails by name, and makes the exit status say so."""
+    """Failures report each file that fails by name, and make the exit status say so."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -48,7 +47,7 @@ class Failures:
         if any(problem.failed for problem in problems):
             self.add(name, reading.unread("", problems))
         elif problems:
-            say(f"{name}: {reading.unread('', problems)}", "yellow")
+            warn(f"{name}: {reading.unread('', problems)}")
 
     def exit(self) -> None:
         if self.count:
@@ -95,7 +94,7 @@ def plan(
     paths: Sequence[Path], chosen: Sequence[ChosenFile], options: PlanOptions, failures: Failures
 ) -> list[Source]:
     """Returns the documents in the chosen files, with their ids and details."""
-    planned = import_plan.plan(chosen, options, say, partial(say, style="yellow"), failures.add)
+    planned = import_plan.plan(chosen, options, say, warn, failures.add)
     sources = [source for some in planned for source in some]
     if not sources and not failures.count:
         raise InvalidArgument(

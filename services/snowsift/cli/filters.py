@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli.output import Format, print_rows, say
+from snowsift.cli.output import Format, print_rows, say, warn
 from snowsift.cli.reviewing.answer_tables import VERDICTS
-from snowsift.cli.session import CorpusName, OutputFormat, Server, connect
+from snowsift.cli.session import Commands, CorpusName, OutputFormat, Server, connect
 from snowsift.client import Client, InvalidArgument
 from snowsift.documents.tabular import columns
 from snowsift.presentation.rows import Row, moment
@@ -20,7 +20,7 @@ from snowsift.v1.common_pb2 import Box
 from snowsift.v1.segmentation_pb2 import LabelledParagraph, ParagraphFilter
 from snowsift.v1.snowball_pb2 import VERDICT_NO, VERDICT_UNSURE, VERDICT_YES
 
-app = typer.Typer(no_args_is_help=True, help="Train a corpus's paragraph filter on your own labels.")
+app = Commands(no_args_is_help=True, help="Train a corpus's paragraph filter on your own labels.")
 _EXPORTED = ("keep", "text", "rule", "document", "page", "box")
 _COLUMNS = {
     "keep": ("keep", "informative"),
@@ -34,6 +34,7 @@ _QUALITY = ("filter", "text_kept", "noise_dropped", "precision", "f2")
 
 @app.command()
 def export(
+    client: Client,
     corpus: CorpusName,
     documents: Annotated[
         list[str] | None,
@@ -44,10 +45,9 @@ def export(
     ] = 20,
     pages: Annotated[int, typer.Option(min=1, help="The most pages to take from one document.")] = 5,
     form: OutputFormat = Format.CSV,
-    server: Server = "",
 ) -> None:
     """Print paragraphs to label. Put yes or no in the column `keep`, and give the file to `filter train`."""
-    with calls.exporting(), connect(server) as client:
+    with calls.exporting():
         stored = (
             document.document_id
             for document in client.documents(corpus)
@@ -81,7 +81,7 @@ def train(
         trained = client.train_filter(corpus, labelled, validate_only=dry_run)
     _print(trained, form)
     if trained.held_out.f2 < trained.rules.f2:
-        say("The rules alone did better. Label more paragraphs, or do without this filter.", "yellow")
+        warn("The rules alone did better. Label more paragraphs, or do without this filter.")
     say(
         "It was not saved."
         if dry_run
@@ -90,17 +90,15 @@ def train(
 
 
 @app.command()
-def show(corpus: CorpusName, form: OutputFormat = Format.TABLE, server: Server = "") -> None:
+def show(client: Client, corpus: CorpusName, form: OutputFormat = Format.TABLE) -> None:
     """Print how well the filter in force did on held-out labels, beside the rules alone."""
-    with connect(server) as client:
-        _print(client.paragraph_filter(corpus), form)
+    _print(client.paragraph_filter(corpus), form)
 
 
 @app.command()
-def delete(corpus: CorpusName, server: Server = "") -> None:
+def delete(client: Client, corpus: CorpusName) -> None:
     """Go back to the built-in rules alone. Stored documents stay as they are."""
-    with connect(server) as client:
-        client.delete_filter(corpus)
+    client.delete_filter(corpus)
     say(f"Deleted the paragraph filter of {corpus}.")
 
 

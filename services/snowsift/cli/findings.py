@@ -11,7 +11,7 @@ from snowsift import names
 from snowsift.cli import files
 from snowsift.cli.file_options import FileOptions, with_file_options
 from snowsift.cli.modeling import models
-from snowsift.cli.output import Bars, Format, print_rows, say
+from snowsift.cli.output import Bars, Format, print_rows, say, warn
 from snowsift.cli.session import ConceptName, CorpusName, OutputFormat, Server, connect
 from snowsift.client import Client, FindingFilters, InvalidArgument, SnowsiftError, Source
 from snowsift.presentation import summaries
@@ -115,7 +115,7 @@ def predict_files(
             yield pb.Prediction(summary=summary)
         else:
             if result.summary.unread:
-                say(f"{source.where}: {result.summary.unread}", "yellow")
+                warn(f"{source.where}: {result.summary.unread}")
             result.summary.details.CopyFrom(source.details)
             for finding in result.findings:
                 finding.details.CopyFrom(source.details)
@@ -149,28 +149,24 @@ def print_summaries(rows: Iterable[pb.Summary], by: By, form: Format) -> None:
 
 
 def changes(
+    client: Client,
     corpus: CorpusName,
     cursor: Annotated[int, typer.Option(min=0, max=2**63 - 1, help="Print the changes after this one.")] = 0,
     etag: Annotated[
         str, typer.Option(help="The etag that was printed with the cursor. It detects any kind of restore.")
     ] = "",
     form: OutputFormat = Format.JSONL,
-    server: Server = "",
 ) -> None:
     """Print how the findings of a corpus's promoted models have changed."""
     first = ("cursor", "change", "cause", "concept")
-    with connect(server) as client:
-        rows = map(_change_row, client.finding_changes(corpus, cursor, etag))
-        print_rows(rows, form, (*first, *SUMMARY, "time", "etag"), (*first, "document", "status", "text"))
+    rows = map(_change_row, client.finding_changes(corpus, cursor, etag))
+    print_rows(rows, form, (*first, *SUMMARY, "time", "etag"), (*first, "document", "status", "text"))
 
 
 def _warn_of_unread(client: Client, model: Model) -> None:
     corpus = names.corpus_of(model.name)
     if unread := sum(document.state != Document.STATE_READ for document in client.documents(corpus)):
-        say(
-            f"The corpus has {count(unread, 'document')} not read in full. See which with --by document.",
-            "yellow",
-        )
+        warn(f"The corpus has {count(unread, 'document')} not read in full. See which with --by document.")
 
 
 def _change_row(change: pb.FindingChange) -> Row:

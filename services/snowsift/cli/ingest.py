@@ -15,12 +15,13 @@ from google.longrunning.operations_pb2 import Operation
 from snowsift import names
 from snowsift.cli import files
 from snowsift.cli.file_options import FileOptions, with_file_options
-from snowsift.cli.output import Bars, Format, print_rows, say
+from snowsift.cli.output import Bars, Format, print_rows, say, warn
 from snowsift.cli.session import CorpusName, OutputFormat, Server, connect
 from snowsift.client import Client, Source
 from snowsift.documents.planning.import_options import ImportOptions
 from snowsift.errors import AlreadyExists, InvalidArgument, NotFound, SnowsiftError
 from snowsift.presentation import outcomes
+from snowsift.presentation.rows import details_row
 from snowsift.text.plurals import count
 from snowsift.v1.common_pb2 import OperationMetadata
 from snowsift.v1.corpus_pb2 import ImportProblem
@@ -107,7 +108,7 @@ def import_files(
 
 
 class BatchImport:
-    """Sends documents a few at a time, and counts what becomes of them."""
+    """A BatchImport sends documents a few at a time, and counts what becomes of them."""
 
     def __init__(
         self,
@@ -120,10 +121,7 @@ class BatchImport:
         replace: bool = False,
         origin: str = "",
     ) -> None:
-        """`origin` names the files.
-
-        If it is given, the corpus lists the import until all of them are sent.
-        """
+        """If `origin` names the files, the corpus lists the import until all of them are sent."""
         self._client, self._corpus, self._name = client, corpus, client.create_corpus(corpus)
         self._failures, self._bars, self._options, self._replace = failures, bars, options, replace
         self._origin, self._total = origin, len(sources)
@@ -205,7 +203,7 @@ class BatchImport:
         for remark in outcome.remarks:
             say(f"{source.where}: {remark}")
         if document.revision and not document.occurrence_count and not document.page_problems:
-            say(f"{source.where}: No sentence was found in it.", "yellow")
+            warn(f"{source.where}: No sentence was found in it.")
 
     def _report(self, state: ImportProblem.State.ValueType) -> None:
         if self._origin:
@@ -221,9 +219,9 @@ class BatchImport:
     def _cut_off(self) -> None:
         left = {"still being read": len(self._running), "not sent": len(self._waiting)}
         options = _flags(self._options.as_text() | ({"replace": "true"} if self._replace else {}))
-        say(f"The import was cut off: {outcomes.summary({**self._counts, **left})}.", "yellow")
+        warn(f"The import was cut off: {outcomes.summary({**self._counts, **left})}.")
         if self._origin:
-            say(f"To resume it: snowsift ingest {self._corpus} {self._origin} {options}".rstrip(), "yellow")
+            warn(f"To resume it: snowsift ingest {self._corpus} {self._origin} {options}".rstrip())
         if self._waiting:
             with suppress(SnowsiftError):
                 self._report(ImportProblem.STATE_CUT_OFF)
@@ -245,10 +243,9 @@ def _resumed(client: Client, corpus: str, origin: str, replace: bool) -> ImportO
         for problem in client.import_problems(corpus):
             if names.last(problem.name) == names.storage_key(origin) and problem.options:
                 options = {k: v for k, v in problem.options.items() if not (replace and k == "keep_both")}
-                say(
+                warn(
                     f"An import of these files was cut off. It goes on with its options: {_flags(options)}\n"
-                    f"To start without them: snowsift document dismiss {corpus} {names.last(problem.name)}",
-                    "yellow",
+                    f"To start without them: snowsift document dismiss {corpus} {names.last(problem.name)}"
                 )
                 return ImportOptions.from_text(options)
     return ImportOptions()
@@ -274,9 +271,7 @@ def _print_plan(sources: Sequence[Source], form: Format, failures: files.Failure
             "file": source.where,
             "document": source.document_id,
             "case": source.details.case_id,
-            "type": source.details.type,
-            "date": source.details.date,
-            "metadata": dict(sorted(source.details.metadata.items())),
+            **details_row(source.details),
         }
         for source in sources
         if not source.fault

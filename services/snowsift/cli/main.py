@@ -1,4 +1,4 @@
-"""Puts the commands together, and turns errors into messages and exit statuses."""
+"""This module puts the commands together, and turns errors into messages and exit statuses."""
 
 import logging
 import os
@@ -14,12 +14,12 @@ from snowsift.cli.admin import access, operations, people, servers, upkeep
 from snowsift.cli.modeling import measuring, models, simulate
 from snowsift.cli.output import complain
 from snowsift.cli.reviewing import answers, concepts, review
-from snowsift.cli.session import Server, settings, tell
+from snowsift.cli.session import Commands, Server, settings, tell
 from snowsift.errors import SnowsiftError
 from snowsift.runtime.telemetry import logs
 from snowsift.system import scratch
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = Commands(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(ingest.ingest)
 app.command()(documents.search)
 app.add_typer(concepts.app, name="concept")

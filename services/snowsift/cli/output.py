@@ -4,7 +4,6 @@ Users' text always stays text.
 """
 
 import csv
-import io
 import json
 import sys
 import time
@@ -21,7 +20,7 @@ from rich.table import Table
 from rich.text import Text
 
 from snowsift.errors import InvalidArgument
-from snowsift.presentation.rows import Row, for_spreadsheet, plain
+from snowsift.presentation.rows import Row, delimited, for_spreadsheet, plain
 from snowsift.system import privacy
 from snowsift.text.cleaning import flat
 from snowsift.v1.common_pb2 import OperationMetadata
@@ -55,6 +54,10 @@ def say(message: str, style: str = "") -> None:
     stderr.print(Text(plain(message), style), soft_wrap=True)
 
 
+def warn(message: str) -> None:
+    say(message, "yellow")
+
+
 def complain(message: str) -> None:
     say(message, "red")
 
@@ -68,10 +71,7 @@ def write_file(path: Path, data: bytes) -> None:
 
 
 def write_table(path: Path, rows: Iterable[Sequence[Any]], delimiter: str = ",") -> None:
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
-    writer.writerows(map(for_spreadsheet, row) for row in rows)
-    write_file(path, text.getvalue().encode())
+    write_file(path, delimited(rows, delimiter).encode())
 
 
 def print_rows(rows: Iterable[Row], form: Format, columns: Sequence[str], brief: Sequence[str] = ()) -> int:
@@ -143,7 +143,7 @@ class Bars:
             since = self._held_since.setdefault((state.target, cause), time.monotonic())
             if time.monotonic() - since > PATIENCE_SECONDS:
                 self._told.add(cause)
-                say(f"Still waiting. {cause}", "yellow")
+                warn(f"Still waiting. {cause}")
 
     def operation(self, state: OperationMetadata) -> None:
         self.explain(state)

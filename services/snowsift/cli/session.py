@@ -1,13 +1,14 @@
 """This module defines the options that many commands share, and the client that they lead to."""
 
+import inspect
 import logging
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,6 +18,7 @@ from snowsift.embedded import Embedded
 from snowsift.runtime.settings import Settings
 from snowsift.runtime.telemetry import logs
 
+Command = Callable[..., None]
 Server = Annotated[
     str, typer.Option("--server", metavar="HOST:PORT", help="Use this server, and not the embedded store.")
 ]
@@ -26,6 +28,38 @@ NewName = Annotated[
     str, typer.Argument(metavar="NEW_NAME", help="Up to 63 letters, digits, '-', '_' and '.'.")
 ]
 ConceptName = Annotated[str, typer.Argument(metavar="NAME", help="The concept's name, or CORPUS/CONCEPT.")]
+
+
+class Commands(typer.Typer):
+    """Commands are a group in which a command that takes a `client` gets the option --server in its place.
+
+    A command that must check its input before a store is opened takes `server`, and calls `connect` itself.
+    """
+
+    def command(self, *arguments: Any, **options: Any) -> Callable[[Any], Any]:
+        register = super().command(*arguments, **options)
+        return lambda command: register(_connecting(command))
+
+
+def _connecting(command: Command) -> Command:
+    parameters = dict(inspect.signature(command).parameters)
+    if not parameters.pop("client", None):
+        return command
+
+    @wraps(command)
+    def run(server: str, **arguments: Any) -> None:
+        with connect(server) as client:
+            command(client, **arguments)
+
+    option = inspect.Parameter("server", inspect.Parameter.KEYWORD_ONLY, default="", annotation=Server)
+    return with_parameters(run, [*parameters.values(), option])
+
+
+def with_parameters(command: Command, parameters: Sequence[inspect.Parameter]) -> Command:
+    """Makes Typer take a command's arguments and options from `parameters`."""
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return command
 
 
 @cache

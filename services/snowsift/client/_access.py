@@ -217,9 +217,8 @@ class Access(Base):
         Args:
             corpus: The corpus's id, or `-` for every corpus.
         """
-        return self._pages(
-            self._access.ListGrants, pb.ListGrantsRequest(parent=corpus_name(corpus)), "grants"
-        )
+        request = pb.ListGrantsRequest(parent=corpus_name(corpus))
+        return self._pages(self._access.ListGrants, request, "grants")
 
     def access_log(
         self,

@@ -19,9 +19,7 @@ class Assessments(Base):
             NotFound: There is no such concept or model.
         """
         request = training_pb2.RenderReportRequest(name=self._model(concept, version))
-        return self._connection.attempt(
-            lambda: b"".join(piece.chunk for piece in self._training.RenderReport(request)).decode()
-        )
+        return self._download(self._training.RenderReport, request).decode()
 
     def create_audit(
         self, concept: str, version: Version = None, *, size: int = 0, held_out_only: bool = False

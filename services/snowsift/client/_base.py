@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from google.longrunning.operations_pb2 import CancelOperationRequest, ListOperationsRequest, Operation
 from google.protobuf.message import Message
@@ -33,7 +33,6 @@ from snowsift.v1.segmentation_pb2_grpc import SegmentationServiceStub
 from snowsift.v1.snowball_pb2_grpc import SnowballServiceStub
 from snowsift.v1.training_pb2_grpc import TrainingServiceStub
 
-T = TypeVar("T")
 M = TypeVar("M", bound=Message)
 Version = int | Literal["latest", "promoted", "previous"] | None
 """A Version names a model. None means the promoted one, or the latest while none is promoted."""
@@ -129,9 +128,8 @@ class Base:
             Each concept, with the `tally` of its review.
         """
         for name in [corpus_name(corpus)] if corpus else [stored.name for stored in self.corpora()]:
-            yield from self._pages(
-                self._snowball.ListConcepts, snowball_pb2.ListConceptsRequest(parent=name), "concepts"
-            )
+            request = snowball_pb2.ListConceptsRequest(parent=name)
+            yield from self._pages(self._snowball.ListConcepts, request, "concepts")
 
     def concept_name(self, concept: str) -> str:
         """Returns a concept's full resource name. Passing that name saves a look-up on every call.
@@ -215,10 +213,11 @@ class Base:
         Raises:
             NotFound: There is no such operation.
         """
-        self._call(
-            self._connection.operations.CancelOperation,
-            CancelOperationRequest(name=operation_name(operation)),
-        )
+        request = CancelOperationRequest(name=operation_name(operation))
+        self._call(self._connection.operations.CancelOperation, request)
+
+    def _download(self, method: Callable[[M], Iterator[Any]], request: M) -> bytes:
+        return self._connection.attempt(lambda: b"".join(piece.chunk for piece in method(request)))
 
     def _model(self, concept: str, version: Version) -> str:
         return self.concept_name(concept) + ("" if version is None else f"/models/{version}")
@@ -254,13 +253,6 @@ def runs(rows: Sequence[M]) -> Iterator[tuple[int, Sequence[M]]]:
         if size > CHUNK_BYTES or end - start == 1000 or end == len(rows):
             yield start, rows[start:end]
             start, size = end, 0
-
-
-def or_refusal(call: Callable[..., T], *arguments: object) -> T | InvalidArgument:
-    try:
-        return call(*arguments)
-    except InvalidArgument as error:
-        return error
 
 
 def new_id() -> str:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from snowsift.client._base import Base, corpus_name, runs
-from snowsift.v1 import corpus_pb2
+from snowsift.client._base import runs
+from snowsift.client._corpora import Corpora
 from snowsift.v1 import segmentation_pb2 as pb
 
 
-class Filters(Base):
+class Filters(Corpora):
     def train_filter(
         self, corpus: str, paragraphs: Sequence[pb.LabelledParagraph], *, validate_only: bool = False
     ) -> pb.ParagraphFilter:
@@ -60,4 +60,4 @@ class Filters(Base):
 
     def _existing(self, corpus: str) -> str:
         """Returns the name of a corpus that exists. Segmentation would keep a filter under a misspelt one."""
-        return self._call(self._corpus.GetCorpus, corpus_pb2.GetCorpusRequest(name=corpus_name(corpus))).name
+        return self.corpus(corpus).name

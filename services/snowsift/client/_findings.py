@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
 
 from snowsift import names
-from snowsift.client._base import Base, Version, corpus_name, many, new_id, or_refusal
+from snowsift.client._base import Base, Version, corpus_name, many, new_id
 from snowsift.documents.containers.notes import TableOptions
 from snowsift.documents.containers.sources import Source, unpack
 from snowsift.errors import InvalidArgument
@@ -149,18 +149,21 @@ class Findings(Base):
         """
         name = self.concept_name(concept)
 
-        def predict(source: Source) -> pb.Prediction:
-            with source.file() as file:
-                return self.predict_file(
-                    name,
-                    file,
-                    document_id=source.document_id,
-                    case=source.details.case_id,
-                    version=version,
-                    encoding=source.encoding,
-                )
+        def predict(source: Source) -> pb.Prediction | InvalidArgument:
+            try:
+                with source.file() as file:
+                    return self.predict_file(
+                        name,
+                        file,
+                        document_id=source.document_id,
+                        case=source.details.case_id,
+                        version=version,
+                        encoding=source.encoding,
+                    )
+            except InvalidArgument as error:
+                return error
 
-        return ((source, or_refusal(predict, source)) for source in unpack(path, options))
+        return ((source, predict(source)) for source in unpack(path, options))
 
     def score_corpus(self, concept: str, *, version: Version = None) -> pb.ScoreCorpusResponse:
         """Scores every document of the corpus and stores the scores, which makes the lists of findings quick.

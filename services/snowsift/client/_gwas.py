@@ -67,9 +67,8 @@ class Gwas(Base):
             FailedPrecondition: Too few articles have curated rows.
             InvalidArgument: A file cannot be opened or is too large, or a table cannot be read.
         """
-        return self.wait(
-            self.start_gwas_training(model, files, recipe=recipe, use_entries=use_entries), pb.GwasModel
-        )
+        operation = self.start_gwas_training(model, files, recipe=recipe, use_entries=use_entries)
+        return self.wait(operation, pb.GwasModel)
 
     def start_gwas_labeling(
         self,
@@ -235,9 +234,7 @@ class Gwas(Base):
             NotFound: There is no such model or version.
         """
         request = pb.ExportGwasModelRequest(name=_name(model, version))
-        return self._connection.attempt(
-            lambda: b"".join(piece.chunk for piece in self._gwas.ExportGwasModel(request))
-        )
+        return self._download(self._gwas.ExportGwasModel, request)
 
     def import_gwas_model(self, model: str, data: bytes) -> pb.GwasModel:
         """Adds a model's file as the next version, or mends a damaged version that had this file.

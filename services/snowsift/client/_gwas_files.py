@@ -71,11 +71,10 @@ def request_stream(header: T, roles: _Roles, sent: SendProgress | None = None) -
         for path in map(Path, [given] if isinstance(given, str | Path) else given):
             name = os.fsencode(path).decode(errors="backslashreplace")[-1000:]
             try:
-                files.append(
-                    (path, pb.GwasFilePiece(file_name=name, role=role, size_bytes=sendable_size(path)))
-                )
+                size = sendable_size(path)
             except UnreadableFile as error:
                 raise UnreadableFile(f"{name}: {error.message}", reason=error.reason) from None
+            files.append((path, pb.GwasFilePiece(file_name=name, role=role, size_bytes=size)))
     if sum(first.size_bytes for _, first in files) > MAX_GWAS_UPLOAD_BYTES:
         limit = f"{MAX_GWAS_UPLOAD_BYTES >> 30} GiB"
         raise InvalidArgument(f"The files of one call may have up to {limit}.", reason="FILE_TOO_LARGE")

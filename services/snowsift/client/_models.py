@@ -78,9 +78,8 @@ class Models(Base):
         Raises:
             NotFound: There is no such concept or model.
         """
-        return self._call(
-            self._training.GetModel, training_pb2.GetModelRequest(name=self._model(concept, version))
-        )
+        request = training_pb2.GetModelRequest(name=self._model(concept, version))
+        return self._call(self._training.GetModel, request)
 
     def models(self, concept: str) -> Iterator[training_pb2.Model]:
         """Lists the versions of a concept's model.
@@ -162,9 +161,7 @@ class Models(Base):
             True
         """
         request = training_pb2.ExportModelRequest(name=self._model(concept, version))
-        return self._connection.attempt(
-            lambda: b"".join(piece.chunk for piece in self._training.ExportModel(request))
-        )
+        return self._download(self._training.ExportModel, request)
 
     def import_model(self, concept: str, data: bytes) -> training_pb2.Model:
         """Adds a model's file to a concept as its latest version.

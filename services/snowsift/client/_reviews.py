@@ -92,9 +92,8 @@ class Reviews(Base):
         Raises:
             NotFound: There is no such concept.
         """
-        return self._call(
-            self._snowball.GetConcept, snowball_pb2.GetConceptRequest(name=self.concept_name(concept))
-        )
+        request = snowball_pb2.GetConceptRequest(name=self.concept_name(concept))
+        return self._call(self._snowball.GetConcept, request)
 
     def suggest_seeds(
         self, corpus: str, seeds: Sequence[str], *, definition: str = "", most: int = 0

@@ -1,4 +1,4 @@
-"""Writes fictional GWAS articles from templates, with the curated rows for them. No finding is real."""
+"""This module writes fictional GWAS articles from templates, with their curated rows. No finding is real."""
 
 import csv
 import json

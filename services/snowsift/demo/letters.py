@@ -1,4 +1,4 @@
-"""Draws fictional letters as scanned pages, and answers questions about their sentences from a script."""
+"""This module draws fictional letters as scans, and answers questions on their sentences from a script."""
 
 import random
 import re

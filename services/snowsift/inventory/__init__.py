@@ -1,1 +1,1 @@
-"""Compares the blob store with the records of all services. It only reads their tables."""
+"""This package compares the blob store with the records of all services. It only reads their tables."""

@@ -1,4 +1,4 @@
-"""Lists the lasting files that the database names, and checks them against their recorded hashes.
+"""This module lists the lasting files that the database names, and checks them against their recorded hashes.
 
 A backup can come before an upgrade, so this reads only columns that every release has.
 """

@@ -1,4 +1,4 @@
-"""Keeps a store that has lost its database from being opened as a new one."""
+"""This module keeps a store that has lost its database from being opened as a new one."""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""Removes the files that a killed process wrote and that no row came to name."""
+"""This module removes the files that a killed process wrote and that no row came to name."""
 
 import json
 import logging

@@ -1,4 +1,4 @@
-"""Says when and on what a figure was measured, for the terminal, the page and the report."""
+"""This module says when and on what a figure was measured, for the terminal, the page and the report."""
 
 from google.protobuf.timestamp_pb2 import Timestamp
 

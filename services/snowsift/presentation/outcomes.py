@@ -1,4 +1,4 @@
-"""Counts and describes what an import did, in the same words on the command line and the web page."""
+"""This module counts and describes what an import did, in the same words in the terminal and on the page."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,9 @@
 """This module turns messages into rows of plain values, for the terminal, the web page and spreadsheets."""
 
+import csv
+import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any
 
@@ -69,6 +71,14 @@ def for_spreadsheet(value: Any) -> Any:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith("\t") else text
 
 
+def delimited(table: Iterable[Sequence[Any]], delimiter: str) -> str:
+    """Returns a table as the text of a CSV or TSV file, in which no cell is a formula."""
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+    writer.writerows(map(for_spreadsheet, row) for row in table)
+    return text.getvalue()
+
+
 def place(occurrence: Occurrence) -> Row:
     is_set = bool(occurrence.text)
     return {
@@ -81,7 +91,7 @@ def place(occurrence: Occurrence) -> Row:
     }
 
 
-def _details(details: DocumentDetails) -> Row:
+def details_row(details: DocumentDetails) -> Row:
     return {"type": details.type, "date": details.date, "metadata": dict(sorted(details.metadata.items()))}
 
 
@@ -96,14 +106,14 @@ def finding_row(finding: pb.Finding) -> Row:
         "model": finding.model,
         "copy_of_confirmed": finding.copy_of_confirmed,
         "remark": "copy of a confirmed sentence" if finding.copy_of_confirmed else "",
-        **_details(finding.details),
+        **details_row(finding.details),
     }
 
 
 def summary_row(summary: pb.Summary) -> Row:
     return {
         **finding_row(summary.best),
-        **_details(summary.details),
+        **details_row(summary.details),
         "document": summary.document_id or summary.best.occurrence.document_id,
         "case": summary.case_id,
         "status": word(pb.Status, summary.status),

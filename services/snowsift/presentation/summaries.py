@@ -1,4 +1,4 @@
-"""Joins the rows of a case's documents, for the inference service and for files scored one by one."""
+"""This module joins the rows of a case's documents, for stored corpora and for files scored one by one."""
 
 from collections.abc import Sequence
 

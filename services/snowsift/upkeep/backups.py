@@ -2,11 +2,10 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from itertools import compress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -88,14 +87,8 @@ def back_up(stores: Dependencies, folder: Path, progress: Progress) -> Manifest:
             lasting = files.lasting_files(source)
             with _opened(folder / RECORDS, revision) as records, records.write() as session:
                 _copy_rows(source, session.connection(), progress)
-        paths = [RECORDS, *(f"{BLOBS}/{key}" for key in copied if key)]
-        digests = dict(
-            zip(
-                paths,
-                _in_parallel(lambda path: _digest(folder / path), paths, "Summing", progress),
-                strict=True,
-            )
-        )
+        paths = [RECORDS, *(f"{BLOBS}/{key}" for key in keys if copied[key])]
+        digests = _in_parallel(lambda path: _digest(folder / path), paths, "Summing", progress)
         faults = _faults(lasting, digests, folder)
         with stores.unmigrated.snapshot() as now:
             kept = {file.key for file in files.lasting_files(now)} if faults else set()
@@ -230,9 +223,8 @@ def _verified_digests(folder: Path, manifest: Manifest, progress: Progress) -> d
             return _digest(folder / path) == manifest.sha256[path]
         return False
 
-    paths = list(manifest.sha256)
-    unchanged = _in_parallel(is_unchanged, paths, "Checking", progress)
-    return {path: manifest.sha256[path] for path in compress(paths, unchanged)}
+    unchanged = _in_parallel(is_unchanged, manifest.sha256, "Checking", progress)
+    return {path: digest for path, digest in manifest.sha256.items() if unchanged[path]}
 
 
 def _check_empty(connection: sa.Connection) -> None:
@@ -312,19 +304,22 @@ def _is_kept(key: str, document_folders: set[str]) -> bool:
     return parts[2:3] != ["documents"] or "/".join(parts[:4]) in document_folders
 
 
-def _copied(source: Blobs, target: Blobs, key: str) -> str:
-    """Copies a blob and returns its key, or nothing if the blob has gone meanwhile."""
+def _copied(source: Blobs, target: Blobs, key: str) -> bool:
+    """Copies a blob, and returns False if it has gone meanwhile."""
     with suppress(NotFound):
         source.copy_to(target, key)
-        return key
-    return ""
+        return True
+    return False
 
 
-def _in_parallel(action: Callable[[str], T], items: Sequence[str], doing: str, progress: Progress) -> list[T]:
-    results = []
+def _in_parallel(
+    action: Callable[[str], T], items: Collection[str], doing: str, progress: Progress
+) -> dict[str, T]:
+    """Returns the action's result for each item."""
+    results = {}
     with ThreadPoolExecutor(_AT_ONCE) as threads:
-        for result in threads.map(action, items):
-            results.append(result)
+        for item, result in zip(items, threads.map(action, items), strict=True):
+            results[item] = result
             progress(doing, len(results), len(items))
     return results
 

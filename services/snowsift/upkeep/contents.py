@@ -1,4 +1,4 @@
-"""Reads all that a store holds, and names what is damaged or missing."""
+"""This module reads all that a store holds, and names what is damaged or missing."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor

@@ -1,4 +1,4 @@
-"""Tries everything that the settings name, and reads all that the stores hold.
+"""This module tries everything that the settings name, and reads all that the stores hold.
 
 It changes no store, but for a blob that it writes and deletes.
 """
@@ -71,9 +71,8 @@ def _results(name: str, check: Callable[[], str | contents.Report], mend: str) -
         # A library's message may hold a password.
         return [CheckResult(name, False, f"It failed with {type(error).__name__}.", mend)]
     message, faults = (report, []) if isinstance(report, str) else report
-    return [CheckResult(name, False, fault.found, fault.mend) for fault in faults] or [
-        CheckResult(name, True, message)
-    ]
+    failures = [CheckResult(name, False, fault.found, fault.mend) for fault in faults]
+    return failures or [CheckResult(name, True, message)]
 
 
 def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
@@ -86,11 +85,8 @@ def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
     # Made without certificates first, so that a bad one fails only the checks that need it.
     stores = app.Dependencies.for_maintenance(settings.model_copy(update={"mtls_folder": None}))
     if not (settings.database_url and settings.blob_url and settings.search_url):
-        yield (
-            "home",
-            partial(_room, settings.home),
-            "Free some space, or set SNOWSIFT_HOME to another folder.",
-        )
+        mend = "Free some space, or set SNOWSIFT_HOME to another folder."
+        yield "home", partial(_room, settings.home), mend
     yield "temporary folder", lambda: _room(Path(tempfile.gettempdir())), "Free some space, or set TMPDIR."
     mend = "Check that it runs, and the host, user, password, database and sslmode in SNOWSIFT_DATABASE_URL."
     yield "database", partial(_database, stores), mend if settings.database_url else "Check SNOWSIFT_HOME."
@@ -213,10 +209,8 @@ def _broker(url: str) -> str:
 def _certificate(folder: Path) -> str:
     from cryptography import x509
 
-    end = min(
-        certificate.not_valid_after_utc
-        for certificate in x509.load_pem_x509_certificates(tls.pair(folder)[1])
-    )
+    chain = x509.load_pem_x509_certificates(tls.pair(folder)[1])
+    end = min(certificate.not_valid_after_utc for certificate in chain)
     message = f"Its certificate holds until {end:%Y-%m-%d}."
     if (end - datetime.now(UTC)).days < LEAST_DAYS:
         raise FailedPrecondition(message)

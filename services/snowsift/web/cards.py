@@ -36,27 +36,25 @@ def cards(
     ]
 
 
-def last_answered(context: RequestContext, given_here: Callable[[Answer], bool]) -> list[str]:
-    """Renders the last question answered on this screen, so that undo works after a reload.
+def last_answered(context: RequestContext, given_here: Callable[[Answer], bool]) -> dict[str, list[str]]:
+    """Replies with the card of the last question answered on this screen, so that undo works after a reload.
 
     It must not take back what was answered on another screen.
     """
     last = next(filter(given_here, _undoable(context)), None)
     if last is None:
         raise FailedPrecondition("You have no answer to undo.")
-    restores = word(Verdict, last.earlier_verdict)
-    if last.term:
-        return cards(context, [TermQuestion(term=last.term, origin=last.origin)], restores=restores)
-    shown = last.occurrence
+    question = TermQuestion(term=last.term, origin=last.origin) if last.term else _question_of(context, last)
+    return {"cards": cards(context, [question], restores=word(Verdict, last.earlier_verdict))}
+
+
+def _question_of(context: RequestContext, answer: Answer) -> Question:
+    shown = answer.occurrence
     around = context.client.excerpt(
         context.corpus, shown.document_id, shown.index, revision=shown.revision, neighbours=1
     )
     before, after = ("".join(sentence.text for sentence in side) for side in (around.before, around.after))
-    return cards(
-        context,
-        [Question(occurrence=shown, before=before, after=after, origin=last.origin)],
-        restores=restores,
-    )
+    return Question(occurrence=shown, before=before, after=after, origin=answer.origin)
 
 
 def _undoable(context: RequestContext) -> Iterator[Answer]:

@@ -1,4 +1,4 @@
-"""Serves the page from a thread."""
+"""This module serves the page from a thread."""
 
 import socket
 import threading

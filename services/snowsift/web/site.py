@@ -1,4 +1,7 @@
-"""Puts the screens together behind the guard."""
+"""This module puts the screens together behind the guard."""
+
+import pkgutil
+from importlib import import_module
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -7,44 +10,13 @@ from starlette.staticfiles import StaticFiles
 
 from snowsift.runtime.access.oidc import Provider
 from snowsift.runtime.settings import Settings
-from snowsift.web import failures
+from snowsift.web import failures, routes
 from snowsift.web.guard import Guard
 from snowsift.web.identity import Identity
-from snowsift.web.routes import (
-    adding,
-    answers,
-    audits,
-    concepts,
-    corpora,
-    documents,
-    findings,
-    gwas,
-    gwas_table,
-    models,
-    operations,
-    pages,
-    people,
-    review,
-    reviewer,
-)
 
-SCREENS = (
-    reviewer,
-    people,
-    corpora,
-    documents,
-    adding,
-    pages,
-    concepts,
-    review,
-    answers,
-    models,
-    audits,
-    findings,
-    operations,
-    gwas,
-    gwas_table,
-)
+SCREENS = [
+    import_module(module.name) for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}.")
+]
 
 
 def create(identity: Identity, settings: Settings, host: str) -> FastAPI:

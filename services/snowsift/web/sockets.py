@@ -1,4 +1,4 @@
-"""Finds which user of this machine holds the other end of a loopback connection."""
+"""This module finds which user of this machine holds the other end of a loopback connection."""
 
 import socket
 import struct

@@ -1,6 +1,5 @@
 """This module turns tables into files to download, in which text stays text."""
 
-import csv
 import io
 import re
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from openpyxl.cell import WriteOnlyCell
 from starlette.responses import Response
 
 from snowsift.errors import InvalidArgument
-from snowsift.presentation.rows import for_spreadsheet, plain
+from snowsift.presentation.rows import delimited, plain
 from snowsift.text.cleaning import flat
 from snowsift.web.context import download
 
@@ -27,13 +26,10 @@ _NOT_IN_XML = re.compile("[\ufffe\uffff]")
 def spreadsheet(name: str, kind: Kind, table: Table) -> Response:
     if kind == "xlsx":
         return download(f"{name}.xlsx", _workbook(table), _XLSX)
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="," if kind == "csv" else "\t", lineterminator="\n")
-    writer.writerows(map(for_spreadsheet, row) for row in table)
     if kind == "tsv":
-        return download(f"{name}.tsv", text.getvalue().encode(), "text/tab-separated-values")
+        return download(f"{name}.tsv", delimited(table, "\t").encode(), "text/tab-separated-values")
     # Without the mark, Excel takes the file for the local code page.
-    return download(f"{name}.csv", text.getvalue().encode("utf-8-sig"), "text/csv")
+    return download(f"{name}.csv", delimited(table, ",").encode("utf-8-sig"), "text/csv")
 
 
 def _workbook(table: Table) -> bytes:

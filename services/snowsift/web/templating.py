@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-import jinja2
 from markupsafe import Markup
 
 from snowsift import names
 from snowsift.corpus_access import reading
-from snowsift.presentation import figures, rows
+from snowsift.presentation import charts, figures, rows
 from snowsift.text import plurals
 from snowsift.v1 import corpus_pb2, inference_pb2, snowball_pb2
 from snowsift.web import urls
@@ -32,14 +31,8 @@ def tail(text: str, length: int) -> str:
     return text if len(text) <= length else f"… {text[-length:].partition(' ')[2]}"
 
 
-_environment = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
+_environment = charts.environment(__package__, "templates")
+_environment.auto_reload = False
 _environment.globals.update(
     count=plurals.count,
     link=urls.link,

@@ -7,14 +7,14 @@ import typer
 
 from snowsift import names
 from snowsift.cli.admin.access import Role, Roles, where
-from snowsift.cli.output import Format, print_rows, say
-from snowsift.cli.session import OutputFormat, Server, connect, settings
+from snowsift.cli.output import Format, print_rows, say, warn
+from snowsift.cli.session import Commands, OutputFormat, Server, connect, settings
 from snowsift.client import Client
 from snowsift.errors import FailedPrecondition, PermissionDenied
 from snowsift.presentation.rows import Row, moment, word
 from snowsift.v1 import access_pb2 as pb
 
-app = typer.Typer(no_args_is_help=True, help="List who has access, change their roles, and remove them.")
+app = Commands(no_args_is_help=True, help="List who has access, change their roles, and remove them.")
 User = Annotated[str, typer.Argument(metavar="NAME", help="The person's name.")]
 InCorpus = Annotated[
     str, typer.Option("--corpus", help="The corpus in which the role holds, or - for every corpus.")
@@ -39,6 +39,7 @@ def sign_in(server: Server = "") -> None:
 
 
 def invite(
+    client: Client,
     user: User,
     role: Annotated[
         Role | None,
@@ -46,38 +47,33 @@ def invite(
     ] = None,
     corpus: InCorpus = "-",
     days: Annotated[int, typer.Option(min=1, max=30, help="How many days the link holds.")] = 7,
-    server: Server = "",
 ) -> None:
     """Give a colleague a role, and print a link that signs them in to the web page once."""
-    with connect(server) as client:
-        invitation = client.invite(" ".join(user.split()), role, corpus, timedelta(days))
-        if role:
-            say(f"{invitation.user} is {role} in {where(corpus)}.")
-        _print_link(client, invitation)
+    invitation = client.invite(" ".join(user.split()), role, corpus, timedelta(days))
+    if role:
+        say(f"{invitation.user} is {role} in {where(corpus)}.")
+    _print_link(client, invitation)
 
 
 @app.command("list")
-def list_people(form: OutputFormat = Format.TABLE, server: Server = "") -> None:
+def list_people(client: Client, form: OutputFormat = Format.TABLE) -> None:
     """List everyone who has a role or a way to sign in."""
-    with connect(server) as client:
-        rows = list(map(_row, client.people()))
+    rows = list(map(_row, client.people()))
     if not print_rows(rows, form, _COLUMNS):
         say("Nobody has access but you. Add someone with `snowsift invite`.")
 
 
 @app.command("set-role")
-def set_role(user: User, roles: Roles, corpus: InCorpus = "-", server: Server = "") -> None:
+def set_role(client: Client, user: User, roles: Roles, corpus: InCorpus = "-") -> None:
     """Give someone these roles in place of those that they have there."""
-    with connect(server) as client:
-        person = client.set_roles(user, roles, corpus)
+    person = client.set_roles(user, roles, corpus)
     say(f"{person.user} is {_roles(person)}.")
 
 
 @app.command()
-def remove(user: User, server: Server = "") -> None:
+def remove(client: Client, user: User) -> None:
     """End all of someone's roles, tokens, sessions and links. Their answers stay."""
-    with connect(server) as client:
-        client.remove_person(user)
+    client.remove_person(user)
     say(f"The access of {user} is removed.")
 
 
@@ -85,7 +81,7 @@ def _print_link(client: Client, link: pb.Token) -> None:
     print(client.link(link), flush=True)
     say(f"The link signs {link.user} in once, until {moment(link.expire_time)}.")
     if not client.page_url():
-        say("Put the web page's address before it, or set SNOWSIFT_WEB_URL to get whole links.", "yellow")
+        warn("Put the web page's address before it, or set SNOWSIFT_WEB_URL to get whole links.")
 
 
 def _roles(person: pb.Person) -> str:

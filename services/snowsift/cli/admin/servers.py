@@ -20,7 +20,6 @@ from snowsift.runtime.telemetry import logs
 if TYPE_CHECKING:
     from snowsift.app import Node
     from snowsift.runtime.telemetry.ports import Ports
-    from snowsift.web.server import PageServer
 
 DRAIN_SECONDS = 10
 LINK_SECONDS = 30
@@ -50,12 +49,17 @@ def serve(
     config = settings().model_copy(update={"server": server or settings().server})
     chosen, listen = services or [*SERVICES, WEB], listen or config.listen
     hosted, own, lines = [service for service in chosen if service != WEB], "", []
+    is_whole = set(hosted) >= set(SERVICES)
     with ExitStack() as stack:
         ports = _ports(config, " ".join(services or ["all"]), stack)
-        page = _page_server(web or config.web_listen, config) if WEB in chosen else None
+        page = None
+        if WEB in chosen:
+            from snowsift.web.server import PageServer
+
+            page = PageServer(web or config.web_listen, config)
         if hosted:
             node = _start(config, hosted, listen, stack)
-            own = node.own_address if app.GATEWAY in hosted or set(hosted) >= set(SERVICES) else ""
+            own = node.own_address if app.GATEWAY in hosted or is_whole else ""
             lines.append(f"Serving {', '.join(hosted)} on {node.address}")
             if config.metrics_listen:
                 node.publish_backlog()
@@ -65,7 +69,6 @@ def serve(
             behind = own or config.server or listen
             page.start(behind, is_own=bool(own))
             stack.callback(page.stop, DRAIN_SECONDS)
-            is_whole = set(hosted) >= set(SERVICES)
             if is_whole or not config.token:
                 _register(config, stack).publish(page=page.url)
                 lines += _sign_in_lines(config, page.url, behind, is_own=bool(own), is_whole=is_whole)
@@ -103,12 +106,6 @@ def _announce(ports: "Ports", lines: list[str]) -> None:
     ports.ready()
     for line in lines:
         tell(line)
-
-
-def _page_server(listen: str, config: Settings) -> "PageServer":
-    from snowsift.web.server import PageServer
-
-    return PageServer(listen, config)
 
 
 def _start(config: Settings, services: list[str], listen: str, stack: ExitStack) -> "Node":
@@ -149,9 +146,8 @@ def worker(
     chosen = queues or [*QUEUES, *([app.INTAKE] if settings().intake_url else [])]
     with ExitStack() as stack:
         ports = _ports(settings(), f"worker {' '.join(chosen)}", stack)
-        config = settings().model_copy(
-            update={"token": settings().token or _register(settings(), stack).token}
-        )
+        token = settings().token or _register(settings(), stack).token
+        config = settings().model_copy(update={"token": token})
         app.work(config, chosen, concurrency, lambda: _announce(ports, [f"Working on {', '.join(chosen)}"]))
 
 

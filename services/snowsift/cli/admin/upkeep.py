@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from snowsift.cli.output import Bars, Format, print_rows, say
+from snowsift.cli.output import Bars, Format, print_rows, say, warn
 from snowsift.cli.session import OutputFormat, settings, tell
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.presentation.rows import plain
@@ -54,10 +54,7 @@ def backup(folder: Annotated[Path, typer.Argument(help="A new or empty folder fo
     with Bars() as bars:
         made = backups.back_up(_stores(), folder, bars.show)
     if made.missing_originals:
-        say(
-            f"It lacks {count(made.missing_originals, 'original')}, which a deletion removed meanwhile.",
-            "yellow",
-        )
+        warn(f"It lacks {count(made.missing_originals, 'original')}, which a deletion removed meanwhile.")
     if made.faults:
         lacking = f": the blob store lacks {count(made.lost_files, 'file')}" if made.lost_files else ""
         raise FailedPrecondition(
@@ -80,9 +77,9 @@ def restore(
     with Bars() as bars:
         made = backups.restore(_stores(), folder, bars.show, skip_damaged=skip_damaged)
     if made.faults:
-        say(f"{backups.listed(made.faults)} `snowsift doctor` says how to mend each.", "yellow")
+        warn(f"{backups.listed(made.faults)} `snowsift doctor` says how to mend each.")
     if made.missing_originals:
-        say(f"The backup lacked {count(made.missing_originals, 'file')} when it was made.", "yellow")
+        warn(f"The backup lacked {count(made.missing_originals, 'file')} when it was made.")
     say(f"Restored {count(made.document_count, 'document')}, as they stood at {made.time}.")
 
 

@@ -1,10 +1,9 @@
 """This package defines `snowsift gwas`."""
 
-import typer
-
 from snowsift.cli.gwas import curating, demo, entries, extracting, models
+from snowsift.cli.session import Commands
 
-app = typer.Typer(no_args_is_help=True, help="Extract traits and samples from GWAS articles, as curators do.")
+app = Commands(no_args_is_help=True, help="Extract traits and samples from GWAS articles, as curators do.")
 app.command()(models.train)
 app.command()(extracting.extract)
 app.command()(curating.label)

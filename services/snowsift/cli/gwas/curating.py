@@ -13,7 +13,7 @@ from google.longrunning.operations_pb2 import Operation
 
 from snowsift.cli.gwas import extracting, sending
 from snowsift.cli.gwas.sending import ArticleReporter
-from snowsift.cli.output import Bars, Format, print_rows, write_file, write_table
+from snowsift.cli.output import Format, print_rows, write_file, write_table
 from snowsift.cli.session import OutputFormat, Server, connect
 from snowsift.client import GWAS_CORPUS, Client, CuratedFiles, InvalidArgument
 from snowsift.presentation.rows import Row
@@ -43,25 +43,21 @@ def label(
     server: Server = "",
 ) -> None:
     """Print each passage with its committee's votes, its probability and its cost."""
-    reporter, bars = ArticleReporter(), Bars()
+    reporter = ArticleReporter()
     files = reporter.curated(articles, studies, ancestry, trait_mappings, synonyms)
     _check_writable(voters)
-    with connect(server, bars) as client:
-        operation, summary = sending.run_job(
-            client,
-            lambda sent: client.start_gwas_labeling(files, estimator=estimator, corpus=corpus, sent=sent),
-            pb.LabelArticlesResponse,
-            reporter,
-            bars,
+    with connect(server, reporter.bars) as client:
+        operation = client.start_gwas_labeling(
+            files, estimator=estimator, corpus=corpus, sent=reporter.show_sent
         )
+        summary = reporter.wait(client, operation, pb.LabelArticlesResponse)
         names = {
             committee.name: [voter.name for voter in committee.voters] for committee in summary.committees
         }
         with _results(client, operation) as results:
             passages = (passage for response in results for passage in response.passages)
-            print_rows(
-                (_passage(passage, names[passage.committee]) for passage in passages), form, _PASSAGES, _BRIEF
-            )
+            labelled = (_passage(passage, names[passage.committee]) for passage in passages)
+            print_rows(labelled, form, _PASSAGES, _BRIEF)
     rows = _voter_rows(summary)
     with redirect_stdout(sys.stderr):
         print_rows(rows, Format.TABLE, _VOTERS)
@@ -86,24 +82,19 @@ def evaluate(
     server: Server = "",
 ) -> None:
     """Measure a recipe by cross-validation: train without each fold's rows, and extract from its articles."""
-    reporter, bars = ArticleReporter(), Bars()
+    reporter = ArticleReporter()
     files = reporter.curated(articles, studies, ancestry, trait_mappings, synonyms)
     _check_writable(extractions)
-    with connect(server, bars) as client:
-        operation, result = sending.run_job(
-            client,
-            lambda sent: client.start_gwas_evaluation(
-                files,
-                recipe=recipe,
-                folds=folds,
-                keep_extractions=bool(extractions),
-                corpus=corpus,
-                sent=sent,
-            ),
-            pb.GwasEvaluation,
-            reporter,
-            bars,
+    with connect(server, reporter.bars) as client:
+        operation = client.start_gwas_evaluation(
+            files,
+            recipe=recipe,
+            folds=folds,
+            keep_extractions=bool(extractions),
+            corpus=corpus,
+            sent=reporter.show_sent,
         )
+        result = reporter.wait(client, operation, pb.GwasEvaluation)
         scores = {name: _figure(value) for name, value in sorted(result.scores.items())}
         row = {"recipe": result.recipe, "folds": result.folds, "articles": result.article_count, **scores}
         if form == Format.TABLE:
@@ -113,12 +104,10 @@ def evaluate(
             print_rows([row], form, list(row))
         if extractions:
             with _results(client, operation) as results:
-                lines = [
-                    json.dumps(extracting.line(extraction))
-                    for some in results
-                    for extraction in some.extractions
+                held_out = [
+                    extracting.line(extraction) for some in results for extraction in some.extractions
                 ]
-            write_file(extractions, "".join(f"{line}\n" for line in lines).encode())
+            write_file(extractions, "".join(f"{json.dumps(line)}\n" for line in held_out).encode())
     reporter.exit()
 
 
@@ -132,27 +121,21 @@ def check(
     server: Server = "",
 ) -> None:
     """List the curated values that the articles' text does not support, to be rechecked. Stores nothing."""
-    reporter, bars = ArticleReporter(), Bars()
+    reporter = ArticleReporter()
     files = reporter.curated(articles, studies, ancestry, trait_mappings, synonyms)
-    with connect(server, bars) as client:
-        check_rows(client, files, form, reporter, bars)
+    with connect(server, reporter.bars) as client:
+        check_rows(client, files, form, reporter)
     reporter.exit()
 
 
-def check_rows(
-    client: Client, files: CuratedFiles, form: Format, reporter: ArticleReporter, bars: Bars
-) -> None:
-    def doubts() -> Iterator[Row]:
-        total = 1 if isinstance(files.articles, str | Path) else len(files.articles)
-        reporter.show(bars, "Checking", total)
-        for response in client.check_gwas(files):
-            reporter.note(response.article)
-            reporter.show(bars, "Checking", total)
-            for doubt in response.doubts:
-                yield {"pmid": response.article.pmid} | {name: getattr(doubt, name) for name in _DOUBTS[1:]}
-        bars.hide("Checking")
-
-    doubt_count = print_rows(merged(doubts()) if form == Format.TABLE else doubts(), form, _DOUBTS)
+def check_rows(client: Client, files: CuratedFiles, form: Format, reporter: ArticleReporter) -> None:
+    total = 1 if isinstance(files.articles, str | Path) else len(files.articles)
+    doubts = (
+        {"pmid": response.article.pmid} | {name: getattr(doubt, name) for name in _DOUBTS[1:]}
+        for response in reporter.follow(lambda: client.check_gwas(files), "Checking", total)
+        for doubt in response.doubts
+    )
+    doubt_count = print_rows(merged(doubts) if form == Format.TABLE else doubts, form, _DOUBTS)
     reporter.sum_up(f"Found {count(doubt_count, 'value')} to recheck in {reporter.ready}.")
 
 

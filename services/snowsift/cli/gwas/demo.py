@@ -11,6 +11,7 @@ from snowsift.cli.gwas import curating, extracting, models
 from snowsift.cli.gwas.sending import ArticleReporter
 from snowsift.cli.output import Bars, Format
 from snowsift.cli.session import connect, own_command
+from snowsift.v1.gwas_pb2 import GwasModel
 
 MODEL = "demo"
 _TABLES = ("studies.tsv", "ancestry.tsv", "trait_mappings.tsv", "synonyms.tsv")
@@ -33,13 +34,15 @@ def demo(
     files = ArticleReporter().curated([data / "articles"], *([data / name] for name in _TABLES))
     with connect("", bars, own_store(home)) as client:
         step("1. Checking the curated rows against the text. One row is wrong on purpose")
-        curating.check_rows(client, files, Format.TABLE, ArticleReporter(), bars)
+        curating.check_rows(client, files, Format.TABLE, ArticleReporter(bars))
         step("2. Training on the articles and their rows. No text is annotated")
-        models.train_on(client, MODEL, files, "default", Format.TABLE, ArticleReporter(), bars)
+        reporter = ArticleReporter(bars)
+        training = client.start_gwas_training(MODEL, files, recipe="default", sent=reporter.show_sent)
+        models.print_model(reporter.wait(client, training, GwasModel), Format.TABLE)
         step("3. Extracting from new articles, and writing their rows in the Catalog's columns")
         new = ArticleReporter().files([data / "new"])
         extracting.extract_from(
-            client, MODEL, None, new, folder / "extracted", Format.TABLE, ArticleReporter(), bars
+            client, MODEL, None, new, folder / "extracted", Format.TABLE, ArticleReporter(bars)
         )
     command = own_command()
     print(f"""

@@ -7,12 +7,12 @@ import typer
 
 from snowsift.cli.confirmation import Force, confirm
 from snowsift.cli.output import Format, print_rows, say
-from snowsift.cli.session import OutputFormat, Server, connect
-from snowsift.client import GWAS_CORPUS, InvalidArgument
+from snowsift.cli.session import Commands, OutputFormat, Server, connect
+from snowsift.client import GWAS_CORPUS, Client, InvalidArgument
 from snowsift.presentation.rows import Row, moment
 from snowsift.v1.gwas_pb2 import GwasEntry
 
-app = typer.Typer(no_args_is_help=True, help="List, add, correct and delete the training table's articles.")
+app = Commands(no_args_is_help=True, help="List, add, correct and delete the training table's articles.")
 
 Pmid = Annotated[str, typer.Argument(metavar="PMID", help="The article's PubMed id.")]
 Corpus = Annotated[str, typer.Option(help="The corpus whose training table it is.")]
@@ -27,13 +27,10 @@ _COLUMNS = (*_BRIEF, "uris", "title", "file", "updated", "etag")
 
 
 @app.command("list")
-def list_entries(
-    corpus: Corpus = GWAS_CORPUS, form: OutputFormat = Format.TABLE, server: Server = ""
-) -> None:
+def list_entries(client: Client, corpus: Corpus = GWAS_CORPUS, form: OutputFormat = Format.TABLE) -> None:
     """List the entries."""
-    with connect(server) as client:
-        if not print_rows(map(_row, client.gwas_entries(corpus=corpus)), form, _COLUMNS, _BRIEF):
-            say("The training table is empty. Add an article with: snowsift gwas entry add")
+    if not print_rows(map(_row, client.gwas_entries(corpus=corpus)), form, _COLUMNS, _BRIEF):
+        say("The training table is empty. Add an article with: snowsift gwas entry add")
 
 
 @app.command()
@@ -93,13 +90,12 @@ def correct(
 
 @app.command()
 def delete(
-    pmid: Pmid, etag: Etag = "", force: Force = False, corpus: Corpus = GWAS_CORPUS, server: Server = ""
+    client: Client, pmid: Pmid, etag: Etag = "", force: Force = False, corpus: Corpus = GWAS_CORPUS
 ) -> None:
     """Delete an entry and its article's text. Models that learned from it stay."""
-    with connect(server) as client:
-        stored = client.gwas_entry(pmid, corpus=corpus)
-        confirm(f"This deletes the entry {pmid}, which {stored.updater} saved from {stored.file}.", force)
-        client.delete_gwas_entry(pmid, corpus=corpus, etag=etag or stored.etag)
+    stored = client.gwas_entry(pmid, corpus=corpus)
+    confirm(f"This deletes the entry {pmid}, which {stored.updater} saved from {stored.file}.", force)
+    client.delete_gwas_entry(pmid, corpus=corpus, etag=etag or stored.etag)
     say(f"Deleted the entry {pmid}.")
 
 

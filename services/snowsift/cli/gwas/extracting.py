@@ -1,13 +1,14 @@
 """This module defines `snowsift gwas extract`."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from snowsift.cli.gwas.sending import ArticleReporter, ModelName, Version
-from snowsift.cli.output import Bars, Format, print_rows, say, write_table
+from snowsift.cli.output import Format, print_rows, warn, write_table
 from snowsift.cli.session import OutputFormat, Server, connect
 from snowsift.client import Client, InvalidArgument
 from snowsift.presentation.rows import Row
@@ -15,18 +16,6 @@ from snowsift.system import privacy
 from snowsift.text.plurals import count
 from snowsift.v1 import gwas_pb2 as pb
 
-_KEYS = (
-    "pmid",
-    "traits",
-    "samples",
-    "evidence",
-    "terms",
-    "several_studies",
-    "title",
-    "file",
-    "model",
-    "pmid_from_file_name",
-)
 _BRIEF = ("pmid", "trait", "confidence", "initial", "replication", "several_studies")
 _FLAT = (*_BRIEF, "term", "uri", "other_traits", "passage", "title", "file", "model", "pmid_from_file_name")
 _TABLE_FILES = {"studies": "studies.tsv", "ancestry": "ancestry.tsv"}
@@ -44,12 +33,12 @@ def extract(
     server: Server = "",
 ) -> None:
     """Extract each article's trait and samples, with the passages behind them. Stores nothing."""
-    reporter, bars = ArticleReporter(), Bars()
+    reporter = ArticleReporter()
     files = reporter.files(paths)
     if tables:
         _make_room(tables)
-    with connect(server, bars) as client:
-        extract_from(client, name, version, files, tables, form, reporter, bars)
+    with connect(server, reporter.bars) as client:
+        extract_from(client, name, version, files, tables, form, reporter)
     reporter.exit()
 
 
@@ -61,40 +50,28 @@ def extract_from(
     folder: Path | None,
     form: Format,
     reporter: ArticleReporter,
-    bars: Bars,
 ) -> None:
     tables: dict[str, list[Sequence[str]]] = {}
 
     def extracted() -> Iterator[pb.ExtractArticlesResponse]:
-        reporter.show(bars, "Extracting", len(files))
-        for response in client.extract_gwas(name, files, version=version):
-            reporter.note(response.article)
-            reporter.show(bars, "Extracting", len(files))
+        extract_all = partial(client.extract_gwas, name, files, version=version)
+        for response in reporter.follow(extract_all, "Extracting", len(files)):
             for table in response.tables:
-                tables.setdefault(table.table, [list(table.columns)]).extend(
-                    list(r.cells) for r in table.rows
-                )
+                tables.setdefault(table.table, [[*table.columns]]).extend([*row.cells] for row in table.rows)
             if response.HasField("extraction"):
                 yield response
-        bars.hide("Extracting")
 
     if form == Format.JSONL:
-        total = print_rows(
-            (line(response.extraction, response.article, response.model) for response in extracted()),
-            form,
-            _KEYS,
-        )
+        lines = (line(response.extraction, response.article, response.model) for response in extracted())
+        total = print_rows(lines, form, columns=list(line(pb.GwasExtraction())))
     else:
         total = print_rows(map(_flat, extracted()), form, _FLAT, _BRIEF)
     reporter.sum_up(
         f"Extracted from {count(total, 'article')}.",
         "printed but left out of the tables" if folder else "printed all the same",
     )
-    if reporter.guessed_ids:
-        say(
-            f"The PubMed id of {count(reporter.guessed_ids, 'article')} is from the file's name. Check it.",
-            "yellow",
-        )
+    if guessed := reporter.guessed_ids:
+        warn(f"The PubMed id of {count(guessed, 'article')} is from the file's name. Check it.")
     for table, file in _TABLE_FILES.items():
         if folder and table in tables:
             write_table(folder / file, tables[table], "\t")

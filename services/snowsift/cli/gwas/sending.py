@@ -1,7 +1,7 @@
 """This module defines the options that name articles and tables, and reports what became of each article."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -11,14 +11,15 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.message import Message
 
 from snowsift.cli.files import Failures, walk
-from snowsift.cli.output import Bars, say
+from snowsift.cli.output import Bars, say, warn
 from snowsift.client import Client, CuratedFiles, InvalidArgument, SnowsiftError
-from snowsift.client._gwas_files import SendProgress, sendable_size
+from snowsift.client._gwas_files import sendable_size
 from snowsift.documents.article_files import wanted
 from snowsift.text.plurals import count
-from snowsift.v1.gwas_pb2 import GwasArticle
+from snowsift.v1.gwas_pb2 import CheckCuratedRowsResponse, ExtractArticlesResponse, GwasArticle
 
 M = TypeVar("M", bound=Message)
+R = TypeVar("R", CheckCuratedRowsResponse, ExtractArticlesResponse)
 ModelName = Annotated[
     str, typer.Argument(metavar="NAME", help="The model's name in the corpus gwas, or CORPUS/NAME.")
 ]
@@ -50,8 +51,9 @@ _PROBLEMS = {
 class ArticleReporter(Failures):
     """An ArticleReporter reports an unreadable article at once, and other problems together at the end."""
 
-    def __init__(self) -> None:
+    def __init__(self, bars: Bars | None = None) -> None:
         super().__init__()
+        self.bars = bars or Bars()
         self.seen = self.guessed_ids = 0
         self._by_state: dict[int, list[GwasArticle]] = defaultdict(list)
 
@@ -89,16 +91,42 @@ class ArticleReporter(Failures):
         given = [own or () for own in tables]
         return CuratedFiles(self.files(articles, [path for own in given for path in own]), *given)
 
-    def note(self, article: GwasArticle) -> None:
+    def show_sent(self, done: int, total: int) -> None:
+        self.bars.show("Sending", done, total, "files")
+
+    def wait(self, client: Client, operation: Operation, result: type[M]) -> M:
+        """Waits for a job, and reports on the articles even if it fails, since they may be the cause."""
+        self.bars.hide("Sending")
+        try:
+            return client.wait(operation, result)
+        except KeyboardInterrupt:
+            client.cancel(operation)
+            # Embedded, the files would otherwise stay until the next command.
+            client.poll(operation, 5)
+            raise
+        finally:
+            with suppress(SnowsiftError):
+                for article in client.gwas_articles(operation):
+                    self._note(article)
+            if self.seen:
+                self.sum_up(f"Matched {self.ready} to the tables' rows.")
+
+    def follow(self, call: Callable[[], Iterator[R]], doing: str, files: int) -> Iterator[R]:
+        """Yields a call's response for each article, and counts them on a bar."""
+        self.bars.show(doing, 0, files, "articles")
+        for response in call():
+            self._note(response.article)
+            # An archive does not say how many it holds.
+            self.bars.show(doing, self.seen, files if self.seen < files else 0, "articles")
+            yield response
+        self.bars.hide(doing)
+
+    def _note(self, article: GwasArticle) -> None:
         self.seen += 1
         self.guessed_ids += article.pmid_from_file_name
         self._by_state[article.state].append(article)
         if article.state == GwasArticle.STATE_UNREADABLE:
             self.add(article.file, article.cause)
-
-    def show(self, bars: Bars, name: str, files: int) -> None:
-        # An archive does not say how many it holds.
-        bars.show(name, self.seen, files if self.seen < files else 0, "articles")
 
     @property
     def ready(self) -> str:
@@ -107,33 +135,8 @@ class ArticleReporter(Failures):
     def sum_up(self, summary: str, left_out: str = "left out") -> None:
         for state, problem in _PROBLEMS.items():
             if listed := self._by_state[state]:
-                say(f"{count(len(listed), 'article')} {problem}, {left_out}:", "yellow")
+                warn(f"{count(len(listed), 'article')} {problem}, {left_out}:")
                 for article in listed:
                     say(f"  {article.file}: {article.cause}" if article.cause else f"  {article.file}")
         unread = f" {self.count:,} could not be read." if self.count else ""
         say(summary + unread)
-
-
-def run_job(
-    client: Client,
-    start: Callable[[SendProgress], Operation],
-    result: type[M],
-    reporter: ArticleReporter,
-    bars: Bars,
-) -> tuple[Operation, M]:
-    """Runs a job, and reports on the articles even if it fails, since they may be the cause."""
-    operation = start(lambda done, total: bars.show("Sending", done, total, "files"))
-    bars.hide("Sending")
-    try:
-        return operation, client.wait(operation, result)
-    except KeyboardInterrupt:
-        client.cancel(operation)
-        # Embedded, the files would otherwise stay until the next command.
-        client.poll(operation, 5)
-        raise
-    finally:
-        with suppress(SnowsiftError):
-            for article in client.gwas_articles(operation):
-                reporter.note(article)
-        if reporter.seen:
-            reporter.sum_up(f"Matched {reporter.ready} to the tables' rows.")

@@ -9,11 +9,11 @@ import typer
 
 from snowsift import names
 from snowsift.cli.modeling import models
-from snowsift.cli.output import Format, print_rows, say
+from snowsift.cli.output import Format, print_rows, say, warn
 from snowsift.cli.reviewing import answer_tables
 from snowsift.cli.reviewing.asking import ReviewPrompt
 from snowsift.cli.session import ConceptName, OutputFormat, Server, connect
-from snowsift.client import InvalidArgument
+from snowsift.client import Client, InvalidArgument
 from snowsift.documents.tabular import columns
 from snowsift.presentation import figures
 from snowsift.presentation.rows import moment
@@ -32,6 +32,7 @@ _LISTED_LOSSES = 20
 
 
 def audit(
+    client: Client,
     name: ConceptName,
     version: models.Version = None,
     size: Annotated[
@@ -45,36 +46,30 @@ def audit(
     ] = False,
     new: Annotated[bool, typer.Option("--new", help="Draw a new sample, even if there is one.")] = False,
     form: OutputFormat = Format.TABLE,
-    server: Server = "",
 ) -> None:
     """Estimate a model's precision and recall from a sample that you answer. Run it again to resume."""
-    with connect(server) as client:
-        model = client.model(name, version)
-        concept = client.concept(names.split_model(model.name)[0])
-        earlier = [
-            drawn for drawn in client.audits(concept.name, model.version) if drawn.held_out_only == held_out
-        ]
-        if earlier and not new and earlier[-1].out_of_date:
-            drawn = figures.date(earlier[-1].create_time)
-            say(f"The audit of {drawn} is out of date. {earlier[-1].out_of_date_cause}", "yellow")
-            at_terminal = sys.stdin.isatty() and sys.stderr.isatty()
-            new = bool(size) or (at_terminal and typer.confirm("Draw a new sample?", default=True, err=True))
-        if earlier and not new and size:
-            raise InvalidArgument(
-                f"Model {model.version} has an audit already. Leave out --size, or add --new."
-            )
-        if new or not earlier:
-            earlier.append(
-                client.create_audit(concept.name, model.version, size=size, held_out_only=held_out)
-            )
-        prompt = None
-        while (batch := client.next_audit_batch(earlier[-1].name)).questions:
-            prompt = prompt or ReviewPrompt(client, concept, auditing=True)
-            done = sum(band.answered_count for band in batch.audit.bands)
-            if not prompt.ask(batch.questions, done, done + batch.audit.open_count):
-                flags = f"--model {model.version}{' --held-out' * held_out}"
-                say(f"\nYour answers are saved. To go on: snowsift audit {name} {flags}")
-                return
+    model = client.model(name, version)
+    concept = client.concept(names.split_model(model.name)[0])
+    earlier = [
+        drawn for drawn in client.audits(concept.name, model.version) if drawn.held_out_only == held_out
+    ]
+    if earlier and not new and earlier[-1].out_of_date:
+        drawn = figures.date(earlier[-1].create_time)
+        warn(f"The audit of {drawn} is out of date. {earlier[-1].out_of_date_cause}")
+        at_terminal = sys.stdin.isatty() and sys.stderr.isatty()
+        new = bool(size) or (at_terminal and typer.confirm("Draw a new sample?", default=True, err=True))
+    if earlier and not new and size:
+        raise InvalidArgument(f"Model {model.version} has an audit already. Leave out --size, or add --new.")
+    if new or not earlier:
+        earlier.append(client.create_audit(concept.name, model.version, size=size, held_out_only=held_out))
+    prompt = None
+    while (batch := client.next_audit_batch(earlier[-1].name)).questions:
+        prompt = prompt or ReviewPrompt(client, concept, auditing=True)
+        done = sum(band.answered_count for band in batch.audit.bands)
+        if not prompt.ask(batch.questions, done, done + batch.audit.open_count):
+            flags = f"--model {model.version}{' --held-out' * held_out}"
+            say(f"\nYour answers are saved. To go on: snowsift audit {name} {flags}")
+            return
     _print_audit(batch.audit, name, model.version, form)
 
 
@@ -83,21 +78,17 @@ def _print_audit(result: pb.Audit, name: str, version: int, form: Format) -> Non
     _print_estimates(result, ("precision", "recall", "prevalence"), form)
     if result.out_of_date:
         again = f"snowsift audit {name} --model {version}{' --held-out' * result.held_out_only} --new"
-        say(f"These figures are out of date, and may no longer hold. For a new audit: {again}", "yellow")
+        warn(f"These figures are out of date, and may no longer hold. For a new audit: {again}")
         return
     if not result.HasField("prevalence"):
-        say(
-            "A band of scores has no yes or no, so nothing can be estimated. Decide one with `answer add`.",
-            "yellow",
-        )
+        warn("A band of scores has no yes or no, so nothing can be estimated. Decide one with `answer add`.")
         return
     say("Recall and prevalence rest on a few answers for very many sentences, so read their intervals.")
     if result.learned_count:
         flagged = count(result.bands[0].sentence_count, "sentence")
-        say(
+        warn(
             f"The model learned from {result.learned_count:,} of the {flagged} that it flags here. "
-            "Expect less on new documents.",
-            "yellow",
+            "Expect less on new documents."
         )
     say(f"To move the threshold: snowsift model threshold {name} --model {version} --precision P")
 
@@ -142,24 +133,15 @@ def evaluate(
 
 def _warn_of_flaws(result: pb.Evaluation, rows: Sequence[columns.Row]) -> None:
     if result.out_of_date:
-        say(f"These figures are out of date already. {result.out_of_date_cause}", "yellow")
+        warn(f"These figures are out of date already. {result.out_of_date_cause}")
     for at in result.lost_rows[:_LISTED_LOSSES]:
-        say(
-            f"{rows[at].where}: Not all of it is in the cleaned text. It counts as a miss.",
-            "yellow",
-        )
+        warn(f"{rows[at].where}: Not all of it is in the cleaned text. It counts as a miss.")
     if result.lost_count > _LISTED_LOSSES:
-        say(f"{result.lost_count:,} were lost in all.", "yellow")
+        warn(f"{result.lost_count:,} were lost in all.")
     if result.learned_count:
-        say(
-            f"The model learned from {count(result.learned_count, 'positive')} here, which flatters it.",
-            "yellow",
-        )
+        warn(f"The model learned from {count(result.learned_count, 'positive')} here, which flatters it.")
     if result.unheld_document_count:
-        say(
-            f"The set has {count(result.unheld_document_count, 'document')} not held out of training.",
-            "yellow",
-        )
+        warn(f"The set has {count(result.unheld_document_count, 'document')} not held out of training.")
     if result.unstored_count:
         say(f"The model scored {count(result.unstored_count, 'sentence')} outside any stored document.")
 

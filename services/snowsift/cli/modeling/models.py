@@ -1,21 +1,22 @@
 """This module defines `snowsift train`, `snowsift report` and `snowsift model`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from snowsift import names
-from snowsift.cli.confirmation import Force, confirm
-from snowsift.cli.output import Format, print_rows, say, write_file
-from snowsift.cli.session import ConceptName, OutputFormat, Server, connect
-from snowsift.client import Client, FailedPrecondition, InvalidArgument, NotFound
+from snowsift.cli.confirmation import Force, confirm_if_in_use
+from snowsift.cli.output import Format, print_rows, say, warn, write_file
+from snowsift.cli.session import Commands, ConceptName, OutputFormat, Server, connect
+from snowsift.client import Client, InvalidArgument, NotFound
 from snowsift.limits import MAX_MODEL_BYTES
 from snowsift.presentation import figures
 from snowsift.presentation.rows import Row, moment
 from snowsift.v1.training_pb2 import Model
 
-app = typer.Typer(
+app = Commands(
     no_args_is_help=True,
     help="List, promote, roll back, export, import and delete models, and move a threshold.",
 )
@@ -44,6 +45,7 @@ Minutes = Annotated[
 
 
 def train(
+    client: Client,
     name: ConceptName,
     recipe: Annotated[
         str,
@@ -56,86 +58,71 @@ def train(
     ] = 0,
     minutes: Minutes = 0,
     form: OutputFormat = Format.TABLE,
-    server: Server = "",
 ) -> None:
     """Train a new model version on the answers so far."""
-    with connect(server) as client:
-        operation = client.start_training(name, recipe=recipe, trials=trials, seconds=60 * minutes)
-        try:
-            model = client.wait(operation, Model)
-        except KeyboardInterrupt:
-            client.cancel(operation)
-            raise
-        in_use = client.model(name)
+    operation = client.start_training(name, recipe=recipe, trials=trials, seconds=60 * minutes)
+    try:
+        model = client.wait(operation, Model)
+    except KeyboardInterrupt:
+        client.cancel(operation)
+        raise
+    in_use = client.model(name)
     print_rows([_row(model)], form, _COLUMNS, _BRIEF)
     if model.recipe != "rules" and model.positive_count < FEW_POSITIVES:
-        say("With so few answered yes, expect this model to miss much. More review will help.", "yellow")
+        warn("With so few answered yes, expect this model to miss much. More review will help.")
     _say_what_is_next(name, model, in_use)
 
 
 @app.command("list")
-def list_models(name: ConceptName, form: OutputFormat = Format.TABLE, server: Server = "") -> None:
+def list_models(client: Client, name: ConceptName, form: OutputFormat = Format.TABLE) -> None:
     """List a concept's model versions."""
-    with connect(server) as client:
-        models, concept = list(client.models(name)), client.concept(name)
+    models, concept = list(client.models(name)), client.concept(name)
     if not print_rows(map(_row, models), form, _COLUMNS, _BRIEF):
         say(f"There is no model yet. Train one with: snowsift train {name}")
-    if earlier := [
-        str(model.version) for model in models if model.definition not in ("", concept.definition)
-    ]:
-        say(f"Trained on an earlier definition: model {', '.join(earlier)}.", "yellow")
+    earlier = [str(model.version) for model in models if model.definition not in ("", concept.definition)]
+    if earlier:
+        warn(f"Trained on an earlier definition: model {', '.join(earlier)}.")
 
 
 @app.command()
 def promote(
+    client: Client,
     name: ConceptName,
     version: Annotated[
         int | None, typer.Argument(min=1, help="The version to promote. By default the latest.")
     ] = None,
     etag: Etag = "",
-    server: Server = "",
 ) -> None:
     """Make a version the one that is used, and have it score every document that arrives."""
-    with connect(server) as client:
-        _promote(client, name, client.model(name, version or "latest"), etag)
+    _promote(client, name, client.model(name, version or "latest"), etag)
 
 
 @app.command()
-def rollback(name: ConceptName, etag: Etag = "", server: Server = "") -> None:
+def rollback(client: Client, name: ConceptName, etag: Etag = "") -> None:
     """Promote the version that was promoted before the present one."""
-    with connect(server) as client:
-        _promote(client, name, client.model(name, "previous"), etag)
+    _promote(client, name, client.model(name, "previous"), etag)
 
 
 @app.command()
 def delete(
+    client: Client,
     name: ConceptName,
     version: Annotated[int, typer.Argument(min=1, help="The version to delete.")],
     force: Force = False,
-    server: Server = "",
 ) -> None:
     """Delete a version for good, with its file, audits and evaluations. It asks first if that is in use."""
-    with connect(server) as client:
-        etag = client.model(name, version).etag
-        try:
-            deleted = client.delete_model(name, version, etag=etag)
-        except FailedPrecondition as error:
-            if error.reason != "NEEDS_FORCE":
-                raise
-            confirm(error.message, force)
-            deleted = client.delete_model(name, version, force=True, etag=etag)
+    etag = client.model(name, version).etag
+    deleted = confirm_if_in_use(partial(client.delete_model, name, version, etag=etag), force)
     say(f"Deleted model {version} of {name}{'' if deleted.sharing else ', with its file'}.")
     for other in deleted.sharing:
         concept = names.last(names.split_model(other.name)[0])
-        say(f"Model {other.version} of {concept} has the same file, and still holds its words.", "yellow")
+        warn(f"Model {other.version} of {concept} has the same file, and still holds its words.")
 
 
 @app.command()
-def export(name: ConceptName, file: FileToWrite, version: Version = None, server: Server = "") -> None:
+def export(client: Client, name: ConceptName, file: FileToWrite, version: Version = None) -> None:
     """Write a model's file. It holds no sentences."""
-    with connect(server) as client:
-        data = client.export_model(name, version)
-    write_file(file, data)
+    write_file(file, client.export_model(name, version))
 
 
 @app.command("import")
@@ -192,22 +179,21 @@ def threshold(
         say(figures.audit_extent(moved.audit))
         if moved.audit.out_of_date:
             remedy = f"For figures that hold now: snowsift audit {name} --model {moved.model.version}"
-            say(f"That audit is out of date. {moved.audit.out_of_date_cause} {remedy}", "yellow")
+            warn(f"That audit is out of date. {moved.audit.out_of_date_cause} {remedy}")
     _say_what_is_next(name, moved.model, in_use)
 
 
 def report(
+    client: Client,
     name: ConceptName,
     file: Annotated[
         Path | None, typer.Argument(help="The file to write. By default NAME-VERSION.html.")
     ] = None,
     version: Version = None,
-    server: Server = "",
 ) -> None:
     """Write a model's report as one HTML file. It quotes the documents."""
-    with connect(server) as client:
-        concept, number = names.split_model(client.model(name, version).name)
-        page = client.report(concept, int(number))
+    concept, number = names.split_model(client.model(name, version).name)
+    page = client.report(concept, int(number))
     write_file(file or Path(f"{names.last(concept)}-{number}.html"), page.encode())
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from snowsift.cli.modeling.models import Minutes
-from snowsift.cli.output import Bars, Format, print_rows, say
+from snowsift.cli.output import Bars, Format, print_rows, warn
 from snowsift.cli.reviewing.concepts import AIM, Aim
 from snowsift.cli.session import OutputFormat, settings
 
@@ -47,7 +47,7 @@ def simulate(
             progress=bars.show,
         )
     for name, cause in result["skipped"].items():
-        say(f"{name} is left out: {cause}.", "yellow")
+        warn(f"{name} is left out: {cause}.")
     if as_json:
         print(json.dumps(result, indent=2))
     else:

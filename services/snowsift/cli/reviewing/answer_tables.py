@@ -1,4 +1,4 @@
-"""Reads a table of answers that were given elsewhere."""
+"""This module reads a table of answers that were given elsewhere."""
 
 import re
 from collections.abc import Iterable
@@ -33,9 +33,7 @@ def verdict_in(cell: str, where: str) -> pb.Verdict.ValueType:
 
 
 def latest_rows(log: Iterable[Row]) -> list[Row]:
-    """Returns each reviewer's last row on each subject, and its last settlement, without those that are
-    undone.
-    """
+    """Returns each reviewer's last row on each subject, and its last settlement. It skips undone rows."""
     rows = list(log)
     undone = {row["undoes"] for row in rows if row.get("undoes")}
     kept = (

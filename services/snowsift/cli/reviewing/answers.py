@@ -8,10 +8,10 @@ import typer
 
 from snowsift import names
 from snowsift.cli import files
-from snowsift.cli.output import Format, print_rows, say
+from snowsift.cli.output import Format, print_rows, say, warn
 from snowsift.cli.reviewing import answer_tables
 from snowsift.cli.reviewing.asking import undone_text
-from snowsift.cli.session import ConceptName, OutputFormat, Server, connect
+from snowsift.cli.session import Commands, ConceptName, OutputFormat, Server, connect
 from snowsift.client import Client, FailedPrecondition, InvalidArgument, Verdict
 from snowsift.documents.tabular import columns
 from snowsift.presentation.rows import Row, moment, place, word
@@ -20,7 +20,7 @@ from snowsift.text.plurals import count
 from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
 
-app = typer.Typer(no_args_is_help=True, help="Add, undo, list, export and import answers.")
+app = Commands(no_args_is_help=True, help="Add, undo, list, export and import answers.")
 VerdictArgument = Annotated[Verdict, typer.Argument(help="Your answer: yes, no or unsure.")]
 _BRIEF = ("answer", "verdict", "undoes", "reviewer", "document", "page", "text", "term")
 _REST = (
@@ -134,54 +134,50 @@ def _disagreement(client: Client, name: str, shown: Occurrence) -> pb.Disagreeme
 
 @app.command()
 def term(
+    client: Client,
     name: ConceptName,
     phrase: Annotated[str, typer.Argument(metavar="TERM", help="A word or a phrase.")],
     verdict: VerdictArgument,
     negated: Annotated[
         bool, typer.Option("--negated", help="Count the term only when it is negated.")
     ] = False,
-    server: Server = "",
 ) -> None:
     """Accept or reject any term for the lexicon of the rules recipe."""
-    with connect(server) as client:
-        say(f"Saved {verdict} for: {client.answer_term(name, phrase, verdict, negated=negated).term}")
+    say(f"Saved {verdict} for: {client.answer_term(name, phrase, verdict, negated=negated).term}")
 
 
 @app.command()
-def undo(name: ConceptName, server: Server = "") -> None:
+def undo(client: Client, name: ConceptName) -> None:
     """Take back your last answer."""
-    with connect(server) as client:
-        say(undone_text(client.undo(name)))
+    say(undone_text(client.undo(name)))
 
 
 @app.command("list")
-def list_answers(name: ConceptName, form: OutputFormat = Format.TABLE, server: Server = "") -> None:
+def list_answers(client: Client, name: ConceptName, form: OutputFormat = Format.TABLE) -> None:
     """Print the log of answers, with those that were undone or changed."""
-    with connect(server) as client:
-        print_rows(map(_row, _visible(client.answers(name))), form, (*_BRIEF, *_REST), _BRIEF)
+    print_rows(map(_row, _visible(client.answers(name))), form, (*_BRIEF, *_REST), _BRIEF)
 
 
 @app.command()
-def disagreements(name: ConceptName, form: OutputFormat = Format.TABLE, server: Server = "") -> None:
+def disagreements(client: Client, name: ConceptName, form: OutputFormat = Format.TABLE) -> None:
     """Print the answers on each sentence in dispute. Settle one with `answer add --settles`."""
-    with connect(server) as client:
-        rows = (
-            {**_row(answer), "etag": dispute.etag}
-            for dispute in client.disagreements(name)
-            for answer in dispute.answers
-        )
-        brief = ("sentence_id", "verdict", "reviewer", "document", "text")
-        shown = print_rows(rows, form, (*_BRIEF, *_REST, "etag"), brief)
-        if client.concept(name).tally.hidden:
-            say("Your own disagreements are left out until you have given your second answers.", "yellow")
-        elif not shown:
-            say("No sentence is in dispute.")
+    rows = (
+        {**_row(answer), "etag": dispute.etag}
+        for dispute in client.disagreements(name)
+        for answer in dispute.answers
+    )
+    brief = ("sentence_id", "verdict", "reviewer", "document", "text")
+    shown = print_rows(rows, form, (*_BRIEF, *_REST, "etag"), brief)
+    if client.concept(name).tally.hidden:
+        warn("Your own disagreements are left out until you have given your second answers.")
+    elif not shown:
+        say("No sentence is in dispute.")
 
 
 @app.command()
-def export(name: ConceptName, form: OutputFormat = Format.CSV, server: Server = "") -> None:
+def export(client: Client, name: ConceptName, form: OutputFormat = Format.CSV) -> None:
     """Print the answers and settlements that stand, in a form that `answer import` reads."""
-    with calls.exporting(), connect(server) as client:
+    with calls.exporting():
         rows = list(map(_row, _visible(client.answers(name, standing_only=True, show_hidden=True))))
     say(f"{count(print_rows(rows, form, _EXPORTED), 'answer')}.")
 
@@ -212,10 +208,7 @@ def import_answers(
             rows[at]["where"], _UNPLACED if at in result.unplaced else "The corpus holds no such sentence."
         )
     for at in result.without_note:
-        say(
-            f"{rows[at]['where']}: Its note is left out, since the corpus lacks its place.",
-            "yellow",
-        )
+        warn(f"{rows[at]['where']}: Its note is left out, since the corpus lacks its place.")
     same = len(answers) - result.added_count - failures.count
     blank = sum("verdict" not in row.values and "undoes" not in row.values for row in listed)
     say(
@@ -228,15 +221,13 @@ def import_answers(
 def _visible(answers: Iterable[pb.Answer]) -> list[pb.Answer]:
     rows = list(answers)
     if hidden := sum(answer.hidden for answer in rows):
-        say(f"This leaves out {count(hidden, 'answer')} until you have given your second answers.", "yellow")
+        warn(f"This leaves out {count(hidden, 'answer')} until you have given your second answers.")
     return [answer for answer in rows if not answer.hidden]
 
 
 def _row(answer: pb.Answer) -> Row:
-    shown = answer.occurrence
     return {
-        **place(shown),
-        "index": shown.index if shown.text else None,
+        **place(answer.occurrence),
         # A place that nobody saw is not named, or an import would take it for confirmed.
         **({} if answer.anchor else {"document": "", **dict.fromkeys(("page", "start", "end", "index"))}),
         "anchor": answer.anchor,

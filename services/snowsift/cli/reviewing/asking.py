@@ -1,4 +1,4 @@
-"""Puts questions to a reviewer in the terminal, for reviews and audits."""
+"""This module puts questions to a reviewer in the terminal, for reviews and audits."""
 
 import math
 import sys
@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from snowsift import names
-from snowsift.cli.output import say
+from snowsift.cli.output import say, warn
 from snowsift.client import Client, FailedPrecondition, InvalidArgument, NotFound
 from snowsift.presentation.rows import plain, word
 from snowsift.text.plurals import count
@@ -33,10 +33,9 @@ def undone_text(undone: pb.Answer) -> str:
 
 def offer_recheck(concept: pb.Concept, name: str) -> None:
     if old := concept.tally.outdated:
-        say(
+        warn(
             f"The concept has {count(old, 'answer')} from an earlier definition. "
-            f"To go through them again: snowsift review {name} --recheck",
-            "yellow",
+            f"To go through them again: snowsift review {name} --recheck"
         )
 
 
@@ -78,7 +77,7 @@ class ReviewPrompt:
                     definition_version=self._concept.definition_version,
                 )
             except NotFound as error:
-                say(error.message, "yellow")
+                warn(error.message)
                 break
             self._undoable += 1
             yes_count = None if yes_count is None else yes_count + (action == "yes")
@@ -126,13 +125,13 @@ class ReviewPrompt:
 
     def _goes_on(self, action: Action) -> bool:
         if action == "undo" and not self._undoable:
-            say("You have given no answer in this sitting.", "yellow")
+            warn("You have given no answer in this sitting.")
         elif action == "undo":
             self._undoable -= 1
             try:
                 say(undone_text(self._client.undo(self._name)))
             except FailedPrecondition as error:
-                say(error.message, "yellow")
+                warn(error.message)
         return action != "quit"
 
     def _line(self, text: str, style: str) -> None:

@@ -6,15 +6,17 @@ import typer
 
 from snowsift import names
 from snowsift.cli.confirmation import Force, confirm
-from snowsift.cli.output import Format, print_rows, say
+from snowsift.cli.output import Format, print_rows, say, warn
 from snowsift.cli.reviewing.asking import offer_recheck
-from snowsift.cli.session import ConceptName, NewName, OutputFormat, Server, connect
+from snowsift.cli.session import Commands, ConceptName, NewName, OutputFormat
 from snowsift.client import Client, InvalidArgument
 from snowsift.presentation.rows import Row, word
 from snowsift.v1 import snowball_pb2
 from snowsift.v1.snowball_pb2 import Concept
 
-app = typer.Typer(no_args_is_help=True, help="Create, list, change, rename and delete concepts.")
+app = Commands(no_args_is_help=True, help="Create, list, change, rename and delete concepts.")
+_BRIEF = ("concept", "corpus", "recipe", "yes", "no", "unsure", "disputed", "budget", "seeds")
+_REST = ("definition", "prior", "aim", "spent", "accepted_terms", "double_share", "hidden", "outdated")
 _SEED = typer.Option("--seed", metavar="PHRASE", help="A phrase that such sentences use. Repeat it for more.")
 Recipe = Annotated[
     str, typer.Option(help="The method that picks the questions: default, deep, paper, rules or supervised.")
@@ -36,6 +38,7 @@ DoubleShare = Annotated[
 
 @app.command()
 def create(
+    client: Client,
     name: Annotated[str, typer.Argument(metavar="NAME", help="Up to 63 letters, digits, '-', '_' and '.'.")],
     corpus: Annotated[str, typer.Option(help="The corpus to find the concept in.")],
     definition: Annotated[str, typer.Option(help="What a reviewer should say yes to.")],
@@ -45,27 +48,26 @@ def create(
     budget: Budget = None,
     aim: Annotated[Aim, AIM] = "sentences",
     double_share: DoubleShare = None,
-    server: Server = "",
 ) -> None:
     """Create a concept from a definition and a few seed phrases."""
-    with connect(server) as client:
-        concept = client.create_concept(
-            corpus,
-            name,
-            definition,
-            seeds,
-            recipe=recipe,
-            prior=prior,
-            budget=budget or 0,
-            aim=aim,
-            double_share=double_share,
-        )
-        _warn_of_unmatched(client, concept)
+    concept = client.create_concept(
+        corpus,
+        name,
+        definition,
+        seeds,
+        recipe=recipe,
+        prior=prior,
+        budget=budget or 0,
+        aim=aim,
+        double_share=double_share,
+    )
+    _warn_of_unmatched(client, concept)
     say(f"Created {name}. Next: snowsift review {name}")
 
 
 @app.command()
 def update(
+    client: Client,
     name: ConceptName,
     definition: Annotated[
         str, typer.Option(help="A new definition. Answers are kept, and can be rechecked.")
@@ -79,82 +81,61 @@ def update(
     budget: Budget = None,
     aim: Annotated[Aim | None, AIM] = None,
     double_share: DoubleShare = None,
-    server: Server = "",
 ) -> None:
     """Change a concept. A seed is added to those that it has, and its hits are asked next."""
-    with connect(server) as client:
-        concept = client.concept(name)
-        if unknown := set(remove_seed or ()) - set(concept.seeds):
-            raise InvalidArgument(f"{name} has no seed {min(unknown)!r}.")
-        kept = [seed for seed in [*concept.seeds, *(seeds or ())] if seed not in (remove_seed or ())]
-        if concept.seeds and not kept:
-            raise InvalidArgument("A concept must keep at least one seed.")
-        changes = Concept(
-            definition=definition,
-            seeds=kept,
-            recipe=recipe,
-            prior=prior,
-            budget=budget or 0,
-            aim=snowball_pb2.Aim.Value(f"AIM_{(aim or 'unspecified').upper()}"),
-            double_share=double_share,
-            etag=concept.etag,
-        )
-        concept = client.update_concept(concept.name, changes)
-        _warn_of_unmatched(client, concept)
+    concept = client.concept(name)
+    if unknown := set(remove_seed or ()) - set(concept.seeds):
+        raise InvalidArgument(f"{name} has no seed {min(unknown)!r}.")
+    kept = [seed for seed in [*concept.seeds, *(seeds or ())] if seed not in (remove_seed or ())]
+    if concept.seeds and not kept:
+        raise InvalidArgument("A concept must keep at least one seed.")
+    changes = Concept(
+        definition=definition,
+        seeds=kept,
+        recipe=recipe,
+        prior=prior,
+        budget=budget or 0,
+        aim=snowball_pb2.Aim.Value(f"AIM_{(aim or 'unspecified').upper()}"),
+        double_share=double_share,
+        etag=concept.etag,
+    )
+    concept = client.update_concept(concept.name, changes)
+    _warn_of_unmatched(client, concept)
     say(f"Updated {name}.")
     offer_recheck(concept, name)
 
 
 @app.command("list")
 def list_concepts(
+    client: Client,
     corpus: Annotated[str, typer.Option(help="List only this corpus's concepts.")] = "",
     form: OutputFormat = Format.TABLE,
-    server: Server = "",
 ) -> None:
     """List concepts, with how far each review has come."""
-    brief = ("concept", "corpus", "recipe", "yes", "no", "unsure", "disputed", "budget", "seeds")
-    with connect(server) as client:
-        if not print_rows(
-            map(_row, client.concepts(corpus)),
-            form,
-            (
-                *brief,
-                "definition",
-                "prior",
-                "aim",
-                "spent",
-                "accepted_terms",
-                "double_share",
-                "hidden",
-                "outdated",
-            ),
-            brief,
-        ):
-            say("There is no concept yet. Make one with: snowsift concept create")
+    if not print_rows(map(_row, client.concepts(corpus)), form, (*_BRIEF, *_REST), _BRIEF):
+        say("There is no concept yet. Make one with: snowsift concept create")
 
 
 @app.command()
-def rename(name: ConceptName, new_name: NewName, server: Server = "") -> None:
+def rename(client: Client, name: ConceptName, new_name: NewName) -> None:
     """Rename a concept. Its answers, models and finding ids stay as they are."""
-    with connect(server) as client:
-        renamed = client.rename_concept(name, new_name)
+    renamed = client.rename_concept(name, new_name)
     say(f"Renamed {name} to {new_name}. Callers must now say {new_name}, or {renamed.uid}.")
 
 
 @app.command()
-def delete(name: ConceptName, force: Force = False, server: Server = "") -> None:
+def delete(client: Client, name: ConceptName, force: Force = False) -> None:
     """Delete a concept with its answers and models. It says what will stop, and asks."""
-    with connect(server) as client:
-        concept = client.concept(name)
-        confirm(" ".join(client.concept_deletion_effects(concept.name)), force)
-        client.delete_concept(concept.name, force=True, etag=concept.etag)
+    concept = client.concept(name)
+    confirm(" ".join(client.concept_deletion_effects(concept.name)), force)
+    client.delete_concept(concept.name, force=True, etag=concept.etag)
     say(f"Deleted {names.last(concept.name)}.")
 
 
 def _warn_of_unmatched(client: Client, concept: Concept) -> None:
     for seed in () if concept.recipe in ("rules", "supervised") else concept.seeds:
         if next(client.search(names.corpus_of(concept.name), seed, affirmed_only=True), None) is None:
-            say(unmatched(seed), "yellow")
+            warn(unmatched(seed))
 
 
 def unmatched(seed: str) -> str:

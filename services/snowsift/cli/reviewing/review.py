@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli.output import say
+from snowsift.cli.output import say, warn
 from snowsift.cli.reviewing import concepts
 from snowsift.cli.reviewing.asking import ReviewPrompt, offer_recheck
-from snowsift.cli.session import ConceptName, Server, connect
+from snowsift.cli.session import ConceptName
 from snowsift.client import Client
 from snowsift.text.plurals import count
 from snowsift.v1.snowball_pb2 import Batch
@@ -24,18 +24,17 @@ _ENDINGS = {
 
 
 def review(
+    client: Client,
     name: ConceptName,
     recheck: Annotated[
         bool,
         typer.Option("--recheck", help="Go through the answers that were given under an earlier definition."),
     ] = False,
-    server: Server = "",
 ) -> None:
     """Answer yes or no on one sentence at a time. Leave when you like: every answer is saved."""
-    with connect(server) as client:
-        concept = client.concept(name)
-        last = (_recheck_all if recheck else _ask_all)(client, concept.name, ReviewPrompt(client, concept))
-        concept = client.review_progress(concept.name).concept
+    concept = client.concept(name)
+    last = (_recheck_all if recheck else _ask_all)(client, concept.name, ReviewPrompt(client, concept))
+    concept = client.review_progress(concept.name).concept
     tally = concept.tally
     if concept.recipe == "rules":
         say(
@@ -51,7 +50,7 @@ def review(
     if last.stop == Batch.STOP_BUDGET and last.recent_count:
         recent = f"{last.recent_yes} of the last {last.recent_count} answers were yes"
         if last.incomplete:
-            say(f"The review is incomplete: {recent}, so many more are likely to be found.", "yellow")
+            warn(f"The review is incomplete: {recent}, so many more are likely to be found.")
         else:
             say(f"The yield has fallen: {recent}. Only an audit can say how much was missed.")
     say(_ENDINGS.get(last.stop, "To go on: snowsift review {name}").format(name=name))
@@ -88,7 +87,7 @@ def _ask_all(client: Client, name: str, prompt: ReviewPrompt) -> Batch:
                 f"The last {batch.recent_count} answers held no yes. You can stop here, or add a seed."
             )
         for note in (note for note in notes if note not in told):
-            say(note, "yellow")
+            warn(note)
         told.update(notes)
         if not (
             prompt.ask(batch.questions, tally.spent, budget, tally.yes)

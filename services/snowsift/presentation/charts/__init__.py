@@ -1,4 +1,4 @@
-"""Lays out line and dot charts, which `chart.svg` draws."""
+"""This module lays out line and dot charts, which `chart.svg` draws."""
 
 import math
 from collections.abc import Sequence
@@ -63,11 +63,11 @@ def dots(title: str, series: Sequence[Series]) -> Chart:
 
 
 @cache
-def environment(package: str = __name__) -> "jinja2.Environment":
-    """Returns the Jinja environment for the templates of a package."""
+def environment(package: str = __name__, folder: str = ".") -> "jinja2.Environment":
+    """Returns the Jinja environment for the templates in a folder of a package."""
     import jinja2
 
-    loader = jinja2.PackageLoader(package, ".")
+    loader = jinja2.PackageLoader(package, folder)
     return jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

@@ -237,10 +237,8 @@ class _Report:
         message, etag = for_page(error.message), ""
         cause = outcomes.DOCUMENT_EXISTS if isinstance(error, AlreadyExists) else error.message
         if isinstance(error, AlreadyExists):
-            message, etag = (
-                re.sub(r" (Keep both|To add this file|Nothing was changed).*?$", "", message),
-                "absent",
-            )
+            message = re.sub(r" (Keep both|To add this file|Nothing was changed).*?$", "", message)
+            etag = "absent"
             with suppress(NotFound):
                 stored = context.client.document(context.corpus, source.document_id)
                 # The deleted document is then a copy that was kept beside this one, which must not be

@@ -1,4 +1,4 @@
-"""Records answers, and shows the past ones, their history and the disagreements."""
+"""These routes record answers, and show the past ones, their history and the disagreements."""
 
 from itertools import islice
 from typing import Annotated, Literal

@@ -14,16 +14,14 @@ router = APIRouter(prefix=f"{CONCEPT}/models/{{version}}/audits")
 
 @router.post("")
 def draw(context: Context, version: InPath, size: InForm = 0, held_out: Checkbox = False) -> Response:
-    return context.go(
-        context.client.create_audit(context.concept, version, size=size, held_out_only=held_out).name
-    )
+    drawn = context.client.create_audit(context.concept, version, size=size, held_out_only=held_out)
+    return context.go(drawn.name)
 
 
 @router.get("/{number}")
 def audit(context: Context, version: InPath, number: InPath) -> Response:
-    return context.show(
-        "audit.html", audit=context.client.audit(_name(context, version, number)), version=version
-    )
+    state = context.client.audit(_name(context, version, number))
+    return context.show("audit.html", audit=state, version=version)
 
 
 @router.post("/{number}/-/questions")
@@ -42,7 +40,7 @@ def last(context: Context, version: InPath, number: InPath) -> object:
     def given_here(answer: Answer) -> bool:
         return answer.origin == ORIGIN_AUDIT and answer.create_time.ToDatetime() > drawn
 
-    return {"cards": last_answered(context, given_here)}
+    return last_answered(context, given_here)
 
 
 @router.get("/{number}/-/progress")

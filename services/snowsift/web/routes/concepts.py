@@ -1,16 +1,40 @@
-"""Makes a concept, and changes it."""
+"""These routes make a concept, and change it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Depends, Form, Response
 
+from snowsift.presentation.rows import word
 from snowsift.v1.snowball_pb2 import Aim, Concept
 from snowsift.web.context import Context
 from snowsift.web.fields import InForm, Percent, Text
 from snowsift.web.urls import CONCEPT, CORPUS
 
 router = APIRouter()
-AimField = Annotated[Literal["sentences", "documents", "cases"], Form()]
+AimName = Literal["sentences", "documents", "cases"]
+
+
+def _form(
+    definition: Text = "",
+    seeds: Text = "",
+    budget: InForm = 0,
+    double_share: Percent = 0,
+    aim: Annotated[AimName, Form()] = "sentences",
+    recipe: Text = "",
+    etag: Text = "",
+) -> Concept:
+    return Concept(
+        definition="\n".join(definition.splitlines()),
+        seeds=_lines(seeds),
+        budget=budget,
+        double_share=double_share / 100,
+        aim=Aim.Value(f"AIM_{aim.upper()}"),
+        recipe=recipe,
+        etag=etag,
+    )
+
+
+ConceptForm = Annotated[Concept, Depends(_form)]
 
 
 @router.get(f"{CORPUS}/new-concept")
@@ -20,25 +44,16 @@ def blank(context: Context) -> Response:
 
 
 @router.post(f"{CORPUS}/new-concept")
-def create(
-    context: Context,
-    name: Text = "",
-    definition: Text = "",
-    seeds: Text = "",
-    budget: InForm = 0,
-    double_share: Percent = 0,
-    aim: AimField = "sentences",
-    recipe: Text = "",
-) -> Response:
+def create(context: Context, given: ConceptForm, name: Text = "") -> Response:
     made = context.client.create_concept(
         context.corpus,
         "-".join(name.split()),
-        "\n".join(definition.splitlines()),
-        _lines(seeds),
-        budget=budget,
-        double_share=double_share / 100,
-        aim=aim,
-        recipe=recipe,
+        given.definition,
+        given.seeds,
+        budget=given.budget,
+        double_share=given.double_share,
+        aim=cast(AimName, word(Aim, given.aim)),
+        recipe=given.recipe,
     )
     return context.go(f"{made.name}/review")
 
@@ -51,32 +66,12 @@ def suggest(context: Context, seeds: Text = "", definition: Text = "") -> Respon
 
 @router.get(f"{CONCEPT}/settings")
 def settings(context: Context) -> Response:
-    concept = context.client.concept(context.concept)
-    return context.show(
-        "concept.html", stored=context.client.corpus(context.corpus), concept=concept, given=concept
-    )
+    concept, stored = context.client.concept(context.concept), context.client.corpus(context.corpus)
+    return context.show("concept.html", stored=stored, concept=concept, given=concept)
 
 
 @router.post(f"{CONCEPT}/settings")
-def change(
-    context: Context,
-    definition: Text = "",
-    seeds: Text = "",
-    budget: InForm = 0,
-    double_share: Percent = 0,
-    aim: AimField = "sentences",
-    recipe: Text = "",
-    etag: Text = "",
-) -> Response:
-    changes = Concept(
-        definition="\n".join(definition.splitlines()),
-        seeds=_lines(seeds),
-        budget=budget,
-        double_share=double_share / 100,
-        aim=Aim.Value(f"AIM_{aim.upper()}"),
-        recipe=recipe,
-        etag=etag,
-    )
+def change(context: Context, changes: ConceptForm) -> Response:
     context.client.update_concept(context.concept, changes)
     return context.go(f"{context.concept}/review")
 

@@ -32,10 +32,8 @@ def overview(context: Context) -> Response:
 
 @router.get(f"{CORPUS}/settings")
 def manage_corpus(context: Context) -> Response:
-    corpus, effects = (
-        context.client.corpus(context.corpus),
-        context.client.corpus_deletion_effects(context.corpus),
-    )
+    corpus = context.client.corpus(context.corpus)
+    effects = context.client.corpus_deletion_effects(context.corpus)
     return context.show("manage.html", kind="corpus", resource=corpus, effects=effects)
 
 
@@ -53,10 +51,8 @@ def delete_corpus(context: Context, etag: Text, name: Text = "") -> Response:
 
 @router.get(f"{CONCEPT}/manage")
 def manage_concept(context: Context) -> Response:
-    concept, effects = (
-        context.client.concept(context.concept),
-        context.client.concept_deletion_effects(context.concept),
-    )
+    concept = context.client.concept(context.concept)
+    effects = context.client.concept_deletion_effects(context.concept)
     return context.show("manage.html", kind="concept", concept=concept, resource=concept, effects=effects)
 
 

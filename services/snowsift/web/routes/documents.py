@@ -1,4 +1,4 @@
-"""Lists what became of the files, and retries, holds out and deletes them."""
+"""These routes list what became of the files, and retry, hold out and delete them."""
 
 import re
 from itertools import islice

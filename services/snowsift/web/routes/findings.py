@@ -13,7 +13,7 @@ from snowsift.errors import InvalidArgument
 from snowsift.presentation import rows
 from snowsift.runtime.rpc import calls
 from snowsift.v1 import inference_pb2 as pb
-from snowsift.v1.corpus_pb2 import Document, DocumentCriteria, DocumentDetails
+from snowsift.v1.corpus_pb2 import Document, DocumentCriteria
 from snowsift.web.context import PAGE_SIZE, Context, RequestContext
 from snowsift.web.fields import LARGEST
 from snowsift.web.spreadsheets import spreadsheet
@@ -53,12 +53,11 @@ class FindingsQuery(BaseModel):
             last_date=self.last_date,
             metadata={self.field: self.value} if self.value else {},
         )
+        status = f"STATUS_{self.status.upper().replace(' ', '_')}"
         return pb.FindingCriteria(
             min_score=self.min_score,
             max_score=self.max_score,
-            statuses=[pb.Status.Value(f"STATUS_{self.status.upper().replace(' ', '_')}")]
-            if self.status
-            else [],
+            statuses=[pb.Status.Value(status)] if self.status else [],
             documents=documents if documents.ByteSize() else None,
         )
 
@@ -102,25 +101,20 @@ def export(
 ) -> Response:
     with calls.exporting():
         listed = list(_rows(context, query))
-    fields = sorted({f"metadata.{key}" for _, details in listed for key in details.metadata})
-    columns = [*(rows.FINDING if query.by == "sentence" else rows.SUMMARY), "type", "date", *fields]
-    table: list[list[Any]] = [columns]
-    for row, details in listed:
-        metadata = {f"metadata.{key}": value for key, value in details.metadata.items()}
-        whole = {**row, **metadata}
-        table.append([whole.get(column) for column in columns])
+    keys = sorted({key for row in listed for key in row["metadata"]})
+    columns = (*(rows.FINDING if query.by == "sentence" else rows.SUMMARY), "type", "date")
+    table = [
+        [*columns, *(f"metadata.{key}" for key in keys)],
+        *([*map(row.get, columns), *map(row["metadata"].get, keys)] for row in listed),
+    ]
     return spreadsheet(f"{names.last(context.concept)}-by-{query.by}", kind, table)
 
 
-def _rows(context: RequestContext, query: FindingsQuery) -> Iterator[tuple[rows.Row, DocumentDetails]]:
+def _rows(context: RequestContext, query: FindingsQuery) -> Iterator[rows.Row]:
     client, filters = context.client, _filters(context, query)
     if query.by == "sentence":
-        return (
-            (rows.finding_row(finding), finding.details)
-            for finding in client.findings(context.concept, **filters)
-        )
-    summaries = client.summaries(context.concept, by_case=query.by == "case", **filters)
-    return ((rows.summary_row(summary), summary.details) for summary in summaries)
+        return map(rows.finding_row, client.findings(context.concept, **filters))
+    return map(rows.summary_row, client.summaries(context.concept, by_case=query.by == "case", **filters))
 
 
 def _filters(context: RequestContext, query: FindingsQuery) -> FindingFilters:

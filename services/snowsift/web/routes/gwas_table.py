@@ -110,11 +110,8 @@ def accept(
 
 @router.get("/{name}.tsv")
 def export(context: Context, name: Literal["studies", "ancestry"]) -> Response:
-    (exported,) = (
-        candidate
-        for candidate in context.client.export_gwas_entries(corpus=context.corpus)
-        if candidate.table == name
-    )
+    tables = context.client.export_gwas_entries(corpus=context.corpus)
+    (exported,) = (candidate for candidate in tables if candidate.table == name)
     return spreadsheet(name, "tsv", [exported.columns, *(row.cells for row in exported.rows)])
 
 

@@ -1,4 +1,4 @@
-"""Trains a concept's models, and moves, promotes, deletes and reports on each."""
+"""These routes train a concept's models, and move, promote, delete and report on each."""
 
 from contextlib import suppress
 from typing import Annotated, Literal
@@ -7,7 +7,6 @@ from fastapi import APIRouter, Form, Response
 from starlette.responses import HTMLResponse
 
 from snowsift import names
-from snowsift.client import Client
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.presentation import figures
 from snowsift.v1.training_pb2 import Model
@@ -27,7 +26,9 @@ _REPORT_POLICY = (
 def listing(context: Context, sharing: str = "") -> Response:
     training = [name for name, state in running(context, "train") if state.target == context.concept]
     models = list(context.client.models(context.concept))
-    previous = _previous(context.client, context.concept)
+    previous = None
+    with suppress(NotFound, FailedPrecondition):
+        previous = context.client.model(context.concept, "previous")
     return context.show(
         "models.html",
         models=models,
@@ -85,9 +86,8 @@ def move_threshold(
     target: Annotated[Literal["threshold", "precision", "recall"], Form()],
     value: Annotated[float, Form(ge=0, le=1)],
 ) -> Response:
-    return context.go(
-        context.client.move_threshold(context.concept, version, **{str(target): value}).model.name
-    )
+    moved = context.client.move_threshold(context.concept, version, **{str(target): value})
+    return context.go(moved.model.name)
 
 
 @router.get("/{version}/report")
@@ -110,10 +110,3 @@ def _existing(context: RequestContext, listed: str) -> list[Model]:
         with suppress(NotFound, InvalidArgument, ValueError):
             existing.append(context.client.model(f"{context.corpus}/concepts/{concept}", int(version)))
     return existing
-
-
-def _previous(client: Client, concept: str) -> Model | None:
-    try:
-        return client.model(concept, "previous")
-    except (NotFound, FailedPrecondition):
-        return None

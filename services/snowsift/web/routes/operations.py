@@ -1,4 +1,4 @@
-"""Shows a training's progress, and leads on to its result."""
+"""These routes show a training's progress, and lead on to its result."""
 
 from collections.abc import Iterator
 

@@ -28,9 +28,8 @@ def invite(context: Context, user: Text = "", role: Text = "", where: Text = "-"
     """Makes a link, and puts it in the reply alone, so that no address or cache holds it."""
     invitation = context.client.invite(" ".join(user.split()), role or None, where)
     page_url = str(context.request.app.state.url or context.request.base_url)
-    return context.show(
-        "_invitation.html", invitation=invitation, url=context.client.link(invitation, page_url)
-    )
+    url = context.client.link(invitation, page_url)
+    return context.show("_invitation.html", invitation=invitation, url=url)
 
 
 @router.post(f"{PEOPLE}/roles")

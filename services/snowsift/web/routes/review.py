@@ -46,11 +46,7 @@ def _questions(context: RequestContext, held: list[str], *, recheck: bool) -> ob
 
 @router.get("/review/-/last")
 def last(context: Context) -> object:
-    return {
-        "cards": last_answered(
-            context, lambda answer: answer.origin in (ORIGIN_SEED, ORIGIN_BATCH, ORIGIN_SEARCH)
-        )
-    }
+    return last_answered(context, lambda answer: answer.origin in (ORIGIN_SEED, ORIGIN_BATCH, ORIGIN_SEARCH))
 
 
 @router.get("/review/-/progress")
@@ -77,7 +73,7 @@ def recheck_questions(context: Context, held: HeldIds) -> object:
 
 @router.get("/review/recheck/-/last")
 def last_rechecked(context: Context) -> object:
-    return {"cards": last_answered(context, lambda answer: answer.origin == ORIGIN_RECHECK)}
+    return last_answered(context, lambda answer: answer.origin == ORIGIN_RECHECK)
 
 
 @router.get("/review/recheck/-/progress")
