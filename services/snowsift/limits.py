@@ -15,6 +15,7 @@ MAX_WORKBOOK_TEXT_BYTES = 512 * 1024**2
 """A workbook keeps the text of all its cells in one list, which is copied to a temporary file."""
 
 MAX_CAUSE_CHARACTERS = 1000
+MAX_PROBLEM_CASES = 1000
 
 MAX_BUNDLED_DOCUMENTS = 1_000_000
 """This limits one archive or table of notes. A worksheet has about as many rows."""

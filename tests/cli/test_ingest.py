@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from snowsift.cli.main import app
-from snowsift.client import Client
+from snowsift.client import Client, InvalidArgument
 from tests.office import zipped
 from tests.support import HARMLESS, UNRECORDED, write_files
 
@@ -89,6 +89,49 @@ def test_a_folder_is_the_case_of_all_that_lies_below_it(command, arguments, want
     write_files(Path(), dict.fromkeys(texts, HARMLESS) | bundles)
     line = f"ingest {{c}} {arguments} --folder-is-case --dry-run"
     assert dict(listed(command, "document", "case", line=line)) == wanted
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"CASE-1/Cardiology/a.txt": HARMLESS},
+        {"smith/letters/a.txt": HARMLESS, "smith/MRI/b.txt": HARMLESS},
+        {"smith/2025/a.txt": HARMLESS, "smith/2026/a.txt": HARMLESS},
+        {"batch/smith/a.txt": HARMLESS},
+        {"smith.zip": zipped({"Befunde/a.txt": HARMLESS, "Briefe/a.txt": HARMLESS})},
+    ],
+)
+def test_folders_that_could_be_cases_or_their_parts_are_not_guessed(command, files):
+    write_files(Path(), files)
+    (top,) = {name.partition("/")[0] for name in files}
+    with pytest.raises(InvalidArgument, match=f"not clear whether {top} is one case"):
+        command(f"ingest {{c}} {top} --folder-is-case")
+    assert "not clear" in command(f"ingest {{c}} {top} --folder-is-case --dry-run").err
+    command(f"ingest {{c}} {top} --case-depth 0")
+    assert set(listed(command, "case")) == {(top.removesuffix(".zip"),)}
+
+
+def test_another_patients_archive_of_the_same_name_clears_no_problem(command):
+    archive = zipped({"a.txt": HARMLESS})
+    write_files(Path(), {"smith/records.zip": archive[:40], "jones/records.zip": archive})
+    command("ingest {c} smith", status=1)
+    command("ingest {c} jones")
+    assert listed(command, "source", line="document problems {c}") == [("records.zip",)]
+
+
+def test_a_case_with_a_refused_archive_is_not_fully_read(run):
+    archive = zipped({"b.txt": HARMLESS})
+    write_files(Path("batch"), {"P1/a.txt": HARMLESS, "P1/more.zip": archive[:40], "P2/a.txt": HARMLESS})
+
+    def statuses():
+        rows = map(json.loads, run("predict {n} --by case --format jsonl").out.splitlines())
+        return {row["case"]: (row["status"], "more.zip" in row["unread"]) for row in rows if row["case"]}
+
+    run("ingest {c} batch --folder-is-case", status=1)
+    assert statuses() == {"P1": ("not fully read", True), "P2": ("nothing found", False)}
+    write_files(Path("batch"), {"P1/more.zip": archive})
+    run("ingest {c} batch --folder-is-case")
+    assert statuses()["P1"] == ("nothing found", False)
 
 
 def test_a_refused_archive_or_table_is_listed_until_it_is_mended_or_dismissed(command):

@@ -135,3 +135,15 @@ def test_a_note_that_the_disk_has_no_room_for_is_refused_and_not_cut_short(tmp_p
     for source in (first, *unpacker.sources(table, "third")):
         with source.file() as file:
             assert file.read_text("utf-8-sig") == text
+
+
+@pytest.mark.parametrize(
+    "text", ["<b>Labs</b> K <lower limit. Patient fell.", "<p 0.05 and the patient fell. Dose > 5 mg."]
+)
+def test_a_cell_whose_brackets_are_not_all_tags_loses_no_word(unpack, text):
+    assert list(unpack("a.csv", separated([["text"], [text]])).texts.values()) == [text]
+
+
+def test_a_cell_with_attributes_and_comments_is_a_web_page(unpack):
+    text = """<div class="a b" id=x><!-- c --><input type='checkbox' checked/>K < 5<br>today</div>"""
+    assert list(unpack("a.csv", separated([["text"], [text]])).texts.values()) == ["☒ K < 5\ntoday"]

@@ -207,3 +207,19 @@ def test_an_import_that_falls_silent_is_listed_as_cut_off(client, corpus, monkey
         client.report_import_problem(corpus, "../two", sending)
     client.dismiss_import_problem(corpus, "one")
     assert not list(client.import_problems(corpus))
+
+
+@only_on_sqlite
+def test_a_row_never_takes_on_the_details_of_the_row_that_it_meets(client, corpus, tmp_path):
+    tables = {
+        "jan.csv": "id,case,mrn,text\n1,smith,111,No change.\n",
+        "other.csv": "id,patient,text\n1,222,No change.\n",
+        "feb.csv": "id,text\n1,It rained.\n",
+    }
+    write_files(tmp_path, tables)
+    client.import_all(corpus, tmp_path / "jan.csv")
+    assert client.import_all(corpus, tmp_path / "other.csv")[0][1].reason == "DOCUMENT_EXISTS"
+    with pytest.raises(AlreadyExists, match="If it replaces that, it gets the case smith"):
+        put(client, corpus, "1", HARMLESS)
+    ((_, result),) = client.import_all(corpus, tmp_path / "feb.csv", replace=True)
+    assert stored(client, corpus) == {"1": ("", "It rained.")} and not result.document.details.metadata

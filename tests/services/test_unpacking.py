@@ -1,16 +1,20 @@
 """The server unpacks archives and tables itself, for callers of gRPC and for the intake queue."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
 
 from snowsift.client import AlreadyExists, Client, InvalidArgument, TableOptions
+from snowsift.corpus import problems
+from snowsift.corpus.imports import bundles
 from snowsift.embedded import Embedded
+from snowsift.errors import Internal
 from snowsift.runtime.settings import Inbox, Settings
-from snowsift.v1.corpus_pb2 import DocumentDetails, ImportDocumentRequest, TableColumns
+from snowsift.v1.corpus_pb2 import DocumentDetails, ImportDocumentRequest, ImportProblem, TableColumns
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse as Response
 from tests.office import separated, zipped
-from tests.support import HARMLESS, UNRECORDED, idle, only_on_sqlite, write_files
+from tests.support import HARMLESS, UNRECORDED, idle, only_on_sqlite, put, write_files
 
 FRENCH = "Le café était froid."
 
@@ -108,11 +112,50 @@ def test_the_queue_takes_an_archive_and_refuses_another_under_its_revision(tmp_p
         embedded.node._parts.intake.take("", body | {"path": path, "revision": revision})
         idle(client, "c")
         receipt = json.loads((tmp_path / f"out/c/x.{revision}.json").read_text())
-        return receipt["state"], receipt["outcome"], stored(client, "c")
+        return receipt["state"], receipt.get("outcome"), stored(client, "c")
 
     with Client(endpoint.address, token=endpoint.token) as client:
         first = ("STATE_IMPORTED", "OUTCOME_ADDED", {"x/a.txt": ("7", HARMLESS)})
         assert send("1.zip", 1) == send("1.zip", 1) == first and not list(client.parked_messages("c"))
         assert send("2.zip", 1) == first
         assert "accepted with another file" in next(client.parked_messages("c")).cause
-        assert send("2.zip", 2) == ("STATE_IMPORTED", "OUTCOME_REPLACED", {"x/a.txt": ("7", UNRECORDED)})
+        assert send("2.zip", 2) == ("STATE_FAILED", None, first[2])
+        assert "The id x/a.txt is taken" in next(client.import_problems("c")).cause
+
+
+@only_on_sqlite
+def test_a_new_revision_of_an_archive_undoes_no_deletion_and_no_better_copy(client, corpus, send):
+    members = {"a.txt": HARMLESS, "b.txt": HARMLESS}
+    send("x.zip", zipped(members), sender_revision=1)
+    client.delete_document(corpus, "x.zip/a.txt")
+    put(client, corpus, "x.zip/b.txt", UNRECORDED, replace=True)
+    with pytest.raises(InvalidArgument, match=r"1 added, .*not taken: x\.zip/a\.txt"):
+        send("x.zip", zipped(members | {"c.txt": HARMLESS}), sender_revision=2)
+    assert stored(client, corpus) == {"x.zip/b.txt": ("", UNRECORDED), "x.zip/c.txt": ("", HARMLESS)}
+
+
+@only_on_sqlite
+def test_a_file_that_is_refused_whole_or_cut_off_is_listed(client, corpus, send, monkeypatch):
+    with pytest.raises(InvalidArgument):
+        send("list.csv", b"file,case\na.pdf,7\n")
+    monkeypatch.setattr(bundles, "_accept_file", Mock(side_effect=Internal("The process died.")))
+    with pytest.raises(Internal):
+        send("x.zip", zipped({"a.txt": HARMLESS}))
+    monkeypatch.setattr(problems, "SILENT_SECONDS", -1)
+    assert {(each.source, each.state) for each in client.import_problems(corpus)} == {
+        ("list.csv", ImportProblem.STATE_REFUSED),
+        ("x.zip", ImportProblem.STATE_CUT_OFF),
+    }
+
+
+@only_on_sqlite
+@pytest.mark.parametrize(
+    ("name", "start"), [("a.html", '<?xml version="1.0"?><html><p>'), ("a.txt", "It said <?xml here. ")]
+)
+def test_a_named_encoding_holds_wherever_a_file_declares_none(client, corpus, tmp_path, name, start):
+    path = write_files(tmp_path, {name: (start + FRENCH).encode("cp1252")}) / name
+    started = client.start_import(corpus, path, encoding="windows-1252")
+    with pytest.raises(AlreadyExists, match="another encoding"):
+        client.start_import(corpus, path, encoding="windows-1251")
+    client.wait(started, Response)
+    assert stored(client, corpus)[name][1].endswith(FRENCH)

@@ -26,7 +26,7 @@ def list_corpora(client: Client, form: OutputFormat = Format.TABLE) -> None:
 
 @app.command()
 def reindex(client: Client, corpus: CorpusName) -> None:
-    """Rebuild a corpus's search index from the database."""
+    """Rebuild a corpus's search index from the database, and any damaged or missing shard."""
     client.rebuild_index(corpus)
     say(f"The index of {corpus} is rebuilt.")
 
@@ -42,6 +42,6 @@ def rename(client: Client, corpus: CorpusName, new_name: NewName) -> None:
 def delete(client: Client, corpus: CorpusName, force: Force = False) -> None:
     """Delete a corpus with its documents, concepts, answers and models. It says what will stop, and asks."""
     etag = client.corpus(corpus).etag
-    confirm(" ".join(client.corpus_deletion_effects(corpus)), force)
-    client.delete_corpus(corpus, force=True, etag=etag)
+    confirm(effects := " ".join(client.corpus_deletion_effects(corpus)), force)
+    client.delete_corpus(corpus, force=True, etag=etag, effects="" if force else effects)
     say(f"Deleted {corpus}.")

@@ -88,7 +88,7 @@ def ingest(
         hold_out=hold_out,
     )
     if dry_run:
-        _print_plan(_sources(paths, options, failures), form, failures)
+        _print_plan(_sources(paths, options, failures, is_preview=True), form, failures)
         failures.exit()
         return
     origin = shlex.join(sorted(map(_absolute, paths))).encode(errors="backslashreplace").decode()
@@ -227,9 +227,13 @@ class BatchImport:
                 self._report(ImportProblem.STATE_CUT_OFF)
 
 
-def _sources(paths: Sequence[Path], options: ImportOptions, failures: files.Failures) -> list[Source]:
+def _sources(
+    paths: Sequence[Path], options: ImportOptions, failures: files.Failures, is_preview: bool = False
+) -> list[Source]:
     table = Path(options.manifest) if options.manifest else None
-    sources = files.plan(paths, files.choose(paths, failures, table), options.for_plan(table), failures)
+    sources = files.plan(
+        paths, files.choose(paths, failures, table), options.for_plan(table, is_preview), failures
+    )
     if options.folder_is_case and (cases := sorted({source.details.case_id for source in sources} - {""})):
         say(
             f"The files lie in {count(len(cases), 'case')}: {', '.join(cases[:5])}{'…' if cases[5:] else '.'}"

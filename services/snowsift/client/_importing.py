@@ -274,12 +274,16 @@ class Imports(Corpora):
         bundles = defaultdict(list)
         for source, refusal in sent:
             if source.is_bundled:
-                bundles[source.file_id].append((source, refusal))
-        for file_id, results in bundles.items():
+                bundles[source.file_id, source.origin or str(source.path.absolute())].append(
+                    (source, refusal)
+                )
+        for (file_id, origin), results in bundles.items():
+            # Another patient's archive of the same name must not take this one's problem off the list.
+            problem_id = names.storage_key(ascii((file_id, origin)))
             if problem := bundle_problem(file_id, results):
-                self.report_import_problem(corpus, names.storage_key(file_id), problem)
+                self.report_import_problem(corpus, problem_id, problem)
             else:
-                self.dismiss_import_problem(corpus, names.storage_key(file_id))
+                self.dismiss_import_problem(corpus, problem_id)
 
     def _send(self, header: ImportDocumentRequest, path: Path | None) -> Operation:
         if path:

@@ -11,8 +11,11 @@ from snowsift.client._gwas_entries import GwasEntries
 from snowsift.client._models import Models
 from snowsift.client._reviews import Reviews
 from snowsift.errors import FailedPrecondition
+from snowsift.runtime.rpc import etags
 from snowsift.text.plurals import count
 from snowsift.v1 import corpus_pb2, snowball_pb2
+
+_OTHER_EFFECTS = "Documents, answers or models have changed since you were told what would be lost."
 
 
 class Lifecycle(Documents, Reviews, Answers, Models, Gwas, GwasEntries):
@@ -60,37 +63,43 @@ class Lifecycle(Documents, Reviews, Answers, Models, Gwas, GwasEntries):
         )
         return self._call(self._snowball.RenameConcept, request)
 
-    def delete_corpus(self, corpus: str, *, force: bool = False, etag: str = "") -> None:
+    def delete_corpus(self, corpus: str, *, force: bool = False, etag: str = "", effects: str = "") -> None:
         """Deletes a corpus with its documents, concepts, answers and models.
 
         Args:
             corpus: The corpus's id.
             force: Whether to go ahead. Without it, the call only says what would be lost.
             etag: The etag as it was read. Without it, a change since then goes unnoticed.
+            effects: What the user agreed to lose, as the refusal without `force` said it. An etag does not
+                cover answers and models, and this does.
 
         Raises:
             FailedPrecondition: `force` is not set. The message says what would be lost and what would stop.
-            Aborted: The `etag` is no longer current.
+            Aborted: The `etag` or the `effects` are no longer current.
             NotFound: There is no such corpus.
         """
         if not force:
             raise FailedPrecondition(" ".join(self.corpus_deletion_effects(corpus)), reason="NEEDS_FORCE")
+        if effects:
+            etags.check(effects, " ".join(self.corpus_deletion_effects(corpus)), _OTHER_EFFECTS)
         request = corpus_pb2.DeleteCorpusRequest(
             name=f"corpora/{self.corpus(corpus).uid}", force=True, etag=etag, request_id=new_id()
         )
         self.wait(self._call(self._corpus.DeleteCorpus, request), Empty)
 
-    def delete_concept(self, concept: str, *, force: bool = False, etag: str = "") -> None:
+    def delete_concept(self, concept: str, *, force: bool = False, etag: str = "", effects: str = "") -> None:
         """Deletes a concept with its answers and models.
 
         Args:
             concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
             force: Whether to go ahead. Without it, the call only says what would be lost.
             etag: The etag as it was read. Without it, a change since then goes unnoticed.
+            effects: What the user agreed to lose, as the refusal without `force` said it. An etag does not
+                cover answers and models, and this does.
 
         Raises:
             FailedPrecondition: `force` is not set. The message says what would be lost and what would stop.
-            Aborted: The `etag` is no longer current.
+            Aborted: The `etag` or the `effects` are no longer current.
             NotFound: There is no such concept.
 
         Example:
@@ -101,6 +110,8 @@ class Lifecycle(Documents, Reviews, Answers, Models, Gwas, GwasEntries):
         """
         if not force:
             raise FailedPrecondition(" ".join(self.concept_deletion_effects(concept)), reason="NEEDS_FORCE")
+        if effects:
+            etags.check(effects, " ".join(self.concept_deletion_effects(concept)), _OTHER_EFFECTS)
         request = snowball_pb2.DeleteConceptRequest(
             name=self.concept(concept).permanent_name, force=True, etag=etag, request_id=new_id()
         )

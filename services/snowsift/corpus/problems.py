@@ -10,7 +10,7 @@ from snowsift import names
 from snowsift.corpus import catalog
 from snowsift.corpus.orm import Corpus, ImportProblem
 from snowsift.errors import InvalidArgument
-from snowsift.limits import MAX_CAUSE_CHARACTERS
+from snowsift.limits import MAX_CAUSE_CHARACTERS, MAX_PROBLEM_CASES
 from snowsift.runtime.rpc import calls, requests
 from snowsift.v1 import corpus_pb2 as pb
 
@@ -27,6 +27,10 @@ def report(session: Session, request: pb.ReportImportProblemRequest) -> pb.Impor
         raise InvalidArgument("sent_count must lie between 0 and total_count.", field="problem.sent_count")
     requests.checked_text(problem.source, "problem.source", MAX_CAUSE_CHARACTERS)
     requests.checked_text(problem.cause, "problem.cause", MAX_CAUSE_CHARACTERS)
+    if len(problem.case_ids) > MAX_PROBLEM_CASES or any(
+        len(case) > MAX_CAUSE_CHARACTERS for case in problem.case_ids
+    ):
+        raise InvalidArgument("There are too many cases, or one is too long.", field="problem.case_ids")
     options = "".join(key + value for key, value in problem.options.items())
     requests.checked_text(options, "problem.options", MAX_OPTION_CHARACTERS)
     corpus, key = _locate(session, request.name)

@@ -46,6 +46,8 @@ class Upload:
     held_out: bool = False
     encoding: str = ""
     """This is the encoding that the sender named, if the file's text depends on it."""
+    replaces_details: bool = False
+    """A row that replaces another keeps none of that one's details, which may be another patient's."""
 
     def is_older_than(self, other: "Upload | Tombstone") -> bool:
         if self.sender_revision and other.sender_revision and self.sender_revision != other.sender_revision:
@@ -104,6 +106,7 @@ def described(header: ImportDocumentRequest, sha256: str) -> Upload:
         sha256=sha256,
         keep_all=header.keep_all,
         held_out=header.held_out,
+        replaces_details=header.replace and header.match_details,
         sender_revision=header.sender_revision,
         arrival=arrival,
         original=_original(header.parent, header.document_id, arrival),

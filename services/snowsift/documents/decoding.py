@@ -1,5 +1,6 @@
 """This module decodes text. A byte order mark or the caller names the encoding, and none is guessed."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
@@ -11,6 +12,10 @@ from snowsift.errors import InvalidArgument, UnreadableFile
 MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 OR_NAME_IT = ", or import such files by themselves and name their encoding (--encoding windows-1252)"
 _ADVICE = f"Save it as UTF-8{OR_NAME_IT}."
+_DECLARATION = re.compile(
+    rb"""<!--.*?(?:-->|\Z)|<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?\s*([\w:.-]+)""",
+    re.IGNORECASE | re.DOTALL,
+)
 _SPACED = "it is full of NULs, like UTF-16 without a byte order mark, or UTF-32"
 
 
@@ -23,6 +28,16 @@ def checked_encoding(name: str) -> str:
             field="encoding",
         )
     return encoding.name if encoding else ""
+
+
+def declared(data: bytes) -> str:
+    """Returns the encoding that a web page declares. As in browsers, "iso-8859-1" has curly quotes."""
+    labels = (match[1].decode() for match in _DECLARATION.finditer(data[: 1 << 16]) if match[1])
+    found = next(filter(None, map(webencodings.lookup, labels)), None)
+    # A label that can be read as ASCII does not stand in UTF-16.
+    if found is None or found.name.startswith(("utf-16", "replacement", "x-user")):
+        return ""
+    return str(found.name)
 
 
 def decode(data: bytes, encoding: str = "") -> str:

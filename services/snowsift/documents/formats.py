@@ -110,7 +110,6 @@ CONTAINER_NAME = "({})$".format(
 """This pattern finds the ending of an archive's or a table's name. The web page's script uses it too."""
 _UNKNOWN = Format("of an unknown format", Kind.UNSUPPORTED)
 _CONTROLS = bytes([*range(1, 9), *range(14, 26)])
-_OWN_ENCODING = re.compile(rb"(?i)^\s*\{\\rtf|<meta[^<>]*charset|<\?xml")
 
 
 def by_name(file_name: str) -> Format | None:
@@ -169,7 +168,7 @@ def detect(path: Path, file_name: str) -> Format:
     if content and content.kind == Kind.PAGED:
         return content
     # Mail gateways put a few lines before the header, and PDF viewers accept that.
-    if named is PDF and b"%PDF-" in head[:1024]:
+    if (named is PDF and b"%PDF-" in head[:1024]) or (named is None and head.lstrip().startswith(b"%PDF-")):
         return PDF
     # A download that met a page for signing in is a web page under another format's name.
     is_sign_in_page = content is HTML and named is not RTF and _strict(named)
@@ -202,7 +201,10 @@ def depends_on_encoding(file: IO[bytes]) -> bool:
     file.seek(0)
     head = file.read(HEAD_BYTES)
     content = by_content(head)
-    if head.startswith(decoding.MARKS) or _OWN_ENCODING.search(head) or (content and content.signature):
+    is_declared = head.startswith(decoding.MARKS) or (
+        opening(head).startswith("<") and decoding.declared(head)
+    )
+    if is_declared or content is RTF or (content and content.signature):
         return False
     file.seek(0)
     # UTF-16 and ISO-2022 spell other characters with the bytes of ASCII.

@@ -4,7 +4,7 @@ A page token holds the key of the last item given, so that no answer or import b
 """
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import Generic, TypeVar
@@ -20,6 +20,7 @@ from snowsift.internal.v1.corpus_pb2 import ListStoredDocumentsRequest
 from snowsift.presentation import summaries
 from snowsift.runtime.rpc import requests
 from snowsift.v1 import inference_pb2 as pb
+from snowsift.v1.corpus_pb2 import ListImportProblemsRequest
 
 M = TypeVar("M", pb.Finding, pb.Summary)
 Key = tuple[str | int, ...]
@@ -99,7 +100,8 @@ def summaries_page(
     listing.by_case = request.by_case
     if not request.best_first:
         listing.after_case, listing.after_id = map(str, after)
-    rows = _rows(request, _scored_documents(runtime, extractor, listing))
+    refused = _refused_files(runtime, extractor.corpus) if request.by_case else {}
+    rows = _rows(request, _scored_documents(runtime, extractor, listing), refused)
     response = pb.ListSummariesResponse()
 
     def counted() -> Iterator[_Item[pb.Summary]]:
@@ -117,8 +119,19 @@ def summaries_page(
     return response
 
 
+def _refused_files(runtime: Runtime, corpus: str) -> dict[str, str]:
+    """Returns the name of an archive or a table for each case that lacks documents which it held."""
+    request, files = ListImportProblemsRequest(parent=corpus), dict[str, str]()
+    while True:
+        listed = runtime.peers.corpus.ListImportProblems(request)
+        files |= {case: problem.source for problem in listed.problems for case in problem.case_ids}
+        if not listed.next_page_token:
+            return files
+        request.page_token = listed.next_page_token
+
+
 def _rows(
-    request: pb.ListSummariesRequest, documents: Iterable[ScoredDocument]
+    request: pb.ListSummariesRequest, documents: Iterable[ScoredDocument], refused: Mapping[str, str]
 ) -> Iterator[_Item[pb.Summary]]:
     joins = summaries.case_key if request.by_case else lambda summary: ("", summary.document_id)
     for _, group in groupby(documents, lambda scored: joins(scored.prediction.summary)):
@@ -130,6 +143,9 @@ def _rows(
                 summary.best.details.CopyFrom(summary.details)
                 revision_keys[summary.best.finding_id] = scored.stored.revision_key
         row = summaries.of_case(own) if request.by_case else own[0]
+        if file := refused.get(row.case_id):
+            row.unread = f"{row.unread} {file}: It was refused, in whole or in part.".lstrip()
+            row.status = row.status if row.finding_count else pb.STATUS_NOT_FULLY_READ
         best = row.best if row.HasField("best") else None
         if criteria.admits(request.criteria, row.status, best.score if best else None):
             key: Key = (row.case_id, own[-1].document_id)

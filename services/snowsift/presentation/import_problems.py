@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from snowsift.documents.containers.sources import Source
 from snowsift.errors import AlreadyExists
-from snowsift.limits import MAX_CAUSE_CHARACTERS
+from snowsift.limits import MAX_CAUSE_CHARACTERS, MAX_PROBLEM_CASES
 from snowsift.presentation.outcomes import Refusal, is_unlisted
 from snowsift.v1.corpus_pb2 import ImportProblem
 
@@ -18,7 +18,8 @@ def bundle_problem(file_id: str, results: Sequence[tuple[Source, Refusal | None]
     # The refusal names the other document's case, which must not outlive that document.
     taken = f"The id {source.document_id} is taken. Add the file again, and keep both or replace."
     cause = taken if isinstance(error, AlreadyExists) else error.message
-    problem = ImportProblem(state=ImportProblem.STATE_REFUSED, source=file_id)
+    cases = sorted({printable(missing.details.case_id) for missing, _ in refused} - {""})[:MAX_PROBLEM_CASES]
+    problem = ImportProblem(state=ImportProblem.STATE_REFUSED, source=file_id, case_ids=cases)
     if source.place:
         cause = f"{file_id}{source.place}: {cause}"
         problem.sent_count, problem.total_count = len(results) - len(refused), len(results)

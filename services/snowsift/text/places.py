@@ -28,7 +28,12 @@ _REPLIES = frozenset(_REPLY_WORDS.split())
 _EMPTY = _REPLIES | frozenset(_SMALL_WORDS.split())
 _AUXILIARIES = frozenset(_VERBS.split())
 _CLOSERS = " \"')]\u2019\u201d"
-_STARTS_AS_REPLY = re.compile(r"(?i)\W*((a|ans|answer)[.:]\s*)?(yes|no)\s*([,;]|[-\u2013\u2014]\s)")
+_STARTS_AS_REPLY = re.compile(
+    r"(?i)\W*((a|ans|answer)[.:]\s*)?"
+    r"((yes|yeah|yep|nope)\b|no\s*([,;]|[-\u2013\u2014]\s)|no\s+(i|he|she|it|we|they|there|not|never)\b)"
+)
+_POINTS_BACK = frozenset(("it", "that", "both", "neither", "same", "so", "only", "about", "sometimes"))
+_LONGEST_POINTER = 8
 _BEFORE_VALUE = re.compile(r"[:?](?:\s|(?=[^\W\d]))|[=|\t\uff1a]")
 _CHECK_BOX = re.compile(r"[\u2610-\u2612\u2713\u2714]|\[[ xX]?\]|\([ xX]\)")
 
@@ -53,7 +58,8 @@ def kind_of(text: str) -> Kind:
         return "fragment"
     if end not in (".", "!", "\u3002") and len(tokens) <= _LONGEST_HEADING and not _has_verb(tokens):
         return "heading"
-    return "fragment" if _is_brief(tokens) else "statement"
+    points_back = tokens[0] in _POINTS_BACK and len(tokens) <= _LONGEST_POINTER
+    return "fragment" if _is_brief(tokens) or points_back else "statement"
 
 
 def anchors(kind: Kind, neighbours: Sequence[tuple[str, str]]) -> list[str]:

@@ -438,7 +438,7 @@ class ImportDocumentRequest(_message.Message):
     """
     match_details: _builtins.bool
     """Treat a type, date or value of metadata that differs from the stored one as another case is treated. It is
-    for a row of a table, whose id and text can both recur in another table.
+    for a row of a table, whose id and text can both recur in another table. With `replace`, no stored detail is kept.
     """
     encoding: _builtins.str
     """The encoding of a text file or a web page that declares none, by a name that browsers know, such as
@@ -457,7 +457,7 @@ class ImportDocumentRequest(_message.Message):
         file, and `details` hold for each document that gives none of its own. The call returns once every document is
         stored, and the operation ends once all are read. If one is refused or unreadable, the others still go in, and
         the operation fails with the reason PARTLY_IMPORTED. A member's id is `document_id`, a slash and its path, and a
-        row without an id gets its number there. `sender_revision` holds for these, and not for a row that has an id.
+        row without an id gets its number there. Only `replace` replaces a document, and `sender_revision` does not.
         """
 
     def __init__(
@@ -1284,6 +1284,7 @@ class ImportProblem(_message.Message):
     OPTIONS_FIELD_NUMBER: _builtins.int
     UPDATER_FIELD_NUMBER: _builtins.int
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
+    CASE_IDS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/importProblems/{id}`. The sender picks the id: up to 63 ASCII letters and digits."""
     state: Global___ImportProblem.State.ValueType
@@ -1306,6 +1307,10 @@ class ImportProblem(_message.Message):
     def update_time(self) -> _timestamp_pb2.Timestamp:
         """When it was last reported. Output only."""
 
+    @_builtins.property
+    def case_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The cases that lack documents because of it, up to 1,000. They count as not fully read while it is listed."""
+
     def __init__(
         self,
         *,
@@ -1318,10 +1323,11 @@ class ImportProblem(_message.Message):
         options: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         updater: _builtins.str = ...,
         update_time: _timestamp_pb2.Timestamp | None = ...,
+        case_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "name", b"name", "options", b"options", "sent_count", b"sent_count", "source", b"source", "state", b"state", "total_count", b"total_count", "update_time", b"update_time", "updater", b"updater"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_ids", b"case_ids", "cause", b"cause", "name", b"name", "options", b"options", "sent_count", b"sent_count", "source", b"source", "state", b"state", "total_count", b"total_count", "update_time", b"update_time", "updater", b"updater"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -127,8 +127,8 @@ def rename(client: Client, name: ConceptName, new_name: NewName) -> None:
 def delete(client: Client, name: ConceptName, force: Force = False) -> None:
     """Delete a concept with its answers and models. It says what will stop, and asks."""
     concept = client.concept(name)
-    confirm(" ".join(client.concept_deletion_effects(concept.name)), force)
-    client.delete_concept(concept.name, force=True, etag=concept.etag)
+    confirm(effects := " ".join(client.concept_deletion_effects(concept.name)), force)
+    client.delete_concept(concept.name, force=True, etag=concept.etag, effects="" if force else effects)
     say(f"Deleted {names.last(concept.name)}.")
 
 

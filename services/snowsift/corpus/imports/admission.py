@@ -117,11 +117,16 @@ class DocumentHistory:
         is_known = bool(upload.sha256) and (
             bool(self.originals(upload.sha256)) or upload.sha256 in (self.document.earlier_files or ())
         )
-        read = self.revision if self.revision and self.revision.sha256 == upload.sha256 else None
+        # A file that could not be read may be sent again under another encoding.
+        encodings = [
+            known.encoding or "utf-8"
+            for known in (self.revision, None if self.document.error else newest)
+            if known and known.sha256 == upload.sha256
+        ]
         # An entry for a file that never arrived holds nothing that could be lost.
         if self._files and not is_known:
             difference = "other content"
-        elif read and upload.encoding and upload.encoding != (read.encoding or "utf-8"):
+        elif upload.encoding and encodings and upload.encoding not in encodings:
             difference = "another encoding"
         elif _differ(case, upload.case_id):
             difference = "another case"
@@ -129,6 +134,8 @@ class DocumentHistory:
             difference = "other details"
         else:
             return None
+        if case and not upload.case_id and not request.match_details:
+            difference += f". If it replaces that, it gets the case {case}"
         return AlreadyExists(
             f"The corpus already has a document {self.document_id}{f' (case {case})' if case else ''}, and "
             f"this one has {difference}. Keep both (--keep-both), or replace it (--replace).",
@@ -163,7 +170,7 @@ class DocumentHistory:
         return (
             _differ(self.document.type, upload.type)
             or _differ(self.document.date, upload.date)
-            or any(_differ(stored.get(key, ""), value) for key, value in upload.metadata.items())
+            or bool(upload.metadata and stored.items() - upload.metadata.items())
         )
 
 

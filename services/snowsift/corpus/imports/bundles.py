@@ -1,8 +1,9 @@
 """This module imports each document of an archive or a table of notes that was sent as one file."""
 
 import shutil
+import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.documents.containers.importing import import_source
 from snowsift.documents.containers.notes import TableOptions
 from snowsift.documents.containers.sources import Source, Unpacker
-from snowsift.errors import AlreadyExists, InvalidArgument
+from snowsift.errors import AlreadyExists, InvalidArgument, UnreadableFile
 from snowsift.presentation import outcomes
 from snowsift.presentation.import_problems import bundle_problem
 from snowsift.runtime.jobs.ledger import Step
@@ -28,6 +29,7 @@ from snowsift.system.scratch import scratch_folder
 from snowsift.v1 import corpus_pb2 as pb
 
 KIND = "unpack"
+_MOST_NAMED = 10
 _OUTCOMES = {
     "replaced": pb.ImportDocumentResponse.OUTCOME_REPLACED,
     "added": pb.ImportDocumentResponse.OUTCOME_ADDED,
@@ -45,33 +47,21 @@ def accept(runtime: Runtime, header: pb.ImportDocumentRequest, chunks: Iterable[
         raise InvalidArgument("An etag belongs to one document, and cannot go with unpack.", field="etag")
     with runtime.database.read() as session:
         catalog.get_corpus(session, header.parent)
-    with uploads.receive(header, chunks) as (upload, file), scratch_folder() as folder:
-        request_id = _request_id(header, upload.sha256)
-        with runtime.database.read() as session:
-            if job := find(runtime, session, header, upload.sha256):
-                return job
-        with (folder / "upload").open("wb") as copy:
-            shutil.copyfileobj(file, copy)
-        columns = {field.name: value for field, value in header.unpack.ListFields()}
-        unpacker = Unpacker(TableOptions(**columns, encoding=header.encoding))
-        sources = unpacker.sources(folder / "upload", header.document_id, upload.file_name)
-        if not sources:
-            raise InvalidArgument("The table lists files, and holds no notes. Name its column of text.")
-        results = [(source, _start(runtime, header, source, request_id)) for source in sources]
-    sent = [(source, None if isinstance(result, str) else result) for source, result in results]
-    problem = bundle_problem(header.document_id, sent)
-    arguments = {
-        "jobs": [result for _, result in results if isinstance(result, str)],
-        "refusals": [outcomes.of_refusal(source, error) for source, error in sent if error],
-    }
-    name = f"{header.parent}/importProblems/{names.storage_key(header.document_id)}"
-    with runtime.database.write() as session:
-        if problem:
-            problems.report(session, pb.ReportImportProblemRequest(name=name, problem=problem))
-        else:
-            problems.delete(session, name)
-        target, step = names.document(header.parent, header.document_id), _wait_step(arguments, "")
-        return runtime.jobs.start(session, header.parent, KIND, target, step, request_id=request_id)
+    try:
+        with uploads.receive(header, chunks) as (upload, file), scratch_folder() as folder:
+            with runtime.database.read() as session:
+                if job := find(runtime, session, header, upload.sha256):
+                    return job
+            with (folder / "upload").open("wb") as copy:
+                shutil.copyfileobj(file, copy)
+            columns = {field.name: value for field, value in header.unpack.ListFields()}
+            unpacker = Unpacker(TableOptions(**columns, encoding=header.encoding))
+            if sources := unpacker.sources(folder / "upload", header.document_id, upload.file_name):
+                return _start_all(runtime, header, sources, _request_id(header, upload.sha256))
+        raise UnreadableFile("The table lists files, and holds no notes.", reason="COLUMN_MISSING")
+    except UnreadableFile as error:
+        _report(runtime, header, pb.ImportProblem(state=pb.ImportProblem.STATE_REFUSED, cause=error.message))
+        raise
 
 
 def find(runtime: Runtime, session: Session, header: pb.ImportDocumentRequest, sha256: str) -> Job | None:
@@ -93,34 +83,71 @@ def wait(run: Run) -> None:
         if counts[outcomes.REFUSED] or counts[outcomes.UNREADABLE]:
             message = (
                 f"Not all of the file's documents were imported: {outcomes.summary(counts)}. "
-                "The corpus lists the causes with its documents and its import problems."
+                "See the corpus's documents and its import problems."
             )
+            if refused := run.arguments["refused"]:
+                message += f" These are among those not taken: {', '.join(refused)}."
             commit.jobs.fail(commit.session, commit.job, InvalidArgument(message, reason="PARTLY_IMPORTED"))
         else:
             outcome = next(value for word, value in _OUTCOMES.items() if counts[word])
             commit.finish_job(pb.ImportDocumentResponse(outcome=outcome, counts=counts))
 
 
-def _start(
-    runtime: Runtime, header: pb.ImportDocumentRequest, source: Source, request_id: str
-) -> str | outcomes.Refusal:
-    """Starts one document's import, and returns the id of its job or its refusal."""
-    # A row's own id can be that of another table's row, so the file's revision says nothing about it.
-    is_own = source.document_id == header.document_id or source.document_id.startswith(f"{source.file_id}/")
+def _start_all(
+    runtime: Runtime, header: pb.ImportDocumentRequest, sources: Sequence[Source], request_id: str
+) -> Job:
+    """Starts each document's import. Meanwhile the file is listed, so that a crash shows as a cut-off."""
+    jobs, sent, report_time = [], list[tuple[Source, outcomes.Refusal | None]](), 0.0
+    for source in sources:
+        if time.monotonic() >= report_time:
+            sending = pb.ImportProblem.STATE_SENDING
+            _report(
+                runtime,
+                header,
+                pb.ImportProblem(state=sending, sent_count=len(sent), total_count=len(sources)),
+            )
+            report_time = time.monotonic() + problems.SILENT_SECONDS / 3
+        try:
+            jobs.append(_start(runtime, header, source, request_id).id)
+            sent.append((source, None))
+        except (InvalidArgument, AlreadyExists) as error:
+            sent.append((source, error))
+    _report(runtime, header, bundle_problem(header.document_id, sent))
+    arguments = {
+        "jobs": jobs,
+        "refusals": [outcomes.of_refusal(source, error) for source, error in sent if error],
+        "refused": [source.document_id for source, error in sent if error][:_MOST_NAMED],
+    }
+    with runtime.database.write() as session:
+        target, step = names.document(header.parent, header.document_id), _wait_step(arguments, "")
+        return runtime.jobs.start(session, header.parent, KIND, target, step, request_id=request_id)
+
+
+def _report(runtime: Runtime, header: pb.ImportDocumentRequest, problem: pb.ImportProblem | None) -> None:
+    """Lists the file's problem, or takes it off the list. One id may be sent for several cases."""
+    case = header.details.case_id.strip()
+    name = f"{header.parent}/importProblems/{names.storage_key(ascii((header.document_id, case)))}"
+    with runtime.database.write() as session:
+        if problem is None:
+            problems.delete(session, name)
+            return
+        problem.source = header.document_id
+        problem.case_ids.extend([case] if case and not problem.case_ids else [])
+        problems.report(session, pb.ReportImportProblemRequest(name=name, problem=problem))
+
+
+def _start(runtime: Runtime, header: pb.ImportDocumentRequest, source: Source, request_id: str) -> Job:
+    """Starts one document's import. A new revision of the file is no request to replace each of them."""
     choices = pb.ImportDocumentRequest(
         parent=header.parent,
         details=header.details,
-        sender_revision=header.sender_revision if is_own else 0,
         keep_all=header.keep_all,
         held_out=header.held_out,
         replace=header.replace,
         keep_both=header.keep_both,
         request_id=request_id and names.storage_key(request_id + source.place),
     )
-    try:
-        return import_source(source, choices, partial(_accept_file, Importer(runtime))).id
-    except (InvalidArgument, AlreadyExists) as error:
-        return error
+    return import_source(source, choices, partial(_accept_file, Importer(runtime)))
 
 
 def _accept_file(importer: Importer, header: pb.ImportDocumentRequest, path: Path | None) -> Job:

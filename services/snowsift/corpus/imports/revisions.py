@@ -145,7 +145,8 @@ class DocumentUpdate:
             "free_metadata": upload.metadata,
         }
         is_newer = self._previous is not None and upload.sender_revision > self._previous.sender_revision
-        values = {column: value for column, value in given.items() if value or is_newer} | {"error": error}
+        is_whole = is_newer or upload.replaces_details
+        values = {column: value for column, value in given.items() if value or is_whole} | {"error": error}
         changed = any(getattr(document, column) != value for column, value in values.items())
         for column, value in {**values, "upload": asdict(upload)}.items():
             setattr(document, column, value)

@@ -29,6 +29,12 @@ LITTER = re.compile(r"\..*|~\$.*|thumbs\.db|desktop\.ini|__macosx", re.IGNORECAS
 
 ID_SHARED = "ID_SHARED"
 _MARKUP = re.compile(r"<(?:p|div|span|table|br|h[1-6]|ul|ol|b|font|meta|style)[\s/>]", re.IGNORECASE)
+_STRAY_BRACKET = re.compile(
+    r"""<(?=[a-z])(?![\w:-]++(?:\s++(?:[\w:-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++)"""
+    r"|checked|selected|disabled|nowrap|noshade))*+\s*+/?>)",
+    re.IGNORECASE,
+)
+"""This finds a `<` that opens no tag, as in "K <lower limit". Read as HTML, the words after it are lost."""
 _LONGEST_NAME = 50
 
 
@@ -54,6 +60,8 @@ class Source:
     """This is the id of the file that is the document, or that holds it."""
     encoding: str = ""
     """This names the encoding of the document's text, for a file that declares none."""
+    origin: str = ""
+    """This tells the file from others of its id, where `path` is only that of a temporary copy."""
 
     @property
     def is_bundled(self) -> bool:
@@ -221,7 +229,9 @@ class Unpacker:
             is_row=True,
             file_id=table.file_id,
             record_if_unreadable=bool(note.text),
-            file_name="note.html" if _MARKUP.match(note.text) else "note.txt",
+            file_name="note.html"
+            if _MARKUP.match(note.text) and not _STRAY_BRACKET.search(note.text)
+            else "note.txt",
             chunks=partial(self._spooled, self._spool, start, len(data)),
         )
 

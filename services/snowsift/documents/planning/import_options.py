@@ -38,10 +38,10 @@ class ImportOptions(BaseModel):
     def tables(self) -> TableOptions:
         return TableOptions(**{field.name: getattr(self, field.name) for field in fields(TableOptions)})
 
-    def for_plan(self, manifest: Path | None) -> PlanOptions:
+    def for_plan(self, manifest: Path | None, is_preview: bool) -> PlanOptions:
         """Returns the options that decide ids and details, with the table of details at `manifest`."""
         return PlanOptions(
-            self.tables, self.prefix, self.pattern, manifest, self.folder_is_case, self.case_depth
+            self.tables, self.prefix, self.pattern, manifest, self.folder_is_case, self.case_depth, is_preview
         )
 
     def as_text(self) -> dict[str, str]:

@@ -45,6 +45,8 @@ class PlanOptions:
 
     Zero is that folder itself, and None has the depth guessed.
     """
+    is_preview: bool = False
+    """A preview shows a guess at the depth with a warning. Without one, such a guess is refused."""
 
 
 def plan(
@@ -58,7 +60,14 @@ def plan(
 
     `fail` is given the name and the cause for each row of the manifest that fits no single file.
     """
-    unpacker, depths = Unpacker(options.tables, tell), _case_depths(files, options)
+
+    def doubt(folder: str) -> None:
+        question = f"It is not clear whether {folder} is one case, or holds the folders of cases."
+        if not options.is_preview:
+            raise InvalidArgument(f"{question} Give --case-depth 0 if it is one, or 1 if it holds them.")
+        warn(f"{question} Check the cases, and say which folders they are (--case-depth).")
+
+    unpacker, depths = Unpacker(options.tables, tell), _case_depths(files, options, doubt)
     by_file = []
     for file in files:
         depth = depths.get(file.folder)
@@ -67,7 +76,7 @@ def plan(
         unread = Source(file.path, file_id, file_id=file_id)
         by_file.append(unpacker.sources(file.path, file_id) if file.is_on_disk else [unread])
         if depth is not None:
-            _apply_case_folders(file, by_file[-1], depth, options.case_depth is None)
+            _apply_case_folders(file, by_file[-1], depth, options.case_depth is None, doubt)
     sources = flag_duplicate_ids([source for group in by_file for source in group])
     # A row brings its own details.
     whole = [source for source in sources if not source.is_row]
@@ -92,7 +101,7 @@ def _path(file: ChosenFile) -> str:
     return _composed(f"{file.folder.name}/{file.name}" if file.folder else file.name)
 
 
-def _case_depths(files: Sequence[ChosenFile], options: PlanOptions) -> dict[Path | None, int]:
+def _case_depths(files: Sequence[ChosenFile], options: PlanOptions, doubt: Notify) -> dict[Path | None, int]:
     """Returns the depth of the cases' folders within each chosen folder. None stands for the loose files."""
     if not options.folder_is_case and options.case_depth is None:
         return {}
@@ -101,24 +110,26 @@ def _case_depths(files: Sequence[ChosenFile], options: PlanOptions) -> dict[Path
         names[file.folder].append(file.name)
     if options.case_depth is not None:
         return dict.fromkeys(names, options.case_depth)
-    are_several = len(names.keys() - {None}) > 1
-    return {
-        folder: int(
-            folder is None
-            or case_folders.is_kind(folder.name)
-            or not (are_several or case_folders.holds_one_case(names[folder]))
-        )
-        for folder in names
-    }
+    depths: dict[Path | None, int] = dict.fromkeys(names, 1)
+    folders = [folder for folder in names if folder]
+    for folder in folders:
+        depths[folder], is_certain = case_folders.level_of(folder.name, names[folder], len(folders) > 1)
+        if not is_certain:
+            doubt(folder.name)
+    return depths
 
 
-def _apply_case_folders(file: ChosenFile, sources: Sequence[Source], depth: int, guess: bool) -> None:
+def _apply_case_folders(
+    file: ChosenFile, sources: Sequence[Source], depth: int, guess: bool, doubt: Notify
+) -> None:
     """Gives each document without a case that of its folder. `guess` means that no depth was given."""
     above = case_folders.folders_of(_path(file))
     paths = [_path(file) + (source.place if source.place.startswith("/") else "") for source in sources]
     if guess and (not file.folder or len(above) <= depth) and any(path != _path(file) for path in paths):
         members = [path.removeprefix(f"{_path(file)}/") for path in paths]
-        cases = case_folders.archive_cases(_path(file).rpartition("/")[2], members)
+        cases, is_certain = case_folders.archive_cases(_path(file).rpartition("/")[2], members)
+        if not is_certain:
+            doubt(file.name)
     else:
         cases = ["".join(case_folders.folders_of(path)[depth : depth + 1]) for path in paths]
     for source, case in zip(sources, cases, strict=True):

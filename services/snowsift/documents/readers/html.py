@@ -7,7 +7,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-import webencodings
 from lxml import etree
 
 from snowsift.documents import decoding, refusals
@@ -15,10 +14,6 @@ from snowsift.documents.model import BlockKind, ParsedDocument
 from snowsift.documents.readers.flow import CHECKBOXES, Budget, Flow
 from snowsift.limits import MAX_MARKUP_BYTES, check_file_size
 
-_DECLARATION = re.compile(
-    rb"""<!--.*?(?:-->|\Z)|<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?\s*([\w:.-]+)""",
-    re.IGNORECASE | re.DOTALL,
-)
 _UNSEEN = frozenset("script style title template noscript noframes iframe del datalist rt rp xml".split())  # noqa: SIM905
 _BLOCKS = frozenset(
     "address article aside blockquote body button caption center dd details dialog div dl dt fieldset "  # noqa: SIM905
@@ -46,17 +41,7 @@ def decoded(chunks: Iterable[bytes], encoding: str = "") -> Iterator[str]:
     """Yields a page's text in pieces. The first chunk must be long enough to hold its declaration."""
     chunks = iter(chunks)
     first = next(chunks, b"")
-    return decoding.pieces(chain([first], chunks), _declared(first) or encoding)
-
-
-def _declared(data: bytes) -> str:
-    """Returns the encoding as browsers understand its label, so that "iso-8859-1" keeps its curly quotes."""
-    labels = (match[1].decode() for match in _DECLARATION.finditer(data[: 1 << 16]) if match[1])
-    found = next(filter(None, map(webencodings.lookup, labels)), None)
-    # A label that can be read as ASCII does not stand in UTF-16.
-    if found is None or found.name.startswith(("utf-16", "replacement", "x-user")):
-        return ""
-    return str(found.name)
+    return decoding.pieces(chain([first], chunks), decoding.declared(first) or encoding)
 
 
 def parse(markup: Iterable[str], budget: Budget) -> Flow:

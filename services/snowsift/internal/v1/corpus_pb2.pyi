@@ -240,7 +240,7 @@ class LocateSentencesRequest(_message.Message):
 
     @_builtins.property
     def preferred(self) -> _common_pb2.Occurrence:
-        """A place to prefer, by its document id, revision and index."""
+        """It is not read."""
 
     def __init__(
         self,

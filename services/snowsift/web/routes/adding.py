@@ -1,5 +1,6 @@
 """These routes plan an import for its preview, take its files one at a time, and report the outcomes."""
 
+import hashlib
 import io
 import json
 import re
@@ -111,7 +112,7 @@ def plan(
         order = sorted(range(len(listed)), key=lambda at: listed[at].path.split("/"))
         planned = import_plan.plan(
             [chosen[at] for at in order],
-            options.for_plan(save(table) if table else None),
+            options.for_plan(save(table) if table else None, is_preview=True),
             told.append,
             warnings.append,
             lambda name, cause: warnings.append(f"{name}: {cause}"),
@@ -150,7 +151,12 @@ def take(context: Context, file: UploadFile, planned: UploadFile, options: Optio
     resolution, report = part.resolution, _Report()
     sent: list[tuple[Source, outcomes.Refusal | None]] = []
     with uploads.saving() as save:
-        for source in Unpacker(options.tables).sources(save(file), part.file_id):
+        path = save(file)
+        # A browser does not say where a file lies, so only the same bytes count as the same file.
+        with path.open("rb") as saved:
+            origin = hashlib.file_digest(saved, "sha256").hexdigest()
+        for source in Unpacker(options.tables).sources(path, part.file_id):
+            source.origin = origin
             source.add_prefix(options.prefix)
             source.describe(_details(part.details.get(source.place) or part.details.get("", "")))
             where, refusal = part.path + source.place, None
@@ -173,8 +179,6 @@ def follow(context: Context, running: Annotated[list[RunningImport], Field(max_l
     """Returns what became of the imports that have ended, and hands back the others."""
     report = _Report()
     for item in running:
-        if names.corpus_of(item.operation) != context.corpus:
-            raise InvalidArgument("That import belongs to another corpus.")
         report.add(context.client.poll(item.operation), item.document_id, item.where)
     return vars(report)
 

@@ -43,9 +43,9 @@ def rename_corpus(context: Context, etag: Text, name: Text = "") -> Response:
 
 
 @router.post(f"{CORPUS}/delete")
-def delete_corpus(context: Context, etag: Text, name: Text = "") -> Response:
+def delete_corpus(context: Context, etag: Text, effects: Text, name: Text = "") -> Response:
     _check_typed(name, context.corpus)
-    context.client.delete_corpus(context.corpus, force=True, etag=etag)
+    context.client.delete_corpus(context.corpus, force=True, etag=etag, effects=effects)
     return context.go("/")
 
 
@@ -63,9 +63,9 @@ def rename_concept(context: Context, etag: Text, name: Text = "") -> Response:
 
 
 @router.post(f"{CONCEPT}/delete")
-def delete_concept(context: Context, etag: Text, name: Text = "") -> Response:
+def delete_concept(context: Context, etag: Text, effects: Text, name: Text = "") -> Response:
     _check_typed(name, context.concept)
-    context.client.delete_concept(context.concept, force=True, etag=etag)
+    context.client.delete_concept(context.concept, force=True, etag=etag, effects=effects)
     return context.go(context.corpus)
 
 
