@@ -1,5 +1,7 @@
 """This module holds the client's calls that rename and delete corpora and concepts."""
 
+from collections.abc import Callable
+
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
@@ -78,10 +80,7 @@ class Lifecycle(Documents, Reviews, Answers, Models, Gwas, GwasEntries):
             Aborted: The `etag` or the `effects` are no longer current.
             NotFound: There is no such corpus.
         """
-        if not force:
-            raise FailedPrecondition(" ".join(self.corpus_deletion_effects(corpus)), reason="NEEDS_FORCE")
-        if effects:
-            etags.check(effects, " ".join(self.corpus_deletion_effects(corpus)), _OTHER_EFFECTS)
+        _check_agreed(lambda: self.corpus_deletion_effects(corpus), force, effects)
         request = corpus_pb2.DeleteCorpusRequest(
             name=f"corpora/{self.corpus(corpus).uid}", force=True, etag=etag, request_id=new_id()
         )
@@ -108,10 +107,7 @@ class Lifecycle(Documents, Reviews, Answers, Models, Gwas, GwasEntries):
             ['The concept draft goes, with 0 answers and 0 models.']
             >>> client.delete_concept(concept.name, force=True, etag=concept.etag)
         """
-        if not force:
-            raise FailedPrecondition(" ".join(self.concept_deletion_effects(concept)), reason="NEEDS_FORCE")
-        if effects:
-            etags.check(effects, " ".join(self.concept_deletion_effects(concept)), _OTHER_EFFECTS)
+        _check_agreed(lambda: self.concept_deletion_effects(concept), force, effects)
         request = snowball_pb2.DeleteConceptRequest(
             name=self.concept(concept).permanent_name, force=True, etag=etag, request_id=new_id()
         )
@@ -159,3 +155,11 @@ class Lifecycle(Documents, Reviews, Answers, Models, Gwas, GwasEntries):
         elif models:
             effects.append("Predictions by its models stop.")
         return effects
+
+
+def _check_agreed(describe: Callable[[], list[str]], force: bool, effects: str) -> None:
+    """Refuses a deletion that is not forced, or whose effects are no longer those that were agreed to."""
+    if not force:
+        raise FailedPrecondition(" ".join(describe()), reason="NEEDS_FORCE")
+    if effects:
+        etags.check(effects, " ".join(describe()), _OTHER_EFFECTS)

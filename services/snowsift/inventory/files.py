@@ -17,6 +17,7 @@ from snowsift.errors import FailedPrecondition, NotFound
 from snowsift.gwas.orm import Version as GwasModel
 from snowsift.runtime.storage import naming
 from snowsift.runtime.storage.blobs import Blobs
+from snowsift.segmentation.trained.store import filter_key
 from snowsift.training.orm import ModelVersion
 
 ORIGINAL, MODEL, FILTER = "originals", "models", "paragraph filters"
@@ -111,7 +112,7 @@ def _model(key: str, title: str, renewal: str) -> LastingFile:
 def _filters(connection: sa.Connection, name: Callable[[str], str]) -> list[LastingFile]:
     mend = "Train it again with `snowsift filter train`, or remove it with `snowsift filter delete`."
     return [
-        LastingFile(FILTER, _filter_key(corpus), "", f"The paragraph filter of {name(corpus)}", mend)
+        LastingFile(FILTER, filter_key(corpus), "", f"The paragraph filter of {name(corpus)}", mend)
         for corpus in connection.scalars(sa.select(Corpus.name)).all()
     ]
 
@@ -124,7 +125,3 @@ def _is_damaged_filter(data: bytes) -> bool:
     except FailedPrecondition as error:
         return error.reason == "FILTER_DAMAGED"
     return False
-
-
-def _filter_key(corpus: str) -> str:
-    return f"corpora/{names.storage_key(corpus)}/paragraph-filter.zip"

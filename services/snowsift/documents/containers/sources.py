@@ -220,6 +220,7 @@ class Unpacker:
         # An unbuffered write to a full disk would store a part of the note, and raise nothing.
         self._spool.write(data)
         self._spool.flush()
+        is_html = _MARKUP.match(note.text) and not _STRAY_BRACKET.search(note.text)
         return Source(
             table.path,
             unicodedata.normalize("NFC", note.id) or f"{table.document_id}/{note.number}",
@@ -229,9 +230,7 @@ class Unpacker:
             is_row=True,
             file_id=table.file_id,
             record_if_unreadable=bool(note.text),
-            file_name="note.html"
-            if _MARKUP.match(note.text) and not _STRAY_BRACKET.search(note.text)
-            else "note.txt",
+            file_name="note.html" if is_html else "note.txt",
             chunks=partial(self._spooled, self._spool, start, len(data)),
         )
 

@@ -231,27 +231,21 @@ class LocateSentencesRequest(_message.Message):
 
     PARENT_FIELD_NUMBER: _builtins.int
     SENTENCE_IDS_FIELD_NUMBER: _builtins.int
-    PREFERRED_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     @_builtins.property
     def sentence_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The sentences."""
 
-    @_builtins.property
-    def preferred(self) -> _common_pb2.Occurrence:
-        """It is not read."""
-
     def __init__(
         self,
         *,
         parent: _builtins.str = ...,
         sentence_ids: _abc.Iterable[_builtins.str] | None = ...,
-        preferred: _common_pb2.Occurrence | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["preferred", b"preferred"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["parent", b"parent", "preferred", b"preferred", "sentence_ids", b"sentence_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["parent", b"parent", "sentence_ids", b"sentence_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -23,7 +23,7 @@ class FilterStore:
 
     def load(self, corpus: str) -> "ParagraphClassifier | None":
         try:
-            return _parsed(self._blobs.get(_key(names.corpus(corpus, "parent"))))
+            return _parsed(self._blobs.get(filter_key(names.corpus(corpus, "parent"))))
         except NotFound:
             return None
 
@@ -36,7 +36,7 @@ class FilterStore:
         about = classifier.about
         about.name, about.creator, about.create_time.seconds = name, calls.current().user, int(time.time())
         if store:
-            self._blobs.put(_key(corpus), classifier.to_bytes())
+            self._blobs.put(filter_key(corpus), classifier.to_bytes())
         return about
 
     def describe(self, name: str) -> ParagraphFilter:
@@ -45,7 +45,7 @@ class FilterStore:
         raise _missing(name)
 
     def delete(self, name: str) -> None:
-        key = _key(_corpus_of(name))
+        key = filter_key(_corpus_of(name))
         try:
             self._blobs.size(key)
         except NotFound:
@@ -62,7 +62,7 @@ def _parsed(data: bytes) -> "ParagraphClassifier":
     return ParagraphClassifier.from_bytes(data)
 
 
-def _key(corpus: str) -> str:
+def filter_key(corpus: str) -> str:
     return f"corpora/{names.storage_key(corpus)}/paragraph-filter.zip"
 
 

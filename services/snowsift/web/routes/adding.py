@@ -152,10 +152,12 @@ def take(context: Context, file: UploadFile, planned: UploadFile, options: Optio
     sent: list[tuple[Source, outcomes.Refusal | None]] = []
     with uploads.saving() as save:
         path = save(file)
-        # A browser does not say where a file lies, so only the same bytes count as the same file.
-        with path.open("rb") as saved:
-            origin = hashlib.file_digest(saved, "sha256").hexdigest()
-        for source in Unpacker(options.tables).sources(path, part.file_id):
+        sources, origin = Unpacker(options.tables).sources(path, part.file_id), ""
+        # A browser does not say where an archive or a table lies, so only the same bytes count as the same.
+        if any(source.is_bundled for source in sources):
+            with path.open("rb") as saved:
+                origin = hashlib.file_digest(saved, "sha256").hexdigest()
+        for source in sources:
             source.origin = origin
             source.add_prefix(options.prefix)
             source.describe(_details(part.details.get(source.place) or part.details.get("", "")))
