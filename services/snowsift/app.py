@@ -29,6 +29,7 @@ from snowsift.errors import InvalidArgument
 from snowsift.gwas import tasks as gwas_tasks
 from snowsift.gwas import workspaces
 from snowsift.gwas.servicer import GwasServicer
+from snowsift.gwas.versions import GwasVersions
 from snowsift.inference import tasks as inference_tasks
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.scoring import Scoring
@@ -39,7 +40,7 @@ from snowsift.ocr.servicer import OcrServicer, StoredFileServicer
 from snowsift.runtime import listening
 from snowsift.runtime.access.directory import Directory
 from snowsift.runtime.access.gate import Gate
-from snowsift.runtime.access.log import AccessLog
+from snowsift.runtime.access.log import FLUSH_SECONDS, AccessLog
 from snowsift.runtime.access.oidc import Provider
 from snowsift.runtime.access.servicer import AccessServicer
 from snowsift.runtime.home import Home
@@ -48,7 +49,7 @@ from snowsift.runtime.jobs.ledger import Jobs
 from snowsift.runtime.jobs.local import LocalRunner
 from snowsift.runtime.jobs.operations import OperationsServicer
 from snowsift.runtime.jobs.running import Executor, Run
-from snowsift.runtime.rpc import tls
+from snowsift.runtime.rpc import statuses, tls
 from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.server import gateway
 from snowsift.runtime.server.serving import Server
@@ -267,7 +268,7 @@ class Node:
             orphans.sweep_at_start(parts.database, parts.blobs, Home(parts.settings.home).sweep_stamp)
         self._server.start()
         if self._gate.log:
-            _in_background(self._gate.log.keep_flushing, self._stopping)
+            self._repeat(self._gate.log.flush, FLUSH_SECONDS)
         if self._local:
             if sole_runner:
                 sweeper.reclaim(parts.runtime.jobs)
@@ -275,11 +276,11 @@ class Node:
         if self._local or "corpus" in self._services:
             _in_background(sweeper.keep_sweeping, parts.runtime.jobs, self._stopping)
         if "corpus" in self._services:
-            _in_background(
-                orphans.keep_sweeping, parts.database, parts.blobs, self._stopping, not sole_runner
-            )
+            sweep = partial(orphans.sweep_old, parts.database, parts.blobs)
+            self._repeat(sweep, orphans.SWEEP_SECONDS, at_once=not sole_runner)
         if "gwas" in self._services:
-            _in_background(workspaces.keep_sweeping, parts.runtime, self._stopping)
+            self._repeat(GwasVersions(parts.runtime).sweep, workspaces.SWEEP_SECONDS)
+            self._repeat(partial(workspaces.sweep, parts.runtime), workspaces.SWEEP_SECONDS)
         for service in set(self._services) & set(following.FOLLOWERS):
             _in_background(following.follow, service, parts.follower(service), parts.peers, self._stopping)
 
@@ -301,6 +302,17 @@ class Node:
     def publish_backlog(self) -> None:
         if "corpus" in self._services:
             REGISTRY.register(Backlog(self._parts.database))
+
+    def _repeat(self, action: Callable[[], None], seconds: float, *, at_once: bool = True) -> None:
+        """Calls `action` in the background at this interval, until the node stops."""
+
+        def repeat(pause: float) -> None:
+            while not self._stopping.wait(pause):
+                with statuses.surviving_errors():
+                    action()
+                pause = seconds
+
+        _in_background(repeat, 0 if at_once else seconds)
 
     @cached_property
     def _broker(self) -> "CeleryRunner":

@@ -3,6 +3,8 @@
 A message is shown to users and may be logged, so it never holds document text.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import ClassVar
 
 
@@ -99,3 +101,12 @@ class Internal(SnowsiftError):
     """Snowsift itself is at fault."""
 
     code = "INTERNAL"
+
+
+@contextmanager
+def os_errors_as(kind: type[SnowsiftError], failure: str, reason: str = "") -> Iterator[None]:
+    """Turns an OSError in the block into this kind of error, which says `failure` and then the cause."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"{failure}: {error.strerror}.", reason=reason) from None

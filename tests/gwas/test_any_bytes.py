@@ -111,7 +111,7 @@ def check_table(path, kind, data):
     except InvalidArgument as error:
         assert "my-table" in error.message
     else:
-        stored = job_process.curated_json()
+        stored = job_process.CURATED
         assert stored.validate_json(stored.dump_json(([], catalog))) == ([], catalog)
         assert all(
             row.pmid.isascii() and row.pmid.isdecimal() for row in (*catalog.studies, *catalog.samples)

@@ -201,9 +201,10 @@ def test_an_export_reads_back(read, capsys):
     traits = (Trait("-log fever", 0.9, (), "fever, marsh", "efo:1"), Trait("ague", 0.1, ()))
     exported = catalog_tables([Extraction("1", TITLE, traits, samples), Extraction("2", "", (), samples[:1])])
     files = {}
-    for kind, (columns, rows) in exported.items():
-        output.print_rows(rows, output.Format.CSV, columns)
-        files[kind] = capsys.readouterr().out.encode()
+    for table in exported:
+        rows = [dict(zip(table.columns, row.cells, strict=True)) for row in table.rows]
+        output.print_rows(rows, output.Format.CSV, table.columns)
+        files[table.table] = capsys.readouterr().out.encode()
     catalog = read(**files)
     assert nowhere(catalog.studies) == [Study("1", "-log fever", (Term("efo:1", "fever, marsh"),), TITLE)]
     assert nowhere(catalog.samples) == [
@@ -211,4 +212,5 @@ def test_an_export_reads_back(read, capsys):
         CuratedSample("1", "initial", (MIDDLE_EASTERN,), None, ("China, Hong Kong SAR", "U.K.")),
         CuratedSample("2", "initial", ("European",), 1082),
     ]
-    assert exported["studies"][1][1]["INITIAL SAMPLE SIZE"] == "1,082 European ancestry individuals"
+    second = dict(zip(exported[0].columns, exported[0].rows[1].cells, strict=True))
+    assert second["INITIAL SAMPLE SIZE"] == "1,082 European ancestry individuals"

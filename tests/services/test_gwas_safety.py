@@ -23,8 +23,8 @@ from snowsift.demo import gwas as demo
 from snowsift.errors import Unavailable
 from snowsift.gwas import versions
 from snowsift.gwas.learning.model import ArticleModel
-from snowsift.gwas.model_files import GwasVersions
 from snowsift.gwas.training_table import entries
+from snowsift.gwas.versions import GwasVersions
 from snowsift.runtime.jobs import subprocesses
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.runtime.storage.database import Database

@@ -19,7 +19,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 from rich.table import Table
 from rich.text import Text
 
-from snowsift.errors import InvalidArgument
+from snowsift.errors import InvalidArgument, os_errors_as
 from snowsift.presentation.rows import Row, delimited, for_spreadsheet, plain
 from snowsift.system import privacy
 from snowsift.text.cleaning import flat
@@ -63,10 +63,8 @@ def complain(message: str) -> None:
 
 
 def write_file(path: Path, data: bytes) -> None:
-    try:
+    with os_errors_as(InvalidArgument, str(path)):
         privacy.write_file(path, data)
-    except OSError as error:
-        raise InvalidArgument(f"{path}: {error.strerror}.") from None
     say(f"Wrote {path}.")
 
 

@@ -12,12 +12,12 @@ import re
 import shutil
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 from snowsift.embedding.encoder import EncoderInfo
 from snowsift.embedding.source import DEFAULT_MODEL, DEFAULT_REPOSITORY, DEFAULT_REVISION, EncoderSource
-from snowsift.errors import FailedPrecondition
+from snowsift.errors import FailedPrecondition, os_errors_as
 
 # Raise this when a prepared folder's contents change.
 FORMAT = 2
@@ -35,13 +35,11 @@ class PreparedEncoder:
 
 def prepared(model: str, cache: Path) -> PreparedEncoder:
     """Returns the model as ONNX under `cache`. Only the first call for a model uses the network."""
-    try:
+    with os_errors_as(
+        FailedPrecondition, f"The encoder's folder {model} cannot be read", "ENCODER_NOT_FOUND"
+    ):
         source = locate(model)
         folder = cache / "encoders" / _key(source)
-    except OSError as error:
-        raise FailedPrecondition(
-            f"The encoder's folder {model} cannot be read: {error.strerror}.", reason="ENCODER_NOT_FOUND"
-        ) from error
     try:
         if not folder.exists():
             _prepare_once(source, folder)
@@ -52,9 +50,7 @@ def prepared(model: str, cache: Path) -> PreparedEncoder:
             "Check that the place is writable and has room, and remove that folder if it exists.",
             reason="ENCODER_CACHE",
         ) from error
-    return PreparedEncoder(
-        folder, EncoderInfo(**{item.name: settings[item.name] for item in fields(EncoderInfo)})
-    )
+    return PreparedEncoder(folder, EncoderInfo.of(settings))
 
 
 def verified(model: str, cache: Path) -> PreparedEncoder:

@@ -1,14 +1,12 @@
 """This module says what every encoder offers."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import Any, Protocol, Self
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+from pydantic import TypeAdapter
+
+from snowsift.learning.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -21,10 +19,15 @@ class EncoderInfo:
     max_tokens: int
     pooling: str
 
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> Self:
+        """Takes the fields from a model's settings, which may hold others, and numbers as text."""
+        return TypeAdapter(cls).validate_python(settings)
+
 
 @dataclass(frozen=True)
 class Encoded:
-    vectors: NDArray[np.float32]
+    vectors: Floats
     """The vectors have the shape (texts, dimension), and each row has length 1."""
     truncated: tuple[int, ...]
     """These positions are of the texts whose end was not read, as they are many times `max_tokens` long."""

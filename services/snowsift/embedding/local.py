@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from snowsift.embedding.cache import PreparedEncoder, prepared, verified
 from snowsift.embedding.encoder import Encoded, EncoderInfo
 
@@ -35,8 +37,6 @@ class LocalEncoder:
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         if not texts:
-            import numpy as np
-
             return Encoded(np.empty((0, self.info.dimension), np.float32), ())
         return Encoded(*self._load().encode(texts))
 

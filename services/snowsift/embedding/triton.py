@@ -105,14 +105,7 @@ class TritonEncoder:
                 "Write its repository with: snowsift triton-repository FOLDER",
                 reason="ENCODER_UNSUPPORTED",
             )
-        info = EncoderInfo(
-            model=stated["model"],
-            fingerprint=stated["fingerprint"],
-            dimension=int(stated["dimension"]),
-            max_tokens=int(stated["max_tokens"]),
-            pooling=stated["pooling"],
-        )
-        self._served = served = _ServerModel(info, config.max_batch_size)
+        self._served = served = _ServerModel(EncoderInfo.of(stated), config.max_batch_size)
         return served
 
     def _infer(self, texts: list[str]) -> Any:

@@ -1,7 +1,6 @@
 """These functions do the heavy part of a job in a subprocess. `curated` is the articles and rows, as JSON."""
 
 from collections.abc import Iterable
-from functools import cache
 from io import BytesIO
 from typing import Any
 
@@ -15,20 +14,14 @@ from snowsift.runtime.jobs.subprocesses import Progress
 from snowsift.runtime.rpc.requests import in_messages
 from snowsift.v1.gwas_pb2 import LabelArticlesResponse, ReadGwasResultsResponse
 
-
-@cache
-def curated_json() -> TypeAdapter[tuple[list[Article], Catalog]]:
-    return TypeAdapter(tuple[list[Article], Catalog])
-
-
-@cache
-def extractions_json() -> TypeAdapter[list[Extraction]]:
-    return TypeAdapter(list[Extraction])
+CURATED = TypeAdapter(tuple[list[Article], Catalog])
+EXTRACTIONS = TypeAdapter(list[Extraction])
 
 
 def results_file(responses: Iterable[ReadGwasResultsResponse]) -> bytes:
     file = BytesIO()
-    messages.write_all(responses, file)
+    for response in responses:
+        messages.write(response, file)
     return file.getvalue()
 
 
@@ -44,7 +37,7 @@ def fold(curated: bytes, plan: dict[str, Any]) -> bytes:
     from snowsift.gwas.learning import evaluation
 
     extractions = evaluation.held_out(*_usable(curated), plan["recipe"], plan["fold"], plan["folds"])
-    return extractions_json().dump_json(extractions)
+    return EXTRACTIONS.dump_json(extractions)
 
 
 def label(curated: bytes, plan: dict[str, Any], progress: Progress) -> tuple[LabelArticlesResponse, bytes]:
@@ -52,14 +45,14 @@ def label(curated: bytes, plan: dict[str, Any], progress: Progress) -> tuple[Lab
     from snowsift.gwas.learning import labeling
 
     labels = labeling.label(*_usable(curated), plan["estimator"], progress)
-    summary = LabelArticlesResponse(estimator=plan["estimator"], committees=map(messages.committee, labels))
-    runs = (some for committee in labels for some in in_messages(messages.passages(committee)))
+    summary = LabelArticlesResponse(estimator=plan["estimator"], committees=[own for own, _ in labels])
+    runs = (some for _, passages in labels for some in in_messages(passages))
     return summary, results_file(ReadGwasResultsResponse(passages=some) for some in runs)
 
 
 def _usable(curated: bytes) -> tuple[list[Article], Catalog]:
     from snowsift.gwas.samples import committees
 
-    articles, catalog = curated_json().validate_json(curated)
+    articles, catalog = CURATED.validate_json(curated)
     committees.check_usable((article.pmid for article in articles), catalog)
     return articles, catalog

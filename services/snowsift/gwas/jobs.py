@@ -17,9 +17,9 @@ from snowsift.errors import FailedPrecondition, InvalidArgument
 from snowsift.gwas import job_process, messages, uploads, versions, workspaces
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import FEWEST_ARTICLES, Catalog
-from snowsift.gwas.model_files import GwasVersions
 from snowsift.gwas.orm import ArticleReport
 from snowsift.gwas.training_table import entries, entry_rows
+from snowsift.gwas.versions import GwasVersions
 from snowsift.runtime.jobs import subprocesses
 from snowsift.runtime.jobs.ledger import Step
 from snowsift.runtime.jobs.orm import Job
@@ -29,21 +29,18 @@ from snowsift.runtime.storage.database import insert_missing
 from snowsift.v1 import gwas_pb2 as pb
 
 T = TypeVar("T")
+Header = pb.TrainGwasModelRequest | pb.LabelArticlesRequest | pb.EvaluateGwasRecipeRequest
 
 
 def start(
-    runtime: Runtime,
-    target: str,
-    plan: dict[str, Any],
-    pieces: Iterable[pb.GwasFilePiece],
-    file_count: int,
-    request_id: str,
+    runtime: Runtime, target: str, plan: dict[str, Any], header: Header, pieces: Iterable[pb.GwasFilePiece]
 ) -> Job:
     """Stores the files and starts a job.
 
     `plan` names the `work`, which is train, label or evaluate, and holds its settings.
     """
     corpus, kind = names.corpus_of(target), f"gwas-{plan['work']}"
+    file_count, request_id = header.file_count, header.request_id
     with runtime.database.read() as session:
         if job := runtime.jobs.find(session, corpus, kind, request_id):
             return job
@@ -79,7 +76,7 @@ def read(runtime: Runtime, run: Run) -> None:
     from snowsift.gwas.learning import evaluation
 
     reports, articles, catalog = _read(runtime, run)
-    curated = workspaces.keep(runtime, run, job_process.curated_json().dump_json((articles, catalog)))
+    curated = workspaces.keep(runtime, run, job_process.CURATED.dump_json((articles, catalog)))
     plan: dict[str, Any] = run.arguments | {"curated": curated, "article_count": len(articles)}
     rows = [
         {"operation": run.job.name, "place": place, "report": report.SerializeToString()}
@@ -127,9 +124,9 @@ def score(runtime: Runtime, run: Run) -> None:
     from snowsift.gwas.learning import evaluation
 
     plan, get = run.arguments, runtime.blobs.get
-    folds = (job_process.extractions_json().validate_json(get(key.decode())) for key in run.results())
+    folds = (job_process.EXTRACTIONS.validate_json(get(key.decode())) for key in run.results())
     extractions = [extraction for own in folds for extraction in own]
-    _, catalog = job_process.curated_json().validate_json(get(plan["curated"]))
+    _, catalog = job_process.CURATED.validate_json(get(plan["curated"]))
     scores, results = evaluation.scores(extractions, catalog), []
     if plan["keep_extractions"]:
         runs = requests.in_messages([messages.extraction(extraction) for extraction in extractions])
@@ -157,7 +154,7 @@ def _upload_key(folder: str) -> str:
 
 def _copied(pieces: Iterable[pb.GwasFilePiece], file: IO[bytes]) -> Iterator[pb.GwasFilePiece]:
     for piece in pieces:
-        messages.write_all([piece], file)
+        messages.write(piece, file)
         yield piece
 
 

@@ -1,4 +1,4 @@
-"""These classes hold the results of extraction, labeling, checking and evaluation."""
+"""These classes hold what is extracted from an article."""
 
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -55,44 +55,3 @@ class Extraction:
     samples: tuple[Sample, ...]
     several_studies: Value[bool] | None = None
     """This is None from a recipe that does not judge it. The confidence is that there are several."""
-
-
-@dataclass(frozen=True)
-class Voter:
-    name: str
-    coverage: float
-    """The voter votes yes on this share of the passages."""
-    error: float
-    false_yes: float
-    false_no: float
-
-
-@dataclass(frozen=True)
-class LabelledPassage:
-    pmid: str
-    value: str
-    """The passage mentions this trait or ancestry."""
-    passage: Passage
-    votes: tuple[bool, ...]
-    majority: bool
-    probability: float
-    cost: float
-
-
-@dataclass(frozen=True)
-class CommitteeLabels:
-    committee: str
-    """The committee is `trait`, `ancestry` or `stage`, for which yes means replication."""
-    voters: tuple[Voter, ...]
-    passages: tuple[LabelledPassage, ...]
-
-
-@dataclass(frozen=True)
-class Doubt:
-    """A Doubt names a curated value that the article's text does not support."""
-
-    where: str
-    accession: str
-    column: str
-    value: str
-    cause: str

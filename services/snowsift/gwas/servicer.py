@@ -5,7 +5,7 @@ It imports the learning code on first use, since every embedded command starts i
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import grpc
 import sqlalchemy as sa
@@ -15,12 +15,12 @@ from google.protobuf.empty_pb2 import Empty
 from snowsift import limits, names
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument
-from snowsift.gwas import jobs, messages, model_files, uploads, versions, workspaces
+from snowsift.gwas import jobs, messages, uploads, versions, workspaces
 from snowsift.gwas.catalog import FEWEST_ARTICLES
-from snowsift.gwas.model_files import GwasVersions
 from snowsift.gwas.orm import ArticleReport, Version
 from snowsift.gwas.reading.export import catalog_tables
 from snowsift.gwas.training_table import entries, entry_rows, terms
+from snowsift.gwas.versions import GwasVersions, ModelCache
 from snowsift.runtime.jobs.operations import get_job, operation
 from snowsift.runtime.rpc import requests, uploading
 from snowsift.v1 import gwas_pb2 as pb
@@ -41,7 +41,7 @@ R = TypeVar("R", bound=_WithPiece)
 class GwasServicer(GwasServiceServicer):
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._store = runtime, GwasVersions(runtime)
-        self._models = model_files.ModelCache(self._store)
+        self._models = ModelCache(self._store)
         self._terms = terms.TermFinder(runtime, self._models)
 
     def GetGwasInfo(self, request: pb.GetGwasInfoRequest, context: Context) -> pb.GwasInfo:
@@ -64,7 +64,7 @@ class GwasServicer(GwasServiceServicer):
     ) -> Operation:
         header, pieces = _split(request_iterator)
         plan = {"work": "train", "recipe": _recipe(header.recipe), "use_entries": header.use_entries}
-        return self._start(versions.unversioned(header.name), plan, header, pieces)
+        return operation(jobs.start(self._runtime, versions.unversioned(header.name), plan, header, pieces))
 
     def GetGwasModel(self, request: pb.GetGwasModelRequest, context: Context) -> pb.GwasModel:
         return self._described(versions.get(self._runtime, request.name))
@@ -72,10 +72,7 @@ class GwasServicer(GwasServiceServicer):
     def ListGwasModels(
         self, request: pb.ListGwasModelsRequest, context: Context
     ) -> pb.ListGwasModelsResponse:
-        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
-        listed = versions.listed(self._runtime, request.parent, after, size + 1)
-        rows, token = requests.page(listed, size, lambda row: row.id)
-        return pb.ListGwasModelsResponse(gwas_models=map(self._described, rows), next_page_token=token)
+        return versions.listed(self._runtime, request)
 
     def ExportGwasModel(
         self, request: pb.ExportGwasModelRequest, context: Context
@@ -111,7 +108,7 @@ class GwasServicer(GwasServiceServicer):
                     article=report,
                     model=version.name,
                     extraction=messages.extraction(extraction) if extraction else None,
-                    tables=messages.tables(catalog_tables([extraction])) if extraction and ready else (),
+                    tables=catalog_tables([extraction]) if extraction and ready else (),
                 )
 
     def LabelArticles(
@@ -122,7 +119,8 @@ class GwasServicer(GwasServiceServicer):
         header, pieces = _split(request_iterator)
         plan = {"work": "label", "estimator": header.estimator or "paper"}
         recipes.get_estimator(plan["estimator"])
-        return self._start(names.corpus(header.parent, "parent"), plan, header, pieces)
+        corpus = names.corpus(header.parent, "parent")
+        return operation(jobs.start(self._runtime, corpus, plan, header, pieces))
 
     def EvaluateGwasRecipe(
         self, request_iterator: Iterator[pb.EvaluateGwasRecipeRequest], context: Context
@@ -131,13 +129,9 @@ class GwasServicer(GwasServiceServicer):
         folds, keep = header.folds or DEFAULT_FOLDS, header.keep_extractions
         if not 2 <= folds <= MAX_FOLDS:
             raise InvalidArgument(f"There must be 2 to {MAX_FOLDS} folds.", field="folds")
-        plan = {
-            "work": "evaluate",
-            "recipe": _recipe(header.recipe),
-            "folds": folds,
-            "keep_extractions": keep,
-        }
-        return self._start(names.corpus(header.parent, "parent"), plan, header, pieces)
+        recipe, corpus = _recipe(header.recipe), names.corpus(header.parent, "parent")
+        plan = {"work": "evaluate", "recipe": recipe, "folds": folds, "keep_extractions": keep}
+        return operation(jobs.start(self._runtime, corpus, plan, header, pieces))
 
     def CheckCuratedRows(
         self, request_iterator: Iterator[pb.CheckCuratedRowsRequest], context: Context
@@ -150,22 +144,17 @@ class GwasServicer(GwasServiceServicer):
             for report, article in upload.articles(self._runtime.peers.ocr, catalog):
                 ready = report.state == report.STATE_READY
                 doubts = checking.doubts(article, catalog) if article and ready else []
-                yield pb.CheckCuratedRowsResponse(article=report, doubts=map(messages.doubt, doubts))
+                yield pb.CheckCuratedRowsResponse(article=report, doubts=doubts)
 
     def ListGwasArticles(
         self, request: pb.ListGwasArticlesRequest, context: Context
     ) -> pb.ListGwasArticlesResponse:
-        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
-        query = (
-            sa.select(ArticleReport.report)
-            .filter_by(operation=get_job(self._runtime.jobs, request.parent, "parent").name)
-            .where(ArticleReport.place > after)
-            .order_by(ArticleReport.place)
-        )
+        job = get_job(self._runtime.jobs, request.parent, "parent")
+        query = sa.select(ArticleReport).filter_by(operation=job.name)
         with self._runtime.database.read() as session:
-            reports = [pb.GwasArticle.FromString(row) for row in session.scalars(query.limit(size + 1))]
-        fit = requests.fitting(reports, size)
-        articles, token = requests.page(reports, fit, lambda _: after + fit)
+            rows, token = requests.page_of_rows(session, query, ArticleReport.place, request)
+        reports = [pb.GwasArticle.FromString(row.report) for row in rows]
+        articles, token = requests.shortened(reports, [row.place for row in rows], token)
         return pb.ListGwasArticlesResponse(articles=articles, next_page_token=token)
 
     def ReadGwasResults(
@@ -188,13 +177,7 @@ class GwasServicer(GwasServiceServicer):
     def ListGwasEntries(
         self, request: pb.ListGwasEntriesRequest, context: Context
     ) -> pb.ListGwasEntriesResponse:
-        corpus = names.corpus(request.parent, "parent")
-        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
-        listed = entries.listed(self._runtime, corpus, after, size + 1)
-        page, token = requests.page(listed, requests.fitting(listed, size), lambda entry: entry.pmid)
-        return pb.ListGwasEntriesResponse(
-            gwas_entries=page, next_page_token=token, total_size=entries.count(self._runtime, corpus)
-        )
+        return entries.listed(self._runtime, request)
 
     def UpdateGwasEntry(self, request: pb.UpdateGwasEntryRequest, context: Context) -> pb.GwasEntry:
         return entries.update(self._runtime, self._terms, request)
@@ -216,17 +199,6 @@ class GwasServicer(GwasServiceServicer):
     def _described(self, version: Version) -> pb.GwasModel:
         with self._runtime.database.read() as session:
             return versions.message(session, version)
-
-    def _start(
-        self,
-        target: str,
-        plan: dict[str, Any],
-        header: pb.TrainGwasModelRequest | pb.LabelArticlesRequest | pb.EvaluateGwasRecipeRequest,
-        pieces: Iterator[pb.GwasFilePiece],
-    ) -> Operation:
-        return operation(
-            jobs.start(self._runtime, target, plan, pieces, header.file_count, header.request_id)
-        )
 
 
 def _split(stream: Iterator[R]) -> tuple[R, Iterator[pb.GwasFilePiece]]:

@@ -1,27 +1,92 @@
-"""Finds, adds, deletes and describes the versions of models."""
+"""This module finds, adds, deletes and describes the versions of gwas models, and keeps their files."""
 
 import time
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
-from snowsift.errors import (
-    AlreadyExists,
-    Cancelled,
-    FailedPrecondition,
-    InvalidArgument,
-    NotFound,
-)
-from snowsift.gwas import model_files
-from snowsift.gwas.model_files import GwasVersions
-from snowsift.gwas.orm import Version
+from snowsift.errors import AlreadyExists, Cancelled, FailedPrecondition, InvalidArgument, NotFound
+from snowsift.gwas.orm import PendingFile, Version, VersionCounter
 from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.rpc import calls, etags, requests
 from snowsift.runtime.storage import naming
+from snowsift.runtime.storage.blob_folder import is_partial
+from snowsift.runtime.storage.database import insert_missing
+from snowsift.runtime.storage.versions import VersionStore
 from snowsift.text.plurals import count
-from snowsift.v1.gwas_pb2 import DeleteGwasModelRequest, GwasModel
+from snowsift.v1 import gwas_pb2 as pb
+
+if TYPE_CHECKING:
+    from snowsift.gwas.learning.model import ArticleModel
+
+CACHED_MODELS = 4
+
+
+class GwasVersions(VersionStore):
+    """GwasVersions marks a file as pending before it is stored or deleted, so a kill leaves no stray file."""
+
+    table, folder_name, lock_name = Version, "gwasModels", "gwas models"
+
+    def put(self, corpus: str, key: str, data: bytes) -> None:
+        with self._database.write() as session:
+            _mark_pending(session, corpus, key)
+        super().put(corpus, key, data)
+
+    def delete_unused(self, corpus: str, keys: Iterable[str] = ()) -> None:
+        """Deletes the unused pending files and the half-written ones too."""
+        pending = self._database.scalars(sa.select(PendingFile.file).filter_by(corpus=corpus))
+        half_written = [key for key, _ in self._blobs.files(self.folder(corpus)) if is_partial(key)]
+        super().delete_unused(corpus, [*keys, *pending, *half_written])
+        self._database.execute(sa.delete(PendingFile).filter_by(corpus=corpus))
+
+    def sweep(self) -> None:
+        """Finishes what a process that was killed had begun."""
+        for corpus in self._database.scalars(sa.select(PendingFile.corpus).distinct()):
+            with self.lock(corpus):
+                self.delete_unused(corpus)
+
+    def _next_number(self, session: Session, version: Version) -> int:
+        counter = session.get(VersionCounter, version.model)
+        counter = counter or VersionCounter(model=version.model, corpus=version.corpus, last_version=0)
+        counter.last_version += 1
+        session.add(counter)
+        return counter.last_version
+
+    def _damage_message(self, name: str, key: str, is_missing: bool) -> str:
+        model, number = names.split_gwas_model(name)
+        fault = "is missing" if is_missing else "is cut short or altered"
+        return (
+            f"The file of version {number} of the gwas model {names.last(model)} {fault}. In the blob store "
+            f"it is {key}. Import the same file to mend it, as from a backup, or delete this version."
+        )
+
+
+class ModelCache:
+    """A ModelCache keeps the models that were used last in memory."""
+
+    def __init__(self, store: GwasVersions) -> None:
+        self._load = lru_cache(CACHED_MODELS)(lambda name, key: _parse(store.read(name, key)))
+
+    def get(self, version: Version) -> "ArticleModel":
+        return self._load(version.name, version.file)
+
+    def clear(self) -> None:
+        self._load.cache_clear()
+
+
+def _parse(data: bytes) -> "ArticleModel":
+    from snowsift.gwas.learning.model import ArticleModel
+
+    return ArticleModel.from_bytes(data)
+
+
+def _mark_pending(session: Session, corpus: str, key: str) -> None:
+    insert_missing(session, PendingFile, [{"file": key, "corpus": corpus}])
 
 
 def get(runtime: Runtime, name: str) -> Version:
@@ -30,14 +95,15 @@ def get(runtime: Runtime, name: str) -> Version:
         return _existing(session, model, number)
 
 
-def listed(runtime: Runtime, parent: str, after: int, limit: int) -> list[Version]:
-    if "/gwasModels/" in parent:
+def listed(runtime: Runtime, request: pb.ListGwasModelsRequest) -> pb.ListGwasModelsResponse:
+    if "/gwasModels/" in (parent := request.parent):
         within = Version.model == get(runtime, unversioned(parent, "parent")).model
     else:
         within = Version.corpus == names.corpus(parent, "parent")
-    query = sa.select(Version).where(within, Version.id > after).order_by(Version.id).limit(limit)
     with runtime.database.read() as session:
-        return list(session.scalars(query))
+        rows, token = requests.page_of_rows(session, sa.select(Version).where(within), Version.id, request)
+        models = [message(session, row) for row in rows]
+    return pb.ListGwasModelsResponse(gwas_models=models, next_page_token=token)
 
 
 def unversioned(name: str, field: str = "name") -> str:
@@ -75,7 +141,7 @@ def import_file(runtime: Runtime, model: str, data: bytes) -> Version:
 
     A file that was cut short is no zip, so a broken upload adds nothing.
     """
-    recipe, corpus, store = model_files.parse(data).recipe, names.corpus_of(model), GwasVersions(runtime)
+    recipe, corpus, store = _parse(data).recipe, names.corpus_of(model), GwasVersions(runtime)
     mends = not store.is_intact(store.key(corpus, data))
     with store.storing(corpus, data) as key, runtime.database.write() as session:
         existing = _all(session, model)
@@ -83,7 +149,7 @@ def import_file(runtime: Runtime, model: str, data: bytes) -> Version:
         return same[-1] if same else add(runtime, session, model, key, recipe)
 
 
-def delete(runtime: Runtime, request: DeleteGwasModelRequest) -> None:
+def delete(runtime: Runtime, request: pb.DeleteGwasModelRequest) -> None:
     """Deletes one version, or all of a model, and then the files that no other version shares."""
     model, number = names.split_gwas_model(request.name)
     corpus, store = names.corpus_of(model), GwasVersions(runtime)
@@ -94,22 +160,13 @@ def delete(runtime: Runtime, request: DeleteGwasModelRequest) -> None:
         store.delete_unused(corpus)
 
 
-def message(session: Session, version: Version) -> GwasModel:
-    return GwasModel(
-        name=version.name,
-        version=version.version,
-        recipe=version.recipe,
-        article_count=version.article_count,
-        operation=version.operation,
-        imported=not version.operation,
-        creator=version.creator,
-        create_time=requests.timestamp(version.create_time),
-        etag=_etag(session, version.model),
-    )
+def message(session: Session, version: Version) -> pb.GwasModel:
+    etag = _etag(session, version.model)
+    return requests.message_of(pb.GwasModel, version, imported=not version.operation, etag=etag)
 
 
 def _delete_rows(
-    runtime: Runtime, session: Session, named: Version, whole: bool, request: DeleteGwasModelRequest
+    runtime: Runtime, session: Session, named: Version, whole: bool, request: pb.DeleteGwasModelRequest
 ) -> None:
     name, existing = names.last(named.model), _all(session, named.model)
     etags.check(request.etag, _etag(session, named.model), f"The versions of {name} have changed.")
@@ -131,7 +188,7 @@ def _delete_rows(
     for job in trainings:
         runtime.jobs.fail(session, job, Cancelled("The model was deleted."))
     for version in existing if whole else [named]:
-        model_files.mark_pending(session, version.corpus, version.file)
+        _mark_pending(session, version.corpus, version.file)
         session.delete(version)
 
 

@@ -1,6 +1,5 @@
 """Keeps a job's files, which hold articles' text, for no longer than they are needed."""
 
-import threading
 import time
 from collections.abc import Iterator, Sequence
 from typing import IO
@@ -12,11 +11,9 @@ from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.gwas import messages
-from snowsift.gwas.model_files import GwasVersions
 from snowsift.gwas.orm import Workspace
 from snowsift.runtime.jobs.ledger import new_id
 from snowsift.runtime.jobs.running import LeaseLost, Run
-from snowsift.runtime.rpc import statuses
 from snowsift.v1.gwas_pb2 import ReadGwasResultsResponse
 
 KEPT_SECONDS = 24 * 3600
@@ -79,32 +76,17 @@ def delete_results(runtime: Runtime, operation: str) -> None:
 
 
 def sweep(runtime: Runtime) -> None:
-    query = sa.select(Workspace.folder).where(Workspace.expire_time < time.time())
-    with runtime.database.read() as session:
-        expired = session.scalars(query).all()
-    for folder in expired:
+    expired = sa.select(Workspace.folder).where(Workspace.expire_time < time.time())
+    for folder in runtime.database.scalars(expired):
         _remove(runtime, folder)
-
-
-def keep_sweeping(runtime: Runtime, stopping: threading.Event) -> None:
-    while not stopping.is_set():
-        try:
-            GwasVersions(runtime).sweep()
-            sweep(runtime)
-        except Exception as error:
-            # Whatever it was, the next sweep must happen.
-            statuses.expected(error)
-        stopping.wait(SWEEP_SECONDS)
 
 
 def _ended(runtime: Runtime, operation: str) -> Workspace | None:
     names.split_operation(operation)
     query = sa.select(Workspace).filter_by(operation=operation).where(Workspace.expire_time.is_not(None))
-    with runtime.database.read() as session:
-        return session.scalar(query)
+    return runtime.database.scalar(query)
 
 
 def _remove(runtime: Runtime, folder: str) -> None:
     runtime.blobs.delete_folder(folder)
-    with runtime.database.write() as session:
-        session.execute(sa.delete(Workspace).filter_by(folder=folder))
+    runtime.database.execute(sa.delete(Workspace).filter_by(folder=folder))

@@ -4,7 +4,6 @@ import json
 import logging
 import math
 import re
-import threading
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -17,7 +16,6 @@ from snowsift.corpus.orm import Corpus, Document, Revision
 from snowsift.errors import SnowsiftError
 from snowsift.gwas.orm import Version as GwasModel
 from snowsift.runtime.jobs.orm import Job, JobState, Task
-from snowsift.runtime.rpc import statuses
 from snowsift.runtime.storage.blob_folder import is_partial
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.runtime.storage.database import Database
@@ -63,14 +61,9 @@ def sweep_at_start(database: Database, blobs: Blobs, stamp: Path) -> None:
             stamp.touch()
 
 
-def keep_sweeping(database: Database, blobs: Blobs, stopping: threading.Event, at_once: bool) -> None:
-    while not stopping.wait(0 if at_once else SWEEP_SECONDS):
-        at_once = False
-        try:
-            sweep(database, blobs, time.time() - GRACE_SECONDS)
-        except Exception as error:
-            # Whatever it was, the next sweep must happen.
-            statuses.expected(error)
+def sweep_old(database: Database, blobs: Blobs) -> None:
+    """Sweeps beside other writers."""
+    sweep(database, blobs, time.time() - GRACE_SECONDS)
 
 
 def unknown_shards(connection: sa.Connection, keys: Iterable[str]) -> list[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import filelock
 
-from snowsift.errors import FailedPrecondition
+from snowsift.errors import FailedPrecondition, os_errors_as
 from snowsift.system import privacy
 
 
@@ -17,11 +17,9 @@ class Endpoint(NamedTuple):
 
 class Home:
     def __init__(self, folder: Path) -> None:
-        try:
+        with os_errors_as(FailedPrecondition, f"SNOWSIFT_HOME ({folder}) cannot be made"):
             # It holds patient data, and the token that opens its server.
             privacy.make_folder(folder)
-        except OSError as error:
-            raise FailedPrecondition(f"SNOWSIFT_HOME ({folder}) cannot be made: {error.strerror}.") from None
         self.folder = folder
         self._lock = filelock.FileLock(folder / "home.lock", mode=privacy.FILE_MODE, thread_local=False)
         privacy.restrict(folder / "home.lock")
@@ -31,14 +29,11 @@ class Home:
 
     def take(self) -> bool:
         """Takes the lock, which the system frees when its holder dies, unless another process has it."""
-        try:
-            self._lock.acquire(blocking=False)
-        except filelock.Timeout:
-            return False
-        except OSError as error:
-            raise FailedPrecondition(
-                f"SNOWSIFT_HOME ({self.folder}) cannot be written: {error.strerror}."
-            ) from None
+        with os_errors_as(FailedPrecondition, f"SNOWSIFT_HOME ({self.folder}) cannot be written"):
+            try:
+                self._lock.acquire(blocking=False)
+            except filelock.Timeout:
+                return False
         if self._notice.exists():
             self.sweep_stamp.unlink(missing_ok=True)
         self._notice.unlink(missing_ok=True)

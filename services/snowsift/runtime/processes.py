@@ -17,7 +17,7 @@ from typing import Self
 
 import filelock
 
-from snowsift.errors import FailedPrecondition
+from snowsift.errors import FailedPrecondition, os_errors_as
 from snowsift.runtime import listening
 from snowsift.runtime.home import Endpoint, Home
 from snowsift.system import privacy
@@ -64,7 +64,7 @@ class Registration:
     def __init__(self, home: Path, token: str = "") -> None:
         self._folder = Home(home).folder / FOLDER
         self._held: tuple[Path, int] | None = None
-        try:
+        with os_errors_as(FailedPrecondition, f"SNOWSIFT_HOME ({home}) cannot be written"):
             privacy.make_folder(self._folder)
             privacy.restrict(self._folder / "lock")
             with self._changing():
@@ -74,8 +74,6 @@ class Registration:
                 shared = next((notice.token for notice in running.values()), "")
                 self.token = token or HomeToken.of(home, shared or secrets.token_hex(32))
                 self._write(Notice(str(self.token)))
-        except OSError as error:
-            raise FailedPrecondition(f"SNOWSIFT_HOME ({home}) cannot be written: {error.strerror}.") from None
 
     def publish(self, *addresses: str, page: str = "") -> None:
         """Tells the home's owner where this process listens. It must hold those ports already."""

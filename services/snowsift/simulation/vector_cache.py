@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from snowsift import errors
 from snowsift.embedding.encoder import Encoder
+from snowsift.errors import FailedPrecondition, os_errors_as
 from snowsift.learning.arrays import Array, Floats, pack, unpack
 from snowsift.learning.features.featurization import VERSION, binary, hexadecimal, quantize
 from snowsift.system import checksums, privacy
@@ -58,12 +58,8 @@ def cached_vectors(
 def _save(folder: Path, piece: Mapping[str, Array]) -> None:
     partial = folder / f"{uuid.uuid4().hex}.partial"
     name = hashlib.sha256(piece["ids"].tobytes()).hexdigest()[:32]
-    try:
+    with os_errors_as(FailedPrecondition, f"Cannot keep vectors in {folder}", "CACHE_UNWRITABLE"):
         # Vectors can be turned back into approximate text, so they are for this user only.
         privacy.make_folder(folder)
         privacy.write_file(partial, checksums.append(pack(piece)))
         partial.replace(folder / f"{name}.vectors")
-    except OSError as error:
-        raise errors.FailedPrecondition(
-            f"Cannot keep vectors in {folder}: {error.strerror}.", reason="CACHE_UNWRITABLE"
-        ) from error

@@ -1,4 +1,4 @@
-"""Deletes a model version: its rows at once, and its file by a job."""
+"""This module deletes one model version, or all those of a concept or a corpus that is deleted."""
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -11,7 +11,7 @@ from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.storage import naming
 from snowsift.training import promotions, versions
-from snowsift.training.orm import DeletedModel, ModelVersion
+from snowsift.training.orm import CorpusChange, DeletedModel, ModelVersion, Promotion
 from snowsift.training.versions import ConceptVersions
 from snowsift.v1 import training_pb2 as pb
 
@@ -19,6 +19,7 @@ KIND = "delete model"
 
 
 def delete(runtime: Runtime, request: pb.DeleteModelRequest) -> Job:
+    """Deletes a version's rows at once, and starts the job that deletes its file."""
     concept, _ = names.split_model(request.name)
     corpus = names.corpus_of(concept)
     with versions.lock(runtime, concept), runtime.database.write() as session:
@@ -51,6 +52,29 @@ def end(run: Run) -> None:
     with run.commit() as commit:
         models = [versions.message(commit.session, model) for model in commit.session.scalars(sharing).all()]
         commit.finish_job(pb.DeleteModelResponse(model=run.job.target, sharing=models))
+
+
+def delete_concept(runtime: Runtime, run: Run) -> None:
+    """Removes the concept's models and their files, and has inference withdraw its findings."""
+    concept = run.job.target
+    runtime.jobs.cancel(Job.corpus == run.job.corpus, naming.is_within(Job.target, concept))
+    with versions.lock(runtime, concept), runtime.database.write() as session:
+        _remove_within(session, concept)
+    ConceptVersions(runtime).sweep(run.job.corpus)
+    promotions.announce(runtime, "training.end_concept_deletion", run)
+
+
+def purge(run: Run) -> None:
+    """Removes the rows of a deleted corpus. The corpus service removes its files."""
+    with run.commit() as commit:
+        _remove_within(commit.session, run.job.corpus)
+        commit.session.execute(sa.delete(CorpusChange).filter_by(corpus=run.job.corpus))
+        commit.report()
+
+
+def _remove_within(session: Session, key: str) -> None:
+    for table in (Promotion, DeletedModel, ModelVersion):
+        session.execute(sa.delete(table).where(naming.is_within(table.concept, key)))
 
 
 def _what_stops(session: Session, model: ModelVersion) -> str:

@@ -4,7 +4,7 @@ from functools import partial
 
 from snowsift.corpus_access.context import Runtime
 from snowsift.runtime.jobs.running import Functions, Run
-from snowsift.training import lifecycle, promotions, removal
+from snowsift.training import promotions, removal
 from snowsift.training.assessment import evaluating, sampling
 from snowsift.training.trainer import Trainer
 
@@ -24,7 +24,7 @@ def functions(runtime: Runtime, deep_encoder: str) -> Functions:
         "training.end_audit": partial(sampling.end, runtime),
         "training.evaluate": partial(evaluating.evaluate, runtime),
         "training.end_evaluation": partial(evaluating.end, runtime),
-        "training.delete_concept": partial(lifecycle.delete_concept, runtime),
+        "training.delete_concept": partial(removal.delete_concept, runtime),
         "training.end_concept_deletion": Run.finish_job,
-        "training.purge": lifecycle.purge,
+        "training.purge": removal.purge,
     }

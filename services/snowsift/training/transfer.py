@@ -73,13 +73,8 @@ def _as_stored(runtime: Runtime, concept: str, data: bytes, threshold: float) ->
     moved = sa.select(ModelVersion.file).where(
         own, ModelVersion.moved_from.is_not(None), ModelVersion.threshold == threshold
     )
-    with runtime.database.read() as session:
-        originals = session.scalars(
-            sa.select(ModelVersion).where(
-                own, ModelVersion.moved_from.is_(None), ModelVersion.file.in_(moved)
-            )
-        ).all()
-    for original in originals:
+    unmoved = sa.select(ModelVersion).where(own, ModelVersion.moved_from.is_(None))
+    for original in runtime.database.scalars(unmoved.where(ModelVersion.file.in_(moved))):
         candidate = model_file.with_threshold(data, original.threshold)
         if ConceptVersions.key(original.corpus, candidate) == original.file:
             return candidate

@@ -13,7 +13,6 @@ from snowsift.runtime.storage import naming
 from snowsift.runtime.storage.versions import VersionStore
 from snowsift.training.orm import DeletedModel, Example, ModelVersion, Promotion
 from snowsift.v1 import training_pb2 as pb
-from snowsift.v1.embedding_pb2 import Encoder
 
 # Built once, since every Predict call runs them, and building takes longer.
 _OF_CONCEPT = Promotion.concept == sa.bindparam("concept")
@@ -96,26 +95,15 @@ def learned_positives(session: Session, model: ModelVersion) -> set[str]:
 
 def message(session: Session, model: ModelVersion) -> pb.Model:
     promotion, promoted = _last_promotion(session, model.concept)
-    return pb.Model(
-        name=model.name,
-        version=model.version,
-        recipe=model.recipe,
-        threshold=model.threshold,
-        encoder=Encoder(**model.encoder),
+    return requests.message_of(
+        pb.Model,
+        model,
         promoted=model.version == promoted,
         positive_count=model.example_counts.get("positive", 0),
         negative_count=model.example_counts.get("negative", 0),
         unlabeled_count=model.example_counts.get("unlabeled", 0),
-        deleted_count=model.deleted_count,
         trial_count=len(model.trials),
-        imported=model.imported,
-        moved_from=model.moved_from or 0,
-        tuned_on=model.tuned_on,
-        definition=model.definition,
-        definition_version=model.definition_version,
         etag=etags.of(model.name, promotion, promoted),
-        creator=model.creator,
-        create_time=requests.timestamp(model.create_time),
     )
 
 

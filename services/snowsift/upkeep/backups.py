@@ -16,7 +16,7 @@ from snowsift import names
 from snowsift.app import Dependencies
 from snowsift.corpus.orm import Corpus, Document
 from snowsift.corpus_access import shards
-from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
+from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound, os_errors_as
 from snowsift.inference import cursors
 from snowsift.inventory import files, opening
 from snowsift.runtime.access import orm as access
@@ -69,7 +69,7 @@ def back_up(stores: Dependencies, folder: Path, progress: Progress) -> Manifest:
         raise FailedPrecondition(
             "There is no store here to back up. Check SNOWSIFT_HOME or SNOWSIFT_DATABASE_URL."
         )
-    with _file_errors(folder):
+    with os_errors_as(FailedPrecondition, str(folder)):
         folder.mkdir(privacy.FOLDER_MODE, parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise InvalidArgument(f"{folder} is not empty. Give a new folder for each backup.")
@@ -123,7 +123,8 @@ def restore(
         raise InvalidArgument(
             f"The backup is damaged: {RECORDS} is missing or has changed. Nothing was restored."
         )
-    with _file_errors(folder), _current(folder / RECORDS, manifest.revision) as records:
+    file_errors = os_errors_as(FailedPrecondition, str(folder))
+    with file_errors, _current(folder / RECORDS, manifest.revision) as records:
         keys, faults = _restorable(folder, manifest, digests, records)
         if faults and not skip_damaged:
             raise InvalidArgument(
@@ -327,11 +328,3 @@ def _in_parallel(
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@contextmanager
-def _file_errors(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise FailedPrecondition(f"{folder}: {error.strerror}.") from None

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from snowsift.errors import InvalidArgument
+from snowsift.errors import InvalidArgument, os_errors_as
 from snowsift.runtime.rpc import tls
 from snowsift.system import privacy
 
@@ -27,7 +27,7 @@ def write(folder: Path, hosts: Sequence[str], days: int) -> list[str]:
     """
     wanted = {PUBLIC: list(map(_subject, hosts)), MUTUAL: [_subject(tls.SERVICES_NAME)]}
     made = [name for name in (ENVIRONMENT, *wanted) if not (folder / name).exists()]
-    try:
+    with os_errors_as(InvalidArgument, str(folder)):
         folder.mkdir(0o700, parents=True, exist_ok=True)
         if folder.stat().st_mode & 0o077:
             raise InvalidArgument(f"Others can enter {folder}. Give a new folder, or run: chmod 700 {folder}")
@@ -37,8 +37,6 @@ def write(folder: Path, hosts: Sequence[str], days: int) -> list[str]:
                 privacy.write_file(folder / name, lines.encode())
             else:
                 _write_certificates(folder / name, wanted[name], days)
-    except OSError as error:
-        raise InvalidArgument(f"{folder}: {error.strerror}.") from None
     return made
 
 

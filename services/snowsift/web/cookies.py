@@ -15,7 +15,7 @@ from pathlib import Path
 from cryptography.fernet import Fernet, InvalidToken
 from starlette.requests import Request
 
-from snowsift.errors import FailedPrecondition
+from snowsift.errors import FailedPrecondition, os_errors_as
 from snowsift.runtime.home import Home
 from snowsift.runtime.settings import Settings
 from snowsift.web import sockets
@@ -52,14 +52,12 @@ class SessionCookie:
 def _home_key(home: Path) -> bytes:
     """Returns the key that the home's first page made, so that sessions outlast a restart."""
     path = home / KEY_FILE
-    try:
+    with os_errors_as(FailedPrecondition, f"{path} cannot be made or read"):
         if not path.exists():
             with tempfile.NamedTemporaryFile(dir=home, buffering=0) as draft, suppress(FileExistsError):
                 draft.write(secrets.token_hex(32).encode())
                 path.hardlink_to(draft.name)
         key = path.read_bytes()
-    except OSError as error:
-        raise FailedPrecondition(f"{path} cannot be made or read: {error.strerror}.") from None
     if len(key) < 64:
         raise FailedPrecondition(f"{path} is damaged. Delete it, and everyone can sign in again.")
     return key

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from snowsift.cli.confirmation import Force, confirm
+from snowsift.cli.gwas.extracting import described
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import Commands, OutputFormat, Server, connect
 from snowsift.client import GWAS_CORPUS, Client, InvalidArgument
@@ -109,16 +110,12 @@ def _sample(text: str) -> GwasEntry.Sample:
 
 
 def _row(entry: GwasEntry) -> Row:
-    def described(sample: GwasEntry.Sample) -> str:
-        size = f"{sample.individual_count:,} " if sample.individual_count else ""
-        countries = f" ({', '.join(sample.countries)})" if sample.countries else ""
-        return f"{sample.stage}: {size}{sample.ancestry}{countries}"
 
     return {
         "pmid": entry.pmid,
         "traits": [trait.name for trait in entry.traits],
         "terms": [trait.term for trait in entry.traits],
-        "samples": list(map(described, entry.samples)),
+        "samples": [f"{sample.stage}: {described(sample)}" for sample in entry.samples],
         "updater": entry.updater,
         "uris": [trait.uri for trait in entry.traits],
         "title": entry.title,

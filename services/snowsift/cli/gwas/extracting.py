@@ -1,6 +1,6 @@
 """This module defines `snowsift gwas extract`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +10,8 @@ import typer
 from snowsift.cli.gwas.sending import ArticleReporter, ModelName, Version
 from snowsift.cli.output import Format, print_rows, warn, write_table
 from snowsift.cli.session import OutputFormat, Server, connect
-from snowsift.client import Client, InvalidArgument
+from snowsift.client import Client, accepted
+from snowsift.errors import InvalidArgument, os_errors_as
 from snowsift.presentation.rows import Row
 from snowsift.system import privacy
 from snowsift.text.plurals import count
@@ -128,14 +129,14 @@ def _sample_evidence(sample: pb.GwasExtraction.Sample) -> dict[str, object]:
 
 
 def _flat(response: pb.ExtractArticlesResponse) -> Row:
-    extraction = response.extraction
+    extraction, samples = response.extraction, accepted(response.extraction).samples
     best, *others = extraction.traits or [pb.GwasExtraction.Trait()]
     return {
         "pmid": extraction.pmid,
         "trait": best.name,
         "confidence": round(best.evidence.confidence, 4) if extraction.traits else None,
-        "initial": _described(extraction.samples, "initial"),
-        "replication": _described(extraction.samples, "replication"),
+        "initial": [described(sample) for sample in samples if sample.stage == "initial"],
+        "replication": [described(sample) for sample in samples if sample.stage == "replication"],
         "several_studies": "yes" if extraction.several_studies.flagged else "",
         "term": best.term,
         "uri": best.uri,
@@ -148,21 +149,16 @@ def _flat(response: pb.ExtractArticlesResponse) -> Row:
     }
 
 
-def _described(samples: Iterable[pb.GwasExtraction.Sample], stage: str) -> list[str]:
-    def one(sample: pb.GwasExtraction.Sample) -> str:
-        size = f"{sample.individuals.count:,} " if sample.HasField("individuals") else ""
-        countries = ", ".join(country.name for country in sample.countries)
-        return f"{size}{sample.ancestry}{f' ({countries})' if countries else ''}"
-
-    return [one(sample) for sample in samples if sample.stage == stage]
+def described(sample: pb.GwasEntry.Sample) -> str:
+    """Returns a sample's size, ancestry and countries, as in "1,200 European (Finland)"."""
+    size = f"{sample.individual_count:,} " if sample.individual_count else ""
+    return size + sample.ancestry + (f" ({', '.join(sample.countries)})" if sample.countries else "")
 
 
 def _make_room(folder: Path) -> None:
     """Makes the folder, and refuses to overwrite a curator's own tables, which have the same names."""
-    try:
+    with os_errors_as(InvalidArgument, str(folder)):
         folder.mkdir(privacy.FOLDER_MODE, parents=True, exist_ok=True)
-    except OSError as error:
-        raise InvalidArgument(f"{folder}: {error.strerror}.") from None
     for path in (folder / file for file in _TABLE_FILES.values()):
         if path.exists():
             raise InvalidArgument(f"{path} exists already. Remove it, or name another folder.")

@@ -10,7 +10,8 @@ from snowsift import names
 from snowsift.cli.confirmation import Force, confirm_if_in_use
 from snowsift.cli.output import Format, print_rows, say, warn, write_file
 from snowsift.cli.session import Commands, ConceptName, OutputFormat, Server, connect
-from snowsift.client import Client, InvalidArgument, NotFound
+from snowsift.client import Client
+from snowsift.errors import InvalidArgument, NotFound, os_errors_as
 from snowsift.limits import MAX_MODEL_BYTES
 from snowsift.presentation import figures
 from snowsift.presentation.rows import Row, moment
@@ -198,12 +199,10 @@ def report(
 
 
 def read_model_file(file: Path) -> bytes:
-    try:
+    with os_errors_as(InvalidArgument, str(file)):
         if file.stat().st_size > MAX_MODEL_BYTES:
             raise InvalidArgument(f"{file} is larger than a model's file may be, which is 1 GiB.")
         return file.read_bytes()
-    except OSError as error:
-        raise InvalidArgument(f"{file}: {error.strerror}.") from None
 
 
 def _promote(client: Client, name: str, read: Model, etag: str) -> None:

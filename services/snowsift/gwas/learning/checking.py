@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import ANCESTRIES, NOT_REPORTED, Catalog, CuratedSample, Study
 from snowsift.gwas.reading.catalog_reader import ANCESTRY, COUNTRIES, INDIVIDUALS, STAGE, TRAIT
-from snowsift.gwas.results import Doubt
 from snowsift.gwas.samples import populations, sizes
 from snowsift.gwas.samples.cues import REPLICATION, Cues
 from snowsift.gwas.text import TokenizedArticle, TokenizedSentence
 from snowsift.gwas.traits import abbreviations, names
+from snowsift.v1.gwas_pb2 import CheckCuratedRowsResponse
+
+Doubt = CheckCuratedRowsResponse.Doubt
 
 _CATCH_ALLS = ("Other", "Other admixed ancestry")
 _NO_TRAIT = "No sentence holds the words of this trait, of its term or of a synonym."
@@ -20,14 +22,18 @@ def doubts(article: Article, catalog: Catalog) -> list[Doubt]:
     text = TokenizedArticle(article)
     sentences, cues = [*text.sentences, *abbreviations.spelt_out(text.sentences)], Cues(text)
     doubted = [
-        Doubt(study.where, study.accession, TRAIT, study.trait, _NO_TRAIT)
+        _doubt(study, TRAIT, study.trait, _NO_TRAIT)
         for study in catalog.studies_of(article.pmid)
         if not _is_named(study, catalog, sentences)
     ]
     numbers = {*sizes.totals(cues), *(item.value for own in cues.counts_in.values() for item in own)}
     for row in catalog.samples_of(article.pmid):
-        doubted += [Doubt(row.where, row.accession, *item) for item in _of_sample(row, cues, numbers)]
+        doubted += [_doubt(row, *item) for item in _of_sample(row, cues, numbers)]
     return doubted
+
+
+def _doubt(row: Study | CuratedSample, column: str, value: str, cause: str) -> Doubt:
+    return Doubt(where=row.where, accession=row.accession, column=column, value=value, cause=cause)
 
 
 def _is_named(study: Study, catalog: Catalog, sentences: list[TokenizedSentence]) -> bool:

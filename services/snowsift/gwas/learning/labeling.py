@@ -7,7 +7,6 @@ from snowsift.gwas import recipes
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.learning import learner
-from snowsift.gwas.results import CommitteeLabels, LabelledPassage, Voter
 from snowsift.gwas.samples.committees import Committees
 from snowsift.gwas.samples.populations import PopulationMention
 from snowsift.gwas.text import Mention
@@ -15,9 +14,11 @@ from snowsift.gwas.traits.names import Dictionary
 from snowsift.gwas.traits.voting import Finder
 from snowsift.learning.weak import committee
 from snowsift.learning.weak.curated import VotedCandidates
+from snowsift.v1.gwas_pb2 import GwasCommittee, GwasPassage, LabelledGwasPassage
 
 C = TypeVar("C")
 R = TypeVar("R")
+CommitteeLabels = tuple[GwasCommittee, list[LabelledGwasPassage]]
 _STEPS = 3
 
 
@@ -34,19 +35,25 @@ def label(
     ) -> CommitteeLabels:
         votes = examples.votes
         probability = estimate(votes)
-        columns = (votes, committee.majority(votes) > 0, probability, committee.costs(probability))
-        passages = (
-            LabelledPassage(pmids[mention.sentence], value, mention.passage(), tuple(own), *rest)
-            for (mention, value), own, *rest in zip(
-                (named(candidate) for candidate, _ in examples.pairs),
-                *(column.tolist() for column in columns),
-                strict=True,
+        majority, costs = committee.majority(votes) > 0, committee.costs(probability)
+        passages = [
+            LabelledGwasPassage(
+                committee=name,
+                pmid=pmids[mention.sentence],
+                value=value,
+                passage=GwasPassage(**vars(mention.passage())),
+                votes=votes[at].tolist(),
+                majority=bool(majority[at]),
+                probability=probability[at],
+                cost=costs[at],
             )
-        )
+            for at, (mention, value) in enumerate(named(candidate) for candidate, _ in examples.pairs)
+        ]
+        summary = GwasCommittee(name=name, passage_count=len(passages))
         rates = committee.rates(votes, probability)
-        figures = (rates.coverage, rates.error, rates.false_yes, rates.false_no)
-        voters = map(Voter, examples.task.voters, *(column.tolist() for column in figures))
-        return CommitteeLabels(name, tuple(voters), tuple(passages))
+        for at, voter in enumerate(examples.task.voters):
+            summary.voters.add(name=voter, **{rate: values[at] for rate, values in vars(rates).items()})
+        return summary, passages
 
     def of_group(group: PopulationMention) -> tuple[Mention, str]:
         return group.mention, group.population.ancestry
@@ -57,4 +64,4 @@ def label(
     samples = Committees.of(texts, catalog)
     committees += [labels("ancestry", samples.ancestry, of_group), labels("stage", samples.stage, of_group)]
     progress(3, _STEPS)
-    return [result for result in committees if result.passages]
+    return [(summary, passages) for summary, passages in committees if passages]

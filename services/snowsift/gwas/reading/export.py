@@ -3,61 +3,37 @@
 from collections.abc import Sequence
 
 from snowsift.gwas.catalog import NOT_REPORTED, STAGES
-from snowsift.gwas.reading import catalog_reader
+from snowsift.gwas.reading import catalog_reader as column
 from snowsift.gwas.results import Extraction, Sample, Trait
-
-Row = dict[str, str | int | float | None]
+from snowsift.v1.gwas_pb2 import CatalogTable
 
 _SIZES = ("INITIAL SAMPLE SIZE", "REPLICATION SAMPLE SIZE")
 _DESCRIPTIONS = ("INITIAL SAMPLE DESCRIPTION", "REPLICATION SAMPLE DESCRIPTION")
-_STUDIES = (
-    catalog_reader.PMID,
-    catalog_reader.TITLE,
-    catalog_reader.TRAIT,
-    *_SIZES,
-    catalog_reader.LABEL,
-    catalog_reader.URI,
-    "CONFIDENCE",
-)
-_ANCESTRY = (
-    catalog_reader.PMID,
-    catalog_reader.TITLE,
-    *_DESCRIPTIONS,
-    catalog_reader.STAGE,
-    catalog_reader.INDIVIDUALS,
-    catalog_reader.ANCESTRY,
-    catalog_reader.COUNTRIES,
-    "CONFIDENCE",
-)
+_STUDIES = (column.PMID, column.TITLE, column.TRAIT, *_SIZES, column.LABEL, column.URI)
+_SAMPLE = (column.STAGE, column.INDIVIDUALS, column.ANCESTRY, column.COUNTRIES)
+_ANCESTRY = (column.PMID, column.TITLE, *_DESCRIPTIONS, *_SAMPLE)
 
 
-def catalog_tables(extractions: Sequence[Extraction]) -> dict[str, tuple[Sequence[str], list[Row]]]:
-    """Returns the columns and the rows of the tables "studies" and "ancestry"."""
-    return {
-        "studies": (_STUDIES, list(map(_study, extractions))),
-        "ancestry": (_ANCESTRY, [_sample(item, sample) for item in extractions for sample in item.samples]),
-    }
+def catalog_tables(extractions: Sequence[Extraction], *, every_trait: bool = False) -> list[CatalogTable]:
+    """Returns the tables "studies" and "ancestry". An article's best trait is its study, or `every_trait`."""
+    studies = CatalogTable(table="studies", columns=[*_STUDIES, "CONFIDENCE"])
+    ancestry = CatalogTable(table="ancestry", columns=[*_ANCESTRY, "CONFIDENCE"])
+    for extraction in extractions:
+        article, described = (extraction.pmid, extraction.title), _descriptions(extraction)
+        for trait in extraction.traits if every_trait else extraction.traits[:1]:
+            studies.rows.add(cells=[*article, trait.name, *described, trait.term, trait.uri, _rounded(trait)])
+        if not extraction.traits:
+            studies.rows.add(cells=[*article, NOT_REPORTED, *described, "", "", ""])
+        for sample in extraction.samples:
+            size = str(sample.individuals.value) if sample.individuals else ""
+            countries = ", ".join(country.value for country in sample.countries) or NOT_REPORTED
+            own = sample.stage, size, sample.ancestry, countries
+            ancestry.rows.add(cells=[*article, *described, *own, _rounded(sample)])
+    return [studies, ancestry]
 
 
-def _study(extraction: Extraction) -> Row:
-    best = extraction.traits[0] if extraction.traits else Trait(NOT_REPORTED, 0, ())
-    confidence = round(best.confidence, 3) if extraction.traits else None
-    values = (extraction.pmid, extraction.title, best.name, *_descriptions(extraction), best.term, best.uri)
-    return dict(zip(_STUDIES, (*values, confidence), strict=True))
-
-
-def _sample(extraction: Extraction, sample: Sample) -> Row:
-    values = (
-        extraction.pmid,
-        extraction.title,
-        *_descriptions(extraction),
-        sample.stage,
-        sample.individuals.value if sample.individuals else None,
-        sample.ancestry,
-        ", ".join(country.value for country in sample.countries) or NOT_REPORTED,
-        round(sample.confidence, 3),
-    )
-    return dict(zip(_ANCESTRY, values, strict=True))
+def _rounded(value: Trait | Sample) -> str:
+    return str(round(value.confidence, 3))
 
 
 def _descriptions(extraction: Extraction) -> list[str]:

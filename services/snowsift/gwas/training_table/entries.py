@@ -1,16 +1,14 @@
 """An entry is an article with the traits and samples that a curator accepted or corrected."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
 from pathlib import PureWindowsPath
-from typing import Any
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, undefer
 
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
@@ -29,7 +27,7 @@ _ROWS = ("traits", "samples")
 EDITABLE = (*_ROWS, "pmid")
 MAX_TITLE = 1000
 _AT_ONCE = 50
-_Query = sa.Select[*tuple[Any, ...]]
+_ARTICLE_JSON = TypeAdapter(Article)
 
 
 def create(
@@ -49,7 +47,7 @@ def create(
         traits=traits if header.exact_terms else terms.completed(corpus, traits),
         samples=samples,
     )
-    data = _article_json().dump_json(article)
+    data = _ARTICLE_JSON.dump_json(article)
     with _writing(runtime, entry.name, header.request_id) as (session, repeat):
         if repeat:
             return _parsed(_row(session, entry.name).entry)
@@ -59,7 +57,7 @@ def create(
             stored = _parsed(row.entry)
             same_rows = stored.samples == entry.samples and list(stored.traits) in (traits, [*entry.traits])
             if not header.replace:
-                if same_rows and _article_json().validate_json(row.article).blocks == article.blocks:
+                if same_rows and _ARTICLE_JSON.validate_json(row.article).blocks == article.blocks:
                     return stored
                 raise _taken(stored, "Check the id. To change that entry, correct it or replace it.")
             runtime.database.purge_after(session)
@@ -86,8 +84,7 @@ def update(runtime: Runtime, terms: TermFinder, request: pb.UpdateGwasEntryReque
     traits = entry_rows.checked_traits(given.traits) if "traits" in paths else []
     if traits and not request.exact_terms:
         # Finding a term may read a model's file, which no transaction should wait for.
-        with runtime.database.read() as session:
-            earlier = session.get(CuratedArticle, (corpus, pmid))
+        earlier = runtime.database.get(CuratedArticle, (corpus, pmid))
         traits = terms.completed(corpus, traits, _parsed(earlier.entry).traits if earlier else ())
     with _writing(runtime, given.name, request.request_id) as (session, repeat):
         if repeat:
@@ -116,39 +113,38 @@ def delete(runtime: Runtime, request: pb.DeleteGwasEntryRequest) -> None:
 
 
 def count(runtime: Runtime, corpus: str) -> int:
+    counted = sa.select(sa.func.count(CuratedArticle.pmid)).filter_by(corpus=corpus)
+    return runtime.database.scalar(counted) or 0
+
+
+def listed(runtime: Runtime, request: pb.ListGwasEntriesRequest) -> pb.ListGwasEntriesResponse:
+    corpus = names.corpus(request.parent, "parent")
     with runtime.database.read() as session:
-        return session.scalar(sa.select(sa.func.count(CuratedArticle.pmid)).filter_by(corpus=corpus)) or 0
-
-
-def listed(runtime: Runtime, corpus: str, after: str, limit: int) -> list[pb.GwasEntry]:
-    return [_parsed(row.entry) for row in _page(runtime, _in_order(corpus), after, limit)]
+        rows, token = requests.page_of_rows(session, _of(corpus), CuratedArticle.pmid, request)
+    page, token = requests.shortened([_parsed(row.entry) for row in rows], [row.pmid for row in rows], token)
+    total = count(runtime, corpus)
+    return pb.ListGwasEntriesResponse(gwas_entries=page, next_page_token=token, total_size=total)
 
 
 def exported(runtime: Runtime, corpus: str) -> Iterator[pb.ExportGwasEntriesResponse]:
     """Yields a message for each entry, since an entry's rows repeat its title and its samples."""
     yield pb.ExportGwasEntriesResponse(tables=entry_rows.tables([]))
-    for row in _every_row(runtime, _in_order(corpus)):
+    for row in _every_row(runtime, _of(corpus)):
         yield pb.ExportGwasEntriesResponse(tables=entry_rows.tables([_parsed(row.entry)]))
 
 
 def with_articles(runtime: Runtime, corpus: str) -> Iterator[tuple[pb.GwasEntry, Article]]:
-    for row in _every_row(runtime, _in_order(corpus).add_columns(CuratedArticle.article)):
-        yield pb.GwasEntry.FromString(row.entry), _article_json().validate_json(row.article)
+    for row in _every_row(runtime, _of(corpus).options(undefer(CuratedArticle.article))):
+        yield pb.GwasEntry.FromString(row.entry), _ARTICLE_JSON.validate_json(row.article)
 
 
-def _in_order(corpus: str) -> _Query:
-    query = sa.select(CuratedArticle.pmid, CuratedArticle.entry)
-    return query.filter_by(corpus=corpus).order_by(CuratedArticle.pmid)
+def _of(corpus: str) -> sa.Select[CuratedArticle]:
+    return sa.select(CuratedArticle).filter_by(corpus=corpus)
 
 
-def _page(runtime: Runtime, query: _Query, after: str, limit: int) -> Sequence[Any]:
-    with runtime.database.read() as session:
-        return session.execute(query.where(CuratedArticle.pmid > after).limit(limit)).all()
-
-
-def _every_row(runtime: Runtime, query: _Query) -> Iterator[Any]:
-    after = ""
-    while rows := _page(runtime, query, after, _AT_ONCE):
+def _every_row(runtime: Runtime, query: sa.Select[CuratedArticle]) -> Iterator[CuratedArticle]:
+    first, after = query.order_by(CuratedArticle.pmid).limit(_AT_ONCE), ""
+    while rows := runtime.database.scalars(first.where(CuratedArticle.pmid > after)):
         yield from rows
         after = rows[-1].pmid
 
@@ -215,8 +211,8 @@ def _move(session: Session, row: CuratedArticle, pmid: str) -> None:
     """Gives the row and its article another PubMed id, since training joins the two by it."""
     if other := session.get(CuratedArticle, (row.corpus, pmid)):
         raise _taken(_parsed(other.entry), "Check the id, or correct that entry's id first.")
-    article = replace(_article_json().validate_json(row.article), pmid=pmid)
-    row.pmid, row.article = pmid, _article_json().dump_json(article)
+    article = replace(_ARTICLE_JSON.validate_json(row.article), pmid=pmid)
+    row.pmid, row.article = pmid, _ARTICLE_JSON.dump_json(article)
 
 
 def _taken(stored: pb.GwasEntry, advice: str) -> AlreadyExists:
@@ -239,8 +235,3 @@ def _stamped(entry: pb.GwasEntry) -> bytes:
     entry.updater = calls.current().user
     entry.update_time.GetCurrentTime()
     return entry.SerializeToString()
-
-
-@cache
-def _article_json() -> TypeAdapter[Article]:
-    return TypeAdapter(Article)

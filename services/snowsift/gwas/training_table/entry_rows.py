@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from snowsift.errors import InvalidArgument
-from snowsift.gwas import messages
 from snowsift.gwas.catalog import ANCESTRIES, NOT_REPORTED, STAGES, Catalog, CuratedSample, Study
 from snowsift.gwas.reading import cells
 from snowsift.gwas.reading.export import catalog_tables
@@ -62,11 +61,7 @@ def tables(entries: Sequence[GwasEntry]) -> list[CatalogTable]:
 
     A curator's confidence is 1.
     """
-    extractions = list(map(_extraction, entries))
-    studies = catalog_tables(
-        [replace(extraction, traits=(trait,)) for extraction in extractions for trait in extraction.traits]
-    )
-    return messages.tables(catalog_tables(extractions) | {"studies": studies["studies"]})
+    return catalog_tables(list(map(_extraction, entries)), every_trait=True)
 
 
 def _checked_sample(sample: GwasEntry.Sample, path: str) -> GwasEntry.Sample:

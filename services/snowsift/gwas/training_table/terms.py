@@ -7,9 +7,9 @@ import sqlalchemy as sa
 
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition
-from snowsift.gwas.model_files import CACHED_MODELS, ModelCache
 from snowsift.gwas.orm import CuratedArticle, Version
 from snowsift.gwas.traits.names import key
+from snowsift.gwas.versions import CACHED_MODELS, ModelCache
 from snowsift.v1.gwas_pb2 import GwasEntry
 
 Trait = GwasEntry.Trait
@@ -52,15 +52,12 @@ class TermFinder:
             return
         latest = sa.select(sa.func.max(Version.id)).filter_by(corpus=corpus).group_by(Version.model)
         newest = sa.select(Version).where(Version.id.in_(latest)).order_by(Version.id.desc())
-        with self._runtime.database.read() as session:
-            versions = session.scalars(newest.limit(CACHED_MODELS)).all()
-        for version in versions:
+        for version in self._runtime.database.scalars(newest.limit(CACHED_MODELS)):
             # A damaged model must not stop a curator from saving.
             with suppress(FailedPrecondition):
                 if term := self._models.get(version).term_of(name):
                     yield Trait(term=term.label, uri=term.uri)
         entries = sa.select(CuratedArticle.entry).filter_by(corpus=corpus).order_by(CuratedArticle.pmid)
-        with self._runtime.database.read() as session:
-            rows = session.scalars(entries).all()
+        rows = self._runtime.database.scalars(entries)
         traits = (trait for row in rows for trait in GwasEntry.FromString(row).traits)
         yield from (trait for trait in traits if trait.uri and key(trait.name) == words)

@@ -49,17 +49,12 @@ class Directory:
         with self.database.exclusive(CHANGED), self.database.write() as session:
             yield session
 
-    def create_token(self, user: str, seconds: float | None) -> tuple[Token, str]:
-        """Returns a new API token and its secret."""
-        with self.database.write() as session:
-            return add_token(session, known_as(session, user), seconds and time.time() + seconds)
-
     def open_session(self, caller: Caller) -> tuple[Token, str]:
         """Returns a new session and its secret. It uses up a link, and ends no later than an API token."""
         now, origin = time.time(), OWNER if caller.is_service else caller.credential
         end = now + (LINK_SESSION_SECONDS if caller.link else SESSION_SECONDS)
         with self.database.write() as session:
-            if caller.link and not self.revoke_in(session, Token.id == caller.link):
+            if caller.link and not self.revoke(session, Token.id == caller.link):
                 raise _unknown()
             if opener := session.get(Token, origin, with_for_update=True):
                 if opener.revoke_time:
@@ -67,15 +62,7 @@ class Directory:
                 end = min(end, opener.expire_time or end)
             return add_token(session, caller.user, end, origin, caller.groups)
 
-    def revoke(self, which: sa.ColumnElement[bool]) -> int:
-        with self.database.write() as session:
-            return self.revoke_in(session, which)
-
-    def revoke_user(self, user: str) -> int:
-        with self.database.write() as session:
-            return self.revoke_in(session, tokens_of(session, user))
-
-    def revoke_in(self, session: Session, which: sa.ColumnElement[bool]) -> int:
+    def revoke(self, session: Session, which: sa.ColumnElement[bool]) -> int:
         """Revokes the tokens and the sessions that they opened, and returns their number."""
         live = sa.update(Token).filter_by(revoke_time=None).values(revoke_time=time.time())
         ids = session.scalars(live.where(which).returning(Token.id)).all()
@@ -83,11 +70,8 @@ class Directory:
         self.database.announce(session, CHANGED)
         return len(ids) + len(sessions)
 
-    def grant(self, corpus: str, member: str, role: Role) -> Grant:
-        with self.changing() as session:
-            return self.grant_in(session, corpus, member, role)
-
-    def grant_in(self, session: Session, corpus: str, member: str, role: Role) -> Grant:
+    def grant(self, session: Session, corpus: str, member: str, role: Role) -> Grant:
+        """Gives a member a role, within `changing`."""
         if member.startswith(USER):
             member = USER + known_as(session, member.removeprefix(USER))
         key = {"member": member, "corpus": corpus, "role": role}
@@ -112,7 +96,7 @@ class Directory:
             if session.scalar(sa.select(Token.id).filter_by(digest=_digest(secret))):
                 return False
             add_token(session, FIRST_ADMIN, None, secret=secret)
-            self.grant_in(session, names.EVERY_CORPUS, USER + FIRST_ADMIN, ROLE_ADMIN)
+            self.grant(session, names.EVERY_CORPUS, USER + FIRST_ADMIN, ROLE_ADMIN)
         return True
 
     def _look_up(self, secret: str, _moment: object) -> Caller:
@@ -120,8 +104,7 @@ class Directory:
             person = self._provider.person(secret)
             self._check_account(person)
             return Caller(person.user, OIDC, self._roles(person.user, person.groups), person.groups)
-        with self.database.read() as session:
-            token = session.scalar(_TOKEN, {"digest": _digest(secret)})
+        token = self.database.scalar(_TOKEN, {"digest": _digest(secret)})
         if token is None or (token.expire_time and token.expire_time < time.time()):
             raise _unknown()
         if token.is_link:
@@ -142,8 +125,7 @@ class Directory:
     def _check_account(self, person: Person) -> None:
         """Ties a name to the first account that bears it, since a provider may give it out again."""
         key = users.key(person.user)
-        with self.database.read() as session:
-            account = session.get(OidcAccount, key)
+        account = self.database.get(OidcAccount, key)
         # When a site moves to another provider, its people keep their addresses, but not their ids.
         has_moved = account and account.issuer != person.issuer and not key.startswith(users.OIDC_PREFIX)
         if account is None or has_moved:

@@ -17,7 +17,6 @@ from google.protobuf.message import Message
 from snowsift.errors import FailedPrecondition, Unavailable
 from snowsift.runtime.access.orm import AccessRecord
 from snowsift.runtime.jobs.ledger import new_id
-from snowsift.runtime.rpc import statuses
 from snowsift.runtime.storage.database import Database, insert_missing
 
 FLUSH_SECONDS = 0.5
@@ -57,13 +56,6 @@ class AccessLog:
                 with self._database.write() as session:
                     insert_missing(session, AccessRecord, rows)
                 del self._waiting[: len(rows)]
-
-    def keep_flushing(self, stopping: threading.Event) -> None:
-        while not stopping.wait(FLUSH_SECONDS):
-            try:
-                self.flush()
-            except Exception as error:
-                statuses.expected(error)
 
 
 def documents_in(message: Message) -> Iterator[str]:

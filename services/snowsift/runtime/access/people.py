@@ -24,9 +24,6 @@ from snowsift.runtime.rpc import etags, requests
 from snowsift.runtime.rpc.callers import INVITATION, OWNER, Role
 from snowsift.v1 import access_pb2 as pb
 
-INVITATION_SECONDS = 7 * 24 * 3600
-OWNER_LINK_SECONDS = 24 * 3600
-
 
 class People:
     def __init__(self, directory: Directory) -> None:
@@ -45,16 +42,11 @@ class People:
                 raise _absent(user)
             if role is not None:
                 _check_no_other_role(person or pb.Person(), corpus, role)
-                self._directory.grant_in(session, corpus, USER + user, role)
+                self._directory.grant(session, corpus, USER + user, role)
             user = known_as(session, user)
             unused = sa.and_(tokens_of(session, user), Token.is_link, Token.origin == INVITATION)
-            self._directory.revoke_in(session, unused)
+            self._directory.revoke(session, unused)
             return add_token(session, user, time.time() + seconds, INVITATION, is_link=True)
-
-    def owner_link(self, user: str) -> tuple[Token, str]:
-        """Returns a link whose session is admin in every corpus, whatever roles its name has."""
-        with self._database.write() as session:
-            return add_token(session, user, time.time() + OWNER_LINK_SECONDS, OWNER, is_link=True)
 
     def set_roles(self, user: str, corpus: str, roles: Collection[Role], etag: str) -> pb.Person:
         with self._directory.changing() as session:
@@ -62,7 +54,7 @@ class People:
             theirs = Grant.member.in_(members_of(session, user))
             session.execute(sa.delete(Grant).filter_by(corpus=corpus).where(theirs, Grant.role.not_in(roles)))
             for role in roles:
-                self._directory.grant_in(session, corpus, USER + user, role)
+                self._directory.grant(session, corpus, USER + user, role)
             self._database.announce(session, CHANGED)
             return _people(session).get(users.key(user)) or _person(user, [], [], has_account=False)
 
@@ -71,17 +63,7 @@ class People:
             _checked(session, user, etag)
             session.execute(sa.delete(Grant).where(Grant.member.in_(members_of(session, user))))
             session.execute(sa.delete(OidcAccount).filter_by(user=users.key(user)))
-            self._directory.revoke_in(session, tokens_of(session, user))
-
-
-def grant_message(row: Grant) -> pb.Grant:
-    return pb.Grant(
-        corpus=row.corpus,
-        member=row.member,
-        role=Role(row.role),
-        creator=row.creator,
-        create_time=requests.timestamp(row.create_time),
-    )
+            self._directory.revoke(session, tokens_of(session, user))
 
 
 def _people(session: Session) -> dict[str, pb.Person]:
@@ -110,7 +92,7 @@ def _person(user: str, grants: Sequence[Grant], tokens: Sequence[Token], *, has_
     invitations = [token.expire_time or 0 for token in tokens if token.is_link and token.origin == INVITATION]
     return pb.Person(
         user=user,
-        grants=[grant_message(held[key]) for key in sorted(held)],
+        grants=[requests.message_of(pb.Grant, held[key]) for key in sorted(held)],
         is_owner=any(token.origin == OWNER for token in tokens),
         has_oidc_account=has_account,
         session_count=sum(bool(token.origin) and not token.is_link for token in tokens),

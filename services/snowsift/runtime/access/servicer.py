@@ -1,6 +1,7 @@
 """This module implements AccessService."""
 
 import re
+import time
 
 import grpc
 import sqlalchemy as sa
@@ -9,16 +10,18 @@ from google.protobuf.empty_pb2 import Empty
 from snowsift import names
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.runtime.access import users
-from snowsift.runtime.access.directory import Directory, spellings
+from snowsift.runtime.access.directory import Directory, add_token, known_as, spellings, tokens_of
 from snowsift.runtime.access.log import AccessLog
 from snowsift.runtime.access.orm import AccessRecord, Grant, Token
-from snowsift.runtime.access.people import INVITATION_SECONDS, People, grant_message
+from snowsift.runtime.access.people import People
 from snowsift.runtime.rpc import calls, requests
-from snowsift.runtime.rpc.callers import Role, printable_name
+from snowsift.runtime.rpc.callers import OWNER, Role, printable_name
 from snowsift.v1 import access_pb2 as pb
 from snowsift.v1.access_pb2_grpc import AccessServiceServicer
 
 Context = grpc.ServicerContext
+INVITATION_SECONDS = 7 * 24 * 3600
+OWNER_LINK_SECONDS = 24 * 3600
 _LONGEST_TOKEN_DAYS, _LONGEST_INVITATION_DAYS = 36600, 30
 
 
@@ -41,12 +44,14 @@ class AccessServicer(AccessServiceServicer):
         return _token(*self._directory.open_session(caller))
 
     def EndSession(self, request: pb.EndSessionRequest, context: Context) -> Empty:
-        self._directory.revoke(Token.id == calls.current().caller.session)
+        with self._database.write() as session:
+            self._directory.revoke(session, Token.id == calls.current().caller.session)
         return Empty()
 
     def CreateToken(self, request: pb.CreateTokenRequest, context: Context) -> pb.Token:
-        seconds = _lifetime(request, _LONGEST_TOKEN_DAYS)
-        return _token(*self._directory.create_token(_name(request.user, "user"), seconds))
+        seconds, user = _lifetime(request, _LONGEST_TOKEN_DAYS), _name(request.user, "user")
+        with self._database.write() as session:
+            return _token(*add_token(session, known_as(session, user), seconds and time.time() + seconds))
 
     def CreateInvitation(self, request: pb.CreateInvitationRequest, context: Context) -> pb.Token:
         corpus, role = _corpus(request.parent), _role(request.role, "role") if request.role else None
@@ -54,7 +59,10 @@ class AccessServicer(AccessServiceServicer):
         return _token(*self._people.invite(_name(request.user, "user"), corpus, role, seconds))
 
     def CreateOwnerLink(self, request: pb.CreateOwnerLinkRequest, context: Context) -> pb.Token:
-        return _token(*self._people.owner_link(calls.current().user))
+        """Returns a link whose session is admin in every corpus, whatever roles its name has."""
+        user, end = calls.current().user, time.time() + OWNER_LINK_SECONDS
+        with self._database.write() as session:
+            return _token(*add_token(session, user, end, OWNER, is_link=True))
 
     def ListPeople(self, request: pb.ListPeopleRequest, context: Context) -> pb.ListPeopleResponse:
         size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
@@ -77,17 +85,18 @@ class AccessServicer(AccessServiceServicer):
         return pb.ListTokensResponse(tokens=map(_token, rows), next_page_token=token)
 
     def RevokeTokens(self, request: pb.RevokeTokensRequest, context: Context) -> pb.RevokeTokensResponse:
-        if request.user:
-            count = self._directory.revoke_user(_name(request.user, "user"))
-        else:
-            with self._database.read() as session:
-                if session.get(Token, _name(request.token_id, "token_id")) is None:
-                    raise NotFound("No token has that id.")
-            count = self._directory.revoke(Token.id == request.token_id)
-        return pb.RevokeTokensResponse(revoked_count=count)
+        with self._database.write() as session:
+            if request.user:
+                which = tokens_of(session, _name(request.user, "user"))
+            elif session.get(Token, _name(request.token_id, "token_id")):
+                which = Token.id == request.token_id
+            else:
+                raise NotFound("No token has that id.")
+            return pb.RevokeTokensResponse(revoked_count=self._directory.revoke(session, which))
 
     def CreateGrant(self, request: pb.CreateGrantRequest, context: Context) -> pb.Grant:
-        return grant_message(self._directory.grant(*_granted(request)))
+        with self._directory.changing() as session:
+            return requests.message_of(pb.Grant, self._directory.grant(session, *_granted(request)))
 
     def DeleteGrant(self, request: pb.DeleteGrantRequest, context: Context) -> Empty:
         self._directory.take_away(*_granted(request))
@@ -100,20 +109,13 @@ class AccessServicer(AccessServiceServicer):
         query = sa.select(Grant).where(sa.tuple_(*key) > tuple(after)).order_by(*key).limit(size + 1)
         if (corpus := _corpus(request.parent)) != names.EVERY_CORPUS:
             query = query.where(Grant.corpus.in_([corpus, names.EVERY_CORPUS]))
-        with self._database.read() as session:
-            rows = session.scalars(query).all()
-        last = rows[size - 1] if len(rows) > size else None
+        grants = [requests.message_of(pb.Grant, row) for row in self._database.scalars(query)]
+        last = grants[size - 1] if len(grants) > size else None
         token = requests.page_token(last.corpus, last.member, last.role) if last else ""
-        return pb.ListGrantsResponse(grants=map(grant_message, rows[:size]), next_page_token=token)
+        return pb.ListGrantsResponse(grants=grants[:size], next_page_token=token)
 
     def ListAccessLog(self, request: pb.ListAccessLogRequest, context: Context) -> pb.ListAccessLogResponse:
-        size, (before,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "z")
-        since = request.start_time.ToNanoseconds() / 1e9
-        query = (
-            sa.select(AccessRecord)
-            .where(AccessRecord.id < before, AccessRecord.time >= since)
-            .order_by(AccessRecord.id.desc())
-        )
+        query = sa.select(AccessRecord).where(AccessRecord.time >= request.start_time.ToNanoseconds() / 1e9)
         if (corpus := _corpus(request.parent)) != names.EVERY_CORPUS:
             query = query.filter_by(corpus=corpus)
         if request.action:
@@ -127,11 +129,9 @@ class AccessServicer(AccessServiceServicer):
             if request.user:
                 logged = session.scalars(sa.select(AccessRecord.user).distinct())
                 query = query.where(AccessRecord.user.in_(spellings(logged, _name(request.user, "user"))))
-            rows = session.scalars(query.limit(size + 1)).all()
-        entries = list(map(_entry, rows))
-        size = requests.fitting(entries, size)
-        _, token = requests.page(rows, size, lambda row: row.id)
-        return pb.ListAccessLogResponse(entries=entries[:size], next_page_token=token)
+            rows, token = requests.page_of_rows(session, query, AccessRecord.id, request, newest_first=True)
+        entries, token = requests.shortened(list(map(_entry, rows)), [row.id for row in rows], token)
+        return pb.ListAccessLogResponse(entries=entries, next_page_token=token)
 
 
 def _corpus(name: str) -> str:
@@ -167,21 +167,8 @@ def _granted(request: pb.CreateGrantRequest | pb.DeleteGrantRequest) -> tuple[st
 
 
 def _token(row: Token, secret: str = "") -> pb.Token:
-    return pb.Token(
-        token_id=row.id,
-        user=row.user,
-        secret=secret,
-        creator=row.creator,
-        create_time=requests.timestamp(row.create_time),
-        expire_time=requests.timestamp(row.expire_time),
-        revoke_time=requests.timestamp(row.revoke_time),
-    )
+    return requests.message_of(pb.Token, row, token_id=row.id, secret=secret)
 
 
 def _entry(row: AccessRecord) -> pb.AccessLogEntry:
-    same = ("user", "credential", "action", "method", "resource", "detail", "outcome", "request_id")
-    return pb.AccessLogEntry(
-        time=requests.timestamp(row.time),
-        document_ids=filter(None, row.documents.split("\n")),
-        **{name: getattr(row, name) for name in same},
-    )
+    return requests.message_of(pb.AccessLogEntry, row, document_ids=filter(None, row.documents.split("\n")))

@@ -72,11 +72,9 @@ class CeleryRunner:
         """Runs a Celery worker in this thread, which must be the main one, until SIGTERM or SIGINT."""
 
         def run(task_id: str) -> None:
-            try:
+            # Celery would log an error's message, which may quote a document.
+            with statuses.surviving_errors():
                 executor.run(task_id)
-            except Exception as error:
-                # Celery would log the message, which may quote a document.
-                statuses.expected(error)
 
         self._app.task(name=TASK, shared=False)(run)
         self._app.steps["consumer"].add(_Watchdog)

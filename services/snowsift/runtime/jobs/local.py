@@ -28,8 +28,6 @@ class LocalRunner:
 
     def _work(self, name: str, run: Callable[[str], None]) -> None:
         while task_id := self._queues[name].get():
-            try:
+            with statuses.surviving_errors():
                 run(task_id)
-            except Exception as error:
-                statuses.expected(error)
         self._queues[name].put("")

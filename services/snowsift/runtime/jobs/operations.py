@@ -26,21 +26,12 @@ _FILTERS: dict[str, sa.ColumnElement[bool]] = {
 
 def operation(job: Job) -> pb.Operation:
     done = job.state == JobState.DONE
-    waiting = "Waiting for search, snowball, training and inference to take in the change."
-    message = pb.Operation(name=job.name, done=done)
-    message.metadata.Pack(
-        OperationMetadata(
-            kind=job.kind,
-            target=job.target,
-            done_count=job.done_count,
-            total_count=job.total_count,
-            unit=job.unit,
-            creator=job.creator,
-            create_time=requests.timestamp(job.create_time),
-            end_time=requests.timestamp(job.end_time),
-            status_message=waiting if job.state == JobState.SETTLING else job.status_message,
+    message, metadata = pb.Operation(name=job.name, done=done), requests.message_of(OperationMetadata, job)
+    if job.state == JobState.SETTLING:
+        metadata.status_message = (
+            "Waiting for search, snowball, training and inference to take in the change."
         )
-    )
+    message.metadata.Pack(metadata)
     if done and job.error:
         message.error.MergeFromString(job.error)
     elif done and job.response:
@@ -52,8 +43,7 @@ def operation(job: Job) -> pb.Operation:
 
 def get_job(jobs: Jobs, name: str, field: str = "name") -> Job:
     corpus, job_id = names.split_operation(name, field)
-    with jobs.database.read() as session:
-        job = session.get(Job, job_id)
+    job = jobs.database.get(Job, job_id)
     if job is None or job.corpus != corpus:
         raise NotFound(f"There is no operation {name}.")
     # A task or a follower that meets the damage cannot always record that, and the job would never end.
@@ -89,15 +79,9 @@ class OperationsServicer(operations_pb2_grpc.OperationsServicer):  # type: ignor
         condition = _FILTERS.get(request.filter.replace(" ", ""))
         if condition is None:
             raise InvalidArgument("The filter must be empty, done=true or done=false.", field="filter")
-        size = requests.page_size(request.page_size)
-        (before,) = requests.page_start(request.page_token, "z")
-        newest = (
-            sa.select(Job).where(Job.corpus == corpus, Job.id < before, condition).order_by(Job.id.desc())
-        )
+        query = sa.select(Job).where(Job.corpus == corpus, condition)
         with self._jobs.database.read() as session:
-            jobs, token = requests.page(
-                session.scalars(newest.limit(size + 1)).all(), size, lambda job: job.id
-            )
+            jobs, token = requests.page_of_rows(session, query, Job.id, request, newest_first=True)
         return pb.ListOperationsResponse(operations=map(operation, jobs), next_page_token=token)
 
     def CancelOperation(self, request: pb.CancelOperationRequest, context: grpc.ServicerContext) -> Empty:

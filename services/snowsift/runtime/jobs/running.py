@@ -96,16 +96,11 @@ class Run:
 
     def results(self) -> Iterator[bytes]:
         """Yields what the steps that this one waited for reported, in the order of their keys."""
-        with self._jobs.database.read() as session:
-            ids = session.scalars(
-                sa.select(Task.id).filter_by(parent_id=self._task.id).order_by(Task.key)
-            ).all()
+        database = self._jobs.database
+        ids = database.scalars(sa.select(Task.id).filter_by(parent_id=self._task.id).order_by(Task.key))
         # A few at a time, since together they can be over a gigabyte. No transaction stays open in between.
         for some in batched(ids, RESULTS_AT_ONCE):
-            with self._jobs.database.read() as session:
-                results = session.scalars(
-                    sa.select(Task.result).where(Task.id.in_(some)).order_by(Task.key)
-                ).all()
+            results = database.scalars(sa.select(Task.result).where(Task.id.in_(some)).order_by(Task.key))
             if len(results) < len(some):
                 raise LeaseLost
             yield from (result or b"" for result in results)
@@ -147,10 +142,8 @@ class Run:
         """Extends the lease, or finds that it is lost."""
         mine = sa.update(Task).filter_by(id=self._task.id, holder=self._task.holder, state=TaskState.RUNNING)
         with suppress(errors.Unavailable), self._jobs.database.write() as session:
-            renewed = session.scalar(
-                mine.values(lease_end=time.time() + self._jobs.lease_seconds).returning(Task.id)
-            )
-            if renewed is None:
+            renewal = mine.values(lease_end=time.time() + self._jobs.lease_seconds)
+            if session.scalar(renewal.returning(Task.id)) is None:
                 self.abandoned.set()
 
 

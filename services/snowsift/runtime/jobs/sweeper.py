@@ -37,19 +37,15 @@ _COMING = sa.select(
 
 def sweep(jobs: Jobs) -> None:
     """Sends the tasks that are due. Several processes can do this at once."""
-    with jobs.database.read() as session:
-        if session.scalar(_ANY_TO_SEND, {"now": time.time()}) is None:
-            return
+    if jobs.database.scalar(_ANY_TO_SEND, {"now": time.time()}) is None:
+        return
     ended = Task.lease_end <= time.time()
     due = Task.state.in_([TaskState.DUE, TaskState.RUNNING]) & ended
     overdue = (Task.state == TaskState.SENT) & ended
     oldest = sa.select(Task.id).order_by(Task.id)
     heads = (oldest.filter_by(state=TaskState.SENT, queue=queue).limit(QUEUE_HEAD) for queue in QUEUES)
-    with jobs.database.read() as session:
-        conditions = [due, _FREED, *(overdue & Task.id.in_(head.correlate(None)) for head in heads)]
-        ids = [
-            id_ for condition in conditions for id_ in session.scalars(oldest.where(condition).limit(1000))
-        ]
+    conditions = [due, _FREED, *(overdue & Task.id.in_(head.correlate(None)) for head in heads)]
+    ids = [id_ for which in conditions for id_ in jobs.database.scalars(oldest.where(which).limit(1000))]
     if ids:
         with jobs.database.write() as session:
             still = sa.select(Task).where(Task.id.in_(ids), due | _FREED | overdue).order_by(Task.id)
@@ -80,18 +76,14 @@ def end_deletions(jobs: Jobs) -> None:
 
 def reclaim(jobs: Jobs) -> None:
     """Ends every lease. Only a process that has just started as the sole runner may call this."""
-    with jobs.database.write() as session:
-        held = sa.update(Task).where(Task.state.in_([TaskState.SENT, TaskState.RUNNING]))
-        session.execute(held.values(state=TaskState.DUE, holder=None, lease_end=0))
+    held = sa.update(Task).where(Task.state.in_([TaskState.SENT, TaskState.RUNNING]))
+    jobs.database.execute(held.values(state=TaskState.DUE, holder=None, lease_end=0))
 
 
 def keep_sweeping(jobs: Jobs, stopping: threading.Event) -> None:
     while not stopping.is_set():
         jobs.purge_due.clear()
         for step in (sweep, end_deletions):
-            try:
+            with statuses.surviving_errors():
                 step(jobs)
-            except Exception as error:
-                # Whatever it was, the next sweep must happen.
-                statuses.expected(error)
         jobs.purge_due.wait(SWEEP_SECONDS)

@@ -17,6 +17,7 @@ from snowsift.runtime.storage.naming import is_within
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Message)
+Order = InstrumentedAttribute[Any]
 
 DEFAULT_PAGE = 100
 MAX_PAGE = 500
@@ -94,15 +95,26 @@ def page(rows: Sequence[T], size: int, key: Callable[[T], str | int]) -> tuple[S
 
 
 def page_of_rows(
-    session: Session, query: sa.Select[T], order: InstrumentedAttribute[Any], request: PageRequest
+    session: Session, query: sa.Select[T], order: Order, request: PageRequest, *, newest_first: bool = False
 ) -> tuple[Sequence[T], str]:
     """Returns the page of rows that a request asks for, and the next one's token.
 
-    The rows come in the order of a column of positive numbers or of text, which must tell them apart.
+    The rows come in the order of a column of positive numbers or of text, which must tell them apart. For
+    `newest_first`, the column must hold ids from `new_id`.
     """
-    size, (after,) = page_size(request.page_size), page_start(request.page_token, order.type.python_type())
-    rows = session.scalars(query.where(order > after).order_by(order).limit(size + 1)).all()
-    return page(rows, size, lambda row: getattr(row, order.key))
+    size = page_size(request.page_size)
+    (last,) = page_start(request.page_token, "z" if newest_first else order.type.python_type())
+    if newest_first:
+        query = query.where(order < last).order_by(order.desc())
+    else:
+        query = query.where(order > last).order_by(order)
+    return page(session.scalars(query.limit(size + 1)).all(), size, lambda row: getattr(row, order.key))
+
+
+def shortened(messages: Sequence[M], keys: Sequence[str | int], token: str) -> tuple[Sequence[M], str]:
+    """Returns as much of a page as fits one response, and the next token. Each message has its row's key."""
+    count = fitting(messages, MAX_PAGE)
+    return messages[:count], page_token(keys[count - 1]) if count < len(messages) else token
 
 
 def fitting(messages: Sequence[Message], most: int) -> int:
@@ -122,6 +134,15 @@ def in_messages(items: Sequence[M]) -> Iterator[Sequence[M]]:
 
 def timestamp(seconds: float | None) -> Timestamp | None:
     return None if seconds is None else Timestamp(seconds=int(seconds), nanos=int(seconds % 1 * 1e6) * 1000)
+
+
+def message_of(kind: type[M], row: object, **others: Any) -> M:
+    """Returns a message that has the row's value in each field of the same name, and `others` in the rest."""
+    values = {}
+    for field in kind.DESCRIPTOR.fields:
+        value = getattr(row, field.name, None)
+        values[field.name] = timestamp(value) if field.message_type is Timestamp.DESCRIPTOR else value
+    return kind(**values | others)
 
 
 def _sane(part: str | int) -> bool:

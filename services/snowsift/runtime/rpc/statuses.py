@@ -2,6 +2,8 @@
 
 import logging
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import grpc
 from google.rpc import code_pb2, error_details_pb2, status_pb2
@@ -29,6 +31,15 @@ def expected(error: Exception) -> SnowsiftError:
     kind = type(error).__name__
     _log.error("Unexpected %s at:\n%s", kind, "".join(traceback.format_tb(error.__traceback__)))
     return errors.Internal(f"Snowsift failed with an unexpected {kind}. The server's log shows where.")
+
+
+@contextmanager
+def surviving_errors() -> Iterator[None]:
+    """Lets background work go on after any error in the block, which is logged as `expected` does."""
+    try:
+        yield
+    except Exception as error:
+        expected(error)
 
 
 def to_status(error: SnowsiftError) -> status_pb2.Status:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import grpc
 
-from snowsift.errors import FailedPrecondition
+from snowsift.errors import FailedPrecondition, os_errors_as
 
 CERTIFICATE, KEY, AUTHORITY = "tls.crt", "tls.key", "ca.crt"
 SERVICES_NAME = "snowsift-services"
@@ -47,18 +47,13 @@ def public_trust(authority: Path | None) -> Trust:
 
 def pair(folder: Path) -> tuple[bytes, bytes]:
     """Returns the key and the chain. It tries them first, as gRPC would only say that it cannot listen."""
-    try:
+    wanted = f"{folder} must hold {CERTIFICATE} and its {KEY}, in PEM and with no password"
+    with os_errors_as(FailedPrecondition, wanted):
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(folder / CERTIFICATE, folder / KEY, "")
         return (folder / KEY).read_bytes(), (folder / CERTIFICATE).read_bytes()
-    except OSError as error:
-        raise FailedPrecondition(
-            f"{folder} must hold {CERTIFICATE} and its {KEY}, in PEM and with no password: {error.strerror}."
-        ) from None
 
 
 def _authority(path: Path) -> bytes:
-    try:
+    with os_errors_as(FailedPrecondition, f"{path} must hold a certificate in PEM"):
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
         return path.read_bytes()
-    except OSError as error:
-        raise FailedPrecondition(f"{path} must hold a certificate in PEM: {error.strerror}.") from None

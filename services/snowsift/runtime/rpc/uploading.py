@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from snowsift.errors import InvalidArgument, UnreadableFile
+from snowsift.errors import InvalidArgument, UnreadableFile, os_errors_as
 from snowsift.limits import MAX_MODEL_BYTES, check_file_size
 from snowsift.v1.corpus_pb2 import ImportDocumentRequest
 from snowsift.v1.inference_pb2 import PredictFileRequest
@@ -35,31 +35,27 @@ def upload(path: str | Path, header: R, call: Callable[[Iterator[R]], T]) -> T:
     """Gives `call` the header, with the file's name and size, and then the file's bytes."""
     header.file_name = os.fsencode(Path(path).name).decode(errors="replace")
     failures: list[OSError] = []
-    try:
-        with Path(path).open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            if isinstance(header, ImportDocumentRequest):
-                # The server refuses a file that is too large at once, and lists it as unreadable.
-                header.size_bytes = size
-            else:
-                check_file_size(size)
+    unreadable = os_errors_as(UnreadableFile, "The file cannot be read", "FILE_NOT_OPENED")
+    with unreadable, Path(path).open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        if isinstance(header, ImportDocumentRequest):
+            # The server refuses a file that is too large at once, and lists it as unreadable.
+            header.size_bytes = size
+        else:
+            check_file_size(size)
 
-            def stream() -> Iterator[R]:
-                yield header
-                # gRPC reads this on its own thread, even after the call has ended and the file is closed.
-                with suppress(ValueError):
-                    try:
-                        while chunk := file.read(CHUNK_BYTES):
-                            yield type(header)(chunk=chunk)
-                    except OSError as error:
-                        failures.append(error)
+        def stream() -> Iterator[R]:
+            yield header
+            # gRPC reads this on its own thread, even after the call has ended and the file is closed.
+            with suppress(ValueError):
+                try:
+                    while chunk := file.read(CHUNK_BYTES):
+                        yield type(header)(chunk=chunk)
+                except OSError as error:
+                    failures.append(error)
 
-            try:
-                return call(stream())
-            finally:
-                if failures:
-                    raise failures[0]
-    except OSError as error:
-        raise UnreadableFile(
-            f"The file cannot be read: {error.strerror}.", reason="FILE_NOT_OPENED"
-        ) from None
+        try:
+            return call(stream())
+        finally:
+            if failures:
+                raise failures[0]

@@ -91,6 +91,25 @@ class Database:
         for action in session.info.get("after_commit", ()):
             action()
 
+    def scalars(self, query: sa.Select[T]) -> Sequence[T]:
+        """Returns the rows of a query that needs no transaction around it."""
+        with self.read() as session:
+            return session.scalars(query).all()
+
+    def scalar(self, query: sa.Select[T], parameters: dict[str, Any] | None = None) -> T | None:
+        """Returns the first row of a query that needs no transaction around it."""
+        with self.read() as session:
+            return session.scalar(query, parameters)
+
+    def get(self, table: type[T], key: object) -> T | None:
+        with self.read() as session:
+            return session.get(table, key)
+
+    def execute(self, statement: sa.Executable) -> None:
+        """Carries out one change, in a transaction of its own."""
+        with self.write() as session:
+            session.execute(statement)
+
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
         """Gives a connection on which every query sees the tables as the first one did."""
@@ -123,18 +142,17 @@ class Database:
 
     def purge(self, seconds: float = 0) -> None:
         """Carries out what `purge_after` has asked for. Deletions that wait together share the work."""
-        if not self._is_sqlite or not self._purges():
+        if not self._is_sqlite or not self.scalars(sa.select(Purge)):
             return
         deadline = time.monotonic() + seconds
         with self.exclusive("purge"):
-            if not (asked := self._purges()):
+            if not (asked := self.scalars(sa.select(Purge))):
                 return
             covered = Purge.id <= max(purge.id for purge in asked)
             if not all(purge.rewritten for purge in asked):
                 with self._alone(60) as connection:
                     sqlite_files.rewrite(connection)
-                with self.write() as session:
-                    session.execute(sa.update(Purge).where(covered).values(rewritten=True))
+                self.execute(sa.update(Purge).where(covered).values(rewritten=True))
             while not self._empty_log():
                 if time.monotonic() > deadline:
                     raise Unavailable(
@@ -142,8 +160,7 @@ class Database:
                         "another long reader has ended."
                     )
                 time.sleep(POLL_SECONDS)
-            with self.write() as session:
-                session.execute(sa.delete(Purge).where(covered))
+            self.execute(sa.delete(Purge).where(covered))
 
     def verify(self) -> None:
         """Reads the whole of an SQLite file, and raises an error if it is damaged."""
@@ -182,10 +199,6 @@ class Database:
                 return result
             with self._news:
                 self._news.wait_for(lambda: self._counts[topic] != seen, POLL_SECONDS)  # noqa: B023
-
-    def _purges(self) -> Sequence[Purge]:
-        with self.read() as session:
-            return session.scalars(sa.select(Purge)).all()
 
     def _empty_log(self) -> bool:
         # Writers stand still while this waits for readers, so it does not wait long.

@@ -90,9 +90,8 @@ class VersionStore(ABC):
 
     def delete_unused(self, corpus: str, keys: Iterable[str] = ()) -> None:
         """Deletes those of these files that no version refers to. Hold the `lock`."""
-        with self._database.read() as session:
-            used = set(session.scalars(sa.select(self.table.file).filter_by(corpus=corpus)))
-        self._blobs.delete(set(keys) - used)
+        used = self._database.scalars(sa.select(self.table.file).filter_by(corpus=corpus))
+        self._blobs.delete(set(keys) - set(used))
 
     @abstractmethod
     def _next_number(self, session: Session, version: Any) -> int: ...

@@ -7,7 +7,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -18,13 +18,14 @@ _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 _log = logging.getLogger("snowsift")
 
 
-@dataclass(frozen=True)
 class WorkMetrics:
     """WorkMetrics count and time one kind of work: calls, tasks or requests of the page."""
 
-    label: str
-    total: Counter
-    seconds: Histogram
+    def __init__(self, noun: str, label: str, about: str) -> None:
+        self.label = label
+        self.total = Counter(f"snowsift_{noun}s", f"{about}, by how they ended.", [label, "outcome"])
+        timed = f"{about}, by how long they took."
+        self.seconds = Histogram(f"snowsift_{noun}_seconds", timed, [label], buckets=_SECONDS)
 
     @contextmanager
     def observed(
@@ -48,15 +49,7 @@ class WorkMetrics:
                     _log.log(level, "%s ended with %s", name, span.outcome, extra={"fields": fields})
 
 
-def _work(noun: str, label: str, about: str) -> WorkMetrics:
-    return WorkMetrics(
-        label,
-        Counter(f"snowsift_{noun}s", f"{about}, by how they ended.", [label, "outcome"]),
-        Histogram(f"snowsift_{noun}_seconds", f"{about}, by how long they took.", [label], buckets=_SECONDS),
-    )
-
-
-CALLS = _work("call", "method", "gRPC calls")
-TASKS = _work("task", "kind", "Runs of a job's tasks")
-PAGES = _work("page_request", "method", "Requests of the web page")
+CALLS = WorkMetrics("call", "method", "gRPC calls")
+TASKS = WorkMetrics("task", "kind", "Runs of a job's tasks")
+PAGES = WorkMetrics("page_request", "method", "Requests of the web page")
 LOAD = Gauge("snowsift_calls_in_progress", "Calls that run or wait for a thread.", ["api", "via"])

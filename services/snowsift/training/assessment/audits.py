@@ -68,8 +68,7 @@ class AuditState:
     def __init__(self, runtime: Runtime, model: ModelVersion, row: Audit) -> None:
         self._runtime, self._model, self._row = runtime, model, row
         self.name = name_of(model, row)
-        with runtime.database.read() as session:
-            self._samples = session.scalars(sa.select(AuditSample).filter_by(audit_id=row.id)).all()
+        self._samples = runtime.database.scalars(sa.select(AuditSample).filter_by(audit_id=row.id))
         given = runtime.labels(model.concept)
         self._concept = given.concept
         # An audit of the present definition asks again what was answered under an earlier one.
@@ -106,15 +105,7 @@ class AuditState:
 
     def message(self) -> pb.Audit:
         bands = self._bands()
-        message = pb.Audit(
-            name=self.name,
-            held_out_only=self._row.held_out_only,
-            open_count=len(self.open),
-            learned_count=self._row.learned_count,
-            document_count=self._row.document_count,
-            creator=self._row.creator,
-            create_time=requests.timestamp(self._row.create_time),
-        )
+        message = requests.message_of(pb.Audit, self._row, name=self.name, open_count=len(self.open))
         freshness.mark(self._runtime, message, self._row, self._concept)
         for number, band in enumerate(bands):
             drawn = sum(sample.band == number for sample in self._samples)

@@ -99,11 +99,8 @@ def end(runtime: Runtime, run: Run) -> None:
 
 
 def last(runtime: Runtime, model: ModelVersion, *conditions: sa.ColumnElement[bool]) -> pb.Evaluation | None:
-    query = (
-        sa.select(Evaluation).filter_by(model_id=model.id).where(*conditions).order_by(Evaluation.id.desc())
-    )
-    with runtime.database.read() as session:
-        row = session.scalar(query.limit(1))
+    own = sa.select(Evaluation).filter_by(model_id=model.id).where(*conditions)
+    row = runtime.database.scalar(own.order_by(Evaluation.id.desc()).limit(1))
     if row is None:
         return None
     result = pb.Evaluation.FromString(row.result)

@@ -46,8 +46,7 @@ def note_changes(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> No
 
 def mark(runtime: Runtime, message: pb.Audit | pb.Evaluation, row: Audit | Evaluation, now: Concept) -> None:
     """Sets the fields of the message that say whether the row's figures are out of date."""
-    with runtime.database.read() as session:
-        last = session.get(CorpusChange, names.corpus_of(now.name))
+    last = runtime.database.get(CorpusChange, names.corpus_of(now.name))
     corpus_changed = last is not None and last.position > row.position
     definition_changed = row.definition_version != now.definition_version
     if not row.definition_version:
