@@ -19,6 +19,7 @@ from benchmarks.served import KEPT
 from snowsift import app, names
 from snowsift.corpus import catalog, orm, uploads
 from snowsift.corpus_access import shards
+from snowsift.learning.features import shard_file
 from snowsift.learning.features.featurization import Features, binary, joined, quantize
 from snowsift.runtime.settings import Settings
 from snowsift.runtime.storage.database import insert_missing
@@ -64,7 +65,8 @@ def _fill(home: Path, benchmark: Benchmark, sentences: int, per_document: int) -
             name, key = f"{number:07}.txt", f"{number:026x}"
             shard = home / "blobs" / shards.shard_key(CORPUS, name, key, encoder)
             shard.parent.mkdir(parents=True)
-            shard.write_bytes(features.to_bytes())
+            with shard_file.written([features], features.dimension) as file:
+                shard.write_bytes(file.read())
             for table, more in _rows(corpus, number, name, key, own, features.sentence_ids()).items():
                 rows[table] += more
         with parts.runtime.database.write() as session:

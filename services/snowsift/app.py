@@ -22,8 +22,8 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.embedder import Embedder
 from snowsift.corpus_access.pool_cache import PoolCache
 from snowsift.corpus_access.shards import ShardStore
-from snowsift.embedding.backends import open_encoder
 from snowsift.embedding.encoder import Encoder
+from snowsift.embedding.local import LocalEncoder
 from snowsift.embedding.servicer import EmbeddingServicer
 from snowsift.errors import InvalidArgument
 from snowsift.gwas import tasks as gwas_tasks
@@ -85,14 +85,13 @@ PUBLIC = {
 
 
 def encoder(settings: Settings) -> Encoder:
-    return open_encoder(
-        settings.encoder,
-        settings.cache,
-        threads=settings.threads,
-        triton_url=settings.triton_url,
-        exact=settings.encoder_exact,
-        trust=tls.mutual_trust(settings.mtls_folder) if settings.triton_mtls else None,
-    )
+    """Returns an encoder that loads on first use. With Triton, the server's model is the one that counts."""
+    if not settings.triton_url:
+        return LocalEncoder(settings.encoder, settings.cache, settings.threads, exact=settings.encoder_exact)
+    from snowsift.embedding.triton import TritonEncoder
+
+    trust = tls.mutual_trust(settings.mtls_folder) if settings.triton_mtls else None
+    return TritonEncoder(settings.triton_url, trust)
 
 
 def build_triton_repository(settings: Settings, folder: Path) -> None:
@@ -248,7 +247,6 @@ class Node:
         self._parts = Dependencies(settings, addresses, token, send, self.own_address)
         if is_gateway or not set(services) <= set(STATELESS):
             self._gate.directory, self._gate.log = self._parts.directory, self._parts.access_log
-            self._server.translate_names(self._parts.database)
         for service in services:
             for servicer in self._parts.servicers(service):
                 self._server.add(*registration(servicer), servicer)
@@ -294,14 +292,13 @@ class Node:
         if self._gate.log:
             self._gate.log.flush()
 
-    def warm_up(self) -> None:
-        """Prepares the encoder, so that a new replica's first callers do not wait for that."""
-        if "embedding" in self._services and not self._parts.settings.triton_url:
-            self._parts.encoder.encode(["Ready?"])
-
-    def publish_backlog(self) -> None:
-        if "corpus" in self._services:
+    def prepare_for_probes(self) -> None:
+        """Publishes the backlog, and loads the encoder so that a new replica's first callers do not wait."""
+        settings = self._parts.settings
+        if settings.metrics_listen and "corpus" in self._services:
             REGISTRY.register(Backlog(self._parts.database))
+        if settings.health_listen and "embedding" in self._services and not settings.triton_url:
+            self._parts.encoder.encode(["Ready?"])
 
     def _repeat(self, action: Callable[[], None], seconds: float, *, at_once: bool = True) -> None:
         """Calls `action` in the background at this interval, until the node stops."""

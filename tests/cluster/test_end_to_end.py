@@ -37,7 +37,7 @@ def whole_job(client, folder):
 
 def test_scans_give_the_same_findings_embedded_and_on_the_cluster(cluster, client, tmp_path):
     letters.write_letters(tmp_path / "letters")
-    letters.write_new_letters(tmp_path / "new")
+    letters.write_letters(tmp_path / "new", new=True)
     messages = sender.messages_for(tmp_path / "letters", cluster.inbox, INBOX, "whole-job")
     receipts = sender.deliver(cluster.intake.url, cluster.outbox, messages)
     assert {receipt["outcome"] for receipt in receipts} == {"OUTCOME_ADDED"}

@@ -2,19 +2,19 @@ import numpy as np
 import platformdirs
 import pytest
 
-from snowsift.embedding.backends import open_encoder
 from snowsift.embedding.cache import prepared
+from snowsift.embedding.local import LocalEncoder
 from snowsift.embedding.source import DEFAULT_MODEL
 
 
 @pytest.fixture(scope="session")
 def default_encoder():
-    return open_encoder(DEFAULT_MODEL, platformdirs.user_cache_path("snowsift"), threads=2)
+    return LocalEncoder(DEFAULT_MODEL, platformdirs.user_cache_path("snowsift"), threads=2)
 
 
 @pytest.fixture(scope="session")
 def exact_encoder():
-    return open_encoder(DEFAULT_MODEL, platformdirs.user_cache_path("snowsift"), threads=2, exact=True)
+    return LocalEncoder(DEFAULT_MODEL, platformdirs.user_cache_path("snowsift"), threads=2, exact=True)
 
 
 @pytest.fixture(scope="session")

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from snowsift.embedding.backends import open_encoder
 from snowsift.embedding.encoder import EncoderInfo
+from snowsift.embedding.triton import TritonEncoder
 
 
 @pytest.fixture(scope="module", params=["onnxruntime", pytest.param("triton", marks=pytest.mark.slow)])
@@ -14,7 +14,7 @@ def encoder(request, default_encoder, tmp_path_factory):
     opened = default_encoder
     if request.param == "triton":
         url = request.getfixturevalue("triton").url
-        opened = open_encoder("./no-local-model", tmp_path_factory.mktemp("cache"), threads=1, triton_url=url)
+        opened = TritonEncoder(url)
     assert opened.backend == request.param
     return opened
 

@@ -16,8 +16,8 @@ import onnx
 import platformdirs
 import pytest
 
-from snowsift.embedding.backends import open_encoder
 from snowsift.embedding.fingerprint import weights_digest
+from snowsift.embedding.local import LocalEncoder
 from snowsift.errors import FailedPrecondition
 
 POOLING_MODES = ["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
@@ -57,16 +57,16 @@ def small(tmp_path):
 
 @pytest.fixture
 def load(tmp_path):
-    return lambda model: open_encoder(str(model), tmp_path / "cache", threads=1, exact=True)
+    return lambda model: LocalEncoder(str(model), tmp_path / "cache", threads=1, exact=True)
 
 
 def in_new_process(model, cache, **environment):
     script = """if True:
         import pathlib, sys
         from snowsift.errors import FailedPrecondition
-        from snowsift.embedding.backends import open_encoder
+        from snowsift.embedding.local import LocalEncoder
         try:
-            print(open_encoder(sys.argv[1], pathlib.Path(sys.argv[2]), threads=1).info.fingerprint)
+            print(LocalEncoder(sys.argv[1], pathlib.Path(sys.argv[2]), threads=1).info.fingerprint)
             print(*{"numpy", "onnxruntime", "huggingface_hub", "torch"} & sys.modules.keys())
         except FailedPrecondition as error:
             print(error.reason)
@@ -136,7 +136,7 @@ def test_the_weights_hash_ignores_layout_but_not_one_changed_number():
 def test_processes_that_prepare_at_once_agree_and_leave_one_copy(small, tmp_path):
     with ThreadPoolExecutor(3) as pool:
         outputs = list(pool.map(lambda _: in_new_process(small, tmp_path / "cache")[0], range(3)))
-    assert set(outputs) == {open_encoder(str(small), tmp_path / "cache", threads=1).info.fingerprint}
+    assert set(outputs) == {LocalEncoder(str(small), tmp_path / "cache", threads=1).info.fingerprint}
     assert sum(path.is_dir() for path in (tmp_path / "cache" / "encoders").iterdir()) == 1
 
 

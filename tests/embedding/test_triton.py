@@ -10,14 +10,14 @@ import pytest
 
 from snowsift.embedding import network
 from snowsift.embedding import triton as client
-from snowsift.embedding.backends import open_encoder
 from snowsift.embedding.repository import build_repository
 from snowsift.embedding.source import DEFAULT_MODEL
+from snowsift.embedding.triton import TritonEncoder
 from snowsift.errors import FailedPrecondition, InvalidArgument, Unavailable
 
 
 def remote(url):
-    return open_encoder(DEFAULT_MODEL, platformdirs.user_cache_path("snowsift"), threads=1, triton_url=url)
+    return TritonEncoder(url)
 
 
 def test_a_server_that_is_down_is_unavailable():

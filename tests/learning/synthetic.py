@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from snowsift.learning.features import shard_file
 from snowsift.learning.features.featurization import Features, featurize
 from snowsift.learning.learners.base import TrialInputs
 from snowsift.learning.models.model import EncoderSpec, Model
@@ -26,6 +27,11 @@ def vector(text):
     values[:4] += 2.5 * ("cue" in text)
     values[-1] = 0
     return values / np.linalg.norm(values)
+
+
+def shard_of(features: Features) -> bytes:
+    with shard_file.written([features], features.dimension) as file:
+        return file.read()
 
 
 def features_of(texts) -> Features:

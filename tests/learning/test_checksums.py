@@ -7,14 +7,14 @@ import pytest
 
 from snowsift import errors
 from snowsift.corpus_access import shards
-from snowsift.embedding.encoder import Encoded, EncoderInfo
+from snowsift.embedding.encoder import EncoderInfo, TextVectors
 from snowsift.learning.features.featurization import Features, binary
 from snowsift.learning.learners.base import TrainingSet
 from snowsift.learning.selection.vocabulary import Vocabulary
 from snowsift.learning.training import pack_examples, unpack_examples
 from snowsift.simulation.vector_cache import cached_vectors
 from snowsift.text.identity import sentence_id
-from tests.learning.synthetic import features_of
+from tests.learning.synthetic import features_of, shard_of
 
 
 def flipped(data, at):
@@ -22,14 +22,14 @@ def flipped(data, at):
 
 
 def test_any_changed_byte_of_a_shard_is_found():
-    shard = features_of(["One.", "Two words."]).to_bytes()
+    shard = shard_of(features_of(["One.", "Two words."]))
     assert not shards.is_damaged(shard)
     for damaged in [b"", shard[:-1], shard + b"\0", *(flipped(shard, at) for at in range(len(shard)))]:
         assert shards.is_damaged(damaged)
 
 
 def test_a_shard_from_before_checksums_is_outdated_and_not_damaged():
-    old = b"2" + features_of(["One."]).to_bytes()[1:-4]
+    old = b"2" + shard_of(features_of(["One."]))[1:-4]
     assert not shards.is_damaged(old)
     with pytest.raises(errors.FailedPrecondition, match="must be rebuilt"):
         Features.from_bytes(old)
@@ -57,7 +57,7 @@ def test_a_damaged_piece_of_the_vector_cache_is_encoded_again(tmp_path):
 
     def encode(texts):
         encoded.extend(texts)
-        return Encoded(np.array([[len(text), 1, 2, 3] for text in texts], np.float32), ())
+        return TextVectors(np.array([[len(text), 1, 2, 3] for text in texts], np.float32), ())
 
     encoder = SimpleNamespace(encode=encode, info=EncoderInfo("small", "encoder", 4, 128, "mean"))
 

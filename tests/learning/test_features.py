@@ -12,7 +12,7 @@ from snowsift.learning.features import featurization, terms
 from snowsift.learning.features.featurization import Features, featurize
 from snowsift.learning.pool import Pick, Pool, PoolDocument
 from snowsift.text.identity import sentence_id
-from tests.learning.synthetic import features_of, pool_of
+from tests.learning.synthetic import features_of, pool_of, shard_of
 
 
 def test_stored_vectors_featurize_to_the_same_bytes():
@@ -21,21 +21,21 @@ def test_stored_vectors_featurize_to_the_same_bytes():
     vectors[0] = 0
     texts = [f"sentence {number}" for number in range(2000)]
     first = featurize(texts, vectors)
-    assert featurize(texts, first.vectors()).to_bytes() == first.to_bytes()
+    assert shard_of(featurize(texts, first.vectors())) == shard_of(first)
     assert (np.abs(first.vectors() - vectors).max(axis=1) <= np.abs(vectors).max(axis=1) / 250).all()
 
 
 @pytest.mark.parametrize("texts", [[], ["..."], ["One.", "", "Two  words", "One."]])
 def test_a_shard_round_trips(texts):
-    shard = features_of(texts).to_bytes()
+    shard = shard_of(features_of(texts))
     loaded = Features.from_bytes(shard)
     assert loaded.sentence_ids() == [sentence_id(text) for text in texts]
     assert len(loaded) == len(texts)
-    assert loaded.to_bytes() == shard
+    assert shard_of(loaded) == shard
 
 
 def test_a_damaged_or_outdated_shard_is_refused(monkeypatch):
-    shard = features_of(["One."]).to_bytes()
+    shard = shard_of(features_of(["One."]))
     with pytest.raises(errors.FailedPrecondition, match="damaged"):
         Features.from_bytes(shard[:-3])
     monkeypatch.setattr(featurization, "VERSION", "next")

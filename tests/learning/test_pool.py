@@ -9,7 +9,7 @@ from snowsift.learning.models.model import Model
 from snowsift.learning.models.scorers import LinearScorer, texts_in
 from snowsift.learning.pool import DocumentRef, Pool
 from snowsift.learning.review_state import LabelledRows
-from tests.learning.synthetic import ENCODER, corpus, evidence, features_of, pool_of
+from tests.learning.synthetic import ENCODER, corpus, evidence, features_of, pool_of, shard_of
 
 TEXTS = corpus(0, documents=12, length=9).texts | {
     "empty": [],
@@ -37,7 +37,7 @@ def test_a_pool_in_blocks_gives_what_plain_matrices_give():
     assert ranking.closest(5, pool.subset(), 1).tolist() == np.argsort(abs(margins - 1))[:5].tolist()
     np.testing.assert_array_equal(pool.nearest(aim.T, 9), np.argsort(-products, axis=0)[:9].T)
     rows = generator.integers(len(pool), size=200)
-    assert pool.features(rows).to_bytes() == distinct.take(rows).to_bytes()
+    assert shard_of(pool.features(rows)) == shard_of(distinct.take(rows))
     np.testing.assert_array_equal(pool.directions(rows), directions(distinct.codes[rows]))
 
 
@@ -54,7 +54,7 @@ def test_the_next_state_loads_only_new_shards_and_equals_a_fresh_pool():
         pool = Pool([DocumentRef(name, "", name) for name in names], earlier)
         fresh, rows = pool_of(**{name: TEXTS[name] for name in names}), np.arange(len(pool))
         assert len(earlier) == sum(len(TEXTS[name]) for name in names)
-        assert pool.features(rows).to_bytes() == fresh.features(rows).to_bytes()
+        assert shard_of(pool.features(rows)) == shard_of(fresh.features(rows))
         np.testing.assert_array_equal(pool.idf, fresh.idf)
     assert loaded == everything
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from snowsift import errors
-from snowsift.embedding.encoder import Encoded, EncoderInfo
+from snowsift.embedding.encoder import EncoderInfo, TextVectors
 from snowsift.simulation import Plan, reviewing, simulate
 from snowsift.simulation.benchmark import load_benchmark
 from snowsift.simulation.concept_set import part_of
@@ -24,7 +24,7 @@ class SyntheticEncoder:
 
     def encode(self, texts):
         self.seen.update(texts)
-        return Encoded(np.array([vector(text) for text in texts], np.float32), ())
+        return TextVectors(np.array([vector(text) for text in texts], np.float32), ())
 
 
 def write(folder, labels=lambda doc, text: ["cued"] * ("cue" in text), concepts=CONCEPTS):

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from snowsift.demo.letters import is_lack_of_documentation, load_letters, write_new_letters
+from snowsift.demo.letters import is_lack_of_documentation, load_letters, write_letters
 from snowsift.ocr.reader import Reader
 from snowsift.segmentation.segmenter import SegmentedDocument
 
@@ -20,8 +20,8 @@ def test_the_reviewer_allows_for_ocr_slips() -> None:
 
 @pytest.mark.slow
 def test_the_new_letters_are_the_same_each_time_and_read_back(tmp_path: Path) -> None:
-    write_new_letters(tmp_path / "first")
-    write_new_letters(tmp_path / "second")
+    write_letters(tmp_path / "first", new=True)
+    write_letters(tmp_path / "second", new=True)
     for letter in load_letters(new=True):
         path = tmp_path / "first" / letter.path
         assert path.read_bytes() == (tmp_path / "second" / letter.path).read_bytes()

@@ -19,7 +19,7 @@ from snowsift.errors import SnowsiftError
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.runtime.rpc.channels import open_channel
 from snowsift.runtime.telemetry import traces
-from snowsift.embedding.backends import open_encoder
+from snowsift.embedding.triton import TritonEncoder
 from snowsift.search.backends import open_index
 
 def bucket(endpoint, more=""):
@@ -40,7 +40,7 @@ CLIENTS = {
     "bucket with TLS": lambda address: bucket(f"https://{address}"),
     "opensearch": lambda address: open_index(f"opensearch+http://{address}").is_current("0"),
     "elasticsearch": lambda address: open_index(f"elasticsearch+http://{address}").is_current("0"),
-    "triton": lambda address: open_encoder("", Path(), threads=1, triton_url=address).encode(["A fall."]),
+    "triton": lambda address: TritonEncoder(address).encode(["A fall."]),
     "grpc": health,
     "traces": trace,
     "chosen proxy": lambda address: bucket(f"http://{sys.argv[1]}", f"&proxy_url=http://{address}"),

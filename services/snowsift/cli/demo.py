@@ -94,7 +94,7 @@ def run(client: Client, folder: Path, import_letters: Callable[[Path], None], ba
     client.update_concept(name, Concept(budget=2 * BUDGET))
 
     step("4. Scoring two new letters, which nobody reviewed")
-    letters.write_new_letters(folder / "new-letters")
+    letters.write_letters(folder / "new-letters", new=True)
     failures = files.Failures()
     sources = files.collect([folder / "new-letters"], failures, pattern=PATTERN)
     findings.print_predictions(

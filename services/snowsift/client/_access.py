@@ -85,7 +85,7 @@ class Access(Base):
 
     def page_url(self) -> str:
         """Returns the URL of the page that the home's server has, else SNOWSIFT_WEB_URL, else nothing."""
-        own = processes.page_url(self._home, self._connection.token)
+        own = processes.page_url(self._home, self._connection.endpoint.token)
         return own or os.environ.get("SNOWSIFT_WEB_URL", "")
 
     def link(self, invitation: pb.Token, page_url: str = "") -> str:

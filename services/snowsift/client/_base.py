@@ -16,12 +16,9 @@ from snowsift.errors import InvalidArgument, NotFound
 from snowsift.runtime import listening, processes
 from snowsift.runtime.home import Endpoint
 from snowsift.runtime.rpc.tls import Trust, public_trust
-from snowsift.runtime.rpc.uploading import CHUNK_BYTES
+from snowsift.runtime.rpc.uploading import CHUNK_BYTES, chunks_of
 from snowsift.runtime.settings import DEFAULT_HOME
-from snowsift.v1 import (
-    corpus_pb2,
-    snowball_pb2,
-)
+from snowsift.v1 import corpus_pb2, snowball_pb2
 from snowsift.v1.access_pb2_grpc import AccessServiceStub
 from snowsift.v1.corpus_pb2_grpc import CorpusServiceStub
 from snowsift.v1.gwas_pb2_grpc import GwasServiceStub
@@ -34,6 +31,7 @@ from snowsift.v1.snowball_pb2_grpc import SnowballServiceStub
 from snowsift.v1.training_pb2_grpc import TrainingServiceStub
 
 M = TypeVar("M", bound=Message)
+T = TypeVar("T")
 Version = int | Literal["latest", "promoted", "previous"] | None
 """A Version names a model. None means the promoted one, or the latest while none is promoted."""
 
@@ -218,6 +216,9 @@ class Base:
 
     def _download(self, method: Callable[[M], Iterator[Any]], request: M) -> bytes:
         return self._connection.attempt(lambda: b"".join(piece.chunk for piece in method(request)))
+
+    def _upload(self, method: Callable[[Iterator[M]], T], piece: Callable[..., M], data: bytes) -> T:
+        return self._connection.attempt(lambda: method(piece(chunk=chunk) for chunk in chunks_of(data)))
 
     def _model(self, concept: str, version: Version) -> str:
         return self.concept_name(concept) + ("" if version is None else f"/models/{version}")

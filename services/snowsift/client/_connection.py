@@ -36,8 +36,8 @@ class Connection:
         trust: Trust | None,
     ) -> None:
         self._locate, self._patience, self._progress = locate, patience, progress
-        self._endpoint = locate()
-        address, token = self._endpoint
+        self.endpoint = locate()
+        address, token = self.endpoint
         self.channel = Channel(
             address,
             peer=f"Snowsift at {address}",
@@ -48,10 +48,6 @@ class Connection:
         )
         self.operations = operations_pb2_grpc.OperationsStub(self.channel.grpc)
 
-    @property
-    def token(self) -> str:
-        return self._endpoint.token
-
     def call(self, method: Callable[[Any], T], request: Any) -> T:
         """Makes a call, and repeats it if need be. That is safe, because every write carries a request id."""
         return self.attempt(lambda: method(request))
@@ -59,7 +55,7 @@ class Connection:
     def attempt(self, action: Callable[[], T]) -> T:
         give_up = None
         while True:
-            used = self._endpoint
+            used = self.endpoint
             try:
                 return action()
             except Unauthenticated:
@@ -79,9 +75,9 @@ class Connection:
                     give_up = None
 
     def _relocate(self) -> Endpoint:
-        if (endpoint := self._locate()) != self._endpoint:
+        if (endpoint := self._locate()) != self.endpoint:
             self.channel.connect(*endpoint)
-            self._endpoint = endpoint
+            self.endpoint = endpoint
         return endpoint
 
     def pages(self, method: Callable[[Any], Any], request: Any, field: str) -> Iterator[Any]:

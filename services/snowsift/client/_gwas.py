@@ -1,6 +1,7 @@
 """This module holds the client's calls that train GWAS models and extract with them."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -8,7 +9,6 @@ from google.longrunning.operations_pb2 import Operation
 
 from snowsift.client._base import Base, corpus_name, new_id, operation_name
 from snowsift.client._gwas_files import CuratedFiles, Files, SendProgress, request_stream
-from snowsift.runtime.rpc.uploading import chunks_of
 from snowsift.v1 import gwas_pb2 as pb
 
 T = TypeVar("T")
@@ -249,12 +249,8 @@ class Gwas(Base):
         Raises:
             InvalidArgument: The bytes are not a GWAS model's file.
         """
-        name = _name(model)
-        return self._connection.attempt(
-            lambda: self._gwas.ImportGwasModel(
-                pb.ImportGwasModelRequest(name=name, chunk=chunk) for chunk in chunks_of(data)
-            )
-        )
+        piece = partial(pb.ImportGwasModelRequest, name=_name(model))
+        return self._upload(self._gwas.ImportGwasModel, piece, data)
 
     def delete_gwas_model(
         self, model: str, version: int | None = None, *, force: bool = False, etag: str = ""

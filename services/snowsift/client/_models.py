@@ -1,13 +1,13 @@
 """This module holds the client's calls that train, promote, move and delete models."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from google.longrunning.operations_pb2 import Operation
 from google.protobuf.duration_pb2 import Duration
 
 from snowsift.client._base import Base, Version, new_id
 from snowsift.errors import InvalidArgument
-from snowsift.runtime.rpc.uploading import chunks_of
 from snowsift.v1 import training_pb2
 
 
@@ -177,12 +177,8 @@ class Models(Base):
             InvalidArgument: The bytes are not a model's file.
             NotFound: There is no such concept.
         """
-        name = self.concept_name(concept)
-        return self._connection.attempt(
-            lambda: self._training.ImportModel(
-                training_pb2.ImportModelRequest(parent=name, chunk=chunk) for chunk in chunks_of(data)
-            )
-        )
+        piece = partial(training_pb2.ImportModelRequest, parent=self.concept_name(concept))
+        return self._upload(self._training.ImportModel, piece, data)
 
     def move_threshold(
         self,

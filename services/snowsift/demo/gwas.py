@@ -3,8 +3,10 @@
 import csv
 import json
 import random
+import tomllib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 from xml.sax.saxutils import escape
 
@@ -50,76 +52,10 @@ class FictionalStudy:
     table: tuple[tuple[str, ...], ...]
 
 
-TRAITS = (
-    FictionalTrait("Type 2 diabetes", "type II diabetes mellitus", "adult-onset diabetes", "T2D"),
-    FictionalTrait("Asthma", "asthma", "bronchial asthma"),
-    FictionalTrait("Rheumatoid arthritis", "rheumatoid arthritis", "atrophic arthritis", "RA"),
-    FictionalTrait("Body mass index", "body mass index", "Quetelet index", "BMI", is_disease=False),
-    FictionalTrait("Height", "body height", "adult stature", is_disease=False),
-    FictionalTrait("Psoriasis", "psoriasis", "psoriasis vulgaris"),
-    FictionalTrait("Atrial fibrillation", "atrial fibrillation", "auricular fibrillation", "AF"),
-    FictionalTrait("Bone mineral density", "bone density", "bone mass", "BMD", is_disease=False),
-    FictionalTrait("Migraine", "migraine disorder", "migraine headache"),
-    FictionalTrait("Glaucoma", "glaucoma", "open-angle glaucoma"),
-    FictionalTrait("Hypertension", "hypertension", "high blood pressure"),
-)
-_EUROPEAN = (
-    FictionalSample("European", "European", "the United Kingdom", "U.K."),
-    FictionalSample("European", "Finnish", "Finland", "Finland"),
-    FictionalSample("European", "European", "Germany", "Germany"),
-    FictionalSample("European", "Dutch", "the Netherlands", "Netherlands"),
-)
-_OTHERS = (
-    FictionalSample("East Asian", "Japanese", "Japan", "Japan"),
-    FictionalSample("East Asian", "Han Chinese", "China", "China"),
-    FictionalSample("South Asian", "South Asian", "India", "India"),
-    FictionalSample("African American or Afro-Caribbean", "African American", "the United States", "U.S."),
-    FictionalSample("Hispanic or Latin American", "Hispanic", "Mexico", "Mexico"),
-)
-_TITLES = (
-    "A genome-wide association study of {trait}",
-    "Common variants near {gene} are associated with {trait}",
-    "Genome-wide scan identifies {gene} as a locus for {trait}",
-    "Variation at {gene} influences {trait} independently of {other}",
-    "New loci from a genome-wide study in a {group} population",
-)
-_AIMS = (
-    "We carried out a genome-wide association study of {defined}.",
-    "To identify common variants that influence {defined}, we scanned the genome.",
-    "The genetic basis of {defined} is largely unknown.",
-)
-_BACKGROUNDS = (
-    "Twin studies show that {short} is heritable, and it often goes with {other}.",
-    "Earlier scans found loci for {other} and {third}, but few are known for {short}.",
-    "{Synonym} runs in families. Like {other}, it has many genetic causes.",
-)
-_PRIOR_WORK = (
-    "Previous studies were limited to populations of {stranger} ancestry.",
-    "An earlier report in {stranger} families found no linkage.",
-    "The allele is rare in the {stranger} reference panel.",
-)
-_SAMPLES = {
-    "initial": (
-        "The discovery stage included {people} of {group} ancestry, recruited in {country}.",
-        "For the genome-wide scan we genotyped {people} of {group} descent from {country}.",
-        "The initial GWAS sample comprised {people}, all {group}, enrolled at clinics in {country}.",
-    ),
-    "replication": (
-        "The replication stage included {people} of {group} ancestry, recruited in {country}.",
-        "We sought replication in an independent sample of {people} of {group} descent from {country}.",
-        "The top signals were followed up in a second stage of {people}, all {group}, from {country}.",
-    ),
-}
-_FINDINGS = (
-    "The strongest association with {short} was at {gene} (P = {p}).",
-    "One locus, {gene}, reached genome-wide significance for {short} (P = {p}).",
-)
-_CLOSINGS = (
-    "These results point to a new pathway in {short}. The locus showed no association with {other}.",
-    "The effect on {short} remained after adjustment for {other}. Larger studies will find more loci.",
-)
-_CAPTION = "Samples in each stage of the study"
-_REFERENCE = "1. Example Consortium. A fictional scan for gout in Pacific Islanders. J Fict Genet. 2007;1:1."
+_WORDING = tomllib.loads(files(__package__).joinpath("gwas.toml").read_text(encoding="utf-8"))
+TRAITS = [FictionalTrait(**trait) for trait in _WORDING["traits"]]
+_GROUPS = [FictionalSample(**group) for group in _WORDING["groups"]]
+_CAPTION, _REFERENCE = _WORDING["caption"], _WORDING["reference"]
 
 
 def write(folder: Path) -> None:
@@ -149,8 +85,9 @@ def _study(number: int) -> FictionalStudy:
     rng = random.Random(number)
     trait = TRAITS[number % len(TRAITS)]
     other, third = rng.sample([candidate for candidate in TRAITS if candidate != trait], 2)
-    first = rng.choice(_EUROPEAN if rng.random() < 0.6 else _OTHERS)
-    unlike = [group for group in (*_EUROPEAN, *_OTHERS) if group.ancestry != first.ancestry]
+    is_european = rng.random() < 0.6
+    first = rng.choice([group for group in _GROUPS if (group.ancestry == "European") == is_european])
+    unlike = [group for group in _GROUPS if group.ancestry != first.ancestry]
     second = rng.choice([first, first, rng.choice(unlike), None])
     stages = [("initial", first), *([("replication", second)] if second else [])]
     samples = tuple((stage, group, rng.randrange(900, 9000)) for stage, group in stages)
@@ -168,32 +105,32 @@ def _study(number: int) -> FictionalStudy:
         "p": f"{rng.randrange(1, 9)}e-{rng.randrange(8, 14)}",
     }
 
-    def say(*choices: Sequence[str], **more: str) -> str:
-        return " ".join(rng.choice(templates).format_map(words | more) for templates in choices)
+    def say(*kinds: str, **more: str) -> str:
+        return " ".join(rng.choice(_WORDING["sentences"][kind]).format_map(words | more) for kind in kinds)
 
     def describe(stage: str, group: FictionalSample, size: int) -> str:
         cases = size // 3
         people = f"{cases:,} cases and {size - cases:,} controls" if trait.is_disease else f"{size:,} adults"
-        return say(_SAMPLES[stage], people=people, group=group.wording, country=group.country)
+        return say(stage, people=people, group=group.wording, country=group.country)
 
     # As in real articles, an abstract does not always name the samples.
     in_abstract = [describe(*sample) for sample in samples if rng.random() < 0.6]
     sections = (
-        ("Abstract", (" ".join([say(_AIMS), *in_abstract, say(_FINDINGS)]),)),
-        ("Introduction", (say(_BACKGROUNDS, _PRIOR_WORK), "This article and its findings are fictional.")),
+        ("Abstract", (" ".join([say("aim"), *in_abstract, say("finding")]),)),
+        ("Introduction", (say("background", "prior_work"), "This article and its findings are fictional.")),
         (
             "Methods",
             (*(describe(*sample) for sample in samples), "Samples that failed checks were left out."),
         ),
-        ("Results", (say(_FINDINGS),)),
-        ("Discussion", (say(_CLOSINGS),)),
+        ("Results", (say("finding"),)),
+        ("Discussion", (say("closing"),)),
     )
     rows = [
         ("Discovery" if stage == "initial" else "Replication", group.wording, group.country, f"{size:,}")
         for stage, group, size in samples
     ]
     table = (("Stage", "Ancestry", "Country", "N"), *rows) if rng.random() < 0.4 else ()
-    return FictionalStudy(str(FIRST_PMID + number), trait, samples, say(_TITLES), sections, table)
+    return FictionalStudy(str(FIRST_PMID + number), trait, samples, say("title"), sections, table)
 
 
 def _jats(study: FictionalStudy) -> str:

@@ -30,14 +30,21 @@ class Letter:
         return [sentence for page in self.pages for paragraph in page for sentence in paragraph]
 
 
-def write_letters(folder: Path) -> None:
-    """Writes the letters that the demonstration imports, in a folder for each case."""
-    _write(load_letters(), folder)
+def write_letters(folder: Path, *, new: bool = False) -> None:
+    """Writes the letters that the demonstration imports, in a folder for each case.
 
-
-def write_new_letters(folder: Path) -> None:
-    """Writes two more letters: that of case 201 states a lack of documentation, and that of 202 does not."""
-    _write(load_letters(new=True), folder)
+    With `new`, it writes two others. Case 201's states a lack of documentation, and case 202's does not.
+    """
+    for letter in load_letters(new):
+        rng = random.Random(letter.path)
+        images = []
+        for number, page in enumerate(letter.pages, 1):
+            text = "\n\n".join(" ".join(paragraph) for paragraph in page if paragraph)
+            footer = f"Fictional letter - Page {number} of {len(letter.pages)}"
+            image = draw_page(text, header=letter.letterhead.upper(), footer=footer)
+            # No sheet goes through a scanner quite straight.
+            images.append(image.rotate(rng.uniform(-0.4, 0.4), Image.Resampling.BILINEAR, fillcolor=255))
+        save_scan(folder / letter.path, images)
 
 
 def is_lack_of_documentation(sentence: str) -> bool:
@@ -120,19 +127,6 @@ def save_scan(path: Path, pages: Sequence[Image.Image], dpi: int = DPI) -> Path:
     else:
         first.save(path, dpi=(dpi, dpi), quality=85)
     return path
-
-
-def _write(letters: list[Letter], folder: Path) -> None:
-    for letter in letters:
-        rng = random.Random(letter.path)
-        images = []
-        for number, page in enumerate(letter.pages, 1):
-            text = "\n\n".join(" ".join(paragraph) for paragraph in page if paragraph)
-            footer = f"Fictional letter - Page {number} of {len(letter.pages)}"
-            image = draw_page(text, header=letter.letterhead.upper(), footer=footer)
-            # No sheet goes through a scanner quite straight.
-            images.append(image.rotate(rng.uniform(-0.4, 0.4), Image.Resampling.BILINEAR, fillcolor=255))
-        save_scan(folder / letter.path, images)
 
 
 @cache

@@ -26,7 +26,7 @@ class EncoderInfo:
 
 
 @dataclass(frozen=True)
-class Encoded:
+class TextVectors:
     vectors: Floats
     """The vectors have the shape (texts, dimension), and each row has length 1."""
     truncated: tuple[int, ...]
@@ -45,4 +45,4 @@ class Encoder(Protocol):
     @property
     def backend(self) -> str: ...
 
-    def encode(self, texts: Sequence[str]) -> Encoded: ...
+    def encode(self, texts: Sequence[str]) -> TextVectors: ...

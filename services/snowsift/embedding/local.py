@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from snowsift.embedding.cache import PreparedEncoder, prepared, verified
-from snowsift.embedding.encoder import Encoded, EncoderInfo
+from snowsift.embedding.encoder import EncoderInfo, TextVectors
 
 if TYPE_CHECKING:
     from snowsift.embedding.network import Network
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class LocalEncoder:
     backend = "onnxruntime"
 
-    def __init__(self, model: str, cache: Path, *, threads: int, exact: bool) -> None:
+    def __init__(self, model: str, cache: Path, threads: int, *, exact: bool = False) -> None:
         self._model = model
         self._cache = cache
         self._threads = threads
@@ -35,10 +35,10 @@ class LocalEncoder:
                 self._prepared = self._prepared or prepared(self._model, self._cache)
         return self._prepared.info
 
-    def encode(self, texts: Sequence[str]) -> Encoded:
+    def encode(self, texts: Sequence[str]) -> TextVectors:
         if not texts:
-            return Encoded(np.empty((0, self.info.dimension), np.float32), ())
-        return Encoded(*self._load().encode(texts))
+            return TextVectors(np.empty((0, self.info.dimension), np.float32), ())
+        return TextVectors(*self._load().encode(texts))
 
     def _load(self) -> Network:
         if self._network is None:

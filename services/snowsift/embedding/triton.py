@@ -10,7 +10,7 @@ import numpy as np
 from tritonclient import grpc as triton
 from tritonclient.utils import InferenceServerException
 
-from snowsift.embedding.encoder import Encoded, EncoderInfo
+from snowsift.embedding.encoder import EncoderInfo, TextVectors
 from snowsift.errors import FailedPrecondition, Internal, InvalidArgument, SnowsiftError, Unavailable
 from snowsift.runtime.rpc.statuses import NEVER_CONNECTED
 from snowsift.runtime.rpc.tls import Trust
@@ -59,7 +59,7 @@ class TritonEncoder:
     def info(self) -> EncoderInfo:
         return self._describe().info
 
-    def encode(self, texts: Sequence[str]) -> Encoded:
+    def encode(self, texts: Sequence[str]) -> TextVectors:
         served = self._describe()
         vectors = np.empty((len(texts), served.info.dimension), np.float32)
         truncated = np.zeros(len(texts), bool)
@@ -76,7 +76,7 @@ class TritonEncoder:
                 )
             vectors[rows] = result.as_numpy("VECTOR")
             truncated[rows] = result.as_numpy("TRUNCATED")[:, 0]
-        return Encoded(vectors, tuple(np.flatnonzero(truncated).tolist()))
+        return TextVectors(vectors, tuple(np.flatnonzero(truncated).tolist()))
 
     @property
     def _client(self) -> Any:

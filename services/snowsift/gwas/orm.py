@@ -5,10 +5,11 @@ from typing import Any
 from sqlalchemy import UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
+from snowsift.runtime.rpc.requests import Authorship
 from snowsift.runtime.storage.database import Table
 
 
-class Version(Table):
+class Version(Authorship, Table):
     __tablename__ = "gwas_models"
     __table_args__ = (UniqueConstraint("model", "version"),)
 
@@ -22,8 +23,6 @@ class Version(Table):
     article_count: Mapped[int] = mapped_column(default=0)
     operation: Mapped[str] = mapped_column(default="")
     """This names the job that trained the version, and is empty for one that was imported."""
-    creator: Mapped[str]
-    create_time: Mapped[float]
 
     @property
     def name(self) -> str:

@@ -32,7 +32,7 @@ _BRITISH = re.compile(r"[ao](?=e[a-z]{3})|(?<=[a-z]{3}o)u(?=r(?:al)?$)")
 
 
 @lru_cache(maxsize=1 << 17)
-def folded(token: str) -> str:
+def normalized_word(token: str) -> str:
     """Returns the token without its case, accents, plural, British spelling or thousands separators."""
     letters = unicodedata.normalize("NFKD", token.casefold())
     if re.fullmatch(r"[\d, ]+|u\.[sk]\.(a\.)?", letters):
@@ -47,14 +47,14 @@ def tokens_of(text: str) -> Words:
 
 
 def words_of(text: str) -> Words:
-    return tuple(map(folded, _TOKEN.findall(text)))
+    return tuple(map(normalized_word, _TOKEN.findall(text)))
 
 
 def word_set(text: str) -> frozenset[str]:
     return frozenset(words_of(text))
 
 
-def masked(words: Words) -> list[str]:
+def mask_numbers(words: Words) -> list[str]:
     """Returns the words with each number of several characters replaced by up to four "#"."""
     return ["#" * min(len(word), 4) if word[0].isdigit() and len(word) > 1 else word for word in words]
 
@@ -140,7 +140,7 @@ class TokenizedArticle:
         self.sentences = []
         for number, (block, text) in enumerate(pieces):
             tokens, within = tokens_of(text), seen[block.section] / sizes[block.section]
-            words = tuple(map(folded, tokens))
+            words = tuple(map(normalized_word, tokens))
             self.sentences.append(TokenizedSentence(block, text, tokens, words, number / len(pieces), within))
             seen[block.section] += 1
 
@@ -174,7 +174,7 @@ class Phrases:
         self._starts = {phrase[:end] for phrase in self._whole for end in range(1, len(phrase) + 1)}
         self._first = {phrase[0] for phrase in self._whole if phrase}
 
-    def every(self, sentence: TokenizedSentence) -> Iterator[Mention]:
+    def mentions(self, sentence: TokenizedSentence) -> Iterator[Mention]:
         """Yields every mention, nested ones too, by start and then by length."""
         words = sentence.words
         for start in [at for at, word in enumerate(words) if word in self._first]:
@@ -188,7 +188,7 @@ class Phrases:
 def longest(mentions: Iterable[Mention]) -> Iterator[Mention]:
     """Yields the longest mentions that do not overlap, from the left.
 
-    The mentions must be those of one sentence, in the order of `Phrases.every`.
+    The mentions must be those of one sentence, in the order of `Phrases.mentions`.
     """
     end = 0
     for mention in {mention.start: mention for mention in mentions}.values():

@@ -126,12 +126,10 @@ def check_name(session: Session, model: str) -> None:
 
 def add(runtime: Runtime, session: Session, model: str, key: str, recipe: str) -> Version:
     """Adds the model's next version. Call it within `GwasVersions.storing`, which gives the key."""
-    corpus, creator = names.corpus_of(model), calls.current().user
+    corpus = names.corpus_of(model)
     check_name(session, model)
     naming.register(session, corpus)
-    version = Version(
-        corpus=corpus, model=model, file=key, recipe=recipe, creator=creator, create_time=time.time()
-    )
+    version = Version(corpus=corpus, model=model, file=key, recipe=recipe)
     GwasVersions(runtime).add(session, version)
     return version
 

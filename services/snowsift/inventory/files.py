@@ -36,12 +36,13 @@ class LastingFile:
 
     def fault(self, blobs: Blobs) -> str:
         """Reads the file, and returns MISSING, DAMAGED or nothing."""
+        if self.kind == FILTER:
+            data = blobs.find(self.key)
+            return DAMAGED if data is not None and _is_damaged_filter(data) else ""
         try:
-            if self.kind == FILTER:
-                return DAMAGED if _is_damaged_filter(blobs.get(self.key)) else ""
             return "" if blobs.sha256(self.key) == self.sha256 else DAMAGED
         except NotFound:
-            return "" if self.kind == FILTER else MISSING
+            return MISSING
 
     def describe(self, fault: str) -> str:
         return f"{self.title} is {fault}."

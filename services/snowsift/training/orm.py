@@ -5,10 +5,11 @@ from typing import Any
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
+from snowsift.runtime.rpc.requests import Authorship
 from snowsift.runtime.storage.database import Table
 
 
-class ModelVersion(Table):
+class ModelVersion(Authorship, Table):
     __tablename__ = "models"
     __table_args__ = (UniqueConstraint("concept", "version"),)
 
@@ -33,8 +34,6 @@ class ModelVersion(Table):
     definition_version: Mapped[int] = mapped_column(default=0)
     """The model was trained on this version of `definition`. An imported model has neither."""
     request_id: Mapped[str | None]
-    creator: Mapped[str]
-    create_time: Mapped[float]
 
     @property
     def name(self) -> str:
@@ -91,7 +90,7 @@ class CorpusChange(Table):
     position: Mapped[int]
 
 
-class Audit(Table):
+class Audit(Authorship, Table):
     __tablename__ = "audits"
     __table_args__ = (UniqueConstraint("model_id", "number"),)
 
@@ -105,8 +104,6 @@ class Audit(Table):
     position: Mapped[int]
     definition_version: Mapped[int]
     """`position` and `definition_version` say what was measured: see `freshness.Basis`."""
-    creator: Mapped[str]
-    create_time: Mapped[float]
 
 
 class AuditSample(Table):

@@ -13,7 +13,7 @@ from snowsift.runtime.jobs.operations import operation
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.rpc.uploading import chunks_of
 from snowsift.training import deletions, promotions, removal, report, thresholds, transfer, versions
-from snowsift.training.assessment import audits, evaluating, sampling
+from snowsift.training.assessment import audits, evaluating
 from snowsift.training.orm import Audit, ModelVersion
 from snowsift.training.trainer import Trainer
 from snowsift.v1 import assessment_pb2 as assessment
@@ -79,7 +79,7 @@ class TrainingServicer(TrainingServiceServicer):
             yield pb.RenderReportResponse(chunk=chunk)
 
     def CreateAudit(self, request: assessment.CreateAuditRequest, context: Context) -> Operation:
-        return operation(sampling.start(self._runtime, request))
+        return operation(audits.start(self._runtime, request))
 
     def GetAudit(self, request: assessment.GetAuditRequest, context: Context) -> assessment.Audit:
         return audits.get(self._runtime, request.name).message()

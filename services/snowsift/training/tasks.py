@@ -5,7 +5,7 @@ from functools import partial
 from snowsift.corpus_access.context import Runtime
 from snowsift.runtime.jobs.running import Functions, Run
 from snowsift.training import promotions, removal
-from snowsift.training.assessment import evaluating, sampling
+from snowsift.training.assessment import audits, evaluating
 from snowsift.training.trainer import Trainer
 
 
@@ -20,8 +20,8 @@ def functions(runtime: Runtime, deep_encoder: str) -> Functions:
         "training.end_promotion": promotions.end,
         "training.erase": partial(removal.erase, runtime),
         "training.end_deletion": removal.end,
-        "training.draw_audit": partial(sampling.draw, runtime),
-        "training.end_audit": partial(sampling.end, runtime),
+        "training.draw_audit": partial(audits.draw, runtime),
+        "training.end_audit": partial(audits.end, runtime),
         "training.evaluate": partial(evaluating.evaluate, runtime),
         "training.end_evaluation": partial(evaluating.end, runtime),
         "training.delete_concept": partial(removal.delete_concept, runtime),

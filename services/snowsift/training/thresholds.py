@@ -1,13 +1,11 @@
 """Moves a threshold, which makes a new version that shares the weights."""
 
-import time
-
 import numpy as np
 import sqlalchemy as sa
 
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition, InvalidArgument
-from snowsift.runtime.rpc import calls, requests
+from snowsift.runtime.rpc import requests
 from snowsift.training import versions
 from snowsift.training.assessment import audits
 from snowsift.training.orm import AffectedModel, Example, ModelVersion
@@ -15,18 +13,7 @@ from snowsift.training.versions import ConceptVersions
 from snowsift.v1 import training_pb2 as pb
 from snowsift.v1.assessment_pb2 import Audit, CurvePoint
 
-_SHARED = (
-    "corpus",
-    "concept",
-    "file",
-    "recipe",
-    "encoder",
-    "trials",
-    "example_counts",
-    "imported",
-    "definition",
-    "definition_version",
-)
+_NOT_COPIED = {"id", "creator", "create_time"}
 
 
 def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThresholdResponse:
@@ -40,15 +27,12 @@ def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThreshold
         old = versions.get(session, request.name)
     ConceptVersions(runtime).read(old.name, old.file)
     audit, expected = (None, None) if target == "threshold" else _from_audit(runtime, old, target, wanted)
-    new = ModelVersion(
-        **{column: getattr(old, column) for column in _SHARED},
-        threshold=float(np.float32(expected.threshold if expected else wanted)),
-        moved_from=old.version,
-        tuned_on=audit.name if audit else "",
-        request_id=request_id,
-        creator=calls.current().user,
-        create_time=time.time(),
-    )
+    copied = set(ModelVersion.__table__.c.keys()) - _NOT_COPIED
+    new = ModelVersion(**{column: getattr(old, column) for column in copied})
+    new.threshold = float(np.float32(expected.threshold if expected else wanted))
+    new.moved_from = old.version
+    new.tuned_on = audit.name if audit else ""
+    new.request_id = request_id
     with versions.lock(runtime, old.concept), runtime.database.write() as session:
         earlier = sa.select(ModelVersion).filter_by(concept=old.concept, request_id=request_id)
         if request_id and (made := session.scalar(earlier)):

@@ -96,8 +96,6 @@ class Trainer:
             example_counts=dict(Counter(examples.values())),
             definition=state.get("definition", ""),
             definition_version=state.get("definition_version", 0),
-            creator=run.job.creator,
-            create_time=time.time(),
         )
         with (
             self._store.storing(model.corpus, file),

@@ -1,6 +1,5 @@
 """Exports and imports models as files."""
 
-import time
 from collections.abc import Iterable
 from dataclasses import asdict
 
@@ -10,7 +9,7 @@ from snowsift import names
 from snowsift.corpus_access import embedder
 from snowsift.corpus_access.context import Runtime
 from snowsift.learning.models import model as model_file
-from snowsift.runtime.rpc import calls, uploading
+from snowsift.runtime.rpc import uploading
 from snowsift.runtime.storage import naming
 from snowsift.training import promotions, versions
 from snowsift.training.orm import ModelVersion
@@ -43,8 +42,6 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
         threshold=loaded.threshold,
         encoder=asdict(loaded.encoder),
         imported=True,
-        creator=calls.current().user,
-        create_time=time.time(),
     )
     with (
         store.storing(corpus, data),

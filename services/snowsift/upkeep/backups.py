@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import sqlalchemy as sa
 from pydantic import BaseModel, ValidationError
+from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.app import Dependencies
@@ -31,10 +32,7 @@ Progress = Callable[[str, int, int], None]
 FORMAT = 1
 MANIFEST, RECORDS, BLOBS = "manifest.json", "records.db", "blobs"
 # A new installation has its first admin already, so these join what is there.
-_JOINED: dict[str, type[Table]] = {
-    table.__tablename__: table
-    for table in (access.Token, access.Grant, access.AccessRecord, access.OidcAccount)
-}
+_JOINED = [row.__tablename__ for row in (access.Token, access.Grant, access.AccessRecord, access.OidcAccount)]
 _AT_ONCE = 8
 _NAMED_AT_MOST = 20
 _NOT_COPIED = ("alembic_version", Purge.__tablename__)
@@ -86,7 +84,7 @@ def back_up(stores: Dependencies, folder: Path, progress: Progress) -> Manifest:
             )
             lasting = files.lasting_files(source)
             with _opened(folder / RECORDS, revision) as records, records.write() as session:
-                _copy_rows(source, session.connection(), progress)
+                _copy_rows(source, session, progress)
         paths = [RECORDS, *(f"{BLOBS}/{key}" for key in keys if copied[key])]
         digests = _in_parallel(lambda path: _digest(folder / path), paths, "Summing", progress)
         faults = _faults(lasting, digests, folder)
@@ -144,9 +142,7 @@ def restore(
         with stores.database.exclusive("restore"), stores.database.write() as session:
             target = session.connection()
             _check_empty(target)
-            _copy_rows(
-                records, target, progress, lambda name, rows: insert_missing(session, _JOINED[name], rows)
-            )
+            _copy_rows(records, session, progress)
             _keep_revoked(records, target)
             _advance_counters(target)
             cursors.skip_used(target)
@@ -238,16 +234,11 @@ def _check_empty(connection: sa.Connection) -> None:
             )
 
 
-def _copy_rows(
-    source: sa.Connection,
-    target: sa.Connection,
-    progress: Progress,
-    join: Callable[[str, list[dict[str, Any]]], None] | None = None,
-) -> None:
+def _copy_rows(source: sa.Connection, target: Session, progress: Progress) -> None:
     """Copies every table, as the databases define it, since they may be an older release's."""
     theirs, ours = sa.MetaData(), sa.MetaData()
     theirs.reflect(source)
-    ours.reflect(target)
+    ours.reflect(target.connection())
     tables = [
         table for table in ours.sorted_tables if table.name in theirs.tables and table.name not in _NOT_COPIED
     ]
@@ -258,10 +249,10 @@ def _copy_rows(
         )
         for some in source.execute(query).mappings().partitions():
             rows = list(map(dict, some))
-            if join and table.name in _JOINED:
-                join(table.name, rows)
+            if table.name in _JOINED:
+                insert_missing(target, table, rows)
             else:
-                target.execute(table.insert(), rows)
+                target.connection().execute(table.insert(), rows)
 
 
 def _advance_counters(connection: sa.Connection) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -11,7 +11,6 @@ from snowsift import names
 from snowsift.app import Dependencies
 from snowsift.corpus.orm import Corpus, Cursor, Document, Revision
 from snowsift.corpus_access import shards
-from snowsift.errors import NotFound
 from snowsift.inventory import files, orphans
 from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.storage.blobs import Blobs
@@ -112,9 +111,8 @@ def _current_revisions(stores: Dependencies) -> dict[str, tuple[str, str]]:
 
 
 def _is_damaged_shard(blobs: Blobs, key: str) -> bool:
-    with suppress(NotFound):
-        return shards.is_damaged(blobs.get(key))
-    return False
+    data = blobs.find(key)
+    return data is not None and shards.is_damaged(data)
 
 
 def _reindex(corpus: str) -> str:

@@ -81,7 +81,7 @@ class Guard:
             _check_size(request)
         if static:
             return self._app
-        session = self._identity.session(request)
+        session = self._identity.cookie.session(request)
         # A session takes a call to check, which must not hold up other requests.
         request.state.visitor = visitor = (
             await run_in_threadpool(self._identity.visitor, request, session) if session else Visitor()

@@ -42,16 +42,13 @@ class Visitor:
 class Identity:
     def __init__(self, services: str, settings: Settings, *, tls: bool | None, on_loopback: bool) -> None:
         self._services, self._tls = services, tls
-        self._cookie = SessionCookie(settings, on_loopback=on_loopback)
+        self.cookie = SessionCookie(settings, on_loopback=on_loopback)
         self.is_secure = bool(settings.tls_folder or settings.tls_by_proxy)
         self._client = lru_cache(maxsize=256)(self._connect)
 
     def client(self, visitor: Visitor) -> Client:
         """Returns a client that calls with the visitor's session, and so has only their rights."""
         return self._client(visitor.session)
-
-    def session(self, request: Request) -> str:
-        return self._cookie.session(request)
 
     def visitor(self, request: Request, session: str) -> Visitor:
         """Returns the session's visitor. Raises PermissionDenied if they lack the address's role."""
@@ -76,12 +73,12 @@ class Identity:
         self._end_session(request.state.visitor)
         # Only the long session of a link outlasts the browser. Whoever has a token can sign in again.
         seconds = int(session.expire_time.seconds - time.time())
-        value = self._cookie.value(request, session.secret)
-        self.set_cookie(response, self._cookie.name, value, seconds if seconds > _DAY else None)
+        value = self.cookie.value(request, session.secret)
+        self.set_cookie(response, self.cookie.name, value, seconds if seconds > _DAY else None)
 
     def sign_out(self, response: Response, visitor: Visitor) -> None:
         self._end_session(visitor)
-        response.delete_cookie(self._cookie.name)
+        response.delete_cookie(self.cookie.name)
 
     def set_cookie(self, response: Response, name: str, value: str, seconds: int | None) -> None:
         response.set_cookie(name, value, seconds, secure=self.is_secure, httponly=True, samesite="lax")

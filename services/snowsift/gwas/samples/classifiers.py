@@ -9,7 +9,7 @@ from snowsift.gwas.catalog import STAGES
 from snowsift.gwas.samples.committees import Curated, is_complete
 from snowsift.gwas.samples.cues import REPLICATION, Cues, heading_stage
 from snowsift.gwas.samples.populations import PopulationMention
-from snowsift.gwas.text import TokenizedSentence, masked, words_of
+from snowsift.gwas.text import TokenizedSentence, mask_numbers, words_of
 from snowsift.learning.arrays import Array
 from snowsift.learning.weak import sparse_linear
 from snowsift.learning.weak.sparse_linear import CandidateFeatures, SparseClassifier, with_pairs
@@ -87,9 +87,9 @@ def _group(cues: Cues, group: PopulationMention) -> CandidateFeatures:
     ]
     return CandidateFeatures(
         {
-            "close": with_pairs(masked((*mention.before(3), "_", *mention.after(3)))),
-            "before": with_pairs(masked(mention.before(15))),
-            "after": with_pairs(masked(mention.after(15))),
+            "close": with_pairs(mask_numbers((*mention.before(3), "_", *mention.after(3)))),
+            "before": with_pairs(mask_numbers(mention.before(15))),
+            "after": with_pairs(mask_numbers(mention.after(15))),
             "heading": words_of(sentence.block.heading[:200]),
         },
         dict.fromkeys(marks, 0.4),
@@ -98,7 +98,7 @@ def _group(cues: Cues, group: PopulationMention) -> CandidateFeatures:
 
 def _article(cues: Cues) -> CandidateFeatures:
     def bag(sentences: Sequence[TokenizedSentence]) -> list[str]:
-        return sorted({term for sentence in sentences for term in with_pairs(masked(sentence.words))})
+        return sorted({term for sentence in sentences for term in with_pairs(mask_numbers(sentence.words))})
 
     sentences = cues.text.sentences
     around = [
@@ -106,7 +106,7 @@ def _article(cues: Cues) -> CandidateFeatures:
         for sentence in sentences
         for at, stage in cues.stages_in[sentence]
         if stage == REPLICATION
-        for term in with_pairs(masked(sentence.words[max(0, at - 3) : at + 4]))
+        for term in with_pairs(mask_numbers(sentence.words[max(0, at - 3) : at + 4]))
     ]
     headings = {sentence.block.heading for sentence in sentences}
     return CandidateFeatures(

@@ -86,7 +86,7 @@ def heading_stage(sentence: TokenizedSentence) -> int:
 
 
 def _stages(sentence: TokenizedSentence) -> list[tuple[int, int]]:
-    return [(mention.start, _STAGE_OF[mention.words]) for mention in longest(_STAGES.every(sentence))]
+    return [(mention.start, _STAGE_OF[mention.words]) for mention in longest(_STAGES.mentions(sentence))]
 
 
 def _counts(sentence: TokenizedSentence) -> list[Count]:

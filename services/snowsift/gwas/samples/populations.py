@@ -50,7 +50,7 @@ def groups(text: TokenizedArticle) -> list[PopulationMention]:
     mentions = [
         (mention, dictionary()[mention.words])
         for sentence in text.sentences
-        for mention in longest(filter(_is_name, _phrases().every(sentence)))
+        for mention in longest(filter(_is_name, _phrases().mentions(sentence)))
     ]
     counts = Counter(population.ancestry for _, population in mentions)
     return [

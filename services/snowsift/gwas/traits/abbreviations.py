@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from snowsift.gwas.text import TokenizedSentence, Words, folded, tokens_of
+from snowsift.gwas.text import TokenizedSentence, Words, normalized_word, tokens_of
 
 _DEFINITION = re.compile(r"[(\[]((?=[\w-]*[A-Z])[^\W_][\w-]{1,9})[)\];,]")
 
@@ -56,8 +56,10 @@ def _spelt(sentence: TokenizedSentence, forms: dict[Words, Words]) -> TokenizedS
         short = next((option for option in options if option in forms), sentence.tokens[at : at + 1])
         long = forms.get(short, short)
         # Where it is defined, the long form stands there already.
-        if short not in forms or list(map(folded, tokens[-len(long) :])) != list(map(folded, long)):
+        if short not in forms or list(map(normalized_word, tokens[-len(long) :])) != list(
+            map(normalized_word, long)
+        ):
             tokens += long
             origins += [at] * (len(long) - 1) + [at + len(short) - 1]
         at += len(short)
-    return replace(sentence, tokens=tuple(tokens), words=tuple(map(folded, tokens)), origins=origins)
+    return replace(sentence, tokens=tuple(tokens), words=tuple(map(normalized_word, tokens)), origins=origins)

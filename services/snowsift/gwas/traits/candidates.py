@@ -61,7 +61,7 @@ class Candidates:
         self.responses = {(*_RESPONSE, *drug.words): drug for drug in _drugs(self.title)}
         unknown = Phrases(own for own in [*spans, *self.responses] if own not in dictionary.by_key)
         for sentence in self.sentences:
-            for mention in (*dictionary.mentions(sentence), *unknown.every(sentence)):
+            for mention in (*dictionary.mentions(sentence), *unknown.mentions(sentence)):
                 self.mentions[mention.words].append(mention)
                 self.by_concept[dictionary.concept(mention.words)].append(mention)
         frequent = sorted(self.mentions, key=lambda own: -len(self.mentions[own]))

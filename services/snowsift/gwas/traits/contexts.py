@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from snowsift.gwas.text import Mention, masked
+from snowsift.gwas.text import Mention, mask_numbers
 from snowsift.gwas.traits.candidates import Candidates
 from snowsift.learning.arrays import Array
 from snowsift.learning.weak import sparse_linear
@@ -43,6 +43,6 @@ def describe(candidates: Candidates) -> Iterator[CandidateFeatures]:
 def _around(mentions: Sequence[Mention], count: int) -> list[str]:
     terms = set[str]()
     for mention in mentions:
-        terms.update(f"< {term}" for term in with_pairs([*masked(mention.before(count)), "_"]))
-        terms.update(f"> {term}" for term in with_pairs(["_", *masked(mention.after(count))]))
+        terms.update(f"< {term}" for term in with_pairs([*mask_numbers(mention.before(count)), "_"]))
+        terms.update(f"> {term}" for term in with_pairs(["_", *mask_numbers(mention.after(count))]))
     return sorted(terms)

@@ -115,7 +115,7 @@ class Dictionary:
 
         An abbreviation counts only in capitals, or "all" would be a leukemia.
         """
-        for mention in self._phrases.every(sentence):
+        for mention in self._phrases.mentions(sentence):
             if not self.by_key[mention.words].name.isupper() or "".join(mention.tokens)[:2].isupper():
                 yield mention
 

@@ -48,7 +48,9 @@ class Titles:
             for term in set(with_pairs(title.words)):
                 uses[term] += 1
                 concepts[term].update(studied)
-            if inside := {at for item in Phrases(names).every(title) for at in range(item.start, item.end)}:
+            if inside := {
+                at for item in Phrases(names).mentions(title) for at in range(item.start, item.end)
+            }:
                 tagged.append(title)
                 truth += [at in inside for at in range(len(title.words))]
         vocabulary, matrix = FeatureIndex.learn(item for title in tagged for item in _described(title))

@@ -17,7 +17,7 @@ from snowsift.text.identity import ID_BYTES, sentence_id
 VERSION = "3"
 """The version changes with the shard format or the features. Shards of another must be rebuilt."""
 
-_HEADER = struct.Struct("<8sQQQ")
+SHARD_HEADER = struct.Struct("<8sQQQ")
 """A shard's header holds the version, and the numbers of rows, dimensions and counts."""
 _LARGEST_CODE = 127
 _CHUNK_ROWS = 512
@@ -61,32 +61,20 @@ class Features:
         rows = slice(start, end)
         return Features(self.ids[rows], self.codes[rows], self.scales[rows], self.terms.cut(start, end))
 
-    def to_bytes(self) -> bytes:
-        """Returns a shard: a header, the arrays with the widest items first for alignment, and a checksum."""
-        start = shard_start(len(self), self.dimension, len(self.terms.buckets))
-        return b"".join(checksums.append_to_stream([start, *self.sections()]))
-
-    def sections(self, earlier_entries: int = 0) -> list[bytes]:
-        """Returns what these rows add to each of a shard's arrays, after rows with that many term counts."""
-        terms = self.terms
-        ends = (terms.offsets[1:] + earlier_entries).astype("<i8")
-        wide = ends, self.scales.astype("<f4"), terms.buckets.astype("<i4")
-        return [array.tobytes() for array in (*wide, self.ids, self.codes, terms.counts)]
-
     @classmethod
     def from_bytes(cls, data: bytes) -> "Features":
         """Returns views of a shard's bytes.
 
         Parsing a general format takes longer than scoring a short document.
         """
-        version, rows, dimension, entries = _HEADER.unpack_from(data.ljust(_HEADER.size))
+        version, rows, dimension, entries = SHARD_HEADER.unpack_from(data.ljust(SHARD_HEADER.size))
         version = version.rstrip(b"\0")
         if version.isdigit() and version != VERSION.encode():
             raise errors.FailedPrecondition(
                 f"A shard is not of version {VERSION}, and must be rebuilt.", reason="SHARD_VERSION"
             )
         sizes = 8 * (rows + 1), 4 * rows, 4 * entries, ID_BYTES * rows, dimension * rows, entries
-        offsets, scales, buckets, ids, codes, counts, end = accumulate(sizes, initial=_HEADER.size)
+        offsets, scales, buckets, ids, codes, counts, end = accumulate(sizes, initial=SHARD_HEADER.size)
         if end + checksums.SIZE != len(data) or not checksums.is_intact(data):
             raise errors.FailedPrecondition("A shard is damaged and must be rebuilt.", reason="SHARD_DAMAGED")
         return cls(
@@ -100,11 +88,6 @@ class Features:
                 np.ndarray(entries, np.uint8, data, counts),
             ),
         )
-
-
-def shard_start(rows: int, dimension: int, entries: int) -> bytes:
-    """Returns a shard's header, and the offset of its first row's term counts, which is 0."""
-    return _HEADER.pack(VERSION.encode(), rows, dimension, entries) + bytes(8)
 
 
 def featurize(texts: Sequence[str], vectors: Floats) -> Features:

@@ -7,8 +7,8 @@ from functools import partial
 from itertools import chain
 from typing import IO
 
-from snowsift.learning.features import featurization
-from snowsift.learning.features.featurization import Features
+from snowsift.learning.arrays import Array
+from snowsift.learning.features.featurization import SHARD_HEADER, VERSION, Features
 from snowsift.system import checksums
 
 _IN_MEMORY_BYTES = 1 << 22
@@ -17,21 +17,32 @@ _SECTIONS = 6
 
 @contextmanager
 def written(parts: Iterable[Features], dimension: int) -> Iterator[IO[bytes]]:
-    """Yields a temporary file, at its start, that holds what `joined(parts).to_bytes()` returns."""
+    """Yields a temporary file, at its start, that holds the shard of the parts' rows.
+
+    A shard is a header, the arrays with the widest items first for alignment, and a checksum.
+    `Features.from_bytes` reads it.
+    """
     with ExitStack() as stack:
         shard, *sections = (
             stack.enter_context(tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)) for _ in range(1 + _SECTIONS)
         )
         rows = entries = 0
         for part in parts:
-            for section, data in zip(sections, part.sections(entries), strict=True):
-                section.write(data)
+            for section, array in zip(sections, _arrays(part, entries), strict=True):
+                section.write(array.tobytes())
             rows, entries = rows + len(part), entries + len(part.terms.buckets)
-        pieces = chain([featurization.shard_start(rows, dimension, entries)], *map(_drained, sections))
-        for piece in checksums.append_to_stream(pieces):
+        # The offset of the first row's term counts is 0.
+        start = SHARD_HEADER.pack(VERSION.encode(), rows, dimension, entries) + bytes(8)
+        for piece in checksums.append_to_stream(chain([start], *map(_drained, sections))):
             shard.write(piece)
         shard.seek(0)
         yield shard
+
+
+def _arrays(part: Features, earlier_entries: int) -> tuple[Array, ...]:
+    """Returns what a part adds to each of a shard's arrays, after rows with that many term counts."""
+    ends, terms = (part.terms.offsets[1:] + earlier_entries).astype("<i8"), part.terms
+    return ends, part.scales.astype("<f4"), terms.buckets.astype("<i4"), part.ids, part.codes, terms.counts
 
 
 def _drained(file: IO[bytes]) -> Iterator[bytes]:

@@ -15,14 +15,7 @@ from snowsift.learning.arrays import Array, Floats, Indices, Mask, reciprocal, s
 from snowsift.learning.features.featurization import directions, joined
 from snowsift.learning.features.surroundings import knot_shares
 from snowsift.learning.features.terms import BUCKETS
-from snowsift.learning.learners.base import (
-    POSITIVE,
-    UNLABELED,
-    Fit,
-    Learner,
-    TrainingSet,
-    TrialInputs,
-)
+from snowsift.learning.learners.base import POSITIVE, UNLABELED, Fit, Learner, TrainingSet, TrialInputs
 from snowsift.learning.metrics import average_precision
 from snowsift.learning.models.scorers import LinearScorer, by_bucket
 from snowsift.learning.pool import Pool

@@ -16,7 +16,6 @@ from snowsift.runtime.access import users
 from snowsift.runtime.access.oidc import Person, Provider
 from snowsift.runtime.access.orm import Grant, OidcAccount, Token
 from snowsift.runtime.jobs.ledger import new_id
-from snowsift.runtime.rpc import calls
 from snowsift.runtime.rpc.callers import OIDC, OWNER, Caller, Role
 from snowsift.runtime.settings import SHORTEST_SECRET
 from snowsift.runtime.storage.database import Database, insert_missing
@@ -75,7 +74,7 @@ class Directory:
         if member.startswith(USER):
             member = USER + known_as(session, member.removeprefix(USER))
         key = {"member": member, "corpus": corpus, "role": role}
-        insert_missing(session, Grant, [key | {"creator": calls.current().user, "create_time": time.time()}])
+        insert_missing(session, Grant, [key])
         self.database.announce(session, CHANGED)
         return session.get_one(Grant, key)
 
@@ -156,8 +155,8 @@ def add_token(
 ) -> tuple[Token, str]:
     """Stores an API token, a session or a link, and returns it with its secret."""
     # In hex, since mail programs leave a final hyphen out of a link.
-    secret, now = secret or f"sst_{secrets.token_hex(24)}", time.time()
-    session.execute(sa.delete(Token).where(Token.origin != "", Token.expire_time < now))
+    secret = secret or f"sst_{secrets.token_hex(24)}"
+    session.execute(sa.delete(Token).where(Token.origin != "", Token.expire_time < time.time()))
     token = Token(
         id=new_id(),
         digest=_digest(secret),
@@ -165,11 +164,10 @@ def add_token(
         groups=list(groups),
         origin=origin,
         is_link=is_link,
-        creator=calls.current().user,
-        create_time=now,
         expire_time=expire_time,
     )
     session.add(token)
+    session.flush()
     return token, secret
 
 

@@ -8,10 +8,11 @@ from typing import Any
 from sqlalchemy import Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
+from snowsift.runtime.rpc.requests import Authorship
 from snowsift.runtime.storage.database import Table
 
 
-class Token(Table):
+class Token(Authorship, Table):
     """A Token is an API token, a session, or a link that opens one session."""
 
     __tablename__ = "tokens"
@@ -24,20 +25,16 @@ class Token(Table):
     origin: Mapped[str]
     """An API token has no origin. Otherwise it is an API token's id, `oidc`, `invitation` or `owner`."""
     is_link: Mapped[bool] = mapped_column(server_default=false())
-    creator: Mapped[str]
-    create_time: Mapped[float]
     expire_time: Mapped[float | None]
     revoke_time: Mapped[float | None]
 
 
-class Grant(Table):
+class Grant(Authorship, Table):
     __tablename__ = "grants"
 
     member: Mapped[str] = mapped_column(primary_key=True)
     corpus: Mapped[str] = mapped_column(primary_key=True)
     role: Mapped[int] = mapped_column(primary_key=True)
-    creator: Mapped[str]
-    create_time: Mapped[float]
 
 
 class OidcAccount(Table):

@@ -88,9 +88,7 @@ class Jobs:
             "key": key or None,
             "state": JobState.RUNNING,
             "clean_up": clean_up and asdict(clean_up),
-            "creator": call.user,
             "lineage": {calls.REQUEST_HEADER: call.request_id, calls.TRACE_HEADER: call.traceparent},
-            "create_time": time.time(),
         }
         # The job that holds the key can end between the two statements.
         while True:

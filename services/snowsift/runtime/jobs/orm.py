@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
+from snowsift.runtime.rpc.requests import Authorship
 from snowsift.runtime.storage.database import Table
 
 
@@ -30,7 +31,7 @@ class TaskState(StrEnum):
     DONE = "done"
 
 
-class Job(Table):
+class Job(Authorship, Table):
     __tablename__ = "jobs"
     __table_args__ = (
         UniqueConstraint("corpus", "kind", "request_id"),
@@ -58,10 +59,8 @@ class Job(Table):
     total_count: Mapped[int] = mapped_column(default=0)
     unit: Mapped[str] = mapped_column(default="")
     status_message: Mapped[str] = mapped_column(default="")
-    creator: Mapped[str]
     lineage: Mapped[dict[str, Any] | None]
     """The lineage holds the headers that tie its tasks to the first request, in logs and traces."""
-    create_time: Mapped[float]
     end_time: Mapped[float | None]
 
     @property

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any, Protocol, TypeVar
@@ -12,6 +13,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from sqlalchemy.orm import InstrumentedAttribute, Mapped, Session, mapped_column
 
 from snowsift.errors import InvalidArgument
+from snowsift.runtime.rpc import calls
 from snowsift.runtime.storage.database import Table
 from snowsift.runtime.storage.naming import is_within
 
@@ -28,6 +30,13 @@ MESSAGE_BYTES = 3 << 20
 class PageRequest(Protocol):
     page_size: int
     page_token: str
+
+
+class Authorship:
+    """A table with Authorship records who made each row and when, from the call or the job under way."""
+
+    creator: Mapped[str] = mapped_column(default=lambda: calls.current().user)
+    create_time: Mapped[float] = mapped_column(default=time.time)
 
 
 class ServedRequest(Table):

@@ -1,7 +1,6 @@
 """The interceptor limits the load, checks access, records telemetry, and turns errors into statuses."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,10 +13,10 @@ import grpc
 from grpc_status import rpc_status
 
 from snowsift.errors import Cancelled, InvalidArgument, ResourceExhausted, SnowsiftError, Unavailable
+from snowsift.runtime.access.directory import Directory
 from snowsift.runtime.access.gate import AdmittedCall, Gate
 from snowsift.runtime.rpc import calls, statuses
 from snowsift.runtime.server.translation import Translation
-from snowsift.runtime.storage.database import Database
 from snowsift.runtime.telemetry import metrics
 
 THREADS_PER_SERVICE = 32
@@ -32,28 +31,25 @@ class _CallPool(ThreadPoolExecutor):
     def __init__(self, service: str, via: str) -> None:
         name = service.rpartition(".")[2]
         super().__init__(THREADS_PER_SERVICE, name)
-        self.load, self._counting = 0, threading.Lock()
+        self.calls: set[Future[Any]] = set()
         self._gauge = metrics.LOAD.labels(name, via)
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
         future = super().submit(function, *arguments, **options)
-        self._count(1)
-        future.add_done_callback(lambda _: self._count(-1))
+        self.calls.add(future)
+        self._gauge.inc()
+        future.add_done_callback(self.calls.discard)
+        future.add_done_callback(lambda _: self._gauge.dec())
         return future
-
-    def _count(self, step: int) -> None:
-        with self._counting:
-            self.load += step
-        self._gauge.inc(step)
 
 
 class _Exchange:
     """An _Exchange passes a call's messages through the access check, and at the edge translates names."""
 
-    def __init__(self, admission: AdmittedCall, database: Database | None) -> None:
+    def __init__(self, admission: AdmittedCall, directory: Directory | None) -> None:
         self._admission = admission
         # A call that Snowsift makes to itself has no access log, and holds keys already.
-        self._translation = Translation(database) if database and admission.log else None
+        self._translation = Translation(directory.database) if directory and admission.log else None
 
     def request(self, request: Any, streaming: bool) -> Any:
         """Checks the request. The first of a stream alone names what the call is about."""
@@ -85,8 +81,6 @@ class Interceptor(grpc.ServerInterceptor):
     def __init__(self, gate: Gate, max_calls: int) -> None:
         self._gate, self._max_calls = gate, max_calls
         self._pools: dict[tuple[str, str], _CallPool] = {}
-        self.database: Database | None = None
-        """The database holds the names of corpora and concepts. Not every process has one."""
 
     def add(self, service: str) -> None:
         """Gives a service its own threads, so that no call waits on its caller's, nor a person on a job."""
@@ -101,7 +95,7 @@ class Interceptor(grpc.ServerInterceptor):
         pool = self._pools.get((service, via))
         if handler is None or pool is None:
             return handler
-        if pool.load >= self._max_calls:
+        if len(pool.calls) >= self._max_calls:
             metrics.CALLS.total.labels(name, ResourceExhausted.code).inc()
             # As a stream, so that its request is never read.
             return grpc.stream_unary_rpc_method_handler(_refuse)
@@ -140,7 +134,7 @@ class Interceptor(grpc.ServerInterceptor):
             span.outcome = Cancelled.code
             try:
                 admission = self._gate.admit(service, name, headers, request_id)
-                caller, exchange = admission.caller, _Exchange(admission, self.database)
+                caller, exchange = admission.caller, _Exchange(admission, self._gate.directory)
                 with calls.serving(
                     replace(calls.current(), user=caller.user, caller=caller, secret=admission.secret)
                 ):

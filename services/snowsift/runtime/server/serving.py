@@ -13,7 +13,6 @@ from snowsift.runtime import listening
 from snowsift.runtime.access.gate import Gate
 from snowsift.runtime.server.interceptor import Interceptor
 from snowsift.runtime.settings import MAX_CALLS
-from snowsift.runtime.storage.database import Database
 
 _OPTIONS = (
     # Without this a second server takes the same port, and gets half of the calls.
@@ -54,10 +53,6 @@ class Server:
         self._names.append(name)
         register(servicer, self._server)
         self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
-
-    def translate_names(self, database: Database) -> None:
-        """Lets callers use the present names of corpora and concepts, which this database holds."""
-        self._interceptor.database = database
 
     def start(self) -> None:
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)

@@ -59,17 +59,17 @@ class Blobs:
         with _translated():
             return bytes(self._store.get(key).bytes())
 
+    def find(self, key: str) -> bytes | None:
+        """Returns a blob, or None if it is missing."""
+        with suppress(NotFound):
+            return self.get(key)
+        return None
+
     def get_each(self, keys: Sequence[str]) -> list[bytes | None]:
         """Returns many small blobs, with None for one that is missing. The keys must be Snowsift's own."""
-
-        def get(key: str) -> bytes | None:
-            with suppress(NotFound):
-                return self.get(key)
-            return None
-
         if not self.folder:
             with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as requests:
-                return list(requests.map(get, keys))
+                return list(requests.map(self.find, keys))
         # The library takes several times as long as the file system to read a small file.
         with _translated():
             return [_read(f"{self.folder}/{key}") for key in keys]

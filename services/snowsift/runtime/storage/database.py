@@ -229,7 +229,7 @@ def after_commit(session: Session, action: Callable[[], None]) -> None:
     session.info.setdefault("after_commit", []).append(action)
 
 
-def insert_missing(session: Session, table: type[Table], rows: Sequence[dict[str, Any]]) -> None:
+def insert_missing(session: Session, table: type[Table] | sa.Table, rows: Sequence[dict[str, Any]]) -> None:
     """Inserts the rows that would break no unique constraint."""
     if rows:
         session.connection().execute(_inserting(session.get_bind().dialect.name, table, False), rows)

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.errors import FailedPrecondition, NotFound, Unavailable
+from snowsift.errors import FailedPrecondition, Unavailable
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.runtime.storage.database import Database
 
@@ -50,15 +50,12 @@ class VersionStore(ABC):
         return self._database.exclusive(f"{self.lock_name} of {corpus}")
 
     def is_intact(self, key: str) -> bool:
-        with suppress(NotFound):
-            return key.endswith(_file_name(self._blobs.get(key)))
-        return False
+        data = self._blobs.find(key)
+        return data is not None and key.endswith(_file_name(data))
 
     def read(self, name: str, key: str) -> bytes:
         """Returns the file of the version with that name, or raises MODEL_DAMAGED if it is not as stored."""
-        data = None
-        with suppress(NotFound):
-            data = self._blobs.get(key)
+        data = self._blobs.find(key)
         if data is None or not key.endswith(_file_name(data)):
             raise FailedPrecondition(self._damage_message(name, key, data is None), reason="MODEL_DAMAGED")
         return data

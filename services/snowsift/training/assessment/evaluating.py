@@ -45,9 +45,8 @@ def start(runtime: Runtime, pieces: Iterator[pb.EvaluateModelRequest]) -> Job:
     _check(request)
     arguments = {"set": f"corpora/{names.storage_key(model.corpus)}/work/{new_id()}"}
     runtime.blobs.put(arguments["set"], request.SerializeToString())
-    first, clean_up = (
-        Step(f"training.{name}", "score", arguments) for name in ("evaluate", "end_evaluation")
-    )
+    first = Step("training.evaluate", "score", arguments)
+    clean_up = Step("training.end_evaluation", "score", arguments)
     job = None
     try:
         with runtime.database.write() as session:

@@ -1,5 +1,6 @@
 """These routes manage GWAS models, and show what one extracts from an article."""
 
+from contextlib import suppress
 from itertools import islice
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from snowsift import names
 from snowsift.client import GWAS_CORPUS, CuratedFiles, accepted
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.limits import MAX_GWAS_FILES, MAX_MODEL_BYTES, check_file_size
-from snowsift.v1.gwas_pb2 import GwasEntry, GwasModel
+from snowsift.v1.gwas_pb2 import GwasModel
 from snowsift.web import uploads
 from snowsift.web.context import Context, RequestContext, download
 from snowsift.web.fields import Checkbox, InForm, InPath, Text
@@ -47,8 +48,10 @@ def extract(context: Context, article: UploadFile, model: Text) -> Response:
             raise InvalidArgument("Choose a file that holds one article.")
         if not responses[0].HasField("extraction"):
             raise InvalidArgument(f"{responses[0].article.cause} Choose another file.")
-    extraction = responses[0].extraction
-    earlier = _earlier(context, extraction.pmid)
+    extraction, earlier = responses[0].extraction, None
+    with suppress(NotFound):
+        if extraction.pmid:
+            earlier = context.client.gwas_entry(extraction.pmid, corpus=context.corpus)
     return context.show(
         "_gwas_extraction.html",
         extraction=extraction,
@@ -119,10 +122,3 @@ def delete_model(
 
 def _model_name(context: RequestContext, name: str) -> str:
     return f"{context.corpus}/gwasModels/{names.checked_id('-'.join(name.split()), 'name')}"
-
-
-def _earlier(context: RequestContext, pmid: str) -> GwasEntry | None:
-    try:
-        return context.client.gwas_entry(pmid, corpus=context.corpus) if pmid else None
-    except NotFound:
-        return None

@@ -53,7 +53,7 @@ def _walk(
                 builder.placed(fixed, text(element), heading)
             else:
                 builder.paragraph(text(element))
-            _walk_floats(element, builder, depth, fixed, heading)
+            _walk(_floats(element), builder, depth, fixed, heading)
         elif name and name not in _LEFT_OUT:
             title = text(element.find("{*}title")) or text(element.find("{*}caption/{*}title"))
             own = fixed or (Section.OTHER if name in _BACK_MATTER else None)
@@ -62,15 +62,10 @@ def _walk(
             _walk(element, builder, depth + (name == "sec" and bool(title)), own, title or heading)
 
 
-def _walk_floats(
-    parent: Element, builder: ArticleBuilder, depth: int, fixed: Section | None, heading: str
-) -> None:
-    """Adds the figures and tables that a paragraph holds."""
+def _floats(parent: Element) -> Iterator[Element]:
+    """Yields the figures and tables that a paragraph holds."""
     for element in parent:
-        if tag(element) in markup.FLOATS:
-            _walk([element], builder, depth, fixed, heading)
-        elif len(element):
-            _walk_floats(element, builder, depth, fixed, heading)
+        yield from [element] if tag(element) in markup.FLOATS else _floats(element)
 
 
 def _caption(element: Element) -> Iterator[str]:
