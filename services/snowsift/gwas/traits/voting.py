@@ -69,7 +69,7 @@ class VotedTraits:
 
     def extract(self, text: TokenizedArticle) -> tuple[Trait, ...]:
         mentions = self.finder.mentions(text)
-        return self.ranked(mentions, self.classifier.margins(map(committee.describe, mentions)).tolist())
+        return self.ranked(mentions, committee.TASK.margins(self.classifier, mentions).tolist())
 
     def ranked(self, mentions: Sequence[Mention], margins: Sequence[float]) -> tuple[Trait, ...]:
         """Ranks the traits by their votes. Those without a yes follow the others, by their best margin."""

@@ -11,13 +11,11 @@ from typing import Generic, TypeAlias, TypeVar
 import numpy as np
 from scipy import sparse
 
-from snowsift.learning.arrays import Mask
+from snowsift.learning.arrays import Array, Mask
 from snowsift.learning.weak import committee, sparse_linear
 from snowsift.learning.weak.sparse_linear import CandidateFeatures, FeatureIndex, SparseClassifier
 
 _RUNS = 3
-_SVM_COST = 0.1
-"""This is the inverse of the SVM's regularization."""
 
 Candidate = TypeVar("Candidate")
 Row = TypeVar("Row")
@@ -56,6 +54,12 @@ class ExtractionTask(Generic[Candidate, Row]):
 
     The cost-insensitive baseline learns from it.
     """
+    c: float = 0.1
+    """This is the inverse of the SVM's regularization."""
+
+    def margins(self, classifier: SparseClassifier, candidates: Iterable[Candidate]) -> Array:
+        """Returns a margin for each candidate, which is above 0 where it holds the wanted value."""
+        return classifier.margins(map(self.describe, candidates))
 
 
 class VotedCandidates(Generic[Candidate, Row]):
@@ -77,7 +81,7 @@ class VotedCandidates(Generic[Candidate, Row]):
         """
         vocabulary, matrix = self.features
         if estimator is None:
-            return SparseClassifier(vocabulary, sparse_linear.fit(matrix, self.votes[:, 0], c=_SVM_COST))
+            return SparseClassifier(vocabulary, sparse_linear.fit(matrix, self.votes[:, 0], c=self.task.c))
         probability = estimator(self.votes)
         labels, costs = committee.labels(probability), committee.costs(probability)
-        return SparseClassifier(vocabulary, sparse_linear.fit(matrix, labels, costs, c=_SVM_COST))
+        return SparseClassifier(vocabulary, sparse_linear.fit(matrix, labels, costs, c=self.task.c))
