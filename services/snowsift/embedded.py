@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from snowsift.errors import SnowsiftError, Unavailable
@@ -63,16 +64,12 @@ class Embedded:
 
 def main() -> None:
     """Prints where the store is served, for `snowsift.client`, and serves it if need be until input ends."""
-    embedded = None
     try:
-        embedded = Embedded(Settings.load())
-        print(*embedded.locate(), flush=True)
-        sys.stdin.read()
+        with closing(Embedded(Settings.load())) as embedded:
+            print(*embedded.locate(), flush=True)
+            sys.stdin.read()
     except SnowsiftError as error:
         print("error", error.message, flush=True)
-    finally:
-        if embedded:
-            embedded.close()
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ class Bench:
     def start(self, first, **options):
         self.functions["first"] = first
         with self.database.write() as session:
-            return self.jobs.start(session, "corpora/c", "test", "", Step("first", "ingest"), **options)
+            return self.jobs.start(session, "test", "corpora/c", Step("first", "ingest"), **options)
 
     def let_time_pass(self):
         with self.database.write() as session:

@@ -42,7 +42,7 @@ def start_deletion(database, kind="delete", after=None):
     jobs = Jobs(database, lambda queue, task: None, 600)
     with database.write() as session:
         session.execute(sa.text("DELETE FROM notes"))
-        job = jobs.start(session, "corpora/c", kind, "", None)
+        job = jobs.start(session, kind, "corpora/c", None)
         jobs.finish(session, job, None, after)
     return jobs, job.name
 

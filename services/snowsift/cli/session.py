@@ -5,7 +5,7 @@ import logging
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache, wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -84,12 +84,8 @@ def tell(message: str, level: int = logging.INFO) -> None:
 def connect(server: str, bars: Bars | None = None, given: Settings | None = None) -> Iterator[Client]:
     """Gives a client whose waits show on `bars`, or else on bars of their own."""
     given = given or settings()
-    address = server or given.server
-    embedded = None if address else Embedded(given)
     bars = bars or Bars()
-    try:
-        with bars, Client(embedded.locate if embedded else address, progress=bars.operation) as client:
+    with ExitStack() as stack:
+        address = server or given.server or stack.enter_context(closing(Embedded(given))).locate
+        with bars, Client(address, progress=bars.operation) as client:
             yield client
-    finally:
-        if embedded:
-            embedded.close()

@@ -50,7 +50,7 @@ class Assessments(Base):
             0
         """
         request = assessment_pb2.CreateAuditRequest(
-            parent=self._model(concept, version), size=size, held_out_only=held_out_only, request_id=new_id()
+            parent=self._model(concept, version), size=size, held_out_only=held_out_only
         )
         return self.wait(self._call(self._training.CreateAudit, request), assessment_pb2.Audit)
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from pathlib import Path
@@ -49,7 +50,9 @@ class Connection:
         self.operations = operations_pb2_grpc.OperationsStub(self.channel.grpc)
 
     def call(self, method: Callable[[Any], T], request: Any) -> T:
-        """Makes a call, and repeats it if need be. That is safe, because every write carries a request id."""
+        """Makes a call, and repeats it if need be. That is safe, because it gives a write a request id."""
+        if hasattr(request, "request_id") and not request.request_id:
+            request.request_id = uuid.uuid4().hex
         return self.attempt(lambda: method(request))
 
     def attempt(self, action: Callable[[], T]) -> T:

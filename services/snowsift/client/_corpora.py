@@ -47,7 +47,7 @@ class Corpora(Base):
             with suppress(NotFound, InvalidArgument):
                 return self.corpus(corpus).name
         request = corpus_pb2.CreateCorpusRequest(
-            corpus_id=names.checked_id(corpus.removeprefix("corpora/"), "corpus_id"), request_id=new_id()
+            corpus_id=names.checked_id(corpus.removeprefix("corpora/"), "corpus_id")
         )
         try:
             return self._call(self._corpus.CreateCorpus, request).name

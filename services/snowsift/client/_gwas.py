@@ -269,9 +269,7 @@ class Gwas(Base):
             Aborted: The `etag` is no longer current.
             NotFound: There is no such model or version.
         """
-        request = pb.DeleteGwasModelRequest(
-            name=_name(model, version), force=force, etag=etag, request_id=new_id()
-        )
+        request = pb.DeleteGwasModelRequest(name=_name(model, version), force=force, etag=etag)
         self._call(self._gwas.DeleteGwasModel, request)
 
     def _start(

@@ -103,7 +103,7 @@ class GwasEntries(Base):
             AlreadyExists: Another entry has the new PubMed id.
             NotFound: The training table has no such article.
         """
-        request = pb.UpdateGwasEntryRequest(gwas_entry=entry, exact_terms=exact_terms, request_id=new_id())
+        request = pb.UpdateGwasEntryRequest(gwas_entry=entry, exact_terms=exact_terms)
         request.gwas_entry.name, request.gwas_entry.pmid = _entry(corpus, pmid), new_pmid
         request.update_mask.paths.extend(["traits", "samples", *(["pmid"] if new_pmid else [])])
         return self._call(self._gwas.UpdateGwasEntry, request)
@@ -120,7 +120,7 @@ class GwasEntries(Base):
             Aborted: The `etag` is no longer current.
             NotFound: The training table has no such article.
         """
-        request = pb.DeleteGwasEntryRequest(name=_entry(corpus, pmid), etag=etag, request_id=new_id())
+        request = pb.DeleteGwasEntryRequest(name=_entry(corpus, pmid), etag=etag)
         self._call(self._gwas.DeleteGwasEntry, request)
 
     def find_gwas_term(

@@ -6,7 +6,6 @@ from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
 from snowsift.client._answers import Answers
-from snowsift.client._base import new_id
 from snowsift.client._documents import Documents
 from snowsift.client._gwas import Gwas
 from snowsift.client._gwas_entries import GwasEntries
@@ -40,7 +39,7 @@ class Lifecycle(Documents, Reviews, Answers, Models, Gwas, GwasEntries):
             NotFound: There is no such corpus.
         """
         request = corpus_pb2.RenameCorpusRequest(
-            name=f"corpora/{self.corpus(corpus).uid}", new_id=new_name, etag=etag, request_id=new_id()
+            name=f"corpora/{self.corpus(corpus).uid}", new_id=new_name, etag=etag
         )
         return self._call(self._corpus.RenameCorpus, request)
 
@@ -61,7 +60,7 @@ class Lifecycle(Documents, Reviews, Answers, Models, Gwas, GwasEntries):
             NotFound: There is no such concept.
         """
         request = snowball_pb2.RenameConceptRequest(
-            name=self.concept(concept).permanent_name, new_id=new_name, etag=etag, request_id=new_id()
+            name=self.concept(concept).permanent_name, new_id=new_name, etag=etag
         )
         return self._call(self._snowball.RenameConcept, request)
 
@@ -82,7 +81,7 @@ class Lifecycle(Documents, Reviews, Answers, Models, Gwas, GwasEntries):
         """
         _check_agreed(lambda: self.corpus_deletion_effects(corpus), force, effects)
         request = corpus_pb2.DeleteCorpusRequest(
-            name=f"corpora/{self.corpus(corpus).uid}", force=True, etag=etag, request_id=new_id()
+            name=f"corpora/{self.corpus(corpus).uid}", force=True, etag=etag
         )
         self.wait(self._call(self._corpus.DeleteCorpus, request), Empty)
 
@@ -109,7 +108,7 @@ class Lifecycle(Documents, Reviews, Answers, Models, Gwas, GwasEntries):
         """
         _check_agreed(lambda: self.concept_deletion_effects(concept), force, effects)
         request = snowball_pb2.DeleteConceptRequest(
-            name=self.concept(concept).permanent_name, force=True, etag=etag, request_id=new_id()
+            name=self.concept(concept).permanent_name, force=True, etag=etag
         )
         self.wait(self._call(self._snowball.DeleteConcept, request), Empty)
 

@@ -6,7 +6,7 @@ from functools import partial
 from google.longrunning.operations_pb2 import Operation
 from google.protobuf.duration_pb2 import Duration
 
-from snowsift.client._base import Base, Version, new_id
+from snowsift.client._base import Base, Version
 from snowsift.errors import InvalidArgument
 from snowsift.v1 import training_pb2
 
@@ -36,7 +36,6 @@ class Models(Base):
             recipe=recipe,
             trials=trials,
             time_budget=Duration(seconds=int(seconds), nanos=int(seconds % 1 * 1e9)),
-            request_id=new_id(),
         )
         return self._call(self._training.TrainModel, request)
 
@@ -112,9 +111,7 @@ class Models(Base):
             FailedPrecondition: The model's file is damaged.
             NotFound: There is no such concept or model.
         """
-        request = training_pb2.PromoteModelRequest(
-            name=self._model(concept, version), etag=etag, request_id=new_id()
-        )
+        request = training_pb2.PromoteModelRequest(name=self._model(concept, version), etag=etag)
         return self.wait(self._call(self._training.PromoteModel, request), training_pb2.Model)
 
     def delete_model(
@@ -137,9 +134,7 @@ class Models(Base):
             Aborted: The `etag` is no longer current.
             NotFound: There is no such concept or model.
         """
-        request = training_pb2.DeleteModelRequest(
-            name=self._model(concept, version), force=force, etag=etag, request_id=new_id()
-        )
+        request = training_pb2.DeleteModelRequest(name=self._model(concept, version), force=force, etag=etag)
         return self.wait(self._call(self._training.DeleteModel, request), training_pb2.DeleteModelResponse)
 
     def export_model(self, concept: str, version: Version = None) -> bytes:
@@ -211,6 +206,6 @@ class Models(Base):
         given = [name for name in targets if targets[name] is not None]
         if len(given) != 1:
             raise InvalidArgument("Give one of a threshold, a precision and a recall.", field="target")
-        request = training_pb2.MoveThresholdRequest(name=self._model(concept, version), request_id=new_id())
+        request = training_pb2.MoveThresholdRequest(name=self._model(concept, version))
         setattr(request, given[0], targets[given[0]])
         return self._call(self._training.MoveThreshold, request)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from snowsift.client._base import Base, corpus_name, many, new_id
+from snowsift.client._base import Base, corpus_name, many
 from snowsift.v1 import snowball_pb2
 
 
@@ -55,7 +55,7 @@ class Reviews(Base):
             double_share=double_share,
         )
         request = snowball_pb2.CreateConceptRequest(
-            parent=corpus_name(corpus), concept_id=concept, concept=values, request_id=new_id()
+            parent=corpus_name(corpus), concept_id=concept, concept=values
         )
         return self._call(self._snowball.CreateConcept, request)
 
@@ -79,7 +79,7 @@ class Reviews(Base):
             >>> client.update_concept("claims/unrecorded", Concept(budget=500, etag=etag)).budget
             500
         """
-        request = snowball_pb2.UpdateConceptRequest(concept=changes, request_id=new_id())
+        request = snowball_pb2.UpdateConceptRequest(concept=changes)
         request.concept.name = self.concept_name(concept)
         return self._call(self._snowball.UpdateConcept, request)
 

@@ -34,7 +34,7 @@ _DOCUMENT = _DOCUMENTS.where(
 
 def create_corpus(session: Session, name: str, request_id: str, *, exist_ok: bool = False) -> Corpus:
     user, now = calls.current().user, time.time()
-    repeat = requests.is_repeat(session, name, request_id, user, now)
+    repeat = requests.is_repeat(session, name, request_id)
     insert_missing(session, Corpus, [{"name": name, "position": 0, "creator": user, "create_time": now}])
     corpus = get_corpus(session, name)
     if corpus.create_time == now:

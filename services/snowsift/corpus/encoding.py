@@ -61,9 +61,8 @@ def rebuild_shard(runtime: Runtime, corpus_name: str, document_id: str, encoder:
     if not is_sound:
         occurrences = chain.from_iterable(sentences.read_revision(runtime.database, corpus, revision))
         key = write_shard(runtime, corpus_name, document_id, revision.key, occurrences)
-        with runtime.database.read() as session:
-            deleted_meanwhile = session.scalar(sa.select(Revision.id).filter_by(key=revision.key)) is None
-        runtime.blobs.delete([key] if deleted_meanwhile else [])
+        still_stored = runtime.database.scalar(sa.select(Revision.id).filter_by(key=revision.key))
+        runtime.blobs.delete([] if still_stored else [key])
     runtime.blobs.delete(
         old for old in present if old != key and any(revision_key in old for revision_key in committed)
     )

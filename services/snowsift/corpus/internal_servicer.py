@@ -125,7 +125,7 @@ class ChangeLogServicer(ChangeLogServiceServicer):
         with self._database.write() as session:
             corpus = catalog.get_corpus(session, names.corpus_of(request.name), lock=True)
             position = changes.record(self._database, session, corpus, pb.Change.KIND_PROMOTED, request.name)
-            job = self._jobs.start(session, corpus.name, "announce", request.name, None)
+            job = self._jobs.start(session, "announce", request.name, None)
             self._jobs.finish(session, job, None, after=position)
         return operation(job)
 

@@ -16,9 +16,8 @@ TASKS_PER_ROUND = 16
 
 
 def start_rebuild(runtime: Runtime, corpus: str) -> Job:
-    with runtime.database.write() as session:
-        step = Step("corpus.plan_rebuild", "ingest")
-        return runtime.jobs.start(session, corpus, "rebuild", corpus, step, key=f"shards of {corpus}")
+    step = Step("corpus.plan_rebuild", "ingest")
+    return runtime.jobs.submit("rebuild", corpus, step, key=f"shards of {corpus}")
 
 
 def plan_rebuild(runtime: Runtime, run: Run) -> None:

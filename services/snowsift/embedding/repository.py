@@ -13,7 +13,7 @@ from snowsift.embedding.cache import verified
 from snowsift.embedding.encoder import EncoderInfo
 from snowsift.embedding.network import HALF_MODEL_FILE, INT8_MODEL_FILE, MODEL_FILE, SETTINGS_FILE, runtime
 from snowsift.embedding.triton import MODEL_NAME
-from snowsift.errors import FailedPrecondition
+from snowsift.errors import FailedPrecondition, os_errors_as
 
 MAX_BATCH_SIZE = 256
 
@@ -39,15 +39,12 @@ def build_repository(model: str, cache: Path, folder: Path, *, exact: bool = Fal
     staging = folder / f".{MODEL_NAME}.partial"
     shutil.rmtree(staging, ignore_errors=True)
     try:
-        _write(source.folder, source.info, staging, exact)
-        if target.exists():
-            shutil.rmtree(target)
-        staging.rename(target)
-    except OSError as error:
-        raise FailedPrecondition(
-            f"The model repository cannot be written to {folder}: {error.strerror}.",
-            reason="FOLDER_UNWRITABLE",
-        ) from error
+        failure = f"The model repository cannot be written to {folder}"
+        with os_errors_as(FailedPrecondition, failure, "FOLDER_UNWRITABLE"):
+            _write(source.folder, source.info, staging, exact)
+            if target.exists():
+                shutil.rmtree(target)
+            staging.rename(target)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import IO, Any, TypeVar
 
-from google.protobuf import any_pb2
 from google.protobuf.message import Message
 
 from snowsift import limits, names
@@ -21,7 +20,7 @@ from snowsift.gwas.orm import ArticleReport
 from snowsift.gwas.training_table import entries, entry_rows
 from snowsift.gwas.versions import GwasVersions
 from snowsift.runtime.jobs import subprocesses
-from snowsift.runtime.jobs.ledger import Step
+from snowsift.runtime.jobs.ledger import Step, packed
 from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run, TaskCommit
 from snowsift.runtime.rpc import requests
@@ -65,7 +64,7 @@ def start(
     first = Step("gwas.read", "ingest", plan | {"folder": folder, "file_count": file_count})
     tidy = Step("gwas.tidy", "ingest", {"folder": folder})
     with runtime.database.write() as session:
-        job = runtime.jobs.start(session, corpus, kind, target, first, request_id=request_id, clean_up=tidy)
+        job = runtime.jobs.start(session, kind, target, first, request_id=request_id, clean_up=tidy)
         claimed = workspaces.claim(session, folder, job.name)
     if not claimed:
         workspaces.empty(runtime, folder)
@@ -201,9 +200,7 @@ def _in_subprocess(runtime: Runtime, run: Run, work: Callable[..., T], *, shows_
 
 def _succeed(commit: TaskCommit, response: Message, results: Sequence[str] = ()) -> None:
     """Saves the result. The operation reports it only after the temporary files are deleted."""
-    packed = any_pb2.Any()
-    packed.Pack(response)
-    commit.job.response = packed.SerializeToString()
+    commit.job.response = packed(response)
     # `show` skips a step that follows another within a second.
     commit.job.done_count = commit.job.total_count
     commit.then(Step("gwas.tidy", "ingest", {"folder": commit.task.arguments["folder"], "results": results}))

@@ -151,8 +151,7 @@ class GwasServicer(GwasServiceServicer):
     ) -> pb.ListGwasArticlesResponse:
         job = get_job(self._runtime.jobs, request.parent, "parent")
         query = sa.select(ArticleReport).filter_by(operation=job.name)
-        with self._runtime.database.read() as session:
-            rows, token = requests.page_of_rows(session, query, ArticleReport.place, request)
+        rows, token = requests.page_of_rows(self._runtime.database, query, ArticleReport.place, request)
         reports = [pb.GwasArticle.FromString(row.report) for row in rows]
         articles, token = requests.shortened(reports, [row.place for row in rows], token)
         return pb.ListGwasArticlesResponse(articles=articles, next_page_token=token)

@@ -2,9 +2,14 @@
 
 from functools import partial
 
+import sqlalchemy as sa
+
+from snowsift import names
 from snowsift.corpus_access.context import Runtime
-from snowsift.gwas import jobs, lifecycle
-from snowsift.runtime.jobs.running import Functions
+from snowsift.gwas import jobs
+from snowsift.gwas.orm import ArticleReport, CuratedArticle, PendingFile, Version, VersionCounter, Workspace
+from snowsift.runtime.jobs.running import Functions, Run
+from snowsift.runtime.storage.naming import is_within
 
 
 def functions(runtime: Runtime) -> Functions:
@@ -15,5 +20,17 @@ def functions(runtime: Runtime) -> Functions:
         "gwas.fold": partial(jobs.fold, runtime),
         "gwas.score": partial(jobs.score, runtime),
         "gwas.tidy": partial(jobs.tidy, runtime),
-        "gwas.purge": lifecycle.purge,
+        "gwas.purge": _purge,
     }
+
+
+def _purge(run: Run) -> None:
+    """Removes a deleted corpus's models, entries and reports. The corpus service removes their files."""
+    corpus = run.job.corpus
+    with run.commit() as commit:
+        for table in (Version, VersionCounter, PendingFile, CuratedArticle):
+            commit.session.execute(sa.delete(table).filter_by(corpus=corpus))
+        commit.session.execute(sa.delete(ArticleReport).where(is_within(ArticleReport.operation, corpus)))
+        folder = f"corpora/{names.storage_key(corpus)}"
+        commit.session.execute(sa.delete(Workspace).where(is_within(Workspace.folder, folder)))
+        commit.report()

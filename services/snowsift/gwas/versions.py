@@ -1,6 +1,5 @@
 """This module finds, adds, deletes and describes the versions of gwas models, and keeps their files."""
 
-import time
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -13,7 +12,7 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.errors import AlreadyExists, Cancelled, FailedPrecondition, InvalidArgument, NotFound
 from snowsift.gwas.orm import PendingFile, Version, VersionCounter
 from snowsift.runtime.jobs.orm import Job, JobState
-from snowsift.runtime.rpc import calls, etags, requests
+from snowsift.runtime.rpc import etags, requests
 from snowsift.runtime.storage import naming
 from snowsift.runtime.storage.blob_folder import is_partial
 from snowsift.runtime.storage.database import insert_missing
@@ -153,7 +152,7 @@ def delete(runtime: Runtime, request: pb.DeleteGwasModelRequest) -> None:
     corpus, store = names.corpus_of(model), GwasVersions(runtime)
     with store.lock(corpus):
         with runtime.database.write() as session:
-            if not requests.is_repeat(session, model, request.request_id, calls.current().user, time.time()):
+            if not requests.is_repeat(session, model, request.request_id):
                 _delete_rows(runtime, session, _existing(session, model, number), not number, request)
         store.delete_unused(corpus)
 

@@ -11,10 +11,10 @@ from snowsift.errors import InvalidArgument
 from snowsift.inference import corpus_scoring
 from snowsift.inference.orm import Feed, FeedEntry, FeedGap
 from snowsift.runtime.rpc import etags, requests
+from snowsift.runtime.storage.database import Reader
 from snowsift.v1.inference_pb2 import FindingChange
 
 STALE_CURSOR = "STALE_CURSOR"
-_LAST_SKIPPED = sa.select(sa.func.coalesce(sa.func.max(FeedGap.last_cursor), 0))
 
 
 def skip_used(connection: sa.Connection) -> None:
@@ -24,21 +24,21 @@ def skip_used(connection: sa.Connection) -> None:
     gains an entry each microsecond, so none has reached the number of microseconds since 1970.
     """
     highest = connection.scalar(sa.select(sa.func.max(Feed.cursor))) or 0
-    last = max(time.time_ns() // 1000, highest + 1, (connection.scalar(_LAST_SKIPPED) or 0) + 1)
+    last = max(time.time_ns() // 1000, highest + 1, last_skipped(connection) + 1)
     connection.execute(sa.insert(FeedGap).values(last_cursor=last))
 
 
-def last_skipped(session: Session) -> int:
-    return session.scalar(_LAST_SKIPPED) or 0
+def last_skipped(connection: Session | sa.Connection) -> int:
+    return connection.scalar(sa.select(sa.func.max(FeedGap.last_cursor))) or 0
 
 
-def checked_etag(session: Session, corpus: str, cursor: int, etag: str) -> str:
+def checked_etag(reader: Reader, corpus: str, cursor: int, etag: str) -> str:
     """Returns the etag of the entry at a follower's cursor, unless the follower cannot go on from there."""
     if cursor < 0:
         raise InvalidArgument("A cursor cannot be negative.", field="cursor")
     if cursor == 0:
         return ""
-    if entry := session.get(FeedEntry, (corpus, cursor)):
+    if entry := reader.get(FeedEntry, (corpus, cursor)):
         current = _etag(corpus, FindingChange.FromString(entry.change))
         if etag in ("", current):
             return current
@@ -54,9 +54,9 @@ def checked_etag(session: Session, corpus: str, cursor: int, etag: str) -> str:
     )
 
 
-def entries_after(session: Session, corpus: str, cursor: int, size: int) -> Sequence[FeedEntry]:
+def entries_after(reader: Reader, corpus: str, cursor: int, size: int) -> Sequence[FeedEntry]:
     later = sa.select(FeedEntry).where(FeedEntry.corpus == corpus, FeedEntry.cursor > cursor)
-    return session.scalars(later.order_by(FeedEntry.cursor).limit(size)).all()
+    return list(reader.scalars(later.order_by(FeedEntry.cursor).limit(size)))
 
 
 def messages(runtime: Runtime, corpus: str, entries: Sequence[FeedEntry]) -> list[FindingChange]:

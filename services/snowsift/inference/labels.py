@@ -17,7 +17,7 @@ from snowsift.inference.orm import FeedLabels, StaleDocument
 from snowsift.internal.v1.corpus_pb2 import FindDocumentsRequest
 from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
 from snowsift.runtime.jobs.ledger import new_id
-from snowsift.runtime.storage.database import batched, insert_or_replace
+from snowsift.runtime.storage.database import Reader, batched, insert_or_replace
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,7 @@ class FeedLabelStore:
             if given.version == version:
                 return
             now = _verdicts_only(given, deleted or Deleted())
-            with self._database.read() as session:
-                before = _stored(session, concept)
+            before = _stored(self._database, concept)
             touched = set(self._touched_documents(corpus, before, now))
             with self._database.write() as session:
                 if not feed.Writer(session, corpus).promoted_model(concept):
@@ -85,8 +84,8 @@ def mark_stale(session: Session, concept: str, document_ids: Collection[str]) ->
     insert_or_replace(session, StaleDocument, rows)
 
 
-def _stored(session: Session, concept: str) -> GetLabelsResponse:
-    data = session.scalar(sa.select(FeedLabels.labels).filter_by(concept=concept))
+def _stored(reader: Reader, concept: str) -> GetLabelsResponse:
+    data = reader.scalar(sa.select(FeedLabels.labels).filter_by(concept=concept))
     return GetLabelsResponse.FromString(data or b"")
 
 

@@ -37,9 +37,8 @@ class Publisher:
         self._labels = FeedLabelStore(runtime)
 
     def promoted_models(self, corpus: str) -> Sequence[str]:
-        with self._database.read() as session:
-            query = sa.select(PromotedModel.model).filter_by(corpus=corpus).order_by(PromotedModel.concept)
-            return session.scalars(query).all()
+        query = sa.select(PromotedModel.model).filter_by(corpus=corpus).order_by(PromotedModel.concept)
+        return self._database.scalars(query)
 
     def extractor(self, model: str, deleted: Deleted | None = None) -> Extractor:
         """Returns an extractor without answers. For a promoted model, it refreshes the stored labels."""
@@ -112,9 +111,8 @@ class Publisher:
 
     def _retry_unscored(self, extractor: Extractor) -> None:
         unscored = sa.select(Published.document_id).filter_by(concept=extractor.concept, unscored=True)
-        with self._database.read() as session:
-            if session.scalar(unscored.limit(1)) is None:
-                return
+        if self._database.scalar(unscored.limit(1)) is None:
+            return
         with suppress(SnowsiftError):
             extractor.check(self._runtime.embedder.encoder())
             extractor.model()

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
@@ -33,9 +32,7 @@ class Scoring:
 
     def start(self, session: Session, model: str, request_id: str = "") -> Job:
         step = Step("inference.plan", "score")
-        return self._runtime.jobs.start(
-            session, names.corpus_of(model), "score", model, step, request_id=request_id
-        )
+        return self._runtime.jobs.start(session, "score", model, step, request_id=request_id)
 
     def plan(self, run: Run) -> None:
         documents = corpus_client.stored_documents(self._runtime.peers, run.job.corpus, brief=True)
@@ -118,13 +115,12 @@ class Scoring:
     def _scored_models(self, concept: str) -> list[str]:
         """Returns the concept's models that have stored scores, with one step in the index for each."""
         prefix, models = f"{concept}/models/", list[str]()
-        with self._database.read() as session:
-            while True:
-                after = Scores.model > (models[-1] if models else prefix)
-                name = session.scalar(sa.select(sa.func.min(Scores.model)).where(after))
-                if not name or not name.startswith(prefix):
-                    return models
-                models.append(name)
+        while True:
+            after = Scores.model > (models[-1] if models else prefix)
+            name = self._database.scalar(sa.select(sa.func.min(Scores.model)).where(after))
+            if not name or not name.startswith(prefix):
+                return models
+            models.append(name)
 
     def _concept_exists(self, concept: str) -> bool:
         try:

@@ -71,19 +71,14 @@ class InferenceServicer(InferenceServiceServicer):
         corpus, size = names.corpus(request.parent, "parent"), requests.page_size(request.page_size)
         # This fails with NOT_FOUND where there is no such corpus.
         corpus_client.log_position(self._runtime.peers, corpus)
-        with self._runtime.database.read() as session:
-            etag = cursors.checked_etag(session, corpus, request.cursor, request.etag)
+        etag = cursors.checked_etag(self._runtime.database, corpus, request.cursor, request.etag)
         changes = cursors.messages(self._runtime, corpus, self._entries(corpus, request.cursor, size))
         last = changes[-1] if changes else pb.FindingChange(cursor=request.cursor, etag=etag)
         return pb.ListFindingChangesResponse(changes=changes, cursor=last.cursor, etag=last.etag)
 
     def _entries(self, corpus: str, cursor: int, size: int) -> Sequence[FeedEntry]:
         """Returns a page of the feed. One that is not full holds all that the answers so far have changed."""
-
-        def read() -> Sequence[FeedEntry]:
-            with self._runtime.database.read() as session:
-                return cursors.entries_after(session, corpus, cursor, size)
-
+        read = partial(cursors.entries_after, self._runtime.database, corpus, cursor, size)
         if len(entries := read()) == size:
             return entries
         try:

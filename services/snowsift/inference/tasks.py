@@ -1,8 +1,11 @@
 """This module lists the inference service's task functions, by the names that stored tasks hold."""
 
-from snowsift.inference import lifecycle
+import sqlalchemy as sa
+
+from snowsift.inference import orm
 from snowsift.inference.scoring import Scoring
-from snowsift.runtime.jobs.running import Functions
+from snowsift.runtime.jobs.running import Functions, Run
+from snowsift.runtime.storage import naming
 
 
 def functions(scoring: Scoring) -> Functions:
@@ -10,5 +13,23 @@ def functions(scoring: Scoring) -> Functions:
         "inference.plan": scoring.plan,
         "inference.score": scoring.score,
         "inference.finish": scoring.finish,
-        "inference.purge": lifecycle.purge,
+        "inference.purge": _purge,
     }
+
+
+def _purge(run: Run) -> None:
+    """Removes the scores and the feed of a corpus that is deleted."""
+    corpus = run.job.corpus
+    with run.commit() as commit:
+        # The feed's row comes first, since every writer of the others locks it.
+        for table in (
+            orm.Feed,
+            orm.FeedEntry,
+            orm.Scores,
+            orm.SeenDocument,
+            orm.PromotedModel,
+        ):
+            commit.session.execute(sa.delete(table).filter_by(corpus=corpus))
+        for by_concept in (orm.Published, orm.FeedLabels, orm.StaleDocument):
+            commit.session.execute(sa.delete(by_concept).where(naming.is_within(by_concept.concept, corpus)))
+        commit.report()

@@ -42,10 +42,7 @@ class Indexer:
         """Starts to rebuild the index and then, if `with_shards` is set, damaged or missing shards."""
         step = Step("search.rebuild", "ingest", {"with_shards": with_shards})
         key = f"index and shards of {corpus}" if with_shards else f"index of {corpus}"
-        with self._runtime.database.write() as session:
-            return self._runtime.jobs.start(
-                session, corpus, REINDEX, corpus, step, request_id=request_id, key=key
-            )
+        return self._runtime.jobs.submit(REINDEX, corpus, step, request_id=request_id, key=key)
 
     def rebuild(self, run: Run) -> None:
         corpus = run.job.corpus

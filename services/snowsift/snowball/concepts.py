@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
-from snowsift.errors import AlreadyExists, InvalidArgument, NotFound
+from snowsift.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
 from snowsift.learning import recipes
 from snowsift.runtime.rpc import calls, etags, requests
 from snowsift.runtime.storage import naming
@@ -50,7 +50,7 @@ def read(runtime: Runtime, name: str) -> Concept:
 def create(session: Session, name: str, given: pb.Concept, request_id: str) -> Concept:
     user, now = calls.current().user, time.time()
     values = {field: _checked(given, field) for field in EDITABLE}
-    repeat = requests.is_repeat(session, name, request_id, user, now)
+    repeat = requests.is_repeat(session, name, request_id)
     counters = {"definition_version": 1, "searched_seeds": [], "last_answer": 0, "version": 1}
     identity = {"name": name, "corpus": names.corpus_of(name), "creator": user, "create_time": now}
     insert_missing(session, Concept, [values | counters | identity | {"ran_out": False}])
@@ -68,13 +68,17 @@ def questions_lock(runtime: Runtime, name: str) -> AbstractContextManager[None]:
     return runtime.database.exclusive(f"questions of {names.concept(name)}")
 
 
+def no_sentences() -> FailedPrecondition:
+    return FailedPrecondition("The corpus holds no sentences. Import documents first.", reason="NO_SENTENCES")
+
+
 def update(session: Session, given: pb.Concept, paths: Sequence[str], request_id: str) -> Concept:
     if unknown := set(paths) - set(EDITABLE):
         message = f"{', '.join(sorted(unknown))} cannot be changed. These can: {', '.join(EDITABLE)}."
         raise InvalidArgument(message, field="update_mask")
     paths = paths or [field.name for field, _ in given.ListFields() if field.name in EDITABLE]
     concept = get(session, given.name, lock=True)
-    if requests.is_repeat(session, concept.name, request_id, calls.current().user, time.time()):
+    if requests.is_repeat(session, concept.name, request_id):
         return concept
     etags.check(given.etag, etag(concept), "Someone has changed this concept's settings since you read them.")
     definition, picking = concept.definition, _picking(concept)
@@ -97,19 +101,13 @@ def etag(concept: Concept) -> str:
 
 def message(concept: Concept, log: AnswerLog) -> pb.Concept:
     counts, terms = Counter(log.labels.values()), Counter(log.term_labels.values())
-    return pb.Concept(
-        name=concept.name,
+    return requests.message_of(
+        pb.Concept,
+        concept,
         uid=names.permanent_id(concept.name),
         permanent_name=names.permanent_name(concept.name),
         etag=etag(concept),
-        definition=concept.definition,
-        seeds=concept.seeds,
-        recipe=concept.recipe,
-        prior=concept.prior,
-        budget=concept.budget,
         aim=pb.Aim.Value(f"AIM_{concept.aim.upper()}"),
-        double_share=concept.double_share,
-        definition_version=concept.definition_version,
         tally=pb.Tally(
             yes=counts[YES],
             no=counts[NO],
@@ -121,8 +119,6 @@ def message(concept: Concept, log: AnswerLog) -> pb.Concept:
             hidden=counts[HIDDEN],
             outdated=len(log.outdated(concept.definition_version)),
         ),
-        creator=concept.creator,
-        create_time=requests.timestamp(concept.create_time),
     )
 
 

@@ -1,16 +1,14 @@
 """Renames and deletes a concept."""
 
-import time
-
 import sqlalchemy as sa
 
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition
 from snowsift.runtime.jobs.ledger import Step
-from snowsift.runtime.jobs.orm import Job, JobState
+from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run
-from snowsift.runtime.rpc import calls, etags, requests
+from snowsift.runtime.rpc import etags, requests
 from snowsift.runtime.storage import naming
 from snowsift.snowball import blinding, concepts
 from snowsift.snowball.answer_log import AnswerLog
@@ -26,9 +24,7 @@ def rename(runtime: Runtime, request: pb.RenameConceptRequest) -> pb.Concept:
     name = names.checked_id(request.new_id, "new_id")
     with runtime.database.write() as session:
         concept = concepts.get(session, request.name, lock=True)
-        if not requests.is_repeat(
-            session, concept.name, request.request_id, calls.current().user, time.time()
-        ):
+        if not requests.is_repeat(session, concept.name, request.request_id):
             etags.check(request.etag, concepts.etag(concept), _CHANGED)
             naming.rename(session, concept.name, name)
     return blinding.described(runtime, concept)
@@ -37,9 +33,8 @@ def rename(runtime: Runtime, request: pb.RenameConceptRequest) -> pb.Concept:
 def delete(runtime: Runtime, request: pb.DeleteConceptRequest) -> Job:
     """Removes the concept and its answers at once. The job removes its models and withdraws its findings."""
     key = names.concept(request.name)
-    corpus = names.corpus_of(key)
     with runtime.database.write() as session:
-        if job := runtime.jobs.find(session, corpus, KIND, request.request_id):
+        if job := runtime.jobs.find(session, names.corpus_of(key), KIND, request.request_id):
             return job
         concept = concepts.get(session, key, lock=True)
         etags.check(request.etag, concepts.etag(concept), _CHANGED)
@@ -54,9 +49,7 @@ def delete(runtime: Runtime, request: pb.DeleteConceptRequest) -> Job:
         naming.release(session, key)
         requests.forget_requests(session, key)
         step = Step("training.delete_concept", "ingest")
-        job = runtime.jobs.start(session, corpus, KIND, key, step, request_id=request.request_id)
-        job.state = JobState.CLEANING
-        return job
+        return runtime.jobs.start(session, KIND, key, step, request_id=request.request_id, cancellable=False)
 
 
 def purge(run: Run) -> None:

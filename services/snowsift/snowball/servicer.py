@@ -40,18 +40,10 @@ class SnowballServicer(SnowballServiceServicer):
 
     def ListConcepts(self, request: pb.ListConceptsRequest, context: Context) -> pb.ListConceptsResponse:
         corpus = self._runtime.peers.corpus.GetCorpus(GetCorpusRequest(name=request.parent))
-        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
-        query = (
-            sa.select(Concept)
-            .where(Concept.corpus == corpus.name, Concept.name > after)
-            .order_by(Concept.name)
-        )
-        with self._database.read() as session:
-            rows = session.scalars(query.limit(size + 1)).all()
+        query = sa.select(Concept).filter_by(corpus=corpus.name)
+        rows, token = requests.page_of_rows(self._database, query, Concept.name, request)
         described = [blinding.described(self._runtime, row) for row in rows]
-        page, token = requests.page(
-            described, requests.fitting(described, size), lambda concept: concept.name
-        )
+        page, token = requests.shortened(described, [row.name for row in rows], token)
         return pb.ListConceptsResponse(concepts=page, next_page_token=token)
 
     def UpdateConcept(self, request: pb.UpdateConceptRequest, context: Context) -> pb.Concept:

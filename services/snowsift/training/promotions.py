@@ -8,7 +8,7 @@ from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.corpus_pb2 import AnnouncePromotionRequest
 from snowsift.runtime.jobs.ledger import Step
-from snowsift.runtime.jobs.orm import Job, JobState
+from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.rpc import calls
 from snowsift.training import versions
@@ -39,9 +39,7 @@ def start_announcement(
 ) -> Job:
     """Starts a job in the change's transaction, so that the news is logged whatever is down now."""
     step = Step("training.announce", "score")
-    job = runtime.jobs.start(session, model.corpus, kind, model.name, step, request_id=request_id)
-    job.state = JobState.CLEANING
-    return job
+    return runtime.jobs.start(session, kind, model.name, step, request_id=request_id, cancellable=False)
 
 
 def announce(runtime: Runtime, then: str, run: Run) -> None:

@@ -7,7 +7,7 @@ from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition
 from snowsift.runtime.jobs.ledger import Step
-from snowsift.runtime.jobs.orm import Job, JobState
+from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.storage import naming
 from snowsift.training import promotions, versions
@@ -21,21 +21,20 @@ KIND = "delete model"
 def delete(runtime: Runtime, request: pb.DeleteModelRequest) -> Job:
     """Deletes a version's rows at once, and starts the job that deletes its file."""
     concept, _ = names.split_model(request.name)
-    corpus = names.corpus_of(concept)
     with versions.lock(runtime, concept), runtime.database.write() as session:
-        if job := runtime.jobs.find(session, corpus, KIND, request.request_id):
+        if job := runtime.jobs.find(session, names.corpus_of(concept), KIND, request.request_id):
             return job
         model = versions.get(session, request.name)
         versions.check_etag(session, model, request.etag)
         if not request.force and versions.get(session, concept) is model:
             raise FailedPrecondition(_what_stops(session, model), reason="NEEDS_FORCE", field="force")
-        erase = Step("training.erase", "score", {"file": model.file})
-        job = runtime.jobs.start(session, corpus, KIND, model.name, erase, request_id=request.request_id)
-        job.state = JobState.CLEANING
         session.add(DeletedModel(concept=concept, version=model.version))
         # Its examples, audits and evaluations go with it.
         session.delete(model)
-        return job
+        erase = Step("training.erase", "score", {"file": model.file})
+        return runtime.jobs.start(
+            session, KIND, model.name, erase, request_id=request.request_id, cancellable=False
+        )
 
 
 def erase(runtime: Runtime, run: Run) -> None:

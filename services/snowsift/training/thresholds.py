@@ -23,8 +23,7 @@ def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThreshold
             "Give a threshold, a precision or a recall, from 0 to 1.", field=target or "target"
         )
     request_id = requests.checked_request_id(request.request_id)
-    with runtime.database.read() as session:
-        old = versions.get(session, request.name)
+    old = versions.read(runtime, request.name)
     ConceptVersions(runtime).read(old.name, old.file)
     audit, expected = (None, None) if target == "threshold" else _from_audit(runtime, old, target, wanted)
     copied = set(ModelVersion.__table__.c.keys()) - _NOT_COPIED
@@ -46,14 +45,10 @@ def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThreshold
             ModelVersion, old.id, with_for_update=True, populate_existing=True
         ).deleted_count
         ConceptVersions(runtime).add(session, new)
-        examples = sa.select(sa.literal(new.id), Example.sentence_id, Example.role).where(
-            Example.model_id == old.id
-        )
-        session.execute(sa.insert(Example).from_select(["model_id", "sentence_id", "role"], examples))
-        affected = sa.select(AffectedModel.document, sa.literal(new.id)).where(
-            AffectedModel.model_id == old.id
-        )
-        session.execute(sa.insert(AffectedModel).from_select(["document", "model_id"], affected))
+        for table in (Example, AffectedModel):
+            others = [column for column in table.__table__.c if column.name != "model_id"]
+            rows = sa.select(sa.literal(new.id), *others).where(table.model_id == old.id)
+            session.execute(sa.insert(table).from_select([table.model_id, *others], rows))
         return pb.MoveThresholdResponse(model=versions.message(session, new), expected=expected, audit=audit)
 
 

@@ -37,16 +37,8 @@ class Trainer:
         training.require_examples(recipe, yes=any(given.training_labels.values()), terms=bool(given.lexicon))
         count = training.trial_count(recipe, request.trials, seconds)
         plan = {"recipe": recipe, "trials": count, "seconds": seconds, "spent": 0}
-        with self._runtime.database.write() as session:
-            return self._runtime.jobs.start(
-                session,
-                names.corpus_of(name),
-                "train",
-                name,
-                Step("training.prepare", "train", plan),
-                request_id=request.request_id,
-                clean_up=Step("training.tidy", "train"),
-            )
+        first, tidy = Step("training.prepare", "train", plan), Step("training.tidy", "train")
+        return self._runtime.jobs.submit("train", name, first, request_id=request.request_id, clean_up=tidy)
 
     def prepare(self, run: Run) -> None:
         given = self._runtime.labels(run.job.target)

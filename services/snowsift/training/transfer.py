@@ -18,8 +18,7 @@ from snowsift.v1 import training_pb2 as pb
 
 
 def export_file(runtime: Runtime, name: str) -> bytes:
-    with runtime.database.read() as session:
-        model = versions.get(session, name)
+    model = versions.read(runtime, name)
     return model_file.with_threshold(ConceptVersions(runtime).read(model.name, model.file), model.threshold)
 
 

@@ -84,6 +84,11 @@ def get(session: Session, name: str, field: str = "name") -> ModelVersion:
     raise NotFound(f"The concept {title} has no {lacking}.", reason="NO_MODEL")
 
 
+def read(runtime: Runtime, name: str) -> ModelVersion:
+    with runtime.database.read() as session:
+        return get(session, name)
+
+
 def lock(runtime: Runtime, concept: str) -> AbstractContextManager[None]:
     """Returns the lock to hold around a transaction that adds, promotes, measures or deletes a version."""
     return runtime.database.exclusive(f"versions of {concept}")

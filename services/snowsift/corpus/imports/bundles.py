@@ -120,7 +120,7 @@ def _start_all(
     }
     with runtime.database.write() as session:
         target, step = names.document(header.parent, header.document_id), _wait_step(arguments, "")
-        return runtime.jobs.start(session, header.parent, KIND, target, step, request_id=request_id)
+        return runtime.jobs.start(session, KIND, target, step, request_id=request_id)
 
 
 def _report(runtime: Runtime, header: pb.ImportDocumentRequest, problem: pb.ImportProblem | None) -> None:

@@ -188,7 +188,7 @@ class Importer:
         update = DocumentUpdate(self._runtime.database, session, upload)
         if update.needs_reading and not is_outdated:
             return None
-        job = jobs.start(session, upload.corpus, KIND, target, None, request_id=request_id)
+        job = jobs.start(session, KIND, target, None, request_id=request_id)
         response = update.skip() if is_outdated else update.apply()
         response.original_restored = is_restored
         jobs.finish(session, job, response, update.awaited_position())
@@ -199,7 +199,6 @@ class Importer:
         arguments = {"upload": asdict(upload)}
         return self._runtime.jobs.start(
             session,
-            upload.corpus,
             KIND,
             names.document(upload.corpus, upload.document_id),
             Step("corpus.inspect", "ingest", arguments),

@@ -31,13 +31,11 @@ def consume(url: str, intake: IntakeHandler, stopping: threading.Event) -> None:
         headers = message.headers or {}
         body, fault = _decoded(headers.get("task"), message.body or b"")
         while not stopping.is_set():
-            try:
+            with suppress(Unavailable):
                 intake.take(str(headers.get("id", "")), body, fault)
-            except Unavailable:
-                stopping.wait(1)
-            else:
                 message.ack()
                 return
+            stopping.wait(1)
 
     options = {"visibility_timeout": 60, "socket_timeout": 10, "socket_connect_timeout": 3, "max_retries": 0}
     while not stopping.is_set():

@@ -53,7 +53,6 @@ class IntakeHandler:
         with calls.serving(calls.Call(f"inbox {message.inbox}")), self._database.write() as session:
             self._runtime.jobs.start(
                 session,
-                corpus,
                 "intake",
                 names.document(corpus, message.id),
                 Step("corpus.fetch", "ingest", arguments),

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from snowsift.corpus.intake.message import IntakeMessage
-from snowsift.errors import InvalidArgument, NotFound
+from snowsift.errors import InvalidArgument, NotFound, os_errors_as
 from snowsift.runtime.storage.blobs import Blobs
 
 
@@ -34,11 +34,8 @@ def _inside(folder: Path, relative: str) -> Path:
 
 
 def _read(path: Path) -> Iterator[bytes]:
-    try:
-        with path.open("rb") as file:
-            yield from iter(partial(file.read, 1 << 20), b"")
-    except OSError as error:
-        raise InvalidArgument(f"The file cannot be read: {error.strerror}.") from None
+    with os_errors_as(InvalidArgument, "The file cannot be read"), path.open("rb") as file:
+        yield from iter(partial(file.read, 1 << 20), b"")
 
 
 def _verified(chunks: Iterator[bytes], sha256: str | None) -> Iterator[bytes]:

@@ -30,8 +30,7 @@ class IntakeServicer(IntakeServiceServicer):
         query = sa.select(ParkedMessage)
         if request.parent != names.EVERY_CORPUS:
             query = query.filter_by(corpus=names.corpus(request.parent, "parent"))
-        with self._database.read() as session:
-            rows, token = requests.page_of_rows(session, query, ParkedMessage.id, request)
+        rows, token = requests.page_of_rows(self._database, query, ParkedMessage.id, request)
         return pb.ListParkedMessagesResponse(
             messages=map(receipts.parked_message, rows), next_page_token=token
         )

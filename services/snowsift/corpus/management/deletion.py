@@ -12,7 +12,7 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.shards import document_folder
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.runtime.jobs.ledger import Step, new_id
-from snowsift.runtime.jobs.orm import Job, JobState
+from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse
 
@@ -35,8 +35,7 @@ def delete(runtime: Runtime, name: str, request_id: str, etag: str = "") -> Job:
         _forget_details(session, name)
         position = changes.record(runtime.database, session, corpus, Change.KIND_DELETED, document_id, ids)
         erase = Step("corpus.erase", "ingest", {"before": now, "position": position})
-        job = runtime.jobs.start(session, corpus_name, "delete", name, erase, request_id=request_id)
-        job.state = JobState.CLEANING
+        job = runtime.jobs.start(session, "delete", name, erase, request_id=request_id, cancellable=False)
     # The tombstone would make these imports fail in the end. Cancelling them saves their work.
     runtime.jobs.cancel(Job.target == name, Job.kind == importer.KIND, Job.id < now)
     return job

@@ -34,7 +34,7 @@ def start(runtime: Runtime, request: HoldOutDocumentsRequest) -> Job:
                 document.position = changes.record(
                     runtime.database, session, corpus, Change.KIND_UPDATED, document_id, ids
                 )
-        job = runtime.jobs.start(session, corpus.name, KIND, corpus.name, None, request_id=request.request_id)
+        job = runtime.jobs.start(session, KIND, corpus.name, None, request_id=request.request_id)
         awaited = changes.awaited_position(session, corpus, corpus.position)
         runtime.jobs.finish(session, job, None, after=awaited)
         return job

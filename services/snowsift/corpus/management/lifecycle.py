@@ -3,8 +3,6 @@
 A deletion frees the name and hides the corpus at once. Its job then has each service remove its own rows.
 """
 
-import time
-
 import sqlalchemy as sa
 
 from snowsift import names
@@ -16,7 +14,7 @@ from snowsift.runtime.access.orm import Grant
 from snowsift.runtime.jobs.ledger import Step, new_id
 from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.jobs.running import Run
-from snowsift.runtime.rpc import calls, etags, requests
+from snowsift.runtime.rpc import etags, requests
 from snowsift.runtime.storage import naming
 from snowsift.text.plurals import count
 from snowsift.v1 import corpus_pb2 as pb
@@ -33,9 +31,7 @@ def rename(runtime: Runtime, request: pb.RenameCorpusRequest) -> pb.Corpus:
     name = names.checked_id(request.new_id, "new_id")
     with runtime.database.write() as session:
         corpus = catalog.get_corpus(session, names.corpus(request.name), lock=True)
-        if not requests.is_repeat(
-            session, corpus.name, request.request_id, calls.current().user, time.time()
-        ):
+        if not requests.is_repeat(session, corpus.name, request.request_id):
             etags.check(request.etag, catalog.corpus_message(session, corpus).etag, _CHANGED)
             naming.rename(session, corpus.name, name)
         return catalog.corpus_message(session, corpus)
@@ -63,9 +59,7 @@ def delete(runtime: Runtime, request: pb.DeleteCorpusRequest) -> Job:
         session.execute(sa.delete(orm.Cursor).filter_by(corpus_id=corpus.id))
         runtime.jobs.settle(session, key, corpus.position)
         step = Step("corpus.stop_jobs", "ingest")
-        job = runtime.jobs.start(session, key, KIND, key, step, request_id=request.request_id)
-        job.state = JobState.CLEANING
-        return job
+        return runtime.jobs.start(session, KIND, key, step, request_id=request.request_id, cancellable=False)
 
 
 def stop_jobs(runtime: Runtime, run: Run) -> None:

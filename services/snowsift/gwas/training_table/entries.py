@@ -1,6 +1,5 @@
 """An entry is an article with the traits and samples that a curator accepted or corrected."""
 
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -119,8 +118,7 @@ def count(runtime: Runtime, corpus: str) -> int:
 
 def listed(runtime: Runtime, request: pb.ListGwasEntriesRequest) -> pb.ListGwasEntriesResponse:
     corpus = names.corpus(request.parent, "parent")
-    with runtime.database.read() as session:
-        rows, token = requests.page_of_rows(session, _of(corpus), CuratedArticle.pmid, request)
+    rows, token = requests.page_of_rows(runtime.database, _of(corpus), CuratedArticle.pmid, request)
     page, token = requests.shortened([_parsed(row.entry) for row in rows], [row.pmid for row in rows], token)
     total = count(runtime, corpus)
     return pb.ListGwasEntriesResponse(gwas_entries=page, next_page_token=token, total_size=total)
@@ -175,7 +173,7 @@ def _writing(runtime: Runtime, name: str, request_id: str) -> Iterator[tuple[Ses
     """
     corpus, _ = names.split_gwas_entry(name)
     with runtime.database.exclusive(f"gwas entries of {corpus}"), runtime.database.write() as session:
-        yield session, requests.is_repeat(session, name, request_id, calls.current().user, time.time())
+        yield session, requests.is_repeat(session, name, request_id)
 
 
 def _row(session: Session, name: str) -> CuratedArticle:

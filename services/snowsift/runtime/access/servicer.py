@@ -80,8 +80,7 @@ class AccessServicer(AccessServiceServicer):
 
     def ListTokens(self, request: pb.ListTokensRequest, context: Context) -> pb.ListTokensResponse:
         query = sa.select(Token).filter_by(origin="")
-        with self._database.read() as session:
-            rows, token = requests.page_of_rows(session, query, Token.id, request)
+        rows, token = requests.page_of_rows(self._database, query, Token.id, request)
         return pb.ListTokensResponse(tokens=map(_token, rows), next_page_token=token)
 
     def RevokeTokens(self, request: pb.RevokeTokensRequest, context: Context) -> pb.RevokeTokensResponse:

@@ -13,6 +13,7 @@ from google.protobuf import any_pb2
 from google.protobuf.message import Message
 from sqlalchemy.orm import Session
 
+from snowsift import names
 from snowsift.errors import Cancelled, SnowsiftError
 from snowsift.runtime.jobs.orm import Job, JobState, Task, TaskState
 from snowsift.runtime.rpc import calls, statuses
@@ -49,6 +50,13 @@ def time_of(id_: str) -> float:
     return int(id_[:14], 16) / 1e6
 
 
+def packed(response: Message) -> bytes:
+    """Returns a job's response as its row holds it."""
+    envelope = any_pb2.Any()
+    envelope.Pack(response)
+    return envelope.SerializeToString()
+
+
 class Jobs:
     def __init__(self, database: Database, send: Callable[[str, str], None], lease_seconds: float) -> None:
         """`send(queue, task_id)` asks for a run. It may lose the request, since the sweeper asks again."""
@@ -68,7 +76,6 @@ class Jobs:
     def start(
         self,
         session: Session,
-        corpus: str,
         kind: str,
         target: str,
         first: Step | None,
@@ -76,9 +83,13 @@ class Jobs:
         request_id: str = "",
         key: str = "",
         clean_up: Step | None = None,
+        cancellable: bool = True,
     ) -> Job:
-        """Records a job, unless `find` has one. `clean_up` runs if the job fails or is cancelled."""
-        call = calls.current()
+        """Records a job in its target's corpus, unless `find` has one.
+
+        `clean_up` runs if the job fails or is cancelled.
+        """
+        corpus, call = names.corpus_of(target), calls.current()
         row = {
             "id": new_id(),
             "corpus": corpus,
@@ -86,7 +97,7 @@ class Jobs:
             "target": target,
             "request_id": checked_request_id(request_id),
             "key": key or None,
-            "state": JobState.RUNNING,
+            "state": JobState.RUNNING if cancellable else JobState.CLEANING,
             "clean_up": clean_up and asdict(clean_up),
             "lineage": {calls.REQUEST_HEADER: call.request_id, calls.TRACE_HEADER: call.traceparent},
         }
@@ -99,6 +110,11 @@ class Jobs:
                 return job
             if job := self.find(session, corpus, kind, request_id, key):
                 return job
+
+    def submit(self, kind: str, target: str, first: Step, **options: Any) -> Job:
+        """Does what `start` does, in a transaction of its own."""
+        with self.database.write() as session:
+            return self.start(session, kind, target, first, **options)
 
     def add(
         self, session: Session, job: Job, step: Step, *, parent: str | None = None, wait: bool = False
@@ -127,9 +143,7 @@ class Jobs:
     def finish(self, session: Session, job: Job, response: Message | None, after: int | None = None) -> None:
         """Ends a job now, or once the change log's followers have passed the position `after`."""
         if response is not None:
-            packed = any_pb2.Any()
-            packed.Pack(response)
-            job.response = packed.SerializeToString()
+            job.response = packed(response)
         session.execute(sa.delete(Task).filter_by(job_id=job.id))
         job.key, job.clean_up, job.status_message, job.position = None, None, "", after
         if after is None and job.kind.startswith(DELETION):

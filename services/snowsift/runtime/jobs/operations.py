@@ -80,8 +80,7 @@ class OperationsServicer(operations_pb2_grpc.OperationsServicer):  # type: ignor
         if condition is None:
             raise InvalidArgument("The filter must be empty, done=true or done=false.", field="filter")
         query = sa.select(Job).where(Job.corpus == corpus, condition)
-        with self._jobs.database.read() as session:
-            jobs, token = requests.page_of_rows(session, query, Job.id, request, newest_first=True)
+        jobs, token = requests.page_of_rows(self._jobs.database, query, Job.id, request, newest_first=True)
         return pb.ListOperationsResponse(operations=map(operation, jobs), next_page_token=token)
 
     def CancelOperation(self, request: pb.CancelOperationRequest, context: grpc.ServicerContext) -> Empty:

@@ -13,6 +13,7 @@ import tempfile
 import threading
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -79,10 +80,8 @@ def _wait(descriptors: Sequence[int], cancelled: Callable[[], bool]) -> int:
     ) as process:
         try:
             while not cancelled():
-                try:
+                with suppress(subprocess.TimeoutExpired):
                     return process.wait(_POLL_SECONDS)
-                except subprocess.TimeoutExpired:
-                    continue
             raise errors.Cancelled("Training was cancelled.")
         finally:
             process.kill()

@@ -39,6 +39,11 @@ def open_channel(target: str, trust: Trust | None) -> grpc.Channel:
     return grpc.insecure_channel(target, _OPTIONS)
 
 
+def shape_of(streams_requests: bool, streams_responses: bool) -> str:
+    """Returns gRPC's name for a kind of method, such as `unary_stream`."""
+    return "_".join("stream" if streams else "unary" for streams in (streams_requests, streams_responses))
+
+
 class Channel:
     """A Channel stands in for `grpc.Channel` under generated stubs, and can be pointed at another server
     meanwhile.

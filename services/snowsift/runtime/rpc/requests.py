@@ -14,7 +14,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Mapped, Session, mapped_column
 
 from snowsift.errors import InvalidArgument
 from snowsift.runtime.rpc import calls
-from snowsift.runtime.storage.database import Table
+from snowsift.runtime.storage.database import Reader, Table
 from snowsift.runtime.storage.naming import is_within
 
 T = TypeVar("T")
@@ -50,13 +50,14 @@ class ServedRequest(Table):
     time: Mapped[float]
 
 
-def is_repeat(session: Session, scope: str, request_id: str, user: str, time: float) -> bool:
+def is_repeat(session: Session, scope: str, request_id: str) -> bool:
     """Returns whether the request was served before. If not, it counts as served after the commit."""
     if not checked_request_id(request_id):
         return False
     if session.get(ServedRequest, (scope, request_id)):
         return True
-    session.add(ServedRequest(scope=scope, request_id=request_id, user=user, time=time))
+    user = calls.current().user
+    session.add(ServedRequest(scope=scope, request_id=request_id, user=user, time=time.time()))
     return False
 
 
@@ -104,7 +105,7 @@ def page(rows: Sequence[T], size: int, key: Callable[[T], str | int]) -> tuple[S
 
 
 def page_of_rows(
-    session: Session, query: sa.Select[T], order: Order, request: PageRequest, *, newest_first: bool = False
+    reader: Reader, query: sa.Select[T], order: Order, request: PageRequest, *, newest_first: bool = False
 ) -> tuple[Sequence[T], str]:
     """Returns the page of rows that a request asks for, and the next one's token.
 
@@ -117,7 +118,7 @@ def page_of_rows(
         query = query.where(order < last).order_by(order.desc())
     else:
         query = query.where(order > last).order_by(order)
-    return page(session.scalars(query.limit(size + 1)).all(), size, lambda row: getattr(row, order.key))
+    return page(list(reader.scalars(query.limit(size + 1))), size, lambda row: getattr(row, order.key))
 
 
 def shortened(messages: Sequence[M], keys: Sequence[str | int], token: str) -> tuple[Sequence[M], str]:

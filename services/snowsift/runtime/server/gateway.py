@@ -7,16 +7,14 @@ import grpc
 from google.protobuf import symbol_database
 from google.protobuf.message_factory import GetMessageClass
 
-from snowsift.runtime.rpc.channels import Channel
+from snowsift.runtime.rpc.channels import Channel, shape_of
 
 
 def forward(name: str, channel: Channel, server: grpc.Server) -> None:
     """Serves the gRPC service `name`, whose stubs must have been imported, by calling it on the channel."""
     handlers = {}
     for method in symbol_database.Default().pool.FindServiceByName(name).methods:
-        shape = "_".join(
-            "stream" if many else "unary" for many in (method.client_streaming, method.server_streaming)
-        )
+        shape = shape_of(method.client_streaming, method.server_streaming)
         # Both are parsed, for the access check and the access log.
         request, response = GetMessageClass(method.input_type), GetMessageClass(method.output_type)
         call = getattr(channel, shape)(

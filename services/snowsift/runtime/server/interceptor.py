@@ -16,6 +16,7 @@ from snowsift.errors import Cancelled, InvalidArgument, ResourceExhausted, Snows
 from snowsift.runtime.access.directory import Directory
 from snowsift.runtime.access.gate import AdmittedCall, Gate
 from snowsift.runtime.rpc import calls, statuses
+from snowsift.runtime.rpc.channels import shape_of
 from snowsift.runtime.server.translation import Translation
 from snowsift.runtime.telemetry import metrics
 
@@ -99,10 +100,7 @@ class Interceptor(grpc.ServerInterceptor):
             metrics.CALLS.total.labels(name, ResourceExhausted.code).inc()
             # As a stream, so that its request is never read.
             return grpc.stream_unary_rpc_method_handler(_refuse)
-        shape = "_".join(
-            "stream" if streams else "unary"
-            for streams in (handler.request_streaming, handler.response_streaming)
-        )
+        shape = shape_of(handler.request_streaming, handler.response_streaming)
         method = getattr(handler, shape)
 
         def unary(request: Any, context: grpc.ServicerContext) -> Any:

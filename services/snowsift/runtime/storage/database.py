@@ -225,6 +225,10 @@ class Database:
             raise
 
 
+Reader = Session | Database
+"""A function that makes one query takes a Reader, so that its caller need not open a session for it."""
+
+
 def after_commit(session: Session, action: Callable[[], None]) -> None:
     session.info.setdefault("after_commit", []).append(action)
 

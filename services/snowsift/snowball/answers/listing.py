@@ -1,6 +1,5 @@
 """These functions list a concept's answers and its disagreements, a page at a time."""
 
-from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument
 from snowsift.runtime.access import users
@@ -28,12 +27,11 @@ def answers_page(runtime: Runtime, request: pb.ListAnswersRequest) -> pb.ListAns
         rest = [number for number in reversed(numbers) if number < last or not last]
     else:
         rest = [number for number in numbers if number > last]
+    wanted, token = requests.page(rest, size, lambda number: number)
     with runtime.database.read() as session:
-        rows = answer_rows.numbered(session, concept, rest[: size + 1])
+        rows = answer_rows.numbered(session, concept, wanted)
     described = messages.of_rows(runtime, concept, log, rows)
-    page, token = requests.page(
-        described, requests.fitting(described, size), lambda answer: int(names.last(answer.name))
-    )
+    page, token = requests.shortened(described, [row.number for row in rows], token)
     return pb.ListAnswersResponse(answers=page, next_page_token=token, total_size=len(numbers))
 
 

@@ -53,23 +53,19 @@ def of_rows(runtime: Runtime, concept: Concept, log: AnswerLog, rows: Sequence[A
         _, occurrence, is_there = shown.get(event, (None, None, True))
         same = AnswerLog(by_subject[event.subject])
         answers.append(
-            pb.Answer(
+            requests.message_of(
+                pb.Answer,
+                row,
                 name=f"{concept.name}/answers/{row.number}",
                 occurrence=occurrence,
                 term=row.subject if row.subject_kind == TERM else "",
-                negated=row.negated,
-                settles=row.settles,
                 standing=row.number in standing,
-                importer=row.importer or "",
                 verdict=verdict_of(event.verdict),
                 # The deletion of its document may not have been followed yet.
                 note=row.note if is_there and event.verdict != HIDDEN else "",
                 origin=origin_of(row.origin),
                 undoes=f"{concept.name}/answers/{row.undoes}" if row.undoes else "",
-                reviewer=row.reviewer,
-                definition_version=row.definition_version,
                 create_time=requests.timestamp(row.time),
-                place_only=row.place_only,
                 anchor=(row.anchor or "") if is_there else "",
                 earlier_verdict=verdict_of(_earlier_verdict(same, event)),
                 hidden=event.verdict == HIDDEN,

@@ -5,7 +5,7 @@ from typing import cast
 
 from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.pool_cache import Snapshot
-from snowsift.errors import FailedPrecondition, InvalidArgument
+from snowsift.errors import InvalidArgument
 from snowsift.learning import recipes
 from snowsift.learning.pool import Aim, Pick
 from snowsift.learning.review_state import ReviewState
@@ -123,9 +123,7 @@ class _Review:
             return pb.Batch.STOP_HANDED_OUT if self._left else pb.Batch.STOP_BUDGET
         corpus = self._runtime.pools.snapshot(self._corpus)
         if not len(corpus.pool):
-            raise FailedPrecondition(
-                "The corpus holds no sentences. Import documents first.", reason="NO_SENTENCES"
-            )
+            raise concepts.no_sentences()
         seeds = [seed for seed in self._concept.seeds if seed not in self._concept.searched_seeds]
         if seeds and review.starts_with_seeds(self._concept.recipe):
             seeded = review.seed_batch(corpus.pool, self._state(corpus, seeds), list(map(self._hits, seeds)))

@@ -1,6 +1,7 @@
 """This module holds the review of the `rules` recipe, and the job that learns a corpus's vocabulary."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
 
@@ -18,6 +19,7 @@ from snowsift.runtime.jobs.ledger import Step
 from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import LeaseLost, Run
 from snowsift.runtime.storage.blobs import Blobs
+from snowsift.snowball import concepts
 from snowsift.snowball.answer_log import TERM, YES, AnswerLog, decided
 from snowsift.snowball.orm import Answer, Concept
 from snowsift.v1.corpus_pb2 import GetCorpusRequest
@@ -92,10 +94,9 @@ def _forget_answers(runtime: Runtime, corpus: str) -> None:
     for concept_id, term in {(concept.id, row.subject) for concept, row in rows} - kept:
         results = runtime.peers.search.Search(SearchRequest(parent=corpus, phrase=term))
         if not results.hits and not results.next_page_token:
-            with runtime.database.write() as session:
-                session.execute(
-                    sa.delete(Answer).filter_by(concept_id=concept_id, subject_kind=TERM, subject=term)
-                )
+            runtime.database.execute(
+                sa.delete(Answer).filter_by(concept_id=concept_id, subject_kind=TERM, subject=term)
+            )
 
 
 def _vocabulary(runtime: Runtime, corpus: str) -> Vocabulary:
@@ -105,18 +106,13 @@ def _vocabulary(runtime: Runtime, corpus: str) -> Vocabulary:
     """
     size = runtime.peers.corpus.GetCorpus(GetCorpusRequest(name=corpus)).occurrence_count
     if not size:
-        raise FailedPrecondition(
-            "The corpus holds no sentences. Import documents first.", reason="NO_SENTENCES"
-        )
+        raise concepts.no_sentences()
     edition = f"{vocabulary.VERSION}-{size.bit_length()}"
     for key in runtime.blobs.keys(f"{_folder(corpus)}/{edition}"):
-        try:
+        with suppress(NotFound, ValueError):
             return _loaded(runtime.blobs, key)
-        except (NotFound, ValueError):
-            continue
-    with runtime.database.write() as session:
-        step = Step("snowball.learn_vocabulary", "train", {"edition": edition})
-        job = runtime.jobs.start(session, corpus, KIND, corpus, step, key=f"{KIND} of {corpus}")
+    step = Step("snowball.learn_vocabulary", "train", {"edition": edition})
+    job = runtime.jobs.submit(KIND, corpus, step, key=f"{KIND} of {corpus}")
     message = f"The corpus's vocabulary is being learned. Wait for {job.name}."
     raise FailedPrecondition(message, reason="REBUILDING", operation=job.name)
 

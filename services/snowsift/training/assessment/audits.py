@@ -40,9 +40,7 @@ def start(runtime: Runtime, request: pb.CreateAuditRequest) -> Job:
     step = Step("training.draw_audit", "score", {"size": size, "held_out_only": request.held_out_only})
     with runtime.database.write() as session:
         model = versions.get(session, request.parent, "parent")
-        return runtime.jobs.start(
-            session, model.corpus, "audit", model.name, step, request_id=request.request_id
-        )
+        return runtime.jobs.start(session, "audit", model.name, step, request_id=request.request_id)
 
 
 def draw(runtime: Runtime, run: Run) -> None:

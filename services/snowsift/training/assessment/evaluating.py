@@ -32,8 +32,7 @@ _LISTED_ROWS = 1000
 
 def start(runtime: Runtime, pieces: Iterator[pb.EvaluateModelRequest]) -> Job:
     request = next(pieces)
-    with runtime.database.read() as session:
-        model = versions.get(session, request.name)
+    model = versions.read(runtime, request.name)
     size = request.ByteSize()
     for piece in pieces:
         request.sentences.extend(piece.sentences)
@@ -49,16 +48,7 @@ def start(runtime: Runtime, pieces: Iterator[pb.EvaluateModelRequest]) -> Job:
     clean_up = Step("training.end_evaluation", "score", arguments)
     job = None
     try:
-        with runtime.database.write() as session:
-            job = runtime.jobs.start(
-                session,
-                model.corpus,
-                KIND,
-                model.name,
-                first,
-                request_id=request.request_id,
-                clean_up=clean_up,
-            )
+        job = runtime.jobs.submit(KIND, model.name, first, request_id=request.request_id, clean_up=clean_up)
         return job
     finally:
         if job is None or job.clean_up != asdict(clean_up):
@@ -91,8 +81,7 @@ def end(runtime: Runtime, run: Run) -> None:
     runtime.blobs.delete([run.arguments["set"]])
     result = None
     if "id" in run.arguments:
-        with runtime.database.read() as session:
-            model = versions.get(session, run.job.target)
+        model = versions.read(runtime, run.job.target)
         result = last(runtime, model, Evaluation.id == run.arguments["id"])
     run.finish_job(result)
 
