@@ -128,6 +128,7 @@ class Occurrence(Table):
     """This is a `snowsift.v1.Occurrence` that holds only the regions."""
     text: Mapped[str | None]
     """This is set only where the text differs from the normalized sentence."""
+    section: Mapped[str] = mapped_column(server_default="")
 
 
 class Change(Table):

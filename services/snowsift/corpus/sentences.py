@@ -26,7 +26,7 @@ _OF_REVISION = (
             sa.func.coalesce(Occurrence.text, Sentence.text).label("text"),
         ),
         *(Occurrence.index.label("at"), Occurrence.sentence_id, Occurrence.start, Occurrence.end),
-        *(Occurrence.page, Occurrence.regions),
+        *(Occurrence.page, Occurrence.regions, Occurrence.section),
     )
     .select_from(Revision)
     .join(Document)
@@ -58,6 +58,7 @@ def _insert(session: Session, corpus: Corpus, revision: Revision, batch: Sequenc
             "start": item.start,
             "end": item.end,
             "page": item.page,
+            "section": item.section,
             "regions": pb.Occurrence(regions=item.regions).SerializeToString(),
             "text": None if item.text == texts[item.sentence_id] else item.text,
         }
@@ -96,6 +97,7 @@ def of_revision(
             start=row.start,
             end=row.end,
             page=row.page,
+            section=row.section,
         )
         message.MergeFromString(row.regions)
         occurrences.append(message)

@@ -1,6 +1,6 @@
 """This module defines what the reader of any format returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -39,9 +39,24 @@ class Block:
     text: str
 
 
+@dataclass(frozen=True, slots=True)
+class EmbeddedFile:
+    """An embedded file is an attachment or a pasted picture, in any format that is read."""
+
+    name: str
+    """The name's ending may hint at the format. It never reaches a message or a log."""
+    content: Callable[[], bytes]
+    """This unpacks the file, or raises UnreadableFile with the cause."""
+    encoding: str = ""
+
+
 @dataclass(slots=True)
 class ParsedPage:
     blocks: list[Block] = field(default_factory=list)
+    embedded: list[EmbeddedFile] = field(default_factory=list)
+    """The pages of these files follow this page."""
+    unread_cause: str = ""
+    """This says what the page has that is not read, such as a link to the note's text."""
     has_unread_picture: bool = False
     """This is true if the page holds a large picture or an embedded file, whose text is not read."""
 

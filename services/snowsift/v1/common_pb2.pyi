@@ -97,6 +97,7 @@ class Occurrence(_message.Message):
     END_FIELD_NUMBER: _builtins.int
     PAGE_FIELD_NUMBER: _builtins.int
     REGIONS_FIELD_NUMBER: _builtins.int
+    SECTION_FIELD_NUMBER: _builtins.int
     document: _builtins.str
     """`corpora/{corpus}/documents/{document}`. Empty when the document is not stored."""
     document_id: _builtins.str
@@ -115,6 +116,10 @@ class Occurrence(_message.Message):
     """Where the sentence ends, in Unicode code points, exclusive."""
     page: _builtins.int
     """The page on which the sentence starts, from 1."""
+    section: _builtins.str
+    """The heading that the sentence stands under, as written but without its colon: up to 100 characters.
+    Empty where there is none.
+    """
     @_builtins.property
     def regions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Region]:
         """Every page that the sentence touches, in order."""
@@ -132,10 +137,11 @@ class Occurrence(_message.Message):
         end: _builtins.int = ...,
         page: _builtins.int = ...,
         regions: _abc.Iterable[Global___Region] | None = ...,
+        section: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["document", b"document", "document_id", b"document_id", "end", b"end", "index", b"index", "page", b"page", "regions", b"regions", "revision", b"revision", "sentence_id", b"sentence_id", "start", b"start", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document", b"document", "document_id", b"document_id", "end", b"end", "index", b"index", "page", b"page", "regions", b"regions", "revision", b"revision", "section", b"section", "sentence_id", b"sentence_id", "start", b"start", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,50 @@
+"""This module defines a document as another system sends it: with its id, patient, version and status."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import IntEnum
+
+from snowsift.v1.corpus_pb2 import DocumentDetails
+
+
+class Status(IntEnum):
+    """The statuses are in the order in which a document passes through them."""
+
+    PRELIMINARY = 1
+    FINAL = 2
+    CORRECTED = 3
+    WITHDRAWN = 4
+    """The sender has cancelled or superseded the document, or entered it in error."""
+
+
+@dataclass(frozen=True)
+class SentDocument:
+    """A sent document is one of the documents in a message, a batch or a bundle."""
+
+    id: str
+    """The id is the sender's, with the authority that assigned it."""
+    content: bytes
+    """This is a file of the same format that holds this document alone, and all that is needed to read it."""
+    details: DocumentDetails = field(default_factory=DocumentDetails)
+    """The case is the patient. The metadata has the key `encounter`."""
+    status: Status = Status.FINAL
+    version: int = 0
+    """This is the sender's own count of the document's versions, or zero."""
+    changed: datetime | None = None
+    """This is when the sender last changed the document, which is not when it was sent."""
+    replaces: tuple[str, ...] = ()
+    """These are the ids of other documents whose place this one takes."""
+    addendum_to: str = ""
+    place: str = ""
+    """The place says where the document is within its file, such as " message 7"."""
+    fault: str = ""
+    """The fault says why the document cannot be read."""
+
+
+def qualified(value: str, authority: str) -> str:
+    """Returns an id with its assigning authority, so that two hospitals' 12345 stay apart.
+
+    An OID is spelt alike whether it comes from HL7 v2, FHIR or CDA.
+    """
+    authority = authority.removeprefix("urn:oid:").removeprefix("urn:uuid:")
+    return f"{authority}|{value}" if authority and value else value
