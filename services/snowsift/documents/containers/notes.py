@@ -1,5 +1,6 @@
 """This module reads notes that were exported as a table, with a row for each note."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, count, islice, pairwise
@@ -26,6 +27,13 @@ _USUAL = {
     "type": ("type documenttype doctype notetype reporttype", "category"),
     "date": ("date documentdate notedate reportdate", "chartdate servicedate dateofservice"),
 }
+_MARKUP = re.compile(r"<(?:p|div|span|table|br|h[1-6]|ul|ol|b|font|meta|style)[\s/>]", re.IGNORECASE)
+_STRAY_BRACKET = re.compile(
+    r"""<(?=[a-z])(?![\w:-]++(?:\s++(?:[\w:-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++)"""
+    r"|checked|selected|disabled|nowrap|noshade))*+\s*+/?>)",
+    re.IGNORECASE,
+)
+"""This finds a `<` that opens no tag, as in "K <lower limit". Read as HTML, the words after it are lost."""
 _TITLE_LINES = 50
 _LONGEST_HEADING = 64
 _FULL_CELL = 32_767
@@ -59,7 +67,10 @@ class Note:
     number: int
     """The table's notes are numbered from 1."""
     id: str = ""
-    text: str = ""
+    file_name: str = "note.txt"
+    """The name's ending gives the format of the content."""
+    content: bytes = b""
+    """This is the note as a file, or empty if the row has no text."""
     details: DocumentDetails = field(default_factory=DocumentDetails)
     fault: str = ""
 
@@ -213,7 +224,10 @@ def _notes(
         if len(text) == _FULL_CELL:
             tell(f"{where}: Its text has the most characters that Excel allows, and may have been cut there.")
         details.metadata.update({key: cells[at] for at, key in keys.items() if at < len(cells) and cells[at]})
-        yield Note(where, number, note_id, text, details, fault)
+        is_html = _MARKUP.match(text) and not _STRAY_BRACKET.search(text)
+        # The mark outranks any charset that a note in HTML declares.
+        content = text.encode("utf-8-sig") if text else b""
+        yield Note(where, number, note_id, "note.html" if is_html else "note.txt", content, details, fault)
     # Where no date reads, the format is at fault and not the rows.
     if undated and not dated:
         raise undated

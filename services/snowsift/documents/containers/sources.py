@@ -28,13 +28,6 @@ LITTER = re.compile(r"\..*|~\$.*|thumbs\.db|desktop\.ini|__macosx", re.IGNORECAS
 """This matches the names of the files that systems and editors leave in folders."""
 
 ID_SHARED = "ID_SHARED"
-_MARKUP = re.compile(r"<(?:p|div|span|table|br|h[1-6]|ul|ol|b|font|meta|style)[\s/>]", re.IGNORECASE)
-_STRAY_BRACKET = re.compile(
-    r"""<(?=[a-z])(?![\w:-]++(?:\s++(?:[\w:-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++)"""
-    r"|checked|selected|disabled|nowrap|noshade))*+\s*+/?>)",
-    re.IGNORECASE,
-)
-"""This finds a `<` that opens no tag, as in "K <lower limit". Read as HTML, the words after it are lost."""
 _LONGEST_NAME = 50
 
 
@@ -214,13 +207,11 @@ class Unpacker:
         if self._spool is None:
             self._spool = tempfile.TemporaryFile()  # noqa: SIM115
             weakref.finalize(self, self._spool.close)
-        # The mark outranks any charset that a note in HTML declares.
-        data, start = note.text.encode("utf-8-sig"), self._spool.tell()
+        data, start = note.content, self._spool.tell()
         self._spend(len(data), 1)
         # An unbuffered write to a full disk would store a part of the note, and raise nothing.
         self._spool.write(data)
         self._spool.flush()
-        is_html = _MARKUP.match(note.text) and not _STRAY_BRACKET.search(note.text)
         return Source(
             table.path,
             unicodedata.normalize("NFC", note.id) or f"{table.document_id}/{note.number}",
@@ -229,8 +220,8 @@ class Unpacker:
             InvalidArgument(note.fault) if note.fault else None,
             is_row=True,
             file_id=table.file_id,
-            record_if_unreadable=bool(note.text),
-            file_name="note.html" if is_html else "note.txt",
+            record_if_unreadable=bool(data),
+            file_name=note.file_name,
             chunks=partial(self._spooled, self._spool, start, len(data)),
         )
 
