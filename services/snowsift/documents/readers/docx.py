@@ -127,12 +127,12 @@ def _imported(part: str, data: bytes, budget: Budget) -> Flow:
             reason="FILE_UNSUPPORTED",
         )
     if content is formats.RTF:
-        return rtf.parse(data, budget)
+        return rtf.flow(data, budget)
     if part.lower().endswith((".mht", ".mhtml")):
-        return html.parse(_archived_pages(data), budget)
+        return html.flow(_archived_pages(data), budget)
     pieces = html.decoded(decoding.chunks(data))
     if not part.lower().endswith(".txt"):
-        return html.parse(pieces, budget)
+        return html.flow(pieces, budget)
     flow = Flow(budget)
     for piece in pieces:
         flow.write(piece)

@@ -34,7 +34,7 @@ _CONTROLS = ("hidden", "password", "submit", "reset", "button", "image", "file")
 def read(path: Path, encoding: str) -> ParsedDocument:
     check_file_size(path.stat().st_size, MAX_MARKUP_BYTES)
     with path.open("rb") as file:
-        return parse(decoded(iter(partial(file.read, _CHUNK_BYTES), b""), encoding), Budget()).document()
+        return flow(decoded(iter(partial(file.read, _CHUNK_BYTES), b""), encoding), Budget()).document()
 
 
 def decoded(chunks: Iterable[bytes], encoding: str = "") -> Iterator[str]:
@@ -44,7 +44,13 @@ def decoded(chunks: Iterable[bytes], encoding: str = "") -> Iterator[str]:
     return decoding.pieces(chain([first], chunks), decoding.declared(first) or encoding)
 
 
-def parse(markup: Iterable[str], budget: Budget) -> Flow:
+def parse(text: str) -> ParsedDocument:
+    """Reads a page, or a fragment of one, that is already decoded."""
+    pieces = (text[start : start + _CHUNK_BYTES] for start in range(0, len(text), _CHUNK_BYTES))
+    return flow(pieces, Budget()).document()
+
+
+def flow(markup: Iterable[str], budget: Budget) -> Flow:
     """Parses markup that comes in pieces. As one string, it could take four times the file's size."""
     page = _Page(budget)
     parser = etree.HTMLParser(target=cast(Any, page), encoding="utf-8", huge_tree=True)

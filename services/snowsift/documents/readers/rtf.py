@@ -62,10 +62,14 @@ _CHARACTER_SETS = {"mac": 10000, "pc": 437, "pca": 850}
 
 def read(path: Path, encoding: str) -> ParsedDocument:
     check_file_size(path.stat().st_size, MAX_MARKUP_BYTES)
-    return parse(path.read_bytes(), Budget()).document()
+    return parse(path.read_bytes())
 
 
-def parse(data: bytes, budget: Budget) -> Flow:
+def parse(data: bytes) -> ParsedDocument:
+    return flow(data, Budget()).document()
+
+
+def flow(data: bytes, budget: Budget) -> Flow:
     if marked := data.startswith(decoding.MARKS):
         data = b"".join(map(str.encode, decoding.pieces(decoding.chunks(data))))
     return _Reader(budget, raw_utf8=marked).read(data)
