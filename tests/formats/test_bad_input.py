@@ -34,7 +34,6 @@ BAD = {
         ("a.json", b"[]"),
         ("a.txt", "\r\n".encode("utf-16")),
     ],
-    ("FILE_EMPTY", "pictures and no text"): [("a.rtf", rb"{\rtf1{\pict\picwgoal9000\pichgoal9000 00}}")],
     ("FILE_TRUNCATED", "truncated"): [
         *((name, data[: int(len(data) * share)]) for name, data in WHOLE.items() for share in (0.3, 0.95)),
         ("a.txt", WORDS.encode("utf-16")[:-1]),

@@ -44,7 +44,7 @@ def page(runtime: Runtime, request: pb.GetDocumentPageRequest) -> pb.DocumentPag
         revision=revision.number,
         page=number,
         page_count=revision.page_count,
-        has_image=_has_image(revision),
+        has_image=_has_image(revision, number),
         paragraphs=_fitting(paragraphs),
         sentences=_fitting(on_page),
         problem=next((problem for problem in problems if problem.page == number), None),
@@ -60,12 +60,13 @@ def picture(runtime: Runtime, request: pb.RenderDocumentPageRequest) -> pb.PageI
     with runtime.database.read() as session:
         _, revision = catalog.get_revision(session, request.name, request.revision)
     _check_page(revision, request.name, request.page)
-    if not _has_image(revision):
+    if not _has_image(revision, request.page):
         raise FailedPrecondition("Only a PDF or a scan has pictures of its pages.", reason="NO_PAGE_IMAGE")
     drawing = DrawPageRequest(
         blob=revision.original,
         sha256=revision.sha256,
         media_type=revision.media_type,
+        encoding=revision.encoding,
         page=request.page,
         rotation=revision.rotations.get(str(request.page), 0),
         max_side=side,
@@ -106,8 +107,9 @@ def _check_page(revision: Revision, name: str, number: int) -> None:
         raise NotFound(f"{names.last(name)} has {size}, and no page {number}.", field="page")
 
 
-def _has_image(revision: Revision) -> bool:
-    return formats.BY_MEDIA_TYPE[revision.media_type].kind == formats.Kind.PAGED
+def _has_image(revision: Revision, number: int) -> bool:
+    is_paged = formats.BY_MEDIA_TYPE[revision.media_type].kind == formats.Kind.PAGED
+    return is_paged or str(number) in revision.rotations
 
 
 def _fitting(items: Sequence[requests.M]) -> Sequence[requests.M]:

@@ -10,6 +10,7 @@ from snowsift.v1.segmentation_pb2 import SegmentRequest, SegmentResponse
 from snowsift.v1.segmentation_pb2_grpc import SegmentationServiceStub
 
 MAX_PROBLEMS = 100
+_DRAWN = (Page.SOURCE_TEXT_LAYER, Page.SOURCE_OCR)
 
 
 class SegmentedFile:
@@ -25,7 +26,12 @@ class SegmentedFile:
         """Segments the pages. With a corpus's name, its trained paragraph filter applies."""
         self.page_count = pages[-1].number if pages else 0
         self.problems = problems(pages)
-        self.rotations = {str(page.number): page.rotation for page in pages if page.rotation}
+        self.rotations = {
+            str(page.number): page.rotation
+            for page in pages
+            if page.rotation or (page.embedded_file and page.source in _DRAWN)
+        }
+        """This has the pages that are turned, and all that come from an embedded PDF or image."""
         requests = (SegmentRequest(page=page, keep_all=keep_all, parent=corpus) for page in pages)
         self._pieces = Spool(SegmentResponse)
         self._with_text: list[int] = []
@@ -71,18 +77,12 @@ def joined(pieces: Iterable[SegmentResponse]) -> SegmentResponse:
 def problems(pages: Iterable[Page]) -> list[PageProblem]:
     """Returns the first pages that were not read, or not well. Within the limit, failed pages go first."""
     found = {
-        page.number: PageProblem(page=page.number, cause=page.error or _poorly(page), failed=bool(page.error))
+        page.number: PageProblem(page=page.number, cause=cause, failed=bool(page.error))
         for page in pages
-        if page.error or page.poor
+        if (cause := page.error or f"{'It read badly.' * page.poor} {page.unread_cause}".strip())
     }
     kept = sorted(found.values(), key=lambda problem: not problem.failed)[:MAX_PROBLEMS]
     return sorted(kept, key=lambda problem: problem.page)
-
-
-def _poorly(page: Page) -> str:
-    if page.source == Page.SOURCE_PLAIN_TEXT:
-        return "Its large picture or embedded file is not read. Save it as PDF if that holds text."
-    return "It read badly."
 
 
 def unread_in(document: Document) -> str:

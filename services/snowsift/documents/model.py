@@ -48,17 +48,17 @@ class EmbeddedFile:
     content: Callable[[], bytes]
     """This unpacks the file, or raises UnreadableFile with the cause."""
     encoding: str = ""
+    position: int | None = None
+    """So many of its page's blocks come before a pasted file. An attachment follows them all."""
 
 
 @dataclass(slots=True)
 class ParsedPage:
     blocks: list[Block] = field(default_factory=list)
     embedded: list[EmbeddedFile] = field(default_factory=list)
-    """The pages of these files follow this page."""
+    """The ocr service reads these files, in this order, into further pages."""
     unread_cause: str = ""
     """This says what the page has that is not read, such as a link to the note's text."""
-    has_unread_picture: bool = False
-    """This is true if the page holds a large picture or an embedded file, whose text is not read."""
 
 
 @dataclass(frozen=True)

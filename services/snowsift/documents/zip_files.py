@@ -4,14 +4,15 @@ import io
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import IO
 
 from snowsift.documents import refusals
 from snowsift.errors import UnreadableFile
-from snowsift.limits import MAX_ARCHIVE_DIRECTORY_BYTES
+from snowsift.limits import MAX_ARCHIVE_DIRECTORY_BYTES, MAX_MARKUP_BYTES, check_file_size
 
 FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError, struct.error)
 UNLOCK = "Unpack the archive with its password, and import the folder."
@@ -62,6 +63,17 @@ def chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo, kind: str = "file"
                 yield chunk
     except (*FAULTS, OSError, ValueError):
         raise refusals.damaged(kind) from None
+
+
+def reader(path: Path, kind: str) -> Callable[[zipfile.ZipInfo], bytes]:
+    """Returns a function that reads members of an archive that `opened` has accepted before."""
+    archive = cache(lambda: zipfile.ZipFile(path))
+
+    def read(member: zipfile.ZipInfo) -> bytes:
+        check_file_size(member.file_size, MAX_MARKUP_BYTES)
+        return b"".join(chunks(archive(), member, kind))
+
+    return read
 
 
 def member_name(member: zipfile.ZipInfo) -> str:

@@ -1,5 +1,6 @@
 """This module defines the interface through which the reader gets the pages of any format."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
@@ -24,6 +25,11 @@ class Scan:
     """This is the resolution that the file states, which may be wrong. It is zero if the file states none."""
 
 
+Recognizer = Callable[[Scan], Page]
+PageJob = Callable[[Recognizer], Page]
+"""A job makes a page, with OCR of as many images as it needs. It runs on another thread."""
+
+
 class PageError(Exception):
     """One page cannot be read. The message is for users, and holds no document text."""
 
@@ -33,8 +39,11 @@ class PagedFile(Protocol):
 
     page_count: int
 
-    def load(self, number: int) -> Page | Scan:
+    def load(self, number: int) -> Page | Scan | PageJob:
         """Returns the page's text, or its image if it needs OCR. Pages count from 1. May raise PageError."""
+
+    def draw(self, number: int, side: int) -> "Image":
+        """Returns the page's image, which need have no more than `side` pixels along its longer side."""
 
     def close(self) -> None: ...
 

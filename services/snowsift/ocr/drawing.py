@@ -10,9 +10,8 @@ from PIL.Image import Image, Resampling
 from snowsift.documents import formats
 from snowsift.errors import FailedPrecondition
 from snowsift.ocr.document import PageError
-from snowsift.ocr.pdf.pdf_document import PdfDocument
+from snowsift.ocr.reader import open_file
 from snowsift.ocr.scan import preprocessing
-from snowsift.ocr.scan.images import ImageDocument
 from snowsift.runtime.rpc.requests import MESSAGE_BYTES
 from snowsift.v1.corpus_pb2 import PageImage
 
@@ -23,12 +22,10 @@ A scan is decoded whole before it is shrunk, which can take hundreds of megabyte
 """
 
 
-def draw(path: Path, media_type: str, number: int, rotation: float, side: int) -> PageImage:
+def draw(path: Path, media_type: str, encoding: str, number: int, rotation: float, side: int) -> PageImage:
     """Returns a JPEG of the page, with at most `side` pixels along its longer side."""
     with _DECODING:
-        document = (
-            PdfDocument(path) if media_type == formats.PDF.media_type else ImageDocument(path, media_type)
-        )
+        document = open_file(path, formats.BY_MEDIA_TYPE[media_type], encoding)
         try:
             with closing(document):
                 image = document.draw(number, side)

@@ -24,6 +24,8 @@ def responses(page: Page, page_count: int) -> Iterator[ReadFileResponse]:
             confidence=page.confidence,
             poor=page.poor,
             rotation=page.rotation,
+            unread_cause=page.unread_cause,
+            embedded_file=page.embedded_file,
         )
         return ReadFileResponse(page=part, page_count=page_count)
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
-from snowsift.documents import formats, refusals
+from snowsift.documents import formats
 from snowsift.errors import Cancelled, InvalidArgument, SnowsiftError
-from snowsift.limits import MAX_PAGES
-from snowsift.ocr.document import PagedFile, PageError, Scan
+from snowsift.ocr.document import PagedFile, PageError, PageJob, Scan
+from snowsift.ocr.paged_files import open_paged
 from snowsift.ocr.scan.tesseract import Tesseract
 from snowsift.ocr.text_document import TextDocument
 from snowsift.v1.ocr_pb2 import Page
@@ -34,6 +34,7 @@ class Reader:
         self._workers = workers
         self._page_timeout = page_timeout
         self._pool = ThreadPoolExecutor(workers, thread_name_prefix="tesseract")
+        self._logos: set[bytes] = set()
 
     def read(
         self,
@@ -46,7 +47,7 @@ class Reader:
     ) -> Generator[ReadPage]:
         """Yields the pages from `first` to `last`, or to the end. Setting `stop` ends the work."""
         stop = stop or Event()
-        with closing(_open(path, formats.detect(path, file_name), encoding)) as document:
+        with closing(open_file(path, formats.detect(path, file_name), encoding, self._logos)) as document:
             count = document.page_count
             last = count if last is None else min(last, count)
             if not 1 <= first <= last:
@@ -83,19 +84,22 @@ class Reader:
             content = document.load(number)
         except Exception as error:
             content = _failed_page(error)
-        if isinstance(content, Scan):
+        if not isinstance(content, Page):
             return self._pool.submit(self._recognize, content, number, self._engine, stop)
         content.number = number
         done: Future[Page] = Future()
         done.set_result(content)
         return done
 
-    def _recognize(self, scan: Scan, number: int, engine: Tesseract, stop: Event) -> Page:
+    def _recognize(self, content: Scan | PageJob, number: int, engine: Tesseract, stop: Event) -> Page:
         from snowsift.ocr.recognition import recognize
 
-        try:
+        def read(scan: Scan) -> Page:
             _raise_if_stopped(stop)
-            page = recognize(scan, engine, self._page_timeout, stop)
+            return recognize(scan, engine, self._page_timeout, stop)
+
+        try:
+            page = read(content) if isinstance(content, Scan) else content(read)
         except (SnowsiftError, OSError):
             # A full disk or a shutdown is no fault of the page, and the same call can succeed later.
             raise
@@ -105,30 +109,18 @@ class Reader:
         return page
 
 
-def count_pages(path: Path, file_format: formats.Format) -> int:
+def count_pages(path: Path, file_format: formats.Format, encoding: str = "") -> int:
     """Returns a file's page count, or raises UnreadableFile with the cause."""
-    with closing(_open(path, file_format)) as document:
+    with closing(open_file(path, file_format, encoding)) as document:
         return document.page_count
 
 
-def _open(path: Path, file_format: formats.Format, encoding: str = "") -> PagedFile:
-    # PDFium and Pillow are imported on first use, which keeps every command quick to start.
-    document: PagedFile
-    if file_format.kind == formats.Kind.TEXT:
-        document = TextDocument(formats.parse(path, file_format, encoding))
-    elif file_format is formats.PDF:
-        from snowsift.ocr.pdf.pdf_document import PdfDocument
-
-        document = PdfDocument(path)
-    else:
-        from snowsift.ocr.scan.images import ImageDocument
-
-        document = ImageDocument(path, file_format.media_type)
-    if not 0 < document.page_count <= MAX_PAGES:
-        error = refusals.too_many_pages() if document.page_count else refusals.empty()
-        document.close()
-        raise error
-    return document
+def open_file(
+    path: Path, file_format: formats.Format, encoding: str = "", logos: set[bytes] | None = None
+) -> PagedFile:
+    if file_format.kind == formats.Kind.PAGED:
+        return open_paged(path, file_format)
+    return TextDocument(path, file_format, encoding, set() if logos is None else logos)
 
 
 def _raise_if_stopped(stop: Event) -> None:

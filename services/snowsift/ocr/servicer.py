@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain, starmap
+from math import ceil
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
@@ -14,16 +15,19 @@ from snowsift.internal.v1 import ocr_pb2 as internal_pb2
 from snowsift.internal.v1 import ocr_pb2_grpc as internal_pb2_grpc
 from snowsift.limits import MAX_FILE_BYTES, MAX_PAGES, check_file_size
 from snowsift.ocr import messages
+from snowsift.ocr.embedded import may_hold_scans
 from snowsift.ocr.reader import Reader, count_pages
 from snowsift.ocr.scan import tesseract
-from snowsift.system import memory
+from snowsift.ocr.text_document import TextDocument
 from snowsift.system.scratch import scratch_folder
-from snowsift.system.spool import Spool
 from snowsift.v1 import ocr_pb2, ocr_pb2_grpc
 from snowsift.v1.corpus_pb2 import PageImage
 
 if TYPE_CHECKING:
     from snowsift.runtime.storage.blobs import Blobs
+
+_MAX_RANGES = 64
+"""A file that holds a scan is parsed anew for each range of pages, so it has no more than this many."""
 
 
 class OcrServicer(ocr_pb2_grpc.OcrServiceServicer):
@@ -67,9 +71,15 @@ class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
     ) -> internal_pb2.InspectFileResponse:
         with self._blobs.local_path(request.blob, request.sha256) as path:
             file_format = formats.detect(path, request.file_name)
-            # A text format is read whole and at once, so counting its pages would only read it twice.
-            count = 0 if file_format.kind == formats.Kind.TEXT else count_pages(path, file_format)
-        return internal_pb2.InspectFileResponse(media_type=file_format.media_type, page_count=count)
+            response = internal_pb2.InspectFileResponse(media_type=file_format.media_type)
+            if file_format.kind == formats.Kind.PAGED:
+                response.page_count = count_pages(path, file_format)
+            elif may_hold_scans(path, file_format):
+                with closing(TextDocument(path, file_format, request.encoding, set())) as document:
+                    if document.scan_count > 1:
+                        response.page_count = document.page_count
+                        response.min_range = ceil(document.page_count / _MAX_RANGES)
+        return response
 
     def ReadPages(
         self, request: internal_pb2.ReadPagesRequest, context: grpc.ServicerContext
@@ -82,7 +92,9 @@ class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
         from snowsift.ocr.drawing import draw
 
         with self._blobs.local_path(request.blob, request.sha256) as path:
-            return draw(path, request.media_type, request.page, request.rotation, request.max_side)
+            return draw(
+                path, request.media_type, request.encoding, request.page, request.rotation, request.max_side
+            )
 
 
 def _stream(
@@ -99,11 +111,4 @@ def _stream(
     if context.add_callback(stop.set) is False:
         return
     with closing(reader.read(path, file_name, first, last, stop, encoding)) as pages:
-        responses = chain.from_iterable(starmap(messages.responses, pages))
-        if (file_format := formats.detect(path, file_name)).kind != formats.Kind.TEXT:
-            yield from responses
-            return
-        # The pages are spooled, so that a slow caller holds up no other large document.
-        with memory.exclusive(formats.text_size(path, file_format)):
-            spooled = Spool(ocr_pb2.ReadFileResponse, responses)
-    yield from spooled
+        yield from chain.from_iterable(starmap(messages.responses, pages))

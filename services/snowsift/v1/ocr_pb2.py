@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from snowsift.v1 import common_pb2 as snowsift_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15snowsift/v1/ocr.proto\x12\x0bsnowsift.v1\x1a\x18snowsift/v1/common.proto\"\x13\n\x11GetOcrInfoRequest\"v\n\x07OcrInfo\x12\x19\n\x11tesseract_version\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12\x13\n\x0bmedia_types\x18\x03 \x03(\t\x12\x16\n\x0emax_file_bytes\x18\x04 \x01(\x03\x12\x11\n\tmax_pages\x18\x05 \x01(\x05\"E\n\x0fReadFileRequest\x12\x11\n\tfile_name\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\x12\x10\n\x08\x65ncoding\x18\x03 \x01(\t\"G\n\x10ReadFileResponse\x12\x1f\n\x04page\x18\x01 \x01(\x0b\x32\x11.snowsift.v1.Page\x12\x12\n\npage_count\x18\x02 \x01(\x05\"\x8f\x02\n\x04Page\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12*\n\nparagraphs\x18\x02 \x03(\x0b\x32\x16.snowsift.v1.Paragraph\x12(\n\x06source\x18\x03 \x01(\x0e\x32\x18.snowsift.v1.Page.Source\x12\x12\n\nconfidence\x18\x04 \x01(\x02\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12\x0c\n\x04poor\x18\x06 \x01(\x08\x12\x10\n\x08rotation\x18\x07 \x01(\x02\"^\n\x06Source\x12\x16\n\x12SOURCE_UNSPECIFIED\x10\x00\x12\x15\n\x11SOURCE_PLAIN_TEXT\x10\x01\x12\x15\n\x11SOURCE_TEXT_LAYER\x10\x02\x12\x0e\n\nSOURCE_OCR\x10\x03\"\xe3\x01\n\tParagraph\x12 \n\x05lines\x18\x01 \x03(\x0b\x32\x11.snowsift.v1.Line\x12\x1d\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x10.snowsift.v1.Box\x12\x12\n\nconfidence\x18\x03 \x01(\x02\x12)\n\x04kind\x18\x04 \x01(\x0e\x32\x1b.snowsift.v1.Paragraph.Kind\"V\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_HEADING\x10\x01\x12\x12\n\x0eKIND_LIST_ITEM\x10\x02\x12\x12\n\x0eKIND_TABLE_ROW\x10\x03\":\n\x04Line\x12\x0c\n\x04text\x18\x01 \x01(\t\x12$\n\nword_boxes\x18\x02 \x03(\x0b\x32\x10.snowsift.v1.Box2\x9d\x01\n\nOcrService\x12\x42\n\nGetOcrInfo\x12\x1e.snowsift.v1.GetOcrInfoRequest\x1a\x14.snowsift.v1.OcrInfo\x12K\n\x08ReadFile\x12\x1c.snowsift.v1.ReadFileRequest\x1a\x1d.snowsift.v1.ReadFileResponse(\x01\x30\x01\x42\x43\n\x0f\x63om.snowsift.v1B\x08OcrProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15snowsift/v1/ocr.proto\x12\x0bsnowsift.v1\x1a\x18snowsift/v1/common.proto\"\x13\n\x11GetOcrInfoRequest\"v\n\x07OcrInfo\x12\x19\n\x11tesseract_version\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12\x13\n\x0bmedia_types\x18\x03 \x03(\t\x12\x16\n\x0emax_file_bytes\x18\x04 \x01(\x03\x12\x11\n\tmax_pages\x18\x05 \x01(\x05\"E\n\x0fReadFileRequest\x12\x11\n\tfile_name\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\x12\x10\n\x08\x65ncoding\x18\x03 \x01(\t\"G\n\x10ReadFileResponse\x12\x1f\n\x04page\x18\x01 \x01(\x0b\x32\x11.snowsift.v1.Page\x12\x12\n\npage_count\x18\x02 \x01(\x05\"\xbc\x02\n\x04Page\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12*\n\nparagraphs\x18\x02 \x03(\x0b\x32\x16.snowsift.v1.Paragraph\x12(\n\x06source\x18\x03 \x01(\x0e\x32\x18.snowsift.v1.Page.Source\x12\x12\n\nconfidence\x18\x04 \x01(\x02\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12\x0c\n\x04poor\x18\x06 \x01(\x08\x12\x10\n\x08rotation\x18\x07 \x01(\x02\x12\x14\n\x0cunread_cause\x18\x08 \x01(\t\x12\x15\n\rembedded_file\x18\t \x01(\x05\"^\n\x06Source\x12\x16\n\x12SOURCE_UNSPECIFIED\x10\x00\x12\x15\n\x11SOURCE_PLAIN_TEXT\x10\x01\x12\x15\n\x11SOURCE_TEXT_LAYER\x10\x02\x12\x0e\n\nSOURCE_OCR\x10\x03\"\xe3\x01\n\tParagraph\x12 \n\x05lines\x18\x01 \x03(\x0b\x32\x11.snowsift.v1.Line\x12\x1d\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x10.snowsift.v1.Box\x12\x12\n\nconfidence\x18\x03 \x01(\x02\x12)\n\x04kind\x18\x04 \x01(\x0e\x32\x1b.snowsift.v1.Paragraph.Kind\"V\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_HEADING\x10\x01\x12\x12\n\x0eKIND_LIST_ITEM\x10\x02\x12\x12\n\x0eKIND_TABLE_ROW\x10\x03\":\n\x04Line\x12\x0c\n\x04text\x18\x01 \x01(\t\x12$\n\nword_boxes\x18\x02 \x03(\x0b\x32\x10.snowsift.v1.Box2\x9d\x01\n\nOcrService\x12\x42\n\nGetOcrInfo\x12\x1e.snowsift.v1.GetOcrInfoRequest\x1a\x14.snowsift.v1.OcrInfo\x12K\n\x08ReadFile\x12\x1c.snowsift.v1.ReadFileRequest\x1a\x1d.snowsift.v1.ReadFileResponse(\x01\x30\x01\x42\x43\n\x0f\x63om.snowsift.v1B\x08OcrProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,15 +42,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_READFILERESPONSE']._serialized_start=276
   _globals['_READFILERESPONSE']._serialized_end=347
   _globals['_PAGE']._serialized_start=350
-  _globals['_PAGE']._serialized_end=621
-  _globals['_PAGE_SOURCE']._serialized_start=527
-  _globals['_PAGE_SOURCE']._serialized_end=621
-  _globals['_PARAGRAPH']._serialized_start=624
-  _globals['_PARAGRAPH']._serialized_end=851
-  _globals['_PARAGRAPH_KIND']._serialized_start=765
-  _globals['_PARAGRAPH_KIND']._serialized_end=851
-  _globals['_LINE']._serialized_start=853
-  _globals['_LINE']._serialized_end=911
-  _globals['_OCRSERVICE']._serialized_start=914
-  _globals['_OCRSERVICE']._serialized_end=1071
+  _globals['_PAGE']._serialized_end=666
+  _globals['_PAGE_SOURCE']._serialized_start=572
+  _globals['_PAGE_SOURCE']._serialized_end=666
+  _globals['_PARAGRAPH']._serialized_start=669
+  _globals['_PARAGRAPH']._serialized_end=896
+  _globals['_PARAGRAPH_KIND']._serialized_start=810
+  _globals['_PARAGRAPH_KIND']._serialized_end=896
+  _globals['_LINE']._serialized_start=898
+  _globals['_LINE']._serialized_end=956
+  _globals['_OCRSERVICE']._serialized_start=959
+  _globals['_OCRSERVICE']._serialized_end=1116
 # @@protoc_insertion_point(module_scope)

@@ -152,7 +152,7 @@ class Page(_message.Message):
         SOURCE_UNSPECIFIED: Page._Source.ValueType  # 0
         """The page could not be read."""
         SOURCE_PLAIN_TEXT: Page._Source.ValueType  # 1
-        """A text, DOCX, HTML or RTF file. There are no boxes."""
+        """A text, DOCX, HTML or RTF file, or a message. There are no boxes."""
         SOURCE_TEXT_LAYER: Page._Source.ValueType  # 2
         """The text layer of a PDF."""
         SOURCE_OCR: Page._Source.ValueType  # 3
@@ -164,7 +164,7 @@ class Page(_message.Message):
     SOURCE_UNSPECIFIED: Page.Source.ValueType  # 0
     """The page could not be read."""
     SOURCE_PLAIN_TEXT: Page.Source.ValueType  # 1
-    """A text, DOCX, HTML or RTF file. There are no boxes."""
+    """A text, DOCX, HTML or RTF file, or a message. There are no boxes."""
     SOURCE_TEXT_LAYER: Page.Source.ValueType  # 2
     """The text layer of a PDF."""
     SOURCE_OCR: Page.Source.ValueType  # 3
@@ -177,6 +177,8 @@ class Page(_message.Message):
     ERROR_FIELD_NUMBER: _builtins.int
     POOR_FIELD_NUMBER: _builtins.int
     ROTATION_FIELD_NUMBER: _builtins.int
+    UNREAD_CAUSE_FIELD_NUMBER: _builtins.int
+    EMBEDDED_FILE_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """The page's number, from 1."""
     source: Global___Page.Source.ValueType
@@ -186,11 +188,13 @@ class Page(_message.Message):
     error: _builtins.str
     """Why the page could not be read. A blank page has no paragraphs and no error."""
     poor: _builtins.bool
-    """The page was read, but so badly that text is probably missing. In DOCX and RTF, it has a large
-    picture or an embedded file, which is not read.
-    """
+    """The page was read, but so badly that text is probably missing."""
     rotation: _builtins.float
     """The clockwise turn, in degrees, that made the page upright. Boxes are on the turned page."""
+    unread_cause: _builtins.str
+    """What the page has or refers to that is not read, such as an encrypted attachment or a link to a scan."""
+    embedded_file: _builtins.int
+    """Zero for a page of the file itself. The pages of one attachment or pasted scan share another number."""
     @_builtins.property
     def paragraphs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Paragraph]:
         """The paragraphs in reading order."""
@@ -205,10 +209,12 @@ class Page(_message.Message):
         error: _builtins.str = ...,
         poor: _builtins.bool = ...,
         rotation: _builtins.float = ...,
+        unread_cause: _builtins.str = ...,
+        embedded_file: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "error", b"error", "number", b"number", "paragraphs", b"paragraphs", "poor", b"poor", "rotation", b"rotation", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "embedded_file", b"embedded_file", "error", b"error", "number", b"number", "paragraphs", b"paragraphs", "poor", b"poor", "rotation", b"rotation", "source", b"source", "unread_cause", b"unread_cause"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -161,7 +161,9 @@ class Flow:
             heading = text if kind == BlockKind.HEADING else heading
             pages[-1].blocks.append(Block(Section.OTHER, kind, heading, text))
         for number in self._pictured:
-            pages[min(number, len(pages)) - 1].has_unread_picture = True
+            pages[
+                min(number, len(pages)) - 1
+            ].unread_cause = "Its large picture or embedded file is not read."
         return ParsedDocument(pages)
 
 

@@ -28,22 +28,26 @@ class InspectFileRequest(_message.Message):
     BLOB_FIELD_NUMBER: _builtins.int
     FILE_NAME_FIELD_NUMBER: _builtins.int
     SHA256_FIELD_NUMBER: _builtins.int
+    ENCODING_FIELD_NUMBER: _builtins.int
     blob: _builtins.str
     """The key of the file in the blob store."""
     file_name: _builtins.str
     """The file's name."""
     sha256: _builtins.str
     """The file's recorded SHA-256. A stored file with another is refused."""
+    encoding: _builtins.str
+    """The encoding of a file that declares none."""
     def __init__(
         self,
         *,
         blob: _builtins.str = ...,
         file_name: _builtins.str = ...,
         sha256: _builtins.str = ...,
+        encoding: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "file_name", b"file_name", "sha256", b"sha256"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "encoding", b"encoding", "file_name", b"file_name", "sha256", b"sha256"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -57,19 +61,23 @@ class InspectFileResponse(_message.Message):
 
     MEDIA_TYPE_FIELD_NUMBER: _builtins.int
     PAGE_COUNT_FIELD_NUMBER: _builtins.int
+    MIN_RANGE_FIELD_NUMBER: _builtins.int
     media_type: _builtins.str
     """The media type."""
     page_count: _builtins.int
-    """How many pages the file has. Zero for text, DOCX, HTML and RTF, which are read whole."""
+    """How many pages the file has. Zero for a file that is parsed whole and holds no scan of several pages."""
+    min_range: _builtins.int
+    """The fewest pages that are worth a call of ReadPages, where each call must parse the whole file."""
     def __init__(
         self,
         *,
         media_type: _builtins.str = ...,
         page_count: _builtins.int = ...,
+        min_range: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["media_type", b"media_type", "page_count", b"page_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["media_type", b"media_type", "min_range", b"min_range", "page_count", b"page_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -153,6 +161,7 @@ class DrawPageRequest(_message.Message):
     MAX_SIDE_FIELD_NUMBER: _builtins.int
     MEDIA_TYPE_FIELD_NUMBER: _builtins.int
     SHA256_FIELD_NUMBER: _builtins.int
+    ENCODING_FIELD_NUMBER: _builtins.int
     blob: _builtins.str
     """The key of the file in the blob store."""
     page: _builtins.int
@@ -165,6 +174,8 @@ class DrawPageRequest(_message.Message):
     """The file's media type, as InspectFile gave it."""
     sha256: _builtins.str
     """The file's recorded SHA-256. A stored file with another is refused."""
+    encoding: _builtins.str
+    """The encoding with which the file was read."""
     def __init__(
         self,
         *,
@@ -174,10 +185,11 @@ class DrawPageRequest(_message.Message):
         max_side: _builtins.int = ...,
         media_type: _builtins.str = ...,
         sha256: _builtins.str = ...,
+        encoding: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "max_side", b"max_side", "media_type", b"media_type", "page", b"page", "rotation", b"rotation", "sha256", b"sha256"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "encoding", b"encoding", "max_side", b"max_side", "media_type", b"media_type", "page", b"page", "rotation", b"rotation", "sha256", b"sha256"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
