@@ -4,12 +4,13 @@ import importlib
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 from pathlib import Path, PurePath
 from typing import IO
 
 import webencodings
 
-from snowsift.documents import decoding, refusals, zip_files
+from snowsift.documents import decoding, refusals, sniffing, zip_files
 from snowsift.documents.model import ParsedDocument
 from snowsift.errors import UnreadableFile
 from snowsift.limits import check_file_size
@@ -44,11 +45,14 @@ class Format:
     """A file that has one of the suffixes of a strict format, but not its content, is refused as misnamed."""
     advice: str = "Save it as PDF, DOCX or plain text."
     """The advice is the way out for a format that is not read."""
+    is_message: bool = False
+    """Such a file names the id, patient and status of each of its documents. Its reader also has `split`."""
 
 
 _WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 _WEB_PAGE = r"(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(?:!doctype\s+html|html|head|body)[\s>]"
 _UNPACK = "Unpack it and import the folder."
+_message = partial(Format, kind=Kind.TEXT, is_message=True)
 
 # Of two rows that match, the first counts. Several unsupported formats decode as text, and reading them
 # as text would turn their markup into sentences.
@@ -65,20 +69,47 @@ FORMATS = (
     DOCX := Format("a DOCX", Kind.TEXT, ".docx .docm", media_type=_WORD, reader="docx", is_strict=True),
     HTML := Format("a web page", Kind.TEXT, ".html .htm .xhtml", b"", _WEB_PAGE, "text/html", "html"),
     RTF := Format("an RTF document", Kind.TEXT, ".rtf", b"", r"\{\\rtf", "application/rtf", "rtf", True),
+    HL7 := _message(
+        "an HL7 v2 message",
+        suffixes=".hl7",
+        opening=sniffing.HL7,
+        media_type="x-application/hl7-v2+er7",
+        reader="hl7v2",
+        is_strict=True,
+    ),
+    FHIR := _message("FHIR JSON", media_type="application/fhir+json", reader="fhir"),
+    CDA := _message(
+        "a C-CDA document", opening=sniffing.CDA, media_type="application/cda+xml", reader="ccda"
+    ),
+    EML := _message(
+        "an e-mail message",
+        suffixes=".eml",
+        opening=sniffing.MAIL,
+        media_type="message/rfc822",
+        reader="mail",
+    ),
+    MSG := _message(
+        "an Outlook message",
+        suffixes=".msg",
+        media_type="application/vnd.ms-outlook",
+        reader="mail",
+        is_strict=True,
+    ),
     ZIP := Format("a ZIP archive", Kind.CONTAINER, ".zip", b"PK(?:\3\4|\5\6|\7\10)", is_strict=True),
     XLSX := Format("a workbook", Kind.CONTAINER, ".xlsx .xlsm", is_strict=True),
+    XLS := Format("a workbook", Kind.CONTAINER, ".xls"),
     CSV := Format("a table", Kind.CONTAINER, ".csv .tsv"),
     JSON := Format("a table", Kind.CONTAINER, ".json .jsonl .ndjson"),
     OFFICE := Format(
         "an office document of an old or other format",
         Kind.UNSUPPORTED,
-        ".doc .odt .ppt .pptx .msg .pages",
+        ".doc .odt .ppt .pptx .pages",
         b"\xd0\xcf\x11\xe0",
     ),
     Format(
         "a workbook of an old or other format",
         Kind.UNSUPPORTED,
-        ".xls .xlsb .ods",
+        ".xlsb .ods",
         advice="Save it as XLSX or CSV.",
     ),
     TAR := Format("a tar archive", Kind.UNSUPPORTED, ".tar .tgz", rb".{257}ustar(?:\0|  \0)", advice=_UNPACK),
@@ -86,19 +117,21 @@ FORMATS = (
     BZIP2 := Format("a bzip2 archive", Kind.UNSUPPORTED, ".bz2", rb"BZh\d", advice=_UNPACK),
     XZ := Format("an xz archive", Kind.UNSUPPORTED, ".xz", b"\xfd7zXZ", advice=_UNPACK),
     Format("a 7z or RAR archive", Kind.UNSUPPORTED, ".7z .rar", b"7z\xbc\xaf|Rar!\x1a", advice=_UNPACK),
-    Format("a web archive", Kind.UNSUPPORTED, ".mht .mhtml", advice="Save it as HTML or PDF."),
+    _MHTML := Format("a web archive", Kind.UNSUPPORTED, ".mht .mhtml", advice="Save it as HTML or PDF."),
     XML := Format("an XML document", Kind.UNSUPPORTED, ".xml .nxml .svg", opening=r"<\?xml"),
-    Format("an e-mail message", Kind.UNSUPPORTED, ".eml .mbox"),
+    _MAILBOX := Format(
+        "a mailbox", Kind.UNSUPPORTED, ".mbox .pst", b"!BDN", advice="Save each message as EML."
+    ),
     Format(
         "an image of another format",
         Kind.UNSUPPORTED,
         ".gif .bmp .webp .heic .heif .jp2 .dcm",
-        b"GIF8[79]a",
+        b"GIF8[79]a|.{128}DICM",
         advice="Convert it to PDF, TIFF, PNG or JPEG.",
     ),
 )
 BY_MEDIA_TYPE = {row.media_type: row for row in FORMATS if row.media_type}
-TABLES = (XLSX, CSV, JSON)
+TABLES = (XLSX, XLS, CSV, JSON)
 _BY_SUFFIX = {suffix: row for row in FORMATS for suffix in row.suffixes.split()}
 CONTAINER_NAME = "({})$".format(
     "|".join(
@@ -109,7 +142,7 @@ CONTAINER_NAME = "({})$".format(
 )
 """This pattern finds the ending of an archive's or a table's name. The web page's script uses it too."""
 _UNKNOWN = Format("of an unknown format", Kind.UNSUPPORTED)
-_CONTROLS = bytes([*range(1, 9), *range(14, 26)])
+_PROLOG_BYTES = 1 << 20
 
 
 def by_name(file_name: str) -> Format | None:
@@ -120,7 +153,7 @@ def by_name(file_name: str) -> Format | None:
 
 
 def by_content(head: bytes) -> Format | None:
-    """Returns the format that a file's first bytes show. `of_zip` tells the kinds of ZIP apart."""
+    """Returns the format that a file's first bytes show. `of_file` and `of_zip` look further."""
     start = opening(head)
     rows = (
         row
@@ -134,6 +167,29 @@ def by_content(head: bytes) -> Format | None:
 def opening(head: bytes) -> str:
     """Returns how a text begins, whatever its encoding, in the form that `Format.opening` matches."""
     return str(webencodings.decode(head, "ascii")[0].lstrip().lower())
+
+
+def of_file(file: IO[bytes], file_name: str = "") -> Format | None:
+    """Returns the format that a file's content shows, also where its first bytes leave that open.
+
+    An e-mail without the headers that programs add looks like a letter, so there the name decides.
+    """
+    file.seek(0)
+    head = file.read(HEAD_BYTES)
+    content, start, named = by_content(head), opening(head), by_name(file_name)
+    if content is OFFICE:
+        streams = sniffing.ole_streams(file)
+        if "__properties_version1.0" in streams:
+            return MSG
+        return XLS if streams & {"workbook", "book"} else OFFICE
+    if content in (None, XML) and start.startswith("<"):
+        # Licences and change logs in comments can stand before the root element.
+        return by_content(head + file.read(_PROLOG_BYTES))
+    if content is None and start.startswith(("{", "[")) and sniffing.is_fhir(file):
+        return FHIR
+    if content is None and named is EML and re.match(sniffing.HEADER_FIELD, start):
+        return EML
+    return named if content is EML and named in (_MHTML, _MAILBOX) else content
 
 
 def of_zip(member_names: list[str]) -> Format:
@@ -159,12 +215,14 @@ def detect(path: Path, file_name: str) -> Format:
         head = file.read(HEAD_BYTES)
         if not head:
             raise refusals.empty()
-        content, named = by_content(head), by_name(file_name)
+        content, named = of_file(file, file_name), by_name(file_name)
         if content is OFFICE:
             zip_files.check_not_encrypted(path, "Office file")
         if content is ZIP:
             content = of_zip(zip_files.opened(file, "DOCX" if named is DOCX else "file").namelist())
             named = named if _strict(named) and named not in (ZIP, XLSX) else None
+        file.seek(max(0, path.stat().st_size - HEAD_BYTES))
+        tail = file.read()
     if content and content.kind == Kind.PAGED:
         return content
     # Mail gateways put a few lines before the header, and PDF viewers accept that.
@@ -174,17 +232,16 @@ def detect(path: Path, file_name: str) -> Format:
     is_sign_in_page = content is HTML and named is not RTF and _strict(named)
     if content and content.kind == Kind.TEXT and not is_sign_in_page:
         return content
-    if named and named.is_strict:
+    if named and (named.is_strict or named is EML):
         raise refusals.misnamed(named.noun, content.noun if content else "")
     if named is HTML and opening(head).startswith("<"):
         return HTML
     if refused := next((row for row in (named, content) if row and row.kind != Kind.TEXT), None):
         raise _refusal(refused)
-    # Text files come under any name. Only bytes that text does not hold rule one out; NUL is not
-    # among them, so that UTF-16 gets the message about encodings.
-    controls = len(head) - len(head.translate(None, _CONTROLS))
-    if named is not TEXT and not head.startswith(decoding.MARKS) and controls > len(head) / 50:
+    if sniffing.is_binary(head, is_named_text=named is TEXT):
         raise _refusal(_UNKNOWN)
+    if data := sniffing.structured_data(opening(head), tail):
+        raise _refusal(Format(data.noun, Kind.UNSUPPORTED, advice=data.advice))
     return named or TEXT
 
 
