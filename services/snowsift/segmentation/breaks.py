@@ -5,6 +5,7 @@ from itertools import groupby, pairwise
 
 from snowsift.segmentation import cues
 from snowsift.segmentation.model import Line
+from snowsift.segmentation.structure import headings
 
 _USUAL_WIDTH = 60
 _WIDEST_WRAP = 160
@@ -88,6 +89,10 @@ def _spans_line_end(above: str, below: str, width: int) -> bool:
         return is_wrapped and not (_is_closed(above) or marked or cues.is_list_item(above))
     if cues.is_unfinished(above):
         return True
+    if headings.is_clinical_line(below) and not (full and cues.starts_in_lower_case(below)):
+        return False
+    if not full and above[-1].isalpha() and headings.is_clinical(above):
+        return False
     if cues.has_label(below):
         return full and not _is_closed(above) and not cues.has_label(above) and cues.is_prose(above)
     if cues.starts_in_lower_case(below):

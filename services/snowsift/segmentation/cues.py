@@ -6,8 +6,16 @@ CLOSERS = "\"')]\u201d\u2019\xbb"
 SUPERSCRIPTS = "\xb9\xb2\xb3\u2070\u2074-\u2079"
 _OPENERS = "\"'([\u201c\u2018\xab"
 
+BULLETS = "\u2022\u25cf\u25cb\u25aa\u25a0\u25e6\u2023\u27a2\u25ba\ue000-\uf8ff"
+CHECK_BOX = r"[\u2610-\u2612\u25a1\u2713-\u2718]|\[[ xX\u2713]?\]|\( \)|\(X\)|_+[xX]_+"
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 _LIST_ITEM = re.compile(
-    r"[\u2022\u25cf\u25cb\u25aa\u25a0\u25e6\u2023\xb7\u2610-\u2612\ue000-\uf8ff]"
+    rf"[{BULLETS}\xb7]|{CHECK_BOX}"
     r"|[-*\u2013\u2014+\xa2\xab\xb0] "
     r"|(?:\(?(?:\d{1,2}|[a-zA-Z]|[ivx]{2,5}|[IVX]{2,5})\)"
     r"|(?:\d{1,2}|[a-zA-Z]|[ivx]{2,5}|[IVX]{2,5})\.)(?: |$)"
@@ -21,10 +29,25 @@ _NOTE = re.compile(
 )
 _CITING_END = re.compile(rf"[a-z)]{{2}}\.[\"\u201d]?(?:\d{{1,3}}|[*\u2020\u2021{SUPERSCRIPTS}]{{1,3}})$")
 # No sentence or heading ends on one of these words.
-_NEVER_LAST = frozenset(
-    "a an the and or nor but of to in on at by for from with without into upon under between than "  # noqa: SIM905
+_NEVER_LAST = word_set(
+    "a an the and or nor but of to in on at by for from with without into upon under between than "
     "that which whose whether because so if as is are was were be been has have had shall will would may "
-    "must should could its their his our your any such each this including per and/or".split()
+    "must should could its their his our your any such each this including per and/or"
+)
+_VERB = re.compile(
+    r"\b(?:is|are|was|were|has|have|had|does|did|will|shall|should|denies|denied|reports|states|shows?|showed"
+    r"|reveals?|revealed|remains?|appears?|includes?|consists?|measures|presents|complains|follows|died)\b",
+    re.IGNORECASE,
+)
+ANSWER = (
+    r"(?:yes|no|none|nil|never|denie[sd]|neg(?:ative)?|pos(?:itive)?|absent|present|identified|unknown|n/a|nkd?a"
+    r"|(?:un|non-?)?(?:involved|remarkable|contributory|reactive)|(?:ab)?normal|indeterminate|equivocal"
+    r"|(?:none|not) (?:identified|seen|present|detected|found|noted|known|specified|applicable|assessed"
+    r"|reported|done|given|submitted|evaluated|involved|examined|available)|cannot be (?:assessed|determined))"
+)
+"""This matches a word that says nothing without the question or the label before it."""
+_ANSWER = re.compile(
+    rf"(?:[-:\u2013{BULLETS}] *)?(?:{ANSWER}|[yn])(?:\.?$| ?[,;(]| [-\u2013] )", re.IGNORECASE
 )
 
 
@@ -86,3 +109,13 @@ def is_prose(text: str) -> bool:
     """Returns whether the line reads like part of a sentence: it has several words, most in lower case."""
     initials = [word[0] for word in text[:300].split() if word[0].isalpha()]
     return len(initials) >= 4 and sum(map(str.islower, initials)) > len(initials) / 2
+
+
+def has_verb(text: str) -> bool:
+    """Returns whether the line has one of the commonest verbs, which a label or a name never has."""
+    return bool(_VERB.search(text, 0, 200))
+
+
+def is_answer(text: str) -> bool:
+    """Returns whether the line is an answer such as "No." or "Present (focal)"."""
+    return bool(_ANSWER.match(text[:60]))

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from snowsift import limits
 from snowsift.documents import refusals
+from snowsift.segmentation import cues
 from snowsift.segmentation.boxes import NO_BOXES, Box, Boxes
-from snowsift.v1.ocr_pb2 import Page
+from snowsift.v1.ocr_pb2 import Page, Paragraph
 
 # Pages may come from any client, and PostgreSQL refuses NUL.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
@@ -29,6 +30,32 @@ class Line:
     """This is the rules' reason to drop a line that a trained filter keeps."""
     footnote: bool = False
     """This is true if the line was moved out of a sentence, and now comes after it."""
+    kind: Paragraph.Kind.ValueType = Paragraph.KIND_UNSPECIFIED
+    embedded_file: int = 0
+
+
+@dataclass(slots=True)
+class Sentence:
+    text: str
+    start: int
+    line: Line
+    """The sentence starts in this line."""
+    opens_line: bool
+    """This is also true after a comma or a bullet that stands for a line break."""
+    opens_paragraph: bool
+    """This is false at the top of a page, where a paragraph may just go on."""
+    section: str = ""
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def is_item(self) -> bool:
+        """Returns whether the sentence opens an item of a list."""
+        return cues.is_list_item(self.text) or (
+            self.opens_line and self.line.kind == Paragraph.KIND_LIST_ITEM
+        )
 
 
 def within_limits(pages: Iterable[Page]) -> Iterator[Page]:
@@ -61,5 +88,6 @@ def to_lines(pages: Iterable[Page]) -> list[Line]:
                 if words := _CONTROLS.sub(" ", line.text).split():
                     boxes = Boxes.of(line.word_boxes) if len(line.word_boxes) == len(words) else NO_BOXES
                     box = boxes.bounding_box() if boxes else around
-                    lines.append(Line(" ".join(words), number, count, boxes, box))
+                    lines.append(Line(" ".join(words), number, count, boxes, box, kind=paragraph.kind))
+                    lines[-1].embedded_file = page.embedded_file
     return lines

@@ -1,5 +1,6 @@
 """This module turns the pages of a document into its cleaned text, sentences and marked paragraphs."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
@@ -9,7 +10,8 @@ from snowsift import limits
 from snowsift.documents import refusals
 from snowsift.segmentation import boilerplate, breaks, footnotes, joining, line_numbers, sentences
 from snowsift.segmentation.boxes import Boxes
-from snowsift.segmentation.model import Line, to_lines
+from snowsift.segmentation.model import Line, Sentence, to_lines
+from snowsift.segmentation.structure import sections
 from snowsift.text.identity import sentence_id
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.ocr_pb2 import Page
@@ -45,13 +47,10 @@ class SegmentedDocument:
         self.text = self._cleaned.text
 
     def sentences(self) -> Iterator[Occurrence]:
-        spans = (span for passage in self._cleaned.passages for span in sentences.split(self.text, *passage))
-        for index, (start, end) in enumerate(spans):
+        for index, occurrence in enumerate(_occurrences(self._cleaned)):
             if index == limits.MAX_SENTENCES:
                 raise refusals.too_many("sentences", limits.MAX_SENTENCES)
-            occurrence = _occurrence(self.text, index, start, end)
-            occurrence.regions.extend(self._cleaned.regions(start, end))
-            occurrence.page = occurrence.regions[0].page
+            occurrence.regions.extend(self._cleaned.regions(occurrence.start, occurrence.end))
             yield occurrence
 
     def paragraphs(self) -> Iterator[MarkedParagraph]:
@@ -77,7 +76,7 @@ def split_text(text: str) -> list[Occurrence]:
     for raw in text.splitlines(keepends=True):
         if words := raw.split():
             lines.append(Line(" ".join(words), page, paragraph))
-            spans.append((offset, offset + len(raw)))
+            spans.append((offset + len(raw) - len(raw.lstrip()), offset + len(raw)))
         paragraph += not words or raw.endswith("\f")
         page += raw.endswith("\f")
         offset += len(raw)
@@ -85,14 +84,7 @@ def split_text(text: str) -> list[Occurrence]:
     passages: list[tuple[int, int]] = []
     for (start, end), continues in zip(spans, breaks.continuations(lines), strict=True):
         passages.append((passages.pop()[0] if continues else start, end))
-    occurrences: list[Occurrence] = []
-    page, counted = 1, 0
-    for passage in passages:
-        for start, end in sentences.split(text, *passage):
-            page, counted = page + text.count("\f", counted, start), start
-            occurrences.append(_occurrence(text, len(occurrences), start, end))
-            occurrences[-1].page = page
-    return occurrences
+    return list(_occurrences(joining.CleanedText(text, passages, lines, [start for start, _ in spans])))
 
 
 def pieces(text: str) -> Iterator[str]:
@@ -112,6 +104,27 @@ def _to_paragraphs(lines: list[Line]) -> Iterator[MarkedParagraph]:
         )
 
 
-def _occurrence(text: str, index: int, start: int, end: int) -> Occurrence:
-    sentence = text[start:end]
-    return Occurrence(index=index, sentence_id=sentence_id(sentence), text=sentence, start=start, end=end)
+def _occurrences(cleaned: joining.CleanedText) -> Iterator[Occurrence]:
+    for index, sentence in enumerate(sections.assign(_sentences(cleaned))):
+        yield Occurrence(
+            index=index,
+            sentence_id=sentence_id(sentence.text),
+            text=sentence.text,
+            start=sentence.start,
+            end=sentence.end,
+            page=sentence.line.page,
+            section=sentence.section,
+        )
+
+
+def _sentences(cleaned: joining.CleanedText) -> Iterator[Sentence]:
+    """Yields the sentences of each passage, with their places in the lines."""
+    text, lines, last = cleaned.text, cleaned.lines, 0
+    for passage in cleaned.passages:
+        for start, end in sentences.split(text, *passage):
+            at = bisect_right(cleaned.starts, start) - 1
+            line, above, is_first = lines[at], lines[at - 1], cleaned.starts[at] == start
+            is_apart = not at or (above.paragraph != line.paragraph and above.page == line.page)
+            opens_line = is_first or "," in text[last:start]
+            yield Sentence(text[start:end], start, line, opens_line, is_first and is_apart)
+            last = end
