@@ -1,0 +1,206 @@
+"""This module copies a document resource out of its file, with all that is needed to read it.
+
+The copy has its attachments' data in place and its results contained, and it names its patient in a way
+that needs no other resource. Nothing of the envelope is left, and a copy of the copy is the same.
+"""
+
+import hashlib
+import json
+from typing import Any
+from urllib.parse import parse_qs
+
+from snowsift.documents.readers.fhir.elements import (
+    DOCUMENT_TYPES,
+    Json,
+    authority,
+    first,
+    kind,
+    objects,
+    spelt,
+    string,
+    strings,
+)
+from snowsift.documents.readers.fhir.entries import Entry, address
+from snowsift.limits import MAX_MARKUP_BYTES, check_file_size
+
+_ATTACHMENTS = ("attachment", "presentedForm", "valueAttachment")
+_RESULTS = ("result", "hasMember")
+_NAMED = ("subject", "sourcePatientInfo", "securityContext", "encounter")
+_SOCIAL_SECURITY = ("http://hl7.org/fhir/sid/us-ssn", "urn:oid:2.16.840.1.113883.4.1")
+_UNIQUE_LENGTH = 16
+"""A shorter id in a document Bundle, such as "1", may be the same in all that its sender writes."""
+
+
+class Standalone:
+    def __init__(self, entry: Entry) -> None:
+        self.used: set[tuple[str, ...]] = set()
+        """These are the keys of the Binaries whose data the copy holds."""
+        self._entry = entry
+        self._contained: dict[tuple[str, ...], Json] = {}
+        self._size = 0
+        self.resource: Json = self._copy(_without(entry.resource, "relatesTo"), entry)
+        if self._contained:
+            self.resource["contained"] = list(self._contained.values())
+        if entry.method == "DELETE":
+            self.resource["status"] = "entered-in-error"
+        self._settle_id()
+
+    @property
+    def id(self) -> str:
+        """The id is the one that references use, under the authority of the resource's own identifier."""
+        identifier = spelt(_own_identifier(self.resource))
+        if identifier and (kind(self.resource) == "Composition" or "id" not in self.resource):
+            return identifier
+        return self._scoped(f"{kind(self.resource)}/{string(self.resource, 'id')}", self._entry.base)
+
+    def link(self) -> None:
+        """Names each related document by its id."""
+        if relations := objects(self._entry.resource, "relatesTo"):
+            key = "targetIdentifier" if kind(self.resource) == "Composition" else "target"
+            targets = ((string(each, "code"), {"value": self._target(each)}) for each in relations)
+            self.resource["relatesTo"] = [
+                {"code": code, key: {"identifier": target} if key == "target" else target}
+                for code, target in targets
+            ]
+
+    def content(self) -> bytes:
+        """Returns the copy as JSON. It is within a Bundle only if its id needs the server's address."""
+        text = _dumped(self.resource)
+        if self._entry.base and self.id.startswith(f"{self._entry.base}/{kind(self.resource)}/"):
+            entry = f'{{"fullUrl":{json.dumps(self.id)},"resource":{text}}}'
+            text = f'{{"resourceType":"Bundle","type":"collection","entry":[{entry}]}}'
+        return text.encode()
+
+    def _settle_id(self) -> None:
+        entry, resource = self._entry, self.resource
+        resource.pop("id", None)
+        own = entry.local_name.partition("/")[2]
+        # A server ignores the id of what is posted to it, so senders do not keep that unique.
+        if own and not (entry.method == "POST" and string(resource, "masterIdentifier.value")):
+            resource["id"] = own
+        if _own_identifier(resource):
+            return
+        is_head = kind(resource) == "Composition" and string(entry.bundle, "type") == "document"
+        is_unique = entry.base or len(own) >= _UNIQUE_LENGTH
+        if is_head and not is_unique and string(entry.bundle, "identifier.value"):
+            resource["identifier"] = first(entry.bundle, "identifier")
+        elif not own:
+            lasting = _dumped(_without(resource, "meta", "status", "docStatus"))
+            resource["id"] = hashlib.sha256(lasting.encode()).hexdigest()[:24]
+
+    def _scoped(self, local_name: str, base: str) -> str:
+        if scope := authority(_own_identifier(self.resource)):
+            return spelt({"system": scope, "value": local_name})
+        return f"{base}/{local_name}" if base else local_name
+
+    def _target(self, relation: Json) -> str:
+        target = first(relation, "target", "targetReference")
+        reference = string(target, "reference")
+        found = self._entry.resolve(reference)
+        if found and kind(found.resource) in DOCUMENT_TYPES:
+            return Standalone(found).id
+        base, local_name = address(reference)
+        if local_name:
+            return self._scoped(local_name, self._entry.base and (base or self._entry.base))
+        identifier = first(target, "identifier") or first(relation, "targetIdentifier")
+        return spelt(identifier or _searched(reference) or {"value": reference.partition("?")[0]})
+
+    def _copy(self, value: Any, entry: Entry, key: str = "") -> Any:
+        if isinstance(value, list):
+            return [self._copy(each, entry, key) for each in value]
+        if not isinstance(value, dict):
+            return value
+        if key in _ATTACHMENTS:
+            return self._attachment(value, entry)
+        reference = string(value, "reference")
+        if key in _RESULTS and (found := entry.resolve(reference)):
+            return self._contain(found)
+        if key in _NAMED or reference.startswith(("#", "urn:")):
+            # The UUIDs within a Bundle are drawn anew for each sending.
+            named = _named(value, entry) if key in _NAMED else {}
+            return named | {name: value[name] for name in ("display", "type") if name in value}
+        # A section that has no narrative is read from its entries.
+        roles = {"entry": "result"} if key == "section" and not string(value, "text.div") else {}
+        names = sorted(value.keys() - {"contained"})
+        return {name: self._copy(value[name], entry, roles.get(name, name)) for name in names}
+
+    def _attachment(self, attachment: Json, entry: Entry) -> Json:
+        found = None if attachment.get("data") else entry.resolve(string(attachment, "url"))
+        if not found or kind(found.resource) != "Binary" or not (data := string(found.resource, "data")):
+            return attachment
+        self.used.add(found.key)
+        self._size += len(data)
+        check_file_size(self._size, MAX_MARKUP_BYTES)
+        types = strings(found.resource, "contentType") + strings(attachment, "contentType")
+        content_type = next((each for each in types if "octet-stream" not in each), "")
+        return _without(attachment, "url") | {"contentType": content_type, "data": data}
+
+    def _contain(self, entry: Entry) -> Json:
+        if entry.container is None and kind(entry.resource) in ("Binary", *DOCUMENT_TYPES):
+            return {"type": kind(entry.resource)}
+        if entry.key not in self._contained:
+            copy = self._contained[entry.key] = {"id": f"r{len(self._contained) + 1}"}
+            copy |= self._copy(_without(entry.resource, "id", "meta", *_NAMED), entry)
+        return {"reference": f"#{self._contained[entry.key]['id']}"}
+
+
+def _named(reference: Json, entry: Entry) -> Json:
+    """Returns a Reference that names a patient or an encounter, with its authority where one is known.
+
+    What the document itself says comes first, since that holds whatever else is in the file.
+    """
+    url = string(reference, "reference")
+    identifier = first(reference, "identifier")
+    base, local_name = address(url)
+    base = base or entry.base
+    if local_name and not local_name.startswith(("Patient/", "Encounter/")):
+        return {}
+    for own in (identifier, _searched(url)):
+        if authority(own) and string(own, "value"):
+            return {"identifier": own}
+    if not (base and local_name) and (found := entry.resolve(url)):
+        if kind(found.resource) not in ("Patient", "Encounter"):
+            return {}
+        known = [each for each in objects(found.resource, "identifier") if string(each, "value")]
+        best = min(known, key=_preference, default={})
+        if authority(best):
+            return {"identifier": best}
+        identifier = identifier or best
+        if found.container is None:
+            base, local_name = found.base or base, found.local_name
+    if local_name:
+        return {"reference": f"{base}/{local_name}" if base else local_name}
+    if identifier := identifier or _searched(url):
+        return {"identifier": identifier}
+    return {"reference": url} if url.startswith("urn:") else {}
+
+
+def _preference(identifier: Json) -> tuple[bool, ...]:
+    return (
+        not authority(identifier),
+        string(identifier, "system") in _SOCIAL_SECURITY,
+        string(identifier, "use") in ("old", "temp"),
+        "MR" not in strings(identifier, "type.coding.code"),
+        string(identifier, "use") not in ("usual", "official"),
+    )
+
+
+def _searched(url: str) -> Json:
+    """Returns the Identifier in a conditional reference, such as `Patient?identifier=system|12345`."""
+    system, _, value = parse_qs(url.partition("?")[2]).get("identifier", [""])[0].rpartition("|")
+    return {"system": system, "value": value} if value else {}
+
+
+def _own_identifier(resource: Json) -> Json:
+    known = objects(resource, "masterIdentifier") + objects(resource, "identifier")
+    return next((each for each in known if string(each, "value")), {})
+
+
+def _without(element: Json, *keys: str) -> Json:
+    return {key: value for key, value in element.items() if key not in keys}
+
+
+def _dumped(resource: Json) -> str:
+    """Returns JSON with sorted keys, but for the type, by which the file's first bytes are recognised."""
+    rest = json.dumps(_without(resource, "resourceType"), sort_keys=True, separators=(",", ":"))
+    return f'{{"resourceType":"{kind(resource)}"{"," * (rest != "{}")}{rest[1:]}'

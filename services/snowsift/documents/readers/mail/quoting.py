@@ -1,0 +1,86 @@
+"""This module undoes what mail programs do to text: they wrap it, quote it and repeat headers within it."""
+
+import re
+from dataclasses import replace
+from itertools import groupby
+
+from snowsift.documents.model import Block
+
+_MARKS = re.compile(r">(?: ?>)*+ ?")
+_PGP = re.compile(
+    r"^-----BEGIN PGP SIGNED MESSAGE-----\n(?:Hash:.*\n)*+|"
+    r"^-----BEGIN PGP SIGNATURE-----\n(?:[^-\n].*\n|\n)*+-----END PGP SIGNATURE-----",
+    re.MULTILINE,
+)
+_FIELD = re.compile(
+    r"\W{0,3}(from|sent|date|to|b?cc|reply-to|subject|importance)\*? ?[:|]\W?\s*", re.IGNORECASE
+)
+_DIVIDER = re.compile(r"[-_ ]*(?:original message|(?:begin )?forwarded message)[-_: ]*", re.IGNORECASE)
+_ATTRIBUTION = re.compile(r"^On (?=[^@]{1,160}@)[^\n]{1,160}(?:\n[^\n]{0,160})?\swrote:[ \t]*$", re.MULTILINE)
+
+
+def unquoted(text: str, is_flowed: bool, deletes_space: bool) -> str:
+    """Returns plain text without its quote marks, and with the lines of `format=flowed` joined."""
+    lines = _PGP.sub("", "\n".join(text.splitlines())).split("\n")
+    pieces: list[str] = []
+    last_depth, is_open = 0, False
+    for index, line in enumerate(lines):
+        marks = _MARKS.match(line)
+        # A line such as "> 5 cm" that stands alone among unquoted ones is a comparison.
+        if marks and not is_flowed and line[marks.end() :][:1].isdigit():
+            around = lines[max(0, index - 1) : index] + lines[index + 1 : index + 2]
+            quoted = (
+                found and not each[found.end() :][:1].isdigit()
+                for each in around
+                if (found := _MARKS.match(each))
+            )
+            marks = marks if any(quoted) and marks[0].endswith(" ") else None
+        if marks and marks[0].rstrip().endswith(" >") and line[marks.end() :][:1].isdigit():
+            marks = _MARKS.match(line, 0, marks[0].rindex(">"))
+        depth, line = (marks[0].count(">"), line[marks.end() :]) if marks else (0, line)
+        if is_flowed and not depth:
+            line = line.removeprefix(" ")
+        pieces.append("\n\n" if depth != last_depth else "" if is_open and line else "\n")
+        last_depth, is_open = depth, is_flowed and line.endswith(" ") and line != "-- "
+        pieces.append(line[:-1] if is_open and deletes_space else line)
+    return "".join(pieces)
+
+
+def without_headers(blocks: list[Block]) -> list[Block]:
+    """Returns the blocks without the header of any message that they quote, but for its subject."""
+    lines = [
+        (number, line)
+        for number, block in enumerate(blocks)
+        for line in _ATTRIBUTION.sub("", block.text).split("\n")
+    ]
+    kept: list[tuple[int, str]] = []
+    at = 0
+    while at < len(lines):
+        end, subjects = _header(lines, at)
+        if end > at:
+            kept += [(lines[at][0], ""), *subjects]
+        elif not _DIVIDER.fullmatch(lines[at][1][:100]):
+            kept.append(lines[at])
+        at = max(end, at + 1)
+    texts = (
+        (number, "\n".join(line for _, line in run)) for number, run in groupby(kept, lambda each: each[0])
+    )
+    return [replace(blocks[number], text=text.strip("\n")) for number, text in texts if text.strip()]
+
+
+def _header(lines: list[tuple[int, str]], start: int) -> tuple[int, list[tuple[int, str]]]:
+    """Returns where a header that begins at `start` ends, and its subject. "From: ICU" alone begins none."""
+    names: list[str] = []
+    subjects: list[tuple[int, str]] = []
+    end, has_address = start, False
+    for number, line in lines[start : start + 30]:
+        found = _FIELD.match(line)
+        if found and (name := found[1].lower()) not in names and (names or name == "from"):
+            names.append(name)
+            if name == "subject":
+                subjects += [(number, line[found.end() :]), (number, "")]
+        elif not (names and names[-1] in ("from", "to", "cc") and ("@" in line or ";" in line)):
+            break
+        end, has_address = end + 1, has_address or "@" in line
+    is_header = len(names) >= 3 and (has_address or "sent" in names)
+    return (end, subjects) if is_header else (start, [])
