@@ -95,6 +95,9 @@ FORMATS = (
         reader="mail",
         is_strict=True,
     ),
+    NOTE_ROWS := Format(
+        "a note's rows", Kind.TEXT, ".rows", b"Snowsift note rows 1\n", "", "text/x-note-rows", "note_rows"
+    ),
     ZIP := Format("a ZIP archive", Kind.CONTAINER, ".zip", b"PK(?:\3\4|\5\6|\7\10)", is_strict=True),
     XLSX := Format("a workbook", Kind.CONTAINER, ".xlsx .xlsm", is_strict=True),
     XLS := Format("a workbook", Kind.CONTAINER, ".xls"),

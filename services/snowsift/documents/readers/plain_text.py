@@ -16,9 +16,14 @@ _SOME_LINES = re.compile(rf".{{1,65536}}+[^{_LINE_ENDS}]*+(?:\r\n|.)?", re.DOTAL
 
 def read(path: Path, encoding: str) -> ParsedDocument:
     check_file_size(path.stat().st_size, MAX_TEXT_BYTES)
-    texts = decoding.decode(path.read_bytes(), encoding).split("\f", MAX_PAGES + 1)
+    return parse(decoding.decode(path.read_bytes(), encoding))
+
+
+def parse(text: str) -> ParsedDocument:
+    texts = text.split("\f", MAX_PAGES + 1)
+    del text
     check_line_count(texts)
-    return ParsedDocument([ParsedPage(list(_paragraphs(text))) for text in texts])
+    return ParsedDocument([ParsedPage(list(_paragraphs(page))) for page in texts])
 
 
 def lines(text: str) -> Iterator[str]:
