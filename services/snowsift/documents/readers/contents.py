@@ -62,11 +62,11 @@ class Contents:
 
     def open_section(self, title: str, parent: str = "") -> str:
         """Adds a section's heading and returns it. One without a title must not run on under the last."""
-        title = " ".join(title.split()) or parent or ("Untitled section" if self._title else "")
-        if title != self._title:
-            self.add_heading(title)
-        self._title = title
-        return title
+        heading = " ".join(title.split()) or parent or ("Untitled section" if self._title else "")
+        if title or heading != self._title:
+            self.add_heading(heading)
+        self._title = heading
+        return heading
 
     def add_blocks(self, blocks: Iterable[Block]) -> None:
         for block in blocks:

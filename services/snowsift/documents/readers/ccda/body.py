@@ -9,7 +9,7 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from snowsift.documents import refusals
-from snowsift.documents.model import EmbeddedFile, ParsedDocument
+from snowsift.documents.model import ParsedDocument
 from snowsift.documents.readers import html
 from snowsift.documents.readers.contents import LINK, Contents, attachment, from_base64, text_of
 from snowsift.errors import UnreadableFile
@@ -66,7 +66,7 @@ class _Body:
         for narrative in find(section, "text"):
             markup = "".join(self._inner(narrative, in_cell=False)) + self._due_footnotes()
             self.contents.add_document(html.parse(f"<div>{markup}</div>"))
-        shown = words(section, "text")
+        shown = _letters(words(section, "text"))
         texts: dict[str, None] = {}
         for entry in find(section, "entry"):
             for data in entry.iter("{*}text", "{*}value"):
@@ -91,7 +91,7 @@ class _Body:
             file = attachment(content_type, lambda: _unpacked(from_base64(text), data.get("compression", "")))
             if is_shown and content_type.startswith("image/"):
                 self.contents.add_picture(file)
-            elif not (narrative and _is_within(file, narrative)):
+            elif not (narrative and (own := _letters(text_of(file))) and own in narrative):
                 self.contents.add_file(file)
         elif text.strip() or inline:
             if inline:
@@ -137,6 +137,7 @@ class _Body:
                 yield f"{label}: " if has_more and label[-1:] not in ":.?" else f"{label} "
                 return
             own = "caption" if is_table_caption else _TAGS[name]
+            own = "ol" if element.get("listType") == "ordered" else own
             spans = (key for key in ("colspan", "rowspan") if element.get(key, "").isdecimal())
             yield "<" + " ".join([own, *(f'{key}="{element.get(key)}"' for key in spans)]) + ">"
             yield from self._inner(element, in_cell or name in ("td", "th"))
@@ -152,10 +153,9 @@ class _Body:
         return "".join(f"<div>{each}</div>" for each in due)
 
 
-def _is_within(file: EmbeddedFile, narrative: str) -> bool:
-    """Returns whether the narrative has a file's text. Spaces are ignored, as tags can stand for them."""
-    text = re.sub(r"\W", "", text_of(file))
-    return bool(text) and text in re.sub(r"\W", "", narrative)
+def _letters(text: str) -> str:
+    """Returns a text in a form to compare. Spaces are left out, as tags can stand for them."""
+    return re.sub(r"\W", "", text)
 
 
 def _own_text(data: Element) -> str:

@@ -4,17 +4,18 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import pairwise
 from pathlib import PurePath
 from urllib.parse import unquote_to_bytes
 
 from snowsift.documents.readers import contents
 from snowsift.documents.readers.fhir.elements import Json, string
 
-_BEST_FIRST = (".html", ".rtf", ".docx", ".txt", ".xml", ".pdf", ".tif", ".png", ".jpg")
+_BEST_FIRST = (".html", ".rtf", ".docx", ".txt", ".pdf", ".xml", ".tif", ".png", ".jpg")
 _FORMAT_WORDS = re.compile(r"\b(?:x?html?|rtf|pdf|docx?|txt|text|plain|rich|xml|tiff?|version|format|as)\b")
 _POINTER = re.compile(r"\b(?:attach|enclos|scan|pdf\b|see\b)", re.IGNORECASE)
 _POINTER_CHARACTERS = 300
-_SHARED_WORDS = 0.8
+_SHARED_PAIRS = 0.8
 _WORD = re.compile(r"\w+")
 
 
@@ -26,7 +27,7 @@ class Attachment:
             header, _, self.data = self.url.removeprefix("data:").partition(",")
             content_type, self._is_base64 = header or content_type, header.endswith(";base64")
         title = string(element, "title")
-        self.title = frozenset(_WORD.findall(_FORMAT_WORDS.sub("", title.lower())))
+        self.title = frozenset(_WORD.findall(_FORMAT_WORDS.sub("", title.lower().replace("_", " "))))
         self.file = contents.attachment(content_type, self._content, title)
         self.suffix = PurePath(self.file.name).suffix
 
@@ -50,13 +51,16 @@ class _Rendition:
         self._is_text = self.has_data and suffix in (".txt", ".html", ".rtf")
 
     @cached_property
-    def words(self) -> frozenset[str]:
-        return frozenset(word for part in self.parts for word in _WORD.findall(part.text.lower()))
+    def pairs(self) -> frozenset[tuple[str, str]]:
+        words = [word for part in self.parts for word in _WORD.findall(part.text.lower())]
+        return frozenset(pairwise(words if len(words) > 1 else words * 2))
 
     def stands_for(self, other: "_Rendition") -> bool:
         """Returns whether the other is the same document, so that it need not be read beside this one."""
         if self._is_text and other._is_text:
-            return len(self.words & other.words) >= _SHARED_WORDS * len(other.words)
+            return len(self.pairs & other.pairs) >= _SHARED_PAIRS * len(other.pairs)
+        if other.has_data and other.parts[0].suffix in (".png", ".jpg"):
+            return False  # A photograph beside a note is seldom that note.
         if self.titles and other.titles and not (self.titles <= other.titles or other.titles <= self.titles):
             return False
         if self._is_text:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import parse_qs
 
 from snowsift.documents import decoding
 from snowsift.documents.readers.fhir.elements import DOCUMENT_TYPES, Json, first, kind, objects, string
@@ -61,7 +62,9 @@ class Entry:
         if reference.startswith("#"):
             container = self.container or self.resource
             name = f"{self.place}{reference}"
-            if name not in self.index:
+            # A lone "#" refers to the container.
+            if f"{self.place}#" not in self.index:
+                _remember(self.index, f"{self.place}#", replace(self, resource=container, container=None))
                 for each in objects(container, "contained"):
                     inner = replace(self, resource=each, container=container)
                     _remember(self.index, f"{self.place}#{string(each, 'id')}", inner)
@@ -79,6 +82,12 @@ def address(url: str) -> tuple[str, str]:
     """Returns a URL's base and its `Type/id`, without a version, a query or a password."""
     found = _ADDRESS.fullmatch(url[:2000].partition("?")[0])
     return (_CREDENTIALS.sub("", found[1] or ""), found[2]) if found else ("", "")
+
+
+def searched(url: str) -> Json:
+    """Returns the Identifier in a conditional reference, such as `Patient?identifier=system|12345`."""
+    system, _, value = parse_qs(url.partition("?")[2]).get("identifier", [""])[0].rpartition("|")
+    return {"system": system, "value": value} if value else {}
 
 
 def entries(path: Path, encoding: str) -> Iterator[Entry]:
@@ -185,8 +194,7 @@ def _unbundled(outer: Entry) -> Iterator[Entry]:
         resource, method = first(item, "resource"), string(item, "request.method").upper()
         url = string(item, "fullUrl", "request.url")
         if method == "DELETE" and not resource:
-            name = (address(url)[1] or address(string(item, "request.url"))[1]).partition("/")
-            resource = {"resourceType": name[0], "id": name[2]}
+            resource = _deleted(string(item, "request.url") or url)
         entry = Entry(resource, f"{outer.place} entry {number}", url, index, bundle=bundle, method=method)
         # A history has the newest version first. A deletion takes its details from the version before it.
         key = (entry.base, entry.local_name) if is_history and entry.local_name else number
@@ -199,6 +207,14 @@ def _unbundled(outer: Entry) -> Iterator[Entry]:
             _remember(index, each, entry)
     for entry in found.values():
         yield from _unbundled(entry)
+
+
+def _deleted(url: str) -> Json:
+    """Returns what the URL of a deletion tells about its resource."""
+    if identifier := searched(url):
+        return {"resourceType": url.partition("?")[0].rpartition("/")[2], "identifier": [identifier]}
+    resource_type, _, own = address(url)[1].partition("/")
+    return {"resourceType": resource_type, "id": own}
 
 
 def _remember(index: Index, name: str, entry: Entry) -> None:

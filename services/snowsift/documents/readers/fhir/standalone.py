@@ -6,8 +6,9 @@ that needs no other resource. Nothing of the envelope is left, and a copy of the
 
 import hashlib
 import json
+import re
+from html import escape
 from typing import Any
-from urllib.parse import parse_qs
 
 from snowsift.documents.readers.fhir.elements import (
     DOCUMENT_TYPES,
@@ -20,12 +21,15 @@ from snowsift.documents.readers.fhir.elements import (
     string,
     strings,
 )
-from snowsift.documents.readers.fhir.entries import Entry, address
+from snowsift.documents.readers.fhir.entries import Entry, address, searched
 from snowsift.limits import MAX_MARKUP_BYTES, check_file_size
 
 _ATTACHMENTS = ("attachment", "presentedForm", "valueAttachment")
 _RESULTS = ("result", "hasMember")
-_NAMED = ("subject", "sourcePatientInfo", "securityContext", "encounter")
+_NAMED = dict.fromkeys(("subject", "sourcePatientInfo", "securityContext"), "Patient") | {
+    "encounter": "Encounter"
+}
+_PICTURE = re.compile(r"""(?<=\ssrc=["'])[^"'<>]{1,2000}(?=["'])""")
 _SOCIAL_SECURITY = ("http://hl7.org/fhir/sid/us-ssn", "urn:oid:2.16.840.1.113883.4.1")
 _UNIQUE_LENGTH = 16
 """A shorter id in a document Bundle, such as "1", may be the same in all that its sender writes."""
@@ -103,11 +107,13 @@ class Standalone:
         if local_name:
             return self._scoped(local_name, self._entry.base and (base or self._entry.base))
         identifier = first(target, "identifier") or first(relation, "targetIdentifier")
-        return spelt(identifier or _searched(reference) or {"value": reference.partition("?")[0]})
+        return spelt(identifier or searched(reference) or {"value": reference.partition("?")[0]})
 
     def _copy(self, value: Any, entry: Entry, key: str = "") -> Any:
         if isinstance(value, list):
             return [self._copy(each, entry, key) for each in value]
+        if key == "div" and isinstance(value, str):
+            return _PICTURE.sub(lambda found: self._picture(found[0], entry), value)
         if not isinstance(value, dict):
             return value
         if key in _ATTACHMENTS:
@@ -117,7 +123,7 @@ class Standalone:
             return self._contain(found)
         if key in _NAMED or reference.startswith(("#", "urn:")):
             # The UUIDs within a Bundle are drawn anew for each sending.
-            named = _named(value, entry) if key in _NAMED else {}
+            named = _named(value, _NAMED[key], entry) if key in _NAMED else {}
             return named | {name: value[name] for name in ("display", "type") if name in value}
         # A section that has no narrative is read from its entries.
         roles = {"entry": "result"} if key == "section" and not string(value, "text.div") else {}
@@ -135,16 +141,20 @@ class Standalone:
         content_type = next((each for each in types if "octet-stream" not in each), "")
         return _without(attachment, "url") | {"contentType": content_type, "data": data}
 
+    def _picture(self, url: str, entry: Entry) -> str:
+        held = self._attachment({"url": url}, entry)
+        return escape(f"data:{held['contentType']};base64,{held['data']}") if "data" in held else url
+
     def _contain(self, entry: Entry) -> Json:
         if entry.container is None and kind(entry.resource) in ("Binary", *DOCUMENT_TYPES):
-            return {"type": kind(entry.resource)}
+            return {"reference": "#"}  # It is read as a document of its own.
         if entry.key not in self._contained:
             copy = self._contained[entry.key] = {"id": f"r{len(self._contained) + 1}"}
             copy |= self._copy(_without(entry.resource, "id", "meta", *_NAMED), entry)
         return {"reference": f"#{self._contained[entry.key]['id']}"}
 
 
-def _named(reference: Json, entry: Entry) -> Json:
+def _named(reference: Json, wanted: str, entry: Entry) -> Json:
     """Returns a Reference that names a patient or an encounter, with its authority where one is known.
 
     What the document itself says comes first, since that holds whatever else is in the file.
@@ -153,13 +163,13 @@ def _named(reference: Json, entry: Entry) -> Json:
     identifier = first(reference, "identifier")
     base, local_name = address(url)
     base = base or entry.base
-    if local_name and not local_name.startswith(("Patient/", "Encounter/")):
+    if local_name and not local_name.startswith(f"{wanted}/"):
         return {}
-    for own in (identifier, _searched(url)):
+    for own in (identifier, searched(url)):
         if authority(own) and string(own, "value"):
             return {"identifier": own}
     if not (base and local_name) and (found := entry.resolve(url)):
-        if kind(found.resource) not in ("Patient", "Encounter"):
+        if kind(found.resource) != wanted:
             return {}
         known = [each for each in objects(found.resource, "identifier") if string(each, "value")]
         best = min(known, key=_preference, default={})
@@ -170,7 +180,7 @@ def _named(reference: Json, entry: Entry) -> Json:
             base, local_name = found.base or base, found.local_name
     if local_name:
         return {"reference": f"{base}/{local_name}" if base else local_name}
-    if identifier := identifier or _searched(url):
+    if identifier := identifier or searched(url):
         return {"identifier": identifier}
     return {"reference": url} if url.startswith("urn:") else {}
 
@@ -183,12 +193,6 @@ def _preference(identifier: Json) -> tuple[bool, ...]:
         "MR" not in strings(identifier, "type.coding.code"),
         string(identifier, "use") not in ("usual", "official"),
     )
-
-
-def _searched(url: str) -> Json:
-    """Returns the Identifier in a conditional reference, such as `Patient?identifier=system|12345`."""
-    system, _, value = parse_qs(url.partition("?")[2]).get("identifier", [""])[0].rpartition("|")
-    return {"system": system, "value": value} if value else {}
 
 
 def _own_identifier(resource: Json) -> Json:

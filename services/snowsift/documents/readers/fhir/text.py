@@ -22,6 +22,14 @@ _HEADER_FIELD = re.compile(
     r"\s*[:|][^|]{0,200}",
     re.IGNORECASE,
 )
+_HEADER_WORDS = re.compile(
+    r"\b(?:MRN|DOB)\b|\b(?i:report|note|summary|results?) for [A-Z][\w.]+,? [A-Z]|"
+    r"\b\d{1,6} (?:[A-Z]\w{1,20}\.? ){1,3}(?:St|Street|Ave|Avenue|Rd|Road|Lane|Ln|Drive|Blvd|Way|Court)\b"
+)
+_HEADER_CHARACTERS = 150
+_REPORT_WORDS = 20
+"""A generated narrative with fewer words is a caption, which cannot stand for results that are missing."""
+_LABEL = re.compile(r"(?im)^[\w ]{0,40}(?:impression|conclusion|diagnosis|finding)s?(?::|$)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n\s*\n")
 _TOKEN = re.compile(r"\w+|[-+<>]")
 _VALUES = ("valueString", "valueMarkdown", "valueCodeableConcept.text", "valueCodeableConcept.coding.display")
@@ -32,13 +40,13 @@ def parse(resource: Json) -> ParsedDocument:
     if kind(resource) == "Composition":
         reader.composition()
     elif kind(resource) == "DiagnosticReport":
-        reader.report()
+        reader.report(resource)
     elif kind(resource) == "Binary":
         reader.attach([resource])
     else:
         has_data = reader.attach(objects(resource, "content.attachment"))
         if string(resource, "text.status") == "additional":
-            reader.add_new(_narrative(resource, is_filtered=has_data))
+            reader.add_new(reader.narrative(resource, is_filtered=has_data))
     return reader.contents.document()
 
 
@@ -49,6 +57,8 @@ class _Reader:
         self._unvisited = {f"#{string(each, 'id')}": each for each in objects(resource, "contained")}
         self._uncompared: list[attachments.Attachment] = []
         self._sentences: set[str] = set()
+        self._has_own_heading = False
+        """This is true after a result whose text stands under its name."""
 
     def attach(self, elements: Iterable[Json]) -> bool:
         """Adds attachments, and returns whether any has data."""
@@ -61,37 +71,54 @@ class _Reader:
                 self.contents.mark_unread(LINK if each.url else _NO_DATA)
         return any(each.data for each in chosen)
 
-    def add_new(self, blocks: Iterable[Block], heading: str = "") -> None:
-        """Adds the blocks that say something which the document has not said yet."""
-        blocks = list(blocks)
-        while blocks and self._uncompared:
-            self._sentences.update(_spellings(self._uncompared.pop().text))
-        new = [each for each in blocks if not self._sentences.issuperset(_sentences(each.text))]
-        if any(each.kind != BlockKind.HEADING for each in new):
-            self.contents.add_heading(heading)
-            self.contents.add_blocks(new)
-            self._sentences.update(spelling for each in new for spelling in _spellings(each.text))
+    def add_new(self, blocks: Iterable[Block]) -> None:
+        """Adds the blocks that say something which the document has not said yet, with their headings."""
+        new: list[Block] = []
+        headings: list[Block] = []
+        follows_heading = False
+        for block in list(blocks):
+            if block.kind == BlockKind.HEADING:
+                headings[len(headings) * follows_heading :] = [block]
+            elif not self._has_said(block.text):
+                new += [*headings, block]
+                headings = []
+            follows_heading = block.kind == BlockKind.HEADING
+        self.contents.add_blocks(new)
+        self._sentences.update(spelling for each in new for spelling in _spellings(each.text))
 
-    def report(self) -> None:
-        report = self._resource
+    def narrative(self, resource: Json, is_filtered: bool) -> list[Block]:
+        """Returns a resource's own narrative. Filtered, it lacks the lines that repeat the header's fields."""
+        document = html.parse(string(resource, "text.div"))
+        blocks = document.blocks
+        if string(resource, "text.status") == "empty" or (blocks and _FIELD_DUMP.match(blocks[0].text)):
+            return []
+        for page in document.pages:
+            self.contents.mark_unread(page.unread_cause)
+            for file in page.embedded:
+                self.contents.add_picture(file)
+        return _without_header(blocks, resource) if is_filtered else blocks
+
+    def report(self, report: Json) -> None:
         has_form = self.attach(objects(report, "presentedForm"))
         is_generated = string(report, "text.status") != "additional"
-        narrative = [] if has_form and is_generated else _narrative(report, is_generated)
+        narrative = [] if has_form and is_generated else self.narrative(report, is_generated)
         self.add_new(narrative)
-        is_whole = has_form or any(each.kind != BlockKind.HEADING for each in narrative)
+        words = sum(len(each.text.split()) for each in narrative)
+        is_whole = has_form or words >= (_REPORT_WORDS if is_generated else 1)
         self.add_new(self._results(objects(report, "result"), is_whole))
         conclusions = [string(report, "conclusion")]
         conclusions += (string(each, "text", "coding.display") for each in objects(report, "conclusionCode"))
-        self.add_new(_blocks(*dict.fromkeys(conclusions)), "Conclusion")
+        self.add_new([_heading("Conclusion"), *_blocks(*dict.fromkeys(conclusions))])
 
     def composition(self) -> None:
         sections = objects(self._resource, "section")
         if string(self._resource, "text.status") == "additional" or not sections:
-            self.contents.add_blocks(_narrative(self._resource, is_filtered=True))
+            self.contents.add_blocks(self.narrative(self._resource, is_filtered=True))
         for section in sections:
             self._section(section, "")
 
     def _section(self, section: Json, parent: str) -> None:
+        self._has_own_heading = False
         title = self.contents.open_section(string(section, "title") or concept(section, "code"), parent)
         if div := string(section, "text.div"):
             self.contents.add_document(html.parse(div))
@@ -100,39 +127,52 @@ class _Reader:
         for each in objects(section, "section"):
             self._section(each, title)
 
+    def _has_said(self, text: str) -> bool:
+        while self._uncompared:
+            self._sentences.update(_spellings(self._uncompared.pop().text))
+        return self._sentences.issuperset(_sentences(text))
+
     def _results(self, references: list[Json], is_whole: bool) -> Iterator[Block]:
         """Yields what the results say. Beside the whole report, only those in words can add to it."""
-        for reference in references:
-            url = string(reference, "reference")
-            result = self._unvisited.pop(url, None)
-            if result is None:
-                is_missing = not url.startswith("#") and reference.keys() != {"type"}
-                self.contents.mark_unread(_NO_RESULTS if is_missing and not is_whole else "")
-            elif not {"cancelled", "entered-in-error"} & set(
-                strings(result, "status", "verificationStatus.coding.code")
-            ):
-                if kind(result) != "Observation":
-                    yield from _narrative(result, is_filtered=True) or _blocks(_described(result))
-                for each in (result, *objects(result, "component")):
-                    yield from self._value(each, is_whole)
-                self.attach(objects(result, "valueAttachment"))
-                yield from _blocks(*strings(result, "note.text"))
-                yield from self._results(objects(result, "hasMember"), is_whole)
+        for url in (string(each, "reference") for each in references):
+            if not url.startswith("#") and not is_whole:
+                self.contents.mark_unread(_NO_RESULTS)
+            result = self._unvisited.pop(url, {})
+            statuses = strings(result, "status", "verificationStatus.coding.code")
+            if not result or "cancelled" in statuses or "entered-in-error" in statuses:
+                continue
+            if kind(result) != "Observation":
+                yield from self.narrative(result, is_filtered=True) or _blocks(_described(result))
+            for each in (result, *objects(result, "component")):
+                yield from self._value(each, is_whole)
+            for path in ("valueAttachment", "content.attachment", "presentedForm"):
+                self.attach(objects(result, path))
+            yield from _blocks(*strings(result, "conclusion", "note.text"))
+            yield from self._results(objects(result, "hasMember") + objects(result, "result"), is_whole)
 
     def _value(self, result: Json, is_whole: bool) -> Iterator[Block]:
-        label, value = concept(result, "code"), string(result, *_VALUES)
-        if not value and not is_whole:
-            quantity = first(result, "valueQuantity")
-            number = string(quantity, "comparator") + string(quantity, "value")
-            value = f"{number} {string(quantity, 'unit', 'code')}".strip() or string(result, "valueInteger")
-            if isinstance(flag := result.get("valueBoolean"), bool):
-                value = "Yes" if flag else "No"
-        if "\n" in value or len(_SENTENCE_END.split(value)) > 1:
-            if label:
-                yield Block(Section.OTHER, BlockKind.HEADING, "", label)
-            yield from _blocks(value)
-        elif value:
-            yield from _blocks(f"{label.rstrip(':')}: {value}" if label else value)
+        label = concept(result, "code").rstrip(":")
+        value = string(result, *_VALUES) or ("" if is_whole else _measured(result))
+        is_prose = "\n" in value or bool(_SENTENCE_END.search(value))
+        # A short value such as "Negative" may stand in the report for some other field.
+        if not value or ((is_prose or value.endswith(".")) and self._has_said(value) and " " in value):
+            return
+        if is_prose and label:
+            yield _heading(label)
+        elif self._has_own_heading:
+            yield _heading("Results")
+        self._has_own_heading = is_prose and bool(label)
+        yield from _blocks(f"{label}: {value}" if label and not is_prose else value)
+
+
+def _measured(result: Json) -> str:
+    if isinstance(flag := result.get("valueBoolean"), bool):
+        return "Yes" if flag else "No"
+    quantity = first(result, "valueQuantity")
+    number = string(quantity, "comparator") + string(quantity, "value")
+    return f"{number} {string(quantity, 'unit', 'code')}".strip() or string(
+        result, "valueInteger", "valueDateTime"
+    )
 
 
 def _described(resource: Json) -> str:
@@ -142,23 +182,21 @@ def _described(resource: Json) -> str:
     return f"{name}: {status}" if name and status else name
 
 
-def _narrative(resource: Json, is_filtered: bool) -> list[Block]:
-    """Returns a resource's own narrative. Filtered, it lacks the lines that repeat the header's fields."""
-    if string(resource, "text.status") == "empty":
-        return []
-    blocks = html.parse(string(resource, "text.div")).blocks
-    if blocks and _FIELD_DUMP.match(blocks[0].text):
-        return []
-    if not is_filtered:
-        return blocks
+def _without_header(blocks: list[Block], resource: Json) -> list[Block]:
     names = strings(resource, "subject.display", "author.display", "performer.display", "custodian.display")
 
     def is_header(line: str) -> bool:
-        is_caption = not line.rstrip().endswith(".") and any(name in line for name in names[:20])
-        return is_caption or bool(_HEADER_FIELD.fullmatch(line))
+        line = " ".join(line.split())
+        is_caption = len(line) <= _HEADER_CHARACTERS and not line.endswith(".")
+        has_person = is_caption and (_HEADER_WORDS.search(line) or any(name in line for name in names[:20]))
+        return bool(has_person or _HEADER_FIELD.fullmatch(line))
 
     kept = ("\n".join(line for line in each.text.split("\n") if not is_header(line)) for each in blocks)
     return [replace(block, text=text) for block, text in zip(blocks, kept, strict=True) if text.strip()]
+
+
+def _heading(text: str) -> Block:
+    return Block(Section.OTHER, BlockKind.HEADING, "", text)
 
 
 def _blocks(*texts: str) -> list[Block]:
@@ -175,6 +213,4 @@ def _spellings(text: str) -> Iterator[str]:
     """Yields a text's sentences as another element might repeat them: also without a heading or a label."""
     yield from _sentences(text)
     yield from _sentences(text.replace("\n", "\n\n"))
-    yield from _sentences(
-        re.sub(r"(?im)^[\w ]{0,40}(?:impression|conclusion|diagnosis|findings)s?(?::|$)", "\n\n", text)
-    )
+    yield from _sentences(_LABEL.sub("\n\n", text))

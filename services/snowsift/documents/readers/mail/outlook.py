@@ -23,24 +23,27 @@ _TOP, _EMBEDDED, _ATTACHMENT = 32, 24, 8
 """These are the sizes of the header before the properties, in each kind of storage."""
 _MESSAGE_ID, _RTF, _SHORT_NAME, _FLAGS = 0x1035, 0x1009, 0x3704, 0x3714
 _DELIVERY_TIME = 0x0E06
+_DATA_MISSING = re.compile("incomplete|out of range|less than declared")
+"""These are the defects that lose text. Many programs write files with harmless ones."""
 _SHOWN_IN_BODY = 4
 _BY_REFERENCE = (2, 3, 4, 7)
 _MAX_RTF_BYTES = 8 << 20
 
 
 def message(data: bytes) -> Message:
-    try:
-        with olefile.OleFileIO(io.BytesIO(data), raise_defects=olefile.DEFECT_INCORRECT) as file:
-            return _message(Storage.from_ole(file), _TOP)
-    except Exception:  # The libraries raise errors of any class for a damaged file.
-        raise refusals.damaged("Outlook message") from None
+    # The libraries raise errors of any class for a damaged file.
+    with suppress(Exception), olefile.OleFileIO(io.BytesIO(data)) as file:
+        storage = Storage.from_ole(file)
+        if not any(_DATA_MISSING.search(str(issue)) for _, issue in file.parsing_issues):
+            return _message(storage, _TOP)
+    raise refusals.damaged("Outlook message")
 
 
 class _Item:
     """An item is a message or an attachment. It decodes text itself, as oxmsg takes "ANSI" for Latin-9."""
 
     def __init__(self, storage: Storage, header_size: int, encoding: str = "") -> None:
-        self.properties = Properties(storage, header_size)
+        self._properties = Properties(storage, header_size)
         self._streams = {stream.name.upper(): stream.bytes_ for stream in storage.streams}
         self.encoding = self.code_page(tags.PID_MESSAGE_CODEPAGE) or encoding
 
@@ -53,9 +56,20 @@ class _Item:
         data = self.binary(tag, tags.PTYP_STRING8).rstrip(b"\0")
         return decoded(data, self.encoding or self.code_page(tags.PID_INTERNET_CODEPAGE))
 
+    def number(self, tag: int) -> int:
+        with suppress(Exception):  # oxmsg gives up at a code page that it does not know.
+            return self._properties.int_prop_value(tag) or 0
+        return 0
+
+    def time(self, tag: int) -> str:
+        with suppress(Exception):
+            if moment := self._properties.date_prop_value(tag):
+                return email.utils.format_datetime(moment)
+        return ""
+
     def code_page(self, tag: int) -> str:
         with suppress(Exception):
-            label = encoding_from_codepage(self.properties.int_prop_value(tag) or 0)
+            label = encoding_from_codepage(self.number(tag))
             return charset(label)
         return ""
 
@@ -69,8 +83,7 @@ def _message(storage: Storage, header_size: int) -> Message:
     transport = email.message_from_string(
         item.text(tags.PID_TRANSPORT_MESSAGE_HEADERS).partition("\r\n\r\n")[0]
     )
-    times = map(item.properties.date_prop_value, (tags.PID_CLIENT_SUBMIT_TIME, _DELIVERY_TIME))
-    sent = next(map(email.utils.format_datetime, filter(None, times)), "")
+    sent = item.time(tags.PID_CLIENT_SUBMIT_TIME) or item.time(_DELIVERY_TIME)
     headers = {
         "Subject": item.text(tags.PID_SUBJECT),
         "Date": str(transport.get("Date", sent)),
@@ -105,7 +118,7 @@ def _body(item: _Item) -> Message:
 
 def _attachment(storage: Storage, encoding: str) -> Message:
     item = _Item(storage, _ATTACHMENT, encoding)
-    method = item.properties.int_prop_value(tags.PID_ATTACH_METHOD)
+    method = item.number(tags.PID_ATTACH_METHOD)
     if method in _BY_REFERENCE:
         return _part("message/external-body", [])
     data, media_type = item.binary(tags.PID_ATTACH_DATA_BINARY), item.text(tags.PID_ATTACH_MIME_TAG).lower()
@@ -122,7 +135,7 @@ def _attachment(storage: Storage, encoding: str) -> Message:
     part = _part(media_type if is_usable else "application/octet-stream", data)
     suffix = re.search(r"\.[A-Za-z0-9]+$", item.text(tags.PID_ATTACH_LONG_FILENAME) or item.text(_SHORT_NAME))
     name = f"attachment{suffix[0] if suffix else ''}"
-    is_shown = (item.properties.int_prop_value(_FLAGS) or 0) & _SHOWN_IN_BODY
+    is_shown = item.number(_FLAGS) & _SHOWN_IN_BODY
     part.add_header("Content-Disposition", "inline" if is_shown else "attachment", filename=name)
     if is_shown:
         part["Content-ID"] = ""

@@ -25,6 +25,7 @@ _NO_CONTENT = re.compile(
 _ENCRYPTED = ("multipart/encrypted", "application/x-microsoft-rpmsg-message")
 _BODIES = ("text/html", "text/rtf", "text/plain")
 """The best comes first. HTML keeps the tables, the raised digits and what is struck out."""
+_OTHER_FORMS = ("text/calendar", "text/enriched", "text/x-amp-html", "text/watch-html")
 _ENCODED_WORD = r"=\?[\w*-]+\?[bBqQ]\?[ ->@-~]*\?="
 _ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(?: ?{_ENCODED_WORD})*", re.ASCII)
 _CUT_SHORT = (email.errors.CloseBoundaryNotFoundDefect, email.errors.StartBoundaryNotFoundDefect)
@@ -77,7 +78,7 @@ class _Reader:
             raise _encrypted()
         if any(isinstance(each, _CUT_SHORT) for each in part.defects):
             self.contents.mark_unread("The e-mail is truncated: its end is missing.")
-        if _NO_CONTENT.fullmatch(media_type) or name.endswith((".p7s", ".vcf")):
+        if _NO_CONTENT.fullmatch(media_type) or name.endswith(".p7s") or _is_card(part, name):
             return
         if media_type.endswith("pkcs7-mime") or name.endswith(".p7m"):
             self._part(email.message_from_bytes(_signed_content(_data(part))))
@@ -110,7 +111,8 @@ class _Reader:
 
     def _alternatives(self, parts: list[Message]) -> None:
         """Reads the best form that has content, and the files that some programs put beside the forms."""
-        forms = [each for each in parts if each.is_multipart() or each.get_content_maintype() == "text"]
+        forms = list(filter(_is_form, parts))
+        cause = ""
         for form in sorted(forms, key=_rank):
             trial = _Reader(self._encoding)
             with suppress(UnreadableFile):
@@ -118,11 +120,12 @@ class _Reader:
                 if not trial.contents.is_empty:
                     self.contents.add_document(trial.contents.document())
                     break
+                cause = cause or trial.contents.document().pages[0].unread_cause
         else:
+            # No form has content, and this notes why, if one of them is damaged or encrypted.
             self._each(each for each in forms if _is_body(each))
-        self._each(
-            each for each in parts if each not in forms or (_file_name(each) and not each.is_multipart())
-        )
+            self.contents.mark_unread(cause)
+        self._each(each for each in parts if not _is_form(each))
 
     def _body(self, part: Message) -> None:
         data = _data(part)
@@ -165,6 +168,19 @@ def _rank(form: Message) -> int:
 def _is_body(part: Message) -> bool:
     is_attached = part.get_content_disposition() == "attachment" or _file_name(part)
     return part.get_content_type() in _BODIES and not is_attached
+
+
+def _is_card(part: Message, name: str) -> bool:
+    """Returns whether a part is a contact's card. A file of gene variants has the same ending."""
+    return name.endswith(".vcf") and b"BEGIN:VCARD" in _data(part)[:20].upper()
+
+
+def _is_form(part: Message) -> bool:
+    return (
+        part.get_content_maintype() == "multipart"
+        or _is_body(part)
+        or part.get_content_type() in _OTHER_FORMS
+    )
 
 
 def _file_name(part: Message) -> str:
