@@ -87,7 +87,7 @@ class _Reader:
         self._sentences.update(spelling for each in new for spelling in _spellings(each.text))
 
     def narrative(self, resource: Json, is_filtered: bool) -> list[Block]:
-        """Returns a resource's own narrative. Filtered, it lacks the lines that repeat the header's fields."""
+        """Returns a resource's own narrative. Filtered, it lacks the lines that repeat the header."""
         document = html.parse(string(resource, "text.div"))
         blocks = document.blocks
         if string(resource, "text.status") == "empty" or (blocks and _FIELD_DUMP.match(blocks[0].text)):
