@@ -37,7 +37,9 @@ def bundle(*items, kind="collection", base="", **fields):
             return {"fullUrl": item[0], "resource": item[1]}
         if "resourceType" not in item:
             return item
-        return {"resource": item} | ({"fullUrl": f"{base}/{item['resourceType']}/{item['id']}"} if base else {})
+        return {"resource": item} | (
+            {"fullUrl": f"{base}/{item['resourceType']}/{item['id']}"} if base else {}
+        )
 
     return resource("Bundle", type=kind, entry=list(map(entry, items)), **fields)
 

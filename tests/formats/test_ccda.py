@@ -75,7 +75,13 @@ def test_the_patient_is_the_case(file, ids, case):
 
 @pytest.mark.parametrize(
     ("time", "date"),
-    [("2019", "2019"), ("201907", "2019-07"), ("20190704101500.25+0530", "2019-07-04"), ("20190231", ""), ("", "")],
+    [
+        ("2019", "2019"),
+        ("201907", "2019-07"),
+        ("20190704101500.25+0530", "2019-07-04"),
+        ("20190231", ""),
+        ("", ""),
+    ],
 )
 def test_a_date_gains_no_day(file, time, date):
     assert file.one(document(time=time)).details.date == date
@@ -112,12 +118,18 @@ def test_saving_a_document_another_way_does_not_change_it(file):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ('Take <content revised="delete">50</content><content revised="insert">25</content> mg.', ["Take 25 mg."]),
+        (
+            'Take <content revised="delete">50</content><content revised="insert">25</content> mg.',
+            ["Take 25 mg."],
+        ),
         ('<content styleCode="xStrikeThrough">No </content>Rash.', ["Rash."]),
         ("10<sup>5</sup> cells, BP &lt; 90", ["10⁵ cells, BP < 90"]),
         ('<content styleCode="Bold">A</content><content>febrile</content>', ["Afebrile"]),
         ('<content ID="a">Aspirin</content><content ID="b">daily</content>', ["Aspirin daily"]),
-        ("<paragraph>No<footnote>By phone.</footnote> cough.</paragraph>Well.", ["No cough.", "By phone.", "Well."]),
+        (
+            "<paragraph>No<footnote>By phone.</footnote> cough.</paragraph>Well.",
+            ["No cough.", "By phone.", "Well."],
+        ),
         ("<paragraph><caption>Fever</caption>none</paragraph>", ["Fever: none"]),
         ("<list><caption>Denies:</caption><item>cough</item></list>", ["Denies:", "cough"]),
         ('See <linkHtml href="https://north.example/Zyxwv">the film</linkHtml>.', ["See the film."]),
@@ -134,8 +146,9 @@ def test_narrative_keeps_its_meaning(file, text, expected):
 
 def test_tables_and_lists_are_read_as_those_of_a_web_page(file):
     table = (
-        "<table><caption>Drugs</caption><thead><tr><th>Name</th><th>Stop</th><th>Go on</th></tr></thead><tbody>"
-        '<tr><td>Statin</td><td></td><td>X</td></tr><tr><td colspan="2">Iron</td><td>X</td></tr></tbody></table>'
+        "<table><caption>Drugs</caption><thead><tr><th>Name</th><th>Stop</th><th>Go on</th></tr></thead>"
+        "<tbody><tr><td>Statin</td><td></td><td>X</td></tr>"
+        '<tr><td colspan="2">Iron</td><td>X</td></tr></tbody></table>'
     )
     _, *found = file.read(document(section("Plan", f"{table}<list><item>Walk</item></list>"))).blocks
     wanted = html.parse(f"{table}<ul><li>Walk</li></ul>").blocks
@@ -157,7 +170,9 @@ def test_files_in_entries_are_read_unless_the_narrative_has_their_text(file):
         value = f'<{name} mediaType="{media_type}" representation="B64">{encoded(data)}</{name}>'
         return f'<entry><{owner} ID="m">{value}</{owner}></entry>'
 
-    entries = entry("observationMedia", "value", "image/png", b"PNG") + entry("act", "text", "text/plain", NOTE)
+    entries = entry("observationMedia", "value", "image/png", b"PNG") + entry(
+        "act", "text", "text/plain", NOTE
+    )
     entries += entry("act", "text", "application/pdf", b"PDF")
     text = f'{NOTE.decode()}<renderMultiMedia referencedObject="m"><caption>Arm</caption></renderMultiMedia>'
     found = file.texts(document(section("Notes", text, entries)))

@@ -50,7 +50,12 @@ def test_a_date_gains_no_day(file, written, date):
     [
         ({"reference": "Patient/7"}, [], HOSPITAL, f"{HOSPITAL}/Patient/7"),
         ({"reference": "Patient/7"}, [PATIENT], HOSPITAL, f"{HOSPITAL}/Patient/7"),
-        ({"reference": "https://u:pw@south.example/Patient/7/_history/2"}, [], "", "https://south.example/Patient/7"),
+        (
+            {"reference": "https://u:pw@south.example/Patient/7/_history/2"},
+            [],
+            "",
+            "https://south.example/Patient/7",
+        ),
         ({"reference": "Patient/7", "identifier": MRN}, [], HOSPITAL, "1.2.3|12345"),
         ({"reference": "Patient?identifier=urn:oid:1.2.3%7C12345"}, [], "", "1.2.3|12345"),
         ({"reference": "Patient/7"}, [PATIENT], "", "1.2.3|12345"),

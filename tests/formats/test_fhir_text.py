@@ -68,7 +68,9 @@ def test_a_contained_binary_is_read(texts):
 
 
 def test_base64_is_read_as_senders_write_it():
-    assert {from_base64(each) for each in ("+/8+YQ==", "+/8+\r\n YQ", "-_8-YQ", "+w==/z5h")} == {b"\xfb\xff>a"}
+    assert {from_base64(each) for each in ("+/8+YQ==", "+/8+\r\n YQ", "-_8-YQ", "+w==/z5h")} == {
+        b"\xfb\xff>a"
+    }
     for bad in ("YQ.=", "Y", "é"):
         with pytest.raises(UnreadableFile, match="damaged"):
             from_base64(bad)
@@ -78,7 +80,8 @@ def test_base64_is_read_as_senders_write_it():
     "markup",
     [
         "<p><b>Generated Narrative: DiagnosticReport</b></p><p><b>performer</b>: Dr Zyxwv</p>",
-        "<p>Patient: Ann Zyxwv<br/>Date of birth: 1 May 1950</p><table><tr><td>Address</td><td>Mill Row</td></tr></table>",
+        "<p>Patient: Ann Zyxwv<br/>Date of birth: 1 May 1950</p>",
+        "<table><tr><td>Address</td><td>Mill Row</td></tr></table>",
         "<h2>Imaging report for Ann Zyxwv</h2><p>Ann Zyxwv, 4 Mill Road, Leeds</p>",
         "<p>ZYXWV, ANN</p>",
     ],
@@ -138,7 +141,10 @@ def test_a_report_without_its_results_is_not_read_whole(texts, url):
 
 def test_sections_stand_under_their_titles(texts):
     sections = [
-        {"title": "Plan", "section": [{"title": "Wound", "text": narrative("<ul><li>Dress daily</li></ul>")}]},
+        {
+            "title": "Plan",
+            "section": [{"title": "Wound", "text": narrative("<ul><li>Dress daily</li></ul>")}],
+        },
         {"code": {"text": "Problems"}, "entry": [{"reference": "Condition/1"}]},
         {"text": narrative("<p>Signed late.</p>")},
     ]

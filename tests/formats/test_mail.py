@@ -59,7 +59,11 @@ def test_an_email_is_read_with_its_attachments(file):
         *(("png", b"PNG"), PDF, ("txt", b"##fileformat=VCFv4.2\n")),
     ]
     sent = file.one(bytes(message))
-    assert (sent.id, sent.details.date, sent.details.metadata["message_id"]) == ("", "2021-03-04", "1@north.example")
+    assert (sent.id, sent.details.date, sent.details.metadata["message_id"]) == (
+        "",
+        "2021-03-04",
+        "1@north.example",
+    )
 
 
 @pytest.mark.parametrize(
@@ -87,7 +91,11 @@ def test_a_file_among_the_alternatives_is_read(file):
 @pytest.mark.parametrize(
     ("parameters", "text", "expected"),
     [
-        ("format=flowed", "There is no \nfever.\n >5 cm\n-- \nDesk", ["There is no fever.\n>5 cm\n-- \nDesk"]),
+        (
+            "format=flowed",
+            "There is no \nfever.\n >5 cm\n-- \nDesk",
+            ["There is no fever.\n>5 cm\n-- \nDesk"],
+        ),
         ("format=flowed; delsp=yes", "> An un \n> well child.\nYes.", ["An unwell child.", "Yes."]),
         ("", "> She has had no\n> 2nd fit.\n>> Any fits?", ["She has had no\n2nd fit.", "Any fits?"]),
         ("", "Stenosis:\n> 70% left\n>90% right", ["Stenosis:\n> 70% left\n>90% right"]),
@@ -95,7 +103,7 @@ def test_a_file_among_the_alternatives_is_read(file):
         ("", "Yes.\n\nOn 1 May, Ann Zyxwv <ann@north.example>\nwrote:\n> Any pain?", ["Yes.", "Any pain?"]),
         (
             "",
-            "-----Original Message-----\nFrom: Zyxwv, Ann\nSent: Monday\nTo: Desk\nSubject: Fall\n\nShe fell.",
+            "-----Original Message-----\nFrom: Zyxwv\nSent: Monday\nTo: Desk\nSubject: Fall\n\nShe fell.",
             ["Fall", "She fell."],
         ),
         ("", "From: ICU\nTo: Ward 4\nDate: today", ["From: ICU\nTo: Ward 4\nDate: today"]),
@@ -112,7 +120,8 @@ def test_a_quoted_header_in_html_is_left_out(file):
 
 
 @pytest.mark.parametrize(
-    ("label", "codec"), [("iso-8859-1", "cp1252"), ("us-ascii", "utf-8"), ("x", "utf-8"), ("latin1", "utf-16")]
+    ("label", "codec"),
+    [("iso-8859-1", "cp1252"), ("us-ascii", "utf-8"), ("x", "utf-8"), ("latin1", "utf-16")],
 )
 def test_the_charset_is_followed_where_it_can_be_true(file, label, codec):
     text = f"{HEAD}Content-Type: text/plain; charset={label}\r\n\r\nGive 5 µg \u2013 once."
@@ -130,7 +139,9 @@ def test_the_charset_is_followed_where_it_can_be_true(file, label, codec):
 def test_encrypted_mail_is_refused_or_marked(file, body):
     with pytest.raises(UnreadableFile, match="encrypted"):
         file.read(HEAD + body)
-    text, cause = file.texts(HEAD + multipart("mixed", PLAIN, f"Content-Type: message/rfc822\r\n\r\n{HEAD}{body}"))
+    text, cause = file.texts(
+        HEAD + multipart("mixed", PLAIN, f"Content-Type: message/rfc822\r\n\r\n{HEAD}{body}")
+    )
     assert text == "The rash has gone." and "encrypted" in cause
 
 
@@ -140,11 +151,18 @@ def test_an_email_that_is_cut_short_is_not_read_whole(file):
 
 
 def test_an_outlook_message_is_read_with_its_attachments(file):
-    forwarded = ({tags.SUBJECT: "Earlier", tags.BODY: "It itched."}, [{tags.DATA: b"x" * 5000, tags.FILE_NAME: "a.txt"}])
+    forwarded = (
+        {tags.SUBJECT: "Earlier", tags.BODY: "It itched."},
+        [{tags.DATA: b"x" * 5000, tags.FILE_NAME: "a.txt"}],
+    )
     data = msg(
         {tags.SUBJECT: "Rash", tags.SENDER: "Ann Zyxwv", tags.BODY: "It has gone.\r\n"}
         | {tags.SENT: datetime(2021, 3, 4, 12, tzinfo=UTC)},
-        [{tags.DATA: b"%PDF-1", tags.FILE_NAME: "Brief.pdf"}, {tags.METHOD: 5, tags.DATA: forwarded}, {tags.METHOD: 7}],
+        [
+            {tags.DATA: b"%PDF-1", tags.FILE_NAME: "Brief.pdf"},
+            {tags.METHOD: 5, tags.DATA: forwarded},
+            {tags.METHOD: 7},
+        ],
     )
     assert file.texts(data) == [
         *("Rash", "It has gone.", PDF, f"UNREAD {LINK}"),
@@ -165,13 +183,18 @@ def test_an_outlook_message_has_the_date_of_its_header(file):
     "properties",
     [
         {tags.BODY: Ansi("Give ½ of 10³ \u2013 once.\0".encode("cp1252")), tags.CODE_PAGE: 1252},
-        {tags.BODY: "Plain.", tags.HTML: b"Give \xbd of 10<sup>3</sup> \x96 once.", tags.INTERNET_CODE_PAGE: 28591},
+        {
+            tags.BODY: "Plain.",
+            tags.HTML: b"Give \xbd of 10<sup>3</sup> \x96 once.",
+            tags.INTERNET_CODE_PAGE: 28591,
+        },
         {tags.RTF: compressed_rtf.compress(rb"{\rtf1\ansi Give \'bd of 10{\super 3} \endash  once.}")},
         {
             tags.BODY: "Plain.",
             tags.RTF: compressed_rtf.compress(
-                rb"{\rtf1\ansi\fromhtml1{\fonttbl{\f0 Arial;}}{\*\htmltag64 <p>}\htmlrtf {RTF\htmlrtf0 Give \'bd of 10"
-                rb"{\*\htmltag84 <sup>}3{\*\htmltag92 </sup>} \u8211? once.\htmlrtf }\htmlrtf0 {\*\htmltag72 </p>}}"
+                rb"{\rtf1\ansi\fromhtml1{\fonttbl{\f0 Arial;}}{\*\htmltag64 <p>}\htmlrtf {RTF\htmlrtf0 "
+                rb"Give \'bd of 10{\*\htmltag84 <sup>}3{\*\htmltag92 </sup>} \u8211? once."
+                rb"\htmlrtf }\htmlrtf0 {\*\htmltag72 </p>}}"
             ),
         },
         {tags.BODY: "Give ½ of 10³ \u2013 once.", tags.RTF: b"damaged", tags.CODE_PAGE: 1},

@@ -6,7 +6,9 @@ from itertools import groupby
 
 from snowsift.documents.model import Block
 
-_MARKS = re.compile(r">(?: ?>)*+ ?")
+_FLOWED_MARKS = re.compile(">+ ?")
+_MARKS = re.compile(r"(?:>(?![\d=]) ?)++")
+_QUOTED_WORDS = re.compile(r"(?:>(?![\d=]) ?)++(?!\d)")
 _PGP = re.compile(
     r"^-----BEGIN PGP SIGNED MESSAGE-----\n(?:Hash:.*\n)*+|"
     r"^-----BEGIN PGP SIGNATURE-----\n(?:[^-\n].*\n|\n)*+-----END PGP SIGNATURE-----",
@@ -25,18 +27,10 @@ def unquoted(text: str, is_flowed: bool, deletes_space: bool) -> str:
     pieces: list[str] = []
     last_depth, is_open = 0, False
     for index, line in enumerate(lines):
-        marks = _MARKS.match(line)
-        # A line such as "> 5 cm" that stands alone among unquoted ones is a comparison.
-        if marks and not is_flowed and line[marks.end() :][:1].isdigit():
-            around = lines[max(0, index - 1) : index] + lines[index + 1 : index + 2]
-            quoted = (
-                found and not each[found.end() :][:1].isdigit()
-                for each in around
-                if (found := _MARKS.match(each))
-            )
-            marks = marks if any(quoted) and marks[0].endswith(" ") else None
-        if marks and marks[0].rstrip().endswith(" >") and line[marks.end() :][:1].isdigit():
-            marks = _MARKS.match(line, 0, marks[0].rindex(">"))
+        marks = (_FLOWED_MARKS if is_flowed else _MARKS).match(line)
+        # A line such as "> 5 cm" is a comparison, unless it stands beside quoted words.
+        if not is_flowed and not any(map(_QUOTED_WORDS.match, lines[max(0, index - 1) : index + 2])):
+            marks = None
         depth, line = (marks[0].count(">"), line[marks.end() :]) if marks else (0, line)
         if is_flowed and not depth:
             line = line.removeprefix(" ")
