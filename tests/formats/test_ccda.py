@@ -3,7 +3,6 @@
 import base64
 import gzip
 import zlib
-from datetime import UTC, datetime
 
 import pytest
 
@@ -57,7 +56,7 @@ def test_the_details_come_from_the_header(file):
     assert (sent.id, sent.version, sent.status) == ("1.2.9|D2", 2, Status.FINAL)
     assert (sent.details.case_id, sent.details.type) == ("1.2.3|12345", "Consult note")
     assert (sent.details.date, sent.details.metadata["encounter"]) == ("2021-03-04", "1.2.4|E1")
-    assert sent.changed == datetime(2021, 3, 5, 7, 30, tzinfo=UTC)
+    assert sent.changed is None
 
 
 @pytest.mark.parametrize(

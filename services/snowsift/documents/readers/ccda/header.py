@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import date
 
 from lxml.etree import _Element as Element
 
@@ -12,12 +12,7 @@ from snowsift.v1.corpus_pb2 import DocumentDetails
 
 _SOCIAL_SECURITY = "2.16.840.1.113883.4.1|"
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_TIME = re.compile(
-    r"(\d{4})(?:-?(\d\d)(?:-?(\d\d)(?:[T ]?(\d\d)(?::?(\d\d)(?::?(\d\d))?)?)?)?)?"
-    r"(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?(?:[+-]\d{1,3})?",
-    re.ASCII,
-)
-_START = ("", "01", "01", "00", "00", "00")
+_DATE = re.compile(r"(\d{4})(?:-?(\d\d)(?:-?(\d\d))?)?", re.ASCII)
 _STATUSES = dict.fromkeys(("new", "active", "held"), Status.PRELIMINARY) | dict.fromkeys(
     ("nullified", "obsolete", "cancelled", "aborted"), Status.WITHDRAWN
 )
@@ -32,24 +27,23 @@ def sent(root: Element, content: bytes) -> SentDocument:
         found += (each for each in _ids(related, "parentDocument/id")[:1] if each != own)
     is_correction = any(each.get("typeCode") == "RPLC" for each in find(root, "relatedDocument"))
     version = attribute(root, "versionNumber", "value")
-    date, changed = _time(attribute(root, "effectiveTime", "value"))
     encounter = _specific(_ids(root, "componentOf/encompassingEncounter/id"))
     metadata = {"encounter": encounter, "set_id": next(iter(_ids(root, "setId")), "")}
     details = DocumentDetails(
         case_id=_specific(_ids(root, "recordTarget/patientRole/id")),
         type=_type(root)[:200],
-        date=date,
+        date=_date(attribute(root, "effectiveTime", "value")),
         metadata={key: value for key, value in metadata.items() if value},
     )
+    # The time is not given as that of a change: two documents that share an id are not each other's versions.
     return SentDocument(
         own,
         content,
         details,
         _STATUSES.get(code, Status.CORRECTED if is_correction else Status.FINAL),
         int(version) if version.isdecimal() and len(version) < 10 else 0,
-        changed,
-        tuple(parents["RPLC"]),
-        next(iter(parents["APND"]), ""),
+        replaces=tuple(parents["RPLC"]),
+        addendum_to=next(iter(parents["APND"]), ""),
     )
 
 
@@ -79,12 +73,10 @@ def _type(root: Element) -> str:
     )
 
 
-def _time(value: str) -> tuple[str, datetime | None]:
-    """Returns the date as the sender's clock showed it, and the moment. A year or a month stays one."""
-    if found := _TIME.fullmatch(value):
-        *fields, zone = found.groups()
-        padded = "".join(each or default for each, default in zip(fields, _START, strict=True))
-        with suppress(ValueError, OverflowError):
-            moment = datetime.strptime(padded + (zone or "Z"), "%Y%m%d%H%M%S%z").astimezone(UTC)
-            return "-".join(filter(None, fields[:3])), moment
-    return "", None
+def _date(value: str) -> str:
+    """Returns the date as the sender's clock showed it. A year or a month stays one."""
+    if found := _DATE.match(value):
+        with suppress(ValueError):
+            date(*(int(part or 1) for part in found.groups()))
+            return "-".join(filter(None, found.groups()))
+    return ""
