@@ -2,28 +2,24 @@
 
 The method is that of Harkema, Dowling, Thornblade and Chapman (2009): a trigger phrase applies from its place
 onwards, or backwards, until a phrase that opens a new clause stops it. Here the words before a mention and
-those after it are read apart, so no word of the mention can be, or be part of, a trigger.
+those after it are read apart, so no word of the mention can be, or be part of, a trigger. A form's answers
+and the sentence's heading count too.
 """
 
 import functools
-import itertools
-import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from snowsift.text import context_triggers
-from snowsift.text.context_triggers import Triggers
-from snowsift.text.words import words
+from snowsift.text import context_clauses, context_fields, context_sections
+from snowsift.text.context_tokens import BULLET, DASH, STOP, Phrases
+from snowsift.text.context_triggers import TRIGGERS
 
 # In words and punctuation marks. The limits also make the work for a mention constant.
 _FORWARD_REACH = 100
 _BACKWARD_REACH = 8
-_LONGEST_PHRASE = 5
-
-_PUNCTUATION = re.compile(r"[:;()]|[.,!?](?!\w)|\+(?=ve\b)")
-_Phrases = dict[str, list[tuple[list[str], str]]]
+_LONGEST_PHRASE = 6
+_LOOKAHEAD = 25
 
 
 @dataclass(frozen=True)
@@ -39,78 +35,118 @@ class Context:
         return not (self.negated or self.historical or self.hypothetical or self.other_experiencer)
 
 
-def context(text: str, start: int, end: int) -> Context:
-    """Returns what a sentence says of the mention `text[start:end]`."""
-    return contexts(text, [(start, end)])[0]
+def context(text: str, start: int, end: int, section: str = "") -> Context:
+    """Returns what a sentence under the heading `section` says of the mention `text[start:end]`."""
+    return contexts(text, [(start, end)], section)[0]
 
 
-def contexts(text: str, spans: Sequence[tuple[int, int]]) -> list[Context]:
-    """Returns what a sentence says of each mention in it."""
-    marks = [(mark[0] if mark[0] in ":;()+" else ".", *mark.span()) for mark in _PUNCTUATION.finditer(text)]
-    items = sorted([*words(text), *marks, (".", len(text), len(text) + 1)], key=lambda item: item[1])
-    keys, starts, ends = zip(*items, strict=True)
+def contexts(text: str, spans: Sequence[tuple[int, int]], section: str = "") -> list[Context]:
+    """Returns what a sentence under the heading `section` says of each mention in it."""
+    tokens, fields = context_fields.read(text)
+    keys, starts, ends = zip(*tokens, strict=True)
+    label_ends = [field.end for field in fields]
     results = []
     for start, end in spans:
         first, last = bisect_right(ends, start), bisect_left(starts, end)
-        before = _without_asides(keys[max(0, first - _FORWARD_REACH) : first])
-        after = list(keys[last : last + _BACKWARD_REACH + _LONGEST_PHRASE])
-        results.append(
-            Context(
-                negated=_applies(context_triggers.NEGATED, before, after),
-                historical=_applies(context_triggers.HISTORICAL, before, after),
-                hypothetical=_applies(context_triggers.HYPOTHETICAL, before, after),
-                other_experiencer=_applies(context_triggers.OTHER_EXPERIENCER, before, after),
-            )
+        reach = max(0, first - _FORWARD_REACH)
+        before, mention = _without_asides(keys, reach, first), keys[first:last]
+        after = keys[last : last + _BACKWARD_REACH + _LONGEST_PHRASE]
+        found = {
+            flag: bool(_scope(flag, before)[1] or _trigger_after(flag, after))
+            for flag in ("historical", "hypothetical", "other_experiencer")
+        }
+        answer, own = "", before
+        if (at := bisect_left(label_ends, end)) < len(fields) and fields[at].start < end:
+            answer = fields[at].answer
+            own = _without_asides(keys, max(reach, min(first, bisect_left(starts, fields[at].start))), first)
+        found["negated"] = answer == context_fields.NO or _is_negated(
+            own, mention, () if answer else after, keys[first : last + _LOOKAHEAD]
         )
+        found["hypothetical"] |= answer == context_fields.UNKNOWN
+        for flag in _from_section(section, before, mention):
+            found[flag] |= not (flag == "negated" and answer == context_fields.YES)
+        results.append(Context(**found))
     return results
 
 
-def _applies(triggers: Triggers, before: list[str], after: list[str]) -> bool:
-    open_scope = False
-    for _, role in _cues(before, _phrases(triggers, "forward")):
-        open_scope = role == "forward"
-    position, role = next(_cues(after, _phrases(triggers, "backward")), (0, ""))
-    # A comma between them mostly means that the trigger belongs to the next item of a list.
-    return open_scope or (role == "backward" and position < _BACKWARD_REACH and "." not in after[:position])
+def _is_negated(before: list[str], mention: Sequence[str], after: Sequence[str], rest: Sequence[str]) -> bool:
+    last = mention[-1] if mention else ""
+    if _phrases("negated", "suffixes").at(after, 0)[1]:
+        # "Not pain-free" means that there is pain.
+        return not (after[0].endswith("free") and not {"not", "never"}.isdisjoint(before[-3:]))
+    if before[-1:] == ["non"] or (after and after[0] == "negative" and context_clauses.is_marker(last)):
+        return True
+    previous, scope = _scope("negated", before)
+    if scope and not context_clauses.ends_before(previous, scope, rest):
+        return True
+    at = _trigger_after("negated", after) - 1
+    return at >= 0 and not context_clauses.is_about_another(last, after[:at], after[at])
 
 
-def _without_asides(keys: Sequence[str]) -> list[str]:
-    """Drops what stands in closed brackets, which says nothing about the words after them."""
-    kept: list[str] = []
-    opened = []
-    for key in keys:
-        if key == "(":
-            opened.append(len(kept))
-        elif key == ")" and opened:
-            del kept[opened.pop() :]
-        else:
-            kept.append(key)
-    return kept
+def _scope(flag: str, before: list[str]) -> tuple[str, list[str]]:
+    """Returns the word before the trigger that reaches the mention, and the words from that trigger on.
 
-
-def _cues(keys: list[str], phrases: _Phrases) -> Iterator[tuple[int, str]]:
-    """Yields the place and role of each trigger and stop, from the left."""
-    free = 0
-    for position, key in enumerate(keys):
-        if position < free:
+    A trigger that leads into a list reaches each item anew, and the other items are left out.
+    """
+    # The mark at the front lets a phrase ask for the start of the sentence.
+    keys = [STOP, *before]
+    if not _phrases(flag, "forward").may_be_in(keys):
+        return "", []
+    trigger: int | None = None
+    lead: tuple[int, int] | None = None
+    item = free = 0
+    for start, end, role in _phrases(flag, "forward", "pseudo", "leads", "items", "stops").find(keys):
+        if start < free:
             continue
-        for phrase, role in phrases.get(key, ()):
-            if keys[position : position + len(phrase)] == phrase:
-                free = position + len(phrase)
-                # The colon of "Denies: fever" belongs to its trigger.
-                if role == "forward" and keys[free : free + 1] == [":"]:
-                    free += 1
-                if role != "pseudo":
-                    yield position, role
-                break
+        if role == "forward":
+            trigger, item = start + (keys[start] == STOP), 0
+            # The colon of "Denies: fever" belongs to its trigger.
+            free = end + (keys[end : end + 1] == [":"])
+            if ":" in keys[end - 1 : free] or keys[end : end + 1] in ([BULLET], [DASH]):
+                lead = trigger, free
+        elif role == "leads":
+            # Another list's lead-in ends this one, unless it is an item of this one.
+            if lead and keys[start] == ":" and start > item + 1:
+                trigger = None
+            lead = None if trigger is None else (trigger, end)
+        elif role == "items":
+            trigger, item = lead and lead[0], end
+        elif role == "stops":
+            trigger = None
+            if lead and (keys[start] == ":" or BULLET not in keys[lead[1] - 1 : lead[1] + 1]):
+                lead = None
+    if trigger is None:
+        return "", []
+    if lead and item > lead[1]:
+        return keys[trigger - 1], keys[trigger : lead[1]] + [STOP] * (keys[item - 1] != BULLET) + keys[item:]
+    return keys[trigger - 1], keys[trigger:]
+
+
+def _trigger_after(flag: str, after: Sequence[str]) -> int:
+    """Returns the place, from 1, of the trigger that reaches back to the mention, or else 0."""
+    if not _phrases(flag, "backward").may_be_in(after):
+        return 0
+    for start, _, role in _phrases(flag, "backward", "pseudo", "leads", "items", "stops").find(after):
+        if role not in ("pseudo", "leads"):
+            # A comma between them mostly means that the trigger belongs to the next item of a list.
+            reaches = role == "backward" and start < _BACKWARD_REACH and STOP not in after[:start]
+            return start + 1 if reaches else 0
+    return 0
+
+
+def _from_section(section: str, before: list[str], mention: Sequence[str]) -> list[str]:
+    """Returns the heading's flags, unless the sentence overrules them or the mention holds their trigger."""
+    flags = context_sections.flags(section) if section else ()
+    if any(next(_phrases(flag, "forward").find(mention), None) for flag in flags):
+        return []
+    return [flag for flag in flags if not next(_phrases(flag, "overrules").find(before), None)]
+
+
+def _without_asides(keys: Sequence[str], start: int, end: int) -> list[str]:
+    some = list(keys[start:end])
+    return [keys[at] for at in context_clauses.outside_brackets(keys, start, end)] if "(" in some else some
 
 
 @functools.cache
-def _phrases(triggers: Triggers, direction: str) -> _Phrases:
-    """Returns the phrases that matter on one side of a mention, by first word and the longest first."""
-    by_first_word = defaultdict(list)
-    for role in (direction, "pseudo", "stops"):
-        for entry in getattr(triggers, role).split(","):
-            for phrase in itertools.product(*(choices.split("|") for choices in entry.split())):
-                by_first_word[phrase[0]].append((list(phrase), role))
-    return {word: sorted(listed, key=lambda item: -len(item[0])) for word, listed in by_first_word.items()}
+def _phrases(flag: str, *roles: str) -> Phrases:
+    return Phrases({role: getattr(TRIGGERS[flag], role) for role in roles})

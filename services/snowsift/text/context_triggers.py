@@ -1,10 +1,14 @@
 """These are the phrases that ConText reacts to, in lower case and not stemmed.
 
-Commas separate the phrases of a list, and `a|b` stands for either word. A `.` stands for a comma, a full stop
-or the end of the sentence. Where phrases start at the same word, the longest counts.
+Commas separate the phrases of a list, `a|b` stands for either word, and `a|` for a word that may be left out.
+A `.` stands for a comma, a full stop or either end of the sentence. The other marks are in `context_tokens`.
+Where phrases start at the same word, the longest counts.
 """
 
 from typing import NamedTuple
+
+FIELD_END = "¶"
+"""This mark takes the place of a field's answer, or of a check box."""
 
 
 class Triggers(NamedTuple):
@@ -16,18 +20,27 @@ class Triggers(NamedTuple):
     """These hold the words of a trigger or a stop without its meaning."""
     stops: str
     """These end a trigger's reach."""
+    overrules: str = ""
+    """These, before a mention, outweigh its heading."""
+    suffixes: str = ""
+    """These apply only to the word that they follow."""
+    items: str = f"•, {FIELD_END}"
+    """These end a trigger's reach, unless the trigger leads into the list that they divide."""
+    leads: str = """
+        : •, following|follows|these|for|of|as|including|include|includes|included :,
+        symptoms|signs|any|having :"""
+    """A colon mostly opens the next field of a form, but in these phrases it opens a list."""
 
 
-_CONTRAST = "; , but, however, although, though, nevertheless, whereas, except, aside|apart from, other than"
+_CONTRAST = "but, however, although, though, nevertheless, whereas, except, aside|apart from, other than"
 _NEW_SUBJECT = "and|. he|she|they|we|i|it|there, and|. the patient"
-# A colon mostly opens the next field of a form, but after these words it opens a list.
-_LIST_COLON = "following|follows|these|for|of|including|include|includes|included|symptoms|signs :"
+_END = f".|;|•|-|)|{FIELD_END}"
 _BE = "is|are|was|were|been|be|remains|remain|remained"
-_SEEN = (
+SEEN = (
     "seen|present|identified|noted|found|detected|observed|visualized|appreciated|evident|demonstrated|"
     "elicited|palpable|heard|reported|documented|recorded"
 )
-_RELATIVE = (
+RELATIVE = (
     "mother|father|parent|parents|sister|sisters|brother|brothers|sibling|siblings|aunt|uncle|cousin|niece|"
     "nephew|grandmother|grandfather|grandparent|grandparents|son|daughter|wife|husband|spouse|mom|dad|"
     "relatives|roommate|friend|coworker"
@@ -36,66 +49,96 @@ _TELLS = (
     "reports|reported|states|stated|says|said|notes|noted|noticed|denies|denied|describes|called|brought|"
     "found|witnessed|feels|thinks|requests|requested|asks|asked"
 )
+_DEGREE = "significant|appreciable|substantial|notable|obvious|real|much|further|any|complete|adequate|"
+_CHANGE = "change|increase|decrease|improvement|relief|reduction|progression|worsening|response|benefit"
+_CONTRAST_AGENT = "iv|intravenous|oral| contrast|gadolinium|dye"
 
-NEGATED = Triggers(
+_NEGATED = Triggers(
     forward=f"""
-        no, not, without, w o, never, neither, nor, none of, deny|denies|denied|denying, negative|neg|ve for,
-        free|absence|resolution|devoid of, lack of, lacks|lacked|lacking, ruled|rules out, unremarkable for,
-        fail|fails|failed to reveal|show|demonstrate|identify|detect, {_BE} negative for""",
+        no, not, without, w o|out, never, neither, nor, none of, nil, deny|denies|denied|denying,
+        negative|neg for, free|absence|resolution|devoid of, free from, lack of, lacks|lacked|lacking,
+        ruled|rules out, unremarkable for, fail|fails|failed to reveal|show|demonstrate|identify|detect,
+        {_BE} negative for, pertinent|relevant|significant negatives, . neg, . negative|negatives|absent :,
+        not present :""",
     backward=f"""
         {_BE} negative|absent|denied|excluded, {_BE} all|also|both negative|absent, ruled out, resolved,
-        not {_SEEN}, not be|been {_SEEN}, no longer {_SEEN}, unlikely, negative|absent .,
-        : no|none|negative|neg|absent|denied|denies|never .|;, : not {_SEEN}""",
+        not {SEEN}, not be|been {SEEN}, no longer {SEEN}, unlikely, negative|neg|absent {_END}|x2|x3,
+        {_BE} undetectable|nil|nonreactive, none {SEEN}, . he|she said|answered|replied no|{FIELD_END}""",
+    suffixes=f"""
+        -free, -negative, free {_END}|for|since|at|and|on|today|now|with|after|until|overnight,
+        nil|none|denied|denies|undetectable|nonreactive {_END}, non reactive,
+        negative|neg|absent and|but|on|in|at|x|today|bilaterally|(""",
     pseudo=f"""
-        no|without change|increase|decrease, no|without interval|significant change, + ve,
-        not only|necessarily|certain|sure|clear, gram negative, without difficulty|contrast|delay,
-        without iv|intravenous|oral contrast, with and|or without, not rule|ruled out, not exclude|excluded,
-        not be|been|yet ruled out, not be|been excluded, to|must|should be ruled out, to|must be excluded,
+        no|without {_DEGREE} interval|clinical| {_CHANGE}, no evidence|sign|signs of improvement|response,
+        no|without|incomplete|partial {_DEGREE} resolution of, no better|worse, not any| better|worse,
+        not {_DEGREE} improve|improved|improving|relieve|relieved|help|helped|helping|respond|responded,
+        not responding|changed|controlled, not|dissected|cut free of|from, no effect on, nil by|per,
+        not only|necessarily|certain|sure|clear|unlike|uncommon, gram negative,
+        without difficulty|delay, without {_CONTRAST_AGENT}, w o {_CONTRAST_AGENT},
+        without the| use|administration of {_CONTRAST_AGENT}, with|w and|or| without, with|w and|or| w o,
+        . with and|or without, not rule|ruled out, not exclude|excluded, not otherwise specified,
+        not elsewhere classified, not be|been|yet ruled out, not be|been excluded,
+        to|must|should be ruled out, to|must be excluded,
         not resolved, not yet|completely|fully resolved, {_BE} negative for,
         whether or not, or not, not limited to, but not limited to, without limitation|limiting|prejudice,
-        no|not later|earlier|less|more|fewer than, no doubt|matter, {_LIST_COLON}""",
+        no|not later|earlier|less|more|fewer than, no doubt|matter""",
     stops=f"""
-        {_CONTRAST}, {_NEW_SUBJECT}, :, which, who, because, secondary|due to, positive for, still, yet,
+        {_CONTRAST}, {_NEW_SUBJECT}, :, +, which, who, because, secondary|due to, positive for, still, yet,
         cause|causes|source|etiology|reason|explanation of|for, and is|was|has|had|now|then,
-        complains|complained|presents|presented|admits|endorses""",
+        complains|complained|presents|presented|admits|endorses, c o, despite, therefore, instead,
+        . with|so|resulting|leading|causing, and so|thus, for his|her, pertinent positives""",
+    overrules=f"{_CONTRAST}, +, positive|positives, reports|complains|admits|endorses, he|she|patient has",
+    items=f"•, -, ;, {FIELD_END}",
 )
 
-HISTORICAL = Triggers(
+_HISTORICAL = Triggers(
     forward="""
         history, hx, h o, pmh|pmhx|psh, fh|fhx, past medical|surgical, previous, previously, prior, former,
         formerly, status post, s p, remote, in the past, years|year ago, as a child, childhood,
         old, healed, ex, quit, used to smoke|drink|have|take|use, sequela|sequelae of""",
     backward="years|year|months ago, in the past, history .|and, as a child, in childhood",
-    pseudo=f"""
+    pseudo="""
         prior to, prior written|consent|notice|approval, history and physical|examination, history taking,
         social|natural history, history of present|presenting, history of the present,
         day|days|week|weeks|hour|hours history, in the past day|week|few|several|two|three|24|48,
-        previous|prior study|studies|exam|examination|film|films|day|night|evening|week, {_LIST_COLON},
+        previous|prior study|studies|exam|examination|film|films|day|night|evening|week,
         year|years|yr|yrs|y|month|months|mo|week|weeks|wk|day|days|hour|hours|how old,
         old records|chart|notes|films|blood|enough|man|woman|age, ex vivo|lap|parte|officio,
         to|not quit""",
     stops=f"""
-        {_CONTRAST}, :, clinical|patient|interval|brief history, presents|presented|presenting, now, today,
+        {_CONTRAST}, ;, :, clinical|patient|interval|brief history, presents|presented|presenting, now, today,
         currently, admitted|transferred|referred, comes|came|coming, complains|complained|complaining,
         because, who, recent|new, and denies|denied""",
+    overrules="now, today, currently, presents|presenting",
 )
 
-HYPOTHETICAL = Triggers(
+_HYPOTHETICAL = Triggers(
     forward="""
         if, unless, in case, in the event, as needed, prn, should he|she|you|they|there, should the patient,
         return|call|watch|monitor|observe for, return|call|watch|monitor also|immediately|back|closely for,
         return|call to|the the|office|clinic for, come back for, look out for,
         risk of|for, to prevent|avoid""",
     backward="should develop|occur|recur|arise, may|might|could develop|occur|recur|arise",
-    pseudo=f"even if, if any ., if needed|necessary|possible|negative, {_LIST_COLON}",
+    pseudo="even if, if any ., if needed|necessary|possible|negative",
     stops="but, however, although, whereas, because, since",
+    items="",
 )
 
-OTHER_EXPERIENCER = Triggers(
-    forward=f"family history|hx|member|members, family medical history, fh|fhx, {_RELATIVE}",
-    backward=f"in his|her|the|a {_RELATIVE}|family, in his|her|the|a maternal|paternal|patient {_RELATIVE}",
+_OTHER_EXPERIENCER = Triggers(
+    forward=f"family history|hx|member|members, family medical history, fh|fhx, {RELATIVE}",
+    backward=f"""
+        in his|her|the|a {RELATIVE}|family, in his|her|the|a maternal|paternal|patient {RELATIVE},
+        :|-|•|( maternal|paternal| {RELATIVE} .|;|)""",
     pseudo=f"""
-        per|by|with|to {_RELATIVE}, per|by|with|to his|her|the {_RELATIVE}, {_RELATIVE} {_TELLS},
-        per|by|with|to the patient {_RELATIVE}, {_RELATIVE} at bedside, {_LIST_COLON}""",
-    stops=f"{_CONTRAST}, :, patient, and|. he|she, presents|presented, social|personal history",
+        per|by|with|to {RELATIVE}, per|by|with|to his|her|the {RELATIVE}, {RELATIVE} {_TELLS},
+        per|by|with|to the patient {RELATIVE}, {RELATIVE} at bedside""",
+    stops=f"{_CONTRAST}, ;, :, patient, and|. he|she, presents|presented, social|personal history",
+    overrules="patient has|had|is|was|herself|himself, personal history",
 )
+
+TRIGGERS = {
+    "negated": _NEGATED,
+    "historical": _HISTORICAL,
+    "hypothetical": _HYPOTHETICAL,
+    "other_experiencer": _OTHER_EXPERIENCER,
+}

@@ -1,0 +1,181 @@
+"""This module tells a list, through which a negation runs, from a new clause, at which it ends.
+
+There is no parser: a clause is known by a verb from a list, and a list by the "or" that closes it.
+"""
+
+import re
+from collections.abc import Sequence
+
+from snowsift.text.context_tokens import MARKS, STOP
+from snowsift.text.context_triggers import FIELD_END, SEEN
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_AUXILIARIES = _set("is are was were has have had does did will would shall should must can could may")
+_SHOWING = _set(
+    """shows showed demonstrates demonstrated reveals revealed confirms confirmed suggests suggested indicates
+    remains remain remained persists persist persisted continues continued appears appear appeared seems"""
+)
+# These are verbs after a comma or "and". Words that are as often a symptom, as "falls" is, are left out.
+_VERBS = _set(
+    """drinks smokes uses takes chews vapes eats lives works walks sleeps feels gets needs requires reports
+    states says notes describes mentions endorses admits acknowledges complains presents develops suffers
+    experiences receives wears tolerates drank took ate felt got fell went came became began ran grew gave
+    said underwent developed suffered sustained experienced required needed received started stopped quit
+    noticed described endorsed admitted complained presented returned died vomited fainted collapsed"""
+)
+_ADVERBS = _set("now then also still later soon again often just only all both far so thus otherwise been")
+_OBJECTS = _set("a an the his her their its some to with into in on at up from for him them")
+_ARTICLES = _set("a an the his her their")
+_DEGREES = _set(
+    """mild mildly moderate moderately slight slightly minimal trace small tiny scant some occasional only
+    just normal regular good stable unchanged persistent positive probable likely possible"""
+)
+_STATES = _set("present positive worse better improving improved worsening ongoing unchanged stable normal")
+_SEEN = frozenset(SEEN.split("|"))
+_SUBORDINATORS = _set("that which who when while if as since because where after before unless until")
+_ENDS = MARKS - {STOP} | _set(f"{FIELD_END} no not without denies but")
+_NOUN_TRIGGERS = _set("no nil neither nor none without w absence lack")
+_QUALIFIERS = _set(
+    """complication complications incident difficulty sequelae aura esophagitis exacerbation status coma
+    sciatica myelopathy contrast"""
+)
+_DISEASE = re.compile(
+    r"\w+(itis|osis|emia|oma|pathy)|diabetes|mellitus|disease|disorder|syndrome|migraines?|asthma|hernia"
+    r"|dementia|epilepsy|depression|hypertension|ulcer|gerd|copd|cad|dm|t2dm|bph|hyperplasia"
+)
+_MARKER = re.compile(
+    r"(?!x\d|h\dn)[a-z]{1,5}\d{1,3}[a-z]?|er|pr|pgr|neu|hr|triple|receptors?|nodes?|margins?|gram|rh|hiv|hpv|ebv"
+    r"|alk|egfr|kras|nras|braf|brca|idh|msi|rf|ana|anca|coagulase|smear"
+)
+_LOOKAHEAD = 25
+
+
+def is_verb(key: str) -> bool:
+    return key in _AUXILIARIES or key in _SHOWING or key in _VERBS
+
+
+def is_marker(key: str) -> bool:
+    """Returns whether "negative" after this word names a kind of a disease, as after "HER2" or "node"."""
+    return bool(_MARKER.fullmatch(key))
+
+
+def is_in_markers(key: str) -> bool:
+    """Returns whether the word can be part of a row of markers, such as "ER and HER-2"."""
+    return is_marker(key) or key in ("and", "or", "her", "2", "lymph")
+
+
+def outside_brackets(keys: Sequence[str], start: int, end: int) -> list[int]:
+    """Returns the positions that are not in closed brackets, which say nothing about the words after them."""
+    kept: list[int] = []
+    opened = []
+    for position in range(start, end):
+        if keys[position] == "(":
+            opened.append(len(kept))
+        elif keys[position] == ")" and opened:
+            del kept[opened.pop() :]
+        else:
+            kept.append(position)
+    return kept
+
+
+def ends_before(previous: str, scope: list[str], rest: Sequence[str]) -> bool:
+    """Returns whether a negation ends before it reaches a mention.
+
+    Args:
+        previous: The word before the trigger.
+        scope: The words from the trigger up to the mention.
+        rest: The words from the mention on.
+    """
+    keys, trigger = [*scope, *rest], scope[0]
+    is_without = trigger in ("without", "w")
+    has_verb, items = trigger not in _NOUN_TRIGGERS, 0
+    for at, key in enumerate(scope[1:], 1):
+        if key not in (STOP, "and"):
+            # In "MRI without sedation shows a tear", the verb is that of the words before the trigger.
+            if is_without and (key in _SHOWING or key in _AUXILIARIES) and _is_main_verb(scope, at):
+                return True
+            has_verb = has_verb or is_verb(key)
+        elif keys[at + 1] != "and" and at > 1:
+            items += 1
+            ahead = _until(keys[at + 1 : at + _LOOKAHEAD], _ENDS)
+            is_closed = "or" in ahead or "nor" in ahead
+            if is_without and key == STOP and not is_closed and _is_diagnosis(previous, scope[:at]):
+                return True
+            item = _until(ahead, {STOP, "and"})
+            if _starts_with_verb(item, key, previous, trigger, is_closed) or _has_subject(
+                item, key, has_verb, items
+            ):
+                return True
+            if key == STOP and not is_closed and ":" not in scope and _is_finding(item):
+                return True
+    return False
+
+
+def is_about_another(mention: str, between: Sequence[str], trigger: str) -> bool:
+    """Returns whether a trigger after a mention is said of something between them.
+
+    That is so in "The carcinoma is HER2 negative", and in "A rash is present and the swab is negative".
+    """
+    if not between or _is_adverb(between[-1]) or is_verb(between[-1]) or between[-1] == "and":
+        return False
+    has_verb = any(map(is_verb, between))
+    if trigger not in ("negative", "neg"):
+        return has_verb and "and" in between
+    is_kind = is_marker(between[-1]) or list(between[-2:]) == ["her", "2"]
+    return (
+        has_verb
+        or not {"with", "positive", "pos"}.isdisjoint(between)
+        or (is_kind and not is_marker(mention))
+    )
+
+
+def _starts_with_verb(item: list[str], joint: str, previous: str, trigger: str, is_closed: bool) -> bool:
+    verb, following = [*(key for key in item if not _is_adverb(key)), "", ""][:2]
+    if item[:1] in (["or"], ["nor"]) or (joint == STOP and is_closed and trigger in ("never", "not")):
+        return False
+    # After "did not", a further verb that is negated too would have no ending.
+    is_past = verb.endswith("ed") and (
+        following in _OBJECTS or (previous in ("did", "does") and joint != STOP)
+    )
+    return is_verb(verb) or (is_past and not is_closed)
+
+
+def _has_subject(item: list[str], joint: str, after_verb: bool, earlier_items: int) -> bool:
+    """Returns whether the item has a subject and a verb of its own, and is not the last of a list."""
+    words = _until(item, _SUBORDINATORS | {"or", "nor"})
+    verb = next((at for at, key in enumerate(words) if at and (key in _AUXILIARIES or key in _SHOWING)), 0)
+    if not verb and not (len(words) > 1 and words == item and words[-1] in _STATES):
+        return False
+    if after_verb or words[0] in _ARTICLES or words[0] in _DEGREES:
+        return True
+    # In "No mass, cyst and stone are seen", the verb is that of the whole list.
+    is_shared = not _SEEN.isdisjoint(words[verb:])
+    return not is_shared or (joint == STOP and earlier_items == 1)
+
+
+def _is_finding(item: list[str]) -> bool:
+    """Returns whether the item begins with a word that nobody uses of what is absent, such as "mild"."""
+    first, second = [*item, "", ""][:2]
+    return first in _DEGREES and second not in ("bowel", "cell", "vessel", "intestine")
+
+
+def _is_diagnosis(previous: str, first_item: list[str]) -> bool:
+    """Returns whether "without" is part of a diagnosis's name, as in "migraine without aura"."""
+    is_named = _DISEASE.fullmatch(previous) or not _QUALIFIERS.isdisjoint(first_item)
+    return bool(is_named) and {"such", "including", "like", "of"}.isdisjoint(first_item)
+
+
+def _is_main_verb(scope: list[str], at: int) -> bool:
+    return _SUBORDINATORS.isdisjoint(scope[:at]) and at > 1 + (scope[0] == "w") and scope[at - 1] != "to"
+
+
+def _is_adverb(key: str) -> bool:
+    return key in _ADVERBS or (key.endswith("ly") and not key.endswith(("aly", "ily")))
+
+
+def _until(keys: Sequence[str], ends: frozenset[str] | set[str]) -> list[str]:
+    return list(keys[: next((at for at, key in enumerate(keys) if key in ends), len(keys))])
