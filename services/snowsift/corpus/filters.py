@@ -32,12 +32,19 @@ def for_criteria(session: Session, criteria: pb.DocumentCriteria) -> Iterator[sa
     for column, value in ((Document.case_id, criteria.case_id), (Document.type, criteria.type)):
         if value:
             yield column == value
-    if criteria.first_date:
-        yield Document.date >= criteria.first_date
-    if criteria.last_date:
-        yield (Document.date != "") & (Document.date <= criteria.last_date)
+    yield from _in_period(criteria.first_date, criteria.last_date)
     # A path into the JSON would not do for a key with quotes or dots.
     json_pairs = sa.func.json_each if session.get_bind().dialect.name == "sqlite" else sa.func.json_each_text
     for key, value in criteria.metadata.items():
         pairs = json_pairs(Document.free_metadata).table_valued("key", "value")
         yield sa.exists().where(pairs.c.key == key, pairs.c.value == value)
+
+
+def _in_period(first: str, last: str) -> Iterator[sa.ColumnElement[bool]]:
+    """Yields the conditions for a date to share a day with a period. Each date may be a year or a month."""
+    if first:
+        yield (Document.date >= first) | Document.date.in_([first[: len("YYYY")], first[: len("YYYY-MM")]])
+    if last:
+        yield (Document.date != "") & (sa.func.substr(Document.date, 1, len(last)) <= last)
+        if first[: len(last)] > last:
+            yield sa.false()
