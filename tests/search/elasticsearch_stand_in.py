@@ -3,6 +3,7 @@
 import json
 import threading
 from dataclasses import dataclass, field
+from fnmatch import filter as filter_names
 from fnmatch import fnmatch
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -120,15 +121,22 @@ class StandIn(ThreadingHTTPServer):
         return 200, {"took": 1, "errors": failed, "items": items}
 
     def search(self, sources, request):
+        if wildcard := request["query"].get("wildcard"):
+            pattern = wildcard["terms"]["value"]
+            found = [each for each in sources.values() if filter_names(each["terms"].split(), pattern)]
+            hits = [{"_source": {"text": each["text"]}} for each in found[: request["size"]]]
+            return 200, {"_shards": SHARDS, "hits": {"hits": hits}}
         start, end = request["from"], request["from"] + request["size"]
         if end > 10_000:
             return error(400, "illegal_argument_exception", "Result window is too large")
-        phrase = request["query"]["match_phrase"]["terms"].split()
+        runs = [each["match_phrase"]["terms"].split() for each in request["query"]["bool"]["must"]]
         average = sum(source["length"] for source in sources.values()) / max(1, len(sources))
         rows = []
         for source in sources.values():
             terms = source["terms"].split()
-            if count := sum(terms[at : at + len(phrase)] == phrase for at in range(len(terms))):
+            if count := min(
+                sum(terms[at : at + len(run)] == run for at in range(len(terms))) for run in runs
+            ):
                 rows.append(
                     {**source, "_score": count / (count + 1.2 * (0.25 + 0.75 * len(terms) / average))}
                 )

@@ -11,7 +11,7 @@ from snowsift.errors import FailedPrecondition, InvalidArgument
 from snowsift.search import queries, sqlite
 from snowsift.search.backends import open_index
 from snowsift.search.index import MAX_WINDOW
-from snowsift.search.phrases import PhraseMatch, find
+from snowsift.search.phrases import PhraseMatch, find, longer_words
 from tests.search.elasticsearch_stand_in import StandIn
 
 REAL_ELASTICSEARCH = os.environ.get("SNOWSIFT_TEST_ELASTICSEARCH_URL")
@@ -136,8 +136,9 @@ def test_an_index_of_another_version_is_not_current(index, corpus, monkeypatch):
     index.rebuild(corpus, [{"old": "A fall."}])
     monkeypatch.setattr(sqlite, "VERSION", "next")
     monkeypatch.setattr(queries, "VERSION", "next")
-    assert not index.is_current(corpus)
+    assert not index.is_current(corpus) and index.is_outdated(corpus)
     index.rebuild(corpus, [{"new": "A fall."}])
+    assert not index.is_outdated(corpus)
     assert ids(index, corpus, "fall") == ["new"]
 
 
@@ -203,3 +204,34 @@ def test_find_reads_on_past_negated_sentences(index, corpus):
 
     everything = find(index, corpus, "rash", affirmed_only=False, limit=2)
     assert ([hit.sentence_id for hit in everything.hits], everything.next_offset) == (["n000", "n001"], 2)
+
+
+def test_a_category_finds_the_stages_that_hold_it_and_other_words_are_only_named(index, corpus):
+    texts = [
+        "Stage pT3a pN1.",
+        "ypT3",
+        "cT3N1M0",
+        "PT3BNOMX",
+        "T30",
+        "A CT3000 scanner",
+        "PTX",
+        "Pyelonephritis",
+    ]
+    index.rebuild(corpus, [{text: text for text in texts}])
+
+    def found(phrase):
+        results = find(index, corpus, phrase, affirmed_only=False, limit=10)
+        assert results.total == len(results.hits)
+        return sorted(hit.text[each.start : each.end] for hit in results.hits for each in hit.mentions)
+
+    assert found("T3") == ["PT3B", "cT3", "pT3a", "ypT3"]
+    assert found("pt3") == ["PT3B", "pT3a", "ypT3"]
+    assert found("T3 N1") == ["cT3N1", "pT3a pN1"]
+    assert [found(phrase) for phrase in ("T3a", "stage T3", "N0", "Tx")] == [
+        ["pT3a"],
+        ["Stage pT3a"],
+        ["NO"],
+        [],
+    ]
+    assert longer_words(index, corpus, "T3") == ["CT3000", "T30"]
+    assert (found("nephritis"), longer_words(index, corpus, "nephritis")) == ([], ["Pyelonephritis"])

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from snowsift.text.words import phrase_spans, terms, tokens
+from snowsift.text import phrases
+from snowsift.text.words import terms, tokens
 
 
 @pytest.mark.parametrize(
@@ -47,9 +48,9 @@ def test_scripts_with_marks_or_without_spaces():
 
 def test_phrase_spans_finds_each_place_once():
     text = "Failed to document, then fails to document; to document."
-    assert phrase_spans(text, terms("failure to document")) == [(0, 18), (25, 42)]
-    assert phrase_spans("no no no", ["no", "no"]) == [(0, 5)]
-    assert phrase_spans(text, []) == []
+    assert phrases.spans(text, terms("failure to document")) == [(0, 18), (25, 42)]
+    assert phrases.spans("no no no", ["no", "no"]) == [(0, 5)]
+    assert phrases.spans(text, []) == []
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=300)

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from snowsift.errors import FailedPrecondition, InvalidArgument
-from snowsift.text import words
+from snowsift.text import phrases, words
 
 MAX_WINDOW = 10_000
 """Paging ends at this match on every back end, because it does on search servers."""
 MAX_PHRASE_CHARACTERS = 500
 
 NOT_CURRENT = "INDEX_NOT_CURRENT"
+# No word is folded to this, and every back end keeps it as a term.
+_DIVIDER = "¦"
 _CORPUS_KEY = re.compile("[0-9a-f]{1,128}")
 
 
@@ -41,6 +43,9 @@ class Index(Protocol):
     def is_current(self, corpus: str) -> bool:
         """Returns whether the corpus has a complete index, made by this version of the code."""
 
+    def is_outdated(self, corpus: str) -> bool:
+        """Returns whether another version of the code made the index. Its next use then has it rebuilt."""
+
     def rebuild(self, corpus: str, batches: Iterable[Mapping[str, str]]) -> None:
         """Replaces the index with these texts by id. Until the end, and after a crash, the old one stands."""
 
@@ -55,6 +60,12 @@ class Index(Protocol):
 
     def match(self, corpus: str, phrase: str, *, offset: int, limit: int) -> Matches:
         """Returns the sentences in which the phrase's words stand together, in any form."""
+
+    def containing(self, corpus: str, word: str, *, limit: int) -> list[str]:
+        """Returns texts that hold the letters of a folded word, also inside a longer one.
+
+        Texts that hold only its first letters may be among them.
+        """
 
     def drop(self, corpus: str) -> None:
         """Deletes the corpus's index, if it has one."""
@@ -77,8 +88,19 @@ def phrase_terms(phrase: str) -> list[str]:
 
 
 def indexed_form(text: str) -> str:
-    """Returns the terms with spaces between, so that a back end only has to split on spaces."""
-    return " ".join(words.terms(text))
+    """Returns the terms with spaces between, so that a back end only has to split on spaces.
+
+    The details of TNM stages come last, so that they part no phrase.
+    """
+    terms = phrases.terms(words.terms(text))
+    details = [detail for term in terms if term.prefix or term.subcategory for detail in term.details]
+    return " ".join([*(term.stem for term in terms), *([_DIVIDER, *details] if details else [])])
+
+
+def required_runs(phrase: str) -> list[str]:
+    """Returns the runs of terms that a text's indexed form must all have, if the text holds the phrase."""
+    terms = phrases.terms(phrase_terms(phrase))
+    return [" ".join(term.stem for term in terms), *(detail for term in terms for detail in term.details)]
 
 
 def page_size(offset: int, limit: int) -> int:

@@ -1,15 +1,17 @@
 """This module searches for a phrase with ConText, for the search service and the simulation alike."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from snowsift.search.index import MAX_WINDOW, Index, phrase_terms
+from snowsift.search.index import MAX_PHRASE_CHARACTERS, MAX_WINDOW, Index, phrase_terms
+from snowsift.text import phrases, words
 from snowsift.text.context import Context, contexts
-from snowsift.text.words import phrase_spans
 
 # Reading ahead saves calls when many matches are left out.
 _FIRST_READ = 50
 _LARGEST_READ = 1000
+_SAMPLED_TEXTS, _MOST_WORDS = 500, 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +51,7 @@ def find(
         page = index.match(corpus, phrase, offset=offset, limit=size)
         for match in page.hits:
             hit = Hit(match.id, match.text, match.score, mentions(match.text, terms))
-            if not affirmed_only or any(mention.affirmed for mention in hit.mentions):
+            if any(mention.affirmed or not affirmed_only for mention in hit.mentions):
                 if len(hits) >= limit:
                     return Results(hits, page.total, offset)
                 hits.append(hit)
@@ -61,8 +63,22 @@ def find(
 
 def mentions(text: str, terms: Sequence[str]) -> list[PhraseMatch]:
     """Returns each place where the terms stand together in a text."""
-    spans = phrase_spans(text, terms)
+    spans = phrases.spans(text, terms)
     return [
         PhraseMatch(start=start, end=end, **vars(flags))
         for (start, end), flags in zip(spans, contexts(text, spans), strict=True)
     ]
+
+
+def longer_words(index: Index, corpus: str, phrase: str) -> list[str]:
+    """Returns the commonest words that hold a one-word phrase, and that a search for it does not find."""
+    folded, stems = [word for word, _, _ in words.words(phrase)], phrase_terms(phrase)
+    if len(folded) != 1 or len(folded[0]) < 2:
+        return []
+    counts, written = Counter[str](), dict[str, str]()
+    for text in index.containing(corpus, folded[0], limit=_SAMPLED_TEXTS):
+        for word, start, end in words.words(text):
+            if folded[0] in word and not phrases.spans(word, stems):
+                counts[word] += 1
+                written.setdefault(word, text[start:end][:MAX_PHRASE_CHARACTERS])
+    return [written[word] for word in sorted(counts, key=lambda word: (-counts[word], word))[:_MOST_WORDS]]

@@ -7,12 +7,13 @@ from snowsift.runtime.storage.database import batched_by_size
 from snowsift.search.index import checked_key, indexed_form
 from snowsift.text import words
 
-VERSION = f"1-{words.VERSION}"
+VERSION = f"2-{words.VERSION}"
 
 Json = dict[str, Any]
 Change = tuple[Json, ...]
 """A Change holds the lines of one item in a bulk request."""
 
+_SHORTEST_STEM, _LONGEST_ENDING = 5, 4
 _BULK_ITEMS = 1000
 _BULK_CHARACTERS = 1_000_000
 
@@ -64,9 +65,9 @@ def switch(corpus: str, index: str, others: Iterable[str]) -> Json:
     }
 
 
-def phrase(terms: Sequence[str], offset: int, size: int) -> Json:
+def phrase(runs: Sequence[str], offset: int, size: int) -> Json:
     return {
-        "query": {"match_phrase": {"terms": " ".join(terms)}},
+        "query": {"bool": {"must": [{"match_phrase": {"terms": run}} for run in runs]}},
         # Lucene rounds long sentences' lengths. The exact length parts those ties as exact BM25 would.
         "sort": [{"_score": "desc"}, {"length": "asc"}, {"id": "asc"}],
         "from": offset if size else 0,
@@ -75,6 +76,12 @@ def phrase(terms: Sequence[str], offset: int, size: int) -> Json:
         "track_scores": True,
         "_source": ["text"],
     }
+
+
+def containing(word: str, size: int) -> Json:
+    """Returns the request for texts with a term that holds the word. A stem may have lost the word's end."""
+    start = word[: max(_SHORTEST_STEM, len(word) - _LONGEST_ENDING)]
+    return {"query": {"wildcard": {"terms": {"value": f"*{start}*"}}}, "size": size, "_source": ["text"]}
 
 
 def bulks(add: Mapping[str, str], remove: Iterable[str] = ()) -> Iterator[list[Change]]:

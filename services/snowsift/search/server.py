@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from snowsift.errors import FailedPrecondition, SnowsiftError, Unavailable
+from snowsift.errors import FailedPrecondition, Internal, SnowsiftError, Unavailable
 from snowsift.search import queries
 from snowsift.search.clients import TOO_MANY_REQUESTS, Clients
-from snowsift.search.index import NOT_CURRENT, Match, Matches, not_current, page_size, phrase_terms
+from snowsift.search.index import NOT_CURRENT, Match, Matches, not_current, page_size, required_runs
 from snowsift.search.queries import Change, Json
 
 # Seconds to wait before each further try, when the server says that it is too busy.
@@ -24,6 +24,11 @@ class ServerIndex:
 
     def is_current(self, corpus: str) -> bool:
         return bool(self._call(self._reader.indices.exists_alias, name=queries.live_alias(corpus)))
+
+    def is_outdated(self, corpus: str) -> bool:
+        aliases = {alias for own in self._indexes(corpus).values() for alias in own}
+        others = aliases - {queries.live_alias(corpus)}
+        return any(alias.startswith(f"{queries.prefix(corpus)}v") for alias in others)
 
     def rebuild(self, corpus: str, batches: Iterable[Mapping[str, str]]) -> None:
         # What a crash left behind goes first. So does a rival's index, and that rebuild then fails whole.
@@ -68,7 +73,7 @@ class ServerIndex:
         reply = self._call(
             self._reader.search,
             index=queries.live_alias(corpus),
-            body=queries.phrase(phrase_terms(phrase), offset, page_size(offset, limit)),
+            body=queries.phrase(required_runs(phrase), offset, page_size(offset, limit)),
             search_type="dfs_query_then_fetch",
         )
         hits = _whole(reply)["hits"]
@@ -76,6 +81,15 @@ class ServerIndex:
             hits["total"]["value"],
             [Match(hit["_id"], hit["_source"]["text"], hit["_score"]) for hit in hits["hits"]],
         )
+
+    def containing(self, corpus: str, word: str, *, limit: int) -> list[str]:
+        request = queries.containing(word, limit)
+        try:
+            reply = self._call(self._reader.search, index=queries.live_alias(corpus), body=request)
+        except Internal:
+            # A server may be set to refuse wildcards, and the search itself must not fail for that.
+            return []
+        return [hit["_source"]["text"] for hit in _whole(reply)["hits"]["hits"]]
 
     def drop(self, corpus: str) -> None:
         for name in self._indexes(corpus):

@@ -16,12 +16,12 @@ from snowsift.search.index import (
     indexed_form,
     not_current,
     page_size,
-    phrase_terms,
+    required_runs,
 )
 from snowsift.system import privacy
 from snowsift.text import words
 
-VERSION = f"1-{words.VERSION}"
+VERSION = f"2-{words.VERSION}"
 
 _BUSY_SECONDS = 30
 # The statements here are fixed, so any other error comes from damage, which shows in many ways.
@@ -64,6 +64,12 @@ class SqliteIndex:
             return True
         return False
 
+    def is_outdated(self, corpus: str) -> bool:
+        if self._path(corpus).exists():
+            with suppress(FailedPrecondition), self._connect(corpus, "rw") as database:
+                return database.execute("SELECT version FROM version").fetchall() not in ([], [(VERSION,)])
+        return False
+
     def is_sound(self, corpus: str) -> bool:
         # FTS5's own check is a statement that writes, though it changes nothing.
         with suppress(FailedPrecondition), self._current(corpus, "BEGIN IMMEDIATE") as database:
@@ -104,12 +110,18 @@ class SqliteIndex:
 
     def match(self, corpus: str, phrase: str, *, offset: int, limit: int) -> Matches:
         # Terms hold no quote, so inside quotes none of them is syntax.
-        query = '"' + " ".join(phrase_terms(phrase)) + '"'
+        query = " AND ".join(f'"{run}"' for run in required_runs(phrase))
         size = page_size(offset, limit)
         with self._current(corpus) as database:
             (total,) = database.execute("SELECT count(*) FROM postings(?)", (query,)).fetchone()
             rows = database.execute(_PAGE, (query, size, offset)).fetchall() if size else []
         return Matches(total, [Match(*row) for row in rows])
+
+    def containing(self, corpus: str, word: str, *, limit: int) -> list[str]:
+        # A word holds neither of LIKE's wildcards.
+        query = "SELECT text FROM sentences WHERE text LIKE ? LIMIT ?"
+        with self._current(corpus) as database:
+            return [text for (text,) in database.execute(query, (f"%{word}%", limit))]
 
     def drop(self, corpus: str) -> None:
         with self._write_lock(corpus):

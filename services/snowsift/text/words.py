@@ -4,7 +4,7 @@ import functools
 import re
 import threading
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import Stemmer
@@ -76,8 +76,9 @@ def terms(text: str) -> list[str]:
 
 def words(text: str) -> Iterator[tuple[str, int, int]]:
     """Yields each word with its case and accents folded, but not stemmed, and its start and end."""
+    fold = str.lower if text.isascii() else _fold
     for match in _word_pattern(text.isascii()).finditer(text):
-        word, (start, end) = _fold(match[1]), match.span()
+        word, (start, end) = fold(match[1]), match.span()
         if match[2] and word.endswith("n") and len(word) > 1:
             yield _BEFORE_NOT.get(word[:-1], word[:-1]), start, end - 3
             yield "not", end - 3, end
@@ -86,21 +87,6 @@ def words(text: str) -> Iterator[tuple[str, int, int]]:
             yield "not", end - 3, end
         elif word:
             yield word, start, match.end(1)
-
-
-def phrase_spans(text: str, phrase: Sequence[str]) -> list[tuple[int, int]]:
-    """Returns where these terms stand together in the text, from the left and without overlap."""
-    text_tokens = tokens(text)
-    stems, wanted = [token.term for token in text_tokens], list(phrase)
-    spans = []
-    position = 0
-    while wanted and position < len(stems):
-        if stems[position] == wanted[0] and stems[position : position + len(wanted)] == wanted:
-            spans.append((text_tokens[position].start, text_tokens[position + len(wanted) - 1].end))
-            position += len(wanted)
-        else:
-            position += 1
-    return spans
 
 
 @functools.cache

@@ -10,7 +10,7 @@ import numpy as np
 from snowsift.learning.arrays import Array, Floats
 from snowsift.learning.features.featurization import Features
 from snowsift.learning.models.scorers import Files, Scorer, Texts
-from snowsift.text import words
+from snowsift.text import phrases, words
 from snowsift.text.context import Context, contexts
 
 THRESHOLD = 0.5
@@ -29,16 +29,17 @@ class LexiconScorer(Scorer):
         return scores
 
     def tags(self, text: str) -> bool:
-        present = set(words.terms(text))
+        present = {term.stem for term in phrases.terms(words.terms(text))}
         return any(
             Context(negated=negated) in mentions(text, stems)
-            for stems, negated in self._stems
-            if present.issuperset(stems)
+            for stems, needed, negated in self._stems
+            if needed <= present
         )
 
     @cached_property
-    def _stems(self) -> list[tuple[list[str], bool]]:
-        return [(words.terms(term), negated) for term, negated in self.negated.items()]
+    def _stems(self) -> list[tuple[list[str], set[str], bool]]:
+        listed = [(words.terms(term), negated) for term, negated in self.negated.items()]
+        return [(stems, {term.stem for term in phrases.terms(stems)}, negated) for stems, negated in listed]
 
     def settings(self) -> dict[str, Any]:
         return {"terms": [{"term": term, "negated": self.negated[term]} for term in sorted(self.negated)]}
@@ -58,5 +59,5 @@ def of(seeds: Sequence[str], accepted: Mapping[str, bool], rejected: Iterable[st
 
 
 def mentions(text: str, stems: Sequence[str]) -> list[Context]:
-    spans = words.phrase_spans(text, stems)
+    spans = phrases.spans(text, stems)
     return contexts(text, spans) if spans else []
