@@ -1,11 +1,13 @@
 """Small files in the forms that offices keep."""
 
 import csv
+import datetime
 import io
 import struct
 import zipfile
 
 import openpyxl
+import xlwt
 
 NAMESPACES = (
     'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" '
@@ -64,8 +66,25 @@ def workbook(*sheets):
     book, data = openpyxl.Workbook(), io.BytesIO()
     for number, rows in enumerate(sheets):
         sheet = book.create_sheet() if number else book.active
-        for row in rows:
-            sheet.append(row)
+        for line, row in enumerate(rows, 1):
+            sheet.append([cell[0] if isinstance(cell, tuple) else cell for cell in row])
+            for at, cell in enumerate(row, 1):
+                if isinstance(cell, tuple):
+                    sheet.cell(line, at).number_format = cell[1]
+    book.save(data)
+    return data.getvalue()
+
+
+def old_workbook(*sheets):
+    """An XLS file. A cell is a value, or a value with its number format."""
+    book, data = xlwt.Workbook(), io.BytesIO()
+    for number, rows in enumerate(sheets):
+        sheet = book.add_sheet(f"Sheet{number}")
+        for line, row in enumerate(rows):
+            for at, cell in enumerate(row):
+                usual = "m/d/yy" if isinstance(cell, datetime.date) else "General"
+                value, shown = cell if isinstance(cell, tuple) else (cell, usual)
+                sheet.write(line, at, value, xlwt.easyxf(num_format_str=shown))
     book.save(data)
     return data.getvalue()
 

@@ -68,12 +68,25 @@ def test_a_manifest_can_be_a_workbook(folder, tmp_path):
         ("name,case\nb.txt,8\n", "needs a column `file`"),
         ("file,case\nb.txt,8\nb.txt,9\n", "line 2 and list.csv line 3 say different things"),
         ("file,type\nb.txt,note, nursing\n", "line 2 has more cells"),
-        ("file,case\né.txt,8\n".encode("cp1252"), "not UTF-8"),
+        ("file,case\né.txt,8\n".encode() + b"\xe9.txt,9\n", "not UTF-8"),
+        ("file,case\nb.txt,4.10233E+12\n", "line 2: The case '4.10233E\\+12' was rounded"),
     ],
 )
 def test_an_ambiguous_manifest_is_refused_with_its_cause(folder, table, message):
     with pytest.raises(InvalidArgument, match=message):
         collect(folder, table)
+
+
+@pytest.mark.parametrize("header", ["file,case,date", "NOTE_ID,PAT_ID,CONTACT_DATE"])
+def test_a_manifest_names_the_rows_of_a_table(tmp_path, header):
+    (tmp_path / "notes.csv").write_text("note id,text\n31,Awake.\n32,Asleep.\n33,Away.\n")
+    (tmp_path / "list.csv").write_text(f"{header}\n31.0,88.0,2/1/2026\n32,NULL,2/14/2026\n33,\\N,2025\n")
+    found = files.collect([tmp_path / "notes.csv"], files.Failures(), tmp_path / "list.csv")
+    assert [(each.details.case_id, each.details.date) for each in found] == [
+        ("88", "2026-02-01"),
+        ("", "2026-02-14"),
+        ("", "2025"),
+    ]
 
 
 def test_a_date_format_settles_the_order_and_a_row_without_a_file_is_a_failure(folder, capsys):

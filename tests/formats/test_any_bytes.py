@@ -17,6 +17,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from snowsift.documents.containers.note_rows import NoteRows, Row
 from snowsift.documents.containers.sources import unpack
 from snowsift.documents.tabular import manifest
 from snowsift.errors import InvalidArgument
@@ -24,13 +25,14 @@ from snowsift.ocr import recognition
 from snowsift.ocr.reader import Reader
 from snowsift.segmentation.segmenter import SegmentedDocument
 from snowsift.v1.ocr_pb2 import Page
-from tests.office import docx, paragraph, run, separated, workbook, zipped
+from tests.office import docx, old_workbook, paragraph, run, separated, workbook, zipped
 from tests.pages import write_text_pdf
 
 SECRET = "Zyxwv"
 """It stands for a patient's words, which no refusal may quote."""
 NOTE = f"The {SECRET} chart has no entry. Café 10 mg b.i.d. was given."
 ROWS = [["id", "case", "date", "text"], ["1", "A", "2020-01-05", NOTE], ["2", "B", "5 May 2021", f"{NOTE}\n"]]
+SPLIT = [["NOTE_ID", "LINE", "NOTE_CSN_ID", "NOTE_TEXT"], [1, 2, 7, f"r>{NOTE}"], [1, 1, 7, "Seen<b"]]
 LISTING = [["file", "case", "date", "ward"], ["a.txt", "A", "2020-01-05", "3"], ["b/c.pdf", "B", "", "Süd"]]
 RECORDS = [dict(zip(ROWS[0], row, strict=True)) | {"more": {"a": [1, 2.5, None]}} for row in ROWS[1:]]
 TEXT = f"FAX 01/02/2020 P.1\n\nPLAN:\n1. {NOTE} well-\nknown¹\n\n1 A note.\fPage 2\r\n\r\nPulse: 72\n"
@@ -135,6 +137,10 @@ SAMPLES = {
     "a.tsv": lambda _: separated(ROWS, "\t").encode(),
     "a.csv.gz": lambda _: gzip.compress(separated(ROWS).encode(), mtime=0),
     "a.xlsx": lambda _: workbook([*ROWS, [3, 1.5, None, NOTE]]),
+    "a.xls": lambda _: old_workbook([*ROWS, [3, 1.5, None, NOTE]]),
+    "page.xls": lambda _: f"<table><tr><th colspan=2>text<tr><td rowspan=2>{NOTE}<br></table>".encode(),
+    "split.tsv": lambda _: separated(SPLIT, "\t").encode(),
+    "a.rows": lambda _: NoteRows({1: Row(RTF[:150].decode()), 2: Row(RTF[150:].decode())}).packed(),
     "a.jsonl": lambda _: "\n".join(map(json.dumps, RECORDS)).encode(),
     "a.json": lambda _: json.dumps(RECORDS, indent=1).encode(),
     "manifest.csv": lambda _: separated(LISTING).encode(),

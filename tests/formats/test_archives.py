@@ -85,12 +85,10 @@ def test_the_limits_on_depth_and_on_members(unpack, monkeypatch):
 
 def test_a_named_encoding_applies_to_text_that_declares_none(unpack):
     members = {
-        "ansi.txt": "Café\u2019s".encode("cp1252"),
+        "mac.txt": "Café\u2019s".encode("mac-roman"),
+        "plain.txt": "Café\u2019s",
         "marked.txt": "Café\u2019s".encode("utf-8-sig"),
         "page.html": '<meta charset="utf-8"><p>Café\u2019s</p>',
         "word.docx": docx(paragraph("Café\u2019s")),
     }
-    assert unpack("b.zip", zipped(members)).reasons == {"/ansi.txt": "TEXT_NOT_UTF8"}
-    assert (
-        list(unpack("b.zip", zipped(members), encoding="windows-1252").texts.values()) == ["Café\u2019s"] * 4
-    )
+    assert list(unpack("b.zip", zipped(members), encoding="macintosh").texts.values()) == ["Café\u2019s"] * 5

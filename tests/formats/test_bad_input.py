@@ -37,6 +37,7 @@ BAD = {
     ("FILE_TRUNCATED", "truncated"): [
         *((name, data[: int(len(data) * share)]) for name, data in WHOLE.items() for share in (0.3, 0.95)),
         ("a.txt", WORDS.encode("utf-16")[:-1]),
+        ("a.xls", b"<table><tr><td>text</td></tr><tr><td>Private words of"),
     ],
     ("FILE_ENCRYPTED", "encrypted"): [
         ("a.docx", LOCKED),
@@ -45,7 +46,7 @@ BAD = {
     ],
     ("FILE_MISNAMED", "named as"): [
         *((name, WORDS.encode()) for name in ("a.docx", "a.xlsx", "a.zip", "a.rtf")),
-        *((name, SIGN_IN) for name in ("a.docx", "a.xlsx", "a.zip", "a.csv", "a.jsonl")),
+        *((name, SIGN_IN) for name in ("a.docx", "a.xlsx", "a.xls", "a.zip", "a.csv", "a.jsonl")),
         ("a.docx", WHOLE["a.xlsx"]),
         ("a.docx", compound_file("WordDocument")),
         ("a.csv", WHOLE["a.zip"]),
@@ -56,6 +57,7 @@ BAD = {
         ("a.docx", docx("<w:p>" * 2000 + "</w:p>" * 2000)),
         ("a.docx", relisted(WHOLE["a.docx"], "word/document.xml", checksum=1)),
         ("a.xlsx", relisted(WHOLE["a.xlsx"], "xl/worksheets/sheet1.xml", checksum=1)),
+        ("a.xls", compound_file("Workbook")),
         ("a.rtf", b"{\\rtf1" + b"{" * 2000),
         (
             "a.docx",
@@ -64,12 +66,11 @@ BAD = {
     ],
     ("FILE_UNSUPPORTED", "Save it as"): [
         ("a.doc", compound_file("WordDocument")),
-        ("a.xls", compound_file("Workbook")),
+        ("a.xls", b'<?xml version="1.0"?>\n<Workbook><Worksheet>Private</Worksheet></Workbook>'),
         ("a.odt", zipped({"mimetype": "", "content.xml": WORDS})),
     ],
     ("TEXT_NOT_UTF8", "Windows-1252"): [
-        (name, '{"text": "Private\u2019s"}'.encode("cp1252"))
-        for name in ("a.txt", "a.html", "a.csv", "a.jsonl")
+        (name, "text\nPrivate café".encode() + b"\x92s") for name in ("a.txt", "a.html", "a.csv", "a.jsonl")
     ],
     ("TEXT_NOT_UTF8", "UTF-16"): [
         (name, "text\nPrivate é".encode("utf-16-be")) for name in ("a.txt", "a.csv")

@@ -376,7 +376,7 @@ def test_limits(read, monkeypatch):
     ("name", "data", "cause"),
     [
         ("a.txt", b" \n", "empty"),
-        ("a.txt", "marsh caf\u00e9".encode("cp1252"), "not UTF-8"),
+        ("a.txt", "marsh caf\u00e9".encode()[:-1], "not UTF-8"),
         ("a.txt", "marsh".encode("utf-16-le"), "not UTF-8"),
         ("a.xml", b"<article><marsh></article>", "damaged or cut short at line 1"),
         ("a.xml", b"<marsh/>", "XML of another kind"),

@@ -108,6 +108,13 @@ def test_every_way_of_saving_gives_the_same_rows(read, write):
     ]
 
 
+@pytest.mark.parametrize("others", [[], STUDIES[1:]], ids=["alone", "beside stray quotes"])
+def test_a_quoted_tab_stays_in_its_cell(read, others):
+    row = ["90000003", "", '"Sedge\tand rush"', "Sedge rash", "", "", "GCST3"]
+    study = read(studies=download([STUDIES[0], *others, row])).studies[-1]
+    assert (study.title, study.trait, study.accession) == ("Sedge and rush", "Sedge rash", "GCST3")
+
+
 def test_the_older_layouts_collapse_their_repeats(read):
     associations = download(
         [["PUBMEDID", "Disease/Trait", "SNPs"], ["1", "Fever", "rs1"], ["1", "Fever", "rs2"]]

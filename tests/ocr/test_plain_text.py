@@ -56,7 +56,7 @@ def test_ligatures_are_spelt_out(tmp_path: Path) -> None:
 
 
 @pytest.mark.parametrize(
-    ("encoding", "cause"), [("utf-32", "UTF-32"), ("utf-16-le", "UTF-16"), ("cp1252", "line 2")]
+    ("encoding", "cause"), [("utf-32", "UTF-32"), ("utf-16-le", "UTF-16"), ("shift_jis", "line 2")]
 )
 def test_other_encodings_are_named(tmp_path: Path, encoding: str, cause: str) -> None:
     with pytest.raises(UnreadableFile, match=cause) as caught:

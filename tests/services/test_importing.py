@@ -104,7 +104,7 @@ def test_of_files_sent_at_once_the_last_wins(client, corpus):
     [
         ("a.pdf", b"", "FILE_EMPTY"),
         ("a.pdf", b"Not a PDF at all.", "FILE_MISNAMED"),
-        ("a.txt", "café".encode("cp1252"), None),
+        ("a.txt", "café".encode()[:-1], None),
     ],
 )
 def test_an_unreadable_file_is_listed_with_its_cause(client, corpus, name, content, reason):

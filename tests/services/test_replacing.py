@@ -12,7 +12,7 @@ from snowsift.v1.corpus_pb2 import Document, ImportProblem
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse as Response
 from tests.support import HARMLESS, UNRECORDED, idle, only_on_sqlite, put, start_put, write_files
 
-BAD = b"caf\xe9 au lait"
+BAD = "Жалоб нет".encode("cp1251")
 
 
 @pytest.fixture
@@ -109,8 +109,8 @@ def test_a_first_revision_does_not_replace_another_case_s_unnumbered_document(cl
 def test_naming_the_encoding_mends_a_file_without_replacing(client, corpus, tmp_path):
     path = write_files(tmp_path, {"a.txt": BAD}) / "a.txt"
     assert client.import_all(corpus, path)[0][1].reason == "TEXT_NOT_UTF8"
-    client.import_all(corpus, path, TableOptions(encoding="windows-1252"))
-    assert stored(client, corpus) == {"a.txt": ("", "café au lait")}
+    client.import_all(corpus, path, TableOptions(encoding="windows-1251"))
+    assert stored(client, corpus) == {"a.txt": ("", "Жалоб нет")}
 
 
 @only_on_sqlite

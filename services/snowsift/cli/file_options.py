@@ -22,7 +22,7 @@ class FileOptions:
     manifest: Annotated[
         Path | None,
         typer.Option(
-            help="A CSV or XLSX table with a column `file`, and any of case, type, date and others."
+            help="A table with a column `file` or `note id`, and any of case, type, date and others."
         ),
     ] = None
     pattern: Annotated[
@@ -36,8 +36,12 @@ class FileOptions:
     ] = ""
     type_column: Annotated[str, _column(help="The column of the notes' types, or '-' for none.")] = ""
     date_column: Annotated[str, _column(help="The column of the notes' dates, or '-' for none.")] = ""
+    line_column: Annotated[
+        str, _column(help="The column that numbers the rows of a note that has several, or '-' for none.")
+    ] = ""
     encoding: Annotated[
-        str, typer.Option(help="The encoding of every text file and table of notes, such as windows-1252.")
+        str,
+        typer.Option(help="The encoding of text that is not UTF-8 or Windows-1252, such as windows-1251."),
     ] = ""
     keep_all: Annotated[bool, typer.Option("--keep-all", help="Keep headers, footers and page numbers.")] = (
         False

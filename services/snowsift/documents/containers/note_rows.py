@@ -34,8 +34,8 @@ class NoteRows:
     """These cells tell the note's versions apart. They go by heading, and the first counts most."""
     first: int = 1
     """This is the number of a note's first row."""
-    width: int = 0
-    """This is the width at which the table's notes were cut, or zero if it shows none."""
+    width: int | None = None
+    """This is the width at which the table's notes were cut, zero for none, or None if that is not known."""
     is_printed: bool = False
     """This is true if a row is known to be a printed line."""
 
@@ -85,7 +85,8 @@ def merged(stored: bytes, new: bytes) -> bytes | None:
         return None
     if both == known:
         return stored
-    return replace(both, width=max(known.width, sent.width), version=known.version or sent.version).packed()
+    width = known.width if known.width == sent.width else None
+    return replace(both, width=width, version=known.version or sent.version).packed()
 
 
 def compare_versions(one: dict[str, str], other: dict[str, str]) -> int | None:
@@ -121,13 +122,16 @@ class RowLengths:
                 self._endings.add(text[-3:])
 
     @property
-    def width(self) -> int:
-        """Returns the width, or zero. A row that lost its blanks to trimming is a little shorter."""
+    def width(self) -> int | None:
+        """Returns the width, or zero if there is none, or None if the rows are too few to rule one out."""
         width = self._longest
+        # A row that lost its blanks to trimming is a little shorter.
         nearly_full = sum(self._trimmed[width - blanks] for blanks in range(3))
         is_usual = width in _USUAL_WIDTHS or (width >= 200 and width % 50 == 0)
         is_fixed = self._longest_count >= self._joints / 2 > 0 and nearly_full >= 0.8 * self._joints
-        return width if is_fixed and (is_usual or len(self._endings) > 1) else 0
+        if is_fixed and (is_usual or len(self._endings) > 1):
+            return width
+        return 0 if self._joints > 4 and nearly_full < 0.8 * self._joints else None
 
 
 @cache

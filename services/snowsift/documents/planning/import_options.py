@@ -28,6 +28,7 @@ class ImportOptions(BaseModel):
     case_column: str = ""
     type_column: str = ""
     date_column: str = ""
+    line_column: str = ""
     encoding: str = ""
     prefix: str = ""
     keep_both: bool = False

@@ -11,6 +11,7 @@ from snowsift.documents.containers.notes import TableOptions
 from snowsift.documents.containers.sources import Source, Unpacker, flag_duplicate_ids
 from snowsift.documents.planning import case_folders
 from snowsift.documents.tabular import manifest
+from snowsift.documents.tabular.dates import DateReader
 from snowsift.errors import InvalidArgument
 from snowsift.text.plurals import count
 from snowsift.v1.corpus_pb2 import DocumentDetails
@@ -78,13 +79,14 @@ def plan(
         if depth is not None:
             _apply_case_folders(file, by_file[-1], depth, options.case_depth is None, doubt)
     sources = flag_duplicate_ids([source for group in by_file for source in group])
-    # A row brings its own details.
-    whole = [source for source in sources if not source.is_row]
     if options.pattern:
+        # A row has no path.
+        whole = [source for source in sources if not source.is_row]
         _apply_pattern(whole, options.pattern, options.tables.date_format, warn)
     if options.manifest:
-        paths = {id(s): _path(file) + s.place for file, own in zip(files, by_file, strict=True) for s in own}
-        _apply_manifest(whole, paths, options.manifest, options.tables.date_format, warn, fail)
+        pairs = zip(files, by_file, strict=True)
+        paths = {id(s): _path(file) + s.place for file, own in pairs for s in own if not s.is_row}
+        _apply_manifest(sources, paths, options.manifest, options.tables.date_format, warn, fail)
     if depths and (loose := [s for s in sources if not s.fault and not s.details.case_id]):
         warn(f"No folder gives a case to {count(len(loose), 'document')}, such as {loose[0].document_id}.")
     for source in sources:
@@ -149,7 +151,7 @@ def _apply_pattern(sources: Sequence[Source], pattern: str, date_format: str, wa
     for source in sources:
         member = source.place[1:] or source.document_id
         if match := expression.fullmatch(member) or expression.fullmatch(source.document_id):
-            source.describe(manifest.details(match.groupdict(), source.document_id, date_format))
+            source.describe(manifest.details(match.groupdict(), source.document_id, DateReader(date_format)))
         else:
             missed.append(source.document_id)
     if len(missed) == len(sources) and missed:
@@ -174,11 +176,17 @@ def _apply_manifest(
     warn: Notify,
     fail: Callable[[str, str], None],
 ) -> None:
-    """Applies each row to the file that it names by id, by path from the table or here, or by ending."""
+    """Applies each row to the file that it names by id, by path from the table or here, or by ending.
+
+    A note from a table is named by its id.
+    """
     by_id, by_ending = defaultdict(list), defaultdict(list)
-    by_path = {Path(source.where).resolve(): [source] for source in sources}
+    files = [source for source in sources if not source.is_row]
+    by_path = {Path(source.where).resolve(): [source] for source in files}
     for source in sources:
-        by_id[source.document_id].append(source)
+        if not source.is_row or not source.fault or source.record_if_unreadable:
+            by_id[source.document_id].append(source)
+    for source in files:
         parts = paths[id(source)].casefold().split("/")
         for start in range(len(parts)):
             by_ending["/".join(parts[start:])].append(source)
@@ -193,5 +201,6 @@ def _apply_manifest(
             raise InvalidArgument(f"{earlier.where} and {entry.where} say different things of {entry.file}.")
         else:
             named[0].describe(entry.details)
-    if unlisted := [source.document_id for source in sources if id(source) not in described]:
+    expected = sources if any(source.is_row and id(source) in described for source in sources) else files
+    if unlisted := [source.document_id for source in expected if id(source) not in described]:
         warn(f"{table.name} has no row for {count(len(unlisted), 'file')}, such as {unlisted[0]}.")

@@ -82,7 +82,10 @@ def _joined(note: NoteRows, runs: Sequence[Sequence[str]]) -> list[str]:
     rows = [row for run in runs for row in run]
     whole = "".join(rows)
     is_rtf, is_html = bool(_RTF.search(whole)), bool(_TAG.search(whole))
-    cutting = row_joints.cutting(rows, note.width or lengths.width, note.is_printed, is_rtf, is_html)
+    # A table that mixes several exports has no one width, and then a long note shows its own.
+    is_own = note.width is None or (not note.width and len(rows) > 5)
+    width = (lengths.width if is_own else note.width) or 0
+    cutting = row_joints.cutting(rows, width, note.is_printed, is_rtf, is_html)
     return list(map(cutting.join, runs))
 
 
@@ -113,7 +116,7 @@ def _whole_text(texts: Sequence[str]) -> tuple[str, str]:
     """Returns the runs as one file, in which a gap ends a paragraph and takes what is left of a tag."""
     if not any(map(_TAG.search, texts)):
         return cell_text.as_file("\n\n".join(texts))
-    rest_of_tag = r"""\A[^<>]{0,200}["'/]>|\A[\w/]*>|</?\w*(?:\s+[\w-]+=[^<>]*)?\Z"""
+    rest_of_tag = r"""\A[^<>]{0,200}["'/]>|\A[\w/]*>|</?(?:\w{0,4}(?:\s+\w*)?|\w+\s+[\w-]+=[^<>]*)\Z"""
     return cell_text.as_file("<p>".join(re.sub(rest_of_tag, "", text) for text in texts))
 
 

@@ -12,7 +12,9 @@ from itertools import pairwise
 from typing import Any
 
 _LONGEST_LINE = 200
-_EDGE = 64
+_COMMON = 1_000_000
+"""The word list counts words such as "the" and "with" more often than this."""
+_EDGE, _TAIL = 64, 1024
 _LAST_WORD, _FIRST_WORD = re.compile(r"[^\W\d_]*\Z"), re.compile(r"[^\W\d_]*")
 _OPEN_MARKUP = re.compile(
     r"</?(?:[a-zA-Z][\w:]*+(?:\s++[\w:-]*+(?:=(?:\"[^\"<>]*+\"?|'[^'<>]*+'?|[^\s<>]*+))?)*+/?)?\Z"
@@ -28,39 +30,48 @@ class Cutting:
     """A Cutting describes how one note was cut into rows."""
 
     width: int
-    keeps_blanks: bool
+    """This is the fixed width of the rows, or zero."""
+    has_many_rows: bool
+    """A few rows that were cut between words can have one length by chance."""
+    keeps_starts: bool
+    """This is true if some row begins with a blank, so that none was trimmed there."""
+    keeps_ends: bool
     is_printed: bool
     is_rtf: bool
     is_html: bool
 
     def join(self, rows: Sequence[str]) -> str:
         """Joins rows whose numbers follow each other."""
-        parts, tail = [rows[0]], ""
+        parts, tail = [rows[0]], rows[0][-_TAIL:]
         for left, right in pairwise(rows):
-            tail = (tail + parts[-2] if len(parts) > 1 else "") + left
-            tail = tail[-1024:]
             parts += self._joint(len(left), tail, right), right
+            tail = (tail + parts[-2] + right[-_TAIL:])[-_TAIL:]
         return "".join(parts)
 
     def _joint(self, length: int, left: str, right: str) -> str:
         """Returns what follows a row of this length. `left` is the end of all the text so far."""
         has_blank = left[-1:].isspace() or right[:1].isspace()
-        is_full, is_short = 0 < self.width <= length, 0 < self.width - 3 < length < self.width
+        control = _OPEN_CONTROL.search(left[-_EDGE:]) if self.is_rtf else None
+        missing = self.width - length if self.width else None
         if not length or not right:
-            return "" if self.is_rtf and not _OPEN_CONTROL.search(left[-_EDGE:]) else "\n"
-        if (has_blank and (is_full or not self.is_printed)) or (is_full and self.keeps_blanks):
+            return "\n" if not self.is_rtf or (control and control["word"]) else ""
+        if missing is not None and (self.keeps_ends or (missing <= 0 and self.keeps_starts)):
             return ""
-        if is_short:
-            return " "
-        if self.is_rtf and (control := _OPEN_CONTROL.search(left[-_EDGE:])):
+        is_end_trimmed = self.keeps_starts or (control and left[-1].isdigit())
+        if missing in (1, 2) and is_end_trimmed and not _is_in_word(left, right):
+            return " " * missing
+        if has_blank and not self.is_printed:
+            return ""
+        if control:
             return " " if _opens_text(control, right) else ""
         if self._is_in_markup(left, right):
             return ""
-        if is_full:
-            return " " if _is_between_words(left, right) else ""
+        if missing is not None and missing <= 0:
+            may_be_trimmed = len(right) < self.width or not self.has_many_rows
+            return " " if may_be_trimmed and _is_between_words(left, right) else ""
         if not self.is_printed and _is_in_word(left, right):
             return ""
-        goes_on = right[0].islower() or (length > _LONGEST_LINE and left[-1] not in ".!?")
+        goes_on = self.width or right[0].islower() or (length > _LONGEST_LINE and left[-1] not in ".!?")
         return " " if self.is_rtf or (goes_on and not self.is_printed) else "\n"
 
     def _is_in_markup(self, left: str, right: str) -> bool:
@@ -76,12 +87,12 @@ class Cutting:
 def cutting(rows: Sequence[str], width: int, is_printed: bool, is_rtf: bool, is_html: bool) -> Cutting:
     """Describes how these rows were cut. `is_printed` says that their table has a row for each line."""
     joints = [left[-1:].isspace() or right[:1].isspace() for left, right in pairwise(rows)]
-    keeps_blanks = any(row[:1].isspace() for row in rows[1:]) or any(row[-1:].isspace() for row in rows[:-1])
+    keeps = any(row[:1].isspace() for row in rows[1:]), any(row[-1:].isspace() for row in rows[:-1])
     if not width and not is_printed:
         is_lines = len(rows) > 3 and max(map(len, rows)) <= _LONGEST_LINE and not all(joints)
         is_padded = len(rows) > 1 and all(row.endswith("  ") for row in rows[:-1])
         is_printed = is_padded or not all(map(str.strip, rows)) or (is_lines and not _has_cut_word(rows))
-    return Cutting(width, keeps_blanks, is_printed and not width and not is_rtf, is_rtf, is_html)
+    return Cutting(width, len(rows) > 4, *keeps, is_printed and not width and not is_rtf, is_rtf, is_html)
 
 
 def _has_cut_word(rows: Sequence[str]) -> bool:
@@ -121,13 +132,16 @@ def _is_between_words(left: str, right: str) -> bool:
     before, after = _halves(left, right)
     if re.search(r"[^\W\d_]{2}[.,;:!?]\Z|[,;:]\Z", left[-3:]) and after:
         return True
-    if len(before) > 1 and right[0].isdigit():
-        return _count(before) > 0
     if not before or not after:
-        return False
+        is_beside_number = right[0].isdigit() or left[-1].isdigit() or left[-1] == "%"
+        return is_beside_number and len(before + after) > 1 and _count(before + after) > 0
     if before[-1].islower() and after[0].isupper():
         return True
-    return bool(_count(before) * _count(after) > _count(before + after) * _words().total_words)
+    halves, whole = (before, after), _count(before + after)
+    if not whole and any((len(half) > 2 or half == "no") and _count(half) > _COMMON for half in halves):
+        return True
+    are_words = all(len(half) > 1 or half in "aAI" for half in halves)
+    return are_words and bool(_count(before) * _count(after) > whole * _words().total_words)
 
 
 def _count(word: str) -> int:

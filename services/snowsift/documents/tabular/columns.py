@@ -3,12 +3,13 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from snowsift.documents.tabular import sheets
-from snowsift.documents.tabular.sheets import Cells, RowFault
+from snowsift.documents.tabular.cells import NULLS, whole
+from snowsift.documents.tabular.lines import Cells, RowFault, Sheet
 from snowsift.errors import InvalidArgument, UnreadableFile
 
 Columns = Mapping[str, Sequence[str]]
@@ -17,7 +18,7 @@ Columns = Mapping[str, Sequence[str]]
 MAX_TABLE_BYTES = 256 * 1024**2
 """A table is held in memory, and may unpack to this size."""
 
-OVERFULL = RowFault("has more cells than the header. Quote a cell that holds the separator.")
+OVERFULL = "has more cells than the header. Quote a cell that holds the separator."
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,14 @@ def read(
     *,
     name: str = "",
     only_known: bool = False,
-    plain_quotes: bool = False,
+    keeps_nulls: bool = False,
 ) -> list[Row]:
     """Returns each sheet's rows under the first line that satisfies `is_header`, which `needs` describes.
 
-    The file may be gzipped. `name` is the user's name for it, where the path has another. With
-    `plain_quotes`, quote marks among tabs are text unless they all enclose cells, as a spreadsheet's do.
+    The file may be gzipped. `name` is the user's name for it, where the path has another. A cell such as
+    `NULL` is empty, unless `keeps_nulls` is set.
     """
-    name = name or path.name
+    name, nulls = name or path.name, () if keeps_nulls else NULLS
     known = {each: column for column, spellings in reversed([*columns.items()]) for each in spellings}
 
     @functools.cache
@@ -56,7 +57,7 @@ def read(
     def named(cells: Cells | RowFault) -> list[str]:
         return [] if isinstance(cells, RowFault) else list(map(column, cells))
 
-    def table(sheet: sheets.Sheet) -> list[Row] | None:
+    def table(sheet: Sheet) -> list[Row] | None:
         lines = sheet.lines()
         for _, cells in lines:
             headings = named(cells)
@@ -64,14 +65,14 @@ def read(
                 if twice := [each for each in headings if each and headings.count(each) > 1]:
                     raise InvalidArgument(f"{sheet.name} has more than one column for {twice[0]!r}.")
                 return [
-                    _row(f"{sheet.name} line {number}", headings, cells, sheet.separated)
+                    _row(f"{sheet.name} line {number}", headings, cells, sheet.separated, nulls)
                     for number, cells in lines
                     if named(cells) != headings
                 ]
         return None
 
     try:
-        with sheets.candidate_parses(path, name, MAX_TABLE_BYTES, plain_quotes=plain_quotes) as parses:
+        with sheets.candidate_parses(path, name, MAX_TABLE_BYTES) as parses:
             for parse in parses:
                 if found := [rows for sheet in parse if (rows := table(sheet)) is not None]:
                     return [row for rows in found for row in rows if row.values]
@@ -84,19 +85,18 @@ def read(
 
 
 def file_id(cell: str) -> str:
-    """Returns a path as an import spells it in a document's id."""
-    return unicodedata.normalize("NFC", cell).replace("\\", "/").removeprefix("./")
+    """Returns a path or a row's id as an import spells it in a document's id."""
+    return unicodedata.normalize("NFC", whole(cell)).replace("\\", "/").removeprefix("./")
 
 
 def spelling(heading: str) -> str:
     return re.sub(r"[\s_-]", "", heading.casefold())
 
 
-def _row(where: str, headings: Cells, cells: Cells | RowFault, separated: bool) -> Row:
+def _row(where: str, headings: Cells, cells: Cells | RowFault, separated: bool, nulls: Container[str]) -> Row:
     if isinstance(cells, RowFault):
         raise InvalidArgument(f"{where} {cells.cause}")
     if separated and any(cells[len(headings) :]):
-        raise InvalidArgument(f"{where} {OVERFULL.cause}")
-    return Row(
-        where, {heading: cell for heading, cell in zip(headings, cells, strict=False) if heading and cell}
-    )
+        raise InvalidArgument(f"{where} {OVERFULL}")
+    pairs = zip(headings, cells, strict=False)
+    return Row(where, {heading: cell for heading, cell in pairs if heading and cell and cell not in nulls})

@@ -1,14 +1,11 @@
-"""This module reads a table that gives each file its case, type, date and metadata."""
+"""This module reads a table that gives each file, or each note of a table, its details."""
 
-import datetime
-import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
-from snowsift.documents.tabular import columns
+from snowsift.documents.tabular import cells, columns, headings
+from snowsift.documents.tabular.dates import DateReader
 from snowsift.errors import InvalidArgument
 from snowsift.v1.corpus_pb2 import DocumentDetails
 
@@ -18,72 +15,58 @@ COLUMNS = {
     "type": ("type", "documenttype"),
     "date": ("date", "documentdate"),
 }
-_DAY_FORMATS = (
-    "%Y/%m/%d",
-    "%Y.%m.%d",
-    "%d.%m.%Y",
-    "%d %B %Y",
-    "%d %b %Y",
-    "%d-%b-%Y",
-    "%B %d, %Y",
-    "%b %d, %Y",
-)
-_EITHER_ORDER = ("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y")
-_TIME = re.compile(r",?[ T]+\d{1,2}:\d\d[\d:.]*\s*(?:[AaPp][Mm])?(?: ?(?:Z|UTC|[+-]\d\d:?\d\d))?$")
+_NEEDS = "a column `file` or `note id`, beside any of case, type, date and others"
 
 
 @dataclass(frozen=True)
 class ManifestRow:
     where: str
     file: str
+    """This is a path, a file's name or a document's id."""
     details: DocumentDetails
 
 
 def read(path: Path, date_format: str = "") -> Iterator[ManifestRow]:
-    """Yields the rows under the first line that has a column `file`."""
-    needs = "a column `file`, beside any of case, type, date and others"
-    for row in columns.read(path, COLUMNS, lambda has: "file" in has and len(has) > 1, needs):
+    """Yields the rows under the first line that has a column `file`, or else a column of notes' ids."""
+    try:
+        rows = columns.read(path, COLUMNS, lambda has: "file" in has and len(has) > 1, _NEEDS)
+    except columns.NoHeader:
+        rows = _rows_of_notes(path)
+    dates = DateReader.for_column((row.values.get("date", "") for row in rows), date_format)
+    for row in rows:
         if "file" not in row.values:
             raise InvalidArgument(f"{row.where} names no file.")
         file = columns.file_id(row.values.pop("file"))
-        yield ManifestRow(row.where, file, details(row.values, row.where, date_format))
+        yield ManifestRow(row.where, file, details(row.values, row.where, dates))
 
 
-def details(values: Mapping[str, str], where: str, date_format: str) -> DocumentDetails:
-    """Returns a row's details. The message about a date that cannot be read begins with `where`."""
+def _rows_of_notes(path: Path) -> list[columns.Row]:
+    """Reads a table such as Epic's HNO_INFO, whose columns have the headings of a table of notes."""
+    roles: dict[str, str] = {}
+
+    def is_header(has: set[str]) -> bool:
+        names = sorted(has)
+        found = {
+            role: headings.places(role, headings.spelt(names), {}) for role in ("id", "case", "type", "date")
+        }
+        if len(names) < 2 or len(found["id"]) != 1:
+            return False
+        roles.update(
+            (names[at], "file" if role == "id" else role) for role in found for at in found[role][:1]
+        )
+        return True
+
+    return [
+        columns.Row(row.where, {roles.get(heading, heading): cell for heading, cell in row.values.items()})
+        for row in columns.read(path, {}, is_header, _NEEDS)
+    ]
+
+
+def details(values: Mapping[str, str], where: str, dates: DateReader) -> DocumentDetails:
+    """Returns a row's details. The message about a cell that cannot be read begins with `where`."""
     rest = dict(values)
-    date = _date(rest.pop("date"), where and f"{where}: ", date_format) if "date" in rest else ""
-    return DocumentDetails(case_id=rest.pop("case", ""), type=rest.pop("type", ""), date=date, metadata=rest)
-
-
-def _date(text: str, where: str, date_format: str) -> str:
-    days = _days(text, date_format)
-    if len(days) == 1:
-        return days[0]
-    fault = f"could be {' or '.join(days)}" if days else "cannot be read"
-    fix = "Use YYYY-MM-DD, or give a date format such as '%d/%m/%Y' (--date-format)."
-    if re.fullmatch(r"\d{5}(?:\.\d+)?", text):
-        fault, fix = "is a spreadsheet's count of days", "Format its column as dates, and save it again."
-    raise InvalidArgument(
-        f"{where}The date {text[:40]!r} {fault}. {fix}", reason="DATE_AMBIGUOUS" if days else ""
-    )
-
-
-@lru_cache(maxsize=1 << 14)
-def _days(text: str, date_format: str) -> list[str]:
-    """Returns every day that the text can mean."""
-    with suppress(ValueError):
-        return [datetime.datetime.fromisoformat(text).date().isoformat()]
-    if date_format and (day := _day(text, date_format)):
-        return [day]
-    if (timeless := _TIME.sub("", text[:80])) != text:
-        return _days(timeless, date_format)
-    forms = () if date_format else (*_DAY_FORMATS, *_EITHER_ORDER)
-    return sorted({_day(text, form) for form in forms} - {""})
-
-
-def _day(text: str, form: str) -> str:
     try:
-        return datetime.datetime.strptime(text, form).date().isoformat()  # noqa: DTZ007
-    except (ValueError, re.error):
-        return ""
+        case, date = cells.identifier(rest.pop("case", ""), "case"), dates.read(rest.pop("date", ""))
+    except InvalidArgument as error:
+        raise InvalidArgument(f"{where}: {error.message}", reason=error.reason) from None
+    return DocumentDetails(case_id=case, type=rest.pop("type", ""), date=date, metadata=rest)

@@ -82,7 +82,7 @@ def _rows(kind: str, path: Path, name: str) -> list[Row]:
         return needed <= headings
 
     try:
-        rows = columns.read(path, _COLUMNS, is_header, "", name=name, only_known=True, plain_quotes=True)
+        rows = columns.read(path, _COLUMNS, is_header, "", name=name, only_known=True, keeps_nulls=True)
     except columns.NoHeader:
         missing = [_IN_MAPPINGS.get(column, column) for column in _NEEDED[kind] if column not in nearest]
         raise InvalidArgument(

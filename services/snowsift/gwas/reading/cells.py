@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from snowsift.gwas.catalog import ANCESTRIES, NOT_REPORTED, Term
 
-_MISSING = {"", "nr", "na", "n/a", "#n/a", "nan", "null", "none", "-", "not reported"}
+_MISSING = {"", "nr", "na", "n/a", "#n/a", "nan", "null", "\\n", "none", "-", "not reported"}
 _STAGES = {"initial": "initial", "discovery": "initial", "replication": "replication"}
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\u2019\s])\d{3}(?:\1\d{3})*(?=(?:(?!\1)[.,]0+)?$)")
 _DECIMAL = re.compile(r"\d{1,15}(?:[.,]\d{1,20})?(?:e\+?\d{1,2})?", re.I)

@@ -91,7 +91,7 @@ def _readers(name: str, data: bytes, read_pages: ReadPages) -> Sequence[Callable
         if not (articles := jats.articles(root)) and markup.tag(root) != "pmc-articleset":
             raise _unsupported("XML of another kind")
         return [partial(jats.read, article) for article in articles]
-    text = "".join(decoding.pieces([data], advice="Save it as UTF-8."))
+    text = decoding.decode(data)
     if named is formats.JSON or re.match(r"\{|\[\s*[{\]]", start):
         return [partial(bioc.read, document) for document in bioc.json_documents(_json(text))]
     return [partial(plain.read, text)]
