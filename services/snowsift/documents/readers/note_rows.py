@@ -83,7 +83,7 @@ def _joined(note: NoteRows, runs: Sequence[Sequence[str]]) -> list[str]:
     whole = "".join(rows)
     is_rtf, is_html = bool(_RTF.search(whole)), bool(_TAG.search(whole))
     # A table that mixes several exports has no one width, and then a long note shows its own.
-    is_own = note.width is None or (not note.width and len(rows) > 5)
+    is_own = note.width is None or (not note.width and len(rows) > 9)
     width = (lengths.width if is_own else note.width) or 0
     cutting = row_joints.cutting(rows, width, note.is_printed, is_rtf, is_html)
     return list(map(cutting.join, runs))

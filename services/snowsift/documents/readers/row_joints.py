@@ -138,7 +138,9 @@ def _is_between_words(left: str, right: str) -> bool:
     if before[-1].islower() and after[0].isupper():
         return True
     halves, whole = (before, after), _count(before + after)
-    if not whole and any((len(half) > 2 or half == "no") and _count(half) > _COMMON for half in halves):
+    if not whole and any(
+        (len(half) > 2 or half in ("no", "No")) and _count(half) > _COMMON for half in halves
+    ):
         return True
     are_words = all(len(half) > 1 or half in "aAI" for half in halves)
     return are_words and bool(_count(before) * _count(after) > whole * _words().total_words)
