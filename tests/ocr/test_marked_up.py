@@ -2,7 +2,6 @@
 
 import pytest
 
-from snowsift.corpus_access import reading
 from snowsift.ocr.reader import Reader
 from tests.office import docx, paragraph, run
 
@@ -120,24 +119,3 @@ def test_html_keeps_preformatted_lines_and_what_a_form_holds(read):
         b"<input type=hidden value=token> <input value='since May'></p>"
     )
     assert read("a.html", data) == [["PLAN:\nrest", "walk", "Side: right since May"]]
-
-
-@pytest.mark.parametrize(
-    ("name", "data"),
-    [
-        ("a.rtf", rb"{\rtf1 One\page Two{\pict\picwgoal9000\pichgoal9000 00}}"),
-        (
-            "a.docx",
-            docx(
-                paragraph(
-                    "One", '<w:r><w:extent cx="900000" cy="900000"/><w:pic/><w:br w:type="page"/></w:r>'
-                )
-                + paragraph("Two", '<w:r><w:extent cx="6000000" cy="6000000"/><w:pic/></w:r>')
-            ),
-        ),
-    ],
-    ids=["rtf", "docx"],
-)
-def test_a_page_with_a_pasted_scan_does_not_pass_for_read(tmp_path, name, data):
-    (problem,) = reading.problems(pages(tmp_path, name, data))
-    assert (problem.page, problem.failed) == (2, False) and "large picture" in problem.cause

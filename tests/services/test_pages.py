@@ -1,5 +1,6 @@
 """A document's pages, their pictures, and sentences among their neighbours."""
 
+import base64
 import io
 
 import numpy as np
@@ -16,9 +17,9 @@ from tests.support import HARMLESS, UNRECORDED, only_on_sqlite, put
 PRINTED = f"{UNRECORDED} {HARMLESS} The wound was clean and dry on the third day after surgery."
 
 
-def assert_boxes_fit(client, corpus, name):
+def assert_boxes_fit(client, corpus, name, number=1):
     """The sentences' boxes hold all the picture's ink, and each holds some."""
-    page, picture = client.page(corpus, name, 1), client.page_image(corpus, name, 1, max_side=1000)
+    page, picture = client.page(corpus, name, number), client.page_image(corpus, name, number, max_side=1000)
     image = Image.open(io.BytesIO(picture.data))
     assert page.has_image and image.size == (picture.width, picture.height) and max(image.size) == 1000
     ink = np.asarray(image.convert("L")) < 128
@@ -51,6 +52,19 @@ def test_boxes_fit_the_picture_of_a_turned_and_cropped_text_pdf(client, corpus, 
         client.page_image(corpus, "a.pdf", 2)
     with pytest.raises(InvalidArgument, match="100 to 2,400"):
         client.page_image(corpus, "a.pdf", 1, max_side=10_000)
+
+
+@only_on_sqlite
+def test_an_attachment_is_read_by_page_range_and_has_pictures(client, corpus, tmp_path):
+    pdf = pages.write_text_pdf(
+        tmp_path / "a.pdf", ["It rained.", "It snowed.", "It froze.", "It thawed.", PRINTED]
+    )
+    source = f"data:application/pdf;base64,{base64.b64encode(pdf.read_bytes()).decode()}"
+    put(client, corpus, "a.html", f'<p>{HARMLESS}</p><iframe src="far.pdf"></iframe><embed src="{source}">')
+    first = client.page(corpus, "a.html", 1)
+    assert (first.page_count, first.has_image) == (6, False) and "never fetched" in first.problem.cause
+    assert client.document(corpus, "a.html").state == Document.STATE_PARTLY_READ
+    assert_boxes_fit(client, corpus, "a.html", 6)
 
 
 def test_a_page_has_its_dropped_paragraphs_and_the_sentence_that_runs_on_to_it(client, corpus, monkeypatch):

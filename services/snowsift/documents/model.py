@@ -4,6 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+Crop = tuple[float, float, float, float]
+UNCROPPED: Crop = (0, 0, 0, 0)
+
 
 class BlockKind(StrEnum):
     PARAGRAPH = "paragraph"
@@ -50,6 +53,8 @@ class EmbeddedFile:
     encoding: str = ""
     position: int | None = None
     """So many of its page's blocks come before a pasted file. An attachment follows them all."""
+    crop: Crop = UNCROPPED
+    """These shares of a picture are cut off at its left, top, right and bottom, and no reader sees them."""
 
 
 @dataclass(slots=True)

@@ -155,6 +155,8 @@ class Layout:
         try:
             file_format = formats.detect(path, file.name)
         except UnreadableFile as error:
+            if error.reason == "FILE_MISNAMED" and file.position is not None:
+                raise refusals.damaged("picture") from None
             if error.reason != "FILE_HOLDS_MANY":
                 raise
             turn()
@@ -200,11 +202,11 @@ class Layout:
         if metafiles.is_metafile(data) and not (data := metafiles.bitmap(data)):
             return b""
         path.write_bytes(data)
-        if _OTHER_PICTURE.match(data):
+        if any(file.crop) or _OTHER_PICTURE.match(data):
             from snowsift.ocr.pictures import convert
 
-            convert(path)
-        return hashlib.sha256(data).digest()
+            convert(path, file.crop)
+        return hashlib.sha256(data).digest() + repr(file.crop).encode()
 
     def _spend(self, size: int) -> None:
         self._bytes_left -= size

@@ -3,6 +3,7 @@
 import re
 from contextlib import closing
 from enum import Enum, auto
+from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from snowsift.documents import formats, refusals
+from snowsift.documents.model import Crop
 from snowsift.errors import UnreadableFile
 from snowsift.limits import MAX_PAGE_PIXELS
 from snowsift.ocr.document import Recognizer, Scan
@@ -48,14 +50,21 @@ class _Look(NamedTuple):
     """This is true if most of the picture has one shade, which a photograph has not."""
 
 
-def convert(path: Path) -> None:
-    """Replaces a GIF, BMP, DIB or WebP file with a PNG."""
+def convert(path: Path, crop: Crop) -> None:
+    """Replaces a picture with a PNG of the part that is shown."""
     try:
-        with Image.open(path, formats=["GIF", "BMP", "DIB", "WEBP"]) as image:
+        with Image.open(path, formats=["PNG", "JPEG", "TIFF", "GIF", "BMP", "DIB", "WEBP"]) as image:
             if image.width * image.height > MAX_PAGE_PIXELS:
                 raise Image.DecompressionBombError
-            image.load()
-            image.save(path, "PNG", compress_level=1)
+            (left, top, right, bottom), (width, height) = crop, image.size
+            box = (
+                int(left * width),
+                int(top * height),
+                ceil((1 - right) * width),
+                ceil((1 - bottom) * height),
+            )
+            shown = image.crop(box)
+        (shown.convert("RGB") if shown.mode == "CMYK" else shown).save(path, "PNG", compress_level=1)
     except Image.DecompressionBombError:
         raise UnreadableFile(TOO_MANY_PIXELS, reason="TOO_MANY_PIXELS") from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
