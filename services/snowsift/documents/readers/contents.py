@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from email.message import Message
 
 import webencodings
 
@@ -36,6 +35,7 @@ _SUFFIXES = {
     "text/csv": ".csv",
 }
 """These are the media types that senders use beside those in the table of formats."""
+_CHARSET = re.compile(r"""charset ?= ?["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
 _BLANK_LINES = re.compile(r"\n\s*\n")
 
 
@@ -120,8 +120,7 @@ def attachment(content_type: str, content: Callable[[], bytes], file_name: str =
 
     The ending of `file_name` counts where the type names no format.
     """
-    header = Message()
-    header["Content-Type"] = content_type
+    label = _CHARSET.search(content_type)
     media_type = content_type.partition(";")[0].strip().lower()
     if (known := formats.BY_MEDIA_TYPE.get(media_type)) and known.suffixes:
         suffix = known.suffixes.partition(" ")[0]
@@ -130,7 +129,7 @@ def attachment(content_type: str, content: Callable[[], bytes], file_name: str =
     else:
         named = re.search(r"\.[a-z0-9]{1,8}$", file_name.lower())
         suffix = _SUFFIXES.get(media_type, named[0] if named else "")
-    return EmbeddedFile(f"attachment{suffix}", content, charset(header.get_content_charset() or ""))
+    return EmbeddedFile(f"attachment{suffix}", content, charset(label[1]) if label else "")
 
 
 def text_of(file: EmbeddedFile) -> str:

@@ -51,7 +51,7 @@ class Entry:
 
     @property
     def local_name(self) -> str:
-        own = string(self.resource, "id")
+        own = re.sub("[/?]", "-", string(self.resource, "id"))
         return f"{kind(self.resource)}/{own}" if own else address(self.full_url)[1]
 
     @property

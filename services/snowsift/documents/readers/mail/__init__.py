@@ -14,11 +14,14 @@ from snowsift.documents.readers.mail import parts
 from snowsift.limits import MAX_MARKUP_BYTES, check_file_size
 from snowsift.v1.corpus_pb2 import DocumentDetails
 
+_FAULTS = (RecursionError, TypeError, ValueError)
+"""The standard library raises these for parts that are nested too deep, and for malformed parameters."""
+
 
 def read(path: Path, encoding: str) -> ParsedDocument:
     try:
         return parts.parse(_message(_bytes(path)), encoding)
-    except RecursionError:
+    except _FAULTS:
         raise refusals.damaged("e-mail") from None
 
 
@@ -30,7 +33,7 @@ def split(path: Path, encoding: str) -> Iterator[SentDocument]:
     data = _bytes(path)
     try:
         message = _message(data)
-    except RecursionError:
+    except _FAULTS:
         raise refusals.damaged("e-mail") from None
     details = DocumentDetails(type="e-mail")
     with suppress(ValueError, OverflowError):
