@@ -39,7 +39,7 @@ def test_the_details_come_from_the_resource(file):
 
 
 @pytest.mark.parametrize(
-    ("written", "date"), [("2019", "2019"), ("2019-07", "2019-07"), ("2019-02-30", ""), ("20190102", "")]
+    ("written", "date"), [("2019", "2019"), ("2019-07", "2019-07"), ("2019-02-30", ""), ("2019/01/02", "")]
 )
 def test_a_date_gains_no_day(file, written, date):
     assert file.one(lines(report(effectiveDateTime=written))).details.date == date

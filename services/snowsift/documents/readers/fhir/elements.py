@@ -11,7 +11,7 @@ Json = dict[str, Any]
 
 DOCUMENT_TYPES = ("DocumentReference", "DiagnosticReport", "Composition")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?(?![\d-])", re.ASCII)
+_DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?(?![^T ])", re.ASCII)
 _ANY_URI = "urn:ietf:rfc:3986"
 
 

@@ -6,6 +6,7 @@ import io
 import re
 from contextlib import nullcontext, suppress
 from email.message import Message
+from typing import Any, cast
 
 import compressed_rtf
 import olefile
@@ -34,7 +35,7 @@ def message(data: bytes) -> Message:
     # The libraries raise errors of any class for a damaged file.
     with suppress(Exception), olefile.OleFileIO(io.BytesIO(data)) as file:
         storage = Storage.from_ole(file)
-        if not any(_DATA_MISSING.search(str(issue)) for _, issue in file.parsing_issues):
+        if not any(_DATA_MISSING.search(str(issue)) for _, issue in cast(Any, file).parsing_issues):
             return _message(storage, _TOP)
     raise refusals.damaged("Outlook message")
 
@@ -145,5 +146,5 @@ def _attachment(storage: Storage, encoding: str) -> Message:
 def _part(content_type: str, payload: bytes | list[Message]) -> Message:
     part = Message()
     part["Content-Type"] = content_type
-    part.set_payload(payload)
+    part.set_payload(cast(Any, payload))
     return part
