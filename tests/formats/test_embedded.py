@@ -18,7 +18,7 @@ from snowsift.ocr.reader import Reader
 from snowsift.ocr.scan import tesseract
 from snowsift.v1.ocr_pb2 import Page, Paragraph
 from tests import pages
-from tests.office import compound_file, docx, paragraph, zipped
+from tests.office import compound_file, docx, paragraph, workbook, zipped
 
 LINES = ("Blood culture grew no organisms.", "Repeat the sample in two days.")
 SEEN = "Seen in the picture."
@@ -129,6 +129,23 @@ def test_a_picture_without_text_adds_nothing(read, draw):
     assert (text(found), reading.problems(found)) == (["Before. After."], [])
 
 
+@pytest.mark.parametrize(
+    ("words", "is_read"),
+    [
+        ("CHEST FILM\nLEFT BASAL PNEUMONIA", True),
+        ("Sodium 128", True),
+        ("Sent to Bay Hospital with sepsis", True),
+        ("Bay Hospital\nHere for your family", False),
+        ("Mary Ann Roe", False),
+        ("Prof. A. Roe", False),
+    ],
+)
+def test_a_few_words_are_read_unless_they_are_a_name(read, monkeypatch, words, is_read):
+    found = Paragraph(lines=[{"text": line} for line in words.split("\n")], confidence=1)
+    monkeypatch.setattr(recognition, "recognize", lambda *_: Page(paragraphs=[found]))
+    assert (words.replace("\n", " ") in text(read(in_html(saved(screenshot()))))[0]) == is_read
+
+
 VML = '<w:pict><w:shape style="width:300pt;height:60pt"><w:imagedata r:id="image"/></w:shape></w:pict>'
 BLIP = '<w:blipFill><w:blip r:embed="image"/></w:blipFill>'
 PASTED = {
@@ -235,7 +252,12 @@ def test_objects_and_unmerged_documents_are_read(read, tmp_path):
         (in_docx(b"", '<w:blipFill><w:blip r:link="far"/></w:blipFill>'), "never fetched"),
         (in_html(b"", '<img src="page1.png" width=600 height=800%s>'), "never fetched"),
         (in_html(b"", '<iframe src="report.pdf"%s></iframe>'), "never fetched"),
-        (in_html(b"", '<img src="logo.png"><img src="a.png" style="width:120px"><img src="cid:1"%s>'), ""),
+        (
+            in_html(
+                b"", '<img src="logo2.png"><img src="us.png"><img src="a1.png" width=120><img src="cid:1"%s>'
+            ),
+            "",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -275,12 +297,14 @@ def test_attachments_follow_in_order_and_can_be_read_by_range(message, tmp_path)
         "b.docx": compound_file("EncryptedPackage"),
         "c.zip": zipped({"d.rtf": rb"{\rtf1 Three.}", "__MACOSX/._d.rtf": b"\0\5"}),
         "e.txt": b"\r\n",
+        "g.xlsx": workbook([["Item", "Yes", "No"], ["Rash", None, "X"]]),
+        "h.csv": b"Urea;7,1;H\r\n",
         "f.txt": ValueError("Private"),
     }
     found = message("", files)
-    assert text(found) == ["One.", "Two.", "Three."]
-    assert [each.page for each in reading.problems(found)] == [2, 3]
-    assert "encrypted" in found[1].unread_cause and "Private" not in found[2].unread_cause
+    assert text(found) == ["One.", "Two.", "Three.", "Item | Yes | No Rash | No: X", "Urea | 7,1 | H"]
+    assert [each.page for each in reading.problems(found)] == [2, 5]
+    assert "encrypted" in found[1].unread_cause and "Private" not in found[4].unread_cause
     assert message("", files, first=2, last=2) == found[1:2]
 
 

@@ -8,13 +8,13 @@ import logging
 import re
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from snowsift.documents import formats, refusals, zip_files
-from snowsift.documents.model import Block, BlockKind, EmbeddedFile, ParsedPage
-from snowsift.documents.readers import plain_text
+from snowsift.documents import formats, refusals
+from snowsift.documents.model import Block, BlockKind, EmbeddedFile, ParsedDocument, ParsedPage
+from snowsift.documents.readers import attached, plain_text
 from snowsift.errors import SnowsiftError, UnreadableFile
 from snowsift.limits import MAX_FILE_BYTES, MAX_PAGES, MAX_TEXT_BYTES, most_unpacked
 from snowsift.ocr import metafiles
@@ -93,16 +93,18 @@ class Layout:
         self._causes: list[str] = []
         """These belong to the first page, while there is none."""
         self._reason = ""
-        self._add_parsed(path, file_format, encoding, 0)
+        self._add_parsed(
+            partial(formats.parse, path, file_format, encoding), formats.text_size(path, file_format), 0
+        )
         if self._causes and not self.plans:
             raise UnreadableFile(summary(self._causes), reason=self._reason or "TEXT_NOT_INCLUDED")
         if not self.plans:
             raise refusals.only_pictures() if self._pictures else refusals.empty()
 
-    def _add_parsed(self, path: Path, file_format: formats.Format, encoding: str, depth: int) -> None:
+    def _add_parsed(self, parse: Callable[[], ParsedDocument], size: int, depth: int) -> None:
         number = self._file_count
-        with memory.exclusive(formats.text_size(path, file_format)):
-            pages = formats.parse(path, file_format, encoding).pages
+        with memory.exclusive(size):
+            pages = parse().pages
             has_text = any(_has_text(page.blocks) for page in pages)
             # A page break ends a page, so one at the end of the file does not open another.
             last = len(pages) - 1
@@ -152,46 +154,45 @@ class Layout:
         path = self._folder() / str(self._file_count)
         if not (digest := self._unpack(file, path)):
             return None
-        try:
-            file_format = formats.detect(path, file.name)
-        except UnreadableFile as error:
-            if error.reason == "FILE_MISNAMED" and file.position is not None:
-                raise refusals.damaged("picture") from None
-            if error.reason != "FILE_HOLDS_MANY":
-                raise
-            turn()
-            self._add_page(ParsedPage(embedded=_members(path)), self._file_count, depth, keeps_blank=False)
-            return None
-        if file_format.kind != formats.Kind.PAGED:
-            self._spend(formats.text_size(path, file_format))
-            turn()
-            self._add_parsed(path, file_format, file.encoding, depth)
-            return None
-        with closing(open_paged(path, file_format)) as document:
-            count = document.page_count
-        stored = StoredFile(path, file_format, digest)
-        if count == 1 and file_format is not formats.PDF:
-            from snowsift.ocr.pictures import Role, has_page_size, role
+        file_format = _detect(path, file)
+        if file_format and file_format.kind == formats.Kind.PAGED:
+            return self._add_paged(
+                StoredFile(path, file_format, digest), file.position is not None, in_text, turn
+            )
+        if file_format:
+            size, parse = formats.text_size(path, file_format), partial(formats.parse, path, file_format)
+        else:
+            # A workbook's cells take several times its packed size.
+            size, parse = 4 * path.stat().st_size, partial(attached.read, path, file.name)
+        self._spend(size)
+        turn()
+        self._add_parsed(partial(parse, file.encoding), size, depth)
+        return None
 
-            if digest in self._pictures:
-                return None
-            self._pictures.add(digest)
-            is_large = has_page_size(path)
-            if not is_large or file.position is not None:
-                stored = StoredFile(path, file_format, digest, is_picture=True)
+    def _add_paged(
+        self, file: StoredFile, is_pasted: bool, in_text: bool, turn: Callable[[], None]
+    ) -> StoredFile | None:
+        from snowsift.ocr.pictures import Role, has_page_size, role
+
+        if file.digest in self._pictures:
+            return None
+        with closing(open_paged(file.path, file.format)) as document:
+            count = document.page_count
+        if count == 1 and file.format is not formats.PDF:
+            self._pictures.add(file.digest)
+            is_large = has_page_size(file.path)
+            if is_pasted or not is_large:
+                file = replace(file, is_picture=True)
                 self._scan_count += is_large
-                found = (
-                    Role.PAGE if is_large and self._scan_count > _JUDGED_SCANS else role(path, file_format)
-                )
-                if found == Role.DECORATION:
-                    return None
-                if found == Role.INSET and in_text:
-                    return stored
+                is_assumed = is_large and self._scan_count > _JUDGED_SCANS
+                found = Role.PAGE if is_assumed else role(file.path, file.format)
+                if found == Role.DECORATION or (found == Role.INSET and in_text):
+                    return file if found == Role.INSET else None
         if len(self.plans) + count > MAX_PAGES:
             raise refusals.too_many_pages()
         turn()
         for number in range(1, count + 1):
-            self._add(PagePlan(self._file_count, stored, number))
+            self._add(PagePlan(self._file_count, file, number))
         return None
 
     def _unpack(self, file: EmbeddedFile, path: Path) -> bytes:
@@ -247,22 +248,16 @@ def summary(causes: Sequence[str]) -> str:
     return " ".join(list(dict.fromkeys(causes))[:3])
 
 
-def _members(path: Path) -> list[EmbeddedFile]:
-    """Returns the files of an attached archive."""
-    with path.open("rb") as file:
-        is_zip = formats.by_content(file.read(formats.HEAD_BYTES)) is formats.ZIP
-        members = zip_files.opened(file, "archive").infolist() if is_zip else []
-    if not is_zip or formats.of_zip([member.filename for member in members]) is not formats.ZIP:
-        raise UnreadableFile(
-            "The file is a table or holds many documents. Import it by itself.", reason="FILE_HOLDS_MANY"
-        )
-    read = zip_files.reader(path, "archive")
-    named = ((zip_files.member_name(member), member) for member in members if not member.is_dir())
-    return [
-        EmbeddedFile(name, partial(read, member))
-        for name, member in named
-        if not re.search(r"(?i)(?:^|/)(?:\.|__MACOSX/|thumbs\.db$|desktop\.ini$)", name)
-    ]
+def _detect(path: Path, file: EmbeddedFile) -> formats.Format | None:
+    """Returns an embedded file's format, or None for an archive or a table."""
+    try:
+        return formats.detect(path, file.name)
+    except UnreadableFile as error:
+        if error.reason == "FILE_HOLDS_MANY":
+            return None
+        if error.reason == "FILE_MISNAMED" and file.name == "picture.png":
+            raise refusals.damaged("picture") from None
+        raise
 
 
 def _has_text(blocks: Sequence[Block]) -> bool:

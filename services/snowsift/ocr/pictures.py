@@ -25,14 +25,20 @@ _MEASURED_SIDE = 1600
 # These count the strokes of letters. A letter has about one and a half.
 _FEW_STROKES, _LINE_STROKES, _NOTE_STROKES, _PAGE_STROKES = 14, 60, 150, 450
 _MIN_PAPER_SHARE = 0.6
-_MIN_CONFIDENCE = 0.6
+_MIN_CONFIDENCE, _SURE_CONFIDENCE = 0.6, 0.8
 _MANY_WORDS = 10
 _MARGIN = 12
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _STATEMENT = re.compile(
-    r"[^\W\d_]{3}[.?:](?:\s|$)|\d[.,/:]\d|\b(?:no|not|mg|mm|positive|negative)\b", re.IGNORECASE
+    r"[a-z]{5}[.?](?:\s|$)|\w: |\d\.\d|\b(?:no|not|mg|mm|positive|negative)\b", re.IGNORECASE
 )
-"""A name in a logo has none of these, and a finding or a result has one."""
+"""A logo or a signature has none of these, and a finding or a result often has one."""
+_NAME = re.compile(
+    r"\b(?:hospitals?|clinics?|cent(?:er|re)|health(?:care)?|medic(?:al|ine)|university|trust|foundation|group"
+    r"|associates|institute|partners|practice|laborator(?:y|ies)|diagnostics|services|dr|prof|md|rn)\b",
+    re.IGNORECASE,
+)
+_LOWER_CASE_WORD = re.compile(r"\b(?!(?:and|for|the)\b)[a-z]{3}")
 
 
 class Role(Enum):
@@ -93,7 +99,7 @@ def read_page(scan: Scan, recognize: Recognizer) -> Page:
     """Reads a picture that is a page. A photograph gives a blank page, and not one that read badly."""
     look = _look(scan.image)
     page = recognize(scan)
-    if not (look.is_paper and look.strokes >= _NOTE_STROKES):
+    if not (look.is_paper and look.strokes >= _PAGE_STROKES):
         kept = _legible(page)
         is_poor = page.poor and (bool(kept) or look.is_paper) and look.strokes >= _LINE_STROKES
         return Page(
@@ -116,19 +122,36 @@ def read_inset(scan: Scan, recognize: Recognizer) -> Page:
     kept = _legible(page)
     text = "\n".join(line.text for paragraph in kept for line in paragraph.lines)
     found = Page(poor=look.is_paper and look.strokes >= _NOTE_STROKES + 3 * len(text))
-    words = _WORD.findall(text)
-    is_phrase = len(words) >= 4 and sum(word.islower() for word in words) >= 3
-    if len(words) >= _MANY_WORDS or is_phrase or (words and _STATEMENT.search(text)):
+    if not _is_name(text):
         for paragraph in kept:
             lines = [{"text": line.text} for line in paragraph.lines]
             found.paragraphs.add(lines=lines, confidence=paragraph.confidence)
     return found
 
 
+def _is_name(text: str) -> bool:
+    """Returns whether the text is no more than a logo or a signature says."""
+    words, lines = _WORD.findall(text), text.splitlines()
+    if len(words) >= _MANY_WORDS or (words and _STATEMENT.search(text)):
+        return False
+    if any(_NAME.search(line) and not _LOWER_CASE_WORD.search(line) for line in lines):
+        return True
+    has_number = bool(re.search(r"[^\W\d_]{2} \d", text))
+    return not has_number and (len(words) <= 2 or (len(words) == 3 and len(lines) == 1 and text.istitle()))
+
+
 def _legible(page: Page) -> list[Paragraph]:
-    kept = [paragraph for paragraph in page.paragraphs if paragraph.confidence >= _MIN_CONFIDENCE]
-    has_word = any(len(word) > 2 for each in kept for line in each.lines for word in _WORD.findall(line.text))
-    return kept if has_word else []
+    """Returns the paragraphs without those that OCR has made of a drawing's lines."""
+    has_word = [
+        any(len(word) > 2 for line in each.lines for word in _WORD.findall(line.text))
+        for each in page.paragraphs
+    ]
+    kept = [
+        (each, worded)
+        for each, worded in zip(page.paragraphs, has_word, strict=True)
+        if each.confidence >= (_MIN_CONFIDENCE if worded else _SURE_CONFIDENCE)
+    ]
+    return [each for each, _ in kept] if any(worded for _, worded in kept) else []
 
 
 def _look(image: Image.Image) -> _Look:

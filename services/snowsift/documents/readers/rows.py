@@ -26,7 +26,8 @@ _OPPOSITE = re.compile(rf"(?:{_ACTION})\b.{{0,24}}", re.IGNORECASE)
 """Columns under such headings hold the same things, so that even a full row needs the headings."""
 _CHOICE = re.compile(
     rf"(?:{_ACTION})\b.{{0,24}}|(?:yes|no(?!\.)|y|n|n/?a|unknown|unsure|present|absent|(?:ab)?normal|positive"
-    r"|negative|never|sometimes|often|always|none|mild|moderate|severe|(?:not )?(?:done|given|met)|true|false)\W*",
+    r"|negative|never|sometimes|often|always|none|mild|moderate|severe"
+    r"|(?:not )?(?:done|given|met)|true|false)\W*",
     re.IGNORECASE,
 )
 _COLUMN = re.compile(
@@ -83,7 +84,8 @@ class Table:
             return Row("", {}, False)
         self._follows_headings = not has_marks and self._takes_headings(cells, slots)
         self._has_marks |= has_marks
-        if self._follows_headings or not (has_marks or self._headings):
+        is_plain = not self._has_choices and all(_is_value(slot.text) for slot in slots)
+        if self._follows_headings or (not has_marks and (is_plain or not self._headings)):
             return Row(_joined([(slot.text, False) for slot in slots if slot.text]), {}, False)
         headings = self._headings_of(slots)
         labels = self._labels(slots, marks, headings)
@@ -205,6 +207,10 @@ class Table:
             # Where the ticks stand to the left of the question, it still comes first.
             parts.sort(key=lambda part: part[1])
         return _joined(parts)
+
+
+def _is_value(text: str) -> bool:
+    return len(text) > 4 or (text[:1].isalnum() and not _ANSWER.fullmatch(text))
 
 
 def _joined(parts: list[tuple[str, bool]]) -> str:

@@ -116,7 +116,9 @@ class RunningText:
             self._omitted = (self._omitted or text)[0] + text[-1]
             return
         self._spend(text)
-        text = as_shown(text, run.font).replace("\f", "\n")
+        if run.font or not text.isascii():
+            text = as_shown(text, run.font)
+        text = text.replace("\f", "\n")
         before = self._pieces[-1][-1] if self._pieces else " "
         script = run.script
         if (
@@ -154,9 +156,10 @@ class RunningText:
         """Returns the text, and starts the next paragraph."""
         if not self._pieces:
             return ""
-        self.field(self._is_prompt)
+        if self._is_prompt:
+            self.field(self._is_prompt)
         text = "".join(self._pieces)
         if self._has_subscript:
             text = _LONE_SUBSCRIPT.sub(lambda found: found[0].translate(_LEVELLED), text)
         self._clear()
-        return _STOCK_PROMPT.sub("", text).strip()
+        return (_STOCK_PROMPT.sub("", text) if "Click " in text or "Choose " in text else text).strip()

@@ -67,9 +67,11 @@ class Stylesheet:
 
     def style(self, keys: Keys, ancestors: Sequence[Keys], inline: str) -> Mapping[str, str]:
         """Returns an element's own properties, in lower case. Its parent is the last ancestor."""
+        if not (self._rules or inline):
+            return {}
         rules = [
             rule
-            for key in (keys if self._rules else ())
+            for key in keys
             for rule in self._rules.get(key, ())
             if rule.own <= keys and _descends(rule.ancestors, ancestors[-_MAX_ANCESTORS:])
         ]
@@ -121,9 +123,10 @@ class Stylesheet:
             self.rule_count += 1
 
 
-def keys_of(tag: str, attributes: Mapping[str, str]) -> Keys:
-    classes = (f".{name}" for name in attributes.get("class", "").lower().split())
-    return frozenset((tag, "", *classes, f"#{attributes.get('id', '').lower()}"))
+def keys_of(tag: str, classes: str, own_id: str) -> Keys:
+    if not (classes or own_id):
+        return frozenset((tag, ""))
+    return frozenset((tag, "", *(f".{name}" for name in classes.lower().split()), f"#{own_id.lower()}"))
 
 
 def points(length: str) -> float:

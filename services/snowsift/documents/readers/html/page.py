@@ -4,7 +4,7 @@ import binascii
 import re
 from base64 import b64decode
 from collections.abc import Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
@@ -33,12 +33,20 @@ _DECORATION = re.compile(
     r"|photo|track|\.gif\b|\.svg\b",
     re.IGNORECASE,
 )
+_DOCUMENT = re.compile(
+    r"scan|fax|page|report|result|letter|document|attach|screen|capture|note|form|e[ck]g|\?|\.tif|\d\w*\.(?:png|jp)",
+    re.IGNORECASE,
+)
+"""Where a page gives no size for a picture, its name must tell whether it may be a scan."""
 _TICKS = dict.fromkeys(("checked", "ticked", "selected", "check", "tick", "checkmark"), CHECKBOXES[True])
 _TICKS |= dict.fromkeys(("unchecked", "unticked", "unselected", "not checked"), CHECKBOXES[False])
 _MAX_OPEN = 100_000
 """Careless pages never close their elements, so this is far above the depth that Word reaches."""
 _LINE_ENDS = str.maketrans("\r\n\f", "   ")
 _CONTROLS = ("hidden", "password", "submit", "reset", "button", "image", "file")
+_TELLING = frozenset(("hidden", "selected", "showingplchdr", "type", "face", "role", "colspan", "rowspan"))
+
+_Pairs = tuple[tuple[str, str], ...]
 
 
 class _Element(NamedTuple):
@@ -77,12 +85,17 @@ class Page:
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         if len(self._open) > _MAX_OPEN or len(self._outer) > MAX_DEPTH:
             raise refusals.damaged("web page")
-        parent = self._open[-1]
-        keys = css.keys_of(tag, attributes)
+        # Without any, lxml gives a mapping of its own, which is slow.
+        parent, attributes = self._open[-1], attributes or {}
+        keys = css.keys_of(tag, attributes.get("class", ""), attributes.get("id", ""))
         if tag == "style" and self._takes_rules and not any("noscript" in each for each in self._keys[-3:]):
             self._css, self._media = [], attributes.get("media", "")
-        style = {} if parent.unseen else self.stylesheet.style(keys, self._keys, attributes.get("style", ""))
-        element = parent if parent.unseen else _element(parent, tag, attributes, keys, style)
+        style: Mapping[str, str] = {}
+        element = parent
+        if not parent.unseen:
+            style = self.stylesheet.style(keys, self._keys, attributes.get("style", ""))
+            telling = tuple(each for each in attributes.items() if each[0] in _TELLING) if attributes else ()
+            element = _element(parent, tag, keys, telling, tuple(style.items()))
         self._open.append(element)
         self._keys.append(keys)
         if element.unseen:
@@ -161,13 +174,15 @@ class Page:
         pass
 
 
-def _element(
-    parent: _Element, tag: str, attributes: Mapping[str, str], keys: css.Keys, style: Mapping[str, str]
-) -> _Element:
+@lru_cache(1024)
+def _element(parent: _Element, tag: str, keys: css.Keys, telling: _Pairs, properties: _Pairs) -> _Element:
+    attributes, style = dict(telling), dict(properties)
     display = style.get("display", "none" if "hidden" in attributes else "")
     hides = display == "none" or style.get("mso-hide") in ("all", "screen")
     # A script shows a page that starts hidden as a whole, and a comment shows when the mouse is over it.
-    can_hide = tag not in ("html", "body", "comment") and ".msocomtxt" not in keys
+    # A form hides a check box to draw a finer one.
+    can_hide = tag not in ("html", "body", "comment") and attributes.get("type") not in ("checkbox", "radio")
+    can_hide &= ".msocomtxt" not in keys
     is_unchosen = tag == "option" and "selected" not in attributes
     if tag in _UNSEEN or is_unchosen or (hides and can_hide) or keys & _WORD_MARKS:
         return _Element(unseen=True, run=Run(is_live=False))
@@ -237,7 +252,9 @@ def _source(tag: str, attributes: Mapping[str, str], style: Mapping[str, str]) -
     hints = " ".join(attributes.get(name, "")[:1000] for name in ("src", "alt", "class", "id", "title"))
     is_decoration = min(width, height) < 5 and _DECORATION.search(hints)
     is_tick = attributes.get("alt", "").strip().lower() in _TICKS
-    return objects.LINKED if objects.is_large(width, height) and not (is_decoration or is_tick) else None
+    is_judged = tag != "img" or width or height or "%" in style.get("width", attributes.get("width", ""))
+    may_be_scan = objects.is_large(width, height) and (is_judged or _DOCUMENT.search(hints))
+    return objects.LINKED if may_be_scan and not (is_decoration or is_tick) else None
 
 
 def _inline_file(address: str, width: float, height: float) -> EmbeddedFile | None:
