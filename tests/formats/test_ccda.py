@@ -164,6 +164,11 @@ def test_sections_stand_under_their_titles(file):
     ]
 
 
+def test_a_part_of_a_family_history_says_so(file):
+    found = file.texts(document(section("Family History", more=section("Cardiac", "Angina."))))
+    assert found == ["#Family History", "#Family History: Cardiac", "Angina."]
+
+
 def test_files_in_entries_are_read_unless_the_narrative_has_their_text(file):
     def entry(owner, name, media_type, data):
         value = f'<{name} mediaType="{media_type}" representation="B64">{encoded(data)}</{name}>'

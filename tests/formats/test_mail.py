@@ -106,6 +106,7 @@ def test_a_file_among_the_alternatives_is_read(file):
             "-----Original Message-----\nFrom: Zyxwv\nSent: Monday\nTo: Desk\nSubject: Fall\n\nShe fell.",
             ["Fall", "She fell."],
         ),
+        ("", "Subject: RE: Fall\nDate: 1 May\nFrom: ann@north.example\n\nShe fell.", ["Fall", "She fell."]),
         ("", "From: ICU\nTo: Ward 4\nDate: today", ["From: ICU\nTo: Ward 4\nDate: today"]),
     ],
 )
@@ -156,7 +157,7 @@ def test_an_outlook_message_is_read_with_its_attachments(file):
         [{tags.DATA: b"x" * 5000, tags.FILE_NAME: "a.txt"}],
     )
     data = msg(
-        {tags.SUBJECT: "Rash", tags.SENDER: "Ann Zyxwv", tags.BODY: "It has gone.\r\n"}
+        {tags.SUBJECT: "FW: Re: Rash", tags.SENDER: "Ann Zyxwv", tags.BODY: "It has gone.\r\n"}
         | {tags.SENT: datetime(2021, 3, 4, 12, tzinfo=UTC)},
         [
             {tags.DATA: b"%PDF-1", tags.FILE_NAME: "Brief.pdf"},

@@ -36,6 +36,7 @@ _SUFFIXES = {
 }
 """These are the media types that senders use beside those in the table of formats."""
 _CHARSET = re.compile(r"""charset ?= ?["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
+_FAMILY = re.compile(r"family (?:\w+ ){0,2}(?:history|hx)|history of family", re.IGNORECASE)
 _BLANK_LINES = re.compile(r"\n\s*\n")
 
 
@@ -63,6 +64,9 @@ class Contents:
     def open_section(self, title: str, parent: str = "") -> str:
         """Adds a section's heading and returns it. One without a title must not run on under the last."""
         heading = " ".join(title.split()) or parent or ("Untitled section" if self._title else "")
+        if title and _FAMILY.search(parent):
+            # Under "Cardiac" alone, a relative's illness would pass for the patient's.
+            heading = f"{parent.partition(':')[0]}: {heading}"
         if title or heading != self._title:
             self.add_heading(heading)
         self._title = heading

@@ -135,6 +135,7 @@ class _Body:
                 label = "".join(self._inner(element, in_cell)).strip()
                 has_more = (element.tail or "").strip() or element.getnext() is not None
                 yield f"{label}: " if has_more and label[-1:] not in ":.?" else f"{label} "
+                yield "<br>" * (tag(parent) == "item" and element.getnext() is not None)
                 return
             own = "caption" if is_table_caption else _TAGS[name]
             own = "ol" if element.get("listType") == "ordered" else own

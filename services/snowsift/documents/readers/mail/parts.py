@@ -69,7 +69,7 @@ class _Reader:
         self._encoding = encoding
 
     def message(self, message: Message) -> None:
-        self.contents.add_text(header(message, "Subject"))
+        self.contents.add_text(quoting.bare_subject(header(message, "Subject")))
         self._part(message)
 
     def _part(self, part: Message) -> None:

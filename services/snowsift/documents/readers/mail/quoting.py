@@ -17,6 +17,7 @@ _PGP = re.compile(
 _FIELD = re.compile(
     r"\W{0,3}(from|sent|date|to|b?cc|reply-to|subject|importance)\*? ?[:|]\W?\s*", re.IGNORECASE
 )
+_PREFIXES = re.compile(r"^(?:(?:re|fwd?|aw|wg) ?: *|\[external\] *)+", re.IGNORECASE)
 _DIVIDER = re.compile(r"[-_ ]*(?:original message|(?:begin )?forwarded message)[-_: ]*", re.IGNORECASE)
 _ATTRIBUTION = re.compile(r"^On (?=[^@]{1,160}@)[^\n]{1,160}(?:\n[^\n]{0,160})?\swrote:[ \t]*$", re.MULTILINE)
 
@@ -38,6 +39,11 @@ def unquoted(text: str, is_flowed: bool, deletes_space: bool) -> str:
         last_depth, is_open = depth, is_flowed and line.endswith(" ") and line != "-- "
         pieces.append(line[:-1] if is_open and deletes_space else line)
     return "".join(pieces)
+
+
+def bare_subject(subject: str) -> str:
+    """Returns a subject without "RE:" and the like, which would pass for a heading."""
+    return _PREFIXES.sub("", subject.strip(), count=1)
 
 
 def without_headers(blocks: list[Block]) -> list[Block]:
@@ -69,12 +75,12 @@ def _header(lines: list[tuple[int, str]], start: int) -> tuple[int, list[tuple[i
     end, has_address = start, False
     for number, line in lines[start : start + 30]:
         found = _FIELD.match(line)
-        if found and (name := found[1].lower()) not in names and (names or name == "from"):
+        if found and (name := found[1].lower()) not in names and (names or name in ("from", "subject")):
             names.append(name)
             if name == "subject":
-                subjects += [(number, line[found.end() :]), (number, "")]
+                subjects += [(number, bare_subject(line[found.end() :])), (number, "")]
         elif not (names and names[-1] in ("from", "to", "cc") and ("@" in line or ";" in line)):
             break
         end, has_address = end + 1, has_address or "@" in line
-    is_header = len(names) >= 3 and (has_address or "sent" in names)
+    is_header = len(names) >= 3 and "from" in names and (has_address or "sent" in names)
     return (end, subjects) if is_header else (start, [])
