@@ -3,7 +3,7 @@ import os
 import pytest
 
 from snowsift.documents.containers.notes import TableOptions
-from snowsift.documents.containers.sources import Unpacker
+from snowsift.documents.containers.unpacking import Unpacker
 from snowsift.errors import InvalidArgument
 from snowsift.ocr.reader import Reader
 

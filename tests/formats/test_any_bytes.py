@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from snowsift.documents.containers.note_rows import NoteRows, Row
-from snowsift.documents.containers.sources import unpack
+from snowsift.documents.containers.unpacking import unpack
 from snowsift.documents.tabular import manifest
 from snowsift.errors import InvalidArgument
 from snowsift.ocr import recognition

@@ -7,7 +7,7 @@ import pytest
 
 from snowsift.documents import formats
 from snowsift.documents.containers.note_rows import NoteRows, Row, merged
-from snowsift.documents.containers.sources import unpack as sources_of
+from snowsift.documents.containers.unpacking import unpack as sources_of
 from snowsift.v1.corpus_pb2 import DocumentDetails
 from tests.office import separated, workbook
 

@@ -5,7 +5,7 @@ import resource
 
 import pytest
 
-from snowsift.documents.containers.sources import Unpacker
+from snowsift.documents.containers.unpacking import Unpacker
 from snowsift.errors import InvalidArgument
 from snowsift.v1.corpus_pb2 import DocumentDetails
 from tests.office import old_workbook, separated, workbook

@@ -3,7 +3,9 @@
 import hashlib
 import secrets
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, islice
@@ -24,10 +26,12 @@ from snowsift.documents.containers.notes import NO_COLUMN
 from snowsift.presentation import outcomes
 from snowsift.presentation.rows import PLACE, Row, details_row, moment, place, word
 from snowsift.text.plurals import count
-from snowsift.v1.corpus_pb2 import Document, ImportProblem
+from snowsift.v1.corpus_pb2 import Document, ImportDocumentResponse, ImportProblem
 
 app = Commands(no_args_is_help=True, help="List, show, retry, hold out and delete a corpus's documents.")
 _BRIEF = ("document", "case", "type", "date", "state", "page_count", "sentence_count", "held_out", "problem")
+_SENT = ("sender_status", "links")
+_RETRIES_AT_ONCE = 16
 _FLAGS = ("negated", "historical", "hypothetical", "other_experiencer")
 
 
@@ -122,7 +126,7 @@ def list_documents(client: Client, corpus: CorpusName, form: OutputFormat = Form
         problem for problem in problems if problem.state == problem.STATE_REFUSED and not problem.total_count
     ]
     rows = chain(map(_row, client.documents(corpus)), map(_refused_row, unopened))
-    print_rows(rows, form, (*_BRIEF, "revision", "metadata", "updated"), _BRIEF)
+    print_rows(rows, form, (*_BRIEF, "revision", "metadata", "updated", *_SENT), (*_BRIEF, *_SENT))
     for problem in problems:
         if problem not in unopened:
             warn(f"{problem.source}: {outcomes.describe(problem)}")
@@ -130,7 +134,7 @@ def list_documents(client: Client, corpus: CorpusName, form: OutputFormat = Form
 
 @app.command("problems")
 def list_problems(client: Client, corpus: CorpusName, form: OutputFormat = Format.TABLE) -> None:
-    """List the archives and tables that were refused, and the imports that were cut off."""
+    """List the files that were refused, and the imports that were cut off."""
     rows = [
         {
             "source": problem.source,
@@ -145,7 +149,7 @@ def list_problems(client: Client, corpus: CorpusName, form: OutputFormat = Forma
     ]
     brief = ("source", "state", "problem", "id")
     if not print_rows(rows, form, (*brief, "options", "updater", "updated"), brief):
-        say("No archive or table is refused, and no import is cut off.")
+        say("No file is refused, and no import is cut off.")
 
 
 @app.command()
@@ -156,7 +160,7 @@ def dismiss(
         list[str], typer.Argument(metavar="PROBLEM...", help="The source or the id of each problem.")
     ],
 ) -> None:
-    """Take refused archives and tables, or imports that were cut off, off the list of problems."""
+    """Take refused files, or imports that were cut off, off the list of problems."""
     failures = files.Failures()
     listed = list(client.import_problems(corpus))
     for given in problems:
@@ -177,7 +181,13 @@ def show(
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Print a stored document's paragraphs, with the reason for each that was dropped."""
-    paragraphs = client.read_document(corpus, document).paragraphs
+    stored = client.document(corpus, document)
+    if stored.sender_status:
+        status = "; ".join(filter(None, [word(Document.Status, stored.sender_status), _links(stored)]))
+        say(f"Its sender says: {status}.")
+    if stored.state == stored.STATE_WITHDRAWN:
+        warn("It is withdrawn, and counts nowhere. Any text below is its last.")
+    paragraphs = client.read_document(corpus, document, revision=stored.withdrawn_revision).paragraphs
     rows = (
         {"page": paragraph.page, "dropped": paragraph.drop_reason, "text": paragraph.text}
         for paragraph in paragraphs
@@ -192,19 +202,42 @@ def retry(
     documents: Annotated[
         list[str] | None, typer.Argument(help="The documents' ids. By default all that failed are read.")
     ] = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="Read every document again, as after an upgrade.")
+    ] = False,
 ) -> None:
-    """Read again the stored files that failed, in whole or in part."""
-    failures = files.Failures()
-    failed = (d for d in client.documents(corpus) if d.error or any(page.failed for page in d.page_problems))
-    etags = dict.fromkeys(documents, "") if documents else {d.document_id: d.etag for d in failed}
-    for document_id, etag in etags.items():
+    """Read stored files again. A document gets a new revision only if it now reads differently."""
+    if documents and every:
+        raise InvalidArgument("Give either the documents' ids or --all.")
+    failures, counts = files.Failures(), Counter[str]()
+    wanted = (
+        d
+        for d in client.documents(corpus)
+        if d.state not in (d.STATE_WITHDRAWN, d.STATE_PENDING)
+        and (every or d.error or any(page.failed for page in d.page_problems))
+    )
+    etags = dict.fromkeys(documents, "") if documents else {d.document_id: d.etag for d in wanted}
+
+    def read(document_id: str) -> ImportDocumentResponse | SnowsiftError:
         try:
-            document = client.retry_document(corpus, document_id, etag=etag).document
+            return client.retry_document(corpus, document_id, etag=etags[document_id])
         except SnowsiftError as error:
-            failures.add(document_id, error.message)
-        else:
-            failures.add_pages(document_id, document.page_problems)
-            say(f"{document_id}: {word(Document.State, document.state)}.")
+            return error
+
+    with ThreadPoolExecutor(_RETRIES_AT_ONCE) as pool:
+        for document_id, result in zip(etags, pool.map(read, etags), strict=True):
+            if isinstance(result, SnowsiftError):
+                failures.add(document_id, result.message)
+                continue
+            counts[word(ImportDocumentResponse.Outcome, result.outcome)] += 1
+            failures.add_pages(document_id, result.document.page_problems)
+            if result.counts:
+                say(f"{document_id} is withdrawn for its messages: {outcomes.summary(result.counts)}.")
+            elif not every:
+                say(f"{document_id}: {word(Document.State, result.document.state)}.")
+    if every:
+        changed = counts.total() - counts["unchanged"]
+        say(f"Read {count(counts.total(), 'document')} again, of which {changed:,} changed.")
     failures.exit()
 
 
@@ -273,7 +306,7 @@ def delete(
 
 
 def _refused_row(problem: ImportProblem) -> Row:
-    """Returns an archive or a table that could not be opened, as a row among the documents."""
+    """Returns a file that was refused whole, as a row among the documents."""
     return {
         **_row(Document(document_id=problem.source, update_time=problem.update_time)),
         "state": outcomes.REFUSED,
@@ -293,4 +326,10 @@ def _row(document: Document) -> Row:
         "held_out": document.held_out or None,
         "revision": document.revision,
         "updated": moment(document.update_time),
+        "sender_status": word(Document.Status, document.sender_status),
+        "links": _links(document),
     }
+
+
+def _links(document: Document) -> str:
+    return "; ".join(f"{words} {link.document_id}" for words, link in outcomes.links(document))

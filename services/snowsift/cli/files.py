@@ -13,6 +13,7 @@ import typer
 
 from snowsift.cli.output import Bars, complain, say, warn
 from snowsift.corpus_access import reading
+from snowsift.documents.containers.current import current
 from snowsift.documents.containers.notes import TableOptions
 from snowsift.documents.containers.sources import LITTER, Source
 from snowsift.documents.planning import import_plan
@@ -23,7 +24,7 @@ from snowsift.v1.corpus_pb2 import PageProblem
 Paths = Annotated[
     list[Path],
     typer.Argument(
-        metavar="PATH...", help="Files, ZIP archives, tables of notes, or folders to read in depth."
+        metavar="PATH...", help="Files, messages, ZIP archives, tables of notes, or folders to read in depth."
     ),
 ]
 
@@ -61,7 +62,7 @@ def collect(
     pattern: str = "",
     options: TableOptions | None = None,
 ) -> list[Source]:
-    """Returns the documents behind the paths. An archive or a table of notes stands for those in it.
+    """Returns the documents behind the paths. An archive, a table or a message stands for those in it.
 
     A file's id is its path within the folder given, or its name. Bad details stop everything, up front.
     """
@@ -74,7 +75,8 @@ def collect(
             failures.add(
                 file.path, f"Its id would be that of {first[file.name]}. Give their common parent folder."
             )
-    return plan(paths, chosen, PlanOptions(options or TableOptions(), "", pattern, table), failures)
+    sources = plan(paths, chosen, PlanOptions(options or TableOptions(), "", pattern, table), failures)
+    return current(sources, say)
 
 
 def choose(paths: Sequence[Path], failures: Failures, table: Path | None) -> list[ChosenFile]:

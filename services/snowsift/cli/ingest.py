@@ -18,6 +18,7 @@ from snowsift.cli.file_options import FileOptions, with_file_options
 from snowsift.cli.output import Bars, Format, print_rows, say, warn
 from snowsift.cli.session import CorpusName, OutputFormat, Server, connect
 from snowsift.client import Client, Source
+from snowsift.documents.containers.current import skipped
 from snowsift.documents.planning.import_options import ImportOptions
 from snowsift.errors import AlreadyExists, InvalidArgument, NotFound, SnowsiftError
 from snowsift.presentation import outcomes
@@ -73,7 +74,7 @@ def ingest(
     form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
-    """Import PDFs, scans, DOCX, HTML, RTF, text, ZIP archives and tables of notes. Run it again to resume."""
+    """Import documents, scans, hospital messages, e-mail, ZIP archives and tables. Run it again to resume."""
     if replace and keep_both:
         raise typer.BadParameter("Give either --replace or --keep-both.")
     failures, bars = files.Failures(), Bars()
@@ -128,6 +129,7 @@ class BatchImport:
         self._waiting, self._running = deque(sources), deque[tuple[Source, Operation]]()
         self._sent: list[tuple[Source, outcomes.Refusal | None]] = []
         """`_sent` holds what is known so far of the archive or table that is being sent."""
+        self._with_text = {each.document_id for each in sources if each.version and each.version.has_text}
         self._counts: Counter[str] = Counter()
         self._note, self._ended = "documents", deque[float]()
 
@@ -171,7 +173,8 @@ class BatchImport:
             self._running.append((source, operation))
         except (InvalidArgument, AlreadyExists) as error:
             refusal = error
-            self._failures.add(source.where, error.message)
+            if not source.is_skipped:
+                self._failures.add(source.where, error.message)
             self._counts[outcomes.of_refusal(source, error)] += 1
         self._waiting.popleft()
         self._sent.append((source, refusal))
@@ -193,6 +196,9 @@ class BatchImport:
                 self._note = f"documents; page {state.done_count} of {state.total_count} in {source.name}"
             return
         outcome = outcomes.of_operation(operation, source.document_id)
+        if source.version and not source.version.has_text and source.document_id in self._with_text:
+            # A notice was read before the message that has its text, which is no failure.
+            outcome = outcomes.Outcome("updated") if outcome.word == outcomes.UNREADABLE else outcome
         self._counts[outcome.word] += 1
         if outcome.word in (outcomes.UNREADABLE, outcomes.REFUSED):
             self._failures.add(source.where, outcome.remarks[0])
@@ -234,6 +240,8 @@ def _sources(
     sources = files.plan(
         paths, files.choose(paths, failures, table), options.for_plan(table, is_preview), failures
     )
+    if remark := skipped(sources):
+        say(remark)
     if options.folder_is_case and (cases := sorted({source.details.case_id for source in sources} - {""})):
         say(
             f"The files lie in {count(len(cases), 'case')}: {', '.join(cases[:5])}{'…' if cases[5:] else '.'}"
@@ -268,7 +276,7 @@ def _absolute(path: Path) -> str:
 
 def _print_plan(sources: Sequence[Source], form: Format, failures: files.Failures) -> None:
     for source in sources:
-        if source.fault:
+        if source.fault and not source.is_skipped:
             failures.add(source.where, source.fault.message)
     rows = (
         {

@@ -29,7 +29,8 @@ from snowsift.client._gwas_entries import accepted
 from snowsift.client._gwas_files import CuratedFiles
 from snowsift.client._lifecycle import Lifecycle
 from snowsift.documents.containers.notes import TableOptions
-from snowsift.documents.containers.sources import Source, unpack
+from snowsift.documents.containers.sources import Source
+from snowsift.documents.containers.unpacking import unpack
 from snowsift.errors import (
     Aborted,
     AlreadyExists,

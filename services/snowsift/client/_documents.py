@@ -22,7 +22,7 @@ class Documents(Imports, Search):
     def retry_document(
         self, corpus: str, document_id: str, *, etag: str = ""
     ) -> corpus_pb2.ImportDocumentResponse:
-        """Reads a document's newest file again, after it failed in whole or in part, and waits.
+        """Reads a document's newest file again, as after a failure or an upgrade, and waits.
 
         Args:
             corpus: The corpus's id.
@@ -30,12 +30,13 @@ class Documents(Imports, Search):
             etag: The etag that the document had when it was read. Without one, nothing is checked.
 
         Returns:
-            The document, and what the import did.
+            The document, and what the import did. Where an earlier release took a message for plain text,
+            it has the `counts` of the documents that take its place.
 
         Raises:
             NotFound: There is no such corpus or document.
             Aborted: The document has been changed or deleted since `etag` was read.
-            FailedPrecondition: The file was never stored, and must be sent again.
+            FailedPrecondition: The file was never stored, or the document is withdrawn.
             InvalidArgument: The file still cannot be read.
         """
         request = corpus_pb2.RetryDocumentRequest(
@@ -155,12 +156,13 @@ class Documents(Imports, Search):
         )
         return self._call(self._corpus.GetExcerpt, request)
 
-    def read_document(self, corpus: str, document_id: str) -> SegmentResponse:
+    def read_document(self, corpus: str, document_id: str, *, revision: int = 0) -> SegmentResponse:
         """Gets the whole text of a stored document.
 
         Args:
             corpus: The corpus's id.
             document_id: The document's id.
+            revision: The revision. Zero means the current one, which is empty for a withdrawn document.
 
         Returns:
             The cleaned text, the sentences, and all paragraphs, including those that were dropped.
@@ -168,7 +170,7 @@ class Documents(Imports, Search):
         Raises:
             NotFound: There is no such corpus or document, or none of its files has been read.
         """
-        request = corpus_pb2.ReadDocumentRequest(name=_document(corpus, document_id))
+        request = corpus_pb2.ReadDocumentRequest(name=_document(corpus, document_id), revision=revision)
         return self._connection.attempt(lambda: reading.joined(self._corpus.ReadDocument(request)))
 
     def read_file(
@@ -177,7 +179,7 @@ class Documents(Imports, Search):
         """Reads a file as an import would, and stores nothing.
 
         Args:
-            path: The file, which is one document.
+            path: The file, which is one document, or messages about one patient.
             keep_all: Whether to keep headers, footers and page numbers.
             encoding: The encoding of a text file or a web page that declares none.
 
@@ -196,7 +198,7 @@ class Documents(Imports, Search):
         """Reads a file as `read_file` does, but keeps the result on disk until it is used.
 
         Args:
-            path: The file, which is one document.
+            path: The file, which is one document, or messages about one patient.
             keep_all: Whether to keep headers, footers and page numbers.
             encoding: The encoding of a text file or a web page that declares none.
 

@@ -7,8 +7,10 @@ from typing import Any, TypedDict, TypeVar, Unpack
 
 from snowsift import names
 from snowsift.client._base import Base, Version, corpus_name, many, new_id
+from snowsift.documents.containers.current import current
 from snowsift.documents.containers.notes import TableOptions
-from snowsift.documents.containers.sources import Source, unpack
+from snowsift.documents.containers.sources import Source
+from snowsift.documents.containers.unpacking import unpack
 from snowsift.errors import InvalidArgument
 from snowsift.runtime.rpc.uploading import upload
 from snowsift.v1 import inference_pb2 as pb
@@ -91,9 +93,10 @@ class Findings(Base):
 
         Args:
             concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
-            path: The file, which must hold one document.
-            document_id: The id to give the document in the findings. By default it is the file's name.
-            case: The case to give the document in the findings.
+            path: The file, which must hold one document, or messages about one patient.
+            document_id: The id to give the document in the findings. By default it is a message's own id,
+                or else the file's name.
+            case: The case to give the document in the findings. By default it is a message's patient.
             version: A version's number, "latest", "promoted" or "previous". By default it is the model in
                 use.
             keep_all: Whether to keep headers, footers and page numbers.
@@ -131,11 +134,13 @@ class Findings(Base):
     def predict_all(
         self, concept: str, path: str | Path, options: TableOptions | None = None, *, version: Version = None
     ) -> Iterator[tuple[Source, pb.Prediction | InvalidArgument]]:
-        """Scores each document in an archive or a table of notes, as `predict_file` does.
+        """Scores each document in an archive, a table or a batch of messages, as `predict_file` does.
+
+        What its sender has corrected, replaced or withdrawn within the file is left out.
 
         Args:
             concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
-            path: The archive or the table.
+            path: The archive, the table or the batch.
             options: How to read a table's columns and text.
             version: A version's number, "latest", "promoted" or "previous". By default it is the model in
                 use.
@@ -163,7 +168,7 @@ class Findings(Base):
             except InvalidArgument as error:
                 return error
 
-        return ((source, predict(source)) for source in unpack(path, options))
+        return ((source, predict(source)) for source in current(unpack(path, options)))
 
     def score_corpus(self, concept: str, *, version: Version = None) -> pb.ScoreCorpusResponse:
         """Scores every document of the corpus and stores the scores, which makes the lists of findings quick.

@@ -13,7 +13,8 @@ from snowsift.client._base import corpus_name, new_id
 from snowsift.client._corpora import Corpora
 from snowsift.documents.containers.importing import import_source
 from snowsift.documents.containers.notes import TableOptions
-from snowsift.documents.containers.sources import Source, unpack
+from snowsift.documents.containers.sources import Source
+from snowsift.documents.containers.unpacking import unpack
 from snowsift.errors import AlreadyExists, InvalidArgument, NotFound
 from snowsift.presentation.import_problems import bundle_problem, printable
 from snowsift.presentation.outcomes import Refusal, target_of
@@ -47,8 +48,8 @@ class Imports(Corpora):
 
         Args:
             corpus: The corpus's id.
-            path: The file, which is one document.
-            document_id: The document's id. By default it is the file's name.
+            path: The file, which is one document, or a file of HL7 v2, FHIR or C-CDA.
+            document_id: The document's id. By default it is the file's name. A message's own id wins.
             details: The document's case, type, date and metadata.
             revision: The sender's own number for this file. A higher number than the stored one replaces the
                 document, and a lower one never does.
@@ -99,15 +100,15 @@ class Imports(Corpora):
 
         Args:
             corpus: The corpus's id.
-            path: The file, which is one document.
-            document_id: The document's id. By default it is the file's name.
+            path: The file, which is one document, or a file of HL7 v2, FHIR or C-CDA.
+            document_id: The document's id. By default it is the file's name. A message's own id wins.
             case: The case or patient that the document belongs to.
             replace: Whether to replace the document that has this id, or to bring back a deleted one.
             keep_both: Whether to give the file a new id if another document has this one.
             etag: The etag that the document had when it was read. Without one, nothing is checked.
 
         Returns:
-            The document, and what the import did.
+            The document, and what the import did. For a file of several messages, it has their `counts`.
 
         Raises:
             AlreadyExists: The id belongs to other content, another case or a deleted document, and no
@@ -184,11 +185,11 @@ class Imports(Corpora):
         replace: bool = False,
         keep_both: bool = False,
     ) -> list[tuple[Source, ImportDocumentResponse | Refusal]]:
-        """Imports each document in a ZIP archive or a table of notes, as `import_file` does.
+        """Imports each document in a ZIP archive, a table or a batch of messages, as `import_file` does.
 
         Args:
             corpus: The corpus's id.
-            path: The archive or the table. Any other file is one document.
+            path: The archive, the table or the batch. Any other file is one document.
             options: The table's columns, date format and encoding. By default the columns are found by their
                 headings.
             replace: Whether to replace the documents that have the same ids, or to bring back deleted ones.

@@ -8,7 +8,9 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus.orm import Corpus, Cursor, Document, Revision
+from snowsift.corpus.orm import CANCELLED, REPLACED, Corpus, Cursor, Document, Revision
+from snowsift.documents.containers import versions
+from snowsift.documents.containers.messages import Status
 from snowsift.errors import AlreadyExists, NotFound
 from snowsift.internal.v1.corpus_pb2 import ListStoredDocumentsResponse
 from snowsift.runtime.jobs.following import FOLLOWERS
@@ -24,12 +26,20 @@ IS_CURRENT = (Revision.document_id == Document.id) & Revision.current
 # These queries are built once, since building takes longer than running them.
 LIVE_CORPORA = sa.select(Corpus).where(naming.is_live(Corpus.name))
 """This leaves out a corpus that is being deleted, which still has its row."""
+IN_FORCE = Document.withdrawal == ""
 _CORPUS = LIVE_CORPORA.filter_by(name=sa.bindparam("name"))
 _LOCKED_CORPUS = _CORPUS.with_for_update(key_share=True)
 _DOCUMENTS = sa.select(Document, Revision).outerjoin(Revision, IS_CURRENT)
 _DOCUMENT = _DOCUMENTS.where(
     Document.corpus_id == sa.bindparam("corpus"), Document.sender_id == sa.bindparam("id")
 )
+_STATUSES: dict[int | str, pb.Document.Status.ValueType] = {
+    Status.PRELIMINARY: pb.Document.STATUS_PRELIMINARY,
+    Status.FINAL: pb.Document.STATUS_FINAL,
+    Status.CORRECTED: pb.Document.STATUS_CORRECTED,
+    CANCELLED: pb.Document.STATUS_CANCELLED,
+    REPLACED: pb.Document.STATUS_REPLACED,
+}
 
 
 def create_corpus(session: Session, name: str, request_id: str, *, exist_ok: bool = False) -> Corpus:
@@ -68,17 +78,18 @@ def add_brief_documents(
     """
     columns = query.with_only_columns(
         *(Document.sender_id, Document.case_id, Document.error, Document.held_out, Document.position),
-        *(Revision.key, Revision.occurrence_count, sa.cast(Revision.problems, sa.Text)),
+        *(Revision.key, Revision.occurrence_count, sa.cast(Revision.problems, sa.Text), Document.withdrawal),
     )
-    for id_, case, error, held_out, position, key, count, as_json in (
+    for id_, case, error, held_out, position, key, count, as_json, withdrawal in (
         session.connection().execute(columns).all()
     ):
         document = response.documents.add(revision_key=key, position=position).document
         document.document_id, document.details.case_id = id_, case
-        document.error, document.held_out, document.occurrence_count = error, held_out, count or 0
+        document.error = "" if withdrawal else error
+        document.held_out, document.occurrence_count = held_out, count or 0
         if key and as_json != "[]":
             document.page_problems.extend(problems(json.loads(as_json)))
-        document.state = _state(error, bool(key), as_json != "[]")
+        document.state = _state(error, bool(key), as_json != "[]", withdrawal)
 
 
 def find_document(
@@ -95,6 +106,16 @@ def get_document(session: Session, corpus: Corpus, sender_id: str) -> DocumentRo
     return document, revision
 
 
+def last_revision(session: Session, document: Document) -> Revision | None:
+    """Returns the current revision, or the one that would be current if the document were not withdrawn."""
+    own = sa.select(Revision).filter_by(document_id=document.id)
+    return session.scalar(own.order_by(Revision.number.desc()).limit(1))
+
+
+def versions_of(document: Document) -> list[versions.Version]:
+    return [versions.Version(**fields) for fields in document.versions or ()]
+
+
 def get_revision(session: Session, name: str, number: int) -> tuple[Corpus, Revision]:
     """Returns the corpus and a document's revision by its number. Zero means the current revision."""
     corpus_name, document_id = names.split_document(name)
@@ -103,7 +124,8 @@ def get_revision(session: Session, name: str, number: int) -> tuple[Corpus, Revi
     if number:
         revision = session.scalar(sa.select(Revision).filter_by(document_id=document.id, number=number))
     if revision is None:
-        raise NotFound(f"{document_id} has no such revision. {document.error}".strip())
+        cause = "Its sender has withdrawn it." if document.withdrawal else document.error
+        raise NotFound(f"{document_id} has no such revision. {cause}".strip())
     return corpus, revision
 
 
@@ -112,7 +134,11 @@ def problems(rows: list[Any]) -> list[pb.PageProblem]:
     return [pb.PageProblem(page=page, cause=cause, failed=failed) for page, cause, failed in rows]
 
 
-def _state(error: str, has_revision: bool, has_problems: bool) -> pb.Document.State.ValueType:
+def _state(
+    error: str, has_revision: bool, has_problems: bool, withdrawal: str
+) -> pb.Document.State.ValueType:
+    if withdrawal:
+        return pb.Document.STATE_WITHDRAWN
     if not has_revision:
         return pb.Document.STATE_UNREADABLE if error else pb.Document.STATE_PENDING
     return pb.Document.STATE_PARTLY_READ if error or has_problems else pb.Document.STATE_READ
@@ -141,6 +167,7 @@ def document_etag(corpus: Corpus, document: Document, revision: Revision | None)
         revision.number if revision else 1,
         (document.case_id, document.type, document.date, sorted(document.free_metadata.items())),
         document.held_out,
+        *filter(None, [document.withdrawal]),
     )
 
 
@@ -169,14 +196,19 @@ def document_message(corpus: Corpus, document: Document, revision: Revision | No
         details=pb.DocumentDetails(
             case_id=document.case_id, type=document.type, date=document.date, metadata=document.free_metadata
         ),
-        state=_state(document.error, revision is not None, bool(revision and revision.problems)),
-        error=document.error,
+        state=_state(
+            document.error, revision is not None, bool(revision and revision.problems), document.withdrawal
+        ),
+        error="" if document.withdrawal else document.error,
         sender_revision=document.upload["sender_revision"],
         held_out=document.held_out,
         etag=document_etag(corpus, document, revision),
         updater=document.updater,
         update_time=requests.timestamp(document.update_time),
     )
+    if document.withdrawal or document.versions:
+        status = document.withdrawal or versions.latest(versions_of(document)).status
+        message.sender_status = _STATUSES[status]
     if revision:
         message.MergeFrom(
             pb.Document(

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.corpus.orm import Change, Corpus, Cursor
+from snowsift.corpus.orm import Change, Corpus, Cursor, Document
 from snowsift.internal.v1 import corpus_pb2 as pb
 from snowsift.runtime.jobs.ledger import Jobs
 from snowsift.runtime.jobs.orm import Job, JobState
@@ -54,6 +54,19 @@ def record(
     )
     database.announce(session, CHANGED)
     return corpus.position
+
+
+def record_document(
+    database: Database,
+    session: Session,
+    corpus: Corpus,
+    kind: pb.Change.Kind.ValueType,
+    document: Document,
+    sentence_ids: Iterable[str] = (),
+) -> None:
+    """Adds a change to a document, and notes on the document who made it and when."""
+    document.updater, document.update_time = calls.current().user, time.time()
+    document.position = record(database, session, corpus, kind, document.sender_id, sentence_ids)
 
 
 def passed_position(session: Session, corpus: Corpus) -> int:

@@ -39,6 +39,8 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
             query = query.where(*filters.for_criteria(session, request.criteria))
             if request.document_ids:
                 query = query.where(Document.sender_id.in_(list(request.document_ids)))
+            else:
+                query = query.where(catalog.IN_FORCE)
             query = query.limit(request.page_size + 1)
             response = pb.ListStoredDocumentsResponse(position=corpus.position)
             if request.brief:

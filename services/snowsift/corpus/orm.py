@@ -7,6 +7,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from snowsift.runtime.storage.database import Table
 
+CANCELLED, REPLACED = "cancelled", "replaced"
+
 
 class Corpus(Table):
     """Every change to a corpus locks its row, which puts the changes in one order."""
@@ -44,10 +46,25 @@ class Document(Table):
     """This changes when another file is accepted, so that the etag changes before that file is read."""
     earlier_files: Mapped[list[Any] | None]
     """This lists the SHA-256 of each replaced file, since one that was never read has no revision."""
+    versions: Mapped[list[Any] | None]
+    """This has a `versions.Version` for each message about the document, in the order of their arrival."""
+    withdrawal: Mapped[str] = mapped_column(default="", server_default="")
+    """This is CANCELLED or REPLACED while the document is withdrawn. No revision is then current."""
     position: Mapped[int]
     """This is the position of the document's last change."""
     updater: Mapped[str]
     update_time: Mapped[float]
+
+
+class DocumentLink(Table):
+    """A DocumentLink finds a replacement or an addendum by its parent, which may not have arrived."""
+
+    __tablename__ = "document_links"
+    __table_args__ = (Index(None, "corpus_id", "parent"),)
+
+    document_id: Mapped[int] = mapped_column(ForeignKey("documents.id", ondelete="CASCADE"), primary_key=True)
+    parent: Mapped[str] = mapped_column(primary_key=True)
+    corpus_id: Mapped[int]
 
 
 class Tombstone(Table):
@@ -177,6 +194,7 @@ class Receipt(Table):
     sender_revision: Mapped[int] = mapped_column(primary_key=True)
     inbox: Mapped[str]
     job_id: Mapped[str]
+    sha256: Mapped[str] = mapped_column(server_default="")
     time: Mapped[float]
 
 

@@ -1,4 +1,4 @@
-"""This module keeps senders' reports of refused archives and tables, and of unfinished imports."""
+"""This module keeps the list of refused files, and of unfinished imports."""
 
 import re
 import time
@@ -9,8 +9,10 @@ from sqlalchemy.orm import Session
 from snowsift import names
 from snowsift.corpus import catalog
 from snowsift.corpus.orm import Corpus, ImportProblem
+from snowsift.corpus.uploads import Upload
 from snowsift.errors import InvalidArgument
 from snowsift.limits import MAX_CAUSE_CHARACTERS, MAX_PROBLEM_CASES
+from snowsift.presentation.import_problems import taken
 from snowsift.runtime.rpc import calls, requests
 from snowsift.v1 import corpus_pb2 as pb
 
@@ -53,6 +55,26 @@ def list_problems(session: Session, request: pb.ListImportProblemsRequest) -> pb
 def delete(session: Session, name: str) -> None:
     corpus, key = _locate(session, name)
     session.execute(sa.delete(ImportProblem).filter_by(corpus_id=corpus.id, key=key))
+
+
+def report_refused(session: Session, upload: Upload) -> None:
+    """Lists a file whose id was taken, so that its case does not pass for fully read."""
+    problem = pb.ImportProblem(
+        state=pb.ImportProblem.STATE_REFUSED,
+        source=upload.document_id,
+        cause=taken(upload.document_id),
+        case_ids=[upload.case_id],
+    )
+    report(session, pb.ReportImportProblemRequest(name=_of_file(upload), problem=problem))
+
+
+def delete_refused(session: Session, upload: Upload) -> None:
+    """Takes a file off the list, now that it has gone in for its case under any id."""
+    delete(session, _of_file(upload))
+
+
+def _of_file(upload: Upload) -> str:
+    return f"{upload.corpus}/importProblems/{names.storage_key(ascii((upload.sha256, upload.case_id)))}"
 
 
 def _locate(session: Session, name: str) -> tuple[Corpus, str]:

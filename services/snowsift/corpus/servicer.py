@@ -1,6 +1,6 @@
 """This module serves the RPCs of CorpusService."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import grpc
@@ -9,9 +9,8 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
-from snowsift.corpus import catalog, filters, pages, problems, sentences
+from snowsift.corpus import catalog, filters, links, pages, problems, sentences
 from snowsift.corpus.imports import bundles
-from snowsift.corpus.imports.importer import Importer
 from snowsift.corpus.management import deletion, hold_out, lifecycle
 from snowsift.corpus.orm import Corpus, Document, RevisionText
 from snowsift.corpus_access.context import Runtime
@@ -29,7 +28,6 @@ TEXT_PIECE = 250_000
 class CorpusServicer(CorpusServiceServicer):
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._database = runtime, runtime.database
-        self._importer = Importer(runtime)
 
     def CreateCorpus(self, request: pb.CreateCorpusRequest, context: Context) -> pb.Corpus:
         name = names.corpus(f"corpora/{request.corpus_id}", "corpus_id")
@@ -63,27 +61,31 @@ class CorpusServicer(CorpusServiceServicer):
         return operation(bundles.accept(self._runtime, header, chunks))
 
     def RetryDocument(self, request: pb.RetryDocumentRequest, context: Context) -> Operation:
-        return operation(self._importer.retry(request.name, request.request_id, request.etag))
+        return operation(bundles.retry(self._runtime, request))
 
     def GetDocument(self, request: pb.GetDocumentRequest, context: Context) -> pb.Document:
         corpus_name, document_id = names.split_document(request.name)
         with self._database.read() as session:
             corpus = catalog.get_corpus(session, corpus_name)
-            return catalog.document_message(corpus, *catalog.get_document(session, corpus, document_id))
+            return links.messages(session, corpus, [catalog.get_document(session, corpus, document_id)])[0]
 
     def ListDocuments(self, request: pb.ListDocumentsRequest, context: Context) -> pb.ListDocumentsResponse:
         size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
         with self._database.read() as session:
             corpus = catalog.get_corpus(session, names.corpus(request.parent, "parent"))
-            wanted = catalog.documents(corpus).where(filters.in_states(request.states))
+            wanted = catalog.documents(corpus).where(_in_states(request.states))
             total = session.scalar(wanted.with_only_columns(sa.func.count(Document.id))) or 0
             query = wanted.where(Document.sender_id > after).order_by(Document.sender_id).limit(size + 1)
-            page = [catalog.document_message(corpus, *row) for row in session.execute(query)]
+            page = links.messages(session, corpus, session.execute(query).tuples().all())
         documents, token = requests.page(page, requests.fitting(page, size), lambda item: item.document_id)
         return pb.ListDocumentsResponse(documents=documents, next_page_token=token, total_size=total)
 
     def ReadDocument(self, request: pb.ReadDocumentRequest, context: Context) -> Iterator[SegmentResponse]:
         with self._database.read() as session:
+            corpus_name, document_id = names.split_document(request.name)
+            document, _ = catalog.get_document(session, catalog.get_corpus(session, corpus_name), document_id)
+            if document.withdrawal and not request.revision:
+                return
             corpus, revision = catalog.get_revision(session, request.name, request.revision)
             stored = session.get_one(RevisionText, revision.id)
         for start in range(0, len(stored.text), TEXT_PIECE):
@@ -126,3 +128,9 @@ class CorpusServicer(CorpusServiceServicer):
         with self._database.write() as session:
             problems.delete(session, request.name)
         return Empty()
+
+
+def _in_states(states: Sequence[pb.Document.State.ValueType]) -> sa.ColumnElement[bool]:
+    others = [state for state in states if state != pb.Document.STATE_WITHDRAWN]
+    in_force = filters.in_states(others) & catalog.IN_FORCE if others or not states else sa.false()
+    return in_force | ~catalog.IN_FORCE if len(others) < len(states) or not states else in_force

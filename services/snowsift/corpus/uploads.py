@@ -48,6 +48,8 @@ class Upload:
     """This is the encoding that the sender named, if the file's text depends on it."""
     replaces_details: bool = False
     """A row that replaces another keeps none of that one's details, which may be another patient's."""
+    fingerprint: str = ""
+    """A message has that of its version. Its details are stored on acceptance, and not after reading."""
 
     def is_older_than(self, other: "Upload | Tombstone") -> bool:
         if self.sender_revision and other.sender_revision and self.sender_revision != other.sender_revision:
@@ -132,7 +134,9 @@ def check_details(details: DocumentDetails | DocumentCriteria, path: str, dates:
     checked_text(details.type, f"{path}.type", 200)
     for field in dates:
         if (date := getattr(details, field)) and not _is_date(date):
-            raise InvalidArgument(f"{date[:40]!r} is not a date as YYYY-MM-DD.", field=f"{path}.{field}")
+            raise InvalidArgument(
+                f"{date[:40]!r} is not a date as YYYY-MM-DD, YYYY-MM or YYYY.", field=f"{path}.{field}"
+            )
     if len(details.metadata) > MAX_METADATA_KEYS:
         raise InvalidArgument(
             f"Metadata can have {MAX_METADATA_KEYS} keys at most.", field=f"{path}.metadata"
@@ -142,7 +146,8 @@ def check_details(details: DocumentDetails | DocumentCriteria, path: str, dates:
 
 
 def _is_date(text: str) -> bool:
+    day = text + {4: "-01-01", 7: "-01"}.get(len(text), "")
     try:
-        return datetime.date.fromisoformat(text).isoformat() == text
+        return datetime.date.fromisoformat(day).isoformat() == day
     except ValueError:
         return False

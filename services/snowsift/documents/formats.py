@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
 from pathlib import Path, PurePath
+from types import ModuleType
 from typing import IO
 
 import webencodings
@@ -145,6 +146,7 @@ CONTAINER_NAME = "({})$".format(
 )
 """This pattern finds the ending of an archive's or a table's name. The web page's script uses it too."""
 _UNKNOWN = Format("of an unknown format", Kind.UNSUPPORTED)
+_MESSAGES = (OFFICE, *(row for row in FORMATS if row.is_message))
 _PROLOG_BYTES = 1 << 20
 
 
@@ -193,6 +195,11 @@ def of_file(file: IO[bytes], file_name: str = "") -> Format | None:
     if content is None and named is EML and re.match(sniffing.HEADER_FIELD, start):
         return EML
     return named if content is EML and named in (_MHTML, _MAILBOX) else content
+
+
+def may_be_message(head: bytes) -> bool:
+    """Returns False if a file's first bytes rule a message out, which spares `of_file` the whole file."""
+    return bool(by_content(head) in _MESSAGES or re.match(r"[<{\[]|" + sniffing.HEADER_FIELD, opening(head)))
 
 
 def of_zip(member_names: list[str]) -> Format:
@@ -250,10 +257,26 @@ def detect(path: Path, file_name: str) -> Format:
 
 def parse(path: Path, file_format: Format, encoding: str = "") -> ParsedDocument:
     """Reads a file of `Kind.TEXT`. The `encoding` counts only where the file declares none."""
-    # A reader is imported on first use, which keeps every command quick to start.
-    reader = importlib.import_module(f"snowsift.documents.readers.{file_format.reader}")
-    document: ParsedDocument = reader.read(path, encoding)
+    document: ParsedDocument
+    if file_format.is_message:
+        document = _module("messages").read(path, file_format, encoding)
+    else:
+        document = reader(file_format).read(path, encoding)
     return document
+
+
+def reader(file_format: Format) -> ModuleType:
+    return _module(file_format.reader)
+
+
+def _module(name: str) -> ModuleType:
+    # A reader is imported on first use, which keeps every command quick to start.
+    return importlib.import_module(f"snowsift.documents.readers.{name}")
+
+
+def usual_name(file_format: Format) -> str:
+    """Returns a name for a file of the format that has none of its own."""
+    return "message" + file_format.suffixes.partition(" ")[0]
 
 
 def depends_on_encoding(file: IO[bytes]) -> bool:

@@ -9,6 +9,8 @@ from snowsift.limits import (
     MAX_TEXT_BYTES,
 )
 
+NO_DOCUMENT = "NO_DOCUMENT"
+
 
 def empty() -> UnreadableFile:
     return UnreadableFile("The file is empty.", reason="FILE_EMPTY")
@@ -26,6 +28,17 @@ def holds_many(noun: str) -> UnreadableFile:
         "the request or the message, or give the file to `snowsift ingest`, `text` or `predict`, to the "
         "Documents page, or to the client's `import_all` or `predict_all`.",
         reason="FILE_HOLDS_MANY",
+    )
+
+
+def no_document() -> UnreadableFile:
+    return UnreadableFile("It holds no note, report or attachment, so it is passed over.", reason=NO_DOCUMENT)
+
+
+def withdrawn() -> UnreadableFile:
+    return UnreadableFile(
+        "The sender has cancelled the document, or entered it in error, so it is not read.",
+        reason="DOCUMENT_WITHDRAWN",
     )
 
 

@@ -24,8 +24,11 @@ MAIL = (
     r"|dkim-signature:|received:[^;]{1,1000};\s*(?:\w{3},\s*)?\d+ \w{3} \d{4} \d\d:\d\d:\d\d [+-]\d{4})"
 )
 """A letter can begin with "From:" too, so this asks for a header that only a program writes."""
-MAY_BE_MESSAGE = r"^[^\w{<]{0,64}([{<]|(MSH|FHS|BHS)\W|[\w-]+:|From )|^.{0,4}\x11|\x00"
-"""This finds the first bytes of every message file, and of a few others. The web page's script uses it."""
+MAY_BE_MESSAGE = (
+    r'^\W*(MSH|FHS|BHS)\W|^\W*\{\s*"|^\W*<(\?xml|!--|(\w+:)?ClinicalDocument)|^\W\W\x11'
+    r"|^\W*(From |(From|To|Date|Subject|Received|Sender|\w+-[\w-]+):)"
+)
+"""The web page's script finds with this, in their first bytes, the files that a preview must look into."""
 
 _CONTROLS = bytes([*range(1, 9), *range(14, 26)])
 _FEW_CONTROLS = 8

@@ -15,9 +15,7 @@ def bundle_problem(file_id: str, results: Sequence[tuple[Source, Refusal | None]
     if not refused:
         return None
     source, error = refused[0]
-    # The refusal names the other document's case, which must not outlive that document.
-    taken = f"The id {source.document_id} is taken. Add the file again, and keep both or replace."
-    cause = taken if isinstance(error, AlreadyExists) else error.message
+    cause = taken(source.document_id) if isinstance(error, AlreadyExists) else error.message
     cases = sorted({printable(missing.details.case_id) for missing, _ in refused} - {""})[:MAX_PROBLEM_CASES]
     problem = ImportProblem(state=ImportProblem.STATE_REFUSED, source=file_id, case_ids=cases)
     if source.place:
@@ -25,6 +23,11 @@ def bundle_problem(file_id: str, results: Sequence[tuple[Source, Refusal | None]
         problem.sent_count, problem.total_count = len(results) - len(refused), len(results)
     problem.cause = printable(cause)
     return problem
+
+
+def taken(document_id: str) -> str:
+    """Returns the cause for a taken id. The refusal names the other's case, which must not outlive it."""
+    return f"The id {document_id} is taken. Add the file again, and keep both or replace."
 
 
 def printable(text: str) -> str:

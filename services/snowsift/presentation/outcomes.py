@@ -7,19 +7,28 @@ from google.longrunning.operations_pb2 import Operation
 
 from snowsift import names
 from snowsift.documents.containers.sources import Source
+from snowsift.documents.refusals import NO_DOCUMENT
 from snowsift.errors import AlreadyExists, InvalidArgument
 from snowsift.text.plurals import count
 from snowsift.v1.common_pb2 import OperationMetadata
-from snowsift.v1.corpus_pb2 import ImportDocumentResponse, ImportProblem
+from snowsift.v1.corpus_pb2 import Document, ImportDocumentResponse, ImportProblem
 
 Refusal = InvalidArgument | AlreadyExists
 DOCUMENT_EXISTS, DOCUMENT_DELETED = "DOCUMENT_EXISTS", "DOCUMENT_DELETED"
-REFUSED, UNREADABLE = "refused", "unreadable"
+REFUSED, UNREADABLE, SKIPPED = "refused", "unreadable", "skipped"
 ALWAYS_COUNTED = ("added", "unchanged", "replaced", REFUSED)
 _WORDS = {
     ImportDocumentResponse.OUTCOME_ADDED: "added",
     ImportDocumentResponse.OUTCOME_REPLACED: "replaced",
     ImportDocumentResponse.OUTCOME_UPDATED: "updated",
+    ImportDocumentResponse.OUTCOME_WITHDRAWN: "withdrawn",
+    ImportDocumentResponse.OUTCOME_SKIPPED: SKIPPED,
+}
+_LINKS = {
+    Document.Link.KIND_REPLACES: "replaces",
+    Document.Link.KIND_REPLACED_BY: "replaced by",
+    Document.Link.KIND_ADDENDUM_TO: "addendum to",
+    Document.Link.KIND_HAS_ADDENDUM: "addendum",
 }
 
 
@@ -41,6 +50,10 @@ def of_operation(operation: Operation, asked_id: str) -> Outcome:
     document, remarks = response.document, []
     if response.outcome == response.OUTCOME_REPLACED:
         remarks.append(f"It replaced {document.document_id}, as revision {document.revision}.")
+    elif response.outcome == response.OUTCOME_WITHDRAWN:
+        remarks.append(f"It withdrew {document.document_id}.")
+    elif response.outcome == response.OUTCOME_SUPERSEDED and document.state == document.STATE_WITHDRAWN:
+        remarks.append(f"The sender has withdrawn or replaced {document.document_id}, so it counts nowhere.")
     elif response.outcome == response.OUTCOME_SUPERSEDED and document.name:
         remarks.append("A newer copy has taken its place, and stays.")
     elif response.outcome == response.OUTCOME_SUPERSEDED:
@@ -54,6 +67,8 @@ def of_operation(operation: Operation, asked_id: str) -> Outcome:
 
 def of_refusal(source: Source, error: Refusal) -> str:
     """Returns the count that a document which was not sent adds to."""
+    if error.reason == NO_DOCUMENT:
+        return SKIPPED
     return UNREADABLE if source.record_if_unreadable and isinstance(error, InvalidArgument) else REFUSED
 
 
@@ -65,6 +80,11 @@ def is_unlisted(source: Source, error: Refusal) -> bool:
 def target_of(operation: Operation) -> str:
     """Returns the id of the document that an import writes to."""
     return names.last(OperationMetadata.FromString(operation.metadata.value).target)
+
+
+def links(document: Document) -> list[tuple[str, Document.Link]]:
+    """Returns each of a document's links after the words that lead up to the other's id."""
+    return [(_LINKS[link.kind], link) for link in document.links]
 
 
 def summary(counts: Mapping[str, int]) -> str:

@@ -105,7 +105,7 @@ class DocumentDetails(_message.Message):
     type: _builtins.str
     """The kind of document, such as "discharge summary"."""
     date: _builtins.str
-    """The document's date, as YYYY-MM-DD."""
+    """The document's date, as YYYY-MM-DD, or as YYYY-MM or YYYY where no more is known. No day is made up."""
     @_builtins.property
     def metadata(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Anything else: up to 64 keys, and 16,000 characters in all."""
@@ -178,6 +178,8 @@ class Document(_message.Message):
         """No file of this document could be read."""
         STATE_PENDING: Document._State.ValueType  # 4
         """Its first file is stored, and is waiting to be read."""
+        STATE_WITHDRAWN: Document._State.ValueType  # 5
+        """Its sender has cancelled or replaced it. It has no current revision, and counts nowhere. Nothing is erased."""
 
     class State(_State, metaclass=_StateEnumTypeWrapper):
         """How much of a document was read."""
@@ -192,6 +194,102 @@ class Document(_message.Message):
     """No file of this document could be read."""
     STATE_PENDING: Document.State.ValueType  # 4
     """Its first file is stored, and is waiting to be read."""
+    STATE_WITHDRAWN: Document.State.ValueType  # 5
+    """Its sender has cancelled or replaced it. It has no current revision, and counts nowhere. Nothing is erased."""
+
+    class _Status:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _StatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Document._Status.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        STATUS_UNSPECIFIED: Document._Status.ValueType  # 0
+        """The document came from no message."""
+        STATUS_PRELIMINARY: Document._Status.ValueType  # 1
+        """It is not yet signed or verified."""
+        STATUS_FINAL: Document._Status.ValueType  # 2
+        """It is complete."""
+        STATUS_CORRECTED: Document._Status.ValueType  # 3
+        """It was changed after it was complete."""
+        STATUS_CANCELLED: Document._Status.ValueType  # 4
+        """It was cancelled, made obsolete or entered in error."""
+        STATUS_REPLACED: Document._Status.ValueType  # 5
+        """Another document has taken its place."""
+
+    class Status(_Status, metaclass=_StatusEnumTypeWrapper):
+        """What a hospital's message says of its document."""
+
+    STATUS_UNSPECIFIED: Document.Status.ValueType  # 0
+    """The document came from no message."""
+    STATUS_PRELIMINARY: Document.Status.ValueType  # 1
+    """It is not yet signed or verified."""
+    STATUS_FINAL: Document.Status.ValueType  # 2
+    """It is complete."""
+    STATUS_CORRECTED: Document.Status.ValueType  # 3
+    """It was changed after it was complete."""
+    STATUS_CANCELLED: Document.Status.ValueType  # 4
+    """It was cancelled, made obsolete or entered in error."""
+    STATUS_REPLACED: Document.Status.ValueType  # 5
+    """Another document has taken its place."""
+
+    @_typing.final
+    class Link(_message.Message):
+        """Another document that this one's sender has tied to it."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        class _Kind:
+            ValueType = _typing.NewType("ValueType", _builtins.int)
+            V: _TypeAlias = ValueType  # noqa: Y015
+
+        class _KindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Document.Link._Kind.ValueType], _builtins.type):
+            DESCRIPTOR: _descriptor.EnumDescriptor
+            KIND_UNSPECIFIED: Document.Link._Kind.ValueType  # 0
+            """Never sent."""
+            KIND_REPLACES: Document.Link._Kind.ValueType  # 1
+            """This document takes the other's place."""
+            KIND_REPLACED_BY: Document.Link._Kind.ValueType  # 2
+            """The other takes this one's place."""
+            KIND_ADDENDUM_TO: Document.Link._Kind.ValueType  # 3
+            """This document adds to the other."""
+            KIND_HAS_ADDENDUM: Document.Link._Kind.ValueType  # 4
+            """The other adds to this one."""
+
+        class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
+            """How the two are tied."""
+
+        KIND_UNSPECIFIED: Document.Link.Kind.ValueType  # 0
+        """Never sent."""
+        KIND_REPLACES: Document.Link.Kind.ValueType  # 1
+        """This document takes the other's place."""
+        KIND_REPLACED_BY: Document.Link.Kind.ValueType  # 2
+        """The other takes this one's place."""
+        KIND_ADDENDUM_TO: Document.Link.Kind.ValueType  # 3
+        """This document adds to the other."""
+        KIND_HAS_ADDENDUM: Document.Link.Kind.ValueType  # 4
+        """The other adds to this one."""
+
+        KIND_FIELD_NUMBER: _builtins.int
+        DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+        MISSING_FIELD_NUMBER: _builtins.int
+        kind: Global___Document.Link.Kind.ValueType
+        """How the two are tied."""
+        document_id: _builtins.str
+        """The other document's id."""
+        missing: _builtins.bool
+        """The corpus does not hold the other document."""
+        def __init__(
+            self,
+            *,
+            kind: Global___Document.Link.Kind.ValueType = ...,
+            document_id: _builtins.str = ...,
+            missing: _builtins.bool = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["document_id", b"document_id", "kind", b"kind", "missing", b"missing"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     NAME_FIELD_NUMBER: _builtins.int
     DOCUMENT_ID_FIELD_NUMBER: _builtins.int
@@ -209,6 +307,9 @@ class Document(_message.Message):
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
     HELD_OUT_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
+    SENDER_STATUS_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
+    WITHDRAWN_REVISION_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/documents/{document}`, where the last part is `document_id`, percent-encoded."""
     document_id: _builtins.str
@@ -218,7 +319,7 @@ class Document(_message.Message):
     error: _builtins.str
     """Why the newest file could not be read. Empty when it could."""
     revision: _builtins.int
-    """The current revision, from 1. Zero while none could be read."""
+    """The current revision, from 1. Zero while none could be read, and once the document is withdrawn."""
     sender_revision: _builtins.int
     """The sender's own number for the newest file. Zero when it gave none."""
     sha256: _builtins.str
@@ -235,6 +336,10 @@ class Document(_message.Message):
     """Whether it is held out of search, review and training. A new revision stays so."""
     etag: _builtins.str
     """Changes when another file is accepted for it, and with its details and `held_out`."""
+    sender_status: Global___Document.Status.ValueType
+    """What its sender last said of it."""
+    withdrawn_revision: _builtins.int
+    """The last revision of a withdrawn document, which can still be read by its number. Only those two calls give it."""
     @_builtins.property
     def details(self) -> Global___DocumentDetails:
         """The case, type, date and metadata."""
@@ -246,6 +351,10 @@ class Document(_message.Message):
     @_builtins.property
     def update_time(self) -> _timestamp_pb2.Timestamp:
         """When it was last changed."""
+
+    @_builtins.property
+    def links(self) -> _containers.RepeatedCompositeFieldContainer[Global___Document.Link]:
+        """Its replacements and addenda. Only GetDocument and ListDocuments give them."""
 
     def __init__(
         self,
@@ -266,10 +375,13 @@ class Document(_message.Message):
         update_time: _timestamp_pb2.Timestamp | None = ...,
         held_out: _builtins.bool = ...,
         etag: _builtins.str = ...,
+        sender_status: Global___Document.Status.ValueType = ...,
+        links: _abc.Iterable[Global___Document.Link] | None = ...,
+        withdrawn_revision: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "document_id", b"document_id", "error", b"error", "etag", b"etag", "held_out", b"held_out", "media_type", b"media_type", "name", b"name", "occurrence_count", b"occurrence_count", "page_count", b"page_count", "page_problems", b"page_problems", "revision", b"revision", "sender_revision", b"sender_revision", "sha256", b"sha256", "state", b"state", "update_time", b"update_time", "updater", b"updater"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "document_id", b"document_id", "error", b"error", "etag", b"etag", "held_out", b"held_out", "links", b"links", "media_type", b"media_type", "name", b"name", "occurrence_count", b"occurrence_count", "page_count", b"page_count", "page_problems", b"page_problems", "revision", b"revision", "sender_revision", b"sender_revision", "sender_status", b"sender_status", "sha256", b"sha256", "state", b"state", "update_time", b"update_time", "updater", b"updater", "withdrawn_revision", b"withdrawn_revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -400,15 +512,18 @@ class ImportDocumentRequest(_message.Message):
     MATCH_DETAILS_FIELD_NUMBER: _builtins.int
     ENCODING_FIELD_NUMBER: _builtins.int
     UNPACK_FIELD_NUMBER: _builtins.int
+    BUNDLED_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     document_id: _builtins.str
-    """The sender's id for the document: up to 500 characters, and no control character."""
+    """The sender's id for the document: up to 500 characters, and no control character. For a message that has an
+    id of its own, this only names the file, and the operation's `target` names the document.
+    """
     file_name: _builtins.str
     """The file's name, where the id is not one. Its ending must agree with the content."""
     sender_revision: _builtins.int
     """The sender's own number for this revision. A higher one replaces the document, and a lower one never
-    does. With an equal number, or with none, other content needs `replace`.
+    does. With an equal number, or with none, other content needs `replace`. A message's status counts in its place.
     """
     keep_all: _builtins.bool
     """Keep headers, footers and page numbers."""
@@ -444,11 +559,16 @@ class ImportDocumentRequest(_message.Message):
     """The encoding of a text file or a web page that declares none, by a name that browsers know, such as
     `windows-1252`. Without it, such a file must be UTF-8.
     """
+    bundled: _builtins.bool
+    """The file comes out of an archive, a table or a batch, whose refusals the caller reports with ReportImportProblem.
+    Without this, the server lists a refused file that has a case, so that the case does not pass for fully read.
+    """
     @_builtins.property
     def details(self) -> Global___DocumentDetails:
         """The case, type, date and metadata. With a higher `sender_revision` they replace the stored ones whole.
         Otherwise each of the four that is left empty keeps its stored value. A stored case changes only
-        with `replace` or a higher `sender_revision`.
+        with `replace` or a higher `sender_revision`. They win over a message's own, except that no case is given to
+        a file of several patients.
         """
 
     @_builtins.property
@@ -480,10 +600,11 @@ class ImportDocumentRequest(_message.Message):
         match_details: _builtins.bool = ...,
         encoding: _builtins.str = ...,
         unpack: Global___TableColumns | None = ...,
+        bundled: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "details", b"details", "size_bytes", b"size_bytes", "unpack", b"unpack"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "chunk", b"chunk", "details", b"details", "document_id", b"document_id", "encoding", b"encoding", "etag", b"etag", "file_name", b"file_name", "held_out", b"held_out", "keep_all", b"keep_all", "keep_both", b"keep_both", "match_details", b"match_details", "parent", b"parent", "replace", b"replace", "request_id", b"request_id", "sender_revision", b"sender_revision", "size_bytes", b"size_bytes", "unpack", b"unpack", "unreadable_cause", b"unreadable_cause"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "bundled", b"bundled", "chunk", b"chunk", "details", b"details", "document_id", b"document_id", "encoding", b"encoding", "etag", b"etag", "file_name", b"file_name", "held_out", b"held_out", "keep_all", b"keep_all", "keep_both", b"keep_both", "match_details", b"match_details", "parent", b"parent", "replace", b"replace", "request_id", b"request_id", "sender_revision", b"sender_revision", "size_bytes", b"size_bytes", "unpack", b"unpack", "unreadable_cause", b"unreadable_cause"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__size_bytes: _TypeAlias = _typing.Literal["size_bytes"]  # noqa: Y015
     _WhichOneofArgType__size_bytes: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes"]  # noqa: Y015
@@ -557,6 +678,10 @@ class ImportDocumentResponse(_message.Message):
         """The corpus already held exactly this."""
         OUTCOME_SUPERSEDED: ImportDocumentResponse._Outcome.ValueType  # 5
         """A newer revision, or a later deletion, stands. This file was passed over."""
+        OUTCOME_WITHDRAWN: ImportDocumentResponse._Outcome.ValueType  # 6
+        """The message withdrew its document."""
+        OUTCOME_SKIPPED: ImportDocumentResponse._Outcome.ValueType  # 7
+        """The message holds no document, as an ADT does not. Nothing was stored."""
 
     class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper):
         """What an import did."""
@@ -573,6 +698,10 @@ class ImportDocumentResponse(_message.Message):
     """The corpus already held exactly this."""
     OUTCOME_SUPERSEDED: ImportDocumentResponse.Outcome.ValueType  # 5
     """A newer revision, or a later deletion, stands. This file was passed over."""
+    OUTCOME_WITHDRAWN: ImportDocumentResponse.Outcome.ValueType  # 6
+    """The message withdrew its document."""
+    OUTCOME_SKIPPED: ImportDocumentResponse.Outcome.ValueType  # 7
+    """The message holds no document, as an ADT does not. Nothing was stored."""
 
     @_typing.final
     class CountsEntry(_message.Message):
@@ -608,8 +737,8 @@ class ImportDocumentResponse(_message.Message):
 
     @_builtins.property
     def counts(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
-        """With `unpack`, how many documents were `added`, `replaced`, `updated` and `unchanged`. `document` is then unset,
-        and `outcome` is the first of replaced, added, updated and unchanged that any document had.
+        """With `unpack` or a file of several messages, how many documents were `replaced`, `added`, `withdrawn`, `updated`,
+        `unchanged` and `skipped`. `document` is then unset, and `outcome` is the first of these that any document had.
         """
 
     def __init__(
@@ -1237,7 +1366,7 @@ class ImportProblem(_message.Message):
         STATE_UNSPECIFIED: ImportProblem._State.ValueType  # 0
         """Never sent."""
         STATE_REFUSED: ImportProblem._State.ValueType  # 1
-        """An archive or a table was refused, in whole or in part."""
+        """An archive, a table or a batch was refused, in whole or in part, or a file of a known case was."""
         STATE_SENDING: ImportProblem._State.ValueType  # 2
         """An import is sending its files. After 30 seconds without a report it is listed as cut off."""
         STATE_CUT_OFF: ImportProblem._State.ValueType  # 3
@@ -1249,7 +1378,7 @@ class ImportProblem(_message.Message):
     STATE_UNSPECIFIED: ImportProblem.State.ValueType  # 0
     """Never sent."""
     STATE_REFUSED: ImportProblem.State.ValueType  # 1
-    """An archive or a table was refused, in whole or in part."""
+    """An archive, a table or a batch was refused, in whole or in part, or a file of a known case was."""
     STATE_SENDING: ImportProblem.State.ValueType  # 2
     """An import is sending its files. After 30 seconds without a report it is listed as cut off."""
     STATE_CUT_OFF: ImportProblem.State.ValueType  # 3

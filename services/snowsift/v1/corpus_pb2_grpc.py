@@ -177,13 +177,19 @@ class CorpusServiceServicer:
         higher `sender_revision`. Without one, the call fails with ALREADY_EXISTS and the reason DOCUMENT_EXISTS, or
         DOCUMENT_DELETED under the id of a deleted document, and stores nothing.
         A file that cannot be read fails the operation, and is listed with its cause.
+
+        HL7 v2, FHIR and C-CDA name their own documents. Each is stored under its sender's id, and its sender's status
+        decides whether it replaces or withdraws one. A file of several is imported as with `unpack`. A message about
+        another patient's or sender's document fails with the reason DOCUMENT_EXISTS, even with `replace`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def RetryDocument(self, request, context):
-        """Reads a document's newest file again, after it failed in whole or in part.
+        """Reads a document's newest file again, as after a failure or an upgrade. It becomes a new revision only if it
+        reads differently. A message that an earlier release took for plain text is imported as the documents that it
+        holds, and the document that stood for the file is withdrawn.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

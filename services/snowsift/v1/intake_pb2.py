@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from snowsift.v1 import corpus_pb2 as snowsift_dot_v1_dot_corpus__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18snowsift/v1/intake.proto\x12\x0bsnowsift.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18snowsift/v1/corpus.proto\"\xdb\x02\n\x07Receipt\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12\x17\n\x0fsender_revision\x18\x03 \x01(\x03\x12)\n\x05state\x18\x04 \x01(\x0e\x32\x1a.snowsift.v1.Receipt.State\x12<\n\x07outcome\x18\x05 \x01(\x0e\x32+.snowsift.v1.ImportDocumentResponse.Outcome\x12\r\n\x05\x65rror\x18\x06 \x01(\t\x12\x11\n\toperation\x18\x07 \x01(\t\x12/\n\x0b\x61\x63\x63\x65pt_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"X\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x12\n\x0eSTATE_ACCEPTED\x10\x01\x12\x12\n\x0eSTATE_IMPORTED\x10\x02\x12\x10\n\x0cSTATE_FAILED\x10\x03\":\n\x11GetReceiptRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x17\n\x0fsender_revision\x18\x02 \x01(\x03\"\x95\x01\n\rParkedMessage\x12\x12\n\nmessage_id\x18\x01 \x01(\t\x12\r\n\x05inbox\x18\x02 \x01(\t\x12\x0e\n\x06\x63orpus\x18\x03 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x04 \x01(\t\x12\r\n\x05\x63\x61use\x18\x05 \x01(\t\x12-\n\tpark_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"R\n\x19ListParkedMessagesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"c\n\x1aListParkedMessagesResponse\x12,\n\x08messages\x18\x01 \x03(\x0b\x32\x1a.snowsift.v1.ParkedMessage\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xba\x01\n\rIntakeService\x12\x42\n\nGetReceipt\x12\x1e.snowsift.v1.GetReceiptRequest\x1a\x14.snowsift.v1.Receipt\x12\x65\n\x12ListParkedMessages\x12&.snowsift.v1.ListParkedMessagesRequest\x1a\'.snowsift.v1.ListParkedMessagesResponseBF\n\x0f\x63om.snowsift.v1B\x0bIntakeProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18snowsift/v1/intake.proto\x12\x0bsnowsift.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18snowsift/v1/corpus.proto\"\xee\x02\n\x07Receipt\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12\x17\n\x0fsender_revision\x18\x03 \x01(\x03\x12)\n\x05state\x18\x04 \x01(\x0e\x32\x1a.snowsift.v1.Receipt.State\x12<\n\x07outcome\x18\x05 \x01(\x0e\x32+.snowsift.v1.ImportDocumentResponse.Outcome\x12\r\n\x05\x65rror\x18\x06 \x01(\t\x12\x11\n\toperation\x18\x07 \x01(\t\x12/\n\x0b\x61\x63\x63\x65pt_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tstored_id\x18\t \x01(\t\"X\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x12\n\x0eSTATE_ACCEPTED\x10\x01\x12\x12\n\x0eSTATE_IMPORTED\x10\x02\x12\x10\n\x0cSTATE_FAILED\x10\x03\":\n\x11GetReceiptRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x17\n\x0fsender_revision\x18\x02 \x01(\x03\"\x95\x01\n\rParkedMessage\x12\x12\n\nmessage_id\x18\x01 \x01(\t\x12\r\n\x05inbox\x18\x02 \x01(\t\x12\x0e\n\x06\x63orpus\x18\x03 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x04 \x01(\t\x12\r\n\x05\x63\x61use\x18\x05 \x01(\t\x12-\n\tpark_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"R\n\x19ListParkedMessagesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"c\n\x1aListParkedMessagesResponse\x12,\n\x08messages\x18\x01 \x03(\x0b\x32\x1a.snowsift.v1.ParkedMessage\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xba\x01\n\rIntakeService\x12\x42\n\nGetReceipt\x12\x1e.snowsift.v1.GetReceiptRequest\x1a\x14.snowsift.v1.Receipt\x12\x65\n\x12ListParkedMessages\x12&.snowsift.v1.ListParkedMessagesRequest\x1a\'.snowsift.v1.ListParkedMessagesResponseBF\n\x0f\x63om.snowsift.v1B\x0bIntakeProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,17 +35,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.snowsift.v1B\013IntakeProtoP\001Z\026snowsift/v1;snowsiftv1\252\002\013Snowsift.V1'
   _globals['_RECEIPT']._serialized_start=101
-  _globals['_RECEIPT']._serialized_end=448
-  _globals['_RECEIPT_STATE']._serialized_start=360
-  _globals['_RECEIPT_STATE']._serialized_end=448
-  _globals['_GETRECEIPTREQUEST']._serialized_start=450
-  _globals['_GETRECEIPTREQUEST']._serialized_end=508
-  _globals['_PARKEDMESSAGE']._serialized_start=511
-  _globals['_PARKEDMESSAGE']._serialized_end=660
-  _globals['_LISTPARKEDMESSAGESREQUEST']._serialized_start=662
-  _globals['_LISTPARKEDMESSAGESREQUEST']._serialized_end=744
-  _globals['_LISTPARKEDMESSAGESRESPONSE']._serialized_start=746
-  _globals['_LISTPARKEDMESSAGESRESPONSE']._serialized_end=845
-  _globals['_INTAKESERVICE']._serialized_start=848
-  _globals['_INTAKESERVICE']._serialized_end=1034
+  _globals['_RECEIPT']._serialized_end=467
+  _globals['_RECEIPT_STATE']._serialized_start=379
+  _globals['_RECEIPT_STATE']._serialized_end=467
+  _globals['_GETRECEIPTREQUEST']._serialized_start=469
+  _globals['_GETRECEIPTREQUEST']._serialized_end=527
+  _globals['_PARKEDMESSAGE']._serialized_start=530
+  _globals['_PARKEDMESSAGE']._serialized_end=679
+  _globals['_LISTPARKEDMESSAGESREQUEST']._serialized_start=681
+  _globals['_LISTPARKEDMESSAGESREQUEST']._serialized_end=763
+  _globals['_LISTPARKEDMESSAGESRESPONSE']._serialized_start=765
+  _globals['_LISTPARKEDMESSAGESRESPONSE']._serialized_end=864
+  _globals['_INTAKESERVICE']._serialized_start=867
+  _globals['_INTAKESERVICE']._serialized_end=1053
 # @@protoc_insertion_point(module_scope)

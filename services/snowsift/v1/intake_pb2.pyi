@@ -62,6 +62,7 @@ class Receipt(_message.Message):
     ERROR_FIELD_NUMBER: _builtins.int
     OPERATION_FIELD_NUMBER: _builtins.int
     ACCEPT_TIME_FIELD_NUMBER: _builtins.int
+    STORED_ID_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The document's name."""
     document_id: _builtins.str
@@ -76,6 +77,8 @@ class Receipt(_message.Message):
     """Why the import failed."""
     operation: _builtins.str
     """The name of the import's operation."""
+    stored_id: _builtins.str
+    """The id under which the corpus holds the document, where the file is a hospital's message that has its own."""
     @_builtins.property
     def accept_time(self) -> _timestamp_pb2.Timestamp:
         """When the file was accepted."""
@@ -91,10 +94,11 @@ class Receipt(_message.Message):
         error: _builtins.str = ...,
         operation: _builtins.str = ...,
         accept_time: _timestamp_pb2.Timestamp | None = ...,
+        stored_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["accept_time", b"accept_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept_time", b"accept_time", "document_id", b"document_id", "error", b"error", "name", b"name", "operation", b"operation", "outcome", b"outcome", "sender_revision", b"sender_revision", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept_time", b"accept_time", "document_id", b"document_id", "error", b"error", "name", b"name", "operation", b"operation", "outcome", b"outcome", "sender_revision", b"sender_revision", "state", b"state", "stored_id", b"stored_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -13,7 +13,7 @@ from snowsift import names
 from snowsift.corpus import catalog, changes, uploads
 from snowsift.corpus.orm import Corpus, Revision, Tombstone
 from snowsift.corpus.uploads import Upload
-from snowsift.errors import AlreadyExists
+from snowsift.errors import Aborted, AlreadyExists
 from snowsift.presentation.outcomes import DOCUMENT_DELETED, DOCUMENT_EXISTS
 from snowsift.runtime.jobs.ledger import time_of
 from snowsift.runtime.jobs.orm import Job, JobState
@@ -59,6 +59,16 @@ def admit(session: Session, upload: Upload, request: ImportDocumentRequest) -> A
     raise refusal
 
 
+def admit_joined(session: Session, upload: Upload, base: str) -> AdmittedUpload:
+    """Admits a note that was joined with the stored file whose hash is `base`, or raises Aborted."""
+    corpus = catalog.get_corpus(session, upload.corpus, lock=True)
+    history = DocumentHistory(session, corpus, upload.document_id)
+    if history.newest is None or history.newest.sha256 != base:
+        raise Aborted("Other rows of the note have arrived meanwhile.")
+    upload = replace(upload, keep_all=upload.keep_all or history.newest.keep_all)
+    return AdmittedUpload(history.as_newest(upload), False, history.originals(upload.sha256))
+
+
 def running_uploads(session: Session, name: str) -> list[Upload]:
     """Returns the uploads of a document that were accepted and are still being read."""
     steps = session.scalars(_CLEAN_UPS, {"target": name})
@@ -88,6 +98,19 @@ class DocumentHistory:
                 ),
                 *((other.sha256, other.original) for other in (stored, *running) if other.sha256),
             ]
+
+    @property
+    def newest(self) -> Upload | None:
+        """Returns the upload that the document will have once all are read."""
+        return self._uploads[-1] if self._uploads else None
+
+    @property
+    def is_being_replaced(self) -> bool:
+        return len(self._uploads) > 1
+
+    def as_newest(self, upload: Upload) -> Upload:
+        """Returns an upload that wins over all that were admitted before it, even if it arrived first."""
+        return replace(upload, arrival=max(upload.arrival, f"{self.newest.arrival}0" if self.newest else ""))
 
     def originals(self, sha256: str) -> frozenset[str]:
         return frozenset(key for digest, key in self._files if digest == sha256)
@@ -124,7 +147,7 @@ class DocumentHistory:
             if known and known.sha256 == upload.sha256
         ]
         # An entry for a file that never arrived holds nothing that could be lost.
-        if self._files and not is_known:
+        if (self._files or self.document.versions) and not is_known:
             difference = "other content"
         elif upload.encoding and encodings and upload.encoding not in encodings:
             difference = "another encoding"

@@ -1,23 +1,31 @@
-"""This module imports each document of an archive or a table of notes that was sent as one file."""
+"""This module imports each document of an archive, a table or a message that was sent as one file."""
 
 import shutil
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus import catalog, problems, uploads
-from snowsift.corpus.imports.importer import Importer
+from snowsift.corpus import catalog, changes, problems, uploads
+from snowsift.corpus.imports import sender_status
+from snowsift.corpus.imports.receiver import Receiver
+from snowsift.corpus.orm import REPLACED
+from snowsift.corpus.uploads import Upload
 from snowsift.corpus_access.context import Runtime
+from snowsift.documents import formats
+from snowsift.documents.containers import versions
 from snowsift.documents.containers.importing import import_source
 from snowsift.documents.containers.notes import TableOptions
-from snowsift.documents.containers.sources import Source, Unpacker
-from snowsift.errors import AlreadyExists, InvalidArgument, UnreadableFile
+from snowsift.documents.containers.sources import Source
+from snowsift.documents.containers.unpacking import Unpacker
+from snowsift.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound, UnreadableFile
 from snowsift.presentation import outcomes
 from snowsift.presentation.import_problems import bundle_problem
 from snowsift.runtime.jobs.ledger import Step
@@ -30,38 +38,139 @@ from snowsift.v1 import corpus_pb2 as pb
 
 KIND = "unpack"
 _MOST_NAMED = 10
+_LONGEST_NAME = 200
 _OUTCOMES = {
     "replaced": pb.ImportDocumentResponse.OUTCOME_REPLACED,
     "added": pb.ImportDocumentResponse.OUTCOME_ADDED,
+    "withdrawn": pb.ImportDocumentResponse.OUTCOME_WITHDRAWN,
     "updated": pb.ImportDocumentResponse.OUTCOME_UPDATED,
     "unchanged": pb.ImportDocumentResponse.OUTCOME_UNCHANGED,
+    "skipped": pb.ImportDocumentResponse.OUTCOME_SKIPPED,
 }
 
 
 def accept(runtime: Runtime, header: pb.ImportDocumentRequest, chunks: Iterable[bytes]) -> Job:
-    """Starts the import of a file. With `unpack`, the job that it returns waits for each document's."""
-    if not header.HasField("unpack"):
-        return Importer(runtime).accept(header, chunks)
+    """Starts the import of a file. For one that holds many documents, the job waits for each one's."""
     uploads.check(header)
-    if header.etag:
+    unpacks = header.HasField("unpack")
+    if unpacks and header.etag:
         raise InvalidArgument("An etag belongs to one document, and cannot go with unpack.", field="etag")
     with runtime.database.read() as session:
         catalog.get_corpus(session, header.parent)
     try:
-        with uploads.receive(header, chunks) as (upload, file), scratch_folder() as folder:
-            with runtime.database.read() as session:
-                if job := find(runtime, session, header, upload.sha256):
-                    return job
-            with (folder / "upload").open("wb") as copy:
-                shutil.copyfileobj(file, copy)
-            columns = {field.name: value for field, value in header.unpack.ListFields()}
-            unpacker = Unpacker(TableOptions(**columns, encoding=header.encoding))
-            if sources := unpacker.sources(folder / "upload", header.document_id, upload.file_name):
-                return _start_all(runtime, header, sources, _request_id(header, upload.sha256))
-        raise UnreadableFile("The table lists files, and holds no notes.", reason="COLUMN_MISSING")
+        with uploads.receive(header, chunks) as (upload, file):
+            # A table's row has its id and details from the table, whatever its cell holds.
+            if unpacks or (not header.match_details and _is_message(file, upload.file_name)):
+                return _unpack(runtime, header, upload, file)
+            return Receiver(runtime).accept(header, upload, file)
     except UnreadableFile as error:
+        if not unpacks:
+            return Receiver(runtime).record_unreadable(header, error)
         _report(runtime, header, pb.ImportProblem(state=pb.ImportProblem.STATE_REFUSED, cause=error.message))
         raise
+
+
+def retry(runtime: Runtime, request: pb.RetryDocumentRequest) -> Job:
+    """Reads a document's file again. One that was taken for a single document gives way to those in it."""
+    corpus_name, document_id = names.split_document(request.name)
+    with runtime.database.read() as session:
+        corpus = catalog.get_corpus(session, corpus_name)
+        if job := runtime.jobs.find(session, corpus_name, KIND, request.request_id):
+            return job
+        document, revision = catalog.find_document(session, corpus, document_id)
+        stored = catalog.document_message(corpus, document, revision) if document else pb.Document()
+    upload = Upload(**document.upload) if document and not stored.sender_status else None
+    if upload and upload.sha256 and request.etag in ("", stored.etag):
+        with (
+            suppress(NotFound, FailedPrecondition),
+            runtime.blobs.local_path(upload.original, upload.sha256) as path,
+        ):
+            if job := _reimport(runtime, request, upload, stored, path):
+                return job
+    return Receiver(runtime).retry(request.name, request.request_id, request.etag)
+
+
+def _reimport(
+    runtime: Runtime, request: pb.RetryDocumentRequest, upload: Upload, stored: pb.Document, path: Path
+) -> Job | None:
+    """Imports the documents of a stored message, or returns None if the file is to be read as it stands."""
+    with path.open("rb") as file:
+        if not _is_message(file, upload.file_name):
+            return None
+    unpacker = Unpacker(TableOptions(encoding=upload.encoding))
+    sources = unpacker.sources(path, upload.document_id, upload.file_name)
+    if len(sources) == 1 and not sources[0].version and not sources[0].is_skipped:
+        return None
+    header = pb.ImportDocumentRequest(
+        parent=upload.corpus,
+        document_id=upload.document_id,
+        keep_all=upload.keep_all,
+        held_out=stored.held_out,
+    )
+    for source in sources:
+        source.describe(stored.details)
+    job = _start_all(runtime, header, sources, request.request_id)
+    with runtime.database.write() as session:
+        corpus = catalog.get_corpus(session, upload.corpus, lock=True)
+        document, _ = catalog.find_document(session, corpus, upload.document_id)
+        if document and not document.versions and document.upload["sha256"] == upload.sha256:
+            sender_status.set_withdrawal(runtime.database, session, corpus, document, REPLACED)
+    return job
+
+
+def _is_message(file: IO[bytes], file_name: str) -> bool:
+    content = formats.of_file(file, file_name)
+    file.seek(0)
+    return content is not None and content.is_message
+
+
+def _unpack(runtime: Runtime, header: pb.ImportDocumentRequest, upload: Upload, file: IO[bytes]) -> Job:
+    with runtime.database.read() as session:
+        if job := find(runtime, session, header, upload.sha256):
+            return job
+    with scratch_folder() as folder:
+        with (folder / "upload").open("wb") as copy:
+            shutil.copyfileobj(file, copy)
+        columns = {field.name: value for field, value in header.unpack.ListFields()}
+        unpacker = Unpacker(TableOptions(**columns, encoding=header.encoding))
+        sources = unpacker.sources(folder / "upload", header.document_id, upload.file_name)
+        if not sources:
+            raise UnreadableFile("The table lists files, and holds no notes.", reason="COLUMN_MISSING")
+        if not header.HasField("unpack"):
+            for source in sources:
+                source.describe(header.details)
+            if len(sources) == 1:
+                return _start_alone(runtime, header, sources[0])
+            if header.etag not in ("", catalog.ABSENT):
+                raise InvalidArgument(
+                    "The file holds several documents, and an etag belongs to one.", field="etag"
+                )
+        return _start_all(runtime, header, sources, _request_id(header, upload.sha256))
+
+
+def _start_alone(runtime: Runtime, header: pb.ImportDocumentRequest, source: Source) -> Job:
+    """Starts the import of a message that holds one document or none."""
+    if source.is_skipped:
+        with runtime.database.write() as session:
+            target = names.document(header.parent, header.document_id)
+            job = runtime.jobs.start(
+                session, header.parent, changes.IMPORT, target, None, request_id=header.request_id
+            )
+            if job.state == JobState.RUNNING:
+                runtime.jobs.finish(session, job, pb.ImportDocumentResponse(outcome=_OUTCOMES["skipped"]))
+            return job
+    if source.document_id != header.document_id and header.etag not in ("", catalog.ABSENT):
+        raise InvalidArgument(
+            f"The message is the document {source.document_id}, so it cannot take the place of "
+            f"{header.document_id}. Import it by itself.",
+            field="etag",
+        )
+    own = pb.ImportDocumentRequest.FromString(header.SerializeToString())
+    own.details.CopyFrom(source.details)
+    own.document_id = source.document_id
+    own.sender_revision = header.sender_revision if own.document_id == header.document_id else 0
+    with source.file() as path:
+        return _accept_file(runtime, source, own, path)
 
 
 def find(runtime: Runtime, session: Session, header: pb.ImportDocumentRequest, sha256: str) -> Job | None:
@@ -116,7 +225,9 @@ def _start_all(
     arguments = {
         "jobs": jobs,
         "refusals": [outcomes.of_refusal(source, error) for source, error in sent if error],
-        "refused": [source.document_id for source, error in sent if error][:_MOST_NAMED],
+        "refused": [source.document_id for source, error in sent if error and not source.is_skipped][
+            :_MOST_NAMED
+        ],
     }
     with runtime.database.write() as session:
         target, step = names.document(header.parent, header.document_id), _wait_step(arguments, "")
@@ -140,22 +251,34 @@ def _start(runtime: Runtime, header: pb.ImportDocumentRequest, source: Source, r
     """Starts one document's import. A new revision of the file is no request to replace each of them."""
     choices = pb.ImportDocumentRequest(
         parent=header.parent,
-        details=header.details,
+        details=header.details if header.HasField("unpack") else None,
         keep_all=header.keep_all,
         held_out=header.held_out,
         replace=header.replace,
         keep_both=header.keep_both,
         request_id=request_id and names.storage_key(request_id + source.place),
     )
-    return import_source(source, choices, partial(_accept_file, Importer(runtime)))
+    # This import reports the refusals itself, also that of a file which turns out to be one document.
+    choices.bundled = True
+    return import_source(source, choices, partial(_accept_file, runtime, source))
 
 
-def _accept_file(importer: Importer, header: pb.ImportDocumentRequest, path: Path | None) -> Job:
-    if path is None:
-        return importer.accept(header, ())
-    header.file_name, header.size_bytes = path.name, path.stat().st_size
+def _accept_file(
+    runtime: Runtime, source: Source, header: pb.ImportDocumentRequest, path: Path | None
+) -> Job:
+    header.file_name, header.size_bytes = source.name[-_LONGEST_NAME:], path.stat().st_size if path else 0
+    uploads.check(header)
+    version = versions.examined(source.version, path, source.encoding) if source.version and path else None
+    try:
+        with uploads.receive(header, _chunks(path) if path else ()) as (upload, file):
+            return Receiver(runtime).accept(header, upload, file, version)
+    except UnreadableFile as error:
+        return Receiver(runtime).record_unreadable(header, error)
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
-        return importer.accept(header, iter(partial(file.read, 1 << 20), b""))
+        yield from iter(partial(file.read, 1 << 20), b"")
 
 
 def _request_id(header: pb.ImportDocumentRequest, sha256: str) -> str:

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.corpus import catalog, changes, sentences
-from snowsift.corpus.orm import Document, Revision, RevisionText, Tombstone
+from snowsift.corpus.orm import Corpus, Document, Occurrence, Revision, RevisionText, Tombstone
 from snowsift.corpus.uploads import Upload
 from snowsift.corpus_access.reading import SegmentedFile
 from snowsift.internal.v1.corpus_pb2 import Change
@@ -38,6 +38,10 @@ class DocumentUpdate:
         self._database, self._session, self._upload = database, session, upload
         self._corpus = catalog.get_corpus(session, upload.corpus, lock=True)
         self._document, self._revision = catalog.find_document(session, self._corpus, upload.document_id)
+        self._is_withdrawn = bool(self._document and self._document.withdrawal)
+        if self._document and self._is_withdrawn:
+            self._revision = catalog.last_revision(session, self._document)
+        self.has_new_revision = False
         self._previous = Upload(**self._document.upload) if self._document else None
 
     @property
@@ -80,11 +84,9 @@ class DocumentUpdate:
             outcome = Response.OUTCOME_REPLACED if self._revision else Response.OUTCOME_ADDED
             touched = self._add_revision(document, parsed)
         if outcome in _CHANGES:
-            document.updater, document.update_time = calls.current().user, time.time()
-            document.position = changes.record(
-                self._database, self._session, self._corpus, _CHANGES[outcome], document.sender_id, touched
-            )
-        return self._response(outcome)
+            kind = _CHANGES[outcome]
+            changes.record_document(self._database, self._session, self._corpus, kind, document, touched)
+        return self._response(Response.OUTCOME_SUPERSEDED if self._is_withdrawn else outcome)
 
     def awaited_position(self) -> int | None:
         """Returns the position that the followers must pass before the import is done, or None."""
@@ -116,7 +118,16 @@ class DocumentUpdate:
         if self._revision is None or not self._is_current_file:
             return True
         stored = self._session.get_one(RevisionText, self._revision.id)
-        return (stored.text, self._revision.problems) != (parsed.file.text, _rows(parsed.file.problems))
+        if (stored.text, self._revision.problems) != (parsed.file.text, _rows(parsed.file.problems)):
+            return True
+        places = sa.select(Occurrence.start, Occurrence.end, Occurrence.page, Occurrence.section)
+        rows = self._session.execute(
+            places.filter_by(revision_id=self._revision.id).order_by(Occurrence.index)
+        )
+        read = ((each.start, each.end, each.page, each.section) for each in parsed.file.sentences)
+        return (
+            list(map(tuple, rows)) != list(read) or stored.paragraphs != parsed.file.serialized_paragraphs()
+        )
 
     def _update_document(self, error: str) -> tuple[Document, bool]:
         upload = self._upload
@@ -125,19 +136,7 @@ class DocumentUpdate:
         if self._previous:
             # A file without a revision number must not let an old numbered file in again.
             upload = replace(upload, sender_revision=upload.sender_revision or self._previous.sender_revision)
-        document = self._document = self._document or Document(
-            corpus_id=self._corpus.id,
-            sender_id=upload.document_id,
-            case_id="",
-            type="",
-            date="",
-            free_metadata={},
-            position=0,
-            held_out=upload.held_out,
-            edit_id=upload.arrival,
-            updater=calls.current().user,
-            update_time=time.time(),
-        )
+        document = self._document = self._document or new_document(self._corpus, upload)
         given = {
             "case_id": upload.case_id,
             "type": upload.type,
@@ -146,6 +145,7 @@ class DocumentUpdate:
         }
         is_newer = self._previous is not None and upload.sender_revision > self._previous.sender_revision
         is_whole = is_newer or upload.replaces_details
+        given = {} if upload.fingerprint else given
         values = {column: value for column, value in given.items() if value or is_whole} | {"error": error}
         changed = any(getattr(document, column) != value for column, value in values.items())
         for column, value in {**values, "upload": asdict(upload)}.items():
@@ -164,7 +164,7 @@ class DocumentUpdate:
             key=parsed.key,
             document_id=document.id,
             number=old.number + 1 if old else 1,
-            current=True,
+            current=not self._is_withdrawn,
             original=document.upload["original"],
             sha256=self._upload.sha256,
             keep_all=self._upload.keep_all,
@@ -182,13 +182,33 @@ class DocumentUpdate:
         paragraphs = parsed.file.serialized_paragraphs()
         self._session.add(RevisionText(revision_id=revision.id, text=parsed.file.text, paragraphs=paragraphs))
         sentences.store(self._session, self._corpus, revision, occurrences)
-        return old_ids ^ {row.sentence_id for row in occurrences}
+        self.has_new_revision = True
+        return set() if self._is_withdrawn else old_ids ^ {row.sentence_id for row in occurrences}
 
     def _response(self, outcome: Response.Outcome.ValueType) -> Response:
         if self._document is None:
             return Response(outcome=outcome)
-        document = catalog.document_message(self._corpus, self._document, self._revision)
+        revision = None if self._is_withdrawn else self._revision
+        document = catalog.document_message(self._corpus, self._document, revision)
         return Response(document=document, outcome=outcome)
+
+
+def new_document(corpus: Corpus, upload: Upload) -> Document:
+    return Document(
+        corpus_id=corpus.id,
+        sender_id=upload.document_id,
+        case_id="",
+        type="",
+        date="",
+        free_metadata={},
+        upload=asdict(upload),
+        error="",
+        position=0,
+        held_out=upload.held_out,
+        edit_id=upload.arrival,
+        updater=calls.current().user,
+        update_time=time.time(),
+    )
 
 
 def _rows(problems: list[PageProblem]) -> list[list[object]]:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any
@@ -67,7 +67,7 @@ class IntakeHandler:
         with self._database.read() as session:
             receipt = receipts.find(session, corpus, message.id, message.revision)
         if receipt:
-            self._check_resend(corpus, message)
+            self._check_resend(message, receipt)
         job_id = receipt.job_id if receipt else self._accept(corpus, message)
         self._write_receipt(corpus, message)
         with run.commit() as commit:
@@ -97,16 +97,17 @@ class IntakeHandler:
                 catalog.create_corpus(session, key, "", exist_ok=True)
         return key
 
-    def _check_resend(self, corpus: str, message: IntakeMessage) -> None:
+    def _check_resend(self, message: IntakeMessage, receipt: Receipt) -> None:
         """Refuses another file or case under a revision that was accepted, whose receipt is not theirs."""
-        if self._differs_from_accepted(corpus, message):
+        if self._differs_from_accepted(message, receipt):
             raise AlreadyExists(
                 f"Revision {message.revision} of {message.id} was accepted with another file or case. "
                 "Raise the revision to replace it, or give this document another id to keep both.",
                 reason=DOCUMENT_EXISTS,
             )
 
-    def _differs_from_accepted(self, corpus: str, message: IntakeMessage) -> bool:
+    def _differs_from_accepted(self, message: IntakeMessage, receipt: Receipt) -> bool:
+        corpus = receipt.corpus
         if (header := message.header(corpus)).HasField("unpack"):
             sha256 = self._sha256(message)
             with self._database.read() as session:
@@ -114,6 +115,9 @@ class IntakeHandler:
         with self._database.read() as session:
             history = DocumentHistory(session, catalog.get_corpus(session, corpus), message.id)
             accepted = history.find_numbered(message.revision)
+        if accepted is None and receipt.sha256 and not (history.newest and history.newest.sender_revision):
+            # A hospital's message is stored under ids of its own.
+            return self._sha256(message) not in ("", receipt.sha256)
         if accepted is None or not accepted.sha256:
             return False
         case = (message.case or "").strip()
@@ -135,19 +139,26 @@ class IntakeHandler:
     def _accept(self, corpus: str, message: IntakeMessage) -> str:
         size, chunks = inboxes.open_file(self._store(self._inbox(message).url), message)
         check_file_size(size)
-        header = message.header(corpus, size)
+        header, digest = message.header(corpus, size), hashlib.sha256()
+
+        def hashed() -> Iterator[bytes]:
+            for chunk in chunks:
+                digest.update(chunk)
+                yield chunk
+
         try:
-            job = bundles.accept(self._runtime, header, chunks)
+            job = bundles.accept(self._runtime, header, hashed())
         except AlreadyExists as error:
+            if error.field != "document_id":
+                raise
             cause = f"The corpus has another document {message.id}. Give this one another id to keep both."
             if error.reason == DOCUMENT_DELETED:
                 cause = f"{message.id} was deleted, and stays deleted. Raise the revision to bring it back."
             raise AlreadyExists(cause, reason=error.reason) from None
         row = {"corpus": header.parent, "document_id": message.id, "sender_revision": message.revision}
+        row |= {"inbox": message.inbox, "job_id": job.id, "sha256": digest.hexdigest(), "time": time.time()}
         with self._database.write() as session:
-            insert_missing(
-                session, Receipt, [row | {"inbox": message.inbox, "job_id": job.id, "time": time.time()}]
-            )
+            insert_missing(session, Receipt, [row])
             session.execute(sa.delete(ParkedMessage).filter_by(key=message.key))
         return job.id
 

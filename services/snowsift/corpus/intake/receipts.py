@@ -25,7 +25,8 @@ def find(session: Session, corpus: str, document_id: str, sender_revision: int) 
 
 
 def receipt_message(session: Session, receipt: Receipt) -> pb.Receipt:
-    imported, response = operation(session.get_one(Job, receipt.job_id)), ImportDocumentResponse()
+    job = session.get_one(Job, receipt.job_id)
+    imported, response, stored_id = operation(job), ImportDocumentResponse(), names.last(job.target)
     imported.response.Unpack(response)
     ended = pb.Receipt.STATE_FAILED if imported.HasField("error") else pb.Receipt.STATE_IMPORTED
     return pb.Receipt(
@@ -37,6 +38,7 @@ def receipt_message(session: Session, receipt: Receipt) -> pb.Receipt:
         error=imported.error.message,
         operation=imported.name,
         accept_time=requests.timestamp(receipt.time),
+        stored_id="" if stored_id == receipt.document_id else stored_id,
     )
 
 

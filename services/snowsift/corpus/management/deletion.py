@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.corpus import catalog, changes, sentences
-from snowsift.corpus.imports import admission, importer
+from snowsift.corpus.imports import admission
 from snowsift.corpus.orm import Document, Revision, Tombstone
 from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.shards import document_folder
@@ -38,7 +38,7 @@ def delete(runtime: Runtime, name: str, request_id: str, etag: str = "") -> Job:
         job = runtime.jobs.start(session, corpus_name, "delete", name, erase, request_id=request_id)
         job.state = JobState.CLEANING
     # The tombstone would make these imports fail in the end. Cancelling them saves their work.
-    runtime.jobs.cancel(Job.target == name, Job.kind == importer.KIND, Job.id < now)
+    runtime.jobs.cancel(Job.target == name, Job.kind == changes.IMPORT, Job.id < now)
     return job
 
 
@@ -53,7 +53,7 @@ def erase_files(runtime: Runtime, run: Run) -> None:
 
 def _forget_details(session: Session, name: str) -> None:
     """Takes the document's case and metadata out of the results of its imports."""
-    imports = sa.select(Job).filter_by(target=name, kind=importer.KIND).where(Job.response.is_not(None))
+    imports = sa.select(Job).filter_by(target=name, kind=changes.IMPORT).where(Job.response.is_not(None))
     for job in session.scalars(imports).all():
         packed = Any.FromString(job.response or b"")
         packed.Pack(ImportDocumentResponse(outcome=ImportDocumentResponse.FromString(packed.value).outcome))

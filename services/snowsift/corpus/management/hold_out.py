@@ -1,7 +1,5 @@
 """This module holds documents out of search, review and training, and releases them."""
 
-import time
-
 from snowsift import names
 from snowsift.corpus import catalog, changes, sentences
 from snowsift.corpus.orm import Revision
@@ -9,7 +7,6 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.runtime.jobs.orm import Job
-from snowsift.runtime.rpc import calls
 from snowsift.v1.corpus_pb2 import HoldOutDocumentsRequest
 
 MAX_DOCUMENTS = 1000
@@ -30,10 +27,7 @@ def start(runtime: Runtime, request: HoldOutDocumentsRequest) -> Job:
             if document.held_out == request.release:
                 ids = sentences.ids_in(session, Revision.id == revision.id) if revision else set()
                 document.held_out = not request.release
-                document.updater, document.update_time = calls.current().user, time.time()
-                document.position = changes.record(
-                    runtime.database, session, corpus, Change.KIND_UPDATED, document_id, ids
-                )
+                changes.record_document(runtime.database, session, corpus, Change.KIND_UPDATED, document, ids)
         job = runtime.jobs.start(session, corpus.name, KIND, corpus.name, None, request_id=request.request_id)
         awaited = changes.awaited_position(session, corpus, corpus.position)
         runtime.jobs.finish(session, job, None, after=awaited)

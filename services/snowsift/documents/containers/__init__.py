@@ -1,1 +1,1 @@
-"""These modules unpack one file into many documents: archives, and tables of notes."""
+"""These modules unpack one file into many documents: archives, tables of notes and hospitals' messages."""

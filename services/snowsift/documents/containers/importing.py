@@ -26,6 +26,7 @@ def import_source(
     header = ImportDocumentRequest.FromString(choices.SerializeToString())
     header.details.MergeFrom(source.details)
     header.match_details, header.encoding = source.is_row, source.encoding
+    header.bundled = header.bundled or source.is_bundled
     # The server tells two documents of one id apart, but would let the second replace the first.
     if source.fault and source.fault.reason == ID_SHARED and (header.etag or not header.replace):
         source = replace(source, fault=None)

@@ -6,6 +6,9 @@ from enum import IntEnum
 
 from snowsift.v1.corpus_pb2 import DocumentDetails
 
+ADDENDUM = "/addendum-"
+"""An addendum that is sent under its parent's id gets that id, then this, then a mark of its text."""
+
 
 class Status(IntEnum):
     """The statuses are in the order in which a document passes through them."""
@@ -39,6 +42,16 @@ class SentDocument:
     """The place says where the document is within its file, such as " message 7"."""
     fault: str = ""
     """The fault says why the document cannot be read."""
+    sender: str = ""
+    """This names the sending facility. No other may change the document."""
+    sent: datetime | None = None
+    """The time of sending orders two versions that nothing else tells apart."""
+    is_edit: bool = False
+    """This is true if the message says that it changes a document which was sent before."""
+    has_text: bool = True
+    """This is false if the message gives only a status, whatever remarks come with that."""
+    is_document: bool = True
+    """This is false for a message that is about something else, such as an admission."""
 
 
 def qualified(value: str, authority: str) -> str:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from snowsift.documents.containers.notes import TableOptions
-from snowsift.documents.containers.sources import Source, Unpacker, flag_duplicate_ids
+from snowsift.documents.containers.sources import Source, flag_duplicate_ids
+from snowsift.documents.containers.unpacking import Unpacker
 from snowsift.documents.planning import case_folders
 from snowsift.documents.tabular import manifest
 from snowsift.documents.tabular.dates import DateReader
@@ -77,21 +78,32 @@ def plan(
         unread = Source(file.path, file_id, file_id=file_id)
         by_file.append(unpacker.sources(file.path, file_id) if file.is_on_disk else [unread])
         if depth is not None:
-            _apply_case_folders(file, by_file[-1], depth, options.case_depth is None, doubt)
+            _apply_case_folders(file, _holders(by_file[-1]), depth, options.case_depth is None, doubt)
     sources = flag_duplicate_ids([source for group in by_file for source in group])
     if options.pattern:
         # A row has no path.
-        whole = [source for source in sources if not source.is_row]
+        whole = [source for source in _holders(sources) if not source.is_row]
         _apply_pattern(whole, options.pattern, options.tables.date_format, warn)
     if options.manifest:
-        pairs = zip(files, by_file, strict=True)
+        pairs = zip(files, map(_holders, by_file), strict=True)
         paths = {id(s): _path(file) + s.place for file, own in pairs for s in own if not s.is_row}
-        _apply_manifest(sources, paths, options.manifest, options.tables.date_format, warn, fail)
+        _apply_manifest(_holders(sources), paths, options.manifest, options.tables.date_format, warn, fail)
+    for source in sources:
+        if source.holder:
+            source.describe(source.holder.details)
+        # A case must not pass for fully read while one of its files cannot be opened.
+        if source.fault and source.fault.reason == "FILE_NOT_OPENED" and source.details.case_id:
+            source.record_if_unreadable = not source.is_bundled
     if depths and (loose := [s for s in sources if not s.fault and not s.details.case_id]):
         warn(f"No folder gives a case to {count(len(loose), 'document')}, such as {loose[0].document_id}.")
     for source in sources:
         source.add_prefix(options.prefix)
     return by_file
+
+
+def _holders(sources: Sequence[Source]) -> list[Source]:
+    """Returns the sources with each message file in place of its documents, whose ids are no paths."""
+    return list({id(each): each for each in (source.holder or source for source in sources)}.values())
 
 
 def _composed(path: str) -> str:

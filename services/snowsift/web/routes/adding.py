@@ -18,7 +18,9 @@ from pydantic import BaseModel, Field, Json, ValidationError
 
 from snowsift import names
 from snowsift.corpus_access import reading
-from snowsift.documents.containers.sources import ID_SHARED, Source, Unpacker
+from snowsift.documents.containers.current import skipped
+from snowsift.documents.containers.sources import ID_SHARED, Source
+from snowsift.documents.containers.unpacking import Unpacker
 from snowsift.documents.planning import import_plan
 from snowsift.documents.planning.import_options import ImportOptions
 from snowsift.documents.planning.import_plan import ChosenFile
@@ -42,7 +44,7 @@ _MAX_NOTES = 20
 class BrowserFile(BaseModel):
     path: Annotated[str, Field(pattern=r"^[^\x00]+$")]
     size: Count | None = None
-    """This is set for an archive or a table, whose bytes come with the request."""
+    """This is set for an archive, a table or a message, whose bytes come with the request."""
 
 
 class FileList(BaseModel):
@@ -92,7 +94,7 @@ def plan(
     options: Options,
     table: UploadFile | None = None,
 ) -> object:
-    """Returns the preview and each file's plan. `bundles` holds the archives and tables, end to end."""
+    """Returns the preview and each file's plan. `bundles` holds the files that it looks into, end to end."""
     listed = _parse_json(choice, FileList).files
     told: list[str] = []
     warnings: list[str] = []
@@ -119,6 +121,8 @@ def plan(
         )
     files = [(at, listed[at].path, group) for at, group in zip(order, planned, strict=True) if group]
     rows = [(path + source.place, source) for _, path, group in files for source in group]
+    told += filter(None, [skipped([source for _, source in rows])])
+    rows = [(where, source) for where, source in rows if not source.is_skipped]
     shared = sum(bool(source.fault and source.fault.reason == ID_SHARED) for _, source in rows)
     html = context.html(
         "_import_plan.html",
@@ -240,6 +244,8 @@ class _Report:
 
     def refuse(self, context: RequestContext, source: Source, where: str, error: outcomes.Refusal) -> None:
         self.counts[outcomes.of_refusal(source, error)] += 1
+        if source.is_skipped:
+            return
         message, etag = for_page(error.message), ""
         cause = outcomes.DOCUMENT_EXISTS if isinstance(error, AlreadyExists) else error.message
         if isinstance(error, AlreadyExists):

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 
 from snowsift import names
-from snowsift.documents import formats
+from snowsift.documents import formats, sniffing
 from snowsift.presentation import outcomes
 from snowsift.v1.corpus_pb2 import Document
 from snowsift.web import uploads
@@ -45,6 +45,7 @@ def listing(context: Context, show: Literal["all", "problems"] = "all", token: s
             (dict(problem.options) for problem in unfinished if problem.updater == context.reviewer), None
         ),
         bundles=formats.CONTAINER_NAME,
+        messages=sniffing.MAY_BE_MESSAGE,
         held=client.corpus(corpus),
         reading=reading,
         more=len(reading) == _COUNTED,

@@ -6,8 +6,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from snowsift.presentation import outcomes
+from snowsift.presentation.rows import word
 from snowsift.v1.common_pb2 import Occurrence
-from snowsift.v1.corpus_pb2 import DocumentPage
+from snowsift.v1.corpus_pb2 import Document, DocumentPage
 from snowsift.web.context import Context
 from snowsift.web.fields import LARGEST, InQuery
 from snowsift.web.routes.documents import DocumentId
@@ -35,11 +37,19 @@ def document(
     stored, shown, excerpt = client.document(corpus, document_id), None, None
     if sentence is not None:
         excerpt = client.excerpt(corpus, document_id, sentence, revision=revision, neighbours=NEIGHBOURS)
-    if stored.revision:
+    if stored.revision or (revision and stored.withdrawn_revision):
         number = page or (excerpt.occurrence.page if excerpt else 1)
         shown = client.page(corpus, document_id, number, revision=revision)
     spans = dict(_spans(shown, excerpt.occurrence)) if shown and excerpt else {}
-    return context.show("document.html", document=stored, page=shown, excerpt=excerpt, spans=spans)
+    return context.show(
+        "document.html",
+        document=stored,
+        status=word(Document.Status, stored.sender_status),
+        links=outcomes.links(stored),
+        page=shown,
+        excerpt=excerpt,
+        spans=spans,
+    )
 
 
 @router.get("/document/image")

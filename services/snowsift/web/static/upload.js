@@ -6,6 +6,7 @@ import { asFile, form, send } from "./import_sending.js";
 const LITTER = /(^|\/)(\.[^/]*|~\$[^/]*|thumbs\.db|desktop\.ini|__macosx)(\/|$)/i;
 const area = byId("upload");
 const BUNDLE = new RegExp(area.dataset.bundles, "i");
+const MESSAGE = new RegExp(area.dataset.messages, "i");
 const problem = area.querySelector("[data-problem]");
 const fields = [...area.querySelectorAll("[data-options] [name]")];
 let chosen = [];
@@ -32,6 +33,12 @@ function restore(kept) {
   if (wantedTable) byId("manifest").closest("details").open = true;
 }
 
+// Returns whether only its content gives a file's ids and cases. A message can have any name, and be in UTF-16.
+function isBundle(entry) {
+  const start = () => entry.file.slice(0, 256).text().catch(() => "");
+  return (entry.isBundle ??= BUNDLE.test(entry.path) || start().then((text) => MESSAGE.test(text.replaceAll("\0", ""))));
+}
+
 const plan = oneAtATime(async () => {
   const [asked, given, [table]] = [version, options(), byId("manifest").files];
   const files = chosen.filter(({ file }) => !(file.name === table?.name && file.size === table.size));
@@ -40,8 +47,9 @@ const plan = oneAtATime(async () => {
     if (wantedTable && !table) {
       throw new Error(`The import that was cut off had the table of details ${wantedTable}. Choose it again above, or dismiss that import below.`);
     }
-    const bundles = files.filter(({ path }) => BUNDLE.test(path));
-    const listed = files.map(({ path, file }) => (BUNDLE.test(path) ? { path, size: file.size } : { path }));
+    const isSent = await Promise.all(files.map(isBundle));
+    const bundles = files.filter((_, at) => isSent[at]);
+    const listed = files.map(({ path, file }, at) => (isSent[at] ? { path, size: file.size } : { path }));
     const body = form({
       choice: asFile({ files: listed }),
       bundles: new Blob(bundles.map(({ file }) => file)),

@@ -86,7 +86,7 @@ class Document:
 
     @property
     def given_id(self) -> str:
-        """Returns the sender's id. One order number can stand for several tests, so the test is part of it."""
+        """Returns the sender's id. One order can have several tests, so the test is part of it."""
         if self._is_note:
             return self._identifier(self._txa, 12) or self._identifier(self._txa, 16)
         fields = ((self._obr, 3), (self._orc, 3), (self._obr, 2), (self._orc, 2)) if self._is_result else ()
@@ -104,7 +104,9 @@ class Document:
         return pages
 
     def as_sent(self, place: str, fault: str) -> SentDocument:
-        own = self.given_id or qualified(self._digest(self._patient, self._obr.raw(7), self._txa.raw(4)), self._system)
+        own = self.given_id or qualified(
+            self._digest(self._patient, self._obr.raw(7), self._txa.raw(4)), self._system
+        )
         parent = self._identifier(self._txa, 13, self._authority(self._txa, 12)) if self._is_note else ""
         addendum_to = parent if self._event in _ADDENDA and parent != own else ""
         if not addendum_to and self._content and self._is_addendum:

@@ -9,6 +9,7 @@ from itertools import groupby, pairwise
 from snowsift.documents import formats, refusals
 from snowsift.documents.model import Block, BlockKind, EmbeddedFile, ParsedPage, Section
 from snowsift.documents.readers.hl7v2.segments import Segment
+from snowsift.documents.tabular import cell_text
 from snowsift.errors import UnreadableFile
 
 NARRATIVE = ("TX", "FT")
@@ -20,11 +21,11 @@ _CODED = ("CE", "CWE", "CNE", "CF")
 _NOT_TEXT = frozenset("AD CN CX EI HD MA NA CD PN PL TN XAD XCN XON XPN XTN".split())  # noqa: SIM905
 """Values of these types are names, addresses, ids and waveforms."""
 _PARTS = {"IMP": "Impression", "REC": "Recommendation", "ADT": "Addendum", "GDT": ""}
-_GENERIC = re.compile(r"\b(?:note|report|text|narrative|document|body|line|txt|gdt)s?\b|^\W*\d*$", re.IGNORECASE)
+_GENERIC = re.compile(
+    r"\b(?:note|report|text|narrative|document|body|line|txt|gdt)s?\b|^\W*\d*$", re.IGNORECASE
+)
 _FLAGS = {"H": "high", "HH": "critically high", "L": "low", "LL": "critically low"}
 _FLAGS |= {"A": "abnormal", "AA": "critically abnormal", "R": "resistant", "S": "susceptible"}
-_HTML = re.compile(r"<(?:html|body|br\s*/?>|/(?:p|div|span|b|i|u|td|li|font|strong|pre|h\d)>)", re.IGNORECASE)
-_STRAY_BRACKET = re.compile(r"<[a-z][^<>]*+(?:<|\Z)", re.IGNORECASE)
 _ENCODED = re.compile(r"(?=\D*+\d)[A-Za-z\d+/]{60}[A-Za-z\d+/=\r\n]*+")
 _SUFFIXES = {"html": ".html", "htm": ".html", "rtf": ".rtf", "pdf": ".pdf"}
 _SHORT_WORDS = 4
@@ -107,16 +108,18 @@ def _text(name: str, run: Sequence[Segment], title: str) -> Iterator[Block | Emb
         # RTF's own "\~" is a fixed space.
         source = _rtf([line for value in values for line in re.split(rf"(?<!\\){re.escape(repeat)}", value)])
         source = source if whole.startswith("{\\rtf") else syntax.unescape(source.replace(repeat, "\n"))
-        yield EmbeddedFile("note.rtf", partial(source.strip().encode, "ascii" if source.isascii() else "utf-8-sig"))
+        yield EmbeddedFile(
+            "note.rtf", partial(source.strip().encode, "ascii" if source.isascii() else "utf-8-sig")
+        )
         return
     if _ENCODED.fullmatch(whole):
         yield EmbeddedFile("note", partial(_decode, "base64", [whole]), syntax.encoding)
         return
     text = syntax.unescape(("" if _is_chunked(values) else "\n").join(values).replace(repeat, "\n"))
-    if _HTML.search(text) and not _STRAY_BRACKET.search(text):
+    if "<" in text and cell_text.as_file(text)[0] == cell_text.HTML:
         if any(first.endswith(" ") or second.startswith(" ") for first, second in pairwise(values)):
             text = syntax.unescape(whole.replace(repeat, "\n"))
-        yield EmbeddedFile("note.html", partial(text.encode, "utf-8-sig"))
+        yield EmbeddedFile(cell_text.HTML, partial(cell_text.as_file(text)[1].encode, "utf-8-sig"))
         return
     lines = [line for line in map(str.strip, text.splitlines()) if line]
     if not lines:

@@ -23,12 +23,12 @@ _TRAILER = re.compile(rb"[\r\n\x1c](BTS|FTS)(?:[^\w\s](\d{0,9})(?:[^\w\s][^\r\n]
 _FRAMING = b"\x0b\x1c\x1a\0 \t\r\n\xef\xbb\xbf"
 _LINE = re.compile(r"([\r\n]*+)([^\r\n]+)")
 _READ = frozenset("MSH EVN PID PV1 ORC OBR TXA OBX NTE ADD DSC".split())  # noqa: SIM905
-_CHARACTER_SETS = {
-    **{"UNICODE": "utf-8", "UNICODE UTF-8": "utf-8", "UTF8": "utf-8", "BIG-5": "big5"},
-    **{"GB 18030-2000": "gb18030", "KS X 1001": "euc-kr", "ISO IR14": "shift_jis", "ISO IR100": "latin1"},
-    **dict.fromkeys(("ISO IR87", "ISO IR159", "JIS X 0202"), "iso-2022-jp"),
-    **{f"8859/{part}": f"iso-8859-{part}" for part in range(1, 17)},
-}
+_CHARACTER_SETS = (
+    {"UNICODE UTF-8": "utf-8", "BIG-5": "big5", "GB 18030-2000": "gb18030", "KS X 1001": "euc-kr"}
+    | {"ISO IR14": "shift_jis", "ISO IR100": "latin1"}
+    | dict.fromkeys(("ISO IR87", "ISO IR159", "JIS X 0202"), "iso-2022-jp")
+    | {f"8859/{part}": f"iso-8859-{part}" for part in range(1, 17)}
+)
 _LAYOUT = {"br": "\n", "ce": "\n", "sp": "\n\n", "sk": " "}
 
 
@@ -171,7 +171,7 @@ def _message(number: int, data: bytes, encoding: str, is_decoded: bool, is_cut: 
             raise refusals.too_many("fields", MAX_FIELDS)
         declared = _character_set(fields[15].split(given[1]), is_decoded or data.isascii() or bool(encoding))
         syntax = Syntax(delimiters, declared or decoding.checked_encoding(encoding))
-        text = data.decode() if is_decoded else _decoded(data, declared, encoding)
+        text = data.decode() if is_decoded else decoding.decode(data, syntax.encoding)
     except UnreadableFile as error:
         # The headers still name the patient whose document is missing.
         text, fault = data.decode(errors="replace"), error.message
@@ -183,7 +183,7 @@ def _message(number: int, data: bytes, encoding: str, is_decoded: bool, is_cut: 
 def _character_set(labels: list[str], is_needless: bool) -> str:
     """Returns the encoding that MSH-18 names. ASCII counts as none, since it is declared by habit."""
     label = next((each for each in map(str.strip, reversed(labels)) if each), "").upper()
-    if label in ("", '""', "ASCII", "US-ASCII", "ISO IR6"):
+    if label in ("", '""', "UNICODE", "ASCII", "US-ASCII", "ISO IR6"):
         return ""
     if found := webencodings.lookup(_CHARACTER_SETS.get(label, label)):
         return "" if found.name.startswith("utf-16") else str(found.name)
@@ -192,14 +192,6 @@ def _character_set(labels: list[str], is_needless: bool) -> str:
     raise UnreadableFile(
         "The character set in MSH-18 is not known. Name its encoding (--encoding).", reason="TEXT_NOT_UTF8"
     )
-
-
-def _decoded(data: bytes, declared: str, encoding: str) -> str:
-    # Interface engines convert messages to UTF-8 and leave MSH-18 as it was.
-    if declared.startswith(("iso-8859", "windows")):
-        with suppress(UnicodeError):
-            return data.decode()
-    return decoding.decode(data, declared or encoding)
 
 
 def _lines(text: str, separator: str) -> list[str]:

@@ -1,0 +1,196 @@
+"""This module obeys a sender's status: it admits a message, and records what that says of its document.
+
+Every version is kept with the document, and its state follows from them all. So their order does not matter.
+"""
+
+from dataclasses import asdict, replace
+
+from sqlalchemy.orm import Session
+
+from snowsift.corpus import catalog, changes, links, sentences, uploads
+from snowsift.corpus.imports import revisions
+from snowsift.corpus.imports.admission import AdmittedUpload, DocumentHistory
+from snowsift.corpus.orm import CANCELLED, REPLACED, Corpus, Document, Revision
+from snowsift.corpus.uploads import Upload
+from snowsift.documents.containers import versions
+from snowsift.documents.containers.versions import Version
+from snowsift.errors import AlreadyExists
+from snowsift.internal.v1.corpus_pb2 import Change
+from snowsift.presentation.outcomes import DOCUMENT_DELETED, DOCUMENT_EXISTS
+from snowsift.runtime.storage.database import Database
+from snowsift.v1.corpus_pb2 import ImportDocumentRequest
+from snowsift.v1.corpus_pb2 import ImportDocumentResponse as Response
+
+_CHOICE = "Keep both (--keep-both), or replace it (--replace)."
+
+
+def admit(
+    session: Session, upload: Upload, request: ImportDocumentRequest, version: Version
+) -> AdmittedUpload:
+    """Locks the corpus, and finds the message's document. Raises AlreadyExists or Aborted.
+
+    The upload is outdated if its file need not be read.
+    """
+    corpus = catalog.get_corpus(session, upload.corpus, lock=True)
+    history = DocumentHistory(session, corpus, upload.document_id)
+    catalog.check_etag(request.etag, corpus, upload.document_id, history.document, history.revision)
+    if refusal := _refusal(history, upload, request, version):
+        copy = DocumentHistory(session, corpus, links.copy_id(upload.document_id, version))
+        is_kept = copy.document or (request.keep_both and history.document)
+        if not is_kept or _refusal(copy, upload, request, version):
+            raise refusal
+        history = copy
+    known = catalog.versions_of(history.document) if history.document else []
+    is_new = all(each.key != version.key for each in known)
+    if is_new and not (request.keep_both or request.replace):
+        _check_parents(session, corpus, version)
+    upload = history.as_newest(uploads.with_id(upload, history.document_id))
+    upload = replace(upload, fingerprint=version.fingerprint, sender_revision=0)
+    wanted = versions.with_text(versions.with_version(known, version))
+    is_wanted = wanted is not None and wanted.fingerprint == version.fingerprint
+    needs_reading = is_wanted and _is_unread(history, upload, is_new)
+    return AdmittedUpload(upload, not needs_reading, history.originals(upload.sha256))
+
+
+def _refusal(
+    history: DocumentHistory, upload: Upload, request: ImportDocumentRequest, version: Version
+) -> AlreadyExists | None:
+    """Returns the error for a message that may not use this id. It never names the other patient."""
+    document, name = history.document, history.document_id
+    if document is None:
+        if history.tombstone and not request.replace:
+            remedy = "To add this file anyway, ask to replace it (--replace)."
+            message = f"The document {name} was deleted, and stays deleted. {remedy}"
+            return AlreadyExists(message, reason=DOCUMENT_DELETED)
+        return None
+    known = catalog.versions_of(document)
+    if not links.has_origin(document, version) and (known or document.case_id not in ("", upload.case_id)):
+        return _other_patient(f"The corpus's document {name} is", "or delete that one first")
+    if request.replace:
+        return None
+    if upload.case_id != version.patient and document.case_id not in ("", upload.case_id):
+        difference = "another case"
+    elif any(map(version.contradicts, known)) and all(each.key != version.key for each in known):
+        difference = "other content, with nothing to say which is later"
+    elif not known and not history.originals(upload.sha256) and (history.revision or not document.error):
+        difference = "other content"
+    else:
+        return None
+    message = f"The corpus already has a document {name}, and this one has {difference}. {_CHOICE}"
+    return AlreadyExists(message, reason=DOCUMENT_EXISTS)
+
+
+def _check_parents(session: Session, corpus: Corpus, version: Version) -> None:
+    for parent_id in version.replaces:
+        is_taken = catalog.find_document(session, corpus, parent_id)[0] is not None
+        if is_taken and not links.parent(session, corpus, parent_id, version):
+            raise _other_patient(f"The message replaces {parent_id}, which is", "and that one stays in use")
+
+
+def _other_patient(subject: str, remedy: str) -> AlreadyExists:
+    return AlreadyExists(
+        f"{subject} another patient's or another sender's. Keep both (--keep-both), {remedy}.",
+        reason=DOCUMENT_EXISTS,
+    )
+
+
+def _is_unread(history: DocumentHistory, upload: Upload, is_new: bool) -> bool:
+    """Returns whether the corpus lacks a reading of this text."""
+    newest, revision = history.newest, history.revision
+    if newest is None or not newest.sha256 or history.document is None:
+        return True
+    if newest.fingerprint != upload.fingerprint:
+        # A resend does not undo a better copy that a user has put in its place.
+        return is_new or bool(newest.fingerprint)
+    has_failed = newest.sha256 == upload.sha256 and revision and any(row[2] for row in revision.problems)
+    has_failed = bool(has_failed or history.document.error) and not history.is_being_replaced
+    return has_failed or upload.keep_all > newest.keep_all
+
+
+class StatusUpdate:
+    """A StatusUpdate applies one admitted message to its document and to those that it is linked with."""
+
+    def __init__(
+        self, database: Database, session: Session, admitted: AdmittedUpload, version: Version
+    ) -> None:
+        self._database, self._session, self._version = database, session, version
+        self._upload, self._is_read = admitted.upload, not admitted.is_outdated
+        self._corpus = catalog.get_corpus(session, admitted.upload.corpus, lock=True)
+
+    def apply(self) -> Response:
+        """Stores the status, the details and the links. The response holds if the file is not read."""
+        session, corpus, upload, version = self._session, self._corpus, self._upload, self._version
+        stored, _ = catalog.find_document(session, corpus, upload.document_id)
+        unread = replace(upload, sha256="", fingerprint="")
+        document = stored or revisions.new_document(corpus, upload if self._is_read else unread)
+        before, was_withdrawn = catalog.versions_of(document), bool(document.withdrawal)
+        known = versions.with_version(before, version)
+        own, last = next(each for each in known if each.key == version.key), versions.latest(known)
+        document.versions = [asdict(each) for each in known]
+        is_changed = self._describe(document, is_last=own is last and own.sent == version.sent)
+        is_changed = is_changed or (own is last and len(known) > len(before))
+        session.add(document)
+        session.flush()
+        links.store(session, document, version)
+        self._obey(document)
+        if stored and is_changed and was_withdrawn == bool(document.withdrawal):
+            changes.record_document(self._database, session, corpus, Change.KIND_UPDATED, document)
+        if version.withdraws and document.withdrawal and not was_withdrawn:
+            outcome = Response.OUTCOME_WITHDRAWN
+        elif (document.withdrawal and not version.withdraws) or own not in (last, versions.with_text(known)):
+            outcome = Response.OUTCOME_SUPERSEDED
+        else:
+            outcome = Response.OUTCOME_UPDATED if is_changed else Response.OUTCOME_UNCHANGED
+        row = catalog.get_document(session, corpus, upload.document_id)
+        return Response(document=catalog.document_message(corpus, *row), outcome=outcome)
+
+    def _describe(self, document: Document, is_last: bool) -> bool:
+        """Takes the last version's details, and missing ones from any other. Returns whether any is new."""
+        upload, patient = self._upload, self._version.patient
+        before = document.case_id, document.type, document.date, document.free_metadata
+        # A case that a user gave stays through the sender's later messages.
+        if upload.case_id and (upload.case_id != patient or not document.case_id):
+            document.case_id = upload.case_id
+        given = upload.metadata | ({} if patient in ("", document.case_id) else {"patient": patient})
+        if is_last:
+            document.type, document.date = upload.type or document.type, upload.date or document.date
+            document.free_metadata = document.free_metadata | given
+        else:
+            document.type, document.date = document.type or upload.type, document.date or upload.date
+            document.free_metadata = given | document.free_metadata
+        return before != (document.case_id, document.type, document.date, document.free_metadata)
+
+    def _obey(self, document: Document) -> None:
+        session, corpus, version = self._session, self._corpus, self._version
+        children = links.children(session, corpus, [version.id]).get(version.id, [])
+        is_replaced = any(
+            version.id in each.replaces and links.has_origin(document, each)
+            for child in children
+            for each in catalog.versions_of(child)
+        )
+        for each in (document, *children):
+            is_final = each.withdrawal == REPLACED or (is_replaced and each is document)
+            withdrawal = REPLACED if is_final else CANCELLED if self._is_cancelled(each) else ""
+            set_withdrawal(self._database, session, corpus, each, withdrawal)
+        for parent_id in version.replaces:
+            if (parent := links.parent(session, corpus, parent_id, version)) and parent is not document:
+                set_withdrawal(self._database, session, corpus, parent, REPLACED)
+
+    def _is_cancelled(self, document: Document) -> bool:
+        """Returns whether its last status withdraws it. An addendum under its parent's id goes with that."""
+        last = versions.latest(catalog.versions_of(document))
+        parent = last.addendum_to and links.parent(self._session, self._corpus, last.addendum_to, last)
+        above = catalog.versions_of(parent) if parent else []
+        return last.withdraws or bool(above and versions.latest(above).takes_away(last))
+
+
+def set_withdrawal(
+    database: Database, session: Session, corpus: Corpus, document: Document, withdrawal: str
+) -> None:
+    """Withdraws a document, or puts it back in use. Without a current revision, it counts nowhere."""
+    is_turned, document.withdrawal = bool(withdrawal) != bool(document.withdrawal), withdrawal
+    if is_turned:
+        ids: set[str] = set()
+        if revision := catalog.last_revision(session, document):
+            revision.current, ids = not withdrawal, sentences.ids_in(session, Revision.id == revision.id)
+        changes.record_document(database, session, corpus, Change.KIND_REPLACED, document, ids)

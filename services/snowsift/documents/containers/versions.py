@@ -1,0 +1,138 @@
+"""This module decides which of a sender's messages about a document counts, whatever their order.
+
+The corpus and the commands that store nothing both decide here.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from pathlib import Path
+
+from snowsift.documents import formats
+from snowsift.documents.containers.messages import ADDENDUM, SentDocument, Status
+from snowsift.documents.model import BlockKind
+from snowsift.errors import UnreadableFile
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """A version is what one message says of a document. It is stored as JSON, so a new field needs a default.
+
+    The fields are those of a SentDocument. A time is in seconds, and zero where none is given.
+    """
+
+    id: str
+    patient: str
+    sender: str
+    status: int
+    number: int
+    changed: float
+    sent: float
+    is_edit: bool
+    has_text: bool
+    replaces: Sequence[str]
+    addendum_to: str
+    fingerprint: str = ""
+    """This is a hash of the text and the attachments, without the envelope. `examined` sets it."""
+
+    @property
+    def withdraws(self) -> bool:
+        return self.status == Status.WITHDRAWN
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Returns what a message and its resends share. A correction can bring an earlier text back."""
+        changed = self.changed if self.is_edit or self.status > Status.FINAL else 0
+        links = tuple(self.replaces), self.addendum_to
+        return self.fingerprint, self.status, self.number, self.is_edit, changed, links
+
+    def has_same_origin(self, other: "Version") -> bool:
+        """Returns whether both can be about one patient, from one sender. A bare status may name neither."""
+        is_bare = any(not each.patient and not each.has_text for each in (self, other))
+        is_same_sender = self.sender == other.sender or not (self.sender and other.sender)
+        return is_same_sender and (is_bare or self.patient == other.patient)
+
+    def contradicts(self, other: "Version") -> bool:
+        """Returns whether both are final with different texts, and nothing says which came later."""
+        is_final = self.status == Status.FINAL and not self.is_edit and self.has_text and other.has_text
+        return is_final and self.fingerprint != other.fingerprint and not _order(self, other)
+
+    def takes_away(self, other: "Version") -> bool:
+        """Returns whether this replaces another document, or withdraws one that was sent under its own id."""
+        is_part = self.withdraws and other.id.startswith(self.id + ADDENDUM)
+        return (is_part or other.id in self.replaces) and other.id != self.id and self.has_same_origin(other)
+
+
+def version_of(sent: SentDocument) -> Version | None:
+    """Returns a document's version, or None if it has neither an id nor anything to obey."""
+    if not (sent.id or sent.replaces or sent.addendum_to or sent.status == Status.WITHDRAWN):
+        return None
+    return Version(
+        sent.id or hashlib.sha256(sent.content).hexdigest()[:32],
+        sent.details.case_id.strip(),
+        sent.sender,
+        int(sent.status),
+        sent.version,
+        sent.changed.timestamp() if sent.changed else 0,
+        sent.sent.timestamp() if sent.sent else 0,
+        sent.is_edit,
+        sent.has_text and sent.status != Status.WITHDRAWN,
+        sent.replaces,
+        sent.addendum_to,
+    )
+
+
+def examined(version: Version, path: Path, encoding: str) -> Version:
+    """Returns the version with the fingerprint of its file, and with whether that has any text."""
+    if version.withdraws:
+        return version
+    digest, has_text = hashlib.sha256(), False
+    try:
+        with path.open("rb") as file:
+            file_format = formats.of_file(file)
+        assert file_format
+        for page in formats.reader(file_format).read(path, encoding).pages:
+            for block in page.blocks:
+                digest.update(block.text.encode(errors="replace") + b"\0")
+                has_text = has_text or block.kind != BlockKind.HEADING
+            for attachment in page.embedded:
+                digest.update(attachment.content())
+            digest.update(page.unread_cause.encode())
+            # A text behind a link takes the place of the one before it, though it cannot be read.
+            has_text = has_text or bool(page.embedded) or "link" in page.unread_cause
+    except UnreadableFile as error:
+        has_text = error.reason != "FILE_EMPTY"
+        digest.update(path.read_bytes() if has_text else b"")
+    return replace(version, fingerprint=digest.hexdigest()[:32], has_text=version.has_text and has_text)
+
+
+def with_version(versions: Sequence[Version], new: Version) -> list[Version]:
+    """Adds a version to those that arrived before it, unless it is a resend."""
+    return [*versions, new] if all(each.key != new.key for each in versions) else list(versions)
+
+
+def latest(versions: Sequence[Version]) -> Version:
+    """Returns the version whose status holds. Of two that nothing tells apart, the second does."""
+    return reduce(lambda first, second: first if _order(first, second) > 0 else second, versions)
+
+
+def with_text(versions: Sequence[Version]) -> Version | None:
+    """Returns the version whose file is read. One that has only a status is read for lack of any other."""
+    live = [each for each in versions if not each.withdraws]
+    return latest([each for each in live if each.has_text] or live) if live else None
+
+
+def _order(one: Version, other: Version) -> int:
+    """Returns 1 if `one` is later, -1 if it is earlier, and 0 if nothing tells."""
+
+    def rank(own: Version, rival: Version) -> tuple[float, ...]:
+        # A number or a time counts only where both have one. Senders stamp a late draft with a late time.
+        number, changed, sent = (
+            getattr(own, name) if getattr(rival, name) and getattr(own, name) else 0
+            for name in ("number", "changed", "sent")
+        )
+        is_draft = own.status == Status.PRELIMINARY and not own.is_edit
+        return number, not is_draft, changed, own.status, own.is_edit, sent
+
+    return (rank(one, other) > rank(other, one)) - (rank(one, other) < rank(other, one))

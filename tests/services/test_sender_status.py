@@ -1,0 +1,215 @@
+"""The corpus obeys a hospital's messages, by whichever way and in whichever order they come."""
+
+import base64
+import json
+from dataclasses import replace
+from itertools import permutations
+from unittest.mock import patch
+
+import pytest
+
+from snowsift.client import AlreadyExists, Client, InvalidArgument
+from snowsift.corpus.imports import bundles
+from snowsift.documents import formats
+from snowsift.documents.containers import note_rows
+from snowsift.documents.containers.note_rows import NoteRows, Row
+from snowsift.embedded import Embedded
+from snowsift.presentation import outcomes
+from snowsift.runtime.settings import Inbox, Settings
+from snowsift.v1.corpus_pb2 import Document
+from snowsift.v1.corpus_pb2 import ImportDocumentResponse as Response
+from snowsift.v1.inference_pb2 import STATUS_NOT_FULLY_READ, FindingChange
+from tests.hl7v2 import message, note
+from tests.office import zipped
+from tests.support import (
+    HARMLESS,
+    UNRECORDED,
+    idle,
+    only_on_sqlite,
+    put,
+    start_put,
+    trained_concept,
+    write_files,
+)
+
+D1, D2, D3 = (f"NORTH/EHR|D{number}" for number in (1, 2, 3))
+PATIENT = "NORTH|12345"
+
+
+def in_force(client, corpus):
+    return {
+        each.document_id: client.read_document(corpus, each.document_id).text
+        for each in client.documents(corpus)
+        if each.state != Document.STATE_WITHDRAWN
+    }
+
+
+def fhir(text, status="current", patient="7", **more):
+    attachment = {"contentType": "text/plain", "data": base64.b64encode(text.encode()).decode()}
+    resource = {"resourceType": "DocumentReference", "id": "n1", "status": status}
+    resource |= {"subject": {"reference": f"Patient/{patient}"}, "content": [{"attachment": attachment}]}
+    return json.dumps(resource | more)
+
+
+def test_a_note_from_its_draft_to_its_replacement(client, corpus):
+    def send(data, **options):
+        return put(client, corpus, "feed.txt", data, **options)
+
+    draft = send(note("T02", HARMLESS, stage="PA"), case_id="claim 9").document
+    assert (draft.document_id, draft.sender_status) == (D1, Document.STATUS_PRELIMINARY)
+    assert (draft.details.case_id, draft.details.metadata["patient"]) == ("claim 9", PATIENT)
+    signed = send(note("T03"))
+    assert (signed.outcome, signed.document.sender_status) == (Response.OUTCOME_UPDATED, Document.STATUS_FINAL)
+    assert send(note("T08", UNRECORDED)).outcome == Response.OUTCOME_REPLACED
+    assert send(note("T08", UNRECORDED, sent="202604")).outcome == Response.OUTCOME_UNCHANGED
+    assert send(note("T02", HARMLESS, stage="PA", sent="2027"), replace=True).outcome == Response.OUTCOME_SUPERSEDED
+    assert client.document(corpus, D1).details.case_id == "claim 9"
+    batch = note("T10", "Redone.", number="D2", parent="D1") + note("T06", "More.", number="D3", parent="D2")
+    assert send(batch + message("ADT^A03")).counts == {"added": 2, "skipped": 1}
+    assert in_force(client, corpus) == {D2: "Redone.", D3: "More."}
+    assert not list(client.search(corpus, "blood pressure"))
+    links = [[(words, link.document_id) for words, link in outcomes.links(each)] for each in client.documents(corpus)]
+    assert links == [[("replaced by", D2)], [("replaces", D1), ("addendum", D3)], [("addendum to", D2)]]
+    (old,) = client.documents_page(corpus, states=[Document.STATE_WITHDRAWN]).documents
+    assert not client.documents_page(corpus, states=[Document.STATE_PENDING]).documents
+    assert client.read_document(corpus, D1, revision=old.withdrawn_revision).text == UNRECORDED
+    client.delete_document(corpus, D2)
+    assert send(note("T08", HARMLESS, edited="2027")).outcome == Response.OUTCOME_SUPERSEDED
+    with pytest.raises(AlreadyExists, match="stays deleted"):
+        send(note("T08", "Again.", number="D2"), revision=9)
+    assert in_force(client, corpus) == {D3: "More."}
+
+
+@only_on_sqlite
+def test_the_order_of_arrival_does_not_matter(client, corpus):
+    def histories(n):
+        yield [note("T01", number=f"a{n}"), note("T02", "Old.", number=f"a{n}"), note("T08", "New.", number=f"a{n}")]
+        old, new = f"b{n}", f"c{n}"
+        yield [note("T02", "Old.", number=old), note("T10", "Old.", number=new, parent=old), note("T11", number=new)]
+
+    for n, order in enumerate(permutations(range(3))):
+        for history in histories(n):
+            for at in order:
+                start_put(client, corpus, "feed.hl7", history[at])
+    idle(client, corpus)
+    assert in_force(client, corpus) == {f"NORTH/EHR|a{n}": "New." for n in range(6)}
+    assert {each.error for each in client.documents(corpus)} == {""}
+
+
+@only_on_sqlite
+def test_no_message_touches_another_patients_or_senders_document(client, corpus):
+    own = {"number": "D1^PACS"}
+    put(client, corpus, "a.hl7", note("T02", HARMLESS, **own))
+    theirs = note("T08", UNRECORDED, patient="6^^^NORTH", **own)
+    for data in (theirs, note("T11", patient="6^^^NORTH", **own), note("T11", facility="SOUTH", **own)):
+        with pytest.raises(AlreadyExists, match="another patient's or another sender's") as refusal:
+            put(client, corpus, "b.hl7", data, replace=True)
+        assert "12345" not in refusal.value.message
+    with pytest.raises(AlreadyExists, match=r"replaces PACS\|D1"):
+        put(client, corpus, "b.hl7", note("T10", "New.", number="D2^PACS", parent="D1", patient="6^^^NORTH"))
+    copy = put(client, corpus, "b.hl7", theirs, keep_both=True).document.document_id
+    assert in_force(client, corpus) == {"PACS|D1": HARMLESS, copy: UNRECORDED}
+    put(client, corpus, "c.hl7", note("T11", patient="6^^^NORTH", **own))
+    assert in_force(client, corpus) == {"PACS|D1": HARMLESS}
+
+
+@only_on_sqlite
+def test_findings_follow_the_status_and_a_refused_file_leaves_its_case_open(client, corpus, tmp_path):
+    concept = trained_concept(client, corpus, budget=20)
+    client.promote(concept, 1)
+    sent = {"a.json": fhir(UNRECORDED), "b.hl7": note("T02", HARMLESS) + note("T08", UNRECORDED)}
+    folder = write_files(tmp_path, sent | {"all.zip": zipped(sent | {"c.json": fhir("", "entered-in-error")})})
+    summary = client.predict_file(concept, folder / "b.hl7").summary
+    assert (summary.document_id, summary.case_id, summary.finding_count) == (D1, PATIENT, 1)
+    assert [source.document_id for source, _ in client.predict_all(concept, folder / "all.zip")] == [D1]
+
+    stored = client.import_file(corpus, folder / "a.json").document
+    case = stored.details.case_id
+    put(client, corpus, "letter.txt", HARMLESS, case_id=case)
+
+    def row():
+        (found,) = (each for each in client.summaries(concept, by_case=True) if each.case_id == case)
+        return found.finding_count, found.document_count, found.status == STATUS_NOT_FULLY_READ
+
+    assert row() == (1, 2, False)
+    assert put(client, corpus, "x.json", fhir("", "entered-in-error")).outcome == Response.OUTCOME_WITHDRAWN
+    assert row() == (0, 1, False)
+    changes = [each.kind for each in client.finding_changes(corpus) if each.document_id == stored.document_id]
+    assert changes[-2:] == [FindingChange.KIND_WITHDRAWN, FindingChange.KIND_SCORED]
+    put(client, corpus, "x.json", fhir(UNRECORDED, meta={"versionId": "1"}))
+    assert row() == (0, 1, False)
+    with pytest.raises(AlreadyExists):
+        put(client, corpus, "letter.txt", "Another letter.", case_id=case)
+    assert row() == (0, 1, True)
+    put(client, corpus, "letter.txt", "Another letter.", case_id=case, keep_both=True)
+    assert row() == (0, 2, False)
+
+
+@only_on_sqlite
+def test_a_later_version_brings_a_withdrawn_document_back(client, corpus):
+    for number, status in enumerate(("current", "entered-in-error", "current"), 1):
+        document = put(client, corpus, "a.json", fhir(HARMLESS, status, meta={"versionId": str(number)})).document
+    assert (document.state, document.revision) == (Document.STATE_READ, 1)
+    assert len(list(client.search(corpus, "bees"))) == 1
+    with pytest.raises(AlreadyExists, match="which is later"):
+        put(client, corpus, "a.json", fhir(UNRECORDED))
+
+
+@only_on_sqlite
+def test_a_retry_reads_again_what_an_earlier_release_misread(client, corpus):
+    batch = note("T02", HARMLESS) + note("T02", UNRECORDED, number="D2", patient="6")
+    with patch.object(bundles, "_is_message", return_value=False), patch.object(formats, "detect", return_value=formats.TEXT):
+        put(client, corpus, "feed.txt", batch, case_id="feed", date="2026-03")
+        put(client, corpus, "a.html", "<p>Well.</p>", date="2026")
+    assert "Larch Way" in in_force(client, corpus)["feed.txt"]
+    assert client.retry_document(corpus, "feed.txt").counts == {"added": 2}
+    results = [client.retry_document(corpus, "a.html").outcome for _ in range(2)]
+    assert results == [Response.OUTCOME_REPLACED, Response.OUTCOME_UNCHANGED]
+    assert in_force(client, corpus) == {D1: HARMLESS, D2: UNRECORDED, "a.html": "Well."}
+    assert [client.document(corpus, each).details.case_id for each in (D1, D2)] == [PATIENT, "NORTH|6"]
+    with pytest.raises(InvalidArgument, match="not a date"):
+        put(client, corpus, "b.txt", HARMLESS, date="2026-13")
+
+
+@only_on_sqlite
+def test_the_rows_of_a_note_are_joined_across_imports(client, corpus, tmp_path):
+    def start(number, text, **options):
+        rows = replace(NoteRows({number: Row(text)}), **options).packed()
+        path = write_files(tmp_path, {note_rows.FILE_NAME: rows}) / note_rows.FILE_NAME
+        return client.start_import(corpus, path, document_id="n1")
+
+    for number, text in ((3, "of sepsis."), (1, "There is "), (2, "no sign "), (1, "There is ")):
+        start(number, text, case="7")
+    idle(client, corpus)
+    assert in_force(client, corpus) == {"n1": "There is no sign of sepsis."}
+    assert client.document(corpus, "n1").state == Document.STATE_READ
+    for number, options in ((2, {}), (4, {"case": "8"})):
+        with pytest.raises(AlreadyExists):
+            start(number, "Other words.", **options)
+
+
+def test_the_queue_takes_messages_under_their_own_ids(tmp_path, request):
+    files = {"1": note("T02", HARMLESS), "2": note("T11"), "3": message("ADT^A01"), "4": note("T11", patient="6")}
+    inbox = Inbox(url=write_files(tmp_path / "in", files).as_uri(), outbox=(tmp_path / "out").as_uri(), corpora=["c"])
+    embedded = Embedded(Settings(home=tmp_path / "home", inboxes={"ward": inbox}))
+    request.addfinalizer(embedded.close)
+    endpoint = embedded.locate()
+
+    def send(path, name):
+        body = {"version": 1, "corpus": "c", "inbox": "ward", "id": name, "path": path, "revision": 1}
+        embedded.node._parts.intake.take("", body)
+        idle(client, "c")
+        return [each.cause for each in client.parked_messages("c") if each.document_id == name]
+
+    with Client(endpoint.address, token=endpoint.token) as client:
+        assert send("1", "m1") == send("1", "m1") == send("3", "m3") == []
+        assert "accepted with another file" in send("2", "m1")[0]
+        assert "another patient's" in send("4", "m4")[0]
+        assert in_force(client, "c") == {D1: HARMLESS}
+        send("2", "m2")
+        receipts = [client.receipt("c", name) for name in ("m1", "m2", "m3")]
+        assert [(each.stored_id, each.outcome) for each in receipts] == [
+            (D1, Response.OUTCOME_ADDED),
+            (D1, Response.OUTCOME_WITHDRAWN),
+            ("", Response.OUTCOME_SKIPPED),
+        ]
