@@ -33,9 +33,15 @@ def pages(tmp_path, data):
 @pytest.mark.parametrize(
     ("segments", "text"),
     [
-        ([obx("There is no"), obx("effusion."), obx(""), obx("Heart normal.")], "There is no\neffusion.\n\nHeart normal."),
+        (
+            [obx("There is no"), obx("effusion."), obx(""), obx("Heart normal.")],
+            "There is no\neffusion.\n\nHeart normal.",
+        ),
         ([obx("One.~Two.~~Three.")], "One.\nTwo.\n\nThree."),
-        ([obx(r"A\T\E \F\ 2\S\3 \R\5 cm\.br\\H\Next\N\\.sp 2\C:\E\x", "FT")], "A&E | 2^3 ~5 cm\nNext\n\nC:\\x"),
+        (
+            [obx(r"A\T\E \F\ 2\S\3 \R\5 cm\.br\\H\Next\N\\.sp 2\C:\E\x", "FT")],
+            "A&E | 2^3 ~5 cm\nNext\n\nC:\\x",
+        ),
         ([obx(r"Caf\XC3\\XA9\ and \XE9\t\XE9\\X0D0A\done")], "Café and été\ndone"),
         ([obx(r"H&P: 10^9 cells, 50\50, see C:\temp\a")], r"H&P: 10^9 cells, 50\50, see C:\temp\a"),
         ([obx("Left 3|right 4 nodes")], "Left 3|right 4 nodes"),
@@ -43,9 +49,18 @@ def pages(tmp_path, data):
         (["OBX|1|TX|||No pneumo", "ADD|thorax.||||||F"], "No pneumothorax."),
         ([obx("There is no"), "ADD|fracture."], "There is no\nfracture."),
         ([obx("Not identified", "ST", "LVI^Vascular invasion")], "Vascular invasion: Not identified"),
-        ([obx("N^Negative^L", "CWE", "1^Margins"), obx("<^0.5", "SN", "2^PSA", f6="ng/mL", f8="L")], "Margins: Negative\n\nPSA: <0.5 ng/mL (low)"),
-        ([obx("Clear lungs.", name="CXR&GDT"), obx("Normal.", name="CXR&IMP")], "Clear lungs.\n\nImpression: Normal."),
-        ([obx("Father had", name="1^Family history"), obx("gout.", name="1^Family history")], "Family history\n\nFather had\ngout."),
+        (
+            [obx("N^Negative^L", "CWE", "1^Margins"), obx("<^0.5", "SN", "2^PSA", f6="ng/mL", f8="L")],
+            "Margins: Negative\n\nPSA: <0.5 ng/mL (low)",
+        ),
+        (
+            [obx("Clear lungs.", name="CXR&GDT"), obx("Normal.", name="CXR&IMP")],
+            "Clear lungs.\n\nImpression: Normal.",
+        ),
+        (
+            [obx("Father had", name="1^Family history"), obx("gout.", name="1^Family history")],
+            "Family history\n\nFather had\ngout.",
+        ),
         ([obx("He slept well.", name="11506-3^Progress note")], "He slept well."),
         ([obx("Kept."), obx("Struck.", status="D"), obx("Ada^Quill", "XPN", "1^Seen by")], "Kept."),
         ([obx("Low."), "NTE|1||The sample was", "NTE|2||haemolysed."], "Low.\n\nThe sample was\nhaemolysed."),
@@ -54,7 +69,10 @@ def pages(tmp_path, data):
         ([obx(RTF[:20]), obx(RTF[20:30]), obx(RTF[30:])], "The wound is dry.\n\nStitches out on Friday."),
         ([obx(r"<p>BP \T\lt; 90, no"), obx("fever</p><p>Home</p>")], "BP < 90, no fever\n\nHome"),
         ([obx("K <lower limit, Na >140")], "K <lower limit, Na >140"),
-        ([obx(f"^TEXT^RTF^Base64^{encoded(RTF.encode())}", "ED")], "The wound is dry.\n\nStitches out on Friday."),
+        (
+            [obx(f"^TEXT^RTF^Base64^{encoded(RTF.encode())}", "ED")],
+            "The wound is dry.\n\nStitches out on Friday.",
+        ),
         ([obx(f"^TEXT^^Hex^{b'Afebrile.'.hex()}", "ED")], "Afebrile."),
         ([obx("^TEXT^HTML^A^<p>Afebrile.</p>", "ED")], "Afebrile."),
     ],
@@ -186,15 +204,39 @@ def test_statuses(unpack, data, status):
 @pytest.mark.parametrize(
     ("sent", "texts"),
     [
-        ([result("Draft.", status="P", reported="20260309"), result("Final."), result("Mended.", status="C")], {"Mended."}),
-        ([result("A.", status="C", reported="20260301"), result("B.", status="C", reported="20260302")], {"B."}),
+        (
+            [
+                result("Draft.", status="P", reported="20260309"),
+                result("Final."),
+                result("Mended.", status="C"),
+            ],
+            {"Mended."},
+        ),
+        (
+            [result("A.", status="C", reported="20260301"), result("B.", status="C", reported="20260302")],
+            {"B."},
+        ),
         ([note("T01"), note("T02", "Text.", stage="IP"), note("T03")], {"Text."}),
         ([note("T02", "Old."), note("T08", "New."), note("T02", "Old.", sent="20260401")], {"New."}),
-        ([note("T02", "Old."), note("T10", "New.", number="D2", parent="D1"), note("T06", "More.", number="D3", parent="D2")], {"New.", "More."}),
+        (
+            [
+                note("T02", "Old."),
+                note("T10", "New.", number="D2", parent="D1"),
+                note("T06", "More.", number="D3", parent="D2"),
+            ],
+            {"New.", "More."},
+        ),
         ([note("T02", "Text."), note("T06", "More.")], {"Text.", "More."}),
         ([result("Text."), result("ADDENDUM: more.", status="A")], {"Text.", "ADDENDUM: more."}),
         ([note("T02", "Text."), note("T06", "More."), note("T11")], set()),
-        ([note("T02", "Mine."), note("T11", patient="6"), note("T10", "Yours.", number="D2", parent="D1", patient="7")], {"Mine.", "Yours."}),
+        (
+            [
+                note("T02", "Mine."),
+                note("T11", patient="6"),
+                note("T10", "Yours.", number="D2", parent="D1", patient="7"),
+            ],
+            {"Mine.", "Yours."},
+        ),
     ],
 )
 def test_the_same_documents_count_in_any_order(unpack, sent, texts):
@@ -202,7 +244,12 @@ def test_the_same_documents_count_in_any_order(unpack, sent, texts):
         found = []
         for source in current(unpack("a.hl7", "".join(order)).sources):
             with source.file() as path:
-                found += [line.text for page, _ in Reader().read(path, path.name) for each in page.paragraphs for line in each.lines]
+                found += [
+                    line.text
+                    for page, _ in Reader().read(path, path.name)
+                    for each in page.paragraphs
+                    for line in each.lines
+                ]
         assert sorted(found) == sorted(texts)
 
 

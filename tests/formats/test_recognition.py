@@ -90,7 +90,7 @@ def test_other_data_is_refused_under_any_name(detect, name, data, words):
         "MSH------\nNormal.",
         "Free text, dictated\nShe is well, and walks.",
         "ISA 12 was the ward.",
-        "Жалоб нет, состояние хорошее.".encode("utf-16-le"),  # noqa: RUF001
+        "Жалоб нет, состояние хорошее.".encode("utf-16-le"),
     ],
 )
 def test_prose_stays_text(detect, text):

@@ -59,16 +59,25 @@ def test_a_note_from_its_draft_to_its_replacement(client, corpus):
     assert (draft.document_id, draft.sender_status) == (D1, Document.STATUS_PRELIMINARY)
     assert (draft.details.case_id, draft.details.metadata["patient"]) == ("claim 9", PATIENT)
     signed = send(note("T03"))
-    assert (signed.outcome, signed.document.sender_status) == (Response.OUTCOME_UPDATED, Document.STATUS_FINAL)
+    assert (signed.outcome, signed.document.sender_status) == (
+        Response.OUTCOME_UPDATED,
+        Document.STATUS_FINAL,
+    )
     assert send(note("T08", UNRECORDED)).outcome == Response.OUTCOME_REPLACED
     assert send(note("T08", UNRECORDED, sent="202604")).outcome == Response.OUTCOME_UNCHANGED
-    assert send(note("T02", HARMLESS, stage="PA", sent="2027"), replace=True).outcome == Response.OUTCOME_SUPERSEDED
+    assert (
+        send(note("T02", HARMLESS, stage="PA", sent="2027"), replace=True).outcome
+        == Response.OUTCOME_SUPERSEDED
+    )
     assert client.document(corpus, D1).details.case_id == "claim 9"
     batch = note("T10", "Redone.", number="D2", parent="D1") + note("T06", "More.", number="D3", parent="D2")
     assert send(batch + message("ADT^A03")).counts == {"added": 2, "skipped": 1}
     assert in_force(client, corpus) == {D2: "Redone.", D3: "More."}
     assert not list(client.search(corpus, "blood pressure"))
-    links = [[(words, link.document_id) for words, link in outcomes.links(each)] for each in client.documents(corpus)]
+    links = [
+        [(words, link.document_id) for words, link in outcomes.links(each)]
+        for each in client.documents(corpus)
+    ]
     assert links == [[("replaced by", D2)], [("replaces", D1), ("addendum", D3)], [("addendum to", D2)]]
     (old,) = client.documents_page(corpus, states=[Document.STATE_WITHDRAWN]).documents
     assert not client.documents_page(corpus, states=[Document.STATE_PENDING]).documents
@@ -83,9 +92,17 @@ def test_a_note_from_its_draft_to_its_replacement(client, corpus):
 @only_on_sqlite
 def test_the_order_of_arrival_does_not_matter(client, corpus):
     def histories(n):
-        yield [note("T01", number=f"a{n}"), note("T02", "Old.", number=f"a{n}"), note("T08", "New.", number=f"a{n}")]
+        yield [
+            note("T01", number=f"a{n}"),
+            note("T02", "Old.", number=f"a{n}"),
+            note("T08", "New.", number=f"a{n}"),
+        ]
         old, new = f"b{n}", f"c{n}"
-        yield [note("T02", "Old.", number=old), note("T10", "Old.", number=new, parent=old), note("T11", number=new)]
+        yield [
+            note("T02", "Old.", number=old),
+            note("T10", "Old.", number=new, parent=old),
+            note("T11", number=new),
+        ]
 
     for n, order in enumerate(permutations(range(3))):
         for history in histories(n):
@@ -118,7 +135,9 @@ def test_findings_follow_the_status_and_a_refused_file_leaves_its_case_open(clie
     concept = trained_concept(client, corpus, budget=20)
     client.promote(concept, 1)
     sent = {"a.json": fhir(UNRECORDED), "b.hl7": note("T02", HARMLESS) + note("T08", UNRECORDED)}
-    folder = write_files(tmp_path, sent | {"all.zip": zipped(sent | {"c.json": fhir("", "entered-in-error")})})
+    folder = write_files(
+        tmp_path, sent | {"all.zip": zipped(sent | {"c.json": fhir("", "entered-in-error")})}
+    )
     summary = client.predict_file(concept, folder / "b.hl7").summary
     assert (summary.document_id, summary.case_id, summary.finding_count) == (D1, PATIENT, 1)
     assert [source.document_id for source, _ in client.predict_all(concept, folder / "all.zip")] == [D1]
@@ -148,7 +167,9 @@ def test_findings_follow_the_status_and_a_refused_file_leaves_its_case_open(clie
 @only_on_sqlite
 def test_a_later_version_brings_a_withdrawn_document_back(client, corpus):
     for number, status in enumerate(("current", "entered-in-error", "current"), 1):
-        document = put(client, corpus, "a.json", fhir(HARMLESS, status, meta={"versionId": str(number)})).document
+        document = put(
+            client, corpus, "a.json", fhir(HARMLESS, status, meta={"versionId": str(number)})
+        ).document
     assert (document.state, document.revision) == (Document.STATE_READ, 1)
     assert len(list(client.search(corpus, "bees"))) == 1
     with pytest.raises(AlreadyExists, match="which is later"):
@@ -158,7 +179,10 @@ def test_a_later_version_brings_a_withdrawn_document_back(client, corpus):
 @only_on_sqlite
 def test_a_retry_reads_again_what_an_earlier_release_misread(client, corpus):
     batch = note("T02", HARMLESS) + note("T02", UNRECORDED, number="D2", patient="6")
-    with patch.object(bundles, "_is_message", return_value=False), patch.object(formats, "detect", return_value=formats.TEXT):
+    with (
+        patch.object(bundles, "_is_message", return_value=False),
+        patch.object(formats, "detect", return_value=formats.TEXT),
+    ):
         put(client, corpus, "feed.txt", batch, case_id="feed", date="2026-03")
         put(client, corpus, "a.html", "<p>Well.</p>", date="2026")
     assert "Larch Way" in in_force(client, corpus)["feed.txt"]
@@ -189,8 +213,15 @@ def test_the_rows_of_a_note_are_joined_across_imports(client, corpus, tmp_path):
 
 
 def test_the_queue_takes_messages_under_their_own_ids(tmp_path, request):
-    files = {"1": note("T02", HARMLESS), "2": note("T11"), "3": message("ADT^A01"), "4": note("T11", patient="6")}
-    inbox = Inbox(url=write_files(tmp_path / "in", files).as_uri(), outbox=(tmp_path / "out").as_uri(), corpora=["c"])
+    files = {
+        "1": note("T02", HARMLESS),
+        "2": note("T11"),
+        "3": message("ADT^A01"),
+        "4": note("T11", patient="6"),
+    }
+    inbox = Inbox(
+        url=write_files(tmp_path / "in", files).as_uri(), outbox=(tmp_path / "out").as_uri(), corpora=["c"]
+    )
     embedded = Embedded(Settings(home=tmp_path / "home", inboxes={"ward": inbox}))
     request.addfinalizer(embedded.close)
     endpoint = embedded.locate()

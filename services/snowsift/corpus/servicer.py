@@ -76,7 +76,7 @@ class CorpusServicer(CorpusServiceServicer):
             wanted = catalog.documents(corpus).where(_in_states(request.states))
             total = session.scalar(wanted.with_only_columns(sa.func.count(Document.id))) or 0
             query = wanted.where(Document.sender_id > after).order_by(Document.sender_id).limit(size + 1)
-            page = links.messages(session, corpus, session.execute(query).tuples().all())
+            page = links.messages(session, corpus, list(session.execute(query)))
         documents, token = requests.page(page, requests.fitting(page, size), lambda item: item.document_id)
         return pb.ListDocumentsResponse(documents=documents, next_page_token=token, total_size=total)
 
