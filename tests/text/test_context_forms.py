@@ -97,6 +97,10 @@ BOXES_AND_TABLES = """
     4 | «-Nocturia» | N | «Urgency» | Y
     «-Nocturia» | No: X
     «Nocturia» | Yes: X
+    «-Nocturia» | No: •
+    «-Nocturia» | No: √ | Comment: asked twice
+    «@Gout» | Father: X
+    «<Gout» | Past: X
     «Nocturia» | Yes: ✓ | Comment: none
     «-Nocturia» | Yes: ☐ | No: ☒
     «Nocturia» | Yes: ☒ | No: ☐
@@ -141,6 +145,9 @@ TRIGGERS = """
     There is «pelvic» free fluid.
     «-Nitrites» neg, «blood» pos
     «-Troponin» -ve
+    «-Protein» neg «-glucose» neg «blood» pos
+    Bed no 9 has «sepsis».
+    No interval growth of the «cyst».
     Neg for «-strep».
     She is a non-«-smoker».
     Non-Hodgkin «lymphoma».
@@ -240,6 +247,10 @@ HEADINGS = {
 def test_what_a_heading_means(flags):
     found = {heading: context_sections.flags(heading.strip()) for heading in HEADINGS[flags].split(";")}
     assert found == dict.fromkeys(found, tuple(flags.split()))
+
+
+def test_a_value_that_is_too_long_for_a_label_is_prose():
+    check(f"Skin: no no «-rash» {'or spot ' * 20}seen")
 
 
 PIECES = "no yes x n a not denies and or without negative Rash is free 1. : ? | - . , ; ( ) ☐ ☒ (-) (+) • _x_"

@@ -74,7 +74,7 @@ def _is_negated(before: list[str], mention: Sequence[str], after: Sequence[str],
     if _phrases("negated", "suffixes").at(after, 0)[1]:
         # "Not pain-free" means that there is pain.
         return not (after[0].endswith("free") and not {"not", "never"}.isdisjoint(before[-3:]))
-    if before[-1:] == ["non"] or (after and after[0] == "negative" and context_clauses.is_marker(last)):
+    if before[-1:] == ["non"] or context_clauses.is_result(last, after):
         return True
     previous, scope = _scope("negated", before)
     if scope and not context_clauses.ends_before(previous, scope, rest):

@@ -25,7 +25,8 @@ _VERBS = _set(
     states says notes describes mentions endorses admits acknowledges complains presents develops suffers
     experiences receives wears tolerates drank took ate felt got fell went came became began ran grew gave
     said underwent developed suffered sustained experienced required needed received started stopped quit
-    noticed described endorsed admitted complained presented returned died vomited fainted collapsed"""
+    noticed described endorsed admitted complained presented returned died vomited fainted collapsed
+    tolerating feeling ambulating resting"""
 )
 _ADVERBS = _set("now then also still later soon again often just only all both far so thus otherwise been")
 _OBJECTS = _set("a an the his her their its some to with into in on at up from for him them")
@@ -61,6 +62,13 @@ def is_verb(key: str) -> bool:
 def is_marker(key: str) -> bool:
     """Returns whether "negative" after this word names a kind of a disease, as after "HER2" or "node"."""
     return bool(_MARKER.fullmatch(key))
+
+
+def is_result(mention: str, after: Sequence[str]) -> bool:
+    """Returns whether a test's negative result follows it at once, as in "protein neg glucose pos"."""
+    if not after or after[0] not in ("neg", "negative") or "for" in after[1:2]:
+        return False
+    return after[0] == "neg" or is_marker(mention) or not {"negative", "positive"}.isdisjoint(after[2:4])
 
 
 def is_in_markers(key: str) -> bool:

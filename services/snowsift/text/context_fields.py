@@ -40,7 +40,8 @@ _ANSWERS = Phrases(
         NO: f"""
             no|n|nope|none|nil|never|neither|false|negative|neg|absent|denied|denies|nkda|nka|undetected,
             patient|pt|he|she denies|denied, not {SEEN}|really|currently|now|yet, not at all|present,
-            non|not reactive, nonreactive, no longer, i do|did|have|am not, i have| never""",
+            non|not reactive, nonreactive, no longer, i do|did|have|am not, i have| never,
+            patient|pt|he|she says|said|states|answers|answered no""",
         YES: "yes|y|yeah|true|positive|pos|present|identified|detected|reactive",
     }
 )
@@ -73,6 +74,7 @@ _SEPARATORS = (":", "?", BAR, DASH, BULLET, STOP)
 _BOXES, _SIGNS = (EMPTY, TICKED), (MINUS, PLUS)
 _NOT_WORDS = MARKS | {*_ANSWERED, FIELD_END}
 _OF_FORMS = MARKS - {STOP, ";", "(", ")"}
+_AS_READ = {BAR: BULLET, "?": FIELD_END, MINUS: "no"} | dict.fromkeys((*_ANSWERED, *_BOXES), FIELD_END)
 # In tokens. The limits keep the work for a sentence linear.
 _LONGEST_QUESTION, _LONGEST_LABEL, _SHORT_LABEL = 60, 8, 3
 
@@ -98,8 +100,9 @@ def read(text: str) -> tuple[list[Token], list[Field]]:
         form.place_signs(_SIGNS)
     form.join_answers()
     fields = form.fields()
-    plain = {BAR: BULLET, "?": FIELD_END, MINUS: "no"} | dict.fromkeys((*_ANSWERED, *_BOXES), FIELD_END)
-    return [(plain.get(key, key), start, end) for key, start, end in form.tokens], fields
+    if _AS_READ.keys().isdisjoint(form.keys):
+        return form.tokens, fields
+    return [(_AS_READ.get(key, key), start, end) for key, start, end in form.tokens], fields
 
 
 class _Form:
@@ -112,7 +115,7 @@ class _Form:
         keys, joined, at = self.keys, [], 0
         boxes = sum(key in _BOXES for key in keys)
         while at < len(keys):
-            options, end, following = [], at, at
+            options, end, following = list[tuple[str, bool]](), at, at
             while len(options) < 5 and (option := self._option(following, keys[at] in _BOXES)):
                 options.append(option[1:])
                 end = option[0]
@@ -202,7 +205,7 @@ class _Form:
             return end if keys[end:] in ([STOP], [STOP, STOP]) else 0
         if keys[end] in _NOT_WORDS:
             return 0 if keys[end] == ":" else end
-        if keys[end] in _PREPOSITIONS and keys[end - 1] != "no":
+        if (keys[end] in _PREPOSITIONS and keys[end - 1] != "no") or (meaning, keys[end]) == (UNKNOWN, "for"):
             return end
         return end if self._starts_label(end, keys[end - 1] in _DETERMINERS) else 0
 
@@ -211,7 +214,7 @@ class _Form:
         keys = self.keys
         end = next((n for n in range(at, min(len(keys), at + 20)) if keys[n] in _NOT_WORDS), at)
         is_answered = keys[end] in _ANSWERED or bool(_ANSWERS.at(keys, end + 1)[1])
-        if keys[end] not in (":", "?") and not (is_answered and keys[end] != STOP):
+        if end == at or (keys[end] not in (":", "?") and not (is_answered and keys[end] != STOP)):
             return False
         written = [self.text[start:stop] for _, start, stop in self.tokens[at:end]]
         capitals = [word for word in written if word[0].isupper()]
@@ -238,7 +241,9 @@ class _Form:
             answer = key if key in _ANSWERED else ""
             if key == EMPTY or (answer and leading):
                 (start, end), answer = self._label_after(at, whole=bool(answer)), answer or NO
-            elif answer or key == ":":
+            elif answer or (
+                key == ":" and not _NOT_WORDS.isdisjoint(keys[max(0, at - _LONGEST_QUESTION) : at])
+            ):
                 start, end = self._label_before(at)
             elif key == "?" and at + 2 == len(keys):
                 (start, end), answer = self._label_before(at), UNKNOWN

@@ -20,9 +20,15 @@ EMPTY, TICKED, MINUS, PLUS = "☐", "☒", "⊖", "+"
 MARKS = frozenset((STOP, DASH, BULLET, BAR, EMPTY, TICKED, MINUS, PLUS, *":;?()"))
 
 _DASHES = r"\-\u2010-\u2015\u2212"
-_NUMBERED = "room|bed|ward|case|record|hospital|patient|serial|lot|batch|item|claim|ref|account|specimen|nhs"
+_NUMBERED = (
+    "room|bed|ward|case|record|hospital|patient|serial|lot|batch|item|claim|ref|account|specimen|nhs"
+    "|cycle|sample|slide|block|dose|visit|tooth"
+)
 # Each alternative is a key and a pattern. Of those that match at one place, the first counts.
 _PATTERNS = (
+    (STOP, r"[.!](?!\w|\.\.)|,(?!\d)"),
+    (":", r"(?<!\d):|:(?!\d)|\uff1a|(?<![<>])="),
+    (";", ";"),
     (EMPTY, r"[☐□▢◻❏❑]|\[[\s_]*\]|\(\s+\)|\(_+\)"),
     (TICKED, r"[☑☒⊠✓✔✅]|\[\s*[x✓✔√*]\s*\]|_+x_+"),
     ("(x)", r"\(\s*x\s*\)"),
@@ -43,23 +49,22 @@ _PATTERNS = (
     (DASH, rf"[{_DASHES}](?=(?:no|yes|none|nil|never|denie[sd]|absent)\b(?!-))"),
     (BULLET, r"[•◦▪▫‣\u2043·►▸➢➤\uf0a7\uf0b7]|(?<!\S)\*(?=\s)"),
     (BAR, r"\|"),
-    (":", r"(?<!\d):|:(?!\d)|\uff1a|(?<![<>])="),
     ("?", r"(?<=[\w)])\?|\?(?!\w)|\uff1f"),
-    (STOP, r"[.!](?!\w)|,(?!\d)"),
-    (";", ";"),
     ("(", r"\("),
     (")", r"\)"),
 )
 _MARK = re.compile("|".join(f"({pattern})" for _, pattern in _PATTERNS), re.IGNORECASE)
 _SYMBOL = re.compile(r"[^A-Za-z0-9 ]")
 _NUMBER_SIGN = re.compile(
-    rf"(?i)\bno(?:[.:]\s*(?=[\d#])|\s*(?=#)|\.?(?=\s+of\b))|\b(?:{_NUMBERED})\s+(no[.:])"
+    rf"(?i)\bno(?:[.:]\s*(?=[\d#])|\s*(?=#)|\.?(?=\s+of\b))|\b(?:{_NUMBERED})\s+(no[.:]|no(?=\s+\d))"
 )
-_NO_SIGN = re.compile(r"no(?:[.:]|\s*#|\s+of)")
+_NO_SIGN = re.compile(r"no(?:[.:]|\s*#|\s+of|\s+\d)")
 _FIRST_NUMBER = re.compile(r":\s*\(?[1a][.)]\s")
 _ITEM_NUMBER = re.compile(r"(?<![^\s:])\(?(?:\d{1,2}|[a-h])[.)](?=\s)")
 _FIRST_DASH = re.compile(rf"(?:^|:)\s*[{_DASHES}]")
 _SLASHED_ZERO = re.compile(r"(?<!\w)[Øø](?=\s+[^\W\d])")
+_TICKED_CELL = re.compile(r"(?<=:)\s*[\[(]?[xX\u00d7✓✔✗✘√●•■◉*+]{1,3}[\])]?(?=\s*(?:\||$))")
+_PLAIN = frozenset((STOP, DASH, *":;?()"))
 _DOUBTFUL = frozenset(("(x)", "✗", "○", "●", "bare+", "bare-", "_"))
 
 
@@ -72,13 +77,20 @@ def tokens(text: str) -> list[Token]:
         marks = [(meant, start, end) for key, start, end in marks if (meant := meanings.get(key, key))]
     if (DASH in keys or "bare-" in keys) and _FIRST_DASH.search(text):
         marks = [(BULLET if key == DASH else key, start, end) for key, start, end in marks]
-    found: list[Token] = []
-    free = 0
-    for token in sorted([*_rare_marks(text), *marks, *words(text)], key=itemgetter(1)):
-        if token[1] >= free:
-            found.append(token)
-            free = token[2]
+    rare = list(_rare_marks(text))
+    found = sorted([*rare, *marks, *words(text)], key=itemgetter(1))
+    if rare or not keys <= _PLAIN:
+        found = list(_without_overlaps(found))
     return [*found, (STOP, len(text), len(text) + 1)]
+
+
+def _without_overlaps(found: list[Token]) -> Iterator[Token]:
+    """Leaves out each token that is part of a mark, such as the letter in "[x]"."""
+    free = 0
+    for token in found:
+        if token[1] >= free:
+            yield token
+            free = token[2]
 
 
 def _marks(text: str) -> Iterator[Token]:
@@ -105,13 +117,15 @@ def _meanings(text: str, keys: set[str]) -> dict[str, str]:
 
 
 def _rare_marks(text: str) -> Iterator[Token]:
-    """Yields the marks that are written with letters or digits: "no." for a number, and a list's numbers."""
+    """Yields the marks that only their surroundings show: "no." for a number, an item's number, a tick."""
     if _NO_SIGN.search(text.lower()):
         for match in _NUMBER_SIGN.finditer(text):
             if match[1] or text[max(0, match.start() - 40) : match.start()].rstrip()[-1:] not in (*":?|-",):
                 yield "number", match.start(match.lastindex or 0), match.end()
-    if first := _FIRST_NUMBER.search(text):
+    if ":" in text and (first := _FIRST_NUMBER.search(text)):
         yield from ((BULLET, *match.span()) for match in _ITEM_NUMBER.finditer(text, first.start()))
+    if "|" in text:
+        yield from ((TICKED, *match.span()) for match in _TICKED_CELL.finditer(text))
     if not text.isascii():
         yield from ((MINUS, *match.span()) for match in _SLASHED_ZERO.finditer(text))
 

@@ -59,7 +59,7 @@ _NEGATED = Triggers(
         negative|neg for, free|absence|resolution|devoid of, free from, lack of, lacks|lacked|lacking,
         ruled|rules out, unremarkable for, fail|fails|failed to reveal|show|demonstrate|identify|detect,
         {_BE} negative for, pertinent|relevant|significant negatives, . neg, . negative|negatives|absent :,
-        not present :""",
+        not present :, uninvolved by|with""",
     backward=f"""
         {_BE} negative|absent|denied|excluded, {_BE} all|also|both negative|absent, ruled out, resolved,
         not {SEEN}, not be|been {SEEN}, no longer {SEEN}, unlikely, negative|neg|absent {_END}|x2|x3,
@@ -67,12 +67,13 @@ _NEGATED = Triggers(
     suffixes=f"""
         -free, -negative, free {_END}|for|since|at|and|on|today|now|with|after|until|overnight,
         nil|none|denied|denies|undetectable|nonreactive {_END}, non reactive,
-        negative|neg|absent and|but|on|in|at|x|today|bilaterally|(""",
+        negative|absent and|but|on|in|at|x|today|bilaterally|(""",
     pseudo=f"""
         no|without {_DEGREE} interval|clinical| {_CHANGE}, no evidence|sign|signs of improvement|response,
         no|without|incomplete|partial {_DEGREE} resolution of, no better|worse, not any| better|worse,
         not {_DEGREE} improve|improved|improving|relieve|relieved|help|helped|helping|respond|responded,
         not responding|changed|controlled, not|dissected|cut free of|from, no effect on, nil by|per,
+        no|without {_DEGREE} interval growth|enlargement, no {_DEGREE} deterioration,
         not only|necessarily|certain|sure|clear|unlike|uncommon, gram negative,
         without difficulty|delay, without {_CONTRAST_AGENT}, w o {_CONTRAST_AGENT},
         without the| use|administration of {_CONTRAST_AGENT}, with|w and|or| without, with|w and|or| w o,
@@ -96,7 +97,8 @@ _HISTORICAL = Triggers(
         history, hx, h o, pmh|pmhx|psh, fh|fhx, past medical|surgical, previous, previously, prior, former,
         formerly, status post, s p, remote, in the past, years|year ago, as a child, childhood,
         old, healed, ex, quit, used to smoke|drink|have|take|use, sequela|sequelae of""",
-    backward="years|year|months ago, in the past, history .|and, as a child, in childhood",
+    backward=f"""
+        years|year|months ago, in the past, history .|and, as a child, in childhood, • past : {FIELD_END}""",
     pseudo="""
         prior to, prior written|consent|notice|approval, history and physical|examination, history taking,
         social|natural history, history of present|presenting, history of the present,
@@ -128,7 +130,7 @@ _OTHER_EXPERIENCER = Triggers(
     forward=f"family history|hx|member|members, family medical history, fh|fhx, {RELATIVE}",
     backward=f"""
         in his|her|the|a {RELATIVE}|family, in his|her|the|a maternal|paternal|patient {RELATIVE},
-        :|-|•|( maternal|paternal| {RELATIVE} .|;|)""",
+        :|-|•|( maternal|paternal| {RELATIVE} .|;|), • {RELATIVE} : {FIELD_END}""",
     pseudo=f"""
         per|by|with|to {RELATIVE}, per|by|with|to his|her|the {RELATIVE}, {RELATIVE} {_TELLS},
         per|by|with|to the patient {RELATIVE}, {RELATIVE} at bedside""",
