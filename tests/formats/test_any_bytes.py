@@ -25,6 +25,7 @@ from snowsift.ocr import recognition
 from snowsift.ocr.reader import Reader
 from snowsift.segmentation.segmenter import SegmentedDocument
 from snowsift.v1.ocr_pb2 import Page
+from tests import fhir, outlook
 from tests.office import docx, old_workbook, paragraph, run, separated, workbook, zipped
 from tests.pages import write_text_pdf
 
@@ -57,6 +58,11 @@ BODY = (
 WEB_ARCHIVE = (
     'MIME-Version: 1.0\nContent-Type: multipart/related; boundary="b"\n\n--b\nContent-Type: text/html; '
     'charset="utf-8"\nContent-Transfer-Encoding: quoted-printable\n\n<p>Caf=C3=A9</p>\n--b--\n'
+)
+CDA = (
+    '<ClinicalDocument xmlns="urn:hl7-org:v3"><id root="1.2" extension="3"/><effectiveTime value="20200105"/>'
+    f"<component><structuredBody><component><section><title>Plan</title><text>{NOTE}<footnote>a</footnote>"
+    "</text></section></component></structuredBody></component></ClinicalDocument>"
 )
 TOKENS = [
     *(bytes([byte]) for byte in b"\0\xff\f\r\n\"'{}[]<>\\,;\t-/&"),
@@ -143,6 +149,12 @@ SAMPLES = {
     "a.rows": lambda _: NoteRows({1: Row(RTF[:150].decode()), 2: Row(RTF[150:].decode())}).packed(),
     "a.jsonl": lambda _: "\n".join(map(json.dumps, RECORDS)).encode(),
     "a.json": lambda _: json.dumps(RECORDS, indent=1).encode(),
+    "fhir.json": lambda _: fhir.lines(
+        fhir.bundle(fhir.note(fhir.attached(NOTE)), fhir.report(conclusion=NOTE))
+    ).encode(),
+    "a.xml": lambda _: CDA.encode(),
+    "a.eml": lambda _: f"Subject: =?utf-8?q?{SECRET}?=\nDate: 4 Mar 2021 23:30 -0800\n{WEB_ARCHIVE}".encode(),
+    "a.msg": lambda _: outlook.msg({outlook.BODY: NOTE}, [{outlook.DATA: RTF, outlook.FILE_NAME: "a.rtf"}]),
     "manifest.csv": lambda _: separated(LISTING).encode(),
     "manifest.xlsx": lambda _: workbook(LISTING),
 }
