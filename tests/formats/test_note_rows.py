@@ -79,6 +79,10 @@ def test_rows_of_any_fixed_width_give_the_note_back(parsed, source, text, trim):
             ["He had a", "febrile seizure, and is not", "able to walk."],
             "He had a febrile seizure, and is not able to walk.",
         ),
+        (
+            ["We saw him", "today with", "his sister", "and a son."],
+            "We saw him today with his sister and a son.",
+        ),
         (["LUNGS: clear", "HEART: enlarged"], "LUNGS: clear\nHEART: enlarged"),
         (["no fever        ", "some cough      "], "no fever\nsome cough"),
         (["Findings", "NULL", "no mass", "small cyst"], "Findings\n\nno mass\nsmall cyst"),
@@ -111,6 +115,7 @@ def test_a_note_can_go_on_in_the_next_sheet_and_count_from_zero(unpack):
         (table([(2, r"ial;}}\pard\fs20 No mass.\par}")]), "No mass.", "row 1"),
         (table([(1, r"{\rtf1 Clear.\par There is no")]), "Clear.\n\nThere is no", "the last rows"),
         (table([(1, "<body><p>Clear.</p><p cl"), (3, "an>No mass.</p>")]), "Clear.\n\nNo mass.", "row 2"),
+        (table([(1, "Clear.")]) + "8,1,Up.\n7,NULL,A mass.\n", "Clear.", "row 2"),
         (table([(1, "Clear.")]) + "7,2,Later, a mass.\n", "Clear.", "row 2"),
         (table([(1, "Clear.")]) + '7,2,"Later a ma', "Clear.", "row 2"),
         (table([(1, "There is no")]) + "mass today.\n8,1,Up.\n", "There is no", "the end of row 1"),
@@ -147,6 +152,17 @@ def test_only_the_latest_version_is_read(unpack, heading, old, new):
     rows = [[7, 1, "A mass.", old], [7, 1, "No mass.", new], [7, 2, "For biopsy.", old]]
     read = unpack("a.csv", separated([[*HEADER, heading], *rows]))
     assert read.texts == {"7": "No mass."} and "several versions of 1 note" in read.told[-1]
+
+
+def test_a_note_without_rows_does_not_mark_the_one_before_it(parsed):
+    assert parsed(table([(1, "Clear.")]) + "8,NULL,NULL\n") == ("Clear.", "")
+
+
+def test_a_note_that_the_export_marks_as_deleted_is_left_out(unpack):
+    rows = [[7, 1, "A mass.", 1, "Signed"], [7, 1, "A mass.", 2, "Deleted"], [8, 1, "Up.", 3, "Signed"]]
+    read = unpack("a.csv", separated([[*HEADER, "NOTE_CSN_ID", "NOTE_STATUS_C_NAME"], *rows]))
+    assert (read.texts, read.faults) == ({"8": "Up."}, {}) and "marks 1 note as deleted" in read.told[-1]
+    assert unpack("a.csv", "text,RESULT_STATUS\nA mass.,In Error\nUp.,Auth\n").texts == {"a.csv/2": "Up."}
 
 
 def test_the_narrative_and_the_impression_of_an_order_are_two_notes(unpack):

@@ -27,6 +27,7 @@ class Part(NamedTuple):
     packed_details: bytes
     is_printed: bool
     fault: str
+    is_withdrawn: bool
     is_extra: bool
     """This is true if the table's line also holds a row of another note, which was added just before."""
 
@@ -39,6 +40,7 @@ class Group(NamedTuple):
     details: DocumentDetails
     content: bytes = b""
     fault: str = ""
+    is_withdrawn: bool = False
 
 
 class NoteGroups:
@@ -50,7 +52,7 @@ class NoteGroups:
         self._earlier = array("q")
         """This has the index of the same note's row before each row, or -1."""
         self._cut: set[int] = set()
-        self._lost: dict[str, set[int]] = defaultdict(set)
+        self._lost: dict[str, set[int | None]] = defaultdict(set)
         self._latest: range = range(0)
         self._lengths, self._first = RowLengths(), 1
         self.revised_count = 0
@@ -69,7 +71,7 @@ class NoteGroups:
         if index >= MOST_ROWS:
             raise refusals.too_many("rows", MOST_ROWS)
 
-    def add_lost(self, note_id: str, number: int) -> None:
+    def add_lost(self, note_id: str, number: int | None) -> None:
         """Notes that a row cannot be read. If it was a note's last, no gap would show that."""
         self._lost[note_id].add(number)
         self._latest = range(0)
@@ -113,6 +115,8 @@ class NoteGroups:
         current = _latest_version(parts)
         self.revised_count += len(current) < len(parts)
         first = current[0][1]
+        if any(part.is_withdrawn for _, part in current):
+            return Group(first.where, note_id, DocumentDetails(), is_withdrawn=True)
         note = NoteRows({}, "".join(cases), first.version, self._first, width, first.is_printed)
         details = DocumentDetails(case_id=note.case)
         # A cell of an earlier row wins, and later rows fill in what it lacks.
@@ -124,7 +128,7 @@ class NoteGroups:
                 )
             details.MergeFromString(part.packed_details)
         for number in self._lost.get(note_id, ()):
-            note.rows.setdefault(number, Row("", is_whole=False))
+            note.rows.setdefault(max(note.rows) + 1 if number is None else number, Row("", is_whole=False))
         if not any(row.text.strip() for row in note.rows.values()):
             raise InvalidArgument("The note's rows have no text.")
         fault = next((part.fault for _, part in current if part.fault), "")

@@ -20,6 +20,7 @@ _NUMBER = re.compile(r"\d{1,9}", re.ASCII)
 _SQL_REMARK = re.compile(
     r"\(\d+ rows?(?:\(s\))?(?: affected)?\)|\d+ rows? selected\.?|Completion time: .{,40}"
 )
+_WITHDRAWN = re.compile(r"deleted|cancell?ed|retracted|(?:entered.)?in.?error", re.IGNORECASE)
 _STILL_VALID = re.compile(r"\A\Z|2100|31-DEC-00|12/31/00|9999", re.IGNORECASE)
 """Cerner ends the validity of a current row in the year 2100."""
 
@@ -61,6 +62,7 @@ class NoteTable:
             if name and at not in taken | set(self.text_columns.values())
         }
         self._versions = {each: self._spelt.index(each) for each in headings.VERSIONS if each in self._spelt}
+        self._statuses = [at for at, each in enumerate(self._spelt) if each in headings.STATUSES]
         self._dates = DateReader.for_column(self._column("date"), date_format)
         self._has_date = False
         self._date_fault: InvalidArgument | None = None
@@ -112,16 +114,22 @@ class NoteTable:
             raise InvalidArgument(f"The row has no whole number as its {heading!r}.")
         return int(number)
 
-    def place_of_broken(self, cells: Cells | RowFault) -> tuple[str, int] | None:
+    def place_of_broken(self, cells: Cells | RowFault) -> tuple[str, int | None] | None:
         """Returns the note and the number of a row that cannot be read, if they can be made out."""
-        if (
-            isinstance(cells, RowFault)
-            and max(self._places["id"], self._places["line"]) < self._places["text"]
-        ):
+        with suppress(InvalidArgument):
+            if not isinstance(cells, RowFault):
+                is_row = len(cells) >= len(self._header.headings) and self.cell(cells, "text")
+                return (self.note_id(cells), None) if is_row else None
+            # The cells after the text may have been shifted.
             start = [cell.strip(' "') for cell in cells.cells[: self._places["text"]]]
-            with suppress(InvalidArgument):
-                return self.note_id(start), self.row_number(start)
+            return self.note_id(start), self.row_number(start)
         return None
+
+    def is_textless(self, cells: Cells | RowFault) -> bool:
+        """Returns whether a row is whole and has no text, as an outer join gives for a note without any."""
+        if isinstance(cells, RowFault):
+            return False
+        return len(cells) >= len(self._header.headings) and not self.cell(cells, "text")
 
     def texts(self, cells: Cells, untrimmed: Cells) -> dict[str, str]:
         """Returns the row's texts with their blanks, by what they add to its id."""
@@ -135,6 +143,9 @@ class NoteTable:
         if "validuntildttm" in version:
             version["validuntildttm"] = "1" if _STILL_VALID.search(version["validuntildttm"]) else "0"
         return {heading: cell for heading, cell in version.items() if cell}
+
+    def is_withdrawn(self, cells: Cells) -> bool:
+        return any(_WITHDRAWN.fullmatch(_value(cells, at)) for at in self._statuses)
 
     def details(self, line: int, cells: Cells) -> tuple[DocumentDetails, str]:
         """Returns the row's details, and the fault of one that cannot be read."""

@@ -59,6 +59,8 @@ class Note:
     """This is the note as a file, or empty if the row has no text."""
     details: DocumentDetails = field(default_factory=DocumentDetails)
     fault: str = ""
+    is_withdrawn: bool = False
+    """This is true if the table says that the note was deleted, cancelled or entered in error."""
 
 
 class IsManifest(Exception):
@@ -67,6 +69,16 @@ class IsManifest(Exception):
 
 def read(path: Path, name: str, options: TableOptions, tell: Callable[[str], None]) -> Iterator[Note]:
     """Yields the notes. A bad row is a note with a fault, and a fault of the whole table is raised."""
+    withdrawn = 0
+    for note in _read(path, name, options, tell):
+        withdrawn += note.is_withdrawn
+        if not note.is_withdrawn:
+            yield note
+    if withdrawn:
+        tell(f"{name} marks {plurals.count(withdrawn, 'note')} as deleted or in error. Those are left out.")
+
+
+def _read(path: Path, name: str, options: TableOptions, tell: Callable[[str], None]) -> Iterator[Note]:
     given = options.columns
     with sheets.candidate_parses(path, name, MAX_FILE_BYTES, options.encoding) as parses:
         candidates = ([_header(sheet, given) for sheet in parse] for parse in parses)
@@ -86,16 +98,8 @@ def read(path: Path, name: str, options: TableOptions, tell: Callable[[str], Non
                 table.finish(tell)
             elif header.headings:
                 tell(f"{header.sheet.name} has no column of text, and is left out.")
-    for group in groups:
-        yield Note(
-            group.where,
-            next(numbers),
-            group.id,
-            note_rows.FILE_NAME,
-            group.content,
-            group.details,
-            group.fault,
-        )
+    for where, note_id, details, content, fault, is_withdrawn in groups:
+        yield Note(where, next(numbers), note_id, note_rows.FILE_NAME, content, details, fault, is_withdrawn)
     if groups.revised_count:
         revised = plurals.count(groups.revised_count, "note")
         tell(f"{name} has several versions of {revised}. Only the latest of each is read.")
@@ -175,7 +179,8 @@ def _notes(table: NoteTable, numbers: Iterator[int], tell: Callable[[str], None]
             fault = error.message
         if len(text) == _FULL_CELL:
             tell(f"{where}: Its text has the most characters that Excel allows, and may have been cut there.")
-        yield Note(where, number, note_id, name, content, details, fault if text else "The row has no text.")
+        fault = fault if text else "The row has no text."
+        yield Note(where, number, note_id, name, content, details, fault, table.is_withdrawn(cells))
 
 
 def _gather(table: NoteTable, groups: NoteGroups, numbers: Iterator[int]) -> Iterator[Note]:
@@ -190,11 +195,12 @@ def _gather(table: NoteTable, groups: NoteGroups, numbers: Iterator[int]) -> Ite
             if place := table.place_of_broken(cells):
                 for suffix in table.text_columns:
                     groups.add_lost(place[0] + suffix, place[1])
-            else:
+            elif not table.is_textless(cells):
                 groups.cut_latest()
             yield Note(where, next(numbers), fault=error.message)
             continue
         details, fault = table.details(line, cells)
         rest = table.version(cells), details.case_id, details.SerializeToString(), table.is_printed, fault
         for index, (suffix, text) in enumerate(table.texts(cells, untrimmed).items()):
-            groups.add(note_id + suffix, Part(where + suffix * index, number, text, *rest, index > 0))
+            part = Part(where + suffix * index, number, text, *rest, table.is_withdrawn(cells), index > 0)
+            groups.add(note_id + suffix, part)

@@ -31,8 +31,8 @@ class Cutting:
 
     width: int
     """This is the fixed width of the rows, or zero."""
-    has_many_rows: bool
-    """A few rows that were cut between words can have one length by chance."""
+    cuts_words: bool
+    """This is true if several words are plainly cut. Without that, rows may have one length by chance."""
     keeps_starts: bool
     """This is true if some row begins with a blank, so that none was trimmed there."""
     keeps_ends: bool
@@ -67,7 +67,7 @@ class Cutting:
         if self._is_in_markup(left, right):
             return ""
         if missing is not None and missing <= 0:
-            may_be_trimmed = len(right) < self.width or not self.has_many_rows
+            may_be_trimmed = len(right) < self.width or not self.cuts_words
             return " " if may_be_trimmed and _is_between_words(left, right) else ""
         if not self.is_printed and _is_in_word(left, right):
             return ""
@@ -88,15 +88,16 @@ def cutting(rows: Sequence[str], width: int, is_printed: bool, is_rtf: bool, is_
     """Describes how these rows were cut. `is_printed` says that their table has a row for each line."""
     joints = [left[-1:].isspace() or right[:1].isspace() for left, right in pairwise(rows)]
     keeps = any(row[:1].isspace() for row in rows[1:]), any(row[-1:].isspace() for row in rows[:-1])
+    cuts_words = len(rows) > 3 and not (width and keeps[1]) and _cuts_words(rows)
     if not width and not is_printed:
         is_lines = len(rows) > 3 and max(map(len, rows)) <= _LONGEST_LINE and not all(joints)
         is_padded = len(rows) > 1 and all(row.endswith("  ") for row in rows[:-1])
-        is_printed = is_padded or not all(map(str.strip, rows)) or (is_lines and not _has_cut_word(rows))
-    return Cutting(width, len(rows) > 4, *keeps, is_printed and not width and not is_rtf, is_rtf, is_html)
+        is_printed = is_padded or not all(map(str.strip, rows)) or (is_lines and not cuts_words)
+    return Cutting(width, cuts_words, *keeps, is_printed and not width and not is_rtf, is_rtf, is_html)
 
 
-def _has_cut_word(rows: Sequence[str]) -> bool:
-    return sum(_is_in_word(left, right) for left, right in pairwise(rows)) > len(rows) / 5
+def _cuts_words(rows: Sequence[str]) -> bool:
+    return sum(_is_in_word(left, right) for left, right in pairwise(rows)) > max(1, len(rows) / 5)
 
 
 def _opens_text(control: re.Match[str], right: str) -> bool:

@@ -63,6 +63,7 @@ VERSIONS = (
     *("versionnumber", "notecsnid", "contactserialnum", "validuntildttm"),
 )
 """These tell a note's versions apart. Of two that differ, the first gives the order."""
+STATUSES = ("notestatuscname", "notestatus", "documentstatus", "resultstatus", "resultstatusdisp")
 IMPRESSIONS = ("impression", "orderimpression", "impressiontext")
 
 
@@ -111,6 +112,8 @@ def roles(names: Cells, given: Mapping[str, str]) -> dict[str, int]:
 
 def listing(names: Cells) -> str:
     """Lists the headings for a message, unless they look like a note, which a message must not quote."""
-    if any(len(each) > _LONGEST or each.endswith(".") for each in names):
+    if any(
+        len(each) > _LONGEST or each.endswith(".") or ". " in each or each.count(" ") > 4 for each in names
+    ):
         return ""
     return f" It has: {', '.join(filter(None, names[:40]))}."
