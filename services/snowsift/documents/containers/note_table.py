@@ -100,7 +100,7 @@ class NoteTable:
                 astray, narrowest = False, min(narrowest, len(cells))
 
     def cell(self, cells: Cells, role: str) -> str:
-        return _value(cells, self._places.get(role, len(cells)))
+        return _value(cells, self._places[role]) if role in self._places else ""
 
     def note_id(self, cells: Cells) -> str:
         note_id = identifier(self.cell(cells, "id"), "id")
@@ -151,9 +151,10 @@ class NoteTable:
         """Returns the row's details, and the fault of one that cannot be read."""
         metadata = {key: cell for at, key in self._keys.items() if (cell := _value(cells, at))}
         details = DocumentDetails(type=self.cell(cells, "type"), metadata=metadata)
-        with suppress(InvalidArgument):
-            if encounter := identifier(self.cell(cells, "encounter"), "encounter"):
-                details.metadata.setdefault("encounter", encounter)
+        if "encounter" in self._places:
+            with suppress(InvalidArgument):
+                if encounter := identifier(self.cell(cells, "encounter"), "encounter"):
+                    details.metadata.setdefault("encounter", encounter)
         try:
             details.case_id = identifier(self.cell(cells, "case"), "case")
         except InvalidArgument as error:

@@ -1,1 +1,1 @@
-"""These modules read CSV, TSV, XLSX and JSON Lines as rows."""
+"""These modules read CSV, TSV, XLSX, XLS and JSON Lines as rows."""

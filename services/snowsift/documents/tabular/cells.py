@@ -36,6 +36,8 @@ def identifier(cell: str, noun: str) -> str:
     """
     if is_missing(cell):
         return ""
+    if cell.isalnum():
+        return cell
     if not (number := _SCIENTIFIC.fullmatch(cell)):
         return whole(cell)
     digits, length = number[1] + (number[2] or ""), int(number[3]) + 1
