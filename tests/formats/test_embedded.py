@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
+from xlwt.CompoundDoc import XlsDoc
 
 from snowsift.corpus_access import reading
 from snowsift.documents import formats, refusals
@@ -210,6 +211,12 @@ def sized(*parts):
     return b"".join(struct.pack("<I", len(part)) + part for part in parts)
 
 
+def wrapped(pdf):
+    """An OLE file as Acrobat writes it. xlwt's has one stream, whose name is just as long."""
+    XlsDoc().save(file := io.BytesIO(), pdf)
+    return file.getvalue().replace("Workbook".encode("utf-16-le"), "CONTENTS".encode("utf-16-le"))
+
+
 def rtf_object(native):
     data = struct.pack("<II", 0x501, 2) + sized(b"Package\0", b"", b"", native)
     return (
@@ -235,6 +242,8 @@ def test_objects_and_unmerged_documents_are_read(read, tmp_path):
             paragraph("Before.") + '<w:altChunk r:id="aFChunk"/>' + paragraph("After."),
             aFChunk=("c.dat", inner),
         ),
+        in_docx(wrapped(pdf), OBJECT, "embeddings/a.bin"),
+        rtf_object(wrapped(pdf)),
         rtf_object(b"\2\0a.pdf\0C:\\a.pdf\0\0\0\3\0" + sized(b"C:\\t\\a.pdf\0", pdf)),
         in_html(pdf, '<embed src="data:application/pdf;base64,%s">'),
     ):

@@ -323,8 +323,9 @@ def test_styles_make_headings_and_items(blocks, body):
         "<style>comment{display:none}</style><table><tr><td>Rash<comment>Not seen.</comment><td>No</table>",
         "<table><tr><td>Rash<a class=msocomanchor>[AB1]</a><td>No</table>"
         "<div class=msocomtxt>Not seen.</div>",
+        '<meta name=generator content="LibreOffice 7"><table><tr><td>Rash<!-- Not seen. --><td>No</table>',
     ],
-    ids=["rtf", "libreoffice", "word"],
+    ids=["rtf", "element", "word", "libreoffice"],
 )
 def test_a_comment_is_read_and_cuts_no_row(blocks, body):
     assert texts(blocks(body)) == ["Rash | No", "Not seen."]

@@ -28,6 +28,7 @@ _MIN_PAPER_SHARE = 0.6
 _MIN_CONFIDENCE, _SURE_CONFIDENCE = 0.6, 0.8
 _MANY_WORDS = 10
 _MARGIN = 12
+_DARK = 110
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _STATEMENT = re.compile(
     r"[a-z]{5}[.?](?:\s|$)|\w: |\d\.\d|\b(?:no|not|mg|mm|positive|negative)\b", re.IGNORECASE
@@ -115,10 +116,11 @@ def read_page(scan: Scan, recognize: Recognizer) -> Page:
 def read_inset(scan: Scan, recognize: Recognizer) -> Page:
     """Returns the text of a small picture without boxes. It is `poor` if it has lines that are illegible."""
     look, image = _look(scan.image), scan.image
-    if np.median(image) < 110:
-        image = ImageOps.invert(image)
+    ground = int(np.median(np.asarray(image)))
+    if ground < _DARK:
+        image, ground = ImageOps.invert(image), 255 - ground
     # Tesseract misses print that touches the edge, as in a screenshot that is closely cropped.
-    page = recognize(Scan(ImageOps.expand(image, _MARGIN, int(np.median(image))), scan.dpi))
+    page = recognize(Scan(ImageOps.expand(image, _MARGIN, ground), scan.dpi))
     kept = _legible(page)
     text = "\n".join(line.text for paragraph in kept for line in paragraph.lines)
     found = Page(poor=look.is_paper and look.strokes >= _NOTE_STROKES + 3 * len(text))

@@ -154,7 +154,7 @@ class Table:
             bool(heading) and (not text or text in _DASHES)
             for text, heading in zip(texts, headings, strict=True)
         ]
-        labels, after_gap = [], False
+        labels, after_gap, has_blanks = [], False, any(blanks)
         subject = (
             next((at for at, text in enumerate(texts) if text and not marks[at]), -1) if any(marks) else -1
         )
@@ -167,7 +167,7 @@ class Table:
             elif answers[at] and _ANSWER.fullmatch(heading):
                 is_needed = False
             elif self._has_choices and _CHOICE.fullmatch(heading):
-                is_needed = any(blanks) or bool(_OPPOSITE.fullmatch(heading))
+                is_needed = has_blanks or bool(_OPPOSITE.fullmatch(heading))
             else:
                 is_needed = (self._is_sure and after_gap and at != subject) or (
                     answers[at] and any(answers[other] for other in beside)
@@ -178,14 +178,14 @@ class Table:
 
     def _line(self, texts: list[str], marks: list[bool], headings: list[str], labels: list[str]) -> str:
         parts: list[tuple[str, bool]] = []
-        gaps, boxed = 0, -2
+        gaps, boxed, has_labels = 0, -2, any(labels)
         # A question that nobody answered must not read as a statement.
-        unanswered = self._has_choices and sum(map(bool, texts)) == 1 and not any(marks) and not any(labels)
+        unanswered = self._has_choices and sum(map(bool, texts)) == 1 and not any(marks) and not has_labels
         for at, (text, label) in enumerate(zip(texts, labels, strict=True)):
             if unanswered and not text and _ANSWER.fullmatch(headings[at]):
                 text, label = "☐", headings[at]
             has_neighbour = unanswered or any(marks[max(0, at - 1) : at] + marks[at + 1 : at + 2])
-            if not text or (text in _DASHES and any(labels)):
+            if not text or (text in _DASHES and has_labels):
                 gaps += bool(headings[at]) or (any(marks[at + 1 : at + 9]) and bool(parts))
                 continue
             if label and text in _BOXES and has_neighbour:

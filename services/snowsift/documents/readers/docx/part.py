@@ -78,6 +78,8 @@ class Part(Target):
         elif parent in _FORMATTING and name not in ("rPr", "pageBreakBefore"):
             of_run = story.mark if self._path[-3] == "pPr" else story.direct
             set_property(of_run if parent == "rPr" else story.paragraph, name, local(qualified))
+            self._path.pop()
+            self._skipping = 1
         elif name in _CHARACTERS:
             self._write(_CHARACTERS[name])
         elif name in drawings.STARTS:

@@ -23,8 +23,8 @@ _BLOCKS = frozenset(
 )
 _HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6", ".msotitle"))
 _LIST_ITEMS = frozenset(("li", ".msolistbullet", ".msolistnumber"))
-_WORD_MARKS = frozenset((".msocomanchor", ".msocomoff", ".msoplaceholdertext"))
-"""Word gives these classes to the initials of a comment's author, and to the prompts of a form."""
+_WORD_MARKS = frozenset((".msocomanchor", ".msocomoff", ".msoplaceholdertext", ".sdfootnotesym"))
+"""Word processors give these classes to the marks of comments and notes, and to a form's prompts."""
 _SCRIPTS = {"sup": 1, "super": 1, "sub": -1, "baseline": 0}
 _SOURCES = {"img": "src", "image": "href", "embed": "src", "iframe": "src", "frame": "src", "object": "data"}
 _DATA_URI = re.compile(r"\s*data:([^,]{0,200}),", re.IGNORECASE)
@@ -79,6 +79,7 @@ class Page:
         self._css: list[str] | None = None
         self._media = ""
         self._has_text = False
+        self._has_remarks = False
         self._head_depth = 0
         self._outer: list[Flow] = []
 
@@ -90,6 +91,8 @@ class Page:
         keys = css.keys_of(tag, attributes.get("class", ""), attributes.get("id", ""))
         if tag == "style" and self._takes_rules and not any("noscript" in each for each in self._keys[-3:]):
             self._css, self._media = [], attributes.get("media", "")
+        if tag == "meta" and attributes.get("name", "").lower() == "generator":
+            self._has_remarks = attributes.get("content", "").startswith(("LibreOffice", "OpenOffice"))
         style: Mapping[str, str] = {}
         element = parent
         if not parent.unseen:
@@ -169,6 +172,13 @@ class Page:
         else:
             self._has_text = self._has_text or not (element.unseen or text.isspace())
             self.flow.write_run(text if element.keeps_lines else text.translate(_LINE_ENDS), element.run)
+
+    def comment(self, text: str) -> None:
+        """Takes a comment of the markup, which is where LibreOffice puts those of a document's reviewers."""
+        if self._has_remarks and self._has_text and "<" not in text:
+            remark = Flow(self.flow.budget)
+            remark.write(text)
+            self.flow.aside(remark.paragraphs())
 
     def close(self) -> None:
         pass

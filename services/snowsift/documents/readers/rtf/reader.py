@@ -130,6 +130,8 @@ class Reader:
             self._enter(group, word)
         elif word == "u":
             self._unicode(value)
+        elif word == "line" and group.destination not in _SILENT and not self._is_hidden(group):
+            group.flow.write("\n")
         elif word in _CHARACTERS:
             self._write("" if self._to_skip else _CHARACTERS[word])
             self._to_skip = max(0, self._to_skip - 1)
