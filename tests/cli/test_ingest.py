@@ -9,6 +9,7 @@ import pytest
 
 from snowsift.cli.main import app
 from snowsift.client import Client, InvalidArgument
+from tests.hl7v2 import message, note
 from tests.office import zipped
 from tests.support import HARMLESS, UNRECORDED, write_files
 
@@ -43,6 +44,27 @@ def test_a_folder_added_again_undoes_no_better_copy_and_no_deletion(command):
     command("document delete {c} b.txt")
     assert "b.txt was deleted on" in command("ingest {c} in", status=1).err
     assert listed(command, "document", "revision", "held_out") == [("a.txt", 2, None)]
+
+
+def test_a_feed_of_messages_gives_what_text_reads(command):
+    feed = {
+        "in/7/1.txt": note("T01"),
+        "in/7/2.txt": note("T02", UNRECORDED),
+        "in/7/3.txt": note("T10", HARMLESS, number="D2", parent="D1"),
+        "in/7/4.txt": message("ADT^A01"),
+        "in/8/both.hl7": "".join(note("T02", "It rained.", number=f"E{n}", patient=n) for n in (1, 2)),
+    }
+    write_files(Path(), feed)
+    assert "0 refused, 1 skipped" in command("ingest {c} in --case-depth 1 --prefix x/").err
+    assert listed(command, "document", "case", "state", "links") == [
+        ("NORTH/EHR|D1", "7", "withdrawn", "replaced by NORTH/EHR|D2"),
+        ("NORTH/EHR|D2", "7", "read", "replaces NORTH/EHR|D1"),
+        ("NORTH/EHR|E1", "NORTH|1", "read", ""),
+        ("NORTH/EHR|E2", "NORTH|2", "read", ""),
+    ]
+    assert listed(command, "text", line="text in") == [(HARMLESS,), ("It rained.",), ("It rained.",)]
+    assert "withdrawn" in command("document show {c} NORTH/EHR|D1").err
+    assert "Read 3 documents again, of which 0 changed." in command("document retry {c} --all").err
 
 
 @pytest.mark.parametrize("paths", ["jan.csv feb.csv", "both.zip", "smith jones"])

@@ -26,6 +26,7 @@ from snowsift.ocr.reader import Reader
 from snowsift.segmentation.segmenter import SegmentedDocument
 from snowsift.v1.ocr_pb2 import Page
 from tests import fhir, outlook
+from tests import hl7v2
 from tests.office import docx, old_workbook, paragraph, run, separated, workbook, zipped
 from tests.pages import write_text_pdf
 
@@ -63,6 +64,13 @@ CDA = (
     '<ClinicalDocument xmlns="urn:hl7-org:v3"><id root="1.2" extension="3"/><effectiveTime value="20200105"/>'
     f"<component><structuredBody><component><section><title>Plan</title><text>{NOTE}<footnote>a</footnote>"
     "</text></section></component></structuredBody></component></ClinicalDocument>"
+HL7 = hl7v2.message(
+    "ORU^R01",
+    hl7v2.obr(reported="202603011200+0100"),
+    hl7v2.obx(rf"{NOTE}\.br\\XE9\~<b>a</b>", "FT", "1&IMP"),
+    "ADD|more",
+    hl7v2.obx("<^5", "SN", "1^PSA", f6="ng"),
+    hl7v2.obx("^TEXT^^Base64^U2Vlbi4=", "ED"),
 )
 TOKENS = [
     *(bytes([byte]) for byte in b"\0\xff\f\r\n\"'{}[]<>\\,;\t-/&"),
@@ -155,6 +163,7 @@ SAMPLES = {
     "a.xml": lambda _: CDA.encode(),
     "a.eml": lambda _: f"Subject: =?utf-8?q?{SECRET}?=\nDate: 4 Mar 2021 23:30 -0800\n{WEB_ARCHIVE}".encode(),
     "a.msg": lambda _: outlook.msg({outlook.BODY: NOTE}, [{outlook.DATA: RTF, outlook.FILE_NAME: "a.rtf"}]),
+    "a.hl7": lambda _: f"BHS|^~\\&\r{HL7}{hl7v2.note('T08', NOTE, charset='8859/1')}BTS|2\r".encode(),
     "manifest.csv": lambda _: separated(LISTING).encode(),
     "manifest.xlsx": lambda _: workbook(LISTING),
 }

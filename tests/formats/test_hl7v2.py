@@ -1,6 +1,7 @@
 """HL7 v2 as interface engines write it."""
 
 import base64
+import gzip
 from itertools import permutations
 
 import pytest
@@ -44,6 +45,7 @@ def pages(tmp_path, data):
         ),
         ([obx(r"Caf\XC3\\XA9\ and \XE9\t\XE9\\X0D0A\done")], "Café and été\ndone"),
         ([obx(r"H&P: 10^9 cells, 50\50, see C:\temp\a")], r"H&P: 10^9 cells, 50\50, see C:\temp\a"),
+        (["NTE|1||Raised hormone (MSH).."], "Raised hormone (MSH).."),
         ([obx("Left 3|right 4 nodes")], "Left 3|right 4 nodes"),
         ([obx("No mass\nCHF")], "No mass\nCHF"),
         (["OBX|1|TX|||No pneumo", "ADD|thorax.||||||F"], "No pneumothorax."),
@@ -96,6 +98,7 @@ def test_text_that_was_cut_at_a_fixed_width_is_joined_within_its_words(unpack):
         ("a.msg", lambda data: data.decode().encode("utf-16")),
         ("a.csv", lambda data: data.translate(bytes.maketrans(b"|^~\\&", b"#$!?*")).rstrip()),
         ("a.hl7", lambda data: b"FHS|^~\\&\rBHS|^~\\&|EHR\r" + data + b"BTS|1\rFTS|1"),
+        ("a.hl7.gz", gzip.compress),
         ("a.zip", lambda data: zipped({"in/a.txt": data})),
     ],
 )

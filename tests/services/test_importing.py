@@ -125,7 +125,7 @@ def test_an_unreadable_file_is_listed_with_its_cause(client, corpus, name, conte
 def test_a_bad_new_file_loses_nothing_of_the_old(client, corpus):
     put(client, corpus, "a.txt", UNRECORDED)
     with pytest.raises(InvalidArgument):
-        put(client, corpus, "a.txt", b"caf\xe9 au lait", replace=True)
+        put(client, corpus, "a.txt", b"caf\xc3\xa9 au l\xe2it", replace=True)
     assert next(client.documents(corpus)).state == Document.STATE_PARTLY_READ
     assert texts(client, corpus, "blood pressure") == [UNRECORDED]
     mended = put(client, corpus, "a.txt", UNRECORDED).document

@@ -6,6 +6,7 @@ import io
 import openpyxl
 import pytest
 
+from tests.hl7v2 import message, note
 from tests.office import docx, paragraph, relisted, zipped
 from tests.support import UNRECORDED, Command, idle, letter_texts, put, start_put, write_files
 
@@ -55,6 +56,25 @@ def test_a_dropped_folder_goes_in_with_its_details(arrive, client, corpus, tmp_p
     person.follow("Delete the document")
     person.sees("The document is deleted")
     assert "b/Zoë #1?.txt" not in [each.document_id for each in client.documents(corpus)]
+
+
+def test_messages_under_any_name_are_previewed_and_obeyed(arrive, corpus, tmp_path):
+    replacement = note("T10", "It snowed.", number="D2", parent="D1")
+    write_files(
+        tmp_path, {"in/1.txt": note("T02", "It rained.") + message("ADT^A01"), "in/2.dat": replacement}
+    )
+    person = arrive("Reviewer A")
+    person.open(f"{corpus}/documents")
+    drop(person, tmp_path / "in")
+    person.sees("2 documents in 1 case")
+    person.use("Add 2 documents")
+    person.sees("0 refused, 1 skipped.", "#sending")
+    person.page.reload()
+    person.follow("NORTH/EHR|D2")
+    person.follow("NORTH/EHR|D1")
+    person.sees("This document is replaced")
+    person.follow("See its last text")
+    person.sees("It rained.", ".paper")
 
 
 def test_an_archive_and_a_table_of_notes_go_in_as_many_documents(arrive, client, corpus, tmp_path):

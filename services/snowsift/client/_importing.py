@@ -17,7 +17,7 @@ from snowsift.documents.containers.sources import Source
 from snowsift.documents.containers.unpacking import unpack
 from snowsift.errors import AlreadyExists, InvalidArgument, NotFound
 from snowsift.presentation.import_problems import bundle_problem, printable
-from snowsift.presentation.outcomes import Refusal, target_of
+from snowsift.presentation.outcomes import Refusal, is_unlisted, target_of
 from snowsift.runtime.rpc.uploading import upload
 from snowsift.v1 import corpus_pb2
 from snowsift.v1.corpus_pb2 import (
@@ -274,7 +274,9 @@ class Imports(Corpora):
         """
         bundles = defaultdict(list)
         for source, refusal in sent:
-            if source.is_bundled:
+            # The server lists a plain file whose id is taken, but never sees one that is refused here.
+            is_missing = isinstance(refusal, InvalidArgument) and is_unlisted(source, refusal)
+            if source.is_bundled or (is_missing and source.details.case_id):
                 bundles[source.file_id, source.origin or str(source.path.absolute())].append(
                     (source, refusal)
                 )

@@ -557,7 +557,7 @@ class ImportDocumentRequest(_message.Message):
     """
     encoding: _builtins.str
     """The encoding of a text file or a web page that declares none, by a name that browsers know, such as
-    `windows-1252`. Without it, such a file must be UTF-8.
+    `windows-1251`. Without it, such a file must be UTF-8 or Windows-1252.
     """
     bundled: _builtins.bool
     """The file comes out of an archive, a table or a batch, whose refusals the caller reports with ReportImportProblem.
@@ -624,6 +624,7 @@ class TableColumns(_message.Message):
     TYPE_COLUMN_FIELD_NUMBER: _builtins.int
     DATE_COLUMN_FIELD_NUMBER: _builtins.int
     DATE_FORMAT_FIELD_NUMBER: _builtins.int
+    LINE_COLUMN_FIELD_NUMBER: _builtins.int
     text_column: _builtins.str
     """The heading of the notes' text."""
     id_column: _builtins.str
@@ -636,6 +637,8 @@ class TableColumns(_message.Message):
     """The heading of the dates."""
     date_format: _builtins.str
     """The dates' format for `strptime`, such as `%d/%m/%Y`."""
+    line_column: _builtins.str
+    """The heading of the numbers of a note's rows, where a note has several."""
     def __init__(
         self,
         *,
@@ -645,10 +648,11 @@ class TableColumns(_message.Message):
         type_column: _builtins.str = ...,
         date_column: _builtins.str = ...,
         date_format: _builtins.str = ...,
+        line_column: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_column", b"case_column", "date_column", b"date_column", "date_format", b"date_format", "id_column", b"id_column", "text_column", b"text_column", "type_column", b"type_column"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_column", b"case_column", "date_column", b"date_column", "date_format", b"date_format", "id_column", b"id_column", "line_column", b"line_column", "text_column", b"text_column", "type_column", b"type_column"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -14,7 +14,9 @@ from snowsift.runtime.settings import Inbox
 from snowsift.v1.corpus_pb2 import DocumentDetails, ImportDocumentRequest, TableColumns
 
 Text = Annotated[str, Field(max_length=16_000, pattern="^[^\x00]*$")]
-Column = Literal["text_column", "id_column", "case_column", "type_column", "date_column", "date_format"]
+Column = Literal[
+    "text_column", "id_column", "case_column", "type_column", "date_column", "date_format", "line_column"
+]
 
 
 class IntakeMessage(BaseModel):

@@ -16,7 +16,7 @@ _History = list[tuple[Version, Source]]
 def current(sources: Sequence[Source], tell: Callable[[str], None] = lambda _: None) -> list[Source]:
     """Returns the sources without earlier versions, resends, withdrawn documents and messages that hold none.
 
-    `tell` is given the reason for each that is left out.
+    `tell` is told what is left out.
     """
     histories = list(_histories(sources))
     takers = defaultdict(list)
@@ -36,6 +36,8 @@ def current(sources: Sequence[Source], tell: Callable[[str], None] = lambda _: N
             tell(f"{history[0][1].where}: The sender has withdrawn or replaced {last.id}, so it is left out.")
         else:
             kept |= {id(source) for version, source in history if version is read}
+            if sum(version.has_text for version in own) > 1:
+                tell(f"{last.id} has several versions, of which only the last is read.")
     if remark := skipped(sources):
         tell(remark)
     return [

@@ -3,17 +3,20 @@
 The command line, the web page, the client and the corpus service all unpack here.
 """
 
+import gzip
 import os
 import tempfile
 import unicodedata
 import weakref
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from snowsift import limits
 from snowsift.documents import decoding, formats, refusals, zip_files
@@ -63,6 +66,9 @@ class Unpacker:
         if formats.may_be_message(head):
             with _as_file(source) as file:
                 content = formats.of_file(file, source.name)
+        if content is formats.GZIP and (packed := _gzipped_message(source)):
+            content, name = packed, source.name.removesuffix(".gz")
+            source = replace(source, file_name=name, chunks=partial(_gunzipped, source))
         if content and content.is_message:
             return self._sent(replace(source, encoding=self._options.encoding), content)
         if content is formats.ZIP and named is not formats.DOCX:
@@ -248,6 +254,29 @@ def _only_document(holder: Source, sent: SentDocument) -> Source:
     )
 
 
+def _gzipped_message(source: Source) -> formats.Format | None:
+    """Returns the format of a gzipped message, such as a bulk export, or None for anything else."""
+    with suppress(EOFError, gzip.BadGzipFile, zlib.error), _as_file(source) as file:
+        content = formats.of_file(cast(IO[bytes], gzip.GzipFile(fileobj=file)))
+        return content if content in (formats.FHIR, formats.HL7, formats.CDA) else None
+    return None
+
+
+def _gunzipped(source: Source) -> Iterator[bytes]:
+    with _as_file(source) as file:
+        room = min(limits.MAX_FILE_BYTES, limits.most_unpacked(file.seek(0, os.SEEK_END)))
+        file.seek(0)
+        try:
+            for chunk in iter(partial(gzip.GzipFile(fileobj=file).read, 1 << 20), b""):
+                if (room := room - len(chunk)) < 0:
+                    raise refusals.expands_too_far()
+                yield chunk
+        except EOFError:
+            raise refusals.truncated("file") from None
+        except (gzip.BadGzipFile, zlib.error):
+            raise refusals.damaged("file") from None
+
+
 def _head(source: Source) -> bytes:
     if source.chunks:
         return next(iter(source.chunks()), b"")[: formats.HEAD_BYTES]
@@ -260,6 +289,7 @@ def _as_file(source: Source) -> IO[bytes]:
         return source.path.open("rb")
     file = tempfile.TemporaryFile()  # noqa: SIM115
     file.writelines(source.chunks())
+    file.seek(0)
     return file
 
 

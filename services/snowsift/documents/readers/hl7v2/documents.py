@@ -202,7 +202,7 @@ class Document:
             is_cancelled = is_cancelled or (own == {"X"} and not stage)
             is_removed = is_removed or stage in ("X", "D", "W") or (is_cancelled and stage not in ("F", "C"))
             is_early, is_corrected = stage in (*_UNVERIFIED, *_AWAITED), stage in ("C", "M")
-            is_early = is_early and not self._is_addendum
+            is_early = (is_early or (stage == "F" and bool(own & {"P", "I"}))) and not self._is_addendum
         if is_removed:
             return Status.WITHDRAWN
         if is_early or (not stage and own & {"P", "R", "S", "I"}):

@@ -77,7 +77,7 @@ def _with_kinds(segments: Sequence[Segment]) -> Iterator[tuple[tuple[str, str], 
     key = ("", "")
     for segment in segments:
         kind = "NTE" if segment.name == "NTE" else segment.value(2)
-        if kind in (*_TEXT, "ED") and re.search(r"(?i)\Wbase64\W", segment.raw(5)[:200].replace(" ", "_")):
+        if kind in _TEXT and "base64" in segment.raw(5)[:200].lower().split(segment.syntax.delimiters[1])[1:]:
             kind = "ED"
         if kind == "NTE":
             key = (kind, "")

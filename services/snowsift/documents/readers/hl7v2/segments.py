@@ -117,7 +117,7 @@ def messages(data: bytes, encoding: str) -> Iterator[Message]:
     is_decoded = data.startswith(decoding.MARKS)
     if is_decoded:
         data = decoding.decode(data).encode()
-    starts = (match.start() for match in _HEADER.finditer(data))
+    starts = (match.start() for match in _HEADER.finditer(data) if _is_header(match))
     number, in_batch, unclosed, lacking = 0, 0, set[bytes](), False
     held: Message | None = None
     for start, end in pairwise(chain(starts, [len(data)])):
@@ -144,6 +144,12 @@ def messages(data: bytes, encoding: str) -> Iterator[Message]:
     if lacking or (b"B" in unclosed and not (held and held.fault)):
         cause = "has fewer messages than its trailer counts" if lacking else "lacks its trailer (BTS)"
         yield Message(number + 1, [], f"The batch {cause}, so it may be truncated. Copy or export it again.")
+
+
+def _is_header(match: re.Match[bytes]) -> bool:
+    """Returns whether a header begins a line, or follows a file that was appended without a line end."""
+    before = match.string[max(0, match.start() - 64) : match.start()].rstrip(b" \t\xef\xbb\xbf")
+    return before[-1:] in b"\r\n\x0b\x1c" or match[0][3:6] == b"|^~"
 
 
 def _is_cut(body: bytes, must_be_closed: bool) -> bool:
