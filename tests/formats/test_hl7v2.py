@@ -46,6 +46,8 @@ def pages(tmp_path, data):
         ([obx(r"Caf\XC3\\XA9\ and \XE9\t\XE9\\X0D0A\done")], "Café and été\ndone"),
         ([obx(r"H&P: 10^9 cells, 50\50, see C:\temp\a")], r"H&P: 10^9 cells, 50\50, see C:\temp\a"),
         (["NTE|1||Raised hormone (MSH).."], "Raised hormone (MSH).."),
+        ([obx("No sign", "ST", "1"), obx("of it.", "ST", "2^Line 2")], "No sign\nof it."),
+        ([obx("One"), "two", f"\x1b[1m{obx('three.')}", "-- end of log --"], "One\ntwo\nthree."),
         ([obx("Left 3|right 4 nodes")], "Left 3|right 4 nodes"),
         ([obx("No mass\nCHF")], "No mass\nCHF"),
         (["OBX|1|TX|||No pneumo", "ADD|thorax.||||||F"], "No pneumothorax."),

@@ -257,11 +257,11 @@ def detect(path: Path, file_name: str) -> Format:
 
 def parse(path: Path, file_format: Format, encoding: str = "") -> ParsedDocument:
     """Reads a file of `Kind.TEXT`. The `encoding` counts only where the file declares none."""
-    document: ParsedDocument
-    if file_format.is_message:
-        document = _module("messages").read(path, file_format, encoding)
-    else:
-        document = reader(file_format).read(path, encoding)
+    document: ParsedDocument = (
+        _module("messages").read(path, file_format, encoding)
+        if file_format.is_message
+        else reader(file_format).read(path, encoding)
+    )
     return document
 
 

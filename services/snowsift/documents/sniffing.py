@@ -118,7 +118,7 @@ def ole_streams(file: IO[bytes]) -> set[str]:
     # olefile raises errors of many types.
     with suppress(Exception):
         file.seek(0)
-        return {entry.name.lower() for entry in olefile.OleFileIO(file).root.kids}
+        return {path[0].lower() for path in olefile.OleFileIO(file).listdir()}
     return set()
 
 
@@ -141,9 +141,8 @@ def is_fhir(file: IO[bytes]) -> bool:
 def _json_tokens(file: IO[bytes]) -> Iterator[str]:
     """Yields the strings and the marks between them. A long string is cut short."""
     file.seek(0)
-    chunks = iter(partial(file.read, _JSON_CHUNK), b"")
-    rest = ""
-    for piece in webencodings.iter_decode(chunks, "ascii")[0]:
+    decoder, rest = webencodings.IncrementalDecoder("ascii"), ""
+    for piece in map(decoder.decode, iter(partial(file.read, _JSON_CHUNK), b"")):
         text, rest = rest + piece, ""
         for match in _JSON_TOKEN.finditer(text):
             if match[0].startswith('"') and not match[1]:

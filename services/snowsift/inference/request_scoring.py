@@ -78,8 +78,9 @@ def predict_file(
     prediction = _located(judged, sentences)
     if details.ByteSize():
         details.case_id = prediction.summary.case_id
-        for described in (prediction.summary, *prediction.findings):
-            described.details.CopyFrom(details)
+        prediction.summary.details.CopyFrom(details)
+        for finding in prediction.findings:
+            finding.details.CopyFrom(details)
     for batch in requests.in_messages(prediction.findings):
         yield pb.PredictFileResponse(findings=batch, pages_read=total, page_count=total)
     yield pb.PredictFileResponse(summary=prediction.summary, pages_read=total, page_count=total)

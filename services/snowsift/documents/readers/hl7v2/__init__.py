@@ -8,7 +8,7 @@ from snowsift.documents import refusals
 from snowsift.documents.containers.messages import SentDocument
 from snowsift.documents.model import ParsedDocument
 from snowsift.documents.readers.hl7v2 import segments
-from snowsift.documents.readers.hl7v2.documents import documents
+from snowsift.documents.readers.hl7v2.documents import Document, documents
 from snowsift.documents.readers.plain_text import check_line_count
 from snowsift.errors import UnreadableFile
 from snowsift.limits import MAX_MARKUP_BYTES, check_file_size
@@ -16,7 +16,7 @@ from snowsift.limits import MAX_MARKUP_BYTES, check_file_size
 
 def read(path: Path, encoding: str) -> ParsedDocument:
     """Reads a file that holds one document."""
-    found = []
+    found: list[Document] = []
     for message in _messages(path, encoding):
         if message.fault:
             raise UnreadableFile(message.fault, reason="FILE_DAMAGED")

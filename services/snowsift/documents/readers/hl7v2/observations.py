@@ -84,7 +84,8 @@ def _with_kinds(segments: Sequence[Segment]) -> Iterator[tuple[tuple[str, str], 
         elif kind not in _TEXT:
             key = (kind, name_of(segment))
         elif key[0] != "text" or segment.raw(3):
-            key = ("text", name_of(segment))
+            # Some senders number the lines of one text in their names.
+            key = ("text", "" if _GENERIC.search(name := name_of(segment)) else name)
         yield key, segment
 
 
@@ -127,7 +128,7 @@ def _text(name: str, run: Sequence[Segment], title: str) -> Iterator[Block | Emb
     is_short = all(len(line.split()) <= _SHORT_WORDS for line in lines)
     is_string = all(segment.value(2) == "ST" for segment in run)
     is_title = name == title and not (is_short and len(lines) == 1)
-    if is_title or _GENERIC.search(name) or lines[0].lower().startswith(name.lower()):
+    if is_title or lines[0].lower().startswith(name.lower()):
         name = ""
     if name and len(lines) == 1:
         yield _field(name, f"{lines[0]} {run[0].value(6) if is_string else ''}".rstrip())
@@ -191,7 +192,7 @@ def _data(segment: Segment) -> tuple[str, str, str]:
 
     Senders leave out or shift components, so the one that names the encoding is looked for.
     """
-    component, repeat = segment.syntax.delimiters[1:3]
+    component, repeat = segment.syntax.delimiters[1], segment.syntax.delimiters[2]
     encoding, pieces, kinds = "base64", [], list[str]()
     for value in segment.raw(5).split(repeat):
         parts = value.split(component)

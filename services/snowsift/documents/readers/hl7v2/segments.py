@@ -22,6 +22,7 @@ _HEADER = re.compile(sniffing.HL7.replace("msh|fhs|bhs", "MSH|FHS|BHS").encode()
 _TRAILER = re.compile(rb"[\r\n\x1c](BTS|FTS)(?:[^\w\s](\d{0,9})(?:[^\w\s][^\r\n]*)?)?(?=[\r\n\x1c]|\Z)")
 _FRAMING = b"\x0b\x1c\x1a\0 \t\r\n\xef\xbb\xbf"
 _LINE = re.compile(r"([\r\n]*+)([^\r\n]+)")
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _READ = frozenset("MSH EVN PID PV1 ORC OBR TXA OBX NTE ADD DSC".split())  # noqa: SIM905
 _CHARACTER_SETS = (
     {"UNICODE UTF-8": "utf-8", "BIG-5": "big5", "GB 18030-2000": "gb18030", "KS X 1001": "euc-kr"}
@@ -60,7 +61,7 @@ class Syntax:
             with suppress(UnicodeError):
                 return data.decode()
             codec = self.encoding if self.encoding not in ("", "utf-8") else "windows-1252"
-            return str(webencodings.lookup(codec).codec_info.decode(data, "replace")[0])
+            return str(webencodings.decode(data, codec)[0])
         code = match[2]
         if code[0] in "CM":
             return "\x1b" + bytes.fromhex(code[1:5]).decode("latin-1") + "D" * (code[5:] == "44")
@@ -164,7 +165,7 @@ def _is_cut(body: bytes, must_be_closed: bool) -> bool:
 
 def _message(number: int, data: bytes, encoding: str, is_decoded: bool, is_cut: bool) -> Message:
     head = re.split(b"[\r\n]", data[:4096], maxsplit=1)[0].decode("latin-1")
-    _, given, *fields = *head.split(head[3]), *[""] * 16
+    _, given, *fields = head.split(head[3]) + [""] * 16
     defaults = (mark for mark in "\\&\1\2" if mark not in given + head[3])
     delimiters = (head[3] + given + "".join(defaults))[: max(5, 1 + len(given))]
     data = data[: len(data.rstrip(_FRAMING[:-3]))].removesuffix(_FRAMING[-3:])
@@ -202,17 +203,27 @@ def _character_set(labels: list[str], is_needless: bool) -> str:
 
 def _lines(text: str, separator: str) -> list[str]:
     """Returns the segments. A line that is none is the rest of a field in which a line end was left raw."""
-    start = re.compile(rf"[ \t]*([A-Z][A-Z\d]{{2}})({re.escape(separator)}|\s*\Z)")
+    start = re.compile(rf"[ \t]*+([A-Z][A-Z\d]{{2}})({re.escape(separator)}|\s*+\Z)")
     ends_in_return = re.match(r"[^\r\n]*\r(?!\n)", text)
     segments: list[list[str]] = []
-    for ending, line in (match.groups() for match in _LINE.finditer(text)):
+    strays: list[str] = []
+    for ending, line in (match.groups() for match in _LINE.finditer(_COLOURS.sub("", text))):
         found = start.match(line)
         is_sure = found and found[2] == separator and ("\r" in ending or not ends_in_return)
         if not segments or (found and (is_sure or found[1] in _READ)):
-            segments.append([line.lstrip()])
+            segments += [*([f"ADD{separator}{stray}"] for stray in strays), [line.lstrip()]]
+            strays = []
+        elif separator not in line and _is_finished(segments[-1][0], separator):
+            # Such lines go on with the value, unless they end the message, as a log's own lines do.
+            strays.append(line)
         else:
             segments[-1] += ["\n" * min(2, len(ending.replace("\r\n", "\n"))), line]
     return ["".join(parts) for parts in segments]
+
+
+def _is_finished(line: str, separator: str) -> bool:
+    """Returns whether a segment is an observation that has its status, and so its whole value."""
+    return line.startswith("OBX") and len(fields := line.split(separator, 12)) > 11 and fields[11] != ""
 
 
 def _continues(first: Message, second: Message) -> bool:
@@ -238,7 +249,7 @@ def _with_additions(segment: Segment, *additions: Segment) -> Segment:
     separator, texts = segment.syntax.delimiters[0], [each.line[4:] for each in additions]
     fields = segment.line.split(separator)
     # Some senders finish an OBX, and then add further lines of its value.
-    if segment.name == "OBX" and len(fields) > 11 and fields[11]:
+    if _is_finished(segment.line, separator):
         fields[5] = "\n".join([fields[5], *(text.rstrip(separator) for text in texts)])
         return Segment(separator.join(fields), segment.syntax)
     return Segment(segment.line + "".join(texts), segment.syntax)
