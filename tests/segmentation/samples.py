@@ -1,6 +1,6 @@
 """This module builds pages for the segmentation tests, and segments them."""
 
-from snowsift.segmentation.segmenter import SegmentedDocument
+from snowsift.segmentation.segmenter import SegmentedDocument, split_text
 from snowsift.v1.common_pb2 import Box
 from snowsift.v1.ocr_pb2 import Line, Page, Paragraph
 from snowsift.v1.segmentation_pb2 import LabelledParagraph
@@ -61,6 +61,33 @@ def paged(*pages):
 
 def sentences(pages, keep_all=False):
     return [" ".join(sentence.text.split()) for sentence in SegmentedDocument(pages, keep_all).sentences()]
+
+
+def marked_up(*blocks):
+    """Returns a page on which "# ", "* " and "| " start a heading, a list item and a table's row."""
+    kinds = {"# ": Paragraph.KIND_HEADING, "* ": Paragraph.KIND_LIST_ITEM, "| ": Paragraph.KIND_TABLE_ROW}
+    return paged(
+        [
+            Paragraph(lines=[Line(text=text[2:] if text[:2] in kinds else text)], kind=kinds.get(text[:2]))
+            for text in blocks
+        ]
+    )
+
+
+def read(text):
+    """Returns a text's sentences and their sections, which are the same in a file and in a request."""
+    in_file, as_sent = (
+        [(" ".join(each.text.split()), each.section) for each in found]
+        for found in (SegmentedDocument(plain(text)).sentences(), split_text(text))
+    )
+    assert in_file == as_sent, f"{in_file} != {as_sent}"
+    return in_file
+
+
+def assert_split(marked):
+    """Checks that a text is split at each "¦" in it, and nowhere else."""
+    found = [sentence for sentence, _ in read(marked.replace("¦", ""))]
+    assert found == [" ".join(part.split()) for part in marked.split("¦")], found
 
 
 def dropped(pages):

@@ -42,7 +42,7 @@ def test_line_numbers_are_lifted_out_of_a_transcript() -> None:
     rows = ["Q. Did you write down the", "dose that you gave?", "A. No."] * 8
     text = "\n".join(f"{number} {row}" for number, row in enumerate(rows, 1))
     for pages in (plain(text), [Page(number=1, paragraphs=[boxed(text, 0.2)])]):
-        assert sentences(pages) == ["Q. Did you write down the dose that you gave?", "A. No."] * 8
+        assert sentences(pages) == ["Q. Did you write down the dose that you gave? A. No."] * 8
         assert dropped(pages) == [("\n".join(map(str, range(1, 25))), "line_number")]
 
 

@@ -1,6 +1,7 @@
-"""In seeded random documents, a sentence equals its span, and no text is lost unless it is marked dropped."""
+"""In seeded random documents, a sentence equals its span, and only scraps and dropped text are in none."""
 
 import random
+import re
 import textwrap
 from collections import Counter
 
@@ -16,7 +17,8 @@ WORDS = (
     "the The nurse Dr. b.i.d. mg. docu- well- end. End? 1. (a) 7 42 Name: PLAN: Page of .,A \xe9 \U0001f600"
 )
 PHRASES = ["the nurse did not write down the", "\n\nCOPY\n\n", "\n\n1 See it.\f", "Tel 555-010-0142", NOTICE]
-ODD = [*"-\u2022,;\u201d*\0\t\r\xa0\xb2\u0663\u0301\u0130\u4e2d\u3002\u05d0\u2028", "...", "_____"]
+ODD = [*"-\u2022,;\u201d*\0\t\r\xa0\xb2\u0663\u0301\u0130\u4e2d\u3002\u05d0\u2028", "...", "_____", "  "]
+SCRAP_WORDS = re.compile(r"(?:[aA\xe9\W_0-9]|of|Name|Page)*")
 TOKENS = [*WORDS.split(), *PHRASES, *ODD, *["\n", "\n\n", "\f"] * 5]
 
 
@@ -35,7 +37,7 @@ def test_random_tokens(seed):
         check(with_boxes, **options)
         found = split_text(text)
         assert all(sentence.text == text[sentence.start : sentence.end] for sentence in found)
-        assert alphanumeric("".join(sentence.text for sentence in found)) == alphanumeric(text)
+        check_that_only_scraps_are_left(text, found)
 
 
 @pytest.mark.parametrize("unit", ["1", ". ", "a.", "1. ", "A ", "(", "x-\n", "7\n\n", "!?", ",A"])
@@ -89,6 +91,12 @@ def visible(text):
     return "".join(text.replace("\0", "").split())
 
 
+def check_that_only_scraps_are_left(text, found, keep_all=False):
+    edges = [0, *(edge for each in found for edge in (each.start, each.end)), len(text)]
+    left = " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    assert not alphanumeric(left) if keep_all else SCRAP_WORDS.fullmatch(left), left
+
+
 def check(pages, **options):
     document = SegmentedDocument(pages, **options)
     found, paragraphs = list(document.sentences()), list(document.paragraphs())
@@ -102,7 +110,7 @@ def check(pages, **options):
         assert each.page == each.regions[0].page >= 1
         end = each.end
     assert "\0" not in document.text
-    assert alphanumeric("".join(each.text for each in found)) == alphanumeric(document.text)
+    check_that_only_scraps_are_left(document.text, found, options.get("keep_all"))
 
     # Order within a page is ignored, since a footnote moves to the end of the sentence that it interrupts.
     read = Counter(

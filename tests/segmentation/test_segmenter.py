@@ -13,7 +13,7 @@ from tests.segmentation.samples import boxed, plain, sentences
         ["She takes 40 mg. Lasix p.o. q.d. at 8 a.m. with food.", "She is well."],
         ["He was given 10 mg.", "The pain eased."],
         ["There is pain in the chest.", "Lungs are clear.", "Recheck in one week.", "Call if worse."],
-        ["The temperature was 38.5 in Room No. 4.", "Was it rechecked?", "No."],
+        ["The temperature was 38.5 in Room No. 4.", "Was it rechecked? No."],
         ["She has hepatitis C.", "Liver tests are raised.", "He saw Dr. X.", "She saw Dr. J. Gray."],
         ["He was brought to the OR.", "Anesthesia was begun.", "The interval was 46 ms.", "Sinus rhythm."],
         ["They give his history.", "Mr. Young is well.", "A 6 cm. incision was made."],

@@ -5,11 +5,11 @@ from itertools import groupby, pairwise
 
 from snowsift.segmentation import cues
 from snowsift.segmentation.model import Line
-from snowsift.segmentation.structure import headings
+from snowsift.segmentation.structure import headings, lists, scraps
 
 _USUAL_WIDTH = 60
-_WIDEST_WRAP = 160
-"""This is in characters. A longer line was never wrapped, so its author meant it to end there."""
+_NARROWEST_COLUMN = 30
+_LONGEST_ITEM = 70
 _FIRST_WORDS = ("The ", "This ", "These ", "There ", "It ", "He ", "She ", "We ", "They ", "In ", "On ")
 _SALUTATION_STARTS = ("Dear ", "To whom", "To Whom", "Sincerely", "Yours ", "Respectfully", "Very truly")
 _SALUTATION_ENDS = ("regards,", "thanks,", "thank you,", "sincerely,", "wishes,")
@@ -18,7 +18,7 @@ _SALUTATION_ENDS = ("regards,", "thanks,", "thank you,", "sincerely,", "wishes,"
 def continuations(lines: Sequence[Line]) -> Iterator[bool]:
     """Yields, for each kept line, whether a sentence may continue into it from the kept line before."""
     before: Line | None = None
-    interrupted = False
+    interrupted = is_item = False
     for (_, dropped, _), group in groupby(
         lines, key=lambda line: (line.paragraph, bool(line.drop_reason), line.footnote)
     ):
@@ -27,19 +27,82 @@ def continuations(lines: Sequence[Line]) -> Iterator[bool]:
             continue
         paragraph = list(group)
         first = paragraph[0]
-        yield (
-            before is not None
-            and before.footnote == first.footnote
-            and not (first.footnote and cues.opens_note(first.text))
-            and spans_gap(before.text, first.text, interrupted or changes_column(before, first))
-        )
+        continues = before is not None and _spans_paragraphs(before, first, interrupted, is_item)
+        yield continues
         if len(paragraph) > 1:
-            width = _wrap_width(paragraph)
-            for above, below in pairwise(paragraph):
-                opens_note = below.footnote and cues.opens_note(below.text)
-                is_next_note = opens_note and not cues.is_unfinished(above.text)
-                yield not is_next_note and _spans_line_end(above.text, below.text, width)
+            yield from _line_ends(paragraph)
         before, interrupted = paragraph[-1], False
+        is_item = len(paragraph) == 1 and not continues and cues.starts_in_lower_case(first.text)
+
+
+def _spans_paragraphs(before: Line, after: Line, interrupted: bool, is_item: bool) -> bool:
+    """Returns whether a sentence goes on. `is_item` says that `before` began in lower case on its own."""
+    if before.kind or after.kind or before.embedded_file != after.embedded_file:
+        return False
+    if before.footnote != after.footnote or (after.footnote and cues.opens_note(after.text)):
+        return False
+    above, below, forced = before.text, after.text, interrupted or changes_column(before, after)
+    if not spans_gap(above, below, forced):
+        return False
+    if cues.runs_on(above, below) or not cues.starts_in_lower_case(below):
+        return True
+    if is_item:
+        return len(above) >= _LONGEST_ITEM
+    return forced or len(above) >= 45 or len(below) >= 45 or _has_stop(below)
+
+
+def _line_ends(paragraph: list[Line]) -> Iterator[bool]:
+    """Yields whether a sentence may continue over each line end within a paragraph."""
+    texts = [line.text for line in paragraph]
+    in_lower_case = list(map(cues.starts_in_lower_case, texts))
+    width, is_wrapped = _wrap_width(texts, in_lower_case), any(in_lower_case[1:])
+    full = [False, *(_is_full(above, below, width) for above, below in pairwise(texts))]
+    items = _lower_case_items(
+        texts, in_lower_case, full if width >= _NARROWEST_COLUMN else [False] * len(full)
+    )
+    for index, (above, line) in enumerate(zip(texts, paragraph[1:], strict=False), 1):
+        below = line.text
+        if index in items or (line.footnote and cues.opens_note(below) and not cues.is_unfinished(above)):
+            yield False
+            continue
+        # The longest line of a list is as full as a line of prose.
+        is_last_word = below[0].isupper() and (
+            line.follows_spaces or (not is_wrapped and above[-1].islower() and not _has_stop(below))
+        )
+        yield _spans_line_end(above, below, full[index] and not is_last_word)
+
+
+def _lower_case_items(texts: list[str], in_lower_case: list[bool], full: list[bool]) -> set[int]:
+    """Returns the indexes of the lines that start in lower case and yet open an item of their own.
+
+    Each run of such lines is judged with the line above it. Wrapped prose fills its lines, breaks some of
+    them within a phrase, and comes to a full stop.
+    """
+    items: set[int] = set()
+    heads = [index for index, is_lower in enumerate(in_lower_case) if not index or not is_lower]
+    for head, end in pairwise([*heads, len(texts)]):
+        if all(full[head + 1 : end]):
+            continue
+        ends = [at for at in range(head + 1, end) if not texts[at - 1].endswith(":")]
+        open_ends = [at for at in ends if not cues.runs_on(texts[at - 1], texts[at])]
+        short = [at for at in open_ends if not full[at] and len(texts[at - 1]) <= cues.WIDEST_WRAP]
+        if not short:
+            continue
+        if not any(map(_has_stop, texts[head:end])):
+            items.update(at for at in open_ends if len(texts[at - 1]) < _LONGEST_ITEM)
+        elif len(open_ends) == len(ends) and (in_lower_case[head] or len(ends) > 1):
+            items.update(short)
+    return items
+
+
+def _has_stop(text: str) -> bool:
+    return cues.ends_sentence(text) or ". " in text[: cues.WIDEST_WRAP] or text.endswith((";", ":"))
+
+
+def _is_full(above: str, below: str, width: int) -> bool:
+    return (
+        len(above) <= cues.WIDEST_WRAP and len(above) + 1 + len(below[:40].partition(" ")[0]) >= 0.75 * width
+    )
 
 
 def spans_gap(above: str, below: str, forced: bool = False) -> bool:
@@ -62,7 +125,7 @@ def spans_gap(above: str, below: str, forced: bool = False) -> bool:
     if cues.has_label(below) or (cues.is_heading(below) and len(below) < 50):
         return False
     if cues.is_unfinished(above) or cues.ends_in_hyphen(above):
-        return above.count(" ") > 1 and not above.endswith(("; and", "; or"))
+        return above.count(" ") > 1 and not above.endswith(("; and", "; or")) and not scraps.is_scrap(above)
     if above.endswith(","):
         return cues.is_prose(above) and not _is_salutation(above) and len(above) > 40
     if above.isupper() and below.isupper():
@@ -76,12 +139,12 @@ def spans_gap(above: str, below: str, forced: bool = False) -> bool:
     )
 
 
-def _spans_line_end(above: str, below: str, width: int) -> bool:
+def _spans_line_end(above: str, below: str, full: bool) -> bool:
     if cues.ends_in_hyphen(above):
-        return True
+        # After a short line, it is the minus of "nitrites-".
+        return full or not (below[0].isupper() and below[:20].partition(" ")[0].endswith(("+", "-")))
     if _is_salutation(above) or _is_salutation(below):
         return False
-    full = len(above) <= _WIDEST_WRAP and len(above) + 1 + len(below[:40].partition(" ")[0]) >= 0.75 * width
     if cues.is_list_item(below):
         # In the middle of wrapped prose, "(a)" or "2." just happens to start the line.
         marked = not (below[0].isalnum() or below[0] == "(")
@@ -89,9 +152,11 @@ def _spans_line_end(above: str, below: str, width: int) -> bool:
         return is_wrapped and not (_is_closed(above) or marked or cues.is_list_item(above))
     if cues.is_unfinished(above):
         return True
-    if headings.is_clinical_line(below) and not (full and cues.starts_in_lower_case(below)):
+    if above[-1] == ":" and lists.is_lead_in(above) and not (full and cues.is_prose(below)):
         return False
-    if not full and above[-1].isalpha() and headings.is_clinical(above):
+    if not (full and below[0].islower()) and headings.is_clinical_line(below):
+        return False
+    if not full and above[-1].isalpha() and headings.is_clinical(above) and not cues.runs_on(above, below):
         return False
     if cues.has_label(below):
         return full and not _is_closed(above) and not cues.has_label(above) and cues.is_prose(above)
@@ -134,13 +199,15 @@ def changes_column(before: Line, after: Line) -> bool:
     return before.box is not None and after.box is not None and after.box.bottom < before.box.top
 
 
-def _wrap_width(paragraph: list[Line]) -> int:
+def _wrap_width(texts: list[str], in_lower_case: list[bool]) -> int:
     """Returns the length of a full line. Short lines are full only in a narrow column of running text."""
-    longest = min(max(len(line.text) for line in paragraph), 110)
+    longest = min(max(map(len, texts)), 110)
     if longest >= _USUAL_WIDTH:
         return longest
-    carried = sum(cues.starts_in_lower_case(line.text) for line in paragraph[1:])
-    running = carried >= len(paragraph) / 4 and (
-        any(cues.ends_sentence(line.text) or cues.is_unfinished(line.text) for line in paragraph)
-    )
-    return longest if running else _USUAL_WIDTH
+    if sum(in_lower_case[1:]) < len(texts) / 4:
+        return _USUAL_WIDTH
+    if any(cues.runs_on(above, below) for above, below in pairwise([*texts, ""])):
+        return longest
+    is_even = len(texts) > 2 and min(map(len, texts[:-1])) >= 0.75 * longest
+    is_running = (is_even or any(map(cues.ends_sentence, texts))) and not in_lower_case[0]
+    return longest if is_running or (is_even and ". " in "".join(texts)) else _USUAL_WIDTH

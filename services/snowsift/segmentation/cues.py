@@ -2,6 +2,9 @@
 
 import re
 
+WIDEST_WRAP = 160
+"""This is in characters. A longer line was never wrapped, so its author meant it to end there."""
+
 CLOSERS = "\"')]\u201d\u2019\xbb"
 SUPERSCRIPTS = "\xb9\xb2\xb3\u2070\u2074-\u2079"
 _OPENERS = "\"'([\u201c\u2018\xab"
@@ -39,11 +42,21 @@ _VERB = re.compile(
     r"|reveals?|revealed|remains?|appears?|includes?|consists?|measures|presents|complains|follows|died)\b",
     re.IGNORECASE,
 )
+_CONNECTIVE = re.compile(r"(?:of|and|or|nor|than|which|whose|that|but|because|into|with|within|from|by) ")
+_AWAITS_MORE = re.compile(
+    r"(?:\b(?:[Nn]ot|very|[Ss]?[Hh]e|[Tt]hey|[Ww]e|The|[Dd]enie[sd]"
+    r"|(?:is|are|was|were|ha[sd]|with|shows) no)|,)$"
+)
+_CLAUSE = re.compile(
+    r"(?:pt|patient|s?he|they|we|it|the|this|there|no|denies|reports|states|c/o|will|plan|continue)\b",
+    re.IGNORECASE,
+)
 ANSWER = (
-    r"(?:yes|no|none|nil|never|denie[sd]|neg(?:ative)?|pos(?:itive)?|absent|present|identified|unknown|n/a|nkd?a"
-    r"|(?:un|non-?)?(?:involved|remarkable|contributory|reactive)|(?:ab)?normal|indeterminate|equivocal"
+    r"(?:yes|no|none|nil|never|denie[sd]|neg(?:ative)?|pos(?:itive)?|absent|present|identified|unknown|n/a"
+    r"|(?:un|non-?)?(?:involved|remarkable|contributory|reactive)|(?:ab)?normal|indeterminate|equivocal|nkd?a"
     r"|(?:none|not) (?:identified|seen|present|detected|found|noted|known|specified|applicable|assessed"
-    r"|reported|done|given|submitted|evaluated|involved|examined|available)|cannot be (?:assessed|determined))"
+    r"|reported|done|given|submitted|evaluated|involved|examined|available)|cannot be (?:assessed|determined)"
+    r"|(?:well|moderately|poorly)[ -]differentiated)"
 )
 """This matches a word that says nothing without the question or the label before it."""
 _ANSWER = re.compile(
@@ -63,6 +76,22 @@ def is_unfinished(text: str) -> bool:
     """Returns whether the line stops where no sentence can, such as on "the", "of" or "Dr."."""
     tail = text[-12:]
     return bool(_TITLE.search(tail)) if tail.endswith(".") else tail.rpartition(" ")[2] in _NEVER_LAST
+
+
+def runs_on(above: str, below: str) -> bool:
+    """Returns whether the words on the two sides of a break can only be one phrase."""
+    if is_unfinished(above) or ends_in_hyphen(above) or starts_with_connective(below):
+        return True
+    return bool(_AWAITS_MORE.search(above, max(len(above) - 9, 0)))
+
+
+def starts_with_connective(text: str) -> bool:
+    return bool(_CONNECTIVE.match(text))
+
+
+def opens_clause(text: str) -> bool:
+    """Returns whether the first word, in any case, is one with which notes start their sentences."""
+    return bool(_CLAUSE.match(text))
 
 
 def ends_in_hyphen(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""This module moves a footnote out of the sentence that it interrupts, to the end of that passage."""
+"""This module moves a footnote or a scrap out of the sentence that it interrupts, to the passage's end."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,7 @@ from itertools import groupby
 
 from snowsift.segmentation import breaks, cues
 from snowsift.segmentation.model import Line
+from snowsift.segmentation.structure import scraps
 
 _MAX_LINES = 40
 _SMALLER = 0.88
@@ -17,6 +18,8 @@ _CITATION = re.compile(
     rf"(?<=[a-z]{{3}})[.,;:)\"\u201d]{{0,2}}(\d{{1,3}}|[*\u2020\u2021]{{1,3}}|[{cues.SUPERSCRIPTS}]{{1,3}})(?![\w.]\w)"
     r"| ?\[(\d{1,3})\]"
 )
+_MISREAD_MARK = re.compile(r"[!'\"`^>?%\\\u2018\u2019\u201c\u201d\xae\xb0\xa9]{1,2} ?[A-Z]")
+"""OCR reads a raised number as one of these."""
 _ADDRESS_END = re.compile(r"(?:https?://|www\.)\S+$")
 
 
@@ -48,17 +51,36 @@ class _FootnoteFinder:
         """Sets `footnote` on the lines to move. Returns whether there are any."""
         has_notes, start = False, 1
         while start < len(self._lines) - 1:
-            end = self._end_of_note(start)
+            end = max(self._end_of_note(start), self._end_of_scraps(start))
             for line in self._lines[start:end]:
                 line.footnote = has_notes = True
             start = end + 1
         return has_notes
 
+    def _end_of_scraps(self, start: int) -> int:
+        """Returns the index at which the sentence above resumes, or `start` if no scraps cut it there."""
+        lines, end = self._lines, start
+        while end < min(start + _MAX_LINES, len(lines) - 1) and scraps.is_scrap(lines[end].text):
+            end += 1
+        if (
+            end == start
+            or lines[start - 1].paragraph == lines[start].paragraph
+            or lines[start].text in ("a", "I")
+        ):
+            return start
+        above, below = lines[start - 1].text, lines[end].text
+        is_rule = _RULE.fullmatch(lines[start].text) and not cues.starts_in_lower_case(below)
+        return (
+            end if not is_rule and cues.is_prose(above[-200:]) and breaks.spans_gap(above, below) else start
+        )
+
     def _end_of_note(self, start: int) -> int:
         """Returns the index at which the sentence above resumes, or `start` if no note starts there."""
         above, first = self._lines[start - 1 : start + 1]
         mark, apart = cues.opens_note(first.text), above.paragraph != first.paragraph
-        may_open = mark or first.text[0] in "_\u2014-" or (apart and first.word_boxes)
+        misread = not first.text[0].isalnum() and bool(_MISREAD_MARK.match(first.text))
+        is_last = apart and first.text[0].isupper() and self._is_last_paragraph(start)
+        may_open = mark or misread or is_last or first.text[0] in "_\u2014-" or (apart and first.word_boxes)
         if not may_open or breaks.changes_column(above, first):
             return start
         if cues.ends_sentence(above.text) or above.text.endswith((":", ";")):
@@ -83,11 +105,19 @@ class _FootnoteFinder:
                 and not cues.is_list_item(above.text)
                 and first.text[len(mark) :].lstrip(".)] ")[:1].isupper()
             )
-            signs = (small, ruled, cited, resumes, mark and not mark.isdecimal(), at_foot and is_typical)
+            is_at_foot = at_foot and (
+                is_typical or (resumes and (mark or misread or (is_last and is_broken)))
+            )
+            signs = (small, ruled, cited, resumes, mark and not mark.isdecimal(), is_at_foot)
             is_clear = (small and mark) or (is_typical and resumes and not cues.is_list_item(first.text))
             if is_clear or sum(map(bool, signs)) >= 2:
                 return end
         return start
+
+    def _is_last_paragraph(self, start: int) -> bool:
+        first = self._lines[start]
+        last = self._pages[first.page][-1]
+        return last.paragraph == first.paragraph
 
     def _ends(self, start: int) -> Iterator[tuple[int, bool]]:
         """Yields each index at which a note may end, and whether that is the foot of its page or column."""

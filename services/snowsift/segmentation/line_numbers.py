@@ -36,7 +36,7 @@ def move(lines: list[Line]) -> list[Line]:
             moved.append(Line(count, number, -number, own, own[0] if own else line.box, LINE_NUMBER))
             if rest:
                 box = others.bounding_box() if others else line.box
-                result.append(replace(line, text=rest, word_boxes=others, box=box))
+                result.append(replace(line, text=rest, word_boxes=others, box=box, spaced_text=""))
         result += moved
     return result
 

@@ -13,6 +13,8 @@ from snowsift.v1.ocr_pb2 import Page, Paragraph
 # Pages may come from any client, and PostgreSQL refuses NUL.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
 
+Span = tuple[int, int]
+
 
 @dataclass(slots=True)
 class Line:
@@ -32,6 +34,10 @@ class Line:
     """This is true if the line was moved out of a sentence, and now comes after it."""
     kind: Paragraph.Kind.ValueType = Paragraph.KIND_UNSPECIFIED
     embedded_file: int = 0
+    spaced_text: str = ""
+    """This is the text as it came, if it has runs of spaces."""
+    follows_spaces: bool = False
+    """This is true if the break before the line was a run of spaces."""
 
 
 @dataclass(slots=True)
@@ -45,6 +51,9 @@ class Sentence:
     opens_paragraph: bool
     """This is false at the top of a page, where a paragraph may just go on."""
     section: str = ""
+    is_scrap: bool = False
+    in_column: bool = False
+    """This is true of a number that has another just before or after it."""
 
     @property
     def end(self) -> int:
@@ -55,6 +64,14 @@ class Sentence:
         """Returns whether the sentence opens an item of a list."""
         return cues.is_list_item(self.text) or (
             self.opens_line and self.line.kind == Paragraph.KIND_LIST_ITEM
+        )
+
+    def may_take(self, other: "Sentence", max_characters: int) -> bool:
+        """Returns whether nothing forbids joining the next sentence to this one."""
+        if self.is_scrap or other.is_scrap or other.start + len(other.text) - self.start > max_characters:
+            return False
+        return (
+            self.line.embedded_file == other.line.embedded_file and self.line.footnote == other.line.footnote
         )
 
 
@@ -90,4 +107,6 @@ def to_lines(pages: Iterable[Page]) -> list[Line]:
                     box = boxes.bounding_box() if boxes else around
                     lines.append(Line(" ".join(words), number, count, boxes, box, kind=paragraph.kind))
                     lines[-1].embedded_file = page.embedded_file
+                    if not boxes and "  " in line.text:
+                        lines[-1].spaced_text = _CONTROLS.sub(" ", line.text).strip()
     return lines

@@ -8,10 +8,19 @@ from typing import TYPE_CHECKING
 
 from snowsift import limits
 from snowsift.documents import refusals
-from snowsift.segmentation import boilerplate, breaks, footnotes, joining, line_numbers, sentences
+from snowsift.segmentation import (
+    boilerplate,
+    breaks,
+    false_stops,
+    flattened,
+    footnotes,
+    joining,
+    line_numbers,
+    sentences,
+)
 from snowsift.segmentation.boxes import Boxes
-from snowsift.segmentation.model import Line, Sentence, to_lines
-from snowsift.segmentation.structure import sections
+from snowsift.segmentation.model import Line, Sentence, Span, to_lines
+from snowsift.segmentation.structure import fields, scraps, sections
 from snowsift.text.identity import sentence_id
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.ocr_pb2 import Page
@@ -29,8 +38,8 @@ _BLOCK = attrgetter("paragraph", "drop_reason", "overruled_reason", "footnote")
 class SegmentedDocument:
     """A SegmentedDocument holds a document's cleaned text, and yields its sentences and paragraphs.
 
-    `keep_all` keeps the boilerplate. Otherwise the rules mark it, and then the `trained` filter, if there is
-    one.
+    `keep_all` keeps the boilerplate, and makes sentences of scraps. Otherwise the rules mark the boilerplate,
+    and then the `trained` filter, if there is one.
     """
 
     def __init__(
@@ -43,14 +52,15 @@ class SegmentedDocument:
             if trained:
                 self._apply_filter(trained)
         self._lines = footnotes.move(self._lines)
-        self._cleaned = joining.join(self._lines)
+        self._cleaned = joining.join(flattened.split(self._lines))
+        self._keep_all = keep_all
         self.text = self._cleaned.text
 
     def sentences(self) -> Iterator[Occurrence]:
-        for index, occurrence in enumerate(_occurrences(self._cleaned)):
+        for index, occurrence in enumerate(_occurrences(self._cleaned, self._keep_all)):
             if index == limits.MAX_SENTENCES:
                 raise refusals.too_many("sentences", limits.MAX_SENTENCES)
-            occurrence.regions.extend(self._cleaned.regions(occurrence.start, occurrence.end))
+            self._cleaned.add_regions(occurrence)
             yield occurrence
 
     def paragraphs(self) -> Iterator[MarkedParagraph]:
@@ -68,23 +78,36 @@ class SegmentedDocument:
 
 
 def split_text(text: str) -> list[Occurrence]:
-    """Returns the sentences of a text as it is. Nothing is dropped, joined or respelt."""
+    """Returns the sentences of a text as it is. Only scraps are left out, and nothing is respelt."""
+    lines, spans = _raw_lines(text)
+    passages: list[Span] = []
+    for (start, end), continues in zip(spans, breaks.continuations(lines), strict=True):
+        passages.append((passages.pop()[0] if continues else start, end))
+    cleaned = joining.CleanedText(text, passages, lines, [start for start, _ in spans])
+    return list(_occurrences(cleaned, keep_all=False))
+
+
+def _raw_lines(text: str) -> tuple[list[Line], list[Span]]:
+    """Returns the lines of a text, and their spans in it."""
     lines: list[Line] = []
-    spans: list[tuple[int, int]] = []
+    spans: list[Span] = []
     offset = paragraph = 0
     page = 1
     for raw in text.splitlines(keepends=True):
-        if words := raw.split():
-            lines.append(Line(" ".join(words), page, paragraph))
-            spans.append((offset + len(raw) - len(raw.lstrip()), offset + len(raw)))
+        if words := raw.strip():
+            spaced = words if "  " in words else ""
+            single = words if words.isprintable() and not spaced else " ".join(words.split())
+            lines.append(Line(single, page, paragraph, spaced_text=spaced))
+            spans.append((start := offset + len(raw) - len(raw.lstrip()), start + len(words)))
         paragraph += not words or raw.endswith("\f")
         page += raw.endswith("\f")
         offset += len(raw)
-
-    passages: list[tuple[int, int]] = []
-    for (start, end), continues in zip(spans, breaks.continuations(lines), strict=True):
-        passages.append((passages.pop()[0] if continues else start, end))
-    return list(_occurrences(joining.CleanedText(text, passages, lines, [start for start, _ in spans])))
+    pieces = [
+        (start + left, start + right)
+        for index, (start, end) in enumerate(spans)
+        for left, right in flattened.spans(lines, index) or [(0, end - start)]
+    ]
+    return flattened.split(lines), pieces
 
 
 def pieces(text: str) -> Iterator[str]:
@@ -104,8 +127,13 @@ def _to_paragraphs(lines: list[Line]) -> Iterator[MarkedParagraph]:
         )
 
 
-def _occurrences(cleaned: joining.CleanedText) -> Iterator[Occurrence]:
-    for index, sentence in enumerate(sections.assign(_sentences(cleaned))):
+def _occurrences(cleaned: joining.CleanedText, keep_all: bool) -> Iterator[Occurrence]:
+    found = false_stops.mend(cleaned.text, _sentences(cleaned))
+    found = fields.join(cleaned.text, found if keep_all else scraps.mark(found))
+    found = (
+        each for each in found if scraps.has_content(each.text) and (keep_all or not scraps.is_leftover(each))
+    )
+    for index, sentence in enumerate(sections.assign(found)):
         yield Occurrence(
             index=index,
             sentence_id=sentence_id(sentence.text),

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING
+
+from snowsift.segmentation import cues, stops
+from snowsift.segmentation.model import Span
+from snowsift.segmentation.structure import headings
 
 if TYPE_CHECKING:
     from nupunkt import PunktSentenceTokenizer
 
 MAX_SENTENCE_CHARACTERS = 2000
-
-Span = tuple[int, int]
 
 _WINDOW = 20_000
 """nupunkt sees this much at a time, which keeps its worst case linear."""
@@ -26,28 +29,23 @@ _LONG_ABBREVIATIONS = (
     "suppl tenn univ vols"
 )
 
-_OPENER = re.compile(
-    r"(?:The|This|These|That|There|It|He|She|We|They|His|Her|Patient|No|In|On|At|If|After|However|When|Please"
-    r"|With|As|For|Then|Once|Upon|During|Because|Although|Both|Follow|Continue|Return"
-    r"|A(?= [a-z])|I(?= [a-z]))\b|[A-Z][A-Z /&]{3,40}:"
-)
-_STOP = re.compile(r"\.(?: +(?=\(?[A-Z])|(?<=[a-z]{3}[a-z)]\.)(?=[A-Z][a-z]* [a-z]))")
-_CAPITALIZED = re.compile(r"[A-Z][a-z]|\([A-Z]\) ")
-_NEVER_LAST = re.compile(r"(?i:vs?|e\.g|i\.e|cf|viz|approx|incl|esp|drs?|mrs?|prof|st|mt|no)|Ms")
-_ACRONYM = re.compile(r"(?!(?:INC|LTD|CORP|CO|FIG|SEC|ART|DEPT|MS|IV|IM|PO|SC|SQ)$)[A-Z]{2,5}")
-_LETTERED = re.compile(r"(?i:hepatitis|vitamin|influenza|type|stage|class|grade|group|factor|phase) [A-Z]$")
-_DOSE_UNITS = ("mg", "mcg", "gm", "meq", "tab", "tabs", "q")
 _HEADING = r"[A-Z][A-Z /&]{2,40}:"
 # Some exports of notes put a comma for each line break: "no fever.,PLAN:,1. Rest."
 _COMMA_BREAK = re.compile(
-    rf",(?:(?<=[^\s,],)(?={_HEADING})|(?<=[^\d],)(?=\d\d?\. +[A-Z])|(?<=[.:],)(?=\d\d?(?:\. |\) ?[A-Za-z]))"
+    rf",(?:(?<=[^\s,],)(?={_HEADING})|(?<=[^\d],)(?=\d\d?\. +[A-Z])"
+    r"|(?<=[.:],)(?=\d\d?(?:\. |\) ?[A-Za-z])|\* )"
     r"|(?<=\.,)(?<!\.[A-Z]\.,)(?<!e\.g\.,)(?<!i\.e\.,)(?=[A-Z])|(?:(?<=\. ,)|(?<=\.  ,)) ?,? ?(?=[A-Z])"
     rf"|(?<=\.,) (?={_HEADING}|\d\d?\. +[A-Z])|(?<=[.\"],) +, ?(?=[A-Z\d]))"
 )
-_TITLE = re.compile(r"\b(?:Drs?|Mrs?|Ms|Prof|e\.g|i\.e|vs)\.$")
-_MEASURE = re.compile(r"(?:\d ?(?:[cm]m|h|min)|et al ?)\.$")
+_BULLET = re.compile(rf"[{cues.BULLETS}](?<=[\s,].)(?= ?[^\W_])")
+_TYPED_LIST = re.compile(r": ([-*]) [^.:]+")
+_WORD = re.compile(r"[^\s,]+")
 _LONG_WORD = re.compile(r"(?<!\S)\S{120,}")
-_INITIALS = re.compile(r"\.-?[A-Z]\.$")
+_FEW_STOPS = 50
+_PLAIN_STOP = re.compile(
+    r"\.(?:(?<=[a-z]{5}\.)(?<!pprox\.)(?<!essrs\.)|(?<= [a-z]{4}\.)(?<!tabs\.)(?<!incl\.)(?<!prof\.))"
+    r"(?= +[A-Z](?:[a-z]| [a-z]))"
+)
 _ENUMERATOR = re.compile(
     r"(?:(?i:section|article) )?\(?(?:\d{1,3}(?:\.\d{1,3})*|[A-Za-z]|[ivx]+|[IVX]+)\)?\."
 )
@@ -56,11 +54,13 @@ _CUTS = (". ", "; ", ": ", ", ", " ")
 
 
 def split(text: str, start: int, end: int) -> Iterator[Span]:
-    """Yields the sentences of text[start:end]. Each has a letter or a digit, and no space at its ends."""
-    for span in _merge_false_breaks(text, _candidates(text, start, end)):
-        for piece in _split_long(text, *span):
-            if _ALPHANUMERIC.search(text, *piece):
-                yield _trimmed(text, *piece)
+    """Yields the sentences of text[start:end]. None has a space at its ends."""
+    for left, right in _merge_false_breaks(text, _candidates(text, start, end)):
+        if right - left <= MAX_SENTENCE_CHARACTERS:
+            yield left, right
+        else:
+            pieces = (_trimmed(text, *piece) for piece in _split_long(text, left, right))
+            yield from (piece for piece in pieces if piece[0] < piece[1])
 
 
 @cache
@@ -78,21 +78,18 @@ def _tokenizer() -> "PunktSentenceTokenizer":
 def _candidates(text: str, start: int, end: int) -> Iterator[Span]:
     while start < end:
         stop = min(start + _WINDOW, end)
-        # nupunkt takes the star that opens a footnote for closing emphasis.
-        window = text[start:stop].replace("\r", " ").replace("\n", " ").replace(" *", " #")
-        # Its time is quadratic in the stops within one word, as in the dot leaders of a table of contents.
-        window = _LONG_WORD.sub(lambda word: word[0][-3:].rjust(len(word[0]), "x"), window)
-        spans = list(_tokenizer().span_tokenize(window)) or [(0, len(window))]
+        window = text[start:stop].replace("\r", " ").replace("\n", " ")
+        ends = _sentence_ends(window)
+        # Each gap runs from the end of one sentence to the start of the next.
+        gaps = sorted(
+            [*zip(ends, ends, strict=True), *stops.missed_ends(window, ends), *_lost_line_breaks(window)]
+        )
         if stop < end:
             # The last sentence may go on, so the next window starts with it.
-            if len(spans) == 1 or spans[-1][0] < _WINDOW // 2:
-                spans[-1:] = _split_long(window, spans[-1][0], len(window))
-            if len(spans) > 1:
-                stop = start + spans.pop()[0]
-        # Each gap runs from the end of one sentence to the start of the next.
-        gaps = [(right, right) for _, right in spans[:-1]] + list(_missed_gaps(window))
+            last = gaps[-1][1] if gaps else 0
+            stop = start + (last if last >= _WINDOW // 2 else list(_split_long(window, last, _WINDOW))[-1][0])
         left = start
-        for gap_start, gap_end in sorted(gaps):
+        for gap_start, gap_end in gaps:
             if left <= start + gap_start < stop:
                 yield left, start + gap_start
                 left = min(start + gap_end, stop)
@@ -100,31 +97,62 @@ def _candidates(text: str, start: int, end: int) -> Iterator[Span]:
         start = stop
 
 
-def _missed_gaps(window: str) -> Iterator[Span]:
-    """Yields the gaps between sentences that nupunkt misses.
+def _sentence_ends(window: str) -> set[int]:
+    """Returns the offsets at which nupunkt ends a sentence, apart from the last."""
+    # Most stops leave no doubt, and are hidden from nupunkt because that halves its time.
+    ends = {stop.end() for stop in _PLAIN_STOP.finditer(window)}
+    window = _PLAIN_STOP.sub(" ", window) if ends else window
+    count = window.count(".", 0, -1) + window.count("!") + window.count("?") + window.count("\u2026")
+    if not count:
+        return ends
+    if count > _FEW_STOPS:
+        # Its time is quadratic in the stops within one word, as in the dot leaders of a table of contents.
+        window = _LONG_WORD.sub(lambda word: word[0][-3:].rjust(len(word[0]), "x"), window)
+    # It takes the star that opens a footnote for closing emphasis.
+    spans = list(_tokenizer().span_tokenize(window.replace(" *", " #")))
+    return ends.union(right for _, right in spans[:-1])
 
-    It never ends a sentence on a word that it knows as an abbreviation, such as "ten" or "min".
-    """
-    for stop in _STOP.finditer(window):
-        before = window[max(stop.start() - 20, 0) : stop.start()]
-        word = before.rpartition(" ")[2].lstrip("(")
-        if not word or _NEVER_LAST.fullmatch(word):
-            continue
-        if len(word) == 1 and word.isupper():
-            # A single capital is an initial, except in "hepatitis C" and "Dr. X". Some surnames look like the
-            # first word of a sentence.
-            ends = _LETTERED.search(before) or (
-                _TITLE.search(before[:-2]) and _OPENER.match(window, stop.end())
-            )
-        else:
-            # A drug's name may follow a dose or a route, and a name may follow a capitalized abbreviation.
-            is_word = word[0].islower() and "." not in word and word not in _DOSE_UNITS
-            plain = is_word or _ACRONYM.fullmatch(word)
-            ends = _OPENER.match(window, stop.end()) or (plain and _CAPITALIZED.match(window, stop.end()))
-        if ends:
-            yield stop.start() + 1, stop.end()
+
+def _lost_line_breaks(window: str) -> Iterator[Span]:
+    """Yields the gaps where a line break became a comma, or left only a bullet or a heading behind."""
     for comma in _COMMA_BREAK.finditer(window):
         yield comma.span()
+    for bullet in () if window.isascii() else _BULLET.finditer(window):
+        yield bullet.start() - 1, bullet.start()
+    if ":" not in window:
+        return
+    for typed in _TYPED_LIST.finditer(window):
+        for bullet in re.finditer(rf" \{typed[1]} (?=[^\W\d])", typed[0][3:]):
+            yield (at := typed.start() + 3 + bullet.start()), at + 1
+    for colon in re.finditer(":", window):
+        if start := _heading_start(window, colon.start()):
+            gap_start = start - 1
+            while gap_start and window[gap_start - 1] in ", ":
+                gap_start -= 1
+            yield gap_start, start
+
+
+def _heading_start(window: str, colon: int) -> int:
+    """Returns where a clinical heading starts that ends at the colon and stands within a sentence, or 0."""
+    start = max(colon - 60, window.rfind(".", max(colon - 60, 0), colon) + 1, 0)
+    for before, first in pairwise(_WORD.finditer(window, start, colon)):
+        title = window[first.start() : colon]
+        if title[0].isupper() and "," not in title and headings.is_clinical(title):
+            if window[first.start() - 1] == ",":
+                return first.start()
+            return first.start() if _parts_from(before[0], title) else 0
+    return 0
+
+
+def _parts_from(word: str, title: str) -> bool:
+    """Returns whether a word cannot be part of the heading after it, or of a sentence that names it."""
+    if cues.is_unfinished(word.lower()) or not word[-1].isalnum():
+        return False
+    if cues.is_answer(word) or word[-1].isdigit():
+        return True
+    if " " not in title and title.istitle():
+        return False
+    return not word.isupper() and (word.islower() or " " in title) if title.isupper() else not word.istitle()
 
 
 def _merge_false_breaks(text: str, spans: Iterator[Span]) -> Iterator[Span]:
@@ -153,10 +181,7 @@ def _belong_together(text: str, first: Span, second: Span) -> bool:
         return True
     if end - start < 20 and _ENUMERATOR.fullmatch(text, start, end):
         return True
-    tail, head = max(start, end - 8), text[second[0]]
-    if head in ":;)]" or _TITLE.search(text, tail, end):
-        return True
-    return head.islower() and bool(_INITIALS.search(text, tail, end) or _MEASURE.search(text, tail, end))
+    return text[second[0]] in ":;)]" or stops.is_false_end(text, first, second[0])
 
 
 def _split_long(text: str, start: int, end: int) -> Iterator[Span]:

@@ -7,7 +7,7 @@ keep a line.
 from collections import Counter
 from itertools import groupby
 
-from snowsift.segmentation.boilerplate import running, stamps, unpaged
+from snowsift.segmentation.boilerplate import letterheads, running, stamps, unpaged
 from snowsift.segmentation.boilerplate.edges import Edges
 from snowsift.segmentation.model import Line
 
@@ -23,3 +23,4 @@ def mark(lines: list[Line]) -> None:
     for page in pages.values():
         if page[0].box is None:
             unpaged.mark(page, sizes)
+    letterheads.mark(list(pages.values()))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from snowsift.segmentation import cues
 
 MAX_CHARACTERS = 100
+_MAX_WORDS = 9
 
 # A clinical heading has one of the nouns or abbreviations, and besides those only qualifiers.
 _NOUNS = cues.word_set(
@@ -32,7 +33,7 @@ _QUALIFIERS = cues.word_set(
     "department ed outpatient inpatient pre post op preop postop preoperative postoperative operative "
     "intraoperative preprocedure postprocedure performed detail surgery visit consult consultation referral "
     "study treatment care return gross microscopic macroscopic frozen section submitted received list known "
-    "adverse reactions decision advance maternal paternal cancer health"
+    "adverse reactions decision advance maternal paternal cancer health general gen"
 )
 _PHRASES = re.compile(
     r"follow up|problem list|estimated blood loss|(?:discharge )?condition(?: (?:on|at) discharge)?"
@@ -65,12 +66,15 @@ BODY_SYSTEM = re.compile(
     r"(?:gen(?:eral)?|constitution|vital|heent|head|eye|ear|nose|throat|mouth|ent\b|neck|thyroid|chest|breast"
     r"|lung|pleura|pulm|resp|heart|card|cvs?\b|vascular|mediastin|abd|gastro|g[iu]\b|genit|uro|renal|kidney"
     r"|liver|spleen|pancrea|bowel|pelvi|rectal|back|spine|bone|ext|musc|msk|skin|derm|integument|neuro|cns?\b"
-    r"|cranial|motor|sensory|reflex|gait|mental status$|psych\w*$|endo|h[ae]+m|lymph|allergic|immunol|childhood"
-    r"|adult)",
+    r"|cranial|motor|sensory|reflex|gait|mental status$|psych\w*$|endo|h[ae]+m|lymph|allergic|immunol"
+    r"|childhood|adult)",
     re.IGNORECASE,
 )
 
-_SEPARATOR = re.compile(r":(?!//)|\||\n|\u2014|--+| [-\u2013]|[-\u2013] ")
+# A hyphen parts a label from its value only if it is doubled or has a space beside it.
+_SEPARATOR = re.compile(
+    r"[-:|\n\u2013\u2014](?:(?<=[|\n\u2014])|(?<=:)(?!//)|(?<=-)-+|(?<= [-\u2013])|(?<!:)(?= ))"
+)
 _NUMBER = re.compile(
     r"(?:(?i:section|article|part|chapter) [\dIVXL]{1,6}(?:\.\d+)*\.?|\d{1,2}(?:\.\d{1,2})*[.)]?"
     r"|\(?(?:[IVX]{1,5}|[A-Z])[.)])(?: +|$)"
@@ -98,15 +102,18 @@ def label_of(text: str) -> Label | None:
     >>> label_of("2. Family history: Mother had gout.")[1:]
     ('Family history', ':', 'Mother had gout.', True)
     """
-    bullet = _BULLET.match(text)
-    text = text[bullet.end() if bullet else 0 :].lstrip(_DECORATION)
+    if not text[0].isalpha():
+        bullet = _BULLET.match(text)
+        text = text[bullet.end() if bullet else 0 :].lstrip(_DECORATION)
     if separator := _SEPARATOR.search(text, 0, MAX_CHARACTERS):
         name, mark, value = text[: separator.start()], separator[0].strip(), text[separator.end() :]
+    elif text[-1:] == "." and text[text.rfind(" ") + 1].islower() and not text[:2].isupper():
+        return None
     elif len(text) <= MAX_CHARACTERS:
         name, mark, value = text, "." if text.endswith(".") else "", ""
     else:
         name = mark = value = ""
-    label = _label(name, mark, value) if name else None
+    label = _label(name, mark, value) if name and name.count(" ") < _MAX_WORDS else None
     if not (label and label.is_clinical) and (capitals := _CAPITALS.match(text, 0, MAX_CHARACTERS)):
         # "FAMILY HISTORY Mother had gout" has lost its colon.
         run_in = _label(capitals[0], " ", text[capitals.end() :])

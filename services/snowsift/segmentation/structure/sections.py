@@ -1,8 +1,8 @@
 """This module finds the heading that each sentence stands under.
 
-Markup and the usual clinical headings always open a section. Any other heading opens one only if it is written
-as prominently as the heading before it. A family history is different: whatever it holds is not about the
-patient, so any label ends it that is not about the family.
+Markup and the usual clinical headings always open a section. Any other heading opens one only if it is
+written as prominently as the heading before it. A family history is different: what it holds is not about
+the patient, so any label ends it that is not about the family.
 """
 
 import re
@@ -18,7 +18,6 @@ from snowsift.segmentation.structure import headings
 from snowsift.segmentation.structure.headings import Label
 from snowsift.v1.ocr_pb2 import Paragraph
 
-_MAX_WORDS = 8
 _SOAP = "SOAP"
 _NEVER_A_HEADING = re.compile(
     r"(?:(?:patient )?name|mrn|dob|date|time|page|acc(?:oun)?t|re|to|from|cc|attn|tel|phone|fax|q|a|nb|note"
@@ -87,7 +86,7 @@ def _opened(section: _Section, sentence: Sentence, following: Sentence | None) -
         if not sentence.opens_line:
             return None
         if not (label and label.is_clinical):
-            name = " ".join(sentence.text[: headings.MAX_CHARACTERS].split()).rstrip(":. ")
+            name = " ".join(sentence.text[: headings.MAX_CHARACTERS].partition("\n")[0].split()).rstrip(":. ")
             label = Label(name, name, ":", "", False)
         style = _Style.MARKUP
     elif label and label.name:
@@ -147,7 +146,7 @@ def _is_other_heading(
     section: _Section, label: Label, style: _Style, sentence: Sentence, following: Sentence | None
 ) -> bool:
     title, is_numbered = label.title or label.name, label.name != label.title
-    if title.count(" ") >= _MAX_WORDS or not title[0].isalpha() or _NEVER_A_HEADING.match(title):
+    if not title[0].isalpha() or _NEVER_A_HEADING.match(title):
         return False
     if sentence.line.kind == Paragraph.KIND_TABLE_ROW or cues.has_verb(title) or cues.is_answer(title):
         return False
@@ -163,6 +162,8 @@ def _is_other_heading(
     if label.separator == ":":
         if section.is_family:
             return True
+        if len(title) < 3:
+            return False
         is_sibling = style >= section.style and (style != _Style.RUN_IN or bool(section.name))
         return is_sibling and title[0].isupper() and (sentence.opens_line or style == _Style.CAPITALS)
     if label.separator in ("-", "\u2013") and section.is_family:
