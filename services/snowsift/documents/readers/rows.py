@@ -57,12 +57,12 @@ class Row(NamedTuple):
 
 
 class _Slot(NamedTuple):
-    """A slot is a cell in its place. One that a cell above fills has no index."""
+    """A slot is a cell in its place. It has the index of its `cell`, unless one above fills it."""
 
     start: int
     end: int
     text: str
-    index: int | None
+    cell: int | None
     rows: int = 1
 
 
@@ -80,7 +80,7 @@ class Table:
         slots = self._placed(cells)
         marks = [len(slot.text) <= 7 and bool(_MARK.fullmatch(slot.text)) for slot in slots]
         has_marks = any(marks)
-        if not any(slot.text and slot.index is not None for slot in slots):
+        if not any(slot.text and slot.cell is not None for slot in slots):
             return Row("", {}, False)
         self._follows_headings = not has_marks and self._takes_headings(cells, slots)
         self._has_marks |= has_marks
@@ -89,7 +89,7 @@ class Table:
             return Row(_joined([(slot.text, False) for slot in slots if slot.text]), {}, False)
         headings = self._headings_of(slots)
         labels = self._labels(slots, marks, headings)
-        by_index = {slot.index: label for slot, label in zip(slots, labels, strict=True) if label}
+        by_index = {slot.cell: label for slot, label in zip(slots, labels, strict=True) if label}
         line = self._line([slot.text for slot in slots], marks, headings, labels)
         return Row(line, {index: label for index, label in by_index.items() if index is not None}, has_marks)
 
@@ -123,7 +123,7 @@ class Table:
         choices = [text.lower() if _CHOICE.fullmatch(text) else "" for text in texts]
         has_choices = any(left and right and left != right for left, right in pairwise(choices))
         is_second_level = self._follows_headings and len(slots) > len(self._headings)
-        is_second_level &= is_marked or has_choices or not slots[0].text or slots[0].index is None
+        is_second_level &= is_marked or has_choices or not slots[0].text or slots[0].cell is None
         is_first = is_reshaped and not self._is_sure and not any(text.endswith(":") for text in texts[:-1])
         if not (is_marked or has_choices or is_second_level or is_first):
             return False
