@@ -25,8 +25,7 @@ from snowsift.ocr import recognition
 from snowsift.ocr.reader import Reader
 from snowsift.segmentation.segmenter import SegmentedDocument
 from snowsift.v1.ocr_pb2 import Page
-from tests import fhir, outlook
-from tests import hl7v2
+from tests import fhir, hl7v2, outlook
 from tests.office import docx, old_workbook, paragraph, run, separated, workbook, zipped
 from tests.pages import write_text_pdf
 
@@ -64,6 +63,7 @@ CDA = (
     '<ClinicalDocument xmlns="urn:hl7-org:v3"><id root="1.2" extension="3"/><effectiveTime value="20200105"/>'
     f"<component><structuredBody><component><section><title>Plan</title><text>{NOTE}<footnote>a</footnote>"
     "</text></section></component></structuredBody></component></ClinicalDocument>"
+)
 HL7 = hl7v2.message(
     "ORU^R01",
     hl7v2.obr(reported="202603011200+0100"),
