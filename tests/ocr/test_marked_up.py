@@ -2,6 +2,8 @@
 
 import pytest
 
+from snowsift.documents import formats
+from snowsift.documents.readers import html, rtf
 from snowsift.ocr.reader import Reader
 from tests.office import docx, paragraph, run
 
@@ -119,3 +121,39 @@ def test_html_keeps_preformatted_lines_and_what_a_form_holds(read):
         b"<input type=hidden value=token> <input value='since May'></p>"
     )
     assert read("a.html", data) == [["PLAN:\nrest", "walk", "Side: right since May"]]
+
+
+def texts(blocks):
+    return [block.text for block in blocks]
+
+
+@pytest.mark.parametrize(
+    ("data", "encoding", "expected"),
+    [
+        (rb"{\rtf1 One.\par}" + b"\r\nocf_blob\0\xff\x03", "", ["One."]),
+        (rb"{\rtf1 One.}END}", "", ["One."]),
+        (rb"{\rtf1\ansicpg1251 \'c4\'e0}ocf_blob{\rtf1 caf\'e9}ocf_blob", "", ["Да", "café"]),
+        (rb"{\rtf1 One.}\par {\b Two.}\par}ocf_blob", "", ["One.", "Two."]),
+        ("{\\rtf1\\ansicpg1252 5 µg, 37 °C, caf\\'e9}".encode(), "", ["5 µg, 37 °C, café"]),
+        ("{\\rtf1 5 µg, 37 °C}".encode("cp1252"), "", ["5 µg, 37 °C"]),
+        (rb"{\rtf1\ansi\deff0{\fonttbl{\f0\fcharset0 A;}}\'c4\'e0}", "windows-1251", ["Да"]),
+        (rb"{\rtf1\ansicpg1252 caf\'e9}", "windows-1251", ["café"]),
+        (rb"{\rtf1 caf\'e9}", "utf-8", ["café"]),
+    ],
+    ids=lambda _: "",
+)
+def test_rtf_is_read_as_databases_keep_it(data, encoding, expected):
+    (page,) = rtf.parse(data, encoding).pages
+    assert (texts(page.blocks), page.unread_cause) == (expected, "")
+
+
+def test_prose_after_the_end_of_rtf_is_reported():
+    (page,) = rtf.parse(rb"{\rtf1 One.}The second film was read on the next day.").pages
+    assert texts(page.blocks) == ["One."] and "after the end" in page.unread_cause
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_html_in_utf16(tmp_path, encoding):
+    (path := tmp_path / "a.html").write_bytes('\r\n<meta charset="unicode"><p>5 µg ≥ 2</p>'.encode(encoding))
+    assert texts(formats.parse(path, formats.detect(path, path.name)).blocks) == ["5 µg ≥ 2"]
+    assert texts(html.parse('<meta charset="utf-16">5 µg').blocks) == ["5 µg"]
