@@ -5,6 +5,7 @@ from html import escape
 import pytest
 
 from snowsift.documents import formats
+from snowsift.text.cleaning import clean
 from tests.office import docx, paragraph, run
 
 STRIKE, HIDE = "<w:strike/>", "<w:vanish/>"
@@ -62,7 +63,7 @@ def blocks(tmp_path):
 
 
 def texts(blocks):
-    return [" ".join(block.text.split()) for block in blocks]
+    return [clean(block.text) for block in blocks]
 
 
 def styled(key):
@@ -91,6 +92,8 @@ RTF_FIELD = (
 )
 SAME = {
     "Give 5 mg daily.": [
+        paragraph("Give ", run("10", STRIKE), " 5 mg ", "<w:r><w:tab/></w:r>", "daily."),
+        "Give\n    <b> 5 </b> <s>g</s> <img src=a.gif> mg daily.",
         paragraph("Give ", run("10", STRIKE), "5 mg daily."),
         paragraph("Give", run(" 10 mg, or ", "<w:dstrike/>"), "5 mg daily", run(" or more", STRIKE), "."),
         paragraph(

@@ -217,7 +217,8 @@ def _joined(parts: list[tuple[str, bool]]) -> str:
     """Joins texts, each of which comes with whether it has a heading."""
     pieces = [parts[0][0]] if parts else []
     for (before, _), (text, has_heading) in pairwise(parts):
-        pieces += " " if text and not has_heading and before.endswith((".", ":", "!", "?")) else " | ", text
+        is_parted = text and not has_heading and before.endswith((".", ":", "!", "?"))
+        pieces.append(f" {text}" if is_parted else f" | {text}".rstrip())
     return "".join(pieces)
 
 

@@ -15,7 +15,7 @@ _PROMPT = re.compile(
     r"|choose|pick)\b.*|\[[^\]]{4,}\]|<[^>]+>|[-_. ]{2,}",
     re.IGNORECASE,
 )
-_STOCK_PROMPT = re.compile(r"Click (?:or tap )?(?:here )?to enter (?:text|a date)\.|Choose an item\.")
+_STOCK_PROMPT = re.compile(r"(?:Click (?:or tap )?(?:here )?to enter (?:text|a date)|Choose an item)\. ?")
 """These are Word's own prompts, which become ordinary text when a form is converted."""
 _RAISED = str.maketrans("0123456789+-\u2212\u2013", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -23,6 +23,7 @@ _LEVELLED = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 _LONE_SUBSCRIPT = re.compile(r"(?<![0-9₀-₉])[₀-₉]++(?![0-9])")
 """People search for B12 and SpO2, so a subscript stays lowered only beside a digit that it would join."""
 _FIGURE = re.compile(r"[-+\u2212\u2013]?[\d,]{0,8}[-+]?\s*")
+_SPACES = re.compile(r"[ \t\r\n]{2,}|[\t\r\n]")
 _MIN_OFFSET = 1.5
 _CLOSING = " .,;:!?)]"
 _PIECES_AT_ONCE = 4096
@@ -59,6 +60,8 @@ class Run(NamedTuple):
     """This is 1 for a superscript, and -1 for a subscript."""
     offset: float = 0
     """The text is moved up by so many points. That can make a superscript, or only align a line."""
+    folds_spaces: bool = False
+    """This is true where several spaces show as one. Left in the text, they could pass for a line break."""
 
 
 @lru_cache(256)
@@ -120,6 +123,10 @@ class RunningText:
             text = as_shown(text, run.font)
         text = text.replace("\f", "\n")
         before = self._pieces[-1][-1] if self._pieces else " "
+        if run.folds_spaces:
+            text = _SPACES.sub(" ", text)
+        if (run.folds_spaces or self._omitted) and before.isspace() and not (text := text.lstrip(" ")):
+            return
         script = run.script
         if (
             not script
@@ -136,7 +143,7 @@ class RunningText:
         if self._omitted:
             # A space that was struck out with a word still parts the words on either side of it.
             is_apart = (
-                self._omitted != self._omitted.strip() and before.strip(" ([") and text[0] not in _CLOSING
+                self._omitted != self._omitted.strip() and before.strip(" \t\n([") and text[0] not in _CLOSING
             )
             text, self._omitted = " " * bool(is_apart) + text, ""
         self.has_text = self.has_text or not text.isspace()

@@ -19,7 +19,7 @@ _REMOVED = ("del", "moveFrom")
 _SKIPPED = frozenset(
     (*_REMOVED, "tabs", "rt", *(f"{each}PrChange" for each in ("p", "r", "tc", "tr", "tbl")))
 )
-_CHARACTERS = {"tab": " ", "ptab": " ", "cr": "\n", "noBreakHyphen": "-", "den": "/"}
+_CHARACTERS = {"tab": "\t", "ptab": "\t", "cr": "\n", "noBreakHyphen": "-", "den": "/"}
 _FORMATTING = ("rPr", "pPr", "numPr")
 _MAX_CHOICES = 10_000
 

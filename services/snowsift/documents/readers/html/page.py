@@ -42,9 +42,9 @@ _TICKS = dict.fromkeys(("checked", "ticked", "selected", "check", "tick", "check
 _TICKS |= dict.fromkeys(("unchecked", "unticked", "unselected", "not checked"), CHECKBOXES[False])
 _MAX_OPEN = 100_000
 """Careless pages never close their elements, so this is far above the depth that Word reaches."""
-_LINE_ENDS = str.maketrans("\r\n\f", "   ")
 _CONTROLS = ("hidden", "password", "submit", "reset", "button", "image", "file")
 _TELLING = frozenset(("hidden", "selected", "showingplchdr", "type", "face", "role", "colspan", "rowspan"))
+_INLINE = Run(folds_spaces=True)
 
 _Pairs = tuple[tuple[str, str], ...]
 
@@ -55,10 +55,9 @@ class _Element(NamedTuple):
     """This is true for what takes no room on the page."""
     invisible: bool = False
     struck: bool = False
-    keeps_lines: bool = False
     is_marker: bool = False
     kind: BlockKind = BlockKind.PARAGRAPH
-    run: Run = Run()
+    run: Run = _INLINE
     # They do not inherit these.
     is_block: bool = False
     ends_page: bool = False
@@ -119,12 +118,12 @@ class Page:
         elif tag == "br":
             self.flow.write("\n")
         elif tag == "input":
-            self.flow.write_run(f" {_filled_in(attributes)} ", Run(element.run.is_live))
+            self.flow.write_run(f" {_filled_in(attributes)} ", _INLINE._replace(is_live=element.run.is_live))
         elif tag == "option":
-            self.flow.write(" ")
+            self.flow.write_run(" ", _INLINE)
             self.flow.field(lambda text: "disabled" in attributes or is_prompt(text))
         elif tag in _SOURCES and not element.invisible:
-            self.flow.write(f" {_TICKS.get(attributes.get('alt', '').strip().lower(), '')} ")
+            self.flow.write_run(f" {_TICKS.get(attributes.get('alt', '').strip().lower(), '')} ", _INLINE)
             self.flow.insert(_source(tag, attributes, style))
         elif tag == "a" and _DATA_URI.match(attributes.get("href", "")):
             self.flow.insert(_inline_file(attributes["href"], 0, 0))
@@ -171,7 +170,7 @@ class Page:
             self.flow.add_to_marker(text, element.run.font)
         else:
             self._has_text = self._has_text or not (element.unseen or text.isspace())
-            self.flow.write_run(text if element.keeps_lines else text.translate(_LINE_ENDS), element.run)
+            self.flow.write_run(text, element.run)
 
     def comment(self, text: str) -> None:
         """Takes a comment of the markup, which is where LibreOffice puts those of a document's reviewers."""
@@ -210,23 +209,25 @@ def _element(parent: _Element, tag: str, keys: css.Keys, telling: _Pairs, proper
     is_block = tag in _BLOCKS or display in ("block", "list-item", "table-row")
     # Style sheets set a <sup> on the baseline, and then move it.
     script = 0 if is_block else _SCRIPTS.get(alignment) or _SCRIPTS.get(tag, 0)
+    keeps_lines = tag in ("pre", "textarea") or style.get("white-space", "").startswith(
+        ("pre", "break-spaces")
+    )
     run = Run(
         not (invisible or struck),
         css.first_font(family) if family and family != "inherit" else parent.run.font,
         script or parent.run.script,
         0 if is_block else parent.run.offset + offset,
+        parent.run.folds_spaces and not keeps_lines,
     )
     kind, role, listed = parent.kind, attributes.get("role"), style.get("mso-list", "none")
     if keys & _HEADINGS or role == "heading" or style.get("mso-outline-level", "").isdecimal():
         kind = BlockKind.HEADING
     elif keys & _LIST_ITEMS or role == "listitem" or display == "list-item" or "level" in listed:
         kind = BlockKind.LIST_ITEM
-    spacing = style.get("white-space", "")
     return _Element(
         False,
         invisible,
         struck,
-        parent.keeps_lines or tag in ("pre", "textarea") or spacing.startswith(("pre", "break-spaces")),
         (parent.is_marker and not is_block) or listed == "ignore",
         kind,
         run,

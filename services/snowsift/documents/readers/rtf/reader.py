@@ -12,7 +12,8 @@ from snowsift.documents.readers.runs import Run, is_prompt, symbol
 
 _SYMBOL_FIELD = re.compile(r'SYMBOL (\d{1,3}) .*?\\f "([^"]+)"')
 _CHARACTERS = (
-    dict.fromkeys(("tab", "emspace", "enspace", "qmspace", "~"), " ")
+    dict.fromkeys(("emspace", "enspace", "qmspace", "~"), " ")
+    | {"tab": "\t"}
     | {"line": "\n", "column": "\n", "_": "-", "emdash": "\u2014", "endash": "\u2013", "bullet": "\u2022"}
     | {"lquote": "\u2018", "rquote": "\u2019", "ldblquote": "\u201c", "rdblquote": "\u201d"}
 )
