@@ -19,7 +19,7 @@ READER = f"""{EVERYONE} ReadDocument GetDocumentPage RenderDocumentPage GetExcer
     ListAnswers ListDisagreements GetReviewProgress GetModel ListModels ListAffectedModels ExportModel
     RenderReport GetAudit ListAudits Predict PredictFile ScoreCorpus ListFindings ListSummaries
     ListFindingChanges GetGwasModel ListGwasModels ExportGwasModel ExtractArticles ListGwasArticles
-    ReadGwasResults GetGwasEntry ListGwasEntries ExportGwasEntries FindGwasTerm"""
+    ReadGwasResults GetGwasEntry ListGwasEntries ExportGwasEntries FindGwasTerm ListSections"""
 ALLOWED = {
     "reader": READER,
     "reviewer": f"""{READER} CreateConcept UpdateConcept SuggestSeeds NextBatch CreateAnswer UndoAnswer

@@ -67,9 +67,9 @@ def test_text_prints_sentences_and_stores_nothing(snowsift, tmp_path):
     write_files(tmp_path / "in", {"a.txt": f"\ufeff{HARMLESS}\r\n\f{UNRECORDED}\r\n"})
     pages.write_image(tmp_path / "in" / "b.png", UNRECORDED)
     assert [json.loads(line) for line in snowsift("text", "in").stdout.splitlines()] == [
-        {"document": "a.txt", "page": 1, "start": 0, "end": 44, "text": HARMLESS},
-        {"document": "a.txt", "page": 2, "start": 46, "end": 117, "text": UNRECORDED},
-        {"document": "b.png", "page": 1, "start": 0, "end": 71, "text": UNRECORDED},
+        {"document": "a.txt", "page": 1, "start": 0, "end": 44, "text": HARMLESS, "section": ""},
+        {"document": "a.txt", "page": 2, "start": 46, "end": 117, "text": UNRECORDED, "section": ""},
+        {"document": "b.png", "page": 1, "start": 0, "end": 71, "text": UNRECORDED, "section": ""},
     ]
     assert not snowsift.home.exists()
 

@@ -1,4 +1,4 @@
-"""This module defines `snowsift text`, `search` and `document`."""
+"""This module defines `snowsift text` and `document`."""
 
 import hashlib
 import secrets
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -32,7 +32,6 @@ app = Commands(no_args_is_help=True, help="List, show, retry, hold out and delet
 _BRIEF = ("document", "case", "type", "date", "state", "page_count", "sentence_count", "held_out", "problem")
 _SENT = ("sender_status", "links")
 _RETRIES_AT_ONCE = 16
-_FLAGS = ("negated", "historical", "hypothetical", "other_experiencer")
 
 
 @with_file_options(without=("manifest", "pattern"))
@@ -63,7 +62,7 @@ def text(
             yield from ({**place(sentence), "document": source.document_id} for sentence in result.sentences)
 
     with _reader(server) as client, Bars() as bars:
-        print_rows(rows(client, bars), form, PLACE)
+        print_rows(rows(client, bars), form, (*PLACE, "section"))
     failures.exit()
 
 
@@ -86,36 +85,6 @@ def _reader(server: str) -> Iterator[Client]:
                 yield client
         finally:
             node.stop()
-
-
-def search(
-    client: Client,
-    corpus: CorpusName,
-    phrase: Annotated[str, typer.Argument(metavar="PHRASE", help="The words that must stand together.")],
-    affirmed: Annotated[
-        bool,
-        typer.Option(
-            "--affirmed", help="Leave out negated, past and hypothetical mentions, and those about others."
-        ),
-    ] = False,
-    limit: Annotated[int, typer.Option(min=1, help="The most sentences to print.")] = 20,
-    form: OutputFormat = Format.TABLE,
-) -> None:
-    """Find the sentences that hold a phrase, in any of its words' forms."""
-    hits = list(islice(client.search(corpus, phrase, affirmed_only=affirmed), limit + 1))
-    rows = (
-        {
-            **place(hit.occurrence),
-            "score": hit.score,
-            "context": ", ".join(flag for flag in _FLAGS if any(getattr(m, flag) for m in hit.mentions)),
-        }
-        for hit in hits[:limit]
-    )
-    columns = (*PLACE, "score", "context", "sentence_id")
-    if not print_rows(rows, form, columns, ("document", "page", "text", "context")):
-        say("No sentence holds this phrase.")
-    if len(hits) > limit:
-        say(f"These are the best {limit}. Raise --limit for more.")
 
 
 @app.command("list")

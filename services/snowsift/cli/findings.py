@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from snowsift import names
-from snowsift.cli import files
+from snowsift.cli import files, search
 from snowsift.cli.file_options import FileOptions, with_file_options
 from snowsift.cli.modeling import models
 from snowsift.cli.output import Bars, Format, print_rows, say, warn
@@ -48,6 +48,7 @@ def predict(
     ignore_answers: Annotated[
         bool, typer.Option("--ignore-answers", help="Give the model's own view.")
     ] = False,
+    section: search.Sections = None,
     *,
     file_options: FileOptions,
     form: OutputFormat = Format.TABLE,
@@ -59,6 +60,8 @@ def predict(
             "--manifest, --pattern, --keep-all and the options on columns and encodings describe files. "
             "For the corpus, give them to ingest."
         )
+    if paths and section:
+        raise InvalidArgument("--section narrows the corpus's findings. For files, use the column `section`.")
     failures, bars = files.Failures(), Bars()
     manifest, pattern = file_options.manifest, file_options.pattern
     sources = files.collect(paths, failures, manifest, pattern, file_options.tables) if paths else []
@@ -66,7 +69,11 @@ def predict(
         model = client.model(name, version)
         concept, _ = names.split_model(model.name)
         say(f"Model {model.version} ({model.recipe}) flags scores of {model.threshold:.2f} and more.")
-        filters = FindingFilters(version=model.version, ignore_answers=ignore_answers)
+        filters = FindingFilters(
+            version=model.version,
+            ignore_answers=ignore_answers,
+            criteria=pb.FindingCriteria(sections=section),
+        )
         if paths:
             predictions = predict_files(
                 client, model, sources, failures, bars, file_options.keep_all, ignore_answers
@@ -79,6 +86,7 @@ def predict(
                 _warn_of_unread(client, model)
             else:
                 print_summaries(client.summaries(concept, by_case=by == By.CASE, **filters), by, form)
+            search.warn_of_unknown(client, names.corpus_of(concept), section)
     failures.exit()
 
 
@@ -134,8 +142,8 @@ def print_predictions(predictions: Iterable[pb.Prediction], by: By, form: Format
 
 
 def print_findings(findings: Iterable[pb.Finding], form: Format) -> None:
-    shown = ("document", "page", "status", "score", "text", "remark")
-    total = print_rows(map(finding_row, findings), form, (*FINDING, *DETAILS), shown)
+    shown = ("document", "page", "status", "score", "section", "text", "remark")
+    total = print_rows(map(finding_row, findings), form, (*FINDING, *DETAILS, "section"), shown)
     say(f"{count(total, 'finding')}.")
 
 
@@ -144,7 +152,12 @@ def print_summaries(rows: Iterable[pb.Summary], by: By, form: Format) -> None:
         ("case", "status", "findings", "document") if by == By.CASE else ("document", "status", "findings")
     )
     listed = list(map(summary_row, rows))
-    print_rows(listed, form, (*SUMMARY, *DETAILS), (*first, "page", "score", "text", "remark", "unread"))
+    print_rows(
+        listed,
+        form,
+        (*SUMMARY, *DETAILS, "section"),
+        (*first, "page", "score", "section", "text", "remark", "unread"),
+    )
     say(f"{found_among(sum(bool(row['findings']) for row in listed), len(listed), by)}.")
 
 
@@ -160,7 +173,12 @@ def changes(
     """Print how the findings of a corpus's promoted models have changed."""
     first = ("cursor", "change", "cause", "concept")
     rows = map(_change_row, client.finding_changes(corpus, cursor, etag))
-    print_rows(rows, form, (*first, *SUMMARY, "time", "etag"), (*first, "document", "status", "text"))
+    print_rows(
+        rows,
+        form,
+        (*first, *SUMMARY, "time", "etag", "section"),
+        (*first, "document", "status", "section", "text"),
+    )
 
 
 def _warn_of_unread(client: Client, model: Model) -> None:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from snowsift.cli import corpora, demo, documents, filters, findings, gwas, ingest
+from snowsift.cli import corpora, demo, documents, filters, findings, gwas, ingest, search
 from snowsift.cli.admin import access, operations, people, servers, upkeep
 from snowsift.cli.modeling import measuring, models, simulate
 from snowsift.cli.output import complain
@@ -21,7 +21,8 @@ from snowsift.system import scratch
 
 app = Commands(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(ingest.ingest)
-app.command()(documents.search)
+app.command()(search.search)
+app.command()(search.sections)
 app.add_typer(concepts.app, name="concept")
 app.command()(review.review)
 app.command()(models.train)

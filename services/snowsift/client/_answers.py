@@ -36,7 +36,8 @@ class Answers(Base):
         """Records the caller's answer on a sentence, in place of their earlier one.
 
         An answer on a short reply, a field or a heading holds for its place alone, as does one with
-        `ORIGIN_FINDING`. Any other holds for every copy of the sentence.
+        `ORIGIN_FINDING`. So does one under a heading such as "Family history". Any other holds for every copy
+        of the sentence that is not under such a heading.
 
         Args:
             concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.

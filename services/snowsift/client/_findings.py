@@ -24,7 +24,7 @@ class FindingFilters(TypedDict, total=False):
     Attributes:
         version: The model whose findings to list. By default it is the one in use.
         ignore_answers: Whether to give the model's own view, without the reviewers' corrections.
-        criteria: The scores, statuses and document details that a row must have.
+        criteria: The scores, statuses, sections and document details that a row must have.
         best_first: Whether to sort by score, and not by document.
     """
 

@@ -1,22 +1,28 @@
 """This module holds the client's methods for searching a corpus."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from google.protobuf.empty_pb2 import Empty
 
-from snowsift.client._base import Base, corpus_name, new_id
+from snowsift.client._base import Base, corpus_name, many, new_id
 from snowsift.v1 import search_pb2
 
 
 class Search(Base):
-    def search(self, corpus: str, phrase: str, *, affirmed_only: bool = False) -> Iterator[search_pb2.Hit]:
-        """Finds the sentences that hold a phrase. A sentence that occurs in several places is found once.
+    def search(
+        self, corpus: str, phrase: str, *, affirmed_only: bool = False, sections: Sequence[str] = ()
+    ) -> Iterator[search_pb2.Hit]:
+        """Finds the sentences that hold a phrase.
+
+        A sentence that occurs in several places is found once, and once more for each heading, such as
+        "Family history", that gives its mentions other flags.
 
         Args:
             corpus: The corpus's id.
             phrase: Words that must occur together, in any inflection. It may have up to 500 characters.
             affirmed_only: Whether to leave out sentences in which every mention is negated, historical,
                 hypothetical or about someone else.
+            sections: The headings to search under, in any letter case. By default all sentences are searched.
 
         Yields:
             The hits, best first. It ends at the 10,000th match.
@@ -26,12 +32,19 @@ class Search(Base):
             InvalidArgument: The phrase is too long, or has no word or number.
         """
         request = search_pb2.SearchRequest(
-            parent=corpus_name(corpus), phrase=phrase, affirmed_only=affirmed_only
+            parent=corpus_name(corpus), phrase=phrase, affirmed_only=affirmed_only, sections=many(sections)
         )
         return self._pages(self._search.Search, request, "hits")
 
     def search_page(
-        self, corpus: str, phrase: str, *, affirmed_only: bool = False, size: int = 0, token: str = ""
+        self,
+        corpus: str,
+        phrase: str,
+        *,
+        affirmed_only: bool = False,
+        sections: Sequence[str] = (),
+        size: int = 0,
+        token: str = "",
     ) -> search_pb2.SearchResponse:
         """Gets one page of the hits that `search` finds.
 
@@ -40,12 +53,13 @@ class Search(Base):
             phrase: Words that must occur together, in any inflection. It may have up to 500 characters.
             affirmed_only: Whether to leave out sentences in which every mention is negated, historical,
                 hypothetical or about someone else.
+            sections: The headings to search under, in any letter case. By default all sentences are searched.
             size: The most results on the page: 100 by default, and at most 500.
             token: The `next_page_token` of the page before.
 
         Returns:
             The hits and the token of the next page. `total_size` counts the sentences that hold the phrase,
-            before `affirmed_only` leaves any out.
+            before the filters leave any out. If they are few, `longer_words` names the words that hold it.
 
         Raises:
             NotFound: There is no such corpus.
@@ -55,10 +69,27 @@ class Search(Base):
             parent=corpus_name(corpus),
             phrase=phrase,
             affirmed_only=affirmed_only,
+            sections=many(sections),
+            with_longer_words=True,
             page_size=size,
             page_token=token,
         )
         return self._call(self._search.Search, request)
+
+    def sections(self, corpus: str) -> Iterator[search_pb2.Section]:
+        """Lists the headings that a corpus's sentences stand under.
+
+        Args:
+            corpus: The corpus's id.
+
+        Yields:
+            Each heading with its numbers of documents and sentences, those of the most documents first.
+
+        Raises:
+            NotFound: There is no such corpus.
+        """
+        request = search_pb2.ListSectionsRequest(parent=corpus_name(corpus), page_size=500)
+        return self._pages(self._search.ListSections, request, "sections")
 
     def rebuild_index(self, corpus: str) -> None:
         """Builds a corpus's search index again from the database, and waits.

@@ -75,7 +75,15 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
     ) -> pb.LocateSentencesResponse:
         with self._database.read() as session:
             corpus = catalog.get_corpus(session, request.parent)
-            return sentences.locate(session, corpus, list(request.sentence_ids))
+            locate = sentences.locate_by_section if request.by_section else sentences.locate
+            return locate(session, corpus, list(request.sentence_ids))
+
+    def ListOutlines(
+        self, request: pb.ListOutlinesRequest, context: Context
+    ) -> Iterator[pb.ListOutlinesResponse]:
+        with self._database.read() as session:
+            corpus = catalog.get_corpus(session, request.parent)
+        yield from sentences.outlines(self._database, corpus, list(request.revision_keys))
 
     def FindDocuments(
         self, request: pb.FindDocumentsRequest, context: Context

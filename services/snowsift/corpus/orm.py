@@ -103,6 +103,8 @@ class Revision(Table):
     """This holds [page, cause, failed] for each `PageProblem`."""
     rotations: Mapped[dict[str, Any]]
     """This maps each rotated page to its rotation in degrees. Boxes lie on the rotated page."""
+    outline: Mapped[bytes | None] = mapped_column(deferred=True)
+    """This is a `snowsift.internal.v1.Outline`, or None if no sentence has a section."""
     creator: Mapped[str]
     create_time: Mapped[float]
 

@@ -11,7 +11,7 @@ from snowsift.text import places
 
 _BEFORE, _AFTER = aliased(Occurrence), aliased(Occurrence)
 _COPIES = (
-    sa.select(Occurrence.index, _BEFORE.sentence_id, _AFTER.sentence_id)
+    sa.select(Occurrence.index, Occurrence.section, _BEFORE.sentence_id, _AFTER.sentence_id)
     .outerjoin(
         _BEFORE, (_BEFORE.revision_id == Occurrence.revision_id) & (_BEFORE.index == Occurrence.index - 1)
     )
@@ -31,10 +31,19 @@ def find(session: Session, corpus: Corpus, query: FindPlacesRequest.Query) -> Fo
     kind, matching = places.kind_of(text), _matching(corpus, query)
 
     def copies(revision_id: int, key: str, document: str) -> Iterator[FoundPlace]:
-        anchors = _anchors(session, revision_id, query.sentence_id, kind)
-        for repeat, (index, anchor) in enumerate(anchors.items()):
+        rows = session.execute(_COPIES, {"revision": revision_id, "id": query.sentence_id}).all()
+        anchors = places.anchors(kind, [(before or "", after or "") for _, _, before, after in rows])
+        for repeat, ((index, section, _, _), anchor) in enumerate(zip(rows, anchors, strict=True)):
+            qualified = places.is_qualified(section)
             yield FoundPlace(
-                revision_key=key, index=index, document_id=document, anchor=anchor, repeat=repeat, kind=kind
+                revision_key=key,
+                index=index,
+                document_id=document,
+                anchor=places.under(anchor, section),
+                repeat=repeat,
+                kind="fragment" if qualified and kind == "statement" else kind,
+                qualified=qualified,
+                headed=bool(section),
             )
 
     if query.anchor:
@@ -71,10 +80,3 @@ def _matching(corpus: Corpus, query: FindPlacesRequest.Query) -> sa.Select[int, 
         .where(*(column == value for column, value in given if value))
         .where(*([Occurrence.index == query.index] if query.HasField("index") else []))
     )
-
-
-def _anchors(session: Session, revision_id: int, sentence_id: str, kind: places.Kind) -> dict[int, str]:
-    """Returns the anchor of each copy of the sentence in the revision, by index and in order."""
-    rows = session.execute(_COPIES, {"revision": revision_id, "id": sentence_id}).all()
-    anchors = places.anchors(kind, [(before or "", after or "") for _, before, after in rows])
-    return {index: anchor for (index, _, _), anchor in zip(rows, anchors, strict=True)}

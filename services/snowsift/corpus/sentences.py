@@ -1,5 +1,6 @@
 """This module stores, finds and removes sentences and their occurrences."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -10,12 +11,15 @@ from sqlalchemy.orm import Session, aliased
 
 from snowsift import names
 from snowsift.corpus.orm import Corpus, Document, Occurrence, Revision, Sentence
-from snowsift.internal.v1.corpus_pb2 import LocateSentencesResponse, Place
-from snowsift.runtime.storage.database import Database, batched, insert_missing
+from snowsift.internal.v1.corpus_pb2 import ListOutlinesResponse, LocateSentencesResponse, Place
+from snowsift.internal.v1.corpus_pb2 import Outline as StoredOutline
+from snowsift.runtime.storage.database import Database, batched, batched_by_size, insert_missing
 from snowsift.text.identity import normalize
+from snowsift.text.outline import Outline
 from snowsift.v1 import common_pb2 as pb
 
 _ROWS_AT_ONCE = 5000
+_OUTLINE_BYTES = 1 << 20
 _OF_SENTENCE = (Occurrence.corpus_id == Sentence.corpus_id) & (Occurrence.sentence_id == Sentence.id)
 _IN_USE = Revision.current & ~Document.held_out
 _OF_REVISION = (
@@ -40,9 +44,12 @@ _AT_INDICES = _OF_REVISION.where(Occurrence.index.in_(sa.bindparam("indices", ex
 
 
 def store(session: Session, corpus: Corpus, revision: Revision, occurrences: Iterable[pb.Occurrence]) -> None:
-    remaining = iter(occurrences)
+    remaining, sections = iter(occurrences), list[str]()
     while batch := list(islice(remaining, _ROWS_AT_ONCE)):
         _insert(session, corpus, revision, batch)
+        sections += (sys.intern(item.section) for item in batch)
+    if any(sections):
+        revision.outline = StoredOutline(**Outline.of(sections)._asdict()).SerializeToString()
 
 
 def _insert(session: Session, corpus: Corpus, revision: Revision, batch: Sequence[pb.Occurrence]) -> None:
@@ -139,6 +146,38 @@ def locate(session: Session, corpus: Corpus, ids: Sequence[str]) -> LocateSenten
             sentence_id=id_, text=text, place=Place(revision_key=key, index=index), in_use=in_use
         )
     return response
+
+
+def locate_by_section(session: Session, corpus: Corpus, ids: Sequence[str]) -> LocateSentencesResponse:
+    """Returns each sentence's earliest place in use under each of its headings, the earliest first."""
+    firsts = (
+        sa.select(sa.func.min(Occurrence.id).label("id"))
+        .join(Revision)
+        .join(Document)
+        .where(Occurrence.corpus_id == corpus.id, Occurrence.sentence_id.in_(ids), _IN_USE)
+        .group_by(Occurrence.sentence_id, Occurrence.section)
+        .subquery()
+    )
+    query = sa.select(Occurrence.sentence_id, Occurrence.section, Revision.key, Occurrence.index)
+    query = query.join(firsts, firsts.c.id == Occurrence.id).join(Revision).order_by(Occurrence.id)
+    response = LocateSentencesResponse()
+    for id_, section, key, index in session.execute(query):
+        place = Place(revision_key=key, index=index)
+        response.sentences.add(sentence_id=id_, section=section, place=place, in_use=True)
+    return response
+
+
+def outlines(database: Database, corpus: Corpus, keys: Sequence[str]) -> Iterator[ListOutlinesResponse]:
+    """Yields the outlines of these revisions, or else of all current ones, some at a time."""
+    query = sa.select(Revision.key, Revision.occurrence_count, Revision.outline).join(Document)
+    query = query.where(Document.corpus_id == corpus.id, Revision.outline.is_not(None))
+    with database.read() as session:
+        rows = session.execute(query.where(Revision.key.in_(keys) if keys else Revision.current)).all()
+    for some in batched_by_size(rows, lambda row: len(row.outline), _OUTLINE_BYTES):
+        response = ListOutlinesResponse()
+        for key, count, outline in some:
+            response.revisions.add(key=key, sentence_count=count).outline.ParseFromString(outline or b"")
+        yield response
 
 
 @cache

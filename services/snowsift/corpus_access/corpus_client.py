@@ -7,7 +7,7 @@ import numpy as np
 from snowsift.internal.v1 import corpus_pb2 as store
 from snowsift.learning.arrays import Indices
 from snowsift.learning.features import featurization
-from snowsift.learning.models.scorers import Texts
+from snowsift.learning.models.scorers import Sentence, Texts
 from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.storage.database import batched
 from snowsift.text.identity import normalize
@@ -36,10 +36,10 @@ def occurrences_at(peers: Peers, corpus: str, places: Sequence[store.Place]) -> 
 def texts_of(peers: Peers, corpus: str, revision_key: str) -> Texts:
     """Returns the function through which a model reads the text of a stored revision."""
 
-    def texts(indices: Indices) -> dict[int, str]:
+    def texts(indices: Indices) -> dict[int, Sentence]:
         places = [store.Place(revision_key=revision_key, index=index) for index in indices.tolist()]
         return {
-            sentence.index: normalize(sentence.text)
+            sentence.index: Sentence(normalize(sentence.text), sentence.section)
             for sentence in occurrences_at(peers, corpus, places)
             if sentence.text
         }
@@ -72,6 +72,14 @@ def locate(peers: Peers, corpus: str, ids: Sequence[str]) -> dict[str, store.Loc
     """Returns a place and the text of each of these sentences that some revision still holds."""
     requests = (store.LocateSentencesRequest(parent=corpus, sentence_ids=some) for some in batched(ids))
     return {s.sentence_id: s for request in requests for s in peers.store.LocateSentences(request).sentences}
+
+
+def stored_outlines(
+    peers: Peers, corpus: str, revision_keys: Sequence[str] = ()
+) -> Iterator[store.ListOutlinesResponse.Revision]:
+    """Yields those of these revisions that have a section. Without keys, every current one is meant."""
+    request = store.ListOutlinesRequest(parent=corpus, revision_keys=revision_keys)
+    return (revision for piece in peers.store.ListOutlines(request) for revision in piece.revisions)
 
 
 def changed_sentences(changes: Sequence[store.Change], *kinds: int) -> list[str]:

@@ -16,10 +16,12 @@ from snowsift.internal.v1.corpus_pb2 import Place, StoredDocument
 from snowsift.runtime.storage.database import batched_by_size
 from snowsift.system import memory
 from snowsift.text.identity import ID_BYTES
+from snowsift.text.outline import Outline
 from snowsift.v1 import inference_pb2 as pb
 
 # Enough that each array operation is worth its call, and few enough to stay in the processor's cache.
 SENTENCES_AT_ONCE = 4096
+NO_OUTLINE = Outline()
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class ScoredDocument:
     scored: SentenceScores
     failure: SnowsiftError | None = None
     """The failure says why there are no scores."""
+    outline: Outline = NO_OUTLINE
+    within: Sequence[range] | None = None
+    """If these are given, only the sentences at these indices count."""
 
     @property
     def document_id(self) -> str:
@@ -42,7 +47,13 @@ class ScoredDocument:
         document = self.stored.document
         unread = f"It could not be scored. {self.failure}" if self.failure else reading.unread_in(document)
         return self.extractor.predict(
-            self.scored, document.document_id, document.details.case_id, unread, with_best=with_best
+            self.scored,
+            self.outline,
+            document.document_id,
+            document.details.case_id,
+            unread,
+            with_best=with_best,
+            within=self.within,
         )
 
 
@@ -56,6 +67,8 @@ def score_documents(
     with runtime.database.read() as session:
         rows = session.execute(query.where(Scores.revision_key.in_(keys)))
         known = {key: _unpacked(ids, values) for key, ids, values in rows} | {"": NO_SENTENCES}
+    listed = corpus_client.stored_outlines(runtime.peers, extractor.corpus, keys) if keys else ()
+    outlines = {each.key: Outline(each.outline.starts, each.outline.names) for each in listed}
     encoder = None
     for some in in_runs(documents, SENTENCES_AT_ONCE):
         if new := [(s.document.document_id, s.revision_key) for s in some if s.revision_key not in known]:
@@ -65,7 +78,9 @@ def score_documents(
             with memory.exclusive(longest * memory.BYTES_PER_SENTENCE):
                 scored = extractor.score(list(runtime.shards.load(extractor.corpus, new, encoder)), texts)
             known.update(zip((key for _, key in new), scored, strict=True))
-        yield from (ScoredDocument(extractor, stored, known[stored.revision_key]) for stored in some)
+        for stored in some:
+            outline = outlines.get(stored.revision_key, NO_OUTLINE)
+            yield ScoredDocument(extractor, stored, known[stored.revision_key], outline=outline)
 
 
 def in_runs(documents: Iterable[StoredDocument], sentences: int) -> Iterator[list[StoredDocument]]:

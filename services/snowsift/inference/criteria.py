@@ -1,6 +1,11 @@
 """Criteria choose a list's findings and rows. The corpus service applies those that are on documents."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
 from snowsift.errors import InvalidArgument
+from snowsift.inference.corpus_scoring import ScoredDocument
+from snowsift.text.outline import section_filter
 from snowsift.v1 import inference_pb2 as pb
 
 
@@ -26,3 +31,21 @@ def admits(criteria: pb.FindingCriteria, status: pb.Status.ValueType, score: flo
     if criteria.HasField("min_score") and (score is None or score < criteria.min_score):
         return False
     return not (criteria.HasField("max_score") and (score is None or score > criteria.max_score))
+
+
+def in_sections(
+    criteria: pb.FindingCriteria, documents: Iterable[ScoredDocument]
+) -> Iterator[ScoredDocument]:
+    """Yields the documents cut down to the wanted sections.
+
+    One that has none is left out, unless such a section may be in a part that was not read.
+    """
+    is_wanted = section_filter(criteria.sections)
+    for document in documents:
+        if is_wanted is None:
+            yield document
+            continue
+        sections = document.outline.sections(len(document.scored.scores))
+        cut = replace(document, within=[indices for name, indices in sections if is_wanted(name)])
+        if cut.within or cut.prediction.summary.unread:
+            yield cut

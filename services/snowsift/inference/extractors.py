@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from snowsift import names
 from snowsift.corpus_access import embedder
 from snowsift.corpus_access.context import Runtime
-from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
+from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse, PlaceLabel
 from snowsift.learning.features.featurization import Features
 from snowsift.learning.models.model import Model
 from snowsift.learning.models.scorers import Texts
 from snowsift.text import places
 from snowsift.text.identity import ID_BYTES
+from snowsift.text.outline import Outline
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1 import training_pb2
 from snowsift.v1.common_pb2 import Occurrence
@@ -44,30 +45,35 @@ class AnswerOverrides:
     version: str = ""
     verdicts: Mapping[bytes, bool] = field(default_factory=dict)
     """These verdicts hold for every copy of a sentence, and are keyed by the bytes of its id."""
-    seen: Mapping[str, Mapping[bytes, Mapping[str, bool]]] = field(default_factory=dict)
+    seen: Mapping[str, Mapping[bytes, Mapping[str, PlaceLabel]]] = field(default_factory=dict)
     """These verdicts hold at the places that people saw, and are keyed by document, sentence and anchor."""
 
     @classmethod
     def of(cls, given: GetLabelsResponse) -> "AnswerOverrides":
         verdicts = dict.fromkeys(given.negatives, False) | dict.fromkeys(given.positives, True)
-        seen: dict[str, dict[bytes, dict[str, bool]]] = {}
+        seen: dict[str, dict[bytes, dict[str, PlaceLabel]]] = {}
         for place in given.places:
             in_document = seen.setdefault(place.document_id, {})
-            in_document.setdefault(bytes.fromhex(place.sentence_id), {})[place.anchor] = place.positive
+            in_document.setdefault(bytes.fromhex(place.sentence_id), {})[place.anchor] = place
         return cls(given.version, {bytes.fromhex(id_): yes for id_, yes in verdicts.items()}, seen)
 
-    def seen_in(self, document_id: str, ids: Sequence[bytes]) -> dict[int, bool]:
+    def seen_in(self, document_id: str, ids: Sequence[bytes], outline: Outline) -> dict[int, bool]:
         """Returns the verdicts by index at those of a stored document's places that people saw."""
         given = self.seen.get(document_id, {})
         copies = defaultdict(list)
         for index, id_ in enumerate(ids if given else ()):
             if id_ in given:
                 copies[id_].append(index)
-        return {
-            index: given[id_][anchor]
-            for id_, indices in copies.items()
-            for anchor, index in places.anchored(ids, indices, given[id_]).items()
-        }
+        verdicts = {}
+        for id_, indices in copies.items():
+            # An anchor with a heading sorts after the same one without, and so outweighs it.
+            for anchor, index in sorted(places.anchored(ids, indices, given[id_]).items()):
+                label = given[id_][anchor]
+                if not label.headed or anchor == places.under(
+                    places.without_heading(anchor), outline.at(index)
+                ):
+                    verdicts[index] = label.positive
+        return verdicts
 
 
 @dataclass(frozen=True)
@@ -95,26 +101,34 @@ class Extractor:
     def predict(
         self,
         scored: SentenceScores,
+        outline: Outline,
         document_id: str,
         case_id: str,
         unread: str,
         *,
         with_best: bool = True,
         is_stored: bool = True,
+        within: Sequence[range] | None = None,
     ) -> pb.Prediction:
         """Returns a document's findings and its row. Their occurrences hold only an index.
 
-        Nobody has seen a place of a document that is not stored, whatever its id.
+        Nobody has seen a place of a document that is not stored, whatever its id. With `within`, only
+        the sentences at those indices count.
         """
         ids: list[bytes] = scored.ids.view(_WHOLE_ID).ravel().tolist()
         verdicts, scores = self.answers.verdicts, scored.scores
         flagged = scores >= self.info.threshold
-        decided = seen = self.answers.seen_in(document_id, ids) if is_stored else {}
+        decided = seen = self.answers.seen_in(document_id, ids, outline) if is_stored else {}
         if not verdicts.keys().isdisjoint(ids):
-            decided = {index: verdicts[id_] for index, id_ in enumerate(ids) if id_ in verdicts} | seen
+            copies = (index for index, id_ in enumerate(ids) if id_ in verdicts)
+            decided = {
+                at: verdicts[ids[at]] for at in copies if not places.is_qualified(outline.at(at))
+            } | seen
+        if within is not None:
+            decided = decided | dict.fromkeys(set(range(len(ids))).difference(*within), False)
         if decided:
             flagged[list(decided)] = list(decided.values())
-        confirmed = sorted(index for index, yes in seen.items() if yes)
+        confirmed = sorted(index for index in seen if decided[index])
         refused = [index for index, yes in decided.items() if not yes]
 
         def finding(index: int, repeat: int) -> pb.Finding:

@@ -74,7 +74,9 @@ def findings_page(
                 finding,
                 scored.stored.revision_key,
             )
-            for scored in _scored_documents(runtime, extractor, listing)
+            for scored in criteria.in_sections(
+                request.criteria, _scored_documents(runtime, extractor, listing)
+            )
             for finding in admitted(scored)
         )
         items, total = _least(everything, after, size + 1)
@@ -82,7 +84,9 @@ def findings_page(
         listing.after_id = str(after[0])
         listed = runtime.peers.store.ListStoredDocuments(listing)
         scored = corpus_scoring.score_documents(runtime, extractor, listed.documents)
-        items = list(islice(in_order(scored, listing.after_id), size + 1))
+        items = list(
+            islice(in_order(criteria.in_sections(request.criteria, scored), listing.after_id), size + 1)
+        )
         following = (listed.documents[-1].document.document_id, "", 0) if listed.more else None
     findings, token = _page(runtime, extractor, items, size, following)
     # A document deleted since it was listed leaves findings without text.
@@ -101,7 +105,8 @@ def summaries_page(
     if not request.best_first:
         listing.after_case, listing.after_id = map(str, after)
     refused = _refused_files(runtime, extractor.corpus) if request.by_case else {}
-    rows = _rows(request, _scored_documents(runtime, extractor, listing), refused)
+    documents = criteria.in_sections(request.criteria, _scored_documents(runtime, extractor, listing))
+    rows = _rows(request, documents, refused)
     response = pb.ListSummariesResponse()
 
     def counted() -> Iterator[_Item[pb.Summary]]:

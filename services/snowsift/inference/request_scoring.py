@@ -12,11 +12,12 @@ from snowsift.documents.readers import messages
 from snowsift.errors import Unavailable
 from snowsift.inference.extractors import Extractor, passages
 from snowsift.learning.arrays import Indices
-from snowsift.learning.models.scorers import texts_in
+from snowsift.learning.models.scorers import Sentence, texts_in
 from snowsift.runtime.rpc import requests
 from snowsift.system.scratch import scratch_folder
 from snowsift.system.spool import Spool, SpooledField
 from snowsift.text.identity import normalize
+from snowsift.text.outline import Outline
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import DocumentDetails
@@ -45,9 +46,13 @@ def predict_texts(runtime: Runtime, lookup: Future[Extractor], texts: Sequence[s
         extractor.check(runtime.embedder.encoder())
         raise
     parts = [together.cut(*span) for span in pairwise(accumulate(map(len, documents), initial=0))]
+    outlines = [Outline.of(item.section for item in split.sentences) for split in splits]
+    readers = [texts_in(own, outline.at) for own, outline in zip(documents, outlines, strict=True)]
     return [
-        _located(extractor.predict(scored, str(number), "", "", is_stored=False), splits[number].sentences)
-        for number, scored in enumerate(extractor.score(parts, list(map(texts_in, documents))))
+        _located(
+            extractor.predict(scored, outlines[at], str(at), "", "", is_stored=False), splits[at].sentences
+        )
+        for at, scored in enumerate(extractor.score(parts, readers))
     ]
 
 
@@ -65,15 +70,19 @@ def predict_file(
     file = reading.SegmentedFile(runtime.peers.segmentation, pages, header.keep_all, extractor.corpus)
     sentences = file.sentences
 
-    def texts(indices: Indices) -> dict[int, str]:
-        return {index: normalize(sentences[index].text) for index in sorted(indices.tolist())}
+    outline = Outline.of(item.section for item in sentences)
+
+    def texts(indices: Indices) -> dict[int, Sentence]:
+        return {
+            at: Sentence(normalize(sentences[at].text), outline.at(at)) for at in sorted(indices.tolist())
+        }
 
     (scored,) = runtime.shards.with_features(
         (item.text for item in sentences), encoder, lambda features: extractor.score([features], [texts])
     )
     unread = reading.unread("", file.problems)
     judged = extractor.predict(
-        scored, document_id, header.case_id or details.case_id, unread, is_stored=False
+        scored, outline, document_id, header.case_id or details.case_id, unread, is_stored=False
     )
     prediction = _located(judged, sentences)
     if details.ByteSize():

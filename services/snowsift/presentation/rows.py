@@ -15,6 +15,7 @@ from snowsift.text.plurals import count
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import DocumentDetails
+from snowsift.v1.search_pb2 import Hit
 
 Row = Mapping[str, Any]
 PLACE = ("document", "page", "start", "end", "text")
@@ -88,7 +89,14 @@ def place(occurrence: Occurrence) -> Row:
         "revision": occurrence.revision or None,
         "text": occurrence.text,
         "sentence_id": occurrence.sentence_id,
+        "section": occurrence.section,
     }
+
+
+def context_flags(hit: Hit) -> list[str]:
+    """Returns the flags that ConText gives any of a hit's mentions."""
+    flags = ("negated", "historical", "hypothetical", "other_experiencer")
+    return [flag for flag in flags if any(getattr(mention, flag) for mention in hit.mentions)]
 
 
 def details_row(details: DocumentDetails) -> Row:

@@ -1,5 +1,7 @@
 """This module implements SearchService."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import grpc
@@ -9,33 +11,56 @@ from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition
+from snowsift.internal.v1.corpus_pb2 import LocateSentencesRequest, Place
 from snowsift.runtime.jobs.operations import operation
 from snowsift.runtime.rpc import requests
 from snowsift.search import phrases
 from snowsift.search.follower import Indexer
-from snowsift.search.index import NOT_CURRENT, Index, phrase_terms
+from snowsift.search.index import MAX_WINDOW, NOT_CURRENT, Index, phrase_terms
+from snowsift.search.sections import SectionCounts
+from snowsift.text.outline import section_filter
 from snowsift.v1 import search_pb2 as pb
 from snowsift.v1.corpus_pb2 import GetCorpusRequest
 from snowsift.v1.search_pb2_grpc import SearchServiceServicer
+
+_FEW_SENTENCES = 5
 
 
 class SearchServicer(SearchServiceServicer):
     def __init__(self, runtime: Runtime, index: Index, indexer: Indexer) -> None:
         self._peers, self._index, self._indexer = runtime.peers, index, indexer
+        self._sections = SectionCounts(runtime.peers)
 
     def Search(self, request: pb.SearchRequest, context: grpc.ServicerContext) -> pb.SearchResponse:
         corpus, terms = names.corpus(request.parent, "parent"), phrase_terms(request.phrase)
-        (offset,) = requests.page_start(request.page_token, 0)
+        offset, skip = requests.page_start(request.page_token, 0, 0)
         key, size = names.storage_key(corpus), requests.page_size(request.page_size)
+        is_wanted = section_filter(request.sections)
+        located: dict[str, dict[str, Place]] = defaultdict(dict)
+
+        def sections(ids: Sequence[str]) -> dict[str, dict[str, Place]]:
+            # The index can be a moment behind a deletion, and such a sentence gets no place.
+            asked = LocateSentencesRequest(parent=corpus, sentence_ids=ids, by_section=True)
+            for each in self._peers.store.LocateSentences(asked).sentences if ids else ():
+                if is_wanted is None or is_wanted(each.section):
+                    located[each.sentence_id][each.section] = each.place
+            return located
+
         try:
             results = phrases.find(
                 self._index,
                 key,
                 request.phrase,
                 affirmed_only=request.affirmed_only,
+                sections=sections,
                 offset=offset,
+                skip=skip,
                 limit=size,
             )
+            is_little = (
+                request.with_longer_words and not request.page_token and results.total < _FEW_SENTENCES
+            )
+            longer_words = phrases.longer_words(self._index, key, request.phrase) if is_little else []
         except FailedPrecondition as error:
             if error.reason != NOT_CURRENT:
                 raise
@@ -44,27 +69,37 @@ class SearchServicer(SearchServiceServicer):
             job = self._indexer.start_rebuild(corpus)
             message = f"The search index is being rebuilt. Wait for {job.name}."
             raise FailedPrecondition(message, reason="REBUILDING", operation=job.name) from None
-        # The index can be a moment behind a deletion.
-        located = corpus_client.locate(self._peers, corpus, [hit.sentence_id for hit in results.hits])
-        hits = [hit for hit in results.hits if hit.sentence_id in located]
         places = corpus_client.occurrences_at(
-            self._peers, corpus, [located[hit.sentence_id].place for hit in hits]
+            self._peers, corpus, [located[hit.sentence_id][hit.section] for hit in results.hits]
         )
+        following = results.next_offset
         return pb.SearchResponse(
             hits=[
                 pb.Hit(
                     occurrence=place,
                     score=hit.score,
                     mentions=[
-                        pb.Mention(**asdict(mention)) for mention in phrases.mentions(place.text, terms)
+                        pb.Mention(**asdict(mention))
+                        for mention in phrases.mentions(place.text, terms, place.section)
                     ],
                 )
-                for hit, place in zip(hits, places, strict=True)
+                for hit, place in zip(results.hits, places, strict=True)
                 if place.text
             ],
-            next_page_token="" if results.next_offset is None else requests.page_token(results.next_offset),
+            next_page_token="" if following is None else requests.page_token(following, results.next_skip),
             total_size=results.total,
+            longer_words=longer_words,
+            incomplete=following is None and results.total > MAX_WINDOW,
         )
+
+    def ListSections(
+        self, request: pb.ListSectionsRequest, context: grpc.ServicerContext
+    ) -> pb.ListSectionsResponse:
+        sections = self._sections.of(names.corpus(request.parent, "parent"))
+        (start,) = requests.page_start(request.page_token, 0)
+        end = start + requests.page_size(request.page_size)
+        token = requests.page_token(end) if end < len(sections) else ""
+        return pb.ListSectionsResponse(sections=sections[start:end], next_page_token=token)
 
     def RebuildIndex(self, request: pb.RebuildIndexRequest, context: grpc.ServicerContext) -> Operation:
         corpus = self._peers.corpus.GetCorpus(GetCorpusRequest(name=request.parent)).name

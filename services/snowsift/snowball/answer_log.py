@@ -54,6 +54,7 @@ class AnswerEvent(NamedTuple):
     repeat: int | None
     revision_key: str | None
     index: int | None  # type: ignore[assignment]
+    headed: bool = False
 
     @property
     def place(self) -> tuple[str | None, str] | None:

@@ -101,6 +101,8 @@ class Answer(Table):
     Both are None if nobody is known to have seen it.
     """
     repeat: Mapped[int | None]
+    headed: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """This is true if the place stood under a heading. An earlier release knew of none."""
     kind: Mapped[str | None]
     """The kind is what `text.places.kind_of` says of the sentence."""
     place_only: Mapped[bool] = mapped_column(server_default=false())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from snowsift import names
 from snowsift.corpus_access import corpus_client
-from snowsift.internal.v1.corpus_pb2 import Place
+from snowsift.internal.v1.corpus_pb2 import LocateSentencesRequest, Place
 from snowsift.internal.v1.places_pb2 import FindPlacesRequest, FoundPlace
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.rpc.peers import Peers
@@ -15,6 +15,7 @@ from snowsift.snowball.answer_log import (
     AnswerEvent,
     AnswerLog,
 )
+from snowsift.text.places import is_qualified, without_heading
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.snowball_pb2 import Question
 
@@ -57,7 +58,13 @@ def holding_at(
     if not (sentence_id and shown.document_id):
         return lambda _: True
     place = find_shown(peers, corpus, sentence_id, shown)
-    return lambda event: not event.place_only or event.place == (place.document_id, place.anchor)
+
+    def holds(event: AnswerEvent) -> bool:
+        anchors = (place.anchor,) if event.headed else (place.anchor, without_heading(place.anchor))
+        is_here = event.document_id == place.document_id and event.anchor in anchors
+        return is_here or not (event.place_only or place.qualified)
+
+    return holds
 
 
 def place_of(row: AnswerEvent | orm.Question) -> Place:
@@ -67,11 +74,26 @@ def place_of(row: AnswerEvent | orm.Question) -> Place:
 def of_questions(peers: Peers, corpus: str, questions: Sequence[orm.Question], log: AnswerLog) -> list[Shown]:
     """Returns where to show each question: where it was picked, unless that document is no longer in use.
 
-    A second reviewer is shown the place of a first answer that holds there alone.
+    One that was picked under a heading such as "Family history" moves to a copy under a plain heading, if it
+    has one. A second reviewer is shown the place of a first answer that holds there alone.
     """
     first = {event.sentence: event for event in reversed(log.live) if event.place_only}
     wanted = [(row.sentence_id, place_of(first.get(row.sentence_id, row)), True) for row in questions]
-    return _here_or_elsewhere(peers, corpus, wanted, only_in_use=True)
+    shown = _here_or_elsewhere(peers, corpus, wanted, only_in_use=True)
+    qualified = {each.occurrence.sentence_id for each in shown if is_qualified(each.occurrence.section)}
+    plain = _plain_copies(peers, corpus, sorted(qualified - first.keys()))
+    return [plain.get(each.occurrence.sentence_id, each) for each in shown]
+
+
+def _plain_copies(peers: Peers, corpus: str, ids: Sequence[str]) -> dict[str, Shown]:
+    """Returns each sentence's first place whose heading does not change what it says."""
+    asked = (
+        LocateSentencesRequest(parent=corpus, sentence_ids=some, by_section=True) for some in batched(ids)
+    )
+    located = [each for request in asked for each in peers.store.LocateSentences(request).sentences]
+    places = {each.sentence_id: each.place for each in reversed(located) if not is_qualified(each.section)}
+    there = corpus_client.occurrences_at(peers, corpus, list(places.values()))
+    return {at.sentence_id: Shown(place, at, False) for place, at in zip(places.values(), there, strict=True)}
 
 
 def of_answers(peers: Peers, corpus: str, events: Sequence[AnswerEvent]) -> list[Shown]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, TypeAlias
 
-from snowsift.text import words
+from snowsift.text import context_sections, words
 
 Kind: TypeAlias = Literal["statement", "reply", "fragment", "heading"]
 """A statement can be judged alone. A reply or a fragment needs what stands before it, and a heading also
@@ -38,12 +38,17 @@ _BEFORE_VALUE = re.compile(r"[:?](?:\s|(?=[^\W\d]))|[=|\t\uff1a]")
 _CHECK_BOX = re.compile(r"[\u2610-\u2612\u2713\u2714]|\[[ xX]?\]|\([ xX]\)")
 
 
-def depends_on_place(text: str) -> bool:
-    """Returns whether the text is a short answer, a field or a heading, and so cannot be judged alone.
+def depends_on_place(text: str, section: str = "") -> bool:
+    """Returns whether the text is a short answer, a field or a heading, or its section changes what it says.
 
     In doubt it says yes, since an answer that holds for one place can never reach the wrong patient.
     """
-    return kind_of(text) != "statement"
+    return is_qualified(section) or kind_of(text) != "statement"
+
+
+def is_qualified(section: str) -> bool:
+    """Returns whether the heading changes what its sentences say, as "Family history" does."""
+    return bool(section and context_sections.flags(section))
 
 
 def kind_of(text: str) -> Kind:
@@ -81,20 +86,29 @@ def anchors(kind: Kind, neighbours: Sequence[tuple[str, str]]) -> list[str]:
     return names
 
 
+def under(anchor: str, section: str) -> str:
+    """Returns the anchor with what its heading says, so that an answer does not follow it to another kind."""
+    return "-".join([anchor, *(flag[:3] for flag in context_sections.flags(section))])
+
+
+def without_heading(anchor: str) -> str:
+    return anchor.partition("-")[0]
+
+
 def anchored(ids: Sequence[bytes], indices: Sequence[int], wanted: Collection[str]) -> dict[str, int]:
-    """Returns the index of each wanted anchor that a document still has.
+    """Returns the index of each wanted anchor that a document still has, whatever its heading there.
 
     `ids` are the document's sentences in order, and `indices` are the copies of one of them.
     """
     neighbours = [
         (ids[at - 1].hex() if at else "", ids[at + 1].hex() if at + 1 < len(ids) else "") for at in indices
     ]
-    return {
+    present = {
         anchor: at
         for kind in {kind_of_anchor(anchor) for anchor in wanted}
         for anchor, at in zip(anchors(kind, neighbours), indices, strict=True)
-        if anchor in wanted
     }
+    return {anchor: present[plain] for anchor in wanted if (plain := without_heading(anchor)) in present}
 
 
 def kind_of_anchor(anchor: str) -> Kind:

@@ -94,7 +94,7 @@ def check_indexes(stores: Dependencies) -> Report:
             if stores.index.is_current(index):
                 if not stores.index.is_sound(index):
                     yield StoreFault(f"The search index of {corpus} is damaged.", _reindex(corpus))
-            elif not is_behind:
+            elif not (is_behind or stores.index.is_outdated(index)):
                 yield StoreFault(f"The search index of {corpus} is missing or damaged.", _reindex(corpus))
 
     with closing(stores.index):

@@ -791,6 +791,7 @@ class FindingCriteria(_message.Message):
     MAX_SCORE_FIELD_NUMBER: _builtins.int
     STATUSES_FIELD_NUMBER: _builtins.int
     DOCUMENTS_FIELD_NUMBER: _builtins.int
+    SECTIONS_FIELD_NUMBER: _builtins.int
     min_score: _builtins.float
     """The lowest score, from 0 to 1. A row has that of its best passage. It narrows the findings, and does not
     lower the model's threshold.
@@ -805,6 +806,12 @@ class FindingCriteria(_message.Message):
     def documents(self) -> _corpus_pb2.DocumentCriteria:
         """The documents."""
 
+    @_builtins.property
+    def sections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The headings, of which a finding must stand under one, whatever their letter case and spacing. A row then
+        describes those sections alone, and a document without any has a row only if it is not fully read.
+        """
+
     def __init__(
         self,
         *,
@@ -812,10 +819,11 @@ class FindingCriteria(_message.Message):
         max_score: _builtins.float | None = ...,
         statuses: _abc.Iterable[Global___Status.ValueType] | None = ...,
         documents: _corpus_pb2.DocumentCriteria | None = ...,
+        sections: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_max_score", b"_max_score", "_min_score", b"_min_score", "documents", b"documents", "max_score", b"max_score", "min_score", b"min_score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_score", b"_max_score", "_min_score", b"_min_score", "documents", b"documents", "max_score", b"max_score", "min_score", b"min_score", "statuses", b"statuses"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_score", b"_max_score", "_min_score", b"_min_score", "documents", b"documents", "max_score", b"max_score", "min_score", b"min_score", "sections", b"sections", "statuses", b"statuses"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_score: _TypeAlias = _typing.Literal["max_score"]  # noqa: Y015
     _WhichOneofArgType__max_score: _TypeAlias = _typing.Literal["_max_score", b"_max_score"]  # noqa: Y015

@@ -56,10 +56,13 @@ class SearchRequest(_message.Message):
     AFFIRMED_ONLY_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    SECTIONS_FIELD_NUMBER: _builtins.int
+    WITH_LONGER_WORDS_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     phrase: _builtins.str
     """Words that must stand together, in any form: "failure to document" finds "failed to document".
+    A TNM category finds the stages that hold it: "T3" finds "pT3aN1".
     No character has a special meaning. At most 500 characters.
     """
     affirmed_only: _builtins.bool
@@ -68,6 +71,12 @@ class SearchRequest(_message.Message):
     """The most hits to return: 100 by default, and at most 500."""
     page_token: _builtins.str
     """`next_page_token` of the page before. Paging ends at the 10,000th match."""
+    with_longer_words: _builtins.bool
+    """Fill in `longer_words`, which takes a pass over the index."""
+    @_builtins.property
+    def sections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only sentences under one of these headings, whatever their letter case and spacing. Empty means any."""
+
     def __init__(
         self,
         *,
@@ -76,10 +85,12 @@ class SearchRequest(_message.Message):
         affirmed_only: _builtins.bool = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        sections: _abc.Iterable[_builtins.str] | None = ...,
+        with_longer_words: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["affirmed_only", b"affirmed_only", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "phrase", b"phrase"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["affirmed_only", b"affirmed_only", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "phrase", b"phrase", "sections", b"sections", "with_longer_words", b"with_longer_words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -94,13 +105,23 @@ class SearchResponse(_message.Message):
     HITS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     TOTAL_SIZE_FIELD_NUMBER: _builtins.int
+    LONGER_WORDS_FIELD_NUMBER: _builtins.int
+    INCOMPLETE_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Asks for the next page. Empty on the last."""
     total_size: _builtins.int
-    """How many distinct sentences hold the phrase, counted before `affirmed_only`."""
+    """How many distinct sentences hold the phrase, counted before `affirmed_only` and `sections`."""
+    incomplete: _builtins.bool
+    """Whether this is the last page only because paging ends at the 10,000th match."""
     @_builtins.property
     def hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hit]:
         """The hits, best first."""
+
+    @_builtins.property
+    def longer_words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to ten of the corpus's words that hold the phrase and do not match it, such as "T30" for "T3". Set on
+        the first page, if the phrase is one word and fewer than five sentences hold it.
+        """
 
     def __init__(
         self,
@@ -108,10 +129,12 @@ class SearchResponse(_message.Message):
         hits: _abc.Iterable[Global___Hit] | None = ...,
         next_page_token: _builtins.str = ...,
         total_size: _builtins.int = ...,
+        longer_words: _abc.Iterable[_builtins.str] | None = ...,
+        incomplete: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "next_page_token", b"next_page_token", "total_size", b"total_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "incomplete", b"incomplete", "longer_words", b"longer_words", "next_page_token", b"next_page_token", "total_size", b"total_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -130,7 +153,7 @@ class Hit(_message.Message):
     """The BM25 score, with k1 = 1.2 and b = 0.75."""
     @_builtins.property
     def occurrence(self) -> _common_pb2.Occurrence:
-        """The sentence, at its first place in the corpus."""
+        """The sentence, at the first of its places that has these flags and passes the filters."""
 
     @_builtins.property
     def mentions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mention]:
@@ -153,8 +176,8 @@ Global___Hit: _TypeAlias = Hit  # noqa: Y015
 
 @_typing.final
 class Mention(_message.Message):
-    """A phrase in a sentence, and what the words around it say of it. A trigger inside the phrase itself,
-    such as "no" in "no documentation", does not count.
+    """A phrase in a sentence, and what the words around it and its heading say of it. A trigger inside the phrase
+    itself, such as "no" in "no documentation", does not count.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -174,7 +197,7 @@ class Mention(_message.Message):
     historical: _builtins.bool
     """It lies in the past."""
     hypothetical: _builtins.bool
-    """It might come to be."""
+    """It might come to be, or a form leaves it open, as "not assessed" does."""
     other_experiencer: _builtins.bool
     """It is about someone other than the patient."""
     def __init__(
@@ -194,3 +217,91 @@ class Mention(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Mention: _TypeAlias = Mention  # noqa: Y015
+
+@_typing.final
+class ListSectionsRequest(_message.Message):
+    """The request for ListSections."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    page_size: _builtins.int
+    """The most to return: 100 by default, and at most 500."""
+    page_token: _builtins.str
+    """`next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListSectionsRequest: _TypeAlias = ListSectionsRequest  # noqa: Y015
+
+@_typing.final
+class ListSectionsResponse(_message.Message):
+    """The response of ListSections."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SECTIONS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page. Empty on the last."""
+    @_builtins.property
+    def sections(self) -> _containers.RepeatedCompositeFieldContainer[Global___Section]:
+        """The sections."""
+
+    def __init__(
+        self,
+        *,
+        sections: _abc.Iterable[Global___Section] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "sections", b"sections"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListSectionsResponse: _TypeAlias = ListSectionsResponse  # noqa: Y015
+
+@_typing.final
+class Section(_message.Message):
+    """The sentences under one heading, in the current revisions of a corpus's documents."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HEADING_FIELD_NUMBER: _builtins.int
+    DOCUMENT_COUNT_FIELD_NUMBER: _builtins.int
+    SENTENCE_COUNT_FIELD_NUMBER: _builtins.int
+    heading: _builtins.str
+    """The heading's commonest spelling. Those that differ only in letter case or spacing count together."""
+    document_count: _builtins.int
+    """How many documents have it."""
+    sentence_count: _builtins.int
+    """How many sentences stand under it, with each copy counted."""
+    def __init__(
+        self,
+        *,
+        heading: _builtins.str = ...,
+        document_count: _builtins.int = ...,
+        sentence_count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_count", b"document_count", "heading", b"heading", "sentence_count", b"sentence_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Section: _TypeAlias = Section  # noqa: Y015

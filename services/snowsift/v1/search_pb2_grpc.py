@@ -41,6 +41,11 @@ class SearchServiceStub:
                 request_serializer=snowsift_dot_v1_dot_search__pb2.SearchRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_search__pb2.SearchResponse.FromString,
                 _registered_method=True)
+        self.ListSections = channel.unary_unary(
+                '/snowsift.v1.SearchService/ListSections',
+                request_serializer=snowsift_dot_v1_dot_search__pb2.ListSectionsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_search__pb2.ListSectionsResponse.FromString,
+                _registered_method=True)
         self.RebuildIndex = channel.unary_unary(
                 '/snowsift.v1.SearchService/RebuildIndex',
                 request_serializer=snowsift_dot_v1_dot_search__pb2.RebuildIndexRequest.SerializeToString,
@@ -53,7 +58,15 @@ class SearchServiceServicer:
     """
 
     def Search(self, request, context):
-        """Searches a corpus. A sentence that stands in several places is returned once.
+        """Searches a corpus. A sentence that stands in several places is returned once, and once more for
+        each heading that gives its mentions other flags.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSections(self, request, context):
+        """Lists the headings that the corpus's sentences stand under, those of the most documents first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -73,6 +86,11 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     servicer.Search,
                     request_deserializer=snowsift_dot_v1_dot_search__pb2.SearchRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_search__pb2.SearchResponse.SerializeToString,
+            ),
+            'ListSections': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSections,
+                    request_deserializer=snowsift_dot_v1_dot_search__pb2.ListSectionsRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_search__pb2.ListSectionsResponse.SerializeToString,
             ),
             'RebuildIndex': grpc.unary_unary_rpc_method_handler(
                     servicer.RebuildIndex,
@@ -108,6 +126,33 @@ class SearchService:
             '/snowsift.v1.SearchService/Search',
             snowsift_dot_v1_dot_search__pb2.SearchRequest.SerializeToString,
             snowsift_dot_v1_dot_search__pb2.SearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSections(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.SearchService/ListSections',
+            snowsift_dot_v1_dot_search__pb2.ListSectionsRequest.SerializeToString,
+            snowsift_dot_v1_dot_search__pb2.ListSectionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -18,7 +18,11 @@ class SearchServiceStub:
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     Search: _grpc.UnaryUnaryMultiCallable[_search_pb2.SearchRequest, _search_pb2.SearchResponse]
-    """Searches a corpus. A sentence that stands in several places is returned once."""
+    """Searches a corpus. A sentence that stands in several places is returned once, and once more for
+    each heading that gives its mentions other flags.
+    """
+    ListSections: _grpc.UnaryUnaryMultiCallable[_search_pb2.ListSectionsRequest, _search_pb2.ListSectionsResponse]
+    """Lists the headings that the corpus's sentences stand under, those of the most documents first."""
     RebuildIndex: _grpc.UnaryUnaryMultiCallable[_search_pb2.RebuildIndexRequest, _operations_pb2.Operation]
     """Makes the corpus's index anew from the database. Search does so by itself when the index is missing."""
 
@@ -31,7 +35,17 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _search_pb2.SearchRequest,
         context: _grpc.ServicerContext,
     ) -> _search_pb2.SearchResponse:
-        """Searches a corpus. A sentence that stands in several places is returned once."""
+        """Searches a corpus. A sentence that stands in several places is returned once, and once more for
+        each heading that gives its mentions other flags.
+        """
+
+    @_abc_1.abstractmethod
+    def ListSections(
+        self,
+        request: _search_pb2.ListSectionsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _search_pb2.ListSectionsResponse:
+        """Lists the headings that the corpus's sentences stand under, those of the most documents first."""
 
     @_abc_1.abstractmethod
     def RebuildIndex(

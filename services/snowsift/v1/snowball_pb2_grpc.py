@@ -168,7 +168,8 @@ class SnowballServiceServicer:
     def CreateAnswer(self, request, context):
         """Records the caller's answer on a sentence or a term, in place of their earlier one. It is on disk on
         return. An answer on a short reply, a field or a heading holds for its place alone, and so does one with
-        ORIGIN_FINDING. Any other holds for every copy of the sentence, and confirms only its own place.
+        ORIGIN_FINDING, or under a heading such as "Family history". Any other holds for every copy of the sentence
+        that is not under such a heading, and confirms only its own place.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -41,7 +41,8 @@ class SnowballServiceStub:
     CreateAnswer: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.CreateAnswerRequest, _snowball_pb2.Answer]
     """Records the caller's answer on a sentence or a term, in place of their earlier one. It is on disk on
     return. An answer on a short reply, a field or a heading holds for its place alone, and so does one with
-    ORIGIN_FINDING. Any other holds for every copy of the sentence, and confirms only its own place.
+    ORIGIN_FINDING, or under a heading such as "Family history". Any other holds for every copy of the sentence
+    that is not under such a heading, and confirms only its own place.
     """
     UndoAnswer: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.UndoAnswerRequest, _snowball_pb2.Answer]
     """Takes back the caller's last answer that still stands, and returns the row that records this."""
@@ -130,7 +131,8 @@ class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _snowball_pb2.Answer:
         """Records the caller's answer on a sentence or a term, in place of their earlier one. It is on disk on
         return. An answer on a short reply, a field or a heading holds for its place alone, and so does one with
-        ORIGIN_FINDING. Any other holds for every copy of the sentence, and confirms only its own place.
+        ORIGIN_FINDING, or under a heading such as "Family history". Any other holds for every copy of the sentence
+        that is not under such a heading, and confirms only its own place.
         """
 
     @_abc_1.abstractmethod

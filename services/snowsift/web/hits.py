@@ -1,15 +1,17 @@
-"""This module pairs each search hit with the answers that already hold at its place."""
+"""This module pairs each search hit with the answers that already hold at its place, and offers sections."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
-from snowsift.text.places import depends_on_place
+from snowsift.text.places import depends_on_place, is_qualified
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.search_pb2 import Hit
 from snowsift.v1.snowball_pb2 import Answer
 from snowsift.web.context import RequestContext
 
 _MOST_ANSWERS = 500
+_MOST_SECTIONS = 200
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def with_answers(context: RequestContext, hits: Sequence[Hit]) -> list[AnsweredH
 
 def _answered(context: RequestContext, hit: Hit, everywhere: list[Answer]) -> AnsweredHit:
     here = everywhere
-    if any(answer.place_only for answer in everywhere):
+    if any(answer.place_only or is_qualified(hit.occurrence.section) for answer in everywhere):
         page = context.client.answers_page(
             context.concept, shown=hit.occurrence, standing_only=True, size=_MOST_ANSWERS
         )
@@ -48,6 +50,13 @@ def _answered(context: RequestContext, hit: Hit, everywhere: list[Answer]) -> An
         shown=last.occurrence if last and not last.place_only else hit.occurrence,
         own=last,
         others=[answer for answer in here if answer not in own],
-        is_place_only=last.place_only if last else depends_on_place(hit.occurrence.text),
+        is_place_only=last.place_only
+        if last
+        else depends_on_place(hit.occurrence.text, hit.occurrence.section),
         elsewhere_count=len(everywhere) - len(here),
     )
+
+
+def offered_sections(context: RequestContext) -> list[str]:
+    """Returns the commonest headings, to offer in a filter that also takes any other."""
+    return [section.heading for section in islice(context.client.sections(context.corpus), _MOST_SECTIONS)]

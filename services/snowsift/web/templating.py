@@ -38,6 +38,7 @@ _environment.globals.update(
     link=urls.link,
     place=urls.place,
     marked=marked,
+    context_flags=rows.context_flags,
     unread=reading.unread,
     Batch=snowball_pb2.Batch,
     Document=corpus_pb2.Document,

@@ -54,6 +54,7 @@ _EXPORTED = (
     "settles",
     "anchor",
     "place_only",
+    "section",
 )
 _UNPLACED = (
     "It holds for one place alone, and its `document` and `page` or `anchor` name none here, or several."
@@ -155,7 +156,7 @@ def undo(client: Client, name: ConceptName) -> None:
 @app.command("list")
 def list_answers(client: Client, name: ConceptName, form: OutputFormat = Format.TABLE) -> None:
     """Print the log of answers, with those that were undone or changed."""
-    print_rows(map(_row, _visible(client.answers(name))), form, (*_BRIEF, *_REST), _BRIEF)
+    print_rows(map(_row, _visible(client.answers(name))), form, (*_BRIEF, *_REST, "section"), _BRIEF)
 
 
 @app.command()
@@ -167,7 +168,7 @@ def disagreements(client: Client, name: ConceptName, form: OutputFormat = Format
         for answer in dispute.answers
     )
     brief = ("sentence_id", "verdict", "reviewer", "document", "text")
-    shown = print_rows(rows, form, (*_BRIEF, *_REST, "etag"), brief)
+    shown = print_rows(rows, form, (*_BRIEF, *_REST, "etag", "section"), brief)
     if client.concept(name).tally.hidden:
         warn("Your own disagreements are left out until you have given your second answers.")
     elif not shown:
@@ -229,7 +230,11 @@ def _row(answer: pb.Answer) -> Row:
     return {
         **place(answer.occurrence),
         # A place that nobody saw is not named, or an import would take it for confirmed.
-        **({} if answer.anchor else {"document": "", **dict.fromkeys(("page", "start", "end", "index"))}),
+        **(
+            {}
+            if answer.anchor
+            else {"document": "", "section": "", **dict.fromkeys(("page", "start", "end", "index"))}
+        ),
         "anchor": answer.anchor,
         "place_only": answer.place_only,
         "standing": answer.standing,

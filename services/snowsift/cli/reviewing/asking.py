@@ -57,7 +57,8 @@ class ReviewPrompt:
     ) -> bool:
         for number, question in enumerate(questions, done + 1):
             shown, progress = question.occurrence, "" if yes_count is None else f", {yes_count} found"
-            self._line(f"\n{number} of {total}{progress}  |  {shown.document_id}, page {shown.page}", "cyan")
+            where = f"{shown.document_id}, page {shown.page}{shown.section and '  |  '}{shown.section}"
+            self._line(f"\n{number} of {total}{progress}  |  {where}", "cyan")
             for mark, words in ((" ", question.before), (">", shown.text), (" ", question.after)):
                 if words:
                     self._line(f"{mark} {words}", "bold" if mark == ">" else "dim")
@@ -92,7 +93,8 @@ class ReviewPrompt:
                 "cyan",
             )
             self._line(f"> {question.term}", "bold")
-            for words in [example.text for example in question.examples] or ["(No sentence holds it.)"]:
+            examples = [f"{each.section and f'[{each.section}] '}{each.text}" for each in question.examples]
+            for words in examples or ["(No sentence holds it.)"]:
                 self._line(f"  {words}", "dim")
             action = self._read(_TERM_ACTIONS)
             if action in ("undo", "quit"):

@@ -29,7 +29,7 @@ from snowsift.v1 import common_pb2 as snowsift_dot_v1_dot_common__pb2
 from snowsift.v1 import corpus_pb2 as snowsift_dot_v1_dot_corpus__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!snowsift/internal/v1/corpus.proto\x12\x14snowsift.internal.v1\x1a#google/longrunning/operations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a!snowsift/internal/v1/places.proto\x1a\x18snowsift/v1/common.proto\x1a\x18snowsift/v1/corpus.proto\"a\n\x0eStoredDocument\x12\'\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x15.snowsift.v1.Document\x12\x14\n\x0crevision_key\x18\x02 \x01(\t\x12\x10\n\x08position\x18\x03 \x01(\x03\"\xe3\x01\n\x1aListStoredDocumentsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x14\n\x0c\x64ocument_ids\x18\x02 \x03(\t\x12\x0f\n\x07\x62y_case\x18\x03 \x01(\x08\x12\x10\n\x08\x61\x66ter_id\x18\x04 \x01(\t\x12\x12\n\nafter_case\x18\x05 \x01(\t\x12\x11\n\tpage_size\x18\x06 \x01(\x05\x12/\n\x08\x63riteria\x18\x07 \x01(\x0b\x32\x1d.snowsift.v1.DocumentCriteria\x12\x15\n\rwith_metadata\x18\x08 \x01(\x08\x12\r\n\x05\x62rief\x18\t \x01(\x08\"v\n\x1bListStoredDocumentsResponse\x12\x37\n\tdocuments\x18\x01 \x03(\x0b\x32$.snowsift.internal.v1.StoredDocument\x12\x0c\n\x04more\x18\x02 \x01(\x08\x12\x10\n\x08position\x18\x03 \x01(\x03\",\n\x05Place\x12\x14\n\x0crevision_key\x18\x01 \x01(\t\x12\r\n\x05index\x18\x02 \x01(\x05\"T\n\x15GetOccurrencesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12+\n\x06places\x18\x02 \x03(\x0b\x32\x1b.snowsift.internal.v1.Place\"F\n\x16GetOccurrencesResponse\x12,\n\x0boccurrences\x18\x01 \x03(\x0b\x32\x17.snowsift.v1.Occurrence\"D\n\x16LocateSentencesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x14\n\x0csentence_ids\x18\x02 \x03(\tJ\x04\x08\x03\x10\x04\"\xcd\x01\n\x17LocateSentencesResponse\x12H\n\tsentences\x18\x01 \x03(\x0b\x32\x35.snowsift.internal.v1.LocateSentencesResponse.Located\x1ah\n\x07Located\x12\x13\n\x0bsentence_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12*\n\x05place\x18\x03 \x01(\x0b\x32\x1b.snowsift.internal.v1.Place\x12\x0e\n\x06in_use\x18\x04 \x01(\x08\"<\n\x14\x46indDocumentsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x14\n\x0csentence_ids\x18\x02 \x03(\t\"-\n\x15\x46indDocumentsResponse\x12\x14\n\x0c\x64ocument_ids\x18\x01 \x03(\t\"8\n\x14ListSentencesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x10\n\x08\x61\x66ter_id\x18\x02 \x01(\t\"\x98\x01\n\x15ListSentencesResponse\x12M\n\tsentences\x18\x01 \x03(\x0b\x32:.snowsift.internal.v1.ListSentencesResponse.SentencesEntry\x1a\x30\n\x0eSentencesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"&\n\x14RebuildShardsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\"\xea\x01\n\x06\x43hange\x12\x10\n\x08position\x18\x01 \x01(\x03\x12/\n\x04kind\x18\x02 \x01(\x0e\x32!.snowsift.internal.v1.Change.Kind\x12\x0f\n\x07subject\x18\x03 \x01(\t\x12\x14\n\x0csentence_ids\x18\x04 \x01(\x0c\"v\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n\nKIND_ADDED\x10\x01\x12\x11\n\rKIND_REPLACED\x10\x02\x12\x10\n\x0cKIND_UPDATED\x10\x03\x12\x10\n\x0cKIND_DELETED\x10\x04\x12\x11\n\rKIND_PROMOTED\x10\x05\"@\n\x14\x46ollowChangesRequest\x12\x10\n\x08\x66ollower\x18\x01 \x01(\t\x12\x16\n\x0e\x65xcept_corpora\x18\x02 \x03(\t\"V\n\x15\x46ollowChangesResponse\x12\x0e\n\x06\x63orpus\x18\x01 \x01(\t\x12-\n\x07\x63hanges\x18\x02 \x03(\x0b\x32\x1c.snowsift.internal.v1.Change\"H\n\x12PassChangesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x10\n\x08\x66ollower\x18\x02 \x01(\t\x12\x10\n\x08position\x18\x03 \x01(\x03\"(\n\x18\x41nnouncePromotionRequest\x12\x0c\n\x04name\x18\x01 \x01(\t2\x80\x06\n\x12\x43orpusStoreService\x12z\n\x13ListStoredDocuments\x12\x30.snowsift.internal.v1.ListStoredDocumentsRequest\x1a\x31.snowsift.internal.v1.ListStoredDocumentsResponse\x12k\n\x0eGetOccurrences\x12+.snowsift.internal.v1.GetOccurrencesRequest\x1a,.snowsift.internal.v1.GetOccurrencesResponse\x12_\n\nFindPlaces\x12\'.snowsift.internal.v1.FindPlacesRequest\x1a(.snowsift.internal.v1.FindPlacesResponse\x12n\n\x0fLocateSentences\x12,.snowsift.internal.v1.LocateSentencesRequest\x1a-.snowsift.internal.v1.LocateSentencesResponse\x12j\n\rFindDocuments\x12*.snowsift.internal.v1.FindDocumentsRequest\x1a+.snowsift.internal.v1.FindDocumentsResponse0\x01\x12h\n\rListSentences\x12*.snowsift.internal.v1.ListSentencesRequest\x1a+.snowsift.internal.v1.ListSentencesResponse\x12Z\n\rRebuildShards\x12*.snowsift.internal.v1.RebuildShardsRequest\x1a\x1d.google.longrunning.Operation2\xb1\x02\n\x10\x43hangeLogService\x12h\n\rFollowChanges\x12*.snowsift.internal.v1.FollowChangesRequest\x1a+.snowsift.internal.v1.FollowChangesResponse\x12O\n\x0bPassChanges\x12(.snowsift.internal.v1.PassChangesRequest\x1a\x16.google.protobuf.Empty\x12\x62\n\x11\x41nnouncePromotion\x12..snowsift.internal.v1.AnnouncePromotionRequest\x1a\x1d.google.longrunning.OperationBa\n\x18\x63om.snowsift.internal.v1B\x0b\x43orpusProtoP\x01Z\x1fsnowsift/internal/v1;internalv1\xaa\x02\x14Snowsift.Internal.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!snowsift/internal/v1/corpus.proto\x12\x14snowsift.internal.v1\x1a#google/longrunning/operations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a!snowsift/internal/v1/places.proto\x1a\x18snowsift/v1/common.proto\x1a\x18snowsift/v1/corpus.proto\"a\n\x0eStoredDocument\x12\'\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x15.snowsift.v1.Document\x12\x14\n\x0crevision_key\x18\x02 \x01(\t\x12\x10\n\x08position\x18\x03 \x01(\x03\"\xe3\x01\n\x1aListStoredDocumentsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x14\n\x0c\x64ocument_ids\x18\x02 \x03(\t\x12\x0f\n\x07\x62y_case\x18\x03 \x01(\x08\x12\x10\n\x08\x61\x66ter_id\x18\x04 \x01(\t\x12\x12\n\nafter_case\x18\x05 \x01(\t\x12\x11\n\tpage_size\x18\x06 \x01(\x05\x12/\n\x08\x63riteria\x18\x07 \x01(\x0b\x32\x1d.snowsift.v1.DocumentCriteria\x12\x15\n\rwith_metadata\x18\x08 \x01(\x08\x12\r\n\x05\x62rief\x18\t \x01(\x08\"v\n\x1bListStoredDocumentsResponse\x12\x37\n\tdocuments\x18\x01 \x03(\x0b\x32$.snowsift.internal.v1.StoredDocument\x12\x0c\n\x04more\x18\x02 \x01(\x08\x12\x10\n\x08position\x18\x03 \x01(\x03\",\n\x05Place\x12\x14\n\x0crevision_key\x18\x01 \x01(\t\x12\r\n\x05index\x18\x02 \x01(\x05\"T\n\x15GetOccurrencesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12+\n\x06places\x18\x02 \x03(\x0b\x32\x1b.snowsift.internal.v1.Place\"F\n\x16GetOccurrencesResponse\x12,\n\x0boccurrences\x18\x01 \x03(\x0b\x32\x17.snowsift.v1.Occurrence\"X\n\x16LocateSentencesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x14\n\x0csentence_ids\x18\x02 \x03(\t\x12\x12\n\nby_section\x18\x04 \x01(\x08J\x04\x08\x03\x10\x04\"\xde\x01\n\x17LocateSentencesResponse\x12H\n\tsentences\x18\x01 \x03(\x0b\x32\x35.snowsift.internal.v1.LocateSentencesResponse.Located\x1ay\n\x07Located\x12\x13\n\x0bsentence_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12*\n\x05place\x18\x03 \x01(\x0b\x32\x1b.snowsift.internal.v1.Place\x12\x0e\n\x06in_use\x18\x04 \x01(\x08\x12\x0f\n\x07section\x18\x05 \x01(\t\"(\n\x07Outline\x12\x0e\n\x06starts\x18\x01 \x03(\x05\x12\r\n\x05names\x18\x02 \x03(\t\"<\n\x13ListOutlinesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x15\n\rrevision_keys\x18\x02 \x03(\t\"\xbf\x01\n\x14ListOutlinesResponse\x12\x46\n\trevisions\x18\x01 \x03(\x0b\x32\x33.snowsift.internal.v1.ListOutlinesResponse.Revision\x1a_\n\x08Revision\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x16\n\x0esentence_count\x18\x02 \x01(\x05\x12.\n\x07outline\x18\x03 \x01(\x0b\x32\x1d.snowsift.internal.v1.Outline\"<\n\x14\x46indDocumentsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x14\n\x0csentence_ids\x18\x02 \x03(\t\"-\n\x15\x46indDocumentsResponse\x12\x14\n\x0c\x64ocument_ids\x18\x01 \x03(\t\"8\n\x14ListSentencesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x10\n\x08\x61\x66ter_id\x18\x02 \x01(\t\"\x98\x01\n\x15ListSentencesResponse\x12M\n\tsentences\x18\x01 \x03(\x0b\x32:.snowsift.internal.v1.ListSentencesResponse.SentencesEntry\x1a\x30\n\x0eSentencesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"&\n\x14RebuildShardsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\"\xea\x01\n\x06\x43hange\x12\x10\n\x08position\x18\x01 \x01(\x03\x12/\n\x04kind\x18\x02 \x01(\x0e\x32!.snowsift.internal.v1.Change.Kind\x12\x0f\n\x07subject\x18\x03 \x01(\t\x12\x14\n\x0csentence_ids\x18\x04 \x01(\x0c\"v\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n\nKIND_ADDED\x10\x01\x12\x11\n\rKIND_REPLACED\x10\x02\x12\x10\n\x0cKIND_UPDATED\x10\x03\x12\x10\n\x0cKIND_DELETED\x10\x04\x12\x11\n\rKIND_PROMOTED\x10\x05\"@\n\x14\x46ollowChangesRequest\x12\x10\n\x08\x66ollower\x18\x01 \x01(\t\x12\x16\n\x0e\x65xcept_corpora\x18\x02 \x03(\t\"V\n\x15\x46ollowChangesResponse\x12\x0e\n\x06\x63orpus\x18\x01 \x01(\t\x12-\n\x07\x63hanges\x18\x02 \x03(\x0b\x32\x1c.snowsift.internal.v1.Change\"H\n\x12PassChangesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x10\n\x08\x66ollower\x18\x02 \x01(\t\x12\x10\n\x08position\x18\x03 \x01(\x03\"(\n\x18\x41nnouncePromotionRequest\x12\x0c\n\x04name\x18\x01 \x01(\t2\xe9\x06\n\x12\x43orpusStoreService\x12z\n\x13ListStoredDocuments\x12\x30.snowsift.internal.v1.ListStoredDocumentsRequest\x1a\x31.snowsift.internal.v1.ListStoredDocumentsResponse\x12k\n\x0eGetOccurrences\x12+.snowsift.internal.v1.GetOccurrencesRequest\x1a,.snowsift.internal.v1.GetOccurrencesResponse\x12_\n\nFindPlaces\x12\'.snowsift.internal.v1.FindPlacesRequest\x1a(.snowsift.internal.v1.FindPlacesResponse\x12n\n\x0fLocateSentences\x12,.snowsift.internal.v1.LocateSentencesRequest\x1a-.snowsift.internal.v1.LocateSentencesResponse\x12g\n\x0cListOutlines\x12).snowsift.internal.v1.ListOutlinesRequest\x1a*.snowsift.internal.v1.ListOutlinesResponse0\x01\x12j\n\rFindDocuments\x12*.snowsift.internal.v1.FindDocumentsRequest\x1a+.snowsift.internal.v1.FindDocumentsResponse0\x01\x12h\n\rListSentences\x12*.snowsift.internal.v1.ListSentencesRequest\x1a+.snowsift.internal.v1.ListSentencesResponse\x12Z\n\rRebuildShards\x12*.snowsift.internal.v1.RebuildShardsRequest\x1a\x1d.google.longrunning.Operation2\xb1\x02\n\x10\x43hangeLogService\x12h\n\rFollowChanges\x12*.snowsift.internal.v1.FollowChangesRequest\x1a+.snowsift.internal.v1.FollowChangesResponse\x12O\n\x0bPassChanges\x12(.snowsift.internal.v1.PassChangesRequest\x1a\x16.google.protobuf.Empty\x12\x62\n\x11\x41nnouncePromotion\x12..snowsift.internal.v1.AnnouncePromotionRequest\x1a\x1d.google.longrunning.OperationBa\n\x18\x63om.snowsift.internal.v1B\x0b\x43orpusProtoP\x01Z\x1fsnowsift/internal/v1;internalv1\xaa\x02\x14Snowsift.Internal.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -52,37 +52,45 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETOCCURRENCESRESPONSE']._serialized_start=793
   _globals['_GETOCCURRENCESRESPONSE']._serialized_end=863
   _globals['_LOCATESENTENCESREQUEST']._serialized_start=865
-  _globals['_LOCATESENTENCESREQUEST']._serialized_end=933
-  _globals['_LOCATESENTENCESRESPONSE']._serialized_start=936
-  _globals['_LOCATESENTENCESRESPONSE']._serialized_end=1141
-  _globals['_LOCATESENTENCESRESPONSE_LOCATED']._serialized_start=1037
-  _globals['_LOCATESENTENCESRESPONSE_LOCATED']._serialized_end=1141
-  _globals['_FINDDOCUMENTSREQUEST']._serialized_start=1143
-  _globals['_FINDDOCUMENTSREQUEST']._serialized_end=1203
-  _globals['_FINDDOCUMENTSRESPONSE']._serialized_start=1205
-  _globals['_FINDDOCUMENTSRESPONSE']._serialized_end=1250
-  _globals['_LISTSENTENCESREQUEST']._serialized_start=1252
-  _globals['_LISTSENTENCESREQUEST']._serialized_end=1308
-  _globals['_LISTSENTENCESRESPONSE']._serialized_start=1311
-  _globals['_LISTSENTENCESRESPONSE']._serialized_end=1463
-  _globals['_LISTSENTENCESRESPONSE_SENTENCESENTRY']._serialized_start=1415
-  _globals['_LISTSENTENCESRESPONSE_SENTENCESENTRY']._serialized_end=1463
-  _globals['_REBUILDSHARDSREQUEST']._serialized_start=1465
-  _globals['_REBUILDSHARDSREQUEST']._serialized_end=1503
-  _globals['_CHANGE']._serialized_start=1506
-  _globals['_CHANGE']._serialized_end=1740
-  _globals['_CHANGE_KIND']._serialized_start=1622
-  _globals['_CHANGE_KIND']._serialized_end=1740
-  _globals['_FOLLOWCHANGESREQUEST']._serialized_start=1742
-  _globals['_FOLLOWCHANGESREQUEST']._serialized_end=1806
-  _globals['_FOLLOWCHANGESRESPONSE']._serialized_start=1808
-  _globals['_FOLLOWCHANGESRESPONSE']._serialized_end=1894
-  _globals['_PASSCHANGESREQUEST']._serialized_start=1896
-  _globals['_PASSCHANGESREQUEST']._serialized_end=1968
-  _globals['_ANNOUNCEPROMOTIONREQUEST']._serialized_start=1970
-  _globals['_ANNOUNCEPROMOTIONREQUEST']._serialized_end=2010
-  _globals['_CORPUSSTORESERVICE']._serialized_start=2013
-  _globals['_CORPUSSTORESERVICE']._serialized_end=2781
-  _globals['_CHANGELOGSERVICE']._serialized_start=2784
-  _globals['_CHANGELOGSERVICE']._serialized_end=3089
+  _globals['_LOCATESENTENCESREQUEST']._serialized_end=953
+  _globals['_LOCATESENTENCESRESPONSE']._serialized_start=956
+  _globals['_LOCATESENTENCESRESPONSE']._serialized_end=1178
+  _globals['_LOCATESENTENCESRESPONSE_LOCATED']._serialized_start=1057
+  _globals['_LOCATESENTENCESRESPONSE_LOCATED']._serialized_end=1178
+  _globals['_OUTLINE']._serialized_start=1180
+  _globals['_OUTLINE']._serialized_end=1220
+  _globals['_LISTOUTLINESREQUEST']._serialized_start=1222
+  _globals['_LISTOUTLINESREQUEST']._serialized_end=1282
+  _globals['_LISTOUTLINESRESPONSE']._serialized_start=1285
+  _globals['_LISTOUTLINESRESPONSE']._serialized_end=1476
+  _globals['_LISTOUTLINESRESPONSE_REVISION']._serialized_start=1381
+  _globals['_LISTOUTLINESRESPONSE_REVISION']._serialized_end=1476
+  _globals['_FINDDOCUMENTSREQUEST']._serialized_start=1478
+  _globals['_FINDDOCUMENTSREQUEST']._serialized_end=1538
+  _globals['_FINDDOCUMENTSRESPONSE']._serialized_start=1540
+  _globals['_FINDDOCUMENTSRESPONSE']._serialized_end=1585
+  _globals['_LISTSENTENCESREQUEST']._serialized_start=1587
+  _globals['_LISTSENTENCESREQUEST']._serialized_end=1643
+  _globals['_LISTSENTENCESRESPONSE']._serialized_start=1646
+  _globals['_LISTSENTENCESRESPONSE']._serialized_end=1798
+  _globals['_LISTSENTENCESRESPONSE_SENTENCESENTRY']._serialized_start=1750
+  _globals['_LISTSENTENCESRESPONSE_SENTENCESENTRY']._serialized_end=1798
+  _globals['_REBUILDSHARDSREQUEST']._serialized_start=1800
+  _globals['_REBUILDSHARDSREQUEST']._serialized_end=1838
+  _globals['_CHANGE']._serialized_start=1841
+  _globals['_CHANGE']._serialized_end=2075
+  _globals['_CHANGE_KIND']._serialized_start=1957
+  _globals['_CHANGE_KIND']._serialized_end=2075
+  _globals['_FOLLOWCHANGESREQUEST']._serialized_start=2077
+  _globals['_FOLLOWCHANGESREQUEST']._serialized_end=2141
+  _globals['_FOLLOWCHANGESRESPONSE']._serialized_start=2143
+  _globals['_FOLLOWCHANGESRESPONSE']._serialized_end=2229
+  _globals['_PASSCHANGESREQUEST']._serialized_start=2231
+  _globals['_PASSCHANGESREQUEST']._serialized_end=2303
+  _globals['_ANNOUNCEPROMOTIONREQUEST']._serialized_start=2305
+  _globals['_ANNOUNCEPROMOTIONREQUEST']._serialized_end=2345
+  _globals['_CORPUSSTORESERVICE']._serialized_start=2348
+  _globals['_CORPUSSTORESERVICE']._serialized_end=3221
+  _globals['_CHANGELOGSERVICE']._serialized_start=3224
+  _globals['_CHANGELOGSERVICE']._serialized_end=3529
 # @@protoc_insertion_point(module_scope)

@@ -231,8 +231,11 @@ class LocateSentencesRequest(_message.Message):
 
     PARENT_FIELD_NUMBER: _builtins.int
     SENTENCE_IDS_FIELD_NUMBER: _builtins.int
+    BY_SECTION_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
+    by_section: _builtins.bool
+    """Give each sentence's first place in use under each of its headings, and leave out those not in use."""
     @_builtins.property
     def sentence_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The sentences."""
@@ -242,10 +245,11 @@ class LocateSentencesRequest(_message.Message):
         *,
         parent: _builtins.str = ...,
         sentence_ids: _abc.Iterable[_builtins.str] | None = ...,
+        by_section: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["parent", b"parent", "sentence_ids", b"sentence_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_section", b"by_section", "parent", b"parent", "sentence_ids", b"sentence_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -267,12 +271,15 @@ class LocateSentencesResponse(_message.Message):
         TEXT_FIELD_NUMBER: _builtins.int
         PLACE_FIELD_NUMBER: _builtins.int
         IN_USE_FIELD_NUMBER: _builtins.int
+        SECTION_FIELD_NUMBER: _builtins.int
         sentence_id: _builtins.str
         """The sentence's id."""
         text: _builtins.str
         """Its text, normalized."""
         in_use: _builtins.bool
         """Whether a revision holds it that is in use: current, and of a document that is not held out."""
+        section: _builtins.str
+        """The place's heading. Set only with `by_section`, which leaves out the text."""
         @_builtins.property
         def place(self) -> Global___Place:
             """Its first place, in a revision that is in use if it has one there."""
@@ -284,10 +291,11 @@ class LocateSentencesResponse(_message.Message):
             text: _builtins.str = ...,
             place: Global___Place | None = ...,
             in_use: _builtins.bool = ...,
+            section: _builtins.str = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["place", b"place"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["in_use", b"in_use", "place", b"place", "sentence_id", b"sentence_id", "text", b"text"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["in_use", b"in_use", "place", b"place", "section", b"section", "sentence_id", b"sentence_id", "text", b"text"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -308,6 +316,118 @@ class LocateSentencesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___LocateSentencesResponse: _TypeAlias = LocateSentencesResponse  # noqa: Y015
+
+@_typing.final
+class Outline(_message.Message):
+    """Where a revision's sections begin. It is stored, so its fields never change."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STARTS_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def starts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The index of each section's first sentence, rising."""
+
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Each section's heading. Empty where sentences under no heading follow."""
+
+    def __init__(
+        self,
+        *,
+        starts: _abc.Iterable[_builtins.int] | None = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["names", b"names", "starts", b"starts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Outline: _TypeAlias = Outline  # noqa: Y015
+
+@_typing.final
+class ListOutlinesRequest(_message.Message):
+    """The request for ListOutlines."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    REVISION_KEYS_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    @_builtins.property
+    def revision_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The revisions' keys. Empty means every current revision."""
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        revision_keys: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["parent", b"parent", "revision_keys", b"revision_keys"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListOutlinesRequest: _TypeAlias = ListOutlinesRequest  # noqa: Y015
+
+@_typing.final
+class ListOutlinesResponse(_message.Message):
+    """A piece of the response of ListOutlines."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Revision(_message.Message):
+        """A revision that has a section."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        SENTENCE_COUNT_FIELD_NUMBER: _builtins.int
+        OUTLINE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        """Its key."""
+        sentence_count: _builtins.int
+        """How many sentences it has."""
+        @_builtins.property
+        def outline(self) -> Global___Outline:
+            """Its sections."""
+
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            sentence_count: _builtins.int = ...,
+            outline: Global___Outline | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["outline", b"outline"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "outline", b"outline", "sentence_count", b"sentence_count"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    REVISIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def revisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___ListOutlinesResponse.Revision]:
+        """The next revisions, in no order."""
+
+    def __init__(
+        self,
+        *,
+        revisions: _abc.Iterable[Global___ListOutlinesResponse.Revision] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["revisions", b"revisions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListOutlinesResponse: _TypeAlias = ListOutlinesResponse  # noqa: Y015
 
 @_typing.final
 class FindDocumentsRequest(_message.Message):

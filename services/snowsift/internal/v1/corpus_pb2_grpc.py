@@ -58,6 +58,11 @@ class CorpusStoreServiceStub:
                 request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.LocateSentencesRequest.SerializeToString,
                 response_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.LocateSentencesResponse.FromString,
                 _registered_method=True)
+        self.ListOutlines = channel.unary_stream(
+                '/snowsift.internal.v1.CorpusStoreService/ListOutlines',
+                request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListOutlinesRequest.SerializeToString,
+                response_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListOutlinesResponse.FromString,
+                _registered_method=True)
         self.FindDocuments = channel.unary_stream(
                 '/snowsift.internal.v1.CorpusStoreService/FindDocuments',
                 request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.FindDocumentsRequest.SerializeToString,
@@ -107,6 +112,13 @@ class CorpusStoreServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListOutlines(self, request, context):
+        """Lists where the sections of revisions begin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def FindDocuments(self, request, context):
         """Finds the documents whose current revision holds any of some sentences.
         """
@@ -150,6 +162,11 @@ def add_CorpusStoreServiceServicer_to_server(servicer, server):
                     servicer.LocateSentences,
                     request_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.LocateSentencesRequest.FromString,
                     response_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.LocateSentencesResponse.SerializeToString,
+            ),
+            'ListOutlines': grpc.unary_stream_rpc_method_handler(
+                    servicer.ListOutlines,
+                    request_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListOutlinesRequest.FromString,
+                    response_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListOutlinesResponse.SerializeToString,
             ),
             'FindDocuments': grpc.unary_stream_rpc_method_handler(
                     servicer.FindDocuments,
@@ -276,6 +293,33 @@ class CorpusStoreService:
             '/snowsift.internal.v1.CorpusStoreService/LocateSentences',
             snowsift_dot_internal_dot_v1_dot_corpus__pb2.LocateSentencesRequest.SerializeToString,
             snowsift_dot_internal_dot_v1_dot_corpus__pb2.LocateSentencesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListOutlines(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/snowsift.internal.v1.CorpusStoreService/ListOutlines',
+            snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListOutlinesRequest.SerializeToString,
+            snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListOutlinesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,6 +27,8 @@ class CorpusStoreServiceStub:
     """Finds the places that answers name, with their anchors."""
     LocateSentences: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.LocateSentencesRequest, _corpus_pb2.LocateSentencesResponse]
     """Says which sentences the corpus still holds, and where."""
+    ListOutlines: _grpc.UnaryStreamMultiCallable[_corpus_pb2.ListOutlinesRequest, _corpus_pb2.ListOutlinesResponse]
+    """Lists where the sections of revisions begin."""
     FindDocuments: _grpc.UnaryStreamMultiCallable[_corpus_pb2.FindDocumentsRequest, _corpus_pb2.FindDocumentsResponse]
     """Finds the documents whose current revision holds any of some sentences."""
     ListSentences: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ListSentencesRequest, _corpus_pb2.ListSentencesResponse]
@@ -68,6 +70,14 @@ class CorpusStoreServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _corpus_pb2.LocateSentencesResponse:
         """Says which sentences the corpus still holds, and where."""
+
+    @_abc_1.abstractmethod
+    def ListOutlines(
+        self,
+        request: _corpus_pb2.ListOutlinesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_corpus_pb2.ListOutlinesResponse]:
+        """Lists where the sections of revisions begin."""
 
     @_abc_1.abstractmethod
     def FindDocuments(

@@ -129,6 +129,8 @@ class FoundPlace(_message.Message):
     REPEAT_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     AMBIGUOUS_FIELD_NUMBER: _builtins.int
+    QUALIFIED_FIELD_NUMBER: _builtins.int
+    HEADED_FIELD_NUMBER: _builtins.int
     revision_key: _builtins.str
     """The revision's key."""
     index: _builtins.int
@@ -143,6 +145,10 @@ class FoundPlace(_message.Message):
     """`statement`, `reply`, `fragment` or `heading`. Only a statement can be judged apart from its place."""
     ambiguous: _builtins.bool
     """Whether another place matches too."""
+    qualified: _builtins.bool
+    """Whether its heading changes what it says, so that no answer for every copy holds here."""
+    headed: _builtins.bool
+    """Whether it stands under any heading."""
     def __init__(
         self,
         *,
@@ -153,10 +159,12 @@ class FoundPlace(_message.Message):
         repeat: _builtins.int = ...,
         kind: _builtins.str = ...,
         ambiguous: _builtins.bool = ...,
+        qualified: _builtins.bool = ...,
+        headed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ambiguous", b"ambiguous", "anchor", b"anchor", "document_id", b"document_id", "index", b"index", "kind", b"kind", "repeat", b"repeat", "revision_key", b"revision_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ambiguous", b"ambiguous", "anchor", b"anchor", "document_id", b"document_id", "headed", b"headed", "index", b"index", "kind", b"kind", "qualified", b"qualified", "repeat", b"repeat", "revision_key", b"revision_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

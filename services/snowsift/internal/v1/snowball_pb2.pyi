@@ -206,6 +206,7 @@ class PlaceLabel(_message.Message):
     REVISION_KEY_FIELD_NUMBER: _builtins.int
     INDEX_FIELD_NUMBER: _builtins.int
     ANCHOR_FIELD_NUMBER: _builtins.int
+    HEADED_FIELD_NUMBER: _builtins.int
     sentence_id: _builtins.str
     """The sentence."""
     document_id: _builtins.str
@@ -224,6 +225,8 @@ class PlaceLabel(_message.Message):
     """How many sentences stand before it there."""
     anchor: _builtins.str
     """What names the place in any revision of the document. A revision without it has no such verdict."""
+    headed: _builtins.bool
+    """Whether the place stood under a heading. If not, the verdict follows it under any that it gets later."""
     def __init__(
         self,
         *,
@@ -236,10 +239,11 @@ class PlaceLabel(_message.Message):
         revision_key: _builtins.str = ...,
         index: _builtins.int = ...,
         anchor: _builtins.str = ...,
+        headed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "answered_twice", b"answered_twice", "document_id", b"document_id", "index", b"index", "outdated", b"outdated", "positive", b"positive", "repeat", b"repeat", "revision_key", b"revision_key", "sentence_id", b"sentence_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "answered_twice", b"answered_twice", "document_id", b"document_id", "headed", b"headed", "index", b"index", "outdated", b"outdated", "positive", b"positive", "repeat", b"repeat", "revision_key", b"revision_key", "sentence_id", b"sentence_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -24,14 +24,14 @@ class LexiconScorer(Scorer):
 
     def score(self, features: Features, texts: Texts) -> Floats:
         scores = np.zeros(len(features), np.float32)
-        for index, text in texts(np.arange(len(features))).items():
-            scores[index] = self.tags(text)
+        for index, (text, section) in texts(np.arange(len(features))).items():
+            scores[index] = self.tags(text, section)
         return scores
 
-    def tags(self, text: str) -> bool:
+    def tags(self, text: str, section: str = "") -> bool:
         present = {term.stem for term in phrases.terms(words.terms(text))}
         return any(
-            Context(negated=negated) in mentions(text, stems)
+            Context(negated=negated) in mentions(text, stems, section)
             for stems, needed, negated in self._stems
             if needed <= present
         )
@@ -58,6 +58,6 @@ def of(seeds: Sequence[str], accepted: Mapping[str, bool], rejected: Iterable[st
     return {seed: False for seed in seeds if tuple(words.terms(seed)) not in decided} | dict(accepted)
 
 
-def mentions(text: str, stems: Sequence[str]) -> list[Context]:
+def mentions(text: str, stems: Sequence[str], section: str = "") -> list[Context]:
     spans = phrases.spans(text, stems)
-    return contexts(text, spans) if spans else []
+    return contexts(text, spans, section) if spans else []

@@ -19,7 +19,15 @@ from snowsift.learning.models import model_zip
 from snowsift.learning.models.lexicon import LexiconScorer
 from snowsift.learning.models.model_zip import MANIFEST, WEIGHTS, typed
 from snowsift.learning.models.rescoring import RescoringScorer
-from snowsift.learning.models.scorers import Files, LinearScorer, NetworkScorer, Scorer, Texts, texts_in
+from snowsift.learning.models.scorers import (
+    Files,
+    LinearScorer,
+    NetworkScorer,
+    Scorer,
+    Sentence,
+    Texts,
+    texts_in,
+)
 
 FORMAT_VERSION = 1
 FEATURES = {
@@ -43,7 +51,7 @@ class EncoderSpec:
     pooling: str
 
 
-def _no_texts(indices: Indices) -> Mapping[int, str]:
+def _no_texts(indices: Indices) -> Mapping[int, Sentence]:
     raise TypeError("this kind of model reads the sentences' text too")
 
 

@@ -69,7 +69,7 @@ class RescoringScorer(Scorer):
     def score(self, features: Features, texts: Texts) -> Floats:
         margins = self.linear.document_margins(features)
         # The classifier only ever adds, so no sentence falls behind those that it did not read.
-        for index, text in texts(np.flatnonzero(margins >= self.cutoff)).items():
+        for index, (text, _) in texts(np.flatnonzero(margins >= self.cutoff)).items():
             margins[index] += self.weight * sigmoid(np.array(self.classifier.logit(text) / self.temperature))
         return sigmoid(margins)
 

@@ -6,7 +6,7 @@ Stored models depend on this arithmetic, so a kind never changes: a new formula 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Protocol, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -25,8 +25,14 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 }
 
 
-Texts: TypeAlias = Callable[[Indices], Mapping[int, str]]
-"""A Texts function fetches the normalized text of some of a document's sentences.
+class Sentence(NamedTuple):
+    text: str
+    """The text is normalized."""
+    section: str = ""
+
+
+Texts: TypeAlias = Callable[[Indices], Mapping[int, Sentence]]
+"""A Texts function fetches the text and the section of some of a document's sentences.
 
 A sentence that it leaves out is not read.
 """
@@ -34,8 +40,8 @@ Files: TypeAlias = Callable[[str], bytes]
 """A Files function reads a member of the model file."""
 
 
-def texts_in(sentences: Sequence[str]) -> Texts:
-    return lambda indices: {index: sentences[index] for index in indices.tolist()}
+def texts_in(sentences: Sequence[str], section_at: Callable[[int], str] = lambda _: "") -> Texts:
+    return lambda indices: {at: Sentence(sentences[at], section_at(at)) for at in indices.tolist()}
 
 
 class Scorer(Protocol):

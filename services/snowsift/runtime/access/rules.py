@@ -38,7 +38,7 @@ _METHODS = {
         GetGwasModel ListGwasModels ListGwasArticles FindGwasTerm ScoreCorpus""",
     Rule(READ, "read"): """
         ReadDocument GetDocumentPage RenderDocumentPage GetExcerpt Search ListAnswers ListDisagreements
-        Predict PredictFile ListFindings ListSummaries ListFindingChanges
+        ListSections Predict PredictFile ListFindings ListSummaries ListFindingChanges
         ExtractArticles GetGwasEntry ListGwasEntries""",
     Rule(READ, "export"): "ExportModel RenderReport ExportGwasModel ReadGwasResults ExportGwasEntries",
     Rule(REVIEW, "read"): "NextBatch NextAuditBatch SuggestSeeds",

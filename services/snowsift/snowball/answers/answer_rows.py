@@ -50,7 +50,7 @@ def new_row(given: pb.CreateAnswerRequest | pb.ImportedAnswer, origin: str, path
 def put_at(row: Answer, place: FoundPlace, *, seen: bool = True) -> None:
     """Gives the row its place. One that nobody saw is only where the sentence is shown."""
     row.revision_key, row.index, row.kind = place.revision_key, place.index, place.kind
-    row.place_only = place.kind != "statement"
+    row.place_only, row.headed = place.kind != "statement", place.headed
     if seen:
         row.document_id, row.anchor, row.repeat = place.document_id, place.anchor, place.repeat
 

@@ -76,7 +76,15 @@ def undo(runtime: Runtime, request: pb.UndoAnswerRequest) -> Answer:
         if not own:
             raise FailedPrecondition("You have no answer to undo.", reason="NOTHING_TO_UNDO")
         last = session.get_one(Answer, (concept.id, own[-1].number))
-        kept = ("subject_kind", "subject", "kind", "place_only", "origin", *answer_rows.PLACE_COLUMNS)
+        kept = (
+            "subject_kind",
+            "subject",
+            "kind",
+            "place_only",
+            "headed",
+            "origin",
+            *answer_rows.PLACE_COLUMNS,
+        )
         answer = Answer(
             **{column: getattr(last, column) for column in kept},
             negated=False,

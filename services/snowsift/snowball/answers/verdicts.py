@@ -75,6 +75,7 @@ def response(concept: Concept, log: AnswerLog, version: str) -> GetLabelsRespons
                 revision_key=event.revision_key or "",
                 index=event.index or 0,
                 anchor=event.anchor or "",
+                headed=event.headed,
             )
         )
     return message

@@ -16,7 +16,7 @@ from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse, PlaceLabel
 from snowsift.learning.metrics import Curve
 from snowsift.learning.selection.review import BATCH_SIZE
 from snowsift.runtime.rpc import calls, requests
-from snowsift.text.places import depends_on_place
+from snowsift.text.places import depends_on_place, is_qualified
 from snowsift.training import versions
 from snowsift.training.assessment import audit_statistics, freshness
 from snowsift.training.orm import Audit, AuditSample, ModelVersion
@@ -73,7 +73,8 @@ class AuditState:
         given = runtime.labels(model.concept)
         self._concept = given.concept
         # An audit of the present definition asks again what was answered under an earlier one.
-        answers = _Answers(given, skip_outdated=row.definition_version == given.concept.definition_version)
+        skip_outdated = row.definition_version == given.concept.definition_version
+        answers = _Answers(given, skip_outdated, self._qualified(given))
         verdicts = [(sample, answers.verdict(sample)) for sample in self._samples]
         self._answered = [(sample, verdict) for sample, verdict in verdicts if verdict is not None]
         unasked = [sample for sample in self._samples if not answers.covers(sample)]
@@ -130,6 +131,13 @@ class AuditState:
             )
         return message
 
+    def _qualified(self, given: GetLabelsResponse) -> set[tuple[str, int]]:
+        """Returns the places of answered sentences whose heading keeps those answers from holding there."""
+        answered = {*given.positives, *given.negatives, *given.undecided}
+        samples = [sample for sample in self._samples if sample.sentence_id in answered]
+        shown = corpus_client.occurrences_at(self._runtime.peers, self._model.corpus, _places(samples))
+        return {_key(sample) for sample, at in zip(samples, shown, strict=True) if is_qualified(at.section)}
+
     def _to_ask(self, samples: Sequence[AuditSample]) -> list[AuditSample]:
         """Returns a sample for each question, without those whose document has been deleted.
 
@@ -137,9 +145,9 @@ class AuditState:
         """
         shown = corpus_client.occurrences_at(self._runtime.peers, self._model.corpus, _places(samples))
         distinct = {
-            (sample.sentence_id, sample.place if depends_on_place(occurrence.text) else None): sample
-            for sample, occurrence in zip(samples, shown, strict=True)
-            if occurrence.text
+            (sample.sentence_id, sample.place if depends_on_place(at.text, at.section) else None): sample
+            for sample, at in zip(samples, shown, strict=True)
+            if at.text
         }
         return _shuffled(list(distinct.values()))
 
@@ -156,7 +164,10 @@ class AuditState:
 class _Answers:
     """This holds a concept's answers at sampled places. One at the place outweighs one on the sentence."""
 
-    def __init__(self, given: GetLabelsResponse, skip_outdated: bool) -> None:
+    def __init__(
+        self, given: GetLabelsResponse, skip_outdated: bool, qualified: set[tuple[str, int]]
+    ) -> None:
+        self._qualified = qualified
         skipped = set(given.outdated if skip_outdated else ())
         sentences = [(given.positives, True), (given.negatives, False), (given.undecided, None)]
         self._by_sentence = {id_: verdict for ids, verdict in sentences for id_ in ids if id_ not in skipped}
@@ -171,13 +182,16 @@ class _Answers:
         self._places_twice = {_key(place) for place, _ in places if place.answered_twice}
 
     def covers(self, sample: AuditSample) -> bool:
-        return _key(sample) in self._by_place or sample.sentence_id in self._by_sentence
+        return _key(sample) in self._by_place or self._sentence(sample) in self._by_sentence
 
     def verdict(self, sample: AuditSample) -> bool | None:
-        return self._by_place.get(_key(sample), self._by_sentence.get(sample.sentence_id))
+        return self._by_place.get(_key(sample), self._by_sentence.get(self._sentence(sample)))
 
     def given_twice(self, sample: AuditSample) -> bool:
-        return _key(sample) in self._places_twice or sample.sentence_id in self._sentences_twice
+        return _key(sample) in self._places_twice or self._sentence(sample) in self._sentences_twice
+
+    def _sentence(self, sample: AuditSample) -> str:
+        return "" if _key(sample) in self._qualified else sample.sentence_id
 
 
 def _key(place: AuditSample | PlaceLabel) -> tuple[str, int]:

@@ -11,6 +11,7 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
 from snowsift.learning.arrays import Floats, Indices
 from snowsift.learning.features.featurization import directions, hexadecimal
+from snowsift.learning.models.scorers import Sentence
 from snowsift.text.identity import normalize
 from snowsift.training.scoring import CorpusScorer
 from snowsift.v1.common_pb2 import Occurrence
@@ -52,12 +53,16 @@ def gather(
     for key in sorted({*shown, *sampled}):
         own = shown[key]
 
-        def texts(indices: Indices, own: dict[int, Occurrence] = own) -> dict[int, str]:
+        def texts(indices: Indices, own: dict[int, Occurrence] = own) -> dict[int, Sentence]:
             """Gives only the answered sentences.
 
             No other score is shown, so a slow model need read no other.
             """
-            return {index: normalize(own[index].text) for index in indices.tolist() if index in own}
+            return {
+                index: Sentence(normalize(own[index].text), own[index].section)
+                for index in indices.tolist()
+                if index in own
+            }
 
         features, scores = scoring.stored(by_key[key], texts)
         vectors = directions(features.codes)

@@ -16,6 +16,7 @@ from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.corpus_pb2 import Document, DocumentCriteria
 from snowsift.web.context import PAGE_SIZE, Context, RequestContext
 from snowsift.web.fields import LARGEST
+from snowsift.web.hits import offered_sections
 from snowsift.web.spreadsheets import spreadsheet
 from snowsift.web.urls import CONCEPT
 
@@ -32,6 +33,7 @@ class FindingsQuery(BaseModel):
     status: Literal["", "confirmed", "flagged", "nothing found", "not fully read"] = ""
     case: str = ""
     type: str = ""
+    section: str = ""
     first_date: str = ""
     last_date: str = ""
     field: str = ""
@@ -58,6 +60,7 @@ class FindingsQuery(BaseModel):
             min_score=self.min_score,
             max_score=self.max_score,
             statuses=[pb.Status.Value(status)] if self.status else [],
+            sections=[self.section] if self.section.strip() else [],
             documents=documents if documents.ByteSize() else None,
         )
 
@@ -90,6 +93,7 @@ def findings(context: Context, query: Annotated[FindingsQuery, Query()]) -> Resp
         found_among=rows.found_among,
         listed=listed,
         sample=sample,
+        headings=offered_sections(context),
         fields=sorted({key for details in sample for key in details.metadata} | {query.field} - {""}),
         any_unread=bool(client.documents_page(context.corpus, states=_UNREAD, size=1).documents),
     )
@@ -104,8 +108,8 @@ def export(
     keys = sorted({key for row in listed for key in row["metadata"]})
     columns = (*(rows.FINDING if query.by == "sentence" else rows.SUMMARY), "type", "date")
     table = [
-        [*columns, *(f"metadata.{key}" for key in keys)],
-        *([*map(row.get, columns), *map(row["metadata"].get, keys)] for row in listed),
+        [*columns, *(f"metadata.{key}" for key in keys), "section"],
+        *([*map(row.get, columns), *map(row["metadata"].get, keys), row["section"]] for row in listed),
     ]
     return spreadsheet(f"{names.last(context.concept)}-by-{query.by}", kind, table)
 

@@ -10,7 +10,7 @@ from snowsift.v1.snowball_pb2 import ORIGIN_BATCH, ORIGIN_RECHECK, ORIGIN_SEARCH
 from snowsift.web.cards import HeldIds, cards, last_answered
 from snowsift.web.context import Context, RequestContext
 from snowsift.web.fields import Text
-from snowsift.web.hits import with_answers
+from snowsift.web.hits import offered_sections, with_answers
 from snowsift.web.urls import CONCEPT
 
 router = APIRouter(prefix=CONCEPT)
@@ -25,7 +25,7 @@ def start(context: Context) -> Response:
 
 @router.get("/review")
 def review(context: Context) -> Response:
-    return context.show("review.html")
+    return context.show("review.html", headings=offered_sections(context))
 
 
 @router.post("/review/-/questions")
@@ -56,9 +56,10 @@ def progress(context: Context) -> Response:
 
 
 @router.post("/review/-/search")
-def search(context: Context, phrase: Text = "") -> Response:
-    results = context.client.search_page(context.corpus, phrase, size=HITS)
-    return context.show("_hits.html", results=results, hits=with_answers(context, results.hits))
+def search(context: Context, phrase: Text = "", section: Text = "") -> Response:
+    results = context.client.search_page(context.corpus, phrase, sections=[section], size=HITS)
+    hits = with_answers(context, results.hits)
+    return context.show("_hits.html", results=results, hits=hits, heading=section.strip())
 
 
 @router.get("/review/recheck")
