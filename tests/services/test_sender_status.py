@@ -16,7 +16,7 @@ from snowsift.documents.containers.note_rows import NoteRows, Row
 from snowsift.embedded import Embedded
 from snowsift.presentation import outcomes
 from snowsift.runtime.settings import Inbox, Settings
-from snowsift.v1.corpus_pb2 import Document
+from snowsift.v1.corpus_pb2 import Document, ImportDocumentRequest
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse as Response
 from snowsift.v1.inference_pb2 import STATUS_NOT_FULLY_READ, FindingChange
 from tests.hl7v2 import message, note
@@ -174,6 +174,34 @@ def test_a_later_version_brings_a_withdrawn_document_back(client, corpus):
     assert len(list(client.search(corpus, "bees"))) == 1
     with pytest.raises(AlreadyExists, match="which is later"):
         put(client, corpus, "a.json", fhir(UNRECORDED))
+
+
+@only_on_sqlite
+def test_each_format_needs_no_flag_alone_or_in_an_archive(client, corpus, tmp_path):
+    def cda(number, text, parent=0):
+        relation = f'<parentDocument><id root="1.2" extension="{parent}"/></parentDocument>'
+        return (
+            f'<ClinicalDocument xmlns="urn:hl7-org:v3"><id root="1.2" extension="{number}"/>'
+            '<recordTarget><patientRole><id root="1.3" extension="7"/></patientRole></recordTarget>'
+            + f'<relatedDocument typeCode="RPLC">{relation}</relatedDocument>' * bool(parent)
+            + f"<component><nonXMLBody><text>{text}</text></nonXMLBody></component></ClinicalDocument>"
+        )
+
+    mail = "From: a@example.org\nDate: Mon, 2 Mar 2026 10:00:00 +0000\n\nShe fell."
+    details = put(client, corpus, "a.eml", mail, case_id="9").document.details
+    assert (details.case_id, details.type, details.date) == ("9", "e-mail", "2026-03-02")
+    data = zipped({"a.xml": cda(2, "New.", parent=1), "b.json": fhir("Dry."), "c": message("ADT^A01")})
+    request = ImportDocumentRequest(
+        parent=corpus, document_id="a.zip", chunk=data, size_bytes=len(data), unpack={}
+    )
+    assert client.wait(client._corpus.ImportDocument(iter([request])), Response).counts == {
+        "added": 2,
+        "skipped": 1,
+    }
+    path = write_files(tmp_path, {"old.xml": cda(1, "Old.")}) / "old.xml"
+    assert client.read_file(path)[0].text == "Old."
+    assert client.import_file(corpus, path).outcome == Response.OUTCOME_SUPERSEDED
+    assert in_force(client, corpus) == {"a.eml": "She fell.", "1.2|2": "New.", "DocumentReference/n1": "Dry."}
 
 
 @only_on_sqlite

@@ -88,11 +88,11 @@ def test_the_original_keeps_its_bytes_and_its_encoding(client, corpus, tmp_path)
     def send(name, **options):
         return client.wait(client.start_import(corpus, folder / name, **options), Response).outcome
 
-    assert {send("a.txt"), send("b.txt", encoding="latin1"), send("c.txt")} == {Response.OUTCOME_ADDED}
-    again = {send("a.txt", encoding="utf8"), send("b.txt"), send("c.txt", encoding="windows-1252")}
+    assert {send("a.txt"), send("b.txt"), send("c.txt")} == {Response.OUTCOME_ADDED}
+    again = {send(name, encoding="latin1") for name in ("a.txt", "b.txt", "c.txt")}
     assert again == {Response.OUTCOME_UNCHANGED}
     with pytest.raises(AlreadyExists, match="another encoding"):
-        send("a.txt", encoding="windows-1252")
+        send("b.txt", encoding="windows-1251")
     assert [text for _, text in stored(client, corpus).values()] == [FRENCH, FRENCH, HARMLESS]
     assert send("b.txt", encoding="windows-1251", replace=True) == Response.OUTCOME_REPLACED
     assert stored(client, corpus)["b.txt"][1] == FRENCH.encode("cp1252").decode("cp1251")

@@ -557,7 +557,7 @@ class ImportDocumentRequest(_message.Message):
     """
     encoding: _builtins.str
     """The encoding of a text file or a web page that declares none, by a name that browsers know, such as
-    `windows-1251`. Without it, such a file must be UTF-8 or Windows-1252.
+    `windows-1250`. A file in UTF-8 is read as such. Without a name, any other is read as Windows-1252.
     """
     bundled: _builtins.bool
     """The file comes out of an archive, a table or a batch, whose refusals the caller reports with ReportImportProblem.

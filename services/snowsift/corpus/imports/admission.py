@@ -142,7 +142,7 @@ class DocumentHistory:
         )
         # A file that could not be read may be sent again under another encoding.
         encodings = [
-            known.encoding or "utf-8"
+            known.encoding or "windows-1252"
             for known in (self.revision, None if self.document.error else newest)
             if known and known.sha256 == upload.sha256
         ]
