@@ -72,7 +72,7 @@ def test_columns_are_read_down_whatever_the_order_of_drawing(tmp_path: Path) -> 
 def test_a_form_is_read_across(tmp_path: Path) -> None:
     rows = [("Ward:", "Four"), ("Allergies:", "None known"), ("Diet:", "Soft")]
     items = [(row[side], 72 + 200 * side, 150 + 14 * n) for side in (0, 1) for n, row in enumerate(rows)]
-    assert lines(read(draw(tmp_path / "a.pdf", items))[0]) == [[" ".join(row) for row in rows]]
+    assert lines(read(draw(tmp_path / "a.pdf", items))[0]) == [[" ".join(row)] for row in rows]
 
 
 @pytest.mark.parametrize("angle", [90, 180, 270])

@@ -3,7 +3,7 @@ from collections.abc import Callable
 
 import pytest
 
-from snowsift.ocr.pdf.layout import arrange
+from snowsift.ocr.layout.arrangement import arrange
 from snowsift.ocr.scan.postprocessing import correct
 from snowsift.ocr.words import Block, Row, Word, to_paragraph
 from snowsift.segmentation.segmenter import SegmentedDocument
@@ -38,7 +38,7 @@ def condensed(lines: list[str]) -> list[Row]:
 
 @pytest.mark.parametrize(
     "order",
-    [lambda rows: correct([rows]), lambda rows: arrange([word for row in rows for word in row])],
+    [lambda rows: correct([rows]), lambda rows: arrange([word for row in rows for word in row]).body],
     ids=["scan", "text layer"],
 )
 def test_a_condensed_transcript_is_read_small_page_by_small_page(

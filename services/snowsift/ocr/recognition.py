@@ -5,9 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from threading import Event
 
+from PIL.Image import Image
+
 from snowsift.ocr.document import PageError, Scan
+from snowsift.ocr.layout.notes import Notes
 from snowsift.ocr.pdf import insets
-from snowsift.ocr.scan import denoising, preprocessing
+from snowsift.ocr.pdf.pdf_scan import PdfScan
+from snowsift.ocr.scan import denoising, exponents, marks, ordering, preprocessing, strikes
 from snowsift.ocr.scan.postprocessing import correct
 from snowsift.ocr.scan.tesseract import Tesseract
 from snowsift.ocr.words import Block, Word, to_paragraph
@@ -44,7 +48,7 @@ class _OcrResult:
 
     ink: float
     blocks: list[Block]
-    size: tuple[int, int]
+    image: Image
     rotation: float
 
     @property
@@ -64,7 +68,7 @@ class _OcrResult:
     def coverage(self) -> float:
         """Returns the share of the page under words that are more likely right than wrong."""
         area = sum((w.right - w.left) * (w.bottom - w.top) for w in self.words if w.confidence > 0.5)
-        return area / (self.size[0] * self.size[1])
+        return area / (self.image.width * self.image.height)
 
     @property
     def is_sideways(self) -> bool:
@@ -100,7 +104,9 @@ class _OcrResult:
 def recognize(scan: Scan, engine: Tesseract, timeout: float, stop: Event) -> Page:
     deadline = time.monotonic() + timeout
     if not isinstance(scan, insets.PageWithInsets):
-        return _recognize(scan, engine, deadline, stop)
+        page = _recognize(scan, engine, deadline, stop)
+        page.unread_cause = scan.unread_cause if isinstance(scan, PdfScan) else ""
+        return page
     page = scan.typed
     for inset in scan.insets:
         part = scan.cut(inset)
@@ -113,7 +119,7 @@ def recognize(scan: Scan, engine: Tesseract, timeout: float, stop: Event) -> Pag
 
 def _recognize(scan: Scan, engine: Tesseract, deadline: float, stop: Event) -> Page:
     """Reads the page as it is. Only a page that is shaded or reads badly gets more passes."""
-    if preprocessing.is_uniform(scan.image):
+    if preprocessing.is_uniform(scan.image) and not (isinstance(scan, PdfScan) and scan.notes.items):
         return Page(source=Page.SOURCE_OCR)
 
     def read(variant: _PageImage, quarter: int = 0) -> _OcrResult:
@@ -123,7 +129,7 @@ def _recognize(scan: Scan, engine: Tesseract, deadline: float, stop: Event) -> P
         skew = preprocessing.find_skew(preprocessing.turn_ink(variant.ink_mask, quarter))
         image = preprocessing.turn(image, skew)
         blocks = correct(engine.read(image, variant.scan.dpi, deadline))
-        return _OcrResult(variant.ink, blocks, image.size, (quarter + skew) % 360)
+        return _OcrResult(variant.ink, blocks, image, (quarter + skew) % 360)
 
     variant = _PageImage(preprocessing.rescale(scan))
     best = read(variant)
@@ -150,8 +156,21 @@ def _recognize(scan: Scan, engine: Tesseract, deadline: float, stop: Event) -> P
                 if best.is_good:
                     break
 
+    blocks, image = best.blocks, best.image
+    with suppress(PageError):
+        # A page that reads badly has many shapes that look like marks.
+        if best.is_good and not stop.is_set():
+            if (without := strikes.erased(image, blocks)) is not None:
+                blocks, image = correct(engine.read(without, variant.scan.dpi, deadline)), without
+            blocks = marks.mend(blocks, image)
+            blocks = exponents.mend(
+                blocks, image, lambda sheet: engine.read(sheet, 300, deadline, is_one_block=True)
+            )
+    notes = (
+        scan.notes.turned(best.rotation, image.width) if isinstance(scan, PdfScan) else Notes([], *image.size)
+    )
     return Page(
-        paragraphs=[to_paragraph(block, *best.size) for block in best.blocks],
+        paragraphs=[to_paragraph(block, *image.size) for block in ordering.arrange(blocks, notes)],
         source=Page.SOURCE_OCR,
         confidence=best.confidence,
         poor=best.poor,

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from snowsift.v1.common_pb2 import Box
 from snowsift.v1.ocr_pb2 import Line, Paragraph
 
+RAISED = str.maketrans("0123456789+-\u2212\u2013", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
+
 
 class Word(NamedTuple):
     """A Word's edges are measured from the top left corner of the upright page, in any one unit."""
@@ -18,9 +20,30 @@ class Word(NamedTuple):
     bottom: float
     confidence: float = 1.0
 
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def middle(self) -> float:
+        """Returns the position halfway between the top and the bottom."""
+        return (self.top + self.bottom) / 2
+
+    @property
+    def centre(self) -> float:
+        """Returns the position halfway between the left and the right."""
+        return (self.left + self.right) / 2
+
+    def holds(self, x: float, y: float) -> bool:
+        return self.left <= x <= self.right and self.top <= y <= self.bottom
+
 
 Row = list[Word]
 Block = list[Row]
+
+
+class TableRow(Block):
+    """A TableRow is a block that holds one row of a table or of a form."""
 
 
 def merge_words(words: Sequence[Word]) -> Word:
@@ -31,10 +54,13 @@ def merge_words(words: Sequence[Word]) -> Word:
 
 def to_paragraph(block: Block, width: float, height: float) -> Paragraph:
     def box(word: Word) -> Box:
-        edges = (word.left / width, word.top / height, word.right / width, word.bottom / height)
-        left, top, right, bottom = (min(1.0, max(0.0, edge)) for edge in edges)
-        return Box(left=left, top=top, right=right, bottom=bottom)
+        _, left, top, right, bottom, _ = word
+        if not (0 <= left <= right <= width and 0 <= top <= bottom <= height):
+            left, right = (min(width, max(0.0, edge)) for edge in (left, right))
+            top, bottom = (min(height, max(0.0, edge)) for edge in (top, bottom))
+        return Box(left=left / width, top=top / height, right=right / width, bottom=bottom / height)
 
     whole = merge_words([word for row in block for word in row])
     lines = [Line(text=" ".join(w.text for w in row), word_boxes=[box(w) for w in row]) for row in block]
-    return Paragraph(lines=lines, box=box(whole), confidence=whole.confidence)
+    kind = Paragraph.KIND_TABLE_ROW if isinstance(block, TableRow) else Paragraph.KIND_UNSPECIFIED
+    return Paragraph(lines=lines, box=box(whole), confidence=whole.confidence, kind=kind)

@@ -35,8 +35,9 @@ class PageWithInsets(Scan):
 def without_text(pictures: Iterable[Box], layer: TextLayer) -> list[Box]:
     """Returns the pictures that have little or no text over them. Where they overlap, the largest is kept."""
     kept: list[Box] = []
+    width, height = layer.frame.size
     for box in sorted(pictures, key=lambda box: (box.left - box.right) * (box.bottom - box.top)):
-        words_over = (w for w in layer.words if _contains(box, w.left / layer.width, w.top / layer.height))
+        words_over = (w for w in layer.words if _contains(box, w.left / width, w.top / height))
         middle = (box.left + box.right) / 2, (box.top + box.bottom) / 2
         hidden = any(_contains(other, *middle) for other in kept)
         if not hidden and sum(len(word.text) for word in words_over) <= _MAX_TYPED_CHARACTERS:

@@ -1,13 +1,14 @@
 """This module reads PDFs. A page comes from its text layer if that is reliable, and else as an image."""
 
+import logging
 import math
 import mmap
 import re
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from threading import RLock
-from typing import Any, NamedTuple
+from typing import Any
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
@@ -17,8 +18,12 @@ from snowsift.documents import refusals
 from snowsift.errors import UnreadableFile
 from snowsift.limits import MAX_PAGE_PIXELS
 from snowsift.ocr.document import PageError, Scan, largest_scale
-from snowsift.ocr.pdf import insets, text_layer, text_layer_quality
+from snowsift.ocr.layout.notes import Note, Notes
+from snowsift.ocr.pdf import graphics, insets, text_layer, text_layer_quality
+from snowsift.ocr.pdf.graphics import MANY_SHAPES, MIN_SCAN_COVERAGE, POINTS_PER_INCH, Edges, Graphics
+from snowsift.ocr.pdf.pdf_scan import PdfScan
 from snowsift.ocr.pdf.pdf_structure import PdfStructure
+from snowsift.ocr.pdf.pieces import Frame
 from snowsift.ocr.scan import preprocessing, tesseract
 from snowsift.ocr.scan.images import TOO_MANY_PIXELS
 from snowsift.v1.common_pb2 import Box
@@ -28,27 +33,19 @@ _PDFIUM = RLock()
 """PDFium is not thread-safe even across documents. Its objects are closed by hand under this lock,
 because the garbage collector would close them on any thread."""
 
-_POINTS_PER_INCH = 72
 _DEFAULT_DPI = 300
 _MAX_DPI = 400
 _MIN_PIXELS_ALONG, _USUAL_PIXELS_ALONG = 1100, 3300
 _MIN_SCAN_PIXELS = 500_000
-_MIN_SCAN_COVERAGE = 0.15
 _OBJECT = re.compile(rb"\d\s\d+\sobj\b")
-_MANY_SHAPES = 300
-"""Some printer drivers draw each letter as a shape."""
+_XFA_FORMS = (pdfium_c.FORMTYPE_XFA_FULL, pdfium_c.FORMTYPE_XFA_FOREGROUND)
+_XFA_COVER = re.compile(r"(?i)please\s+wait|adobe\s+(?:acrobat\s+)?reader")
+_FILES_NOT_READ = "Files that are attached to the PDF are not read. Extract them, and send those."
+_XFA_NOT_READ = "What was filled into the XFA form is not read. Print it to PDF from Adobe Reader."
+_NOTES_NOT_READ = "Its fields and comments are damaged, and may not be read whole."
 
-
-class _Graphics(NamedTuple):
-    coverage: float
-    """This is the share of the page that images cover."""
-    dpi: float
-    """This is the highest resolution among the images, not counting small ones such as logos."""
-    shapes: int
-    pixels: int
-    """This is the number of pixels in the largest image."""
-    pictures: list[tuple[float, float, float, float]]
-    """These are the left, bottom, right and top of each image that is large enough to be a scan."""
+# pypdfium2 warns of every XFA form that is drawn, and advises to build it anew.
+logging.getLogger("pypdfium2").setLevel(logging.ERROR)
 
 
 class PdfDocument:
@@ -70,11 +67,15 @@ class PdfDocument:
                     ) from None
                 raise refusals.damaged("PDF") from None
             self.page_count = len(self._pdf)
-            has_attachments = self._pdf.count_attachments() > 0
-            is_xfa = self._pdf.get_formtype() == pdfium_c.FORMTYPE_XFA_FULL
+            files = (self._pdf.get_attachment(index) for index in range(self._pdf.count_attachments()))
+            # Distiller attaches its own settings.
+            self._has_files = any(not _name(file).endswith(".joboptions") for file in files)
+            self._form_type = self._pdf.get_formtype()
         self._structure = PdfStructure(path)
+        self._annotated: dict[int, tuple[list[Note], list[str]]] = {}
         # An XFA form or a portfolio has a single page, which only asks for another viewer.
-        if self.page_count == 1 and (is_xfa or (has_attachments and self._structure.is_portfolio())):
+        is_xfa = self.page_count == 1 and self._is_xfa_cover()
+        if is_xfa or (self.page_count == 1 and self._has_files and self._structure.is_portfolio()):
             self.close()
             raise UnreadableFile(
                 "The PDF is an XFA form, which has no pages of its own. Print it to PDF from Adobe Reader."
@@ -84,21 +85,31 @@ class PdfDocument:
             )
 
     def load(self, number: int) -> Page | Scan:
+        found, causes = self._read_annotations(number)
+        if number == 1:
+            is_xfa = self._form_type in _XFA_FORMS and self._structure.has_only_xfa_values()
+            causes = [*causes, *[_FILES_NOT_READ] * self._has_files, *[_XFA_NOT_READ] * is_xfa]
+        unread_cause = " ".join(dict.fromkeys(causes))
         with self._page(number) as page:
-            layer, graphics = text_layer.extract(page), _find_graphics(page)
-            if _needs_ocr(layer, graphics):
-                scan = _render(page, graphics)
+            drawn, notes = graphics.find(page), Notes(found, *Frame(page.get_bbox(), 0).size)
+            layer = text_layer.extract(page, drawn, notes, self._structure.has_layers)
+            if _needs_ocr(layer, drawn):
+                scan = _render(page, drawn)
                 _check_images(page, scan)
-                return scan
-            boxes = (_upright_box(edges, page, layer) for edges in graphics.pictures)
+                return PdfScan.of(scan, notes.turned(page.get_rotation(), scan.image.width), unread_cause)
+            typed = layer.to_page()
+            typed.unread_cause = unread_cause
+            boxes = (_upright_box(edges, layer.frame) for edges in drawn.pictures)
             if pictures := insets.without_text(boxes, layer):
-                return _with_insets(page, layer, graphics, pictures)
+                return _with_insets(page, typed, drawn, pictures)
         if not layer.text and self._structure.has_lost_content(number):
             raise PageError("The page is damaged.")
-        return layer.to_page()
+        return typed
 
     def draw(self, number: int, side: int) -> Image:
         """Returns the page in colour, with `side` pixels along its longer side."""
+        with _PDFIUM:
+            self._pdf.init_forms()
         with self._page(number) as page, closing(page.render(scale=side / max(page.get_size()))) as bitmap:
             image: Image = bitmap.to_pil().convert("RGB")
             return image
@@ -111,20 +122,37 @@ class PdfDocument:
     @contextmanager
     def _page(self, number: int) -> Iterator[Any]:
         try:
-            with _PDFIUM, closing(self._open_page(number - 1)) as page:
+            with _PDFIUM, closing(self._pdf[number - 1]) as page:
                 yield page
         except (pdfium.PdfiumError, ValueError, ZeroDivisionError):
             raise PageError("The page is damaged.") from None
 
-    def _open_page(self, index: int) -> Any:
-        page = self._pdf[index]
-        # What was typed into a form or a text box joins the text layer only when the page is flattened.
-        # That changes the copy in memory, never the file.
-        if pdfium_c.FPDFPage_GetAnnotCount(page) > 0:
-            pdfium_c.FPDFPage_Flatten(page, pdfium_c.FLAT_NORMALDISPLAY)
-            page.close()
-            page = self._pdf[index]
-        return page
+    def _is_xfa_cover(self) -> bool:
+        if self._form_type != pdfium_c.FORMTYPE_XFA_FOREGROUND:
+            return bool(self._form_type == pdfium_c.FORMTYPE_XFA_FULL)
+        with suppress(PageError), self._page(1) as page, closing(page.get_textpage()) as text_page:
+            return not _has_more_than_links(page) and bool(_XFA_COVER.search(text_page.get_text_range()))
+        return False
+
+    def _read_annotations(self, number: int) -> tuple[list[Note], list[str]]:
+        """Returns a page's notes, and what it has that is not read. Other annotations join its content."""
+        if number not in self._annotated:
+            with self._page(number) as page:
+                if not _has_more_than_links(page):
+                    return [], []
+                found = self._structure.annotations(number, Frame(page.get_bbox(), 0), self.page_count)
+                _flatten(page, found.done if found else [])
+            self._annotated[number] = (
+                (found.notes, [_FILES_NOT_READ] * found.has_files) if found else ([], [_NOTES_NOT_READ])
+            )
+        return self._annotated[number]
+
+
+def _name(attachment: Any) -> str:
+    try:
+        return str(attachment.get_name())
+    except UnicodeError:
+        return ""
 
 
 def _is_truncated(path: Path) -> bool:
@@ -134,50 +162,49 @@ def _is_truncated(path: Path) -> bool:
         return end < 0 or _OBJECT.search(data, end) is not None
 
 
-def _find_graphics(page: Any) -> _Graphics:
-    page_area = math.prod(page.get_size())
-    coverage, dpi, shapes, pixels, pictures = 0.0, 0.0, 0, 0, []
-    for item in page.get_objects(filter=(pdfium_c.FPDF_PAGEOBJ_IMAGE, pdfium_c.FPDF_PAGEOBJ_PATH)):
-        if item.type == pdfium_c.FPDF_PAGEOBJ_PATH:
-            shapes += 1
-            continue
-        # An image is the unit square under its own matrix and those of the forms around it.
-        matrix, form = item.get_matrix(), item.container
-        while form is not None:
-            matrix, form = matrix.multiply(form.get_matrix()), form.container
-        area = abs(matrix.a * matrix.d - matrix.b * matrix.c)
-        coverage += area / page_area
-        pixels = max(pixels, math.prod(item.get_px_size()))
-        if area >= _MIN_SCAN_COVERAGE * page_area:
-            pictures.append(matrix.on_rect(0, 0, 1, 1))
-        if area > page_area / 10:
-            dpi = max(dpi, _POINTS_PER_INCH * math.sqrt(math.prod(item.get_px_size()) / area))
-    return _Graphics(coverage, dpi, shapes, pixels, pictures)
+def _flatten(page: Any, done: Sequence[int]) -> None:
+    """Makes the appearance of stamps and signatures a part of the page, once that is opened again.
+
+    This changes the copy in memory, never the file.
+    """
+    for index in done:
+        annotation = pdfium_c.FPDFPage_GetAnnot(page, index)
+        pdfium_c.FPDFAnnot_SetFlags(annotation, pdfium_c.FPDF_ANNOT_FLAG_HIDDEN)
+        pdfium_c.FPDFPage_CloseAnnot(annotation)
+    # PDFium would take a page that inherits its size for a letter page.
+    edges = page.get_bbox()
+    page.set_mediabox(*edges)
+    page.set_cropbox(*edges)
+    pdfium_c.FPDFPage_Flatten(page, pdfium_c.FLAT_NORMALDISPLAY)
 
 
-def _upright_box(edges: tuple[float, float, float, float], page: Any, layer: text_layer.TextLayer) -> Box:
-    """Converts a rectangle from PDF coordinates to shares of the page, rotated as its text layer is."""
-    x0, y0, x1, y1 = page.get_bbox()
-    left, right = (min(1, max(0, (x - x0) / (x1 - x0))) for x in edges[::2])
-    bottom, top = (min(1, max(0, (y1 - y) / (y1 - y0))) for y in edges[1::2])
-    for _ in range((layer.rotation + page.get_rotation()) % 360 // 90):
-        left, top, right, bottom = 1 - bottom, left, 1 - top, right
+def _has_more_than_links(page: Any) -> bool:
+    for index in range(pdfium_c.FPDFPage_GetAnnotCount(page)):
+        annotation = pdfium_c.FPDFPage_GetAnnot(page, index)
+        subtype = pdfium_c.FPDFAnnot_GetSubtype(annotation)
+        pdfium_c.FPDFPage_CloseAnnot(annotation)
+        if subtype != pdfium_c.FPDF_ANNOT_LINK:
+            return True
+    return False
+
+
+def _upright_box(edges: Edges, frame: Frame) -> Box:
+    """Converts a rectangle from PDF coordinates to shares of the upright page."""
+    shares = (edge / side for edge, side in zip(frame.edges(edges), frame.size * 2, strict=True))
+    left, top, right, bottom = (min(1, max(0, share)) for share in shares)
     return Box(left=left, top=top, right=right, bottom=bottom)
 
 
-def _with_insets(
-    page: Any, layer: text_layer.TextLayer, graphics: _Graphics, pictures: list[Box]
-) -> Page | Scan:
+def _with_insets(page: Any, typed: Page, drawn: Graphics, pictures: list[Box]) -> Page | Scan:
     """Returns a typed page whose pictures may be pasted scans.
 
     The typed text is kept whatever happens to the pictures, since they may be only charts.
     """
-    typed = layer.to_page()
-    if graphics.pixels > MAX_PAGE_PIXELS:
+    if drawn.pixels > MAX_PAGE_PIXELS:
         typed.poor = True
         return typed
-    scan = _render(page, graphics)
-    image = preprocessing.turn(scan.image, layer.rotation)
+    scan = _render(page, drawn)
+    image = preprocessing.turn(scan.image, typed.rotation)
     scans = [box for box in pictures if insets.is_paper(image, box)]
     if scans and tesseract.find():
         return insets.PageWithInsets(image, scan.dpi, typed, scans)
@@ -185,31 +212,29 @@ def _with_insets(
     return typed
 
 
-def _needs_ocr(layer: text_layer.TextLayer, graphics: _Graphics) -> bool:
+def _needs_ocr(layer: text_layer.TextLayer, drawn: Graphics) -> bool:
     if text_layer_quality.is_garbled(layer.text):
         return True
     if not layer.words:
-        return graphics.coverage > 0 or graphics.shapes > 3
+        return drawn.coverage > 0 or drawn.shapes > 3
     # A few words over a large image are a stamp on a scan.
-    if graphics.coverage >= 0.5:
+    if drawn.coverage >= 0.5:
         return layer.body_characters < 400 or text_layer_quality.is_bad_ocr(layer.text)
-    return layer.body_characters < 100 and (
-        graphics.coverage >= _MIN_SCAN_COVERAGE or graphics.shapes > _MANY_SHAPES
-    )
+    return layer.body_characters < 100 and (drawn.coverage >= MIN_SCAN_COVERAGE or drawn.shapes > MANY_SHAPES)
 
 
-def _render(page: Any, graphics: _Graphics) -> Scan:
-    if graphics.pixels > MAX_PAGE_PIXELS:
+def _render(page: Any, drawn: Graphics) -> Scan:
+    if drawn.pixels > MAX_PAGE_PIXELS:
         raise PageError(TOO_MANY_PIXELS)
     width, height = page.get_size()
     along = max(width, height)
     # A scan is sharpest at its own resolution. The bounds are also in pixels, as page sizes are often wrong.
-    dpi = graphics.dpi if graphics.coverage >= 0.5 and graphics.dpi else _DEFAULT_DPI
-    scale = min(dpi / _POINTS_PER_INCH, max(_MAX_DPI / _POINTS_PER_INCH, _USUAL_PIXELS_ALONG / along))
+    dpi = drawn.dpi if drawn.coverage >= 0.5 and drawn.dpi else _DEFAULT_DPI
+    scale = min(dpi / POINTS_PER_INCH, max(_MAX_DPI / POINTS_PER_INCH, _USUAL_PIXELS_ALONG / along))
     scale = min(max(scale, _MIN_PIXELS_ALONG / along), largest_scale(width, height))
     # The size is rounded up, and one pixel too many would have the whole scan resampled.
     with closing(page.render(scale=scale * (1 - 1e-6), grayscale=True)) as bitmap:
-        return Scan(bitmap.to_pil().convert("L"), scale * _POINTS_PER_INCH)
+        return Scan(bitmap.to_pil().convert("L"), scale * POINTS_PER_INCH)
 
 
 def _check_images(page: Any, scan: Scan) -> None:

@@ -1,15 +1,23 @@
 """This module finds out what PDFium does not tell about a PDF.
 
-That means opening the file again, which is costly, so callers ask only when they suspect a problem.
+That means opening the file again, which is costly, so callers ask only where there is a reason to.
 """
 
+import re
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from snowsift.ocr.pdf.pieces import Frame
 
 if TYPE_CHECKING:
     from pikepdf import Pdf
+
+    from snowsift.ocr.pdf.annotations import Annotations
+
+_XFA_DATA = re.compile(rb"<xfa:data\b(?!sets)")
+_XFA_VALUE = re.compile(rb">\s*[^<\s0]")
 
 
 class PdfStructure:
@@ -20,6 +28,47 @@ class PdfStructure:
     def is_portfolio(self) -> bool:
         """Returns whether the PDF is a portfolio, whose page is a cover and whose documents are attached."""
         return self._pdf is not None and "/Collection" in self._pdf.Root
+
+    def has_layers(self) -> bool:
+        return self._layers is not None
+
+    def has_only_xfa_values(self) -> bool:
+        """Returns whether an XFA form was filled in, and none of the PDF's own fields was."""
+        import pikepdf
+
+        form = self._pdf.Root.get("/AcroForm") if self._pdf else None
+        if not isinstance(form, pikepdf.Dictionary) or self._pdf is None:
+            return False
+        if any(field.value_as_string not in ("", "Off") for field in self._pdf.acroform.fields):
+            return False
+        packets = form.get("/XFA")
+        for packet in packets if isinstance(packets, pikepdf.Array) else [packets]:
+            try:
+                data = packet.read_bytes() if isinstance(packet, pikepdf.Stream) else b""
+            except (pikepdf.PdfError, pikepdf.DataDecodingError):
+                return True
+            start = _XFA_DATA.search(data)
+            if start and _XFA_VALUE.search(data, start.end(), data.rfind(b"</xfa:data")):
+                return True
+        return False
+
+    def annotations(self, number: int, frame: Frame, page_count: int) -> "Annotations | None":
+        """Returns a page's annotations, or None if the file is too damaged to tell which they are."""
+        import pikepdf
+
+        from snowsift.ocr.pdf import annotations
+
+        if self._pdf is None or len(self._pdf.pages) != page_count:
+            return None
+        default = self._layers.get("/D") if self._layers is not None else None
+        off = default.get("/OFF") if isinstance(default, pikepdf.Dictionary) else None
+        hidden = (
+            {getattr(each, "objgen", (0, 0)) for each in off} if isinstance(off, pikepdf.Array) else set()
+        )
+        try:
+            return annotations.read(self._pdf.pages[number - 1], frame, hidden - {(0, 0)})
+        except (pikepdf.PdfError, pikepdf.DataDecodingError, UnicodeError):
+            return None
 
     def has_lost_content(self, number: int) -> bool:
         """Returns whether the page's content stream cannot be decoded. PDFium shows such a page as blank."""
@@ -38,6 +87,13 @@ class PdfStructure:
 
     def close(self) -> None:
         self._opened.close()
+
+    @cached_property
+    def _layers(self) -> Any:
+        import pikepdf
+
+        layers = self._pdf.Root.get("/OCProperties") if self._pdf else None
+        return layers if isinstance(layers, pikepdf.Dictionary) else None
 
     @cached_property
     def _pdf(self) -> "Pdf | None":

@@ -69,9 +69,9 @@ class Tesseract:
                     reason="TESSERACT_LANGUAGE_MISSING",
                 )
 
-    def read(self, image: "Image", dpi: float, deadline: float) -> list[Block]:
+    def read(self, image: "Image", dpi: float, deadline: float, is_one_block: bool = False) -> list[Block]:
         """Returns the paragraphs in reading order, with boxes in pixels. `deadline` is monotonic time."""
-        options = f"--dpi {dpi:.0f} -c tessedit_create_tsv=1"
+        options = f"--dpi {dpi:.0f} {'--psm 6 ' * is_one_block}-c tessedit_create_tsv=1"
         return _parse_tsv(self._run(image, "tsv", self._language, options, deadline))
 
     def orientation(self, image: "Image", dpi: float, deadline: float) -> tuple[int, float]:
