@@ -76,11 +76,12 @@ def marked_up(*blocks):
 
 def read(text):
     """Returns a text's sentences and their sections, which are the same in a file and in a request."""
-    in_file, as_sent = (
+    windows = text.replace("\n", " \r\n")
+    in_file, *as_sent = (
         [(" ".join(each.text.split()), each.section) for each in found]
-        for found in (SegmentedDocument(plain(text)).sentences(), split_text(text))
+        for found in (SegmentedDocument(plain(text)).sentences(), split_text(text), split_text(windows))
     )
-    assert in_file == as_sent, f"{in_file} != {as_sent}"
+    assert as_sent == [in_file, in_file], f"{in_file} != {as_sent}"
     return in_file
 
 

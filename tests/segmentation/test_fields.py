@@ -27,6 +27,8 @@ from tests.segmentation.samples import assert_split, marked_up, plain, sentences
         "Any pain?\n¦Any fever?\n¦Medications: none",
         "Why did the wound open? ¦The notes of that week give no reason for it at all.",
         "Pregnant?\n\u2610 Yes\n\u2612 No\n¦Pacemaker\n\n\u2610 Yes \u2612 No",
+        "Any fits? \u2610 Yes \u2612 No Do you drive? \u2612 Yes \u2610 No",
+        "History of fits? She denies any in the last ten years or so.",
         "Risks:\n[ ] Falls\n[x] Choking\n¦She is frail.",
         "Screening:\n¦\u2610 Yes \u2612 No Gout\n¦\u2612 Yes \u2610 No Asthma",
     ],
@@ -53,6 +55,8 @@ def test_a_field_stays_with_its_value(text):
         "Denies:  rash  joint pain  ¦Wheeze at night  ¦Plan  ¦Inhaler",
         "No evidence of: \u2022 fracture \u2022 effusion",
         "Negative for: 1. Rash. 2. Joint pain. ¦She is well.",
+        "DENIES:,Rash.,Joint pain. ¦EXAM: Wheeze.",
+        "Denies:\no rash\no itch\n¦Cough is present.",
         "Problems:\n¦- gout\n¦- asthma",
     ],
 )

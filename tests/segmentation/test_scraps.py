@@ -12,13 +12,22 @@ LETTERHEAD = "Harbor Medical Board\n410 Quay Street, Suite 12\nDayton, OH 45402\
     "scrap",
     [
         *("\xe8.", "i", "ee ~ oe", "| ; a", "20f9", "Page3 0f 9", "17", "(b)", "9 10 11 12 13 l4 15 16"),
-        *("4\n5\n6\n7", "/s/ Pat Doe, M.D.", "By: ________", "Signature ______ Date __/__/____", "________"),
+        *(
+            "4\n5\n6\n7",
+            "3 0f 9",
+            "NY DN WwW BP",
+            "\u2018 ; \xa2 4",
+            "/s/ Pat Doe, M.D.",
+            "By: ________",
+            "Signature ______ Date __/__/____",
+            "________",
+        ),
     ],
 )
 def test_a_scrap_stays_in_the_text_and_is_no_sentence(scrap):
     text = f"{BEFORE}\n\n{scrap}\n\n{AFTER}"
     assert sentences(plain(text)) == [each.text for each in split_text(text)] == [BEFORE, AFTER]
-    if scrap != "Page3 0f 9":
+    if not scrap.startswith("Page"):
         assert SegmentedDocument(plain(text)).text.split() == text.split()
     kept = "".join(sentences(plain(text), keep_all=True))
     assert all(word in kept for word in scrap.split() if word.isalnum())
@@ -45,6 +54,7 @@ def test_a_scrap_stays_in_the_text_and_is_no_sentence(scrap):
         *(
             "ok",
             "pt ok",
+            "NAD RRR CTA NT",
             "5 mg",
             "37.9",
             "98",

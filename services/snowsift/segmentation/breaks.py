@@ -62,12 +62,15 @@ def _line_ends(paragraph: list[Line]) -> Iterator[bool]:
     )
     for index, (above, line) in enumerate(zip(texts, paragraph[1:], strict=False), 1):
         below = line.text
-        if index in items or (line.footnote and cues.opens_note(below) and not cues.is_unfinished(above)):
+        is_next_note = line.footnote and cues.opens_note(below) and not cues.is_unfinished(above)
+        if index in items or is_next_note or _is_long_scrap(above) or _is_long_scrap(below):
             yield False
             continue
         # The longest line of a list is as full as a line of prose.
         is_last_word = below[0].isupper() and (
-            line.follows_spaces or (not is_wrapped and above[-1].islower() and not _has_stop(below))
+            line.follows_spaces
+            or index - 1 in items
+            or (not is_wrapped and above[-1].islower() and not _has_stop(below))
         )
         yield _spans_line_end(above, below, full[index] and not is_last_word)
 
@@ -93,6 +96,10 @@ def _lower_case_items(texts: list[str], in_lower_case: list[bool], full: list[bo
         elif len(open_ends) == len(ends) and (in_lower_case[head] or len(ends) > 1):
             items.update(short)
     return items
+
+
+def _is_long_scrap(text: str) -> bool:
+    return not text[0].isalpha() and len(text) > 8 and scraps.is_scrap(text)
 
 
 def _has_stop(text: str) -> bool:

@@ -10,7 +10,10 @@ SUPERSCRIPTS = "\xb9\xb2\xb3\u2070\u2074-\u2079"
 _OPENERS = "\"'([\u201c\u2018\xab"
 
 BULLETS = "\u2022\u25cf\u25cb\u25aa\u25a0\u25e6\u2023\u27a2\u25ba\ue000-\uf8ff"
-CHECK_BOX = r"[\u2610-\u2612\u25a1\u2713-\u2718]|\[[ xX\u2713]?\]|\( \)|\(X\)|_+[xX]_+"
+CHECK_BOX = (
+    r"[\u2610-\u2612\u25a1\u25c9\u2713-\u2718]|[\u25cb\u25cf\u25a0](?= ?(?:Yes|No)\b(?! [a-z]))"
+    r"|\[[ xX\u2713]?\]|\( \)|\(X\)|_+[xX]_+"
+)
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -19,7 +22,7 @@ def word_set(words: str) -> frozenset[str]:
 
 _LIST_ITEM = re.compile(
     rf"[{BULLETS}\xb7]|{CHECK_BOX}"
-    r"|[-*\u2013\u2014+\xa2\xab\xb0] "
+    r"|[-*\u2013\u2014+\xa2\xab\xb0o] "
     r"|(?:\(?(?:\d{1,2}|[a-zA-Z]|[ivx]{2,5}|[IVX]{2,5})\)"
     r"|(?:\d{1,2}|[a-zA-Z]|[ivx]{2,5}|[IVX]{2,5})\.)(?: |$)"
     r"|\d{1,2}(?:\.\d{1,2})+\.? [A-Z]"
@@ -104,7 +107,7 @@ def starts_in_lower_case(text: str) -> bool:
     Names such as "pH" and "p53" do not count, since they keep their small letter at the start of a sentence.
     """
     word = text[:30].lstrip(_OPENERS).partition(" ")[0].partition("-")[0]
-    return word[:1].islower() and word.islower() and not any(map(str.isdigit, word))
+    return word[:1].islower() and word != "o" and word.islower() and not any(map(str.isdigit, word))
 
 
 def is_list_item(text: str) -> bool:

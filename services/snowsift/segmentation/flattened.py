@@ -94,10 +94,11 @@ def _cuts(text: str) -> list[Span]:
 
 
 def _is_in_phrase(left: str, right: str) -> bool:
-    last, first = left.rpartition(" ")[2], right.partition(" ")[0]
+    last, first = left.rpartition(" ")[2].rpartition(".,")[2] or left, right.partition(" ")[0]
     if first.islower() and not headings.is_clinical(left):
         is_unit = last[-1].isdigit() and not cues.opens_clause(right) and (len(first) < 5 or "/" in first)
-        if is_unit or (left == last and right == first):
+        is_long = max(len(left), len(right)) > _LONGEST_ITEM and not cues.opens_clause(right)
+        if is_unit or is_long or (left == last and right == first):
             return True
     if len(left) > _LONGEST_ITEM and last[0].isalpha() and not last.islower() and first.istitle():
         return cues.is_prose(left) and not cues.opens_clause(right) and not headings.is_clinical_line(right)

@@ -62,17 +62,14 @@ class _FootnoteFinder:
         lines, end = self._lines, start
         while end < min(start + _MAX_LINES, len(lines) - 1) and scraps.is_scrap(lines[end].text):
             end += 1
-        if (
-            end == start
-            or lines[start - 1].paragraph == lines[start].paragraph
-            or lines[start].text in ("a", "I")
-        ):
+        # Within a paragraph, a short line is rather a word of the sentence.
+        is_apart = lines[start - 1].paragraph != lines[start].paragraph or len(lines[start].text) > 8
+        if end == start or not is_apart or lines[start].text in ("a", "I"):
             return start
         above, below = lines[start - 1].text, lines[end].text
-        is_rule = _RULE.fullmatch(lines[start].text) and not cues.starts_in_lower_case(below)
-        return (
-            end if not is_rule and cues.is_prose(above[-200:]) and breaks.spans_gap(above, below) else start
-        )
+        if _RULE.fullmatch(lines[start].text) and not cues.starts_in_lower_case(below):
+            return start
+        return end if cues.is_prose(above[-200:]) and breaks.spans_gap(above, below) else start
 
     def _end_of_note(self, start: int) -> int:
         """Returns the index at which the sentence above resumes, or `start` if no note starts there."""

@@ -3,12 +3,10 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from snowsift.segmentation import cues, stops
+from snowsift.segmentation import run_in, stops
 from snowsift.segmentation.model import Span
-from snowsift.segmentation.structure import headings
 
 if TYPE_CHECKING:
     from nupunkt import PunktSentenceTokenizer
@@ -29,17 +27,6 @@ _LONG_ABBREVIATIONS = (
     "suppl tenn univ vols"
 )
 
-_HEADING = r"[A-Z][A-Z /&]{2,40}:"
-# Some exports of notes put a comma for each line break: "no fever.,PLAN:,1. Rest."
-_COMMA_BREAK = re.compile(
-    rf",(?:(?<=[^\s,],)(?={_HEADING})|(?<=[^\d],)(?=\d\d?\. +[A-Z])"
-    r"|(?<=[.:],)(?=\d\d?(?:\. |\) ?[A-Za-z])|\* )"
-    r"|(?<=\.,)(?<!\.[A-Z]\.,)(?<!e\.g\.,)(?<!i\.e\.,)(?=[A-Z])|(?:(?<=\. ,)|(?<=\.  ,)) ?,? ?(?=[A-Z])"
-    rf"|(?<=\.,) (?={_HEADING}|\d\d?\. +[A-Z])|(?<=[.\"],) +, ?(?=[A-Z\d]))"
-)
-_BULLET = re.compile(rf"[{cues.BULLETS}](?<=[\s,].)(?= ?[^\W_])")
-_TYPED_LIST = re.compile(r": ([-*]) [^.:]+")
-_WORD = re.compile(r"[^\s,]+")
 _LONG_WORD = re.compile(r"(?<!\S)\S{120,}")
 _FEW_STOPS = 50
 _PLAIN_STOP = re.compile(
@@ -81,9 +68,7 @@ def _candidates(text: str, start: int, end: int) -> Iterator[Span]:
         window = text[start:stop].replace("\r", " ").replace("\n", " ")
         ends = _sentence_ends(window)
         # Each gap runs from the end of one sentence to the start of the next.
-        gaps = sorted(
-            [*zip(ends, ends, strict=True), *stops.missed_ends(window, ends), *_lost_line_breaks(window)]
-        )
+        gaps = sorted([*zip(ends, ends, strict=True), *stops.missed_ends(window, ends), *run_in.gaps(window)])
         if stop < end:
             # The last sentence may go on, so the next window starts with it.
             last = gaps[-1][1] if gaps else 0
@@ -111,48 +96,6 @@ def _sentence_ends(window: str) -> set[int]:
     # It takes the star that opens a footnote for closing emphasis.
     spans = list(_tokenizer().span_tokenize(window.replace(" *", " #")))
     return ends.union(right for _, right in spans[:-1])
-
-
-def _lost_line_breaks(window: str) -> Iterator[Span]:
-    """Yields the gaps where a line break became a comma, or left only a bullet or a heading behind."""
-    for comma in _COMMA_BREAK.finditer(window):
-        yield comma.span()
-    for bullet in () if window.isascii() else _BULLET.finditer(window):
-        yield bullet.start() - 1, bullet.start()
-    if ":" not in window:
-        return
-    for typed in _TYPED_LIST.finditer(window):
-        for bullet in re.finditer(rf" \{typed[1]} (?=[^\W\d])", typed[0][3:]):
-            yield (at := typed.start() + 3 + bullet.start()), at + 1
-    for colon in re.finditer(":", window):
-        if start := _heading_start(window, colon.start()):
-            gap_start = start - 1
-            while gap_start and window[gap_start - 1] in ", ":
-                gap_start -= 1
-            yield gap_start, start
-
-
-def _heading_start(window: str, colon: int) -> int:
-    """Returns where a clinical heading starts that ends at the colon and stands within a sentence, or 0."""
-    start = max(colon - 60, window.rfind(".", max(colon - 60, 0), colon) + 1, 0)
-    for before, first in pairwise(_WORD.finditer(window, start, colon)):
-        title = window[first.start() : colon]
-        if title[0].isupper() and "," not in title and headings.is_clinical(title):
-            if window[first.start() - 1] == ",":
-                return first.start()
-            return first.start() if _parts_from(before[0], title) else 0
-    return 0
-
-
-def _parts_from(word: str, title: str) -> bool:
-    """Returns whether a word cannot be part of the heading after it, or of a sentence that names it."""
-    if cues.is_unfinished(word.lower()) or not word[-1].isalnum():
-        return False
-    if cues.is_answer(word) or word[-1].isdigit():
-        return True
-    if " " not in title and title.istitle():
-        return False
-    return not word.isupper() and (word.islower() or " " in title) if title.isupper() else not word.istitle()
 
 
 def _merge_false_breaks(text: str, spans: Iterator[Span]) -> Iterator[Span]:

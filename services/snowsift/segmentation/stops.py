@@ -36,6 +36,7 @@ _BEFORE_DRUG = cues.word_set(
     "received receives use uses using"
 )
 _ACRONYM = re.compile(r"(?!(?:INC|LTD|CORP|CO|FIG|SEC|ART|DEPT|IV|IM|PO|SC|SQ)$)[A-Z]{2,5}")
+_NOUN = re.compile(r"[HDTSRF]x|p\.[rv]|s\.o\.b|n\.a\.d")
 _LETTERED = cues.word_set(
     "hepatitis hep vitamin vit influenza flu strep type stage class grade group factor phase protein lead "
     "metaphase prophase exhibit appendix schedule part room bed unit ward twin specimen block cassette "
@@ -48,11 +49,12 @@ _FREQUENCY = re.compile(r"[btq]\.i\.d|q\.(?:[od]\.)?[dh](?:\.s)?|h\.s|p\.r\.n|q\
 _TITLE = re.compile(r"\b(?:Drs?|Mrs?|Ms|Prof|e\.g|i\.e|vs)\.$")
 _CAPITAL_TITLE = re.compile(r"(?:\w+\.? )?(?:MRS?|MS|DR)\.")
 _MEASURE = re.compile(r"(?:\d ?(?:[cm]m|h|min)|et al ?|\.-?[A-Z])\.$")
+_VITAMIN = re.compile(r"[A-EK]\d*\b")
 _PLACES = "hosp univ dept ctr cntr med gen mem reg natl inst"
 _PLACE = cues.word_set(_PLACES)
 _SHORT_FORMS = cues.word_set(
     f"{_PLACES} abd appt bilat cont diff disch elev eval fx hist meds neuro ortho peds pred prev prox pulm "
-    "rehab resp surg sx symp temp tbsp vit sept"
+    "rehab resp surg sx symp temp tbsp sept"
 )
 
 
@@ -106,14 +108,17 @@ def _ends(before: list[str], after: str) -> bool:
     # A name may follow a capitalized abbreviation.
     if word[0].islower() and "." not in word:
         return bool(_CAPITALIZED.match(after) or _SUBJECT.match(after))
-    if word in ("Neg", "Pos") or _ACRONYM.fullmatch(word):
-        return bool(_CAPITALIZED.match(after))
-    return False
+    if word in ("Neg", "Pos") or _ACRONYM.fullmatch(word) or (previous and _NOUN.fullmatch(word)):
+        return bool(_CAPITALIZED.match(after) or _SUBJECT.match(after))
+    # A degree follows a comma: "Pat Doe, M.D."
+    return previous.endswith(",") and len(word) < 6 and "." in word and bool(_SUBJECT.match(after))
 
 
 def _ends_on_capital(before: list[str], after: str) -> bool:
     """Returns whether a single capital ends a sentence, and is no initial and no item's letter."""
     previous = before[-2] if len(before) > 1 else ""
+    if previous.lower() in ("vit.", "hep.") or (previous in ("in", "on", "the") and before[-1] in "LR"):
+        return True
     if not previous or before[-1][0] == "(" or (previous[-1] in ".:;," and not _TITLE.search(previous)):
         return False
     if previous.lower().lstrip("(") in _LETTERED or _SURE_OPENER.match(after):
@@ -139,6 +144,8 @@ def is_false_end(text: str, sentence: Span, following: int) -> bool:
     ):
         return True
     after = text[following : following + 12]
+    if word in ("vit", "hep"):
+        return bool(_VITAMIN.match(after))
     if head.isupper():
         return word in _PLACE and after.partition(".")[0].lower() in _PLACE
     if word in _SHORT_FORMS:

@@ -21,7 +21,10 @@ _OPTIONS = re.compile(
 )
 _STARTS_AS_ANSWER = re.compile(rf"(?:{cues.ANSWER}|not)\b", re.IGNORECASE)
 _ENDS_AS_ANSWER = re.compile(rf"\b{cues.ANSWER}\W*$", re.IGNORECASE)
-_REPLY = re.compile(r"(?:A|Ans|Answer|Response|Reply) ?[.:]\s")
+_REPLY = re.compile(
+    r"(?:A|Ans|Answer|Response|Reply) ?[.:]\s|(?:Yes|None|Never|Not)\b"
+    r"|(?:The patient|Patient|Pt|He|She) (?:denie[sd] (?:any|this|it)|says|said)\b"
+)
 _SIGN = re.compile(r"\(?(?:\++|[-\u2212\xb1]|\+/-|[-+]ve)\)?\.?")
 _QUANTITY = re.compile(
     r"[<>]? ?\d[\d.,/-]*(?<![.,])(?: ?[%+]| ?[a-z]{1,4}(?:/[a-zA-Z]{1,3})?\.?)?|[A-Z][+-]?"
@@ -58,17 +61,13 @@ def _is_value(field: Sentence, sentence: Sentence) -> bool:
     if sentence.opens_line and sentence.line.kind in (Paragraph.KIND_HEADING, Paragraph.KIND_TABLE_ROW):
         return False
     if _BOX.search(value, 0, 20):
-        return _is_box_of(name, value, asks)
+        return (asks and not sentence.opens_line) or _is_box_of(name, value, asks)
     if not asks:
         return _is_value_of_name(field, sentence)
     if cues.is_answer(value) or _SIGN.fullmatch(value):
         return True
     is_question = "?" in name[-2:]
-    if (
-        is_question
-        and _REPLY.match(value)
-        and (name[0] == "Q" or not sentence.is_item or name.count("?") == 1)
-    ):
+    if is_question and value[-1] != "?" and _REPLY.match(value):
         return True
     if (
         sentence.is_item

@@ -21,7 +21,7 @@ _NOUNS = cues.word_set(
 )
 _ABBREVIATIONS = cues.word_set(
     "cc pc hpi hpc hopi pmh pmhx psh pshx pfsh fh fhx fmh fmhx famhx sh shx sochx dh dhx ros pe pex oe ap "
-    "imp dx ddx mdm ebl mse"
+    "imp dx ddx mdm ebl mse vs"
 )
 _QUALIFIERS = cues.word_set(
     "a and of the for on at to in s past prior previous present presenting current home active chief brief "
@@ -37,13 +37,13 @@ _QUALIFIERS = cues.word_set(
 )
 _PHRASES = re.compile(
     r"follow up|problem list|estimated blood loss|(?:discharge )?condition(?: (?:on|at) discharge)?"
-    r"|synoptic (?:report|data)|microscopic|macroscopic|social|family"
+    r"|synoptic (?:report|data)|microscopic|macroscopic|social|family|lifestyle"
 )
-_INITIALS = re.compile(r"\b(?:a ?[/&] ?p|o/e|h/o)\b")
+_INITIALS = re.compile(r"\b(?:a ?[/&] ?p|o/e|h/o|[fs]/h|p/c)\b")
 _ASIDE = re.compile(r"\([^()]*\)")
 _WORD = re.compile(r"[^\W_]+")
 
-_FAMILY = re.compile(r"\b(?:fam(?:ily|ilial)?|fm?hx?|famhx)\b", re.IGNORECASE)
+_FAMILY = re.compile(r"\b(?:fam(?:ily|ilial)?|f[m/]?hx?|famhx)\b", re.IGNORECASE)
 _HISTORY = re.compile(r"\b(?:past|previous|prior|(?:medical|surgical) h\w+|p[ms]hx?)\b", re.IGNORECASE)
 _BY_SYSTEM = re.compile(
     r"\b(?:exam\w*|systems?|ros|pex?|o/e|objective|findings|assessment|plan|a ?[/&] ?p|course|o)\b",
@@ -144,8 +144,11 @@ def is_clinical(title: str) -> bool:
 
 
 _FIRST_WORDS = (
-    _NOUNS | _ABBREVIATIONS | _QUALIFIERS | cues.word_set("o follow problem estimated condition synoptic")
-) - cues.word_set("and of the for at to in s")
+    _NOUNS
+    | _ABBREVIATIONS
+    | _QUALIFIERS
+    | cues.word_set("o f p follow problem estimated condition synoptic lifestyle")
+) - cues.word_set("and of the for at to in")
 
 
 def _joined(initials: re.Match[str]) -> str:

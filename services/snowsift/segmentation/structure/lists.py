@@ -64,7 +64,8 @@ class GovernedList:
 
     def takes(self, sentence: Sentence) -> bool:
         text = sentence.text
-        if len(text) > _MAX_ITEM or text.endswith(":") or headings.is_clinical_line(text):
+        is_long = len(text) > _MAX_ITEM and (self._first or sentence.is_item or self._is_conditional)
+        if is_long or text.endswith(":") or headings.is_clinical_line(text):
             return False
         if sentence.line.kind in (Paragraph.KIND_HEADING, Paragraph.KIND_TABLE_ROW):
             return False

@@ -15,9 +15,13 @@ _MAX_LINE_NUMBER = 35
 _SPECKS = "~|\\\\_^{}\\[\\]\xab\xbb\xa2\xa5\xa7\xa9\xae=;:!'\"`\u2018\u2019\u201c\u201d\u2014*.,()"
 _SPECK = re.compile(f"[{_SPECKS}]")
 _ALPHANUMERIC = re.compile(r"[^\W_]")
-_STROKES = re.compile(r"[a-z\xe0-\xff]|[aeio\xe9][e\xe9]{1,3}|[il]{2,4}|o{2,}|c{3,}|I|Vv")
+_STROKES = re.compile(r"[a-z\xe0-\xff]|[aeio\xe9][e\xe9]{1,3}|[il]{2,4}|o{2,}|c{3,}|r{3,}|I|Cc|Oo|Ss|Vv|Ww")
 """OCR reads specks and rules as these letters."""
-_SURE_WORD = re.compile(r"[A-Z][A-Za-z]++ |[a-z][b-df-hj-kmnp-z]")
+_ODD_SIGN = re.compile(r"[~\\^{}\xab\xbb\xa2\xa5\xa9\xae;`\u2018]")
+_MISREAD_NUMBERS = re.compile(r"[A-Za-z0-9]{1,3}(?: [A-Za-z0-9]{1,3}){3,}")
+_TWINS = re.compile(r"Ww|wW|oO|Nn|nN|uU")
+"""Tesseract reads a column of line numbers as "NY NN DN WwW", with a letter in both its cases."""
+_SURE_WORD = re.compile(r"[A-Z][A-Za-z]{3,}+ |[a-z][b-df-hj-kmnp-z]")
 _DOTTED = re.compile(r"[a-z]\.[a-z]")
 _PAGE_COUNT = re.compile(
     r"(?:page ?)?\d{1,3}(?: ?0f ?|of ?| of)\d{1,3}\.?|page ?\d+(?: ?(?:[o0]f|/) ?\d+)?\.?",
@@ -47,11 +51,15 @@ def is_scrap(text: str) -> bool:
         return True
     if "/" in text[:30] and _SIGNATURE.fullmatch(text):
         return True
-    if text[0].isdigit() and _NUMBERS.fullmatch(text):
-        return _counts_lines(text.split())
+    if text[0].isdigit() and _NUMBERS.fullmatch(text) and _counts_lines(text.split()):
+        return True
+    if _MISREAD_NUMBERS.fullmatch(text) and _TWINS.search(text):
+        return True
     if len(text) > 40:
         return False
     words = _SPECK.sub(" ", text).replace(" - ", " ").split()
+    if len(words) == 1 and len(words[0]) == 1 and words[0].isascii() and len(_ODD_SIGN.findall(text)) > 1:
+        return words[0] not in "+-"
     is_junk = len(words) > 0 and all(map(_STROKES.fullmatch, words)) and not _are_words(text, words)
     return is_junk or bool(_PAGE_COUNT.fullmatch(text))
 

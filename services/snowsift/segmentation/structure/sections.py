@@ -14,7 +14,7 @@ from itertools import chain, pairwise
 
 from snowsift.segmentation import cues
 from snowsift.segmentation.model import Sentence
-from snowsift.segmentation.structure import headings
+from snowsift.segmentation.structure import headings, lists
 from snowsift.segmentation.structure.headings import Label
 from snowsift.v1.ocr_pb2 import Paragraph
 
@@ -29,7 +29,9 @@ _FAMILY_FIELD = re.compile(
     r"|ethnicity|consanguinity|pertinent|positives?|negatives?|neg|denies|problem|condition|history$)\b",
     re.IGNORECASE,
 )
-_ABOUT_PATIENT = re.compile(r"(?:(?:The|This) patient|Patient|Pt|On exam\w*|Today|I|We|Mrs?|Ms)\b")
+_ABOUT_PATIENT = re.compile(
+    r"(?:(?:The|This) patient|Patient|Pt|On exam\w*|Today|I|We|Mrs?|Ms|.{0,60} your?\b.{0,60}\?)(?!\w)"
+)
 _PRONOUN = re.compile(r"(?:He|She|His|Her)\b")
 _ARTICLE_PART = re.compile(r"summary|discussion|conclusions?|results|description|comments?", re.IGNORECASE)
 
@@ -51,6 +53,8 @@ class _Section:
     is_numbered: bool = False
     is_run_in: bool = False
     is_family: bool = False
+    last: Sentence | None = None
+    """This is the latest sentence after the heading."""
     outer: "_Section | None" = None
     """A label in a list item or a table's row holds only for that, and then the outer section goes on."""
 
@@ -63,20 +67,28 @@ def assign(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
         section = by_file[sentence.line.embedded_file]
         if section.outer and (sentence.opens_line or sentence.is_item):
             section = section.outer
-        if sentence.opens_paragraph and section.name and _has_lapsed(section, sentence):
+        if sentence.opens_line and section.name and _has_lapsed(section, sentence):
             section = _Section()
-        section = by_file[sentence.line.embedded_file] = _opened(section, sentence, following) or section
-        sentence.section = section.name
+        if opened := _opened(section, sentence, following):
+            section = opened
+        else:
+            section.last = sentence
+        by_file[sentence.line.embedded_file], sentence.section = section, section.name
         yield sentence
 
 
 def _has_lapsed(section: _Section, sentence: Sentence) -> bool:
-    """Returns whether a new paragraph ends the section, though it has no heading."""
+    """Returns whether a new line or paragraph ends the section, though it has no heading."""
+    if not section.is_family and not (section.is_run_in and headings.is_past_history(section.name)):
+        is_field = section.style == _Style.RUN_IN and not (section.is_clinical or section.is_numbered)
+        return is_field and sentence.opens_paragraph
     text = sentence.text
-    if not section.is_family:
-        return section.is_run_in and not section.is_clinical and section.style == _Style.RUN_IN
-    is_patient = _ABOUT_PATIENT.match(text) or (section.is_run_in and _PRONOUN.match(text))
-    return bool(is_patient) and section.is_run_in and not headings.RELATIVE.search(text)
+    if headings.RELATIVE.search(text) or not (section.is_run_in or section.last):
+        return False
+    if section.is_run_in and sentence.opens_paragraph and _PRONOUN.match(text):
+        return True
+    is_apart = sentence.opens_paragraph or (section.is_run_in and section.is_family)
+    return is_apart and bool(_ABOUT_PATIENT.match(text))
 
 
 def _opened(section: _Section, sentence: Sentence, following: Sentence | None) -> _Section | None:
@@ -102,10 +114,12 @@ def _opened(section: _Section, sentence: Sentence, following: Sentence | None) -
         return None
     is_numbered, is_family = label.name != label.title, headings.is_family(label.title)
     is_item = sentence.is_item and not (is_numbered and (section.is_numbered or not section.name))
-    is_local = label.value and (is_item or label.separator == "|")
+    is_local = label.value and (is_item or label.separator == "|" or lists.is_lead_in(f"{label.title}:"))
     outer = (_Section() if section.is_family and is_item else section.outer or section) if is_local else None
     is_family &= label.is_clinical or style == _Style.MARKUP or "history" in label.title.lower()
-    return _Section(label.name, style, label.is_clinical, is_numbered, bool(label.value), is_family, outer)
+    return _Section(
+        label.name, style, label.is_clinical, is_numbered, bool(label.value), is_family, outer=outer
+    )
 
 
 def _continues_soap(section: _Section, label: Label, sentence: Sentence) -> bool:
@@ -152,11 +166,18 @@ def _is_other_heading(
         return False
     if (cues.is_unfinished(title.lower()) and not title.isupper()) or title.lower().endswith((" for", " of")):
         return False
+    if label.separator == ":" and not section.is_family and lists.is_lead_in(f"{title}:"):
+        # What "Pertinent negatives:" governs is in its own sentence, and must not reach the next.
+        return False
     if is_numbered:
+        if _is_next_number(section, label) and sentence.opens_line and label.separator in ("", ":"):
+            return True
         in_list = (
             section.is_clinical and not section.is_numbered and not _ARTICLE_PART.fullmatch(section.name)
         )
-        return not in_list and section.style != _Style.MARKUP and _heads_prose(label, sentence, following)
+        if in_list or label.name.startswith("Q.") or (label.name.startswith("A.") and label.separator):
+            return False
+        return section.style != _Style.MARKUP and _heads_prose(label, sentence, following)
     if sentence.is_item:
         return False
     if label.separator == ":":
@@ -171,9 +192,7 @@ def _is_other_heading(
     if label.separator or not (sentence.opens_line and following and following.opens_line):
         return False
     if section.is_family:
-        return not any(map(str.isdigit, title)) and (
-            cues.is_heading(title) or (sentence.opens_paragraph and title.count(" ") < 4)
-        )
+        return not any(map(str.isdigit, title)) and _ends_family(section, title, sentence, following)
     if style == _Style.CAPITALS:
         has_words = max(map(len, title.split())) > 4 and not any(map(str.isdigit, title))
         is_apart = sentence.opens_paragraph or not section.is_clinical or cues.is_prose(following.text)
@@ -181,9 +200,29 @@ def _is_other_heading(
     return section.style == style and sentence.opens_paragraph and _heads_prose(label, sentence, following)
 
 
+def _is_next_number(section: _Section, label: Label) -> bool:
+    """Returns whether the label's number comes after that of a clinical heading."""
+    first, second = (name.partition(" ")[0].rstrip(".)") for name in (section.name, label.name))
+    return section.is_clinical and first.isdecimal() and second == str(int(first) + 1)
+
+
+def _ends_family(section: _Section, title: str, sentence: Sentence, following: Sentence) -> bool:
+    """Returns whether a short line in a family history is a heading, and not one more disease in a list."""
+    if not (cues.is_heading(title) or (sentence.opens_paragraph and title.count(" ") < 4)):
+        return False
+    last = section.last
+    if last is None:
+        return section.is_run_in
+    is_like_last = cues.is_heading(last.text) and last.text.isupper() == title.isupper()
+    if is_like_last and last.opens_paragraph >= sentence.opens_paragraph:
+        return not cues.is_heading(following.text)
+    return True
+
+
 def _heads_prose(label: Label, sentence: Sentence, following: Sentence | None) -> bool:
     """Returns whether the label is written as a title, and has running text after it."""
-    if not cues.is_heading(label.title or label.name):
+    is_short = label.name != label.title and sentence.opens_paragraph and label.title.count(" ") < 3
+    if not cues.is_heading(label.title or label.name) and not (is_short and label.title[:1].isupper()):
         return False
     if label.name.isupper() and not label.separator and sentence.opens_line:
         return following is not None and not _is_capital_line(following)
