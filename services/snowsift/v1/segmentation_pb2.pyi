@@ -31,7 +31,7 @@ class SegmentRequest(_message.Message):
     KEEP_ALL_FIELD_NUMBER: _builtins.int
     PARENT_FIELD_NUMBER: _builtins.int
     keep_all: _builtins.bool
-    """Keep headers, footers and page numbers. Only the first message needs it."""
+    """Keep headers, footers and page numbers, and make sentences of scraps. Only the first message needs it."""
     parent: _builtins.str
     """`corpora/{corpus}`, whose trained filter is applied if it has one. Optional, and only for the first message."""
     @_builtins.property
@@ -66,7 +66,9 @@ class SegmentResponse(_message.Message):
     """The next piece of the cleaned text."""
     @_builtins.property
     def sentences(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Occurrence]:
-        """The next sentences, with spans in the whole cleaned text. Their document fields are empty."""
+        """The next sentences, with spans in the whole cleaned text. Their document fields are empty. A scrap, such as
+        a signature line, is in the text and in no sentence.
+        """
 
     @_builtins.property
     def paragraphs(self) -> _containers.RepeatedCompositeFieldContainer[Global___MarkedParagraph]:

@@ -75,7 +75,7 @@ class SegmentationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def SplitTexts(self, request, context):
-        """Finds the sentences in short texts. Nothing is dropped, and spans are in the texts as sent.
+        """Finds the sentences in short texts. Only scraps are left out, and spans are in the texts as sent.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -20,7 +20,7 @@ class SegmentationServiceStub:
     Segment: _grpc.StreamStreamMultiCallable[_segmentation_pb2.SegmentRequest, _segmentation_pb2.SegmentResponse]
     """Turns the pages of one document into its cleaned text and sentences."""
     SplitTexts: _grpc.UnaryUnaryMultiCallable[_segmentation_pb2.SplitTextsRequest, _segmentation_pb2.SplitTextsResponse]
-    """Finds the sentences in short texts. Nothing is dropped, and spans are in the texts as sent."""
+    """Finds the sentences in short texts. Only scraps are left out, and spans are in the texts as sent."""
     TrainParagraphFilter: _grpc.StreamUnaryMultiCallable[_segmentation_pb2.TrainParagraphFilterRequest, _segmentation_pb2.ParagraphFilter]
     """Trains a corpus's paragraph filter, and puts it in force in place of any earlier one. Documents that are
     stored already stay as they are. Too few labels fail with INVALID_ARGUMENT, and change nothing.
@@ -47,7 +47,7 @@ class SegmentationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _segmentation_pb2.SplitTextsRequest,
         context: _grpc.ServicerContext,
     ) -> _segmentation_pb2.SplitTextsResponse:
-        """Finds the sentences in short texts. Nothing is dropped, and spans are in the texts as sent."""
+        """Finds the sentences in short texts. Only scraps are left out, and spans are in the texts as sent."""
 
     @_abc_1.abstractmethod
     def TrainParagraphFilter(
