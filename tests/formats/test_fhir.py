@@ -191,9 +191,9 @@ def test_a_binary_is_a_document_only_where_none_refers_to_it(file, pack):
 @pytest.mark.parametrize(
     ("data", "reason"),
     [
-        (lines(PATIENT), "FILE_UNSUPPORTED"),
-        (lines(PATIENT, PATIENT), "FILE_UNSUPPORTED"),
-        (lines(bundle(kind="searchset")), "FILE_UNSUPPORTED"),
+        (lines(PATIENT), "NO_DOCUMENT"),
+        (lines(PATIENT, PATIENT), "NO_DOCUMENT"),
+        (lines(bundle(kind="searchset")), "NO_DOCUMENT"),
         (json.dumps(bundle(PATIENT, note()), indent=1)[:-20], "FILE_DAMAGED"),
         (lines(note(), note(id="n2")), "FILE_HOLDS_MANY"),
     ],

@@ -272,3 +272,40 @@ def test_the_queue_takes_messages_under_their_own_ids(tmp_path, request):
             (D1, Response.OUTCOME_WITHDRAWN),
             ("", Response.OUTCOME_SKIPPED),
         ]
+
+
+@only_on_sqlite
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_replacement_may_name_its_parent_by_an_alias(client, corpus, order):
+    def cda(number, text):
+        return (
+            f'<ClinicalDocument xmlns="urn:hl7-org:v3"><id root="1.2" extension="{number}"/>'
+            f'<setId root="1.3"/><versionNumber value="{number}"/>'
+            f"<component><nonXMLBody><text>{text}</text></nonXMLBody></component></ClinicalDocument>"
+        )
+
+    identifier = {"system": "urn:oid:1.4", "value": "A"}
+    relation = {"code": "replaces", "target": {"identifier": identifier}}
+    files = [fhir("Old.", masterIdentifier=identifier), fhir("New.", id="n2", relatesTo=[relation])]
+    for data in [*files, cda(1, "Old."), cda(2, "New.")][::order]:
+        put(client, corpus, "feed", data)
+    assert in_force(client, corpus) == {"DocumentReference/n2": "New.", "1.2|2": "New."}
+    links = [link for each in client.documents(corpus) for link in each.links]
+    assert len(links) == 4 and not any(link.missing for link in links)
+
+
+@only_on_sqlite
+def test_a_resource_is_the_same_with_and_without_its_server(client, corpus):
+    fields = {"identifier": [{"system": "urn:oid:1.4", "value": "A"}]}
+    entry = {
+        "fullUrl": "https://north.example/DocumentReference/n1",
+        "resource": json.loads(fhir("Dry.", **fields)),
+    }
+    put(client, corpus, "feed", json.dumps({"resourceType": "Bundle", "entry": [entry]}))
+    assert put(client, corpus, "feed", fhir("Dry.", **fields)).document.revision == 1
+    assert (
+        client.document(corpus, "1.4|DocumentReference/n1").details.case_id
+        == "https://north.example/Patient/7"
+    )
+    put(client, corpus, "feed", fhir("Dry.", "entered-in-error", **fields))
+    assert in_force(client, corpus) == {}

@@ -183,7 +183,8 @@ def changes(
 
 def _warn_of_unread(client: Client, model: Model) -> None:
     corpus = names.corpus_of(model.name)
-    if unread := sum(document.state != Document.STATE_READ for document in client.documents(corpus)):
+    settled = (Document.STATE_READ, Document.STATE_WITHDRAWN)
+    if unread := sum(document.state not in settled for document in client.documents(corpus)):
         warn(f"The corpus has {count(unread, 'document')} not read in full. See which with --by document.")
 
 

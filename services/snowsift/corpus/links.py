@@ -5,6 +5,7 @@ A link names its parent by the sender's id, so it holds before that arrives. It 
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -21,7 +22,7 @@ _Link = pb.Document.Link
 
 def store(session: Session, document: Document, version: Version) -> None:
     own = {"document_id": document.id, "corpus_id": document.corpus_id}
-    parents = {*version.replaces, version.addendum_to} - {""}
+    parents = {*version.replaces, version.addendum_to, *version.aliases} - {""}
     insert_missing(session, DocumentLink, [own | {"parent": parent} for parent in sorted(parents)])
 
 
@@ -43,11 +44,18 @@ def parent(session: Session, corpus: Corpus, parent_id: str, version: Version) -
     found = (
         catalog.find_document(session, corpus, id_)[0] for id_ in (parent_id, copy_id(parent_id, version))
     )
-    return next((each for each in found if each and has_origin(each, version)), None)
+    named = children(session, corpus, [parent_id]).get(parent_id, [])
+    aliased = (each for each in named if parent_id in names_of(each))
+    return next((each for each in chain(found, aliased) if each and has_origin(each, version)), None)
+
+
+def names_of(document: Document) -> set[str]:
+    """Returns the ids by which messages can name a document."""
+    return {name for each in catalog.versions_of(document) for name in each.names} or {document.sender_id}
 
 
 def children(session: Session, corpus: Corpus, parent_ids: Iterable[str]) -> dict[str, list[Document]]:
-    """Returns the documents that name each parent. They may be other patients'."""
+    """Returns the documents that name each parent, or have that alias. They may be other patients'."""
     query = sa.select(DocumentLink.parent, Document).join(Document).order_by(Document.sender_id)
     found = defaultdict(list)
     for some in batched(sorted(parent_ids)):
@@ -59,9 +67,9 @@ def children(session: Session, corpus: Corpus, parent_ids: Iterable[str]) -> dic
 
 def messages(session: Session, corpus: Corpus, rows: Sequence[catalog.DocumentRow]) -> list[pb.Document]:
     """Returns the documents' messages, with their links."""
-    ids = [document.versions[0]["id"] if document.versions else document.sender_id for document, _ in rows]
-    named_by, found = children(session, corpus, ids), []
-    for own_id, (document, revision) in zip(ids, rows, strict=True):
+    ids = [names_of(document) for document, _ in rows]
+    named_by, found = children(session, corpus, set().union(*ids)), []
+    for own_ids, (document, revision) in zip(ids, rows, strict=True):
         message = catalog.document_message(corpus, document, revision)
         links: dict[tuple[_Link.Kind.ValueType, str], bool] = {}
         for version in catalog.versions_of(document):
@@ -70,7 +78,7 @@ def messages(session: Session, corpus: Corpus, rows: Sequence[catalog.DocumentRo
                 if parent_id:
                     other = parent(session, corpus, parent_id, version)
                     links[kind, other.sender_id if other else parent_id] = other is None
-        for child in named_by.get(own_id, ()):
+        for own_id, child in ((id_, each) for id_ in sorted(own_ids) for each in named_by.get(id_, ())):
             for version in catalog.versions_of(child):
                 if own_id in (*version.replaces, version.addendum_to) and has_origin(document, version):
                     kind = _Link.KIND_REPLACED_BY if own_id in version.replaces else _Link.KIND_HAS_ADDENDUM

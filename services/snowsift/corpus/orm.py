@@ -102,7 +102,10 @@ class Revision(Table):
     problems: Mapped[list[Any]]
     """This holds [page, cause, failed] for each `PageProblem`."""
     rotations: Mapped[dict[str, Any]]
-    """This maps each rotated page to its rotation in degrees. Boxes lie on the rotated page."""
+    """This maps each rotated page to its rotation in degrees. Boxes lie on the rotated page.
+
+    It also lists every page of an embedded PDF or image, since those can be drawn.
+    """
     outline: Mapped[bytes | None] = mapped_column(deferred=True)
     """This is a `snowsift.internal.v1.Outline`, or None if no sentence has a section."""
     creator: Mapped[str]

@@ -15,7 +15,7 @@ _DECLARATION = re.compile(
 )
 _MOJIBAKE = re.compile(
     rb"[\xc2-\xc5\xce\xcf](?:[\x80-\xbf]|\Z)|\xe2(?:[\x80-\x9f][\x80-\xbf]|[\x80-\x9f]?\Z)"
-    rb"|(?:[\xc0-\xd6\xd8-\xff][\x80-\xbf]{0,2}){4}"
+    rb"|\A\xff\xfe|\A\xfe\xff|(?:[\xc0-\xd6\xd8-\xff][\x80-\xbf]{0,2}){4}"
 )
 """Windows-1252 would make "Ã©", "â€™" or "Ïàöè" of these bytes, which no one has typed."""
 

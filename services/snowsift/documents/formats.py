@@ -288,7 +288,9 @@ def depends_on_encoding(file: IO[bytes]) -> bool:
     is_declared = head.startswith(decoding.MARKS) or (
         opening(head).startswith("<") and decoding.declared(head)
     )
-    if is_declared or content is RTF or (content and content.signature):
+    if content is RTF and not is_declared:
+        return not re.search(rb"\\(?:ansicpg|mac|pca?)(?![a-z])", head)
+    if is_declared or (content and content.signature):
         return False
     file.seek(0)
     # UTF-16 and ISO-2022 spell other characters with the bytes of ASCII.
@@ -314,7 +316,8 @@ def _strict(named: Format | None) -> bool:
 def _refusal(row: Format) -> UnreadableFile:
     if row.kind == Kind.CONTAINER:
         return refusals.holds_many(row.noun)
-    *nouns, last = (re.sub("^an? ", "", known.noun) for known in BY_MEDIA_TYPE.values())
+    formats = (known for known in BY_MEDIA_TYPE.values() if known is not NOTE_ROWS)
+    *nouns, last = (re.sub("^an? ", "", known.noun) for known in formats)
     return UnreadableFile(
         f"The file is {row.noun}; the formats that are read are {', '.join(nouns)} and {last}. {row.advice}",
         reason="FILE_UNSUPPORTED",

@@ -39,6 +39,7 @@ _HTML_TAG = r"(?:p|div|span|table|br|h[1-6]|ul|ol|b|i|u|a|em|strong|font|pre|met
 _FIRST_TAG = (
     _PROLOG + rf"<(?!{_HTML_TAG})[a-z_][\w:.-]*+(?:\s++[\w:.-]++\s*=\s*(?:\"[^\"]*+\"|'[^']*+'))*+\s*/?>"
 )
+_TEXT_HEADING = r"(?:(?:(?:note|report|doc|document)_?)?te?xt|narrative|impression|blob_?contents)"
 _HEADING = r'"?\w{1,64}"?'
 
 
@@ -70,7 +71,7 @@ _STRUCTURED = (
     ),
     StructuredData(
         "a table",
-        rf"(?=[^\r\n]*\b(?:(?:note|report|doc|document)_?)?te?xt\b){_HEADING}([,;|\t]){_HEADING}"
+        rf"(?=[^\r\n]*\b{_TEXT_HEADING}\b){_HEADING}([,;|\t]){_HEADING}"
         rf"(?:\1{_HEADING})*+[\r\n]+[^\r\n]*?\1",
         "End its name in .csv, and each row becomes a document.",
     ),

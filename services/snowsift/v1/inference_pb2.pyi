@@ -294,7 +294,7 @@ class PredictFileRequest(_message.Message):
     """The next bytes of the file. Keep a chunk under 4 MiB."""
     encoding: _builtins.str
     """The encoding of a text file or a web page that declares none, by a name that browsers know, such as
-    `windows-1252`. Without it, such a file must be UTF-8.
+    `windows-1250`. A file in UTF-8 is read as such. Without a name, any other is read as Windows-1252.
     """
     def __init__(
         self,

@@ -27,24 +27,30 @@ class Importer:
     def inspect(self, run: Run) -> None:
         """Reads a short file at once, and has a long one read by page range."""
         upload = Upload(**run.arguments["upload"])
-        info = self._runtime.peers.stored_files.InspectFile(
-            InspectFileRequest(blob=upload.original, sha256=upload.sha256, file_name=upload.file_name)
+        request = InspectFileRequest(
+            blob=upload.original, sha256=upload.sha256, file_name=upload.file_name, encoding=upload.encoding
         )
-        arguments = run.arguments | {"media_type": info.media_type, "page_count": info.page_count}
-        if info.page_count <= PAGES_PER_TASK:
+        info = self._runtime.peers.stored_files.InspectFile(request)
+        size = max(PAGES_PER_TASK, info.min_range)
+        arguments = run.arguments | {
+            "media_type": info.media_type,
+            "page_count": info.page_count,
+            "range_size": size,
+        }
+        if info.page_count <= size:
             self._commit(run, upload, self._read(run, upload, 1, info.page_count), info.media_type)
             return
         ranges = [
             Step("corpus.read", "ingest", arguments | {"first": first}, f"{first:09}")
-            for first in range(1, info.page_count + 1, PAGES_PER_TASK)
+            for first in range(1, info.page_count + 1, size)
         ]
         with run.commit() as commit:
             commit.progress(0, info.page_count, "pages")
             commit.then(Step("corpus.assemble", "ingest", arguments), after=ranges)
 
     def read_range(self, run: Run) -> None:
-        first = run.arguments["first"]
-        last = min(first + PAGES_PER_TASK - 1, run.arguments["page_count"])
+        first, size = run.arguments["first"], run.arguments.get("range_size", PAGES_PER_TASK)
+        last = min(first + size - 1, run.arguments["page_count"])
         pages = self._read(run, Upload(**run.arguments["upload"]), first, last)
         with run.commit() as commit:
             commit.progress(last - first + 1)

@@ -162,9 +162,10 @@ class StatusUpdate:
 
     def _obey(self, document: Document) -> None:
         session, corpus, version = self._session, self._corpus, self._version
-        children = links.children(session, corpus, [version.id]).get(version.id, [])
+        named_by = links.children(session, corpus, version.names).values()
+        children = [each for some in named_by for each in some if each is not document]
         is_replaced = any(
-            version.id in each.replaces and links.has_origin(document, each)
+            not version.names.isdisjoint(each.replaces) and links.has_origin(document, each)
             for child in children
             for each in catalog.versions_of(child)
         )

@@ -31,7 +31,7 @@ def current(sources: Sequence[Source], tell: Callable[[str], None] = lambda _: N
     for history in histories:
         own = [version for version, _ in history]
         last, read = versions.latest(own), versions.with_text(own)
-        others = (*takers[last.id], *takers[last.addendum_to])
+        others = (other for name in (*last.names, last.addendum_to) for other in takers[name])
         if last.withdraws or any(other.takes_away(read or last) for other in others):
             tell(f"{history[0][1].where}: The sender has withdrawn or replaced {last.id}, so it is left out.")
         else:

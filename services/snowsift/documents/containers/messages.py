@@ -52,6 +52,8 @@ class SentDocument:
     """This is false if the message gives only a status, whatever remarks come with that."""
     is_document: bool = True
     """This is false for a message that is about something else, such as an admission."""
+    aliases: tuple[str, ...] = ()
+    """A replacement or an addendum may name this document by one of these, in place of its id."""
 
 
 def qualified(value: str, authority: str) -> str:

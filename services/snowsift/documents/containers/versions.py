@@ -35,6 +35,12 @@ class Version:
     addendum_to: str
     fingerprint: str = ""
     """This is a hash of the text and the attachments, without the envelope. `examined` sets it."""
+    aliases: Sequence[str] = ()
+
+    @property
+    def names(self) -> set[str]:
+        """Returns its id and its aliases. An alias that it shares with its parent names only the parent."""
+        return {self.id} | set(self.aliases) - {*self.replaces, self.addendum_to}
 
     @property
     def withdraws(self) -> bool:
@@ -51,7 +57,10 @@ class Version:
         """Returns whether both can be about one patient, from one sender. A bare status may name neither."""
         is_bare = any(not each.patient and not each.has_text for each in (self, other))
         is_same_sender = self.sender == other.sender or not (self.sender and other.sender)
-        return is_same_sender and (is_bare or self.patient == other.patient)
+        short, full = sorted((self.patient, other.patient), key=len)
+        # A FHIR resource names its server only within a Bundle.
+        is_same_patient = short == full or (short.startswith("Patient/") and full.endswith(f"/{short}"))
+        return is_same_sender and (is_bare or is_same_patient)
 
     def contradicts(self, other: "Version") -> bool:
         """Returns whether both are final with different texts, and nothing says which came later."""
@@ -61,7 +70,8 @@ class Version:
     def takes_away(self, other: "Version") -> bool:
         """Returns whether this replaces another document, or withdraws one that was sent under its own id."""
         is_part = self.withdraws and other.id.startswith(self.id + ADDENDUM)
-        return (is_part or other.id in self.replaces) and other.id != self.id and self.has_same_origin(other)
+        is_named = not other.names.isdisjoint(self.replaces)
+        return (is_part or is_named) and other.id != self.id and self.has_same_origin(other)
 
 
 def version_of(sent: SentDocument) -> Version | None:
@@ -80,6 +90,7 @@ def version_of(sent: SentDocument) -> Version | None:
         sent.has_text and sent.status != Status.WITHDRAWN,
         sent.replaces,
         sent.addendum_to,
+        aliases=sent.aliases,
     )
 
 

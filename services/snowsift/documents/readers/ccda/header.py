@@ -35,15 +35,23 @@ def sent(root: Element, content: bytes) -> SentDocument:
         date=_date(attribute(root, "effectiveTime", "value")),
         metadata={key: value for key, value in metadata.items() if value},
     )
+    number = int(version) if version.isdecimal() and len(version) < 10 else 0
+    series = metadata["set_id"] if number and not parents["APND"] else ""
+    # Some senders give all their documents one set's id, so the type must agree as well.
+    series = series and f"{series}/{attribute(root, 'code', 'code')}"
+    # A later version of a set need not name the one before it.
+    if series and number > 1 and not is_correction and code != "nullified":
+        parents["RPLC"].append(f"{series}/version-{number - 1}")
     # The time is not given as that of a change: two documents that share an id are not each other's versions.
     return SentDocument(
         own,
         content,
         details,
         _STATUSES.get(code, Status.CORRECTED if is_correction else Status.FINAL),
-        int(version) if version.isdecimal() and len(version) < 10 else 0,
+        number,
         replaces=tuple(parents["RPLC"]),
         addendum_to=next(iter(parents["APND"]), ""),
+        aliases=(f"{series}/version-{number}",) if series else (),
     )
 
 

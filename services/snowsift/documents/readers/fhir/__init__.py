@@ -85,7 +85,7 @@ def _documents(path: Path, encoding: str) -> Iterator[tuple[Entry, Standalone | 
         raise UnreadableFile(
             "The FHIR file holds no document. The resources that are read are DocumentReference, "
             "DiagnosticReport, Composition and Binary.",
-            reason="FILE_UNSUPPORTED",
+            reason=refusals.NO_DOCUMENT,
         )
 
 
@@ -121,6 +121,7 @@ def _sent(copy: Standalone, place: str) -> SentDocument:
         tuple(related["replaces"]),
         next(iter(related["appends"]), ""),
         place,
+        aliases=copy.aliases,
     )
 
 

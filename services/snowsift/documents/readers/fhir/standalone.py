@@ -23,6 +23,7 @@ from snowsift.documents.readers.fhir.elements import (
 )
 from snowsift.documents.readers.fhir.entries import Entry, address, searched
 from snowsift.limits import MAX_MARKUP_BYTES, check_file_size
+from snowsift.names import MAX_DOCUMENT_ID
 
 _ATTACHMENTS = ("attachment", "presentedForm", "valueAttachment")
 _RESULTS = ("result", "hasMember")
@@ -56,6 +57,16 @@ class Standalone:
         if identifier and (kind(self.resource) == "Composition" or "id" not in self.resource):
             return identifier
         return self._scoped(f"{kind(self.resource)}/{string(self.resource, 'id')}", self._entry.base)
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        """The aliases are the other ways in which a relation can name the resource."""
+        found = {
+            spelt(each) for key in ("masterIdentifier", "identifier") for each in objects(self.resource, key)
+        }
+        if "id" in self.resource and authority(_own_identifier(self.resource)):
+            found.add(self._scoped(f"{kind(self.resource)}/{self.resource['id']}", ""))
+        return tuple(sorted(each for each in found - {"", self.id} if len(each) <= MAX_DOCUMENT_ID))
 
     def link(self) -> None:
         """Names each related document by its id."""
