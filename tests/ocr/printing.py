@@ -45,7 +45,7 @@ def build(*pages: Iterable[str]) -> pikepdf.Pdf:
     fonts = {
         f"/{key}": Dictionary(Subtype=Name.Type1, BaseFont=Name(f"/{name}")) for key, name in FONTS.items()
     }
-    fonts["/W"].FirstChar, fonts["/W"].Widths = 0, [800] * 256
+    fonts["/W"].Encoding = Name.WinAnsiEncoding
     for operators in pages:
         page = pdf.add_blank_page()
         page.Resources = Dictionary(Font=Dictionary(fonts))

@@ -225,7 +225,7 @@ def _is_alike(run: Run, other: Run) -> bool:
 
 
 def _is_level(cell: Sequence[Run], other: Sequence[Run]) -> bool:
-    """Returns whether two cells are aligned as those of a table's row are: at the top, the middle or the foot."""
+    """Returns whether two cells are level at the top, in the middle or at the foot."""
     tolerance = 0.25 * cell[0].height
     offsets = (
         cell[0].top - other[0].top,
@@ -255,4 +255,4 @@ def _is_paragraph(side: Sequence[Run]) -> bool:
     flows = [below.cell is above.cell or below.text[0].islower() for above, below in breaks]
     if not breaks:
         return has_stop and max(pitches) < 1.35 * lines[0].height
-    return all(flows) or (has_stop and all(len(above.words) > PROSE_WORDS for above, _ in breaks))
+    return all(flows) or (has_stop and all(len(above.words) >= PROSE_WORDS for above, _ in breaks))

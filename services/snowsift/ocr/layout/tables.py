@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from snowsift.ocr.layout import ticks
-from snowsift.ocr.layout.cells import PROSE_WORDS, to_cells, to_strips
+from snowsift.ocr.layout.cells import PROSE_WORDS, ends_sentence, to_cells, to_strips
 from snowsift.ocr.layout.runs import Run, overlapping, side_by_side, to_rows
 from snowsift.ocr.words import Block, Row, TableRow, Word
 
@@ -90,7 +90,9 @@ def _cell_by_cell(columns: Sequence[Sequence[Run]]) -> Iterator[Block]:
         else:
             yield list(block)
             block = rows
-    yield block
+    # Running text that breaks off goes on in the next column or overleaf, which no row does.
+    last = max(columns[-1], key=lambda run: run.top)
+    yield list(block) if last.in_sentence and not ends_sentence(last.text) else block
 
 
 def _continues(value: Sequence[Run], strip: Sequence[Run]) -> bool:

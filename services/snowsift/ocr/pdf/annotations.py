@@ -61,8 +61,8 @@ def read(page: pikepdf.Page, frame: Frame, hidden_layers: Collection[tuple[int, 
             kind, text = _KINDS.get(subtype, Kind.COMMENT), _comment(each)
             if text or kind == Kind.STRIKE:
                 found.notes.append(Note(kind, text, boxes or [whole]))
-            # A stamp has words of its own, and a drawn line may strike some out.
-            if subtype not in ("/Stamp", "/Line", "/Ink") and (text or kind != Kind.FREE_TEXT):
+            # A stamp has words of its own, and a line or a filled square may take some away.
+            if subtype not in ("/Stamp", "/Line", "/Ink", "/Square") and (text or kind != Kind.FREE_TEXT):
                 found.done.append(index)
     found.notes = list({(note.kind, note.text, *note.boxes): note for note in found.notes}.values())
     return found

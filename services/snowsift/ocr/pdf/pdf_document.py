@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from threading import RLock
-from typing import Any
+from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
@@ -39,13 +39,18 @@ _MIN_PIXELS_ALONG, _USUAL_PIXELS_ALONG = 1100, 3300
 _MIN_SCAN_PIXELS = 500_000
 _OBJECT = re.compile(rb"\d\s\d+\sobj\b")
 _XFA_FORMS = (pdfium_c.FORMTYPE_XFA_FULL, pdfium_c.FORMTYPE_XFA_FOREGROUND)
-_XFA_COVER = re.compile(r"(?i)please\s+wait|adobe\s+(?:acrobat\s+)?reader")
+_XFA_COVER = re.compile(r"(?is)\s*please wait|.{0,200}(?:requires|need a later version of).{0,20}adobe")
 _FILES_NOT_READ = "Files that are attached to the PDF are not read. Extract them, and send those."
 _XFA_NOT_READ = "What was filled into the XFA form is not read. Print it to PDF from Adobe Reader."
 _NOTES_NOT_READ = "Its fields and comments are damaged, and may not be read whole."
 
 # pypdfium2 warns of every XFA form that is drawn, and advises to build it anew.
 logging.getLogger("pypdfium2").setLevel(logging.ERROR)
+
+
+class _Annotated(NamedTuple):
+    notes: Sequence[Note] = ()
+    unread_cause: str = ""
 
 
 class PdfDocument:
@@ -67,14 +72,12 @@ class PdfDocument:
                     ) from None
                 raise refusals.damaged("PDF") from None
             self.page_count = len(self._pdf)
-            files = (self._pdf.get_attachment(index) for index in range(self._pdf.count_attachments()))
-            # Distiller attaches its own settings.
-            self._has_files = any(not _name(file).endswith(".joboptions") for file in files)
+            self._has_files = _has_attachments(self._pdf)
             self._form_type = self._pdf.get_formtype()
         self._structure = PdfStructure(path)
-        self._annotated: dict[int, tuple[list[Note], list[str]]] = {}
+        self._annotated: dict[int, _Annotated] = {}
         # An XFA form or a portfolio has a single page, which only asks for another viewer.
-        is_xfa = self.page_count == 1 and self._is_xfa_cover()
+        is_xfa = self._form_type in _XFA_FORMS and self._is_xfa_cover()
         if is_xfa or (self.page_count == 1 and self._has_files and self._structure.is_portfolio()):
             self.close()
             raise UnreadableFile(
@@ -85,26 +88,12 @@ class PdfDocument:
             )
 
     def load(self, number: int) -> Page | Scan:
-        found, causes = self._read_annotations(number)
-        if number == 1:
-            is_xfa = self._form_type in _XFA_FORMS and self._structure.has_only_xfa_values()
-            causes = [*causes, *[_FILES_NOT_READ] * self._has_files, *[_XFA_NOT_READ] * is_xfa]
-        unread_cause = " ".join(dict.fromkeys(causes))
         with self._page(number) as page:
-            drawn, notes = graphics.find(page), Notes(found, *Frame(page.get_bbox(), 0).size)
-            layer = text_layer.extract(page, drawn, notes, self._structure.has_layers)
-            if _needs_ocr(layer, drawn):
-                scan = _render(page, drawn)
-                _check_images(page, scan)
-                return PdfScan.of(scan, notes.turned(page.get_rotation(), scan.image.width), unread_cause)
-            typed = layer.to_page()
-            typed.unread_cause = unread_cause
-            boxes = (_upright_box(edges, layer.frame) for edges in drawn.pictures)
-            if pictures := insets.without_text(boxes, layer):
-                return _with_insets(page, typed, drawn, pictures)
-        if not layer.text and self._structure.has_lost_content(number):
-            raise PageError("The page is damaged.")
-        return typed
+            if number in self._annotated or not _has_more_than_links(page):
+                return self._read(page, number)
+            self._annotated[number] = self._take_annotations(page, number)
+        with self._page(number) as page:
+            return self._read(page, number)
 
     def draw(self, number: int, side: int) -> Image:
         """Returns the page in colour, with `side` pixels along its longer side."""
@@ -127,32 +116,54 @@ class PdfDocument:
         except (pdfium.PdfiumError, ValueError, ZeroDivisionError):
             raise PageError("The page is damaged.") from None
 
+    def _read(self, page: Any, number: int) -> Page | Scan:
+        found, cause = self._annotated.get(number, _Annotated())
+        unread_cause = " ".join(dict.fromkeys(filter(None, [cause, *self._causes(number)])))
+        drawn, notes = graphics.find(page), Notes(found, *Frame(page.get_bbox(), 0).size)
+        layer = text_layer.extract(page, drawn, notes, self._structure.has_layers)
+        if _needs_ocr(layer, drawn):
+            scan = _render(page, drawn)
+            _check_images(page, scan)
+            return PdfScan.of(scan, notes.turned(page.get_rotation(), scan.image.width), unread_cause)
+        typed = layer.to_page()
+        typed.unread_cause = unread_cause
+        boxes = (_upright_box(edges, layer.frame) for edges in drawn.pictures)
+        if pictures := insets.without_text(boxes, layer):
+            return _with_insets(page, typed, drawn, pictures)
+        if not layer.text and self._structure.has_lost_content(number):
+            raise PageError("The page is damaged.")
+        return typed
+
+    def _causes(self, number: int) -> Iterator[str]:
+        """Yields what the whole file has that is not read, which is told on its first page."""
+        if number == 1 and self._has_files:
+            yield _FILES_NOT_READ
+        if number == 1 and self._form_type in _XFA_FORMS and self._structure.has_only_xfa_values():
+            yield _XFA_NOT_READ
+
     def _is_xfa_cover(self) -> bool:
-        if self._form_type != pdfium_c.FORMTYPE_XFA_FOREGROUND:
-            return bool(self._form_type == pdfium_c.FORMTYPE_XFA_FULL)
+        if self.page_count == 1 and self._form_type == pdfium_c.FORMTYPE_XFA_FULL:
+            return True
         with suppress(PageError), self._page(1) as page, closing(page.get_textpage()) as text_page:
-            return not _has_more_than_links(page) and bool(_XFA_COVER.search(text_page.get_text_range()))
+            return not _has_more_than_links(page) and bool(_XFA_COVER.match(text_page.get_text_range()))
         return False
 
-    def _read_annotations(self, number: int) -> tuple[list[Note], list[str]]:
-        """Returns a page's notes, and what it has that is not read. Other annotations join its content."""
-        if number not in self._annotated:
-            with self._page(number) as page:
-                if not _has_more_than_links(page):
-                    return [], []
-                found = self._structure.annotations(number, Frame(page.get_bbox(), 0), self.page_count)
-                _flatten(page, found.done if found else [])
-            self._annotated[number] = (
-                (found.notes, [_FILES_NOT_READ] * found.has_files) if found else ([], [_NOTES_NOT_READ])
-            )
-        return self._annotated[number]
+    def _take_annotations(self, page: Any, number: int) -> _Annotated:
+        """Returns a page's notes. Its other annotations become a part of its content."""
+        found = self._structure.annotations(number, Frame(page.get_bbox(), 0), self.page_count)
+        _flatten(page, found.done if found else [])
+        if not found:
+            return _Annotated(unread_cause=_NOTES_NOT_READ)
+        return _Annotated(found.notes, _FILES_NOT_READ if found.has_files else "")
 
 
-def _name(attachment: Any) -> str:
+def _has_attachments(pdf: Any) -> bool:
     try:
-        return str(attachment.get_name())
-    except UnicodeError:
-        return ""
+        # Distiller attaches its own settings.
+        names = (pdf.get_attachment(index).get_name() for index in range(pdf.count_attachments()))
+        return any(not name.endswith(".joboptions") for name in names)
+    except (pdfium.PdfiumError, UnicodeError):
+        return True
 
 
 def _is_truncated(path: Path) -> bool:

@@ -39,17 +39,17 @@ class PdfStructure:
         form = self._pdf.Root.get("/AcroForm") if self._pdf else None
         if not isinstance(form, pikepdf.Dictionary) or self._pdf is None:
             return False
-        if any(field.value_as_string not in ("", "Off") for field in self._pdf.acroform.fields):
-            return False
         packets = form.get("/XFA")
-        for packet in packets if isinstance(packets, pikepdf.Array) else [packets]:
-            try:
+        try:
+            if any(field.value_as_string not in ("", "Off") for field in self._pdf.acroform.fields):
+                return False
+            for packet in packets if isinstance(packets, pikepdf.Array) else [packets]:
                 data = packet.read_bytes() if isinstance(packet, pikepdf.Stream) else b""
-            except (pikepdf.PdfError, pikepdf.DataDecodingError):
-                return True
-            start = _XFA_DATA.search(data)
-            if start and _XFA_VALUE.search(data, start.end(), data.rfind(b"</xfa:data")):
-                return True
+                start = _XFA_DATA.search(data)
+                if start and _XFA_VALUE.search(data, start.end(), data.rfind(b"</xfa:data")):
+                    return True
+        except (pikepdf.PdfError, pikepdf.DataDecodingError, UnicodeError):
+            return True
         return False
 
     def annotations(self, number: int, frame: Frame, page_count: int) -> "Annotations | None":
@@ -58,14 +58,14 @@ class PdfStructure:
 
         from snowsift.ocr.pdf import annotations
 
-        if self._pdf is None or len(self._pdf.pages) != page_count:
-            return None
         default = self._layers.get("/D") if self._layers is not None else None
         off = default.get("/OFF") if isinstance(default, pikepdf.Dictionary) else None
         hidden = (
             {getattr(each, "objgen", (0, 0)) for each in off} if isinstance(off, pikepdf.Array) else set()
         )
         try:
+            if self._pdf is None or len(self._pdf.pages) != page_count:
+                return None
             return annotations.read(self._pdf.pages[number - 1], frame, hidden - {(0, 0)})
         except (pikepdf.PdfError, pikepdf.DataDecodingError, UnicodeError):
             return None
