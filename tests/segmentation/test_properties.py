@@ -7,8 +7,8 @@ from collections import Counter
 
 import pytest
 
+from snowsift.segmentation.model import MAX_SENTENCE_CHARACTERS
 from snowsift.segmentation.segmenter import SegmentedDocument, split_text
-from snowsift.segmentation.sentences import MAX_SENTENCE_CHARACTERS
 from snowsift.segmentation.trained.training import train
 from snowsift.text.identity import sentence_id
 from tests.segmentation.samples import FINDINGS, NOTICE, boxed, labelled, paged, plain

@@ -1,7 +1,7 @@
 import pytest
 
+from snowsift.segmentation.model import MAX_SENTENCE_CHARACTERS
 from snowsift.segmentation.segmenter import SegmentedDocument, split_text
-from snowsift.segmentation.sentences import MAX_SENTENCE_CHARACTERS
 from snowsift.v1.ocr_pb2 import Page
 from tests.segmentation.samples import boxed, plain, sentences
 

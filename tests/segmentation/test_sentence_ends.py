@@ -155,4 +155,4 @@ def test_a_compound_keeps_its_hyphen_and_a_word_loses_it(word):
 
 @pytest.mark.parametrize("repeats", [1, 9000])
 def test_cleaning_keeps_a_run_of_spaces_as_two(repeats):
-    assert clean(" a    b\tc \t d\xa0e\u200b f" * repeats) == " ".join(["a  b c d e f"] * repeats)
+    assert clean(" a    b\tc \t d\xa0e\u200b\xa0 f" * repeats) == " ".join(["a  b c d e  f"] * repeats)

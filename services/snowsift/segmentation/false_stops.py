@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator
 
 from snowsift.segmentation import cues
 from snowsift.segmentation.model import Sentence
-from snowsift.segmentation.sentences import MAX_SENTENCE_CHARACTERS
 from snowsift.segmentation.structure import headings
 
 _FULL_LINE = 40
@@ -48,7 +47,7 @@ def mend(text: str, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
             held
             and (evidence or sentence.text[0].islower())
             and held.text[-1] == "."
-            and held.may_take(sentence, MAX_SENTENCE_CHARACTERS)
+            and held.may_take(sentence)
             and not (sentence.opens_line and (sentence.line.kind or held.line.kind))
             and _is_false(held.text, last, sentence.text, evidence)
         ):

@@ -13,6 +13,8 @@ from snowsift.v1.ocr_pb2 import Page, Paragraph
 # Pages may come from any client, and PostgreSQL refuses NUL.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
 
+MAX_SENTENCE_CHARACTERS = 2000
+
 Span = tuple[int, int]
 
 
@@ -66,9 +68,9 @@ class Sentence:
             self.opens_line and self.line.kind == Paragraph.KIND_LIST_ITEM
         )
 
-    def may_take(self, other: "Sentence", max_characters: int) -> bool:
+    def may_take(self, other: "Sentence") -> bool:
         """Returns whether nothing forbids joining the next sentence to this one."""
-        if self.is_scrap or other.is_scrap or other.start + len(other.text) - self.start > max_characters:
+        if self.is_scrap or other.is_scrap or other.end - self.start > MAX_SENTENCE_CHARACTERS:
             return False
         return (
             self.line.embedded_file == other.line.embedded_file and self.line.footnote == other.line.footnote

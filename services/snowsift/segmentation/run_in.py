@@ -63,12 +63,10 @@ def _around_label(window: str, colon: int) -> Iterator[Span]:
     """Yields the gaps before the heading that ends at a colon, and those of the list after it."""
     if start := _heading_start(window, colon):
         yield max(start - 9, 0) + len(window[max(start - 9, 0) : start].rstrip(", ")), start
-    if (commas := _COMMAS.match(window, colon + 1)) and lists.is_lead_in(
-        window[max(colon - 60, 0) : colon + 1].rpartition(",")[2]
-    ):
+    label = window[max(colon - 60, 0) : colon].rpartition(". ")[2].rpartition(",")[2]
+    if (commas := _COMMAS.match(window, colon + 1)) and lists.is_lead_in(f"{label}:"):
         yield commas.span()
     elif items := list(_items(window, colon + 1)):
-        label = window[max(colon - 60, 0) : colon].rpartition(". ")[2]
         is_list = headings.is_clinical(label) or lists.is_lead_in(f"{label}:")
         # After "Grade:", a 1 is the value.
         if is_list or window[colon + 2] == "-":

@@ -94,7 +94,7 @@ def _raw_lines(text: str) -> tuple[list[Line], list[Span]]:
     offset = paragraph = 0
     page = 1
     for raw in text.splitlines(keepends=True):
-        if words := raw.strip():
+        if words := raw.strip().replace("\xa0", " "):
             spaced = words if "  " in words else ""
             single = words if words.isprintable() and not spaced else " ".join(words.split())
             lines.append(Line(single, page, paragraph, spaced_text=spaced))

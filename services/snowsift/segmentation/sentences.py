@@ -6,12 +6,10 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from snowsift.segmentation import run_in, stops
-from snowsift.segmentation.model import Span
+from snowsift.segmentation.model import MAX_SENTENCE_CHARACTERS, Span
 
 if TYPE_CHECKING:
     from nupunkt import PunktSentenceTokenizer
-
-MAX_SENTENCE_CHARACTERS = 2000
 
 _WINDOW = 20_000
 """nupunkt sees this much at a time, which keeps its worst case linear."""
@@ -31,7 +29,7 @@ _LONG_WORD = re.compile(r"(?<!\S)\S{120,}")
 _FEW_STOPS = 50
 _PLAIN_STOP = re.compile(
     r"\.(?:(?<=[a-z]{5}\.)(?<!pprox\.)(?<!essrs\.)|(?<= [a-z]{4}\.)(?<!tabs\.)(?<!incl\.)(?<!prof\.))"
-    r"(?= +[A-Z](?:[a-z]| [a-z]))"
+    r"(?= +[A-Z](?:[a-z]| [a-z])|,[A-Z])"
 )
 _ENUMERATOR = re.compile(
     r"(?:(?i:section|article) )?\(?(?:\d{1,3}(?:\.\d{1,3})*|[A-Za-z]|[ivx]+|[IVX]+)\)?\."

@@ -27,7 +27,7 @@ def clean(line: str) -> str:
 def _cleaned(text: str) -> str:
     if not text.isascii():
         text = _INVISIBLES.sub("", _SHOWN_SOFT_HYPHEN.sub("-", text)).translate(_LIGATURES)
-    return _BLANKS.sub(lambda run: " " if run[0].strip(" ") else "  ", text)
+    return _BLANKS.sub(lambda run: " " if run[0].strip(" \xa0") or len(run[0]) == 1 else "  ", text)
 
 
 def flat(value: Any) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from snowsift.segmentation import cues
 from snowsift.segmentation.model import Sentence
-from snowsift.segmentation.sentences import MAX_SENTENCE_CHARACTERS
 from snowsift.segmentation.structure import headings
 from snowsift.segmentation.structure.lists import GovernedList
 from snowsift.v1.ocr_pb2 import Paragraph
@@ -40,7 +39,7 @@ def join(text: str, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
     for sentence in sentences:
         if held:
             is_listed = open_list and open_list.takes(sentence)
-            if (is_listed or _is_value(held, sentence)) and held.may_take(sentence, MAX_SENTENCE_CHARACTERS):
+            if (is_listed or _is_value(held, sentence)) and held.may_take(sentence):
                 open_list = open_list if is_listed else None
                 held.text = text[held.start : sentence.end]
                 continue

@@ -135,7 +135,9 @@ def is_clinical(title: str) -> bool:
         return False
     if first[0].lower() not in _FIRST_WORDS:
         return False
-    words = _WORD.findall(_INITIALS.sub(_joined, _ASIDE.sub("", title.lower())))
+    title = title.lower()
+    is_plain = title.replace(" ", "").isalpha()
+    words = title.split() if is_plain else _WORD.findall(_INITIALS.sub(_joined, _ASIDE.sub("", title)))
     others = [word for word in words if word not in _QUALIFIERS]
     if others and all(word in _NOUNS or word in _ABBREVIATIONS for word in others):
         # "History of:" opens a list.

@@ -33,10 +33,10 @@ def is_lead_in(text: str) -> bool:
     if not (text.endswith(":") or _OPEN_END.search(text[-12:])):
         return False
     clause = text[-_MAX_LEAD_IN:].rpartition(". ")[2]
-    if headings.is_clinical(clause.rstrip(":")):
-        return bool(_IS_CONDITIONAL.search(clause))
     is_relative = len(clause) < 30 and clause.endswith(":") and headings.RELATIVE.search(clause)
-    return bool(is_relative or _GOVERNS.search(clause))
+    if not (is_relative or _GOVERNS.search(clause)):
+        return False
+    return bool(_IS_CONDITIONAL.search(clause)) or not headings.is_clinical(clause.rstrip(":"))
 
 
 class GovernedList:

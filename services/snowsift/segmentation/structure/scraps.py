@@ -21,7 +21,7 @@ _ODD_SIGN = re.compile(r"[~\\^{}\xab\xbb\xa2\xa5\xa9\xae;`\u2018]")
 _MISREAD_NUMBERS = re.compile(r"[A-Za-z0-9]{1,3}(?: [A-Za-z0-9]{1,3}){3,}")
 _TWINS = re.compile(r"Ww|wW|oO|Nn|nN|uU")
 """Tesseract reads a column of line numbers as "NY NN DN WwW", with a letter in both its cases."""
-_SURE_WORD = re.compile(r"[A-Z][A-Za-z]{3,}+ |[a-z][b-df-hj-kmnp-z]")
+_SURE_WORD = re.compile(r"[A-Z](?:[A-Za-z]{3}|[hn][a-z]* )|[a-z][b-df-hj-kmnp-z]")
 _DOTTED = re.compile(r"[a-z]\.[a-z]")
 _PAGE_COUNT = re.compile(
     r"(?:page ?)?\d{1,3}(?: ?0f ?|of ?| of)\d{1,3}\.?|page ?\d+(?: ?(?:[o0]f|/) ?\d+)?\.?",

@@ -114,7 +114,7 @@ def _opened(section: _Section, sentence: Sentence, following: Sentence | None) -
         return None
     is_numbered, is_family = label.name != label.title, headings.is_family(label.title)
     is_item = sentence.is_item and not (is_numbered and (section.is_numbered or not section.name))
-    is_local = label.value and (is_item or label.separator == "|" or lists.is_lead_in(f"{label.title}:"))
+    is_local = label.value and (is_item or label.separator == "|" or label.title.lower().startswith("return"))
     outer = (_Section() if section.is_family and is_item else section.outer or section) if is_local else None
     is_family &= label.is_clinical or style == _Style.MARKUP or "history" in label.title.lower()
     return _Section(
