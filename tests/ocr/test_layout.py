@@ -84,6 +84,16 @@ def test_short_columns_are_read_down(tmp_path: Path, left: list[str], right: lis
     assert paragraphs(build(drawn), tmp_path) == [" ".join(left), " ".join(right)]
 
 
+def test_a_sentence_runs_on_from_one_short_column_into_the_next(tmp_path: Path) -> None:
+    left, right = (
+        ["The surgeon saw no reason to keep", "her in hospital and"],
+        ["asked us to send her home before", "supper."],
+    )
+    assert sentences(build(column(72, 660, left) + column(330, 660, right)), tmp_path) == [
+        " ".join(left + right)
+    ]
+
+
 @pytest.mark.parametrize(
     "rows",
     [

@@ -142,7 +142,9 @@ def test_a_field_without_an_appearance_is_drawn(tmp_path: Path) -> None:
 def test_a_comment_is_a_paragraph_that_cuts_no_sentence(tmp_path: Path, subtype: str) -> None:
     lines = textwrap.wrap(STORY, 60)
     pdf = build(column(72, 660, lines[:-1]), column(72, 660, lines[-1:]))
-    comment = annotate(pdf, subtype, [400, 640, 590, 656], Contents=REMARK, AP=appearance(pdf, REMARK))
+    comment = annotate(pdf, subtype, [400, 640, 590, 656], Contents=REMARK)
+    if subtype == "FreeText":
+        comment.AP = appearance(pdf, REMARK)
     annotate(pdf, "Popup", [400, 600, 590, 640], Parent=comment, Contents=REMARK)
     annotate(pdf, "Text", [400, 640, 420, 656], IRT=comment, RC="<body><p>It was, by me.</p></body>")
     annotate(pdf, "Text", [400, 640, 420, 656], IRT=comment, StateModel="Review", Contents="Accepted by A")

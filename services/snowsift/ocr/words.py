@@ -8,8 +8,6 @@ from snowsift.v1.common_pb2 import Box
 from snowsift.v1.ocr_pb2 import Line, Paragraph
 
 RAISED = str.maketrans("0123456789+-\u2212\u2013", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
-_LETTERHEAD = 0.12
-"""A letterhead or a running foot lies within this share of the page's height."""
 
 
 class Word(NamedTuple):
@@ -64,7 +62,5 @@ def to_paragraph(block: Block, width: float, height: float) -> Paragraph:
 
     whole = merge_words([word for row in block for word in row])
     lines = [Line(text=" ".join(w.text for w in row), word_boxes=[box(w) for w in row]) for row in block]
-    # A letterhead's name and address stand side by side as well.
-    is_row = isinstance(block, TableRow) and _LETTERHEAD < whole.middle / height < 1 - _LETTERHEAD
-    kind = Paragraph.KIND_TABLE_ROW if is_row else Paragraph.KIND_UNSPECIFIED
+    kind = Paragraph.KIND_TABLE_ROW if isinstance(block, TableRow) else Paragraph.KIND_UNSPECIFIED
     return Paragraph(lines=lines, box=box(whole), confidence=whole.confidence, kind=kind)

@@ -3,15 +3,19 @@
 A PDF may draw its words in any order, so only their positions count.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import groupby, pairwise
 from statistics import median
 from typing import NamedTuple
 
 from snowsift.ocr import transcripts
 from snowsift.ocr.layout import asides, cells, columns, tables
 from snowsift.ocr.layout.runs import Run, to_rows, to_runs
-from snowsift.ocr.words import Block, Row, Word, merge_words
+from snowsift.ocr.words import Block, Row, TableRow, Word, merge_words
+
+_LETTERHEAD = 0.12
+"""A letterhead or a running foot lies within this share of the page's height."""
+_MAX_NARROW_LINES, _MAX_NARROW_CHARACTERS = 4, 45
 
 
 class Layout(NamedTuple):
@@ -27,7 +31,7 @@ class Layout(NamedTuple):
         `replacements` put any number of lines, or none, in the place of a word.
         """
         body, panels = (_replaced(blocks, replacements) if replacements else blocks for blocks in self)
-        return asides.insert(body, panels, comments, height)
+        return asides.insert(list(_without_letterhead_rows(body, height)), panels, comments, height)
 
 
 def arrange(words: list[Word], rules: Sequence[Word] = ()) -> Layout:
@@ -56,21 +60,58 @@ def _is_beside(above: Run, below: Run) -> bool:
 def _blocks(runs: Sequence[Run]) -> list[Block]:
     placed, rest = tables.extract(runs)
     placed += ((block[0][0].top, block) for block in _paragraphs(to_rows(rest)))
-    return [block for _, block in sorted(placed, key=lambda each: each[0])]
+    # A few narrow lines would be taken for a list, so those that are known to be a sentence become one.
+    wrapped = {
+        below.words[0]
+        for cell in cells.to_cells(runs)
+        if cell[0].in_sentence and len(cell) <= _MAX_NARROW_LINES
+        if max(len(run.text) for run in cell) <= _MAX_NARROW_CHARACTERS
+        for above, below in pairwise(cell)
+        if not above.text.endswith("-")
+    }
+    return [_joined(block, wrapped) for _, block in sorted(placed, key=lambda each: each[0])]
+
+
+def _joined(block: Block, wrapped: Collection[Word]) -> Block:
+    """Returns a block with each line that starts on one of the words joined to the line above."""
+    joined = type(block)()
+    for row in block:
+        if not (joined and row[0] in wrapped):
+            joined.append([])
+        joined[-1] += row
+    return joined
+
+
+def _without_letterhead_rows(blocks: Sequence[Block], height: float) -> Iterator[Block]:
+    """Makes one paragraph of rows that all lie in a margin, where names and addresses stand side by side."""
+    for is_table, group in groupby(blocks, key=lambda block: isinstance(block, TableRow)):
+        rows = list(group)
+        depths = (min(row[0][0].middle, height - row[0][0].middle) for row in rows)
+        has_ticks = is_table and any(word.text == "|" for row in rows for word in row[0])
+        if is_table and not has_ticks and max(depths) < _LETTERHEAD * height:
+            yield [line for row in rows for line in row]
+        else:
+            yield from rows
 
 
 def _replaced(blocks: Sequence[Block], replacements: Mapping[Word, Block]) -> list[Block]:
-    def lines(row: Row) -> Iterator[Row]:
+    def lines(block: Block) -> Iterator[Row]:
         line: Row = []
-        for word in row:
-            for number, part in enumerate(replacements.get(word, [[word]])):
-                if number:
-                    yield line
-                    line = []
-                line += part
-        yield line
+        for row, following in pairwise([*block, []]):
+            for word in row:
+                for number, part in enumerate(replacements.get(word, [[word]])):
+                    if number:
+                        yield line
+                        line = []
+                    line += part
+            # A line that lost words would look like the last of its paragraph, so it joins the next.
+            is_shortened = any(replacements.get(word) == [] for word in row)
+            goes_on = following and following[0].text[0].islower() and line and line[-1].text[-1] != "-"
+            if not (is_shortened and goes_on):
+                yield line
+                line = []
 
-    changed = (type(block)(line for row in block for line in lines(row) if line) for block in blocks)
+    changed = (type(block)(filter(None, lines(block))) for block in blocks)
     return [block for block in changed if block]
 
 

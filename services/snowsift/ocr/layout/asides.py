@@ -74,7 +74,9 @@ def _cut_after_a_sentence(body: list[Block]) -> list[Block]:
     for (number, at, word), (_, _, following) in reversed(list(pairwise(words))):
         if _LAST_WORD.search(word.text) and following.text[0].isupper():
             head, tail = block[number][: at + 1], block[number][at + 1 :]
-            halves = [[*block[:number], head], [row for row in (tail, *block[number + 1 :]) if row]]
+            # What is left of the line joins the next, or it would look like a heading.
+            rest = block[number + 1 :] or [[]]
+            halves = [[*block[:number], head], [tail + rest[0], *rest[1:]]]
             return [*body[:index], *halves, *body[index + 1 :]]
     return body
 

@@ -5,12 +5,14 @@ from itertools import pairwise
 
 from snowsift.ocr.layout import ticks
 from snowsift.ocr.layout.cells import PROSE_WORDS, ends_sentence, to_cells, to_strips
-from snowsift.ocr.layout.runs import Run, overlapping, side_by_side, to_rows
+from snowsift.ocr.layout.runs import LIST_ITEM, Run, overlapping, side_by_side, to_rows
 from snowsift.ocr.words import Block, Row, TableRow, Word
 
 _OVERLAP = -0.35
 """The boxes of close lines overlap by less than this."""
 _MIN_GAP = 1.5
+_DOUBLE_SPACE = 2.5
+_MAX_LABEL_LINES = 3
 
 
 def extract(runs: Sequence[Run]) -> tuple[list[tuple[float, Block]], list[Word]]:
@@ -35,7 +37,7 @@ def extract(runs: Sequence[Run]) -> tuple[list[tuple[float, Block]], list[Word]]
             blocks += ((top, block) for block in _cell_by_cell(columns[index]))
             value = columns[index][-1]
         elif value and _continues(value, strip):
-            blocks[-1][1].extend(_rows(strip))
+            blocks[-1][1].extend(_lines(strip))
             value = strip
         else:
             rest += (word for run in strip for word in run.words)
@@ -48,7 +50,8 @@ def _without_false_cells(strip: list[Run]) -> Iterator[list[Run]]:
     columns = side_by_side(strip)
     counts = [len(to_cells(column)) for column in columns]
     is_one_row = max(counts) == 1 or len(columns[0]) == 1
-    if len(columns) == 1 or is_one_row or any(run.in_sentence for run in strip):
+    is_form = all(run.text[-1] in ":?" or LIST_ITEM.match(run.text) for run in columns[0])
+    if len(columns) == 1 or is_one_row or (any(run.in_sentence for run in strip) and not is_form):
         yield strip
         return
     rows: dict[int, list[Run]] = {}
@@ -64,7 +67,8 @@ def _has_wide_gap(columns: Sequence[Sequence[Run]]) -> bool:
     for left, right in pairwise(columns):
         is_wrapped = min(len(left), len(right)) > 1 or max(len(left), len(right)) > 2
         gap = (right[0].left - max(run.right for run in left)) / right[0].height
-        if gap > (0 if is_wrapped else _MIN_GAP) or right[0].is_ruled:
+        least = _DOUBLE_SPACE if ends_sentence(left[0].text) else _MIN_GAP
+        if gap > (0 if is_wrapped else least) or right[0].is_ruled:
             return True
     return False
 
@@ -80,9 +84,9 @@ def _cell_by_cell(columns: Sequence[Sequence[Run]]) -> Iterator[Block]:
 
     Running text is a paragraph of its own, unless what stands before it is its label.
     """
-    block: Block = TableRow(_rows(columns[0]))
+    block: Block = TableRow(_lines(columns[0], is_label=True))
     for before, column in pairwise(columns):
-        rows = _rows(column)
+        rows = _lines(column)
         is_label = len(to_cells(before)) <= 2 and not (_is_prose(before) and _is_prose(column))
         if is_label or block[-1][-1].text[-1] in ":?" or len(columns) > 2:
             block[-1] += rows[0]
@@ -105,5 +109,14 @@ def _is_prose(column: Sequence[Run]) -> bool:
     return len(column) > 1 and max(len(run.words) for run in column) >= PROSE_WORDS
 
 
-def _rows(runs: Sequence[Run]) -> list[Row]:
-    return to_rows(word for run in runs for word in run.words)
+def _lines(runs: Sequence[Run], is_label: bool = False) -> list[Row]:
+    """Returns a column's lines. A short cell or a label is one line, since only its width broke it."""
+    rows = to_rows(word for run in runs for word in run.words)
+    if any(run.in_sentence for run in runs) or len(to_cells(runs)) > (_MAX_LABEL_LINES if is_label else 1):
+        return rows
+    lines = [rows[0]]
+    for row in rows[1:]:
+        if lines[-1][-1].text.endswith("-"):
+            lines.append([])
+        lines[-1] += row
+    return lines
