@@ -43,9 +43,9 @@ class FileOptions:
         str,
         typer.Option(help="The encoding of text that is not UTF-8 or Windows-1252, such as windows-1251."),
     ] = ""
-    keep_all: Annotated[bool, typer.Option("--keep-all", help="Keep headers, footers and page numbers.")] = (
-        False
-    )
+    keep_all: Annotated[
+        bool, typer.Option("--keep-all", help="Keep headers, footers, page numbers and scraps.")
+    ] = False
 
     @property
     def tables(self) -> TableOptions:

@@ -180,7 +180,7 @@ class Documents(Imports, Search):
 
         Args:
             path: The file, which is one document, or messages about one patient.
-            keep_all: Whether to keep headers, footers and page numbers.
+            keep_all: Whether to keep headers, footers, page numbers and scraps.
             encoding: The encoding of a text file or a web page that declares none.
 
         Returns:
@@ -199,7 +199,7 @@ class Documents(Imports, Search):
 
         Args:
             path: The file, which is one document, or messages about one patient.
-            keep_all: Whether to keep headers, footers and page numbers.
+            keep_all: Whether to keep headers, footers, page numbers and scraps.
             encoding: The encoding of a text file or a web page that declares none.
 
         Returns:

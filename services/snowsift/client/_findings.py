@@ -99,7 +99,7 @@ class Findings(Base):
             case: The case to give the document in the findings. By default it is a message's patient.
             version: A version's number, "latest", "promoted" or "previous". By default it is the model in
                 use.
-            keep_all: Whether to keep headers, footers and page numbers.
+            keep_all: Whether to keep headers, footers, page numbers and scraps.
             encoding: The encoding of a text file or a web page that declares none.
             ignore_answers: Whether to give the model's own view, without the reviewers' answers.
 

@@ -53,7 +53,7 @@ class Imports(Corpora):
             details: The document's case, type, date and metadata.
             revision: The sender's own number for this file. A higher number than the stored one replaces the
                 document, and a lower one never does.
-            keep_all: Whether to keep headers, footers and page numbers.
+            keep_all: Whether to keep headers, footers, page numbers and scraps.
             held_out: Whether a new document is held out of search, review and training.
             replace: Whether to replace the document that has this id, or to bring back a deleted one.
             keep_both: Whether to give the file a new id if another document has this one.
@@ -143,7 +143,7 @@ class Imports(Corpora):
         Args:
             corpus: The corpus's id.
             source: The document, with its id and details.
-            keep_all: Whether to keep headers, footers and page numbers.
+            keep_all: Whether to keep headers, footers, page numbers and scraps.
             held_out: Whether to hold the document out of search, review and training, even if it is already
                 stored.
             replace: Whether to replace the document that has this id, or to bring back a deleted one.

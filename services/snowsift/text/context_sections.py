@@ -22,8 +22,8 @@ _CONDITIONAL = re.compile(
     r"|(please )?(call|return|seek|contact|get|go)\b.* if( you( have| notice| develop| experience)?)?"
 )
 _RELATIVE = re.compile(rf"((maternal|paternal) )?({RELATIVE})( history)?")
-_FAMILY = re.compile(r"\b(family|familial|fam|fh|fhx|fmh|fmhx|famhx)\b")
-_ONLY_FAMILY = re.compile(r"family|fh|fhx|fmh|fmhx|famhx")
+_FAMILY = re.compile(r"\b(family|familial|fam|fh|f h|fhx|fmh|fmhx|famhx)\b")
+_ONLY_FAMILY = re.compile(r"family|fh|f h|fhx|fmh|fmhx|famhx")
 _HISTORY = re.compile(r"\b(history|histories|hx)\b")
 _PAST = re.compile(
     r"\b(pmh|pmhx|psh|pshx|pmsh)\b|\b(past|previous|prior|resolved)\b.*\b(history|histories|hx|illness(es)?"

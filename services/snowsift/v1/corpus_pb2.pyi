@@ -526,7 +526,7 @@ class ImportDocumentRequest(_message.Message):
     does. With an equal number, or with none, other content needs `replace`. A message's status counts in its place.
     """
     keep_all: _builtins.bool
-    """Keep headers, footers and page numbers."""
+    """Keep headers, footers, page numbers and scraps."""
     request_id: _builtins.str
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
     chunk: _builtins.bytes

@@ -287,7 +287,7 @@ class PredictFileRequest(_message.Message):
     case_id: _builtins.str
     """The case to give the document in the findings."""
     keep_all: _builtins.bool
-    """Keep headers, footers and page numbers."""
+    """Keep headers, footers, page numbers and scraps."""
     ignore_answers: _builtins.bool
     """Give the model's own view, without the reviewers' answers."""
     chunk: _builtins.bytes

@@ -294,7 +294,7 @@ class Line(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     WORD_BOXES_FIELD_NUMBER: _builtins.int
     text: _builtins.str
-    """The words, with one space between each two."""
+    """The words, with one space between each two. A text format's run of spaces is kept as two."""
     @_builtins.property
     def word_boxes(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Box]:
         """A box for each word. Plain text has none."""

@@ -16,6 +16,7 @@ from snowsift.web.routes.documents import DocumentId
 from snowsift.web.urls import CORPUS
 
 router = APIRouter(prefix=CORPUS)
+_LONGEST_SCRAP = 200
 NEIGHBOURS = 20
 
 
@@ -91,7 +92,10 @@ def _spans(page: DocumentPage, sentence: Occurrence) -> Iterator[tuple[int, list
         elif (offset := read.find(wanted, end)) >= 0:
             start, end = offset, offset + len(wanted)
         else:
-            start, end = end, len(read) if wanted.startswith(read[end:]) else end
+            # A scrap may stand before it.
+            starts = range(end, min(end + _LONGEST_SCRAP, len(read)))
+            tail = next((at for at in starts if wanted.startswith(read[at:])), None)
+            start, end = (end, end) if tail is None else (tail, len(read))
     first = dict(reversed(places[start:end]))
     for number, last in dict(places[start:end]).items():
         yield number, [TextSpan(first[number], last + 1)]
