@@ -34,7 +34,7 @@ class _Zone:
         self.is_down = self.is_short_columns = False
         if self.left and self.right and self._is_apart():
             self._count()
-            is_form = 2 * self.labels > len({run.row for run in self.left})
+            is_form = self.labels > 0.7 * len({run.row for run in self.left})
             cuts_sentences = self.splices > 0 and 2 * self.splices + self._sentences / 2 >= self.pairs
             self.is_down = not is_form and (
                 cuts_sentences or self._is_two_lists() or self._is_out_of_step() or self._is_filled()
@@ -72,7 +72,8 @@ class _Zone:
                 level = [each for each in beside if _is_level(cell, each)]
                 is_row = len(side_by_side(each[0] for each in level)) == len(beside)
                 if cell[0].in_sentence and len(cell) > 1 and not is_row:
-                    if not (own is right and level and _is_side_heading(other, start, end)):
+                    starts_level = _is_level(cell[:1], beside[0][:1])
+                    if not (own is right and starts_level and _is_side_heading(other, start, end)):
                         self.splices += max(len({each[0].row for each in beside}) - 1, 1)
                 elif level:
                     paired.add(cell[0] if own is left else level[0][0])

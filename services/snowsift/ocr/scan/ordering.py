@@ -9,7 +9,7 @@ from snowsift.ocr.layout import arrangement, ticks
 from snowsift.ocr.layout.arrangement import Layout
 from snowsift.ocr.layout.notes import Notes, fill
 from snowsift.ocr.layout.runs import side_by_side
-from snowsift.ocr.words import Block, Row, TableRow, Word
+from snowsift.ocr.words import Block, Row, TableRow, Word, merge_words
 
 _TALL = re.compile("[A-Z0-9bdfhiklt(/?!\u2610-\u2713]")
 _DEEP = re.compile(r"[gjpqy(),;]")
@@ -75,7 +75,7 @@ def _mended(blocks: Sequence[Block], level: Sequence[Block], layout: Layout) -> 
 def _is_gutter(before: Word, word: Word, owner: dict[Word, int], body: Sequence[Block]) -> bool:
     """Returns whether two words of one line belong to two paragraphs of several lines each."""
     numbers = {owner.get(before, -1), owner.get(word, -1)} - {-1}
-    return len(numbers) == 2 and all(len(body[number]) > 1 for number in numbers)
+    return len(numbers) == 2 and all(_is_wrapped(body[number]) for number in numbers)
 
 
 def _is_sure_row(block: Block) -> bool:
@@ -91,7 +91,11 @@ def _is_sure_row(block: Block) -> bool:
         ticks.is_mark(w.text) for w in _words(block)
     )
     is_value = len(cells[-1]) <= 2 or (cells[-1][0].text[0].isdigit() and len(cells[-1]) <= 4)
-    return has_label or len(cells) > 2 or (len(cells) == 2 and (is_value or len(block) > 1))
+    return has_label or len(cells) > 2 or (len(cells) == 2 and (is_value or _is_wrapped(block)))
+
+
+def _is_wrapped(block: Block) -> bool:
+    return merge_words(_words(block)).height > 1.6 * block[0][0].height
 
 
 def _words(block: Block) -> Row:
