@@ -17,20 +17,23 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from snowsift.documents.containers.sources import unpack
+from snowsift.documents.containers.note_rows import NoteRows, Row
+from snowsift.documents.containers.unpacking import unpack
 from snowsift.documents.tabular import manifest
 from snowsift.errors import InvalidArgument
 from snowsift.ocr import recognition
 from snowsift.ocr.reader import Reader
 from snowsift.segmentation.segmenter import SegmentedDocument
 from snowsift.v1.ocr_pb2 import Page
-from tests.office import docx, paragraph, run, separated, workbook, zipped
+from tests import fhir, hl7v2, outlook
+from tests.office import docx, old_workbook, paragraph, run, separated, workbook, zipped
 from tests.pages import write_text_pdf
 
 SECRET = "Zyxwv"
 """It stands for a patient's words, which no refusal may quote."""
 NOTE = f"The {SECRET} chart has no entry. Café 10 mg b.i.d. was given."
 ROWS = [["id", "case", "date", "text"], ["1", "A", "2020-01-05", NOTE], ["2", "B", "5 May 2021", f"{NOTE}\n"]]
+SPLIT = [["NOTE_ID", "LINE", "NOTE_CSN_ID", "NOTE_TEXT"], [1, 2, 7, f"r>{NOTE}"], [1, 1, 7, "Seen<b"]]
 LISTING = [["file", "case", "date", "ward"], ["a.txt", "A", "2020-01-05", "3"], ["b/c.pdf", "B", "", "Süd"]]
 RECORDS = [dict(zip(ROWS[0], row, strict=True)) | {"more": {"a": [1, 2.5, None]}} for row in ROWS[1:]]
 TEXT = f"FAX 01/02/2020 P.1\n\nPLAN:\n1. {NOTE} well-\nknown¹\n\n1 A note.\fPage 2\r\n\r\nPulse: 72\n"
@@ -55,6 +58,19 @@ BODY = (
 WEB_ARCHIVE = (
     'MIME-Version: 1.0\nContent-Type: multipart/related; boundary="b"\n\n--b\nContent-Type: text/html; '
     'charset="utf-8"\nContent-Transfer-Encoding: quoted-printable\n\n<p>Caf=C3=A9</p>\n--b--\n'
+)
+CDA = (
+    '<ClinicalDocument xmlns="urn:hl7-org:v3"><id root="1.2" extension="3"/><effectiveTime value="20200105"/>'
+    f"<component><structuredBody><component><section><title>Plan</title><text>{NOTE}<footnote>a</footnote>"
+    "</text></section></component></structuredBody></component></ClinicalDocument>"
+)
+HL7 = hl7v2.message(
+    "ORU^R01",
+    hl7v2.obr(reported="202603011200+0100"),
+    hl7v2.obx(rf"{NOTE}\.br\\XE9\~<b>a</b>", "FT", "1&IMP"),
+    "ADD|more",
+    hl7v2.obx("<^5", "SN", "1^PSA", f6="ng"),
+    hl7v2.obx("^TEXT^^Base64^U2Vlbi4=", "ED"),
 )
 TOKENS = [
     *(bytes([byte]) for byte in b"\0\xff\f\r\n\"'{}[]<>\\,;\t-/&"),
@@ -135,8 +151,19 @@ SAMPLES = {
     "a.tsv": lambda _: separated(ROWS, "\t").encode(),
     "a.csv.gz": lambda _: gzip.compress(separated(ROWS).encode(), mtime=0),
     "a.xlsx": lambda _: workbook([*ROWS, [3, 1.5, None, NOTE]]),
+    "a.xls": lambda _: old_workbook([*ROWS, [3, 1.5, None, NOTE]]),
+    "page.xls": lambda _: f"<table><tr><th colspan=2>text<tr><td rowspan=2>{NOTE}<br></table>".encode(),
+    "split.tsv": lambda _: separated(SPLIT, "\t").encode(),
+    "a.rows": lambda _: NoteRows({1: Row(RTF[:150].decode()), 2: Row(RTF[150:].decode())}).packed(),
     "a.jsonl": lambda _: "\n".join(map(json.dumps, RECORDS)).encode(),
     "a.json": lambda _: json.dumps(RECORDS, indent=1).encode(),
+    "fhir.json": lambda _: fhir.lines(
+        fhir.bundle(fhir.note(fhir.attached(NOTE)), fhir.report(conclusion=NOTE))
+    ).encode(),
+    "a.xml": lambda _: CDA.encode(),
+    "a.eml": lambda _: f"Subject: =?utf-8?q?{SECRET}?=\nDate: 4 Mar 2021 23:30 -0800\n{WEB_ARCHIVE}".encode(),
+    "a.msg": lambda _: outlook.msg({outlook.BODY: NOTE}, [{outlook.DATA: RTF, outlook.FILE_NAME: "a.rtf"}]),
+    "a.hl7": lambda _: f"BHS|^~\\&\r{HL7}{hl7v2.note('T08', NOTE, charset='8859/1')}BTS|2\r".encode(),
     "manifest.csv": lambda _: separated(LISTING).encode(),
     "manifest.xlsx": lambda _: workbook(LISTING),
 }

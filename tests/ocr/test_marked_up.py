@@ -2,7 +2,8 @@
 
 import pytest
 
-from snowsift.corpus_access import reading
+from snowsift.documents import formats
+from snowsift.documents.readers import html, rtf
 from snowsift.ocr.reader import Reader
 from tests.office import docx, paragraph, run
 
@@ -122,22 +123,37 @@ def test_html_keeps_preformatted_lines_and_what_a_form_holds(read):
     assert read("a.html", data) == [["PLAN:\nrest", "walk", "Side: right since May"]]
 
 
+def texts(blocks):
+    return [block.text for block in blocks]
+
+
 @pytest.mark.parametrize(
-    ("name", "data"),
+    ("data", "encoding", "expected"),
     [
-        ("a.rtf", rb"{\rtf1 One\page Two{\pict\picwgoal9000\pichgoal9000 00}}"),
-        (
-            "a.docx",
-            docx(
-                paragraph(
-                    "One", '<w:r><w:extent cx="900000" cy="900000"/><w:pic/><w:br w:type="page"/></w:r>'
-                )
-                + paragraph("Two", '<w:r><w:extent cx="6000000" cy="6000000"/><w:pic/></w:r>')
-            ),
-        ),
+        (rb"{\rtf1 One.\par}" + b"\r\nocf_blob\0\xff\x03", "", ["One."]),
+        (rb"{\rtf1 One.}END}", "", ["One."]),
+        (rb"{\rtf1\ansicpg1251 \'c4\'e0}ocf_blob{\rtf1 caf\'e9}ocf_blob", "", ["Да", "café"]),
+        (rb"{\rtf1 One.}\par {\b Two.}\par}ocf_blob", "", ["One.", "Two."]),
+        ("{\\rtf1\\ansicpg1252 5 µg, 37 °C, caf\\'e9}".encode(), "", ["5 µg, 37 °C, café"]),
+        ("{\\rtf1 5 µg, 37 °C}".encode("cp1252"), "", ["5 µg, 37 °C"]),
+        (rb"{\rtf1\ansi\deff0{\fonttbl{\f0\fcharset0 A;}}\'c4\'e0}", "windows-1251", ["Да"]),
+        (rb"{\rtf1\ansicpg1252 caf\'e9}", "windows-1251", ["café"]),
+        (rb"{\rtf1 caf\'e9}", "utf-8", ["café"]),
     ],
-    ids=["rtf", "docx"],
+    ids=lambda _: "",
 )
-def test_a_page_with_a_pasted_scan_does_not_pass_for_read(tmp_path, name, data):
-    (problem,) = reading.problems(pages(tmp_path, name, data))
-    assert (problem.page, problem.failed) == (2, False) and "large picture" in problem.cause
+def test_rtf_is_read_as_databases_keep_it(data, encoding, expected):
+    (page,) = rtf.parse(data, encoding).pages
+    assert (texts(page.blocks), page.unread_cause) == (expected, "")
+
+
+def test_prose_after_the_end_of_rtf_is_reported():
+    (page,) = rtf.parse(rb"{\rtf1 One.}The second film was read on the next day.").pages
+    assert texts(page.blocks) == ["One."] and "after the end" in page.unread_cause
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_html_in_utf16(tmp_path, encoding):
+    (path := tmp_path / "a.html").write_bytes('\r\n<meta charset="unicode"><p>5 µg ≥ 2</p>'.encode(encoding))
+    assert texts(formats.parse(path, formats.detect(path, path.name)).blocks) == ["5 µg ≥ 2"]
+    assert texts(html.parse('<meta charset="utf-16">5 µg').blocks) == ["5 µg"]

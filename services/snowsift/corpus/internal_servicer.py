@@ -39,6 +39,8 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
             query = query.where(*filters.for_criteria(session, request.criteria))
             if request.document_ids:
                 query = query.where(Document.sender_id.in_(list(request.document_ids)))
+            else:
+                query = query.where(catalog.IN_FORCE)
             query = query.limit(request.page_size + 1)
             response = pb.ListStoredDocumentsResponse(position=corpus.position)
             if request.brief:
@@ -73,7 +75,15 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
     ) -> pb.LocateSentencesResponse:
         with self._database.read() as session:
             corpus = catalog.get_corpus(session, request.parent)
-            return sentences.locate(session, corpus, list(request.sentence_ids))
+            locate = sentences.locate_by_section if request.by_section else sentences.locate
+            return locate(session, corpus, list(request.sentence_ids))
+
+    def ListOutlines(
+        self, request: pb.ListOutlinesRequest, context: Context
+    ) -> Iterator[pb.ListOutlinesResponse]:
+        with self._database.read() as session:
+            corpus = catalog.get_corpus(session, request.parent)
+        yield from sentences.outlines(self._database, corpus, list(request.revision_keys))
 
     def FindDocuments(
         self, request: pb.FindDocumentsRequest, context: Context

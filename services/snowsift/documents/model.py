@@ -1,8 +1,11 @@
 """This module defines what the reader of any format returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+
+Crop = tuple[float, float, float, float]
+UNCROPPED: Crop = (0, 0, 0, 0)
 
 
 class BlockKind(StrEnum):
@@ -39,11 +42,28 @@ class Block:
     text: str
 
 
+@dataclass(frozen=True, slots=True)
+class EmbeddedFile:
+    """An embedded file is an attachment or a pasted picture, in any format that is read."""
+
+    name: str
+    """The name's ending may hint at the format. It never reaches a message or a log."""
+    content: Callable[[], bytes]
+    """This unpacks the file, or raises UnreadableFile with the cause."""
+    encoding: str = ""
+    position: int | None = None
+    """So many of its page's blocks come before a pasted file. An attachment follows them all."""
+    crop: Crop = UNCROPPED
+    """These shares of a picture are cut off at its left, top, right and bottom, and no reader sees them."""
+
+
 @dataclass(slots=True)
 class ParsedPage:
     blocks: list[Block] = field(default_factory=list)
-    has_unread_picture: bool = False
-    """This is true if the page holds a large picture or an embedded file, whose text is not read."""
+    embedded: list[EmbeddedFile] = field(default_factory=list)
+    """The ocr service reads these files, in this order, into further pages."""
+    unread_cause: str = ""
+    """This says what the page has that is not read, such as a link to the note's text."""
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,16 @@ from dataclasses import dataclass
 
 from snowsift import limits
 from snowsift.documents import refusals
+from snowsift.segmentation import cues
 from snowsift.segmentation.boxes import NO_BOXES, Box, Boxes
-from snowsift.v1.ocr_pb2 import Page
+from snowsift.v1.ocr_pb2 import Page, Paragraph
 
 # Pages may come from any client, and PostgreSQL refuses NUL.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
+
+MAX_SENTENCE_CHARACTERS = 2000
+
+Span = tuple[int, int]
 
 
 @dataclass(slots=True)
@@ -29,6 +34,47 @@ class Line:
     """This is the rules' reason to drop a line that a trained filter keeps."""
     footnote: bool = False
     """This is true if the line was moved out of a sentence, and now comes after it."""
+    kind: Paragraph.Kind.ValueType = Paragraph.KIND_UNSPECIFIED
+    embedded_file: int = 0
+    spaced_text: str = ""
+    """This is the text as it came, if it has runs of spaces."""
+    follows_spaces: bool = False
+    """This is true if the break before the line was a run of spaces."""
+
+
+@dataclass(slots=True)
+class Sentence:
+    text: str
+    start: int
+    line: Line
+    """The sentence starts in this line."""
+    opens_line: bool
+    """This is also true after a comma or a bullet that stands for a line break."""
+    opens_paragraph: bool
+    """This is false at the top of a page, where a paragraph may just go on."""
+    section: str = ""
+    is_scrap: bool = False
+    in_column: bool = False
+    """This is true of a number that has another just before or after it."""
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def is_item(self) -> bool:
+        """Returns whether the sentence opens an item of a list."""
+        return cues.is_list_item(self.text) or (
+            self.opens_line and self.line.kind == Paragraph.KIND_LIST_ITEM
+        )
+
+    def may_take(self, other: "Sentence") -> bool:
+        """Returns whether nothing forbids joining the next sentence to this one."""
+        if self.is_scrap or other.is_scrap or other.end - self.start > MAX_SENTENCE_CHARACTERS:
+            return False
+        return (
+            self.line.embedded_file == other.line.embedded_file and self.line.footnote == other.line.footnote
+        )
 
 
 def within_limits(pages: Iterable[Page]) -> Iterator[Page]:
@@ -61,5 +107,8 @@ def to_lines(pages: Iterable[Page]) -> list[Line]:
                 if words := _CONTROLS.sub(" ", line.text).split():
                     boxes = Boxes.of(line.word_boxes) if len(line.word_boxes) == len(words) else NO_BOXES
                     box = boxes.bounding_box() if boxes else around
-                    lines.append(Line(" ".join(words), number, count, boxes, box))
+                    lines.append(Line(" ".join(words), number, count, boxes, box, kind=paragraph.kind))
+                    lines[-1].embedded_file = page.embedded_file
+                    if not boxes and "  " in line.text:
+                        lines[-1].spaced_text = _CONTROLS.sub(" ", line.text).strip()
     return lines

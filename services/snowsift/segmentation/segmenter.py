@@ -1,5 +1,6 @@
 """This module turns the pages of a document into its cleaned text, sentences and marked paragraphs."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
@@ -7,9 +8,19 @@ from typing import TYPE_CHECKING
 
 from snowsift import limits
 from snowsift.documents import refusals
-from snowsift.segmentation import boilerplate, breaks, footnotes, joining, line_numbers, sentences
+from snowsift.segmentation import (
+    boilerplate,
+    breaks,
+    false_stops,
+    flattened,
+    footnotes,
+    joining,
+    line_numbers,
+    sentences,
+)
 from snowsift.segmentation.boxes import Boxes
-from snowsift.segmentation.model import Line, to_lines
+from snowsift.segmentation.model import Line, Sentence, Span, to_lines
+from snowsift.segmentation.structure import fields, scraps, sections
 from snowsift.text.identity import sentence_id
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.ocr_pb2 import Page
@@ -27,8 +38,8 @@ _BLOCK = attrgetter("paragraph", "drop_reason", "overruled_reason", "footnote")
 class SegmentedDocument:
     """A SegmentedDocument holds a document's cleaned text, and yields its sentences and paragraphs.
 
-    `keep_all` keeps the boilerplate. Otherwise the rules mark it, and then the `trained` filter, if there is
-    one.
+    `keep_all` keeps the boilerplate, and makes sentences of scraps. Otherwise the rules mark the boilerplate,
+    and then the `trained` filter, if there is one.
     """
 
     def __init__(
@@ -41,17 +52,15 @@ class SegmentedDocument:
             if trained:
                 self._apply_filter(trained)
         self._lines = footnotes.move(self._lines)
-        self._cleaned = joining.join(self._lines)
+        self._cleaned = joining.join(flattened.split(self._lines))
+        self._keep_all = keep_all
         self.text = self._cleaned.text
 
     def sentences(self) -> Iterator[Occurrence]:
-        spans = (span for passage in self._cleaned.passages for span in sentences.split(self.text, *passage))
-        for index, (start, end) in enumerate(spans):
+        for index, occurrence in enumerate(_occurrences(self._cleaned, self._keep_all)):
             if index == limits.MAX_SENTENCES:
                 raise refusals.too_many("sentences", limits.MAX_SENTENCES)
-            occurrence = _occurrence(self.text, index, start, end)
-            occurrence.regions.extend(self._cleaned.regions(start, end))
-            occurrence.page = occurrence.regions[0].page
+            self._cleaned.add_regions(occurrence)
             yield occurrence
 
     def paragraphs(self) -> Iterator[MarkedParagraph]:
@@ -69,30 +78,36 @@ class SegmentedDocument:
 
 
 def split_text(text: str) -> list[Occurrence]:
-    """Returns the sentences of a text as it is. Nothing is dropped, joined or respelt."""
+    """Returns the sentences of a text as it is. Only scraps are left out, and nothing is respelt."""
+    lines, spans = _raw_lines(text)
+    passages: list[Span] = []
+    for (start, end), continues in zip(spans, breaks.continuations(lines), strict=True):
+        passages.append((passages.pop()[0] if continues else start, end))
+    cleaned = joining.CleanedText(text, passages, lines, [start for start, _ in spans])
+    return list(_occurrences(cleaned, keep_all=False))
+
+
+def _raw_lines(text: str) -> tuple[list[Line], list[Span]]:
+    """Returns the lines of a text, and their spans in it."""
     lines: list[Line] = []
-    spans: list[tuple[int, int]] = []
+    spans: list[Span] = []
     offset = paragraph = 0
     page = 1
     for raw in text.splitlines(keepends=True):
-        if words := raw.split():
-            lines.append(Line(" ".join(words), page, paragraph))
-            spans.append((offset, offset + len(raw)))
+        if words := raw.strip().replace("\xa0", " "):
+            spaced = words if "  " in words else ""
+            single = words if words.isprintable() and not spaced else " ".join(words.split())
+            lines.append(Line(single, page, paragraph, spaced_text=spaced))
+            spans.append((start := offset + len(raw) - len(raw.lstrip()), start + len(words)))
         paragraph += not words or raw.endswith("\f")
         page += raw.endswith("\f")
         offset += len(raw)
-
-    passages: list[tuple[int, int]] = []
-    for (start, end), continues in zip(spans, breaks.continuations(lines), strict=True):
-        passages.append((passages.pop()[0] if continues else start, end))
-    occurrences: list[Occurrence] = []
-    page, counted = 1, 0
-    for passage in passages:
-        for start, end in sentences.split(text, *passage):
-            page, counted = page + text.count("\f", counted, start), start
-            occurrences.append(_occurrence(text, len(occurrences), start, end))
-            occurrences[-1].page = page
-    return occurrences
+    pieces = [
+        (start + left, start + right)
+        for index, (start, end) in enumerate(spans)
+        for left, right in flattened.spans(lines, index) or [(0, end - start)]
+    ]
+    return flattened.split(lines), pieces
 
 
 def pieces(text: str) -> Iterator[str]:
@@ -112,6 +127,32 @@ def _to_paragraphs(lines: list[Line]) -> Iterator[MarkedParagraph]:
         )
 
 
-def _occurrence(text: str, index: int, start: int, end: int) -> Occurrence:
-    sentence = text[start:end]
-    return Occurrence(index=index, sentence_id=sentence_id(sentence), text=sentence, start=start, end=end)
+def _occurrences(cleaned: joining.CleanedText, keep_all: bool) -> Iterator[Occurrence]:
+    found = false_stops.mend(cleaned.text, _sentences(cleaned))
+    found = fields.join(cleaned.text, found if keep_all else scraps.mark(found))
+    found = (
+        each for each in found if scraps.has_content(each.text) and (keep_all or not scraps.is_leftover(each))
+    )
+    for index, sentence in enumerate(sections.assign(found)):
+        yield Occurrence(
+            index=index,
+            sentence_id=sentence_id(sentence.text),
+            text=sentence.text,
+            start=sentence.start,
+            end=sentence.end,
+            page=sentence.line.page,
+            section=sentence.section,
+        )
+
+
+def _sentences(cleaned: joining.CleanedText) -> Iterator[Sentence]:
+    """Yields the sentences of each passage, with their places in the lines."""
+    text, lines, last = cleaned.text, cleaned.lines, 0
+    for passage in cleaned.passages:
+        for start, end in sentences.split(text, *passage):
+            at = bisect_right(cleaned.starts, start) - 1
+            line, above, is_first = lines[at], lines[at - 1], cleaned.starts[at] == start
+            is_apart = not at or (above.paragraph != line.paragraph and above.page == line.page)
+            opens_line = is_first or "," in text[last:start]
+            yield Sentence(text[start:end], start, line, opens_line, is_first and is_apart)
+            last = end
