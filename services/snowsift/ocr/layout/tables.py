@@ -10,7 +10,7 @@ from snowsift.ocr.words import Block, Row, TableRow, Word
 
 _OVERLAP = -0.35
 """The boxes of close lines overlap by less than this."""
-_MIN_GAP = 1.5
+_MIN_PADDING, _MIN_GAP = 0.7, 1.5
 _DOUBLE_SPACE = 2.5
 _MAX_LABEL_LINES = 3
 
@@ -65,10 +65,12 @@ def _has_wide_gap(columns: Sequence[Sequence[Run]]) -> bool:
     if all(run.text.isdecimal() for run in columns[0]) and len(columns) == 2:
         return False
     for left, right in pairwise(columns):
-        is_wrapped = min(len(left), len(right)) > 1 or max(len(left), len(right)) > 2
         gap = (right[0].left - max(run.right for run in left)) / right[0].height
-        least = _DOUBLE_SPACE if ends_sentence(left[0].text) else _MIN_GAP
-        if gap > (0 if is_wrapped else least) or right[0].is_ruled:
+        if len(left) + len(right) > 2:
+            least = 0 if min(len(left), len(right)) > 1 else _MIN_PADDING
+        else:
+            least = _DOUBLE_SPACE if ends_sentence(left[0].text) else _MIN_GAP
+        if gap > least or right[0].is_ruled:
             return True
     return False
 

@@ -159,15 +159,22 @@ def strike_out(baselines: Baselines, lines: Iterable[Word], marked: Iterable[Wor
 
     for area in marked:
         strike((s for s in along(area) if area.top <= s.baseline - 0.3 * s.size <= area.bottom), area)
+    passed: list[tuple[Span, Word]] = []
     for line in lines:
         if line.right - line.left <= line.height:
             continue
         met = [
             s for s in along(line) if s.top < line.middle < s.bottom and not s.piece.source.style.is_invisible
         ]
-        crossed = [span for span in met if _crosses(line, span) or (span.base and _crosses(line, span.base))]
-        if crossed and _ends_with_text(line, crossed):
+        crossed = [span for span in met if _crosses(line, span)]
+        scripts = [span for span in met if span.base and _crosses(line, span.base)]
+        if (crossed or scripts) and _ends_with_text(line, crossed + scripts):
             strike(crossed, line)
+            passed += ((span, line) for span in scripts)
+    # A line that goes through a word passes under its superscript, as that one's own underline does.
+    for span, line in passed:
+        if span.base and span.base.struck:
+            strike([span], line)
 
 
 def _crosses(line: Word, span: Span) -> bool:
