@@ -152,6 +152,13 @@ def test_a_comment_is_a_paragraph_that_cuts_no_sentence(tmp_path: Path, subtype:
     assert sentences(pdf, tmp_path) == [STORY_SENTENCES[0], REMARK, "It was, by me.", STORY_SENTENCES[1]]
 
 
+@pytest.mark.parametrize("y", [765, 10], ids=["top", "foot"])
+def test_a_comment_in_the_margin_is_no_header(tmp_path: Path, y: int) -> None:
+    pdf = build(wrapped(72, 560, STORY, 60))
+    annotate(pdf, "Text", [500, y, 520, y + 20], Contents="Seen by Dr Marsh")
+    assert sentences(pdf, tmp_path) == [*STORY_SENTENCES, "Seen by Dr Marsh"]
+
+
 def test_text_that_is_typed_after_a_label_stays_with_it(tmp_path: Path) -> None:
     pdf = build([at(72, 660, "Allergies:"), at(72, 646, "Diet: soft")])
     annotate(pdf, "FreeText", BOX, Contents="latex")

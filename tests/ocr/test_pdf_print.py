@@ -23,6 +23,7 @@ def scripted(before: str, script: str, after: str, size: float = 7, rise: float 
         (scripted("Platelets 90 x 10", "9", "/L", size=11), "Platelets 90 x 10⁹/L"),
         (scripted("Chance 10", "-12", ".", size=6, rise=6), "Chance 10⁻¹²."),
         (scripted("1.7 m", "2", ""), "1.7 m²"),
+        (scripted("m", "2", " underlined") + " 81.5 662.8 4 0.4 re f", "m² underlined"),
         (scripted("Sodium 131", "2", " today"), "Sodium 131² today"),
         (scripted("On the 5", "th", " day"), "On the 5th day"),
         (scripted("Her HbA", "1c", " fell", rise=-2), "Her HbA1c fell"),

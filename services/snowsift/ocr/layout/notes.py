@@ -17,6 +17,7 @@ from snowsift.text.cleaning import clean
 _BLANK = re.compile(r"_{2,}|\.{4,}|\u2026{2,}")
 _LABEL_ENDS = (":", "?")
 _MAX_LABEL_WORDS = 8
+_MARGIN = 0.17
 
 
 class Kind(Enum):
@@ -106,7 +107,7 @@ def fill(words: list[Word], notes: Notes) -> FilledPage:
         ):
             fields.append(note)
         elif note.kind != Kind.STRIKE or _letters(note.text) not in _letters(printed):
-            comments.append(_typeset(note.text, note.box, page.line))
+            comments.append(_typeset(note.text, _off_the_margins(note.box, notes.height), page.line))
     values: dict[Word, Block] = {}
     if fields:
         words = _without_blanks(words, fields, page)
@@ -118,6 +119,13 @@ def fill(words: list[Word], notes: Notes) -> FilledPage:
                 words.append(_place(note, page, boxes)._replace(text=f"{ticks.PLACEHOLDER}{number}"))
                 values[words[-1]] = _typeset(note.text, note.box, page.line)
     return FilledPage(words, values, comments)
+
+
+def _off_the_margins(box: Word, height: float) -> Word:
+    """Moves a comment's box from the top or the foot of the page, where it would be dropped as a header."""
+    first, last = _MARGIN * height, (1 - _MARGIN) * height
+    top = max(first, min(box.top, last - box.height))
+    return box._replace(top=top, bottom=min(top + box.height, last))
 
 
 def _letters(text: str) -> str:
