@@ -178,7 +178,7 @@ def test_fields_comments_and_strikes_on_a_scan(tmp_path: Path) -> None:
     pdf.attachments["letter.txt"] = b"A letter."
     [page] = read(pdf, tmp_path)
     found = [" ".join(line.text for line in paragraph.lines) for paragraph in page.paragraphs]
-    assert found == [STORY, REMARK, f"Reason for visit: {STORY} {STORY} {STORY}"]
+    assert found == [STORY, f"Reason for visit: {STORY} {STORY} {STORY}", REMARK]
     assert "attached" in page.unread_cause
 
 
