@@ -11,9 +11,10 @@ import typer
 
 from snowsift.cli import corpora, demo, documents, filters, findings, gwas, ingest, search
 from snowsift.cli.admin import access, operations, people, servers, upkeep
+from snowsift.cli.cases import counting, managing, table, verifying
 from snowsift.cli.modeling import measuring, models, simulate
 from snowsift.cli.output import complain
-from snowsift.cli.reviewing import answers, concepts, review
+from snowsift.cli.reviewing import answers, concepts, review, wordings
 from snowsift.cli.session import Commands, Server, settings, tell
 from snowsift.errors import SnowsiftError
 from snowsift.runtime.telemetry import logs
@@ -25,13 +26,18 @@ app.command()(search.search)
 app.command()(search.sections)
 app.add_typer(concepts.app, name="concept")
 app.command()(review.review)
+app.add_typer(wordings.app)
 app.command()(models.train)
 app.command()(findings.predict)
+app.add_typer(verifying.app)
+app.add_typer(counting.app)
+app.add_typer(table.app)
 app.command()(measuring.audit)
 app.command()(measuring.evaluate)
 app.command()(models.report)
 app.command()(documents.text)
 app.add_typer(corpora.app, name="corpus")
+app.add_typer(managing.app, name="case")
 app.add_typer(documents.app, name="document")
 app.add_typer(filters.app, name="filter")
 app.add_typer(answers.app, name="answer")

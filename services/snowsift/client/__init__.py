@@ -22,12 +22,15 @@ from snowsift.client._access import Access
 from snowsift.client._answers import Verdict
 from snowsift.client._assessments import Assessments
 from snowsift.client._base import Version
+from snowsift.client._case_table import CaseTable
+from snowsift.client._cases import Cases
 from snowsift.client._filters import Filters
 from snowsift.client._findings import FindingFilters, Findings
 from snowsift.client._gwas import GWAS_CORPUS
 from snowsift.client._gwas_entries import accepted
 from snowsift.client._gwas_files import CuratedFiles
 from snowsift.client._lifecycle import Lifecycle
+from snowsift.client._verification import Verification
 from snowsift.documents.containers.notes import TableOptions
 from snowsift.documents.containers.sources import Source
 from snowsift.documents.containers.unpacking import unpack
@@ -72,5 +75,5 @@ __all__ = [
 ]
 
 
-class Client(Lifecycle, Filters, Findings, Assessments, Access):
+class Client(Lifecycle, Filters, Findings, Cases, CaseTable, Verification, Assessments, Access):
     """A Client makes every call over one connection. Threads can share it, and `with` closes it."""

@@ -16,12 +16,13 @@ _ROLES = {
     "GET": {
         "|/documents|/operations/.*": _ANY,
         f"/settings|{_CONCEPT}/(manage|rename|delete)": _ADMIN,
-        f"/new-concept|{_CONCEPT}/(review.*|settings)": _REVIEW,
+        f"/new-concept|{_CONCEPT}/(review.*|verify.*|settings)": _REVIEW,
         ".*": _READ,
     },
     "POST": {
         "/-/(documents|manifest|import-(plan|outcomes|progress|problems/dismiss))": ("ingester",),
-        "/document/(retry|replace)": ("ingester",),
+        "/document/(retry|replace|details)|/case/details|/-/details": ("ingester",),
+        "/case/.*": _ADMIN,
         "/operations/.*": ("reviewer", "ingester"),
         f"/(rename|delete)|{_CONCEPT}/(manage|rename|delete)": _ADMIN,
         f"/document/.*|{_CONCEPT}/models/(roll-back|[^/]+/(promote|delete))": _ADMIN,

@@ -32,37 +32,39 @@ _METHODS = {
     Rule(ANY_ROLE): """
         GetOcrInfo GetEmbeddingInfo GetGwasInfo ReadFile Segment SplitTexts Embed CheckCuratedRows
         GetCorpus GetConcept ListConcepts GetOperation WaitOperation ListOperations""",
-    Rule(ANY_ROLE, "read"): "GetDocument ListDocuments ListImportProblems GetReceipt",
+    Rule(ANY_ROLE, "read"): "GetDocument ListDocuments ListImportProblems GetReceipt GetCase ListCases",
     Rule(READ): """
         GetParagraphFilter GetReviewProgress GetModel ListModels ListAffectedModels GetAudit ListAudits
-        GetGwasModel ListGwasModels ListGwasArticles FindGwasTerm ScoreCorpus""",
+        GetGwasModel ListGwasModels ListGwasArticles FindGwasTerm ScoreCorpus GetThresholdCurve""",
     Rule(READ, "read"): """
         ReadDocument GetDocumentPage RenderDocumentPage GetExcerpt Search ListAnswers ListDisagreements
         ListSections Predict PredictFile ListFindings ListSummaries ListFindingChanges
+        ListCaseRows SummarizeCases CountCases ListCaseVerdicts CompareModels ListExclusions
         ExtractArticles GetGwasEntry ListGwasEntries""",
     Rule(READ, "export"): "ExportModel RenderReport ExportGwasModel ReadGwasResults ExportGwasEntries",
-    Rule(REVIEW, "read"): "NextBatch NextAuditBatch SuggestSeeds",
-    Rule(REVIEW, "answer"): "CreateAnswer UndoAnswer CreateGwasEntry UpdateGwasEntry",
-    Rule(REVIEW, "change"): "CreateConcept UpdateConcept",
+    Rule(REVIEW, "read"): "NextBatch NextAuditBatch NextCase SuggestSeeds SuggestWordings",
+    Rule(REVIEW, "answer"): """
+        CreateAnswer UndoAnswer CreateCaseVerdict UndoCaseVerdict CreateGwasEntry UpdateGwasEntry""",
+    Rule(REVIEW, "change"): "CreateConcept UpdateConcept CreateExclusion DeleteExclusion",
     Rule(REVIEW, "train"): """
         TrainModel MoveThreshold CreateAudit EvaluateModel TrainGwasModel LabelArticles EvaluateGwasRecipe""",
     Rule(REVIEW, "delete"): "DeleteGwasResults",
     Rule(WRITE, "change"): "CancelOperation",
     Rule(INGEST, "import"): "ImportDocument RetryDocument",
     Rule(INGEST): "ReportImportProblem",
-    Rule(INGEST, "change"): "DeleteImportProblem",
+    Rule(INGEST, "change"): "DeleteImportProblem BatchUpdateDocuments BatchUpdateCases",
     Rule(INGEST, "read"): "ListParkedMessages",
     # Imported answers can bear any reviewer's name.
     Rule(ADMIN, "answer"): "ImportAnswers",
     Rule(ADMIN, "import"): "ImportModel ImportGwasModel",
     Rule(ADMIN, "change"): """
-        CreateCorpus RenameConcept HoldOutDocuments RebuildIndex TrainParagraphFilter""",
+        CreateCorpus RenameConcept HoldOutDocuments RebuildIndex TrainParagraphFilter MergeCases UndoCaseMerge""",
     # A corpus under a new name gets what senders address to that name.
     Rule(ADMIN, "change", Scope.SITE): "RenameCorpus",
     Rule(ADMIN, "promote"): "PromoteModel",
     Rule(ADMIN, "delete"): """
         DeleteCorpus DeleteConcept DeleteModel DeleteDocument DeleteParagraphFilter DeleteGwasModel
-        DeleteGwasEntry DeleteOperation""",
+        DeleteGwasEntry DeleteOperation DeleteCase""",
     Rule(ADMIN): "ListGrants",
     Rule(ADMIN, "read"): "ListAccessLog",
     Rule(ADMIN, "manage"): "CreateGrant DeleteGrant",

@@ -1,0 +1,1 @@
+"""These commands list, verify, count and manage cases."""

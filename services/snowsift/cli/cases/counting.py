@@ -1,0 +1,5 @@
+"""This command counts cases, with intervals."""
+
+from snowsift.cli.session import Commands
+
+app = Commands()

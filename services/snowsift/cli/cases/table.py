@@ -1,0 +1,5 @@
+"""This command prints the table of cases."""
+
+from snowsift.cli.session import Commands
+
+app = Commands()

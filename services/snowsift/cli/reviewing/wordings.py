@@ -1,0 +1,5 @@
+"""These commands suggest wordings, and exclude boilerplate."""
+
+from snowsift.cli.session import Commands
+
+app = Commands()

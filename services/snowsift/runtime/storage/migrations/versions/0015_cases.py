@@ -1,0 +1,8 @@
+"""Cases get their own date, fields and aliases."""
+
+revision = "0015"
+down_revision = "0014"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""Each case's result under a model is stored."""
+
+revision = "0016"
+down_revision = "0015"
+
+
+def upgrade() -> None:
+    pass

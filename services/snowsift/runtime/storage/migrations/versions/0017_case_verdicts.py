@@ -1,0 +1,8 @@
+"""Reviewers give verdicts on whole cases."""
+
+revision = "0017"
+down_revision = "0016"
+
+
+def upgrade() -> None:
+    pass
