@@ -58,7 +58,8 @@ _METHODS = {
     Rule(ADMIN, "answer"): "ImportAnswers",
     Rule(ADMIN, "import"): "ImportModel ImportGwasModel",
     Rule(ADMIN, "change"): """
-        CreateCorpus RenameConcept HoldOutDocuments RebuildIndex TrainParagraphFilter MergeCases UndoCaseMerge""",
+        CreateCorpus RenameConcept HoldOutDocuments RebuildIndex TrainParagraphFilter
+        MergeCases UndoCaseMerge""",
     # A corpus under a new name gets what senders address to that name.
     Rule(ADMIN, "change", Scope.SITE): "RenameCorpus",
     Rule(ADMIN, "promote"): "PromoteModel",
