@@ -87,3 +87,9 @@ def top(values: Array, count: int) -> Indices:
 
 def sigmoid(logits: Array) -> Floats:
     return np.asarray(np.exp(-np.logaddexp(0, -logits.astype(np.float64))), np.float32)
+
+
+def logit(scores: Array) -> Array:
+    """Returns the margins behind scores. Those of 0 and 1 are finite."""
+    inside = np.clip(np.asarray(scores, np.float64), 1e-7, 1 - 1e-7)
+    return np.asarray(np.log(inside / (1 - inside)))

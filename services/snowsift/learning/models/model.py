@@ -15,7 +15,8 @@ from snowsift import errors
 from snowsift.learning.arrays import Array, Floats, Indices, pack, sigmoid, unpack
 from snowsift.learning.features import terms
 from snowsift.learning.features.featurization import Features, featurize
-from snowsift.learning.models import model_zip
+from snowsift.learning.models import calibration, model_zip
+from snowsift.learning.models.calibration import Evidence
 from snowsift.learning.models.lexicon import LexiconScorer
 from snowsift.learning.models.model_zip import MANIFEST, WEIGHTS, typed
 from snowsift.learning.models.rescoring import RescoringScorer
@@ -88,6 +89,21 @@ class Model:
             self._check(features)
         scores = sigmoid(self.scorer.document_margins(*documents))
         return [scores[start:end] for start, end in pairwise(accumulate(map(len, documents), initial=0))]
+
+    def probability(self, evidence: Evidence) -> float:
+        """Returns the probability that a document or a case has the concept."""
+        return calibration.probability(evidence, self.threshold) if evidence.best else 0.0
+
+    def case_score(self, evidence: Evidence) -> float:
+        """Returns the highest threshold at which a document or a case is called, or -1 if it is empty."""
+        return evidence.best[0] if evidence.best else -1.0
+
+    def call(self, evidence: Evidence) -> bool:
+        """Returns whether a document or a case is flagged. None of its sentences need be, and one may not do.
+
+        For a version whose threshold was moved, ask `dataclasses.replace(model, threshold=moved)`.
+        """
+        return self.case_score(evidence) >= self.threshold
 
     def _check(self, features: Features) -> None:
         if features.dimension != self.encoder.dimension:
