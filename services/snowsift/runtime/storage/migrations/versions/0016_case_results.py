@@ -1,8 +1,74 @@
-"""Each case's result under a model is stored."""
+"""Each case's result under a model is stored, and the feed tells of cases."""
+
+import sqlalchemy as sa
+from alembic import op
 
 revision = "0016"
 down_revision = "0015"
 
+TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def _required(kind: sa.types.TypeEngine, *names: str) -> list[sa.Column]:  # type: ignore[type-arg]
+    return [sa.Column(name, kind, nullable=False) for name in names]
+
+
+def _reference(table: str, column: str, target: str) -> sa.ForeignKeyConstraint:
+    return sa.ForeignKeyConstraint(
+        [column], [f"{target}.id"], name=f"fk_{table}_{column}", ondelete="CASCADE"
+    )
+
 
 def upgrade() -> None:
-    pass
+    op.create_table(
+        "case_tables",
+        *_required(TEXT, "corpus"),
+        *_required(INTEGER, "position"),
+        sa.Column("filled_to", TEXT),
+        *_required(sa.JSON(), "refused"),
+        sa.PrimaryKeyConstraint("corpus", name="pk_case_tables"),
+    )
+    op.create_table(
+        "case_rows",
+        *_required(INTEGER, "id", "document_count", "position"),
+        *_required(TEXT, "corpus", "case_id", "document_id", "date", "unread", "contents", "search_text"),
+        *_required(sa.JSON(), "fields"),
+        sa.PrimaryKeyConstraint("id", name="pk_case_rows"),
+        sa.UniqueConstraint(
+            "corpus", "case_id", "document_id", name="uq_case_rows_corpus_case_id_document_id"
+        ),
+    )
+    op.create_index("ix_case_rows_corpus_date", "case_rows", ["corpus", "date"])
+    op.create_table(
+        "case_documents",
+        *_required(TEXT, "corpus", "document_id", "revision_key", "unread"),
+        *_required(INTEGER, "row_id", "position"),
+        sa.PrimaryKeyConstraint("corpus", "document_id", name="pk_case_documents"),
+        _reference("case_documents", "row_id", "case_rows"),
+    )
+    op.create_index("ix_case_documents_row_id", "case_documents", ["row_id"])
+    op.create_table(
+        "case_columns",
+        *_required(INTEGER, "id"),
+        *_required(TEXT, "corpus", "concept", "model", "problem", "labels_version"),
+        *_required(sa.LargeBinary(), "labels"),
+        sa.PrimaryKeyConstraint("id", name="pk_case_columns"),
+        sa.UniqueConstraint("concept", name="uq_case_columns_concept"),
+    )
+    op.create_index("ix_case_columns_corpus", "case_columns", ["corpus"])
+    op.create_table(
+        "case_results",
+        *_required(INTEGER, "column_id", "row_id", "status", "finding_count"),
+        *_required(sa.Double(), "probability"),
+        *_required(sa.Boolean(), "call"),
+        *_required(TEXT, "stamp"),
+        *_required(sa.LargeBinary(), "passages"),
+        sa.PrimaryKeyConstraint("column_id", "row_id", name="pk_case_results"),
+        _reference("case_results", "column_id", "case_columns"),
+        _reference("case_results", "row_id", "case_rows"),
+    )
+    op.create_index(
+        "ix_case_results_column_id_status_row_id", "case_results", ["column_id", "status", "row_id"]
+    )
+    op.create_index("ix_case_results_row_id", "case_results", ["row_id"])

@@ -1,0 +1,118 @@
+"""These tables hold each case, and what each concept's model in use says of it. None holds a document's text.
+
+They are filled when a corpus's table is first asked for. Every write holds the corpus's feed lock.
+"""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from snowsift.runtime.storage.database import TEXT, Table
+from snowsift.v1 import inference_pb2 as pb
+
+WAITING = pb.STATUS_UNSPECIFIED
+"""A result with this status has yet to be worked out, and its other values mean nothing."""
+FOUND = (pb.STATUS_CONFIRMED, pb.STATUS_FLAGGED)
+
+
+class CaseTableState(Table):
+    """A row says how far a corpus's rows have followed its documents."""
+
+    __tablename__ = "case_tables"
+
+    corpus: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int]
+    """The change log has been followed up to this position."""
+    filled_to: Mapped[str | None]
+    """The first filling goes on after the document with this id. It is None once that has ended."""
+    refused: Mapped[dict[str, Any]]
+    """This maps each case that lacks documents to the name of the refused file that held them."""
+
+
+class CaseRow(Table):
+    """A CaseRow is a case with a document in force. A document without a case is a case of its own."""
+
+    __tablename__ = "case_rows"
+    __table_args__ = (UniqueConstraint("corpus", "case_id", "document_id"), Index(None, "corpus", "date"))
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    corpus: Mapped[str]
+    case_id: Mapped[str]
+    document_id: Mapped[str]
+    """Only a document without a case has its id here, and then `case_id` is empty."""
+    date: Mapped[str]
+    """The date is YYYY-MM-DD, YYYY-MM, YYYY or empty."""
+    document_count: Mapped[int]
+    unread: Mapped[str]
+    """This says what could not be read. It is empty for a case that was read whole."""
+    contents: Mapped[str]
+    """This hash changes when the case gains or loses a document, or one gets another revision."""
+    position: Mapped[int]
+    """The date and the fields were read at this position of the change log."""
+    fields: Mapped[dict[str, Any]]
+    search_text: Mapped[str]
+    """This is the id and the fields' values, without letter case."""
+
+
+YEAR = sa.func.substr(CaseRow.date, sa.literal_column("1"), sa.literal_column("4"), type_=TEXT)
+
+
+def field_value(session: Session, name: str) -> sa.ColumnElement[str]:
+    """Returns the value of a CaseRow's field, which is empty where it has none."""
+    # A path into the JSON would not do for a name with quotes or dots.
+    each = sa.func.json_each if session.get_bind().dialect.name == "sqlite" else sa.func.json_each_text
+    pairs = each(CaseRow.fields).table_valued("key", "value")
+    value = sa.select(pairs.c.value).where(pairs.c.key == name).correlate(CaseRow).scalar_subquery()
+    return sa.func.coalesce(value, sa.literal_column("''"), type_=TEXT)
+
+
+class CaseDocument(Table):
+    """A CaseDocument is a document in force, as far as the change log has been followed."""
+
+    __tablename__ = "case_documents"
+
+    corpus: Mapped[str] = mapped_column(primary_key=True)
+    document_id: Mapped[str] = mapped_column(primary_key=True)
+    row_id: Mapped[int] = mapped_column(ForeignKey("case_rows.id", ondelete="CASCADE"), index=True)
+    revision_key: Mapped[str]
+    unread: Mapped[str]
+    position: Mapped[int]
+
+
+class CaseColumn(Table):
+    """A CaseColumn is a concept that has a model in use. It has a CaseResult for every CaseRow."""
+
+    __tablename__ = "case_columns"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    corpus: Mapped[str] = mapped_column(index=True)
+    concept: Mapped[str] = mapped_column(unique=True)
+    model: Mapped[str]
+    problem: Mapped[str]
+    """This says why the model could not score the waiting results when that was last tried."""
+    labels_version: Mapped[str]
+    labels: Mapped[bytes] = mapped_column(deferred=True)
+    """The results agree with this `GetLabelsResponse`, which has only the verdicts."""
+
+
+class CaseResult(Table):
+    __tablename__ = "case_results"
+    __table_args__ = (Index(None, "column_id", "status", "row_id"), Index(None, "row_id"))
+
+    column_id: Mapped[int] = mapped_column(
+        ForeignKey("case_columns.id", ondelete="CASCADE"), primary_key=True
+    )
+    row_id: Mapped[int] = mapped_column(ForeignKey("case_rows.id", ondelete="CASCADE"), primary_key=True)
+    status: Mapped[int]
+    """This `snowsift.v1.Status` takes in the answers on passages, and not the verdict on the case."""
+    probability: Mapped[float]
+    """This is the model's probability, from the passages that were not answered no."""
+    call: Mapped[bool]
+    """This is the model's call on those passages."""
+    finding_count: Mapped[int]
+    stamp: Mapped[str]
+    """The stamp is drawn anew when the result starts to wait, so that work which began earlier is dropped."""
+    passages: Mapped[bytes]
+    """These are the places of a confirmed or flagged case's best passages."""
