@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 from snowsift.errors import InvalidArgument
 
 MAX_DOCUMENT_ID = 500
+MAX_CASE_ID = 200
 EVERY_CORPUS = "corpora/-"
 _ID = "[A-Za-z0-9][A-Za-z0-9_.-]{0,62}"
 # A key, or a permanent id, can end in a number that tells it from others which had the same name.
@@ -38,6 +39,15 @@ def checked_document_id(value: str, field: str = "document_id") -> str:
     return value
 
 
+def checked_case_id(value: str, field: str = "case_id") -> str:
+    """Returns the id without the spaces around it."""
+    if not 0 < len(value.strip()) <= MAX_CASE_ID or "\0" in value:
+        raise InvalidArgument(
+            f"A case's id must have 1 to {MAX_CASE_ID} characters, and no NUL.", field=field
+        )
+    return value.strip()
+
+
 def corpus(name: str, field: str = "name") -> str:
     return _match(_CORPUS, "corpora/{corpus}", name, field)[0]
 
@@ -59,6 +69,16 @@ def split_document(name: str, field: str = "name") -> tuple[str, str]:
     """Returns the corpus's name and the document's id."""
     match = _match(f"({_CORPUS})/documents/(.+)", "corpora/{corpus}/documents/{document}", name, field)
     return match[1], checked_document_id(unquote(match[2]), field)
+
+
+def case(corpus_name: str, case_id: str) -> str:
+    return f"{corpus_name}/cases/{quote(case_id, safe='')}"
+
+
+def split_case(name: str, field: str = "name") -> tuple[str, str]:
+    """Returns the corpus's name and the case's id."""
+    match = _match(f"({_CORPUS})/cases/(.*)", "corpora/{corpus}/cases/{case}", name, field)
+    return match[1], checked_case_id(unquote(match[2]), field)
 
 
 def split_model(name: str, field: str = "name") -> tuple[str, str]:

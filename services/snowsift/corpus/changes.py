@@ -38,6 +38,8 @@ def record(
     kind: pb.Change.Kind.ValueType,
     subject: str,
     sentence_ids: Iterable[str] = (),
+    *,
+    other_case: str = "",
 ) -> int:
     """Adds a change, and returns its position."""
     corpus.position += 1
@@ -47,6 +49,7 @@ def record(
             position=corpus.position,
             kind=pb.Change.Kind.Name(kind),
             subject=subject,
+            other_case=other_case,
             sentence_ids=bytes.fromhex("".join(sentence_ids)),
             user=calls.current().user,
             time=time.time(),
@@ -101,6 +104,7 @@ def pending(
                 position=change.position,
                 kind=pb.Change.Kind.Value(change.kind),
                 subject=change.subject,
+                other_case=change.other_case,
                 sentence_ids=change.sentence_ids,
             )
             size += len(change.sentence_ids)

@@ -12,12 +12,14 @@ from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
 from snowsift.corpus import catalog, changes, filters, places, rebuilding, sentences
+from snowsift.corpus.cases import reading
 from snowsift.corpus.orm import Document, Occurrence, Revision
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1 import corpus_pb2 as pb
 from snowsift.internal.v1.corpus_pb2_grpc import ChangeLogServiceServicer, CorpusStoreServiceServicer
 from snowsift.internal.v1.places_pb2 import FindPlacesRequest, FindPlacesResponse
 from snowsift.runtime.jobs.operations import operation
+from snowsift.runtime.rpc.requests import MAX_PAGE
 from snowsift.runtime.storage.database import batched
 
 Context = grpc.ServicerContext
@@ -55,6 +57,14 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
         response.more = len(response.documents) > request.page_size
         del response.documents[request.page_size :]
         return response
+
+    def ListStoredCases(
+        self, request: pb.ListStoredCasesRequest, context: Context
+    ) -> pb.ListStoredCasesResponse:
+        with self._database.read() as session:
+            corpus = catalog.get_corpus(session, request.parent)
+            cases, more = reading.page(session, corpus, request.after_id, MAX_PAGE, list(request.case_ids))
+        return pb.ListStoredCasesResponse(cases=cases, more=more)
 
     def GetOccurrences(
         self, request: pb.GetOccurrencesRequest, context: Context

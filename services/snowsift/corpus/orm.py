@@ -1,10 +1,11 @@
-"""This module defines the tables of corpora, documents, sentences, the change log and intake."""
+"""This module defines the tables of corpora, documents, cases, sentences, the change log and intake."""
 
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column
 
+from snowsift.runtime.rpc.requests import Authorship
 from snowsift.runtime.storage.database import Table
 
 CANCELLED, REPLACED = "cancelled", "replaced"
@@ -28,6 +29,8 @@ class Document(Table):
     __table_args__ = (
         UniqueConstraint("corpus_id", "sender_id"),
         Index(None, "corpus_id", "case_id", "sender_id"),
+        Index(None, "corpus_id", "type", "sender_id"),
+        Index(None, "corpus_id", "date", "sender_id"),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -37,6 +40,11 @@ class Document(Table):
     type: Mapped[str]
     date: Mapped[str]
     free_metadata: Mapped[dict[str, Any]]
+    sent_details: Mapped[dict[str, Any] | None]
+    """This holds the four details above as the sender gave them, where they differ. See `details`."""
+    corrections: Mapped[dict[str, Any] | None]
+    search_text: Mapped[str] = mapped_column(server_default="")
+    """This holds the id and the details, folded, since neither database folds letters beyond ASCII."""
     upload: Mapped[dict[str, Any]]
     """This is the `uploads.Upload` of the newest file, whether or not it could be read."""
     error: Mapped[str]
@@ -77,6 +85,46 @@ class Tombstone(Table):
     """This is a hash of the sender's id."""
     sender_revision: Mapped[int]
     arrival: Mapped[str]
+    with_case: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """A document that went with its case does not come back with a higher revision."""
+
+
+class CaseDetails(Table):
+    """CaseDetails holds what was set under one id, which may since have become an alias.
+
+    A case needs no row here. Its documents are enough to make it exist.
+    """
+
+    __tablename__ = "case_details"
+
+    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id", ondelete="CASCADE"), primary_key=True)
+    case_id: Mapped[str] = mapped_column(primary_key=True)
+    entries: Mapped[dict[str, Any]]
+    """This maps each field, and `date`, to its value and the log's position when that was set."""
+
+
+class CaseAlias(Authorship, Table):
+    """A CaseAlias records a merge. The aliases of a case form a tree, from which an undo cuts a branch."""
+
+    __tablename__ = "case_aliases"
+    __table_args__ = (Index(None, "corpus_id", "case_id"),)
+
+    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id", ondelete="CASCADE"), primary_key=True)
+    alias: Mapped[str] = mapped_column(primary_key=True)
+    merged_into: Mapped[str]
+    case_id: Mapped[str]
+    """This is the root of the tree."""
+    position: Mapped[int]
+
+
+class CaseTombstone(Table):
+    """A CaseTombstone records a deleted case or alias, so that a late file does not bring it back."""
+
+    __tablename__ = "case_tombstones"
+
+    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id", ondelete="CASCADE"), primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    """This is a hash of the id."""
 
 
 class Revision(Table):
@@ -160,6 +208,7 @@ class Change(Table):
     position: Mapped[int] = mapped_column(primary_key=True)
     kind: Mapped[str]
     subject: Mapped[str]
+    other_case: Mapped[str] = mapped_column(server_default="")
     sentence_ids: Mapped[bytes]
     """This is emptied once every follower has passed the change."""
     user: Mapped[str]

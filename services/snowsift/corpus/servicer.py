@@ -10,6 +10,7 @@ from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
 from snowsift.corpus import catalog, filters, links, pages, problems, sentences
+from snowsift.corpus.cases import reading
 from snowsift.corpus.imports import bundles
 from snowsift.corpus.management import deletion, hold_out, lifecycle
 from snowsift.corpus.orm import Corpus, Document, RevisionText
@@ -111,6 +112,19 @@ class CorpusServicer(CorpusServiceServicer):
 
     def DeleteDocument(self, request: pb.DeleteDocumentRequest, context: Context) -> Operation:
         return operation(deletion.delete(self._runtime, request.name, request.request_id, request.etag))
+
+    def GetCase(self, request: pb.GetCaseRequest, context: Context) -> pb.Case:
+        corpus_name, case_id = names.split_case(request.name)
+        with self._database.read() as session:
+            return reading.get(session, catalog.get_corpus(session, corpus_name), case_id)
+
+    def ListCases(self, request: pb.ListCasesRequest, context: Context) -> pb.ListCasesResponse:
+        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
+        with self._database.read() as session:
+            corpus = catalog.get_corpus(session, names.corpus(request.parent, "parent"))
+            cases, more = reading.page(session, corpus, after, size)
+        token = requests.page_token(cases[-1].case_id) if more else ""
+        return pb.ListCasesResponse(cases=cases, next_page_token=token)
 
     def ReportImportProblem(
         self, request: pb.ReportImportProblemRequest, context: Context

@@ -1,4 +1,4 @@
-"""These functions read a corpus's documents, sentences and changes from the corpus service."""
+"""These functions read a corpus's documents, cases, sentences and changes from the corpus service."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -12,7 +12,16 @@ from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.storage.database import batched
 from snowsift.text.identity import normalize
 from snowsift.v1.common_pb2 import Occurrence
+from snowsift.v1.corpus_pb2 import Case
 from snowsift.v1.snowball_pb2 import Question
+
+CASE_CHANGES = (
+    store.Change.KIND_CASE_UPDATED,
+    store.Change.KIND_CASE_MERGED,
+    store.Change.KIND_CASE_UNMERGED,
+    store.Change.KIND_CASE_DELETED,
+)
+"""The subject of these changes is a case's id, and not a document's."""
 
 
 def stored_documents(
@@ -25,6 +34,17 @@ def stored_documents(
         if not response.more:
             return
         request.after_id = response.documents[-1].document.document_id
+
+
+def stored_cases(peers: Peers, corpus: str, ids: Sequence[str] | None = None) -> Iterator[Case]:
+    """Yields these cases, or all, by id. An alias, or an id that is no case any more, is left out."""
+    for some in [()] if ids is None else batched(sorted(set(ids))):
+        request, more = store.ListStoredCasesRequest(parent=corpus, case_ids=some), True
+        while more:
+            response = peers.store.ListStoredCases(request)
+            yield from response.cases
+            if more := response.more:
+                request.after_id = response.cases[-1].case_id
 
 
 def occurrences_at(peers: Peers, corpus: str, places: Sequence[store.Place]) -> list[Occurrence]:

@@ -310,6 +310,8 @@ class Document(_message.Message):
     SENDER_STATUS_FIELD_NUMBER: _builtins.int
     LINKS_FIELD_NUMBER: _builtins.int
     WITHDRAWN_REVISION_FIELD_NUMBER: _builtins.int
+    CORRECTED_FIELD_NUMBER: _builtins.int
+    SENT_DETAILS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/documents/{document}`, where the last part is `document_id`, percent-encoded."""
     document_id: _builtins.str
@@ -356,6 +358,14 @@ class Document(_message.Message):
     def links(self) -> _containers.RepeatedCompositeFieldContainer[Global___Document.Link]:
         """Its replacements and addenda. Only GetDocument and ListDocuments give them."""
 
+    @_builtins.property
+    def corrected(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The details that were corrected: `case_id`, `type`, `date`, or `metadata.` and a key."""
+
+    @_builtins.property
+    def sent_details(self) -> Global___DocumentDetails:
+        """The details as the sender last gave them. Set only where a correction or a merge makes `details` differ."""
+
     def __init__(
         self,
         *,
@@ -378,10 +388,12 @@ class Document(_message.Message):
         sender_status: Global___Document.Status.ValueType = ...,
         links: _abc.Iterable[Global___Document.Link] | None = ...,
         withdrawn_revision: _builtins.int = ...,
+        corrected: _abc.Iterable[_builtins.str] | None = ...,
+        sent_details: Global___DocumentDetails | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "update_time", b"update_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "sent_details", b"sent_details", "update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "document_id", b"document_id", "error", b"error", "etag", b"etag", "held_out", b"held_out", "links", b"links", "media_type", b"media_type", "name", b"name", "occurrence_count", b"occurrence_count", "page_count", b"page_count", "page_problems", b"page_problems", "revision", b"revision", "sender_revision", b"sender_revision", "sender_status", b"sender_status", "sha256", b"sha256", "state", b"state", "update_time", b"update_time", "updater", b"updater", "withdrawn_revision", b"withdrawn_revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["corrected", b"corrected", "details", b"details", "document_id", b"document_id", "error", b"error", "etag", b"etag", "held_out", b"held_out", "links", b"links", "media_type", b"media_type", "name", b"name", "occurrence_count", b"occurrence_count", "page_count", b"page_count", "page_problems", b"page_problems", "revision", b"revision", "sender_revision", b"sender_revision", "sender_status", b"sender_status", "sent_details", b"sent_details", "sha256", b"sha256", "state", b"state", "update_time", b"update_time", "updater", b"updater", "withdrawn_revision", b"withdrawn_revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -823,15 +835,28 @@ class ListDocumentsRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     STATES_FIELD_NUMBER: _builtins.int
+    CRITERIA_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    ORDER_BY_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     page_size: _builtins.int
     """The most to return: 100 by default, and at most 500."""
     page_token: _builtins.str
-    """`next_page_token` of the page before."""
+    """`next_page_token` or `previous_page_token` of another page, in the same order."""
+    query: _builtins.str
+    """Only the documents that have each of these words in their id, case, type or metadata's values, whatever the
+    letter case. A part of a word is enough. Up to 200 characters.
+    """
+    order_by: _builtins.str
+    """`id`, `case`, `type`, `date` or `update_time`, perhaps followed by ` desc`. The default is `id`."""
     @_builtins.property
     def states(self) -> _containers.RepeatedScalarFieldContainer[Global___Document.State.ValueType]:
         """Only the documents in one of these states. Empty means all."""
+
+    @_builtins.property
+    def criteria(self) -> Global___DocumentCriteria:
+        """Only the documents that meet these."""
 
     def __init__(
         self,
@@ -840,10 +865,13 @@ class ListDocumentsRequest(_message.Message):
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         states: _abc.Iterable[Global___Document.State.ValueType] | None = ...,
+        criteria: Global___DocumentCriteria | None = ...,
+        query: _builtins.str = ...,
+        order_by: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["criteria", b"criteria"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "states", b"states"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["criteria", b"criteria", "order_by", b"order_by", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "query", b"query", "states", b"states"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -858,10 +886,13 @@ class ListDocumentsResponse(_message.Message):
     DOCUMENTS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     TOTAL_SIZE_FIELD_NUMBER: _builtins.int
+    PREVIOUS_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Asks for the next page. Empty on the last."""
     total_size: _builtins.int
     """How many there are on all pages."""
+    previous_page_token: _builtins.str
+    """Asks for the page before. Empty on the first."""
     @_builtins.property
     def documents(self) -> _containers.RepeatedCompositeFieldContainer[Global___Document]:
         """The documents."""
@@ -872,10 +903,11 @@ class ListDocumentsResponse(_message.Message):
         documents: _abc.Iterable[Global___Document] | None = ...,
         next_page_token: _builtins.str = ...,
         total_size: _builtins.int = ...,
+        previous_page_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["documents", b"documents", "next_page_token", b"next_page_token", "total_size", b"total_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["documents", b"documents", "next_page_token", b"next_page_token", "previous_page_token", b"previous_page_token", "total_size", b"total_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1227,7 +1259,7 @@ Global___Excerpt: _TypeAlias = Excerpt  # noqa: Y015
 
 @_typing.final
 class DocumentCriteria(_message.Message):
-    """Which documents are meant. One must meet every field that is set, and text must be equal in every letter."""
+    """Which documents are meant. One must meet every field that is set."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1257,9 +1289,9 @@ class DocumentCriteria(_message.Message):
     LAST_DATE_FIELD_NUMBER: _builtins.int
     METADATA_FIELD_NUMBER: _builtins.int
     case_id: _builtins.str
-    """The case."""
+    """The case, or an alias of it. Where no case has exactly this id, letter case and stray spaces are ignored."""
     type: _builtins.str
-    """The type."""
+    """The type, whatever its letter case and stray spaces."""
     first_date: _builtins.str
     """The earliest date, as YYYY-MM-DD. A document without a date does not meet it."""
     last_date: _builtins.str
@@ -1573,3 +1605,662 @@ class DeleteImportProblemRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteImportProblemRequest: _TypeAlias = DeleteImportProblemRequest  # noqa: Y015
+
+@_typing.final
+class Case(_message.Message):
+    """A patient, a claim or whatever else documents belong to. It exists while it has a document, a date of its own,
+    a field or an alias.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Alias(_message.Message):
+        """A case that was merged into this one."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        @_typing.final
+        class ConflictsEntry(_message.Message):
+            DESCRIPTOR: _descriptor.Descriptor
+
+            KEY_FIELD_NUMBER: _builtins.int
+            VALUE_FIELD_NUMBER: _builtins.int
+            key: _builtins.str
+            value: _builtins.str
+            def __init__(
+                self,
+                *,
+                key: _builtins.str = ...,
+                value: _builtins.str = ...,
+            ) -> None: ...
+            _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+            def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+            _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+            def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+            def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+        CASE_ID_FIELD_NUMBER: _builtins.int
+        MERGED_INTO_FIELD_NUMBER: _builtins.int
+        CREATOR_FIELD_NUMBER: _builtins.int
+        CREATE_TIME_FIELD_NUMBER: _builtins.int
+        CONFLICTS_FIELD_NUMBER: _builtins.int
+        case_id: _builtins.str
+        """Its id."""
+        merged_into: _builtins.str
+        """The case that it was merged into: this one, or another of its aliases."""
+        creator: _builtins.str
+        """Who merged it."""
+        @_builtins.property
+        def create_time(self) -> _timestamp_pb2.Timestamp:
+            """When it was merged."""
+
+        @_builtins.property
+        def conflicts(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+            """Its values that differ from the case's, by field. Its own date is under `date`. An undo brings them back."""
+
+        def __init__(
+            self,
+            *,
+            case_id: _builtins.str = ...,
+            merged_into: _builtins.str = ...,
+            creator: _builtins.str = ...,
+            create_time: _timestamp_pb2.Timestamp | None = ...,
+            conflicts: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "conflicts", b"conflicts", "create_time", b"create_time", "creator", b"creator", "merged_into", b"merged_into"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class FieldsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    NAME_FIELD_NUMBER: _builtins.int
+    CASE_ID_FIELD_NUMBER: _builtins.int
+    DATE_FIELD_NUMBER: _builtins.int
+    HAS_OWN_DATE_FIELD_NUMBER: _builtins.int
+    FIELDS_FIELD_NUMBER: _builtins.int
+    ALIASES_FIELD_NUMBER: _builtins.int
+    DOCUMENT_COUNT_FIELD_NUMBER: _builtins.int
+    WITHDRAWN_COUNT_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/cases/{case}`, where the last part is `case_id`, percent-encoded."""
+    case_id: _builtins.str
+    """The id."""
+    date: _builtins.str
+    """Its own date, or else the earliest of its documents that are not withdrawn. It is YYYY-MM-DD, YYYY-MM, YYYY,
+    or empty.
+    """
+    has_own_date: _builtins.bool
+    """Whether `date` was set for the case, and is not taken from a document."""
+    document_count: _builtins.int
+    """How many documents it has that are not withdrawn."""
+    withdrawn_count: _builtins.int
+    """How many withdrawn documents it has."""
+    etag: _builtins.str
+    """Changes with the date, the fields and the aliases, and when a document comes, goes or gets another file."""
+    @_builtins.property
+    def fields(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Anything else, such as a site or an age group. No value is empty."""
+
+    @_builtins.property
+    def aliases(self) -> _containers.RepeatedCompositeFieldContainer[Global___Case.Alias]:
+        """The cases that were merged into it, oldest merge first."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        case_id: _builtins.str = ...,
+        date: _builtins.str = ...,
+        has_own_date: _builtins.bool = ...,
+        fields: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        aliases: _abc.Iterable[Global___Case.Alias] | None = ...,
+        document_count: _builtins.int = ...,
+        withdrawn_count: _builtins.int = ...,
+        etag: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["aliases", b"aliases", "case_id", b"case_id", "date", b"date", "document_count", b"document_count", "etag", b"etag", "fields", b"fields", "has_own_date", b"has_own_date", "name", b"name", "withdrawn_count", b"withdrawn_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Case: _TypeAlias = Case  # noqa: Y015
+
+@_typing.final
+class GetCaseRequest(_message.Message):
+    """The request for GetCase."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/cases/{case}`."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCaseRequest: _TypeAlias = GetCaseRequest  # noqa: Y015
+
+@_typing.final
+class ListCasesRequest(_message.Message):
+    """The request for ListCases."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    page_size: _builtins.int
+    """The most to return: 100 by default, and at most 500."""
+    page_token: _builtins.str
+    """`next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCasesRequest: _TypeAlias = ListCasesRequest  # noqa: Y015
+
+@_typing.final
+class ListCasesResponse(_message.Message):
+    """The response of ListCases."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CASES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page. Empty on the last."""
+    @_builtins.property
+    def cases(self) -> _containers.RepeatedCompositeFieldContainer[Global___Case]:
+        """The cases."""
+
+    def __init__(
+        self,
+        *,
+        cases: _abc.Iterable[Global___Case] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cases", b"cases", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCasesResponse: _TypeAlias = ListCasesResponse  # noqa: Y015
+
+@_typing.final
+class CaseUpdate(_message.Message):
+    """A change to a case. What is not set stays as it is."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class FieldsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    CASE_ID_FIELD_NUMBER: _builtins.int
+    DATE_FIELD_NUMBER: _builtins.int
+    FIELDS_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    case_id: _builtins.str
+    """The case, or an alias of it. What is set under an alias goes back to that if the merge is undone."""
+    date: _builtins.str
+    """Its own date, as YYYY-MM-DD, YYYY-MM or YYYY. An empty one gives it its first document's again."""
+    etag: _builtins.str
+    """The case's `etag` as it was read. If it has changed since, the update fails with ABORTED."""
+    @_builtins.property
+    def fields(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The fields to set. An empty value removes one. A case holds up to 64, and 16,000 characters in all.
+        No field can be named `case` or `date`.
+        """
+
+    def __init__(
+        self,
+        *,
+        case_id: _builtins.str = ...,
+        date: _builtins.str | None = ...,
+        fields: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        etag: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_date", b"_date", "date", b"date"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_date", b"_date", "case_id", b"case_id", "date", b"date", "etag", b"etag", "fields", b"fields"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__date: _TypeAlias = _typing.Literal["date"]  # noqa: Y015
+    _WhichOneofArgType__date: _TypeAlias = _typing.Literal["_date", b"_date"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__date) -> _WhichOneofReturnType__date | None: ...
+
+Global___CaseUpdate: _TypeAlias = CaseUpdate  # noqa: Y015
+
+@_typing.final
+class BatchUpdateCasesRequest(_message.Message):
+    """The request for BatchUpdateCases."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    UPDATES_FIELD_NUMBER: _builtins.int
+    KEEP_GOING_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    keep_going: _builtins.bool
+    """List the updates that fail, and make the others. Without this, one that fails leaves everything as it was."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    @_builtins.property
+    def updates(self) -> _containers.RepeatedCompositeFieldContainer[Global___CaseUpdate]:
+        """Up to 1,000 updates, which are made in order."""
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        updates: _abc.Iterable[Global___CaseUpdate] | None = ...,
+        keep_going: _builtins.bool = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_going", b"keep_going", "parent", b"parent", "request_id", b"request_id", "updates", b"updates"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchUpdateCasesRequest: _TypeAlias = BatchUpdateCasesRequest  # noqa: Y015
+
+@_typing.final
+class DocumentUpdate(_message.Message):
+    """A correction of a document's details. What is not set stays as it is, and an empty value clears a detail."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class MetadataEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    CASE_ID_FIELD_NUMBER: _builtins.int
+    TYPE_FIELD_NUMBER: _builtins.int
+    DATE_FIELD_NUMBER: _builtins.int
+    METADATA_FIELD_NUMBER: _builtins.int
+    REVERT_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    document_id: _builtins.str
+    """The document's id."""
+    case_id: _builtins.str
+    """The case."""
+    type: _builtins.str
+    """The type."""
+    date: _builtins.str
+    """The date, as YYYY-MM-DD, YYYY-MM or YYYY."""
+    revert: _builtins.bool
+    """First drop all earlier corrections, so that what the sender gave holds again."""
+    etag: _builtins.str
+    """The document's `etag` as it was read. If it has changed since, the update fails with ABORTED."""
+    @_builtins.property
+    def metadata(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The keys of the metadata to set."""
+
+    def __init__(
+        self,
+        *,
+        document_id: _builtins.str = ...,
+        case_id: _builtins.str | None = ...,
+        type: _builtins.str | None = ...,
+        date: _builtins.str | None = ...,
+        metadata: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        revert: _builtins.bool = ...,
+        etag: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_case_id", b"_case_id", "_date", b"_date", "_type", b"_type", "case_id", b"case_id", "date", b"date", "type", b"type"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_case_id", b"_case_id", "_date", b"_date", "_type", b"_type", "case_id", b"case_id", "date", b"date", "document_id", b"document_id", "etag", b"etag", "metadata", b"metadata", "revert", b"revert", "type", b"type"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__case_id: _TypeAlias = _typing.Literal["case_id"]  # noqa: Y015
+    _WhichOneofArgType__case_id: _TypeAlias = _typing.Literal["_case_id", b"_case_id"]  # noqa: Y015
+    _WhichOneofReturnType__date: _TypeAlias = _typing.Literal["date"]  # noqa: Y015
+    _WhichOneofArgType__date: _TypeAlias = _typing.Literal["_date", b"_date"]  # noqa: Y015
+    _WhichOneofReturnType__type: _TypeAlias = _typing.Literal["type"]  # noqa: Y015
+    _WhichOneofArgType__type: _TypeAlias = _typing.Literal["_type", b"_type"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__case_id) -> _WhichOneofReturnType__case_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__date) -> _WhichOneofReturnType__date | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__type) -> _WhichOneofReturnType__type | None: ...
+
+Global___DocumentUpdate: _TypeAlias = DocumentUpdate  # noqa: Y015
+
+@_typing.final
+class BatchUpdateDocumentsRequest(_message.Message):
+    """The request for BatchUpdateDocuments."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    UPDATES_FIELD_NUMBER: _builtins.int
+    KEEP_GOING_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    keep_going: _builtins.bool
+    """List the updates that fail, and make the others. Without this, one that fails leaves everything as it was."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    @_builtins.property
+    def updates(self) -> _containers.RepeatedCompositeFieldContainer[Global___DocumentUpdate]:
+        """Up to 1,000 updates, which are made in order."""
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        updates: _abc.Iterable[Global___DocumentUpdate] | None = ...,
+        keep_going: _builtins.bool = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_going", b"keep_going", "parent", b"parent", "request_id", b"request_id", "updates", b"updates"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchUpdateDocumentsRequest: _TypeAlias = BatchUpdateDocumentsRequest  # noqa: Y015
+
+@_typing.final
+class BatchUpdateResponse(_message.Message):
+    """The result of BatchUpdateCases and of BatchUpdateDocuments."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Failure(_message.Message):
+        """An update that was not made."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        INDEX_FIELD_NUMBER: _builtins.int
+        CAUSE_FIELD_NUMBER: _builtins.int
+        index: _builtins.int
+        """How many updates stand before it in the request."""
+        cause: _builtins.str
+        """Why it was not made."""
+        def __init__(
+            self,
+            *,
+            index: _builtins.int = ...,
+            cause: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "index", b"index"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    UPDATED_COUNT_FIELD_NUMBER: _builtins.int
+    UNCHANGED_COUNT_FIELD_NUMBER: _builtins.int
+    FAILURES_FIELD_NUMBER: _builtins.int
+    updated_count: _builtins.int
+    """How many updates changed something."""
+    unchanged_count: _builtins.int
+    """How many found their values there already."""
+    @_builtins.property
+    def failures(self) -> _containers.RepeatedCompositeFieldContainer[Global___BatchUpdateResponse.Failure]:
+        """With `keep_going`, those that failed."""
+
+    def __init__(
+        self,
+        *,
+        updated_count: _builtins.int = ...,
+        unchanged_count: _builtins.int = ...,
+        failures: _abc.Iterable[Global___BatchUpdateResponse.Failure] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failures", b"failures", "unchanged_count", b"unchanged_count", "updated_count", b"updated_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchUpdateResponse: _TypeAlias = BatchUpdateResponse  # noqa: Y015
+
+@_typing.final
+class MergeCasesRequest(_message.Message):
+    """The request for MergeCases."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    INTO_CASE_ID_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    INTO_ETAG_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/cases/{case}`: the case that becomes an alias."""
+    into_case_id: _builtins.str
+    """The id of the case that stays, or an alias of it."""
+    force: _builtins.bool
+    """Merge even if both have a date of their own or a field with different values. Those of the case that stays
+    then hold. Without this, the call fails with the reason NEEDS_FORCE and lists them.
+    """
+    etag: _builtins.str
+    """The `etag` of the case that becomes an alias. If it has changed since, the call fails with ABORTED."""
+    into_etag: _builtins.str
+    """The `etag` of the case that stays, likewise."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        into_case_id: _builtins.str = ...,
+        force: _builtins.bool = ...,
+        etag: _builtins.str = ...,
+        into_etag: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "force", b"force", "into_case_id", b"into_case_id", "into_etag", b"into_etag", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MergeCasesRequest: _TypeAlias = MergeCasesRequest  # noqa: Y015
+
+@_typing.final
+class UndoCaseMergeRequest(_message.Message):
+    """The request for UndoCaseMerge."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/cases/{case}`, with the alias."""
+    etag: _builtins.str
+    """The `etag` of the case that it is part of. If that has changed since, the call fails with ABORTED."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        etag: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UndoCaseMergeRequest: _TypeAlias = UndoCaseMergeRequest  # noqa: Y015
+
+@_typing.final
+class DeleteCaseRequest(_message.Message):
+    """The request for DeleteCase."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/cases/{case}`. An alias stands for the whole case that it is part of."""
+    force: _builtins.bool
+    """Without this, the call fails with the reason NEEDS_FORCE and says what would go."""
+    etag: _builtins.str
+    """The case's `etag` as it was read. If it has changed since, the call fails with ABORTED."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        force: _builtins.bool = ...,
+        etag: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "force", b"force", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteCaseRequest: _TypeAlias = DeleteCaseRequest  # noqa: Y015
+
+@_typing.final
+class CaseDeletionReceipt(_message.Message):
+    """What the deletion of a case removed. It stays with its operation, and holds only ids and counts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CASE_ID_FIELD_NUMBER: _builtins.int
+    OPERATION_FIELD_NUMBER: _builtins.int
+    CREATOR_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
+    DOCUMENT_COUNT_FIELD_NUMBER: _builtins.int
+    REVISION_COUNT_FIELD_NUMBER: _builtins.int
+    FIELD_COUNT_FIELD_NUMBER: _builtins.int
+    ALIAS_COUNT_FIELD_NUMBER: _builtins.int
+    IMPORT_PROBLEM_COUNT_FIELD_NUMBER: _builtins.int
+    case_id: _builtins.str
+    """The case's id."""
+    operation: _builtins.str
+    """The operation, which gives this receipt again."""
+    creator: _builtins.str
+    """Who deleted the case."""
+    document_count: _builtins.int
+    """How many documents went, of every state."""
+    revision_count: _builtins.int
+    """How many revisions they had."""
+    field_count: _builtins.int
+    """How many fields the case had."""
+    alias_count: _builtins.int
+    """How many aliases it had."""
+    import_problem_count: _builtins.int
+    """How many import problems named it."""
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was deleted."""
+
+    @_builtins.property
+    def document_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of the first 1,000 documents."""
+
+    def __init__(
+        self,
+        *,
+        case_id: _builtins.str = ...,
+        operation: _builtins.str = ...,
+        creator: _builtins.str = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
+        document_ids: _abc.Iterable[_builtins.str] | None = ...,
+        document_count: _builtins.int = ...,
+        revision_count: _builtins.int = ...,
+        field_count: _builtins.int = ...,
+        alias_count: _builtins.int = ...,
+        import_problem_count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alias_count", b"alias_count", "case_id", b"case_id", "create_time", b"create_time", "creator", b"creator", "document_count", b"document_count", "document_ids", b"document_ids", "field_count", b"field_count", "import_problem_count", b"import_problem_count", "operation", b"operation", "revision_count", b"revision_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CaseDeletionReceipt: _TypeAlias = CaseDeletionReceipt  # noqa: Y015

@@ -113,6 +113,41 @@ class CorpusServiceStub:
                 request_serializer=snowsift_dot_v1_dot_corpus__pb2.DeleteDocumentRequest.SerializeToString,
                 response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
                 _registered_method=True)
+        self.BatchUpdateDocuments = channel.unary_unary(
+                '/snowsift.v1.CorpusService/BatchUpdateDocuments',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.BatchUpdateDocumentsRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
+        self.GetCase = channel.unary_unary(
+                '/snowsift.v1.CorpusService/GetCase',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.GetCaseRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_corpus__pb2.Case.FromString,
+                _registered_method=True)
+        self.ListCases = channel.unary_unary(
+                '/snowsift.v1.CorpusService/ListCases',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.ListCasesRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_corpus__pb2.ListCasesResponse.FromString,
+                _registered_method=True)
+        self.BatchUpdateCases = channel.unary_unary(
+                '/snowsift.v1.CorpusService/BatchUpdateCases',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.BatchUpdateCasesRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
+        self.MergeCases = channel.unary_unary(
+                '/snowsift.v1.CorpusService/MergeCases',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.MergeCasesRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
+        self.UndoCaseMerge = channel.unary_unary(
+                '/snowsift.v1.CorpusService/UndoCaseMerge',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.UndoCaseMergeRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
+        self.DeleteCase = channel.unary_unary(
+                '/snowsift.v1.CorpusService/DeleteCase',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.DeleteCaseRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
         self.ReportImportProblem = channel.unary_unary(
                 '/snowsift.v1.CorpusService/ReportImportProblem',
                 request_serializer=snowsift_dot_v1_dot_corpus__pb2.ReportImportProblemRequest.SerializeToString,
@@ -203,7 +238,7 @@ class CorpusServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListDocuments(self, request, context):
-        """Lists a corpus's documents by id.
+        """Searches, filters and sorts a corpus's documents.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -249,6 +284,59 @@ class CorpusServiceServicer:
     def DeleteDocument(self, request, context):
         """Deletes every revision of a document, and each sentence that no other document holds, with its answers.
         Only an import with `replace` or a higher `sender_revision` brings it back.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BatchUpdateDocuments(self, request, context):
+        """Sets or corrects documents' case, type, date and metadata. A correction stands through whatever the
+        document's sender sends later, until it is reverted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCase(self, request, context):
+        """Gets a case. An id that was merged gives the case that it is now part of.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListCases(self, request, context):
+        """Lists a corpus's cases by id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BatchUpdateCases(self, request, context):
+        """Sets or clears cases' own dates and fields.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MergeCases(self, request, context):
+        """Makes one case part of another. Its documents move there, and its id becomes an alias, which later imports,
+        updates and filters obey. Its date and fields count where the other has none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UndoCaseMerge(self, request, context):
+        """Makes an alias a case again. It gets back its date, its fields, its own aliases, and every document that was
+        given one of those ids, before the merge or since.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteCase(self, request, context):
+        """Deletes a case: its documents of every state, as DeleteDocument does, and its date, fields, aliases and import
+        problems. An import for the case then fails with the reason DOCUMENT_DELETED, unless it sets `replace`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -352,6 +440,41 @@ def add_CorpusServiceServicer_to_server(servicer, server):
             'DeleteDocument': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteDocument,
                     request_deserializer=snowsift_dot_v1_dot_corpus__pb2.DeleteDocumentRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'BatchUpdateDocuments': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchUpdateDocuments,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.BatchUpdateDocumentsRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'GetCase': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCase,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.GetCaseRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_corpus__pb2.Case.SerializeToString,
+            ),
+            'ListCases': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListCases,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.ListCasesRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_corpus__pb2.ListCasesResponse.SerializeToString,
+            ),
+            'BatchUpdateCases': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchUpdateCases,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.BatchUpdateCasesRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'MergeCases': grpc.unary_unary_rpc_method_handler(
+                    servicer.MergeCases,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.MergeCasesRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'UndoCaseMerge': grpc.unary_unary_rpc_method_handler(
+                    servicer.UndoCaseMerge,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.UndoCaseMergeRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'DeleteCase': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteCase,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.DeleteCaseRequest.FromString,
                     response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
             ),
             'ReportImportProblem': grpc.unary_unary_rpc_method_handler(
@@ -775,6 +898,195 @@ class CorpusService:
             target,
             '/snowsift.v1.CorpusService/DeleteDocument',
             snowsift_dot_v1_dot_corpus__pb2.DeleteDocumentRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BatchUpdateDocuments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/BatchUpdateDocuments',
+            snowsift_dot_v1_dot_corpus__pb2.BatchUpdateDocumentsRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCase(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/GetCase',
+            snowsift_dot_v1_dot_corpus__pb2.GetCaseRequest.SerializeToString,
+            snowsift_dot_v1_dot_corpus__pb2.Case.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListCases(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/ListCases',
+            snowsift_dot_v1_dot_corpus__pb2.ListCasesRequest.SerializeToString,
+            snowsift_dot_v1_dot_corpus__pb2.ListCasesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BatchUpdateCases(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/BatchUpdateCases',
+            snowsift_dot_v1_dot_corpus__pb2.BatchUpdateCasesRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MergeCases(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/MergeCases',
+            snowsift_dot_v1_dot_corpus__pb2.MergeCasesRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UndoCaseMerge(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/UndoCaseMerge',
+            snowsift_dot_v1_dot_corpus__pb2.UndoCaseMergeRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteCase(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/DeleteCase',
+            snowsift_dot_v1_dot_corpus__pb2.DeleteCaseRequest.SerializeToString,
             google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,

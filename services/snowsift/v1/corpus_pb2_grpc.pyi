@@ -51,7 +51,7 @@ class CorpusServiceStub:
     GetDocument: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.GetDocumentRequest, _corpus_pb2.Document]
     """Gets a document."""
     ListDocuments: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ListDocumentsRequest, _corpus_pb2.ListDocumentsResponse]
-    """Lists a corpus's documents by id."""
+    """Searches, filters and sorts a corpus's documents."""
     ReadDocument: _grpc.UnaryStreamMultiCallable[_corpus_pb2.ReadDocumentRequest, _segmentation_pb2.SegmentResponse]
     """Returns a revision's cleaned text, sentences and paragraphs, in pieces."""
     GetDocumentPage: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.GetDocumentPageRequest, _corpus_pb2.DocumentPage]
@@ -69,6 +69,28 @@ class CorpusServiceStub:
     DeleteDocument: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.DeleteDocumentRequest, _operations_pb2.Operation]
     """Deletes every revision of a document, and each sentence that no other document holds, with its answers.
     Only an import with `replace` or a higher `sender_revision` brings it back.
+    """
+    BatchUpdateDocuments: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.BatchUpdateDocumentsRequest, _operations_pb2.Operation]
+    """Sets or corrects documents' case, type, date and metadata. A correction stands through whatever the
+    document's sender sends later, until it is reverted.
+    """
+    GetCase: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.GetCaseRequest, _corpus_pb2.Case]
+    """Gets a case. An id that was merged gives the case that it is now part of."""
+    ListCases: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ListCasesRequest, _corpus_pb2.ListCasesResponse]
+    """Lists a corpus's cases by id."""
+    BatchUpdateCases: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.BatchUpdateCasesRequest, _operations_pb2.Operation]
+    """Sets or clears cases' own dates and fields."""
+    MergeCases: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.MergeCasesRequest, _operations_pb2.Operation]
+    """Makes one case part of another. Its documents move there, and its id becomes an alias, which later imports,
+    updates and filters obey. Its date and fields count where the other has none.
+    """
+    UndoCaseMerge: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.UndoCaseMergeRequest, _operations_pb2.Operation]
+    """Makes an alias a case again. It gets back its date, its fields, its own aliases, and every document that was
+    given one of those ids, before the merge or since.
+    """
+    DeleteCase: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.DeleteCaseRequest, _operations_pb2.Operation]
+    """Deletes a case: its documents of every state, as DeleteDocument does, and its date, fields, aliases and import
+    problems. An import for the case then fails with the reason DOCUMENT_DELETED, unless it sets `replace`.
     """
     ReportImportProblem: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ReportImportProblemRequest, _corpus_pb2.ImportProblem]
     """Records an archive or a table that was refused, or how far an import of many files has come. It takes the
@@ -167,7 +189,7 @@ class CorpusServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _corpus_pb2.ListDocumentsRequest,
         context: _grpc.ServicerContext,
     ) -> _corpus_pb2.ListDocumentsResponse:
-        """Lists a corpus's documents by id."""
+        """Searches, filters and sorts a corpus's documents."""
 
     @_abc_1.abstractmethod
     def ReadDocument(
@@ -221,6 +243,70 @@ class CorpusServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _operations_pb2.Operation:
         """Deletes every revision of a document, and each sentence that no other document holds, with its answers.
         Only an import with `replace` or a higher `sender_revision` brings it back.
+        """
+
+    @_abc_1.abstractmethod
+    def BatchUpdateDocuments(
+        self,
+        request: _corpus_pb2.BatchUpdateDocumentsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Sets or corrects documents' case, type, date and metadata. A correction stands through whatever the
+        document's sender sends later, until it is reverted.
+        """
+
+    @_abc_1.abstractmethod
+    def GetCase(
+        self,
+        request: _corpus_pb2.GetCaseRequest,
+        context: _grpc.ServicerContext,
+    ) -> _corpus_pb2.Case:
+        """Gets a case. An id that was merged gives the case that it is now part of."""
+
+    @_abc_1.abstractmethod
+    def ListCases(
+        self,
+        request: _corpus_pb2.ListCasesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _corpus_pb2.ListCasesResponse:
+        """Lists a corpus's cases by id."""
+
+    @_abc_1.abstractmethod
+    def BatchUpdateCases(
+        self,
+        request: _corpus_pb2.BatchUpdateCasesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Sets or clears cases' own dates and fields."""
+
+    @_abc_1.abstractmethod
+    def MergeCases(
+        self,
+        request: _corpus_pb2.MergeCasesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Makes one case part of another. Its documents move there, and its id becomes an alias, which later imports,
+        updates and filters obey. Its date and fields count where the other has none.
+        """
+
+    @_abc_1.abstractmethod
+    def UndoCaseMerge(
+        self,
+        request: _corpus_pb2.UndoCaseMergeRequest,
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Makes an alias a case again. It gets back its date, its fields, its own aliases, and every document that was
+        given one of those ids, before the merge or since.
+        """
+
+    @_abc_1.abstractmethod
+    def DeleteCase(
+        self,
+        request: _corpus_pb2.DeleteCaseRequest,
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Deletes a case: its documents of every state, as DeleteDocument does, and its date, fields, aliases and import
+        problems. An import for the case then fails with the reason DOCUMENT_DELETED, unless it sets `replace`.
         """
 
     @_abc_1.abstractmethod

@@ -146,6 +146,66 @@ class ListStoredDocumentsResponse(_message.Message):
 Global___ListStoredDocumentsResponse: _TypeAlias = ListStoredDocumentsResponse  # noqa: Y015
 
 @_typing.final
+class ListStoredCasesRequest(_message.Message):
+    """The request for ListStoredCases."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    CASE_IDS_FIELD_NUMBER: _builtins.int
+    AFTER_ID_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    after_id: _builtins.str
+    """Start after the case with this id."""
+    @_builtins.property
+    def case_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only these cases, up to 1,000. An alias, or an id that is no case, is left out. Empty means all."""
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        case_ids: _abc.Iterable[_builtins.str] | None = ...,
+        after_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_id", b"after_id", "case_ids", b"case_ids", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStoredCasesRequest: _TypeAlias = ListStoredCasesRequest  # noqa: Y015
+
+@_typing.final
+class ListStoredCasesResponse(_message.Message):
+    """The response of ListStoredCases."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CASES_FIELD_NUMBER: _builtins.int
+    MORE_FIELD_NUMBER: _builtins.int
+    more: _builtins.bool
+    """Whether others follow."""
+    @_builtins.property
+    def cases(self) -> _containers.RepeatedCompositeFieldContainer[_corpus_pb2.Case]:
+        """The next cases, by id."""
+
+    def __init__(
+        self,
+        *,
+        cases: _abc.Iterable[_corpus_pb2.Case] | None = ...,
+        more: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cases", b"cases", "more", b"more"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStoredCasesResponse: _TypeAlias = ListStoredCasesResponse  # noqa: Y015
+
+@_typing.final
 class Place(_message.Message):
     """A place in a revision."""
 
@@ -597,6 +657,18 @@ class Change(_message.Message):
         """A document was deleted."""
         KIND_PROMOTED: Change._Kind.ValueType  # 5
         """A concept has another promoted model or none, or lost a model, or was deleted."""
+        KIND_CASE_UPDATED: Change._Kind.ValueType  # 6
+        """A case's own date or fields changed. A date that it takes from a document changes with that document alone."""
+        KIND_CASE_MERGED: Change._Kind.ValueType  # 7
+        """A case became an alias of `other_case`, whose date and fields may have changed with it. An update of each
+        document that moved comes before it.
+        """
+        KIND_CASE_UNMERGED: Change._Kind.ValueType  # 8
+        """An alias of `other_case` became a case again. An update of each document that moved comes before it."""
+        KIND_CASE_DELETED: Change._Kind.ValueType  # 9
+        """A case was deleted. The deletion of each document comes before it. So does one such change for each
+        alias, with the case as `other_case`.
+        """
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
         """What happened."""
@@ -613,21 +685,36 @@ class Change(_message.Message):
     """A document was deleted."""
     KIND_PROMOTED: Change.Kind.ValueType  # 5
     """A concept has another promoted model or none, or lost a model, or was deleted."""
+    KIND_CASE_UPDATED: Change.Kind.ValueType  # 6
+    """A case's own date or fields changed. A date that it takes from a document changes with that document alone."""
+    KIND_CASE_MERGED: Change.Kind.ValueType  # 7
+    """A case became an alias of `other_case`, whose date and fields may have changed with it. An update of each
+    document that moved comes before it.
+    """
+    KIND_CASE_UNMERGED: Change.Kind.ValueType  # 8
+    """An alias of `other_case` became a case again. An update of each document that moved comes before it."""
+    KIND_CASE_DELETED: Change.Kind.ValueType  # 9
+    """A case was deleted. The deletion of each document comes before it. So does one such change for each
+    alias, with the case as `other_case`.
+    """
 
     POSITION_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     SUBJECT_FIELD_NUMBER: _builtins.int
     SENTENCE_IDS_FIELD_NUMBER: _builtins.int
+    OTHER_CASE_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """The position in the log, from 1."""
     kind: Global___Change.Kind.ValueType
     """What happened."""
     subject: _builtins.str
-    """The document's id, or the concept's name."""
+    """The document's id, the case's id, or the concept's name."""
     sentence_ids: _builtins.bytes
     """The ids, 16 bytes each, of the sentences that the document gained or lost, or that were held out or
     released with it.
     """
+    other_case: _builtins.str
+    """The case that the subject is, or was, an alias of."""
     def __init__(
         self,
         *,
@@ -635,10 +722,11 @@ class Change(_message.Message):
         kind: Global___Change.Kind.ValueType = ...,
         subject: _builtins.str = ...,
         sentence_ids: _builtins.bytes = ...,
+        other_case: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "position", b"position", "sentence_ids", b"sentence_ids", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "other_case", b"other_case", "position", b"position", "sentence_ids", b"sentence_ids", "subject", b"subject"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

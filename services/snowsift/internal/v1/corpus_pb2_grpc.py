@@ -43,6 +43,11 @@ class CorpusStoreServiceStub:
                 request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListStoredDocumentsRequest.SerializeToString,
                 response_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListStoredDocumentsResponse.FromString,
                 _registered_method=True)
+        self.ListStoredCases = channel.unary_unary(
+                '/snowsift.internal.v1.CorpusStoreService/ListStoredCases',
+                request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListStoredCasesRequest.SerializeToString,
+                response_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListStoredCasesResponse.FromString,
+                _registered_method=True)
         self.GetOccurrences = channel.unary_unary(
                 '/snowsift.internal.v1.CorpusStoreService/GetOccurrences',
                 request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.GetOccurrencesRequest.SerializeToString,
@@ -86,6 +91,13 @@ class CorpusStoreServiceServicer:
 
     def ListStoredDocuments(self, request, context):
         """Lists documents with the keys of their shards.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListStoredCases(self, request, context):
+        """Lists cases with their dates and fields.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -147,6 +159,11 @@ def add_CorpusStoreServiceServicer_to_server(servicer, server):
                     servicer.ListStoredDocuments,
                     request_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListStoredDocumentsRequest.FromString,
                     response_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListStoredDocumentsResponse.SerializeToString,
+            ),
+            'ListStoredCases': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListStoredCases,
+                    request_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListStoredCasesRequest.FromString,
+                    response_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListStoredCasesResponse.SerializeToString,
             ),
             'GetOccurrences': grpc.unary_unary_rpc_method_handler(
                     servicer.GetOccurrences,
@@ -212,6 +229,33 @@ class CorpusStoreService:
             '/snowsift.internal.v1.CorpusStoreService/ListStoredDocuments',
             snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListStoredDocumentsRequest.SerializeToString,
             snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListStoredDocumentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListStoredCases(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.internal.v1.CorpusStoreService/ListStoredCases',
+            snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListStoredCasesRequest.SerializeToString,
+            snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListStoredCasesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -21,6 +21,8 @@ class CorpusStoreServiceStub:
     def __init__(self, channel: _grpc.Channel) -> None: ...
     ListStoredDocuments: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ListStoredDocumentsRequest, _corpus_pb2.ListStoredDocumentsResponse]
     """Lists documents with the keys of their shards."""
+    ListStoredCases: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ListStoredCasesRequest, _corpus_pb2.ListStoredCasesResponse]
+    """Lists cases with their dates and fields."""
     GetOccurrences: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.GetOccurrencesRequest, _corpus_pb2.GetOccurrencesResponse]
     """Gets the sentences at some places."""
     FindPlaces: _grpc.UnaryUnaryMultiCallable[_places_pb2.FindPlacesRequest, _places_pb2.FindPlacesResponse]
@@ -46,6 +48,14 @@ class CorpusStoreServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _corpus_pb2.ListStoredDocumentsResponse:
         """Lists documents with the keys of their shards."""
+
+    @_abc_1.abstractmethod
+    def ListStoredCases(
+        self,
+        request: _corpus_pb2.ListStoredCasesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _corpus_pb2.ListStoredCasesResponse:
+        """Lists cases with their dates and fields."""
 
     @_abc_1.abstractmethod
     def GetOccurrences(

@@ -1,0 +1,1 @@
+"""These modules read, update, merge and delete cases."""
