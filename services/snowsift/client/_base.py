@@ -29,6 +29,7 @@ from snowsift.v1.search_pb2_grpc import SearchServiceStub
 from snowsift.v1.segmentation_pb2_grpc import SegmentationServiceStub
 from snowsift.v1.snowball_pb2_grpc import SnowballServiceStub
 from snowsift.v1.training_pb2_grpc import TrainingServiceStub
+from snowsift.v1.verification_pb2_grpc import VerificationServiceStub
 
 M = TypeVar("M", bound=Message)
 T = TypeVar("T")
@@ -92,6 +93,7 @@ class Base:
         self._search, self._snowball = SearchServiceStub(channel), SnowballServiceStub(channel)
         self._training, self._inference = TrainingServiceStub(channel), InferenceServiceStub(channel)
         self._gwas, self._access = GwasServiceStub(channel), AccessServiceStub(channel)
+        self._verification = VerificationServiceStub(channel)
 
     def close(self) -> None:
         """Closes the connection, and stops the embedded services if this client started them."""

@@ -1,0 +1,1 @@
+"""This package takes verdicts on whole cases, draws the cases to verify, and counts cases."""
