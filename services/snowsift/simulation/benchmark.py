@@ -17,6 +17,7 @@ from snowsift.learning.models.model import EncoderSpec, Model
 from snowsift.learning.models.scorers import texts_in
 from snowsift.learning.pool import Pick, Pool, PoolDocument
 from snowsift.learning.selection import review, vocabulary
+from snowsift.learning.selection.copies import CopyGroups
 from snowsift.search import phrases
 from snowsift.search.backends import open_index
 from snowsift.search.index import phrase_terms
@@ -53,6 +54,10 @@ class Benchmark:
     def texts(self) -> dict[str, str]:
         """Returns the pool's sentences, by id and in that order, as the services list them."""
         return dict(sorted((gold.id, gold.text) for name in self.pool.keys for gold in self.documents[name]))
+
+    @cached_property
+    def copies(self) -> CopyGroups:
+        return CopyGroups.of(self.texts)
 
     @cached_property
     def vocabulary(self) -> vocabulary.Vocabulary:
