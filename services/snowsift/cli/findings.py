@@ -1,5 +1,6 @@
 """This module defines `snowsift predict` and `snowsift changes`."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -14,10 +15,12 @@ from snowsift.cli.modeling import models
 from snowsift.cli.output import Bars, Format, print_rows, say, warn
 from snowsift.cli.session import ConceptName, CorpusName, OutputFormat, Server, connect
 from snowsift.client import Client, FindingFilters, InvalidArgument, SnowsiftError, Source
-from snowsift.presentation import summaries
 from snowsift.presentation.rows import (
+    CALL,
     DETAILS,
     FINDING,
+    FOUND,
+    case_key,
     SUMMARY,
     By,
     Row,
@@ -78,7 +81,7 @@ def predict(
             predictions = predict_files(
                 client, model, sources, failures, bars, file_options.keep_all, ignore_answers
             )
-            print_predictions(predictions, by, form)
+            print_predictions(_by_case(client, predictions) if by == By.CASE else predictions, by, form)
         else:
             client.score_corpus(concept, version=model.version)
             if by == By.SENTENCE:
@@ -130,15 +133,20 @@ def predict_files(
             yield result
 
 
+def _by_case(client: Client, predictions: Iterable[pb.Prediction]) -> Iterator[pb.Prediction]:
+    cases = defaultdict(list)
+    for prediction in predictions:
+        key = case_key(prediction.summary.case_id, prediction.summary.document_id)
+        cases[key].append(pb.Prediction(summary=prediction.summary, evidence=prediction.evidence))
+    for (case_id, _), own in sorted(cases.items()):
+        yield pb.Prediction(summary=client.predict_case(own)) if case_id else own[0]
+
+
 def print_predictions(predictions: Iterable[pb.Prediction], by: By, form: Format) -> None:
     if by == By.SENTENCE:
         print_findings((finding for prediction in predictions for finding in prediction.findings), form)
-        return
-    rows = [prediction.summary for prediction in predictions]
-    if by == By.CASE:
-        cases = groupby(sorted(rows, key=summaries.case_key), summaries.case_key)
-        rows = [summaries.of_case(list(group)) for _, group in cases]
-    print_summaries(rows, by, form)
+    else:
+        print_summaries([prediction.summary for prediction in predictions], by, form)
 
 
 def print_findings(findings: Iterable[pb.Finding], form: Format) -> None:
@@ -148,17 +156,16 @@ def print_findings(findings: Iterable[pb.Finding], form: Format) -> None:
 
 
 def print_summaries(rows: Iterable[pb.Summary], by: By, form: Format) -> None:
-    first = (
-        ("case", "status", "findings", "document") if by == By.CASE else ("document", "status", "findings")
-    )
-    listed = list(map(summary_row, rows))
+    counts = ("status", "probability", "findings")
+    first = ("case", *counts, "document") if by == By.CASE else ("document", *counts)
+    listed = list(rows)
     print_rows(
-        listed,
+        map(summary_row, listed),
         form,
-        (*SUMMARY, *DETAILS, "section"),
-        (*first, "page", "score", "section", "text", "remark", "unread"),
+        (*SUMMARY, *DETAILS, "section", *CALL),
+        (*first, "page", "section", "text", "remark", "unread"),
     )
-    say(f"{found_among(sum(bool(row['findings']) for row in listed), len(listed), by)}.")
+    say(f"{found_among(sum(row.status in FOUND for row in listed), len(listed), by)}.")
 
 
 def changes(
@@ -170,14 +177,14 @@ def changes(
     ] = "",
     form: OutputFormat = Format.JSONL,
 ) -> None:
-    """Print how the findings of a corpus's promoted models have changed."""
+    """Print how a corpus's cases, and the findings of its promoted models, have changed."""
     first = ("cursor", "change", "cause", "concept")
     rows = map(_change_row, client.finding_changes(corpus, cursor, etag))
     print_rows(
         rows,
         form,
-        (*first, *SUMMARY, "time", "etag", "section"),
-        (*first, "document", "status", "section", "text"),
+        (*first, *SUMMARY, "time", "etag", "section", "probability", "other_case", "cases"),
+        (*first, "document", "case", "other_case", "status", "section", "text"),
     )
 
 
@@ -191,13 +198,18 @@ def _warn_of_unread(client: Client, model: Model) -> None:
 def _change_row(change: pb.FindingChange) -> Row:
     about = summary_row(change.summary) if change.HasField("summary") else finding_row(change.finding)
     return {
-        **dict.fromkeys(SUMMARY),
+        **dict.fromkeys((*SUMMARY, *CALL)),
         **about,
         "cursor": change.cursor,
         "change": word(pb.FindingChange.Kind, change.kind),
         "cause": word(pb.FindingChange.Cause, change.cause),
         "concept": names.last(change.concept),
         "document": change.document_id,
+        "case": change.case_id or about["case"],
+        "other_case": change.other_case_id,
+        "cases": {
+            case.case_id: {"date": case.date, "fields": dict(sorted(case.fields.items()))} for case in change.cases
+        },
         "time": moment(change.create_time),
         "etag": change.etag,
     }

@@ -127,9 +127,22 @@ class Findings(Base):
         def predict(stream: Iterator[pb.PredictFileRequest]) -> pb.Prediction:
             responses = list(self._inference.PredictFile(stream))
             findings = [finding for response in responses for finding in response.findings]
-            return pb.Prediction(summary=responses[-1].summary, findings=findings)
+            last = responses[-1]
+            return pb.Prediction(summary=last.summary, findings=findings, evidence=last.evidence)
 
         return self._connection.attempt(lambda: upload(path, header, predict))
+
+    def predict_case(self, files: Sequence[pb.Prediction]) -> pb.Summary:
+        """Returns the row of a case, from what `predict_file` gave for each of its files under one model.
+
+        Raises:
+            InvalidArgument: There is no file, or they were not all scored by the same model.
+        """
+        if not files:
+            raise InvalidArgument("A case needs at least one file.")
+        documents = [pb.Prediction(summary=file.summary, evidence=file.evidence) for file in files]
+        request = pb.PredictRequest(name=files[0].summary.model, case_documents=documents)
+        return self._call(self._inference.Predict, request).predictions[0].summary
 
     def predict_all(
         self, concept: str, path: str | Path, options: TableOptions | None = None, *, version: Version = None
@@ -253,7 +266,7 @@ class Findings(Base):
             **filters: Any of `version`, `ignore_answers`, `criteria` and `best_first`. See `FindingFilters`.
 
         Yields:
-            Each summary, with its `status`, its `finding_count` and its `best` passage.
+            Each summary, with its `status` and `probability`. A confirmed or flagged one has a `best` passage.
 
         Raises:
             NotFound: There is no such concept or model.

@@ -12,6 +12,7 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.errors import SnowsiftError
 from snowsift.inference.extractors import NO_SENTENCES, Extractor, SentenceScores
 from snowsift.inference.orm import Scores
+from snowsift.inference.results import DocumentResult
 from snowsift.internal.v1.corpus_pb2 import Place, StoredDocument
 from snowsift.runtime.storage.database import batched_by_size
 from snowsift.system import memory
@@ -34,26 +35,26 @@ class ScoredDocument:
     outline: Outline = NO_OUTLINE
     within: Sequence[range] | None = None
     """If these are given, only the sentences at these indices count."""
+    is_new: bool = False
+    """New scores are not stored yet."""
 
     @property
     def document_id(self) -> str:
         return self.stored.document.document_id
 
     @cached_property
-    def prediction(self) -> pb.Prediction:
-        return self.predict(with_best=True)
-
-    def predict(self, *, with_best: bool) -> pb.Prediction:
+    def result(self) -> DocumentResult:
         document = self.stored.document
         unread = f"It could not be scored. {self.failure}" if self.failure else reading.unread_in(document)
-        return self.extractor.predict(
+        return DocumentResult(
+            self.extractor,
             self.scored,
             self.outline,
             document.document_id,
             document.details.case_id,
             unread,
-            with_best=with_best,
-            within=self.within,
+            self.stored.revision_key,
+            self.within,
         )
 
 
@@ -61,6 +62,9 @@ def score_documents(
     runtime: Runtime, extractor: Extractor, documents: Sequence[StoredDocument]
 ) -> Iterator[ScoredDocument]:
     keys = [stored.revision_key for stored in documents]
+    if any(keys):
+        # The call on a document needs the model, and is made inside the feed's transactions.
+        extractor.model()
     query = sa.select(Scores.revision_key, Scores.sentence_ids, Scores.values).filter_by(
         model=extractor.info.name
     )
@@ -69,7 +73,7 @@ def score_documents(
         known = {key: _unpacked(ids, values) for key, ids, values in rows} | {"": NO_SENTENCES}
     listed = corpus_client.stored_outlines(runtime.peers, extractor.corpus, keys) if keys else ()
     outlines = {each.key: Outline(each.outline.starts, each.outline.names) for each in listed}
-    encoder = None
+    encoder, stored_keys = None, set(known)
     for some in in_runs(documents, SENTENCES_AT_ONCE):
         if new := [(s.document.document_id, s.revision_key) for s in some if s.revision_key not in known]:
             encoder = encoder or extractor.check(runtime.embedder.encoder())
@@ -80,7 +84,8 @@ def score_documents(
             known.update(zip((key for _, key in new), scored, strict=True))
         for stored in some:
             outline = outlines.get(stored.revision_key, NO_OUTLINE)
-            yield ScoredDocument(extractor, stored, known[stored.revision_key], outline=outline)
+            is_new = stored.revision_key not in stored_keys
+            yield ScoredDocument(extractor, stored, known[stored.revision_key], None, outline, is_new=is_new)
 
 
 def in_runs(documents: Iterable[StoredDocument], sentences: int) -> Iterator[list[StoredDocument]]:

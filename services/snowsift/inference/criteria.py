@@ -47,5 +47,5 @@ def in_sections(
             continue
         sections = document.outline.sections(len(document.scored.scores))
         cut = replace(document, within=[indices for name, indices in sections if is_wanted(name)])
-        if cut.within or cut.prediction.summary.unread:
+        if cut.within or cut.result.unread:
             yield cut

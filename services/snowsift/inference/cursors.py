@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument
 from snowsift.inference import corpus_scoring
@@ -60,13 +61,18 @@ def entries_after(reader: Reader, corpus: str, cursor: int, size: int) -> Sequen
 
 
 def messages(runtime: Runtime, corpus: str, entries: Sequence[FeedEntry]) -> list[FindingChange]:
-    """Returns as many of the entries as fit one response, with their text and their etags."""
+    """Returns as many of the entries as fit one response, with their text, their cases and their etags."""
     changes, findings = [FindingChange.FromString(entry.change) for entry in entries], []
     for entry, change in zip(entries, changes, strict=True):
         change.etag = _etag(corpus, change)
         if change.HasField("finding"):
             findings.append((entry.revision_key, change.finding))
     corpus_scoring.fill(runtime, corpus, findings)
+    about_cases = [each for each in changes if each.cause == FindingChange.CAUSE_CORRECTION]
+    named = [id_ for each in about_cases for id_ in (each.case_id, each.other_case_id) if id_]
+    cases = {case.case_id: case for case in corpus_client.stored_cases(runtime.peers, corpus, named)}
+    for change in about_cases:
+        change.cases.extend(cases[id_] for id_ in (change.case_id, change.other_case_id) if id_ in cases)
     return changes[: requests.fitting(changes, len(changes))]
 
 

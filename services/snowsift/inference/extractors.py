@@ -1,4 +1,4 @@
-"""An extractor is a model together with its concept's answers, and turns scores into findings."""
+"""An extractor is a model together with its concept's answers."""
 
 import hashlib
 from collections import defaultdict
@@ -25,8 +25,7 @@ from snowsift.v1 import training_pb2
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.embedding_pb2 import Encoder
 
-CACHED_MODELS = 16
-_WHOLE_ID = np.dtype(f"V{ID_BYTES}")
+CACHED_MODELS = 32
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ class AnswerOverrides:
 class Extractor:
     info: training_pb2.Model
     model: Callable[[], Model]
-    """The model is fetched when it is first needed, which is never where the scores are stored."""
+    """The model is fetched when it is first needed."""
     answers: AnswerOverrides
 
     @cached_property
@@ -97,82 +96,6 @@ class Extractor:
     def score(self, documents: Sequence[Features], texts: Sequence[Texts]) -> list[SentenceScores]:
         scores = self.model().score_each(documents, texts)
         return [SentenceScores(features.ids, own) for features, own in zip(documents, scores, strict=True)]
-
-    def predict(
-        self,
-        scored: SentenceScores,
-        outline: Outline,
-        document_id: str,
-        case_id: str,
-        unread: str,
-        *,
-        with_best: bool = True,
-        is_stored: bool = True,
-        within: Sequence[range] | None = None,
-    ) -> pb.Prediction:
-        """Returns a document's findings and its row. Their occurrences hold only an index.
-
-        Nobody has seen a place of a document that is not stored, whatever its id. With `within`, only
-        the sentences at those indices count.
-        """
-        ids: list[bytes] = scored.ids.view(_WHOLE_ID).ravel().tolist()
-        verdicts, scores = self.answers.verdicts, scored.scores
-        flagged = scores >= self.info.threshold
-        decided = seen = self.answers.seen_in(document_id, ids, outline) if is_stored else {}
-        if not verdicts.keys().isdisjoint(ids):
-            copies = (index for index, id_ in enumerate(ids) if id_ in verdicts)
-            decided = {
-                at: verdicts[ids[at]] for at in copies if not places.is_qualified(outline.at(at))
-            } | seen
-        if within is not None:
-            decided = decided | dict.fromkeys(set(range(len(ids))).difference(*within), False)
-        if decided:
-            flagged[list(decided)] = list(decided.values())
-        confirmed = sorted(index for index in seen if decided[index])
-        refused = [index for index, yes in decided.items() if not yes]
-
-        def finding(index: int, repeat: int) -> pb.Finding:
-            status = pb.STATUS_FLAGGED if flagged[index] else pb.STATUS_NOTHING_FOUND
-            return pb.Finding(
-                finding_id=finding_id(self.concept, document_id, ids[index].hex(), repeat),
-                occurrence=Occurrence(index=index),
-                case_id=case_id,
-                score=float(scores[index]),
-                status=pb.STATUS_CONFIRMED if seen.get(index) else status,
-                copy_of_confirmed=index not in seen and decided.get(index, False),
-                model=self.info.name,
-                model_version=self.info.version,
-            )
-
-        indices: list[int] = flagged.nonzero()[0].tolist()
-        prediction = pb.Prediction()
-        if indices:
-            repeats = _repeats(ids, indices)
-            prediction.findings.extend(finding(index, repeats[index]) for index in indices)
-        summary = prediction.summary
-        summary.document_id, summary.case_id, summary.model = document_id, case_id, self.info.name
-        summary.finding_count, summary.document_count, summary.unread = len(indices), 1, unread
-        if indices:
-            summary.status = pb.STATUS_CONFIRMED if confirmed else pb.STATUS_FLAGGED
-        else:
-            summary.status = pb.STATUS_NOT_FULLY_READ if unread else pb.STATUS_NOTHING_FOUND
-        if with_best and len(refused) < len(ids):
-            ranks = scores.copy()
-            ranks[refused] = -1
-            among = confirmed or indices
-            best = among[ranks[among].argmax()] if among else int(ranks.argmax())
-            summary.best.CopyFrom(finding(best, ids[:best].count(ids[best])))
-        return prediction
-
-
-def finding_id(concept: str, document_id: str, sentence_id: str, repeat: int) -> str:
-    """Returns a finding's id. Other systems store it, so the formula never changes."""
-    return hashlib.sha256(f"{concept}\n{document_id}\n{sentence_id}\n{repeat}".encode()).hexdigest()[:32]
-
-
-def passages(prediction: pb.Prediction) -> list[pb.Finding]:
-    """Returns the findings and the best passage, whose occurrences are still to be filled in."""
-    return [*prediction.findings, *([prediction.summary.best] if prediction.summary.HasField("best") else [])]
 
 
 class Extractors:
@@ -204,9 +127,3 @@ class Extractors:
         if given.version != known.version:
             known = self._answers[concept] = AnswerOverrides.of(given)
         return known
-
-
-def _repeats(ids: Sequence[bytes], indices: Sequence[int]) -> dict[int, int]:
-    """Returns how many times the sentence at each of these indices has stood before."""
-    counters = {ids[index]: count() for index in indices}
-    return {index: next(counters[id_]) for index, id_ in enumerate(ids) if id_ in counters}

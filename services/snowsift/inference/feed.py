@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from snowsift.inference import cursors
 from snowsift.inference.corpus_scoring import ScoredDocument
 from snowsift.inference.orm import Feed, FeedEntry, PromotedModel, Published, SeenDocument, StaleDocument
+from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.storage.database import BATCH, batched, insert_missing, insert_or_replace
 from snowsift.v1 import inference_pb2 as pb
@@ -20,6 +21,12 @@ from snowsift.v1.inference_pb2 import FindingChange
 Cause: TypeAlias = FindingChange.Cause.ValueType
 _Entry: TypeAlias = tuple[str, FindingChange]
 """An entry is the key of the revision that holds a finding, and a change."""
+_CASE_KINDS = {
+    Change.KIND_CASE_UPDATED: FindingChange.KIND_CASE_UPDATED,
+    Change.KIND_CASE_MERGED: FindingChange.KIND_CASE_MERGED,
+    Change.KIND_CASE_UNMERGED: FindingChange.KIND_CASE_UNMERGED,
+    Change.KIND_CASE_DELETED: FindingChange.KIND_CASE_DELETED,
+}
 
 
 class _Publication(NamedTuple):
@@ -69,7 +76,10 @@ class Writer:
             before = published.pop(document_id, None)
             if before and before.position > document.stored.position:
                 return
-            now = document.predict(with_best=False)
+            now = document.result.prediction()
+            if document.failure and before and _is_same_work(before, key, now):
+                # A model that cannot be loaded just now takes back nothing that it has said.
+                now = before.prediction
             if not before or (before.revision_key, before.prediction) != (key, now):
                 cause = _cause(before, key, now) if before else first_cause
                 change = partial(FindingChange, cause=cause, concept=concept, document_id=document_id)
@@ -106,6 +116,31 @@ class Writer:
         for some in batched(self.session.scalars(own).all()):
             entries = sa.select(FeedEntry).where(FeedEntry.corpus == self._corpus, FeedEntry.cursor.in_(some))
             _blank(self.session.scalars(entries).all(), lambda *about: about not in later_revisions)
+
+    def tell_of_case(self, change: Change) -> None:
+        """Adds an entry for a change to a case. A deletion takes the case's id out of the earlier ones."""
+        if self._feed.case_position >= change.position:
+            return
+        self._feed.case_position = change.position
+        entry = FindingChange(kind=_CASE_KINDS[change.kind], case_id=change.subject)
+        if change.kind == Change.KIND_CASE_DELETED:
+            entry.cause = FindingChange.CAUSE_DELETION
+            self._forget_case(change.subject)
+        else:
+            entry.cause, entry.other_case_id = FindingChange.CAUSE_CORRECTION, change.other_case
+        self._append(iter([("", entry)]))
+
+    def _forget_case(self, case_id: str) -> None:
+        naming = (FeedEntry.case_id == case_id) | (FeedEntry.other_case_id == case_id)
+        earlier = sa.select(FeedEntry).filter_by(corpus=self._corpus, document_id="").where(naming)
+        for entry in self.session.scalars(earlier).all():
+            change = FindingChange.FromString(entry.change)
+            if change.kind != FindingChange.KIND_CASE_DELETED:
+                for field in ("case_id", "other_case_id"):
+                    if getattr(change, field) == case_id:
+                        setattr(change, field, "")
+                        setattr(entry, field, None)
+                entry.change = change.SerializeToString()
 
     def withdraw_some(self, concept: str) -> bool:
         """Withdraws findings of a concept that has no promoted model. Returns whether more may be left."""
@@ -166,6 +201,8 @@ class Writer:
                         "document_id": change.document_id,
                         "revision_key": key,
                         "change": change.SerializeToString(),
+                        "case_id": change.case_id or None,
+                        "other_case_id": change.other_case_id or None,
                     }
                 )
             self._feed.cursor = last + len(rows)
@@ -199,6 +236,11 @@ def _differences(
             yield key, change(kind=FindingChange.KIND_ADDED, finding=finding)
         elif (had[id_], before.revision_key) != (finding, key):
             yield key, change(kind=FindingChange.KIND_UPDATED, finding=finding)
+
+
+def _is_same_work(before: _Publication, revision_key: str, now: pb.Prediction) -> bool:
+    said, says = before.prediction.summary, now.summary
+    return (before.revision_key, said.model, said.case_id) == (revision_key, says.model, says.case_id)
 
 
 def _cause(before: _Publication, revision_key: str, now: pb.Prediction) -> Cause:

@@ -17,6 +17,7 @@ from snowsift.inference.orm import FeedLabels, StaleDocument
 from snowsift.internal.v1.corpus_pb2 import FindDocumentsRequest
 from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
 from snowsift.runtime.jobs.ledger import new_id
+from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.storage.database import Reader, batched, insert_or_replace
 
 
@@ -52,9 +53,9 @@ class FeedLabelStore:
             given = self._runtime.labels(concept, version)
             if given.version == version:
                 return
-            now = _verdicts_only(given, deleted or Deleted())
+            now = verdicts_only(given, deleted or Deleted())
             before = _stored(self._database, concept)
-            touched = set(self._touched_documents(corpus, before, now))
+            touched = set(touched_documents(self._runtime.peers, corpus, before, now))
             with self._database.write() as session:
                 if not feed.Writer(session, corpus).promoted_model(concept):
                     return
@@ -65,17 +66,16 @@ class FeedLabelStore:
                     mark_stale(session, concept, touched)
                     return
 
-    def _touched_documents(
-        self, corpus: str, before: GetLabelsResponse, now: GetLabelsResponse
-    ) -> Iterator[str]:
-        yield from (document_id for document_id, *_ in _places(before) ^ _places(now))
-        sentences = (set(before.positives) ^ set(now.positives)) | (
-            set(before.negatives) ^ set(now.negatives)
-        )
-        for some in batched(sorted(sentences)):
-            request = FindDocumentsRequest(parent=corpus, sentence_ids=some)
-            for response in self._runtime.peers.store.FindDocuments(request):
-                yield from response.document_ids
+
+def touched_documents(
+    peers: Peers, corpus: str, before: GetLabelsResponse, now: GetLabelsResponse
+) -> Iterator[str]:
+    """Yields the ids of the documents on which two sets of labels may differ."""
+    yield from (document_id for document_id, *_ in _places(before) ^ _places(now))
+    sentences = (set(before.positives) ^ set(now.positives)) | (set(before.negatives) ^ set(now.negatives))
+    for some in batched(sorted(sentences)):
+        for response in peers.store.FindDocuments(FindDocumentsRequest(parent=corpus, sentence_ids=some)):
+            yield from response.document_ids
 
 
 def mark_stale(session: Session, concept: str, document_ids: Collection[str]) -> None:
@@ -89,7 +89,7 @@ def _stored(reader: Reader, concept: str) -> GetLabelsResponse:
     return GetLabelsResponse.FromString(data or b"")
 
 
-def _verdicts_only(given: GetLabelsResponse, deleted: Deleted) -> GetLabelsResponse:
+def verdicts_only(given: GetLabelsResponse, deleted: Deleted) -> GetLabelsResponse:
     kept = GetLabelsResponse(
         positives=[id_ for id_ in given.positives if id_ not in deleted.sentence_ids],
         negatives=[id_ for id_ in given.negatives if id_ not in deleted.sentence_ids],

@@ -6,6 +6,7 @@ A page token holds the key of the last item given, so that no answer or import b
 import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, islice
 from typing import Generic, TypeVar
 
@@ -13,14 +14,18 @@ import numpy as np
 
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
-from snowsift.inference import corpus_scoring, criteria
+from snowsift.inference import corpus_scoring, criteria, passages, summaries
+from snowsift.inference.cases.rows import refused_files
+from snowsift.inference.cases.table import CaseTable
+from snowsift.presentation.rows import FOUND
+from snowsift.inference.results import candidates_of
 from snowsift.inference.corpus_scoring import ScoredDocument
 from snowsift.inference.extractors import Extractor, Extractors
 from snowsift.internal.v1.corpus_pb2 import ListStoredDocumentsRequest
-from snowsift.presentation import summaries
+from snowsift.presentation.rows import case_key
 from snowsift.runtime.rpc import requests
 from snowsift.v1 import inference_pb2 as pb
-from snowsift.v1.corpus_pb2 import ListImportProblemsRequest
+from snowsift.v1.corpus_pb2 import DocumentCriteria
 
 M = TypeVar("M", pb.Finding, pb.Summary)
 Key = tuple[str | int, ...]
@@ -34,9 +39,8 @@ _LAST = 2**31 - 1
 class _Item(Generic[M]):
     key: Key
     message: M
-    passage: pb.Finding | None
-    """The message is or holds this finding, whose occurrence has only an index so far."""
-    revision_key: str
+    documents: Sequence[ScoredDocument]
+    """The message's passage is in one of these, and has no text so far."""
 
 
 def findings_page(
@@ -48,7 +52,7 @@ def findings_page(
         listing.document_ids.append(names.checked_document_id(request.document_id))
 
     def admitted(scored: ScoredDocument) -> Iterator[pb.Finding]:
-        for finding in scored.prediction.findings:
+        for finding in scored.result.findings:
             if criteria.admits(request.criteria, finding.status, finding.score):
                 finding.details.CopyFrom(scored.stored.document.details)
                 yield finding
@@ -62,18 +66,13 @@ def findings_page(
             for finding in admitted(scored):
                 key = (previous, scored.document_id, finding.occurrence.index)
                 if key[1:] > after[1:]:
-                    yield _Item(key, finding, finding, scored.stored.revision_key)
+                    yield _Item(key, finding, [scored])
             previous = scored.document_id
 
     total, following = None, None
     if request.best_first:
         everything = (
-            _Item(
-                (_rank(finding), scored.document_id, finding.occurrence.index),
-                finding,
-                finding,
-                scored.stored.revision_key,
-            )
+            _Item((_rank(finding.score), scored.document_id, finding.occurrence.index), finding, [scored])
             for scored in criteria.in_sections(
                 request.criteria, _scored_documents(runtime, extractor, listing)
             )
@@ -88,14 +87,15 @@ def findings_page(
             islice(in_order(criteria.in_sections(request.criteria, scored), listing.after_id), size + 1)
         )
         following = (listed.documents[-1].document.document_id, "", 0) if listed.more else None
-    findings, token = _page(runtime, extractor, items, size, following)
+    _fill_findings(partial(corpus_scoring.fill, runtime, extractor.corpus), items[:size])
+    findings, token = _page(extractor, items, size, following)
     # A document deleted since it was listed leaves findings without text.
     findings = [finding for finding in findings if finding.occurrence.text]
     return pb.ListFindingsResponse(findings=findings, next_page_token=token, total_size=total)
 
 
 def summaries_page(
-    runtime: Runtime, extractors: Extractors, request: pb.ListSummariesRequest
+    runtime: Runtime, extractors: Extractors, table: CaseTable, request: pb.ListSummariesRequest
 ) -> pb.ListSummariesResponse:
     size = requests.page_size(request.page_size)
     extractor, after, listing = _begin(
@@ -104,59 +104,80 @@ def summaries_page(
     listing.by_case = request.by_case
     if not request.best_first:
         listing.after_case, listing.after_id = map(str, after)
-    refused = _refused_files(runtime, extractor.corpus) if request.by_case else {}
+    refused = refused_files(runtime.peers, extractor.corpus) if request.by_case else {}
+    is_decidable = _covers_whole_cases(request) and not request.ignore_answers
+    verdicts = table.verdicts(extractor.concept) if is_decidable else {}
     documents = criteria.in_sections(request.criteria, _scored_documents(runtime, extractor, listing))
-    rows = _rows(request, documents, refused)
+    rows = _rows(extractor, request, documents, refused, verdicts)
     response = pb.ListSummariesResponse()
 
     def counted() -> Iterator[_Item[pb.Summary]]:
         response.found_size = 0
         for row in rows:
-            response.found_size += bool(row.message.finding_count)
+            response.found_size += row.message.status in FOUND
             yield row
 
     if request.best_first:
         items, response.total_size = _least(counted(), after, size + 1)
     else:
         items = list(islice(rows, size + 1))
-    listed, response.next_page_token = _page(runtime, extractor, items, size)
+    _fill_summaries(partial(corpus_scoring.fill, runtime, extractor.corpus), items[:size])
+    listed, response.next_page_token = _page(extractor, items, size)
     response.summaries.extend(listed)
     return response
 
 
-def _refused_files(runtime: Runtime, corpus: str) -> dict[str, str]:
-    """Returns the name of an archive or a table for each case that lacks documents which it held."""
-    request, files = ListImportProblemsRequest(parent=corpus), dict[str, str]()
-    while True:
-        listed = runtime.peers.corpus.ListImportProblems(request)
-        files |= {case: problem.source for problem in listed.problems for case in problem.case_ids}
-        if not listed.next_page_token:
-            return files
-        request.page_token = listed.next_page_token
-
-
 def _rows(
-    request: pb.ListSummariesRequest, documents: Iterable[ScoredDocument], refused: Mapping[str, str]
+    extractor: Extractor,
+    request: pb.ListSummariesRequest,
+    documents: Iterable[ScoredDocument],
+    refused: Mapping[str, str],
+    verdicts: Mapping[tuple[str, str], bool],
 ) -> Iterator[_Item[pb.Summary]]:
-    joins = summaries.case_key if request.by_case else lambda summary: ("", summary.document_id)
-    for _, group in groupby(documents, lambda scored: joins(scored.prediction.summary)):
-        own, revision_keys = [], {}
-        for scored in group:
-            own.append(summary := scored.prediction.summary)
-            summary.details.CopyFrom(scored.stored.document.details)
-            if summary.HasField("best"):
-                summary.best.details.CopyFrom(summary.details)
-                revision_keys[summary.best.finding_id] = scored.stored.revision_key
-        row = summaries.of_case(own) if request.by_case else own[0]
-        if file := refused.get(row.case_id):
-            row.unread = f"{row.unread} {file}: It was refused, in whole or in part.".lstrip()
-            row.status = row.status if row.finding_count else pb.STATUS_NOT_FULLY_READ
-        best = row.best if row.HasField("best") else None
-        if criteria.admits(request.criteria, row.status, best.score if best else None):
-            key: Key = (row.case_id, own[-1].document_id)
+    def joins(scored: ScoredDocument) -> tuple[str, str]:
+        return case_key(scored.result.case_id if request.by_case else "", scored.document_id)
+
+    for key, group in groupby(documents, joins):
+        own = list(group)
+        rows = [scored.result.summary() for scored in own]
+        for row, scored in zip(rows, own, strict=True):
+            row.details.CopyFrom(scored.stored.document.details)
+        row = rows[0]
+        if case_id := key[0]:
+            supports = [scored.result.support for scored in own]
+            row = summaries.of_case(extractor, rows, supports, refused.get(case_id, ""))
+        if top := min(filter(None, (scored.result.top_rank() for scored in own)), default=None):
+            summaries.set_score(row, -top[1])
+        has_passage = row.status in FOUND or row.finding_count
+        if key in verdicts:
+            summaries.set_verdict(row, verdicts[key])
+        score = row.best.score if top else None
+        if criteria.admits(request.criteria, row.status, score):
+            order: Key = (row.case_id, own[-1].document_id)
             if request.best_first:
-                key = (int(not row.finding_count), _rank(best), row.case_id, row.document_id)
-            yield _Item(key, row, best, revision_keys.get(row.best.finding_id, ""))
+                order = (int(row.status not in FOUND), _rank(score), row.case_id, row.document_id)
+            yield _Item(order, row, own if has_passage and row.status in FOUND else ())
+
+
+def _covers_whole_cases(request: pb.ListSummariesRequest) -> bool:
+    documents = request.criteria.documents
+    is_narrowed = request.criteria.sections or documents != DocumentCriteria(case_id=documents.case_id)
+    return request.by_case and not is_narrowed
+
+
+def _fill_findings(fill: passages.Fill, items: Sequence[_Item[pb.Finding]]) -> None:
+    fill([(item.documents[0].stored.revision_key, item.message) for item in items])
+
+
+def _fill_summaries(fill: passages.Fill, items: Sequence[_Item[pb.Summary]]) -> None:
+    results = ([scored.result for scored in item.documents] for item in items)
+    chosen = passages.choose([candidates_of(own, 1, is_found=True) for own in results], fill)
+    for item, best in zip(items, chosen, strict=True):
+        for finding in best:
+            by_id = {scored.document_id: scored.stored.document for scored in item.documents}
+            finding.details.CopyFrom(by_id[finding.occurrence.document_id].details)
+            item.message.best.CopyFrom(finding)
+            item.message.details.CopyFrom(finding.details)
 
 
 def _begin(
@@ -192,9 +213,9 @@ def _scored_documents(
         request.after_case, request.after_id = last.details.case_id, last.document_id
 
 
-def _rank(finding: pb.Finding | None) -> int:
+def _rank(score: float | None) -> int:
     """Returns a number that falls as the score rises. Floats that are not negative sort as their bits do."""
-    return _LAST - 1 - int(np.float32(abs(finding.score)).view(np.int32)) if finding else _LAST
+    return _LAST if score is None else _LAST - 1 - int(np.float32(abs(score)).view(np.int32))
 
 
 def _least(items: Iterable[_Item[M]], after: Key, most: int) -> tuple[list[_Item[M]], int]:
@@ -212,14 +233,12 @@ def _least(items: Iterable[_Item[M]], after: Key, most: int) -> tuple[list[_Item
 
 
 def _page(
-    runtime: Runtime, extractor: Extractor, items: Sequence[_Item[M]], size: int, following: Key | None = None
+    extractor: Extractor, items: Sequence[_Item[M]], size: int, following: Key | None = None
 ) -> tuple[list[M], str]:
     """Returns a page and its token, from up to `size + 1` items.
 
     `following` is where the list goes on, if it does after these.
     """
-    passages = [(item.revision_key, item.passage) for item in items[:size] if item.passage]
-    corpus_scoring.fill(runtime, extractor.corpus, passages)
     messages = [item.message for item in items]
     count = requests.fitting(messages, size)
     key = items[count - 1].key if len(items) > count else following

@@ -15,6 +15,8 @@ class Feed(Table):
     cursor: Mapped[int]
     promotion_position: Mapped[int]
     """The last promotion that was followed has this position in the change log."""
+    case_position: Mapped[int] = mapped_column(server_default="0")
+    """The last change to a case that was followed has this position."""
 
 
 class FeedGap(Table):
@@ -117,3 +119,6 @@ class FeedEntry(Table):
     revision_key: Mapped[str]
     change: Mapped[bytes]
     """This is a `snowsift.v1.FindingChange`, whose occurrence has only an index."""
+    case_id: Mapped[str | None]
+    other_case_id: Mapped[str | None]
+    """Only an entry about a case has these two, and its `document_id` is empty."""

@@ -54,7 +54,7 @@ class Publisher:
         try:
             extractor = self.extractor(model, deleted)
         except Exception as failure:
-            error = _lasting(failure)
+            error = lasting(failure)
         else:
             return extractor, self.score(extractor, documents)
 
@@ -69,7 +69,7 @@ class Publisher:
         try:
             return list(corpus_scoring.score_documents(self._runtime, extractor, documents))
         except Exception as failure:
-            error = _lasting(failure)
+            error = lasting(failure)
         if len(documents) == 1:
             return [ScoredDocument(extractor, documents[0], NO_SENTENCES, error)]
         return [scored for document in documents for scored in self.score(extractor, [document])]
@@ -78,16 +78,7 @@ class Publisher:
         self, writer: feed.Writer, extractor: Extractor, scored: Sequence[ScoredDocument], cause: feed.Cause
     ) -> None:
         """Stores the scores. If the model is the promoted one, it publishes them under the stored labels."""
-        seen = writer.seen([document.document_id for document in scored])
-        fresh = [
-            document for document in scored if seen.get(document.document_id, 0) <= document.stored.position
-        ]
-        rows = [
-            corpus_scoring.packed(extractor, document)
-            for document in fresh
-            if document.scored is not NO_SENTENCES
-        ]
-        insert_missing(writer.session, Scores, rows)
+        fresh = store_scores(writer, extractor, scored)
         if writer.promoted_model(extractor.concept) == extractor.info.name:
             answered = replace(extractor, answers=self._labels.answers(writer.session, extractor.concept))
             read = [
@@ -145,7 +136,18 @@ class Publisher:
         return True
 
 
-def _lasting(failure: Exception) -> SnowsiftError:
+def store_scores(
+    writer: feed.Writer, extractor: Extractor, scored: Sequence[ScoredDocument]
+) -> list[ScoredDocument]:
+    """Stores the scores of the documents that have not changed since they were listed, and returns those."""
+    seen = writer.seen([document.document_id for document in scored])
+    fresh = [document for document in scored if seen.get(document.document_id, 0) <= document.stored.position]
+    rows = [corpus_scoring.packed(extractor, document) for document in fresh if document.is_new]
+    insert_missing(writer.session, Scores, rows)
+    return fresh
+
+
+def lasting(failure: Exception) -> SnowsiftError:
     """Returns the error if it would only happen again. Raises one that will pass, such as an outage."""
     error = statuses.expected(failure)
     if isinstance(error, _PASSING) or error.operation or error.reason == statuses.BUSY:
@@ -161,7 +163,7 @@ def _loaded_once(load: Callable[[], Model]) -> Callable[[], Model]:
         try:
             return load()
         except Exception as failure:
-            return _lasting(failure)
+            return lasting(failure)
 
     def model() -> Model:
         if isinstance(loaded := outcome(), SnowsiftError):

@@ -1,16 +1,23 @@
 """This module scores texts and files that are not in the corpus, and stores nothing."""
 
-from collections.abc import Iterator, Sequence
+import struct
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from itertools import accumulate, pairwise
 from pathlib import Path
+
+from google.protobuf.message import DecodeError
 
 from snowsift.corpus_access import reading
 from snowsift.corpus_access.context import Runtime
 from snowsift.documents import formats
 from snowsift.documents.readers import messages
-from snowsift.errors import Unavailable
-from snowsift.inference.extractors import Extractor, passages
+from snowsift.errors import InvalidArgument, Unavailable
+from snowsift.inference import passages, summaries
+from snowsift.inference.extractors import Extractor
+from snowsift.presentation.rows import FOUND
+from snowsift.inference.results import DocumentResult, Support, candidates_of
+from snowsift.learning.models.calibration import Evidence
 from snowsift.learning.arrays import Indices
 from snowsift.learning.models.scorers import Sentence, texts_in
 from snowsift.runtime.rpc import requests
@@ -29,6 +36,7 @@ FEW_SENTENCES = 8
 
 A larger request first checks that the model exists.
 """
+_HEAD = struct.Struct("<I?H")
 
 
 def predict_texts(runtime: Runtime, lookup: Future[Extractor], texts: Sequence[str]) -> list[pb.Prediction]:
@@ -48,12 +56,30 @@ def predict_texts(runtime: Runtime, lookup: Future[Extractor], texts: Sequence[s
     parts = [together.cut(*span) for span in pairwise(accumulate(map(len, documents), initial=0))]
     outlines = [Outline.of(item.section for item in split.sentences) for split in splits]
     readers = [texts_in(own, outline.at) for own, outline in zip(documents, outlines, strict=True)]
-    return [
-        _located(
-            extractor.predict(scored, outlines[at], str(at), "", "", is_stored=False), splits[at].sentences
-        )
+    results = [
+        DocumentResult(extractor, scored, outlines[at], str(at))
         for at, scored in enumerate(extractor.score(parts, readers))
     ]
+    return [_located(result, split.sentences)[0] for result, split in zip(results, splits, strict=True)]
+
+
+def predict_case(extractor: Extractor, documents: Sequence[pb.Prediction]) -> pb.Prediction:
+    """Returns the row of a case whose files were scored one by one."""
+    rows = [document.summary for document in documents]
+    if any(row.model != extractor.info.name for row in rows):
+        raise InvalidArgument("Each document must have been scored by this model.", field="case_documents")
+    supports, nearest = zip(*map(_unpacked, documents), strict=True)
+    row = summaries.of_case(extractor, rows, supports)
+    if offered := [(best, own) for best, own in zip(nearest, rows, strict=True) if best.finding_id]:
+        best, own = min(offered, key=lambda pair: _rank_among_files(pair[0]))
+        summaries.set_score(row, max(each.best.score for each in rows))
+        if row.status in FOUND:
+            best.status, best.case_id = min(best.status, pb.STATUS_FLAGGED), row.case_id
+            best.model, best.model_version = extractor.info.name, extractor.info.version
+            row.best.CopyFrom(best)
+            if own.HasField("details"):
+                row.details.CopyFrom(own.details)
+    return pb.Prediction(summary=row)
 
 
 def predict_file(
@@ -81,10 +107,8 @@ def predict_file(
         (item.text for item in sentences), encoder, lambda features: extractor.score([features], [texts])
     )
     unread = reading.unread("", file.problems)
-    judged = extractor.predict(
-        scored, outline, document_id, header.case_id or details.case_id, unread, is_stored=False
-    )
-    prediction = _located(judged, sentences)
+    result = DocumentResult(extractor, scored, outline, document_id, header.case_id or details.case_id, unread)
+    prediction, nearest = _located(result, sentences, with_nearest=True)
     if details.ByteSize():
         details.case_id = prediction.summary.case_id
         prediction.summary.details.CopyFrom(details)
@@ -92,7 +116,8 @@ def predict_file(
             finding.details.CopyFrom(details)
     for batch in requests.in_messages(prediction.findings):
         yield pb.PredictFileResponse(findings=batch, pages_read=total, page_count=total)
-    yield pb.PredictFileResponse(summary=prediction.summary, pages_read=total, page_count=total)
+    evidence = _packed(result.support, nearest)
+    yield pb.PredictFileResponse(summary=prediction.summary, evidence=evidence, pages_read=total, page_count=total)
 
 
 def _keeping_message(chunks: Iterator[ReadFileRequest], path: Path) -> Iterator[ReadFileRequest]:
@@ -123,10 +148,50 @@ def _identity(header: pb.PredictFileRequest, path: Path) -> tuple[str, DocumentD
 
 
 def _located(
-    prediction: pb.Prediction, sentences: Sequence[Occurrence] | SpooledField[Occurrence]
-) -> pb.Prediction:
-    """Replaces each finding's bare sentence index with the whole occurrence."""
-    for finding in passages(prediction):
-        finding.occurrence.CopyFrom(sentences[finding.occurrence.index])
-        finding.occurrence.document_id = prediction.summary.document_id
-    return prediction
+    result: DocumentResult,
+    sentences: Sequence[Occurrence] | SpooledField[Occurrence],
+    *,
+    with_nearest: bool = False,
+) -> tuple[pb.Prediction, pb.Finding]:
+    """Returns the prediction with whole occurrences, and the best passage whatever the status."""
+
+    def fill(findings: Iterable[tuple[str, pb.Finding]]) -> None:
+        for _, finding in findings:
+            finding.occurrence.CopyFrom(sentences[finding.occurrence.index])
+            finding.occurrence.document_id = result.document_id
+
+    prediction, best = result.prediction(), pb.Finding()
+    fill(("", finding) for finding in prediction.findings)
+    is_found = prediction.summary.status in FOUND
+    if top := result.top_rank():
+        summaries.set_score(prediction.summary, -top[1])
+        if is_found or with_nearest:
+            ((best,),) = passages.choose([candidates_of([result], 1, is_found=is_found)], fill)
+        if is_found:
+            prediction.summary.best.CopyFrom(best)
+    return prediction, best
+
+
+def _rank_among_files(finding: pb.Finding) -> tuple[int, bool, float]:
+    return finding.status, passages.is_heading(finding.occurrence), -finding.score
+
+
+def _packed(support: Support, nearest: pb.Finding) -> bytes:
+    """Returns a file's `evidence`. It has the best passage, since a case can be flagged when no file is."""
+    scores = support.evidence.to_bytes()
+    nearest.ClearField("model")
+    return _HEAD.pack(support.finding_count, support.has_copy, len(scores)) + scores + nearest.SerializeToString()
+
+
+def _unpacked(document: pb.Prediction) -> tuple[Support, pb.Finding]:
+    if not document.evidence and document.summary.unread:
+        return Support(Evidence(), 0, False, False), pb.Finding()
+    try:
+        finding_count, has_copy, size = _HEAD.unpack_from(document.evidence)
+        rest = document.evidence[_HEAD.size :]
+        support = Support(Evidence.from_bytes(rest[:size]), finding_count, False, has_copy)
+        return support, pb.Finding.FromString(rest[size:])
+    except (struct.error, ValueError, DecodeError):
+        raise InvalidArgument(
+            "Each document needs the `evidence` that PredictFile gave it.", field="case_documents"
+        ) from None

@@ -1,6 +1,7 @@
 """Stores scores: for a whole corpus as a job, and for each change to it under its promoted models."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -9,6 +10,11 @@ from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.inference import corpus_scoring, feed
+from snowsift.inference.cases.orm import CaseColumn, CaseRow
+from snowsift.inference.cases.table import CaseTable
+from snowsift.inference.verification.orm import CaseVerdict, stands
+from snowsift.v1.snowball_pb2 import VERDICT_NO, VERDICT_YES
+from snowsift import names
 from snowsift.inference.corpus_scoring import ScoredDocument
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.labels import Deleted
@@ -29,6 +35,7 @@ class Scoring:
     def __init__(self, runtime: Runtime, extractors: Extractors) -> None:
         self._runtime, self._database = runtime, runtime.database
         self.publisher = Publisher(runtime, extractors)
+        self.table = CaseTable(runtime, extractors, _standing_verdicts)
 
     def start(self, session: Session, model: str, request_id: str = "") -> Job:
         step = Step("inference.plan", "score")
@@ -77,8 +84,27 @@ class Scoring:
         for change in changes:
             if change.kind == Change.KIND_PROMOTED:
                 self._follow_promotion(corpus, change)
-        if others := [change for change in changes if change.kind != Change.KIND_PROMOTED]:
-            self._follow_documents(corpus, others)
+        others = [change for change in changes if change.kind != Change.KIND_PROMOTED]
+        deleted = self._deleted(corpus, others)
+        for is_about_cases, run in groupby(others, lambda change: change.kind in corpus_client.CASE_CHANGES):
+            if is_about_cases:
+                with self._database.write() as session:
+                    writer = feed.Writer(session, corpus)
+                    for change in run:
+                        writer.tell_of_case(change)
+            else:
+                self._follow_documents(corpus, list(run), deleted)
+        self.table.follow(corpus, changes, deleted)
+
+    def _deleted(self, corpus: str, changes: Sequence[Change]) -> Deleted | None:
+        """Returns what these changes deleted, if any stored labels may name it."""
+        gone = {change.subject for change in changes if change.kind == Change.KIND_DELETED}
+        if not (gone and (self.publisher.promoted_models(corpus) or self.table.is_kept(corpus))):
+            return None
+        peers = self._runtime.peers
+        back = corpus_client.stored_documents(peers, corpus, sorted(gone), brief=True)
+        gone -= {stored.document.document_id for stored in back}
+        return Deleted(gone, set(corpus_client.erased_sentences(peers, corpus, changes)))
 
     def _follow_promotion(self, corpus: str, change: Change) -> None:
         concept = change.subject
@@ -98,11 +124,13 @@ class Scoring:
                 more = feed.Writer(session, corpus).withdraw_some(concept)
         if not exists:
             self._blank_entries(corpus, concept)
-        for name in self._scored_models(concept):
+        shown = sa.select(CaseColumn.model).filter_by(concept=concept)
+        for name in {*self._scored_models(concept), *self._database.scalars(shown)}:
             if not (exists and self._model(name)):
                 with self._database.write() as session:
                     feed.Writer(session, corpus)
-                    session.execute(sa.delete(Scores).filter_by(model=name))
+                    for holder in (CaseColumn, Scores):
+                        session.execute(sa.delete(holder).filter_by(model=name))
 
     def _blank_entries(self, corpus: str, concept: str) -> None:
         cursor = 0
@@ -135,14 +163,10 @@ class Scoring:
         except NotFound:
             return None
 
-    def _follow_documents(self, corpus: str, changes: Sequence[Change]) -> None:
+    def _follow_documents(self, corpus: str, changes: Sequence[Change], deleted: Deleted | None) -> None:
         peers, models = self._runtime.peers, self.publisher.promoted_models(corpus)
         ids = sorted({change.subject for change in changes})
         documents = list(corpus_client.stored_documents(peers, corpus, ids, brief=True))
-        deleted = None
-        if models and (gone := {item.subject for item in changes if item.kind == Change.KIND_DELETED}):
-            gone -= {item.document.document_id for item in documents}
-            deleted = Deleted(gone, set(corpus_client.erased_sentences(peers, corpus, changes)))
         results = [self.publisher.score_with(model, documents, deleted) for model in models]
         with self._database.write() as session:
             writer = feed.Writer(session, corpus)
@@ -160,3 +184,10 @@ class Scoring:
                     writer.delete_document(change.subject, change.position)
             for extractor, scored in results:
                 self.publisher.keep(writer, extractor, scored, FindingChange.CAUSE_IMPORT)
+
+
+def _standing_verdicts(concept: str) -> sa.Select[int, bool]:
+    query = sa.select(CaseRow.id, CaseVerdict.verdict == VERDICT_YES).join(CaseVerdict, stands(concept))
+    decides = CaseVerdict.verdict.in_([VERDICT_YES, VERDICT_NO])
+    # As a comparison that no index serves, so that SQLite starts from the few verdicts.
+    return query.where(decides, CaseRow.corpus + "" == names.corpus_of(concept))

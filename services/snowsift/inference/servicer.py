@@ -11,8 +11,10 @@ from google.longrunning.operations_pb2 import Operation
 from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
-from snowsift.errors import SnowsiftError
+from snowsift.errors import InvalidArgument, SnowsiftError
 from snowsift.inference import cursors, listing, request_scoring
+from snowsift.inference.cases import queries
+from snowsift.inference.cases.table import View
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.orm import FeedEntry
 from snowsift.inference.scoring import Scoring
@@ -34,6 +36,10 @@ class InferenceServicer(InferenceServiceServicer):
 
     def Predict(self, request: pb.PredictRequest, context: Context) -> pb.PredictResponse:
         get = partial(self._extractors.get, request.name, ignore_answers=request.ignore_answers)
+        if request.case_documents:
+            if request.texts:
+                raise InvalidArgument("Give either texts or a case's documents.", field="case_documents")
+            return pb.PredictResponse(predictions=[request_scoring.predict_case(get(), request.case_documents)])
         lookup = self._lookups.submit(copy_context().run, get)
         return pb.PredictResponse(
             predictions=request_scoring.predict_texts(self._runtime, lookup, request.texts)
@@ -63,7 +69,19 @@ class InferenceServicer(InferenceServiceServicer):
         return listing.findings_page(self._runtime, self._extractors, request)
 
     def ListSummaries(self, request: pb.ListSummariesRequest, context: Context) -> pb.ListSummariesResponse:
-        return listing.summaries_page(self._runtime, self._extractors, request)
+        return listing.summaries_page(self._runtime, self._extractors, self._scoring.table, request)
+
+    def ListCaseRows(self, request: pb.ListCaseRowsRequest, context: Context) -> pb.ListCaseRowsResponse:
+        return queries.rows_page(self._runtime, self._view(request), request)
+
+    def SummarizeCases(self, request: pb.SummarizeCasesRequest, context: Context) -> pb.SummarizeCasesResponse:
+        return queries.summary(self._runtime, self._view(request), request.criteria)
+
+    def _view(self, request: pb.ListCaseRowsRequest | pb.SummarizeCasesRequest) -> View:
+        view = self._scoring.table.view(names.corpus(request.parent, "parent"))
+        if request.only_current:
+            view.require_current()
+        return view
 
     def ListFindingChanges(
         self, request: pb.ListFindingChangesRequest, context: Context

@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 
 from snowsift.inference import orm
+from snowsift.inference.cases.orm import CaseColumn, CaseRow, CaseTableState
+from snowsift.inference.cases.table import TASK
 from snowsift.inference.scoring import Scoring
 from snowsift.runtime.jobs.running import Functions, Run
 from snowsift.runtime.storage import naming
@@ -13,12 +15,13 @@ def functions(scoring: Scoring) -> Functions:
         "inference.plan": scoring.plan,
         "inference.score": scoring.score,
         "inference.finish": scoring.finish,
+        TASK: scoring.table.run,
         "inference.purge": _purge,
     }
 
 
 def _purge(run: Run) -> None:
-    """Removes the scores and the feed of a corpus that is deleted."""
+    """Removes the scores, the feed and the table of cases of a corpus that is deleted."""
     corpus = run.job.corpus
     with run.commit() as commit:
         # The feed's row comes first, since every writer of the others locks it.
@@ -28,6 +31,9 @@ def _purge(run: Run) -> None:
             orm.Scores,
             orm.SeenDocument,
             orm.PromotedModel,
+            CaseTableState,
+            CaseColumn,
+            CaseRow,
         ):
             commit.session.execute(sa.delete(table).filter_by(corpus=corpus))
         for by_concept in (orm.Published, orm.FeedLabels, orm.StaleDocument):

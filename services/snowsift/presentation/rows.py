@@ -33,6 +33,8 @@ _SCORED = (
 )
 FINDING = (*_SCORED, "copy_of_confirmed", "index")
 SUMMARY = (*_SCORED, "findings", "documents", "unread", "copy_of_confirmed", "index")
+CALL = ("probability", "verified")
+FOUND = (pb.STATUS_CONFIRMED, pb.STATUS_FLAGGED)
 DETAILS = ("type", "date", "metadata")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -51,8 +53,13 @@ def plain(text: str) -> str:
 
 
 def found_among(positives: int, total: int, noun: str) -> str:
-    """Returns a heading such as "6 of 48 cases have a finding"."""
-    return f"{positives:,} of {count(total, noun)} {'has' if positives == 1 else 'have'} a finding"
+    """Returns a heading such as "6 of 48 cases are confirmed or flagged"."""
+    return f"{positives:,} of {count(total, noun)} {'is' if positives == 1 else 'are'} confirmed or flagged"
+
+
+def case_key(case_id: str, document_id: str) -> tuple[str, str]:
+    """Returns a key that the documents of one case share. A document without a case has its own."""
+    return case_id, "" if case_id else document_id
 
 
 def word(enumeration: Any, value: int) -> str:
@@ -106,7 +113,7 @@ def details_row(details: DocumentDetails) -> Row:
 def finding_row(finding: pb.Finding) -> Row:
     return {
         **place(finding.occurrence),
-        "score": round(finding.score, 6) if finding.finding_id else None,
+        "score": round(finding.score, 6) if finding.status or finding.finding_id else None,
         "status": word(pb.Status, finding.status),
         "case": finding.case_id,
         "id": finding.finding_id,
@@ -116,6 +123,15 @@ def finding_row(finding: pb.Finding) -> Row:
         "remark": "copy of a confirmed sentence" if finding.copy_of_confirmed else "",
         **details_row(finding.details),
     }
+
+
+def remark(summary: pb.Summary) -> str:
+    """Explains a status that does not follow from the row's findings alone."""
+    if summary.verified:
+        return "by a reviewer's verdict on the case"
+    if summary.status not in FOUND and summary.finding_count:
+        return "its findings are too weak to flag the whole"
+    return "copy of a confirmed sentence" if summary.best.copy_of_confirmed else ""
 
 
 def summary_row(summary: pb.Summary) -> Row:
@@ -128,6 +144,9 @@ def summary_row(summary: pb.Summary) -> Row:
         "findings": summary.finding_count,
         "documents": summary.document_count,
         "unread": summary.unread,
+        "probability": summary.probability if summary.HasField("probability") else None,
+        "verified": summary.verified,
+        "remark": remark(summary),
         "model": summary.model,
         "model_version": int(names.last(summary.model)),
     }

@@ -15,6 +15,7 @@ from snowsift.v1 import inference_pb2 as pb
 WAITING = pb.STATUS_UNSPECIFIED
 """A result with this status has yet to be worked out, and its other values mean nothing."""
 FOUND = (pb.STATUS_CONFIRMED, pb.STATUS_FLAGGED)
+_HAS_VERDICT = sa.text("verdict IS NOT NULL")
 
 
 class CaseTableState(Table):
@@ -28,14 +29,14 @@ class CaseTableState(Table):
     filled_to: Mapped[str | None]
     """The first filling goes on after the document with this id. It is None once that has ended."""
     refused: Mapped[dict[str, Any]]
-    """This maps each case that lacks documents to the name of the refused file that held them."""
+    """This maps each case that lacks documents, which were refused or are still being read, to the cause."""
 
 
 class CaseRow(Table):
     """A CaseRow is a case with a document in force. A document without a case is a case of its own."""
 
     __tablename__ = "case_rows"
-    __table_args__ = (UniqueConstraint("corpus", "case_id", "document_id"), Index(None, "corpus", "date"))
+    __table_args__ = (UniqueConstraint("corpus", "case_id", "document_id"), Index(None, "contents"))
 
     id: Mapped[int] = mapped_column(primary_key=True)
     corpus: Mapped[str]
@@ -99,7 +100,11 @@ class CaseColumn(Table):
 
 class CaseResult(Table):
     __tablename__ = "case_results"
-    __table_args__ = (Index(None, "column_id", "status", "row_id"), Index(None, "row_id"))
+    __table_args__ = (
+        Index(None, "column_id", "shown", "row_id"),
+        Index(None, "row_id"),
+        Index(None, "column_id", "verdict", sqlite_where=_HAS_VERDICT, postgresql_where=_HAS_VERDICT),
+    )
 
     column_id: Mapped[int] = mapped_column(
         ForeignKey("case_columns.id", ondelete="CASCADE"), primary_key=True
@@ -107,6 +112,10 @@ class CaseResult(Table):
     row_id: Mapped[int] = mapped_column(ForeignKey("case_rows.id", ondelete="CASCADE"), primary_key=True)
     status: Mapped[int]
     """This `snowsift.v1.Status` takes in the answers on passages, and not the verdict on the case."""
+    verdict: Mapped[bool | None]
+    """This copies the verdict that stands, so that the table's queries need no join for it."""
+    shown: Mapped[int]
+    """This is the status with that verdict taken in."""
     probability: Mapped[float]
     """This is the model's probability, from the passages that were not answered no."""
     call: Mapped[bool]

@@ -21,6 +21,9 @@ def _reference(table: str, column: str, target: str) -> sa.ForeignKeyConstraint:
 
 
 def upgrade() -> None:
+    op.add_column("feeds", sa.Column("case_position", INTEGER, nullable=False, server_default="0"))
+    op.add_column("feed_entries", sa.Column("case_id", TEXT))
+    op.add_column("feed_entries", sa.Column("other_case_id", TEXT))
     op.create_table(
         "case_tables",
         *_required(TEXT, "corpus"),
@@ -39,7 +42,7 @@ def upgrade() -> None:
             "corpus", "case_id", "document_id", name="uq_case_rows_corpus_case_id_document_id"
         ),
     )
-    op.create_index("ix_case_rows_corpus_date", "case_rows", ["corpus", "date"])
+    op.create_index("ix_case_rows_contents", "case_rows", ["contents"])
     op.create_table(
         "case_documents",
         *_required(TEXT, "corpus", "document_id", "revision_key", "unread"),
@@ -59,7 +62,8 @@ def upgrade() -> None:
     op.create_index("ix_case_columns_corpus", "case_columns", ["corpus"])
     op.create_table(
         "case_results",
-        *_required(INTEGER, "column_id", "row_id", "status", "finding_count"),
+        *_required(INTEGER, "column_id", "row_id", "status", "shown", "finding_count"),
+        sa.Column("verdict", sa.Boolean()),
         *_required(sa.Double(), "probability"),
         *_required(sa.Boolean(), "call"),
         *_required(TEXT, "stamp"),
@@ -69,6 +73,14 @@ def upgrade() -> None:
         _reference("case_results", "row_id", "case_rows"),
     )
     op.create_index(
-        "ix_case_results_column_id_status_row_id", "case_results", ["column_id", "status", "row_id"]
+        "ix_case_results_column_id_shown_row_id", "case_results", ["column_id", "shown", "row_id"]
+    )
+    has_verdict = sa.text("verdict IS NOT NULL")
+    op.create_index(
+        "ix_case_results_column_id_verdict",
+        "case_results",
+        ["column_id", "verdict"],
+        sqlite_where=has_verdict,
+        postgresql_where=has_verdict,
     )
     op.create_index("ix_case_results_row_id", "case_results", ["row_id"])
