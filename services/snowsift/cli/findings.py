@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
@@ -20,10 +19,10 @@ from snowsift.presentation.rows import (
     DETAILS,
     FINDING,
     FOUND,
-    case_key,
     SUMMARY,
     By,
     Row,
+    case_key,
     finding_row,
     found_among,
     moment,
@@ -208,7 +207,8 @@ def _change_row(change: pb.FindingChange) -> Row:
         "case": change.case_id or about["case"],
         "other_case": change.other_case_id,
         "cases": {
-            case.case_id: {"date": case.date, "fields": dict(sorted(case.fields.items()))} for case in change.cases
+            case.case_id: {"date": case.date, "fields": dict(sorted(case.fields.items()))}
+            for case in change.cases
         },
         "time": moment(change.create_time),
         "etag": change.etag,

@@ -1,11 +1,9 @@
 """An extractor is a model together with its concept's answers."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
-from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +18,7 @@ from snowsift.learning.models.scorers import Texts
 from snowsift.text import places
 from snowsift.text.identity import ID_BYTES
 from snowsift.text.outline import Outline
-from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1 import training_pb2
-from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.embedding_pb2 import Encoder
 
 CACHED_MODELS = 32

@@ -17,12 +17,11 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.inference import corpus_scoring, criteria, passages, summaries
 from snowsift.inference.cases.rows import refused_files
 from snowsift.inference.cases.table import CaseTable
-from snowsift.presentation.rows import FOUND
-from snowsift.inference.results import candidates_of
 from snowsift.inference.corpus_scoring import ScoredDocument
 from snowsift.inference.extractors import Extractor, Extractors
+from snowsift.inference.results import candidates_of
 from snowsift.internal.v1.corpus_pb2 import ListStoredDocumentsRequest
-from snowsift.presentation.rows import case_key
+from snowsift.presentation.rows import FOUND, case_key
 from snowsift.runtime.rpc import requests
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.corpus_pb2 import DocumentCriteria

@@ -63,7 +63,9 @@ def is_heading(occurrence: Occurrence) -> bool:
     if not all(word[0].isupper() or len(word) < 4 or word in _SMALL_WORDS for word in words):
         return False
     is_marked = bool(number) or text.startswith("(") or text.endswith(":")
-    return is_marked or (len(words) > 1 and words[-1][0].isupper() and not (title.isupper() and text[-1] == "."))
+    return is_marked or (
+        len(words) > 1 and words[-1][0].isupper() and not (title.isupper() and text[-1] == ".")
+    )
 
 
 def _is_own_section(occurrence: Occurrence) -> bool:

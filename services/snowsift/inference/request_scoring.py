@@ -15,11 +15,11 @@ from snowsift.documents.readers import messages
 from snowsift.errors import InvalidArgument, Unavailable
 from snowsift.inference import passages, summaries
 from snowsift.inference.extractors import Extractor
-from snowsift.presentation.rows import FOUND
 from snowsift.inference.results import DocumentResult, Support, candidates_of
-from snowsift.learning.models.calibration import Evidence
 from snowsift.learning.arrays import Indices
+from snowsift.learning.models.calibration import Evidence
 from snowsift.learning.models.scorers import Sentence, texts_in
+from snowsift.presentation.rows import FOUND
 from snowsift.runtime.rpc import requests
 from snowsift.system.scratch import scratch_folder
 from snowsift.system.spool import Spool, SpooledField
@@ -107,7 +107,9 @@ def predict_file(
         (item.text for item in sentences), encoder, lambda features: extractor.score([features], [texts])
     )
     unread = reading.unread("", file.problems)
-    result = DocumentResult(extractor, scored, outline, document_id, header.case_id or details.case_id, unread)
+    result = DocumentResult(
+        extractor, scored, outline, document_id, header.case_id or details.case_id, unread
+    )
     prediction, nearest = _located(result, sentences, with_nearest=True)
     if details.ByteSize():
         details.case_id = prediction.summary.case_id
@@ -117,7 +119,9 @@ def predict_file(
     for batch in requests.in_messages(prediction.findings):
         yield pb.PredictFileResponse(findings=batch, pages_read=total, page_count=total)
     evidence = _packed(result.support, nearest)
-    yield pb.PredictFileResponse(summary=prediction.summary, evidence=evidence, pages_read=total, page_count=total)
+    yield pb.PredictFileResponse(
+        summary=prediction.summary, evidence=evidence, pages_read=total, page_count=total
+    )
 
 
 def _keeping_message(chunks: Iterator[ReadFileRequest], path: Path) -> Iterator[ReadFileRequest]:
@@ -180,7 +184,11 @@ def _packed(support: Support, nearest: pb.Finding) -> bytes:
     """Returns a file's `evidence`. It has the best passage, since a case can be flagged when no file is."""
     scores = support.evidence.to_bytes()
     nearest.ClearField("model")
-    return _HEAD.pack(support.finding_count, support.has_copy, len(scores)) + scores + nearest.SerializeToString()
+    return (
+        _HEAD.pack(support.finding_count, support.has_copy, len(scores))
+        + scores
+        + nearest.SerializeToString()
+    )
 
 
 def _unpacked(document: pb.Prediction) -> tuple[Support, pb.Finding]:

@@ -6,26 +6,26 @@ from itertools import groupby
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.inference import corpus_scoring, feed
 from snowsift.inference.cases.orm import CaseColumn, CaseRow
 from snowsift.inference.cases.table import CaseTable
-from snowsift.inference.verification.orm import CaseVerdict, stands
-from snowsift.v1.snowball_pb2 import VERDICT_NO, VERDICT_YES
-from snowsift import names
 from snowsift.inference.corpus_scoring import ScoredDocument
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.labels import Deleted
 from snowsift.inference.orm import FeedLabels, PromotedModel, Scores, StaleDocument
 from snowsift.inference.publishing import Publisher
+from snowsift.inference.verification.orm import CaseVerdict, stands
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.runtime.jobs.ledger import Step
 from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.rpc import statuses
 from snowsift.v1.inference_pb2 import FindingChange, ScoreCorpusResponse
+from snowsift.v1.snowball_pb2 import VERDICT_NO, VERDICT_YES
 from snowsift.v1.training_pb2 import GetModelRequest
 
 SENTENCES_PER_TASK = 100_000

@@ -39,7 +39,9 @@ class InferenceServicer(InferenceServiceServicer):
         if request.case_documents:
             if request.texts:
                 raise InvalidArgument("Give either texts or a case's documents.", field="case_documents")
-            return pb.PredictResponse(predictions=[request_scoring.predict_case(get(), request.case_documents)])
+            return pb.PredictResponse(
+                predictions=[request_scoring.predict_case(get(), request.case_documents)]
+            )
         lookup = self._lookups.submit(copy_context().run, get)
         return pb.PredictResponse(
             predictions=request_scoring.predict_texts(self._runtime, lookup, request.texts)
@@ -74,7 +76,9 @@ class InferenceServicer(InferenceServiceServicer):
     def ListCaseRows(self, request: pb.ListCaseRowsRequest, context: Context) -> pb.ListCaseRowsResponse:
         return queries.rows_page(self._runtime, self._view(request), request)
 
-    def SummarizeCases(self, request: pb.SummarizeCasesRequest, context: Context) -> pb.SummarizeCasesResponse:
+    def SummarizeCases(
+        self, request: pb.SummarizeCasesRequest, context: Context
+    ) -> pb.SummarizeCasesResponse:
         return queries.summary(self._runtime, self._view(request), request.criteria)
 
     def _view(self, request: pb.ListCaseRowsRequest | pb.SummarizeCasesRequest) -> View:

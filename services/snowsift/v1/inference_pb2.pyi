@@ -31,13 +31,16 @@ class _StatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Status.ValueTy
     STATUS_UNSPECIFIED: _Status.ValueType  # 0
     """Never sent."""
     STATUS_CONFIRMED: _Status.ValueType  # 1
-    """A reviewer saw this place, and said yes."""
+    """A reviewer saw this place, or a place of this document or case, and said yes. Or the verdict on the case is yes."""
     STATUS_FLAGGED: _Status.ValueType  # 2
-    """The model's score reaches its threshold and no answer overrides it, or it is a copy of a confirmed sentence."""
+    """A sentence's score reaches the model's threshold, or it is the best of a flagged document. A document or a
+    case is flagged by the model's call on all its sentences that were not answered no. A copy of a confirmed
+    sentence is flagged, and so are its document and its case.
+    """
     STATUS_NOTHING_FOUND: _Status.ValueType  # 3
-    """Everything was read, and nothing is confirmed or flagged."""
+    """Everything was read, and it is neither confirmed nor flagged. It can have findings that are too weak for that."""
     STATUS_NOT_FULLY_READ: _Status.ValueType  # 4
-    """Nothing is confirmed or flagged, but some file or page could not be read, or has yet to be."""
+    """It is neither confirmed nor flagged, but some file or page could not be read, or has yet to be."""
 
 class Status(_Status, metaclass=_StatusEnumTypeWrapper):
     """What is known of a sentence, a document or a case."""
@@ -45,13 +48,16 @@ class Status(_Status, metaclass=_StatusEnumTypeWrapper):
 STATUS_UNSPECIFIED: Status.ValueType  # 0
 """Never sent."""
 STATUS_CONFIRMED: Status.ValueType  # 1
-"""A reviewer saw this place, and said yes."""
+"""A reviewer saw this place, or a place of this document or case, and said yes. Or the verdict on the case is yes."""
 STATUS_FLAGGED: Status.ValueType  # 2
-"""The model's score reaches its threshold and no answer overrides it, or it is a copy of a confirmed sentence."""
+"""A sentence's score reaches the model's threshold, or it is the best of a flagged document. A document or a
+case is flagged by the model's call on all its sentences that were not answered no. A copy of a confirmed
+sentence is flagged, and so are its document and its case.
+"""
 STATUS_NOTHING_FOUND: Status.ValueType  # 3
-"""Everything was read, and nothing is confirmed or flagged."""
+"""Everything was read, and it is neither confirmed nor flagged. It can have findings that are too weak for that."""
 STATUS_NOT_FULLY_READ: Status.ValueType  # 4
-"""Nothing is confirmed or flagged, but some file or page could not be read, or has yet to be."""
+"""It is neither confirmed nor flagged, but some file or page could not be read, or has yet to be."""
 Global___Status: _TypeAlias = Status  # noqa: Y015
 
 @_typing.final
@@ -78,7 +84,7 @@ class Finding(_message.Message):
     score: _builtins.float
     """The model's score, from 0 to 1. It ranks sentences, and is not a probability."""
     status: Global___Status.ValueType
-    """Confirmed or flagged; or nothing found, for the best passage of a summary without findings."""
+    """Confirmed or flagged. Nothing found is for a sentence that is no finding."""
     model: _builtins.str
     """The name of the model, with its version."""
     model_version: _builtins.int
@@ -131,6 +137,8 @@ class Summary(_message.Message):
     UNREAD_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     DETAILS_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
+    VERIFIED_FIELD_NUMBER: _builtins.int
     document_id: _builtins.str
     """The document's id. Empty on the row of a case."""
     case_id: _builtins.str
@@ -138,17 +146,26 @@ class Summary(_message.Message):
     status: Global___Status.ValueType
     """The status."""
     finding_count: _builtins.int
-    """How many findings there are, confirmed or flagged."""
+    """How many findings there are. A flagged row has at least its best passage. Only `status` tells if it is flagged."""
     document_count: _builtins.int
     """How many documents the row covers."""
     unread: _builtins.str
     """What could not be read, whatever the status. Empty when everything was read."""
     model: _builtins.str
     """The name of the model, with its version."""
+    probability: _builtins.float
+    """The probability that the concept occurs in what was read. It is 1 for a confirmed row, and 0 after a verdict of
+    no. Unset where something is unread and the rest tells nothing.
+    """
+    verified: _builtins.bool
+    """A reviewer's verdict on the whole case decides the status. Set only by ListSummaries with `by_case`, where no
+    criterion leaves out a part of the case.
+    """
     @_builtins.property
     def best(self) -> Global___Finding:
-        """The best passage: a confirmed one before any other, then the highest score, and never one answered no.
-        Unset when there is no such sentence.
+        """The best passage: a confirmed one before any other, then the highest score, and never one answered no. A bare
+        heading gives way to another finding, or to a sentence under it. A row that is neither confirmed nor flagged
+        has no passage, and only the highest `score` here. Unset when there is no such sentence.
         """
 
     @_builtins.property
@@ -169,12 +186,16 @@ class Summary(_message.Message):
         unread: _builtins.str = ...,
         model: _builtins.str = ...,
         details: _corpus_pb2.DocumentDetails | None = ...,
+        probability: _builtins.float | None = ...,
+        verified: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["best", b"best", "details", b"details"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "best", b"best", "details", b"details", "probability", b"probability"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["best", b"best", "case_id", b"case_id", "details", b"details", "document_count", b"document_count", "document_id", b"document_id", "finding_count", b"finding_count", "model", b"model", "status", b"status", "unread", b"unread"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "best", b"best", "case_id", b"case_id", "details", b"details", "document_count", b"document_count", "document_id", b"document_id", "finding_count", b"finding_count", "model", b"model", "probability", b"probability", "status", b"status", "unread", b"unread", "verified", b"verified"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__probability: _TypeAlias = _typing.Literal["probability"]  # noqa: Y015
+    _WhichOneofArgType__probability: _TypeAlias = _typing.Literal["_probability", b"_probability"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__probability) -> _WhichOneofReturnType__probability | None: ...
 
 Global___Summary: _TypeAlias = Summary  # noqa: Y015
 
@@ -187,6 +208,7 @@ class PredictRequest(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     TEXTS_FIELD_NUMBER: _builtins.int
     IGNORE_ANSWERS_FIELD_NUMBER: _builtins.int
+    CASE_DOCUMENTS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The model."""
     ignore_answers: _builtins.bool
@@ -195,16 +217,23 @@ class PredictRequest(_message.Message):
     def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The texts: at most 1,000, with 200,000 characters in all."""
 
+    @_builtins.property
+    def case_documents(self) -> _containers.RepeatedCompositeFieldContainer[Global___Prediction]:
+        """In place of `texts`: the `summary` and the `evidence` that PredictFile gave for each file of one case. The one
+        prediction then has the case's summary. A file that could not be read needs only `unread` and `model`.
+        """
+
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         texts: _abc.Iterable[_builtins.str] | None = ...,
         ignore_answers: _builtins.bool = ...,
+        case_documents: _abc.Iterable[Global___Prediction] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ignore_answers", b"ignore_answers", "name", b"name", "texts", b"texts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_documents", b"case_documents", "ignore_answers", b"ignore_answers", "name", b"name", "texts", b"texts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -242,6 +271,9 @@ class Prediction(_message.Message):
 
     SUMMARY_FIELD_NUMBER: _builtins.int
     FINDINGS_FIELD_NUMBER: _builtins.int
+    EVIDENCE_FIELD_NUMBER: _builtins.int
+    evidence: _builtins.bytes
+    """What PredictFile gave as `evidence`. Predict leaves it empty."""
     @_builtins.property
     def summary(self) -> Global___Summary:
         """Its status and best passage."""
@@ -255,10 +287,11 @@ class Prediction(_message.Message):
         *,
         summary: Global___Summary | None = ...,
         findings: _abc.Iterable[Global___Finding] | None = ...,
+        evidence: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "findings", b"findings", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -326,10 +359,13 @@ class PredictFileResponse(_message.Message):
     PAGE_COUNT_FIELD_NUMBER: _builtins.int
     FINDINGS_FIELD_NUMBER: _builtins.int
     SUMMARY_FIELD_NUMBER: _builtins.int
+    EVIDENCE_FIELD_NUMBER: _builtins.int
     pages_read: _builtins.int
     """How many pages have been read."""
     page_count: _builtins.int
     """How many pages the file has."""
+    evidence: _builtins.bytes
+    """Comes with the summary, for Predict's `case_documents`. It holds some of the file's text, and its form may change."""
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]:
         """The next findings."""
@@ -345,10 +381,11 @@ class PredictFileResponse(_message.Message):
         page_count: _builtins.int = ...,
         findings: _abc.Iterable[Global___Finding] | None = ...,
         summary: Global___Summary | None = ...,
+        evidence: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings", "page_count", b"page_count", "pages_read", b"pages_read", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "findings", b"findings", "page_count", b"page_count", "pages_read", b"pages_read", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -514,7 +551,7 @@ class ListSummariesRequest(_message.Message):
     by_case: _builtins.bool
     """A row for each case, and not for each document."""
     best_first: _builtins.bool
-    """List the rows with a finding first, and then by their best passage's score, as in ListFindings."""
+    """List the confirmed and flagged rows first, and then by their best passage's score, as in ListFindings."""
     @_builtins.property
     def criteria(self) -> Global___FindingCriteria:
         """Only the rows that match. A case's row covers those of its documents that match. Keep it the same for
@@ -555,7 +592,7 @@ class ListSummariesResponse(_message.Message):
     total_size: _builtins.int
     """With `best_first`, how many there are on all pages."""
     found_size: _builtins.int
-    """With `best_first`, how many of those have a finding."""
+    """With `best_first`, how many of those are confirmed or flagged."""
     @_builtins.property
     def summaries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Summary]:
         """The rows."""
@@ -653,7 +690,7 @@ Global___ListFindingChangesResponse: _TypeAlias = ListFindingChangesResponse  # 
 
 @_typing.final
 class FindingChange(_message.Message):
-    """A change in what the promoted models find."""
+    """A change in what the promoted models find, or to a case. Pass over a kind that you do not know."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -675,6 +712,14 @@ class FindingChange(_message.Message):
         """A document has been scored. This follows its findings' changes, and comes also when it has none.
         Its summary has no status once the document is deleted, or the concept has no promoted model.
         """
+        KIND_CASE_UPDATED: FindingChange._Kind.ValueType  # 5
+        """A case got another date of its own, or other fields."""
+        KIND_CASE_MERGED: FindingChange._Kind.ValueType  # 6
+        """A case became an alias of `other_case_id`. The changes of the documents that moved come before this."""
+        KIND_CASE_UNMERGED: FindingChange._Kind.ValueType  # 7
+        """An alias of `other_case_id` became a case again. The changes of the documents that moved come before this."""
+        KIND_CASE_DELETED: FindingChange._Kind.ValueType  # 8
+        """A case was deleted, or an alias with its case. The changes of its documents come before this."""
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
         """What changed."""
@@ -691,6 +736,14 @@ class FindingChange(_message.Message):
     """A document has been scored. This follows its findings' changes, and comes also when it has none.
     Its summary has no status once the document is deleted, or the concept has no promoted model.
     """
+    KIND_CASE_UPDATED: FindingChange.Kind.ValueType  # 5
+    """A case got another date of its own, or other fields."""
+    KIND_CASE_MERGED: FindingChange.Kind.ValueType  # 6
+    """A case became an alias of `other_case_id`. The changes of the documents that moved come before this."""
+    KIND_CASE_UNMERGED: FindingChange.Kind.ValueType  # 7
+    """An alias of `other_case_id` became a case again. The changes of the documents that moved come before this."""
+    KIND_CASE_DELETED: FindingChange.Kind.ValueType  # 8
+    """A case was deleted, or an alias with its case. The changes of its documents come before this."""
 
     class _Cause:
         ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -705,11 +758,13 @@ class FindingChange(_message.Message):
         CAUSE_REPLACEMENT: FindingChange._Cause.ValueType  # 2
         """The document got a new revision."""
         CAUSE_DELETION: FindingChange._Cause.ValueType  # 3
-        """The document was deleted."""
+        """The document or the case was deleted."""
         CAUSE_PROMOTION: FindingChange._Cause.ValueType  # 4
         """Another model was promoted, or the promoted model or its concept was deleted."""
         CAUSE_ANSWER: FindingChange._Cause.ValueType  # 5
         """An answer was given, changed, undone or settled."""
+        CAUSE_CORRECTION: FindingChange._Cause.ValueType  # 6
+        """Someone changed a case's details, merged it, or undid a merge."""
 
     class Cause(_Cause, metaclass=_CauseEnumTypeWrapper):
         """What brought a change about."""
@@ -721,11 +776,13 @@ class FindingChange(_message.Message):
     CAUSE_REPLACEMENT: FindingChange.Cause.ValueType  # 2
     """The document got a new revision."""
     CAUSE_DELETION: FindingChange.Cause.ValueType  # 3
-    """The document was deleted."""
+    """The document or the case was deleted."""
     CAUSE_PROMOTION: FindingChange.Cause.ValueType  # 4
     """Another model was promoted, or the promoted model or its concept was deleted."""
     CAUSE_ANSWER: FindingChange.Cause.ValueType  # 5
     """An answer was given, changed, undone or settled."""
+    CAUSE_CORRECTION: FindingChange.Cause.ValueType  # 6
+    """Someone changed a case's details, merged it, or undid a merge."""
 
     CURSOR_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
@@ -736,6 +793,9 @@ class FindingChange(_message.Message):
     SUMMARY_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
+    CASE_ID_FIELD_NUMBER: _builtins.int
+    OTHER_CASE_ID_FIELD_NUMBER: _builtins.int
+    CASES_FIELD_NUMBER: _builtins.int
     cursor: _builtins.int
     """This change's place in the corpus's sequence, which counts from 1. Only a restore leaves a gap."""
     kind: Global___FindingChange.Kind.ValueType
@@ -743,11 +803,15 @@ class FindingChange(_message.Message):
     cause: Global___FindingChange.Cause.ValueType
     """Why."""
     concept: _builtins.str
-    """The concept's name."""
+    """The concept's name. Empty for a change to a case."""
     document_id: _builtins.str
-    """The document's id."""
+    """The document's id. Empty for a change to a case."""
     etag: _builtins.str
     """Tells this change from any other that may get its cursor. Store it with the cursor."""
+    case_id: _builtins.str
+    """The case that changed. Once it is deleted, only KIND_CASE_DELETED has its id."""
+    other_case_id: _builtins.str
+    """The case that it became, or ceased to be, an alias of. Empty once that is deleted."""
     @_builtins.property
     def finding(self) -> Global___Finding:
         """The finding; for KIND_WITHDRAWN, as it last stood. Once its document is deleted it has only its id."""
@@ -759,6 +823,10 @@ class FindingChange(_message.Message):
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When the change was recorded."""
+
+    @_builtins.property
+    def cases(self) -> _containers.RepeatedCompositeFieldContainer[_corpus_pb2.Case]:
+        """Those of the two that are cases now, with the date and the fields that they have now."""
 
     def __init__(
         self,
@@ -772,10 +840,13 @@ class FindingChange(_message.Message):
         summary: Global___Summary | None = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
         etag: _builtins.str = ...,
+        case_id: _builtins.str = ...,
+        other_case_id: _builtins.str = ...,
+        cases: _abc.Iterable[_corpus_pb2.Case] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "finding", b"finding", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "concept", b"concept", "create_time", b"create_time", "cursor", b"cursor", "document_id", b"document_id", "etag", b"etag", "finding", b"finding", "kind", b"kind", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "cases", b"cases", "cause", b"cause", "concept", b"concept", "create_time", b"create_time", "cursor", b"cursor", "document_id", b"document_id", "etag", b"etag", "finding", b"finding", "kind", b"kind", "other_case_id", b"other_case_id", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -793,7 +864,7 @@ class FindingCriteria(_message.Message):
     DOCUMENTS_FIELD_NUMBER: _builtins.int
     SECTIONS_FIELD_NUMBER: _builtins.int
     min_score: _builtins.float
-    """The lowest score, from 0 to 1. A row has that of its best passage. It narrows the findings, and does not
+    """The lowest score, from 0 to 1. A row has that of its best finding or sentence. It narrows the findings, and does not
     lower the model's threshold.
     """
     max_score: _builtins.float
@@ -835,3 +906,575 @@ class FindingCriteria(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_score) -> _WhichOneofReturnType__min_score | None: ...
 
 Global___FindingCriteria: _TypeAlias = FindingCriteria  # noqa: Y015
+
+@_typing.final
+class CaseRowCriteria(_message.Message):
+    """Which rows of the table of cases are meant. One must meet every field that is set."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Cell(_message.Message):
+        """A condition on one concept's cell."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        CONCEPT_FIELD_NUMBER: _builtins.int
+        STATUSES_FIELD_NUMBER: _builtins.int
+        concept: _builtins.str
+        """The concept's name. It must have a model."""
+        @_builtins.property
+        def statuses(self) -> _containers.RepeatedScalarFieldContainer[Global___Status.ValueType]:
+            """The statuses, of which the cell must have one."""
+
+        def __init__(
+            self,
+            *,
+            concept: _builtins.str = ...,
+            statuses: _abc.Iterable[Global___Status.ValueType] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept", "statuses", b"statuses"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class FieldsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    CELLS_FIELD_NUMBER: _builtins.int
+    FIRST_DATE_FIELD_NUMBER: _builtins.int
+    LAST_DATE_FIELD_NUMBER: _builtins.int
+    FIELDS_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    CASE_ID_FIELD_NUMBER: _builtins.int
+    first_date: _builtins.str
+    """The earliest date of the case, as YYYY-MM-DD, YYYY-MM or YYYY. A case without a date does not meet it."""
+    last_date: _builtins.str
+    """The latest date, likewise."""
+    text: _builtins.str
+    """Text that the case's id or one of its fields must hold, in any letter case."""
+    case_id: _builtins.str
+    """Only this case."""
+    @_builtins.property
+    def cells(self) -> _containers.RepeatedCompositeFieldContainer[Global___CaseRowCriteria.Cell]:
+        """Up to 64 conditions on cells."""
+
+    @_builtins.property
+    def fields(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The value that each of up to 64 fields must have. An empty value asks for the cases without that field."""
+
+    def __init__(
+        self,
+        *,
+        cells: _abc.Iterable[Global___CaseRowCriteria.Cell] | None = ...,
+        first_date: _builtins.str = ...,
+        last_date: _builtins.str = ...,
+        fields: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        text: _builtins.str = ...,
+        case_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "cells", b"cells", "fields", b"fields", "first_date", b"first_date", "last_date", b"last_date", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CaseRowCriteria: _TypeAlias = CaseRowCriteria  # noqa: Y015
+
+@_typing.final
+class CaseRowOrder(_message.Message):
+    """The order of the table's rows. Rows that tie are in order of id."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATE_FIELD_NUMBER: _builtins.int
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    FIELD_FIELD_NUMBER: _builtins.int
+    DESCENDING_FIELD_NUMBER: _builtins.int
+    date: _builtins.bool
+    """The case's date."""
+    concept: _builtins.str
+    """The name of a concept: by status, from nothing found up to confirmed, and then by probability."""
+    field: _builtins.str
+    """The name of a field, whose values are compared as text."""
+    descending: _builtins.bool
+    """Reverse the order."""
+    def __init__(
+        self,
+        *,
+        date: _builtins.bool = ...,
+        concept: _builtins.str = ...,
+        field: _builtins.str = ...,
+        descending: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept", "date", b"date", "field", b"field", "key", b"key"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept", "date", b"date", "descending", b"descending", "field", b"field", "key", b"key"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_key: _TypeAlias = _typing.Literal["date", "concept", "field"]  # noqa: Y015
+    _WhichOneofArgType_key: _TypeAlias = _typing.Literal["key", b"key"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_key) -> _WhichOneofReturnType_key | None: ...
+
+Global___CaseRowOrder: _TypeAlias = CaseRowOrder  # noqa: Y015
+
+@_typing.final
+class ListCaseRowsRequest(_message.Message):
+    """The request for ListCaseRows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    CRITERIA_FIELD_NUMBER: _builtins.int
+    ORDER_FIELD_NUMBER: _builtins.int
+    PASSAGE_COUNT_FIELD_NUMBER: _builtins.int
+    ONLY_CURRENT_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    page_size: _builtins.int
+    """The most to return: 100 by default, and at most 500."""
+    page_token: _builtins.str
+    """`next_page_token` or `previous_page_token` of another page."""
+    passage_count: _builtins.int
+    """How many passages to give in each confirmed or flagged cell: up to 3."""
+    only_current: _builtins.bool
+    """While the table is catching up, fail with FAILED_PRECONDITION, the reason CATCHING_UP and the operation to wait for."""
+    @_builtins.property
+    def criteria(self) -> Global___CaseRowCriteria:
+        """Only the rows that match. Keep it the same for every page."""
+
+    @_builtins.property
+    def order(self) -> Global___CaseRowOrder:
+        """The order. Keep it the same for every page."""
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+        criteria: Global___CaseRowCriteria | None = ...,
+        order: Global___CaseRowOrder | None = ...,
+        passage_count: _builtins.int = ...,
+        only_current: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["criteria", b"criteria", "order", b"order"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["criteria", b"criteria", "only_current", b"only_current", "order", b"order", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "passage_count", b"passage_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCaseRowsRequest: _TypeAlias = ListCaseRowsRequest  # noqa: Y015
+
+@_typing.final
+class ListCaseRowsResponse(_message.Message):
+    """The response of ListCaseRows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    PREVIOUS_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TOTAL_SIZE_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page. Empty on the last."""
+    previous_page_token: _builtins.str
+    """Asks for the page before. Empty on the first."""
+    total_size: _builtins.int
+    """How many rows there are on all pages."""
+    @_builtins.property
+    def table(self) -> Global___CaseTableInfo:
+        """The columns, and whether the table is up to date."""
+
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___CaseRow]:
+        """The rows."""
+
+    def __init__(
+        self,
+        *,
+        table: Global___CaseTableInfo | None = ...,
+        rows: _abc.Iterable[Global___CaseRow] | None = ...,
+        next_page_token: _builtins.str = ...,
+        previous_page_token: _builtins.str = ...,
+        total_size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["table", b"table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "previous_page_token", b"previous_page_token", "rows", b"rows", "table", b"table", "total_size", b"total_size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCaseRowsResponse: _TypeAlias = ListCaseRowsResponse  # noqa: Y015
+
+@_typing.final
+class CaseTableInfo(_message.Message):
+    """The columns of the table of cases, and whether it is up to date."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Column(_message.Message):
+        """A concept of the corpus."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        CONCEPT_FIELD_NUMBER: _builtins.int
+        MODEL_FIELD_NUMBER: _builtins.int
+        PROBLEM_FIELD_NUMBER: _builtins.int
+        concept: _builtins.str
+        """The concept's name."""
+        model: _builtins.str
+        """The name of its model in use, with its version. Empty if it has no model."""
+        problem: _builtins.str
+        """Why the model cannot score the cases that are waiting. Empty when nothing is wrong."""
+        def __init__(
+            self,
+            *,
+            concept: _builtins.str = ...,
+            model: _builtins.str = ...,
+            problem: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept", "model", b"model", "problem", b"problem"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    OPERATION_FIELD_NUMBER: _builtins.int
+    PENDING_COUNT_FIELD_NUMBER: _builtins.int
+    operation: _builtins.str
+    """The operation that is bringing the table up to date. Empty when it is. Until it is done, rows may be missing or
+    out of date, and cells may have no status.
+    """
+    pending_count: _builtins.int
+    """How many documents are stored and waiting to be read. A case that has no other has no row yet."""
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedCompositeFieldContainer[Global___CaseTableInfo.Column]:
+        """Every concept of the corpus."""
+
+    def __init__(
+        self,
+        *,
+        columns: _abc.Iterable[Global___CaseTableInfo.Column] | None = ...,
+        operation: _builtins.str = ...,
+        pending_count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "operation", b"operation", "pending_count", b"pending_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CaseTableInfo: _TypeAlias = CaseTableInfo  # noqa: Y015
+
+@_typing.final
+class CaseRow(_message.Message):
+    """A case, or a document that has none."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Cell(_message.Message):
+        """What one concept's model in use and its reviewers say of the case."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        CONCEPT_FIELD_NUMBER: _builtins.int
+        STATUS_FIELD_NUMBER: _builtins.int
+        PROBABILITY_FIELD_NUMBER: _builtins.int
+        FINDING_COUNT_FIELD_NUMBER: _builtins.int
+        VERIFIED_FIELD_NUMBER: _builtins.int
+        PASSAGES_FIELD_NUMBER: _builtins.int
+        concept: _builtins.str
+        """The concept's name."""
+        status: Global___Status.ValueType
+        """The status. Unspecified if the concept has no model, or the case is waiting to be scored."""
+        probability: _builtins.float
+        """The probability, as in a Summary."""
+        finding_count: _builtins.int
+        """How many findings there are, as in a Summary."""
+        verified: _builtins.bool
+        """A reviewer's verdict on the whole case decides the status."""
+        @_builtins.property
+        def passages(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]:
+            """The best passages, as in a Summary. Only a confirmed or flagged cell has any."""
+
+        def __init__(
+            self,
+            *,
+            concept: _builtins.str = ...,
+            status: Global___Status.ValueType = ...,
+            probability: _builtins.float | None = ...,
+            finding_count: _builtins.int = ...,
+            verified: _builtins.bool = ...,
+            passages: _abc.Iterable[Global___Finding] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "probability", b"probability"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "concept", b"concept", "finding_count", b"finding_count", "passages", b"passages", "probability", b"probability", "status", b"status", "verified", b"verified"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        _WhichOneofReturnType__probability: _TypeAlias = _typing.Literal["probability"]  # noqa: Y015
+        _WhichOneofArgType__probability: _TypeAlias = _typing.Literal["_probability", b"_probability"]  # noqa: Y015
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__probability) -> _WhichOneofReturnType__probability | None: ...
+
+    @_typing.final
+    class FieldsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    CASE_ID_FIELD_NUMBER: _builtins.int
+    DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    DATE_FIELD_NUMBER: _builtins.int
+    FIELDS_FIELD_NUMBER: _builtins.int
+    DOCUMENT_COUNT_FIELD_NUMBER: _builtins.int
+    UNREAD_FIELD_NUMBER: _builtins.int
+    CELLS_FIELD_NUMBER: _builtins.int
+    case_id: _builtins.str
+    """The case. Empty for a document that has none."""
+    document_id: _builtins.str
+    """The id of that document. Empty for a case."""
+    date: _builtins.str
+    """The case's date, which is its first document's unless another was set."""
+    document_count: _builtins.int
+    """How many documents it has, without withdrawn ones."""
+    unread: _builtins.str
+    """What could not be read. Empty when everything was read."""
+    @_builtins.property
+    def fields(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The case's fields, or the document's metadata."""
+
+    @_builtins.property
+    def cells(self) -> _containers.RepeatedCompositeFieldContainer[Global___CaseRow.Cell]:
+        """A cell for each column, in order."""
+
+    def __init__(
+        self,
+        *,
+        case_id: _builtins.str = ...,
+        document_id: _builtins.str = ...,
+        date: _builtins.str = ...,
+        fields: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        document_count: _builtins.int = ...,
+        unread: _builtins.str = ...,
+        cells: _abc.Iterable[Global___CaseRow.Cell] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "cells", b"cells", "date", b"date", "document_count", b"document_count", "document_id", b"document_id", "fields", b"fields", "unread", b"unread"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CaseRow: _TypeAlias = CaseRow  # noqa: Y015
+
+@_typing.final
+class SummarizeCasesRequest(_message.Message):
+    """The request for SummarizeCases."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    CRITERIA_FIELD_NUMBER: _builtins.int
+    ONLY_CURRENT_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    only_current: _builtins.bool
+    """As in ListCaseRows."""
+    @_builtins.property
+    def criteria(self) -> Global___CaseRowCriteria:
+        """Only the rows that match."""
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        criteria: Global___CaseRowCriteria | None = ...,
+        only_current: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["criteria", b"criteria"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["criteria", b"criteria", "only_current", b"only_current", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SummarizeCasesRequest: _TypeAlias = SummarizeCasesRequest  # noqa: Y015
+
+@_typing.final
+class SummarizeCasesResponse(_message.Message):
+    """The response of SummarizeCases."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Tally(_message.Message):
+        """How many cases have each status under one concept."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        CONCEPT_FIELD_NUMBER: _builtins.int
+        CONFIRMED_COUNT_FIELD_NUMBER: _builtins.int
+        FLAGGED_COUNT_FIELD_NUMBER: _builtins.int
+        NOTHING_FOUND_COUNT_FIELD_NUMBER: _builtins.int
+        NOT_FULLY_READ_COUNT_FIELD_NUMBER: _builtins.int
+        WAITING_COUNT_FIELD_NUMBER: _builtins.int
+        concept: _builtins.str
+        """The concept's name."""
+        confirmed_count: _builtins.int
+        """How many are confirmed."""
+        flagged_count: _builtins.int
+        """How many are flagged."""
+        nothing_found_count: _builtins.int
+        """How many were read whole, and are neither."""
+        not_fully_read_count: _builtins.int
+        """How many were not read whole, and are neither."""
+        waiting_count: _builtins.int
+        """How many are waiting to be scored."""
+        def __init__(
+            self,
+            *,
+            concept: _builtins.str = ...,
+            confirmed_count: _builtins.int = ...,
+            flagged_count: _builtins.int = ...,
+            nothing_found_count: _builtins.int = ...,
+            not_fully_read_count: _builtins.int = ...,
+            waiting_count: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept", "confirmed_count", b"confirmed_count", "flagged_count", b"flagged_count", "not_fully_read_count", b"not_fully_read_count", "nothing_found_count", b"nothing_found_count", "waiting_count", b"waiting_count"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class Group(_message.Message):
+        """The counts for some of the cases."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        YEAR_FIELD_NUMBER: _builtins.int
+        CASE_COUNT_FIELD_NUMBER: _builtins.int
+        UNREAD_COUNT_FIELD_NUMBER: _builtins.int
+        TALLIES_FIELD_NUMBER: _builtins.int
+        year: _builtins.str
+        """The year of the cases' dates. Empty for the cases without a date, and for the total."""
+        case_count: _builtins.int
+        """How many cases there are."""
+        unread_count: _builtins.int
+        """How many of them were not read whole, whatever their statuses."""
+        @_builtins.property
+        def tallies(self) -> _containers.RepeatedCompositeFieldContainer[Global___SummarizeCasesResponse.Tally]:
+            """A tally for each concept that has a model."""
+
+        def __init__(
+            self,
+            *,
+            year: _builtins.str = ...,
+            case_count: _builtins.int = ...,
+            unread_count: _builtins.int = ...,
+            tallies: _abc.Iterable[Global___SummarizeCasesResponse.Tally] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["case_count", b"case_count", "tallies", b"tallies", "unread_count", b"unread_count", "year", b"year"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class Overlap(_message.Message):
+        """The cases that two concepts share."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        FIRST_FIELD_NUMBER: _builtins.int
+        SECOND_FIELD_NUMBER: _builtins.int
+        CASE_COUNT_FIELD_NUMBER: _builtins.int
+        first: _builtins.int
+        """The first concept's position in `tallies`."""
+        second: _builtins.int
+        """The second's, which is later."""
+        case_count: _builtins.int
+        """How many cases are confirmed or flagged under both."""
+        def __init__(
+            self,
+            *,
+            first: _builtins.int = ...,
+            second: _builtins.int = ...,
+            case_count: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["case_count", b"case_count", "first", b"first", "second", b"second"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    TABLE_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    YEARS_FIELD_NUMBER: _builtins.int
+    OVERLAPS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def table(self) -> Global___CaseTableInfo:
+        """The columns, and whether the table is up to date."""
+
+    @_builtins.property
+    def total(self) -> Global___SummarizeCasesResponse.Group:
+        """The counts for all the rows that match."""
+
+    @_builtins.property
+    def years(self) -> _containers.RepeatedCompositeFieldContainer[Global___SummarizeCasesResponse.Group]:
+        """The counts for each year that has a case, in order, and last for the cases without a date. A case counts once."""
+
+    @_builtins.property
+    def overlaps(self) -> _containers.RepeatedCompositeFieldContainer[Global___SummarizeCasesResponse.Overlap]:
+        """The pairs of concepts that share a case."""
+
+    def __init__(
+        self,
+        *,
+        table: Global___CaseTableInfo | None = ...,
+        total: Global___SummarizeCasesResponse.Group | None = ...,
+        years: _abc.Iterable[Global___SummarizeCasesResponse.Group] | None = ...,
+        overlaps: _abc.Iterable[Global___SummarizeCasesResponse.Overlap] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["table", b"table", "total", b"total"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["overlaps", b"overlaps", "table", b"table", "total", b"total", "years", b"years"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SummarizeCasesResponse: _TypeAlias = SummarizeCasesResponse  # noqa: Y015

@@ -62,6 +62,16 @@ class InferenceServiceStub:
                 request_serializer=snowsift_dot_v1_dot_inference__pb2.ListSummariesRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_inference__pb2.ListSummariesResponse.FromString,
                 _registered_method=True)
+        self.ListCaseRows = channel.unary_unary(
+                '/snowsift.v1.InferenceService/ListCaseRows',
+                request_serializer=snowsift_dot_v1_dot_inference__pb2.ListCaseRowsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_inference__pb2.ListCaseRowsResponse.FromString,
+                _registered_method=True)
+        self.SummarizeCases = channel.unary_unary(
+                '/snowsift.v1.InferenceService/SummarizeCases',
+                request_serializer=snowsift_dot_v1_dot_inference__pb2.SummarizeCasesRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_inference__pb2.SummarizeCasesResponse.FromString,
+                _registered_method=True)
         self.ListFindingChanges = channel.unary_unary(
                 '/snowsift.v1.InferenceService/ListFindingChanges',
                 request_serializer=snowsift_dot_v1_dot_inference__pb2.ListFindingChangesRequest.SerializeToString,
@@ -109,6 +119,22 @@ class InferenceServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListCaseRows(self, request, context):
+        """Lists the table of cases: a row for each case, and a cell for each concept's model in use. It scores what is
+        not scored yet, and says so while it is catching up.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SummarizeCases(self, request, context):
+        """Counts the rows of that table by status and by year, and the cases that two concepts share. These are the
+        calls as they stand, and no estimate. CountCases gives estimates with intervals.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListFindingChanges(self, request, context):
         """Lists how the findings of a corpus's promoted models have changed, in order, from a cursor. A follower
         that reads until a page is empty has seen what every answer given before has changed. A cursor that a
@@ -145,6 +171,16 @@ def add_InferenceServiceServicer_to_server(servicer, server):
                     servicer.ListSummaries,
                     request_deserializer=snowsift_dot_v1_dot_inference__pb2.ListSummariesRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_inference__pb2.ListSummariesResponse.SerializeToString,
+            ),
+            'ListCaseRows': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListCaseRows,
+                    request_deserializer=snowsift_dot_v1_dot_inference__pb2.ListCaseRowsRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_inference__pb2.ListCaseRowsResponse.SerializeToString,
+            ),
+            'SummarizeCases': grpc.unary_unary_rpc_method_handler(
+                    servicer.SummarizeCases,
+                    request_deserializer=snowsift_dot_v1_dot_inference__pb2.SummarizeCasesRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_inference__pb2.SummarizeCasesResponse.SerializeToString,
             ),
             'ListFindingChanges': grpc.unary_unary_rpc_method_handler(
                     servicer.ListFindingChanges,
@@ -289,6 +325,60 @@ class InferenceService:
             '/snowsift.v1.InferenceService/ListSummaries',
             snowsift_dot_v1_dot_inference__pb2.ListSummariesRequest.SerializeToString,
             snowsift_dot_v1_dot_inference__pb2.ListSummariesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListCaseRows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.InferenceService/ListCaseRows',
+            snowsift_dot_v1_dot_inference__pb2.ListCaseRowsRequest.SerializeToString,
+            snowsift_dot_v1_dot_inference__pb2.ListCaseRowsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SummarizeCases(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.InferenceService/SummarizeCases',
+            snowsift_dot_v1_dot_inference__pb2.SummarizeCasesRequest.SerializeToString,
+            snowsift_dot_v1_dot_inference__pb2.SummarizeCasesResponse.FromString,
             options,
             channel_credentials,
             insecure,

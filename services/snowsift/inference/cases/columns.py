@@ -64,7 +64,9 @@ class Columns:
             position = corpus_client.log_position(peers, corpus)
             if is_same:
                 stored = self._database.scalar(own.with_only_columns(CaseColumn.labels)) or b""
-                touched.update(labels.touched_documents(peers, corpus, GetLabelsResponse.FromString(stored), now))
+                touched.update(
+                    labels.touched_documents(peers, corpus, GetLabelsResponse.FromString(stored), now)
+                )
             with self._database.write() as session:
                 feed.Writer(session, corpus)
                 column = session.scalar(own)
@@ -143,7 +145,9 @@ class Columns:
             row_of = dict(session.execute(held.where(CaseDocument.row_id.in_(row_ids))).all())
         documents = defaultdict(list)
         for ids in batched(sorted(row_of)):
-            stored = list(corpus_client.stored_documents(self._runtime.peers, extractor.corpus, ids, brief=True))
+            stored = list(
+                corpus_client.stored_documents(self._runtime.peers, extractor.corpus, ids, brief=True)
+            )
             for scored in corpus_scoring.score_documents(self._runtime, extractor, stored):
                 documents[row_of[scored.document_id]].append(scored)
         return documents
@@ -184,7 +188,9 @@ def packed(candidates: Sequence[Candidate]) -> bytes:
 def unpacked(data: bytes) -> list[Candidate]:
     def finding(id_: str, index: int, score: float, status: pb.Status.ValueType, is_copy: bool) -> pb.Finding:
         place = Occurrence(index=index)
-        return pb.Finding(finding_id=id_, occurrence=place, score=score, status=status, copy_of_confirmed=is_copy)
+        return pb.Finding(
+            finding_id=id_, occurrence=place, score=score, status=status, copy_of_confirmed=is_copy
+        )
 
     return [
         Candidate(key, finding(*own), [finding(*each) for each in following])

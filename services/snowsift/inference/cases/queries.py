@@ -86,7 +86,9 @@ def summary(runtime: Runtime, view: View, criteria: pb.CaseRowCriteria) -> pb.Su
             .group_by(CaseResult.row_id)
             .subquery()
         )
-        query = sa.select(YEAR, patterns.c.codes, sa.func.count()).join(patterns, patterns.c.row_id == CaseRow.id)
+        query = sa.select(YEAR, patterns.c.codes, sa.func.count()).join(
+            patterns, patterns.c.row_id == CaseRow.id
+        )
         grouped = session.execute(query.where(*chosen).group_by(YEAR, patterns.c.codes)).all()
     by_year: defaultdict[str, Counter[int]] = defaultdict(Counter)
     pairs: Counter[tuple[int, int]] = Counter()
@@ -103,7 +105,9 @@ def summary(runtime: Runtime, view: View, criteria: pb.CaseRowCriteria) -> pb.Su
                     pairs[first, second] += count
     response = pb.SummarizeCasesResponse(table=view.message())
     for year, count, unread_count in sorted(years, key=lambda row: (not row[0], row[0])):
-        _count(response.years.add(year=year, case_count=count, unread_count=unread_count), view, by_year[year])
+        _count(
+            response.years.add(year=year, case_count=count, unread_count=unread_count), view, by_year[year]
+        )
         response.total.case_count += count
         response.total.unread_count += unread_count
     _count(response.total, view, sum(by_year.values(), Counter()))
@@ -126,7 +130,9 @@ def _conditions(session: Session, view: View, criteria: pb.CaseRowCriteria) -> I
         if not cell.statuses or not all(status and status in _RISING for status in cell.statuses):
             message = "A status must be confirmed, flagged, nothing found or not fully read."
             raise InvalidArgument(message, field="criteria.cells")
-        own = sa.select(CaseResult.row_id).filter_by(column_id=_column(view, cell.concept, "criteria.cells").id)
+        own = sa.select(CaseResult.row_id).filter_by(
+            column_id=_column(view, cell.concept, "criteria.cells").id
+        )
         yield CaseRow.id.in_(own.where(CaseResult.shown.in_(list(cell.statuses))))
     # A date that is only a year or a month meets a period with which it shares a day.
     if first := _checked_date(criteria.first_date, "criteria.first_date"):

@@ -13,7 +13,14 @@ from sqlalchemy.orm import Session
 from snowsift.corpus_access import corpus_client, reading
 from snowsift.corpus_access.context import Runtime
 from snowsift.inference import feed, summaries
-from snowsift.inference.cases.orm import WAITING, CaseColumn, CaseDocument, CaseResult, CaseRow, CaseTableState
+from snowsift.inference.cases.orm import (
+    WAITING,
+    CaseColumn,
+    CaseDocument,
+    CaseResult,
+    CaseRow,
+    CaseTableState,
+)
 from snowsift.internal.v1.corpus_pb2 import ListStoredDocumentsRequest, ListStoredDocumentsResponse
 from snowsift.presentation.rows import case_key
 from snowsift.runtime.jobs.ledger import new_id
@@ -37,7 +44,9 @@ class Update:
     """These are the cases' dates and fields."""
 
 
-def read_changed(runtime: Runtime, corpus: str, document_ids: Sequence[str], case_ids: Sequence[str]) -> Update:
+def read_changed(
+    runtime: Runtime, corpus: str, document_ids: Sequence[str], case_ids: Sequence[str]
+) -> Update:
     if document_ids:
         listed = _listed(runtime.peers, ListStoredDocumentsRequest(parent=corpus, document_ids=document_ids))
     else:
@@ -73,7 +82,9 @@ def apply(writer: feed.Writer, state: CaseTableState, update: Update) -> None:
     new_row: dict[str, Any] = _NEW_ROW | {"corpus": corpus, "fields": {}}
     ids = _row_ids(session, corpus, {*keys, *update.details})
     missing = sorted(set(keys) - ids.keys())
-    insert_missing(session, CaseRow, [new_row | {"case_id": case, "document_id": id_} for case, id_ in missing])
+    insert_missing(
+        session, CaseRow, [new_row | {"case_id": case, "document_id": id_} for case, id_ in missing]
+    )
     ids |= _row_ids(session, corpus, missing)
     insert_missing(
         session,
@@ -106,7 +117,9 @@ def refused_files(peers: Peers, corpus: str) -> dict[str, str]:
     while True:
         listed = peers.corpus.ListImportProblems(request)
         for problem in listed.problems:
-            causes |= dict.fromkeys(problem.case_ids, f"{problem.source}: It was refused, in whole or in part.")
+            causes |= dict.fromkeys(
+                problem.case_ids, f"{problem.source}: It was refused, in whole or in part."
+            )
         if not listed.next_page_token:
             return causes
         request.page_token = listed.next_page_token
@@ -164,7 +177,9 @@ def _refresh(
 
 
 def _set_details(row: CaseRow, update: Update) -> None:
-    if (details := update.details.get((row.case_id, row.document_id))) and row.position <= update.listed.position:
+    if (
+        details := update.details.get((row.case_id, row.document_id))
+    ) and row.position <= update.listed.position:
         row.date, row.fields, row.position = details[0], dict(details[1]), update.listed.position
     row.search_text = "\n".join([row.case_id or row.document_id, *row.fields.values()]).casefold()
 

@@ -51,7 +51,9 @@ class View:
     def message(self) -> pb.CaseTableInfo:
         info = pb.CaseTableInfo(operation=self.operation, pending_count=self.pending_count)
         for concept, column in self.columns.items():
-            info.columns.add(concept=concept, model=column and column.model, problem=column and column.problem)
+            info.columns.add(
+                concept=concept, model=column and column.model, problem=column and column.problem
+            )
         return info
 
     def require_current(self) -> None:
@@ -247,7 +249,9 @@ class CaseTable:
         end = time.monotonic() + READER_SECONDS
         return bool(
             self._database.watch(
-                _FOLLOWED, lambda: self._state(corpus).position >= position or None, lambda: time.monotonic() < end
+                _FOLLOWED,
+                lambda: self._state(corpus).position >= position or None,
+                lambda: time.monotonic() < end,
             )
         )
 
@@ -262,5 +266,7 @@ def _working(reader: Reader, corpus: str) -> list[int]:
 
 
 def _count_waiting(reader: Reader, column_ids: Sequence[int], most: int | None = None) -> int:
-    waiting = sa.select(CaseResult.row_id).where(CaseResult.column_id.in_(column_ids), CaseResult.shown == WAITING)
+    waiting = sa.select(CaseResult.row_id).where(
+        CaseResult.column_id.in_(column_ids), CaseResult.shown == WAITING
+    )
     return reader.scalar(sa.select(sa.func.count()).select_from(waiting.limit(most).subquery())) or 0
