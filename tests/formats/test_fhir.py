@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from snowsift.documents.containers.current import current
 from snowsift.documents.containers.messages import Status
 from snowsift.documents.readers import fhir
 from snowsift.errors import UnreadableFile
@@ -103,7 +104,7 @@ def test_no_envelope_changes_a_document(file):
 def test_a_resource_with_an_identifier_is_one_document_alone_and_in_a_search(file):
     document = note(identifier=[{"system": "urn:oid:1.2.9", "value": "N-1"}], subject={"identifier": MRN})
     alone, found = file.one(lines(document)), file.one(lines(bundle(document, base=HOSPITAL)))
-    assert (alone.id, alone.content) == (found.id, found.content)
+    assert (alone.id, alone.details) == (found.id, found.details)
 
 
 def test_documents_without_ids_stay_apart_and_can_be_withdrawn(file):
@@ -139,18 +140,38 @@ def test_the_status_is_the_senders(file, document, status):
 
 @pytest.mark.parametrize("base", ["", HOSPITAL])
 @pytest.mark.parametrize("identifier", [None, [{"system": "urn:oid:1.2.9", "value": "N"}]])
-def test_a_relation_names_the_id_that_its_target_was_given(file, base, identifier):
+def test_a_relation_names_its_target_by_an_id_or_an_alias(file, base, identifier):
     def sent(**fields):
         return file.one(lines(bundle(note(identifier=identifier, **fields), base=base)))
 
     def related(code):
         return [{"code": code, "target": {"reference": "DocumentReference/n1/_history/1"}}]
 
-    assert sent(id="n2", relatesTo=related("replaces")).replaces == (sent().id,)
-    assert sent(id="n2", relatesTo=related("appends")).addendum_to == sent().id
+    (replaced,) = sent(id="n2", relatesTo=related("replaces")).replaces
+    assert replaced == sent(id="n2", relatesTo=related("appends")).addendum_to
+    assert replaced in (sent().id, *sent().aliases)
     assert sent(id="n2", relatesTo=related("signs")).replaces == ()
     assert sent(relatesTo=related("replaces")).replaces == ()
     assert sent(id="n2", status="entered-in-error", relatesTo=related("replaces")).replaces == ()
+
+
+@pytest.mark.parametrize(
+    ("later", "is_withdrawn"),
+    [
+        (bundle({"request": {"method": "DELETE", "url": "DocumentReference/n1"}}), True),
+        (bundle({"request": {"method": "DELETE", "url": f"{HOSPITAL}/DocumentReference/n1"}}), True),
+        (bundle({"request": {"method": "DELETE", "url": "DocumentReference?identifier=x|N"}}), True),
+        (note(status="entered-in-error"), True),
+        (note(status="entered-in-error", subject={"reference": "Patient/8"}), False),
+        (note(status="entered-in-error", id="n2", identifier=[{"system": "x", "value": "N"}]), False),
+        (bundle(note(status="entered-in-error", subject=None), base="https://south.example"), False),
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_withdrawal_needs_only_one_of_the_documents_names(unpack, later, is_withdrawn, order):
+    original = bundle(note(identifier=[{"system": "x", "value": "N"}]), base=HOSPITAL)
+    files = [unpack(f"{at}.json", lines(each)).sources for at, each in enumerate((original, later))][::order]
+    assert len(current(files[0] + files[1])) == (not is_withdrawn)
 
 
 def test_a_relation_within_a_bundle_is_followed(file):

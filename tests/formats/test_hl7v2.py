@@ -22,6 +22,16 @@ def report(*segments, **header):
     return message("ORU^R01", obr(), *segments, **header)
 
 
+def corrected(day, *segments):
+    return message("ORU^R01", obr(status="C", reported=f"2026030{day}"), *segments)
+
+
+GROSS, DIAGNOSIS = "22634-0^Gross", "22637-3^Diagnosis"
+FULL = report(
+    obx("Two polyps.", name=GROSS), obx("Benign.", name=DIAGNOSIS, f4=1), obx("Normal.", name=DIAGNOSIS, f4=2)
+)
+
+
 def encoded(data):
     return base64.b64encode(data).decode()
 
@@ -65,6 +75,14 @@ def pages(tmp_path, data):
             [obx("Father had", name="1^Family history"), obx("gout.", name="1^Family history")],
             "Family history\n\nFather had\ngout.",
         ),
+        (
+            [
+                obx("A polyp.", name="1^Path report.gross observation"),
+                obx("Benign.", name="2^Diagnosis Narrative"),
+            ],
+            "Gross observation: A polyp.\n\nDiagnosis: Benign.",
+        ),
+        ([obx("No", name="1^Report text"), obx("mass.", name="2^Result line 2")], "No\nmass."),
         ([obx("He slept well.", name="11506-3^Progress note")], "He slept well."),
         ([obx("Kept."), obx("Struck.", status="D"), obx("Ada^Quill", "XPN", "1^Seen by")], "Kept."),
         ([obx("Low."), "NTE|1||The sample was", "NTE|2||haemolysed."], "Low.\n\nThe sample was\nhaemolysed."),
@@ -171,6 +189,27 @@ def test_each_order_of_each_patient_is_a_document(unpack):
     }
 
 
+@pytest.mark.parametrize(
+    ("authority", "is_shared"),
+    [
+        ("MRN", False),
+        ("Epic_MRN", False),
+        ("1", False),
+        ("NHS", True),
+        ("&1.2.9&ISO", True),
+        ("4410087", True),
+    ],
+)
+def test_an_authority_that_any_hospital_might_name_goes_with_its_facility(unpack, authority, is_shared):
+    sent = (note("T02", "Seen.", patient=f"12345^^^{authority}^MR", facility=each) for each in "AB")
+    cases = {details.case_id for details in unpack("a.hl7", "".join(sent)).details.values()}
+    assert len(cases) == 2 - is_shared
+
+
+def test_a_withdrawal_that_names_no_document_is_reported(unpack):
+    assert "does not say which" in unpack("a.hl7", note("T11", number="")).refusal.message
+
+
 def test_a_bad_or_other_message_loses_no_other_of_its_batch(unpack):
     bad = note("T02", "Private é", number="D2", charset="UNICODE UTF-8").encode("cp1252")
     data = b"BHS|^~\\&\r" + ADT.encode() + bad + note("T02", "Well.").encode() + b"BTS|4\r"
@@ -234,6 +273,26 @@ def test_statuses(unpack, data, status):
         ([note("T02", "Text."), note("T06", "More.")], {"Text.", "More."}),
         ([result("Text."), result("ADDENDUM: more.", status="A")], {"Text.", "ADDENDUM: more."}),
         ([note("T02", "Text."), note("T06", "More."), note("T11")], set()),
+        ([note("T02", "Text."), note("T11", number="", parent="D1")], set()),
+        ([result("Text."), message("ORU^R01", obr(test="", status="X"))], set()),
+        (
+            [
+                FULL,
+                corrected(1, obx("Cancer.", name=DIAGNOSIS, status="C")),
+                corrected(2, obx("", name=GROSS, status="D")),
+            ],
+            {"Diagnosis: Cancer."},
+        ),
+        (
+            [FULL, corrected(1, obx("Cancer.", name=DIAGNOSIS, status="C", f4=2))],
+            {"Gross: Two polyps.", "Diagnosis", "Benign.", "Cancer."},
+        ),
+        ([FULL, corrected(1, obx("Cancer.", name="9^Corrected report", status="C"))], {"Cancer."}),
+        (
+            [FULL, corrected(1, obx("Two polyps.", name=GROSS), obx("Red.", name=GROSS, status="C"))],
+            {"Gross", "Two polyps.", "Red."},
+        ),
+        ([FULL, corrected(1, obx("Wrong patient.", name=GROSS, status="W"))], set()),
         (
             [
                 note("T02", "Mine."),

@@ -6,6 +6,7 @@ import textwrap
 import pytest
 
 from snowsift.documents import formats
+from snowsift.documents.containers.current import current
 from snowsift.documents.containers.note_rows import NoteRows, Row, merged
 from snowsift.documents.containers.unpacking import unpack as sources_of
 from snowsift.v1.corpus_pb2 import DocumentDetails
@@ -161,7 +162,9 @@ def test_a_note_without_rows_does_not_mark_the_one_before_it(parsed):
 def test_a_note_that_the_export_marks_as_deleted_is_left_out(unpack):
     rows = [[7, 1, "A mass.", 1, "Signed"], [7, 1, "A mass.", 2, "Deleted"], [8, 1, "Up.", 3, "Signed"]]
     read = unpack("a.csv", separated([[*HEADER, "NOTE_CSN_ID", "NOTE_STATUS_C_NAME"], *rows]))
-    assert (read.texts, read.faults) == ({"8": "Up."}, {}) and "marks 1 note as deleted" in read.told[-1]
+    assert read.texts == {"8": "Up."} and "marks 1 note as deleted" in read.told[-1]
+    earlier = unpack("b.csv", separated([HEADER, [7, 1, "A mass."]])).sources
+    assert [each.document_id for each in current(earlier + read.sources)] == ["8"]
     assert unpack("a.csv", "text,RESULT_STATUS\nA mass.,In Error\nUp.,Auth\n").texts == {"a.csv/2": "Up."}
 
 

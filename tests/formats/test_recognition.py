@@ -62,6 +62,8 @@ def test_a_table_that_mentions_fhir_stays_a_table(unpack):
         ('<Patient xmlns="http://hl7.org/fhir"><id value="Private"/></Patient>', "FHIR XML"),
         (base64.encodebytes(NOISE), "Base64"),
         (NOISE, "unknown format"),
+        (b"\x80\x04\x95\x07\x01\0\0\0" + b"Private " * 90, "unknown format"),
+        ("##fileformat=VCFv4.2\n#CHROM\tPOS\n", "another program"),
         ("Exported on Monday\n" + note("T02", "Private"), "MSH"),
         ("PID|1||7||Private^Ada\rOBX|1|TX|||Seen", "MSH"),
         ("NOTE_ID|PAT_ID|NOTE_TEXT\n1|7|Private\n", "a table"),

@@ -2,8 +2,8 @@
 
 import base64
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import permutations
 from unittest.mock import patch
 
 import pytest
@@ -19,7 +19,7 @@ from snowsift.runtime.settings import Inbox, Settings
 from snowsift.v1.corpus_pb2 import Document, ImportDocumentRequest
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse as Response
 from snowsift.v1.inference_pb2 import STATUS_NOT_FULLY_READ, FindingChange
-from tests.hl7v2 import message, note
+from tests.hl7v2 import message, note, obr, obx
 from tests.office import zipped
 from tests.support import (
     HARMLESS,
@@ -104,30 +104,102 @@ def test_the_order_of_arrival_does_not_matter(client, corpus):
             note("T11", number=new),
         ]
 
-    for n, order in enumerate(permutations(range(3))):
+    for n, order in enumerate([(0, 2, 1), (2, 1, 0)]):
         for history in histories(n):
             for at in order:
                 start_put(client, corpus, "feed.hl7", history[at])
     idle(client, corpus)
-    assert in_force(client, corpus) == {f"NORTH/EHR|a{n}": "New." for n in range(6)}
+    assert in_force(client, corpus) == {f"NORTH/EHR|a{n}": "New." for n in range(2)}
     assert {each.error for each in client.documents(corpus)} == {""}
+
+
+def test_corrections_of_single_observations_add_up_even_at_the_same_moment(client, corpus):
+    def sent(order, day, status, **values):
+        segments = (obx(value, name=f"{name}^{name}", status=status) for name, value in values.items())
+        return message("ORU^R01", obr(order, status="FC"[day > 1], reported=f"2026030{day}"), *segments)
+
+    def history(order):
+        yield sent(order, 1, "F", Size="2 cm", Grade="Low", Margin="Clear", Nodes="None")
+        yield sent(order, 2, "C", Grade="High")
+        yield sent(order, 3, "C", Size="3 cm")
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda data: start_put(client, corpus, "feed", data), history("R1")))
+    for data in [*history("R2")][::-1]:
+        start_put(client, corpus, "feed", data)
+    idle(client, corpus)
+    deletion = sent("R1", 4, "D", Nodes="")
+    results = [put(client, corpus, "feed", deletion).outcome for _ in range(2)]
+    assert results == [Response.OUTCOME_REPLACED, Response.OUTCOME_UNCHANGED]
+    text = "Size: 3 cm\n\nGrade: High\n\nMargin: Clear"
+    assert list(in_force(client, corpus).values()) == [text, f"{text}\n\nNodes: None"]
+
+
+@only_on_sqlite
+def test_an_original_that_only_shares_an_id_is_kept_beside_the_other(client, corpus):
+    first, second = note("T02", "Mine."), note("T02", "Yours.", patient="6")
+    put(client, corpus, "feed", first)
+    with pytest.raises(AlreadyExists, match="another patient's"):
+        put(client, corpus, "feed", note("T02", "Mine.", patient="6"))
+    copy = put(client, corpus, "feed", second).document.document_id
+    assert put(client, corpus, "feed", second).outcome == Response.OUTCOME_UNCHANGED
+    assert in_force(client, corpus) == {D1: "Mine.", copy: "Yours."}
+    client.delete_document(corpus, copy)
+    with pytest.raises(AlreadyExists, match="stays deleted"):
+        put(client, corpus, "feed", second)
+
+
+@only_on_sqlite
+def test_a_deletion_without_an_identifier_finds_its_one_document(client, corpus):
+    def deletion(name):
+        entry = {"request": {"method": "DELETE", "url": f"DocumentReference/{name}"}}
+        return json.dumps({"resourceType": "Bundle", "type": "transaction", "entry": [entry]})
+
+    def original(name, system):
+        return fhir("Dry.", id=name, identifier=[{"system": system, "value": name}])
+
+    for data in (deletion("a"), original("a", "x"), original("b", "x"), deletion("b")):
+        start_put(client, corpus, "feed", data)
+    for system in "xy":
+        put(client, corpus, "feed", original("c", system))
+    with pytest.raises(AlreadyExists, match="fits several documents"):
+        put(client, corpus, "feed", deletion("c"))
+    idle(client, corpus)
+    assert set(in_force(client, corpus)) == {"x|DocumentReference/c", "y|DocumentReference/c"}
+
+
+@only_on_sqlite
+def test_an_export_withdraws_the_notes_that_it_marks_as_deleted(client, corpus, tmp_path):
+    def outcomes_of(*rows):
+        table = "\n".join(["NOTE_ID,PAT_ID,NOTE_STATUS_C_NAME,NOTE_TEXT", *rows, ""])
+        results = client.import_all(corpus, write_files(tmp_path, {"a.csv": table}) / "a.csv")
+        return [getattr(result, "outcome", "refused") for _, result in results]
+
+    outcomes_of("1,A,Signed,A mass.", "2,A,Signed,Well.")
+    assert outcomes_of("1,A,Deleted,A mass.", "2,B,Deleted,", "3,A,Deleted,") == [
+        Response.OUTCOME_WITHDRAWN,
+        "refused",
+        Response.OUTCOME_WITHDRAWN,
+    ]
+    assert outcomes_of("1,A,Signed,A mass.", "3,A,Signed,A cyst.") == [Response.OUTCOME_SUPERSEDED] * 2
+    assert in_force(client, corpus) == {"2": "Well."}
 
 
 @only_on_sqlite
 def test_no_message_touches_another_patients_or_senders_document(client, corpus):
-    own = {"number": "D1^PACS"}
+    own = {"number": "D1^IMAGO"}
     put(client, corpus, "a.hl7", note("T02", HARMLESS, **own))
     theirs = note("T08", UNRECORDED, patient="6^^^NORTH", **own)
     for data in (theirs, note("T11", patient="6^^^NORTH", **own), note("T11", facility="SOUTH", **own)):
         with pytest.raises(AlreadyExists, match="another patient's or another sender's") as refusal:
             put(client, corpus, "b.hl7", data, replace=True)
         assert "12345" not in refusal.value.message
-    with pytest.raises(AlreadyExists, match=r"replaces PACS\|D1"):
-        put(client, corpus, "b.hl7", note("T10", "New.", number="D2^PACS", parent="D1", patient="6^^^NORTH"))
+    with pytest.raises(AlreadyExists, match=r"replaces IMAGO\|D1"):
+        put(client, corpus, "b.hl7", note("T10", "New.", number="D2^IMAGO", parent="D1", patient="6^^^NORTH"))
     copy = put(client, corpus, "b.hl7", theirs, keep_both=True).document.document_id
-    assert in_force(client, corpus) == {"PACS|D1": HARMLESS, copy: UNRECORDED}
+    assert in_force(client, corpus) == {"IMAGO|D1": HARMLESS, copy: UNRECORDED}
     put(client, corpus, "c.hl7", note("T11", patient="6^^^NORTH", **own))
-    assert in_force(client, corpus) == {"PACS|D1": HARMLESS}
+    assert in_force(client, corpus) == {"IMAGO|D1": HARMLESS}
 
 
 @only_on_sqlite

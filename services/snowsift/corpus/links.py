@@ -5,7 +5,6 @@ A link names its parent by the sender's id, so it holds before that arrives. It 
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -18,11 +17,16 @@ from snowsift.runtime.storage.database import batched, insert_missing
 from snowsift.v1 import corpus_pb2 as pb
 
 _Link = pb.Document.Link
+_ALIAS = "="
+"""A row whose parent begins with this holds another name of its own document."""
+_MOST_NAMESAKES = 20
+"""An alias that more documents share, such as `Composition/1`, is a sender's stock value."""
 
 
 def store(session: Session, document: Document, version: Version) -> None:
     own = {"document_id": document.id, "corpus_id": document.corpus_id}
-    parents = {*version.replaces, version.addendum_to, *version.aliases} - {""}
+    aliases = (_ALIAS + name for name in version.names - {document.sender_id})
+    parents = {*version.replaces, version.addendum_to, *aliases} - {""}
     insert_missing(session, DocumentLink, [own | {"parent": parent} for parent in sorted(parents)])
 
 
@@ -33,20 +37,26 @@ def has_origin(document: Document, version: Version) -> bool:
     return document.case_id == version.patient != ""
 
 
-def copy_id(document_id: str, version: Version) -> str:
-    """Returns the id for keeping both. Every version of one patient's document gets the same."""
-    mark = names.storage_key(repr((version.patient, version.sender)))[:8]
-    return f"{document_id[: names.MAX_DOCUMENT_ID - 9]}~{mark}"
+def copy_ids(document_id: str, version: Version) -> list[str]:
+    """Returns the ids for keeping both. Every version of one patient's document gets the first."""
+    origin = version.patient, version.sender
+    marks = (names.storage_key(repr(each))[:8] for each in (origin, (*origin, version.fingerprint)))
+    return [f"{document_id[: names.MAX_DOCUMENT_ID - 9]}~{mark}" for mark in marks]
+
+
+def named(session: Session, corpus: Corpus, ids: Iterable[str]) -> list[Document]:
+    """Returns the documents that have one of the ids, then those that have one as an alias."""
+    ids = sorted(ids)[:_MOST_NAMESAKES]
+    by_id = sa.select(Document).filter_by(corpus_id=corpus.id).where(Document.sender_id.in_(ids))
+    rows = DocumentLink.corpus_id == corpus.id, DocumentLink.parent.in_([_ALIAS + each for each in ids])
+    by_alias = sa.select(Document).join(DocumentLink).where(*rows).limit(_MOST_NAMESAKES)
+    return list(dict.fromkeys([*session.scalars(by_id), *session.scalars(by_alias)]))
 
 
 def parent(session: Session, corpus: Corpus, parent_id: str, version: Version) -> Document | None:
     """Returns the document that a message names, if the corpus holds it for the same patient and sender."""
-    found = (
-        catalog.find_document(session, corpus, id_)[0] for id_ in (parent_id, copy_id(parent_id, version))
-    )
-    named = children(session, corpus, [parent_id]).get(parent_id, [])
-    aliased = (each for each in named if parent_id in names_of(each))
-    return next((each for each in chain(found, aliased) if each and has_origin(each, version)), None)
+    found = named(session, corpus, [parent_id, copy_ids(parent_id, version)[0]])
+    return next((each for each in found if has_origin(each, version)), None)
 
 
 def names_of(document: Document) -> set[str]:
@@ -55,7 +65,7 @@ def names_of(document: Document) -> set[str]:
 
 
 def children(session: Session, corpus: Corpus, parent_ids: Iterable[str]) -> dict[str, list[Document]]:
-    """Returns the documents that name each parent, or have that alias. They may be other patients'."""
+    """Returns the documents that name each parent. They may be other patients'."""
     query = sa.select(DocumentLink.parent, Document).join(Document).order_by(Document.sender_id)
     found = defaultdict(list)
     for some in batched(sorted(parent_ids)):
@@ -73,8 +83,8 @@ def messages(session: Session, corpus: Corpus, rows: Sequence[catalog.DocumentRo
         message = catalog.document_message(corpus, document, revision)
         links: dict[tuple[_Link.Kind.ValueType, str], bool] = {}
         for version in catalog.versions_of(document):
-            named = [(_Link.KIND_REPLACES, each) for each in version.replaces]
-            for kind, parent_id in [*named, (_Link.KIND_ADDENDUM_TO, version.addendum_to)]:
+            replaced = [(_Link.KIND_REPLACES, each) for each in version.replaces]
+            for kind, parent_id in [*replaced, (_Link.KIND_ADDENDUM_TO, version.addendum_to)]:
                 if parent_id:
                     other = parent(session, corpus, parent_id, version)
                     links[kind, other.sender_id if other else parent_id] = other is None

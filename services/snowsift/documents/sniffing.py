@@ -32,6 +32,7 @@ MAY_BE_MESSAGE = (
 
 _CONTROLS = bytes([*range(1, 9), *range(14, 26)])
 _FEW_CONTROLS = 8
+_HEADER_BYTES = 16
 _STRING = r'"(?:[^"\\]++|\\.)*+'
 _JSON_TOKEN = re.compile(rf'{_STRING}(")?|[{{}}:,\[]', re.DOTALL)
 _JSON_CHUNK = 1 << 16
@@ -84,7 +85,9 @@ _STRUCTURED = (
         r"|begin [0-7]{3} \S+\s+m|(?=\D*\d)(?=[^a-z]*[a-z])\"?[a-z\d+/]{60}[a-z\d+/=\r\n]*+\"?\s*\Z",
         "Decode it first.",
     ),
-    StructuredData("data for a printer or another program", r"%!ps|\x1b%-12345x|begin:v(?:card|calendar)"),
+    StructuredData(
+        "data for a printer or another program", r"%!ps|\x1b%-12345x|begin:v(?:card|calendar)|##fileformat="
+    ),
 )
 
 
@@ -101,13 +104,15 @@ def is_binary(head: bytes, is_named_text: bool) -> bool:
     NUL is not among them, so that UTF-16 gets the message about encodings.
     """
     controls = len(head) - len(head.translate(None, _CONTROLS))
-    if head.startswith(decoding.MARKS) or controls <= len(head) / 50:
+    # A binary format's header has small numbers, though long strings may follow it.
+    has_header = b"\0" in head[:_HEADER_BYTES] and any(byte in _CONTROLS for byte in head[:_HEADER_BYTES])
+    if head.startswith(decoding.MARKS) or (controls <= len(head) / 50 and not has_header):
         return False
     if not is_named_text:
         return True
     wide = (head[:-2].decode(codec, "replace")[:-1] for codec in ("utf-16-le", "utf-16-be"))
     is_wide = not head.isascii() or len(set(head[::2])) < 8 or len(set(head[1::2])) < 8
-    return controls > _FEW_CONTROLS and not (
+    return (has_header or controls > _FEW_CONTROLS) and not (
         is_wide and any("".join(text.split()).isprintable() for text in wide)
     )
 

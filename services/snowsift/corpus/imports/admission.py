@@ -13,6 +13,7 @@ from snowsift import names
 from snowsift.corpus import catalog, changes, uploads
 from snowsift.corpus.orm import Corpus, Revision, Tombstone
 from snowsift.corpus.uploads import Upload
+from snowsift.documents.containers.versions import Version
 from snowsift.errors import Aborted, AlreadyExists
 from snowsift.presentation.outcomes import DOCUMENT_DELETED, DOCUMENT_EXISTS
 from snowsift.runtime.jobs.ledger import time_of
@@ -34,6 +35,8 @@ class AdmittedUpload:
     """This is true if a newer file has replaced this one, so that the import must change nothing."""
     originals: frozenset[str]
     """These are the keys under which the blob store should already hold the same bytes."""
+    version: Version | None = None
+    """This is what a message says of its document."""
 
 
 def admit(session: Session, upload: Upload, request: ImportDocumentRequest) -> AdmittedUpload:
@@ -43,6 +46,10 @@ def admit(session: Session, upload: Upload, request: ImportDocumentRequest) -> A
     catalog.check_etag(request.etag, corpus, upload.document_id, history.document, history.revision)
     if request.replace or history.is_ordered_by_revision(upload):
         return AdmittedUpload(upload, False, history.originals(upload.sha256))
+    document = history.document
+    if document and document.withdrawal and request.match_details and document.case_id == upload.case_id:
+        # An earlier export does not bring back a note that was deleted since.
+        return AdmittedUpload(upload, True, frozenset())
     refusal = history.refusal(upload, request)
     if refusal is None:
         return history.admit(upload)

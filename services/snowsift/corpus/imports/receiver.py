@@ -20,7 +20,7 @@ from snowsift.corpus.orm import Receipt
 from snowsift.corpus.uploads import Upload
 from snowsift.corpus_access.context import Runtime
 from snowsift.documents import formats
-from snowsift.documents.containers import note_rows
+from snowsift.documents.containers import note_rows, versions
 from snowsift.documents.containers.sources import details_differ
 from snowsift.documents.containers.versions import Version
 from snowsift.errors import Aborted, AlreadyExists, FailedPrecondition, NotFound, UnreadableFile
@@ -31,6 +31,7 @@ from snowsift.runtime.storage.blobs import Blobs
 from snowsift.v1.corpus_pb2 import DocumentDetails, ImportDocumentRequest
 
 KIND = changes.IMPORT
+_ROW_WITHDRAWAL = hashlib.sha256(note_rows.WITHDRAWAL).hexdigest()
 _KEYS = sa.select(Job.key).filter_by(target=sa.bindparam("target"), kind=KIND).order_by(Job.id.desc())
 
 
@@ -45,10 +46,11 @@ class Receiver:
 
         Raises AlreadyExists or Aborted, with nothing stored, where the file may not go in under its id.
         """
+        if upload.sha256 == _ROW_WITHDRAWAL:
+            version = versions.row_withdrawal(upload.document_id, upload.case_id)
         try:
             if version:
-                admit = partial(sender_status.admit, upload=upload, request=header, version=version)
-                return self._accept(header, upload, file, admit, version)
+                return self._accept_message(header, upload, file, version)
             try:
                 return self._accept(
                     header, upload, file, partial(admission.admit, upload=upload, request=header)
@@ -94,13 +96,39 @@ class Receiver:
                 session.execute(receipt.values(job_id=job.id))
             return job
 
+    def _accept_message(
+        self, header: ImportDocumentRequest, upload: Upload, file: IO[bytes], version: Version
+    ) -> Job:
+        """Accepts a message. One that has only a part of the text is stored with those of the rest."""
+        whole, base, missing = file, "", ""
+        while True:
+            try:
+                admit = partial(
+                    sender_status.admit, upload=upload, request=header, version=version, base=base
+                )
+                return self._accept(header, upload, whole, admit)
+            except sender_status.NeedsStoredFile as need:
+                stored = need.stored
+                if stored.original == missing:
+                    raise
+            try:
+                earlier = self._runtime.blobs.get(stored.original)
+            except NotFound:
+                # A newer file may just have taken its place.
+                missing = stored.original
+                continue
+            file.seek(0)
+            files = (earlier, stored.encoding), (file.read(), header.encoding)
+            batch = formats.reader(formats.HL7).batch(files)
+            upload = replace(upload, sha256=hashlib.sha256(batch).hexdigest())
+            whole, base = io.BytesIO(batch), stored.sha256
+
     def _accept(
         self,
         header: ImportDocumentRequest,
         upload: Upload,
         file: IO[bytes],
         admit: Callable[[Session], AdmittedUpload],
-        version: Version | None = None,
     ) -> Job:
         """Stores the file and returns its job.
 
@@ -121,14 +149,10 @@ class Receiver:
                     unclaimed -= admitted.originals
                     key, unchecked = admitted.upload.original, admitted.originals - checked
                     if not unchecked:
-                        job = self._job_without_reading(
-                            session, admitted, version, request_id, bool(restored)
-                        )
+                        job = self._job_without_reading(session, admitted, request_id, bool(restored))
                         if job is None and key in unclaimed:
-                            if version:
-                                sender_status.StatusUpdate(
-                                    self._runtime.database, session, admitted, version
-                                ).apply()
+                            if admitted.version:
+                                sender_status.StatusUpdate(self._runtime.database, session, admitted).apply()
                             job = self._start(session, admitted.upload, request_id)
                             unclaimed.remove(key)
                         if job:
@@ -186,19 +210,14 @@ class Receiver:
         return self._runtime.jobs.find(session, header.parent, KIND, header.request_id)
 
     def _job_without_reading(
-        self,
-        session: Session,
-        admitted: AdmittedUpload,
-        version: Version | None,
-        request_id: str,
-        is_restored: bool,
+        self, session: Session, admitted: AdmittedUpload, request_id: str, is_restored: bool
     ) -> Job | None:
         """Returns the job if one is already reading this file, or if there is nothing to read."""
         database, jobs, upload = self._runtime.database, self._runtime.jobs, admitted.upload
-        if version and not admitted.is_outdated:
+        if admitted.version and not admitted.is_outdated:
             return None
-        if version:
-            response = sender_status.StatusUpdate(database, session, admitted, version).apply()
+        if admitted.version:
+            response = sender_status.StatusUpdate(database, session, admitted).apply()
             corpus = catalog.get_corpus(session, upload.corpus)
             position = changes.awaited_position(session, corpus, corpus.position)
         elif job := jobs.find(session, upload.corpus, KIND, "", self._key(session, upload)):

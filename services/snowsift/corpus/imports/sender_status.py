@@ -13,8 +13,9 @@ from snowsift.corpus.imports.admission import AdmittedUpload, DocumentHistory
 from snowsift.corpus.orm import CANCELLED, REPLACED, Corpus, Document, Revision
 from snowsift.corpus.uploads import Upload
 from snowsift.documents.containers import versions
+from snowsift.documents.containers.messages import Status
 from snowsift.documents.containers.versions import Version
-from snowsift.errors import AlreadyExists
+from snowsift.errors import Aborted, AlreadyExists
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.presentation.outcomes import DOCUMENT_DELETED, DOCUMENT_EXISTS
 from snowsift.runtime.storage.database import Database
@@ -24,32 +25,89 @@ from snowsift.v1.corpus_pb2 import ImportDocumentResponse as Response
 _CHOICE = "Keep both (--keep-both), or replace it (--replace)."
 
 
+class NeedsStoredFile(Aborted):
+    """The message and the stored file each have only a part of the text, and must be sent as one."""
+
+    def __init__(self, stored: Upload) -> None:
+        super().__init__("The document's stored file is missing or has changed. Send its messages again.")
+        self.stored = stored
+
+
 def admit(
-    session: Session, upload: Upload, request: ImportDocumentRequest, version: Version
+    session: Session, upload: Upload, request: ImportDocumentRequest, version: Version, base: str
 ) -> AdmittedUpload:
     """Locks the corpus, and finds the message's document. Raises AlreadyExists or Aborted.
 
-    The upload is outdated if its file need not be read.
+    `base` is the hash of the stored file that the upload has been joined with, if any. The upload is outdated
+    if its file need not be read.
     """
     corpus = catalog.get_corpus(session, upload.corpus, lock=True)
-    history = DocumentHistory(session, corpus, upload.document_id)
-    catalog.check_etag(request.etag, corpus, upload.document_id, history.document, history.revision)
-    if refusal := _refusal(history, upload, request, version):
-        copy = DocumentHistory(session, corpus, links.copy_id(upload.document_id, version))
-        is_kept = copy.document or (request.keep_both and history.document)
-        if not is_kept or _refusal(copy, upload, request, version):
-            raise refusal
-        history = copy
+    history = _find_history(session, corpus, upload, request, version)
     known = catalog.versions_of(history.document) if history.document else []
+    version = versions.in_context(version, known)
     is_new = all(each.key != version.key for each in known)
     if is_new and not (request.keep_both or request.replace):
         _check_parents(session, corpus, version)
     upload = history.as_newest(uploads.with_id(upload, history.document_id))
     upload = replace(upload, fingerprint=version.fingerprint, sender_revision=0)
-    wanted = versions.with_text(versions.with_version(known, version))
-    is_wanted = wanted is not None and wanted.fingerprint == version.fingerprint
-    needs_reading = is_wanted and _is_unread(history, upload, is_new)
-    return AdmittedUpload(upload, not needs_reading, history.originals(upload.sha256))
+    read = versions.to_read(versions.with_version(known, version))
+    is_wanted = bool(read) and read[-1].fingerprint == version.fingerprint
+    needs_reading = (is_wanted and _is_unread(history, upload, is_new)) or (is_new and version in read[:-1])
+    if needs_reading and len(read) > 1 and history.newest and history.newest.fingerprint:
+        if history.newest.sha256 != base:
+            raise NeedsStoredFile(history.newest)
+        upload = replace(upload, fingerprint=read[-1].fingerprint)
+    return AdmittedUpload(upload, not needs_reading, history.originals(upload.sha256), version)
+
+
+def _find_history(
+    session: Session, corpus: Corpus, upload: Upload, request: ImportDocumentRequest, version: Version
+) -> DocumentHistory:
+    """Returns the history of the id under which the message's document is stored, or is to be stored."""
+    own = DocumentHistory(session, corpus, upload.document_id)
+    catalog.check_etag(request.etag, corpus, upload.document_id, own.document, own.revision)
+    refusal = _refusal(own, upload, request, version)
+    if own.document and not refusal and version.patient:
+        return own
+    same = [
+        document.sender_id
+        for document in links.named(session, corpus, version.names)
+        if document.versions and all(map(version.is_of_same_document, catalog.versions_of(document)))
+    ]
+    if version.withdraws and len(same) > 1:
+        raise AlreadyExists(
+            f"The withdrawal of {version.id} fits several documents, such as {same[0]} and {same[1]}. "
+            "Send it with the document's whole id and its patient, or delete the document.",
+            reason=DOCUMENT_EXISTS,
+        )
+    if same and own.document is None and own.tombstone is None:
+        own = DocumentHistory(session, corpus, same[0])
+        refusal = _refusal(own, upload, request, version)
+    if refusal is None:
+        return own
+    copies = [DocumentHistory(session, corpus, id_) for id_ in links.copy_ids(own.document_id, version)]
+    may_add = own.document and (request.keep_both or _is_namesake(own.document, upload, version))
+    for copy in sorted(copies, key=lambda copy: copy.document is None):
+        objection = _refusal(copy, upload, request, version)
+        if objection and copy.document is None:
+            raise objection
+        if not objection and (copy.document or may_add):
+            return copy
+    raise refusal
+
+
+def _is_namesake(document: Document, upload: Upload, version: Version) -> bool:
+    """Returns whether a message is an original of another patient, sender or type that only shares the id.
+
+    A later version, or the same text, may instead be that document after it was moved to another patient.
+    """
+    known = catalog.versions_of(document)
+    is_original = version.has_text and not version.is_edit and version.status <= Status.FINAL
+    is_other_text = bool(known) and all(
+        each.fingerprint != version.fingerprint and version.number <= max(1, each.number) for each in known
+    )
+    is_other_type = len({document.type, upload.type} - {""}) > 1
+    return is_original and is_other_text and (is_other_type or not links.has_origin(document, version))
 
 
 def _refusal(
@@ -72,6 +130,8 @@ def _refusal(
         difference = "another case"
     elif any(map(version.contradicts, known)) and all(each.key != version.key for each in known):
         difference = "other content, with nothing to say which is later"
+    elif version.withdraws and document.case_id == version.patient:
+        return None
     elif not known and not history.originals(upload.sha256) and (history.revision or not document.error):
         difference = "other content"
     else:
@@ -110,10 +170,9 @@ def _is_unread(history: DocumentHistory, upload: Upload, is_new: bool) -> bool:
 class StatusUpdate:
     """A StatusUpdate applies one admitted message to its document and to those that it is linked with."""
 
-    def __init__(
-        self, database: Database, session: Session, admitted: AdmittedUpload, version: Version
-    ) -> None:
-        self._database, self._session, self._version = database, session, version
+    def __init__(self, database: Database, session: Session, admitted: AdmittedUpload) -> None:
+        assert admitted.version
+        self._database, self._session, self._version = database, session, admitted.version
         self._upload, self._is_read = admitted.upload, not admitted.is_outdated
         self._corpus = catalog.get_corpus(session, admitted.upload.corpus, lock=True)
 
@@ -137,7 +196,7 @@ class StatusUpdate:
             changes.record_document(self._database, session, corpus, Change.KIND_UPDATED, document)
         if version.withdraws and document.withdrawal and not was_withdrawn:
             outcome = Response.OUTCOME_WITHDRAWN
-        elif (document.withdrawal and not version.withdraws) or own not in (last, versions.with_text(known)):
+        elif (document.withdrawal and not version.withdraws) or own not in (last, *versions.to_read(known)):
             outcome = Response.OUTCOME_SUPERSEDED
         else:
             outcome = Response.OUTCOME_UPDATED if is_changed else Response.OUTCOME_UNCHANGED

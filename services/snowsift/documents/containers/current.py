@@ -1,9 +1,12 @@
 """This module picks the documents that a corpus would hold, for the commands that store nothing."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
+from snowsift.documents import formats
 from snowsift.documents.containers import versions
 from snowsift.documents.containers.sources import Source
 from snowsift.documents.containers.versions import Version
@@ -18,7 +21,7 @@ def current(sources: Sequence[Source], tell: Callable[[str], None] = lambda _: N
 
     `tell` is told what is left out.
     """
-    histories = list(_histories(sources))
+    histories = _histories(sources)
     takers = defaultdict(list)
     for history in histories:
         own = [version for version, _ in history]
@@ -27,24 +30,28 @@ def current(sources: Sequence[Source], tell: Callable[[str], None] = lambda _: N
                 takers[parent].append(version)
         if (last := versions.latest(own)).withdraws:
             takers[last.id].append(last)
-    kept = set()
+    kept: dict[int, Source] = {}
     for history in histories:
         own = [version for version, _ in history]
-        last, read = versions.latest(own), versions.with_text(own)
+        last, read = versions.latest(own), versions.to_read(own)
         others = (other for name in (*last.names, last.addendum_to) for other in takers[name])
-        if last.withdraws or any(other.takes_away(read or last) for other in others):
+        if last.withdraws or any(other.takes_away(read[-1]) for other in others):
             tell(f"{history[0][1].where}: The sender has withdrawn or replaced {last.id}, so it is left out.")
         else:
-            kept |= {id(source) for version, source in history if version is read}
-            if sum(version.has_text for version in own) > 1:
+            *earlier, own_source = (history[own.index(version)][1] for version in read)
+            chunks = partial(_amended, [*earlier, own_source])
+            kept[id(own_source)] = replace(own_source, chunks=chunks) if earlier else own_source
+            if sum(version.has_text for version in own) > len(read):
                 tell(f"{last.id} has several versions, of which only the last is read.")
     if remark := skipped(sources):
         tell(remark)
+    withdrawn = {(each.document_id, each.details.case_id) for each in sources if each.is_withdrawal}
     return [
-        source
+        kept.get(id(source), source)
         for source in sources
         if not (source.is_skipped or source.is_repeat)
         and (source.fault or not source.version or id(source) in kept)
+        and not (withdrawn and (source.document_id, source.details.case_id) in withdrawn)
     ]
 
 
@@ -56,24 +63,43 @@ def skipped(sources: Sequence[Source]) -> str:
     return f"Skipped {count(len(found), 'message')} with no note, report or attachment, such as {found[0]}."
 
 
-def _histories(sources: Sequence[Source]) -> Iterator[_History]:
-    """Yields each document's versions. Two that only share an id are two documents."""
-    by_id = defaultdict(list)
-    for source in sources:
-        if source.version and not source.fault:
-            by_id[source.version.id].append((source.version, source))
-    for sent in by_id.values():
-        histories: list[_History] = []
-        for version, source in sent:
-            with suppress(InvalidArgument):
-                version = source.examined_version() or version if len(sent) > 1 else version
-            history = next((each for each in histories if _admits(each, version)), None)
-            if history is None:
-                histories.append([(version, source)])
-            elif all(known.key != version.key for known, _ in history):
-                history.append((version, source))
-        yield from histories
+def _histories(sources: Sequence[Source]) -> list[_History]:
+    """Returns each document's versions. Two that only share an id are two documents."""
+    sent = [(source.version, source) for source in sources if source.version and not source.fault]
+    counts = Counter(name for version, _ in sent for name in version.names)
+    histories: list[_History] = []
+    # Some senders give every document the same id, so the histories also go by patient.
+    index = defaultdict[str, dict[str, list[_History]]](dict)
+    for version, source in sent:
+        shared = [name for name in sorted(version.names, key=version.id.__ne__) if counts[name] > 1]
+        with suppress(InvalidArgument):
+            version = source.examined_version() or version if shared else version
+        patient = version.patient.rpartition("/")[2]
+        candidates = (
+            history
+            for name in shared
+            for key in ((patient, "") if patient else index[name])
+            for history in index[name].get(key, ())
+        )
+        history = next((each for each in candidates if _admits(each, version)), [])
+        histories += [] if history else [history]
+        known = [each for each, _ in history]
+        for name in set(shared).difference(*(each.names for each in known)):
+            index[name].setdefault(patient, []).append(history)
+        version = versions.in_context(version, known)
+        if all(each.key != version.key for each in known):
+            history.append((version, source))
+    return histories
 
 
 def _admits(history: _History, version: Version) -> bool:
-    return all(known.has_same_origin(version) and not known.contradicts(version) for known, _ in history)
+    return all(known.is_of_same_document(version) and not known.contradicts(version) for known, _ in history)
+
+
+def _amended(sources: Sequence[Source]) -> Iterator[bytes]:
+    """Yields the message that a result and its corrections make together."""
+    messages: list[bytes] = []
+    for source in sources:
+        with source.file() as path:
+            messages += (each.content for each in formats.reader(formats.HL7).split(path, source.encoding))
+    yield formats.reader(formats.HL7).amended(messages)

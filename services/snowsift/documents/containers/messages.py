@@ -53,7 +53,13 @@ class SentDocument:
     is_document: bool = True
     """This is false for a message that is about something else, such as an admission."""
     aliases: tuple[str, ...] = ()
-    """A replacement or an addendum may name this document by one of these, in place of its id."""
+    """A replacement, an addendum or a withdrawal may name this document by one of these."""
+    address: str = ""
+    """This is a FHIR resource's `Type/id`, after the URL of its server if that is known."""
+    parts: tuple[str, ...] = ()
+    """These are the codes of a result's observations. `code|2` stands for only some under that code."""
+    is_partial: bool = False
+    """This is true if the message only corrects or deletes its parts, and so may leave others out."""
 
 
 def qualified(value: str, authority: str) -> str:

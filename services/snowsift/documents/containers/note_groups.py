@@ -116,7 +116,7 @@ class NoteGroups:
         self.revised_count += len(current) < len(parts)
         first = current[0][1]
         if any(part.is_withdrawn for _, part in current):
-            return Group(first.where, note_id, DocumentDetails(), is_withdrawn=True)
+            return Group(first.where, note_id, DocumentDetails(case_id="".join(cases)), is_withdrawn=True)
         note = NoteRows({}, "".join(cases), first.version, self._first, width, first.is_printed)
         details = DocumentDetails(case_id=note.case)
         # A cell of an earlier row wins, and later rows fill in what it lacks.

@@ -14,6 +14,8 @@ from snowsift.errors import UnreadableFile
 
 FILE_NAME = "note.rows"
 _FIRST_LINE = b"Snowsift note rows 1\n"
+WITHDRAWAL = _FIRST_LINE + b"{}"
+"""This file stands for a note that its export marks as deleted."""
 _USUAL_WIDTHS = (254, 255, 256, 512, 1024, 2048, 4096, 8192, 16_384, 32_767, 32_768)
 
 

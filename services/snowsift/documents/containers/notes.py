@@ -68,14 +68,25 @@ class IsManifest(Exception):
 
 
 def read(path: Path, name: str, options: TableOptions, tell: Callable[[str], None]) -> Iterator[Note]:
-    """Yields the notes. A bad row is a note with a fault, and a fault of the whole table is raised."""
-    withdrawn = 0
+    """Yields the notes. A bad row is a note with a fault, and a fault of the whole table is raised.
+
+    A note that is marked as deleted comes last and without its text, if it has an id that no other row has.
+    """
+    withdrawn, live = list[Note](), set[str]()
     for note in _read(path, name, options, tell):
-        withdrawn += note.is_withdrawn
-        if not note.is_withdrawn:
+        if note.is_withdrawn:
+            details = DocumentDetails(case_id=note.details.case_id)
+            content = note_rows.WITHDRAWAL
+            withdrawn.append(
+                Note(note.where, note.number, note.id, note_rows.FILE_NAME, content, details, "", True)
+            )
+        else:
+            live.add(note.id)
             yield note
+    yield from (note for note in withdrawn if note.id and note.id not in live)
     if withdrawn:
-        tell(f"{name} marks {plurals.count(withdrawn, 'note')} as deleted or in error. Those are left out.")
+        marked = plurals.count(len(withdrawn), "note")
+        tell(f"{name} marks {marked} as deleted or in error. Those are not read.")
 
 
 def _read(path: Path, name: str, options: TableOptions, tell: Callable[[str], None]) -> Iterator[Note]:

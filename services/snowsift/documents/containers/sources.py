@@ -52,6 +52,8 @@ class Source:
     """This is true in a file of several patients, to which no one case can be given."""
     is_repeat: bool = False
     """This is true for a note in rows that an earlier source holds too, since both were joined."""
+    is_withdrawal: bool = False
+    """This is true for a row that marks its note as deleted. It has no text, and withdraws a stored copy."""
 
     @property
     def is_bundled(self) -> bool:
@@ -118,7 +120,7 @@ def flag_duplicate_ids(sources: list[Source]) -> list[Source]:
     """
     first: dict[str, Source] = {}
     for source in sources:
-        if source.version or (source.fault and not source.record_if_unreadable):
+        if source.version or source.is_withdrawal or (source.fault and not source.record_if_unreadable):
             continue
         if (other := first.setdefault(source.document_id, source)) is not source and not _join(other, source):
             source.record_if_unreadable = False

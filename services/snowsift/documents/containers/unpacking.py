@@ -155,6 +155,7 @@ class Unpacker:
             record_if_unreadable=bool(note.content),
             file_name=note.file_name,
             chunks=self._spooling(note.content),
+            is_withdrawal=note.is_withdrawn,
         )
 
     def _sent(self, holder: Source, file_format: formats.Format) -> list[Source]:

@@ -7,6 +7,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import permutations
 from pathlib import Path
 
 from snowsift.documents import formats
@@ -36,6 +37,9 @@ class Version:
     fingerprint: str = ""
     """This is a hash of the text and the attachments, without the envelope. `examined` sets it."""
     aliases: Sequence[str] = ()
+    address: str = ""
+    parts: Sequence[str] = ()
+    is_partial: bool = False
 
     @property
     def names(self) -> set[str]:
@@ -57,10 +61,18 @@ class Version:
         """Returns whether both can be about one patient, from one sender. A bare status may name neither."""
         is_bare = any(not each.patient and not each.has_text for each in (self, other))
         is_same_sender = self.sender == other.sender or not (self.sender and other.sender)
-        short, full = sorted((self.patient, other.patient), key=len)
-        # A FHIR resource names its server only within a Bundle.
-        is_same_patient = short == full or (short.startswith("Patient/") and full.endswith(f"/{short}"))
-        return is_same_sender and (is_bare or is_same_patient)
+        return is_same_sender and (is_bare or _is_same_name(self.patient, other.patient))
+
+    def is_of_same_document(self, other: "Version") -> bool:
+        """Returns whether both are versions of one document, though one may lack a part of its id."""
+        if self.id == other.id:
+            is_named = True
+        elif self.address and other.address:
+            lacks_identifier = self.id == self.address or other.id == other.address
+            is_named = lacks_identifier and _is_same_name(self.address, other.address)
+        else:
+            is_named = any(one.withdraws and one.id in two.names for one, two in permutations((self, other)))
+        return is_named and self.has_same_origin(other)
 
     def contradicts(self, other: "Version") -> bool:
         """Returns whether both are final with different texts, and nothing says which came later."""
@@ -91,7 +103,15 @@ def version_of(sent: SentDocument) -> Version | None:
         sent.replaces,
         sent.addendum_to,
         aliases=sent.aliases,
+        address=sent.address,
+        parts=sent.parts,
+        is_partial=sent.is_partial,
     )
+
+
+def row_withdrawal(document_id: str, case: str) -> Version:
+    """Returns the version for a table's row that marks its note as deleted."""
+    return Version(document_id, case, "", int(Status.WITHDRAWN), 0, 0, 0, False, False, (), "")
 
 
 def examined(version: Version, path: Path, encoding: str) -> Version:
@@ -118,6 +138,15 @@ def examined(version: Version, path: Path, encoding: str) -> Version:
     return replace(version, fingerprint=digest.hexdigest()[:32], has_text=version.has_text and has_text)
 
 
+def in_context(version: Version, known: Sequence[Version]) -> Version:
+    """Returns a message that deletes only some of the known observations as a correction."""
+    is_deletion = version.withdraws and version.is_partial
+    if is_deletion and any(each.has_text and _codes(version) < _codes(each) for each in known):
+        fingerprint = hashlib.sha256(repr(list(version.parts)).encode()).hexdigest()[:32]
+        return replace(version, status=int(Status.CORRECTED), has_text=True, fingerprint=fingerprint)
+    return version
+
+
 def with_version(versions: Sequence[Version], new: Version) -> list[Version]:
     """Adds a version to those that arrived before it, unless it is a resend."""
     return [*versions, new] if all(each.key != new.key for each in versions) else list(versions)
@@ -128,10 +157,34 @@ def latest(versions: Sequence[Version]) -> Version:
     return reduce(lambda first, second: first if _order(first, second) > 0 else second, versions)
 
 
-def with_text(versions: Sequence[Version]) -> Version | None:
-    """Returns the version whose file is read. One that has only a status is read for lack of any other."""
+def to_read(versions: Sequence[Version]) -> list[Version]:
+    """Returns the versions whose files make up the text, with the latest last.
+
+    There are several only after a correction that leaves observations out. One that has only a status is
+    read for lack of any other.
+    """
     live = [each for each in versions if not each.withdraws]
-    return latest([each for each in live if each.has_text] or live) if live else None
+    waiting = [each for each in live if each.has_text] or live
+    newest_first: list[Version] = []
+    while waiting and (not newest_first or newest_first[-1].is_partial):
+        newest_first.append(latest(waiting))
+        waiting.remove(newest_first[-1])
+    found: list[Version] = []
+    for each in reversed(newest_first):
+        # A correction that shares no code with the original has restated the report in another form.
+        is_amendment = newest_first[-1].is_partial or any(_codes(each) & _codes(one) for one in found)
+        found = [one for one in found if is_amendment and not set(one.parts) <= set(each.parts)] + [each]
+    return found
+
+
+def _codes(version: Version) -> set[str]:
+    return {part.partition("|")[0] for part in version.parts}
+
+
+def _is_same_name(one: str, other: str) -> bool:
+    """Returns whether two names are equal, but for the server that FHIR gives only within a Bundle."""
+    short, full = sorted((one, other), key=len)
+    return short == full or (short.count("/") == 1 and "://" in full and full.endswith(f"/{short}"))
 
 
 def _order(one: Version, other: Version) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from snowsift.documents import decoding
+from snowsift.documents import decoding, refusals
 from snowsift.documents.containers import note_rows
 from snowsift.documents.containers.note_rows import NoteRows, RowLengths
 from snowsift.documents.model import ParsedDocument, ParsedPage
@@ -24,7 +24,9 @@ _TAG = re.compile(r"(?i)</[a-z]\w*>|<(?:br|p|div|html|body|table|span)\b")
 
 def read(path: Path, encoding: str) -> ParsedDocument:
     check_file_size(path.stat().st_size, MAX_TEXT_BYTES)
-    note = note_rows.unpacked(path.read_bytes())
+    if (data := path.read_bytes()) == note_rows.WITHDRAWAL:
+        raise refusals.withdrawn()
+    note = note_rows.unpacked(data)
     runs, gaps = _runs(note)
     document, is_cut = _parse(note, runs, has_start=note.first in note.rows)
     if gaps:

@@ -108,7 +108,7 @@ def _sent(copy: Standalone, place: str) -> SentDocument:
     related: dict[str, list[str]] = {"replaces": [], "appends": []}
     for relation in () if "entered-in-error" in statuses else objects(resource, "relatesTo"):
         target = string(relation, "target.identifier.value", "targetIdentifier.value")
-        if target not in ("", copy.id):
+        if target not in ("", copy.id, copy.local_name):
             related.get(string(relation, "code"), []).append(target)
     version = string(resource, "meta.versionId")
     return SentDocument(
@@ -122,6 +122,7 @@ def _sent(copy: Standalone, place: str) -> SentDocument:
         next(iter(related["appends"]), ""),
         place,
         aliases=copy.aliases,
+        address=copy.address,
     )
 
 

@@ -56,7 +56,16 @@ class Standalone:
         identifier = spelt(_own_identifier(self.resource))
         if identifier and (kind(self.resource) == "Composition" or "id" not in self.resource):
             return identifier
-        return self._scoped(f"{kind(self.resource)}/{string(self.resource, 'id')}", self._entry.base)
+        scope = authority(_own_identifier(self.resource))
+        return spelt({"system": scope, "value": self.local_name}) if scope else self.address
+
+    @property
+    def local_name(self) -> str:
+        return f"{kind(self.resource)}/{self.resource['id']}" if "id" in self.resource else ""
+
+    @property
+    def address(self) -> str:
+        return self.local_name and "/".join(filter(None, (self._entry.base, self.local_name)))
 
     @property
     def aliases(self) -> tuple[str, ...]:
@@ -64,8 +73,7 @@ class Standalone:
         found = {
             spelt(each) for key in ("masterIdentifier", "identifier") for each in objects(self.resource, key)
         }
-        if "id" in self.resource and authority(_own_identifier(self.resource)):
-            found.add(self._scoped(f"{kind(self.resource)}/{self.resource['id']}", ""))
+        found.add(self.local_name)
         return tuple(sorted(each for each in found - {"", self.id} if len(each) <= MAX_DOCUMENT_ID))
 
     def link(self) -> None:
@@ -79,10 +87,10 @@ class Standalone:
             ]
 
     def content(self) -> bytes:
-        """Returns the copy as JSON. It is within a Bundle only if its id needs the server's address."""
+        """Returns the copy as JSON. It is within a Bundle only to keep the address of its server."""
         text = _dumped(self.resource)
-        if self._entry.base and self.id.startswith(f"{self._entry.base}/{kind(self.resource)}/"):
-            entry = f'{{"fullUrl":{json.dumps(self.id)},"resource":{text}}}'
+        if self.address != self.local_name:
+            entry = f'{{"fullUrl":{json.dumps(self.address)},"resource":{text}}}'
             text = f'{{"resourceType":"Bundle","type":"collection","entry":[{entry}]}}'
         return text.encode()
 
@@ -103,20 +111,14 @@ class Standalone:
             lasting = _dumped(_without(resource, "meta", "status", "docStatus"))
             resource["id"] = hashlib.sha256(lasting.encode()).hexdigest()[:24]
 
-    def _scoped(self, local_name: str, base: str) -> str:
-        if scope := authority(_own_identifier(self.resource)):
-            return spelt({"system": scope, "value": local_name})
-        return f"{base}/{local_name}" if base else local_name
-
     def _target(self, relation: Json) -> str:
         target = first(relation, "target", "targetReference")
         reference = string(target, "reference")
         found = self._entry.resolve(reference)
         if found and kind(found.resource) in DOCUMENT_TYPES:
             return Standalone(found).id
-        base, local_name = address(reference)
-        if local_name:
-            return self._scoped(local_name, self._entry.base and (base or self._entry.base))
+        if local_name := address(reference)[1]:
+            return local_name
         identifier = first(target, "identifier") or first(relation, "targetIdentifier")
         return spelt(identifier or searched(reference) or {"value": reference.partition("?")[0]})
 

@@ -1,13 +1,14 @@
 """This package reads HL7 v2: notes (MDM) and results (ORU), alone or in batches."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import reduce
 from itertools import chain, islice
 from pathlib import Path
 
 from snowsift.documents import refusals
 from snowsift.documents.containers.messages import SentDocument
 from snowsift.documents.model import ParsedDocument
-from snowsift.documents.readers.hl7v2 import segments
+from snowsift.documents.readers.hl7v2 import corrections, segments
 from snowsift.documents.readers.hl7v2.documents import Document, documents
 from snowsift.documents.readers.plain_text import check_line_count
 from snowsift.errors import UnreadableFile
@@ -25,6 +26,8 @@ def read(path: Path, encoding: str) -> ParsedDocument:
             raise refusals.holds_many("an HL7 v2 batch")
     if not found:
         raise refusals.no_document()
+    if found[0].fault:
+        raise UnreadableFile(found[0].fault, reason="FILE_DAMAGED")
     pages = found[0].pages()
     check_line_count([block.text for page in pages for block in page.blocks])
     return ParsedDocument(pages)
@@ -44,6 +47,18 @@ def split(path: Path, encoding: str) -> Iterator[SentDocument]:
             yield document.as_sent(place + f" document {number}" * (len(found) > 1), message.fault)
         if not found:
             yield SentDocument("", b"", place=place, is_document=False)
+
+
+def batch(files: Iterable[tuple[bytes, str]]) -> bytes:
+    """Returns the messages of several files, each given with its encoding, as one file."""
+    found = (message for data, encoding in files for message in segments.messages(data, encoding))
+    return b"".join(dict.fromkeys(segments.as_file(message.segments) for message in found))
+
+
+def amended(files: Iterable[bytes]) -> bytes:
+    """Returns the one message that a result and its later corrections make together."""
+    found = (message.segments for data in files for message in segments.messages(data, ""))
+    return segments.as_file(reduce(corrections.applied, found))
 
 
 def _messages(path: Path, encoding: str) -> Iterator[segments.Message]:

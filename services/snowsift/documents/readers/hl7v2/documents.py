@@ -9,16 +9,25 @@ from functools import cached_property
 
 from snowsift.documents.containers.messages import ADDENDUM, SentDocument, Status, qualified
 from snowsift.documents.model import ParsedPage
-from snowsift.documents.readers.hl7v2 import observations
-from snowsift.documents.readers.hl7v2.segments import Message, Segment
+from snowsift.documents.readers.hl7v2 import corrections, observations
+from snowsift.documents.readers.hl7v2.segments import Message, Segment, as_file
 from snowsift.v1.corpus_pb2 import DocumentDetails
 
 _RESULTS = ("ORU", "OUL", "ORF")
 _TEXT = ("OBX", "NTE")
 _ADDENDA, _EDITS, _REPLACEMENTS = ("T05", "T06"), ("T07", "T08"), ("T09", "T10")
 _UNSIGNED = ("DI", "DO", "IP", "IN", "PA")
+_CANCELLED = ("CA", "OC", "CR")
 _UNVERIFIED, _AWAITED = ("P", "R", "A"), ("O", "I", "S", "N")
 _LONGEST_DETAIL = 200
+_GENERIC_WORDS = (
+    "mrn cmrn emrn mr mpi empi epi pi pid pt id no nbr number patient medical record csn vn an fin acc "
+    "accession l local internal hosp hospital facility enterprise main default unknown "
+    "ehr emr his adt lab lis ris pacs rad path epic epc cerner meditech"
+).replace(" ", "|")
+_GENERIC_AUTHORITY = re.compile(rf"(?:(?:{_GENERIC_WORDS}|\d{{1,3}}(?!\d))[ _-]?){{1,4}}", re.IGNORECASE)
+"""This matches an authority that any hospital might name, such as "MRN", "EPIC_MRN" or "1"."""
+_UNNAMED = "The message withdraws a document, and does not say which. Delete that document yourself."
 _ANNOUNCED = "The message announces the document, and does not hold its text."
 _CONTINUED = "The text goes on in another message (DSC), which is not in the same file."
 _CONTINUES = "The message continues another (MSH-14), which does not come before it in the same file."
@@ -79,20 +88,33 @@ class Document:
             has_notes = any(each.name == "NTE" and each.raw(3).strip() for each in self._segments)
             is_awaited = self._is_result and self._obr.value(25) in _AWAITED
             is_news = self._status == Status.WITHDRAWN or not is_awaited
-            return bool(self._content or ((self.given_id or has_notes) and is_news))
+            return bool(self._content or ((self.given_id or has_notes or self._event == "T11") and is_news))
         is_visit = self._msh.value(9) == "ADT" and not self._txa.raw(12)
         types = ("ED",) if is_visit else ("ED", "RP", *observations.NARRATIVE)
         return any(each.value(2) in types for each in self._content)
+
+    @property
+    def fault(self) -> str:
+        if self._event == "T11" and not (self.given_id or self._txa.raw(13) or self._content):
+            return _UNNAMED
+        return _CONTINUES if self._is_rest else ""
 
     @property
     def given_id(self) -> str:
         """Returns the sender's id. One order can have several tests, so the test is part of it."""
         if self._is_note:
             return self._identifier(self._txa, 12) or self._identifier(self._txa, 16)
+        return "/".join(filter(None, (self._orders[0], self._test))) if self._orders else ""
+
+    @cached_property
+    def _orders(self) -> list[str]:
+        """Returns the filler's number, then the placer's."""
         fields = ((self._obr, 3), (self._orc, 3), (self._obr, 2), (self._orc, 2)) if self._is_result else ()
-        order = next(filter(None, (self._identifier(*field) for field in fields)), "")
-        test = self._obr.value(4) or self._obr.value(4, 2)
-        return f"{order}/{test}" if order and test else order
+        return list(filter(None, (self._identifier(*field) for field in fields)))
+
+    @property
+    def _test(self) -> str:
+        return self._obr.value(4) or self._obr.value(4, 2)
 
     def pages(self) -> list[ParsedPage]:
         pages = observations.pages(self._segments, self._type)
@@ -104,33 +126,40 @@ class Document:
         return pages
 
     def as_sent(self, place: str, fault: str) -> SentDocument:
-        own = self.given_id or qualified(
-            self._digest(self._patient, self._obr.raw(7), self._txa.raw(4)), self._system
-        )
         parent = self._identifier(self._txa, 13, self._authority(self._txa, 12)) if self._is_note else ""
+        own = self.given_id or (parent if self._event == "T11" else "")
+        own = own or qualified(self._digest(self._patient, self._obr.raw(7), self._txa.raw(4)), self._system)
+        # A cancellation may have only the placer's number, or lack the test.
+        aliases = {name for order in self._orders for name in (order, f"{order}/{self._test}".rstrip("/"))}
         addendum_to = parent if self._event in _ADDENDA and parent != own else ""
         if not addendum_to and self._content and self._is_addendum:
-            own, addendum_to = f"{own}{ADDENDUM}{self._digest()}", own
+            own, addendum_to, aliases = f"{own}{ADDENDUM}{self._digest()}", own, set()
         visit = self._number(self._pv1, 19, 0, "") or self._number(self._pid, 18, 0, "")
         details = DocumentDetails(case_id=self._patient, type=self._type[:_LONGEST_DETAIL], date=self._date)
         details.metadata.update({"encounter": visit} if visit else {})
-        # The mark outranks MSH-18, which still gives the character set of escaped bytes.
-        content = "".join(f"{segment.line}\r" for segment in self._segments).encode("utf-8-sig")
         return SentDocument(
             own,
-            content,
+            as_file(self._segments),
             details,
             self._status,
             changed=self._changed,
             replaces=(parent,) if self._event in _REPLACEMENTS and parent not in ("", own) else (),
             addendum_to=addendum_to,
             place=place,
-            fault=fault or (_CONTINUES if self._is_rest else ""),
+            fault=fault or self.fault,
             sender=self._facility,
             sent=self._msh.time(7),
             is_edit=self._event in ("T03", "T04", *_EDITS, *_REPLACEMENTS),
             has_text=bool(self._content),
+            aliases=tuple(sorted(aliases - {own})),
+            parts=corrections.parts(self._segments) if self._is_result else (),
+            is_partial=self._is_partial,
         )
+
+    @property
+    def _is_partial(self) -> bool:
+        is_cancelled = self._obr.value(25).upper() in ("X", "D", "W") or self._orc.value(1) in _CANCELLED
+        return self._is_result and not is_cancelled and corrections.is_partial(self._segments)
 
     @property
     def _facility(self) -> str:
@@ -141,21 +170,25 @@ class Document:
         """Returns the sender as an authority. Two systems of one hospital can use the same numbers."""
         return "/".join(filter(None, (self._facility, self._msh.value(3) or self._msh.value(3, 2))))
 
-    @staticmethod
-    def _authority(segment: Segment, field: int) -> str:
-        return segment.value(field) and (segment.value(field, 3) or segment.value(field, 2))
+    def _distinct(self, authority: str) -> str:
+        """Returns an authority, after the sending facility if it could be any hospital's."""
+        sender = self._facility or self._system
+        is_generic = sender not in ("", authority) and _GENERIC_AUTHORITY.fullmatch(authority)
+        return f"{sender}/{authority}" if is_generic else authority
+
+    def _authority(self, segment: Segment, field: int) -> str:
+        return segment.value(field) and self._distinct(segment.value(field, 3) or segment.value(field, 2))
 
     def _identifier(self, segment: Segment, field: int, authority: str = "") -> str:
         """Returns a document's or an order's id. Some senders put it in the third component."""
         value = segment.value(field) or segment.value(field, 3) or segment.value(field, 2)
         return qualified(value, self._authority(segment, field) or authority or self._system)
 
-    @staticmethod
-    def _number(segment: Segment, field: int, repeat: int, default: str) -> str:
+    def _number(self, segment: Segment, field: int, repeat: int, default: str) -> str:
         """Returns a patient's or a visit's number, with the authority or else the facility that gave it."""
         places = ((4, 2), (4, 1), (6, 2), (6, 1))
         authority = next(filter(None, (segment.value(field, *place, repeat) for place in places)), default)
-        return qualified(segment.value(field, repeat=repeat), authority)
+        return qualified(segment.value(field, repeat=repeat), self._distinct(authority))
 
     @cached_property
     def _patient(self) -> str:
@@ -198,7 +231,7 @@ class Document:
             is_early, is_corrected = stage in _UNSIGNED, self._event in (*_EDITS, *_REPLACEMENTS)
         else:
             stage = self._obr.value(25).upper()
-            is_cancelled = self._orc.value(1) in ("CA", "OC", "CR") or self._orc.value(5) == "CA"
+            is_cancelled = self._orc.value(1) in _CANCELLED or self._orc.value(5) == "CA"
             is_cancelled = is_cancelled or (own == {"X"} and not stage)
             is_removed = is_removed or stage in ("X", "D", "W") or (is_cancelled and stage not in ("F", "C"))
             is_early, is_corrected = stage in (*_UNVERIFIED, *_AWAITED), stage in ("C", "M")

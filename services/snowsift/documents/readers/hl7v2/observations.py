@@ -13,22 +13,28 @@ from snowsift.documents.tabular import cell_text
 from snowsift.errors import UnreadableFile
 
 NARRATIVE = ("TX", "FT")
+TEXT = (*NARRATIVE, "ST", "")
 REMOVED = ("D", "W")
 """An observation with one of these statuses is deleted, or was posted in error."""
 
-_TEXT = (*NARRATIVE, "ST", "")
 _CODED = ("CE", "CWE", "CNE", "CF")
 _NOT_TEXT = frozenset("AD CN CX EI HD MA NA CD PN PL TN XAD XCN XON XPN XTN".split())  # noqa: SIM905
 """Values of these types are names, addresses, ids and waveforms."""
 _PARTS = {"IMP": "Impression", "REC": "Recommendation", "ADT": "Addendum", "GDT": ""}
 _GENERIC = re.compile(
-    r"\b(?:note|report|text|narrative|document|body|line|txt|gdt)s?\b|^\W*\d*$", re.IGNORECASE
+    r"(?:^\W*|\b(?:note|report|result|document|body|line|free|txt|gdt)s?\b|^text|^narrative)"
+    r"(?:\W*(?:text|narrative|content)s?)?\W*\d*\W*$",
+    re.IGNORECASE,
 )
+"""This matches the name of a whole text, such as "Progress note", "Report text" or "Line 2"."""
+_PADDING = re.compile(r"^path(?:ology)? report[. ]+(?=[a-z])|(?<=\w) (?:narrative|text)$", re.IGNORECASE)
+"""LOINC puts this around the name of a section, as in "Path report.final diagnosis"."""
 _FLAGS = {"H": "high", "HH": "critically high", "L": "low", "LL": "critically low"}
 _FLAGS |= {"A": "abnormal", "AA": "critically abnormal", "R": "resistant", "S": "susceptible"}
 _ENCODED = re.compile(r"(?=\D*+\d)[A-Za-z\d+/]{60}[A-Za-z\d+/=\r\n]*+")
 _SUFFIXES = {"html": ".html", "htm": ".html", "rtf": ".rtf", "pdf": ".pdf"}
 _SHORT_WORDS = 4
+_LONGEST_NAME = 300
 _LINK = "A part of it was sent only as a link (RP), which is never fetched."
 
 
@@ -49,6 +55,15 @@ def name_of(segment: Segment) -> str:
     name = segment.value(3, 2) or segment.value(3, 9) or segment.value(3, 5)
     is_word = segment.value(2) not in NARRATIVE or (len(code) > 3 and code.replace(" ", "").isalpha())
     return (name or _PARTS.get(code, code if is_word else "")).rstrip(": ")
+
+
+def section_of(segment: Segment) -> str:
+    """Returns the name of the section or the field that a text belongs to, or nothing for running text."""
+    name = name_of(segment)[:_LONGEST_NAME]
+    if _GENERIC.search(name):
+        return ""
+    bare = _PADDING.sub("", name)
+    return name if bare == name else bare[:1].upper() + bare[1:]
 
 
 def pages(segments: Sequence[Segment], title: str) -> list[ParsedPage]:
@@ -77,15 +92,14 @@ def _with_kinds(segments: Sequence[Segment]) -> Iterator[tuple[tuple[str, str], 
     key = ("", "")
     for segment in segments:
         kind = "NTE" if segment.name == "NTE" else segment.value(2)
-        if kind in _TEXT and "base64" in segment.raw(5)[:200].lower().split(segment.syntax.delimiters[1])[1:]:
+        if kind in TEXT and "base64" in segment.raw(5)[:200].lower().split(segment.syntax.delimiters[1])[1:]:
             kind = "ED"
         if kind == "NTE":
             key = (kind, "")
-        elif kind not in _TEXT:
+        elif kind not in TEXT:
             key = (kind, name_of(segment))
         elif key[0] != "text" or segment.raw(3):
-            # Some senders number the lines of one text in their names.
-            key = ("text", "" if _GENERIC.search(name := name_of(segment)) else name)
+            key = ("text", section_of(segment))
         yield key, segment
 
 

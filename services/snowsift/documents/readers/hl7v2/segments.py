@@ -1,7 +1,7 @@
 """This module cuts an HL7 v2 file into messages and segments, and decodes their text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -145,6 +145,11 @@ def messages(data: bytes, encoding: str) -> Iterator[Message]:
     if lacking or (b"B" in unclosed and not (held and held.fault)):
         cause = "has fewer messages than its trailer counts" if lacking else "lacks its trailer (BTS)"
         yield Message(number + 1, [], f"The batch {cause}, so it may be truncated. Copy or export it again.")
+
+
+def as_file(segments: Iterable[Segment]) -> bytes:
+    # The byte order mark outranks MSH-18, which still gives the character set of escaped bytes.
+    return "".join(f"{segment.line}\r" for segment in segments).encode("utf-8-sig")
 
 
 def _is_header(match: re.Match[bytes]) -> bool:
