@@ -44,6 +44,10 @@ from tests.segmentation.samples import assert_split, marked_up, plain, sentences
         "No pain on the L. ¦Swelling persists.",
         "Seen by Pat Doe, M.D. ¦Fever has settled.",
         "Seen at M.D. Anderson in May.",
+        "Any rash? No. ¦Any itch? Yes.",
+        "Wt. 61 kg on Thurs. Oct. 2, with a max. dose of inj. Heparin.",
+        "Use 2 mg. ¦Repeat at noon.",
+        "Diagnosis: ¦1. Tubular adenoma.",
     ],
 )
 def test_a_stop_after_an_abbreviation(text):
@@ -99,6 +103,10 @@ def test_line_breaks_that_were_flattened(text):
         "The scan done today shows no free\nfluid in the abdomen, and neither\nabscess nor ileus.",
         "The nurse on duty that night made no note of having telephoned doctor\nOkafor about the fever.",
         "leukocytes+ nitrites-\n¦Blood+",
+        "She slept and denies\nBack pain.",
+        "It shows no acute\nBennett fracture.",
+        "There is no free\nfluid or nodal\ndisease.",
+        "Smoking: denies\n¦Cough for a week.",
     ],
 )
 def test_lines_that_are_items_and_lines_that_are_wrapped(text):
@@ -144,6 +152,7 @@ def test_a_stop_at_the_end_of_every_printed_line(text):
         *("steroid-|induced", "right-|sided", "check-|up", "post-|op", "gray-|white", "insulin-|dependent"),
         *("hyper|tension", "un|related", "pheno|type", "prefer|red", "ten|derness", "ill|ness", "pain|ful"),
         *("base|line", "end|oscopy", "high|lighted", "devel|op", "part|ner", "hund|red", "thresh|old"),
+        *("wheelchair-|bound", "salt-|wasting", "non-|smoker", "micro|calcification", "lymphaden|opathy"),
     ],
 )
 def test_a_compound_keeps_its_hyphen_and_a_word_loses_it(word):

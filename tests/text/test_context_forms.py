@@ -68,6 +68,15 @@ ANSWERS = """
     «Fever» - unknown origin
     «Carcinoma», not otherwise specified, with «necrosis».
     The cause of the «anaemia» cannot be determined.
+    «-Blackouts» (no)
+    «-Blackouts», no.
+    Nodes with «-metastasis»: 0
+    Any «-bleeding»? Not that I recall.
+    «Backache»? No relief with rest.
+    No «-pallor», «jaundice» +.
+    «-Necrosis»: Not. identified.
+    «?Necrosis»: Not. specified.
+    «-Necrosis»: Absent. surgical «margins» are clear
 """
 BOXES_AND_TABLES = """
     ☑ «Gout» ☐ «-Angina» ☐ «-Stroke»
@@ -151,6 +160,14 @@ TRIGGERS = """
     Neg for «-strep».
     She is a non-«-smoker».
     Non-Hodgkin «lymphoma».
+    A negative «-D-dimer».
+    Absent «-pulses».
+    No further growth of the «cyst».
+    Swab was neg. for «-strep».
+    MARGINS ARE FREE. OF «-TUMOR».
+    «-Capsular». invasion is not. seen.
+    No «-atypia» or. «-necrosis» is. present.
+    No K. oxytoca or «-P. mirabilis» was grown.
 """
 CLAUSES_AND_LISTS = """
     She did not use her inhaler and suffered an «attack».
@@ -180,6 +197,19 @@ CLAUSES_AND_LISTS = """
     Pertinent negatives: «-itch», «-hives».
     Absent: «-itch», «-hives»
     Symptoms:~- no «-itch»~- «wheeze»
+    No «-dislocation», «joint effusion» noted.
+    No «-ascites», large «spleen».
+    No «-rubs», 3+ «oedema».
+    Denies «-fever», severe «-headache», «-blurring».
+    Without drainage the «abscess» grew.
+    Without «-injury» to the «-ureter».
+    She has not slept since the «itch» began.
+    Denies «-pain» since the «fall», «-fever» or «-chills».
+    He takes nothing and gets no treatment for «gout».
+    No «-rash» «Itch» for a week
+    She had no «-car» and her «ulcer» went untreated.
+    No acute «-Bennett fracture».
+    No «-rash» / «itch» persists
     Family history:~- «<@stroke»~- «<@glaucoma»
 """
 

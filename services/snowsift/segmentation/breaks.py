@@ -94,7 +94,7 @@ def _lower_case_items(texts: list[str], in_lower_case: list[bool], full: list[bo
         if not any(map(_has_stop, texts[head:end])):
             items.update(at for at in open_ends if len(texts[at - 1]) < _LONGEST_ITEM)
         elif len(open_ends) == len(ends) and (in_lower_case[head] or len(ends) > 1):
-            items.update(short)
+            items.update(() if _opens_sentence(texts[head]) else short)
     return items
 
 
@@ -117,7 +117,7 @@ def spans_gap(above: str, below: str, forced: bool = False) -> bool:
 
     A gap that was `forced` by a new page or column is no sign of an end, so less evidence is needed.
     """
-    if cues.ends_sentence(above) or above.endswith((":", ";")):
+    if above.endswith((":", ";")) or cues.ends_sentence(above):
         return False
     # Brackets around a number are also how contracts repeat it: "thirty (30) days".
     if cues.is_list_item(below) and not (below[0] == "(" and below[1].isdigit() and below[2].isdigit()):
@@ -167,6 +167,8 @@ def _spans_line_end(above: str, below: str, full: bool) -> bool:
         return False
     if cues.has_label(below):
         return full and not _is_closed(above) and not cues.has_label(above) and cues.is_prose(above)
+    if cues.ends_in_negation(above) and not cues.opens_clause(below):
+        return True
     if cues.starts_in_lower_case(below):
         if full or above.endswith((",", ":")):
             return True

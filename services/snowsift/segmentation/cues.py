@@ -46,9 +46,12 @@ _VERB = re.compile(
     re.IGNORECASE,
 )
 _CONNECTIVE = re.compile(r"(?:of|and|or|nor|than|which|whose|that|but|because|into|with|within|from|by) ")
-_AWAITS_MORE = re.compile(
-    r"(?:\b(?:[Nn]ot|very|[Ss]?[Hh]e|[Tt]hey|[Ww]e|The|[Dd]enie[sd]"
-    r"|(?:is|are|was|were|ha[sd]|with|shows) no)|,)$"
+_AWAITS_MORE = re.compile(r"(?:\b(?:[Nn]ot|very|[Ss]?[Hh]e|[Tt]hey|[Ww]e|The|(?<![-:?] )[Dd]enie[sd])|,)$")
+_OPEN_NEGATION = re.compile(
+    r"\b(?:(?:and|but|also|s?he|patient|pt) denie[sd]"
+    r"|(?:is|are|was|were|ha[sd]|have|with|and|(?:show|reveal|report|demonstrate)(?:s|e?d)?) no"
+    r"|(?:no|denies|without) (?:acute|focal|known|new|significant|active|further|obvious|recent|definite))$",
+    re.IGNORECASE,
 )
 _CLAUSE = re.compile(
     r"(?:pt|patient|s?he|they|we|it|the|this|there|no|denies|reports|states|c/o|will|plan|continue)\b",
@@ -57,7 +60,7 @@ _CLAUSE = re.compile(
 ANSWER = (
     r"(?:yes|no|none|nil|never|denie[sd]|neg(?:ative)?|pos(?:itive)?|absent|present|identified|unknown|n/a"
     r"|(?:un|non-?)?(?:involved|remarkable|contributory|reactive)|(?:ab)?normal|indeterminate|equivocal|nkd?a"
-    r"|(?:none|not) (?:identified|seen|present|detected|found|noted|known|specified|applicable|assessed"
+    r"|(?:none|not\.?) (?:identified|seen|present|detected|found|noted|known|specified|applicable|assessed"
     r"|reported|done|given|submitted|evaluated|involved|examined|available)|cannot be (?:assessed|determined)"
     r"|(?:well|moderately|poorly)[ -]differentiated)"
 )
@@ -85,7 +88,12 @@ def runs_on(above: str, below: str) -> bool:
     """Returns whether the words on the two sides of a break can only be one phrase."""
     if is_unfinished(above) or ends_in_hyphen(above) or starts_with_connective(below):
         return True
-    return bool(_AWAITS_MORE.search(above, max(len(above) - 9, 0)))
+    return bool(_AWAITS_MORE.search(above, max(len(above) - 9, 0))) or ends_in_negation(above)
+
+
+def ends_in_negation(text: str) -> bool:
+    """Returns whether the line stops before saying what it denies, as on "and denies" or "no acute"."""
+    return text[-1:].isalpha() and bool(_OPEN_NEGATION.search(text, max(len(text) - 20, 0)))
 
 
 def starts_with_connective(text: str) -> bool:

@@ -45,7 +45,7 @@ def mend(text: str, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
     for sentence in sentences:
         if (
             held
-            and (evidence or sentence.text[0].islower())
+            and (evidence or sentence.text[0].islower() or last.endswith("NOT."))
             and held.text[-1] == "."
             and held.may_take(sentence)
             and not (sentence.opens_line and (sentence.line.kind or held.line.kind))
@@ -88,6 +88,8 @@ def _is_false(sentence: str, last: str, following: str, evidence: int) -> bool:
         if is_phrase or _PHRASE.match(f"{word} {following[:20]}"):
             return True
         return evidence == 1 and (is_open or (len(last) >= _FULL_LINE and not sentence[0].islower()))
+    if word == "not" and _PHRASE.match(f"not {following[:20].lower()}"):
+        return True
     if not evidence or cues.has_label(following) or headings.is_clinical_line(following):
         return False
     if _MEASURE.match(following):

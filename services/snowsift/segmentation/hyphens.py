@@ -1,8 +1,10 @@
 """This module tells a word that was broken for the line, "docu-/mented", from a compound, "pain-/free"."""
 
 import re
+from array import array
+from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 
 from snowsift.segmentation import cues
@@ -10,33 +12,24 @@ from snowsift.segmentation.model import Line
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _LAST_WORD = re.compile(r"[^\W\d_]*$")
-_COMPOUND_STARTS = cues.word_set(
-    "well ill self non follow long short high low third year full half cross one two three four five six "
-    "seven eight nine ten twenty thirty forty fifty sixty seventy eighty ninety left right first second "
-    "beta alpha gamma gram end full part weight life age tumor tumour pain drug dose"
-)
+_COMPOUND_STARTS = cues.word_set("non self two")
 _COMPOUND_ENDS = cues.word_set(
-    "free negative positive related based induced associated dependent specific resistant sensitive sided up "
-    "term type like risk dose grade threatening appearing bearing acting defined controlled differentiated "
-    "enhancing guided weighted mediated acquired onset stage lead blind limited containing shaped filled "
-    "colored coloured tan white brown yellow pink gray grey sparing lowering blocker blockers inhibitor "
-    "inhibitors party pack year month week day hour"
+    "free negative positive related based induced associated dependent specific resistant sensitive type "
+    "like guided weighted mediated containing"
 )
-_SYLLABLES = cues.word_set("red line lined old op sized")
-"""These end a compound after a word, as in "dark-red", and otherwise a word, as in "prefer-red"."""
-_SUFFIXES = cues.word_set("ing ings ed er ers est ly teen ty ness less ful ment ments al ous")
-_CLOSED_STARTS = re.compile(
-    r"(?:un|in|inter|dis|de|re|a|mis|over|under|sub|geno|pheno|proto|sero|karyo|stereo|haplo|base|mid|out|on"
-    r"|dead|guide|to|holi|yester|every|birth|mon|tues|wednes|thurs|fri|satur|sun|up|cor|hyper|retro|ante|antero)"
+"""These end a compound even after a word that the dictionary lacks, such as a drug's name."""
+_PARTICLES = cues.word_set("up op free")
+"""The dictionary has "followup", but nearly everybody writes "follow-up"."""
+_PREFIX = re.compile(
+    r"\w{2,}o|anti|hyper|inter|intra|extra|infra|supra|trans|ultra|para|peri|poly|mega|meta|multi|mini|semi"
+    r"|hemi|post|pre|sub|super|over|under|con|dis|mis|mal|pan|per|tri"
 )
-_CLOSED_WORDS = re.compile(
-    r"(?:ill|end|ten|part|age|high|low|long|short|self|non|year|life|pain|right|well|two)"
-    r"(?:[a-z]{1,2}|der\w*|don\w*|sion\w*|tat\w+|ner\w*|os?\w+y|light\w*|way|time|style|killers?|fold|cies|theless)"
-)
+"""These begin many medical words that the dictionary lacks, such as "microcalcification"."""
+_SUFFIX = re.compile(r"able|ally|ate|ion|ions|ism|less|ness|one|ones|ant|ants|ted|red|led|tic|tin|man|son")
 
 
 class Dehyphenator:
-    """A Dehyphenator goes by the document's other spellings, and else by the words that form compounds."""
+    """A Dehyphenator goes by the document's other spellings, and else by a dictionary."""
 
     def __init__(self, lines: Sequence[Line]) -> None:
         self._lines = lines
@@ -62,15 +55,31 @@ class Dehyphenator:
             return True
         if f"{head}-{tail}" in self._vocabulary or "-" in tail or above[: -len(head) - 1].endswith("-"):
             return False
-        if len(head) == 1:
-            return False
-        if tail in _COMPOUND_ENDS:
-            return bool(_CLOSED_STARTS.fullmatch(head))
-        if tail in _SYLLABLES and (
-            head in _COMPOUND_ENDS or head in ("pre", "post", "intra", "dark", "years")
-        ):
-            return False
-        return head not in _COMPOUND_STARTS or tail in _SUFFIXES or bool(_CLOSED_WORDS.fullmatch(head + tail))
+        return len(head) > 1 and not _is_compound(head, tail)
+
+
+def _is_compound(head: str, tail: str) -> bool:
+    if _is_word(head + tail):
+        return (tail in _PARTICLES and _is_word(head)) or (head == "non" and len(tail) > 5)
+    if head in _COMPOUND_STARTS or tail in _COMPOUND_ENDS or tail in _PARTICLES:
+        return True
+    if min(len(head), len(tail)) < 3 or _PREFIX.fullmatch(head) or _SUFFIX.fullmatch(tail):
+        return False
+    return _is_word(head) and _is_word(tail)
+
+
+def _is_word(word: str) -> bool:
+    hashes = _dictionary()
+    at = bisect_left(hashes, hash(word))
+    return hash(word) in hashes[at : at + 1]
+
+
+@cache
+def _dictionary() -> Sequence[int]:
+    """Returns the sorted hashes of the English words, which take a thirtieth of the words' memory."""
+    from spellchecker import SpellChecker
+
+    return array("q", sorted(map(hash, SpellChecker().word_frequency.keys())))
 
 
 def _halves(above: str, below: str) -> tuple[str, str] | None:

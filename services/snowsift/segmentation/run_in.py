@@ -16,6 +16,8 @@ _COMMA_BREAK = re.compile(
     r"|(?<=\.,)(?<!\.[A-Z]\.,)(?<!e\.g\.,)(?<!i\.e\.,)(?=[A-Z])|(?:(?<=\. ,)|(?<=\.  ,)) ?,? ?(?=[A-Z])"
     rf"|(?<=\.,) (?={_HEADING}|\d\d?\. +[A-Z])|(?<=[.\"],) +, ?(?=[A-Z\d]))"
 )
+_ODD_COMMA = re.compile(r",(?:(?! )|(?<=[.\" ],)| [ ,])")
+"""Each of those breaks has such a comma, and prose has few."""
 _COMMAS = re.compile(r" *,[ ,]*")
 _BULLET = re.compile(rf"[{cues.BULLETS}](?<=[\s,].)(?= ?[^\W_])")
 _EMPTY_MARKS = {"\u25cf": "\u25cb", "\u25cb": "\u25cf\u25c9", "\u25a0": "\u25a1\u2610"}
@@ -31,9 +33,9 @@ _MAX_ITEM = 200
 
 def gaps(window: str) -> Iterator[Span]:
     """Yields the gaps that stand where a line once ended."""
-    for comma in _COMMA_BREAK.finditer(window):
-        yield comma.span()
-    if not window.isascii():
+    if _ODD_COMMA.search(window):
+        yield from (comma.span() for comma in _COMMA_BREAK.finditer(window))
+    if not window.isascii() and _BULLET.search(window):
         boxes = {mark for mark, others in _EMPTY_MARKS.items() if any(each in window for each in others)}
         yield from ((at.start() - 1, at.start()) for at in _BULLET.finditer(window) if at[0] not in boxes)
     for mark in (" * ", " \xb7 "):
@@ -71,6 +73,8 @@ def _around_label(window: str, colon: int) -> Iterator[Span]:
         # After "Grade:", a 1 is the value.
         if is_list or window[colon + 2] == "-":
             yield from [(colon + 1, colon + 2), *items] if window[colon + 2] == "1" else items
+    elif window.startswith(" 1. ", colon + 1) and headings.is_clinical(label):
+        yield colon + 1, colon + 2
 
 
 def _items(window: str, start: int) -> Iterator[Span]:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby, islice
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 MAX_PIECE_CHARACTERS = 250_000
 """At four bytes a character, this much text is a third of what a message may hold."""
 
+_BATCH = 256
 _BLOCK = attrgetter("paragraph", "drop_reason", "overruled_reason", "footnote")
 
 
@@ -128,12 +129,10 @@ def _to_paragraphs(lines: list[Line]) -> Iterator[MarkedParagraph]:
 
 
 def _occurrences(cleaned: joining.CleanedText, keep_all: bool) -> Iterator[Occurrence]:
-    found = false_stops.mend(cleaned.text, _sentences(cleaned))
+    found = false_stops.mend(cleaned.text, _in_batches(_sentences(cleaned)))
     found = fields.join(cleaned.text, found if keep_all else scraps.mark(found))
-    found = (
-        each for each in found if scraps.has_content(each.text) and (keep_all or not scraps.is_leftover(each))
-    )
-    for index, sentence in enumerate(sections.assign(found)):
+    found = scraps.without(found, keep_all)
+    for index, sentence in enumerate(_in_batches(sections.assign(_in_batches(found)))):
         yield Occurrence(
             index=index,
             sentence_id=sentence_id(sentence.text),
@@ -145,14 +144,21 @@ def _occurrences(cleaned: joining.CleanedText, keep_all: bool) -> Iterator[Occur
         )
 
 
+def _in_batches(found: Iterator[Sentence]) -> Iterator[Sentence]:
+    """Returns the same sentences, read ahead. A step is much quicker if it runs on many in a row."""
+    return chain.from_iterable(iter(lambda: list(islice(found, _BATCH)), []))
+
+
 def _sentences(cleaned: joining.CleanedText) -> Iterator[Sentence]:
     """Yields the sentences of each passage, with their places in the lines."""
     text, lines, last = cleaned.text, cleaned.lines, 0
     for passage in cleaned.passages:
         for start, end in sentences.split(text, *passage):
             at = bisect_right(cleaned.starts, start) - 1
-            line, above, is_first = lines[at], lines[at - 1], cleaned.starts[at] == start
-            is_apart = not at or (above.paragraph != line.paragraph and above.page == line.page)
-            opens_line = is_first or "," in text[last:start]
-            yield Sentence(text[start:end], start, line, opens_line, is_first and is_apart)
+            line, above = lines[at], lines[at - 1]
+            if cleaned.starts[at] == start:
+                is_apart = not at or (above.paragraph != line.paragraph and above.page == line.page)
+                yield Sentence(text[start:end], start, line, True, is_apart)
+            else:
+                yield Sentence(text[start:end], start, line, "," in text[last:start], False)
             last = end

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from snowsift.segmentation import run_in, stops
@@ -25,12 +26,17 @@ _LONG_ABBREVIATIONS = (
     "suppl tenn univ vols"
 )
 
+_SHORT_TITLE = 200
+_WORDS = re.compile(r"[A-Za-z][\w /()-]*[\w)]")
+"""A passage without punctuation, such as a heading, needs no splitting."""
 _LONG_WORD = re.compile(r"(?<!\S)\S{120,}")
 _FEW_STOPS = 50
 _PLAIN_STOP = re.compile(
-    r"\.(?:(?<=[a-z]{5}\.)(?<!pprox\.)(?<!essrs\.)|(?<= [a-z]{4}\.)(?<!tabs\.)(?<!incl\.)(?<!prof\.))"
-    r"(?= +[A-Z](?:[a-z]| [a-z])|,[A-Z])"
+    r"\.(?:(?<=[a-z]{5}\.)(?<!pprox\.)(?<!essrs\.)|(?<= [a-z]{4}\.)(?<!tabs\.)(?<!incl\.)(?<!prof\.)"
+    r"|(?<=\w[)\]]\.)(?<![\s(].\)\.))(?= +[A-Z](?:[a-z]| [a-z])|,[A-Z])"
 )
+"""This is a full stop after a long word or a bracket, and before a capitalized word."""
+_OTHER_END = re.compile(r"[.!?\u2026](?![a-z\d]|$)")
 _ENUMERATOR = re.compile(
     r"(?:(?i:section|article) )?\(?(?:\d{1,3}(?:\.\d{1,3})*|[A-Za-z]|[ivx]+|[IVX]+)\)?\."
 )
@@ -40,6 +46,9 @@ _CUTS = (". ", "; ", ": ", ", ", " ")
 
 def split(text: str, start: int, end: int) -> Iterator[Span]:
     """Yields the sentences of text[start:end]. None has a space at its ends."""
+    if end - start < _SHORT_TITLE and _WORDS.fullmatch(text, start, end):
+        yield start, end
+        return
     for left, right in _merge_false_breaks(text, _candidates(text, start, end)):
         if right - left <= MAX_SENTENCE_CHARACTERS:
             yield left, right
@@ -83,10 +92,11 @@ def _candidates(text: str, start: int, end: int) -> Iterator[Span]:
 def _sentence_ends(window: str) -> set[int]:
     """Returns the offsets at which nupunkt ends a sentence, apart from the last."""
     # Most stops leave no doubt, and are hidden from nupunkt because that halves its time.
-    ends = {stop.end() for stop in _PLAIN_STOP.finditer(window)}
-    window = _PLAIN_STOP.sub(" ", window) if ends else window
+    pieces = _PLAIN_STOP.split(window)
+    ends = set(accumulate(len(piece) + 1 for piece in pieces[:-1]))
+    window = " ".join(pieces)
     count = window.count(".", 0, -1) + window.count("!") + window.count("?") + window.count("\u2026")
-    if not count:
+    if not count or not _OTHER_END.search(window):
         return ends
     if count > _FEW_STOPS:
         # Its time is quadratic in the stops within one word, as in the dot leaders of a table of contents.
@@ -98,8 +108,8 @@ def _sentence_ends(window: str) -> set[int]:
 
 def _merge_false_breaks(text: str, spans: Iterator[Span]) -> Iterator[Span]:
     held: Span | None = None
-    for span in spans:
-        start, end = _trimmed(text, *span)
+    for start, end in spans:
+        start, end = _trimmed(text, start, end)
         if start == end:
             continue
         if held and _belong_together(text, held, (start, end)):
@@ -118,7 +128,7 @@ def _belong_together(text: str, first: Span, second: Span) -> bool:
     Stray punctuation goes with the sentence before it, and a list's number with the one after.
     """
     start, end = first
-    if not _ALPHANUMERIC.search(text, *second):
+    if not text[second[0]].isalnum() and not _ALPHANUMERIC.search(text, *second):
         return True
     if end - start < 20 and _ENUMERATOR.fullmatch(text, start, end):
         return True

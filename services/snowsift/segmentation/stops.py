@@ -17,7 +17,8 @@ _SURE_OPENER = re.compile(rf"(?:{_SURE_OPENERS}|(?:He|No|A|I)(?= [a-z]{{3}})(?! 
 """No surname is among these words."""
 _OPENER = re.compile(
     rf"(?:{_SURE_OPENERS}|He|No|In|On|At|After|With|As|For|Then|Once|Upon|During|Because|Although|Both|Follow"
-    r"|Continue|Return|Will|Plan|A(?= [a-z])|I(?= [a-z]))\b|[A-Z][A-Z /&]{3,40}:"
+    r"|Continue|Return|Recheck|Repeat|Call|Take|Stop|Will|Plan|A(?= [a-z])|I(?= [a-z]))\b"
+    r"|[A-Z][A-Z /&]{3,40}:"
 )
 _SUBJECT = re.compile(
     r"[A-Z][\w/-]*(?: [\w/-]+){0,2}?(?::| (?:is|are|was|were|has|shows?|showed|remains?|began)\b)"
@@ -25,7 +26,7 @@ _SUBJECT = re.compile(
 _LOWER_CASE_OPENER = r"(?:pt|patient|denies|he|she|no|c/o) "
 _STOP = re.compile(rf"\.(?: +(?=\(?[A-Z]|{_LOWER_CASE_OPENER})|(?<=[a-z]{{3}}[a-z)]\.)(?=[A-Z][a-z]* [a-z]))")
 _CAPITALIZED = re.compile(r"[A-Z][a-z]|\([A-Z]\) ")
-_WORD = re.compile(r"[A-Z][A-Za-z]{3,}\b|[A-Z]+ [a-z\d]")
+_WORD = re.compile(r"[A-Z](?:[a-z]+|[A-Za-z]{3,})\b|[A-Z]+(?: [a-z\d]|[?:])")
 _NEVER_LAST = re.compile(r"(?i:vs?|e\.g|i\.e|cf|viz|approx|incl|esp|prof|mrs|drs)|[dm]r|Dr|Mr|Ms")
 _TITLE_OR_FINDING = ("MR", "MS", "DR", "ST")
 """These are also mitral regurgitation, multiple sclerosis, diabetic retinopathy and sinus tachycardia."""
@@ -40,13 +41,14 @@ _NOUN = re.compile(r"[HDTSRF]x|p\.[rv]|s\.o\.b|n\.a\.d")
 _LETTERED = cues.word_set(
     "hepatitis hep vitamin vit influenza flu strep type stage class grade group factor phase protein lead "
     "metaphase prophase exhibit appendix schedule part room bed unit ward twin specimen block cassette "
-    "amphotericin mitomycin cystatin"
+    "amphotericin mitomycin cystatin plan option arm"
 )
 _QUANTITY = re.compile(r"\d\xb0?$|degrees?$")
 _DOSE_UNITS = ("mg", "mcg", "gm", "meq", "tab", "tabs", "q", "p.o", "i.v", "i.m", "s.c", "s.q", "s.l")
 _FREQUENCY = re.compile(r"[btq]\.i\.d|q\.(?:[od]\.)?[dh](?:\.s)?|h\.s|p\.r\.n|q\.[ap]\.m|q\.?[\d-]+ ?h")
 
-_TITLE = re.compile(r"\b(?:Drs?|Mrs?|Ms|Prof|e\.g|i\.e|vs)\.$")
+_TITLE = re.compile(r"\b(?:Drs?|Mrs?|Ms|Prof|Fr|Rev|[LR]t|[Ii]nj|e\.g|i\.e|vs)\.$")
+_SURE_END = re.compile(r"(?:(?<=[a-z]{5})|(?<=[)\]\d]))\. [A-Z]")
 _CAPITAL_TITLE = re.compile(r"(?:\w+\.? )?(?:MRS?|MS|DR)\.")
 _MEASURE = re.compile(r"(?:\d ?(?:[cm]m|h|min)|et al ?|\.-?[A-Z])\.$")
 _VITAMIN = re.compile(r"[A-EK]\d*\b")
@@ -54,8 +56,11 @@ _PLACES = "hosp univ dept ctr cntr med gen mem reg natl inst"
 _PLACE = cues.word_set(_PLACES)
 _SHORT_FORMS = cues.word_set(
     f"{_PLACES} abd appt bilat cont diff disch elev eval fx hist meds neuro ortho peds pred prev prox pulm "
-    "rehab resp surg sx symp temp tbsp sept"
+    "rehab resp surg sx symp temp tbsp sept wt ht lt rt max avg amt freq psych syr soln susp mod lat "
+    "tues thurs"
 )
+_WEEKDAYS = cues.word_set("mon tue tues wed thu thur thurs fri")
+_DAY_OF_MONTH = re.compile(r"[A-Z][a-z]{2,8}\.? \d")
 
 
 def missed_ends(window: str, known: Container[int]) -> Iterator[Span]:
@@ -80,6 +85,8 @@ def _ends(before: list[str], after: str) -> bool:
             and len(word) > 1
         )
     if word.lower() == "no":
+        if previous.endswith("?"):
+            return True
         return bool(_WORD.match(after) or _OPENER.match(after)) and (word != "NO" or not after[:4].isupper())
     if word in _TITLE_OR_FINDING:
         if previous in _BEFORE_FINDING or _SURE_OPENER.match(after):
@@ -88,7 +95,7 @@ def _ends(before: list[str], after: str) -> bool:
             is_title = before[-3].istitle()
         else:
             is_title = not previous[-1:].isalpha() or not before[-2].islower() or previous in _BEFORE_NAME
-        return not is_title and bool(_CAPITALIZED.match(after))
+        return not is_title and bool(_CAPITALIZED.match(after) or _SUBJECT.match(after))
     if word.lower() in ("st", "mt"):
         return bool(_SURE_OPENER.match(after))
     if len(word) == 1 and word.isupper():
@@ -134,7 +141,7 @@ def _ends_on_capital(before: list[str], after: str) -> bool:
 def is_false_end(text: str, sentence: Span, following: int) -> bool:
     """Returns whether a sentence ends on an abbreviation, and goes on at the offset `following`."""
     start, end = sentence
-    if text[end - 1] != ".":
+    if text[end - 1] != "." or _SURE_END.match(text, end - 1):
         return False
     word, head = text[max(start, end - 8) : end - 1].rpartition(" ")[2].lower(), text[following]
     if head.isupper() and len(word) > 5:
@@ -146,6 +153,8 @@ def is_false_end(text: str, sentence: Span, following: int) -> bool:
     after = text[following : following + 12]
     if word in ("vit", "hep"):
         return bool(_VITAMIN.match(after))
+    if word in _WEEKDAYS and _DAY_OF_MONTH.match(after):
+        return True
     if head.isupper():
         return word in _PLACE and after.partition(".")[0].lower() in _PLACE
     if word in _SHORT_FORMS:

@@ -10,6 +10,7 @@ import functools
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 from snowsift.text import context_clauses, context_fields, context_sections
 from snowsift.text.context_tokens import BULLET, DASH, STOP, Phrases
@@ -43,6 +44,10 @@ def context(text: str, start: int, end: int, section: str = "") -> Context:
 def contexts(text: str, spans: Sequence[tuple[int, int]], section: str = "") -> list[Context]:
     """Returns what a sentence under the heading `section` says of each mention in it."""
     tokens, fields = context_fields.read(text)
+    telling = _telling_keys().intersection(map(itemgetter(0), tokens))
+    possible = [flag for flag in TRIGGERS if not _telling_keys(flag).isdisjoint(telling)] if telling else []
+    if not (possible or fields or section):
+        return [_with_flags(frozenset())] * len(spans)
     keys, starts, ends = zip(*tokens, strict=True)
     label_ends = [field.end for field in fields]
     results = []
@@ -51,22 +56,31 @@ def contexts(text: str, spans: Sequence[tuple[int, int]], section: str = "") -> 
         reach = max(0, first - _FORWARD_REACH)
         before, mention = _without_asides(keys, reach, first), keys[first:last]
         after = keys[last : last + _BACKWARD_REACH + _LONGEST_PHRASE]
-        found = {
-            flag: bool(_scope(flag, before)[1] or _trigger_after(flag, after))
-            for flag in ("historical", "hypothetical", "other_experiencer")
-        }
+        found = set()
+        for flag in possible:
+            if flag != "negated" and (_scope(flag, before)[1] or _trigger_after(flag, after)):
+                found.add(flag)
         answer, own = "", before
         if (at := bisect_left(label_ends, end)) < len(fields) and fields[at].start < end:
             answer = fields[at].answer
             own = _without_asides(keys, max(reach, min(first, bisect_left(starts, fields[at].start))), first)
-        found["negated"] = answer == context_fields.NO or _is_negated(
-            own, mention, () if answer else after, keys[first : last + _LOOKAHEAD]
-        )
-        found["hypothetical"] |= answer == context_fields.UNKNOWN
-        for flag in _from_section(section, before, mention):
-            found[flag] |= not (flag == "negated" and answer == context_fields.YES)
-        results.append(Context(**found))
+        if answer == context_fields.NO or (
+            "negated" in possible
+            and _is_negated(own, mention, () if answer else after, keys[first : last + _LOOKAHEAD])
+        ):
+            found.add("negated")
+        if answer == context_fields.UNKNOWN:
+            found.add("hypothetical")
+        if section:
+            overruled = {"negated"} if answer == context_fields.YES else set()
+            found |= _from_section(section, before, mention) - overruled
+        results.append(_with_flags(frozenset(found)))
     return results
+
+
+@functools.cache
+def _with_flags(flags: frozenset[str]) -> Context:
+    return Context(**dict.fromkeys(flags, True))
 
 
 def _is_negated(before: list[str], mention: Sequence[str], after: Sequence[str], rest: Sequence[str]) -> bool:
@@ -74,7 +88,7 @@ def _is_negated(before: list[str], mention: Sequence[str], after: Sequence[str],
     if _phrases("negated", "suffixes").at(after, 0)[1]:
         # "Not pain-free" means that there is pain.
         return not (after[0].endswith("free") and not {"not", "never"}.isdisjoint(before[-3:]))
-    if before[-1:] == ["non"] or context_clauses.is_result(last, after):
+    if context_clauses.has_prefix(before) or context_clauses.is_result(last, after):
         return True
     previous, scope = _scope("negated", before)
     if scope and not context_clauses.ends_before(previous, scope, rest):
@@ -90,7 +104,7 @@ def _scope(flag: str, before: list[str]) -> tuple[str, list[str]]:
     """
     # The mark at the front lets a phrase ask for the start of the sentence.
     keys = [STOP, *before]
-    if not _phrases(flag, "forward").may_be_in(keys):
+    if _phrases(flag, "forward").telling_keys.isdisjoint(keys):
         return "", []
     trigger: int | None = None
     lead: tuple[int, int] | None = None
@@ -124,7 +138,7 @@ def _scope(flag: str, before: list[str]) -> tuple[str, list[str]]:
 
 def _trigger_after(flag: str, after: Sequence[str]) -> int:
     """Returns the place, from 1, of the trigger that reaches back to the mention, or else 0."""
-    if not _phrases(flag, "backward").may_be_in(after):
+    if _phrases(flag, "backward").telling_keys.isdisjoint(after):
         return 0
     for start, _, role in _phrases(flag, "backward", "pseudo", "leads", "items", "stops").find(after):
         if role not in ("pseudo", "leads"):
@@ -134,17 +148,25 @@ def _trigger_after(flag: str, after: Sequence[str]) -> int:
     return 0
 
 
-def _from_section(section: str, before: list[str], mention: Sequence[str]) -> list[str]:
+def _from_section(section: str, before: list[str], mention: Sequence[str]) -> set[str]:
     """Returns the heading's flags, unless the sentence overrules them or the mention holds their trigger."""
-    flags = context_sections.flags(section) if section else ()
+    flags = context_sections.flags(section)
     if any(next(_phrases(flag, "forward").find(mention), None) for flag in flags):
-        return []
-    return [flag for flag in flags if not next(_phrases(flag, "overrules").find(before), None)]
+        return set()
+    return {flag for flag in flags if not next(_phrases(flag, "overrules").find(before), None)}
 
 
 def _without_asides(keys: Sequence[str], start: int, end: int) -> list[str]:
     some = list(keys[start:end])
     return [keys[at] for at in context_clauses.outside_brackets(keys, start, end)] if "(" in some else some
+
+
+@functools.cache
+def _telling_keys(*flags: str) -> frozenset[str]:
+    """Returns the keys without which no trigger of these flags, or of any flag, is in a sentence."""
+    triggers = (_phrases(flag, "forward", "backward", "suffixes") for flag in flags or TRIGGERS)
+    # "non" is a prefix, and in no list.
+    return frozenset(("non",)).union(*(each.telling_keys for each in triggers))
 
 
 @functools.cache

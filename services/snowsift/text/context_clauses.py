@@ -5,22 +5,18 @@ There is no parser: a clause is known by a verb from a list, and a list by the "
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
-from snowsift.text.context_tokens import MARKS, STOP
+from snowsift.text.context_tokens import MARKS, STOP, word_set
 from snowsift.text.context_triggers import FIELD_END, SEEN
 
-
-def _set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-_AUXILIARIES = _set("is are was were has have had does did will would shall should must can could may")
-_SHOWING = _set(
+_AUXILIARIES = word_set("is are was were has have had does did will would shall should must can could may")
+_SHOWING = word_set(
     """shows showed demonstrates demonstrated reveals revealed confirms confirmed suggests suggested indicates
     remains remain remained persists persist persisted continues continued appears appear appeared seems"""
 )
 # These are verbs after a comma or "and". Words that are as often a symptom, as "falls" is, are left out.
-_VERBS = _set(
+_VERBS = word_set(
     """drinks smokes uses takes chews vapes eats lives works walks sleeps feels gets needs requires reports
     states says notes describes mentions endorses admits acknowledges complains presents develops suffers
     experiences receives wears tolerates drank took ate felt got fell went came became began ran grew gave
@@ -28,19 +24,27 @@ _VERBS = _set(
     noticed described endorsed admitted complained presented returned died vomited fainted collapsed
     tolerating feeling ambulating resting"""
 )
-_ADVERBS = _set("now then also still later soon again often just only all both far so thus otherwise been")
-_OBJECTS = _set("a an the his her their its some to with into in on at up from for him them")
-_ARTICLES = _set("a an the his her their")
-_DEGREES = _set(
+_ADVERBS = word_set(
+    "now then also still later soon again often just only all both far so thus otherwise been"
+)
+_OBJECTS = word_set("a an the his her their its some to with into in on at up from for him them")
+_ARTICLES = word_set("a an the his her their")
+_DEGREES = word_set(
     """mild mildly moderate moderately slight slightly minimal trace small tiny scant some occasional only
     just normal regular good stable unchanged persistent positive probable likely possible"""
 )
-_STATES = _set("present positive worse better improving improved worsening ongoing unchanged stable normal")
+_STRONG_DEGREES = word_set("large severe marked extensive")
+"""A list may deny these too: "Denies fever, severe headache, blurred vision"."""
+_TIME_WORDS = word_set("until since after before so")
+_PREPOSITIONS = word_set("of to in into on at for from by with within or and")
+_STATES = word_set(
+    "present positive worse better improving improved worsening ongoing unchanged stable normal"
+)
 _SEEN = frozenset(SEEN.split("|"))
-_SUBORDINATORS = _set("that which who when while if as since because where after before unless until")
-_ENDS = MARKS - {STOP} | _set(f"{FIELD_END} no not without denies but")
-_NOUN_TRIGGERS = _set("no nil neither nor none without w absence lack")
-_QUALIFIERS = _set(
+_SUBORDINATORS = word_set("that which who when while if as since because where after before unless until")
+_ENDS = MARKS - {STOP} | word_set(f"{FIELD_END} no not without denies but")
+_NOUN_TRIGGERS = word_set("no nil neither nor none without w absence lack")
+_QUALIFIERS = word_set(
     """complication complications incident difficulty sequelae aura esophagitis exacerbation status coma
     sciatica myelopathy contrast"""
 )
@@ -69,6 +73,12 @@ def is_result(mention: str, after: Sequence[str]) -> bool:
     if not after or after[0] not in ("neg", "negative") or "for" in after[1:2]:
         return False
     return after[0] == "neg" or is_marker(mention) or not {"negative", "positive"}.isdisjoint(after[2:4])
+
+
+def has_prefix(before: Sequence[str]) -> bool:
+    """Returns whether the last word negates only the next, as in "non-smoker" and "a negative troponin"."""
+    first, last = [STOP, STOP, *before[-2:]][-2:]
+    return last == "non" or (last in ("negative", "absent") and first in (STOP, ":", "a", "with", "had"))
 
 
 def is_in_markers(key: str) -> bool:
@@ -100,6 +110,8 @@ def ends_before(previous: str, scope: list[str], rest: Sequence[str]) -> bool:
     """
     keys, trigger = [*scope, *rest], scope[0]
     is_without = trigger in ("without", "w")
+    if _ends_in_time_phrase(scope) or (is_without and previous == STOP and _reaches_subject(scope)):
+        return True
     has_verb, items = trigger not in _NOUN_TRIGGERS, 0
     for at, key in enumerate(scope[1:], 1):
         if key not in (STOP, "and"):
@@ -118,9 +130,27 @@ def ends_before(previous: str, scope: list[str], rest: Sequence[str]) -> bool:
                 item, key, has_verb, items
             ):
                 return True
-            if key == STOP and not is_closed and ":" not in scope and _is_finding(item):
+            is_pair = items == 1 and not has_verb and set(ahead[len(item) :]) <= {STOP}
+            if key == STOP and not is_closed and ":" not in scope and _is_finding(item, is_pair):
                 return True
     return False
+
+
+def _ends_in_time_phrase(scope: list[str]) -> bool:
+    """Returns whether the mention only says when, as in "no fever since the surgery"."""
+    tail = scope[2:][-4:]
+    while tail and tail[0] not in _TIME_WORDS:
+        tail = tail[1:]
+    is_phrase = len(tail) == 1 or not _ARTICLES.isdisjoint(tail[1:2])
+    return is_phrase and {STOP, "or", "and"}.isdisjoint(tail)
+
+
+def _reaches_subject(scope: list[str]) -> bool:
+    """Returns whether an opening phrase is over, as it is in "Without treatment the ulcer grew"."""
+    return any(
+        key in ("the", "his", "her") and before not in _PREPOSITIONS and not before.endswith("ing")
+        for before, key in pairwise(scope[1:])
+    )
 
 
 def is_about_another(mention: str, between: Sequence[str], trigger: str) -> bool:
@@ -155,6 +185,8 @@ def _starts_with_verb(item: list[str], joint: str, previous: str, trigger: str, 
 def _has_subject(item: list[str], joint: str, after_verb: bool, earlier_items: int) -> bool:
     """Returns whether the item has a subject and a verb of its own, and is not the last of a list."""
     words = _until(item, _SUBORDINATORS | {"or", "nor"})
+    if words and words[0] in _ARTICLES and any(map(is_verb, words[2:])):
+        return True
     verb = next((at for at, key in enumerate(words) if at and (key in _AUXILIARIES or key in _SHOWING)), 0)
     if not verb and not (len(words) > 1 and words == item and words[-1] in _STATES):
         return False
@@ -165,10 +197,16 @@ def _has_subject(item: list[str], joint: str, after_verb: bool, earlier_items: i
     return not is_shared or (joint == STOP and earlier_items == 1)
 
 
-def _is_finding(item: list[str]) -> bool:
-    """Returns whether the item begins with a word that nobody uses of what is absent, such as "mild"."""
+def _is_finding(item: list[str], is_pair: bool) -> bool:
+    """Returns whether an item after a comma is worded as nobody words what is absent: "mild", "2+", "noted".
+
+    Less is needed if it `is_pair`, the second of only two, since a list of two would have an "or".
+    """
     first, second = [*item, "", ""][:2]
-    return first in _DEGREES and second not in ("bowel", "cell", "vessel", "intestine")
+    if second in ("bowel", "cell", "vessel", "intestine"):
+        return False
+    is_described = first in _STRONG_DEGREES or first.isdigit() or (len(item) > 2 and item[-1] in _SEEN)
+    return first in _DEGREES or (is_pair and is_described)
 
 
 def _is_diagnosis(previous: str, first_item: list[str]) -> bool:

@@ -4,6 +4,7 @@
 applies to its own label, and is then taken out of the sentence so that it triggers nothing else.
 """
 
+from operator import itemgetter
 from typing import NamedTuple
 
 from snowsift.text import context_clauses
@@ -20,6 +21,7 @@ from snowsift.text.context_tokens import (
     Phrases,
     Token,
     tokens,
+    word_set,
 )
 from snowsift.text.context_triggers import FIELD_END, SEEN
 
@@ -41,6 +43,7 @@ _ANSWERS = Phrases(
             no|n|nope|none|nil|never|neither|false|negative|neg|absent|denied|denies|nkda|nka|undetected,
             patient|pt|he|she denies|denied, not {SEEN}|really|currently|now|yet, not at all|present,
             non|not reactive, nonreactive, no longer, i do|did|have|am not, i have| never,
+            not that i know|recall|remember of|, not to my knowledge,
             patient|pt|he|she says|said|states|answers|answered no""",
         YES: "yes|y|yeah|true|positive|pos|present|identified|detected|reactive",
     }
@@ -50,30 +53,16 @@ _AFTER_ANSWER = frozenset(
 )
 _PREPOSITIONS = frozenset(("since", "in", "on", "at", "per", "by", "during", "due", "because", "x"))
 _DETERMINERS = frozenset(("no", "nil", "never", "denies", "denied", "negative", "neg", "absent", "n", "y"))
-_COMPARISONS = frozenset(("change", "worse", "better", "more", "different", "improvement"))
-_COLUMNS = frozenset(
-    (
-        "a",
-        "ans",
-        "answer",
-        "response",
-        "result",
-        "value",
-        "status",
-        "finding",
-        "present",
-        "yes",
-        "no",
-        "y",
-        "n",
-    )
-)
+_COMPARISONS = word_set("change worse better more different improvement relief response")
+_COLUMNS = word_set("a ans answer response result value status finding present yes no y n")
 _ASKING = frozenset(("any", "do", "does", "did", "have", "has", "is", "are", "was", "were"))
 _JOINING = frozenset(("of", "or", "and", "no", "not", "for", "with", "without", "the", "any", "denies", "in"))
 _SEPARATORS = (":", "?", BAR, DASH, BULLET, STOP)
 _BOXES, _SIGNS = (EMPTY, TICKED), (MINUS, PLUS)
 _NOT_WORDS = MARKS | {*_ANSWERED, FIELD_END}
 _OF_FORMS = MARKS - {STOP, ";", "(", ")"}
+_OF_CHOICES = frozenset((*_BOXES, BAR, "x"))
+_BESIDE_LABELS = frozenset((*_ANSWERED, EMPTY, ":", "?"))
 _AS_READ = {BAR: BULLET, "?": FIELD_END, MINUS: "no"} | dict.fromkeys((*_ANSWERED, *_BOXES), FIELD_END)
 # In tokens. The limits keep the work for a sentence linear.
 _LONGEST_QUESTION, _LONGEST_LABEL, _SHORT_LABEL = 60, 8, 3
@@ -91,14 +80,15 @@ def read(text: str) -> tuple[list[Token], list[Field]]:
     """Returns the sentence's tokens, with `FIELD_END` for each answer and box, and its fields in order."""
     form = _Form(text)
     keys = form.keys
-    if _OF_FORMS.isdisjoint(keys) and not next(_ANSWERS.find(keys[-7:]), None):
+    if _OF_FORMS.isdisjoint(keys) and _ANSWERS.telling_keys.isdisjoint(keys[-7:]):
         return form.tokens, []
-    if not {*_BOXES, BAR, "x"}.isdisjoint(keys):
+    if not _OF_CHOICES.isdisjoint(keys):
         form.join_choices()
         form.place_signs(_BOXES)
-    if not {*_SIGNS}.isdisjoint(keys):
+    if MINUS in keys or PLUS in keys:
         form.place_signs(_SIGNS)
-    form.join_answers()
+    if not _ANSWERS.telling_keys.isdisjoint(form.keys):
+        form.join_answers()
     fields = form.fields()
     if _AS_READ.keys().isdisjoint(form.keys):
         return form.tokens, fields
@@ -108,7 +98,7 @@ def read(text: str) -> tuple[list[Token], list[Field]]:
 class _Form:
     def __init__(self, text: str) -> None:
         self.text, self.tokens = text, tokens(text)
-        self.keys = [key for key, _, _ in self.tokens]
+        self.keys = list(map(itemgetter(0), self.tokens))
 
     def join_choices(self) -> None:
         """Makes one answer of options such as "☐ Yes ☒ No", "Yes ☐ No ☒" and a table's "No: X"."""
@@ -236,7 +226,7 @@ class _Form:
         keys, found = self.keys, list[Field]()
         leading = keys[0] in _ANSWERED
         for at, key in enumerate(keys):
-            if key not in _NOT_WORDS:
+            if key not in _BESIDE_LABELS:
                 continue
             answer = key if key in _ANSWERED else ""
             if key == EMPTY or (answer and leading):
@@ -288,7 +278,7 @@ class _Form:
         keys = self.keys
         outside = context_clauses.outside_brackets(keys, start, end)
         if commas := [n for n in outside if keys[n] == STOP]:
-            is_prose = any(context_clauses.is_verb(keys[n]) or keys[n] == "with" for n in outside)
+            is_prose = any(context_clauses.is_verb(keys[n]) or keys[n] in ("with", "no") for n in outside)
             if is_prose or not (is_first or "or" in keys[commas[-1] : end]):
                 start, after_value = commas[-1] + 1, False
             else:

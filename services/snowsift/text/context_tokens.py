@@ -19,6 +19,11 @@ STOP, DASH, BULLET, BAR = ".", "-", "•", "¦"
 EMPTY, TICKED, MINUS, PLUS = "☐", "☒", "⊖", "+"
 MARKS = frozenset((STOP, DASH, BULLET, BAR, EMPTY, TICKED, MINUS, PLUS, *":;?()"))
 
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 _DASHES = r"\-\u2010-\u2015\u2212"
 _NUMBERED = (
     "room|bed|ward|case|record|hospital|patient|serial|lot|batch|item|claim|ref|account|specimen|nhs"
@@ -26,7 +31,7 @@ _NUMBERED = (
 )
 # Each alternative is a key and a pattern. Of those that match at one place, the first counts.
 _PATTERNS = (
-    (STOP, r"[.!](?!\w|\.\.)|,(?!\d)"),
+    (STOP, r"[.!](?!\w|\.\.)|,(?!\d)|(?<=\s)/(?=\s+(?!\s|no?\b))"),
     (":", r"(?<!\d):|:(?!\d)|\uff1a|(?<![<>])="),
     (";", ";"),
     (EMPTY, r"[☐□▢◻❏❑]|\[[\s_]*\]|\(\s+\)|\(_+\)"),
@@ -35,8 +40,8 @@ _PATTERNS = (
     ("✗", "[✗✘❌]"),
     ("○", "[○◯]"),
     ("●", "[●■◼◉]"),
-    (MINUS, rf"[(\[]\s*[{_DASHES}]\s*[)\]]|[⊖∅]"),
-    (PLUS, r"[(\[]\s*\+{1,4}\s*[)\]]|⊕"),
+    (MINUS, rf"[(\[]\s*(?:[{_DASHES}]|neg)\s*[)\]]|[⊖∅]"),
+    (PLUS, r"[(\[]\s*(?:\+{1,4}|pos)\s*[)\]]|⊕"),
     ("negative", rf"[{_DASHES}]ve\b"),
     ("positive", r"\+ve\b"),
     ("-free", rf"(?<=\w)[{_DASHES}]free\b(?!\s+(?:of|from)\b)"),
@@ -54,7 +59,8 @@ _PATTERNS = (
     (")", r"\)"),
 )
 _MARK = re.compile("|".join(f"({pattern})" for _, pattern in _PATTERNS), re.IGNORECASE)
-_SYMBOL = re.compile(r"[^A-Za-z0-9 ]")
+_SYMBOL = re.compile(r"[^A-Za-z0-9 ](?:(?<=[.,])(?= |$)())?")
+"""The empty group matches after a plain comma or full stop, which most symbols are."""
 _NUMBER_SIGN = re.compile(
     rf"(?i)\bno(?:[.:]\s*(?=[\d#])|\s*(?=#)|\.?(?=\s+of\b))|\b(?:{_NUMBERED})\s+(no[.:]|no(?=\s+\d))"
 )
@@ -64,24 +70,58 @@ _ITEM_NUMBER = re.compile(r"(?<![^\s:])\(?(?:\d{1,2}|[a-h])[.)](?=\s)")
 _FIRST_DASH = re.compile(rf"(?:^|:)\s*[{_DASHES}]")
 _SLASHED_ZERO = re.compile(r"(?<!\w)[Øø](?=\s+[^\W\d])")
 _TICKED_CELL = re.compile(r"(?<=:)\s*[\[(]?[xX\u00d7✓✔✗✘√●•■◉*+]{1,3}[\])]?(?=\s*(?:\||$))")
+_INNER_STOP = re.compile(r"\.\s+([A-Za-z]+)")
+_NEVER_LAST = word_set("not cannot the of for and or with without by from is are was were be been")
+_NEVER_FIRST = frozenset(("of", "for", "or"))
+_OF_ANSWERS = word_set(
+    """yes no not none never absent present identified negative positive cannot unknown indeterminate denies
+    denied pt patient he she has reports"""
+)
+"""A full stop beside one of these may well part a label, an answer and the next statement."""
+_CAPITAL = re.compile(r"[A-Z](?<=[a-z]\s.)[a-z]++(?!:)")
+_OPENERS = word_set("The There He She Patient Pt Reports Has Plan Lungs Heart Abdomen")
+_COMPLAINTS = word_set(
+    """fever fevers chills sweats pain distress rash cough wheeze wheezes edema oedema swelling nausea
+    vomiting diarrhea diarrhoea headache dizziness bleeding tenderness murmur murmurs allergies
+    complaints symptoms fracture effusion pneumothorax"""
+)
+"""These nouns never describe a name, as the adjective in "acute Colles fracture" does."""
+_START = itemgetter(1)
 _PLAIN = frozenset((STOP, DASH, *":;?()"))
 _DOUBTFUL = frozenset(("(x)", "✗", "○", "●", "bare+", "bare-", "_"))
 
 
 def tokens(text: str) -> list[Token]:
     """Returns the sentence's words and marks in order, and a last mark for its end."""
-    marks = list(_marks(text))
+    marks = _marks(_INNER_STOP.sub(_without_false_stop, text))
     keys = {key for key, _, _ in marks}
-    if keys & _DOUBTFUL:
+    if not keys.isdisjoint(_DOUBTFUL):
         meanings = _meanings(text, keys)
         marks = [(meant, start, end) for key, start, end in marks if (meant := meanings.get(key, key))]
     if (DASH in keys or "bare-" in keys) and _FIRST_DASH.search(text):
         marks = [(BULLET if key == DASH else key, start, end) for key, start, end in marks]
     rare = list(_rare_marks(text))
-    found = sorted([*rare, *marks, *words(text)], key=itemgetter(1))
+    found = [*rare, *marks, *words(text)]
+    found.sort(key=_START)
     if rare or not keys <= _PLAIN:
         found = list(_without_overlaps(found))
-    return [*found, (STOP, len(text), len(text) + 1)]
+    found.append((STOP, len(text), len(text) + 1))
+    return found
+
+
+def _without_false_stop(stop: re.Match[str]) -> str:
+    """Blanks a full stop that stands within a phrase, as in "not. identified" and "S. aureus"."""
+    before, after = _word_before(stop), stop[1]
+    if before.isdigit() or (len(before) == 1 and before.islower()):
+        return stop[0]
+    is_sure = before.lower() in _NEVER_LAST or after.lower() in _NEVER_FIRST
+    is_likely = after.islower() and _OF_ANSWERS.isdisjoint((before.lower(), after))
+    return f" {stop[0][1:]}" if is_sure or is_likely else stop[0]
+
+
+def _word_before(match: re.Match[str]) -> str:
+    words = match.string[max(0, match.start() - 20) : match.start()].rsplit(maxsplit=1)
+    return words[-1].lstrip("(") if words else ""
 
 
 def _without_overlaps(found: list[Token]) -> Iterator[Token]:
@@ -93,13 +133,18 @@ def _without_overlaps(found: list[Token]) -> Iterator[Token]:
             free = token[2]
 
 
-def _marks(text: str) -> Iterator[Token]:
+def _marks(text: str) -> list[Token]:
     # Trying every alternative at each letter would take several times as long.
-    free = 0
+    marks, free = [], 0
     for symbol in _SYMBOL.finditer(text):
-        if symbol.start() >= free and (mark := _MARK.match(text, symbol.start())):
+        if (start := symbol.start()) < free:
+            continue
+        if symbol.lastindex:
+            marks.append((STOP, start, start + 1))
+        elif mark := _MARK.match(text, start):
             free = mark.end()
-            yield _PATTERNS[(mark.lastindex or 0) - 1][0], mark.start(), free
+            marks.append((_PATTERNS[(mark.lastindex or 0) - 1][0], start, free))
+    return marks
 
 
 def _meanings(text: str, keys: set[str]) -> dict[str, str]:
@@ -126,8 +171,19 @@ def _rare_marks(text: str) -> Iterator[Token]:
         yield from ((BULLET, *match.span()) for match in _ITEM_NUMBER.finditer(text, first.start()))
     if "|" in text:
         yield from ((TICKED, *match.span()) for match in _TICKED_CELL.finditer(text))
+    for capital in _CAPITAL.finditer(text):
+        # A line once ended here: "No rash Cough for a week".
+        before, word = _word_before(capital), capital[0]
+        is_new = word in _OPENERS or (before in _COMPLAINTS and word.lower() not in _OF_ANSWERS)
+        if is_new and before.islower() and before not in _NEVER_LAST | {"no", "a", "denies"}:
+            yield ";", capital.start() - 1, capital.start()
     if not text.isascii():
         yield from ((MINUS, *match.span()) for match in _SLASHED_ZERO.finditer(text))
+
+
+def _rarity(key: str) -> int:
+    """Returns a guess at how rare a key is. Long words mostly are."""
+    return len(key) if key.isalnum() and key != "patient" else 0
 
 
 class Phrases:
@@ -139,6 +195,8 @@ class Phrases:
 
     def __init__(self, lists: Mapping[str, str]) -> None:
         self._tree: dict[str, Any] = {}
+        self.telling_keys: set[str] = set()
+        """Each phrase has one of these, so it is quick to tell that a sentence has none of the phrases."""
         for role, entries in lists.items():
             for entry in filter(str.strip, entries.split(",")):
                 for phrase in itertools.product(*(choices.split("|") for choices in entry.split())):
@@ -146,27 +204,23 @@ class Phrases:
                     for key in filter(None, phrase):
                         node = node.setdefault(key, {})
                     node.setdefault("", role)
-
-    def may_be_in(self, keys: Sequence[str]) -> bool:
-        """Returns whether any key begins a phrase, which is much quicker to tell than `find`."""
-        return not self._tree.keys().isdisjoint(keys)
+                    self.telling_keys.add(max(phrase, key=_rarity))
 
     def at(self, keys: Sequence[str], start: int) -> tuple[int, str]:
         """Returns the end and the role of the longest phrase that starts here. Without one, no role."""
         node, longest = self._tree, (start, "")
-        for position in range(start, len(keys)):
-            if keys[position] not in node:
-                break
-            node = node[keys[position]]
+        while start < len(keys) and keys[start] in node:
+            node = node[keys[start]]
+            start += 1
             if "" in node:
-                longest = position + 1, node[""]
+                longest = start, node[""]
         return longest
 
     def find(self, keys: Sequence[str]) -> Iterator[tuple[int, int, str]]:
         """Yields the start, the end and the role of each phrase, from the left and without overlap."""
         free, tree = 0, self._tree
-        for start, key in enumerate(keys):
-            if key in tree and start >= free:
+        for start in itertools.compress(itertools.count(), map(tree.__contains__, keys)):
+            if start >= free:
                 free, role = self.at(keys, start)
                 if role:
                     yield start, free, role

@@ -33,7 +33,7 @@ class Triggers(NamedTuple):
 
 
 _CONTRAST = "but, however, although, though, nevertheless, whereas, except, aside|apart from, other than"
-_NEW_SUBJECT = "and|. he|she|they|we|i|it|there, and|. the patient"
+_NEW_SUBJECT = "and|. he|she|they|we|i|it|there, and|. the| patient|pt"
 _END = f".|;|•|-|)|{FIELD_END}"
 _BE = "is|are|was|were|been|be|remains|remain|remained"
 SEEN = (
@@ -50,7 +50,9 @@ _TELLS = (
     "found|witnessed|feels|thinks|requests|requested|asks|asked"
 )
 _DEGREE = "significant|appreciable|substantial|notable|obvious|real|much|further|any|complete|adequate|"
-_CHANGE = "change|increase|decrease|improvement|relief|reduction|progression|worsening|response|benefit"
+_CHANGE = (
+    "change|difference|increase|decrease|improvement|relief|reduction|progression|worsening|response|benefit"
+)
 _CONTRAST_AGENT = "iv|intravenous|oral| contrast|gadolinium|dye"
 
 _NEGATED = Triggers(
@@ -59,22 +61,27 @@ _NEGATED = Triggers(
         negative|neg for, free|absence|resolution|devoid of, free from, lack of, lacks|lacked|lacking,
         ruled|rules out, unremarkable for, fail|fails|failed to reveal|show|demonstrate|identify|detect,
         {_BE} negative for, pertinent|relevant|significant negatives, . neg, . negative|negatives|absent :,
-        not present :, uninvolved by|with""",
+        not present :, uninvolved by|with, clear of, sans, declines|declined any,
+        zero|0 episodes|signs|symptoms of""",
     backward=f"""
         {_BE} negative|absent|denied|excluded, {_BE} all|also|both negative|absent, ruled out, resolved,
         not {SEEN}, not be|been {SEEN}, no longer {SEEN}, unlikely, negative|neg|absent {_END}|x2|x3,
-        {_BE} undetectable|nil|nonreactive, none {SEEN}, . he|she said|answered|replied no|{FIELD_END}""",
+        {_BE} undetectable|nil|nonreactive, none {SEEN}, . he|she said|answered|replied no|{FIELD_END},
+        . he|she|patient denies|denied it|them|this|these, disappeared, has|have|is|are gone {_END}""",
     suffixes=f"""
         -free, -negative, free {_END}|for|since|at|and|on|today|now|with|after|until|overnight,
         nil|none|denied|denies|undetectable|nonreactive {_END}, non reactive,
-        negative|absent and|but|on|in|at|x|today|bilaterally|(""",
+        negative|absent and|but|on|in|at|x|today|bilaterally|(, ( no|none|absent|denied|negative ),
+        .|; no ., : 0 {_END}""",
     pseudo=f"""
         no|without {_DEGREE} interval|clinical| {_CHANGE}, no evidence|sign|signs of improvement|response,
         no|without|incomplete|partial {_DEGREE} resolution of, no better|worse, not any| better|worse,
         not {_DEGREE} improve|improved|improving|relieve|relieved|help|helped|helping|respond|responded,
         not responding|changed|controlled, not|dissected|cut free of|from, no effect on, nil by|per,
-        no|without {_DEGREE} interval growth|enlargement, no {_DEGREE} deterioration,
-        not only|necessarily|certain|sure|clear|unlike|uncommon, gram negative,
+        no|without {_DEGREE} interval|further growth|enlargement,
+        no {_DEGREE} deterioration, no let up,
+        no|without {_DEGREE} interval| changes in|to, not clear of,
+        not only|necessarily|certain|sure|clear|unlike|uncommon|surprisingly|unexpectedly, gram negative,
         without difficulty|delay, without {_CONTRAST_AGENT}, w o {_CONTRAST_AGENT},
         without the| use|administration of {_CONTRAST_AGENT}, with|w and|or| without, with|w and|or| w o,
         . with and|or without, not rule|ruled out, not exclude|excluded, not otherwise specified,
@@ -84,10 +91,11 @@ _NEGATED = Triggers(
         whether or not, or not, not limited to, but not limited to, without limitation|limiting|prejudice,
         no|not later|earlier|less|more|fewer than, no doubt|matter""",
     stops=f"""
-        {_CONTRAST}, {_NEW_SUBJECT}, :, +, which, who, because, secondary|due to, positive for, still, yet,
+        {_CONTRAST}, {_NEW_SUBJECT}, :, +, which, who, because, secondary|due|owing to, positive for, still, yet,
         cause|causes|source|etiology|reason|explanation of|for, and is|was|has|had|now|then,
         complains|complained|presents|presented|admits|endorses, c o, despite, therefore, instead,
-        . with|so|resulting|leading|causing, and so|thus, for his|her, pertinent positives""",
+        . with|so|resulting|leading|causing, and so|thus, for his|her, pertinent positives,
+        anything|treatment|therapy|medication|medications|antibiotics|given for""",
     overrules=f"{_CONTRAST}, +, positive|positives, reports|complains|admits|endorses, he|she|patient has",
     items=f"•, -, ;, {FIELD_END}",
 )

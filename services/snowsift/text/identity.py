@@ -8,7 +8,9 @@ ID_BYTES = 16
 
 def normalize(text: str) -> str:
     """Returns the text in NFC, with each run of white space as one space and none at the ends."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    text = unicodedata.normalize("NFC", text)
+    # The space is the only white space that is printable.
+    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 def sentence_id(text: str) -> str:

@@ -5,6 +5,7 @@ import re
 import threading
 import unicodedata
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 import Stemmer
@@ -20,6 +21,7 @@ _INVISIBLE = "\u00ad\u200c\u200d\u2060"
 _APOSTROPHES = "'\u2019"
 # Letters whose accent Unicode does not take apart.
 _PLAIN_LETTERS = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "\u0131": "i"})
+_PLAIN_WORD = re.compile("([a-z0-9]+)")
 _BEFORE_NOT = {"ca": "can", "wo": "will", "sha": "shall"}
 
 # Forms of one word that the stemmer leaves apart.
@@ -75,7 +77,16 @@ def terms(text: str) -> list[str]:
 
 
 def words(text: str) -> Iterator[tuple[str, int, int]]:
-    """Yields each word with its case and accents folded, but not stemmed, and its start and end."""
+    """Returns each word with its case and accents folded, but not stemmed, and its start and end."""
+    if text.isascii() and "'" not in text and "cannot" not in (lower := text.lower()):
+        # Gaps and words take turns. This takes half the time of a match for each word.
+        pieces = _PLAIN_WORD.split(lower)
+        edges = list(accumulate(map(len, pieces)))
+        return zip(pieces[1::2], edges[::2], edges[1::2], strict=False)
+    return _folded_words(text)
+
+
+def _folded_words(text: str) -> Iterator[tuple[str, int, int]]:
     fold = str.lower if text.isascii() else _fold
     for match in _word_pattern(text.isascii()).finditer(text):
         word, (start, end) = fold(match[1]), match.span()

@@ -24,6 +24,8 @@ _REPLY = re.compile(
     r"(?:A|Ans|Answer|Response|Reply) ?[.:]\s|(?:Yes|None|Never|Not)\b"
     r"|(?:The patient|Patient|Pt|He|She) (?:denie[sd] (?:any|this|it)|says|said)\b"
 )
+_RUN_IN_REPLY = re.compile(r"(?:Yes|No|YES|NO|[YN]) [A-Z]")
+"""The next question follows this answer on its line: "Falls? No Dizziness? Yes"."""
 _SIGN = re.compile(r"\(?(?:\++|[-\u2212\xb1]|\+/-|[-+]ve)\)?\.?")
 _QUANTITY = re.compile(
     r"[<>]? ?\d[\d.,/-]*(?<![.,])(?: ?[%+]| ?[a-z]{1,4}(?:/[a-zA-Z]{1,3})?\.?)?|[A-Z][+-]?"
@@ -55,6 +57,8 @@ def _is_value(field: Sentence, sentence: Sentence) -> bool:
     """Returns whether the sentence is the value or the answer that the one before it asks for."""
     name, value = field.text, sentence.text
     asks = name.endswith((":", "?", ":.", '?"', "?)", "?\u201d"))
+    if not asks and len(value) > _MAX_NAME and value[0].isalpha():
+        return False
     if not (asks or sentence.opens_line or (len(value) <= _MAX_NAME and _SHORT_VALUE.match(value))):
         return False
     if sentence.opens_line and sentence.line.kind in (Paragraph.KIND_HEADING, Paragraph.KIND_TABLE_ROW):
@@ -66,7 +70,7 @@ def _is_value(field: Sentence, sentence: Sentence) -> bool:
     if cues.is_answer(value) or _SIGN.fullmatch(value):
         return True
     is_question = "?" in name[-2:]
-    if is_question and value[-1] != "?" and _REPLY.match(value):
+    if is_question and (_RUN_IN_REPLY if value[-1] == "?" else _REPLY).match(value):
         return True
     if (
         sentence.is_item

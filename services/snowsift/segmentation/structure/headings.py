@@ -37,7 +37,7 @@ _QUALIFIERS = cues.word_set(
 )
 _PHRASES = re.compile(
     r"follow up|problem list|estimated blood loss|(?:discharge )?condition(?: (?:on|at) discharge)?"
-    r"|synoptic (?:report|data)|microscopic|macroscopic|social|family|lifestyle"
+    r"|synoptic (?:report|data)|gross|microscopic|macroscopic|social|family|lifestyle"
 )
 _INITIALS = re.compile(r"\b(?:a ?[/&] ?p|o/e|h/o|[fs]/h|p/c)\b")
 _ASIDE = re.compile(r"\([^()]*\)")
@@ -81,7 +81,7 @@ _NUMBER = re.compile(
 )
 _BULLET = re.compile(rf"[{cues.BULLETS}] *|[-*\u2013] +")
 _DECORATION = "#*=_-[]<> \t"
-_CAPITALS = re.compile(r"(?:[A-Z][A-Z/&]+|[A-Z]\w*[Hh]x)(?: [A-Z/&]+\b)*(?= +\S)")
+_CAPITALS = re.compile(r"(?:[A-Z][A-Z/&]+|[A-Z]\w*[Hh]x)(?: [A-Z/&]+\b)*(?= +\S|,[A-Z][a-z])")
 
 
 class Label(NamedTuple):

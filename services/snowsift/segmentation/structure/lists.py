@@ -18,7 +18,11 @@ _GOVERNS = re.compile(
     r"|absen(?:t|ce)|free of|rule[ds]? out|r/o|exclude[ds]?|risks?|history of|h/o)\b|^no ?:",
     re.IGNORECASE,
 )
-_OPEN_END = re.compile(r"\b(?:denie[sd]|if|for|of|without|following|any|have|experience|develop|notice)$")
+_OPEN_END = re.compile(
+    r"\b(?:denies|(?:s?he|patient|pt) denied|if|for|of|without|following|any"
+    r"|have|experience|develop|notice)$",
+    re.IGNORECASE,
+)
 _MARK = re.compile(rf"(?P<box>{cues.CHECK_BOX})|(?P<number>\(?\d+[.)])|(?P<letter>\(?[A-Za-z]+[.)])|.")
 _OTHER_STATEMENT = re.compile(
     r"(?:reports?|endorses|admits|complains|c/o|positives?|has|denies|states|notes|otherwise|all other"
@@ -30,7 +34,8 @@ _ADVICE = re.compile(r"(?:follow|continue|start|take|stop|plan|will)\b", re.IGNO
 
 def is_lead_in(text: str) -> bool:
     """Returns whether a line or a sentence ends on words that change the meaning of a list below it."""
-    if not (text.endswith(":") or _OPEN_END.search(text[-12:])):
+    # In "- alcohol: denies", the next item is no part of this one.
+    if not text.endswith(":") and (not _OPEN_END.search(text[-16:]) or cues.is_list_item(text)):
         return False
     clause = text[-_MAX_LEAD_IN:].rpartition(". ")[2]
     is_relative = len(clause) < 30 and clause.endswith(":") and headings.RELATIVE.search(clause)

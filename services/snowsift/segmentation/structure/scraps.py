@@ -10,6 +10,7 @@ from itertools import pairwise
 from snowsift.segmentation.model import Sentence
 
 _MAX_CHARACTERS = 200
+_MAX_SHORT = 40
 _MAX_LINE_NUMBER = 35
 
 _SPECKS = "~|\\\\_^{}\\[\\]\xab\xbb\xa2\xa5\xa7\xa9\xae=;:!'\"`\u2018\u2019\u201c\u201d\u2014*.,()"
@@ -38,7 +39,7 @@ _NUMBERS = re.compile(r"\d{1,2}(?:[\s.|]+\w{1,2}){2,}[ .|]*")
 _ENUMERATOR = re.compile(r"\(?(?:[a-zA-EG-LN-Z]|[ivx]{2,4})[.)]+")
 
 
-def has_content(text: str) -> bool:
+def _has_content(text: str) -> bool:
     """Returns whether the text has a letter or a digit, or is a result such as "++"."""
     return bool(_ALPHANUMERIC.search(text)) or (len(text) < 6 and "+" in text)
 
@@ -55,7 +56,7 @@ def is_scrap(text: str) -> bool:
         return True
     if _MISREAD_NUMBERS.fullmatch(text) and _TWINS.search(text):
         return True
-    if len(text) > 40:
+    if len(text) > _MAX_SHORT:
         return False
     words = _SPECK.sub(" ", text).replace(" - ", " ").split()
     if len(words) == 1 and len(words[0]) == 1 and words[0].isascii() and len(_ODD_SIGN.findall(text)) > 1:
@@ -74,6 +75,9 @@ def mark(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
     numbers: list[Sentence] = []
     for sentence in sentences:
         text = sentence.text
+        if len(text) > _MAX_SHORT and not numbers and text[-2].islower() and text[-1] == ".":
+            yield sentence
+            continue
         is_number = len(text) < 9 and _NUMBER.fullmatch(text)
         if numbers and (not is_number or len(numbers) == _MAX_LINE_NUMBER):
             yield from _marked_numbers(numbers)
@@ -94,7 +98,15 @@ def _marked_numbers(run: list[Sentence]) -> list[Sentence]:
     return run
 
 
-def is_leftover(sentence: Sentence) -> bool:
+def without(sentences: Iterable[Sentence], keep_all: bool) -> Iterator[Sentence]:
+    """Yields the sentences that are no scraps. With `keep_all`, only bare punctuation is left out."""
+    for sentence in sentences:
+        is_plain = len(sentence.text) > 8 and not sentence.is_scrap and sentence.text[0].isalnum()
+        if is_plain or (_has_content(sentence.text) and (keep_all or not _is_leftover(sentence))):
+            yield sentence
+
+
+def _is_leftover(sentence: Sentence) -> bool:
     """Returns whether a sentence is a scrap, now that it has proved to be no field's value."""
     text = sentence.text
     if sentence.is_scrap or sentence.in_column or len(text) > 8:
