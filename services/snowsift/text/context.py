@@ -10,7 +10,7 @@ import functools
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 from snowsift.text import context_clauses, context_fields, context_sections
 from snowsift.text.context_tokens import BULLET, DASH, STOP, Phrases
@@ -21,6 +21,7 @@ _FORWARD_REACH = 100
 _BACKWARD_REACH = 8
 _LONGEST_PHRASE = 6
 _LOOKAHEAD = 25
+_START, _END, _LABEL_END = itemgetter(1), itemgetter(2), attrgetter("end")
 
 
 @dataclass(frozen=True)
@@ -43,16 +44,14 @@ def context(text: str, start: int, end: int, section: str = "") -> Context:
 
 def contexts(text: str, spans: Sequence[tuple[int, int]], section: str = "") -> list[Context]:
     """Returns what a sentence under the heading `section` says of each mention in it."""
-    tokens, fields = context_fields.read(text)
-    telling = _telling_keys().intersection(map(itemgetter(0), tokens))
-    possible = [flag for flag in TRIGGERS if not _telling_keys(flag).isdisjoint(telling)] if telling else []
+    tokens, keys, fields = context_fields.read(text)
+    present = set(keys)
+    possible = [flag for flag, telling in _telling_keys().items() if not telling.isdisjoint(present)]
     if not (possible or fields or section):
         return [_with_flags(frozenset())] * len(spans)
-    keys, starts, ends = zip(*tokens, strict=True)
-    label_ends = [field.end for field in fields]
     results = []
     for start, end in spans:
-        first, last = bisect_right(ends, start), bisect_left(starts, end)
+        first, last = bisect_right(tokens, start, key=_END), bisect_left(tokens, end, key=_START)
         reach = max(0, first - _FORWARD_REACH)
         before, mention = _without_asides(keys, reach, first), keys[first:last]
         after = keys[last : last + _BACKWARD_REACH + _LONGEST_PHRASE]
@@ -61,9 +60,9 @@ def contexts(text: str, spans: Sequence[tuple[int, int]], section: str = "") -> 
             if flag != "negated" and (_scope(flag, before)[1] or _trigger_after(flag, after)):
                 found.add(flag)
         answer, own = "", before
-        if (at := bisect_left(label_ends, end)) < len(fields) and fields[at].start < end:
-            answer = fields[at].answer
-            own = _without_asides(keys, max(reach, min(first, bisect_left(starts, fields[at].start))), first)
+        if (at := bisect_left(fields, end, key=_LABEL_END)) < len(fields) and fields[at].start < end:
+            answer, label = fields[at].answer, bisect_left(tokens, fields[at].start, key=_START)
+            own = _without_asides(keys, max(reach, min(first, label)), first)
         if answer == context_fields.NO or (
             "negated" in possible
             and _is_negated(own, mention, () if answer else after, keys[first : last + _LOOKAHEAD])
@@ -162,11 +161,12 @@ def _without_asides(keys: Sequence[str], start: int, end: int) -> list[str]:
 
 
 @functools.cache
-def _telling_keys(*flags: str) -> frozenset[str]:
-    """Returns the keys without which no trigger of these flags, or of any flag, is in a sentence."""
-    triggers = (_phrases(flag, "forward", "backward", "suffixes") for flag in flags or TRIGGERS)
-    # "non" is a prefix, and in no list.
-    return frozenset(("non",)).union(*(each.telling_keys for each in triggers))
+def _telling_keys() -> dict[str, set[str]]:
+    """Returns, for each flag, the keys without which none of its triggers is in a sentence."""
+    roles = ("forward", "backward", "suffixes")
+    keys = {flag: {key for role in roles for key in _phrases(flag, role).telling_keys} for flag in TRIGGERS}
+    keys["negated"].update(context_clauses.PREFIXES)
+    return keys
 
 
 @functools.cache

@@ -10,6 +10,7 @@ from itertools import pairwise
 from snowsift.text.context_tokens import MARKS, STOP, word_set
 from snowsift.text.context_triggers import FIELD_END, SEEN
 
+PREFIXES = ("non", "negative", "absent")
 _AUXILIARIES = word_set("is are was were has have had does did will would shall should must can could may")
 _SHOWING = word_set(
     """shows showed demonstrates demonstrated reveals revealed confirms confirmed suggests suggested indicates
@@ -77,8 +78,9 @@ def is_result(mention: str, after: Sequence[str]) -> bool:
 
 def has_prefix(before: Sequence[str]) -> bool:
     """Returns whether the last word negates only the next, as in "non-smoker" and "a negative troponin"."""
-    first, last = [STOP, STOP, *before[-2:]][-2:]
-    return last == "non" or (last in ("negative", "absent") and first in (STOP, ":", "a", "with", "had"))
+    if not before or before[-1] not in PREFIXES:
+        return False
+    return before[-1] == "non" or len(before) == 1 or before[-2] in (STOP, ":", "a", "with", "had")
 
 
 def is_in_markers(key: str) -> bool:

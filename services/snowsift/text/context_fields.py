@@ -76,12 +76,12 @@ class Field(NamedTuple):
     """The answer is `YES`, `NO` or `UNKNOWN`, and empty for any other value."""
 
 
-def read(text: str) -> tuple[list[Token], list[Field]]:
-    """Returns the sentence's tokens, with `FIELD_END` for each answer and box, and its fields in order."""
+def read(text: str) -> tuple[list[Token], list[str], list[Field]]:
+    """Returns a sentence's tokens, their keys with `FIELD_END` for each answer and box, and its fields."""
     form = _Form(text)
     keys = form.keys
     if _OF_FORMS.isdisjoint(keys) and _ANSWERS.telling_keys.isdisjoint(keys[-7:]):
-        return form.tokens, []
+        return form.tokens, keys, []
     if not _OF_CHOICES.isdisjoint(keys):
         form.join_choices()
         form.place_signs(_BOXES)
@@ -89,10 +89,7 @@ def read(text: str) -> tuple[list[Token], list[Field]]:
         form.place_signs(_SIGNS)
     if not _ANSWERS.telling_keys.isdisjoint(form.keys):
         form.join_answers()
-    fields = form.fields()
-    if _AS_READ.keys().isdisjoint(form.keys):
-        return form.tokens, fields
-    return [(_AS_READ.get(key, key), start, end) for key, start, end in form.tokens], fields
+    return form.tokens, list(map(_AS_READ.get, form.keys, form.keys)), form.fields()
 
 
 class _Form:
@@ -162,7 +159,8 @@ class _Form:
 
     def join_answers(self) -> None:
         """Makes one token of each written answer and the separators before it."""
-        keys, changes = self.keys, list[tuple[int, int, str]]()
+        keys = self.keys
+        changes: list[tuple[int, int, str]] = []
         # A form may have nothing but spaces between its labels and their answers.
         spaced = len(keys) > 2 and keys[-2] in ("yes", "no") and keys[-3] not in _NOT_WORDS | _JOINING
         for at, end, meaning in _ANSWERS.find(keys):
@@ -223,11 +221,11 @@ class _Form:
         return "?" in keys[start:at] or keys[start - 1] in value
 
     def fields(self) -> list[Field]:
-        keys, found = self.keys, list[Field]()
+        keys = self.keys
+        found: list[Field] = []
         leading = keys[0] in _ANSWERED
-        for at, key in enumerate(keys):
-            if key not in _BESIDE_LABELS:
-                continue
+        for at in [at for at, key in enumerate(keys) if key in _BESIDE_LABELS]:
+            key = keys[at]
             answer = key if key in _ANSWERED else ""
             if key == EMPTY or (answer and leading):
                 (start, end), answer = self._label_after(at, whole=bool(answer)), answer or NO
@@ -322,7 +320,8 @@ class _Form:
         """Puts one token with the given key in place of each run of tokens."""
         if not changes:
             return
-        kept, at = list[Token](), 0
+        kept: list[Token] = []
+        at = 0
         for start, end, key in changes:
             kept += [*self.tokens[at:start], (key, self.tokens[start][1], self.tokens[end - 1][2])]
             at = end

@@ -59,8 +59,8 @@ _PATTERNS = (
     (")", r"\)"),
 )
 _MARK = re.compile("|".join(f"({pattern})" for _, pattern in _PATTERNS), re.IGNORECASE)
-_SYMBOL = re.compile(r"[^A-Za-z0-9 ](?:(?<=[.,])(?= |$)())?")
-"""The empty group matches after a plain comma or full stop, which most symbols are."""
+_SYMBOL = re.compile(r"""[^A-Za-z0-9\s'"%#&<>\]](?:(?<=[.,])(?= |$)()|(?<=[:;)])(?= )())?""")
+"""A mark can begin only here. The empty groups match after plain punctuation, which most symbols are."""
 _NUMBER_SIGN = re.compile(
     rf"(?i)\bno(?:[.:]\s*(?=[\d#])|\s*(?=#)|\.?(?=\s+of\b))|\b(?:{_NUMBERED})\s+(no[.:]|no(?=\s+\d))"
 )
@@ -140,7 +140,7 @@ def _marks(text: str) -> list[Token]:
         if (start := symbol.start()) < free:
             continue
         if symbol.lastindex:
-            marks.append((STOP, start, start + 1))
+            marks.append((STOP if symbol.lastindex == 1 else symbol[0], start, start + 1))
         elif mark := _MARK.match(text, start):
             free = mark.end()
             marks.append((_PATTERNS[(mark.lastindex or 0) - 1][0], start, free))
@@ -181,9 +181,9 @@ def _rare_marks(text: str) -> Iterator[Token]:
         yield from ((MINUS, *match.span()) for match in _SLASHED_ZERO.finditer(text))
 
 
-def _rarity(key: str) -> int:
-    """Returns a guess at how rare a key is. Long words mostly are."""
-    return len(key) if key.isalnum() and key != "patient" else 0
+def _rarity(choices: list[str]) -> float:
+    """Returns a guess at how rare the commonest of some keys is. Long words mostly are rare."""
+    return min(len(key) + key.isalnum() / 2 for key in choices) if "patient" not in choices else 0
 
 
 class Phrases:
@@ -199,12 +199,13 @@ class Phrases:
         """Each phrase has one of these, so it is quick to tell that a sentence has none of the phrases."""
         for role, entries in lists.items():
             for entry in filter(str.strip, entries.split(",")):
-                for phrase in itertools.product(*(choices.split("|") for choices in entry.split())):
+                places = [choices.split("|") for choices in entry.split()]
+                self.telling_keys.update(max(places, key=_rarity))
+                for phrase in itertools.product(*places):
                     node = self._tree
                     for key in filter(None, phrase):
                         node = node.setdefault(key, {})
                     node.setdefault("", role)
-                    self.telling_keys.add(max(phrase, key=_rarity))
 
     def at(self, keys: Sequence[str], start: int) -> tuple[int, str]:
         """Returns the end and the role of the longest phrase that starts here. Without one, no role."""

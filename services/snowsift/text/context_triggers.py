@@ -91,8 +91,8 @@ _NEGATED = Triggers(
         whether or not, or not, not limited to, but not limited to, without limitation|limiting|prejudice,
         no|not later|earlier|less|more|fewer than, no doubt|matter""",
     stops=f"""
-        {_CONTRAST}, {_NEW_SUBJECT}, :, +, which, who, because, secondary|due|owing to, positive for, still, yet,
-        cause|causes|source|etiology|reason|explanation of|for, and is|was|has|had|now|then,
+        {_CONTRAST}, {_NEW_SUBJECT}, :, +, which, who, because, secondary|due|owing to, positive for,
+        still, yet, cause|causes|source|etiology|reason|explanation of|for, and is|was|has|had|now|then,
         complains|complained|presents|presented|admits|endorses, c o, despite, therefore, instead,
         . with|so|resulting|leading|causing, and so|thus, for his|her, pertinent positives,
         anything|treatment|therapy|medication|medications|antibiotics|given for""",

@@ -75,7 +75,8 @@ def mark(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
     numbers: list[Sentence] = []
     for sentence in sentences:
         text = sentence.text
-        if len(text) > _MAX_SHORT and not numbers and text[-2].islower() and text[-1] == ".":
+        is_prose = len(text) > _MAX_SHORT and text[-1] == "." and text[-2].islower() and "__" not in text
+        if is_prose and not numbers:
             yield sentence
             continue
         is_number = len(text) < 9 and _NUMBER.fullmatch(text)
