@@ -25,7 +25,9 @@ _PREFIX = re.compile(
     r"|hemi|post|pre|sub|super|over|under|con|dis|mis|mal|pan|per|tri"
 )
 """These begin many medical words that the dictionary lacks, such as "microcalcification"."""
-_SUFFIX = re.compile(r"able|ally|ate|ion|ions|ism|less|ness|one|ones|ant|ants|ted|red|led|tic|tin|man|son")
+_SUFFIX = re.compile(
+    r"ing|able|ally|ate|ion|ions|ism|less|ness|one|ones|ant|ants|ted|red|led|tic|tin|man|son"
+)
 
 
 class Dehyphenator:

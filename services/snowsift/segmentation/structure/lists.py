@@ -50,7 +50,8 @@ class GovernedList:
     def __init__(self, lead_in: Sentence, first_mark: str = "") -> None:
         self._last = lead_in
         self._is_conditional = bool(_IS_CONDITIONAL.search(lead_in.text))
-        self._has_colon = ":" in lead_in.text
+        # In "Tobacco: denies", the colon opens a value and no list.
+        self._has_colon = ":" in lead_in.text and not lead_in.text.lower().endswith("denies")
         self._first = lead_in if first_mark else None
         self._mark = first_mark
         self._is_spaced = False
