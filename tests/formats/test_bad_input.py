@@ -36,7 +36,6 @@ BAD = {
     ],
     ("FILE_TRUNCATED", "truncated"): [
         *((name, data[: int(len(data) * share)]) for name, data in WHOLE.items() for share in (0.3, 0.95)),
-        ("a.txt", WORDS.encode("utf-16")[:-1]),
         ("a.xls", b"<table><tr><td>text</td></tr><tr><td>Private words of"),
     ],
     ("FILE_ENCRYPTED", "encrypted"): [
@@ -72,6 +71,7 @@ BAD = {
     ("TEXT_NOT_UTF8", "Windows-1252"): [
         (name, "text\nPrivate café".encode() + b"\x92s") for name in ("a.txt", "a.html", "a.csv", "a.jsonl")
     ],
+    ("TEXT_NOT_UTF8", "truncated"): [("a.txt", WORDS.encode("utf-16")[:-1])],
     ("TEXT_NOT_UTF8", "UTF-16"): [
         (name, "text\nPrivate é".encode("utf-16-be")) for name in ("a.txt", "a.csv")
     ],

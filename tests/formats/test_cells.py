@@ -6,6 +6,8 @@ import zlib
 
 import pytest
 
+from snowsift.documents.tabular.cells import identifier
+from snowsift.documents.tabular.dates import DateReader
 from tests.office import old_workbook, separated, workbook
 
 PACKED = zlib.compress(rb"{\rtf1 Private words of the chart, which go on for a while, and then end.}")
@@ -40,6 +42,7 @@ PACKED = zlib.compress(rb"{\rtf1 Private words of the chart, which go on for a w
                 "<p 0.05 and the patient fell. Dose > 5 mg.",
                 "Mail <kim@example.org> or see <a note>",
                 r"Saved as H:\T\scan, pos\neg",
+                r"Saved in C:\notes\new",
                 r"Result pos\neg",
                 "Null cell adenoma",
             )
@@ -155,3 +158,7 @@ def test_dates_in_both_orders_settle_nothing(unpack):
 
 def test_a_format_without_a_day_invents_none(unpack):
     assert unpack("a.csv", "date,text\n07.19,Up.\n", date_format="%m.%y").details["a.csv/1"].date == "2019-07"
+
+
+def test_a_zero_date_is_none_and_a_formula_of_text_is_that_text():
+    assert (DateReader().read("0000-00-00 00:00:00"), identifier('="00123"', "case")) == ("", "00123")

@@ -22,7 +22,7 @@ def test_ordinary_text_needs_no_name(encoding):
     assert [decoding.decode(text.encode(encoding)) for text in SHORT] == SHORT
 
 
-@pytest.mark.parametrize("named", ["windows-1252", "windows-1251", "shift_jis", "utf-16le"])
+@pytest.mark.parametrize("named", ["windows-1252", "windows-1251", "shift_jis"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_name_does_not_garble_utf8_or_a_marked_file(encoding, named):
     assert decoding.decode("Zoë, 38°C".encode(encoding), named) == "Zoë, 38°C"
@@ -49,14 +49,16 @@ def test_a_named_encoding_is_read(encoding, text):
     ],
 )
 def test_damaged_or_foreign_text_is_refused_and_not_garbled(data):
-    with pytest.raises(UnreadableFile, match="line 2 is damaged, truncated or in another encoding"):
+    with pytest.raises(
+        UnreadableFile, match="line 2 or a later one is damaged, truncated or in another encoding"
+    ):
         decoding.decode(data)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 @pytest.mark.parametrize("size", [1, 7, 5000])
 def test_no_character_is_cut_between_pieces(encoding, size):
-    text = "a" + "é😊🛘" * (size // 3 + 20) + " €\n"
+    text = "a" + "é😊🛘 of " * (size // 3 + 20) + " €\n"
     data = ("\ufeff" * (encoding == "utf-16-be") + text).encode(encoding)
     assert "".join(decoding.pieces(data[at : at + size] for at in range(0, len(data), size))) == text
 

@@ -152,6 +152,8 @@ SAME = {
         '<span style="font-family:Symbola">≥ 50 μg</span> &#61694;',
     ],
     "50 mg": [
+        paragraph("50 mg", run("Choose a route", '<w:rStyle w:val="PlaceholderText"/>')),
+        paragraph(run("50 mg", '<w:rStyle w:val="PlaceholderText"/>')),
         '<font face="Segoe UI Symbol">50 mg</font>',
         '<font face="Arial, Symbol">50 mg</font>',
         '<font face=Symbol>50 <span style="font-family:Arial">mg</span></font>',
@@ -229,7 +231,8 @@ TABLES = [
     ),
     ("Drug,Omit,Carry on;Digoxin,x,-;Ramipril,,x", "Digoxin | Omit: x;Ramipril | Carry on: x"),
     (",Yes,No;Rash,☐,☒;Itch,,", "Rash | ☐ Yes ☒ No;Itch | ☐ Yes ☐ No"),
-    ("Yes,No,Item;,X,Rash", "Rash | No: X"),
+    ("Yes,No,Item;X,,Itch;,X,Rash", "Itch | Yes: X;Rash | No: X"),
+    ("Drug,Morning,Night;Iron,1 tablet,", "Iron | Morning: 1 tablet"),
     ("Item,Yes,No;Rash\nor itch,,X;Gout,not asked>", "Rash or itch | No: X;Gout | not asked"),
     ("Stop,Continue;Digoxin,Ramipril", "Stop: Digoxin | Continue: Ramipril"),
     ("Stop,Continue;Digoxin\nSenna,Ramipril", "Stop:;Digoxin;Senna;Continue:;Ramipril"),

@@ -185,3 +185,45 @@ def test_a_scan_keeps_its_panel_apart_and_its_rows_whole(tmp_path: Path) -> None
     assert found[0] == STORY
     assert found[2:10] == TICKS_READ + [" ".join(row) for row in FORM]
     assert " ".join(found[10:]) == " ".join(STAFF[:4])
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [
+            "MOOD:  She  has  no  thoughts of  harm.  Denies",
+            "any    voices   or    visions   at   all   now.",
+        ],
+        ["Chest:  Clear,  soft,  and  not  tender.  Normal", "breath sounds."],
+    ],
+)
+def test_the_spaces_of_justified_lines_make_no_columns(tmp_path: Path, lines: list[str]) -> None:
+    drawn = [at(72, 660 - 13 * number, line, font="C") for number, line in enumerate(lines)]
+    assert paragraphs(build(drawn), tmp_path) == [" ".join(" ".join(lines).split())]
+
+
+def test_short_columns_of_few_words_are_read_down(tmp_path: Path) -> None:
+    left, right = ["A nurse changed", "the dressing early"], ["No fresh blood", "was on it"]
+    found = paragraphs(build(column(72, 660, left) + column(300, 660, right)), tmp_path)
+    assert " ".join(found) == " ".join(left + right)
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        (
+            [["Atenolol 25 MG", "Oral Tablet"], ["Twice Daily Or", "As Needed"], ["Held"]],
+            ["Atenolol 25 MG Oral Tablet Twice Daily Or As Needed Held"],
+        ),
+        (
+            [["Serum Sodium", "Serum Urea"], ["128", "7.1"], ["Low"]],
+            ["Serum Sodium 128 Low", "Serum Urea 7.1"],
+        ),
+    ],
+    ids=["wrapped cells", "rows without rules"],
+)
+def test_a_grid_holds_a_cell_together(tmp_path: Path, columns: list[list[str]], expected: list[str]) -> None:
+    drawn = [f"{70 + 100 * n} 640 m {70 + 100 * n} 675 l S" for n in range(4)]
+    drawn += [f"70 {y} m 370 {y} l S" for y in (640, 675)]
+    drawn += [each for n, lines in enumerate(columns) for each in column(73 + 100 * n, 660, lines)]
+    assert paragraphs(build(drawn), tmp_path) == expected

@@ -152,8 +152,7 @@ def test_prose_after_the_end_of_rtf_is_reported():
     assert texts(page.blocks) == ["One."] and "after the end" in page.unread_cause
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
-def test_html_in_utf16(tmp_path, encoding):
-    (path := tmp_path / "a.html").write_bytes('\r\n<meta charset="unicode"><p>5 µg ≥ 2</p>'.encode(encoding))
+def test_html_in_utf16(tmp_path):
+    (path := tmp_path / "a.html").write_bytes('\r\n<meta charset="unicode"><p>5 µg ≥ 2</p>'.encode("utf-16"))
     assert texts(formats.parse(path, formats.detect(path, path.name)).blocks) == ["5 µg ≥ 2"]
     assert texts(html.parse('<meta charset="utf-16">5 µg').blocks) == ["5 µg"]

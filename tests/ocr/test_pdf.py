@@ -201,18 +201,16 @@ def test_what_a_server_appends_is_no_sign_of_truncation(tmp_path: Path) -> None:
     assert lines(read(path)[0]) == [["One."]]
 
 
-@pytest.mark.parametrize("kind", ["portfolio", "XFA form"])
-def test_a_cover_page_is_not_taken_for_the_document(tmp_path: Path, kind: str) -> None:
+def test_a_cover_page_is_not_taken_for_the_document(tmp_path: Path) -> None:
     with pikepdf.open(write_text_pdf(tmp_path / "cover.pdf", ["Please wait."])) as pdf:
         pdf.attachments["chart.txt"] = b"The chart."
-        pdf.save(tmp_path / "attached.pdf")
-        if kind == "portfolio":
-            pdf.Root.Collection = {}
-        else:
-            pdf.Root.AcroForm, pdf.Root.NeedsRendering = {"/XFA": pdf.make_stream(b"<xdp/>")}, True
+        pdf.Root.Collection = {}
+        pdf.save(tmp_path / "portfolio.pdf")
+        del pdf.Root.Collection
+        pdf.Root.AcroForm, pdf.Root.NeedsRendering = {"/XFA": pdf.make_stream(b"<xdp/>")}, True
         pdf.save(tmp_path / "a.pdf")
-    assert lines(read(tmp_path / "attached.pdf")[0]) == [["Please wait."]]
-    with pytest.raises(UnreadableFile, match=kind):
+    assert [lines(page) for page in read(tmp_path / "portfolio.pdf")] == [[["The chart."]]]
+    with pytest.raises(UnreadableFile, match="XFA form"):
         read(tmp_path / "a.pdf")
 
 

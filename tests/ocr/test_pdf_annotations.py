@@ -1,4 +1,6 @@
+import io
 import textwrap
+import zlib
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -175,19 +177,31 @@ def test_fields_comments_and_strikes_on_a_scan(tmp_path: Path) -> None:
     text_field(pdf, BOX, f"{STORY} {STORY} {STORY}")
     annotate(pdf, "StrikeOut", [70, 616, 200, 630])
     annotate(pdf, "Text", [500, 720, 520, 740], Contents=REMARK)
-    pdf.attachments["letter.txt"] = b"A letter."
+    annotate(pdf, "FileAttachment", [0, 0, 9, 9])
     [page] = read(pdf, tmp_path)
     found = [" ".join(line.text for line in paragraph.lines) for paragraph in page.paragraphs]
     assert found == [STORY, f"Reason for visit: {STORY} {STORY} {STORY}", REMARK]
     assert "attached" in page.unread_cause
 
 
-@pytest.mark.parametrize(("name", "is_marked"), [("results.pdf", True), ("Standard.joboptions", False)])
-def test_attached_files_are_marked_as_not_read(tmp_path: Path, name: str, is_marked: bool) -> None:
-    pdf = build([at(72, 660, "See the file.")], [at(72, 660, "And this one.")])
-    pdf.attachments[name] = b"Results."
-    pdf.pages[1].Annots = [Dictionary(Subtype=Name.FileAttachment, Rect=[0, 0, 9, 9])]
-    assert ["attached" in page.unread_cause for page in read(pdf, tmp_path)] == [is_marked, True]
+def test_attached_files_are_further_pages(tmp_path: Path) -> None:
+    inner, pdf = build([at(72, 660, "The letter.")]), build([at(72, 660, "See the files.")])
+    inner.attachments["note.txt"] = b"The note."
+    inner.save(letter := io.BytesIO())
+    pdf.attachments["letter.pdf"] = letter.getvalue()
+    pdf.attachments["Standard.joboptions"] = b"Settings."
+    pdf.attachments["packed.txt"] = b""
+    pdf.attachments["packed.txt"].get_file().obj.write(
+        zlib.compress(b"Cut off.")[:-6], filter=Name.FlateDecode
+    )
+    pages = read(pdf, tmp_path)
+    assert [page.paragraphs[0].lines[0].text for page in pages] == [
+        "See the files.",
+        "The letter.",
+        "The note.",
+    ]
+    assert [page.embedded_file for page in pages] == [0, 1, 2]
+    assert ["damaged" in page.unread_cause for page in pages] == [False, False, True]
 
 
 def xfa_form(printed: str, value: str) -> pikepdf.Pdf:

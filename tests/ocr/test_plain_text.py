@@ -34,7 +34,7 @@ def read(folder: Path, data: bytes) -> list[list[list[str]]]:
         CLEAN + "\f\n",
         CLEAN + "\x1a",
         CLEAN + "\0" * 500,
-        CLEAN.replace("\n", " \t\n").replace(" ", "\xa0 "),
+        CLEAN.replace("\n", " \t\n").replace(" ", "\xa0"),
         CLEAN.replace("second line", "sec\xadond\0\x07\x9bline"),
     ],
 )

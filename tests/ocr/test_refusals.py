@@ -1,5 +1,6 @@
 import io
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,13 +9,13 @@ from PIL import Image
 from snowsift.documents import formats
 from snowsift.errors import UnreadableFile
 from snowsift.limits import MAX_FILE_BYTES, MAX_PAGES, MAX_TEXT_BYTES
-from snowsift.ocr.reader import count_pages
+from snowsift.ocr.reader import open_file
 from tests.pages import draw_page, save_scan, write_text_pdf
 
 
 def refusal(path: Path) -> UnreadableFile:
     with pytest.raises(UnreadableFile) as caught:
-        count_pages(path, formats.detect(path, path.name))
+        open_file(path, formats.detect(path, path.name))
     assert path.name not in caught.value.message
     return caught.value
 
@@ -83,4 +84,5 @@ def test_too_many_pixels(tmp_path: Path) -> None:
 def test_content_outranks_the_name(tmp_path: Path) -> None:
     path = write_text_pdf(tmp_path / "a.pdf", ["One.", "Two."])
     file_format = formats.detect(path, "scan.tif")
-    assert (file_format.media_type, count_pages(path, file_format)) == ("application/pdf", 2)
+    with closing(open_file(path, file_format)) as document:
+        assert (file_format.media_type, document.page_count) == ("application/pdf", 2)

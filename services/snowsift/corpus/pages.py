@@ -109,7 +109,7 @@ def _check_page(revision: Revision, name: str, number: int) -> None:
 
 def _has_image(revision: Revision, number: int) -> bool:
     is_paged = formats.BY_MEDIA_TYPE[revision.media_type].kind == formats.Kind.PAGED
-    return is_paged or str(number) in revision.rotations
+    return revision.rotations.get(str(number), 0 if is_paged else None) is not None
 
 
 def _fitting(items: Sequence[requests.M]) -> Sequence[requests.M]:

@@ -27,11 +27,11 @@ class SegmentedFile:
         self.page_count = pages[-1].number if pages else 0
         self.problems = problems(pages)
         self.rotations = {
-            str(page.number): page.rotation
+            str(page.number): page.rotation if page.source in _DRAWN else None
             for page in pages
-            if page.rotation or (page.embedded_file and page.source in _DRAWN)
+            if page.rotation or page.embedded_file
         }
-        """This has the pages that are turned, and all that come from an embedded PDF or image."""
+        """This has the pages that are turned, and all of embedded files. One without a picture has None."""
         requests = (SegmentRequest(page=page, keep_all=keep_all, parent=corpus) for page in pages)
         self._pieces = Spool(SegmentResponse)
         self._with_text: list[int] = []

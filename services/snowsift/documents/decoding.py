@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 import webencodings
 
-from snowsift.documents import refusals
 from snowsift.errors import InvalidArgument, UnreadableFile
 
 MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
@@ -18,6 +17,9 @@ _MOJIBAKE = re.compile(
     rb"|\A\xff\xfe|\A\xfe\xff|(?:[\xc0-\xd6\xd8-\xff][\x80-\xbf]{0,2}){4}"
 )
 """Windows-1252 would make "Ã©", "â€™" or "Ïàöè" of these bytes, which no one has typed."""
+_WOULD_PASS_FOR_UTF8 = ("utf-16", "iso2022")
+_WHOLE_CHARACTERS = re.compile(rb"(?:..)*[\0-\x7f][\0\n ]|(?:..)*[\0-\x7f]{2}", re.DOTALL)
+"""No encoding has a character that goes on after an even number of bytes, of which the last two are ASCII."""
 
 
 def checked_encoding(name: str) -> str:
@@ -52,17 +54,26 @@ def decode(data: bytes, encoding: str = "", first_line: int = 1) -> str:
         return ""
     known = webencodings.lookup(encoding or "windows-1252")
     named = known.codec_info.name if known else encoding
-    # These two spell other characters with the bytes of ASCII, and so would pass for UTF-8.
-    goes_first = named.startswith(("utf-16", "iso2022")) and (b"\0" in data or b"\x1b" in data)
-    found = UnicodeDammit(data, user_encodings=[named] if goes_first else ["utf-8", named])
+    tried = [named] if named.startswith(_WOULD_PASS_FOR_UTF8) else ["utf-8", named]
+    found = UnicodeDammit(data, user_encodings=tried)
     text, used, marked = found.unicode_markup or "", found.original_encoding, found.detector.sniffed_encoding
-    expected = [marked] if marked else ["utf-8", named]
-    is_sound = used in expected and not found.contains_replacement_characters
-    if marked in ("utf-32le", "utf-32be") or ((is_sound or not marked) and _is_spaced(text)):
-        raise _refusal("UTF-8", "it is full of NULs, like UTF-16 without a byte order mark, or UTF-32")
-    if is_sound and (encoding or used != named or not _MOJIBAKE.search(data)):
+    is_sound = (
+        used in ([marked] if marked else tried)
+        and used not in ("utf-32le", "utf-32be")
+        and not found.contains_replacement_characters
+        and not (used == named and not encoding and _MOJIBAKE.search(data))
+        and text.strip("\0").count("\0") <= len(text.strip("\0")) / 4
+    )
+    if is_sound:
         return text
-    raise _garbled(data, marked or (named if encoding else ""), first_line)
+    line = first_line + re.split("[\0\ufffd]", data.decode(errors="replace"), maxsplit=1)[0].count("\n")
+    raise UnreadableFile(
+        f"The text is not {(marked or encoding).upper() or 'UTF-8 or Windows-1252'}: line {line} or a "
+        "later one is damaged, truncated or in another encoding, such as UTF-32 or UTF-16 without a byte "
+        'order mark. Save it as UTF-8 (in Excel, "CSV UTF-8"). For a document or a table of notes, you can '
+        "name its encoding instead (--encoding).",
+        reason="TEXT_NOT_UTF8",
+    )
 
 
 def chunks(data: bytes) -> Iterator[bytes]:
@@ -72,48 +83,11 @@ def chunks(data: bytes) -> Iterator[bytes]:
 
 def pieces(chunks: Iterable[bytes], encoding: str = "") -> Iterator[str]:
     """Yields the text of a file that is too large to decode at once."""
-    mark, data, line = b"", b"", 1
+    data, line = b"", 1
     for chunk in chunks:
-        end = _last_break(data, is_wide=encoding.startswith("utf-16") or data.startswith(MARKS[1:]))
-        if end > len(MARKS[0]):
-            mark = mark or b"".join(filter(data.startswith, MARKS))
-            yield (text := decode(data[:end], encoding, line))
-            data, line = mark + data[end:], line + text.count("\n")
+        if whole := _WHOLE_CHARACTERS.match(data, max(0, len(data) - 4096) & ~1):
+            yield (text := decode(data[: whole.end()], encoding, line))
+            mark = b"".join(filter(data.startswith, MARKS))
+            data, line = mark + data[whole.end() :], line + text.count("\n")
         data += chunk
     yield decode(data, encoding, line)
-
-
-def _last_break(data: bytes, is_wide: bool) -> int:
-    """Returns a place near the end that is not within a character."""
-    pattern = rb"(?:..)*[^\xd8-\xdb]{2}" if is_wide else rb".*[\0-/]|.*(?=[^\x80-\xbf])"
-    start = max(0, len(data) - 4096) & ~1
-    found = re.compile(pattern, re.DOTALL).match(data, start)
-    return found.end() if found else start
-
-
-def _is_spaced(text: str) -> bool:
-    """Returns whether a text looks like UTF-16 without a mark, which can be valid UTF-8 as well."""
-    unpadded = text.strip("\0")
-    return unpadded.count("\0") > len(unpadded) / 4
-
-
-def _garbled(data: bytes, encoding: str, first_line: int) -> UnreadableFile:
-    """Returns the refusal that names the line at which the text stops making sense."""
-    end = len(data)
-    try:
-        data.decode(encoding or "utf-8")
-    except (UnicodeError, LookupError) as error:
-        if encoding.startswith("utf-16") and getattr(error, "end", 0) == end:
-            return refusals.truncated("text")
-        end = getattr(error, "start", 0)
-    line = first_line + data.count(b"\n", 0, end)
-    cause = f"line {line} is damaged, truncated or in another encoding"
-    return _refusal(encoding.upper() or "UTF-8 or Windows-1252", cause)
-
-
-def _refusal(expected: str, cause: str) -> UnreadableFile:
-    return UnreadableFile(
-        f'The text is not {expected}: {cause}. Save it as UTF-8 (in Excel, "CSV UTF-8"). For a document or a '
-        "table of notes, you can name its encoding instead (--encoding).",
-        reason="TEXT_NOT_UTF8",
-    )

@@ -1,6 +1,5 @@
 """This module has the one table of file formats, which says how each is recognised and what reads it."""
 
-import codecs
 import importlib
 import re
 from dataclasses import dataclass
@@ -294,11 +293,8 @@ def depends_on_encoding(file: IO[bytes]) -> bool:
         return False
     file.seek(0)
     # UTF-16 and ISO-2022 spell other characters with the bytes of ASCII.
-    pieces = codecs.iterdecode(iter(lambda: file.read(1 << 20), b""), "utf-8")
-    try:
-        return any("\0" in piece.rstrip("\0") or "\x1b" in piece for piece in pieces)
-    except UnicodeDecodeError:
-        return True
+    chunks = iter(lambda: file.read(1 << 20), b"")
+    return any(not chunk.isascii() or b"\0" in chunk.rstrip(b"\0") or b"\x1b" in chunk for chunk in chunks)
 
 
 def text_size(path: Path, file_format: Format) -> int:

@@ -1,9 +1,10 @@
 """This module defines the interface through which the reader gets the pages of any format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
+from snowsift.documents.model import EmbeddedFile
 from snowsift.v1.ocr_pb2 import Page
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ class PagedFile(Protocol):
     """A PagedFile is an open file whose pages are loaded one by one. Only one thread may use it at a time."""
 
     page_count: int
+    attachments: Sequence[EmbeddedFile]
+    """These files have no pages here. A TextDocument gives them theirs."""
 
     def load(self, number: int) -> Page | Scan | PageJob:
         """Returns the page's text, or its image if it needs OCR. Pages count from 1. May raise PageError."""

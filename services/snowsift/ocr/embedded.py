@@ -93,9 +93,11 @@ class Layout:
         self._causes: list[str] = []
         """These belong to the first page, while there is none."""
         self._reason = ""
-        self._add_parsed(
-            partial(formats.parse, path, file_format, encoding), formats.text_size(path, file_format), 0
-        )
+        if file_format.kind == formats.Kind.PAGED:
+            self._add_paged(StoredFile(path, file_format, b""), 0, False, False, lambda: None)
+        else:
+            parse = partial(formats.parse, path, file_format, encoding)
+            self._add_parsed(parse, formats.text_size(path, file_format), 0)
         if self._causes and not self.plans:
             raise UnreadableFile(summary(self._causes), reason=self._reason or "TEXT_NOT_INCLUDED")
         if not self.plans:
@@ -157,7 +159,7 @@ class Layout:
         file_format = _detect(path, file)
         if file_format and file_format.kind == formats.Kind.PAGED:
             return self._add_paged(
-                StoredFile(path, file_format, digest), file.position is not None, in_text, turn
+                StoredFile(path, file_format, digest), depth, file.position is not None, in_text, turn
             )
         if file_format:
             size, parse = formats.text_size(path, file_format), partial(formats.parse, path, file_format)
@@ -170,7 +172,7 @@ class Layout:
         return None
 
     def _add_paged(
-        self, file: StoredFile, is_pasted: bool, in_text: bool, turn: Callable[[], None]
+        self, file: StoredFile, depth: int, is_pasted: bool, in_text: bool, turn: Callable[[], None]
     ) -> StoredFile | None:
         from snowsift.ocr.pictures import Role, has_page_size, role
 
@@ -178,21 +180,23 @@ class Layout:
             return None
         with closing(open_paged(file.path, file.format)) as document:
             count = document.page_count
-        if count == 1 and file.format is not formats.PDF:
-            self._pictures.add(file.digest)
-            is_large = has_page_size(file.path)
-            if is_pasted or not is_large:
-                file = replace(file, is_picture=True)
-                self._scan_count += is_large
-                is_assumed = is_large and self._scan_count > _JUDGED_SCANS
-                found = Role.PAGE if is_assumed else role(file.path, file.format)
-                if found == Role.DECORATION or (found == Role.INSET and in_text):
-                    return file if found == Role.INSET else None
-        if len(self.plans) + count > MAX_PAGES:
-            raise refusals.too_many_pages()
-        turn()
-        for number in range(1, count + 1):
-            self._add(PagePlan(self._file_count, file, number))
+            if count == 1 and file.format is not formats.PDF:
+                self._pictures.add(file.digest)
+                is_large = has_page_size(file.path)
+                if is_pasted or not is_large:
+                    file = replace(file, is_picture=True)
+                    self._scan_count += is_large
+                    is_assumed = is_large and self._scan_count > _JUDGED_SCANS
+                    found = Role.PAGE if is_assumed else role(file.path, file.format)
+                    if found == Role.DECORATION or (found == Role.INSET and in_text):
+                        return file if found == Role.INSET else None
+            if len(self.plans) + count > MAX_PAGES:
+                raise refusals.too_many_pages()
+            turn()
+            for number in range(1, count + 1):
+                self._add(PagePlan(self._file_count, file, number))
+            attached_files = ParsedPage(embedded=list(document.attachments))
+            self._add_page(attached_files, self._file_count, depth, keeps_blank=False)
         return None
 
     def _unpack(self, file: EmbeddedFile, path: Path) -> bytes:

@@ -19,7 +19,7 @@ def open_paged(path: Path, file_format: formats.Format) -> PagedFile:
         from snowsift.ocr.scan.images import ImageDocument
 
         document = ImageDocument(path, file_format.media_type)
-    if not 0 < document.page_count <= MAX_PAGES:
+    if document.page_count > MAX_PAGES or not (document.page_count or document.attachments):
         error = refusals.too_many_pages() if document.page_count else refusals.empty()
         document.close()
         raise error

@@ -109,17 +109,14 @@ class Reader:
         return page
 
 
-def count_pages(path: Path, file_format: formats.Format, encoding: str = "") -> int:
-    """Returns a file's page count, or raises UnreadableFile with the cause."""
-    with closing(open_file(path, file_format, encoding)) as document:
-        return document.page_count
-
-
 def open_file(
     path: Path, file_format: formats.Format, encoding: str = "", logos: set[bytes] | None = None
 ) -> PagedFile:
     if file_format.kind == formats.Kind.PAGED:
-        return open_paged(path, file_format)
+        document = open_paged(path, file_format)
+        if not document.attachments:
+            return document
+        document.close()
     return TextDocument(path, file_format, encoding, set() if logos is None else logos)
 
 

@@ -16,7 +16,7 @@ from snowsift.internal.v1 import ocr_pb2_grpc as internal_pb2_grpc
 from snowsift.limits import MAX_FILE_BYTES, MAX_PAGES, check_file_size
 from snowsift.ocr import messages
 from snowsift.ocr.embedded import may_hold_scans
-from snowsift.ocr.reader import Reader, count_pages
+from snowsift.ocr.reader import Reader, open_file
 from snowsift.ocr.scan import tesseract
 from snowsift.ocr.text_document import TextDocument
 from snowsift.system.scratch import scratch_folder
@@ -72,11 +72,11 @@ class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
         with self._blobs.local_path(request.blob, request.sha256) as path:
             file_format = formats.detect(path, request.file_name)
             response = internal_pb2.InspectFileResponse(media_type=file_format.media_type)
-            if file_format.kind == formats.Kind.PAGED:
-                response.page_count = count_pages(path, file_format)
-            elif may_hold_scans(path, file_format):
-                with closing(TextDocument(path, file_format, request.encoding, set())) as document:
-                    if document.scan_count > 1:
+            if may_hold_scans(path, file_format):
+                with closing(open_file(path, file_format, request.encoding)) as document:
+                    if not isinstance(document, TextDocument):
+                        response.page_count = document.page_count
+                    elif document.scan_count > 1:
                         response.page_count = document.page_count
                         response.min_range = ceil(document.page_count / _MAX_RANGES)
         return response

@@ -1,11 +1,13 @@
 """This module gives the pages of a file that is parsed whole, in the same form as those of a scan."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from snowsift.documents import formats
+from snowsift.documents.model import EmbeddedFile
 from snowsift.ocr.document import PagedFile, PageError, PageJob, Recognizer, Scan
 from snowsift.ocr.embedded import NOT_READ, Layout, PagePlan, StoredFile, summary
 from snowsift.ocr.paged_files import open_paged
@@ -24,6 +26,8 @@ class TextDocument:
 
     `logos` has the hashes of pictures in which no text was found, so that a letterhead is read only once.
     """
+
+    attachments: Sequence[EmbeddedFile] = ()
 
     def __init__(self, path: Path, file_format: formats.Format, encoding: str, logos: set[bytes]) -> None:
         with ExitStack() as stack:

@@ -233,4 +233,4 @@ def _is_sql_remark(cells: Cells) -> bool:
     """Returns whether a line is one that a database's shell prints around the rows."""
     if len(cells) == 1:
         return bool(_SQL_REMARK.fullmatch(cells[0]))
-    return all(cell.startswith("--") and not cell.strip("-") for cell in cells)
+    return cells[0].startswith("--") and all(cell.startswith("--") and not cell.strip("-") for cell in cells)

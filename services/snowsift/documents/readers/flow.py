@@ -58,7 +58,8 @@ class Budget:
 class _OpenRow:
     edges: list[int]
     """These are the indices of the paragraphs at which the cells start and end."""
-    cells: list[Cell]
+    cells: list[tuple[int, int, bool, bool]]
+    """Each has the fields of a Cell that follow its text."""
 
 
 class Flow:
@@ -168,7 +169,7 @@ class Flow:
         row = self._rows[-1] if self._rows else None
         if row and (len(row.cells) < _MAX_CELLS or row.edges[-1] != len(self._paragraphs)):
             row.edges.append(len(self._paragraphs))
-            row.cells.append(Cell("", width, rows, continues, is_heading))
+            row.cells.append((width, rows, continues, is_heading))
 
     def end_row(self) -> None:
         """Makes a row of data one line. A table that only lays paragraphs out leaves them as they are."""
@@ -192,7 +193,7 @@ class Flow:
         if (table := self._tables.get(len(self._rows))) is None:
             table = self._tables[len(self._rows)] = Table()
         line, labels, has_marks = table.add(
-            [Cell(text, *cell[1:]) for text, cell in zip(texts, row.cells, strict=True)]
+            [Cell(text, *cell) for text, cell in zip(texts, row.cells, strict=True)]
         )
         kinds = {each.kind for each in filled}
         # A heading beside or above its text starts a section, and is no value.

@@ -26,7 +26,7 @@ _OPPOSITE = re.compile(rf"(?:{_ACTION})\b.{{0,24}}", re.IGNORECASE)
 """Columns under such headings hold the same things, so that even a full row needs the headings."""
 _CHOICE = re.compile(
     rf"(?:{_ACTION})\b.{{0,24}}|(?:yes|no(?!\.)|y|n|n/?a|unknown|unsure|present|absent|(?:ab)?normal|positive"
-    r"|negative|never|sometimes|often|always|none|mild|moderate|severe"
+    r"|negative|never|sometimes|often|always|none|mild|moderate|severe|morning|noon|midday|evening|night|bedtime"
     r"|(?:not )?(?:done|given|met)|true|false)\W*",
     re.IGNORECASE,
 )
@@ -205,7 +205,7 @@ class Table:
             gaps = 0
         if parts and parts[0][1] and any(marks):
             # Where the ticks stand to the left of the question, it still comes first.
-            parts.sort(key=lambda part: part[1])
+            parts = sorted((part for part in parts if part[0]), key=lambda part: part[1])
         return _joined(parts)
 
 

@@ -16,6 +16,8 @@ _MAX_ANCESTORS = 30
 _HEADING = re.compile(r"heading ?[1-9]|title", re.IGNORECASE)
 _LIST = re.compile(r"list ?(?:bullet|number)? ?\d?", re.IGNORECASE)
 _BODY_LEVEL = 9
+_RUN_KEYS = frozenset(("strike", "dstrike", "vanish", "font", "script", "offset"))
+_PLAIN = Run()
 
 
 class Styles:
@@ -49,6 +51,8 @@ class Styles:
 def run(paragraph: Properties, character: Properties, direct: Properties) -> Run:
     """Returns the formatting of text that has these two styles and this formatting of its own."""
     merged = {**paragraph, **character, **direct}
+    if _RUN_KEYS.isdisjoint(merged):
+        return _PLAIN
     # Where both styles strike out or hide, they cancel each other.
     is_out = merged.get("dstrike") or any(
         direct.get(key, paragraph.get(key, False) != character.get(key, False))

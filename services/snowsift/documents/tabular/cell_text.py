@@ -19,7 +19,8 @@ _HL7_ESCAPE = re.compile(
 _HL7_SIGNS = {"F": "|", "S": "^", "T": "&", "R": "~", "E": "\\", "H": "", "N": ""}
 _PATH = re.compile(r"\b[A-Z]:\\(?![.X])")
 _DUMP_ESCAPE = re.compile(r"\\([nrt\\])")
-_DUMP_BREAK = re.compile(r"[.:]\\n|\\n(?![a-z])")
+_DUMP_BREAK = re.compile(r"(?:\.|(?<!\b[A-Z]):)\\n|\\n(?![a-z])")
+"""This finds "Well.\\nplan" and "well\\nPlan", but not "C:\\notes"."""
 
 # These elements need no end tag. Any other word in brackets, such as <name>, is text unless it has one.
 _LINE_TAGS = frozenset("br p div li ul ol dd dt hr table tr td th pre html head body".split())  # noqa: SIM905
@@ -36,7 +37,7 @@ _LINE_TAG = re.compile(rf"</?(?:{'|'.join(_LINE_TAGS)}|h[1-6])\s*+(?:/?>|[\w:-]+
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}\d{0,2}|#\d{2,6}|#[xX][0-9a-fA-F]{1,5});")
 
 _CONTROLS = re.compile("[\1-\10\16-\31\ufffd]")
-_ENCODED = re.compile(r"(?=\D*+\d)(?:[A-Za-z0-9+/=\\]{40,}+\s*+)++[A-Za-z0-9+/=]*+")
+_ENCODED = re.compile(r"(?=\S{40})(?=\D*+\d)(?:[A-Za-z0-9+/=\\]{40,}+\s*+)++[A-Za-z0-9+/=]*+")
 _PLACEHOLDER = re.compile(
     r"(?i)[(<\[](?:huge)?(?:[bc]lob|binary(?: data)?|long ?raw)[^()<>\[\]]{0,20}[)>\]]"
     r"|System\.Byte\[\]|\[B@\w+|0x[0-9a-f]{8,}"
@@ -70,7 +71,7 @@ def binary_refusal() -> UnreadableFile:
 
 
 def without_end_mark(text: str) -> str:
-    return _CERNER_END.sub("", text)
+    return _CERNER_END.sub("", text) if "ocf_blob" in text else text
 
 
 def _is_binary(text: str) -> bool:

@@ -12,6 +12,8 @@ NULLS = frozenset(("NULL", "\\N", "(null)", "[NULL]", "<null>"))
 _MISSING = frozenset(("", "null", "nan", "nat", "none", "na", "n/a", "#n/a", "<na>", "-", "."))
 _WHOLE = re.compile(r"(\d+)\.00?|(\d{4,})\.0+", re.ASCII)
 _SCIENTIFIC = re.compile(r"(\d)(?:[.,](\d+)[Ee]\+?|[Ee]\+)(\d{1,3})", re.ASCII)
+_TEXT_FORMULA = re.compile(r'="([^"]*)"')
+"""Exports write ="00123", so that Excel keeps the zeros."""
 _EXCEL_DIGITS = 15
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([-/ ()])|([0#])|(.)', re.DOTALL)
 _FORMAT_LITERAL = re.compile(r'"[^"]*"|\\.|\[[^\[\]]*\]')
@@ -19,7 +21,7 @@ _FORMAT_LITERAL = re.compile(r'"[^"]*"|\\.|\[[^\[\]]*\]')
 
 def is_missing(cell: str) -> bool:
     """Returns whether a cell that should hold an id, a case or a date says that there is none."""
-    return cell in NULLS or cell.casefold() in _MISSING
+    return cell in NULLS or cell.casefold() in _MISSING or cell.startswith("0000-00-00")
 
 
 def whole(cell: str) -> str:
@@ -38,6 +40,8 @@ def identifier(cell: str, noun: str) -> str:
         return ""
     if cell.isalnum():
         return cell
+    if formula := _TEXT_FORMULA.fullmatch(cell):
+        return formula[1]
     if not (number := _SCIENTIFIC.fullmatch(cell)):
         return whole(cell)
     digits, length = number[1] + (number[2] or ""), int(number[3]) + 1

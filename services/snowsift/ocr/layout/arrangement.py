@@ -9,7 +9,7 @@ from statistics import median
 from typing import NamedTuple
 
 from snowsift.ocr import transcripts
-from snowsift.ocr.layout import asides, cells, columns, tables
+from snowsift.ocr.layout import asides, cells, columns, grids, tables
 from snowsift.ocr.layout.runs import Run, to_rows, to_runs
 from snowsift.ocr.words import Block, Row, TableRow, Word, merge_words
 
@@ -35,17 +35,19 @@ class Layout(NamedTuple):
 
 
 def arrange(words: list[Word], rules: Sequence[Word] = ()) -> Layout:
-    """Returns the words as paragraphs. `rules` are the upright lines of tables, which part their cells."""
+    """Returns the words as paragraphs. `rules` are the page's drawn lines, which part the cells of tables."""
     layout = Layout([], [])
     if part_of := transcripts.find_parts(words):
         for part in range(4):
             layout.body.extend(_paragraphs(to_rows(word for word in words if part_of(word) == part)))
         return layout
     rows = to_rows(words)
-    runs = to_runs(rows, rules)
+    upright = [rule for rule in rules if rule.right - rule.left < rule.height]
+    runs = to_runs(rows, upright)
     if all(len(row) == 1 for row in runs) and not any(_is_beside(a, b) for [a], [b] in pairwise(runs)):
         return Layout(_paragraphs(rows), [])
     cells.link(runs)
+    grids.link(runs, upright, [rule for rule in rules if rule.right - rule.left > rule.height])
     for found, is_aside in columns.split([run for row in runs for run in row]):
         (layout.panels if is_aside else layout.body).extend(_blocks(found))
     return layout

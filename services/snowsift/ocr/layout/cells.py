@@ -19,6 +19,9 @@ _OPEN_END = re.compile(
     r"|with|without|than|that|which|if|as|is|are|was|were|be|been|has|have|had|will|would"
     r"|his|their|your|any))$"
 )
+_OPEN_START = re.compile(
+    r"(?:the|and|but|of|than|that|which|is|are|was|were|been|has|have|had|his|her|their) "
+)
 _LINE_NUMBER = re.compile(r"^\d{1,2} ")
 _LABEL = re.compile(r"[A-Z][\w /()-]{0,30}: ")
 _ROWS_BACK = 4
@@ -125,6 +128,8 @@ def _reason(above: Run, below: Run) -> _Link:
         return _Link.NONE
     if LIST_ITEM.match(below.text) and (LIST_ITEM.match(above.text) or not is_long):
         return _Link.NONE
+    if not is_long and above.words[0].text == below.words[0].text:
+        return _Link.NONE
     in_capitals = count >= PROSE_WORDS and above.text == above.text.upper()
     if _OPEN_END.search(above.text[-12:].lower() if in_capitals else above.text[-12:]):
         return _Link.OPEN_END
@@ -135,6 +140,8 @@ def _reason(above: Run, below: Run) -> _Link:
     # Beside a boxed note, the lines are shorter than the one that passes under it.
     if (had_room and not is_long) or _LABEL.match(below.text):
         return _Link.NONE
+    if count > 1 and _OPEN_START.match(below.text) and any(map(str.isalpha, above.text)):
+        return _Link.OPEN_END
     if _LINE_NUMBER.sub("", below.text[:4])[:1].islower() and any(map(str.isalpha, above.text)):
         return _Link.LOWER_CASE
     is_full = not had_room and above.width > 0.85 * below.width and any(map(str.isalpha, above.text))

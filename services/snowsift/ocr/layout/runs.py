@@ -86,7 +86,9 @@ def to_runs(rows: Sequence[Row], rules: Sequence[Word]) -> list[list[Run]]:
                 crossing, word.left
             )
             if not has_rule and (
-                2 * gap < word.bottom - word.top or not _is_gutter(before, word, rows, index)
+                2 * gap < word.bottom - word.top
+                or _is_justified(row, at)
+                or not _is_gutter(before, word, rows, index)
             ):
                 continue
             text = " ".join(each.text for each in row[start : min(at, start + 3)])
@@ -116,6 +118,19 @@ def side_by_side(items: Iterable[_Boxed], gap: float = 0) -> list[list[_Boxed]]:
         columns[-1].append(item)
         edge = max(edge, item.right)
     return columns
+
+
+def _is_justified(row: Row, at: int) -> bool:
+    """Returns whether the gap before a word is about as wide as those around it, as in a justified line."""
+    start = max(min(at - 3, len(row) - 6), 0)
+    words = row[start : start + 6]
+    gaps = [word.left - before.right for before, word in pairwise(words)]
+    # Cells of one width are evenly spaced too.
+    if len(gaps) < 4 or max(gaps) > _WIDEST_SPACE * row[at].height or len({len(w.text) for w in words}) < 3:
+        return False
+    # A typewriter's letters have one width, and its lines are justified with whole spaces.
+    letters = [(word.right - word.left) / len(word.text) for word in words]
+    return max(gaps) < 1.08 * (min(gaps) + (max(letters) if max(letters) < 1.05 * min(letters) else 0))
 
 
 def _is_gutter(before: Word, word: Word, rows: Sequence[Row], index: int) -> bool:

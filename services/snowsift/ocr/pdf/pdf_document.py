@@ -15,6 +15,7 @@ import pypdfium2.raw as pdfium_c
 from PIL.Image import Image
 
 from snowsift.documents import refusals
+from snowsift.documents.model import EmbeddedFile
 from snowsift.errors import UnreadableFile
 from snowsift.limits import MAX_PAGE_PIXELS
 from snowsift.ocr.document import PageError, Scan, largest_scale
@@ -40,7 +41,7 @@ _MIN_SCAN_PIXELS = 500_000
 _OBJECT = re.compile(rb"\d\s\d+\sobj\b")
 _XFA_FORMS = (pdfium_c.FORMTYPE_XFA_FULL, pdfium_c.FORMTYPE_XFA_FOREGROUND)
 _XFA_COVER = re.compile(r"(?is)\s*please wait|.{0,200}(?:requires|need a later version of).{0,20}adobe")
-_FILES_NOT_READ = "Files that are attached to the PDF are not read. Extract them, and send those."
+_FILES_NOT_READ = "A file that is attached to the page as a comment is not read. Extract it, and send that."
 _XFA_NOT_READ = "What was filled into the XFA form is not read. Print it to PDF from Adobe Reader."
 _NOTES_NOT_READ = "Its fields and comments are damaged, and may not be read whole."
 
@@ -72,18 +73,18 @@ class PdfDocument:
                     ) from None
                 raise refusals.damaged("PDF") from None
             self.page_count = len(self._pdf)
-            self._has_files = _has_attachments(self._pdf)
+            has_files = self._pdf.count_attachments() > 0
             self._form_type = self._pdf.get_formtype()
         self._structure = PdfStructure(path)
         self._annotated: dict[int, _Annotated] = {}
-        # An XFA form or a portfolio has a single page, which only asks for another viewer.
-        is_xfa = self._form_type in _XFA_FORMS and self._is_xfa_cover()
-        if is_xfa or (self.page_count == 1 and self._has_files and self._structure.is_portfolio()):
+        self.attachments: Sequence[EmbeddedFile] = self._structure.attachments() if has_files else []
+        # A portfolio or an XFA form has a single page, which only asks for another viewer.
+        if self.page_count == 1 and self.attachments and self._structure.is_portfolio():
+            self.page_count = 0
+        elif self._form_type in _XFA_FORMS and self._is_xfa_cover():
             self.close()
             raise UnreadableFile(
-                "The PDF is an XFA form, which has no pages of its own. Print it to PDF from Adobe Reader."
-                if is_xfa
-                else "The PDF is a portfolio of other files. Extract them, and send those.",
+                "The PDF is an XFA form, which has no pages of its own. Print it to PDF from Adobe Reader.",
                 reason="FILE_UNSUPPORTED",
             )
 
@@ -117,8 +118,9 @@ class PdfDocument:
             raise PageError("The page is damaged.") from None
 
     def _read(self, page: Any, number: int) -> Page | Scan:
-        found, cause = self._annotated.get(number, _Annotated())
-        unread_cause = " ".join(dict.fromkeys(filter(None, [cause, *self._causes(number)])))
+        found, unread_cause = self._annotated.get(number, _Annotated())
+        if number == 1 and self._form_type in _XFA_FORMS and self._structure.has_only_xfa_values():
+            unread_cause = f"{unread_cause} {_XFA_NOT_READ}".strip()
         drawn, notes = graphics.find(page), Notes(found, *Frame(page.get_bbox(), 0).size)
         layer = text_layer.extract(page, drawn, notes, self._structure.has_layers)
         if _needs_ocr(layer, drawn):
@@ -134,13 +136,6 @@ class PdfDocument:
             raise PageError("The page is damaged.")
         return typed
 
-    def _causes(self, number: int) -> Iterator[str]:
-        """Yields what the whole file has that is not read, which is told on its first page."""
-        if number == 1 and self._has_files:
-            yield _FILES_NOT_READ
-        if number == 1 and self._form_type in _XFA_FORMS and self._structure.has_only_xfa_values():
-            yield _XFA_NOT_READ
-
     def _is_xfa_cover(self) -> bool:
         if self.page_count == 1 and self._form_type == pdfium_c.FORMTYPE_XFA_FULL:
             return True
@@ -155,15 +150,6 @@ class PdfDocument:
         if not found:
             return _Annotated(unread_cause=_NOTES_NOT_READ)
         return _Annotated(found.notes, _FILES_NOT_READ if found.has_files else "")
-
-
-def _has_attachments(pdf: Any) -> bool:
-    try:
-        # Distiller attaches its own settings.
-        names = (pdf.get_attachment(index).get_name() for index in range(pdf.count_attachments()))
-        return any(not name.endswith(".joboptions") for name in names)
-    except (pdfium.PdfiumError, UnicodeError):
-        return True
 
 
 def _is_truncated(path: Path) -> bool:

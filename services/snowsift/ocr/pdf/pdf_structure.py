@@ -4,11 +4,15 @@ That means opening the file again, which is costly, so callers ask only where th
 """
 
 import re
+import zlib
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from snowsift.documents import refusals
+from snowsift.documents.model import EmbeddedFile
+from snowsift.limits import MAX_MARKUP_BYTES, check_file_size
 from snowsift.ocr.pdf.pieces import Frame
 
 if TYPE_CHECKING:
@@ -28,6 +32,22 @@ class PdfStructure:
     def is_portfolio(self) -> bool:
         """Returns whether the PDF is a portfolio, whose page is a cover and whose documents are attached."""
         return self._pdf is not None and "/Collection" in self._pdf.Root
+
+    def attachments(self) -> list[EmbeddedFile]:
+        """Returns the attached files of a PDF that has some. They can be unpacked until it is closed."""
+        import pikepdf
+
+        try:
+            files = dict(self._pdf.attachments) if self._pdf else {}
+            named = [(file.filename or key, file) for key, file in files.items()]
+        except (pikepdf.PdfError, UnicodeError):
+            named = []
+        # Distiller attaches its own settings.
+        return [
+            EmbeddedFile(name, partial(_unpacked, file))
+            for name, file in named or [("", None)]
+            if not name.endswith(".joboptions")
+        ]
 
     def has_layers(self) -> bool:
         return self._layers is not None
@@ -103,3 +123,22 @@ class PdfStructure:
             return self._opened.enter_context(pikepdf.open(self._path, inherit_page_attributes=False))
         except (pikepdf.PdfError, pikepdf.PasswordError):
             return None
+
+
+def _unpacked(file: Any) -> bytes:
+    """Returns an attached file. The PDF libraries would unpack it without a limit."""
+    import pikepdf
+
+    try:
+        stream = file.get_file().obj
+        data: bytes = stream.read_raw_bytes()
+        filters = stream.get("/Filter", pikepdf.Array())
+        for name in filters if isinstance(filters, pikepdf.Array) else [filters]:
+            unpacker = zlib.decompressobj()
+            data = unpacker.decompress(data, MAX_MARKUP_BYTES + 1)
+            check_file_size(len(data), MAX_MARKUP_BYTES)
+            if name != "/FlateDecode" or not unpacker.eof:
+                raise zlib.error
+    except (pikepdf.PdfError, zlib.error, AttributeError, RuntimeError, TypeError):
+        raise refusals.damaged("attached file") from None
+    return data

@@ -47,9 +47,7 @@ class TextLayer:
 
     def to_page(self) -> Page:
         words, values, comments = fill(drawn_marks.add(self.words, self.drawn.marks, self.frame), self.notes)
-        rules = [
-            line for line in map(self.frame.box, self.drawn.lines) if line.right - line.left < line.height
-        ]
+        rules = [self.frame.box(line) for line in self.drawn.lines]
         blocks = arrange(words, rules).blocks(self.corrections | values, comments, self.frame.size[1])
         blocks += ([row] for row in self.slanted_rows)
         return Page(

@@ -2,12 +2,14 @@
 
 import math
 import struct
+from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
 from PIL import Image, TiffImagePlugin
 
 from snowsift.documents import refusals
+from snowsift.documents.model import EmbeddedFile
 from snowsift.errors import UnreadableFile
 from snowsift.limits import MAX_PAGE_PIXELS, MAX_PAGES
 from snowsift.ocr.document import MAX_OCR_PIXELS, PageError, Scan, largest_scale
@@ -38,6 +40,8 @@ _UPRIGHT = {
 
 class ImageDocument:
     """An ImageDocument is an open image file. Opening one that cannot be read raises UnreadableFile."""
+
+    attachments: Sequence[EmbeddedFile] = ()
 
     def __init__(self, path: Path, media_type: str) -> None:
         kind = media_type.removeprefix("image/").upper()

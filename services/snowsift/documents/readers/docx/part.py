@@ -215,6 +215,9 @@ class Part(Target):
 
     def _write(self, text: str) -> None:
         run = self._run()
+        # A program that fills a form in may leave the style of its prompt, so the text counts as well.
+        if self._story.direct.get("rStyle") == "PlaceholderText" and is_prompt(text):
+            run = run._replace(is_live=False)
         # In a formula, the place of a run makes it an exponent or an index.
         if len(self._path) > 3 and self._path[-3] in ("sup", "sub"):
             run = run._replace(script=1 if self._path[-3] == "sup" else -1)

@@ -17,7 +17,6 @@ from snowsift.limits import MAX_MARKUP_BYTES, check_file_size
 
 _BODY, _END = re.compile(rb"(?i)<body"), re.compile(rb"(?i)</(?:body|html)")
 _CHUNK_BYTES = 1 << 20
-_UNMARKED_UTF16 = {"utf-16le": re.compile(rb"(?:\s\0)*<\0.\0"), "utf-16be": re.compile(rb"(?:\0\s)*\0<\0.")}
 
 
 def read(path: Path, encoding: str) -> ParsedDocument:
@@ -34,8 +33,7 @@ def decoded(chunks: Iterable[bytes], encoding: str = "") -> Iterator[str]:
     """Yields a page's text in pieces. The first chunk must be long enough to hold its declaration."""
     chunks = iter(chunks)
     first = next(chunks, b"")
-    unmarked = next((name for name, start in _UNMARKED_UTF16.items() if start.match(first)), "")
-    return decoding.pieces(chain([first], chunks), unmarked or decoding.declared(first) or encoding)
+    return decoding.pieces(chain([first], chunks), decoding.declared(first) or encoding)
 
 
 def parse(text: str) -> ParsedDocument:

@@ -123,6 +123,7 @@ class Stylesheet:
             self.rule_count += 1
 
 
+@lru_cache(1024)
 def keys_of(tag: str, classes: str, own_id: str) -> Keys:
     if not (classes or own_id):
         return frozenset((tag, ""))

@@ -36,9 +36,7 @@ def parse(data: bytes, encoding: str = "") -> ParsedDocument:
 def flow(data: bytes, budget: Budget, encoding: str = "") -> Flow:
     """Reads a document, or several in a row. What a database puts between or after them is passed over."""
     if data.startswith(decoding.MARKS):
-        data = data.decode(
-            "utf-8-sig" if data.startswith(decoding.MARKS[0]) else "utf-16", "replace"
-        ).encode()
+        data = decoding.decode(data).encode()
     body, raw_utf8, at = Flow(budget), may_be_utf8(data), 0
     margins: dict[tuple[Paragraph, ...], bool] = {}
     while 0 <= at < len(data):

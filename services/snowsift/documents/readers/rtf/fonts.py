@@ -9,7 +9,8 @@ import webencodings
 from snowsift.documents import refusals
 from snowsift.documents.readers.runs import symbol_font
 
-_ESCAPE = re.compile(rb"\\'(..)|\\(.)|[\r\n\0\x1a]")
+_UNWRITTEN = b"\r\n\0\x1a"
+_ESCAPE = re.compile(rb"\\'(..)|\\(.)|[%b]" % _UNWRITTEN)
 _RAW = re.compile(rb"([\x80-\xff]+)")
 _MAX_FONTS = 100_000
 _CODE_PAGES = dict(
@@ -56,6 +57,9 @@ class Fonts:
 
     def decoded(self, escaped: bytes, font: int | None, skipped: int) -> tuple[str, int]:
         """Returns the text without its first `skipped` characters, and how many are still to be skipped."""
+        if b"\\" not in escaped and escaped.isascii():
+            plain = escaped.translate(None, _UNWRITTEN)
+            return plain[skipped:].decode(), max(0, skipped - len(plain))
         # Outside its escapes, RTF that went through a database or an editor has characters of its own.
         parts = _RAW.split(escaped) if self._raw_utf8 and not escaped.isascii() else [escaped]
         texts = []

@@ -54,7 +54,7 @@ class Binary:
         return "objemb" in self.values and bool(has_data) and not objects.is_picture_program(self.program)
 
 
-@dataclass(slots=True)
+@dataclass
 class Group:
     """A group starts as a copy of the one around it, so its properties are replaced and never changed."""
 
@@ -72,6 +72,9 @@ class Group:
     binary: Binary | None = None
     style: dict[str, Any] | None = None
     """This is the style that the group defines."""
+
+    def inner(self) -> "Group":
+        return Group(**vars(self))
 
 
 class RowLayout:

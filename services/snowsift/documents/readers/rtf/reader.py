@@ -1,7 +1,6 @@
 """This module reads the groups, control words and text of one RTF document into a flow."""
 
 import re
-from copy import copy
 
 from snowsift.documents import refusals
 from snowsift.documents.readers import objects, word_styles
@@ -73,7 +72,7 @@ class Reader:
         self._to_skip = 0
         if len(self._groups) > MAX_DEPTH:
             raise refusals.damaged("RTF document")
-        self._groups.append(group := copy(self._groups[-1]))
+        self._groups.append(group := self._groups[-1].inner())
         if group.destination == "stylesheet" and group.style is None:
             # A style without a number is the first.
             group.style = {}
