@@ -5,6 +5,7 @@ from unittest.mock import Mock
 import grpc
 import pytest
 
+from snowsift.corpus_access.reading import SegmentedFile
 from snowsift.errors import InvalidArgument
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.segmentation.servicer import SegmentationServicer
@@ -77,3 +78,12 @@ def test_too_much_text_is_refused(texts: list[str]) -> None:
     with pytest.raises(InvalidArgument) as caught:
         SegmentationServicer(Mock()).SplitTexts(SplitTextsRequest(texts=texts), Mock())
     assert caught.value.field == "texts"
+
+
+@pytest.mark.parametrize(
+    ("lines", "causes"), [(["é.", "~ ,, ^"], ["It gave only scraps."]), (["é.", "No fever."], []), ([], [])]
+)
+def test_a_scan_that_gives_only_scraps_is_not_read(stub, lines, causes):
+    paragraphs = [Paragraph(lines=[Line(text=line)]) for line in lines]
+    file = SegmentedFile(stub, [Page(number=1, source=Page.SOURCE_OCR, paragraphs=paragraphs)], False)
+    assert [problem.cause for problem in file.problems] == causes

@@ -45,6 +45,10 @@ class SegmentedFile:
             else:
                 (self._with_paragraphs if piece.paragraphs else self._with_text).append(index)
         self.sentences = SpooledField[Occurrence](self._pieces, "sentences", sentence_counts)
+        if not sentence_counts and not self.problems:
+            # A scan that gave only scraps was not read, so "nothing found" must not be said of it.
+            scans = [page.number for page in pages if page.source == Page.SOURCE_OCR and page.paragraphs]
+            self.problems = [PageProblem(page=n, cause="It gave only scraps.") for n in scans[:MAX_PROBLEMS]]
 
     @property
     def size(self) -> int:
