@@ -174,6 +174,12 @@ def test_a_withdrawal_needs_only_one_of_the_documents_names(unpack, later, is_wi
     assert len(current(files[0] + files[1])) == (not is_withdrawn)
 
 
+def test_a_later_version_may_lack_the_patients_record_number(unpack):
+    (first,) = unpack("a.json", lines(bundle(note(), PATIENT))).sources
+    (later,) = unpack("b.json", lines(note(attached("Wet."), docStatus="amended"))).sources
+    assert first.details.case_id == "1.2.3|12345" and current([first, later]) == [later]
+
+
 def test_a_relation_within_a_bundle_is_followed(file):
     relation = [{"code": "replaces", "target": {"reference": UUID}}]
     old, new = file.split(lines(bundle((UUID, note(id=None)), note(id="n2", relatesTo=relation))))

@@ -74,18 +74,19 @@ def _histories(sources: Sequence[Source]) -> list[_History]:
         shared = [name for name in sorted(version.names, key=version.id.__ne__) if counts[name] > 1]
         with suppress(InvalidArgument):
             version = source.examined_version() or version if shared else version
-        patient = version.patient.rpartition("/")[2]
+        patients = {each.rpartition("/")[2] for each in (version.patient, version.patient_address) if each}
         candidates = (
             history
             for name in shared
-            for key in ((patient, "") if patient else index[name])
+            for key in ((*sorted(patients), "") if patients else index[name])
             for history in index[name].get(key, ())
         )
         history = next((each for each in candidates if _admits(each, version)), [])
         histories += [] if history else [history]
         known = [each for each, _ in history]
         for name in set(shared).difference(*(each.names for each in known)):
-            index[name].setdefault(patient, []).append(history)
+            for patient in patients or {""}:
+                index[name].setdefault(patient, []).append(history)
         version = versions.in_context(version, known)
         if all(each.key != version.key for each in known):
             history.append((version, source))

@@ -56,6 +56,8 @@ class SentDocument:
     """A replacement, an addendum or a withdrawal may name this document by one of these."""
     address: str = ""
     """This is a FHIR resource's `Type/id`, after the URL of its server if that is known."""
+    patient_address: str = ""
+    """This is the address of the patient's resource, where the case may be a record number."""
     parts: tuple[str, ...] = ()
     """These are the codes of a result's observations. `code|2` stands for only some under that code."""
     is_partial: bool = False

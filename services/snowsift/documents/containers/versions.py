@@ -38,6 +38,7 @@ class Version:
     """This is a hash of the text and the attachments, without the envelope. `examined` sets it."""
     aliases: Sequence[str] = ()
     address: str = ""
+    patient_address: str = ""
     parts: Sequence[str] = ()
     is_partial: bool = False
 
@@ -61,7 +62,9 @@ class Version:
         """Returns whether both can be about one patient, from one sender. A bare status may name neither."""
         is_bare = any(not each.patient and not each.has_text for each in (self, other))
         is_same_sender = self.sender == other.sender or not (self.sender and other.sender)
-        return is_same_sender and (is_bare or _is_same_name(self.patient, other.patient))
+        pairs = (self.patient, other.patient_address), (self.patient_address, other.patient)
+        is_referred_to = any(all(pair) and _is_same_name(*pair) for pair in pairs)
+        return is_same_sender and (is_bare or is_referred_to or _is_same_name(self.patient, other.patient))
 
     def is_of_same_document(self, other: "Version") -> bool:
         """Returns whether both are versions of one document, though one may lack a part of its id."""
@@ -104,6 +107,7 @@ def version_of(sent: SentDocument) -> Version | None:
         sent.addendum_to,
         aliases=sent.aliases,
         address=sent.address,
+        patient_address=sent.patient_address,
         parts=sent.parts,
         is_partial=sent.is_partial,
     )

@@ -123,6 +123,7 @@ def _sent(copy: Standalone, place: str) -> SentDocument:
         place,
         aliases=copy.aliases,
         address=copy.address,
+        patient_address=string(resource, "subject.reference"),
     )
 
 
@@ -140,7 +141,7 @@ def _details(resource: Json) -> DocumentDetails:
 
 
 def _name(reference: Json) -> str:
-    return string(reference, "reference") or spelt(first(reference, "identifier"))
+    return spelt(first(reference, "identifier")) or string(reference, "reference")
 
 
 def _changed(resource: Json) -> datetime | None:

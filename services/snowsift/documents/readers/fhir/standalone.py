@@ -178,16 +178,18 @@ def _named(reference: Json, wanted: str, entry: Entry) -> Json:
     base = base or entry.base
     if local_name and not local_name.startswith(f"{wanted}/"):
         return {}
+    # A later version may have the reference alone.
+    given = {"reference": f"{base}/{local_name}" if base else local_name} if local_name else {}
     for own in (identifier, searched(url)):
         if authority(own) and string(own, "value"):
-            return {"identifier": own}
+            return {"identifier": own} | given
     if not (base and local_name) and (found := entry.resolve(url)):
         if kind(found.resource) != wanted:
             return {}
         known = [each for each in objects(found.resource, "identifier") if string(each, "value")]
         best = min(known, key=_preference, default={})
         if authority(best):
-            return {"identifier": best}
+            return {"identifier": best} | given
         identifier = identifier or best
         if found.container is None:
             base, local_name = found.base or base, found.local_name

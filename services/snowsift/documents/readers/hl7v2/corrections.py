@@ -10,6 +10,7 @@ from snowsift.documents.readers.hl7v2.segments import Segment
 
 _FILES = ("ED", "RP")
 _RUNNING_TEXT = "-"
+_FIRST_SUB_IDS = ("", "1", "1.0", "1.1", "A")
 
 
 def is_partial(segments: Sequence[Segment]) -> bool:
@@ -26,7 +27,7 @@ def parts(segments: Sequence[Segment]) -> tuple[str, ...]:
             sub_ids.setdefault(_code(each), []).append(each.value(4))
     is_correction = all(each.value(11).upper() in ("C", "D", "U") for each in segments if each.name == "OBX")
     found = (
-        f"{code}|{sub_id}" if is_correction and own[0].upper() not in ("", "0", "1", "1.1", "A") else code
+        f"{code}|{sub_id}" if is_correction and own[0].upper().lstrip("0") not in _FIRST_SUB_IDS else code
         for code, own in sub_ids.items()
         for sub_id in own
     )
