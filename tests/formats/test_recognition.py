@@ -33,6 +33,7 @@ def detect(tmp_path):
         ("From: a@example.org\nMessage-ID: <1@example.org>\n\nHello", "a.txt", formats.EML),
         ("From: a@example.org\nSubject: Fall\n\nHello", "a.eml", formats.EML),
         (compound_file("__properties_version1.0"), "a.doc", formats.MSG),
+        (compound_file("__properties_version1.0")[:600], "cut.msg", formats.MSG),
     ],
     ids=lambda value: getattr(value, "noun", ""),
 )

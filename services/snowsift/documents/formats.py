@@ -184,7 +184,7 @@ def of_file(file: IO[bytes], file_name: str = "") -> Format | None:
     content, start, named = by_content(head), opening(head), by_name(file_name)
     if content is OFFICE:
         streams = sniffing.ole_streams(file)
-        if "__properties_version1.0" in streams:
+        if "__properties_version1.0" in streams or (named is MSG and not streams):
             return MSG
         return XLS if streams & {"workbook", "book"} else OFFICE
     if content in (None, XML) and start.startswith("<"):
