@@ -225,8 +225,9 @@ def test_findings_follow_the_status_and_a_refused_file_leaves_its_case_open(clie
     assert row() == (1, 2, False)
     assert put(client, corpus, "x.json", fhir("", "entered-in-error")).outcome == Response.OUTCOME_WITHDRAWN
     assert row() == (0, 1, False)
-    changes = [each.kind for each in client.finding_changes(corpus) if each.document_id == stored.document_id]
-    assert changes[-2:] == [FindingChange.KIND_WITHDRAWN, FindingChange.KIND_SCORED]
+    changes = [each for each in client.finding_changes(corpus) if each.document_id == stored.document_id]
+    assert [each.kind for each in changes[-2:]] == [FindingChange.KIND_WITHDRAWN, FindingChange.KIND_SCORED]
+    assert not changes[-1].summary.status
     put(client, corpus, "x.json", fhir(UNRECORDED, meta={"versionId": "1"}))
     assert row() == (0, 1, False)
     with pytest.raises(AlreadyExists):

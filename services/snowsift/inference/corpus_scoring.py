@@ -45,6 +45,10 @@ class ScoredDocument:
 
     def predict(self, *, with_best: bool) -> pb.Prediction:
         document = self.stored.document
+        if document.state == document.STATE_WITHDRAWN:
+            # A summary without a status says nothing of the document, as after its deletion.
+            summary = pb.Summary(document_id=document.document_id, model=self.extractor.info.name)
+            return pb.Prediction(summary=summary)
         unread = f"It could not be scored. {self.failure}" if self.failure else reading.unread_in(document)
         return self.extractor.predict(
             self.scored,

@@ -27,8 +27,10 @@ def delete(runtime: Runtime, name: str, request_id: str, etag: str = "") -> Job:
         document, _ = catalog.get_unchanged_document(session, corpus, document_id, etag)
         running = (upload.sender_revision for upload in admission.running_uploads(session, name))
         now, revision = new_id(), max([document.upload["sender_revision"], *running])
-        key = names.storage_key(document_id)
-        session.merge(Tombstone(corpus_id=corpus.id, key=key, sender_revision=revision, arrival=now))
+        # A FHIR resource may have been sent under several ids. A kept copy leaves its namesake's id alone.
+        others = (each.id for each in catalog.versions_of(document) if not document_id.startswith(each.id))
+        for key in map(names.storage_key, {document_id, *others}):
+            session.merge(Tombstone(corpus_id=corpus.id, key=key, sender_revision=revision, arrival=now))
         ids = sorted(sentences.ids_in(session, Revision.document_id == document.id))
         session.execute(sa.delete(Document).filter_by(id=document.id))
         sentences.remove_unused(session, corpus, ids)
