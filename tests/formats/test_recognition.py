@@ -33,6 +33,7 @@ def detect(tmp_path):
         ("From: a@example.org\nMessage-ID: <1@example.org>\n\nHello", "a.txt", formats.EML),
         ("From: a@example.org\nSubject: Fall\n\nHello", "a.eml", formats.EML),
         (compound_file("__properties_version1.0"), "a.doc", formats.MSG),
+        (compound_file("__properties_version1.0")[:600], "cut.msg", formats.MSG),
     ],
     ids=lambda value: getattr(value, "noun", ""),
 )
@@ -62,6 +63,8 @@ def test_a_table_that_mentions_fhir_stays_a_table(unpack):
         ('<Patient xmlns="http://hl7.org/fhir"><id value="Private"/></Patient>', "FHIR XML"),
         (base64.encodebytes(NOISE), "Base64"),
         (NOISE, "unknown format"),
+        (b"\x80\x04\x95\x07\x01\0\0\0" + b"Private " * 90, "unknown format"),
+        ("##fileformat=VCFv4.2\n#CHROM\tPOS\n", "another program"),
         ("Exported on Monday\n" + note("T02", "Private"), "MSH"),
         ("PID|1||7||Private^Ada\rOBX|1|TX|||Seen", "MSH"),
         ("NOTE_ID|PAT_ID|NOTE_TEXT\n1|7|Private\n", "a table"),

@@ -1,6 +1,5 @@
 """This module has the one table of file formats, which says how each is recognised and what reads it."""
 
-import codecs
 import importlib
 import re
 from dataclasses import dataclass
@@ -185,7 +184,7 @@ def of_file(file: IO[bytes], file_name: str = "") -> Format | None:
     content, start, named = by_content(head), opening(head), by_name(file_name)
     if content is OFFICE:
         streams = sniffing.ole_streams(file)
-        if "__properties_version1.0" in streams:
+        if "__properties_version1.0" in streams or (named is MSG and not streams):
             return MSG
         return XLS if streams & {"workbook", "book"} else OFFICE
     if content in (None, XML) and start.startswith("<"):
@@ -294,11 +293,8 @@ def depends_on_encoding(file: IO[bytes]) -> bool:
         return False
     file.seek(0)
     # UTF-16 and ISO-2022 spell other characters with the bytes of ASCII.
-    pieces = codecs.iterdecode(iter(lambda: file.read(1 << 20), b""), "utf-8")
-    try:
-        return any("\0" in piece.rstrip("\0") or "\x1b" in piece for piece in pieces)
-    except UnicodeDecodeError:
-        return True
+    chunks = iter(lambda: file.read(1 << 20), b"")
+    return any(not chunk.isascii() or b"\0" in chunk.rstrip(b"\0") or b"\x1b" in chunk for chunk in chunks)
 
 
 def text_size(path: Path, file_format: Format) -> int:

@@ -108,7 +108,7 @@ def _sent(copy: Standalone, place: str) -> SentDocument:
     related: dict[str, list[str]] = {"replaces": [], "appends": []}
     for relation in () if "entered-in-error" in statuses else objects(resource, "relatesTo"):
         target = string(relation, "target.identifier.value", "targetIdentifier.value")
-        if target not in ("", copy.id):
+        if target not in ("", copy.id, copy.local_name):
             related.get(string(relation, "code"), []).append(target)
     version = string(resource, "meta.versionId")
     return SentDocument(
@@ -122,6 +122,8 @@ def _sent(copy: Standalone, place: str) -> SentDocument:
         next(iter(related["appends"]), ""),
         place,
         aliases=copy.aliases,
+        address=copy.address,
+        patient_address=string(resource, "subject.reference"),
     )
 
 
@@ -139,7 +141,7 @@ def _details(resource: Json) -> DocumentDetails:
 
 
 def _name(reference: Json) -> str:
-    return string(reference, "reference") or spelt(first(reference, "identifier"))
+    return spelt(first(reference, "identifier")) or string(reference, "reference")
 
 
 def _changed(resource: Json) -> datetime | None:
