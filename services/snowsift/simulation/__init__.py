@@ -103,10 +103,11 @@ def accuracy(truth: Array, scores: Array, threshold: float) -> dict[str, float]:
 def harvest(benchmark: Benchmark, given: Review) -> Mapping[str, Any]:
     """Returns what the review itself found, with the documents for which its yeses hold."""
     pool, positives = benchmark.pool, [id_ for id_, verdict in given.labels.items() if verdict]
+    reached = [id_ for id_, verdict in benchmark.copies.inherited(given.labels).items() if verdict]
     yes_in = reviewing.yes_in(benchmark, given.questions, given.labels)
     return {
         "found": len(positives),
-        "documents": len(pool.confirmed("documents", pool.rows(positives), yes_in)),
+        "documents": len(pool.confirmed("documents", pool.rows(positives + reached), yes_in)),
         "answers": len(given.questions),
         "stop": given.stop,
         "incomplete": given.stop == "budget" and review.yield_is_high(list(given.labels.values())),

@@ -48,7 +48,8 @@ def review_sentences(benchmark: Benchmark, concept: str, answer: Answer, plan: P
     pool, state = benchmark.pool, _review_state(benchmark, concept, [], {}, plan)
     questions: list[Pick] = []
     if review.starts_with_seeds(plan.recipe):
-        questions = review.seed_batch(pool, state, benchmark.hits[concept]).picks[: plan.budget]
+        seeded = review.seed_batch(pool, state, benchmark.hits[concept])
+        questions = benchmark.copies.distinct(seeded.picks)[: plan.budget]
     labels = {pick.sentence_id: answer(pick) for pick in questions}
     verdicts: list[bool] | None = None
     stop = ""
@@ -56,9 +57,10 @@ def review_sentences(benchmark: Benchmark, concept: str, answer: Answer, plan: P
         size = min(review.BATCH_SIZE, plan.budget - len(questions))
         state = _review_state(benchmark, concept, questions, labels, plan)
         batch = review.next_batch(plan.recipe, pool, state, size=size, last_batch=verdicts)
-        new = {pick.sentence_id: answer(pick) for pick in batch.picks}
+        picks = benchmark.copies.distinct(batch.picks)
+        new = {pick.sentence_id: answer(pick) for pick in picks}
         labels |= new
-        questions, verdicts, stop = questions + batch.picks, list(new.values()), batch.stop
+        questions, verdicts, stop = questions + picks, list(new.values()), batch.stop
     return Review(questions, labels, stop or "budget")
 
 
@@ -131,7 +133,7 @@ def _review_state(
     benchmark: Benchmark, concept: str, questions: Sequence[Pick], labels: Mapping[str, bool], plan: Plan
 ) -> ReviewState:
     replies = {id_ for id_, yes in labels.items() if yes and places.kind_of(benchmark.texts[id_]) == "reply"}
-    taught = places.teachable(labels, replies)
+    taught = places.teachable({**benchmark.copies.inherited(labels), **labels}, replies)
     return ReviewState(
         taught,
         labels.keys() - taught.keys(),

@@ -37,6 +37,10 @@ class CopyGroups:
         """Returns the sentence and its near-copies."""
         return self._groups.get(sentence_id, (sentence_id,))
 
+    def holding(self, sentence_ids: Iterable[str]) -> list[Sequence[str]]:
+        """Returns the groups of these sentences, each once."""
+        return list({group[0]: group for group in map(self.group, sentence_ids)}.values())
+
     def inherited(self, labels: Mapping[str, Label]) -> dict[str, Label]:
         """Returns the labels of the near-copies that have none of their own.
 
