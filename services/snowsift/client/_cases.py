@@ -1,7 +1,120 @@
-"""This module holds the client's calls that read, correct, merge and delete cases."""
+"""This module holds the client's calls that read, merge and delete cases."""
 
-from snowsift.client._base import Base
+from collections.abc import Iterator
+
+from google.protobuf.empty_pb2 import Empty
+
+from snowsift import names
+from snowsift.client._base import corpus_name, new_id
+from snowsift.client._details import Details
+from snowsift.v1 import corpus_pb2 as pb
 
 
-class Cases(Base):
-    pass
+class Cases(Details):
+    def case(self, corpus: str, case_id: str) -> pb.Case:
+        """Gets a case. An alias gives the case that it is part of.
+
+        Args:
+            corpus: The corpus's id.
+            case_id: The case's id, or an alias.
+
+        Returns:
+            The case, with its `date`, its `fields`, its `aliases` and its `etag`.
+
+        Raises:
+            NotFound: There is no such corpus or case.
+
+        Example:
+            >>> client.case("claims", "smith").case_id
+            'smith'
+        """
+        return self._call(self._corpus.GetCase, pb.GetCaseRequest(name=_case(corpus, case_id)))
+
+    def cases(self, corpus: str) -> Iterator[pb.Case]:
+        """Lists the cases of a corpus.
+
+        Args:
+            corpus: The corpus's id.
+
+        Yields:
+            The cases, in order of id.
+
+        Raises:
+            NotFound: There is no such corpus.
+        """
+        request = pb.ListCasesRequest(parent=corpus_name(corpus), page_size=500)
+        return self._pages(self._corpus.ListCases, request, "cases")
+
+    def merge_cases(
+        self, corpus: str, case_id: str, into: str, *, force: bool = False, etag: str = "", into_etag: str = ""
+    ) -> pb.Case:
+        """Makes one case part of another. Its id becomes an alias, which later imports and filters obey.
+
+        Args:
+            corpus: The corpus's id.
+            case_id: The case that becomes an alias.
+            into: The case that stays.
+            force: Whether to merge even if their own dates or their fields differ. Those of `into` then hold.
+            etag: The etag that the first case had when it was read. Without one, nothing is checked.
+            into_etag: The etag of the case that stays, likewise.
+
+        Returns:
+            The case that stays.
+
+        Raises:
+            NotFound: There is no such corpus or case.
+            FailedPrecondition: They differ and `force` is not set, or `case_id` has been merged already.
+            Aborted: A case has been changed since its etag was read.
+        """
+        request = pb.MergeCasesRequest(
+            name=_case(corpus, case_id),
+            into_case_id=into,
+            force=force,
+            etag=etag,
+            into_etag=into_etag,
+            request_id=new_id(),
+        )
+        self.wait(self._call(self._corpus.MergeCases, request), Empty)
+        return self.case(corpus, into)
+
+    def undo_case_merge(self, corpus: str, alias: str, *, etag: str = "") -> None:
+        """Makes an alias a case again, with its fields and every document that was ever given its id.
+
+        Args:
+            corpus: The corpus's id.
+            alias: The id of the case that was merged.
+            etag: The etag of the case that it is part of. Without one, nothing is checked.
+
+        Raises:
+            NotFound: There is no such corpus or case.
+            FailedPrecondition: The id is no alias.
+            Aborted: The case has been changed since `etag` was read.
+        """
+        request = pb.UndoCaseMergeRequest(name=_case(corpus, alias), etag=etag, request_id=new_id())
+        self.wait(self._call(self._corpus.UndoCaseMerge, request), Empty)
+
+    def delete_case(
+        self, corpus: str, case_id: str, *, force: bool = False, etag: str = ""
+    ) -> pb.CaseDeletionReceipt:
+        """Deletes a case with its documents, fields and aliases, and waits until no store returns its text.
+
+        Args:
+            corpus: The corpus's id.
+            case_id: The case's id. An alias stands for the whole case that it is part of.
+            force: Whether to go ahead. Without it, the call only says what would go.
+            etag: The etag that the case had when it was read. Without one, nothing is checked.
+
+        Returns:
+            The receipt. Its `operation` gives it again, through `wait`.
+
+        Raises:
+            NotFound: There is no such corpus or case.
+            FailedPrecondition: `force` is not set. The message says what would go.
+            Aborted: The case has been changed since `etag` was read.
+        """
+        request = pb.DeleteCaseRequest(name=_case(corpus, case_id), force=force, etag=etag, request_id=new_id())
+        return self.wait(self._call(self._corpus.DeleteCase, request), pb.CaseDeletionReceipt)
+
+
+def _case(corpus: str, case_id: str) -> str:
+    return names.case(corpus_name(corpus), case_id)

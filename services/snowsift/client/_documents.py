@@ -44,47 +44,69 @@ class Documents(Imports, Search):
         )
         return self.wait(self._call(self._corpus.RetryDocument, request), corpus_pb2.ImportDocumentResponse)
 
-    def documents(self, corpus: str) -> Iterator[corpus_pb2.Document]:
-        """Lists all the documents of a corpus.
+    def documents(
+        self,
+        corpus: str,
+        *,
+        query: str = "",
+        criteria: corpus_pb2.DocumentCriteria | None = None,
+        states: Sequence[corpus_pb2.Document.State.ValueType] = (),
+        order_by: str = "id",
+    ) -> Iterator[corpus_pb2.Document]:
+        """Lists the documents of a corpus, or those that match.
 
         Args:
             corpus: The corpus's id.
+            query: Words, or parts of words, that must all be in a document's id, case, type or metadata.
+            criteria: The case, type, dates and metadata that the documents must have.
+            states: The states that the documents must be in. Without any, all documents are listed.
+            order_by: `id`, `case`, `type`, `date` or `update_time`, perhaps followed by ` desc`.
 
         Yields:
-            The documents, in order of id.
+            The documents.
 
         Raises:
             NotFound: There is no such corpus.
         """
-        request = corpus_pb2.ListDocumentsRequest(parent=corpus_name(corpus), page_size=500)
+        request = corpus_pb2.ListDocumentsRequest(
+            parent=corpus_name(corpus), query=query, criteria=criteria, states=states, order_by=order_by
+        )
+        request.page_size = 500
         return self._pages(self._corpus.ListDocuments, request, "documents")
 
     def documents_page(
         self,
         corpus: str,
         *,
+        query: str = "",
+        criteria: corpus_pb2.DocumentCriteria | None = None,
         states: Sequence[corpus_pb2.Document.State.ValueType] = (),
+        order_by: str = "id",
         size: int = 0,
         token: str = "",
     ) -> corpus_pb2.ListDocumentsResponse:
-        """Lists one page of a corpus's documents, in order of id.
+        """Lists one page of what `documents` lists.
 
         Args:
             corpus: The corpus's id.
+            query: Words, or parts of words, that must all be in a document's id, case, type or metadata.
+            criteria: The case, type, dates and metadata that the documents must have.
             states: The states that the documents must be in. Without any, all documents are listed.
+            order_by: `id`, `case`, `type`, `date` or `update_time`, perhaps followed by ` desc`.
             size: The most results on the page: 100 by default, and at most 500.
-            token: The `next_page_token` of the page before.
+            token: The `next_page_token` or the `previous_page_token` of another page.
 
         Returns:
-            The documents, their number on all pages, and the token of the next page.
+            The documents, their number on all pages, and the tokens of the pages on either side.
 
         Raises:
             NotFound: There is no such corpus.
-            InvalidArgument: A state, the size or the token is not valid.
+            InvalidArgument: A state, the order, the size or the token is not valid.
         """
         request = corpus_pb2.ListDocumentsRequest(
-            parent=corpus_name(corpus), states=states, page_size=size, page_token=token
+            parent=corpus_name(corpus), query=query, criteria=criteria, states=states, order_by=order_by
         )
+        request.page_size, request.page_token = size, token
         return self._call(self._corpus.ListDocuments, request)
 
     def page(self, corpus: str, document_id: str, page: int, *, revision: int = 0) -> corpus_pb2.DocumentPage:

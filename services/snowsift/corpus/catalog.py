@@ -202,6 +202,8 @@ def document_message(corpus: Corpus, document: Document, revision: Revision | No
         error="" if document.withdrawal else document.error,
         sender_revision=document.upload["sender_revision"],
         held_out=document.held_out,
+        corrected=sorted(document.corrections or ()),
+        sent_details=document.sent_details,
         etag=document_etag(corpus, document, revision),
         updater=document.updater,
         update_time=requests.timestamp(document.update_time),

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus import catalog
+from snowsift.corpus import aliases, catalog
 from snowsift.corpus.orm import Corpus, ImportProblem
 from snowsift.corpus.uploads import Upload
 from snowsift.errors import InvalidArgument
@@ -36,10 +36,12 @@ def report(session: Session, request: pb.ReportImportProblemRequest) -> pb.Impor
     options = "".join(key + value for key, value in problem.options.items())
     requests.checked_text(options, "problem.options", MAX_OPTION_CHARACTERS)
     corpus, key = _locate(session, request.name)
+    gone = aliases.deleted(session, corpus.id, problem.case_ids)
+    problem.case_ids[:] = [case for case in problem.case_ids if case not in gone]
     problem.name, problem.updater = "", calls.current().user
     problem.update_time.GetCurrentTime()
     row = ImportProblem(corpus_id=corpus.id, key=key, problem=problem.SerializeToString())
-    return _message(corpus, session.merge(row))
+    return _message(session, corpus, session.merge(row))
 
 
 def list_problems(session: Session, request: pb.ListImportProblemsRequest) -> pb.ListImportProblemsResponse:
@@ -47,7 +49,7 @@ def list_problems(session: Session, request: pb.ListImportProblemsRequest) -> pb
     corpus = catalog.get_corpus(session, names.corpus(request.parent, "parent"))
     query = sa.select(ImportProblem).where(ImportProblem.corpus_id == corpus.id, ImportProblem.key > after)
     rows = session.scalars(query.order_by(ImportProblem.key).limit(size + 1))
-    listed = [_message(corpus, row) for row in rows]
+    listed = [_message(session, corpus, row) for row in rows.all()]
     problems, token = requests.page(listed, requests.fitting(listed, size), lambda p: names.last(p.name))
     return pb.ListImportProblemsResponse(problems=problems, next_page_token=token)
 
@@ -55,6 +57,23 @@ def list_problems(session: Session, request: pb.ListImportProblemsRequest) -> pb
 def delete(session: Session, name: str) -> None:
     corpus, key = _locate(session, name)
     session.execute(sa.delete(ImportProblem).filter_by(corpus_id=corpus.id, key=key))
+
+
+def forget_cases(session: Session, corpus: Corpus, case_ids: set[str]) -> int:
+    """Takes deleted cases out of the problems, and returns how many named one.
+
+    A refusal that was only about them goes altogether.
+    """
+    named = 0
+    for row in session.scalars(sa.select(ImportProblem).filter_by(corpus_id=corpus.id)).all():
+        problem = pb.ImportProblem.FromString(row.problem)
+        if not case_ids.isdisjoint(problem.case_ids):
+            named += 1
+            problem.case_ids[:] = [case for case in problem.case_ids if case not in case_ids]
+            row.problem = problem.SerializeToString()
+            if not problem.case_ids and problem.state == problem.STATE_REFUSED:
+                session.delete(row)
+    return named
 
 
 def report_refused(session: Session, upload: Upload) -> None:
@@ -84,9 +103,12 @@ def _locate(session: Session, name: str) -> tuple[Corpus, str]:
     return catalog.get_corpus(session, names.corpus(parent), lock=True), key
 
 
-def _message(corpus: Corpus, row: ImportProblem) -> pb.ImportProblem:
+def _message(session: Session, corpus: Corpus, row: ImportProblem) -> pb.ImportProblem:
     problem = pb.ImportProblem.FromString(row.problem)
     problem.name = f"{corpus.name}/importProblems/{row.key}"
+    if problem.case_ids:
+        cases = aliases.resolve_all(session, corpus.id, list(problem.case_ids))
+        problem.case_ids[:] = dict.fromkeys(cases.values())
     # A sender that is killed, or loses its connection, cannot say that it has stopped.
     if problem.state == problem.STATE_SENDING and problem.update_time.seconds < time.time() - SILENT_SECONDS:
         problem.state = problem.STATE_CUT_OFF

@@ -9,10 +9,10 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
-from snowsift.corpus import catalog, filters, links, pages, problems, sentences
-from snowsift.corpus.cases import reading
+from snowsift.corpus import catalog, links, listing, pages, problems, sentences
+from snowsift.corpus.cases import deleting, merging, reading, updating
 from snowsift.corpus.imports import bundles
-from snowsift.corpus.management import deletion, hold_out, lifecycle
+from snowsift.corpus.management import corrections, deletion, hold_out, lifecycle
 from snowsift.corpus.orm import Corpus, Document, RevisionText
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
@@ -71,15 +71,8 @@ class CorpusServicer(CorpusServiceServicer):
             return links.messages(session, corpus, [catalog.get_document(session, corpus, document_id)])[0]
 
     def ListDocuments(self, request: pb.ListDocumentsRequest, context: Context) -> pb.ListDocumentsResponse:
-        size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
         with self._database.read() as session:
-            corpus = catalog.get_corpus(session, names.corpus(request.parent, "parent"))
-            wanted = catalog.documents(corpus).where(_in_states(request.states))
-            total = session.scalar(wanted.with_only_columns(sa.func.count(Document.id))) or 0
-            query = wanted.where(Document.sender_id > after).order_by(Document.sender_id).limit(size + 1)
-            page = links.messages(session, corpus, list(session.execute(query)))
-        documents, token = requests.page(page, requests.fitting(page, size), lambda item: item.document_id)
-        return pb.ListDocumentsResponse(documents=documents, next_page_token=token, total_size=total)
+            return listing.list_documents(session, request)
 
     def ReadDocument(self, request: pb.ReadDocumentRequest, context: Context) -> Iterator[SegmentResponse]:
         with self._database.read() as session:
@@ -113,6 +106,9 @@ class CorpusServicer(CorpusServiceServicer):
     def DeleteDocument(self, request: pb.DeleteDocumentRequest, context: Context) -> Operation:
         return operation(deletion.delete(self._runtime, request.name, request.request_id, request.etag))
 
+    def BatchUpdateDocuments(self, request: pb.BatchUpdateDocumentsRequest, context: Context) -> Operation:
+        return operation(corrections.start(self._runtime, request))
+
     def GetCase(self, request: pb.GetCaseRequest, context: Context) -> pb.Case:
         corpus_name, case_id = names.split_case(request.name)
         with self._database.read() as session:
@@ -125,6 +121,18 @@ class CorpusServicer(CorpusServiceServicer):
             cases, more = reading.page(session, corpus, after, size)
         token = requests.page_token(cases[-1].case_id) if more else ""
         return pb.ListCasesResponse(cases=cases, next_page_token=token)
+
+    def BatchUpdateCases(self, request: pb.BatchUpdateCasesRequest, context: Context) -> Operation:
+        return operation(updating.start(self._runtime, request))
+
+    def MergeCases(self, request: pb.MergeCasesRequest, context: Context) -> Operation:
+        return operation(merging.merge(self._runtime, request))
+
+    def UndoCaseMerge(self, request: pb.UndoCaseMergeRequest, context: Context) -> Operation:
+        return operation(merging.undo(self._runtime, request))
+
+    def DeleteCase(self, request: pb.DeleteCaseRequest, context: Context) -> Operation:
+        return operation(deleting.delete(self._runtime, request))
 
     def ReportImportProblem(
         self, request: pb.ReportImportProblemRequest, context: Context
@@ -142,9 +150,3 @@ class CorpusServicer(CorpusServiceServicer):
         with self._database.write() as session:
             problems.delete(session, request.name)
         return Empty()
-
-
-def _in_states(states: Sequence[pb.Document.State.ValueType]) -> sa.ColumnElement[bool]:
-    others = [state for state in states if state != pb.Document.STATE_WITHDRAWN]
-    in_force = filters.in_states(others) & catalog.IN_FORCE if others or not states else sa.false()
-    return in_force | ~catalog.IN_FORCE if len(others) < len(states) or not states else in_force

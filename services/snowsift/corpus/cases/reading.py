@@ -7,16 +7,14 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus import catalog
-from snowsift.corpus.cases import aliases
+from snowsift.corpus import aliases, catalog
 from snowsift.corpus.orm import CaseAlias, CaseDetails, Corpus, Document
 from snowsift.errors import NotFound
+from snowsift.presentation.case_changes import DATE
 from snowsift.runtime.rpc import etags, requests
 from snowsift.runtime.storage.database import batched
 from snowsift.v1 import corpus_pb2 as pb
 
-DATE = "date"
-"""A case's own date is stored among its fields, under this name."""
 _SUMMARY = sa.select(
     Document.case_id,
     sa.func.count(),
@@ -65,11 +63,6 @@ def messages(session: Session, corpus: Corpus, ids: Sequence[str]) -> list[pb.Ca
         for id_ in ids
         if id_ in summaries or id_ in merged or id_ in entries
     ]
-
-
-def own_values(case: pb.Case) -> dict[str, str]:
-    """Returns the case's fields, with its date if that is its own."""
-    return dict(case.fields) | ({DATE: case.date} if case.has_own_date else {})
 
 
 def _message(

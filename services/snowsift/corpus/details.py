@@ -1,0 +1,70 @@
+"""This module derives a document's case, type, date and metadata.
+
+They are what its sender gave, overlaid with its corrections, with an alias replaced by its case. The three are
+stored apart, so that a resend cannot undo a correction, and undoing a merge finds each document's own case.
+"""
+
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+
+from sqlalchemy.orm import Session
+
+from snowsift.corpus import aliases
+from snowsift.corpus.orm import Document
+
+METADATA = "metadata."
+"""The name of a correction is that of a detail, or this followed by a key."""
+
+
+@dataclass(frozen=True)
+class Details:
+    case_id: str
+    type: str
+    date: str
+    metadata: dict[str, str]
+
+    def value(self, name: str) -> str:
+        """Returns the value that a correction of this name would overlay."""
+        is_key = name.startswith(METADATA)
+        return self.metadata.get(name.removeprefix(METADATA), "") if is_key else str(getattr(self, name))
+
+    def corrected(self, corrections: Mapping[str, str]) -> "Details":
+        plain, metadata = {}, dict(self.metadata)
+        for name, value in corrections.items():
+            if not name.startswith(METADATA):
+                plain[name] = value
+            elif value:
+                metadata[name.removeprefix(METADATA)] = value
+            else:
+                metadata.pop(name.removeprefix(METADATA), None)
+        return replace(self, **plain, metadata=metadata)
+
+
+def current(document: Document) -> Details:
+    return Details(document.case_id, document.type, document.date, document.free_metadata)
+
+
+def sent(document: Document) -> Details:
+    return Details(**document.sent_details) if document.sent_details else current(document)
+
+
+def has_corrected_case(document: Document) -> bool:
+    return "case_id" in (document.corrections or {})
+
+
+def store(session: Session, document: Document, given: Details) -> bool:
+    """Derives the document's details from those that its sender gave. Returns whether they have changed."""
+    before, own = current(document), given.corrected(document.corrections or {})
+    now = replace(own, case_id=aliases.resolve(session, document.corpus_id, own.case_id))
+    document.case_id, document.type, document.date = now.case_id, now.type, now.date
+    document.free_metadata = now.metadata
+    document.sent_details = None if given == now else asdict(given)
+    cases = dict.fromkeys((now.case_id, own.case_id))
+    document.search_text = folded(" ".join([document.sender_id, *cases, now.type, *now.metadata.values()]))
+    return now != before
+
+
+def folded(text: str) -> str:
+    """Returns a text without its letter case and its stray spaces."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
