@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +15,8 @@ import typer
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
-from snowsift.cli import files
+from snowsift.cli import document_list, files
+from snowsift.cli.cases import corrections
 from snowsift.cli.file_options import FileOptions, with_file_options
 from snowsift.cli.output import Bars, Format, print_rows, say, warn
 from snowsift.cli.session import Commands, CorpusName, OutputFormat, Server, connect, settings
@@ -24,13 +24,13 @@ from snowsift.client import Client, InvalidArgument, NotFound, SnowsiftError, So
 from snowsift.corpus_access import reading
 from snowsift.documents.containers.notes import NO_COLUMN
 from snowsift.presentation import outcomes
-from snowsift.presentation.rows import PLACE, Row, details_row, moment, place, word
+from snowsift.presentation.rows import PLACE, Row, moment, place, word
 from snowsift.text.plurals import count
 from snowsift.v1.corpus_pb2 import Document, ImportDocumentResponse, ImportProblem
 
-app = Commands(no_args_is_help=True, help="List, show, retry, hold out and delete a corpus's documents.")
-_BRIEF = ("document", "case", "type", "date", "state", "page_count", "sentence_count", "held_out", "problem")
-_SENT = ("sender_status", "links")
+app = Commands(no_args_is_help=True, help="Find, show, correct, retry, hold out and delete documents.")
+app.add_typer(document_list.app)
+app.add_typer(corrections.app)
 _RETRIES_AT_ONCE = 16
 
 
@@ -87,20 +87,6 @@ def _reader(server: str) -> Iterator[Client]:
             node.stop()
 
 
-@app.command("list")
-def list_documents(client: Client, corpus: CorpusName, form: OutputFormat = Format.TABLE) -> None:
-    """List a corpus's documents, with what could not be read."""
-    problems = list(client.import_problems(corpus))
-    unopened = [
-        problem for problem in problems if problem.state == problem.STATE_REFUSED and not problem.total_count
-    ]
-    rows = chain(map(_row, client.documents(corpus)), map(_refused_row, unopened))
-    print_rows(rows, form, (*_BRIEF, "revision", "metadata", "updated", *_SENT), (*_BRIEF, *_SENT))
-    for problem in problems:
-        if problem not in unopened:
-            warn(f"{problem.source}: {outcomes.describe(problem)}")
-
-
 @app.command("problems")
 def list_problems(client: Client, corpus: CorpusName, form: OutputFormat = Format.TABLE) -> None:
     """List the files that were refused, and the imports that were cut off."""
@@ -152,8 +138,12 @@ def show(
     """Print a stored document's paragraphs, with the reason for each that was dropped."""
     stored = client.document(corpus, document)
     if stored.sender_status:
-        status = "; ".join(filter(None, [word(Document.Status, stored.sender_status), _links(stored)]))
+        status = "; ".join(
+            filter(None, [word(Document.Status, stored.sender_status), document_list.links(stored)])
+        )
         say(f"Its sender says: {status}.")
+    if stored.corrected:
+        say(f"Corrected by hand: {', '.join(stored.corrected)}.")
     if stored.state == stored.STATE_WITHDRAWN:
         warn("It is withdrawn, and counts nowhere. Any text below is its last.")
     paragraphs = client.read_document(corpus, document, revision=stored.withdrawn_revision).paragraphs
@@ -272,33 +262,3 @@ def delete(
     if rows:
         say("Those models keep words of the documents. To delete one: snowsift model delete CONCEPT VERSION")
     failures.exit()
-
-
-def _refused_row(problem: ImportProblem) -> Row:
-    """Returns a file that was refused whole, as a row among the documents."""
-    return {
-        **_row(Document(document_id=problem.source, update_time=problem.update_time)),
-        "state": outcomes.REFUSED,
-        "problem": problem.cause,
-    }
-
-
-def _row(document: Document) -> Row:
-    return {
-        "document": document.document_id,
-        "case": document.details.case_id,
-        **details_row(document.details),
-        "state": word(Document.State, document.state),
-        "page_count": document.page_count,
-        "sentence_count": document.occurrence_count,
-        "problem": reading.unread_in(document),
-        "held_out": document.held_out or None,
-        "revision": document.revision,
-        "updated": moment(document.update_time),
-        "sender_status": word(Document.Status, document.sender_status),
-        "links": _links(document),
-    }
-
-
-def _links(document: Document) -> str:
-    return "; ".join(f"{words} {link.document_id}" for words, link in outcomes.links(document))

@@ -1,13 +1,27 @@
 """This module holds the client's calls that read, merge and delete cases."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
 from snowsift.client._base import corpus_name, new_id
 from snowsift.client._details import Details
+from snowsift.errors import NotFound
 from snowsift.v1 import corpus_pb2 as pb
+from snowsift.v1 import inference_pb2, training_pb2
+
+_FOUND = (inference_pb2.STATUS_CONFIRMED, inference_pb2.STATUS_FLAGGED)
+
+
+class CaseResult(NamedTuple):
+    """A CaseResult is what one concept's model in use, and its reviewers, say of a case."""
+
+    concept: str
+    summary: inference_pb2.Summary | None
+    """The summary is None while the concept has no model."""
+    passages: list[inference_pb2.Finding]
 
 
 class Cases(Details):
@@ -45,8 +59,52 @@ class Cases(Details):
         request = pb.ListCasesRequest(parent=corpus_name(corpus), page_size=500)
         return self._pages(self._corpus.ListCases, request, "cases")
 
+    def case_results(self, corpus: str, case_id: str, *, passages: int = 5) -> list[CaseResult]:
+        """Gets every concept's status for a case, with its best passages.
+
+        Args:
+            corpus: The corpus's id.
+            case_id: The case's id, or an alias.
+            passages: The most passages for a concept. Only one that is confirmed or flagged has any.
+
+        Returns:
+            Each `concept`'s name, its `summary`, which is None without a model, and its `passages`.
+
+        Raises:
+            NotFound: There is no such corpus or case.
+
+        Example:
+            >>> results = {each.concept: each for each in client.case_results("claims", "jones")}
+            >>> len(results["corpora/claims/concepts/unrecorded"].passages)
+            2
+        """
+        case, results = self.case(corpus, case_id), []
+        criteria = inference_pb2.FindingCriteria(documents=pb.DocumentCriteria(case_id=case.case_id))
+        for name in (concept.name for concept in self.concepts(corpus)):
+            request = inference_pb2.ListSummariesRequest(parent=name, by_case=True, criteria=criteria)
+            try:
+                summaries = self._call(self._inference.ListSummaries, request).summaries
+            except NotFound:
+                results.append(CaseResult(name, None, []))
+                continue
+            for summary in summaries:
+                results.append(CaseResult(name, summary, []))
+                if summary.status in _FOUND and passages:
+                    best = inference_pb2.ListFindingsRequest(
+                        parent=summary.model, criteria=criteria, best_first=True, page_size=passages
+                    )
+                    results[-1].passages.extend(self._call(self._inference.ListFindings, best).findings)
+        return results
+
     def merge_cases(
-        self, corpus: str, case_id: str, into: str, *, force: bool = False, etag: str = "", into_etag: str = ""
+        self,
+        corpus: str,
+        case_id: str,
+        into: str,
+        *,
+        force: bool = False,
+        etag: str = "",
+        into_etag: str = "",
     ) -> pb.Case:
         """Makes one case part of another. Its id becomes an alias, which later imports and filters obey.
 
@@ -112,8 +170,27 @@ class Cases(Details):
             FailedPrecondition: `force` is not set. The message says what would go.
             Aborted: The case has been changed since `etag` was read.
         """
-        request = pb.DeleteCaseRequest(name=_case(corpus, case_id), force=force, etag=etag, request_id=new_id())
+        request = pb.DeleteCaseRequest(
+            name=_case(corpus, case_id), force=force, etag=etag, request_id=new_id()
+        )
         return self.wait(self._call(self._corpus.DeleteCase, request), pb.CaseDeletionReceipt)
+
+    def case_affected_models(self, receipt: pb.CaseDeletionReceipt) -> list[training_pb2.Model]:
+        """Lists the models that had learned from a deleted case.
+
+        Args:
+            receipt: The deletion's receipt.
+
+        Returns:
+            The models that had learned from the documents which the receipt lists.
+        """
+        corpus, found = names.corpus_of(receipt.operation), {}
+        for document_id in receipt.document_ids:
+            request = training_pb2.ListAffectedModelsRequest(name=names.document(corpus, document_id))
+            found |= {
+                each.name: each for each in self._pages(self._training.ListAffectedModels, request, "models")
+            }
+        return list(found.values())
 
 
 def _case(corpus: str, case_id: str) -> str:

@@ -58,7 +58,13 @@ class Details(Base):
             Aborted: The document has been changed or deleted since `etag` was read.
         """
         update = pb.DocumentUpdate(
-            document_id=document_id, case_id=case, type=type, date=date, metadata=metadata, revert=revert, etag=etag
+            document_id=document_id,
+            case_id=case,
+            type=type,
+            date=date,
+            metadata=metadata,
+            revert=revert,
+            etag=etag,
         )
         return bool(self._update(corpus, [update]).updated_count)
 
@@ -91,7 +97,12 @@ class Details(Base):
         return bool(self._update(corpus, [update]).updated_count)
 
     def load_document_details(
-        self, corpus: str, path: str | Path, *, columns: Mapping[str, str] | None = None, date_format: str = ""
+        self,
+        corpus: str,
+        path: str | Path,
+        *,
+        columns: Mapping[str, str] | None = None,
+        date_format: str = "",
     ) -> LoadReport:
         """Corrects documents from a table with a column `document`, and any of case, type, date and others.
 
@@ -114,7 +125,12 @@ class Details(Base):
         return self._load(corpus, rows, lambda update: update.document_id)
 
     def load_case_details(
-        self, corpus: str, path: str | Path, *, columns: Mapping[str, str] | None = None, date_format: str = ""
+        self,
+        corpus: str,
+        path: str | Path,
+        *,
+        columns: Mapping[str, str] | None = None,
+        date_format: str = "",
     ) -> LoadReport:
         """Gives cases their dates and fields from a table with a column `case`. Other columns are fields.
 
@@ -145,7 +161,9 @@ class Details(Base):
             for failure in response.failures:
                 where, update = rows[start + failure.index]
                 given = id_of(update)[:200]
-                report.failures.append(f"{where}, {given}: {failure.cause}" if given else f"{where} has no id.")
+                report.failures.append(
+                    f"{where}, {given}: {failure.cause}" if given else f"{where} has no id."
+                )
         return report
 
     def _update(self, corpus: str, some: Sequence[Any], keep_going: bool = False) -> pb.BatchUpdateResponse:
@@ -154,5 +172,7 @@ class Details(Base):
         if isinstance(some[0], pb.CaseUpdate):
             operation = self._call(self._corpus.BatchUpdateCases, pb.BatchUpdateCasesRequest(**request))
         else:
-            operation = self._call(self._corpus.BatchUpdateDocuments, pb.BatchUpdateDocumentsRequest(**request))
+            operation = self._call(
+                self._corpus.BatchUpdateDocuments, pb.BatchUpdateDocumentsRequest(**request)
+            )
         return self.wait(operation, pb.BatchUpdateResponse)

@@ -39,7 +39,9 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
             corpus = catalog.get_corpus(session, request.parent)
             query = catalog.documents(corpus).where(sa.tuple_(*order) > tuple(after)).order_by(*order)
             # The criteria always come from a caller's FindingCriteria, so errors name its fields.
-            query = query.where(*filters.for_criteria(session, corpus, request.criteria, "criteria.documents"))
+            query = query.where(
+                *filters.for_criteria(session, corpus, request.criteria, "criteria.documents")
+            )
             if request.document_ids:
                 query = query.where(Document.sender_id.in_(list(request.document_ids)))
             else:

@@ -37,7 +37,9 @@ def list_documents(session: Session, request: pb.ListDocumentsRequest) -> pb.Lis
     ]
     query = catalog.documents(corpus).where(*conditions)
     # Only a state needs the revisions, and joining them takes most of a count's time.
-    counted = query if request.states else sa.select(Document).filter_by(corpus_id=corpus.id).where(*conditions)
+    counted = (
+        query if request.states else sa.select(Document).filter_by(corpus_id=corpus.id).where(*conditions)
+    )
     total = session.scalar(counted.with_only_columns(sa.func.count(Document.id))) or 0
     falls = bool(descending) != (side == _BEFORE)
     if start:
@@ -67,5 +69,7 @@ def _position(token: str, order: str, columns: list[requests.Order]) -> tuple[st
     own_order, side, *values = requests.page_start(token, "", "", *[""] * len(columns))
     if own_order == order and side in (_AFTER, _BEFORE):
         with suppress(ValueError):
-            return side, tuple(each.type.python_type(text) for each, text in zip(columns, values, strict=True))
+            return side, tuple(
+                each.type.python_type(text) for each, text in zip(columns, values, strict=True)
+            )
     raise InvalidArgument("page_token is not one that this list gave out in this order.", field="page_token")

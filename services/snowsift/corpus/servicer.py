@@ -1,10 +1,9 @@
 """This module serves the RPCs of CorpusService."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 
 import grpc
-import sqlalchemy as sa
 from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
@@ -13,7 +12,7 @@ from snowsift.corpus import catalog, links, listing, pages, problems, sentences
 from snowsift.corpus.cases import deleting, merging, reading, updating
 from snowsift.corpus.imports import bundles
 from snowsift.corpus.management import corrections, deletion, hold_out, lifecycle
-from snowsift.corpus.orm import Corpus, Document, RevisionText
+from snowsift.corpus.orm import Corpus, RevisionText
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.runtime.jobs.operations import operation

@@ -31,7 +31,9 @@ def deletion_effects(case: Case) -> list[str]:
     """Returns sentences that say what deleting the case would remove."""
     documents = count(case.document_count + case.withdrawn_count, "document")
     withdrawn = f" ({case.withdrawn_count:,} withdrawn)" if case.withdrawn_count else ""
-    effects = [f"The case {case.case_id} goes, with {documents}{withdrawn} and {count(len(case.fields), 'field')}."]
+    effects = [
+        f"The case {case.case_id} goes, with {documents}{withdrawn} and {count(len(case.fields), 'field')}."
+    ]
     if case.aliases:
         merged = ", ".join(alias.case_id for alias in case.aliases)
         effects.append(f"That includes what was merged into it: {merged}.")

@@ -1906,7 +1906,7 @@ class BatchUpdateCasesRequest(_message.Message):
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
     @_builtins.property
     def updates(self) -> _containers.RepeatedCompositeFieldContainer[Global___CaseUpdate]:
-        """Up to 1,000 updates, which are made in order."""
+        """Up to 1,000 updates. Those under an alias are made first, and otherwise they are made in order."""
 
     def __init__(
         self,

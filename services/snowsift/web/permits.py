@@ -14,8 +14,8 @@ _CONCEPT = "/concepts/[^/]+"
 # By the path after the corpus's own. The first that matches holds.
 _ROLES = {
     "GET": {
-        "|/documents|/operations/.*": _ANY,
-        f"/settings|{_CONCEPT}/(manage|rename|delete)": _ADMIN,
+        "|/documents|/case|/operations/.*": _ANY,
+        f"/settings|/case/.*|{_CONCEPT}/(manage|rename|delete)": _ADMIN,
         f"/new-concept|{_CONCEPT}/(review.*|verify.*|settings)": _REVIEW,
         ".*": _READ,
     },

@@ -52,7 +52,9 @@ def delete(runtime: Runtime, request: pb.DeleteCaseRequest) -> Job:
             changes.record(runtime.database, session, corpus, Change.KIND_CASE_DELETED, id_, other_case=whole)
         arguments = {"before": now, "position": corpus.position, "documents": document_ids}
         erase = Step("corpus.erase", "ingest", arguments)
-        job = runtime.jobs.start(session, KIND, case.name, erase, request_id=request.request_id, cancellable=False)
+        job = runtime.jobs.start(
+            session, KIND, case.name, erase, request_id=request.request_id, cancellable=False
+        )
         receipt.operation, receipt.creator = job.name, job.creator
         receipt.create_time.GetCurrentTime()
         job.response = packed(receipt)

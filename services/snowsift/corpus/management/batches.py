@@ -48,5 +48,7 @@ def start(
                 response.unchanged_count += not is_changed
         response.failures.sort(key=lambda failure: failure.index)
         job = runtime.jobs.start(session, kind, corpus.name, None, request_id=request.request_id)
-        runtime.jobs.finish(session, job, response, changes.awaited_position(session, corpus, corpus.position))
+        runtime.jobs.finish(
+            session, job, response, changes.awaited_position(session, corpus, corpus.position)
+        )
         return job

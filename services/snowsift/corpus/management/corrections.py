@@ -21,7 +21,9 @@ KIND = "update documents"
 
 def start(runtime: Runtime, request: pb.BatchUpdateDocumentsRequest) -> Job:
     def updates(session: Session, corpus: Corpus) -> batches.Updates:
-        return enumerate(partial(_correct, runtime.database, session, corpus, each) for each in request.updates)
+        return enumerate(
+            partial(_correct, runtime.database, session, corpus, each) for each in request.updates
+        )
 
     return batches.start(runtime, KIND, "document", request, updates)
 

@@ -36,7 +36,13 @@ def delete(runtime: Runtime, name: str, request_id: str, etag: str = "") -> Job:
 
 
 def remove(
-    runtime: Runtime, session: Session, corpus: Corpus, document: Document, now: str, *, with_case: bool = False
+    runtime: Runtime,
+    session: Session,
+    corpus: Corpus,
+    document: Document,
+    now: str,
+    *,
+    with_case: bool = False,
 ) -> None:
     """Removes a document's rows, and leaves a tombstone. `now` is a new id, which sorts by time."""
     document_id, name = document.sender_id, names.document(corpus.name, document.sender_id)
@@ -46,7 +52,9 @@ def remove(
         Tombstone(corpus_id=corpus.id, key=key, sender_revision=revision, arrival=now, with_case=with_case)
     )
     ids = sorted(sentences.ids_in(session, Revision.document_id == document.id))
-    session.execute(sa.delete(Document).filter_by(id=document.id).execution_options(synchronize_session=False))
+    session.execute(
+        sa.delete(Document).filter_by(id=document.id).execution_options(synchronize_session=False)
+    )
     sentences.remove_unused(session, corpus, ids)
     _forget_details(session, name)
     changes.record(runtime.database, session, corpus, Change.KIND_DELETED, document_id, ids)
@@ -63,7 +71,9 @@ def erase_files(runtime: Runtime, run: Run) -> None:
     # Files are named by the time of their arrival or job, so those of a later import are spared.
     for document_id in run.arguments.get("documents", [names.last(run.job.target)]):
         run.check()
-        runtime.blobs.delete_folder(document_folder(run.job.corpus, document_id), before=run.arguments["before"])
+        runtime.blobs.delete_folder(
+            document_folder(run.job.corpus, document_id), before=run.arguments["before"]
+        )
     with run.commit() as commit:
         corpus = catalog.get_corpus(commit.session, run.job.corpus, lock=True)
         commit.finish_job(after=changes.awaited_position(commit.session, corpus, run.arguments["position"]))

@@ -48,7 +48,9 @@ def of_cases(path: Path, named: Mapping[str, str], date_format: str = "") -> lis
     ]
 
 
-def of_documents(path: Path, named: Mapping[str, str], date_format: str = "") -> list[tuple[str, DocumentUpdate]]:
+def of_documents(
+    path: Path, named: Mapping[str, str], date_format: str = ""
+) -> list[tuple[str, DocumentUpdate]]:
     """Returns each row's place and update. `named` has the headings that the user gave, by role."""
     return [
         (

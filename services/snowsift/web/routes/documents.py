@@ -5,11 +5,12 @@ from itertools import islice
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, ConfigDict, Field
 
 from snowsift import names
 from snowsift.documents import formats, sniffing
 from snowsift.presentation import outcomes
-from snowsift.v1.corpus_pb2 import Document
+from snowsift.v1.corpus_pb2 import Document, DocumentCriteria
 from snowsift.web import uploads
 from snowsift.web.context import PAGE_SIZE, Context
 from snowsift.web.fields import Checkbox
@@ -23,14 +24,49 @@ _OPTION = re.compile(r" \(--[a-z-]+(?: [\w-]+)?\)")
 _CHOICE = re.compile(r" \(--(?:replace|keep-both)\)")
 _TROUBLED = (Document.STATE_UNREADABLE, Document.STATE_PARTLY_READ)
 _COUNTED = 500
+_STATES = {
+    "all": (),
+    "problems": _TROUBLED,
+    "read": (Document.STATE_READ,),
+    "partly-read": (Document.STATE_PARTLY_READ,),
+    "failed": (Document.STATE_UNREADABLE,),
+    "waiting": (Document.STATE_PENDING,),
+    "withdrawn": (Document.STATE_WITHDRAWN,),
+}
+
+
+class DocumentsQuery(BaseModel):
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+    q: str = ""
+    case: str = ""
+    type: str = ""
+    first_date: str = ""
+    last_date: str = ""
+    show: Literal["all", "problems", "read", "partly-read", "failed", "waiting", "withdrawn"] = "all"
+    order: Annotated[str, Field(min_length=1)] = "id"
+    token: str = ""
+
+    @property
+    def criteria(self) -> DocumentCriteria:
+        return DocumentCriteria(
+            case_id=self.case, type=self.type, first_date=self.first_date, last_date=self.last_date
+        )
+
+    @property
+    def has_criteria(self) -> bool:
+        return bool(self.criteria.ByteSize()) or self.show != "all"
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self.q) or self.has_criteria
 
 
 @router.get("/documents")
-def listing(context: Context, show: Literal["all", "problems"] = "all", token: str = "") -> Response:
+def listing(context: Context, query: Annotated[DocumentsQuery, Query()]) -> Response:
     client, corpus = context.client, context.corpus
     # Asked first, so that no import can end unseen between this and the lists.
     reading = [state for _, state in islice(running(context, "import"), _COUNTED)]
-    states = _TROUBLED if show == "problems" else ()
     problems = sorted(
         client.import_problems(corpus), key=lambda problem: -problem.update_time.ToMicroseconds()
     )
@@ -50,9 +86,16 @@ def listing(context: Context, show: Literal["all", "problems"] = "all", token: s
         reading=reading,
         more=len(reading) == _COUNTED,
         troubled=client.documents_page(corpus, states=_TROUBLED, size=5),
-        listed=client.documents_page(corpus, states=states, size=PAGE_SIZE, token=token),
-        show=show,
-        token=token,
+        listed=client.documents_page(
+            corpus,
+            query=query.q,
+            criteria=query.criteria,
+            states=_STATES[query.show],
+            order_by=query.order,
+            size=PAGE_SIZE,
+            token=query.token,
+        ),
+        query=query,
     )
 
 
