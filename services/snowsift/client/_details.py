@@ -30,7 +30,7 @@ class Details(Base):
         document_id: str,
         *,
         case: str | None = None,
-        type: str | None = None,
+        document_type: str | None = None,
         date: str | None = None,
         metadata: Mapping[str, str] | None = None,
         revert: bool = False,
@@ -44,7 +44,7 @@ class Details(Base):
             corpus: The corpus's id.
             document_id: The document's id.
             case: The case.
-            type: The type.
+            document_type: The type.
             date: The date, as YYYY-MM-DD, YYYY-MM or YYYY.
             metadata: The keys of the metadata to set.
             revert: Whether first to drop all earlier corrections, so that the sender's details hold again.
@@ -60,7 +60,7 @@ class Details(Base):
         update = pb.DocumentUpdate(
             document_id=document_id,
             case_id=case,
-            type=type,
+            type=document_type,
             date=date,
             metadata=metadata,
             revert=revert,

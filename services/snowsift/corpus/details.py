@@ -1,6 +1,6 @@
 """This module derives a document's case, type, date and metadata.
 
-They are what its sender gave, overlaid with its corrections, with an alias replaced by its case. The three are
+They are what its sender gave, overlaid with its corrections, with an alias replaced by its case. These are
 stored apart, so that a resend cannot undo a correction, and undoing a merge finds each document's own case.
 """
 
@@ -51,6 +51,14 @@ def sent(document: Document) -> Details:
 
 def has_corrected_case(document: Document) -> bool:
     return "case_id" in (document.corrections or {})
+
+
+def fits_case(session: Session, document: Document, case_id: str) -> bool:
+    """Returns whether an id stands for the document's case, either as it was sent or as it is now."""
+    if case_id in (document.case_id, sent(document).case_id):
+        return True
+    case = aliases.resolve(session, document.corpus_id, case_id)
+    return case in (document.case_id, aliases.resolve(session, document.corpus_id, sent(document).case_id))
 
 
 def store(session: Session, document: Document, given: Details) -> bool:

@@ -5,14 +5,16 @@ A link names its parent by the sender's id, so it holds before that arrives. It 
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus import catalog
+from snowsift.corpus import catalog, details
+from snowsift.corpus.aliases import other_ids
 from snowsift.corpus.orm import Corpus, Document, DocumentLink, Revision
-from snowsift.documents.containers.versions import Version
+from snowsift.documents.containers.versions import Version, latest
 from snowsift.runtime.storage.database import batched, insert_missing
 from snowsift.v1 import corpus_pb2 as pb
 
@@ -30,11 +32,27 @@ def store(session: Session, document: Document, version: Version) -> None:
     insert_missing(session, DocumentLink, [own | {"parent": parent} for parent in sorted(parents)])
 
 
-def has_origin(document: Document, version: Version) -> bool:
+def under_aliases(session: Session, corpus_id: int, version: Version) -> list[Version]:
+    """Returns the version, and then the same under each other id that a merge has given its patient."""
+    others = other_ids(session, corpus_id, version.patient) if version.patient else []
+    return [version, *(replace(version, patient=id_, patient_address="") for id_ in others)]
+
+
+def has_origin(session: Session, document: Document, version: Version) -> bool:
     """Returns whether a stored document is of a message's patient and sender."""
-    if known := catalog.versions_of(document):
-        return all(version.has_same_origin(each) for each in known)
-    return document.case_id == version.patient != ""
+    if not (known := catalog.versions_of(document)):
+        return bool(version.patient) and details.fits_case(session, document, version.patient)
+    if all(map(version.has_same_origin, known)):
+        return True
+    if any(each.key == version.key and each.has_same_origin(version) for each in known):
+        return True
+    # Through a merge or a correction, the messages can be of several patients. The document is one's.
+    own = [each for each in known if each.patient == details.sent(document).case_id]
+    last = latest(own or [each for each in known if each.patient] or known)
+    forms = under_aliases(session, document.corpus_id, version)
+    if details.has_corrected_case(document) and document.case_id in {each.patient for each in forms} - {""}:
+        forms.append(replace(version, patient=last.patient))
+    return all(any(map(each.has_same_origin, forms)) for each in known if each.has_same_origin(last))
 
 
 def copy_ids(document_id: str, version: Version) -> list[str]:
@@ -55,8 +73,9 @@ def named(session: Session, corpus: Corpus, ids: Iterable[str]) -> list[Document
 
 def parent(session: Session, corpus: Corpus, parent_id: str, version: Version) -> Document | None:
     """Returns the document that a message names, if the corpus holds it for the same patient and sender."""
-    found = named(session, corpus, [parent_id, copy_ids(parent_id, version)[0]])
-    return next((each for each in found if has_origin(each, version)), None)
+    copies = (copy_ids(parent_id, each)[0] for each in under_aliases(session, corpus.id, version))
+    found = named(session, corpus, [parent_id, *copies])
+    return next((each for each in found if has_origin(session, each, version)), None)
 
 
 def names_of(document: Document) -> set[str]:
@@ -90,7 +109,9 @@ def messages(session: Session, corpus: Corpus, rows: Sequence[catalog.DocumentRo
                     links[kind, other.sender_id if other else parent_id] = other is None
         for own_id, child in ((id_, each) for id_ in sorted(own_ids) for each in named_by.get(id_, ())):
             for version in catalog.versions_of(child):
-                if own_id in (*version.replaces, version.addendum_to) and has_origin(document, version):
+                if own_id in (*version.replaces, version.addendum_to) and has_origin(
+                    session, document, version
+                ):
                     kind = _Link.KIND_REPLACED_BY if own_id in version.replaces else _Link.KIND_HAS_ADDENDUM
                     links[kind, child.sender_id] = False
         for (kind, other_id), is_missing in links.items():

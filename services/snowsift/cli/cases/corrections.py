@@ -47,7 +47,13 @@ def set_details(
     for document_id in dict.fromkeys(documents):
         try:
             is_changed = client.update_document(
-                corpus, document_id, case=case, type=kind, date=date, metadata=metadata, revert=revert
+                corpus,
+                document_id,
+                case=case,
+                document_type=kind,
+                date=date,
+                metadata=metadata,
+                revert=revert,
             )
             say(f"{document_id}: {'updated' if is_changed else 'unchanged'}.")
         except NotFound as error:

@@ -42,9 +42,8 @@ def show(client: Client, corpus: CorpusName, case_id: CaseId, form: OutputFormat
         say(f"{name}: {value}")
     for alias in case.aliases:
         other = "".join(f" It had {name} {value}." for name, value in sorted(alias.conflicts.items()))
-        say(
-            f"{alias.creator} merged {alias.case_id} into {alias.merged_into} at {moment(alias.create_time)}.{other}"
-        )
+        when = moment(alias.create_time)
+        say(f"{alias.creator} merged {alias.case_id} into {alias.merged_into} at {when}.{other}")
     rows: list[Row] = []
     for result in client.case_results(corpus, case.case_id):
         status = word(Status, result.summary.status) if result.summary else "no model"

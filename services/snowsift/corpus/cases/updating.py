@@ -29,7 +29,7 @@ def start(runtime: Runtime, request: pb.BatchUpdateCasesRequest) -> Job:
 def _updates(
     database: Database, request: pb.BatchUpdateCasesRequest, session: Session, corpus: Corpus
 ) -> batches.Updates:
-    """Yields the updates under an alias first, so that a table's row for the case itself has the last word."""
+    """Yields the updates under an alias first, so that a row for the case itself has the last word."""
     ids = [update.case_id.replace("\0", "").strip() for update in request.updates]
     batch = _Batch(database, session, corpus, ids)
     for index in sorted(range(len(ids)), key=lambda at: batch.case_of[ids[at]] == ids[at]):

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus import catalog, changes, uploads
+from snowsift.corpus import aliases, catalog, changes, details, uploads
 from snowsift.corpus.orm import Corpus, Revision, Tombstone
 from snowsift.corpus.uploads import Upload
 from snowsift.documents.containers.versions import Version
@@ -44,10 +44,12 @@ def admit(session: Session, upload: Upload, request: ImportDocumentRequest) -> A
     corpus = catalog.get_corpus(session, upload.corpus, lock=True)
     history = DocumentHistory(session, corpus, upload.document_id)
     catalog.check_etag(request.etag, corpus, upload.document_id, history.document, history.revision)
+    history.check_case(upload.case_id, request.replace)
     if request.replace or history.is_ordered_by_revision(upload):
         return AdmittedUpload(upload, False, history.originals(upload.sha256))
     document = history.document
-    if document and document.withdrawal and request.match_details and document.case_id == upload.case_id:
+    is_withdrawn_row = document and document.withdrawal and request.match_details
+    if document and is_withdrawn_row and details.fits_case(session, document, upload.case_id):
         # An earlier export does not bring back a note that was deleted since.
         return AdmittedUpload(upload, True, frozenset())
     refusal = history.refusal(upload, request)
@@ -86,7 +88,7 @@ class DocumentHistory:
     """A DocumentHistory holds what a corpus knows of one id: its document, files and deletion."""
 
     def __init__(self, session: Session, corpus: Corpus, document_id: str) -> None:
-        self.document_id = document_id
+        self._session, self._corpus, self.document_id = session, corpus, document_id
         self.document, self.revision = catalog.find_document(session, corpus, document_id)
         self.tombstone = session.get(Tombstone, (corpus.id, names.storage_key(document_id)))
         self._uploads: list[Upload] = []
@@ -126,6 +128,43 @@ class DocumentHistory:
         """Returns the stored or running upload that its sender gave this number, if there is one."""
         return next((known for known in self._uploads if known.sender_revision == sender_revision), None)
 
+    def is_other_case(self, given: str, known: str = "") -> bool:
+        """Returns whether a file names another case than the document has, or than `known` did before."""
+        if self.document is None:
+            return False
+        known = known or details.sent(self.document).case_id or self.document.case_id
+        if not _differ(known, given):
+            return False
+        cases = aliases.resolve_all(self._session, self._corpus.id, [known, given])
+        is_corrected_to_it = (
+            details.has_corrected_case(self.document) and cases[given] == self.document.case_id
+        )
+        return cases[given] != cases[known] and not is_corrected_to_it
+
+    def check_case(self, case_id: str, may_replace: bool) -> None:
+        """Refuses a file for a deleted case, and one that a correction would give to the wrong patient."""
+        if self.document and details.has_corrected_case(self.document):
+            if may_replace and self.is_other_case(case_id):
+                raise AlreadyExists(
+                    f"The case of the document {self.document_id} was corrected by hand, and this one names "
+                    "another. Keep both (--keep-both), or first change that correction.",
+                    reason=DOCUMENT_EXISTS,
+                    field="details.case_id",
+                )
+            return
+        is_deleted = bool(aliases.deleted(self._session, self._corpus.id, [case_id]))
+        if may_replace and is_deleted:
+            aliases.reopen(self._session, self._corpus.id, case_id)
+        went_with_case = self.document is None and self.tombstone and self.tombstone.with_case
+        if not may_replace and (is_deleted or went_with_case):
+            # The message may be stored, so it does not name the case.
+            raise AlreadyExists(
+                f"The case of {self.document_id} was deleted, and stays deleted. "
+                "To add this file anyway, ask to replace it (--replace).",
+                reason=DOCUMENT_DELETED,
+                field="details.case_id",
+            )
+
     def is_ordered_by_revision(self, upload: Upload) -> bool:
         """Returns whether the sender's revision number makes the upload newer or older than what is known."""
         if self.document is None:
@@ -133,7 +172,7 @@ class DocumentHistory:
         else:
             known = [other.sender_revision for other in self._uploads]
             # A document without a number came from elsewhere, and may be another patient's.
-            if not any(known) and _differ(self.document.case_id, upload.case_id):
+            if not any(known) and self.is_other_case(upload.case_id):
                 return False
         return upload.sender_revision > 0 and upload.sender_revision not in known
 
@@ -143,7 +182,8 @@ class DocumentHistory:
             remedy = "ask to replace it (--replace)"
             return _deleted_error(self.document_id, self.tombstone, remedy) if self.tombstone else None
         newest = self._uploads[-1]
-        case = newest.case_id or self.document.case_id
+        case = newest.case_id if self.is_being_replaced else ""
+        case = case or self.document.case_id
         is_known = bool(upload.sha256) and (
             bool(self.originals(upload.sha256)) or upload.sha256 in (self.document.earlier_files or ())
         )
@@ -158,7 +198,7 @@ class DocumentHistory:
             difference = "other content"
         elif upload.encoding and encodings and upload.encoding not in encodings:
             difference = "another encoding"
-        elif _differ(case, upload.case_id):
+        elif self.is_other_case(upload.case_id, newest.case_id):
             difference = "another case"
         elif request.match_details and self._has_other_details(upload):
             difference = "other details"
@@ -196,11 +236,11 @@ class DocumentHistory:
 
     def _has_other_details(self, upload: Upload) -> bool:
         assert self.document
-        stored = self.document.free_metadata
+        both = details.sent(self.document), details.current(self.document)
         return (
-            _differ(self.document.type, upload.type)
-            or _differ(self.document.date, upload.date)
-            or bool(upload.metadata and stored.items() - upload.metadata.items())
+            all(_differ(each.type, upload.type) for each in both)
+            or all(_differ(each.date, upload.date) for each in both)
+            or bool(upload.metadata and all(each.metadata.items() - upload.metadata.items() for each in both))
         )
 
 

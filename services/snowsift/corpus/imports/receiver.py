@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus import catalog, changes, problems, uploads
+from snowsift.corpus import catalog, changes, details, problems, uploads
 from snowsift.corpus.imports import admission, sender_status
 from snowsift.corpus.imports.admission import AdmittedUpload, DocumentHistory
 from snowsift.corpus.imports.revisions import DocumentUpdate
@@ -186,10 +186,12 @@ class Receiver:
                 history = DocumentHistory(
                     session, catalog.get_corpus(session, upload.corpus), upload.document_id
                 )
+                is_other_case = history.is_other_case(upload.case_id)
             document, is_same, base = history.document, base == history.newest, history.newest
             if is_same or not (document and base and base.file_name.endswith(note_rows.FILE_NAME)):
                 return None
-            if details_differ(DocumentDetails(case_id=document.case_id, type=document.type), header.details):
+            kind = DocumentDetails(type=details.sent(document).type)
+            if is_other_case or details_differ(kind, header.details):
                 return None
             try:
                 stored = self._runtime.blobs.get(base.original)

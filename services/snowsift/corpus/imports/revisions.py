@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus import catalog, changes, sentences
+from snowsift.corpus import catalog, changes, details, sentences
 from snowsift.corpus.orm import Corpus, Document, Occurrence, Revision, RevisionText, Tombstone
 from snowsift.corpus.uploads import Upload
 from snowsift.corpus_access.reading import SegmentedFile
@@ -137,19 +137,23 @@ class DocumentUpdate:
             # A file without a revision number must not let an old numbered file in again.
             upload = replace(upload, sender_revision=upload.sender_revision or self._previous.sender_revision)
         document = self._document = self._document or new_document(self._corpus, upload)
-        given = {
-            "case_id": upload.case_id,
-            "type": upload.type,
-            "date": upload.date,
-            "free_metadata": upload.metadata,
-        }
-        is_newer = self._previous is not None and upload.sender_revision > self._previous.sender_revision
+        sent, previous = details.sent(document), self._previous
+        is_resend = previous is not None and previous.sha256 == upload.sha256
+        if (
+            is_resend
+            and sent.case_id
+            and upload.case_id
+            and details.fits_case(self._session, document, upload.case_id)
+        ):
+            # It keeps the id under which it first came, to which the undoing of a merge takes it back.
+            upload = replace(upload, case_id=sent.case_id)
+        given = asdict(details.Details(upload.case_id, upload.type, upload.date, upload.metadata))
+        is_newer = previous is not None and upload.sender_revision > previous.sender_revision
         is_whole = is_newer or upload.replaces_details
         given = {} if upload.fingerprint else given
-        values = {column: value for column, value in given.items() if value or is_whole} | {"error": error}
-        changed = any(getattr(document, column) != value for column, value in values.items())
-        for column, value in {**values, "upload": asdict(upload)}.items():
-            setattr(document, column, value)
+        sent = replace(sent, **{name: value for name, value in given.items() if value or is_whole})
+        changed = details.store(self._session, document, sent) or document.error != error
+        document.error, document.upload = error, asdict(upload)
         self._session.add(document)
         self._session.flush()
         return document, changed

@@ -7,7 +7,8 @@ from dataclasses import asdict, replace
 
 from sqlalchemy.orm import Session
 
-from snowsift.corpus import catalog, changes, links, sentences, uploads
+from snowsift.corpus import catalog, changes, details, links, sentences, uploads
+from snowsift.corpus.details import Details
 from snowsift.corpus.imports import revisions
 from snowsift.corpus.imports.admission import AdmittedUpload, DocumentHistory
 from snowsift.corpus.orm import CANCELLED, REPLACED, Corpus, Document, Revision
@@ -43,6 +44,9 @@ def admit(
     """
     corpus = catalog.get_corpus(session, upload.corpus, lock=True)
     history = _find_history(session, corpus, upload, request, version)
+    # A message's own patient does not move a document that has a case.
+    if upload.case_id != version.patient or not (history.document and history.document.case_id):
+        history.check_case(upload.case_id, request.replace)
     known = catalog.versions_of(history.document) if history.document else []
     version = versions.in_context(version, known)
     is_new = all(each.key != version.key for each in known)
@@ -66,13 +70,15 @@ def _find_history(
     """Returns the history of the id under which the message's document is stored, or is to be stored."""
     own = DocumentHistory(session, corpus, upload.document_id)
     catalog.check_etag(request.etag, corpus, upload.document_id, own.document, own.revision)
-    refusal = _refusal(own, upload, request, version)
+    refusal = _refusal(session, own, upload, request, version)
     if own.document and not refusal and version.patient:
         return own
+    forms = links.under_aliases(session, corpus.id, version)
     same = [
         document.sender_id
         for document in links.named(session, corpus, version.names)
-        if document.versions and all(map(version.is_of_same_document, catalog.versions_of(document)))
+        if document.versions
+        and all(any(map(each.is_of_same_document, forms)) for each in catalog.versions_of(document))
     ]
     if version.withdraws and len(same) > 1:
         raise AlreadyExists(
@@ -82,13 +88,14 @@ def _find_history(
         )
     if same and own.document is None and own.tombstone is None:
         own = DocumentHistory(session, corpus, same[0])
-        refusal = _refusal(own, upload, request, version)
+        refusal = _refusal(session, own, upload, request, version)
     if refusal is None:
         return own
-    copies = [DocumentHistory(session, corpus, id_) for id_ in links.copy_ids(own.document_id, version)]
-    may_add = own.document and (request.keep_both or _is_namesake(own.document, upload, version))
+    ids = (id_ for each in forms for id_ in links.copy_ids(own.document_id, each))
+    copies = [DocumentHistory(session, corpus, id_) for id_ in ids]
+    may_add = own.document and (request.keep_both or _is_namesake(session, own.document, upload, version))
     for copy in sorted(copies, key=lambda copy: copy.document is None):
-        objection = _refusal(copy, upload, request, version)
+        objection = _refusal(session, copy, upload, request, version)
         if objection and copy.document is None:
             raise objection
         if not objection and (copy.document or may_add):
@@ -96,7 +103,7 @@ def _find_history(
     raise refusal
 
 
-def _is_namesake(document: Document, upload: Upload, version: Version) -> bool:
+def _is_namesake(session: Session, document: Document, upload: Upload, version: Version) -> bool:
     """Returns whether a message is an original of another patient, sender or type that only shares the id.
 
     A later version, or the same text, may instead be that document after it was moved to another patient.
@@ -106,12 +113,18 @@ def _is_namesake(document: Document, upload: Upload, version: Version) -> bool:
     is_other_text = bool(known) and all(
         each.fingerprint != version.fingerprint and version.number <= max(1, each.number) for each in known
     )
-    is_other_type = len({document.type, upload.type} - {""}) > 1
-    return is_original and is_other_text and (is_other_type or not links.has_origin(document, version))
+    is_other_type = len({details.sent(document).type, upload.type} - {""}) > 1
+    return (
+        is_original and is_other_text and (is_other_type or not links.has_origin(session, document, version))
+    )
 
 
 def _refusal(
-    history: DocumentHistory, upload: Upload, request: ImportDocumentRequest, version: Version
+    session: Session,
+    history: DocumentHistory,
+    upload: Upload,
+    request: ImportDocumentRequest,
+    version: Version,
 ) -> AlreadyExists | None:
     """Returns the error for a message that may not use this id. It never names the other patient."""
     document, name = history.document, history.document_id
@@ -122,15 +135,17 @@ def _refusal(
             return AlreadyExists(message, reason=DOCUMENT_DELETED)
         return None
     known = catalog.versions_of(document)
-    if not links.has_origin(document, version) and (known or document.case_id not in ("", upload.case_id)):
+    has_case = bool(document.case_id or details.sent(document).case_id)
+    is_other_case = has_case and not details.fits_case(session, document, upload.case_id)
+    if not links.has_origin(session, document, version) and (known or is_other_case):
         return _other_patient(f"The corpus's document {name} is", "or delete that one first")
     if request.replace:
         return None
-    if upload.case_id != version.patient and document.case_id not in ("", upload.case_id):
+    if upload.case_id != version.patient and is_other_case:
         difference = "another case"
     elif any(map(version.contradicts, known)) and all(each.key != version.key for each in known):
         difference = "other content, with nothing to say which is later"
-    elif version.withdraws and document.case_id == version.patient:
+    elif version.withdraws and details.fits_case(session, document, version.patient):
         return None
     elif not known and not history.originals(upload.sha256) and (history.revision or not document.error):
         difference = "other content"
@@ -205,26 +220,30 @@ class StatusUpdate:
 
     def _describe(self, document: Document, is_last: bool) -> bool:
         """Takes the last version's details, and missing ones from any other. Returns whether any is new."""
-        upload, patient = self._upload, self._version.patient
-        before = document.case_id, document.type, document.date, document.free_metadata
+        upload, version, sent = self._upload, self._version, details.sent(document)
+        case, known = sent.case_id, catalog.versions_of(document)
+        # After a merge or a correction, a sender's last word can name another patient than its first.
+        is_moved = any(each.patient == case and not each.has_same_origin(version) for each in known)
         # A case that a user gave stays through the sender's later messages.
-        if upload.case_id and (upload.case_id != patient or not document.case_id):
-            document.case_id = upload.case_id
-        given = upload.metadata | ({} if patient in ("", document.case_id) else {"patient": patient})
+        is_given = upload.case_id != version.patient and not details.fits_case(
+            self._session, document, upload.case_id
+        )
+        if upload.case_id and (is_given or not case or (is_moved and is_last and version in known)):
+            case = upload.case_id
+        is_named = version.patient in ("", case) or is_moved
+        given = upload.metadata | ({} if is_named else {"patient": version.patient})
         if is_last:
-            document.type, document.date = upload.type or document.type, upload.date or document.date
-            document.free_metadata = document.free_metadata | given
+            now = Details(case, upload.type or sent.type, upload.date or sent.date, sent.metadata | given)
         else:
-            document.type, document.date = document.type or upload.type, document.date or upload.date
-            document.free_metadata = given | document.free_metadata
-        return before != (document.case_id, document.type, document.date, document.free_metadata)
+            now = Details(case, sent.type or upload.type, sent.date or upload.date, given | sent.metadata)
+        return details.store(self._session, document, now)
 
     def _obey(self, document: Document) -> None:
         session, corpus, version = self._session, self._corpus, self._version
         named_by = links.children(session, corpus, version.names).values()
         children = [each for some in named_by for each in some if each is not document]
         is_replaced = any(
-            not version.names.isdisjoint(each.replaces) and links.has_origin(document, each)
+            not version.names.isdisjoint(each.replaces) and links.has_origin(session, document, each)
             for child in children
             for each in catalog.versions_of(child)
         )
@@ -241,7 +260,8 @@ class StatusUpdate:
         last = versions.latest(catalog.versions_of(document))
         parent = last.addendum_to and links.parent(self._session, self._corpus, last.addendum_to, last)
         above = catalog.versions_of(parent) if parent else []
-        return last.withdraws or bool(above and versions.latest(above).takes_away(last))
+        forms = links.under_aliases(self._session, self._corpus.id, last) if above else []
+        return last.withdraws or any(versions.latest(above).takes_away(each) for each in forms)
 
 
 def set_withdrawal(

@@ -113,14 +113,15 @@ class IntakeHandler:
                 return bool(sha256) and not bundles.find(self._runtime, session, header, sha256)
         with self._database.read() as session:
             history = DocumentHistory(session, catalog.get_corpus(session, corpus), message.id)
-            accepted = history.find_numbered(message.revision)
+            accepted, case = history.find_numbered(message.revision), (message.case or "").strip()
+            is_other_case = bool(
+                accepted and accepted.case_id and history.is_other_case(case, accepted.case_id)
+            )
         if accepted is None and receipt.sha256 and not (history.newest and history.newest.sender_revision):
             # A hospital's message is stored under ids of its own.
             return self._sha256(message) not in ("", receipt.sha256)
         if accepted is None or not accepted.sha256:
             return False
-        case = (message.case or "").strip()
-        is_other_case = bool(case and accepted.case_id and case != accepted.case_id)
         return is_other_case or self._sha256(message) not in ("", accepted.sha256)
 
     def _sha256(self, message: IntakeMessage) -> str:

@@ -47,10 +47,12 @@ def remove(
     """Removes a document's rows, and leaves a tombstone. `now` is a new id, which sorts by time."""
     document_id, name = document.sender_id, names.document(corpus.name, document.sender_id)
     running = (upload.sender_revision for upload in admission.running_uploads(session, name))
-    revision, key = max([document.upload["sender_revision"], *running]), names.storage_key(document_id)
-    session.merge(
-        Tombstone(corpus_id=corpus.id, key=key, sender_revision=revision, arrival=now, with_case=with_case)
-    )
+    revision = max([document.upload["sender_revision"], *running])
+    # A FHIR resource may have been sent under several ids. A kept copy leaves its namesake's id alone.
+    others = (each.id for each in catalog.versions_of(document) if not document_id.startswith(each.id))
+    for key in map(names.storage_key, {document_id, *others}):
+        own = {"corpus_id": corpus.id, "key": key, "with_case": with_case}
+        session.merge(Tombstone(**own, sender_revision=revision, arrival=now))
     ids = sorted(sentences.ids_in(session, Revision.document_id == document.id))
     session.execute(
         sa.delete(Document).filter_by(id=document.id).execution_options(synchronize_session=False)

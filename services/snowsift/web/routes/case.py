@@ -80,7 +80,7 @@ def update_document(
             corpus,
             document_id,
             case=_changed(form.case, shown.case_id),
-            type=_changed(form.type, shown.type),
+            document_type=_changed(form.type, shown.type),
             date=_changed(form.date, shown.date),
             metadata=form.changed_fields(shown.metadata),
             etag=etag,
