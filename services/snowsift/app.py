@@ -34,6 +34,9 @@ from snowsift.inference import tasks as inference_tasks
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.scoring import Scoring
 from snowsift.inference.servicer import InferenceServicer
+from snowsift.inference.verification import deletions as verdict_deletions
+from snowsift.inference.verification.servicer import VerificationServicer
+from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.inventory import opening, orphans
 from snowsift.ocr.reader import Reader
 from snowsift.ocr.servicer import OcrServicer, StoredFileServicer
@@ -80,6 +83,7 @@ PUBLIC = {
     **{f"snowsift.v1.{service.title()}Service": service for service in SERVICES},
     "snowsift.v1.IntakeService": "corpus",
     "snowsift.v1.AccessService": "corpus",
+    "snowsift.v1.VerificationService": "inference",
     "google.longrunning.Operations": "corpus",
 }
 
@@ -209,7 +213,10 @@ class Dependencies:
                 return [TrainingServicer(self.runtime)]
             case "gwas":
                 return [GwasServicer(self.runtime)]
-        return [InferenceServicer(self.runtime, self.extractors, self.scoring)]
+        return [
+            InferenceServicer(self.runtime, self.extractors, self.scoring),
+            VerificationServicer(self.runtime, self.scoring.table),
+        ]
 
     def follower(self, service: str) -> following.Handler:
         match service:
@@ -219,7 +226,11 @@ class Dependencies:
                 return partial(snowball_tasks.follow, self.runtime)
             case "training":
                 return partial(deletions.forget_deleted, self.runtime)
-        return self.scoring.follow
+        return self._follow_in_inference
+
+    def _follow_in_inference(self, corpus: str, changes: Sequence[Change]) -> None:
+        self.scoring.follow(corpus, changes)
+        verdict_deletions.follow(self.database, corpus, changes)
 
     @property
     def _home(self) -> Path:

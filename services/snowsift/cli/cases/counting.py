@@ -1,5 +1,90 @@
 """This command counts cases, with intervals."""
 
-from snowsift.cli.session import Commands
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from snowsift import names
+from snowsift.cli.output import Format, print_rows, say
+from snowsift.cli.session import Commands, OutputFormat
+from snowsift.client import Client
+from snowsift.presentation import counts
+from snowsift.presentation.rows import Row
+from snowsift.v1.verification_pb2 import CaseCount, ExpressionCount
 
 app = Commands()
+_WORDS = ("and", "or", "not")
+_NAME = re.compile(r'[^\s()"]+')
+
+
+@app.command()
+def count(
+    client: Client,
+    expressions: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="CONCEPT...",
+            help='Concepts, or combinations such as "falls and not (stroke or seizure)".',
+        ),
+    ],
+    by: Annotated[
+        str, typer.Option(metavar="FIELD", help="Count by year, by month or by a field of the cases.")
+    ] = "",
+    overlaps: Annotated[
+        bool, typer.Option("--overlaps", help="Also count every way in which 2 to 4 concepts overlap.")
+    ] = False,
+    form: OutputFormat = Format.TABLE,
+) -> None:
+    """Count the cases that have a concept, with a 95% interval once some are verified."""
+    if any(each.lower() in _WORDS for each in expressions[:-1]):
+        expressions = [" ".join(expressions)]
+    corpus = _corpus(client, expressions)
+    local = [re.sub(rf"(?<![\w.~-]){re.escape(corpus)}/", "", each) for each in expressions]
+    counted = client.count_cases(corpus, local, by=by, overlaps=overlaps)
+    rows = [row for each in counted for row in counts.count_rows(each)]
+    if form == Format.TABLE:
+        brief = ["expression", "group", "estimate", "95% interval", "cases", "verified", "sampled", "unread"]
+        print_rows([row for each in counted for row in _brief_rows(each)], form, brief)
+    else:
+        print_rows(({**row, "total": row["group"] is None} for row in rows), form, (*counts.COLUMNS, "total"))
+    _explain(corpus, counted)
+
+
+def _corpus(client: Client, expressions: Sequence[str]) -> str:
+    """Returns the corpus of the first concept, or of the first that is named as CORPUS/CONCEPT."""
+    given = sorted(
+        _NAME.findall(" ".join(expressions)), key=lambda name: ("/" not in name, name.lower() in _WORDS)
+    )
+    return names.last(names.corpus_of(client.concept_name(given[0] if given else "with no name")))
+
+
+def _brief_rows(counted: ExpressionCount) -> list[Row]:
+    def label(group: str | None) -> str:
+        return ("(all)" if counted.groups else "") if group is None else group or "(none)"
+
+    return [
+        {
+            **row,
+            "group": label(row["group"]),
+            "95% interval": counts.interval(each),
+            "verified": row["yes"] + row["no"] + row["unsure"],
+            "unread": row["unread"] or None,
+        }
+        for row, each in zip(counts.count_rows(counted), [*counted.groups, counted.total], strict=True)
+    ]
+
+
+def _explain(corpus: str, counted: Sequence[ExpressionCount]) -> None:
+    about = defaultdict(list)
+    for each in counted:
+        for note in each.notes:
+            about[note].append(each.expression)
+    for note, expressions in about.items():
+        is_general = len(expressions) == len(counted) or note.startswith("For ")
+        say(note if is_general else f"{'; '.join(expressions)}: {note}")
+    open_ = (each.concept_ids for each in counted if each.total.basis != CaseCount.BASIS_COMPLETE)
+    for concept_ids in dict.fromkeys(map(tuple, open_)):
+        say(f"To verify cases: snowsift verify {' '.join(f'{corpus}/{id_}' for id_ in concept_ids)}")

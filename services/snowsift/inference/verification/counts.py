@@ -1,0 +1,142 @@
+"""Counts the cases that have a concept or a combination, in all and by group, and says how it was done."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift import names
+from snowsift.errors import InvalidArgument
+from snowsift.inference.cases.orm import YEAR, CaseRow, field_value
+from snowsift.inference.verification.expressions import Expression
+from snowsift.inference.verification.frames import Frame
+from snowsift.learning import counting
+from snowsift.learning.arrays import Array, Indices
+from snowsift.learning.counting import NO, OPEN, UNSURE, YES, Cases
+from snowsift.text.plurals import count
+from snowsift.v1.snowball_pb2 import VERDICT_NO
+from snowsift.v1.verification_pb2 import CaseCount, ExpressionCount
+
+MOST_GROUPS = 500
+
+
+def groups_of(session: Session, corpus: str, by: str) -> dict[str, Indices]:
+    """Returns the positions of each value's cases. Those without a value come last."""
+    month = sa.case((sa.func.length(CaseRow.date) > 4, sa.func.substr(CaseRow.date, 1, 7)), else_="")
+    dates = {"year": YEAR, "month": month}
+    column = dates[by] if by in dates else field_value(session, by.removeprefix("fields."))
+    positions: dict[str, list[int]] = {}
+    for at, value in enumerate(
+        session.scalars(sa.select(column).where(CaseRow.corpus == corpus).order_by(CaseRow.id))
+    ):
+        positions.setdefault(value, []).append(at)
+    if list(positions) == [""] and by not in dates:
+        raise InvalidArgument(
+            f"No case has a field {by[:80]!r}. Count by year, month or a field.", field="by"
+        )
+    if len(positions) > MOST_GROUPS:
+        raise InvalidArgument(
+            f"That gives {len(positions):,} groups. The limit is {MOST_GROUPS}.", field="by"
+        )
+    in_order = sorted(
+        positions,
+        key=lambda value: (not value, not value.isdecimal(), value.isdecimal() and len(value), value),
+    )
+    return {value: np.array(positions[value]) for value in in_order}
+
+
+def counted(
+    expression: Expression, frames: Sequence[Frame], groups: Mapping[str, Indices], versions: Sequence[int]
+) -> ExpressionCount:
+    """Returns an expression's counts. `frames` and the definitions' `versions` are those of its concepts."""
+
+    def combined(**changes: Sequence[Array]) -> Cases:
+        parts = [replace(f.cases, **{k: v[at] for k, v in changes.items()}) for at, f in enumerate(frames)]
+        return counting.combined(parts, expression.holds)
+
+    cases, is_read = combined(), np.all([frame.is_read for frame in frames], axis=0)
+    now = [np.choose(f.cases.outcome, [f.probability, 0, 1, f.probability]) for f in frames]
+    calls = [
+        np.where(np.isin(f.cases.outcome, (YES, NO)), f.cases.outcome, np.where(f.flagged, YES, NO))
+        for f in frames
+    ]
+    expected, is_found = combined(probability=now).probability, combined(outcome=calls).outcome == YES
+    members = [np.arange(len(is_read)), *groups.values()]
+    among_read = np.cumsum(is_read) - 1
+    sampled = counting.count(cases[is_read], [among_read[some[is_read[some]]] for some in members[1:]])
+    has_sample = sampled[0].sampled > 0
+
+    def message(group: str, some: Indices, own: counting.Count) -> CaseCount:
+        read, unread = some[is_read[some]], some[~is_read[some]]
+        outcomes = np.bincount(cases.outcome[read], minlength=4).tolist()
+        result = CaseCount(
+            group=group,
+            basis=CaseCount.BASIS_MODEL,
+            estimate=expected[read].sum(),
+            case_count=len(read),
+            yes_count=outcomes[YES],
+            no_count=outcomes[NO],
+            unsure_count=outcomes[UNSURE],
+            sampled_count=own.sampled,
+            flagged_count=np.sum(is_found[read] & (cases.outcome[read] == OPEN)),
+            unread_count=len(unread),
+            unread_found_count=is_found[unread].sum(),
+        )
+        if has_sample or not outcomes[OPEN]:
+            result.basis = CaseCount.BASIS_SAMPLE if outcomes[OPEN] else CaseCount.BASIS_COMPLETE
+            result.low, result.high = own.low, own.high
+        if has_sample:
+            result.estimate = own.estimate
+        return result
+
+    total, *by_group = map(message, ["", *groups], members, sampled)
+    notes = [*_method(total, len(frames))]
+    for concept_id, frame, version in zip(expression.concept_ids, frames, versions, strict=True):
+        notes += _cautions(concept_id, frame, version)
+    return ExpressionCount(
+        expression=expression.text,
+        total=total,
+        groups=by_group,
+        notes=notes,
+        concept_ids=expression.concept_ids,
+    )
+
+
+def _method(total: CaseCount, concept_count: int) -> Iterator[str]:
+    cases, known = count(total.case_count, "case"), total.yes_count + total.no_count + total.unsure_count
+    if total.basis == CaseCount.BASIS_MODEL:
+        scope = f"Apart from {count(known, 'verified case')}, this" if known else "This"
+        each = " for all of these concepts" if concept_count > 1 else ""
+        yield f"{scope} number is the model's alone."
+        yield f"It has no interval until a random sample is verified{each}."
+    elif total.basis == CaseCount.BASIS_SAMPLE:
+        others = f", and on {known - total.sampled_count:,} verified by choice" * (
+            known > total.sampled_count
+        )
+        sample = f"a stratified random sample of {total.sampled_count:,} of {cases}"
+        yield f"The 95% interval rests on {sample}{others}."
+    elif total.case_count:
+        yield f"Every case is verified: {total.case_count:,} in all."
+    if total.unsure_count and total.basis != CaseCount.BASIS_MODEL:
+        yield f"The interval allows for both sides of {count(total.unsure_count, 'case')} left unsure."
+    if total.unread_count:
+        found = f"{total.unread_found_count:,} would count by what was read"
+        yield f"Counted apart: {count(total.unread_count, 'case')} not read whole, of which {found}."
+
+
+def _cautions(concept_id: str, frame: Frame, version: int) -> Iterator[str]:
+    noes = [verdict for verdict in frame.verdicts if verdict.verdict == VERDICT_NO]
+    if glanced := sum(not verdict.opened for verdict in noes):
+        yield (
+            f"For {concept_id}, {glanced:,} of {count(len(noes), 'verdict')} of no came from the best passages "
+            "alone. Such a case may have it elsewhere, which the count does not allow for."
+        )
+    if old := sum(verdict.definition_version != version for verdict in frame.verdicts):
+        yield f"For {concept_id}, this includes {count(old, 'verdict')} under an earlier definition."
+    if frame.sample_model != frame.model:
+        yield (
+            f"For {concept_id}, the sample was laid out by model {names.last(frame.sample_model)}, "
+            f"and still holds under model {names.last(frame.model)}."
+        )

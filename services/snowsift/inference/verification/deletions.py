@@ -1,0 +1,42 @@
+"""Removes the verdicts on what is deleted. A frame's entries and the claims go with their cases' rows."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from snowsift.inference import feed
+from snowsift.inference.verification.orm import CaseClaim, CaseVerdict, Sample, VerdictDocument
+from snowsift.internal.v1.corpus_pb2 import Change
+from snowsift.runtime.storage import naming
+from snowsift.runtime.storage.database import Database, batched
+
+_BY_CONCEPT = (CaseVerdict, Sample, CaseClaim)
+
+
+def follow(database: Database, corpus: str, changes: Sequence[Change]) -> None:
+    def subjects(kind: int) -> list[str]:
+        return [change.subject for change in changes if change.kind == kind]
+
+    documents, cases, concepts = map(
+        subjects, (Change.KIND_DELETED, Change.KIND_CASE_DELETED, Change.KIND_PROMOTED)
+    )
+    if not (documents or cases or concepts):
+        return
+    ours = sa.delete(CaseVerdict).where(naming.is_within(CaseVerdict.concept, corpus))
+    with database.write() as session:
+        feed.Writer(session, corpus)
+        for some in batched(documents):
+            covering = sa.select(VerdictDocument.verdict_id).where(VerdictDocument.document_id.in_(some))
+            session.execute(ours.where(CaseVerdict.id.in_(covering)))
+        for some in batched(cases):
+            session.execute(ours.where(CaseVerdict.case_id.in_(some)))
+        for table in _BY_CONCEPT if concepts else ():
+            session.execute(
+                sa.delete(table).where(table.concept.in_(concepts), ~naming.is_live(table.concept))
+            )
+
+
+def purge(session: Session, corpus: str) -> None:
+    for table in _BY_CONCEPT:
+        session.execute(sa.delete(table).where(naming.is_within(table.concept, corpus)))

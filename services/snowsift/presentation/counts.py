@@ -1,0 +1,64 @@
+"""This module words counts of cases and questions on cases, for the terminal and the web page."""
+
+from snowsift.presentation.rows import Row, word
+from snowsift.text.plurals import count
+from snowsift.v1.snowball_pb2 import Verdict
+from snowsift.v1.verification_pb2 import CaseCount, CaseQuestion, ExpressionCount
+
+COLUMNS = (
+    *("expression", "group", "estimate", "low", "high", "basis", "cases", "yes", "no", "unsure", "sampled"),
+    *("flagged", "unread", "unread_found"),
+)
+_REASONS = {
+    CaseQuestion.REASON_DRAWN: "Drawn at random.",
+    CaseQuestion.REASON_CHOSEN: "Chosen, and not drawn at random.",
+    CaseQuestion.REASON_NEWLY_FLAGGED: "New among the flagged cases.",
+    CaseQuestion.REASON_NOT_FULLY_READ: "Counted apart.",
+}
+
+
+def count_rows(counted: ExpressionCount) -> list[Row]:
+    """Returns a row for each group, and last one for all cases, whose group is None."""
+    groups: list[tuple[str | None, CaseCount]] = [(each.group, each) for each in counted.groups]
+    return [
+        {
+            "expression": counted.expression,
+            "group": group,
+            "estimate": round(each.estimate),
+            "low": each.low if each.HasField("low") else None,
+            "high": each.high if each.HasField("high") else None,
+            "basis": word(CaseCount.Basis, each.basis),
+            "cases": each.case_count,
+            **{name: getattr(each, f"{name}_count") for name in COLUMNS[COLUMNS.index("yes") :]},
+        }
+        for group, each in [*groups, (None, counted.total)]
+    ]
+
+
+def interval(counted: CaseCount) -> str:
+    if not counted.HasField("low"):
+        return "the model's alone"
+    return "exact" if is_exact(counted) else f"{counted.low:,} to {counted.high:,}"
+
+
+def is_exact(counted: CaseCount) -> bool:
+    return counted.basis == CaseCount.BASIS_COMPLETE and not counted.unsure_count
+
+
+def headline(counted: CaseCount) -> str:
+    """Returns words such as "About 31 of 48 cases (95% interval 27 to 35)"."""
+    share = f"{round(counted.estimate):,} of {count(counted.case_count, 'case')}"
+    if is_exact(counted):
+        return f"{share}, all verified"
+    return f"About {share} ({'95% interval ' * counted.HasField('low')}{interval(counted)})"
+
+
+def background(question: CaseQuestion) -> str:
+    """Says why a case is asked about, and what was said of it before."""
+    said = [_REASONS[question.reason], f"The model {'flags' if question.flagged else 'does not flag'} it."]
+    if question.not_fully_read:
+        said.append("Part of it could not be read.")
+    if (earlier := question.earlier).verdict:
+        since = "" if earlier.standing else ", and its documents have changed since"
+        said.append(f"{earlier.reviewer} said {word(Verdict, earlier.verdict)}{since}.")
+    return " ".join(said)

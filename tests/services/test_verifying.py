@@ -1,0 +1,226 @@
+"""Verdicts on cases, and the counts that follow from them."""
+
+import uuid
+
+import pytest
+import sqlalchemy as sa
+
+from snowsift import app
+from snowsift.client import Aborted, Client, FailedPrecondition, InvalidArgument, NotFound
+from snowsift.inference.verification import expressions, orm
+from snowsift.v1.common_pb2 import Occurrence
+from snowsift.v1.corpus_pb2 import ImportDocumentResponse
+from snowsift.v1.snowball_pb2 import VERDICT_NO, VERDICT_UNSURE, VERDICT_YES, Concept
+from snowsift.v1.verification_pb2 import CaseCount, CaseQuestion
+from tests.support import HARMLESS, UNRECORDED, new_concept, only_on_sqlite, put, start_put
+
+FILLER = ["The hearing was held in the spring.", "Her brother drives a bus.", "The clinic is near the river."]
+SIGNS = {"unrecorded": "document", "bees": "bees"}
+SIZE = 12
+"""Every third case is unrecorded, and every second keeps bees."""
+
+
+def text_of(number):
+    signs = [f"The nurse failed to document dose {number} in the chart."] * (number % 3 == 0)
+    signs += [f"The claimant keeps bees in {number + 2} hives."] * (number % 2 == 0)
+    return "\n\n".join([*FILLER, f"The visit lasted {number + 2} hours.", *signs])
+
+
+def filled(client, size):
+    corpus = client.create_corpus(f"c{uuid.uuid4().hex[:12]}")
+    started = [start_put(client, corpus, "taught.txt", "\n\n".join([UNRECORDED, HARMLESS, *FILLER[:2]]))]
+    for number in range(size):
+        details = {"case_id": f"case{number}", "date": f"{2020 + number // 6}-03-01"}
+        started.append(start_put(client, corpus, f"{number}.txt", text_of(number), **details))
+    for operation in started:
+        client.wait(operation, ImportDocumentResponse)
+    return corpus
+
+
+def trained(client, corpus, sign="unrecorded"):
+    concept = new_concept(client, corpus, [SIGNS[sign]], name=f"{sign}-{uuid.uuid4().hex[:6]}")
+    for sentence in client.read_document(corpus, "taught.txt").sentences:
+        client.answer(concept, sentence, SIGNS[sign] in sentence.text)
+    client.train(concept)
+    return concept
+
+
+@pytest.fixture(scope="module")
+def corpus(endpoint):
+    with Client(endpoint.address, token=endpoint.token) as client:
+        return filled(client, SIZE)
+
+
+def id_of(concept):
+    return concept.rpartition("/")[2]
+
+
+def total(client, concept):
+    return client.count_cases(concept.partition("/concepts/")[0], id_of(concept))[0].total
+
+
+def verify(client, question):
+    sign = SIGNS[id_of(question.concept).partition("-")[0]]
+    meant = [each.occurrence for each in question.passages if sign in each.occurrence.text]
+    return client.verify_case(question, bool(meant), passages=meant[:1] or None)
+
+
+def verify_some(client, concepts, most=100):
+    for _ in range(most):
+        if not (response := client.next_case(concepts)).HasField("question"):
+            break
+        verify(client, response.question)
+
+
+def standing_answers(client, concept):
+    answers = [each for each in client.answers(concept) if each.standing]
+    return {
+        each.occurrence.text: each.verdict for each in answers if each.occurrence.document_id != "taught.txt"
+    }
+
+
+def test_a_count_gets_an_interval_that_outlasts_a_new_model_and_closes(client, corpus):
+    concept = trained(client, corpus)
+    verify(client, client.next_case(concept, case="case0").question)
+    (counted,) = client.count_cases(corpus, id_of(concept))
+    assert (counted.total.basis, counted.total.HasField("low")) == (CaseCount.BASIS_MODEL, False)
+    assert (counted.total.case_count, counted.total.yes_count) == (SIZE + 1, 2)
+    assert "the model's alone" in counted.notes[0]
+
+    verify_some(client, concept, 4)
+    before = total(client, concept)
+    assert (before.basis, before.sampled_count) == (CaseCount.BASIS_SAMPLE, 4)
+    assert before.low <= 5 <= before.high
+    client.train(concept)
+    after = total(client, concept)
+    assert (after.low, after.high, after.sampled_count) == (before.low, before.high, 4)
+    verify(client, client.next_case(concept, new_sample=True).question)
+    assert total(client, concept).sampled_count == 1
+
+    verify_some(client, concept)
+    (counted,) = client.count_cases(corpus, id_of(concept), by="year")
+    assert (counted.total.basis, counted.total.low, counted.total.high) == (CaseCount.BASIS_COMPLETE, 5, 5)
+    assert [(each.group, each.estimate) for each in counted.groups] == [("2020", 2), ("2021", 2), ("", 1)]
+    assert "8 of 8 verdicts of no came from the best passages" in counted.notes[1]
+
+
+@only_on_sqlite
+def test_verifying_two_concepts_in_turn_counts_their_overlaps(client, corpus):
+    concepts = [trained(client, corpus, sign) for sign in SIGNS]
+    first, second = map(id_of, concepts)
+    verify_some(client, concepts, 6)
+    assert client.count_cases(corpus, f"{first} and not {second}")[0].total.sampled_count == 3
+    verify_some(client, concepts)
+    counted = client.count_cases(corpus, [first, second], overlaps=True)
+    assert [each.total.estimate for each in counted] == [5, 7, 3, 2, 4, 4]
+    assert counted[3].expression == f"{first} and not {second}"
+    client.rename_concept(concepts[0], "renamed")
+    assert client.count_cases(corpus, "not renamed")[0].total.estimate == 8
+    with pytest.raises(NotFound, match=first):
+        client.count_cases(corpus, first)
+
+
+def test_a_verdict_answers_the_passages_meant_and_an_undo_takes_them_back(client, connect, corpus):
+    concept = trained(client, corpus)
+    question = client.next_case(concept, case="case3").question
+    shown = [each.occurrence for each in question.passages]
+    no = client.verify_case(question, "no", request_id="once")
+    assert client.verify_case(question, "no", request_id="once") == no
+    assert standing_answers(client, concept) == {each.text: VERDICT_NO for each in shown}
+    with pytest.raises(FailedPrecondition):
+        connect("second").undo_case_verdict(no.name)
+    assert client.undo_case_verdict(concept).undone
+    assert not standing_answers(client, concept)
+
+    with pytest.raises(InvalidArgument, match="no such passage"):
+        client.verify_case(question, "yes", passages=[Occurrence(document_id="4.txt")])
+    client.verify_case(question, "yes", passages=shown[1:2], opened=True)
+    assert standing_answers(client, concept) == {shown[1].text: VERDICT_YES}
+    client.verify_case(client.next_case(concept, case="case3").question, "unsure")
+    assert (total(client, concept).unsure_count, total(client, concept).yes_count) == (1, 1)
+    assert client.next_case(concept, order="unsure").question.earlier.verdict == VERDICT_UNSURE
+    client.undo_case_verdict(concept)
+    assert standing_answers(client, concept) == {shown[1].text: VERDICT_YES}
+    (standing,) = client.case_verdicts(concept, standing_only=True)
+    assert (standing.opened, standing.reviewer, list(standing.passages)) == (True, "first", shown[1:2])
+
+
+@only_on_sqlite
+def test_two_reviewers_get_different_cases_and_a_stale_verdict_is_refused(client, connect, corpus):
+    concept, other = trained(client, corpus), connect("second")
+    mine, theirs = client.next_case(concept).question, other.next_case(concept)
+    assert (mine.reason, theirs.held_count) == (CaseQuestion.REASON_DRAWN, 1)
+    assert theirs.question.case_id != mine.case_id == client.next_case(concept).question.case_id
+    other.verify_case(other.next_case(concept, case=mine.case_id).question, "unsure")
+    with pytest.raises(Aborted):
+        client.verify_case(mine, "no")
+    client.update_concept(concept, Concept(definition="Something else."))
+    with pytest.raises(Aborted):
+        other.verify_case(theirs.question, "no")
+    assert client.next_case(concept, order="flagged").question.flagged
+    assert not client.next_case(concept, order="misses").question.flagged
+
+
+def test_verdicts_follow_their_cases_documents(client, settings):
+    corpus = filled(client, 4)
+    concept = trained(client, corpus)
+    verify_some(client, concept)
+    put(client, corpus, "more0.txt", FILLER[0], case_id="case0")
+    put(client, corpus, "more1.txt", text_of(6), case_id="case1")
+    question = client.next_case(concept).question
+    assert (question.case_id, question.earlier.verdict, question.earlier.standing) == (
+        "case1",
+        VERDICT_NO,
+        False,
+    )
+    verify(client, question)
+    assert not client.next_case(concept).HasField("question")
+
+    with pytest.raises(InvalidArgument):
+        put(client, corpus, "broken.pdf", b"%PDF-1.7 cut off", case_id="case3")
+    counted = total(client, concept)
+    assert (counted.case_count, counted.high, counted.unread_count, counted.unread_found_count) == (
+        4,
+        3,
+        1,
+        1,
+    )
+
+    client.delete_document(corpus, "1.txt")
+    assert "case1" not in [verdict.case_id for verdict in client.case_verdicts(concept)]
+    other = trained(client, corpus)
+    verify_some(client, other, 1)
+    database = app.Dependencies.for_maintenance(settings).database
+
+    def left(name):
+        tables = (orm.CaseVerdict, orm.Sample, orm.CaseClaim)
+        return any(database.scalars(sa.select(table).filter_by(concept=name)) for table in tables)
+
+    client.delete_concept(concept, force=True)
+    assert left(other) and not left(concept)
+    client.delete_corpus(corpus, force=True)
+    assert not left(other)
+
+
+@pytest.mark.parametrize(
+    ("text", "truths"),
+    [
+        ("a or b and not c", (0, 1, 0)),
+        ("NOT(a or b)", (0, 0)),
+        ("not not a", (1,)),
+        ("and", (1,)),
+        ('"or" or a', (1, 0)),
+    ],
+)
+def test_an_expression_is_read_as_in_logic(text, truths):
+    expression = expressions.parse(text)
+    assert expression.holds(truths)
+    assert not expression.holds([0] * len(truths)) or not expression.holds([1] * len(truths))
+
+
+@pytest.mark.parametrize(
+    "text", ["", "a b", "a and", "(a", "a)", "a and or b", "(" * 500, " or ".join("abcdefg")]
+)
+def test_a_broken_expression_is_refused(text):
+    with pytest.raises(InvalidArgument, match="expression"):
+        expressions.parse(text)
