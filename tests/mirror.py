@@ -18,6 +18,8 @@ class Mirror:
         for change in changes:
             assert change.cursor > self.cursor if gaps else change.cursor == self.cursor + 1
             self.cursor, self.etag = change.cursor, change.etag
+            if not change.concept:
+                continue
             if change.kind != FindingChange.KIND_SCORED:
                 known = self.findings.pop(change.finding.finding_id, None)
                 assert (known is None) == (change.kind == FindingChange.KIND_ADDED)

@@ -84,7 +84,9 @@ def test_texts_are_scored_each_on_its_own(client, trained):
     (finding,) = flagged.findings
     assert text[finding.occurrence.start : finding.occurrence.end] == UNRECORDED
     assert client.predict(concept, [text])[0] == flagged
-    assert (clean.summary.status, clean.summary.best.occurrence.text) == (pb.STATUS_NOTHING_FOUND, HARMLESS)
+    assert clean.summary.status == pb.STATUS_NOTHING_FOUND and not clean.summary.best.HasField("occurrence")
+    assert 0 < clean.summary.best.score < finding.score
+    assert clean.summary.probability < flagged.summary.probability
     assert not empty.summary.HasField("best")
     with pytest.raises(InvalidArgument, match="1,000"):
         client.predict(concept, ["a"] * 1001)
@@ -140,8 +142,8 @@ def test_every_document_and_every_case_gets_a_row(client, trained):
         for c in ("x1", "x2", "x-no-case.txt")
     ] == [
         (pb.STATUS_FLAGGED, 2, UNRECORDED),
-        (pb.STATUS_NOT_FULLY_READ, 2, HARMLESS),
-        (pb.STATUS_NOTHING_FOUND, 1, HARMLESS),
+        (pb.STATUS_NOT_FULLY_READ, 2, ""),
+        (pb.STATUS_NOTHING_FOUND, 1, ""),
     ]
     assert cases["x2"].unread.startswith("x-broken.pdf: ")
 
@@ -244,7 +246,7 @@ def test_findings_and_rows_are_filtered_and_ranked_across_pages(client, trained,
     assert [each.document_id for each in rows(best_first=True)][2:] == ["f1.txt", "f3.txt"]
     assert [each.case_id for each in rows(by_case=True, best_first=True)] == ["", "x", "w"]
     (nothing,) = rows(bounds={"statuses": [pb.STATUS_NOTHING_FOUND]})
-    assert (nothing.best.occurrence.text, dict(nothing.details.metadata)) == (HARMLESS, ward)
+    assert (nothing.best.occurrence.text, dict(nothing.details.metadata)) == ("", ward)
     cases = rows({"metadata": ward}, by_case=True)
     assert [(each.case_id, each.document_count, each.finding_count) for each in cases] == [
         ("w", 1, 0),

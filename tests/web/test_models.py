@@ -70,7 +70,7 @@ def test_findings_are_counted_follow_the_model_in_use_and_export_their_details(
 ):
     person = arrive("Ann")
     person.open(f"{concept}/findings?by=case")
-    person.sees("1 of 2 cases has a finding", "h1")
+    person.sees("1 of 2 cases is confirmed or flagged", "h1")
     exported = csv.DictReader(io.StringIO(person.download("Export CSV").decode("utf-8-sig")))
     assert [[row[key] for key in ("case", "type", "date", "metadata.ward")] for row in exported] == [
         ["1", "letter", "2024-03-01", "B"],

@@ -1,13 +1,24 @@
 """This module holds the client's calls that read the table of cases."""
 
 from collections.abc import Iterator
+from urllib.parse import urlencode
 
-from snowsift.client._base import Base, corpus_name
+from snowsift import names
+from snowsift.client._access import Access
+from snowsift.client._base import corpus_name
+from snowsift.client._verification import Verification
 from snowsift.errors import Aborted
+from snowsift.presentation.case_workbook import CaseExport
 from snowsift.v1 import inference_pb2 as pb
+from snowsift.v1.common_pb2 import Occurrence
+from snowsift.v1.verification_pb2 import ExpressionCount
+
+_COUNTS_AT_ONCE = 50
+_USUAL_PAGE = "http://127.0.0.1:8051"
+_CHANGED = "The concepts or their models changed while the cases were listed. Try again."
 
 
-class CaseTable(Base):
+class CaseTable(Verification, Access):
     def case_rows(
         self,
         corpus: str,
@@ -43,7 +54,7 @@ class CaseTable(Base):
                 corpus, criteria, order=order, passages=passages, size=500, token=token, wait=True
             )
             if columns is not None and columns != page.table.columns:
-                raise Aborted("The concepts or their models changed while the cases were listed. Try again.")
+                raise Aborted(_CHANGED)
             yield from page.rows
             if not (token := page.next_page_token):
                 return
@@ -104,3 +115,64 @@ class CaseTable(Base):
         """
         request = pb.SummarizeCasesRequest(parent=corpus_name(corpus), criteria=criteria, only_current=wait)
         return self._call(self._inference.SummarizeCases, request)
+
+    def case_table(
+        self,
+        corpus: str,
+        criteria: pb.CaseRowCriteria | None = None,
+        *,
+        order: pb.CaseRowOrder | None = None,
+        passages: int = 1,
+    ) -> tuple[pb.SummarizeCasesResponse, list[pb.CaseRow]]:
+        """Returns what `summarize_cases` and `case_rows` give, with the same columns.
+
+        Raises:
+            NotFound: There is no such corpus or concept.
+            Aborted: A concept or a model came or went meanwhile.
+        """
+        before = self.case_rows_page(corpus, passages=0, size=1, wait=True).table.columns
+        rows = list(self.case_rows(corpus, criteria, order=order, passages=passages))
+        summary = self.summarize_cases(corpus, criteria)
+        if summary.table.columns != before:
+            raise Aborted(_CHANGED)
+        return summary, rows
+
+    def estimate_cases(self, corpus: str, table: pb.CaseTableInfo) -> list[ExpressionCount]:
+        """Returns what `count_cases` gives by year for each of a table's concepts that has a model."""
+        working = [column for column in table.columns if column.model and not column.problem]
+        ids = [f'"{names.last(column.concept)}"' for column in working]
+        runs = (ids[start : start + _COUNTS_AT_ONCE] for start in range(0, len(ids), _COUNTS_AT_ONCE))
+        return [each for some in runs for each in self.count_cases(corpus, some, by="year")]
+
+    def case_workbook(
+        self,
+        corpus: str,
+        criteria: pb.CaseRowCriteria | None = None,
+        *,
+        order: pb.CaseRowOrder | None = None,
+        page_url: str = "",
+    ) -> bytes:
+        """Returns an XLSX file with the counts and their intervals, the cases, and their passages.
+
+        Args:
+            corpus: The corpus's id.
+            criteria: The statuses, dates, fields and text that a row must have.
+            order: What to sort by. By default it is the case's id.
+            page_url: The web page's URL, for the passages' links. By default it is what `page_url()`
+                returns, or else where `snowsift serve` puts the page.
+
+        Raises:
+            NotFound: There is no such corpus or concept.
+            InvalidArgument: There are more rows than a sheet can hold.
+            Aborted: A concept or a model came or went meanwhile.
+        """
+        summary, rows = self.case_table(corpus, criteria, order=order, passages=3)
+        url = page_url or self.page_url() or _USUAL_PAGE
+        page = f"{url if '://' in url else 'http://' + url}".rstrip("/") + f"/{corpus_name(corpus)}/document"
+
+        def link(place: Occurrence) -> str:
+            query = {"id": place.document_id, "revision": place.revision, "sentence": place.index}
+            return f"{page}?{urlencode(query)}"
+
+        estimates = self.estimate_cases(corpus, summary.table)
+        return CaseExport(corpus, criteria or pb.CaseRowCriteria(), summary, estimates, rows).workbook(link)

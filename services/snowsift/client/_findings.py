@@ -266,7 +266,7 @@ class Findings(Base):
             **filters: Any of `version`, `ignore_answers`, `criteria` and `best_first`. See `FindingFilters`.
 
         Yields:
-            Each summary, with its `status` and `probability`. A confirmed or flagged one has a `best` passage.
+            Each summary, with its `status` and `probability`, and if it is found its `best` passage.
 
         Raises:
             NotFound: There is no such concept or model.

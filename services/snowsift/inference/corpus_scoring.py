@@ -19,6 +19,7 @@ from snowsift.system import memory
 from snowsift.text.identity import ID_BYTES
 from snowsift.text.outline import Outline
 from snowsift.v1 import inference_pb2 as pb
+from snowsift.v1.corpus_pb2 import Document
 
 # Enough that each array operation is worth its call, and few enough to stay in the processor's cache.
 SENTENCES_AT_ONCE = 4096
@@ -45,10 +46,6 @@ class ScoredDocument:
     @cached_property
     def result(self) -> DocumentResult:
         document = self.stored.document
-        if document.state == document.STATE_WITHDRAWN:
-            # A summary without a status says nothing of the document, as after its deletion.
-            summary = pb.Summary(document_id=document.document_id, model=self.extractor.info.name)
-            return pb.Prediction(summary=summary)
         unread = f"It could not be scored. {self.failure}" if self.failure else reading.unread_in(document)
         return DocumentResult(
             self.extractor,
@@ -60,6 +57,14 @@ class ScoredDocument:
             self.stored.revision_key,
             self.within,
         )
+
+    def prediction(self) -> pb.Prediction:
+        if self.stored.document.state == Document.STATE_WITHDRAWN:
+            # A summary without a status says nothing of the document, as after its deletion.
+            return pb.Prediction(
+                summary=pb.Summary(document_id=self.document_id, model=self.extractor.info.name)
+            )
+        return self.result.prediction()
 
 
 def score_documents(

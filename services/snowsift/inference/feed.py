@@ -76,7 +76,7 @@ class Writer:
             before = published.pop(document_id, None)
             if before and before.position > document.stored.position:
                 return
-            now = document.result.prediction()
+            now = document.prediction()
             if document.failure and before and _is_same_work(before, key, now):
                 # A model that cannot be loaded just now takes back nothing that it has said.
                 now = before.prediction

@@ -147,8 +147,8 @@ def _rows(
             row = summaries.of_case(extractor, rows, supports, refused.get(case_id, ""))
         if top := min(filter(None, (scored.result.top_rank() for scored in own)), default=None):
             summaries.set_score(row, -top[1])
-        has_passage = row.status in FOUND or row.finding_count
-        if key in verdicts:
+        has_passage = row.status in FOUND
+        if key in verdicts and summaries.decides(verdicts[key], row.status == pb.STATUS_CONFIRMED):
             summaries.set_verdict(row, verdicts[key])
         score = row.best.score if top else None
         if criteria.admits(request.criteria, row.status, score):

@@ -12,14 +12,15 @@ SPARE_CANDIDATES = 3
 """This many more candidates are looked at than are shown, since some may be headings."""
 _HEADING_WORDS, _HEADING_CHARACTERS, _PROSE_WORDS = 14, 100, 6
 _NUMBER = re.compile(
-    r"(?:(?i:section|article|count|part|clause) )?(?:\d[\d.]*|[IVX]+\b\.?|[A-Za-z][.)]|\(\w{1,4}\)):? ?[-\u2013]? *"
+    r"(?:(?i:section|article|count|part|clause) )?"
+    r"(?:\d[\d.]*|[IVX]+\b\.?|[A-Za-z][.)]|\(\w{1,4}\)):? ?[-\u2013]? *"
 )
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|shall|will|may|did|does)\b", re.IGNORECASE)
 _SMALL_WORDS = frozenset({"from", "with", "upon", "into", "under", "after", "without", "against", "between"})
 
 
 class Candidate(NamedTuple):
-    """A Candidate is a sentence that may be shown. Its occurrences have only an index until they are filled."""
+    """A Candidate is a sentence that may be shown. Its occurrences have only an index until filled."""
 
     revision_key: str
     finding: pb.Finding
@@ -54,6 +55,8 @@ def is_heading(occurrence: Occurrence) -> bool:
     text = " ".join(occurrence.text[: 2 * _HEADING_CHARACTERS].split())
     number = _NUMBER.match(text)
     title = text[number.end() if number else 0 :].strip("().: ")
+    if number and not title:
+        return True
     words = re.findall(r"[^\W\d_][\w'\u2019-]*", title)
     if not 0 < len(words) <= _HEADING_WORDS or len(text) > _HEADING_CHARACTERS:
         return False

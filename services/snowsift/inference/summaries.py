@@ -36,6 +36,11 @@ def unread_in_case(documents: Iterable[tuple[str, str]], lacking: str) -> str:
     return " ".join([*unread, lacking]).strip()
 
 
+def decides(is_yes: bool, is_confirmed: bool) -> bool:
+    """Tells whether a verdict decides. A no answers the confirmed passages, so a later yes outweighs it."""
+    return is_yes or not is_confirmed
+
+
 def verified_status(is_yes: bool, unread: str) -> pb.Status.ValueType:
     return pb.STATUS_CONFIRMED if is_yes else without_finding(unread)
 

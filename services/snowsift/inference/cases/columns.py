@@ -49,7 +49,7 @@ class Columns:
         self._verdicts = verdicts
 
     def follow(self, concept: str) -> CaseColumn:
-        """Returns a concept's column, in which all results wait that its model or its answers have outdated."""
+        """Returns a concept's column, where the results wait that a new model or answer has outdated."""
         corpus, peers = names.corpus_of(concept), self._runtime.peers
         own = sa.select(CaseColumn).filter_by(concept=concept)
         while True:
@@ -161,7 +161,13 @@ class Columns:
 
     def _verdict_changes(self, session: Session, column: CaseColumn) -> Iterator[tuple[int, bool | None]]:
         """Yields the rows whose results have another verdict than the one that stands."""
-        standing = dict(session.execute(self._verdicts(column.concept)).all())
+        is_confirmed = sa.exists().where(
+            CaseResult.column_id == column.id,
+            CaseResult.row_id == CaseRow.id,
+            CaseResult.status == pb.STATUS_CONFIRMED,
+        )
+        given = session.execute(self._verdicts(column.concept).add_columns(is_confirmed))
+        standing = {id_: is_yes for id_, is_yes, confirmed in given if summaries.decides(is_yes, confirmed)}
         own = sa.select(CaseResult.row_id, CaseResult.verdict).filter_by(column_id=column.id)
         copied = dict(session.execute(own.where(CaseResult.verdict.is_not(None))).all())
         for some in batched(sorted({row_id for row_id, _ in standing.items() ^ copied.items()})):

@@ -1,4 +1,4 @@
-"""Brings a corpus's table of cases up to date. A reader does a little work itself, and leaves more to a job."""
+"""Brings a table of cases up to date. A reader does a little work itself, and leaves more to a job."""
 
 import time
 from collections.abc import Sequence

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, model_validator
 from snowsift import names
 from snowsift.client import Client, FindingFilters
 from snowsift.errors import InvalidArgument
-from snowsift.presentation import rows
+from snowsift.presentation import case_table, rows
 from snowsift.runtime.rpc import calls
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.corpus_pb2 import Document, DocumentCriteria
@@ -91,6 +91,7 @@ def findings(context: Context, query: Annotated[FindingsQuery, Query()]) -> Resp
         model=client.model(concept, version),
         in_use=client.model(concept),
         found_among=rows.found_among,
+        percentage=case_table.percentage,
         listed=listed,
         sample=sample,
         headings=offered_sections(context),
@@ -107,9 +108,10 @@ def export(
         listed = list(_rows(context, query))
     keys = sorted({key for row in listed for key in row["metadata"]})
     columns = (*(rows.FINDING if query.by == "sentence" else rows.SUMMARY), "type", "date")
+    last = ("section", *(() if query.by == "sentence" else rows.CALL))
     table = [
-        [*columns, *(f"metadata.{key}" for key in keys), "section"],
-        *([*map(row.get, columns), *map(row["metadata"].get, keys), row["section"]] for row in listed),
+        [*columns, *(f"metadata.{key}" for key in keys), *last],
+        *([*map(row.get, columns), *map(row["metadata"].get, keys), *map(row.get, last)] for row in listed),
     ]
     return spreadsheet(f"{names.last(context.concept)}-by-{query.by}", kind, table)
 

@@ -1,0 +1,117 @@
+"""These routes show the table of cases with its counts, on the screen and as a file."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel
+
+from snowsift import names
+from snowsift.errors import InvalidArgument
+from snowsift.presentation import case_table, case_workbook, workbooks
+from snowsift.runtime.rpc import calls
+from snowsift.v1 import inference_pb2 as pb
+from snowsift.web.context import PAGE_SIZE, Context, RequestContext, download
+from snowsift.web.spreadsheets import spreadsheet
+from snowsift.web.urls import CORPUS
+
+router = APIRouter(prefix=CORPUS)
+STATUS = "status."
+"""A parameter whose name is this and a concept's id filters by that concept's status."""
+_FIELDS_SHOWN, _LONGEST_SPAN = 4, 40
+_ESTIMATED_CELLS = 20_000
+"""A larger table leaves its estimates to the screen of counts, since they would hold this one up."""
+
+
+class CasesQuery(BaseModel):
+    text: str = ""
+    first_date: str = ""
+    last_date: str = ""
+    field: str = ""
+    value: str = ""
+    sort: str = ""
+    order: Literal["", "descending"] = ""
+    token: str = ""
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    confirmed: int = 0
+    flagged: int = 0
+
+
+@router.get("/cases")
+def cases(context: Context, query: Annotated[CasesQuery, Query()]) -> Response:
+    client, corpus = context.client, context.corpus
+    criteria, order = _asked(context, query)
+    listed = client.case_rows_page(corpus, criteria, order=order, size=PAGE_SIZE, token=query.token)
+    summary = client.summarize_cases(corpus, criteria, wait=False)
+    is_busy = bool(listed.table.operation or summary.table.operation)
+    # An estimate is of the whole corpus, and would mislead beside a filter's counts.
+    is_small = summary.total.case_count * len(summary.total.tallies) <= _ESTIMATED_CELLS
+    has_estimates = is_small and not (is_busy or criteria.ByteSize())
+    estimates = client.estimate_cases(corpus, summary.table) if has_estimates else []
+    fields = sorted({name for row in listed.rows for name in row.fields} | {query.field, order.field} - {""})
+    chosen = [name for name in fields if name in (query.field, order.field)]
+    return context.show(
+        "case_table.html",
+        query=query,
+        statuses=_statuses(context),
+        chosen=case_table.described(criteria),
+        listed=listed,
+        summary=summary,
+        is_busy=is_busy,
+        estimates={id_: each for each in estimates for id_ in each.concept_ids},
+        bases=case_workbook.BASES,
+        bars=[_bars(summary, at) for at in range(len(summary.total.tallies))],
+        shared=case_table.shared_counts(summary),
+        fields=fields,
+        fields_shown=sorted(list(dict.fromkeys([*chosen, *fields]))[:_FIELDS_SHOWN]),
+        layout=case_table,
+    )
+
+
+@router.get("/cases.{kind}")
+def export(context: Context, kind: Literal["csv", "xlsx"], query: Annotated[CasesQuery, Query()]) -> Response:
+    client, corpus, name = context.client, context.corpus, f"{names.last(context.corpus)}-cases"
+    criteria, order = _asked(context, query)
+    with calls.exporting():
+        if kind == "xlsx":
+            url = context.request.app.state.url or str(context.request.base_url)
+            data = client.case_workbook(corpus, criteria, order=order, page_url=url)
+            return download(f"{name}.xlsx", data, workbooks.MEDIA_TYPE)
+        summary, rows = client.case_table(corpus, criteria, order=order, passages=0)
+    return spreadsheet(name, kind, list(case_table.flat_table(rows, summary.table)))
+
+
+def _statuses(context: RequestContext) -> dict[str, str]:
+    given = context.request.query_params.items()
+    return {name.removeprefix(STATUS): value for name, value in given if name.startswith(STATUS) and value}
+
+
+def _asked(context: RequestContext, query: CasesQuery) -> tuple[pb.CaseRowCriteria, pb.CaseRowOrder]:
+    if query.value and not query.field:
+        raise InvalidArgument("Name the field that must have this value.")
+    criteria = pb.CaseRowCriteria(
+        cells=[case_table.cell_condition(context.corpus, *pair) for pair in _statuses(context).items()],
+        first_date=query.first_date.strip(),
+        last_date=query.last_date.strip(),
+        fields={query.field: query.value.strip()} if query.field else {},
+        text=query.text.strip(),
+    )
+    return criteria, case_table.order(context.corpus, query.sort, bool(query.order))
+
+
+def _bars(summary: pb.SummarizeCasesResponse, at: int) -> list[Bar]:
+    """Returns a concept's bars by year. A year without a case keeps its place, unless the span is long."""
+    bars = {
+        group.year: Bar(
+            group.year or "none", group.tallies[at].confirmed_count, group.tallies[at].flagged_count
+        )
+        for group in summary.years
+    }
+    years = [int(year) for year in bars if year]
+    if years and years[-1] - years[0] <= _LONGEST_SPAN:
+        bars = {f"{year:04}": Bar(f"{year:04}") for year in range(years[0], years[-1] + 1)} | bars
+    return list(bars.values())
