@@ -24,6 +24,7 @@ from tests.support import (
 )
 
 UNCHANGED, REPLACED = ImportDocumentResponse.OUTCOME_UNCHANGED, ImportDocumentResponse.OUTCOME_REPLACED
+UPDATED = ImportDocumentResponse.OUTCOME_UPDATED
 
 
 def cases_of(client, corpus):
@@ -172,7 +173,7 @@ def test_messages_and_rows_obey_a_merge(client, corpus, tmp_path):
     assert send("T08", UNRECORDED, patient=2).outcome == REPLACED
     assert send("T10", "Redone.", patient=2, number="D4", parent="D2").document.details.case_id == "NORTH|2"
     send("T02", HARMLESS, patient=1, number="D5")
-    assert rows("NORTH|1") == rows("NORTH|2") == UNCHANGED
+    assert [rows(f"NORTH|{number}") for number in (1, 2, 1)] == [UNCHANGED, UPDATED, UPDATED]
     assert put(client, corpus, "n.json", fhir(UNRECORDED, docStatus="amended")).outcome == REPLACED
     case = client.case(corpus, "NORTH|1")
     assert (case.document_count, case.withdrawn_count, len(list(client.cases(corpus)))) == (6, 1, 1)

@@ -236,12 +236,17 @@ class DocumentHistory:
 
     def _has_other_details(self, upload: Upload) -> bool:
         assert self.document
-        both = details.sent(self.document), details.current(self.document)
-        return (
-            all(_differ(each.type, upload.type) for each in both)
-            or all(_differ(each.date, upload.date) for each in both)
-            or bool(upload.metadata and all(each.metadata.items() - upload.metadata.items() for each in both))
-        )
+        sent = details.sent(self.document)
+        both = sent, details.current(self.document)
+        if all(_differ(each.type, upload.type) for each in both):
+            return True
+        if all(_differ(each.date, upload.date) for each in both):
+            return True
+        if not (upload.metadata and all(each.metadata.items() - upload.metadata.items() for each in both)):
+            return False
+        # An export repeats the patient's numbers among its columns, and a merge changes those.
+        ids = aliases.other_ids(self._session, self._corpus.id, upload.case_id)
+        return not _differ(sent.case_id, upload.case_id) and set(ids).isdisjoint(sent.metadata.values())
 
 
 def _differ(stored: str, given: str) -> bool:
