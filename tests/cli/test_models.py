@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from snowsift.errors import Aborted, FailedPrecondition
+from snowsift.errors import Aborted, FailedPrecondition, InvalidArgument
 from tests.cli.conftest import HELD
 from tests.support import write_files
 
@@ -44,3 +44,17 @@ def test_an_audit_is_marked_once_an_import_has_outdated_it(run, tmp_path):
     run("audit {n} --held-out --model 1 --new", keys="n")
     fresh = rows(run("audit {n} --held-out --model 1 --format jsonl"))[0]
     assert (fresh["value"], fresh["documents"], fresh["out_of_date"]) == (0.5, 2, False)
+
+
+def test_a_threshold_is_read_off_the_curve_and_its_version_is_compared(run):
+    shown = run("model curve {n} --at 1 --at 0.437")
+    assert "0.437 " in shown.out and "not been measured" in shown.err and "--model 1 --score" in shown.err
+    with pytest.raises(InvalidArgument, match="no two versions"):
+        run("model compare {n}")
+    strictest = rows(run("model curve {n} --at 1 --format jsonl"))[-1]
+    run("model threshold {n} --score 1")
+    figures = {row["figure"]: row["second"] for row in rows(run("model compare {n} --format jsonl"))}
+    assert figures["Cases confirmed or flagged"] == str(strictest["cases"]) == "1"
+    assert "differ on 1 of 2 cases" in run("model compare {n} 2 1").err
+    (case,) = rows(run("model compare {n} --cases --format jsonl"))
+    assert (case["document"], case["flagged_by"], case["text"]) == ("held/b.txt", 1, HELD)

@@ -168,9 +168,12 @@ def train_and_audit(person, client):
     person.inspect("audit-ended")
 
     person.follow("Set the threshold")
-    person.fill("Set it by", "The least precision")
-    person.fill("Value", "0.9")
-    person.follow("Set the threshold")
+    person.follow("Choose a threshold")
+    person.sees("measured by audit 1 of model 1")
+    person.reach(person.field("Threshold"))
+    person.press("ArrowRight")
+    person.follow("Make a version with this threshold")
+    assert client.model(CONCEPT, 2).tuned_on == audit.name
     person.sees("It is model 1 with another threshold")
     person.follow("Promote model 2")
     assert client.model(CONCEPT, "promoted").version == 2

@@ -1,14 +1,16 @@
-"""This module holds the client's calls that train, promote, move and delete models."""
+"""This module holds the client's calls that train, compare, promote, move and delete models."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Literal
 
 from google.longrunning.operations_pb2 import Operation
 from google.protobuf.duration_pb2 import Duration
 
 from snowsift.client._base import Base, Version
 from snowsift.errors import InvalidArgument
-from snowsift.v1 import training_pb2
+from snowsift.presentation.comparisons import SOURCES
+from snowsift.v1 import comparison_pb2, training_pb2
 
 
 class Models(Base):
@@ -183,6 +185,7 @@ class Models(Base):
         threshold: float | None = None,
         precision: float | None = None,
         recall: float | None = None,
+        tuned_on: str = "",
     ) -> training_pb2.MoveThresholdResponse:
         """Makes a new version with the same weights and another threshold. Give exactly one target.
 
@@ -193,6 +196,7 @@ class Models(Base):
             threshold: The threshold itself, from 0 to 1.
             precision: The least precision that the model must reach in its audit.
             recall: The least recall that the model must reach in its audit.
+            tuned_on: For a threshold that was chosen on an audit's curve, that curve's `tuned_on`.
 
         Returns:
             The new `model`, and what is `expected` of it if there is an audit.
@@ -206,6 +210,105 @@ class Models(Base):
         given = [name for name in targets if targets[name] is not None]
         if len(given) != 1:
             raise InvalidArgument("Give one of a threshold, a precision and a recall.", field="target")
-        request = training_pb2.MoveThresholdRequest(name=self._model(concept, version))
+        request = training_pb2.MoveThresholdRequest(name=self._model(concept, version), tuned_on=tuned_on)
         setattr(request, given[0], targets[given[0]])
         return self._call(self._training.MoveThreshold, request)
+
+    def threshold_curve(
+        self,
+        concept: str,
+        version: Version = None,
+        *,
+        source: Literal["", "audit", "evaluation", "estimate"] = "",
+        thresholds: Sequence[float] = (),
+        wait: bool = True,
+    ) -> comparison_pb2.ThresholdCurve:
+        """Returns precision, recall and the number of cases at a range of thresholds. It makes no version.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            version: A version's number, "latest", "promoted" or "previous". By default it is the model in
+                use.
+            source: Where precision and recall come from. By default it is the best that the model has.
+            thresholds: More thresholds to give points for.
+            wait: Whether to wait if the corpus must be scored first. If not, the error names the `operation`.
+
+        Returns:
+            The `points`, with the `basis` of their figures and its `caveats`.
+
+        Raises:
+            FailedPrecondition: The model lacks that source, or the corpus is being scored.
+            NotFound: There is no such concept or model.
+
+        Example:
+            >>> curve = client.threshold_curve("claims/unrecorded", thresholds=[0.6])
+            >>> [point.case_count <= curve.total_count for point in curve.points if point.threshold == 0.6]
+            [True]
+        """
+        if source and source not in SOURCES:
+            raise InvalidArgument(f"A source is one of: {', '.join(SOURCES)}.", field="source")
+        request = comparison_pb2.GetThresholdCurveRequest(
+            name=self._model(concept, version), source=SOURCES.get(source), thresholds=thresholds
+        )
+        method = self._comparison.GetThresholdCurve
+        return self._call(method, request) if wait else method(request)
+
+    def compare_models(
+        self,
+        concept: str,
+        first: Version,
+        second: Version,
+        *,
+        page_size: int = 0,
+        page_token: str = "",
+        wait: bool = True,
+    ) -> comparison_pb2.CompareModelsResponse:
+        """Returns the figures of two versions, and a page of the cases on which they differ.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            first: A version's number, "latest", "promoted" or "previous". None means the model in use.
+            second: Another version, named in the same way.
+            page_size: The most cases to return. By default it is 100.
+            page_token: The `next_page_token` of the page before.
+            wait: Whether to wait if the corpus must be scored first. If not, the error names the `operation`.
+
+        Returns:
+            The figures of the `first` and the `second`, their `comparability`, and the `differences`.
+
+        Raises:
+            InvalidArgument: Both name the same version.
+            FailedPrecondition: The corpus is being scored.
+            NotFound: There is no such concept or model.
+        """
+        request = self._comparing(concept, first, second)
+        request.page_size, request.page_token = page_size, page_token
+        method = self._comparison.CompareModels
+        return self._call(method, request) if wait else method(request)
+
+    def differing_cases(
+        self, concept: str, first: Version, second: Version
+    ) -> Iterator[comparison_pb2.CaseDifference]:
+        """Lists all the cases that one of two versions flags and the other does not.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            first: A version's number, "latest", "promoted" or "previous". None means the model in use.
+            second: Another version, named in the same way.
+
+        Yields:
+            Each case by id, with both probabilities and the passage behind the call.
+
+        Raises:
+            InvalidArgument: Both name the same version.
+            NotFound: There is no such concept or model.
+        """
+        request = self._comparing(concept, first, second)
+        request.page_size = 500
+        return self._pages(self._comparison.CompareModels, request, "differences")
+
+    def _comparing(
+        self, concept: str, first: Version, second: Version
+    ) -> comparison_pb2.CompareModelsRequest:
+        other = self.model(concept, second).version
+        return comparison_pb2.CompareModelsRequest(name=self._model(concept, first), other_version=other)

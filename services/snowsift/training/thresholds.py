@@ -3,6 +3,7 @@
 import numpy as np
 import sqlalchemy as sa
 
+from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition, InvalidArgument
 from snowsift.runtime.rpc import requests
@@ -26,11 +27,13 @@ def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThreshold
     old = versions.read(runtime, request.name)
     ConceptVersions(runtime).read(old.name, old.file)
     audit, expected = (None, None) if target == "threshold" else _from_audit(runtime, old, target, wanted)
+    if request.tuned_on and not audit:
+        _check_audit(runtime, old, request.tuned_on)
     copied = set(ModelVersion.__table__.c.keys()) - _NOT_COPIED
     new = ModelVersion(**{column: getattr(old, column) for column in copied})
     new.threshold = float(np.float32(expected.threshold if expected else wanted))
     new.moved_from = old.version
-    new.tuned_on = audit.name if audit else ""
+    new.tuned_on = audit.name if audit else request.tuned_on
     new.request_id = request_id
     with versions.lock(runtime, old.concept), runtime.database.write() as session:
         earlier = sa.select(ModelVersion).filter_by(concept=old.concept, request_id=request_id)
@@ -50,6 +53,14 @@ def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThreshold
             rows = sa.select(sa.literal(new.id), *others).where(table.model_id == old.id)
             session.execute(sa.insert(table).from_select([table.model_id, *others], rows))
         return pb.MoveThresholdResponse(model=versions.message(session, new), expected=expected, audit=audit)
+
+
+def _check_audit(runtime: Runtime, model: ModelVersion, name: str) -> None:
+    audited, _ = names.split_audit(name)
+    if names.split_model(audited)[0] != model.concept or versions.read(runtime, audited).file != model.file:
+        raise InvalidArgument("That audit measured other weights than this model's.", field="tuned_on")
+    if audits.get(runtime, name).name != name:
+        raise InvalidArgument("Name the audit by its model's version.", field="tuned_on")
 
 
 def _from_audit(

@@ -512,6 +512,8 @@ class Evaluation(_message.Message):
     DEFINITION_VERSION_FIELD_NUMBER: _builtins.int
     OUT_OF_DATE_FIELD_NUMBER: _builtins.int
     OUT_OF_DATE_CAUSE_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
+    SET_DIGEST_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The name of the model, with its version."""
     sentence_count: _builtins.int
@@ -540,6 +542,8 @@ class Evaluation(_message.Message):
     """
     out_of_date_cause: _builtins.str
     """If so, a sentence that says what has changed."""
+    set_digest: _builtins.str
+    """Equal for evaluations on the same labelled set. Empty, as `steps` is, where that is not known."""
     @_builtins.property
     def pr_auc(self) -> Global___Estimate:
         """Average precision."""
@@ -584,6 +588,10 @@ class Evaluation(_message.Message):
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When."""
 
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___CurvePoint]:
+        """Precision and recall at each round threshold at which they change, from the highest down."""
+
     def __init__(
         self,
         *,
@@ -611,10 +619,12 @@ class Evaluation(_message.Message):
         definition_version: _builtins.int = ...,
         out_of_date: _builtins.bool = ...,
         out_of_date_cause: _builtins.str = ...,
+        steps: _abc.Iterable[Global___CurvePoint] | None = ...,
+        set_digest: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["best_f1", b"best_f1", "best_precision", b"best_precision", "best_recall", b"best_recall", "create_time", b"create_time", "f1", b"f1", "pr_auc", b"pr_auc", "precision", b"precision", "recall", b"recall", "roc_auc", b"roc_auc"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["best_f1", b"best_f1", "best_precision", b"best_precision", "best_recall", b"best_recall", "by_document", b"by_document", "create_time", b"create_time", "creator", b"creator", "curve", b"curve", "definition_version", b"definition_version", "document_count", b"document_count", "f1", b"f1", "learned_count", b"learned_count", "lost_count", b"lost_count", "lost_rows", b"lost_rows", "model", b"model", "out_of_date", b"out_of_date", "out_of_date_cause", b"out_of_date_cause", "positive_count", b"positive_count", "pr_auc", b"pr_auc", "precision", b"precision", "recall", b"recall", "roc_auc", b"roc_auc", "sentence_count", b"sentence_count", "unheld_document_count", b"unheld_document_count", "unstored_count", b"unstored_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["best_f1", b"best_f1", "best_precision", b"best_precision", "best_recall", b"best_recall", "by_document", b"by_document", "create_time", b"create_time", "creator", b"creator", "curve", b"curve", "definition_version", b"definition_version", "document_count", b"document_count", "f1", b"f1", "learned_count", b"learned_count", "lost_count", b"lost_count", "lost_rows", b"lost_rows", "model", b"model", "out_of_date", b"out_of_date", "out_of_date_cause", b"out_of_date_cause", "positive_count", b"positive_count", "pr_auc", b"pr_auc", "precision", b"precision", "recall", b"recall", "roc_auc", b"roc_auc", "sentence_count", b"sentence_count", "set_digest", b"set_digest", "steps", b"steps", "unheld_document_count", b"unheld_document_count", "unstored_count", b"unstored_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -447,6 +447,7 @@ class MoveThresholdRequest(_message.Message):
     PRECISION_FIELD_NUMBER: _builtins.int
     RECALL_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    TUNED_ON_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The model."""
     threshold: _builtins.float
@@ -457,6 +458,8 @@ class MoveThresholdRequest(_message.Message):
     """The least recall. The most precise threshold that reaches it is taken."""
     request_id: _builtins.str
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    tuned_on: _builtins.str
+    """With a threshold that was chosen on an audit's curve, the name of that audit. The version records it."""
     def __init__(
         self,
         *,
@@ -465,10 +468,11 @@ class MoveThresholdRequest(_message.Message):
         precision: _builtins.float = ...,
         recall: _builtins.float = ...,
         request_id: _builtins.str = ...,
+        tuned_on: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["precision", b"precision", "recall", b"recall", "target", b"target", "threshold", b"threshold"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "precision", b"precision", "recall", b"recall", "request_id", b"request_id", "target", b"target", "threshold", b"threshold"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "precision", b"precision", "recall", b"recall", "request_id", b"request_id", "target", b"target", "threshold", b"threshold", "tuned_on", b"tuned_on"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_target: _TypeAlias = _typing.Literal["threshold", "precision", "recall"]  # noqa: Y015
     _WhichOneofArgType_target: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015

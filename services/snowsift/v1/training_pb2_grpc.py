@@ -189,7 +189,7 @@ class TrainingServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def MoveThreshold(self, request, context):
-        """Makes a new version with the same weights and another threshold.
+        """Makes a new version with the same weights and another threshold. GetThresholdCurve shows the choices.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -50,7 +50,7 @@ class TrainingServiceStub:
     and takes the place of the stored copy, which mends a damaged one.
     """
     MoveThreshold: _grpc.UnaryUnaryMultiCallable[_training_pb2.MoveThresholdRequest, _training_pb2.MoveThresholdResponse]
-    """Makes a new version with the same weights and another threshold."""
+    """Makes a new version with the same weights and another threshold. GetThresholdCurve shows the choices."""
     RenderReport: _grpc.UnaryStreamMultiCallable[_training_pb2.RenderReportRequest, _training_pb2.RenderReportResponse]
     """Returns a model's report as one HTML file, in pieces. It quotes the corpus, and is not stored."""
     CreateAudit: _grpc.UnaryUnaryMultiCallable[_assessment_pb2.CreateAuditRequest, _operations_pb2.Operation]
@@ -152,7 +152,7 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _training_pb2.MoveThresholdRequest,
         context: _grpc.ServicerContext,
     ) -> _training_pb2.MoveThresholdResponse:
-        """Makes a new version with the same weights and another threshold."""
+        """Makes a new version with the same weights and another threshold. GetThresholdCurve shows the choices."""
 
     @_abc_1.abstractmethod
     def RenderReport(

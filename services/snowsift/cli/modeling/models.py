@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,13 +13,15 @@ from snowsift.cli.session import Commands, ConceptName, OutputFormat, Server, co
 from snowsift.client import Client
 from snowsift.errors import InvalidArgument, NotFound, os_errors_as
 from snowsift.limits import MAX_MODEL_BYTES
-from snowsift.presentation import figures
-from snowsift.presentation.rows import Row, moment
+from snowsift.presentation import comparisons, figures
+from snowsift.presentation.rows import Row, moment, place
+from snowsift.text.plurals import count
+from snowsift.v1.comparison_pb2 import CaseDifference, ThresholdCurve
 from snowsift.v1.training_pb2 import Model
 
 app = Commands(
     no_args_is_help=True,
-    help="List, promote, roll back, export, import and delete models, and move a threshold.",
+    help="List, compare, promote, roll back, export, import and delete models, and choose a threshold.",
 )
 Version = Annotated[
     int | None,
@@ -33,6 +35,10 @@ Version = Annotated[
 _BRIEF = ("version", "recipe", "promoted", "threshold", "yes", "no", "unlabeled", "created")
 _ORIGIN = ("creator", "imported", "moved_from", "tuned_on", "definition", "definition_version")
 _COLUMNS = (*_BRIEF, "model", "encoder", "trials", "deleted", *_ORIGIN, "etag")
+_POINT = ("threshold", "cases", "precision", "recall", "current")
+_SIDES = ("figure", "first", "second")
+_DIFFERENCE = ("case", "flagged_by", "first_probability", "second_probability", "document", "page", "text")
+Source = Literal["audit", "evaluation", "estimate"]
 Etag = Annotated[
     str, typer.Option(help="Refuse if a promotion has come since `model list --format csv` gave this etag.")
 ]
@@ -154,6 +160,80 @@ def import_model(
 
 
 @app.command()
+def curve(
+    client: Client,
+    name: ConceptName,
+    at: Annotated[
+        list[float] | None, typer.Option(help="Another threshold to show. It can be repeated.")
+    ] = None,
+    source: Annotated[
+        Source | None,
+        typer.Option(help="Where precision and recall come from. By default the best there is."),
+    ] = None,
+    version: Version = None,
+    form: OutputFormat = Format.TABLE,
+) -> None:
+    """Show the precision, the recall and the number of cases that other thresholds would give."""
+    shown = client.threshold_curve(name, version, source=source or "", thresholds=at or ())
+    rows = (_point_row(shown, point, form == Format.TABLE) for point in shown.points)
+    print_rows(rows, form, (*_POINT, "source"), _POINT)
+    say(f"{comparisons.what_is_counted(shown)} {shown.basis}")
+    for caveat in shown.caveats:
+        warn(caveat)
+    options = f"--model {shown.model.version}" + (f" --tuned-on {shown.tuned_on}" if shown.tuned_on else "")
+    say(f"To make a version: snowsift model threshold {name} {options} --score THRESHOLD")
+
+
+@app.command()
+def compare(
+    client: Client,
+    name: ConceptName,
+    versions: Annotated[
+        list[int] | None,
+        typer.Argument(
+            min=1,
+            max=999_999_999,
+            help="Two versions. By default the latest, and the promoted one or else the one before.",
+        ),
+    ] = None,
+    cases: Annotated[
+        bool, typer.Option("--cases", help="List the cases on which they differ, and not their figures.")
+    ] = False,
+    form: OutputFormat = Format.TABLE,
+) -> None:
+    """Set two versions' figures side by side, or list the cases on which they differ."""
+    pair = versions or comparisons.usual_pair(list(client.models(name)))
+    if len(pair) != 2:
+        raise InvalidArgument(
+            "Give two versions, or none." if versions else f"{name} has no two versions yet."
+        )
+    first, second = pair
+    compared = client.compare_models(name, first, second, page_size=1)
+    differing = compared.first.only_count + compared.second.only_count
+    said = f"Models {first} and {second} differ on {differing:,} of {count(compared.total_count, 'case')}."
+    if cases:
+        columns = (*_DIFFERENCE, "section", "start", "end", "unread")
+        print_rows(
+            map(_difference_row, client.differing_cases(name, first, second)),
+            form,
+            columns,
+            (*_DIFFERENCE, "unread"),
+        )
+        say(said)
+        return
+    headings = ("figure", *(f"model {each}" for each in pair)) if form == Format.TABLE else _SIDES
+    print_rows(
+        (dict(zip(headings, row, strict=True)) for row in comparisons.side_by_side(compared)), form, headings
+    )
+    say(compared.comparability)
+    for caveat in comparisons.caveats(compared):
+        warn(caveat)
+    say(
+        said + (f" To list them: snowsift model compare {name} {first} {second} --cases" if differing else "")
+    )
+
+
+@app.command()
 def threshold(
     name: ConceptName,
     precision: Annotated[
@@ -161,15 +241,22 @@ def threshold(
     ] = None,
     recall: Annotated[float | None, typer.Option(help="The least recall. It needs an audit.")] = None,
     score: Annotated[float | None, typer.Option(help="The threshold itself, from 0 to 1.")] = None,
+    tuned_on: Annotated[
+        str, typer.Option(metavar="AUDIT", help="The audit on whose curve the score was chosen.")
+    ] = "",
     version: Version = None,
     form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
-    """Make a new version with the same weights and another threshold."""
+    """Make a new version with the same weights and another threshold. `curve` shows the choices."""
     if [precision, recall, score].count(None) != 2:
-        raise InvalidArgument("Give one of --precision, --recall and --score.")
+        raise InvalidArgument(
+            f"Give one of --precision, --recall and --score. To see the choices: snowsift model curve {name}"
+        )
     with connect(server) as client:
-        moved = client.move_threshold(name, version, threshold=score, precision=precision, recall=recall)
+        moved = client.move_threshold(
+            name, version, threshold=score, precision=precision, recall=recall, tuned_on=tuned_on
+        )
         in_use = client.model(name)
     print_rows([_row(moved.model)], form, _COLUMNS, _BRIEF)
     if moved.HasField("expected"):
@@ -216,6 +303,32 @@ def _say_what_is_next(name: str, new: Model, in_use: Model) -> None:
         say(f"Model {in_use.version} stays promoted. To switch: snowsift model promote {name} {new.version}")
     else:
         say(f"Next: snowsift predict {name}")
+
+
+def _point_row(shown: ThresholdCurve, point: ThresholdCurve.Point, is_for_reading: bool) -> Row:
+    row = {
+        "threshold": point.threshold,
+        "cases": point.case_count,
+        "precision": round(point.precision, 4) if point.HasField("precision") else None,
+        "recall": round(point.recall, 4) if point.HasField("recall") else None,
+        "current": point.current,
+        "source": comparisons.SOURCE_WORDS[shown.source],
+    }
+    # A table would cut the threshold to two decimals, and it must be typed back in.
+    readable = {"threshold": comparisons.threshold(point.threshold), "current": "yes" * point.current}
+    return row | readable if is_for_reading else row
+
+
+def _difference_row(case: CaseDifference) -> Row:
+    return {
+        **place(case.passage.occurrence),
+        "case": case.case_id,
+        "document": case.document_id or case.passage.occurrence.document_id,
+        "flagged_by": case.flagged_by,
+        "first_probability": case.first_probability,
+        "second_probability": case.second_probability,
+        "unread": case.unread,
+    }
 
 
 def _row(model: Model) -> Row:

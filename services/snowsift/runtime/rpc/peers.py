@@ -7,6 +7,7 @@ import grpc
 from snowsift.internal.v1 import corpus_pb2_grpc as internal_corpus
 from snowsift.internal.v1 import ocr_pb2_grpc as internal_ocr
 from snowsift.internal.v1 import snowball_pb2_grpc as internal_snowball
+from snowsift.internal.v1 import training_pb2_grpc as internal_training
 from snowsift.runtime.rpc.channels import Channel
 from snowsift.runtime.rpc.tls import Trust
 from snowsift.v1 import (
@@ -52,6 +53,7 @@ class Peers:
         self.search = search_pb2_grpc.SearchServiceStub(channel("search"))
         self.labels = internal_snowball.LabelServiceStub(channel("snowball"))
         self.training = training_pb2_grpc.TrainingServiceStub(channel("training"))
+        self.measurements = internal_training.MeasurementServiceStub(channel("training"))
 
     def close(self) -> None:
         for channel in self.channels.values():

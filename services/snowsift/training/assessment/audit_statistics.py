@@ -11,6 +11,7 @@ import numpy as np
 
 from snowsift.learning.arrays import Array, Indices
 from snowsift.learning.metrics import Curve, Estimate, curve
+from snowsift.learning.thresholds import steps
 
 FLAGGED_SHARE = 80 / 300
 SMALLEST_BAND = 50
@@ -114,10 +115,12 @@ def estimate(bands: Sequence[Band]) -> Estimates:
     )
 
 
-def weighted_curve(bands: Sequence[Band], band_of: Array, scores: Array, truth: Array) -> Curve:
+def weighted_curve(
+    bands: Sequence[Band], band_of: Array, scores: Array, truth: Array, *, at_every_score: bool = False
+) -> Curve:
     """Returns the corpus's precision-recall curve, in which each answer stands for its share of its band.
 
     `band_of`, `scores` and `truth` have the shape (answers,).
     """
     weights = np.array([band.size / max(1, band.answered) for band in bands])
-    return curve(truth, scores, weights[band_of])
+    return (steps if at_every_score else curve)(truth, scores, weights[band_of])

@@ -117,17 +117,18 @@ def last_finished(
     runtime: Runtime, model: ModelVersion, *, any_threshold: bool = False
 ) -> "AuditState | None":
     """Returns this version's newest finished audit, or with `any_threshold` that of any with its weights."""
-    which = (
-        (ModelVersion.concept == model.concept, ModelVersion.file == model.file)
-        if any_threshold
-        else (ModelVersion.id == model.id,)
-    )
     with runtime.database.read() as session:
-        pairs = session.execute(
-            sa.select(ModelVersion, Audit).join(Audit).where(*which).order_by(Audit.id.desc())
-        ).all()
+        own = sa.select(ModelVersion, Audit).join(Audit).where(same_as(model, any_threshold))
+        pairs = session.execute(own.order_by(Audit.id.desc())).all()
     states = (AuditState(runtime, *pair) for pair in pairs)
     return next((state for state in states if not state.open and state.has_every_band), None)
+
+
+def same_as(model: ModelVersion, any_threshold: bool) -> sa.ColumnElement[bool]:
+    """Returns the condition for this version, or with `any_threshold` for all that have its weights."""
+    if any_threshold:
+        return (ModelVersion.concept == model.concept) & (ModelVersion.file == model.file)
+    return ModelVersion.id == model.id
 
 
 def curve_points(curve: Curve) -> list[pb.CurvePoint]:
@@ -172,11 +173,12 @@ class AuditState:
             question.origin = ORIGIN_AUDIT
         return [question for question in questions if question.occurrence.text]
 
-    def curve(self) -> Curve:
+    def curve(self, *, at_every_score: bool = False) -> Curve:
         band_of = np.array([sample.band for sample, _ in self._answered], np.intp)
         scores = np.array([sample.score for sample, _ in self._answered])
+        truth = np.array([yes for _, yes in self._answered])
         return audit_statistics.weighted_curve(
-            self._bands(), band_of, scores, np.array([yes for _, yes in self._answered])
+            self._bands(), band_of, scores, truth, at_every_score=at_every_score
         )
 
     def message(self) -> pb.Audit:

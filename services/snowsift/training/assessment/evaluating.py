@@ -1,5 +1,6 @@
 """This job measures a model on a labelled set. The set lies in the blob store until the job ends."""
 
+import hashlib
 import time
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -11,7 +12,7 @@ import sqlalchemy as sa
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition, InvalidArgument
-from snowsift.learning import metrics
+from snowsift.learning import metrics, thresholds
 from snowsift.runtime.jobs.ledger import Step, new_id
 from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run
@@ -66,6 +67,7 @@ def evaluate(runtime: Runtime, run: Run) -> None:
     else:
         matcher.add_highlights(request.highlights, request.all_held_out)
     result = _measured(scoring, matcher)
+    result.set_digest = _digest(request)
     result.MergeFrom(pb.Evaluation(creator=run.job.creator, create_time=requests.timestamp(time.time())))
     with versions.lock(runtime, concept), run.commit() as commit:
         model = versions.get(commit.session, run.job.target)
@@ -86,8 +88,10 @@ def end(runtime: Runtime, run: Run) -> None:
     run.finish_job(result)
 
 
-def last(runtime: Runtime, model: ModelVersion, *conditions: sa.ColumnElement[bool]) -> pb.Evaluation | None:
-    own = sa.select(Evaluation).filter_by(model_id=model.id).where(*conditions)
+def last(
+    runtime: Runtime, model: ModelVersion, *conditions: sa.ColumnElement[bool], any_threshold: bool = False
+) -> pb.Evaluation | None:
+    own = sa.select(Evaluation).join(ModelVersion).where(audits.same_as(model, any_threshold), *conditions)
     row = runtime.database.scalar(own.order_by(Evaluation.id.desc()).limit(1))
     if row is None:
         return None
@@ -123,6 +127,13 @@ def _check(request: pb.EvaluateModelRequest) -> None:
             names.checked_document_id(row.document_id, f"{path}.document_id")
 
 
+def _digest(request: pb.EvaluateModelRequest) -> str:
+    """Returns a hash of the whole set, in which the order of the rows plays no part."""
+    rows = request.sentences or request.highlights
+    hashes = sorted(hashlib.sha256(row.SerializeToString(deterministic=True)).digest() for row in rows)
+    return hashlib.sha256(bytes([request.all_held_out]) + b"".join(hashes)).hexdigest()[:32]
+
+
 def _measured(scoring: CorpusScorer, matcher: Matcher) -> pb.Evaluation:
     items = matcher.items
     truth, scores = np.array([item.positive for item in items]), np.array([item.score for item in items])
@@ -139,10 +150,12 @@ def _measured(scoring: CorpusScorer, matcher: Matcher) -> pb.Evaluation:
     estimates = evaluation_statistics.evaluate(truth, scores, groups, scoring.version.threshold)
     points = audits.curve_points(metrics.curve(truth, scores))
     kept = np.linspace(0, len(points) - 1, min(len(points), _CURVE_POINTS)).astype(int)
+    rounded = thresholds.rounded_down(scores, thresholds.grid([scoring.version.threshold]))
     measures: dict[str, Any] = {name: asdict(estimate) for name, estimate in estimates.items()}
     return pb.Evaluation(
         model=scoring.version.name,
         curve=[points[at] for at in kept],
+        steps=audits.curve_points(thresholds.steps(truth, rounded)),
         sentence_count=len(items),
         positive_count=int(truth.sum()),
         document_count=len(documents),

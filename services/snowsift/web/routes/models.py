@@ -1,17 +1,20 @@
-"""These routes train a concept's models, and move, promote, delete and report on each."""
+"""These routes train a concept's models, and compare, move, promote, delete and report on them."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Form, Query, Response
 from starlette.responses import HTMLResponse
 
 from snowsift import names
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
-from snowsift.presentation import figures
+from snowsift.presentation import comparisons, figures
+from snowsift.v1.common_pb2 import OperationMetadata
 from snowsift.v1.training_pb2 import Model
-from snowsift.web.context import Context, RequestContext, download
-from snowsift.web.fields import Checkbox, InForm, InPath, Text
+from snowsift.web.context import PAGE_SIZE, Context, RequestContext, download
+from snowsift.web.curve_chart import CurveChart
+from snowsift.web.fields import Checkbox, InForm, InPath, InQuery, Text
 from snowsift.web.routes.operations import running
 from snowsift.web.urls import CONCEPT
 
@@ -34,6 +37,8 @@ def listing(context: Context, sharing: str = "") -> Response:
         models=models,
         training=training,
         previous=previous,
+        pair=comparisons.usual_pair(models),
+        words=comparisons,
         sharing=_existing(context, sharing),
     )
 
@@ -47,6 +52,21 @@ def train(context: Context, recipe: Text = "") -> Response:
 def roll_back(context: Context, version: InForm = 0, etag: Text = "") -> Response:
     context.client.promote(context.concept, version or "previous", etag=etag)
     return context.go(f"{context.concept}/models")
+
+
+@router.get("/compare")
+def compare(context: Context, first: InQuery, second: InQuery, token: str = "") -> Response:
+    client, concept = context.client, context.concept
+    show = partial(
+        context.show, "comparison.html", first=first, second=second, models=list(client.models(concept))
+    )
+    try:
+        comparison = client.compare_models(
+            concept, first, second, page_size=PAGE_SIZE, page_token=token, wait=False
+        )
+    except FailedPrecondition as error:
+        return show(progress=_progress(context, error))
+    return show(progress=None, comparison=comparison, token=token, words=comparisons)
 
 
 @router.get("/{version}")
@@ -64,6 +84,7 @@ def model(context: Context, version: InPath) -> Response:
         audits=list(client.audits(concept, version)),
         tuning=tuning,
         figures=figures,
+        words=comparisons,
     )
 
 
@@ -79,14 +100,36 @@ def delete(context: Context, version: InPath, etag: Text = "", force: Checkbox =
     return context.go(f"{context.concept}/models", sharing=sharing)
 
 
-@router.post("/{version}/threshold")
-def move_threshold(
+@router.get("/{version}/threshold")
+def threshold_curve(
     context: Context,
     version: InPath,
-    target: Annotated[Literal["threshold", "precision", "recall"], Form()],
-    value: Annotated[float, Form(ge=0, le=1)],
+    source: Literal["", "audit", "evaluation", "estimate"] = "",
+    at: Annotated[float | None, Query(ge=0, le=1)] = None,
 ) -> Response:
-    moved = context.client.move_threshold(context.concept, version, **{str(target): value})
+    client, show = context.client, partial(context.show, "threshold.html", version=version)
+    asked = [] if at is None else [at]
+    try:
+        curve = client.threshold_curve(context.concept, version, source=source, thresholds=asked, wait=False)
+    except FailedPrecondition as error:
+        return show(progress=_progress(context, error))
+    wanted = curve.model.threshold if at is None else at
+    return show(
+        progress=None,
+        curve=curve,
+        chart=CurveChart.of(curve.points),
+        chosen=min(curve.points, key=lambda point: abs(point.threshold - wanted)),
+        sources=[(word, f"By {word}") for word in map(comparisons.SOURCE_WORDS.get, curve.sources)],
+        in_use=client.model(context.concept),
+        words=comparisons,
+    )
+
+
+@router.post("/{version}/threshold")
+def move_threshold(
+    context: Context, version: InPath, value: Annotated[float, Form(ge=0, le=1)], tuned_on: Text = ""
+) -> Response:
+    moved = context.client.move_threshold(context.concept, version, threshold=value, tuned_on=tuned_on)
     return context.go(moved.model.name)
 
 
@@ -100,6 +143,16 @@ def report(context: Context, version: InPath) -> Response:
 def file(context: Context, version: InPath) -> Response:
     data = context.client.export_model(context.concept, version)
     return download(f"{names.last(context.concept)}-{version}.zip", data, "application/zip")
+
+
+def _progress(context: RequestContext, error: FailedPrecondition) -> OperationMetadata:
+    """Returns how far the job is that an error says to wait for. It raises any other error."""
+    if not error.operation:
+        raise error
+    job = context.client.poll(error.operation, 0.5)
+    if job.HasField("error"):
+        raise FailedPrecondition(job.error.message)
+    return OperationMetadata.FromString(job.metadata.value)
 
 
 def _existing(context: RequestContext, listed: str) -> list[Model]:

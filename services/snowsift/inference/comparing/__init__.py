@@ -1,0 +1,1 @@
+"""This package works out what another threshold or another version would change."""
