@@ -1,6 +1,8 @@
 """Cases have their own details, and can be merged and deleted. Documents can be corrected and found."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -278,6 +280,11 @@ def test_a_deleted_case_leaves_nothing_and_stays_deleted(tmp_path, request):
     stored = b"".join(path.read_bytes() for path in (tmp_path / "home").rglob("*") if path.is_file())
     words = (b"zeppelin", b"dirigible", b"blimp", b"Quagga", b"Okapi", b"Tapir", b"Dugong", b"keeps bees")
     assert [word for word in words if word in stored] == [b"keeps bees"]
+    with closing(sqlite3.connect(tmp_path / "home/snowsift.db")) as database:
+        tables = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        rows = {name: str(database.execute(f'SELECT * FROM "{name}"').fetchall()) for name in tables}  # noqa: S608
+    naming = {name for name in tables if "gone" in rows[name]}
+    assert naming == {"access_log", "changes", "finding_changes", "jobs"}
 
     for name, options in (("one", {"case_id": "old"}), ("two", {}), ("new", {"case_id": "gone"})):
         with pytest.raises(AlreadyExists, match="case of .* was deleted"):

@@ -35,7 +35,7 @@ def test_a_case_from_its_documents_to_its_receipt(arrive, client, corpus, tmp_pa
     ada.sees("t.csv line 4, 9: There is no such case.", "#loaded")
     ada.fill("Search ids", " NOTE ")
     ada.follow("Find")
-    ada.sees("1 document of 3 matches")
+    ada.sees("Found 1 of 3 documents")
     on_a_phone(ada, "finding-documents")
     ada.follow("early.txt")
     ada.use("Correct its case")

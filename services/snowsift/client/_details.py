@@ -1,26 +1,13 @@
 """This module holds the client's calls that set the details of documents and of cases."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from snowsift.client._base import Base, corpus_name, new_id, runs
 from snowsift.documents.tabular import updates
+from snowsift.documents.tabular.updates import LoadReport
 from snowsift.v1 import corpus_pb2 as pb
-
-
-@dataclass
-class LoadReport:
-    """A LoadReport says what the rows of a table did."""
-
-    updated: int = 0
-    unchanged: int = 0
-    failures: list[str] = field(default_factory=list)
-    """Each names a row that was not used, and says why."""
-
-    def __str__(self) -> str:
-        return f"{self.updated:,} updated, {self.unchanged:,} unchanged, {len(self.failures):,} not used"
 
 
 class Details(Base):

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.corpus import catalog, filters, links
-from snowsift.corpus.orm import Document
+from snowsift.corpus.orm import Corpus, Document, Revision
 from snowsift.errors import InvalidArgument
 from snowsift.runtime.rpc import requests
 from snowsift.v1 import corpus_pb2 as pb
@@ -20,6 +20,7 @@ _ORDERS: dict[str, list[requests.Order]] = {
     "update_time": [Document.update_time, Document.sender_id],
 }
 _AFTER, _BEFORE = "after", "before"
+_FEW = 1000
 
 
 def list_documents(session: Session, request: pb.ListDocumentsRequest) -> pb.ListDocumentsResponse:
@@ -30,17 +31,7 @@ def list_documents(session: Session, request: pb.ListDocumentsRequest) -> pb.Lis
     columns, order = _ORDERS[field], " ".join([field, *descending])
     side, start = _position(request.page_token, order, columns)
     corpus = catalog.get_corpus(session, names.corpus(request.parent, "parent"))
-    conditions = [
-        *filters.in_states(request.states),
-        *filters.for_criteria(session, corpus, request.criteria, "criteria"),
-        *filters.for_query(request.query),
-    ]
-    query = catalog.documents(corpus).where(*conditions)
-    # Only a state needs the revisions, and joining them takes most of a count's time.
-    counted = (
-        query if request.states else sa.select(Document).filter_by(corpus_id=corpus.id).where(*conditions)
-    )
-    total = session.scalar(counted.with_only_columns(sa.func.count(Document.id))) or 0
+    query, total = _matching(session, corpus, request)
     falls = bool(descending) != (side == _BEFORE)
     if start:
         query = query.where(sa.tuple_(*columns) < start if falls else sa.tuple_(*columns) > start)
@@ -60,6 +51,26 @@ def list_documents(session: Session, request: pb.ListDocumentsRequest) -> pb.Lis
     return pb.ListDocumentsResponse(
         documents=page, next_page_token=onward, previous_page_token=backward, total_size=total
     )
+
+
+def _matching(
+    session: Session, corpus: Corpus, request: pb.ListDocumentsRequest
+) -> tuple[sa.Select[Document, Revision], int]:
+    """Returns a query for the documents that match, and their number."""
+    conditions = [
+        *filters.in_states(request.states),
+        *filters.for_criteria(session, corpus, request.criteria, "criteria"),
+        *filters.for_query(request.query),
+    ]
+    ids = sa.select(Document.id).where(Document.corpus_id == corpus.id, *conditions)
+    # Only a state needs the revisions, and joining them takes most of a count's time.
+    ids = ids.outerjoin(Revision, catalog.IS_CURRENT) if request.states else ids
+    # A few matches are quicker to sort than to look for along the index of the order.
+    if len(few := session.scalars(ids.limit(_FEW + 1)).all()) <= _FEW:
+        query = sa.select(Document, Revision).outerjoin(Revision, catalog.IS_CURRENT)
+        return query.where(Document.id.in_(few)), len(few)
+    total = session.scalar(ids.with_only_columns(sa.func.count(Document.id))) or 0
+    return catalog.documents(corpus).where(*conditions), total
 
 
 def _position(token: str, order: str, columns: list[requests.Order]) -> tuple[str, tuple[object, ...]]:

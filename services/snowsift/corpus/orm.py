@@ -31,6 +31,9 @@ class Document(Table):
         Index(None, "corpus_id", "case_id", "sender_id"),
         Index(None, "corpus_id", "type", "sender_id"),
         Index(None, "corpus_id", "date", "sender_id"),
+        Index(None, "corpus_id", "update_time", "sender_id"),
+        # Through this one, a search reads the rows in the order in which they lie on disk.
+        Index(None, "corpus_id"),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)

@@ -10,7 +10,7 @@ from snowsift.cli import files
 from snowsift.cli.output import complain, say
 from snowsift.cli.session import Commands, CorpusName
 from snowsift.client import Client, InvalidArgument, NotFound
-from snowsift.client._details import LoadReport
+from snowsift.documents.tabular.updates import LoadReport
 
 app = Commands()
 Table = Annotated[Path, typer.Argument(help="The table, as CSV, TSV, Excel or JSON Lines.")]

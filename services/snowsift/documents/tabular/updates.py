@@ -1,7 +1,7 @@
 """This module reads a table that corrects stored documents, or gives cases their dates and fields."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from snowsift.documents.tabular import cells, columns, headings, manifest
@@ -30,6 +30,19 @@ _DOCUMENT_LIST = {
     *("sender_status", "links"),
 }
 """A table that has all of these was written by Snowsift, and they are no details."""
+
+
+@dataclass
+class LoadReport:
+    """A LoadReport says what the rows of a table did."""
+
+    updated: int = 0
+    unchanged: int = 0
+    failures: list[str] = field(default_factory=list)
+    """Each names a row that was not used, and says why."""
+
+    def __str__(self) -> str:
+        return f"{self.updated:,} updated, {self.unchanged:,} unchanged, {len(self.failures):,} not used"
 
 
 @dataclass(frozen=True)

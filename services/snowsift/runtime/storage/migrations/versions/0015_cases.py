@@ -39,7 +39,8 @@ def upgrade() -> None:
     )
     op.create_index("ix_case_aliases_corpus_id_case_id", "case_aliases", ["corpus_id", "case_id"])
     _fill_search_text()
-    for column in ("type", "date"):
+    op.create_index("ix_documents_corpus_id", "documents", ["corpus_id"])
+    for column in ("type", "date", "update_time"):
         op.create_index(
             f"ix_documents_corpus_id_{column}_sender_id", "documents", ["corpus_id", column, "sender_id"]
         )
