@@ -112,7 +112,7 @@ def _method(total: CaseCount, concept_count: int) -> Iterator[str]:
         yield f"{scope} number is the model's alone."
         yield f"It has no interval until a random sample is verified{each}."
     elif total.basis == CaseCount.BASIS_SAMPLE:
-        others = f", and on {known - total.sampled_count:,} verified by choice" * (
+        others = f", and on {known - total.sampled_count:,} that are known otherwise" * (
             known > total.sampled_count
         )
         sample = f"a stratified random sample of {total.sampled_count:,} of {cases}"

@@ -39,7 +39,7 @@ class CaseList:
     @classmethod
     def read(cls, session: Session, corpus: str) -> "CaseList":
         query = sa.select(CaseRow.id, CaseRow.contents, CaseRow.unread == "").filter_by(corpus=corpus)
-        return cls(*_arrays(session, query.order_by(CaseRow.id), int, str, bool))
+        return cls(*_arrays(session, query.order_by(CaseRow.id), int, object, bool))
 
 
 @dataclass(frozen=True)
@@ -173,5 +173,7 @@ def _random_number(contents: str) -> float:
 
 
 def _arrays(session: Session, query: sa.Executable, *kinds: type) -> list[Array]:
-    columns = list(zip(*session.connection().execute(query).all(), strict=True)) or [()] * len(kinds)
-    return [np.array(column, kind) for column, kind in zip(columns, kinds, strict=True)]
+    # Straight from the driver, since making a row for each of many cases takes longer than the query.
+    with session.connection().execute(query) as result:
+        table = np.array(result.cursor.fetchall(), [(f"f{at}", kind) for at, kind in enumerate(kinds)])
+    return [table[f"f{at}"].copy() for at in range(len(kinds))]

@@ -87,6 +87,8 @@ async function open(id, start = 0) {
   const query = new URLSearchParams({ case: asked.dataset.case, shown: id ?? asked.dataset.document, start });
   const inList = document.activeElement.id === "documents";
   whole.innerHTML = (await call(`${address(asked.dataset.concept, "case")}?${query}`)).text;
+  // Someone who reads on may say yes for another sentence than the one that was marked for them.
+  if (!asked.opened && !asked.marked) byId("none").checked = true;
   [whole.hidden, whole.scrollTop, asked.opened] = [false, 0, true];
   showPassage();
   (inList ? byId("documents") : whole).focus();
@@ -132,7 +134,10 @@ screen.addEventListener("click", ({ target, detail }) => {
 
 screen.addEventListener("change", ({ target }) => {
   if (target.id === "documents") run(() => open(target.value));
-  if (target.name === "passage") showMarked();
+  if (target.name === "passage") {
+    card().marked = true;
+    showMarked();
+  }
   if (target.name === "sentence") {
     Object.assign(byId("own").dataset, target.dataset);
     say(byId("own").labels[0], target.labels[0].textContent);
