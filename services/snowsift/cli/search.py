@@ -1,5 +1,6 @@
 """This module defines `snowsift search` and `snowsift sections`."""
 
+import math
 from typing import Annotated
 
 import typer
@@ -19,6 +20,9 @@ Sections = Annotated[
         help="Keep only the sentences under this heading, in any letter case. It can be repeated.",
     ),
 ]
+PageNumber = Annotated[
+    int, typer.Option("--page", min=1, max=10_000, help="Which page of --limit rows to print.")
+]
 
 
 def search(
@@ -33,23 +37,24 @@ def search(
     ] = False,
     section: Sections = None,
     limit: Annotated[int, typer.Option(min=1, help="The most sentences to print.")] = 20,
+    page_number: PageNumber = 1,
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Find the sentences that hold a phrase, in any of its words' forms."""
-    wanted = section or ()
+    wanted, end = section or (), limit * page_number
     first = page = client.search_page(
-        corpus, phrase, affirmed_only=affirmed, sections=wanted, size=min(limit, 500)
+        corpus, phrase, affirmed_only=affirmed, sections=wanted, size=min(end, 500)
     )
     hits = list(page.hits)
-    while (token := page.next_page_token) and len(hits) < limit:
-        size = min(limit - len(hits), 500)
+    while (token := page.next_page_token) and len(hits) < end:
+        size = min(end - len(hits), 500)
         page = client.search_page(
             corpus, phrase, affirmed_only=affirmed, sections=wanted, size=size, token=token
         )
         hits += page.hits
     rows = (
         {**place(hit.occurrence), "score": hit.score, "context": ", ".join(context_flags(hit))}
-        for hit in hits
+        for hit in hits[end - limit :]
     )
     columns = (*PLACE, "score", "context", "sentence_id", "section", "index")
     print_rows(rows, form, columns, ("document", "page", "section", "text", "context"))
@@ -57,10 +62,13 @@ def search(
         say(f"The phrase is in {count(first.total_size, 'sentence')}, and none passes the filter.")
     elif not hits:
         say("No sentence holds this phrase.")
+    elif len(hits) <= end - limit:
+        say(f"The last page is {math.ceil(len(hits) / limit)}.")
     if first.longer_words:
         say(f"A search matches whole words. These hold yours: {', '.join(first.longer_words)}")
     if page.next_page_token:
-        say(f"These are the best {limit}. Raise --limit for more.")
+        shown = f"hits {end - limit + 1} to {end}" if page_number > 1 else f"the best {limit}"
+        say(f"These are {shown}. For more, raise --limit or add --page {page_number + 1}.")
     elif page.incomplete:
         warn("Only the best 10,000 matches were looked at. Add a word to narrow them.")
     warn_of_unknown(client, corpus, section)

@@ -1,7 +1,7 @@
 """This module holds the client's calls that record and list answers."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal, TypedDict, Unpack
 
 from snowsift.client._base import Base, many, new_id, runs
 from snowsift.errors import InvalidArgument
@@ -16,6 +16,15 @@ _VERDICTS: Mapping[Verdict | bool, snowball_pb2.Verdict.ValueType] = {
     False: snowball_pb2.VERDICT_NO,
     "unsure": snowball_pb2.VERDICT_UNSURE,
 }
+
+
+class AnswerFilters(TypedDict, total=False):
+    reviewer: str
+    verdict: Verdict | None
+    origins: Sequence[snowball_pb2.Origin.ValueType]
+    text: str
+    document_id: str
+    case_id: str
 
 
 class Answers(Base):
@@ -37,7 +46,7 @@ class Answers(Base):
 
         An answer on a short reply, a field or a heading holds for its place alone, as does one with
         `ORIGIN_FINDING`. So does one under a heading such as "Family history". Any other holds for every copy
-        of the sentence that is not under such a heading.
+        of the sentence that is not under such a heading, and for its near-copies.
 
         Args:
             concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
@@ -165,21 +174,22 @@ class Answers(Base):
         self,
         concept: str,
         *,
-        reviewer: str = "",
         newest_first: bool = False,
         sentence_ids: Sequence[str] = (),
         standing_only: bool = False,
         show_hidden: bool = False,
+        **filters: Unpack[AnswerFilters],
     ) -> Iterator[snowball_pb2.Answer]:
         """Lists the log of answers.
 
         Args:
             concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
-            reviewer: The reviewer whose answers to list. By default everyone's are listed.
             newest_first: Whether to list the newest answer first.
             sentence_ids: Up to 500 sentences whose answers to list. By default all are listed.
             standing_only: Whether to leave out the answers that were undone or changed.
             show_hidden: Whether a caller who has no part in the review gets the hidden verdicts too.
+            **filters: The rows to keep: by `reviewer`, `verdict`, `origins`, `document_id` or `case_id`, or
+                by a `text` that their sentence, term or note holds.
 
         Yields:
             Each answer. One whose verdict waits for a second, blind answer is marked `hidden`.
@@ -193,12 +203,12 @@ class Answers(Base):
         """
         request = snowball_pb2.ListAnswersRequest(
             parent=self.concept_name(concept),
-            reviewer=reviewer,
             newest_first=newest_first,
             sentence_ids=many(sentence_ids),
             standing_only=standing_only,
             show_hidden=show_hidden,
             page_size=500,
+            **_fields(filters),
         )
         return self._pages(self._snowball.ListAnswers, request, "answers")
 
@@ -206,39 +216,40 @@ class Answers(Base):
         self,
         concept: str,
         *,
-        reviewer: str = "",
         sentence_id: str = "",
         shown: Occurrence | None = None,
         standing_only: bool = False,
         newest_first: bool = False,
         size: int = 0,
         token: str = "",
+        **filters: Unpack[AnswerFilters],
     ) -> snowball_pb2.ListAnswersResponse:
         """Returns one page of the log of answers, with the `total_size` of the list.
 
         Args:
             concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
-            reviewer: The reviewer whose answers to list. By default everyone's are listed.
             sentence_id: The sentence whose history to list.
             shown: The occurrence whose history to list. Answers that hold for other places alone are left
                 out.
             standing_only: Whether to leave out the answers that were undone or changed.
             newest_first: Whether to list the newest answer first.
             size: The most rows on the page: 100 by default, and at most 500.
-            token: The `next_page_token` of the page before.
+            token: The `next_page_token` or the `previous_page_token` of another page.
+            **filters: The rows to keep: by `reviewer`, `verdict`, `origins`, `document_id` or `case_id`, or
+                by a `text` that their sentence, term or note holds.
 
         Raises:
             NotFound: There is no such concept.
         """
         request = snowball_pb2.ListAnswersRequest(
             parent=self.concept_name(concept),
-            reviewer=reviewer,
             sentence_id=shown.sentence_id if shown else sentence_id,
             shown=shown,
             standing_only=standing_only,
             newest_first=newest_first,
             page_size=size,
             page_token=token,
+            **_fields(filters),
         )
         return self._call(self._snowball.ListAnswers, request)
 
@@ -287,6 +298,11 @@ class Answers(Base):
             for field in ("unknown", "unplaced", "without_note"):
                 getattr(result, field).extend(start + at for at in getattr(response, field))
         return result
+
+
+def _fields(filters: AnswerFilters) -> dict[str, Any]:
+    verdict = filters.get("verdict")
+    return {**filters, "verdict": None if verdict is None else _verdict(verdict)}
 
 
 def _verdict(verdict: Verdict | bool) -> snowball_pb2.Verdict.ValueType:

@@ -1,10 +1,11 @@
-"""This module holds the client's calls that make a concept and pick its questions."""
+"""This module holds the client's calls that make a concept, pick its questions and exclude text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from snowsift.client._base import Base, corpus_name, many
+from snowsift.client._base import Base, corpus_name, many, new_id
 from snowsift.v1 import snowball_pb2
+from snowsift.v1.common_pb2 import Occurrence
 
 
 class Reviews(Base):
@@ -117,6 +118,40 @@ class Reviews(Base):
         )
         return self._call(self._snowball.SuggestSeeds, request)
 
+    def suggest_wordings(self, concept: str, *, most: int = 0) -> Sequence[snowball_pb2.SeedPhrase]:
+        """Suggests phrases that are near a concept in meaning, and that no seed and no yes holds yet.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            most: The most phrases to return: 8 by default, and at most 20.
+
+        Returns:
+            The phrases, best first, each with its `hit_count` and an `example` that has no answer.
+
+        Raises:
+            NotFound: There is no such concept.
+        """
+        request = snowball_pb2.SuggestWordingsRequest(name=self.concept_name(concept), max_suggestions=most)
+        return list(self._call(self._snowball.SuggestWordings, request).wordings)
+
+    def add_seeds(self, concept: str, seeds: Sequence[str]) -> snowball_pb2.Concept:
+        """Adds phrases to a concept's seeds. Their hits are asked next.
+
+        Args:
+            concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
+            seeds: The phrases. A concept can have 50 in all.
+
+        Returns:
+            The concept as it now is.
+
+        Raises:
+            Aborted: Someone changed the settings at the same moment.
+            NotFound: There is no such concept.
+        """
+        now = self.concept(concept)
+        changes = snowball_pb2.Concept(seeds=[*now.seeds, *many(seeds)], etag=now.etag)
+        return self.update_concept(now.name, changes)
+
     def next_batch(
         self, concept: str, *, held: Sequence[str] = (), recheck: bool = False
     ) -> snowball_pb2.Batch:
@@ -159,3 +194,94 @@ class Reviews(Base):
         """
         request = snowball_pb2.GetReviewProgressRequest(name=self.concept_name(concept))
         return self._call(self._snowball.GetReviewProgress, request)
+
+    def exclude(
+        self,
+        corpus: str,
+        sentence: Occurrence | str = "",
+        *,
+        text: str = "",
+        validate_only: bool = False,
+        etag: str = "",
+        request_id: str = "",
+    ) -> snowball_pb2.Exclusion:
+        """Excludes a sentence and its near-copies as boilerplate, for every concept of a corpus.
+
+        Args:
+            corpus: The corpus's id.
+            sentence: An occurrence, or a sentence's id.
+            text: One whole sentence, in place of `sentence`.
+            validate_only: Whether only to tell what the exclusion would cover.
+            etag: The etag that `validate_only` gave.
+            request_id: Any unique string. A repeat with the same one changes nothing.
+
+        Returns:
+            The exclusion, with its `coverage`, and the `standing_yeses` that it does not override.
+
+        Raises:
+            NotFound: The corpus holds no such sentence.
+            InvalidArgument: The sentence is a bare reply, such as "No.".
+            AlreadyExists: The text is excluded already.
+            Aborted: The yeses on the text have changed since the `etag` was read.
+
+        Example:
+            >>> hit = next(client.search("claims", "keeps bees"))
+            >>> client.exclude("claims", hit.occurrence, validate_only=True).coverage.sentence_count
+            1
+        """
+        request = snowball_pb2.CreateExclusionRequest(
+            parent=corpus_name(corpus),
+            sentence_id=sentence if isinstance(sentence, str) else sentence.sentence_id,
+            text=text,
+            validate_only=validate_only,
+            etag=etag,
+            request_id=request_id or new_id(),
+        )
+        return self._call(self._snowball.CreateExclusion, request)
+
+    def exclusions(self, corpus: str) -> Iterator[snowball_pb2.Exclusion]:
+        """Lists the text that is excluded as boilerplate.
+
+        Args:
+            corpus: The corpus's id.
+
+        Yields:
+            Each exclusion, newest first.
+
+        Raises:
+            NotFound: There is no such corpus.
+        """
+        request = snowball_pb2.ListExclusionsRequest(parent=corpus_name(corpus))
+        return self._pages(self._snowball.ListExclusions, request, "exclusions")
+
+    def exclusions_page(
+        self, corpus: str, *, size: int = 0, token: str = ""
+    ) -> snowball_pb2.ListExclusionsResponse:
+        """Returns one page of what `exclusions` lists.
+
+        Args:
+            corpus: The corpus's id.
+            size: The most rows on the page: 100 by default, and at most 500.
+            token: The `next_page_token` or the `previous_page_token` of another page.
+
+        Raises:
+            NotFound: There is no such corpus.
+        """
+        request = snowball_pb2.ListExclusionsRequest(
+            parent=corpus_name(corpus), page_size=size, page_token=token
+        )
+        return self._call(self._snowball.ListExclusions, request)
+
+    def delete_exclusion(self, corpus: str, exclusion: str) -> None:
+        """Takes an exclusion back, so that its text is asked about and flagged like any other.
+
+        Args:
+            corpus: The corpus's id.
+            exclusion: The exclusion's name, or the id at its end.
+
+        Raises:
+            NotFound: There is no such exclusion.
+        """
+        name = f"{corpus_name(corpus)}/exclusions/{exclusion.rpartition('/')[2]}"
+        request = snowball_pb2.DeleteExclusionRequest(name=name, request_id=new_id())
+        self._call(self._snowball.DeleteExclusion, request)

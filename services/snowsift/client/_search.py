@@ -55,11 +55,12 @@ class Search(Base):
                 hypothetical or about someone else.
             sections: The headings to search under, in any letter case. By default all sentences are searched.
             size: The most results on the page: 100 by default, and at most 500.
-            token: The `next_page_token` of the page before.
+            token: The `next_page_token` or the `previous_page_token` of another page.
 
         Returns:
-            The hits and the token of the next page. `total_size` counts the sentences that hold the phrase,
-            before the filters leave any out. If they are few, `longer_words` names the words that hold it.
+            The hits and the tokens of the pages around them. `total_size` counts the sentences that hold the
+            phrase, before the filters leave any out. If they are few, `longer_words` names the words that
+            hold it.
 
         Raises:
             NotFound: There is no such corpus.
@@ -73,6 +74,41 @@ class Search(Base):
             with_longer_words=True,
             page_size=size,
             page_token=token,
+        )
+        return self._call(self._search.Search, request)
+
+    def copies(self, corpus: str, sentence_id: str) -> Iterator[search_pb2.Hit]:
+        """Finds a sentence and its near-copies, each once for every document that holds it.
+
+        Args:
+            corpus: The corpus's id.
+            sentence_id: The sentence's id.
+
+        Yields:
+            The hits. Every wording comes once before any comes again.
+
+        Raises:
+            NotFound: There is no such corpus.
+        """
+        request = search_pb2.SearchRequest(parent=corpus_name(corpus), copies_of=sentence_id, page_size=500)
+        return self._pages(self._search.Search, request, "hits")
+
+    def copies_page(
+        self, corpus: str, sentence_id: str, *, size: int = 0, token: str = ""
+    ) -> search_pb2.SearchResponse:
+        """Gets one page of the hits that `copies` finds.
+
+        Args:
+            corpus: The corpus's id.
+            sentence_id: The sentence's id.
+            size: The most results on the page: 100 by default, and at most 500.
+            token: The `next_page_token` or the `previous_page_token` of another page.
+
+        Raises:
+            NotFound: There is no such corpus.
+        """
+        request = search_pb2.SearchRequest(
+            parent=corpus_name(corpus), copies_of=sentence_id, page_size=size, page_token=token
         )
         return self._call(self._search.Search, request)
 

@@ -81,6 +81,34 @@ def find(
         size = min(4 * size, _LARGEST_READ)
 
 
+def start_before(
+    index: Index,
+    corpus: str,
+    phrase: str,
+    *,
+    affirmed_only: bool,
+    sections: Sections,
+    offset: int,
+    skip: int,
+    limit: int,
+) -> tuple[int, int]:
+    """Returns the `offset` and `skip` of the page that ends before these. The first page has (0, 0)."""
+    terms, starts = phrase_terms(phrase), list[tuple[int, int]]()
+    end, size = min(offset + 1, MAX_WINDOW), max(limit + 2, _FIRST_READ)
+    while end and len(starts) <= limit:
+        first = max(0, end - size)
+        matches = index.match(corpus, phrase, offset=first, limit=end - first).hits
+        headings = sections([match.id for match in matches])
+        starts[:0] = [
+            (at, number)
+            for at, match in enumerate(matches, first)
+            for number in range(len(_hits(match, terms, headings.get(match.id, ()), affirmed_only)))
+            if (at, number) < (offset, skip)
+        ]
+        end, size = first, min(4 * size, _LARGEST_READ)
+    return starts[-limit] if len(starts) > limit else (0, 0)
+
+
 def _hits(match: Match, terms: Sequence[str], sections: Iterable[str], affirmed_only: bool) -> list[Hit]:
     by_meaning: dict[tuple[str, ...], str] = {}
     for section in sections:

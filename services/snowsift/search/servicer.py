@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
+from typing import Any
 
 import grpc
 from google.longrunning.operations_pb2 import Operation
@@ -14,7 +15,7 @@ from snowsift.errors import FailedPrecondition
 from snowsift.internal.v1.corpus_pb2 import LocateSentencesRequest, Place
 from snowsift.runtime.jobs.operations import operation
 from snowsift.runtime.rpc import requests
-from snowsift.search import phrases
+from snowsift.search import copy_hits, phrases
 from snowsift.search.follower import Indexer
 from snowsift.search.index import MAX_WINDOW, NOT_CURRENT, Index, phrase_terms
 from snowsift.search.sections import SectionCounts
@@ -29,11 +30,14 @@ _FEW_SENTENCES = 5
 class SearchServicer(SearchServiceServicer):
     def __init__(self, runtime: Runtime, index: Index, indexer: Indexer) -> None:
         self._peers, self._index, self._indexer = runtime.peers, index, indexer
-        self._sections = SectionCounts(runtime.peers)
+        self._runtime, self._sections = runtime, SectionCounts(runtime.peers)
 
     def Search(self, request: pb.SearchRequest, context: grpc.ServicerContext) -> pb.SearchResponse:
-        corpus, terms = names.corpus(request.parent, "parent"), phrase_terms(request.phrase)
-        offset, skip = requests.page_start(request.page_token, 0, 0)
+        corpus = names.corpus(request.parent, "parent")
+        if request.copies_of:
+            return copy_hits.page(self._runtime, corpus, request)
+        terms = phrase_terms(request.phrase)
+        offset, skip, is_before = requests.page_start(request.page_token, 0, 0, 0)
         key, size = names.storage_key(corpus), requests.page_size(request.page_size)
         is_wanted = section_filter(request.sections)
         located: dict[str, dict[str, Place]] = defaultdict(dict)
@@ -46,20 +50,17 @@ class SearchServicer(SearchServiceServicer):
                     located[each.sentence_id][each.section] = each.place
             return located
 
+        query = self._index, key, request.phrase
+        options: dict[str, Any] = {
+            "affirmed_only": request.affirmed_only,
+            "sections": sections,
+            "limit": size,
+        }
         try:
-            results = phrases.find(
-                self._index,
-                key,
-                request.phrase,
-                affirmed_only=request.affirmed_only,
-                sections=sections,
-                offset=offset,
-                skip=skip,
-                limit=size,
-            )
-            is_little = (
-                request.with_longer_words and not request.page_token and results.total < _FEW_SENTENCES
-            )
+            if is_before:
+                offset, skip = phrases.start_before(*query, offset=offset, skip=skip, **options)
+            results = phrases.find(*query, offset=offset, skip=skip, **options)
+            is_little = request.with_longer_words and not (offset or skip) and results.total < _FEW_SENTENCES
             longer_words = phrases.longer_words(self._index, key, request.phrase) if is_little else []
         except FailedPrecondition as error:
             if error.reason != NOT_CURRENT:
@@ -86,7 +87,8 @@ class SearchServicer(SearchServiceServicer):
                 for hit, place in zip(results.hits, places, strict=True)
                 if place.text
             ],
-            next_page_token="" if following is None else requests.page_token(following, results.next_skip),
+            next_page_token="" if following is None else requests.page_token(following, results.next_skip, 0),
+            previous_page_token=requests.page_token(offset, skip, 1) if offset or skip else "",
             total_size=results.total,
             longer_words=longer_words,
             incomplete=following is None and results.total > MAX_WINDOW,

@@ -152,6 +152,16 @@ class AnswerLog:
         return {subject: _label(events) for subject, events in self.deciding().items()}
 
     @cached_property
+    def general_labels(self) -> dict[str, str]:
+        """Returns the labels that hold for every copy of their sentence."""
+        labels = {}
+        for subject, events in self.deciding().items():
+            label, general = self.labels[subject], {event.verdict for event in events if not event.place_only}
+            if label in general if label in (YES, NO) else general:
+                labels[subject] = label
+        return labels
+
+    @cached_property
     def term_labels(self) -> dict[str, str]:
         return {term: _label(events) for term, events in self.deciding(TERM).items()}
 

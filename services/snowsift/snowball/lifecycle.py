@@ -12,7 +12,7 @@ from snowsift.runtime.rpc import etags, requests
 from snowsift.runtime.storage import naming
 from snowsift.snowball import blinding, concepts
 from snowsift.snowball.answer_log import AnswerLog
-from snowsift.snowball.orm import Concept
+from snowsift.snowball.orm import Concept, Exclusion
 from snowsift.text.plurals import count
 from snowsift.v1 import snowball_pb2 as pb
 
@@ -53,7 +53,8 @@ def delete(runtime: Runtime, request: pb.DeleteConceptRequest) -> Job:
 
 
 def purge(run: Run) -> None:
-    """Removes the concepts of a deleted corpus, with their answers."""
+    """Removes the concepts of a deleted corpus, with their answers, and its exclusions."""
     with run.commit() as commit:
-        commit.session.execute(sa.delete(Concept).filter_by(corpus=run.job.corpus))
+        for table in (Concept, Exclusion):
+            commit.session.execute(sa.delete(table).filter_by(corpus=run.job.corpus))
         commit.report()

@@ -1,10 +1,11 @@
-"""These tables hold concepts, the questions that were handed out, and the log of answers."""
+"""These tables hold concepts, the questions that were handed out, the log of answers, and exclusions."""
 
 from typing import Any
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column
 
+from snowsift.runtime.rpc.requests import Authorship
 from snowsift.runtime.storage.database import Table
 
 
@@ -119,3 +120,14 @@ class Answer(Table):
     definition_version: Mapped[int]
     request_id: Mapped[str | None]
     time: Mapped[float]
+
+
+class Exclusion(Authorship, Table):
+    """An Exclusion marks text as boilerplate for every concept of a corpus. It holds only a hash of it."""
+
+    __tablename__ = "exclusions"
+    __table_args__ = (UniqueConstraint("corpus", "copy_key"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    corpus: Mapped[str]
+    copy_key: Mapped[int]

@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from snowsift.learning.selection import phrases
 from snowsift.text import words
@@ -25,18 +26,20 @@ class Candidate:
     """These are the ranks of the near sentences that hold the phrase, and no seed."""
 
 
-def candidates(texts: Sequence[str], seeds: Sequence[str]) -> list[Candidate]:
+def candidates(
+    texts: Sequence[str], seeds: Sequence[str], is_new: Callable[[str], bool] = lambda _: True
+) -> list[Candidate]:
     """Returns the phrases that recur most among the texts, which stand nearest first.
 
-    A nearer text counts more.
+    A nearer text counts more. `is_new` is given a phrase's `stems_of`.
     """
-    known = [_stems(seed) for seed in seeds if words.terms(seed)]
+    known = [stems_of(seed) for seed in seeds if words.terms(seed)]
     holders: dict[str, set[int]] = defaultdict(set)
     forms: dict[str, str] = {}
     for rank, text in enumerate(texts):
-        whole = _stems(text)
+        whole = stems_of(text)
         for phrase in () if any(seed in whole for seed in known) else _phrases(text):
-            holders[stems := _stems(phrase)].add(rank)
+            holders[stems := stems_of(phrase)].add(rank)
             forms.setdefault(stems, phrase)
 
     def weight(stems: str) -> float:
@@ -44,7 +47,7 @@ def candidates(texts: Sequence[str], seeds: Sequence[str]) -> list[Candidate]:
 
     # A part of a seed is only a vaguer seed.
     new = [stems for stems in holders if not any(stems in seed for seed in known)]
-    best = sorted(new, key=weight, reverse=True)[:CANDIDATES]
+    best = islice(filter(is_new, sorted(new, key=weight, reverse=True)), CANDIDATES)
     return [Candidate(forms[stems], frozenset(holders[stems])) for stems in best]
 
 
@@ -72,6 +75,6 @@ def _phrases(text: str) -> Iterator[str]:
                 yield from (" ".join(clause[start : end + 1]) for end in ends if full[end])
 
 
-def _stems(text: str) -> str:
+def stems_of(text: str) -> str:
     """Returns the stems with a space at each end, so that one phrase is in another only by whole words."""
     return f" {' '.join(words.terms(text))} "

@@ -1,27 +1,31 @@
 """This module implements SnowballService, and the LabelService that training and inference call."""
 
+from functools import lru_cache
+
 import grpc
 import sqlalchemy as sa
 from google.longrunning.operations_pb2 import Operation
+from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
 from snowsift.internal.v1.snowball_pb2_grpc import LabelServiceServicer
 from snowsift.runtime.jobs.operations import operation
 from snowsift.runtime.rpc import requests
-from snowsift.snowball import blinding, concepts, lifecycle, suggesting
-from snowsift.snowball.answer_log import (
-    AnswerLog,
-)
+from snowsift.snowball import blinding, concepts, exclusions, lifecycle, suggesting
+from snowsift.snowball.answer_log import AnswerLog
 from snowsift.snowball.answers import importing, listing, messages, recording, verdicts
 from snowsift.snowball.orm import Concept
+from snowsift.snowball.reach import Reach
 from snowsift.snowball.review import batches, progress
 from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.corpus_pb2 import GetCorpusRequest
 from snowsift.v1.snowball_pb2_grpc import SnowballServiceServicer
 
 Context = grpc.ServicerContext
+CACHED_LABELS = 64
 
 
 class SnowballServicer(SnowballServiceServicer):
@@ -83,16 +87,43 @@ class SnowballServicer(SnowballServiceServicer):
     def SuggestSeeds(self, request: pb.SuggestSeedsRequest, context: Context) -> pb.SuggestSeedsResponse:
         return suggesting.suggest(self._runtime, request)
 
+    def SuggestWordings(
+        self, request: pb.SuggestWordingsRequest, context: Context
+    ) -> pb.SuggestWordingsResponse:
+        return suggesting.suggest_wordings(self._runtime, request)
+
+    def CreateExclusion(self, request: pb.CreateExclusionRequest, context: Context) -> pb.Exclusion:
+        return exclusions.create(self._runtime, request)
+
+    def ListExclusions(
+        self, request: pb.ListExclusionsRequest, context: Context
+    ) -> pb.ListExclusionsResponse:
+        return exclusions.page(self._runtime, request)
+
+    def DeleteExclusion(self, request: pb.DeleteExclusionRequest, context: Context) -> Empty:
+        exclusions.delete(self._runtime, request)
+        return Empty()
+
 
 class LabelServicer(LabelServiceServicer):
     def __init__(self, runtime: Runtime) -> None:
-        self._database = runtime.database
+        self._runtime, self._labels = runtime, lru_cache(CACHED_LABELS)(self._read_labels)
 
     def GetLabels(self, request: GetLabelsRequest, context: Context) -> GetLabelsResponse:
-        with self._database.read() as session:
-            concept = concepts.get(session, request.name)
-            version = f"{concept.create_time}/{concept.version}"
-            if version == request.known_version:
-                return GetLabelsResponse(version=version)
+        concept = concepts.read(self._runtime, request.name)
+        # An import can bring near-copies, and their labels must be there before it is scored.
+        position = corpus_client.log_position(self._runtime.peers, concept.corpus)
+        labels = self._labels(concept.name, _version(concept), position)
+        is_known = labels.version == request.known_version
+        return GetLabelsResponse(version=labels.version) if is_known else labels
+
+    def _read_labels(self, name: str, _known: str, _position: int) -> GetLabelsResponse:
+        with self._runtime.database.read() as session:
+            concept = concepts.get(session, name)
             log = AnswerLog.read(session, concept)
-        return verdicts.response(concept, log, version)
+        reach = Reach(self._runtime, concept.corpus, log, (), whole=True)
+        return verdicts.response(concept, log, reach, _version(concept))
+
+
+def _version(concept: Concept) -> str:
+    return f"{concept.create_time}/{concept.version}"

@@ -13,6 +13,7 @@ from snowsift.runtime.access import users
 from snowsift.runtime.storage.database import batched, insert_missing
 from snowsift.snowball.answer_log import AnswerLog
 from snowsift.snowball.orm import Batch, Claim, Concept, Question
+from snowsift.snowball.reach import Reach
 
 # After this long without a call, a reviewer's questions go to whoever runs out of their own.
 HOLD_SECONDS = 3600
@@ -51,9 +52,11 @@ class Assignments:
             self._spellings[users.key(claim.reviewer)].add(claim.reviewer)
         wanting = [id_ for id_ in self.questions if self._wants_answer(id_)]
         located = corpus_client.locate(runtime.peers, concept.corpus, wanting)
+        reach = Reach(runtime, concept.corpus, self.log, wanting)
         in_use = [id_ for id_ in wanting if id_ in located and located[id_].in_use]
-        self.unanswered = [id_ for id_ in in_use if id_ not in self._answers]
-        """These questions have no answer, and are in the order in which they were picked."""
+        in_use = [id_ for id_ in in_use if id_ not in reach.excluded]
+        self.unanswered = [id_ for id_ in in_use if id_ not in self._answers and id_ not in reach.inherited]
+        """No answer reaches these questions, which are in the order in which they were picked."""
         self.needing_second_answer = [id_ for id_ in in_use if id_ in self._answers]
         """These questions have one answer, and are to have two."""
         since = time.time() - HOLD_SECONDS

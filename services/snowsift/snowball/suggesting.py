@@ -1,4 +1,4 @@
-"""Counts the hits of seed phrases, and offers others from the corpus."""
+"""Counts the hits of seed phrases, and offers others from the corpus: before a review, and during it."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -10,12 +10,19 @@ from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument
 from snowsift.learning.features.featurization import directions
+from snowsift.learning.review_state import ReviewState
+from snowsift.learning.selection import review
 from snowsift.runtime.rpc import requests
-from snowsift.snowball import seeding
+from snowsift.snowball import concepts, seeding, wordings
+from snowsift.snowball.answer_log import YES, having
+from snowsift.snowball.answers import verdicts
+from snowsift.snowball.blinding import BlindView
 from snowsift.snowball.concepts import MAX_SEEDS
+from snowsift.snowball.reach import Reach
+from snowsift.snowball.sharing import Assignments
 from snowsift.text import words
 from snowsift.v1 import snowball_pb2 as pb
-from snowsift.v1.search_pb2 import SearchRequest
+from snowsift.v1.search_pb2 import SearchRequest, SearchResponse
 
 DEFAULT_SUGGESTIONS, MAX_SUGGESTIONS = 8, 20
 
@@ -24,8 +31,7 @@ def suggest(runtime: Runtime, request: pb.SuggestSeedsRequest) -> pb.SuggestSeed
     corpus = names.corpus(request.parent, "parent")
     if len(request.seeds) > MAX_SEEDS:
         raise InvalidArgument(f"A concept takes up to {MAX_SEEDS} seed phrases.", field="seeds")
-    if request.max_suggestions < 0:
-        raise InvalidArgument("max_suggestions cannot be negative.", field="max_suggestions")
+    most = _most(request.max_suggestions)
     seeds = [seed for seed in request.seeds if words.terms(requests.checked_text(seed, "seeds", 500))]
     definition = requests.checked_text(request.definition, "definition", 4000)
 
@@ -38,10 +44,41 @@ def suggest(runtime: Runtime, request: pb.SuggestSeedsRequest) -> pb.SuggestSeed
 
     leads = seeds or ([definition] if words.terms(definition) else [])
     offered = (seed for seed in map(counted, _phrases(runtime, corpus, leads, seeds)) if seed.hit_count)
-    most = min(request.max_suggestions or DEFAULT_SUGGESTIONS, MAX_SUGGESTIONS)
     return pb.SuggestSeedsResponse(
         seeds=list(map(counted, request.seeds)), suggestions=list(islice(offered, most))
     )
+
+
+def suggest_wordings(runtime: Runtime, request: pb.SuggestWordingsRequest) -> pb.SuggestWordingsResponse:
+    most, concept = _most(request.max_suggestions), concepts.read(runtime, request.name)
+    corpus, log = concept.corpus, BlindView(Assignments(runtime, concept)).review_log
+    snapshot, reach = runtime.pools.snapshot(corpus), Reach(runtime, corpus, log, (), whole=True)
+    seeds = runtime.embedder.seed_features(concept.seeds, snapshot.encoder)
+    passed = log.sentences.union(reach.labels)
+    state = ReviewState(verdicts.training_labels(log, reach), passed, seeds, concept.prior)
+    searches: dict[str, SearchResponse] = {}
+
+    def hits(phrase: str) -> list[str]:
+        asked = SearchRequest(parent=corpus, phrase=phrase, affirmed_only=True, page_size=review.SEED_HITS)
+        searches[phrase] = runtime.peers.search.Search(asked)
+        return [hit.occurrence.sentence_id for hit in searches[phrase].hits]
+
+    sources = wordings.Sources(
+        lambda ids: {id_: at.text for id_, at in corpus_client.locate(runtime.peers, corpus, ids).items()},
+        hits,
+        lambda phrases: directions(runtime.embedder.featurize(phrases, snapshot.encoder).codes),
+    )
+    response, known = pb.SuggestWordingsResponse(), [*concept.seeds, *having(log.term_labels, YES)]
+    for phrase, id_ in islice(wordings.suggest(snapshot.pool, state, known, sources), most):
+        example = next(hit.occurrence for hit in searches[phrase].hits if hit.occurrence.sentence_id == id_)
+        response.wordings.add(phrase=phrase, hit_count=searches[phrase].total_size, example=example)
+    return response
+
+
+def _most(asked: int) -> int:
+    if asked < 0:
+        raise InvalidArgument("max_suggestions cannot be negative.", field="max_suggestions")
+    return min(asked or DEFAULT_SUGGESTIONS, MAX_SUGGESTIONS)
 
 
 def _phrases(runtime: Runtime, corpus: str, leads: Sequence[str], seeds: Sequence[str]) -> Iterator[str]:

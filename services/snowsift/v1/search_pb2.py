@@ -26,7 +26,7 @@ from google.longrunning import operations_pb2 as google_dot_longrunning_dot_oper
 from snowsift.v1 import common_pb2 as snowsift_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18snowsift/v1/search.proto\x12\x0bsnowsift.v1\x1a#google/longrunning/operations.proto\x1a\x18snowsift/v1/common.proto\"9\n\x13RebuildIndexRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\x9a\x01\n\rSearchRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x0e\n\x06phrase\x18\x02 \x01(\t\x12\x15\n\raffirmed_only\x18\x03 \x01(\x08\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\x12\x10\n\x08sections\x18\x06 \x03(\t\x12\x19\n\x11with_longer_words\x18\x07 \x01(\x08\"\x87\x01\n\x0eSearchResponse\x12\x1e\n\x04hits\x18\x01 \x03(\x0b\x32\x10.snowsift.v1.Hit\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\x05\x12\x14\n\x0clonger_words\x18\x04 \x03(\t\x12\x12\n\nincomplete\x18\x05 \x01(\x08\"i\n\x03Hit\x12+\n\noccurrence\x18\x01 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12\r\n\x05score\x18\x02 \x01(\x01\x12&\n\x08mentions\x18\x03 \x03(\x0b\x32\x14.snowsift.v1.Mention\"{\n\x07Mention\x12\r\n\x05start\x18\x01 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x05\x12\x0f\n\x07negated\x18\x03 \x01(\x08\x12\x12\n\nhistorical\x18\x04 \x01(\x08\x12\x14\n\x0chypothetical\x18\x05 \x01(\x08\x12\x19\n\x11other_experiencer\x18\x06 \x01(\x08\"L\n\x13ListSectionsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"W\n\x14ListSectionsResponse\x12&\n\x08sections\x18\x01 \x03(\x0b\x32\x14.snowsift.v1.Section\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"J\n\x07Section\x12\x0f\n\x07heading\x18\x01 \x01(\t\x12\x16\n\x0e\x64ocument_count\x18\x02 \x01(\x05\x12\x16\n\x0esentence_count\x18\x03 \x01(\x03\x32\xa7\x02\n\rSearchService\x12\x41\n\x06Search\x12\x1a.snowsift.v1.SearchRequest\x1a\x1b.snowsift.v1.SearchResponse\x12S\n\x0cListSections\x12 .snowsift.v1.ListSectionsRequest\x1a!.snowsift.v1.ListSectionsResponse\x12~\n\x0cRebuildIndex\x12 .snowsift.v1.RebuildIndexRequest\x1a\x1d.google.longrunning.Operation\"-\xca\x41*\n\x15google.protobuf.Empty\x12\x11OperationMetadataBF\n\x0f\x63om.snowsift.v1B\x0bSearchProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18snowsift/v1/search.proto\x12\x0bsnowsift.v1\x1a#google/longrunning/operations.proto\x1a\x18snowsift/v1/common.proto\"9\n\x13RebuildIndexRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\xad\x01\n\rSearchRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x0e\n\x06phrase\x18\x02 \x01(\t\x12\x15\n\raffirmed_only\x18\x03 \x01(\x08\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\x12\x10\n\x08sections\x18\x06 \x03(\t\x12\x19\n\x11with_longer_words\x18\x07 \x01(\x08\x12\x11\n\tcopies_of\x18\x08 \x01(\t\"\xa4\x01\n\x0eSearchResponse\x12\x1e\n\x04hits\x18\x01 \x03(\x0b\x32\x10.snowsift.v1.Hit\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\x05\x12\x14\n\x0clonger_words\x18\x04 \x03(\t\x12\x12\n\nincomplete\x18\x05 \x01(\x08\x12\x1b\n\x13previous_page_token\x18\x06 \x01(\t\"i\n\x03Hit\x12+\n\noccurrence\x18\x01 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\x12\r\n\x05score\x18\x02 \x01(\x01\x12&\n\x08mentions\x18\x03 \x03(\x0b\x32\x14.snowsift.v1.Mention\"{\n\x07Mention\x12\r\n\x05start\x18\x01 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x05\x12\x0f\n\x07negated\x18\x03 \x01(\x08\x12\x12\n\nhistorical\x18\x04 \x01(\x08\x12\x14\n\x0chypothetical\x18\x05 \x01(\x08\x12\x19\n\x11other_experiencer\x18\x06 \x01(\x08\"L\n\x13ListSectionsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"W\n\x14ListSectionsResponse\x12&\n\x08sections\x18\x01 \x03(\x0b\x32\x14.snowsift.v1.Section\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"J\n\x07Section\x12\x0f\n\x07heading\x18\x01 \x01(\t\x12\x16\n\x0e\x64ocument_count\x18\x02 \x01(\x05\x12\x16\n\x0esentence_count\x18\x03 \x01(\x03\x32\xa7\x02\n\rSearchService\x12\x41\n\x06Search\x12\x1a.snowsift.v1.SearchRequest\x1a\x1b.snowsift.v1.SearchResponse\x12S\n\x0cListSections\x12 .snowsift.v1.ListSectionsRequest\x1a!.snowsift.v1.ListSectionsResponse\x12~\n\x0cRebuildIndex\x12 .snowsift.v1.RebuildIndexRequest\x1a\x1d.google.longrunning.Operation\"-\xca\x41*\n\x15google.protobuf.Empty\x12\x11OperationMetadataBF\n\x0f\x63om.snowsift.v1B\x0bSearchProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,19 +39,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_REBUILDINDEXREQUEST']._serialized_start=104
   _globals['_REBUILDINDEXREQUEST']._serialized_end=161
   _globals['_SEARCHREQUEST']._serialized_start=164
-  _globals['_SEARCHREQUEST']._serialized_end=318
-  _globals['_SEARCHRESPONSE']._serialized_start=321
-  _globals['_SEARCHRESPONSE']._serialized_end=456
-  _globals['_HIT']._serialized_start=458
-  _globals['_HIT']._serialized_end=563
-  _globals['_MENTION']._serialized_start=565
-  _globals['_MENTION']._serialized_end=688
-  _globals['_LISTSECTIONSREQUEST']._serialized_start=690
-  _globals['_LISTSECTIONSREQUEST']._serialized_end=766
-  _globals['_LISTSECTIONSRESPONSE']._serialized_start=768
-  _globals['_LISTSECTIONSRESPONSE']._serialized_end=855
-  _globals['_SECTION']._serialized_start=857
-  _globals['_SECTION']._serialized_end=931
-  _globals['_SEARCHSERVICE']._serialized_start=934
-  _globals['_SEARCHSERVICE']._serialized_end=1229
+  _globals['_SEARCHREQUEST']._serialized_end=337
+  _globals['_SEARCHRESPONSE']._serialized_start=340
+  _globals['_SEARCHRESPONSE']._serialized_end=504
+  _globals['_HIT']._serialized_start=506
+  _globals['_HIT']._serialized_end=611
+  _globals['_MENTION']._serialized_start=613
+  _globals['_MENTION']._serialized_end=736
+  _globals['_LISTSECTIONSREQUEST']._serialized_start=738
+  _globals['_LISTSECTIONSREQUEST']._serialized_end=814
+  _globals['_LISTSECTIONSRESPONSE']._serialized_start=816
+  _globals['_LISTSECTIONSRESPONSE']._serialized_end=903
+  _globals['_SECTION']._serialized_start=905
+  _globals['_SECTION']._serialized_end=979
+  _globals['_SEARCHSERVICE']._serialized_start=982
+  _globals['_SEARCHSERVICE']._serialized_end=1277
 # @@protoc_insertion_point(module_scope)

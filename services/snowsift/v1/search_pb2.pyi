@@ -58,6 +58,7 @@ class SearchRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     SECTIONS_FIELD_NUMBER: _builtins.int
     WITH_LONGER_WORDS_FIELD_NUMBER: _builtins.int
+    COPIES_OF_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     phrase: _builtins.str
@@ -70,9 +71,13 @@ class SearchRequest(_message.Message):
     page_size: _builtins.int
     """The most hits to return: 100 by default, and at most 500."""
     page_token: _builtins.str
-    """`next_page_token` of the page before. Paging ends at the 10,000th match."""
+    """`next_page_token` or `previous_page_token` of another page. Paging ends at the 10,000th match."""
     with_longer_words: _builtins.bool
     """Fill in `longer_words`, which takes a pass over the index."""
+    copies_of: _builtins.str
+    """A sentence's id, in place of a phrase and the filters. The hits are then that sentence and its near-copies,
+    each once for every document that holds it. `total_size` counts those hits.
+    """
     @_builtins.property
     def sections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only sentences under one of these headings, whatever their letter case and spacing. Empty means any."""
@@ -87,10 +92,11 @@ class SearchRequest(_message.Message):
         page_token: _builtins.str = ...,
         sections: _abc.Iterable[_builtins.str] | None = ...,
         with_longer_words: _builtins.bool = ...,
+        copies_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["affirmed_only", b"affirmed_only", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "phrase", b"phrase", "sections", b"sections", "with_longer_words", b"with_longer_words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["affirmed_only", b"affirmed_only", "copies_of", b"copies_of", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "phrase", b"phrase", "sections", b"sections", "with_longer_words", b"with_longer_words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -107,12 +113,15 @@ class SearchResponse(_message.Message):
     TOTAL_SIZE_FIELD_NUMBER: _builtins.int
     LONGER_WORDS_FIELD_NUMBER: _builtins.int
     INCOMPLETE_FIELD_NUMBER: _builtins.int
+    PREVIOUS_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Asks for the next page. Empty on the last."""
     total_size: _builtins.int
     """How many distinct sentences hold the phrase, counted before `affirmed_only` and `sections`."""
     incomplete: _builtins.bool
     """Whether this is the last page only because paging ends at the 10,000th match."""
+    previous_page_token: _builtins.str
+    """Asks for the page before. Empty on the first."""
     @_builtins.property
     def hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hit]:
         """The hits, best first."""
@@ -131,10 +140,11 @@ class SearchResponse(_message.Message):
         total_size: _builtins.int = ...,
         longer_words: _abc.Iterable[_builtins.str] | None = ...,
         incomplete: _builtins.bool = ...,
+        previous_page_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "incomplete", b"incomplete", "longer_words", b"longer_words", "next_page_token", b"next_page_token", "total_size", b"total_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "incomplete", b"incomplete", "longer_words", b"longer_words", "next_page_token", b"next_page_token", "previous_page_token", b"previous_page_token", "total_size", b"total_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -287,6 +287,7 @@ class Question(_message.Message):
     AFTER_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
     EARLIER_VERDICT_FIELD_NUMBER: _builtins.int
+    COVERAGE_FIELD_NUMBER: _builtins.int
     before: _builtins.str
     """The sentence before it. Empty at the start of a document."""
     after: _builtins.str
@@ -299,6 +300,10 @@ class Question(_message.Message):
     def occurrence(self) -> _common_pb2.Occurrence:
         """The sentence, at the place to show."""
 
+    @_builtins.property
+    def coverage(self) -> Global___Coverage:
+        """What an answer would cover. Unset where it would hold for this place alone, and in an audit."""
+
     def __init__(
         self,
         *,
@@ -307,14 +312,43 @@ class Question(_message.Message):
         after: _builtins.str = ...,
         origin: Global___Origin.ValueType = ...,
         earlier_verdict: Global___Verdict.ValueType = ...,
+        coverage: Global___Coverage | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["occurrence", b"occurrence"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "occurrence", b"occurrence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "earlier_verdict", b"earlier_verdict", "occurrence", b"occurrence", "origin", b"origin"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "coverage", b"coverage", "earlier_verdict", b"earlier_verdict", "occurrence", b"occurrence", "origin", b"origin"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Question: _TypeAlias = Question  # noqa: Y015
+
+@_typing.final
+class Coverage(_message.Message):
+    """How far an answer or an exclusion reaches, in the documents' current revisions. Search's `copies_of` lists it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SENTENCE_COUNT_FIELD_NUMBER: _builtins.int
+    PLACE_COUNT_FIELD_NUMBER: _builtins.int
+    sentence_count: _builtins.int
+    """The distinct sentences: this one, and the near-copies that differ from it only in a leading paragraph
+    number, letter case, punctuation, white space or the slips of OCR.
+    """
+    place_count: _builtins.int
+    """The places at which they stand."""
+    def __init__(
+        self,
+        *,
+        sentence_count: _builtins.int = ...,
+        place_count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["place_count", b"place_count", "sentence_count", b"sentence_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Coverage: _TypeAlias = Coverage  # noqa: Y015
 
 @_typing.final
 class TermQuestion(_message.Message):
@@ -471,6 +505,7 @@ class Answer(_message.Message):
     HIDDEN_FIELD_NUMBER: _builtins.int
     OWN_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
+    COVERAGE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}/answers/{answer}`, numbered from 1."""
     verdict: Global___Verdict.ValueType
@@ -521,6 +556,10 @@ class Answer(_message.Message):
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When the row was written."""
 
+    @_builtins.property
+    def coverage(self) -> Global___Coverage:
+        """What the answer covers. Set by ListAnswers, on an answer that stands and does not hold for its place alone."""
+
     def __init__(
         self,
         *,
@@ -544,10 +583,11 @@ class Answer(_message.Message):
         hidden: _builtins.bool = ...,
         own: _builtins.bool = ...,
         etag: _builtins.str = ...,
+        coverage: Global___Coverage | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "occurrence", b"occurrence"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "create_time", b"create_time", "occurrence", b"occurrence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "create_time", b"create_time", "definition_version", b"definition_version", "earlier_verdict", b"earlier_verdict", "etag", b"etag", "hidden", b"hidden", "importer", b"importer", "name", b"name", "negated", b"negated", "note", b"note", "occurrence", b"occurrence", "origin", b"origin", "own", b"own", "place_only", b"place_only", "reviewer", b"reviewer", "settles", b"settles", "standing", b"standing", "term", b"term", "undoes", b"undoes", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "coverage", b"coverage", "create_time", b"create_time", "definition_version", b"definition_version", "earlier_verdict", b"earlier_verdict", "etag", b"etag", "hidden", b"hidden", "importer", b"importer", "name", b"name", "negated", b"negated", "note", b"note", "occurrence", b"occurrence", "origin", b"origin", "own", b"own", "place_only", b"place_only", "reviewer", b"reviewer", "settles", b"settles", "standing", b"standing", "term", b"term", "undoes", b"undoes", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -881,12 +921,17 @@ class ListAnswersRequest(_message.Message):
     SENTENCE_IDS_FIELD_NUMBER: _builtins.int
     SHOWN_FIELD_NUMBER: _builtins.int
     SHOW_HIDDEN_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
+    ORIGINS_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    CASE_ID_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
     page_size: _builtins.int
     """The most to return: 100 by default, and at most 500."""
     page_token: _builtins.str
-    """`next_page_token` of the page before."""
+    """`next_page_token` or `previous_page_token` of another page."""
     reviewer: _builtins.str
     """Only this reviewer's rows. Empty means everyone's."""
     sentence_id: _builtins.str
@@ -899,6 +944,14 @@ class ListAnswersRequest(_message.Message):
     """Give the verdicts that wait for a second answer too, as a whole export needs. It has no effect for a caller
     who has answered or been asked anything in this concept.
     """
+    verdict: Global___Verdict.ValueType
+    """Only the rows with this verdict. A hidden row has none."""
+    text: _builtins.str
+    """Only the rows whose sentence, term or note holds this text, whatever its letter case and spacing."""
+    document_id: _builtins.str
+    """Only the rows that were answered in this document."""
+    case_id: _builtins.str
+    """Only the rows that were answered in a document of this case."""
     @_builtins.property
     def sentence_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only the rows on these sentences, of which there can be 500."""
@@ -906,6 +959,10 @@ class ListAnswersRequest(_message.Message):
     @_builtins.property
     def shown(self) -> _common_pb2.Occurrence:
         """With `sentence_id`, only the rows that hold at this place: `document_id`, `revision` and `index` are read."""
+
+    @_builtins.property
+    def origins(self) -> _containers.RepeatedScalarFieldContainer[Global___Origin.ValueType]:
+        """Only the rows with one of these origins."""
 
     def __init__(
         self,
@@ -920,10 +977,15 @@ class ListAnswersRequest(_message.Message):
         sentence_ids: _abc.Iterable[_builtins.str] | None = ...,
         shown: _common_pb2.Occurrence | None = ...,
         show_hidden: _builtins.bool = ...,
+        verdict: Global___Verdict.ValueType = ...,
+        origins: _abc.Iterable[Global___Origin.ValueType] | None = ...,
+        text: _builtins.str = ...,
+        document_id: _builtins.str = ...,
+        case_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["shown", b"shown"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "reviewer", b"reviewer", "sentence_id", b"sentence_id", "sentence_ids", b"sentence_ids", "show_hidden", b"show_hidden", "shown", b"shown", "standing_only", b"standing_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "document_id", b"document_id", "newest_first", b"newest_first", "origins", b"origins", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "reviewer", b"reviewer", "sentence_id", b"sentence_id", "sentence_ids", b"sentence_ids", "show_hidden", b"show_hidden", "shown", b"shown", "standing_only", b"standing_only", "text", b"text", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -938,10 +1000,13 @@ class ListAnswersResponse(_message.Message):
     ANSWERS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     TOTAL_SIZE_FIELD_NUMBER: _builtins.int
+    PREVIOUS_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Asks for the next page. Empty on the last."""
     total_size: _builtins.int
     """How many rows there are on all pages."""
+    previous_page_token: _builtins.str
+    """Asks for the page before. Empty on the first."""
     @_builtins.property
     def answers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Answer]:
         """The rows."""
@@ -952,10 +1017,11 @@ class ListAnswersResponse(_message.Message):
         answers: _abc.Iterable[Global___Answer] | None = ...,
         next_page_token: _builtins.str = ...,
         total_size: _builtins.int = ...,
+        previous_page_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "next_page_token", b"next_page_token", "total_size", b"total_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "next_page_token", b"next_page_token", "previous_page_token", b"previous_page_token", "total_size", b"total_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1193,6 +1259,9 @@ class ReviewProgress(_message.Message):
     KAPPA_FIELD_NUMBER: _builtins.int
     REVIEWERS_FIELD_NUMBER: _builtins.int
     WAITING_COUNT_FIELD_NUMBER: _builtins.int
+    NEW_WORDING_COUNT_FIELD_NUMBER: _builtins.int
+    FINDS_NEW_WORDINGS_FIELD_NUMBER: _builtins.int
+    WORDING_TEXT_FIELD_NUMBER: _builtins.int
     advice: Global___ReviewProgress.Advice.ValueType
     """What to do next."""
     advice_text: _builtins.str
@@ -1205,6 +1274,14 @@ class ReviewProgress(_message.Message):
     """Cohen's kappa on the same answers, so that settling does not raise it. Unset where it is undefined."""
     waiting_count: _builtins.int
     """How many sentences of the `double_share` have one answer, and wait for another reviewer's."""
+    new_wording_count: _builtins.int
+    """How many of the review's last 40 answers were a yes that shares under half its words with each earlier
+    yes. Unset until there are 40, and a yes.
+    """
+    finds_new_wordings: _builtins.bool
+    """Whether that is two or more, so that other wordings are likely to be missing still."""
+    wording_text: _builtins.str
+    """What that says, for people. Empty while it is too early to tell."""
     @_builtins.property
     def concept(self) -> Global___Concept:
         """The concept as it stands."""
@@ -1229,14 +1306,22 @@ class ReviewProgress(_message.Message):
         kappa: _builtins.float | None = ...,
         reviewers: _abc.Iterable[Global___ReviewProgress.Reviewer] | None = ...,
         waiting_count: _builtins.int = ...,
+        new_wording_count: _builtins.int | None = ...,
+        finds_new_wordings: _builtins.bool = ...,
+        wording_text: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "concept", b"concept", "kappa", b"kappa"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "_new_wording_count", b"_new_wording_count", "concept", b"concept", "kappa", b"kappa", "new_wording_count", b"new_wording_count"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "advice", b"advice", "advice_text", b"advice_text", "agreed_count", b"agreed_count", "concept", b"concept", "double_count", b"double_count", "found_counts", b"found_counts", "kappa", b"kappa", "reviewers", b"reviewers", "waiting_count", b"waiting_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "_new_wording_count", b"_new_wording_count", "advice", b"advice", "advice_text", b"advice_text", "agreed_count", b"agreed_count", "concept", b"concept", "double_count", b"double_count", "finds_new_wordings", b"finds_new_wordings", "found_counts", b"found_counts", "kappa", b"kappa", "new_wording_count", b"new_wording_count", "reviewers", b"reviewers", "waiting_count", b"waiting_count", "wording_text", b"wording_text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__kappa: _TypeAlias = _typing.Literal["kappa"]  # noqa: Y015
     _WhichOneofArgType__kappa: _TypeAlias = _typing.Literal["_kappa", b"_kappa"]  # noqa: Y015
+    _WhichOneofReturnType__new_wording_count: _TypeAlias = _typing.Literal["new_wording_count"]  # noqa: Y015
+    _WhichOneofArgType__new_wording_count: _TypeAlias = _typing.Literal["_new_wording_count", b"_new_wording_count"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__kappa) -> _WhichOneofReturnType__kappa | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__new_wording_count) -> _WhichOneofReturnType__new_wording_count | None: ...
 
 Global___ReviewProgress: _TypeAlias = ReviewProgress  # noqa: Y015
 
@@ -1449,6 +1534,270 @@ class SuggestSeedsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SuggestSeedsResponse: _TypeAlias = SuggestSeedsResponse  # noqa: Y015
+
+@_typing.final
+class SuggestWordingsRequest(_message.Message):
+    """The request for SuggestWordings."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    MAX_SUGGESTIONS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/concepts/{concept}`."""
+    max_suggestions: _builtins.int
+    """The most wordings to return: 8 by default, and at most 20."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        max_suggestions: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_suggestions", b"max_suggestions", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SuggestWordingsRequest: _TypeAlias = SuggestWordingsRequest  # noqa: Y015
+
+@_typing.final
+class SuggestWordingsResponse(_message.Message):
+    """The response of SuggestWordings."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORDINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def wordings(self) -> _containers.RepeatedCompositeFieldContainer[Global___SeedPhrase]:
+        """The wordings, best first. Each one's example is a sentence that has no answer."""
+
+    def __init__(
+        self,
+        *,
+        wordings: _abc.Iterable[Global___SeedPhrase] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["wordings", b"wordings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SuggestWordingsResponse: _TypeAlias = SuggestWordingsResponse  # noqa: Y015
+
+@_typing.final
+class Exclusion(_message.Message):
+    """Text that is boilerplate for every concept of a corpus. Only a hash of it is kept, until no document holds it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class StandingYes(_message.Message):
+        """A concept in which a person has answered yes on the text. That yes still holds wherever it did."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        CONCEPT_FIELD_NUMBER: _builtins.int
+        ANSWER_COUNT_FIELD_NUMBER: _builtins.int
+        concept: _builtins.str
+        """The concept's name."""
+        answer_count: _builtins.int
+        """How many sentences or single places have such an answer."""
+        def __init__(
+            self,
+            *,
+            concept: _builtins.str = ...,
+            answer_count: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_count", b"answer_count", "concept", b"concept"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    NAME_FIELD_NUMBER: _builtins.int
+    OCCURRENCE_FIELD_NUMBER: _builtins.int
+    COVERAGE_FIELD_NUMBER: _builtins.int
+    STANDING_YESES_FIELD_NUMBER: _builtins.int
+    CREATOR_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/exclusions/{exclusion}`. With `validate_only`, it is set only if the text is excluded already."""
+    creator: _builtins.str
+    """Who excluded the text."""
+    etag: _builtins.str
+    """Changes with `standing_yeses`."""
+    @_builtins.property
+    def occurrence(self) -> _common_pb2.Occurrence:
+        """The commonest of the sentences, at one of its places."""
+
+    @_builtins.property
+    def coverage(self) -> Global___Coverage:
+        """The sentences and places that have the text."""
+
+    @_builtins.property
+    def standing_yeses(self) -> _containers.RepeatedCompositeFieldContainer[Global___Exclusion.StandingYes]:
+        """The answers that the exclusion does not override."""
+
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp:
+        """When they did."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        occurrence: _common_pb2.Occurrence | None = ...,
+        coverage: Global___Coverage | None = ...,
+        standing_yeses: _abc.Iterable[Global___Exclusion.StandingYes] | None = ...,
+        creator: _builtins.str = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
+        etag: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "create_time", b"create_time", "occurrence", b"occurrence"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "create_time", b"create_time", "creator", b"creator", "etag", b"etag", "name", b"name", "occurrence", b"occurrence", "standing_yeses", b"standing_yeses"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Exclusion: _TypeAlias = Exclusion  # noqa: Y015
+
+@_typing.final
+class CreateExclusionRequest(_message.Message):
+    """The request for CreateExclusion."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    SENTENCE_ID_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    VALIDATE_ONLY_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    sentence_id: _builtins.str
+    """The sentence, unless `text` is set. A bare reply such as "No." is refused."""
+    text: _builtins.str
+    """One whole sentence of the corpus, or a near-copy of one."""
+    validate_only: _builtins.bool
+    """Only return what the exclusion would cover."""
+    etag: _builtins.str
+    """The `etag` that `validate_only` gave. If someone has answered yes since, the call fails with ABORTED."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        sentence_id: _builtins.str = ...,
+        text: _builtins.str = ...,
+        validate_only: _builtins.bool = ...,
+        etag: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "parent", b"parent", "request_id", b"request_id", "sentence_id", b"sentence_id", "text", b"text", "validate_only", b"validate_only"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CreateExclusionRequest: _TypeAlias = CreateExclusionRequest  # noqa: Y015
+
+@_typing.final
+class ListExclusionsRequest(_message.Message):
+    """The request for ListExclusions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    page_size: _builtins.int
+    """The most to return: 100 by default, and at most 500."""
+    page_token: _builtins.str
+    """`next_page_token` or `previous_page_token` of another page."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListExclusionsRequest: _TypeAlias = ListExclusionsRequest  # noqa: Y015
+
+@_typing.final
+class ListExclusionsResponse(_message.Message):
+    """The response of ListExclusions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EXCLUSIONS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TOTAL_SIZE_FIELD_NUMBER: _builtins.int
+    PREVIOUS_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page. Empty on the last."""
+    total_size: _builtins.int
+    """How many there are on all pages."""
+    previous_page_token: _builtins.str
+    """Asks for the page before. Empty on the first."""
+    @_builtins.property
+    def exclusions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Exclusion]:
+        """The exclusions."""
+
+    def __init__(
+        self,
+        *,
+        exclusions: _abc.Iterable[Global___Exclusion] | None = ...,
+        next_page_token: _builtins.str = ...,
+        total_size: _builtins.int = ...,
+        previous_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["exclusions", b"exclusions", "next_page_token", b"next_page_token", "previous_page_token", b"previous_page_token", "total_size", b"total_size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListExclusionsResponse: _TypeAlias = ListExclusionsResponse  # noqa: Y015
+
+@_typing.final
+class DeleteExclusionRequest(_message.Message):
+    """The request for DeleteExclusion."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/exclusions/{exclusion}`. An exclusion never changes and its name is never used again, so
+    this takes no etag.
+    """
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteExclusionRequest: _TypeAlias = DeleteExclusionRequest  # noqa: Y015
 
 @_typing.final
 class RenameConceptRequest(_message.Message):

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
+from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from snowsift.v1 import snowball_pb2 as snowsift_dot_v1_dot_snowball__pb2
 
 GRPC_GENERATED_VERSION = '1.81.1'
@@ -106,6 +107,26 @@ class SnowballServiceStub:
                 request_serializer=snowsift_dot_v1_dot_snowball__pb2.SuggestSeedsRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_snowball__pb2.SuggestSeedsResponse.FromString,
                 _registered_method=True)
+        self.SuggestWordings = channel.unary_unary(
+                '/snowsift.v1.SnowballService/SuggestWordings',
+                request_serializer=snowsift_dot_v1_dot_snowball__pb2.SuggestWordingsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_snowball__pb2.SuggestWordingsResponse.FromString,
+                _registered_method=True)
+        self.CreateExclusion = channel.unary_unary(
+                '/snowsift.v1.SnowballService/CreateExclusion',
+                request_serializer=snowsift_dot_v1_dot_snowball__pb2.CreateExclusionRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_snowball__pb2.Exclusion.FromString,
+                _registered_method=True)
+        self.ListExclusions = channel.unary_unary(
+                '/snowsift.v1.SnowballService/ListExclusions',
+                request_serializer=snowsift_dot_v1_dot_snowball__pb2.ListExclusionsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_snowball__pb2.ListExclusionsResponse.FromString,
+                _registered_method=True)
+        self.DeleteExclusion = channel.unary_unary(
+                '/snowsift.v1.SnowballService/DeleteExclusion',
+                request_serializer=snowsift_dot_v1_dot_snowball__pb2.DeleteExclusionRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
 
 
 class SnowballServiceServicer:
@@ -169,7 +190,7 @@ class SnowballServiceServicer:
         """Records the caller's answer on a sentence or a term, in place of their earlier one. It is on disk on
         return. An answer on a short reply, a field or a heading holds for its place alone, and so does one with
         ORIGIN_FINDING, or under a heading such as "Family history". Any other holds for every copy of the sentence
-        that is not under such a heading, and confirms only its own place.
+        that is not under such a heading, and for its near-copies. It confirms only its own place.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -212,6 +233,36 @@ class SnowballServiceServicer:
 
     def SuggestSeeds(self, request, context):
         """Counts the hits of some phrases, and offers others from the corpus. It needs no concept, and stores nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SuggestWordings(self, request, context):
+        """Offers phrases that are near a concept in meaning, and that no seed and no sentence answered yes holds.
+        It stores nothing. To have a phrase's hits asked next, add it to the seeds with UpdateConcept.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateExclusion(self, request, context):
+        """Excludes a sentence and its near-copies as boilerplate, in every concept of the corpus and in later documents.
+        They count as answered no, except where a person's yes stands. Fails with ALREADY_EXISTS if they are excluded.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListExclusions(self, request, context):
+        """Lists a corpus's exclusions, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteExclusion(self, request, context):
+        """Takes an exclusion back.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -289,6 +340,26 @@ def add_SnowballServiceServicer_to_server(servicer, server):
                     servicer.SuggestSeeds,
                     request_deserializer=snowsift_dot_v1_dot_snowball__pb2.SuggestSeedsRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_snowball__pb2.SuggestSeedsResponse.SerializeToString,
+            ),
+            'SuggestWordings': grpc.unary_unary_rpc_method_handler(
+                    servicer.SuggestWordings,
+                    request_deserializer=snowsift_dot_v1_dot_snowball__pb2.SuggestWordingsRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_snowball__pb2.SuggestWordingsResponse.SerializeToString,
+            ),
+            'CreateExclusion': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateExclusion,
+                    request_deserializer=snowsift_dot_v1_dot_snowball__pb2.CreateExclusionRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_snowball__pb2.Exclusion.SerializeToString,
+            ),
+            'ListExclusions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListExclusions,
+                    request_deserializer=snowsift_dot_v1_dot_snowball__pb2.ListExclusionsRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_snowball__pb2.ListExclusionsResponse.SerializeToString,
+            ),
+            'DeleteExclusion': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteExclusion,
+                    request_deserializer=snowsift_dot_v1_dot_snowball__pb2.DeleteExclusionRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -670,6 +741,114 @@ class SnowballService:
             '/snowsift.v1.SnowballService/SuggestSeeds',
             snowsift_dot_v1_dot_snowball__pb2.SuggestSeedsRequest.SerializeToString,
             snowsift_dot_v1_dot_snowball__pb2.SuggestSeedsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SuggestWordings(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.SnowballService/SuggestWordings',
+            snowsift_dot_v1_dot_snowball__pb2.SuggestWordingsRequest.SerializeToString,
+            snowsift_dot_v1_dot_snowball__pb2.SuggestWordingsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateExclusion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.SnowballService/CreateExclusion',
+            snowsift_dot_v1_dot_snowball__pb2.CreateExclusionRequest.SerializeToString,
+            snowsift_dot_v1_dot_snowball__pb2.Exclusion.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListExclusions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.SnowballService/ListExclusions',
+            snowsift_dot_v1_dot_snowball__pb2.ListExclusionsRequest.SerializeToString,
+            snowsift_dot_v1_dot_snowball__pb2.ListExclusionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteExclusion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.SnowballService/DeleteExclusion',
+            snowsift_dot_v1_dot_snowball__pb2.DeleteExclusionRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,
             insecure,

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from google.longrunning import operations_pb2 as _operations_pb2
+from google.protobuf import empty_pb2 as _empty_pb2
 from snowsift.v1 import snowball_pb2 as _snowball_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -42,7 +43,7 @@ class SnowballServiceStub:
     """Records the caller's answer on a sentence or a term, in place of their earlier one. It is on disk on
     return. An answer on a short reply, a field or a heading holds for its place alone, and so does one with
     ORIGIN_FINDING, or under a heading such as "Family history". Any other holds for every copy of the sentence
-    that is not under such a heading, and confirms only its own place.
+    that is not under such a heading, and for its near-copies. It confirms only its own place.
     """
     UndoAnswer: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.UndoAnswerRequest, _snowball_pb2.Answer]
     """Takes back the caller's last answer that still stands, and returns the row that records this."""
@@ -56,6 +57,18 @@ class SnowballServiceStub:
     """Lists the sentences that one reviewer answered yes and another no, in the order first answered."""
     SuggestSeeds: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.SuggestSeedsRequest, _snowball_pb2.SuggestSeedsResponse]
     """Counts the hits of some phrases, and offers others from the corpus. It needs no concept, and stores nothing."""
+    SuggestWordings: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.SuggestWordingsRequest, _snowball_pb2.SuggestWordingsResponse]
+    """Offers phrases that are near a concept in meaning, and that no seed and no sentence answered yes holds.
+    It stores nothing. To have a phrase's hits asked next, add it to the seeds with UpdateConcept.
+    """
+    CreateExclusion: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.CreateExclusionRequest, _snowball_pb2.Exclusion]
+    """Excludes a sentence and its near-copies as boilerplate, in every concept of the corpus and in later documents.
+    They count as answered no, except where a person's yes stands. Fails with ALREADY_EXISTS if they are excluded.
+    """
+    ListExclusions: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.ListExclusionsRequest, _snowball_pb2.ListExclusionsResponse]
+    """Lists a corpus's exclusions, newest first."""
+    DeleteExclusion: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.DeleteExclusionRequest, _empty_pb2.Empty]
+    """Takes an exclusion back."""
 
 class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps concepts, picks the sentences to ask about, and records the answers."""
@@ -132,7 +145,7 @@ class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
         """Records the caller's answer on a sentence or a term, in place of their earlier one. It is on disk on
         return. An answer on a short reply, a field or a heading holds for its place alone, and so does one with
         ORIGIN_FINDING, or under a heading such as "Family history". Any other holds for every copy of the sentence
-        that is not under such a heading, and confirms only its own place.
+        that is not under such a heading, and for its near-copies. It confirms only its own place.
         """
 
     @_abc_1.abstractmethod
@@ -182,5 +195,41 @@ class SnowballServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _snowball_pb2.SuggestSeedsResponse:
         """Counts the hits of some phrases, and offers others from the corpus. It needs no concept, and stores nothing."""
+
+    @_abc_1.abstractmethod
+    def SuggestWordings(
+        self,
+        request: _snowball_pb2.SuggestWordingsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _snowball_pb2.SuggestWordingsResponse:
+        """Offers phrases that are near a concept in meaning, and that no seed and no sentence answered yes holds.
+        It stores nothing. To have a phrase's hits asked next, add it to the seeds with UpdateConcept.
+        """
+
+    @_abc_1.abstractmethod
+    def CreateExclusion(
+        self,
+        request: _snowball_pb2.CreateExclusionRequest,
+        context: _grpc.ServicerContext,
+    ) -> _snowball_pb2.Exclusion:
+        """Excludes a sentence and its near-copies as boilerplate, in every concept of the corpus and in later documents.
+        They count as answered no, except where a person's yes stands. Fails with ALREADY_EXISTS if they are excluded.
+        """
+
+    @_abc_1.abstractmethod
+    def ListExclusions(
+        self,
+        request: _snowball_pb2.ListExclusionsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _snowball_pb2.ListExclusionsResponse:
+        """Lists a corpus's exclusions, newest first."""
+
+    @_abc_1.abstractmethod
+    def DeleteExclusion(
+        self,
+        request: _snowball_pb2.DeleteExclusionRequest,
+        context: _grpc.ServicerContext,
+    ) -> _empty_pb2.Empty:
+        """Takes an exclusion back."""
 
 def add_SnowballServiceServicer_to_server(servicer: SnowballServiceServicer, server: _grpc.Server) -> None: ...

@@ -26,6 +26,7 @@ def cards(
         context.html(
             "_term.html" if isinstance(question, TermQuestion) else "_card.html",
             concept=None,
+            concept_name=context.concept,
             asked=question,
             restores=restores,
             depends_on_place=depends_on_place,
@@ -54,7 +55,9 @@ def _question_of(context: RequestContext, answer: Answer) -> Question:
         context.corpus, shown.document_id, shown.index, revision=shown.revision, neighbours=1
     )
     before, after = ("".join(sentence.text for sentence in side) for side in (around.before, around.after))
-    return Question(occurrence=shown, before=before, after=after, origin=answer.origin)
+    return Question(
+        occurrence=shown, before=before, after=after, origin=answer.origin, coverage=answer.coverage
+    )
 
 
 def _undoable(context: RequestContext) -> Iterator[Answer]:

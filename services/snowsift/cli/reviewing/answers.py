@@ -1,8 +1,9 @@
 """This module defines `snowsift answer`."""
 
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,6 +12,7 @@ from snowsift.cli import files
 from snowsift.cli.output import Format, print_rows, say, warn
 from snowsift.cli.reviewing import answer_tables
 from snowsift.cli.reviewing.asking import undone_text
+from snowsift.cli.search import PageNumber
 from snowsift.cli.session import Commands, ConceptName, OutputFormat, Server, connect
 from snowsift.client import Client, FailedPrecondition, InvalidArgument, Verdict
 from snowsift.documents.tabular import columns
@@ -22,6 +24,7 @@ from snowsift.v1.common_pb2 import Occurrence
 
 app = Commands(no_args_is_help=True, help="Add, undo, list, export and import answers.")
 VerdictArgument = Annotated[Verdict, typer.Argument(help="Your answer: yes, no or unsure.")]
+OriginName = Literal["review", "seed", "batch", "search", "audit", "finding", "import", "recheck"]
 _BRIEF = ("answer", "verdict", "undoes", "reviewer", "document", "page", "text", "term")
 _REST = (
     "start",
@@ -108,7 +111,10 @@ def add(
     if answer.place_only:
         say(f"It holds for this place alone: {at.document_id}, page {at.page}.")
     else:
-        say("It holds for every copy of the sentence. To answer for one place alone, give --document.")
+        say(
+            "It holds for every copy of the sentence, and for near-copies. To answer for one place alone, "
+            "give --document."
+        )
 
 
 def _disagreement(client: Client, name: str, shown: Occurrence) -> pb.Disagreement | None:
@@ -154,9 +160,43 @@ def undo(client: Client, name: ConceptName) -> None:
 
 
 @app.command("list")
-def list_answers(client: Client, name: ConceptName, form: OutputFormat = Format.TABLE) -> None:
-    """Print the log of answers, with those that were undone or changed."""
-    print_rows(map(_row, _visible(client.answers(name))), form, (*_BRIEF, *_REST, "section"), _BRIEF)
+def list_answers(
+    client: Client,
+    name: ConceptName,
+    text: Annotated[str, typer.Option(help="Only those whose sentence, term or note holds this text.")] = "",
+    verdict: Annotated[Verdict | None, typer.Option(help="Only those with this verdict.")] = None,
+    reviewer: Annotated[str, typer.Option(help="Only this reviewer's.")] = "",
+    origin: Annotated[
+        OriginName | None, typer.Option(help="Only those given there. A review has seed and batch.")
+    ] = None,
+    document: Annotated[str, typer.Option(metavar="ID", help="Only those given in this document.")] = "",
+    case: Annotated[str, typer.Option(metavar="ID", help="Only those given in this case.")] = "",
+    standing: Annotated[
+        bool, typer.Option("--standing", help="Leave out those that were undone or changed.")
+    ] = False,
+    limit: Annotated[int | None, typer.Option(min=1, max=10**9, help="The most answers to print.")] = None,
+    page: PageNumber = 1,
+    form: OutputFormat = Format.TABLE,
+) -> None:
+    """Print the log of answers, with those that were undone or changed, and what each covers."""
+    if page > 1 and not limit:
+        raise InvalidArgument("--page needs --limit.")
+    origins = {None: [], "review": ["seed", "batch"]}.get(origin, [str(origin)])
+    listed = client.answers(
+        name,
+        text=text,
+        verdict=verdict,
+        reviewer=reviewer,
+        origins=[pb.Origin.Value(f"ORIGIN_{each.upper()}") for each in origins],
+        document_id=document,
+        case_id=case,
+        standing_only=standing,
+    )
+    shown = _visible(islice(listed, limit * (page - 1), limit * page) if limit else listed)
+    covered = ("sentences", "places")
+    print_rows(map(_row, shown), form, (*_BRIEF, *_REST, "section", *covered), (*_BRIEF, *covered))
+    if next(listed, None):
+        say(f"For more, raise --limit or add --page {page + 1}.")
 
 
 @app.command()
@@ -250,4 +290,6 @@ def _row(answer: pb.Answer) -> Row:
         "negated": answer.negated if answer.term else None,
         "importer": answer.importer,
         "settles": answer.settles,
+        "sentences": answer.coverage.sentence_count or None,
+        "places": answer.coverage.place_count or None,
     }

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Literal
 
 import typer
@@ -11,14 +12,30 @@ from rich.text import Text
 
 from snowsift import names
 from snowsift.cli.output import say, warn
-from snowsift.client import Client, FailedPrecondition, InvalidArgument, NotFound
+from snowsift.client import Aborted, AlreadyExists, Client, FailedPrecondition, InvalidArgument, NotFound
 from snowsift.presentation.rows import plain, word
 from snowsift.text.plurals import count
 from snowsift.v1 import snowball_pb2 as pb
 
-Action = Literal["yes", "no", "unsure", "undo", "quit", "negated"]
+Action = Literal["yes", "no", "unsure", "undo", "quit", "negated", "boilerplate", "see copies"]
 _ACTIONS: Mapping[str, Action] = {"y": "yes", "n": "no", "u": "unsure", "z": "undo", "q": "quit"}
 _TERM_ACTIONS: Mapping[str, Action] = {"y": "yes", "g": "negated", **_ACTIONS}
+_SHOWN_COPIES = 20
+
+
+def covered_text(coverage: pb.Coverage) -> str:
+    return f"{count(coverage.sentence_count, 'sentence')} in {count(coverage.place_count, 'place')}"
+
+
+def exclusion_effects(exclusion: pb.Exclusion) -> list[str]:
+    """Says what an exclusion covers, and which yeses it leaves standing."""
+    return [
+        f"This covers {covered_text(exclusion.coverage)}, for every concept and in later documents too.",
+        *(
+            f"In {names.last(yes.concept)}, it does not override {count(yes.answer_count, 'answer')} of yes."
+            for yes in exclusion.standing_yeses
+        ),
+    ]
 
 
 def undone_text(undone: pb.Answer) -> str:
@@ -49,6 +66,9 @@ class ReviewPrompt:
         self._undoable = 0 if auditing else math.inf
         """An audit must not undo the answers of a review, so it undoes only those of this sitting."""
         self._client, self._name, self._concept = client, concept.name, concept
+        self._corpus = names.corpus_of(concept.name)
+        self._steps: list[str] = []
+        """This has an exclusion's name, or an empty string for an answer, for each step of this sitting."""
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=not sys.stdout.isatty())
         self._show_definition()
 
@@ -66,7 +86,9 @@ class ReviewPrompt:
                 self._line(
                     f"Under the earlier definition: {word(pb.Verdict, question.earlier_verdict)}", "cyan"
                 )
-            action = self._read(_ACTIONS)
+            action = self._decide(question)
+            if action == "boilerplate":
+                break
             if action not in ("yes", "no", "unsure"):
                 return self._goes_on(action)
             try:
@@ -81,6 +103,7 @@ class ReviewPrompt:
                 warn(error.message)
                 break
             self._undoable += 1
+            self._steps.append("")
             yes_count = None if yes_count is None else yes_count + (action == "yes")
             if self._settings_changed():
                 break
@@ -112,6 +135,44 @@ class ReviewPrompt:
                 break
         return True
 
+    def _decide(self, question: pb.Question) -> Action:
+        """Reads keys until one ends the question. It returns "boilerplate" once the text is excluded."""
+        actions = dict(_ACTIONS)
+        if question.origin in (pb.ORIGIN_SEED, pb.ORIGIN_BATCH):
+            actions["b"] = "boilerplate"
+        if question.coverage.place_count > 1:
+            actions["s"] = "see copies"
+            self._line(f"Your answer covers {covered_text(question.coverage)}.", "cyan")
+        while True:
+            action = self._read(actions)
+            if action == "see copies":
+                self._show_copies(question.occurrence.sentence_id)
+            elif action != "boilerplate" or self._exclude(question.occurrence.sentence_id):
+                return action
+
+    def _show_copies(self, sentence_id: str) -> None:
+        page = self._client.copies_page(self._corpus, sentence_id, size=_SHOWN_COPIES)
+        for shown in (hit.occurrence for hit in page.hits):
+            self._line(f"  {shown.document_id}, page {shown.page}: {shown.text}", "dim")
+        if page.next_page_token:
+            self._line(f"To see all: snowsift copies {names.last(self._corpus)} {sentence_id}", "cyan")
+
+    def _exclude(self, sentence_id: str) -> bool:
+        """Returns whether the sentence is now excluded."""
+        try:
+            planned = self._client.exclude(self._corpus, sentence_id, validate_only=True)
+            self._line(" ".join([*exclusion_effects(planned), "Exclude it as boilerplate?"]), "yellow")
+            if self._read({"y": "yes", "n": "no", "q": "quit"}) != "yes":
+                self._line("Nothing was excluded. The question is still open.", "cyan")
+                return False
+            self._steps.append(self._client.exclude(self._corpus, sentence_id, etag=planned.etag).name)
+        except (Aborted, AlreadyExists, InvalidArgument, NotFound) as error:
+            if isinstance(error, InvalidArgument) and error.reason != "NOT_BOILERPLATE":
+                raise
+            warn(error.message)
+            return isinstance(error, AlreadyExists | NotFound)
+        return True
+
     def _settings_changed(self) -> bool:
         """Returns whether someone has changed the concept, and shows its definition if that is new."""
         before, self._concept = self._concept, self._client.concept(self._name)
@@ -126,7 +187,11 @@ class ReviewPrompt:
         )
 
     def _goes_on(self, action: Action) -> bool:
-        if action == "undo" and not self._undoable:
+        if action == "undo" and self._steps and (exclusion := self._steps.pop()):
+            with suppress(NotFound):
+                self._client.delete_exclusion(self._corpus, exclusion)
+            say("Took back the exclusion.")
+        elif action == "undo" and not self._undoable:
             warn("You have given no answer in this sitting.")
         elif action == "undo":
             self._undoable -= 1

@@ -34,8 +34,8 @@ def review(
     """Answer yes or no on one sentence at a time. Leave when you like: every answer is saved."""
     concept = client.concept(name)
     last = (_recheck_all if recheck else _ask_all)(client, concept.name, ReviewPrompt(client, concept))
-    concept = client.review_progress(concept.name).concept
-    tally = concept.tally
+    progress = client.review_progress(concept.name)
+    concept, tally = progress.concept, progress.concept.tally
     if concept.recipe == "rules":
         say(
             f"\n{count(tally.accepted_terms, 'term')} accepted and {tally.rejected_terms} rejected are saved."
@@ -53,6 +53,10 @@ def review(
             warn(f"The review is incomplete: {recent}, so many more are likely to be found.")
         else:
             say(f"The yield has fallen: {recent}. Only an audit can say how much was missed.")
+    if progress.finds_new_wordings:
+        warn(f"{progress.wording_text} To look for more: snowsift wordings {name}")
+    elif progress.wording_text:
+        say(progress.wording_text)
     say(_ENDINGS.get(last.stop, "To go on: snowsift review {name}").format(name=name))
     if tally.yes or tally.accepted_terms:
         say(f"To train a model: snowsift train {name}")

@@ -91,6 +91,26 @@ class GetLabelsResponse(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class CopyVerdictsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.bool
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.bool = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     VERSION_FIELD_NUMBER: _builtins.int
     CONCEPT_FIELD_NUMBER: _builtins.int
     POSITIVES_FIELD_NUMBER: _builtins.int
@@ -106,6 +126,9 @@ class GetLabelsResponse(_message.Message):
     OUTDATED_FIELD_NUMBER: _builtins.int
     TRAINING_LABELS_FIELD_NUMBER: _builtins.int
     UNTRAINED_FIELD_NUMBER: _builtins.int
+    EXCLUDED_FIELD_NUMBER: _builtins.int
+    COPY_VERDICTS_FIELD_NUMBER: _builtins.int
+    EXCLUDED_KEYS_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """Changes whenever the labels may have. When it is `known_version`, nothing else is set."""
     double_count: _builtins.int
@@ -119,7 +142,8 @@ class GetLabelsResponse(_message.Message):
     @_builtins.property
     def positives(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The ids of the sentences that are positive wherever they stand. An answer that holds for one place alone
-        is in `places` or `undecided_places`, and not here or in the next three lists.
+        is in `places` or `undecided_places`, and not here or in the next three lists. These lists, and those to
+        train on, take in the near-copies that an answer reaches.
         """
 
     @_builtins.property
@@ -162,6 +186,18 @@ class GetLabelsResponse(_message.Message):
     def untrained(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The ids of the other answered sentences, which are neither examples nor taken for negatives."""
 
+    @_builtins.property
+    def excluded(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of `negatives` that are excluded as boilerplate. They are negative under every heading."""
+
+    @_builtins.property
+    def copy_verdicts(self) -> _containers.ScalarMap[_builtins.int, _builtins.bool]:
+        """The verdicts on near-copies in text that is not stored, by `copy_key`. They hold for statements alone."""
+
+    @_builtins.property
+    def excluded_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The keys of the text that is excluded as boilerplate, and that `copy_verdicts` has no yes for."""
+
     def __init__(
         self,
         *,
@@ -180,10 +216,13 @@ class GetLabelsResponse(_message.Message):
         outdated: _abc.Iterable[_builtins.str] | None = ...,
         training_labels: _abc.Mapping[_builtins.str, _builtins.bool] | None = ...,
         untrained: _abc.Iterable[_builtins.str] | None = ...,
+        excluded: _abc.Iterable[_builtins.str] | None = ...,
+        copy_verdicts: _abc.Mapping[_builtins.int, _builtins.bool] | None = ...,
+        excluded_keys: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "concept", b"concept", "kappa", b"kappa"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "answered_twice", b"answered_twice", "concept", b"concept", "double_count", b"double_count", "kappa", b"kappa", "lexicon", b"lexicon", "negatives", b"negatives", "outdated", b"outdated", "places", b"places", "positives", b"positives", "reviewed", b"reviewed", "training_labels", b"training_labels", "undecided", b"undecided", "undecided_places", b"undecided_places", "untrained", b"untrained", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "answered_twice", b"answered_twice", "concept", b"concept", "copy_verdicts", b"copy_verdicts", "double_count", b"double_count", "excluded", b"excluded", "excluded_keys", b"excluded_keys", "kappa", b"kappa", "lexicon", b"lexicon", "negatives", b"negatives", "outdated", b"outdated", "places", b"places", "positives", b"positives", "reviewed", b"reviewed", "training_labels", b"training_labels", "undecided", b"undecided", "undecided_places", b"undecided_places", "untrained", b"untrained", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__kappa: _TypeAlias = _typing.Literal["kappa"]  # noqa: Y015
     _WhichOneofArgType__kappa: _TypeAlias = _typing.Literal["_kappa", b"_kappa"]  # noqa: Y015

@@ -2,16 +2,14 @@
 
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument
-from snowsift.runtime.access import users
 from snowsift.runtime.rpc import requests
-from snowsift.snowball import blinding, concepts, places
+from snowsift.snowball import blinding, concepts, paging, places, reach
 from snowsift.snowball.answer_log import DISPUTED, having
-from snowsift.snowball.answers import answer_rows, messages
+from snowsift.snowball.answers import answer_rows, filtering, messages
 from snowsift.v1 import snowball_pb2 as pb
 
 
 def answers_page(runtime: Runtime, request: pb.ListAnswersRequest) -> pb.ListAnswersResponse:
-    size, (last,) = requests.page_size(request.page_size), requests.page_start(request.page_token, 0)
     if len(request.sentence_ids) > requests.MAX_PAGE:
         raise InvalidArgument(f"A call takes up to {requests.MAX_PAGE} sentences.", field="sentence_ids")
     only = {answer_rows.checked_sentence_id(id_, "sentence_ids") for id_ in request.sentence_ids}
@@ -21,18 +19,25 @@ def answers_page(runtime: Runtime, request: pb.ListAnswersRequest) -> pb.ListAns
     holds = places.holding_at(runtime.peers, concept.corpus, request.sentence_id, request.shown)
     visible = blinding.visible_log(runtime, concept, show_hidden=request.show_hidden)
     log = visible.where(lambda event: not only or event.sentence in only)
-    events, reviewer = log.standing if request.standing_only else log.events, users.key(request.reviewer)
-    numbers = [event.number for event in events if reviewer in ("", event.reviewer) and holds(event)]
-    if request.newest_first:
-        rest = [number for number in reversed(numbers) if number < last or not last]
-    else:
-        rest = [number for number in numbers if number > last]
-    wanted, token = requests.page(rest, size, lambda number: number)
+    events = filter(holds, log.standing if request.standing_only else log.events)
+    matching = filtering.matching(runtime, concept, request, list(events))
+    numbers = sorted((event.number for event in matching), reverse=request.newest_first)
+    wanted = paging.page(numbers, request, 0, newest_first=request.newest_first)
     with runtime.database.read() as session:
-        rows = answer_rows.numbered(session, concept, wanted)
+        rows = answer_rows.numbered(session, concept, numbers[wanted.rows])
     described = messages.of_rows(runtime, concept, log, rows)
-    page, token = requests.shortened(described, [row.number for row in rows], token)
-    return pb.ListAnswersResponse(answers=page, next_page_token=token, total_size=len(numbers))
+    general = [each for each in described if each.standing and not (each.place_only or each.term)]
+    ids = {each.occurrence.sentence_id for each in general}
+    covered = reach.coverage(runtime, concept.corpus, visible, ids)
+    for answer in general:
+        answer.coverage.CopyFrom(covered[answer.occurrence.sentence_id])
+    page, token = requests.shortened(described, [row.number for row in rows], wanted.next_token)
+    return pb.ListAnswersResponse(
+        answers=page,
+        next_page_token=token,
+        previous_page_token=wanted.previous_token,
+        total_size=len(numbers),
+    )
 
 
 def disagreements_page(

@@ -5,36 +5,32 @@ from collections.abc import Iterator
 
 from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse, PlaceLabel
 from snowsift.learning.models import lexicon
+from snowsift.runtime.rpc import etags
 from snowsift.snowball import concepts
 from snowsift.snowball.answer_log import DISPUTED, NO, UNSURE, YES, AnswerEvent, AnswerLog, decided, having
 from snowsift.snowball.orm import Concept
+from snowsift.snowball.reach import Reach
 from snowsift.text import places
 
 
-def everywhere(log: AnswerLog) -> dict[str, str]:
-    """Returns the labels that hold for every copy of their sentence."""
-    labels = {}
-    for subject, events in log.deciding().items():
-        label, general = log.labels[subject], {event.verdict for event in events if not event.place_only}
-        if label in general if label in (YES, NO) else general:
-            labels[subject] = label
-    return labels
+def training_labels(log: AnswerLog, reach: Reach) -> dict[str, bool]:
+    """Returns yes or no by sentence. One that is answered place by place trains while its places agree.
 
-
-def training_labels(log: AnswerLog) -> dict[str, bool]:
-    """Returns yes or no by sentence. One that is answered place by place trains while its places agree."""
+    Only a sentence that has no answer of its own trains by a near-copy's or by an exclusion.
+    """
     local: dict[str, set[str]] = defaultdict(set)
     for event in log.live:
         if event.place_only and (label := log.labels.get(event.subject, "")) in (YES, NO):
             local[event.sentence].add(label)
     agreed = {id_: min(said) for id_, said in local.items() if len(said) == 1}
     replies = {event.sentence for event in log.live if event.kind == "reply"}
-    return places.teachable(decided(agreed | everywhere(log)), replies)
+    reached = {id_: label for id_, label in reach.labels.items() if id_ not in local}
+    return places.teachable(decided(reached | agreed | log.general_labels), replies)
 
 
 def confirmed_documents(log: AnswerLog) -> dict[str, set[str]]:
     """Returns the documents of each sentence whose yeses hold only at their places."""
-    general = everywhere(log)
+    general = log.general_labels
     documents: dict[str, set[str]] = defaultdict(set)
     for event in log.live:
         if event.place_only and log.labels.get(event.subject) == YES != general.get(event.sentence):
@@ -42,22 +38,33 @@ def confirmed_documents(log: AnswerLog) -> dict[str, set[str]]:
     return dict(documents)
 
 
-def response(concept: Concept, log: AnswerLog, version: str) -> GetLabelsResponse:
-    general, taught = everywhere(log), training_labels(log)
+def response(concept: Concept, log: AnswerLog, reach: Reach, version: str) -> GetLabelsResponse:
+    """Returns the labels. Their version adds to `version` which sentences are reached."""
+    own, taught = log.general_labels, training_labels(log, reach)
+    general, (copy_verdicts, excluded_keys) = own | reach.labels, reach.by_key()
     outdated = log.outdated(concept.definition_version)
     counts = Counter(event.subject for event in log.live)
+    old = own.keys() & outdated.keys()
+    # A near-copy is as well checked, and as old, as the answers that reach it.
+    for group in reach.groups.holding(reach.inherited):
+        sources, others = own.keys() & group, reach.inherited.keys() & group
+        counts.update(dict.fromkeys(others, sum(counts[source] for source in sources)))
+        old |= others if sources <= old else set()
     sentence_of = {event.subject: event.sentence for event in log.events}
     reviewed = dict.fromkeys(sentence_of[subject] for subject in log.reviewed())
     message = GetLabelsResponse(
-        version=version,
+        version=f"{version}/{etags.of(sorted(reach.labels))}",
         concept=concepts.message(concept, log),
         positives=sorted(having(general, YES)),
         negatives=sorted(having(general, NO)),
         undecided=sorted(having(general, UNSURE, DISPUTED)),
-        answered_twice=sorted(id_ for id_ in general if counts[id_] > 1),
-        outdated=sorted(general.keys() & outdated.keys()),
+        answered_twice=sorted(id_ for id_ in general if counts[id_] > 1 or id_ in reach.excluded),
+        outdated=sorted(old - reach.excluded),
         training_labels=taught,
-        untrained=sorted(log.sentences - taught.keys()),
+        untrained=sorted((log.sentences | general.keys()) - taught.keys()),
+        excluded=sorted(reach.excluded),
+        copy_verdicts=copy_verdicts,
+        excluded_keys=excluded_keys,
         lexicon=lexicon.of(concept.seeds, log.polarities(), having(log.term_labels, NO)),
         reviewed=[id_ for id_ in reviewed if id_ in taught],
         double_count=len(log.double_answers),

@@ -1,8 +1,10 @@
 """Hands each reviewer their next questions. A batch is stored, so a review can be left and resumed."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import cast
 
+from snowsift.corpus_access import copies
 from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.pool_cache import Snapshot
 from snowsift.errors import InvalidArgument
@@ -10,7 +12,7 @@ from snowsift.learning import recipes
 from snowsift.learning.pool import Aim, Pick
 from snowsift.learning.review_state import ReviewState
 from snowsift.learning.selection import review
-from snowsift.snowball import concepts, places
+from snowsift.snowball import concepts, places, reach
 from snowsift.snowball.answer_log import caller, decided
 from snowsift.snowball.answers import answer_rows, messages, verdicts
 from snowsift.snowball.blinding import BlindView
@@ -94,6 +96,7 @@ class _Review:
             if question.occurrence.text:
                 question.origin = messages.origin_of(batches[id_].origin)
                 response.questions.append(question)
+        reach.add_coverage(self._runtime, self._corpus, self._view.review_log, response.questions)
         return response
 
     def _hand_out_terms(self) -> pb.Batch:
@@ -105,12 +108,15 @@ class _Review:
         response.terms.extend(questions)
         return response
 
+    @cached_property
+    def _view(self) -> BlindView:
+        return BlindView(self._assignments)
+
     def _response(self, stop: pb.Batch.Stop.ValueType) -> pb.Batch:
-        view = BlindView(self._assignments)
-        recent = list(view.review_log.reviewed().values())[-review.RECENT_ANSWERS :]
+        recent = list(self._view.review_log.reviewed().values())[-review.RECENT_ANSWERS :]
         return pb.Batch(
             stop=stop,
-            concept=view.concept(),
+            concept=self._view.concept(),
             recent_count=len(recent),
             recent_yes=sum(recent),
             incomplete=stop == pb.Batch.STOP_BUDGET and review.yield_is_high(recent),
@@ -127,7 +133,9 @@ class _Review:
         seeds = [seed for seed in self._concept.seeds if seed not in self._concept.searched_seeds]
         if seeds and review.starts_with_seeds(self._concept.recipe):
             seeded = review.seed_batch(corpus.pool, self._state(corpus, seeds), list(map(self._hits, seeds)))
-            self._store(corpus, seeded.picks[:room], seeds, [seeds[at] for at in seeded.by_meaning])
+            self._store(
+                corpus, self._distinct(seeded.picks)[:room], seeds, [seeds[at] for at in seeded.by_meaning]
+            )
             if seeded.picks:
                 return pb.Batch.STOP_UNSPECIFIED
         picked = review.next_batch(
@@ -139,7 +147,7 @@ class _Review:
         )
         if not picked.picks:
             return pb.Batch.STOP_HANDED_OUT if self._firsts else _stop(picked.stop or "exhausted")
-        self._store(corpus, picked.picks)
+        self._store(corpus, self._distinct(picked.picks))
         return pb.Batch.STOP_UNSPECIFIED
 
     def _record(self, ids: Sequence[str], stop: pb.Batch.Stop.ValueType) -> None:
@@ -151,14 +159,20 @@ class _Review:
             self._assignments.claim(session, ids, self._reviewer)
 
     def _state(self, corpus: Snapshot, seeds: Sequence[str]) -> ReviewState:
+        out = {*self._firsts, *self._held}
+        known = reach.Reach(self._runtime, self._corpus, self._log, out, whole=True)
         return ReviewState(
-            verdicts.training_labels(self._log),
-            self._log.sentences | set(self._firsts) | self._held,
+            verdicts.training_labels(self._log, known),
+            self._log.sentences.union(known.labels, *known.groups.holding(out)),
             self._runtime.embedder.seed_features(seeds, corpus.encoder),
             self._concept.prior,
             aim=cast(Aim, self._concept.aim),
             yes_in=verdicts.confirmed_documents(self._log),
         )
+
+    def _distinct(self, picks: Sequence[Pick]) -> list[Pick]:
+        found = copies.find(self._runtime, self._corpus, [pick.sentence_id for pick in picks])
+        return reach.groups_of(found).distinct(picks)
 
     def _hits(self, seed: str) -> list[str]:
         request = SearchRequest(

@@ -3,17 +3,19 @@
 from collections import Counter
 from itertools import accumulate
 
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.learning import recipes
 from snowsift.learning.selection import review
-from snowsift.snowball import concepts
-from snowsift.snowball.answer_log import SENTENCE, TERM, YES, caller, having
+from snowsift.snowball import concepts, wordings
+from snowsift.snowball.answer_log import SENTENCE, TERM, YES, AnswerLog, caller, having
 from snowsift.snowball.blinding import BlindView
 from snowsift.snowball.sharing import Assignments
 from snowsift.text.plurals import count
 from snowsift.v1.snowball_pb2 import Concept, ReviewProgress
 
 FEW_POSITIVES = 5
+COMPARED_YESES = 500
 
 
 def of(runtime: Runtime, name: str) -> ReviewProgress:
@@ -32,8 +34,12 @@ def of(runtime: Runtime, name: str) -> ReviewProgress:
     given = Counter(event.reviewer for event in own)
     yes = Counter(event.reviewer for event in own if event.verdict == YES)
     twice = view.log.double_answers
+    new = _new_wordings(runtime, concept.corpus, log)
     return ReviewProgress(
         concept=described,
+        new_wording_count=new,
+        finds_new_wordings=(new or 0) >= wordings.STILL_FINDING,
+        wording_text="" if new is None else _wording_text(new),
         found_counts=accumulate(int(subject in positives) for subject in log.budgeted_subjects),
         advice=advice,
         advice_text=text,
@@ -46,6 +52,32 @@ def of(runtime: Runtime, name: str) -> ReviewProgress:
             for key in sorted(given)
         ],
     )
+
+
+def _new_wordings(runtime: Runtime, corpus: str, log: AnswerLog) -> int | None:
+    """Returns how many of the recent answers found a new wording, or None if it is too early to tell."""
+    last = list(log.reviewed().items())[-review.RECENT_ANSWERS :]
+    sentence_of = {
+        event.subject: event.sentence for event in log.live if log.labels.get(event.subject) == YES
+    }
+    if len(last) < review.RECENT_ANSWERS or not sentence_of:
+        return None
+    if not (recent := [sentence_of.pop(subject) for subject, is_yes in last if is_yes]):
+        return 0
+    earlier = list(sentence_of.values())[-COMPARED_YESES:]
+    located = corpus_client.locate(runtime.peers, corpus, [*earlier, *recent])
+    return wordings.new_count(
+        *([located[id_].text for id_ in ids if id_ in located] for ids in (earlier, recent))
+    )
+
+
+def _wording_text(new: int) -> str:
+    last = f"the last {review.RECENT_ANSWERS} answers"
+    if new >= wordings.STILL_FINDING:
+        return f"The review keeps finding new wordings: {new} in {last}. More are likely to be missing."
+    if new:
+        return f"New wordings have become rare: {new} in {last}."
+    return f"The review has stopped finding new wordings: none in {last}."
 
 
 def _with_seconds(

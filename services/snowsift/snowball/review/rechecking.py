@@ -4,7 +4,7 @@ from collections.abc import Set
 
 from snowsift.corpus_access.context import Runtime
 from snowsift.learning.selection.review import BATCH_SIZE
-from snowsift.snowball import concepts, places
+from snowsift.snowball import concepts, places, reach
 from snowsift.snowball.answer_log import SENTENCE, TERM, YES
 from snowsift.snowball.answers import messages
 from snowsift.snowball.blinding import BlindView
@@ -32,6 +32,9 @@ def next_batch(runtime: Runtime, name: str, held: Set[str]) -> pb.Batch:
             question.origin = pb.ORIGIN_RECHECK
             question.earlier_verdict = messages.verdict_of(earlier.get(event.subject))
             batch.questions.append(question)
+    general = {event.sentence for event in sentences if not event.place_only}
+    asked = [question for question in batch.questions if question.occurrence.sentence_id in general]
+    reach.add_coverage(runtime, concept.corpus, view.log, asked)
     for event in events:
         if event.subject_kind == TERM:
             batch.terms.append(terms.question(runtime, concept.corpus, event.subject))

@@ -91,16 +91,34 @@ def _record(client: Client, concept: str, entry: OutboxEntry) -> Answer:
 
 
 @router.get("/answers")
-def past(context: Context, whose: Literal["mine", "all"] = "mine", token: str = "") -> Response:
+def past(
+    context: Context,
+    whose: Literal["mine", "all"] = "mine",
+    text: str = "",
+    verdict: Verdict | Literal[""] = "",
+    origin: Literal["", "review", "search", "audit", "finding", "import", "recheck"] = "",
+    reviewer: str = "",
+    document: str = "",
+    case: str = "",
+    token: str = "",
+) -> Response:
+    given = {"text": text, "verdict": verdict, "origin": origin, "document": document, "case": case}
+    given["reviewer"] = reviewer if whose == "all" else ""
+    origins = {"": [], "review": ["seed", "batch"]}.get(origin, [origin])
     listed = context.client.answers_page(
         context.concept,
-        reviewer=context.reviewer if whose == "mine" else "",
+        reviewer=context.reviewer if whose == "mine" else reviewer.strip(),
+        text=text,
+        verdict=verdict or None,
+        origins=[Origin.Value(f"ORIGIN_{each.upper()}") for each in origins],
+        document_id=document.strip(),
+        case_id=case.strip(),
         standing_only=True,
         newest_first=True,
         size=PAGE_SIZE,
         token=token,
     )
-    return context.show("answers.html", listed=listed, whose=whose, token=token)
+    return context.show("answers.html", listed=listed, whose=whose, given=given)
 
 
 @router.get("/sentences/{sentence}")

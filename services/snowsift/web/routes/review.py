@@ -1,4 +1,4 @@
-"""These routes serve a review's questions, its search and its progress."""
+"""These routes serve a review's questions, its search, its suggested wordings and its progress."""
 
 import re
 from dataclasses import replace
@@ -56,10 +56,23 @@ def progress(context: Context) -> Response:
 
 
 @router.post("/review/-/search")
-def search(context: Context, phrase: Text = "", section: Text = "") -> Response:
-    results = context.client.search_page(context.corpus, phrase, sections=[section], size=HITS)
+def search(context: Context, phrase: Text = "", section: Text = "", token: Text = "") -> Response:
+    results = context.client.search_page(context.corpus, phrase, sections=[section], size=HITS, token=token)
     hits = with_answers(context, results.hits)
-    return context.show("_hits.html", results=results, hits=hits, heading=section.strip())
+    return context.show("_hits.html", results=results, hits=hits, phrase=phrase, heading=section.strip())
+
+
+@router.get("/review/-/wordings")
+def wordings(context: Context) -> Response:
+    state = context.client.review_progress(context.concept)
+    suggested = context.client.suggest_wordings(context.concept)
+    return context.show("_wordings.html", concept=state.concept, progress=state, suggested=suggested)
+
+
+@router.post("/review/-/seeds")
+def add_seeds(context: Context, seeds: Text = "") -> Response:
+    context.client.add_seeds(context.concept, seeds.splitlines())
+    return context.go(f"{context.concept}/review")
 
 
 @router.get("/review/recheck")

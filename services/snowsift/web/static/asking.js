@@ -1,11 +1,12 @@
 // Asks a review's or an audit's questions one at a time. The next is already in hand, so a key never waits for the server.
 
 import { byId, call, make, oneAtATime, parse, pause, say, swap } from "./calls.js";
+import { offerExclusion, takeBack } from "./boilerplate.js";
 import { outbox, pending, put, subjectOf } from "./outbox.js";
 import { fetchPassage, showPassage } from "./passage.js";
 
 const settings = byId("asking").dataset;
-const [question, note, search] = ["question", "note", "search"].map(byId);
+const [question, note, search, wordings, boilerplate] = ["question", "note", "search", "wordings", "boilerplate"].map(byId);
 const queue = [];
 const answered = [];
 // These subjects were answered while a call for questions was under way, so that call may bring them again.
@@ -27,7 +28,7 @@ function remove(list, unwanted) {
 function show(otherwise = make("p", "Picking the next sentences…", { className: "quiet" })) {
   const [card] = queue;
   for (const button of document.querySelectorAll("[data-key]")) {
-    if ("ygnuc".includes(button.dataset.key)) button.ariaDisabled = !card;
+    if ("ygnucb".includes(button.dataset.key)) button.ariaDisabled = !card;
   }
   if (card?.isConnected) return;
   question.replaceChildren(card ?? otherwise);
@@ -97,6 +98,7 @@ async function undo() {
   if (recalling) return;
   const last = answered.pop() ?? (await recall());
   if (!last) return;
+  if (last.exclusion) return undoExclusion(last);
   put(last.card?.dataset ?? last, "undo", { undoes: last.id });
   // Undoing a change leaves the sentence answered, so it is not asked again.
   if (last.before) {
@@ -106,6 +108,44 @@ async function undo() {
   if (last.card) queue.unshift(last.card);
   say(byId("last"), `Your answer ${last.card ? "" : "in the search "}is taken back.`);
   show();
+}
+
+// `exclusion` is its id, unless someone else had made it.
+function passOver(card, exclusion) {
+  remove(queue, (waiting) => waiting === card);
+  meanwhile.add(subject(card));
+  if (exclusion) answered.push({ card, exclusion });
+  say(byId("last"), `Excluded: ${wordsOf(card)}`);
+  exhausted = false;
+  show();
+  refill();
+}
+
+async function undoExclusion(last) {
+  recalling = true;
+  try {
+    await takeBack(last.exclusion);
+    remove(queue, (waiting) => subject(waiting) === subject(last.card));
+    queue.unshift(last.card);
+    say(byId("last"), "The exclusion is taken back.");
+    show();
+  } catch (failure) {
+    answered.push(last);
+    say(byId("last"), failure.message);
+  } finally {
+    recalling = false;
+  }
+}
+
+async function suggest() {
+  if (!wordings) return;
+  swap(byId("suggested"), make("p", "Looking for wordings…", { className: "quiet" }).outerHTML);
+  wordings.showModal();
+  try {
+    swap(byId("suggested"), (await call(`${settings.base}/-/wordings`)).text);
+  } catch (failure) {
+    swap(byId("suggested"), make("p", failure.message, { className: "notice warn" }).outerHTML);
+  }
 }
 
 // After a reload, only the server knows the last answer, and only once it has them all.
@@ -152,6 +192,11 @@ const ACTIONS = {
   n: () => answer("no"),
   u: () => answer("unsure"),
   z: undo,
+  w: suggest,
+  b: () => {
+    const [card] = queue;
+    if (boilerplate && card?.dataset.sentence) offerExclusion(card.dataset.sentence, (made) => passOver(card, made));
+  },
   c: () => {
     byId("noting").hidden = !queue.length;
     note.focus();
@@ -167,7 +212,7 @@ document.addEventListener("keydown", (event) => {
   // A key that is held down would answer sentences that nobody has read.
   if (event.repeat && target.closest("[data-key]") && key === "Enter") event.preventDefault();
   if (target === note && ["Enter", "Escape"].includes(key) && !event.isComposing) byId("main").focus({ preventScroll: true });
-  if (target.closest("input, textarea, select") || search?.open) return;
+  if (target.closest("input, textarea, select") || document.querySelector("dialog[open]")) return;
   const action = ACTIONS[key?.toLowerCase()];
   if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
@@ -180,7 +225,11 @@ for (const button of document.querySelectorAll("[data-key]")) {
 }
 
 // The field could otherwise keep the focus after it is hidden, and swallow the next key.
-search?.addEventListener("close", () => search.contains(document.activeElement) && document.activeElement.blur());
+for (const dialog of document.querySelectorAll("dialog")) {
+  dialog.addEventListener("close", () => dialog.contains(document.activeElement) && document.activeElement.blur());
+}
+
+byId("progress").addEventListener("click", ({ target }) => target.closest("[data-opens=wordings]") && suggest());
 
 refill();
 showProgress();
