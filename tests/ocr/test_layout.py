@@ -227,3 +227,9 @@ def test_a_grid_holds_a_cell_together(tmp_path: Path, columns: list[list[str]], 
     drawn += [f"70 {y} m 370 {y} l S" for y in (640, 675)]
     drawn += [each for n, lines in enumerate(columns) for each in column(73 + 100 * n, 660, lines)]
     assert paragraphs(build(drawn), tmp_path) == expected
+
+
+def test_a_table_in_a_narrow_top_margin_keeps_each_question_with_its_answer(tmp_path: Path) -> None:
+    rows = [["Question", "Yes", "No"], ["Has he fasted?", "X", ""], ["Any loose teeth?", "", "X"]]
+    found = sentences(build(table([40, 250, 320], rows, y=775) + wrapped(40, 680, STORY, 80)), tmp_path)
+    assert found[-4:] == ["Has he fasted? | Yes: X", "Any loose teeth? | No: X", *STORY_SENTENCES]

@@ -17,6 +17,7 @@ _MOJIBAKE = re.compile(
     rb"|\A\xff\xfe|\A\xfe\xff|(?:[\xc0-\xd6\xd8-\xff][\x80-\xbf]{0,2}){4}"
 )
 """Windows-1252 would make "Ã©", "â€™" or "Ïàöè" of these bytes, which no one has typed."""
+_LONGEST_PIECE = 1 << 24
 _WOULD_PASS_FOR_UTF8 = ("utf-16", "iso2022")
 _WHOLE_CHARACTERS = re.compile(rb"(?:..)*[\0-\x7f][\0\n ]|(?:..)*[\0-\x7f]{2}", re.DOTALL)
 """No encoding has a character that goes on after an even number of bytes, of which the last two are ASCII."""
@@ -85,9 +86,11 @@ def pieces(chunks: Iterable[bytes], encoding: str = "") -> Iterator[str]:
     """Yields the text of a file that is too large to decode at once."""
     data, line = b"", 1
     for chunk in chunks:
-        if whole := _WHOLE_CHARACTERS.match(data, max(0, len(data) - 4096) & ~1):
-            yield (text := decode(data[: whole.end()], encoding, line))
+        whole = _WHOLE_CHARACTERS.match(data, max(0, len(data) - 4096) & ~1)
+        if whole or len(data) > _LONGEST_PIECE:
+            end = whole.end() if whole else len(data)
+            yield (text := decode(data[:end], encoding, line))
             mark = b"".join(filter(data.startswith, MARKS))
-            data, line = mark + data[whole.end() :], line + text.count("\n")
+            data, line = mark + data[end:], line + text.count("\n")
         data += chunk
     yield decode(data, encoding, line)

@@ -132,7 +132,7 @@ def _belong_together(text: str, first: Span, second: Span) -> bool:
         return True
     if end - start < 20 and _ENUMERATOR.fullmatch(text, start, end):
         return True
-    return text[second[0]] in ":;)]" or stops.is_false_end(text, first, second[0])
+    return text[second[0]] in ":;)]|" or stops.is_false_end(text, first, second[0])
 
 
 def _split_long(text: str, start: int, end: int) -> Iterator[Span]:

@@ -141,7 +141,7 @@ def _is_gutter(before: Word, word: Word, rows: Sequence[Row], index: int) -> boo
     )
     if gap <= 0.9 * height and is_alike:
         # A narrow gutter is known by the lines that start under one another, and is wider than a letter.
-        near = (row for row in rows[max(index - 2, 0) : index + 3] if row is not rows[index])
+        near = (row for row in rows[max(index - 4, 0) : index + 5] if row is not rows[index])
         edges = (overlapping(row, word.left - 0.5 * height, word.left + 0.1 * height) for row in near)
         count = sum(len(edge) == 1 and abs(edge[0].left - word.left) < 0.1 * height for edge in edges)
         return count >= 2 and gap > 1.25 * (word.right - word.left) / len(word.text)

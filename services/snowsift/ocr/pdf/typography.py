@@ -16,6 +16,8 @@ _TOUCHING = 0.15
 """This is in line heights, as all distances here are. A space is wider."""
 _SPACE = 0.45
 _MAX_NEAR_LINES = 12
+_MAX_MEETINGS = 100_000
+"""Lines meet words this often only where both are piled up, as on a map."""
 
 
 class Span:
@@ -160,12 +162,14 @@ def strike_out(baselines: Baselines, lines: Iterable[Word], marked: Iterable[Wor
     for area in marked:
         strike((s for s in along(area) if area.top <= s.baseline - 0.3 * s.size <= area.bottom), area)
     passed: list[tuple[Span, Word]] = []
-    for line in lines:
-        if line.right - line.left <= line.height:
+    meetings = 0
+    for line in dict.fromkeys(lines):
+        if line.right - line.left <= line.height or meetings > _MAX_MEETINGS:
             continue
         met = [
             s for s in along(line) if s.top < line.middle < s.bottom and not s.piece.source.style.is_invisible
         ]
+        meetings += len(met)
         crossed = [span for span in met if _crosses(line, span)]
         scripts = [span for span in met if span.base and _crosses(line, span.base)]
         if (crossed or scripts) and _ends_with_text(line, crossed + scripts):

@@ -128,7 +128,7 @@ def _drop_reason(line: Line, edge: Edge, edges: Edges, apart: bool, size: int) -
     if repeats and (apart or not prose) and not text.endswith(":"):
         # Without boxes, a line that starts two pages out of many is more likely a heading.
         return edge.side if line.box or len(repeats) >= min(2, len(nearby)) else ""
-    if line.box is None or not apart or size > 2 or (prose and len(text) > 80):
+    if line.box is None or line.kind or not apart or size > 2 or (prose and len(text) > 80):
         return ""
     return edge.side if _is_placed_as_boilerplate(line, edge, bool(nearby)) else ""
 
