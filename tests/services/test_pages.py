@@ -4,6 +4,7 @@ import base64
 import io
 
 import numpy as np
+import pikepdf
 import pypdfium2 as pdfium
 import pytest
 from PIL import Image
@@ -65,6 +66,17 @@ def test_an_attachment_is_read_by_page_range_and_has_pictures(client, corpus, tm
     assert (first.page_count, first.has_image) == (6, False) and "never fetched" in first.problem.cause
     assert client.document(corpus, "a.html").state == Document.STATE_PARTLY_READ
     assert_boxes_fit(client, corpus, "a.html", 6)
+
+
+@only_on_sqlite
+def test_a_text_that_is_attached_to_a_pdf_has_no_picture(client, corpus, tmp_path):
+    with pikepdf.open(pages.write_text_pdf(tmp_path / "cover.pdf", [PRINTED])) as pdf:
+        pdf.attachments["note.txt"] = b"It rained."
+        pdf.save(tmp_path / "a.pdf")
+    client.import_file(corpus, tmp_path / "a.pdf")
+    attached = client.page(corpus, "a.pdf", 2)
+    assert (attached.sentences[0].text, attached.has_image) == ("It rained.", False)
+    assert_boxes_fit(client, corpus, "a.pdf")
 
 
 def test_a_page_has_its_dropped_paragraphs_and_the_sentence_that_runs_on_to_it(client, corpus, monkeypatch):

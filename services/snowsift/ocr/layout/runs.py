@@ -141,10 +141,8 @@ def _is_gutter(before: Word, word: Word, rows: Sequence[Row], index: int) -> boo
     )
     if gap <= 0.9 * height and is_alike:
         # A narrow gutter is known by the lines that start under one another, and is wider than a letter.
-        near = (row for row in rows[max(index - 4, 0) : index + 5] if row is not rows[index])
-        edges = (overlapping(row, word.left - 0.5 * height, word.left + 0.1 * height) for row in near)
-        count = sum(len(edge) == 1 and abs(edge[0].left - word.left) < 0.1 * height for edge in edges)
-        return count >= 2 and gap > 1.25 * (word.right - word.left) / len(word.text)
+        is_wide = gap > 1.25 * (word.right - word.left) / len(word.text)
+        return is_wide and any(_count_starts(word, rows, index, reach) >= reach for reach in (2, 4))
     around = [rows[near] for near in (index - 1, index + 1) if 0 <= near < len(rows)]
     if gap > _WIDEST_SPACE * height or len(around) < 2:
         return True
@@ -155,3 +153,10 @@ def _is_gutter(before: Word, word: Word, rows: Sequence[Row], index: int) -> boo
         if widest > 0.8 * min(gap, 0.9 * height) or abs(row[0].middle - word.middle) > 2.5 * height:
             return True
     return False
+
+
+def _count_starts(word: Word, rows: Sequence[Row], index: int, reach: int) -> int:
+    """Returns how many of the rows around have a word that starts where this one does, after a blank."""
+    near = (row for row in rows[max(index - reach, 0) : index + reach + 1] if row is not rows[index])
+    edges = (overlapping(row, word.left - 0.5 * word.height, word.left + 0.1 * word.height) for row in near)
+    return sum(len(edge) == 1 and abs(edge[0].left - word.left) < 0.1 * word.height for edge in edges)

@@ -12,6 +12,7 @@ from snowsift.ocr.layout.runs import side_by_side
 from snowsift.ocr.words import Block, Row, TableRow, Word, merge_words
 
 _TALL = re.compile("[A-Z0-9bdfhiklt(/?!\u2610-\u2713]")
+_WORD = re.compile(r"[^\W\d_]{3,}:?")
 _DEEP = re.compile(r"[gjpqy(),;]")
 
 
@@ -35,9 +36,7 @@ def _mended(blocks: Sequence[Block], level: Sequence[Block], layout: Layout) -> 
     source = {word: number for number, block in enumerate(level) for word in _words(block)}
     owner = {word: number for number, block in enumerate(layout.body) for word in _words(block)}
     # Line numbers and specks are no panel.
-    has_panels = (
-        sum(word.text.isalpha() and len(word.text) > 2 for b in layout.panels for word in _words(b)) > 1
-    )
+    has_panels = sum(bool(_WORD.fullmatch(word.text)) for b in layout.panels for word in _words(b)) > 1
     in_panel = {word for block in layout.panels for word in _words(block) if has_panels}
     wrong = {source[w] for block in layout.body if _is_sure_row(block) for w in _words(block) if w in source}
     for number, block in enumerate(level):
