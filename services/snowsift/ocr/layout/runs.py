@@ -142,7 +142,7 @@ def _is_gutter(before: Word, word: Word, rows: Sequence[Row], index: int) -> boo
     if gap <= 0.9 * height and is_alike:
         # A narrow gutter is known by the lines that start under one another, and is wider than a letter.
         is_wide = gap > 1.25 * (word.right - word.left) / len(word.text)
-        return is_wide and any(_count_starts(word, rows, index, reach) >= reach for reach in (2, 4))
+        return is_wide and any(_count_starts(word, rows, index, reach) > reach / 2 for reach in (2, 4))
     around = [rows[near] for near in (index - 1, index + 1) if 0 <= near < len(rows)]
     if gap > _WIDEST_SPACE * height or len(around) < 2:
         return True

@@ -39,7 +39,7 @@ class PdfStructure:
 
         try:
             files = dict(self._pdf.attachments) if self._pdf else {}
-            named = [(file.filename or key, file) for key, file in files.items()]
+            named: list[tuple[str, Any]] = [(file.filename or key, file) for key, file in files.items()]
         except (pikepdf.PdfError, UnicodeError):
             named = []
         # Distiller attaches its own settings.
