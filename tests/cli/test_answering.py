@@ -8,7 +8,7 @@ from snowsift.client import Client, FailedPrecondition, InvalidArgument
 from snowsift.text.identity import sentence_id
 from tests.support import UNRECORDED, write_files
 
-FORM = "Does the patient smoke?\n\nNo.\n\nWas the consent recorded?\n\nNo."
+FORM = "The patient was asked about smoking.\n\nNone.\n\nThe chart was searched for the consent.\n\nNone."
 
 
 def exported(run, name, *columns):
@@ -19,7 +19,7 @@ def exported(run, name, *columns):
 def test_two_places_of_a_reply_are_named_exported_and_imported(run, tmp_path):
     write_files(tmp_path / "forms", {"ann.txt": FORM, "bob.txt": FORM})
     run("ingest {c} forms")
-    add = f"answer add {{n}} {sentence_id('No.')}"
+    add = f"answer add {{n}} {sentence_id('None.')}"
     for vague in ("", "--document bob.txt"):
         with pytest.raises(InvalidArgument, match="--index"):
             run(f"{add} yes {vague}")
