@@ -248,7 +248,9 @@ class Models(Base):
         if source and source not in SOURCES:
             raise InvalidArgument(f"A source is one of: {', '.join(SOURCES)}.", field="source")
         request = comparison_pb2.GetThresholdCurveRequest(
-            name=self._model(concept, version), source=SOURCES.get(source), thresholds=thresholds
+            name=self._model(concept, version),
+            source=SOURCES.get(source, comparison_pb2.ACCURACY_SOURCE_UNSPECIFIED),
+            thresholds=thresholds,
         )
         method = self._comparison.GetThresholdCurve
         return self._call(method, request) if wait else method(request)

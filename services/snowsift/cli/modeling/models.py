@@ -8,15 +8,15 @@ import typer
 
 from snowsift import names
 from snowsift.cli.confirmation import Force, confirm_if_in_use
+from snowsift.cli.modeling import comparing
 from snowsift.cli.output import Format, print_rows, say, warn, write_file
 from snowsift.cli.session import Commands, ConceptName, OutputFormat, Server, connect
 from snowsift.client import Client
 from snowsift.errors import InvalidArgument, NotFound, os_errors_as
 from snowsift.limits import MAX_MODEL_BYTES
 from snowsift.presentation import comparisons, figures
-from snowsift.presentation.rows import Row, moment, place
-from snowsift.text.plurals import count
-from snowsift.v1.comparison_pb2 import CaseDifference, ThresholdCurve
+from snowsift.presentation.rows import Row, moment
+from snowsift.v1.comparison_pb2 import ThresholdCurve
 from snowsift.v1.training_pb2 import Model
 
 app = Commands(
@@ -36,8 +36,6 @@ _BRIEF = ("version", "recipe", "promoted", "threshold", "yes", "no", "unlabeled"
 _ORIGIN = ("creator", "imported", "moved_from", "tuned_on", "definition", "definition_version")
 _COLUMNS = (*_BRIEF, "model", "encoder", "trials", "deleted", *_ORIGIN, "etag")
 _POINT = ("threshold", "cases", "precision", "recall", "current")
-_SIDES = ("figure", "first", "second")
-_DIFFERENCE = ("case", "flagged_by", "first_probability", "second_probability", "document", "page", "text")
 Source = Literal["audit", "evaluation", "estimate"]
 Etag = Annotated[
     str, typer.Option(help="Refuse if a promotion has come since `model list --format csv` gave this etag.")
@@ -184,53 +182,7 @@ def curve(
     say(f"To make a version: snowsift model threshold {name} {options} --score THRESHOLD")
 
 
-@app.command()
-def compare(
-    client: Client,
-    name: ConceptName,
-    versions: Annotated[
-        list[int] | None,
-        typer.Argument(
-            min=1,
-            max=999_999_999,
-            help="Two versions. By default the latest, and the promoted one or else the one before.",
-        ),
-    ] = None,
-    cases: Annotated[
-        bool, typer.Option("--cases", help="List the cases on which they differ, and not their figures.")
-    ] = False,
-    form: OutputFormat = Format.TABLE,
-) -> None:
-    """Set two versions' figures side by side, or list the cases on which they differ."""
-    pair = versions or comparisons.usual_pair(list(client.models(name)))
-    if len(pair) != 2:
-        raise InvalidArgument(
-            "Give two versions, or none." if versions else f"{name} has no two versions yet."
-        )
-    first, second = pair
-    compared = client.compare_models(name, first, second, page_size=1)
-    differing = compared.first.only_count + compared.second.only_count
-    said = f"Models {first} and {second} differ on {differing:,} of {count(compared.total_count, 'case')}."
-    if cases:
-        columns = (*_DIFFERENCE, "section", "start", "end", "unread")
-        print_rows(
-            map(_difference_row, client.differing_cases(name, first, second)),
-            form,
-            columns,
-            (*_DIFFERENCE, "unread"),
-        )
-        say(said)
-        return
-    headings = ("figure", *(f"model {each}" for each in pair)) if form == Format.TABLE else _SIDES
-    print_rows(
-        (dict(zip(headings, row, strict=True)) for row in comparisons.side_by_side(compared)), form, headings
-    )
-    say(compared.comparability)
-    for caveat in comparisons.caveats(compared):
-        warn(caveat)
-    say(
-        said + (f" To list them: snowsift model compare {name} {first} {second} --cases" if differing else "")
-    )
+app.command()(comparing.compare)
 
 
 @app.command()
@@ -317,18 +269,6 @@ def _point_row(shown: ThresholdCurve, point: ThresholdCurve.Point, is_for_readin
     # A table would cut the threshold to two decimals, and it must be typed back in.
     readable = {"threshold": comparisons.threshold(point.threshold), "current": "yes" * point.current}
     return row | readable if is_for_reading else row
-
-
-def _difference_row(case: CaseDifference) -> Row:
-    return {
-        **place(case.passage.occurrence),
-        "case": case.case_id,
-        "document": case.document_id or case.passage.occurrence.document_id,
-        "flagged_by": case.flagged_by,
-        "first_probability": case.first_probability,
-        "second_probability": case.second_probability,
-        "unread": case.unread,
-    }
 
 
 def _row(model: Model) -> Row:

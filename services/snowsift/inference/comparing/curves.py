@@ -1,4 +1,4 @@
-"""Counts the cases at every threshold in one walk, and sets precision and recall beside the counts."""
+"""This module counts the cases at every threshold, and sets precision and recall beside the counts."""
 
 from bisect import bisect_right
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Finds the cases that one of two versions flags and the other does not."""
+"""This module finds the cases that one of two versions flags and the other does not."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Reads a model's audit and evaluation at any threshold, and says how far their figures can be trusted."""
+"""This module reads a model's audit and evaluation at any threshold, and says how far to trust them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

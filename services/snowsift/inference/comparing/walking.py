@@ -1,4 +1,4 @@
-"""Goes through a corpus's cases under one or two models, and holds only a few documents' scores at a time."""
+"""A walk goes through a corpus's cases under one or two models, and holds few scores at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
