@@ -10,7 +10,8 @@ from snowsift.client import Aborted, Client, FailedPrecondition, InvalidArgument
 from snowsift.inference.verification import expressions, orm
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse
-from snowsift.v1.snowball_pb2 import VERDICT_NO, VERDICT_UNSURE, VERDICT_YES, Concept
+from snowsift.v1.inference_pb2 import STATUS_CONFIRMED
+from snowsift.v1.snowball_pb2 import ORIGIN_FINDING, VERDICT_NO, VERDICT_UNSURE, VERDICT_YES, Concept
 from snowsift.v1.verification_pb2 import CaseCount, CaseQuestion
 from tests.support import HARMLESS, UNRECORDED, new_concept, only_on_sqlite, put, start_put
 
@@ -127,6 +128,12 @@ def test_a_verdict_answers_the_passages_meant_and_an_undo_takes_them_back(client
     no = client.verify_case(question, "no", request_id="once")
     assert client.verify_case(question, "no", request_id="once") == no
     assert standing_answers(client, concept) == {each.text: VERDICT_NO for each in shown}
+    unseen = client.read_document(corpus, "3.txt").sentences[0]
+    client.answer(concept, unseen, "yes", origin=ORIGIN_FINDING)
+    rows = client.summaries(concept, by_case=True)
+    assert [row.status for row in rows if row.case_id == "case3"] == [STATUS_CONFIRMED]
+    assert (total(client, concept).yes_count, total(client, concept).no_count) == (2, 0)
+    client.undo(concept)
     with pytest.raises(FailedPrecondition):
         connect("second").undo_case_verdict(no.name)
     assert client.undo_case_verdict(concept).undone
@@ -157,8 +164,11 @@ def test_two_reviewers_get_different_cases_and_a_stale_verdict_is_refused(client
     client.update_concept(concept, Concept(definition="Something else."))
     with pytest.raises(Aborted):
         other.verify_case(theirs.question, "no")
+    missed = client.next_case(concept, order="misses").question
+    assert (missed.flagged, client.verify_case(missed, "unsure").drawn) == (False, False)
+    client.answer(concept, client.read_document(corpus, "0.txt").sentences[2], "yes")
+    assert client.next_case(concept).question.reason == CaseQuestion.REASON_NEWLY_FLAGGED
     assert client.next_case(concept, order="flagged").question.flagged
-    assert not client.next_case(concept, order="misses").question.flagged
 
 
 def test_verdicts_follow_their_cases_documents(client, settings):
@@ -176,6 +186,11 @@ def test_verdicts_follow_their_cases_documents(client, settings):
     verify(client, question)
     assert not client.next_case(concept).HasField("question")
 
+    client.merge_cases(corpus, "case2", "case0")
+    assert (total(client, concept).case_count, total(client, concept).high) == (4, 4)
+    client.undo_case_merge(corpus, "case2")
+    assert total(client, concept).no_count == 1
+
     with pytest.raises(InvalidArgument):
         put(client, corpus, "broken.pdf", b"%PDF-1.7 cut off", case_id="case3")
     counted = total(client, concept)
@@ -186,7 +201,7 @@ def test_verdicts_follow_their_cases_documents(client, settings):
         1,
     )
 
-    client.delete_document(corpus, "1.txt")
+    client.delete_case(corpus, "case1", force=True)
     assert "case1" not in [verdict.case_id for verdict in client.case_verdicts(concept)]
     other = trained(client, corpus)
     verify_some(client, other, 1)

@@ -42,7 +42,7 @@ class Queue(NamedTuple):
     def choice(self, turn: int) -> Choice:
         at = self.positions[turn]
         frame = next(frame for frame in self.frames if frame.cases.outcome[at] == self.wanted)
-        verdict_id = "".join(frame.verdicts[index].id for index in np.flatnonzero(frame.positions == at))
+        verdict_id = "".join(frame.verdicts[int(index)].id for index in np.flatnonzero(frame.positions == at))
         return Choice(frame.concept, int(frame.listed.ids[at]), self.reasons[turn].item(), verdict_id)
 
 
@@ -88,7 +88,7 @@ def take(session: Session, waiting: Queue) -> tuple[Choice | None, int]:
     is_drawn = ~is_held & (waiting.reasons == CaseQuestion.REASON_DRAWN)
     again = [turn for row_id in own for turn in np.flatnonzero(is_drawn & (ids == row_id))]
     for turn in np.append(np.array(again, np.intp), np.flatnonzero(~is_held)):
-        choice = waiting.choice(turn)
+        choice = waiting.choice(int(turn))
         now = sa.select(CaseVerdict.id).select_from(CaseRow).outerjoin(CaseVerdict, stands(choice.concept))
         found = session.execute(now.where(CaseRow.id == choice.row_id)).first()
         if found and (found.id or "") == choice.verdict_id:

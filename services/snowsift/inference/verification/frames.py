@@ -22,10 +22,10 @@ from snowsift.learning import counting
 from snowsift.learning.arrays import Array, Mask
 from snowsift.learning.counting import KNOWN, NO, OPEN, UNSURE, YES, Cases
 from snowsift.runtime.storage.database import Database, insert_or_replace
-from snowsift.v1 import snowball_pb2
 from snowsift.v1.inference_pb2 import STATUS_CONFIRMED, STATUS_FLAGGED
+from snowsift.v1.snowball_pb2 import VERDICT_NO, VERDICT_UNSURE, VERDICT_YES
 
-_OUTCOMES = {snowball_pb2.VERDICT_YES: YES, snowball_pb2.VERDICT_NO: NO, snowball_pb2.VERDICT_UNSURE: UNSURE}
+_OUTCOMES: dict[int, int] = {VERDICT_YES: YES, VERDICT_NO: NO, VERDICT_UNSURE: UNSURE}
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,6 @@ def read(session: Session, listed: CaseList, concept: str, *, new_sample: bool =
     if new_sample:
         sampled = is_stored & is_read
         stored.random_number[sampled] = counting.renumbered(stored[sampled])
-    # The model's probabilities for a case that is known would count only in a combination's prior.
     entering = np.choose(outcome, [probability, 0, 1, probability])
     strata = counting.strata(probability, flagged, outcome)
     has_begun = drawn.any() and not new_sample

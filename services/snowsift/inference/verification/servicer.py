@@ -46,6 +46,7 @@ class VerificationServicer(VerificationServiceServicer):
             raise InvalidArgument("A new sample goes with no other order, and no case.", field="new_sample")
         concepts = {concept.name: concept for concept in self._concepts(corpus, request.concept_ids).values()}
         columns = {name: self._table.current(name) for name in concepts}
+        choice: Choice | None
         if is_named:
             choice, held_count = self._named(next(iter(concepts)), request), 0
         else:
@@ -155,7 +156,7 @@ class VerificationServicer(VerificationServiceServicer):
             passages=self._passages(column, row.id, keys),
             document_count=row.document_count,
             not_fully_read=bool(row.unread),
-            earlier=earlier and self._verdicts.messages(concept.name, [earlier])[0],
+            earlier=self._verdicts.messages(concept.name, [earlier])[0] if earlier else None,
             etag=verdicts.etag(concept, row, standing),
         )
 

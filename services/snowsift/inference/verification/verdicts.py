@@ -178,7 +178,7 @@ class Verdicts:
             parent=verdict.concept,
             sentence_id=shown.sentence_id,
             shown=shown,
-            verdict=snowball_pb2.Verdict.Name(verdict.verdict),
+            verdict=snowball_pb2.Verdict.ValueType(verdict.verdict),
             origin=snowball_pb2.ORIGIN_FINDING,
             definition_version=verdict.definition_version,
             request_id=request_id,
