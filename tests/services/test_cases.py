@@ -215,7 +215,7 @@ def test_the_commands_load_tables_and_report_the_rows_that_match_nothing(
     write_files(tmp_path, {"listed.csv": run("document list --format csv").out})
     assert "0 updated, 2 unchanged" in run("document load listed.csv").err
     assert "c.csv line 5 has no id" in run("case load c.csv", 1).err
-    with pytest.raises(InvalidArgument, match="line 2 and twice.csv line 3"):
+    with pytest.raises(InvalidArgument, match=r"line 2 and twice.csv line 3"):
         run("case load twice.csv")
     with pytest.raises(FailedPrecondition, match="--force"):
         run("case merge 7 8")
@@ -282,12 +282,12 @@ def test_a_deleted_case_leaves_nothing_and_stays_deleted(tmp_path, request):
     assert [word for word in words if word in stored] == [b"keeps bees"]
     with closing(sqlite3.connect(tmp_path / "home/snowsift.db")) as database:
         tables = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
-        rows = {name: str(database.execute(f'SELECT * FROM "{name}"').fetchall()) for name in tables}  # noqa: S608
+        rows = {name: str(database.execute(f'SELECT * FROM "{name}"').fetchall()) for name in tables}
     naming = {name for name in tables if "gone" in rows[name]}
     assert naming == {"access_log", "changes", "finding_changes", "jobs"}
 
     for name, options in (("one", {"case_id": "old"}), ("two", {}), ("new", {"case_id": "gone"})):
-        with pytest.raises(AlreadyExists, match="case of .* was deleted"):
+        with pytest.raises(AlreadyExists, match=r"case of .* was deleted"):
             put(client, "c", name, UNRECORDED, revision=9, **options)
     body = {"version": 1, "corpus": "c", "inbox": "ward", "path": "a.txt", "id": "late", "case": "old"}
     embedded.node._parts.intake.take("", body | {"revision": 1})

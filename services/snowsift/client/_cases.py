@@ -184,7 +184,7 @@ class Cases(Details):
         Returns:
             The models that had learned from the documents which the receipt lists.
         """
-        corpus, found = names.corpus_of(receipt.operation), {}
+        corpus, found = names.corpus_of(receipt.operation), dict[str, training_pb2.Model]()
         for document_id in receipt.document_ids:
             request = training_pb2.ListAffectedModelsRequest(name=names.document(corpus, document_id))
             found |= {

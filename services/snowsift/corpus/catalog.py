@@ -203,7 +203,7 @@ def document_message(corpus: Corpus, document: Document, revision: Revision | No
         sender_revision=document.upload["sender_revision"],
         held_out=document.held_out,
         corrected=sorted(document.corrections or ()),
-        sent_details=document.sent_details,
+        sent_details=pb.DocumentDetails(**document.sent_details) if document.sent_details else None,
         etag=document_etag(corpus, document, revision),
         updater=document.updater,
         update_time=requests.timestamp(document.update_time),

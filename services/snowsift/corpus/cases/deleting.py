@@ -18,6 +18,7 @@ from snowsift.v1 import corpus_pb2 as pb
 
 KIND = "delete case"
 MAX_LISTED = 1000
+_REVISIONS = sa.select(sa.func.count(Revision.id)).join(Document)
 
 
 def delete(runtime: Runtime, request: pb.DeleteCaseRequest) -> Job:
@@ -37,7 +38,7 @@ def delete(runtime: Runtime, request: pb.DeleteCaseRequest) -> Job:
             case_id=case.case_id,
             document_ids=document_ids[:MAX_LISTED],
             document_count=len(documents),
-            revision_count=session.scalar(sa.select(sa.func.count(Revision.id)).join(Document).where(*own)),
+            revision_count=session.scalar(_REVISIONS.where(*own)) or 0,
             field_count=len(case.fields),
             alias_count=len(case.aliases),
             import_problem_count=problems.forget_cases(session, corpus, set(ids)),

@@ -54,7 +54,7 @@ def messages(session: Session, corpus: Corpus, ids: Sequence[str]) -> list[pb.Ca
     """Returns those of the cases that exist. No id may be an alias."""
     query = _SUMMARY.where(Document.corpus_id == corpus.id, Document.case_id.in_(ids))
     summaries = {row[0]: tuple(row[1:]) for row in session.execute(query)}
-    merged, entries = aliases.of_cases(session, corpus.id, ids), {}
+    merged, entries = aliases.of_cases(session, corpus.id, ids), dict[str, dict[str, Any]]()
     for some in batched([*ids, *(each.alias for tree in merged.values() for each in tree)]):
         own = sa.select(CaseDetails.case_id, CaseDetails.entries).filter_by(corpus_id=corpus.id)
         entries |= {row[0]: row[1] for row in session.execute(own.where(CaseDetails.case_id.in_(some)))}

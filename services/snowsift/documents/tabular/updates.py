@@ -107,7 +107,7 @@ def _read(
     dates = DateReader.for_column((row.values.get(each, "") for row in rows for each in dated), date_format)
     earlier: dict[tuple[str, str], tuple[str, str]] = {}
     for row in rows:
-        roles, others = {}, {}
+        roles, others = dict[str, str](), dict[str, str]()
         for heading, cell in row.values.items():
             role = role_of.get(heading, "")
             if heading not in ignored and (value := _value(row.where, role, cell, dates)) is not None:

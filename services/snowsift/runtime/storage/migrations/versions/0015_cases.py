@@ -47,7 +47,7 @@ def upgrade() -> None:
 
 
 def _create(table: str, key: str, **columns: sa.types.TypeEngine[Any]) -> None:
-    kinds = {"corpus_id": INTEGER, key: TEXT, **columns}
+    kinds: dict[str, Any] = {"corpus_id": INTEGER, key: TEXT, **columns}
     op.create_table(
         table,
         *(sa.Column(name, kind, nullable=False) for name, kind in kinds.items()),
