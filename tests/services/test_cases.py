@@ -284,7 +284,7 @@ def test_a_deleted_case_leaves_nothing_and_stays_deleted(tmp_path, request):
         tables = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
         rows = {name: str(database.execute(f'SELECT * FROM "{name}"').fetchall()) for name in tables}
     naming = {name for name in tables if "gone" in rows[name]}
-    assert naming == {"access_log", "changes", "finding_changes", "jobs"}
+    assert naming == {"access_log", "changes", "feed_entries", "jobs"}
 
     for name, options in (("one", {"case_id": "old"}), ("two", {}), ("new", {"case_id": "gone"})):
         with pytest.raises(AlreadyExists, match=r"case of .* was deleted"):
