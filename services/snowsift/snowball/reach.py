@@ -45,12 +45,14 @@ class Reach:
 
     def by_key(self) -> tuple[dict[int, bool], list[int]]:
         """Returns the verdicts and the exclusions for near-copies that the corpus does not hold."""
-        verdicts = {}
+        verdicts, kept = {}, set()
         for key, group in self._found.items():
             said = {self._own.get(copy.sentence_id, UNSURE) for copy in group} - {UNSURE}
             if said in ({YES}, {NO}):
                 verdicts[key] = YES in said
-        return verdicts, [key for key in self._excluded_keys if not verdicts.get(key)]
+            if said in ({YES}, {DISPUTED}):
+                kept.add(key)
+        return verdicts, [key for key in self._excluded_keys if key not in kept]
 
 
 def excluded_keys(runtime: Runtime, corpus: str) -> list[int]:

@@ -23,7 +23,8 @@ STILL_FINDING = 2
 """A review with this many new wordings among its recent answers keeps finding them."""
 
 _READ_SENTENCES = 4 * NEAR_SENTENCES
-_REJECTIONS = 2
+# A phrase is left out if this many noes hold it, or if it has less than this share of the best similarity.
+_REJECTIONS, _LEAST_SHARE = 2, 0.4
 
 
 class Sources(NamedTuple):
@@ -77,7 +78,8 @@ def suggest(
     ]
     similarities = sources.vectors(phrases) @ unit_rows(np.vstack(probes).mean(axis=0)[None])[0]
     margins = [ranking.margins(hits[phrase][hits[phrase] >= 0]).mean() for phrase in phrases]
-    for phrase in seeding.ranked(offers, (similarities + margins).tolist()):
+    near = dict(zip(phrases, similarities >= _LEAST_SHARE * max(similarities.max(), 0), strict=True))
+    for phrase in filter(near.get, seeding.ranked(offers, (similarities + margins).tolist())):
         rows = np.array(open_[phrase])
         yield phrase, pool.picks(rows[[ranking.margins(rows).argmax()]])[0].sentence_id
 

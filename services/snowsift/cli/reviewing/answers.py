@@ -167,7 +167,7 @@ def list_answers(
     verdict: Annotated[Verdict | None, typer.Option(help="Only those with this verdict.")] = None,
     reviewer: Annotated[str, typer.Option(help="Only this reviewer's.")] = "",
     origin: Annotated[
-        OriginName | None, typer.Option(help="Only those given there. A review has seed and batch.")
+        OriginName | None, typer.Option(help="Only those given there. `review` is seed and batch.")
     ] = None,
     document: Annotated[str, typer.Option(metavar="ID", help="Only those given in this document.")] = "",
     case: Annotated[str, typer.Option(metavar="ID", help="Only those given in this case.")] = "",

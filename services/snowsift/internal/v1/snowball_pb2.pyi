@@ -196,7 +196,7 @@ class GetLabelsResponse(_message.Message):
 
     @_builtins.property
     def excluded_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """The keys of the text that is excluded as boilerplate, and that `copy_verdicts` has no yes for."""
+        """The keys of the text that is excluded as boilerplate, but for that which a person's yes reaches."""
 
     def __init__(
         self,
