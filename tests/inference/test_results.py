@@ -78,6 +78,8 @@ def test_a_heading_gives_way_to_another_finding_or_to_the_text_under_it():
     assert best({f"{law}.": 0.9, "See below.": 0.1, CLAUSE: 0.6}, [law, law, "Other"]) == ("Other", CLAUSE)
     assert best({"(Choice of Law)": 0.9, CLAUSE: 0.1}) == ("(Choice of Law)", CLAUSE)
     assert best({f"{law}.": 0.9, CLAUSE: 0.3}, [law] * 2, **{CLAUSE: False}) == (law, f"{law}.")
+    assert best({"Agreement.": 0.9, CLAUSE: 0.1}) == ("Agreement", CLAUSE)
+    assert best({"Sepsis.": 0.9, CLAUSE: 0.1}) == ("", "Sepsis.")
     listed = {"Acute Kidney Injury": 0.9, "She is to come back to the clinic in a week.": 0.1}
     assert best(listed, ["Diagnoses", "Plan"]) == ("Diagnoses", "Acute Kidney Injury")
 

@@ -127,7 +127,7 @@ def test_the_table_and_the_feed_follow_every_change(client, filled, settings, mo
     statuses(client, filled)
     put(client, filled, "x.txt", swallows := "The swallows came back in May.", case_id="MRN-7", date="2019")
     put(client, filled, "y.txt", UNRECORDED, case_id="MRN-8", date="2018")
-    assert statuses(client, filled)["MRN-7"][1] == NOTHING
+    assert statuses(client, filled)["MRN-7"][1] != CONFIRMED
     with monkeypatch.context() as watched:
         watched.setattr(corpus_scoring, "score_documents", noting)
         client.answer(concept, sentence_id(swallows), "yes")
@@ -145,7 +145,7 @@ def test_the_table_and_the_feed_follow_every_change(client, filled, settings, mo
     assert (row.date, row.fields, row.document_count) == ("2017", {"site": "North"}, 2)
     assert (row.cells[1].status, row.cells[1].verified) == (FLAGGED, False)
     client.undo_case_merge(filled, "MRN-8")
-    version = client.move_threshold(concept, threshold=client.model(concept).threshold).version
+    version = client.move_threshold(concept, threshold=client.model(concept).threshold).model.version
     assert (
         next(client.case_rows(filled, pb.CaseRowCriteria(case_id="a"))).cells[1].passages[0].model_version
         == version

@@ -39,6 +39,6 @@ def test_the_table_is_filtered_sorted_and_exported_and_leads_to_passages(arrive,
     book = openpyxl.load_workbook(io.BytesIO(person.download("Export XLSX")))
     assert [row[0] for row in book["Cases"].values] == ["case", "A/1"]
     person.follow("a.txt, page 1", "#rows")
-    person.sees(FELL, "mark")
+    person.sees(FELL[:-1], "mark")
     person.page.goto(book["Passages"][3][-1].hyperlink.target)
-    person.sees(UNRECORDED, "mark")
+    person.sees(UNRECORDED[:-1], "mark")

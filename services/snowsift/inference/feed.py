@@ -251,4 +251,6 @@ def _cause(before: _Publication, revision_key: str, now: pb.Prediction) -> Cause
         return FindingChange.CAUSE_PROMOTION
     if (said.case_id, said.unread) != (now.summary.case_id, now.summary.unread):
         return FindingChange.CAUSE_IMPORT
-    return FindingChange.CAUSE_ANSWER
+    # An earlier release made no call on the document as a whole.
+    is_upgrade = not said.unread and not said.HasField("probability")
+    return FindingChange.CAUSE_PROMOTION if is_upgrade else FindingChange.CAUSE_ANSWER

@@ -16,6 +16,7 @@ _NUMBER = re.compile(
     r"(?:\d[\d.]*|[IVX]+\b\.?|[A-Za-z][.)]|\(\w{1,4}\)):? ?[-\u2013]? *"
 )
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|shall|will|may|did|does)\b", re.IGNORECASE)
+_ONE_WORD = re.compile(r"([A-Z][A-Za-z]{4,30})\.?")
 _SMALL_WORDS = frozenset({"from", "with", "upon", "into", "under", "after", "without", "against", "between"})
 
 
@@ -40,7 +41,7 @@ def rank(finding: pb.Finding) -> tuple[int, float]:
 def choose(rows: Sequence[Sequence[Candidate]], fill: Fill, most: int = 1) -> list[list[pb.Finding]]:
     """Returns each row's best passages, from its candidates in order of rank."""
     fill([(each.revision_key, each.finding) for row in rows for each in row[:most]])
-    headed = [row for row in rows if any(is_heading(each.finding.occurrence) for each in row[:most])]
+    headed = [row for row in rows if any(_may_head(each.finding.occurrence) for each in row[:most])]
     fill(
         [(each.revision_key, each.finding) for row in headed for each in row[most:]]
         + [(each.revision_key, later) for row in headed for each in row for later in each.following]
@@ -71,6 +72,10 @@ def is_heading(occurrence: Occurrence) -> bool:
     )
 
 
+def _may_head(occurrence: Occurrence) -> bool:
+    return is_heading(occurrence) or bool(_ONE_WORD.fullmatch(occurrence.text))
+
+
 def _is_own_section(occurrence: Occurrence) -> bool:
     text, section = (section_key(each).rstrip(".: ") for each in (occurrence.text, occurrence.section))
     return bool(section) and text == section
@@ -79,15 +84,16 @@ def _is_own_section(occurrence: Occurrence) -> bool:
 def _chosen(candidates: Sequence[Candidate]) -> list[pb.Finding]:
     # One without text was not needed, or its document has been deleted since.
     filled = [each for each in candidates if each.finding.occurrence.text]
+    by_id = {each.finding.finding_id: each.finding for each in filled}
     ranked = []
     for candidate in filled:
         is_weak = candidate.finding.status == pb.STATUS_NOTHING_FOUND
-        if not is_heading(candidate.finding.occurrence):
-            ranked.append((is_weak, 0, candidate.finding))
-        elif stand_in := _stand_in(candidate):
+        if _may_head(candidate.finding.occurrence) and (stand_in := _stand_in(candidate)):
             ranked.append((is_weak, 1, stand_in))
+            if same := by_id.get(stand_in.finding_id):
+                same.occurrence.section = stand_in.occurrence.section
         else:
-            ranked.append((is_weak, 2, candidate.finding))
+            ranked.append((is_weak, 2 if is_heading(candidate.finding.occurrence) else 0, candidate.finding))
     distinct: dict[str, pb.Finding] = {}
     for *_, finding in sorted(ranked, key=lambda each: each[:2]):
         distinct.setdefault(finding.finding_id, finding)
@@ -104,6 +110,8 @@ def _stand_in(heading: Candidate) -> pb.Finding | None:
             continue
         # A line in capitals may be a diagnosis in a list, and then it heads no running text.
         heads_it = sentence.section == title.section and len(sentence.text.split()) >= _PROSE_WORDS
+        # One word alone is a heading only if the text takes it up.
+        heads_it &= is_heading(title) or title.text.rstrip(".").lower() in sentence.text.lower()
         if is_section or heads_it:
             sentence.section = title.section if is_section else " ".join(title.text.split()).rstrip(".: ")
             if heading.finding.status != pb.STATUS_NOTHING_FOUND:

@@ -16,6 +16,7 @@ from sqlalchemy.orm import Session
 from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
+from snowsift.errors import NotFound
 from snowsift.inference import corpus_scoring, feed, labels, publishing, summaries
 from snowsift.inference.cases.orm import (
     FOUND,
@@ -69,6 +70,8 @@ class Columns:
                 )
             with self._database.write() as session:
                 feed.Writer(session, corpus)
+                if session.get(CaseTableState, corpus) is None:
+                    raise NotFound(f"There is no corpus {names.last(corpus)}.")
                 column = session.scalar(own)
                 # What another thread has stored meanwhile may be older or newer than this.
                 if _version(column) != _version(before):
@@ -221,9 +224,7 @@ def _outdate_some(session: Session, column: CaseColumn, document_ids: set[str], 
         CaseDocument.document_id.in_(some) for some in batched(sorted(document_ids))
     ]
     # Documents that came after `position` were not looked through.
-    if session.get_one(CaseTableState, column.corpus).position > position:
-        conditions.append(CaseDocument.position > position)
-    for condition in conditions:
+    for condition in (*conditions, CaseDocument.position > position):
         rows = sa.select(CaseDocument.row_id).where(CaseDocument.corpus == column.corpus, condition)
         update = sa.update(CaseResult).where(CaseResult.column_id == column.id, CaseResult.row_id.in_(rows))
         session.connection().execute(update.values(waiting_values()))

@@ -39,7 +39,8 @@ class CaseRow(Table):
     __table_args__ = (UniqueConstraint("corpus", "case_id", "document_id"), Index(None, "contents"))
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    corpus: Mapped[str]
+    corpus: Mapped[str] = mapped_column(index=True)
+    """With an index of its own, SQLite reads a corpus's rows in their stored order, which is much quicker."""
     case_id: Mapped[str]
     document_id: Mapped[str]
     """Only a document without a case has its id here, and then `case_id` is empty."""
@@ -73,6 +74,7 @@ class CaseDocument(Table):
     """A CaseDocument is a document in force, as far as the change log has been followed."""
 
     __tablename__ = "case_documents"
+    __table_args__ = (Index(None, "corpus", "position"),)
 
     corpus: Mapped[str] = mapped_column(primary_key=True)
     document_id: Mapped[str] = mapped_column(primary_key=True)
@@ -80,6 +82,7 @@ class CaseDocument(Table):
     revision_key: Mapped[str]
     unread: Mapped[str]
     position: Mapped[int]
+    """The document was read at this position of the change log."""
 
 
 class CaseColumn(Table):

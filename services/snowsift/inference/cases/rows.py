@@ -136,6 +136,11 @@ def pending_documents(peers: Peers, corpus: str) -> list[Document]:
         request.page_token = listed.next_page_token
 
 
+def contents_of(documents: Iterable[tuple[str, str]]) -> str:
+    """Returns a case's `contents`, from its documents' ids and revision keys. Verdicts store it."""
+    return hashlib.sha256(json.dumps(sorted(documents)).encode()).hexdigest()[:32]
+
+
 def waiting_values() -> dict[str, Any]:
     """Returns the values of a result that has yet to be worked out."""
     empty = {"verdict": None, "probability": 0.0, "call": False, "finding_count": 0, "passages": b""}
@@ -163,8 +168,7 @@ def _refresh(
             causes = [(each.document_id, each.unread) for each in own]
             lacking = state.refused.get(row.case_id, "")
             unread = summaries.unread_in_case(causes, lacking) if row.case_id else own[0].unread
-            revisions = json.dumps([(each.document_id, each.revision_key) for each in own])
-            contents = hashlib.sha256(revisions.encode()).hexdigest()[:32]
+            contents = contents_of((each.document_id, each.revision_key) for each in own)
             if (row.contents, row.unread) != (contents, unread):
                 changed.append(row.id)
                 row.contents, row.unread, row.document_count = contents, unread, len(own)

@@ -101,12 +101,7 @@ class CaseTable:
         return passages.choose([self._columns.candidates(column, row_id, most)], fill, most)[0]
 
     def verdicts(self, concept: str) -> dict[rows.Key, bool]:
-        """Returns the yes or no of each case whose verdict stands."""
-        corpus = names.corpus_of(concept)
-        if not self.is_kept(corpus):
-            return {}
-        position = corpus_client.log_position(self._runtime.peers, corpus)
-        View(corpus, {}, self._catch_up(corpus, [], None, position), 0).require_current()
+        """Returns the yes or no of each case whose verdict stands after all operations that are done."""
         query = self._verdicts(concept).add_columns(CaseRow.case_id, CaseRow.document_id)
         with self._database.read() as session:
             return {(case, document): is_yes for _, is_yes, case, document in session.execute(query)}
@@ -155,7 +150,7 @@ class CaseTable:
     def _look(self, corpus: str) -> tuple[dict[str, str], int, int]:
         """Returns why cases lack documents, how many are pending, and the position that is to be reached."""
         peers = self._runtime.peers
-        running = sa.select(Job.id).filter_by(corpus=corpus, state=JobState.RUNNING).where(Job.kind != KIND)
+        running = sa.select(Job.id).filter_by(corpus=corpus, state=JobState.RUNNING, kind="import")
         pending = rows.pending_documents(peers, corpus) if self._database.scalar(running.limit(1)) else []
         lacking = {each.details.case_id: f"{each.document_id}: It is waiting to be read." for each in pending}
         lacking.pop("", None)
@@ -180,13 +175,13 @@ class CaseTable:
             request.page_token = listed.next_page_token
 
     def _catch_up(
-        self, corpus: str, wanted: Sequence[CaseColumn], lacking: dict[str, str] | None, position: int
+        self, corpus: str, wanted: Sequence[CaseColumn], lacking: dict[str, str], position: int
     ) -> str:
         """Returns the name of the operation that does what is left, if anything is."""
-        if lacking is not None and (state := self._state(corpus)).refused != lacking:
+        if self._state(corpus).refused != lacking:
             with self._database.write() as session:
                 feed.Writer(session, corpus)
-                rows.set_lacking(session, session.get_one(CaseTableState, state.corpus), lacking)
+                rows.set_lacking(session, session.get_one(CaseTableState, corpus), lacking)
         working = [column.id for column in wanted]
         is_left_to_job = self._database.scalar(sa.select(Job.id).filter_by(key=f"{KIND} {corpus}")) and (
             self._state(corpus).filled_to is not None

@@ -21,6 +21,12 @@ def _reference(table: str, column: str, target: str) -> sa.ForeignKeyConstraint:
 
 
 def upgrade() -> None:
+    # Each published document gets its probability and its call when the feed is next read.
+    op.execute("DELETE FROM stale_documents")
+    op.execute(
+        "INSERT INTO stale_documents (concept, document_id, stamp) "
+        "SELECT concept, document_id, '' FROM published_findings"
+    )
     op.add_column("feeds", sa.Column("case_position", INTEGER, nullable=False, server_default="0"))
     op.add_column("feed_entries", sa.Column("case_id", TEXT))
     op.add_column("feed_entries", sa.Column("other_case_id", TEXT))
@@ -42,6 +48,7 @@ def upgrade() -> None:
             "corpus", "case_id", "document_id", name="uq_case_rows_corpus_case_id_document_id"
         ),
     )
+    op.create_index("ix_case_rows_corpus", "case_rows", ["corpus"])
     op.create_index("ix_case_rows_contents", "case_rows", ["contents"])
     op.create_table(
         "case_documents",
@@ -50,6 +57,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("corpus", "document_id", name="pk_case_documents"),
         _reference("case_documents", "row_id", "case_rows"),
     )
+    op.create_index("ix_case_documents_corpus_position", "case_documents", ["corpus", "position"])
     op.create_index("ix_case_documents_row_id", "case_documents", ["row_id"])
     op.create_table(
         "case_columns",
