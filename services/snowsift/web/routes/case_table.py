@@ -107,7 +107,9 @@ def _bars(summary: pb.SummarizeCasesResponse, at: int) -> list[Bar]:
     """Returns a concept's bars by year. A year without a case keeps its place, unless the span is long."""
     bars = {
         group.year: Bar(
-            group.year or "none", group.tallies[at].confirmed_count, group.tallies[at].flagged_count
+            group.year or case_table.NO_DATE,
+            group.tallies[at].confirmed_count,
+            group.tallies[at].flagged_count,
         )
         for group in summary.years
     }
