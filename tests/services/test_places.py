@@ -8,7 +8,7 @@ from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.inference_pb2 import STATUS_CONFIRMED, STATUS_FLAGGED
 from tests.support import HARMLESS, UNRECORDED, new_concept, only_on_sqlite, put, review_all
 
-SMOKES, CONSENT = "We asked whether the patient smokes.", "We asked whether consent was recorded."
+SMOKES, CONSENT = "The patient was asked whether she smokes.", "We asked whether consent was recorded."
 FORM = [SMOKES, "No.", CONSENT, "No.", HARMLESS, UNRECORDED]
 NO = sentence_id("No.")
 
@@ -101,7 +101,7 @@ def test_an_answer_follows_its_question_into_a_new_revision_and_no_other(client,
     client.answer(trained, at("bob", 3), "yes")
     put(client, corpus, "bob.txt", "\n\n".join([CONSENT, "No.", SMOKES, "No."]), replace=True)
     assert found(client, trained, "No.") == [("bob.txt", 1, STATUS_CONFIRMED)]
-    put(client, corpus, "bob.txt", "\n\n".join(["We asked about any allergies.", "No.", SMOKES, "No."]), replace=True)
+    put(client, corpus, "bob.txt", "\n\n".join(["The patient was asked about any allergies.", "No.", SMOKES, "No."]), replace=True)
     assert found(client, trained, "No.") == []
 
 
