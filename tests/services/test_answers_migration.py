@@ -55,7 +55,7 @@ def test_old_answers_take_their_stored_places_and_lose_what_was_on_deleted_docum
         for text in set(FORM):
             insert(session, "sentences", corpus_id=1, id=sentence_id(text), text=text)
         for id_, name in ((1, "ann"), (2, "bob")):
-            insert(session, "documents", id=id_, corpus_id=1, sender_id=name)
+            insert(session, "documents", id=id_, corpus_id=1, sender_id=name, free_metadata={})
             insert(session, "revisions", id=id_, key=f"r{id_}", document_id=id_, current=True)
             for index, text in enumerate(FORM):
                 place = {"revision_id": id_, "index": index, "sentence_id": sentence_id(text)}

@@ -31,7 +31,7 @@ Groups = Mapping[int, Sequence[copies.Copy]]
 def create(runtime: Runtime, request: pb.CreateExclusionRequest) -> pb.Exclusion:
     corpus = names.corpus(request.parent, "parent")
     found = _find(runtime, corpus, request)
-    ((key, message),) = _described(runtime, corpus, found).items()
+    ((key, message),) = _described(runtime, corpus, found, request.sentence_id).items()
     stored = sa.select(Exclusion).filter_by(corpus=corpus, copy_key=key)
     if request.validate_only:
         return _with_row(message, runtime.database.scalar(stored))
@@ -110,10 +110,11 @@ def _find(runtime: Runtime, corpus: str, request: pb.CreateExclusionRequest) -> 
     return found
 
 
-def _described(runtime: Runtime, corpus: str, found: Groups) -> dict[int, pb.Exclusion]:
+def _described(runtime: Runtime, corpus: str, found: Groups, named: str = "") -> dict[int, pb.Exclusion]:
     """Returns what an exclusion of each group covers, and the yeses that it leaves standing."""
     commonest = {
-        key: max(group, key=lambda copy: copy.place_count).sentence_id for key, group in found.items()
+        key: max(group, key=lambda copy: (copy.sentence_id == named, copy.place_count)).sentence_id
+        for key, group in found.items()
     }
     located = corpus_client.locate(runtime.peers, corpus, list(commonest.values()))
     places = [sentence.place for sentence in located.values()]

@@ -1630,7 +1630,7 @@ class Exclusion(_message.Message):
     """Changes with `standing_yeses`."""
     @_builtins.property
     def occurrence(self) -> _common_pb2.Occurrence:
-        """The commonest of the sentences, at one of its places."""
+        """The sentence that the request names, or else the commonest, at one of its places."""
 
     @_builtins.property
     def coverage(self) -> Global___Coverage:
