@@ -88,10 +88,10 @@ class Verification(Base):
             Aborted: The case's documents, its verdict or the concept's definition have changed meanwhile.
 
         Example:
-            >>> question = client.next_case("claims/unrecorded").question
+            >>> question = client.next_case("claims/unrecorded", case="smith").question
             >>> shown = [passage.occurrence for passage in question.passages]
             >>> meant = [each for each in shown if "document" in each.text][:1]
-            >>> client.verify_case(question, bool(meant), passages=meant or shown).drawn
+            >>> client.verify_case(question, bool(meant), passages=meant or shown).standing
             True
         """
         given = pb.CaseVerdict(
