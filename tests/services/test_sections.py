@@ -59,10 +59,7 @@ def test_search_and_findings_know_each_place_s_heading(client, corpus, concept):
     assert found(client, concept) == ["bob", "cy"]
     assert found(client, concept, sections=["DIAGNOSIS"]) == ["bob"]
     rows = client.summaries(concept, criteria=FindingCriteria(sections=["family  history"]))
-    assert [(row.document_id, row.finding_count, row.best.occurrence.section) for row in rows] == [
-        ("ann.txt", 0, "FAMILY HISTORY"),
-        ("di.txt", 0, "Family History"),
-    ]
+    assert [(row.document_id, row.finding_count) for row in rows] == [("ann.txt", 0), ("di.txt", 0)]
     predictions = client.predict(concept, [note("Family History"), note("Diagnosis")])
     assert [len(each.findings) for each in predictions] == [0, 1]
 

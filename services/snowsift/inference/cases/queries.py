@@ -43,7 +43,7 @@ def rows_page(runtime: Runtime, view: View, request: pb.ListCaseRowsRequest) -> 
     is_back = way == _PREVIOUS
     with runtime.database.snapshot() as connection, Session(connection) as session:
         chosen = [CaseRow.corpus == view.corpus, *_conditions(session, view, request.criteria)]
-        total = session.scalar(sa.select(sa.func.count()).select_from(CaseRow).where(*chosen))
+        total = session.scalar(sa.select(sa.func.count()).select_from(CaseRow).where(*chosen)) or 0
         query, key = _sorted(session, view, request.order)
         is_falling = request.order.descending != is_back
         if way:
