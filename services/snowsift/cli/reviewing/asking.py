@@ -120,7 +120,7 @@ class ReviewPrompt:
             for words in examples or ["(No sentence holds it.)"]:
                 self._line(f"  {words}", "dim")
             action = self._read(_TERM_ACTIONS)
-            if action in ("undo", "quit"):
+            if action not in ("yes", "no", "unsure", "negated"):
                 return self._goes_on(action)
             verdict = "yes" if action == "negated" else action
             self._client.answer_term(
