@@ -72,6 +72,11 @@ def test_each_point_has_the_cases_that_its_version_then_has(client, cases, conce
     for point in [*curve.points[:: len(counts) // 5], curve.points[-1]]:
         client.move_threshold(concept, 1, threshold=point.threshold)
         assert len(in_the_table(client, cases, concept)) == point.case_count
+    moved = client.threshold_curve(concept, thresholds=[now.threshold])
+    assert [each.recall for each in moved.points if each.threshold == now.threshold] == [now.recall]
+    client.train(concept, recipe="supervised")
+    unmeasured = client.threshold_curve(concept)
+    assert not unmeasured.sources and not any(point.HasField("recall") for point in unmeasured.points)
     for wrong in (-0.1, 1.1, float("nan")):
         with pytest.raises(InvalidArgument, match="from 0 to 1"):
             client.threshold_curve(concept, thresholds=[wrong])

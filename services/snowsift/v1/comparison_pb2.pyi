@@ -35,7 +35,9 @@ class _AccuracySourceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Accura
     ACCURACY_SOURCE_EVALUATION: _AccuracySource.ValueType  # 2
     """An evaluation on a labelled set. The figures are of sentences."""
     ACCURACY_SOURCE_ESTIMATE: _AccuracySource.ValueType  # 3
-    """The probabilities that the model gives the cases. The figures are of cases, and nobody has measured them."""
+    """The cases' probabilities, where they were learned from held-out folds of the answers. The figures are of
+    cases, and nobody has measured them.
+    """
 
 class AccuracySource(_AccuracySource, metaclass=_AccuracySourceEnumTypeWrapper):
     """Where a precision and a recall come from."""
@@ -47,7 +49,9 @@ ACCURACY_SOURCE_AUDIT: AccuracySource.ValueType  # 1
 ACCURACY_SOURCE_EVALUATION: AccuracySource.ValueType  # 2
 """An evaluation on a labelled set. The figures are of sentences."""
 ACCURACY_SOURCE_ESTIMATE: AccuracySource.ValueType  # 3
-"""The probabilities that the model gives the cases. The figures are of cases, and nobody has measured them."""
+"""The cases' probabilities, where they were learned from held-out folds of the answers. The figures are of
+cases, and nobody has measured them.
+"""
 Global___AccuracySource: _TypeAlias = AccuracySource  # noqa: Y015
 
 @_typing.final

@@ -264,7 +264,7 @@ def _point_row(shown: ThresholdCurve, point: ThresholdCurve.Point, is_for_readin
         "precision": round(point.precision, 4) if point.HasField("precision") else None,
         "recall": round(point.recall, 4) if point.HasField("recall") else None,
         "current": point.current,
-        "source": comparisons.SOURCE_WORDS[shown.source],
+        "source": comparisons.SOURCE_WORDS.get(shown.source, ""),
     }
     # A table would cut the threshold to two decimals, and it must be typed back in.
     readable = {"threshold": comparisons.threshold(point.threshold), "current": "yes" * point.current}

@@ -9,17 +9,22 @@ import numpy as np
 from snowsift.errors import FailedPrecondition
 from snowsift.inference.comparing.measurements import Source, optional
 from snowsift.inference.comparing.walking import Walk
-from snowsift.learning import thresholds
+from snowsift.learning import recipes, thresholds
 from snowsift.learning.arrays import Array
+from snowsift.learning.models import model as model_file
 from snowsift.presentation.comparisons import SOURCE_WORDS
 from snowsift.v1 import comparison_pb2 as pb
 from snowsift.v1.training_pb2 import Model
 
 _ESTIMATE = (
-    "Precision and recall are those of cases, and have not been measured. They are the model's own estimate, "
-    "from the probability that it gives each case. A case that a person has decided counts as decided."
+    "Precision and recall are those of cases, and have not been measured. They are estimated from each "
+    "case's probability, which was learned from held-out folds of the answers and from the unanswered "
+    "sentences. A case that a person has confirmed or rejected counts as that."
 )
+_NO_SOURCE = "Precision and recall are not known. Audit the model, or evaluate it on a labelled set."
 _BLIND_SPOT = "The estimate cannot know of wordings that the review never met. An audit measures the model."
+_IMPORTED = "The model came from a file, so its probabilities may have been learned on other documents."
+_FEW_YESES = 30
 _UNFAIR = "The last evaluation is not used, because the model learned from its sentences."
 
 
@@ -34,6 +39,7 @@ class Tally:
     total_count: int
     settled_count: int
     unread_count: int
+    can_estimate: bool
 
     def estimates(self) -> tuple[Array, Array]:
         with np.errstate(invalid="ignore"):
@@ -63,7 +69,9 @@ def tally(walk: Walk, asked: tuple[float, ...]) -> Tally:
         settled += bool(case.settled)
         unread += bool(case.unread)
     found, likely = (np.cumsum(bins[::-1])[::-1] for bins in (counts, expected))
-    return Tally(grid, found[1:], likely[1:], float(likely[0]), int(found[0]), settled, unread)
+    return Tally(
+        grid, found[1:], likely[1:], float(likely[0]), int(found[0]), settled, unread, _can_estimate(model)
+    )
 
 
 def message(
@@ -72,13 +80,13 @@ def message(
     fair = {source.kind: source for source in sources if source.is_fair}
     curve = pb.ThresholdCurve(
         model=model,
-        sources=[*fair, pb.ACCURACY_SOURCE_ESTIMATE],
+        sources=[*fair, *([pb.ACCURACY_SOURCE_ESTIMATE] if counted.can_estimate else [])],
         total_count=counted.total_count,
         settled_count=counted.settled_count,
         unread_count=counted.unread_count,
     )
-    curve.source = request.source or curve.sources[0]
-    if curve.source not in curve.sources:
+    curve.source = request.source or next(iter(curve.sources), pb.ACCURACY_SOURCE_UNSPECIFIED)
+    if curve.source and curve.source not in curve.sources:
         raise FailedPrecondition(
             f"Model {model.version} has no {SOURCE_WORDS[curve.source]} that can "
             "give its precision and recall.",
@@ -88,10 +96,17 @@ def message(
         precision, recall = thresholds.read_off(source.curve, counted.thresholds)
         curve.basis, curve.tuned_on = source.basis, getattr(source.record, "name", "")
         curve.caveats.extend(source.caveats)
-    else:
+    elif curve.source:
         precision, recall = counted.estimates()
         curve.basis = _ESTIMATE
-        curve.caveats.extend([_BLIND_SPOT, *([_UNFAIR] if len(fair) < len(sources) else [])])
+        curve.caveats.extend([_BLIND_SPOT, *([_IMPORTED] if model.imported else [])])
+        if not model.imported and model.positive_count < _FEW_YESES:
+            curve.caveats.append(f"It rests on only {model.positive_count} answered yes, so it is rough.")
+    else:
+        precision = recall = np.full(len(counted.thresholds), np.nan)
+        curve.basis = _NO_SOURCE
+    if not source and len(fair) < len(sources):
+        curve.caveats.append(_UNFAIR)
     wanted = np.isin(counted.thresholds, np.array([model.threshold, *request.thresholds], np.float32))
     wanted[thresholds.worth_showing(counted.thresholds, counted.counts, precision, recall)] = True
     for at in np.flatnonzero(wanted):
@@ -103,3 +118,9 @@ def message(
             current=bool(counted.thresholds[at] == model.threshold),
         )
     return curve
+
+
+def _can_estimate(model: model_file.Model) -> bool:
+    """Tells whether the probabilities come from held-out folds. Others would only echo the model's fit."""
+    is_refitted = model.recipe in recipes.NAMES and recipes.get(model.recipe).learner.calibration == "refit"
+    return is_refitted and model.calibration is not None
