@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks import runs
 from benchmarks.common import print_table
-from snowsift.learning.learners import linear
+from snowsift.learning.learners import headed, linear
 from snowsift.learning.selection import active
 from snowsift.simulation import Plan
 
@@ -18,10 +18,11 @@ _spread = active.spread
 PARTS = {
     "the sentence's vector": [(linear, "VECTOR_SCALE", 0)],
     "the words": [(linear, "WORDS_SCALE", 0)],
-    "the neighbours and the position": [(linear, "WINDOW_SCALE", 0), (linear, "POSITION_SCALE", 0)],
+    "the neighbours and the position": [(linear, "WINDOW_SCALE", 0), (headed, "WINDOW_WORDS_SCALE", 0), (linear, "POSITION_SCALE", 0)],
+    "the section and the heading": [(headed, f"{name}_SCALE", 0) for name in ("SECTION", "FLAG", "HEADING")],
     "all but 100 of the unlabeled sentences": [(linear, "UNLABELED_SAMPLE", 100)],
     "the screening of unlabeled sentences": [
-        (linear, "_trusted", lambda problem: np.ones_like(problem.truth))
+        (linear, "_trusted", lambda problem, allowed: allowed)
     ],
     "the uncertain questions": [
         (active, "spread", lambda pool, rows, priorities, *rest: _spread(pool, rows, priorities[:1], *rest))

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import lru_cache
 from io import SEEK_END
+from sys import intern
 from typing import IO, TypeVar
 
 import numpy as np
 
 from snowsift import names
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.embedder import Embedder, Vector
 from snowsift.errors import FailedPrecondition
 from snowsift.internal.v1 import corpus_pb2 as store
@@ -19,6 +21,7 @@ from snowsift.runtime.storage.blobs import Blobs
 from snowsift.runtime.storage.database import batched, batched_by_size
 from snowsift.system import memory
 from snowsift.text.identity import normalize
+from snowsift.text.outline import Outline
 from snowsift.v1.embedding_pb2 import Encoder
 
 SHARDS_AT_ONCE = 64
@@ -90,10 +93,19 @@ class ShardStore:
         return _parsed(*self._blobs.get_each([key]))
 
     def load(self, corpus: str, revisions: Sequence[tuple[str, str]], encoder: Encoder) -> Iterator[Features]:
-        """Yields the shards of these document ids and revision keys.
+        """Yields the shards of these document ids and revision keys, each with its outline.
 
         If one is missing or damaged, it starts a rebuild and names that in the error.
         """
+        for some in batched(revisions):
+            outlines = {
+                each.key: Outline(tuple(each.outline.starts), tuple(map(intern, each.outline.names)))
+                for each in corpus_client.stored_outlines(self._peers, corpus, [key for _, key in some])
+            }
+            for (_, key), shard in zip(some, self._shards(corpus, some, encoder), strict=True):
+                yield shard.under(outlines.get(key, Outline()))
+
+    def _shards(self, corpus: str, revisions: Sequence[tuple[str, str]], encoder: Encoder) -> Iterator[Features]:
         for some in batched(revisions, SHARDS_AT_ONCE):
             for shard in map(
                 _parsed, self._blobs.get_each([shard_key(corpus, *revision, encoder) for revision in some])

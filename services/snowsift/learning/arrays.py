@@ -55,7 +55,7 @@ def run_sums(values: Array, offsets: Array) -> Floats:
     """
     sums = np.zeros(len(offsets) - 1, np.float32)
     filled = offsets[1:] > offsets[:-1]
-    sums[filled] = np.add.reduceat(values, offsets[:-1][filled])
+    sums[filled] = np.add.reduceat(values, offsets[:-1][filled], dtype=np.float32)
     return sums
 
 

@@ -1,10 +1,11 @@
 """A pool is the view of a corpus that learners and the choice of questions work on.
 
-It offers a sample, features by id, term statistics, and the best sentences for a scorer. No public method
-takes or returns an array as long as the corpus, so a search engine could answer the same calls.
+It offers a sample, features by id, term statistics, and the best sentences for a scorer. The choice of
+questions needs no array as long as the corpus, so a search engine could answer its calls.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import pairwise
@@ -100,7 +101,7 @@ class Pool:
     """A Pool holds a corpus's distinct sentences in memory. It is read-only, so threads can share it.
 
     A *place* is an occurrence of a sentence, counted through the documents in order of key. A *row* is the
-    number of a distinct sentence, in order of first place. A sentence is learned from at its first place.
+    number of a distinct sentence, in order of first place. A sentence is ranked at its first place.
 
     Example:
         >>> from snowsift.learning.features.featurization import featurize
@@ -120,6 +121,7 @@ class Pool:
         first_slots, ends = np.array(spans, np.intp).reshape(-1, 2).T
         self.keys = tuple(document.key for document in ordered)
         """These are the keys of the documents that have sentences, in order."""
+        self._shards = tuple(document.shard for document in ordered)
         self._blocks, self._starts = blocks, offsets_of(ends - first_slots)
         self._layout = Layout.of(self._starts)
         self._document_at: Indices = np.repeat(np.arange(len(ordered)), np.diff(self._starts))
@@ -181,14 +183,50 @@ class Pool:
         """Returns the rows' unit vectors, of shape (rows, dimension), without copying their terms."""
         return self._blocks.directions(self._slots[rows])
 
-    def layout(self, rows: Indices) -> Layout:
-        """Returns where each row's first place lies in its document."""
-        places = self._first_place[rows]
-        return Layout(self._layout.before[places], self._layout.length[places])
+    def first_places(self, rows: Indices) -> Indices:
+        return self._first_place[rows]
 
-    def neighbours(self, rows: Indices, step: int) -> Indices:
-        """Returns the row `step` sentences after each row in its document, or -1 past the document's ends."""
-        places, documents = self._first_place[rows] + step, self._document_at[self._first_place[rows]]
+    def all_places(self, row: int) -> Indices:
+        return np.flatnonzero(self._row_at == row)
+
+    def place_of(self, pick: Pick) -> int | None:
+        """Returns the place that a pick names, if its sentence still stands there."""
+        document = bisect_left(self.keys, pick.document)
+        if self.keys[document : document + 1] != (pick.document,):
+            return None
+        place = int(self._starts[document]) + pick.index
+        is_inside = place < self._starts[document + 1]
+        return place if is_inside and hexadecimal(self._ids[self._row_at[place]]) == [pick.sentence_id] else None
+
+    def rows_at(self, places: Indices) -> Indices:
+        return self._row_at[places]
+
+    def documents(self, places: Indices) -> Indices:
+        """Returns the number of each place's document, which is its position in `keys`."""
+        return self._document_at[places]
+
+    def document(self, number: int) -> tuple[Features, Indices]:
+        """Returns a whole document's features, and its places."""
+        return self._blocks.shard(self._shards[number]), np.arange(*self._starts[number : number + 2])
+
+    def sections(self, places: Indices) -> list[str]:
+        documents = self._document_at[places].tolist()
+        outlines = {at: self._blocks.shard(self._shards[at]).outline for at in set(documents)}
+        pairs = zip(map(outlines.get, documents), (places - self._starts[documents]).tolist(), strict=True)
+        return [outline.at(index) if outline else "" for outline, index in pairs]
+
+    def words(self) -> Array:
+        """Returns the number of words at every place."""
+        return np.asarray(self._blocks.words()[self._slots][self._row_at])
+
+    def layout(self, places: Indices | None = None) -> Layout:
+        """Returns where each of these places, or else of all, lies in its document."""
+        whole = self._layout
+        return whole if places is None else Layout(whole.before[places], whole.length[places])
+
+    def neighbours(self, places: Indices, step: int) -> Indices:
+        """Returns the row `step` sentences after each place, or -1 past its document's ends."""
+        places, documents = places + step, self._document_at[places]
         inside = (places >= self._starts[documents]) & (places < self._starts[documents + 1])
         return np.where(inside, self._row_at.take(places, mode="clip"), -1)
 
@@ -228,7 +266,7 @@ class Pool:
         return [top(column, count) for column in self._project(vectors.T).T]
 
     def rank(self, scorer: LinearScorer) -> Ranking:
-        """Scores every row at its first place."""
+        """Scores every row at its first place. The scorer must be of the kind `linear`."""
         products = self._project(scorer.vector_weights)
         words = self._blocks.word_sums(self.idf * scorer.term_weights)[self._slots]
         own = products[:, 0] + words * self._inverse_word_lengths

@@ -9,7 +9,7 @@ from typing import Literal
 from snowsift import errors
 from snowsift.learning.learners.base import Learner
 from snowsift.learning.learners.deep import DeepLearner
-from snowsift.learning.learners.linear import LinearLearner
+from snowsift.learning.learners.headed import HeadedLearner
 from snowsift.learning.learners.paper import PaperLearner
 from snowsift.learning.learners.rules import RulesLearner
 from snowsift.learning.learners.supervised import SupervisedLearner
@@ -28,8 +28,8 @@ class Recipe:
 
 
 _RECIPES = (
-    Recipe("default", 1, "active", LinearLearner()),
-    Recipe("deep", 1, "active", DeepLearner()),
+    Recipe("default", 2, "active", HeadedLearner()),
+    Recipe("deep", 2, "active", DeepLearner()),
     Recipe("paper", 1, "snowball", PaperLearner(), default_trials=4, max_trials=1000, uses_prior=True),
     Recipe("rules", 1, "terms", RulesLearner()),
     Recipe("supervised", 1, "random", SupervisedLearner()),

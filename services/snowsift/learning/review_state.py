@@ -1,5 +1,6 @@
 """This module holds what a review knows about a concept: by sentence id, and then by a pool's rows."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,8 @@ import numpy as np
 from snowsift import errors
 from snowsift.learning.arrays import Indices
 from snowsift.learning.features.featurization import Features
-from snowsift.learning.pool import Aim, Pool, Subset
+from snowsift.learning.pool import Aim, Pick, Pool, Subset
+from snowsift.text import context_sections
 
 DEFAULT_PRIOR = 0.005
 """A recipe that needs a prior takes this share of sentences to be positive, unless the user gives one."""
@@ -27,6 +29,8 @@ class ReviewState:
     aim: Aim = "sentences"
     yes_in: Mapping[str, Set[str]] = field(default_factory=dict)
     """For a sentence that is answered place by place, this lists the documents in which a yes holds."""
+    seen: Mapping[Pick, bool] = field(default_factory=dict)
+    """These are the verdicts at the places that people saw."""
 
     def __post_init__(self) -> None:
         if self.prior is not None and not 0 < self.prior < 1:
@@ -57,6 +61,45 @@ class LabelledRows:
         pool, aim = self._pool, self.aim
         confirmed = None if aim == "sentences" else pool.confirmed(aim, self.positives, self._state.yes_in)
         return pool.subset(self.answered_or_passed, aim, confirmed)
+
+    def places(self) -> tuple[Indices, Indices]:
+        """Returns the places at which to learn yes, and those at which to learn no.
+
+        A sentence is learned once for each kind of section in which it was seen, since a yes in an
+        assessment and a no in a family history do not contradict each other.
+        """
+        pool, seen = self._pool, self._verdicts_by_section()
+        chosen = {row: own for row, own in seen.items() if len(set(own.values())) > 1}
+        firsts = pool.first_places(self.answered)
+        for at, (row, section) in enumerate(zip(self.answered.tolist(), pool.sections(firsts), strict=True)):
+            own, verdict = seen.get(row, {}), at < len(self.positives)
+            if verdict not in own.values():
+                place = self._plain_place(row) if context_sections.flags(section) else int(firsts[at])
+                own = own | {place: verdict}
+            chosen[row] = own
+        verdicts = [pair for row in sorted(chosen) for pair in sorted(chosen[row].items())]
+        yes, no = (np.array([at for at, said in verdicts if said == side], np.intp) for side in (True, False))
+        return yes, no
+
+    def _verdicts_by_section(self) -> dict[int, dict[int, bool]]:
+        """Returns, by row and place, the first verdict in each kind of section whose verdicts agree."""
+        pool = self._pool
+        verdicts = {at: yes for pick, yes in self._state.seen.items() if (at := pool.place_of(pick)) is not None}
+        places = np.array(sorted(verdicts), np.intp)
+        groups = defaultdict(list)
+        for at, row, section in zip(places.tolist(), pool.rows_at(places), pool.sections(places), strict=True):
+            groups[int(row), context_sections.flags(section)].append(at)
+        agreed: dict[int, dict[int, bool]] = {}
+        for (row, _), group in groups.items():
+            if len({verdicts[at] for at in group}) == 1:
+                agreed.setdefault(row, {})[group[0]] = verdicts[group[0]]
+        return agreed
+
+    def _plain_place(self, row: int) -> int:
+        """Returns the row's first place under a heading that does not change what it says, if it has one."""
+        places = self._pool.all_places(row)
+        is_qualified = [bool(context_sections.flags(name)) for name in self._pool.sections(places)]
+        return int(places[np.argmin(is_qualified)])
 
     def sample(self, among: Subset, count: int) -> Indices:
         """Returns up to `count` rows in random order. Only a new answer changes the draw."""

@@ -21,9 +21,12 @@ from snowsift.learning.selection.copies import CopyGroups
 from snowsift.search import phrases
 from snowsift.search.backends import open_index
 from snowsift.search.index import phrase_terms
+from snowsift.segmentation.model import Line, Sentence
+from snowsift.segmentation.structure import sections
 from snowsift.simulation.concept_set import GoldSentence, part_of, read_concept_set
 from snowsift.simulation.vector_cache import cached_vectors
 from snowsift.system.scratch import scratch_folder
+from snowsift.text.outline import Outline
 
 Progress: TypeAlias = Callable[[str, int, int], None]
 """A Progress function is told a stage's name, the steps done and the steps in all."""
@@ -77,8 +80,14 @@ class Benchmark:
 
     def scores(self, model: Model) -> Floats:
         """Returns the model's scores for the held-out sentences."""
-        texts = ([gold.text for gold in self.documents[name]] for name in self.held_out)
-        return np.concatenate(list(map(model.score, self.held_out.values(), map(texts_in, texts))))
+        return np.concatenate(self.document_scores(model))
+
+    def document_scores(self, model: Model) -> list[Floats]:
+        texts = [
+            texts_in([gold.text for gold in self.documents[name]], (features.outline or Outline()).at)
+            for name, features in self.held_out.items()
+        ]
+        return list(map(model.score, self.held_out.values(), texts))
 
 
 def silent(stage: str, done: int, total: int) -> None:
@@ -161,9 +170,17 @@ def _featurized(
     rows = {sentence: row for row, sentence in enumerate(texts)}
     features: dict[str, Features] = {}
     for name, sentences in documents.items():
-        features[name] = featurize([s.text for s in sentences], vectors[[rows[s.id] for s in sentences]])
+        own = [sentence.text for sentence in sentences]
+        features[name] = featurize(own, vectors[[rows[s.id] for s in sentences]]).under(_outline(own))
         progress("Counting words", len(features), len(documents))
     return features
+
+
+def _outline(texts: Sequence[str]) -> Outline:
+    """Returns the sections that an import would find if each sentence were a paragraph."""
+    lines = (Line(text, page=1, paragraph=number) for number, text in enumerate(texts))
+    sentences = (Sentence(line.text, 0, line, opens_line=True, opens_paragraph=True) for line in lines)
+    return Outline.of(sentence.section for sentence in sections.assign(sentences))
 
 
 def _chosen(seeds: Mapping[str, list[str]], concepts: Sequence[str], path: Path) -> dict[str, list[str]]:

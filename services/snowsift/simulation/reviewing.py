@@ -142,4 +142,5 @@ def _review_state(
         plan.random_seed,
         plan.aim,
         yes_in(benchmark, questions, labels),
+        {pick: labels[pick.sentence_id] for pick in questions},
     )

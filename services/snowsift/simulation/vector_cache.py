@@ -11,10 +11,12 @@ import numpy as np
 from snowsift.embedding.encoder import Encoder
 from snowsift.errors import FailedPrecondition, os_errors_as
 from snowsift.learning.arrays import Array, Floats, pack, unpack
-from snowsift.learning.features.featurization import VERSION, binary, hexadecimal, quantize
+from snowsift.learning.features.featurization import binary, hexadecimal, quantize
 from snowsift.system import checksums, privacy
 
 _PIECE = 1024
+_FORMAT = "3"
+"""This changes only with the form of a piece, since a change has everything encoded again."""
 
 
 def cached_vectors(
@@ -24,7 +26,7 @@ def cached_vectors(
 
     Each encoder has a folder of pieces. A piece is written whole, so an interrupted run keeps its progress.
     """
-    name = hashlib.sha256(f"{VERSION} {encoder.info.fingerprint}".encode()).hexdigest()[:32]
+    name = hashlib.sha256(f"{_FORMAT} {encoder.info.fingerprint}".encode()).hexdigest()[:32]
     folder = cache / "vectors" / name if cache else None
     missing = {sentence: row for row, sentence in enumerate(texts)}
     vectors = np.zeros((len(texts), encoder.info.dimension), np.float32)

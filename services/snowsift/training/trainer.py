@@ -12,6 +12,7 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.learning import recipes, training
 from snowsift.learning.learners.base import TrainingSet, Trial, TrialInputs
 from snowsift.learning.models import model as model_file
+from snowsift.learning.pool import Pick
 from snowsift.learning.review_state import ReviewState
 from snowsift.runtime.jobs.ledger import Step, new_id
 from snowsift.runtime.jobs.orm import Job
@@ -45,7 +46,8 @@ class Trainer:
         concept, corpus = given.concept, self._runtime.pools.snapshot(run.job.corpus)
         seeds = self._runtime.embedder.seed_features(concept.seeds, corpus.encoder)
         prior, recipe = concept.prior if concept.HasField("prior") else None, run.arguments["recipe"]
-        review = ReviewState(dict(given.training_labels), set(given.untrained), seeds, prior)
+        seen = {Pick(at.sentence_id, at.document_id, at.index): at.positive for at in given.places}
+        review = ReviewState(dict(given.training_labels), set(given.untrained), seeds, prior, seen=seen)
         chosen = training.training_set(recipe, corpus.pool, review)
         examples = self._keep(run, training.pack_examples(recipe, chosen))
         encoder = asdict(embedder.encoder_spec(corpus.encoder))

@@ -9,6 +9,7 @@ from scipy import sparse
 from snowsift.learning.arrays import Array, Floats, Indices, Mask, offsets_of
 from snowsift.learning.features.featurization import Features, binary, inverse_lengths, joined, project
 from snowsift.learning.features.terms import BUCKETS, SUBLINEAR
+from snowsift.text.outline import Outline
 
 BLOCK_ROWS = 32_768
 
@@ -18,6 +19,7 @@ class _Block:
         self.features = joined(list(parts.values()))
         starts = offsets_of(np.array([len(part) for part in parts.values()], np.int64)).tolist()
         self.spans = dict(zip(parts, pairwise(starts), strict=True))
+        self.outlines = {name: part.outline for name, part in parts.items() if part.outline}
         self.inverse_lengths = inverse_lengths(self.features.codes)
         terms = self.features.terms
         self._offsets = terms.offsets.astype(np.int32)
@@ -28,6 +30,9 @@ class _Block:
             terms.buckets[repeated],
             np.searchsorted(repeated, terms.offsets).astype(np.int32),
         )
+
+    def shard(self, name: str) -> Features:
+        return self.features.cut(*self.spans[name]).under(self.outlines.get(name, Outline()))
 
     def project(self, weights: Floats) -> Floats:
         products = project(self.features.codes, weights)
@@ -68,7 +73,7 @@ class FeatureBlocks:
             if len(block.features) >= BLOCK_ROWS and wanted.issuperset(block.spans):
                 self._blocks.append(block)
             else:
-                loose |= {n: block.features.cut(*span) for n, span in block.spans.items() if n in wanted}
+                loose |= {name: block.shard(name) for name in block.spans if name in wanted}
         new = [name for name in names if earlier is None or name not in earlier.spans]
         self._blocks += map(_Block, _in_blocks(chain(loose.items(), zip(new, load(new), strict=True))))
         self._starts = offsets_of(np.array([len(block.features) for block in self._blocks], np.int64))
@@ -86,6 +91,13 @@ class FeatureBlocks:
 
     def ids(self) -> Array:
         return np.concatenate([binary([]), *(block.features.ids for block in self._blocks)])
+
+    def words(self) -> Array:
+        return np.concatenate([np.zeros(0, np.int32), *(block.features.terms.words() for block in self._blocks)])
+
+    def shard(self, name: str) -> Features:
+        """Returns a shard that has sentences, with its outline and without a copy."""
+        return self._blocks[np.searchsorted(self._starts, self.spans[name][0], "right") - 1].shard(name)
 
     def take(self, slots: Indices) -> Features:
         if not len(slots):

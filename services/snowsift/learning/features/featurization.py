@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import numpy as np
@@ -13,6 +13,7 @@ from snowsift.learning.arrays import Array, Floats, reciprocal
 from snowsift.learning.features.terms import TermCounts, count_terms, joined_terms
 from snowsift.system import checksums
 from snowsift.text.identity import ID_BYTES, sentence_id
+from snowsift.text.outline import Outline
 
 VERSION = "3"
 """The version changes with the shard format or the features. Shards of another must be rebuilt."""
@@ -32,12 +33,14 @@ class Features:
         codes: The quantized vectors have the shape (rows, dimension).
         scales: A row's codes times its scale give its vector.
         terms: The counts are those of words and of word pairs.
+        outline: A whole document may have its sections here. A shard does not store them.
     """
 
     ids: NDArray[np.uint8]
     codes: NDArray[np.int8]
     scales: Floats
     terms: TermCounts
+    outline: Outline | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -52,6 +55,9 @@ class Features:
     def vectors(self) -> Floats:
         """Returns the vectors as stored. Featurizing them again gives the same bytes."""
         return self.codes.astype(np.float32) * self.scales[:, None]
+
+    def under(self, outline: Outline) -> "Features":
+        return replace(self, outline=outline)
 
     def take(self, rows: Array) -> "Features":
         return Features(self.ids[rows], self.codes[rows], self.scales[rows], self.terms.take(rows))

@@ -62,6 +62,10 @@ class TermCounts:
         entries = slice(offsets[0], offsets[-1])
         return TermCounts(offsets - offsets[0], self.buckets[entries], self.counts[entries])
 
+    def words(self) -> Array:
+        """Returns each row's number of words. A row of n words counts n - 1 pairs too."""
+        return (run_sums(self.counts, self.offsets).astype(np.int32) + 1) // 2
+
     def tfidf(self, idf: Floats) -> sparse.csr_matrix:
         """Returns a matrix of shape (rows, BUCKETS) whose rows have unit length, given each bucket's IDF."""
         values: Floats = SUBLINEAR.take(self.counts) * idf.take(self.buckets)
@@ -70,14 +74,14 @@ class TermCounts:
         return sparse.csr_matrix((values, self.buckets, self.offsets), (len(self.offsets) - 1, BUCKETS))
 
     def dot_tfidf(self, weighted_idf: Floats, idf_squared: Floats) -> Floats:
-        """Returns each row's TF-IDF times a weight for each bucket, without forming the TF-IDF."""
+        """Returns each row's TF-IDF times one or more columns of weights, without forming the TF-IDF."""
         shape = (len(self.offsets) - 1, BUCKETS)
         weights, repeated = np.ones(len(self.counts), np.float32), np.flatnonzero(self.counts > 1)
         weights[repeated] = SUBLINEAR.take(self.counts[repeated])
         matrix = sparse.csr_matrix((weights, self.buckets, self.offsets.astype(np.int32)), shape)
         sums = matrix @ weighted_idf
         matrix.data *= matrix.data
-        return np.asarray(sums * reciprocal(np.sqrt(matrix @ idf_squared)))
+        return np.asarray((sums.T * reciprocal(np.sqrt(matrix @ idf_squared))).T)
 
 
 def joined_terms(parts: Sequence[TermCounts]) -> TermCounts:

@@ -8,9 +8,9 @@ import numpy as np
 from snowsift import errors
 from snowsift.learning.arrays import sigmoid
 from snowsift.learning.features.featurization import hexadecimal
-from snowsift.learning.learners import linear
+from snowsift.learning.learners import headed, linear
 from snowsift.learning.learners.base import POSITIVE, UNLABELED, Fit, Learner, TrainingSet, TrialInputs
-from snowsift.learning.models.rescoring import RescoringScorer
+from snowsift.learning.models.rescoring import HeadedRescoringScorer
 from snowsift.learning.pool import Pool
 from snowsift.learning.review_state import LabelledRows
 
@@ -31,8 +31,8 @@ class DeepLearner(Learner):
     is_heavy = True
 
     def select(self, pool: Pool, answers: LabelledRows) -> TrainingSet:
-        """Returns the linear learner's set, with the cut-off and the rows to tune on."""
-        examples = linear.LinearLearner().select(pool, answers)
+        """Returns the default learner's set, with the rows to tune on and the cut-off less the boundary."""
+        examples = headed.HeadedLearner().select(pool, answers)
         svm = linear.fit_svm(examples)
         ranking = pool.rank(svm.scorer)
         share = max(RESCORED_SHARE, RESCORED_PER_FLAGGED * ranking.share_from(svm.boundary))
@@ -43,7 +43,7 @@ class DeepLearner(Learner):
         tuned = [answered[:MOST_ANSWERS], np.flatnonzero(unlabeled & unflagged)[:PRESUMED_NEGATIVES]]
         borderline = ranking.closest(BORDERLINE, pool.subset(answers.answered), svm.boundary)
         arrays = {
-            "cutoff": np.array([cutoff], np.float32),
+            "cutoff": np.array([cutoff - svm.boundary], np.float32),
             "tuned": np.concatenate(tuned),
             "borderline": pool.features(borderline).ids,
         }
@@ -63,11 +63,11 @@ class DeepLearner(Learner):
             )
         from snowsift.learning.learners import fine_tuning
 
-        svm, texts, rows = linear.fit_svm(examples), inputs.texts, examples.arrays["tuned"]
+        svm, texts, rows = headed.fit_svm(examples), inputs.texts, examples.arrays["tuned"]
         pairs = zip(hexadecimal(examples.ids[rows]), examples.roles[rows] == POSITIVE, strict=True)
         labelled = {texts[id_]: bool(positive) for id_, positive in pairs if id_ in texts}
         borderline = [texts[id_] for id_ in hexadecimal(examples.arrays["borderline"]) if id_ in texts]
         classifier = fine_tuning.train(inputs.deep_encoder, labelled, borderline, examples.random_seed)
-        cutoff = float(examples.arrays["cutoff"][0])
-        scorer = RescoringScorer(svm.scorer, classifier, cutoff, WEIGHT, TEMPERATURE)
+        cutoff = svm.boundary + float(examples.arrays["cutoff"][0])
+        scorer = HeadedRescoringScorer(svm.scorer, classifier, cutoff, WEIGHT, TEMPERATURE)
         return Fit(scorer, float(sigmoid(np.array(svm.boundary + THRESHOLD_SHARE * WEIGHT))), svm.objective)

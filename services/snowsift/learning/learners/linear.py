@@ -1,4 +1,4 @@
-"""The `default` learner is a linear SVM on a sentence's vector, its words and its surroundings.
+"""The linear learner is an SVM on a sentence's vector, its words and its surroundings.
 
 It keeps the paper's idea that random unlabeled sentences are noisy negatives. It also learns from the "no"
 answers, which are the hard cases, and takes the seed phrases as weak positives, so it can start unanswered.
@@ -15,7 +15,7 @@ from snowsift.learning.arrays import Array, Floats, Indices, Mask, reciprocal, s
 from snowsift.learning.features.featurization import directions, joined
 from snowsift.learning.features.surroundings import knot_shares
 from snowsift.learning.features.terms import BUCKETS
-from snowsift.learning.learners.base import POSITIVE, UNLABELED, Fit, Learner, TrainingSet, TrialInputs
+from snowsift.learning.learners.base import NEGATIVE, POSITIVE, UNLABELED, Fit, Learner, TrainingSet, TrialInputs
 from snowsift.learning.metrics import average_precision
 from snowsift.learning.models.scorers import LinearScorer, by_bucket
 from snowsift.learning.pool import Pool
@@ -48,7 +48,7 @@ class _Problem:
     weights: Array
     unlabeled: Indices
     buckets: Array
-    """Each column of `terms` stands for the bucket that is listed here."""
+    """Each column of `terms` stands for the bucket that is listed here. Any extra columns follow."""
     centre: Floats
     """These surroundings speak neither for nor against a sentence."""
 
@@ -62,40 +62,59 @@ class Svm(NamedTuple):
     boundary: float
     objective: float
     """The objective is PR-AUC on the SVM's own examples, since it holds none out."""
+    extra_weights: Floats
 
 
 class LinearLearner(Learner):
     def select(self, pool: Pool, answers: LabelledRows) -> TrainingSet:
-        unlabeled = answers.sample(pool.subset(answers.answered), UNLABELED_SAMPLE)
-        rows = np.concatenate([answers.answered, unlabeled])
-        features = joined([pool.features(rows), *([answers.seeds] if len(answers.seeds) else [])])
-        terms, layout = features.terms.tfidf(pool.idf), pool.layout(rows)
-        terms.eliminate_zeros()
-        arrays = {
-            "codes": features.codes,
-            "values": terms.data,
-            "buckets": terms.indices,
-            "offsets": terms.indptr,
-            "idf": pool.idf,
-            "windows": _window_vectors(pool, rows),
-            "position": layout.position,
-            "reliance": layout.reliance(FULL_LENGTH),
-        }
-        return TrainingSet.of(answers, features.ids[: len(rows)], arrays)
+        return gather(pool, answers, *map(pool.first_places, (answers.positives, answers.negatives)))[0]
 
     def fit(self, examples: TrainingSet, inputs: TrialInputs) -> Fit:
         svm = fit_svm(examples)
         return Fit(svm.scorer, float(sigmoid(np.array(svm.boundary))), svm.objective)
 
 
-def fit_svm(examples: TrainingSet) -> Svm:
-    """Fits the SVM on a set from `LinearLearner.select`, which needs a positive or a seed."""
-    problem = _problem(examples)
-    trusted = _trusted(problem)
+def gather(pool: Pool, answers: LabelledRows, yes: Indices, no: Indices) -> tuple[TrainingSet, Indices]:
+    """Returns the examples at these places and at random unanswered ones, and the places of them all."""
+    answered = np.concatenate([yes, no])
+    unlabeled = answers.sample(pool.subset(pool.rows_at(answered)), UNLABELED_SAMPLE)
+    places = np.concatenate([answered, pool.first_places(unlabeled)])
+    features = joined([pool.features(pool.rows_at(places)), *([answers.seeds] if len(answers.seeds) else [])])
+    terms, layout = features.terms.tfidf(pool.idf), pool.layout(places)
+    terms.eliminate_zeros()
+    arrays = {
+        "codes": features.codes,
+        "values": terms.data,
+        "buckets": terms.indices,
+        "offsets": terms.indptr,
+        "idf": pool.idf,
+        "windows": _window_vectors(pool, places),
+        "position": layout.position,
+        "reliance": layout.reliance(FULL_LENGTH),
+    }
+    roles = np.repeat(np.array([POSITIVE, NEGATIVE, UNLABELED], np.uint8), [len(yes), len(no), len(unlabeled)])
+    return TrainingSet(features.ids[: len(places)], roles, arrays, answers.prior, answers.random_seed), places
+
+
+def fit_svm(
+    examples: TrainingSet, extra: sparse.csr_matrix | None = None, without: Mask | None = None
+) -> Svm:
+    """Fits the SVM on a set from `gather`, which needs a positive or a seed.
+
+    Args:
+        extra: These further features have a row for each example. A seed has 0 in them.
+        without: The examples that this marks are left out.
+    """
+    problem = _problem(examples, extra)
+    allowed = np.ones(len(problem.truth), bool)
+    if without is not None:
+        allowed[: len(without)] = ~without
+    trusted = _trusted(problem, allowed)
     coefficients, bias = _solve(problem, trusted)
     margins, truth = problem.margins(coefficients, bias)[trusted], problem.truth[trusted]
-    scorer = _scorer(examples, problem, coefficients, bias)
-    return Svm(scorer, boundary(margins, truth), average_precision(truth, margins))
+    own, others = np.split(coefficients, [problem.dense.shape[1] + len(problem.buckets)])
+    scorer = _scorer(examples, problem, own, bias)
+    return Svm(scorer, boundary(margins, truth), average_precision(truth, margins), others.astype(np.float32))
 
 
 def boundary(margins: Array, truth: Mask) -> float:
@@ -112,17 +131,28 @@ def boundary(margins: Array, truth: Mask) -> float:
     return (low + high) / 2
 
 
-def _window_vectors(pool: Pool, rows: Indices) -> Floats:
-    """Returns the weighted mean of the unit vectors around each row, in shape (rows, dimension)."""
+def window(pool: Pool, places: Indices) -> tuple[Indices, Floats]:
+    """Returns the rows around each place, and their shares in its window. A missing one has the share 0."""
     steps = np.outer(np.arange(1, len(WINDOW) + 1), [-1, 1]).ravel().tolist()
-    neighbours = np.column_stack([pool.neighbours(rows, step) for step in steps])
+    neighbours = np.column_stack([pool.neighbours(places, step) for step in steps])
     weights = WINDOW.ravel() * (neighbours >= 0)
+    return neighbours, weights * reciprocal(weights.sum(axis=1, keepdims=True))
+
+
+def centre_of(features: Floats, positive: Mask) -> Floats:
+    """Returns the values that speak neither for nor against a sentence."""
+    sides = [features[side].mean(axis=0) for side in (positive, ~positive) if side.any()]
+    return np.asarray(np.mean(sides, axis=0))
+
+
+def _window_vectors(pool: Pool, places: Indices) -> Floats:
+    """Returns the weighted mean of the unit vectors around each place, in shape (places, dimension)."""
+    neighbours, shares = window(pool, places)
     vectors = pool.directions(neighbours.clip(min=0).ravel()).reshape(*neighbours.shape, -1)
-    means: Floats = (weights[:, None, :] @ vectors)[:, 0] * reciprocal(weights.sum(axis=1, keepdims=True))
-    return means
+    return np.asarray((shares[:, None, :] @ vectors)[:, 0])
 
 
-def _problem(examples: TrainingSet) -> _Problem:
+def _problem(examples: TrainingSet, extra: sparse.csr_matrix | None) -> _Problem:
     arrays, positive = examples.arrays, examples.roles == POSITIVE
     vectors = VECTOR_SCALE * directions(arrays["codes"])
     seeds = len(vectors) - len(positive)
@@ -130,13 +160,16 @@ def _problem(examples: TrainingSet) -> _Problem:
         [WINDOW_SCALE * arrays["windows"], POSITION_SCALE * knot_shares(arrays["position"], KNOTS)]
     )
     # A seed or a lone sentence has no surroundings, and gets 0. Centring makes that the neutral value.
-    centre = np.mean([around[side].mean(axis=0) for side in (positive, ~positive) if side.any()], axis=0)
+    centre = centre_of(around, positive)
     around = np.pad((around - centre) * arrays["reliance"][:, None], [(0, seeds), (0, 0)])
     used = np.bincount(arrays["buckets"], minlength=BUCKETS) > 0
     buckets, columns = np.flatnonzero(used), np.cumsum(used, dtype=np.int32)[arrays["buckets"]] - 1
     terms = sparse.csr_matrix(
         (WORDS_SCALE * arrays["values"], columns, arrays["offsets"]), (len(vectors), len(buckets))
     )
+    if extra is not None:
+        padded = sparse.vstack([extra, sparse.csr_matrix((seeds, extra.shape[1]))], "csr")
+        terms = sparse.hstack([terms, padded], "csr", np.float32)
     return _Problem(
         np.hstack([vectors, around]),
         terms,
@@ -150,18 +183,18 @@ def _problem(examples: TrainingSet) -> _Problem:
     )
 
 
-def _trusted(problem: _Problem) -> Mask:
-    """Marks all rows but the unlabeled that look positive. For a common concept, those outnumber the answers.
+def _trusted(problem: _Problem, allowed: Mask) -> Mask:
+    """Marks the allowed rows but the unlabeled that look positive, which may outnumber the answers.
 
     This is PU learning in two steps. The first fit has only a few unlabeled rows, to stand in for missing
     "no" answers, so the positives hidden among them cannot outvote the answers.
     """
-    trusted = np.ones(len(problem.truth), bool)
+    trusted = allowed.copy()
     answered_no = int(np.sum(~problem.truth)) - len(problem.unlabeled)
     trusted[problem.unlabeled[max(_SCREENING_UNLABELED, _SCREENING_NEGATIVES - answered_no) :]] = False
     coefficients, bias = _solve(problem, trusted)
     trusted[problem.unlabeled] = problem.margins(coefficients, bias)[problem.unlabeled] < 0
-    return trusted
+    return trusted & allowed
 
 
 def _solve(problem: _Problem, rows: Mask) -> tuple[Array, float]:

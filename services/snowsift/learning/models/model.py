@@ -17,9 +17,10 @@ from snowsift.learning.features import terms
 from snowsift.learning.features.featurization import Features, featurize
 from snowsift.learning.models import calibration, model_zip
 from snowsift.learning.models.calibration import Evidence
+from snowsift.learning.models.headed import HeadedScorer
 from snowsift.learning.models.lexicon import LexiconScorer
 from snowsift.learning.models.model_zip import MANIFEST, WEIGHTS, typed
-from snowsift.learning.models.rescoring import RescoringScorer
+from snowsift.learning.models.rescoring import HeadedRescoringScorer, RescoringScorer
 from snowsift.learning.models.scorers import (
     Files,
     LinearScorer,
@@ -29,6 +30,7 @@ from snowsift.learning.models.scorers import (
     Texts,
     texts_in,
 )
+from snowsift.text.outline import Outline
 
 FORMAT_VERSION = 1
 FEATURES = {
@@ -37,8 +39,9 @@ FEATURES = {
 }
 
 _LOADERS: dict[str, Callable[[Mapping[str, Any], Mapping[str, Array], Files], Scorer]] = {
-    scorer.kind: scorer.load for scorer in (LinearScorer, NetworkScorer, RescoringScorer, LexiconScorer)
+    scorer.kind: scorer.load for scorer in (LinearScorer, HeadedScorer, NetworkScorer, RescoringScorer, HeadedRescoringScorer, LexiconScorer)
 }
+_TEXTS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -78,16 +81,13 @@ class Model:
         """
         if not len(features):
             return np.zeros(0, np.float32)
-        self._check(features)
-        return self.scorer.score(features, texts)
+        return self.scorer.score(self._prepared(features, texts), texts)
 
     def score_each(self, documents: Sequence[Features], texts: Sequence[Texts]) -> list[Floats]:
         """Returns what `score` gives each document, at less cost where they are short."""
-        if not isinstance(self.scorer, LinearScorer) or not documents:
+        if not isinstance(self.scorer, LinearScorer) or not any(map(len, documents)):
             return list(map(self.score, documents, texts))
-        for features in documents:
-            self._check(features)
-        scores = sigmoid(self.scorer.document_margins(*documents))
+        scores = sigmoid(self.scorer.document_margins(*map(self._prepared, documents, texts)))
         return [scores[start:end] for start, end in pairwise(accumulate(map(len, documents), initial=0))]
 
     def probability(self, evidence: Evidence) -> float:
@@ -105,13 +105,18 @@ class Model:
         """
         return self.case_score(evidence) >= self.threshold
 
-    def _check(self, features: Features) -> None:
+    def _prepared(self, features: Features, texts: Texts) -> Features:
+        """Checks the vectors. Features that have no outline get theirs from the texts."""
         if features.dimension != self.encoder.dimension:
             raise errors.FailedPrecondition(
                 f"The model needs vectors of {self.encoder.dimension} dimensions from {self.encoder.model}, "
                 f"but these have {features.dimension}.",
                 reason="ENCODER_MISMATCH",
             )
+        if features.outline or texts is _no_texts or not self.scorer.reads_sections:
+            return features
+        parts = np.array_split(np.arange(len(features)), 1 + len(features) // _TEXTS_AT_ONCE)
+        return features.under(Outline.of(each.section for part in parts for each in texts(part).values()))
 
     def to_bytes(self) -> bytes:
         manifest = {

@@ -10,6 +10,7 @@ import numpy as np
 
 from snowsift.learning.arrays import Array, Floats, sigmoid
 from snowsift.learning.features.featurization import Features
+from snowsift.learning.models.headed import HeadedScorer
 from snowsift.learning.models.scorers import Files, LinearScorer, Scorer, Texts
 
 GRAPH = "classifier.onnx"
@@ -59,6 +60,7 @@ class OnnxClassifier:
 @dataclass(frozen=True, eq=False)
 class RescoringScorer(Scorer):
     kind: ClassVar[str] = "rescored"
+    linear_kind: ClassVar[type[LinearScorer]] = LinearScorer
     linear: LinearScorer
     classifier: OnnxClassifier
     cutoff: float
@@ -92,4 +94,10 @@ class RescoringScorer(Scorer):
         if not settings["temperature"] > 0:
             raise ValueError("the temperature is not above 0")
         numbers = (float(settings[name]) for name in ("cutoff", "weight", "temperature"))
-        return cls(LinearScorer.load(settings, tensors, files), classifier, *numbers)
+        return cls(cls.linear_kind.load(settings, tensors, files), classifier, *numbers)
+
+
+class HeadedRescoringScorer(RescoringScorer):
+    kind = "headed_rescored"
+    linear_kind = HeadedScorer
+    reads_sections = True

@@ -46,6 +46,8 @@ def texts_in(sentences: Sequence[str], section_at: Callable[[int], str] = lambda
 
 class Scorer(Protocol):
     kind: ClassVar[str]
+    reads_sections: ClassVar[bool] = False
+    """Such a scorer needs the outline in a document's features."""
 
     def score(self, features: Features, texts: Texts) -> Floats:
         """Returns a score in 0..1 for each sentence of one document, which has at least one."""
