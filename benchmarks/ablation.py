@@ -6,8 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
-import numpy as np
-
 from benchmarks import runs
 from benchmarks.common import print_table
 from snowsift.learning.learners import headed, linear
@@ -18,12 +16,14 @@ _spread = active.spread
 PARTS = {
     "the sentence's vector": [(linear, "VECTOR_SCALE", 0)],
     "the words": [(linear, "WORDS_SCALE", 0)],
-    "the neighbours and the position": [(linear, "WINDOW_SCALE", 0), (headed, "WINDOW_WORDS_SCALE", 0), (linear, "POSITION_SCALE", 0)],
+    "the neighbours and the position": [
+        (linear, "WINDOW_SCALE", 0),
+        (headed, "WINDOW_WORDS_SCALE", 0),
+        (linear, "POSITION_SCALE", 0),
+    ],
     "the section and the heading": [(headed, f"{name}_SCALE", 0) for name in ("SECTION", "FLAG", "HEADING")],
     "all but 100 of the unlabeled sentences": [(linear, "UNLABELED_SAMPLE", 100)],
-    "the screening of unlabeled sentences": [
-        (linear, "_trusted", lambda problem, allowed: allowed)
-    ],
+    "the screening of unlabeled sentences": [(linear, "_trusted", lambda problem, allowed: allowed)],
     "the uncertain questions": [
         (active, "spread", lambda pool, rows, priorities, *rest: _spread(pool, rows, priorities[:1], *rest))
     ],

@@ -28,6 +28,15 @@ def run(data: Path) -> None:
         _draw(name, figures, DRAWINGS / f"answers-{folder}.svg")
         rows = chain(figures.items(), ((f"`{recipe}`", _simulated(benchmark, recipe)) for recipe in RECIPES))
         print_table([name, *header], (_row(label, each) for label, each in rows))
+        print_table(
+            [f"{name}, whole documents after", "F1 of the call", "Error of the count"],
+            (_whole_documents(benchmark, budget) for budget in (100, runs.BUDGET)),
+        )
+
+
+def _whole_documents(benchmark: Benchmark, budget: int) -> list[object]:
+    figures = runs.means(simulation.measure(benchmark, list(benchmark.seeds), Plan(budget=budget)))
+    return [f"{budget} answers", figures["document_f1"], figures["count_error"]]
 
 
 def _simulated(benchmark: Benchmark, recipe: str) -> runs.Figures:

@@ -7,11 +7,14 @@ import pytest
 from snowsift import errors
 from snowsift.learning import metrics, recipes
 from snowsift.learning.arrays import sigmoid
+from snowsift.learning.learners import linear
 from snowsift.learning.learners.base import Trial
+from snowsift.learning.models.model import Model
+from snowsift.learning.review_state import LabelledRows
 from snowsift.learning.training import best, pack_examples, training_set, unpack_examples
 from snowsift.simulation import Plan, reviewing
 from snowsift.text.identity import sentence_id
-from tests.learning.synthetic import Corpus, corpus, evidence, features_of, first_trial, pool_of
+from tests.learning.synthetic import ENCODER, Corpus, corpus, evidence, features_of, first_trial, pool_of
 
 
 def reviewed(source, budget):
@@ -60,10 +63,13 @@ def test_surroundings_are_learned_where_the_sentence_alone_cannot_tell(by):
     assert metrics.average_precision(truth, unseen.scores(model)) > 0.7
 
 
-def test_the_review_ranks_by_the_scores_of_the_model():
+def test_the_review_ranks_by_the_scores_of_the_linear_model():
     source = corpus(1, documents=5, length=7, prevalence=0.2)
     pool = source.pool()
-    model = trained(pool, {text: "cue" in text for text in source.sentences()[:20]})
+    answers = LabelledRows(pool, evidence({text: "cue" in text for text in source.sentences()[:20]}))
+    model = Model(
+        "default", 1, ENCODER, 0.5, linear.fit_svm(linear.LinearLearner().select(pool, answers)).scorer
+    )
     assert sigmoid(pool.rank(model.scorer).margins(np.arange(len(pool)))) == pytest.approx(
         source.scores(model), abs=1e-6
     )

@@ -77,8 +77,8 @@ def test_a_pool_shows_a_sentence_at_its_first_place_by_key():
         Pick(sentence_id("two"), "a", 1),
         Pick(sentence_id("three"), "b", 1),
     ]
-    assert pool.neighbours(rows[:2], -1).tolist() == [0, 1]
-    assert pool.neighbours(rows[:2], 1).tolist() == [-1, 3]
+    assert pool.neighbours(pool.first_places(rows[:2]), -1).tolist() == [0, 1]
+    assert pool.neighbours(pool.first_places(rows[:2]), 1).tolist() == [-1, 3]
 
 
 def test_ids_that_end_in_a_zero_byte_are_found():

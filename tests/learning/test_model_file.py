@@ -15,8 +15,10 @@ import pytest
 from snowsift import errors
 from snowsift.learning.arrays import pack, unpack
 from snowsift.learning.features.featurization import featurize
+from snowsift.learning.models.headed import HeadedScorer
 from snowsift.learning.models.model import EncoderSpec, Model
 from snowsift.learning.models.scorers import LinearScorer, NetworkScorer, by_bucket
+from snowsift.text.outline import Outline
 
 
 def floats(*values):
@@ -112,6 +114,18 @@ def test_linear_scores_are_pinned():
     assert model.score(DOCUMENT).dtype == np.float32
     assert model.score(DOCUMENT) == sigmoids(*margins)
     assert model.score(featurize(TEXTS[:1], floats([1, 0]))) == sigmoids(own[0])
+
+
+def test_headed_scores_are_pinned():
+    tables = (by_bucket([NO], floats(weight)) for weight in (1, 2, 4))
+    scorer = HeadedScorer.extending(LINEAR.scorer, *tables, floats(8, 0, 0, 0), floats(0, 7))
+    model = Model.from_bytes(replace(LINEAR, scorer=scorer).to_bytes())
+    window = [0.5, (3 / 5 + 0.5) / 1.5, 0.5 * 3 / 5 / 1.5]
+    heading = [0, 2 * 3 / math.sqrt(9 + 16 + 1), 0]
+    section, length = [0, 4, 8], [1, math.log2(3), 1]
+    added = [0.5 * window[i] + heading[i] + section[i] + length[i] for i in range(3)]
+    margins = model.scorer.document_margins(DOCUMENT.under(Outline([1, 2], ["No", "Denies"])))
+    assert margins - LINEAR.scorer.document_margins(DOCUMENT) == pytest.approx(added, abs=1e-5)
 
 
 def test_network_scores_are_pinned():

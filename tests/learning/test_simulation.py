@@ -46,9 +46,18 @@ def run(folder, encoder=None, cache=None, concepts=(), budget=60, **plan):
 def test_a_simulation_recovers_the_truth_whatever_the_form_of_the_file(tmp_path):
     lines = write(tmp_path)
     result = run(tmp_path)
-    assert set(result["mean"]) == {"pr_auc", "f1_max", "f1", "found", "documents"}
+    assert set(result["mean"]) == {
+        "pr_auc",
+        "f1_max",
+        "f1",
+        "document_f1",
+        "count_error",
+        "found",
+        "documents",
+    }
     assert result["mean"].items() <= result["concepts"]["cued"].items()
-    assert min(result["mean"]["pr_auc"], result["mean"]["f1"]) > 0.9
+    assert min(result["mean"][key] for key in ("pr_auc", "f1", "document_f1")) > 0.9
+    assert result["mean"]["count_error"] < 0.1
     assert result["concepts"]["cued"]["answers"] == 60
     (tmp_path / "sentences.jsonl.gz").unlink()
     (tmp_path / "sentences.jsonl").write_bytes(

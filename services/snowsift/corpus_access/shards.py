@@ -105,7 +105,9 @@ class ShardStore:
             for (_, key), shard in zip(some, self._shards(corpus, some, encoder), strict=True):
                 yield shard.under(outlines.get(key, Outline()))
 
-    def _shards(self, corpus: str, revisions: Sequence[tuple[str, str]], encoder: Encoder) -> Iterator[Features]:
+    def _shards(
+        self, corpus: str, revisions: Sequence[tuple[str, str]], encoder: Encoder
+    ) -> Iterator[Features]:
         for some in batched(revisions, SHARDS_AT_ONCE):
             for shard in map(
                 _parsed, self._blobs.get_each([shard_key(corpus, *revision, encoder) for revision in some])

@@ -91,5 +91,5 @@ def sigmoid(logits: Array) -> Floats:
 
 def logit(scores: Array) -> Array:
     """Returns the margins behind scores. Those of 0 and 1 are finite."""
-    inside = np.clip(np.asarray(scores, np.float64), 1e-7, 1 - 1e-7)
+    inside = np.clip(np.asarray(scores, np.float64), 1e-30, 1 - 1e-7)
     return np.asarray(np.log(inside / (1 - inside)))

@@ -125,7 +125,9 @@ class Pool:
         self._blocks, self._starts = blocks, offsets_of(ends - first_slots)
         self._layout = Layout.of(self._starts)
         self._document_at: Indices = np.repeat(np.arange(len(ordered)), np.diff(self._starts))
-        self._case_at: Indices = _case_numbers(ordered)[self._document_at]
+        self.cases, self.lengths = _case_numbers(ordered), np.diff(self._starts)
+        """Each document has the number of its case here, and its number of sentences."""
+        self._case_at: Indices = self.cases[self._document_at]
 
         slot_at = np.arange(self._starts[-1]) + (first_slots - self._starts[:-1])[self._document_at]
         ids = blocks.ids().take(slot_at, axis=0)
@@ -196,7 +198,9 @@ class Pool:
             return None
         place = int(self._starts[document]) + pick.index
         is_inside = place < self._starts[document + 1]
-        return place if is_inside and hexadecimal(self._ids[self._row_at[place]]) == [pick.sentence_id] else None
+        return (
+            place if is_inside and hexadecimal(self._ids[self._row_at[place]]) == [pick.sentence_id] else None
+        )
 
     def rows_at(self, places: Indices) -> Indices:
         return self._row_at[places]

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from snowsift import errors
-from snowsift.learning.arrays import Indices
+from snowsift.learning.arrays import Indices, Mask
 from snowsift.learning.features.featurization import Features
 from snowsift.learning.pool import Aim, Pick, Pool, Subset
 from snowsift.text import context_sections
@@ -81,13 +81,30 @@ class LabelledRows:
         yes, no = (np.array([at for at, said in verdicts if said == side], np.intp) for side in (True, False))
         return yes, no
 
+    def holds_yes(self, places: Indices) -> Mask:
+        """Marks the places at which a yes was given, and the copies for which it holds too."""
+        pool, seen = self._pool, self._seen
+        holds = np.isin(
+            pool.rows_at(places), np.setdiff1d(self.positives, pool.rows(list(self._state.yes_in)))
+        )
+        holds[holds] = [not context_sections.flags(name) for name in pool.sections(places[holds])]
+        given = np.isin(places, list(seen))
+        holds[given] = [seen[place] for place in places[given].tolist()]
+        return holds
+
+    @cached_property
+    def _seen(self) -> dict[int, bool]:
+        places = ((self._pool.place_of(pick), yes) for pick, yes in self._state.seen.items())
+        return {place: yes for place, yes in places if place is not None}
+
     def _verdicts_by_section(self) -> dict[int, dict[int, bool]]:
         """Returns, by row and place, the first verdict in each kind of section whose verdicts agree."""
-        pool = self._pool
-        verdicts = {at: yes for pick, yes in self._state.seen.items() if (at := pool.place_of(pick)) is not None}
+        pool, verdicts = self._pool, self._seen
         places = np.array(sorted(verdicts), np.intp)
         groups = defaultdict(list)
-        for at, row, section in zip(places.tolist(), pool.rows_at(places), pool.sections(places), strict=True):
+        for at, row, section in zip(
+            places.tolist(), pool.rows_at(places), pool.sections(places), strict=True
+        ):
             groups[int(row), context_sections.flags(section)].append(at)
         agreed: dict[int, dict[int, bool]] = {}
         for (row, _), group in groups.items():

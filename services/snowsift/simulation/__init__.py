@@ -18,13 +18,13 @@ from snowsift.embedding.encoder import Encoder
 from snowsift.learning import metrics, recipes, training
 from snowsift.learning.arrays import Array
 from snowsift.learning.selection import review
-from snowsift.simulation import reviewing
+from snowsift.simulation import documents, reviewing
 from snowsift.simulation.benchmark import Benchmark, Progress, load_benchmark, phrase_search, silent
 from snowsift.simulation.reviewing import Plan, Review
 
 __all__ = ["MEANS", "Plan", "accuracy", "harvest", "measure", "simulate"]
 
-MEANS = ("pr_auc", "f1_max", "f1", "found", "documents")
+MEANS = ("pr_auc", "f1_max", "f1", "document_f1", "count_error", "found", "documents")
 
 
 def simulate(
@@ -86,6 +86,7 @@ def measure(benchmark: Benchmark, concepts: Sequence[str], plan: Plan) -> Iterat
             scored = (benchmark.scores(model), model.threshold) if model else (np.zeros(len(truth)), 1)
             yield {
                 **accuracy(truth, *scored),
+                **documents.judge(benchmark, concept, model).figures(),
                 **harvest(benchmark, given),
                 "trained": model is not None,
                 "test_positives": int(truth.sum()),

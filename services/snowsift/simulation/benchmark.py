@@ -69,6 +69,10 @@ class Benchmark:
     def gold(self, concept: str, pick: Pick) -> bool:
         return concept in self.documents[pick.document][pick.index].labels
 
+    def section(self, pick: Pick) -> str:
+        place = self.pool.place_of(pick)
+        return "" if place is None else self.pool.sections(np.array([place]))[0]
+
     def truth(self, concept: str, documents: Sequence[str] | None = None) -> Mask:
         """Returns the gold labels of the held-out sentences, or of the documents that are named."""
         names = self.held_out if documents is None else documents

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from snowsift.errors import FailedPrecondition
-from snowsift.learning import recipes, training
+from snowsift.learning import calibrating, recipes, training
 from snowsift.learning.learners.base import Trial, TrialInputs
 from snowsift.learning.models import lexicon
 from snowsift.learning.models.model import Model
@@ -115,7 +115,7 @@ def train(benchmark: Benchmark, concept: str, given: Review, plan: Plan) -> Mode
         kept = model.to_bytes() if training.best(history) == number else kept
         if time.time() > deadline:
             break
-    return Model.from_bytes(kept)
+    return calibrating.calibrated(Model.from_bytes(kept), benchmark.pool, state)
 
 
 def yes_in(
@@ -125,7 +125,8 @@ def yes_in(
     return {
         pick.sentence_id: {pick.document}
         for pick in questions
-        if labels[pick.sentence_id] and places.depends_on_place(benchmark.texts[pick.sentence_id])
+        if labels[pick.sentence_id]
+        and places.depends_on_place(benchmark.texts[pick.sentence_id], benchmark.section(pick))
     }
 
 

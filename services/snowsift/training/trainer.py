@@ -2,14 +2,16 @@
 
 import math
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import asdict
 from typing import Any
 
 from snowsift import names
 from snowsift.corpus_access import corpus_client, embedder
 from snowsift.corpus_access.context import Runtime
-from snowsift.learning import recipes, training
+from snowsift.corpus_access.pool_cache import Snapshot
+from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
+from snowsift.learning import calibrating, recipes, training
 from snowsift.learning.learners.base import TrainingSet, Trial, TrialInputs
 from snowsift.learning.models import model as model_file
 from snowsift.learning.pool import Pick
@@ -44,11 +46,8 @@ class Trainer:
     def prepare(self, run: Run) -> None:
         given = self._runtime.labels(run.job.target)
         concept, corpus = given.concept, self._runtime.pools.snapshot(run.job.corpus)
-        seeds = self._runtime.embedder.seed_features(concept.seeds, corpus.encoder)
-        prior, recipe = concept.prior if concept.HasField("prior") else None, run.arguments["recipe"]
-        seen = {Pick(at.sentence_id, at.document_id, at.index): at.positive for at in given.places}
-        review = ReviewState(dict(given.training_labels), set(given.untrained), seeds, prior, seen=seen)
-        chosen = training.training_set(recipe, corpus.pool, review)
+        recipe = run.arguments["recipe"]
+        chosen = training.training_set(recipe, corpus.pool, self._review(given, corpus))
         examples = self._keep(run, training.pack_examples(recipe, chosen))
         encoder = asdict(embedder.encoder_spec(corpus.encoder))
         with run.commit() as commit:
@@ -77,7 +76,7 @@ class Trainer:
 
     def publish(self, run: Run) -> None:
         state, concept = run.arguments, run.job.target
-        file = self._blobs.get(state["best"])
+        file = self._calibrated(run, self._blobs.get(state["best"]))
         examples = dict(training.unpack_examples(self._blobs.get(state["examples"])).examples())
         model = ModelVersion(
             corpus=run.job.corpus,
@@ -113,6 +112,28 @@ class Trainer:
             commit.finish_job(
                 versions.message(commit.session, versions.get(commit.session, name)) if name else None
             )
+
+    def _review(self, given: GetLabelsResponse, corpus: Snapshot) -> ReviewState:
+        concept, everywhere = given.concept, set(given.positives)
+        yes_in = defaultdict(set)
+        for place in given.places:
+            if place.positive and place.sentence_id not in everywhere:
+                yes_in[place.sentence_id].add(place.document_id)
+        return ReviewState(
+            dict(given.training_labels),
+            set(given.untrained),
+            self._runtime.embedder.seed_features(concept.seeds, corpus.encoder),
+            concept.prior if concept.HasField("prior") else None,
+            yes_in=yes_in,
+            seen={Pick(at.sentence_id, at.document_id, at.index): at.positive for at in given.places},
+        )
+
+    def _calibrated(self, run: Run, file: bytes) -> bytes:
+        model, corpus = model_file.Model.from_bytes(file), self._runtime.pools.snapshot(run.job.corpus)
+        if corpus.encoder.fingerprint != model.encoder.fingerprint:
+            return file
+        review = self._review(self._runtime.labels(run.job.target), corpus)
+        return calibrating.calibrated(model, corpus.pool, review).to_bytes()
 
     def _trial_inputs(self, run: Run, examples: TrainingSet) -> TrialInputs:
         state = run.arguments

@@ -93,7 +93,9 @@ class FeatureBlocks:
         return np.concatenate([binary([]), *(block.features.ids for block in self._blocks)])
 
     def words(self) -> Array:
-        return np.concatenate([np.zeros(0, np.int32), *(block.features.terms.words() for block in self._blocks)])
+        return np.concatenate(
+            [np.zeros(0, np.int32), *(block.features.terms.words() for block in self._blocks)]
+        )
 
     def shard(self, name: str) -> Features:
         """Returns a shard that has sentences, with its outline and without a copy."""

@@ -89,6 +89,11 @@ class Learner(ABC):
     """Training is refused until the review has given one of each of these."""
     is_heavy: ClassVar[bool] = False
     """A heavy learner loads TensorFlow or torch, so it is fitted in a process of its own."""
+    calibration: ClassVar[Literal["refit", "own", "none"]] = "none"
+    """The calibration rests on refits of the `default` learner, on the scorer's own scores, or is none.
+
+    With "own", the scorer may read no text.
+    """
 
     @abstractmethod
     def select(self, pool: Pool, answers: LabelledRows) -> TrainingSet:

@@ -29,6 +29,7 @@ BORDERLINE = 48
 
 class DeepLearner(Learner):
     is_heavy = True
+    calibration = "refit"
 
     def select(self, pool: Pool, answers: LabelledRows) -> TrainingSet:
         """Returns the default learner's set, with the rows to tune on and the cut-off less the boundary."""

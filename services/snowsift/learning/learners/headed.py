@@ -28,13 +28,17 @@ LENGTH_KNOTS = 6
 
 
 class HeadedLearner(Learner):
+    calibration = "refit"
+
     def select(self, pool: Pool, answers: LabelledRows) -> TrainingSet:
         examples, places = linear.gather(pool, answers, *answers.places())
         documents, sections = pool.documents(places), pool.sections(places)
         words = pool.words()
         above = headings.heading_places(words, pool.layout().before)[places]
         idf = headings.heading_idf(pool.idf)
-        heading_terms = _shared_terms(pool.features(pool.rows_at(above.clip(0))).terms.tfidf(idf), documents, above >= 0)
+        heading_terms = _shared_terms(
+            pool.features(pool.rows_at(above.clip(0))).terms.tfidf(idf), documents, above >= 0
+        )
         around = sparse.diags(examples.arrays["reliance"]) @ _window_terms(pool, places)
         section_terms = _shared_terms(count_terms(sections).tfidf(idf), documents, np.ones(len(places), bool))
         context = sparse.hstack([around, heading_terms, section_terms], "csr", np.float32)
@@ -68,9 +72,13 @@ def fit_svm(examples: TrainingSet, without: Array | None = None) -> linear.Svm:
     dense = np.hstack([FLAG_SCALE * arrays["flags"], LENGTH_SCALE * (lengths - centre)])
     svm = linear.fit_svm(examples, sparse.hstack([context, sparse.csr_matrix(dense)], "csr"), without)
     terms, flags, length = np.split(svm.extra_weights, [len(used), -LENGTH_KNOTS])
-    by_table = (by_bucket(buckets[tables == n], (scales * terms)[tables == n]) for n in range(len(TERM_TABLES)))
+    by_table = (
+        by_bucket(buckets[tables == n], (scales * terms)[tables == n]) for n in range(len(TERM_TABLES))
+    )
     length_weights: Floats = LENGTH_SCALE * (length - length @ centre)
-    return svm._replace(scorer=HeadedScorer.extending(svm.scorer, *by_table, FLAG_SCALE * flags, length_weights))
+    return svm._replace(
+        scorer=HeadedScorer.extending(svm.scorer, *by_table, FLAG_SCALE * flags, length_weights)
+    )
 
 
 def _window_terms(pool: Pool, places: Indices) -> sparse.csr_matrix:

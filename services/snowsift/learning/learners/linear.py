@@ -15,7 +15,15 @@ from snowsift.learning.arrays import Array, Floats, Indices, Mask, reciprocal, s
 from snowsift.learning.features.featurization import directions, joined
 from snowsift.learning.features.surroundings import knot_shares
 from snowsift.learning.features.terms import BUCKETS
-from snowsift.learning.learners.base import NEGATIVE, POSITIVE, UNLABELED, Fit, Learner, TrainingSet, TrialInputs
+from snowsift.learning.learners.base import (
+    NEGATIVE,
+    POSITIVE,
+    UNLABELED,
+    Fit,
+    Learner,
+    TrainingSet,
+    TrialInputs,
+)
 from snowsift.learning.metrics import average_precision
 from snowsift.learning.models.scorers import LinearScorer, by_bucket
 from snowsift.learning.pool import Pool
@@ -92,7 +100,9 @@ def gather(pool: Pool, answers: LabelledRows, yes: Indices, no: Indices) -> tupl
         "position": layout.position,
         "reliance": layout.reliance(FULL_LENGTH),
     }
-    roles = np.repeat(np.array([POSITIVE, NEGATIVE, UNLABELED], np.uint8), [len(yes), len(no), len(unlabeled)])
+    roles = np.repeat(
+        np.array([POSITIVE, NEGATIVE, UNLABELED], np.uint8), [len(yes), len(no), len(unlabeled)]
+    )
     return TrainingSet(features.ids[: len(places)], roles, arrays, answers.prior, answers.random_seed), places
 
 

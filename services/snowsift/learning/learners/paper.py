@@ -13,6 +13,7 @@ THRESHOLD_SAMPLE = 20_000
 
 class PaperLearner(Learner):
     is_heavy = True
+    calibration = "own"
 
     def select(self, pool: Pool, answers: LabelledRows) -> TrainingSet:
         """Takes the positives and a random sample. As in the paper, "no" answers are not used.

@@ -15,6 +15,7 @@ THRESHOLD = 0.5
 
 class SupervisedLearner(Learner):
     needs = frozenset({"yes", "no"})
+    calibration = "own"
 
     def select(self, pool: Pool, answers: LabelledRows) -> TrainingSet:
         features = pool.features(answers.answered)

@@ -1,18 +1,26 @@
 """This module turns the scores of a document's or a case's sentences into one probability and one call.
 
-Before any case is verified, the number of cases is estimated as the sum of their probabilities.
+Before any case is verified, the number of cases is estimated as the sum of their probabilities, and not as
+the number that are called.
 """
 
+import math
 import struct
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import astuple, dataclass, fields
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from snowsift.learning.arrays import Array, logit, sigmoid
+from snowsift.learning.arrays import Array
 
 KEPT_SCORES = 8
+SLOPE = 4.5
+SUREST = 0.99
+"""No score alone makes a case more probable than this."""
+CHANCE = 0.5
+"""Past the longest case that was calibrated on, the log odds fall by this times the log of the length."""
 _COUNT = struct.Struct("<Q")
 
 
@@ -52,5 +60,68 @@ class Evidence:
         return cls(best, *_COUNT.unpack_from(data))
 
 
-def probability(evidence: Evidence, threshold: float) -> float:
-    return float(sigmoid(6 * (logit(np.array(evidence.best[0])) - logit(np.array(threshold)))))
+@dataclass(frozen=True)
+class Calibration:
+    """A Calibration is a logistic curve on a document's or a case's best margin, and on its length.
+
+    Stored models depend on this arithmetic. With the defaults, the call is that of the best sentence.
+
+    Example:
+        >>> curve = Calibration(origin=0, spread=1, longest=100)
+        >>> [round(curve.probability(Evidence((0.6,), length)), 2) for length in (10, 100, 10_000)]
+        [0.86, 0.86, 0.38]
+    """
+
+    origin: float
+    """This is the margin of the threshold that the model was trained with."""
+    spread: float
+    """A typical sentence's margin lies this far below the origin."""
+    intercept: float = 0
+    slope: float = SLOPE
+    length_weight: float = 0
+    shortest: float = 1
+    longest: float = 1e18
+    """The curve was fitted on documents and cases with between these two numbers of sentences."""
+    cut: float = 0.5
+    """At the trained threshold, a case is called from this probability on."""
+
+    def probability(self, evidence: Evidence) -> float:
+        distance = (margin_of(evidence.best[0]) - self.origin) / self.spread
+        return min(SUREST, _sigmoid(self._base(evidence) + self.slope * float(strength(distance))))
+
+    def case_score(self, evidence: Evidence) -> float:
+        """Returns the best score, moved by as much as the cut lies from the trained threshold."""
+        needed = (margin_of(self.cut) - self._base(evidence)) / self.slope
+        distance = needed if needed >= 0 else (1 - math.sqrt(1 - 4 * needed)) / 2
+        best = evidence.best[0]
+        return _sigmoid(margin_of(best) - self.spread * distance) if distance else best
+
+    def _base(self, evidence: Evidence) -> float:
+        known = min(max(evidence.sentences, self.shortest), self.longest)
+        beyond = max(evidence.sentences / self.longest, 1)
+        return self.intercept + self.length_weight * math.log(known) - CHANCE * math.log(beyond)
+
+    @classmethod
+    def load(cls, given: Mapping[str, Any]) -> "Calibration":
+        loaded = cls(*(float(given[field.name]) for field in fields(cls)))
+        is_finite = all(abs(value) <= 1e18 for value in astuple(loaded))
+        if not (is_finite and min(loaded.spread, loaded.slope) >= 1e-6 and 0 < loaded.cut < 1):
+            raise ValueError("the calibration is out of range")
+        if not 1 <= loaded.shortest <= loaded.longest:
+            raise ValueError("the calibration's lengths are out of order")
+        return loaded
+
+
+def strength(distance: Any) -> Any:
+    """Bends distances below the boundary, where positives thin out faster than on a logistic curve."""
+    return distance - np.minimum(distance, 0) ** 2
+
+
+def margin_of(score: float) -> float:
+    """Returns the margin behind a score. Those of 0 and 1 are finite."""
+    inside = min(max(score, 1e-30), 1 - 1e-7)
+    return math.log(inside / (1 - inside))
+
+
+def _sigmoid(margin: float) -> float:
+    return 1 / (1 + math.exp(min(-margin, 700)))

@@ -5,7 +5,7 @@ import json
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -15,8 +15,8 @@ from snowsift import errors
 from snowsift.learning.arrays import Array, Floats, Indices, pack, sigmoid, unpack
 from snowsift.learning.features import terms
 from snowsift.learning.features.featurization import Features, featurize
-from snowsift.learning.models import calibration, model_zip
-from snowsift.learning.models.calibration import Evidence
+from snowsift.learning.models import model_zip
+from snowsift.learning.models.calibration import Calibration, Evidence, margin_of
 from snowsift.learning.models.headed import HeadedScorer
 from snowsift.learning.models.lexicon import LexiconScorer
 from snowsift.learning.models.model_zip import MANIFEST, WEIGHTS, typed
@@ -39,9 +39,18 @@ FEATURES = {
 }
 
 _LOADERS: dict[str, Callable[[Mapping[str, Any], Mapping[str, Array], Files], Scorer]] = {
-    scorer.kind: scorer.load for scorer in (LinearScorer, HeadedScorer, NetworkScorer, RescoringScorer, HeadedRescoringScorer, LexiconScorer)
+    scorer.kind: scorer.load
+    for scorer in (
+        LinearScorer,
+        HeadedScorer,
+        NetworkScorer,
+        RescoringScorer,
+        HeadedRescoringScorer,
+        LexiconScorer,
+    )
 }
 _TEXTS_AT_ONCE = 4096
+_SVM_SPREAD, _OTHER_SPREAD = 0.9, 6
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,8 @@ class Model:
     threshold: float
     """A sentence is flagged when its score is at least this."""
     scorer: Scorer
+    calibration: Calibration | None = None
+    """Without one, a document or a case is called by its best sentence."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.threshold <= 1:
@@ -92,11 +103,11 @@ class Model:
 
     def probability(self, evidence: Evidence) -> float:
         """Returns the probability that a document or a case has the concept."""
-        return calibration.probability(evidence, self.threshold) if evidence.best else 0.0
+        return self._curve.probability(evidence) if evidence.best else 0.0
 
     def case_score(self, evidence: Evidence) -> float:
         """Returns the highest threshold at which a document or a case is called, or -1 if it is empty."""
-        return evidence.best[0] if evidence.best else -1.0
+        return self._curve.case_score(evidence) if evidence.best else -1.0
 
     def call(self, evidence: Evidence) -> bool:
         """Returns whether a document or a case is flagged. None of its sentences need be, and one may not do.
@@ -104,6 +115,11 @@ class Model:
         For a version whose threshold was moved, ask `dataclasses.replace(model, threshold=moved)`.
         """
         return self.case_score(evidence) >= self.threshold
+
+    @cached_property
+    def _curve(self) -> Calibration:
+        spread = _SVM_SPREAD if isinstance(self.scorer, LinearScorer | RescoringScorer) else _OTHER_SPREAD
+        return self.calibration or Calibration(margin_of(self.threshold), spread)
 
     def _prepared(self, features: Features, texts: Texts) -> Features:
         """Checks the vectors. Features that have no outline get theirs from the texts."""
@@ -126,6 +142,7 @@ class Model:
             "features": FEATURES,
             "scorer": {"kind": self.scorer.kind, "weights": WEIGHTS, "settings": self.scorer.settings()},
             "threshold": self.threshold,
+            **({"calibration": _numbers(self.calibration)} if self.calibration else {}),
         }
         members = {MANIFEST: _json(manifest), WEIGHTS: pack(self.scorer.tensors()), **self.scorer.files()}
         return model_zip.archive(members)
@@ -155,6 +172,7 @@ class Model:
             ),
             manifest["threshold"],
             _LOADERS[about["kind"]](about["settings"], tensors, archive.read),
+            Calibration.load(manifest["calibration"]) if "calibration" in manifest else None,
         )
 
 
@@ -178,6 +196,10 @@ def _require_known(manifest: dict[str, Any]) -> None:
     else:
         return
     raise model_zip.too_new(unknown)
+
+
+def _numbers(calibration: Calibration) -> dict[str, float]:
+    return {name: float(value) for name, value in asdict(calibration).items()}
 
 
 def _json(manifest: Mapping[str, Any]) -> bytes:

@@ -1,0 +1,103 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from snowsift import errors
+from snowsift.learning import calibrating
+from snowsift.learning.models.calibration import Calibration, Evidence
+from snowsift.learning.models.model import Model, with_threshold
+from snowsift.learning.models.scorers import texts_in
+from snowsift.learning.pool import Pick, Pool, PoolDocument
+from snowsift.learning.training import training_set
+from snowsift.text.identity import sentence_id
+from snowsift.text.outline import Outline
+from tests.learning.synthetic import corpus, evidence, features_of, first_trial, pool_of
+from tests.learning.test_model_file import LINEAR, edited
+
+CALIBRATED = replace(LINEAR, calibration=Calibration(0, 1, 0.5, 4, 0.1, 5, 100, 0.4))
+
+
+def trained(recipe, pool, state):
+    _, model = first_trial(recipe, training_set(recipe, pool, state))
+    return Model.from_bytes(calibrating.calibrated(model, pool, state).to_bytes())
+
+
+@cache
+def notes(seed):
+    return corpus(seed, documents=160, length=4, prevalence=0.04)
+
+
+@pytest.mark.parametrize(("recipe", "yeses"), [("default", 10), ("default", 20), ("supervised", 20)])
+def test_short_notes_and_their_cases_are_called_and_counted(recipe, yeses):
+    texts, sentences = notes(1).texts, notes(1).sentences()
+    pool = Pool.of(PoolDocument(key, f"c{n // 8}", features_of(texts[key])) for n, key in enumerate(texts))
+    labels = dict.fromkeys([text for text in sentences if "cue" in text][:yeses], True)
+    labels |= dict.fromkeys([text for text in sentences if "cue" not in text][: yeses**2 // 10], False)
+    model = trained(recipe, pool, evidence(labels))
+    documents = [Evidence.of(own) for own in notes(2).scores(model).reshape(-1, 4)]
+    cases = [Evidence.merged(documents[start : start + 8]) for start in range(0, len(documents), 8)]
+    assert model.calibration.longest == 32
+    for units in (documents, cases):
+        truth = notes(2).truth().reshape(len(units), -1).any(axis=1)
+        assert np.mean([model.call(each) for each in units] == truth) >= 0.85
+        assert sum(map(model.probability, units)) == pytest.approx(truth.sum(), rel=0.3)
+
+
+def test_a_corpus_of_one_sentence_can_be_calibrated():
+    model = trained("default", pool_of(a=["cue0"]), evidence({"cue0": True}))
+    assert model.call(Evidence.of(model.score(features_of(["cue0"]))))
+
+
+def test_a_far_longer_file_needs_a_better_sentence():
+    assert [CALIBRATED.call(Evidence((0.52,), length)) for length in (1, 100, 100_000)] == [True, True, False]
+    assert CALIBRATED.call(Evidence((0.8,), 100_000))
+
+
+def test_the_call_agrees_with_the_probability_and_follows_a_moved_threshold():
+    cases = [Evidence((score,), 50) for score in np.linspace(0.01, 0.99, 99).tolist()]
+    calls = [CALIBRATED.call(each) for each in cases]
+    assert calls == [CALIBRATED.probability(each) >= 0.4 for each in cases]
+    moved = [Model.from_bytes(with_threshold(CALIBRATED.to_bytes(), to)) for to in (0, 0.3, 0.5, 0.7, 1)]
+    assert [sum(map(model.call, cases)) for model in moved] == [99, 75, sum(calls), 36, 0]
+    assert list(map(moved[1].probability, cases)) == list(map(CALIBRATED.probability, cases))
+
+
+def test_an_older_file_calls_by_its_best_sentence():
+    model = Model.from_bytes(LINEAR.to_bytes())
+    assert [model.call(Evidence((score,), 10**6)) for score in (0.49, 0.5)] == [False, True]
+    assert [model.probability(each) for each in (Evidence(), Evidence((0.5,), 9))] == [0, 0.5]
+    assert not replace(model, threshold=0).call(Evidence())
+
+
+@pytest.mark.parametrize("change", [{"spread": 0}, {"cut": 1}, {"slope": "steep"}, {"longest": 0}])
+def test_a_damaged_calibration_is_refused(change):
+    with pytest.raises(errors.InvalidArgument, match="damaged"):
+        Model.from_bytes(edited(CALIBRATED, lambda manifest, _: manifest["calibration"].update(change)))
+
+
+def test_a_model_tells_a_family_history_copy_from_the_patients_own():
+    def note(number, family, own, headings=("FAMILY HISTORY", "ASSESSMENT")):
+        filler = corpus(number, documents=1, length=4, prevalence=0).sentences()
+        texts = [filler[0], family or filler[1], filler[2], own or filler[3]]
+        return texts, features_of(texts).under(Outline([0, 2], headings))
+
+    cued = [f"cue{number} cue{number + 1}" for number in range(4)]
+    written = [*((text, "") for text in cued), *(("", text) for text in cued), *[("", "")] * 20]
+    documents = {f"n{number:02}": note(number, *pair) for number, pair in enumerate(written)}
+    pool = Pool.of(PoolDocument(key, "", features) for key, (_, features) in documents.items())
+    seen = {
+        Pick(sentence_id(text), key, index): index == 3
+        for key, (texts, _) in documents.items()
+        for index, text in enumerate(texts)
+        if "cue" in text
+    }
+    # Each sentence has a yes and a no, so only the first, whose yes is for every copy, has a label.
+    state = replace(evidence({cued[0]: True}), seen=seen)
+    model = trained("default", pool, state)
+    texts, features = note(99, cued[1], cued[1], ("Fam Hx", "Impression"))
+    scores = model.score(features)
+    assert (scores >= model.threshold).tolist() == [False, False, False, True]
+    unstored = model.score_each([features_of(texts)] * 2, [texts_in(texts, features.outline.at)] * 2)
+    assert [each.tobytes() for each in unstored] == [scores.tobytes()] * 2
