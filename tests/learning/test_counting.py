@@ -139,7 +139,7 @@ def test_the_interval_allows_for_both_sides_of_an_unsure():
 def test_a_rare_concept_among_many_cases_keeps_a_wide_interval():
     study = Study(0, size=100_000, centre=-11, missed=0.02).draw(60)
     assert study.holds and study.count.high > 10 * study.cases.probability.sum()
-    assert np.sum(study.cases.drawn & (study.cases.probability > 0.06)) > 15
+    assert np.sum(study.cases.drawn & (study.cases.probability > 0.5)) >= 14
 
 
 def test_a_group_in_which_the_model_misses_more_keeps_a_true_interval():

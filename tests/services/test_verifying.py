@@ -92,6 +92,8 @@ def test_a_count_gets_an_interval_that_outlasts_a_new_model_and_closes(client, c
     before = total(client, concept)
     assert (before.basis, before.sampled_count) == (CaseCount.BASIS_SAMPLE, 4)
     assert before.low <= 5 <= before.high
+    groups = client.count_cases(corpus, id_of(concept), by="month")[0].groups
+    assert sum(round(group.estimate) for group in groups) == before.estimate
     client.train(concept)
     after = total(client, concept)
     assert (after.low, after.high, after.sampled_count) == (before.low, before.high, 4)

@@ -28,6 +28,8 @@ DRAWS = 4000
 SIZE_POWER, LEAST_DOUBT = 0.8, 0.02
 # Strata that are less likely than this get at most half of the sample, though a rare concept has many.
 UNLIKELY = 0.06
+# At least this many flagged cases are asked about for each other one, while they last.
+FLAGGED_ODDS = 1 / 3
 # The model's odds may be off by a shift and a slope that all strata share. These are their deviations.
 SHIFT, SLOPE = 1.0, 0.4
 # Beyond that, the model's word on a stratum weighs as much as this many verified cases.
@@ -81,6 +83,9 @@ def order(cases: Cases) -> Indices:
     is_unlikely = (means < UNLIKELY) & (names != KNOWN)
     if 0 < (others := weights[~is_unlikely & (names != KNOWN)].sum()) < weights[is_unlikely].sum():
         weights[is_unlikely] *= others / weights[is_unlikely].sum()
+    is_flagged = (names >= FLAGGED) & (names != KNOWN)
+    if 0 < weights[is_flagged].sum() < (least := FLAGGED_ODDS * weights[names < FLAGGED].sum()):
+        weights[is_flagged] *= least / weights[is_flagged].sum()
     by_number = np.lexsort((cases.random_number, stratum))
     place = np.empty(len(stratum))
     place[by_number] = np.arange(len(stratum)) - (np.cumsum(sizes) - sizes)[stratum[by_number]]

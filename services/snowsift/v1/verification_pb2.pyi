@@ -583,7 +583,7 @@ class CaseCount(_message.Message):
     basis: Global___CaseCount.Basis.ValueType
     """What the count rests on."""
     estimate: _builtins.float
-    """The best estimate. The groups' estimates add up to the total's."""
+    """The best estimate, as a whole number. The groups' estimates add up to the total's."""
     low: _builtins.int
     """The lower end of the 95% interval. Unset with BASIS_MODEL."""
     high: _builtins.int

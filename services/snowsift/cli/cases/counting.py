@@ -10,7 +10,7 @@ import typer
 from snowsift import names
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import Commands, OutputFormat
-from snowsift.client import Client
+from snowsift.client import Client, InvalidArgument
 from snowsift.presentation import counts
 from snowsift.presentation.rows import Row
 from snowsift.v1.verification_pb2 import CaseCount, ExpressionCount
@@ -58,7 +58,9 @@ def _corpus(client: Client, expressions: Sequence[str]) -> str:
     given = sorted(
         _NAME.findall(" ".join(expressions)), key=lambda name: ("/" not in name, name.lower() in _WORDS)
     )
-    return names.last(names.corpus_of(client.concept_name(given[0] if given else "with no name")))
+    if not given:
+        raise InvalidArgument("Name a concept to count.")
+    return names.last(names.corpus_of(client.concept_name(given[0])))
 
 
 def _brief_rows(counted: ExpressionCount) -> list[Row]:

@@ -92,6 +92,7 @@ def counted(
         return result
 
     total, *by_group = map(message, ["", *groups], members, sampled)
+    _round(total, by_group)
     notes = [*_method(total, len(frames))]
     for concept_id, frame, version in zip(expression.concept_ids, frames, versions, strict=True):
         notes += _cautions(concept_id, frame, version)
@@ -104,6 +105,16 @@ def counted(
     )
 
 
+def _round(total: CaseCount, groups: Sequence[CaseCount]) -> None:
+    """Rounds the estimates so that the groups still add up. The largest remainders are rounded up."""
+    total.estimate = int(total.estimate + 0.5)
+    spare = total.estimate - sum(int(group.estimate) for group in groups)
+    for place, group in enumerate(sorted(groups, key=lambda group: -(group.estimate % 1))):
+        group.estimate = whole = int(group.estimate) + (place < spare)
+        if group.HasField("low"):
+            group.low, group.high = min(group.low, whole), max(group.high, whole)
+
+
 def _method(total: CaseCount, concept_count: int) -> Iterator[str]:
     cases, known = count(total.case_count, "case"), total.yes_count + total.no_count + total.unsure_count
     if total.basis == CaseCount.BASIS_MODEL:
@@ -112,9 +123,7 @@ def _method(total: CaseCount, concept_count: int) -> Iterator[str]:
         yield f"{scope} number is the model's alone."
         yield f"It has no interval until a random sample is verified{each}."
     elif total.basis == CaseCount.BASIS_SAMPLE:
-        others = f", and on {known - total.sampled_count:,} that are known otherwise" * (
-            known > total.sampled_count
-        )
+        others = f", and on {known - total.sampled_count:,} known otherwise" * (known > total.sampled_count)
         sample = f"a stratified random sample of {total.sampled_count:,} of {cases}"
         yield f"The 95% interval rests on {sample}{others}."
     elif total.case_count:
