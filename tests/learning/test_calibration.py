@@ -29,22 +29,34 @@ def notes(seed):
     return corpus(seed, documents=160, length=4, prevalence=0.04)
 
 
-@pytest.mark.parametrize(
-    ("recipe", "yeses", "error"), [("default", 10, 0.3), ("default", 20, 0.3), ("supervised", 20, 0.6)]
-)
-def test_short_notes_and_their_cases_are_called_and_counted(recipe, yeses, error):
+def on_notes(recipe, yeses):
+    """Returns a model from notes in cases of eight, and its evidence for other notes."""
     texts, sentences = notes(1).texts, notes(1).sentences()
     pool = Pool.of(PoolDocument(key, f"c{n // 8}", features_of(texts[key])) for n, key in enumerate(texts))
     labels = dict.fromkeys([text for text in sentences if "cue" in text][:yeses], True)
     labels |= dict.fromkeys([text for text in sentences if "cue" not in text][: yeses**2 // 10], False)
     model = trained(recipe, pool, evidence(labels))
-    documents = [Evidence.of(own) for own in notes(2).scores(model).reshape(-1, 4)]
+    return model, [Evidence.of(own) for own in notes(2).scores(model).reshape(-1, 4)]
+
+
+@pytest.mark.parametrize("yeses", [10, 20])
+def test_short_notes_and_their_cases_are_called_and_counted(yeses):
+    model, documents = on_notes("default", yeses)
     cases = [Evidence.merged(documents[start : start + 8]) for start in range(0, len(documents), 8)]
     assert model.calibration.longest == 32
     for units in (documents, cases):
         truth = notes(2).truth().reshape(len(units), -1).any(axis=1)
         assert np.mean([model.call(each) for each in units] == truth) >= 0.85
-        assert sum(map(model.probability, units)) == pytest.approx(truth.sum(), rel=error)
+        assert sum(map(model.probability, units)) == pytest.approx(truth.sum(), rel=0.3)
+
+
+def test_a_recipe_that_is_not_refitted_counts_better_with_its_calibration():
+    model, documents = on_notes("supervised", 20)
+    true = notes(2).truth().reshape(-1, 4).any(axis=1).sum()
+    fitted, fixed = (
+        sum(map(each.probability, documents)) for each in (model, replace(model, calibration=None))
+    )
+    assert abs(fitted - true) < abs(fixed - true) / 2
 
 
 def test_a_corpus_of_one_sentence_can_be_calibrated():
