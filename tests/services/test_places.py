@@ -101,7 +101,13 @@ def test_an_answer_follows_its_question_into_a_new_revision_and_no_other(client,
     client.answer(trained, at("bob", 3), "yes")
     put(client, corpus, "bob.txt", "\n\n".join([CONSENT, "No.", SMOKES, "No."]), replace=True)
     assert found(client, trained, "No.") == [("bob.txt", 1, STATUS_CONFIRMED)]
-    put(client, corpus, "bob.txt", "\n\n".join(["The patient was asked about any allergies.", "No.", SMOKES, "No."]), replace=True)
+    put(
+        client,
+        corpus,
+        "bob.txt",
+        "\n\n".join(["The patient was asked about any allergies.", "No.", SMOKES, "No."]),
+        replace=True,
+    )
     assert found(client, trained, "No.") == []
 
 

@@ -13,7 +13,12 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def concept(client, corpus):
     for name in ("ann.txt", "bob.txt"):
-        put(client, corpus, name, f"{UNRECORDED}\n\n{HARMLESS}\n\nThe patient was asked whether she smokes.\n\nNo.")
+        put(
+            client,
+            corpus,
+            name,
+            f"{UNRECORDED}\n\n{HARMLESS}\n\nShe was asked if she smokes.\n\nNo.",
+        )
     return new_concept(client, corpus, ["no documentation"])
 
 
