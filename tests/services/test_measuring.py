@@ -53,7 +53,9 @@ def audit_all(client, concept, audit, answer=is_lack_of_documentation):
 
 def true_figures(client, concept, sentences, version=1):
     """The precision, the recall and the number of positives in the held-out letters."""
-    found = client.findings(concept, version=version, ignore_answers=True)
+    # A flagged document's best sentence is a finding even below the threshold, and is not measured.
+    threshold = client.model(concept, version).threshold
+    found = client.findings(concept, version=version, ignore_answers=True, min_score=threshold)
     flagged = [each.occurrence.text for each in found if each.occurrence.document_id in HELD]
     positives = sum(is_lack_of_documentation(each.text) for name in HELD for each in sentences[name])
     right = sum(map(is_lack_of_documentation, flagged))
