@@ -55,7 +55,8 @@ def true_figures(client, concept, sentences, version=1):
     """The precision, the recall and the number of positives in the held-out letters."""
     # A flagged document's best sentence is a finding even below the threshold, and is not measured.
     threshold = client.model(concept, version).threshold
-    found = client.findings(concept, version=version, ignore_answers=True, min_score=threshold)
+    listed = client.findings(concept, version=version, ignore_answers=True)
+    found = [each for each in listed if each.score >= threshold]
     flagged = [each.occurrence.text for each in found if each.occurrence.document_id in HELD]
     positives = sum(is_lack_of_documentation(each.text) for name in HELD for each in sentences[name])
     right = sum(map(is_lack_of_documentation, flagged))
