@@ -14,6 +14,7 @@ from snowsift.cli.output import Format
 from snowsift.client import Client, FailedPrecondition, InvalidArgument, NotFound
 from snowsift.inference import corpus_scoring
 from snowsift.inference.cases import orm, table
+from snowsift.learning.models.model import Model
 from snowsift.presentation import case_table
 from snowsift.text.identity import sentence_id
 from snowsift.v1 import inference_pb2 as pb
@@ -210,3 +211,17 @@ def test_files_of_one_case_are_joined_as_stored_ones_are(client, filled, tmp_pat
     assert (row.status, row.document_count, row.best.occurrence.document_id) == (FLAGGED, 2, "2.txt")
     with pytest.raises(InvalidArgument, match="evidence"):
         client.predict_case([pb.Prediction(summary=files[0].summary)])
+
+
+@only_on_sqlite
+def test_a_model_that_cannot_score_is_reported_and_tried_again(client, filled, monkeypatch):
+    def refuse(data):
+        raise FailedPrecondition("The model file is damaged.")
+
+    client.train(f"{filled}/concepts/fall")
+    with monkeypatch.context() as broken:
+        broken.setattr(Model, "from_bytes", refuse)
+        summary, rows = client.case_table(filled)
+    assert "damaged" in summary.table.columns[0].problem
+    assert summary.total.tallies[0].waiting_count == len(rows) and not rows[1].cells[0].status
+    assert statuses(client, filled)["a"] == [CONFIRMED, CONFIRMED]

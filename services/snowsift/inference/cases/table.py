@@ -125,6 +125,8 @@ class CaseTable:
             rows.apply(writer, state, update)
             if deleted:
                 columns.forget(session, corpus, deleted)
+            gone = {change.subject for change in about_cases if change.kind == Change.KIND_CASE_DELETED}
+            state.refused = {case: cause for case, cause in state.refused.items() if case not in gone}
             state.position = max(state.position, changes[-1].position)
             self._database.announce(session, _FOLLOWED)
             if _count_waiting(session, _working(session, corpus), READER_RESULTS) == READER_RESULTS:
@@ -213,6 +215,8 @@ class CaseTable:
         if (after := self._state(corpus).filled_to) is not None:
             self._fill(corpus, after)
             return 0
+        if not _count_waiting(self._database, working, 1):
+            return None
         for column_id in list(working):
             try:
                 if count := self._columns.work(column_id):
