@@ -9,12 +9,11 @@ from scipy import stats
 
 from benchmarks import runs
 from benchmarks.common import print_table
-from snowsift.inference.verification.servicer import SHOWN_PASSAGES
 from snowsift.learning import counting
-from snowsift.learning.arrays import Array, top
-from snowsift.learning.models.calibration import Evidence
+from snowsift.learning.arrays import Array
 from snowsift.simulation import Plan, reviewing
 from snowsift.simulation.benchmark import Benchmark
+from snowsift.simulation.documents import judge
 
 SEEDS, VERIFIED = 100, 60
 Documents = Mapping[str, Array]
@@ -93,17 +92,10 @@ def report(concepts: Mapping[str, Documents], seeds: int = SEEDS) -> None:
 def scored(benchmark: Benchmark, concept: str) -> Documents:
     """The held-out documents under the model that 300 answers give."""
     given = runs.Ours(benchmark, Plan()).review(concept, partial(benchmark.gold, concept), runs.BUDGET)
-    model = reviewing.train(benchmark, concept, given, Plan())
-    truth = benchmark.truth(concept)
-    ends = np.cumsum([len(features) for features in benchmark.held_out.values()])[:-1]
-    scores = np.split(benchmark.scores(model) if model else np.zeros(len(truth)), ends)
-    pairs, evidence = list(zip(np.split(truth, ends), scores, strict=True)), list(map(Evidence.of, scores))
-    return {
-        "probability": np.array([model.probability(each) if model else 0.0 for each in evidence]),
-        "call": np.array([bool(model and model.call(each)) for each in evidence]),
-        "truth": np.array([gold.any() for gold, _ in pairs]),
-        "shown": np.array([gold[top(own, SHOWN_PASSAGES)].any() for gold, own in pairs]),
-    }
+    calls = judge(benchmark, concept, reviewing.train(benchmark, concept, given, Plan()))
+    pairs = zip(benchmark.held_out, calls.passages, strict=True)
+    shown = np.array([benchmark.truth(concept, [name])[best].any() for name, best in pairs])
+    return {"probability": calls.probability, "call": calls.call, "truth": calls.truth, "shown": shown}
 
 
 def run(data: Path) -> None:
