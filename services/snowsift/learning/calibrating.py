@@ -177,7 +177,7 @@ def _scored(scorer: Scorer, documents: Sequence[Features]) -> Iterator[Array]:
         return
     parts = np.cumsum([len(document) for document in documents]) // _SENTENCES_AT_ONCE
     for part in np.unique(parts):
-        yield scorer.document_margins(*(documents[at] for at in np.flatnonzero(parts == part)))
+        yield scorer.document_margins(*(documents[at] for at in np.flatnonzero(parts == part).tolist()))
 
 
 def _logistic(

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from snowsift.learning.arrays import Array, Floats, Indices, sigmoid
+from snowsift.learning.arrays import Array, Indices, sigmoid
 from snowsift.learning.features import headings
 from snowsift.learning.features.surroundings import knot_shares
 from snowsift.learning.features.terms import BUCKETS, count_terms
@@ -75,7 +75,7 @@ def fit_svm(examples: TrainingSet, without: Array | None = None) -> linear.Svm:
     by_table = (
         by_bucket(buckets[tables == n], (scales * terms)[tables == n]) for n in range(len(TERM_TABLES))
     )
-    length_weights: Floats = LENGTH_SCALE * (length - length @ centre)
+    length_weights = (LENGTH_SCALE * (length - length @ centre)).astype(np.float32)
     return svm._replace(
         scorer=HeadedScorer.extending(svm.scorer, *by_table, FLAG_SCALE * flags, length_weights)
     )
