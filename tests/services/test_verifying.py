@@ -2,17 +2,20 @@
 
 import uuid
 
+import numpy as np
 import pytest
 import sqlalchemy as sa
 
 from snowsift import app
 from snowsift.client import Aborted, Client, FailedPrecondition, InvalidArgument, NotFound
-from snowsift.inference.verification import expressions, orm
+from snowsift.inference.verification import choosing, expressions, orm
+from snowsift.inference.verification.frames import Frame
+from snowsift.learning import counting
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse
 from snowsift.v1.inference_pb2 import STATUS_CONFIRMED
 from snowsift.v1.snowball_pb2 import ORIGIN_FINDING, VERDICT_NO, VERDICT_UNSURE, VERDICT_YES, Concept
-from snowsift.v1.verification_pb2 import CaseCount, CaseQuestion
+from snowsift.v1.verification_pb2 import CaseCount, CaseQuestion, NextCaseRequest
 from tests.support import HARMLESS, UNRECORDED, new_concept, only_on_sqlite, put, start_put
 
 FILLER = ["The hearing was held in the spring.", "Her brother drives a bus.", "The clinic is near the river."]
@@ -166,11 +169,19 @@ def test_two_reviewers_get_different_cases_and_a_stale_verdict_is_refused(client
     client.update_concept(concept, Concept(definition="Something else."))
     with pytest.raises(Aborted):
         other.verify_case(theirs.question, "no")
-    missed = client.next_case(concept, order="misses").question
-    assert (missed.flagged, client.verify_case(missed, "unsure").drawn) == (False, False)
-    client.answer(concept, client.read_document(corpus, "0.txt").sentences[2], "yes")
-    assert client.next_case(concept).question.reason == CaseQuestion.REASON_NEWLY_FLAGGED
-    assert client.next_case(concept, order="flagged").question.flagged
+
+
+def test_the_orders_by_choice_and_the_cases_that_a_new_model_flags():
+    before, now = np.array([0.1, 0.2, 0.6, 0.9, 0.3]), np.array([0.7, 0.2, 0.6, 0.9, 0.3])
+    zeros, every = np.zeros(5, int), np.ones(5, bool)
+    cases = counting.Cases(
+        before, counting.strata(before, before > 0.5, zeros), now, zeros, zeros, ~every, ~every
+    )
+    frame = Frame("", "", "", None, cases, every, now, now > 0.5, every, [None] * 2, zeros[:0])
+    assert choosing.queue([frame], NextCaseRequest.ORDER_FLAGGED).positions.tolist() == [2, 0, 3]
+    assert choosing.queue([frame], NextCaseRequest.ORDER_MISSES).positions.tolist() == [4, 1]
+    third = choosing.queue([frame], NextCaseRequest.ORDER_UNSPECIFIED)
+    assert (third.positions[0], third.reasons[0]) == (0, CaseQuestion.REASON_NEWLY_FLAGGED)
 
 
 def test_verdicts_follow_their_cases_documents(client, settings):

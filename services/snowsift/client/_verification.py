@@ -94,6 +94,8 @@ class Verification(Base):
             >>> client.verify_case(question, bool(meant), passages=meant or shown).standing
             True
         """
+        if not question.concept:
+            raise InvalidArgument("That question is empty, since no case was left to verify.")
         given = pb.CaseVerdict(
             case_id=question.case_id,
             document_id=question.document_id,

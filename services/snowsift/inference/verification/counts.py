@@ -139,11 +139,11 @@ def _cautions(concept_id: str, frame: Frame, version: int) -> Iterator[str]:
     noes = [verdict for verdict in frame.verdicts if verdict.verdict == VERDICT_NO]
     if glanced := sum(not verdict.opened for verdict in noes):
         yield (
-            f"For {concept_id}, {glanced:,} of {count(len(noes), 'verdict')} of no came from the best passages "
-            "alone. Such a case may have it elsewhere, which the count does not allow for."
+            f"For {concept_id}, {glanced:,} of {count(len(noes), 'verdict')} of no came from the best "
+            "passages alone. Such a case may have it elsewhere, which the count does not allow for."
         )
     if old := sum(verdict.definition_version != version for verdict in frame.verdicts):
-        yield f"For {concept_id}, this includes {count(old, 'verdict')} under an earlier definition."
+        yield f"For {concept_id}, it counts {count(old, 'verdict')} from an earlier definition."
     if frame.sample_model != frame.model:
         yield (
             f"For {concept_id}, the sample was laid out by model {names.last(frame.sample_model)}, "
