@@ -80,6 +80,7 @@ def test_a_heading_gives_way_to_another_finding_or_to_the_text_under_it():
     assert best({f"{law}.": 0.9, CLAUSE: 0.3}, [law] * 2, **{CLAUSE: False}) == (law, f"{law}.")
     assert best({"Agreement.": 0.9, CLAUSE: 0.1}) == ("Agreement", CLAUSE)
     assert best({"Sepsis.": 0.9, CLAUSE: 0.1}) == ("", "Sepsis.")
+    assert best({"e. Law.": 0.9, CLAUSE: 0.8, "x": 0.1}, ["Other"] * 3, x=False) == ("e. Law", CLAUSE)
     listed = {"Acute Kidney Injury": 0.9, "She is to come back to the clinic in a week.": 0.1}
     assert best(listed, ["Diagnoses", "Plan"]) == ("Diagnoses", "Acute Kidney Injury")
 

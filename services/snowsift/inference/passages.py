@@ -94,10 +94,21 @@ def _chosen(candidates: Sequence[Candidate]) -> list[pb.Finding]:
                 same.occurrence.section = stand_in.occurrence.section
         else:
             ranked.append((is_weak, 2 if is_heading(candidate.finding.occurrence) else 0, candidate.finding))
+    by_place = {
+        (each.revision_key, each.finding.occurrence.index): each.finding.occurrence for each in filled
+    }
+    for (key, index), sentence in by_place.items():
+        title = by_place.get((key, index - 1))
+        if title and is_heading(title) and title.section == sentence.section and not is_heading(sentence):
+            sentence.section = _title(title)
     distinct: dict[str, pb.Finding] = {}
     for *_, finding in sorted(ranked, key=lambda each: each[:2]):
         distinct.setdefault(finding.finding_id, finding)
     return list(distinct.values())
+
+
+def _title(heading: Occurrence) -> str:
+    return heading.section if _is_own_section(heading) else " ".join(heading.text.split()).rstrip(".: ")
 
 
 def _stand_in(heading: Candidate) -> pb.Finding | None:
@@ -113,7 +124,7 @@ def _stand_in(heading: Candidate) -> pb.Finding | None:
         # One word alone is a heading only if the text takes it up.
         heads_it &= is_heading(title) or title.text.rstrip(".").lower() in sentence.text.lower()
         if is_section or heads_it:
-            sentence.section = title.section if is_section else " ".join(title.text.split()).rstrip(".: ")
+            sentence.section = _title(title)
             if heading.finding.status != pb.STATUS_NOTHING_FOUND:
                 finding.status = min(finding.status, pb.STATUS_FLAGGED)
             return finding
