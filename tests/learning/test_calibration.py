@@ -59,9 +59,14 @@ def test_a_recipe_that_is_not_refitted_counts_better_with_its_calibration():
     assert abs(fitted - true) < abs(fixed - true) / 2
 
 
-def test_a_corpus_of_one_sentence_can_be_calibrated():
-    model = trained("default", pool_of(a=["cue0"]), evidence({"cue0": True}))
-    assert model.call(Evidence.of(model.score(features_of(["cue0"]))))
+def test_a_few_yeses_are_too_few_to_calibrate_on():
+    assert on_notes("default", 3)[0].calibration is None
+
+
+def test_a_corpus_of_one_document_without_a_no_can_be_calibrated():
+    texts = [f"cue0 cue{number}" for number in range(4)]
+    model = trained("default", pool_of(a=texts), evidence(dict.fromkeys(texts, True)))
+    assert model.calibration and model.call(Evidence.of(model.score(features_of(texts))))
 
 
 def test_a_far_longer_file_needs_a_better_sentence():

@@ -30,6 +30,8 @@ MOST_DOCUMENTS, MOST_SENTENCES = 5000, 200_000
 INTERCEPT = -0.7
 FEW_YESES = 5
 """A model from n yeses misses wordings, so its log odds are raised by this over the root of n."""
+FEWEST_YESES = 4
+"""With fewer yeses a model gets no calibration, which could have every document called."""
 ANSWERS_WEIGHT = 0.3
 PREVALENCE_WEIGHT = 0.35
 UNANSWERED_SLOPE = 3.5
@@ -69,7 +71,7 @@ def calibrated(model: Model, pool: Pool, state: ReviewState) -> Model:
     """Returns the model with a calibration, or as it is where its recipe or the answers allow none."""
     answers, way = LabelledRows(pool, state), recipes.get(model.recipe).learner.calibration
     yes, no = answers.places()
-    if way == "none" or not len(yes):
+    if way == "none" or len(yes) < FEWEST_YESES:
         return model
     origin = float(logit(np.array(model.threshold)))
     scorers = _Scorers(model.scorer, origin, ())
