@@ -21,6 +21,7 @@ from snowsift.corpus import catalog, orm, uploads
 from snowsift.corpus_access import shards
 from snowsift.learning.features import shard_file
 from snowsift.learning.features.featurization import Features, binary, joined, quantize
+from snowsift.learning.selection.copy_keys import copy_key
 from snowsift.runtime.settings import Settings
 from snowsift.runtime.storage.database import insert_missing
 from snowsift.simulation.benchmark import Benchmark
@@ -111,7 +112,13 @@ def _rows(corpus: int, number: int, name: str, key: str, texts: list[str], ids: 
         orm.Document: [document],
         orm.Revision: [revision],
         orm.Sentence: [
-            {"corpus_id": corpus, "id": id_, "text": text, "first_revision_key": key}
+            {
+                "corpus_id": corpus,
+                "id": id_,
+                "text": text,
+                "first_revision_key": key,
+                "copy_key": copy_key(text),
+            }
             for id_, text in zip(ids, texts, strict=True)
         ],
         orm.Occurrence: [place | {"index": index, "sentence_id": id_} for index, id_ in enumerate(ids)],

@@ -31,6 +31,7 @@ from snowsift.gwas import workspaces
 from snowsift.gwas.servicer import GwasServicer
 from snowsift.gwas.versions import GwasVersions
 from snowsift.inference import tasks as inference_tasks
+from snowsift.inference.comparing.servicer import ComparisonServicer
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.scoring import Scoring
 from snowsift.inference.servicer import InferenceServicer
@@ -70,6 +71,7 @@ from snowsift.snowball.servicer import LabelServicer, SnowballServicer
 from snowsift.system import scratch
 from snowsift.training import deletions
 from snowsift.training import tasks as training_tasks
+from snowsift.training.assessment.servicer import MeasurementServicer
 from snowsift.training.servicer import TrainingServicer
 
 if TYPE_CHECKING:
@@ -84,6 +86,7 @@ PUBLIC = {
     "snowsift.v1.IntakeService": "corpus",
     "snowsift.v1.AccessService": "corpus",
     "snowsift.v1.VerificationService": "inference",
+    "snowsift.v1.ComparisonService": "inference",
     "google.longrunning.Operations": "corpus",
 }
 
@@ -210,11 +213,12 @@ class Dependencies:
             case "snowball":
                 return [SnowballServicer(self.runtime), LabelServicer(self.runtime)]
             case "training":
-                return [TrainingServicer(self.runtime)]
+                return [TrainingServicer(self.runtime), MeasurementServicer(self.runtime)]
             case "gwas":
                 return [GwasServicer(self.runtime)]
         return [
             InferenceServicer(self.runtime, self.extractors, self.scoring),
+            ComparisonServicer(self.runtime, self.extractors, self.scoring),
             VerificationServicer(self.runtime, self.scoring.table),
         ]
 

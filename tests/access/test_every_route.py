@@ -13,15 +13,19 @@ CORPUS = "/corpora/walked"
 SIGNING_IN = {"GET /reviewer", "POST /reviewer", "GET /sign-in", "GET /sign-in/return", "GET /sign-in/link"}
 ANYONE = SIGNING_IN | {"GET /", "GET /gwas", "POST /sign-out"}
 # Patterns for a route's method and its path within the corpus.
-EVERY_ROLE = "GET |GET /documents|GET /operations/1"
+EVERY_ROLE = "GET |GET /documents|GET /case|GET /operations/1"
 READER = f"""{EVERY_ROLE}|GET /document(/image|/deleted)?|GET /-/passage|GET /gwas.*|POST /gwas/-/extraction
+    |GET /(boilerplate|copies/1|concepts/1/copies/1)|GET /cases(.1)?|GET /counts.*
     |GET /concepts/1(/answers|/agreement|/sentences/1|/findings.*|/models.*)?"""
 ALLOWED = {
     "reader": READER,
-    "reviewer": f"""{READER}|(GET|POST) (/new-concept|/concepts/1/settings|/concepts/1/review.*)|POST /-/seeds
+    "reviewer": f"""{READER}|(GET|POST) (/new-concept|/concepts/1/settings|/concepts/1/(review|verify).*)
+        |POST /-/seeds
         |POST /concepts/1/(budget|-/answers|models|models/1/threshold|models/1/audits.*)
+        |POST /boilerplate.*
         |POST /operations/1/cancel|POST /gwas/(models|table|table/1)""",
     "ingester": f"""{EVERY_ROLE}|POST /(-/documents|-/manifest|-/import-.*|document/(retry|replace))
+        |POST /(-|case|document)/details
         |POST /operations/1/cancel""",
     "admin": ".*",
 }
@@ -75,7 +79,7 @@ def test_each_is_refused_to_the_admin_of_another_corpus(site, routes, token_for)
 
 @pytest.mark.parametrize(
     ("role", "forms"),
-    [("reader", set()), ("reviewer", {"models", "audits", "threshold"}), ("ingester", set())],
+    [("reader", set()), ("reviewer", {"models", "audits", "threshold"}), ("ingester", {"details"})],
 )
 def test_the_page_offers_only_what_the_role_may_do(site, admin, corpus, token_for, role, forms):
     put(admin, corpus, "a.txt", f"{UNRECORDED} {HARMLESS}")
@@ -85,7 +89,9 @@ def test_the_page_offers_only_what_the_role_may_do(site, admin, corpus, token_fo
     call, offered = Caller(site.url), set()
     call("/reviewer", {"token": token_for(corpus, role)})
     assert (
-        call(f"/{concept}").headers.get("Location", "/findings").endswith("review" if forms else "findings")
+        call(f"/{concept}")
+        .headers.get("Location", "/findings")
+        .endswith("review" if role == "reviewer" else "findings")
     )
     shown = "[not(ancestor-or-self::*[@hidden])]"
     for path in (
@@ -95,6 +101,7 @@ def test_the_page_offers_only_what_the_role_may_do(site, admin, corpus, token_fo
         f"{corpus}/document?id=a.txt",
         f"{concept}/models",
         f"{concept}/models/1",
+        f"{concept}/models/1/threshold",
     ):
         if (page := call(f"/{path}")).status == 200:
             offered |= set(html.fromstring(page.text).xpath(f"//form[@method='post']{shown}/@action"))

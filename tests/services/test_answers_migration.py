@@ -5,6 +5,8 @@ import uuid
 import pytest
 import sqlalchemy as sa
 
+from snowsift.corpus.orm import Sentence
+from snowsift.learning.selection.copy_keys import copy_key
 from snowsift.runtime.storage import schema
 from snowsift.runtime.storage.database import Database
 from snowsift.snowball.orm import Answer
@@ -75,3 +77,15 @@ def test_old_answers_take_their_stored_places_and_lose_what_was_on_deleted_docum
         (4, False, None, None, "x"),
         (5, False, None, None, ""),
     ]
+
+
+def test_stored_sentences_get_the_keys_of_their_near_copies(database):
+    schema.migrate(database, "0017")
+    with database.write() as session:
+        for corpus in (1, 2):
+            insert(session, "corpora", id=corpus, name=f"corpora/c{corpus}")
+            for text in FORM[-2:]:
+                insert(session, "sentences", corpus_id=corpus, id=sentence_id(text), text=text)
+    schema.migrate(database)
+    keys = {each.text: each.copy_key for each in database.scalars(sa.select(Sentence))}
+    assert keys == {text: copy_key(f"7. {text}") for text in FORM[-2:]}

@@ -162,3 +162,22 @@ def test_wordings_lead_to_what_no_seed_finds_and_progress_tells_of_new_ones(clie
     assert asked(client, concept).keys() == set(missed)
     progress = answer(other[38:78])
     assert not progress.finds_new_wordings and "has stopped" in progress.wording_text
+
+
+def test_headings_files_that_are_not_stored_and_audits(client, corpus, concept):
+    put(client, corpus, "e.txt", f"FAMILY HISTORY:\n\n3) {RULE}")
+    client.answer(concept, sentence_id(HARMLESS), "no")
+    client.answer(concept, sentence_id(FIRST), "yes")
+    client.train(concept)
+    assert list(client.answers(concept))[-1].coverage == pb.Coverage(sentence_count=3, place_count=4)
+    assert not findings(client, concept)[f"3) {RULE}"].copy_of_confirmed
+    (late,) = client.predict(concept, [LATE])
+    assert late.findings[0].copy_of_confirmed
+
+    client.undo(concept)
+    assert client.exclude(corpus, text=RULE).coverage == pb.Coverage(sentence_count=4, place_count=5)
+    assert not [text for text in findings(client, concept) if RULE in text]
+    (late,) = client.predict(concept, [LATE])
+    assert not late.findings
+    stored = client.corpus(corpus).occurrence_count
+    assert sum(band.sentence_count for band in client.create_audit(concept).bands) == stored - 5

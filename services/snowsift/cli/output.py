@@ -32,6 +32,7 @@ stderr = Console(stderr=True, highlight=False, markup=False, emoji=False)
 _DOING = {
     "train": "Training",
     "score": "Scoring",
+    "tabulate": "Scoring the cases",
     "rebuild": "Encoding again",
     "reindex": "Indexing",
     "import": "Reading",

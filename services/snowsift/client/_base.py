@@ -20,6 +20,7 @@ from snowsift.runtime.rpc.uploading import CHUNK_BYTES, chunks_of
 from snowsift.runtime.settings import DEFAULT_HOME
 from snowsift.v1 import corpus_pb2, snowball_pb2
 from snowsift.v1.access_pb2_grpc import AccessServiceStub
+from snowsift.v1.comparison_pb2_grpc import ComparisonServiceStub
 from snowsift.v1.corpus_pb2_grpc import CorpusServiceStub
 from snowsift.v1.gwas_pb2_grpc import GwasServiceStub
 from snowsift.v1.inference_pb2_grpc import InferenceServiceStub
@@ -92,6 +93,7 @@ class Base:
         self._corpus, self._intake = CorpusServiceStub(channel), IntakeServiceStub(channel)
         self._search, self._snowball = SearchServiceStub(channel), SnowballServiceStub(channel)
         self._training, self._inference = TrainingServiceStub(channel), InferenceServiceStub(channel)
+        self._comparison = ComparisonServiceStub(channel)
         self._gwas, self._access = GwasServiceStub(channel), AccessServiceStub(channel)
         self._verification = VerificationServiceStub(channel)
 

@@ -17,7 +17,12 @@ from snowsift.corpus.orm import Document, Occurrence, Revision
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1 import corpus_pb2 as pb
 from snowsift.internal.v1.corpus_pb2_grpc import ChangeLogServiceServicer, CorpusStoreServiceServicer
-from snowsift.internal.v1.places_pb2 import FindPlacesRequest, FindPlacesResponse
+from snowsift.internal.v1.places_pb2 import (
+    FindCopiesRequest,
+    FindCopiesResponse,
+    FindPlacesRequest,
+    FindPlacesResponse,
+)
 from snowsift.runtime.jobs.operations import operation
 from snowsift.runtime.rpc.requests import MAX_PAGE
 from snowsift.runtime.storage.database import batched
@@ -82,6 +87,11 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
             return FindPlacesResponse(
                 places=[places.find(session, corpus, query) for query in request.queries]
             )
+
+    def FindCopies(self, request: FindCopiesRequest, context: Context) -> Iterator[FindCopiesResponse]:
+        with self._database.read() as session:
+            copies = places.find_copies(session, catalog.get_corpus(session, request.parent), request)
+        yield from (FindCopiesResponse(copies=some) for some in batched(copies))
 
     def LocateSentences(
         self, request: pb.LocateSentencesRequest, context: Context

@@ -176,6 +176,7 @@ class RevisionText(Table):
 
 class Sentence(Table):
     __tablename__ = "sentences"
+    __table_args__ = (Index(None, "corpus_id", "copy_key"),)
 
     corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id"), primary_key=True)
     id: Mapped[str] = mapped_column(primary_key=True)
@@ -183,6 +184,8 @@ class Sentence(Table):
     """The text is normalized."""
     first_revision_key: Mapped[str]
     """This names the revision whose shard may hold the sentence's vector."""
+    copy_key: Mapped[int] = mapped_column(server_default="0")
+    """Near-copies have the same key."""
 
 
 class Occurrence(Table):

@@ -1,12 +1,14 @@
-"""This module finds the place that an answer names, and the anchor that identifies it in other revisions."""
+"""This module finds the place that an answer names, its anchor in other revisions, and near-copies."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, aliased
 
 from snowsift.corpus.orm import Corpus, Document, Occurrence, Revision, Sentence
-from snowsift.internal.v1.places_pb2 import FindPlacesRequest, FoundPlace
+from snowsift.internal.v1.places_pb2 import Copy, FindCopiesRequest, FindPlacesRequest, FoundPlace
+from snowsift.runtime.storage.database import batched
 from snowsift.text import places
 
 _BEFORE, _AFTER = aliased(Occurrence), aliased(Occurrence)
@@ -61,6 +63,27 @@ def find(session: Session, corpus: Corpus, query: FindPlacesRequest.Query) -> Fo
                 place.ambiguous = len(rows) > 1
                 return place
     return FoundPlace()
+
+
+def find_copies(session: Session, corpus: Corpus, request: FindCopiesRequest) -> list[Copy]:
+    ours = Sentence.corpus_id == corpus.id
+    named = sa.select(Sentence.copy_key).where(ours, Sentence.id.in_(list(request.sentence_ids)))
+    keys = sorted({*request.keys, *session.scalars(named)})
+    query = sa.select(Sentence.id, Sentence.copy_key, Sentence.text).where(ours, Sentence.copy_key.in_(keys))
+    # Sorted here, since the database could otherwise prefer a walk through all ids to the index of keys.
+    rows = sorted(session.execute(query), key=lambda row: row.id)
+    sizes, copies = Counter(key for _, key, _ in rows), {}
+    for id_, key, text in rows:
+        kind = places.kind_of(text) if request.counted or sizes[key] > 1 else ""
+        copies[id_] = Copy(sentence_id=id_, key=key, kind=kind)
+    groups = Occurrence.sentence_id, Occurrence.section
+    counts = sa.select(*groups, sa.func.count()).join(Revision).where(Revision.current).group_by(*groups)
+    for some in batched(list(copies) if request.counted else ()):
+        wanted = Occurrence.corpus_id == corpus.id, Occurrence.sentence_id.in_(some)
+        for id_, section, count in session.execute(counts.where(*wanted)):
+            copies[id_].place_count += count
+            copies[id_].plain_count += 0 if places.is_qualified(section) else count
+    return list(copies.values())
 
 
 def _matching(corpus: Corpus, query: FindPlacesRequest.Query) -> sa.Select[int, str, str, int]:

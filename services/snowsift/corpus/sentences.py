@@ -13,6 +13,7 @@ from snowsift import names
 from snowsift.corpus.orm import Corpus, Document, Occurrence, Revision, Sentence
 from snowsift.internal.v1.corpus_pb2 import ListOutlinesResponse, LocateSentencesResponse, Place
 from snowsift.internal.v1.corpus_pb2 import Outline as StoredOutline
+from snowsift.learning.selection.copy_keys import copy_key
 from snowsift.runtime.storage.database import Database, batched, batched_by_size, insert_missing
 from snowsift.text.identity import normalize
 from snowsift.text.outline import Outline
@@ -55,7 +56,10 @@ def store(session: Session, corpus: Corpus, revision: Revision, occurrences: Ite
 def _insert(session: Session, corpus: Corpus, revision: Revision, batch: Sequence[pb.Occurrence]) -> None:
     texts = {item.sentence_id: normalize(item.text) for item in batch}
     shared = {"corpus_id": corpus.id, "first_revision_key": revision.key}
-    insert_missing(session, Sentence, [{"id": id_, "text": text, **shared} for id_, text in texts.items()])
+    distinct = [
+        {"id": id_, "text": text, "copy_key": copy_key(text), **shared} for id_, text in texts.items()
+    ]
+    insert_missing(session, Sentence, distinct)
     rows = [
         {
             "revision_id": revision.id,

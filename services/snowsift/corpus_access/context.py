@@ -22,6 +22,7 @@ class Runtime:
     shards: ShardStore
     pools: PoolCache
 
-    def labels(self, concept: str, known_version: str = "") -> GetLabelsResponse:
+    def labels(self, concept: str, known_version: str = "", *, unstored: bool = False) -> GetLabelsResponse:
         """Fetches a concept and its labels, or only their version if that is `known_version`."""
-        return self.peers.labels.GetLabels(GetLabelsRequest(name=concept, known_version=known_version))
+        request = GetLabelsRequest(name=concept, known_version=known_version, unstored=unstored)
+        return self.peers.labels.GetLabels(request)

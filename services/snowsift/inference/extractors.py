@@ -1,7 +1,7 @@
 """An extractor is a model together with its concept's answers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 
@@ -15,10 +15,12 @@ from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse, PlaceLabel
 from snowsift.learning.features.featurization import Features
 from snowsift.learning.models.model import Model
 from snowsift.learning.models.scorers import Texts
+from snowsift.learning.selection.copy_keys import copy_key
 from snowsift.text import places
-from snowsift.text.identity import ID_BYTES
+from snowsift.text.identity import ID_BYTES, normalize, sentence_id
 from snowsift.text.outline import Outline
 from snowsift.v1 import training_pb2
+from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.embedding_pb2 import Encoder
 
 CACHED_MODELS = 32
@@ -42,6 +44,11 @@ class AnswerOverrides:
     """These verdicts hold for every copy of a sentence, and are keyed by the bytes of its id."""
     seen: Mapping[str, Mapping[bytes, Mapping[str, PlaceLabel]]] = field(default_factory=dict)
     """These verdicts hold at the places that people saw, and are keyed by document, sentence and anchor."""
+    excluded: Set[bytes] = frozenset()
+    """These sentences are boilerplate, so their no holds under every heading."""
+    by_key: Mapping[int, bool] = field(default_factory=dict)
+    excluded_keys: Set[int] = frozenset()
+    """These two are keyed by `copy_key`, for the near-copies in text that is not stored."""
 
     @classmethod
     def of(cls, given: GetLabelsResponse) -> "AnswerOverrides":
@@ -50,7 +57,25 @@ class AnswerOverrides:
         for place in given.places:
             in_document = seen.setdefault(place.document_id, {})
             in_document.setdefault(bytes.fromhex(place.sentence_id), {})[place.anchor] = place
-        return cls(given.version, {bytes.fromhex(id_): yes for id_, yes in verdicts.items()}, seen)
+        return cls(
+            given.version,
+            {bytes.fromhex(id_): yes for id_, yes in verdicts.items()},
+            seen,
+            frozenset(map(bytes.fromhex, given.excluded)),
+            dict(given.copy_verdicts),
+            frozenset(given.excluded_keys),
+        )
+
+    def on_near_copies(self, sentences: Iterable[Occurrence]) -> dict[int, bool]:
+        """Returns the verdicts by index in text that is not stored. A sentence's own verdict comes first."""
+        verdicts = {}
+        for index, each in enumerate(sentences if self.by_key or self.excluded_keys else ()):
+            if (key := copy_key(normalize(each.text))) in self.excluded_keys:
+                if not self.verdicts.get(bytes.fromhex(sentence_id(each.text))):
+                    verdicts[index] = False
+            elif key in self.by_key and not places.depends_on_place(each.text, each.section):
+                verdicts[index] = self.by_key[key]
+        return verdicts
 
     def seen_in(self, document_id: str, ids: Sequence[bytes], outline: Outline) -> dict[int, bool]:
         """Returns the verdicts by index at those of a stored document's places that people saw."""
@@ -102,11 +127,10 @@ class Extractors:
         self._model = lru_cache(CACHED_MODELS)(self._download)
         self._answers: dict[str, AnswerOverrides] = {}
 
-    def get(self, name: str, *, ignore_answers: bool = False) -> Extractor:
+    def get(self, name: str, *, ignore_answers: bool = False, unstored: bool = False) -> Extractor:
         info = self._peers.training.GetModel(training_pb2.GetModelRequest(name=name))
-        answers = (
-            AnswerOverrides() if ignore_answers else self._current_answers(names.split_model(info.name)[0])
-        )
+        concept = names.split_model(info.name)[0]
+        answers = AnswerOverrides() if ignore_answers else self._current_answers(concept, unstored)
         return Extractor(info, partial(self._model, info.name, info.create_time.ToNanoseconds()), answers)
 
     def _download(self, name: str, _created: int) -> Model:
@@ -117,9 +141,9 @@ class Extractors:
         pieces = self._peers.training.ExportModel(training_pb2.ExportModelRequest(name=name))
         return Model.from_bytes(b"".join(piece.chunk for piece in pieces))
 
-    def _current_answers(self, concept: str) -> AnswerOverrides:
+    def _current_answers(self, concept: str, unstored: bool) -> AnswerOverrides:
         known = self._answers.get(concept, AnswerOverrides())
-        given = self._runtime.labels(concept, known.version)
+        given = self._runtime.labels(concept, known.version, unstored=unstored)
         if given.version != known.version:
             known = self._answers[concept] = AnswerOverrides.of(given)
         return known

@@ -73,6 +73,7 @@ def touched_documents(
     """Yields the ids of the documents on which two sets of labels may differ."""
     yield from (document_id for document_id, *_ in _places(before) ^ _places(now))
     sentences = (set(before.positives) ^ set(now.positives)) | (set(before.negatives) ^ set(now.negatives))
+    sentences |= set(before.excluded) ^ set(now.excluded)
     for some in batched(sorted(sentences)):
         for response in peers.store.FindDocuments(FindDocumentsRequest(parent=corpus, sentence_ids=some)):
             yield from response.document_ids
@@ -93,6 +94,7 @@ def verdicts_only(given: GetLabelsResponse, deleted: Deleted) -> GetLabelsRespon
     kept = GetLabelsResponse(
         positives=[id_ for id_ in given.positives if id_ not in deleted.sentence_ids],
         negatives=[id_ for id_ in given.negatives if id_ not in deleted.sentence_ids],
+        excluded=[id_ for id_ in given.excluded if id_ not in deleted.sentence_ids],
         places=[place for place in given.places if place.document_id not in deleted.document_ids],
     )
     # Labels with some left out have no version, so the next refresh compares them all again.

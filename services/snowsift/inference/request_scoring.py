@@ -56,8 +56,9 @@ def predict_texts(runtime: Runtime, lookup: Future[Extractor], texts: Sequence[s
     parts = [together.cut(*span) for span in pairwise(accumulate(map(len, documents), initial=0))]
     outlines = [Outline.of(item.section for item in split.sentences) for split in splits]
     readers = [texts_in(own, outline.at) for own, outline in zip(documents, outlines, strict=True)]
+    reached = [extractor.answers.on_near_copies(split.sentences) for split in splits]
     results = [
-        DocumentResult(extractor, scored, outlines[at], str(at))
+        DocumentResult(extractor, scored, outlines[at], str(at), near_copies=reached[at])
         for at, scored in enumerate(extractor.score(parts, readers))
     ]
     return [_located(result, split.sentences)[0] for result, split in zip(results, splits, strict=True)]
@@ -108,7 +109,13 @@ def predict_file(
     )
     unread = reading.unread("", file.problems)
     result = DocumentResult(
-        extractor, scored, outline, document_id, header.case_id or details.case_id, unread
+        extractor,
+        scored,
+        outline,
+        document_id,
+        header.case_id or details.case_id,
+        unread,
+        near_copies=extractor.answers.on_near_copies(sentences),
     )
     prediction, nearest = _located(result, sentences, with_nearest=True)
     if details.ByteSize():

@@ -2,8 +2,8 @@
 
 import hashlib
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
@@ -90,6 +90,8 @@ class DocumentResult:
     """A document without a key is not stored, so nobody has seen a place of it, whatever its id."""
     within: Sequence[range] | None = None
     """If these are given, only the sentences at these indices count."""
+    near_copies: Mapping[int, bool] = field(default_factory=dict)
+    """These verdicts reach a document that is not stored. A stored one's come by its sentences' ids."""
 
     @cached_property
     def support(self) -> Support:
@@ -156,11 +158,15 @@ class DocumentResult:
     def _decided(self) -> dict[int, bool]:
         """The verdicts are by index. A sentence outside `within` counts as answered no."""
         ids, verdicts, decided = self._ids, self.extractor.answers.verdicts, self._seen
+        excluded = self.extractor.answers.excluded
         if not verdicts.keys().isdisjoint(ids):
             copies = (index for index, id_ in enumerate(ids) if id_ in verdicts)
             decided = {
-                at: verdicts[ids[at]] for at in copies if not places.is_qualified(self.outline.at(at))
+                at: verdicts[ids[at]]
+                for at in copies
+                if ids[at] in excluded or not places.is_qualified(self.outline.at(at))
             } | decided
+        decided = {**self.near_copies, **decided}
         if self.within is not None:
             decided = decided | dict.fromkeys(set(range(len(ids))).difference(*self.within), False)
         return decided

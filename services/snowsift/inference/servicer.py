@@ -35,7 +35,9 @@ class InferenceServicer(InferenceServiceServicer):
         self._lookups = ThreadPoolExecutor(THREADS_PER_SERVICE, "lookups")
 
     def Predict(self, request: pb.PredictRequest, context: Context) -> pb.PredictResponse:
-        get = partial(self._extractors.get, request.name, ignore_answers=request.ignore_answers)
+        get = partial(
+            self._extractors.get, request.name, ignore_answers=request.ignore_answers, unstored=True
+        )
         if request.case_documents:
             if request.texts:
                 raise InvalidArgument("Give either texts or a case's documents.", field="case_documents")

@@ -6,6 +6,7 @@ from snowsift.inference import orm
 from snowsift.inference.cases.orm import CaseColumn, CaseRow, CaseTableState
 from snowsift.inference.cases.table import TASK
 from snowsift.inference.scoring import Scoring
+from snowsift.inference.verification import deletions
 from snowsift.runtime.jobs.running import Functions, Run
 from snowsift.runtime.storage import naming
 
@@ -38,4 +39,5 @@ def _purge(run: Run) -> None:
             commit.session.execute(sa.delete(table).filter_by(corpus=corpus))
         for by_concept in (orm.Published, orm.FeedLabels, orm.StaleDocument):
             commit.session.execute(sa.delete(by_concept).where(naming.is_within(by_concept.concept, corpus)))
+        deletions.purge(commit.session, corpus)
         commit.report()

@@ -12,6 +12,7 @@ from snowsift import names
 from snowsift.corpus_access import copies, corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import AlreadyExists, InvalidArgument, NotFound
+from snowsift.internal.v1.places_pb2 import Copy
 from snowsift.learning.selection.copy_keys import copy_key
 from snowsift.runtime.jobs.ledger import new_id
 from snowsift.runtime.rpc import calls, etags, requests
@@ -25,7 +26,7 @@ from snowsift.text.identity import normalize
 from snowsift.v1 import snowball_pb2 as pb
 
 MAX_TEXT = 20_000
-Groups = Mapping[int, Sequence[copies.Copy]]
+Groups = Mapping[int, Sequence[Copy]]
 
 
 def create(runtime: Runtime, request: pb.CreateExclusionRequest) -> pb.Exclusion:

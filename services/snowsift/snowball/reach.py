@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from snowsift.corpus_access import copies
 from snowsift.corpus_access.context import Runtime
+from snowsift.internal.v1.places_pb2 import Copy
 from snowsift.learning.selection.copies import CopyGroups
 from snowsift.snowball.answer_log import DISPUTED, NO, UNSURE, YES, AnswerLog
 from snowsift.snowball.orm import Exclusion
@@ -59,7 +60,7 @@ def excluded_keys(runtime: Runtime, corpus: str) -> list[int]:
     return sorted(runtime.database.scalars(sa.select(Exclusion.copy_key).filter_by(corpus=corpus)))
 
 
-def groups_of(found: Mapping[int, Sequence[copies.Copy]]) -> CopyGroups:
+def groups_of(found: Mapping[int, Sequence[Copy]]) -> CopyGroups:
     return CopyGroups(
         [copy.sentence_id for copy in group if copy.kind == "statement"] for group in found.values()
     )

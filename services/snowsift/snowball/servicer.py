@@ -111,6 +111,8 @@ class LabelServicer(LabelServiceServicer):
 
     def GetLabels(self, request: GetLabelsRequest, context: Context) -> GetLabelsResponse:
         concept = concepts.read(self._runtime, request.name)
+        if request.unstored and request.known_version.startswith(f"{_version(concept)}/"):
+            return GetLabelsResponse(version=request.known_version)
         # An import can bring near-copies, and their labels must be there before it is scored.
         position = corpus_client.log_position(self._runtime.peers, concept.corpus)
         labels = self._labels(concept.name, _version(concept), position)

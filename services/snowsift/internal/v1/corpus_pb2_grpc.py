@@ -58,6 +58,11 @@ class CorpusStoreServiceStub:
                 request_serializer=snowsift_dot_internal_dot_v1_dot_places__pb2.FindPlacesRequest.SerializeToString,
                 response_deserializer=snowsift_dot_internal_dot_v1_dot_places__pb2.FindPlacesResponse.FromString,
                 _registered_method=True)
+        self.FindCopies = channel.unary_stream(
+                '/snowsift.internal.v1.CorpusStoreService/FindCopies',
+                request_serializer=snowsift_dot_internal_dot_v1_dot_places__pb2.FindCopiesRequest.SerializeToString,
+                response_deserializer=snowsift_dot_internal_dot_v1_dot_places__pb2.FindCopiesResponse.FromString,
+                _registered_method=True)
         self.LocateSentences = channel.unary_unary(
                 '/snowsift.internal.v1.CorpusStoreService/LocateSentences',
                 request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.LocateSentencesRequest.SerializeToString,
@@ -112,6 +117,13 @@ class CorpusStoreServiceServicer:
 
     def FindPlaces(self, request, context):
         """Finds the places that answers name, with their anchors.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindCopies(self, request, context):
+        """Finds the sentences that are near-copies of one another.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -174,6 +186,11 @@ def add_CorpusStoreServiceServicer_to_server(servicer, server):
                     servicer.FindPlaces,
                     request_deserializer=snowsift_dot_internal_dot_v1_dot_places__pb2.FindPlacesRequest.FromString,
                     response_serializer=snowsift_dot_internal_dot_v1_dot_places__pb2.FindPlacesResponse.SerializeToString,
+            ),
+            'FindCopies': grpc.unary_stream_rpc_method_handler(
+                    servicer.FindCopies,
+                    request_deserializer=snowsift_dot_internal_dot_v1_dot_places__pb2.FindCopiesRequest.FromString,
+                    response_serializer=snowsift_dot_internal_dot_v1_dot_places__pb2.FindCopiesResponse.SerializeToString,
             ),
             'LocateSentences': grpc.unary_unary_rpc_method_handler(
                     servicer.LocateSentences,
@@ -310,6 +327,33 @@ class CorpusStoreService:
             '/snowsift.internal.v1.CorpusStoreService/FindPlaces',
             snowsift_dot_internal_dot_v1_dot_places__pb2.FindPlacesRequest.SerializeToString,
             snowsift_dot_internal_dot_v1_dot_places__pb2.FindPlacesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindCopies(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/snowsift.internal.v1.CorpusStoreService/FindCopies',
+            snowsift_dot_internal_dot_v1_dot_places__pb2.FindCopiesRequest.SerializeToString,
+            snowsift_dot_internal_dot_v1_dot_places__pb2.FindCopiesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,6 +27,8 @@ class CorpusStoreServiceStub:
     """Gets the sentences at some places."""
     FindPlaces: _grpc.UnaryUnaryMultiCallable[_places_pb2.FindPlacesRequest, _places_pb2.FindPlacesResponse]
     """Finds the places that answers name, with their anchors."""
+    FindCopies: _grpc.UnaryStreamMultiCallable[_places_pb2.FindCopiesRequest, _places_pb2.FindCopiesResponse]
+    """Finds the sentences that are near-copies of one another."""
     LocateSentences: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.LocateSentencesRequest, _corpus_pb2.LocateSentencesResponse]
     """Says which sentences the corpus still holds, and where."""
     ListOutlines: _grpc.UnaryStreamMultiCallable[_corpus_pb2.ListOutlinesRequest, _corpus_pb2.ListOutlinesResponse]
@@ -72,6 +74,14 @@ class CorpusStoreServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _places_pb2.FindPlacesResponse:
         """Finds the places that answers name, with their anchors."""
+
+    @_abc_1.abstractmethod
+    def FindCopies(
+        self,
+        request: _places_pb2.FindCopiesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_places_pb2.FindCopiesResponse]:
+        """Finds the sentences that are near-copies of one another."""
 
     @_abc_1.abstractmethod
     def LocateSentences(

@@ -169,3 +169,103 @@ class FoundPlace(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FoundPlace: _TypeAlias = FoundPlace  # noqa: Y015
+
+@_typing.final
+class FindCopiesRequest(_message.Message):
+    """The request for FindCopies."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    SENTENCE_IDS_FIELD_NUMBER: _builtins.int
+    KEYS_FIELD_NUMBER: _builtins.int
+    COUNTED_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    counted: _builtins.bool
+    """Count each sentence's places."""
+    @_builtins.property
+    def sentence_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to 1,000 sentences, to be returned with their near-copies."""
+
+    @_builtins.property
+    def keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Up to 1,000 values of `copy_key`, whose sentences to return."""
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        sentence_ids: _abc.Iterable[_builtins.str] | None = ...,
+        keys: _abc.Iterable[_builtins.int] | None = ...,
+        counted: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counted", b"counted", "keys", b"keys", "parent", b"parent", "sentence_ids", b"sentence_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindCopiesRequest: _TypeAlias = FindCopiesRequest  # noqa: Y015
+
+@_typing.final
+class FindCopiesResponse(_message.Message):
+    """A piece of the response of FindCopies."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COPIES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def copies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Copy]:
+        """The next sentences, in order of id."""
+
+    def __init__(
+        self,
+        *,
+        copies: _abc.Iterable[Global___Copy] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["copies", b"copies"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindCopiesResponse: _TypeAlias = FindCopiesResponse  # noqa: Y015
+
+@_typing.final
+class Copy(_message.Message):
+    """A sentence that some revision holds."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SENTENCE_ID_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    PLACE_COUNT_FIELD_NUMBER: _builtins.int
+    PLAIN_COUNT_FIELD_NUMBER: _builtins.int
+    sentence_id: _builtins.str
+    """The sentence."""
+    key: _builtins.int
+    """What it shares with its near-copies."""
+    kind: _builtins.str
+    """As in FoundPlace. Without `counted`, it is set only where the sentence has a near-copy."""
+    place_count: _builtins.int
+    """With `counted`, its places in the current revisions."""
+    plain_count: _builtins.int
+    """Those of them whose heading does not change what the sentence says."""
+    def __init__(
+        self,
+        *,
+        sentence_id: _builtins.str = ...,
+        key: _builtins.int = ...,
+        kind: _builtins.str = ...,
+        place_count: _builtins.int = ...,
+        plain_count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "kind", b"kind", "place_count", b"place_count", "plain_count", b"plain_count", "sentence_id", b"sentence_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Copy: _TypeAlias = Copy  # noqa: Y015

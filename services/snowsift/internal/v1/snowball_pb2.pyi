@@ -27,19 +27,23 @@ class GetLabelsRequest(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     KNOWN_VERSION_FIELD_NUMBER: _builtins.int
+    UNSTORED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The concept's name."""
     known_version: _builtins.str
     """The `version` that the caller already has, if any."""
+    unstored: _builtins.bool
+    """The labels are for text that is not stored, so `known_version` will do although imports have followed it."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         known_version: _builtins.str = ...,
+        unstored: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["known_version", b"known_version", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["known_version", b"known_version", "name", b"name", "unstored", b"unstored"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

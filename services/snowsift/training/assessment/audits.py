@@ -14,7 +14,7 @@ from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.internal.v1.corpus_pb2 import Place
 from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse, PlaceLabel
 from snowsift.learning.arrays import offsets_of
-from snowsift.learning.features.featurization import hexadecimal
+from snowsift.learning.features.featurization import binary, hexadecimal
 from snowsift.learning.metrics import Curve
 from snowsift.learning.selection.review import BATCH_SIZE
 from snowsift.runtime.jobs.ledger import Step
@@ -62,15 +62,21 @@ def draw(runtime: Runtime, run: Run) -> None:
     ]
     ids, scores = (np.concatenate(column) for column in zip(*parts, strict=True))
     starts, model = offsets_of(np.array([len(own) for own, _ in parts])), scoring.version
-    sizes, drawn = audit_statistics.draw(
-        scores, model.threshold, run.arguments["size"], np.random.default_rng()
+    # Boilerplate is never a finding, so it is no part of what is measured.
+    excluded = binary(list(runtime.labels(model.concept).excluded))
+    kept = np.flatnonzero(~np.isin(ids.view("S16"), excluded.view("S16")))
+    if not len(kept):
+        raise FailedPrecondition("All text is excluded, so there is nothing to audit.", reason="NO_SENTENCES")
+    sizes, among = audit_statistics.draw(
+        scores[kept], model.threshold, run.arguments["size"], np.random.default_rng()
     )
+    drawn, flagged = [kept[band] for band in among], kept[scores[kept] >= model.threshold]
     row = Audit(
         document_count=len(documents),
         **basis._asdict(),
         held_out_only=held_out_only,
         band_sizes=sizes,
-        learned_count=sum(id_ in scoring.learned for id_ in hexadecimal(ids[scores >= model.threshold])),
+        learned_count=sum(id_ in scoring.learned for id_ in hexadecimal(ids[flagged])),
     )
     samples = [
         {
@@ -201,7 +207,7 @@ class AuditState:
 
     def _qualified(self, given: GetLabelsResponse) -> set[tuple[str, int]]:
         """Returns the places of answered sentences whose heading keeps those answers from holding there."""
-        answered = {*given.positives, *given.negatives, *given.undecided}
+        answered = {*given.positives, *given.negatives, *given.undecided} - set(given.excluded)
         samples = [sample for sample in self._samples if sample.sentence_id in answered]
         shown = corpus_client.occurrences_at(self._runtime.peers, self._model.corpus, _places(samples))
         return {_key(sample) for sample, at in zip(samples, shown, strict=True) if is_qualified(at.section)}
