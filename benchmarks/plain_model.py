@@ -19,7 +19,7 @@ from snowsift.v1.corpus_pb2 import DocumentDetails, ImportDocumentResponse
 from snowsift.v1.inference_pb2 import FindingChange
 from snowsift.v1.snowball_pb2 import VERDICT_YES
 
-QUESTION, REPLY = "Did the nurse record the pulse?", "No."
+QUESTION, REPLY = "The nurse was asked whether she took the pulse.", "No."
 """Every document begins with these. An answer on the reply holds in its own document alone."""
 STATEMENTS = (
     "There is no documentation of the blood pressure in the chart.",

@@ -152,7 +152,7 @@ def test_an_unexpected_error_keeps_document_text_out_of_the_log_and_the_reply(
 ):
     put(client, corpus, "a.txt", UNRECORDED)
 
-    def fail(text, terms):
+    def fail(text, *_):
         raise ValueError(text)
 
     monkeypatch.setattr(phrases, "mentions", fail)
