@@ -111,7 +111,7 @@ def _first_sentence(text: str) -> str:
 
 
 def python_page() -> Iterator[str]:
-    modules = [f"{client.__name__}.{module.name}" for module in pkgutil.iter_modules(client.__path__)]
+    modules = [module.name for module in pkgutil.walk_packages(client.__path__, f"{client.__name__}.")]
     aliases = {
         name: (node, docstring)
         for module in sorted(modules)

@@ -25,8 +25,8 @@ NOTE = (
 MODULES = [
     snowsift.client,
     *(
-        import_module(f"snowsift.client.{module.name}")
-        for module in pkgutil.iter_modules(snowsift.client.__path__)
+        import_module(module.name)
+        for module in pkgutil.walk_packages(snowsift.client.__path__, "snowsift.client.")
     ),
 ]
 EXAMPLES = [test for module in MODULES for test in doctest.DocTestFinder().find(module) if test.examples]

@@ -26,9 +26,9 @@ from snowsift.client._case_table import CaseTable
 from snowsift.client._cases import Cases
 from snowsift.client._filters import Filters
 from snowsift.client._findings import FindingFilters, Findings
-from snowsift.client._gwas import GWAS_CORPUS
-from snowsift.client._gwas_entries import accepted
-from snowsift.client._gwas_files import CuratedFiles
+from snowsift.client._gwas.entries import accepted
+from snowsift.client._gwas.files import CuratedFiles
+from snowsift.client._gwas.models import GWAS_CORPUS
 from snowsift.client._lifecycle import Lifecycle
 from snowsift.client._verification import Verification
 from snowsift.documents.containers.notes import TableOptions

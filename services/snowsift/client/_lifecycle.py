@@ -7,8 +7,8 @@ from google.protobuf.empty_pb2 import Empty
 from snowsift import names
 from snowsift.client._answers import Answers
 from snowsift.client._documents import Documents
-from snowsift.client._gwas import Gwas
-from snowsift.client._gwas_entries import GwasEntries
+from snowsift.client._gwas.entries import GwasEntries
+from snowsift.client._gwas.models import Gwas
 from snowsift.client._models import Models
 from snowsift.client._reviews import Reviews
 from snowsift.errors import FailedPrecondition

@@ -13,7 +13,7 @@ from google.protobuf.message import Message
 from snowsift.cli.files import Failures, walk
 from snowsift.cli.output import Bars, say, warn
 from snowsift.client import Client, CuratedFiles, InvalidArgument, SnowsiftError
-from snowsift.client._gwas_files import sendable_size
+from snowsift.client._gwas.files import sendable_size
 from snowsift.documents.article_files import wanted
 from snowsift.text.plurals import count
 from snowsift.v1.gwas_pb2 import CheckCuratedRowsResponse, ExtractArticlesResponse, GwasArticle

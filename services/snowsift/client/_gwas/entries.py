@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from snowsift.client._base import Base, corpus_name, new_id
-from snowsift.client._gwas import GWAS_CORPUS
-from snowsift.client._gwas_files import request_stream
+from snowsift.client._gwas.files import request_stream
+from snowsift.client._gwas.models import GWAS_CORPUS
 from snowsift.v1 import gwas_pb2 as pb
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from google.longrunning.operations_pb2 import Operation
 
 from snowsift.client._base import Base, corpus_name, new_id, operation_name
-from snowsift.client._gwas_files import CuratedFiles, Files, SendProgress, request_stream
+from snowsift.client._gwas.files import CuratedFiles, Files, SendProgress, request_stream
 from snowsift.v1 import gwas_pb2 as pb
 
 T = TypeVar("T")
