@@ -1,12 +1,15 @@
 """This module says what every encoder offers."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from pydantic import TypeAdapter
 
-from snowsift.learning.arrays import Floats
+if TYPE_CHECKING:
+    from snowsift.learning.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from snowsift.embedding.cache import PreparedEncoder, prepared, verified
 from snowsift.embedding.encoder import EncoderInfo, TextVectors
 
@@ -37,6 +35,8 @@ class LocalEncoder:
 
     def encode(self, texts: Sequence[str]) -> TextVectors:
         if not texts:
+            import numpy as np
+
             return TextVectors(np.empty((0, self.info.dimension), np.float32), ())
         return TextVectors(*self._load().encode(texts))
 
