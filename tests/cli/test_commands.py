@@ -90,15 +90,18 @@ def test_a_terminal_review_takes_single_keys_and_a_pipe_refuses_nonsense(snowsif
 
 
 @pytest.mark.slow
-def test_the_demo_ends_in_findings_and_says_that_it_is_scripted(snowsift):
+def test_the_demo_ends_in_the_table_of_cases_and_says_that_it_is_scripted(snowsift):
     output = snowsift("demo", "demo").stdout
     assert (
         "fictional" in output
         and "a script answers" in output
         and "ingest claims /path/to/your/folder" in output
     )
-    assert re.search(r"case-101/expert-review.pdf +1 +confirmed .* no documentation that the nurse", output)
     assert re.search(r"case-201/\S+ +flagged", output) and re.search(r"case-202/\S+ +nothing found", output)
+    assert re.search(r"case +date +fall +undocumented", output)
+    assert re.search(r"case-102 +2023-12-13 +confirmed +confirmed", output)
+    counted = re.findall(r"^fall +(\S+) +\d+ +(?:\d+ to \d+|exact) +(\d+)", output, re.MULTILINE)
+    assert counted == [*((str(year), "9") for year in range(2022, 2026)), ("(all)", "36")]
 
 
 def test_the_command_starts_without_its_heavy_libraries():

@@ -1,4 +1,4 @@
-"""This module draws fictional letters as scans, and answers questions on their sentences from a script."""
+"""This module writes fictional letters and notes, and answers questions on them from a script."""
 
 import random
 import re
@@ -13,8 +13,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 DPI = 200
 
-_LETTERS, _NEW_LETTERS = "letters.txt", "new_letters.txt"
-_POSITIVE = "+ "
+_LETTERS, _NEW_LETTERS, _NOTES, _CASES = "letters.txt", "new_letters.txt", "notes.txt", "cases.csv"
+_LACK_OF_DOCUMENTATION, _FALL = "+ ", "! "
 
 
 @dataclass
@@ -24,6 +24,8 @@ class Letter:
     pages: list[list[list[str]]] = field(default_factory=lambda: [[[]]])
     """Each page is a list of paragraphs, and each paragraph a list of sentences."""
     positives: list[str] = field(default_factory=list)
+    """These sentences state a lack of documentation."""
+    falls: list[str] = field(default_factory=list)
 
     @property
     def sentences(self) -> list[str]:
@@ -47,35 +49,33 @@ def write_letters(folder: Path, *, new: bool = False) -> None:
         save_scan(folder / letter.path, images)
 
 
+def write_notes(folder: Path) -> None:
+    """Writes a short note for each further case. They are plain text, which needs no OCR."""
+    for note in load_notes():
+        path = folder / note.path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"{' '.join(note.sentences)}\n", encoding="utf-8")
+
+
+def write_cases(path: Path) -> None:
+    """Writes the table that gives each case of the letters and notes its date and site."""
+    path.write_text(_read(_CASES), encoding="utf-8")
+
+
 def is_lack_of_documentation(sentence: str) -> bool:
-    """Answers as a reviewer would. It takes the nearest known sentence's label, to forgive OCR slips."""
-    labels = _labels()
-    key = _key(sentence)
-    # OCR can lose a full stop, which makes one sentence of two.
-    if any(label and known in key for known, label in labels.items()):
-        return True
-    return any(labels[nearest] for nearest in get_close_matches(key, labels, n=1, cutoff=0.75))
+    return _has_mark(sentence, _LACK_OF_DOCUMENTATION)
+
+
+def is_fall(sentence: str) -> bool:
+    return _has_mark(sentence, _FALL)
 
 
 def load_letters(new: bool = False) -> list[Letter]:
-    letters: list[Letter] = []
-    source = files("snowsift.demo").joinpath(_NEW_LETTERS if new else _LETTERS)
-    for line in source.read_text(encoding="utf-8").splitlines():
-        if line.startswith("== "):
-            path, letterhead = line.removeprefix("== ").split(" | ")
-            letters.append(Letter(path, letterhead))
-        elif not letters:
-            continue
-        elif line == "--":
-            letters[-1].pages.append([[]])
-        elif not line:
-            letters[-1].pages[-1].append([])
-        else:
-            sentence = line.removeprefix(_POSITIVE)
-            letters[-1].pages[-1][-1].append(sentence)
-            if sentence != line:
-                letters[-1].positives.append(sentence)
-    return letters
+    return _load(_NEW_LETTERS if new else _LETTERS)
+
+
+def load_notes() -> list[Letter]:
+    return _load(_NOTES)
 
 
 def draw_page(text: str, *, header: str = "", footer: str = "", dpi: int = DPI) -> Image.Image:
@@ -129,10 +129,49 @@ def save_scan(path: Path, pages: Sequence[Image.Image], dpi: int = DPI) -> Path:
     return path
 
 
+def _read(name: str) -> str:
+    return files("snowsift.demo").joinpath(name).read_text(encoding="utf-8")
+
+
+def _load(name: str) -> list[Letter]:
+    letters: list[Letter] = []
+    for line in _read(name).splitlines():
+        if line.startswith("== "):
+            path, letterhead = line.removeprefix("== ").split(" | ")
+            letters.append(Letter(path, letterhead))
+        elif not letters:
+            continue
+        elif line == "--":
+            letters[-1].pages.append([[]])
+        elif not line:
+            letters[-1].pages[-1].append([])
+        else:
+            sentence = line.removeprefix(_LACK_OF_DOCUMENTATION).removeprefix(_FALL)
+            letters[-1].pages[-1][-1].append(sentence)
+            if sentence != line:
+                (letters[-1].falls if line.startswith(_FALL) else letters[-1].positives).append(sentence)
+    return letters
+
+
+def _has_mark(sentence: str, mark: str) -> bool:
+    """Answers as a reviewer would. It takes the nearest known sentence's label, to forgive OCR slips."""
+    labels = _labels(mark)
+    key = _key(sentence)
+    if key in labels:
+        return labels[key]
+    # OCR can lose a full stop, which makes one sentence of two.
+    if any(label and known in key for known, label in labels.items()):
+        return True
+    return any(labels[nearest] for nearest in get_close_matches(key, labels, n=1, cutoff=0.75))
+
+
 @cache
-def _labels() -> dict[str, bool]:
-    letters = load_letters() + load_letters(new=True)
-    return {_key(text): text in letter.positives for letter in letters for text in letter.sentences}
+def _labels(mark: str) -> dict[str, bool]:
+    return {
+        _key(text): text in (letter.falls if mark == _FALL else letter.positives)
+        for letter in [*load_letters(), *load_letters(new=True), *load_notes()]
+        for text in letter.sentences
+    }
 
 
 def _key(sentence: str) -> str:

@@ -44,13 +44,21 @@ def count(
     corpus = _corpus(client, expressions)
     local = [re.sub(rf"(?<![\w.~-]){re.escape(corpus)}/", "", each) for each in expressions]
     counted = client.count_cases(corpus, local, by=by, overlaps=overlaps)
-    rows = [row for each in counted for row in counts.count_rows(each)]
+    print_counts(counted, form)
+    open_ = (each.concept_ids for each in counted if each.total.basis != CaseCount.BASIS_COMPLETE)
+    for concept_ids in dict.fromkeys(map(tuple, open_)):
+        say(f"To verify cases: snowsift verify {' '.join(f'{corpus}/{id_}' for id_ in concept_ids)}")
+
+
+def print_counts(counted: Sequence[ExpressionCount], form: Format = Format.TABLE) -> None:
+    """Prints the counts, and says what they rest on."""
     if form == Format.TABLE:
         brief = ["expression", "group", "estimate", "95% interval", "cases", "verified", "sampled", "unread"]
         print_rows([row for each in counted for row in _brief_rows(each)], form, brief)
     else:
+        rows = (row for each in counted for row in counts.count_rows(each))
         print_rows(({**row, "total": row["group"] is None} for row in rows), form, (*counts.COLUMNS, "total"))
-    _explain(corpus, counted)
+    _explain(counted)
 
 
 def _corpus(client: Client, expressions: Sequence[str]) -> str:
@@ -79,14 +87,12 @@ def _brief_rows(counted: ExpressionCount) -> list[Row]:
     ]
 
 
-def _explain(corpus: str, counted: Sequence[ExpressionCount]) -> None:
+def _explain(counted: Sequence[ExpressionCount]) -> None:
     about = defaultdict(list)
     for each in counted:
         for note in each.notes:
             about[note].append(each.expression)
-    for note, expressions in about.items():
+    # A note on all the counts may refer to the notes on each, so it comes after them.
+    for note, expressions in sorted(about.items(), key=lambda item: len(item[1]) == len(counted)):
         is_general = len(expressions) == len(counted) or note.startswith("For ")
         say(note if is_general else f"{'; '.join(expressions)}: {note}")
-    open_ = (each.concept_ids for each in counted if each.total.basis != CaseCount.BASIS_COMPLETE)
-    for concept_ids in dict.fromkeys(map(tuple, open_)):
-        say(f"To verify cases: snowsift verify {' '.join(f'{corpus}/{id_}' for id_ in concept_ids)}")

@@ -1,5 +1,6 @@
 """This command prints the table of cases."""
 
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
@@ -86,17 +87,19 @@ def cases(
         *((id_, "nothing found") for id_ in absent or ()),
         *_pairs(status, "--status", "CONCEPT=STATUS"),
     ]
-    fields = _pairs(field, "--field", "NAME=VALUE")
+    # A field may be named as its column is headed, and a concept as CORPUS/CONCEPT.
+    fields = [(name.removeprefix("fields."), value) for name, value in _pairs(field, "--field", "NAME=VALUE")]
+    own = f"{names.last(corpus)}/"
     if len(dict(fields)) < len(set(fields)):
         raise InvalidArgument("A case has one value in each field, so give --field once for each name.")
     criteria = pb.CaseRowCriteria(
-        cells=[case_table.cell_condition(corpus, *pair) for pair in wanted],
+        cells=[case_table.cell_condition(corpus, id_.removeprefix(own), state) for id_, state in wanted],
         first_date=first_date,
         last_date=last_date,
         fields=dict(fields),
         text=text,
     )
-    order = case_table.order(corpus, sort, descending)
+    order = case_table.order(corpus, re.sub(r"^fields\.", "field:", sort.removeprefix(own)), descending)
     with calls.exporting(), connect(server) as client:
         if is_workbook:
             data = client.case_workbook(corpus, criteria, order=order, page_url=url)
@@ -107,6 +110,8 @@ def cases(
             summary = client.summarize_cases(corpus, criteria)
         else:
             summary = print_cases(client, corpus, criteria, order, show, Format(form))
+        if fields and not summary.total.case_count:
+            _warn_of_unknown_fields(client, corpus, dict(fields))
     report(summary)
 
 
@@ -159,6 +164,13 @@ def report(summary: pb.SummarizeCasesResponse) -> None:
         warn(f"Still to be read: {count(summary.table.pending_count, 'document')}.")
     if any(column.problem for column in summary.table.columns):
         raise typer.Exit(1)
+
+
+def _warn_of_unknown_fields(client: Client, corpus: str, fields: Iterable[str]) -> None:
+    total = client.summarize_cases(corpus).total.case_count
+    for name in fields:
+        if client.summarize_cases(corpus, pb.CaseRowCriteria(fields={name: ""})).total.case_count == total:
+            warn(f"No case has a field {name!r}.")
 
 
 def _is_xlsx(path: Path | None) -> bool:

@@ -107,7 +107,9 @@ class CasePrompt:
         return False
 
     def _show(self, question: CaseQuestion) -> None:
-        subject = f"case {question.case_id}" if question.case_id else question.document_id
+        subject = question.case_id or question.document_id
+        if question.case_id and not subject.lower().startswith("case"):
+            subject = f"case {subject}"
         self._line(f"\nDoes {subject} have {names.last(question.concept)}?  {question.definition}", "bold")
         self._line(f"{count(question.document_count, 'document')}. {counts.background(question)}", "cyan")
         for number, passage in enumerate(question.passages, 1):
@@ -157,7 +159,7 @@ class CasePrompt:
             warn("The case, its verdict or the definition changed meanwhile, so that verdict was not saved.")
         else:
             (counted,) = self._client.count_cases(self._corpus, names.last(question.concept))
-            self._line(counts.headline(counted.total), "green")
+            self._line(f"{counted.expression}: {counts.headline(counted.total)}", "green")
         return True
 
     def _undo(self) -> CaseVerdict | None:
