@@ -254,7 +254,7 @@ def _say_what_is_next(name: str, new: Model, in_use: Model) -> None:
     if in_use.promoted and in_use.version != new.version:
         say(f"Model {in_use.version} stays promoted. To switch: snowsift model promote {name} {new.version}")
     else:
-        say(f"Next: snowsift predict {name}")
+        say(f"Next: snowsift predict {name}, or snowsift verify {name} for a count with an interval")
 
 
 def _point_row(shown: ThresholdCurve, point: ThresholdCurve.Point, is_for_reading: bool) -> Row:
