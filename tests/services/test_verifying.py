@@ -8,12 +8,14 @@ import sqlalchemy as sa
 
 from snowsift import app
 from snowsift.client import Aborted, Client, FailedPrecondition, InvalidArgument, NotFound
+from snowsift.inference.cases import rows
+from snowsift.inference.cases.orm import CaseRow, CaseTableState
 from snowsift.inference.verification import choosing, expressions, orm
 from snowsift.inference.verification.frames import Frame
 from snowsift.learning import counting
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse
-from snowsift.v1.inference_pb2 import STATUS_CONFIRMED
+from snowsift.v1.inference_pb2 import STATUS_CONFIRMED, CaseRowCriteria
 from snowsift.v1.snowball_pb2 import ORIGIN_FINDING, VERDICT_NO, VERDICT_UNSURE, VERDICT_YES, Concept
 from snowsift.v1.verification_pb2 import CaseCount, CaseQuestion, NextCaseRequest
 from tests.support import HARMLESS, UNRECORDED, new_concept, only_on_sqlite, put, start_put
@@ -135,8 +137,8 @@ def test_a_verdict_answers_the_passages_meant_and_an_undo_takes_them_back(client
     assert standing_answers(client, concept) == {each.text: VERDICT_NO for each in shown}
     unseen = client.read_document(corpus, "3.txt").sentences[0]
     client.answer(concept, unseen, "yes", origin=ORIGIN_FINDING)
-    rows = client.summaries(concept, by_case=True)
-    assert [row.status for row in rows if row.case_id == "case3"] == [STATUS_CONFIRMED]
+    summaries = client.summaries(concept, by_case=True)
+    assert [row.status for row in summaries if row.case_id == "case3"] == [STATUS_CONFIRMED]
     assert (total(client, concept).yes_count, total(client, concept).no_count) == (2, 0)
     client.undo(concept)
     with pytest.raises(FailedPrecondition):
@@ -228,6 +230,61 @@ def test_verdicts_follow_their_cases_documents(client, settings):
     assert left(other) and not left(concept)
     client.delete_corpus(corpus, force=True)
     assert not left(other)
+
+
+@pytest.fixture(scope="module")
+def small(endpoint):
+    """A corpus of four cases and its concept. Each test changes cases of its own."""
+    with Client(endpoint.address, token=endpoint.token, user="first") as client:
+        corpus = filled(client, 4)
+        return corpus, trained(client, corpus)
+
+
+def test_a_verdict_follows_a_corrected_case_id_and_an_alias_names_its_case(client, small):
+    corpus, concept = small
+    client.update_case(corpus, "case1", fields={"site": "North"})
+    verify(client, client.next_case(concept, case="case1").question)
+    client.update_document(corpus, "1.txt", case="right")
+    client.delete_case(corpus, "case1", force=True)
+    assert "right" in [verdict.case_id for verdict in client.case_verdicts(concept, standing_only=True)]
+    client.merge_cases(corpus, "right", "case2")
+    assert client.next_case(concept, case="right").question.case_id == "case2"
+    assert [row.case_id for row in client.case_rows(corpus, CaseRowCriteria(case_id="right"))] == ["case2"]
+
+
+@only_on_sqlite
+def test_a_case_shows_the_confirmed_passage_first_and_none_after_undos_in_any_order(client, small):
+    corpus, concept = small
+    weak = client.read_document(corpus, "3.txt").sentences[2]
+    yes = client.verify_case(client.next_case(concept, case="case3").question, "yes", passages=[weak])
+    (result,), (row,) = (
+        client.case_results(corpus, "case3"),
+        client.case_rows(corpus, CaseRowCriteria(case_id="case3"), passages=3),
+    )
+    assert result.passages == list(row.cells[0].passages)
+    assert result.passages[0].occurrence.text == weak.text
+    no = client.verify_case(client.next_case(concept, case="case3").question, "no")
+    for verdict in (yes, no):
+        client.undo_case_verdict(verdict.name)
+    assert client.case_results(corpus, "case3")[0].summary.status != STATUS_CONFIRMED
+
+
+@only_on_sqlite
+def test_an_unread_group_is_not_verified_and_a_deleted_documents_id_leaves_the_table(client, small, settings):
+    corpus, concept = small
+    with pytest.raises(InvalidArgument):
+        put(client, corpus, "broken.pdf", b"%PDF-1.7 cut off", case_id="case0")
+    client.update_case(corpus, "case0", date="1999")
+    group = client.count_cases(corpus, id_of(concept), by="year")[0].groups[0]
+    assert (group.unread_count, group.basis, group.HasField("high")) == (1, CaseCount.BASIS_MODEL, False)
+
+    database = app.Dependencies.for_maintenance(settings).database
+    with database.write() as session:
+        state = session.get_one(CaseTableState, corpus)
+        rows.set_lacking(session, state, {"case0": rows.pending_cause("broken.pdf")})
+    client.delete_document(corpus, "broken.pdf")
+    assert not database.get(CaseTableState, corpus).refused
+    assert not any(database.scalars(sa.select(CaseRow.unread).filter_by(corpus=corpus)))
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,6 @@ from snowsift.errors import NotFound
 from snowsift.v1 import corpus_pb2 as pb
 from snowsift.v1 import inference_pb2, training_pb2
 
-_FOUND = (inference_pb2.STATUS_CONFIRMED, inference_pb2.STATUS_FLAGGED)
-
 
 class CaseResult(NamedTuple):
     """A CaseResult is what one concept's model in use, and its reviewers, say of a case."""
@@ -59,13 +57,14 @@ class Cases(Details):
         request = pb.ListCasesRequest(parent=corpus_name(corpus), page_size=500)
         return self._pages(self._corpus.ListCases, request, "cases")
 
-    def case_results(self, corpus: str, case_id: str, *, passages: int = 5) -> list[CaseResult]:
+    def case_results(self, corpus: str, case_id: str, *, passages: int = 3) -> list[CaseResult]:
         """Gets every concept's status for a case, with its best passages.
 
         Args:
             corpus: The corpus's id.
             case_id: The case's id, or an alias.
-            passages: The most passages for a concept. Only one that is confirmed or flagged has any.
+            passages: The most passages for a concept that is confirmed or flagged: up to 3. They are those of
+                the table of cases, and only the best one while that is catching up.
 
         Returns:
             Each `concept`'s name, its `summary`, which is None without a model, and its `passages`.
@@ -88,12 +87,19 @@ class Cases(Details):
                 results.append(CaseResult(name, None, []))
                 continue
             for summary in summaries:
-                results.append(CaseResult(name, summary, []))
-                if summary.status in _FOUND and passages:
-                    best = inference_pb2.ListFindingsRequest(
-                        parent=summary.model, criteria=criteria, best_first=True, page_size=passages
-                    )
-                    results[-1].passages.extend(self._call(self._inference.ListFindings, best).findings)
+                best = [summary.best] if passages and summary.best.occurrence.text else []
+                results.append(CaseResult(name, summary, best))
+        if passages > 1 and any(result.passages for result in results):
+            own = inference_pb2.ListCaseRowsRequest(
+                parent=corpus_name(corpus),
+                criteria=inference_pb2.CaseRowCriteria(case_id=case.case_id),
+                passage_count=passages,
+            )
+            rows = self._call(self._inference.ListCaseRows, own).rows
+            in_table = {cell.concept: cell.passages for row in rows for cell in row.cells}
+            for result in results:
+                if result.passages and in_table.get(result.concept):
+                    result.passages[:] = in_table[result.concept]
         return results
 
     def merge_cases(

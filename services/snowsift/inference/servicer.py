@@ -13,7 +13,7 @@ from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument, SnowsiftError
 from snowsift.inference import cursors, listing, request_scoring
-from snowsift.inference.cases import queries
+from snowsift.inference.cases import queries, rows
 from snowsift.inference.cases.table import View
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.orm import FeedEntry
@@ -85,6 +85,9 @@ class InferenceServicer(InferenceServiceServicer):
 
     def _view(self, request: pb.ListCaseRowsRequest | pb.SummarizeCasesRequest) -> View:
         view = self._scoring.table.view(names.corpus(request.parent, "parent"))
+        if case_id := request.criteria.case_id:
+            case_id = names.checked_case_id(case_id, "criteria.case_id")
+            request.criteria.case_id = rows.resolve_alias(self._runtime.peers, view.corpus, case_id)
         if request.only_current:
             view.require_current()
         return view

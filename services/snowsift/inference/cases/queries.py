@@ -147,7 +147,7 @@ def _conditions(session: Session, view: View, criteria: pb.CaseRowCriteria) -> I
     if text := requests.checked_text(criteria.text, "criteria.text", names.MAX_DOCUMENT_ID).strip():
         yield CaseRow.search_text.contains(text.casefold(), autoescape=True)
     if criteria.case_id:
-        yield CaseRow.case_id == names.checked_case_id(criteria.case_id, "criteria.case_id")
+        yield CaseRow.case_id == criteria.case_id
 
 
 def _sorted(session: Session, view: View, order: pb.CaseRowOrder) -> tuple[sa.Select[int, Any], list[Any]]:

@@ -10,8 +10,10 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from snowsift import names
 from snowsift.corpus_access import corpus_client, reading
 from snowsift.corpus_access.context import Runtime
+from snowsift.errors import NotFound
 from snowsift.inference import feed, summaries
 from snowsift.inference.cases.orm import (
     WAITING,
@@ -26,7 +28,7 @@ from snowsift.presentation.rows import case_key
 from snowsift.runtime.jobs.ledger import new_id
 from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.storage.database import BATCH, batched, insert_missing, insert_or_replace
-from snowsift.v1.corpus_pb2 import Document, ListDocumentsRequest, ListImportProblemsRequest
+from snowsift.v1.corpus_pb2 import Document, GetCaseRequest, ListDocumentsRequest, ListImportProblemsRequest
 
 Key = tuple[str, str]
 """A Key is a row's `case_id` and `document_id`."""
@@ -134,6 +136,18 @@ def pending_documents(peers: Peers, corpus: str) -> list[Document]:
         if not listed.next_page_token:
             return documents
         request.page_token = listed.next_page_token
+
+
+def pending_cause(document_id: str) -> str:
+    return f"{document_id}: It is waiting to be read."
+
+
+def resolve_alias(peers: Peers, corpus: str, case_id: str) -> str:
+    """Returns the case that the id was merged into, or else the id itself."""
+    try:
+        return case_id and peers.corpus.GetCase(GetCaseRequest(name=names.case(corpus, case_id))).case_id
+    except NotFound:
+        return case_id
 
 
 def contents_of(documents: Iterable[tuple[str, str]]) -> str:

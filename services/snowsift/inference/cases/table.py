@@ -125,6 +125,9 @@ class CaseTable:
             rows.apply(writer, state, update)
             if deleted:
                 columns.forget(session, corpus, deleted)
+                causes = set(map(rows.pending_cause, deleted.document_ids))
+                kept = {case: cause for case, cause in state.refused.items() if cause not in causes}
+                rows.set_lacking(session, state, kept)
             gone = {change.subject for change in about_cases if change.kind == Change.KIND_CASE_DELETED}
             state.refused = {case: cause for case, cause in state.refused.items() if case not in gone}
             state.position = max(state.position, changes[-1].position)
@@ -154,7 +157,7 @@ class CaseTable:
         peers = self._runtime.peers
         running = sa.select(Job.id).filter_by(corpus=corpus, state=JobState.RUNNING, kind="import")
         pending = rows.pending_documents(peers, corpus) if self._database.scalar(running.limit(1)) else []
-        lacking = {each.details.case_id: f"{each.document_id}: It is waiting to be read." for each in pending}
+        lacking = {each.details.case_id: rows.pending_cause(each.document_id) for each in pending}
         lacking.pop("", None)
         lacking |= rows.refused_files(peers, corpus)
         # This fails with NOT_FOUND where there is no such corpus.

@@ -84,7 +84,8 @@ def counted(
             unread_count=len(unread),
             unread_found_count=is_found[unread].sum(),
         )
-        if has_sample or not outcomes[OPEN]:
+        # A group with no case that was read whole is not verified, and its zero is not exact.
+        if len(read) and (has_sample or not outcomes[OPEN]):
             result.basis = CaseCount.BASIS_SAMPLE if outcomes[OPEN] else CaseCount.BASIS_COMPLETE
             result.low, result.high = own.low, own.high
         if has_sample:
@@ -126,7 +127,7 @@ def _method(total: CaseCount, concept_count: int) -> Iterator[str]:
         others = f", and on {known - total.sampled_count:,} known otherwise" * (known > total.sampled_count)
         sample = f"a stratified random sample of {total.sampled_count:,} of {cases}"
         yield f"The 95% interval rests on {sample}{others}."
-    elif total.case_count:
+    else:
         yield f"Every case is verified: {total.case_count:,} in all."
     if total.unsure_count and total.basis != CaseCount.BASIS_MODEL:
         yield f"The interval allows for both sides of {count(total.unsure_count, 'case')} left unsure."

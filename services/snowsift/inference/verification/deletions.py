@@ -1,4 +1,7 @@
-"""Removes the verdicts on what is deleted. A frame's entries and the claims go with their cases' rows."""
+"""Removes the verdicts on what is deleted, and keeps the others under their cases' present ids.
+
+A frame's entries and the claims go with their cases' rows.
+"""
 
 from collections.abc import Sequence
 
@@ -6,6 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift.inference import feed
+from snowsift.inference.cases.orm import CaseRow
 from snowsift.inference.verification.orm import CaseClaim, CaseVerdict, Sample, VerdictDocument
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.runtime.storage import naming
@@ -18,6 +22,7 @@ def follow(database: Database, corpus: str, changes: Sequence[Change]) -> None:
     def subjects(kind: int) -> list[str]:
         return [change.subject for change in changes if change.kind == kind]
 
+    _follow_ids(database, corpus)
     documents, cases, concepts = map(
         subjects, (Change.KIND_DELETED, Change.KIND_CASE_DELETED, Change.KIND_PROMOTED)
     )
@@ -35,6 +40,22 @@ def follow(database: Database, corpus: str, changes: Sequence[Change]) -> None:
             session.execute(
                 sa.delete(table).where(table.concept.in_(concepts), ~naming.is_live(table.concept))
             )
+
+
+def _follow_ids(database: Database, corpus: str) -> None:
+    """Moves each verdict whose documents, and no others, now make up a case with another id."""
+    # As a comparison that no index serves, so that SQLite starts from the few verdicts.
+    same = (CaseRow.contents == CaseVerdict.contents) & (CaseRow.corpus + "" == corpus)
+    moved = (
+        sa.select(CaseVerdict, CaseRow)
+        .join(CaseRow, same)
+        .where(naming.is_within(CaseVerdict.concept, corpus), CaseVerdict.case_id != CaseRow.case_id)
+    )
+    if database.scalar(moved.limit(1)):
+        with database.write() as session:
+            feed.Writer(session, corpus)
+            for verdict, row in session.execute(moved).all():
+                verdict.case_id, verdict.document_id = row.case_id, row.document_id
 
 
 def purge(session: Session, corpus: str) -> None:

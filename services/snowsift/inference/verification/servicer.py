@@ -11,6 +11,7 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument, NotFound
 from snowsift.inference import feed
 from snowsift.inference.cases.orm import CaseColumn, CaseDocument, CaseResult, CaseRow
+from snowsift.inference.cases.rows import resolve_alias
 from snowsift.inference.cases.table import CaseTable
 from snowsift.inference.verification import choosing, counts, expressions, frames, verdicts
 from snowsift.inference.verification.choosing import Choice
@@ -109,9 +110,10 @@ class VerificationServicer(VerificationServiceServicer):
         return concepts
 
     def _named(self, concept: str, request: pb.NextCaseRequest) -> Choice:
+        case_id = resolve_alias(self._runtime.peers, request.parent, request.case_id)
         with self._database.write() as session:
             feed.Writer(session, request.parent)
-            row = verdicts.row_of(session, request.parent, request.case_id, request.document_id)
+            row = verdicts.row_of(session, request.parent, case_id, request.document_id)
             drawn = choosing.claim(session, concept, row.id, drawn=False)
         return Choice(
             concept, row.id, pb.CaseQuestion.REASON_DRAWN if drawn else pb.CaseQuestion.REASON_CHOSEN

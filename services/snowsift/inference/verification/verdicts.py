@@ -117,7 +117,13 @@ class Verdicts:
                     sa.select(CaseRow).filter_by(corpus=corpus, contents=verdict.contents)
                 ):
                     choosing.claim(session, concept, row.id, drawn=verdict.drawn)
-        return self._carried_out(verdict)
+        message = self._carried_out(verdict)
+        # An earlier verdict that was undone first could not take back the answers that this one hid.
+        undone = query.filter_by(contents=verdict.contents, reviewer=verdict.reviewer)
+        undone = undone.where(CaseVerdict.id < verdict.id, CaseVerdict.undo_id.is_not(None))
+        for earlier in self._database.scalars(undone):
+            self._carried_out(earlier)
+        return message
 
     def page(self, request: pb.ListCaseVerdictsRequest) -> pb.ListCaseVerdictsResponse:
         concept = self.concept(request.parent).name

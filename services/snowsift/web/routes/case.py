@@ -50,6 +50,7 @@ def case(context: Context, case_id: CaseId) -> Response:
         asked=case_id.strip(),
         total=listed.total_size,
         documents=sorted(listed.documents, key=lambda document: not document.details.date),
+        dates={document.document_id: document.details.date for document in listed.documents},
         results=client.case_results(corpus, stored.case_id) if may_read else [],
         effects=case_changes.deletion_effects(stored),
     )
