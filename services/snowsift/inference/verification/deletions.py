@@ -51,7 +51,7 @@ def _follow_ids(database: Database, corpus: str) -> None:
         .join(CaseRow, same)
         .where(naming.is_within(CaseVerdict.concept, corpus), CaseVerdict.case_id != CaseRow.case_id)
     )
-    if database.scalar(moved.limit(1)):
+    if database.scalar(moved.with_only_columns(CaseVerdict.id).limit(1)):
         with database.write() as session:
             feed.Writer(session, corpus)
             for verdict, row in session.execute(moved).all():
