@@ -48,7 +48,7 @@ def test_an_audit_is_marked_once_an_import_has_outdated_it(run, tmp_path):
 
 def test_a_threshold_is_read_off_the_curve_and_its_version_is_compared(run):
     shown = run("model curve {n} --at 1 --at 0.437")
-    assert "0.437 " in shown.out and "not been measured" in shown.err and "--model 1 --score" in shown.err
+    assert "0.437 " in shown.out and "are not known" in shown.err and "--model 1 --score" in shown.err
     with pytest.raises(InvalidArgument, match="no two versions"):
         run("model compare {n}")
     strictest = rows(run("model curve {n} --at 1 --format jsonl"))[-1]

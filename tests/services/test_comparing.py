@@ -17,7 +17,7 @@ pytestmark = only_on_sqlite
 _ALL = sorted({text for letter in load_letters() for text in letter.sentences})
 YES = [text for text in _ALL if is_lack_of_documentation(text)][:12]
 NO = [text for text in _ALL if not is_lack_of_documentation(text) and len(text) > 60][:24]
-LABELLED = [LabelledSentence(text=text, positive=text in YES) for text in (*YES[2:], *NO[2:])]
+LABELLED = [LabelledSentence(text=text, positive=text in YES) for text in (*YES[4:], *NO[2:])]
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def cases(endpoint):
 @pytest.fixture
 def concept(client, cases):
     name = new_concept(client, cases, name=f"n{uuid.uuid4().hex[:8]}")
-    for text in (*YES[:2], *NO[:2]):
+    for text in (*YES[:4], *NO[:2]):
         client.answer(name, sentence_id(text), text in YES)
     client.train(name)
     return name
