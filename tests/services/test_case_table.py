@@ -144,7 +144,8 @@ def test_the_table_and_the_feed_follow_every_change(client, filled, settings, mo
     client.merge_cases(filled, "MRN-8", "MRN-7")
     (row,) = client.case_rows(filled, pb.CaseRowCriteria(text="mrn"))
     assert (row.date, row.fields, row.document_count) == ("2017", {"site": "North"}, 2)
-    assert (row.cells[1].status, row.cells[1].verified) == (FLAGGED, False)
+    assert (row.cells[1].status, row.cells[1].verified) == (CONFIRMED, True)
+    assert_agrees(client, filled)
     client.undo_case_merge(filled, "MRN-8")
     version = client.move_threshold(concept, threshold=client.model(concept).threshold).model.version
     assert (

@@ -14,8 +14,8 @@ from snowsift.inference.verification import choosing, expressions, orm
 from snowsift.inference.verification.frames import Frame
 from snowsift.learning import counting
 from snowsift.v1.common_pb2 import Occurrence
-from snowsift.v1.corpus_pb2 import ImportDocumentResponse
-from snowsift.v1.inference_pb2 import STATUS_CONFIRMED, CaseRowCriteria
+from snowsift.v1.corpus_pb2 import ImportDocumentResponse, ImportProblem
+from snowsift.v1.inference_pb2 import STATUS_CONFIRMED, STATUS_NOT_FULLY_READ, CaseRowCriteria
 from snowsift.v1.snowball_pb2 import ORIGIN_FINDING, VERDICT_NO, VERDICT_UNSURE, VERDICT_YES, Concept
 from snowsift.v1.verification_pb2 import CaseCount, CaseQuestion, NextCaseRequest
 from tests.support import HARMLESS, UNRECORDED, new_concept, only_on_sqlite, put, start_put
@@ -230,6 +230,71 @@ def test_verdicts_follow_their_cases_documents(client, settings):
     assert left(other) and not left(concept)
     client.delete_corpus(corpus, force=True)
     assert not left(other)
+
+
+def test_a_yes_stands_while_the_documents_that_it_covered_do(client):
+    corpus = filled(client, 3)
+    concept = trained(client, corpus)
+
+    def is_confirmed(case):
+        (row,) = client.case_rows(corpus, CaseRowCriteria(case_id=case))
+        (listed,) = [each for each in client.summaries(concept, by_case=True) if each.case_id == case]
+        assert listed.status == row.cells[0].status
+        assert total(client, concept).yes_count == 1 + (listed.status == STATUS_CONFIRMED)
+        return listed.status == STATUS_CONFIRMED
+
+    def say(case, verdict):
+        return client.verify_case(client.next_case(concept, case=case).question, verdict, passages=[])
+
+    case = client.next_case(concept).question.case_id
+    yes = say(case, "yes")
+    assert total(client, concept).sampled_count == 1
+    put(client, corpus, "more.txt", FILLER[0], case_id=case)
+    assert is_confirmed(case) and total(client, concept).sampled_count == 0
+
+    say(case, "no")
+    put(client, corpus, "other.txt", FILLER[1], case_id="other")
+    client.merge_cases(corpus, case, "other")
+    assert not is_confirmed("other") and total(client, concept).no_count == 0
+    client.undo_case_verdict(concept)
+    client.delete_document(corpus, "more.txt")
+    assert is_confirmed("other")
+    standing = client.case_verdicts(concept, standing_only=True)
+    assert [(each.name, each.case_id) for each in standing] == [(yes.name, "other")]
+    client.undo_case_verdict(yes.name)
+    assert not is_confirmed("other")
+
+    say("other", "yes")
+    put(client, corpus, "last.txt", FILLER[2], case_id="other")
+    client.update_document(corpus, "other.txt", case="elsewhere")
+    assert not is_confirmed("other")
+
+
+def test_a_case_with_only_refused_files_is_shown_and_counted_apart_but_never_asked(client, settings):
+    corpus = filled(client, 1)
+    concept = trained(client, corpus)
+    put(client, corpus, "gone.txt", FILLER[0], case_id="deleted")
+    client.update_case(corpus, "deleted", date="1999")
+    client.delete_document(corpus, "gone.txt")
+    for case in ("dismissed", "deleted"):
+        problem = ImportProblem(state=ImportProblem.STATE_REFUSED, source="all.zip", case_ids=[case, ""])
+        client.report_import_problem(corpus, case, problem)
+    unread = [row for row in client.case_rows(corpus) if row.unread]
+    assert [(row.case_id, row.cells[0].status, "all.zip" in row.unread) for row in unread] == [
+        (case, STATUS_NOT_FULLY_READ, True) for case in ("deleted", "dismissed")
+    ]
+    assert unread[0].date == "1999"
+    verify_some(client, concept)
+    assert not client.next_case(concept, order="misses").HasField("question")
+    with pytest.raises(NotFound):
+        client.next_case(concept, case="deleted")
+    assert (total(client, concept).case_count, total(client, concept).unread_count) == (2, 2)
+
+    client.delete_case(corpus, "deleted", force=True)
+    database = app.Dependencies.for_maintenance(settings).database
+    assert "deleted" not in database.scalars(sa.select(CaseRow.case_id).filter_by(corpus=corpus))
+    client.dismiss_import_problem(corpus, "dismissed")
+    assert [row.case_id for row in client.case_rows(corpus)] == ["", "case0"]
 
 
 @pytest.fixture(scope="module")

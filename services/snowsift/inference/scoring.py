@@ -6,7 +6,6 @@ from itertools import groupby
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
@@ -18,7 +17,8 @@ from snowsift.inference.extractors import Extractors
 from snowsift.inference.labels import Deleted
 from snowsift.inference.orm import FeedLabels, PromotedModel, Scores, StaleDocument
 from snowsift.inference.publishing import Publisher
-from snowsift.inference.verification.orm import CaseVerdict, stands
+from snowsift.inference.verification.orm import CaseVerdict
+from snowsift.inference.verification.validity import stands
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.runtime.jobs.ledger import Step
 from snowsift.runtime.jobs.orm import Job
@@ -186,8 +186,7 @@ class Scoring:
                 self.publisher.keep(writer, extractor, scored, FindingChange.CAUSE_IMPORT)
 
 
-def _standing_verdicts(concept: str) -> sa.Select[int, bool]:
-    query = sa.select(CaseRow.id, CaseVerdict.verdict == VERDICT_YES).join(CaseVerdict, stands(concept))
+def _standing_verdicts(session: Session, concept: str) -> sa.Select[int, bool]:
+    query = sa.select(CaseRow.id, CaseVerdict.verdict == VERDICT_YES)
     decides = CaseVerdict.verdict.in_([VERDICT_YES, VERDICT_NO])
-    # As a comparison that no index serves, so that SQLite starts from the few verdicts.
-    return query.where(decides, CaseRow.corpus + "" == names.corpus_of(concept))
+    return query.join(CaseVerdict, stands(session, concept)).where(decides)

@@ -40,7 +40,7 @@ from snowsift.v1.training_pb2 import GetModelRequest
 
 MOST_PASSAGES = 3
 DOCUMENTS_AT_ONCE = 250
-Verdicts = Callable[[str], sa.Select[int, bool]]
+Verdicts = Callable[[Session, str], sa.Select[int, bool]]
 """A Verdicts function gives the query for a concept's standing verdicts, as a row's id and yes or no."""
 
 
@@ -169,7 +169,7 @@ class Columns:
             CaseResult.row_id == CaseRow.id,
             CaseResult.status == pb.STATUS_CONFIRMED,
         )
-        given = session.execute(self._verdicts(column.concept).add_columns(is_confirmed))
+        given = session.execute(self._verdicts(session, column.concept).add_columns(is_confirmed))
         standing = {id_: is_yes for id_, is_yes, confirmed in given if summaries.decides(is_yes, confirmed)}
         own = sa.select(CaseResult.row_id, CaseResult.verdict).filter_by(column_id=column.id)
         copied = dict(session.execute(own.where(CaseResult.verdict.is_not(None))).all())

@@ -33,7 +33,7 @@ class CaseTableState(Table):
 
 
 class CaseRow(Table):
-    """A CaseRow is a case with a document in force. A document without a case is a case of its own."""
+    """A CaseRow is a case that has or lacks a document. A document without a case is a case of its own."""
 
     __tablename__ = "case_rows"
     __table_args__ = (UniqueConstraint("corpus", "case_id", "document_id"), Index(None, "contents"))

@@ -81,12 +81,9 @@ def apply(writer: feed.Writer, state: CaseTableState, update: Update) -> None:
         and stored.document.state not in (Document.STATE_WITHDRAWN, Document.STATE_PENDING)
     ]
     keys = [case_key(stored.document.details.case_id, stored.document.document_id) for stored in documents]
-    new_row: dict[str, Any] = _NEW_ROW | {"corpus": corpus, "fields": {}}
     ids = _row_ids(session, corpus, {*keys, *update.details})
     missing = sorted(set(keys) - ids.keys())
-    insert_missing(
-        session, CaseRow, [new_row | {"case_id": case, "document_id": id_} for case, id_ in missing]
-    )
+    _add_rows(session, corpus, missing)
     ids |= _row_ids(session, corpus, missing)
     insert_missing(
         session,
@@ -106,11 +103,24 @@ def apply(writer: feed.Writer, state: CaseTableState, update: Update) -> None:
     _refresh(session, state, {*ids.values(), *(row_id for _, row_id in known)}, update)
 
 
-def set_lacking(session: Session, state: CaseTableState, lacking: dict[str, str]) -> None:
-    """Records why cases lack documents, for which the change log has no entries."""
-    changed = {case for case, _ in lacking.items() ^ state.refused.items()}
+def set_lacking(
+    session: Session, state: CaseTableState, lacking: dict[str, str], update: Update | None = None
+) -> None:
+    """Records why cases lack documents, for which the change log has no entries.
+
+    A case that has no document at all gets a row, with its date and fields from `update`.
+    """
+    missing = without_row(session, state.corpus, lacking)
+    _add_rows(session, state.corpus, [(case, "") for case in missing])
+    changed = {case for case, _ in lacking.items() ^ state.refused.items()}.union(missing)
     state.refused = lacking
-    _refresh(session, state, _row_ids(session, state.corpus, [(case, "") for case in changed]).values())
+    ids = _row_ids(session, state.corpus, [(case, "") for case in changed])
+    _refresh(session, state, ids.values(), update)
+
+
+def without_row(session: Session, corpus: str, case_ids: Iterable[str]) -> list[str]:
+    keys = {(case, "") for case in case_ids if 0 < len(case) <= names.MAX_CASE_ID}
+    return sorted(case for case, _ in keys - _row_ids(session, corpus, keys).keys())
 
 
 def refused_files(peers: Peers, corpus: str) -> dict[str, str]:
@@ -161,6 +171,11 @@ def waiting_values() -> dict[str, Any]:
     return {"status": WAITING, "shown": WAITING, "stamp": new_id(), **empty}
 
 
+def _add_rows(session: Session, corpus: str, keys: Iterable[Key]) -> None:
+    new_row: dict[str, Any] = _NEW_ROW | {"corpus": corpus, "fields": {}}
+    insert_missing(session, CaseRow, [new_row | {"case_id": case, "document_id": id_} for case, id_ in keys])
+
+
 def _refresh(
     session: Session, state: CaseTableState, row_ids: Iterable[int], update: Update | None = None
 ) -> None:
@@ -175,12 +190,12 @@ def _refresh(
             documents[document.row_id].append(document)
         changed = []
         for row in session.scalars(sa.select(CaseRow).where(CaseRow.id.in_(some))).all():
-            if not (own := sorted(documents[row.id])):
-                state.refused = {case: why for case, why in state.refused.items() if case != row.case_id}
+            own = sorted(documents[row.id])
+            lacking = state.refused.get(row.case_id, "") if row.case_id else ""
+            if not (own or lacking):
                 session.delete(row)
                 continue
             causes = [(each.document_id, each.unread) for each in own]
-            lacking = state.refused.get(row.case_id, "")
             unread = summaries.unread_in_case(causes, lacking) if row.case_id else own[0].unread
             contents = contents_of((each.document_id, each.revision_key) for each in own)
             if (row.contents, row.unread) != (contents, unread):

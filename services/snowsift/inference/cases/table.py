@@ -102,8 +102,8 @@ class CaseTable:
 
     def verdicts(self, concept: str) -> dict[rows.Key, bool]:
         """Returns the yes or no of each case whose verdict stands after all operations that are done."""
-        query = self._verdicts(concept).add_columns(CaseRow.case_id, CaseRow.document_id)
         with self._database.read() as session:
+            query = self._verdicts(session, concept).add_columns(CaseRow.case_id, CaseRow.document_id)
             return {(case, document): is_yes for _, is_yes, case, document in session.execute(query)}
 
     def is_kept(self, corpus: str) -> bool:
@@ -128,8 +128,10 @@ class CaseTable:
                 causes = set(map(rows.pending_cause, deleted.document_ids))
                 kept = {case: cause for case, cause in state.refused.items() if cause not in causes}
                 rows.set_lacking(session, state, kept)
-            gone = {change.subject for change in about_cases if change.kind == Change.KIND_CASE_DELETED}
-            state.refused = {case: cause for case, cause in state.refused.items() if case not in gone}
+            ended = (Change.KIND_CASE_DELETED, Change.KIND_CASE_MERGED)
+            if gone := {change.subject for change in about_cases if change.kind in ended}:
+                kept = {case: cause for case, cause in state.refused.items() if case not in gone}
+                rows.set_lacking(session, state, kept)
             state.position = max(state.position, changes[-1].position)
             self._database.announce(session, _FOLLOWED)
             if _count_waiting(session, _working(session, corpus), READER_RESULTS) == READER_RESULTS:
@@ -183,10 +185,13 @@ class CaseTable:
         self, corpus: str, wanted: Sequence[CaseColumn], lacking: dict[str, str], position: int
     ) -> str:
         """Returns the name of the operation that does what is left, if anything is."""
-        if self._state(corpus).refused != lacking:
+        with self._database.read() as session:
+            missing = rows.without_row(session, corpus, lacking)
+        if missing or self._state(corpus).refused != lacking:
+            update = rows.read_changed(self._runtime, corpus, [], missing)
             with self._database.write() as session:
                 feed.Writer(session, corpus)
-                rows.set_lacking(session, session.get_one(CaseTableState, corpus), lacking)
+                rows.set_lacking(session, session.get_one(CaseTableState, corpus), lacking, update)
         working = [column.id for column in wanted]
         is_left_to_job = self._database.scalar(sa.select(Job.id).filter_by(key=f"{KIND} {corpus}")) and (
             self._state(corpus).filled_to is not None

@@ -10,7 +10,8 @@ from sqlalchemy.orm import Session
 
 from snowsift.inference.cases.orm import CaseRow
 from snowsift.inference.verification.frames import Frame
-from snowsift.inference.verification.orm import CaseClaim, CaseVerdict, stands
+from snowsift.inference.verification.orm import CaseClaim, CaseVerdict
+from snowsift.inference.verification.validity import stands
 from snowsift.learning import counting
 from snowsift.learning.arrays import Array, Indices
 from snowsift.runtime.access import users
@@ -89,7 +90,8 @@ def take(session: Session, waiting: Queue) -> tuple[Choice | None, int]:
     again = [turn for row_id in own for turn in np.flatnonzero(is_drawn & (ids == row_id))]
     for turn in np.append(np.array(again, np.intp), np.flatnonzero(~is_held)):
         choice = waiting.choice(int(turn))
-        now = sa.select(CaseVerdict.id).select_from(CaseRow).outerjoin(CaseVerdict, stands(choice.concept))
+        standing = stands(session, choice.concept)
+        now = sa.select(CaseVerdict.id).select_from(CaseRow).outerjoin(CaseVerdict, standing)
         found = session.execute(now.where(CaseRow.id == choice.row_id)).first()
         if found and (found.id or "") == choice.verdict_id:
             claim(session, choice.concept, choice.row_id, drawn=choice.reason == CaseQuestion.REASON_DRAWN)

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from snowsift.inference import feed
 from snowsift.inference.cases.orm import CaseRow
 from snowsift.inference.verification.orm import CaseClaim, CaseVerdict, Sample, VerdictDocument
+from snowsift.inference.verification.validity import grown_cases
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.runtime.storage import naming
 from snowsift.runtime.storage.database import Database, batched
@@ -43,19 +44,28 @@ def follow(database: Database, corpus: str, changes: Sequence[Change]) -> None:
 
 
 def _follow_ids(database: Database, corpus: str) -> None:
-    """Moves each verdict whose documents, and no others, now make up a case with another id."""
+    """Moves each verdict that now holds for a case with another id."""
+    with database.read() as session:
+        if not _moved(session, corpus):
+            return
+    with database.write() as session:
+        feed.Writer(session, corpus)
+        for id_, row in _moved(session, corpus).items():
+            verdict = session.get_one(CaseVerdict, id_)
+            verdict.case_id, verdict.document_id = row.case_id, row.document_id
+
+
+def _moved(session: Session, corpus: str) -> dict[str, CaseRow]:
+    ours = naming.is_within(CaseVerdict.concept, corpus)
     # As a comparison that no index serves, so that SQLite starts from the few verdicts.
     same = (CaseRow.contents == CaseVerdict.contents) & (CaseRow.corpus + "" == corpus)
-    moved = (
-        sa.select(CaseVerdict, CaseRow)
-        .join(CaseRow, same)
-        .where(naming.is_within(CaseVerdict.concept, corpus), CaseVerdict.case_id != CaseRow.case_id)
-    )
-    if database.scalar(moved.with_only_columns(CaseVerdict.id).limit(1)):
-        with database.write() as session:
-            feed.Writer(session, corpus)
-            for verdict, row in session.execute(moved).all():
-                verdict.case_id, verdict.document_id = row.case_id, row.document_id
+    query = sa.select(CaseVerdict.id, CaseRow).join(CaseRow, same)
+    moved = dict(session.execute(query.where(ours, CaseVerdict.case_id != CaseRow.case_id)).all())
+    grown = grown_cases(session, corpus, ours)
+    for some in batched(sorted(grown)):
+        named = sa.select(CaseVerdict.id, CaseVerdict.case_id).where(CaseVerdict.id.in_(some))
+        moved |= {id_: grown[id_] for id_, case in session.execute(named) if case != grown[id_].case_id}
+    return moved
 
 
 def purge(session: Session, corpus: str) -> None:

@@ -17,7 +17,8 @@ from sqlalchemy.orm import Session
 from snowsift import names
 from snowsift.errors import NotFound
 from snowsift.inference.cases.orm import WAITING, CaseColumn, CaseResult, CaseRow
-from snowsift.inference.verification.orm import CaseVerdict, FrameEntry, Sample, stands
+from snowsift.inference.verification.orm import CaseVerdict, FrameEntry, Sample
+from snowsift.inference.verification.validity import stands
 from snowsift.learning import counting
 from snowsift.learning.arrays import Array, Mask
 from snowsift.learning.counting import KNOWN, NO, OPEN, UNSURE, YES, Cases
@@ -75,12 +76,16 @@ def read(session: Session, listed: CaseList, concept: str, *, new_sample: bool =
         raise NotFound(f"The concept {names.last(concept)} has no model yet. Train one first.")
     results = sa.select(CaseResult.status, CaseResult.probability).filter_by(column_id=column.id)
     status, probability = _arrays(session, results.order_by(CaseResult.row_id), int, float)
-    query = sa.select(CaseRow.id, CaseVerdict).join(CaseVerdict, stands(concept)).order_by(CaseVerdict.id)
-    standing = session.execute(query.where(CaseRow.corpus == column.corpus)).all()
+    query = sa.select(CaseRow.id, CaseVerdict).join(CaseVerdict, stands(session, concept))
+    standing = session.execute(query.order_by(CaseVerdict.id)).all()
     verdicts, positions = [row[1] for row in standing], listed.ids.searchsorted([row[0] for row in standing])
     outcome, drawn = np.full(len(status), OPEN), np.zeros(len(status), bool)
     outcome[positions] = [_OUTCOMES[verdict.verdict] for verdict in verdicts]
-    drawn[positions] = [verdict.drawn for verdict in verdicts]
+    # A yes from before its case gained documents makes the case known, and is no part of the sample.
+    drawn[positions] = [
+        verdict.drawn and verdict.contents == contents
+        for verdict, contents in zip(verdicts, listed.contents[positions], strict=True)
+    ]
     outcome[status == STATUS_CONFIRMED] = YES
     flagged, is_read = status == STATUS_FLAGGED, listed.is_read & (status != WAITING)
 

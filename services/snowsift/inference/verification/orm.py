@@ -5,19 +5,14 @@ Every write holds the corpus's feed lock, as the writes of the cases' rows do.
 
 from typing import Any
 
-import sqlalchemy as sa
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from snowsift.inference.cases.orm import CaseRow
 from snowsift.runtime.storage.database import Table
 
 
 class CaseVerdict(Table):
-    """A CaseVerdict is on a case's documents as they were. It lapses when they change.
-
-    A yes outlives that through the answer on its passage, which confirms the case while the passage is there.
-    """
+    """A CaseVerdict is on a case's documents as they were. `validity.stands` says how long it holds."""
 
     __tablename__ = "case_verdicts"
     __table_args__ = (
@@ -46,13 +41,6 @@ class CaseVerdict(Table):
     request_id: Mapped[str | None]
     undo_id: Mapped[str | None]
     """The request that took the verdict back had this id."""
-
-
-def stands(concept: Any) -> sa.ColumnElement[bool]:
-    """Returns the condition that joins a CaseRow to its one standing verdict on a concept."""
-    return sa.and_(
-        CaseVerdict.concept == concept, CaseVerdict.contents == CaseRow.contents, CaseVerdict.is_last
-    )
 
 
 class VerdictDocument(Table):

@@ -18,7 +18,8 @@ from snowsift.errors import Aborted, FailedPrecondition, InvalidArgument, NotFou
 from snowsift.inference import feed
 from snowsift.inference.cases.orm import CaseDocument, CaseRow
 from snowsift.inference.verification import choosing
-from snowsift.inference.verification.orm import CaseClaim, CaseVerdict, VerdictDocument, stands
+from snowsift.inference.verification.orm import CaseClaim, CaseVerdict, VerdictDocument
+from snowsift.inference.verification.validity import stands
 from snowsift.internal.v1.corpus_pb2 import Place
 from snowsift.runtime.access import users
 from snowsift.runtime.jobs.ledger import new_id
@@ -46,13 +47,15 @@ def row_of(session: Session, corpus: str, case_id: str, document_id: str) -> Cas
     of_document = query.join(CaseDocument).where(
         CaseDocument.corpus == corpus, CaseDocument.document_id == document_id
     )
-    if row := session.scalar(query.filter_by(case_id=case_id) if case_id else of_document):
+    row = session.scalar(query.filter_by(case_id=case_id) if case_id else of_document)
+    if row and row.document_count:
         return row
     raise NotFound("There is no such case, or none of its documents is in force.", field="case_id")
 
 
 def standing(session: Session, concept: str, row: CaseRow) -> CaseVerdict | None:
-    return session.scalar(sa.select(CaseVerdict).join(CaseRow, stands(concept)).where(CaseRow.id == row.id))
+    query = sa.select(CaseVerdict).join(CaseRow, stands(session, concept))
+    return session.scalar(query.where(CaseRow.id == row.id))
 
 
 def etag(concept: snowball_pb2.Concept, row: CaseRow, verdict: CaseVerdict | None) -> str:
@@ -119,17 +122,18 @@ class Verdicts:
                     choosing.claim(session, concept, row.id, drawn=verdict.drawn)
         message = self._carried_out(verdict)
         # An earlier verdict that was undone first could not take back the answers that this one hid.
-        undone = query.filter_by(contents=verdict.contents, reviewer=verdict.reviewer)
+        undone = query.filter_by(reviewer=verdict.reviewer)
         undone = undone.where(CaseVerdict.id < verdict.id, CaseVerdict.undo_id.is_not(None))
         for earlier in self._database.scalars(undone):
-            self._carried_out(earlier)
+            if any(place in verdict.passages for place in earlier.passages):
+                self._carried_out(earlier)
         return message
 
     def page(self, request: pb.ListCaseVerdictsRequest) -> pb.ListCaseVerdictsResponse:
         concept = self.concept(request.parent).name
         query = sa.select(CaseVerdict).filter_by(concept=concept)
         if request.standing_only:
-            query = query.where(CaseVerdict.id.in_(_standing_ids(concept)))
+            query = query.where(CaseVerdict.id.in_(self._standing_ids(concept)))
         rows, token = requests.page_of_rows(self._database, query, CaseVerdict.id, request)
         listed, token = requests.shortened(self.messages(concept, rows), [row.id for row in rows], token)
         return pb.ListCaseVerdictsResponse(case_verdicts=listed, next_page_token=token)
@@ -137,9 +141,8 @@ class Verdicts:
     def messages(self, concept: str, rows: Sequence[CaseVerdict]) -> list[pb.CaseVerdict]:
         places = [Place(revision_key=key, index=index) for row in rows for key, index in row.passages]
         occurrences = iter(corpus_client.occurrences_at(self._peers, names.corpus_of(concept), places))
-        stand = set(
-            self._database.scalars(_standing_ids(concept).where(CaseVerdict.id.in_(row.id for row in rows)))
-        )
+        standing_ids = self._standing_ids(concept).where(CaseVerdict.id.in_(row.id for row in rows))
+        stand = set(self._database.scalars(standing_ids))
         return [
             requests.message_of(
                 pb.CaseVerdict,
@@ -151,6 +154,10 @@ class Verdicts:
             )
             for row in rows
         ]
+
+    def _standing_ids(self, concept: str) -> sa.Select[str]:
+        with self._database.read() as session:
+            return sa.select(CaseVerdict.id).join(CaseRow, stands(session, concept)).correlate(None)
 
     def _places(self, corpus: str, given: pb.CaseVerdict, keys: dict[str, str]) -> list[tuple[str, int]]:
         field = "case_verdict.passages"
@@ -211,11 +218,12 @@ def _added(
     claim = session.get(CaseClaim, (concept.name, row.id))
     if claim:
         session.delete(claim)
-    if earlier:
-        earlier.is_last = False
-        # The earlier yes on a passage would go on confirming the case.
-        if earlier.verdict == VERDICT_YES != given.verdict:
-            places = [*places, *map(tuple, earlier.passages)]
+    same = sa.update(CaseVerdict).filter_by(concept=concept.name, contents=row.contents)
+    session.execute(same.values(is_last=False))
+    # The earlier yes on a passage would go on confirming the case.
+    if earlier and earlier.verdict == VERDICT_YES != given.verdict:
+        places = [*places, *map(tuple, earlier.passages)]
+    was_drawn = bool(earlier and earlier.drawn and earlier.contents == row.contents)
     verdict = CaseVerdict(
         id=new_id(),
         concept=concept.name,
@@ -224,7 +232,7 @@ def _added(
         contents=row.contents,
         verdict=given.verdict,
         is_last=True,
-        drawn=any(each and each.drawn for each in (claim, earlier)),
+        drawn=was_drawn or bool(claim and claim.drawn),
         opened=given.opened,
         passages=list(dict.fromkeys(places)),
         reviewer=calls.current().user,
@@ -233,8 +241,3 @@ def _added(
     )
     session.add(verdict)
     return verdict
-
-
-def _standing_ids(concept: str) -> sa.Select[str]:
-    query = sa.select(CaseVerdict.id).join(CaseRow, stands(concept)).correlate(None)
-    return query.where(CaseRow.corpus == names.corpus_of(concept))
