@@ -195,7 +195,7 @@ def test_a_new_definition_outdates_an_audit_and_the_next_asks_again(client, conc
 def test_an_audit_takes_a_short_answer_at_each_place_and_ends(client, corpus, concept):
     for name, question in (
         ("b.txt", "We asked whether the pulse was recorded."),
-        ("c.txt", "We asked whether she smokes."),
+        ("c.txt", "The patient was asked whether she smokes."),
         ("d.txt", "We asked whether she has pain."),
     ):
         put(client, corpus, name, f"{question}\n\nNo.")

@@ -6,8 +6,10 @@ import pytest
 
 from snowsift import app
 from snowsift.demo.letters import is_lack_of_documentation, load_letters
+from snowsift.learning.models.calibration import Evidence
 from snowsift.simulation import Plan, reviewing
 from snowsift.simulation.benchmark import load_benchmark
+from snowsift.v1.inference_pb2 import STATUS_FLAGGED
 from tests.support import DEFINITION, SEEDS, new_concept, only_on_sqlite, put, review_all
 
 
@@ -62,4 +64,7 @@ def test_simulate_and_the_services_ask_the_same_questions_and_give_the_same_scor
         (served,) = client.predict(concept, ["\n\n".join(letters[name])], ignore_answers=True)
         assert served.summary.best.score == scores.max()
         flagged = {index: score for index, score in enumerate(scores) if score >= model.threshold}
+        is_called = model.call(Evidence.of(scores))
+        assert (served.summary.status == STATUS_FLAGGED) == is_called
+        flagged |= {scores.argmax(): scores.max()} if is_called else {}
         assert {each.occurrence.index: each.score for each in served.findings} == flagged

@@ -54,7 +54,7 @@ def check_restored(settings, expected):
     try:
         with Client(embedded.locate().address, token=TOKEN) as client:
             assert held(client) == expected
-            put(client, "claims", "later.txt", "There is no documentation of the pulse in the chart.")
+            put(client, "claims", "later.txt", "The nurses failed to document a pain score on any day.")
             assert "later.txt" in {each.occurrence.document_id for each in client.findings("unrecorded")}
             assert client.train("unrecorded").version == 2
     finally:
