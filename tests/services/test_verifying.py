@@ -293,7 +293,12 @@ def test_a_case_with_only_refused_files_is_shown_and_counted_apart_but_never_ask
     client.delete_case(corpus, "deleted", force=True)
     database = app.Dependencies.for_maintenance(settings).database
     assert "deleted" not in database.scalars(sa.select(CaseRow.case_id).filter_by(corpus=corpus))
+    assert client.case(corpus, "dismissed").document_count == 0
     client.dismiss_import_problem(corpus, "dismissed")
+    problem.case_ids[:] = ["unseen"]
+    client.report_import_problem(corpus, "unseen", problem)
+    assert total(client, concept).unread_count == 1
+    client.delete_case(corpus, "unseen", force=True)
     assert [row.case_id for row in client.case_rows(corpus)] == ["", "case0"]
 
 

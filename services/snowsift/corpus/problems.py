@@ -59,6 +59,11 @@ def delete(session: Session, name: str) -> None:
     session.execute(sa.delete(ImportProblem).filter_by(corpus_id=corpus.id, key=key))
 
 
+def names_case(session: Session, corpus: Corpus, case_id: str) -> bool:
+    stored = session.scalars(sa.select(ImportProblem.problem).filter_by(corpus_id=corpus.id)).all()
+    return any(case_id in pb.ImportProblem.FromString(each).case_ids for each in stored)
+
+
 def forget_cases(session: Session, corpus: Corpus, case_ids: set[str]) -> int:
     """Takes deleted cases out of the problems, and returns how many named one.
 

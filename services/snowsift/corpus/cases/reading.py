@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus import aliases, catalog
+from snowsift.corpus import aliases, catalog, problems
 from snowsift.corpus.orm import CaseAlias, CaseDetails, Corpus, Document
 from snowsift.errors import NotFound
 from snowsift.presentation.case_changes import DATE
@@ -27,7 +27,10 @@ _SUMMARY = sa.select(
 
 def get(session: Session, corpus: Corpus, case_id: str, etag: str = "") -> pb.Case:
     """Returns the case that an id or an alias stands for, if it still has the etag that a writer read."""
-    found = messages(session, corpus, [aliases.resolve(session, corpus.id, case_id)])
+    resolved = aliases.resolve(session, corpus.id, case_id)
+    found = messages(session, corpus, [resolved])
+    if not found and problems.names_case(session, corpus, resolved):
+        found = [_message(corpus, resolved, (0, 0, ""), [], {})]
     if not found:
         raise NotFound(f"The corpus {names.last(corpus.name)} has no case {case_id}.")
     etags.check(etag, found[0].etag, f"The case {case_id} has been changed meanwhile.")
