@@ -23,6 +23,7 @@ WITH_SERVERS = {
     "test_encoder_contract",
     "test_triton",
 }
+LONGEST_GROUPS = {"servers", "web", "cli", "postgres"}
 # A test is slow if it is in one of these folders or files, or asks for one of these fixtures.
 SLOW = {
     "releases",
@@ -46,6 +47,8 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group(group))
         if SLOW & {folder, item.path.stem, *getattr(item, "fixturenames", ())}:
             item.add_marker(pytest.mark.slow)
+    # The longest groups start first, or one process would still be at work when the others have ended.
+    items.sort(key=lambda item: item.get_closest_marker("xdist_group").args[0] not in LONGEST_GROUPS)
 
 
 @pytest.hookimpl(wrapper=True)

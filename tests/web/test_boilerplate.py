@@ -42,7 +42,7 @@ def test_copies_boilerplate_wordings_and_finding_answers(arrive, client, corpus)
     person.sees("these are the best 30", "#hits")
     person.press("Escape")
     person.press("w")
-    person.sees("never charted", "#suggested")
+    person.sees("no documentation", "#suggested")
     person.inspect("wordings")
     person.follow("Add ", "#suggested")
     assert len(client.concept(concept).seeds) == 2

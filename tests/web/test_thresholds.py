@@ -21,7 +21,7 @@ def test_a_threshold_is_chosen_by_mouse_and_keyboard_and_its_version_is_compared
     page = person.page
     person.open(f"{concept}/models/2")
     person.follow("Choose a threshold")
-    person.sees("have not been measured")
+    person.sees("are not known")
     person.sees("Threshold 1: 1 case, as now.", "#outcome")
     assert person.control("Make a version").is_disabled()
 
