@@ -14,6 +14,7 @@ _ID = "[A-Za-z0-9][A-Za-z0-9_.-]{0,62}"
 _KEY = f"{_ID}(?:~[1-9][0-9]{{0,5}})?"
 _CORPUS = f"corpora/{_KEY}"
 _CONCEPT = f"{_CORPUS}/concepts/{_KEY}"
+_TABLE = f"{_CORPUS}/tables/{_KEY}"
 _CONTROL = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
 
@@ -54,6 +55,15 @@ def corpus(name: str, field: str = "name") -> str:
 
 def concept(name: str, field: str = "name") -> str:
     return _match(_CONCEPT, "corpora/{corpus}/concepts/{concept}", name, field)[0]
+
+
+def table(name: str, field: str = "name") -> str:
+    return _match(_TABLE, "corpora/{corpus}/tables/{table}", name, field)[0]
+
+
+def is_table(name: str) -> bool:
+    """Tells whether this is a table or something of a table's, such as a model."""
+    return name.split("/")[2:3] == ["tables"]
 
 
 def corpus_of(name: str, field: str = "name") -> str:

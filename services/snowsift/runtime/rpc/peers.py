@@ -7,6 +7,7 @@ import grpc
 from snowsift.internal.v1 import corpus_pb2_grpc as internal_corpus
 from snowsift.internal.v1 import ocr_pb2_grpc as internal_ocr
 from snowsift.internal.v1 import snowball_pb2_grpc as internal_snowball
+from snowsift.internal.v1 import table_pb2_grpc as internal_table
 from snowsift.internal.v1 import training_pb2_grpc as internal_training
 from snowsift.runtime.rpc.channels import Channel
 from snowsift.runtime.rpc.tls import Trust
@@ -16,6 +17,7 @@ from snowsift.v1 import (
     ocr_pb2_grpc,
     search_pb2_grpc,
     segmentation_pb2_grpc,
+    table_pb2_grpc,
     training_pb2_grpc,
 )
 
@@ -54,6 +56,8 @@ class Peers:
         self.labels = internal_snowball.LabelServiceStub(channel("snowball"))
         self.training = training_pb2_grpc.TrainingServiceStub(channel("training"))
         self.measurements = internal_training.MeasurementServiceStub(channel("training"))
+        self.tables = table_pb2_grpc.TableServiceStub(channel("training"))
+        self.curated_rows = internal_table.CuratedRowServiceStub(channel("training"))
 
     def close(self) -> None:
         for channel in self.channels.values():

@@ -1,0 +1,8 @@
+"""Curated tables have rows and corrections."""
+
+revision = "0019"
+down_revision = "0018"
+
+
+def upgrade() -> None:
+    pass
