@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
+from snowsift.curation.weak import committee
 from snowsift.errors import InvalidArgument
-from snowsift.learning.weak import committee
 
 T = TypeVar("T")
 

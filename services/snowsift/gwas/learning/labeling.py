@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from snowsift.curation.weak import committee
+from snowsift.curation.weak.curated import VotedCandidates
 from snowsift.gwas import recipes
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import Catalog
@@ -12,8 +14,6 @@ from snowsift.gwas.samples.populations import PopulationMention
 from snowsift.gwas.text import Mention
 from snowsift.gwas.traits.names import Dictionary
 from snowsift.gwas.traits.voting import Finder
-from snowsift.learning.weak import committee
-from snowsift.learning.weak.curated import VotedCandidates
 from snowsift.v1.gwas_pb2 import GwasCommittee, GwasPassage, LabelledGwasPassage
 
 C = TypeVar("C")

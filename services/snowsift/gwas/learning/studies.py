@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from snowsift.curation.weak.trees import Row, Trees
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.results import Value
 from snowsift.gwas.text import Mention, TokenizedArticle, TokenizedSentence, passages, tokens_of
-from snowsift.learning.weak.trees import Row, Trees
 
 LEAST_CONFIDENCE = 0.2
 _SIGNS = tokens_of(

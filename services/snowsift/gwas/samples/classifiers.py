@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from snowsift.curation.weak import sparse_linear
+from snowsift.curation.weak.sparse_linear import CandidateFeatures, SparseClassifier, with_pairs
 from snowsift.gwas.catalog import STAGES
 from snowsift.gwas.samples.committees import Curated, is_complete
 from snowsift.gwas.samples.cues import REPLICATION, Cues, heading_stage
 from snowsift.gwas.samples.populations import PopulationMention
 from snowsift.gwas.text import TokenizedSentence, mask_numbers, words_of
 from snowsift.learning.arrays import Array
-from snowsift.learning.weak import sparse_linear
-from snowsift.learning.weak.sparse_linear import CandidateFeatures, SparseClassifier, with_pairs
 
 ABOUT_ARTICLE = ("replicates", "has Europeans", "has others", "replicates in others")
 

@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from snowsift.curation.weak.curated import ExtractionTask, VotedCandidates, learned, rule
+from snowsift.curation.weak.sparse_linear import CandidateFeatures, with_pairs
 from snowsift.errors import FailedPrecondition
 from snowsift.gwas.catalog import NOT_REPORTED, Catalog
 from snowsift.gwas.samples import populations
 from snowsift.gwas.samples.populations import PopulationMention
 from snowsift.gwas.text import TokenizedArticle, word_set, words_of
-from snowsift.learning.weak.curated import ExtractionTask, VotedCandidates, learned, rule
-from snowsift.learning.weak.sparse_linear import CandidateFeatures, with_pairs
 from snowsift.text.words import terms
 
 Curated = frozenset[tuple[str, str]]

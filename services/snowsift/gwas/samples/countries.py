@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from snowsift.curation.weak.trees import Row
 from snowsift.gwas.catalog import NOT_REPORTED, Catalog
 from snowsift.gwas.samples.committees import SAMPLE_WORDS
 from snowsift.gwas.samples.cues import INITIAL, REPLICATION, Cues
@@ -10,7 +11,6 @@ from snowsift.gwas.samples.features import Key
 from snowsift.gwas.samples.populations import PopulationMention
 from snowsift.gwas.samples.values import SampleColumn
 from snowsift.gwas.text import word_set
-from snowsift.learning.weak.trees import Row
 
 _SUPPLIERS = word_set("Inc Illumina Affymetrix Biosystems Qiagen Sequenom Ltd GmbH Corp kit software version")
 _RECRUITING = word_set(

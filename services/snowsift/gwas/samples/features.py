@@ -4,12 +4,12 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from snowsift.curation.weak.trees import Row
 from snowsift.gwas.catalog import STAGES
 from snowsift.gwas.samples.classifiers import ABOUT_ARTICLE, MentionScores
 from snowsift.gwas.samples.cues import INITIAL, REPLICATION, Cues, heading_stage
 from snowsift.gwas.samples.populations import Population, PopulationMention
 from snowsift.gwas.text import TokenizedSentence, word_set
-from snowsift.learning.weak.trees import Row
 
 Key = tuple[str, str]
 """A sample's key is its stage and its ancestry."""

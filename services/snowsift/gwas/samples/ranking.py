@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from snowsift.curation.weak.trees import Trees
 from snowsift.gwas.catalog import STAGES, Catalog
 from snowsift.gwas.results import Passage, Sample
 from snowsift.gwas.samples import committees, countries, features, sizes
@@ -13,7 +14,6 @@ from snowsift.gwas.samples.cues import Cues
 from snowsift.gwas.samples.features import Key
 from snowsift.gwas.samples.values import ValueRanker
 from snowsift.gwas.text import TokenizedArticle, passages
-from snowsift.learning.weak.trees import Trees
 
 LEAST_CONFIDENCE = 0.42
 

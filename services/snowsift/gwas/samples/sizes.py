@@ -4,12 +4,12 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from snowsift.curation.weak.trees import Row
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.samples.cues import INITIAL, REPLICATION, Count, Cues
 from snowsift.gwas.samples.features import Key
 from snowsift.gwas.samples.values import SampleColumn
 from snowsift.gwas.text import word_set
-from snowsift.learning.weak.trees import Row
 
 _MOST_CANDIDATES = 60
 _NEARBY = {

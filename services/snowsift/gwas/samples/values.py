@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from snowsift.curation.weak.trees import Row, Trees
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.results import Value
 from snowsift.gwas.samples.cues import Cues
 from snowsift.gwas.samples.features import Key
 from snowsift.gwas.text import Mention, passages
-from snowsift.learning.weak.trees import Row, Trees
 
 V = TypeVar("V", int, str)
 P = TypeVar("P")

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from scipy.special import expit
 
+from snowsift.curation.weak.committee import Estimator
+from snowsift.curation.weak.sparse_linear import SparseClassifier
 from snowsift.gwas.catalog import STAGES
 from snowsift.gwas.results import Sample
 from snowsift.gwas.samples import committees
 from snowsift.gwas.samples.populations import PopulationMention
 from snowsift.gwas.text import TokenizedArticle, passages
-from snowsift.learning.weak.committee import Estimator
-from snowsift.learning.weak.sparse_linear import SparseClassifier
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 
+from snowsift.curation.weak.curated import ExtractionTask, rule
+from snowsift.curation.weak.sparse_linear import CandidateFeatures, with_pairs
 from snowsift.documents.model import Section
 from snowsift.gwas.text import Mention, TokenizedSentence, Words, longest
 from snowsift.gwas.traits.names import Dictionary, Target, key_of
-from snowsift.learning.weak.curated import ExtractionTask, rule
-from snowsift.learning.weak.sparse_linear import CandidateFeatures, with_pairs
 
 
 def candidates(sentences: Sequence[TokenizedSentence], dictionary: Dictionary) -> list[Mention]:

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from snowsift.curation.weak import sparse_linear
+from snowsift.curation.weak.sparse_linear import CandidateFeatures, SparseClassifier, with_pairs
 from snowsift.gwas.text import Mention, mask_numbers
 from snowsift.gwas.traits.candidates import Candidates
 from snowsift.learning.arrays import Array
-from snowsift.learning.weak import sparse_linear
-from snowsift.learning.weak.sparse_linear import CandidateFeatures, SparseClassifier, with_pairs
 
 _MOST_MENTIONS = 40
 

@@ -4,11 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from snowsift.curation.weak.trees import Row
 from snowsift.gwas.text import Mention, Words, word_set
 from snowsift.gwas.traits.candidates import Candidates
 from snowsift.gwas.traits.names import FILLERS
 from snowsift.learning.arrays import Array, sigmoid
-from snowsift.learning.weak.trees import Row
 
 _STUDY_WORDS = word_set("GWAS GWA genome genomewide")
 _TREATMENT_WORDS = word_set("response treatment therapy treated induced drug pharmacogenomic pharmacogenetic")

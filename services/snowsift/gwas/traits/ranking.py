@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from snowsift.curation.weak.sparse_linear import SparseClassifier
+from snowsift.curation.weak.trees import Trees
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.results import Trait
 from snowsift.gwas.text import Mention, TokenizedArticle, Words, passages
@@ -13,8 +15,6 @@ from snowsift.gwas.traits.candidates import Candidates, TraitLexicon
 from snowsift.gwas.traits.names import FILLERS, Dictionary, Target
 from snowsift.gwas.traits.titles import Titles
 from snowsift.gwas.traits.voting import MOST_TRAITS
-from snowsift.learning.weak.sparse_linear import SparseClassifier
-from snowsift.learning.weak.trees import Trees
 
 PARTS = 4
 

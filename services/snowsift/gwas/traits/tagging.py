@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from snowsift.curation.weak.crf import Crf, Span
 from snowsift.gwas.text import Mention, TokenizedArticle, TokenizedSentence, longest
 from snowsift.gwas.traits.names import Dictionary
-from snowsift.learning.weak.crf import Crf, Span
 
 _SENTENCES = 30
 """The tagger learns from this many of an article's first sentences."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from snowsift.curation.weak import sparse_linear
+from snowsift.curation.weak.sparse_linear import CandidateFeatures, FeatureIndex, SparseClassifier, with_pairs
 from snowsift.documents.model import Section
 from snowsift.documents.readers.articles.spelling import clean
 from snowsift.gwas.article import Article
@@ -13,8 +15,6 @@ from snowsift.gwas.catalog import Catalog, Study
 from snowsift.gwas.text import Phrases, TokenizedArticle, TokenizedSentence, Words
 from snowsift.gwas.traits.names import FILLERS, Dictionary, Target
 from snowsift.learning.arrays import Array
-from snowsift.learning.weak import sparse_linear
-from snowsift.learning.weak.sparse_linear import CandidateFeatures, FeatureIndex, SparseClassifier, with_pairs
 
 _FEWEST = 2
 """A lead needs this many publications, so that no title leads back to its own row."""

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from snowsift.curation.weak.crf import Crf
+from snowsift.curation.weak.curated import VotedCandidates
+from snowsift.curation.weak.sparse_linear import SparseClassifier
 from snowsift.gwas.catalog import Catalog
 from snowsift.gwas.recipes import GwasRecipe
 from snowsift.gwas.results import Trait
 from snowsift.gwas.text import Mention, TokenizedArticle, passages
 from snowsift.gwas.traits import abbreviations, committee, tagging
 from snowsift.gwas.traits.names import Dictionary, Target, key_of
-from snowsift.learning.weak.crf import Crf
-from snowsift.learning.weak.curated import VotedCandidates
-from snowsift.learning.weak.sparse_linear import SparseClassifier
 
 MOST_TRAITS = 5
 

@@ -11,9 +11,9 @@ from typing import Generic, TypeAlias, TypeVar
 import numpy as np
 from scipy import sparse
 
+from snowsift.curation.weak import committee, sparse_linear
+from snowsift.curation.weak.sparse_linear import CandidateFeatures, FeatureIndex, SparseClassifier
 from snowsift.learning.arrays import Array, Mask
-from snowsift.learning.weak import committee, sparse_linear
-from snowsift.learning.weak.sparse_linear import CandidateFeatures, FeatureIndex, SparseClassifier
 
 _RUNS = 3
 

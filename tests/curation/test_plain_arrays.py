@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from sklearn.ensemble import GradientBoostingClassifier
 
+from snowsift.curation.weak.crf import Crf
+from snowsift.curation.weak.sparse_linear import CandidateFeatures, FeatureIndex
+from snowsift.curation.weak.trees import Trees
 from snowsift.learning.models import serialization
-from snowsift.learning.weak.crf import Crf
-from snowsift.learning.weak.sparse_linear import CandidateFeatures, FeatureIndex
-from snowsift.learning.weak.trees import Trees
 
 
 def test_trees_give_scikit_learns_own_probabilities_also_after_storage(monkeypatch):

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from snowsift.learning.weak import committee, curated, sparse_linear
-from snowsift.learning.weak.sparse_linear import CandidateFeatures
+from snowsift.curation.weak import committee, curated, sparse_linear
+from snowsift.curation.weak.sparse_linear import CandidateFeatures
 
 FALSE_YES, FALSE_NO = np.array([0.05, 0.3, 0.15, 0.2]), np.array([0.3, 0.05, 0.2, 0.35])
 
