@@ -22,9 +22,11 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from snowsift.v1 import common_pb2 as snowsift_dot_v1_dot_common__pb2
+from snowsift.v1 import table_pb2 as snowsift_dot_v1_dot_table__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19snowsift/v1/filling.proto\x12\x0bsnowsift.v12\x10\n\x0e\x46illingServiceBG\n\x0f\x63om.snowsift.v1B\x0c\x46illingProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19snowsift/v1/filling.proto\x12\x0bsnowsift.v1\x1a\x18snowsift/v1/common.proto\x1a\x17snowsift/v1/table.proto\"\x8e\x01\n\x0b\x46illedTable\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x12\n\nkey_column\x18\x03 \x01(\t\x12,\n\x08key_kind\x18\x04 \x01(\x0e\x32\x1a.snowsift.v1.Table.KeyKind\x12\x0f\n\x07\x63olumns\x18\x05 \x03(\t\x12\x0f\n\x07problem\x18\x06 \x01(\t\"\x85\x01\n\tFilledRow\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x03 \x01(\t\x12\x0e\n\x06unread\x18\x04 \x01(\t\x12\r\n\x05model\x18\x05 \x01(\t\x12&\n\x05\x63\x65lls\x18\x06 \x03(\x0b\x32\x17.snowsift.v1.FilledCell\"\xbb\x03\n\nFilledCell\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12,\n\x05state\x18\x02 \x01(\x0e\x32\x1d.snowsift.v1.FilledCell.State\x12-\n\x06values\x18\x03 \x03(\x0b\x32\x1d.snowsift.v1.FilledCell.Value\x12\x17\n\nconfidence\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x33\n\x0c\x61lternatives\x18\x05 \x03(\x0b\x32\x1d.snowsift.v1.FilledCell.Value\x12\r\n\x05\x63\x61use\x18\x06 \x01(\t\x12\x12\n\ncorrection\x18\x07 \x01(\t\x1a?\n\x05Value\x12\x0c\n\x04text\x18\x01 \x01(\t\x12(\n\x07passage\x18\x02 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\"\x7f\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x13\n\x0fSTATE_ABSTAINED\x10\x01\x12\x12\n\x0eSTATE_TO_CHECK\x10\x02\x12\x0e\n\nSTATE_SURE\x10\x03\x12\x11\n\rSTATE_CURATED\x10\x04\x12\x13\n\x0fSTATE_CORRECTED\x10\x05\x42\r\n\x0b_confidence\"\xaa\x01\n\x10\x46illFilesRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12\x11\n\tfile_name\x18\x03 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x04 \x01(\t\x12\x0c\n\x04\x64\x61te\x18\x05 \x01(\t\x12\x10\n\x08keep_all\x18\x06 \x01(\x08\x12\x10\n\x08\x65ncoding\x18\x07 \x01(\t\x12\r\n\x05\x63hunk\x18\x08 \x01(\x0c\x12\x0e\n\x06unread\x18\t \x01(\t\"\xd2\x01\n\x11\x46illFilesResponse\x12\'\n\x05table\x18\x01 \x01(\x0b\x32\x18.snowsift.v1.FilledTable\x12#\n\x03row\x18\x02 \x01(\x0b\x32\x16.snowsift.v1.FilledRow\x12>\n\x08refusals\x18\x03 \x03(\x0b\x32,.snowsift.v1.FillFilesResponse.RefusalsEntry\x1a/\n\rRefusalsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xa2\x01\n\x15ListFilledRowsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x16\n\x0eignore_curated\x18\x04 \x01(\x08\x12\x13\n\x0b\x64ocument_id\x18\x05 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x06 \x01(\t\x12\x14\n\x0conly_current\x18\x07 \x01(\x08\"\xaa\x01\n\x16ListFilledRowsResponse\x12\'\n\x05table\x18\x01 \x01(\x0b\x32\x18.snowsift.v1.FilledTable\x12$\n\x04rows\x18\x02 \x03(\x0b\x32\x16.snowsift.v1.FilledRow\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12\x11\n\toperation\x18\x04 \x01(\t\x12\x15\n\rpending_count\x18\x05 \x01(\x05\"\xcb\x01\n\x16ListFilledCellsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x0f\n\x07\x63olumns\x18\x04 \x03(\t\x12-\n\x06states\x18\x05 \x03(\x0e\x32\x1d.snowsift.v1.FilledCell.State\x12\x13\n\x0b\x64ocument_id\x18\x06 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x07 \x01(\t\x12\x14\n\x0conly_current\x18\x08 \x01(\x08\"\xf4\x02\n\x17ListFilledCellsResponse\x12\'\n\x05table\x18\x01 \x01(\x0b\x32\x18.snowsift.v1.FilledTable\x12$\n\x04rows\x18\x02 \x03(\x0b\x32\x16.snowsift.v1.FilledRow\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12\x11\n\toperation\x18\x04 \x01(\t\x12\x12\n\ntotal_size\x18\x05 \x01(\x05\x12;\n\x07tallies\x18\x06 \x03(\x0b\x32*.snowsift.v1.ListFilledCellsResponse.Tally\x1a\x8c\x01\n\x05Tally\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12\x17\n\x0f\x61\x62stained_count\x18\x02 \x01(\x05\x12\x16\n\x0eto_check_count\x18\x03 \x01(\x05\x12\x12\n\nsure_count\x18\x04 \x01(\x05\x12\x15\n\rcurated_count\x18\x05 \x01(\x05\x12\x17\n\x0f\x63orrected_count\x18\x06 \x01(\x05\x32\x97\x02\n\x0e\x46illingService\x12L\n\tFillFiles\x12\x1d.snowsift.v1.FillFilesRequest\x1a\x1e.snowsift.v1.FillFilesResponse(\x01\x12Y\n\x0eListFilledRows\x12\".snowsift.v1.ListFilledRowsRequest\x1a#.snowsift.v1.ListFilledRowsResponse\x12\\\n\x0fListFilledCells\x12#.snowsift.v1.ListFilledCellsRequest\x1a$.snowsift.v1.ListFilledCellsResponseBG\n\x0f\x63om.snowsift.v1B\x0c\x46illingProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,6 +34,34 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'snowsift.v1.filling_pb2', _
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.snowsift.v1B\014FillingProtoP\001Z\026snowsift/v1;snowsiftv1\252\002\013Snowsift.V1'
-  _globals['_FILLINGSERVICE']._serialized_start=42
-  _globals['_FILLINGSERVICE']._serialized_end=58
+  _globals['_FILLFILESRESPONSE_REFUSALSENTRY']._loaded_options = None
+  _globals['_FILLFILESRESPONSE_REFUSALSENTRY']._serialized_options = b'8\001'
+  _globals['_FILLEDTABLE']._serialized_start=94
+  _globals['_FILLEDTABLE']._serialized_end=236
+  _globals['_FILLEDROW']._serialized_start=239
+  _globals['_FILLEDROW']._serialized_end=372
+  _globals['_FILLEDCELL']._serialized_start=375
+  _globals['_FILLEDCELL']._serialized_end=818
+  _globals['_FILLEDCELL_VALUE']._serialized_start=611
+  _globals['_FILLEDCELL_VALUE']._serialized_end=674
+  _globals['_FILLEDCELL_STATE']._serialized_start=676
+  _globals['_FILLEDCELL_STATE']._serialized_end=803
+  _globals['_FILLFILESREQUEST']._serialized_start=821
+  _globals['_FILLFILESREQUEST']._serialized_end=991
+  _globals['_FILLFILESRESPONSE']._serialized_start=994
+  _globals['_FILLFILESRESPONSE']._serialized_end=1204
+  _globals['_FILLFILESRESPONSE_REFUSALSENTRY']._serialized_start=1157
+  _globals['_FILLFILESRESPONSE_REFUSALSENTRY']._serialized_end=1204
+  _globals['_LISTFILLEDROWSREQUEST']._serialized_start=1207
+  _globals['_LISTFILLEDROWSREQUEST']._serialized_end=1369
+  _globals['_LISTFILLEDROWSRESPONSE']._serialized_start=1372
+  _globals['_LISTFILLEDROWSRESPONSE']._serialized_end=1542
+  _globals['_LISTFILLEDCELLSREQUEST']._serialized_start=1545
+  _globals['_LISTFILLEDCELLSREQUEST']._serialized_end=1748
+  _globals['_LISTFILLEDCELLSRESPONSE']._serialized_start=1751
+  _globals['_LISTFILLEDCELLSRESPONSE']._serialized_end=2123
+  _globals['_LISTFILLEDCELLSRESPONSE_TALLY']._serialized_start=1983
+  _globals['_LISTFILLEDCELLSRESPONSE_TALLY']._serialized_end=2123
+  _globals['_FILLINGSERVICE']._serialized_start=2126
+  _globals['_FILLINGSERVICE']._serialized_end=2405
 # @@protoc_insertion_point(module_scope)

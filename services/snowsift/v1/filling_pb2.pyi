@@ -3,6 +3,561 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from snowsift.v1 import common_pb2 as _common_pb2
+from snowsift.v1 import table_pb2 as _table_pb2
+import builtins as _builtins
+import sys
+import typing as _typing
+
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class FilledTable(_message.Message):
+    """A table's learned columns, and the version that fills them."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    KEY_COLUMN_FIELD_NUMBER: _builtins.int
+    KEY_KIND_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/tables/{table}`."""
+    model: _builtins.str
+    """The name of the model, with its version."""
+    key_column: _builtins.str
+    """The heading of the column that holds the keys."""
+    key_kind: _table_pb2.Table.KeyKind.ValueType
+    """What the keys name."""
+    problem: _builtins.str
+    """Why the model cannot be used, so that its cells abstain. Empty when nothing is wrong."""
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The headings of the columns that the model has learned, in the table's order."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        model: _builtins.str = ...,
+        key_column: _builtins.str = ...,
+        key_kind: _table_pb2.Table.KeyKind.ValueType = ...,
+        columns: _abc.Iterable[_builtins.str] | None = ...,
+        problem: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "key_column", b"key_column", "key_kind", b"key_kind", "model", b"model", "name", b"name", "problem", b"problem"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FilledTable: _TypeAlias = FilledTable  # noqa: Y015
+
+@_typing.final
+class FilledRow(_message.Message):
+    """The cells of one document or one case."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    CASE_ID_FIELD_NUMBER: _builtins.int
+    UNREAD_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    CELLS_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """The key, as the table writes its keys. A document that should have a case, and has none, has its id."""
+    document_id: _builtins.str
+    """The document. Empty on the row of a case."""
+    case_id: _builtins.str
+    """The case, or the document's case."""
+    unread: _builtins.str
+    """What could not be read. Empty when everything was read."""
+    model: _builtins.str
+    """The name of the model, with its version."""
+    @_builtins.property
+    def cells(self) -> _containers.RepeatedCompositeFieldContainer[Global___FilledCell]:
+        """A cell for each learned column, in order."""
+
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        document_id: _builtins.str = ...,
+        case_id: _builtins.str = ...,
+        unread: _builtins.str = ...,
+        model: _builtins.str = ...,
+        cells: _abc.Iterable[Global___FilledCell] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "cells", b"cells", "document_id", b"document_id", "key", b"key", "model", b"model", "unread", b"unread"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FilledRow: _TypeAlias = FilledRow  # noqa: Y015
+
+@_typing.final
+class FilledCell(_message.Message):
+    """One column of one row. A correction outweighs the table's own value, which outweighs the model's."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _State:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _StateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[FilledCell._State.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        STATE_UNSPECIFIED: FilledCell._State.ValueType  # 0
+        """The cell is waiting to be filled."""
+        STATE_ABSTAINED: FilledCell._State.ValueType  # 1
+        """The model gives no answer, for the reason in `cause`. That is not the same as "none"."""
+        STATE_TO_CHECK: FilledCell._State.ValueType  # 2
+        """The model's answer needs a person's look."""
+        STATE_SURE: FilledCell._State.ValueType  # 3
+        """The model's answer can be accepted unseen: such answers were right 95% of the time in cross-validation."""
+        STATE_CURATED: FilledCell._State.ValueType  # 4
+        """The table's own row has these values."""
+        STATE_CORRECTED: FilledCell._State.ValueType  # 5
+        """A curator has accepted or corrected the cell."""
+
+    class State(_State, metaclass=_StateEnumTypeWrapper):
+        """Where the values come from, and how far they can be trusted."""
+
+    STATE_UNSPECIFIED: FilledCell.State.ValueType  # 0
+    """The cell is waiting to be filled."""
+    STATE_ABSTAINED: FilledCell.State.ValueType  # 1
+    """The model gives no answer, for the reason in `cause`. That is not the same as "none"."""
+    STATE_TO_CHECK: FilledCell.State.ValueType  # 2
+    """The model's answer needs a person's look."""
+    STATE_SURE: FilledCell.State.ValueType  # 3
+    """The model's answer can be accepted unseen: such answers were right 95% of the time in cross-validation."""
+    STATE_CURATED: FilledCell.State.ValueType  # 4
+    """The table's own row has these values."""
+    STATE_CORRECTED: FilledCell.State.ValueType  # 5
+    """A curator has accepted or corrected the cell."""
+
+    @_typing.final
+    class Value(_message.Message):
+        """A value, and the passage behind it."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        TEXT_FIELD_NUMBER: _builtins.int
+        PASSAGE_FIELD_NUMBER: _builtins.int
+        text: _builtins.str
+        """The value, as the table writes its values."""
+        @_builtins.property
+        def passage(self) -> _common_pb2.Occurrence:
+            """The passage. A "no" often has none, and a person's value has one only if the model found that value too."""
+
+        def __init__(
+            self,
+            *,
+            text: _builtins.str = ...,
+            passage: _common_pb2.Occurrence | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["passage", b"passage"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["passage", b"passage", "text", b"text"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    COLUMN_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    ALTERNATIVES_FIELD_NUMBER: _builtins.int
+    CAUSE_FIELD_NUMBER: _builtins.int
+    CORRECTION_FIELD_NUMBER: _builtins.int
+    column: _builtins.str
+    """The column's heading."""
+    state: Global___FilledCell.State.ValueType
+    """The state."""
+    confidence: _builtins.float
+    """The probability that the whole cell is right. Set only where it is sure or to check."""
+    cause: _builtins.str
+    """Why the cell abstains, or is to check whatever its confidence."""
+    correction: _builtins.str
+    """The name of the correction that stands, if one does. CreateCorrection takes it as `replaces`."""
+    @_builtins.property
+    def values(self) -> _containers.RepeatedCompositeFieldContainer[Global___FilledCell.Value]:
+        """The values. Without any, the cell says that there is none, unless it abstains."""
+
+    @_builtins.property
+    def alternatives(self) -> _containers.RepeatedCompositeFieldContainer[Global___FilledCell.Value]:
+        """Other values that the model thought of, the likeliest first."""
+
+    def __init__(
+        self,
+        *,
+        column: _builtins.str = ...,
+        state: Global___FilledCell.State.ValueType = ...,
+        values: _abc.Iterable[Global___FilledCell.Value] | None = ...,
+        confidence: _builtins.float | None = ...,
+        alternatives: _abc.Iterable[Global___FilledCell.Value] | None = ...,
+        cause: _builtins.str = ...,
+        correction: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "confidence", b"confidence"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "alternatives", b"alternatives", "cause", b"cause", "column", b"column", "confidence", b"confidence", "correction", b"correction", "state", b"state", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__confidence: _TypeAlias = _typing.Literal["confidence"]  # noqa: Y015
+    _WhichOneofArgType__confidence: _TypeAlias = _typing.Literal["_confidence", b"_confidence"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__confidence) -> _WhichOneofReturnType__confidence | None: ...
+
+Global___FilledCell: _TypeAlias = FilledCell  # noqa: Y015
+
+@_typing.final
+class FillFilesRequest(_message.Message):
+    """A piece of a file. A message with a `document_id` starts the next file, and holds all that describes it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    CASE_ID_FIELD_NUMBER: _builtins.int
+    DATE_FIELD_NUMBER: _builtins.int
+    KEEP_ALL_FIELD_NUMBER: _builtins.int
+    ENCODING_FIELD_NUMBER: _builtins.int
+    CHUNK_FIELD_NUMBER: _builtins.int
+    UNREAD_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The model. It is read from the first message alone."""
+    document_id: _builtins.str
+    """The id to give the document. Only a table whose keys name cases takes more than one."""
+    file_name: _builtins.str
+    """The file's name, where the id is not one."""
+    case_id: _builtins.str
+    """The document's case, which must be the same for every file."""
+    date: _builtins.str
+    """The document's date, as YYYY-MM-DD, YYYY-MM or YYYY. A case's documents are read in order of date."""
+    keep_all: _builtins.bool
+    """Keep headers, footers, page numbers and scraps."""
+    encoding: _builtins.str
+    """The encoding, as for PredictFile."""
+    chunk: _builtins.bytes
+    """The next bytes of the file. Keep a chunk under 4 MiB."""
+    unread: _builtins.str
+    """Why the sender cannot send the file, or the rest of it. It then counts as unread. Any of its messages may say so."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        document_id: _builtins.str = ...,
+        file_name: _builtins.str = ...,
+        case_id: _builtins.str = ...,
+        date: _builtins.str = ...,
+        keep_all: _builtins.bool = ...,
+        encoding: _builtins.str = ...,
+        chunk: _builtins.bytes = ...,
+        unread: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "chunk", b"chunk", "date", b"date", "document_id", b"document_id", "encoding", b"encoding", "file_name", b"file_name", "keep_all", b"keep_all", "name", b"name", "unread", b"unread"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FillFilesRequest: _TypeAlias = FillFilesRequest  # noqa: Y015
+
+@_typing.final
+class FillFilesResponse(_message.Message):
+    """The response of FillFiles."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class RefusalsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    TABLE_FIELD_NUMBER: _builtins.int
+    ROW_FIELD_NUMBER: _builtins.int
+    REFUSALS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def table(self) -> Global___FilledTable:
+        """The columns and the model."""
+
+    @_builtins.property
+    def row(self) -> Global___FilledRow:
+        """The row, with the model's own cells."""
+
+    @_builtins.property
+    def refusals(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Why each file that could not be read at all was not, by its document's id."""
+
+    def __init__(
+        self,
+        *,
+        table: Global___FilledTable | None = ...,
+        row: Global___FilledRow | None = ...,
+        refusals: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["row", b"row", "table", b"table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["refusals", b"refusals", "row", b"row", "table", b"table"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FillFilesResponse: _TypeAlias = FillFilesResponse  # noqa: Y015
+
+@_typing.final
+class ListFilledRowsRequest(_message.Message):
+    """The request for ListFilledRows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    IGNORE_CURATED_FIELD_NUMBER: _builtins.int
+    DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    CASE_ID_FIELD_NUMBER: _builtins.int
+    ONLY_CURRENT_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """The table, or one of its models."""
+    page_size: _builtins.int
+    """The most to return: 100 by default, and at most 500."""
+    page_token: _builtins.str
+    """`next_page_token` of the page before."""
+    ignore_curated: _builtins.bool
+    """Give the model's own view, without the table's rows and the corrections."""
+    document_id: _builtins.str
+    """Only this document's row, or its case's."""
+    case_id: _builtins.str
+    """Only this case's row, or its documents'."""
+    only_current: _builtins.bool
+    """While the table is catching up, fail with FAILED_PRECONDITION, the reason CATCHING_UP and the operation to wait for."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+        ignore_curated: _builtins.bool = ...,
+        document_id: _builtins.str = ...,
+        case_id: _builtins.str = ...,
+        only_current: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "document_id", b"document_id", "ignore_curated", b"ignore_curated", "only_current", b"only_current", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListFilledRowsRequest: _TypeAlias = ListFilledRowsRequest  # noqa: Y015
+
+@_typing.final
+class ListFilledRowsResponse(_message.Message):
+    """The response of ListFilledRows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    OPERATION_FIELD_NUMBER: _builtins.int
+    PENDING_COUNT_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page. Empty on the last."""
+    operation: _builtins.str
+    """The operation that is filling the table. Until it is done, rows may be missing or out of date."""
+    pending_count: _builtins.int
+    """How many documents are stored and waiting to be read. They have no row yet."""
+    @_builtins.property
+    def table(self) -> Global___FilledTable:
+        """The columns and the model."""
+
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___FilledRow]:
+        """The rows."""
+
+    def __init__(
+        self,
+        *,
+        table: Global___FilledTable | None = ...,
+        rows: _abc.Iterable[Global___FilledRow] | None = ...,
+        next_page_token: _builtins.str = ...,
+        operation: _builtins.str = ...,
+        pending_count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["table", b"table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "operation", b"operation", "pending_count", b"pending_count", "rows", b"rows", "table", b"table"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListFilledRowsResponse: _TypeAlias = ListFilledRowsResponse  # noqa: Y015
+
+@_typing.final
+class ListFilledCellsRequest(_message.Message):
+    """The request for ListFilledCells."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    STATES_FIELD_NUMBER: _builtins.int
+    DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    CASE_ID_FIELD_NUMBER: _builtins.int
+    ONLY_CURRENT_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """The table."""
+    page_size: _builtins.int
+    """The most to return: 100 by default, and at most 500."""
+    page_token: _builtins.str
+    """`next_page_token` of the page before. Corrections that were made meanwhile shift no other cell."""
+    document_id: _builtins.str
+    """As in ListFilledRows."""
+    case_id: _builtins.str
+    """As in ListFilledRows."""
+    only_current: _builtins.bool
+    """As in ListFilledRows."""
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only the cells of these columns. Empty means all."""
+
+    @_builtins.property
+    def states(self) -> _containers.RepeatedScalarFieldContainer[Global___FilledCell.State.ValueType]:
+        """Only the cells in these states. Empty means all."""
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+        columns: _abc.Iterable[_builtins.str] | None = ...,
+        states: _abc.Iterable[Global___FilledCell.State.ValueType] | None = ...,
+        document_id: _builtins.str = ...,
+        case_id: _builtins.str = ...,
+        only_current: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "columns", b"columns", "document_id", b"document_id", "only_current", b"only_current", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "states", b"states"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListFilledCellsRequest: _TypeAlias = ListFilledCellsRequest  # noqa: Y015
+
+@_typing.final
+class ListFilledCellsResponse(_message.Message):
+    """The response of ListFilledCells."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Tally(_message.Message):
+        """How many of a column's cells are in each state."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        COLUMN_FIELD_NUMBER: _builtins.int
+        ABSTAINED_COUNT_FIELD_NUMBER: _builtins.int
+        TO_CHECK_COUNT_FIELD_NUMBER: _builtins.int
+        SURE_COUNT_FIELD_NUMBER: _builtins.int
+        CURATED_COUNT_FIELD_NUMBER: _builtins.int
+        CORRECTED_COUNT_FIELD_NUMBER: _builtins.int
+        column: _builtins.str
+        """The column's heading."""
+        abstained_count: _builtins.int
+        """How many abstain."""
+        to_check_count: _builtins.int
+        """How many are to check."""
+        sure_count: _builtins.int
+        """How many are sure."""
+        curated_count: _builtins.int
+        """How many have the table's own values."""
+        corrected_count: _builtins.int
+        """How many were accepted or corrected."""
+        def __init__(
+            self,
+            *,
+            column: _builtins.str = ...,
+            abstained_count: _builtins.int = ...,
+            to_check_count: _builtins.int = ...,
+            sure_count: _builtins.int = ...,
+            curated_count: _builtins.int = ...,
+            corrected_count: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["abstained_count", b"abstained_count", "column", b"column", "corrected_count", b"corrected_count", "curated_count", b"curated_count", "sure_count", b"sure_count", "to_check_count", b"to_check_count"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    TABLE_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    OPERATION_FIELD_NUMBER: _builtins.int
+    TOTAL_SIZE_FIELD_NUMBER: _builtins.int
+    TALLIES_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page. Empty on the last."""
+    operation: _builtins.str
+    """As in ListFilledRows."""
+    total_size: _builtins.int
+    """How many cells there are on all pages."""
+    @_builtins.property
+    def table(self) -> Global___FilledTable:
+        """The columns and the model."""
+
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___FilledRow]:
+        """Each cell, as a row that holds it alone. The model's come first, by confidence, and then those that people gave."""
+
+    @_builtins.property
+    def tallies(self) -> _containers.RepeatedCompositeFieldContainer[Global___ListFilledCellsResponse.Tally]:
+        """A tally for each learned column, of the rows that match, whatever `columns` and `states` ask for."""
+
+    def __init__(
+        self,
+        *,
+        table: Global___FilledTable | None = ...,
+        rows: _abc.Iterable[Global___FilledRow] | None = ...,
+        next_page_token: _builtins.str = ...,
+        operation: _builtins.str = ...,
+        total_size: _builtins.int = ...,
+        tallies: _abc.Iterable[Global___ListFilledCellsResponse.Tally] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["table", b"table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "operation", b"operation", "rows", b"rows", "table", b"table", "tallies", b"tallies", "total_size", b"total_size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListFilledCellsResponse: _TypeAlias = ListFilledCellsResponse  # noqa: Y015

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from snowsift.v1 import filling_pb2 as snowsift_dot_v1_dot_filling__pb2
 
 GRPC_GENERATED_VERSION = '1.81.1'
 GRPC_VERSION = grpc.__version__
@@ -25,7 +26,8 @@ if _version_not_supported:
 
 
 class FillingServiceStub:
-    """Fills a curated table's cells. Requests name a model as TableService describes.
+    """Fills a curated table's cells. Requests name a model as TableService describes. A table's own name stands for its
+    version in use, which is the promoted one, or the latest while none is promoted.
     """
 
     def __init__(self, channel):
@@ -34,15 +36,69 @@ class FillingServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.FillFiles = channel.stream_unary(
+                '/snowsift.v1.FillingService/FillFiles',
+                request_serializer=snowsift_dot_v1_dot_filling__pb2.FillFilesRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_filling__pb2.FillFilesResponse.FromString,
+                _registered_method=True)
+        self.ListFilledRows = channel.unary_unary(
+                '/snowsift.v1.FillingService/ListFilledRows',
+                request_serializer=snowsift_dot_v1_dot_filling__pb2.ListFilledRowsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_filling__pb2.ListFilledRowsResponse.FromString,
+                _registered_method=True)
+        self.ListFilledCells = channel.unary_unary(
+                '/snowsift.v1.FillingService/ListFilledCells',
+                request_serializer=snowsift_dot_v1_dot_filling__pb2.ListFilledCellsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_filling__pb2.ListFilledCellsResponse.FromString,
+                _registered_method=True)
 
 
 class FillingServiceServicer:
-    """Fills a curated table's cells. Requests name a model as TableService describes.
+    """Fills a curated table's cells. Requests name a model as TableService describes. A table's own name stands for its
+    version in use, which is the promoted one, or the latest while none is promoted.
     """
+
+    def FillFiles(self, request_iterator, context):
+        """Fills the row of one file, or of one case's files, as the model would if they were imported. It stores nothing.
+        A file that cannot be read is no error: the row says so, and abstains where it must.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListFilledRows(self, request, context):
+        """Lists a row for every document or case of the table's corpus, by id. It fills what is not filled yet, and says so
+        while it is catching up. A version that is not in use fills each page anew.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListFilledCells(self, request, context):
+        """Lists the cells of the version in use, the least certain first, and counts them. It fills as ListFilledRows does.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
 
 def add_FillingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'FillFiles': grpc.stream_unary_rpc_method_handler(
+                    servicer.FillFiles,
+                    request_deserializer=snowsift_dot_v1_dot_filling__pb2.FillFilesRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_filling__pb2.FillFilesResponse.SerializeToString,
+            ),
+            'ListFilledRows': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListFilledRows,
+                    request_deserializer=snowsift_dot_v1_dot_filling__pb2.ListFilledRowsRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_filling__pb2.ListFilledRowsResponse.SerializeToString,
+            ),
+            'ListFilledCells': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListFilledCells,
+                    request_deserializer=snowsift_dot_v1_dot_filling__pb2.ListFilledCellsRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_filling__pb2.ListFilledCellsResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'snowsift.v1.FillingService', rpc_method_handlers)
@@ -52,5 +108,87 @@ def add_FillingServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class FillingService:
-    """Fills a curated table's cells. Requests name a model as TableService describes.
+    """Fills a curated table's cells. Requests name a model as TableService describes. A table's own name stands for its
+    version in use, which is the promoted one, or the latest while none is promoted.
     """
+
+    @staticmethod
+    def FillFiles(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/snowsift.v1.FillingService/FillFiles',
+            snowsift_dot_v1_dot_filling__pb2.FillFilesRequest.SerializeToString,
+            snowsift_dot_v1_dot_filling__pb2.FillFilesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListFilledRows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.FillingService/ListFilledRows',
+            snowsift_dot_v1_dot_filling__pb2.ListFilledRowsRequest.SerializeToString,
+            snowsift_dot_v1_dot_filling__pb2.ListFilledRowsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListFilledCells(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.FillingService/ListFilledCells',
+            snowsift_dot_v1_dot_filling__pb2.ListFilledCellsRequest.SerializeToString,
+            snowsift_dot_v1_dot_filling__pb2.ListFilledCellsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

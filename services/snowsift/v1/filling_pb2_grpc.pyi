@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from snowsift.v1 import filling_pb2 as _filling_pb2
 import abc as _abc_1
 import grpc as _grpc
 
@@ -12,13 +13,53 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class FillingServiceStub:
-    """Fills a curated table's cells. Requests name a model as TableService describes."""
+    """Fills a curated table's cells. Requests name a model as TableService describes. A table's own name stands for its
+    version in use, which is the promoted one, or the latest while none is promoted.
+    """
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
+    FillFiles: _grpc.StreamUnaryMultiCallable[_filling_pb2.FillFilesRequest, _filling_pb2.FillFilesResponse]
+    """Fills the row of one file, or of one case's files, as the model would if they were imported. It stores nothing.
+    A file that cannot be read is no error: the row says so, and abstains where it must.
+    """
+    ListFilledRows: _grpc.UnaryUnaryMultiCallable[_filling_pb2.ListFilledRowsRequest, _filling_pb2.ListFilledRowsResponse]
+    """Lists a row for every document or case of the table's corpus, by id. It fills what is not filled yet, and says so
+    while it is catching up. A version that is not in use fills each page anew.
+    """
+    ListFilledCells: _grpc.UnaryUnaryMultiCallable[_filling_pb2.ListFilledCellsRequest, _filling_pb2.ListFilledCellsResponse]
+    """Lists the cells of the version in use, the least certain first, and counts them. It fills as ListFilledRows does."""
 
 class FillingServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Fills a curated table's cells. Requests name a model as TableService describes."""
+    """Fills a curated table's cells. Requests name a model as TableService describes. A table's own name stands for its
+    version in use, which is the promoted one, or the latest while none is promoted.
+    """
 
-    ...
+    @_abc_1.abstractmethod
+    def FillFiles(
+        self,
+        request_iterator: _abc.Iterator[_filling_pb2.FillFilesRequest],
+        context: _grpc.ServicerContext,
+    ) -> _filling_pb2.FillFilesResponse:
+        """Fills the row of one file, or of one case's files, as the model would if they were imported. It stores nothing.
+        A file that cannot be read is no error: the row says so, and abstains where it must.
+        """
+
+    @_abc_1.abstractmethod
+    def ListFilledRows(
+        self,
+        request: _filling_pb2.ListFilledRowsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _filling_pb2.ListFilledRowsResponse:
+        """Lists a row for every document or case of the table's corpus, by id. It fills what is not filled yet, and says so
+        while it is catching up. A version that is not in use fills each page anew.
+        """
+
+    @_abc_1.abstractmethod
+    def ListFilledCells(
+        self,
+        request: _filling_pb2.ListFilledCellsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _filling_pb2.ListFilledCellsResponse:
+        """Lists the cells of the version in use, the least certain first, and counts them. It fills as ListFilledRows does."""
 
 def add_FillingServiceServicer_to_server(servicer: FillingServiceServicer, server: _grpc.Server) -> None: ...

@@ -11,6 +11,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from snowsift.v1 import common_pb2 as _common_pb2
 from snowsift.v1 import corpus_pb2 as _corpus_pb2
+from snowsift.v1 import filling_pb2 as _filling_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -690,7 +691,7 @@ Global___ListFindingChangesResponse: _TypeAlias = ListFindingChangesResponse  # 
 
 @_typing.final
 class FindingChange(_message.Message):
-    """A change in what the promoted models find, or to a case. Pass over a kind that you do not know."""
+    """A change in what the promoted models find or fill, or to a case. Pass over a kind that you do not know."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -720,6 +721,8 @@ class FindingChange(_message.Message):
         """An alias of `other_case_id` became a case again. The changes of the documents that moved come before this."""
         KIND_CASE_DELETED: FindingChange._Kind.ValueType  # 8
         """A case was deleted, or an alias with its case. The changes of its documents come before this."""
+        KIND_ROW_CHANGED: FindingChange._Kind.ValueType  # 9
+        """The row that `table` has for a document or a case is new, changed or gone."""
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
         """What changed."""
@@ -744,6 +747,8 @@ class FindingChange(_message.Message):
     """An alias of `other_case_id` became a case again. The changes of the documents that moved come before this."""
     KIND_CASE_DELETED: FindingChange.Kind.ValueType  # 8
     """A case was deleted, or an alias with its case. The changes of its documents come before this."""
+    KIND_ROW_CHANGED: FindingChange.Kind.ValueType  # 9
+    """The row that `table` has for a document or a case is new, changed or gone."""
 
     class _Cause:
         ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -762,7 +767,7 @@ class FindingChange(_message.Message):
         CAUSE_PROMOTION: FindingChange._Cause.ValueType  # 4
         """Another model was promoted, or the promoted model or its concept was deleted."""
         CAUSE_ANSWER: FindingChange._Cause.ValueType  # 5
-        """An answer was given, changed, undone or settled."""
+        """An answer was given, changed, undone or settled, or a table's row or a cell's correction changed."""
         CAUSE_CORRECTION: FindingChange._Cause.ValueType  # 6
         """Someone changed a case's details, merged it, or undid a merge."""
 
@@ -780,7 +785,7 @@ class FindingChange(_message.Message):
     CAUSE_PROMOTION: FindingChange.Cause.ValueType  # 4
     """Another model was promoted, or the promoted model or its concept was deleted."""
     CAUSE_ANSWER: FindingChange.Cause.ValueType  # 5
-    """An answer was given, changed, undone or settled."""
+    """An answer was given, changed, undone or settled, or a table's row or a cell's correction changed."""
     CAUSE_CORRECTION: FindingChange.Cause.ValueType  # 6
     """Someone changed a case's details, merged it, or undid a merge."""
 
@@ -796,6 +801,8 @@ class FindingChange(_message.Message):
     CASE_ID_FIELD_NUMBER: _builtins.int
     OTHER_CASE_ID_FIELD_NUMBER: _builtins.int
     CASES_FIELD_NUMBER: _builtins.int
+    TABLE_FIELD_NUMBER: _builtins.int
+    ROW_FIELD_NUMBER: _builtins.int
     cursor: _builtins.int
     """This change's place in the corpus's sequence, which counts from 1. Only a restore leaves a gap."""
     kind: Global___FindingChange.Kind.ValueType
@@ -803,15 +810,17 @@ class FindingChange(_message.Message):
     cause: Global___FindingChange.Cause.ValueType
     """Why."""
     concept: _builtins.str
-    """The concept's name. Empty for a change to a case."""
+    """The concept's name. Empty for a change to a case or a row."""
     document_id: _builtins.str
-    """The document's id. Empty for a change to a case."""
+    """The document's id. Empty for a change to a case or to its row."""
     etag: _builtins.str
     """Tells this change from any other that may get its cursor. Store it with the cursor."""
     case_id: _builtins.str
-    """The case that changed. Once it is deleted, only KIND_CASE_DELETED has its id."""
+    """The case that changed, or whose row did. Once it is deleted, only KIND_CASE_DELETED has its id."""
     other_case_id: _builtins.str
     """The case that it became, or ceased to be, an alias of. Empty once that is deleted."""
+    table: _builtins.str
+    """For KIND_ROW_CHANGED, the table's name."""
     @_builtins.property
     def finding(self) -> Global___Finding:
         """The finding; for KIND_WITHDRAWN, as it last stood. Once its document is deleted it has only its id."""
@@ -828,6 +837,10 @@ class FindingChange(_message.Message):
     def cases(self) -> _containers.RepeatedCompositeFieldContainer[_corpus_pb2.Case]:
         """Those of the two that are cases now, with the date and the fields that they have now."""
 
+    @_builtins.property
+    def row(self) -> _filling_pb2.FilledRow:
+        """The row as it is now. Unset once it is gone, or the table has no promoted model."""
+
     def __init__(
         self,
         *,
@@ -843,10 +856,12 @@ class FindingChange(_message.Message):
         case_id: _builtins.str = ...,
         other_case_id: _builtins.str = ...,
         cases: _abc.Iterable[_corpus_pb2.Case] | None = ...,
+        table: _builtins.str = ...,
+        row: _filling_pb2.FilledRow | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "finding", b"finding", "summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "finding", b"finding", "row", b"row", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "cases", b"cases", "cause", b"cause", "concept", b"concept", "create_time", b"create_time", "cursor", b"cursor", "document_id", b"document_id", "etag", b"etag", "finding", b"finding", "kind", b"kind", "other_case_id", b"other_case_id", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "cases", b"cases", "cause", b"cause", "concept", b"concept", "create_time", b"create_time", "cursor", b"cursor", "document_id", b"document_id", "etag", b"etag", "finding", b"finding", "kind", b"kind", "other_case_id", b"other_case_id", "row", b"row", "summary", b"summary", "table", b"table"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -940,6 +955,36 @@ class CaseRowCriteria(_message.Message):
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     @_typing.final
+    class Value(_message.Message):
+        """A condition on a learned column of a curated table."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        TABLE_FIELD_NUMBER: _builtins.int
+        COLUMN_FIELD_NUMBER: _builtins.int
+        TEXT_FIELD_NUMBER: _builtins.int
+        table: _builtins.str
+        """The table's name. Empty means the one table that has the column."""
+        column: _builtins.str
+        """The column's heading."""
+        text: _builtins.str
+        """One of the values that the case, or one of its documents, must have, in any letter case. An empty one asks for
+        a cell that says there is none.
+        """
+        def __init__(
+            self,
+            *,
+            table: _builtins.str = ...,
+            column: _builtins.str = ...,
+            text: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["column", b"column", "table", b"table", "text", b"text"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
     class FieldsEntry(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
 
@@ -965,6 +1010,7 @@ class CaseRowCriteria(_message.Message):
     FIELDS_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     CASE_ID_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
     first_date: _builtins.str
     """The earliest date of the case, as YYYY-MM-DD, YYYY-MM or YYYY. A case without a date does not meet it."""
     last_date: _builtins.str
@@ -981,6 +1027,10 @@ class CaseRowCriteria(_message.Message):
     def fields(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The value that each of up to 64 fields must have. An empty value asks for the cases without that field."""
 
+    @_builtins.property
+    def values(self) -> _containers.RepeatedCompositeFieldContainer[Global___CaseRowCriteria.Value]:
+        """Up to 64 conditions on learned columns."""
+
     def __init__(
         self,
         *,
@@ -990,10 +1040,11 @@ class CaseRowCriteria(_message.Message):
         fields: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         text: _builtins.str = ...,
         case_id: _builtins.str = ...,
+        values: _abc.Iterable[Global___CaseRowCriteria.Value] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "cells", b"cells", "fields", b"fields", "first_date", b"first_date", "last_date", b"last_date", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "cells", b"cells", "fields", b"fields", "first_date", b"first_date", "last_date", b"last_date", "text", b"text", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1055,7 +1106,7 @@ class ListCaseRowsRequest(_message.Message):
     page_token: _builtins.str
     """`next_page_token` or `previous_page_token` of another page."""
     passage_count: _builtins.int
-    """How many passages to give in each confirmed or flagged cell: up to 3."""
+    """How many passages to give in each confirmed or flagged cell: up to 3. With any, filled values have theirs too."""
     only_current: _builtins.bool
     """While the table is catching up, fail with FAILED_PRECONDITION, the reason CATCHING_UP and the operation to wait for."""
     @_builtins.property
@@ -1164,6 +1215,7 @@ class CaseTableInfo(_message.Message):
     COLUMNS_FIELD_NUMBER: _builtins.int
     OPERATION_FIELD_NUMBER: _builtins.int
     PENDING_COUNT_FIELD_NUMBER: _builtins.int
+    TABLES_FIELD_NUMBER: _builtins.int
     operation: _builtins.str
     """The operation that is bringing the table up to date. Empty when it is. Until it is done, rows may be missing or
     out of date, and cells may have no status.
@@ -1174,16 +1226,21 @@ class CaseTableInfo(_message.Message):
     def columns(self) -> _containers.RepeatedCompositeFieldContainer[Global___CaseTableInfo.Column]:
         """Every concept of the corpus."""
 
+    @_builtins.property
+    def tables(self) -> _containers.RepeatedCompositeFieldContainer[_filling_pb2.FilledTable]:
+        """Every curated table of the corpus that has a model."""
+
     def __init__(
         self,
         *,
         columns: _abc.Iterable[Global___CaseTableInfo.Column] | None = ...,
         operation: _builtins.str = ...,
         pending_count: _builtins.int = ...,
+        tables: _abc.Iterable[_filling_pb2.FilledTable] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "operation", b"operation", "pending_count", b"pending_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "operation", b"operation", "pending_count", b"pending_count", "tables", b"tables"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1266,6 +1323,7 @@ class CaseRow(_message.Message):
     DOCUMENT_COUNT_FIELD_NUMBER: _builtins.int
     UNREAD_FIELD_NUMBER: _builtins.int
     CELLS_FIELD_NUMBER: _builtins.int
+    FILLED_CELLS_FIELD_NUMBER: _builtins.int
     case_id: _builtins.str
     """The case. Empty for a document that has none."""
     document_id: _builtins.str
@@ -1284,6 +1342,12 @@ class CaseRow(_message.Message):
     def cells(self) -> _containers.RepeatedCompositeFieldContainer[Global___CaseRow.Cell]:
         """A cell for each column, in order."""
 
+    @_builtins.property
+    def filled_cells(self) -> _containers.RepeatedCompositeFieldContainer[_filling_pb2.FilledCell]:
+        """A cell for each learned column of each of `tables`, in order, without alternatives. Where a table's keys name
+        documents, it has the values of all the case's documents, and the least certain of their states.
+        """
+
     def __init__(
         self,
         *,
@@ -1294,10 +1358,11 @@ class CaseRow(_message.Message):
         document_count: _builtins.int = ...,
         unread: _builtins.str = ...,
         cells: _abc.Iterable[Global___CaseRow.Cell] | None = ...,
+        filled_cells: _abc.Iterable[_filling_pb2.FilledCell] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "cells", b"cells", "date", b"date", "document_count", b"document_count", "document_id", b"document_id", "fields", b"fields", "unread", b"unread"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "cells", b"cells", "date", b"date", "document_count", b"document_count", "document_id", b"document_id", "fields", b"fields", "filled_cells", b"filled_cells", "unread", b"unread"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -120,8 +120,8 @@ class InferenceServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListCaseRows(self, request, context):
-        """Lists the table of cases: a row for each case, and a cell for each concept's model in use. It scores what is
-        not scored yet, and says so while it is catching up.
+        """Lists the table of cases: a row for each case, and a cell for each concept's model in use and each learned column
+        of a curated table. It scores and fills what is not up to date, and says so while it is catching up.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -136,8 +136,8 @@ class InferenceServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListFindingChanges(self, request, context):
-        """Lists how the findings of a corpus's promoted models have changed, in order, from a cursor. A follower
-        that reads until a page is empty has seen what every answer given before has changed. A cursor that a
+        """Lists how the findings and rows of a corpus's promoted models have changed, in order, from a cursor. A follower
+        that reads until a page is empty has seen what every earlier answer and correction has changed. A cursor that a
         restore has lost gets INVALID_ARGUMENT with the reason STALE_CURSOR: discard your copy, and start from 0.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

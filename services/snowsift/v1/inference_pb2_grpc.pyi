@@ -30,16 +30,16 @@ class InferenceServiceStub:
     ListSummaries: _grpc.UnaryUnaryMultiCallable[_inference_pb2.ListSummariesRequest, _inference_pb2.ListSummariesResponse]
     """Lists a row for every document or case of the model's corpus, by id."""
     ListCaseRows: _grpc.UnaryUnaryMultiCallable[_inference_pb2.ListCaseRowsRequest, _inference_pb2.ListCaseRowsResponse]
-    """Lists the table of cases: a row for each case, and a cell for each concept's model in use. It scores what is
-    not scored yet, and says so while it is catching up.
+    """Lists the table of cases: a row for each case, and a cell for each concept's model in use and each learned column
+    of a curated table. It scores and fills what is not up to date, and says so while it is catching up.
     """
     SummarizeCases: _grpc.UnaryUnaryMultiCallable[_inference_pb2.SummarizeCasesRequest, _inference_pb2.SummarizeCasesResponse]
     """Counts the rows of that table by status and by year, and the cases that two concepts share. These are the
     calls as they stand, and no estimate. CountCases gives estimates with intervals.
     """
     ListFindingChanges: _grpc.UnaryUnaryMultiCallable[_inference_pb2.ListFindingChangesRequest, _inference_pb2.ListFindingChangesResponse]
-    """Lists how the findings of a corpus's promoted models have changed, in order, from a cursor. A follower
-    that reads until a page is empty has seen what every answer given before has changed. A cursor that a
+    """Lists how the findings and rows of a corpus's promoted models have changed, in order, from a cursor. A follower
+    that reads until a page is empty has seen what every earlier answer and correction has changed. A cursor that a
     restore has lost gets INVALID_ARGUMENT with the reason STALE_CURSOR: discard your copy, and start from 0.
     """
 
@@ -94,8 +94,8 @@ class InferenceServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _inference_pb2.ListCaseRowsRequest,
         context: _grpc.ServicerContext,
     ) -> _inference_pb2.ListCaseRowsResponse:
-        """Lists the table of cases: a row for each case, and a cell for each concept's model in use. It scores what is
-        not scored yet, and says so while it is catching up.
+        """Lists the table of cases: a row for each case, and a cell for each concept's model in use and each learned column
+        of a curated table. It scores and fills what is not up to date, and says so while it is catching up.
         """
 
     @_abc_1.abstractmethod
@@ -114,8 +114,8 @@ class InferenceServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _inference_pb2.ListFindingChangesRequest,
         context: _grpc.ServicerContext,
     ) -> _inference_pb2.ListFindingChangesResponse:
-        """Lists how the findings of a corpus's promoted models have changed, in order, from a cursor. A follower
-        that reads until a page is empty has seen what every answer given before has changed. A cursor that a
+        """Lists how the findings and rows of a corpus's promoted models have changed, in order, from a cursor. A follower
+        that reads until a page is empty has seen what every earlier answer and correction has changed. A cursor that a
         restore has lost gets INVALID_ARGUMENT with the reason STALE_CURSOR: discard your copy, and start from 0.
         """
 
