@@ -1,0 +1,1 @@
+"""These modules learn yes/no columns and categories, whose values the documents need not write out."""

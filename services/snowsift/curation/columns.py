@@ -1,0 +1,141 @@
+"""These functions recognise a table's columns, and read their cells."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from snowsift import errors
+from snowsift.curation import blanks, spelling
+from snowsift.curation.kinds import KINDS, key_of
+from snowsift.curation.learner import Records
+from snowsift.curation.records import Column, Record, Row
+
+FEWEST_CELLS = 5
+"""A column needs this many filled cells to be learned."""
+_LONGEST_VALUE = 500
+_FREE_TEXT_WORDS = 12
+
+
+def recognize(headings: Sequence[str], rows: Sequence[Row], records: Sequence[Record]) -> list[Column]:
+    """Returns a column for each heading, by its values and by the records. `rows[i]` describes `records[i]`."""
+    columns = [_recognized(heading, rows, records) for heading in headings]
+    shared = Records(records)
+    return [blanks.with_meaning(column, columns, rows, shared) for column in columns]
+
+
+def values_of(column: Column, cell: str) -> tuple[str, ...] | None:
+    """Returns a cell's values as they are written, or None if it was not abstracted.
+
+    Example:
+        >>> column = Column("sites", "category", separator=";")
+        >>> values_of(column, "lung; liver"), values_of(column, ""), values_of(column, "N/A")
+        (('lung', 'liver'), (), None)
+    """
+    written = " ".join(cell.split())
+    if not written:
+        return () if column.blank == "none" else None
+    if column.kind == "yes_no" and spelling.answer(written):
+        return (written,)
+    if spelling.is_unknown(written):
+        return None
+    if spelling.is_none(written):
+        return ()
+    if column.kind == "yes_no":
+        return None
+    return _distinct(column, cell.split(column.separator) if column.separator else [cell])
+
+
+def checked(column: Column, values: Sequence[str]) -> tuple[str, ...]:
+    """Returns the values that a curator typed, without repeats. It refuses what the column cannot hold."""
+    separator = column.separator
+    kept = _distinct(
+        column, [part for value in values for part in (value.split(separator) if separator else [value])]
+    )
+    kind = KINDS.get(column.kind)
+    if len(kept) > 1 and not separator:
+        fault = "one value in a cell"
+    elif any(len(value) > _LONGEST_VALUE or not value.isprintable() for value in kept):
+        fault = f"values of at most {_LONGEST_VALUE} printable characters"
+    elif kind and not all(map(kind.key, kept)):
+        fault = kind.noun
+    else:
+        return kept
+    raise errors.InvalidArgument(
+        f"The column {column.name!r} holds {fault}.", reason="INVALID_CELL", field="correction.values"
+    )
+
+
+def _distinct(column: Column, parts: Sequence[str]) -> tuple[str, ...]:
+    values: dict[str, str] = {}
+    for part in parts:
+        if value := " ".join(part.split()):
+            values.setdefault(key_of(column, value), value)
+    return tuple(values.values())
+
+
+def _recognized(heading: str, rows: Sequence[Row], records: Sequence[Record]) -> Column:
+    written = [row.get(heading, "").strip() for row in rows]
+    column = Column(heading, "none", _separator(written))
+    # In a yes/no column, "none" and "-" are answers.
+    as_answers = Column(heading, "yes_no")
+    cells = [values_of(column, cell) or () for cell in written]
+    answers = [values_of(as_answers, cell) or values for cell, values in zip(written, cells, strict=True)]
+    if sum(map(bool, answers)) < FEWEST_CELLS:
+        return replace(column, reason=f"Fewer than {FEWEST_CELLS} of its cells have a value.")
+    if reason := _why_unlearnable(written, cells):
+        return replace(column, separator="", reason=reason)
+    for name, kind in KINDS.items():
+        own = answers if name == "yes_no" else cells
+        filled = [at for at, cell in enumerate(own) if cell]
+        if filled and (reason := kind.recognize([own[at] for at in filled], [records[at] for at in filled])):
+            return Column(heading, name, "" if name == "yes_no" else column.separator, reason=reason)
+    return replace(column, reason="Its values seldom recur, and the documents do not write them out.")
+
+
+def _why_unlearnable(written: Sequence[str], cells: Sequence[tuple[str, ...]]) -> str:
+    plain = [spelling.plain(cell) for cell in written if not spelling.is_unknown(cell)]
+    distinct = set(plain)
+    if len(distinct) == 1 or {spelling.answer(cell) for cell in distinct - {""}} == {spelling.NO}:
+        return "Every row has the same value."
+    if _is_serial([cell for cell in plain if cell]):
+        return "It numbers the rows."
+    lengths = [len(value.split()) for cell in cells for value in cell]
+    if sum(lengths) > _FREE_TEXT_WORDS * len(lengths) and 2 * len(distinct) > sum(map(bool, cells)):
+        return "It is free text."
+    return ""
+
+
+def _is_serial(cells: Sequence[str]) -> bool:
+    """Returns whether the cells count up, after a common prefix. Some rows may be missing, or out of order."""
+    matches = [match for cell in cells if (match := re.fullmatch(r"(\D*)(\d{1,18})", cell))]
+    if len(matches) < max(len(cells), FEWEST_CELLS) or len({match[1] for match in matches}) > 1:
+        return False
+    steps = Counter(after - before for before, after in pairwise(sorted(int(match[2]) for match in matches)))
+    return not steps[0] and steps[1] >= 0.7 * steps.total()
+
+
+def _separator(written: Sequence[str]) -> str:
+    """Returns what stands between the values of a cell, or "" if each cell has one.
+
+    A semicolon, a bar or a line break is taken at its word. Other marks also stand within values, as in
+    "Acme, Inc.", so they count only if the parts on both sides are other cells' whole values.
+    """
+    filled = [cell for cell in written if cell]
+    whole = {spelling.plain(cell) for cell in filled if any(map(str.isalpha, cell)) or cell.isdigit()}
+    for mark in (";", "|", "\n", ",", "/", "+", "&"):
+        split = [
+            [part for part in cell.split(mark) if part.strip()]
+            for cell in filled
+            if not spelling.is_unknown(cell)
+        ]
+        split = [parts for parts in split if len(parts) > 1]
+        if len(split) < max(2, 0.01 * len(filled)):
+            continue
+        known = sum(
+            spelling.plain(parts[0]) in whole and spelling.plain(parts[-1]) in whole for parts in split
+        )
+        if mark in ";|\n" or 2 * known >= len(split):
+            return mark
+    return ""

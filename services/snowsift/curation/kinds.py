@@ -1,0 +1,46 @@
+"""This module holds the table of the kinds of column. A new kind is a `ColumnModel` and a row here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from snowsift.curation import spelling
+from snowsift.curation.categories import recognition
+from snowsift.curation.categories.model import CategoryModel
+from snowsift.curation.learner import ColumnModel
+from snowsift.curation.records import Column, Kind, Record
+
+Recognizer: TypeAlias = Callable[[Sequence[tuple[str, ...]], Sequence[Record]], str]
+"""A Recognizer gets the values of a column's filled cells, and the record of each cell.
+
+It returns a sentence that says why the column is of its kind, and quotes no cell, or else "".
+"""
+
+
+@dataclass(frozen=True)
+class ColumnKind:
+    model: type[ColumnModel]
+    recognize: Recognizer
+    key: Callable[[str], str | None]
+    """This returns what all spellings of a value share, or None for a text that the kind cannot hold."""
+    noun: str
+    """This ends the sentence "The column holds ..."."""
+
+
+KINDS: dict[Kind, ColumnKind] = {
+    "yes_no": ColumnKind(CategoryModel, recognition.yes_no, spelling.answer, "yes or no"),
+    "category": ColumnKind(CategoryModel, recognition.category, spelling.plain, "a category"),
+}
+"""A column is of the first kind that recognises it."""
+
+
+def key_of(column: Column, value: str) -> str:
+    """Returns what all spellings of one of this column's values share."""
+    kind = KINDS.get(column.kind)
+    return (kind and kind.key(value)) or spelling.plain(value)
+
+
+def keys_of(column: Column, values: Sequence[str]) -> frozenset[str]:
+    """Returns what equal cells share. It is empty for a cell that says "no" or "none"."""
+    keys = frozenset(key_of(column, value) for value in values)
+    return keys - {spelling.NO} if column.kind == "yes_no" else keys

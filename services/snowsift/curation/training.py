@@ -1,0 +1,152 @@
+"""This module learns a table's columns, and measures each by cross-validation."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from statistics import fmean
+
+from snowsift.curation import recipes
+from snowsift.curation.calibration import Calibration
+from snowsift.curation.columns import FEWEST_CELLS, values_of
+from snowsift.curation.kinds import KINDS, key_of, keys_of
+from snowsift.curation.learner import Cells, Guess, Records
+from snowsift.curation.model import LearnedColumn, TableModel
+from snowsift.curation.records import Cell, Column, Contradiction, Figures, Record, Row
+
+FOLDS = 5
+_CONTRADICTS_FROM = 0.7
+_SHUFFLES = 200
+_ENOUGH_TO_TELL = 25
+
+Keys = frozenset[str]
+
+
+@dataclass(frozen=True)
+class Training:
+    model: TableModel
+    figures: Mapping[str, Figures]
+    contradictions: Sequence[Contradiction]
+    """The surest comes first."""
+    skipped: Mapping[str, str]
+    """This says why each column that the model lacks could not be learned."""
+
+
+def train(
+    columns: Sequence[Column],
+    rows: Sequence[Row],
+    records: Sequence[Record],
+    recipe: str = "default",
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Training:
+    """Learns each column that can be learned. `rows[i]` describes `records[i]`."""
+    chosen, shared = recipes.get(recipe), Records(records)
+    curated = {column.name: _cells(column, rows, records) for column in columns}
+    skipped = {column.name: why for column in columns if (why := _why_not(column, curated[column.name]))}
+    learnable = [column for column in columns if column.name not in skipped]
+    learned, figures, contradictions, steps = [], {}, [], count(1)
+    for column in learnable:
+        cells, learner = curated[column.name], KINDS[column.kind].model
+        truths = {at: keys_of(column, cell) for at, cell in cells.items()}
+        folds = _folds(truths)
+        guesses: dict[int, Guess] = {}
+        for held in folds:
+            model = learner.fit(column, shared, {at: cells[at] for at in _outside(held, cells)}, chosen)
+            guesses.update(zip(held, model.guess(shared, held), strict=True))
+            progress(next(steps), len(learnable) * (FOLDS + 1))
+        found = dict(_held_out_cells(column, folds, guesses, truths))
+        given = {at: keys_of(column, [value.text for value in cell.values]) for at, cell in found.items()}
+        if _beats_chance([given[at] for at in cells], list(truths.values())):
+            calibration = Calibration.fit(column, [guesses[at] for at in cells], list(truths.values()))
+            learned.append(LearnedColumn(column, learner.fit(column, shared, cells, chosen), calibration))
+            figures[column.name] = _figures(found, given, truths)
+            contradictions += [
+                Contradiction(at, column.name, found[at])
+                for at in cells
+                if given[at] != truths[at] and found[at].confidence >= _CONTRADICTS_FROM
+            ]
+        else:
+            skipped[column.name] = (
+                "In cross-validation, the documents told its values no better than its commonest value does."
+            )
+        progress(next(steps), len(learnable) * (FOLDS + 1))
+    contradictions.sort(key=lambda each: -each.cell.confidence)
+    return Training(TableModel(chosen.name, chosen.version, learned), figures, contradictions, skipped)
+
+
+def _cells(column: Column, rows: Sequence[Row], records: Sequence[Record]) -> Cells:
+    """Returns the abstracted cells of the records that have text, with each value in its commonest spelling."""
+    cells = {
+        at: values
+        for at, (row, record) in enumerate(zip(rows, records, strict=True))
+        if column.name in row and any(record) and (values := values_of(column, row[column.name])) is not None
+    }
+    usual: dict[str, str] = {}
+    written = Counter(value for cell in cells.values() for value in cell).most_common()
+    respelt = {value: usual.setdefault(key_of(column, value), value) for value, _ in written}
+    return {at: tuple(respelt[value] for value in cell) for at, cell in cells.items()}
+
+
+def _why_not(column: Column, cells: Cells) -> str:
+    if column.kind not in KINDS:
+        return column.reason or "It is set not to be learned."
+    counts = Counter(keys_of(column, cell) for cell in cells.values())
+    if len(cells) < FEWEST_CELLS:
+        return f"Fewer than {FEWEST_CELLS} of its cells are abstracted and have a document with text."
+    if len(cells) - max(counts.values()) < 2:
+        return "Its rows all have the same value, or all but one do."
+    return ""
+
+
+def _folds(truths: Mapping[int, Keys]) -> list[list[int]]:
+    """Deals the rows out value by value, so that a rare value is spread over the folds."""
+    order = random.Random(0).sample(list(truths), len(truths))
+    order.sort(key=lambda at: sorted(truths[at]))
+    return [sorted(order[fold::FOLDS]) for fold in range(FOLDS)]
+
+
+def _outside(held: Sequence[int], rows: Mapping[int, object]) -> list[int]:
+    return sorted(rows.keys() - held)
+
+
+def _held_out_cells(
+    column: Column, folds: Sequence[Sequence[int]], guesses: Mapping[int, Guess], truths: Mapping[int, Keys]
+) -> Iterator[tuple[int, Cell]]:
+    """Yields each row's cell under a calibration, and so a cut for "sure", that its own fold had no part in."""
+    for held in folds:
+        others = _outside(held, truths)
+        calibration = Calibration.fit(column, [guesses[at] for at in others], [truths[at] for at in others])
+        yield from ((at, calibration.cell(column, guesses[at])) for at in held)
+
+
+def _beats_chance(given: Sequence[Keys], truths: Sequence[Keys]) -> bool:
+    """Returns whether the guesses fit their own rows better than they fit shuffled rows.
+
+    Accuracy would not do, since "no" throughout is hard to beat in a rare column. A column with few
+    uncommon cells gets the benefit of the doubt.
+    """
+
+    def agreement(rows: Sequence[Keys]) -> int:
+        return sum(len(a & b) or a == b for a, b in zip(given, rows, strict=True))
+
+    shuffler, own = random.Random(0), agreement(truths)
+    as_good = fmean(agreement(shuffler.sample(truths, len(truths))) >= own for _ in range(_SHUFFLES))
+    uncommon = len(truths) - max(Counter(truths).values())
+    return as_good < (0.02 if uncommon >= _ENOUGH_TO_TELL else 0.5)
+
+
+def _figures(found: Mapping[int, Cell], given: Mapping[int, Keys], truths: Mapping[int, Keys]) -> Figures:
+    """Measures a column. F1 is over pairs of a row and a value, and "no" counts as no value."""
+    is_right = {at: given[at] == truths[at] and not cell.abstains for at, cell in found.items()}
+    sure = [is_right[at] for at, cell in found.items() if cell.is_sure]
+    wanted, made = (Counter(key for keys in side.values() for key in keys) for side in (truths, given))
+    hits = Counter(key for at in truths for key in given[at] & truths[at])
+    return Figures(
+        row_count=len(truths),
+        accuracy=fmean(is_right.values()),
+        f1=2 * hits.total() / (wanted.total() + made.total()),
+        macro_f1=fmean(2 * hits[key] / (wanted[key] + made[key]) for key in wanted),
+        sure_share=len(sure) / len(truths),
+        sure_accuracy=fmean(sure or [0]),
+    )
