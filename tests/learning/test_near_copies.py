@@ -6,6 +6,7 @@ from snowsift.learning.selection.copy_keys import copy_key
 
 RULE = "The statute provides that a health care provider must keep the record for 5 years."
 NUMBERS = "7. |22) |(3) |(b) |(iv) |4.2. |12.3 |¶ 14 |• |- |[0031] |B. |IX. |18 |3. (a) |9."
+NUMBERS += "|7.10.2 |Section 19. |§ 12 |Clause 2.4 |Paragraph 9: |9, |1O. |#5. "
 SAME = [
     *((RULE, number + RULE) for number in NUMBERS.split("|")),
     (RULE, RULE.upper()),
@@ -14,6 +15,12 @@ SAME = [
     (RULE, RULE.replace("provides", "provi- des").replace("record", "\u201crecord\u201d")),
     (RULE, "Tbe statute provldes tbat a hea1th care providcr rnust keep the rec0rd f0r 5 years."),
     ("22. NRS 41A.100 provides that proof is needed.", "7. NRS 41A.100 provides that proof is needed."),
+    (RULE, f"***{RULE.replace('health', 'hea|th')}***"),
+    (RULE, f"{RULE} ~"),
+    ("5.2 Neither party may assign it.", "11.14 Neither party may assign it."),
+    ("12 Plaintiff has suffered a loss.", "XII. Plaintiff has suffered a loss."),
+    ("18 Respondent's conduct was poor.", "(C) Respondent's conduct was poor."),
+    ("She was prepped and draped.", "She was prepped & draped."),
     ("She didn't sign the final form.", "She didn\u2019t sign the \ufb01nal form"),
     ("She will follow up in the clinic.", "She wi11 followup in the ciinic."),
 ]
@@ -35,6 +42,15 @@ APART = """
     22 patients were enrolled.|7 patients were enrolled.
     12.03.20 The patient fell.|14.03.20 The patient fell.
     10.30 The patient fell.|11.30 The patient fell.
+    2 in 10 cores hold tumor.|7 in 10 cores hold tumor.
+    2 In 10 cores hold tumor.|7 In 10 cores hold tumor.
+    2 at night were taken.|4 at night were taken.
+    2 Company vehicles were damaged.|6 Company vehicles were damaged.
+    10 Units were given at once.|40 Units were given at once.
+    Section 4 does not apply here.|Section 9 does not apply here.
+    4, 5 and 6 are the broken ribs.|3, 5 and 6 are the broken ribs.
+    It was graded ** here.|It was graded *** here.
+    > Grade 2 toxicity was seen.|Grade 2 toxicity was seen.
     It is stage II disease.|It is stage III disease.
     It is stage II disease.|It is stage 11 disease.
     It is staged as pT1a here.|It is staged as pT1b here.

@@ -13,6 +13,7 @@ from snowsift.inference.cases.orm import CaseRow, CaseTableState
 from snowsift.inference.verification import choosing, expressions, orm
 from snowsift.inference.verification.frames import Frame
 from snowsift.learning import counting
+from snowsift.presentation import counts
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse, ImportProblem
 from snowsift.v1.inference_pb2 import STATUS_CONFIRMED, STATUS_NOT_FULLY_READ, CaseRowCriteria
@@ -110,6 +111,41 @@ def test_a_count_gets_an_interval_that_outlasts_a_new_model_and_closes(client, c
     assert (counted.total.basis, counted.total.low, counted.total.high) == (CaseCount.BASIS_COMPLETE, 5, 5)
     assert [(each.group, each.estimate) for each in counted.groups] == [("2020", 2), ("2021", 2), ("", 1)]
     assert "8 of 8 verdicts of no came from the best passages" in counted.notes[1]
+
+
+def test_a_filtered_count_is_that_of_its_group(client, corpus):
+    concept = trained(client, corpus)
+    client.update_case(corpus, "case3", fields={"site": "North"})
+    verify_some(client, concept, 5)
+
+    def counted(by="", **criteria):
+        return client.count_cases(corpus, id_of(concept), criteria=CaseRowCriteria(**criteria), by=by)[0]
+
+    group, own = counted("year").groups[1], counted("month", first_date="2021", last_date="2021")
+    assert (own.total.case_count, [each.group for each in own.groups]) == (6, ["2021-03"])
+    for field in ("low", "high", "sampled_count", "basis"):
+        assert getattr(own.total, field) == getattr(group, field)
+    assert counted(fields={"site": "North"}).total.case_count == counted(text="nort").total.case_count == 1
+    nothing = counted("year", first_date="2030")
+    assert (nothing.total.case_count, nothing.total.HasField("high"), len(nothing.groups)) == (0, False, 0)
+    with pytest.raises(InvalidArgument, match="No case has a field 'ward'"):
+        counted(fields={"ward": "B"})
+    with pytest.raises(InvalidArgument, match="no filter by status"):
+        counted(cells=[CaseRowCriteria.Cell(concept=concept, statuses=[STATUS_CONFIRMED])])
+
+
+@only_on_sqlite
+def test_a_second_reviewer_gets_the_same_passages_and_not_the_verdict(client, connect, corpus):
+    concept, other = trained(client, corpus), connect("second")
+    first = client.next_case(concept, case="case3").question
+    client.verify_case(first, "no")
+    assert client.next_case(concept, case="case3").question.earlier.verdict == VERDICT_NO
+    second = other.next_case(concept, case="case3").question
+    assert second.passages == first.passages
+    assert (second.earlier.reviewer, second.earlier.verdict, second.earlier.passages) == ("first", 0, [])
+    assert counts.background(second).endswith("random. first has given a verdict, which shows after yours.")
+    assert counts.replacement(verify(other, second)) == "first had said no. Yours counts now."
+    assert client.next_case(concept, case="case3").question.earlier.verdict == VERDICT_YES
 
 
 @only_on_sqlite
@@ -284,6 +320,18 @@ def test_a_case_with_only_refused_files_is_shown_and_counted_apart_but_never_ask
         (case, STATUS_NOT_FULLY_READ, True) for case in ("deleted", "dismissed")
     ]
     assert unread[0].date == "1999"
+    in_table = [(row.case_id, row.cells[0].status, row.unread) for row in client.case_rows(corpus)]
+    for best_first in (False, True):
+        listed, token = [], None
+        while token != "":
+            page = client.summaries_page(
+                concept, by_case=True, size=1, token=token or "", best_first=best_first
+            )
+            listed, token = [*listed, *page.summaries], page.next_page_token
+        assert sorted((row.case_id, row.status, row.unread) for row in listed) == in_table
+    assert client.case_results(corpus, "dismissed")[0].summary.status == STATUS_NOT_FULLY_READ
+    curve = client.threshold_curve(concept)
+    assert (curve.total_count, curve.unread_count) == (4, 2)
     verify_some(client, concept)
     assert not client.next_case(concept, order="misses").HasField("question")
     with pytest.raises(NotFound):

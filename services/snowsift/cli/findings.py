@@ -1,7 +1,7 @@
 """This module defines `snowsift predict` and `snowsift changes`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +14,7 @@ from snowsift.cli.modeling import models
 from snowsift.cli.output import Bars, Format, print_rows, say, warn
 from snowsift.cli.session import ConceptName, CorpusName, OutputFormat, Server, connect
 from snowsift.client import Client, FindingFilters, InvalidArgument, SnowsiftError, Source
+from snowsift.presentation import counts
 from snowsift.presentation.rows import (
     CALL,
     DETAILS,
@@ -84,7 +85,8 @@ def predict(
         else:
             client.score_corpus(concept, version=model.version)
             if by == By.SENTENCE:
-                print_findings(client.findings(concept, **filters), form)
+                verdicts = () if ignore_answers else client.case_verdicts(concept, standing_only=True)
+                print_findings(client.findings(concept, **filters), form, counts.rejected_cases(verdicts))
                 _warn_of_unread(client, model)
             else:
                 print_summaries(client.summaries(concept, by_case=by == By.CASE, **filters), by, form)
@@ -148,15 +150,29 @@ def print_predictions(predictions: Iterable[pb.Prediction], by: By, form: Format
         print_summaries([prediction.summary for prediction in predictions], by, form)
 
 
-def print_findings(findings: Iterable[pb.Finding], form: Format) -> None:
+def print_findings(
+    findings: Iterable[pb.Finding], form: Format, rejected: Collection[tuple[str, str]] = ()
+) -> None:
+    """Prints findings, and points out those in the `rejected` cases."""
+    left_over = 0
+
+    def row(finding: pb.Finding) -> Row:
+        nonlocal left_over
+        if not counts.is_left_over(finding, rejected):
+            return finding_row(finding)
+        left_over += 1
+        return {**finding_row(finding), "remark": "the verdict on its case is no"}
+
     shown = ("document", "page", "status", "score", "section", "text", "remark")
-    total = print_rows(map(finding_row, findings), form, (*FINDING, *DETAILS, "section"), shown)
+    total = print_rows(map(row, findings), form, (*FINDING, *DETAILS, "section"), shown)
     say(f"{count(total, 'finding')}.")
+    if left_over:
+        say(f"In cases whose verdict is no: {left_over:,}. A verdict answers only the passages shown.")
 
 
 def print_summaries(rows: Iterable[pb.Summary], by: By, form: Format) -> None:
-    counts = ("status", "probability", "findings")
-    first = ("case", *counts, "document") if by == By.CASE else ("document", *counts)
+    call = ("status", "probability", "findings")
+    first = ("case", *call, "document") if by == By.CASE else ("document", *call)
     listed = list(rows)
     print_rows(
         map(summary_row, listed),

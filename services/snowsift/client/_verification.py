@@ -9,6 +9,7 @@ from snowsift.client._base import Base, corpus_name, many, new_id
 from snowsift.errors import InvalidArgument
 from snowsift.v1 import verification_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
+from snowsift.v1.inference_pb2 import CaseRowCriteria
 
 Order = Literal["sample", "flagged", "misses", "unsure"]
 _ORDERS = {
@@ -143,13 +144,20 @@ class Verification(Base):
         return self._pages(self._verification.ListCaseVerdicts, request, "case_verdicts")
 
     def count_cases(
-        self, corpus: str, expressions: str | Sequence[str], *, by: str = "", overlaps: bool = False
+        self,
+        corpus: str,
+        expressions: str | Sequence[str],
+        *,
+        criteria: CaseRowCriteria | None = None,
+        by: str = "",
+        overlaps: bool = False,
     ) -> list[pb.ExpressionCount]:
         """Counts cases, with a 95% interval once some were drawn at random and verified.
 
         Args:
             corpus: The corpus's id.
             expressions: Concepts' ids, or combinations such as "falls and not (stroke or seizure)".
+            criteria: The dates, fields and text that a case must have to be counted.
             by: "year", "month" or the name of a case's field, to count each of its values too.
             overlaps: Whether to add a count for every way in which the expressions can overlap.
 
@@ -158,6 +166,7 @@ class Verification(Base):
 
         Raises:
             NotFound: There is no such concept, or it has no model.
+            InvalidArgument: No case has such a field, or the criteria name a status.
 
         Example:
             >>> (counted,) = client.count_cases("claims", "unrecorded", by="year")
@@ -165,6 +174,10 @@ class Verification(Base):
             True
         """
         request = pb.CountCasesRequest(
-            parent=corpus_name(corpus), expressions=many(expressions), by=by, overlaps=overlaps
+            parent=corpus_name(corpus),
+            expressions=many(expressions),
+            criteria=criteria,
+            by=by,
+            overlaps=overlaps,
         )
         return list(self._call(self._verification.CountCases, request).counts)

@@ -4,10 +4,11 @@ A page token holds the key of the last item given, so that no answer or import b
 """
 
 import heapq
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import groupby, islice
+from operator import itemgetter
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -15,7 +16,8 @@ import numpy as np
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.inference import corpus_scoring, criteria, passages, summaries
-from snowsift.inference.cases.rows import refused_files
+from snowsift.inference.cases.rows import Key as CaseKey
+from snowsift.inference.cases.rows import refused_files, resolve_alias
 from snowsift.inference.cases.table import CaseTable
 from snowsift.inference.corpus_scoring import ScoredDocument
 from snowsift.inference.extractors import Extractor, Extractors
@@ -103,11 +105,12 @@ def summaries_page(
     listing.by_case = request.by_case
     if not request.best_first:
         listing.after_case, listing.after_id = map(str, after)
-    refused = refused_files(runtime.peers, extractor.corpus) if request.by_case else {}
-    is_decidable = _covers_whole_cases(request) and not request.ignore_answers
-    verdicts = table.verdicts(extractor.concept) if is_decidable else {}
     documents = criteria.in_sections(request.criteria, _scored_documents(runtime, extractor, listing))
-    rows = _rows(extractor, request, documents, refused, verdicts)
+    refused = refused_files(runtime.peers, extractor.corpus) if request.by_case else {}
+    bare = [case for case in _cases_among(runtime, extractor, request, refused) if case > listing.after_case]
+    verdicts = {} if request.ignore_answers else table.verdicts(extractor.concept)
+    verdict_on = partial(_verdict_on, request, verdicts, cache(partial(_is_confirmed, runtime, extractor)))
+    rows = _rows(extractor, request, _grouped(documents, request.by_case, bare), refused, verdict_on)
     response = pb.ListSummariesResponse()
 
     def counted() -> Iterator[_Item[pb.Summary]]:
@@ -126,42 +129,84 @@ def summaries_page(
     return response
 
 
+def _cases_among(
+    runtime: Runtime, extractor: Extractor, request: pb.ListSummariesRequest, refused: Mapping[str, str]
+) -> list[str]:
+    """Returns the cases with refused files that have a row even if none of their documents is listed."""
+    documents = request.criteria.documents
+    if not refused or documents != DocumentCriteria(case_id=documents.case_id):
+        return []
+    wanted = resolve_alias(runtime.peers, extractor.corpus, documents.case_id.strip())
+    return sorted(case for case in refused if wanted in ("", case))
+
+
+def _grouped(
+    documents: Iterable[ScoredDocument], by_case: bool, bare: Sequence[str]
+) -> Iterator[tuple[CaseKey, list[ScoredDocument]]]:
+    """Yields each row's key and documents. The `bare` cases take their places, with documents or without."""
+    keyed = ((case_key(each.result.case_id * by_case, each.document_id), each) for each in documents)
+    merged = heapq.merge(keyed, [((case, ""), None) for case in bare], key=itemgetter(0))
+    for key, group in groupby(merged, itemgetter(0)):
+        yield key, [scored for _, scored in group if scored]
+
+
 def _rows(
     extractor: Extractor,
     request: pb.ListSummariesRequest,
-    documents: Iterable[ScoredDocument],
+    groups: Iterable[tuple[CaseKey, list[ScoredDocument]]],
     refused: Mapping[str, str],
-    verdicts: Mapping[tuple[str, str], bool],
+    verdict_on: Callable[[pb.Summary], bool | None],
 ) -> Iterator[_Item[pb.Summary]]:
-    def joins(scored: ScoredDocument) -> tuple[str, str]:
-        return case_key(scored.result.case_id if request.by_case else "", scored.document_id)
-
-    for key, group in groupby(documents, joins):
-        own = list(group)
+    for (case_id, _), own in groups:
         rows = [scored.result.summary() for scored in own]
         for row, scored in zip(rows, own, strict=True):
             row.details.CopyFrom(scored.stored.document.details)
-        row = rows[0]
-        if case_id := key[0]:
+        if case_id:
             supports = [scored.result.support for scored in own]
-            row = summaries.of_case(extractor, rows, supports, refused.get(case_id, ""))
+            rows = [summaries.of_case(extractor, rows, supports, refused.get(case_id, ""))]
+            rows[0].case_id = case_id
+        (row,) = rows
         if top := min(filter(None, (scored.result.top_rank() for scored in own)), default=None):
             summaries.set_score(row, -top[1])
         has_passage = row.status in FOUND
-        if key in verdicts and summaries.decides(verdicts[key], row.status == pb.STATUS_CONFIRMED):
-            summaries.set_verdict(row, verdicts[key])
+        if (is_yes := verdict_on(row)) is not None:
+            summaries.set_verdict(row, is_yes)
         score = row.best.score if top else None
         if criteria.admits(request.criteria, row.status, score):
-            order: Key = (row.case_id, own[-1].document_id)
+            order: Key = (row.case_id, own[-1].document_id if own else "")
             if request.best_first:
                 order = (int(row.status not in FOUND), _rank(score), row.case_id, row.document_id)
             yield _Item(order, row, own if has_passage and row.status in FOUND else ())
 
 
-def _covers_whole_cases(request: pb.ListSummariesRequest) -> bool:
-    documents = request.criteria.documents
-    is_narrowed = request.criteria.sections or documents != DocumentCriteria(case_id=documents.case_id)
-    return request.by_case and not is_narrowed
+def _verdict_on(
+    request: pb.ListSummariesRequest,
+    verdicts: Mapping[CaseKey, bool],
+    is_confirmed: Callable[[CaseKey], bool],
+    row: pb.Summary,
+) -> bool | None:
+    """Returns the verdict that decides a row. A no holds for each part of its case, but a yes names none."""
+    key, documents = case_key(row.case_id, row.document_id), request.criteria.documents
+    if (is_yes := verdicts.get(key)) is None:
+        return None
+    has_all = not row.case_id or (
+        request.by_case and documents == DocumentCriteria(case_id=documents.case_id)
+    )
+    if has_all and not request.criteria.sections:
+        return is_yes if summaries.decides(is_yes, row.status == pb.STATUS_CONFIRMED) else None
+    return None if is_yes or row.status != pb.STATUS_FLAGGED or is_confirmed(key) else False
+
+
+def _is_confirmed(runtime: Runtime, extractor: Extractor, key: CaseKey) -> bool:
+    """Tells whether any passage of a case is confirmed."""
+    request = ListStoredDocumentsRequest(
+        parent=extractor.corpus,
+        criteria=DocumentCriteria(case_id=key[0]),
+        document_ids=filter(None, key[1:]),
+        brief=True,
+        page_size=DOCUMENTS_AT_ONCE,
+    )
+    return any(each.result.support.is_confirmed for each in _scored_documents(runtime, extractor, request))
 
 
 def _fill_findings(fill: passages.Fill, items: Sequence[_Item[pb.Finding]]) -> None:

@@ -17,7 +17,7 @@ def of_case(
     unread = unread_in_case(((row.document_id, row.unread) for row in documents), lacking)
     status, probability, _, finding_count = decide(extractor, Support.merged(supports), unread)
     return pb.Summary(
-        case_id=documents[0].case_id,
+        case_id=documents[0].case_id if documents else "",
         status=status,
         probability=shown_probability(status, probability, unread),
         finding_count=finding_count,
@@ -57,7 +57,7 @@ def set_score(row: pb.Summary, score: float) -> None:
 
 
 def _shared_details(documents: Sequence[pb.Summary]) -> DocumentDetails | None:
-    if not documents[0].HasField("details"):
+    if not documents or not documents[0].HasField("details"):
         return None
     first, *others = (row.details for row in documents)
     return DocumentDetails(

@@ -24,10 +24,11 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from snowsift.v1 import common_pb2 as snowsift_dot_v1_dot_common__pb2
+from snowsift.v1 import inference_pb2 as snowsift_dot_v1_dot_inference__pb2
 from snowsift.v1 import snowball_pb2 as snowsift_dot_v1_dot_snowball__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1esnowsift/v1/verification.proto\x12\x0bsnowsift.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18snowsift/v1/common.proto\x1a\x1asnowsift/v1/snowball.proto\"\x8e\x02\n\x0fNextCaseRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x13\n\x0b\x63oncept_ids\x18\x02 \x03(\t\x12\x31\n\x05order\x18\x03 \x01(\x0e\x32\".snowsift.v1.NextCaseRequest.Order\x12\x0f\n\x07\x63\x61se_id\x18\x04 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x05 \x01(\t\x12\x12\n\nnew_sample\x18\x06 \x01(\x08\x12\x12\n\nrequest_id\x18\x07 \x01(\t\"U\n\x05Order\x12\x15\n\x11ORDER_UNSPECIFIED\x10\x00\x12\x11\n\rORDER_FLAGGED\x10\x01\x12\x10\n\x0cORDER_MISSES\x10\x02\x12\x10\n\x0cORDER_UNSURE\x10\x03\"S\n\x10NextCaseResponse\x12+\n\x08question\x18\x01 \x01(\x0b\x32\x19.snowsift.v1.CaseQuestion\x12\x12\n\nheld_count\x18\x02 \x01(\x05\"\xaa\x03\n\x0c\x43\x61seQuestion\x12\x0f\n\x07\x63oncept\x18\x01 \x01(\t\x12\x12\n\ndefinition\x18\x02 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x03 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x04 \x01(\t\x12\x30\n\x06reason\x18\x05 \x01(\x0e\x32 .snowsift.v1.CaseQuestion.Reason\x12\x0f\n\x07\x66lagged\x18\x06 \x01(\x08\x12\'\n\x08passages\x18\x07 \x03(\x0b\x32\x15.snowsift.v1.Question\x12\x16\n\x0e\x64ocument_count\x18\x08 \x01(\x05\x12\x16\n\x0enot_fully_read\x18\t \x01(\x08\x12)\n\x07\x65\x61rlier\x18\n \x01(\x0b\x32\x18.snowsift.v1.CaseVerdict\x12\x0c\n\x04\x65tag\x18\x0b \x01(\t\"z\n\x06Reason\x12\x16\n\x12REASON_UNSPECIFIED\x10\x00\x12\x10\n\x0cREASON_DRAWN\x10\x01\x12\x11\n\rREASON_CHOSEN\x10\x02\x12\x18\n\x14REASON_NEWLY_FLAGGED\x10\x03\x12\x19\n\x15REASON_NOT_FULLY_READ\x10\x04\"\xb3\x02\n\x0b\x43\x61seVerdict\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x02 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x03 \x01(\t\x12%\n\x07verdict\x18\x04 \x01(\x0e\x32\x14.snowsift.v1.Verdict\x12)\n\x08passages\x18\x05 \x03(\x0b\x32\x17.snowsift.v1.Occurrence\x12\x0e\n\x06opened\x18\x06 \x01(\x08\x12\r\n\x05\x64rawn\x18\x07 \x01(\x08\x12\x10\n\x08standing\x18\x08 \x01(\x08\x12\x0e\n\x06undone\x18\t \x01(\x08\x12\x10\n\x08reviewer\x18\n \x01(\t\x12\x1a\n\x12\x64\x65\x66inition_version\x18\x0b \x01(\x05\x12/\n\x0b\x63reate_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"|\n\x18\x43reateCaseVerdictRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12.\n\x0c\x63\x61se_verdict\x18\x02 \x01(\x0b\x32\x18.snowsift.v1.CaseVerdict\x12\x0c\n\x04\x65tag\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\":\n\x16UndoCaseVerdictRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"g\n\x17ListCaseVerdictsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x15\n\rstanding_only\x18\x04 \x01(\x08\"d\n\x18ListCaseVerdictsResponse\x12/\n\rcase_verdicts\x18\x01 \x03(\x0b\x32\x18.snowsift.v1.CaseVerdict\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"V\n\x11\x43ountCasesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x13\n\x0b\x65xpressions\x18\x02 \x03(\t\x12\n\n\x02\x62y\x18\x03 \x01(\t\x12\x10\n\x08overlaps\x18\x04 \x01(\x08\"B\n\x12\x43ountCasesResponse\x12,\n\x06\x63ounts\x18\x01 \x03(\x0b\x32\x1c.snowsift.v1.ExpressionCount\"\x98\x01\n\x0f\x45xpressionCount\x12\x12\n\nexpression\x18\x01 \x01(\t\x12%\n\x05total\x18\x02 \x01(\x0b\x32\x16.snowsift.v1.CaseCount\x12&\n\x06groups\x18\x03 \x03(\x0b\x32\x16.snowsift.v1.CaseCount\x12\r\n\x05notes\x18\x04 \x03(\t\x12\x13\n\x0b\x63oncept_ids\x18\x05 \x03(\t\"\x95\x03\n\tCaseCount\x12\r\n\x05group\x18\x01 \x01(\t\x12+\n\x05\x62\x61sis\x18\x02 \x01(\x0e\x32\x1c.snowsift.v1.CaseCount.Basis\x12\x10\n\x08\x65stimate\x18\x03 \x01(\x01\x12\x10\n\x03low\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x11\n\x04high\x18\x05 \x01(\x05H\x01\x88\x01\x01\x12\x12\n\ncase_count\x18\x06 \x01(\x05\x12\x11\n\tyes_count\x18\x07 \x01(\x05\x12\x10\n\x08no_count\x18\x08 \x01(\x05\x12\x14\n\x0cunsure_count\x18\t \x01(\x05\x12\x15\n\rsampled_count\x18\n \x01(\x05\x12\x15\n\rflagged_count\x18\x0b \x01(\x05\x12\x14\n\x0cunread_count\x18\x0c \x01(\x05\x12\x1a\n\x12unread_found_count\x18\r \x01(\x05\"U\n\x05\x42\x61sis\x12\x15\n\x11\x42\x41SIS_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x42\x41SIS_MODEL\x10\x01\x12\x10\n\x0c\x42\x41SIS_SAMPLE\x10\x02\x12\x12\n\x0e\x42\x41SIS_COMPLETE\x10\x03\x42\x06\n\x04_lowB\x07\n\x05_high2\xb6\x03\n\x13VerificationService\x12G\n\x08NextCase\x12\x1c.snowsift.v1.NextCaseRequest\x1a\x1d.snowsift.v1.NextCaseResponse\x12T\n\x11\x43reateCaseVerdict\x12%.snowsift.v1.CreateCaseVerdictRequest\x1a\x18.snowsift.v1.CaseVerdict\x12P\n\x0fUndoCaseVerdict\x12#.snowsift.v1.UndoCaseVerdictRequest\x1a\x18.snowsift.v1.CaseVerdict\x12_\n\x10ListCaseVerdicts\x12$.snowsift.v1.ListCaseVerdictsRequest\x1a%.snowsift.v1.ListCaseVerdictsResponse\x12M\n\nCountCases\x12\x1e.snowsift.v1.CountCasesRequest\x1a\x1f.snowsift.v1.CountCasesResponseBL\n\x0f\x63om.snowsift.v1B\x11VerificationProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1esnowsift/v1/verification.proto\x12\x0bsnowsift.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18snowsift/v1/common.proto\x1a\x1bsnowsift/v1/inference.proto\x1a\x1asnowsift/v1/snowball.proto\"\x8e\x02\n\x0fNextCaseRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x13\n\x0b\x63oncept_ids\x18\x02 \x03(\t\x12\x31\n\x05order\x18\x03 \x01(\x0e\x32\".snowsift.v1.NextCaseRequest.Order\x12\x0f\n\x07\x63\x61se_id\x18\x04 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x05 \x01(\t\x12\x12\n\nnew_sample\x18\x06 \x01(\x08\x12\x12\n\nrequest_id\x18\x07 \x01(\t\"U\n\x05Order\x12\x15\n\x11ORDER_UNSPECIFIED\x10\x00\x12\x11\n\rORDER_FLAGGED\x10\x01\x12\x10\n\x0cORDER_MISSES\x10\x02\x12\x10\n\x0cORDER_UNSURE\x10\x03\"S\n\x10NextCaseResponse\x12+\n\x08question\x18\x01 \x01(\x0b\x32\x19.snowsift.v1.CaseQuestion\x12\x12\n\nheld_count\x18\x02 \x01(\x05\"\xaa\x03\n\x0c\x43\x61seQuestion\x12\x0f\n\x07\x63oncept\x18\x01 \x01(\t\x12\x12\n\ndefinition\x18\x02 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x03 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x04 \x01(\t\x12\x30\n\x06reason\x18\x05 \x01(\x0e\x32 .snowsift.v1.CaseQuestion.Reason\x12\x0f\n\x07\x66lagged\x18\x06 \x01(\x08\x12\'\n\x08passages\x18\x07 \x03(\x0b\x32\x15.snowsift.v1.Question\x12\x16\n\x0e\x64ocument_count\x18\x08 \x01(\x05\x12\x16\n\x0enot_fully_read\x18\t \x01(\x08\x12)\n\x07\x65\x61rlier\x18\n \x01(\x0b\x32\x18.snowsift.v1.CaseVerdict\x12\x0c\n\x04\x65tag\x18\x0b \x01(\t\"z\n\x06Reason\x12\x16\n\x12REASON_UNSPECIFIED\x10\x00\x12\x10\n\x0cREASON_DRAWN\x10\x01\x12\x11\n\rREASON_CHOSEN\x10\x02\x12\x18\n\x14REASON_NEWLY_FLAGGED\x10\x03\x12\x19\n\x15REASON_NOT_FULLY_READ\x10\x04\"\xfe\x02\n\x0b\x43\x61seVerdict\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x02 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x03 \x01(\t\x12%\n\x07verdict\x18\x04 \x01(\x0e\x32\x14.snowsift.v1.Verdict\x12)\n\x08passages\x18\x05 \x03(\x0b\x32\x17.snowsift.v1.Occurrence\x12\x0e\n\x06opened\x18\x06 \x01(\x08\x12\r\n\x05\x64rawn\x18\x07 \x01(\x08\x12\x10\n\x08standing\x18\x08 \x01(\x08\x12\x0e\n\x06undone\x18\t \x01(\x08\x12\x10\n\x08reviewer\x18\n \x01(\t\x12\x1a\n\x12\x64\x65\x66inition_version\x18\x0b \x01(\x05\x12/\n\x0b\x63reate_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x19\n\x11replaced_reviewer\x18\r \x01(\t\x12.\n\x10replaced_verdict\x18\x0e \x01(\x0e\x32\x14.snowsift.v1.Verdict\"|\n\x18\x43reateCaseVerdictRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12.\n\x0c\x63\x61se_verdict\x18\x02 \x01(\x0b\x32\x18.snowsift.v1.CaseVerdict\x12\x0c\n\x04\x65tag\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\":\n\x16UndoCaseVerdictRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"g\n\x17ListCaseVerdictsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x15\n\rstanding_only\x18\x04 \x01(\x08\"d\n\x18ListCaseVerdictsResponse\x12/\n\rcase_verdicts\x18\x01 \x03(\x0b\x32\x18.snowsift.v1.CaseVerdict\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x86\x01\n\x11\x43ountCasesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x13\n\x0b\x65xpressions\x18\x02 \x03(\t\x12\n\n\x02\x62y\x18\x03 \x01(\t\x12\x10\n\x08overlaps\x18\x04 \x01(\x08\x12.\n\x08\x63riteria\x18\x05 \x01(\x0b\x32\x1c.snowsift.v1.CaseRowCriteria\"B\n\x12\x43ountCasesResponse\x12,\n\x06\x63ounts\x18\x01 \x03(\x0b\x32\x1c.snowsift.v1.ExpressionCount\"\x98\x01\n\x0f\x45xpressionCount\x12\x12\n\nexpression\x18\x01 \x01(\t\x12%\n\x05total\x18\x02 \x01(\x0b\x32\x16.snowsift.v1.CaseCount\x12&\n\x06groups\x18\x03 \x03(\x0b\x32\x16.snowsift.v1.CaseCount\x12\r\n\x05notes\x18\x04 \x03(\t\x12\x13\n\x0b\x63oncept_ids\x18\x05 \x03(\t\"\x95\x03\n\tCaseCount\x12\r\n\x05group\x18\x01 \x01(\t\x12+\n\x05\x62\x61sis\x18\x02 \x01(\x0e\x32\x1c.snowsift.v1.CaseCount.Basis\x12\x10\n\x08\x65stimate\x18\x03 \x01(\x01\x12\x10\n\x03low\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x11\n\x04high\x18\x05 \x01(\x05H\x01\x88\x01\x01\x12\x12\n\ncase_count\x18\x06 \x01(\x05\x12\x11\n\tyes_count\x18\x07 \x01(\x05\x12\x10\n\x08no_count\x18\x08 \x01(\x05\x12\x14\n\x0cunsure_count\x18\t \x01(\x05\x12\x15\n\rsampled_count\x18\n \x01(\x05\x12\x15\n\rflagged_count\x18\x0b \x01(\x05\x12\x14\n\x0cunread_count\x18\x0c \x01(\x05\x12\x1a\n\x12unread_found_count\x18\r \x01(\x05\"U\n\x05\x42\x61sis\x12\x15\n\x11\x42\x41SIS_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x42\x41SIS_MODEL\x10\x01\x12\x10\n\x0c\x42\x41SIS_SAMPLE\x10\x02\x12\x12\n\x0e\x42\x41SIS_COMPLETE\x10\x03\x42\x06\n\x04_lowB\x07\n\x05_high2\xb6\x03\n\x13VerificationService\x12G\n\x08NextCase\x12\x1c.snowsift.v1.NextCaseRequest\x1a\x1d.snowsift.v1.NextCaseResponse\x12T\n\x11\x43reateCaseVerdict\x12%.snowsift.v1.CreateCaseVerdictRequest\x1a\x18.snowsift.v1.CaseVerdict\x12P\n\x0fUndoCaseVerdict\x12#.snowsift.v1.UndoCaseVerdictRequest\x1a\x18.snowsift.v1.CaseVerdict\x12_\n\x10ListCaseVerdicts\x12$.snowsift.v1.ListCaseVerdictsRequest\x1a%.snowsift.v1.ListCaseVerdictsResponse\x12M\n\nCountCases\x12\x1e.snowsift.v1.CountCasesRequest\x1a\x1f.snowsift.v1.CountCasesResponseBL\n\x0f\x63om.snowsift.v1B\x11VerificationProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,36 +36,36 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'snowsift.v1.verification_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.snowsift.v1B\021VerificationProtoP\001Z\026snowsift/v1;snowsiftv1\252\002\013Snowsift.V1'
-  _globals['_NEXTCASEREQUEST']._serialized_start=135
-  _globals['_NEXTCASEREQUEST']._serialized_end=405
-  _globals['_NEXTCASEREQUEST_ORDER']._serialized_start=320
-  _globals['_NEXTCASEREQUEST_ORDER']._serialized_end=405
-  _globals['_NEXTCASERESPONSE']._serialized_start=407
-  _globals['_NEXTCASERESPONSE']._serialized_end=490
-  _globals['_CASEQUESTION']._serialized_start=493
-  _globals['_CASEQUESTION']._serialized_end=919
-  _globals['_CASEQUESTION_REASON']._serialized_start=797
-  _globals['_CASEQUESTION_REASON']._serialized_end=919
-  _globals['_CASEVERDICT']._serialized_start=922
-  _globals['_CASEVERDICT']._serialized_end=1229
-  _globals['_CREATECASEVERDICTREQUEST']._serialized_start=1231
-  _globals['_CREATECASEVERDICTREQUEST']._serialized_end=1355
-  _globals['_UNDOCASEVERDICTREQUEST']._serialized_start=1357
-  _globals['_UNDOCASEVERDICTREQUEST']._serialized_end=1415
-  _globals['_LISTCASEVERDICTSREQUEST']._serialized_start=1417
-  _globals['_LISTCASEVERDICTSREQUEST']._serialized_end=1520
-  _globals['_LISTCASEVERDICTSRESPONSE']._serialized_start=1522
-  _globals['_LISTCASEVERDICTSRESPONSE']._serialized_end=1622
-  _globals['_COUNTCASESREQUEST']._serialized_start=1624
-  _globals['_COUNTCASESREQUEST']._serialized_end=1710
-  _globals['_COUNTCASESRESPONSE']._serialized_start=1712
-  _globals['_COUNTCASESRESPONSE']._serialized_end=1778
-  _globals['_EXPRESSIONCOUNT']._serialized_start=1781
-  _globals['_EXPRESSIONCOUNT']._serialized_end=1933
-  _globals['_CASECOUNT']._serialized_start=1936
-  _globals['_CASECOUNT']._serialized_end=2341
-  _globals['_CASECOUNT_BASIS']._serialized_start=2239
-  _globals['_CASECOUNT_BASIS']._serialized_end=2324
-  _globals['_VERIFICATIONSERVICE']._serialized_start=2344
-  _globals['_VERIFICATIONSERVICE']._serialized_end=2782
+  _globals['_NEXTCASEREQUEST']._serialized_start=164
+  _globals['_NEXTCASEREQUEST']._serialized_end=434
+  _globals['_NEXTCASEREQUEST_ORDER']._serialized_start=349
+  _globals['_NEXTCASEREQUEST_ORDER']._serialized_end=434
+  _globals['_NEXTCASERESPONSE']._serialized_start=436
+  _globals['_NEXTCASERESPONSE']._serialized_end=519
+  _globals['_CASEQUESTION']._serialized_start=522
+  _globals['_CASEQUESTION']._serialized_end=948
+  _globals['_CASEQUESTION_REASON']._serialized_start=826
+  _globals['_CASEQUESTION_REASON']._serialized_end=948
+  _globals['_CASEVERDICT']._serialized_start=951
+  _globals['_CASEVERDICT']._serialized_end=1333
+  _globals['_CREATECASEVERDICTREQUEST']._serialized_start=1335
+  _globals['_CREATECASEVERDICTREQUEST']._serialized_end=1459
+  _globals['_UNDOCASEVERDICTREQUEST']._serialized_start=1461
+  _globals['_UNDOCASEVERDICTREQUEST']._serialized_end=1519
+  _globals['_LISTCASEVERDICTSREQUEST']._serialized_start=1521
+  _globals['_LISTCASEVERDICTSREQUEST']._serialized_end=1624
+  _globals['_LISTCASEVERDICTSRESPONSE']._serialized_start=1626
+  _globals['_LISTCASEVERDICTSRESPONSE']._serialized_end=1726
+  _globals['_COUNTCASESREQUEST']._serialized_start=1729
+  _globals['_COUNTCASESREQUEST']._serialized_end=1863
+  _globals['_COUNTCASESRESPONSE']._serialized_start=1865
+  _globals['_COUNTCASESRESPONSE']._serialized_end=1931
+  _globals['_EXPRESSIONCOUNT']._serialized_start=1934
+  _globals['_EXPRESSIONCOUNT']._serialized_end=2086
+  _globals['_CASECOUNT']._serialized_start=2089
+  _globals['_CASECOUNT']._serialized_end=2494
+  _globals['_CASECOUNT_BASIS']._serialized_start=2392
+  _globals['_CASECOUNT_BASIS']._serialized_end=2477
+  _globals['_VERIFICATIONSERVICE']._serialized_start=2497
+  _globals['_VERIFICATIONSERVICE']._serialized_end=2935
 # @@protoc_insertion_point(module_scope)

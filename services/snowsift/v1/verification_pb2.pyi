@@ -10,6 +10,7 @@ from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from snowsift.v1 import common_pb2 as _common_pb2
+from snowsift.v1 import inference_pb2 as _inference_pb2
 from snowsift.v1 import snowball_pb2 as _snowball_pb2
 import builtins as _builtins
 import sys
@@ -190,7 +191,7 @@ class CaseQuestion(_message.Message):
     reason: Global___CaseQuestion.Reason.ValueType
     """Why it is asked about."""
     flagged: _builtins.bool
-    """Whether the model flags it."""
+    """Whether the model flags it, by the passages that were not answered no."""
     document_count: _builtins.int
     """How many documents it has."""
     not_fully_read: _builtins.bool
@@ -199,11 +200,15 @@ class CaseQuestion(_message.Message):
     """Changes with the case's documents, its verdict and the concept's definition."""
     @_builtins.property
     def passages(self) -> _containers.RepeatedCompositeFieldContainer[_snowball_pb2.Question]:
-        """Its best passages, best first, with their neighbours. A case that is not flagged has some too."""
+        """Its best passages, best first, with their neighbours. A case that is not flagged has some too. After a no,
+        they are those that the no was given on.
+        """
 
     @_builtins.property
     def earlier(self) -> Global___CaseVerdict:
-        """The last verdict on it, if there is one. It is not `standing` if the documents have changed since."""
+        """The last verdict on it, if there is one. It is not `standing` if the documents have changed since. Until the
+        caller has given one on this case, another reviewer's yes or no has only `reviewer`, `standing` and `create_time`.
+        """
 
     def __init__(
         self,
@@ -246,6 +251,8 @@ class CaseVerdict(_message.Message):
     REVIEWER_FIELD_NUMBER: _builtins.int
     DEFINITION_VERSION_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    REPLACED_REVIEWER_FIELD_NUMBER: _builtins.int
+    REPLACED_VERDICT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}/caseVerdicts/{id}`."""
     case_id: _builtins.str
@@ -266,6 +273,10 @@ class CaseVerdict(_message.Message):
     """Output only. Who gave it."""
     definition_version: _builtins.int
     """Output only. The version of the definition that it was given under."""
+    replaced_reviewer: _builtins.str
+    """Output only. Who gave the verdict that this one took the place of. Set only by CreateCaseVerdict."""
+    replaced_verdict: _snowball_pb2.Verdict.ValueType
+    """Output only. What that verdict was."""
     @_builtins.property
     def passages(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Occurrence]:
         """With a yes, the passages that show it. With a no, those that were shown. Each got that answer."""
@@ -289,10 +300,12 @@ class CaseVerdict(_message.Message):
         reviewer: _builtins.str = ...,
         definition_version: _builtins.int = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        replaced_reviewer: _builtins.str = ...,
+        replaced_verdict: _snowball_pb2.Verdict.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "create_time", b"create_time", "definition_version", b"definition_version", "document_id", b"document_id", "drawn", b"drawn", "name", b"name", "opened", b"opened", "passages", b"passages", "reviewer", b"reviewer", "standing", b"standing", "undone", b"undone", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "create_time", b"create_time", "definition_version", b"definition_version", "document_id", b"document_id", "drawn", b"drawn", "name", b"name", "opened", b"opened", "passages", b"passages", "replaced_reviewer", b"replaced_reviewer", "replaced_verdict", b"replaced_verdict", "reviewer", b"reviewer", "standing", b"standing", "undone", b"undone", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -432,6 +445,7 @@ class CountCasesRequest(_message.Message):
     EXPRESSIONS_FIELD_NUMBER: _builtins.int
     BY_FIELD_NUMBER: _builtins.int
     OVERLAPS_FIELD_NUMBER: _builtins.int
+    CRITERIA_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     by: _builtins.str
@@ -446,6 +460,12 @@ class CountCasesRequest(_message.Message):
         `and`, `or`, `not` and brackets, as in `falls and not (stroke or seizure)`.
         """
 
+    @_builtins.property
+    def criteria(self) -> _inference_pb2.CaseRowCriteria:
+        """Count only the cases with these dates, fields and text. It can have no condition on a cell, since verdicts
+        change statuses. Put a concept into the expression instead.
+        """
+
     def __init__(
         self,
         *,
@@ -453,10 +473,11 @@ class CountCasesRequest(_message.Message):
         expressions: _abc.Iterable[_builtins.str] | None = ...,
         by: _builtins.str = ...,
         overlaps: _builtins.bool = ...,
+        criteria: _inference_pb2.CaseRowCriteria | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["criteria", b"criteria"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "expressions", b"expressions", "overlaps", b"overlaps", "parent", b"parent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "criteria", b"criteria", "expressions", b"expressions", "overlaps", b"overlaps", "parent", b"parent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -501,7 +522,7 @@ class ExpressionCount(_message.Message):
     """What is counted, in the form of the request."""
     @_builtins.property
     def total(self) -> Global___CaseCount:
-        """The count over all cases."""
+        """The count over all the cases that meet the criteria."""
 
     @_builtins.property
     def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___CaseCount]:

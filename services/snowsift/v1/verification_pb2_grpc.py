@@ -70,7 +70,7 @@ class VerificationServiceServicer:
 
     def NextCase(self, request, context):
         """Returns the case that the caller should verify next. It is safe to repeat, and reviewers who work at once
-        get different cases. A case stays the caller's for an hour.
+        get different cases. A case stays the caller's for 15 minutes.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -20,7 +20,7 @@ class VerificationServiceStub:
     def __init__(self, channel: _grpc.Channel) -> None: ...
     NextCase: _grpc.UnaryUnaryMultiCallable[_verification_pb2.NextCaseRequest, _verification_pb2.NextCaseResponse]
     """Returns the case that the caller should verify next. It is safe to repeat, and reviewers who work at once
-    get different cases. A case stays the caller's for an hour.
+    get different cases. A case stays the caller's for 15 minutes.
     """
     CreateCaseVerdict: _grpc.UnaryUnaryMultiCallable[_verification_pb2.CreateCaseVerdictRequest, _verification_pb2.CaseVerdict]
     """Records a verdict on a case in place of any earlier one, with the answers on passages that follow from it."""
@@ -43,7 +43,7 @@ class VerificationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _verification_pb2.NextCaseResponse:
         """Returns the case that the caller should verify next. It is safe to repeat, and reviewers who work at once
-        get different cases. A case stays the caller's for an hour.
+        get different cases. A case stays the caller's for 15 minutes.
         """
 
     @_abc_1.abstractmethod

@@ -83,7 +83,10 @@ def load(
 def pairs(fields: Sequence[str]) -> dict[str, str]:
     if lone := [each for each in fields if "=" not in each]:
         raise InvalidArgument(f"--field takes NAME=VALUE, and not {lone[0]!r}.")
-    return {name.strip(): value for name, _, value in (each.partition("=") for each in fields)}
+    given = {(name.strip(), value) for name, _, value in (each.partition("=") for each in fields)}
+    if len(dict(given)) < len(given):
+        raise InvalidArgument("A field has one value, so give --field once for each name.")
+    return dict(sorted(given))
 
 
 def tell(report: LoadReport) -> None:

@@ -8,15 +8,21 @@ from typing import Annotated
 import typer
 
 from snowsift import names
+from snowsift.cli.cases.corrections import pairs
 from snowsift.cli.output import Format, print_rows, say
 from snowsift.cli.session import Commands, OutputFormat
 from snowsift.client import Client, InvalidArgument
-from snowsift.presentation import counts
+from snowsift.presentation import case_table, counts
 from snowsift.presentation.rows import Row
+from snowsift.v1.inference_pb2 import CaseRowCriteria
 from snowsift.v1.verification_pb2 import CaseCount, ExpressionCount
 
 app = Commands()
 _WORDS = ("and", "or", "not")
+_BRIEF = (
+    *("expression", "group", "estimate", "95% interval", "cases"),
+    *("known yes", "known no", "unsure", "sampled", "not read whole"),
+)
 _NAME = re.compile(r'[^\s()"]+')
 
 
@@ -33,6 +39,15 @@ def count(
     by: Annotated[
         str, typer.Option(metavar="FIELD", help="Count by year, by month or by a field of the cases.")
     ] = "",
+    first_date: Annotated[
+        str, typer.Option("--from", metavar="DATE", help="The earliest date: YYYY-MM-DD, YYYY-MM or YYYY.")
+    ] = "",
+    last_date: Annotated[str, typer.Option("--until", metavar="DATE", help="The latest date.")] = "",
+    field: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Only the cases whose field has this value."),
+    ] = None,
+    text: Annotated[str, typer.Option(help="Only the cases whose id or some field holds this.")] = "",
     overlaps: Annotated[
         bool, typer.Option("--overlaps", help="Also count every way in which 2 to 4 concepts overlap.")
     ] = False,
@@ -43,9 +58,17 @@ def count(
         expressions = [" ".join(expressions)]
     corpus = _corpus(client, expressions)
     local = [re.sub(rf"(?<![\w.~-]){re.escape(corpus)}/", "", each) for each in expressions]
-    counted = client.count_cases(corpus, local, by=by, overlaps=overlaps)
+    fields = {name.removeprefix("fields."): value for name, value in pairs(field or ()).items()}
+    criteria = CaseRowCriteria(first_date=first_date, last_date=last_date, fields=fields, text=text)
+    counted = client.count_cases(corpus, local, criteria=criteria, by=by, overlaps=overlaps)
+    if chosen := case_table.described(criteria):
+        say(f"Only the cases where: {chosen}.")
     print_counts(counted, form)
-    open_ = (each.concept_ids for each in counted if each.total.basis != CaseCount.BASIS_COMPLETE)
+    open_ = (
+        each.concept_ids
+        for each in counted
+        if each.total.basis != CaseCount.BASIS_COMPLETE and each.total.case_count
+    )
     for concept_ids in dict.fromkeys(map(tuple, open_)):
         say(f"To verify cases: snowsift verify {' '.join(f'{corpus}/{id_}' for id_ in concept_ids)}")
 
@@ -53,8 +76,7 @@ def count(
 def print_counts(counted: Sequence[ExpressionCount], form: Format = Format.TABLE) -> None:
     """Prints the counts, and says what they rest on."""
     if form == Format.TABLE:
-        brief = ["expression", "group", "estimate", "95% interval", "cases", "verified", "sampled", "unread"]
-        print_rows([row for each in counted for row in _brief_rows(each)], form, brief)
+        print_rows([row for each in counted for row in _brief_rows(each)], form, _BRIEF)
     else:
         rows = (row for each in counted for row in counts.count_rows(each))
         print_rows(({**row, "total": row["group"] is None} for row in rows), form, (*counts.COLUMNS, "total"))
@@ -80,8 +102,10 @@ def _brief_rows(counted: ExpressionCount) -> list[Row]:
             **row,
             "group": label(row["group"]),
             "95% interval": counts.interval(each),
-            "verified": row["yes"] + row["no"] + row["unsure"],
-            "unread": row["unread"] or None,
+            "known yes": row["yes"],
+            "known no": row["no"],
+            "unsure": row["unsure"] or None,
+            "not read whole": row["unread"] or None,
         }
         for row, each in zip(counts.count_rows(counted), [*counted.groups, counted.total], strict=True)
     ]

@@ -107,10 +107,9 @@ class CasePrompt:
         return False
 
     def _show(self, question: CaseQuestion) -> None:
+        kind, concept = "case" if question.case_id else "document", names.last(question.concept)
         subject = question.case_id or question.document_id
-        if question.case_id and not subject.lower().startswith("case"):
-            subject = f"case {subject}"
-        self._line(f"\nDoes {subject} have {names.last(question.concept)}?  {question.definition}", "bold")
+        self._line(f"\n{subject}: does this {kind} have {concept}?  {question.definition}", "bold")
         self._line(f"{count(question.document_count, 'document')}. {counts.background(question)}", "cyan")
         for number, passage in enumerate(question.passages, 1):
             self._line(f"[{number}] {_where(passage.occurrence)}", "cyan")
@@ -152,12 +151,13 @@ class CasePrompt:
         self, question: CaseQuestion, verdict: Verdict, passages: list[Occurrence], opened: bool
     ) -> bool:
         try:
-            self._given.append(
-                self._client.verify_case(question, verdict, passages=passages, opened=opened).name
-            )
+            saved = self._client.verify_case(question, verdict, passages=passages, opened=opened)
         except (Aborted, NotFound):
             warn("The case, its verdict or the definition changed meanwhile, so that verdict was not saved.")
         else:
+            self._given.append(saved.name)
+            if replaced := counts.replacement(saved):
+                self._line(replaced, "cyan")
             (counted,) = self._client.count_cases(self._corpus, names.last(question.concept))
             self._line(f"{counted.expression}: {counts.headline(counted.total)}", "green")
         return True

@@ -72,8 +72,13 @@ class Walk:
         return cls(state, extractors, runtime, scoring, verdicts, refused)
 
     def cases(self, after: Key | None = None) -> Iterator[Case]:
-        """Yields the cases in the order of the database, from the one after a key."""
-        documents = self._results(after or ("", ""))
+        """Yields the cases in the order of the database, from the one after a key.
+
+        Those with only refused files come last.
+        """
+        documents, lacking = self._results(after or ("", "")), dict(self._refused)
+        # A refused file without a case says nothing about the documents that have none.
+        lacking.pop("", None)
         for key, group in groupby(documents, lambda own: case_key(own[0].case_id, own[0].document_id)):
             opinions, causes = list[Opinion](), []
             for results in group:
@@ -82,8 +87,11 @@ class Walk:
                 if results[0].unread:
                     causes.append((results[0].document_id, results[0].unread))
             if key != after:
-                unread = summaries.unread_in_case(causes, self._refused.get(key[0], ""))
+                unread = summaries.unread_in_case(causes, lacking.pop(key[0], ""))
                 yield Case(key, opinions, unread, *self._settled(key, opinions[0].support))
+        nothing = [Opinion(Support.merged([]), "")] * len(self.extractors)
+        for case_id, cause in () if after else lacking.items():
+            yield Case((case_id, ""), nothing, cause, None, False)
 
     def _settled(self, key: Key, support: Support) -> tuple[bool | None, bool]:
         """Returns a case's `settled` and `is_confirmed`."""

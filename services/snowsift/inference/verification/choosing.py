@@ -82,10 +82,10 @@ def take(session: Session, waiting: Queue) -> tuple[Choice | None, int]:
     )
     live = CaseClaim.concept.in_(concepts), CaseClaim.time > time.time() - CLAIM_SECONDS
     claims = session.scalars(sa.select(CaseClaim).where(*live).order_by(CaseClaim.time.desc())).all()
-    is_held = np.isin(ids, [each.row_id for each in claims if each.reviewer != _caller()])
+    is_held = np.isin(ids, [each.row_id for each in claims if each.reviewer != caller()])
     held_count = len(np.unique(ids[is_held]))
     # The case that the caller has in hand, or has just undone, comes again.
-    own = [each.row_id for each in claims if each.reviewer == _caller() and each.drawn]
+    own = [each.row_id for each in claims if each.reviewer == caller() and each.drawn]
     is_drawn = ~is_held & (waiting.reasons == CaseQuestion.REASON_DRAWN)
     again = [turn for row_id in own for turn in np.flatnonzero(is_drawn & (ids == row_id))]
     for turn in np.append(np.array(again, np.intp), np.flatnonzero(~is_held)):
@@ -103,9 +103,7 @@ def claim(session: Session, concept: str, row_id: int, *, drawn: bool) -> bool:
     """Gives the caller a case, and returns whether it was drawn. It stays so, whoever verifies it."""
     earlier = session.get(CaseClaim, (concept, row_id))
     drawn = drawn or bool(earlier and earlier.drawn)
-    session.merge(
-        CaseClaim(concept=concept, row_id=row_id, reviewer=_caller(), drawn=drawn, time=time.time())
-    )
+    session.merge(CaseClaim(concept=concept, row_id=row_id, reviewer=caller(), drawn=drawn, time=time.time()))
     return drawn
 
 
@@ -118,5 +116,5 @@ def _by_choice(frame: Frame, order: NextCaseRequest.Order.ValueType) -> Indices:
     return positions[np.argsort(frame.probability[positions] * (1 if is_flagged else -1), kind="stable")]
 
 
-def _caller() -> str:
+def caller() -> str:
     return users.key(calls.current().user)

@@ -1,7 +1,9 @@
 """Counts the cases that have a concept or a combination, in all and by group, and says how it was done."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -10,8 +12,9 @@ from sqlalchemy.orm import Session
 from snowsift import names
 from snowsift.errors import InvalidArgument
 from snowsift.inference.cases.orm import YEAR, CaseRow, field_value
+from snowsift.inference.cases.queries import Condition
 from snowsift.inference.verification.expressions import Expression
-from snowsift.inference.verification.frames import Frame
+from snowsift.inference.verification.frames import CaseList, Frame
 from snowsift.learning import counting
 from snowsift.learning.arrays import Array, Indices
 from snowsift.learning.counting import NO, OPEN, UNSURE, YES, Cases
@@ -20,22 +23,29 @@ from snowsift.v1.snowball_pb2 import VERDICT_NO
 from snowsift.v1.verification_pb2 import CaseCount, ExpressionCount
 
 MOST_GROUPS = 500
+_DATES = {
+    "year": YEAR,
+    "month": sa.case((sa.func.length(CaseRow.date) > 4, sa.func.substr(CaseRow.date, 1, 7)), else_=""),
+}
 
 
-def groups_of(session: Session, corpus: str, by: str) -> dict[str, Indices]:
-    """Returns the positions of each value's cases. Those without a value come last."""
-    month = sa.case((sa.func.length(CaseRow.date) > 4, sa.func.substr(CaseRow.date, 1, 7)), else_="")
-    dates = {"year": YEAR, "month": month}
-    column = dates[by] if by in dates else field_value(session, by.removeprefix("fields."))
+class Domain(NamedTuple):
+    """A Domain holds the positions of the cases that are counted: all of them, and each group's."""
+
+    cases: Indices
+    groups: Mapping[str, Indices]
+
+
+def domain_of(session: Session, listed: CaseList, chosen: Sequence[Condition], by: str) -> Domain:
+    """Returns the cases that meet some conditions. The group of those without a value comes last."""
+    query = sa.select(CaseRow.id).where(*chosen).order_by(CaseRow.id)
+    cases = listed.ids.searchsorted(session.scalars(query).all())
+    if not by:
+        return Domain(cases, {})
+    column = _DATES[by] if by in _DATES else field_value(session, by.removeprefix("fields."))
     positions: dict[str, list[int]] = {}
-    for at, value in enumerate(
-        session.scalars(sa.select(column).where(CaseRow.corpus == corpus).order_by(CaseRow.id))
-    ):
+    for at, value in zip(cases.tolist(), session.scalars(query.with_only_columns(column)), strict=True):
         positions.setdefault(value, []).append(at)
-    if list(positions) == [""] and by not in dates:
-        raise InvalidArgument(
-            f"No case has a field {by[:80]!r}. Count by year, month or a field.", field="by"
-        )
     if len(positions) > MOST_GROUPS:
         raise InvalidArgument(
             f"That gives {len(positions):,} groups. The limit is {MOST_GROUPS}.", field="by"
@@ -44,11 +54,23 @@ def groups_of(session: Session, corpus: str, by: str) -> dict[str, Indices]:
         positions,
         key=lambda value: (not value, not value.isdecimal(), value.isdecimal() and len(value), value),
     )
-    return {value: np.array(positions[value]) for value in in_order}
+    return Domain(cases, {value: np.array(positions[value]) for value in in_order})
+
+
+def check_fields(session: Session, corpus: str, by: str, filtered: Iterable[str]) -> None:
+    """Refuses a field that no case has, whose count of nothing would pass for a result."""
+    wanted = dict.fromkeys(filtered, "criteria.fields")
+    if by and by not in _DATES:
+        wanted[by.removeprefix("fields.")] = "by"
+    for name, field in wanted.items():
+        holders = sa.select(CaseRow.id).where(CaseRow.corpus == corpus, field_value(session, name) != "")
+        if session.scalar(holders.limit(1)) is None:
+            hint = " Count by year, month or a field." * (field == "by")
+            raise InvalidArgument(f"No case has a field {name[:80]!r}.{hint}", field=field)
 
 
 def counted(
-    expression: Expression, frames: Sequence[Frame], groups: Mapping[str, Indices], versions: Sequence[int]
+    expression: Expression, frames: Sequence[Frame], domain: Domain, versions: Sequence[int]
 ) -> ExpressionCount:
     """Returns an expression's counts. `frames` and the definitions' `versions` are those of its concepts."""
 
@@ -63,10 +85,10 @@ def counted(
         for f in frames
     ]
     expected, is_found = combined(probability=now).probability, combined(outcome=calls).outcome == YES
-    members = [np.arange(len(is_read)), *groups.values()]
-    among_read = np.cumsum(is_read) - 1
-    sampled = counting.count(cases[is_read], [among_read[some[is_read[some]]] for some in members[1:]])
-    has_sample = sampled[0].sampled > 0
+    # The sample is always the whole corpus's. The cases that a filter leaves are a group like any other.
+    members, among_read = [domain.cases, *domain.groups.values()], np.cumsum(is_read) - 1
+    whole, *sampled = counting.count(cases[is_read], [among_read[some[is_read[some]]] for some in members])
+    has_sample = whole.sampled > 0
 
     def message(group: str, some: Indices, own: counting.Count) -> CaseCount:
         read, unread = some[is_read[some]], some[~is_read[some]]
@@ -87,16 +109,16 @@ def counted(
         # A group with no case that was read whole is not verified, and its zero is not exact.
         if len(read) and (has_sample or not outcomes[OPEN]):
             result.basis = CaseCount.BASIS_SAMPLE if outcomes[OPEN] else CaseCount.BASIS_COMPLETE
-            result.low, result.high = own.low, own.high
+            result.low, result.high = own.low, min(own.high, sampled[0].high)
         if has_sample:
             result.estimate = own.estimate
         return result
 
-    total, *by_group = map(message, ["", *groups], members, sampled)
+    total, *by_group = map(message, ["", *domain.groups], members, sampled)
     _round(total, by_group)
     notes = [*_method(total, len(frames))]
     for concept_id, frame, version in zip(expression.concept_ids, frames, versions, strict=True):
-        notes += _cautions(concept_id, frame, version)
+        notes += _cautions(concept_id, frame, domain, version)
     return ExpressionCount(
         expression=expression.text,
         total=total,
@@ -118,17 +140,26 @@ def _round(total: CaseCount, groups: Sequence[CaseCount]) -> None:
 
 def _method(total: CaseCount, concept_count: int) -> Iterator[str]:
     cases, known = count(total.case_count, "case"), total.yes_count + total.no_count + total.unsure_count
-    if total.basis == CaseCount.BASIS_MODEL:
-        scope = f"Apart from {count(known, 'verified case')}, this" if known else "This"
+    if not total.case_count:
+        yield "No case that was read whole is here to count."
+    elif total.basis == CaseCount.BASIS_MODEL:
+        scope = f"Apart from {count(known, 'case')} that reviewers have decided, this" if known else "This"
         each = " for all of these concepts" if concept_count > 1 else ""
         yield f"{scope} number is the model's alone."
         yield f"It has no interval until a random sample is verified{each}."
     elif total.basis == CaseCount.BASIS_SAMPLE:
-        others = f", and on {known - total.sampled_count:,} known otherwise" * (known > total.sampled_count)
-        sample = f"a stratified random sample of {total.sampled_count:,} of {cases}"
-        yield f"The 95% interval rests on {sample}{others}."
+        if total.sampled_count:
+            sample = f"a stratified random sample of {total.sampled_count:,} of {cases}"
+            yield f"The 95% interval rests on {sample}."
+        else:
+            yield "The random sample has none of these cases yet, so the interval rests on the model's word."
+        if others := known - total.sampled_count:
+            yield (
+                f"Outside the sample, reviewers have decided {count(others, 'case')}, by a yes on a passage "
+                "or a verdict. Those count as they stand."
+            )
     else:
-        yield f"Every case is verified: {total.case_count:,} in all."
+        yield f"Reviewers have been through every case: {total.case_count:,} in all."
     if total.unsure_count and total.basis != CaseCount.BASIS_MODEL:
         yield f"The interval allows for both sides of {count(total.unsure_count, 'case')} left unsure."
     if total.unread_count:
@@ -136,14 +167,15 @@ def _method(total: CaseCount, concept_count: int) -> Iterator[str]:
         yield f"Counted apart: {count(total.unread_count, 'case')} not read whole, of which {found}."
 
 
-def _cautions(concept_id: str, frame: Frame, version: int) -> Iterator[str]:
-    noes = [verdict for verdict in frame.verdicts if verdict.verdict == VERDICT_NO]
+def _cautions(concept_id: str, frame: Frame, domain: Domain, version: int) -> Iterator[str]:
+    verdicts = list(compress(frame.verdicts, np.isin(frame.positions, domain.cases)))
+    noes = [verdict for verdict in verdicts if verdict.verdict == VERDICT_NO]
     if glanced := sum(not verdict.opened for verdict in noes):
         yield (
             f"For {concept_id}, {glanced:,} of {count(len(noes), 'verdict')} of no came from the best "
             "passages alone. Such a case may have it elsewhere, which the count does not allow for."
         )
-    if old := sum(verdict.definition_version != version for verdict in frame.verdicts):
+    if old := sum(verdict.definition_version != version for verdict in verdicts):
         yield f"For {concept_id}, it counts {count(old, 'verdict')} from an earlier definition."
     if frame.sample_model != frame.model:
         yield (

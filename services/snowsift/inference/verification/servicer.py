@@ -3,31 +3,25 @@
 from collections.abc import Iterable, Sequence
 
 import grpc
-import sqlalchemy as sa
 
 from snowsift import names
-from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument, NotFound
 from snowsift.inference import feed
-from snowsift.inference.cases.orm import CaseColumn, CaseDocument, CaseResult, CaseRow
+from snowsift.inference.cases import queries
+from snowsift.inference.cases.orm import CaseRow
 from snowsift.inference.cases.rows import resolve_alias
 from snowsift.inference.cases.table import CaseTable
 from snowsift.inference.verification import choosing, counts, expressions, frames, verdicts
 from snowsift.inference.verification.choosing import Choice
-from snowsift.inference.verification.orm import CaseVerdict
-from snowsift.internal.v1.corpus_pb2 import Place
+from snowsift.inference.verification.questions import Questions
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.storage import naming
 from snowsift.v1 import verification_pb2 as pb
-from snowsift.v1.inference_pb2 import STATUS_CONFIRMED, STATUS_FLAGGED
-from snowsift.v1.snowball_pb2 import Concept, Question
+from snowsift.v1.snowball_pb2 import Concept
 from snowsift.v1.verification_pb2_grpc import VerificationServiceServicer
 
 Context = grpc.ServicerContext
-SHOWN_PASSAGES = 3
-# Every confirmed passage is shown, up to this many, so that a no reaches all that speaks against it.
-MOST_CONFIRMED = 9
 MOST_EXPRESSIONS = 50
 
 
@@ -35,6 +29,7 @@ class VerificationServicer(VerificationServiceServicer):
     def __init__(self, runtime: Runtime, table: CaseTable) -> None:
         self._runtime, self._database, self._table = runtime, runtime.database, table
         self._verdicts = verdicts.Verdicts(runtime)
+        self._questions = Questions(runtime, table, self._verdicts)
 
     def NextCase(self, request: pb.NextCaseRequest, context: Context) -> pb.NextCaseResponse:
         corpus = names.corpus(request.parent, "parent")
@@ -52,7 +47,7 @@ class VerificationServicer(VerificationServiceServicer):
             choice, held_count = self._named(next(iter(concepts)), request), 0
         else:
             choice, held_count = self._next(list(concepts), request)
-        question = choice and self._question(concepts[choice.concept], columns[choice.concept], choice)
+        question = choice and self._questions.about(concepts[choice.concept], columns[choice.concept], choice)
         return pb.NextCaseResponse(question=question, held_count=held_count)
 
     def CreateCaseVerdict(self, request: pb.CreateCaseVerdictRequest, context: Context) -> pb.CaseVerdict:
@@ -75,6 +70,9 @@ class VerificationServicer(VerificationServiceServicer):
         )
         if not 0 < len(request.expressions) <= MOST_EXPRESSIONS:
             raise InvalidArgument(f"Name 1 to {MOST_EXPRESSIONS} things to count.", field="expressions")
+        if request.criteria.cells:
+            message = 'A count takes no filter by status. Count a combination, such as "a and not b".'
+            raise InvalidArgument(message, field="criteria.cells")
         parsed = [expressions.parse(text) for text in request.expressions]
         parsed += list(expressions.overlaps(parsed)) if request.overlaps else []
         concepts = self._concepts(corpus, (id_ for each in parsed for id_ in each.concept_ids))
@@ -82,15 +80,23 @@ class VerificationServicer(VerificationServiceServicer):
             raise InvalidArgument("Name each concept in one way only.", field="expressions")
         for concept in concepts.values():
             self._table.current(concept.name)
+        criteria = request.criteria
+        criteria.case_id = resolve_alias(self._runtime.peers, corpus, criteria.case_id)
+        view = self._table.view(corpus) if criteria.ByteSize() else None
         with frames.reading(self._database) as session:
             listed = frames.CaseList.read(session, corpus)
-            groups = counts.groups_of(session, corpus, by) if by else {}
+            chosen = [
+                CaseRow.corpus == corpus,
+                *(queries._conditions(session, view, criteria) if view else ()),
+            ]
+            counts.check_fields(session, corpus, by, criteria.fields)
+            domain = counts.domain_of(session, listed, chosen, by)
             read = {id_: frames.read(session, listed, concept.name) for id_, concept in concepts.items()}
         response = pb.CountCasesResponse()
         for each in parsed:
             versions = [concepts[id_].definition_version for id_ in each.concept_ids]
             response.counts.append(
-                counts.counted(each, [read[id_] for id_ in each.concept_ids], groups, versions)
+                counts.counted(each, [read[id_] for id_ in each.concept_ids], domain, versions)
             )
         return response
 
@@ -135,42 +141,3 @@ class VerificationServicer(VerificationServiceServicer):
                 if not request.order:
                     frames.store(session, frame)
             return choosing.take(session, queue)
-
-    def _question(self, concept: Concept, column: CaseColumn, choice: Choice) -> pb.CaseQuestion:
-        with frames.reading(self._database) as session:
-            if not (row := session.get(CaseRow, choice.row_id)):
-                raise NotFound("The case has just been merged or deleted. Ask again.")
-            result = session.get(CaseResult, (column.id, row.id))
-            standing = verdicts.standing(session, concept.name, row)
-            lapsed = sa.select(CaseVerdict).filter_by(
-                concept=concept.name, case_id=row.case_id, document_id=row.document_id, undo_id=None
-            )
-            earlier = standing or session.scalar(lapsed.order_by(CaseVerdict.id.desc()))
-            in_case = sa.select(CaseDocument.document_id, CaseDocument.revision_key).filter_by(row_id=row.id)
-            keys = dict(session.execute(in_case).all())
-        return pb.CaseQuestion(
-            concept=concept.name,
-            definition=concept.definition,
-            case_id=row.case_id,
-            document_id=row.document_id,
-            reason=choice.reason,
-            flagged=bool(result and (result.call or result.status == STATUS_FLAGGED)),
-            passages=self._passages(column, row.id, keys),
-            document_count=row.document_count,
-            not_fully_read=bool(row.unread),
-            earlier=self._verdicts.messages(concept.name, [earlier])[0] if earlier else None,
-            etag=verdicts.etag(concept, row, standing),
-        )
-
-    def _passages(self, column: CaseColumn, row_id: int, keys: dict[str, str]) -> list[Question]:
-        best = self._table.passages(column, row_id, SHOWN_PASSAGES)
-        if sum(finding.status == STATUS_CONFIRMED for finding in best) == SHOWN_PASSAGES:
-            more = self._table.passages(column, row_id, MOST_CONFIRMED)
-            best = [finding for finding in more if finding.status == STATUS_CONFIRMED]
-        shown = [finding.occurrence for finding in best if finding.occurrence.document_id in keys]
-        places = [Place(revision_key=keys[each.document_id], index=each.index) for each in shown]
-        questions = corpus_client.questions_at(self._runtime.peers, column.corpus, places)
-        # A passage that stands in for a heading has that heading as its section.
-        for question, occurrence in zip(questions, shown, strict=True):
-            question.occurrence.CopyFrom(occurrence)
-        return questions

@@ -53,6 +53,12 @@ def row_of(session: Session, corpus: str, case_id: str, document_id: str) -> Cas
     raise NotFound("There is no such case, or none of its documents is in force.", field="case_id")
 
 
+def revision_keys(session: Session, row: CaseRow) -> dict[str, str]:
+    """Returns the key of each of a case's documents, by the document's id."""
+    query = sa.select(CaseDocument.document_id, CaseDocument.revision_key).filter_by(row_id=row.id)
+    return dict(session.execute(query).all())
+
+
 def standing(session: Session, concept: str, row: CaseRow) -> CaseVerdict | None:
     query = sa.select(CaseVerdict).join(CaseRow, stands(session, concept))
     return session.scalar(query.where(CaseRow.id == row.id))
@@ -82,9 +88,8 @@ class Verdicts:
             row = row_of(session, corpus, given.case_id, given.document_id)
             seen = etag(concept, row, standing(session, concept.name, row))
             etags.check(request.etag, seen, _CHANGED)
-            in_case = sa.select(CaseDocument.document_id, CaseDocument.revision_key).filter_by(row_id=row.id)
-            keys = dict(session.execute(in_case).all())
-        places = self._places(corpus, given, keys)
+            keys = revision_keys(session, row)
+        places, earlier = self._places(corpus, given, keys), None
         with self._database.write() as session:
             feed.Writer(session, corpus)
             naming.check_live(session, concept.name)
@@ -98,7 +103,11 @@ class Verdicts:
                 insert_missing(
                     session, VerdictDocument, [{"verdict_id": verdict.id, "document_id": id_} for id_ in keys]
                 )
-        return self._carried_out(verdict)
+        message = self._carried_out(verdict)
+        if earlier:
+            message.replaced_reviewer = earlier.reviewer
+            message.replaced_verdict = snowball_pb2.Verdict.ValueType(earlier.verdict)
+        return message
 
     def undo(self, request: pb.UndoCaseVerdictRequest) -> pb.CaseVerdict:
         concept, _, id_ = requests.checked_text(request.name, "name", 300).partition(_COLLECTION)
@@ -109,7 +118,7 @@ class Verdicts:
             feed.Writer(session, corpus)
             if not (verdict := session.scalar(query.filter_by(undo_id=request_id))):
                 live = query.filter_by(undo_id=None)
-                caller, named = users.key(calls.current().user), live.filter_by(id=id_) if id_ else live
+                caller, named = choosing.caller(), live.filter_by(id=id_) if id_ else live
                 verdict = next((v for v in session.scalars(named) if users.key(v.reviewer) == caller), None)
                 if verdict is None:
                     raise FailedPrecondition("You have no verdict to undo.", reason="NOTHING_TO_UNDO")

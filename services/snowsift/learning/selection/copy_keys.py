@@ -12,21 +12,36 @@ import unicodedata
 from functools import lru_cache
 
 _OPENERS = """The This That These Those There Each Every Either Neither Any All An A No If In It Upon Unless
-    Except Subject Notwithstanding During For On At As When Where Whereas We He She They You Nothing"""
-_BEFORE_OPENER = rf"(?=\s+(?i:{'|'.join(_OPENERS.split())})\s)"
+    Except Subject Notwithstanding During For On At As When Where Whereas We He She They You Nothing None Such
+    Its His Her Their Pursuant Because Although However"""
+# Legal prose has no article before a party. A verb must follow, since "2 Company cars" counts cars.
+_PARTIES = """Plaintiff Defendant Respondent Petitioner Claimant Complainant Applicant Appellant Licensee
+    Licensor Lessee Lessor Tenant Landlord Buyer Seller Purchaser Supplier Vendor Distributor Contractor
+    Consultant Customer Client Company Employer Employee Executive Borrower Lender Recipient"""
+_VERBS = r"shall will may must is was has had does did hereby agrees denies admits waives alleges \w{2,20}ed"
+_OPENER, _PARTY, _VERB = (f"(?i:{'|'.join(each.split())})" for each in (_OPENERS, _PARTIES, _VERBS))
+# An opener has a capital and no small number after it, unlike the second word of "2 in 10".
+_BEFORE_OPENER = rf"(?=\s+(?=[A-Z])(?:{_OPENER}[\s,](?!\d{{1,3}}\b)|{_PARTY}(?:'s|\s+{_VERB})\b))"
+_IN_A_CONTRACT = r"(?=.*\b(?i:shall|hereby|herein|hereto|hereunder|agreement|party|parties)\b)"
+_NAMED_NUMBER = r"(?:§|(?i:section|paragraph|para\.|article|clause))\s*\d{1,3}(?:\.\d{1,2}){0,3}"
 # "(L)", "(R)" and "(x)" may be a side or a tick. "E. coli" and "2.5 Gy" are why the others need an opener.
+# Outside a contract, "10.30" may be a time and "12.03.20" a date.
 _PARAGRAPH_NUMBER = re.compile(
     rf"""(?:\s*(?:
         [•·▪●◦]
         | [-*\u2013\u2014](?=\s+[A-Z])
         | ¶\s*\d{{1,3}}\.?(?=\s)
-        | (?:\d{{1,3}}(?:\.\d{{1,2}}){{0,3}}[.)] | \(\d{{1,3}}\) | \[\d{{1,4}}\]) (?=\s+[^\d\s]|[A-Z][a-z])
+        | {_NAMED_NUMBER}[.:](?=\s+[A-Z])
+        | (?:\#?\d[\dO]{{0,2}}(?:\.\d{{1,2}}){{0,3}}[.)] | \(\d{{1,3}}\) | \[\d{{1,4}}\])
+          (?=\s+[^\d\s]|[A-Z][a-z])
         | \(?(?:[a-km-qs-wyz] | [ivx]{{2,5}})\) (?=\s)
-        | (?:\d{{1,3}}(?:\.\d){{0,3}} | [A-KM-PS-Za-km-ps-z]\. | \([A-KM-QS-WYZ]\) | [IVXivx]{{2,5}}\.)
+        | (?:\d{{1,3}}(?:,|(?:\.\d{{1,2}}){{0,2}}\.\d)? | \d{{1,2}}(?:\.\d{{1,2}}){{1,3}}{_IN_A_CONTRACT}
+           | {_NAMED_NUMBER} | [A-KM-PS-Za-km-ps-z]\. | \([A-KM-QS-WYZ]\) | [IVXivx]{{2,5}}\.)
           {_BEFORE_OPENER}
     )){{1,3}}""",
     re.VERBOSE,
 )
+_BAR_FOR_L = re.compile(r"(?<=[a-z])\|(?=[a-z])")
 _BROKEN_WORD = re.compile(r"(?<=[a-z]{2})-\s+(?=[a-z])")
 _PLAIN = {
     **dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212"), "-"),
@@ -58,7 +73,8 @@ _SPACED = _NEGATIONS | {"a", "an", "in"}
 # These are short, and yet no abbreviations. They are often written without the space or the hyphen.
 _AFFIXES = {"dis", "mis", "bi", "tri", "ing"}
 _SLIP_LIST = """tbe:the thc:the tlie:the 0f:of t0:to 0r:or 0n:on f0r:for 1n:in 1s:is 1t:it hls:his h1s:his
-    hcr:her ancl:and wa5:was vvas:was a11:all w1th:with th1s:this wi11:will w1ll:will fr0m:from n0t:not"""
+    hcr:her ancl:and wa5:was vvas:was a11:all w1th:with th1s:this wi11:will w1ll:will fr0m:from n0t:not
+    &:and"""
 _SLIPS = dict(pair.split(":") for pair in _SLIP_LIST.split())
 # Each of these looks like another word, such as "fall", "complied" or "iodine", so it is never a slip.
 _WORD_LIST = """ails aliment aliments alms alien arcs bail bailed bailing bails bili bits boil bums buried
@@ -80,10 +96,13 @@ def copy_key(text: str) -> int:
     """
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_PLAIN)
+    if text.startswith("**") and text.endswith("**"):
+        text = text.strip("*") or text
     if number := _PARAGRAPH_NUMBER.match(text):
         text = text[number.end() :]
     shapes, exact, is_negated = [], [], False
-    for token in filter(None, _TOKEN.findall(_BROKEN_WORD.sub("", text).casefold().rstrip("; "))):
+    mended = _BAR_FOR_L.sub("l", _BROKEN_WORD.sub("", text)).casefold().rstrip(";~| ")
+    for token in filter(None, _TOKEN.findall(mended)):
         is_negated = is_negated or token in _NEGATIONS
         # A semicolon ends what a negation covers.
         if token != ";" or is_negated:

@@ -1,7 +1,7 @@
 """These routes list a model's findings by sentence, document or case, on the screen and as a file."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, model_validator
 from snowsift import names
 from snowsift.client import Client, FindingFilters
 from snowsift.errors import InvalidArgument
-from snowsift.presentation import case_table, rows
+from snowsift.presentation import case_table, counts, rows
 from snowsift.runtime.rpc import calls
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.corpus_pb2 import Document, DocumentCriteria
@@ -83,6 +83,7 @@ def findings(context: Context, query: Annotated[FindingsQuery, Query()]) -> Resp
     version = int(names.last(shown[0].model)) if shown else filters["version"]
     # Only to offer values for the filters, which also take any other.
     sample = [document.details for document in client.documents_page(context.corpus, size=500).documents]
+    verdicts = client.case_verdicts(concept, standing_only=True) if query.by == "sentence" else ()
     return context.show(
         "findings.html",
         query=query,
@@ -93,6 +94,7 @@ def findings(context: Context, query: Annotated[FindingsQuery, Query()]) -> Resp
         found_among=rows.found_among,
         percentage=case_table.percentage,
         listed=listed,
+        is_left_over=partial(counts.is_left_over, rejected=counts.rejected_cases(verdicts)),
         sample=sample,
         headings=offered_sections(context),
         fields=sorted({key for details in sample for key in details.metadata} | {query.field} - {""}),

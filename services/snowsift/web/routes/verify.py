@@ -3,14 +3,15 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from snowsift import names
 from snowsift.client import InvalidArgument, NotFound, Verdict
-from snowsift.presentation import counts
+from snowsift.presentation import case_table, counts
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import DocumentCriteria
-from snowsift.v1.verification_pb2 import CaseQuestion
+from snowsift.v1.inference_pb2 import CaseRowCriteria
+from snowsift.v1.verification_pb2 import CaseQuestion, ExpressionCount
 from snowsift.web.context import Context, RequestContext
 from snowsift.web.fields import LARGEST, InQuery
 from snowsift.web.spreadsheets import spreadsheet
@@ -18,6 +19,7 @@ from snowsift.web.urls import CONCEPT, CORPUS
 
 router = APIRouter()
 SENTENCES_AT_ONCE = 1000
+COUNTED_AT_ONCE = 50
 Order = Literal["sample", "flagged", "misses", "unsure"]
 Many = Annotated[list[str] | None, Query()]
 
@@ -52,6 +54,29 @@ class Undo(BaseModel):
     request_id: str
 
 
+class CountsQuery(BaseModel):
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+    count: list[str] = []
+    by: str = ""
+    overlaps: bool = False
+    first_date: str = ""
+    last_date: str = ""
+    field: str = ""
+    value: str = ""
+    text: str = ""
+
+    @property
+    def criteria(self) -> CaseRowCriteria:
+        fields = {self.field: self.value} if self.field else {}
+        return CaseRowCriteria(
+            first_date=self.first_date, last_date=self.last_date, fields=fields, text=self.text
+        )
+
+    def expressions(self, concepts: list[str]) -> list[str]:
+        return list(filter(None, self.count)) or concepts[:COUNTED_AT_ONCE]
+
+
 @router.get(f"{CONCEPT}/verify")
 def verify(context: Context, wanted: Annotated[Wanted, Query()]) -> Response:
     has_model = any(context.client.models(context.concept))
@@ -83,7 +108,7 @@ def verdict(context: Context, given: GivenVerdict) -> object:
     saved = context.client.verify_case(
         asked, given.verdict, passages=passages, opened=given.opened, request_id=given.request_id
     )
-    return {"id": names.last(saved.name)}
+    return {"id": names.last(saved.name), "replaced": counts.replacement(saved)}
 
 
 @router.post(f"{CONCEPT}/verify/-/undo")
@@ -126,39 +151,43 @@ def whole_case(context: Context, case: str = "", shown: str = "", start: InQuery
 
 
 @router.get(f"{CORPUS}/counts")
-def count(context: Context, count: Many = None, by: str = "", overlaps: bool = False) -> Response:
+def count(context: Context, query: Annotated[CountsQuery, Query()]) -> Response:
     concepts, counted, problem = _with_models(context), [], ""
-    asked = [each for each in count or () if each.strip()]
     try:
-        if asked or concepts:
-            counted = context.client.count_cases(
-                context.corpus, asked or concepts[:50], by=by, overlaps=overlaps
-            )
+        counted = _counted(context, query, concepts)
     except (InvalidArgument, NotFound) as error:
         problem = error.message
     return context.show(
         "counts.html",
         concepts=concepts,
-        asked=asked or concepts[:50],
-        by=by,
-        overlaps=overlaps,
+        query=query,
+        chosen=case_table.described(query.criteria),
         counted=counted,
         problem=problem,
         counts=counts,
-        query=context.request.url.query,
+        parameters=context.request.url.query,
     )
 
 
 @router.get(f"{CORPUS}/counts.csv")
-def export(context: Context, count: Many = None, by: str = "", overlaps: bool = False) -> Response:
-    asked = [each for each in count or () if each.strip()] or _with_models(context)[:50]
-    counted = context.client.count_cases(context.corpus, asked, by=by, overlaps=overlaps)
+def export(context: Context, query: Annotated[CountsQuery, Query()]) -> Response:
+    counted = _counted(context, query, _with_models(context))
     rows = [
         [*map(row.get, counts.COLUMNS), row["group"] is None]
         for each in counted
         for row in counts.count_rows(each)
     ]
     return spreadsheet("counts", "csv", [[*counts.COLUMNS, "total"], *rows])
+
+
+def _counted(context: RequestContext, query: CountsQuery, concepts: list[str]) -> list[ExpressionCount]:
+    if query.value and not query.field:
+        raise InvalidArgument("Name the field that must have this value.")
+    if not (asked := query.expressions(concepts)):
+        return []
+    return context.client.count_cases(
+        context.corpus, asked, criteria=query.criteria, by=query.by, overlaps=query.overlaps
+    )
 
 
 def _with_models(context: RequestContext) -> list[str]:

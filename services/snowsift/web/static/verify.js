@@ -56,9 +56,10 @@ async function give(verdict) {
   asked.id ||= newId();
   try {
     const sent = { ...body, opened: Boolean(asked.opened), request_id: `${asked.id}-${verdict}` };
-    given.push({ concept, id: (await call(address(concept, "verdict"), sent)).json.id });
+    const { id, replaced } = (await call(address(concept, "verdict"), sent)).json;
+    given.push({ concept, id });
     undoId = undefined;
-    say(byId("last"), `Saved: ${verdict} on ${body.case || body.document}.`);
+    say(byId("last"), `Saved: ${verdict} on ${body.case || body.document}. ${replaced}`);
   } catch (failure) {
     if (![404, 409].includes(failure.status)) throw new Error(`Your verdict is not saved. ${failure.message}`);
     say(byId("problem"), "Your verdict was not saved, because the case, its verdict or the definition changed meanwhile.");
