@@ -199,7 +199,7 @@ class FilledCell(_message.Message):
 
     @_builtins.property
     def alternatives(self) -> _containers.RepeatedCompositeFieldContainer[Global___FilledCell.Value]:
-        """Other values that the model thought of, the likeliest first."""
+        """Other values that the model thought of, the likeliest first. Only ListFilledCells gives their passages."""
 
     def __init__(
         self,
@@ -561,3 +561,55 @@ class ListFilledCellsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListFilledCellsResponse: _TypeAlias = ListFilledCellsResponse  # noqa: Y015
+
+@_typing.final
+class ExportTableRequest(_message.Message):
+    """The request for ExportTable."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    XLSX_FIELD_NUMBER: _builtins.int
+    ONLY_SURE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The table, or one of its models."""
+    xlsx: _builtins.bool
+    """Give XLSX, with the confidences and the passages in a second sheet, and not CSV in UTF-8."""
+    only_sure: _builtins.bool
+    """Leave blank the cells that are to check."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        xlsx: _builtins.bool = ...,
+        only_sure: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "only_sure", b"only_sure", "xlsx", b"xlsx"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportTableRequest: _TypeAlias = ExportTableRequest  # noqa: Y015
+
+@_typing.final
+class ExportTableResponse(_message.Message):
+    """A piece of the response of ExportTable."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHUNK_FIELD_NUMBER: _builtins.int
+    chunk: _builtins.bytes
+    """The next bytes of the file."""
+    def __init__(
+        self,
+        *,
+        chunk: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportTableResponse: _TypeAlias = ExportTableResponse  # noqa: Y015

@@ -51,6 +51,11 @@ class FillingServiceStub:
                 request_serializer=snowsift_dot_v1_dot_filling__pb2.ListFilledCellsRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_filling__pb2.ListFilledCellsResponse.FromString,
                 _registered_method=True)
+        self.ExportTable = channel.unary_stream(
+                '/snowsift.v1.FillingService/ExportTable',
+                request_serializer=snowsift_dot_v1_dot_filling__pb2.ExportTableRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_filling__pb2.ExportTableResponse.FromString,
+                _registered_method=True)
 
 
 class FillingServiceServicer:
@@ -81,6 +86,14 @@ class FillingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ExportTable(self, request, context):
+        """Gives a file of the table in its own layout: its rows with the corrections applied and the blanks filled that were
+        not abstracted, and then a row for each other document or case. It fails as `only_current` does in ListFilledRows.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_FillingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -98,6 +111,11 @@ def add_FillingServiceServicer_to_server(servicer, server):
                     servicer.ListFilledCells,
                     request_deserializer=snowsift_dot_v1_dot_filling__pb2.ListFilledCellsRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_filling__pb2.ListFilledCellsResponse.SerializeToString,
+            ),
+            'ExportTable': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportTable,
+                    request_deserializer=snowsift_dot_v1_dot_filling__pb2.ExportTableRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_filling__pb2.ExportTableResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -183,6 +201,33 @@ class FillingService:
             '/snowsift.v1.FillingService/ListFilledCells',
             snowsift_dot_v1_dot_filling__pb2.ListFilledCellsRequest.SerializeToString,
             snowsift_dot_v1_dot_filling__pb2.ListFilledCellsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportTable(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/snowsift.v1.FillingService/ExportTable',
+            snowsift_dot_v1_dot_filling__pb2.ExportTableRequest.SerializeToString,
+            snowsift_dot_v1_dot_filling__pb2.ExportTableResponse.FromString,
             options,
             channel_credentials,
             insecure,

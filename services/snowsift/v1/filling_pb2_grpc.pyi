@@ -28,6 +28,10 @@ class FillingServiceStub:
     """
     ListFilledCells: _grpc.UnaryUnaryMultiCallable[_filling_pb2.ListFilledCellsRequest, _filling_pb2.ListFilledCellsResponse]
     """Lists the cells of the version in use, the least certain first, and counts them. It fills as ListFilledRows does."""
+    ExportTable: _grpc.UnaryStreamMultiCallable[_filling_pb2.ExportTableRequest, _filling_pb2.ExportTableResponse]
+    """Gives a file of the table in its own layout: its rows with the corrections applied and the blanks filled that were
+    not abstracted, and then a row for each other document or case. It fails as `only_current` does in ListFilledRows.
+    """
 
 class FillingServiceServicer(metaclass=_abc_1.ABCMeta):
     """Fills a curated table's cells. Requests name a model as TableService describes. A table's own name stands for its
@@ -61,5 +65,15 @@ class FillingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _filling_pb2.ListFilledCellsResponse:
         """Lists the cells of the version in use, the least certain first, and counts them. It fills as ListFilledRows does."""
+
+    @_abc_1.abstractmethod
+    def ExportTable(
+        self,
+        request: _filling_pb2.ExportTableRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_filling_pb2.ExportTableResponse]:
+        """Gives a file of the table in its own layout: its rows with the corrections applied and the blanks filled that were
+        not abstracted, and then a row for each other document or case. It fails as `only_current` does in ListFilledRows.
+        """
 
 def add_FillingServiceServicer_to_server(servicer: FillingServiceServicer, server: _grpc.Server) -> None: ...
