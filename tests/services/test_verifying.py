@@ -222,6 +222,16 @@ def test_the_orders_by_choice_and_the_cases_that_a_new_model_flags():
     assert (third.positions[0], third.reasons[0]) == (0, CaseQuestion.REASON_NEWLY_FLAGGED)
 
 
+@only_on_sqlite
+def test_a_combination_has_no_interval_until_each_concept_has_a_sample(client, corpus):
+    drawn, other = (trained(client, corpus, sign) for sign in SIGNS)
+    question = client.next_case(drawn).question
+    client.verify_case(client.next_case(other, case=question.case_id).question, "yes")
+    verify(client, question)
+    (counted,) = client.count_cases(corpus, f"{id_of(drawn)} or {id_of(other)}")
+    assert (counted.total.basis, counted.total.HasField("low")) == (CaseCount.BASIS_MODEL, False)
+
+
 def test_verdicts_follow_their_cases_documents(client, settings):
     corpus = filled(client, 4)
     concept = trained(client, corpus)

@@ -46,6 +46,9 @@ def test_copies_boilerplate_wordings_and_finding_answers(arrive, client, corpus)
     person.inspect("wordings")
     person.follow("Add ", "#suggested")
     assert len(client.concept(concept).seeds) == 2
+    # A wording that is further from the seeds comes once the nearest is taken.
+    person.press("w")
+    person.sees("charted", "#suggested")
 
     person.open(f"{corpus}/boilerplate")
     person.inspect("boilerplate")

@@ -33,6 +33,7 @@ def test_people_verify_cases_and_see_the_count_narrow(arrive, client, site):
     ann.open(f"{concept}/verify?case=case1")
     ann.sees("case1: does this case have", "#case")
     ann.sees("the model's alone", "#count")
+    expect(ann.page.locator("#none")).to_be_checked()
     press(ann, "o")
     ann.use("Next document", "#whole")
     ann.sees(HIDDEN, "#whole")

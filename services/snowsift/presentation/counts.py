@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from snowsift.presentation.rows import Row, case_key, word
 from snowsift.text.plurals import count
 from snowsift.v1.inference_pb2 import STATUS_FLAGGED, Finding
-from snowsift.v1.snowball_pb2 import VERDICT_NO, Verdict
+from snowsift.v1.snowball_pb2 import VERDICT_NO, VERDICT_UNSURE, Verdict
 from snowsift.v1.verification_pb2 import CaseCount, CaseQuestion, CaseVerdict, ExpressionCount
 
 COLUMNS = (
@@ -40,7 +40,7 @@ def count_rows(counted: ExpressionCount) -> list[Row]:
 
 def interval(counted: CaseCount) -> str:
     if not counted.HasField("low"):
-        return "the model's alone"
+        return "the model's alone" if counted.case_count else ""
     return "exact" if is_exact(counted) else f"{counted.low:,} to {counted.high:,}"
 
 
@@ -81,7 +81,9 @@ def replacement(saved: CaseVerdict) -> str:
         return ""
     if saved.replaced_verdict == saved.verdict:
         return f"{saved.replaced_reviewer} had said the same."
-    return f"{saved.replaced_reviewer} had said {word(Verdict, saved.replaced_verdict)}. Yours counts now."
+    said = f"{saved.replaced_reviewer} had said {word(Verdict, saved.replaced_verdict)}."
+    # An unsure does not outweigh another reviewer's yes on a passage.
+    return said if saved.verdict == VERDICT_UNSURE else f"{said} Yours counts now."
 
 
 def rejected_cases(standing: Iterable[CaseVerdict]) -> set[tuple[str, str]]:

@@ -11,11 +11,11 @@ from snowsift.cli.output import Format, print_rows, say, warn
 from snowsift.cli.session import Commands, CorpusName, OutputFormat
 from snowsift.client import Client, FailedPrecondition, InvalidArgument
 from snowsift.presentation import case_changes
-from snowsift.presentation.rows import Row, moment, word
+from snowsift.presentation.rows import Row, finding_row, moment, word
 from snowsift.text.cleaning import flat
 from snowsift.text.plurals import count
 from snowsift.v1.corpus_pb2 import Case
-from snowsift.v1.inference_pb2 import Status
+from snowsift.v1.inference_pb2 import Finding, Status
 
 app = Commands(no_args_is_help=True, help="Show, correct, merge and delete cases.")
 CaseId = Annotated[str, typer.Argument(metavar="CASE", help="The case's id, or an alias of it.")]
@@ -47,18 +47,12 @@ def show(client: Client, corpus: CorpusName, case_id: CaseId, form: OutputFormat
     rows: list[Row] = []
     for result in client.case_results(corpus, case.case_id):
         status = word(Status, result.summary.status) if result.summary else "no model"
-        own = {
-            "concept": names.last(result.concept),
-            "status": status,
-            "document": "",
-            "page": None,
-            "text": "",
-        }
-        places = [finding.occurrence for finding in result.passages]
-        rows += [own | {"document": at.document_id, "page": at.page, "text": at.text} for at in places] or [
-            own
-        ]
-    print_rows(rows, form, ("concept", "status", "document", "page", "text"))
+        own = {"concept": names.last(result.concept), "status": status}
+        rows += (
+            {**finding_row(finding), **own, "passage": word(Status, finding.status)}
+            for finding in result.passages or [Finding()]
+        )
+    print_rows(rows, form, ("concept", "status", "document", "page", "text", "passage"))
 
 
 @app.command("set")

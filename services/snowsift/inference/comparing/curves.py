@@ -22,7 +22,10 @@ _ESTIMATE = (
     "sentences. A case that a person has confirmed or rejected counts as that."
 )
 _NO_SOURCE = "Precision and recall are not known. Audit the model, or evaluate it on a labelled set."
-_BLIND_SPOT = "The estimate cannot know of wordings that the review never met. An audit measures the model."
+_BLIND_SPOT = (
+    "The estimate cannot know of wordings that the review never met, so its recall tends to be too high. "
+    "An audit measures the model."
+)
 _IMPORTED = "The model came from a file, so its probabilities may have been learned on other documents."
 _FEW_YESES = 30
 _UNFAIR = "The last evaluation is not used, because the model learned from its sentences."

@@ -88,7 +88,10 @@ def counted(
     # The sample is always the whole corpus's. The cases that a filter leaves are a group like any other.
     members, among_read = [domain.cases, *domain.groups.values()], np.cumsum(is_read) - 1
     whole, *sampled = counting.count(cases[is_read], [among_read[some[is_read[some]]] for some in members])
-    has_sample = whole.sampled > 0
+    # While one concept has no draws, the sample has only cases in which that concept was known already.
+    has_sample = whole.sampled > 0 and all(
+        f.cases.drawn.any() or f.cases.answered[is_read].all() for f in frames
+    )
 
     def message(group: str, some: Indices, own: counting.Count) -> CaseCount:
         read, unread = some[is_read[some]], some[~is_read[some]]
@@ -101,7 +104,7 @@ def counted(
             yes_count=outcomes[YES],
             no_count=outcomes[NO],
             unsure_count=outcomes[UNSURE],
-            sampled_count=own.sampled,
+            sampled_count=own.sampled * has_sample,
             flagged_count=np.sum(is_found[read] & (cases.outcome[read] == OPEN)),
             unread_count=len(unread),
             unread_found_count=is_found[unread].sum(),
@@ -116,7 +119,7 @@ def counted(
 
     total, *by_group = map(message, ["", *domain.groups], members, sampled)
     _round(total, by_group)
-    notes = [*_method(total, len(frames))]
+    notes = [*_method(total)]
     for concept_id, frame, version in zip(expression.concept_ids, frames, versions, strict=True):
         notes += _cautions(concept_id, frame, domain, version)
     return ExpressionCount(
@@ -138,15 +141,14 @@ def _round(total: CaseCount, groups: Sequence[CaseCount]) -> None:
             group.low, group.high = min(group.low, whole), max(group.high, whole)
 
 
-def _method(total: CaseCount, concept_count: int) -> Iterator[str]:
+def _method(total: CaseCount) -> Iterator[str]:
     cases, known = count(total.case_count, "case"), total.yes_count + total.no_count + total.unsure_count
     if not total.case_count:
         yield "No case that was read whole is here to count."
     elif total.basis == CaseCount.BASIS_MODEL:
-        scope = f"Apart from {count(known, 'case')} that reviewers have decided, this" if known else "This"
-        each = " for all of these concepts" if concept_count > 1 else ""
+        scope = "Apart from the cases that reviewers have decided, this" if known else "This"
         yield f"{scope} number is the model's alone."
-        yield f"It has no interval until a random sample is verified{each}."
+        yield "It has no interval until a random sample is verified for each concept that it counts."
     elif total.basis == CaseCount.BASIS_SAMPLE:
         if total.sampled_count:
             sample = f"a stratified random sample of {total.sampled_count:,} of {cases}"
