@@ -121,6 +121,19 @@ def costs(probability: Array) -> Array:
     return np.asarray(np.where(positive, probability, 1 - probability) / np.where(positive, share, 1 - share))
 
 
+def vote_score(yes: int, mentions: int, all_yes: int, *, harmonic: bool) -> float:
+    """Returns the mean of a value's share of yeses in its mentions (P_TF), and in the document (P_IDF).
+
+    Example:
+        >>> vote_score(yes=3, mentions=4, all_yes=6, harmonic=False)
+        0.625
+    """
+    if not yes:
+        return 0
+    tf, idf = yes / mentions, yes / all_yes
+    return 2 * tf * idf / (tf + idf) if harmonic else (tf + idf) / 2
+
+
 def _varying(votes: Mask) -> Mask:
     """Returns the voters whose vote varies.
 

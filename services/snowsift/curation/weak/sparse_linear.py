@@ -73,11 +73,21 @@ class FeatureIndex:
     idf: Tensor
 
     @classmethod
-    def learn(cls, descriptions: Iterable[CandidateFeatures]) -> tuple["FeatureIndex", sparse.csr_matrix]:
-        """Returns an index of the features that recur, and these candidates' matrix under it."""
+    def learn(
+        cls, descriptions: Iterable[CandidateFeatures], documents: Array | None = None
+    ) -> tuple["FeatureIndex", sparse.csr_matrix]:
+        """Returns an index of the features that recur, and these candidates' matrix under it.
+
+        If `documents` numbers each candidate's document, a feature must recur in another document.
+        """
         hashed = _Hashed(descriptions)
         hashes, uses = np.unique(np.pad(hashed.hashes, (0, FEWEST_USES)), return_counts=True)
         kept = uses >= FEWEST_USES
+        if documents is not None:
+            owners = np.repeat(documents, np.diff(hashed.ends[hashed.row_ends]))
+            pairs = np.sort(hashed.hashes.astype(np.uint64) << np.uint64(32) | owners.astype(np.uint64))
+            shared = pairs[1:][(pairs[1:] != pairs[:-1]) & (pairs[1:] >> 32 == pairs[:-1] >> 32)] >> 32
+            kept = np.isin(hashes, np.append(shared, np.uint64(0)))
         idf = 1 + np.log1p(len(hashed.row_ends) / uses[kept])
         vocabulary = cls(hashes[kept], idf.astype(np.float32))
         return vocabulary, hashed.matrix(vocabulary)
@@ -148,15 +158,18 @@ def cross_fitted(
     `documents`. A later model can trust those as far as it will the classifier's on new documents.
     """
     vocabulary, matrix = FeatureIndex.learn(descriptions)
+    rows = costs > 0
+    weights = [fit(matrix[rows], own[rows], costs[rows], c=c, logistic=True) for own in truth.T]
+    log_odds = [held_out_odds(matrix, own, costs, documents % _PARTS, c) for own in truth.T]
+    return SparseClassifier(vocabulary, np.column_stack(weights)), np.column_stack(log_odds)
 
-    def fitted(rows: Mask) -> Array:
-        own = matrix[rows]
-        return np.column_stack(
-            [fit(own, column[rows], costs[rows], c=c, logistic=True) for column in truth.T]
+
+def held_out_odds(matrix: sparse.csr_matrix, truth: Mask, costs: Array, parts: Array, c: float) -> Array:
+    """Returns each candidate's log odds from a logistic regression that learned from the other parts."""
+    log_odds = np.zeros(len(truth))
+    for held in (parts == part for part in np.unique(parts)):
+        rows = ~held & (costs > 0)
+        log_odds[held] = margins(
+            matrix[held], fit(matrix[rows], truth[rows], costs[rows], c=c, logistic=True)
         )
-
-    log_odds = np.zeros(truth.shape)
-    for part in range(_PARTS):
-        held = documents % _PARTS == part
-        log_odds[held] = margins(matrix[held], fitted(~held & (costs > 0)))
-    return SparseClassifier(vocabulary, fitted(costs > 0)), log_odds
+    return log_odds

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from snowsift.curation.weak.committee import vote_score
 from snowsift.curation.weak.crf import Crf
 from snowsift.curation.weak.curated import VotedCandidates
 from snowsift.curation.weak.sparse_linear import SparseClassifier
@@ -15,19 +16,6 @@ from snowsift.gwas.traits import abbreviations, committee, tagging
 from snowsift.gwas.traits.names import Dictionary, Target, key_of
 
 MOST_TRAITS = 5
-
-
-def vote_score(yes: int, mentions: int, all_yes: int, *, harmonic: bool) -> float:
-    """Returns the mean of a trait's share of yeses in its mentions (P_TF), and in the article (P_IDF).
-
-    Example:
-        >>> vote_score(yes=3, mentions=4, all_yes=6, harmonic=False)
-        0.625
-    """
-    if not yes:
-        return 0
-    tf, idf = yes / mentions, yes / all_yes
-    return 2 * tf * idf / (tf + idf) if harmonic else (tf + idf) / 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,138 @@
+"""This module holds the model of a column whose values stand in the text.
+
+A finder lists the mentions, a classifier scores each by its surroundings, and a second one weighs each value
+against the record's others.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Self, get_type_hints
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from snowsift.curation.extraction import features, voting
+from snowsift.curation.extraction.features import Candidate
+from snowsift.curation.finders.dates import DateFinder
+from snowsift.curation.finders.names import NameFinder
+from snowsift.curation.finders.numbers import NumberFinder
+from snowsift.curation.finders.text import Finder, Mention, Text
+from snowsift.curation.learner import Cells, Guess, Records
+from snowsift.curation.recipes import Recipe
+from snowsift.curation.records import Column, Record, Value
+from snowsift.curation.weak import committee, sparse_linear
+from snowsift.curation.weak.sparse_linear import FeatureIndex, SparseClassifier
+from snowsift.learning.arrays import Array, offsets_of
+from snowsift.learning.models.serialization import Tensor
+
+_MOST_MENTIONS = 300
+"""Of the mentions that are not its value, training takes about so many from a record."""
+_RIVALS = 10
+_FIRST_VALUE, _FURTHER_VALUE = 0.1, 0.4
+"""A value needs this probability to be given."""
+
+
+@dataclass(frozen=True, eq=False)
+class ExtractionModel:
+    finder: Finder
+    """A subclass names its finder's class here."""
+    classifier: SparseClassifier
+    decision: Tensor | None
+    """These weights give a value's log odds. The paper's recipe has none, and counts votes."""
+    most_values: int
+    blank_share: float
+    """Where no candidate was right, this share of the cells had no value."""
+
+    @classmethod
+    def fit(cls, column: Column, records: Records, cells: Cells, recipe: Recipe) -> Self:
+        texts = [records.derived(_text, at) for at in cells]
+        finder = get_type_hints(cls)["finder"].learn(list(cells.values()), texts)
+        examples = [
+            _example(finder, text, values) for text, values in zip(texts, cells.values(), strict=True)
+        ]
+        descriptions = (
+            features.describe(text, mention)
+            for text, example in zip(texts, examples, strict=True)
+            for mention in example.mentions
+        )
+        index, matrix = FeatureIndex.learn(descriptions, voting.owners(examples))
+        labels, costs = voting.labels_and_costs(examples, matrix, recipe)
+        options = {"c": 0.1} if recipe.is_paper else {"c": voting.C, "logistic": True}
+        rows = costs > 0
+        weights = sparse_linear.fit(matrix[rows], labels[rows], costs[rows], **options)
+        most_values = 2 * max(1, *map(len, cells.values())) if column.separator else 1
+        decision = None
+        if not recipe.is_paper:
+            odds = voting.held_out_odds(examples, matrix, labels, costs)
+            decision = _decision(examples, odds, most_values + _RIVALS)
+        missed = [own for own in examples if own.keys.isdisjoint(mention.key for mention in own.mentions)]
+        blank_share = sum(not own.keys for own in missed) / (len(missed) + 1)
+        return cls(finder, SparseClassifier(index, weights), decision, most_values, blank_share)
+
+    def guess(self, records: Records, wanted: Sequence[int]) -> list[Guess]:
+        return [self._guess(records.derived(_text, at)) for at in wanted]
+
+    def _guess(self, text: Text) -> Guess:
+        mentions = self.finder.mentions(text)
+        odds = self.classifier.margins(features.describe(text, mention) for mention in mentions)
+        values = features.candidates(mentions, odds, self.most_values + _RIVALS)
+        chances = self._probabilities(values, odds)
+        if self.most_values == 1:
+            chances /= max(1, chances.sum())
+        ranked: list[tuple[float, Mention]] = []
+        for at in np.argsort(-chances, kind="stable"):
+            if not any(features.is_nested(values[at].best, other) for _, other in ranked):
+                ranked.append((float(chances[at]), values[at].best))
+        none = self.blank_share * prod(1 - chance for chance, _ in ranked)
+        count = max(1, sum(chance > _FURTHER_VALUE for chance, _ in ranked[: self.most_values]))
+        shown = tuple(Value(own.value, text.places[text.sentence_of(own.start)]) for _, own in ranked)
+        if not ranked or ranked[0][0] < max(_FIRST_VALUE, none * 2 / 3):
+            return Guess((), none if none > _FIRST_VALUE else 0, shown)
+        rest = [1 - chance for chance, _ in ranked[count:]] if self.most_values > 1 else []
+        return Guess(shown[:count], prod([chance for chance, _ in ranked[:count]] + rest), shown[count:])
+
+    def _probabilities(self, values: Sequence[Candidate], odds: Array) -> Array:
+        if self.decision is not None:
+            return np.asarray(expit(features.compare(values) @ self.decision[:-1] + self.decision[-1]))
+        yeses = [(int(np.sum(value.odds > 0)), len(value.odds)) for value in values]
+        return np.array(
+            [committee.vote_score(*own, int(np.sum(odds > 0)), harmonic=True) for own in yeses], float
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class DateModel(ExtractionModel):
+    finder: DateFinder
+
+
+@dataclass(frozen=True, eq=False)
+class NumberModel(ExtractionModel):
+    finder: NumberFinder
+
+
+@dataclass(frozen=True, eq=False)
+class NameModel(ExtractionModel):
+    finder: NameFinder
+
+
+def _text(records: Sequence[Record], at: int) -> Text:
+    return Text(records[at])
+
+
+def _example(finder: Finder, text: Text, values: Sequence[str]) -> voting.Example:
+    keys, mentions = frozenset(map(finder.key, values)), finder.mentions(text)
+    step = 1 + len(mentions) // _MOST_MENTIONS
+    return voting.Example([own for at, own in enumerate(mentions) if not at % step or own.key in keys], keys)
+
+
+def _decision(examples: Sequence[voting.Example], odds: Array, count: int) -> Array:
+    """Fits the classifier of values, on odds from classifiers that had not seen the record."""
+    rows, truth = [], []
+    ends = offsets_of(np.array([len(example.mentions) for example in examples]))
+    for example, own in zip(examples, np.split(odds, ends[1:-1]), strict=True):
+        values = features.candidates(example.mentions, own, count)
+        rows.append(features.compare(values))
+        truth += [value.best.key in example.keys for value in values]
+    return sparse_linear.fit(sparse.csr_matrix(np.vstack(rows)), np.array(truth, bool), logistic=True)
