@@ -82,7 +82,8 @@ class VerificationServicer(VerificationServiceServicer):
             self._table.current(concept.name)
         criteria = request.criteria
         criteria.case_id = resolve_alias(self._runtime.peers, corpus, criteria.case_id)
-        view = self._table.view(corpus) if criteria.ByteSize() else None
+        if view := self._table.view(corpus) if criteria.ByteSize() else None:
+            view.require_current()
         with frames.reading(self._database) as session:
             listed = frames.CaseList.read(session, corpus)
             chosen = [
