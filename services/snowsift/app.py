@@ -69,10 +69,10 @@ from snowsift.segmentation.servicer import SegmentationServicer
 from snowsift.snowball import tasks as snowball_tasks
 from snowsift.snowball.servicer import LabelServicer, SnowballServicer
 from snowsift.system import scratch
-from snowsift.training import deletions
 from snowsift.training import tasks as training_tasks
 from snowsift.training.assessment.servicer import MeasurementServicer
 from snowsift.training.servicer import TrainingServicer
+from snowsift.training.tables.servicer import CuratedRowServicer, TableServicer
 
 if TYPE_CHECKING:
     from snowsift.runtime.jobs.broker import CeleryRunner
@@ -85,6 +85,7 @@ PUBLIC = {
     **{f"snowsift.v1.{service.title()}Service": service for service in SERVICES},
     "snowsift.v1.IntakeService": "corpus",
     "snowsift.v1.AccessService": "corpus",
+    "snowsift.v1.TableService": "training",
     "snowsift.v1.VerificationService": "inference",
     "snowsift.v1.ComparisonService": "inference",
     "google.longrunning.Operations": "corpus",
@@ -213,7 +214,8 @@ class Dependencies:
             case "snowball":
                 return [SnowballServicer(self.runtime), LabelServicer(self.runtime)]
             case "training":
-                return [TrainingServicer(self.runtime), MeasurementServicer(self.runtime)]
+                kinds = (TrainingServicer, MeasurementServicer, TableServicer, CuratedRowServicer)
+                return [kind(self.runtime) for kind in kinds]
             case "gwas":
                 return [GwasServicer(self.runtime)]
         return [
@@ -229,7 +231,7 @@ class Dependencies:
             case "snowball":
                 return partial(snowball_tasks.follow, self.runtime)
             case "training":
-                return partial(deletions.forget_deleted, self.runtime)
+                return partial(training_tasks.follow, self.runtime)
         return self._follow_in_inference
 
     def _follow_in_inference(self, corpus: str, changes: Sequence[Change]) -> None:

@@ -45,6 +45,16 @@ MAX_GWAS_UPLOAD_BYTES = 8 * 1024**3
 MAX_GWAS_CHARACTERS = 500_000_000
 """This limits the articles that one job holds in memory. An article has about fifty thousand."""
 
+MAX_CURATED_BYTES = 64 * 1024**2
+"""This limits a curated table's file. The next three limit the table, which is held in memory."""
+
+MAX_CURATED_ROWS = 200_000
+MAX_CURATED_COLUMNS = 500
+MAX_CURATED_CELLS = 5_000_000
+
+MAX_TRAINING_SENTENCES = 2_000_000
+"""This limits the documents that a table's model learns from. A pathology report has about sixty."""
+
 MAX_PAGES = 50_000
 
 MAX_SENTENCES = 600_000

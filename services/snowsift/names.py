@@ -19,7 +19,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
 
 def checked_id(value: str, field: str) -> str:
-    """Returns the value if it can be the id of a new corpus, concept or gwas model."""
+    """Returns the value if it can be the id of a new corpus, concept, table or gwas model."""
     if not re.fullmatch(_ID, value):
         hint = re.sub("[^A-Za-z0-9]+", "-", value).strip("-")[:63] or "my-name"
         raise InvalidArgument(
@@ -54,6 +54,13 @@ def corpus(name: str, field: str = "name") -> str:
 
 
 def concept(name: str, field: str = "name") -> str:
+    if re.fullmatch(_TABLE, name):
+        raise InvalidArgument(
+            f"The table {last(name)} is no concept. Use `snowsift table fill` for its cells, `table show` "
+            "for its figures, and `table contradictions` to check its rows.",
+            reason="NOT_A_CONCEPT",
+            field=field,
+        )
     return _match(_CONCEPT, "corpora/{corpus}/concepts/{concept}", name, field)[0]
 
 
@@ -64,6 +71,11 @@ def table(name: str, field: str = "name") -> str:
 def is_table(name: str) -> bool:
     """Tells whether this is a table or something of a table's, such as a model."""
     return name.split("/")[2:3] == ["tables"]
+
+
+def noun(name: str) -> str:
+    """Returns "corpus", "concept" or "table", for a message about one of those."""
+    return "corpus" if name.count("/") == 1 else "table" if is_table(name) else "concept"
 
 
 def corpus_of(name: str, field: str = "name") -> str:
@@ -92,10 +104,23 @@ def split_case(name: str, field: str = "name") -> tuple[str, str]:
 
 
 def split_model(name: str, field: str = "name") -> tuple[str, str]:
-    """Returns the concept's name and the version, which is a number, an alias such as `latest`, or empty."""
-    pattern = f"({_CONCEPT})(?:/models/([0-9]{{1,9}}|latest|promoted|previous))?"
+    """Returns the concept or the table, and the version: a number, an alias such as `latest`, or empty."""
+    pattern = f"({_CONCEPT}|{_TABLE})(?:/models/([0-9]{{1,9}}|latest|promoted|previous))?"
     match = _match(pattern, "corpora/{corpus}/concepts/{concept}/models/{version}", name, field)
     return match[1], match[2] or ""
+
+
+def of_concept(model: str, field: str = "name") -> str:
+    """Returns a model's name, unless the model is a table's."""
+    concept(split_model(model, field)[0], field)
+    return model
+
+
+def split_correction(name: str, field: str = "name") -> tuple[str, str]:
+    """Returns the table's name and the correction's id."""
+    form = "corpora/{corpus}/tables/{table}/corrections/{correction}"
+    match = _match(f"({_TABLE})/corrections/({_ID})", form, name, field)
+    return match[1], match[2]
 
 
 def split_audit(name: str, field: str = "name") -> tuple[str, int]:
@@ -139,9 +164,9 @@ def permanent_id(key: str) -> str:
     return last(key) if "~" in last(key) else f"{last(key)}~1"
 
 
-def permanent_name(concept: str) -> str:
-    """Returns the name of a concept that holds through every rename of it and of its corpus."""
-    return f"corpora/{permanent_id(corpus_of(concept))}/concepts/{permanent_id(concept)}"
+def permanent_name(key: str) -> str:
+    """Returns the name of a concept or a table that holds through every rename of it and of its corpus."""
+    return f"corpora/{permanent_id(corpus_of(key))}/{noun(key)}s/{permanent_id(key)}"
 
 
 def storage_key(name: str) -> str:

@@ -14,19 +14,22 @@ CORPUS, OTHER = "corpora/walked", "corpora/other"
 ABOUT_THE_CALLER = "ListCorpora CreateSession EndSession GetCaller"
 WITHOUT_A_CORPUS = "GetOcrInfo GetEmbeddingInfo GetGwasInfo ReadFile SplitTexts Embed CheckCuratedRows"
 EVERYONE = f"""{ABOUT_THE_CALLER} {WITHOUT_A_CORPUS} Segment GetCorpus GetConcept ListConcepts GetOperation
-    WaitOperation ListOperations GetDocument ListDocuments ListImportProblems GetReceipt GetCase ListCases"""
+    WaitOperation ListOperations GetDocument ListDocuments ListImportProblems GetReceipt GetCase ListCases
+    GetTable ListTables"""
 READER = f"""{EVERYONE} ReadDocument GetDocumentPage RenderDocumentPage GetExcerpt GetParagraphFilter Search
     ListAnswers ListDisagreements GetReviewProgress GetModel ListModels ListAffectedModels ExportModel
     RenderReport GetAudit ListAudits Predict PredictFile ScoreCorpus ListFindings ListSummaries
     ListFindingChanges GetGwasModel ListGwasModels ExportGwasModel ExtractArticles ListGwasArticles
     ReadGwasResults GetGwasEntry ListGwasEntries ExportGwasEntries FindGwasTerm ListSections
-    ListCaseRows SummarizeCases CountCases ListCaseVerdicts CompareModels GetThresholdCurve ListExclusions"""
+    ListCaseRows SummarizeCases CountCases ListCaseVerdicts CompareModels GetThresholdCurve ListExclusions
+    ListRowProblems ListUnmatchedDocuments ListContradictions ListCorrections"""
 ALLOWED = {
     "reader": READER,
     "reviewer": f"""{READER} CreateConcept UpdateConcept SuggestSeeds NextBatch CreateAnswer UndoAnswer
         TrainModel MoveThreshold CreateAudit NextAuditBatch EvaluateModel CancelOperation TrainGwasModel
         LabelArticles EvaluateGwasRecipe DeleteGwasResults CreateGwasEntry UpdateGwasEntry
-        NextCase CreateCaseVerdict UndoCaseVerdict SuggestWordings CreateExclusion DeleteExclusion""",
+        NextCase CreateCaseVerdict UndoCaseVerdict SuggestWordings CreateExclusion DeleteExclusion
+        ImportTable UpdateTableColumn CreateCorrection UndoCorrection""",
     "ingester": f"""{EVERYONE} ImportDocument RetryDocument ListParkedMessages CancelOperation
         ReportImportProblem DeleteImportProblem BatchUpdateDocuments BatchUpdateCases""",
 }

@@ -1,7 +1,7 @@
 """This package is a typed client for Snowsift's gRPC services.
 
-A corpus is named by its id. A concept is named by `CORPUS/CONCEPT`, or by its id where that is unique. Full
-resource names work for both.
+A corpus is named by its id. A concept or a curated table is named by `CORPUS/NAME`, or by its id where
+that is unique. Full resource names work for all three.
 
 A failure raises a subclass of `SnowsiftError`. Beside those that a method lists, any call can raise
 `InvalidArgument`, `Unauthenticated`, `PermissionDenied`, `Unavailable`, `ResourceExhausted` or
@@ -30,6 +30,8 @@ from snowsift.client._gwas.entries import accepted
 from snowsift.client._gwas.files import CuratedFiles
 from snowsift.client._gwas.models import GWAS_CORPUS
 from snowsift.client._lifecycle import Lifecycle
+from snowsift.client._models import is_table_model
+from snowsift.client._tables.training import Blank, ColumnKind, Match
 from snowsift.client._verification import Verification
 from snowsift.documents.containers.notes import TableOptions
 from snowsift.documents.containers.sources import Source
@@ -53,13 +55,16 @@ __all__ = [
     "GWAS_CORPUS",
     "Aborted",
     "AlreadyExists",
+    "Blank",
     "Cancelled",
     "Client",
+    "ColumnKind",
     "CuratedFiles",
     "DeadlineExceeded",
     "FailedPrecondition",
     "FindingFilters",
     "InvalidArgument",
+    "Match",
     "NotFound",
     "PermissionDenied",
     "ResourceExhausted",
@@ -71,6 +76,7 @@ __all__ = [
     "Verdict",
     "Version",
     "accepted",
+    "is_table_model",
     "unpack",
 ]
 

@@ -18,7 +18,7 @@ from snowsift.runtime.home import Endpoint
 from snowsift.runtime.rpc.tls import Trust, public_trust
 from snowsift.runtime.rpc.uploading import CHUNK_BYTES, chunks_of
 from snowsift.runtime.settings import DEFAULT_HOME
-from snowsift.v1 import corpus_pb2, snowball_pb2
+from snowsift.v1 import corpus_pb2, snowball_pb2, table_pb2
 from snowsift.v1.access_pb2_grpc import AccessServiceStub
 from snowsift.v1.comparison_pb2_grpc import ComparisonServiceStub
 from snowsift.v1.corpus_pb2_grpc import CorpusServiceStub
@@ -29,6 +29,7 @@ from snowsift.v1.ocr_pb2_grpc import OcrServiceStub
 from snowsift.v1.search_pb2_grpc import SearchServiceStub
 from snowsift.v1.segmentation_pb2_grpc import SegmentationServiceStub
 from snowsift.v1.snowball_pb2_grpc import SnowballServiceStub
+from snowsift.v1.table_pb2_grpc import TableServiceStub
 from snowsift.v1.training_pb2_grpc import TrainingServiceStub
 from snowsift.v1.verification_pb2_grpc import VerificationServiceStub
 
@@ -95,7 +96,7 @@ class Base:
         self._training, self._inference = TrainingServiceStub(channel), InferenceServiceStub(channel)
         self._comparison = ComparisonServiceStub(channel)
         self._gwas, self._access = GwasServiceStub(channel), AccessServiceStub(channel)
-        self._verification = VerificationServiceStub(channel)
+        self._verification, self._tables = VerificationServiceStub(channel), TableServiceStub(channel)
 
     def close(self) -> None:
         """Closes the connection, and stops the embedded services if this client started them."""
@@ -133,6 +134,34 @@ class Base:
             request = snowball_pb2.ListConceptsRequest(parent=name)
             yield from self._pages(self._snowball.ListConcepts, request, "concepts")
 
+    def tables(self, corpus: str = "") -> Iterator[table_pb2.Table]:
+        """Lists the curated tables of one corpus, or of all.
+
+        Args:
+            corpus: The corpus's id. By default every corpus is listed.
+        """
+        for name in [corpus_name(corpus)] if corpus else [stored.name for stored in self.corpora()]:
+            yield from self._pages(
+                self._tables.ListTables, table_pb2.ListTablesRequest(parent=name), "tables"
+            )
+
+    def table_name(self, table: str) -> str:
+        """Returns a curated table's full resource name.
+
+        Args:
+            table: The table, as `CORPUS/NAME` or by an id that only one corpus has.
+
+        Raises:
+            NotFound: No corpus has a table with this id.
+            InvalidArgument: Several corpora have one.
+        """
+        if "/" in table:
+            names.checked_id(names.last(table).partition("~")[0], "name")
+            return table if table.count("/") > 1 else "corpora/" + table.replace("/", "/tables/")
+        if name := _only(self.tables(), table):
+            return name
+        raise NotFound(f"There is no table {table}. Name a new one as CORPUS/{table}.")
+
     def concept_name(self, concept: str) -> str:
         """Returns a concept's full resource name. Passing that name saves a look-up on every call.
 
@@ -149,13 +178,10 @@ class Base:
         """
         if "/" in concept:
             return concept if concept.count("/") > 1 else "corpora/" + concept.replace("/", "/concepts/")
-        matches = [stored.name for stored in self.concepts() if names.last(stored.name) == concept]
-        if len(matches) > 1:
-            choices = ", ".join(f"{names.last(names.corpus_of(name))}/{concept}" for name in matches)
-            raise InvalidArgument(f"Several corpora have a concept {concept}. Name one of: {choices}.")
-        if not matches:
-            raise NotFound(f"There is no concept {concept}.")
-        return matches[0]
+        # The calls on models take a table too, and the others say what to use for one.
+        if name := _only(self.concepts(), concept) or _only(self.tables(), concept):
+            return name
+        raise NotFound(f"There is no concept {concept}.")
 
     def operations(self, corpus: str, *, running: bool = False) -> Iterator[Operation]:
         """Lists a corpus's imports, trainings and other jobs.
@@ -226,6 +252,17 @@ class Base:
 
     def _model(self, concept: str, version: Version) -> str:
         return self.concept_name(concept) + ("" if version is None else f"/models/{version}")
+
+
+def _only(listed: Iterator[snowball_pb2.Concept | table_pb2.Table], id_: str) -> str:
+    """Returns the name of the one that has this id, or nothing."""
+    matches = [stored.name for stored in listed if names.last(stored.name) == id_]
+    if len(matches) > 1:
+        choices = ", ".join(f"{names.last(names.corpus_of(name))}/{id_}" for name in matches)
+        raise InvalidArgument(
+            f"Several corpora have a {names.noun(matches[0])} {id_}. Name one of: {choices}."
+        )
+    return matches[0] if matches else ""
 
 
 def _trust(address: str, tls: bool | None, ca: str | Path | None) -> Trust | None:

@@ -1,4 +1,4 @@
-"""This module holds the client's calls that rename and delete corpora and concepts."""
+"""This module holds the client's calls that rename and delete corpora and concepts, and delete tables."""
 
 from collections.abc import Callable
 
@@ -11,15 +11,16 @@ from snowsift.client._gwas.entries import GwasEntries
 from snowsift.client._gwas.models import Gwas
 from snowsift.client._models import Models
 from snowsift.client._reviews import Reviews
+from snowsift.client._tables.training import CuratedTables
 from snowsift.errors import FailedPrecondition
 from snowsift.runtime.rpc import etags
 from snowsift.text.plurals import count
-from snowsift.v1 import corpus_pb2, snowball_pb2
+from snowsift.v1 import corpus_pb2, snowball_pb2, table_pb2
 
 _OTHER_EFFECTS = "Documents, answers or models have changed since you were told what would be lost."
 
 
-class Lifecycle(Documents, Reviews, Answers, Models, Gwas, GwasEntries):
+class Lifecycle(Documents, Reviews, Answers, Models, CuratedTables, Gwas, GwasEntries):
     """These calls name their resource by `uid`, so that a repeat cannot reach another that took the name."""
 
     def rename_corpus(self, corpus: str, new_name: str, *, etag: str = "") -> corpus_pb2.Corpus:
@@ -65,7 +66,7 @@ class Lifecycle(Documents, Reviews, Answers, Models, Gwas, GwasEntries):
         return self._call(self._snowball.RenameConcept, request)
 
     def delete_corpus(self, corpus: str, *, force: bool = False, etag: str = "", effects: str = "") -> None:
-        """Deletes a corpus with its documents, concepts, answers and models.
+        """Deletes a corpus with its documents, concepts, answers, tables and models.
 
         Args:
             corpus: The corpus's id.
@@ -112,6 +113,38 @@ class Lifecycle(Documents, Reviews, Answers, Models, Gwas, GwasEntries):
         )
         self.wait(self._call(self._snowball.DeleteConcept, request), Empty)
 
+    def delete_table(self, table: str, *, force: bool = False, etag: str = "", effects: str = "") -> None:
+        """Deletes a curated table with its rows, corrections, models and filled cells.
+
+        Args:
+            table: The table, as `CORPUS/NAME` or by an id that only one corpus has.
+            force: Whether to go ahead. Without it, the call only says what would be lost.
+            etag: The etag as it was read. Without it, a change since then goes unnoticed.
+            effects: What the user agreed to lose, as the refusal without `force` said it.
+
+        Raises:
+            FailedPrecondition: `force` is not set. The message says what would be lost and what would stop.
+            Aborted: The `etag` or the `effects` are no longer current.
+            NotFound: There is no such table.
+        """
+        _check_agreed(lambda: self.table_deletion_effects(table), force, effects)
+        request = table_pb2.DeleteTableRequest(name=self.table(table).permanent_name, force=True, etag=etag)
+        self.wait(self._call(self._tables.DeleteTable, request), Empty)
+
+    def table_deletion_effects(self, table: str) -> list[str]:
+        """Returns sentences that say what deleting a curated table would remove and stop.
+
+        Raises:
+            NotFound: There is no such table.
+        """
+        stored = self.table(table)
+        models = list(self.models(stored.name))
+        effects = [
+            f"The table {names.last(stored.name)} goes, with {count(stored.row_count, 'row')}, "
+            f"{count(stored.correction_count, 'correction')} and {count(len(models), 'model')}."
+        ]
+        return [*effects, "So do its filled cells, and no more are filled."] if models else effects
+
     def corpus_deletion_effects(self, corpus: str) -> list[str]:
         """Returns sentences that say what deleting the corpus would remove and stop.
 
@@ -127,6 +160,8 @@ class Lifecycle(Documents, Reviews, Answers, Models, Gwas, GwasEntries):
         ]
         for concept in self.concepts(stored.name):
             effects += self.concept_deletion_effects(concept.name)
+        for table in self.tables(stored.name):
+            effects += self.table_deletion_effects(table.name)
         models = len(list(self.gwas_models(corpus=stored.name)))
         entries = sum(1 for _ in self.gwas_entries(corpus=stored.name))
         if models or entries:

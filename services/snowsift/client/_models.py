@@ -1,5 +1,7 @@
 """This module holds the client's calls that train, compare, promote, move and delete models."""
 
+import io
+import zipfile
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Literal
@@ -14,6 +16,8 @@ from snowsift.v1 import comparison_pb2, training_pb2
 
 
 class Models(Base):
+    """A table can stand for `concept` in these calls, but not in those on thresholds and comparisons."""
+
     def start_training(
         self, concept: str, *, recipe: str = "", trials: int = 0, seconds: float = 0
     ) -> Operation:
@@ -161,7 +165,7 @@ class Models(Base):
         return self._download(self._training.ExportModel, request)
 
     def import_model(self, concept: str, data: bytes) -> training_pb2.Model:
-        """Adds a model's file to a concept as its latest version.
+        """Adds a model's file to a concept as its latest version. A table's model makes its table if need be.
 
         Args:
             concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
@@ -174,8 +178,10 @@ class Models(Base):
             InvalidArgument: The bytes are not a model's file.
             NotFound: There is no such concept.
         """
-        piece = partial(training_pb2.ImportModelRequest, parent=self.concept_name(concept))
-        return self._upload(self._training.ImportModel, piece, data)
+        parent = self.table_name(concept) if is_table_model(data) else self.concept_name(concept)
+        return self._upload(
+            self._training.ImportModel, partial(training_pb2.ImportModelRequest, parent=parent), data
+        )
 
     def move_threshold(
         self,
@@ -314,3 +320,11 @@ class Models(Base):
     ) -> comparison_pb2.CompareModelsRequest:
         other = self.model(concept, second).version
         return comparison_pb2.CompareModelsRequest(name=self._model(concept, first), other_version=other)
+
+
+def is_table_model(data: bytes) -> bool:
+    """Returns whether a model's file is that of a curated table."""
+    try:
+        return "table.json" in zipfile.ZipFile(io.BytesIO(data)).namelist()
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        return False

@@ -21,6 +21,7 @@ def forget_deleted(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> 
     freshness.note_changes(runtime, corpus, changes)
     _note_affected(runtime, corpus, changes)
     erased = corpus_client.erased_sentences(runtime.peers, corpus, changes)
+    erased += [document_key(corpus, each.subject) for each in changes if each.kind == Change.KIND_DELETED]
     if not erased:
         return
     with runtime.database.write() as session:
@@ -38,7 +39,7 @@ def forget_deleted(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> 
 
 
 def affected(runtime: Runtime, request: pb.ListAffectedModelsRequest) -> pb.ListModelsResponse:
-    ours = AffectedModel.document == _key(*names.split_document(request.name))
+    ours = AffectedModel.document == document_key(*names.split_document(request.name))
     query = sa.select(ModelVersion).join(AffectedModel).where(ours)
     with runtime.database.read() as session:
         rows, token = requests.page_of_rows(session, query, ModelVersion.id, request)
@@ -50,13 +51,13 @@ def affected(runtime: Runtime, request: pb.ListAffectedModelsRequest) -> pb.List
 def _note_affected(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
     """Notes the models that learned from a deleted document's sentence, even one that another still holds."""
     learners = sa.select(Example.model_id).join(ModelVersion).where(ModelVersion.corpus == corpus).distinct()
-    for change in changes:
-        for some in batched(corpus_client.changed_sentences([change], Change.KIND_DELETED)):
+    for change in (change for change in changes if change.kind == Change.KIND_DELETED):
+        key = document_key(corpus, change.subject)
+        for some in batched([key, *corpus_client.changed_sentences([change], Change.KIND_DELETED)]):
             with runtime.database.write() as session:
                 ids = session.scalars(learners.where(Example.sentence_id.in_(some)))
-                key = _key(corpus, change.subject)
                 insert_missing(session, AffectedModel, [{"document": key, "model_id": id_} for id_ in ids])
 
 
-def _key(corpus: str, document_id: str) -> str:
+def document_key(corpus: str, document_id: str) -> str:
     return names.storage_key(names.document(corpus, document_id))

@@ -16,6 +16,7 @@ class ModelVersion(Authorship, Table):
     id: Mapped[int] = mapped_column(primary_key=True)
     corpus: Mapped[str] = mapped_column(index=True)
     concept: Mapped[str]
+    """This is the concept or the curated table that the model belongs to."""
     version: Mapped[int]
     file: Mapped[str]
     """This is the file's key in the blob store. Versions that differ only in `threshold` share one."""
@@ -34,6 +35,8 @@ class ModelVersion(Authorship, Table):
     definition_version: Mapped[int] = mapped_column(default=0)
     """The model was trained on this version of `definition`. An imported model has neither."""
     request_id: Mapped[str | None]
+    figures: Mapped[list[Any]] = mapped_column(default=list)
+    """A table's model has the fields of a `ColumnFigures` for each column."""
 
     @property
     def name(self) -> str:
@@ -50,7 +53,10 @@ class DeletedModel(Table):
 
 
 class Example(Table):
-    """An Example is a sentence that a model learned from, and is kept while the corpus still holds it."""
+    """An Example is a sentence that a model learned from, and is kept while the corpus still holds it.
+
+    A table's model learns from whole documents. Their `document_key` stands in for the id of a sentence.
+    """
 
     __tablename__ = "training_examples"
 

@@ -12,6 +12,7 @@ from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.storage import naming
 from snowsift.training import promotions, versions
 from snowsift.training.orm import CorpusChange, DeletedModel, ModelVersion, Promotion
+from snowsift.training.tables.orm import CuratedTable
 from snowsift.training.versions import ConceptVersions
 from snowsift.v1 import training_pb2 as pb
 
@@ -54,7 +55,7 @@ def end(run: Run) -> None:
 
 
 def delete_concept(runtime: Runtime, run: Run) -> None:
-    """Removes the concept's models and their files, and has inference withdraw its findings."""
+    """Removes a concept's or a table's models and their files, and has inference withdraw what they found."""
     concept = run.job.target
     runtime.jobs.cancel(Job.corpus == run.job.corpus, naming.is_within(Job.target, concept))
     with versions.lock(runtime, concept), runtime.database.write() as session:
@@ -67,7 +68,8 @@ def purge(run: Run) -> None:
     """Removes the rows of a deleted corpus. The corpus service removes its files."""
     with run.commit() as commit:
         _remove_within(commit.session, run.job.corpus)
-        commit.session.execute(sa.delete(CorpusChange).filter_by(corpus=run.job.corpus))
+        for table in (CorpusChange, CuratedTable):
+            commit.session.execute(sa.delete(table).filter_by(corpus=run.job.corpus))
         commit.report()
 
 
@@ -79,15 +81,18 @@ def _remove_within(session: Session, key: str) -> None:
 def _what_stops(session: Session, model: ModelVersion) -> str:
     others = ModelVersion.concept == model.concept, ModelVersion.id != model.id
     latest = session.scalar(sa.select(sa.func.max(ModelVersion.version)).where(*others))
+    is_table = names.is_table(model.concept)
+    results = "fill no cells" if is_table else "give no findings or predictions"
     callers = (
         f"Without it, callers who name no version will get model {latest}."
         if latest
-        else "Without it, the concept will have no model, and give no findings or predictions."
+        else f"Without it, the {names.noun(model.concept)} will have no model, and {results}."
     )
     subject = f"Model {model.version} of {naming.name_of(session, model.concept)}"
     if versions.promoted_version(session, model.concept) != model.version:
         return f"{subject} is in use, as the latest while none is promoted. {callers}"
     return (
-        f"{subject} is promoted. If it is deleted, the feed will withdraw its findings, and new documents "
-        f"will not be scored until another is promoted. {callers}"
+        f"{subject} is promoted. If it is deleted, the feed will withdraw its "
+        f"{'cells' if is_table else 'findings'}, and new documents will not be scored until another is "
+        f"promoted. {callers}"
     )

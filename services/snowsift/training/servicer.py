@@ -15,6 +15,7 @@ from snowsift.runtime.rpc.uploading import chunks_of
 from snowsift.training import deletions, promotions, removal, report, thresholds, transfer, versions
 from snowsift.training.assessment import audits, evaluating
 from snowsift.training.orm import Audit, ModelVersion
+from snowsift.training.tables import catalog, learning
 from snowsift.training.trainer import Trainer
 from snowsift.v1 import assessment_pb2 as assessment
 from snowsift.v1 import training_pb2 as pb
@@ -28,6 +29,8 @@ class TrainingServicer(TrainingServiceServicer):
         self._runtime, self._database = runtime, runtime.database
 
     def TrainModel(self, request: pb.TrainModelRequest, context: Context) -> Operation:
+        if names.is_table(request.parent):
+            return operation(learning.start(self._runtime, request))
         return operation(Trainer(self._runtime).start(request))
 
     def GetModel(self, request: pb.GetModelRequest, context: Context) -> pb.Model:
@@ -35,12 +38,15 @@ class TrainingServicer(TrainingServiceServicer):
             return versions.message(session, versions.get(session, request.name))
 
     def ListModels(self, request: pb.ListModelsRequest, context: Context) -> pb.ListModelsResponse:
-        concept = names.concept(request.parent, "parent")
+        is_table = names.is_table(request.parent)
+        concept = (names.table if is_table else names.concept)(request.parent, "parent")
         query = sa.select(ModelVersion).filter_by(concept=concept)
         with self._database.read() as session:
             rows, token = requests.page_of_rows(session, query, ModelVersion.version, request)
             models = [versions.message(session, row) for row in rows]
-        if not models:
+            if is_table:
+                catalog.get(session, concept)
+        if not (models or is_table):
             # Fails with NOT_FOUND where there is no such concept.
             self._runtime.labels(concept)
         return pb.ListModelsResponse(models=models, next_page_token=token)
@@ -73,7 +79,7 @@ class TrainingServicer(TrainingServiceServicer):
     def RenderReport(
         self, request: pb.RenderReportRequest, context: Context
     ) -> Iterator[pb.RenderReportResponse]:
-        html, quoted = report.render(self._runtime, request.name)
+        html, quoted = report.render(self._runtime, names.of_concept(request.name))
         yield pb.RenderReportResponse(document_ids=sorted(quoted))
         for chunk in chunks_of(html.encode()):
             yield pb.RenderReportResponse(chunk=chunk)
@@ -88,7 +94,7 @@ class TrainingServicer(TrainingServiceServicer):
         self, request: assessment.ListAuditsRequest, context: Context
     ) -> assessment.ListAuditsResponse:
         with self._database.read() as session:
-            model = versions.get(session, request.parent, "parent")
+            model = versions.get(session, names.of_concept(request.parent, "parent"))
             query = sa.select(Audit).filter_by(model_id=model.id)
             rows, token = requests.page_of_rows(session, query, Audit.number, request)
         messages = [audits.AuditState(self._runtime, model, row).message() for row in rows]

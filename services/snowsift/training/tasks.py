@@ -1,11 +1,14 @@
 """This module lists the training service's task functions, by the names that stored tasks hold."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from snowsift.corpus_access.context import Runtime
+from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.runtime.jobs.running import Functions, Run
-from snowsift.training import promotions, removal
+from snowsift.training import deletions, promotions, removal
 from snowsift.training.assessment import audits, evaluating
+from snowsift.training.tables import following, importing, learning, matching
 from snowsift.training.trainer import Trainer
 
 
@@ -16,6 +19,8 @@ def functions(runtime: Runtime, deep_encoder: str) -> Functions:
         "training.trial": trainer.trial,
         "training.publish": trainer.publish,
         "training.tidy": trainer.tidy,
+        "training.recognize_columns": partial(importing.recognize, runtime),
+        "training.learn_table": partial(learning.learn, runtime),
         "training.announce": partial(promotions.announce, runtime, "training.end_promotion"),
         "training.end_promotion": promotions.end,
         "training.erase": partial(removal.erase, runtime),
@@ -28,3 +33,9 @@ def functions(runtime: Runtime, deep_encoder: str) -> Functions:
         "training.end_concept_deletion": Run.finish_job,
         "training.purge": removal.purge,
     }
+
+
+def follow(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
+    with matching.lock(runtime, corpus):
+        following.follow(runtime, corpus, changes)
+        deletions.forget_deleted(runtime, corpus, changes)

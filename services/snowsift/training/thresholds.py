@@ -24,7 +24,7 @@ def move(runtime: Runtime, request: pb.MoveThresholdRequest) -> pb.MoveThreshold
             "Give a threshold, a precision or a recall, from 0 to 1.", field=target or "target"
         )
     request_id = requests.checked_request_id(request.request_id)
-    old = versions.read(runtime, request.name)
+    old = versions.read(runtime, names.of_concept(request.name))
     ConceptVersions(runtime).read(old.name, old.file)
     audit, expected = (None, None) if target == "threshold" else _from_audit(runtime, old, target, wanted)
     if request.tuned_on and not audit:

@@ -6,20 +6,22 @@ from dataclasses import asdict
 import sqlalchemy as sa
 
 from snowsift import names
-from snowsift.corpus_access import embedder
+from snowsift.corpus_access import corpus_client, embedder
 from snowsift.corpus_access.context import Runtime
 from snowsift.learning.models import model as model_file
 from snowsift.runtime.rpc import uploading
 from snowsift.runtime.storage import naming
 from snowsift.training import promotions, versions
 from snowsift.training.orm import ModelVersion
+from snowsift.training.tables import catalog, table_file
 from snowsift.training.versions import ConceptVersions
 from snowsift.v1 import training_pb2 as pb
 
 
 def export_file(runtime: Runtime, name: str) -> bytes:
     model = versions.read(runtime, name)
-    return model_file.with_threshold(ConceptVersions(runtime).read(model.name, model.file), model.threshold)
+    data = ConceptVersions(runtime).read(model.name, model.file)
+    return data if names.is_table(model.concept) else model_file.with_threshold(data, model.threshold)
 
 
 def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.Model:
@@ -27,21 +29,19 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
 
     A file that was cut short is no zip, so a broken upload adds nothing.
     """
-    runtime.labels(names.concept(concept, "parent"))
-    data = uploading.model_file(chunks)
-    loaded = model_file.Model.from_bytes(data)
-    embedder.same_encoder(runtime.embedder.encoder(), loaded.encoder.model, loaded.encoder.fingerprint)
-    corpus, store = names.corpus_of(concept), ConceptVersions(runtime)
-    data = _as_stored(runtime, concept, data, loaded.threshold)
-    model = ModelVersion(
-        corpus=corpus,
-        concept=concept,
-        file=ConceptVersions.key(corpus, data),
-        recipe=loaded.recipe,
-        threshold=loaded.threshold,
-        encoder=asdict(loaded.encoder),
-        imported=True,
-    )
+    corpus, store, table = names.corpus_of(concept, "parent"), ConceptVersions(runtime), None
+    model = ModelVersion(corpus=corpus, concept=concept, threshold=0, encoder={}, imported=True)
+    if names.is_table(concept):
+        corpus_client.log_position(runtime.peers, names.corpus_of(names.table(concept, "parent")))
+        table = table_file.read(data := uploading.model_file(chunks))
+        model.recipe, model.figures = table.model.recipe, table.layout.stored_figures()
+    else:
+        runtime.labels(names.concept(concept, "parent"))
+        loaded = model_file.Model.from_bytes(data := uploading.model_file(chunks))
+        embedder.same_encoder(runtime.embedder.encoder(), loaded.encoder.model, loaded.encoder.fingerprint)
+        data = _as_stored(runtime, concept, data, loaded.threshold)
+        model.recipe, model.threshold, model.encoder = loaded.recipe, loaded.threshold, asdict(loaded.encoder)
+    model.file = ConceptVersions.key(corpus, data)
     with (
         store.storing(corpus, data),
         versions.lock(runtime, concept),
@@ -50,6 +50,8 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
         # An upload takes long, and a deletion that has ended meanwhile would not come back for this model.
         for key in (corpus, concept):
             naming.check_live(session, key)
+        if table:
+            catalog.make_room_for(session, concept, table)
         users = session.scalars(
             sa.select(ModelVersion).filter_by(corpus=corpus, file=model.file).order_by(ModelVersion.id)
         ).all()

@@ -1,4 +1,4 @@
-"""Finds, adds and describes a concept's models."""
+"""Finds, adds and describes the models of a concept or a curated table."""
 
 from contextlib import AbstractContextManager
 
@@ -72,16 +72,17 @@ def get(session: Session, name: str, field: str = "name") -> ModelVersion:
             model = session.scalar(_NEWEST, values)
     if model:
         return model
-    title = naming.name_of(session, concept)
+    title, noun = naming.name_of(session, concept), names.noun(concept)
     if which.isdecimal() and session.get(DeletedModel, (concept, int(which))) is not None:
         raise NotFound(f"Model {which} of {title} has been deleted.", reason="MODEL_DELETED")
     if which.isdecimal():
-        raise NotFound(f"The concept {title} has no model {which}.")
+        raise NotFound(f"The {noun} {title} has no model {which}.")
+    remedy = "Run `snowsift table train`" if noun == "table" else "Review some sentences, then train one"
     lacking = {
         "promoted": "promoted model",
         "previous": "model that was promoted before the present one",
-    }.get(which, "model yet. Review some sentences, then train one")
-    raise NotFound(f"The concept {title} has no {lacking}.", reason="NO_MODEL")
+    }.get(which, f"model yet. {remedy}")
+    raise NotFound(f"The {noun} {title} has no {lacking}.", reason="NO_MODEL")
 
 
 def read(runtime: Runtime, name: str) -> ModelVersion:
@@ -107,6 +108,7 @@ def message(session: Session, model: ModelVersion) -> pb.Model:
         positive_count=model.example_counts.get("positive", 0),
         negative_count=model.example_counts.get("negative", 0),
         unlabeled_count=model.example_counts.get("unlabeled", 0),
+        row_count=model.example_counts.get("row", 0),
         trial_count=len(model.trials),
         etag=etags.of(model.name, promotion, promoted),
     )
@@ -119,9 +121,8 @@ def promoted_version(session: Session, concept: str) -> int | None:
 def check_etag(session: Session, model: ModelVersion, etag: str) -> None:
     promoted = promoted_version(session, model.concept)
     now = f"model {promoted} is promoted now" if promoted else "none is promoted now"
-    etags.check(
-        etag, message(session, model).etag, f"The concept's models have changed meanwhile, and {now}."
-    )
+    change = f"The {names.noun(model.concept)}'s models have changed meanwhile, and {now}."
+    etags.check(etag, message(session, model).etag, change)
 
 
 def _last_promotion(session: Session, concept: str) -> tuple[int | None, int | None]:

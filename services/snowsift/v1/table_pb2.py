@@ -22,10 +22,13 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
+from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mask__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from snowsift.v1 import common_pb2 as snowsift_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17snowsift/v1/table.proto\x12\x0bsnowsift.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa5\x02\n\x05Table\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nkey_column\x18\x02 \x01(\t\x12,\n\x08key_kind\x18\x03 \x01(\x0e\x32\x1a.snowsift.v1.Table.KeyKind\x12)\n\x07\x63olumns\x18\x04 \x03(\x0b\x32\x18.snowsift.v1.TableColumn\x12\x10\n\x08headings\x18\x05 \x03(\t\x12\x0c\n\x04\x65tag\x18\x06 \x01(\t\"\x80\x01\n\x07KeyKind\x12\x18\n\x14KEY_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14KEY_KIND_DOCUMENT_ID\x10\x01\x12\x16\n\x12KEY_KIND_FILE_NAME\x10\x02\x12\x16\n\x12KEY_KIND_FILE_STEM\x10\x03\x12\x11\n\rKEY_KIND_CASE\x10\x04\"\xe4\x02\n\x0bTableColumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12+\n\x04kind\x18\x02 \x01(\x0e\x32\x1d.snowsift.v1.TableColumn.Kind\x12\x11\n\tseparator\x18\x03 \x01(\t\x12-\n\x05\x62lank\x18\x04 \x01(\x0e\x32\x1e.snowsift.v1.TableColumn.Blank\x12\x0e\n\x06reason\x18\x05 \x01(\t\"~\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x0f\n\x0bKIND_YES_NO\x10\x01\x12\x11\n\rKIND_CATEGORY\x10\x02\x12\r\n\tKIND_DATE\x10\x03\x12\x0f\n\x0bKIND_NUMBER\x10\x04\x12\r\n\tKIND_NAME\x10\x05\x12\r\n\tKIND_NONE\x10\x06\"H\n\x05\x42lank\x12\x15\n\x11\x42LANK_UNSPECIFIED\x10\x00\x12\x0e\n\nBLANK_NONE\x10\x01\x12\x18\n\x14\x42LANK_NOT_ABSTRACTED\x10\x02\"\xa2\x01\n\nCorrection\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x03 \x01(\t\x12\x0e\n\x06\x63olumn\x18\x04 \x01(\t\x12\x0e\n\x06values\x18\x05 \x03(\t\x12\x0f\n\x07\x63reator\x18\x06 \x01(\t\x12/\n\x0b\x63reate_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x1f\n\x0fGetTableRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"J\n\x11ListTablesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x12ListTablesResponse\x12\"\n\x06tables\x18\x01 \x03(\x0b\x32\x12.snowsift.v1.Table\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"|\n\x17\x43reateCorrectionRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12+\n\ncorrection\x18\x02 \x01(\x0b\x32\x17.snowsift.v1.Correction\x12\x10\n\x08replaces\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"%\n\x15UndoCorrectionRequest\x12\x0c\n\x04name\x18\x01 \x01(\t2\xbd\x02\n\x0cTableService\x12<\n\x08GetTable\x12\x1c.snowsift.v1.GetTableRequest\x1a\x12.snowsift.v1.Table\x12M\n\nListTables\x12\x1e.snowsift.v1.ListTablesRequest\x1a\x1f.snowsift.v1.ListTablesResponse\x12Q\n\x10\x43reateCorrection\x12$.snowsift.v1.CreateCorrectionRequest\x1a\x17.snowsift.v1.Correction\x12M\n\x0eUndoCorrection\x12\".snowsift.v1.UndoCorrectionRequest\x1a\x17.snowsift.v1.CorrectionBE\n\x0f\x63om.snowsift.v1B\nTableProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17snowsift/v1/table.proto\x12\x0bsnowsift.v1\x1a#google/longrunning/operations.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18snowsift/v1/common.proto\"\xf7\x03\n\x05Table\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nkey_column\x18\x02 \x01(\t\x12,\n\x08key_kind\x18\x03 \x01(\x0e\x32\x1a.snowsift.v1.Table.KeyKind\x12)\n\x07\x63olumns\x18\x04 \x03(\x0b\x32\x18.snowsift.v1.TableColumn\x12\x10\n\x08headings\x18\x05 \x03(\t\x12\x0c\n\x04\x65tag\x18\x06 \x01(\t\x12\x16\n\x0epermanent_name\x18\x07 \x01(\t\x12\x11\n\trow_count\x18\x08 \x01(\x05\x12\x17\n\x0funmatched_count\x18\t \x01(\x05\x12\x17\n\x0f\x61mbiguous_count\x18\n \x01(\x05\x12\x17\n\x0f\x64uplicate_count\x18\x0b \x01(\x05\x12\x18\n\x10\x63orrection_count\x18\x0c \x01(\x05\x12\x0f\n\x07\x63reator\x18\r \x01(\t\x12/\n\x0b\x63reate_time\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x80\x01\n\x07KeyKind\x12\x18\n\x14KEY_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14KEY_KIND_DOCUMENT_ID\x10\x01\x12\x16\n\x12KEY_KIND_FILE_NAME\x10\x02\x12\x16\n\x12KEY_KIND_FILE_STEM\x10\x03\x12\x11\n\rKEY_KIND_CASE\x10\x04\"\xfb\x02\n\x0bTableColumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12+\n\x04kind\x18\x02 \x01(\x0e\x32\x1d.snowsift.v1.TableColumn.Kind\x12\x11\n\tseparator\x18\x03 \x01(\t\x12-\n\x05\x62lank\x18\x04 \x01(\x0e\x32\x1e.snowsift.v1.TableColumn.Blank\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\x15\n\rchosen_fields\x18\x06 \x03(\t\"~\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x0f\n\x0bKIND_YES_NO\x10\x01\x12\x11\n\rKIND_CATEGORY\x10\x02\x12\r\n\tKIND_DATE\x10\x03\x12\x0f\n\x0bKIND_NUMBER\x10\x04\x12\r\n\tKIND_NAME\x10\x05\x12\r\n\tKIND_NONE\x10\x06\"H\n\x05\x42lank\x12\x15\n\x11\x42LANK_UNSPECIFIED\x10\x00\x12\x0e\n\nBLANK_NONE\x10\x01\x12\x18\n\x14\x42LANK_NOT_ABSTRACTED\x10\x02\"\xcf\x01\n\rColumnFigures\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12+\n\x04kind\x18\x02 \x01(\x0e\x32\x1d.snowsift.v1.TableColumn.Kind\x12\x13\n\x0bskip_reason\x18\x03 \x01(\t\x12\x11\n\trow_count\x18\x04 \x01(\x05\x12\x10\n\x08\x61\x63\x63uracy\x18\x05 \x01(\x01\x12\n\n\x02\x66\x31\x18\x06 \x01(\x01\x12\x10\n\x08macro_f1\x18\x07 \x01(\x01\x12\x12\n\nsure_share\x18\x08 \x01(\x01\x12\x15\n\rsure_accuracy\x18\t \x01(\x01\"\xff\x01\n\nRowProblem\x12\x0b\n\x03row\x18\x01 \x01(\x05\x12\x0b\n\x03key\x18\x02 \x01(\t\x12,\n\x05\x63\x61use\x18\x03 \x01(\x0e\x32\x1d.snowsift.v1.RowProblem.Cause\x12\x14\n\x0c\x64ocument_ids\x18\x04 \x03(\t\x12\x10\n\x08\x63\x61se_ids\x18\x05 \x03(\t\x12\x11\n\tconflicts\x18\x06 \x03(\t\"n\n\x05\x43\x61use\x12\x15\n\x11\x43\x41USE_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x43\x41USE_NO_KEY\x10\x01\x12\x12\n\x0e\x43\x41USE_NO_MATCH\x10\x02\x12\x13\n\x0f\x43\x41USE_AMBIGUOUS\x10\x03\x12\x13\n\x0f\x43\x41USE_DUPLICATE\x10\x04\"\xbe\x01\n\rContradiction\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x03 \x01(\t\x12\x0e\n\x06\x63olumn\x18\x04 \x01(\t\x12\x16\n\x0e\x63urated_values\x18\x05 \x03(\t\x12\x14\n\x0cmodel_values\x18\x06 \x03(\t\x12\x12\n\nconfidence\x18\x07 \x01(\x01\x12(\n\x07passage\x18\x08 \x01(\x0b\x32\x17.snowsift.v1.Occurrence\"\xc2\x01\n\nCorrection\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x03 \x01(\t\x12\x0e\n\x06\x63olumn\x18\x04 \x01(\t\x12\x0e\n\x06values\x18\x05 \x03(\t\x12\x0f\n\x07\x63reator\x18\x06 \x01(\t\x12/\n\x0b\x63reate_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06undone\x18\x08 \x01(\x08\x12\x0e\n\x06stands\x18\t \x01(\x08\"\xcd\x01\n\x12ImportTableRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tfile_name\x18\x02 \x01(\t\x12\x12\n\nsize_bytes\x18\x03 \x01(\x03\x12\x12\n\nkey_column\x18\x04 \x01(\t\x12,\n\x08key_kind\x18\x05 \x01(\x0e\x32\x1a.snowsift.v1.Table.KeyKind\x12\x0f\n\x07replace\x18\x06 \x01(\x08\x12\x0c\n\x04\x65tag\x18\x07 \x01(\t\x12\x12\n\nrequest_id\x18\x08 \x01(\t\x12\r\n\x05\x63hunk\x18\t \x01(\x0c\"\xd9\x01\n\x13ImportTableResponse\x12!\n\x05table\x18\x01 \x01(\x0b\x32\x12.snowsift.v1.Table\x12\x13\n\x0b\x61\x64\x64\x65\x64_count\x18\x02 \x01(\x05\x12\x15\n\rchanged_count\x18\x03 \x01(\x05\x12\x17\n\x0funchanged_count\x18\x04 \x01(\x05\x12\x12\n\nkept_count\x18\x05 \x01(\x05\x12\x15\n\rdropped_count\x18\x06 \x01(\x05\x12 \n\x18unmatched_document_count\x18\x07 \x01(\x05\x12\r\n\x05notes\x18\x08 \x03(\t\"\x1f\n\x0fGetTableRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"J\n\x11ListTablesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x12ListTablesResponse\x12\"\n\x06tables\x18\x01 \x03(\x0b\x32\x12.snowsift.v1.Table\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"|\n\x17\x43reateCorrectionRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12+\n\ncorrection\x18\x02 \x01(\x0b\x32\x17.snowsift.v1.Correction\x12\x10\n\x08replaces\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"%\n\x15UndoCorrectionRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xa7\x01\n\x18UpdateTableColumnRequest\x12(\n\x06\x63olumn\x18\x01 \x01(\x0b\x32\x18.snowsift.v1.TableColumn\x12\x0e\n\x06parent\x18\x02 \x01(\t\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"T\n\x12RenameTableRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06new_id\x18\x02 \x01(\t\x12\x0c\n\x04\x65tag\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"S\n\x12\x44\x65leteTableRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\x12\x0c\n\x04\x65tag\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"O\n\x16ListRowProblemsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"]\n\x17ListRowProblemsResponse\x12)\n\x08problems\x18\x01 \x03(\x0b\x32\x17.snowsift.v1.RowProblem\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"V\n\x1dListUnmatchedDocumentsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"\xb4\x01\n\x1eListUnmatchedDocumentsResponse\x12G\n\tdocuments\x18\x01 \x03(\x0b\x32\x34.snowsift.v1.ListUnmatchedDocumentsResponse.Document\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x1a\x30\n\x08\x44ocument\x12\x13\n\x0b\x64ocument_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63\x61se_id\x18\x02 \x01(\t\"R\n\x19ListContradictionsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"}\n\x1aListContradictionsResponse\x12\x32\n\x0e\x63ontradictions\x18\x01 \x03(\x0b\x32\x1a.snowsift.v1.Contradiction\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\x05\"O\n\x16ListCorrectionsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"`\n\x17ListCorrectionsResponse\x12,\n\x0b\x63orrections\x18\x01 \x03(\x0b\x32\x17.snowsift.v1.Correction\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xe3\x08\n\x0cTableService\x12|\n\x0bImportTable\x12\x1f.snowsift.v1.ImportTableRequest\x1a\x1d.google.longrunning.Operation\"+\xca\x41(\n\x13ImportTableResponse\x12\x11OperationMetadata(\x01\x12<\n\x08GetTable\x12\x1c.snowsift.v1.GetTableRequest\x1a\x12.snowsift.v1.Table\x12M\n\nListTables\x12\x1e.snowsift.v1.ListTablesRequest\x1a\x1f.snowsift.v1.ListTablesResponse\x12N\n\x11UpdateTableColumn\x12%.snowsift.v1.UpdateTableColumnRequest\x1a\x12.snowsift.v1.Table\x12\x42\n\x0bRenameTable\x12\x1f.snowsift.v1.RenameTableRequest\x1a\x12.snowsift.v1.Table\x12|\n\x0b\x44\x65leteTable\x12\x1f.snowsift.v1.DeleteTableRequest\x1a\x1d.google.longrunning.Operation\"-\xca\x41*\n\x15google.protobuf.Empty\x12\x11OperationMetadata\x12\\\n\x0fListRowProblems\x12#.snowsift.v1.ListRowProblemsRequest\x1a$.snowsift.v1.ListRowProblemsResponse\x12q\n\x16ListUnmatchedDocuments\x12*.snowsift.v1.ListUnmatchedDocumentsRequest\x1a+.snowsift.v1.ListUnmatchedDocumentsResponse\x12\x65\n\x12ListContradictions\x12&.snowsift.v1.ListContradictionsRequest\x1a\'.snowsift.v1.ListContradictionsResponse\x12\\\n\x0fListCorrections\x12#.snowsift.v1.ListCorrectionsRequest\x1a$.snowsift.v1.ListCorrectionsResponse\x12Q\n\x10\x43reateCorrection\x12$.snowsift.v1.CreateCorrectionRequest\x1a\x17.snowsift.v1.Correction\x12M\n\x0eUndoCorrection\x12\".snowsift.v1.UndoCorrectionRequest\x1a\x17.snowsift.v1.CorrectionBE\n\x0f\x63om.snowsift.v1B\nTableProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,28 +36,68 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'snowsift.v1.table_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.snowsift.v1B\nTableProtoP\001Z\026snowsift/v1;snowsiftv1\252\002\013Snowsift.V1'
-  _globals['_TABLE']._serialized_start=74
-  _globals['_TABLE']._serialized_end=367
-  _globals['_TABLE_KEYKIND']._serialized_start=239
-  _globals['_TABLE_KEYKIND']._serialized_end=367
-  _globals['_TABLECOLUMN']._serialized_start=370
-  _globals['_TABLECOLUMN']._serialized_end=726
-  _globals['_TABLECOLUMN_KIND']._serialized_start=526
-  _globals['_TABLECOLUMN_KIND']._serialized_end=652
-  _globals['_TABLECOLUMN_BLANK']._serialized_start=654
-  _globals['_TABLECOLUMN_BLANK']._serialized_end=726
-  _globals['_CORRECTION']._serialized_start=729
-  _globals['_CORRECTION']._serialized_end=891
-  _globals['_GETTABLEREQUEST']._serialized_start=893
-  _globals['_GETTABLEREQUEST']._serialized_end=924
-  _globals['_LISTTABLESREQUEST']._serialized_start=926
-  _globals['_LISTTABLESREQUEST']._serialized_end=1000
-  _globals['_LISTTABLESRESPONSE']._serialized_start=1002
-  _globals['_LISTTABLESRESPONSE']._serialized_end=1083
-  _globals['_CREATECORRECTIONREQUEST']._serialized_start=1085
-  _globals['_CREATECORRECTIONREQUEST']._serialized_end=1209
-  _globals['_UNDOCORRECTIONREQUEST']._serialized_start=1211
-  _globals['_UNDOCORRECTIONREQUEST']._serialized_end=1248
-  _globals['_TABLESERVICE']._serialized_start=1251
-  _globals['_TABLESERVICE']._serialized_end=1568
+  _globals['_TABLESERVICE'].methods_by_name['ImportTable']._loaded_options = None
+  _globals['_TABLESERVICE'].methods_by_name['ImportTable']._serialized_options = b'\312A(\n\023ImportTableResponse\022\021OperationMetadata'
+  _globals['_TABLESERVICE'].methods_by_name['DeleteTable']._loaded_options = None
+  _globals['_TABLESERVICE'].methods_by_name['DeleteTable']._serialized_options = b'\312A*\n\025google.protobuf.Empty\022\021OperationMetadata'
+  _globals['_TABLE']._serialized_start=171
+  _globals['_TABLE']._serialized_end=674
+  _globals['_TABLE_KEYKIND']._serialized_start=546
+  _globals['_TABLE_KEYKIND']._serialized_end=674
+  _globals['_TABLECOLUMN']._serialized_start=677
+  _globals['_TABLECOLUMN']._serialized_end=1056
+  _globals['_TABLECOLUMN_KIND']._serialized_start=856
+  _globals['_TABLECOLUMN_KIND']._serialized_end=982
+  _globals['_TABLECOLUMN_BLANK']._serialized_start=984
+  _globals['_TABLECOLUMN_BLANK']._serialized_end=1056
+  _globals['_COLUMNFIGURES']._serialized_start=1059
+  _globals['_COLUMNFIGURES']._serialized_end=1266
+  _globals['_ROWPROBLEM']._serialized_start=1269
+  _globals['_ROWPROBLEM']._serialized_end=1524
+  _globals['_ROWPROBLEM_CAUSE']._serialized_start=1414
+  _globals['_ROWPROBLEM_CAUSE']._serialized_end=1524
+  _globals['_CONTRADICTION']._serialized_start=1527
+  _globals['_CONTRADICTION']._serialized_end=1717
+  _globals['_CORRECTION']._serialized_start=1720
+  _globals['_CORRECTION']._serialized_end=1914
+  _globals['_IMPORTTABLEREQUEST']._serialized_start=1917
+  _globals['_IMPORTTABLEREQUEST']._serialized_end=2122
+  _globals['_IMPORTTABLERESPONSE']._serialized_start=2125
+  _globals['_IMPORTTABLERESPONSE']._serialized_end=2342
+  _globals['_GETTABLEREQUEST']._serialized_start=2344
+  _globals['_GETTABLEREQUEST']._serialized_end=2375
+  _globals['_LISTTABLESREQUEST']._serialized_start=2377
+  _globals['_LISTTABLESREQUEST']._serialized_end=2451
+  _globals['_LISTTABLESRESPONSE']._serialized_start=2453
+  _globals['_LISTTABLESRESPONSE']._serialized_end=2534
+  _globals['_CREATECORRECTIONREQUEST']._serialized_start=2536
+  _globals['_CREATECORRECTIONREQUEST']._serialized_end=2660
+  _globals['_UNDOCORRECTIONREQUEST']._serialized_start=2662
+  _globals['_UNDOCORRECTIONREQUEST']._serialized_end=2699
+  _globals['_UPDATETABLECOLUMNREQUEST']._serialized_start=2702
+  _globals['_UPDATETABLECOLUMNREQUEST']._serialized_end=2869
+  _globals['_RENAMETABLEREQUEST']._serialized_start=2871
+  _globals['_RENAMETABLEREQUEST']._serialized_end=2955
+  _globals['_DELETETABLEREQUEST']._serialized_start=2957
+  _globals['_DELETETABLEREQUEST']._serialized_end=3040
+  _globals['_LISTROWPROBLEMSREQUEST']._serialized_start=3042
+  _globals['_LISTROWPROBLEMSREQUEST']._serialized_end=3121
+  _globals['_LISTROWPROBLEMSRESPONSE']._serialized_start=3123
+  _globals['_LISTROWPROBLEMSRESPONSE']._serialized_end=3216
+  _globals['_LISTUNMATCHEDDOCUMENTSREQUEST']._serialized_start=3218
+  _globals['_LISTUNMATCHEDDOCUMENTSREQUEST']._serialized_end=3304
+  _globals['_LISTUNMATCHEDDOCUMENTSRESPONSE']._serialized_start=3307
+  _globals['_LISTUNMATCHEDDOCUMENTSRESPONSE']._serialized_end=3487
+  _globals['_LISTUNMATCHEDDOCUMENTSRESPONSE_DOCUMENT']._serialized_start=3439
+  _globals['_LISTUNMATCHEDDOCUMENTSRESPONSE_DOCUMENT']._serialized_end=3487
+  _globals['_LISTCONTRADICTIONSREQUEST']._serialized_start=3489
+  _globals['_LISTCONTRADICTIONSREQUEST']._serialized_end=3571
+  _globals['_LISTCONTRADICTIONSRESPONSE']._serialized_start=3573
+  _globals['_LISTCONTRADICTIONSRESPONSE']._serialized_end=3698
+  _globals['_LISTCORRECTIONSREQUEST']._serialized_start=3700
+  _globals['_LISTCORRECTIONSREQUEST']._serialized_end=3779
+  _globals['_LISTCORRECTIONSRESPONSE']._serialized_start=3781
+  _globals['_LISTCORRECTIONSRESPONSE']._serialized_end=3877
+  _globals['_TABLESERVICE']._serialized_start=3880
+  _globals['_TABLESERVICE']._serialized_end=5003
 # @@protoc_insertion_point(module_scope)

@@ -5,10 +5,12 @@ isort:skip_file
 
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import field_mask_pb2 as _field_mask_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from snowsift.v1 import common_pb2 as _common_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -63,6 +65,14 @@ class Table(_message.Message):
     COLUMNS_FIELD_NUMBER: _builtins.int
     HEADINGS_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
+    PERMANENT_NAME_FIELD_NUMBER: _builtins.int
+    ROW_COUNT_FIELD_NUMBER: _builtins.int
+    UNMATCHED_COUNT_FIELD_NUMBER: _builtins.int
+    AMBIGUOUS_COUNT_FIELD_NUMBER: _builtins.int
+    DUPLICATE_COUNT_FIELD_NUMBER: _builtins.int
+    CORRECTION_COUNT_FIELD_NUMBER: _builtins.int
+    CREATOR_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/tables/{table}`."""
     key_column: _builtins.str
@@ -71,6 +81,20 @@ class Table(_message.Message):
     """What the keys name."""
     etag: _builtins.str
     """Changes with the rows and the columns, and not with corrections."""
+    permanent_name: _builtins.str
+    """The name that holds through every rename of the table and of its corpus."""
+    row_count: _builtins.int
+    """How many rows it has."""
+    unmatched_count: _builtins.int
+    """How many of them match nothing, or have no key."""
+    ambiguous_count: _builtins.int
+    """How many have a key that fits several documents or cases."""
+    duplicate_count: _builtins.int
+    """How many describe the same document or case as an earlier row."""
+    correction_count: _builtins.int
+    """How many cells have a correction."""
+    creator: _builtins.str
+    """Who made it."""
     @_builtins.property
     def columns(self) -> _containers.RepeatedCompositeFieldContainer[Global___TableColumn]:
         """The other columns, in the file's order."""
@@ -78,6 +102,10 @@ class Table(_message.Message):
     @_builtins.property
     def headings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Every heading, in the file's order."""
+
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp:
+        """When."""
 
     def __init__(
         self,
@@ -88,10 +116,18 @@ class Table(_message.Message):
         columns: _abc.Iterable[Global___TableColumn] | None = ...,
         headings: _abc.Iterable[_builtins.str] | None = ...,
         etag: _builtins.str = ...,
+        permanent_name: _builtins.str = ...,
+        row_count: _builtins.int = ...,
+        unmatched_count: _builtins.int = ...,
+        ambiguous_count: _builtins.int = ...,
+        duplicate_count: _builtins.int = ...,
+        correction_count: _builtins.int = ...,
+        creator: _builtins.str = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "etag", b"etag", "headings", b"headings", "key_column", b"key_column", "key_kind", b"key_kind", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ambiguous_count", b"ambiguous_count", "columns", b"columns", "correction_count", b"correction_count", "create_time", b"create_time", "creator", b"creator", "duplicate_count", b"duplicate_count", "etag", b"etag", "headings", b"headings", "key_column", b"key_column", "key_kind", b"key_kind", "name", b"name", "permanent_name", b"permanent_name", "row_count", b"row_count", "unmatched_count", b"unmatched_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -170,6 +206,7 @@ class TableColumn(_message.Message):
     SEPARATOR_FIELD_NUMBER: _builtins.int
     BLANK_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
+    CHOSEN_FIELDS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The heading."""
     kind: Global___TableColumn.Kind.ValueType
@@ -180,6 +217,10 @@ class TableColumn(_message.Message):
     """What a blank cell means."""
     reason: _builtins.str
     """How it was recognised, or why it cannot be learned."""
+    @_builtins.property
+    def chosen_fields(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of `kind`, `separator` and `blank` that a person has set."""
+
     def __init__(
         self,
         *,
@@ -188,14 +229,204 @@ class TableColumn(_message.Message):
         separator: _builtins.str = ...,
         blank: Global___TableColumn.Blank.ValueType = ...,
         reason: _builtins.str = ...,
+        chosen_fields: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blank", b"blank", "kind", b"kind", "name", b"name", "reason", b"reason", "separator", b"separator"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blank", b"blank", "chosen_fields", b"chosen_fields", "kind", b"kind", "name", b"name", "reason", b"reason", "separator", b"separator"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TableColumn: _TypeAlias = TableColumn  # noqa: Y015
+
+@_typing.final
+class ColumnFigures(_message.Message):
+    """How well a version learned a column, by cross-validation on the rows that it was trained on."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLUMN_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    SKIP_REASON_FIELD_NUMBER: _builtins.int
+    ROW_COUNT_FIELD_NUMBER: _builtins.int
+    ACCURACY_FIELD_NUMBER: _builtins.int
+    F1_FIELD_NUMBER: _builtins.int
+    MACRO_F1_FIELD_NUMBER: _builtins.int
+    SURE_SHARE_FIELD_NUMBER: _builtins.int
+    SURE_ACCURACY_FIELD_NUMBER: _builtins.int
+    column: _builtins.str
+    """The column's heading."""
+    kind: Global___TableColumn.Kind.ValueType
+    """What it was taken to hold."""
+    skip_reason: _builtins.str
+    """Why it was not learned. Then it has no figures."""
+    row_count: _builtins.int
+    """How many cells were measured."""
+    accuracy: _builtins.float
+    """The share of cells that were wholly right."""
+    f1: _builtins.float
+    """F1 over all values, or of "yes"."""
+    macro_f1: _builtins.float
+    """The mean of each value's own F1."""
+    sure_share: _builtins.float
+    """The share of cells that can be accepted unseen, at a precision of 95%."""
+    sure_accuracy: _builtins.float
+    """The share of those that were right."""
+    def __init__(
+        self,
+        *,
+        column: _builtins.str = ...,
+        kind: Global___TableColumn.Kind.ValueType = ...,
+        skip_reason: _builtins.str = ...,
+        row_count: _builtins.int = ...,
+        accuracy: _builtins.float = ...,
+        f1: _builtins.float = ...,
+        macro_f1: _builtins.float = ...,
+        sure_share: _builtins.float = ...,
+        sure_accuracy: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "column", b"column", "f1", b"f1", "kind", b"kind", "macro_f1", b"macro_f1", "row_count", b"row_count", "skip_reason", b"skip_reason", "sure_accuracy", b"sure_accuracy", "sure_share", b"sure_share"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ColumnFigures: _TypeAlias = ColumnFigures  # noqa: Y015
+
+@_typing.final
+class RowProblem(_message.Message):
+    """A row that does not describe one document or case of its own."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _Cause:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _CauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[RowProblem._Cause.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        CAUSE_UNSPECIFIED: RowProblem._Cause.ValueType  # 0
+        """Never sent."""
+        CAUSE_NO_KEY: RowProblem._Cause.ValueType  # 1
+        """Its key is empty."""
+        CAUSE_NO_MATCH: RowProblem._Cause.ValueType  # 2
+        """Its key names nothing in the corpus. It matches when that comes."""
+        CAUSE_AMBIGUOUS: RowProblem._Cause.ValueType  # 3
+        """Its key fits several documents or cases, and is used for none."""
+        CAUSE_DUPLICATE: RowProblem._Cause.ValueType  # 4
+        """Another row describes the same document or case. Their cells count together."""
+
+    class Cause(_Cause, metaclass=_CauseEnumTypeWrapper):
+        """What is wrong."""
+
+    CAUSE_UNSPECIFIED: RowProblem.Cause.ValueType  # 0
+    """Never sent."""
+    CAUSE_NO_KEY: RowProblem.Cause.ValueType  # 1
+    """Its key is empty."""
+    CAUSE_NO_MATCH: RowProblem.Cause.ValueType  # 2
+    """Its key names nothing in the corpus. It matches when that comes."""
+    CAUSE_AMBIGUOUS: RowProblem.Cause.ValueType  # 3
+    """Its key fits several documents or cases, and is used for none."""
+    CAUSE_DUPLICATE: RowProblem.Cause.ValueType  # 4
+    """Another row describes the same document or case. Their cells count together."""
+
+    ROW_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
+    CAUSE_FIELD_NUMBER: _builtins.int
+    DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
+    CASE_IDS_FIELD_NUMBER: _builtins.int
+    CONFLICTS_FIELD_NUMBER: _builtins.int
+    row: _builtins.int
+    """Its place among the table's rows, from 1."""
+    key: _builtins.str
+    """Its key."""
+    cause: Global___RowProblem.Cause.ValueType
+    """What is wrong."""
+    @_builtins.property
+    def document_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to 10 documents that the key fits."""
+
+    @_builtins.property
+    def case_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to 10 cases that the key fits."""
+
+    @_builtins.property
+    def conflicts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The columns in which the duplicates differ. Those cells count as not abstracted."""
+
+    def __init__(
+        self,
+        *,
+        row: _builtins.int = ...,
+        key: _builtins.str = ...,
+        cause: Global___RowProblem.Cause.ValueType = ...,
+        document_ids: _abc.Iterable[_builtins.str] | None = ...,
+        case_ids: _abc.Iterable[_builtins.str] | None = ...,
+        conflicts: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_ids", b"case_ids", "cause", b"cause", "conflicts", b"conflicts", "document_ids", b"document_ids", "key", b"key", "row", b"row"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RowProblem: _TypeAlias = RowProblem  # noqa: Y015
+
+@_typing.final
+class Contradiction(_message.Message):
+    """A cell of the table that a model, which had not seen its row, found to be otherwise."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    CASE_ID_FIELD_NUMBER: _builtins.int
+    COLUMN_FIELD_NUMBER: _builtins.int
+    CURATED_VALUES_FIELD_NUMBER: _builtins.int
+    MODEL_VALUES_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    PASSAGE_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """The row's key."""
+    document_id: _builtins.str
+    """The document, in a table whose keys name documents."""
+    case_id: _builtins.str
+    """The case, in a table whose keys name cases."""
+    column: _builtins.str
+    """The column's heading."""
+    confidence: _builtins.float
+    """The probability that the model's cell is right."""
+    @_builtins.property
+    def curated_values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The table's values. A correction with these confirms them."""
+
+    @_builtins.property
+    def model_values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The model's values."""
+
+    @_builtins.property
+    def passage(self) -> _common_pb2.Occurrence:
+        """The passage behind the model's first value. A "no" or a "none" often has none."""
+
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        document_id: _builtins.str = ...,
+        case_id: _builtins.str = ...,
+        column: _builtins.str = ...,
+        curated_values: _abc.Iterable[_builtins.str] | None = ...,
+        model_values: _abc.Iterable[_builtins.str] | None = ...,
+        confidence: _builtins.float = ...,
+        passage: _common_pb2.Occurrence | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["passage", b"passage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "column", b"column", "confidence", b"confidence", "curated_values", b"curated_values", "document_id", b"document_id", "key", b"key", "model_values", b"model_values", "passage", b"passage"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Contradiction: _TypeAlias = Contradiction  # noqa: Y015
 
 @_typing.final
 class Correction(_message.Message):
@@ -210,6 +441,8 @@ class Correction(_message.Message):
     VALUES_FIELD_NUMBER: _builtins.int
     CREATOR_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    UNDONE_FIELD_NUMBER: _builtins.int
+    STANDS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/tables/{table}/corrections/{correction}`."""
     document_id: _builtins.str
@@ -220,6 +453,10 @@ class Correction(_message.Message):
     """The column's heading."""
     creator: _builtins.str
     """Who gave it."""
+    undone: _builtins.bool
+    """Whether it has been taken back. Output only."""
+    stands: _builtins.bool
+    """Whether it holds now, as the cell's last that is not undone. Output only."""
     @_builtins.property
     def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The values. Without any, the cell has none."""
@@ -238,14 +475,124 @@ class Correction(_message.Message):
         values: _abc.Iterable[_builtins.str] | None = ...,
         creator: _builtins.str = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        undone: _builtins.bool = ...,
+        stands: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "column", b"column", "create_time", b"create_time", "creator", b"creator", "document_id", b"document_id", "name", b"name", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "column", b"column", "create_time", b"create_time", "creator", b"creator", "document_id", b"document_id", "name", b"name", "stands", b"stands", "undone", b"undone", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Correction: _TypeAlias = Correction  # noqa: Y015
+
+@_typing.final
+class ImportTableRequest(_message.Message):
+    """A piece of a table's file, which may have up to 64 MiB. Every field but `chunk` is read from the first message alone."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    SIZE_BYTES_FIELD_NUMBER: _builtins.int
+    KEY_COLUMN_FIELD_NUMBER: _builtins.int
+    KEY_KIND_FIELD_NUMBER: _builtins.int
+    REPLACE_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    CHUNK_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}/tables/{table}`."""
+    file_name: _builtins.str
+    """The file's name."""
+    size_bytes: _builtins.int
+    """Required. The size of the whole file, which tells an upload that was broken off from one that ended."""
+    key_column: _builtins.str
+    """The heading of the keys. By default it is the table's own, or else the first."""
+    key_kind: Global___Table.KeyKind.ValueType
+    """Whether the keys name cases, or else documents. By default it is whichever they fit."""
+    replace: _builtins.bool
+    """Drop the stored rows and columns that the file lacks. Without this they are kept."""
+    etag: _builtins.str
+    """The table's `etag` as it was read. If given and no longer current, the call fails with ABORTED."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    chunk: _builtins.bytes
+    """The next bytes. Keep a chunk under 4 MiB."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        file_name: _builtins.str = ...,
+        size_bytes: _builtins.int = ...,
+        key_column: _builtins.str = ...,
+        key_kind: Global___Table.KeyKind.ValueType = ...,
+        replace: _builtins.bool = ...,
+        etag: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+        chunk: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "etag", b"etag", "file_name", b"file_name", "key_column", b"key_column", "key_kind", b"key_kind", "name", b"name", "replace", b"replace", "request_id", b"request_id", "size_bytes", b"size_bytes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportTableRequest: _TypeAlias = ImportTableRequest  # noqa: Y015
+
+@_typing.final
+class ImportTableResponse(_message.Message):
+    """The result of ImportTable."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_FIELD_NUMBER: _builtins.int
+    ADDED_COUNT_FIELD_NUMBER: _builtins.int
+    CHANGED_COUNT_FIELD_NUMBER: _builtins.int
+    UNCHANGED_COUNT_FIELD_NUMBER: _builtins.int
+    KEPT_COUNT_FIELD_NUMBER: _builtins.int
+    DROPPED_COUNT_FIELD_NUMBER: _builtins.int
+    UNMATCHED_DOCUMENT_COUNT_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    added_count: _builtins.int
+    """How many of the file's rows are new."""
+    changed_count: _builtins.int
+    """How many differ from the stored ones."""
+    unchanged_count: _builtins.int
+    """How many are as they were."""
+    kept_count: _builtins.int
+    """How many stored rows the file lacks, which were kept."""
+    dropped_count: _builtins.int
+    """How many stored rows were dropped."""
+    unmatched_document_count: _builtins.int
+    """How many documents no row describes."""
+    @_builtins.property
+    def table(self) -> Global___Table:
+        """The table."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Sentences on what else the user should know, such as a sheet that was not read. They quote no cell."""
+
+    def __init__(
+        self,
+        *,
+        table: Global___Table | None = ...,
+        added_count: _builtins.int = ...,
+        changed_count: _builtins.int = ...,
+        unchanged_count: _builtins.int = ...,
+        kept_count: _builtins.int = ...,
+        dropped_count: _builtins.int = ...,
+        unmatched_document_count: _builtins.int = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["table", b"table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_count", b"added_count", "changed_count", b"changed_count", "dropped_count", b"dropped_count", "kept_count", b"kept_count", "notes", b"notes", "table", b"table", "unchanged_count", b"unchanged_count", "unmatched_document_count", b"unmatched_document_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportTableResponse: _TypeAlias = ImportTableResponse  # noqa: Y015
 
 @_typing.final
 class GetTableRequest(_message.Message):
@@ -386,3 +733,373 @@ class UndoCorrectionRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___UndoCorrectionRequest: _TypeAlias = UndoCorrectionRequest  # noqa: Y015
+
+@_typing.final
+class UpdateTableColumnRequest(_message.Message):
+    """The request for UpdateTableColumn."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLUMN_FIELD_NUMBER: _builtins.int
+    PARENT_FIELD_NUMBER: _builtins.int
+    UPDATE_MASK_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """The table."""
+    etag: _builtins.str
+    """The table's `etag` as it was read. If given and no longer current, the call fails with ABORTED."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    @_builtins.property
+    def column(self) -> Global___TableColumn:
+        """The column's heading, and its new settings. An unspecified kind or blank goes back to what was recognised."""
+
+    @_builtins.property
+    def update_mask(self) -> _field_mask_pb2.FieldMask:
+        """Which of `kind`, `separator` and `blank` to change. Empty means those that are set."""
+
+    def __init__(
+        self,
+        *,
+        column: Global___TableColumn | None = ...,
+        parent: _builtins.str = ...,
+        update_mask: _field_mask_pb2.FieldMask | None = ...,
+        etag: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["column", b"column", "update_mask", b"update_mask"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["column", b"column", "etag", b"etag", "parent", b"parent", "request_id", b"request_id", "update_mask", b"update_mask"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UpdateTableColumnRequest: _TypeAlias = UpdateTableColumnRequest  # noqa: Y015
+
+@_typing.final
+class RenameTableRequest(_message.Message):
+    """The request for RenameTable."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    NEW_ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The table."""
+    new_id: _builtins.str
+    """The new last part of the name: up to 63 ASCII letters, digits, `-`, `_` and `.`, starting with a letter or a digit."""
+    etag: _builtins.str
+    """The table's `etag` as it was read. If given and no longer current, the call fails with ABORTED."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        new_id: _builtins.str = ...,
+        etag: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "name", b"name", "new_id", b"new_id", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenameTableRequest: _TypeAlias = RenameTableRequest  # noqa: Y015
+
+@_typing.final
+class DeleteTableRequest(_message.Message):
+    """The request for DeleteTable."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The table."""
+    force: _builtins.bool
+    """Without this, the call fails with the reason NEEDS_FORCE and says what would be lost."""
+    etag: _builtins.str
+    """The table's `etag` as it was read. If given and no longer current, the call fails with ABORTED."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        force: _builtins.bool = ...,
+        etag: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "force", b"force", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteTableRequest: _TypeAlias = DeleteTableRequest  # noqa: Y015
+
+@_typing.final
+class ListRowProblemsRequest(_message.Message):
+    """The request for ListRowProblems."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """The table."""
+    page_size: _builtins.int
+    """The most to return: 100 by default, and at most 500."""
+    page_token: _builtins.str
+    """`next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListRowProblemsRequest: _TypeAlias = ListRowProblemsRequest  # noqa: Y015
+
+@_typing.final
+class ListRowProblemsResponse(_message.Message):
+    """The response of ListRowProblems."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROBLEMS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page. Empty on the last."""
+    @_builtins.property
+    def problems(self) -> _containers.RepeatedCompositeFieldContainer[Global___RowProblem]:
+        """The rows."""
+
+    def __init__(
+        self,
+        *,
+        problems: _abc.Iterable[Global___RowProblem] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "problems", b"problems"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListRowProblemsResponse: _TypeAlias = ListRowProblemsResponse  # noqa: Y015
+
+@_typing.final
+class ListUnmatchedDocumentsRequest(_message.Message):
+    """The request for ListUnmatchedDocuments."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """The table."""
+    page_size: _builtins.int
+    """The most to return: 100 by default, and at most 500."""
+    page_token: _builtins.str
+    """`next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListUnmatchedDocumentsRequest: _TypeAlias = ListUnmatchedDocumentsRequest  # noqa: Y015
+
+@_typing.final
+class ListUnmatchedDocumentsResponse(_message.Message):
+    """The response of ListUnmatchedDocuments."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Document(_message.Message):
+        """A document that no row describes."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+        CASE_ID_FIELD_NUMBER: _builtins.int
+        document_id: _builtins.str
+        """Its id."""
+        case_id: _builtins.str
+        """Its case, if it has one."""
+        def __init__(
+            self,
+            *,
+            document_id: _builtins.str = ...,
+            case_id: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "document_id", b"document_id"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    DOCUMENTS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page. Empty on the last."""
+    @_builtins.property
+    def documents(self) -> _containers.RepeatedCompositeFieldContainer[Global___ListUnmatchedDocumentsResponse.Document]:
+        """The documents."""
+
+    def __init__(
+        self,
+        *,
+        documents: _abc.Iterable[Global___ListUnmatchedDocumentsResponse.Document] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["documents", b"documents", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListUnmatchedDocumentsResponse: _TypeAlias = ListUnmatchedDocumentsResponse  # noqa: Y015
+
+@_typing.final
+class ListContradictionsRequest(_message.Message):
+    """The request for ListContradictions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """One of the table's models, or the table for its version in use."""
+    page_size: _builtins.int
+    """The most to return: 100 by default, and at most 500."""
+    page_token: _builtins.str
+    """`next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListContradictionsRequest: _TypeAlias = ListContradictionsRequest  # noqa: Y015
+
+@_typing.final
+class ListContradictionsResponse(_message.Message):
+    """The response of ListContradictions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONTRADICTIONS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TOTAL_SIZE_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page. Empty on the last."""
+    total_size: _builtins.int
+    """How many there are on all pages."""
+    @_builtins.property
+    def contradictions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Contradiction]:
+        """The cells."""
+
+    def __init__(
+        self,
+        *,
+        contradictions: _abc.Iterable[Global___Contradiction] | None = ...,
+        next_page_token: _builtins.str = ...,
+        total_size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contradictions", b"contradictions", "next_page_token", b"next_page_token", "total_size", b"total_size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListContradictionsResponse: _TypeAlias = ListContradictionsResponse  # noqa: Y015
+
+@_typing.final
+class ListCorrectionsRequest(_message.Message):
+    """The request for ListCorrections."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """The table."""
+    page_size: _builtins.int
+    """The most to return: 100 by default, and at most 500."""
+    page_token: _builtins.str
+    """`next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCorrectionsRequest: _TypeAlias = ListCorrectionsRequest  # noqa: Y015
+
+@_typing.final
+class ListCorrectionsResponse(_message.Message):
+    """The response of ListCorrections."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CORRECTIONS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page. Empty on the last."""
+    @_builtins.property
+    def corrections(self) -> _containers.RepeatedCompositeFieldContainer[Global___Correction]:
+        """The corrections."""
+
+    def __init__(
+        self,
+        *,
+        corrections: _abc.Iterable[Global___Correction] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["corrections", b"corrections", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCorrectionsResponse: _TypeAlias = ListCorrectionsResponse  # noqa: Y015

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
 from snowsift.v1 import table_pb2 as snowsift_dot_v1_dot_table__pb2
 
 GRPC_GENERATED_VERSION = '1.81.1'
@@ -30,6 +31,8 @@ class TableServiceStub:
 
     TrainingService trains a table's models and keeps their versions, as it does a concept's. They are named
     `corpora/{corpus}/tables/{table}/models/{model}`. FillingService fills cells with them.
+
+    A corpus's tables and concepts share one space of ids. A table's id under `concepts/` stands for the table.
     """
 
     def __init__(self, channel):
@@ -38,6 +41,11 @@ class TableServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.ImportTable = channel.stream_unary(
+                '/snowsift.v1.TableService/ImportTable',
+                request_serializer=snowsift_dot_v1_dot_table__pb2.ImportTableRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
         self.GetTable = channel.unary_unary(
                 '/snowsift.v1.TableService/GetTable',
                 request_serializer=snowsift_dot_v1_dot_table__pb2.GetTableRequest.SerializeToString,
@@ -47,6 +55,41 @@ class TableServiceStub:
                 '/snowsift.v1.TableService/ListTables',
                 request_serializer=snowsift_dot_v1_dot_table__pb2.ListTablesRequest.SerializeToString,
                 response_deserializer=snowsift_dot_v1_dot_table__pb2.ListTablesResponse.FromString,
+                _registered_method=True)
+        self.UpdateTableColumn = channel.unary_unary(
+                '/snowsift.v1.TableService/UpdateTableColumn',
+                request_serializer=snowsift_dot_v1_dot_table__pb2.UpdateTableColumnRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_table__pb2.Table.FromString,
+                _registered_method=True)
+        self.RenameTable = channel.unary_unary(
+                '/snowsift.v1.TableService/RenameTable',
+                request_serializer=snowsift_dot_v1_dot_table__pb2.RenameTableRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_table__pb2.Table.FromString,
+                _registered_method=True)
+        self.DeleteTable = channel.unary_unary(
+                '/snowsift.v1.TableService/DeleteTable',
+                request_serializer=snowsift_dot_v1_dot_table__pb2.DeleteTableRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
+        self.ListRowProblems = channel.unary_unary(
+                '/snowsift.v1.TableService/ListRowProblems',
+                request_serializer=snowsift_dot_v1_dot_table__pb2.ListRowProblemsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_table__pb2.ListRowProblemsResponse.FromString,
+                _registered_method=True)
+        self.ListUnmatchedDocuments = channel.unary_unary(
+                '/snowsift.v1.TableService/ListUnmatchedDocuments',
+                request_serializer=snowsift_dot_v1_dot_table__pb2.ListUnmatchedDocumentsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_table__pb2.ListUnmatchedDocumentsResponse.FromString,
+                _registered_method=True)
+        self.ListContradictions = channel.unary_unary(
+                '/snowsift.v1.TableService/ListContradictions',
+                request_serializer=snowsift_dot_v1_dot_table__pb2.ListContradictionsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_table__pb2.ListContradictionsResponse.FromString,
+                _registered_method=True)
+        self.ListCorrections = channel.unary_unary(
+                '/snowsift.v1.TableService/ListCorrections',
+                request_serializer=snowsift_dot_v1_dot_table__pb2.ListCorrectionsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_table__pb2.ListCorrectionsResponse.FromString,
                 _registered_method=True)
         self.CreateCorrection = channel.unary_unary(
                 '/snowsift.v1.TableService/CreateCorrection',
@@ -65,7 +108,17 @@ class TableServiceServicer:
 
     TrainingService trains a table's models and keeps their versions, as it does a concept's. They are named
     `corpora/{corpus}/tables/{table}/models/{model}`. FillingService fills cells with them.
+
+    A corpus's tables and concepts share one space of ids. A table's id under `concepts/` stands for the table.
     """
+
+    def ImportTable(self, request_iterator, context):
+        """Makes a table from a CSV, TSV or XLSX file, or updates its rows. The rows are stored and matched when the call
+        returns, and the columns are recognised when the operation is done. Corrections and changes to columns are kept.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def GetTable(self, request, context):
         """Gets a table.
@@ -81,6 +134,56 @@ class TableServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UpdateTableColumn(self, request, context):
+        """Changes how a column is read and learned. The change outlasts later imports.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RenameTable(self, request, context):
+        """Gives a table another name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteTable(self, request, context):
+        """Deletes a table with its rows, corrections, models and filled cells. The name is free again on return.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListRowProblems(self, request, context):
+        """Lists the rows that match nothing, match several, or share their document or case, in the table's order.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListUnmatchedDocuments(self, request, context):
+        """Lists the documents that no row describes, by id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListContradictions(self, request, context):
+        """Lists the table's own cells that a version found the documents to contradict, the surest first. A cell drops out
+        once it has a correction, which may confirm it, or an import has changed it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListCorrections(self, request, context):
+        """Lists the corrections, newest first, with those that were replaced or undone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CreateCorrection(self, request, context):
         """Records a curator's value for one cell, which then outweighs the table's row and the model, and trains
         the next version.
@@ -90,7 +193,7 @@ class TableServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UndoCorrection(self, request, context):
-        """Takes a correction back.
+        """Takes a correction back, so that the one before it stands again. If a later one stands, it fails with ABORTED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -99,6 +202,11 @@ class TableServiceServicer:
 
 def add_TableServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'ImportTable': grpc.stream_unary_rpc_method_handler(
+                    servicer.ImportTable,
+                    request_deserializer=snowsift_dot_v1_dot_table__pb2.ImportTableRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
             'GetTable': grpc.unary_unary_rpc_method_handler(
                     servicer.GetTable,
                     request_deserializer=snowsift_dot_v1_dot_table__pb2.GetTableRequest.FromString,
@@ -108,6 +216,41 @@ def add_TableServiceServicer_to_server(servicer, server):
                     servicer.ListTables,
                     request_deserializer=snowsift_dot_v1_dot_table__pb2.ListTablesRequest.FromString,
                     response_serializer=snowsift_dot_v1_dot_table__pb2.ListTablesResponse.SerializeToString,
+            ),
+            'UpdateTableColumn': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateTableColumn,
+                    request_deserializer=snowsift_dot_v1_dot_table__pb2.UpdateTableColumnRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_table__pb2.Table.SerializeToString,
+            ),
+            'RenameTable': grpc.unary_unary_rpc_method_handler(
+                    servicer.RenameTable,
+                    request_deserializer=snowsift_dot_v1_dot_table__pb2.RenameTableRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_table__pb2.Table.SerializeToString,
+            ),
+            'DeleteTable': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteTable,
+                    request_deserializer=snowsift_dot_v1_dot_table__pb2.DeleteTableRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'ListRowProblems': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListRowProblems,
+                    request_deserializer=snowsift_dot_v1_dot_table__pb2.ListRowProblemsRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_table__pb2.ListRowProblemsResponse.SerializeToString,
+            ),
+            'ListUnmatchedDocuments': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListUnmatchedDocuments,
+                    request_deserializer=snowsift_dot_v1_dot_table__pb2.ListUnmatchedDocumentsRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_table__pb2.ListUnmatchedDocumentsResponse.SerializeToString,
+            ),
+            'ListContradictions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListContradictions,
+                    request_deserializer=snowsift_dot_v1_dot_table__pb2.ListContradictionsRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_table__pb2.ListContradictionsResponse.SerializeToString,
+            ),
+            'ListCorrections': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListCorrections,
+                    request_deserializer=snowsift_dot_v1_dot_table__pb2.ListCorrectionsRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_table__pb2.ListCorrectionsResponse.SerializeToString,
             ),
             'CreateCorrection': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateCorrection,
@@ -132,7 +275,36 @@ class TableService:
 
     TrainingService trains a table's models and keeps their versions, as it does a concept's. They are named
     `corpora/{corpus}/tables/{table}/models/{model}`. FillingService fills cells with them.
+
+    A corpus's tables and concepts share one space of ids. A table's id under `concepts/` stands for the table.
     """
+
+    @staticmethod
+    def ImportTable(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/snowsift.v1.TableService/ImportTable',
+            snowsift_dot_v1_dot_table__pb2.ImportTableRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def GetTable(request,
@@ -178,6 +350,195 @@ class TableService:
             '/snowsift.v1.TableService/ListTables',
             snowsift_dot_v1_dot_table__pb2.ListTablesRequest.SerializeToString,
             snowsift_dot_v1_dot_table__pb2.ListTablesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateTableColumn(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.TableService/UpdateTableColumn',
+            snowsift_dot_v1_dot_table__pb2.UpdateTableColumnRequest.SerializeToString,
+            snowsift_dot_v1_dot_table__pb2.Table.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RenameTable(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.TableService/RenameTable',
+            snowsift_dot_v1_dot_table__pb2.RenameTableRequest.SerializeToString,
+            snowsift_dot_v1_dot_table__pb2.Table.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteTable(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.TableService/DeleteTable',
+            snowsift_dot_v1_dot_table__pb2.DeleteTableRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListRowProblems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.TableService/ListRowProblems',
+            snowsift_dot_v1_dot_table__pb2.ListRowProblemsRequest.SerializeToString,
+            snowsift_dot_v1_dot_table__pb2.ListRowProblemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListUnmatchedDocuments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.TableService/ListUnmatchedDocuments',
+            snowsift_dot_v1_dot_table__pb2.ListUnmatchedDocumentsRequest.SerializeToString,
+            snowsift_dot_v1_dot_table__pb2.ListUnmatchedDocumentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListContradictions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.TableService/ListContradictions',
+            snowsift_dot_v1_dot_table__pb2.ListContradictionsRequest.SerializeToString,
+            snowsift_dot_v1_dot_table__pb2.ListContradictionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListCorrections(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.TableService/ListCorrections',
+            snowsift_dot_v1_dot_table__pb2.ListCorrectionsRequest.SerializeToString,
+            snowsift_dot_v1_dot_table__pb2.ListCorrectionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

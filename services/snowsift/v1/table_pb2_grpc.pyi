@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from google.longrunning import operations_pb2 as _operations_pb2
 from snowsift.v1 import table_pb2 as _table_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -17,26 +18,60 @@ class TableServiceStub:
 
     TrainingService trains a table's models and keeps their versions, as it does a concept's. They are named
     `corpora/{corpus}/tables/{table}/models/{model}`. FillingService fills cells with them.
+
+    A corpus's tables and concepts share one space of ids. A table's id under `concepts/` stands for the table.
     """
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
+    ImportTable: _grpc.StreamUnaryMultiCallable[_table_pb2.ImportTableRequest, _operations_pb2.Operation]
+    """Makes a table from a CSV, TSV or XLSX file, or updates its rows. The rows are stored and matched when the call
+    returns, and the columns are recognised when the operation is done. Corrections and changes to columns are kept.
+    """
     GetTable: _grpc.UnaryUnaryMultiCallable[_table_pb2.GetTableRequest, _table_pb2.Table]
     """Gets a table."""
     ListTables: _grpc.UnaryUnaryMultiCallable[_table_pb2.ListTablesRequest, _table_pb2.ListTablesResponse]
     """Lists a corpus's tables, by name."""
+    UpdateTableColumn: _grpc.UnaryUnaryMultiCallable[_table_pb2.UpdateTableColumnRequest, _table_pb2.Table]
+    """Changes how a column is read and learned. The change outlasts later imports."""
+    RenameTable: _grpc.UnaryUnaryMultiCallable[_table_pb2.RenameTableRequest, _table_pb2.Table]
+    """Gives a table another name."""
+    DeleteTable: _grpc.UnaryUnaryMultiCallable[_table_pb2.DeleteTableRequest, _operations_pb2.Operation]
+    """Deletes a table with its rows, corrections, models and filled cells. The name is free again on return."""
+    ListRowProblems: _grpc.UnaryUnaryMultiCallable[_table_pb2.ListRowProblemsRequest, _table_pb2.ListRowProblemsResponse]
+    """Lists the rows that match nothing, match several, or share their document or case, in the table's order."""
+    ListUnmatchedDocuments: _grpc.UnaryUnaryMultiCallable[_table_pb2.ListUnmatchedDocumentsRequest, _table_pb2.ListUnmatchedDocumentsResponse]
+    """Lists the documents that no row describes, by id."""
+    ListContradictions: _grpc.UnaryUnaryMultiCallable[_table_pb2.ListContradictionsRequest, _table_pb2.ListContradictionsResponse]
+    """Lists the table's own cells that a version found the documents to contradict, the surest first. A cell drops out
+    once it has a correction, which may confirm it, or an import has changed it.
+    """
+    ListCorrections: _grpc.UnaryUnaryMultiCallable[_table_pb2.ListCorrectionsRequest, _table_pb2.ListCorrectionsResponse]
+    """Lists the corrections, newest first, with those that were replaced or undone."""
     CreateCorrection: _grpc.UnaryUnaryMultiCallable[_table_pb2.CreateCorrectionRequest, _table_pb2.Correction]
     """Records a curator's value for one cell, which then outweighs the table's row and the model, and trains
     the next version.
     """
     UndoCorrection: _grpc.UnaryUnaryMultiCallable[_table_pb2.UndoCorrectionRequest, _table_pb2.Correction]
-    """Takes a correction back."""
+    """Takes a correction back, so that the one before it stands again. If a later one stands, it fails with ABORTED."""
 
 class TableServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps the tables that people have abstracted from a corpus's documents, and their corrections.
 
     TrainingService trains a table's models and keeps their versions, as it does a concept's. They are named
     `corpora/{corpus}/tables/{table}/models/{model}`. FillingService fills cells with them.
+
+    A corpus's tables and concepts share one space of ids. A table's id under `concepts/` stands for the table.
     """
+
+    @_abc_1.abstractmethod
+    def ImportTable(
+        self,
+        request_iterator: _abc.Iterator[_table_pb2.ImportTableRequest],
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Makes a table from a CSV, TSV or XLSX file, or updates its rows. The rows are stored and matched when the call
+        returns, and the columns are recognised when the operation is done. Corrections and changes to columns are kept.
+        """
 
     @_abc_1.abstractmethod
     def GetTable(
@@ -55,6 +90,64 @@ class TableServiceServicer(metaclass=_abc_1.ABCMeta):
         """Lists a corpus's tables, by name."""
 
     @_abc_1.abstractmethod
+    def UpdateTableColumn(
+        self,
+        request: _table_pb2.UpdateTableColumnRequest,
+        context: _grpc.ServicerContext,
+    ) -> _table_pb2.Table:
+        """Changes how a column is read and learned. The change outlasts later imports."""
+
+    @_abc_1.abstractmethod
+    def RenameTable(
+        self,
+        request: _table_pb2.RenameTableRequest,
+        context: _grpc.ServicerContext,
+    ) -> _table_pb2.Table:
+        """Gives a table another name."""
+
+    @_abc_1.abstractmethod
+    def DeleteTable(
+        self,
+        request: _table_pb2.DeleteTableRequest,
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Deletes a table with its rows, corrections, models and filled cells. The name is free again on return."""
+
+    @_abc_1.abstractmethod
+    def ListRowProblems(
+        self,
+        request: _table_pb2.ListRowProblemsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _table_pb2.ListRowProblemsResponse:
+        """Lists the rows that match nothing, match several, or share their document or case, in the table's order."""
+
+    @_abc_1.abstractmethod
+    def ListUnmatchedDocuments(
+        self,
+        request: _table_pb2.ListUnmatchedDocumentsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _table_pb2.ListUnmatchedDocumentsResponse:
+        """Lists the documents that no row describes, by id."""
+
+    @_abc_1.abstractmethod
+    def ListContradictions(
+        self,
+        request: _table_pb2.ListContradictionsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _table_pb2.ListContradictionsResponse:
+        """Lists the table's own cells that a version found the documents to contradict, the surest first. A cell drops out
+        once it has a correction, which may confirm it, or an import has changed it.
+        """
+
+    @_abc_1.abstractmethod
+    def ListCorrections(
+        self,
+        request: _table_pb2.ListCorrectionsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _table_pb2.ListCorrectionsResponse:
+        """Lists the corrections, newest first, with those that were replaced or undone."""
+
+    @_abc_1.abstractmethod
     def CreateCorrection(
         self,
         request: _table_pb2.CreateCorrectionRequest,
@@ -70,6 +163,6 @@ class TableServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _table_pb2.UndoCorrectionRequest,
         context: _grpc.ServicerContext,
     ) -> _table_pb2.Correction:
-        """Takes a correction back."""
+        """Takes a correction back, so that the one before it stands again. If a later one stands, it fails with ABORTED."""
 
 def add_TableServiceServicer_to_server(servicer: TableServiceServicer, server: _grpc.Server) -> None: ...

@@ -11,6 +11,7 @@ from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from snowsift.v1 import assessment_pb2 as _assessment_pb2
 from snowsift.v1 import embedding_pb2 as _embedding_pb2
+from snowsift.v1 import table_pb2 as _table_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -47,6 +48,8 @@ class Model(_message.Message):
     DEFINITION_FIELD_NUMBER: _builtins.int
     DEFINITION_VERSION_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
+    FIGURES_FIELD_NUMBER: _builtins.int
+    ROW_COUNT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}/models/{version}`."""
     version: _builtins.int
@@ -81,6 +84,8 @@ class Model(_message.Message):
     """The version of that definition. Zero for an imported model."""
     etag: _builtins.str
     """Differs between versions, and changes with each promotion in the concept."""
+    row_count: _builtins.int
+    """For a table's model, how many documents or cases it learned from. `deleted_count` then counts documents."""
     @_builtins.property
     def encoder(self) -> _embedding_pb2.Encoder:
         """The encoder that it needs."""
@@ -88,6 +93,10 @@ class Model(_message.Message):
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was made."""
+
+    @_builtins.property
+    def figures(self) -> _containers.RepeatedCompositeFieldContainer[_table_pb2.ColumnFigures]:
+        """For a table's model, the figures of each column, in the table's order. An imported model brings its own."""
 
     def __init__(
         self,
@@ -111,10 +120,12 @@ class Model(_message.Message):
         definition: _builtins.str = ...,
         definition_version: _builtins.int = ...,
         etag: _builtins.str = ...,
+        figures: _abc.Iterable[_table_pb2.ColumnFigures] | None = ...,
+        row_count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "encoder", b"encoder"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "creator", b"creator", "definition", b"definition", "definition_version", b"definition_version", "deleted_count", b"deleted_count", "encoder", b"encoder", "etag", b"etag", "imported", b"imported", "moved_from", b"moved_from", "name", b"name", "negative_count", b"negative_count", "positive_count", b"positive_count", "promoted", b"promoted", "recipe", b"recipe", "threshold", b"threshold", "trial_count", b"trial_count", "tuned_on", b"tuned_on", "unlabeled_count", b"unlabeled_count", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "creator", b"creator", "definition", b"definition", "definition_version", b"definition_version", "deleted_count", b"deleted_count", "encoder", b"encoder", "etag", b"etag", "figures", b"figures", "imported", b"imported", "moved_from", b"moved_from", "name", b"name", "negative_count", b"negative_count", "positive_count", b"positive_count", "promoted", b"promoted", "recipe", b"recipe", "row_count", b"row_count", "threshold", b"threshold", "trial_count", b"trial_count", "tuned_on", b"tuned_on", "unlabeled_count", b"unlabeled_count", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -134,7 +145,9 @@ class TrainModelRequest(_message.Message):
     parent: _builtins.str
     """`corpora/{corpus}/concepts/{concept}`."""
     recipe: _builtins.str
-    """The learner: `default`, `deep`, `paper`, `rules` or `supervised`. When empty, the concept's recipe."""
+    """The learner: `default`, `deep`, `paper`, `rules` or `supervised`. When empty, the concept's recipe.
+    For a table: `default`, `paper` or `no-committee`.
+    """
     trials: _builtins.int
     """How many settings to try, for a recipe that searches. Zero means the recipe's own number or, with a
     time budget, as many as that allows.

@@ -33,6 +33,9 @@ class TrainingServiceStub:
     Wherever a request names a model, it takes `corpora/{corpus}/concepts/{concept}/models/{model}`, where
     the last part is a version, `latest`, `promoted`, or `previous` for the one that a rollback returns to.
     A concept's name alone means its promoted model, or its latest while none is promoted.
+
+    A curated table, `corpora/{corpus}/tables/{table}`, can stand wherever a concept does, but for thresholds, reports,
+    audits and evaluations. Its versions learn from its rows and corrections.
     """
 
     def __init__(self, channel):
@@ -124,6 +127,9 @@ class TrainingServiceServicer:
     Wherever a request names a model, it takes `corpora/{corpus}/concepts/{concept}/models/{model}`, where
     the last part is a version, `latest`, `promoted`, or `previous` for the one that a rollback returns to.
     A concept's name alone means its promoted model, or its latest while none is promoted.
+
+    A curated table, `corpora/{corpus}/tables/{table}`, can stand wherever a concept does, but for thresholds, reports,
+    audits and evaluations. Its versions learn from its rows and corrections.
     """
 
     def TrainModel(self, request, context):
@@ -182,7 +188,7 @@ class TrainingServiceServicer:
 
     def ImportModel(self, request_iterator, context):
         """Adds a model's file to a concept as a new version. A file that the concept has already adds none,
-        and takes the place of the stored copy, which mends a damaged one.
+        and takes the place of the stored copy, which mends a damaged one. A table's model makes its table if need be.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -329,6 +335,9 @@ class TrainingService:
     Wherever a request names a model, it takes `corpora/{corpus}/concepts/{concept}/models/{model}`, where
     the last part is a version, `latest`, `promoted`, or `previous` for the one that a rollback returns to.
     A concept's name alone means its promoted model, or its latest while none is promoted.
+
+    A curated table, `corpora/{corpus}/tables/{table}`, can stand wherever a concept does, but for thresholds, reports,
+    audits and evaluations. Its versions learn from its rows and corrections.
     """
 
     @staticmethod

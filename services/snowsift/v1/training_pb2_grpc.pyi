@@ -20,6 +20,9 @@ class TrainingServiceStub:
     Wherever a request names a model, it takes `corpora/{corpus}/concepts/{concept}/models/{model}`, where
     the last part is a version, `latest`, `promoted`, or `previous` for the one that a rollback returns to.
     A concept's name alone means its promoted model, or its latest while none is promoted.
+
+    A curated table, `corpora/{corpus}/tables/{table}`, can stand wherever a concept does, but for thresholds, reports,
+    audits and evaluations. Its versions learn from its rows and corrections.
     """
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
@@ -47,7 +50,7 @@ class TrainingServiceStub:
     """Returns the model's file, in pieces."""
     ImportModel: _grpc.StreamUnaryMultiCallable[_training_pb2.ImportModelRequest, _training_pb2.Model]
     """Adds a model's file to a concept as a new version. A file that the concept has already adds none,
-    and takes the place of the stored copy, which mends a damaged one.
+    and takes the place of the stored copy, which mends a damaged one. A table's model makes its table if need be.
     """
     MoveThreshold: _grpc.UnaryUnaryMultiCallable[_training_pb2.MoveThresholdRequest, _training_pb2.MoveThresholdResponse]
     """Makes a new version with the same weights and another threshold. GetThresholdCurve shows the choices."""
@@ -70,6 +73,9 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
     Wherever a request names a model, it takes `corpora/{corpus}/concepts/{concept}/models/{model}`, where
     the last part is a version, `latest`, `promoted`, or `previous` for the one that a rollback returns to.
     A concept's name alone means its promoted model, or its latest while none is promoted.
+
+    A curated table, `corpora/{corpus}/tables/{table}`, can stand wherever a concept does, but for thresholds, reports,
+    audits and evaluations. Its versions learn from its rows and corrections.
     """
 
     @_abc_1.abstractmethod
@@ -143,7 +149,7 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _training_pb2.Model:
         """Adds a model's file to a concept as a new version. A file that the concept has already adds none,
-        and takes the place of the stored copy, which mends a damaged one.
+        and takes the place of the stored copy, which mends a damaged one. A table's model makes its table if need be.
         """
 
     @_abc_1.abstractmethod

@@ -8,10 +8,10 @@ import typer
 
 from snowsift import names
 from snowsift.cli.confirmation import Force, confirm_if_in_use
-from snowsift.cli.modeling import comparing
+from snowsift.cli.modeling import comparing, table_versions
 from snowsift.cli.output import Format, print_rows, say, warn, write_file
 from snowsift.cli.session import Commands, ConceptName, OutputFormat, Server, connect
-from snowsift.client import Client
+from snowsift.client import Client, is_table_model
 from snowsift.errors import InvalidArgument, NotFound, os_errors_as
 from snowsift.limits import MAX_MODEL_BYTES
 from snowsift.presentation import comparisons, figures
@@ -72,19 +72,23 @@ def train(
         client.cancel(operation)
         raise
     in_use = client.model(name)
-    print_rows([_row(model)], form, _COLUMNS, _BRIEF)
-    if model.recipe != "rules" and model.positive_count < FEW_POSITIVES:
+    _print_model(model, form)
+    if not names.is_table(model.name) and model.recipe != "rules" and model.positive_count < FEW_POSITIVES:
         warn("With so few answered yes, expect this model to miss much. More review will help.")
     _say_what_is_next(name, model, in_use)
 
 
 @app.command("list")
 def list_models(client: Client, name: ConceptName, form: OutputFormat = Format.TABLE) -> None:
-    """List a concept's model versions."""
-    models, concept = list(client.models(name)), client.concept(name)
+    """List the model versions of a concept or a table."""
+    models = list(client.models(name))
+    if models and names.is_table(models[0].name):
+        table_versions.print_versions(models, form)
+        return
     if not print_rows(map(_row, models), form, _COLUMNS, _BRIEF):
         say(f"There is no model yet. Train one with: snowsift train {name}")
-    earlier = [str(model.version) for model in models if model.definition not in ("", concept.definition)]
+    current = ("", client.concept(name).definition if models else "")
+    earlier = [str(model.version) for model in models if model.definition not in current]
     if earlier:
         warn(f"Trained on an earlier definition: model {', '.join(earlier)}.")
 
@@ -135,25 +139,25 @@ def import_model(
     name: ConceptName,
     file: ModelFile,
     corpus: Annotated[
-        str, typer.Option(help="Make the concept in this corpus, and the corpus, if need be.")
+        str, typer.Option(help="Make the concept or the table in this corpus, and the corpus, if need be.")
     ] = "",
     definition: Annotated[str, typer.Option(help="The definition to give the concept, if it is new.")] = "",
     form: OutputFormat = Format.TABLE,
     server: Server = "",
 ) -> None:
-    """Add a model's file, as from another site, to a concept as its latest version."""
+    """Add a model's file, as from another site, to a concept or a table as its latest version."""
     data = read_model_file(file)
     with connect(server) as client:
         concept = f"{corpus}/{name}" if corpus else name
-        try:
-            client.concept(concept)
-        except NotFound as error:
-            if not corpus:
-                raise NotFound(f"{error.message} To make it, add --corpus CORPUS.") from None
-            client.create_concept(client.create_corpus(corpus), name, definition or f"What {name} finds.", [])
+        if is_table := is_table_model(data):
+            if corpus:
+                client.create_corpus(corpus)
+        else:
+            _ensure_concept(client, corpus, name, definition)
         model, in_use = client.import_model(concept, data), client.model(concept)
-    print_rows([_row(model)], form, _COLUMNS, _BRIEF)
-    say("A model can do worse on another site's documents. Audit it before you rely on it.")
+    _print_model(model, form)
+    check = "Check some of its sure cells" if is_table else "Audit it"
+    say(f"A model can do worse on another site's documents. {check} before you rely on it.")
     _say_what_is_next(name, model, in_use)
 
 
@@ -244,8 +248,27 @@ def read_model_file(file: Path) -> bytes:
         return file.read_bytes()
 
 
+def _ensure_concept(client: Client, corpus: str, name: str, definition: str) -> None:
+    try:
+        client.concept(f"{corpus}/{name}" if corpus else name)
+    except NotFound as error:
+        if not corpus:
+            raise NotFound(f"{error.message} To make it, add --corpus CORPUS.") from None
+        client.create_concept(client.create_corpus(corpus), name, definition or f"What {name} finds.", [])
+
+
+def _print_model(model: Model, form: Format) -> None:
+    if names.is_table(model.name):
+        table_versions.print_figures(model, form)
+    else:
+        print_rows([_row(model)], form, _COLUMNS, _BRIEF)
+
+
 def _promote(client: Client, name: str, read: Model, etag: str) -> None:
     model = client.promote(name, read.version, etag=etag or read.etag)
+    if names.is_table(model.name):
+        say(f"Model {model.version} of {name} is promoted, and fills every document that arrives.")
+        return
     client.score_corpus(name, version=model.version)
     say(f"Model {model.version} of {name} is promoted, and has scored the corpus.")
 
@@ -253,6 +276,8 @@ def _promote(client: Client, name: str, read: Model, etag: str) -> None:
 def _say_what_is_next(name: str, new: Model, in_use: Model) -> None:
     if in_use.promoted and in_use.version != new.version:
         say(f"Model {in_use.version} stays promoted. To switch: snowsift model promote {name} {new.version}")
+    elif names.is_table(new.name):
+        say(f"Next: snowsift table fill {name}, or snowsift table contradictions {name}")
     else:
         say(f"Next: snowsift predict {name}, or snowsift verify {name} for a count with an interval")
 

@@ -154,3 +154,107 @@ class ListCuratedRowsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListCuratedRowsResponse: _TypeAlias = ListCuratedRowsResponse  # noqa: Y015
+
+@_typing.final
+class ListWrittenRowsRequest(_message.Message):
+    """The request for ListWrittenRows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    AFTER_NUMBER_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The table."""
+    after_number: _builtins.int
+    """Start after the row with this `number`."""
+    limit: _builtins.int
+    """The most to return. Zero means all."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        after_number: _builtins.int = ...,
+        limit: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_number", b"after_number", "limit", b"limit", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListWrittenRowsRequest: _TypeAlias = ListWrittenRowsRequest  # noqa: Y015
+
+@_typing.final
+class ListWrittenRowsResponse(_message.Message):
+    """A piece of the response of ListWrittenRows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Row(_message.Message):
+        """A row, without corrections."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        @_typing.final
+        class CellsEntry(_message.Message):
+            DESCRIPTOR: _descriptor.Descriptor
+
+            KEY_FIELD_NUMBER: _builtins.int
+            VALUE_FIELD_NUMBER: _builtins.int
+            key: _builtins.str
+            value: _builtins.str
+            def __init__(
+                self,
+                *,
+                key: _builtins.str = ...,
+                value: _builtins.str = ...,
+            ) -> None: ...
+            _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+            def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+            _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+            def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+            def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+        NUMBER_FIELD_NUMBER: _builtins.int
+        SUBJECT_FIELD_NUMBER: _builtins.int
+        CELLS_FIELD_NUMBER: _builtins.int
+        number: _builtins.int
+        """Its place among the table's rows. Numbers rise from 1, with gaps where rows were deleted."""
+        subject: _builtins.str
+        """The id of the document or the case that it describes. Empty if it matches none. Several rows can have the same."""
+        @_builtins.property
+        def cells(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+            """The cells by heading, with the key and the columns that are not learned."""
+
+        def __init__(
+            self,
+            *,
+            number: _builtins.int = ...,
+            subject: _builtins.str = ...,
+            cells: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "number", b"number", "subject", b"subject"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    ROWS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___ListWrittenRowsResponse.Row]:
+        """The next rows."""
+
+    def __init__(
+        self,
+        *,
+        rows: _abc.Iterable[Global___ListWrittenRowsResponse.Row] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["rows", b"rows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListWrittenRowsResponse: _TypeAlias = ListWrittenRowsResponse  # noqa: Y015

@@ -40,6 +40,11 @@ class CuratedRowServiceStub:
                 request_serializer=snowsift_dot_internal_dot_v1_dot_table__pb2.ListCuratedRowsRequest.SerializeToString,
                 response_deserializer=snowsift_dot_internal_dot_v1_dot_table__pb2.ListCuratedRowsResponse.FromString,
                 _registered_method=True)
+        self.ListWrittenRows = channel.unary_stream(
+                '/snowsift.internal.v1.CuratedRowService/ListWrittenRows',
+                request_serializer=snowsift_dot_internal_dot_v1_dot_table__pb2.ListWrittenRowsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_internal_dot_v1_dot_table__pb2.ListWrittenRowsResponse.FromString,
+                _registered_method=True)
 
 
 class CuratedRowServiceServicer:
@@ -53,6 +58,13 @@ class CuratedRowServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListWrittenRows(self, request, context):
+        """Lists all the table's own rows as they were written, in their order, for an export in the table's own layout.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CuratedRowServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +72,11 @@ def add_CuratedRowServiceServicer_to_server(servicer, server):
                     servicer.ListCuratedRows,
                     request_deserializer=snowsift_dot_internal_dot_v1_dot_table__pb2.ListCuratedRowsRequest.FromString,
                     response_serializer=snowsift_dot_internal_dot_v1_dot_table__pb2.ListCuratedRowsResponse.SerializeToString,
+            ),
+            'ListWrittenRows': grpc.unary_stream_rpc_method_handler(
+                    servicer.ListWrittenRows,
+                    request_deserializer=snowsift_dot_internal_dot_v1_dot_table__pb2.ListWrittenRowsRequest.FromString,
+                    response_serializer=snowsift_dot_internal_dot_v1_dot_table__pb2.ListWrittenRowsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -90,6 +107,33 @@ class CuratedRowService:
             '/snowsift.internal.v1.CuratedRowService/ListCuratedRows',
             snowsift_dot_internal_dot_v1_dot_table__pb2.ListCuratedRowsRequest.SerializeToString,
             snowsift_dot_internal_dot_v1_dot_table__pb2.ListCuratedRowsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListWrittenRows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/snowsift.internal.v1.CuratedRowService/ListWrittenRows',
+            snowsift_dot_internal_dot_v1_dot_table__pb2.ListWrittenRowsRequest.SerializeToString,
+            snowsift_dot_internal_dot_v1_dot_table__pb2.ListWrittenRowsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -18,6 +18,8 @@ class CuratedRowServiceStub:
     def __init__(self, channel: _grpc.Channel) -> None: ...
     ListCuratedRows: _grpc.UnaryStreamMultiCallable[_table_pb2.ListCuratedRowsRequest, _table_pb2.ListCuratedRowsResponse]
     """Lists the documents or cases that have a row or a correction."""
+    ListWrittenRows: _grpc.UnaryStreamMultiCallable[_table_pb2.ListWrittenRowsRequest, _table_pb2.ListWrittenRowsResponse]
+    """Lists all the table's own rows as they were written, in their order, for an export in the table's own layout."""
 
 class CuratedRowServiceServicer(metaclass=_abc_1.ABCMeta):
     """Tells other services what people have said of a table's cells."""
@@ -29,5 +31,13 @@ class CuratedRowServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_table_pb2.ListCuratedRowsResponse]:
         """Lists the documents or cases that have a row or a correction."""
+
+    @_abc_1.abstractmethod
+    def ListWrittenRows(
+        self,
+        request: _table_pb2.ListWrittenRowsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_table_pb2.ListWrittenRowsResponse]:
+        """Lists all the table's own rows as they were written, in their order, for an export in the table's own layout."""
 
 def add_CuratedRowServiceServicer_to_server(servicer: CuratedRowServiceServicer, server: _grpc.Server) -> None: ...

@@ -31,7 +31,7 @@ class Rule:
 _METHODS = {
     Rule(ANY_ROLE): """
         GetOcrInfo GetEmbeddingInfo GetGwasInfo ReadFile Segment SplitTexts Embed CheckCuratedRows
-        GetCorpus GetConcept ListConcepts GetOperation WaitOperation ListOperations""",
+        GetCorpus GetConcept ListConcepts GetTable ListTables GetOperation WaitOperation ListOperations""",
     Rule(ANY_ROLE, "read"): "GetDocument ListDocuments ListImportProblems GetReceipt GetCase ListCases",
     Rule(READ): """
         GetParagraphFilter GetReviewProgress GetModel ListModels ListAffectedModels GetAudit ListAudits
@@ -40,12 +40,15 @@ _METHODS = {
         ReadDocument GetDocumentPage RenderDocumentPage GetExcerpt Search ListAnswers ListDisagreements
         ListSections Predict PredictFile ListFindings ListSummaries ListFindingChanges
         ListCaseRows SummarizeCases CountCases ListCaseVerdicts CompareModels ListExclusions
-        ExtractArticles GetGwasEntry ListGwasEntries""",
+        ExtractArticles GetGwasEntry ListGwasEntries
+        ListRowProblems ListUnmatchedDocuments ListContradictions ListCorrections""",
     Rule(READ, "export"): "ExportModel RenderReport ExportGwasModel ReadGwasResults ExportGwasEntries",
     Rule(REVIEW, "read"): "NextBatch NextAuditBatch NextCase SuggestSeeds SuggestWordings",
     Rule(REVIEW, "answer"): """
-        CreateAnswer UndoAnswer CreateCaseVerdict UndoCaseVerdict CreateGwasEntry UpdateGwasEntry""",
-    Rule(REVIEW, "change"): "CreateConcept UpdateConcept CreateExclusion DeleteExclusion",
+        CreateAnswer UndoAnswer CreateCaseVerdict UndoCaseVerdict CreateGwasEntry UpdateGwasEntry
+        CreateCorrection UndoCorrection""",
+    Rule(REVIEW, "import"): "ImportTable",
+    Rule(REVIEW, "change"): "CreateConcept UpdateConcept CreateExclusion DeleteExclusion UpdateTableColumn",
     Rule(REVIEW, "train"): """
         TrainModel MoveThreshold CreateAudit EvaluateModel TrainGwasModel LabelArticles EvaluateGwasRecipe""",
     Rule(REVIEW, "delete"): "DeleteGwasResults",
@@ -59,13 +62,13 @@ _METHODS = {
     Rule(ADMIN, "import"): "ImportModel ImportGwasModel",
     Rule(ADMIN, "change"): """
         CreateCorpus RenameConcept HoldOutDocuments RebuildIndex TrainParagraphFilter
-        MergeCases UndoCaseMerge""",
+        MergeCases UndoCaseMerge RenameTable""",
     # A corpus under a new name gets what senders address to that name.
     Rule(ADMIN, "change", Scope.SITE): "RenameCorpus",
     Rule(ADMIN, "promote"): "PromoteModel",
     Rule(ADMIN, "delete"): """
         DeleteCorpus DeleteConcept DeleteModel DeleteDocument DeleteParagraphFilter DeleteGwasModel
-        DeleteGwasEntry DeleteOperation DeleteCase""",
+        DeleteGwasEntry DeleteOperation DeleteCase DeleteTable""",
     Rule(ADMIN): "ListGrants",
     Rule(ADMIN, "read"): "ListAccessLog",
     Rule(ADMIN, "manage"): "CreateGrant DeleteGrant",

@@ -28,8 +28,8 @@ NAME_FIELDS = frozenset(
 )
 """These fields can hold a resource name. Others may hold users' text, which is never changed."""
 _ID = r"[A-Za-z0-9][\w.~-]*"
-_RESOURCE = re.compile(f"corpora/({_ID})(?:/concepts/({_ID}))?")
-_IN_PROSE = re.compile(f"(?:{_RESOURCE.pattern}|(corpus|concept) ({_ID}))(?<!\\.)")
+_RESOURCE = re.compile(f"corpora/({_ID})(?:/(concept|table)s/({_ID}))?")
+_IN_PROSE = re.compile(f"(?:{_RESOURCE.pattern}|(corpus|concept|table) ({_ID}))(?<!\\.)")
 _NEW_IDS = {"CreateCorpusRequest": "corpus_id", "CreateConceptRequest": "concept_id"}
 
 
@@ -75,14 +75,15 @@ class Translation:
             return name
         key = self._key("corpus", "corpora", match[1])
         if match[2]:
-            key = self._key("concept", f"{key}/concepts", match[2])
+            kind = "table" if self._table.table_key(key, match[3]) else match[2]
+            key = self._key(kind, f"{key}/{kind}s", match[3])
         return key + name[match.end() :]
 
     def name(self, key: str) -> str:
         if not (match := _RESOURCE.match(key)):
             return key
-        concept = f"/concepts/{self._table.name(match[0])}" if match[2] else ""
-        return f"corpora/{self._table.name(f'corpora/{match[1]}')}{concept}{key[match.end() :]}"
+        child = f"/{match[2]}s/{self._table.name(match[0])}" if match[2] else ""
+        return f"corpora/{self._table.name(f'corpora/{match[1]}')}{child}{key[match.end() :]}"
 
     @cached_property
     def _table(self) -> NameTable:
@@ -95,10 +96,10 @@ class Translation:
         return key
 
     def _mention(self, match: re.Match[str]) -> str:
-        if not match[3]:
+        if not match[4]:
             return self.name(match[0])
-        key = self._named.get((match[3], match[4]))
-        return f"{match[3]} {self._table.name(key)}" if key else match[0]
+        key = self._named.get((match[4], match[5]))
+        return f"{match[4]} {self._table.name(key)}" if key else match[0]
 
     def _status(self, status: Status) -> None:
         status.CopyFrom(statuses.to_status(self.error(statuses.from_status(status))))

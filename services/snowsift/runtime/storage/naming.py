@@ -1,6 +1,6 @@
-"""This module maps the names of corpora and concepts, which can change, to their keys, which never do.
+"""This module maps the names of corpora, concepts and tables, which can change, to keys, which never do.
 
-Every table, blob key and finding id holds a key. A key is the resource name that the corpus or concept was
+Every table, blob key and finding id holds a key. A key is the resource name that the resource was
 made with, followed by `~2`, `~3` and so on if that key was in use before. Callers see only names.
 """
 
@@ -15,20 +15,23 @@ from snowsift.runtime.storage.database import Table, insert_missing
 
 
 class ResourceName(Table):
-    """A ResourceName names a corpus or a concept. It outlives a deletion, so that no key is used again."""
+    """A ResourceName names a corpus, concept or table. It outlives a deletion, so no key is used again."""
 
     __tablename__ = "resource_names"
     __table_args__ = (sa.UniqueConstraint("parent", "folded"),)
 
     key: Mapped[str] = mapped_column(primary_key=True)
     parent: Mapped[str]
-    """The parent is the key up to its last slash: `corpora`, or `corpora/{corpus}/concepts`."""
+    """This is `corpora`, or `corpora/{corpus}/concepts` for concepts and tables, which share their ids."""
     name: Mapped[str | None]
     """This is the last part of the present name. It is None once the resource is deleted."""
     folded: Mapped[str | None]
     """This is the name in lower case, so that no two names differ only by case."""
     is_key: Mapped[bool] = mapped_column(index=True)
-    """This is true if the name is the last part of the key, and so needs no translation."""
+    """This is true if the name is the last part of the key, and so needs no translation.
+
+    It is never true of a table, whose id is translated where it stands for a concept's.
+    """
 
 
 _TRANSLATED = sa.select(ResourceName.key, ResourceName.name).filter_by(is_key=False)
@@ -42,7 +45,11 @@ class NameTable:
         self._keys = {f"{_parent(key)}/{name}": key for key, name in self._names.items() if name}
 
     def __bool__(self) -> bool:
-        return bool(self._names)
+        return any(name != names.last(key) for key, name in self._names.items())
+
+    def table_key(self, corpus: str, name: str) -> str | None:
+        """Returns the key of the table that has this name, if there is one."""
+        return self._keys.get(f"{corpus}/tables/{name}")
 
     def key(self, parent: str, name: str) -> str:
         """Returns the key behind a name or a permanent id. A free name gives the key that it would get."""
@@ -62,10 +69,10 @@ class NameTable:
 
 
 def register(session: Session, key: str) -> None:
-    """Records the name of a corpus or a concept, unless the key has one already."""
+    """Records the name of a corpus, a concept or a table, unless the key has one already."""
     name = _first_name(key)
-    row = {"key": key, "parent": _parent(key), "name": name, "folded": name.lower()}
-    insert_missing(session, ResourceName, [row | {"is_key": name == names.last(key)}])
+    row = {"key": key, "parent": _scope(key), "name": name, "folded": name.lower()}
+    insert_missing(session, ResourceName, [row | {"is_key": _is_key(key, name)}])
     if session.get(ResourceName, key) is None:
         raise _taken(session, key, name)
     check_live(session, key)
@@ -74,7 +81,7 @@ def register(session: Session, key: str) -> None:
 def check_live(session: Session, key: str) -> None:
     """Raises NotFound if this corpus or concept has been deleted."""
     if (stored := session.get(ResourceName, key)) and stored.name is None:
-        raise NotFound(f"The {_kind(key)} {names.last(key)} was deleted.")
+        raise NotFound(f"The {names.noun(key)} {names.last(key)} was deleted.")
 
 
 def rename(session: Session, key: str, name: str) -> None:
@@ -85,7 +92,7 @@ def rename(session: Session, key: str, name: str) -> None:
         raise _taken(session, key, name)
     try:
         with session.begin_nested():
-            row.name, row.folded, row.is_key = name, name.lower(), name == names.last(key)
+            row.name, row.folded, row.is_key = name, name.lower(), _is_key(key, name)
     except sa.exc.IntegrityError:
         raise _taken(session, key, name) from None
 
@@ -97,7 +104,7 @@ def release(session: Session, key: str) -> None:
 
 
 def forget_concepts(session: Session, corpus: str) -> None:
-    """Removes the names of a deleted corpus's concepts. No key under that corpus can be made again."""
+    """Removes the names of a deleted corpus's concepts and tables. No key under it can be made again."""
     session.execute(sa.delete(ResourceName).filter_by(parent=f"{corpus}/concepts"))
 
 
@@ -119,9 +126,10 @@ def is_within(column: InstrumentedAttribute[str], key: str) -> sa.ColumnElement[
 
 
 def _taken(session: Session, key: str, name: str) -> AlreadyExists:
-    other = session.scalar(sa.select(ResourceName.name).filter_by(parent=_parent(key), folded=name.lower()))
-    hint = "" if other in (name, None) else " Two names cannot differ only by case."
-    return AlreadyExists(f"A {_kind(key)} named {other or name} already exists.{hint}")
+    row = session.scalar(sa.select(ResourceName).filter_by(parent=_scope(key), folded=name.lower()))
+    key, other = (row.key, row.name) if row else (key, name)
+    hint = "" if other == name else " Two names cannot differ only by case."
+    return AlreadyExists(f"A {names.noun(key)} named {other} already exists.{hint}")
 
 
 def _parent(key: str) -> str:
@@ -132,5 +140,9 @@ def _first_name(key: str) -> str:
     return names.last(key).partition("~")[0]
 
 
-def _kind(key: str) -> str:
-    return "corpus" if _parent(key) == "corpora" else "concept"
+def _scope(key: str) -> str:
+    return f"{names.corpus_of(key)}/concepts" if names.is_table(key) else _parent(key)
+
+
+def _is_key(key: str, name: str) -> bool:
+    return name == names.last(key) and not names.is_table(key)

@@ -39,7 +39,7 @@ def start(runtime: Runtime, request: pb.CreateAuditRequest) -> Job:
         raise InvalidArgument(f"An audit draws from {SMALLEST} to {LARGEST:,} sentences.", field="size")
     step = Step("training.draw_audit", "score", {"size": size, "held_out_only": request.held_out_only})
     with runtime.database.write() as session:
-        model = versions.get(session, request.parent, "parent")
+        model = versions.get(session, names.of_concept(request.parent, "parent"))
         return runtime.jobs.start(session, "audit", model.name, step, request_id=request.request_id)
 
 

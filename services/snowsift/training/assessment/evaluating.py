@@ -33,7 +33,7 @@ _LISTED_ROWS = 1000
 
 def start(runtime: Runtime, pieces: Iterator[pb.EvaluateModelRequest]) -> Job:
     request = next(pieces)
-    model = versions.read(runtime, request.name)
+    model = versions.read(runtime, names.of_concept(request.name))
     size = request.ByteSize()
     for piece in pieces:
         request.sentences.extend(piece.sentences)

@@ -2,6 +2,7 @@
 
 import grpc
 
+from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1 import training_pb2 as pb
 from snowsift.internal.v1.training_pb2_grpc import MeasurementServiceServicer
@@ -16,7 +17,7 @@ class MeasurementServicer(MeasurementServiceServicer):
     def GetMeasurements(
         self, request: pb.GetMeasurementsRequest, context: grpc.ServicerContext
     ) -> pb.GetMeasurementsResponse:
-        model = versions.read(self._runtime, request.name)
+        model = versions.read(self._runtime, names.of_concept(request.name))
         state = audits.last_finished(self._runtime, model, any_threshold=True)
         return pb.GetMeasurementsResponse(
             audit=state.message() if state else None,

@@ -1,0 +1,1 @@
+"""This package holds the client's calls on curated tables."""
