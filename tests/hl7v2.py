@@ -1,5 +1,8 @@
 """Builds HL7 v2 messages for the tests."""
 
+from snowsift.documents.containers.current import current
+from snowsift.ocr.reader import Reader
+
 
 def segment(name, **fields):
     """A segment whose fields are given as f1, f2 and so on."""
@@ -30,3 +33,12 @@ def obr(order="R1", test="CXR^Chest film", status="F", reported=""):
 
 def result(*lines, status="F", reported="", order="R1", **header):
     return message("ORU^R01", obr(order, status=status, reported=reported), *map(obx, lines), **header)
+
+
+def current_lines(unpack, *sent):
+    found = []
+    for source in current(unpack("a.hl7", "".join(sent)).sources):
+        with source.file() as path:
+            read = Reader().read(path, path.name)
+            found += [line.text for page, _ in read for each in page.paragraphs for line in each.lines]
+    return found

@@ -6,11 +6,10 @@ from itertools import permutations
 
 import pytest
 
-from snowsift.documents.containers.current import current
 from snowsift.documents.containers.messages import Status
 from snowsift.errors import UnreadableFile
 from snowsift.ocr.reader import Reader
-from tests.hl7v2 import message, note, obr, obx, result, segment
+from tests.hl7v2 import current_lines, message, note, obr, obx, result, segment
 from tests.office import zipped
 from tests.pages import write_text_pdf
 
@@ -304,17 +303,8 @@ def test_statuses(unpack, data, status):
     ],
 )
 def test_the_same_documents_count_in_any_order(unpack, sent, texts):
-    for order in permutations(sent):
-        found = []
-        for source in current(unpack("a.hl7", "".join(order)).sources):
-            with source.file() as path:
-                found += [
-                    line.text
-                    for page, _ in Reader().read(path, path.name)
-                    for each in page.paragraphs
-                    for line in each.lines
-                ]
-        assert sorted(found) == sorted(texts)
+    for arrival in permutations(sent):
+        assert sorted(current_lines(unpack, *arrival)) == sorted(texts)
 
 
 def test_a_call_for_one_document_takes_one_patients(tmp_path):

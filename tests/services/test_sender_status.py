@@ -156,7 +156,7 @@ def test_a_deletion_without_an_identifier_finds_its_one_document(client, corpus)
         return json.dumps({"resourceType": "Bundle", "type": "transaction", "entry": [entry]})
 
     def original(name, system):
-        return fhir("Dry.", id=name, identifier=[{"system": system, "value": name}])
+        return fhir("Dry.", id=name, patient=system, identifier=[{"system": system, "value": name}])
 
     for data in (deletion("a"), original("a", "x"), original("b", "x"), deletion("b")):
         start_put(client, corpus, "feed", data)
@@ -166,6 +166,39 @@ def test_a_deletion_without_an_identifier_finds_its_one_document(client, corpus)
         put(client, corpus, "feed", deletion("c"))
     idle(client, corpus)
     assert set(in_force(client, corpus)) == {"x|DocumentReference/c", "y|DocumentReference/c"}
+
+
+def test_two_hospitals_patients_under_one_reference_are_never_joined(client, corpus, tmp_path):
+    def send(name, text, who, **options):
+        data = fhir(text, id=name, subject={"reference": "Patient/7", "display": who})
+        return put(client, corpus, "feed", data, **options)
+
+    send("a", "Dry.", "Ann Lee")
+    for name in "ab":
+        with pytest.raises(AlreadyExists, match="two servers"):
+            send(name, "Wet.", "Bo Kim")
+    assert send("a", "Wet.", "Bo Kim", case_id="south 7").document.details.case_id == "south 7"
+    send("c", "Red.", "Ann Kim", keep_both=True)
+    assert send("c", "Red.", "Ann Kim").outcome == Response.OUTCOME_UNCHANGED
+    patient = {"resourceType": "Patient", "id": "7", "identifier": [{"system": "east", "value": "1"}]}
+    export = {"Patient.ndjson": json.dumps(patient), "notes.ndjson": fhir("Pale.", id="e")}
+    ((_, result),) = client.import_all(corpus, write_files(tmp_path, export) / "notes.ndjson")
+    assert result.document.details.case_id == "east|1"
+    assert sorted(in_force(client, corpus).values()) == ["Dry.", "Pale.", "Red.", "Wet."]
+
+
+@only_on_sqlite
+def test_specimens_are_corrected_one_by_one_until_the_order_is_cancelled(client, corpus):
+    def sent(status, text, *sub_ids):
+        lines = (obx(text, name="1^Diagnosis", status=status, f4=each) for each in sub_ids)
+        return message("ORU^R01", obr(status=status), *lines)
+
+    for data in (sent("F", "Benign.", 1, 2, 3), sent("C", "Cancer.", 1), sent("C", "Cancer.", 3)):
+        put(client, corpus, "feed", data)
+    assert list(in_force(client, corpus).values()) == ["Diagnosis\n\nCancer.\nBenign.\nCancer."]
+    cancellation = message("ORM^O01", "ORC|CA||R1").replace("|EHR|", "|CPOE|")
+    assert put(client, corpus, "feed", cancellation).outcome == Response.OUTCOME_WITHDRAWN
+    assert in_force(client, corpus) == {}
 
 
 @only_on_sqlite

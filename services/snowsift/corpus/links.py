@@ -12,9 +12,9 @@ from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.corpus import catalog, details
-from snowsift.corpus.aliases import other_ids
+from snowsift.corpus.aliases import other_ids, resolve
 from snowsift.corpus.orm import Corpus, Document, DocumentLink, Revision
-from snowsift.documents.containers.versions import Version, latest
+from snowsift.documents.containers.versions import MOST_COMPARED, Version, latest
 from snowsift.runtime.storage.database import batched, insert_missing
 from snowsift.v1 import corpus_pb2 as pb
 
@@ -53,6 +53,20 @@ def has_origin(session: Session, document: Document, version: Version) -> bool:
     if details.has_corrected_case(document) and document.case_id in {each.patient for each in forms} - {""}:
         forms.append(replace(version, patient=last.patient))
     return all(any(map(each.has_same_origin, forms)) for each in known if each.has_same_origin(last))
+
+
+def may_join_two_people(session: Session, corpus: Corpus, version: Version) -> bool:
+    """Returns whether a bare patient's case holds a document that seems to be another person's."""
+    namesakes = named(session, corpus, version.names)
+    for known in filter(None, map(catalog.versions_of, namesakes)):
+        if all(
+            each.is_of_same_document(version) and not each.may_be_another_person(version) for each in known
+        ):
+            return False
+    case = resolve(session, corpus.id, version.patient)
+    of_case = sa.select(Document).filter_by(corpus_id=corpus.id, case_id=case).limit(MOST_COMPARED)
+    others = [*(each for each in namesakes if each.case_id == case), *session.scalars(of_case)]
+    return any(version.may_be_another_person(each) for other in others for each in catalog.versions_of(other))
 
 
 def copy_ids(document_id: str, version: Version) -> list[str]:

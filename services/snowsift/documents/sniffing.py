@@ -24,6 +24,11 @@ MAIL = (
     r"|dkim-signature:|received:[^;]{1,1000};\s*(?:\w{3},\s*)?\d+ \w{3} \d{4} \d\d:\d\d:\d\d [+-]\d{4})"
 )
 """A letter can begin with "From:" too, so this asks for a header that only a program writes."""
+NDJSON = re.compile(r"\.(?:ndjson|jsonl)(?:\.gz)?\Z", re.IGNORECASE)
+EXPORT_MANIFEST = (
+    r'\{[^{]*(?:"(?:transactiontime|requiresaccesstoken)"\s*:|"output"\s*:\s*\[\s*\{[^{}]*"url"\s*:)'
+)
+"""This matches the answer with which a FHIR server lists the files of a bulk export."""
 MAY_BE_MESSAGE = (
     r'^\W*(MSH|FHS|BHS)\W|^\W*\{\s*"|^\W*<(\?xml|!--|(\w+:)?ClinicalDocument)|^\W\W\x11'
     r"|^\W*(From |(From|To|Date|Subject|Received|Sender|\w+-[\w-]+):)"

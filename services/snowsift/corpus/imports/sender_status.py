@@ -43,6 +43,10 @@ def admit(
     if its file need not be read.
     """
     corpus = catalog.get_corpus(session, upload.corpus, lock=True)
+    is_doubtful = version.has_bare_patient and upload.case_id == version.patient and not request.keep_both
+    if is_doubtful and links.may_join_two_people(session, corpus, version):
+        remedy = "If it is one person, keep both (--keep-both)."
+        raise AlreadyExists(f"{versions.TWO_PEOPLE.format(version.patient)} {remedy}", reason=DOCUMENT_EXISTS)
     history = _find_history(session, corpus, upload, request, version)
     # A message's own patient does not move a document that has a case.
     if upload.case_id != version.patient or not (history.document and history.document.case_id):

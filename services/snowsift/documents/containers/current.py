@@ -21,6 +21,7 @@ def current(sources: Sequence[Source], tell: Callable[[str], None] = lambda _: N
 
     `tell` is told what is left out.
     """
+    sources = list(_with_two_people_refused(sources))
     histories = _histories(sources)
     takers = defaultdict(list)
     for history in histories:
@@ -61,6 +62,24 @@ def skipped(sources: Sequence[Source]) -> str:
     if not found:
         return ""
     return f"Skipped {count(len(found), 'message')} with no note, report or attachment, such as {found[0]}."
+
+
+def _with_two_people_refused(sources: Sequence[Source]) -> Iterator[Source]:
+    """Yields the sources, with a fault on each that could put two people into one case."""
+    counts = Counter(each.version.address for each in sources if each.version)
+    by_patient, by_address = defaultdict[str, list[Version]](list), defaultdict[str, list[Version]](list)
+    for source in sources:
+        version = source.version
+        if version and version.has_bare_patient and source.details.case_id == version.patient:
+            with suppress(InvalidArgument):
+                version = source.examined_version() or version if counts[version.address] > 1 else version
+            known = by_patient[version.patient], by_address[f"{version.patient} {version.address}"]
+            if any(version.may_be_another_person(each) for some in known for each in some):
+                source = replace(source, fault=InvalidArgument(versions.TWO_PEOPLE.format(version.patient)))
+            else:
+                for some in known:
+                    some += [version] * (len(some) < versions.MOST_COMPARED)
+        yield source
 
 
 def _histories(sources: Sequence[Source]) -> list[_History]:

@@ -1,5 +1,6 @@
 """This module defines a document as another system sends it: with its id, patient, version and status."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
@@ -8,6 +9,9 @@ from snowsift.v1.corpus_pb2 import DocumentDetails
 
 ADDENDUM = "/addendum-"
 """An addendum that is sent under its parent's id gets that id, then this, then a mark of its text."""
+
+UNIQUE_LENGTH = 16
+"""A shorter id of a FHIR resource, such as "1", may be in use on other servers too."""
 
 
 class Status(IntEnum):
@@ -58,10 +62,12 @@ class SentDocument:
     """This is a FHIR resource's `Type/id`, after the URL of its server if that is known."""
     patient_address: str = ""
     """This is the address of the patient's resource, where the case may be a record number."""
+    clues: Mapping[str, str] = field(default_factory=dict)
+    """These can show that two servers share an address: `name`, `custodian_id`, `custodian` and `date`."""
     parts: tuple[str, ...] = ()
-    """These are the codes of a result's observations. `code|2` stands for only some under that code."""
+    """These name a result's observations. `code|2` stands for those of one specimen or sub-id."""
     is_partial: bool = False
-    """This is true if the message only corrects or deletes its parts, and so may leave others out."""
+    """This is true if the message corrects or deletes some parts, and so may leave others out."""
 
 
 def qualified(value: str, authority: str) -> str:

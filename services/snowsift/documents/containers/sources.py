@@ -1,10 +1,12 @@
 """This module defines a document within a file, as the unpacker finds it."""
 
 import re
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from snowsift.documents import formats, refusals
 from snowsift.documents.containers import note_rows, versions
@@ -96,6 +98,15 @@ class Source:
     @property
     def name(self) -> str:
         return self.file_name or self.path.name
+
+    def stream(self) -> IO[bytes]:
+        """Opens the document's bytes, whatever its fault."""
+        if self.chunks is None:
+            return self.path.open("rb")
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        file.writelines(self.chunks())
+        file.seek(0)
+        return file
 
     @contextmanager
     def file(self) -> Iterator[Path]:

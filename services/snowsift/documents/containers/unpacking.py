@@ -3,28 +3,31 @@
 The command line, the web page, the client and the corpus service all unpack here.
 """
 
-import gzip
 import os
+import re
 import tempfile
 import unicodedata
 import weakref
 import zipfile
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, TYPE_CHECKING
 
 from snowsift import limits
-from snowsift.documents import decoding, formats, refusals, zip_files
-from snowsift.documents.containers import notes, versions
+from snowsift.documents import decoding, formats, refusals, sniffing, zip_files
+from snowsift.documents.containers import gzipped, notes, versions
 from snowsift.documents.containers.messages import SentDocument
 from snowsift.documents.containers.notes import TableOptions
 from snowsift.documents.containers.sources import LITTER, Source, flag_duplicate_ids, opening
 from snowsift.errors import InvalidArgument, UnreadableFile
+
+if TYPE_CHECKING:
+    from snowsift.documents.readers.fhir.entries import Entry
+    from snowsift.documents.readers.fhir.exports import ExportFolder
 
 
 class Unpacker:
@@ -39,6 +42,8 @@ class Unpacker:
         """This file holds the text of every note. It has no name, and so outlives no crash."""
         self._archive = lru_cache(maxsize=8)(_open_archive)
         self._bytes_left = self._documents_left = 0
+        self._folder: tuple[str, ExportFolder] | None = None
+        """This is the folder of the last bulk export, with its place."""
 
     def sources(self, path: Path, document_id: str, file_name: str = "") -> list[Source]:
         """Returns a file's documents. A bad member or row is a source with a fault, and loses no other."""
@@ -51,28 +56,32 @@ class Unpacker:
         except InvalidArgument as error:
             return [replace(whole, fault=error)]
 
-    def _within(self, source: Source, depth: int) -> list[Source]:
+    def _within(self, source: Source, depth: int, beside: Sequence[Source] = ()) -> list[Source]:
         try:
             with opening():
-                return self._by_kind(source, depth)
+                return self._by_kind(source, depth, beside)
         except InvalidArgument as error:
             if error.reason == "ARCHIVE_TOO_LARGE" and depth:
                 raise
             return [replace(source, fault=error)]
 
-    def _by_kind(self, source: Source, depth: int) -> list[Source]:
+    def _by_kind(self, source: Source, depth: int, beside: Sequence[Source]) -> list[Source]:
         head, named = _head(source), formats.by_name(source.name)
         content = formats.by_content(head)
         if formats.may_be_message(head):
-            with _as_file(source) as file:
+            with source.stream() as file:
                 content = formats.of_file(file, source.name)
-        if content is formats.GZIP and (packed := _gzipped_message(source)):
-            content, name = packed, source.name.removesuffix(".gz")
-            source = replace(source, file_name=name, chunks=partial(_gunzipped, source))
+        is_in_folder = source.chunks is not None or source.name == source.path.name
+        if content is formats.GZIP and (packed := gzipped.message_format(source)):
+            content, source = packed, gzipped.unpacked(source)
         if content and content.is_message:
-            return self._sent(replace(source, encoding=self._options.encoding), content)
+            is_export = content is formats.FHIR and is_in_folder and sniffing.NDJSON.search(source.name)
+            export = self._export(source, beside) if is_export else None
+            return self._sent(replace(source, encoding=self._options.encoding), content, export)
+        if named is formats.JSON and re.match(sniffing.EXPORT_MANIFEST, formats.opening(head)):
+            return [replace(source, fault=refusals.no_document(), record_if_unreadable=False)]
         if content is formats.ZIP and named is not formats.DOCX:
-            opener = partial(_as_file, source)
+            opener = partial(Source.stream, source)
             try:
                 archive = self._archive(opener, "workbook" if named is formats.XLSX else "archive")
             except UnreadableFile:
@@ -105,7 +114,7 @@ class Unpacker:
         if all(each.flag_bits & zip_files.ENCRYPTED for _, each in members):
             raise refusals.encrypted("archive", zip_files.UNLOCK)
         self._spend(sum(each.file_size for _, each in members), len(members))
-        found = []
+        found, folders = [], defaultdict(list)
         for name, member in sorted(members, key=lambda each: each[0]):
             inner = Source(
                 source.path,
@@ -116,8 +125,20 @@ class Unpacker:
                 file_name=name.rpartition("/")[2],
                 chunks=partial(self._extracted, opener, member),
             )
-            found += self._within(inner, depth)
-        return found
+            (beside := folders[name.rpartition("/")[0]]).append(inner)
+            found.append((inner, beside))
+        return [each for inner, beside in found for each in self._within(inner, depth, beside)]
+
+    def _export(self, source: Source, beside: Sequence[Source]) -> "Entry | None":
+        """Returns what the files beside an NDJSON file tell about its server and its patients."""
+        from snowsift.documents.readers.fhir.exports import ExportFolder
+
+        place = source.where.rpartition("/")[0]
+        if not self._folder or self._folder[0] != place:
+            files = beside or [Source(each, each.name) for each in sorted(source.path.parent.glob("[!.]*"))]
+            plain = [gzipped.unpacked(each) if each.name.endswith(".gz") else each for each in files]
+            self._folder = place, ExportFolder(plain, self._options.encoding)
+        return self._folder[1].surroundings(source.name)
 
     def _extracted(self, opener: Callable[[], IO[bytes]], member: zipfile.ZipInfo) -> Iterator[bytes]:
         is_text = member.filename.lower().endswith(".txt")
@@ -158,15 +179,14 @@ class Unpacker:
             is_withdrawal=note.is_withdrawn,
         )
 
-    def _sent(self, holder: Source, file_format: formats.Format) -> list[Source]:
+    def _sent(self, holder: Source, file_format: formats.Format, export: "Entry | None") -> list[Source]:
         """Returns the documents of a message file. Those that have only a status come last."""
         with holder.file() as path:
-            documents = _split(path, file_format, holder.encoding)
-            first = list(islice(documents, 2))
-            if len(first) < 2:
-                return [
-                    _only_document(holder, first[0] if first else SentDocument("", b"", is_document=False))
-                ]
+            documents = _split(path, file_format, holder.encoding, *filter(None, [export]))
+            first = list(islice(documents, 2)) or [SentDocument("", b"", is_document=False)]
+            # What an export's other files tell is only in the copy of a document.
+            if len(first) == 1 and not (export and first[0].is_document):
+                return [_only_document(holder, first[0])]
             found = [
                 self._document(holder, sent, number, formats.usual_name(file_format))
                 for number, sent in enumerate(chain(first, documents), 1)
@@ -227,10 +247,12 @@ def unpack(path: str | Path, options: TableOptions | None = None) -> list[Source
     return [each for each in sources if not each.is_skipped] or sources
 
 
-def _split(path: Path, file_format: formats.Format, encoding: str) -> Iterator[SentDocument]:
+def _split(
+    path: Path, file_format: formats.Format, encoding: str, *export: "Entry"
+) -> Iterator[SentDocument]:
     """Yields a file's documents. A fault in the middle loses none of those before it."""
     try:
-        yield from formats.reader(file_format).split(path, encoding)
+        yield from formats.reader(file_format).split(path, encoding, *export)
     except UnreadableFile as error:
         if error.reason in ("ARCHIVE_TOO_LARGE", "FILE_TOO_LARGE"):
             raise
@@ -255,43 +277,11 @@ def _only_document(holder: Source, sent: SentDocument) -> Source:
     )
 
 
-def _gzipped_message(source: Source) -> formats.Format | None:
-    """Returns the format of a gzipped message, such as a bulk export, or None for anything else."""
-    with suppress(EOFError, gzip.BadGzipFile, zlib.error), _as_file(source) as file:
-        content = formats.of_file(cast(IO[bytes], gzip.GzipFile(fileobj=file)))
-        return content if content in (formats.FHIR, formats.HL7, formats.CDA) else None
-    return None
-
-
-def _gunzipped(source: Source) -> Iterator[bytes]:
-    with _as_file(source) as file:
-        room = min(limits.MAX_FILE_BYTES, limits.most_unpacked(file.seek(0, os.SEEK_END)))
-        file.seek(0)
-        try:
-            for chunk in iter(partial(gzip.GzipFile(fileobj=file).read, 1 << 20), b""):
-                if (room := room - len(chunk)) < 0:
-                    raise refusals.expands_too_far()
-                yield chunk
-        except EOFError:
-            raise refusals.truncated("file") from None
-        except (gzip.BadGzipFile, zlib.error):
-            raise refusals.damaged("file") from None
-
-
 def _head(source: Source) -> bytes:
     if source.chunks:
         return next(iter(source.chunks()), b"")[: formats.HEAD_BYTES]
     with source.path.open("rb") as file:
         return file.read(formats.HEAD_BYTES)
-
-
-def _as_file(source: Source) -> IO[bytes]:
-    if source.chunks is None:
-        return source.path.open("rb")
-    file = tempfile.TemporaryFile()  # noqa: SIM115
-    file.writelines(source.chunks())
-    file.seek(0)
-    return file
 
 
 def _open_archive(opener: Callable[[], IO[bytes]], kind: str) -> zipfile.ZipFile:

@@ -4,16 +4,26 @@ The corpus and the commands that store nothing both decide here.
 """
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import permutations
 from pathlib import Path
 
 from snowsift.documents import formats
-from snowsift.documents.containers.messages import ADDENDUM, SentDocument, Status
+from snowsift.documents.containers.messages import ADDENDUM, UNIQUE_LENGTH, SentDocument, Status
 from snowsift.documents.model import BlockKind
 from snowsift.errors import UnreadableFile
+
+_BARE_PATIENT = re.compile(rf"Patient/[^/]{{1,{UNIQUE_LENGTH - 1}}}")
+MOST_COMPARED = 20
+"""A document is compared with so many of its patient's, which agree with each other."""
+TWO_PEOPLE = (
+    "It names its patient only as {}, as another document does, but their names, custodians or contents "
+    "show that they may come from two servers. Import each export with its Patient.ndjson or its manifest "
+    "beside it, give it a case, or use a corpus for each."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +51,7 @@ class Version:
     patient_address: str = ""
     parts: Sequence[str] = ()
     is_partial: bool = False
+    clues: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def names(self) -> set[str]:
@@ -50,6 +61,11 @@ class Version:
     @property
     def withdraws(self) -> bool:
         return self.status == Status.WITHDRAWN
+
+    @property
+    def has_bare_patient(self) -> bool:
+        """Returns whether the patient's id, such as `Patient/7`, could be any server's."""
+        return bool(_BARE_PATIENT.fullmatch(self.patient))
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -64,7 +80,36 @@ class Version:
         is_same_sender = self.sender == other.sender or not (self.sender and other.sender)
         pairs = (self.patient, other.patient_address), (self.patient_address, other.patient)
         is_referred_to = any(all(pair) and _is_same_name(*pair) for pair in pairs)
-        return is_same_sender and (is_bare or is_referred_to or _is_same_name(self.patient, other.patient))
+        is_same_patient = is_bare or is_referred_to or _is_same_name(self.patient, other.patient)
+        return is_same_sender and is_same_patient and not self._describes_another(other)
+
+    def may_be_another_person(self, other: "Version") -> bool:
+        """Returns whether both name one bare patient, and yet seem to come from two servers."""
+        if self.patient != other.patient or not self.has_bare_patient:
+            return False
+        if self.address != other.address:
+            return self._describes_another(other)
+        has_other_authority = len({self.id, other.id} - {self.address}) > 1
+        return has_other_authority or self._describes_another(other) or self._is_another_original(other)
+
+    def _describes_another(self, other: "Version") -> bool:
+        """Returns whether the best clue that both have differs. One name may be fuller than the other."""
+        if self.has_bare_patient or other.has_bare_patient:
+            for key in ("name", "custodian_id", "custodian"):
+                if key in self.clues and key in other.clues:
+                    one, two = (set(each.clues[key].split()) for each in (self, other))
+                    return not (one <= two or two <= one)
+        return False
+
+    def _is_another_original(self, other: "Version") -> bool:
+        """Returns whether both are final with other texts, and have one version number or two dates."""
+        both = self, other
+        is_final = all(each.status == Status.FINAL and each.has_text for each in both)
+        is_apart = (
+            self.number == other.number > 0 or len({each.clues.get("date") for each in both} - {None}) > 1
+        )
+        is_bare = self.has_bare_patient or other.has_bare_patient
+        return is_bare and is_final and is_apart and self.fingerprint != other.fingerprint
 
     def is_of_same_document(self, other: "Version") -> bool:
         """Returns whether both are versions of one document, though one may lack a part of its id."""
@@ -80,7 +125,8 @@ class Version:
     def contradicts(self, other: "Version") -> bool:
         """Returns whether both are final with different texts, and nothing says which came later."""
         is_final = self.status == Status.FINAL and not self.is_edit and self.has_text and other.has_text
-        return is_final and self.fingerprint != other.fingerprint and not _order(self, other)
+        is_unordered = is_final and self.fingerprint != other.fingerprint and not _order(self, other)
+        return is_unordered or self._is_another_original(other)
 
     def takes_away(self, other: "Version") -> bool:
         """Returns whether this replaces another document, or withdraws one that was sent under its own id."""
@@ -110,6 +156,7 @@ def version_of(sent: SentDocument) -> Version | None:
         patient_address=sent.patient_address,
         parts=sent.parts,
         is_partial=sent.is_partial,
+        clues=sent.clues,
     )
 
 
@@ -122,7 +169,8 @@ def examined(version: Version, path: Path, encoding: str) -> Version:
     """Returns the version with the fingerprint of its file, and with whether that has any text."""
     if version.withdraws:
         return version
-    digest, has_text = hashlib.sha256(), False
+    # Two specimens can be corrected to the same words.
+    digest, has_text = hashlib.sha256(repr(list(version.parts)).encode() * version.is_partial), False
     try:
         with path.open("rb") as file:
             file_format = formats.of_file(file)
@@ -145,7 +193,7 @@ def examined(version: Version, path: Path, encoding: str) -> Version:
 def in_context(version: Version, known: Sequence[Version]) -> Version:
     """Returns a message that deletes only some of the known observations as a correction."""
     is_deletion = version.withdraws and version.is_partial
-    if is_deletion and any(each.has_text and _codes(version) < _codes(each) for each in known):
+    if is_deletion and any(each.has_text and _leaves_some(version, each) for each in known):
         fingerprint = hashlib.sha256(repr(list(version.parts)).encode()).hexdigest()[:32]
         return replace(version, status=int(Status.CORRECTED), has_text=True, fingerprint=fingerprint)
     return version
@@ -181,6 +229,13 @@ def to_read(versions: Sequence[Version]) -> list[Version]:
     return found
 
 
+def _leaves_some(deletion: Version, report: Version) -> bool:
+    """Returns whether a deletion names some of a report's observations, and not all."""
+    named = set(deletion.parts)
+    left = (part for part in report.parts if named.isdisjoint((part, part.partition("|")[0], f"{part}|1")))
+    return _codes(deletion) <= _codes(report) and any(left)
+
+
 def _codes(version: Version) -> set[str]:
     return {part.partition("|")[0] for part in version.parts}
 
@@ -188,7 +243,7 @@ def _codes(version: Version) -> set[str]:
 def _is_same_name(one: str, other: str) -> bool:
     """Returns whether two names are equal, but for the server that FHIR gives only within a Bundle."""
     short, full = sorted((one, other), key=len)
-    return short == full or (short.count("/") == 1 and "://" in full and full.endswith(f"/{short}"))
+    return short == full or (short.count("/") == 1 and ":" in full and full.endswith(f"/{short}"))
 
 
 def _order(one: Version, other: Version) -> int:

@@ -1,5 +1,6 @@
 """This package reads FHIR R4 in JSON: one resource, a Bundle, or bulk NDJSON."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -22,7 +23,7 @@ from snowsift.documents.readers.fhir.elements import (
     string,
     strings,
 )
-from snowsift.documents.readers.fhir.entries import Entry, entries
+from snowsift.documents.readers.fhir.entries import Entry, address, entries
 from snowsift.documents.readers.fhir.standalone import Standalone
 from snowsift.errors import UnreadableFile
 from snowsift.limits import most_unpacked
@@ -50,9 +51,9 @@ def read(path: Path, encoding: str) -> ParsedDocument:
         raise refusals.damaged("FHIR resource") from None
 
 
-def split(path: Path, encoding: str) -> Iterator[SentDocument]:
+def split(path: Path, encoding: str, export: Entry | None = None) -> Iterator[SentDocument]:
     room = most_unpacked(path.stat().st_size)
-    for entry, copy in _documents(path, encoding):
+    for entry, copy in _documents(path, encoding, export):
         if isinstance(copy, str):
             yield SentDocument("", b"", place=entry.place, fault=copy)
             continue
@@ -63,18 +64,20 @@ def split(path: Path, encoding: str) -> Iterator[SentDocument]:
         yield sent
 
 
-def _documents(path: Path, encoding: str) -> Iterator[tuple[Entry, Standalone | str]]:
+def _documents(
+    path: Path, encoding: str, export: Entry | None = None
+) -> Iterator[tuple[Entry, Standalone | str]]:
     """Yields each document's copy or its fault. A Binary is a document only if no other document holds it."""
     used: set[tuple[str, ...]] = set()
     has_any = has_binaries = False
     try:
-        for entry in entries(path, encoding):
+        for entry in entries(path, encoding, export):
             has_binaries |= kind(entry.resource) == "Binary"
             if entry.fault or kind(entry.resource) in DOCUMENT_TYPES:
                 has_any, copy = True, _copy(entry)
                 used |= set() if isinstance(copy, str) else copy.used
                 yield entry, copy
-        for entry in entries(path, encoding) if has_binaries else ():
+        for entry in entries(path, encoding, export) if has_binaries else ():
             is_content = not string(entry.resource, "contentType").startswith(_NO_DOCUMENTS)
             if kind(entry.resource) == "Binary" and is_content and entry.key not in used:
                 has_any = True
@@ -110,11 +113,11 @@ def _sent(copy: Standalone, place: str) -> SentDocument:
         target = string(relation, "target.identifier.value", "targetIdentifier.value")
         if target not in ("", copy.id, copy.local_name):
             related.get(string(relation, "code"), []).append(target)
-    version = string(resource, "meta.versionId")
+    version, details = string(resource, "meta.versionId"), _details(resource, copy.patient)
     return SentDocument(
         copy.id,
         copy.content(),
-        _details(resource),
+        details,
         max((_STATUSES[each] for each in statuses if each in _STATUSES), default=Status.FINAL),
         int(version) if version.isdecimal() and len(version) < 10 else 0,
         _changed(resource),
@@ -124,11 +127,27 @@ def _sent(copy: Standalone, place: str) -> SentDocument:
         aliases=copy.aliases,
         address=copy.address,
         patient_address=string(resource, "subject.reference"),
+        clues=_clues(resource, copy.patient) | ({"date": details.date} if details.date else {}),
     )
 
 
-def _details(resource: Json) -> DocumentDetails:
-    patient = first(resource, "subject", "context.sourcePatientInfo", "securityContext")
+def _clues(resource: Json, patient: Json) -> dict[str, str]:
+    custodian = first(resource, "custodian")
+    found = {
+        "name": _words(string(patient, "display")),
+        "custodian_id": spelt(first(custodian, "identifier")) or address(string(custodian, "reference"))[0],
+        "custodian": _words(string(custodian, "display")),
+    }
+    return {key: value[:200] for key, value in found.items() if value}
+
+
+def _words(name: str) -> str:
+    """Returns a name without its case, its initials and its titles."""
+    words = re.findall(r"[\w-]{2,}", name[:200].casefold())
+    return " ".join(each for each in words if each not in ("mr", "mrs", "ms", "dr", "patient"))
+
+
+def _details(resource: Json, patient: Json) -> DocumentDetails:
     encounter = _name(first(resource, "encounter", "context.encounter"))
     names = (concept(resource, "type"), concept(resource, "code"), string(resource, "title"))
     category = concept(resource, "category") or string(resource, "type.coding.code", "code.coding.code")

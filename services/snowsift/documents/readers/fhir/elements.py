@@ -13,6 +13,7 @@ DOCUMENT_TYPES = ("DocumentReference", "DiagnosticReport", "Composition")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?(?![^T ])", re.ASCII)
 _ANY_URI = "urn:ietf:rfc:3986"
+_SOCIAL_SECURITY = ("http://hl7.org/fhir/sid/us-ssn", "urn:oid:2.16.840.1.113883.4.1")
 
 
 def values(element: Any, path: str) -> list[Any]:
@@ -61,6 +62,30 @@ def spelt(identifier: Json) -> str:
     """Returns an Identifier as one string, with its authority."""
     value = string(identifier, "value")
     return qualified(value.removeprefix("urn:oid:").removeprefix("urn:uuid:"), authority(identifier))
+
+
+def best_identifier(resource: Json) -> Json:
+    """Returns the Identifier that names a patient or an encounter best, which is the record number."""
+    known = (each for each in objects(resource, "identifier") if string(each, "value"))
+    return min(known, key=_preference, default={})
+
+
+def _preference(identifier: Json) -> tuple[bool, ...]:
+    return (
+        not authority(identifier),
+        string(identifier, "system") in _SOCIAL_SECURITY,
+        string(identifier, "use") in ("old", "temp"),
+        "MR" not in strings(identifier, "type.coding.code"),
+        string(identifier, "use") not in ("usual", "official"),
+    )
+
+
+def person(patient: Json) -> str:
+    """Returns the name and the date of birth of a Patient."""
+    name = first(patient, "name")
+    return " ".join(
+        (strings(name, "given", "family") or strings(name, "text")) + strings(patient, "birthDate")
+    )
 
 
 def day(element: Any, *paths: str) -> str:

@@ -13,7 +13,17 @@ from typing import IO, Any
 from urllib.parse import parse_qs
 
 from snowsift.documents import decoding
-from snowsift.documents.readers.fhir.elements import DOCUMENT_TYPES, Json, first, kind, objects, string
+from snowsift.documents.readers.fhir.elements import (
+    DOCUMENT_TYPES,
+    Json,
+    best_identifier,
+    first,
+    kind,
+    objects,
+    person,
+    spelt,
+    string,
+)
 from snowsift.errors import UnreadableFile
 from snowsift.limits import MAX_MARKUP_BYTES, check_file_size
 
@@ -23,6 +33,10 @@ _SPACE = re.compile(r"[\s\0\x1a\ufeff]*")
 _PADDING = b" \t\r\n\0\x1a"
 _DOCUMENT_LINE = re.compile(rf'"resourceType"\s*:\s*"(?:{"|".join(DOCUMENT_TYPES)})"'.encode())
 _TARGET_LINE = re.compile(rb'"resourceType"\s*:\s*"(?:Binary|Observation|Patient|Encounter)"')
+_TWO_PATIENTS = (
+    "Two different Patients have the id of its subject. If they come from two servers, put each server's "
+    "export into a folder of its own."
+)
 # Senders put raw line breaks into strings.
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -43,11 +57,19 @@ class Entry:
     bundle: Json = field(default_factory=dict)
     method: str = ""
     fault: str = ""
+    server: str = ""
+    """This is the server that the export's manifest names."""
 
     @property
     def base(self) -> str:
         """The base is the address of the server that the resource came from, if that is known."""
-        return address(self.full_url)[0]
+        return address(self.full_url)[0] or self.server
+
+    @property
+    def source(self) -> str:
+        """The source is the system that wrote the resource. One server can hold those of many."""
+        url = string(self.resource, "meta.source").partition("#")[0].partition("?")[0][:200].rstrip("/")
+        return (address(url)[0] or _CREDENTIALS.sub("", url)) if ":" in url else ""
 
     @property
     def local_name(self) -> str:
@@ -64,10 +86,10 @@ class Entry:
             name = f"{self.place}{reference}"
             # A lone "#" refers to the container.
             if f"{self.place}#" not in self.index:
-                _remember(self.index, f"{self.place}#", replace(self, resource=container, container=None))
+                remember(self.index, f"{self.place}#", replace(self, resource=container, container=None))
                 for each in objects(container, "contained"):
                     inner = replace(self, resource=each, container=container)
-                    _remember(self.index, f"{self.place}#{string(each, 'id')}", inner)
+                    remember(self.index, f"{self.place}#{string(each, 'id')}", inner)
             return self.index[name]() if name in self.index else None
         base, local_name = address(reference)
         base = base or self.base
@@ -90,8 +112,12 @@ def searched(url: str) -> Json:
     return {"system": system, "value": value} if value else {}
 
 
-def entries(path: Path, encoding: str) -> Iterator[Entry]:
-    """Yields every resource but the Bundles. A line of NDJSON that cannot be read gives a fault."""
+def entries(path: Path, encoding: str, export: Entry | None = None) -> Iterator[Entry]:
+    """Yields every resource but the Bundles. A line of NDJSON that cannot be read gives a fault.
+
+    `export` has what the other files of a bulk export tell.
+    """
+    outer = replace(export, index=export.index.new_child()) if export else Entry({})
     check_file_size(path.stat().st_size)
     with path.open("rb") as file:
         is_utf16 = file.read(2) in (b"\xff\xfe", b"\xfe\xff") or encoding.startswith("utf-16")
@@ -107,9 +133,9 @@ def entries(path: Path, encoding: str) -> Iterator[Entry]:
                     raise
             else:
                 many = {"resourceType": "Bundle", "entry": [{"resource": each} for each in resources]}
-                yield from _unbundled(Entry(resources[0] if len(resources) == 1 else many))
+                yield from _unbundled(replace(outer, resource=resources[0] if len(resources) == 1 else many))
                 return
-        yield from _bulk(source, encoding)
+        yield from _bulk(source, encoding, outer)
 
 
 def _whole(file: IO[bytes], encoding: str) -> str:
@@ -151,16 +177,18 @@ def _lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
             yield number, line
 
 
-def _bulk(file: IO[bytes], encoding: str) -> Iterator[Entry]:
+def _bulk(file: IO[bytes], encoding: str, outer: Entry) -> Iterator[Entry]:
     """Yields NDJSON's resources. Those that a document may refer to wait in a temporary file."""
-    index: Index = ChainMap()
+    index = outer.index
 
     def on_line(number: int, line: bytes) -> list[Entry]:
         try:
             resources = _parse(decoding.decode(line, encoding))
         except UnreadableFile as error:
             return [Entry({}, f" line {number}", fault=error.message)]
-        return [Entry(each, f" line {number}", index=index.new_child()) for each in resources]
+        return [
+            Entry(each, f" line {number}", index=index.new_child(), server=outer.server) for each in resources
+        ]
 
     with tempfile.TemporaryFile() as targets:
 
@@ -175,8 +203,9 @@ def _bulk(file: IO[bytes], encoding: str) -> Iterator[Entry]:
             for number, line in _lines(file):
                 for entry in on_line(number, line)[:1] if _TARGET_LINE.search(line) else ():
                     if entry.local_name and kind(entry.resource) not in ("Bundle", *DOCUMENT_TYPES):
-                        index.setdefault(entry.local_name, loader(number, targets.tell()))
+                        start = targets.seek(0, io.SEEK_END)
                         targets.write(line.rstrip(b"\n") + b"\n")
+                        remember(index, entry.local_name, entry, loader(number, start))
         for number, line in _lines(file):
             for entry in on_line(number, line):
                 yield from _unbundled(entry)
@@ -204,7 +233,7 @@ def _unbundled(outer: Entry) -> Iterator[Entry]:
     for entry in found.values():
         absolute = entry.base and f"{entry.base}/{entry.local_name}"
         for each in filter(None, (entry.full_url, absolute, entry.local_name)):
-            _remember(index, each, entry)
+            remember(index, each, entry)
     for entry in found.values():
         yield from _unbundled(entry)
 
@@ -217,5 +246,12 @@ def _deleted(url: str) -> Json:
     return {"resourceType": resource_type, "id": own}
 
 
-def _remember(index: Index, name: str, entry: Entry) -> None:
-    index.maps[0].setdefault(name, lambda: entry)
+def remember(index: Index, name: str, entry: Entry, load: Callable[[], Entry] | None = None) -> None:
+    """Indexes the first entry of a name. A name that two different Patients have leads to a fault."""
+    own = index.maps[0]
+    if name not in own:
+        own[name] = load or (lambda: entry)
+    elif kind(entry.resource) == "Patient":
+        both = own[name]().resource, entry.resource
+        if len({spelt(best_identifier(each)) or person(each) for each in both} - {""}) > 1:
+            own[name] = lambda: Entry({}, fault=_TWO_PATIENTS)

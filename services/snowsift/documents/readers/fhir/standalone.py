@@ -10,18 +10,22 @@ import re
 from html import escape
 from typing import Any
 
+from snowsift.documents.containers.messages import UNIQUE_LENGTH
 from snowsift.documents.readers.fhir.elements import (
     DOCUMENT_TYPES,
     Json,
     authority,
+    best_identifier,
     first,
     kind,
     objects,
+    person,
     spelt,
     string,
     strings,
 )
 from snowsift.documents.readers.fhir.entries import Entry, address, searched
+from snowsift.errors import UnreadableFile
 from snowsift.limits import MAX_MARKUP_BYTES, check_file_size
 from snowsift.names import MAX_DOCUMENT_ID
 
@@ -31,9 +35,6 @@ _NAMED = dict.fromkeys(("subject", "sourcePatientInfo", "securityContext"), "Pat
     "encounter": "Encounter"
 }
 _PICTURE = re.compile(r"""(?<=\ssrc=["'])[^"'<>]{1,2000}(?=["'])""")
-_SOCIAL_SECURITY = ("http://hl7.org/fhir/sid/us-ssn", "urn:oid:2.16.840.1.113883.4.1")
-_UNIQUE_LENGTH = 16
-"""A shorter id in a document Bundle, such as "1", may be the same in all that its sender writes."""
 
 
 class Standalone:
@@ -52,11 +53,13 @@ class Standalone:
 
     @property
     def id(self) -> str:
-        """The id is the one that references use, under the authority of the resource's own identifier."""
+        """The id is the one that references use, under the authority of its identifier or its patient."""
         identifier = spelt(_own_identifier(self.resource))
         if identifier and (kind(self.resource) == "Composition" or "id" not in self.resource):
             return identifier
         scope = authority(_own_identifier(self.resource))
+        if self._may_be_shared and self.address == self.local_name:
+            scope = scope or authority(first(self.patient, "identifier"))
         return spelt({"system": scope, "value": self.local_name}) if scope else self.address
 
     @property
@@ -65,7 +68,19 @@ class Standalone:
 
     @property
     def address(self) -> str:
-        return self.local_name and "/".join(filter(None, (self._entry.base, self.local_name)))
+        base = self._entry.base
+        if self._may_be_shared and not base:
+            base = address(string(self.patient, "reference"))[0] if self.patient else self._entry.source
+        return self.local_name and "/".join(filter(None, (base, self.local_name)))
+
+    @property
+    def patient(self) -> Json:
+        """This is the Reference to the patient."""
+        return first(self.resource, "subject", "context.sourcePatientInfo", "securityContext")
+
+    @property
+    def _may_be_shared(self) -> bool:
+        return len(string(self.resource, "id")) < UNIQUE_LENGTH
 
     @property
     def aliases(self) -> tuple[str, ...]:
@@ -89,7 +104,7 @@ class Standalone:
     def content(self) -> bytes:
         """Returns the copy as JSON. It is within a Bundle only to keep the address of its server."""
         text = _dumped(self.resource)
-        if self.address != self.local_name:
+        if self._entry.base and self.local_name:
             entry = f'{{"fullUrl":{json.dumps(self.address)},"resource":{text}}}'
             text = f'{{"resourceType":"Bundle","type":"collection","entry":[{entry}]}}'
         return text.encode()
@@ -104,7 +119,7 @@ class Standalone:
         if _own_identifier(resource):
             return
         is_head = kind(resource) == "Composition" and string(entry.bundle, "type") == "document"
-        is_unique = entry.base or len(own) >= _UNIQUE_LENGTH
+        is_unique = entry.base or len(own) >= UNIQUE_LENGTH
         if is_head and not is_unique and string(entry.bundle, "identifier.value"):
             resource["identifier"] = first(entry.bundle, "identifier")
         elif not own:
@@ -180,34 +195,29 @@ def _named(reference: Json, wanted: str, entry: Entry) -> Json:
         return {}
     # A later version may have the reference alone.
     given = {"reference": f"{base}/{local_name}" if base else local_name} if local_name else {}
+    display: Json = {}
     for own in (identifier, searched(url)):
         if authority(own) and string(own, "value"):
             return {"identifier": own} | given
     if not (base and local_name) and (found := entry.resolve(url)):
-        if kind(found.resource) != wanted:
+        if found.fault and not entry.source:
+            raise UnreadableFile(found.fault, reason="FILE_DAMAGED")
+        if kind(found.resource) != wanted and not found.fault:
             return {}
-        known = [each for each in objects(found.resource, "identifier") if string(each, "value")]
-        best = min(known, key=_preference, default={})
+        best = best_identifier(found.resource)
+        display = {"display": name} if (name := person(found.resource)) else {}
         if authority(best):
-            return {"identifier": best} | given
+            return {"identifier": best} | given | display
         identifier = identifier or best
-        if found.container is None:
+        if found.container is None and not found.fault:
             base, local_name = found.base or base, found.local_name
     if local_name:
-        return {"reference": f"{base}/{local_name}" if base else local_name}
+        if len(local_name.partition("/")[2]) < UNIQUE_LENGTH:
+            base = base or entry.source
+        return {"reference": f"{base}/{local_name}" if base else local_name} | display
     if identifier := identifier or searched(url):
         return {"identifier": identifier}
     return {"reference": url} if url.startswith("urn:") else {}
-
-
-def _preference(identifier: Json) -> tuple[bool, ...]:
-    return (
-        not authority(identifier),
-        string(identifier, "system") in _SOCIAL_SECURITY,
-        string(identifier, "use") in ("old", "temp"),
-        "MR" not in strings(identifier, "type.coding.code"),
-        string(identifier, "use") not in ("usual", "official"),
-    )
 
 
 def _own_identifier(resource: Json) -> Json:

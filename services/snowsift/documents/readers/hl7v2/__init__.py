@@ -1,7 +1,6 @@
 """This package reads HL7 v2: notes (MDM) and results (ORU), alone or in batches."""
 
 from collections.abc import Iterable, Iterator
-from functools import reduce
 from itertools import chain, islice
 from pathlib import Path
 
@@ -57,8 +56,8 @@ def batch(files: Iterable[tuple[bytes, str]]) -> bytes:
 
 def amended(files: Iterable[bytes]) -> bytes:
     """Returns the one message that a result and its later corrections make together."""
-    found = (message.segments for data in files for message in segments.messages(data, ""))
-    return segments.as_file(reduce(corrections.applied, found))
+    found = [message.segments for data in files for message in segments.messages(data, "")]
+    return segments.as_file(corrections.amended(found))
 
 
 def _messages(path: Path, encoding: str) -> Iterator[segments.Message]:

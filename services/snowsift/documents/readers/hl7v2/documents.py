@@ -14,6 +14,7 @@ from snowsift.documents.readers.hl7v2.segments import Message, Segment, as_file
 from snowsift.v1.corpus_pb2 import DocumentDetails
 
 _RESULTS = ("ORU", "OUL", "ORF")
+_ORDERS = ("ORM", "OMG", "OMI", "OML", "ORR", "ORG", "ORI", "ORL", "OSU")
 _TEXT = ("OBX", "NTE")
 _ADDENDA, _EDITS, _REPLACEMENTS = ("T05", "T06"), ("T07", "T08"), ("T09", "T10")
 _UNSIGNED = ("DI", "DO", "IP", "IN", "PA")
@@ -37,17 +38,34 @@ def documents(message: Message) -> Iterator["Document"]:
     """Yields the documents: one for each TXA of an MDM, and for each order of a result."""
     header = message.segments[0]
     leaders = {"MDM": ["TXA"], **dict.fromkeys(_RESULTS, ("ORC", "OBR"))}.get(header.value(9), ())
+    if header.value(9) in _ORDERS and any(map(_cancels, message.segments)):
+        leaders = ["ORC"]
     for patient in _cut(message.segments[1:], ["PID"], "PID"):
         start = next((at for at, each in enumerate(patient) if each.name in leaders), len(patient))
         shared = [header, *(each for each in patient[:start] if each.name not in _TEXT)]
         by_id: dict[str, list[Segment]] = {}
-        for part in _cut(patient[start:], leaders, leaders[-1] if leaders else ""):
+        for part in _with_specimens(shared, _cut(patient[start:], leaders, leaders[-1] if leaders else "")):
             own = Document([*shared, *part])
             by_id.setdefault(own.given_id or str(len(by_id)), []).extend(part)
         for number, part in enumerate(by_id.values()):
             document = Document([header, *patient[:start], *part] if number == 0 else [*shared, *part])
             if message.fault or document.exists:
                 yield document
+
+
+def _with_specimens(shared: Sequence[Segment], orders: list[list[Segment]]) -> Iterator[list[Segment]]:
+    """Yields each order. Where an SPM stands above its orders, as in an OUL, each begins with its own."""
+    above = [each for each in shared if each.name == "SPM"][-1:]
+    for order in orders:
+        yield [*above, *order]
+        above = above and [each for each in (*above, *order) if each.name == "SPM"][-1:]
+
+
+def _cancels(segment: Segment) -> bool:
+    """Returns whether a segment cancels its order. A discontinued order keeps the results that it has."""
+    if segment.name != "ORC":
+        return False
+    return segment.value(1).upper() in _CANCELLED or segment.value(5).upper() == "CA"
 
 
 def _cut(segments: Sequence[Segment], starts: Sequence[str], leader: str) -> list[list[Segment]]:
@@ -74,7 +92,9 @@ class Document:
         )
         self._is_continued = "DSC" in first and first["DSC"].value(1) != ""
         self._is_rest = "PID" not in first and self._msh.value(14) != ""
-        self._is_note, self._is_result = self._msh.value(9) == "MDM", self._msh.value(9) in _RESULTS
+        self._is_note = self._msh.value(9) == "MDM"
+        self._is_cancellation = self._msh.value(9) in _ORDERS and _cancels(self._orc)
+        self._is_result = self._msh.value(9) in _RESULTS or self._is_cancellation
         self._event = (self._msh.value(9, 2) or self._evn.value(1)) if self._is_note else ""
 
     @cached_property
@@ -104,13 +124,14 @@ class Document:
         """Returns the sender's id. One order can have several tests, so the test is part of it."""
         if self._is_note:
             return self._identifier(self._txa, 12) or self._identifier(self._txa, 16)
-        return "/".join(filter(None, (self._orders[0], self._test))) if self._orders else ""
+        # The system that cancels an order is seldom the one that reports on it.
+        orders = self._orders(self._facility if self._is_cancellation else "")
+        return "/".join(filter(None, (orders[0], self._test))) if orders else ""
 
-    @cached_property
-    def _orders(self) -> list[str]:
+    def _orders(self, authority: str) -> list[str]:
         """Returns the filler's number, then the placer's."""
         fields = ((self._obr, 3), (self._orc, 3), (self._obr, 2), (self._orc, 2)) if self._is_result else ()
-        return list(filter(None, (self._identifier(*field) for field in fields)))
+        return list(filter(None, (self._identifier(*field, authority) for field in fields)))
 
     @property
     def _test(self) -> str:
@@ -130,7 +151,8 @@ class Document:
         own = self.given_id or (parent if self._event == "T11" else "")
         own = own or qualified(self._digest(self._patient, self._obr.raw(7), self._txa.raw(4)), self._system)
         # A cancellation may have only the placer's number, or lack the test.
-        aliases = {name for order in self._orders for name in (order, f"{order}/{self._test}".rstrip("/"))}
+        orders = self._orders("") + self._orders(self._facility)
+        aliases = {name for order in orders for name in (order, f"{order}/{self._test}".rstrip("/"))}
         addendum_to = parent if self._event in _ADDENDA and parent != own else ""
         if not addendum_to and self._content and self._is_addendum:
             own, addendum_to, aliases = f"{own}{ADDENDUM}{self._digest()}", own, set()
@@ -158,7 +180,7 @@ class Document:
 
     @property
     def _is_partial(self) -> bool:
-        is_cancelled = self._obr.value(25).upper() in ("X", "D", "W") or self._orc.value(1) in _CANCELLED
+        is_cancelled = self._obr.value(25).upper() in ("X", "D", "W") or _cancels(self._orc)
         return self._is_result and not is_cancelled and corrections.is_partial(self._segments)
 
     @property
@@ -231,12 +253,11 @@ class Document:
             is_early, is_corrected = stage in _UNSIGNED, self._event in (*_EDITS, *_REPLACEMENTS)
         else:
             stage = self._obr.value(25).upper()
-            is_cancelled = self._orc.value(1) in _CANCELLED or self._orc.value(5) == "CA"
-            is_cancelled = is_cancelled or (own == {"X"} and not stage)
+            is_cancelled = _cancels(self._orc) or (own == {"X"} and not stage)
             is_removed = is_removed or stage in ("X", "D", "W") or (is_cancelled and stage not in ("F", "C"))
             is_early, is_corrected = stage in (*_UNVERIFIED, *_AWAITED), stage in ("C", "M")
             is_early = (is_early or (stage == "F" and bool(own & {"P", "I"}))) and not self._is_addendum
-        if is_removed:
+        if is_removed or self._is_cancellation:
             return Status.WITHDRAWN
         if is_early or (not stage and own & {"P", "R", "S", "I"}):
             return Status.PRELIMINARY
@@ -245,7 +266,7 @@ class Document:
     @property
     def _changed(self) -> datetime | None:
         if not self._is_note:
-            return self._obr.time(22)
+            return self._orc.time(9) if self._is_cancellation else self._obr.time(22)
         times = [self._txa.time(6), self._txa.time(7), self._txa.time(8), self._txa.time(22, 15)]
         # These are the times of the text, and a cancelled note never comes back.
         return None if self._status == Status.WITHDRAWN else max(filter(None, times), default=None)
