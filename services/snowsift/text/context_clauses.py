@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from snowsift.text.context_tokens import MARKS, STOP, word_set
+from snowsift.text.context_tokens import MARKS, STOP, ZERO, word_set
 from snowsift.text.context_triggers import FIELD_END, SEEN
 
 PREFIXES = ("non", "negative", "absent")
@@ -39,12 +39,22 @@ _STRONG_DEGREES = word_set("large severe marked extensive")
 _TIME_WORDS = word_set("until since after before so")
 _PREPOSITIONS = word_set("of to in into on at for from by with within or and")
 _STATES = word_set(
-    "present positive worse better improving improved worsening ongoing unchanged stable normal"
+    """present positive worse better improving improved worsening ongoing unchanged stable normal intact clean
+    dry clear soft supple controlled healing equal regular good"""
 )
+_CONDITION = re.compile(
+    r"\w+(?:cardic|pno?eic|tensive|oxic|emic|thermic)|a?febrile|pyrexial|diaphoretic|sweaty|clammy|pale"
+    r"|flushed|obese|cachectic|frail|dehydrated|jaundiced|icteric|cyano(?:sed|tic)|o?edematous|confused"
+    r"|disoriented|agitated|anxious|drowsy|lethargic|somnolent|alert|awake|oriented|comfortable|tender"
+    r"|distended|dizzy|nauseated|nauseous|breathless|weak|tired|pregnant|diabetic|incontinent|ambulatory"
+    r"|rrr|ctab?|perrla?|eomi"
+)
+"""Such a word says how the patient is. It needs no verb, and "no" cannot stand before it."""
+_OF_ANOTHER = word_set("recurrence exacerbation flare flares worsening complications symptoms")
 _SEEN = frozenset(SEEN.split("|"))
 _SUBORDINATORS = word_set("that which who when while if as since because where after before unless until")
 _ENDS = MARKS - {STOP} | word_set(f"{FIELD_END} no not without denies but")
-_NOUN_TRIGGERS = word_set("no nil neither nor none without w absence lack")
+_NOUN_TRIGGERS = word_set(f"no nil neither nor none without w absence lack {ZERO}")
 _QUALIFIERS = word_set(
     """complication complications incident difficulty sequelae aura esophagitis exacerbation status coma
     sciatica myelopathy contrast"""
@@ -115,6 +125,8 @@ def ends_before(previous: str, scope: list[str], rest: Sequence[str]) -> bool:
     if _ends_in_time_phrase(scope) or (is_without and previous == STOP and _reaches_subject(scope)):
         return True
     has_verb, items = trigger not in _NOUN_TRIGGERS, 0
+    if (not has_verb or trigger.startswith("den")) and _ends_in_known_thing(scope):
+        return True
     for at, key in enumerate(scope[1:], 1):
         if key not in (STOP, "and"):
             # In "MRI without sedation shows a tear", the verb is that of the words before the trigger.
@@ -132,6 +144,11 @@ def ends_before(previous: str, scope: list[str], rest: Sequence[str]) -> bool:
                 item, key, has_verb, items
             ):
                 return True
+            # "Not pale and clammy" denies both, and "denies feeling weak, dizzy, sick" denies all.
+            is_long = key != STOP or items > 1 or not set(ahead[len(item) :]) <= {STOP} or "feeling" in scope
+            is_row = is_long and _CONDITION.fullmatch(scope[at - 1])
+            if not is_closed and (trigger == ZERO or _is_condition(item, key, trigger)) and not is_row:
+                return True
             is_pair = items == 1 and not has_verb and set(ahead[len(item) :]) <= {STOP}
             if key == STOP and not is_closed and ":" not in scope and _is_finding(item, is_pair):
                 return True
@@ -145,6 +162,26 @@ def _ends_in_time_phrase(scope: list[str]) -> bool:
         tail = tail[1:]
     is_phrase = len(tail) == 1 or not _ARTICLES.isdisjoint(tail[1:2])
     return is_phrase and {STOP, "or", "and"}.isdisjoint(tail)
+
+
+def _ends_in_known_thing(scope: list[str]) -> bool:
+    """Returns whether the mention is taken as known, as in "no bleeding from the ulcer"."""
+    tail = scope[-5:]
+    for at in range(1, len(tail) - 1):
+        is_owned = tail[at] == "of" and tail[at - 1] in _OF_ANOTHER and tail[at + 1] in ("his", "her")
+        is_source = tail[at] in ("from", "around") and tail[at + 1] in _ARTICLES and tail[at - 1] not in MARKS
+        if (is_owned or is_source) and {STOP, "or", "and"}.isdisjoint(tail[at:]):
+            return True
+    return False
+
+
+def _is_condition(item: list[str], joint: str, trigger: str) -> bool:
+    """Returns whether an item says how the patient is, as "tachycardic" and "on oxygen" do."""
+    first, second = [*(key for key in item if key != "very" and not _is_adverb(key)), "", ""][:2]
+    if first == "on" and joint == STOP and trigger in _NOUN_TRIGGERS:
+        return True
+    is_alone = second in ("", "since", "x") or second in _PREPOSITIONS or second[-1].isdigit()
+    return is_alone and bool(_CONDITION.fullmatch(first))
 
 
 def _reaches_subject(scope: list[str]) -> bool:

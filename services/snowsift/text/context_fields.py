@@ -29,7 +29,8 @@ YES, NO, UNKNOWN = "=yes", "=no", "=unknown"
 _ANSWERED = (YES, NO, UNKNOWN)
 _ASSESSED = (
     "specified|stated|assessed|assessable|evaluated|evaluable|examined|determined|applicable|available|known|"
-    "tested|done|performed|asked|answered|provided|given|mentioned|obtained|submitted|sampled|checked|sure"
+    "tested|done|performed|asked|answered|provided|given|mentioned|obtained|submitted|sampled|checked|sure|"
+    "completed"
 )
 _ANSWERS = Phrases(
     {
@@ -43,7 +44,8 @@ _ANSWERS = Phrases(
             no|n|nope|none|nil|never|neither|false|negative|neg|absent|denied|denies|nkda|nka|undetected,
             patient|pt|he|she denies|denied, not {SEEN}|really|currently|now|yet, not at all|present,
             non|not reactive, nonreactive, no longer, i do|did|have|am not, i have| never,
-            not that i know|recall|remember of|, not to my knowledge,
+            not that i know|recall|remember of|, not to my knowledge, not taking|using,
+            he|she|patient|pt|it|there did|does|has|had|is|was|are|were not|none,
             patient|pt|he|she says|said|states|answers|answered no""",
         YES: "yes|y|yeah|true|positive|pos|present|identified|detected|reactive",
     }

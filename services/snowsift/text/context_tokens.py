@@ -17,6 +17,8 @@ Token: TypeAlias = tuple[str, int, int]
 STOP, DASH, BULLET, BAR = ".", "-", "•", "¦"
 """A comma and a full stop have the same key, and so has the end of the sentence."""
 EMPTY, TICKED, MINUS, PLUS = "☐", "☒", "⊖", "+"
+ZERO = "∅"
+"""This is a count of none, as in "0 seizures" and "0 of 9 nodes"."""
 MARKS = frozenset((STOP, DASH, BULLET, BAR, EMPTY, TICKED, MINUS, PLUS, *":;?()"))
 
 
@@ -65,8 +67,23 @@ _NUMBER_SIGN = re.compile(
     rf"(?i)\bno(?:[.:]\s*(?=[\d#])|\s*(?=#)|\.?(?=\s+of\b))|\b(?:{_NUMBERED})\s+(no[.:]|no(?=\s+\d))"
 )
 _NO_SIGN = re.compile(r"no(?:[.:]|\s*#|\s+of|\s+\d)")
+_ZERO = re.compile(
+    r"(?i)(?<![\w.,/<>=+#-])(?:0|zero)(?:\s*(?:/|(?:out\s+)?of\b)\s*\d+)?"
+    r"(?=\s+([a-z]+)\b(?!\s*[:=\d])(?:\s+([a-z]+))?)"
+)
+_COUNTED = re.compile(r"\w{2,}[^isu]s|metastasis|positive|seizure|fall|episode|pain")
+_SCALES = word_set(
+    """day week hour time cycle pod stage grade level class type group zone category score ecog ps kps rads
+    birads rass apgar para gravida to is was are were of"""
+)
+_MEASURES = word_set(
+    """degrees units days weeks months years hours minutes inches ounces ozs lbs sutures stitches ties popoffs
+    to at on in and or with for since by after"""
+)
+"""After a scale's name or before one of these, a zero is a value or a thread's size, and counts nothing."""
 _FIRST_NUMBER = re.compile(r":\s*\(?[1a][.)]\s")
 _ITEM_NUMBER = re.compile(r"(?<![^\s:])\(?(?:\d{1,2}|[a-h])[.)](?=\s)")
+_LISTED_PLUS = re.compile(r"[,;]\s+(\+)\s+[A-Za-z]")
 _FIRST_DASH = re.compile(rf"(?:^|:)\s*[{_DASHES}]")
 _SLASHED_ZERO = re.compile(r"(?<!\w)[Øø](?=\s+[^\W\d])")
 _TICKED_CELL = re.compile(r"(?<=:)\s*[\[(]?[xX\u00d7✓✔✗✘√●•■◉*+]{1,3}[\])]?(?=\s*(?:\||$))")
@@ -167,8 +184,12 @@ def _rare_marks(text: str) -> Iterator[Token]:
         for match in _NUMBER_SIGN.finditer(text):
             if match[1] or text[max(0, match.start() - 40) : match.start()].rstrip()[-1:] not in (*":?|-",):
                 yield "number", match.start(match.lastindex or 0), match.end()
+    if "0" in text or "ero" in text or "ERO" in text:
+        yield from ((ZERO, *zero.span()) for zero in _ZERO.finditer(text) if _is_count(zero))
     if ":" in text and (first := _FIRST_NUMBER.search(text)):
         yield from ((BULLET, *match.span()) for match in _ITEM_NUMBER.finditer(text, first.start()))
+    if "+" in text:
+        yield from ((PLUS, *match.span(1)) for match in _LISTED_PLUS.finditer(text))
     if "|" in text:
         yield from ((TICKED, *match.span()) for match in _TICKED_CELL.finditer(text))
     for capital in _CAPITAL.finditer(text):
@@ -179,6 +200,16 @@ def _rare_marks(text: str) -> Iterator[Token]:
             yield ";", capital.start() - 1, capital.start()
     if not text.isascii():
         yield from ((MINUS, *match.span()) for match in _SLASHED_ZERO.finditer(text))
+
+
+def _is_count(zero: re.Match[str]) -> bool:
+    before = zero.string[max(0, zero.start() - 40) : zero.start()].lower().replace("-", " ").split()[-2:]
+    if before and before[-1].rstrip(":") in _SCALES and before[0] != "there":
+        return False
+    first, second = (word.lower() for word in zero.groups(""))
+    if first in _MEASURES or _COUNTED.fullmatch(first):
+        return first not in _MEASURES
+    return second not in _MEASURES and bool(_COUNTED.fullmatch(second))
 
 
 def _rarity(choices: list[str]) -> float:

@@ -7,6 +7,8 @@ Where phrases start at the same word, the longest counts.
 
 from typing import NamedTuple
 
+from snowsift.text.context_tokens import ZERO
+
 FIELD_END = "¶"
 """This mark takes the place of a field's answer, or of a check box."""
 
@@ -53,6 +55,7 @@ _DEGREE = "significant|appreciable|substantial|notable|obvious|real|much|further
 _CHANGE = (
     "change|difference|increase|decrease|improvement|relief|reduction|progression|worsening|response|benefit"
 )
+_WHOLLY = "completely|entirely|fully|totally|definitely|definitively|reliably|confidently"
 _CONTRAST_AGENT = "iv|intravenous|oral| contrast|gadolinium|dye"
 
 _NEGATED = Triggers(
@@ -62,7 +65,9 @@ _NEGATED = Triggers(
         ruled|rules out, unremarkable for, fail|fails|failed to reveal|show|demonstrate|identify|detect,
         {_BE} negative for, pertinent|relevant|significant negatives, . neg, . negative|negatives|absent :,
         not present :, uninvolved by|with, clear of, sans, declines|declined any,
-        zero|0 episodes|signs|symptoms of""",
+        {ZERO}, nothing to suggest|indicate,
+        {ZERO} lymph| node|nodes|cores| are|were| positive for,
+        nothing suggestive|suspicious|concerning of|for, unable to elicit|palpate|detect|appreciate""",
     backward=f"""
         {_BE} negative|absent|denied|excluded, {_BE} all|also|both negative|absent, ruled out, resolved,
         not {SEEN}, not be|been {SEEN}, no longer {SEEN}, unlikely, negative|neg|absent {_END}|x2|x3,
@@ -72,7 +77,7 @@ _NEGATED = Triggers(
         -free, -negative, free {_END}|for|since|at|and|on|today|now|with|after|until|overnight,
         nil|none|denied|denies|undetectable|nonreactive {_END}, non reactive,
         negative|absent and|but|on|in|at|x|today|bilaterally|(, ( no|none|absent|denied|negative ),
-        .|; no ., : 0 {_END}""",
+        .|; no ., : 0 {_END}, x0, x 0, in {ZERO}""",
     pseudo=f"""
         no|without {_DEGREE} interval|clinical| {_CHANGE}, no evidence|sign|signs of improvement|response,
         no|without|incomplete|partial {_DEGREE} resolution of, no better|worse, not any| better|worse,
@@ -89,12 +94,15 @@ _NEGATED = Triggers(
         to|must|should be ruled out, to|must be excluded,
         not resolved, not yet|completely|fully resolved, {_BE} negative for,
         whether or not, or not, not limited to, but not limited to, without limitation|limiting|prejudice,
-        no|not later|earlier|less|more|fewer than, no doubt|matter""",
+        no|not later|earlier|less|more|fewer than, no doubt|matter|less,
+        not be| {_WHOLLY} rule|ruled|exclude|excluded out|, not {_WHOLLY} be ruled|excluded out|,
+        not|never {_WHOLLY}| tolerate|tolerated|tolerating|recover|recovered|healed|healing""",
     stops=f"""
         {_CONTRAST}, {_NEW_SUBJECT}, :, +, which, who, because, secondary|due|owing to, positive for,
         still, yet, cause|causes|source|etiology|reason|explanation of|for, and is|was|has|had|now|then,
         complains|complained|presents|presented|admits|endorses, c o, despite, therefore, instead,
-        . with|so|resulting|leading|causing, and so|thus, for his|her, pertinent positives,
+        . with|so|resulting|leading|causing, and so|thus, for|given his|her, given the,
+        pertinent positives, . pos,
         anything|treatment|therapy|medication|medications|antibiotics|given for""",
     overrules=f"{_CONTRAST}, +, positive|positives, reports|complains|admits|endorses, he|she|patient has",
     items=f"•, -, ;, {FIELD_END}",
