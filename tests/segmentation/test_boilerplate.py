@@ -194,3 +194,39 @@ def test_text_is_kept_however_many_documents_hold_it():
         blocks = ["Consent was not obtained", finding, "Discussed with the family"]
         assert sentences(plain("\n\n".join(blocks))) == blocks
         assert sentences(paged([boxed(b, 0.1 + 0.38 * n) for n, b in enumerate(blocks)])) == blocks
+
+
+SPOKEN = ["Q. Did you write down the", "dose that you gave?", "A. No."] * 2
+WRAPPED = ["The nurse said that she had gone to the", "ward at noon, and that she stayed in", "the room."] * 2
+FILED = "Case 2:21-cv-00412 Document 7 Filed 03/04/21 Page 4 of 9"
+
+
+def numbered(rows):
+    return [f"{number} {row}" for number, row in enumerate(rows, 1)]
+
+
+@pytest.mark.parametrize(
+    ("lines", "body"),
+    [
+        (["Pat Doe - March 4, 2021", *numbered(SPOKEN)], SPOKEN),
+        (["Roe Clinic", "12", *numbered(WRAPPED * 4), "Able Reporting", "555.010.0199"], WRAPPED * 4),
+        ([*map(str, range(1, 26)), *WRAPPED], WRAPPED),
+        ([FILED, *WRAPPED, "4"], WRAPPED),
+        ([FILED, "4 Opinion of the Court 21-412", *WRAPPED, "ROE 000412"], WRAPPED),
+        (["ROE v. DOE 7", "Opinion of the Court", *WRAPPED, "- 7 -"], WRAPPED),
+    ],
+)
+def test_a_single_legal_page_loses_its_margins(lines, body):
+    assert sentences(plain("\n".join(lines))) == sentences(plain("\n".join(body)))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["ROE v. DOE", "Deposition of Pat Doe", *WRAPPED],
+        ["Diabetes Type 2", "well controlled on tablets for now", "Pulse", "72"],
+        ["Problems", *numbered(["gout", "asthma", "pain in the hip", "Rash", "A. fib", "anaemia"])],
+    ],
+)
+def test_a_single_page_keeps_its_title_and_its_lists(lines):
+    assert dropped(plain("\n".join(lines))) == []

@@ -4,10 +4,13 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from statistics import median
 
+from snowsift.segmentation import cues
 from snowsift.segmentation.model import Line
-from snowsift.text.paragraphs import LINE_NUMBER
+from snowsift.text.paragraphs import FOOTER, HEADER, LINE_NUMBER
 
 _MIN_COUNT = 12
+_MIN_RUN = 5
+_MAX_MARGIN_LINES = 4
 _MAX_NUMBER = 32
 """Pleading paper has 25 to 32 lines. A longer count belongs to a table."""
 
@@ -17,10 +20,20 @@ def move(lines: list[Line]) -> list[Line]:
     result: list[Line] = []
     for number, group in groupby(lines, key=lambda line: line.page):
         page = list(group)
+        if sum(line.text[0].isdecimal() for line in page) < _MIN_RUN:
+            result += page
+            continue
         # A condensed transcript has a second column of line numbers, down the middle.
         middle = {id(line) for line in page if line.word_boxes and 0.4 < line.word_boxes[0].right < 0.6}
         sides = ([line for line in page if (id(line) in middle) == side] for side in (False, True))
         numbered = {id(line) for side in sides for line in _numbered_lines(side)}
+        if page[0].box is None and (runs := _counted_runs(page)):
+            numbered |= {id(page[at]) for run in runs for at in run}
+            if any(" " in page[at].text for run in runs for at in run):
+                _mark_margins(page, [at for at, line in enumerate(page) if id(line) in numbered])
+            # The page's own number follows a column of them.
+            after = (page[run[-1] : run[-1] + 2] for run in runs)
+            numbered |= {id(pair[-1]) for pair in after if all(line.text.isdecimal() for line in pair)}
         if numbered & middle:
             # Each of its small pages has a number above the first line.
             firsts = (pair for pair in pairwise(page) if id(pair[1]) in numbered and _head(pair[1]) == "1")
@@ -58,6 +71,54 @@ def _numbered_lines(page: list[Line]) -> list[Line]:
     # A line that merely starts with a number is out of step with both its neighbours.
     around = zip([-1, *counts], counts, [*counts[1:], -1], lines, strict=False)
     return [line for before, count, after, line in around if count - before == 1 or after - count == 1]
+
+
+def _counted_runs(page: list[Line]) -> list[list[int]]:
+    """Returns the places of lines whose numbers count up through running text, or in a column of their own.
+
+    That finds them on a short page, and among other lines.
+    """
+    runs: list[list[int]] = []
+    last = 0
+    for at, line in enumerate(page):
+        if len(head := _head(line)) <= 2 and head.isdecimal() and int(head) <= _MAX_NUMBER:
+            # A quotation is single-spaced, so some of its lines have no number.
+            if runs and int(head) == last + 1 and at - runs[-1][-1] <= 3:
+                runs[-1].append(at)
+            else:
+                runs.append([at])
+            last = int(head)
+    return [run for run in runs if len(run) >= _MIN_RUN and _counts_lines([page[at] for at in run])]
+
+
+def _counts_lines(lines: list[Line]) -> bool:
+    """Returns whether the numbers are no list's or table's, since sentences or speeches run past them."""
+    texts = [text for line in lines if (text := line.text.partition(" ")[2])]
+    if not texts:
+        return lines[0].text == "1" and len(lines) >= 20
+    cuts = sum(cues.is_unfinished(above) and cues.is_prose(above) for above in texts[:-1])
+    return cuts + sum(text.startswith(("Q. ", "A. ", "Q: ", "A: ")) for text in texts) >= max(
+        2, len(texts) / 8
+    )
+
+
+def _mark_margins(page: list[Line], numbered: list[int]) -> None:
+    """Marks the few short lines above and below the numbered ones, where all of the text has numbers."""
+    first, last = numbered[0], numbered[-1]
+    for side, lines in ((HEADER, page[:first] * (_head(page[first]) == "1")), (FOOTER, page[last + 1 :])):
+        is_text = any(map(_is_text, lines))
+        if (
+            len(lines) <= _MAX_MARGIN_LINES
+            and not is_text
+            and (side == HEADER or int(_head(page[last])) >= 20)
+        ):
+            for line in lines:
+                line.drop_reason = side
+
+
+def _is_text(line: Line) -> bool:
+    text = line.text
+    return cues.is_prose(text) or cues.has_verb(text) or cues.ends_sentence(text) or cues.has_label(text)
 
 
 def _head(line: Line) -> str:

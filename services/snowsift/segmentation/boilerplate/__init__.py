@@ -7,7 +7,7 @@ keep a line.
 from collections import Counter
 from itertools import groupby
 
-from snowsift.segmentation.boilerplate import letterheads, running, stamps, unpaged
+from snowsift.segmentation.boilerplate import letterheads, running, single_page, stamps, unpaged
 from snowsift.segmentation.boilerplate.edges import Edges
 from snowsift.segmentation.model import Line
 
@@ -20,6 +20,8 @@ def mark(lines: list[Line]) -> None:
     stamps.mark(lines, len(pages))
     if len(pages) > 1 or any(line.box for line in lines):
         running.mark(lines, Edges(pages), sizes)
+    if len(pages) == 1:
+        single_page.mark(lines)
     for page in pages.values():
         if page[0].box is None:
             unpaged.mark(page, sizes)

@@ -31,7 +31,7 @@ _OTHER_WORD = re.compile(
 _DATE = re.compile(rf"\b(?:{_MONTH})\b.* \d{{4}}\b", re.IGNORECASE)
 # Courts and signing services add these stamps electronically.
 _E_STAMP = re.compile(
-    r"(?:\w+ )?Case:? \S*\d\S* .*\bDoc(?:ument|\.)?\W{0,3}\d.*\bFiled\b.*\d|DocuSign Envelope ID: \S+",
+    r"(?:\w+ )?Case:? \S*\d\S* .*\bDoc(?:ument|\.)?\W{0,3}\d.*\bFiled\b.*\d.{0,8}|DocuSign Envelope ID: \S+",
     re.IGNORECASE,
 )
 _BATES = re.compile(r"(?!MRN|ACC|ID)[A-Z][A-Z&_.-]{1,20}[ _-]?0\d{4,8}")
@@ -63,9 +63,14 @@ def mark(lines: Sequence[Line], page_count: int) -> None:
                 lines[index].drop_reason = STAMP
 
 
+def is_printed_stamp(text: str, side: str) -> bool:
+    """Returns whether a line at the edge is a court's filing line, an envelope's id or a Bates number."""
+    return bool(_E_STAMP.fullmatch(text) or (side == FOOTER and _BATES.fullmatch(text)))
+
+
 def is_stamp_at_edge(line: Line, edge: Edge) -> bool:
     text = line.text
-    if _E_STAMP.fullmatch(text) or (edge.side == FOOTER and _BATES.fullmatch(text)):
+    if is_printed_stamp(text, edge.side):
         return True
     at = next(index for index, other in enumerate(edge.lines) if other is line)
     # At the foot of a form, "RECEIVED" may be the answer to the line above.

@@ -1,6 +1,7 @@
 """This module knows the wording of headings and labels, and reads one from the start of a sentence."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from snowsift.segmentation import cues
@@ -133,9 +134,11 @@ def is_clinical(title: str) -> bool:
     first = _WORD.match(title)
     if not first or len(title) > MAX_CHARACTERS:
         return False
-    if first[0].lower() not in _FIRST_WORDS:
-        return False
-    title = title.lower()
+    return first[0].lower() in _FIRST_WORDS and _is_clinical(title.lower())
+
+
+@lru_cache(2048)
+def _is_clinical(title: str) -> bool:
     is_plain = title.replace(" ", "").isalpha()
     words = title.split() if is_plain else _WORD.findall(_INITIALS.sub(_joined, _ASIDE.sub("", title)))
     others = [word for word in words if word not in _QUALIFIERS]
