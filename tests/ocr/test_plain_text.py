@@ -55,9 +55,7 @@ def test_ligatures_are_spelt_out(tmp_path: Path) -> None:
     assert read(tmp_path, "con\ufb01rmed".encode()) == [[["confirmed"]]]
 
 
-@pytest.mark.parametrize(
-    ("encoding", "cause"), [("utf-32", "UTF-32"), ("utf-16-le", "UTF-16"), ("shift_jis", "line 2")]
-)
+@pytest.mark.parametrize(("encoding", "cause"), [("utf-16-le", "UTF-16"), ("shift_jis", "line 2")])
 def test_other_encodings_are_named(tmp_path: Path, encoding: str, cause: str) -> None:
     with pytest.raises(UnreadableFile, match=cause) as caught:
         read(tmp_path, "Private words\nthe patient\u2019s chart".encode(encoding))

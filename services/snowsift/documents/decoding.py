@@ -1,26 +1,21 @@
 """This module turns bytes into text."""
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import webencodings
 
 from snowsift.errors import InvalidArgument, UnreadableFile
 
 MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
-_DECLARATION = re.compile(
-    rb"""<!--.*?(?:-->|\Z)|<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?\s*([\w:.-]+)""",
-    re.IGNORECASE | re.DOTALL,
-)
-_MOJIBAKE = re.compile(
+_NOT_WINDOWS_1252 = re.compile(
     rb"[\xc2-\xc5\xce\xcf](?:[\x80-\xbf]|\Z)|\xe2(?:[\x80-\x9f][\x80-\xbf]|[\x80-\x9f]?\Z)"
-    rb"|\A\xff\xfe|\A\xfe\xff|(?:[\xc0-\xd6\xd8-\xff][\x80-\xbf]{0,2}){4}"
+    rb"|(?:[\xc0-\xd6\xd8-\xff][\x80-\xbf]{0,2}){4}"
 )
-"""Windows-1252 would make "Ã©", "â€™" or "Ïàöè" of these bytes, which no one has typed."""
-_LONGEST_PIECE = 1 << 24
-_WOULD_PASS_FOR_UTF8 = ("utf-16", "iso2022")
-_WHOLE_CHARACTERS = re.compile(rb"(?:..)*[\0-\x7f][\0\n ]|(?:..)*[\0-\x7f]{2}", re.DOTALL)
-"""No encoding has a character that goes on after an even number of bytes, of which the last two are ASCII."""
+"""Windows-1252 takes nearly any bytes, and would make "Î¼g" of damaged UTF-8 and "Ïàöè" of Cyrillic."""
+_NOT_ASCII = bytes(range(128, 256))
 
 
 def checked_encoding(name: str) -> str:
@@ -35,62 +30,74 @@ def checked_encoding(name: str) -> str:
 
 
 def declared(data: bytes) -> str:
-    """Returns the encoding that a web page declares. As in browsers, "iso-8859-1" has curly quotes."""
-    labels = (match[1].decode() for match in _DECLARATION.finditer(data[: 1 << 16]) if match[1])
-    found = next(filter(None, map(webencodings.lookup, labels)), None)
+    """Returns the encoding that a web page or XML declares. As in browsers, "iso-8859-1" has curly quotes."""
+    from bs4.dammit import EncodingDetector
+
+    label = EncodingDetector.find_declared_encoding(data[:4096], is_html=True, search_entire_document=True)
+    name = found.name if (found := webencodings.lookup(label or "")) else ""
     # A label that can be read as ASCII does not stand in UTF-16.
-    if found is None or found.name.startswith(("utf-16", "replacement", "x-user")):
-        return ""
-    return str(found.name)
+    return "" if name.startswith(("utf-16", "replacement", "x-user")) else str(name)
 
 
-def decode(data: bytes, encoding: str = "", first_line: int = 1) -> str:
-    """Returns the text in the encoding of its mark, else in UTF-8, else in `encoding` or Windows-1252.
-
-    Text that comes out garbled, as damaged UTF-8 does, raises UnreadableFile.
-    """
-    from bs4.dammit import UnicodeDammit
-
-    if data in (b"", *MARKS):
-        return ""
-    known = webencodings.lookup(encoding or "windows-1252")
-    named = known.codec_info.name if known else encoding
-    tried = [named] if named.startswith(_WOULD_PASS_FOR_UTF8) else ["utf-8", named]
-    found = UnicodeDammit(data, user_encodings=tried)
-    text, used, marked = found.unicode_markup or "", found.original_encoding, found.detector.sniffed_encoding
-    is_sound = (
-        used in ([marked] if marked else tried)
-        and used not in ("utf-32le", "utf-32be")
-        and not found.contains_replacement_characters
-        and not (used == named and not encoding and _MOJIBAKE.search(data))
-        and text.strip("\0").count("\0") <= len(text.strip("\0")) / 4
-    )
-    if is_sound:
-        return text
-    line = first_line + re.split("[\0\ufffd]", data.decode(errors="replace"), maxsplit=1)[0].count("\n")
-    raise UnreadableFile(
-        f"The text is not {(marked or encoding).upper() or 'UTF-8 or Windows-1252'}: line {line} or a "
-        "later one is damaged, truncated or in another encoding, such as UTF-32 or UTF-16 without a byte "
-        'order mark. Save it as UTF-8 (in Excel, "CSV UTF-8"). For a document or a table of notes, you can '
-        "name its encoding instead (--encoding).",
-        reason="TEXT_NOT_UTF8",
-    )
-
-
-def chunks(data: bytes) -> Iterator[bytes]:
-    """Cuts bytes up for `pieces`. Decoded at once, they could take four times their size."""
-    return (data[start : start + (1 << 20)] for start in range(0, len(data), 1 << 20))
+def decode(data: bytes, encoding: str = "") -> str:
+    """Returns the text in the encoding of its mark, else in UTF-8, else in `encoding` or Windows-1252."""
+    return _decoded(data, encoding)[0]
 
 
 def pieces(chunks: Iterable[bytes], encoding: str = "") -> Iterator[str]:
-    """Yields the text of a file that is too large to decode at once."""
-    data, line = b"", 1
+    """Yields the text of a file that is too large to decode at once.
+
+    ASCII tells nothing, so the first chunks that have other bytes settle the encoding.
+    """
+    chunks, lines, names = iter(chunks), 0, _candidates(encoding)
     for chunk in chunks:
-        whole = _WHOLE_CHARACTERS.match(data, max(0, len(data) - 4096) & ~1)
-        if whole or len(data) > _LONGEST_PIECE:
-            end = whole.end() if whole else len(data)
-            yield (text := decode(data[:end], encoding, line))
-            mark = b"".join(filter(data.startswith, MARKS))
-            data, line = mark + data[end:], line + text.count("\n")
-        data += chunk
-    yield decode(data, encoding, line)
+        if len(names) > 1 and chunk.isascii() and b"\0" not in chunk:
+            lines += chunk.count(b"\n")
+            yield chunk.decode()
+            continue
+        start, used = chunk + (more := next(chunks, b"")), names[0]
+        if len(names) > 1 and not start.startswith(MARKS):
+            used = _decoded(start.rstrip(_NOT_ASCII) if more else start, encoding, lines)[1]
+        try:
+            codec = webencodings.Encoding(used, codecs.lookup(used))
+            yield from webencodings.iter_decode(chain([start], chunks), codec, "strict")[0]
+        except UnicodeError:
+            raise _refusal(encoding, lines + 1) from None
+
+
+def _candidates(encoding: str) -> list[str]:
+    """Returns the encodings to try. UTF-16 and ISO-2022 would pass for UTF-8."""
+    known = webencodings.lookup(encoding or "windows-1252")
+    name = known.codec_info.name if known else encoding
+    return [name] if name.startswith(("utf-16", "iso2022")) else ["utf-8", name]
+
+
+def _decoded(data: bytes, encoding: str, lines_before: int = 0) -> tuple[str, str]:
+    """Returns the text and its encoding."""
+    from bs4.dammit import UnicodeDammit
+
+    if data in (b"", *MARKS):
+        return "", "utf-8"
+    found = UnicodeDammit(data, user_encodings=(names := _candidates(encoding)))
+    text, used, marked = found.unicode_markup or "", found.original_encoding, found.detector.sniffed_encoding
+    has_failed = used not in ([marked] if marked else names) or found.contains_replacement_characters
+    if has_failed or _is_garbled(data, text, is_guess=used == "cp1252" and not encoding):
+        sound = re.split("[\0\ufffd]", data.decode(errors="replace"), maxsplit=1)[0]
+        raise _refusal(marked or encoding, lines_before + sound.count("\n") + 1)
+    return text, str(used)
+
+
+def _is_garbled(data: bytes, text: str, is_guess: bool) -> bool:
+    """Returns whether a wrong encoding took the bytes without an error, as UTF-8 takes those of UTF-16."""
+    inner = text.strip("\0")
+    return inner.count("\0") > len(inner) / 4 or (is_guess and bool(_NOT_WINDOWS_1252.search(data)))
+
+
+def _refusal(encoding: str, line: int) -> UnreadableFile:
+    return UnreadableFile(
+        f"The text is not {encoding.upper() or 'UTF-8 or Windows-1252'}: line {line} or a later one is "
+        "damaged, truncated or in another encoding, such as UTF-16 without a byte order mark. Save it as "
+        'UTF-8 (in Excel, "CSV UTF-8"). For a document or a table of notes, you can name its encoding '
+        "instead (--encoding).",
+        reason="TEXT_NOT_UTF8",
+    )

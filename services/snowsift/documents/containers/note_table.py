@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice, pairwise
 
 from snowsift.documents.tabular import headings
@@ -63,7 +64,7 @@ class NoteTable:
         }
         self._versions = {each: self._spelt.index(each) for each in headings.VERSIONS if each in self._spelt}
         self._statuses = [at for at, each in enumerate(self._spelt) if each in headings.STATUSES]
-        self._dates = DateReader.for_column(self._column("date"), date_format)
+        self._read_date = lru_cache(4096)(DateReader.for_column(self._column("date"), date_format).read)
         self._has_date = False
         self._date_fault: InvalidArgument | None = None
 
@@ -145,7 +146,7 @@ class NoteTable:
         return {heading: cell for heading, cell in version.items() if cell}
 
     def is_withdrawn(self, cells: Cells) -> bool:
-        return any(_WITHDRAWN.fullmatch(_value(cells, at)) for at in self._statuses)
+        return bool(self._statuses) and any(_WITHDRAWN.fullmatch(_value(cells, at)) for at in self._statuses)
 
     def details(self, line: int, cells: Cells) -> tuple[DocumentDetails, str]:
         """Returns the row's details, and the fault of one that cannot be read."""
@@ -160,7 +161,7 @@ class NoteTable:
         except InvalidArgument as error:
             return details, error.message
         try:
-            details.date = self._dates.read(self.cell(cells, "date"))
+            details.date = self._read_date(self.cell(cells, "date"))
         except InvalidArgument as error:
             of_table = InvalidArgument(f"Line {line}: {error.message}", reason=error.reason)
             if error.reason == "DATE_AMBIGUOUS" and not self._is_date_optional:

@@ -1,5 +1,6 @@
 """This module reads notes that were exported as a table, with one row or several for each note."""
 
+import codecs
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count, islice
@@ -47,7 +48,7 @@ class TableOptions:
         return {role: name for role in headings.ROLES if (name := getattr(self, f"{role}_column", ""))}
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Note:
     where: str
     number: int
@@ -185,7 +186,7 @@ def _notes(table: NoteTable, numbers: Iterator[int], tell: Callable[[str], None]
             content = text.encode()
             name, plain = cell_text.as_file(text)
             # The mark outranks any charset that a note in HTML declares.
-            content = plain.encode("utf-8-sig") if plain else b""
+            content = codecs.BOM_UTF8 + plain.encode() if plain else b""
         except InvalidArgument as error:
             fault = error.message
         if len(text) == _FULL_CELL:

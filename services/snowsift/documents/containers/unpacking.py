@@ -52,7 +52,11 @@ class Unpacker:
             with opening():
                 self._bytes_left = limits.most_unpacked(path.stat().st_size)
             self._documents_left = limits.MAX_BUNDLED_DOCUMENTS
-            return flag_duplicate_ids(self._within(whole, 0))
+            found = self._within(whole, 0)
+            if self._spool:
+                with opening():
+                    self._spool.flush()
+            return flag_duplicate_ids(found)
         except InvalidArgument as error:
             return [replace(whole, fault=error)]
 
@@ -225,7 +229,6 @@ class Unpacker:
         self._spend(len(data), 1)
         # An unbuffered write to a full disk would store a part of the note, and raise nothing.
         self._spool.write(data)
-        self._spool.flush()
         return partial(self._spooled, self._spool, start, len(data))
 
     def _spooled(self, spool: IO[bytes], start: int, size: int) -> list[bytes]:

@@ -119,7 +119,7 @@ class Flow:
     def end_paragraph(self) -> None:
         if text := self._text.take():
             kind, marker = self.kind, self.marker
-            if kind == BlockKind.HEADING and len(text) > _MAX_HEADING:
+            if len(text) > _MAX_HEADING and kind == BlockKind.HEADING:
                 kind = BlockKind.PARAGRAPH
             if marker and kind == BlockKind.PARAGRAPH:
                 kind = BlockKind.LIST_ITEM
@@ -186,8 +186,11 @@ class Flow:
         self.end_paragraph()
 
     def _worded(self, row: _OpenRow, contents: list[list[Paragraph]]) -> list[Paragraph]:
-        own = [[each for each in content if not each.is_aside] for content in contents]
-        filled = list(chain(*own))
+        filled = list(chain(*contents))
+        own, asides = contents, [each for each in filled if each.is_aside]
+        if asides:
+            own = [[each for each in content if not each.is_aside] for content in contents]
+            filled = list(chain(*own))
         is_simple = len(filled) == sum(map(bool, own)) and not any("\n" in each.text for each in filled)
         texts = [(cell[0].text if is_simple else _on_one_line(cell)) if cell else "" for cell in own]
         if (table := self._tables.get(len(self._rows))) is None:
@@ -201,10 +204,7 @@ class Flow:
             is_simple = False
         if line and (is_simple or (has_marks and len(line) < _MAX_FLATTENED)):
             self.budget.spend_text(line[sum(map(len, texts)) + 3 * len(texts) :])
-            return [
-                Paragraph(BlockKind.TABLE_ROW, line),
-                *(each for each in chain(*contents) if each.is_aside),
-            ]
+            return [Paragraph(BlockKind.TABLE_ROW, line), *asides]
         for index, label in labels.items():
             contents[index].insert(0, Paragraph(BlockKind.PARAGRAPH, f"{label}:"))
         return list(chain(*contents))

@@ -7,6 +7,7 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -39,7 +40,8 @@ _COLUMN = re.compile(
 )
 
 
-class Cell(NamedTuple):
+@dataclass(slots=True)
+class Cell:
     text: str
     width: int = 1
     """The width is in columns, or in any other unit that the table's rows share."""
@@ -56,7 +58,8 @@ class Row(NamedTuple):
     has_marks: bool
 
 
-class _Slot(NamedTuple):
+@dataclass(slots=True, eq=False)
+class _Slot:
     """A slot is a cell in its place. It has the index of its `cell`, unless one above fills it."""
 
     start: int
@@ -80,7 +83,7 @@ class Table:
         slots = self._placed(cells)
         marks = [len(slot.text) <= 7 and bool(_MARK.fullmatch(slot.text)) for slot in slots]
         has_marks = any(marks)
-        if not any(slot.text and slot.cell is not None for slot in slots):
+        if not any(cell.text for cell in cells):
             return Row("", {}, False)
         self._follows_headings = not has_marks and self._takes_headings(cells, slots)
         self._has_marks |= has_marks
@@ -103,7 +106,7 @@ class Table:
                 at = max(at, slots[-1].end)
             slot = _Slot(at, at + max(1, cell.width), cell.text, index, cell.rows)
             if cell.continues and not cell.text and (upper := _over(self._above, slot)):
-                slot = _continued(upper)._replace(start=slot.start, end=slot.end)
+                slot = replace(_continued(upper), start=slot.start, end=slot.end)
             slots.append(slot)
             at = slot.end
         self._above = slots + [_continued(slot) for slot in reversed(spanning)]
@@ -113,12 +116,10 @@ class Table:
         """Returns whether the row holds the headings of those below it, and if so remembers them."""
         is_marked = all(cell.is_heading for cell in cells if cell.text)
         is_reshaped = len(slots) != len(self._headings)
+        if not (is_marked or is_reshaped or self._has_marks):
+            return False
         texts = [slot.text for slot in slots if slot.text]
-        if (
-            not (is_marked or is_reshaped or self._has_marks)
-            or len(texts) < 2
-            or max(map(len, texts)) > _MAX_LABEL
-        ):
+        if len(texts) < 2 or max(map(len, texts)) > _MAX_LABEL:
             return False
         choices = [text.lower() if _CHOICE.fullmatch(text) else "" for text in texts]
         has_choices = any(left and right and left != right for left, right in pairwise(choices))
@@ -131,7 +132,7 @@ class Table:
         if is_second_level:
             parents = ((slot, _over(self._headings, slot)) for slot in slots)
             slots = [
-                slot._replace(text=f"{parent.text} {slot.text}".strip())
+                replace(slot, text=f"{parent.text} {slot.text}".strip())
                 if parent and (not slot.text or counts[slot.text] > 1)
                 else slot
                 for slot, parent in parents

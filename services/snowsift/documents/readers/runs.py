@@ -118,12 +118,14 @@ class RunningText:
         if not run.is_live:
             self._omitted = (self._omitted or text)[0] + text[-1]
             return
+        if run.folds_spaces and not self._pieces and not text.strip(" \t\r\n"):
+            return
         self._spend(text)
-        if run.font or not text.isascii():
+        if (run.font and symbol_font(run.font)) or not text.isascii():
             text = as_shown(text, run.font)
         text = text.replace("\f", "\n")
         before = self._pieces[-1][-1] if self._pieces else " "
-        if run.folds_spaces:
+        if run.folds_spaces and ("  " in text or "\n" in text or "\t" in text or "\r" in text):
             text = _SPACES.sub(" ", text)
         if (run.folds_spaces or self._omitted) and before.isspace() and not (text := text.lstrip(" ")):
             return

@@ -6,6 +6,7 @@ content controls, insertions and footnotes.
 
 import email
 import email.policy
+import io
 import posixpath
 import zipfile
 from collections.abc import Callable, Iterator
@@ -16,7 +17,7 @@ from typing import Any
 
 from lxml import etree
 
-from snowsift.documents import decoding, formats, refusals, zip_files
+from snowsift.documents import formats, refusals, zip_files
 from snowsift.documents.model import EmbeddedFile, ParsedDocument
 from snowsift.documents.readers import html, objects, rtf
 from snowsift.documents.readers.docx.definitions import Definitions, Relations
@@ -124,10 +125,10 @@ def _imported(part: str, data: bytes, budget: Budget) -> Flow:
     elif (content and content.signature) or part.lower().endswith(".xml"):
         flow.insert(EmbeddedFile(posixpath.basename(part), lambda: data))
     elif part.lower().endswith(".txt"):
-        for piece in html.decoded(decoding.chunks(data)):
+        for piece in html.decoded(io.BytesIO(data)):
             flow.write(piece)
     else:
-        return html.flow(html.decoded(decoding.chunks(data)), budget)
+        return html.flow(html.decoded(io.BytesIO(data)), budget)
     return flow
 
 

@@ -94,6 +94,12 @@ class Definitions(Target):
             self._prompt[-1] = (self._prompt[-1] + text)[:10_000]
 
 
+TELLING = frozenset(
+    "strike dstrike vanish specVanish vertAlign position rFonts outlineLvl numId ilvl rStyle pStyle".split()  # noqa: SIM905
+)
+"""These are the elements that `set_property` notes."""
+
+
 def local(qualified: Mapping[str, str]) -> dict[str, str]:
     return {key.rpartition("}")[2]: value for key, value in qualified.items()}
 

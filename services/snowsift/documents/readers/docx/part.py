@@ -7,7 +7,15 @@ from typing import Any
 from snowsift.documents import refusals
 from snowsift.documents.readers import objects, word_styles
 from snowsift.documents.readers.docx import drawings
-from snowsift.documents.readers.docx.definitions import OFF, Definitions, Target, local, number, set_property
+from snowsift.documents.readers.docx.definitions import (
+    OFF,
+    TELLING,
+    Definitions,
+    Target,
+    local,
+    number,
+    set_property,
+)
 from snowsift.documents.readers.flow import CHECKBOXES, MAX_DEPTH, Budget, Flow, Paragraph
 from snowsift.documents.readers.runs import Run, is_prompt, symbol
 
@@ -19,6 +27,7 @@ _REMOVED = ("del", "moveFrom")
 _SKIPPED = frozenset(
     (*_REMOVED, "tabs", "rt", *(f"{each}PrChange" for each in ("p", "r", "tc", "tr", "tbl")))
 )
+_MAY_SKIP = _SKIPPED | {"Fallback", "drawing", "pict", "object"}
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "cr": "\n", "noBreakHyphen": "-", "den": "/"}
 _FORMATTING = ("rPr", "pPr", "numPr")
 _MAX_CHOICES = 10_000
@@ -63,7 +72,7 @@ class Part(Target):
         name, story, parent = tag.rpartition("}")[2], self._story, self._path[-1]
         if len(self._path) + self._skipping > MAX_DEPTH:
             raise refusals.damaged("DOCX")
-        if self._skipping or self._skips(name):
+        if self._skipping or (name in _MAY_SKIP and self._skips(name)):
             if not self._skipping and name in _REMOVED and self._path[-2:] == ["pPr", "rPr"]:
                 story.mark["is_deleted"] = True
             self._skipping += 1
@@ -76,8 +85,9 @@ class Part(Target):
         elif name in ("t", "pPr", "numPr") or (name == "rPr" and not qualified):
             pass
         elif parent in _FORMATTING and name not in ("rPr", "pageBreakBefore"):
-            of_run = story.mark if self._path[-3] == "pPr" else story.direct
-            set_property(of_run if parent == "rPr" else story.paragraph, name, local(qualified))
+            if name in TELLING:
+                of_run = story.mark if self._path[-3] == "pPr" else story.direct
+                set_property(of_run if parent == "rPr" else story.paragraph, name, local(qualified))
             self._path.pop()
             self._skipping = 1
         elif name in _CHARACTERS:
@@ -98,9 +108,7 @@ class Part(Target):
         if name == "Fallback":
             # A fallback repeats its choice for older readers.
             return self._written > self._written_before_choice
-        return name in _SKIPPED or (
-            name in ("drawing", "pict", "object") and not self._run(("vanish",)).is_live
-        )
+        return name in _SKIPPED or not self._run(("vanish",)).is_live
 
     def _start_text(self, name: str, attributes: Mapping[str, str]) -> None:
         flow = self._story.flow
@@ -227,9 +235,9 @@ class Part(Target):
         """Returns the formatting of the current run, or `only` some properties of it."""
         direct = self._story.direct
         layers = self._paragraph_style(), self._definitions.styles[direct.get("rStyle", "")], direct
-        return word_styles.run(
-            *({key: each[key] for key in only if key in each} if only else each for each in layers)
-        )
+        if only:
+            return word_styles.run(*({key: each[key] for key in only if key in each} for each in layers))
+        return word_styles.run(*layers)
 
     def _paragraph_style(self) -> word_styles.Properties:
         return self._definitions.styles[self._story.paragraph.get("pStyle", self._definitions.default_style)]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, cast
+from typing import IO, Any, cast
 
 from lxml import etree
 
@@ -24,14 +24,14 @@ def read(path: Path, encoding: str) -> ParsedDocument:
 
     def pieces() -> Iterator[str]:
         with path.open("rb") as file:
-            yield from decoded(iter(partial(file.read, _CHUNK_BYTES), b""), encoding)
+            yield from decoded(file, encoding)
 
     return _document(pieces)
 
 
-def decoded(chunks: Iterable[bytes], encoding: str = "") -> Iterator[str]:
-    """Yields a page's text in pieces. The first chunk must be long enough to hold its declaration."""
-    chunks = iter(chunks)
+def decoded(file: IO[bytes], encoding: str = "") -> Iterator[str]:
+    """Yields a page's text in pieces. Decoded at once, it could take four times its size."""
+    chunks = iter(partial(file.read, _CHUNK_BYTES), b"")
     first = next(chunks, b"")
     return decoding.pieces(chain([first], chunks), decoding.declared(first) or encoding)
 

@@ -124,6 +124,7 @@ class Stylesheet:
 
 
 @lru_cache(1024)
+@lru_cache(1024)
 def keys_of(tag: str, classes: str, own_id: str) -> Keys:
     if not (classes or own_id):
         return frozenset((tag, ""))

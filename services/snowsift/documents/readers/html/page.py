@@ -4,8 +4,8 @@ import binascii
 import re
 from base64 import b64decode
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from snowsift.documents import refusals
@@ -21,6 +21,8 @@ _BLOCKS = frozenset(
     "figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol p pre section summary "
     "table td text textarea th tr ul".split()
 )
+_ONLY_TEXT = frozenset(("td", "p", "span", "div", "b", "font"))
+"""Most elements are one of these, which add nothing of their own."""
 _HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6", ".msotitle"))
 _LIST_ITEMS = frozenset(("li", ".msolistbullet", ".msolistnumber"))
 _WORD_MARKS = frozenset((".msocomanchor", ".msocomoff", ".msoplaceholdertext", ".sdfootnotesym"))
@@ -49,7 +51,8 @@ _INLINE = Run(folds_spaces=True)
 _Pairs = tuple[tuple[str, str], ...]
 
 
-class _Element(NamedTuple):
+@dataclass(frozen=True, slots=True, eq=False)
+class _Element:
     # The children of an element inherit these.
     unseen: bool = False
     """This is true for what takes no room on the page."""
@@ -64,6 +67,9 @@ class _Element(NamedTuple):
     spans: tuple[int, int] = (1, 1)
 
 
+_ROOT = _Element()
+
+
 class Page:
     """A page takes the parser's events, so that no tree is built."""
 
@@ -73,7 +79,7 @@ class Page:
         self.has_late_rules = False
         """This is true if rules came after text, to which they may apply."""
         self._takes_rules = stylesheet is None
-        self._open = [_Element()]
+        self._open = [_ROOT]
         self._keys: list[css.Keys] = []
         self._css: list[str] | None = None
         self._media = ""
@@ -111,6 +117,8 @@ class Page:
         self.flow.kind = element.kind
         if turns:
             self.flow.start_page()
+        if tag in _ONLY_TEXT:
+            return
         if tag == "tr":
             self.flow.start_row()
         elif tag == "thead":
@@ -128,7 +136,7 @@ class Page:
         elif tag == "a" and _DATA_URI.match(attributes.get("href", "")):
             self.flow.insert(_inline_file(attributes["href"], 0, 0))
         if tag == "iframe":
-            self._open[-1] = element._replace(unseen=True)
+            self._open[-1] = replace(element, unseen=True)
 
     def end(self, tag: str) -> None:
         element = self._open.pop()
