@@ -24,6 +24,7 @@ SENTENCES = """
     3/10 «pain» in the hip.
     Nodes: 0/6 positive for «-carcinoma».
     At 30 weeks 0 days with «bleeding».
+    «Appearance»: He is not in «-pain».
     0/10 «-pain» at rest.
     Hb 9.0 «anaemia» persists.
     ECOG 0 «lymphoma» patient.

@@ -195,7 +195,8 @@ class _Form:
             return end if keys[end:] in ([STOP], [STOP, STOP]) else 0
         if keys[end] in _NOT_WORDS:
             return 0 if keys[end] == ":" else end
-        if (keys[end] in _PREPOSITIONS and keys[end - 1] != "no") or (meaning, keys[end]) == (UNKNOWN, "for"):
+        is_open = keys[end - 1] in ("no", "not")
+        if (keys[end] in _PREPOSITIONS and not is_open) or (meaning, keys[end]) == (UNKNOWN, "for"):
             return end
         return end if self._starts_label(end, keys[end - 1] in _DETERMINERS) else 0
 

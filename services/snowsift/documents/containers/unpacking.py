@@ -15,7 +15,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from snowsift import limits
 from snowsift.documents import decoding, formats, refusals, sniffing, zip_files
@@ -24,10 +24,6 @@ from snowsift.documents.containers.messages import SentDocument
 from snowsift.documents.containers.notes import TableOptions
 from snowsift.documents.containers.sources import LITTER, Source, flag_duplicate_ids, opening
 from snowsift.errors import InvalidArgument, UnreadableFile
-
-if TYPE_CHECKING:
-    from snowsift.documents.readers.fhir.entries import Entry
-    from snowsift.documents.readers.fhir.exports import ExportFolder
 
 
 class Unpacker:
@@ -42,8 +38,8 @@ class Unpacker:
         """This file holds the text of every note. It has no name, and so outlives no crash."""
         self._archive = lru_cache(maxsize=8)(_open_archive)
         self._bytes_left = self._documents_left = 0
-        self._folder: tuple[str, ExportFolder] | None = None
-        """This is the folder of the last bulk export, with its place."""
+        self._folder: tuple[str, Callable[[str], object]] | None = None
+        """This is the folder of the last bulk export, and the function that looks into it."""
 
     def sources(self, path: Path, document_id: str, file_name: str = "") -> list[Source]:
         """Returns a file's documents. A bad member or row is a source with a fault, and loses no other."""
@@ -118,7 +114,7 @@ class Unpacker:
         if all(each.flag_bits & zip_files.ENCRYPTED for _, each in members):
             raise refusals.encrypted("archive", zip_files.UNLOCK)
         self._spend(sum(each.file_size for _, each in members), len(members))
-        found, folders = [], defaultdict(list)
+        found, folders = [], defaultdict[str, list[Source]](list)
         for name, member in sorted(members, key=lambda each: each[0]):
             inner = Source(
                 source.path,
@@ -133,16 +129,14 @@ class Unpacker:
             found.append((inner, beside))
         return [each for inner, beside in found for each in self._within(inner, depth, beside)]
 
-    def _export(self, source: Source, beside: Sequence[Source]) -> "Entry | None":
+    def _export(self, source: Source, beside: Sequence[Source]) -> object:
         """Returns what the files beside an NDJSON file tell about its server and its patients."""
-        from snowsift.documents.readers.fhir.exports import ExportFolder
-
         place = source.where.rpartition("/")[0]
         if not self._folder or self._folder[0] != place:
             files = beside or [Source(each, each.name) for each in sorted(source.path.parent.glob("[!.]*"))]
             plain = [gzipped.unpacked(each) if each.name.endswith(".gz") else each for each in files]
-            self._folder = place, ExportFolder(plain, self._options.encoding)
-        return self._folder[1].surroundings(source.name)
+            self._folder = place, formats.reader(formats.FHIR).exports_in(plain, self._options.encoding)
+        return self._folder[1](source.name)
 
     def _extracted(self, opener: Callable[[], IO[bytes]], member: zipfile.ZipInfo) -> Iterator[bytes]:
         is_text = member.filename.lower().endswith(".txt")
@@ -183,7 +177,7 @@ class Unpacker:
             is_withdrawal=note.is_withdrawn,
         )
 
-    def _sent(self, holder: Source, file_format: formats.Format, export: "Entry | None") -> list[Source]:
+    def _sent(self, holder: Source, file_format: formats.Format, export: object) -> list[Source]:
         """Returns the documents of a message file. Those that have only a status come last."""
         with holder.file() as path:
             documents = _split(path, file_format, holder.encoding, *filter(None, [export]))
@@ -250,9 +244,7 @@ def unpack(path: str | Path, options: TableOptions | None = None) -> list[Source
     return [each for each in sources if not each.is_skipped] or sources
 
 
-def _split(
-    path: Path, file_format: formats.Format, encoding: str, *export: "Entry"
-) -> Iterator[SentDocument]:
+def _split(path: Path, file_format: formats.Format, encoding: str, *export: object) -> Iterator[SentDocument]:
     """Yields a file's documents. A fault in the middle loses none of those before it."""
     try:
         yield from formats.reader(file_format).split(path, encoding, *export)

@@ -24,7 +24,8 @@ def mark(page: Sequence[Line]) -> None:
     if len(page) < 2:
         return
     for side, lines in ((HEADER, page[:_MAX_LINES]), (FOOTER, page[: -_MAX_LINES - 1 : -1])):
-        for line in takewhile(_is_short_and_no_prose, lines):
+        # With boxes, these are known by their place on the page.
+        for line in takewhile(_is_short_and_no_prose, lines if page[0].box is None else ()):
             line.drop_reason = line.drop_reason or _reason(line.text, side)
     top = list(takewhile(_is_short_and_no_prose, page[:_MAX_LINES]))
     heads = list(

@@ -1,7 +1,7 @@
 """This package reads FHIR R4 in JSON: one resource, a Bundle, or bulk NDJSON."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from snowsift.documents import refusals
 from snowsift.documents.containers.messages import SentDocument, Status
+from snowsift.documents.containers.sources import Source
 from snowsift.documents.model import ParsedDocument
 from snowsift.documents.readers.fhir import text
 from snowsift.documents.readers.fhir.elements import (
@@ -24,6 +25,7 @@ from snowsift.documents.readers.fhir.elements import (
     strings,
 )
 from snowsift.documents.readers.fhir.entries import Entry, address, entries
+from snowsift.documents.readers.fhir.exports import ExportFolder
 from snowsift.documents.readers.fhir.standalone import Standalone
 from snowsift.errors import UnreadableFile
 from snowsift.limits import most_unpacked
@@ -62,6 +64,11 @@ def split(path: Path, encoding: str, export: Entry | None = None) -> Iterator[Se
         if (room := room - len(sent.content)) < 0:
             raise refusals.expands_too_far()
         yield sent
+
+
+def exports_in(files: Sequence[Source], encoding: str) -> Callable[[str], Entry | None]:
+    """Returns the function that gives, for the name of one of a folder's files, the `export` of `split`."""
+    return ExportFolder(files, encoding).surroundings
 
 
 def _documents(
