@@ -7,6 +7,9 @@ from typing import TypeAlias
 from snowsift.curation import spelling
 from snowsift.curation.categories import recognition
 from snowsift.curation.categories.model import CategoryModel
+from snowsift.curation.extraction.model import DateModel, NameModel, NumberModel
+from snowsift.curation.finders import dates, names, numbers
+from snowsift.curation.finders import recognition as in_text
 from snowsift.curation.learner import ColumnModel
 from snowsift.curation.records import Column, Kind, Record
 
@@ -29,6 +32,9 @@ class ColumnKind:
 
 KINDS: dict[Kind, ColumnKind] = {
     "yes_no": ColumnKind(CategoryModel, recognition.yes_no, spelling.answer, "yes or no"),
+    "date": ColumnKind(DateModel, in_text.date, dates.key, "a date, such as 2026-03-25"),
+    "number": ColumnKind(NumberModel, in_text.number, numbers.key, "a number, which may have a unit"),
+    "name": ColumnKind(NameModel, in_text.name, names.key, "a name"),
     "category": ColumnKind(CategoryModel, recognition.category, spelling.plain, "a category"),
 }
 """A column is of the first kind that recognises it."""
