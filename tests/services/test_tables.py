@@ -101,7 +101,7 @@ def test_a_changed_file_updates_the_rows_and_loses_nothing(client, corpus, table
     with pytest.raises(Aborted):
         client.update_column(table, "site", kind="name", etag=first.table.etag)
 
-    result = client.import_table(table, file := save("file,site", "1,liver", "3,skin+lung"))
+    result = client.import_table(table, file := save("File,SITE", "1,liver", "3,skin+lung"))
     assert (result.added_count, result.changed_count, result.kept_count) == (1, 1, 1)
     assert "grade, which were kept" in result.notes[0]
     assert "outweigh 1 changed cell" in result.notes[1]

@@ -10,7 +10,7 @@ from snowsift import limits
 from snowsift.documents.tabular import sheets
 from snowsift.documents.tabular.cells import NULLS
 from snowsift.documents.tabular.columns import MAX_TABLE_BYTES, OVERFULL, spelling
-from snowsift.documents.tabular.lines import Cells, Line, RowFault, Sheet, too_large
+from snowsift.documents.tabular.lines import Cells, RowFault, Sheet, too_large
 from snowsift.errors import InvalidArgument, UnreadableFile
 
 LONGEST_HEADING = 200
@@ -39,6 +39,12 @@ class Grid:
         """Returns the heading that is spelt so, or differs only in case and spaces. Otherwise it is empty."""
         alike = (each for each in self.headings if wanted and spelling(each) == spelling(wanted))
         return wanted if wanted in self.headings else next(alike, "")
+
+    def respell(self, headings: Sequence[str]) -> None:
+        """Gives each heading the spelling that it has among these, which another file of the table had."""
+        for wanted in headings:
+            if (own := self.heading_like(wanted)) and own not in headings:
+                self.headings[self.headings.index(own)] = wanted
 
 
 def read(path: Path, name: str, key: str = "") -> list[Grid]:
@@ -94,20 +100,16 @@ def _header(sample: Sequence[tuple[int, Cells]], key: str) -> tuple[int, Cells] 
         return named[0]
     if not lines:
         return None
-    header = lines[0]
+    first, numbers = lines[0], {number for number, _ in sample}
     for at, (number, cells) in enumerate(lines[1:_MOST_TITLE_LINES], 1):
         below = [each for _, each in lines[at + 1 :]]
-        is_title = _filled(header[1]) < _filled(cells) or not _is_worded(header[1])
-        if is_title and below and _is_worded(cells):
-            recurs = any(
-                own and own == other for row in below for own, other in zip(cells, row, strict=False)
-            )
-            is_set_off = number - 1 not in dict(sample) and at == 1
-            if not recurs and (
-                is_set_off or (_begins_with_digit(below[0]) and not _begins_with_digit(cells))
-            ):
+        is_under_title = _filled(first[1]) < _filled(cells) or not _is_worded(first[1])
+        if is_under_title and below and _is_worded(cells) and not _looks_keyed(cells):
+            recurs = any(own and own == other for row in below for own, other in zip(cells, row, strict=False))
+            is_set_off = number - 1 not in numbers and number + 1 in numbers
+            if not recurs and (is_set_off or _looks_keyed(below[0])):
                 return number, cells
-    return header
+    return first
 
 
 def _filled(cells: Cells) -> int:
@@ -118,7 +120,7 @@ def _is_worded(cells: Cells) -> bool:
     return all(re.search(r"[^\W\d]", cell) and not cell.endswith(":") for cell in cells if cell)
 
 
-def _begins_with_digit(cells: Cells) -> bool:
+def _looks_keyed(cells: Cells) -> bool:
     """Returns whether the first cell that is filled has a digit, as most keys do and few headings."""
     return bool(re.search(r"\d", next(filter(None, cells))))
 
@@ -132,9 +134,7 @@ def _trimmed(cells: Cells) -> tuple[str, ...]:
 
 def _add_rows(grid: Grid, sheet: Sheet, header: tuple[int, Cells]) -> None:
     headings, width = _trimmed(header[1]), len(grid.headings)
-    line: Line
-    for line in sheet.lines():
-        number, cells = line
+    for number, cells in sheet.lines():
         where = f"{sheet.name} line {number}"
         if isinstance(cells, RowFault):
             raise InvalidArgument(f"{where} {cells.cause}", reason="BAD_ROW")

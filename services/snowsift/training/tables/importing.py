@@ -37,6 +37,8 @@ def start(runtime: Runtime, pieces: Iterator[pb.ImportTableRequest]) -> Job:
                 return job
             stored = catalog.find(session, request.name)
         targets = Targets.of_corpus(runtime, corpus)
+        for each in grids:
+            each.respell(stored.headings if stored else ())
         grid, key = _choose(grids, request.key_column, stored.key_column if stored else "", targets)
         written = [_key(cell, where) for cell, where in zip(grid.column(key), grid.places, strict=True)]
         with runtime.database.write() as session:
@@ -49,7 +51,7 @@ def start(runtime: Runtime, pieces: Iterator[pb.ImportTableRequest]) -> Job:
             for subject, documents in targets.by_subject(table.is_by_case).items():
                 response.unmatched_document_count += 0 if subject in described else len(documents)
             unread = (
-                f"{each.name} was not read, since it has other headings." for each in grids if each != grid
+                f"{each.name} was not read, since it has other headings." for each in grids if each is not grid
             )
             response.notes.extend([*grid.notes, *unread][:50])
             step = Step("training.recognize_columns", "train")
