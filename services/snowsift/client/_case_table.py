@@ -15,7 +15,7 @@ from snowsift.v1.verification_pb2 import ExpressionCount
 
 _COUNTS_AT_ONCE = 50
 _USUAL_PAGE = "http://127.0.0.1:8051"
-_CHANGED = "The concepts or their models changed while the cases were listed. Try again."
+_CHANGED = "The concepts, the tables or their models changed while the cases were listed. Try again."
 
 
 class CaseTable(Verification, Access):
@@ -27,12 +27,12 @@ class CaseTable(Verification, Access):
         order: pb.CaseRowOrder | None = None,
         passages: int = 1,
     ) -> Iterator[pb.CaseRow]:
-        """Lists the table of cases, with a cell for each concept. It waits until the table is up to date.
+        """Lists the table of cases, with a cell for each concept and learned column, once it is up to date.
 
         Args:
             corpus: The corpus's id.
-            criteria: The statuses, dates, fields and text that a row must have. It names a concept in full,
-                as `concept_name` gives it.
+            criteria: The statuses, values, dates, fields and text that a row must have. It names a concept in
+                full, as `concept_name` gives it.
             order: What to sort by. By default it is the case's id.
             passages: How many passages to give in each confirmed or flagged cell: up to 3.
 
@@ -53,12 +53,12 @@ class CaseTable(Verification, Access):
             page = self.case_rows_page(
                 corpus, criteria, order=order, passages=passages, size=500, token=token, wait=True
             )
-            if columns is not None and columns != page.table.columns:
+            if columns is not None and columns != _columns(page.table):
                 raise Aborted(_CHANGED)
             yield from page.rows
             if not (token := page.next_page_token):
                 return
-            columns = page.table.columns
+            columns = _columns(page.table)
 
     def case_rows_page(
         self,
@@ -75,7 +75,7 @@ class CaseTable(Verification, Access):
 
         Args:
             corpus: The corpus's id.
-            criteria: The statuses, dates, fields and text that a row must have.
+            criteria: The statuses, values, dates, fields and text that a row must have.
             order: What to sort by. By default it is the case's id.
             passages: How many passages to give in each confirmed or flagged cell: up to 3.
             size: The most rows on the page: 100 by default, and at most 500.
@@ -106,7 +106,7 @@ class CaseTable(Verification, Access):
 
         Args:
             corpus: The corpus's id.
-            criteria: The statuses, dates, fields and text that a row must have.
+            criteria: The statuses, values, dates, fields and text that a row must have.
             wait: Whether to wait until the table is up to date. Otherwise `table.operation` is set while
                 it is catching up.
 
@@ -126,14 +126,17 @@ class CaseTable(Verification, Access):
     ) -> tuple[pb.SummarizeCasesResponse, list[pb.CaseRow]]:
         """Returns what `summarize_cases` and `case_rows` give, with the same columns.
 
+        In a corpus with a curated table, it always gives at least one passage.
+
         Raises:
             NotFound: There is no such corpus or concept.
             Aborted: A concept or a model came or went meanwhile.
         """
-        before = self.case_rows_page(corpus, passages=0, size=1, wait=True).table.columns
+        before = self.case_rows_page(corpus, passages=0, size=1, wait=True).table
+        passages = passages or int(bool(before.tables))
         rows = list(self.case_rows(corpus, criteria, order=order, passages=passages))
         summary = self.summarize_cases(corpus, criteria)
-        if summary.table.columns != before:
+        if _columns(summary.table) != _columns(before):
             raise Aborted(_CHANGED)
         return summary, rows
 
@@ -156,7 +159,7 @@ class CaseTable(Verification, Access):
 
         Args:
             corpus: The corpus's id.
-            criteria: The statuses, dates, fields and text that a row must have.
+            criteria: The statuses, values, dates, fields and text that a row must have.
             order: What to sort by. By default it is the case's id.
             page_url: The web page's URL, for the passages' links. By default it is what `page_url()`
                 returns, or else where `snowsift serve` puts the page.
@@ -176,3 +179,7 @@ class CaseTable(Verification, Access):
 
         estimates = self.estimate_cases(corpus, summary.table)
         return CaseExport(corpus, criteria or pb.CaseRowCriteria(), summary, estimates, rows).workbook(link)
+
+
+def _columns(table: pb.CaseTableInfo) -> pb.CaseTableInfo:
+    return pb.CaseTableInfo(columns=table.columns, tables=table.tables)

@@ -1,7 +1,7 @@
 """Reads the feed from a cursor, and refuses one that belongs to a history which the store no longer has."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -60,14 +60,20 @@ def entries_after(reader: Reader, corpus: str, cursor: int, size: int) -> Sequen
     return list(reader.scalars(later.order_by(FeedEntry.cursor).limit(size)))
 
 
-def messages(runtime: Runtime, corpus: str, entries: Sequence[FeedEntry]) -> list[FindingChange]:
-    """Returns as many of the entries as fit one response, with their text, their cases and their etags."""
+def messages(
+    runtime: Runtime,
+    corpus: str,
+    entries: Sequence[FeedEntry],
+    add_rows: Callable[[Sequence[FindingChange]], None],
+) -> list[FindingChange]:
+    """Returns as many of the entries as fit one response, with their text, cases, rows and etags."""
     changes, findings = [FindingChange.FromString(entry.change) for entry in entries], []
     for entry, change in zip(entries, changes, strict=True):
         change.etag = _etag(corpus, change)
         if change.HasField("finding"):
             findings.append((entry.revision_key, change.finding))
     corpus_scoring.fill(runtime, corpus, findings)
+    add_rows([each for each in changes if each.table])
     about_cases = [each for each in changes if each.cause == FindingChange.CAUSE_CORRECTION]
     named = [id_ for each in about_cases for id_ in (each.case_id, each.other_case_id) if id_]
     cases = {case.case_id: case for case in corpus_client.stored_cases(runtime.peers, corpus, named)}

@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from snowsift import names
 from snowsift.corpus_access import embedder
 from snowsift.corpus_access.context import Runtime
+from snowsift.errors import InvalidArgument
 from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse, PlaceLabel
 from snowsift.learning.features.featurization import Features
 from snowsift.learning.models.model import Model
 from snowsift.learning.models.scorers import Texts
 from snowsift.learning.selection.copy_keys import copy_key
+from snowsift.runtime.rpc.peers import Peers
 from snowsift.text import places
 from snowsift.text.identity import ID_BYTES, normalize, sentence_id
 from snowsift.text.outline import Outline
@@ -128,7 +130,7 @@ class Extractors:
         self._answers: dict[str, AnswerOverrides] = {}
 
     def get(self, name: str, *, ignore_answers: bool = False, unstored: bool = False) -> Extractor:
-        info = self._peers.training.GetModel(training_pb2.GetModelRequest(name=name))
+        info = concept_model(self._peers, name)
         concept = names.split_model(info.name)[0]
         answers = AnswerOverrides() if ignore_answers else self._current_answers(concept, unstored)
         return Extractor(info, partial(self._model, info.name, info.create_time.ToNanoseconds()), answers)
@@ -138,8 +140,7 @@ class Extractors:
 
         The time is in the cache's key, because a name may mean another model after a restore.
         """
-        pieces = self._peers.training.ExportModel(training_pb2.ExportModelRequest(name=name))
-        return Model.from_bytes(b"".join(piece.chunk for piece in pieces))
+        return Model.from_bytes(model_file(self._peers, name))
 
     def _current_answers(self, concept: str, unstored: bool) -> AnswerOverrides:
         known = self._answers.get(concept, AnswerOverrides())
@@ -147,3 +148,15 @@ class Extractors:
         if given.version != known.version:
             known = self._answers[concept] = AnswerOverrides.of(given)
         return known
+
+
+def concept_model(peers: Peers, name: str) -> training_pb2.Model:
+    if names.is_table(name):
+        raise InvalidArgument("That is a table, which has cells and no findings. Use `snowsift table fill`.")
+    info: training_pb2.Model = peers.training.GetModel(training_pb2.GetModelRequest(name=name))
+    return info
+
+
+def model_file(peers: Peers, name: str) -> bytes:
+    pieces = peers.training.ExportModel(training_pb2.ExportModelRequest(name=name))
+    return b"".join(piece.chunk for piece in pieces)

@@ -1,4 +1,4 @@
-"""Writes the feed of what promoted models find. Each entry is a difference, so a repeat adds none."""
+"""Writes the feed of what promoted models find and fill. An entry is a difference, so a repeat adds none."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -117,10 +117,18 @@ class Writer:
             entries = sa.select(FeedEntry).where(FeedEntry.corpus == self._corpus, FeedEntry.cursor.in_(some))
             _blank(self.session.scalars(entries).all(), lambda *about: about not in later_revisions)
 
-    def tell_of_case(self, change: Change) -> None:
-        """Adds an entry for a change to a case. A deletion takes the case's id out of the earlier ones."""
+    def tell_of_rows(self, table: str, rows: Iterable[tuple[str, str, Cause]]) -> None:
+        """Adds an entry for each case's or document's row. It holds no value, so a deletion leaves none."""
+        change = partial(FindingChange, kind=FindingChange.KIND_ROW_CHANGED, table=table)
+        self._append(("", change(case_id=case, document_id=id_, cause=cause)) for case, id_, cause in rows)
+
+    def tell_of_case(self, change: Change) -> bool:
+        """Adds an entry for a change to a case, and returns whether the change is new.
+
+        A deletion takes the case's id out of the earlier entries.
+        """
         if self._feed.case_position >= change.position:
-            return
+            return False
         self._feed.case_position = change.position
         entry = FindingChange(kind=_CASE_KINDS[change.kind], case_id=change.subject)
         if change.kind == Change.KIND_CASE_DELETED:
@@ -129,6 +137,7 @@ class Writer:
         else:
             entry.cause, entry.other_case_id = FindingChange.CAUSE_CORRECTION, change.other_case
         self._append(iter([("", entry)]))
+        return True
 
     def _forget_case(self, case_id: str) -> None:
         naming = (FeedEntry.case_id == case_id) | (FeedEntry.other_case_id == case_id)
@@ -213,7 +222,7 @@ def _blank(entries: Iterable[FeedEntry], is_meant: Callable[[str, str], bool]) -
     """Leaves only the ids, which a follower needs, in entries whose concept and revision key are meant."""
     for entry in entries:
         change = FindingChange.FromString(entry.change)
-        if is_meant(change.concept, entry.revision_key):
+        if change.concept and is_meant(change.concept, entry.revision_key):
             if change.HasField("finding"):
                 change.finding.CopyFrom(pb.Finding(finding_id=change.finding.finding_id))
             else:

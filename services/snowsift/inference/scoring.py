@@ -6,10 +6,12 @@ from itertools import groupby
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.inference import corpus_scoring, feed
+from snowsift.inference.cases.filled import forget_case
 from snowsift.inference.cases.orm import CaseColumn, CaseRow
 from snowsift.inference.cases.table import CaseTable
 from snowsift.inference.corpus_scoring import ScoredDocument
@@ -17,6 +19,7 @@ from snowsift.inference.extractors import Extractors
 from snowsift.inference.labels import Deleted
 from snowsift.inference.orm import FeedLabels, PromotedModel, Scores, StaleDocument
 from snowsift.inference.publishing import Publisher
+from snowsift.inference.verification import deletions
 from snowsift.inference.verification.orm import CaseVerdict
 from snowsift.inference.verification.validity import stands
 from snowsift.internal.v1.corpus_pb2 import Change
@@ -82,7 +85,9 @@ class Scoring:
     def follow(self, corpus: str, changes: Sequence[Change]) -> None:
         """Follows promotions first. Their jobs score what is there now, and the rest is scored here."""
         for change in changes:
-            if change.kind == Change.KIND_PROMOTED:
+            if change.kind == Change.KIND_PROMOTED and names.is_table(change.subject):
+                self.table.follow_promotion(change.subject)
+            elif change.kind == Change.KIND_PROMOTED:
                 self._follow_promotion(corpus, change)
         others = [change for change in changes if change.kind != Change.KIND_PROMOTED]
         deleted = self._deleted(corpus, others)
@@ -91,10 +96,12 @@ class Scoring:
                 with self._database.write() as session:
                     writer = feed.Writer(session, corpus)
                     for change in run:
-                        writer.tell_of_case(change)
+                        if writer.tell_of_case(change) and change.kind == Change.KIND_CASE_DELETED:
+                            forget_case(session, corpus, change.subject)
             else:
                 self._follow_documents(corpus, list(run), deleted)
         self.table.follow(corpus, changes, deleted)
+        deletions.follow(self._database, corpus, changes)
 
     def _deleted(self, corpus: str, changes: Sequence[Change]) -> Deleted | None:
         """Returns what these changes deleted, if any stored labels may name it."""

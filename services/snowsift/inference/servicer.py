@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
+from itertools import chain
 
 import grpc
 from google.longrunning.operations_pb2 import Operation
@@ -13,9 +14,9 @@ from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument, SnowsiftError
 from snowsift.inference import cursors, listing, request_scoring
-from snowsift.inference.cases import queries, rows
+from snowsift.inference.cases import filled_cells, queries, rows
 from snowsift.inference.cases.table import View
-from snowsift.inference.extractors import Extractors
+from snowsift.inference.extractors import Extractors, concept_model
 from snowsift.inference.orm import FeedEntry
 from snowsift.inference.scoring import Scoring
 from snowsift.runtime.jobs.operations import operation
@@ -24,7 +25,6 @@ from snowsift.runtime.server.interceptor import THREADS_PER_SERVICE
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.inference_pb2_grpc import InferenceServiceServicer
 from snowsift.v1.ocr_pb2 import ReadFileRequest
-from snowsift.v1.training_pb2 import GetModelRequest
 
 Context = grpc.ServicerContext
 
@@ -65,7 +65,7 @@ class InferenceServicer(InferenceServiceServicer):
         yield from request_scoring.predict_file(self._runtime, extractor, header, chunks())
 
     def ScoreCorpus(self, request: pb.ScoreCorpusRequest, context: Context) -> Operation:
-        model = self._runtime.peers.training.GetModel(GetModelRequest(name=request.name))
+        model = concept_model(self._runtime.peers, request.name)
         with self._runtime.database.write() as session:
             return operation(self._scoring.start(session, model.name, request.request_id))
 
@@ -99,17 +99,22 @@ class InferenceServicer(InferenceServiceServicer):
         # This fails with NOT_FOUND where there is no such corpus.
         corpus_client.log_position(self._runtime.peers, corpus)
         etag = cursors.checked_etag(self._runtime.database, corpus, request.cursor, request.etag)
-        changes = cursors.messages(self._runtime, corpus, self._entries(corpus, request.cursor, size))
+        add_rows = partial(filled_cells.add_to_changes, self._runtime, corpus)
+        changes = cursors.messages(
+            self._runtime, corpus, self._entries(corpus, request.cursor, size), add_rows
+        )
         last = changes[-1] if changes else pb.FindingChange(cursor=request.cursor, etag=etag)
         return pb.ListFindingChangesResponse(changes=changes, cursor=last.cursor, etag=last.etag)
 
     def _entries(self, corpus: str, cursor: int, size: int) -> Sequence[FeedEntry]:
-        """Returns a page of the feed. One that is not full holds all that the answers so far have changed."""
+        """Returns a page. One that is not full holds all that answers and corrections have changed."""
         read = partial(cursors.entries_after, self._runtime.database, corpus, cursor, size)
         if len(entries := read()) == size:
             return entries
         try:
-            for _ in self._scoring.publisher.catch_up(corpus):
+            for _ in chain(
+                self._scoring.publisher.catch_up(corpus), self._scoring.table.publish_rows(corpus)
+            ):
                 if len(entries := read()) == size:
                     return entries
         except SnowsiftError:

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from snowsift.inference import orm
-from snowsift.inference.cases.orm import CaseColumn, CaseRow, CaseTableState
+from snowsift.inference.cases.orm import CaseColumn, CaseRow, CaseTableState, StoredTable
 from snowsift.inference.cases.table import TASK
 from snowsift.inference.scoring import Scoring
 from snowsift.inference.verification import deletions
@@ -22,7 +22,7 @@ def functions(scoring: Scoring) -> Functions:
 
 
 def _purge(run: Run) -> None:
-    """Removes the scores, the feed and the table of cases of a corpus that is deleted."""
+    """Removes the scores, the cells, the feed and the table of cases of a corpus that is deleted."""
     corpus = run.job.corpus
     with run.commit() as commit:
         # The feed's row comes first, since every writer of the others locks it.
@@ -35,6 +35,7 @@ def _purge(run: Run) -> None:
             CaseTableState,
             CaseColumn,
             CaseRow,
+            StoredTable,
         ):
             commit.session.execute(sa.delete(table).filter_by(corpus=corpus))
         for by_concept in (orm.Published, orm.FeedLabels, orm.StaleDocument):

@@ -1,12 +1,15 @@
 """This module lays out the table of cases for the terminal, the page and files, and reads its filters."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from snowsift import names
 from snowsift.errors import InvalidArgument
+from snowsift.presentation import filled
 from snowsift.presentation.rows import FOUND, Row, finding_row, word
 from snowsift.v1 import inference_pb2 as pb
+from snowsift.v1.common_pb2 import Occurrence
 
 EITHER = "confirmed or flagged"
 STATUSES = {EITHER: FOUND} | {word(pb.Status, status): (status,) for status in pb.Status.values() if status}
@@ -23,6 +26,7 @@ PASSAGE = (
     "revision",
     "index",
     "id",
+    "value",
 )
 TALLY = ("concept", "year", "cases", "confirmed", "flagged", "nothing found", "not fully read", "not scored")
 OVERLAP = ("first", "second", "both", "only first", "only second")
@@ -34,6 +38,14 @@ def cell_condition(corpus: str, concept_id: str, status: str) -> pb.CaseRowCrite
     if not (statuses := STATUSES.get(status.strip().lower().replace("-", " "))):
         raise InvalidArgument(f"{status[:40]!r} is no status. Choose from: {', '.join(STATUSES)}.")
     return pb.CaseRowCriteria.Cell(concept=_concept(corpus, concept_id), statuses=statuses)
+
+
+def value_condition(table: pb.CaseTableInfo, title: str, text: str) -> pb.CaseRowCriteria.Value:
+    """Returns the condition on a learned column, which is named by its heading or as TABLE.COLUMN."""
+    for own in table.tables:
+        if (column := title.removeprefix(f"{names.last(own.name)}.")) != title and column in own.columns:
+            return pb.CaseRowCriteria.Value(table=own.name, column=column, text=text)
+    return pb.CaseRowCriteria.Value(column=title, text=text)
 
 
 def order(corpus: str, key: str, descending: bool) -> pb.CaseRowOrder:
@@ -54,6 +66,7 @@ def described(criteria: pb.CaseRowCriteria) -> str:
         f"{names.last(cell.concept)} is {' or '.join(word(pb.Status, each) for each in cell.statuses)}"
         for cell in criteria.cells
     ]
+    parts += [f"{value.column} is {value.text or 'none'}" for value in criteria.values]
     parts += [f"{name} is {value or 'empty'}" for name, value in sorted(criteria.fields.items())]
     others = {
         "dated from": criteria.first_date,
@@ -82,32 +95,52 @@ def nested_row(row: pb.CaseRow, table: pb.CaseTableInfo) -> Row:
             "findings": cell.finding_count,
             "model_version": int(names.last(column.model)) if column.model else None,
             "passages": [
-                {name: own[name] for name in PASSAGE[2:]} for own in map(finding_row, cell.passages)
+                {name: own[name] for name in PASSAGE[2:-1]} for own in map(finding_row, cell.passages)
             ],
         }
         for cell, column in zip(row.cells, table.columns, strict=True)
     }
-    return {**_own(row), "fields": dict(sorted(row.fields.items())), "concepts": concepts}
+    cells = map(filled.nested_cell, row.filled_cells)
+    tables = {names.last(own.name): {column: next(cells) for column in own.columns} for own in table.tables}
+    return {**_own(row), "fields": dict(sorted(row.fields.items())), "concepts": concepts, "tables": tables}
 
 
-def flat_table(rows: Sequence[pb.CaseRow], table: pb.CaseTableInfo) -> Iterator[list[Any]]:
-    """Yields the columns' names and then the rows, with the statuses side by side after the case."""
+def flat_table(
+    rows: Sequence[pb.CaseRow], table: pb.CaseTableInfo, *, for_reading: bool = False
+) -> Iterator[list[Any]]:
+    """Yields the columns' names and then the rows, with the statuses and the values after the case."""
     fields = sorted({name for row in rows for name in row.fields})
-    titles = concept_titles(table)
-    yield [
-        *_OWN[:3],
-        *titles,
-        *(f"fields.{name}" for name in fields),
-        *_OWN[3:],
-        *(f"{title} {part}" for title in titles for part in ("probability", "verified")),
-    ]
+    titles, learned = concept_titles(table), filled_titles(table)
+    yield filled.unique(
+        [
+            *_OWN[:3],
+            *titles,
+            *learned,
+            *(f"fields.{name}" for name in fields),
+            *_OWN[3:],
+            *(f"{title} {part}" for title in titles for part in ("probability", "verified")),
+            *(f"{title} {part}" for title in learned for part in filled.PARTS),
+        ]
+    )
     for row in rows:
         own = list(_own(row).values())
         values: list[Any] = [*own[:3], *map(status_of, row.cells, table.columns)]
+        values += (
+            filled.brief(each) if for_reading else filled.texts(each.values) for each in row.filled_cells
+        )
         values += [*(row.fields.get(name, "") for name in fields), *own[3:]]
         for cell in row.cells:
             values += [cell.probability if cell.HasField("probability") else None, cell.verified]
-        yield values
+        yield [*values, *(part for each in row.filled_cells for part in filled.parts(each))]
+
+
+def filled_titles(table: pb.CaseTableInfo) -> list[str]:
+    """Returns the learned columns' headings. One that could be taken for another column is TABLE.COLUMN."""
+    columns = [(names.last(own.name), column) for own in table.tables for column in own.columns]
+    uses = Counter([*_OWN, *concept_titles(table), *(column for _, column in columns)])
+    return [
+        f"{id_}.{name}" if uses[name] > 1 or name.startswith("fields.") else name for id_, name in columns
+    ]
 
 
 def concept_titles(table: pb.CaseTableInfo) -> list[str]:
@@ -116,11 +149,23 @@ def concept_titles(table: pb.CaseTableInfo) -> list[str]:
     return [f"concept:{id_}" if id_ in _OWN or id_.startswith("fields.") else id_ for id_ in ids]
 
 
-def passage_rows(rows: Iterable[pb.CaseRow]) -> Iterator[tuple[Row, pb.Finding]]:
+def passage_rows(rows: Iterable[pb.CaseRow], table: pb.CaseTableInfo) -> Iterator[tuple[Row, Occurrence]]:
+    """Yields the concepts' passages, and those of learned columns with a cell's state as their status."""
+    titles = filled_titles(table)
     for row in rows:
         for cell in row.cells:
             for finding in cell.passages:
-                yield {**finding_row(finding), "concept": names.last(cell.concept)}, finding
+                yield (
+                    {**finding_row(finding), "concept": names.last(cell.concept), "value": ""},
+                    finding.occurrence,
+                )
+        for title, own in zip(titles, row.filled_cells, strict=True):
+            for value in (value for value in own.values if value.passage.text):
+                found = finding_row(pb.Finding(occurrence=value.passage, case_id=row.case_id))
+                yield (
+                    {**found, "concept": title, "status": filled.state_of(own), "value": value.text},
+                    value.passage,
+                )
 
 
 def tally_rows(summary: pb.SummarizeCasesResponse) -> Iterator[Row]:

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from snowsift import names
-from snowsift.presentation import case_table
+from snowsift.presentation import case_table, filled
 from snowsift.presentation.workbooks import Heading, Link, Sheet, workbook
 from snowsift.text.plurals import count
 from snowsift.v1 import inference_pb2 as pb
@@ -44,10 +44,10 @@ class CaseExport:
         """Returns the XLSX file. `link` gives the address of a passage's page."""
         cases = case_table.flat_table(self.rows, self.summary.table)
         header = next(cases)
-        columns = case_table.PASSAGE[:8]
+        columns, has_values = case_table.PASSAGE[:8], bool(self.summary.table.tables)
         passages = (
-            [*(row[name] for name in columns), Link(link(finding.occurrence))]
-            for row, finding in case_table.passage_rows(self.rows)
+            [*(row[name] for name in columns), Link(link(passage)), *[row["value"]] * has_values]
+            for row, passage in case_table.passage_rows(self.rows, self.summary.table)
         )
         widths = [24, 20, *(max(14, min(len(name) + 2, 40)) for name in header[2:])]
         return workbook(
@@ -56,7 +56,7 @@ class CaseExport:
                 Sheet("Cases", chain([_bold(header)], cases), "B2", widths),
                 Sheet(
                     "Passages",
-                    chain([_bold((*columns, "link"))], passages),
+                    chain([_bold((*columns, "link", *["value"] * has_values))], passages),
                     "B2",
                     (24, 20, 12, 24, 100, 30, 7, 10, 60),
                 ),
@@ -73,14 +73,16 @@ class CaseExport:
         if pending := summary.table.pending_count:
             yield ["not yet read", count(pending, "document")]
         scope = ", in the whole corpus and without the filter" if chosen else ""
-        yield from _section(f"How many cases have each concept{scope}", _ESTIMATE, self._estimates())
+        if summary.table.columns:
+            yield from _section(f"How many cases have each concept{scope}", _ESTIMATE, self._estimates())
         yield from _section("How each number was got", (), self._notes())
-        tallies = (row.values() for row in case_table.tally_rows(summary))
-        yield from _section("The rows of the sheet Cases, by status", case_table.TALLY, tallies)
+        if tallies := [row.values() for row in case_table.tally_rows(summary)]:
+            yield from _section("The rows of the sheet Cases, by status", case_table.TALLY, tallies)
         if overlaps := [row.values() for row in case_table.overlap_rows(summary)]:
             title = "The rows that are confirmed or flagged under two concepts"
             yield from _section(title, case_table.OVERLAP, overlaps)
         yield from _section("What the words mean", (), _MEANINGS.items())
+        yield from filled.MEANINGS.items() if summary.table.tables else ()
 
     def _estimates(self) -> Iterator[Sequence[Any]]:
         for each in self.estimates:
@@ -99,6 +101,11 @@ class CaseExport:
             id_ = names.last(column.concept)
             about = f"Model {names.last(column.model)} was used." if column.model else "It has no model yet."
             yield from ([id_, note] for note in (column.problem or about, *notes.get(id_, ())))
+        for table in self.summary.table.tables:
+            yield [
+                names.last(table.name),
+                table.problem or f"Model {names.last(table.model)} filled its columns.",
+            ]
 
 
 def _section(title: str, header: Sequence[str], rows: Any) -> Iterator[Sequence[Any]]:

@@ -38,6 +38,10 @@ FOUND = (pb.STATUS_CONFIRMED, pb.STATUS_FLAGGED)
 DETAILS = ("type", "date", "metadata")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
+_QUANTITY = r"[+-]?\.?\d[\d.,]*(?:[eE][+-]?\d+)?(?: ?%| [^\W\d_][^\W_]*(?:/[^\W_]+)?)?"
+_HARMLESS = re.compile(f"[+/-]+|{_QUANTITY}(?:; {_QUANTITY})*")
+"""This matches signs and signed quantities, such as "+/-" and "-1.5 cm", which call nothing."""
+
 
 class By(StrEnum):
     """A By says what one row of a list of findings stands for."""
@@ -76,7 +80,8 @@ def for_spreadsheet(value: Any) -> Any:
     if isinstance(value, int | float):
         return value
     text = plain(flat(value))
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith("\t") else text
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith("\t")
+    return f"'{text}" if is_formula and not _HARMLESS.fullmatch(text) else text
 
 
 def delimited(table: Iterable[Sequence[Any]], delimiter: str) -> str:

@@ -2,10 +2,10 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,7 +13,8 @@ from snowsift import names
 from snowsift.cli.output import Format, complain, print_rows, say, warn, write_file
 from snowsift.cli.session import Commands, CorpusName, Server, connect
 from snowsift.client import Client, InvalidArgument
-from snowsift.presentation import case_table
+from snowsift.presentation import case_table, filled
+from snowsift.presentation.rows import for_spreadsheet, plain
 from snowsift.runtime.rpc import calls
 from snowsift.text.plurals import count
 from snowsift.v1 import inference_pb2 as pb
@@ -52,6 +53,10 @@ def cases(
             metavar="CONCEPT=STATUS", help="Only the cases with this status, such as not-fully-read."
         ),
     ] = None,
+    value: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=VALUE", help="Only the cases with this value in a table's column."),
+    ] = None,
     first_date: Annotated[
         str, typer.Option("--from", metavar="DATE", help="The earliest date: YYYY-MM-DD, YYYY-MM or YYYY.")
     ] = "",
@@ -76,12 +81,9 @@ def cases(
     url: Annotated[str, typer.Option(help="The web page's address, for the links in the xlsx file.")] = "",
     server: Server = "",
 ) -> None:
-    """Print a row for each case, and a column for each concept. It scores what is not scored yet."""
-    is_workbook = form == TableFormat.XLSX or (form == TableFormat.TABLE and _is_xlsx(output))
-    if output and not is_workbook:
-        raise InvalidArgument("--output is for --format xlsx. Send the other formats to a file with >.")
-    if is_workbook and not output and sys.stdout.isatty():
-        raise InvalidArgument("Name the file to write, as in --output cases.xlsx.")
+    """Print a row for each case, with each concept and each learned column. It scores what is not scored."""
+    is_workbook = wants_workbook(form, output)
+    values = _pairs(value, "--value", "COLUMN=VALUE")
     wanted = [
         *((id_, case_table.EITHER) for id_ in found or ()),
         *((id_, "nothing found") for id_ in absent or ()),
@@ -101,18 +103,43 @@ def cases(
     )
     order = case_table.order(corpus, re.sub(r"^fields\.", "field:", sort.removeprefix(own)), descending)
     with calls.exporting(), connect(server) as client:
+        if values:
+            table = client.case_rows_page(corpus, passages=0, size=1).table
+            criteria.values.extend(case_table.value_condition(table, *pair) for pair in values)
         if is_workbook:
-            data = client.case_workbook(corpus, criteria, order=order, page_url=url)
-            if output:
-                write_file(output, data)
-            else:
-                sys.stdout.buffer.write(data)
+            write_workbook(output, client.case_workbook(corpus, criteria, order=order, page_url=url))
             summary = client.summarize_cases(corpus, criteria)
         else:
             summary = print_cases(client, corpus, criteria, order, show, Format(form))
         if fields and not summary.total.case_count:
             _warn_of_unknown_fields(client, corpus, dict(fields))
     report(summary)
+
+
+def wants_workbook(form: TableFormat, output: Path | None) -> bool:
+    """Tells whether --format and --output ask for an XLSX file, and refuses them if they do not agree."""
+    is_xlsx = output is not None and output.suffix.lower() == ".xlsx"
+    is_workbook = form == TableFormat.XLSX or (form == TableFormat.TABLE and is_xlsx)
+    if output and not is_workbook:
+        raise InvalidArgument("--output is for --format xlsx. Send the other formats to a file with >.")
+    if is_workbook and not output and sys.stdout.isatty():
+        raise InvalidArgument("Name the file to write, as in --output cases.xlsx.")
+    return is_workbook
+
+
+def write_workbook(output: Path | None, data: bytes) -> None:
+    if output:
+        write_file(output, data)
+    else:
+        sys.stdout.buffer.write(data)
+
+
+def print_flat(
+    table: Iterator[Sequence[Any]], form: Format, shown: Callable[[Sequence[str]], Sequence[str]]
+) -> None:
+    """Prints rows, of which the first holds users' headings. `shown` picks those for the format `table`."""
+    header = filled.unique(map(for_spreadsheet if form == Format.CSV else plain, next(table)))
+    print_rows((dict(zip(header, own, strict=True)) for own in table), form, header, shown(header))
 
 
 def print_cases(
@@ -134,15 +161,16 @@ def print_cases(
     passages = 3 if show == Rows.PASSAGES or form == Format.JSONL else 0
     summary, rows = client.case_table(corpus, criteria, order=order, passages=passages)
     if show == Rows.PASSAGES:
-        listed = (row for row, _ in case_table.passage_rows(rows))
-        print_rows(listed, form, case_table.PASSAGE, case_table.PASSAGE[:7])
+        listed = (row for row, _ in case_table.passage_rows(rows, summary.table))
+        print_rows(
+            listed, form, case_table.PASSAGE, (*case_table.PASSAGE[:2], "value", *case_table.PASSAGE[2:7])
+        )
     elif form == Format.JSONL:
-        columns = ("case", "document", "date", "documents", "unread", "fields", "concepts")
+        columns = ("case", "document", "date", "documents", "unread", "fields", "concepts", "tables")
         print_rows((case_table.nested_row(row, summary.table) for row in rows), form, columns)
     else:
-        header, *values = case_table.flat_table(rows, summary.table)
-        brief = header[: header.index("unread") + 1]
-        print_rows((dict(zip(header, own, strict=True)) for own in values), form, header, brief)
+        flat = case_table.flat_table(rows, summary.table, for_reading=form == Format.TABLE)
+        print_flat(flat, form, lambda header: header[: header.index("unread") + 1])
     return summary
 
 
@@ -160,9 +188,14 @@ def report(summary: pb.SummarizeCasesResponse) -> None:
             say(f"{id_}: {counts}, with model {names.last(column.model)}.")
         else:
             say(f"{id_} has no model yet.")
+    for table in summary.table.tables:
+        used = f"{count(len(table.columns), 'column')} filled, with model {names.last(table.model)}."
+        (complain if table.problem else say)(f"{names.last(table.name)}: {table.problem or used}")
     if summary.table.pending_count:
         warn(f"Still to be read: {count(summary.table.pending_count, 'document')}.")
-    if any(column.problem for column in summary.table.columns):
+    if any(each.problem for each in summary.table.columns) or any(
+        each.problem for each in summary.table.tables
+    ):
         raise typer.Exit(1)
 
 
@@ -171,10 +204,6 @@ def _warn_of_unknown_fields(client: Client, corpus: str, fields: Iterable[str]) 
     for name in fields:
         if client.summarize_cases(corpus, pb.CaseRowCriteria(fields={name: ""})).total.case_count == total:
             warn(f"No case has a field {name!r}.")
-
-
-def _is_xlsx(path: Path | None) -> bool:
-    return path is not None and path.suffix.lower() == ".xlsx"
 
 
 def _pairs(given: Iterable[str] | None, option: str, form: str) -> Sequence[tuple[str, str]]:

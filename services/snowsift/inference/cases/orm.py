@@ -1,4 +1,4 @@
-"""These tables hold each case, and what each concept's model in use says of it. None holds a document's text.
+"""These tables hold each case, and what the models in use say of it. None holds a sentence's text.
 
 They are filled when a corpus's table is first asked for. Every write holds the corpus's feed lock.
 """
@@ -15,6 +15,7 @@ from snowsift.v1 import inference_pb2 as pb
 WAITING = pb.STATUS_UNSPECIFIED
 """A result with this status has yet to be worked out, and its other values mean nothing."""
 FOUND = (pb.STATUS_CONFIRMED, pb.STATUS_FLAGGED)
+CURRENT = pb.FindingChange.CAUSE_UNSPECIFIED
 _HAS_VERDICT = sa.text("verdict IS NOT NULL")
 
 
@@ -128,3 +129,69 @@ class CaseResult(Table):
     """The stamp is drawn anew when the result starts to wait, so that work which began earlier is dropped."""
     passages: Mapped[bytes]
     """These are the places of a confirmed or flagged case's best passages."""
+
+
+class StoredTable(Table):
+    """A StoredTable is a curated table that has a model. It has a StoredRow for each document or case."""
+
+    __tablename__ = "filled_tables"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    corpus: Mapped[str] = mapped_column(index=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    by_case: Mapped[bool]
+    basis: Mapped[str]
+    """This hash changes with the model, its promotion and the table's etag, and then every row waits."""
+    curated_version: Mapped[int]
+    """The rows have followed the table's own rows and its corrections up to this version."""
+
+
+class StoredRow(Table):
+    __tablename__ = "filled_rows"
+    __table_args__ = (
+        UniqueConstraint("table_id", "case_id", "document_id"),
+        Index(None, "table_id", "cause"),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    table_id: Mapped[int] = mapped_column(ForeignKey("filled_tables.id", ondelete="CASCADE"))
+    case_id: Mapped[str]
+    document_id: Mapped[str]
+    """A document's row has only its id here, and then `case_id` is empty."""
+    cause: Mapped[int]
+    """This `FindingChange.Cause` says why the row waits to be filled. It is CURRENT once that is done."""
+    stamp: Mapped[str]
+    """The stamp is drawn anew when the row starts to wait, so that work which began earlier is dropped."""
+    case_row_id: Mapped[int] = mapped_column(index=True, default=0)
+    """This is its case's CaseRow. While the row waits, that may be gone."""
+    model: Mapped[str] = mapped_column(default="")
+    contents: Mapped[str] = mapped_column(default="")
+    """This is a hash of all that `own` depends on."""
+    revisions: Mapped[dict[str, Any]] = mapped_column(default={})
+    """This maps the documents' ids to the keys of the revisions that were read."""
+    own: Mapped[bytes] = mapped_column(default=b"")
+    shown: Mapped[bytes] = mapped_column(default=b"")
+    """These are a `snowsift.v1.FilledRow` with the model's own cells, and the one that users see.
+
+    Their passages have only a document's id and an index.
+    """
+    is_published: Mapped[bool] = mapped_column(default=False)
+
+
+class StoredCell(Table):
+    """A StoredCell repeats what a cell of `StoredRow.shown` is sorted, counted and filtered by."""
+
+    __tablename__ = "filled_cells"
+    __table_args__ = (
+        Index(None, "table_id", "certainty", "row_id", "heading", "state"),
+        Index(None, "table_id", "heading", "state"),
+    )
+
+    row_id: Mapped[int] = mapped_column(ForeignKey("filled_rows.id", ondelete="CASCADE"), primary_key=True)
+    heading: Mapped[str] = mapped_column(primary_key=True)
+    table_id: Mapped[int]
+    state: Mapped[int]
+    certainty: Mapped[int]
+    """This is the confidence in millionths, and more than that for what people gave."""
+    search_text: Mapped[str]
+    """This has a line break before and after each value, without letter case."""

@@ -14,7 +14,7 @@ from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.inference import corpus_scoring, passages
-from snowsift.inference.cases import columns
+from snowsift.inference.cases import columns, filled_cells
 from snowsift.inference.cases.orm import FOUND, WAITING, YEAR, CaseColumn, CaseResult, CaseRow, field_value
 from snowsift.inference.cases.table import View
 from snowsift.inference.results import shown_probability
@@ -56,7 +56,11 @@ def rows_page(runtime: Runtime, view: View, request: pb.ListCaseRowsRequest) -> 
         rows = {row.id: row for row in session.scalars(sa.select(CaseRow).where(CaseRow.id.in_(ids)))}
         stored = connection.execute(sa.select(CaseResult).where(CaseResult.row_id.in_(ids)))
         results = {(result.column_id, result.row_id): result for result in stored}
+        filled = filled_cells.of_cases(session, view, ids)
     messages = _messages(runtime, view, [rows[id_] for id_ in ids], results, request.passage_count)
+    filled_cells.add_to_cases(
+        runtime, view, messages, [filled[id_] for id_ in ids], request.passage_count > 0
+    )
     count = min(requests.fitting(messages, size), len(messages))
     response = pb.ListCaseRowsResponse(table=view.message(), total_size=total)
     response.rows.extend(reversed(messages[:count]) if is_back else messages[:count])
@@ -124,7 +128,7 @@ def _count(group: pb.SummarizeCasesResponse.Group, view: View, cells: Counter[in
 
 
 def _conditions(session: Session, view: View, criteria: pb.CaseRowCriteria) -> Iterator[Condition]:
-    if max(len(criteria.cells), len(criteria.fields)) > MOST_CONDITIONS:
+    if max(len(criteria.cells), len(criteria.fields), len(criteria.values)) > MOST_CONDITIONS:
         raise InvalidArgument(f"There can be {MOST_CONDITIONS} conditions of each kind.", field="criteria")
     for cell in criteria.cells:
         if not cell.statuses or not all(status and status in _RISING for status in cell.statuses):
@@ -134,6 +138,7 @@ def _conditions(session: Session, view: View, criteria: pb.CaseRowCriteria) -> I
             column_id=_column(view, cell.concept, "criteria.cells").id
         )
         yield CaseRow.id.in_(own.where(CaseResult.shown.in_(list(cell.statuses))))
+    yield from (filled_cells.condition(view, value) for value in criteria.values)
     # A date that is only a year or a month meets a period with which it shares a day.
     if first := _checked_date(criteria.first_date, "criteria.first_date"):
         yield (CaseRow.date >= first) | CaseRow.date.in_([first[: len("YYYY")], first[: len("YYYY-MM")]])

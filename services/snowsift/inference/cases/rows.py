@@ -15,6 +15,7 @@ from snowsift.corpus_access import corpus_client, reading
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.inference import feed, summaries
+from snowsift.inference.cases import waiting
 from snowsift.inference.cases.orm import (
     WAITING,
     CaseColumn,
@@ -65,7 +66,7 @@ def read_after(peers: Peers, corpus: str, document_id: str) -> Update:
     return Update(listed, ids, _details(peers, corpus, listed, ()))
 
 
-def apply(writer: feed.Writer, state: CaseTableState, update: Update) -> None:
+def apply(writer: feed.Writer, state: CaseTableState, update: Update, cause: feed.Cause) -> None:
     """Writes an update, except where a later one has been written."""
     session, corpus, position = writer.session, state.corpus, update.listed.position
     own = CaseDocument.corpus == corpus, CaseDocument.document_id.in_(update.document_ids)
@@ -100,7 +101,8 @@ def apply(writer: feed.Writer, state: CaseTableState, update: Update) -> None:
             for stored, key in zip(documents, keys, strict=True)
         ],
     )
-    _refresh(session, state, {*ids.values(), *(row_id for _, row_id in known)}, update)
+    touched = _refresh(session, state, {*ids.values(), *(row_id for _, row_id in known)}, update)
+    waiting.outdate(session, corpus, touched | {("", id_) for id_ in current}, cause)
 
 
 def set_lacking(
@@ -115,7 +117,9 @@ def set_lacking(
     changed = {case for case, _ in lacking.items() ^ state.refused.items()}.union(missing)
     state.refused = lacking
     ids = _row_ids(session, state.corpus, [(case, "") for case in changed])
-    _refresh(session, state, ids.values(), update)
+    waiting.outdate(
+        session, state.corpus, _refresh(session, state, ids.values(), update), waiting.BY_FOLLOWER
+    )
 
 
 def without_row(session: Session, corpus: str, case_ids: Iterable[str]) -> list[str]:
@@ -178,8 +182,12 @@ def _add_rows(session: Session, corpus: str, keys: Iterable[Key]) -> None:
 
 def _refresh(
     session: Session, state: CaseTableState, row_ids: Iterable[int], update: Update | None = None
-) -> None:
-    """Works out rows from their documents. The results of one whose documents have changed start to wait."""
+) -> set[Key]:
+    """Works out rows from their documents, and returns their keys.
+
+    The results of one whose documents have changed start to wait.
+    """
+    keys = set()
     columns = session.scalars(sa.select(CaseColumn.id).filter_by(corpus=state.corpus)).all()
     for some in batched(sorted(row_ids)):
         held = sa.select(
@@ -190,6 +198,7 @@ def _refresh(
             documents[document.row_id].append(document)
         changed = []
         for row in session.scalars(sa.select(CaseRow).where(CaseRow.id.in_(some))).all():
+            keys.add((row.case_id, row.document_id))
             own = sorted(documents[row.id])
             lacking = state.refused.get(row.case_id, "") if row.case_id else ""
             if not (own or lacking):
@@ -207,6 +216,7 @@ def _refresh(
         values = waiting_values()
         results = [values | {"column_id": column, "row_id": id_} for column in columns for id_ in changed]
         insert_or_replace(session, CaseResult, results)
+    return keys
 
 
 def _set_details(row: CaseRow, update: Update) -> None:

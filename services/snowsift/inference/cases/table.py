@@ -1,7 +1,7 @@
 """Brings a table of cases up to date. A reader does a little work itself, and leaves more to a job."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,8 +13,16 @@ from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition, NotFound, Unavailable
 from snowsift.inference import corpus_scoring, feed, labels, passages, publishing
-from snowsift.inference.cases import columns, rows
-from snowsift.inference.cases.orm import WAITING, CaseColumn, CaseResult, CaseRow, CaseTableState
+from snowsift.inference.cases import columns, rows, waiting
+from snowsift.inference.cases.filled import ROWS_AT_ONCE, FilledRows
+from snowsift.inference.cases.orm import (
+    WAITING,
+    CaseColumn,
+    CaseResult,
+    CaseRow,
+    CaseTableState,
+    StoredTable,
+)
 from snowsift.inference.extractors import Extractors
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.runtime.jobs.ledger import Step, new_id
@@ -22,6 +30,7 @@ from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.storage.database import Reader, insert_missing
 from snowsift.v1 import inference_pb2 as pb
+from snowsift.v1.filling_pb2 import FilledTable
 from snowsift.v1.snowball_pb2 import ListConceptsRequest
 from snowsift.v1.snowball_pb2_grpc import SnowballServiceStub
 
@@ -43,6 +52,8 @@ class View:
     """The columns are by concept. A concept without a model has None."""
     operation: str
     pending_count: int
+    tables: Sequence[tuple[StoredTable, FilledTable]] = ()
+    """These are the curated tables that have a model."""
 
     @property
     def scored(self) -> list[CaseColumn]:
@@ -50,6 +61,7 @@ class View:
 
     def message(self) -> pb.CaseTableInfo:
         info = pb.CaseTableInfo(operation=self.operation, pending_count=self.pending_count)
+        info.tables.extend(table for _, table in self.tables)
         for concept, column in self.columns.items():
             info.columns.add(
                 concept=concept, model=column and column.model, problem=column and column.problem
@@ -69,6 +81,7 @@ class CaseTable:
     def __init__(self, runtime: Runtime, extractors: Extractors, verdicts: columns.Verdicts) -> None:
         self._runtime, self._database, self._verdicts = runtime, runtime.database, verdicts
         self._columns = columns.Columns(runtime, extractors, verdicts)
+        self.filled = FilledRows(runtime)
 
     def view(self, corpus: str) -> View:
         """Brings all of a corpus's columns up to date, as far as that is quick."""
@@ -79,8 +92,37 @@ class CaseTable:
                 found[concept] = self._columns.follow(concept)
             except NotFound:
                 found[concept] = None
-        operation = self._catch_up(corpus, list(filter(None, found.values())), lacking, position)
-        return View(corpus, found, operation, pending_count)
+        followed = filter(None, map(self.filled.follow, self.filled.curated_tables(corpus)))
+        tables = [(stored, filler.table) for stored, filler in followed]
+        wanted = list(filter(None, found.values()))
+        operation = self._catch_up(corpus, wanted, lacking, position, [stored.name for stored, _ in tables])
+        return View(corpus, found, operation, pending_count, tables)
+
+    def view_of_table(self, name: str, *, with_cells: bool) -> View:
+        """Brings one curated table's rows up to date, or only their keys, as far as that is quick."""
+        corpus = names.corpus_of(name)
+        lacking, pending_count, position = self._look(corpus)
+        if not (followed := self.filled.follow(name)):
+            raise NotFound(f"The table {names.last(name)} has no model.")
+        operation = self._catch_up(corpus, [], lacking, position, [name] * with_cells)
+        return View(corpus, {}, operation, pending_count, [(followed[0], followed[1].table)])
+
+    def publish_rows(self, corpus: str) -> Iterator[None]:
+        """Brings the rows of promoted models up to the corrections. It yields after each stored step."""
+        followed = filter(None, map(self.filled.follow, self.filled.tables(corpus)))
+        if promoted := [stored.name for stored, filler in followed if filler.is_promoted]:
+            self._note_lacking(corpus, self._look(corpus)[0])
+            while self._step(corpus, [], promoted) is not None:
+                yield
+
+    def follow_promotion(self, name: str) -> None:
+        """Follows a change to a curated table's versions. A job fills the rows under a promoted one."""
+        corpus = names.corpus_of(name)
+        if self.filled.drop_deleted(name):
+            self._look(corpus)
+            self.filled.follow(name)
+            with self._database.write() as session:
+                self._start(session, corpus, 0)
 
     def current(self, concept: str) -> CaseColumn:
         """Returns a concept's column, with every row and result up to date.
@@ -122,7 +164,7 @@ class CaseTable:
             writer = feed.Writer(session, corpus)
             if not (state := session.get(CaseTableState, corpus)):
                 return
-            rows.apply(writer, state, update)
+            rows.apply(writer, state, update, waiting.BY_FOLLOWER)
             if deleted:
                 columns.forget(session, corpus, deleted)
                 causes = set(map(rows.pending_cause, deleted.document_ids))
@@ -136,6 +178,12 @@ class CaseTable:
             self._database.announce(session, _FOLLOWED)
             if _count_waiting(session, _working(session, corpus), READER_RESULTS) == READER_RESULTS:
                 self._start(session, corpus, 0)
+        for name in self.filled.tables(corpus) if document_ids or case_ids else ():
+            # A case's documents are not all known until the first filling has ended.
+            while (after := self._state(corpus).filled_to) is not None:
+                self._fill(corpus, after)
+            while self.filled.work(name, waiting.BY_FOLLOWER):
+                pass
 
     def run(self, run: Run) -> None:
         """Works on a table for a while, and then hands on to another task, so that other jobs get a turn."""
@@ -143,8 +191,9 @@ class CaseTable:
         working = _working(self._database, corpus)
         done = run.job.done_count
         total = done + _count_waiting(self._database, working)
+        total += waiting.count(self._database, self.filled.tables(corpus))
         while time.monotonic() < end:
-            if (count := self._step(corpus, working)) is None:
+            if (count := self._step(corpus, working, self.filled.tables(corpus))) is None:
                 if not self._has_followed(corpus, run.arguments["position"]):
                     raise Unavailable("The table of cases is waiting for the latest changes.")
                 run.finish_job()
@@ -181,10 +230,7 @@ class CaseTable:
                 return concepts
             request.page_token = listed.next_page_token
 
-    def _catch_up(
-        self, corpus: str, wanted: Sequence[CaseColumn], lacking: dict[str, str], position: int
-    ) -> str:
-        """Returns the name of the operation that does what is left, if anything is."""
+    def _note_lacking(self, corpus: str, lacking: dict[str, str]) -> None:
         with self._database.read() as session:
             missing = rows.without_row(session, corpus, lacking)
         if missing or self._state(corpus).refused != lacking:
@@ -192,17 +238,29 @@ class CaseTable:
             with self._database.write() as session:
                 feed.Writer(session, corpus)
                 rows.set_lacking(session, session.get_one(CaseTableState, corpus), lacking, update)
+
+    def _catch_up(
+        self,
+        corpus: str,
+        wanted: Sequence[CaseColumn],
+        lacking: dict[str, str],
+        position: int,
+        tables: Sequence[str] = (),
+    ) -> str:
+        """Returns the name of the operation that does what is left, if anything is."""
+        self._note_lacking(corpus, lacking)
         working = [column.id for column in wanted]
         is_left_to_job = self._database.scalar(sa.select(Job.id).filter_by(key=f"{KIND} {corpus}")) and (
             self._state(corpus).filled_to is not None
             or _count_waiting(self._database, working, READER_RESULTS) == READER_RESULTS
+            or waiting.count(self._database, tables, ROWS_AT_ONCE) == ROWS_AT_ONCE
         )
         is_current = False
         if not is_left_to_job:
             has_followed = self._state(corpus).filled_to is not None or self._has_followed(corpus, position)
             end = time.monotonic() + READER_SECONDS
             while not is_current and time.monotonic() < end:
-                is_current = self._step(corpus, working) is None
+                is_current = self._step(corpus, working, tables) is None
             is_current = is_current and has_followed and self._state(corpus).position >= position
         self._columns.follow_verdicts(wanted)
         with self._database.read() as session:
@@ -215,7 +273,7 @@ class CaseTable:
         with self._database.write() as session:
             return self._start(session, corpus, position).name
 
-    def _step(self, corpus: str, working: list[int]) -> int | None:
+    def _step(self, corpus: str, working: list[int], tables: Sequence[str]) -> int | None:
         """Does a little work, and returns the number of results, or None if no work is left.
 
         A column whose model fails gets the cause as its problem, and is taken out of `working`.
@@ -223,6 +281,8 @@ class CaseTable:
         if (after := self._state(corpus).filled_to) is not None:
             self._fill(corpus, after)
             return 0
+        if count := next(filter(None, map(self.filled.work, tables)), 0):
+            return count
         if not _count_waiting(self._database, working, 1):
             return None
         for column_id in list(working):
@@ -241,7 +301,7 @@ class CaseTable:
         with self._database.write() as session:
             writer = feed.Writer(session, corpus)
             if (state := session.get(CaseTableState, corpus)) and state.filled_to == after:
-                rows.apply(writer, state, update)
+                rows.apply(writer, state, update, pb.FindingChange.CAUSE_PROMOTION)
                 state.filled_to = listed.documents[-1].document.document_id if listed.more else None
                 # The filling sees all changes before its start, and the follower all after it.
                 state.position = state.position if after else max(state.position, listed.position)
@@ -273,7 +333,7 @@ def _working(reader: Reader, corpus: str) -> list[int]:
 
 
 def _count_waiting(reader: Reader, column_ids: Sequence[int], most: int | None = None) -> int:
-    waiting = sa.select(CaseResult.row_id).where(
+    results = sa.select(CaseResult.row_id).where(
         CaseResult.column_id.in_(column_ids), CaseResult.shown == WAITING
     )
-    return reader.scalar(sa.select(sa.func.count()).select_from(waiting.limit(most).subquery())) or 0
+    return reader.scalar(sa.select(sa.func.count()).select_from(results.limit(most).subquery())) or 0

@@ -8,8 +8,9 @@ from pydantic import BaseModel
 
 from snowsift import names
 from snowsift.errors import InvalidArgument, NotFound
-from snowsift.presentation import case_changes
+from snowsift.presentation import case_changes, case_table, filled
 from snowsift.v1.corpus_pb2 import CaseDeletionReceipt, DocumentCriteria
+from snowsift.v1.inference_pb2 import CaseRowCriteria
 from snowsift.web import uploads
 from snowsift.web.context import Context
 from snowsift.web.fields import Text
@@ -44,8 +45,12 @@ def case(context: Context, case_id: CaseId) -> Response:
     criteria = DocumentCriteria(case_id=stored.case_id)
     listed = client.documents_page(corpus, criteria=criteria, order_by="date", size=_MOST_DOCUMENTS)
     may_read = context.visitor.may("GET", f"/{corpus}/document")
+    learned = client.case_rows_page(corpus, CaseRowCriteria(case_id=stored.case_id)) if may_read else None
     return context.show(
         "case.html",
+        learned=learned,
+        layout=case_table,
+        filled=filled,
         case=stored,
         asked=case_id.strip(),
         total=listed.total_size,

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from snowsift import names
 from snowsift.errors import InvalidArgument
-from snowsift.presentation import case_table, case_workbook, workbooks
+from snowsift.presentation import case_table, case_workbook, filled, workbooks
 from snowsift.runtime.rpc import calls
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.web.context import PAGE_SIZE, Context, RequestContext, download
@@ -16,8 +16,8 @@ from snowsift.web.spreadsheets import spreadsheet
 from snowsift.web.urls import CORPUS
 
 router = APIRouter(prefix=CORPUS)
-STATUS = "status."
-"""A parameter whose name is this and a concept's id filters by that concept's status."""
+STATUS, VALUE = "status.", "value."
+"""A filter's name is one of these, followed by a concept's id or by a learned column's title."""
 _FIELDS_SHOWN, _LONGEST_SPAN = 4, 40
 _ESTIMATED_CELLS = 20_000
 """A larger table leaves its estimates to the screen of counts, since they would hold this one up."""
@@ -57,7 +57,9 @@ def cases(context: Context, query: Annotated[CasesQuery, Query()]) -> Response:
     return context.show(
         "case_table.html",
         query=query,
-        statuses=_statuses(context),
+        statuses=_filters(context, STATUS),
+        values=_filters(context, VALUE),
+        filled=filled,
         chosen=case_table.described(criteria),
         listed=listed,
         summary=summary,
@@ -85,21 +87,26 @@ def export(context: Context, kind: Literal["csv", "xlsx"], query: Annotated[Case
     return spreadsheet(name, kind, list(case_table.flat_table(rows, summary.table)))
 
 
-def _statuses(context: RequestContext) -> dict[str, str]:
+def _filters(context: RequestContext, prefix: str) -> dict[str, str]:
     given = context.request.query_params.items()
-    return {name.removeprefix(STATUS): value for name, value in given if name.startswith(STATUS) and value}
+    return {name.removeprefix(prefix): value for name, value in given if name.startswith(prefix) and value}
 
 
 def _asked(context: RequestContext, query: CasesQuery) -> tuple[pb.CaseRowCriteria, pb.CaseRowOrder]:
     if query.value and not query.field:
         raise InvalidArgument("Name the field that must have this value.")
     criteria = pb.CaseRowCriteria(
-        cells=[case_table.cell_condition(context.corpus, *pair) for pair in _statuses(context).items()],
+        cells=[
+            case_table.cell_condition(context.corpus, *pair) for pair in _filters(context, STATUS).items()
+        ],
         first_date=query.first_date.strip(),
         last_date=query.last_date.strip(),
         fields={query.field: query.value.strip()} if query.field else {},
         text=query.text.strip(),
     )
+    if values := _filters(context, VALUE):
+        table = context.client.case_rows_page(context.corpus, passages=0, size=1).table
+        criteria.values.extend(case_table.value_condition(table, *pair) for pair in values.items())
     return criteria, case_table.order(context.corpus, query.sort, bool(query.order))
 
 
