@@ -5,6 +5,7 @@ import io
 import openpyxl
 
 from snowsift.text.identity import sentence_id
+from tests.registry import SITES, trained_table
 from tests.support import HARMLESS, UNRECORDED, new_concept, put
 from tests.web.browsing import DESKTOP
 
@@ -42,3 +43,16 @@ def test_the_table_is_filtered_sorted_and_exported_and_leads_to_passages(arrive,
     person.sees(FELL[:-1], "mark")
     person.page.goto(book["Passages"][3][-1].hyperlink.target)
     person.sees(UNRECORDED[:-1], "mark")
+
+
+def test_learned_columns_are_shown_and_filtered_without_a_concept(arrive, client, corpus, tmp_path):
+    trained_table(client, corpus, tmp_path)
+    client.case_table(corpus)
+    person = arrive("Ann")
+    person.open(f"{corpus}/cases?value.Site=lung")
+    person.sees("10 matching cases", "h1")
+    person.sees(SITES["LUNG"], "#rows")
+    person.inspect("learned-columns")
+    person.follow("cr01", "#rows")
+    person.sees(SITES["LUNG"], "#values")
+    person.inspect("learned-values")
