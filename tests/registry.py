@@ -24,7 +24,9 @@ def trained_table(client, corpus, folder):
     """Trains `registry` on twenty reports, each of a case of its own, and returns the table's name."""
     facts = {f"r{n:02}": ("LUNG" if n % 2 else "SKIN", n % 4 < 2) for n in range(20)}
     put_all(client, corpus, {f"c{key}/{key}.txt": report(*own) for key, own in facts.items()})
-    rows = [f"{n},{key},{own[0]},{'Yes' if own[1] else 'No'}" for n, (key, own) in enumerate(facts.items(), 1)]
+    rows = [
+        f"{n},{key},{own[0]},{'Yes' if own[1] else 'No'}" for n, (key, own) in enumerate(facts.items(), 1)
+    ]
     (folder / "registry.csv").write_text("\n".join([f"No.,Report,Site,{SMOKER}", *rows]))
     table = client.import_table(f"{corpus}/tables/registry", folder / "registry.csv", key="Report").table.name
     client.train(table)

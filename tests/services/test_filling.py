@@ -80,7 +80,9 @@ def stored(settings, corpus):
 
 
 def sites(rows):
-    return {row.key: filled.brief(filled.cells_of(row, ["Site"])[0]).removesuffix(" (to check)") for row in rows}
+    return {
+        row.key: filled.brief(filled.cells_of(row, ["Site"])[0]).removesuffix(" (to check)") for row in rows
+    }
 
 
 def table_of(output):
@@ -98,7 +100,12 @@ def by_confidence(self, records):
 
     def cells(record):
         confidence = float(record[0][-1].text.split()[-2])
-        site = Cell((Value("LUNG", Place(0, 0)),), confidence, confidence > 0.9, alternatives=(Value("SKIN", Place(0, 0)),))
+        site = Cell(
+            (Value("LUNG", Place(0, 0)),),
+            confidence,
+            confidence > 0.9,
+            alternatives=(Value("SKIN", Place(0, 0)),),
+        )
         return {"Site": site, SMOKER: Cell((Value("No"),), 0.99, True, is_negative=True)}
 
     return list(map(cells, records))
@@ -136,7 +143,12 @@ def test_files_get_the_cells_that_they_have_once_imported(client, corpus, make_t
 @only_on_sqlite
 def test_a_case_that_was_not_read_whole_says_no_no(make_table, run, tmp_path):
     make_table({"old/1.txt": report("SKIN"), "old/2.txt": "Seen."}, "Patient,Site", "old,SKIN")
-    files = {"p/1.txt": report("LUNG"), "p/2.pdf": BROKEN, "q/1.txt": "Seen today.", "q/2.txt": report("SKIN")}
+    files = {
+        "p/1.txt": report("LUNG"),
+        "p/2.pdf": BROKEN,
+        "q/1.txt": "Seen today.",
+        "q/2.txt": report("SKIN"),
+    }
     write_files(tmp_path / "new", files)
     p, q = rows = table_of(run("table fill {t} new --format csv --pattern", "{case}/*", status=1))
     assert (p["Patient"], p["Site"], p["Site state"]) == ("p", "LUNG", "to check")
@@ -159,7 +171,10 @@ def test_a_promoted_version_fills_what_changes_and_tells_the_feed(client, corpus
         nonlocal cursor
         changes, cursor = row_changes(client, corpus, cursor)
         assert {each.table for each in changes} <= {table}
-        return [(each.document_id, word(FindingChange.Cause, each.cause), each.HasField("row")) for each in changes]
+        return [
+            (each.document_id, word(FindingChange.Cause, each.cause), each.HasField("row"))
+            for each in changes
+        ]
 
     put(client, corpus, "c.txt", report("LUNG"))
     put(client, corpus, "b.txt", report("SKIN"), replace=True)
@@ -175,7 +190,9 @@ def test_a_promoted_version_fills_what_changes_and_tells_the_feed(client, corpus
     client.delete_document(corpus, "c.txt")
     assert stored().keys() == {"a.txt", "b.txt"}
     assert news() == [("c.txt", "deletion", False)]
-    assert not any(each.HasField("row") for each in row_changes(client, corpus)[0] if each.document_id == "c.txt")
+    assert not any(
+        each.HasField("row") for each in row_changes(client, corpus)[0] if each.document_id == "c.txt"
+    )
     assert news() == []
     client.delete_model(table, 1, force=True)
     assert not stored()
@@ -190,7 +207,9 @@ def test_the_rows_of_cases_follow_merges_and_deletions(client, corpus, make_tabl
     (row,) = client.filled_rows_page(table, case="q", wait=True).rows
     assert (row.key, row.cells[1].values[0].passage.document_id) == ("p", "q/1.txt")
     client.delete_document(corpus, "q/1.txt")
-    assert filled.texts(client.filled_rows_page(table, document_id="p/1.txt").rows[0].cells[1].values) == ["No"]
+    assert filled.texts(client.filled_rows_page(table, document_id="p/1.txt").rows[0].cells[1].values) == [
+        "No"
+    ]
     client.delete_case(corpus, "p", force=True)
     assert stored().keys() == {"old"}
     assert {each.case_id for each in row_changes(client, corpus)[0]} == {"old", ""}
@@ -204,7 +223,9 @@ def test_a_damaged_model_holds_up_no_import_and_a_named_version_stores_nothing(
     client, corpus, make_table, model_file, run, stored
 ):
     table = make_table({"a.txt": report("LUNG")}, "Report,Site", "z,SKIN")
-    client.import_model(table, model_file)
+    with zipfile.ZipFile(second := io.BytesIO(model_file), "a") as archive:
+        archive.comment = b"Other bytes make another version."
+    client.import_model(table, second.getvalue())
     with patch.object(TableModel, "from_bytes", side_effect=InvalidArgument("It is damaged.")):
         client.promote(table, 2)
         put(client, corpus, "b.txt", report("SKIN"))
@@ -220,7 +241,9 @@ def test_a_damaged_model_holds_up_no_import_and_a_named_version_stores_nothing(
 @patch.object(TableModel, "fill", by_confidence)
 def test_cells_are_reviewed_least_certain_first_and_exported(client, make_table, run, tmp_path):
     sure = {"a": 0.5, "b": 0.7, "c": 0.6, "d": 0.95, "e": 0.8, "f": 0.85}
-    texts = {f"k{key}/{key}.txt": f"{SITES['LUNG']}\n\nThe score was {own} today." for key, own in sure.items()}
+    texts = {
+        f"k{key}/{key}.txt": f"{SITES['LUNG']}\n\nThe score was {own} today." for key, own in sure.items()
+    }
     table = make_table(texts, "Report,Note,Site", "z,-1.5,NOSE", "b,=1+1,", "a,late,SKIN")
     client.update_column(table, "Site", kind="category", blank="not_abstracted")
     first = client.filled_cells_page(table, states=[FilledCell.STATE_TO_CHECK], size=3, wait=True)
@@ -233,7 +256,8 @@ def test_cells_are_reviewed_least_certain_first_and_exported(client, make_table,
     with pytest.raises(NotFound, match="no learned column"):
         client.filled_cells_page(table, columns=["Note"])
 
-    assert run("table export {t} --only-sure").out.splitlines() == [
+    exported = run("table export {t} --only-sure").out.splitlines()
+    assert [line.rpartition(",")[0] for line in exported] == [
         *("Report,Note,Site", "z,-1.5,NOSE", "b,'=1+1,", "a,late,SKIN", "c,,", "d,,LUNG", "e,,", "f,,")
     ]
     reviewed = run("table review {t}", keys=["y", "z", "o", "1", "s", "e", "NOSE", "x"])
@@ -244,7 +268,16 @@ def test_cells_are_reviewed_least_certain_first_and_exported(client, make_table,
     assert "had given EYE" in run("table correct {t} ka/a.txt Site LIP").err
     run("table export {t} --output out.xlsx")
     book = openpyxl.load_workbook(tmp_path / "out.xlsx")
-    assert [row[2] for row in book["Table"].values] == ["Site", "NOSE", "LUNG", "LIP", "SKIN", "LUNG", "NOSE", None]
+    assert [row[2] for row in book["Table"].values] == [
+        "Site",
+        "NOSE",
+        "LUNG",
+        "LIP",
+        "SKIN",
+        "LUNG",
+        "NOSE",
+        None,
+    ]
     assert ("b", "Site", "LUNG", 0.7, "to check", SITES["LUNG"], "kb/b.txt", 1, None) in book["Cells"].values
 
 
@@ -255,7 +288,8 @@ def test_a_case_shows_the_values_of_its_documents(client, corpus, make_table, ru
     assert (p["Site"], p["Site document"], q["Site state"]) == ("LUNG; SKIN", "p/a.txt; p/b.txt", "curated")
     assert SMOKER in run("cases {c}").out
     assert SITES["LUNG"] in run("cases {c} --show passages").out
-    table = client.rename_table(table, "tumours").name
+    client.rename_table(table, "tumours")
+    table = f"{corpus}/tables/tumours"
     for name in ("Site", "tumours.Site"):
         found = json.loads(run(f"cases {{c}} --format jsonl --value {name}=lung").out)
         assert (found["case"], found["tables"]["tumours"]["Site"]["values"]) == ("p", ["LUNG", "SKIN"])

@@ -16,7 +16,7 @@ from snowsift.internal.v1.table_pb2 import ListCuratedRowsResponse
 from snowsift.learning.models.scorers import Sentence
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.filling_pb2 import FilledCell, FilledTable
-from snowsift.v1.table_pb2 import GetTableRequest, Table, TableColumn
+from snowsift.v1.table_pb2 import GetTableRequest, Table
 from snowsift.v1.training_pb2 import GetModelRequest
 
 CANNOT_FILL = "The model cannot fill it."
@@ -99,7 +99,7 @@ class Fillers:
             model = self._model(info.name, info.create_time.ToNanoseconds())
         except Exception as failure:
             filled.problem = f"{CANNOT_FILL} {lasting(failure)}"
-            filled.columns.extend(each.name for each in table.columns if each.kind != TableColumn.KIND_NONE)
+            filled.columns.extend(each.column for each in info.figures if not each.skip_reason)
             return Filler(filled, None, info.promoted, table.etag)
         filled.columns.extend(column.name for column in model.columns)
         return Filler(filled, model, info.promoted, table.etag)

@@ -18,7 +18,6 @@ from snowsift.corpus_access import records
 from snowsift.presentation import filled
 from snowsift.presentation.case_table import percentage
 from snowsift.presentation.rows import plain
-from snowsift.text.plurals import count
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import DocumentCriteria
 from snowsift.v1.filling_pb2 import FilledCell, FilledRow, ListFilledCellsResponse
@@ -48,7 +47,13 @@ def review(
         raise InvalidArgument(f"{min(unknown)[:40]!r} is no state. Choose from: {', '.join(filled.STATES)}.")
     table, states = client.table(name), [filled.STATES[word] for word in words]
     page = partial(
-        client.filled_cells_page, table.name, columns=column or (), states=states, case=case, document_id=document, wait=True
+        client.filled_cells_page,
+        table.name,
+        columns=column or (),
+        states=states,
+        case=case,
+        document_id=document,
+        wait=True,
     )
     if listing:
         listed = (filled.cell_row(row, row.cells[0]) for row in _cells(partial(page, size=500)))
@@ -56,7 +61,10 @@ def review(
     else:
         CellPrompt(client, table).ask_all(_cells(partial(page, size=20)))
     tallies = page(size=1).tallies
-    counts = {word: sum(getattr(each, f"{word.replace(' ', '_')}_count") for each in tallies) for word in filled.STATES}
+    counts = {
+        word: sum(getattr(each, f"{word.replace(' ', '_')}_count") for each in tallies)
+        for word in filled.STATES
+    }
     say(f"Cells: {', '.join(f'{number:,} {word}' for word, number in counts.items())}.")
 
 
@@ -66,7 +74,9 @@ def correct(
     name: TableName,
     key: Annotated[str, typer.Argument(metavar="KEY", help="The row's key, or its document's id.")],
     column: Annotated[str, typer.Argument(metavar="COLUMN", help="The column's heading.")],
-    values: Annotated[list[str] | None, typer.Argument(metavar="[VALUE...]", help="The cell's values.")] = None,
+    values: Annotated[
+        list[str] | None, typer.Argument(metavar="[VALUE...]", help="The cell's values.")
+    ] = None,
     none: Annotated[bool, typer.Option("--none", help="Say that the cell has no value.")] = False,
 ) -> None:
     """Set one cell of a table. That outweighs the table's row and the model, and trains the next version."""
@@ -74,10 +84,16 @@ def correct(
         raise InvalidArgument("Give either the cell's values or --none.")
     table = client.table(name)
     corpus, by_case = names.corpus_of(table.name), table.key_kind == Table.KEY_KIND_CASE
-    case_id, id_ = (client.case(corpus, key).case_id, "") if by_case else ("", _document_id(client, table, key))
+    case_id, id_ = (
+        (client.case(corpus, key).case_id, "") if by_case else ("", _document_id(client, table, key))
+    )
     standing = (each for each in client.corrections(table.name) if each.stands and each.column == column)
-    before = next((each for each in standing if (each.case_id, each.document_id) == (case_id, id_)), Correction())
-    given = client.correct(table.name, column, values or (), document_id=id_, case_id=case_id, replaces=before.name)
+    before = next(
+        (each for each in standing if (each.case_id, each.document_id) == (case_id, id_)), Correction()
+    )
+    given = client.correct(
+        table.name, column, values or (), document_id=id_, case_id=case_id, replaces=before.name
+    )
     earlier = f" {before.creator} had given {'; '.join(before.values) or 'none'}." if before.name else ""
     say(f"{column} of {case_id or id_} is now {'; '.join(given.values) or 'none'}.{earlier}")
 
@@ -91,7 +107,9 @@ def _document_id(client: Client, table: Table, key: str) -> str:
         ids = (each.document_id for each in client.documents(corpus))
         fitting = [id_ for id_ in ids if records.key_of(table.key_kind, id_) == key]
         if len(fitting) > 1:
-            raise InvalidArgument(f"Several documents have that key. Give one's id, such as {fitting[0]}.") from None
+            raise InvalidArgument(
+                f"Several documents have that key. Give one's id, such as {fitting[0]}."
+            ) from None
         if not fitting:
             raise
         return fitting[0]
@@ -117,7 +135,7 @@ class CellPrompt:
         """These are the corrections of this sitting, by name, each with the cell that was shown."""
 
     def ask_all(self, rows: Iterator[FilledRow]) -> None:
-        """Asks about each row's one cell. An undo brings the last one back, before the one that was shown."""
+        """Asks about each row's one cell. An undo brings the last one back first."""
         again, seen = list[FilledRow](), set[tuple[str, ...]]()
         # A corrected cell moves to the end of the list, and a document without a case can get no correction.
         fresh = (row for row in rows if _place(row) not in seen and (row.case_id or not self._by_case))
@@ -160,7 +178,10 @@ class CellPrompt:
     def _passage(self, passage: Occurrence, style: str) -> None:
         if passage.text:
             self._line(f"  > {passage.text}", style)
-            self._line(f"    {passage.document_id}, page {passage.page}{passage.section and '  |  '}{passage.section}", "cyan")
+            self._line(
+                f"    {passage.document_id}, page {passage.page}{passage.section and '  |  '}{passage.section}",
+                "cyan",
+            )
 
     def _open(self, row: FilledRow) -> None:
         documents = (
@@ -187,7 +208,12 @@ class CellPrompt:
         try:
             case_id, document_id = (row.case_id, "") if self._by_case else ("", row.document_id)
             given = self._client.correct(
-                self._table.name, cell.column, values, document_id=document_id, case_id=case_id, replaces=cell.correction
+                self._table.name,
+                cell.column,
+                values,
+                document_id=document_id,
+                case_id=case_id,
+                replaces=cell.correction,
             )
         except (Aborted, NotFound):
             warn("The cell or its document changed meanwhile, so that was not saved.")
@@ -203,7 +229,9 @@ class CellPrompt:
         keys = {key: word for key, word in _KEYS.items() if word != "accept" or word in choices}
         keys = {key: word for key, word in keys.items() if word != "undo" or self._given}
         numbers = [key for key in choices if key.isdigit()]
-        offered = [f"[{key}] {word}" for key, word in keys.items()] + [f"[{'/'.join(numbers)}] that value"] * bool(numbers)
+        offered = [f"[{key}] {word}" for key, word in keys.items()] + [
+            f"[{'/'.join(numbers)}] that value"
+        ] * bool(numbers)
         while True:
             self._console.print("  ".join(offered), end=" ")
             try:

@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -23,7 +23,6 @@ from snowsift.runtime.rpc import calls
 from snowsift.text.plurals import count
 from snowsift.v1.filling_pb2 import FilledRow, FilledTable, FillFilesResponse
 from snowsift.v1.table_pb2 import Table
-
 
 app = Commands()
 
@@ -67,7 +66,9 @@ def fill(
                 _print(first.table, (each.row for each in chain([first], responses)), form, output)
         else:
             page = client.filled_rows_page(name, version=version, size=1, wait=True)
-            rows = client.filled_rows(name, version=int(names.last(page.table.model)), ignore_curated=ignore_curated)
+            rows = client.filled_rows(
+                name, version=int(names.last(page.table.model)), ignore_curated=ignore_curated
+            )
             _print(page.table, rows, form, output)
             if page.pending_count:
                 warn(f"Still to be read: {count(page.pending_count, 'document')}.")
@@ -84,7 +85,9 @@ def export(
         Path | None,
         typer.Option(metavar="FILE", help="The .csv or .xlsx file to write. By default, CSV is printed."),
     ] = None,
-    only_sure: Annotated[bool, typer.Option("--only-sure", help="Leave blank the cells that are to check.")] = False,
+    only_sure: Annotated[
+        bool, typer.Option("--only-sure", help="Leave blank the cells that are to check.")
+    ] = False,
     version: models.Version = None,
 ) -> None:
     """Write a table in its own layout, corrected and filled in, with rows for what it lacked."""
@@ -92,7 +95,9 @@ def export(
         raise InvalidArgument("The file's name must end in .csv or .xlsx.")
     is_workbook = output is not None and output.suffix.lower() == ".xlsx"
     with calls.exporting():
-        data = client.export_table(name, "xlsx" if is_workbook else "csv", version=version, only_sure=only_sure)
+        data = client.export_table(
+            name, "xlsx" if is_workbook else "csv", version=version, only_sure=only_sure
+        )
     if output:
         write_file(output, data)
     else:
@@ -100,7 +105,10 @@ def export(
 
 
 def _reported(
-    filling: Iterable[tuple[Sequence[Source], FillFilesResponse]], total: int, failures: files.Failures, bars: Bars
+    filling: Iterable[tuple[Sequence[Source], FillFilesResponse]],
+    total: int,
+    failures: files.Failures,
+    bars: Bars,
 ) -> Iterator[FillFilesResponse]:
     """Passes the responses on, and says what could not be read."""
     done = without_case = 0
@@ -118,8 +126,8 @@ def _reported(
     bars.hide("Reading")
     if without_case:
         warn(
-            f"The table has a row for each case, and {count(without_case, 'document')} had none. Each got a row "
-            "of its own. Name the cases with --pattern, --manifest or --case-column."
+            f"The table has a row for each case, and {count(without_case, 'document')} had none. Each got a "
+            "row of its own. Name the cases with --pattern, --manifest or --case-column."
         )
 
 

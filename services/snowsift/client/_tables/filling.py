@@ -8,11 +8,10 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
 
-from snowsift import names
 from snowsift.client._base import Version, many
 from snowsift.client._tables.training import CuratedTables
 from snowsift.documents.containers.sources import Source, opening
-from snowsift.errors import Aborted, FailedPrecondition, InvalidArgument
+from snowsift.errors import Aborted, InvalidArgument
 from snowsift.limits import check_file_size
 from snowsift.runtime.rpc.uploading import CHUNK_BYTES
 from snowsift.v1 import filling_pb2 as pb
@@ -54,10 +53,14 @@ class Filling(CuratedTables):
             NotFound: There is no such table or model.
         """
         paths = [files] if isinstance(files, str | Path) else files
-        sources = [each if isinstance(each, Source) else Source(Path(each), Path(each).name) for each in paths]
+        sources = [
+            each if isinstance(each, Source) else Source(Path(each), Path(each).name) for each in paths
+        ]
         if not sources:
             raise InvalidArgument("A row needs at least one file.")
-        first = pb.FillFilesRequest(name=self._model(self.table_name(table), version), case_id=case, keep_all=keep_all)
+        first = pb.FillFilesRequest(
+            name=self._model(self.table_name(table), version), case_id=case, keep_all=keep_all
+        )
         return self._connection.attempt(lambda: self._filling.FillFiles(_pieces(first, sources)))
 
     def fill_all(
@@ -112,7 +115,9 @@ class Filling(CuratedTables):
         """
         name, token, model = self.table_name(table), "", ""
         while True:
-            page = self.filled_rows_page(name, version=version, ignore_curated=ignore_curated, size=200, token=token, wait=True)
+            page = self.filled_rows_page(
+                name, version=version, ignore_curated=ignore_curated, size=200, token=token, wait=True
+            )
             if model not in ("", page.table.model):
                 raise Aborted("Another version came into use while the rows were listed. Try again.")
             yield from page.rows
@@ -200,7 +205,12 @@ class Filling(CuratedTables):
         return self._call(self._filling.ListFilledCells, request)
 
     def export_table(
-        self, table: str, kind: Literal["csv", "xlsx"] = "csv", *, version: Version = None, only_sure: bool = False
+        self,
+        table: str,
+        kind: Literal["csv", "xlsx"] = "csv",
+        *,
+        version: Version = None,
+        only_sure: bool = False,
     ) -> bytes:
         """Returns a table in its own layout, corrected and filled in, with rows for what it lacked.
 
@@ -214,7 +224,9 @@ class Filling(CuratedTables):
             NotFound: There is no such table or model.
             FailedPrecondition: The model is damaged.
         """
-        request = pb.ExportTableRequest(name=self._model(self.table_name(table), version), xlsx=kind == "xlsx", only_sure=only_sure)
+        request = pb.ExportTableRequest(
+            name=self._model(self.table_name(table), version), xlsx=kind == "xlsx", only_sure=only_sure
+        )
         return self._download(self._filling.ExportTable, request)
 
 

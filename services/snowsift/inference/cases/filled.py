@@ -84,7 +84,9 @@ class FilledRows:
             before = self._database.scalar(own)
             try:
                 filler = self.fillers.get(name)
-                request = ListCuratedRowsRequest(name=name, after_version=before.curated_version if before else 0)
+                request = ListCuratedRowsRequest(
+                    name=name, after_version=before.curated_version if before else 0
+                )
                 changed, version = list[str](), 0
                 for piece in self._peers.curated_rows.ListCuratedRows(request):
                     changed += (row.subject for row in piece.rows)
@@ -92,7 +94,9 @@ class FilledRows:
             except NotFound:
                 self._drop(before)
                 return None
-            basis = etags.of(filler.table.model, filler.table.key_kind, filler.etag, filler.is_promoted, not filler.model)
+            basis = etags.of(
+                filler.table.model, filler.table.key_kind, filler.etag, filler.is_promoted, not filler.model
+            )
             if before and _version(before) == (basis, version):
                 return before, filler
             with self._database.write() as session:

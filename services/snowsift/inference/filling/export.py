@@ -19,7 +19,9 @@ def table_file(peers: Peers, name: str, rows: Sequence[FilledRow], request: Expo
         return delimited(layout, ",").encode()
     header = filled.unique([table.key_column, "column", "value", *filled.PARTS, "cause"])
     cells = ((row.key, cell) for row in rows for cell in row.cells if cell.state != FilledCell.STATE_CURATED)
-    details = ([key, each.column, filled.texts(each.values), *filled.parts(each), each.cause] for key, each in cells)
+    details = (
+        [key, each.column, filled.texts(each.values), *filled.parts(each), each.cause] for key, each in cells
+    )
     return workbook([filled.sheet("Table", layout), filled.sheet("Cells", chain([header], details))])
 
 
@@ -41,7 +43,9 @@ def _layout(peers: Peers, table: Table, rows: Sequence[FilledRow], only_sure: bo
         values = {cell.column: filled.texts(cell.values) for cell in blanks if cell.state in taken}
         values |= corrections.get(subject, {})
         return [
-            (joints.get(heading) or "; ").join(values[heading]) if heading in values else written.get(heading, "")
+            (joints.get(heading) or "; ").join(values[heading])
+            if heading in values
+            else written.get(heading, "")
             for heading in table.headings
         ]
 

@@ -38,7 +38,9 @@ class FillingServicer(FillingServiceServicer):
     ) -> pb.FillFilesResponse:
         return files.fill(self._runtime, self._fillers, request_iterator)
 
-    def ExportTable(self, request: pb.ExportTableRequest, context: Context) -> Iterator[pb.ExportTableResponse]:
+    def ExportTable(
+        self, request: pb.ExportTableRequest, context: Context
+    ) -> Iterator[pb.ExportTableResponse]:
         table = self._fillers.get(request.name).table
         if table.problem:
             raise FailedPrecondition(table.problem)
