@@ -83,3 +83,10 @@ def test_a_correction_keeps_the_other_specimens(unpack, report, corrections, tex
 def test_a_cancelled_order_withdraws_its_result(unpack, sent, left, step):
     results = result("Clear.", reported="20260227").replace("||R1", "|P1|R1") + result("Other.", order="R2")
     assert current_lines(unpack, *[results, sent][::step]) == left
+
+
+@pytest.mark.parametrize(("tests", "left"), [([], []), ([obr(status="")], ["Normal."])])
+def test_a_cancellation_takes_all_tests_or_the_named_one_with_their_addenda(unpack, tests, left):
+    report = message("ORU^R01", obr(), obx("Clear."), obr(test="CT"), obx("Normal."))
+    sent = report, result("ADDENDUM: more.", status="A"), order("CA", *tests, f3="R1")
+    assert current_lines(unpack, *sent) == left

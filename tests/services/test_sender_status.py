@@ -202,6 +202,17 @@ def test_specimens_are_corrected_one_by_one_until_the_order_is_cancelled(client,
 
 
 @only_on_sqlite
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_cancelled_order_takes_all_its_tests_and_their_addenda(client, corpus, step):
+    results = [message("ORU^R01", obr(test=test), obx("Clear.")) for test in ("CXR", "CT")]
+    addendum = message("ORU^R01", obr(status="A"), obx("ADDENDUM: more."))
+    for data in [*results, addendum, message("ORM^O01", "ORC|CA||R1").replace("|EHR|", "|CPOE|")][::step]:
+        start_put(client, corpus, "feed", data)
+    idle(client, corpus)
+    assert in_force(client, corpus) == {}
+
+
+@only_on_sqlite
 def test_an_export_withdraws_the_notes_that_it_marks_as_deleted(client, corpus, tmp_path):
     def outcomes_of(*rows):
         table = "\n".join(["NOTE_ID,PAT_ID,NOTE_STATUS_C_NAME,NOTE_TEXT", *rows, ""])

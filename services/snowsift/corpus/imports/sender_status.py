@@ -85,6 +85,8 @@ def _find_history(
         and all(any(map(each.is_of_same_document, forms)) for each in catalog.versions_of(document))
     ]
     if version.withdraws and len(same) > 1:
+        if version.sender and version.patient and not refusal:
+            return own  # It cancels an order, and so each of that order's tests.
         raise AlreadyExists(
             f"The withdrawal of {version.id} fits several documents, such as {same[0]} and {same[1]}. "
             "Send it with the document's whole id and its patient, or delete the document.",
@@ -244,14 +246,16 @@ class StatusUpdate:
 
     def _obey(self, document: Document) -> None:
         session, corpus, version = self._session, self._corpus, self._version
-        named_by = links.children(session, corpus, version.names).values()
+        named = links.named(session, corpus, [version.id]) if version.withdraws else []
+        own = [document, *(each for each in named if each.versions and each is not document)]
+        named_by = links.children(session, corpus, set().union(*map(links.names_of, own))).values()
         children = [each for some in named_by for each in some if each is not document]
         is_replaced = any(
             not version.names.isdisjoint(each.replaces) and links.has_origin(session, document, each)
             for child in children
             for each in catalog.versions_of(child)
         )
-        for each in (document, *children):
+        for each in (*own, *children):
             is_final = each.withdrawal == REPLACED or (is_replaced and each is document)
             withdrawal = REPLACED if is_final else CANCELLED if self._is_cancelled(each) else ""
             set_withdrawal(self._database, session, corpus, each, withdrawal)
@@ -260,12 +264,18 @@ class StatusUpdate:
                 set_withdrawal(self._database, session, corpus, parent, REPLACED)
 
     def _is_cancelled(self, document: Document) -> bool:
-        """Returns whether its last status withdraws it. An addendum under its parent's id goes with that."""
         last = versions.latest(catalog.versions_of(document))
-        parent = last.addendum_to and links.parent(self._session, self._corpus, last.addendum_to, last)
+        parent = last.goes_with_parent and links.parent(self._session, self._corpus, last.addendum_to, last)
         above = catalog.versions_of(parent) if parent else []
-        forms = links.under_aliases(self._session, self._corpus.id, last) if above else []
-        return last.withdraws or any(versions.latest(above).takes_away(each) for each in forms)
+        return self._has_cancellation(last) or (
+            bool(above) and self._has_cancellation(versions.latest(above))
+        )
+
+    def _has_cancellation(self, last: Version) -> bool:
+        """Returns whether a document's last status withdraws it, or its order was cancelled."""
+        others = links.named(self._session, self._corpus, last.names) if last.parts else []
+        known = (each for other in others for each in catalog.versions_of(other))
+        return last.withdraws or any(each.cancels_order_of(last) for each in known)
 
 
 def set_withdrawal(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from snowsift.documents import formats
 from snowsift.documents.containers import versions
@@ -23,20 +24,27 @@ def current(sources: Sequence[Source], tell: Callable[[str], None] = lambda _: N
     """
     sources = list(_with_two_people_refused(sources))
     histories = _histories(sources)
-    takers = defaultdict(list)
-    for history in histories:
-        own = [version for version, _ in history]
-        for version in own:
-            for parent in version.replaces:
-                takers[parent].append(version)
-        if (last := versions.latest(own)).withdraws:
-            takers[last.id].append(last)
+    naming, cancelled = defaultdict(list), defaultdict(list)
+    for version, _ in chain(*histories):
+        for name in (*version.replaces, *[version.id] * version.withdraws):
+            naming[name].append(version)
+
+    def is_cancelled(last: Version) -> bool:
+        return last.withdraws or any(
+            each.cancels_order_of(last) for name in last.names for each in naming[name]
+        )
+
+    for own in ([version for version, _ in history] for history in histories):
+        if is_cancelled(last := versions.latest(own)):
+            for name in {each.id for each in own}:
+                cancelled[name].append(last)
     kept: dict[int, Source] = {}
     for history in histories:
         own = [version for version, _ in history]
         last, read = versions.latest(own), versions.to_read(own)
-        others = (other for name in (*last.names, last.addendum_to) for other in takers[name])
-        if last.withdraws or any(other.takes_away(read[-1]) for other in others):
+        parents = cancelled[last.addendum_to] if last.goes_with_parent else []
+        is_gone = is_cancelled(last) or any(map(last.has_same_origin, parents))
+        if is_gone or any(other.takes_place_of(read[-1]) for name in last.names for other in naming[name]):
             tell(f"{history[0][1].where}: The sender has withdrawn or replaced {last.id}, so it is left out.")
         else:
             *earlier, own_source = (history[own.index(version)][1] for version in read)

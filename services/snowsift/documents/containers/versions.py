@@ -68,6 +68,11 @@ class Version:
         return bool(_BARE_PATIENT.fullmatch(self.patient))
 
     @property
+    def goes_with_parent(self) -> bool:
+        """Returns whether this is an addendum under its parent's id, which is cancelled with that."""
+        return bool(self.addendum_to) and self.id.startswith(self.addendum_to + ADDENDUM)
+
+    @property
     def key(self) -> tuple[object, ...]:
         """Returns what a message and its resends share. A correction can bring an earlier text back."""
         changed = self.changed if self.is_edit or self.status > Status.FINAL else 0
@@ -128,11 +133,15 @@ class Version:
         is_unordered = is_final and self.fingerprint != other.fingerprint and not _order(self, other)
         return is_unordered or self._is_another_original(other)
 
-    def takes_away(self, other: "Version") -> bool:
-        """Returns whether this replaces another document, or withdraws one that was sent under its own id."""
-        is_part = self.withdraws and other.id.startswith(self.id + ADDENDUM)
+    def takes_place_of(self, other: "Version") -> bool:
         is_named = not other.names.isdisjoint(self.replaces)
-        return (is_part or is_named) and other.id != self.id and self.has_same_origin(other)
+        return is_named and other.id != self.id and self.has_same_origin(other)
+
+    def cancels_order_of(self, result: "Version") -> bool:
+        """Returns whether this cancels the order that a result belongs to, which may have several tests."""
+        is_named = bool(result.parts) and self.id != result.id and self.id in result.names
+        is_cancellation = self.withdraws and not self.is_partial and _order(self, result) > 0
+        return is_named and is_cancellation and self.has_same_origin(result)
 
 
 def version_of(sent: SentDocument) -> Version | None:
