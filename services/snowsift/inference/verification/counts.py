@@ -1,6 +1,6 @@
 """Counts the cases that have a concept or a combination, in all and by group, and says how it was done."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
@@ -57,9 +57,9 @@ def domain_of(session: Session, listed: CaseList, chosen: Sequence[Condition], b
     return Domain(cases, {value: np.array(positions[value]) for value in in_order})
 
 
-def check_fields(session: Session, corpus: str, by: str, filtered: Iterable[str]) -> None:
+def check_fields(session: Session, corpus: str, by: str, filtered: Mapping[str, str]) -> None:
     """Refuses a field that no case has, whose count of nothing would pass for a result."""
-    wanted = dict.fromkeys(filtered, "criteria.fields")
+    wanted = {name: "criteria.fields" for name, value in filtered.items() if value}
     if by and by not in _DATES:
         wanted[by.removeprefix("fields.")] = "by"
     for name, field in wanted.items():
