@@ -48,7 +48,7 @@ MAX_GWAS_CHARACTERS = 500_000_000
 MAX_CURATED_BYTES = 64 * 1024**2
 """This limits a curated table's file. The next three limit the table, which is held in memory."""
 
-MAX_CURATED_ROWS = 200_000
+MAX_CURATED_ROWS = 100_000
 MAX_CURATED_COLUMNS = 500
 MAX_CURATED_CELLS = 5_000_000
 

@@ -105,7 +105,9 @@ def _header(sample: Sequence[tuple[int, Cells]], key: str) -> tuple[int, Cells] 
         below = [each for _, each in lines[at + 1 :]]
         is_under_title = _filled(first[1]) < _filled(cells) or not _is_worded(first[1])
         if is_under_title and below and _is_worded(cells) and not _looks_keyed(cells):
-            recurs = any(own and own == other for row in below for own, other in zip(cells, row, strict=False))
+            recurs = any(
+                own and own == other for row in below for own, other in zip(cells, row, strict=False)
+            )
             is_set_off = number - 1 not in numbers and number + 1 in numbers
             if not recurs and (is_set_off or _looks_keyed(below[0])):
                 return number, cells

@@ -16,11 +16,12 @@ from snowsift.errors import FailedPrecondition, InvalidArgument
 from snowsift.runtime.jobs.ledger import Step, packed
 from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run
+from snowsift.runtime.storage.database import batched
 from snowsift.system import scratch
 from snowsift.text.plurals import count
-from snowsift.training.tables import catalog, examples, keys, matching, subjects
+from snowsift.training.tables import catalog, examples, keys, matching
 from snowsift.training.tables.matching import Targets
-from snowsift.training.tables.orm import Contradiction, CuratedRow, CuratedTable
+from snowsift.training.tables.orm import Contradiction, Correction, CuratedRow, CuratedTable
 from snowsift.v1 import table_pb2 as pb
 
 KIND = "import table"
@@ -51,7 +52,9 @@ def start(runtime: Runtime, pieces: Iterator[pb.ImportTableRequest]) -> Job:
             for subject, documents in targets.by_subject(table.is_by_case).items():
                 response.unmatched_document_count += 0 if subject in described else len(documents)
             unread = (
-                f"{each.name} was not read, since it has other headings." for each in grids if each is not grid
+                f"{each.name} was not read, since it has other headings."
+                for each in grids
+                if each is not grid
             )
             response.notes.extend([*grid.notes, *unread][:50])
             step = Step("training.recognize_columns", "train")
@@ -86,7 +89,10 @@ class _Update:
         ).all()
         self._rekey(stored, grid, key, written, replace)
         lacking = [each for each in table.headings if each not in (*grid.headings, table.key_column)]
-        self._kept_columns, self._changed = () if replace else lacking, defaultdict[str, set[str]](set)
+        self._kept_columns = () if replace else lacking
+        self._changed: dict[str, list[CuratedRow]] = defaultdict(list)
+        """This has the rows whose stored cell has changed, by heading."""
+        self._subjects: set[str] = set()
         in_file, waiting = set(written), defaultdict[str, deque[CuratedRow]](deque)
         # A spreadsheet may have changed how a key is written.
         respelt = {keys.fold(each): each for each in in_file - {row.key for row in stored}}
@@ -108,10 +114,10 @@ class _Update:
         for row in dropped:
             session.delete(row)
         curated.check_size(len(self.rows), len(grid.headings) + len(self._kept_columns))
-        catalog.note_changes(session, table, [*self._changed, *(row.subject for row in dropped)])
+        catalog.note_changes(session, table, [*self._subjects, *(row.subject for row in dropped)])
         table.edition += bool(dropped or self.response.added_count or self.response.changed_count)
         self._set_headings(grid.headings, key, lacking)
-        self._note_corrections()
+        self._follow_changed_cells()
 
     def _rekey(
         self, stored: Sequence[CuratedRow], grid: Grid, key: str, written: Sequence[str], replace: bool
@@ -145,14 +151,10 @@ class _Update:
         if (row.key, row.cells) == (key, given):
             self.response.unchanged_count += 1
             return row
-        changed = {name for name, cell in row.cells.items() if given.get(name) != cell}
-        if changed:
-            outdated = (
-                sa.delete(Contradiction).filter_by(row_id=row.id).where(Contradiction.column.in_(changed))
-            )
-            self._session.connection().execute(outdated)
-        self._changed[row.subject] |= changed & given.keys()
+        for name in (name for name, cell in row.cells.items() if given.get(name) != cell):
+            self._changed[name].append(row)
         row.key, row.cells = key, given
+        self._subjects.add(row.subject)
         self.response.changed_count += 1
         return row
 
@@ -169,12 +171,20 @@ class _Update:
             table.headings, table.key_column = now, key
             catalog.note_new_columns(self._session, table)
 
-    def _note_corrections(self) -> None:
-        changed = subjects.read(self._session, self._table, list(self._changed.keys() - {""}))
-        if cell_count := sum(
-            len(self._changed[id_] & each.corrections.keys()) for id_, each in changed.items()
-        ):
-            self.response.notes.append(f"Corrections still outweigh {count(cell_count, 'changed cell')}.")
+    def _follow_changed_cells(self) -> None:
+        """Drops their contradictions, and tells of those that a correction hides."""
+        for name, rows in self._changed.items():
+            for some in batched([row.id for row in rows]):
+                outdated = (
+                    sa.delete(Contradiction).filter_by(column=name).where(Contradiction.row_id.in_(some))
+                )
+                self._session.execute(outdated)
+        query = sa.select(Correction.subject, Correction.column).filter_by(
+            table_id=self._table.id, undone=False
+        )
+        changed = {(row.subject, name) for name, rows in self._changed.items() for row in rows}
+        if hidden := changed.intersection(map(tuple, self._session.execute(query))):
+            self.response.notes.append(f"Corrections still outweigh {count(len(hidden), 'changed cell')}.")
 
 
 def _received(request: pb.ImportTableRequest, pieces: Iterator[pb.ImportTableRequest]) -> list[Grid]:
