@@ -1,4 +1,4 @@
-"""This module defines the commands that import, train, show, rename and delete curated tables."""
+"""This module defines the commands that import, train, inspect, rename and delete curated tables."""
 
 from itertools import chain, islice
 from pathlib import Path
@@ -12,7 +12,7 @@ from snowsift.cli.modeling import models, table_versions
 from snowsift.cli.output import Format, print_rows, say, warn
 from snowsift.cli.session import Commands, NewName, OutputFormat
 from snowsift.client import Blank, Client, ColumnKind, InvalidArgument, Match
-from snowsift.presentation.rows import Row, place, word
+from snowsift.presentation.rows import Row, moment, place, word
 from snowsift.text.plurals import count
 from snowsift.v1 import table_pb2 as pb
 
@@ -33,6 +33,7 @@ _COLUMNS = ("column", "kind", "separator", "blank", "reason", "chosen")
 _COUNTS = ("rows", "unmatched", "ambiguous", "duplicates", "corrections")
 _PROBLEMS = ("problem", "row", "key", "documents", "cases", "conflicts")
 _CONTRADICTION = ("key", "column", "curated", "found", "confidence", "document", "page", "text")
+_CORRECTION = ("id", "document", "case", "column", "values", "state", "creator", "created")
 _SHOWN_KEYS = 3
 
 
@@ -129,6 +130,24 @@ def contradictions(
         say(f"{count(total, 'cell')} to look at. One leaves this list when it is corrected or confirmed.")
     else:
         say("This version lists no contradiction. That does not prove every row right.")
+
+
+@app.command()
+def corrections(client: Client, name: TableName, form: OutputFormat = Format.TABLE) -> None:
+    """List a table's corrections, newest first."""
+    if not print_rows(map(_correction_row, client.corrections(name)), form, _CORRECTION):
+        say("There is no correction yet.")
+
+
+@app.command()
+def undo(
+    client: Client,
+    name: TableName,
+    correction: Annotated[str, typer.Argument(metavar="ID", help="Its id, as `table corrections` lists it.")],
+) -> None:
+    """Take a correction back, so that the one before it, or the table's own value, stands again."""
+    undone = client.undo_correction(f"{client.table_name(name)}/corrections/{correction}")
+    say(f"Took back the correction of {undone.column} of {undone.case_id or undone.document_id}.")
 
 
 @app.command("list")
@@ -251,6 +270,19 @@ def _contradiction_row(found: pb.Contradiction) -> Row:
         "confidence": round(found.confidence, 4),
         "document": found.document_id or found.passage.document_id,
         "case": found.case_id,
+    }
+
+
+def _correction_row(correction: pb.Correction) -> Row:
+    return {
+        "id": names.last(correction.name),
+        "document": correction.document_id,
+        "case": correction.case_id,
+        "column": correction.column,
+        "values": list(correction.values),
+        "state": "undone" if correction.undone else "stands" if correction.stands else "replaced",
+        "creator": correction.creator,
+        "created": moment(correction.create_time),
     }
 
 

@@ -19,7 +19,11 @@ Blank = Literal["none", "not_abstracted", "auto"]
 """A Blank says what a blank cell means."""
 Match = Literal["auto", "documents", "cases"]
 """A Match says what a table's keys name."""
-_KEY_KINDS = {"auto": "UNSPECIFIED", "documents": "DOCUMENT_ID", "cases": "CASE"}
+_KEY_KINDS = {
+    "auto": pb.Table.KEY_KIND_UNSPECIFIED,
+    "documents": pb.Table.KEY_KIND_DOCUMENT_ID,
+    "cases": pb.Table.KEY_KIND_CASE,
+}
 
 
 class CuratedTables(Base):
@@ -49,7 +53,7 @@ class CuratedTables(Base):
             file_name=os.fsencode(Path(path).name).decode(errors="replace"),
             size_bytes=len(data),
             key_column=key,
-            key_kind=f"KEY_KIND_{_KEY_KINDS[match]}",
+            key_kind=_KEY_KINDS[match],
             replace=replace,
             etag=etag,
             request_id=new_id(),
@@ -131,14 +135,11 @@ class CuratedTables(Base):
         request = pb.UpdateTableColumnRequest(parent=self.table_name(table), etag=etag)
         given = {"kind": kind, "separator": separator, "blank": blank}
         request.update_mask.paths.extend(name for name in given if given[name] is not None)
-        kind_name, blank_name = (
-            each.upper() if each and each != "auto" else "UNSPECIFIED" for each in (kind, blank)
-        )
-        request.column.CopyFrom(
-            pb.TableColumn(
-                name=column, kind=f"KIND_{kind_name}", separator=separator, blank=f"BLANK_{blank_name}"
-            )
-        )
+        request.column.name, request.column.separator = column, separator or ""
+        if kind and kind != "auto":
+            request.column.kind = pb.TableColumn.Kind.Value(f"KIND_{kind.upper()}")
+        if blank and blank != "auto":
+            request.column.blank = pb.TableColumn.Blank.Value(f"BLANK_{blank.upper()}")
         return self._call(self._tables.UpdateTableColumn, request)
 
     def row_problems(self, table: str) -> Iterator[pb.RowProblem]:

@@ -166,8 +166,9 @@ def _etag(table: CuratedTable) -> str:
 
 
 def _column_message(table: CuratedTable, own: Column) -> pb.TableColumn:
-    enums = {name: f"{name}_{getattr(own, name)}".upper() for name in _ENUMS}
-    return pb.TableColumn(**asdict(own) | enums, chosen_fields=sorted(table.chosen.get(own.name, ())))
+    fields: dict[str, Any] = {name: f"{name}_{getattr(own, name)}".upper() for name in _ENUMS}
+    fields |= {name: getattr(own, name) for name in ("name", "separator", "reason")}
+    return pb.TableColumn(**fields, chosen_fields=sorted(table.chosen.get(own.name, ())))
 
 
 def _setting(given: pb.TableColumn, name: str) -> str | None:

@@ -93,7 +93,7 @@ def contradictions(runtime: Runtime, request: pb.ListContradictionsRequest) -> p
         )
         query = sa.select(Contradiction).filter_by(model_id=model.id).join(CuratedRow)
         query = query.where(CuratedRow.subject != "", Contradiction.column.in_(columns), ~is_corrected)
-        total = session.scalar(sa.select(sa.func.count()).select_from(query.subquery()))
+        total = session.scalar(sa.select(sa.func.count()).select_from(query.subquery())) or 0
         found, token = requests.page_of_rows(session, query, Contradiction.rank, request)
         own = sa.select(CuratedRow).where(CuratedRow.id.in_([each.row_id for each in found]))
         rows = {row.id: row for row in session.scalars(own)}

@@ -37,7 +37,11 @@ class Targets:
     def __init__(self, documents: Iterable[StoredDocument], cases: Iterable[Case]) -> None:
         in_force = (each for each in documents if each.document.state != Document.STATE_WITHDRAWN)
         self.documents = {each.document.document_id: each for each in in_force}
-        self._cases = {each.case_id: case.case_id for case in cases for each in (case, *case.aliases)}
+        self._cases = {
+            id_: case.case_id
+            for case in cases
+            for id_ in (case.case_id, *(each.case_id for each in case.aliases))
+        }
 
     @classmethod
     def of_corpus(cls, runtime: Runtime, corpus: str, *, brief: bool = True) -> "Targets":
@@ -137,7 +141,9 @@ def problems(session: Session, request: pb.ListRowProblemsRequest) -> pb.ListRow
     duplicates, listed = subjects.read(session, table, [row.subject for row in rows if row.subject]), []
     for row in rows:
         cause = ("NO_MATCH" if row.key else "NO_KEY", "DUPLICATE", "AMBIGUOUS")[min(row.match_count, 2)]
-        problem = pb.RowProblem(row=row.number, key=row.key, cause=f"CAUSE_{cause}")
+        problem = pb.RowProblem(
+            row=row.number, key=row.key, cause=pb.RowProblem.Cause.Value(f"CAUSE_{cause}")
+        )
         ids = problem.case_ids if table.is_by_case else problem.document_ids
         ids.extend(sorted(set(row.matches.values()))[:10])
         if subject := duplicates.get(row.subject):

@@ -45,14 +45,13 @@ def read(session: Session, table: CuratedTable, ids: Sequence[str] | None = None
     """Returns these subjects, or all. One that has neither a row nor a correction is left out."""
     found: dict[str, Subject] = defaultdict(Subject)
     for some in [None] if ids is None else batched(sorted(set(ids))):
-        rows, corrections = (
-            sa.select(kind).where(
-                kind.table_id == table.id, kind.subject > "" if some is None else kind.subject.in_(some)
-            )
-            for kind in (CuratedRow, Correction)
-        )
+        rows = sa.select(CuratedRow).filter_by(table_id=table.id).where(CuratedRow.subject > "")
+        corrections = sa.select(Correction).filter_by(table_id=table.id, undone=False)
+        if some is not None:
+            rows = rows.where(CuratedRow.subject.in_(some))
+            corrections = corrections.where(Correction.subject.in_(some))
         for row in sorted(session.scalars(rows), key=lambda row: row.number):
             found[row.subject].rows.append(row)
-        for each in sorted(session.scalars(corrections.filter_by(undone=False)), key=lambda each: each.id):
+        for each in sorted(session.scalars(corrections), key=lambda each: each.id):
             found[each.subject].corrections[each.column] = each
     return dict(found)
