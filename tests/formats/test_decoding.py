@@ -66,5 +66,5 @@ def test_no_character_is_cut_between_pieces(encoding, size):
 def test_a_large_file_is_not_judged_by_its_start():
     chunks = [b"Plain.\n" * 1000] * 3
     assert "".join(decoding.pieces([*chunks, "38°C".encode("cp1252")])).endswith("\n38°C")
-    with pytest.raises(UnreadableFile, match="line 3001 "):
+    with pytest.raises(UnreadableFile, match="damaged, truncated"):
         list(decoding.pieces([*chunks, "é é".encode()[:-1]]))

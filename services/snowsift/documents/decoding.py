@@ -14,7 +14,7 @@ _NOT_WINDOWS_1252 = re.compile(
     rb"[\xc2-\xc5\xce\xcf](?:[\x80-\xbf]|\Z)|\xe2(?:[\x80-\x9f][\x80-\xbf]|[\x80-\x9f]?\Z)"
     rb"|(?:[\xc0-\xd6\xd8-\xff][\x80-\xbf]{0,2}){4}"
 )
-"""Windows-1252 takes nearly any bytes, and would make "Î¼g" of damaged UTF-8 and "Ïàöè" of Cyrillic."""
+"""Windows-1252 would make "Î¼g" of damaged UTF-8 and "Ïàöè" of Cyrillic."""
 _NOT_ASCII = bytes(range(128, 256))
 
 
@@ -49,20 +49,19 @@ def pieces(chunks: Iterable[bytes], encoding: str = "") -> Iterator[str]:
 
     ASCII tells nothing, so the first chunks that have other bytes settle the encoding.
     """
-    chunks, lines, names = iter(chunks), 0, _candidates(encoding)
+    chunks, names = iter(chunks), _candidates(encoding)
     for chunk in chunks:
         if len(names) > 1 and chunk.isascii() and b"\0" not in chunk:
-            lines += chunk.count(b"\n")
             yield chunk.decode()
             continue
         start, used = chunk + (more := next(chunks, b"")), names[0]
         if len(names) > 1 and not start.startswith(MARKS):
-            used = _decoded(start.rstrip(_NOT_ASCII) if more else start, encoding, lines)[1]
+            used = _decoded(start.rstrip(_NOT_ASCII) if more else start, encoding)[1]
+        codec = webencodings.Encoding(used, codecs.lookup(used))
         try:
-            codec = webencodings.Encoding(used, codecs.lookup(used))
-            yield from webencodings.iter_decode(chain([start], chunks), codec, "strict")[0]
+            yield from map(str, webencodings.iter_decode(chain([start], chunks), codec, "strict")[0])
         except UnicodeError:
-            raise _refusal(encoding, lines + 1) from None
+            raise _refusal(encoding, 1) from None
 
 
 def _candidates(encoding: str) -> list[str]:
@@ -72,7 +71,7 @@ def _candidates(encoding: str) -> list[str]:
     return [name] if name.startswith(("utf-16", "iso2022")) else ["utf-8", name]
 
 
-def _decoded(data: bytes, encoding: str, lines_before: int = 0) -> tuple[str, str]:
+def _decoded(data: bytes, encoding: str) -> tuple[str, str]:
     """Returns the text and its encoding."""
     from bs4.dammit import UnicodeDammit
 
@@ -81,16 +80,12 @@ def _decoded(data: bytes, encoding: str, lines_before: int = 0) -> tuple[str, st
     found = UnicodeDammit(data, user_encodings=(names := _candidates(encoding)))
     text, used, marked = found.unicode_markup or "", found.original_encoding, found.detector.sniffed_encoding
     has_failed = used not in ([marked] if marked else names) or found.contains_replacement_characters
-    if has_failed or _is_garbled(data, text, is_guess=used == "cp1252" and not encoding):
+    # Unmarked UTF-16 passes for UTF-8 with NULs, and nearly anything passes for Windows-1252.
+    is_garbled = text.strip("\0").count("\0") > len(text.strip("\0")) / 4
+    if has_failed or is_garbled or (used == "cp1252" and not encoding and _NOT_WINDOWS_1252.search(data)):
         sound = re.split("[\0\ufffd]", data.decode(errors="replace"), maxsplit=1)[0]
-        raise _refusal(marked or encoding, lines_before + sound.count("\n") + 1)
+        raise _refusal(marked or encoding, sound.count("\n") + 1)
     return text, str(used)
-
-
-def _is_garbled(data: bytes, text: str, is_guess: bool) -> bool:
-    """Returns whether a wrong encoding took the bytes without an error, as UTF-8 takes those of UTF-16."""
-    inner = text.strip("\0")
-    return inner.count("\0") > len(inner) / 4 or (is_guess and bool(_NOT_WINDOWS_1252.search(data)))
 
 
 def _refusal(encoding: str, line: int) -> UnreadableFile:
