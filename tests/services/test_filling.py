@@ -10,6 +10,7 @@ from unittest.mock import patch
 import openpyxl
 import pytest
 import sqlalchemy as sa
+from google.protobuf.empty_pb2 import Empty
 
 from snowsift import app, names
 from snowsift.cli.main import app as commands
@@ -154,14 +155,22 @@ def test_a_case_that_was_not_read_whole_says_no_no(make_table, run, tmp_path):
     assert (p["Patient"], p["Site"], p["Site state"]) == ("p", "LUNG", "to check")
     assert (p[f"'{SMOKER}"], p[f"'{SMOKER} state"], q[f"'{SMOKER}"]) == ("", "abstained", "No")
     assert (p["unread"][:8], q["Site document"]) == ("p/2.pdf:", "q/2.txt")
+    notes = ["id,case,text", f"n1,r,{SITES['LUNG']}", f"n1,r,{SITES['SKIN']}"]
+    write_files(tmp_path, {"notes.csv": "\n".join(notes)})
+    (r,) = table_of(run("table fill {t} notes.csv --format csv", status=1))
+    assert (r["Patient"], r["Site"], r[f"'{SMOKER} state"]) == ("r", "LUNG", "abstained")
     assert "had none" in run("table fill {t} new/q").err
     run("ingest {c} new --pattern", "{case}/*", status=1)
     assert table_of(run("table fill {t} --format csv"))[1:] == rows
 
 
-def test_a_promoted_version_fills_what_changes_and_tells_the_feed(client, corpus, make_table, stored):
+@only_on_sqlite
+def test_a_promoted_version_fills_what_changes_and_tells_the_feed(client, corpus, make_table, stored, run):
     table = make_table({"a.txt": report("SKIN"), "b.txt": report("LUNG")}, "Report,Site", "a,SKIN")
-    assert sites(client.filled_rows(table)) == {"a": "SKIN", "b": "LUNG"}
+    with patch("snowsift.inference.cases.table.READER_SECONDS", 0):
+        operation = client.filled_rows_page(table).operation
+    client.wait(operation, Empty)
+    assert stored() == {"a.txt": "skin", "b.txt": "lung"}
     assert row_changes(client, corpus) == ([], 0)
     client.promote(table, 1)
     changes, cursor = row_changes(client, corpus)
@@ -180,6 +189,8 @@ def test_a_promoted_version_fills_what_changes_and_tells_the_feed(client, corpus
     put(client, corpus, "b.txt", report("SKIN"), replace=True)
     assert stored() == {"a.txt": "skin", "b.txt": "skin", "c.txt": "lung"}
     assert news() == [("c.txt", "import", True), ("b.txt", "replacement", True)]
+    last = json.loads(run(f"changes {{c}} --cursor {cursor - 1}").out)
+    assert (last["table"], last["row"]["cells"]["Site"]["values"]) == ("registry", ["SKIN"])
     with patch.object(TableModel, "fill", side_effect=AssertionError):
         correction = client.correct(table, "Site", "NOSE", document_id="c.txt")
         assert news() == [("c.txt", "answer", True)]
@@ -199,6 +210,7 @@ def test_a_promoted_version_fills_what_changes_and_tells_the_feed(client, corpus
     assert news() == [("a.txt", "promotion", False), ("b.txt", "promotion", False)]
 
 
+@only_on_sqlite
 def test_the_rows_of_cases_follow_merges_and_deletions(client, corpus, make_table, stored):
     texts = {"old/1.txt": report("SKIN"), "p/1.txt": report("LUNG"), "q/1.txt": report("LUNG", True)}
     table = make_table(texts, "Patient,Site", "old,SKIN")

@@ -282,26 +282,6 @@ class FillFilesResponse(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    @_typing.final
-    class RefusalsEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
-
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.str
-        value: _builtins.str
-        def __init__(
-            self,
-            *,
-            key: _builtins.str = ...,
-            value: _builtins.str = ...,
-        ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
-
     TABLE_FIELD_NUMBER: _builtins.int
     ROW_FIELD_NUMBER: _builtins.int
     REFUSALS_FIELD_NUMBER: _builtins.int
@@ -314,15 +294,15 @@ class FillFilesResponse(_message.Message):
         """The row, with the model's own cells."""
 
     @_builtins.property
-    def refusals(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """Why each file that could not be read at all was not, by its document's id."""
+    def refusals(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For each file in turn, why it was refused. It is empty for one that was read, even in part."""
 
     def __init__(
         self,
         *,
         table: Global___FilledTable | None = ...,
         row: Global___FilledRow | None = ...,
-        refusals: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        refusals: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["row", b"row", "table", b"table"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

@@ -116,10 +116,10 @@ def _reported(
     for sources, response in filling:
         done += len(sources)
         bars.show("Reading", done, total, "documents")
-        for source in sources:
-            if source.document_id in response.refusals:
-                failures.add(source.where, response.refusals[source.document_id])
-        if response.row.unread and not response.refusals:
+        for source, refusal in zip(sources, response.refusals, strict=True):
+            if refusal:
+                failures.add(source.where, refusal)
+        if response.row.unread and not any(response.refusals):
             warn(f"{response.row.key}: {response.row.unread}")
         without_case += response.table.key_kind == Table.KEY_KIND_CASE and not response.row.case_id
         yield response

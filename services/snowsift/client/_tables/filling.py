@@ -47,7 +47,7 @@ class Filling(CuratedTables):
             keep_all: Whether to keep headers, footers, page numbers and scraps.
 
         Returns:
-            The `row`, the `table`'s columns, and the `refusals` of files that could not be read.
+            The `row`, the `table`'s columns, and in `refusals` why each file was refused, if it was.
 
         Raises:
             NotFound: There is no such table or model.
@@ -237,7 +237,7 @@ def _pieces(first: pb.FillFilesRequest, sources: Sequence[Source]) -> Iterator[p
             name=first.name,
             keep_all=first.keep_all,
             case_id=first.case_id or details.case_id,
-            document_id=source.document_id,
+            document_id=source.document_id or " ",
             file_name=os.fsencode(source.name).decode(errors="replace"),
             date=details.date,
             encoding=source.encoding,

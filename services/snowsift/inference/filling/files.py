@@ -14,8 +14,9 @@ from snowsift.inference.fillers import Fillers, Reading
 from snowsift.limits import check_file_size
 from snowsift.runtime.rpc.uploading import CHUNK_BYTES
 from snowsift.system.scratch import scratch_folder
-from snowsift.system.spool import Spool
+from snowsift.system.spool import Spool, SpooledField
 from snowsift.v1 import filling_pb2 as pb
+from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.ocr_pb2 import Page, ReadFileRequest
 
 
@@ -31,22 +32,25 @@ def fill(runtime: Runtime, fillers: Fillers, requests: Iterator[pb.FillFilesRequ
     filler = fillers.get(first.name)
     if filler.table.problem:
         raise FailedPrecondition(filler.table.problem)
-    case_id, files = first.case_id and names.checked_case_id(first.case_id), dict[str, _File]()
+    case_id, files, texts = first.case_id.strip(), list[_File](), dict[str, SpooledField[Occurrence]]()
     for pieces in _by_file(chain([first], requests)):
         header = next(pieces)
         if files and not (filler.by_case and case_id and header.case_id.strip() == case_id):
             raise InvalidArgument("Several files fill one row only as one case, of a table of cases.")
-        if names.checked_document_id(header.document_id) in files:
-            raise InvalidArgument("Each file needs an id of its own.", field="document_id")
-        files[header.document_id] = _read(runtime, names.corpus_of(first.name), header, pieces)
+        if header.document_id in texts:
+            header.unread = "Its id is that of another file."
+        files.append(file := _read(runtime, names.corpus_of(first.name), header, pieces))
+        if file.text:
+            texts[header.document_id] = file.text.sentences
     row = pb.FilledRow(key=filler.key(case_id, first.document_id), case_id=case_id, model=filler.table.model)
     if filler.by_case and case_id:
-        row.unread = summaries.unread_in_case(((id_, files[id_].unread) for id_ in sorted(files)), "")
+        row.unread = summaries.unread_in_case(
+            sorted((each.header.document_id, each.unread) for each in files), ""
+        )
     else:
-        row.document_id, row.unread = first.document_id, files[first.document_id].unread
-    in_order = sorted(files, key=lambda id_: records.order(files[id_].header.date, id_))
-    texts = {id_: text.sentences for id_ in in_order if (text := files[id_].text)}
-    documents = [(id_, list(map(records.sentence_of, own))) for id_, own in texts.items()]
+        row.document_id, row.unread = first.document_id, files[0].unread
+    in_order = sorted(records.order(each.header.date, each.header.document_id) for each in files if each.text)
+    documents = [(id_, list(map(records.sentence_of, texts[id_]))) for *_, id_ in in_order]
     row.cells.extend(filler.fill([Reading(documents, row.unread)])[0])
     for cell in row.cells:
         for value in cell.alternatives:
@@ -55,7 +59,7 @@ def fill(runtime: Runtime, fillers: Fillers, requests: Iterator[pb.FillFilesRequ
             if id_ := value.passage.document_id:
                 value.passage.CopyFrom(texts[id_][value.passage.index])
                 value.passage.document_id = id_
-    refusals = {id_: file.unread for id_, file in files.items() if not file.text}
+    refusals = ["" if each.text else each.unread for each in files]
     return pb.FillFilesResponse(table=filler.table, row=row, refusals=refusals)
 
 
@@ -84,6 +88,7 @@ def _read(
                     yield ReadFileRequest(chunk=chunk)
 
         try:
+            names.checked_document_id(header.document_id)
             for piece in chain([header], rest):
                 if piece.unread:
                     return _File(header, unread=piece.unread)
