@@ -6,7 +6,8 @@ from snowsift.client import AlreadyExists, Cancelled, InvalidArgument, NotFound
 from snowsift.v1.corpus_pb2 import Document, DocumentDetails
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse as Response
 from tests import pages
-from tests.support import HARMLESS, UNRECORDED, idle, put, sentences_of, start_put
+from tests.hl7v2 import note
+from tests.support import HARMLESS, UNRECORDED, idle, only_on_sqlite, put, sentences_of, start_put
 
 
 def texts(client, corpus, phrase):
@@ -52,6 +53,16 @@ def test_a_long_file_is_read_in_ranges_and_put_together_in_order(client, corpus,
     assert [(s.page, s.text) for s in client.read_document(corpus, "long.pdf").sentences] == list(
         enumerate(wanted, 1)
     )
+
+
+@only_on_sqlite
+@pytest.mark.parametrize("numbers", [["D1"], ["D1", "D2"]])
+def test_the_access_log_names_the_documents_that_a_message_became(client, corpus, numbers):
+    put(client, corpus, "feed.hl7", "".join(note("T02", HARMLESS, number=each) for each in numbers))
+    (sent,) = client.access_log(corpus, document_id="feed.hl7", action="import")
+    for number in numbers:
+        (stored,) = client.access_log(corpus, document_id=f"NORTH/EHR|{number}", action="import")
+        assert (stored.user, stored.request_id) == ("first", sent.request_id)
 
 
 def test_importing_again_changes_nothing(client, corpus):

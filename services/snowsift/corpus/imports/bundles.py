@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.corpus import catalog, changes, problems, uploads
-from snowsift.corpus.imports import sender_status
+from snowsift.corpus.imports import access_entries, sender_status
 from snowsift.corpus.imports.receiver import Receiver
 from snowsift.corpus.orm import REPLACED
 from snowsift.corpus.uploads import Upload
@@ -61,13 +61,16 @@ def accept(runtime: Runtime, header: pb.ImportDocumentRequest, chunks: Iterable[
         with uploads.receive(header, chunks) as (upload, file):
             # A table's row has its id and details from the table, whatever its cell holds.
             if unpacks or (not header.match_details and _is_message(file, upload.file_name)):
-                return _unpack(runtime, header, upload, file)
-            return Receiver(runtime).accept(header, upload, file)
+                job = _unpack(runtime, header, upload, file)
+            else:
+                job = Receiver(runtime).accept(header, upload, file)
     except UnreadableFile as error:
         if not unpacks:
             return Receiver(runtime).record_unreadable(header, error)
         _report(runtime, header, pb.ImportProblem(state=pb.ImportProblem.STATE_REFUSED, cause=error.message))
         raise
+    access_entries.add(runtime.database, header, [job.target])
+    return job
 
 
 def retry(runtime: Runtime, request: pb.RetryDocumentRequest) -> Job:
@@ -204,7 +207,7 @@ def _start_all(
     runtime: Runtime, header: pb.ImportDocumentRequest, sources: Sequence[Source], request_id: str
 ) -> Job:
     """Starts each document's import. Meanwhile the file is listed, so that a crash shows as a cut-off."""
-    jobs, sent, report_time = [], list[tuple[Source, outcomes.Refusal | None]](), 0.0
+    jobs, targets, sent, report_time = [], [], list[tuple[Source, outcomes.Refusal | None]](), 0.0
     for source in sources:
         if time.monotonic() >= report_time:
             sending = pb.ImportProblem.STATE_SENDING
@@ -215,10 +218,13 @@ def _start_all(
             )
             report_time = time.monotonic() + problems.SILENT_SECONDS / 3
         try:
-            jobs.append(_start(runtime, header, source, request_id).id)
+            job = _start(runtime, header, source, request_id)
+            jobs.append(job.id)
+            targets.append(job.target)
             sent.append((source, None))
         except (InvalidArgument, AlreadyExists) as error:
             sent.append((source, error))
+    access_entries.add(runtime.database, header, targets)
     _report(runtime, header, bundle_problem(header.document_id, sent))
     arguments = {
         "jobs": jobs,
