@@ -10,6 +10,10 @@ from snowsift import names
 from snowsift.corpus.orm import CaseAlias, CaseTombstone
 
 _CASE = sa.select(CaseAlias.case_id).filter_by(corpus_id=sa.bindparam("corpus"), alias=sa.bindparam("id"))
+_DELETED = sa.select(CaseTombstone.key).where(
+    CaseTombstone.corpus_id == sa.bindparam("corpus"),
+    CaseTombstone.key.in_(sa.bindparam("keys", expanding=True)),
+)
 
 
 def resolve(session: Session, corpus_id: int, case_id: str) -> str:
@@ -42,8 +46,8 @@ def other_ids(session: Session, corpus_id: int, case_id: str) -> list[str]:
 def deleted(session: Session, corpus_id: int, case_ids: Iterable[str]) -> set[str]:
     """Returns those of the ids that a deleted case had."""
     by_key = {names.storage_key(id_): id_ for id_ in case_ids if id_}
-    query = sa.select(CaseTombstone.key).filter_by(corpus_id=corpus_id).where(CaseTombstone.key.in_(by_key))
-    return {by_key[key] for key in session.scalars(query)} if by_key else set()
+    keys = session.scalars(_DELETED, {"corpus": corpus_id, "keys": list(by_key)}) if by_key else ()
+    return {by_key[key] for key in keys}
 
 
 def reopen(session: Session, corpus_id: int, case_id: str) -> None:

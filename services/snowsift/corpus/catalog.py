@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus.orm import CANCELLED, REPLACED, Corpus, Cursor, Document, Revision
+from snowsift.corpus.orm import CANCELLED, REPLACED, Corpus, Cursor, Document, Revision, Tombstone
 from snowsift.documents.containers import versions
 from snowsift.documents.containers.messages import Status
 from snowsift.errors import AlreadyExists, NotFound
@@ -33,6 +33,7 @@ _DOCUMENTS = sa.select(Document, Revision).outerjoin(Revision, IS_CURRENT)
 _DOCUMENT = _DOCUMENTS.where(
     Document.corpus_id == sa.bindparam("corpus"), Document.sender_id == sa.bindparam("id")
 )
+_TOMBSTONE = sa.select(Tombstone).filter_by(corpus_id=sa.bindparam("corpus"), key=sa.bindparam("key"))
 _STATUSES: dict[int | str, pb.Document.Status.ValueType] = {
     Status.PRELIMINARY: pb.Document.STATUS_PRELIMINARY,
     Status.FINAL: pb.Document.STATUS_FINAL,
@@ -58,9 +59,13 @@ def create_corpus(session: Session, name: str, request_id: str, *, exist_ok: boo
 
 
 def get_corpus(session: Session, name: str, *, lock: bool = False) -> Corpus:
-    corpus = session.scalar(_LOCKED_CORPUS if lock else _CORPUS, {"name": name})
+    """Returns the corpus. A lock holds until the transaction ends, so the row is read only once under it."""
+    locked: dict[str, Corpus] = session.info.setdefault("locked_corpora", {})
+    corpus = locked.get(name) or session.scalar(_LOCKED_CORPUS if lock else _CORPUS, {"name": name})
     if corpus is None:
         raise NotFound(f"There is no corpus {names.last(name)}.")
+    if lock:
+        locked[name] = corpus
     return corpus
 
 
@@ -97,6 +102,10 @@ def find_document(
 ) -> tuple[Document | None, Revision | None]:
     row = session.execute(_DOCUMENT, {"corpus": corpus.id, "id": sender_id}).first()
     return (row[0], row[1]) if row else (None, None)
+
+
+def find_tombstone(session: Session, corpus: Corpus, sender_id: str) -> Tombstone | None:
+    return session.scalar(_TOMBSTONE, {"corpus": corpus.id, "key": names.storage_key(sender_id)})
 
 
 def get_document(session: Session, corpus: Corpus, sender_id: str) -> DocumentRow:

@@ -29,6 +29,31 @@ _WAITED = Cursor.time < sa.bindparam("rested")
 _BEHIND = sa.select(Cursor.follower).join(Corpus).where(Cursor.position < Corpus.position)
 _DUE = _BEHIND.where(_WAITED | (Corpus.position - Cursor.position >= BATCH_CHANGES) | ~_IMPORTING).distinct()
 _PASSED = sa.select(sa.func.min(Cursor.position)).filter_by(corpus_id=sa.bindparam("corpus"))
+_SECOND_IMPORT = (
+    sa.select(Job.id)
+    .filter_by(corpus=sa.bindparam("name"), state=JobState.RUNNING, kind=IMPORT)
+    .offset(1)
+    .limit(1)
+)
+_CURSORS = sa.select(Cursor).filter_by(corpus_id=sa.bindparam("corpus"))
+_NEXT_CORPUS = (
+    _BEHIND.with_only_columns(Corpus.id, Corpus.name, Cursor.position)
+    .where(Cursor.follower == sa.bindparam("follower"))
+    .where(Corpus.name.not_in(sa.bindparam("except_corpora", expanding=True)))
+    .order_by(Cursor.time)
+)
+_LATER = (
+    sa.select(Change.position, Change.kind, Change.subject, Change.other_case, Change.sentence_ids)
+    .where(Change.corpus_id == sa.bindparam("corpus"), Change.position > sa.bindparam("after"))
+    .order_by(Change.position)
+    .limit(BATCH_CHANGES)
+)
+_EMPTYING = (
+    sa.update(Change)
+    .where(Change.corpus_id == sa.bindparam("corpus"))
+    .where(Change.position.between(sa.bindparam("first"), sa.bindparam("last")))
+    .values(sentence_ids=b"")
+)
 
 
 def record(
@@ -55,7 +80,9 @@ def record(
             time=time.time(),
         )
     )
-    database.announce(session, CHANGED)
+    # While a further import runs, the followers gather changes, and find this one when they next look.
+    if kind != pb.Change.KIND_ADDED or not session.connection().scalar(_SECOND_IMPORT, {"name": corpus.name}):
+        database.announce(session, CHANGED)
     return corpus.position
 
 
@@ -90,36 +117,23 @@ def pending(
     session: Session, follower: str, except_corpora: Sequence[str]
 ) -> pb.FollowChangesResponse | None:
     """Returns a follower's next changes, from the corpus that it has read least recently."""
-    behind = sa.select(Corpus, Cursor.position).join(Cursor, Cursor.corpus_id == Corpus.id)
-    behind = behind.where(Cursor.follower == follower, Cursor.position < Corpus.position)
-    row = session.execute(behind.where(Corpus.name.not_in(except_corpora)).order_by(Cursor.time)).first()
+    row = session.execute(_NEXT_CORPUS, {"follower": follower, "except_corpora": except_corpora}).first()
     if row is None:
         return None
-    corpus, position = row
-    response, size = pb.FollowChangesResponse(corpus=corpus.name), 0
-    later = sa.select(Change).where(Change.corpus_id == corpus.id, Change.position > position)
-    for change in session.scalars(later.order_by(Change.position).limit(BATCH_CHANGES)).all():
+    response, size = pb.FollowChangesResponse(corpus=row.name), 0
+    for change in session.connection().execute(_LATER, {"corpus": row.id, "after": row.position}).all():
         if size < BATCH_BYTES:
-            response.changes.add(
-                position=change.position,
-                kind=pb.Change.Kind.Value(change.kind),
-                subject=change.subject,
-                other_case=change.other_case,
-                sentence_ids=change.sentence_ids,
-            )
+            response.changes.add(**change._asdict())
             size += len(change.sentence_ids)
     return response
 
 
 def advance(jobs: Jobs, session: Session, corpus: Corpus, follower: str, position: int) -> None:
     """Moves a cursor, and ends the imports and deletions that every follower has now passed."""
-    before = passed_position(session, corpus)
-    cursor = session.get_one(Cursor, (corpus.id, follower))
+    cursors = {each.follower: each for each in session.scalars(_CURSORS, {"corpus": corpus.id})}
+    before, cursor = min(each.position for each in cursors.values()), cursors[follower]
     cursor.position, cursor.time = max(cursor.position, min(position, corpus.position)), time.time()
-    after = passed_position(session, corpus)
+    after = min(each.position for each in cursors.values())
     if after > before:
-        done = sa.update(Change).where(
-            Change.corpus_id == corpus.id, Change.position.between(before + 1, after)
-        )
-        session.execute(done.values(sentence_ids=b""))
+        session.connection().execute(_EMPTYING, {"corpus": corpus.id, "first": before + 1, "last": after})
         jobs.settle(session, corpus.name, after)

@@ -34,10 +34,14 @@ _HELD = (
 
 
 def write_shard(
-    runtime: Runtime, corpus: str, document_id: str, revision_key: str, occurrences: Iterable[Occurrence]
+    runtime: Runtime,
+    corpus: str,
+    document_id: str,
+    revision_key: str,
+    occurrences: Iterable[Occurrence],
+    encoder: Encoder,
 ) -> str:
     """Encodes a revision's sentences, stores their shard, and returns its key."""
-    encoder = runtime.embedder.encoder()
     key = shard_key(corpus, document_id, revision_key, encoder)
     known = partial(_known_vectors, runtime, corpus, encoder)
     with runtime.shards.new_shard((occurrence.text for occurrence in occurrences), encoder, known) as file:
@@ -60,7 +64,7 @@ def rebuild_shard(runtime: Runtime, corpus_name: str, document_id: str, encoder:
         is_sound = runtime.shards.read(key) is not None
     if not is_sound:
         occurrences = chain.from_iterable(sentences.read_revision(runtime.database, corpus, revision))
-        key = write_shard(runtime, corpus_name, document_id, revision.key, occurrences)
+        key = write_shard(runtime, corpus_name, document_id, revision.key, occurrences, encoder)
         still_stored = runtime.database.scalar(sa.select(Revision.id).filter_by(key=revision.key))
         runtime.blobs.delete([] if still_stored else [key])
     runtime.blobs.delete(

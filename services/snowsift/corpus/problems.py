@@ -19,6 +19,9 @@ from snowsift.v1 import corpus_pb2 as pb
 SILENT_SECONDS = 30
 MAX_OPTION_CHARACTERS = 16_000
 _STATES = (pb.ImportProblem.STATE_REFUSED, pb.ImportProblem.STATE_SENDING, pb.ImportProblem.STATE_CUT_OFF)
+_DELETE = sa.delete(ImportProblem).filter_by(
+    corpus_id=sa.bindparam("corpus"), key=sa.bindparam("problem_key")
+)
 
 
 def report(session: Session, request: pb.ReportImportProblemRequest) -> pb.ImportProblem:
@@ -56,7 +59,7 @@ def list_problems(session: Session, request: pb.ListImportProblemsRequest) -> pb
 
 def delete(session: Session, name: str) -> None:
     corpus, key = _locate(session, name)
-    session.execute(sa.delete(ImportProblem).filter_by(corpus_id=corpus.id, key=key))
+    session.connection().execute(_DELETE, {"corpus": corpus.id, "problem_key": key})
 
 
 def names_case(session: Session, corpus: Corpus, case_id: str) -> bool:

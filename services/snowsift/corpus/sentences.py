@@ -44,13 +44,21 @@ _IN_RANGE = _OF_REVISION.where(Occurrence.index.between(sa.bindparam("first"), s
 _AT_INDICES = _OF_REVISION.where(Occurrence.index.in_(sa.bindparam("indices", expanding=True)))
 
 
-def store(session: Session, corpus: Corpus, revision: Revision, occurrences: Iterable[pb.Occurrence]) -> None:
-    remaining, sections = iter(occurrences), list[str]()
+def store(
+    session: Session, corpus: Corpus, revision: Revision, occurrences: Iterable[pb.Occurrence]
+) -> set[str]:
+    """Stores a revision's sentences, and returns their ids."""
+    remaining, ids = iter(occurrences), set[str]()
     while batch := list(islice(remaining, _ROWS_AT_ONCE)):
         _insert(session, corpus, revision, batch)
-        sections += (sys.intern(item.section) for item in batch)
-    if any(sections):
-        revision.outline = StoredOutline(**Outline.of(sections)._asdict()).SerializeToString()
+        ids.update(item.sentence_id for item in batch)
+    return ids
+
+
+def serialized_outline(occurrences: Iterable[pb.Occurrence]) -> bytes | None:
+    """Returns the outline as a revision stores it, or None if no sentence has a heading."""
+    sections = [sys.intern(item.section) for item in occurrences]
+    return StoredOutline(**Outline.of(sections)._asdict()).SerializeToString() if any(sections) else None
 
 
 def _insert(session: Session, corpus: Corpus, revision: Revision, batch: Sequence[pb.Occurrence]) -> None:
@@ -70,7 +78,7 @@ def _insert(session: Session, corpus: Corpus, revision: Revision, batch: Sequenc
             "end": item.end,
             "page": item.page,
             "section": item.section,
-            "regions": pb.Occurrence(regions=item.regions).SerializeToString(),
+            "regions": pb.Occurrence(regions=item.regions).SerializeToString() if item.regions else b"",
             "text": None if item.text == texts[item.sentence_id] else item.text,
         }
         for item in batch

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 _MAX_RANGES = 64
 """A file that holds a scan is parsed anew for each range of pages, so it has no more than this many."""
+_SMALL_BYTES = 256 * 1024
+"""The reply of InspectFile holds the pages of a file up to this size, so that it is parsed only once."""
 
 
 class OcrServicer(ocr_pb2_grpc.OcrServiceServicer):
@@ -72,13 +74,16 @@ class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
         with self._blobs.local_path(request.blob, request.sha256) as path:
             file_format = formats.detect(path, request.file_name)
             response = internal_pb2.InspectFileResponse(media_type=file_format.media_type)
-            if may_hold_scans(path, file_format):
+            is_small = path.stat().st_size <= _SMALL_BYTES
+            if is_small or may_hold_scans(path, file_format):
                 with closing(open_file(path, file_format, request.encoding)) as document:
                     if not isinstance(document, TextDocument):
                         response.page_count = document.page_count
                     elif document.scan_count > 1:
                         response.page_count = document.page_count
                         response.min_range = ceil(document.page_count / _MAX_RANGES)
+                    elif is_small:
+                        response.pages.extend(document.plain_pages())
         return response
 
     def ReadPages(

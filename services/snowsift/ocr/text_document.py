@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _ILLEGIBLE = "A picture has lines that could not be made out, such as handwriting."
 _MAX_LOGOS = 10_000
+_MAX_PLAIN_BYTES = 1024**2
 
 
 class TextDocument:
@@ -49,6 +50,16 @@ class TextDocument:
         if any(file.digest not in self._logos for _, file in plan.insets):
             return partial(self._read_insets, plan, content)
         return _marked(content, plan)
+
+    def plain_pages(self) -> list[Page]:
+        """Returns all the pages if they fit in one message and none has a picture, and otherwise none."""
+        plans, texts = self._layout.plans, self._layout.texts
+        if texts.size > _MAX_PLAIN_BYTES or any(plan.file or plan.insets for plan in plans):
+            return []
+        pages = [_marked(texts[plan.number], plan) for plan in plans]
+        for number, page in enumerate(pages, 1):
+            page.number = number
+        return pages
 
     def draw(self, number: int, side: int) -> "Image":
         plan = self._layout.plans[number - 1] if number <= self.page_count else None

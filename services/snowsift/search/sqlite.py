@@ -1,14 +1,16 @@
 """This module keeps the embedded index: an SQLite file with an FTS5 table for each corpus."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 from filelock import FileLock
 
 from snowsift.errors import FailedPrecondition, Unavailable
 from snowsift.runtime.storage import sqlite as sqlite_files
+from snowsift.runtime.storage.database import batched
 from snowsift.search.index import (
     Match,
     Matches,
@@ -175,17 +177,27 @@ class SqliteIndex:
 def _add(database: sqlite3.Connection, texts: Mapping[str, str]) -> int:
     """Returns how many of the ids had another text before."""
     replaced = 0
-    postings = []
-    for sentence, text in texts.items():
-        stored = database.execute("SELECT text FROM sentences WHERE id = ?", (sentence,)).fetchone()
-        if stored != (text,):
-            replaced += bool(stored) and _remove(database, sentence)
-            row = database.execute(
-                "INSERT INTO sentences (id, text) VALUES (?, ?)", (sentence, text)
-            ).lastrowid
-            postings.append((row, indexed_form(text)))
-    database.executemany("INSERT INTO postings (rowid, terms) VALUES (?, ?)", postings)
+    for ids in batched(list(texts)):
+        query = f"SELECT id, text FROM sentences WHERE id IN ({_marks(ids)})"
+        stored = dict(database.execute(query, ids))
+        new = [id_ for id_ in ids if stored.get(id_) != texts[id_]]
+        replaced += sum(_remove(database, id_) for id_ in new if id_ in stored)
+        (last,) = database.execute("SELECT coalesce(max(row), 0) FROM sentences").fetchone()
+        rows = [(row, id_, texts[id_]) for row, id_ in enumerate(new, last + 1)]
+        _insert(database, "sentences (row, id, text)", rows)
+        _insert(database, "postings (rowid, terms)", [(row, indexed_form(text)) for row, _, text in rows])
     return replaced
+
+
+def _insert(database: sqlite3.Connection, table: str, rows: Sequence[Sequence[object]]) -> None:
+    """Inserts the rows by one statement. `executemany` would hand the GIL to another thread for each."""
+    if rows:
+        values = ", ".join([f"({_marks(rows[0])})"] * len(rows))
+        database.execute(f"INSERT INTO {table} VALUES {values}", list(chain.from_iterable(rows)))
+
+
+def _marks(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))
 
 
 def _remove(database: sqlite3.Connection, sentence: str) -> bool:

@@ -11,19 +11,26 @@ from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.corpus import aliases, catalog, changes, details, uploads
-from snowsift.corpus.orm import Corpus, Revision, Tombstone
+from snowsift.corpus.orm import CaseTombstone, Corpus, Document, Revision, Tombstone
 from snowsift.corpus.uploads import Upload
 from snowsift.documents.containers.versions import Version
 from snowsift.errors import Aborted, AlreadyExists
 from snowsift.presentation.outcomes import DOCUMENT_DELETED, DOCUMENT_EXISTS
 from snowsift.runtime.jobs.ledger import time_of
 from snowsift.runtime.jobs.orm import Job, JobState
+from snowsift.runtime.storage.database import Database
 from snowsift.v1.corpus_pb2 import ImportDocumentRequest
 
 _CLEAN_UPS = sa.select(Job.clean_up).filter_by(
     target=sa.bindparam("target"), kind=changes.IMPORT, state=JobState.RUNNING
 )
 _FILES = sa.select(Revision.sha256, Revision.original).filter_by(document_id=sa.bindparam("document"))
+_UNUSED = sa.select(Corpus.id).where(
+    Corpus.name == sa.bindparam("corpus"),
+    ~sa.exists().where(Document.corpus_id == Corpus.id, Document.sender_id == sa.bindparam("id")),
+    ~sa.exists().where(Tombstone.corpus_id == Corpus.id, Tombstone.key == sa.bindparam("key")),
+    ~sa.exists().where(CaseTombstone.corpus_id == Corpus.id, CaseTombstone.key == sa.bindparam("case")),
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,14 @@ class AdmittedUpload:
     """These are the keys under which the blob store should already hold the same bytes."""
     version: Version | None = None
     """This is what a message says of its document."""
+    is_first: bool = False
+    """This is true if the id has never had a document, so that the file must be read."""
+
+
+def is_unused(database: Database, upload: Upload) -> bool:
+    """Returns whether the upload's id has never had a document, and its case was not deleted."""
+    keys = {"key": names.storage_key(upload.document_id), "case": names.storage_key(upload.case_id)}
+    return database.scalar(_UNUSED, {"corpus": upload.corpus, "id": upload.document_id, **keys}) is not None
 
 
 def admit(session: Session, upload: Upload, request: ImportDocumentRequest) -> AdmittedUpload:
@@ -90,7 +105,7 @@ class DocumentHistory:
     def __init__(self, session: Session, corpus: Corpus, document_id: str) -> None:
         self._session, self._corpus, self.document_id = session, corpus, document_id
         self.document, self.revision = catalog.find_document(session, corpus, document_id)
-        self.tombstone = session.get(Tombstone, (corpus.id, names.storage_key(document_id)))
+        self.tombstone = catalog.find_tombstone(session, corpus, document_id)
         self._uploads: list[Upload] = []
         """These are the stored upload, then the newer ones that are being read. The last one will win."""
         self._files: list[tuple[str, str]] = []
@@ -218,7 +233,7 @@ class DocumentHistory:
         upload = uploads.with_id(upload, self.document_id)
         originals = self.originals(upload.sha256)
         if self.document is None:
-            return AdmittedUpload(upload, False, originals)
+            return AdmittedUpload(upload, False, originals, is_first=self.tombstone is None)
         newest = self._uploads[-1]
         if self.revision and self.revision.sha256 == upload.sha256:
             upload = replace(upload, encoding=self.revision.encoding)

@@ -1,5 +1,8 @@
 """This module has a stored file read and encoded, and makes its document visible."""
 
+import time
+from functools import lru_cache
+
 from snowsift.corpus import encoding
 from snowsift.corpus.imports.revisions import DocumentUpdate, ParsedRevision
 from snowsift.corpus.uploads import Upload
@@ -23,6 +26,8 @@ class Importer:
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        # The embedding service is asked once a second. Each of its replies shows if the encoder is another.
+        self._encoder_at = lru_cache(1)(lambda _second: runtime.embedder.encoder())
 
     def inspect(self, run: Run) -> None:
         """Reads a short file at once, and has a long one read by page range."""
@@ -38,7 +43,8 @@ class Importer:
             "range_size": size,
         }
         if info.page_count <= size:
-            self._commit(run, upload, self._read(run, upload, 1, info.page_count), info.media_type)
+            pages = Spool(Page, info.pages) or self._read(run, upload, 1, info.page_count)
+            self._commit(run, upload, pages, info.media_type)
             return
         ranges = [
             Step("corpus.read", "ingest", arguments | {"first": first}, f"{first:09}")
@@ -89,7 +95,10 @@ class Importer:
     def _commit(self, run: Run, upload: Upload, pages: Spool[Page], media_type: str) -> None:
         runtime = self._runtime
         file = SegmentedFile(runtime.peers.segmentation, pages, upload.keep_all, upload.corpus)
-        shard = encoding.write_shard(runtime, upload.corpus, upload.document_id, run.job.id, file.sentences)
+        encoder = self._encoder_at(int(time.monotonic()))
+        shard = encoding.write_shard(
+            runtime, upload.corpus, upload.document_id, run.job.id, file.sentences, encoder
+        )
         try:
             with memory.exclusive(file.size), run.commit() as commit:
                 update = DocumentUpdate(runtime.database, commit.session, upload)

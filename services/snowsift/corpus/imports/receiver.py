@@ -133,13 +133,17 @@ class Receiver:
         """Stores the file and returns its job.
 
         Blobs are written outside the corpus's lock. So the upload is admitted again after each write, until
-        no blob is missing.
+        no blob is missing. The file of a new document is written at once, which saves it a round.
         """
         blobs, request_id = self._runtime.blobs, header.request_id
         checked: set[str] = set()
         restored: set[str] = set()
         unclaimed: set[str] = set()
         try:
+            if admission.is_unused(self._runtime.database, upload):
+                file.seek(0)
+                blobs.put(upload.original, file)
+                unclaimed.add(upload.original)
             while True:
                 with self._runtime.database.write() as session:
                     if job := self._find_repeat(session, header):
@@ -216,7 +220,7 @@ class Receiver:
     ) -> Job | None:
         """Returns the job if one is already reading this file, or if there is nothing to read."""
         database, jobs, upload = self._runtime.database, self._runtime.jobs, admitted.upload
-        if admitted.version and not admitted.is_outdated:
+        if admitted.is_first or (admitted.version and not admitted.is_outdated):
             return None
         if admitted.version:
             response = sender_status.StatusUpdate(database, session, admitted).apply()
@@ -254,7 +258,7 @@ class Receiver:
 
         The key is empty if another file came in between.
         """
-        key = names.storage_key(json.dumps(asdict(replace(upload, arrival="", original=""))))
+        key = names.storage_key(json.dumps(vars(upload) | {"arrival": "", "original": ""}))
         keys = session.scalars(_KEYS, {"target": names.document(upload.corpus, upload.document_id)}).all()
         return "" if key in keys[1:] else key
 

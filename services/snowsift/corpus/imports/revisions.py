@@ -2,13 +2,13 @@
 
 import time
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift import names
 from snowsift.corpus import catalog, changes, details, sentences
-from snowsift.corpus.orm import Corpus, Document, Occurrence, Revision, RevisionText, Tombstone
+from snowsift.corpus.orm import Corpus, Document, Occurrence, Revision, RevisionText
 from snowsift.corpus.uploads import Upload
 from snowsift.corpus_access.reading import SegmentedFile
 from snowsift.internal.v1.corpus_pb2 import Change
@@ -41,7 +41,7 @@ class DocumentUpdate:
         self._is_withdrawn = bool(self._document and self._document.withdrawal)
         if self._document and self._is_withdrawn:
             self._revision = catalog.last_revision(session, self._document)
-        self.has_new_revision = False
+        self.has_new_revision = self._has_logged = False
         self._previous = Upload(**self._document.upload) if self._document else None
 
     @property
@@ -86,24 +86,27 @@ class DocumentUpdate:
         if outcome in _CHANGES:
             kind = _CHANGES[outcome]
             changes.record_document(self._database, self._session, self._corpus, kind, document, touched)
+            self._has_logged = True
         return self._response(Response.OUTCOME_SUPERSEDED if self._is_withdrawn else outcome)
 
     def awaited_position(self) -> int | None:
         """Returns the position that the followers must pass before the import is done, or None."""
         position = self._document.position if self._document else 0
+        if self._has_logged:
+            return position
         return changes.awaited_position(self._session, self._corpus, position)
 
     def unused_originals(self) -> set[str]:
         """Returns the keys of this upload's file and the one before, if nothing refers to them any more."""
         unused = {upload.original for upload in (self._upload, self._previous) if upload}
-        if self._document:
+        if self._document and (unused := unused - {self._document.upload["original"]}):
             used = sa.select(Revision.original).filter_by(document_id=self._document.id)
-            unused -= {self._document.upload["original"], *self._session.scalars(used)}
+            unused -= set(self._session.scalars(used))
         return unused
 
-    @property
+    @cached_property
     def _is_superseded(self) -> bool:
-        deleted = self._session.get(Tombstone, (self._corpus.id, names.storage_key(self._upload.document_id)))
+        deleted = catalog.find_tombstone(self._session, self._corpus, self._upload.document_id)
         if deleted and (self._upload.arrival < deleted.arrival or self._upload.is_older_than(deleted)):
             return True
         return self._previous is not None and self._upload.is_older_than(self._previous)
@@ -154,8 +157,9 @@ class DocumentUpdate:
         sent = replace(sent, **{name: value for name, value in given.items() if value or is_whole})
         changed = details.store(self._session, document, sent) or document.error != error
         document.error, document.upload = error, asdict(upload)
-        self._session.add(document)
-        self._session.flush()
+        if previous is None:
+            self._session.add(document)
+            self._session.flush()
         return document, changed
 
     def _add_revision(self, document: Document, parsed: ParsedRevision) -> set[str]:
@@ -178,6 +182,7 @@ class DocumentUpdate:
             occurrence_count=len(occurrences),
             problems=_rows(parsed.file.problems),
             rotations=parsed.file.rotations,
+            outline=sentences.serialized_outline(occurrences),
             creator=calls.current().user,
             create_time=time.time(),
         )
@@ -185,9 +190,9 @@ class DocumentUpdate:
         self._session.flush()
         paragraphs = parsed.file.serialized_paragraphs()
         self._session.add(RevisionText(revision_id=revision.id, text=parsed.file.text, paragraphs=paragraphs))
-        sentences.store(self._session, self._corpus, revision, occurrences)
+        ids = sentences.store(self._session, self._corpus, revision, occurrences)
         self.has_new_revision = True
-        return set() if self._is_withdrawn else old_ids ^ {row.sentence_id for row in occurrences}
+        return set() if self._is_withdrawn else old_ids ^ ids
 
     def _response(self, outcome: Response.Outcome.ValueType) -> Response:
         if self._document is None:

@@ -62,22 +62,28 @@ class InspectFileResponse(_message.Message):
     MEDIA_TYPE_FIELD_NUMBER: _builtins.int
     PAGE_COUNT_FIELD_NUMBER: _builtins.int
     MIN_RANGE_FIELD_NUMBER: _builtins.int
+    PAGES_FIELD_NUMBER: _builtins.int
     media_type: _builtins.str
     """The media type."""
     page_count: _builtins.int
     """How many pages the file has. Zero for a file that is parsed whole and holds no scan of several pages."""
     min_range: _builtins.int
     """The fewest pages that are worth a call of ReadPages, where each call must parse the whole file."""
+    @_builtins.property
+    def pages(self) -> _containers.RepeatedCompositeFieldContainer[_ocr_pb2.Page]:
+        """All the pages of a small file that needs no OCR, which saves a call of ReadPages. Otherwise none."""
+
     def __init__(
         self,
         *,
         media_type: _builtins.str = ...,
         page_count: _builtins.int = ...,
         min_range: _builtins.int = ...,
+        pages: _abc.Iterable[_ocr_pb2.Page] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["media_type", b"media_type", "min_range", b"min_range", "page_count", b"page_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["media_type", b"media_type", "min_range", b"min_range", "page_count", b"page_count", "pages", b"pages"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

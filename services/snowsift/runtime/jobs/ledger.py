@@ -28,6 +28,20 @@ _OF_REQUEST = sa.select(Job).filter_by(
     **{name: sa.bindparam(name) for name in ("corpus", "kind", "request_id")}
 )
 _OF_KEY = sa.select(Job).filter_by(key=sa.bindparam("key"))
+JOB_OF_ID = sa.select(Job).filter_by(id=sa.bindparam("job"))
+_DROP_TASKS = (
+    sa.delete(Task).filter_by(job_id=sa.bindparam("job")).execution_options(synchronize_session=False)
+)
+_SETTLE = (
+    sa.update(Job)
+    .filter_by(corpus=sa.bindparam("name"), state=JobState.SETTLING)
+    .where(Job.position <= sa.bindparam("passed"))
+    .execution_options(synchronize_session=False)
+)
+_SETTLE_DELETIONS = (
+    _SETTLE.where(Job.kind.startswith(DELETION)).values(state=JobState.PURGING).returning(Job.id)
+)
+_SETTLE_OTHERS = _SETTLE.values(state=JobState.DONE, end_time=sa.bindparam("now"))
 
 
 @dataclass(frozen=True)
@@ -104,7 +118,7 @@ class Jobs:
         # The job that holds the key can end between the two statements.
         while True:
             insert_missing(session, Job, [row])
-            if job := session.get(Job, row["id"]):
+            if job := session.scalar(JOB_OF_ID, {"job": row["id"]}):
                 if first:
                     self.add(session, job, first)
                 return job
@@ -144,7 +158,6 @@ class Jobs:
         """Ends a job now, or once the change log's followers have passed the position `after`."""
         if response is not None:
             job.response = packed(response)
-        session.execute(sa.delete(Task).filter_by(job_id=job.id))
         job.key, job.clean_up, job.status_message, job.position = None, None, "", after
         if after is None and job.kind.startswith(DELETION):
             job.state = JobState.PURGING
@@ -154,16 +167,14 @@ class Jobs:
             self.database.announce(session, JOB_ENDED)
         else:
             job.state = JobState.SETTLING
+        session.execute(_DROP_TASKS, {"job": job.id})
 
     def settle(self, session: Session, corpus: str, position: int) -> None:
         """Ends the jobs that waited for the followers to pass this position."""
-        waiting = (
-            sa.update(Job).filter_by(corpus=corpus, state=JobState.SETTLING).where(Job.position <= position)
-        )
-        deletions = waiting.where(Job.kind.startswith(DELETION)).values(state=JobState.PURGING)
-        if session.scalars(deletions.returning(Job.id)).all():
+        values = {"name": corpus, "passed": position}
+        if session.scalars(_SETTLE_DELETIONS, values).all():
             self._ask_for_purge(session)
-        session.execute(waiting.values(state=JobState.DONE, end_time=time.time()))
+        session.execute(_SETTLE_OTHERS, {**values, "now": time.time()})
         self.database.announce(session, JOB_ENDED)
 
     def fail(self, session: Session, job: Job, error: SnowsiftError) -> None:
@@ -172,7 +183,7 @@ class Jobs:
         if job.clean_up is None:
             self.finish(session, job, None)
             return
-        session.execute(sa.delete(Task).filter_by(job_id=job.id))
+        session.execute(_DROP_TASKS, {"job": job.id})
         self.add(session, job, Step(**job.clean_up))
         job.state, job.clean_up, job.key = JobState.CLEANING, None, None
 

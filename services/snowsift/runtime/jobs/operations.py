@@ -11,7 +11,7 @@ from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
 from snowsift.errors import InvalidArgument, NotFound, Unimplemented
-from snowsift.runtime.jobs.ledger import JOB_ENDED, Jobs
+from snowsift.runtime.jobs.ledger import JOB_ENDED, JOB_OF_ID, Jobs
 from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.rpc import requests
 from snowsift.v1.common_pb2 import OperationMetadata
@@ -43,7 +43,7 @@ def operation(job: Job) -> pb.Operation:
 
 def get_job(jobs: Jobs, name: str, field: str = "name") -> Job:
     corpus, job_id = names.split_operation(name, field)
-    job = jobs.database.get(Job, job_id)
+    job = jobs.database.scalar(JOB_OF_ID, {"job": job_id})
     if job is None or job.corpus != corpus:
         raise NotFound(f"There is no operation {name}.")
     # A task or a follower that meets the damage cannot always record that, and the job would never end.

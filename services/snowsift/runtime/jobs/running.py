@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 
 from snowsift import errors
 from snowsift.errors import SnowsiftError
-from snowsift.runtime.jobs.ledger import Jobs, Step, new_id
+from snowsift.runtime.jobs.ledger import JOB_OF_ID, Jobs, Step, new_id
 from snowsift.runtime.jobs.orm import Job, JobState, Task, TaskState
 from snowsift.runtime.rpc import calls, statuses
 from snowsift.runtime.storage.database import batched
@@ -29,6 +29,8 @@ _OWNER = sa.select(Job).where(
     Job.id == sa.select(Task.job_id).filter_by(id=sa.bindparam("task")).scalar_subquery()
 )
 _LOCKED_OWNER = _OWNER.with_for_update()
+_LOCKED_JOB = JOB_OF_ID.with_for_update()
+_LOCKED_TASK = sa.select(Task).filter_by(id=sa.bindparam("task")).with_for_update()
 _log = logging.getLogger("snowsift")
 
 
@@ -126,8 +128,8 @@ class Run:
     @contextmanager
     def commit(self) -> Iterator[TaskCommit]:
         with self._jobs.database.write() as session:
-            job = session.get_one(Job, self.job.id, with_for_update=True)
-            task = session.get(Task, self._task.id, with_for_update=True)
+            job = session.scalars(_LOCKED_JOB, {"job": self.job.id}).one()
+            task = session.scalar(_LOCKED_TASK, {"task": self._task.id})
             if task is None or task.holder != self._task.holder or task.state != TaskState.RUNNING:
                 raise LeaseLost
             job.status_message = ""
@@ -188,7 +190,7 @@ class Executor:
     def _claim(self, task_id: str) -> tuple[Job, Task] | None:
         with self._jobs.database.write() as session:
             job = session.scalar(_LOCKED_OWNER, {"task": task_id})
-            task = job and session.get(Task, task_id, with_for_update=True)
+            task = job and session.scalar(_LOCKED_TASK, {"task": task_id})
             if not job or not task or task.state != TaskState.SENT:
                 return None
             if task.attempts >= MAX_ATTEMPTS:

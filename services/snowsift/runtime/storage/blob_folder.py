@@ -37,8 +37,9 @@ class BlobFolder:
         """Writes a partial file, and renames it once it is on disk."""
         path = self._path(key)
         partial = path.with_name(f"{path.name}#{secrets.randbelow(10**9)}")
+        changed = [path.parent]
         try:
-            with os.fdopen(self._create(partial), "wb") as file:
+            with os.fdopen(self._create(partial, changed), "wb") as file:
                 if isinstance(data, bytes):
                     file.write(data)
                 else:
@@ -50,9 +51,10 @@ class BlobFolder:
             with suppress(OSError):
                 partial.unlink()
             raise
-        # A deletion may have taken the file and its folder already.
-        with suppress(FileNotFoundError):
-            _sync(path.parent)
+        for folder in changed:
+            # A deletion may have taken the file and its folder already.
+            with suppress(FileNotFoundError):
+                _sync(folder)
 
     def files(self, folder: str) -> Iterator[tuple[str, float]]:
         """Yields the key and the time of each file under a folder, partial ones too."""
@@ -84,21 +86,22 @@ class BlobFolder:
                 folder.rmdir()
                 folder = folder.parent
 
-    def _create(self, path: Path) -> int:
+    def _create(self, path: Path, changed: list[Path]) -> int:
         """Opens a new file. A deletion can remove its folder while that is empty, so this tries again."""
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
         for _ in range(_TRIES):
             with suppress(FileNotFoundError):
-                self._make_folders(path.parent)
+                self._make_folders(path.parent, changed)
                 return os.open(path, flags, self._file_mode)
         raise OSError("the folder keeps disappearing")
 
-    def _make_folders(self, folder: Path) -> None:
+    def _make_folders(self, folder: Path, changed: list[Path]) -> None:
+        """Makes a folder and its parents, and adds to `changed` those that get a new entry."""
         if not folder.is_dir():
-            self._make_folders(folder.parent)
+            self._make_folders(folder.parent, changed)
             with suppress(FileExistsError):
                 folder.mkdir(self._folder_mode)
-            _sync(folder.parent)
+            changed.append(folder.parent)
 
     def _path(self, key: str) -> Path:
         parts = key.strip("/").split("/")

@@ -74,7 +74,7 @@ class Database:
         """This is set once some query of this process has met damage."""
         # SQLite makes a second writer sleep and retry. A lock hands over at once.
         self._writer: AbstractContextManager[Any] = threading.Lock() if self._is_sqlite else nullcontext()
-        self._news = threading.Condition()
+        self._news: dict[str, threading.Condition] = {}
         self._counts: dict[str, int] = defaultdict(int)
 
     @contextmanager
@@ -166,8 +166,7 @@ class Database:
         """Reads the whole of an SQLite file, and raises an error if it is damaged."""
         if self._is_sqlite:
             with self.snapshot() as connection:
-                raw = cast(sqlite3.Connection, connection.connection.driver_connection)
-                if not sqlite_files.is_sound(raw):
+                if not sqlite_files.is_sound(_raw(connection)):
                     raise self.damage()
 
     def damage(self) -> FailedPrecondition:
@@ -181,9 +180,9 @@ class Database:
         """Wakes this process's watchers of a topic once the transaction commits."""
 
         def wake() -> None:
-            with self._news:
+            with (news := self._news.setdefault(topic, threading.Condition())):
                 self._counts[topic] += 1
-                self._news.notify_all()
+                news.notify_all()
 
         after_commit(session, wake)
 
@@ -197,8 +196,8 @@ class Database:
             seen = self._counts[topic]
             if (result := look()) is not None or not while_():
                 return result
-            with self._news:
-                self._news.wait_for(lambda: self._counts[topic] != seen, POLL_SECONDS)  # noqa: B023
+            with (news := self._news.setdefault(topic, threading.Condition())):
+                news.wait_for(lambda: self._counts[topic] != seen, POLL_SECONDS)  # noqa: B023
 
     def _empty_log(self) -> bool:
         # Writers stand still while this waits for readers, so it does not wait long.
@@ -286,7 +285,9 @@ def _engine(url: str | sa.URL) -> sa.Engine:
     # Parameters hold document text, and would otherwise be quoted in errors.
     common: dict[str, Any] = {"hide_parameters": True, "pool_timeout": 10}
     if url.get_backend_name() == "sqlite" and url.database:
-        engine = sa.create_engine(url, connect_args={"timeout": 60}, max_overflow=-1, **common)
+        # A new connection must parse every table's definition, and each statement, again.
+        pool: dict[str, Any] = {"pool_size": 16, "max_overflow": -1, "pool_use_lifo": True}
+        engine = sa.create_engine(url, connect_args={"timeout": 60}, **pool, **common)
         sqlite_files.restrict(Path(url.database))
         sa.event.listen(engine, "do_connect", partial(_create_sqlite, Path(url.database)))
         sa.event.listen(engine, "connect", _configure_sqlite)
@@ -322,4 +323,8 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 def _begin_sqlite(connection: sa.Connection) -> None:
     # A transaction that starts as a reader fails, without waiting, if it then writes behind another writer.
     writes = connection.get_execution_options().get("snowsift_write")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+    _raw(connection).execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+
+def _raw(connection: sa.Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, connection.connection.driver_connection)
