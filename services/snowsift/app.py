@@ -33,11 +33,10 @@ from snowsift.gwas.versions import GwasVersions
 from snowsift.inference import tasks as inference_tasks
 from snowsift.inference.comparing.servicer import ComparisonServicer
 from snowsift.inference.extractors import Extractors
+from snowsift.inference.filling.servicer import FillingServicer
 from snowsift.inference.scoring import Scoring
 from snowsift.inference.servicer import InferenceServicer
-from snowsift.inference.verification import deletions as verdict_deletions
 from snowsift.inference.verification.servicer import VerificationServicer
-from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.inventory import opening, orphans
 from snowsift.ocr.reader import Reader
 from snowsift.ocr.servicer import OcrServicer, StoredFileServicer
@@ -88,6 +87,7 @@ PUBLIC = {
     "snowsift.v1.TableService": "training",
     "snowsift.v1.VerificationService": "inference",
     "snowsift.v1.ComparisonService": "inference",
+    "snowsift.v1.FillingService": "inference",
     "google.longrunning.Operations": "corpus",
 }
 
@@ -221,6 +221,7 @@ class Dependencies:
         return [
             InferenceServicer(self.runtime, self.extractors, self.scoring),
             ComparisonServicer(self.runtime, self.extractors, self.scoring),
+            FillingServicer(self.runtime, self.scoring.table),
             VerificationServicer(self.runtime, self.scoring.table),
         ]
 
@@ -232,11 +233,7 @@ class Dependencies:
                 return partial(snowball_tasks.follow, self.runtime)
             case "training":
                 return partial(training_tasks.follow, self.runtime)
-        return self._follow_in_inference
-
-    def _follow_in_inference(self, corpus: str, changes: Sequence[Change]) -> None:
-        self.scoring.follow(corpus, changes)
-        verdict_deletions.follow(self.database, corpus, changes)
+        return self.scoring.follow
 
     @property
     def _home(self) -> Path:

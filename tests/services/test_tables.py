@@ -7,11 +7,20 @@ import pytest
 
 from snowsift import app, names
 from snowsift.cli.tables import training as commands
-from snowsift.client import Aborted, AlreadyExists, Client, FailedPrecondition, InvalidArgument, NotFound
+from snowsift.client import (
+    Aborted,
+    AlreadyExists,
+    Cancelled,
+    Client,
+    FailedPrecondition,
+    InvalidArgument,
+    NotFound,
+)
 from snowsift.internal.v1.table_pb2 import ListCuratedRowsRequest, ListWrittenRowsRequest
 from snowsift.runtime.rpc.peers import Peers
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse
 from snowsift.v1.table_pb2 import RowProblem, Table, TableColumn
+from snowsift.v1.training_pb2 import Model
 from tests.support import HARMLESS, new_concept, only_on_sqlite, put, start_put
 
 SITES = {"LUNG": "The bronchus holds a mass.", "SKIN": "The dermis holds a mole."}
@@ -177,7 +186,10 @@ def test_tables_and_concepts_share_their_names(client, corpus, table, save):
 
 @pytest.fixture(scope="module")
 def trained(endpoint, tmp_path_factory):
-    """Trains on reports whose site is never written as the table writes it. One row has a slip."""
+    """Trains on reports whose site is never written as the table writes it.
+
+    One row has a slip, one is held out, and one document has only a correction.
+    """
     sites = {f"r{number}": list(SITES)[number % 2] for number in range(30)}
     lines = [f"{key},{'LUNG' if key == SLIP else site},{at}" for at, (key, site) in enumerate(sites.items())]
     file = tmp_path_factory.mktemp("table") / "table.csv"
@@ -186,6 +198,9 @@ def trained(endpoint, tmp_path_factory):
         corpus = client.create_corpus(f"c{uuid.uuid4().hex[:12]}")
         put_all(client, corpus, {f"{key}.txt": f"{HARMLESS}\n\n{SITES[site]}" for key, site in sites.items()})
         client.hold_out(corpus, ["r0.txt"])
+        put(client, corpus, "rowless.txt", SITES["LUNG"])
+        client.import_table(f"{corpus}/tables/registry", file)
+        client.correct(f"{corpus}/tables/registry", "site", "LUNG", document_id="rowless.txt")
         commands.train.__wrapped__(client, f"{names.last(corpus)}/registry", file)
     return f"{names.last(corpus)}/registry"
 
@@ -195,7 +210,7 @@ def test_a_version_has_figures_and_finds_the_slip(client, trained, capsys):
     model = client.model(trained)
     site, row = model.figures
     assert (model.row_count, site.kind, row.skip_reason) == (
-        29,
+        30,
         TableColumn.KIND_CATEGORY,
         "It numbers the rows.",
     )
@@ -208,6 +223,17 @@ def test_a_version_has_figures_and_finds_the_slip(client, trained, capsys):
     assert not list(client.contradictions(trained))
     client.undo_correction(confirmation.name)
     assert list(client.contradictions(trained)) == [slip]
+
+
+@only_on_sqlite
+def test_a_cancelled_training_leaves_nothing(client, trained, settings):
+    operation = client.start_training(trained)
+    client.cancel(operation)
+    with pytest.raises(Cancelled):
+        client.wait(operation, Model)
+    assert len(list(client.models(trained))) == 1
+    folder = names.storage_key(names.corpus_of(operation.name))
+    assert not list((settings.home / "blobs" / "corpora" / folder).glob("work/*"))
 
 
 @only_on_sqlite

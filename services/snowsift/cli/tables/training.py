@@ -125,7 +125,8 @@ def contradictions(
     client: Client, name: TableName, version: models.Version = None, form: OutputFormat = Format.TABLE
 ) -> None:
     """List the table's own cells that the documents contradict, the surest first."""
-    rows = map(_contradiction_row, client.contradictions(name, version))
+    nothing = ["(none)"] if form == Format.TABLE else []
+    rows = (_contradiction_row(each, nothing) for each in client.contradictions(name, version))
     if total := print_rows(rows, form, (*_CONTRADICTION, "case", "start", "end"), _CONTRADICTION):
         say(f"{count(total, 'cell')} to look at. One leaves this list when it is corrected or confirmed.")
     else:
@@ -260,13 +261,13 @@ def _problem_row(problem: pb.RowProblem) -> Row:
     }
 
 
-def _contradiction_row(found: pb.Contradiction) -> Row:
+def _contradiction_row(found: pb.Contradiction, nothing: list[str]) -> Row:
     return {
         **place(found.passage),
         "key": found.key,
         "column": found.column,
-        "curated": list(found.curated_values),
-        "found": list(found.model_values),
+        "curated": list(found.curated_values) or nothing,
+        "found": list(found.model_values) or nothing,
         "confidence": round(found.confidence, 4),
         "document": found.document_id or found.passage.document_id,
         "case": found.case_id,

@@ -40,9 +40,10 @@ _METHODS = {
         ReadDocument GetDocumentPage RenderDocumentPage GetExcerpt Search ListAnswers ListDisagreements
         ListSections Predict PredictFile ListFindings ListSummaries ListFindingChanges
         ListCaseRows SummarizeCases CountCases ListCaseVerdicts CompareModels ListExclusions
-        ExtractArticles GetGwasEntry ListGwasEntries
+        ExtractArticles GetGwasEntry ListGwasEntries FillFiles ListFilledRows ListFilledCells
         ListRowProblems ListUnmatchedDocuments ListContradictions ListCorrections""",
-    Rule(READ, "export"): "ExportModel RenderReport ExportGwasModel ReadGwasResults ExportGwasEntries",
+    Rule(READ, "export"): """
+        ExportModel RenderReport ExportGwasModel ReadGwasResults ExportGwasEntries ExportTable""",
     Rule(REVIEW, "read"): "NextBatch NextAuditBatch NextCase SuggestSeeds SuggestWordings",
     Rule(REVIEW, "answer"): """
         CreateAnswer UndoAnswer CreateCaseVerdict UndoCaseVerdict CreateGwasEntry UpdateGwasEntry

@@ -24,7 +24,7 @@ M = TypeVar("M", bound=Message)
 
 NAME_FIELDS = frozenset(
     {"name", "parent", "corpus", "concept", "document", "model", "operation", "resource", "target"}
-    | {"tuned_on", "undoes"}
+    | {"tuned_on", "undoes", "table", "correction"}
 )
 """These fields can hold a resource name. Others may hold users' text, which is never changed."""
 _ID = r"[A-Za-z0-9][\w.~-]*"
