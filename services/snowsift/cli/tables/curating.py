@@ -178,10 +178,8 @@ class CellPrompt:
     def _passage(self, passage: Occurrence, style: str) -> None:
         if passage.text:
             self._line(f"  > {passage.text}", style)
-            self._line(
-                f"    {passage.document_id}, page {passage.page}{passage.section and '  |  '}{passage.section}",
-                "cyan",
-            )
+            section = passage.section and f"  |  {passage.section}"
+            self._line(f"    {passage.document_id}, page {passage.page}{section}", "cyan")
 
     def _open(self, row: FilledRow) -> None:
         documents = (

@@ -30,7 +30,7 @@ def _layout(peers: Peers, table: Table, rows: Sequence[FilledRow], only_sure: bo
     joints = {each.name: each.separator + " " * (each.separator in (";", ",")) for each in table.columns}
     taken = (FilledCell.STATE_SURE,) if only_sure else (FilledCell.STATE_SURE, FilledCell.STATE_TO_CHECK)
     corrections = {
-        row.subject: {heading: cell.values for heading, cell in row.cells.items() if cell.correction}
+        row.subject: {heading: list(cell.values) for heading, cell in row.cells.items() if cell.correction}
         for piece in peers.curated_rows.ListCuratedRows(ListCuratedRowsRequest(name=table.name))
         for row in piece.rows
     }
