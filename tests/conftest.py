@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -49,6 +50,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
     # The longest groups start first, or one process would still be at work when the others have ended.
     items.sort(key=lambda item: item.get_closest_marker("xdist_group").args[0] not in LONGEST_GROUPS)
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector the modules and the tests, which it would walk again and again."""
+    gc.freeze()
+    gc.set_threshold(5000)
 
 
 @pytest.hookimpl(wrapper=True)

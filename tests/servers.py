@@ -8,9 +8,16 @@ import pytest
 from deploy.servers import S3, OpenSearch, Postgres, Redis, Triton
 
 
+class _UnsyncedPostgres(Postgres):
+    """No test cuts the power, so no commit needs to wait for the disk."""
+
+    def command(self) -> list[str]:
+        return [*super().command(), "--fsync=off"]
+
+
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Postgres]:
-    with Postgres(tmp_path_factory.mktemp("postgres")) as server:
+    with _UnsyncedPostgres(tmp_path_factory.mktemp("postgres")) as server:
         yield server
 
 

@@ -2,16 +2,20 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from snowsift.demo.letters import is_lack_of_documentation, load_letters
 from snowsift.v1.corpus_pb2 import DocumentDetails, ImportDocumentResponse
+from tests import forking
 
 DEFINITION = "Care was not recorded."
 SEEDS = ["lack of documentation", "failure to document", "no documentation"]
@@ -122,12 +126,26 @@ def idle(client, corpus):
     eventually(lambda: not list(client.operations(corpus, running=True)))
 
 
+def share_bytecode(environment):
+    """Gives a new virtual environment this one's bytecode, where both have the same source files."""
+    ours = Path(sysconfig.get_path("purelib"))
+    theirs = Path(sysconfig.get_path("purelib", vars={"base": environment}))
+    for folder, _, names in os.walk(theirs):
+        twin = ours / Path(folder).relative_to(theirs)
+        source = next((name for name in names if name.endswith(".py")), None)
+        with suppress(FileNotFoundError, FileExistsError):
+            # Python takes bytecode for outdated if its source has another time.
+            if source and (twin / source).stat().st_mtime == Path(folder, source).stat().st_mtime:
+                shutil.copytree(twin / "__pycache__", Path(folder, "__pycache__"), copy_function=os.symlink)
+
+
 class Command:
-    """Runs `snowsift` as a user does, on one store."""
+    """Runs `snowsift` as a user does, on one store. `start` always starts a new interpreter."""
 
     def __init__(self, home, program=None, **environment):
         self.home = home
         self._program = program or [sys.executable, "-m", "snowsift"]
+        self._may_fork = not program and not any(name.startswith("PYTHON") for name in environment)
         self.environment = os.environ | {"SNOWSIFT_HOME": str(home)} | environment
 
     def start(self, *arguments, **options):
@@ -138,11 +156,15 @@ class Command:
         )
 
     def __call__(self, *arguments, keys="", status=0):
-        process = self.start(*arguments)
-        out, errors = process.communicate(keys)
-        assert "Traceback" not in errors, errors
-        assert process.returncode == status, errors
-        return subprocess.CompletedProcess(arguments, status, out, errors)
+        if self._may_fork:
+            done = forking.run(list(map(str, arguments)), self.environment, self.home.parent, keys)
+        else:
+            process = self.start(*arguments)
+            output = process.communicate(keys)
+            done = subprocess.CompletedProcess(arguments, process.returncode, *output)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr
+        return done
 
     def rows(self, *arguments, status=0):
         return [

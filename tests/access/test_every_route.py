@@ -46,9 +46,9 @@ def routes(admin):
 
 def statuses(site, routes, token=""):
     call, found = Caller(site.url), {}
-    for route in routes:
-        if token:
-            assert call("/reviewer", {"token": token}).status == 303
+    if token:
+        assert call("/reviewer", {"token": token}).status == 303
+    for route in sorted(routes, key=lambda route: route == "POST /sign-out"):
         method, path = route.split()
         page = call(path, None if method == "GET" else {"name": "new"})
         found[route] = 401 if page.headers.get("Location", "").startswith("/reviewer?") else page.status

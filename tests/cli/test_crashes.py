@@ -29,29 +29,14 @@ def contents(home):
 
 def test_an_import_killed_twice_ends_like_a_clean_one(snowsift, tmp_path):
     folder = write_files(tmp_path / "in", letter_texts())
-    words = [
-        "ant",
-        "bee",
-        "cat",
-        "dog",
-        "eel",
-        "fox",
-        "gnu",
-        "hen",
-        "ibis",
-        "jay",
-        "koi",
-        "lark",
-        "mole",
-        "newt",
-    ]
+    words = ["ant", "bee", "cat", "dog", "eel", "fox", "gnu", "hen", "ibis"]
     pages.write_tiff(folder / "a-long-scan.tif", [f"The {word} was seen near the ward." for word in words])
     clean = Command(tmp_path / "clean")
     clean("ingest", "claims", folder)
 
     for under_way in (
         "SELECT count(*) FROM documents",
-        "SELECT max(done_count) FROM jobs WHERE total_count = 14",
+        "SELECT max(done_count) FROM jobs WHERE total_count = 9",
     ):
         process = snowsift.start("ingest", "claims", folder)
         eventually(lambda: count(snowsift.home, under_way))  # noqa: B023

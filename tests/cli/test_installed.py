@@ -11,7 +11,7 @@ import pytest
 from deploy.programs import UV
 from snowsift.ocr.scan import tesseract
 from tests import pages
-from tests.support import HARMLESS, UNRECORDED, Command, write_files
+from tests.support import HARMLESS, UNRECORDED, Command, share_bytecode, write_files
 
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.slow
@@ -35,24 +35,23 @@ def repository(tmp_path_factory):
     return copy
 
 
-@pytest.fixture(scope="module")
-def scripts(tmp_path_factory):
-    """One environment for both installs, since compiling its libraries is most of the time."""
-    folder = tmp_path_factory.mktemp("env")
-    run(UV, "venv", "--python", sys.executable, folder)
-    return folder / "bin"
-
-
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_it_ingests_reviews_trains_and_predicts(source, repository, scripts, tmp_path):
-    requirement = f"git+{repository.as_uri()}"
-    if source == "wheel":
-        run(UV, "build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path / "dist", repository)
-        (requirement,) = (tmp_path / "dist").glob("*.whl")
-    there = ["--python", scripts / "python"]
+def install(environment, requirement):
+    """Returns the package's installed files, by their paths."""
+    there = ["--python", environment / "bin" / "python"]
     run(UV, "pip", "uninstall", *there, "snowsift")
     run(UV, "pip", "install", *there, "--constraint", ROOT / "requirements.lock", requirement)
-    (scripts / "tesseract").unlink(missing_ok=True)
+    files = [environment / "bin" / "snowsift", *environment.glob("lib/*/site-packages/snowsift/**/*")]
+    return {path: path.read_bytes() for path in files if path.is_file()}
+
+
+def test_a_wheel_and_git_install_the_same_and_it_ingests_reviews_trains_and_predicts(repository, tmp_path):
+    environment, scripts = tmp_path / "env", tmp_path / "env" / "bin"
+    run(UV, "venv", "--python", sys.executable, environment)
+    run(UV, "build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path / "dist", repository)
+    (wheel,) = (tmp_path / "dist").glob("*.whl")
+    from_git = install(environment, f"git+{repository.as_uri()}")
+    assert len(from_git) > 100 and install(environment, wheel) == from_git
+    share_bytecode(environment)
     snowsift = Command(tmp_path / "home", [scripts / "snowsift"], PATH=str(scripts))
 
     folder = write_files(tmp_path / "in", {"a.txt": HARMLESS})
@@ -70,7 +69,6 @@ def test_it_ingests_reviews_trains_and_predicts(source, repository, scripts, tmp
     assert [(row["text"], row["status"]) for row in snowsift.rows("predict", "unrecorded", new)] == [
         (stated, "flagged")
     ]
-    if source == "wheel":
-        snowsift("report", "unrecorded", "report.html")
-        assert "<svg" in (tmp_path / "report.html").read_text()
-        assert "make install-deep" in snowsift("train", "unrecorded", "--recipe", "deep", status=1).stderr
+    snowsift("report", "unrecorded", "report.html")
+    assert "<svg" in (tmp_path / "report.html").read_text()
+    assert "make install-deep" in snowsift("train", "unrecorded", "--recipe", "deep", status=1).stderr

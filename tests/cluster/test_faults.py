@@ -1,4 +1,4 @@
-"""Parts fail while 200 documents arrive by queue, a reviewer answers and a model trains."""
+"""Parts fail while documents arrive by queue, a reviewer answers and a model trains."""
 
 import base64
 import json
@@ -23,7 +23,8 @@ from tests.mirror import Mirror
 from tests.support import UNRECORDED, eventually, idle, new_concept, sentences_of, write_files
 
 pytestmark = pytest.mark.slow
-DOCUMENTS = 200
+# A wave needs about a dozen documents, so a test with few faults takes only the first of them.
+DOCUMENTS, FEW = 200, 60
 
 
 @pytest.fixture(scope="module")
@@ -45,9 +46,9 @@ def documents(tmp_path_factory):
 class Run:
     """One corpus's import, review and training, which `wave` moves on between faults."""
 
-    def __init__(self, cluster, client, documents, corpus, waves):
+    def __init__(self, cluster, client, documents, corpus, waves, count=DOCUMENTS):
         self.cluster, self.client, self.corpus = cluster, client, corpus
-        self.messages = sender.messages_for(documents, cluster.inbox, INBOX, corpus)
+        self.messages = sender.messages_for(documents, cluster.inbox, INBOX, corpus)[:count]
         self._waves = [self.messages[5 + start :: waves] for start in range(waves)]
         self.answers, self.trainings = [], []
         self._database = sa.create_engine(cluster.settings()["SNOWSIFT_DATABASE_URL"], poolclass=sa.NullPool)
@@ -77,12 +78,12 @@ class Run:
         ):
             call(impatient)
 
-    def end(self):
-        """The stored sentences, once all else has been checked."""
+    def end(self, clean):
+        """Checks that all has ended as it does without a fault."""
         assert not self._waves
-        client = self.client
+        client, count = self.client, len(self.messages)
         receipts = sender.deliver(self.cluster.intake.url, self.cluster.outbox, self.messages, patience=300)
-        assert [each.get("outcome", each) for each in receipts] == ["OUTCOME_ADDED"] * DOCUMENTS
+        assert [each.get("outcome", each) for each in receipts] == ["OUTCOME_ADDED"] * count
         versions = sorted(client.wait(operation, Model).version for operation in self.trainings)
         assert [1, *versions] == [model.version for model in client.models(self.concept)]
         idle(client, self.corpus)
@@ -90,12 +91,12 @@ class Run:
         assert [
             (a.occurrence.sentence_id, a.verdict == VERDICT_YES) for a in client.answers(self.concept)
         ] == self.answers
-        assert len(list(client.search(self.corpus, "visit of claimant"))) == DOCUMENTS
+        assert len(list(client.search(self.corpus, "visit of claimant"))) == count
         client.score_corpus(self.concept)
         mirror = Mirror(client, self.corpus, self.concept)
         mirror.catch_up()
-        assert mirror.agrees() and len(mirror.scored) == DOCUMENTS
-        return sentences_of(client, self.corpus)
+        assert mirror.agrees() and len(mirror.scored) == count
+        assert sentences_of(client, self.corpus) == {each["id"]: clean[each["id"]] for each in self.messages}
 
     def _answer(self):
         shown = self.client.next_batch(self.concept).questions[0].occurrence
@@ -130,7 +131,7 @@ def test_every_worker_and_service_is_killed_in_turn(cluster, client, documents, 
         if name in cluster.services:
             run.refused(needs.get(name, lambda c: c.predict(run.concept, [UNRECORDED])))
         process.start()
-    assert run.end() == clean
+    run.end(clean)
 
 
 def test_redis_is_wiped_and_search_triton_and_postgresql_stop_for_a_while(cluster, client, documents, clean):
@@ -141,7 +142,7 @@ def test_redis_is_wiped_and_search_triton_and_postgresql_stop_for_a_while(cluste
         (stores.opensearch, lambda c: list(c.search("stopped", "visit"))),
     ]
     outages = [outage for outage in outages if outage[0]]
-    run = Run(cluster, client, documents, "stopped", waves=2 + len(outages))
+    run = Run(cluster, client, documents, "stopped", waves=2 + len(outages), count=FEW)
     for broker in (stores.redis, cluster.intake):
         run.wave()
         broker.kill()
@@ -156,7 +157,7 @@ def test_redis_is_wiped_and_search_triton_and_postgresql_stop_for_a_while(cluste
         # Longer than a lease, and than all the attempts of a task that is to blame.
         threading.Event().wait(10)
         server.start()
-    assert run.end() == clean
+    run.end(clean)
 
 
 @contextmanager
@@ -185,8 +186,8 @@ def delivering_twice(url):
 
 def test_every_task_is_delivered_twice(cluster, client, documents, clean):
     with delivering_twice(cluster.stores.redis.url) as copied:
-        run = Run(cluster, client, documents, "doubled", waves=1)
+        run = Run(cluster, client, documents, "doubled", waves=1, count=FEW)
         run.wave()
         sender.send(cluster.intake.url, run.messages)
-        assert run.end() == clean
-    assert len(copied) >= 3 * DOCUMENTS
+        run.end(clean)
+    assert len(copied) >= 3 * FEW

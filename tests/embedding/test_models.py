@@ -16,6 +16,7 @@ import onnx
 import platformdirs
 import pytest
 
+from snowsift.embedding import prepare
 from snowsift.embedding.fingerprint import weights_digest
 from snowsift.embedding.local import LocalEncoder
 from snowsift.errors import FailedPrecondition
@@ -60,6 +61,12 @@ def load(tmp_path):
     return lambda model: LocalEncoder(str(model), tmp_path / "cache", threads=1, exact=True)
 
 
+@pytest.fixture
+def without_8_bits(monkeypatch):
+    """Leaves out the 8-bit graph, which is slow to make for a large model, and which `load` never uses."""
+    monkeypatch.setattr(prepare, "_quantize", lambda name, target: None)
+
+
 def in_new_process(model, cache, **environment):
     script = """if True:
         import pathlib, sys
@@ -82,6 +89,7 @@ def test_a_prepared_model_needs_no_hub_and_no_heavy_import(default_encoder, name
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("without_8_bits")
 def test_a_bare_download_of_the_default_is_the_default(default_encoder, default_files, load, tmp_path):
     folder = tmp_path / "download"
     (folder / "onnx").mkdir(parents=True)
@@ -190,6 +198,7 @@ def test_no_network(tmp_path, name):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("without_8_bits")
 def test_our_export_of_the_default_is_the_same_encoder(
     original_folder, default_encoder, load, texts, reference
 ):

@@ -20,6 +20,7 @@ from deploy import programs
 from deploy.servers import S3, Redis, Server, Triton
 from snowsift.ocr.scan import tesseract
 from tests.kubernetes.chart import ROOT, pod_spec
+from tests.support import share_bytecode
 
 
 class TritonImage(Triton):
@@ -63,6 +64,7 @@ class Machine:
         path = os.pathsep.join([str(programs.UV.parent), os.defpath])
         settings = {"PATH": path, "UV_PYTHON": sys.executable, "UV_SYSTEM_CERTS": "1"}
         subprocess.run(["docker/install.sh", name, folder], cwd=ROOT, env=os.environ | settings, check=True)
+        share_bytecode(folder)
         if name == "ocr":
             (folder / "bin" / "tesseract").symlink_to(tesseract.find())
         return folder / "bin"

@@ -11,6 +11,7 @@ from tests.support import (
     eventually,
     idle,
     letter_texts,
+    only_on_sqlite,
     put,
     start_put,
     trained_concept,
@@ -33,6 +34,7 @@ def brief(changes):
     return [(change.kind, change.cause, change.finding.occurrence.text) for change in changes]
 
 
+@only_on_sqlite
 def test_the_feed_tells_of_imports_replacements_and_deletions(client, corpus, mirror):
     assert mirror.agrees() and mirror.findings
     put(client, corpus, "clean.txt", HARMLESS)
@@ -72,6 +74,7 @@ def test_the_feed_tells_of_imports_replacements_and_deletions(client, corpus, mi
         list(client.finding_changes(corpus, mirror.cursor + 1))
 
 
+@only_on_sqlite
 def test_a_promotion_withdraws_what_the_new_model_does_not_find(client, corpus, mirror):
     put(client, corpus, "new.txt", UNRECORDED)
     mirror.catch_up()

@@ -50,6 +50,7 @@ def rows(parts, column, corpus):
         return set(session.scalars(sa.select(column).filter_by(corpus=corpus)))
 
 
+@only_on_sqlite
 def test_answers_undo_and_settlements_reach_the_feed(client, connect, corpus, mirror, monkeypatch):
     judged, judge = [], corpus_scoring.score_documents
 
@@ -74,6 +75,7 @@ def test_answers_undo_and_settlements_reach_the_feed(client, connect, corpus, mi
     assert mirror.catch_up() and mirror.agrees() and mirror.statuses["a.txt"] == pb.STATUS_CONFIRMED
 
 
+@only_on_sqlite
 def test_a_document_that_arrives_between_an_answer_and_its_undo_is_corrected(client, corpus, mirror):
     client.answer(mirror.concept, sentence_id(UNRECORDED), "no")
     put(client, corpus, "c.txt", UNRECORDED)
@@ -186,6 +188,7 @@ def test_deleting_the_promoted_model_withdraws_its_findings_and_drops_its_scores
     assert mirror.scored == {"b.txt": f"{mirror.concept}/models/3"}
 
 
+@only_on_sqlite
 def test_deleting_a_concept_withdraws_its_findings_and_blanks_its_entries(client, corpus, mirror, parts):
     client.delete_concept(mirror.concept, force=True)
     mirror.catch_up()

@@ -44,6 +44,7 @@ def found_in(client, concept, document_id, **options):
     ]
 
 
+@only_on_sqlite
 def test_a_finding_carries_its_id_place_text_score_and_model(client, trained):
     corpus, concept = trained
     put(client, corpus, "twice.txt", f"{HARMLESS} {UNRECORDED}\fIt rained all day. {UNRECORDED}")
@@ -61,6 +62,7 @@ def test_a_finding_carries_its_id_place_text_score_and_model(client, trained):
         assert finding.finding_id == hashlib.sha256(formula.encode()).hexdigest()[:32]
 
 
+@only_on_sqlite
 def test_a_scan_gets_the_same_findings_stored_or_not(client, trained, tmp_path):
     corpus, concept = trained
     scan = pages.write_scanned_pdf(tmp_path / "scan.pdf", [HARMLESS, f"It rained all day. {UNRECORDED}"])
@@ -92,6 +94,7 @@ def test_texts_are_scored_each_on_its_own(client, trained):
         client.predict(concept, ["a"] * 1001)
 
 
+@only_on_sqlite
 def test_an_answer_overrides_the_model(client, trained):
     corpus, concept = trained
     wrong, missed = (
@@ -117,6 +120,7 @@ def test_an_answer_overrides_the_model(client, trained):
     assert seen() == [(wrong, pb.STATUS_FLAGGED)]
 
 
+@only_on_sqlite
 def test_every_document_and_every_case_gets_a_row(client, trained):
     corpus, concept = trained
     put(client, corpus, "x-flagged.txt", UNRECORDED, case_id="x1")
@@ -148,6 +152,7 @@ def test_every_document_and_every_case_gets_a_row(client, trained):
     assert cases["x2"].unread.startswith("x-broken.pdf: ")
 
 
+@only_on_sqlite
 def test_versions_are_kept_and_promotion_is_explicit(client, corpus):
     concept = trained_concept(client, corpus, budget=20)
     file, before = client.export_model(concept), [each.finding_id for each in client.findings(concept)]

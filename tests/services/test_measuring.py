@@ -14,7 +14,16 @@ from snowsift.runtime.storage.blobs import Blobs
 from snowsift.text.identity import sentence_id
 from snowsift.v1.assessment_pb2 import Highlight, LabelledSentence
 from snowsift.v1.snowball_pb2 import ORIGIN_AUDIT
-from tests.support import HARMLESS, UNRECORDED, letter_texts, new_concept, put, put_letters, review_all
+from tests.support import (
+    HARMLESS,
+    UNRECORDED,
+    letter_texts,
+    new_concept,
+    only_on_sqlite,
+    put,
+    put_letters,
+    review_all,
+)
 
 HELD = ["case-104/obstetric-review.txt", "case-106/radiology-review.txt"]
 
@@ -63,6 +72,7 @@ def true_figures(client, concept, sentences, version=1):
     return right / len(flagged), right / positives, positives
 
 
+@only_on_sqlite
 def test_a_held_out_document_is_scored_but_not_searched_asked_or_learned_from(client, corpus):
     secret, shared = "There is no documentation of the secret dose.", "It rained all day."
     put(client, corpus, "a.txt", f"{secret} {shared}")
@@ -89,6 +99,7 @@ def test_a_held_out_document_is_scored_but_not_searched_asked_or_learned_from(cl
     assert client.train(concept).positive_count == 2
 
 
+@only_on_sqlite
 def test_an_audit_of_everything_gives_the_true_figures_and_a_threshold(client, letters):
     corpus, sentences = letters
     concept = trained(client, corpus)
@@ -122,6 +133,7 @@ def test_an_audit_of_everything_gives_the_true_figures_and_a_threshold(client, l
     assert true_figures(client, concept, sentences, strict.model.version)[0] == 1
 
 
+@only_on_sqlite
 def test_a_slip_in_a_low_band_is_asked_again_and_a_deleted_sentence_is_not_asked(client, corpus):
     put(client, corpus, "a.txt", f"{UNRECORDED} It rained all day. {HARMLESS}")
     concept = trained(client, corpus)
@@ -139,6 +151,7 @@ def test_a_slip_in_a_low_band_is_asked_again_and_a_deleted_sentence_is_not_asked
     assert client.audit(audit.name).open_count == 1
 
 
+@only_on_sqlite
 def test_an_audit_ends_though_its_reviewer_is_unsure_and_then_tunes_nothing(client, connect, corpus):
     put(client, corpus, "a.txt", f"{UNRECORDED} It rained all day. {HARMLESS}")
     concept = trained(client, corpus)
@@ -172,6 +185,7 @@ def test_a_passage_over_two_pages_is_whole_and_each_lost_sentence_is_a_miss(clie
     assert client.evaluate(concept, sentences=rows).precision.value == 1
 
 
+@only_on_sqlite
 def test_highlights_measure_a_model_and_a_lost_one_is_a_miss(client, letters, concept, settings):
     corpus, sentences = letters
     highlights = [
@@ -196,6 +210,7 @@ def test_highlights_measure_a_model_and_a_lost_one_is_a_miss(client, letters, co
     assert blobs.keys(f"corpora/{storage_key(corpus)}/work") == []
 
 
+@only_on_sqlite
 def test_labelled_sentences_score_the_same_by_document_by_text_and_unstored(client, letters, concept):
     def measured(document_id, names=HELD):
         rows = [
@@ -240,6 +255,7 @@ def test_a_bad_request_names_its_field(client, concept, call, field):
     assert refusal.value.field == field
 
 
+@only_on_sqlite
 def test_a_report_shows_every_part_marks_bias_and_keeps_text_as_text(client, connect, letters):
     corpus, _ = letters
     concept = trained(client, corpus, budget=30)

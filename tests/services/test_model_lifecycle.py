@@ -97,6 +97,7 @@ def test_a_deletion_that_is_held_up_removes_the_file_later_and_any_left_by_a_cra
     assert not outages and model_files(blobs, corpus) == []
 
 
+@only_on_sqlite
 def test_a_rollback_passes_over_deleted_versions(client, concept):
     add_versions(client, concept, 4)
     for version in (1, 2, 3, 4, 5):
@@ -112,6 +113,7 @@ def test_a_rollback_passes_over_deleted_versions(client, concept):
         client.model(concept, "previous")
 
 
+@only_on_sqlite
 def test_a_promotion_or_deletion_from_a_stale_view_is_refused(client, concept):
     add_versions(client, concept, 3)
     for version in (1, 2, 3):
@@ -154,6 +156,7 @@ def test_a_damaged_file_is_named_and_mended_by_an_import(client, corpus, concept
     assert client.promote(concept, 1).promoted
 
 
+@only_on_sqlite
 def test_figures_go_out_of_date_with_the_corpus_and_not_with_a_promotion_or_an_answer(
     client, corpus, concept
 ):

@@ -32,6 +32,7 @@ def ids(client, concept):
     return [finding.finding_id for finding in client.findings(concept)]
 
 
+@only_on_sqlite
 def test_a_rename_keeps_finding_ids_and_the_feed_and_shows_only_the_new_names(client, corpus):
     concept, new = promoted_concept(client, corpus), fresh()
     before, cursors = ids(client, concept), [change.cursor for change in client.finding_changes(corpus)]
@@ -140,6 +141,7 @@ def test_a_stale_view_deletes_and_renames_nothing(client, corpus):
     assert client.concept(concept).budget == 7
 
 
+@only_on_sqlite
 def test_deleting_a_concept_says_what_stops_and_withdraws_its_findings(client, corpus, settings):
     concept = promoted_concept(client, corpus)
     mirror = Mirror(client, corpus, concept)

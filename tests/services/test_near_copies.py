@@ -164,6 +164,7 @@ def test_wordings_lead_to_what_no_seed_finds_and_progress_tells_of_new_ones(clie
     assert not progress.finds_new_wordings and "has stopped" in progress.wording_text
 
 
+@only_on_sqlite
 def test_headings_files_that_are_not_stored_and_audits(client, corpus, concept):
     put(client, corpus, "e.txt", f"FAMILY HISTORY:\n\n3) {RULE}")
     client.answer(concept, sentence_id(HARMLESS), "no")

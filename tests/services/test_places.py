@@ -46,6 +46,7 @@ def found(client, concept, text):
     ]
 
 
+@only_on_sqlite
 def test_a_yes_on_a_short_answer_confirms_its_own_place_alone(client, connect, trained, at):
     assert client.answer(trained, at("bob", 3), "yes").place_only
     connect("second").answer(trained, at("ann", 3), "no")

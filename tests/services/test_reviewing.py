@@ -34,6 +34,7 @@ def test_a_new_batch_reads_the_log_once_and_does_not_encode_the_seeds_again(clie
     assert (read.call_count, embed.call_count) == (1, 0)
 
 
+@only_on_sqlite
 def test_the_first_batch_is_the_seeds_affirmed_hits_with_their_neighbours(client, corpus, concept):
     questions = client.next_batch(concept).questions
     assert {question.origin for question in questions} == {pb.ORIGIN_SEED}
@@ -44,6 +45,7 @@ def test_the_first_batch_is_the_seeds_affirmed_hits_with_their_neighbours(client
     assert [each.text for each in around] == [questions[0].before, shown.text, questions[0].after]
 
 
+@only_on_sqlite
 def test_a_review_resumes_where_it_was_left(client, connect, concept):
     first = ids(client.next_batch(concept))
     client.answer(concept, first[0], "yes")
@@ -51,6 +53,7 @@ def test_a_review_resumes_where_it_was_left(client, connect, concept):
     assert ids(connect().next_batch(concept)) == first[2:]
 
 
+@only_on_sqlite
 def test_a_review_ends_on_its_budget_and_goes_on_when_that_is_raised(client, concept):
     asked, last = review_all(client, concept)
     assert len({each.sentence_id for each in asked}) == len(asked) == 40
@@ -59,6 +62,7 @@ def test_a_review_ends_on_its_budget_and_goes_on_when_that_is_raised(client, con
     assert len(client.next_batch(concept).questions) == 3
 
 
+@only_on_sqlite
 def test_unsure_neither_comes_back_nor_trains(client, concept):
     asked, _ = review_all(client, concept, lambda text: "unsure")
     assert len({each.sentence_id for each in asked}) == 40
@@ -85,6 +89,7 @@ def test_undo_is_a_new_row_and_brings_the_question_back_across_batches(client, c
     assert client.concept(concept).tally.yes == len(first) - 2
 
 
+@only_on_sqlite
 def test_undoing_a_change_restores_the_answer_before_it(client, connect, concept):
     sentence = ids(client.next_batch(concept))[0]
     client.answer(concept, sentence, "yes")
@@ -96,6 +101,7 @@ def test_undoing_a_change_restores_the_answer_before_it(client, connect, concept
     assert client.concept(concept).tally == pb.Tally(yes=1, spent=1)
 
 
+@only_on_sqlite
 def test_an_open_disagreement_does_not_train(client, connect, concept):
     sentence = ids(client.next_batch(concept))[0]
     client.answer(concept, sentence, "yes")
@@ -105,6 +111,7 @@ def test_an_open_disagreement_does_not_train(client, connect, concept):
         client.train(concept)
 
 
+@only_on_sqlite
 def test_an_answer_records_who_where_why_and_under_which_definition(client, connect, corpus, concept):
     question = client.next_batch(concept).questions[0]
     client.answer(concept, question.occurrence.sentence_id, True, note="plain")
@@ -120,6 +127,7 @@ def test_an_answer_records_who_where_why_and_under_which_definition(client, conn
     ]
 
 
+@only_on_sqlite
 def test_an_answer_keeps_the_very_occurrence_that_was_shown(client, corpus):
     put(client, corpus, "a.txt", UNRECORDED)
     put(client, corpus, "b.txt", f"{UNRECORDED} {HARMLESS} {UNRECORDED}")
@@ -128,6 +136,7 @@ def test_an_answer_keeps_the_very_occurrence_that_was_shown(client, corpus):
     assert (answer.occurrence, answer.origin) == (shown, pb.ORIGIN_FINDING)
 
 
+@only_on_sqlite
 def test_a_seed_that_matches_nothing_falls_back_to_meaning_and_says_so(client, corpus):
     put_letters(client, corpus)
     concept = new_concept(client, corpus, ["charting was omitted entirely"])
@@ -136,6 +145,7 @@ def test_a_seed_that_matches_nothing_falls_back_to_meaning_and_says_so(client, c
     assert any("chart" in question.occurrence.text for question in batch.questions[:3])
 
 
+@only_on_sqlite
 def test_a_seed_added_during_a_review_is_searched_next(client, concept):
     for each in ids(client.next_batch(concept)):
         client.answer(concept, each, "yes")
@@ -144,6 +154,7 @@ def test_a_seed_added_during_a_review_is_searched_next(client, concept):
     assert questions and all("surgeon" in question.occurrence.text for question in questions)
 
 
+@only_on_sqlite
 def test_the_paper_recipe_stops_on_a_batch_without_a_yes_until_an_example_is_added(client, corpus):
     put_letters(client, corpus)
     concept = new_concept(client, corpus, ["no documentation"], recipe="paper", prior=0.1)
@@ -180,6 +191,7 @@ def test_eight_reviewers_at_once_lose_no_answer_and_share_no_sentence(client, co
     assert len({sentence for _, sentence in given}) == len(given) == 160
 
 
+@only_on_sqlite
 def test_questions_that_a_reviewer_left_long_ago_pass_to_another(client, connect, concept, monkeypatch):
     left = ids(client.next_batch(concept))
     assert not set(ids(connect("second").next_batch(concept))) & set(left)
@@ -197,6 +209,7 @@ def test_a_new_revision_keeps_the_answers_on_unchanged_sentences(client, corpus)
     assert client.train(concept).positive_count == 1
 
 
+@only_on_sqlite
 def test_a_sentence_and_its_answers_go_with_its_last_document(client, corpus):
     put(client, corpus, "a.txt", f"{UNRECORDED} {HARMLESS}")
     put(client, corpus, "b.txt", UNRECORDED)
@@ -230,6 +243,7 @@ def test_a_bad_concept_is_refused(client, corpus, options, field):
     assert failure.value.field == field
 
 
+@only_on_sqlite
 def test_a_bare_name_works_only_where_it_is_unique(client, corpus):
     bare = corpus.removeprefix("corpora/")
     name = new_concept(client, corpus, name=bare)

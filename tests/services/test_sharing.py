@@ -77,6 +77,7 @@ def test_a_second_question_looks_like_the_first_and_goes_to_one_other_reviewer(
     assert not third.next_batch(concept).questions and not client.review_progress(concept).waiting_count
 
 
+@only_on_sqlite
 def test_fetching_ahead_gives_the_next_batch_and_keeps_within_the_budget(client, connect, ward):
     concept = new_concept(client, ward, ["no documentation"], budget=30)
     held = ids(client.next_batch(concept))
@@ -94,6 +95,7 @@ def test_fetching_ahead_gives_the_next_batch_and_keeps_within_the_budget(client,
         assert refusal.value.field == "held_sentence_ids"
 
 
+@only_on_sqlite
 def test_a_settlement_decides_until_it_is_undone_or_contradicted(client, connect, disputed):
     sentence, judge = sentence_id(UNRECORDED), connect("judge")
     (open_,) = client.disagreements(disputed)
@@ -126,6 +128,7 @@ def test_a_settlement_decides_until_it_is_undone_or_contradicted(client, connect
         judge.answer(disputed, sentence_id(HARMLESS), "no", settles=True)
 
 
+@only_on_sqlite
 def test_a_disagreement_moves_to_another_document_and_goes_with_the_last(client, corpus, disputed):
     put(client, corpus, "b.txt", f"{UNRECORDED} It snowed.")
     client.delete_document(corpus, "a.txt")

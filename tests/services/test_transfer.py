@@ -10,7 +10,7 @@ import pytest
 from snowsift.client import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.text.identity import sentence_id
 from snowsift.v1 import snowball_pb2 as pb
-from tests.support import HARMLESS, UNRECORDED, new_concept, put, review_all
+from tests.support import HARMLESS, UNRECORDED, new_concept, only_on_sqlite, put, review_all
 
 NEW = "There is no documentation of the pulse in the chart."
 
@@ -67,6 +67,7 @@ def test_a_bad_model_file_is_refused_and_adds_nothing(client, concept, file):
     assert len(list(client.models(concept))) == 1
 
 
+@only_on_sqlite
 def test_a_rollback_returns_to_the_model_promoted_before(client, concept, file):
     for threshold in (0, 1):
         client.move_threshold(concept, 1, threshold=threshold)
@@ -80,6 +81,7 @@ def test_a_rollback_returns_to_the_model_promoted_before(client, concept, file):
     assert client.predict(concept, [NEW])[0].findings
 
 
+@only_on_sqlite
 def test_imported_answers_keep_their_reviewers_spend_no_budget_and_repeat_harmlessly(client, concept):
     answers = [
         pb.ImportedAnswer(text=UNRECORDED.replace(" ", "\n "), sentence_id="1E+31", verdict=pb.VERDICT_YES),

@@ -2,10 +2,11 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from deploy.servers import loopback
 from snowsift.client import Client
@@ -84,10 +85,19 @@ class Person:
 
     def reach(self, element):
         """Presses Tab until it has the focus."""
+        # Finding an element by its role takes far longer than a key press, so that is not done for each.
+        found = element.element_handle()
         for _ in range(MOST_TABS):
-            if element.evaluate("own => own === document.activeElement"):
+            has_focus = None
+            # The element may have been replaced meanwhile, or the whole page.
+            with suppress(Error):
+                has_focus = found.evaluate("own => own.isConnected ? own === document.activeElement : null")
+            if has_focus:
                 return
-            self.press("Tab")
+            if has_focus is None:
+                found = element.element_handle()
+            else:
+                self.press("Tab")
         raise AssertionError(f"The keyboard cannot reach {element}")
 
     def use(self, name, within="body"):

@@ -31,6 +31,7 @@ _REMEMBERED_VECTORS = 2 * PART_SENTENCES
 KnownVectors = Callable[[Sequence[str]], Mapping[str, Vector]]
 """A KnownVectors function gives the vectors of those normalized texts that need not be encoded."""
 T = TypeVar("T")
+_NO_OUTLINE = Outline()
 _storage_key = lru_cache(names.storage_key)
 
 
@@ -92,18 +93,28 @@ class ShardStore:
         """Returns the shard, or None when it is missing or damaged."""
         return _parsed(*self._blobs.get_each([key]))
 
-    def load(self, corpus: str, revisions: Sequence[tuple[str, str]], encoder: Encoder) -> Iterator[Features]:
+    def load(
+        self,
+        corpus: str,
+        revisions: Sequence[tuple[str, str]],
+        encoder: Encoder,
+        outlines: Mapping[str, Outline] | None = None,
+    ) -> Iterator[Features]:
         """Yields the shards of these document ids and revision keys, each with its outline.
 
-        If one is missing or damaged, it starts a rebuild and names that in the error.
+        A caller that has the `outlines`, by revision key, saves the call for them.
+        If a shard is missing or damaged, it starts a rebuild and names that in the error.
         """
         for some in batched(revisions):
-            outlines = {
-                each.key: Outline(tuple(each.outline.starts), tuple(map(intern, each.outline.names)))
-                for each in corpus_client.stored_outlines(self._peers, corpus, [key for _, key in some])
-            }
+            known = self._outlines(corpus, [key for _, key in some]) if outlines is None else outlines
             for (_, key), shard in zip(some, self._shards(corpus, some, encoder), strict=True):
-                yield shard.under(outlines.get(key, Outline()))
+                yield shard.under(known.get(key, _NO_OUTLINE))
+
+    def _outlines(self, corpus: str, keys: Sequence[str]) -> dict[str, Outline]:
+        return {
+            each.key: Outline(tuple(each.outline.starts), tuple(map(intern, each.outline.names)))
+            for each in corpus_client.stored_outlines(self._peers, corpus, keys)
+        }
 
     def _shards(
         self, corpus: str, revisions: Sequence[tuple[str, str]], encoder: Encoder
