@@ -4,6 +4,7 @@ import logging
 import tarfile
 import uuid
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -20,7 +21,7 @@ from snowsift.client import (
 from snowsift.demo import gwas as demo
 from snowsift.embedded import Embedded
 from snowsift.errors import Unavailable
-from snowsift.gwas import job_process, uploads, workspaces
+from snowsift.gwas import job_process, jobs, reading_tasks, uploads, workspaces
 from snowsift.gwas.learning.model import ArticleModel
 from snowsift.runtime.jobs import subprocesses
 from snowsift.runtime.rpc import requests
@@ -237,6 +238,38 @@ def test_a_job_waits_for_the_ocr_service_and_drops_no_article(client, files, tmp
         client.wait(operation, pb.GwasModel)
     assert [each.state for each in client.gwas_articles(operation)] == [Article.STATE_NO_ROWS]
     assert not work_files(home)
+
+
+def test_a_run_that_dies_is_the_only_one_read_again(client, files, tmp_path, monkeypatch, home):
+    with tarfile.open(tmp_path / "all.tar", "w") as archive:
+        for path in files.articles[:8]:
+            archive.add(path, path.name)
+    labels, progress = [], []
+
+    def read(file, *arguments, read=uploads.read):
+        labels.append(Path(file.name).name)
+        if labels.count(files.articles[4].name) == 1 and file.name == files.articles[4].name:
+            raise MemoryError
+        return read(file, *arguments)
+
+    def stop(runtime, run, reports, articles, catalog, begin=jobs.begin_work):
+        progress.append((run.job.done_count, run.job.total_count, run.job.unit))
+        begin(runtime, run, reports, [], catalog)
+
+    monkeypatch.setattr(reading_tasks, "RUN_FILES", 3)
+    monkeypatch.setattr(uploads, "read", read)
+    monkeypatch.setattr(jobs, "begin_work", stop)
+    operation = client.start_gwas_training(
+        "dies", replace(files, articles=[tmp_path / "all.tar", files.articles[0]])
+    )
+    with pytest.raises(FailedPrecondition, match="No article"):
+        client.wait(operation, pb.GwasModel)
+    names = [path.name for path in files.articles[:8]]
+    assert sorted(labels) == sorted([*names, names[0], *names[3:5]])
+    *first, repeat = client.gwas_articles(operation)
+    assert [each.file.rpartition("/")[2] for each in first] == names
+    assert repeat.state == Article.STATE_DUPLICATE and first[0].file in repeat.cause
+    assert progress == [(9, 9, "articles read")] and not work_files(home)
 
 
 def test_too_much_text_is_refused(client, files, monkeypatch):

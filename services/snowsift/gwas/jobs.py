@@ -1,23 +1,22 @@
 """These jobs train, label and cross-validate.
 
-Each stores its files, reads them, does its work, and tidies.
+Each stores its files, reads them in `reading_tasks`, does its work, and tidies.
 """
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
 from typing import IO, Any, TypeVar
 
 from google.protobuf.message import Message
 
-from snowsift import limits, names
+from snowsift import names
 from snowsift.corpus_access.context import Runtime
-from snowsift.errors import FailedPrecondition, InvalidArgument
+from snowsift.errors import FailedPrecondition
 from snowsift.gwas import job_process, messages, uploads, versions, workspaces
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import FEWEST_ARTICLES, Catalog
 from snowsift.gwas.orm import ArticleReport
-from snowsift.gwas.training_table import entries, entry_rows
+from snowsift.gwas.training_table import entries
 from snowsift.gwas.versions import GwasVersions
 from snowsift.runtime.jobs import subprocesses
 from snowsift.runtime.jobs.ledger import Step, packed
@@ -60,7 +59,7 @@ def start(
                 pass
         folder = workspaces.create(runtime, corpus)
         copy.seek(0)
-        runtime.blobs.put(_upload_key(folder), copy)
+        runtime.blobs.put(upload_key(folder), copy)
     first = Step("gwas.read", "ingest", plan | {"folder": folder, "file_count": file_count})
     tidy = Step("gwas.tidy", "ingest", {"folder": folder})
     with runtime.database.write() as session:
@@ -71,10 +70,12 @@ def start(
     return job
 
 
-def read(runtime: Runtime, run: Run) -> None:
+def begin_work(
+    runtime: Runtime, run: Run, reports: list[pb.GwasArticle], articles: list[Article], catalog: Catalog
+) -> None:
+    """Ends the reading: it stores the articles and their reports, and starts the job's own work."""
     from snowsift.gwas.learning import evaluation
 
-    reports, articles, catalog = _read(runtime, run)
     curated = workspaces.keep(runtime, run, job_process.CURATED.dump_json((articles, catalog)))
     plan: dict[str, Any] = run.arguments | {"curated": curated, "article_count": len(articles)}
     rows = [
@@ -147,7 +148,7 @@ def tidy(runtime: Runtime, run: Run) -> None:
         commit.finish_job()
 
 
-def _upload_key(folder: str) -> str:
+def upload_key(folder: str) -> str:
     return f"{folder}/upload"
 
 
@@ -157,42 +158,8 @@ def _copied(pieces: Iterable[pb.GwasFilePiece], file: IO[bytes]) -> Iterator[pb.
         yield piece
 
 
-def _read(runtime: Runtime, run: Run) -> tuple[list[pb.GwasArticle], list[Article], Catalog]:
-    reports, articles, characters = [], [], 0
-    use_entries, entered = run.arguments.get("use_entries", False), []
-
-    def stored() -> Iterator[tuple[pb.GwasArticle, Article]]:
-        for entry, article in entries.with_articles(runtime, run.job.corpus) if use_entries else ():
-            entered.append(entry)
-            yield pb.GwasArticle(file=entry.file, pmid=entry.pmid, state=pb.GwasArticle.STATE_READY), article
-
-    with (
-        runtime.blobs.local_path(_upload_key(run.arguments["folder"])) as path,
-        path.open("rb") as file,
-        uploads.received(
-            messages.read_all(pb.GwasFilePiece, file), run.arguments["file_count"], optional=use_entries
-        ) as upload,
-    ):
-        catalog = upload.catalog()
-        files = upload.files_left + (entries.count(runtime, run.job.corpus) if use_entries else 0)
-        run.show(0, files, "articles read")
-        # Both are lazy, so every entry is known by the time that the first file is read.
-        sent = upload.articles(runtime.peers.ocr, catalog, (entry.pmid for entry in entered))
-        for report, article in chain(stored(), sent):
-            reports.append(report)
-            if article and report.state == pb.GwasArticle.STATE_READY:
-                articles.append(article)
-                characters += sum(len(block.text) for block in article.blocks)
-            if characters > limits.MAX_GWAS_CHARACTERS:
-                limit = f"{limits.MAX_GWAS_CHARACTERS:,} characters"
-                raise InvalidArgument(f"The articles have more than {limit}.", reason="TOO_MUCH_TEXT")
-            # An archive does not say how many it holds.
-            run.show(len(reports), files if len(reports) + upload.files_left <= files else 0, "articles read")
-    return reports, articles, entry_rows.added(catalog, entered)
-
-
 def _in_subprocess(runtime: Runtime, run: Run, work: Callable[..., T], *, shows_steps: bool = True) -> T:
-    runtime.blobs.delete([_upload_key(run.arguments["folder"])])
+    runtime.blobs.delete([upload_key(run.arguments["folder"])])
     curated = runtime.blobs.get(run.arguments["curated"])
     progress = (lambda done, total: run.show(done, total, "steps")) if shows_steps else None
     return subprocesses.run(work, curated, run.arguments, cancelled=run.abandoned.is_set, progress=progress)

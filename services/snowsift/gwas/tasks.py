@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
-from snowsift.gwas import jobs
+from snowsift.gwas import jobs, reading_tasks
 from snowsift.gwas.orm import ArticleReport, CuratedArticle, PendingFile, Version, VersionCounter, Workspace
 from snowsift.runtime.jobs.running import Functions, Run
 from snowsift.runtime.storage.naming import is_within
@@ -14,7 +14,9 @@ from snowsift.runtime.storage.naming import is_within
 
 def functions(runtime: Runtime) -> Functions:
     return {
-        "gwas.read": partial(jobs.read, runtime),
+        "gwas.read": partial(reading_tasks.split, runtime),
+        "gwas.read_run": partial(reading_tasks.read_run, runtime),
+        "gwas.gather": partial(reading_tasks.gather, runtime),
         "gwas.train": partial(jobs.train, runtime),
         "gwas.label": partial(jobs.label, runtime),
         "gwas.fold": partial(jobs.fold, runtime),

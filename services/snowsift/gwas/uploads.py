@@ -1,16 +1,17 @@
 """Turns a call's stream of pieces into the curated rows and the articles, with a report on each article."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 from snowsift import limits
 from snowsift.errors import Internal, InvalidArgument, SnowsiftError, UnreadableFile
 from snowsift.gwas.article import Article
 from snowsift.gwas.catalog import Catalog
-from snowsift.gwas.reading.articles import read_articles
+from snowsift.gwas.reading.articles import ArticleFile, read_file, unpack
 from snowsift.gwas.reading.catalog_reader import read_catalog
 from snowsift.runtime.rpc.requests import checked_text
 from snowsift.runtime.rpc.uploading import upload
@@ -26,6 +27,15 @@ _TABLES = {
     GwasFilePiece.ROLE_TRAIT_MAPPINGS: "trait_mappings",
     GwasFilePiece.ROLE_SYNONYMS: "synonyms",
 }
+Reported: TypeAlias = tuple[GwasArticle, Article | None]
+
+
+class ReadArticle(NamedTuple):
+    file: str
+    article: Article | None
+    cause: str = ""
+    """The cause and the reason say why there is no article."""
+    reason: str = ""
 
 
 class UploadedFiles:
@@ -80,33 +90,11 @@ class UploadedFiles:
         if self._taken == before and not self._optional:
             raise InvalidArgument("No article was sent.", field="piece.role")
 
-    def articles(
-        self, ocr: OcrServiceStub, catalog: Catalog | None = None, entered: Iterable[str] = ()
-    ) -> Iterator[tuple[GwasArticle, Article | None]]:
-        """Yields a report and the article for each one that is sent.
-
-        An article counts as a duplicate too if its PubMed id is `entered` in the training table.
-        """
-        first_files = dict.fromkeys(entered, "an entry of the training table")
+    def articles(self, ocr: OcrServiceStub, catalog: Catalog | None = None) -> Iterator[Reported]:
+        """Yields a report and the article for each one that is sent."""
         curated = catalog.by_publication if catalog else ()
-        for path, name in self.article_files():
-            for label, read in read_articles(path, name, partial(_read_pages, ocr), curated):
-                report = GwasArticle(file=_printable(label), state=GwasArticle.STATE_READY)
-                if isinstance(read, SnowsiftError):
-                    report.state = GwasArticle.STATE_UNREADABLE
-                    report.cause, report.reason = _printable(read.message), read.reason
-                    yield report, None
-                    continue
-                report.pmid, report.pmid_from_file_name = read.pmid, read.pmid_from_file_name
-                if not read.pmid:
-                    report.state = GwasArticle.STATE_NO_ID
-                elif read.pmid in first_files:
-                    report.state = GwasArticle.STATE_DUPLICATE
-                    report.cause = f"It has the PubMed id of {first_files[read.pmid]}."
-                elif catalog and not catalog.studies_of(read.pmid):
-                    report.state = GwasArticle.STATE_NO_ROWS
-                first_files.setdefault(read.pmid, report.file)
-                yield report, read
+        files = (file for sent in self.article_files() for file in unpack(*sent))
+        return reported((own for file in files for own in read(file, ocr, curated)), catalog)
 
     def _take(self, first: GwasFilePiece) -> tuple[Path, str]:
         name, size = checked_text(first.file_name, "piece.file_name", MAX_NAME), first.size_bytes
@@ -144,6 +132,39 @@ def received(
 ) -> Iterator[UploadedFiles]:
     with scratch_folder() as folder:
         yield UploadedFiles(pieces, file_count, folder, optional)
+
+
+def read(file: ArticleFile, ocr: OcrServiceStub, curated: Container[str]) -> Iterator[ReadArticle]:
+    for label, result in read_file(file, partial(_read_pages, ocr), curated):
+        if isinstance(result, SnowsiftError):
+            yield ReadArticle(_printable(label), None, _printable(result.message), result.reason)
+        else:
+            yield ReadArticle(_printable(label), result)
+
+
+def reported(
+    results: Iterable[ReadArticle], catalog: Catalog | None, entered: Iterable[str] = ()
+) -> Iterator[Reported]:
+    """Yields each article with a report on it.
+
+    An article counts as a duplicate too if its PubMed id is `entered` in the training table.
+    """
+    first_files = dict.fromkeys(entered, "an entry of the training table")
+    for file, article, cause, reason in results:
+        if article is None:
+            yield GwasArticle(file=file, state=GwasArticle.STATE_UNREADABLE, cause=cause, reason=reason), None
+            continue
+        report = GwasArticle(file=file, state=GwasArticle.STATE_READY)
+        report.pmid, report.pmid_from_file_name = article.pmid, article.pmid_from_file_name
+        if not article.pmid:
+            report.state = GwasArticle.STATE_NO_ID
+        elif article.pmid in first_files:
+            report.state = GwasArticle.STATE_DUPLICATE
+            report.cause = f"It has the PubMed id of {first_files[article.pmid]}."
+        elif catalog and not catalog.studies_of(article.pmid):
+            report.state = GwasArticle.STATE_NO_ROWS
+        first_files.setdefault(article.pmid, file)
+        yield report, article
 
 
 def _read_pages(ocr: OcrServiceStub, path: Path, name: str) -> Sequence[Page]:
