@@ -4,6 +4,7 @@ A finder lists the mentions, a classifier scores each by its surroundings, and a
 against the record's others.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
@@ -42,8 +43,9 @@ class ExtractionModel:
     decision: Tensor | None
     """These weights give a value's log odds. The paper's recipe has none, and counts votes."""
     most_values: int
-    blank_share: float
-    """Where no candidate was right, this share of the cells had no value."""
+    fallback: tuple[str, ...]
+    """This is the usual cell where no mention is right. It is empty, or a number such as 0."""
+    fallback_share: float
 
     @classmethod
     def fit(cls, column: Column, records: Records, cells: Cells, recipe: Recipe) -> Self:
@@ -67,9 +69,15 @@ class ExtractionModel:
         if not recipe.is_paper:
             odds = voting.held_out_odds(examples, matrix, labels, costs)
             decision = _decision(examples, odds, most_values + _RIVALS)
-        missed = [own for own in examples if own.keys.isdisjoint(mention.key for mention in own.mentions)]
-        blank_share = sum(not own.keys for own in missed) / (len(missed) + 1)
-        return cls(finder, SparseClassifier(index, weights), decision, most_values, blank_share)
+        missed = Counter(
+            values
+            for values, own in zip(cells.values(), examples, strict=True)
+            if own.keys.isdisjoint(mention.key for mention in own.mentions)
+        )
+        usual = [own for own in missed if column.kind == "number" and missed[own] > 2]
+        fallback = max([(), *usual], key=missed.__getitem__)
+        share = missed[fallback] / (missed.total() + 1)
+        return cls(finder, SparseClassifier(index, weights), decision, most_values, fallback, share)
 
     def guess(self, records: Records, wanted: Sequence[int]) -> list[Guess]:
         return [self._guess(records.derived(_text, at)) for at in wanted]
@@ -85,11 +93,12 @@ class ExtractionModel:
         for at in np.argsort(-chances, kind="stable"):
             if not any(features.is_nested(values[at].best, other) for _, other in ranked):
                 ranked.append((float(chances[at]), values[at].best))
-        none = self.blank_share * prod(1 - chance for chance, _ in ranked)
+        none = self.fallback_share * prod(1 - chance for chance, _ in ranked)
         count = max(1, sum(chance > _FURTHER_VALUE for chance, _ in ranked[: self.most_values]))
         shown = tuple(Value(own.value, text.places[text.sentence_of(own.start)]) for _, own in ranked)
         if not ranked or ranked[0][0] < max(_FIRST_VALUE, none * 2 / 3):
-            return Guess((), none if none > _FIRST_VALUE else 0, shown)
+            usual = tuple(map(Value, self.fallback))
+            return Guess(usual, none, shown) if none > _FIRST_VALUE else Guess((), 0, shown)
         rest = [1 - chance for chance, _ in ranked[count:]] if self.most_values > 1 else []
         return Guess(shown[:count], prod([chance for chance, _ in ranked[:count]] + rest), shown[count:])
 

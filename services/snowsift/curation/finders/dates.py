@@ -23,11 +23,13 @@ _DATE = re.compile(
     rf"|\d\d? ?(?P<mark>[-/.]) ?\d\d? ?(?P=mark) ?(?:{_YEAR}|\d\d)"
     rf"|{_DAY}{_GAP}(?:day )?(?:of )?{_MONTH}(?:{_GAP}(?:of )?{_YEAR}|(?:[-/ ']|, )?\d\d(?![:,]? ?\d))"
     rf"|{_MONTH}{_GAP}(?:the )?{_DAY}(?:{_GAP}{_YEAR}|(?:[-/]|, '?)\d\d)"
-    rf"|(?P<month>{_MONTH}{_GAP}(?:of )?{_YEAR}|[01]?\d[-/]{_YEAR}|{_YEAR}[-/][01]\d))(?!\d)",
+    rf"|(?P<month>{_MONTH}{_GAP}(?:of )?{_YEAR}|(?:0?[1-9]|1[012])[-/]{_YEAR}"
+    rf"|{_YEAR}[-/](?:0[1-9]|1[012])))(?!\d)",
     re.IGNORECASE,
 )
 _TIME = re.compile(r",?[ T:]+\d\d?:\d\d[\d:.]* ?(?:[AaPp][Mm])? ?(?:Z|UTC|[+-]\d\d:?\d\d)?$")
 _LONGEST = 60
+_NEW_YEAR = datetime.fromisoformat("2000-01-01")
 
 
 class Written(NamedTuple):
@@ -50,7 +52,7 @@ def _parsed(text: str, day_first: bool) -> date | None:
         words[2] = f"20{words[2]}"
     day_first &= is_numeric and len(words) == 3 and len(words[0]) <= 2
     try:
-        read = parser.parse(" ".join(words), default=datetime.min, dayfirst=day_first).date()
+        read = parser.parse(" ".join(words), default=_NEW_YEAR, dayfirst=day_first).date()
     except (ValueError, OverflowError):
         return None
     # dateutil takes the other order where the given one is impossible.
@@ -93,11 +95,20 @@ def _fields(day: date) -> dict[str, str]:
     month = _MONTHS[day.month - 1]
     suffix = "th" if day.day in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(day.day % 10, "th")
     return {
-        "<yyyy>": f"{day.year}", "<yy>": f"{day.year % 100:02}",
-        "<mm>": f"{day.month:02}", "<m>": f"{day.month}", "<yyyymmdd>": day.isoformat().replace("-", ""),
-        "<dd>": f"{day.day:02}", "<d>": f"{day.day}", "<dth>": f"{day.day}{suffix}",
-        "<Month>": month, "<Mon>": month[:3], "<MONTH>": month.upper(), "<MON>": month[:3].upper(),
-        "<month>": month.lower(), "<mon>": month[:3].lower(),
+        "<yyyy>": f"{day.year}",
+        "<yy>": f"{day.year % 100:02}",
+        "<mm>": f"{day.month:02}",
+        "<m>": f"{day.month}",
+        "<yyyymmdd>": day.isoformat().replace("-", ""),
+        "<dd>": f"{day.day:02}",
+        "<d>": f"{day.day}",
+        "<dth>": f"{day.day}{suffix}",
+        "<Month>": month,
+        "<Mon>": month[:3],
+        "<MONTH>": month.upper(),
+        "<MON>": month[:3].upper(),
+        "<month>": month.lower(),
+        "<mon>": month[:3].lower(),
     }
 
 

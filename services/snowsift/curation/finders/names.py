@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from scipy import sparse
 
-from snowsift.curation.finders.spelling import Spelling
+from snowsift.curation.finders.spelling import Spelling, is_same_word
 from snowsift.curation.finders.text import Curated, Mention, Span, Text, letters_of
 from snowsift.curation.weak import sparse_linear
 from snowsift.learning.arrays import Array, top
@@ -24,28 +24,27 @@ _FEATURES = [
 """Each feature joins some forms of the tokens at some distances."""
 _LONGEST = 14
 _RANDOM_TOKENS = 150
-_MOST_MENTIONS = 5
+_MOST_MENTIONS, _MOST_PLACES = 5, 200
 
 
 def locate(value: str, text: Text) -> list[Span]:
     """Returns the first places where the text gives a name.
 
-    Failing its own letters, the name may stand with its surname at the other end, or with its last word
-    shortened or written out.
+    Failing its own letters, the name may stand with its surname at the other end, with a middle initial, or
+    with its last word shortened or written out.
     """
-    words = value.split()
-    turned = ([*words[at:], *words[:at]] for at in (1, -1, value.partition(",")[0].count(" ") + 1))
-    for own in dict.fromkeys(letters_of("".join(own)) for own in (words, *turned)):
-        if spans := list(islice(text.occurrences(own), 200)):
+    words, surname = value.split(), value.partition(",")[0].count(" ") + 1
+    orders = [words, *([*words[at:], *words[:at]] for at in (1, -1, surname))]
+    for letters in dict.fromkeys(letters_of("".join(own)) for own in orders):
+        if spans := list(islice(text.occurrences(letters), _MOST_PLACES)):
             return spans
-    spans, last = [], letters_of("".join(words[-1:]))
-    for start, end in islice(text.occurrences(letters_of("".join(words[:-1]))), 200):
-        at = next((at for at in range(end, len(text.words)) if text.words[at] not in ",."), end)
-        short, long = sorted([letters_of(text.spelling(at, at + 1)), last], key=len)
-        rest = iter(long)
-        if len(short) > 1 and short[0] == long[0] and all(letter in rest for letter in short):
-            spans.append((start, at + 1))
-    return spans
+    for own in (words, orders[-1]):
+        for start, end in islice(text.occurrences(letters_of("".join(own[:-1]))), _MOST_PLACES):
+            rest = (at for at in range(end, len(text.words)) if text.shapes[at] not in (",", ".", "A"))
+            last = next(rest)
+            if is_same_word(text.spelling(last, last + 1), own[-1]):
+                spans.append((start, last + 1))
+    return list(dict.fromkeys(spans))
 
 
 def key(value: str) -> str | None:

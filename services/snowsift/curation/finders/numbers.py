@@ -5,7 +5,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from decimal import ROUND_HALF_UP, Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ _NUMBER = re.compile(
     r"(?=(?P<unit>\)?[ -]{0,3}(?:%|[^\W\d_]{1,20}(?:/[^\W\d_]{1,9})?))?)"
 )
 _JOINER = re.compile(r"(?: ?(?:%|[a-z]{1,9}))?? ?(to|out of|of(?: the)?|by|[-\u2013\u2014/+=x\u00d7(:]) ?")
+_UNIT_IN_LABEL = re.compile(r"\((?:in )?(%|\w+)\)[:= \n]*$")
 _JOINERS = {"to": "-", "\u2013": "-", "\u2014": "-", "by": "x", "\u00d7": "x"}
 _BOUNDS = {"l": "<", "\u2264": "<=", "g": ">", "m": ">", "\u2265": ">="}
 _LONGEST_CHAIN, _LONGEST_UNIT = 4, 20
@@ -32,7 +32,7 @@ class Number(NamedTuple):
     amount: float
     digits: str
     unit: Unit
-    """This is the next word, or the unit that closes the chain, as in "2 x 3 cm"."""
+    """This is the next word, or a unit that stands apart, as in "2 x 3 cm" and "Size (cm): 2"."""
     joiner: str
     """The joiner ties the number to the one before it."""
     bound: str
@@ -57,6 +57,8 @@ def _scan(text: Text) -> Iterator[list[Number]]:
         plain = digits.replace(re.sub(r"\d", "", digits)[0], "") if match["grouped"] else digits
         amount = float(re.sub("[,\u00b7]", ".", plain)) * (-1 if match["minus"] else 1)
         span = text.span(match.start(), match.end("unit") if unit.family else match.end())
+        if not unit.family and (label := _UNIT_IN_LABEL.search(gap[-_LONGEST_UNIT:])):
+            unit = unit_of(label[1])
         bound = _BOUNDS.get(bound[:1], bound)
         chain.append(Number(amount, digits, unit, joiner, bound, *span, FILLER in match[0]))
         last_end = match.end()
@@ -105,7 +107,7 @@ def key(value: str) -> str | None:
 
 
 def _readings(chain: Sequence[Number], at: int) -> Iterator[tuple[str, list[float], int, str]]:
-    """Yields each shape that the numbers from `at` on can give, with its amounts, its last number and a tag."""
+    """Yields each shape that the numbers from `at` on give, with its amounts, its last number and a tag."""
     first, amounts = chain[at], [number.amount for number in chain[at : at + _LONGEST_CHAIN]]
     for count in range(1, len(amounts) + 1):
         shape = _shape(chain[at : at + count])
@@ -149,6 +151,7 @@ class NumberFinder:
             _templates(curated),
             _conversions(cells, texts),
             fewest_decimals=decimals[len(decimals) // 10],
+            most_decimals=max(4, decimals[-1]),
             width=min((len(own.digits) for own in numbers if re.fullmatch(r"0\d+", own.digits)), default=0),
             point=point,
             thousands=thousands if 2 * sum(thousands in digits for digits in large) > len(large) else "",
@@ -209,12 +212,12 @@ class NumberFinder:
         written = "".join(
             self._digits(amount) + piece for amount, piece in zip(amounts, pieces, strict=False)
         )
-        return first + written, amounts[0] * target.size
+        return first + written, amounts[0] * (target.size if usual else 1)
 
     def _digits(self, amount: float) -> str:
-        exact = Decimal(f"{amount if self.is_signed else abs(amount):.9f}")
-        rounded = exact.quantize(Decimal(10) ** -min(self.most_decimals, 6), ROUND_HALF_UP)
-        whole, _, decimals = f"{rounded:,f}".partition(".")
+        # The factor rounds a half upwards.
+        amount = (amount if self.is_signed else abs(amount)) * (1 + 1e-14)
+        whole, _, decimals = f"{amount:,.{min(self.most_decimals, 9)}f}".partition(".")
         decimals = decimals.rstrip("0").ljust(self.fewest_decimals, "0")
         return whole.replace(",", self.thousands).zfill(self.width) + (decimals and self.point + decimals)
 

@@ -25,6 +25,10 @@ def date(cells: Curated, records: Sequence[Record]) -> str:
 def number(cells: Curated, records: Sequence[Record]) -> str:
     if _share(cells, numbers.read) < _READABLE or _is_short_list(cells, lambda value: len(value) < 3):
         return ""
+    # The commonest value is often a 0 that the text gives as "no" or "negative".
+    [(usual, _)] = Counter(map(tuple, cells)).most_common(1)
+    if others := [at for at, values in enumerate(cells) if tuple(values) != usual]:
+        cells, records = [cells[at] for at in others], [records[at] for at in others]
     some, texts = _sample(cells, records)
     finder = numbers.NumberFinder.learn(some, texts)
     keys = {text: {mention.key for mention in finder.mentions(text)} for text in texts}

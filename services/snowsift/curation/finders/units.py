@@ -1,4 +1,4 @@
-"""This module lists the units that convert into one another. Any other word after a number is left as it is."""
+"""This module lists the units that convert into one another."""
 
 from typing import NamedTuple
 
