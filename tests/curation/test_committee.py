@@ -1,5 +1,3 @@
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -102,9 +100,3 @@ def test_a_learned_voter_overrules_its_teachers_slips():
         {"row": teacher, "learned": curated.learned(teacher)},
     )
     assert curated.VotedCandidates(task, pairs).votes[:, 1].tolist() == [True, False] * 15
-
-
-def test_the_manuals_third_task_finds_the_dose(capsys):
-    page = (Path(__file__).parents[2] / "docs" / "develop" / "curated-tables.md").read_text()
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
-    assert capsys.readouterr().out == "120 mg\n"

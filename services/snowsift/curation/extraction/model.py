@@ -144,4 +144,6 @@ def _decision(examples: Sequence[voting.Example], odds: Array, count: int) -> Ar
         values = features.candidates(example.mentions, own, count)
         rows.append(features.compare(values))
         truth += [value.best.key in example.keys for value in values]
-    return sparse_linear.fit(sparse.csr_matrix(np.vstack(rows)), np.array(truth, bool), logistic=True)
+    weights = sparse_linear.fit(sparse.csr_matrix(np.vstack(rows)), np.array(truth, bool), logistic=True)
+    # Where all or none were right, the fit is a constant, whose certainty must grow with the rows.
+    return weights if len(set(truth)) > 1 else weights * np.float32(np.log(len(examples) + 10))

@@ -8,14 +8,16 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 
 from snowsift.curation.finders import dates, names, numbers
-from snowsift.curation.finders.text import Curated, Text, letters_of
+from snowsift.curation.finders.text import Curated, Span, Text, letters_of
 from snowsift.curation.records import Record
 
 _READABLE = 0.8
-_LEAST_FOUND = 0.3
+_LEAST_LIFT = 0.25
+_LEEWAY = 0.15
 _SAMPLE = 80
 _FEW_VALUES = 6
 _ROWS_OF_A_CATEGORY = 4
+_Locator = Callable[[str, Text], list[Span]]
 
 
 def date(cells: Curated, records: Sequence[Record]) -> str:
@@ -31,8 +33,13 @@ def number(cells: Curated, records: Sequence[Record]) -> str:
         cells, records = [cells[at] for at in others], [records[at] for at in others]
     some, texts = _sample(cells, records)
     finder = numbers.NumberFinder.learn(some, texts)
-    keys = {text: {mention.key for mention in finder.mentions(text)} for text in texts}
-    return _if_written("numbers", cells, texts, lambda value, text: finder.key(value) in keys[text])
+    mentions = {text: finder.mentions(text) for text in texts}
+
+    def spans(value: str, text: Text) -> list[Span]:
+        key = finder.key(value)
+        return [(own.start, own.end) for own in mentions[text] if own.key == key]
+
+    return _if_written("numbers", cells, texts, spans)
 
 
 def name(cells: Curated, records: Sequence[Record]) -> str:
@@ -60,24 +67,27 @@ def _is_short_list(cells: Curated, is_short: Callable[[str], bool]) -> bool:
     return common >= 0.97 * sum(map(len, cells))
 
 
-def _if_written(
-    noun: str, cells: Curated, texts: Sequence[Text], is_in: Callable[[str, Text], object]
-) -> str:
+def _if_written(noun: str, cells: Curated, texts: Sequence[Text], spans: _Locator) -> str:
     """Sets the share of values that their records write out against the share that recur as categories do."""
     some = _some(cells)
-    found = fmean(
-        bool(is_in(value, text)) for values, text in zip(some, texts, strict=True) for value in values
-    )
-    # Small numbers and common words stand in any text, so each value is also sought in the next record.
-    others = [
-        bool(is_in(value, texts[at - 1]))
-        for at, own in enumerate(some)
-        for value in own
-        if value not in some[at - 1]
-    ]
-    chance = sum(others) / (len(others) + 1)
+    own = _cues([(value, texts[at]) for at, values in enumerate(some) for value in values], spans)
+    # Small numbers stand in any text, so some cue must go with a value more often than in another record.
+    elsewhere = ((value, at - 1) for at, values in enumerate(some) for value in values)
+    chance = _cues([(value, texts[at]) for value, at in elsewhere if value not in some[at]], spans)
+    lift = max((share - chance.get(cue, 0) for cue, share in own.items()), default=0)
     counts = Counter(value for values in cells for value in values)
     recurring = sum(count for count in counts.values() if count >= _ROWS_OF_A_CATEGORY) / counts.total()
-    if found < _LEAST_FOUND or max(0, found - chance) / (1 - chance) < recurring - 0.15:
+    if lift < _LEAST_LIFT or own[""] < recurring - _LEEWAY:
         return ""
-    return f"Its values are {noun}, and the documents write out about {found:.0%} of them."
+    return f"Its values are {noun}, and the documents write out about {own['']:.0%} of them."
+
+
+def _cues(pairs: Sequence[tuple[str, Text]], spans: _Locator) -> dict[str, float]:
+    """Returns the share of the values that stand beside each word. That of "" counts any place."""
+    counts = Counter[str]()
+    for value, text in pairs:
+        words = text.words
+        counts.update(
+            {cue for at, end in spans(value, text) for cue in ("", f"{words[at - 1]} _", f"_ {words[end]}")}
+        )
+    return {cue: count / len(pairs) for cue, count in counts.items()}

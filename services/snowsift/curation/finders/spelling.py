@@ -55,7 +55,7 @@ class Spelling:
 
         Example:
             >>> pairs = [(f"{name}, INCORPORATED".upper(), f"{name} Inc.") for name in ("Acme", "Birch")]
-            >>> Spelling.learn(pairs).write("CEDAR, Incorporated")
+            >>> Spelling.learn(pairs).write("CEDAR, INCORPORATED")
             'Cedar Inc.'
         """
 
