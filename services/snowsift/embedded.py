@@ -1,8 +1,10 @@
 """In embedded mode, whichever process first needs a store serves it, and the others connect to that one."""
 
+import gc
 import sys
 import time
 from contextlib import closing
+from functools import cache
 from typing import TYPE_CHECKING
 
 from snowsift.errors import SnowsiftError, Unavailable
@@ -39,11 +41,9 @@ class Embedded:
     def host(self, settings: Settings, listen: str, token: str = "") -> Endpoint | None:
         """Serves the store from this process, unless another does. The token is by default the home's."""
         if self.node is None and self._home.take():
-            from snowsift.app import Node
-
             try:
                 self._registration = registration = Registration(self._home.folder, token)
-                node = Node(settings, SERVICES, listen, registration.token)
+                node = _node_class()(settings, SERVICES, listen, registration.token)
                 registration.publish(node.address, node.own_address)
                 node.start(sole_runner=not (self._settings.broker_url or settings.database_url))
             except BaseException:
@@ -60,6 +60,18 @@ class Embedded:
             self.node.stop(grace)
             self.node = self._endpoint = None
         self._home.release()
+
+
+@cache
+def _node_class() -> type["Node"]:
+    """Imports the services, and keeps the garbage collector from walking their code, then or later."""
+    gc.disable()
+    try:
+        from snowsift.app import Node
+    finally:
+        gc.freeze()
+        gc.enable()
+    return Node
 
 
 def main() -> None:
