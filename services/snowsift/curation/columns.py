@@ -16,13 +16,14 @@ FEWEST_CELLS = 5
 """A column needs this many filled cells to be learned."""
 _LONGEST_VALUE = 500
 _FREE_TEXT_WORDS = 12
+_NUMBER = re.compile(r"\d+[,/]\d+")
 
 
 def recognize(headings: Sequence[str], rows: Sequence[Row], records: Sequence[Record]) -> list[Column]:
     """Returns a column for each heading, by its values and by the records. `rows[i]` describes `records[i]`."""
     columns = [_recognized(heading, rows, records) for heading in headings]
     shared = Records(records)
-    return [blanks.with_meaning(column, columns, rows, shared) for column in columns]
+    return [blanks.with_meaning(column, rows, shared) for column in columns]
 
 
 def values_of(column: Column, cell: str) -> tuple[str, ...] | None:
@@ -41,7 +42,7 @@ def values_of(column: Column, cell: str) -> tuple[str, ...] | None:
     if spelling.is_unknown(written):
         return None
     if spelling.is_none(written):
-        return ()
+        return (written,) if column.kind == "category" and not column.separator else ()
     if column.kind == "yes_no":
         return None
     return _distinct(column, cell.split(column.separator) if column.separator else [cell])
@@ -76,7 +77,8 @@ def _distinct(column: Column, parts: Sequence[str]) -> tuple[str, ...]:
 
 
 def _recognized(heading: str, rows: Sequence[Row], records: Sequence[Record]) -> Column:
-    written = [row.get(heading, "").strip() for row in rows]
+    records = [record for row, record in zip(rows, records, strict=True) if heading in row]
+    written = [row[heading].strip() for row in rows if heading in row]
     column = Column(heading, "none", _separator(written))
     # In a yes/no column, "none" and "-" are answers.
     as_answers = Column(heading, "yes_no")
@@ -122,13 +124,13 @@ def _separator(written: Sequence[str]) -> str:
     A semicolon, a bar or a line break is taken at its word. Other marks also stand within values, as in
     "Acme, Inc.", so they count only if the parts on both sides are other cells' whole values.
     """
-    filled = [cell for cell in written if cell]
-    whole = {spelling.plain(cell) for cell in filled if any(map(str.isalpha, cell)) or cell.isdigit()}
+    filled = [cell for cell in written if cell and not spelling.is_unknown(cell)]
+    whole = {spelling.plain(cell) for cell in filled}
     for mark in (";", "|", "\n", ",", "/", "+", "&"):
         split = [
             [part for part in cell.split(mark) if part.strip()]
             for cell in filled
-            if not spelling.is_unknown(cell)
+            if not _NUMBER.fullmatch(cell)
         ]
         split = [parts for parts in split if len(parts) > 1]
         if len(split) < max(2, 0.01 * len(filled)):

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from snowsift.curation import spelling
-from snowsift.curation.categories import recognition
+from snowsift.curation.categories import learning, recognition
 from snowsift.curation.categories.model import CategoryModel
 from snowsift.curation.extraction.model import DateModel, NameModel, NumberModel
 from snowsift.curation.finders import dates, names, numbers
 from snowsift.curation.finders import recognition as in_text
-from snowsift.curation.learner import ColumnModel
+from snowsift.curation.learner import ColumnModel, Learner, cross_validated
 from snowsift.curation.records import Column, Kind, Record
 
 Recognizer: TypeAlias = Callable[[Sequence[tuple[str, ...]], Sequence[Record]], str]
@@ -23,6 +23,7 @@ It returns a sentence that says why the column is of its kind, and quotes no cel
 @dataclass(frozen=True)
 class ColumnKind:
     model: type[ColumnModel]
+    learn: Learner
     recognize: Recognizer
     key: Callable[[str], str | None]
     """This returns what all spellings of a value share, or None for a text that the kind cannot hold."""
@@ -31,11 +32,19 @@ class ColumnKind:
 
 
 KINDS: dict[Kind, ColumnKind] = {
-    "yes_no": ColumnKind(CategoryModel, recognition.yes_no, spelling.answer, "yes or no"),
-    "date": ColumnKind(DateModel, in_text.date, dates.key, "a date, such as 2026-03-25"),
-    "number": ColumnKind(NumberModel, in_text.number, numbers.key, "a number, which may have a unit"),
-    "name": ColumnKind(NameModel, in_text.name, names.key, "a name"),
-    "category": ColumnKind(CategoryModel, recognition.category, spelling.plain, "a category"),
+    "yes_no": ColumnKind(CategoryModel, learning.learn, recognition.yes_no, spelling.answer, "yes or no"),
+    "date": ColumnKind(
+        DateModel, cross_validated(DateModel.fit), in_text.date, dates.key, "a date, such as 2026-03-25"
+    ),
+    "number": ColumnKind(
+        NumberModel,
+        cross_validated(NumberModel.fit),
+        in_text.number,
+        numbers.key,
+        "a number, which may have a unit",
+    ),
+    "name": ColumnKind(NameModel, cross_validated(NameModel.fit), in_text.name, names.key, "a name"),
+    "category": ColumnKind(CategoryModel, learning.learn, recognition.category, spelling.plain, "a category"),
 }
 """A column is of the first kind that recognises it."""
 
@@ -48,5 +57,7 @@ def key_of(column: Column, value: str) -> str:
 
 def keys_of(column: Column, values: Sequence[str]) -> frozenset[str]:
     """Returns what equal cells share. It is empty for a cell that says "no" or "none"."""
+    if column.kind == "category":
+        values = [value for value in values if not spelling.is_none(value)]
     keys = frozenset(key_of(column, value) for value in values)
-    return keys - {spelling.NO} if column.kind == "yes_no" else keys
+    return keys - {spelling.NO} if column.kind in ("yes_no", "category") else keys

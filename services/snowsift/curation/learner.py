@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from snowsift.curation.recipes import Recipe
 from snowsift.curation.records import Column, Record, Value
@@ -47,12 +47,42 @@ class Guess:
 class ColumnModel(Protocol):
     """A ColumnModel fills one column. It is a dataclass that `learning.models.serialization` can store.
 
-    It holds no sentence, and no list of names or dates. Its module imports scikit-learn only within `fit`.
+    It holds no sentence, and no list of names or dates. Its module imports scikit-learn only to fit.
     """
 
-    @classmethod
-    def fit(cls, column: Column, records: Records, cells: Cells, recipe: Recipe) -> Self:
-        """Learns from the records that have a cell, and from no other. Any of the cells may be wrong."""
-
     def guess(self, records: Records, wanted: Sequence[int]) -> list[Guess]:
-        """Returns a guess for each wanted record, which depends on no other record."""
+        """Returns a guess for each wanted record, which has a sentence. It depends on no other record."""
+
+
+class Learned(NamedTuple):
+    guesses: Mapping[int, Guess]
+    """Each curated record has a guess from a model that learned from the other folds."""
+    finish: Callable[[], ColumnModel]
+    """This fits the model on all the cells."""
+
+
+Learner: TypeAlias = Callable[
+    [Column, Records, Cells, Sequence[Sequence[int]], Recipe, Callable[[], None]], Learned
+]
+"""A Learner also gets the folds, and a function to call after each. Any of the cells may be wrong."""
+
+
+def cross_validated(fit: Callable[[Column, Records, Cells, Recipe], ColumnModel]) -> Learner:
+    """Makes a learner of a function that fits a model on the records that have a cell."""
+
+    def learn(
+        column: Column,
+        records: Records,
+        cells: Cells,
+        folds: Sequence[Sequence[int]],
+        recipe: Recipe,
+        step: Callable[[], None],
+    ) -> Learned:
+        guesses: dict[int, Guess] = {}
+        for held in folds:
+            model = fit(column, records, {at: cells[at] for at in sorted(cells.keys() - held)}, recipe)
+            guesses.update(zip(held, model.guess(records, held), strict=True))
+            step()
+        return Learned(guesses, lambda: fit(column, records, cells, recipe))
+
+    return learn

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 from statistics import fmean
 
-from snowsift.curation import recipes
+from snowsift.curation import blanks, recipes
 from snowsift.curation.calibration import Calibration
 from snowsift.curation.columns import FEWEST_CELLS, values_of
 from snowsift.curation.kinds import KINDS, key_of, keys_of
@@ -42,24 +42,26 @@ def train(
 ) -> Training:
     """Learns each column that can be learned. `rows[i]` describes `records[i]`."""
     chosen, shared = recipes.get(recipe), Records(records)
+    unreached = blanks.unreached(columns, rows)
+    rows = [{} if at in unreached else row for at, row in enumerate(rows)]
     curated = {column.name: _cells(column, rows, records) for column in columns}
     skipped = {column.name: why for column in columns if (why := _why_not(column, curated[column.name]))}
     learnable = [column for column in columns if column.name not in skipped]
     learned, figures, contradictions, steps = [], {}, [], count(1)
+
+    def step() -> None:
+        progress(next(steps), len(learnable) * (FOLDS + 1))
+
     for column in learnable:
-        cells, learner = curated[column.name], KINDS[column.kind].model
+        cells = curated[column.name]
         truths = {at: keys_of(column, cell) for at, cell in cells.items()}
         folds = _folds(truths)
-        guesses: dict[int, Guess] = {}
-        for held in folds:
-            model = learner.fit(column, shared, {at: cells[at] for at in _outside(held, cells)}, chosen)
-            guesses.update(zip(held, model.guess(shared, held), strict=True))
-            progress(next(steps), len(learnable) * (FOLDS + 1))
+        guesses, finish = KINDS[column.kind].learn(column, shared, cells, folds, chosen, step)
         found = dict(_held_out_cells(column, folds, guesses, truths))
         given = {at: keys_of(column, [value.text for value in cell.values]) for at, cell in found.items()}
         if _beats_chance([given[at] for at in cells], list(truths.values())):
             calibration = Calibration.fit(column, [guesses[at] for at in cells], list(truths.values()))
-            learned.append(LearnedColumn(column, learner.fit(column, shared, cells, chosen), calibration))
+            learned.append(LearnedColumn(column, finish(), calibration))
             figures[column.name] = _figures(found, given, truths)
             contradictions += [
                 Contradiction(at, column.name, found[at])
@@ -70,7 +72,7 @@ def train(
             skipped[column.name] = (
                 "In cross-validation, the documents told its values no better than its commonest value does."
             )
-        progress(next(steps), len(learnable) * (FOLDS + 1))
+        step()
     contradictions.sort(key=lambda each: -each.cell.confidence)
     return Training(TableModel(chosen.name, chosen.version, learned), figures, contradictions, skipped)
 
@@ -106,16 +108,12 @@ def _folds(truths: Mapping[int, Keys]) -> list[list[int]]:
     return [sorted(order[fold::FOLDS]) for fold in range(FOLDS)]
 
 
-def _outside(held: Sequence[int], rows: Mapping[int, object]) -> list[int]:
-    return sorted(rows.keys() - held)
-
-
 def _held_out_cells(
     column: Column, folds: Sequence[Sequence[int]], guesses: Mapping[int, Guess], truths: Mapping[int, Keys]
 ) -> Iterator[tuple[int, Cell]]:
     """Yields each row's cell under a calibration, and so a cut for "sure", that its own fold had no part in."""
     for held in folds:
-        others = _outside(held, truths)
+        others = sorted(truths.keys() - held)
         calibration = Calibration.fit(column, [guesses[at] for at in others], [truths[at] for at in others])
         yield from ((at, calibration.cell(column, guesses[at])) for at in held)
 

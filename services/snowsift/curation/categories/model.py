@@ -1,76 +1,89 @@
-"""This module learns a yes/no column or a category."""
+"""This module holds the model of a yes/no column or a category."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
-from scipy.special import expit, softmax
 
-from snowsift.curation import spelling
-from snowsift.curation.learner import Cells, Guess, Records
-from snowsift.curation.recipes import Recipe
-from snowsift.curation.records import Column, Place, Record, Value
-from snowsift.learning.features.terms import TermCounts, count_terms
-from snowsift.learning.models.serialization import Tensor
+from snowsift.curation.categories import measurements, scorers
+from snowsift.curation.categories.decision import Decision
+from snowsift.curation.categories.mentions import Mentions
+from snowsift.curation.categories.scorers import Readings, Scorers, Scores
+from snowsift.curation.categories.terms import NEGATED, Terms
+from snowsift.curation.learner import Guess, Records
+from snowsift.curation.records import Place, Record, Value
+from snowsift.learning.arrays import Array
 
-
-def _terms(records: Sequence[Record]) -> list[TermCounts]:
-    return [
-        count_terms([sentence.text for document in record for sentence in document]) for record in records
-    ]
+_NEAR_MISS = 0.1
+_ALTERNATIVES = 4
 
 
 @dataclass(frozen=True, eq=False)
 class CategoryModel:
     values: list[str]
-    negative: list[str]
+    """In a column of single values, "" stands for none."""
+    no: str | None
+    """A yes/no column writes its "no" so. It is "" if the cell stays blank, and None for a category."""
     is_single: bool
-    buckets: Tensor
-    weights: Tensor
+    """Each cell has exactly one of the values."""
+    scorers: Scorers
+    decision: Decision
 
-    @classmethod
-    def fit(cls, column: Column, records: Records, cells: Cells, recipe: Recipe) -> Self:
-        terms = records.derived(_terms)
-        values = sorted({value for cell in cells.values() for value in cell})
-        negative = [value for value in values if column.kind == "yes_no" and spelling.answer(value) == "no"]
-        values = [value for value in values if value not in negative]
-        own = {at: np.unique(terms[at].buckets) for at in cells}
-        counts = Counter(bucket for buckets in own.values() for bucket in buckets.tolist())
-        buckets = np.array(sorted([0, *(bucket for bucket, count in counts.items() if count > 1)]))
-        has = np.array([np.isin(buckets, own[at]) for at in cells], np.float32)
-        truth = np.array([[value in cell for value in values] for cell in cells.values()], np.float32)
-        gap = truth.T @ has / (truth.sum(0)[:, None] + 1) - (1 - truth).T @ has / (
-            (1 - truth).sum(0)[:, None] + 1
-        )
-        weights = (gap.clip(0) ** 4).T
-        scores = has @ weights
-        high, low = (
-            (scores * truth).sum(0) / truth.sum(0),
-            (scores * (1 - truth)).sum(0) / (1 - truth).sum(0).clip(1),
-        )
-        weights = np.vstack([weights, -(high + low) / 2]) * 8 / (high - low).clip(1e-6)
-        is_single = column.kind != "yes_no" and all(len(cell) == 1 for cell in cells.values())
-        return cls(values, negative, is_single, buckets, weights.astype(np.float32))
+    def __post_init__(self) -> None:
+        if not len(self.values) == len(self.scorers.shares) == len(self.decision.biases):
+            raise ValueError("the weights are for other values")
 
     def guess(self, records: Records, wanted: Sequence[int]) -> list[Guess]:
-        return [self._guess(records.all[at], records.derived(_terms)[at]) for at in wanted]
+        found = read(records, records.derived(Terms.of), self.values, is_yes_no=self.no is not None)
+        if list(wanted) != list(range(len(records.all))):
+            found = found.take(np.array(wanted, int))
+        scores = self.scorers.score(found, is_single=self.is_single)
+        return self.guesses([records.all[at] for at in wanted], found.terms, scores)
 
-    def _guess(self, record: Record, terms: TermCounts) -> Guess:
-        places = [Place(d, s) for d, document in enumerate(record) for s in range(len(document))]
-        if not places:
-            return Guess()
-        scores = np.isin(self.buckets, terms.buckets) @ self.weights[:-1] + self.weights[-1]
-        rows = np.searchsorted(self.buckets, terms.buckets).clip(max=len(self.buckets) - 1)
-        each = np.zeros((len(places), len(self.values)))
-        known = self.buckets[rows] == terms.buckets
-        np.add.at(
-            each, np.repeat(np.arange(len(places)), np.diff(terms.offsets))[known], self.weights[rows[known]]
+    def guesses(self, records: Sequence[Record], terms: Terms, scores: Scores) -> list[Guess]:
+        chances = self.decision.probabilities(scores.signals, is_single=self.is_single)
+        weights = self.scorers.linear or self.scorers.passages
+        has_known_terms = terms.records.under(weights.hashes).getnnz(axis=1) > 0 if weights else False
+        is_blind = ~(has_known_terms | scores.signals[:, :, scorers.MENTIONS].any(axis=1))
+        return [
+            Guess() if blind else self._guess(*each)
+            for blind, *each in zip(
+                is_blind, records, chances, scores.sentences, self._denials(terms), strict=True
+            )
+        ]
+
+    def _guess(self, record: Record, chances: Array, sentences: Array, denial: int) -> Guess:
+        order = np.argsort(-chances, kind="stable")
+        is_given = chances > self.decision.cut
+        count = 1 if self.is_single else int(is_given.sum())
+        confidence = chances[order[0]] if self.is_single else np.where(is_given, chances, 1 - chances).prod()
+        given, others = (
+            [Value(self.values[at], _place(record, sentences[at])) for at in some if self.values[at]]
+            for some in (order[:count], order[count : count + _ALTERNATIVES + 1])
         )
-        ranked = [Value(self.values[at], places[each[:, at].argmax()]) for at in np.argsort(-scores)]
-        count = 1 if self.is_single else int((scores > 0).sum())
-        confidence = softmax(scores).max() if self.is_single else expit(abs(scores)).prod()
-        negative = [Value(text) for text in self.negative]
-        others = ranked[count:] + (negative if count else [])
-        return Guess(tuple(ranked[:count] or negative), float(confidence), tuple(others))
+        if self.no:
+            nearest = sentences[0] if denial < 0 and not count and chances[0] > _NEAR_MISS else denial
+            (others if count else given).append(Value(self.no, _place(record, nearest)))
+        return Guess(tuple(given), float(confidence) * (1 - self.decision.error_rate), tuple(others))
+
+    def _denials(self, terms: Terms) -> Array:
+        """Returns the sentence of each record that negates the words for "yes", or -1 if none does."""
+        if not (self.no and (weights := self.scorers.passages)):
+            return np.full(len(terms.offsets) - 1, -1)
+        telling = weights.weights[:, 0].clip(0)
+        scores = terms.sentences.under(weights.hashes ^ NEGATED) @ telling
+        best = terms.best(scores, 1)[:, 0]
+        return np.where(scores[best] > telling.max(initial=0) / 2, best - terms.offsets[:-1], -1)
+
+
+def read(records: Records, terms: Terms, values: Sequence[str], *, is_yes_no: bool) -> Readings:
+    mentions = records.derived(Mentions.of, () if is_yes_no else tuple(values))
+    return Readings(terms, mentions, None if is_yes_no else records.derived(measurements.measure))
+
+
+def _place(record: Record, sentence: int) -> Place | None:
+    for number, document in enumerate(record):
+        if 0 <= sentence < len(document):
+            return Place(number, int(sentence))
+        sentence -= len(document)
+    return None

@@ -13,8 +13,9 @@ _RECURRING_SHARE = 0.6
 def yes_no(cells: Sequence[tuple[str, ...]], records: Sequence[Record]) -> str:
     answers = Counter(spelling.answer(cell[0]) if len(cell) == 1 else None for cell in cells)
     strays = [cell for cell in cells if len(cell) > 1 or not spelling.answer(cell[0])]
-    # A few 2s among 0s and 1s make a count or a code. They are no slips.
-    if len(strays) > _STRAY_SHARE * len(cells) or any(spelling.plain(cell[0]).isdigit() for cell in strays):
+    # A third answer that recurs, or a 2 among 0s and 1s, is no slip.
+    others = Counter(spelling.plain(cell[0]) for cell in strays)
+    if len(strays) > _STRAY_SHARE * len(cells) or any(n > 2 or each.isdigit() for each, n in others.items()):
         return ""
     if not answers[spelling.YES]:
         return ""
