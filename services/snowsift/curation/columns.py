@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"\d+[,/]\d+")
 
 
 def recognize(headings: Sequence[str], rows: Sequence[Row], records: Sequence[Record]) -> list[Column]:
-    """Returns a column for each heading, by its values and by the records. `rows[i]` describes `records[i]`."""
+    """Returns a column for each heading, by its values and the records. `rows[i]` describes `records[i]`."""
     columns = [_recognized(heading, rows, records) for heading in headings]
     shared = Records(records)
     return [blanks.with_meaning(column, rows, shared) for column in columns]
@@ -110,7 +110,7 @@ def _why_unlearnable(written: Sequence[str], cells: Sequence[tuple[str, ...]]) -
 
 
 def _is_serial(cells: Sequence[str]) -> bool:
-    """Returns whether the cells count up, after a common prefix. Some rows may be missing, or out of order."""
+    """Returns whether the cells count up, after a common prefix. Rows may be missing, or out of order."""
     matches = [match for cell in cells if (match := re.fullmatch(r"(\D*)(\d{1,18})", cell))]
     if len(matches) < max(len(cells), FEWEST_CELLS) or len({match[1] for match in matches}) > 1:
         return False

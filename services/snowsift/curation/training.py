@@ -78,7 +78,7 @@ def train(
 
 
 def _cells(column: Column, rows: Sequence[Row], records: Sequence[Record]) -> Cells:
-    """Returns the abstracted cells of the records that have text, with each value in its commonest spelling."""
+    """Returns the abstracted cells of the records that have text, each value in its commonest spelling."""
     cells = {
         at: values
         for at, (row, record) in enumerate(zip(rows, records, strict=True))
@@ -111,7 +111,7 @@ def _folds(truths: Mapping[int, Keys]) -> list[list[int]]:
 def _held_out_cells(
     column: Column, folds: Sequence[Sequence[int]], guesses: Mapping[int, Guess], truths: Mapping[int, Keys]
 ) -> Iterator[tuple[int, Cell]]:
-    """Yields each row's cell under a calibration, and so a cut for "sure", that its own fold had no part in."""
+    """Yields each row's cell under a calibration, and so a cut for "sure", from the other folds."""
     for held in folds:
         others = sorted(truths.keys() - held)
         calibration = Calibration.fit(column, [guesses[at] for at in others], [truths[at] for at in others])

@@ -96,8 +96,8 @@ def _error_rate(chances: Array, truth: Array, is_single: bool) -> float:
     else:
         sureness, is_wrong = np.abs(chances - 0.5).ravel(), ((chances > 0.5) != truth).ravel()
     clearest = is_wrong[top(sureness, len(sureness) // _CLEAREST)]
-    # Ten imagined right cells keep a small table's one slip from counting for much.
-    return float(np.clip(clearest.sum() / (len(clearest) + 10), _LEAST_ERROR, _MOST_ERROR))
+    # Even there the scorers err too, so only half of the disagreement is put down to the curator.
+    return float(np.clip(clearest.sum() / (len(clearest) + 10) / 2, _LEAST_ERROR, _MOST_ERROR))
 
 
 def _gated(signals: Array) -> Array:

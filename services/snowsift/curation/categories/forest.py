@@ -1,4 +1,4 @@
-"""This module holds extra trees on a whole record. They can learn that a size counts by the kind of record."""
+"""This module holds extra trees on a whole record, which can weigh a size by the kind of record."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ _POOLED_COPIES = 20
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """Inputs chooses what the trees see: telling terms, topics (latent semantic analysis) and measurements."""
+    """Inputs chooses what the trees see: telling terms, topics (by a truncated SVD) and measurements."""
 
     telling: Tensor
     common: Tensor

@@ -1,4 +1,4 @@
-"""This module learns a yes/no column or a category. The folds that measure it also teach it whom to believe."""
+"""This module learns a yes/no column or a category. The folds that measure it also weigh its scorers."""
 
 import re
 from collections import Counter

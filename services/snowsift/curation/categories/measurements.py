@@ -25,7 +25,7 @@ _FEWEST_RECORDS = 5
 
 
 def measure(records: Sequence[Record]) -> Hashed:
-    """Returns each record's greatest number for each pair of a unit and a word nearby, as a positive logarithm.
+    """Returns each record's greatest number for each unit and word nearby, as a positive logarithm.
 
     The unit is the word after the number, and takes the upper half of the hash.
     """

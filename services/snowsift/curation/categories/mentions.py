@@ -76,7 +76,7 @@ class MentionModel:
 
     @classmethod
     def fit(cls, mentions: Mentions, truth: Array, costs: Array) -> "MentionModel":
-        """Learns from `truth`, of the shape (records, values), without knowing which mention a cell rests on."""
+        """Learns from `truth`, of the shape (records, values), which does not say what a cell rests on."""
         from scipy.optimize import minimize
 
         hashes = mentions.features.hashes[mentions.features.matrix.getnnz(axis=0) > 1]

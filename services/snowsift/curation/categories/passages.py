@@ -1,4 +1,4 @@
-"""This module learns to score sentences from cells, which say only that some sentence of a record tells a value.
+"""This module learns to score sentences from cells, which say only that some sentence tells a value.
 
 The default takes turns at choosing those sentences and at fitting them (multiple-instance learning). The
 paper's way has a committee choose them once.
@@ -25,7 +25,7 @@ _OWN_SHARE = 0.7
 
 
 def scores(weights: TermWeights, terms: Terms) -> Array:
-    """Returns log odds of the shape (sentences, values). A telling sentence, such as a heading, helps the next."""
+    """Returns log odds of the shape (sentences, values). A telling heading helps the next sentence."""
     own = (terms.sentences.under(weights.hashes) @ weights.weights) * _norms(terms)[:, None]
     previous = np.roll(own, 1, axis=0).clip(0)
     previous[terms.offsets[:-1]] = 0
@@ -99,7 +99,7 @@ class Passages:
         return weights
 
     def _odds(self, candidates: Array, weights: Array, parts: sparse.csr_matrix) -> Array:
-        """Scores each record's candidates without its own part of the weights, or its first choice would stay."""
+        """Scores each record's candidates without its part of the weights, or its first choice would stay."""
         flat = candidates.ravel()
         rows = self._matrix[flat]
         sums = rows @ weights[:-1] - np.ravel(rows.multiply(parts[self._terms.owners[flat]]).sum(axis=1))

@@ -1,4 +1,4 @@
-"""This module joins the four scorers of a yes/no column or a category, each of which reads a record in its own way."""
+"""This module joins a column's four scorers, each of which reads a record in its own way."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -22,7 +22,7 @@ from snowsift.text.context_triggers import RELATIVE
 TOKEN = re.compile(r"[\u3041-\u30fa\u3400-\u9fff]|[^\W\d_]+|\d+(?:\.\d+)?|[%$€£+<>]")
 WORD_LENGTH = 6
 NEGATED, _UNREAL = 0x5BD1E995, 0x27D4EB2F
-"""A word's hash is flipped by the first if it is negated, and by the second if it is supposed or another's."""
+"""The first flips the hash of a negated word, and the second of one that is supposed or another's."""
 _CUES = frozenset(
     f"no|not|n|t|none|nor|nil|never|neither|without|o|deny|denies|denied|neg|negative|free|absent|absence|false|non"
     f"|resolved|lack|lacks|rule|ruled|uninvolved|unlikely|unknown|if|family|fh|fhx|{RELATIVE}".split("|")
