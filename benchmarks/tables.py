@@ -96,7 +96,7 @@ def accuracy(data: Path, names: Sequence[str], recipe: str = "default") -> None:
             rows.append(["Evidence", *(_evidence(each, labelled, True) for each in trials), ""])
             rows.append(
                 [
-                    'Evidence, in cells that say "Yes"',
+                    'Evidence, with a missed "Yes" as wrong',
                     *(_evidence(each, labelled, False) for each in trials),
                     "",
                 ]

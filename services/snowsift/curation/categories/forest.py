@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from snowsift.curation.categories import measurements
-from snowsift.curation.categories.terms import Hashed, association
+from snowsift.curation.categories.terms import Hashed, association, largest
 from snowsift.learning.arrays import Array, offsets_of, reciprocal, top
 from snowsift.learning.models.serialization import Tensor
 
@@ -44,7 +44,7 @@ class Inputs:
         counts, each = terms.matrix.getnnz(axis=0), _TELLING_TERMS // max(4, truth.shape[1])
         scores = np.abs(association(terms.matrix, truth, costs, 2))
         telling = np.unique([top(own, min(each, len(truth) // 2)) for own in scores.T]).astype(int)
-        common = top(counts, min(_COMMON_TERMS, np.count_nonzero(counts > 2)))
+        common = largest(counts, _COMMON_TERMS, over=2)
         idf = np.log(len(truth) / counts[common]).astype(np.float32)
         topics = np.zeros((len(common), 0), np.float32)
         if count := min(_TOPICS, len(truth) // 20, len(common)):

@@ -12,11 +12,11 @@ from snowsift.curation.categories import decision, scorers
 from snowsift.curation.categories.mentions import has_numeral
 from snowsift.curation.categories.model import CategoryModel, read
 from snowsift.curation.categories.scorers import Scorers
-from snowsift.curation.categories.terms import Terms
+from snowsift.curation.categories.terms import Terms, largest
 from snowsift.curation.learner import Cells, Guess, Learned, Records
 from snowsift.curation.recipes import Recipe
 from snowsift.curation.records import Column
-from snowsift.learning.arrays import Array, top
+from snowsift.learning.arrays import Array
 
 _MOST_VALUES, _MOST_LEARNED = 300, 100
 _LEAST_COST = 0.05
@@ -36,8 +36,7 @@ def learn(
         values.append("")
     rows = np.array(list(cells))
     truth = np.array([[value in (cell or [""]) for value in values] for cell in cells.values()], float)
-    counts = truth.sum(axis=0)
-    learned = np.sort(top(counts, min(_MOST_LEARNED, np.count_nonzero(counts > 1))))
+    learned = np.sort(largest(truth.sum(axis=0), _MOST_LEARNED, over=1))
     is_ordered = is_single and len(learned) > 2 and 2 * sum(map(has_numeral, values)) > len(values)
     found = read(records, records.derived(Terms.recurring), values, is_yes_no=no is not None)
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from snowsift.curation.categories.terms import Hashed, association
+from snowsift.curation.categories.terms import Hashed, association, largest
 from snowsift.curation.weak import sparse_linear
-from snowsift.learning.arrays import Array, top
+from snowsift.learning.arrays import Array
 from snowsift.learning.models.serialization import Tensor
 
 _MOST_TERMS = 20_000
@@ -26,7 +26,7 @@ class TermWeights:
         """Keeps the heaviest terms. Each column has a weight for each hash, and then the bias."""
         weights = np.column_stack(columns).astype(np.float32)
         sizes = np.abs(weights[:-1]).max(axis=1)
-        kept = top(sizes, min(_MOST_TERMS, np.count_nonzero(sizes)))
+        kept = largest(sizes, _MOST_TERMS)
         return cls(hashes[kept], weights[kept], weights[-1])
 
     def record_scores(self, records: Hashed) -> Array:
@@ -37,7 +37,7 @@ class TermWeights:
 def fit(records: Hashed, truth: Array, costs: Array) -> TermWeights:
     """Fits an SVM for each value, in which a term that goes with the value, or against it, weighs more."""
     counts = records.matrix.getnnz(axis=0)
-    hashes = records.hashes[top(counts, min(_MOST_TERMS, np.count_nonzero(counts > 1)))]
+    hashes = records.hashes[largest(counts, _MOST_TERMS, over=1)]
     has = records.under(hashes)
     rows, columns = _unit_rows(has), []
     for own, telling in zip(truth.T, np.abs(association(has, truth, costs, 2)).T, strict=True):

@@ -9,9 +9,9 @@ from zlib import crc32
 import numpy as np
 from scipy import sparse
 
-from snowsift.curation.categories.terms import WORD_LENGTH, Hashed, sentences_of
+from snowsift.curation.categories.terms import WORD_LENGTH, Hashed, largest, sentences_of
 from snowsift.curation.records import Record
-from snowsift.learning.arrays import Array, reciprocal, top
+from snowsift.learning.arrays import Array, reciprocal
 
 _NUMBER = r"\d{1,6}(?:[.,]\d{1,20})?"
 _MEASUREMENT = re.compile(
@@ -60,7 +60,7 @@ def select(measurements: Hashed, truth: Array, count: int) -> tuple[Array, Array
         axis=1
     ) / spread
     telling[counts < _FEWEST_RECORDS] = 0
-    best = top(telling, min(count, np.count_nonzero(telling)))
+    best = largest(telling, count)
     hashes = measurements.hashes[best]
     is_pooled = hashes >> _UNIT_BITS == hashes[:1] >> _UNIT_BITS
     return hashes, (telling[best] ** 2 * (is_pooled & (np.cumsum(is_pooled) <= _POOLED))).astype(np.float32)

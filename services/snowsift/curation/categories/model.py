@@ -43,13 +43,15 @@ class CategoryModel:
     def guesses(self, records: Sequence[Record], terms: Terms, scores: Scores) -> list[Guess]:
         chances = self.decision.probabilities(scores.signals, is_single=self.is_single)
         weights = self.scorers.linear or self.scorers.passages
-        has_known_terms = terms.records.under(weights.hashes).getnnz(axis=1) > 0 if weights else False
-        is_blind = ~(has_known_terms | scores.signals[:, :, scorers.MENTIONS].any(axis=1))
+        has_evidence = np.asarray(scores.signals[:, :, scorers.MENTIONS].any(axis=1))
+        if weights:
+            has_evidence |= terms.records.under(weights.hashes).getnnz(axis=1) > 0
+        denials = self._denials(terms)
         return [
-            Guess() if blind else self._guess(*each)
-            for blind, *each in zip(
-                is_blind, records, chances, scores.sentences, self._denials(terms), strict=True
-            )
+            self._guess(record, chances[at], scores.sentences[at], denials[at])
+            if has_evidence[at]
+            else Guess()
+            for at, record in enumerate(records)
         ]
 
     def _guess(self, record: Record, chances: Array, sentences: Array, denial: int) -> Guess:

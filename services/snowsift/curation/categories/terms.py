@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from snowsift.curation.records import Record
-from snowsift.learning.arrays import Array, offsets_of
+from snowsift.learning.arrays import Array, offsets_of, top
 from snowsift.learning.models.scorers import Sentence
 from snowsift.text import context_sections
 from snowsift.text.context import contexts
@@ -139,6 +139,11 @@ class Terms:
                 range(count), mode="wrap"
             )
         return found
+
+
+def largest(values: Array, count: int, over: float = 0) -> Array:
+    """Returns the positions of up to `count` of the largest values, of those that pass `over`."""
+    return top(values, min(count, int(np.sum(values > over))))
 
 
 def association(has: sparse.csr_matrix, truth: Array, costs: Array, smoothing: float) -> Array:
