@@ -8,14 +8,16 @@ from unittest.mock import patch
 
 from benchmarks import runs
 from benchmarks.common import print_table
-from snowsift.learning.learners import headed, linear
+from snowsift.learning.learners import headed, keywords, linear
 from snowsift.learning.selection import active
 from snowsift.simulation import Plan
 
 _spread = active.spread
+_NO_KEYWORDS = [(keywords, "SCALE", 0), (keywords, "TELLING_SCALE", 0)]
 PARTS = {
     "the sentence's vector": [(linear, "VECTOR_SCALE", 0)],
-    "the words": [(linear, "WORDS_SCALE", 0)],
+    "the keywords": _NO_KEYWORDS,
+    "the words, with the keywords": [(linear, "WORDS_SCALE", 0), *_NO_KEYWORDS],
     "the neighbours and the position": [
         (linear, "WINDOW_SCALE", 0),
         (headed, "WINDOW_WORDS_SCALE", 0),
@@ -27,6 +29,7 @@ PARTS = {
     "the uncertain questions": [
         (active, "spread", lambda pool, rows, priorities, *rest: _spread(pool, rows, priorities[:1], *rest))
     ],
+    "preferring cases without a yes": [(active, "KNOWN_PENALTY", 0)],
     "holding back near-copies": [(active, "COPY_PENALTY", 0)],
 }
 

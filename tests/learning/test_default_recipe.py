@@ -68,7 +68,7 @@ def test_the_review_ranks_by_the_scores_of_the_linear_model():
     pool = source.pool()
     answers = LabelledRows(pool, evidence({text: "cue" in text for text in source.sentences()[:20]}))
     model = Model(
-        "default", 1, ENCODER, 0.5, linear.fit_svm(linear.LinearLearner().select(pool, answers)).scorer
+        "default", 1, ENCODER, 0.5, linear.fit_svm(linear.select(pool, answers)).scorer
     )
     assert sigmoid(pool.rank(model.scorer).margins(np.arange(len(pool)))) == pytest.approx(
         source.scores(model), abs=1e-6

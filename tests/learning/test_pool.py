@@ -61,7 +61,7 @@ def test_the_next_state_loads_only_new_shards_and_equals_a_fresh_pool():
 
 def test_a_document_gets_the_same_scores_to_the_bit_alone_or_among_others():
     pool = pool_of(**TEXTS)
-    scorer = linear.fit_svm(linear.LinearLearner().select(pool, LabelledRows(pool, evidence()))).scorer
+    scorer = linear.fit_svm(linear.select(pool, LabelledRows(pool, evidence()))).scorer
     model, texts = Model("default", 1, ENCODER, 0.5, scorer), [*TEXTS.values(), [f"w{n}" for n in range(700)]]
     documents = list(map(features_of, texts))
     together = model.score_each(documents, list(map(texts_in, texts)))

@@ -269,11 +269,18 @@ class Pool:
         """Returns the `count` most similar rows for each unit vector in an array of shape (n, dimension)."""
         return [top(column, count) for column in self._project(vectors.T).T]
 
-    def rank(self, scorer: LinearScorer) -> Ranking:
-        """Scores every row at its first place. The scorer must be of the kind `linear`."""
+    def rank(self, scorer: LinearScorer, keywords: Floats | None = None) -> Ranking:
+        """Scores every row at its first place.
+
+        Args:
+            scorer: This must be of the kind `linear`.
+            keywords: A sentence gains this weight for each bucket that it has.
+        """
         products = self._project(scorer.vector_weights)
         words = self._blocks.word_sums(self.idf * scorer.term_weights)[self._slots]
         own = products[:, 0] + words * self._inverse_word_lengths
+        if keywords is not None:
+            own += self._blocks.word_sums(keywords, 0)[self._slots]
         margins = scorer.margins(own[self._row_at], products[:, 1].take(self._row_at), self._layout)
         return Ranking(margins[self._first_place])
 

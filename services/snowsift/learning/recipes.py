@@ -28,8 +28,8 @@ class Recipe:
 
 
 _RECIPES = (
-    Recipe("default", 2, "active", HeadedLearner()),
-    Recipe("deep", 2, "active", DeepLearner()),
+    Recipe("default", 3, "active", HeadedLearner()),
+    Recipe("deep", 3, "active", DeepLearner()),
     Recipe("paper", 1, "snowball", PaperLearner(), default_trials=4, max_trials=1000, uses_prior=True),
     Recipe("rules", 1, "terms", RulesLearner()),
     Recipe("supervised", 1, "random", SupervisedLearner()),

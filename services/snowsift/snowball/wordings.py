@@ -10,7 +10,7 @@ import numpy as np
 
 from snowsift.learning.arrays import Floats, Indices, unit_rows
 from snowsift.learning.features.featurization import directions
-from snowsift.learning.learners import linear
+from snowsift.learning.learners import keywords, linear
 from snowsift.learning.pool import Pool
 from snowsift.learning.review_state import LabelledRows, ReviewState
 from snowsift.snowball import seeding
@@ -48,7 +48,7 @@ def suggest(
     answers = LabelledRows(pool, state)
     if not len(answers.askable) or not (len(answers.positives) or len(state.seeds)):
         return
-    ranking = pool.rank(linear.fit_svm(linear.LinearLearner().select(pool, answers)).scorer)
+    ranking, _ = keywords.rank(pool, linear.select(pool, answers))
 
     def texts_of(rows: Indices) -> list[str]:
         ids = [pick.sentence_id for pick in pool.picks(rows)]

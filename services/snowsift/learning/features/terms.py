@@ -83,6 +83,17 @@ class TermCounts:
         matrix.data *= matrix.data
         return np.asarray((sums.T * reciprocal(np.sqrt(matrix @ idf_squared))).T)
 
+    def sums(self, table: Floats, powers: Sequence[int]) -> Floats:
+        """Returns each row's sums of the table's columns, with each term times (1 + ln count) ** power."""
+        values, repeated = table.take(self.buckets, axis=0), np.flatnonzero(self.counts > 1)
+        values[repeated] *= SUBLINEAR.take(self.counts[repeated])[:, None] ** np.array(powers, np.float32)
+        entries = np.arange(len(values), dtype=np.int32)
+        rows = sparse.csr_matrix(
+            (np.ones(len(values), np.float32), entries, self.offsets.astype(np.int32)),
+            (len(self.offsets) - 1, len(values)),
+        )
+        return np.asarray(rows @ values)
+
 
 def joined_terms(parts: Sequence[TermCounts]) -> TermCounts:
     entries = offsets_of(np.array([len(part.buckets) for part in parts], np.int64))

@@ -8,7 +8,7 @@ import numpy as np
 from snowsift import errors
 from snowsift.learning.arrays import sigmoid
 from snowsift.learning.features.featurization import hexadecimal
-from snowsift.learning.learners import headed, linear
+from snowsift.learning.learners import headed, keywords
 from snowsift.learning.learners.base import POSITIVE, UNLABELED, Fit, Learner, TrainingSet, TrialInputs
 from snowsift.learning.models.rescoring import HeadedRescoringScorer
 from snowsift.learning.pool import Pool
@@ -34,17 +34,16 @@ class DeepLearner(Learner):
     def select(self, pool: Pool, answers: LabelledRows) -> TrainingSet:
         """Returns the default learner's set, with the rows to tune on and the cut-off less the boundary."""
         examples = headed.HeadedLearner().select(pool, answers)
-        svm = linear.fit_svm(examples)
-        ranking = pool.rank(svm.scorer)
-        share = max(RESCORED_SHARE, RESCORED_PER_FLAGGED * ranking.share_from(svm.boundary))
-        cutoff = min(svm.boundary, ranking.quantile(1 - min(share, 1)))
-        unflagged = ranking.margins(pool.rows(hexadecimal(examples.ids))) < svm.boundary
+        ranking, boundary = keywords.rank(pool, examples)
+        share = max(RESCORED_SHARE, RESCORED_PER_FLAGGED * ranking.share_from(boundary))
+        cutoff = min(boundary, ranking.quantile(1 - min(share, 1)))
+        unflagged = ranking.margins(pool.rows(hexadecimal(examples.ids))) < boundary
         unlabeled = examples.roles == UNLABELED
         answered = np.random.default_rng(answers.random_seed).permutation(np.flatnonzero(~unlabeled))
         tuned = [answered[:MOST_ANSWERS], np.flatnonzero(unlabeled & unflagged)[:PRESUMED_NEGATIVES]]
-        borderline = ranking.closest(BORDERLINE, pool.subset(answers.answered), svm.boundary)
+        borderline = ranking.closest(BORDERLINE, pool.subset(answers.answered), boundary)
         arrays = {
-            "cutoff": np.array([cutoff - svm.boundary], np.float32),
+            "cutoff": np.array([cutoff - boundary], np.float32),
             "tuned": np.concatenate(tuned),
             "borderline": pool.features(borderline).ids,
         }

@@ -1,6 +1,6 @@
-"""The `default` learner is the linear one, with each sentence's section, heading and neighbouring words.
+"""The `default` learner is the linear one, with keywords, sections, headings and neighbouring words.
 
-Questions are picked with the linear learner alone, which is quick enough to refit for every batch.
+Questions are picked with the linear learner and keywords alone, which is quick enough to refit for every batch.
 """
 
 from dataclasses import replace
@@ -12,9 +12,9 @@ from snowsift.learning.arrays import Array, Indices, sigmoid
 from snowsift.learning.features import headings
 from snowsift.learning.features.surroundings import knot_shares
 from snowsift.learning.features.terms import BUCKETS, count_terms
-from snowsift.learning.learners import linear
+from snowsift.learning.learners import keywords, linear
 from snowsift.learning.learners.base import POSITIVE, Fit, Learner, TrainingSet, TrialInputs
-from snowsift.learning.models.headed import TERM_TABLES, HeadedScorer
+from snowsift.learning.models.headed import HeadedScorer
 from snowsift.learning.models.scorers import by_bucket
 from snowsift.learning.pool import Pool
 from snowsift.learning.review_state import LabelledRows
@@ -70,11 +70,12 @@ def fit_svm(examples: TrainingSet, without: Array | None = None) -> linear.Svm:
     lengths = knot_shares(arrays["length"], LENGTH_KNOTS)
     centre = linear.centre_of(lengths, positive)
     dense = np.hstack([FLAG_SCALE * arrays["flags"], LENGTH_SCALE * (lengths - centre)])
-    svm = linear.fit_svm(examples, sparse.hstack([context, sparse.csr_matrix(dense)], "csr"), without)
-    terms, flags, length = np.split(svm.extra_weights, [len(used), -LENGTH_KNOTS])
-    by_table = (
-        by_bucket(buckets[tables == n], (scales * terms)[tables == n]) for n in range(len(TERM_TABLES))
-    )
+    shared = keywords.of(examples, without)
+    extra = sparse.hstack([context, shared.matrix, sparse.csr_matrix(dense)], "csr")
+    svm = linear.fit_svm(examples, extra, without)
+    terms, present, flags, length = np.split(svm.extra_weights, [len(used), -dense.shape[1], -LENGTH_KNOTS])
+    by_table = [by_bucket(buckets[tables == n], (scales * terms)[tables == n]) for n in range(3)]
+    by_table.append(shared.weights(present))
     length_weights = (LENGTH_SCALE * (length - length @ centre)).astype(np.float32)
     return svm._replace(
         scorer=HeadedScorer.extending(svm.scorer, *by_table, FLAG_SCALE * flags, length_weights)

@@ -11,19 +11,11 @@ import numpy as np
 from scipy import sparse
 
 from snowsift.learning import liblinear
-from snowsift.learning.arrays import Array, Floats, Indices, Mask, reciprocal, sigmoid
+from snowsift.learning.arrays import Array, Floats, Indices, Mask, reciprocal
 from snowsift.learning.features.featurization import directions, joined
 from snowsift.learning.features.surroundings import knot_shares
 from snowsift.learning.features.terms import BUCKETS
-from snowsift.learning.learners.base import (
-    NEGATIVE,
-    POSITIVE,
-    UNLABELED,
-    Fit,
-    Learner,
-    TrainingSet,
-    TrialInputs,
-)
+from snowsift.learning.learners.base import NEGATIVE, POSITIVE, UNLABELED, TrainingSet
 from snowsift.learning.metrics import average_precision
 from snowsift.learning.models.scorers import LinearScorer, by_bucket
 from snowsift.learning.pool import Pool
@@ -73,13 +65,9 @@ class Svm(NamedTuple):
     extra_weights: Floats
 
 
-class LinearLearner(Learner):
-    def select(self, pool: Pool, answers: LabelledRows) -> TrainingSet:
-        return gather(pool, answers, *map(pool.first_places, (answers.positives, answers.negatives)))[0]
-
-    def fit(self, examples: TrainingSet, inputs: TrialInputs) -> Fit:
-        svm = fit_svm(examples)
-        return Fit(svm.scorer, float(sigmoid(np.array(svm.boundary))), svm.objective)
+def select(pool: Pool, answers: LabelledRows) -> TrainingSet:
+    """Returns the examples with each answer at its sentence's first place."""
+    return gather(pool, answers, *map(pool.first_places, (answers.positives, answers.negatives)))[0]
 
 
 def gather(pool: Pool, answers: LabelledRows, yes: Indices, no: Indices) -> tuple[TrainingSet, Indices]:

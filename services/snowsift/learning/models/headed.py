@@ -7,42 +7,49 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from snowsift.learning.arrays import Array, Floats, offsets_of
+from snowsift.learning.arrays import Array, Floats, offsets_of, reciprocal
 from snowsift.learning.features import headings
 from snowsift.learning.features.featurization import Features, project_directions
 from snowsift.learning.features.surroundings import Layout
 from snowsift.learning.features.terms import count_terms, joined_terms
 from snowsift.learning.models.scorers import Files, LinearScorer, by_bucket
 
-TERM_TABLES = ("window_terms", "heading_terms", "section_terms")
+TERM_TABLES = ("window_terms", "heading_terms", "section_terms", "keywords")
+_TYPICAL_TFIDF = np.float32(0.15)
+"""A term has about this value in a sentence of 20 words."""
 
 
 @dataclass(frozen=True, eq=False)
 class HeadedScorer(LinearScorer):
-    """A HeadedScorer also weighs a sentence's section, its heading, its neighbours' words and its length."""
+    """A HeadedScorer also weighs a sentence's keywords, section, heading, neighbours' words and length."""
 
     kind: ClassVar[str] = "headed"
     reads_sections: ClassVar[bool] = True
     window_terms: Floats
     heading_terms: Floats
     section_terms: Floats
-    """These three have a weight for each bucket."""
+    keywords: Floats
+    """These four have a weight for each bucket."""
     flag_weights: Floats
     length_weights: Floats
 
     def document_margins(self, *documents: Features) -> Floats:
         products = np.concatenate([project_directions(each.codes, self.vector_weights) for each in documents])
         terms = joined_terms([each.terms for each in documents])
-        products += terms.dot_tfidf(self._word_tables, self._idf_squared)
+        sums = terms.sums(self._word_tables, (1, 1, 2, 0))
+        products += sums[:, :2] * reciprocal(np.sqrt(sums[:, 2:3]))
         starts = offsets_of(np.array([len(each) for each in documents]))
         layout, words = Layout.of(starts), terms.words()
         knots = np.linspace(0, 1, len(self.length_weights))
-        own = products[:, 0] + np.interp(headings.relative_length(words), knots, self.length_weights)
+        own = products[:, 0] + sums[:, 3] + np.interp(headings.relative_length(words), knots, self.length_weights)
         short, which = np.unique(headings.heading_places(words, layout.before), return_inverse=True)
         of_headings, _, squared = self._heading_tables
         of_heading = terms.take(short.clip(0)).dot_tfidf(of_headings, squared)
         own += (of_heading * (short >= 0))[which] + self._of_sections(documents, starts)
         return self.margins(own.astype(np.float32), products[:, 1], layout)
+
+    def typical_term_weights(self) -> Floats:
+        return self.term_weights + self.keywords / _TYPICAL_TFIDF
 
     def _of_sections(self, documents: Sequence[Features], starts: Array) -> Floats:
         numbers: dict[str, int] = {"": 0}
@@ -59,7 +66,9 @@ class HeadedScorer(LinearScorer):
 
     @cached_property
     def _word_tables(self) -> Floats:
-        return np.column_stack([self.idf * self.term_weights, self.idf * self.window_terms])
+        """Returns a bucket's numbers side by side, so that a term costs one read from memory."""
+        idf = self.idf
+        return np.column_stack([idf * self.term_weights, idf * self.window_terms, idf**2, self.keywords])
 
     @cached_property
     def _heading_tables(self) -> tuple[Floats, Floats, Floats]:

@@ -96,6 +96,10 @@ class LinearScorer(Scorer):
         layout = Layout.of(offsets_of(np.array([len(document) for document in documents])))
         return self.margins(products[:, 0] + words, products[:, 1], layout)
 
+    def typical_term_weights(self) -> Floats:
+        """Returns a weight for each bucket, by which a report can compare words."""
+        return self.term_weights
+
     @cached_property
     def _word_table(self) -> Floats:
         return self.idf * self.term_weights

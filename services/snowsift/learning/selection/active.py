@@ -6,7 +6,7 @@ The best-scored sentences find positives, and the uncertain ones place the bound
 import numpy as np
 
 from snowsift.learning.arrays import Array, Floats, Indices
-from snowsift.learning.learners import linear
+from snowsift.learning.learners import keywords, linear
 from snowsift.learning.pool import Pool
 from snowsift.learning.review_state import LabelledRows
 
@@ -16,6 +16,8 @@ COPY_PENALTY = 1.5
 """A near-copy of an answer or of an earlier pick loses this much priority. Priorities are margins."""
 GROUP_PENALTY = 0.05
 """A candidate loses this much priority for each question of the batch from its case or document."""
+KNOWN_PENALTY = 0.2
+"""A candidate loses this much priority if its case has a yes, since its answer then decides no case."""
 AIMED_BEST_FIRST = 3
 """Where documents or cases are sought, this many best-scored questions come for each uncertain one."""
 LIKELY = 0.0
@@ -27,12 +29,16 @@ _SHORTLIST = 25
 
 def choose(pool: Pool, answers: LabelledRows, size: int) -> Indices:
     """Returns up to `size` askable rows, in the order in which to ask about them."""
-    ranking = pool.rank(linear.fit_svm(linear.LinearLearner().select(pool, answers)).scorer)
+    ranking, _ = keywords.rank(pool, linear.select(pool, answers))
     count, askable = _SHORTLIST * size, answers.askable
     rows = np.union1d(ranking.best(count, askable), ranking.closest(count, askable, 0))
     margins = ranking.margins(rows)
-    best_first = 1 if answers.aim == "sentences" else AIMED_BEST_FIRST
-    return spread(pool, rows, np.stack([*[margins] * best_first, -np.abs(margins)]), answers, size)
+    if answers.aim == "sentences":
+        has_yes = np.isin(askable.units(rows), askable.units(answers.positives))
+        priorities = np.stack([margins, -np.abs(margins)]) - KNOWN_PENALTY * has_yes
+    else:
+        priorities = np.stack([*[margins] * AIMED_BEST_FIRST, -np.abs(margins)])
+    return spread(pool, rows, priorities, answers, size)
 
 
 def spread(pool: Pool, rows: Indices, priorities: Floats, answers: LabelledRows, size: int) -> Indices:

@@ -25,7 +25,8 @@ def word_weights(scorer: Scorer, texts: Sequence[str], scores: Array) -> dict[st
     counts = Counter(pair for buckets in named for pair in buckets.items())
     names = {bucket: name for (name, bucket), _ in reversed(counts.most_common())}
     if isinstance(linear, LinearScorer):
-        return {name: float(linear.term_weights[bucket]) for bucket, name in names.items()}
+        weights = linear.typical_term_weights()
+        return {name: float(weights[bucket]) for bucket, name in names.items()}
     holders = defaultdict(list)
     for buckets, score in zip(named, scores - scores.sum() / max(1, len(scores)), strict=True):
         for bucket in set(buckets.values()):
