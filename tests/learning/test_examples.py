@@ -11,7 +11,7 @@ import snowsift
 ROOT = Path(snowsift.__file__).parent
 MODULES = sorted(
     ".".join(("snowsift", *path.relative_to(ROOT).with_suffix("").parts))
-    for folder in ("learning", "training/assessment", "gwas/traits")
+    for folder in ("learning", "curation", "training/assessment", "gwas/traits")
     for path in (ROOT / folder).rglob("*.py")
     if ">>> " in path.read_text()
 )

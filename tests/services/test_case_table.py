@@ -191,6 +191,12 @@ def test_the_workbook_and_the_printed_rows(client, filled, capsys):
         == f"https://example.org/{filled}/document?id=a2.txt&revision=1&sentence=0"
     )
     assert "model's alone" in str(list(book["Summary"].values))
+    narrowed = openpyxl.load_workbook(
+        io.BytesIO(client.case_workbook(filled, pb.CaseRowCriteria(case_id="a")))
+    )
+    assert next(row[6] for row in narrowed["Summary"].values if row[:2] == ("fall", "all")) == 1
+    with pytest.raises(NotFound, match="give field:site"):
+        client.case_rows_page(filled, order=case_table.order(filled, "site", False))
 
     print_cases(client, filled, form=Format.JSONL)
     lone, both, *_ = map(json.loads, capsys.readouterr().out.splitlines())

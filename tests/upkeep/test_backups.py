@@ -24,6 +24,8 @@ def held(client):
         "feed": list(client.finding_changes("claims")),
         "documents": list(client.documents("claims")),
         "answers": list(client.answers(concept)),
+        "verdicts": list(client.case_verdicts(concept)),
+        "counts": client.count_cases("claims", "unrecorded"),
         "model": client.export_model(concept),
         "hits": sorted(hit.occurrence.sentence_id for hit in client.search("claims", "documentation")),
         "page": client.page_image("claims", "scan.png", 1),
@@ -40,6 +42,7 @@ def original(tmp_path_factory):
     with Client(home=snowsift.home) as client:
         client.import_file("claims", pages.write_image(folder / "scan.png", UNRECORDED))
         client.promote(trained_concept(client, "claims"))
+        client.verify_case(client.next_case("unrecorded").question, "unsure")
         idle(client, "claims")
         assert "13 documents" in snowsift("backup", folder / "backup").stderr
         # As the caller who reads the restored stores, since an answer says whether it is the caller's own.
@@ -56,6 +59,7 @@ def check_restored(settings, expected):
             assert held(client) == expected
             put(client, "claims", "later.txt", "The nurses failed to document a pain score on any day.")
             assert "later.txt" in {each.occurrence.document_id for each in client.findings("unrecorded")}
+            assert client.verify_case(client.next_case("unrecorded").question, "unsure").standing
             assert client.train("unrecorded").version == 2
     finally:
         embedded.close()

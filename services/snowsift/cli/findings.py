@@ -14,7 +14,7 @@ from snowsift.cli.modeling import models
 from snowsift.cli.output import Bars, Format, print_rows, say, warn
 from snowsift.cli.session import ConceptName, CorpusName, OutputFormat, Server, connect
 from snowsift.client import Client, FindingFilters, InvalidArgument, SnowsiftError, Source
-from snowsift.presentation import counts
+from snowsift.presentation import counts, filled
 from snowsift.presentation.rows import (
     CALL,
     DETAILS,
@@ -70,7 +70,7 @@ def predict(
     sources = files.collect(paths, failures, manifest, pattern, file_options.tables) if paths else []
     with calls.exporting(), connect(server, bars) as client:
         model = client.model(name, version)
-        concept, _ = names.split_model(model.name)
+        concept, _ = names.split_model(names.of_concept(model.name))
         say(f"Model {model.version} ({model.recipe}) flags scores of {model.threshold:.2f} and more.")
         filters = FindingFilters(
             version=model.version,
@@ -192,14 +192,14 @@ def changes(
     ] = "",
     form: OutputFormat = Format.JSONL,
 ) -> None:
-    """Print how a corpus's cases, and the findings of its promoted models, have changed."""
+    """Print how a corpus's cases, and the findings and rows of its promoted models, have changed."""
     first = ("cursor", "change", "cause", "concept")
     rows = map(_change_row, client.finding_changes(corpus, cursor, etag))
     print_rows(
         rows,
         form,
-        (*first, *SUMMARY, "time", "etag", "section", "probability", "other_case", "cases"),
-        (*first, "document", "case", "other_case", "status", "section", "text"),
+        (*first, *SUMMARY, "time", "etag", "section", "probability", "other_case", "cases", "table", "row"),
+        (*first, "table", "document", "case", "other_case", "status", "section", "text"),
     )
 
 
@@ -226,6 +226,8 @@ def _change_row(change: pb.FindingChange) -> Row:
             case.case_id: {"date": case.date, "fields": dict(sorted(case.fields.items()))}
             for case in change.cases
         },
+        "table": names.last(change.table),
+        "row": filled.nested_row(change.row) if change.HasField("row") else None,
         "time": moment(change.create_time),
         "etag": change.etag,
     }

@@ -8,7 +8,7 @@ from snowsift.client._access import Access
 from snowsift.client._base import corpus_name
 from snowsift.client._verification import Verification
 from snowsift.errors import Aborted
-from snowsift.presentation.case_workbook import CaseExport
+from snowsift.presentation.case_workbook import CaseExport, has_own_estimates
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.verification_pb2 import ExpressionCount
@@ -140,12 +140,16 @@ class CaseTable(Verification, Access):
             raise Aborted(_CHANGED)
         return summary, rows
 
-    def estimate_cases(self, corpus: str, table: pb.CaseTableInfo) -> list[ExpressionCount]:
+    def estimate_cases(
+        self, corpus: str, table: pb.CaseTableInfo, criteria: pb.CaseRowCriteria | None = None
+    ) -> list[ExpressionCount]:
         """Returns what `count_cases` gives by year for each of a table's concepts that has a model."""
         working = [column for column in table.columns if column.model and not column.problem]
         ids = [f'"{names.last(column.concept)}"' for column in working]
         runs = (ids[start : start + _COUNTS_AT_ONCE] for start in range(0, len(ids), _COUNTS_AT_ONCE))
-        return [each for some in runs for each in self.count_cases(corpus, some, by="year")]
+        return [
+            each for some in runs for each in self.count_cases(corpus, some, criteria=criteria, by="year")
+        ]
 
     def case_workbook(
         self,
@@ -177,8 +181,10 @@ class CaseTable(Verification, Access):
             query = {"id": place.document_id, "revision": place.revision, "sentence": place.index}
             return f"{page}?{urlencode(query)}"
 
-        estimates = self.estimate_cases(corpus, summary.table)
-        return CaseExport(corpus, criteria or pb.CaseRowCriteria(), summary, estimates, rows).workbook(link)
+        criteria = criteria or pb.CaseRowCriteria()
+        estimated = criteria if has_own_estimates(criteria, summary) else None
+        estimates = self.estimate_cases(corpus, summary.table, estimated)
+        return CaseExport(corpus, criteria, summary, estimates, rows).workbook(link)
 
 
 def _columns(table: pb.CaseTableInfo) -> pb.CaseTableInfo:

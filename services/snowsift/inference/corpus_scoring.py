@@ -89,7 +89,8 @@ def score_documents(
             texts = [corpus_client.texts_of(runtime.peers, extractor.corpus, key) for _, key in new]
             longest = max(stored.document.occurrence_count for stored in some)
             with memory.exclusive(longest * memory.BYTES_PER_SENTENCE):
-                scored = extractor.score(list(runtime.shards.load(extractor.corpus, new, encoder)), texts)
+                shards = runtime.shards.load(extractor.corpus, new, encoder, outlines)
+                scored = extractor.score(list(shards), texts)
             known.update(zip((key for _, key in new), scored, strict=True))
         for stored in some:
             outline = outlines.get(stored.revision_key, NO_OUTLINE)

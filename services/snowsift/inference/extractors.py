@@ -81,9 +81,10 @@ class AnswerOverrides:
 
     def seen_in(self, document_id: str, ids: Sequence[bytes], outline: Outline) -> dict[int, bool]:
         """Returns the verdicts by index at those of a stored document's places that people saw."""
-        given = self.seen.get(document_id, {})
+        if not (given := self.seen.get(document_id)):
+            return {}
         copies = defaultdict(list)
-        for index, id_ in enumerate(ids if given else ()):
+        for index, id_ in enumerate(ids):
             if id_ in given:
                 copies[id_].append(index)
         verdicts = {}

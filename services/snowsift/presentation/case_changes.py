@@ -40,6 +40,7 @@ def deletion_effects(case: Case) -> list[str]:
     return [
         *effects,
         "So do its files, revisions, findings, verdicts and import problems, the notes and marks on its "
-        "documents, and the answers on sentences that no other case holds.",
+        "documents, and the answers on sentences that no other case holds. In curated tables, its rows, "
+        "corrections and filled cells go.",
         "Later imports for it are refused, unless they ask to replace.",
     ]

@@ -32,6 +32,11 @@ _MEANINGS = {
 }
 
 
+def has_own_estimates(criteria: pb.CaseRowCriteria, summary: pb.SummarizeCasesResponse) -> bool:
+    """Tells whether a filter's cases can be estimated. Verdicts move those that are chosen by status."""
+    return bool(summary.total.case_count) and not criteria.cells
+
+
 @dataclass(frozen=True)
 class CaseExport:
     corpus: str
@@ -72,7 +77,8 @@ class CaseExport:
         yield ["rows", f"{count(total, 'case')}, with {unread:,} not read whole"]
         if pending := summary.table.pending_count:
             yield ["not yet read", count(pending, "document")]
-        scope = ", in the whole corpus and without the filter" if chosen else ""
+        is_whole = chosen and not has_own_estimates(self.criteria, summary)
+        scope = ", in the whole corpus and without the filter" if is_whole else ""
         if summary.table.columns:
             yield from _section(f"How many cases have each concept{scope}", _ESTIMATE, self._estimates())
         yield from _section("How each number was got", (), self._notes())

@@ -64,7 +64,7 @@ def read_file(
     if file.fault:
         yield file.label, UnreadableFile(file.fault[0], reason=file.fault[1])
         return
-    for label, own_file, parsed in files._parse(file.label, file.name, file.size, file.data, read_pages):
+    for label, own_file, parsed in files.parse(file.label, file.name, file.size, file.data, read_pages):
         if isinstance(parsed, SnowsiftError):
             yield label, parsed
             continue

@@ -42,7 +42,7 @@ def rows_page(runtime: Runtime, view: View, request: pb.ListCaseRowsRequest) -> 
     way, *start = requests.page_start(request.page_token, 0, "", "", "")
     is_back = way == _PREVIOUS
     with runtime.database.snapshot() as connection, Session(connection) as session:
-        chosen = [CaseRow.corpus == view.corpus, *_conditions(session, view, request.criteria)]
+        chosen = [CaseRow.corpus == view.corpus, *conditions(session, view, request.criteria)]
         total = session.scalar(sa.select(sa.func.count()).select_from(CaseRow).where(*chosen)) or 0
         query, key = _sorted(session, view, request.order)
         is_falling = request.order.descending != is_back
@@ -79,7 +79,7 @@ def summary(runtime: Runtime, view: View, criteria: pb.CaseRowCriteria) -> pb.Su
     """Counts the rows. Most cells have nothing found, so only the others are read."""
     ids = [column.id for column in view.scored]
     with runtime.database.snapshot() as connection, Session(connection) as session:
-        chosen = [CaseRow.corpus == view.corpus, *_conditions(session, view, criteria)]
+        chosen = [CaseRow.corpus == view.corpus, *conditions(session, view, criteria)]
         unread = sa.func.count(sa.case((CaseRow.unread != "", 1)))
         years = session.execute(sa.select(YEAR, sa.func.count(), unread).where(*chosen).group_by(YEAR)).all()
         # A cell's code tells its column and its status, and a case's codes together make its pattern.
@@ -127,7 +127,7 @@ def _count(group: pb.SummarizeCasesResponse.Group, view: View, cells: Counter[in
         group.tallies.add(concept=column.concept, nothing_found_count=rest, **counts)
 
 
-def _conditions(session: Session, view: View, criteria: pb.CaseRowCriteria) -> Iterator[Condition]:
+def conditions(session: Session, view: View, criteria: pb.CaseRowCriteria) -> Iterator[Condition]:
     if max(len(criteria.cells), len(criteria.fields), len(criteria.values)) > MOST_CONDITIONS:
         raise InvalidArgument(f"There can be {MOST_CONDITIONS} conditions of each kind.", field="criteria")
     for cell in criteria.cells:
@@ -175,7 +175,9 @@ def _sorted(session: Session, view: View, order: pb.CaseRowOrder) -> tuple[sa.Se
 
 def _column(view: View, concept: str, field: str) -> CaseColumn:
     if concept not in view.columns:
-        raise NotFound(f"The corpus has no concept {names.last(concept)[:80]}.", field=field)
+        id_ = names.last(concept)[:80]
+        hint = f" To sort by a field of that name, give field:{id_}." * (field == "order")
+        raise NotFound(f"The corpus has no concept {id_}.{hint}", field=field)
     if column := view.columns[concept]:
         return column
     raise FailedPrecondition(f"The concept {names.last(concept)} has no model yet.", reason="NO_MODEL")

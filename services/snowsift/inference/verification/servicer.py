@@ -88,7 +88,7 @@ class VerificationServicer(VerificationServiceServicer):
             listed = frames.CaseList.read(session, corpus)
             chosen = [
                 CaseRow.corpus == corpus,
-                *(queries._conditions(session, view, criteria) if view else ()),
+                *(queries.conditions(session, view, criteria) if view else ()),
             ]
             counts.check_fields(session, corpus, by, criteria.fields)
             domain = counts.domain_of(session, listed, chosen, by)
@@ -110,6 +110,9 @@ class VerificationServicer(VerificationServiceServicer):
             if "/" in id_:
                 raise InvalidArgument("Name concepts of one corpus, by their ids alone.")
             key = table.key(f"{corpus}/concepts", names.last(names.concept(f"{corpus}/concepts/{id_}")))
+            if table.table_key(corpus, id_):
+                # This refuses a curated table, and says what to use for one.
+                names.concept(f"{corpus}/tables/{id_}")
             try:
                 concepts[id_] = self._verdicts.concept(key)
             except NotFound:

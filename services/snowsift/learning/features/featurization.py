@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
@@ -57,7 +57,7 @@ class Features:
         return self.codes.astype(np.float32) * self.scales[:, None]
 
     def under(self, outline: Outline) -> "Features":
-        return replace(self, outline=outline)
+        return Features(self.ids, self.codes, self.scales, self.terms, outline)
 
     def take(self, rows: Array) -> "Features":
         return Features(self.ids[rows], self.codes[rows], self.scales[rows], self.terms.take(rows))

@@ -23,7 +23,14 @@ from snowsift.runtime.telemetry import metrics
 THREADS_PER_SERVICE = 32
 # They would fill the log and the traces while nothing happens.
 _POLLS = ("FollowChanges",)
-_CHANGE_NAMES = ("RenameCorpus", "RenameConcept", "DeleteCorpus", "DeleteConcept")
+_CHANGE_NAMES = (
+    "RenameCorpus",
+    "RenameConcept",
+    "RenameTable",
+    "DeleteCorpus",
+    "DeleteConcept",
+    "DeleteTable",
+)
 
 
 class _CallPool(ThreadPoolExecutor):

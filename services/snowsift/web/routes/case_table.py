@@ -48,10 +48,9 @@ def cases(context: Context, query: Annotated[CasesQuery, Query()]) -> Response:
     listed = client.case_rows_page(corpus, criteria, order=order, size=PAGE_SIZE, token=query.token)
     summary = client.summarize_cases(corpus, criteria, wait=False)
     is_busy = bool(listed.table.operation or summary.table.operation)
-    # An estimate is of the whole corpus, and would mislead beside a filter's counts.
     is_small = summary.total.case_count * len(summary.total.tallies) <= _ESTIMATED_CELLS
-    has_estimates = is_small and not (is_busy or criteria.ByteSize())
-    estimates = client.estimate_cases(corpus, summary.table) if has_estimates else []
+    has_estimates = is_small and not is_busy and case_workbook.has_own_estimates(criteria, summary)
+    estimates = client.estimate_cases(corpus, summary.table, criteria) if has_estimates else []
     fields = sorted({name for row in listed.rows for name in row.fields} | {query.field, order.field} - {""})
     chosen = [name for name in fields if name in (query.field, order.field)]
     return context.show(

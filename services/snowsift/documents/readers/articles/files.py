@@ -1,15 +1,13 @@
-"""This module reads a file or a tar archive of articles, in whichever format the content shows."""
+"""This module reads a file of articles, in whichever format the content shows."""
 
 import json
 import re
-import tarfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from snowsift.documents import decoding, formats, refusals
-from snowsift.documents.containers import tar
 from snowsift.documents.model import ParsedDocument
 from snowsift.documents.readers.articles import bioc, jats, markup, plain, printed
 from snowsift.errors import FailedPrecondition, InvalidArgument, SnowsiftError, UnreadableFile
@@ -32,30 +30,11 @@ class ParsedArticle(NamedTuple):
     result: ParsedDocument | SnowsiftError
 
 
-def parse_articles(path: Path, name: str, read_pages: ReadPages) -> Iterator[ParsedArticle]:
-    """Yields each article, or the reason why it cannot be read.
+def parse(label: str, name: str, size: int, data: bytes, read_pages: ReadPages) -> Iterator[ParsedArticle]:
+    """Yields each of a file's articles, or the reason why it cannot be read.
 
-    `name` is the user's name for the file. `read_pages` reads a PDF, and an outage there is raised.
+    `read_pages` reads a PDF, and an outage there is raised.
     """
-    try:
-        with tar.decompressed(path) as stream:
-            data = stream.read(tarfile.BLOCKSIZE)
-            is_archive = formats.by_content(data) is formats.TAR
-            data += b"" if is_archive else stream.read(MAX_ARTICLE_FILE_BYTES)
-        if not is_archive:
-            yield from _parse(name, re.sub(r"(?i)\.(gz|bz2|xz)$", "", name), len(data), data, read_pages)
-            return
-        is_empty = True
-        for member, size, data in tar.members(path, name, MAX_ARTICLE_FILE_BYTES):
-            is_empty = False
-            yield from _parse(f"{name}/{member}", member, size, data, read_pages)
-        if is_empty:
-            raise UnreadableFile("The archive holds no article.", reason="FILE_EMPTY")
-    except UnreadableFile as error:
-        yield ParsedArticle(name, "", error)
-
-
-def _parse(label: str, name: str, size: int, data: bytes, read_pages: ReadPages) -> Iterator[ParsedArticle]:
     try:
         check_file_size(size, MAX_ARTICLE_FILE_BYTES)
         readers = _readers(name, data, read_pages)
