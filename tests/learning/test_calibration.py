@@ -74,6 +74,15 @@ def test_a_far_longer_file_needs_a_better_sentence():
     assert CALIBRATED.call(Evidence((0.8,), 100_000))
 
 
+@pytest.mark.parametrize("intercept", [-3, 3])
+def test_a_lone_sentence_is_called_by_the_threshold_whatever_whole_documents_need(intercept):
+    model = replace(LINEAR, calibration=Calibration(0, 1, intercept, 4, 0.1, 12, 100, 0.3))
+    assert [model.call(Evidence((score,), 1)) for score in (0.49, 0.5)] == [False, True]
+    assert model.probability(Evidence((0.45,), 1)) < 0.3
+    by_length = [model.probability(Evidence((0.5,), length)) for length in range(1, 13)]
+    assert by_length == sorted(by_length, reverse=intercept < 0)
+
+
 def test_the_call_agrees_with_the_probability_and_follows_a_moved_threshold():
     cases = [Evidence((score,), 50) for score in np.linspace(0.01, 0.99, 99).tolist()]
     calls = [CALIBRATED.call(each) for each in cases]

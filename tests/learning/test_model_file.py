@@ -117,13 +117,14 @@ def test_linear_scores_are_pinned():
 
 
 def test_headed_scores_are_pinned():
-    tables = (by_bucket([NO], floats(weight)) for weight in (1, 2, 4))
+    tables = (by_bucket([NO], floats(weight)) for weight in (1, 2, 4, 16))
     scorer = HeadedScorer.extending(LINEAR.scorer, *tables, floats(8, 0, 0, 0), floats(0, 7))
     model = Model.from_bytes(replace(LINEAR, scorer=scorer).to_bytes())
     window = [0.5, (3 / 5 + 0.5) / 1.5, 0.5 * 3 / 5 / 1.5]
     heading = [0, 2 * 3 / math.sqrt(9 + 16 + 1), 0]
     section, length = [0, 4, 8], [1, math.log2(3), 1]
-    added = [0.5 * window[i] + heading[i] + section[i] + length[i] for i in range(3)]
+    keyword = [16 * ("no" in text.lower().split()) for text in TEXTS]
+    added = [0.5 * window[i] + heading[i] + section[i] + length[i] + keyword[i] for i in range(3)]
     margins = model.scorer.document_margins(DOCUMENT.under(Outline([1, 2], ["No", "Denies"])))
     assert margins - LINEAR.scorer.document_margins(DOCUMENT) == pytest.approx(added, abs=1e-5)
 

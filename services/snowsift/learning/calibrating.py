@@ -27,19 +27,23 @@ from snowsift.learning.review_state import LabelledRows, ReviewState
 FOLDS = 4
 MOST_DOCUMENTS, MOST_SENTENCES = 5000, 200_000
 """A larger corpus is sampled by case. As many of the answered documents are scored besides."""
-INTERCEPT = -0.7
-FEW_YESES = 5
+INTERCEPT = -0.5
+FEW_YESES = 4.3
 """A model from n yeses misses wordings, so its log odds are raised by this over the root of n."""
 FEWEST_YESES = 4
 """With fewer yeses a model gets no calibration, which could have every document called."""
-ANSWERS_WEIGHT = 0.3
-PREVALENCE_WEIGHT = 0.35
+ANSWERS_WEIGHT = 0.2
+PREVALENCE_WEIGHT = 0.4
 UNANSWERED_SLOPE = 3.5
+UNANSWERED_LENGTH_WEIGHT = 0.6
+"""A longer document has more room for a wording that the review missed."""
 PRECISIONS = (6, 1, 4)
 """The priors of the intercept, the slope and the weight of the length have these precisions."""
-CUT, CUT_FEW_YESES, LOWEST_CUT = 0.46, 0.7, 0.25
+CUT, CUT_FEW_YESES, LOWEST_CUT = 0.44, 0.7, 0.25
 
 _SMALLEST_SPREAD = 0.2
+_SHORT_SHARE = 0.1
+"""The curve says little of lengths that fewer than this share of the units reach down to."""
 _SENTENCES_AT_ONCE = 8192
 
 
@@ -124,15 +128,16 @@ def _fitted(kinds: Sequence[_Units], intercept: float, start: Calibration) -> Ca
         intercept=bias - by_length * centre,
         slope=max(slope, 1),
         length_weight=by_length,
-        shortest=float(lengths.min()),
+        shortest=float(np.quantile(lengths, _SHORT_SHARE, method="lower")),
         longest=float(lengths.max()),
     )
 
 
 def _soft_labels(units: _Units, intercept: float) -> Array:
-    return np.where(
-        units.confirmed, 1, sigmoid(intercept + UNANSWERED_SLOPE * strength(units.best_unanswered))
-    )
+    lengths = np.log(units.sentences)
+    by_length = UNANSWERED_LENGTH_WEIGHT * (lengths - lengths.mean())
+    unanswered = sigmoid(intercept + UNANSWERED_SLOPE * strength(units.best_unanswered) + by_length)
+    return np.where(units.confirmed, 1, unanswered)
 
 
 def _refitted(pool: Pool, answers: LabelledRows, own: _Scorers) -> _Scorers:

@@ -99,7 +99,12 @@ class Calibration:
     def _base(self, evidence: Evidence) -> float:
         known = min(max(evidence.sentences, self.shortest), self.longest)
         beyond = max(evidence.sentences / self.longest, 1)
-        return self.intercept + self.length_weight * math.log(known) - CHANCE * math.log(beyond)
+        base = self.intercept + self.length_weight * math.log(known) - CHANCE * math.log(beyond)
+        if evidence.sentences >= self.shortest:
+            return base
+        # What the curve allows for a document's other sentences fades out, so one alone needs the threshold.
+        alone = margin_of(self.cut)
+        return alone + (base - alone) * math.log(evidence.sentences) / math.log(self.shortest)
 
     @classmethod
     def load(cls, given: Mapping[str, Any]) -> "Calibration":
