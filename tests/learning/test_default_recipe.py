@@ -10,7 +10,9 @@ from snowsift.learning.arrays import sigmoid
 from snowsift.learning.learners import linear
 from snowsift.learning.learners.base import Trial
 from snowsift.learning.models.model import Model
+from snowsift.learning.pool import Pool, PoolDocument
 from snowsift.learning.review_state import LabelledRows
+from snowsift.learning.selection import active
 from snowsift.learning.training import best, pack_examples, training_set, unpack_examples
 from snowsift.simulation import Plan, reviewing
 from snowsift.text.identity import sentence_id
@@ -120,3 +122,29 @@ def test_a_stored_training_set_gives_the_same_model():
 
 def test_the_best_trial_is_the_first_with_the_highest_objective():
     assert best([Trial({}, objective) for objective in (float("nan"), 0.0, 0.4, 0.4, 0.1)]) == 2
+
+
+def test_a_keyword_counts_in_a_long_list_as_it_does_alone():
+    source = corpus(1, documents=40, length=5, prevalence=0)
+    fillers = source.sentences()
+    yeses = [f"gout {number}" for number in range(12)]
+    pool = pool_of(**source.texts, **{f"yes{number}": [text] for number, text in enumerate(yeses)})
+    model = trained(pool, dict.fromkeys(yeses, True) | dict.fromkeys(fillers[12:60], False), seeds=[])
+    others = " ".join(fillers[100:108])
+    listed, without = (model.score(features_of([text]))[0] for text in (f"{others} gout", others))
+    assert without < model.threshold <= listed
+
+
+def test_a_case_without_a_yes_is_asked_about_before_one_that_has_one():
+    source = corpus(1, documents=10, length=5, prevalence=0)
+    pool = pool_of(**source.texts, known=["cue0 cue1 a"], new=["cue0 cue1 b"], other=["cue0 cue1 c"])
+    rows = pool.rows([sentence_id(f"cue0 cue1 {end}") for end in "bc"])
+
+    def first_asked(case):
+        documents = [pool.document(at)[0] for at in range(len(pool.keys))]
+        cases = [case if key == "known" else key for key in pool.keys]
+        cased = Pool.of(map(PoolDocument, pool.keys, cases, documents))
+        asked = active.choose(cased, LabelledRows(cased, evidence({"cue0 cue1 a": True})), len(cased) - 1)
+        return next(row for row in asked if row in rows)
+
+    assert [first_asked("other"), first_asked("new")] == rows.tolist()
