@@ -30,6 +30,8 @@ NAMES = (
     "ocr_replicas",
     "key_press",
     "kills",
+    "tables",
+    "gwas_table",
     "gwas_default",
     "gwas_paper",
     "gwas_formats",
