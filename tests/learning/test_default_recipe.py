@@ -125,14 +125,17 @@ def test_the_best_trial_is_the_first_with_the_highest_objective():
 
 
 def test_a_keyword_counts_in_a_long_list_as_it_does_alone():
-    source = corpus(1, documents=40, length=5, prevalence=0)
-    fillers = source.sentences()
-    yeses = [f"gout {number}" for number in range(12)]
-    pool = pool_of(**source.texts, **{f"yes{number}": [text] for number, text in enumerate(yeses)})
-    model = trained(pool, dict.fromkeys(yeses, True) | dict.fromkeys(fillers[12:60], False), seeds=[])
-    others = " ".join(fillers[100:108])
-    listed, without = (model.score(features_of([text]))[0] for text in (f"{others} gout", others))
-    assert without < model.threshold <= listed
+    fillers = corpus(1, documents=40, length=5, prevalence=0).sentences()
+    yeses = [f"gout {text}" for text in fillers[:20]]
+    pool = pool_of(**{f"note{number}": [text] for number, text in enumerate(yeses + fillers[20:])})
+    model = trained(pool, dict.fromkeys(yeses, True) | dict.fromkeys(fillers[20:80], False), seeds=[])
+    lists = [" ".join(fillers[start : start + 3]) for start in range(100, 190, 3)]
+    listed, without = (
+        np.array([model.score(features_of([text + end]))[0] for text in lists]) >= model.threshold
+        for end in (" gout", "")
+    )
+    assert listed.mean() >= 0.9
+    assert not without.any()
 
 
 def test_a_case_without_a_yes_is_asked_about_before_one_that_has_one():
