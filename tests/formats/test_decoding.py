@@ -68,3 +68,10 @@ def test_a_large_file_is_not_judged_by_its_start():
     assert "".join(decoding.pieces([*chunks, "38°C".encode("cp1252")])).endswith("\n38°C")
     with pytest.raises(UnreadableFile, match="damaged, truncated"):
         list(decoding.pieces([*chunks, "é é".encode()[:-1]]))
+
+
+def test_utf_8_far_into_a_windows_1252_file_is_refused():
+    chunks = ["Müller, Ä".encode("cp1252"), b"rztin\n", b"Plain.\n", "25 \u03bcg\n".encode()]
+    assert "".join(decoding.pieces(chunks[:3])) == "Müller, Ärztin\nPlain.\n"
+    with pytest.raises(UnreadableFile, match="another encoding"):
+        list(decoding.pieces(chunks))

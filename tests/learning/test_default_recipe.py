@@ -69,9 +69,7 @@ def test_the_review_ranks_by_the_scores_of_the_linear_model():
     source = corpus(1, documents=5, length=7, prevalence=0.2)
     pool = source.pool()
     answers = LabelledRows(pool, evidence({text: "cue" in text for text in source.sentences()[:20]}))
-    model = Model(
-        "default", 1, ENCODER, 0.5, linear.fit_svm(linear.select(pool, answers)).scorer
-    )
+    model = Model("default", 1, ENCODER, 0.5, linear.fit_svm(linear.select(pool, answers)).scorer)
     assert sigmoid(pool.rank(model.scorer).margins(np.arange(len(pool)))) == pytest.approx(
         source.scores(model), abs=1e-6
     )

@@ -58,10 +58,19 @@ def pieces(chunks: Iterable[bytes], encoding: str = "") -> Iterator[str]:
         if len(names) > 1 and not start.startswith(MARKS):
             used = _decoded(start.rstrip(_NOT_ASCII) if more else start, encoding)[1]
         codec = webencodings.Encoding(used, codecs.lookup(used))
+        rest = chain([start], chunks)
+        checked = map(_checked_1252, rest) if used == "cp1252" and not encoding else rest
         try:
-            yield from map(str, webencodings.iter_decode(chain([start], chunks), codec, "strict")[0])
+            yield from map(str, webencodings.iter_decode(checked, codec, "strict")[0])
         except UnicodeError:
             raise _refusal(encoding, 1) from None
+
+
+def _checked_1252(chunk: bytes) -> bytes:
+    # The space keeps a letter at the chunk's end from passing for the start of a truncated character.
+    if _NOT_WINDOWS_1252.search(chunk + b" "):
+        raise _refusal("", 1)
+    return chunk
 
 
 def _candidates(encoding: str) -> list[str]:

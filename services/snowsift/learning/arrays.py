@@ -53,7 +53,7 @@ def run_sums(values: Array, offsets: Array) -> Floats:
         >>> run_sums(np.array([1, 2, 3]), np.array([0, 2, 2, 3])).tolist()
         [3.0, 0.0, 3.0]
     """
-    sums = np.zeros(len(offsets) - 1, np.float32)
+    sums = np.zeros((len(offsets) - 1, *values.shape[1:]), np.float32)
     filled = offsets[1:] > offsets[:-1]
     sums[filled] = np.add.reduceat(values, offsets[:-1][filled], dtype=np.float32)
     return sums

@@ -85,14 +85,15 @@ class TermCounts:
 
     def sums(self, table: Floats, powers: Sequence[int]) -> Floats:
         """Returns each row's sums of the table's columns, with each term times (1 + ln count) ** power."""
-        values, repeated = table.take(self.buckets, axis=0), np.flatnonzero(self.counts > 1)
-        values[repeated] *= SUBLINEAR.take(self.counts[repeated])[:, None] ** np.array(powers, np.float32)
-        entries = np.arange(len(values), dtype=np.int32)
-        rows = sparse.csr_matrix(
-            (np.ones(len(values), np.float32), entries, self.offsets.astype(np.int32)),
-            (len(self.offsets) - 1, len(values)),
+        shape, offsets = (len(self.offsets) - 1, BUCKETS), self.offsets.astype(np.int32)
+        sums = (
+            sparse.csr_matrix((np.ones(len(self.counts), np.float32), self.buckets, offsets), shape) @ table
         )
-        return np.asarray(rows @ values)
+        # Nearly every count is 1, so only the others are gone through again.
+        repeated = np.flatnonzero(self.counts > 1)
+        extras = SUBLINEAR[:, None] ** np.array(powers, np.float32) - 1
+        values = table.take(self.buckets[repeated], axis=0) * extras.take(self.counts[repeated], axis=0)
+        return np.asarray(sums + run_sums(values, np.searchsorted(repeated, offsets)))
 
 
 def joined_terms(parts: Sequence[TermCounts]) -> TermCounts:

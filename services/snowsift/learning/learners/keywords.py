@@ -45,7 +45,9 @@ def of(examples: TrainingSet, without: Mask | None = None) -> Keywords:
     in_yes, in_no, in_all = (side.astype(np.float32) @ present for side in (yes, no, counted))
     buckets = np.flatnonzero(np.maximum(in_yes, in_no) >= FEWEST_ANSWERS)
     precision, recall = in_yes[buckets] / (in_all[buckets] + 2), in_yes[buckets] / max(1, yes.sum())
-    values = (arrays["idf"][buckets] * (SCALE + TELLING_SCALE * np.sqrt(precision * recall))).astype(np.float32)
+    values = (arrays["idf"][buckets] * (SCALE + TELLING_SCALE * np.sqrt(precision * recall))).astype(
+        np.float32
+    )
     return Keywords(present[:count][:, buckets] @ sparse.diags(values), buckets, values)
 
 

@@ -41,7 +41,11 @@ class HeadedScorer(LinearScorer):
         starts = offsets_of(np.array([len(each) for each in documents]))
         layout, words = Layout.of(starts), terms.words()
         knots = np.linspace(0, 1, len(self.length_weights))
-        own = products[:, 0] + sums[:, 3] + np.interp(headings.relative_length(words), knots, self.length_weights)
+        own = (
+            products[:, 0]
+            + sums[:, 3]
+            + np.interp(headings.relative_length(words), knots, self.length_weights)
+        )
         short, which = np.unique(headings.heading_places(words, layout.before), return_inverse=True)
         of_headings, _, squared = self._heading_tables
         of_heading = terms.take(short.clip(0)).dot_tfidf(of_headings, squared)
