@@ -3,8 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from google.longrunning.operations_pb2 import Operation
+
+from snowsift import names
 from snowsift.client._base import Base, corpus_name, many, new_id
-from snowsift.v1 import snowball_pb2
+from snowsift.v1 import snowball_pb2, training_pb2
 from snowsift.v1.common_pb2 import Occurrence
 
 
@@ -59,6 +62,58 @@ class Reviews(Base):
             parent=corpus_name(corpus), concept_id=concept, concept=values
         )
         return self._call(self._snowball.CreateConcept, request)
+
+    def start_concept_from_column(
+        self,
+        table: str,
+        column: str,
+        concept: str,
+        definition: str,
+        seeds: Sequence[str] = (),
+        *,
+        recipe: str = "",
+        budget: int = 0,
+        aim: Literal["sentences", "documents", "cases"] = "sentences",
+        double_share: float | None = None,
+    ) -> Operation:
+        """Starts to create a concept from a yes/no column, in the table's corpus, and to train its model.
+
+        Args:
+            table: The table, as `CORPUS/NAME` or by an id that only one corpus has. It must have a model.
+            column: The heading of a yes/no column.
+            concept: The new concept's id, of up to 63 ASCII letters, digits, `-`, `_` and `.`.
+            definition: What a reviewer should say yes to.
+            seeds: Phrases that such sentences use. None are needed.
+            recipe: The method that picks the questions: default or deep.
+            budget: How many answers to ask for. By default it is 300.
+            aim: What to find as many of as the budget allows. Sentences make the best model.
+            double_share: The share of questions that a second reviewer answers too, blind.
+
+        Returns:
+            The operation. `wait(operation, Model)` gives the concept's first model.
+
+        Raises:
+            AlreadyExists: The corpus has a concept or a table with this id.
+            FailedPrecondition: The table has no model, or its model has not learned the column.
+            InvalidArgument: The table has no such column, or it is not a yes/no column.
+            NotFound: There is no such table.
+        """
+        name = self.table_name(table)
+        request = training_pb2.CreateConceptFromColumnRequest(
+            parent=names.corpus_of(name),
+            concept_id=concept,
+            concept=snowball_pb2.Concept(
+                definition=definition,
+                seeds=many(seeds),
+                recipe=recipe,
+                budget=budget,
+                aim=snowball_pb2.Aim.Value(f"AIM_{aim.upper()}"),
+                double_share=double_share,
+            ),
+            table=name,
+            column=column,
+        )
+        return self._call(self._training.CreateConceptFromColumn, request)
 
     def update_concept(self, concept: str, changes: snowball_pb2.Concept) -> snowball_pb2.Concept:
         """Changes a concept's settings. Its answers are kept.

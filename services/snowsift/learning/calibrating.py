@@ -1,7 +1,8 @@
 """This module learns a model's calibration from the answers and the unlabeled pool.
 
 A review does not tell which documents are negative, so the fit has soft labels. A document with a yes counts
-as positive, and any other by how likely its best unanswered sentence is to be one. The curve is fitted to
+as positive, one with a row of a yes/no column as that says, and any other by how likely its best unanswered
+sentence is to be one. The curve is fitted to
 the scores of models that did not see the document's case, as a new document would get them.
 The constants were chosen on the benchmarks' development splits. docs/explain/methods.md has the steps.
 """
@@ -61,21 +62,22 @@ class _Units:
     best: Array
     best_unanswered: Array
     confirmed: Mask
+    denied: Mask
+    """A table's row says no. A yes outweighs that."""
     sentences: Array
 
     def grouped(self, starts: Array) -> "_Units":
-        maxima = (
-            np.maximum.reduceat(each, starts) for each in (self.best, self.best_unanswered, self.confirmed)
-        )
-        best, unanswered, confirmed = maxima
-        return _Units(best, unanswered, confirmed, np.add.reduceat(self.sentences, starts))
+        parts = self.best, self.best_unanswered, self.confirmed, self.denied
+        best, unanswered, confirmed, denied = (np.maximum.reduceat(each, starts) for each in parts)
+        return _Units(best, unanswered, confirmed, denied, np.add.reduceat(self.sentences, starts))
 
 
 def calibrated(model: Model, pool: Pool, state: ReviewState) -> Model:
     """Returns the model with a calibration, or as it is where its recipe or the answers allow none."""
     answers, way = LabelledRows(pool, state), recipes.get(model.recipe).learner.calibration
-    yes, no = answers.places()
-    if way == "none" or len(yes) < FEWEST_YESES:
+    (yes, no), (weak_yes, weak_no) = answers.places(), answers.weak_places
+    yes_count = len(yes) + len(weak_yes) * (way == "refit")
+    if way == "none" or yes_count < FEWEST_YESES:
         return model
     origin = float(logit(np.array(model.threshold)))
     scorers = _Scorers(model.scorer, origin, ())
@@ -93,13 +95,14 @@ def calibrated(model: Model, pool: Pool, state: ReviewState) -> Model:
     is_asked = np.isin(places, answered)
     offset = SLOPE * strength(honest[is_asked] / spread)
     (shift,) = _logistic(np.ones((len(offset), 1)), np.isin(places[is_asked], yes), [0], [1], offset)
-    few = len(yes) ** -0.5
+    few = yes_count**-0.5
     intercept = INTERCEPT + (ANSWERS_WEIGHT * shift + FEW_YESES * few if scorers.by_fold else shift)
 
     is_answered = np.isin(pool.rows_at(places), answers.answered) | is_asked
     unanswered = np.where(is_answered, -np.inf, whole / spread)[sampled]
-    confirmed = answers.holds_yes(places[sampled])
-    sentences = _Units(honest[sampled] / spread, unanswered, confirmed, np.ones(len(confirmed)))
+    confirmed = answers.holds_yes(places[sampled]) | np.isin(places[sampled], weak_yes)
+    denied = np.isin(places[sampled], weak_no)
+    sentences = _Units(honest[sampled] / spread, unanswered, confirmed, denied, np.ones(len(confirmed)))
     kinds = [sentences.grouped(starts[:-1])]
     firsts = np.flatnonzero(np.diff(pool.cases[sample], prepend=-1))
     if len(firsts) < len(sample):
@@ -137,7 +140,7 @@ def _soft_labels(units: _Units, intercept: float) -> Array:
     lengths = np.log(units.sentences)
     by_length = UNANSWERED_LENGTH_WEIGHT * (lengths - lengths.mean())
     unanswered = sigmoid(intercept + UNANSWERED_SLOPE * strength(units.best_unanswered) + by_length)
-    return np.where(units.confirmed, 1, unanswered)
+    return np.select([units.confirmed, units.denied], [1, 0], unanswered)
 
 
 def _refitted(pool: Pool, answers: LabelledRows, own: _Scorers) -> _Scorers:

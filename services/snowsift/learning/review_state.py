@@ -31,6 +31,8 @@ class ReviewState:
     """For a sentence that is answered place by place, this lists the documents in which a yes holds."""
     seen: Mapping[Pick, bool] = field(default_factory=dict)
     """These are the verdicts at the places that people saw."""
+    weak: Mapping[Pick, bool] = field(default_factory=dict)
+    """These passages stand for the rows of a yes/no column. They train, and are no answers."""
 
     def __post_init__(self) -> None:
         if self.prior is not None and not 0 < self.prior < 1:
@@ -81,6 +83,20 @@ class LabelledRows:
         yes, no = (np.array([at for at, said in verdicts if said == side], np.intp) for side in (True, False))
         return yes, no
 
+    @cached_property
+    def weak_places(self) -> tuple[Indices, Indices]:
+        """Returns the places of the weak yeses and noes, but for the sentences that a person has seen to."""
+        pool, verdicts = self._pool, self._placed(self._state.weak)
+        places = np.array(sorted(verdicts), np.intp)
+        places = places[~np.isin(pool.rows_at(places), self.answered_or_passed)]
+        is_yes = np.array([verdicts[place] for place in places.tolist()], bool)
+        return places[is_yes], places[~is_yes]
+
+    @property
+    def has_lead(self) -> bool:
+        """Returns whether the linear learner has anything that speaks for the concept."""
+        return bool(len(self.positives) or len(self.seeds) or len(self.weak_places[0]))
+
     def holds_yes(self, places: Indices) -> Mask:
         """Marks the places at which a yes was given, and the copies for which it holds too."""
         pool, seen = self._pool, self._seen
@@ -94,7 +110,10 @@ class LabelledRows:
 
     @cached_property
     def _seen(self) -> dict[int, bool]:
-        places = ((self._pool.place_of(pick), yes) for pick, yes in self._state.seen.items())
+        return self._placed(self._state.seen)
+
+    def _placed(self, verdicts: Mapping[Pick, bool]) -> dict[int, bool]:
+        places = ((self._pool.place_of(pick), yes) for pick, yes in verdicts.items())
         return {place: yes for place, yes in places if place is not None}
 
     def _verdicts_by_section(self) -> dict[int, dict[int, bool]]:

@@ -39,9 +39,12 @@ def trial_count(recipe: str, trials: int, seconds: float) -> int:
     return trials or (preset.max_trials if seconds else preset.default_trials)
 
 
-def require_examples(recipe: str, *, yes: bool = True, no: bool = True, terms: bool = True) -> None:
+def require_examples(
+    recipe: str, *, yes: bool = True, no: bool = True, terms: bool = True, weak_yes: bool = False
+) -> None:
     """Refuses to train if the recipe's learner needs a kind of answer that the review lacks."""
-    needs = recipes.get(recipe).learner.needs
+    learner = recipes.get(recipe).learner
+    needs, yes = learner.needs, yes or (weak_yes and learner.takes_weak_examples)
     if "terms" in needs and not terms:
         raise errors.FailedPrecondition(
             "The lexicon is empty, so there is nothing to tag. Accept a term, or add a seed.",
@@ -62,7 +65,10 @@ def require_examples(recipe: str, *, yes: bool = True, no: bool = True, terms: b
 
 def training_set(recipe: str, pool: Pool, state: ReviewState) -> TrainingSet:
     answers = LabelledRows(pool, state)
-    require_examples(recipe, yes=len(answers.positives) > 0, no=len(answers.negatives) > 0)
+    yes, no, weak_yes = (
+        len(own) > 0 for own in (answers.positives, answers.negatives, answers.weak_places[0])
+    )
+    require_examples(recipe, yes=yes, no=no, weak_yes=weak_yes)
     return recipes.get(recipe).learner.select(pool, answers)
 
 

@@ -122,6 +122,18 @@ class Answer(Table):
     time: Mapped[float]
 
 
+class WeakExample(Table):
+    """A WeakExample is the passage that stands for a row of the yes/no column that started a concept."""
+
+    __tablename__ = "weak_examples"
+
+    concept_id: Mapped[int] = mapped_column(ForeignKey("concepts.id", ondelete="CASCADE"), primary_key=True)
+    document_id: Mapped[str] = mapped_column(primary_key=True)
+    sentence_id: Mapped[str]
+    index: Mapped[int]
+    positive: Mapped[bool]
+
+
 class Exclusion(Authorship, Table):
     """An Exclusion marks text as boilerplate for every concept of a corpus. It holds only a hash of it."""
 

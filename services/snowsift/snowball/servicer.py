@@ -10,11 +10,16 @@ from google.protobuf.empty_pb2 import Empty
 from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
-from snowsift.internal.v1.snowball_pb2 import GetLabelsRequest, GetLabelsResponse
+from snowsift.internal.v1.snowball_pb2 import (
+    GetLabelsRequest,
+    GetLabelsResponse,
+    StartConceptRequest,
+    StartConceptResponse,
+)
 from snowsift.internal.v1.snowball_pb2_grpc import LabelServiceServicer
 from snowsift.runtime.jobs.operations import operation
 from snowsift.runtime.rpc import requests
-from snowsift.snowball import blinding, concepts, exclusions, lifecycle, suggesting
+from snowsift.snowball import blinding, concepts, exclusions, lifecycle, suggesting, weak_examples
 from snowsift.snowball.answer_log import AnswerLog
 from snowsift.snowball.answers import importing, listing, messages, recording, verdicts
 from snowsift.snowball.orm import Concept
@@ -119,12 +124,21 @@ class LabelServicer(LabelServiceServicer):
         is_known = labels.version == request.known_version
         return GetLabelsResponse(version=labels.version) if is_known else labels
 
+    def StartConcept(self, request: StartConceptRequest, context: Context) -> StartConceptResponse:
+        weak_examples.start_concept(self._runtime, request)
+        return StartConceptResponse()
+
     def _read_labels(self, name: str, _known: str, _position: int) -> GetLabelsResponse:
         with self._runtime.database.read() as session:
             concept = concepts.get(session, name)
             log = AnswerLog.read(session, concept)
         reach = Reach(self._runtime, concept.corpus, log, (), whole=True)
-        return verdicts.response(concept, log, reach, _version(concept))
+        labels = verdicts.response(concept, log, reach, _version(concept))
+        for pick, is_yes in weak_examples.of(self._runtime, concept).items():
+            labels.weak_examples.add(
+                sentence_id=pick.sentence_id, document_id=pick.document, index=pick.index, positive=is_yes
+            )
+        return labels
 
 
 def _version(concept: Concept) -> str:

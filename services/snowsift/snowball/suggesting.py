@@ -13,7 +13,7 @@ from snowsift.learning.features.featurization import directions
 from snowsift.learning.review_state import ReviewState
 from snowsift.learning.selection import review
 from snowsift.runtime.rpc import requests
-from snowsift.snowball import concepts, seeding, wordings
+from snowsift.snowball import concepts, seeding, weak_examples, wordings
 from snowsift.snowball.answer_log import YES, having
 from snowsift.snowball.answers import verdicts
 from snowsift.snowball.blinding import BlindView
@@ -55,7 +55,8 @@ def suggest_wordings(runtime: Runtime, request: pb.SuggestWordingsRequest) -> pb
     snapshot, reach = runtime.pools.snapshot(corpus), Reach(runtime, corpus, log, (), whole=True)
     seeds = runtime.embedder.seed_features(concept.seeds, snapshot.encoder)
     passed = log.sentences.union(reach.labels)
-    state = ReviewState(verdicts.training_labels(log, reach), passed, seeds, concept.prior)
+    weak = weak_examples.of(runtime, concept)
+    state = ReviewState(verdicts.training_labels(log, reach), passed, seeds, concept.prior, weak=weak)
     searches: dict[str, SearchResponse] = {}
 
     def hits(phrase: str) -> list[str]:

@@ -7,7 +7,7 @@ from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.runtime.jobs.running import Functions
-from snowsift.snowball import exclusions, lifecycle
+from snowsift.snowball import exclusions, lifecycle, weak_examples
 from snowsift.snowball.answers import answer_rows
 from snowsift.snowball.review import terms
 
@@ -18,6 +18,9 @@ def functions(runtime: Runtime) -> Functions:
 
 def follow(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
     answer_rows.forget_deleted(runtime, corpus, changes)
+    weak_examples.forget(
+        runtime, corpus, [each.subject for each in changes if each.kind == Change.KIND_DELETED]
+    )
     terms.forget(runtime, corpus, changes)
     if corpus_client.changed_sentences(changes, Change.KIND_DELETED):
         exclusions.forget_unused(runtime, corpus)

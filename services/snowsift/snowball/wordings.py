@@ -46,7 +46,7 @@ def suggest(
     seeds and the yeses in meaning, and for hits that the learner likes, which keeps the vague ones out.
     """
     answers = LabelledRows(pool, state)
-    if not len(answers.askable) or not (len(answers.positives) or len(state.seeds)):
+    if not len(answers.askable) or not answers.has_lead:
         return
     ranking, _ = keywords.rank(pool, linear.select(pool, answers))
 
@@ -73,7 +73,7 @@ def suggest(
         return
     phrases = [offer.phrase for offer in offers]
     probes = [
-        pool.directions(answers.positives),
+        pool.directions(np.union1d(answers.positives, pool.rows_at(answers.weak_places[0]))),
         *([directions(state.seeds.codes)] if len(state.seeds) else []),
     ]
     similarities = sources.vectors(phrases) @ unit_rows(np.vstack(probes).mean(axis=0)[None])[0]

@@ -12,7 +12,16 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.runtime.jobs.operations import operation
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.rpc.uploading import chunks_of
-from snowsift.training import deletions, promotions, removal, report, thresholds, transfer, versions
+from snowsift.training import (
+    deletions,
+    from_column,
+    promotions,
+    removal,
+    report,
+    thresholds,
+    transfer,
+    versions,
+)
 from snowsift.training.assessment import audits, evaluating
 from snowsift.training.orm import Audit, ModelVersion
 from snowsift.training.tables import catalog, learning
@@ -32,6 +41,11 @@ class TrainingServicer(TrainingServiceServicer):
         if names.is_table(request.parent):
             return operation(learning.start(self._runtime, request))
         return operation(Trainer(self._runtime).start(request))
+
+    def CreateConceptFromColumn(
+        self, request: pb.CreateConceptFromColumnRequest, context: Context
+    ) -> Operation:
+        return operation(from_column.start(self._runtime, request))
 
     def GetModel(self, request: pb.GetModelRequest, context: Context) -> pb.Model:
         with self._database.read() as session:

@@ -6,7 +6,7 @@ from functools import partial
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.runtime.jobs.running import Functions, Run
-from snowsift.training import deletions, promotions, removal
+from snowsift.training import deletions, from_column, promotions, removal
 from snowsift.training.assessment import audits, evaluating
 from snowsift.training.tables import following, importing, learning, matching
 from snowsift.training.trainer import Trainer
@@ -21,6 +21,8 @@ def functions(runtime: Runtime, deep_encoder: str) -> Functions:
         "training.tidy": trainer.tidy,
         "training.recognize_columns": partial(importing.recognize, runtime),
         "training.learn_table": partial(learning.learn, runtime),
+        "training.read_column": partial(from_column.read, runtime),
+        "training.end_start": from_column.end,
         "training.announce": partial(promotions.announce, runtime, "training.end_promotion"),
         "training.end_promotion": promotions.end,
         "training.erase": partial(removal.erase, runtime),

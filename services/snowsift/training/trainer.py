@@ -37,7 +37,8 @@ class Trainer:
         recipe = request.recipe or given.concept.recipe
         seconds = request.time_budget.seconds + request.time_budget.nanos / 1e9
         training.check(recipe, request.trials, seconds)
-        training.require_examples(recipe, yes=any(given.training_labels.values()), terms=bool(given.lexicon))
+        yes, weak_yes = any(given.training_labels.values()), any(at.positive for at in given.weak_examples)
+        training.require_examples(recipe, yes=yes, terms=bool(given.lexicon), weak_yes=weak_yes)
         count = training.trial_count(recipe, request.trials, seconds)
         plan = {"recipe": recipe, "trials": count, "seconds": seconds, "spent": 0}
         first, tidy = Step("training.prepare", "train", plan), Step("training.tidy", "train")
@@ -126,6 +127,7 @@ class Trainer:
             concept.prior if concept.HasField("prior") else None,
             yes_in=yes_in,
             seen={Pick(at.sentence_id, at.document_id, at.index): at.positive for at in given.places},
+            weak={Pick(at.sentence_id, at.document_id, at.index): at.positive for at in given.weak_examples},
         )
 
     def _calibrated(self, run: Run, file: bytes) -> bytes:

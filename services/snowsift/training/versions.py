@@ -96,7 +96,8 @@ def lock(runtime: Runtime, concept: str) -> AbstractContextManager[None]:
 
 
 def learned_positives(session: Session, model: ModelVersion) -> set[str]:
-    return set(session.scalars(sa.select(Example.sentence_id).filter_by(model_id=model.id, role="positive")))
+    own = sa.select(Example.sentence_id).filter_by(model_id=model.id)
+    return set(session.scalars(own.where(Example.role.in_(("positive", "weak positive")))))
 
 
 def message(session: Session, model: ModelVersion) -> pb.Model:
@@ -108,6 +109,8 @@ def message(session: Session, model: ModelVersion) -> pb.Model:
         positive_count=model.example_counts.get("positive", 0),
         negative_count=model.example_counts.get("negative", 0),
         unlabeled_count=model.example_counts.get("unlabeled", 0),
+        weak_positive_count=model.example_counts.get("weak positive", 0),
+        weak_negative_count=model.example_counts.get("weak negative", 0),
         row_count=model.example_counts.get("row", 0),
         trial_count=len(model.trials),
         etag=etags.of(model.name, promotion, promoted),

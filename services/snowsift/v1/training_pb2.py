@@ -27,10 +27,11 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from snowsift.v1 import assessment_pb2 as snowsift_dot_v1_dot_assessment__pb2
 from snowsift.v1 import embedding_pb2 as snowsift_dot_v1_dot_embedding__pb2
+from snowsift.v1 import snowball_pb2 as snowsift_dot_v1_dot_snowball__pb2
 from snowsift.v1 import table_pb2 as snowsift_dot_v1_dot_table__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1asnowsift/v1/training.proto\x12\x0bsnowsift.v1\x1a#google/longrunning/operations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1csnowsift/v1/assessment.proto\x1a\x1bsnowsift/v1/embedding.proto\x1a\x17snowsift/v1/table.proto\"\xef\x03\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x0e\n\x06recipe\x18\x03 \x01(\t\x12\x11\n\tthreshold\x18\x04 \x01(\x01\x12%\n\x07\x65ncoder\x18\x05 \x01(\x0b\x32\x14.snowsift.v1.Encoder\x12\x10\n\x08promoted\x18\x06 \x01(\x08\x12\x16\n\x0epositive_count\x18\x07 \x01(\x05\x12\x16\n\x0enegative_count\x18\x08 \x01(\x05\x12\x17\n\x0funlabeled_count\x18\t \x01(\x05\x12\x15\n\rdeleted_count\x18\n \x01(\x05\x12\x13\n\x0btrial_count\x18\x0b \x01(\x05\x12\x0f\n\x07\x63reator\x18\x0c \x01(\t\x12/\n\x0b\x63reate_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08imported\x18\x0e \x01(\x08\x12\x12\n\nmoved_from\x18\x0f \x01(\x05\x12\x10\n\x08tuned_on\x18\x10 \x01(\t\x12\x12\n\ndefinition\x18\x11 \x01(\t\x12\x1a\n\x12\x64\x65\x66inition_version\x18\x12 \x01(\x05\x12\x0c\n\x04\x65tag\x18\x13 \x01(\t\x12+\n\x07\x66igures\x18\x14 \x03(\x0b\x32\x1a.snowsift.v1.ColumnFigures\x12\x11\n\trow_count\x18\x15 \x01(\x05\"\x87\x01\n\x11TrainModelRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x0e\n\x06recipe\x18\x02 \x01(\t\x12\x0e\n\x06trials\x18\x03 \x01(\x05\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12.\n\x0btime_budget\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\"\x1f\n\x0fGetModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"J\n\x11ListModelsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"P\n\x19ListAffectedModelsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x12ListModelsResponse\x12\"\n\x06models\x18\x01 \x03(\x0b\x32\x12.snowsift.v1.Model\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"E\n\x13PromoteModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0c\n\x04\x65tag\x18\x03 \x01(\t\"S\n\x12\x44\x65leteModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\x12\x0c\n\x04\x65tag\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"I\n\x13\x44\x65leteModelResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12#\n\x07sharing\x18\x02 \x03(\x0b\x32\x12.snowsift.v1.Model\"\"\n\x12\x45xportModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"$\n\x13\x45xportModelResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"3\n\x12ImportModelRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\"\x90\x01\n\x14MoveThresholdRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\tthreshold\x18\x02 \x01(\x01H\x00\x12\x13\n\tprecision\x18\x03 \x01(\x01H\x00\x12\x10\n\x06recall\x18\x04 \x01(\x01H\x00\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12\x10\n\x08tuned_on\x18\x06 \x01(\tB\x08\n\x06target\"\x88\x01\n\x15MoveThresholdResponse\x12!\n\x05model\x18\x01 \x01(\x0b\x32\x12.snowsift.v1.Model\x12)\n\x08\x65xpected\x18\x02 \x01(\x0b\x32\x17.snowsift.v1.CurvePoint\x12!\n\x05\x61udit\x18\x03 \x01(\x0b\x32\x12.snowsift.v1.Audit\"#\n\x13RenderReportRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\";\n\x14RenderReportResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x12\x14\n\x0c\x64ocument_ids\x18\x02 \x03(\t2\xe1\n\n\x0fTrainingService\x12j\n\nTrainModel\x12\x1e.snowsift.v1.TrainModelRequest\x1a\x1d.google.longrunning.Operation\"\x1d\xca\x41\x1a\n\x05Model\x12\x11OperationMetadata\x12<\n\x08GetModel\x12\x1c.snowsift.v1.GetModelRequest\x1a\x12.snowsift.v1.Model\x12M\n\nListModels\x12\x1e.snowsift.v1.ListModelsRequest\x1a\x1f.snowsift.v1.ListModelsResponse\x12]\n\x12ListAffectedModels\x12&.snowsift.v1.ListAffectedModelsRequest\x1a\x1f.snowsift.v1.ListModelsResponse\x12n\n\x0cPromoteModel\x12 .snowsift.v1.PromoteModelRequest\x1a\x1d.google.longrunning.Operation\"\x1d\xca\x41\x1a\n\x05Model\x12\x11OperationMetadata\x12z\n\x0b\x44\x65leteModel\x12\x1f.snowsift.v1.DeleteModelRequest\x1a\x1d.google.longrunning.Operation\"+\xca\x41(\n\x13\x44\x65leteModelResponse\x12\x11OperationMetadata\x12R\n\x0b\x45xportModel\x12\x1f.snowsift.v1.ExportModelRequest\x1a .snowsift.v1.ExportModelResponse0\x01\x12\x44\n\x0bImportModel\x12\x1f.snowsift.v1.ImportModelRequest\x1a\x12.snowsift.v1.Model(\x01\x12V\n\rMoveThreshold\x12!.snowsift.v1.MoveThresholdRequest\x1a\".snowsift.v1.MoveThresholdResponse\x12U\n\x0cRenderReport\x12 .snowsift.v1.RenderReportRequest\x1a!.snowsift.v1.RenderReportResponse0\x01\x12l\n\x0b\x43reateAudit\x12\x1f.snowsift.v1.CreateAuditRequest\x1a\x1d.google.longrunning.Operation\"\x1d\xca\x41\x1a\n\x05\x41udit\x12\x11OperationMetadata\x12<\n\x08GetAudit\x12\x1c.snowsift.v1.GetAuditRequest\x1a\x12.snowsift.v1.Audit\x12M\n\nListAudits\x12\x1e.snowsift.v1.ListAuditsRequest\x1a\x1f.snowsift.v1.ListAuditsResponse\x12M\n\x0eNextAuditBatch\x12\".snowsift.v1.NextAuditBatchRequest\x1a\x17.snowsift.v1.AuditBatch\x12w\n\rEvaluateModel\x12!.snowsift.v1.EvaluateModelRequest\x1a\x1d.google.longrunning.Operation\"\"\xca\x41\x1f\n\nEvaluation\x12\x11OperationMetadata(\x01\x42H\n\x0f\x63om.snowsift.v1B\rTrainingProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1asnowsift/v1/training.proto\x12\x0bsnowsift.v1\x1a#google/longrunning/operations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1csnowsift/v1/assessment.proto\x1a\x1bsnowsift/v1/embedding.proto\x1a\x1asnowsift/v1/snowball.proto\x1a\x17snowsift/v1/table.proto\"\xa9\x04\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x0e\n\x06recipe\x18\x03 \x01(\t\x12\x11\n\tthreshold\x18\x04 \x01(\x01\x12%\n\x07\x65ncoder\x18\x05 \x01(\x0b\x32\x14.snowsift.v1.Encoder\x12\x10\n\x08promoted\x18\x06 \x01(\x08\x12\x16\n\x0epositive_count\x18\x07 \x01(\x05\x12\x16\n\x0enegative_count\x18\x08 \x01(\x05\x12\x17\n\x0funlabeled_count\x18\t \x01(\x05\x12\x15\n\rdeleted_count\x18\n \x01(\x05\x12\x13\n\x0btrial_count\x18\x0b \x01(\x05\x12\x0f\n\x07\x63reator\x18\x0c \x01(\t\x12/\n\x0b\x63reate_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08imported\x18\x0e \x01(\x08\x12\x12\n\nmoved_from\x18\x0f \x01(\x05\x12\x10\n\x08tuned_on\x18\x10 \x01(\t\x12\x12\n\ndefinition\x18\x11 \x01(\t\x12\x1a\n\x12\x64\x65\x66inition_version\x18\x12 \x01(\x05\x12\x0c\n\x04\x65tag\x18\x13 \x01(\t\x12+\n\x07\x66igures\x18\x14 \x03(\x0b\x32\x1a.snowsift.v1.ColumnFigures\x12\x11\n\trow_count\x18\x15 \x01(\x05\x12\x1b\n\x13weak_positive_count\x18\x16 \x01(\x05\x12\x1b\n\x13weak_negative_count\x18\x17 \x01(\x05\"\x9e\x01\n\x1e\x43reateConceptFromColumnRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x12\n\nconcept_id\x18\x02 \x01(\t\x12%\n\x07\x63oncept\x18\x03 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12\r\n\x05table\x18\x04 \x01(\t\x12\x0e\n\x06\x63olumn\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\"\x87\x01\n\x11TrainModelRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x0e\n\x06recipe\x18\x02 \x01(\t\x12\x0e\n\x06trials\x18\x03 \x01(\x05\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12.\n\x0btime_budget\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\"\x1f\n\x0fGetModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"J\n\x11ListModelsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"P\n\x19ListAffectedModelsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x12ListModelsResponse\x12\"\n\x06models\x18\x01 \x03(\x0b\x32\x12.snowsift.v1.Model\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"E\n\x13PromoteModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0c\n\x04\x65tag\x18\x03 \x01(\t\"S\n\x12\x44\x65leteModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\x12\x0c\n\x04\x65tag\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"I\n\x13\x44\x65leteModelResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12#\n\x07sharing\x18\x02 \x03(\x0b\x32\x12.snowsift.v1.Model\"\"\n\x12\x45xportModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"$\n\x13\x45xportModelResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"3\n\x12ImportModelRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\"\x90\x01\n\x14MoveThresholdRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\tthreshold\x18\x02 \x01(\x01H\x00\x12\x13\n\tprecision\x18\x03 \x01(\x01H\x00\x12\x10\n\x06recall\x18\x04 \x01(\x01H\x00\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12\x10\n\x08tuned_on\x18\x06 \x01(\tB\x08\n\x06target\"\x88\x01\n\x15MoveThresholdResponse\x12!\n\x05model\x18\x01 \x01(\x0b\x32\x12.snowsift.v1.Model\x12)\n\x08\x65xpected\x18\x02 \x01(\x0b\x32\x17.snowsift.v1.CurvePoint\x12!\n\x05\x61udit\x18\x03 \x01(\x0b\x32\x12.snowsift.v1.Audit\"#\n\x13RenderReportRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\";\n\x14RenderReportResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x12\x14\n\x0c\x64ocument_ids\x18\x02 \x03(\t2\xe8\x0b\n\x0fTrainingService\x12j\n\nTrainModel\x12\x1e.snowsift.v1.TrainModelRequest\x1a\x1d.google.longrunning.Operation\"\x1d\xca\x41\x1a\n\x05Model\x12\x11OperationMetadata\x12\x84\x01\n\x17\x43reateConceptFromColumn\x12+.snowsift.v1.CreateConceptFromColumnRequest\x1a\x1d.google.longrunning.Operation\"\x1d\xca\x41\x1a\n\x05Model\x12\x11OperationMetadata\x12<\n\x08GetModel\x12\x1c.snowsift.v1.GetModelRequest\x1a\x12.snowsift.v1.Model\x12M\n\nListModels\x12\x1e.snowsift.v1.ListModelsRequest\x1a\x1f.snowsift.v1.ListModelsResponse\x12]\n\x12ListAffectedModels\x12&.snowsift.v1.ListAffectedModelsRequest\x1a\x1f.snowsift.v1.ListModelsResponse\x12n\n\x0cPromoteModel\x12 .snowsift.v1.PromoteModelRequest\x1a\x1d.google.longrunning.Operation\"\x1d\xca\x41\x1a\n\x05Model\x12\x11OperationMetadata\x12z\n\x0b\x44\x65leteModel\x12\x1f.snowsift.v1.DeleteModelRequest\x1a\x1d.google.longrunning.Operation\"+\xca\x41(\n\x13\x44\x65leteModelResponse\x12\x11OperationMetadata\x12R\n\x0b\x45xportModel\x12\x1f.snowsift.v1.ExportModelRequest\x1a .snowsift.v1.ExportModelResponse0\x01\x12\x44\n\x0bImportModel\x12\x1f.snowsift.v1.ImportModelRequest\x1a\x12.snowsift.v1.Model(\x01\x12V\n\rMoveThreshold\x12!.snowsift.v1.MoveThresholdRequest\x1a\".snowsift.v1.MoveThresholdResponse\x12U\n\x0cRenderReport\x12 .snowsift.v1.RenderReportRequest\x1a!.snowsift.v1.RenderReportResponse0\x01\x12l\n\x0b\x43reateAudit\x12\x1f.snowsift.v1.CreateAuditRequest\x1a\x1d.google.longrunning.Operation\"\x1d\xca\x41\x1a\n\x05\x41udit\x12\x11OperationMetadata\x12<\n\x08GetAudit\x12\x1c.snowsift.v1.GetAuditRequest\x1a\x12.snowsift.v1.Audit\x12M\n\nListAudits\x12\x1e.snowsift.v1.ListAuditsRequest\x1a\x1f.snowsift.v1.ListAuditsResponse\x12M\n\x0eNextAuditBatch\x12\".snowsift.v1.NextAuditBatchRequest\x1a\x17.snowsift.v1.AuditBatch\x12w\n\rEvaluateModel\x12!.snowsift.v1.EvaluateModelRequest\x1a\x1d.google.longrunning.Operation\"\"\xca\x41\x1f\n\nEvaluation\x12\x11OperationMetadata(\x01\x42H\n\x0f\x63om.snowsift.v1B\rTrainingProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,6 +41,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.snowsift.v1B\rTrainingProtoP\001Z\026snowsift/v1;snowsiftv1\252\002\013Snowsift.V1'
   _globals['_TRAININGSERVICE'].methods_by_name['TrainModel']._loaded_options = None
   _globals['_TRAININGSERVICE'].methods_by_name['TrainModel']._serialized_options = b'\312A\032\n\005Model\022\021OperationMetadata'
+  _globals['_TRAININGSERVICE'].methods_by_name['CreateConceptFromColumn']._loaded_options = None
+  _globals['_TRAININGSERVICE'].methods_by_name['CreateConceptFromColumn']._serialized_options = b'\312A\032\n\005Model\022\021OperationMetadata'
   _globals['_TRAININGSERVICE'].methods_by_name['PromoteModel']._loaded_options = None
   _globals['_TRAININGSERVICE'].methods_by_name['PromoteModel']._serialized_options = b'\312A\032\n\005Model\022\021OperationMetadata'
   _globals['_TRAININGSERVICE'].methods_by_name['DeleteModel']._loaded_options = None
@@ -48,38 +51,40 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TRAININGSERVICE'].methods_by_name['CreateAudit']._serialized_options = b'\312A\032\n\005Audit\022\021OperationMetadata'
   _globals['_TRAININGSERVICE'].methods_by_name['EvaluateModel']._loaded_options = None
   _globals['_TRAININGSERVICE'].methods_by_name['EvaluateModel']._serialized_options = b'\312A\037\n\nEvaluation\022\021OperationMetadata'
-  _globals['_MODEL']._serialized_start=230
-  _globals['_MODEL']._serialized_end=725
-  _globals['_TRAINMODELREQUEST']._serialized_start=728
-  _globals['_TRAINMODELREQUEST']._serialized_end=863
-  _globals['_GETMODELREQUEST']._serialized_start=865
-  _globals['_GETMODELREQUEST']._serialized_end=896
-  _globals['_LISTMODELSREQUEST']._serialized_start=898
-  _globals['_LISTMODELSREQUEST']._serialized_end=972
-  _globals['_LISTAFFECTEDMODELSREQUEST']._serialized_start=974
-  _globals['_LISTAFFECTEDMODELSREQUEST']._serialized_end=1054
-  _globals['_LISTMODELSRESPONSE']._serialized_start=1056
-  _globals['_LISTMODELSRESPONSE']._serialized_end=1137
-  _globals['_PROMOTEMODELREQUEST']._serialized_start=1139
-  _globals['_PROMOTEMODELREQUEST']._serialized_end=1208
-  _globals['_DELETEMODELREQUEST']._serialized_start=1210
-  _globals['_DELETEMODELREQUEST']._serialized_end=1293
-  _globals['_DELETEMODELRESPONSE']._serialized_start=1295
-  _globals['_DELETEMODELRESPONSE']._serialized_end=1368
-  _globals['_EXPORTMODELREQUEST']._serialized_start=1370
-  _globals['_EXPORTMODELREQUEST']._serialized_end=1404
-  _globals['_EXPORTMODELRESPONSE']._serialized_start=1406
-  _globals['_EXPORTMODELRESPONSE']._serialized_end=1442
-  _globals['_IMPORTMODELREQUEST']._serialized_start=1444
-  _globals['_IMPORTMODELREQUEST']._serialized_end=1495
-  _globals['_MOVETHRESHOLDREQUEST']._serialized_start=1498
-  _globals['_MOVETHRESHOLDREQUEST']._serialized_end=1642
-  _globals['_MOVETHRESHOLDRESPONSE']._serialized_start=1645
-  _globals['_MOVETHRESHOLDRESPONSE']._serialized_end=1781
-  _globals['_RENDERREPORTREQUEST']._serialized_start=1783
-  _globals['_RENDERREPORTREQUEST']._serialized_end=1818
-  _globals['_RENDERREPORTRESPONSE']._serialized_start=1820
-  _globals['_RENDERREPORTRESPONSE']._serialized_end=1879
-  _globals['_TRAININGSERVICE']._serialized_start=1882
-  _globals['_TRAININGSERVICE']._serialized_end=3259
+  _globals['_MODEL']._serialized_start=258
+  _globals['_MODEL']._serialized_end=811
+  _globals['_CREATECONCEPTFROMCOLUMNREQUEST']._serialized_start=814
+  _globals['_CREATECONCEPTFROMCOLUMNREQUEST']._serialized_end=972
+  _globals['_TRAINMODELREQUEST']._serialized_start=975
+  _globals['_TRAINMODELREQUEST']._serialized_end=1110
+  _globals['_GETMODELREQUEST']._serialized_start=1112
+  _globals['_GETMODELREQUEST']._serialized_end=1143
+  _globals['_LISTMODELSREQUEST']._serialized_start=1145
+  _globals['_LISTMODELSREQUEST']._serialized_end=1219
+  _globals['_LISTAFFECTEDMODELSREQUEST']._serialized_start=1221
+  _globals['_LISTAFFECTEDMODELSREQUEST']._serialized_end=1301
+  _globals['_LISTMODELSRESPONSE']._serialized_start=1303
+  _globals['_LISTMODELSRESPONSE']._serialized_end=1384
+  _globals['_PROMOTEMODELREQUEST']._serialized_start=1386
+  _globals['_PROMOTEMODELREQUEST']._serialized_end=1455
+  _globals['_DELETEMODELREQUEST']._serialized_start=1457
+  _globals['_DELETEMODELREQUEST']._serialized_end=1540
+  _globals['_DELETEMODELRESPONSE']._serialized_start=1542
+  _globals['_DELETEMODELRESPONSE']._serialized_end=1615
+  _globals['_EXPORTMODELREQUEST']._serialized_start=1617
+  _globals['_EXPORTMODELREQUEST']._serialized_end=1651
+  _globals['_EXPORTMODELRESPONSE']._serialized_start=1653
+  _globals['_EXPORTMODELRESPONSE']._serialized_end=1689
+  _globals['_IMPORTMODELREQUEST']._serialized_start=1691
+  _globals['_IMPORTMODELREQUEST']._serialized_end=1742
+  _globals['_MOVETHRESHOLDREQUEST']._serialized_start=1745
+  _globals['_MOVETHRESHOLDREQUEST']._serialized_end=1889
+  _globals['_MOVETHRESHOLDRESPONSE']._serialized_start=1892
+  _globals['_MOVETHRESHOLDRESPONSE']._serialized_end=2028
+  _globals['_RENDERREPORTREQUEST']._serialized_start=2030
+  _globals['_RENDERREPORTREQUEST']._serialized_end=2065
+  _globals['_RENDERREPORTRESPONSE']._serialized_start=2067
+  _globals['_RENDERREPORTRESPONSE']._serialized_end=2126
+  _globals['_TRAININGSERVICE']._serialized_start=2129
+  _globals['_TRAININGSERVICE']._serialized_end=3641
 # @@protoc_insertion_point(module_scope)

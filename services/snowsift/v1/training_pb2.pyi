@@ -11,6 +11,7 @@ from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from snowsift.v1 import assessment_pb2 as _assessment_pb2
 from snowsift.v1 import embedding_pb2 as _embedding_pb2
+from snowsift.v1 import snowball_pb2 as _snowball_pb2
 from snowsift.v1 import table_pb2 as _table_pb2
 import builtins as _builtins
 import sys
@@ -50,6 +51,8 @@ class Model(_message.Message):
     ETAG_FIELD_NUMBER: _builtins.int
     FIGURES_FIELD_NUMBER: _builtins.int
     ROW_COUNT_FIELD_NUMBER: _builtins.int
+    WEAK_POSITIVE_COUNT_FIELD_NUMBER: _builtins.int
+    WEAK_NEGATIVE_COUNT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/concepts/{concept}/models/{version}`."""
     version: _builtins.int
@@ -86,6 +89,10 @@ class Model(_message.Message):
     """Differs between versions, and changes with each promotion in the concept."""
     row_count: _builtins.int
     """For a table's model, how many documents or cases it learned from. `deleted_count` then counts documents."""
+    weak_positive_count: _builtins.int
+    """How many sentences of a column's "Yes" rows it learned from, which nobody had answered."""
+    weak_negative_count: _builtins.int
+    """How many sentences of that column's "No" rows it learned from, likewise."""
     @_builtins.property
     def encoder(self) -> _embedding_pb2.Encoder:
         """The encoder that it needs."""
@@ -122,14 +129,60 @@ class Model(_message.Message):
         etag: _builtins.str = ...,
         figures: _abc.Iterable[_table_pb2.ColumnFigures] | None = ...,
         row_count: _builtins.int = ...,
+        weak_positive_count: _builtins.int = ...,
+        weak_negative_count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "encoder", b"encoder"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "creator", b"creator", "definition", b"definition", "definition_version", b"definition_version", "deleted_count", b"deleted_count", "encoder", b"encoder", "etag", b"etag", "figures", b"figures", "imported", b"imported", "moved_from", b"moved_from", "name", b"name", "negative_count", b"negative_count", "positive_count", b"positive_count", "promoted", b"promoted", "recipe", b"recipe", "row_count", b"row_count", "threshold", b"threshold", "trial_count", b"trial_count", "tuned_on", b"tuned_on", "unlabeled_count", b"unlabeled_count", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "creator", b"creator", "definition", b"definition", "definition_version", b"definition_version", "deleted_count", b"deleted_count", "encoder", b"encoder", "etag", b"etag", "figures", b"figures", "imported", b"imported", "moved_from", b"moved_from", "name", b"name", "negative_count", b"negative_count", "positive_count", b"positive_count", "promoted", b"promoted", "recipe", b"recipe", "row_count", b"row_count", "threshold", b"threshold", "trial_count", b"trial_count", "tuned_on", b"tuned_on", "unlabeled_count", b"unlabeled_count", "version", b"version", "weak_negative_count", b"weak_negative_count", "weak_positive_count", b"weak_positive_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Model: _TypeAlias = Model  # noqa: Y015
+
+@_typing.final
+class CreateConceptFromColumnRequest(_message.Message):
+    """The request for CreateConceptFromColumn."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    CONCEPT_ID_FIELD_NUMBER: _builtins.int
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    TABLE_FIELD_NUMBER: _builtins.int
+    COLUMN_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    concept_id: _builtins.str
+    """Up to 63 ASCII letters, digits, `-`, `_` and `.`, starting with a letter or a digit."""
+    table: _builtins.str
+    """`corpora/{corpus}/tables/{table}`, in the same corpus."""
+    column: _builtins.str
+    """The heading of a yes/no column that the table's model in use has learned."""
+    request_id: _builtins.str
+    """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    @_builtins.property
+    def concept(self) -> _snowball_pb2.Concept:
+        """The concept. It needs no seeds, and its recipe must be `default` or `deep`."""
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        concept_id: _builtins.str = ...,
+        concept: _snowball_pb2.Concept | None = ...,
+        table: _builtins.str = ...,
+        column: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["column", b"column", "concept", b"concept", "concept_id", b"concept_id", "parent", b"parent", "request_id", b"request_id", "table", b"table"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CreateConceptFromColumnRequest: _TypeAlias = CreateConceptFromColumnRequest  # noqa: Y015
 
 @_typing.final
 class TrainModelRequest(_message.Message):

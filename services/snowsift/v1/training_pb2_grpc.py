@@ -49,6 +49,11 @@ class TrainingServiceStub:
                 request_serializer=snowsift_dot_v1_dot_training__pb2.TrainModelRequest.SerializeToString,
                 response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
                 _registered_method=True)
+        self.CreateConceptFromColumn = channel.unary_unary(
+                '/snowsift.v1.TrainingService/CreateConceptFromColumn',
+                request_serializer=snowsift_dot_v1_dot_training__pb2.CreateConceptFromColumnRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
         self.GetModel = channel.unary_unary(
                 '/snowsift.v1.TrainingService/GetModel',
                 request_serializer=snowsift_dot_v1_dot_training__pb2.GetModelRequest.SerializeToString,
@@ -134,6 +139,15 @@ class TrainingServiceServicer:
 
     def TrainModel(self, request, context):
         """Trains a new version on the answers so far. Without a yes it fails with FAILED_PRECONDITION.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateConceptFromColumn(self, request, context):
+        """Creates a concept from a yes/no column of a curated table, and trains its first model. The table's model in use
+        picks a passage of each row as a weak example, which trains at a lower weight than an answer and is none.
+        The concept exists once the rows have been read. A failure before that leaves nothing behind.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -251,6 +265,11 @@ def add_TrainingServiceServicer_to_server(servicer, server):
                     request_deserializer=snowsift_dot_v1_dot_training__pb2.TrainModelRequest.FromString,
                     response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
             ),
+            'CreateConceptFromColumn': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateConceptFromColumn,
+                    request_deserializer=snowsift_dot_v1_dot_training__pb2.CreateConceptFromColumnRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
             'GetModel': grpc.unary_unary_rpc_method_handler(
                     servicer.GetModel,
                     request_deserializer=snowsift_dot_v1_dot_training__pb2.GetModelRequest.FromString,
@@ -356,6 +375,33 @@ class TrainingService:
             target,
             '/snowsift.v1.TrainingService/TrainModel',
             snowsift_dot_v1_dot_training__pb2.TrainModelRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateConceptFromColumn(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.TrainingService/CreateConceptFromColumn',
+            snowsift_dot_v1_dot_training__pb2.CreateConceptFromColumnRequest.SerializeToString,
             google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,

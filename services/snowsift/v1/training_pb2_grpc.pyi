@@ -28,6 +28,11 @@ class TrainingServiceStub:
     def __init__(self, channel: _grpc.Channel) -> None: ...
     TrainModel: _grpc.UnaryUnaryMultiCallable[_training_pb2.TrainModelRequest, _operations_pb2.Operation]
     """Trains a new version on the answers so far. Without a yes it fails with FAILED_PRECONDITION."""
+    CreateConceptFromColumn: _grpc.UnaryUnaryMultiCallable[_training_pb2.CreateConceptFromColumnRequest, _operations_pb2.Operation]
+    """Creates a concept from a yes/no column of a curated table, and trains its first model. The table's model in use
+    picks a passage of each row as a weak example, which trains at a lower weight than an answer and is none.
+    The concept exists once the rows have been read. A failure before that leaves nothing behind.
+    """
     GetModel: _grpc.UnaryUnaryMultiCallable[_training_pb2.GetModelRequest, _training_pb2.Model]
     """Gets a model."""
     ListModels: _grpc.UnaryUnaryMultiCallable[_training_pb2.ListModelsRequest, _training_pb2.ListModelsResponse]
@@ -85,6 +90,17 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _operations_pb2.Operation:
         """Trains a new version on the answers so far. Without a yes it fails with FAILED_PRECONDITION."""
+
+    @_abc_1.abstractmethod
+    def CreateConceptFromColumn(
+        self,
+        request: _training_pb2.CreateConceptFromColumnRequest,
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Creates a concept from a yes/no column of a curated table, and trains its first model. The table's model in use
+        picks a passage of each row as a weak example, which trains at a lower weight than an answer and is none.
+        The concept exists once the rows have been read. A failure before that leaves nothing behind.
+        """
 
     @_abc_1.abstractmethod
     def GetModel(

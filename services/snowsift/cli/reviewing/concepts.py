@@ -13,6 +13,7 @@ from snowsift.client import Client, InvalidArgument
 from snowsift.presentation.rows import Row, word
 from snowsift.v1 import snowball_pb2
 from snowsift.v1.snowball_pb2 import Concept
+from snowsift.v1.training_pb2 import Model
 
 app = Commands(no_args_is_help=True, help="Create, list, change, rename and delete concepts.")
 _BRIEF = ("concept", "corpus", "recipe", "yes", "no", "unsure", "disputed", "budget", "seeds")
@@ -42,14 +43,42 @@ def create(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Up to 63 letters, digits, '-', '_' and '.'.")],
     corpus: Annotated[str, typer.Option(help="The corpus to find the concept in.")],
     definition: Annotated[str, typer.Option(help="What a reviewer should say yes to.")],
-    seeds: Annotated[list[str], _SEED],
+    seeds: Annotated[list[str] | None, _SEED] = None,
+    from_column: Annotated[
+        str,
+        typer.Option(
+            metavar="TABLE/COLUMN", help="A yes/no column of a trained table, to start with a model."
+        ),
+    ] = "",
     recipe: Recipe = "default",
     prior: Prior = None,
     budget: Budget = None,
     aim: Annotated[Aim, AIM] = "sentences",
     double_share: DoubleShare = None,
 ) -> None:
-    """Create a concept from a definition and a few seed phrases."""
+    """Create a concept from a definition, and a few seed phrases or a table's yes/no column."""
+    if from_column:
+        table, _, column = from_column.partition("/")
+        if not (table and column) or prior is not None:
+            raise InvalidArgument("--from-column takes TABLE/COLUMN, and no --prior.")
+        operation = client.start_concept_from_column(
+            f"{corpus.removeprefix('corpora/')}/{table}",
+            column,
+            name,
+            definition,
+            seeds or (),
+            recipe=recipe,
+            budget=budget or 0,
+            aim=aim,
+            double_share=double_share,
+        )
+        model = client.wait(operation, Model)
+        passages = f"{model.weak_positive_count:,} for yes and {model.weak_negative_count:,} for no"
+        say(f"Created {name}. Its first model learned from the rows' passages: {passages}.")
+        say(f"Next: snowsift review {name}")
+        return
+    if not seeds:
+        raise typer.BadParameter("Give a few seeds, or --from-column.", param_hint="--seed")
     concept = client.create_concept(
         corpus,
         name,

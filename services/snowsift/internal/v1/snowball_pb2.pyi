@@ -20,6 +20,95 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
+class StartConceptRequest(_message.Message):
+    """The request for StartConcept."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    EXAMPLES_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    VALIDATE_ONLY_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """A repeat with the same id is not carried out again."""
+    validate_only: _builtins.bool
+    """Fail as the call would, and store nothing."""
+    @_builtins.property
+    def concept(self) -> _snowball_pb2.Concept:
+        """The concept, with its name."""
+
+    @_builtins.property
+    def examples(self) -> _containers.RepeatedCompositeFieldContainer[Global___WeakExample]:
+        """At most one example for each document."""
+
+    def __init__(
+        self,
+        *,
+        concept: _snowball_pb2.Concept | None = ...,
+        examples: _abc.Iterable[Global___WeakExample] | None = ...,
+        request_id: _builtins.str = ...,
+        validate_only: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept", "examples", b"examples", "request_id", b"request_id", "validate_only", b"validate_only"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StartConceptRequest: _TypeAlias = StartConceptRequest  # noqa: Y015
+
+@_typing.final
+class StartConceptResponse(_message.Message):
+    """The response of StartConcept."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StartConceptResponse: _TypeAlias = StartConceptResponse  # noqa: Y015
+
+@_typing.final
+class WeakExample(_message.Message):
+    """A passage that stands for a curated table's "Yes" or "No", and that no person has judged."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SENTENCE_ID_FIELD_NUMBER: _builtins.int
+    DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    INDEX_FIELD_NUMBER: _builtins.int
+    POSITIVE_FIELD_NUMBER: _builtins.int
+    sentence_id: _builtins.str
+    """The sentence."""
+    document_id: _builtins.str
+    """The document's id."""
+    index: _builtins.int
+    """How many sentences stand before it there."""
+    positive: _builtins.bool
+    """Yes, or else no."""
+    def __init__(
+        self,
+        *,
+        sentence_id: _builtins.str = ...,
+        document_id: _builtins.str = ...,
+        index: _builtins.int = ...,
+        positive: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_id", b"document_id", "index", b"index", "positive", b"positive", "sentence_id", b"sentence_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WeakExample: _TypeAlias = WeakExample  # noqa: Y015
+
+@_typing.final
 class GetLabelsRequest(_message.Message):
     """The request for GetLabels."""
 
@@ -133,6 +222,7 @@ class GetLabelsResponse(_message.Message):
     EXCLUDED_FIELD_NUMBER: _builtins.int
     COPY_VERDICTS_FIELD_NUMBER: _builtins.int
     EXCLUDED_KEYS_FIELD_NUMBER: _builtins.int
+    WEAK_EXAMPLES_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """Changes whenever the labels may have. When it is `known_version`, nothing else is set."""
     double_count: _builtins.int
@@ -202,6 +292,10 @@ class GetLabelsResponse(_message.Message):
     def excluded_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The keys of the text that is excluded as boilerplate, but for that which a person's yes reaches."""
 
+    @_builtins.property
+    def weak_examples(self) -> _containers.RepeatedCompositeFieldContainer[Global___WeakExample]:
+        """The examples that the concept was started with. Only training uses them."""
+
     def __init__(
         self,
         *,
@@ -223,10 +317,11 @@ class GetLabelsResponse(_message.Message):
         excluded: _abc.Iterable[_builtins.str] | None = ...,
         copy_verdicts: _abc.Mapping[_builtins.int, _builtins.bool] | None = ...,
         excluded_keys: _abc.Iterable[_builtins.int] | None = ...,
+        weak_examples: _abc.Iterable[Global___WeakExample] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "concept", b"concept", "kappa", b"kappa"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "answered_twice", b"answered_twice", "concept", b"concept", "copy_verdicts", b"copy_verdicts", "double_count", b"double_count", "excluded", b"excluded", "excluded_keys", b"excluded_keys", "kappa", b"kappa", "lexicon", b"lexicon", "negatives", b"negatives", "outdated", b"outdated", "places", b"places", "positives", b"positives", "reviewed", b"reviewed", "training_labels", b"training_labels", "undecided", b"undecided", "undecided_places", b"undecided_places", "untrained", b"untrained", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kappa", b"_kappa", "answered_twice", b"answered_twice", "concept", b"concept", "copy_verdicts", b"copy_verdicts", "double_count", b"double_count", "excluded", b"excluded", "excluded_keys", b"excluded_keys", "kappa", b"kappa", "lexicon", b"lexicon", "negatives", b"negatives", "outdated", b"outdated", "places", b"places", "positives", b"positives", "reviewed", b"reviewed", "training_labels", b"training_labels", "undecided", b"undecided", "undecided_places", b"undecided_places", "untrained", b"untrained", "version", b"version", "weak_examples", b"weak_examples"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__kappa: _TypeAlias = _typing.Literal["kappa"]  # noqa: Y015
     _WhichOneofArgType__kappa: _TypeAlias = _typing.Literal["_kappa", b"_kappa"]  # noqa: Y015

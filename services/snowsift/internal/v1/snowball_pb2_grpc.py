@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class LabelServiceStub:
-    """What the other services read from the snowball service.
+    """What the other services ask of the snowball service.
     """
 
     def __init__(self, channel):
@@ -40,14 +40,26 @@ class LabelServiceStub:
                 request_serializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.GetLabelsRequest.SerializeToString,
                 response_deserializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.GetLabelsResponse.FromString,
                 _registered_method=True)
+        self.StartConcept = channel.unary_unary(
+                '/snowsift.internal.v1.LabelService/StartConcept',
+                request_serializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.StartConceptRequest.SerializeToString,
+                response_deserializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.StartConceptResponse.FromString,
+                _registered_method=True)
 
 
 class LabelServiceServicer:
-    """What the other services read from the snowball service.
+    """What the other services ask of the snowball service.
     """
 
     def GetLabels(self, request, context):
         """Returns the labels that a concept's answers give.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartConcept(self, request, context):
+        """Creates a concept together with its weak examples.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -61,6 +73,11 @@ def add_LabelServiceServicer_to_server(servicer, server):
                     request_deserializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.GetLabelsRequest.FromString,
                     response_serializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.GetLabelsResponse.SerializeToString,
             ),
+            'StartConcept': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartConcept,
+                    request_deserializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.StartConceptRequest.FromString,
+                    response_serializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.StartConceptResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'snowsift.internal.v1.LabelService', rpc_method_handlers)
@@ -70,7 +87,7 @@ def add_LabelServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class LabelService:
-    """What the other services read from the snowball service.
+    """What the other services ask of the snowball service.
     """
 
     @staticmethod
@@ -90,6 +107,33 @@ class LabelService:
             '/snowsift.internal.v1.LabelService/GetLabels',
             snowsift_dot_internal_dot_v1_dot_snowball__pb2.GetLabelsRequest.SerializeToString,
             snowsift_dot_internal_dot_v1_dot_snowball__pb2.GetLabelsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartConcept(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.internal.v1.LabelService/StartConcept',
+            snowsift_dot_internal_dot_v1_dot_snowball__pb2.StartConceptRequest.SerializeToString,
+            snowsift_dot_internal_dot_v1_dot_snowball__pb2.StartConceptResponse.FromString,
             options,
             channel_credentials,
             insecure,

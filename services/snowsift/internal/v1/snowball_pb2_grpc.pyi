@@ -13,14 +13,16 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class LabelServiceStub:
-    """What the other services read from the snowball service."""
+    """What the other services ask of the snowball service."""
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     GetLabels: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.GetLabelsRequest, _snowball_pb2.GetLabelsResponse]
     """Returns the labels that a concept's answers give."""
+    StartConcept: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.StartConceptRequest, _snowball_pb2.StartConceptResponse]
+    """Creates a concept together with its weak examples."""
 
 class LabelServiceServicer(metaclass=_abc_1.ABCMeta):
-    """What the other services read from the snowball service."""
+    """What the other services ask of the snowball service."""
 
     @_abc_1.abstractmethod
     def GetLabels(
@@ -29,5 +31,13 @@ class LabelServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _snowball_pb2.GetLabelsResponse:
         """Returns the labels that a concept's answers give."""
+
+    @_abc_1.abstractmethod
+    def StartConcept(
+        self,
+        request: _snowball_pb2.StartConceptRequest,
+        context: _grpc.ServicerContext,
+    ) -> _snowball_pb2.StartConceptResponse:
+        """Creates a concept together with its weak examples."""
 
 def add_LabelServiceServicer_to_server(servicer: LabelServiceServicer, server: _grpc.Server) -> None: ...

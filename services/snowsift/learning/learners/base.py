@@ -46,9 +46,16 @@ class TrainingSet:
         roles = np.repeat(np.arange(len(ROLES), dtype=np.uint8), [*counts, len(ids) - sum(counts)])
         return cls(ids, roles, arrays, answers.prior, answers.random_seed)
 
+    @property
+    def weak_shares(self) -> Array:
+        """Returns 0 for each example but the weak ones, where the copies of a sentence share 1."""
+        return self.arrays.get("weak_shares", np.zeros(len(self.roles)))
+
     def examples(self) -> Iterator[tuple[str, str]]:
-        """Yields each sentence's id with "positive", "negative" or "unlabeled"."""
-        return zip(hexadecimal(self.ids), (ROLES[role] for role in self.roles), strict=True)
+        """Yields each sentence's id with "positive", "negative" or "unlabeled", which may follow "weak "."""
+        pairs = zip(self.roles.tolist(), (self.weak_shares > 0).tolist(), strict=True)
+        roles = ("weak " * is_weak + ROLES[role] for role, is_weak in pairs)
+        return zip(hexadecimal(self.ids), roles, strict=True)
 
 
 @dataclass(frozen=True)
@@ -87,6 +94,8 @@ class Learner(ABC):
 
     needs: ClassVar[frozenset[Literal["yes", "no", "terms"]]] = frozenset({"yes"})
     """Training is refused until the review has given one of each of these."""
+    takes_weak_examples: ClassVar[bool] = False
+    """Such a learner also learns from `LabelledRows.weak_places`, and a weak yes meets its need of a yes."""
     is_heavy: ClassVar[bool] = False
     """A heavy learner loads TensorFlow or torch, so it is fitted in a process of its own."""
     calibration: ClassVar[Literal["refit", "own", "none"]] = "none"

@@ -9,7 +9,15 @@ from snowsift import errors
 from snowsift.learning.arrays import sigmoid
 from snowsift.learning.features.featurization import hexadecimal
 from snowsift.learning.learners import headed, keywords
-from snowsift.learning.learners.base import POSITIVE, UNLABELED, Fit, Learner, TrainingSet, TrialInputs
+from snowsift.learning.learners.base import (
+    NEGATIVE,
+    POSITIVE,
+    UNLABELED,
+    Fit,
+    Learner,
+    TrainingSet,
+    TrialInputs,
+)
 from snowsift.learning.models.rescoring import HeadedRescoringScorer
 from snowsift.learning.pool import Pool
 from snowsift.learning.review_state import LabelledRows
@@ -17,6 +25,8 @@ from snowsift.learning.review_state import LabelledRows
 PRESUMED_NEGATIVES = 100
 MOST_ANSWERS = 1000
 """With more answers than this, a sample of them is tuned on, which bounds the time."""
+FILLED_UP_TO = 200
+"""Weak examples are tuned on only to bring the answers up to this number, so they give way to answers."""
 RESCORED_SHARE = 0.02
 RESCORED_PER_FLAGGED = 5
 WEIGHT = 1.0
@@ -28,6 +38,7 @@ BORDERLINE = 48
 
 
 class DeepLearner(Learner):
+    takes_weak_examples = True
     is_heavy = True
     calibration = "refit"
 
@@ -38,9 +49,17 @@ class DeepLearner(Learner):
         share = max(RESCORED_SHARE, RESCORED_PER_FLAGGED * ranking.share_from(boundary))
         cutoff = min(boundary, ranking.quantile(1 - min(share, 1)))
         unflagged = ranking.margins(pool.rows(hexadecimal(examples.ids))) < boundary
-        unlabeled = examples.roles == UNLABELED
-        answered = np.random.default_rng(answers.random_seed).permutation(np.flatnonzero(~unlabeled))
-        tuned = [answered[:MOST_ANSWERS], np.flatnonzero(unlabeled & unflagged)[:PRESUMED_NEGATIVES]]
+        unlabeled, is_weak = examples.roles == UNLABELED, examples.weak_shares > 0
+        generator = np.random.default_rng(answers.random_seed)
+        answered = generator.permutation(np.flatnonzero(~unlabeled & ~is_weak))
+        # The yeses and the noes get half of the room each, so that a rare yes is not crowded out.
+        sides = [np.flatnonzero(is_weak & (examples.roles == role)) for role in (POSITIVE, NEGATIVE)]
+        room = max(0, FILLED_UP_TO - len(answered)) // 2
+        tuned = [
+            answered[:MOST_ANSWERS],
+            *(generator.permutation(side)[:room] for side in sides),
+            np.flatnonzero(unlabeled & unflagged)[:PRESUMED_NEGATIVES],
+        ]
         borderline = ranking.closest(BORDERLINE, pool.subset(answers.answered), boundary)
         arrays = {
             "cutoff": np.array([cutoff - boundary], np.float32),

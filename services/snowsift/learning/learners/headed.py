@@ -28,6 +28,7 @@ LENGTH_KNOTS = 6
 
 
 class HeadedLearner(Learner):
+    takes_weak_examples = True
     calibration = "refit"
 
     def select(self, pool: Pool, answers: LabelledRows) -> TrainingSet:

@@ -25,6 +25,8 @@ COST = 0.5
 UNLABELED_SAMPLE = 2000
 WEAK_WEIGHT = 0.5
 """An unlabeled sentence or a seed has this weight, where an answer has 1."""
+COLUMN_WEIGHT = 0.3
+"""A weak example from a table's column has this weight."""
 WORDS_SCALE = 1
 VECTOR_SCALE = 0.7
 WINDOW_SCALE = 0.7
@@ -71,10 +73,12 @@ def select(pool: Pool, answers: LabelledRows) -> TrainingSet:
 
 
 def gather(pool: Pool, answers: LabelledRows, yes: Indices, no: Indices) -> tuple[TrainingSet, Indices]:
-    """Returns the examples at these places and at random unanswered ones, and the places of them all."""
-    answered = np.concatenate([yes, no])
-    unlabeled = answers.sample(pool.subset(pool.rows_at(answered)), UNLABELED_SAMPLE)
-    places = np.concatenate([answered, pool.first_places(unlabeled)])
+    """Returns the examples at these places, the weak ones and random others, and the places of them all."""
+    sides = [yes, no, *answers.weak_places]
+    unlabeled = answers.sample(pool.subset(pool.rows_at(np.concatenate(sides))), UNLABELED_SAMPLE)
+    places = np.concatenate([*sides, pool.first_places(unlabeled)])
+    weak_rows = pool.rows_at(np.concatenate(answers.weak_places))
+    _, sentences, copies = np.unique(weak_rows, return_inverse=True, return_counts=True)
     features = joined([pool.features(pool.rows_at(places)), *([answers.seeds] if len(answers.seeds) else [])])
     terms, layout = features.terms.tfidf(pool.idf), pool.layout(places)
     terms.eliminate_zeros()
@@ -87,10 +91,10 @@ def gather(pool: Pool, answers: LabelledRows, yes: Indices, no: Indices) -> tupl
         "windows": _window_vectors(pool, places),
         "position": layout.position,
         "reliance": layout.reliance(FULL_LENGTH),
+        "weak_shares": np.pad(1 / copies[sentences], (len(yes) + len(no), len(unlabeled))),
     }
-    roles = np.repeat(
-        np.array([POSITIVE, NEGATIVE, UNLABELED], np.uint8), [len(yes), len(no), len(unlabeled)]
-    )
+    counts = [*map(len, sides), len(unlabeled)]
+    roles = np.repeat(np.array([POSITIVE, NEGATIVE, POSITIVE, NEGATIVE, UNLABELED], np.uint8), counts)
     return TrainingSet(features.ids[: len(places)], roles, arrays, answers.prior, answers.random_seed), places
 
 
@@ -168,13 +172,13 @@ def _problem(examples: TrainingSet, extra: sparse.csr_matrix | None) -> _Problem
     if extra is not None:
         padded = sparse.vstack([extra, sparse.csr_matrix((seeds, extra.shape[1]))], "csr")
         terms = sparse.hstack([terms, padded], "csr", np.float32)
+    weak = examples.weak_shares
+    weights = np.select([examples.roles == UNLABELED, weak > 0], [WEAK_WEIGHT, COLUMN_WEIGHT * weak], 1)
     return _Problem(
         np.hstack([vectors, around]),
         terms,
         np.pad(positive, (0, seeds), constant_values=True),
-        np.pad(
-            np.where(examples.roles == UNLABELED, WEAK_WEIGHT, 1), (0, seeds), constant_values=WEAK_WEIGHT
-        ),
+        np.pad(weights, (0, seeds), constant_values=WEAK_WEIGHT),
         np.flatnonzero(examples.roles == UNLABELED),
         buckets,
         centre,

@@ -72,12 +72,12 @@ def next_batch(
         return SelectedBatch([], "all_negative")
     if size <= 0:
         return SelectedBatch([])
-    if questions == "random" or (not len(answers.positives) and not len(answers.seeds)):
-        rows = answers.sample(answers.askable, size)
-    elif questions == "snowball":
+    if questions == "snowball" and (len(answers.positives) or len(answers.seeds)):
         rows = snowball.choose(pool, answers, size)
-    else:
+    elif questions not in ("random", "snowball") and answers.has_lead:
         rows = active.choose(pool, answers, size)
+    else:
+        rows = answers.sample(answers.askable, size)
     return SelectedBatch(pool.picks(rows, answers.askable))
 
 

@@ -12,7 +12,7 @@ from snowsift.learning import recipes
 from snowsift.learning.pool import Aim, Pick
 from snowsift.learning.review_state import ReviewState
 from snowsift.learning.selection import review
-from snowsift.snowball import concepts, places, reach
+from snowsift.snowball import concepts, places, reach, weak_examples
 from snowsift.snowball.answer_log import caller, decided
 from snowsift.snowball.answers import answer_rows, messages, verdicts
 from snowsift.snowball.blinding import BlindView
@@ -168,6 +168,7 @@ class _Review:
             self._concept.prior,
             aim=cast(Aim, self._concept.aim),
             yes_in=verdicts.confirmed_documents(self._log),
+            weak=weak_examples.of(self._runtime, self._concept),
         )
 
     def _distinct(self, picks: Sequence[Pick]) -> list[Pick]:
