@@ -17,7 +17,7 @@ endif
 # Without cached bytecode, each process that the tests start would compile its libraries anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install install-deep install-dev install-browser demo demo-gwas test test-quick lint format stubs lock images bench cluster cluster-stop demo-cluster
+.PHONY: install install-deep install-dev install-browser demo demo-table demo-gwas test test-quick lint format stubs lock images bench cluster cluster-stop demo-cluster
 
 install: .venv/.installed
 	@$(BIN)/python -m deploy.programs
@@ -32,6 +32,10 @@ install-browser: install-dev
 demo: install
 	@rm -rf .demo
 	@$(BIN)/snowsift demo .demo
+
+demo-table: install
+	@rm -rf .demo-table
+	@$(BIN)/snowsift table demo .demo-table
 
 demo-gwas: install
 	@rm -rf .demo-gwas

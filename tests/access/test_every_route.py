@@ -16,11 +16,12 @@ ANYONE = SIGNING_IN | {"GET /", "GET /gwas", "POST /sign-out"}
 EVERY_ROLE = "GET |GET /documents|GET /case|GET /operations/1"
 READER = f"""{EVERY_ROLE}|GET /document(/image|/deleted)?|GET /-/passage|GET /gwas.*|POST /gwas/-/extraction
     |GET /(boilerplate|copies/1|concepts/1/copies/1)|GET /cases(.1)?|GET /counts.*
-    |GET /concepts/1(/answers|/agreement|/sentences/1|/findings.*|/models.*)?"""
+    |GET /concepts/1(/answers|/agreement|/sentences/1|/findings.*|/models.*)?
+    |GET /tables/1(/columns|/unmatched.csv|/contradictions|/export|/models.*)?"""
 ALLOWED = {
     "reader": READER,
     "reviewer": f"""{READER}|(GET|POST) (/new-concept|/concepts/1/settings|/concepts/1/(review|verify).*)
-        |POST /-/seeds
+        |POST /-/(seeds|headings)|(GET|POST) (/new-table|/tables/1/check.*)|POST /tables/1/(rows|columns|models)
         |POST /concepts/1/(budget|-/answers|models|models/1/threshold|models/1/audits.*)
         |POST /boilerplate.*
         |POST /operations/1/cancel|POST /gwas/(models|table|table/1)""",

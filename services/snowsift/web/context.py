@@ -25,6 +25,9 @@ class RequestContext:
         path = request.path_params
         self.corpus = names.corpus(f"corpora/{path['corpus']}") if "corpus" in path else ""
         self.concept = names.concept(f"{self.corpus}/concepts/{path['concept']}") if "concept" in path else ""
+        self.table = names.table(f"{self.corpus}/tables/{path['table']}") if "table" in path else ""
+        self.owner = self.concept or self.table
+        """This is the concept or the table whose models the address is about."""
 
     @property
     def client(self) -> Client:
@@ -35,6 +38,8 @@ class RequestContext:
     def html(self, template: str, **values: Any) -> str:
         if self.concept and "concept" not in values:
             values["concept"] = self.client.concept(self.concept)
+        if self.table and "curated" not in values:
+            values["curated"] = self.client.table(self.table)
         return templating.render(
             template,
             reviewer=self.reviewer,

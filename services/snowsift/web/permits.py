@@ -10,13 +10,15 @@ _ANY = ("reader", "reviewer", "ingester")
 _READ = ("reader", "reviewer")
 _REVIEW = ("reviewer",)
 _ADMIN: tuple[str, ...] = ()
-_CONCEPT = "/concepts/[^/]+"
+_CONCEPT, _TABLE = "/concepts/[^/]+", "/tables/[^/]+"
+_EITHER = f"({_CONCEPT}|{_TABLE})"
 # By the path after the corpus's own. The first that matches holds.
 _ROLES = {
     "GET": {
         "|/documents|/case|/operations/.*": _ANY,
-        f"/settings|/case/.*|{_CONCEPT}/(manage|rename|delete)": _ADMIN,
+        f"/settings|/case/.*|{_EITHER}/(manage|rename|delete)": _ADMIN,
         f"/new-concept|{_CONCEPT}/(review.*|verify.*|settings)": _REVIEW,
+        f"/new-table|{_TABLE}/check.*": _REVIEW,
         ".*": _READ,
     },
     "POST": {
@@ -24,8 +26,8 @@ _ROLES = {
         "/document/(retry|replace|details)|/case/details|/-/details": ("ingester",),
         "/case/.*": _ADMIN,
         "/operations/.*": ("reviewer", "ingester"),
-        f"/(rename|delete)|{_CONCEPT}/(manage|rename|delete)": _ADMIN,
-        f"/document/.*|{_CONCEPT}/models/(roll-back|[^/]+/(promote|delete))": _ADMIN,
+        f"/(rename|delete)|{_EITHER}/(manage|rename|delete)": _ADMIN,
+        f"/document/.*|{_EITHER}/models/(roll-back|[^/]+/(promote|delete))": _ADMIN,
         "/gwas/(models/import|models/.*/delete|table/[^/]+/delete)": _ADMIN,
         "/gwas/-/extraction": _READ,
         ".*": _REVIEW,

@@ -15,7 +15,9 @@ from snowsift.web.guard import Guard
 from snowsift.web.identity import Identity
 
 SCREENS = [
-    import_module(module.name) for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}.")
+    import_module(module.name)
+    for module in pkgutil.walk_packages(routes.__path__, f"{routes.__name__}.")
+    if not module.ispkg
 ]
 
 

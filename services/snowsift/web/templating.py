@@ -7,9 +7,9 @@ from markupsafe import Markup
 
 from snowsift import names
 from snowsift.corpus_access import reading
-from snowsift.presentation import charts, figures, rows
+from snowsift.presentation import case_table, charts, figures, rows
 from snowsift.text import plurals
-from snowsift.v1 import corpus_pb2, inference_pb2, snowball_pb2
+from snowsift.v1 import corpus_pb2, inference_pb2, snowball_pb2, table_pb2
 from snowsift.web import urls
 
 
@@ -45,12 +45,16 @@ _environment.globals.update(
     Progress=snowball_pb2.ReviewProgress,
     corpus="",
     concept=None,
+    curated=None,
 )
 _environment.filters.update(
     id=names.last,
     tail=tail,
     number="{:,}".format,
     score="{:.2f}".format,
+    share="{:.0%}".format,
+    probability=case_table.percentage,
+    column_kind=lambda value: rows.word(table_pb2.TableColumn.Kind, value).replace(" ", "_"),
     when=figures.date,
     verdict=lambda value: rows.word(snowball_pb2.Verdict, value),
     origin=lambda value: rows.word(snowball_pb2.Origin, value),

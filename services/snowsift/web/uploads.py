@@ -14,6 +14,12 @@ from snowsift.system.scratch import scratch_folder
 
 _FOLDER = re.compile(r"\S*/upload-\w+/")
 _NAME_BYTES = 200
+_TABLE_OPTIONS = {
+    "with --key": "under “Key”",
+    "add --replace": "import it with “Drop what the file lacks”",
+    "with --match documents or --match cases": "again, and say what the keys name",
+    "`snowsift table unmatched`": "“Rows and columns”",
+}
 
 
 @contextmanager
@@ -42,3 +48,10 @@ def saving() -> Iterator[Callable[[UploadFile], Path]]:
 def without_folders(text: str) -> str:
     """Removes the temporary folders from a message, since the user knows a file only by its name."""
     return _FOLDER.sub("", text)
+
+
+def for_table_form(message: str) -> str:
+    """Rewords a message on a curated table, since the page has a field where a command has an option."""
+    for option, field in _TABLE_OPTIONS.items():
+        message = message.replace(option, field)
+    return message

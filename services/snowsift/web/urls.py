@@ -6,6 +6,7 @@ from snowsift.v1.common_pb2 import Occurrence
 
 CORPUS = "/corpora/{corpus}"
 CONCEPT = f"{CORPUS}/concepts/{{concept}}"
+TABLE = f"{CORPUS}/tables/{{table}}"
 
 
 def link(path: str, /, **query: object) -> str:

@@ -13,7 +13,10 @@ router = APIRouter()
 
 @router.get("/")
 def home(context: Context) -> Response:
-    listed = [(corpus, list(context.client.concepts(corpus.name))) for corpus in context.client.corpora()]
+    client = context.client
+    listed = [
+        (each, list(client.concepts(each.name)), list(client.tables(each.name))) for each in client.corpora()
+    ]
     is_admin = any(role == "admin" for _, role in context.visitor.roles)
     return context.show("home.html", corpora=listed, makes_corpora=is_admin)
 
@@ -27,7 +30,8 @@ def create(context: Context, name: Text = "") -> Response:
 @router.get(CORPUS)
 def overview(context: Context) -> Response:
     held = context.client.corpus(context.corpus)
-    return context.show("corpus.html", held=held, concepts=list(context.client.concepts(context.corpus)))
+    concepts, tables = context.client.concepts(context.corpus), context.client.tables(context.corpus)
+    return context.show("corpus.html", held=held, concepts=list(concepts), tables=list(tables))
 
 
 @router.get(f"{CORPUS}/settings")
@@ -44,7 +48,7 @@ def rename_corpus(context: Context, etag: Text, name: Text = "") -> Response:
 
 @router.post(f"{CORPUS}/delete")
 def delete_corpus(context: Context, etag: Text, effects: Text, name: Text = "") -> Response:
-    _check_typed(name, context.corpus)
+    check_typed(name, context.corpus)
     context.client.delete_corpus(context.corpus, force=True, etag=etag, effects=effects)
     return context.go("/")
 
@@ -64,11 +68,11 @@ def rename_concept(context: Context, etag: Text, name: Text = "") -> Response:
 
 @router.post(f"{CONCEPT}/delete")
 def delete_concept(context: Context, etag: Text, effects: Text, name: Text = "") -> Response:
-    _check_typed(name, context.concept)
+    check_typed(name, context.concept)
     context.client.delete_concept(context.concept, force=True, etag=etag, effects=effects)
     return context.go(context.corpus)
 
 
-def _check_typed(typed: str, resource: str) -> None:
+def check_typed(typed: str, resource: str) -> None:
     if typed.strip() != names.last(resource):
         raise InvalidArgument(f"Nothing was deleted. Type {names.last(resource)} to confirm.")

@@ -1,4 +1,7 @@
-"""These routes train a concept's models, and compare, move, promote, delete and report on them."""
+"""These routes train a concept's models, and compare, move, promote, delete and report on them.
+
+Those that use `context.owner` serve a curated table's models too.
+"""
 
 from contextlib import suppress
 from functools import partial
@@ -15,7 +18,7 @@ from snowsift.v1.training_pb2 import Model
 from snowsift.web.context import PAGE_SIZE, Context, RequestContext, download
 from snowsift.web.curve_chart import CurveChart
 from snowsift.web.fields import Checkbox, InForm, InPath, InQuery, Text
-from snowsift.web.routes.operations import running
+from snowsift.web.routes.operations import trainings
 from snowsift.web.urls import CONCEPT
 
 router = APIRouter(prefix=f"{CONCEPT}/models")
@@ -27,15 +30,14 @@ _REPORT_POLICY = (
 
 @router.get("")
 def listing(context: Context, sharing: str = "") -> Response:
-    training = [name for name, state in running(context, "train") if state.target == context.concept]
-    models = list(context.client.models(context.concept))
+    models = list(context.client.models(context.owner))
     previous = None
     with suppress(NotFound, FailedPrecondition):
-        previous = context.client.model(context.concept, "previous")
+        previous = context.client.model(context.owner, "previous")
     return context.show(
         "models.html",
         models=models,
-        training=training,
+        training=trainings(context),
         previous=previous,
         pair=comparisons.usual_pair(models),
         words=comparisons,
@@ -45,13 +47,13 @@ def listing(context: Context, sharing: str = "") -> Response:
 
 @router.post("")
 def train(context: Context, recipe: Text = "") -> Response:
-    return context.go(context.client.start_training(context.concept, recipe=recipe).name)
+    return context.go(context.client.start_training(context.owner, recipe=recipe).name)
 
 
 @router.post("/roll-back")
 def roll_back(context: Context, version: InForm = 0, etag: Text = "") -> Response:
-    context.client.promote(context.concept, version or "previous", etag=etag)
-    return context.go(f"{context.concept}/models")
+    context.client.promote(context.owner, version or "previous", etag=etag)
+    return context.go(f"{context.owner}/models")
 
 
 @router.get("/compare")
@@ -90,14 +92,14 @@ def model(context: Context, version: InPath) -> Response:
 
 @router.post("/{version}/promote")
 def promote(context: Context, version: InPath, etag: Text = "") -> Response:
-    return context.go(context.client.promote(context.concept, version, etag=etag).name)
+    return context.go(context.client.promote(context.owner, version, etag=etag).name)
 
 
 @router.post("/{version}/delete")
 def delete(context: Context, version: InPath, etag: Text = "", force: Checkbox = False) -> Response:
-    deleted = context.client.delete_model(context.concept, version, force, etag=etag)
+    deleted = context.client.delete_model(context.owner, version, force, etag=etag)
     sharing = ",".join(model.name.split("/", 3)[3] for model in deleted.sharing)
-    return context.go(f"{context.concept}/models", sharing=sharing)
+    return context.go(f"{context.owner}/models", sharing=sharing)
 
 
 @router.get("/{version}/threshold")
@@ -141,8 +143,8 @@ def report(context: Context, version: InPath) -> Response:
 
 @router.get("/{version}/model.zip")
 def file(context: Context, version: InPath) -> Response:
-    data = context.client.export_model(context.concept, version)
-    return download(f"{names.last(context.concept)}-{version}.zip", data, "application/zip")
+    data = context.client.export_model(context.owner, version)
+    return download(f"{names.last(context.owner)}-{version}.zip", data, "application/zip")
 
 
 def _progress(context: RequestContext, error: FailedPrecondition) -> OperationMetadata:

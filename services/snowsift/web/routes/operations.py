@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fastapi import APIRouter, Response
 
+from snowsift import names
 from snowsift.v1.common_pb2 import OperationMetadata
 from snowsift.v1.gwas_pb2 import GwasArticle
 from snowsift.v1.training_pb2 import Model
@@ -24,14 +25,23 @@ def running(context: RequestContext, kind: str) -> Iterator[tuple[str, Operation
             yield operation.name, state
 
 
+def trainings(context: RequestContext) -> list[str]:
+    """Returns the operations that are training the address's concept or table."""
+    return [name for name, state in running(context, "train") if state.target == context.owner]
+
+
 @router.get("/{operation}")
 def watch(context: Context, operation: str) -> Response:
     job = context.client.poll(f"{context.corpus}/operations/{operation}")
     state = OperationMetadata.FromString(job.metadata.value)
-    concept, back, left_out = None, context.corpus, []
-    if state.kind == "train":
+    concept, table, back, left_out = None, None, context.corpus, []
+    if state.kind == "train" and job.HasField("response"):
+        return context.go(Model.FromString(job.response.value).name)
+    if state.kind in ("train", "import table") and names.is_table(state.target):
+        table, back = context.client.table(state.target), f"{state.target}/columns"
         if job.HasField("response"):
-            return context.go(Model.FromString(job.response.value).name)
+            return context.go(back, imported=operation)
+    elif state.kind == "train":
         concept, back = context.client.concept(state.target), f"{state.target}/models"
     elif state.kind == "gwas-train":
         back = f"{context.corpus}/gwas/models"
@@ -40,9 +50,16 @@ def watch(context: Context, operation: str) -> Response:
             for article in (context.client.gwas_articles(job) if job.done else ())
             if article.state != GwasArticle.STATE_READY
         ]
-    error = uploads.without_folders(job.error.message)
+    error = uploads.for_table_form(uploads.without_folders(job.error.message))
     return context.show(
-        "operation.html", concept=concept, job=job, state=state, error=error, back=back, left_out=left_out
+        "operation.html",
+        concept=concept,
+        curated=table,
+        job=job,
+        state=state,
+        error=error,
+        back=back,
+        left_out=left_out,
     )
 
 

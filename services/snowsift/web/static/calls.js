@@ -84,3 +84,18 @@ export function oneAtATime(action) {
     }
   };
 }
+
+// Returns a function that runs an action unless the screen is busy with another, and shows its failure.
+export function runner(screen, problem) {
+  return async (action) => {
+    if (screen.ariaBusy) return;
+    screen.ariaBusy = true;
+    say(problem, "");
+    try {
+      await action();
+    } catch (failure) {
+      say(problem, failure.message);
+    }
+    screen.ariaBusy = null;
+  };
+}

@@ -6,9 +6,9 @@ import { outbox, pending, put } from "./outbox.js";
 
 const DONE = "snowsift.done";
 
-async function submit(form) {
+async function submit(form, button) {
   const problem = form.querySelector("[data-problem]");
-  const fields = new FormData(form);
+  const fields = new FormData(form, button);
   const { into, done } = form.dataset;
   form.setAttribute("aria-busy", "true");
   say(problem, "");
@@ -33,7 +33,7 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   if (form.method !== "post") return;
   event.preventDefault();
-  if (!form.hasAttribute("aria-busy") && (!form.dataset.confirm || confirm(form.dataset.confirm))) submit(form);
+  if (!form.hasAttribute("aria-busy") && (!form.dataset.confirm || confirm(form.dataset.confirm))) submit(form, event.submitter);
 });
 
 // The Back button can restore a page as it was left, with its form still busy.

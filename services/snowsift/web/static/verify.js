@@ -1,11 +1,12 @@
 // Asks about one case at a time. A key counts only once the case is in view, and its verdict is saved before the next.
 
-import { byId, call, oneAtATime, say, swap } from "./calls.js";
+import { byId, call, oneAtATime, runner, say, swap } from "./calls.js";
 import { showPassage } from "./passage.js";
 
 const [screen, shown, whole] = ["verifying", "case", "whole"].map(byId);
 const { order, also, ...named } = JSON.parse(screen.dataset.wanted);
 const given = [];
+const run = runner(screen, byId("problem"));
 let undoId;
 
 const card = () => shown.querySelector("article");
@@ -100,18 +101,6 @@ function toggle() {
   whole.hidden = true;
   byId("main").focus({ preventScroll: true });
   showMarked();
-}
-
-async function run(action) {
-  if (screen.ariaBusy) return;
-  screen.ariaBusy = true;
-  say(byId("problem"), "");
-  try {
-    await action();
-  } catch (failure) {
-    say(byId("problem"), failure.message);
-  }
-  screen.ariaBusy = null;
 }
 
 const ACTIONS = { y: () => give("yes"), n: () => give("no"), u: () => give("unsure"), z: undo, o: toggle };

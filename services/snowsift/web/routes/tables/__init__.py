@@ -1,0 +1,1 @@
+"""This package serves the screens of a curated table."""
