@@ -21,7 +21,8 @@ READER = f"""{EVERY_ROLE}|GET /document(/image|/deleted)?|GET /-/passage|GET /gw
 ALLOWED = {
     "reader": READER,
     "reviewer": f"""{READER}|(GET|POST) (/new-concept|/concepts/1/settings|/concepts/1/(review|verify).*)
-        |POST /-/(seeds|headings)|(GET|POST) (/new-table|/tables/1/check.*)|POST /tables/1/(rows|columns|models)
+        |POST /-/(seeds|headings)|(GET|POST) (/new-table|/tables/1/(check.*|new-concept))
+        |POST /tables/1/(rows|columns|models)
         |POST /concepts/1/(budget|-/answers|models|models/1/threshold|models/1/audits.*)
         |POST /boilerplate.*
         |POST /operations/1/cancel|POST /gwas/(models|table|table/1)""",

@@ -18,7 +18,7 @@ _ROLES = {
         "|/documents|/case|/operations/.*": _ANY,
         f"/settings|/case/.*|{_EITHER}/(manage|rename|delete)": _ADMIN,
         f"/new-concept|{_CONCEPT}/(review.*|verify.*|settings)": _REVIEW,
-        f"/new-table|{_TABLE}/check.*": _REVIEW,
+        f"/new-table|{_TABLE}/(check.*|new-concept)": _REVIEW,
         ".*": _READ,
     },
     "POST": {

@@ -35,9 +35,12 @@ def watch(context: Context, operation: str) -> Response:
     job = context.client.poll(f"{context.corpus}/operations/{operation}")
     state = OperationMetadata.FromString(job.metadata.value)
     concept, table, back, left_out = None, None, context.corpus, []
-    if state.kind == "train" and job.HasField("response"):
-        return context.go(Model.FromString(job.response.value).name)
-    if state.kind in ("train", "import table") and names.is_table(state.target):
+    if job.response.Is(Model.DESCRIPTOR):
+        model = Model.FromString(job.response.value).name
+        return context.go(
+            f"{names.split_model(model)[0]}/review" if state.kind == "train from column" else model
+        )
+    if state.kind in ("train", "train from column", "import table") and names.is_table(state.target):
         table, back = context.client.table(state.target), f"{state.target}/columns"
         if job.HasField("response"):
             return context.go(back, imported=operation)

@@ -37,13 +37,12 @@ function show(html) {
 
 async function ask(first = {}, done = []) {
   try {
-    do {
-      show((await call(address("cell"), { cells, column, offset, passed: [...skipped, ...done], ...first })).text);
-    } while (shown.querySelector("[data-filling]") && (await pause(1000), true));
+    show((await call(address("cell"), { cells, column, offset, passed: [...skipped, ...done], ...first })).text);
   } catch (failure) {
     show("");
     throw new Error(`${failure.cause} Reload this page to go on.`);
   }
+  if (shown.querySelector("[data-filling]")) await pause(1000).then(() => ask(first, done));
 }
 
 async function give(values) {

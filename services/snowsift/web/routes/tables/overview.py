@@ -1,4 +1,4 @@
-"""These routes show a table's figures and contradictions, and export, rename and delete it."""
+"""These routes show a table's figures and contradictions, export and manage it, and start a concept."""
 
 from itertools import islice
 from typing import Literal
@@ -51,6 +51,17 @@ def export(context: Context, kind: Literal["csv", "xlsx"] = "csv", only_sure: bo
         data = context.client.export_table(context.table, kind, only_sure=only_sure)
     media_type = workbooks.MEDIA_TYPE if kind == "xlsx" else "text/csv"
     return download(f"{names.last(context.table)}.{kind}", data, media_type)
+
+
+@router.get("/new-concept")
+def blank_concept(context: Context, column: str) -> Response:
+    return context.show("tables/concept.html", column=column)
+
+
+@router.post("/new-concept")
+def start_concept(context: Context, column: str, name: Text = "", definition: Text = "") -> Response:
+    id_, definition = "-".join(name.split()), "\n".join(definition.splitlines())
+    return context.go(context.client.start_concept_from_column(context.table, column, id_, definition).name)
 
 
 @router.get("/manage")
