@@ -30,7 +30,7 @@ ALLOWED = {
         TrainModel MoveThreshold CreateAudit NextAuditBatch EvaluateModel CancelOperation TrainGwasModel
         LabelArticles EvaluateGwasRecipe DeleteGwasResults CreateGwasEntry UpdateGwasEntry
         NextCase CreateCaseVerdict UndoCaseVerdict SuggestWordings CreateExclusion DeleteExclusion
-        ImportTable UpdateTableColumn CreateCorrection UndoCorrection""",
+        ImportTable UpdateTableColumn CreateCorrection UndoCorrection CreateConceptFromColumn""",
     "ingester": f"""{EVERYONE} ImportDocument RetryDocument ListParkedMessages CancelOperation
         ReportImportProblem DeleteImportProblem BatchUpdateDocuments BatchUpdateCases""",
 }

@@ -6,9 +6,9 @@ import openpyxl
 import pytest
 
 from snowsift import limits
+from snowsift.corpus_access.keys import KeyIndex, key_of, kind_of
 from snowsift.documents.tabular import curated
 from snowsift.errors import InvalidArgument
-from snowsift.training.tables.keys import KeyIndex
 
 HEADINGS, ROWS = ["doc", "size", "site"], [("r1", "1,5", "côlon; rein"), ("r2", "2,5", "lung; liver")]
 CLEAN = 'doc,size,site\nr1,"1,5",côlon; rein\nr2,"2,5",lung; liver\n'
@@ -91,3 +91,30 @@ def test_a_key_finds_its_document_and_is_never_guessed(keys, found):
     ids = ["a/x.pdf", "b/x.pdf", "a/y.pdf", "z.txt", "0042.pdf"]
     matches = KeyIndex({id_: id_ for id_ in ids}, is_by_case=False).match(keys)
     assert [list(matches[key]) for key in keys] == found
+
+
+@pytest.mark.parametrize(
+    ("keys", "found"),
+    [
+        (["4 711", "47 11"], [["4711"], []]),
+        (["\uff14\uff17\uff11\uff11", "1 234"], [["4711"], ["1 234"]]),
+        (["4711", "4,711", "01234"], [["4711"], [], ["1 234", "1234"]]),
+    ],
+)
+def test_a_number_finds_its_case_however_it_is_typed_and_joins_no_two(keys, found):
+    matches = KeyIndex({id_: id_ for id_ in ("4711", "1 234", "1234")}, is_by_case=True).match(keys)
+    assert [list(matches[key]) for key in keys] == found
+
+
+@pytest.mark.parametrize(
+    ("key", "its_document", "new_keys"),
+    [
+        ("a", "x/a.txt", {"y/b.PDF": "b", "b.dat": "b", "EX-10.2 Lease": "EX-10.2 Lease", "S24.A": "S24.A"}),
+        ("a", "a", {"b.txt": "b", "H/24/7": "H/24/7", "1.2.840": "1.2.840"}),
+        ("x/a", "x/a.txt", {"y/b.pdf": "y/b"}),
+        ("a.txt", "x/a.txt", {"y/b.pdf": "b.pdf"}),
+        ("a.txt", "a.txt", {"y/b.pdf": "y/b.pdf"}),
+    ],
+)
+def test_a_new_document_gets_a_key_like_those_of_the_table(key, its_document, new_keys):
+    assert {id_: key_of(kind_of(key, its_document), id_) for id_ in new_keys} == new_keys

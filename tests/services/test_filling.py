@@ -22,7 +22,7 @@ from snowsift.presentation import filled
 from snowsift.presentation.rows import for_spreadsheet, word
 from snowsift.v1.filling_pb2 import FilledCell
 from snowsift.v1.inference_pb2 import CaseRowCriteria, FindingChange
-from tests.registry import SITES, SMOKER, put_all, report, trained_table
+from tests.registry import SITES, SMOKER, SMOKES, put_all, report, trained_table
 from tests.support import only_on_sqlite, put, write_files
 
 BROKEN = b"%PDF-1.7 and nothing more"
@@ -291,6 +291,31 @@ def test_cells_are_reviewed_least_certain_first_and_exported(client, make_table,
         None,
     ]
     assert ("b", "Site", "LUNG", 0.7, "to check", SITES["LUNG"], "kb/b.txt", 1, None) in book["Cells"].values
+
+
+@only_on_sqlite
+def test_keys_and_values_may_be_written_in_other_ways(client, corpus, make_table, run):
+    texts = {"p/007.txt": report("LUNG", True), "q/b.txt": report("SKIN"), "r/b.txt": report("SKIN")}
+    table = make_table(texts, f"Report,Site,{SMOKER}", "7,LUNG,Y")
+    client.update_column(table, SMOKER, kind="yes_no")
+    smoker = client.filled_rows_page(table, wait=True).rows[0].cells[1]
+    assert (filled.texts([*smoker.values, *smoker.alternatives]), smoker.values[0].passage.text) == (
+        ["Y", "No"],
+        SMOKES,
+    )
+    yes = CaseRowCriteria(values=[CaseRowCriteria.Value(column=SMOKER, text="yes")])
+    assert [row.case_id for row in client.case_rows(corpus, yes)] == ["p"]
+    assert "Site of p/007.txt is now NOSE" in run("table correct {t} 7 Site NOSE").err
+    assert [row["Report"] for row in table_of(run("table export {t}"))] == ["7", "q/b.txt", "r/b.txt"]
+
+
+@only_on_sqlite
+def test_among_cases_a_document_without_one_is_reviewed_too(client, make_table, run):
+    table = make_table({"old/1.txt": report("SKIN"), "alone.txt": report("LUNG")}, "Patient,Site", "old,SKIN")
+    run("table review {t} --document alone.txt --state sure --state to-check --column Site", keys=["o", "x"])
+    assert sites(client.filled_rows(table))["alone.txt"] == "(none)"
+    assert "had given none" in run("table correct {t} alone.txt Site EYE").err
+    assert table_of(run("table export {t}"))[1]["Site"] == "EYE"
 
 
 def test_a_case_shows_the_values_of_its_documents(client, corpus, make_table, run, tmp_path):

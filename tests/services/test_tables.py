@@ -165,6 +165,46 @@ def test_rows_and_corrections_follow_their_cases(client, corpus, table, save, sa
     assert (client.table(table).row_count, client.table(table).correction_count) == (1, 0)
 
 
+def test_a_document_without_a_case_is_corrected_and_takes_that_into_its_case(
+    client, corpus, table, save, said
+):
+    put_all(client, corpus, dict.fromkeys(["a.txt", "b.txt"], HARMLESS), {"a.txt": "412"})
+    client.import_table(table, save("patient,site", "412,lung", "0412,skin"))
+    client.update_column(table, "site", kind="category", separator=";")
+    given = client.correct(table, "site", ["SKIN", "nose"], document_id="b.txt")
+    assert (given.document_id, given.values, given.new_values) == ("b.txt", ["skin", "nose"], ["nose"])
+    with pytest.raises(InvalidArgument, match="name the case"):
+        client.correct(table, "site", "nose", document_id="a.txt")
+    client.update_document(corpus, "b.txt", case="7")
+    assert said(table) == {"412": {"site": ["lung"]}, "7": {"site": ["skin", "nose"]}}
+    client.delete_document(corpus, "b.txt")
+    client.delete_case(corpus, "412", force=True)
+    assert (said(table), problems(client, table)) == ({}, {"0412": "NO_MATCH"})
+
+
+@only_on_sqlite
+def test_rows_that_repeat_differ_only_in_their_meaning(client, corpus, table, save, said):
+    put(client, corpus, "a.txt", HARMLESS)
+    client.import_table(
+        table, save("file,smoker,seen,site", "a,Y,2024-03-25,N/A", "a,yes,25 March 2024,lung")
+    )
+    client.update_column(table, "smoker", kind="yes_no")
+    client.update_column(table, "seen", kind="date")
+    assert said(table) == {"a.txt": {"smoker": ["yes"], "seen": ["25 March 2024"], "site": ["lung"]}}
+
+
+@only_on_sqlite
+def test_the_last_rows_that_nobody_reached_say_nothing(client, corpus, table, save, said):
+    # By their ids, the blank rows would lie between the others.
+    filled = [f"{2 * at:02},{'lung' if at % 2 else 'skin'},{'x' * (at < 6)}" for at in range(12)]
+    blank = [f"{2 * at + 1:02},," for at in range(5)]
+    put_all(client, corpus, {f"{line[:2]}.txt": HARMLESS for line in (*filled, *blank)})
+    result = client.import_table(table, save("file,site,smoker", *filled, *blank))
+    assert "one block of rows" in result.table.columns[0].reason
+    assert result.notes == ["Rows that are blank throughout, and count as not abstracted: 5."]
+    assert (said(table)["01.txt"], said(table)["22.txt"]) == ({}, {"site": ["lung"], "smoker": []})
+
+
 @only_on_sqlite
 def test_tables_and_concepts_share_their_names(client, corpus, table, save):
     file, short = save("file,site", "1,lung"), names.last(corpus)

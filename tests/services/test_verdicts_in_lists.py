@@ -17,6 +17,7 @@ def test_a_no_holds_for_each_document_of_its_case_and_a_finding_that_is_left_say
     put(client, corpus, "b.txt", FILLER[2], case_id="ann")
     put(client, corpus, "alone.txt", FILLER[2])
     concept = trained(client, corpus)
+    client.promote(concept)
 
     def listed(**options):
         rows = client.summaries(concept, **options)
@@ -24,6 +25,8 @@ def test_a_no_holds_for_each_document_of_its_case_and_a_finding_that_is_left_say
 
     client.verify_case(client.next_case(concept, case="ann").question, "no", passages=[])
     client.verify_case(client.next_case(concept, document_id="alone.txt").question, "yes")
+    told = [each for each in client.finding_changes(corpus) if each.kind == each.KIND_VERDICT_CHANGED]
+    assert [(each.case_id, each.document_id) for each in told] == [("ann", ""), ("", "alone.txt")]
     letters = FindingCriteria(documents=DocumentCriteria(type="letter"))
     assert listed()["a.txt"] == listed(by_case=True, criteria=letters)["ann"] == (STATUS_NOTHING_FOUND, True)
     assert listed()["alone.txt"] == listed(by_case=True)["alone.txt"] == (STATUS_CONFIRMED, True)

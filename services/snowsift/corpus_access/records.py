@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import islice
-from pathlib import PurePosixPath
 
 from snowsift.corpus_access import corpus_client
 from snowsift.internal.v1.corpus_pb2 import Place, StoredDocument
@@ -11,18 +10,11 @@ from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.storage.database import batched
 from snowsift.text.identity import normalize
 from snowsift.v1.common_pb2 import Occurrence
-from snowsift.v1.table_pb2 import Table
 
 
 def order(date: str, document_id: str) -> tuple[bool, str, str]:
     """Returns the key that sorts a case's documents: by date, and those without one last."""
     return not date, date, document_id
-
-
-def key_of(kind: Table.KeyKind.ValueType, document_id: str) -> str:
-    """Returns a document's key, as a table with such keys writes it."""
-    path = PurePosixPath(document_id)
-    return {Table.KEY_KIND_FILE_NAME: path.name, Table.KEY_KIND_FILE_STEM: path.stem}.get(kind) or document_id
 
 
 def sentence_of(occurrence: Occurrence) -> Sentence:

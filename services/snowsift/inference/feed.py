@@ -122,6 +122,13 @@ class Writer:
         change = partial(FindingChange, kind=FindingChange.KIND_ROW_CHANGED, table=table)
         self._append(("", change(case_id=case, document_id=id_, cause=cause)) for case, id_, cause in rows)
 
+    def tell_of_verdict(self, concept: str, case_id: str, document_id: str) -> None:
+        """Adds an entry if the concept has a promoted model. Like a row's, it holds no value."""
+        if self.promoted_model(concept):
+            change = FindingChange(concept=concept, case_id=case_id, document_id=document_id)
+            change.kind, change.cause = FindingChange.KIND_VERDICT_CHANGED, FindingChange.CAUSE_ANSWER
+            self._append(iter([("", change)]))
+
     def tell_of_case(self, change: Change) -> bool:
         """Adds an entry for a change to a case, and returns whether the change is new.
 
@@ -225,7 +232,7 @@ def _blank(entries: Iterable[FeedEntry], is_meant: Callable[[str, str], bool]) -
         if change.concept and is_meant(change.concept, entry.revision_key):
             if change.HasField("finding"):
                 change.finding.CopyFrom(pb.Finding(finding_id=change.finding.finding_id))
-            else:
+            elif change.HasField("summary"):
                 change.summary.CopyFrom(
                     pb.Summary(document_id=change.document_id, model=change.summary.model)
                 )

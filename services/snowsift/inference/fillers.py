@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from snowsift import names
-from snowsift.corpus_access import records
+from snowsift.corpus_access import keys
 from snowsift.corpus_access.context import Runtime
+from snowsift.curation.kinds import key_of
 from snowsift.curation.model import TableModel
-from snowsift.curation.records import Cell, Value
+from snowsift.curation.records import Cell, Column, Value
 from snowsift.errors import InvalidArgument
 from snowsift.inference.extractors import CACHED_MODELS, model_file
 from snowsift.inference.publishing import lasting
@@ -46,7 +47,7 @@ class Filler:
         return self.table.key_kind == Table.KEY_KIND_CASE
 
     def key(self, case_id: str, document_id: str) -> str:
-        return (self.by_case and case_id) or records.key_of(self.table.key_kind, document_id)
+        return (self.by_case and case_id) or keys.key_of(self.table.key_kind, document_id)
 
     def fill(self, readings: Sequence[Reading]) -> list[list[FilledCell]]:
         """Returns each reading's cells, whose passages have only a document's id and an index.
@@ -74,6 +75,39 @@ class Filler:
                     self._abstaining("It could not be read." if reading.unread else "It has no text.")
                 )
         return rows
+
+    def overridden(self, cell: FilledCell, curated: ListCuratedRowsResponse.Row) -> FilledCell:
+        """Returns the cell that users see. What the model thought otherwise becomes the alternatives."""
+        if cell.column not in curated.cells:
+            return cell
+        given, thought = (
+            curated.cells[cell.column],
+            self.distinct(cell.column, [*cell.values, *cell.alternatives]),
+        )
+        state = FilledCell.STATE_CORRECTED if given.correction else FilledCell.STATE_CURATED
+        shown = FilledCell(column=cell.column, state=state, correction=given.correction)
+        for text in given.values:
+            value = shown.values.add()
+            value.CopyFrom(thought.pop(self.value_key(cell.column, text), FilledCell.Value()))
+            value.text = text
+        shown.alternatives.extend(thought.values())
+        return shown
+
+    def value_key(self, column: str, text: str) -> str:
+        """Returns what the spellings of a value share, such as "Y" and "yes", in one line."""
+        own = self._columns.get(column) or Column(column, "none")
+        return " ".join((key_of(own, text) or text).replace("\0", " ").split())
+
+    def distinct(self, column: str, values: Iterable[FilledCell.Value]) -> dict[str, FilledCell.Value]:
+        """Returns the first value for each key."""
+        first: dict[str, FilledCell.Value] = {}
+        for value in values:
+            first.setdefault(self.value_key(column, value.text), value)
+        return first
+
+    @cached_property
+    def _columns(self) -> dict[str, Column]:
+        return {column.name: column for column in self.model.columns} if self.model else {}
 
     def _abstaining(self, cause: str) -> list[FilledCell]:
         state = FilledCell.STATE_ABSTAINED
@@ -106,34 +140,6 @@ class Fillers:
 
     def _download(self, name: str, _created: int) -> TableModel:
         return TableModel.from_bytes(model_file(self._peers, name))
-
-
-def overridden(cell: FilledCell, curated: ListCuratedRowsResponse.Row) -> FilledCell:
-    """Returns the cell that users see. What the model thought otherwise becomes the alternatives."""
-    if cell.column not in curated.cells:
-        return cell
-    given = curated.cells[cell.column]
-    thought = {value_key(value.text): value for value in distinct([*cell.values, *cell.alternatives])}
-    state = FilledCell.STATE_CORRECTED if given.correction else FilledCell.STATE_CURATED
-    shown = FilledCell(column=cell.column, state=state, correction=given.correction)
-    for text in given.values:
-        value = shown.values.add()
-        value.CopyFrom(thought.pop(value_key(text), FilledCell.Value()))
-        value.text = text
-    shown.alternatives.extend(thought.values())
-    return shown
-
-
-def value_key(text: str) -> str:
-    """Returns the form in which values are compared."""
-    return " ".join(text.replace("\0", " ").split()).casefold()
-
-
-def distinct(values: Iterable[FilledCell.Value]) -> list[FilledCell.Value]:
-    first: dict[str, FilledCell.Value] = {}
-    for value in values:
-        first.setdefault(value_key(value.text), value)
-    return list(first.values())
 
 
 def _cell(column: str, cell: Cell, document_ids: Sequence[str], unread: str) -> FilledCell:

@@ -723,6 +723,8 @@ class FindingChange(_message.Message):
         """A case was deleted, or an alias with its case. The changes of its documents come before this."""
         KIND_ROW_CHANGED: FindingChange._Kind.ValueType  # 9
         """The row that `table` has for a document or a case is new, changed or gone."""
+        KIND_VERDICT_CHANGED: FindingChange._Kind.ValueType  # 10
+        """A verdict on `concept` was given or undone, for a case or for a document without one."""
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
         """What changed."""
@@ -749,6 +751,8 @@ class FindingChange(_message.Message):
     """A case was deleted, or an alias with its case. The changes of its documents come before this."""
     KIND_ROW_CHANGED: FindingChange.Kind.ValueType  # 9
     """The row that `table` has for a document or a case is new, changed or gone."""
+    KIND_VERDICT_CHANGED: FindingChange.Kind.ValueType  # 10
+    """A verdict on `concept` was given or undone, for a case or for a document without one."""
 
     class _Cause:
         ValueType = _typing.NewType("ValueType", _builtins.int)

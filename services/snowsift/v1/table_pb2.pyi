@@ -44,6 +44,8 @@ class Table(_message.Message):
         """A document, by that name without its extension, such as `a`."""
         KEY_KIND_CASE: Table._KeyKind.ValueType  # 4
         """A case."""
+        KEY_KIND_DOCUMENT_STEM: Table._KeyKind.ValueType  # 5
+        """A document, by its id without any extension, such as `scans/a`, or the id of a note in a table of notes."""
 
     class KeyKind(_KeyKind, metaclass=_KeyKindEnumTypeWrapper):
         """What a row's key names."""
@@ -58,6 +60,8 @@ class Table(_message.Message):
     """A document, by that name without its extension, such as `a`."""
     KEY_KIND_CASE: Table.KeyKind.ValueType  # 4
     """A case."""
+    KEY_KIND_DOCUMENT_STEM: Table.KeyKind.ValueType  # 5
+    """A document, by its id without any extension, such as `scans/a`, or the id of a note in a table of notes."""
 
     NAME_FIELD_NUMBER: _builtins.int
     KEY_COLUMN_FIELD_NUMBER: _builtins.int
@@ -443,10 +447,11 @@ class Correction(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     UNDONE_FIELD_NUMBER: _builtins.int
     STANDS_FIELD_NUMBER: _builtins.int
+    NEW_VALUES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/tables/{table}/corrections/{correction}`."""
     document_id: _builtins.str
-    """The document, in a table whose keys name documents."""
+    """The document, in a table whose keys name documents, or if it has no case."""
     case_id: _builtins.str
     """The case, in a table whose keys name cases."""
     column: _builtins.str
@@ -465,6 +470,10 @@ class Correction(_message.Message):
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When."""
 
+    @_builtins.property
+    def new_values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The categories among the values that no row has, and that may be slips. Only CreateCorrection sets it."""
+
     def __init__(
         self,
         *,
@@ -477,10 +486,11 @@ class Correction(_message.Message):
         create_time: _timestamp_pb2.Timestamp | None = ...,
         undone: _builtins.bool = ...,
         stands: _builtins.bool = ...,
+        new_values: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "column", b"column", "create_time", b"create_time", "creator", b"creator", "document_id", b"document_id", "name", b"name", "stands", b"stands", "undone", b"undone", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "column", b"column", "create_time", b"create_time", "creator", b"creator", "document_id", b"document_id", "name", b"name", "new_values", b"new_values", "stands", b"stands", "undone", b"undone", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -14,14 +14,14 @@ from snowsift.cli.output import Format, print_rows, say, warn
 from snowsift.cli.session import Commands
 from snowsift.cli.tables.training import TableName
 from snowsift.client import Aborted, Client, FailedPrecondition, InvalidArgument, NotFound
-from snowsift.corpus_access import records
+from snowsift.corpus_access import keys, records
 from snowsift.presentation import filled
 from snowsift.presentation.case_table import percentage
 from snowsift.presentation.rows import plain
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import DocumentCriteria
 from snowsift.v1.filling_pb2 import FilledCell, FilledRow, ListFilledCellsResponse
-from snowsift.v1.table_pb2 import Correction, Table
+from snowsift.v1.table_pb2 import Correction, RowProblem, Table
 
 app = Commands()
 _KEYS = {"y": "accept", "e": "edit", "x": "none", "o": "open", "s": "skip", "z": "undo", "q": "quit"}
@@ -83,10 +83,7 @@ def correct(
     if bool(values) == none:
         raise InvalidArgument("Give either the cell's values or --none.")
     table = client.table(name)
-    corpus, by_case = names.corpus_of(table.name), table.key_kind == Table.KEY_KIND_CASE
-    case_id, id_ = (
-        (client.case(corpus, key).case_id, "") if by_case else ("", _document_id(client, table, key))
-    )
+    case_id, id_ = _ids(client, table, key)
     standing = (each for each in client.corrections(table.name) if each.stands and each.column == column)
     before = next(
         (each for each in standing if (each.case_id, each.document_id) == (case_id, id_)), Correction()
@@ -96,23 +93,38 @@ def correct(
     )
     earlier = f" {before.creator} had given {'; '.join(before.values) or 'none'}." if before.name else ""
     say(f"{column} of {case_id or id_} is now {'; '.join(given.values) or 'none'}.{earlier}")
+    _warn_of_new_values(given)
 
 
-def _document_id(client: Client, table: Table, key: str) -> str:
-    """Returns the document that has this id, or else the one that has this key."""
-    corpus = names.corpus_of(table.name)
+def _ids(client: Client, table: Table, key: str) -> tuple[str, str]:
+    """Returns the case or the document that has this id, or else the one that it fits as a key."""
+    corpus, by_case = names.corpus_of(table.name), table.key_kind == Table.KEY_KIND_CASE
     try:
-        return client.document(corpus, key).document_id
+        if by_case:
+            return client.case(corpus, key).case_id, ""
+        return "", client.document(corpus, key).document_id
     except NotFound:
-        ids = (each.document_id for each in client.documents(corpus))
-        fitting = [id_ for id_ in ids if records.key_of(table.key_kind, id_) == key]
+        subjects = (
+            keys.subject_of(by_case, each.details.case_id, each.document_id)
+            for each in client.documents(corpus)
+        )
+        index = keys.KeyIndex({max(keys.ids_of(by_case, each)): each for each in subjects}, by_case)
+        fitting = index.match([key])[key]
         if len(fitting) > 1:
-            raise InvalidArgument(
-                f"Several documents have that key. Give one's id, such as {fitting[0]}."
-            ) from None
-        if not fitting:
+            raise InvalidArgument(f"That key fits several. Give one's id, such as {min(fitting)}.") from None
+        # The table may have this key for someone else, as "0412" beside "412".
+        unmatched = (
+            each.key for each in client.row_problems(table.name) if each.cause == RowProblem.CAUSE_NO_MATCH
+        )
+        if not fitting or key in unmatched:
             raise
-        return fitting[0]
+        return keys.ids_of(by_case, min(fitting.values()))
+
+
+def _warn_of_new_values(given: Correction) -> None:
+    if given.new_values:
+        listed = ", ".join(map(repr, given.new_values))
+        warn(f"No row of the table has {listed}. The next version will learn it as a new category.")
 
 
 def _cells(page: Callable[..., ListFilledCellsResponse]) -> Iterator[FilledRow]:
@@ -129,7 +141,6 @@ def _cells(page: Callable[..., ListFilledCellsResponse]) -> Iterator[FilledRow]:
 class CellPrompt:
     def __init__(self, client: Client, table: Table) -> None:
         self._client, self._table, self._corpus = client, table, names.corpus_of(table.name)
-        self._by_case = table.key_kind == Table.KEY_KIND_CASE
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=not sys.stdout.isatty())
         self._given: list[tuple[str, FilledRow]] = []
         """These are the corrections of this sitting, by name, each with the cell that was shown."""
@@ -137,8 +148,8 @@ class CellPrompt:
     def ask_all(self, rows: Iterator[FilledRow]) -> None:
         """Asks about each row's one cell. An undo brings the last one back first."""
         again, seen = list[FilledRow](), set[tuple[str, ...]]()
-        # A corrected cell moves to the end of the list, and a document without a case can get no correction.
-        fresh = (row for row in rows if _place(row) not in seen and (row.case_id or not self._by_case))
+        # A corrected cell moves to the end of the list.
+        fresh = (row for row in rows if _place(row) not in seen)
         while row := again.pop() if again else next(fresh, None):
             seen.add(_place(row))
             if (action := self._ask(row)) == "quit":
@@ -183,9 +194,9 @@ class CellPrompt:
 
     def _open(self, row: FilledRow) -> None:
         documents = (
-            list(self._client.documents(self._corpus, criteria=DocumentCriteria(case_id=row.case_id)))
-            if self._by_case
-            else [self._client.document(self._corpus, row.document_id)]
+            [self._client.document(self._corpus, row.document_id)]
+            if row.document_id
+            else list(self._client.documents(self._corpus, criteria=DocumentCriteria(case_id=row.case_id)))
         )
         for each in sorted(documents, key=lambda each: records.order(each.details.date, each.document_id)):
             self._line(f"{each.document_id} {each.details.date}", "cyan")
@@ -204,13 +215,12 @@ class CellPrompt:
     def _give(self, row: FilledRow, cell: FilledCell, values: Sequence[str]) -> bool:
         """Saves a correction. Returns False if the cell cannot hold the values."""
         try:
-            case_id, document_id = (row.case_id, "") if self._by_case else ("", row.document_id)
             given = self._client.correct(
                 self._table.name,
                 cell.column,
                 values,
-                document_id=document_id,
-                case_id=case_id,
+                document_id=row.document_id,
+                case_id=row.case_id,
                 replaces=cell.correction,
             )
         except (Aborted, NotFound):
@@ -220,6 +230,7 @@ class CellPrompt:
             return False
         else:
             self._given.append((given.name, row))
+            _warn_of_new_values(given)
         return True
 
     def _read(self, choices: dict[str, list[str]]) -> str:

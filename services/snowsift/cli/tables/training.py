@@ -207,8 +207,10 @@ def _import(client: Client, name: str, file: Path, key: str, match: Match, repla
 
 def _say_matches(client: Client, name: str, table: pb.Table) -> None:
     matched = table.row_count - table.unmatched_count - table.ambiguous_count
-    kind = word(pb.Table.KeyKind, table.key_kind).removeprefix("kind ")
-    say(f"{matched:,} of {count(table.row_count, 'row')} match, by the {kind} in {table.key_column!r}.")
+    things = "cases" if table.key_kind == pb.Table.KEY_KIND_CASE else "documents"
+    say(
+        f"{matched:,} of {count(table.row_count, 'row')} match {things}, by the keys in {table.key_column!r}."
+    )
     problems = {
         "that match nothing yet": table.unmatched_count,
         "whose key fits several, and that are not used": table.ambiguous_count,

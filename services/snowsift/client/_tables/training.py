@@ -184,9 +184,12 @@ class CuratedTables(Base):
             table: The table, as `CORPUS/NAME` or by an id that only one corpus has.
             column: The column's heading.
             values: The values. Without any, the cell has none.
-            document_id: The document, in a table whose keys name documents.
+            document_id: The document, in a table whose keys name documents, or if it has no case.
             case_id: The case, in a table whose keys name cases.
             replaces: The name of the cell's correction as it was read, if it had one.
+
+        Returns:
+            The correction, with each category spelt as the rows spell it. `new_values` has those of no row.
 
         Raises:
             Aborted: Another correction stands now.

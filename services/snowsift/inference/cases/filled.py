@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus_access import corpus_client, records
+from snowsift.corpus_access import corpus_client, keys, records
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.inference import feed, fillers
@@ -112,8 +112,8 @@ class FilledRows:
                 session.add(table)
                 session.flush()
                 if before:
-                    keys = [(id_, "") if filler.by_case else ("", id_) for id_ in changed]
-                    waiting.outdate_in(session, table, keys, FindingChange.CAUSE_ANSWER)
+                    ids = [keys.ids_of(filler.by_case, subject) for subject in changed]
+                    waiting.outdate_in(session, table, ids, FindingChange.CAUSE_ANSWER)
                 if not before or before.basis != basis:
                     waiting.outdate_in(session, table, None, FindingChange.CAUSE_PROMOTION)
                 return table, filler
@@ -169,7 +169,7 @@ class FilledRows:
                 stamps = {row.id: row.stamp for row in rows}
                 again = session.scalars(sa.select(StoredRow).where(StoredRow.id.in_(stamps))).all()
                 ready = [row for row in again if row.stamp == stamps[row.id] and row.cause != CURRENT]
-                writer.tell_of_rows(name, _store(session, ready, drafts, filler.is_promoted))
+                writer.tell_of_rows(name, _store(session, ready, drafts, filler))
         return len(rows)
 
     def fill(self, filler: Filler, rows: Sequence[StoredRow]) -> dict[int, Draft]:
@@ -223,8 +223,10 @@ class FilledRows:
         return {row.id: drafts[row.case_id, row.document_id] for row in rows}
 
     def _add_curated(self, filler: Filler, drafts: Sequence[Draft]) -> None:
-        subjects = [draft.own.case_id if filler.by_case else draft.own.document_id for draft in drafts]
-        request = ListCuratedRowsRequest(name=filler.table.name, subjects=filter(None, subjects))
+        subjects = [
+            keys.subject_of(filler.by_case, each.own.case_id, each.own.document_id) for each in drafts
+        ]
+        request = ListCuratedRowsRequest(name=filler.table.name, subjects=subjects)
         pieces = self._peers.curated_rows.ListCuratedRows(request) if request.subjects else ()
         curated = {row.subject: row for piece in pieces for row in piece.rows}
         for draft, subject in zip(drafts, subjects, strict=True):
@@ -232,7 +234,7 @@ class FilledRows:
             own.key = given.key or filler.key(own.case_id, own.document_id)
             draft.shown.CopyFrom(own)
             for cell in draft.shown.cells:
-                cell.CopyFrom(fillers.overridden(cell, given))
+                cell.CopyFrom(filler.overridden(cell, given))
 
 
 def forget_case(session: Session, corpus: str, case_id: str) -> None:
@@ -242,26 +244,26 @@ def forget_case(session: Session, corpus: str, case_id: str) -> None:
 
 
 def _subjects(
-    session: Session, corpus: str, by_case: bool, keys: Sequence[Key]
+    session: Session, corpus: str, by_case: bool, wanted: Sequence[Key]
 ) -> Iterator[tuple[Key, CaseRow, CaseDocument]]:
     """Yields each document of these rows, with its row's key. A case that has none comes once, with None."""
     query = sa.select(CaseRow, CaseDocument)
     if by_case:
         query = query.outerjoin(CaseDocument).where(CaseRow.corpus == corpus)
-        for condition in waiting.among((CaseRow.case_id, CaseRow.document_id), keys):
+        for condition in waiting.among((CaseRow.case_id, CaseRow.document_id), wanted):
             for case, document in session.execute(query.where(condition)):
                 yield (case.case_id, case.document_id), case, document
     else:
-        own = CaseDocument.corpus == corpus, CaseDocument.document_id.in_([id_ for _, id_ in keys])
+        own = CaseDocument.corpus == corpus, CaseDocument.document_id.in_([id_ for _, id_ in wanted])
         for case, document in session.execute(query.join(CaseDocument).where(*own)):
             yield ("", document.document_id), case, document
 
 
 def _store(
-    session: Session, rows: Sequence[StoredRow], drafts: Mapping[int, Draft], is_promoted: bool
+    session: Session, rows: Sequence[StoredRow], drafts: Mapping[int, Draft], filler: Filler
 ) -> list[tuple[str, str, feed.Cause]]:
     """Writes the rows, and returns the keys and the causes of those that the feed must tell of."""
-    news, cells = [], []
+    news, cells, is_promoted = [], [], filler.is_promoted
     session.execute(sa.delete(StoredCell).where(StoredCell.row_id.in_([row.id for row in rows])))
     for row in sorted(rows, key=lambda row: (row.case_id, row.document_id)):
         draft = drafts[row.id]
@@ -277,12 +279,12 @@ def _store(
         row.cause, row.is_published, row.case_row_id = CURRENT, is_promoted, draft.case_row_id
         row.model, row.contents, row.revisions = draft.own.model, draft.contents, draft.revisions
         row.own, row.shown = draft.own.SerializeToString(), draft.shown.SerializeToString()
-        cells += [_indexed(row, cell) for cell in draft.shown.cells]
+        cells += [_indexed(filler, row, cell) for cell in draft.shown.cells]
     insert_missing(session, StoredCell, cells)
     return news
 
 
-def _indexed(row: StoredRow, cell: FilledCell) -> dict[str, object]:
+def _indexed(filler: Filler, row: StoredRow, cell: FilledCell) -> dict[str, object]:
     is_given = cell.state in (FilledCell.STATE_CURATED, FilledCell.STATE_CORRECTED)
     return {
         "row_id": row.id,
@@ -290,7 +292,7 @@ def _indexed(row: StoredRow, cell: FilledCell) -> dict[str, object]:
         "table_id": row.table_id,
         "state": cell.state,
         "certainty": round(1e6 * (cell.state if is_given else cell.confidence)),
-        "search_text": "\n".join(["", *(fillers.value_key(value.text) for value in cell.values), ""]),
+        "search_text": "\n".join(["", *filler.distinct(cell.column, cell.values), ""]),
     }
 
 

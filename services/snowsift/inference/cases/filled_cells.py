@@ -19,7 +19,7 @@ from snowsift.runtime.rpc import requests
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.filling_pb2 import FilledCell, FilledRow
 
-_LONGEST_VALUE = 16_000
+_LONGEST_VALUE = 500
 
 
 def add_passages(
@@ -67,9 +67,9 @@ def add_to_changes(runtime: Runtime, corpus: str, changes: Sequence[pb.FindingCh
 def condition(view: View, wanted: pb.CaseRowCriteria.Value) -> sa.ColumnElement[bool]:
     """Returns the condition that a CaseRow has a value in a learned column."""
     tables = [
-        stored
-        for stored, table in view.tables
-        if wanted.column in table.columns and wanted.table in ("", table.name)
+        (stored, filler)
+        for stored, filler in view.tables
+        if wanted.column in filler.table.columns and wanted.table in ("", stored.name)
     ]
     if not tables:
         where = f"The table {names.last(wanted.table)[:80]} has no" if wanted.table else "No table has a"
@@ -77,13 +77,16 @@ def condition(view: View, wanted: pb.CaseRowCriteria.Value) -> sa.ColumnElement[
     if len(tables) > 1:
         message = f"Several tables have a column {wanted.column!r}. Name one, as in TABLE.COLUMN."
         raise InvalidArgument(message, field="criteria.values")
-    text = fillers.value_key(requests.checked_text(wanted.text, "criteria.values", _LONGEST_VALUE))
+    ((table, filler),) = tables
+    text = filler.value_key(
+        wanted.column, requests.checked_text(wanted.text, "criteria.values", _LONGEST_VALUE)
+    )
     rows = sa.select(StoredRow.case_row_id).join(StoredCell).where(StoredRow.cause == CURRENT)
-    rows = rows.where(StoredCell.table_id == tables[0].id, StoredCell.heading == wanted.column)
+    rows = rows.where(StoredCell.table_id == table.id, StoredCell.heading == wanted.column)
     if text:
         return CaseRow.id.in_(rows.where(StoredCell.search_text.contains(f"\n{text}\n", autoescape=True)))
     others = rows.where((StoredCell.search_text != "\n") | (StoredCell.state == FilledCell.STATE_ABSTAINED))
-    is_known = sa.true() if tables[0].by_case else CaseRow.unread == ""
+    is_known = sa.true() if table.by_case else CaseRow.unread == ""
     return CaseRow.id.in_(rows) & CaseRow.id.not_in(others) & is_known
 
 
@@ -107,23 +110,27 @@ def add_to_cases(
         for row in rows:
             for cell in FilledRow.FromString(row.shown).cells:
                 cells[row.table_id, cell.column].append(cell)
-        for own, table in view.tables:
-            for column in table.columns:
+        for own, filler in view.tables:
+            for column in filler.table.columns:
                 unread = "" if own.by_case else case.unread
-                case.filled_cells.append(_joined(column, cells[own.id, column], unread, view.operation))
+                case.filled_cells.append(
+                    _joined(filler, column, cells[own.id, column], unread, view.operation)
+                )
         for value in () if with_passages else (each for cell in case.filled_cells for each in cell.values):
             value.ClearField("passage")
     revisions = ({id_: key for row in rows for id_, key in row.revisions.items()} for rows in stored)
     add_passages(runtime, view.corpus, zip(revisions, (case.filled_cells for case in cases), strict=True))
 
 
-def _joined(column: str, cells: Sequence[FilledCell], unread: str, operation: str) -> FilledCell:
+def _joined(
+    filler: fillers.Filler, column: str, cells: Sequence[FilledCell], unread: str, operation: str
+) -> FilledCell:
     """Returns a case's cell from those of its documents. `unread` says what the case lacks."""
     if not cells:
         state = FilledCell.STATE_ABSTAINED if unread and not operation else FilledCell.STATE_UNSPECIFIED
         return FilledCell(column=column, state=state)
     weakest = min(cells, key=lambda cell: (cell.state, cell.confidence))
-    values = fillers.distinct(value for cell in cells for value in cell.values)
+    values = filler.distinct(column, (value for cell in cells for value in cell.values)).values()
     joined = FilledCell(column=column, state=weakest.state, values=values, cause=weakest.cause)
     if weakest.state == FilledCell.STATE_ABSTAINED or (unread and weakest.state == FilledCell.STATE_SURE):
         joined.state = FilledCell.STATE_TO_CHECK if values else FilledCell.STATE_ABSTAINED

@@ -194,4 +194,4 @@ class StoredCell(Table):
     certainty: Mapped[int]
     """This is the confidence in millionths, and more than that for what people gave."""
     search_text: Mapped[str]
-    """This has a line break before and after each value, without letter case."""
+    """This has a line break before and after the key of each value."""

@@ -24,13 +24,13 @@ from snowsift.inference.cases.orm import (
     StoredTable,
 )
 from snowsift.inference.extractors import Extractors
+from snowsift.inference.fillers import Filler
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.runtime.jobs.ledger import Step, new_id
 from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.storage.database import Reader, insert_missing
 from snowsift.v1 import inference_pb2 as pb
-from snowsift.v1.filling_pb2 import FilledTable
 from snowsift.v1.snowball_pb2 import ListConceptsRequest
 from snowsift.v1.snowball_pb2_grpc import SnowballServiceStub
 
@@ -52,7 +52,7 @@ class View:
     """The columns are by concept. A concept without a model has None."""
     operation: str
     pending_count: int
-    tables: Sequence[tuple[StoredTable, FilledTable]] = ()
+    tables: Sequence[tuple[StoredTable, Filler]] = ()
     """These are the curated tables that have a model."""
 
     @property
@@ -61,7 +61,7 @@ class View:
 
     def message(self) -> pb.CaseTableInfo:
         info = pb.CaseTableInfo(operation=self.operation, pending_count=self.pending_count)
-        info.tables.extend(table for _, table in self.tables)
+        info.tables.extend(filler.table for _, filler in self.tables)
         for concept, column in self.columns.items():
             info.columns.add(
                 concept=concept, model=column and column.model, problem=column and column.problem
@@ -92,8 +92,7 @@ class CaseTable:
                 found[concept] = self._columns.follow(concept)
             except NotFound:
                 found[concept] = None
-        followed = filter(None, map(self.filled.follow, self.filled.curated_tables(corpus)))
-        tables = [(stored, filler.table) for stored, filler in followed]
+        tables = list(filter(None, map(self.filled.follow, self.filled.curated_tables(corpus))))
         wanted = list(filter(None, found.values()))
         operation = self._catch_up(corpus, wanted, lacking, position, [stored.name for stored, _ in tables])
         return View(corpus, found, operation, pending_count, tables)
@@ -105,7 +104,7 @@ class CaseTable:
         if not (followed := self.filled.follow(name)):
             raise NotFound(f"The table {names.last(name)} has no model.")
         operation = self._catch_up(corpus, [], lacking, position, [name] * with_cells)
-        return View(corpus, {}, operation, pending_count, [(followed[0], followed[1].table)])
+        return View(corpus, {}, operation, pending_count, [followed])
 
     def publish_rows(self, corpus: str) -> Iterator[None]:
         """Brings the rows of promoted models up to the corrections. It yields after each stored step."""

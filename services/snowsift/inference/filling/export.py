@@ -1,8 +1,10 @@
 """This module writes a curated table in its own layout, corrected and filled in."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 
+from snowsift.corpus_access import keys
 from snowsift.internal.v1.table_pb2 import ListCuratedRowsRequest, ListWrittenRowsRequest
 from snowsift.presentation import filled
 from snowsift.presentation.rows import delimited
@@ -35,9 +37,6 @@ def _layout(peers: Peers, table: Table, rows: Sequence[FilledRow], only_sure: bo
         for row in piece.rows
     }
 
-    def subject_of(row: FilledRow) -> str:
-        return row.case_id if table.key_kind == Table.KEY_KIND_CASE else row.document_id
-
     def completed(written: Mapping[str, str], subject: str, row: FilledRow | None) -> list[str]:
         blanks = [cell for cell in (row.cells if row else ()) if not written.get(cell.column, "").strip()]
         values = {cell.column: filled.texts(cell.values) for cell in blanks if cell.state in taken}
@@ -49,11 +48,16 @@ def _layout(peers: Peers, table: Table, rows: Sequence[FilledRow], only_sure: bo
             for heading in table.headings
         ]
 
-    by_subject, described = {subject_of(row): row for row in rows if subject_of(row)}, set()
+    is_by_case, described, uses = table.key_kind == Table.KEY_KIND_CASE, set(), Counter[str]()
+    by_subject = {keys.subject_of(is_by_case, row.case_id, row.document_id): row for row in rows}
     for piece in peers.curated_rows.ListWrittenRows(ListWrittenRowsRequest(name=table.name)):
         for own in piece.rows:
-            described.add(own.subject or None)
+            described.add(own.subject)
+            uses[own.cells[table.key_column]] += 1
             yield completed(own.cells, own.subject, by_subject.get(own.subject))
-    for row in rows:
-        if subject_of(row) not in described:
-            yield completed({table.key_column: row.key}, subject_of(row), row)
+    others = {subject: row for subject, row in by_subject.items() if subject not in described}
+    uses.update(row.key for row in others.values())
+    for subject, row in others.items():
+        # Files in different folders can have the same name.
+        key = row.key if uses[row.key] == 1 else row.document_id or row.key
+        yield completed({table.key_column: key}, subject, row)

@@ -88,7 +88,7 @@ class FillingServicer(FillingServiceServicer):
         count = requests.fitting(filled, size)
         last = kept[count - 1] if count < len(kept) else listed[size - 1] if len(listed) > size else None
         return pb.ListFilledRowsResponse(
-            table=view.tables[0][1] if is_stored else filler.table,
+            table=view.tables[0][1].table if is_stored else filler.table,
             rows=filled[:count],
             next_page_token=requests.page_token(last.case_id, last.document_id) if last else "",
             operation=view.operation,
@@ -108,7 +108,7 @@ class FillingServicer(FillingServiceServicer):
         view = self._cases.view_of_table(request.parent, with_cells=True)
         if request.only_current:
             view.require_current()
-        ((table, info),) = view.tables
+        table, info = view.tables[0][0], view.tables[0][1].table
         chosen = [StoredCell.table_id == table.id]
         if subject := self._subject(table, request):
             chosen = [

@@ -46,7 +46,8 @@ def follow(database: Database, corpus: str, changes: Sequence[Change]) -> None:
 def _follow_ids(database: Database, corpus: str) -> None:
     """Moves each verdict that now holds for a case with another id."""
     with database.read() as session:
-        if not _moved(session, corpus):
+        some = sa.select(CaseVerdict.id).where(naming.is_within(CaseVerdict.concept, corpus)).limit(1)
+        if not (session.scalar(some) and _moved(session, corpus)):
             return
     with database.write() as session:
         feed.Writer(session, corpus)

@@ -91,7 +91,7 @@ class Verdicts:
             keys = revision_keys(session, row)
         places, earlier = self._places(corpus, given, keys), None
         with self._database.write() as session:
-            feed.Writer(session, corpus)
+            writer = feed.Writer(session, corpus)
             naming.check_live(session, concept.name)
             if not (verdict := session.scalar(repeated)):
                 row = row_of(session, corpus, given.case_id, given.document_id)
@@ -99,6 +99,7 @@ class Verdicts:
                 etags.check(seen, etag(concept, row, earlier), _CHANGED)
                 verdict = _added(session, concept, row, given, earlier, places)
                 verdict.request_id = request_id
+                writer.tell_of_verdict(concept.name, row.case_id, row.document_id)
                 session.flush()
                 insert_missing(
                     session, VerdictDocument, [{"verdict_id": verdict.id, "document_id": id_} for id_ in keys]
@@ -115,7 +116,7 @@ class Verdicts:
         request_id = requests.checked_request_id(request.request_id) or new_id()
         query = sa.select(CaseVerdict).filter_by(concept=concept).order_by(CaseVerdict.id.desc())
         with self._database.write() as session:
-            feed.Writer(session, corpus)
+            writer = feed.Writer(session, corpus)
             if not (verdict := session.scalar(query.filter_by(undo_id=request_id))):
                 live = query.filter_by(undo_id=None)
                 caller, named = choosing.caller(), live.filter_by(id=id_) if id_ else live
@@ -123,6 +124,7 @@ class Verdicts:
                 if verdict is None:
                     raise FailedPrecondition("You have no verdict to undo.", reason="NOTHING_TO_UNDO")
                 verdict.undo_id, verdict.is_last = request_id, False
+                writer.tell_of_verdict(concept, verdict.case_id, verdict.document_id)
                 if before := session.scalar(live.filter_by(contents=verdict.contents)):
                     before.is_last = True
                 if row := session.scalar(

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n snowsift/internal/v1/table.proto\x12\x14snowsift.internal.v1\"O\n\x16ListCuratedRowsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08subjects\x18\x02 \x03(\t\x12\x15\n\rafter_version\x18\x03 \x01(\x03\"\xec\x02\n\x17ListCuratedRowsResponse\x12?\n\x04rows\x18\x01 \x03(\x0b\x32\x31.snowsift.internal.v1.ListCuratedRowsResponse.Row\x12\x0f\n\x07version\x18\x02 \x01(\x03\x1a*\n\x04\x43\x65ll\x12\x0e\n\x06values\x18\x01 \x03(\t\x12\x12\n\ncorrection\x18\x02 \x01(\t\x1a\xd2\x01\n\x03Row\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12K\n\x05\x63\x65lls\x18\x03 \x03(\x0b\x32<.snowsift.internal.v1.ListCuratedRowsResponse.Row.CellsEntry\x1a`\n\nCellsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x41\n\x05value\x18\x02 \x01(\x0b\x32\x32.snowsift.internal.v1.ListCuratedRowsResponse.Cell:\x02\x38\x01\"K\n\x16ListWrittenRowsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x61\x66ter_number\x18\x02 \x01(\x05\x12\r\n\x05limit\x18\x03 \x01(\x05\"\xfe\x01\n\x17ListWrittenRowsResponse\x12?\n\x04rows\x18\x01 \x03(\x0b\x32\x31.snowsift.internal.v1.ListWrittenRowsResponse.Row\x1a\xa1\x01\n\x03Row\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12K\n\x05\x63\x65lls\x18\x03 \x03(\x0b\x32<.snowsift.internal.v1.ListWrittenRowsResponse.Row.CellsEntry\x1a,\n\nCellsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32\xf7\x01\n\x11\x43uratedRowService\x12p\n\x0fListCuratedRows\x12,.snowsift.internal.v1.ListCuratedRowsRequest\x1a-.snowsift.internal.v1.ListCuratedRowsResponse0\x01\x12p\n\x0fListWrittenRows\x12,.snowsift.internal.v1.ListWrittenRowsRequest\x1a-.snowsift.internal.v1.ListWrittenRowsResponse0\x01\x42`\n\x18\x63om.snowsift.internal.v1B\nTableProtoP\x01Z\x1fsnowsift/internal/v1;internalv1\xaa\x02\x14Snowsift.Internal.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n snowsift/internal/v1/table.proto\x12\x14snowsift.internal.v1\"O\n\x16ListCuratedRowsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08subjects\x18\x02 \x03(\t\x12\x15\n\rafter_version\x18\x03 \x01(\x03\"\xec\x02\n\x17ListCuratedRowsResponse\x12?\n\x04rows\x18\x01 \x03(\x0b\x32\x31.snowsift.internal.v1.ListCuratedRowsResponse.Row\x12\x0f\n\x07version\x18\x02 \x01(\x03\x1a*\n\x04\x43\x65ll\x12\x0e\n\x06values\x18\x01 \x03(\t\x12\x12\n\ncorrection\x18\x02 \x01(\t\x1a\xd2\x01\n\x03Row\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12K\n\x05\x63\x65lls\x18\x03 \x03(\x0b\x32<.snowsift.internal.v1.ListCuratedRowsResponse.Row.CellsEntry\x1a`\n\nCellsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x41\n\x05value\x18\x02 \x01(\x0b\x32\x32.snowsift.internal.v1.ListCuratedRowsResponse.Cell:\x02\x38\x01\"&\n\x16ListWrittenRowsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xee\x01\n\x17ListWrittenRowsResponse\x12?\n\x04rows\x18\x01 \x03(\x0b\x32\x31.snowsift.internal.v1.ListWrittenRowsResponse.Row\x1a\x91\x01\n\x03Row\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12K\n\x05\x63\x65lls\x18\x02 \x03(\x0b\x32<.snowsift.internal.v1.ListWrittenRowsResponse.Row.CellsEntry\x1a,\n\nCellsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32\xf7\x01\n\x11\x43uratedRowService\x12p\n\x0fListCuratedRows\x12,.snowsift.internal.v1.ListCuratedRowsRequest\x1a-.snowsift.internal.v1.ListCuratedRowsResponse0\x01\x12p\n\x0fListWrittenRows\x12,.snowsift.internal.v1.ListWrittenRowsRequest\x1a-.snowsift.internal.v1.ListWrittenRowsResponse0\x01\x42`\n\x18\x63om.snowsift.internal.v1B\nTableProtoP\x01Z\x1fsnowsift/internal/v1;internalv1\xaa\x02\x14Snowsift.Internal.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -47,13 +47,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTCURATEDROWSRESPONSE_ROW_CELLSENTRY']._serialized_start=408
   _globals['_LISTCURATEDROWSRESPONSE_ROW_CELLSENTRY']._serialized_end=504
   _globals['_LISTWRITTENROWSREQUEST']._serialized_start=506
-  _globals['_LISTWRITTENROWSREQUEST']._serialized_end=581
-  _globals['_LISTWRITTENROWSRESPONSE']._serialized_start=584
-  _globals['_LISTWRITTENROWSRESPONSE']._serialized_end=838
-  _globals['_LISTWRITTENROWSRESPONSE_ROW']._serialized_start=677
-  _globals['_LISTWRITTENROWSRESPONSE_ROW']._serialized_end=838
-  _globals['_LISTWRITTENROWSRESPONSE_ROW_CELLSENTRY']._serialized_start=794
-  _globals['_LISTWRITTENROWSRESPONSE_ROW_CELLSENTRY']._serialized_end=838
-  _globals['_CURATEDROWSERVICE']._serialized_start=841
-  _globals['_CURATEDROWSERVICE']._serialized_end=1088
+  _globals['_LISTWRITTENROWSREQUEST']._serialized_end=544
+  _globals['_LISTWRITTENROWSRESPONSE']._serialized_start=547
+  _globals['_LISTWRITTENROWSRESPONSE']._serialized_end=785
+  _globals['_LISTWRITTENROWSRESPONSE_ROW']._serialized_start=640
+  _globals['_LISTWRITTENROWSRESPONSE_ROW']._serialized_end=785
+  _globals['_LISTWRITTENROWSRESPONSE_ROW_CELLSENTRY']._serialized_start=741
+  _globals['_LISTWRITTENROWSRESPONSE_ROW_CELLSENTRY']._serialized_end=785
+  _globals['_CURATEDROWSERVICE']._serialized_start=788
+  _globals['_CURATEDROWSERVICE']._serialized_end=1035
 # @@protoc_insertion_point(module_scope)

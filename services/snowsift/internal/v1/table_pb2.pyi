@@ -113,7 +113,7 @@ class ListCuratedRowsResponse(_message.Message):
         KEY_FIELD_NUMBER: _builtins.int
         CELLS_FIELD_NUMBER: _builtins.int
         subject: _builtins.str
-        """The document's id, or the case's."""
+        """The document's id, or the case's. In a table of cases, a document without one has a space before its id."""
         key: _builtins.str
         """The key as the table writes it. Empty if it has only corrections."""
         @_builtins.property
@@ -162,24 +162,16 @@ class ListWrittenRowsRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     NAME_FIELD_NUMBER: _builtins.int
-    AFTER_NUMBER_FIELD_NUMBER: _builtins.int
-    LIMIT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The table."""
-    after_number: _builtins.int
-    """Start after the row with this `number`."""
-    limit: _builtins.int
-    """The most to return. Zero means all."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
-        after_number: _builtins.int = ...,
-        limit: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_number", b"after_number", "limit", b"limit", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -217,11 +209,8 @@ class ListWrittenRowsResponse(_message.Message):
             def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
             def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-        NUMBER_FIELD_NUMBER: _builtins.int
         SUBJECT_FIELD_NUMBER: _builtins.int
         CELLS_FIELD_NUMBER: _builtins.int
-        number: _builtins.int
-        """Its place among the table's rows. Numbers rise from 1, with gaps where rows were deleted."""
         subject: _builtins.str
         """The id of the document or the case that it describes. Empty if it matches none. Several rows can have the same."""
         @_builtins.property
@@ -231,13 +220,12 @@ class ListWrittenRowsResponse(_message.Message):
         def __init__(
             self,
             *,
-            number: _builtins.int = ...,
             subject: _builtins.str = ...,
             cells: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "number", b"number", "subject", b"subject"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "subject", b"subject"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 

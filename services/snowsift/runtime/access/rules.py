@@ -51,7 +51,8 @@ _METHODS = {
     Rule(REVIEW, "import"): "ImportTable",
     Rule(REVIEW, "change"): "CreateConcept UpdateConcept CreateExclusion DeleteExclusion UpdateTableColumn",
     Rule(REVIEW, "train"): """
-        TrainModel MoveThreshold CreateAudit EvaluateModel TrainGwasModel LabelArticles EvaluateGwasRecipe""",
+        TrainModel MoveThreshold CreateAudit EvaluateModel TrainGwasModel LabelArticles EvaluateGwasRecipe
+        CreateConceptFromColumn""",
     Rule(REVIEW, "delete"): "DeleteGwasResults",
     Rule(WRITE, "change"): "CancelOperation",
     Rule(INGEST, "import"): "ImportDocument RetryDocument",

@@ -1,18 +1,22 @@
 """This module records and lists corrections, and lists the contradictions that still lack one."""
 
 from collections.abc import Sequence
+from contextlib import closing
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus_access import corpus_client
+from snowsift.corpus_access import corpus_client, keys
 from snowsift.corpus_access.context import Runtime
 from snowsift.curation.columns import checked, values_of
+from snowsift.curation.kinds import key_of, keys_of
+from snowsift.curation.records import Column
 from snowsift.errors import Aborted, InvalidArgument, NotFound
 from snowsift.internal.v1.corpus_pb2 import Place
 from snowsift.runtime.jobs.ledger import new_id
 from snowsift.runtime.rpc import etags, requests
+from snowsift.runtime.storage.database import BATCH
 from snowsift.training import versions
 from snowsift.training.tables import catalog, matching, subjects
 from snowsift.training.tables.orm import Contradiction, Correction, CuratedRow, CuratedTable
@@ -35,9 +39,12 @@ def create(runtime: Runtime, request: pb.CreateCorrectionRequest) -> pb.Correcti
             earlier = sa.select(Correction).filter_by(table_id=table.id, request_id=request_id)
             if request_id and (made := session.scalar(earlier)):
                 return _messages(session, table, [made])[0]
-        values = checked(catalog.column(table, given.column, "correction.column"), given.values)
-        if len(values) > MOST_VALUES:
-            raise InvalidArgument(f"A cell can have up to {MOST_VALUES} values.", field="correction.values")
+            column = catalog.column(table, given.column, "correction.column")
+            if len(values := checked(column, given.values)) > MOST_VALUES:
+                raise InvalidArgument(
+                    f"A cell can have up to {MOST_VALUES} values.", field="correction.values"
+                )
+            spelt = _as_in_rows(session, table, column, values)
         subject = _subject(runtime, table, given)
         with runtime.database.write() as session:
             table = catalog.get(session, name, lock=True)
@@ -50,12 +57,14 @@ def create(runtime: Runtime, request: pb.CreateCorrectionRequest) -> pb.Correcti
                 given_id=subject,
                 subject=subject,
                 column=given.column,
-                values=list(values),
+                values=[spelt.get(value) or value for value in values],
                 request_id=request_id,
             )
             session.add(correction)
             catalog.note_changes(session, table, [subject])
-            return _messages(session, table, [correction])[0]
+            (message,) = _messages(session, table, [correction])
+    message.new_values.extend(value for value, own in spelt.items() if not own)
+    return message
 
 
 def undo(runtime: Runtime, request: pb.UndoCorrectionRequest) -> pb.Correction:
@@ -117,15 +126,39 @@ def contradictions(runtime: Runtime, request: pb.ListContradictionsRequest) -> p
     return pb.ListContradictionsResponse(contradictions=shown, next_page_token=token, total_size=total)
 
 
+def _as_in_rows(
+    session: Session, table: CuratedTable, column: Column, values: Sequence[str]
+) -> dict[str, str]:
+    """Maps each typed category to its spelling in the table's rows, or to "" if none of them has it."""
+    wanted = {
+        key_of(column, each): each for each in values if column.kind == "category" and keys_of(column, [each])
+    }
+    spelt = dict.fromkeys(wanted.values(), "")
+    if wanted:
+        rows = sa.select(CuratedRow.cells).filter_by(table_id=table.id).execution_options(yield_per=BATCH)
+        with closing(session.scalars(rows)) as found:
+            for cells in found:
+                for own in values_of(column, cells.get(column.name, "")) or ():
+                    if typed := wanted.pop(key_of(column, own), None):
+                        spelt[typed] = own
+                if not wanted:
+                    break
+    return spelt
+
+
 def _subject(runtime: Runtime, table: CuratedTable, given: pb.Correction) -> str:
-    field, id_ = ("case", given.case_id) if table.is_by_case else ("document", given.document_id)
-    if not id_:
-        message = f"The rows of the table {names.last(table.name)} describe {field}s, so name the {field}."
-        raise InvalidArgument(message, field=f"correction.{field}_id")
-    if table.is_by_case:
-        return str(runtime.peers.corpus.GetCase(GetCaseRequest(name=names.case(table.corpus, id_))).case_id)
-    request = GetDocumentRequest(name=names.document(table.corpus, id_))
-    return str(runtime.peers.corpus.GetDocument(request).document_id)
+    corpus = runtime.peers.corpus
+    if table.is_by_case and given.case_id:
+        return str(corpus.GetCase(GetCaseRequest(name=names.case(table.corpus, given.case_id))).case_id)
+    if given.document_id:
+        document = corpus.GetDocument(
+            GetDocumentRequest(name=names.document(table.corpus, given.document_id))
+        )
+        if not (table.is_by_case and document.details.case_id):
+            return keys.subject_of(table.is_by_case, "", document.document_id)
+    field = "case" if table.is_by_case else "document"
+    message = f"The rows of the table {names.last(table.name)} describe {field}s, so name the {field}."
+    raise InvalidArgument(message, field=f"correction.{field}_id")
 
 
 def _standing_id(session: Session, table: CuratedTable, subject: str, column: str) -> str:

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from math import inf
+from typing import Any
 
 import sqlalchemy as sa
 
 from snowsift.corpus_access import records
 from snowsift.corpus_access.context import Runtime
+from snowsift.curation import blanks
 from snowsift.curation.columns import recognize
-from snowsift.curation.records import Record
+from snowsift.curation.records import Record, Row
 from snowsift.internal.v1.corpus_pb2 import StoredDocument
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.rpc import etags
@@ -23,7 +26,7 @@ _RECOGNIZED_SENTENCES = 300_000
 
 
 class Examples:
-    """Examples are the subjects of a job's table that can be learned from.
+    """Examples are the subjects of a job's table that can be learned from, in the order of its rows.
 
     A case is left out whole if one of its documents is held out, since its row may rest on that one.
     """
@@ -40,7 +43,8 @@ class Examples:
                 self.subjects = subjects.read(session, table)
         self.row_count, grouped = len(rows), targets.by_subject(table.is_by_case)
         self.documents: dict[str, list[StoredDocument]] = {}
-        for id_ in sorted(self.subjects):
+        numbers = {id_: each.rows[0].number if each.rows else inf for id_, each in self.subjects.items()}
+        for id_ in sorted(self.subjects, key=lambda id_: (numbers[id_], id_)):
             read = [each for each in grouped[id_] if each.revision_key and each.document.occurrence_count]
             if read and not any(each.document.held_out for each in grouped[id_]):
                 self.documents[id_] = sorted(read, key=_order)
@@ -60,27 +64,34 @@ class Examples:
 
     def recognize_columns(self) -> None:
         """Recognises the columns from the table's own rows, unless those and their documents are the same."""
-        ids = [id_ for id_ in self.documents if self.subjects[id_].rows]
-        ids = ids[:: 1 + max(len(ids) // _RECOGNIZED_ROWS, self.sentence_count // _RECOGNIZED_SENTENCES)]
-        columns = self.table.columns
-        rows = [
-            {
-                name: cell
-                for name in columns
-                if (cell := self.subjects[id_].own_cell(columns[name])) is not None
-            }
+        described = [id_ for id_ in self.documents if self.subjects[id_].rows]
+        step = 1 + max(len(described) // _RECOGNIZED_ROWS, self.sentence_count // _RECOGNIZED_SENTENCES)
+        ids = described[::step]
+        rows = self._own_rows(ids)
+        basis = etags.of(rows, [each.revision_key for id_ in ids for each in self.documents[id_]])
+        headings = [name for name in self.table.columns if any(name in row for row in rows)]
+        if headings and basis != self.table.basis:
+            self._store(
+                basis, {each.name: asdict(each) for each in recognize(headings, rows, self.records(ids))}
+            )
+        unreached = bool(blanks.unreached(list(self.table.columns.values()), self._own_rows(described)))
+        if unreached != self.table.has_unreached_rows:
+            self._store(self.table.basis, {"": {"unreached": unreached}})
+        subjects.mark_unreached(self.table, self.subjects.values())
+
+    def _own_rows(self, ids: Sequence[str]) -> list[Row]:
+        columns = self.table.columns.values()
+        return [
+            {each.name: cell for each in columns if (cell := self.subjects[id_].own_cell(each)) is not None}
             for id_ in ids
         ]
-        basis = etags.of(rows, [each.revision_key for id_ in ids for each in self.documents[id_]])
-        headings = [name for name in columns if any(name in row for row in rows)]
-        if not headings or basis == self.table.basis:
-            return
-        found = {column.name: asdict(column) for column in recognize(headings, rows, self.records(ids))}
+
+    def _store(self, basis: str, recognized: dict[str, Any]) -> None:
         with self._run.commit() as commit:
             table = catalog.get(commit.session, self.table.name, lock=True)
-            table.basis, before = basis, table.columns
-            table.recognized = table.recognized | found
-            if table.columns != before:
+            before = table.columns, table.has_unreached_rows
+            table.basis, table.recognized = basis, table.recognized | recognized
+            if (table.columns, table.has_unreached_rows) != before:
                 catalog.note_new_columns(commit.session, table)
         self.table = table
 

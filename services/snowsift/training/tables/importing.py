@@ -9,6 +9,7 @@ from google.protobuf.any_pb2 import Any
 from sqlalchemy.orm import Session
 
 from snowsift import limits, names
+from snowsift.corpus_access import keys
 from snowsift.corpus_access.context import Runtime
 from snowsift.documents.tabular import cells, curated, headings
 from snowsift.documents.tabular.curated import Grid
@@ -19,7 +20,7 @@ from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.storage.database import batched
 from snowsift.system import scratch
 from snowsift.text.plurals import count
-from snowsift.training.tables import catalog, examples, keys, matching
+from snowsift.training.tables import catalog, examples, matching
 from snowsift.training.tables.matching import Targets
 from snowsift.training.tables.orm import Contradiction, Correction, CuratedRow, CuratedTable
 from snowsift.v1 import table_pb2 as pb
@@ -64,8 +65,11 @@ def start(runtime: Runtime, pieces: Iterator[pb.ImportTableRequest]) -> Job:
 
 
 def recognize(runtime: Runtime, run: Run) -> None:
-    examples.Examples(runtime, run).recognize_columns()
+    found = examples.Examples(runtime, run)
+    found.recognize_columns()
     response = pb.ImportTableResponse.FromString(Any.FromString(run.job.response or b"").value)
+    if unreached := sum(subject.is_unreached for subject in found.subjects.values()):
+        response.notes.append(f"Rows that are blank throughout, and count as not abstracted: {unreached:,}.")
     with run.commit() as commit:
         response.table.CopyFrom(catalog.message(commit.session, catalog.get(commit.session, run.job.target)))
         commit.finish_job(response)

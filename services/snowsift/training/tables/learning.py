@@ -47,8 +47,7 @@ def learn(runtime: Runtime, run: Run) -> None:
     rows, columns = [dict[str, str]() for _ in ids], []
     for column in table.columns.values():
         for row, subject in zip(rows, map(examples.subjects.__getitem__, ids), strict=True):
-            cell = subject.cell(column)
-            if cell is not None and (cell or column.blank == "none" or column.name in subject.corrections):
+            if (cell := subject.cell(column)) is not None:
                 row[column.name] = cell
         # The only blanks that are left mean "none", as a correction without values does.
         has_blanks = any(row.get(column.name) == "" for row in rows)

@@ -4,21 +4,25 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
+from itertools import islice
+from typing import TypeAlias
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.corpus_access import corpus_client
+from snowsift.corpus_access import corpus_client, keys
 from snowsift.corpus_access.context import Runtime
+from snowsift.corpus_access.keys import KeyIndex
 from snowsift.errors import InvalidArgument
 from snowsift.internal.v1.corpus_pb2 import ListStoredDocumentsRequest, StoredDocument
 from snowsift.runtime.rpc import requests
-from snowsift.training.tables import catalog, keys, subjects
-from snowsift.training.tables.keys import KeyIndex
+from snowsift.training.tables import catalog, subjects
 from snowsift.training.tables.orm import Correction, CuratedRow, CuratedTable
 from snowsift.v1 import table_pb2 as pb
 from snowsift.v1.corpus_pb2 import Case, Document
 
+Unmatched: TypeAlias = pb.ListUnmatchedDocumentsResponse.Document
+_SAMPLED_KEYS = 2000
 _CLOSE = 0.8
 """The keys fit documents and cases alike where the one count is at least this share of the other."""
 
@@ -59,7 +63,7 @@ class Targets:
     def by_subject(self, is_by_case: bool) -> dict[str, list[StoredDocument]]:
         grouped = defaultdict(list)
         for id_, stored in self.documents.items():
-            grouped[stored.document.details.case_id if is_by_case else id_].append(stored)
+            grouped[keys.subject_of(is_by_case, stored.document.details.case_id, id_)].append(stored)
         return grouped
 
     def match_count(self, written: Sequence[str]) -> int:
@@ -114,10 +118,12 @@ def match_all(
     """Matches all of a table's rows, and notes how most of their keys are written."""
     is_by_case = table.is_by_case if is_by_case is None else is_by_case
     match(session, table, rows, targets.index(is_by_case))
-    kinds = Counter(_written_as(row) for row in rows if row.subject)
     if is_by_case:
         table.key_kind = pb.Table.KEY_KIND_CASE
-    elif kinds or table.is_by_case:
+        return
+    matched = islice((row for row in rows if row.subject), _SAMPLED_KEYS)
+    kinds = Counter(keys.kind_of(row.key, row.subject) for row in matched)
+    if kinds or table.is_by_case:
         table.key_kind = max(kinds, key=kinds.__getitem__, default=pb.Table.KEY_KIND_DOCUMENT_ID)
 
 
@@ -160,23 +166,17 @@ def unmatched_documents(
         table = catalog.get(session, request.parent)
     size, (after,) = requests.page_size(request.page_size), requests.page_start(request.page_token, "")
     listing = ListStoredDocumentsRequest(parent=table.corpus, after_id=after, page_size=1000, brief=True)
-    found: list[pb.ListUnmatchedDocumentsResponse.Document] = []
+    found: list[Unmatched] = []
     while len(found) <= size and (stored := runtime.peers.store.ListStoredDocuments(listing).documents):
-        pairs = [(each.document.document_id, each.document.details.case_id) for each in stored]
-        ids, listing.after_id = [pair[table.is_by_case] for pair in pairs], pairs[-1][0]
-        query = sa.select(CuratedRow.subject).filter_by(table_id=table.id).where(CuratedRow.subject.in_(ids))
-        described = set(runtime.database.scalars(query)) - {""}
-        found += [
-            pb.ListUnmatchedDocumentsResponse.Document(document_id=pair[0], case_id=pair[1])
-            for pair, id_ in zip(pairs, ids, strict=True)
-            if id_ not in described
-        ]
+        listing.after_id = stored[-1].document.document_id
+        in_force = Targets(stored, ()).by_subject(table.is_by_case)
+        query = sa.select(CuratedRow.subject).filter_by(table_id=table.id)
+        described = runtime.database.scalars(query.where(CuratedRow.subject.in_(in_force)))
+        found += (
+            Unmatched(document_id=each.document.document_id, case_id=each.document.details.case_id)
+            for subject in in_force.keys() - described
+            for each in in_force[subject]
+        )
+    found.sort(key=lambda each: each.document_id)
     page, token = requests.page(found, size, lambda each: each.document_id)
     return pb.ListUnmatchedDocumentsResponse(documents=page, next_page_token=token)
-
-
-def _written_as(row: CuratedRow) -> int:
-    name = keys.fold(row.subject.rpartition("/")[2])
-    if row.folded == keys.fold(row.subject) or "/" in row.folded:
-        return pb.Table.KEY_KIND_DOCUMENT_ID
-    return pb.Table.KEY_KIND_FILE_NAME if row.folded == name else pb.Table.KEY_KIND_FILE_STEM

@@ -1,10 +1,11 @@
-"""These tables hold curated tables. A subject is the id of the document or the case that a row describes."""
+"""These tables hold curated tables. `corpus_access.keys` says what a subject is."""
 
 from typing import Any
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
+from snowsift.corpus_access import keys
 from snowsift.curation.records import Column
 from snowsift.runtime.rpc.requests import Authorship
 from snowsift.runtime.storage.database import Table
@@ -23,7 +24,7 @@ class CuratedTable(Authorship, Table):
     key_kind: Mapped[int] = mapped_column(default=pb.Table.KEY_KIND_DOCUMENT_ID)
     headings: Mapped[list[Any]] = mapped_column(default=list)
     recognized: Mapped[dict[str, Any]] = mapped_column(default=dict)
-    """This has the fields of each column that was recognised, by heading."""
+    """This has the fields of each column that was recognised, by heading, and under "" what holds of rows."""
     chosen: Mapped[dict[str, Any]] = mapped_column(default=dict)
     """This has the fields that people set, which outweigh those."""
     basis: Mapped[str] = mapped_column(default="")
@@ -41,9 +42,14 @@ class CuratedTable(Authorship, Table):
     def columns(self) -> dict[str, Column]:
         return {name: self._column(name) for name in self.headings if name != self.key_column}
 
+    @property
+    def has_unreached_rows(self) -> bool:
+        """Returns whether the rows that are blank throughout are those that nobody has abstracted yet."""
+        return bool(self.recognized.get("", {}).get("unreached"))
+
     def ids(self, subject: str) -> dict[str, Any]:
-        """Returns the field of a message that names this subject."""
-        return {"case_id" if self.is_by_case else "document_id": subject}
+        """Returns the fields of a message that name this subject."""
+        return dict(zip(("case_id", "document_id"), keys.ids_of(self.is_by_case, subject), strict=True))
 
     def _column(self, name: str) -> Column:
         recognized, chosen = self.recognized.get(name, _UNSEEN), self.chosen.get(name, {})

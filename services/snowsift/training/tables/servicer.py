@@ -112,10 +112,9 @@ class CuratedRowServicer(CuratedRowServiceServicer):
         with self._database.read() as session:
             table = catalog.get(session, request.name)
             query = sa.select(CuratedRow).filter_by(table_id=table.id).order_by(CuratedRow.number)
-            query = query.where(CuratedRow.number > request.after_number).limit(request.limit or None)
             listed = [
                 internal.ListWrittenRowsResponse.Row(
-                    number=row.number, subject=row.subject, cells=row.cells | {table.key_column: row.key}
+                    subject=row.subject, cells=row.cells | {table.key_column: row.key}
                 )
                 for row in session.scalars(query.execution_options(yield_per=BATCH))
             ]
@@ -134,7 +133,7 @@ def _curated_rows(
             if correction := subject.corrections.get(name):
                 row.cells[name].correction = corrections.name_of(table, correction)
                 row.cells[name].values.extend(correction.values)
-            elif (cell := subject.own_cell(column)) is not None and (
+            elif (cell := subject.cell(column)) is not None and (
                 values := values_of(column, cell)
             ) is not None:
                 row.cells[name].values.extend(values)

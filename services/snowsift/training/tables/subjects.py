@@ -1,12 +1,14 @@
 """This module puts together what people have said of a document or a case, in rows and in corrections."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from snowsift.curation.columns import values_of
+from snowsift.curation.kinds import keys_of
 from snowsift.curation.records import Column
 from snowsift.runtime.storage.database import batched
 from snowsift.training.tables.orm import Correction, CuratedRow, CuratedTable
@@ -17,6 +19,8 @@ class Subject:
     rows: list[CuratedRow] = field(default_factory=list)
     corrections: dict[str, Correction] = field(default_factory=dict)
     """These are the corrections that stand, by heading."""
+    is_unreached: bool = False
+    """Nobody has abstracted its row yet, so its blanks say nothing."""
 
     def own_cell(self, column: Column) -> str | None:
         """Returns the table's own cell as it is written, or None if the rows lack it or are in conflict.
@@ -28,17 +32,26 @@ class Subject:
         return column.separator.join(self._filled(column))
 
     def cell(self, column: Column) -> str | None:
-        """Returns the cell to learn from, which is the correction if there is one."""
+        """Returns the correction, or else the table's own cell. It is None if neither says anything."""
         if correction := self.corrections.get(column.name):
             return (column.separator or "; ").join(correction.values)
-        return self.own_cell(column)
+        own = self.own_cell(column)
+        return None if own == "" and (self.is_unreached or column.blank != "none") else own
 
     def is_in_conflict(self, column: Column) -> bool:
-        return len(self.rows) > 1 and not column.separator and len(self._filled(column)) > 1
+        return not column.separator and len(self._filled(column)) > 1
 
     def _filled(self, column: Column) -> list[str]:
-        cells = filter(None, (row.cells.get(column.name) for row in self.rows))
-        return list({cell.casefold(): cell for cell in cells}.values())
+        """Returns the rows' cells that differ in more than spelling. "N/A" gives way to any other."""
+        cells = [cell for row in self.rows if (cell := row.cells.get(column.name))]
+        if len(cells) < 2:
+            return cells
+        known = {
+            keys_of(column, values): cell for cell in cells if (values := values_of(column, cell)) is not None
+        }
+        return [cell for keys, cell in known.items() if keys or not column.separator] or [
+            min(known.values(), default=cells[0])
+        ]
 
 
 def read(session: Session, table: CuratedTable, ids: Sequence[str] | None = None) -> dict[str, Subject]:
@@ -54,4 +67,12 @@ def read(session: Session, table: CuratedTable, ids: Sequence[str] | None = None
             found[row.subject].rows.append(row)
         for each in sorted(session.scalars(corrections), key=lambda each: each.id):
             found[each.subject].corrections[each.column] = each
+    mark_unreached(table, found.values())
     return dict(found)
+
+
+def mark_unreached(table: CuratedTable, found: Iterable[Subject]) -> None:
+    learned = [name for name, column in table.columns.items() if column.kind != "none"]
+    for subject in found:
+        cells = (row.cells.get(name) for row in subject.rows for name in learned)
+        subject.is_unreached = bool(table.has_unreached_rows and subject.rows) and not any(cells)

@@ -33,7 +33,7 @@ class Layout(BaseModel):
     """A Layout is what another corpus needs to know of the table that a model was trained on."""
 
     key_column: _Heading
-    key_kind: Literal["document_id", "file_name", "file_stem", "case"]
+    key_kind: Literal["document_id", "document_stem", "file_name", "file_stem", "case"]
     figures: Annotated[list[_Figures], Field(max_length=MAX_CURATED_COLUMNS)] = []
 
     def stored_figures(self) -> list[dict[str, Any]]:
