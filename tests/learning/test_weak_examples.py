@@ -7,6 +7,7 @@ from snowsift.learning import calibrating, metrics
 from snowsift.learning.learners import deep
 from snowsift.learning.learners.base import UNLABELED
 from snowsift.learning.pool import Pick
+from snowsift.learning.review_state import LabelledRows
 from snowsift.learning.selection import review
 from snowsift.learning.training import training_set
 from snowsift.text.identity import sentence_id
@@ -44,6 +45,12 @@ def test_any_answer_takes_the_place_of_a_weak_example():
     )
     assert [role for id_, role in examples if id_ == sentence_id(denied)] == ["negative"]
     assert (sentence_id(unsure), "weak positive") not in examples
+
+
+def test_a_no_on_a_passage_leaves_its_row_standing_for_the_calibration():
+    pool, yeses = SOURCE.pool(), [pick for pick, yes in started().weak.items() if yes]
+    answers = LabelledRows(pool, started({SOURCE.texts[yeses[0].document][yeses[0].index]: False}))
+    assert (len(answers.curated_places[0]), len(answers.weak_places[0])) == (len(yeses), len(yeses) - 1)
 
 
 def test_copies_of_a_sentence_share_one_weight():

@@ -144,5 +144,5 @@ def test_an_example_goes_with_its_document_though_another_holds_the_sentence(cli
     client.delete_document(corpus, "a.txt")
     assert weak_documents(peers, concept) == {"b.txt"}
     client.delete_concept(concept, force=True)
-    again = client.create_concept(corpus, "weather", "The weather.", ["weather"])
-    assert not weak_documents(peers, again.permanent_name.replace("~1", ""))
+    again = client.create_concept(corpus, "sky", "The weather.", ["weather"])
+    assert not weak_documents(peers, again.name)

@@ -2,8 +2,8 @@
 
 A review does not tell which documents are negative, so the fit has soft labels. A document with a yes counts
 as positive, one with a row of a yes/no column as that says, and any other by how likely its best unanswered
-sentence is to be one. The curve is fitted to
-the scores of models that did not see the document's case, as a new document would get them.
+sentence is to be one. The curve is fitted to the scores of models that did not see the document's case, as
+a new document would get them.
 The constants were chosen on the benchmarks' development splits. docs/explain/methods.md has the steps.
 """
 
@@ -75,8 +75,8 @@ class _Units:
 def calibrated(model: Model, pool: Pool, state: ReviewState) -> Model:
     """Returns the model with a calibration, or as it is where its recipe or the answers allow none."""
     answers, way = LabelledRows(pool, state), recipes.get(model.recipe).learner.calibration
-    (yes, no), (weak_yes, weak_no) = answers.places(), answers.weak_places
-    yes_count = len(yes) + len(weak_yes) * (way == "refit")
+    yes, no = answers.places()
+    yes_count = len(yes) + len(answers.weak_places[0]) * (way == "refit")
     if way == "none" or yes_count < FEWEST_YESES:
         return model
     origin = float(logit(np.array(model.threshold)))
@@ -100,8 +100,9 @@ def calibrated(model: Model, pool: Pool, state: ReviewState) -> Model:
 
     is_answered = np.isin(pool.rows_at(places), answers.answered) | is_asked
     unanswered = np.where(is_answered, -np.inf, whole / spread)[sampled]
-    confirmed = answers.holds_yes(places[sampled]) | np.isin(places[sampled], weak_yes)
-    denied = np.isin(places[sampled], weak_no)
+    # A no on a row's passage says that the passage was badly chosen, and the row still stands.
+    affirmed, denied = (np.isin(places[sampled], own) for own in answers.curated_places)
+    confirmed = answers.holds_yes(places[sampled]) | affirmed
     sentences = _Units(honest[sampled] / spread, unanswered, confirmed, denied, np.ones(len(confirmed)))
     kinds = [sentences.grouped(starts[:-1])]
     firsts = np.flatnonzero(np.diff(pool.cases[sample], prepend=-1))

@@ -84,13 +84,18 @@ class LabelledRows:
         return yes, no
 
     @cached_property
+    def curated_places(self) -> tuple[Indices, Indices]:
+        """Returns the places that stand for a column's "Yes" rows, and those for its "No" rows."""
+        verdicts = sorted(self._placed(self._state.weak).items())
+        yes, no = (np.array([at for at, said in verdicts if said == side], np.intp) for side in (True, False))
+        return yes, no
+
+    @cached_property
     def weak_places(self) -> tuple[Indices, Indices]:
-        """Returns the places of the weak yeses and noes, but for the sentences that a person has seen to."""
-        pool, verdicts = self._pool, self._placed(self._state.weak)
-        places = np.array(sorted(verdicts), np.intp)
-        places = places[~np.isin(pool.rows_at(places), self.answered_or_passed)]
-        is_yes = np.array([verdicts[place] for place in places.tolist()], bool)
-        return places[is_yes], places[~is_yes]
+        """Returns the `curated_places` to learn from, whose sentences are neither answered nor passed."""
+        rows_at, taken = self._pool.rows_at, self.answered_or_passed
+        yes, no = (places[~np.isin(rows_at(places), taken)] for places in self.curated_places)
+        return yes, no
 
     @property
     def has_lead(self) -> bool:
