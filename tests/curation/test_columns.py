@@ -44,6 +44,8 @@ def test_yes_and_no_are_recognised_in_their_usual_spellings(cells, blank):
         (["Carcinoma, NOS", "Sarcoma, NOS", "Lymphoma"], ""),
         (["lung; liver", "bone", "liver"], ";"),
         (["lung, liver", "lung", "liver"], ","),
+        (["lung, liver", "liver, bone", "bone, lung"], ","),
+        (["0", "0", "1", "X"], ""),
     ],
 )
 def test_codes_and_lists_are_categories(cells, separator):
@@ -57,6 +59,7 @@ def test_codes_and_lists_are_categories(cells, separator):
         ([str(number) for number in range(30, 0, -1)], "numbers the rows"),
         ([f"R-{number:04}" for number in range(30) if number != 7], "numbers the rows"),
         ([f"{number * 7919 % 1009}q{number}z" for number in range(30)], "seldom recur"),
+        ([f"P{number // 2 * 7919}" for number in range(100)], "identifiers"),
         (["Ward B"] * 30, "same value"),
         (["No", ""] * 15, "same value"),
         ([f"Call {number} " + "went well and then some more " * 3 for number in range(30)], "free text"),
@@ -86,12 +89,37 @@ def test_rows_that_nobody_reached_do_not_say_no():
     assert not blanks.unreached(columns[1:], rows)
 
 
+def test_a_long_run_of_empty_rows_at_the_end_was_not_reached_unless_the_table_is_sorted():
+    fell = [Column("fell", "yes_no")]
+    rows = [{"fell": "x"}, {"fell": ""}] * 10 + [{"fell": "x"}] + [{"fell": ""}] * 20
+    assert blanks.unreached(fell, rows) == set(range(21, 41))
+    assert not blanks.unreached(fell, sorted(rows, key=lambda row: not row["fell"]))
+
+
+def test_unknown_is_a_third_answer_only_if_its_documents_are_silent():
+    cells, texts = (
+        ["Yes", "No", "Unknown"] * 12,
+        ["She smokes tobacco.", "Tobacco: never.", "She walks."] * 12,
+    )
+    assert recognized(cells, texts).kind == "category"
+    assert recognized(cells).kind == "yes_no"
+
+
+@pytest.mark.parametrize("code", ["99/99/9999", "99999999", "0000-00-00", "."])
+def test_a_code_for_an_unknown_date_is_no_value(code):
+    column = recognized(["2014-05-08", "2015-06-21", code] * 8)
+    assert (column.kind, values_of(column, code)) == ("date", None)
+
+
 def test_cells_are_read_as_values():
     sites, receptor = Column("sites", "category", ";"), Column("receptor", "category")
     assert values_of(sites, " Lung ;lung; soft  tissue;") == ("Lung", "soft tissue")
     assert [values_of(sites, cell) for cell in ("", "none", "Unknown", "#N/A")] == [(), (), None, None]
     assert keys_of(receptor, ["ER+"]) != keys_of(receptor, ["ER-"])
     assert keys_of(receptor, ["T 2a"]) == keys_of(receptor, ["t2A"])
+    assert keys_of(receptor, ["1 - 2"]) == keys_of(receptor, ["1-2"]) != keys_of(receptor, ["12"])
+    assert keys_of(receptor, ["Négatif"]) == keys_of(receptor, ["negatif"])
+    assert keys_of(receptor, ["No"]) != keys_of(receptor, ["Not stated"])
     assert values_of(receptor, "None") == ("None",)
     assert not keys_of(receptor, ["None"])
 

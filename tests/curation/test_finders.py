@@ -44,6 +44,8 @@ def test_a_date_is_found_however_it_is_written(spelling):
         (["2011-12", "2012-03"], "2014-05"),
         (["2011-12-25 00:00:00"], "2014-05-08"),
         (["20111225"], "20140508"),
+        (["2011", "2012"], "2014"),
+        (["2011-12-25", "2012-03-04", "2009"], "2014-05-08"),
         ([("03/04/2012", "3 April 2012")], "08/05/2014"),
     ],
 )
@@ -86,6 +88,12 @@ CENTIMETRES = [("2.0", "2 cm"), ("3.5", "35 mm"), ("1.2", "1.2 cm")]
         (["-2.5", "1.1"], "a score of -1.8", "-1.8"),
         (["<0.1", "4.2"], "less than 0.2", "<0.2|0.2"),
         ([(f"{n}.3", f"{n}.27") for n in range(9)], "1.25", "1.3"),
+        (["<50 ml", "100 ml"], "Less than 20 cc", "<20 ml|20 ml"),
+        ([(f"{n:03}", f"{n / 10} cm") for n in range(10, 45)], "13.5 mm, or a size of 6", "014|060"),
+        ([(f"{n}", f"{n} years") for n in range(20, 55)], "a 20-month-old", "1"),
+        (["36.6", "37.2", "38.0"], "101.3 or 36.9", "38.5|36.9"),
+        ([("3288", "7 lb 4 oz"), ("2722 ", "6 pounds")] * 15, "8 pounds, 2 ounces", "3629|3685|57"),
+        ([("152", "5 feet"), ("160", "160 cm")] * 15, "5'6", "152|168|15"),
     ],
 )
 def test_a_number_is_written_as_the_table_writes_its_own(rows, sentence, wanted):
@@ -159,3 +167,9 @@ def test_grades_codes_and_unwritten_values_are_left_to_other_kinds(value, senten
     assert [
         kind for kind in ("date", "number", "name") if getattr(recognition, kind)(cells, records)
     ] == kinds
+
+
+def test_a_value_with_a_unit_is_a_number_though_many_texts_lack_it():
+    cells = [(f"{n % 4 + 2} years",) for n in range(40)]
+    texts = [f"It lasts for {cell[0]}." if n % 3 == 0 else "It is signed." for n, cell in enumerate(cells)]
+    assert recognition.number(cells, [[[Sentence(text)]] for text in texts])

@@ -16,6 +16,7 @@ from snowsift.curation.records import Column, Row
 _SHORTEST_BLOCK = 5
 _ENOUGH_TO_TELL = 30
 _PARTS = 3
+_UNLIKELY = 0.001
 
 Blank = Literal["none", "not_abstracted"]
 
@@ -35,7 +36,8 @@ def with_meaning(column: Column, rows: Sequence[Row], records: Records) -> Colum
 def unreached(columns: Sequence[Column], rows: Sequence[Row]) -> set[int]:
     """Returns the rows that nobody has abstracted, whose blanks say nothing even where a blank means "none".
 
-    They are blank throughout, also in a column that the other rows all have.
+    They are blank throughout, and either lack a column that the other rows all have, or end the table in a
+    run that is too long for chance.
     """
     names = [column.name for column in columns if column.kind != "none"]
     empty = {at for at, row in enumerate(rows) if not any(row.get(name, "").strip() for name in names)}
@@ -44,7 +46,32 @@ def unreached(columns: Sequence[Column], rows: Sequence[Row]) -> set[int]:
         for column in columns
         if column.kind != "none" and column.blank == "not_abstracted"
     )
-    return empty if has_anchor and len(empty) >= _SHORTEST_BLOCK else set()
+    if has_anchor and len(empty) >= _SHORTEST_BLOCK:
+        return empty
+    end = 1 + max(set(range(len(rows))) - empty, default=0)
+    # A table that was sorted by its values has no empty row before its last ones.
+    share = sum(at < end for at in empty) / end
+    is_unlikely = share > 0 and share ** (len(rows) - end) < _UNLIKELY
+    return set(range(end, len(rows))) if is_unlikely and len(rows) - end >= _SHORTEST_BLOCK else set()
+
+
+def silent(column: Column, rows: Sequence[Row], records: Records) -> set[int]:
+    """Returns the rows that say "unknown" or the like, if that is because their documents do not tell.
+
+    Such a cell is an answer. A model that did not learn it would make up a value for such documents.
+    """
+    written = {at: cell for at, row in enumerate(rows) if (cell := row.get(column.name, "").strip())}
+    unknown = {at for at, cell in written.items() if spelling.is_unknown(cell)}
+    if column.kind == "yes_no":
+        unknown |= {
+            at for at, cell in written.items() if spelling.is_none(cell) and not spelling.answer(cell)
+        }
+    is_filled = {
+        at: at not in unknown
+        for at, cell in written.items()
+        if any(records.all[at]) and not spelling.is_pending(cell)
+    }
+    return unknown & is_filled.keys() if _difference(is_filled, records) > 2 else set()
 
 
 def _meaning(column: Column, written: dict[int, str], records: Records) -> tuple[Blank, str]:

@@ -21,9 +21,8 @@ _NUMBER = re.compile(r"\d+[,/]\d+")
 
 def recognize(headings: Sequence[str], rows: Sequence[Row], records: Sequence[Record]) -> list[Column]:
     """Returns a column for each heading, by its values and the records. `rows[i]` describes `records[i]`."""
-    columns = [_recognized(heading, rows, records) for heading in headings]
     shared = Records(records)
-    return [blanks.with_meaning(column, rows, shared) for column in columns]
+    return [blanks.with_meaning(_recognized(heading, rows, shared), rows, shared) for heading in headings]
 
 
 def values_of(column: Column, cell: str) -> tuple[str, ...] | None:
@@ -76,8 +75,8 @@ def _distinct(column: Column, parts: Sequence[str]) -> tuple[str, ...]:
     return tuple(values.values())
 
 
-def _recognized(heading: str, rows: Sequence[Row], records: Sequence[Record]) -> Column:
-    records = [record for row, record in zip(rows, records, strict=True) if heading in row]
+def _recognized(heading: str, rows: Sequence[Row], records: Records) -> Column:
+    own_records = [record for row, record in zip(rows, records.all, strict=True) if heading in row]
     written = [row[heading].strip() for row in rows if heading in row]
     column = Column(heading, "none", _separator(written))
     # In a yes/no column, "none" and "-" are answers.
@@ -91,9 +90,30 @@ def _recognized(heading: str, rows: Sequence[Row], records: Sequence[Record]) ->
     for name, kind in KINDS.items():
         own = answers if name == "yes_no" else cells
         filled = [at for at, cell in enumerate(own) if cell]
-        if filled and (reason := kind.recognize([own[at] for at in filled], [records[at] for at in filled])):
-            return Column(heading, name, "" if name == "yes_no" else column.separator, reason=reason)
+        reason = (
+            kind.recognize([own[at] for at in filled], [own_records[at] for at in filled]) if filled else ""
+        )
+        if not reason or (name == "yes_no" and _has_third_answer(as_answers, rows, records)):
+            continue
+        if name == "category" and _are_identifiers(cells):
+            return replace(column, reason="Its values look like identifiers, each of a few rows.")
+        return Column(heading, name, "" if name == "yes_no" else column.separator, reason=reason)
     return replace(column, reason="Its values seldom recur, and the documents do not write them out.")
+
+
+def _has_third_answer(column: Column, rows: Sequence[Row], records: Records) -> bool:
+    """Returns whether an "X" or an "unknown" is an answer of its own, beside yes and no."""
+    counts = Counter(spelling.plain(row.get(column.name, "")) for row in rows)
+    if spelling.NO not in map(spelling.answer, counts):
+        return False
+    yeses = sum(count for word, count in counts.items() if spelling.answer(word) == spelling.YES)
+    return 2 < counts["x"] < yeses - 2 or bool(blanks.silent(column, rows, records))
+
+
+def _are_identifiers(cells: Sequence[tuple[str, ...]]) -> bool:
+    """Returns whether all values are rare, as patients' numbers are. A model must not list those."""
+    counts = Counter(spelling.plain(value) for cell in cells for value in cell)
+    return max(counts.values()) < 0.03 * counts.total() and counts.total() < 5 * len(counts)
 
 
 def _why_unlearnable(written: Sequence[str], cells: Sequence[tuple[str, ...]]) -> str:
@@ -122,7 +142,8 @@ def _separator(written: Sequence[str]) -> str:
     """Returns what stands between the values of a cell, or "" if each cell has one.
 
     A semicolon, a bar or a line break is taken at its word. Other marks also stand within values, as in
-    "Acme, Inc.", so they count only if the parts on both sides are other cells' whole values.
+    "Acme, Inc.", so they count only if the parts at both ends are other cells' whole values, or words that
+    other cells have in another position.
     """
     filled = [cell for cell in written if cell and not spelling.is_unknown(cell)]
     whole = {spelling.plain(cell) for cell in filled}
@@ -135,8 +156,13 @@ def _separator(written: Sequence[str]) -> str:
         split = [parts for parts in split if len(parts) > 1]
         if len(split) < max(2, 0.01 * len(filled)):
             continue
+        early, late = (
+            whole
+            | {spelling.plain(part) for parts in split for part in parts[own] if part.strip()[0].isalpha()}
+            for own in (slice(-1), slice(1, None))
+        )
         known = sum(
-            spelling.plain(parts[0]) in whole and spelling.plain(parts[-1]) in whole for parts in split
+            spelling.plain(parts[0]) in late and spelling.plain(parts[-1]) in early for parts in split
         )
         if mark in ";|\n" or 2 * known >= len(split):
             return mark

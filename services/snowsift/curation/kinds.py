@@ -10,7 +10,7 @@ from snowsift.curation.categories.model import CategoryModel
 from snowsift.curation.extraction.model import DateModel, NameModel, NumberModel
 from snowsift.curation.finders import dates, names, numbers
 from snowsift.curation.finders import recognition as in_text
-from snowsift.curation.learner import ColumnModel, Learner, cross_validated
+from snowsift.curation.learner import ColumnModel, Learner
 from snowsift.curation.records import Column, Kind, Record
 
 Recognizer: TypeAlias = Callable[[Sequence[tuple[str, ...]], Sequence[Record]], str]
@@ -33,17 +33,11 @@ class ColumnKind:
 
 KINDS: dict[Kind, ColumnKind] = {
     "yes_no": ColumnKind(CategoryModel, learning.learn, recognition.yes_no, spelling.answer, "yes or no"),
-    "date": ColumnKind(
-        DateModel, cross_validated(DateModel.fit), in_text.date, dates.key, "a date, such as 2026-03-25"
-    ),
+    "date": ColumnKind(DateModel, DateModel.learn, in_text.date, dates.key, "a date, such as 2026-03-25"),
     "number": ColumnKind(
-        NumberModel,
-        cross_validated(NumberModel.fit),
-        in_text.number,
-        numbers.key,
-        "a number, which may have a unit",
+        NumberModel, NumberModel.learn, in_text.number, numbers.key, "a number, which may have a unit"
     ),
-    "name": ColumnKind(NameModel, cross_validated(NameModel.fit), in_text.name, names.key, "a name"),
+    "name": ColumnKind(NameModel, NameModel.learn, in_text.name, names.key, "a name"),
     "category": ColumnKind(CategoryModel, learning.learn, recognition.category, spelling.plain, "a category"),
 }
 """A column is of the first kind that recognises it."""
@@ -56,8 +50,8 @@ def key_of(column: Column, value: str) -> str:
 
 
 def keys_of(column: Column, values: Sequence[str]) -> frozenset[str]:
-    """Returns what equal cells share. It is empty for a cell that says "no" or "none"."""
+    """Returns what equal cells share. It is empty for "none", and for the "no" of a yes/no column."""
     if column.kind == "category":
         values = [value for value in values if not spelling.is_none(value)]
     keys = frozenset(key_of(column, value) for value in values)
-    return keys - {spelling.NO} if column.kind in ("yes_no", "category") else keys
+    return keys - {spelling.NO} if column.kind == "yes_no" else keys

@@ -42,6 +42,8 @@ class Guess:
     confidence: float = 0
     """This is the learner's own probability that the whole cell is right. Training calibrates it."""
     alternatives: tuple[Value, ...] = ()
+    is_unwritten: bool = False
+    """The values are what the table puts where the text gives none, such as 0 or 999."""
 
 
 class ColumnModel(Protocol):
@@ -65,24 +67,3 @@ Learner: TypeAlias = Callable[
     [Column, Records, Cells, Sequence[Sequence[int]], Recipe, Callable[[], None]], Learned
 ]
 """A Learner also gets the folds, and a function to call after each. Any of the cells may be wrong."""
-
-
-def cross_validated(fit: Callable[[Column, Records, Cells, Recipe], ColumnModel]) -> Learner:
-    """Makes a learner of a function that fits a model on the records that have a cell."""
-
-    def learn(
-        column: Column,
-        records: Records,
-        cells: Cells,
-        folds: Sequence[Sequence[int]],
-        recipe: Recipe,
-        step: Callable[[], None],
-    ) -> Learned:
-        guesses: dict[int, Guess] = {}
-        for held in folds:
-            model = fit(column, records, {at: cells[at] for at in sorted(cells.keys() - held)}, recipe)
-            guesses.update(zip(held, model.guess(records, held), strict=True))
-            step()
-        return Learned(guesses, lambda: fit(column, records, cells, recipe))
-
-    return learn

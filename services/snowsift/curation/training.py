@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 from statistics import fmean
 
-from snowsift.curation import blanks, recipes
+from snowsift.curation import blanks, recipes, spelling
 from snowsift.curation.calibration import Calibration
 from snowsift.curation.columns import FEWEST_CELLS, values_of
 from snowsift.curation.kinds import KINDS, key_of, keys_of
@@ -44,7 +44,7 @@ def train(
     chosen, shared = recipes.get(recipe), Records(records)
     unreached = blanks.unreached(columns, rows)
     rows = [{} if at in unreached else row for at, row in enumerate(rows)]
-    curated = {column.name: _cells(column, rows, records) for column in columns}
+    curated = {column.name: _cells(column, rows, shared) for column in columns}
     skipped = {column.name: why for column in columns if (why := _why_not(column, curated[column.name]))}
     learnable = [column for column in columns if column.name not in skipped]
     learned, figures, contradictions, steps = [], {}, [], count(1)
@@ -77,17 +77,24 @@ def train(
     return Training(TableModel(chosen.name, chosen.version, learned), figures, contradictions, skipped)
 
 
-def _cells(column: Column, rows: Sequence[Row], records: Sequence[Record]) -> Cells:
+def _cells(column: Column, rows: Sequence[Row], records: Records) -> Cells:
     """Returns the abstracted cells of the records that have text, each value in its commonest spelling."""
     cells = {
         at: values
-        for at, (row, record) in enumerate(zip(rows, records, strict=True))
+        for at, (row, record) in enumerate(zip(rows, records.all, strict=True))
         if column.name in row and any(record) and (values := values_of(column, row[column.name])) is not None
     }
+    if column.kind in KINDS and (column.kind != "yes_no" or column.blank == "none"):
+        is_a_value = column.kind == "category" and not column.separator
+        for at in blanks.silent(column, rows, records):
+            cells[at] = (rows[at][column.name].strip(),) if is_a_value else ()
+    written = Counter(value for cell in cells.values() for value in cell)
+    keys = {value: key_of(column, value) for value, _ in written.most_common()}
+    same = spelling.initials(keys.values()) if column.kind == "category" else {}
+    same |= {key: "unknown" for value, key in keys.items() if key != "na" and spelling.is_unknown(value)}
     usual: dict[str, str] = {}
-    written = Counter(value for cell in cells.values() for value in cell).most_common()
-    respelt = {value: usual.setdefault(key_of(column, value), value) for value, _ in written}
-    return {at: tuple(respelt[value] for value in cell) for at, cell in cells.items()}
+    respelt = {value: usual.setdefault(same.get(key, key), value) for value, key in keys.items()}
+    return {at: tuple(dict.fromkeys(respelt[value] for value in cells[at])) for at in sorted(cells)}
 
 
 def _why_not(column: Column, cells: Cells) -> str:

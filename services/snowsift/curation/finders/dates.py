@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import lru_cache
 from itertools import product
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from dateutil import parser
+from pydantic import Field
 
 from snowsift.curation.finders.text import FILLER, Curated, Mention, Text, count_found
 
@@ -24,7 +25,7 @@ _DATE = re.compile(
     rf"|{_DAY}{_GAP}(?:day )?(?:of )?{_MONTH}(?:{_GAP}(?:of )?{_YEAR}|(?:[-/ ']|, )?\d\d(?![:,]? ?\d))"
     rf"|{_MONTH}{_GAP}(?:the )?{_DAY}(?:{_GAP}{_YEAR}|(?:[-/]|, '?)\d\d)"
     rf"|(?P<month>{_MONTH}{_GAP}(?:of )?{_YEAR}|(?:0?[1-9]|1[012])[-/]{_YEAR}"
-    rf"|{_YEAR}[-/](?:0[1-9]|1[012])))(?!\d)",
+    rf"|{_YEAR}[-/](?:0[1-9]|1[012]))|(?P<year>(?:19|20)\d\d))(?!\d)",
     re.IGNORECASE,
 )
 _TIME = re.compile(r",?[ T:]+\d\d?:\d\d[\d:.]* ?(?:[AaPp][Mm])? ?(?:Z|UTC|[+-]\d\d:?\d\d)?$")
@@ -39,7 +40,8 @@ class Written(NamedTuple):
     form: str
     month_first: date | None
     day_first: date | None
-    has_day: bool
+    parts: int
+    """This is 1 for a year alone, 2 for a month, and 3 for a day."""
     has_century: bool
 
 
@@ -67,7 +69,8 @@ def _scan(text: Text) -> Iterator[Written]:
         if any(readings):
             form = re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", spelling))
             has_century = bool(re.search(r"\d{4}", spelling))
-            yield Written(text.span(*match.span()), form, *readings, not match["month"], has_century)
+            parts = 1 if match["year"] else 2 if match["month"] else 3
+            yield Written(text.span(*match.span()), form, *readings, parts, has_century)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -82,7 +85,7 @@ def key(value: str) -> str | None:
     if not (own := read(value)):
         return None
     days = own.month_first, own.day_first
-    return " or ".join(dict.fromkeys(str(day)[: 10 if own.has_day else 7] for day in days if day))
+    return " or ".join(dict.fromkeys(str(day)[: 1 + 3 * own.parts] for day in days if day))
 
 
 def _order(dates: Sequence[Written]) -> bool | None:
@@ -128,12 +131,10 @@ class DateFinder:
     table_day_first: bool = False
     text_day_first: bool = False
     """This order holds in a record whose own dates do not show one."""
-    decade: int = 2000
+    decade: Annotated[int, Field(ge=1800, le=2200)] = 2000
     """A year of two digits is put in the century that brings it nearest to this."""
-    layout: str = "<yyyy>-<mm>-<dd>"
-    """The layout lacks a day if most of the table's dates do."""
-    month_layout: str = ""
-    """This is the layout of a date without a day, if the table holds such."""
+    layouts: tuple[str, str, str] = ("", "", "<yyyy>-<mm>-<dd>")
+    """These write a year, a month and a day, no finer than most of the table's. With "" it is no value."""
 
     @classmethod
     def learn(cls, cells: Curated, texts: Sequence[Text]) -> "DateFinder":
@@ -145,15 +146,16 @@ class DateFinder:
         decade = round((years[len(years) // 50] + years[-1 - len(years) // 50]) // 2, -1) if years else 2000
         in_table, in_texts = _order(dates), _order([own for text in texts for own in text.found(_scan)])
         usual = next((order for order in (in_texts, in_table) if order is not None), False)
-        options = []
+        options, finest = [], sorted(own.parts for own in dates)[len(dates) // 2] - 1 if dates else 2
         for table_order in (usual, not usual) if in_table is None else (in_table,):
-            finder, counts = cls(table_order, usual, decade), (Counter[str](), Counter[str]())
+            finder, counts = cls(table_order, usual, decade), [Counter[str]() for _ in cls.layouts]
             for value, own in curated:
-                counts[own.has_day].update(_layouts(value, finder._date(own, table_order)))
-            of_month, of_day = (max(own, key=own.__getitem__, default="") for own in counts)
-            has_days = 2 * sum(own.has_day for own in dates) >= len(dates)
-            layout = (of_day if has_days else of_month) or cls.layout
-            finder = replace(finder, layout=layout, month_layout=of_month)
+                counts[own.parts - 1].update(_layouts(value, finder._date(own, table_order)))
+            year, month, day = (
+                max(own, key=own.__getitem__, default="")
+                for own in (counts[min(at, finest)] for at in range(3))
+            )
+            finder = replace(finder, layouts=(year, month, day or cls.layouts[2]))
             options += [finder, replace(finder, text_day_first=not usual)]
         return max(options, key=lambda option: count_found(option, cells, texts))
 
@@ -161,15 +163,15 @@ class DateFinder:
         dates, found = text.found(_scan), []
         day_first = self.text_day_first if (shown := _order(dates)) is None else shown
         for own in dates:
-            if own.has_day or self.month_layout:
+            if self.layouts[own.parts - 1]:
                 day = self._date(own, day_first)
-                value = self._write(day, own.has_day)
+                value = self._write(day, own.parts)
                 found.append(Mention(*own.span, value, value, (own.form,), day.toordinal()))
         return found
 
     def key(self, value: str) -> str:
         own = read(value)
-        return self._write(self._date(own, self.table_day_first), own.has_day) if own else value
+        return (own and self._write(self._date(own, self.table_day_first), own.parts)) or value
 
     def _date(self, own: Written, day_first: bool) -> date:
         day = (own.day_first if day_first else own.month_first) or own.day_first or own.month_first
@@ -178,7 +180,6 @@ class DateFinder:
             return day
         return day.replace(year=day.year + 100 * round((self.decade - day.year) / 100))
 
-    def _write(self, day: date, has_day: bool) -> str:
+    def _write(self, day: date, parts: int) -> str:
         fields = _fields(day)
-        layout = self.layout if has_day else self.month_layout
-        return re.sub(r"<\w+>", lambda name: fields.get(name[0], ""), layout)
+        return re.sub(r"<\w+>", lambda name: fields.get(name[0], ""), self.layouts[parts - 1])

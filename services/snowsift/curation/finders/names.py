@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 from scipy import sparse
 
 from snowsift.curation.finders.spelling import Spelling, is_same_word
@@ -76,7 +78,7 @@ class NameFinder:
     spelling: Spelling
     weights: Tensor
     """The weights have a row each for beginning, filling and ending a name, with the bias last."""
-    most_names: int
+    most_names: Annotated[int, Field(gt=0, le=10**6)]
 
     @classmethod
     def learn(cls, cells: Curated, texts: Sequence[Text]) -> "NameFinder":

@@ -5,7 +5,6 @@ Each takes the values of the filled cells and their records, and returns its rea
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from statistics import fmean
 
 from snowsift.curation.finders import dates, names, numbers
 from snowsift.curation.finders.text import Curated, Span, Text, letters_of
@@ -13,7 +12,8 @@ from snowsift.curation.records import Record
 
 _READABLE = 0.8
 _LEAST_LIFT = 0.25
-_LEEWAY = 0.15
+_LEEWAY, _LEEWAY_WITH_UNIT = 0.15, 1
+"""A value with a unit is a number though many records do not write it out."""
 _SAMPLE = 80
 _FEW_VALUES = 6
 _ROWS_OF_A_CATEGORY = 4
@@ -21,16 +21,13 @@ _Locator = Callable[[str, Text], list[Span]]
 
 
 def date(cells: Curated, records: Sequence[Record]) -> str:
-    return "Its values are dates." if _share(cells, dates.read) >= _READABLE else ""
+    return "Its values are dates." if _readable(cells, dates.read) else ""
 
 
 def number(cells: Curated, records: Sequence[Record]) -> str:
-    if _share(cells, numbers.read) < _READABLE or _is_short_list(cells, lambda value: len(value) < 3):
+    if not _readable(cells, numbers.read) or _is_short_list(cells, lambda value: len(value) < 3):
         return ""
-    # The commonest value is often a 0 that the text gives as "no" or "negative".
-    [(usual, _)] = Counter(map(tuple, cells)).most_common(1)
-    if others := [at for at, values in enumerate(cells) if tuple(values) != usual]:
-        cells, records = [cells[at] for at in others], [records[at] for at in others]
+    cells, records = _telling(cells, records, numbers.read)
     some, texts = _sample(cells, records)
     finder = numbers.NumberFinder.learn(some, texts)
     mentions = {text: finder.mentions(text) for text in texts}
@@ -39,17 +36,35 @@ def number(cells: Curated, records: Sequence[Record]) -> str:
         key = finder.key(value)
         return [(own.start, own.end) for own in mentions[text] if own.key == key]
 
-    return _if_written("numbers", cells, texts, spans)
+    has_unit = 2 * sum(bool((own := numbers.read(cell[0])) and own.unit.family) for cell in some) > len(some)
+    return _if_written("numbers", cells, texts, spans, _LEEWAY_WITH_UNIT if has_unit else _LEEWAY)
 
 
 def name(cells: Curated, records: Sequence[Record]) -> str:
-    if _share(cells, numbers.read) >= _READABLE or _is_short_list(cells, lambda value: " " not in value):
+    if _readable(cells, numbers.read) or _is_short_list(cells, lambda value: " " not in value):
         return ""
-    return _if_written("names", cells, _sample(cells, records)[1], names.locate)
+    cells, records = _telling(cells, records, bool)
+    return _if_written("names", cells, _sample(cells, records)[1], names.locate, _LEEWAY)
 
 
-def _share(cells: Curated, has: Callable[[str], object]) -> float:
-    return fmean(bool(has(value)) for values in _some(cells) for value in values)
+def _readable(cells: Curated, read: Callable[[str], object]) -> bool:
+    """Returns whether most values can be read, apart from two recurring words such as "trace"."""
+    values = [value for cell in _some(cells) for value in cell]
+    others = Counter(letters_of(value) for value in values if not read(value))
+    words = sum(count for word, count in others.most_common(2) if count > 2 and word.isalpha())
+    count = len(values) - others.total()
+    return count >= max(_READABLE * (len(values) - words), len(values) / 4)
+
+
+def _telling(
+    cells: Curated, records: Sequence[Record], read: Callable[[str], object]
+) -> tuple[Curated, Sequence[Record]]:
+    """Leaves out records without text, and the commonest cell, which is often a 0 or a code for none."""
+    [(usual, _)] = Counter(map(tuple, cells)).most_common(1)
+    kept = [
+        at for at, cell in enumerate(cells) if tuple(cell) != usual and any(records[at]) and read(cell[0])
+    ]
+    return ([cells[at] for at in kept], [records[at] for at in kept]) if kept else (cells, records)
 
 
 def _some(cells: Curated) -> Curated:
@@ -67,7 +82,7 @@ def _is_short_list(cells: Curated, is_short: Callable[[str], bool]) -> bool:
     return common >= 0.97 * sum(map(len, cells))
 
 
-def _if_written(noun: str, cells: Curated, texts: Sequence[Text], spans: _Locator) -> str:
+def _if_written(noun: str, cells: Curated, texts: Sequence[Text], spans: _Locator, leeway: float) -> str:
     """Sets the share of values that their records write out against the share that recur as categories do."""
     some = _some(cells)
     own = _cues([(value, texts[at]) for at, values in enumerate(some) for value in values], spans)
@@ -77,7 +92,7 @@ def _if_written(noun: str, cells: Curated, texts: Sequence[Text], spans: _Locato
     lift = max((share - chance.get(cue, 0) for cue, share in own.items()), default=0)
     counts = Counter(value for values in cells for value in values)
     recurring = sum(count for count in counts.values() if count >= _ROWS_OF_A_CATEGORY) / counts.total()
-    if lift < _LEAST_LIFT or own[""] < recurring - _LEEWAY:
+    if lift < _LEAST_LIFT or own[""] < recurring - leeway:
         return ""
     return f"Its values are {noun}, and the documents write out about {own['']:.0%} of them."
 

@@ -1,5 +1,6 @@
 """This module lists the units that convert into one another."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -15,6 +16,7 @@ _FAMILIES: dict[str, dict[str, float]] = {
         "cm centimeter centimetre": 10,
         "m meter metre": 1000,
         "inch inche": 25.4,
+        "foot feet ft '": 304.8,
     },
     "mass": {
         "mcg ug \u03bcg microgram": 0.001,
@@ -22,6 +24,7 @@ _FAMILIES: dict[str, dict[str, float]] = {
         "g gm gram": 1000,
         "kg kilogram kilo": 1e6,
         "lb pound": 453_592.37,
+        "oz ounce": 28_349.523125,
     },
     "volume": {"ml cc milliliter millilitre": 1, "l liter litre": 1000},
     "dose": {"cgy centigray": 1, "gy gray": 100},
@@ -38,6 +41,7 @@ _UNITS = {
 }
 
 
+@lru_cache(maxsize=1 << 14)
 def unit_of(word: str) -> Unit:
     """Returns the unit that a word spells. A word that is not listed has no family.
 
