@@ -1,6 +1,7 @@
 """These functions read a corpus's documents, cases, sentences and changes from the corpus service."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -118,3 +119,20 @@ def log_position(peers: Peers, corpus: str) -> int:
     """Returns the position of the corpus's change log. It raises NotFound if there is no such corpus."""
     probe = store.ListStoredDocumentsRequest(parent=corpus, page_size=1, brief=True)
     return int(peers.store.ListStoredDocuments(probe).position)
+
+
+def sentence_of(occurrence: Occurrence) -> Sentence:
+    return Sentence(normalize(occurrence.text), occurrence.section)
+
+
+def sentences_of(
+    peers: Peers, corpus: str, documents: Sequence[store.StoredDocument]
+) -> list[list[Sentence]]:
+    """Returns each document's sentences."""
+    counts = [stored.document.occurrence_count if stored.revision_key else 0 for stored in documents]
+    places = [
+        (stored.revision_key, at) for stored, n in zip(documents, counts, strict=True) for at in range(n)
+    ]
+    wanted = ([store.Place(revision_key=key, index=at) for key, at in some] for some in batched(places))
+    found = (sentence_of(each) for some in wanted for each in occurrences_at(peers, corpus, some))
+    return [list(islice(found, count)) for count in counts]

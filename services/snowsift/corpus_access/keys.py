@@ -1,7 +1,4 @@
-"""This module finds the documents or the cases that a table's keys name, and writes the keys of others.
-
-A subject is the id of the document or the case that a row describes.
-"""
+"""This module finds the documents or the cases that a table's keys name, and writes the keys of others."""
 
 import re
 import unicodedata
@@ -21,18 +18,6 @@ _FIRST_LOOSE_RANK = 2
 
 Matches = dict[str, str]
 """Matches map each id that a key fits to its subject."""
-
-
-def subject_of(is_by_case: bool, case_id: str, document_id: str) -> str:
-    """Among cases, a document without one stands for itself. It gets a space, with which no case begins."""
-    return (case_id or f" {document_id}") if is_by_case else document_id
-
-
-def ids_of(is_by_case: bool, subject: str) -> tuple[str, str]:
-    """Returns the ids of a subject's case and document, of which one is empty."""
-    if not is_by_case:
-        return "", subject
-    return ("", subject[1:]) if subject.startswith(" ") else (subject, "")
 
 
 def key_of(kind: Table.KeyKind.ValueType, document_id: str) -> str:

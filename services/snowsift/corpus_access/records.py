@@ -1,34 +1,18 @@
-"""These functions read what a curated table's row describes, in one way for training and filling."""
+"""These functions say what a curated table's row describes. Its subject is the id of a document or a case."""
 
-from collections.abc import Sequence
-from itertools import islice
 
-from snowsift.corpus_access import corpus_client
-from snowsift.internal.v1.corpus_pb2 import Place, StoredDocument
-from snowsift.learning.models.scorers import Sentence
-from snowsift.runtime.rpc.peers import Peers
-from snowsift.runtime.storage.database import batched
-from snowsift.text.identity import normalize
-from snowsift.v1.common_pb2 import Occurrence
+def subject_of(is_by_case: bool, case_id: str, document_id: str) -> str:
+    """Among cases, a document without one stands for itself. It gets a space, with which no case begins."""
+    return (case_id or f" {document_id}") if is_by_case else document_id
+
+
+def ids_of(is_by_case: bool, subject: str) -> tuple[str, str]:
+    """Returns the ids of a subject's case and document, of which one is empty."""
+    if not is_by_case:
+        return "", subject
+    return ("", subject[1:]) if subject.startswith(" ") else (subject, "")
 
 
 def order(date: str, document_id: str) -> tuple[bool, str, str]:
     """Returns the key that sorts a case's documents: by date, and those without one last."""
     return not date, date, document_id
-
-
-def sentence_of(occurrence: Occurrence) -> Sentence:
-    return Sentence(normalize(occurrence.text), occurrence.section)
-
-
-def sentences_of(peers: Peers, corpus: str, documents: Sequence[StoredDocument]) -> list[list[Sentence]]:
-    """Returns each document's sentences."""
-    counts = [stored.document.occurrence_count if stored.revision_key else 0 for stored in documents]
-    places = [
-        (stored.revision_key, at) for stored, n in zip(documents, counts, strict=True) for at in range(n)
-    ]
-    wanted = ([Place(revision_key=key, index=at) for key, at in some] for some in batched(places))
-    found = (
-        sentence_of(each) for some in wanted for each in corpus_client.occurrences_at(peers, corpus, some)
-    )
-    return [list(islice(found, count)) for count in counts]

@@ -105,10 +105,10 @@ def _ids(client: Client, table: Table, key: str) -> tuple[str, str]:
         return "", client.document(corpus, key).document_id
     except NotFound:
         subjects = (
-            keys.subject_of(by_case, each.details.case_id, each.document_id)
+            records.subject_of(by_case, each.details.case_id, each.document_id)
             for each in client.documents(corpus)
         )
-        index = keys.KeyIndex({max(keys.ids_of(by_case, each)): each for each in subjects}, by_case)
+        index = keys.KeyIndex({max(records.ids_of(by_case, each)): each for each in subjects}, by_case)
         fitting = index.match([key])[key]
         if len(fitting) > 1:
             raise InvalidArgument(f"That key fits several. Give one's id, such as {min(fitting)}.") from None
@@ -118,7 +118,7 @@ def _ids(client: Client, table: Table, key: str) -> tuple[str, str]:
         )
         if not fitting or key in unmatched:
             raise
-        return keys.ids_of(by_case, min(fitting.values()))
+        return records.ids_of(by_case, min(fitting.values()))
 
 
 def _warn_of_new_values(given: Correction) -> None:

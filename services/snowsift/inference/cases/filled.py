@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus_access import corpus_client, keys, records
+from snowsift.corpus_access import corpus_client, records
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.inference import feed, fillers
@@ -112,7 +112,7 @@ class FilledRows:
                 session.add(table)
                 session.flush()
                 if before:
-                    ids = [keys.ids_of(filler.by_case, subject) for subject in changed]
+                    ids = [records.ids_of(filler.by_case, subject) for subject in changed]
                     waiting.outdate_in(session, table, ids, FindingChange.CAUSE_ANSWER)
                 if not before or before.basis != basis:
                     waiting.outdate_in(session, table, None, FindingChange.CAUSE_PROMOTION)
@@ -185,7 +185,7 @@ class FilledRows:
                     outdated.append(draft)
         for some in batched_by_size(outdated, _sentence_count, SENTENCES_AT_ONCE):
             documents = [stored for draft in some for stored in draft.documents]
-            texts = iter(records.sentences_of(self._peers, corpus, documents))
+            texts = iter(corpus_client.sentences_of(self._peers, corpus, documents))
             readings = [
                 Reading([(id_, next(texts)) for id_ in each.revisions], each.own.unread) for each in some
             ]
@@ -224,7 +224,7 @@ class FilledRows:
 
     def _add_curated(self, filler: Filler, drafts: Sequence[Draft]) -> None:
         subjects = [
-            keys.subject_of(filler.by_case, each.own.case_id, each.own.document_id) for each in drafts
+            records.subject_of(filler.by_case, each.own.case_id, each.own.document_id) for each in drafts
         ]
         request = ListCuratedRowsRequest(name=filler.table.name, subjects=subjects)
         pieces = self._peers.curated_rows.ListCuratedRows(request) if request.subjects else ()

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 
-from snowsift.corpus_access import keys
+from snowsift.corpus_access import records
 from snowsift.internal.v1.table_pb2 import ListCuratedRowsRequest, ListWrittenRowsRequest
 from snowsift.presentation import filled
 from snowsift.presentation.rows import delimited
@@ -49,7 +49,7 @@ def _layout(peers: Peers, table: Table, rows: Sequence[FilledRow], only_sure: bo
         ]
 
     is_by_case, described, uses = table.key_kind == Table.KEY_KIND_CASE, set(), Counter[str]()
-    by_subject = {keys.subject_of(is_by_case, row.case_id, row.document_id): row for row in rows}
+    by_subject = {records.subject_of(is_by_case, row.case_id, row.document_id): row for row in rows}
     for piece in peers.curated_rows.ListWrittenRows(ListWrittenRowsRequest(name=table.name)):
         for own in piece.rows:
             described.add(own.subject)

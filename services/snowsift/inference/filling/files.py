@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, groupby
 
 from snowsift import names
-from snowsift.corpus_access import reading, records
+from snowsift.corpus_access import corpus_client, reading, records
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition, Internal, InvalidArgument
 from snowsift.inference import summaries
@@ -50,7 +50,7 @@ def fill(runtime: Runtime, fillers: Fillers, requests: Iterator[pb.FillFilesRequ
     else:
         row.document_id, row.unread = first.document_id, files[0].unread
     in_order = sorted(records.order(each.header.date, each.header.document_id) for each in files if each.text)
-    documents = [(id_, list(map(records.sentence_of, texts[id_]))) for *_, id_ in in_order]
+    documents = [(id_, list(map(corpus_client.sentence_of, texts[id_]))) for *_, id_ in in_order]
     row.cells.extend(filler.fill([Reading(documents, row.unread)])[0])
     for cell in row.cells:
         for value in cell.alternatives:

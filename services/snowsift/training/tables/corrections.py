@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
-from snowsift.corpus_access import corpus_client, keys
+from snowsift.corpus_access import corpus_client, records
 from snowsift.corpus_access.context import Runtime
 from snowsift.curation.columns import checked, values_of
 from snowsift.curation.kinds import key_of, keys_of
@@ -155,7 +155,7 @@ def _subject(runtime: Runtime, table: CuratedTable, given: pb.Correction) -> str
             GetDocumentRequest(name=names.document(table.corpus, given.document_id))
         )
         if not (table.is_by_case and document.details.case_id):
-            return keys.subject_of(table.is_by_case, "", document.document_id)
+            return records.subject_of(table.is_by_case, "", document.document_id)
     field = "case" if table.is_by_case else "document"
     message = f"The rows of the table {names.last(table.name)} describe {field}s, so name the {field}."
     raise InvalidArgument(message, field=f"correction.{field}_id")

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from snowsift.corpus_access import records
+from snowsift.corpus_access import corpus_client, records
 from snowsift.corpus_access.context import Runtime
 from snowsift.curation import blanks
 from snowsift.curation.columns import recognize
@@ -58,7 +58,7 @@ class Examples:
         for number, some in enumerate(batched(unread, _READ_AT_ONCE)):
             self._run.show(number * _READ_AT_ONCE, len(unread), "rows")
             documents = [each for id_ in some for each in self.documents[id_]]
-            texts = iter(records.sentences_of(self._runtime.peers, self.table.corpus, documents))
+            texts = iter(corpus_client.sentences_of(self._runtime.peers, self.table.corpus, documents))
             self._records |= {id_: [next(texts) for _ in self.documents[id_]] for id_ in some}
         return [self._records[id_] for id_ in ids]
 

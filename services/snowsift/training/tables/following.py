@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.corpus_access import corpus_client, keys
+from snowsift.corpus_access import corpus_client, records
 from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.keys import KeyIndex
 from snowsift.internal.v1.corpus_pb2 import Change
@@ -44,7 +44,7 @@ def follow(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
     # A case's row goes with its last document.
     emptied = {each.other_case for each in changes if each.kind == Change.KIND_DELETED} - {""}
     held = (each for each in cases if each.document_count + each.withdrawn_count)
-    emptied -= {each.case_id for case in held for each in (case, *case.aliases)}
+    emptied -= Targets((), held).ids(is_by_case=True).keys()
     with runtime.database.write() as session:
         if deleted_documents:
             models = sa.select(ModelVersion.id).filter_by(corpus=corpus)
@@ -56,12 +56,12 @@ def follow(runtime: Runtime, corpus: str, changes: Sequence[Change]) -> None:
             is_by_case, present = table.is_by_case, targets.ids(table.is_by_case)
             deleted = changed(Change.KIND_CASE_DELETED) | emptied if is_by_case else deleted_documents
             _forget_rows(session, table, deleted)
-            alone = {keys.subject_of(is_by_case, "", id_) for id_ in deleted_documents}
+            alone = {records.subject_of(is_by_case, "", id_) for id_ in deleted_documents}
             _forget_corrections(session, table, deleted | alone)
             _rematch(session, table, case_ids if is_by_case else document_ids, present)
             if is_by_case:
                 joined = {
-                    keys.subject_of(True, "", id_): keys.subject_of(True, case_id, id_)
+                    records.subject_of(True, "", id_): records.subject_of(True, case_id, id_)
                     for id_, case_id in case_of.items()
                 }
                 _move_corrections(session, table, present | joined)

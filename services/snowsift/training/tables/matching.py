@@ -10,7 +10,7 @@ from typing import TypeAlias
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.corpus_access import corpus_client, keys
+from snowsift.corpus_access import corpus_client, keys, records
 from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.keys import KeyIndex
 from snowsift.errors import InvalidArgument
@@ -63,7 +63,7 @@ class Targets:
     def by_subject(self, is_by_case: bool) -> dict[str, list[StoredDocument]]:
         grouped = defaultdict(list)
         for id_, stored in self.documents.items():
-            grouped[keys.subject_of(is_by_case, stored.document.details.case_id, id_)].append(stored)
+            grouped[records.subject_of(is_by_case, stored.document.details.case_id, id_)].append(stored)
         return grouped
 
     def match_count(self, written: Sequence[str]) -> int:

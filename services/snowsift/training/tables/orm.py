@@ -1,11 +1,11 @@
-"""These tables hold curated tables. `corpus_access.keys` says what a subject is."""
+"""These tables hold curated tables. A subject is the id of the document or the case that a row describes."""
 
 from typing import Any
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from snowsift.corpus_access import keys
+from snowsift.corpus_access import records
 from snowsift.curation.records import Column
 from snowsift.runtime.rpc.requests import Authorship
 from snowsift.runtime.storage.database import Table
@@ -49,7 +49,7 @@ class CuratedTable(Authorship, Table):
 
     def ids(self, subject: str) -> dict[str, Any]:
         """Returns the fields of a message that name this subject."""
-        return dict(zip(("case_id", "document_id"), keys.ids_of(self.is_by_case, subject), strict=True))
+        return dict(zip(("case_id", "document_id"), records.ids_of(self.is_by_case, subject), strict=True))
 
     def _column(self, name: str) -> Column:
         recognized, chosen = self.recognized.get(name, _UNSEEN), self.chosen.get(name, {})
