@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from snowsift.curation.calibration import Calibration, Curve
+from snowsift.curation.categories.mentions import Mentions
 from snowsift.curation.columns import recognize
 from snowsift.curation.learner import Guess
 from snowsift.curation.model import TableModel
@@ -88,6 +89,19 @@ def test_columns_are_measured_or_skipped(training):
 )
 def test_a_category_is_read_in_forms_that_other_values_taught(training, text, stage):
     assert filled(training, "stage", FILLERS[2], text).values == (Value(stage, Place(1, 1)),)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("Grade group: 2", [1]),
+        ("Grade (Nottingham): III", [2]),
+        ("GRADE l", [0]),
+        ("The grade of 2 cores", []),
+    ],
+)
+def test_a_label_may_stand_between_a_categorys_word_and_its_number(text, found):
+    assert Mentions.of([case(text)], ("Grade 1", "Grade 2", "Grade 3")).value.tolist() == found
 
 
 def test_a_category_that_is_not_written_follows_from_a_measurement(training):

@@ -10,8 +10,11 @@ from snowsift.curation.categories.scorers import MENTIONS, PRIOR, SIGNALS
 from snowsift.learning.arrays import Array, top
 from snowsift.learning.models.serialization import Tensor
 
-_USUAL_WEIGHTS = (0.8, 0.3, 0.1, 0.6, 0.8, 0.1, 0, 0, 0.1, 0, 0.2, 0.4, 0.1, 0)
-"""A fit starts here, and stays near while there are few rows."""
+_USUAL_WEIGHTS = (
+    *(0.8, 0.3, 0.1, 0.6, 0.8, 0, 0.1, 0),
+    *(0, 0.1, 0, 0.2, 0.4, 0, 0.1, 0),
+)
+"""A fit starts from these two sets of weights for the SIGNALS, and stays near while there are few rows."""
 _PULL, _BIAS_PULL = 5, 0.2
 _LEAST_ERROR, _MOST_ERROR = 1e-4, 0.25
 _CLEAREST = 4

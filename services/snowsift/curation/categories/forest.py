@@ -57,6 +57,7 @@ class Inputs:
 @dataclass(frozen=True, eq=False)
 class Forest:
     inputs: Inputs
+    is_ordered: bool
     roots: Tensor
     feature: Tensor
     """This array and the later ones have an entry for each node of every tree."""
@@ -110,6 +111,7 @@ class Forest:
             children.append(root + np.where(own < 0, np.arange(len(own))[:, None], own))
         return cls(
             inputs,
+            is_ordered,
             roots,
             np.concatenate([tree.feature.clip(0) for tree in trees]).astype(np.int16),
             np.concatenate([tree.threshold for tree in trees]).astype(np.float32),

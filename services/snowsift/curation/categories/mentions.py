@@ -24,7 +24,11 @@ _LOOKALIKES = {"1": "[1lI]", "0": "[0O]"}
 _ROMAN = dict(zip("123456789", ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"), strict=True))
 _ARABIC = {roman.lower(): digit for digit, roman in _ROMAN.items()}
 _BEFORE, _AFTER = re.compile(r"[^\W\d_]*$"), re.compile(r"[^\W_]*")
+_GAP = r"[\W_]{0,3}"
+_LABEL_END = r"(?:[\W_]{1,2}[^\W\d_]{3,10}\)?:)?"
+"""In a form, a label's last word can stand before the number, as in "Grade group: 2" for "Grade 2"."""
 _WINDOW = 60
+_PENALTY = 2
 _LARGEST_SCORE = 30
 
 
@@ -90,8 +94,9 @@ class MentionModel:
             scores = np.log(totals).reshape(truth.shape) + biases
             errors = (expit(scores) - truth) * costs[:, None]
             slopes = matrix.T @ (errors.ravel()[cells] * strengths / totals[cells])
-            value = costs @ (np.logaddexp(0, scores) - truth * scores).sum(axis=1) + weights @ weights / 2
-            return value, np.append(errors.sum(axis=0), slopes + weights)
+            value = costs @ (np.logaddexp(0, scores) - truth * scores).sum(axis=1)
+            value += _PENALTY * weights @ weights / 2
+            return value, np.append(errors.sum(axis=0), slopes + _PENALTY * weights)
 
         start = np.append(np.log(truth.mean(axis=0) + 1e-3), np.zeros(len(hashes)))
         best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 50})
@@ -109,13 +114,14 @@ def _strengths(scores: Array) -> Array:
 def _pattern(value: str) -> str:
     """Returns a pattern that allows for other spacing, Roman numerals, and OCR's letters for digits."""
     pieces = [_ARABIC.get(piece, piece) for piece in _PIECE.findall(value.lower())]
-    parts = []
-    for piece in pieces:
+    body = "" if pieces else "(?!)"
+    for at, piece in enumerate(pieces):
+        if at:
+            body += _LABEL_END + _GAP if piece.isdigit() and pieces[at - 1].isalpha() else _GAP
         part = "".join(_LOOKALIKES.get(each) or re.escape(each) for each in piece)
         if piece in _ROMAN:
             part = f"{_ROMAN[piece]}(?![IVX])|{piece}" + "|l" * (piece == "1")
-        parts.append(f"(?-i:{part})" if piece.isdigit() else part)
-    body = r"[\W_]{0,3}".join(parts) or "(?!)"
+        body += f"(?-i:{part})" if piece.isdigit() else part
     if not any(map(str.isdigit, pieces)):
         return rf"\b{body}s?(?!\w)"
     if any(map(str.isalpha, pieces)):

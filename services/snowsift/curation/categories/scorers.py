@@ -12,10 +12,10 @@ from snowsift.curation.categories.forest import Forest
 from snowsift.curation.categories.linear import TermWeights
 from snowsift.curation.categories.mentions import MentionModel, Mentions
 from snowsift.curation.categories.terms import Hashed, Terms
-from snowsift.learning.arrays import Array
+from snowsift.learning.arrays import Array, reciprocal
 from snowsift.learning.models.serialization import Tensor
 
-MENTIONS, BEST_PASSAGE, PASSAGES, LINEAR, FOREST, PRIOR, SIZE = SIGNALS = range(7)
+MENTIONS, BEST_PASSAGE, PASSAGES, LINEAR, FOREST, ORDER, PRIOR, SIZE = SIGNALS = range(8)
 _MOST_WITH_PASSAGES = 12
 _BELIEVED = 1
 
@@ -115,6 +115,8 @@ class Scorers:
             floor = 0.1 / max(4, shape[1])
             signals[:, rare, FOREST] = on_scale(floor)
             signals[:, self.learned, FOREST] = on_scale((shares + floor) / (1 + 2 * floor))
+            if self.forest.is_ordered:
+                signals[:, :, ORDER] = self._nearness(shares)
         if self.mentions:
             strengths, totals = self.mentions.strengths(mentions), np.ones(shape)
             np.add.at(totals, (mentions.record, mentions.value), strengths)
@@ -123,6 +125,13 @@ class Scorers:
             for at in shown[np.argsort(strengths[shown], kind="stable")]:
                 sentences[mentions.record[at], mentions.value[at]] = mentions.sentence[at]
         return Scores(signals, sentences)
+
+    def _nearness(self, chances: Array) -> Array:
+        """Scores ordered values by their distance from the rank that the learned values' chances expect."""
+        ranks = np.arange(len(self.shares))
+        variance = np.cov(ranks, aweights=self.shares, ddof=0)
+        expected = chances @ self.learned * reciprocal(chances.sum(axis=1))
+        return np.asarray(-((ranks - expected[:, None]) ** 2) / variance)
 
 
 def _without_mentions(terms: Terms, mentions: Mentions, model: MentionModel | None) -> Hashed:
