@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import fmean
@@ -25,32 +26,30 @@ from snowsift.curation.records import Cell
 from snowsift.curation.training import Training, train
 
 WRONG_SHARE = 0.1
-_TUNED_ON = 2
-"""Settings were chosen with the folds below this one held out."""
-
-Filled = list[dict[str, Cell]]
+_UNTUNED = range(2, FOLDS)
+"""Settings were chosen by looking at the errors in the other folds."""
 
 
 class Trial(NamedTuple):
     held: TableSet
-    filled: Filled
-    trainings: list[Training]
-    seconds: float
+    filled: list[dict[str, Cell]]
+    contradictions: set[tuple[int, int, str]]
+    """Each is a fold, a row of those that its model learned from, and a column."""
 
     def scores(self) -> Scores:
         return table_sets.score(self.held.headings, self.held.rows, list(map(as_row, self.filled)))
 
     def untuned(self) -> "Trial":
-        kept = [at for at, key in enumerate(self.held.keys) if fold_of(key) >= _TUNED_ON]
+        kept = [at for at, key in enumerate(self.held.keys) if fold_of(key) in _UNTUNED]
         return self._replace(held=self.held.take(kept), filled=[self.filled[at] for at in kept])
 
     def sure(self, *, with_values: bool = False) -> str:
         """Returns the share of the cells that are sure, and how many of those are right."""
         cells = [
-            (cell, scored_values(as_row(cells)[name]) == scored_values(row[name]))
+            (cells[name], scored_values(as_row(cells)[name]) == scored_values(row[name]))
             for row, cells in zip(self.held.rows, self.filled, strict=True)
-            for name, cell in cells.items()
-            if not (with_values and (cell.is_negative or cell.abstains))
+            for name in cells.keys() & self.held.headings
+            if not (with_values and (cells[name].is_negative or cells[name].abstains))
         ]
         right = [is_right for cell, is_right in cells if cell.is_sure]
         count = len(cells) if with_values else len(self.filled) * len(self.held.headings)
@@ -65,95 +64,80 @@ def run(data: Path) -> None:
 
 
 def trial(
-    table: TableSet, recipe: str = "default", change: Callable[[TableSet], TableSet] = lambda own: own
+    table: TableSet,
+    recipe: str = "default",
+    change: Callable[[TableSet], TableSet] = lambda own: own,
+    folds: Sequence[int] = _UNTUNED,
 ) -> Trial:
-    """Fills each fold with a stored model of the others, whose rows first go through `change`."""
+    """Fills each of the folds with a stored model of the others, whose rows first go through `change`."""
     filled: dict[str, dict[str, Cell]] = {}
-    trainings, times = [], []
-    for fold in range(FOLDS):
+    contradictions = set()
+    for fold in folds:
         rest, held = table.split(fold)
-        training, seconds = timed(_learn, change(rest), recipe)
-        filled.update(
-            zip(held.keys, TableModel.from_bytes(training.model.to_bytes()).fill(held.records), strict=True)
-        )
-        trainings.append(training)
-        times.append(seconds)
-    return Trial(table, [filled[key] for key in table.keys], trainings, fmean(times))
+        training = _learn(change(rest), recipe)
+        model = TableModel.from_bytes(training.model.to_bytes())
+        filled.update(zip(held.keys, model.fill(held.records), strict=True))
+        contradictions |= {(fold, each.row, each.column) for each in training.contradictions}
+    held = table.take(at for at, key in enumerate(table.keys) if key in filled)
+    return Trial(held, [filled[key] for key in held.keys], contradictions)
 
 
-def accuracy(data: Path, names: Sequence[str], recipe: str = "default") -> None:
+def accuracy(data: Path, names: Sequence[str]) -> None:
     for name in names:
-        table = table_sets.load(data, name)
-        whole, peer = trial(table, recipe), None if name == "nda" else _svm(table)
-        trials = whole, whole.untuned()
-        measures = [_measures(name, each.scores()) for each in trials]
-        rows: list[list[object]] = [
-            [measure, *(own[measure] for own in measures), _measures(name, peer)[measure] if peer else ""]
-            for measure in measures[0]
-        ]
-        if name == "contracts":
-            labelled = _labelled(data)
-            rows.append(["Evidence", *(_evidence(each, labelled, True) for each in trials), ""])
-            rows.append(
-                [
-                    'Evidence, with a missed "Yes" as wrong',
-                    *(_evidence(each, labelled, False) for each in trials),
-                    "",
-                ]
-            )
-        rows.append(["Sure cells", *(each.sure() for each in trials), ""])
-        rows.append(
-            ["Sure, of the cells with a value", *(each.sure(with_values=True) for each in trials), ""]
-        )
-        rows.append(
-            ["Columns skipped, in all folds", sum(len(each.skipped) for each in whole.trainings), "", ""]
-        )
-        rows.append(["Seconds to train a fold", round(whole.seconds), "", ""])
-        print_table([f"{name}, `{recipe}`", "Five folds", "Folds 2 to 4", "TF-IDF SVM"], rows)
-
-
-def paper(data: Path, names: Sequence[str]) -> None:
-    accuracy(data, names, "paper")
-
-
-def curve(data: Path, names: Sequence[str], sizes: Sequence[int] = (50, 200)) -> None:
-    """Measures training on a few rows. The curve ends with the figures of `accuracy`, for all rows."""
-
-    def rows() -> Iterator[list[object]]:
-        for name in names:
-            table = table_sets.load(data, name)
-            for size in sizes:
-                result = trial(table, change=lambda own, size=size: _sample(own, size))
-                yield [name, size, _summary(name, result.scores()), result.sure()]
-
-    print_table(["Set", "Rows", "Figures", "Sure cells"], rows())
+        whole = _whole(data, name)
+        peer = {} if name == "nda" else _measures(name, _svm(whole.held))
+        labelled = _labelled(data) if name == "contracts" else None
+        columns: list[dict[str, object]] = []
+        for each in (whole, whole.untuned()):
+            scores = each.scores()
+            own: dict[str, object] = {**_measures(name, scores)}
+            if name == "nda":
+                own |= {heading: score.f1 for heading, score in scores.columns.items()}
+            if labelled:
+                own["Evidence"] = _evidence(each, labelled, True)
+                own['Evidence, with a missed "Yes" as wrong'] = _evidence(each, labelled, False)
+            own["Sure cells"] = each.sure()
+            own["Sure, of the cells with a value"] = each.sure(with_values=True)
+            columns.append(own)
+        rows = ([key, *(own[key] for own in columns), peer.get(key, "")] for key in columns[0])
+        print_table([name, "Five folds", "Folds 2 to 4", "TF-IDF SVM"], rows)
 
 
 def wrong_cells(data: Path, names: Sequence[str]) -> None:
     def rows() -> Iterator[list[object]]:
         for name in names:
-            table = table_sets.load(data, name)
+            table, wrong = _smaller(data, name), set()
+            for fold in _UNTUNED:
+                rest = table.split(fold)[0]
+                pairs = enumerate(zip(rest.rows, _spoiled(rest).rows, strict=True))
+                wrong |= {(fold, at, key) for at, (old, new) in pairs for key in old if old[key] != new[key]}
             for recipe in ("default", "no-committee"):
-                result, listed, wrong = trial(table, recipe, _spoiled), set(), set()
-                for fold, training in enumerate(result.trainings):
-                    rest = table.split(fold)[0]
-                    pairs = enumerate(zip(rest.rows, _spoiled(rest).rows, strict=True))
-                    wrong |= {
-                        (fold, at, key) for at, (old, new) in pairs for key in old if old[key] != new[key]
-                    }
-                    listed |= {(fold, each.row, each.column) for each in training.contradictions}
-                found = len(listed & wrong)
-                yield [
-                    name,
-                    recipe,
-                    _summary(name, result.scores()),
-                    found / len(wrong),
-                    found / max(1, len(listed)),
-                ]
+                result = trial(table, recipe, _spoiled)
+                found, listed = len(result.contradictions & wrong), max(1, len(result.contradictions))
+                yield [name, recipe, _summary(name, result), found / len(wrong), found / listed]
 
     print_table(
         ["Set", "Recipe", "Figures", "Wrong cells that are listed", "Listed cells that are wrong"], rows()
     )
+
+
+def curve(data: Path, names: Sequence[str]) -> None:
+    def rows() -> Iterator[list[object]]:
+        for name in names:
+            table = _smaller(data, name)
+            results = {str(size): trial(table, change=partial(_sample, size=size)) for size in (50, 200)}
+            # Columns are learned apart, so the fits of `accuracy` serve for some of them too.
+            whole = _whole(data, name).untuned()
+            results["All"] = whole._replace(held=replace(whole.held, headings=table.headings))
+            yield from ([name, size, _summary(name, own), own.sure()] for size, own in results.items())
+
+    print_table(["Set", "Rows", "Figures", "Sure cells"], rows())
+
+
+def paper(data: Path, names: Sequence[str]) -> None:
+    results = ((name, trial(_smaller(data, name), "paper")) for name in names)
+    rows = ([name, _summary(name, own), own.sure()] for name, own in results)
+    print_table(["Set", "Figures of `paper`", "Sure cells"], rows)
 
 
 def cost(data: Path, names: Sequence[str]) -> None:
@@ -166,7 +150,18 @@ def cost(data: Path, names: Sequence[str]) -> None:
     print_table(["Set", "Rows", "Seconds", "Peak memory, MB", "Model, MB"], rows())
 
 
-PARTS = {part.__name__: part for part in (accuracy, paper, curve, wrong_cells, cost)}
+PARTS = {part.__name__: part for part in (accuracy, wrong_cells, curve, paper, cost)}
+
+
+@cache
+def _whole(data: Path, name: str) -> Trial:
+    return trial(table_sets.load(data, name), folds=range(FOLDS))
+
+
+def _smaller(data: Path, name: str) -> TableSet:
+    """Returns a set for the lesser parts, which take every third column of the contracts."""
+    table = table_sets.load(data, name)
+    return replace(table, headings=table.headings[::3]) if name == "contracts" else table
 
 
 def _learn(table: TableSet, recipe: str) -> Training:
@@ -192,8 +187,8 @@ def _measures(name: str, scores: Scores) -> dict[str, float]:
     return {"F1 over all values": scores.f1} if name == "nda" else {'Mean F1 of "Yes"': scores.mean_f1}
 
 
-def _summary(name: str, scores: Scores) -> str:
-    return "; ".join(f"{measure} {value:.3f}" for measure, value in _measures(name, scores).items())
+def _summary(name: str, result: Trial) -> str:
+    return "; ".join(f"{measure} {value:.3f}" for measure, value in _measures(name, result.scores()).items())
 
 
 def _sample(table: TableSet, size: int) -> TableSet:
