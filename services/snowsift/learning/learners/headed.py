@@ -1,6 +1,6 @@
 """The `default` learner is the linear one, with keywords, sections, headings and neighbouring words.
 
-Questions are picked with the linear learner and keywords alone, which is quick enough to refit for every batch.
+Questions are picked with the linear learner and keywords alone, which is quick enough to refit each batch.
 """
 
 from dataclasses import replace
