@@ -3,6 +3,7 @@
 import csv
 import io
 import uuid
+from urllib.parse import urlencode
 
 import pytest
 from lxml import html
@@ -100,7 +101,7 @@ def test_two_curators_check_cells_and_lose_nothing(brought, arrive, client):
     assert press(ann, "s") not in (first, at_rest(bob))
     assert press(ann, "z") == first
 
-    cell = f"{table}/check?subject=scan.png&subject_column={SIZE}"
+    cell = f"{table}/check?document=scan.png&first_column={SIZE}"
     for person in (ann, bob):
         person.open(cell)
         at_rest(person)
@@ -115,7 +116,7 @@ def test_two_curators_check_cells_and_lose_nothing(brought, arrive, client):
     # The server saves it, and its reply is lost.
     ann.page.route("**/correction", lambda route: (route.fetch(), route.abort()), times=1)
     assert press(ann, "Enter") == f"{SIZE} of scan"
-    ann.sees("is not saved. Snowsift cannot be reached", "#problem")
+    ann.sees("may not be saved. Snowsift cannot be reached", "#problem")
     ann.inspect("table-typing")
     assert press(ann, "Enter") != f"{SIZE} of scan"
     ann.sees("Saved: 2.5", "#last")
@@ -129,7 +130,7 @@ def test_two_curators_check_cells_and_lose_nothing(brought, arrive, client):
     press(ann, "1")
     assert f'["{standing(client, table)["scan.png", SIZE][0]}"]' == other
 
-    bob.open(f"{table}/check?subject=S24-0182.txt&subject_column=Vascular invasion")
+    bob.open(f"{table}/check?document=S24-0182.txt&first_column=Vascular invasion")
     press(bob, "o")
     bob.sees("The lesion spans", "#passage .text")
     bob.inspect("table-text")
@@ -191,11 +192,15 @@ def test_a_table_of_cases_has_versions_and_is_renamed_and_deleted(brought, arriv
     table = client.import_table(f"{corpus}/tables/sizes", tmp_path / "sizes.csv").table.name
     client.promote(table, client.train(table).version)
     ann.page.on("dialog", lambda dialog: dialog.accept())
-    ann.open(f"{table}/check")
-    assert CASE in press(ann, "o")
-    ann.sees(".txt", "#passage:has(.text)")
-    press(ann, "x")
-    assert [each.case_id[: len(CASE)] for each in client.corrections(table)] == [CASE]
+    for subject in ({"case": f"{CASE}-20"}, {"document": "scan.png"}):
+        ann.open(f"{table}/check?first_column=Size&{urlencode(subject)}")
+        press(ann, "o")
+        ann.page.locator("#passage .text").wait_for()
+        press(ann, "x")
+    assert [each.case_id or each.document_id for each in client.corrections(table)] == [
+        "scan.png",
+        f"{CASE}-20",
+    ]
     ann.follow("Train the next version")
     ann.follow("Promote model 2")
     ann.follow("Models")

@@ -24,8 +24,11 @@ class FictionalReport:
     row: dict[str, str]
 
 
-def write(folder: Path) -> None:
-    """Writes reports/, new/ and registry.csv. The last reports in reports/ have no row, and are scans."""
+def write(folder: Path) -> dict[str, dict[str, str]]:
+    """Writes reports/, new/ and registry.csv, and returns each report's true row by its key.
+
+    The last reports in reports/ have no row in the registry, and two of them are scans.
+    """
     reports = [report(number) for number in range(CURATED + UNCURATED + NEW)]
     for number, each in enumerate(reports):
         path = folder / ("reports" if number < CURATED + UNCURATED else "new") / f"{each.row['Report']}.txt"
@@ -43,6 +46,7 @@ def write(folder: Path) -> None:
         writer = csv.DictWriter(file, HEADINGS)
         writer.writeheader()
         writer.writerows(rows)
+    return {each.row["Report"]: each.row for each in reports}
 
 
 def report(number: int) -> FictionalReport:

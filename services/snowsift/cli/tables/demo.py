@@ -30,7 +30,7 @@ def demo(
     print("The reports and the registry are fictional, and were made from templates for this demo.")
     print("It shows how the parts work together. Its figures say nothing about real reports.")
     data, home, bars, failures = folder / "fictional", folder.absolute() / "home", Bars(), files.Failures()
-    registry.write(data)
+    truth = registry.write(data)
     with connect("", bars, own_store(home)) as client:
         step("1. Reading the pathology reports")
         ingest.import_files(client, CORPUS, files.collect([data / "reports"], failures), failures, bars)
@@ -45,6 +45,10 @@ def demo(
             {"Report": row.key} | {cell.column: filled.brief(cell) for cell in row.cells} for row in rows
         ]
         print_rows(shown, Format.TABLE, list(shown[0]))
+    cells = [(row.key, cell) for row in rows for cell in row.cells]
+    wrong = [cell for key, cell in cells if filled.texts(cell.values) != [truth[key][cell.column]]]
+    doubted = sum(cell.state != cell.STATE_SURE for cell in wrong)
+    print(f"Wrong cells: {len(wrong)} of {len(cells)}. Of those, the model had left {doubted} to check.")
     command = own_command()
     print(f"""
 To check the least certain cells beside their pages, in a browser:

@@ -15,7 +15,8 @@ let marked;
 
 const card = () => shown.querySelector("article");
 const address = (part) => `/${screen.dataset.table}/check/-/${part}`;
-const titleOf = ({ subject, column }) => `${column} of ${subject}`;
+const stepOf = ({ dataset }) => ({ cell: dataset.id, subject: JSON.parse(dataset.subject), column: dataset.column });
+const titleOf = ({ subject, column }) => `${column} of ${subject.document ?? subject.case}`;
 const remember = () => sessionStorage.setItem(STEPS, JSON.stringify(steps.slice(-200)));
 
 function mark(element) {
@@ -47,28 +48,29 @@ async function ask(first = {}, done = []) {
 
 async function give(values) {
   if (!card() || !values) return;
-  const { id: cell, subject, column, replaces } = card().dataset;
+  const [step, { column, replaces }] = [stepOf(card()), card().dataset];
   try {
-    const { json } = await call(address("correction"), { subject, column, replaces, values });
-    steps.push({ id: json.id, subject, column });
+    const { json } = await call(address("correction"), { ...step.subject, column, replaces, values });
+    steps.push({ ...step, id: json.id });
     remember();
-    say(byId("last"), `Saved: ${json.values.join("; ") || "none"} for ${titleOf({ subject, column })}.`);
+    say(byId("last"), `Saved: ${json.values.join("; ") || "none"} for ${titleOf(step)}.`);
+    if (json.unknown.length) say(byId("problem"), `Saved, but no row has ${json.unknown.join("; ")}. If that is a slip, press Z.`);
   } catch (failure) {
-    const message = `${titleOf({ subject, column })} is not saved. ${failure.message}`;
+    const message = `${titleOf(step)} ${failure.final ? "is not" : "may not be"} saved. ${failure.message}`;
     if (![404, 409].includes(failure.status)) throw new Error(message);
     say(byId("problem"), message);
     // Someone else is at the same place in the list.
     if (failure.status === 409) offset = 1 + Math.floor(Math.random() * 8);
   }
-  await ask({}, [cell]);
+  await ask({}, [step.cell]);
 }
 
 async function skip() {
   if (!card()) return;
-  const { id: cell, subject, column } = card().dataset;
-  skipped.add(cell);
-  steps.push({ cell, subject, column });
-  say(byId("last"), `Skipped ${titleOf({ subject, column })}.`);
+  const step = stepOf(card());
+  skipped.add(step.cell);
+  steps.push(step);
+  say(byId("last"), `Skipped ${titleOf(step)}.`);
   await ask();
 }
 
@@ -81,7 +83,7 @@ async function undo() {
   if (refused) throw new Error(`${titleOf(step)} is not taken back. ${refused.message}`);
   skipped.delete(step.cell);
   say(byId("last"), `Took back ${titleOf(step)}.`);
-  await ask({ subject: step.subject, subject_column: step.column });
+  await ask({ ...step.subject, first_column: step.column });
 }
 
 function type() {

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Query, Response
 from pydantic import BaseModel, Field
@@ -16,7 +16,7 @@ from snowsift.corpus_access import records
 from snowsift.presentation import filled
 from snowsift.v1.corpus_pb2 import DocumentCriteria
 from snowsift.v1.filling_pb2 import FilledCell, FilledRow, ListFilledCellsResponse
-from snowsift.v1.table_pb2 import Contradiction, Table
+from snowsift.v1.table_pb2 import Contradiction, Correction
 from snowsift.web.context import Context, RequestContext
 from snowsift.web.identity import Visitor
 from snowsift.web.urls import TABLE
@@ -30,13 +30,22 @@ _STATES = {
 }
 
 
-class Wanted(BaseModel):
-    """Wanted says which cells to ask about. A `subject`, which is a document or a case, names the first."""
+class Subject(BaseModel):
+    """A Subject is the document or else the case that a row describes."""
+
+    document: str = ""
+    case: str = ""
+
+    def is_of(self, row: FilledRow | Correction) -> bool:
+        return row.document_id == self.document and bool(self.document or row.case_id == self.case)
+
+
+class Wanted(Subject):
+    """Wanted says which cells to ask about. If it names a subject, its cell in `first_column` comes first."""
 
     cells: Literal["doubtful", "sure", "contradicted"] = "doubtful"
     column: str = ""
-    subject: str = ""
-    subject_column: str = ""
+    first_column: str = ""
 
 
 class Request(Wanted):
@@ -46,20 +55,10 @@ class Request(Wanted):
     """A browser asks for cells further down once it has met another curator, as at another replica."""
 
 
-class GivenCell(BaseModel):
-    subject: str
+class GivenCell(Subject):
     column: str
     values: list[str]
     replaces: str
-
-
-class Question(NamedTuple):
-    subject: str
-    row: FilledRow
-
-    @property
-    def id(self) -> str:
-        return names.storage_key(f"{self.subject}\0{self.row.cells[0].column}")[:12]
 
 
 class Holds:
@@ -68,15 +67,15 @@ class Holds:
     def __init__(self) -> None:
         self._lock, self._held = threading.Lock(), dict[tuple[str, Visitor], tuple[str, float]]()
 
-    def take(self, table: str, visitor: Visitor, questions: Sequence[Question]) -> tuple[Question, bool]:
+    def take(self, table: str, visitor: Visitor, rows: Sequence[FilledRow]) -> tuple[FilledRow, bool]:
         """Returns the first that nobody else has, or else the first, and whether someone else has it."""
         with self._lock:
             now = time.monotonic()
             self._held = {key: hold for key, hold in self._held.items() if hold[1] > now}
             taken = {id_ for (own, who), (id_, _) in self._held.items() if own == table and who != visitor}
-            chosen = min(questions, key=lambda question: question.id in taken)
-            self._held[table, visitor] = chosen.id, now + HOLD_SECONDS
-            return chosen, chosen.id in taken
+            chosen = min(rows, key=lambda row: _cell_id(row) in taken)
+            self._held[table, visitor] = _cell_id(chosen), now + HOLD_SECONDS
+            return chosen, _cell_id(chosen) in taken
 
 
 _holds = Holds()
@@ -91,48 +90,50 @@ def check(context: Context, wanted: Annotated[Wanted, Query()]) -> Response:
 @router.post("/-/cell")
 def next_cell(context: Context, wanted: Request) -> Response:
     table, passed = context.client.table(context.table), set(wanted.passed)
-    listed, question, is_shared = _page(context, wanted), None, False
-    rows = (
-        _contradicted(context, wanted) if wanted.cells == "contradicted" else _rows(context, wanted, listed)
-    )
-    # A document that should have a case, and has none, can get no correction.
-    left = (each for row in rows if (each := Question(_subject(table, row), row)).subject)
-    questions = _named(context, table, wanted) or list(
-        islice((each for each in left if each.id not in passed), CANDIDATES)
-    )
-    if questions:
-        ordered = questions[wanted.offset :] + questions[: wanted.offset]
-        question, is_shared = _holds.take(table.permanent_name, context.visitor, ordered)
+    listed, row, is_shared = _page(context, wanted), None, False
+    is_disputed = wanted.cells == "contradicted"
+    rows = _contradicted(context, wanted.column) if is_disputed else _rows(context, wanted, listed)
+    left = islice((each for each in rows if _cell_id(each) not in passed), CANDIDATES)
+    if offered := _named(context, wanted) or list(left):
+        ordered = offered[wanted.offset :] + offered[: wanted.offset]
+        row, is_shared = _holds.take(table.permanent_name, context.visitor, ordered)
     return context.show(
         "tables/_cell.html",
         curated=table,
-        question=question,
+        row=row,
+        cell_id=_cell_id,
         is_shared=is_shared,
+        is_disputed=is_disputed,
         listed=listed,
-        wanted=wanted,
         filled=filled,
     )
 
 
 @router.post("/-/correction")
 def correct(context: Context, given: GivenCell) -> object:
-    client = context.client
-    ids = _ids(client.table(context.table), given.subject)
+    client, table = context.client, context.table
     values = [" ".join(value.split()) for value in given.values if value.strip()]
     try:
-        saved = client.correct(context.table, given.column, values, replaces=given.replaces, **ids)
+        saved = client.correct(
+            table,
+            given.column,
+            values,
+            document_id=given.document,
+            case_id=given.case,
+            replaces=given.replaces,
+        )
     except Aborted:
-        standing = (each for each in client.corrections(context.table) if each.stands)
-        own = (each for each in standing if given.subject in (each.document_id, each.case_id))
-        if not (other := next((each for each in own if each.column == given.column), None)):
+        own = (
+            each for each in client.corrections(table) if given.is_of(each) and each.column == given.column
+        )
+        if not (other := next((each for each in own if each.stands), None)):
             raise
         # The same again, after a reply was lost, is the same correction.
-        if (other.creator, list(other.values)) != (context.reviewer, values):
-            raise Aborted(
-                f"{other.creator} has meanwhile given {'; '.join(other.values) or 'none'}."
-            ) from None
+        stands = "; ".join(other.values)
+        if (other.creator, stands.casefold()) != (context.reviewer, "; ".join(values).casefold()):
+            raise Aborted(f"{other.creator} has meanwhile given {stands or 'none'}.") from None
         saved = other
-    return {"id": names.last(saved.name), "values": list(saved.values)}
+    return {"id": names.last(saved.name), "values": list(saved.values), "unknown": list(saved.new_values)}
 
 
 @router.post("/-/undo")
@@ -141,13 +142,14 @@ def undo(context: Context, correction: Annotated[str, Body(embed=True)]) -> None
 
 
 @router.get("/-/text")
-def text(context: Context, subject: str) -> Response:
+def text(context: Context, subject: Annotated[Subject, Query()]) -> Response:
     """Renders the text of a document, or of a case's documents, for a cell that has no passage."""
     client, corpus = context.client, context.corpus
-    if client.table(context.table).key_kind == Table.KEY_KIND_CASE:
-        documents = list(client.documents(corpus, criteria=DocumentCriteria(case_id=subject)))
+    if subject.document:
+        documents = [client.document(corpus, subject.document)]
     else:
-        documents = [client.document(corpus, subject)]
+        criteria = DocumentCriteria(case_id=names.checked_case_id(subject.case))
+        documents = list(client.documents(corpus, criteria=criteria))
     documents.sort(key=lambda each: records.order(each.details.date, each.document_id))
     read = documents[:SHOWN_DOCUMENTS]
     texts = {
@@ -179,9 +181,9 @@ def _rows(context: RequestContext, wanted: Request, listed: ListFilledCellsRespo
         yield from (listed := _page(context, wanted, listed.next_page_token)).rows
 
 
-def _contradicted(context: RequestContext, wanted: Request) -> Iterator[FilledRow]:
+def _contradicted(context: RequestContext, column: str) -> Iterator[FilledRow]:
     found = context.client.contradictions(context.table)
-    return (_as_row(each) for each in found if wanted.column in ("", each.column))
+    return (_as_row(each) for each in found if column in ("", each.column))
 
 
 def _as_row(found: Contradiction) -> FilledRow:
@@ -194,29 +196,17 @@ def _as_row(found: Contradiction) -> FilledRow:
     return FilledRow(key=found.key, document_id=found.document_id, case_id=found.case_id, cells=[cell])
 
 
-def _named(context: RequestContext, table: Table, wanted: Request) -> list[Question]:
+def _named(context: RequestContext, wanted: Request) -> list[FilledRow]:
     """Returns the cell that was asked for by name, if it is still there."""
-    if not wanted.subject:
+    if not (column := wanted.first_column):
         return []
     if wanted.cells == "contradicted":
-        found = _contradicted(context, Request(column=wanted.subject_column))
-        rows: Sequence[FilledRow] = [row for row in found if _subject(table, row) == wanted.subject]
-    else:
-        ids = _ids(table, wanted.subject)
-        rows = context.client.filled_cells_page(
-            table.name,
-            columns=[wanted.subject_column],
-            document_id=ids["document_id"],
-            case=ids["case_id"],
-            wait=True,
-        ).rows
-    return [Question(wanted.subject, row) for row in rows[:1]]
+        return list(filter(wanted.is_of, _contradicted(context, column)))
+    listed = context.client.filled_cells_page(
+        context.table, columns=[column], document_id=wanted.document, case=wanted.case, size=1, wait=True
+    )
+    return list(listed.rows)
 
 
-def _subject(table: Table, row: FilledRow) -> str:
-    return row.case_id if table.key_kind == Table.KEY_KIND_CASE else row.document_id
-
-
-def _ids(table: Table, subject: str) -> dict[str, str]:
-    by_case = table.key_kind == Table.KEY_KIND_CASE
-    return {"case_id": subject if by_case else "", "document_id": "" if by_case else subject}
+def _cell_id(row: FilledRow) -> str:
+    return names.storage_key(f"{row.document_id}\0{row.case_id}\0{row.cells[0].column}")[:12]
