@@ -74,9 +74,10 @@ class Examples:
             self._store(
                 basis, {each.name: asdict(each) for each in recognize(headings, rows, self.records(ids))}
             )
-        unreached = bool(blanks.unreached(list(self.table.columns.values()), self._own_rows(described)))
-        if unreached != self.table.has_unreached_rows:
-            self._store(self.table.basis, {"": {"unreached": unreached}})
+        unreached = blanks.unreached(list(self.table.columns.values()), self._own_rows(described))
+        first = self.subjects[described[min(unreached)]].rows[0].number if unreached else None
+        if first != self.table.unreached_from:
+            self._store(self.table.basis, {"": {"unreached_from": first}})
         subjects.mark_unreached(self.table, self.subjects.values())
 
     def _own_rows(self, ids: Sequence[str]) -> list[Row]:
@@ -89,9 +90,9 @@ class Examples:
     def _store(self, basis: str, recognized: dict[str, Any]) -> None:
         with self._run.commit() as commit:
             table = catalog.get(commit.session, self.table.name, lock=True)
-            before = table.columns, table.has_unreached_rows
+            before = table.columns, table.unreached_from
             table.basis, table.recognized = basis, table.recognized | recognized
-            if (table.columns, table.has_unreached_rows) != before:
+            if (table.columns, table.unreached_from) != before:
                 catalog.note_new_columns(commit.session, table)
         self.table = table
 

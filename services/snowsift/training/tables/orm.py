@@ -43,9 +43,10 @@ class CuratedTable(Authorship, Table):
         return {name: self._column(name) for name in self.headings if name != self.key_column}
 
     @property
-    def has_unreached_rows(self) -> bool:
-        """Returns whether the rows that are blank throughout are those that nobody has abstracted yet."""
-        return bool(self.recognized.get("", {}).get("unreached"))
+    def unreached_from(self) -> int | None:
+        """Returns the number from which a row that is blank throughout has not been abstracted yet."""
+        number: int | None = self.recognized.get("", {}).get("unreached_from")
+        return number
 
     def ids(self, subject: str) -> dict[str, Any]:
         """Returns the fields of a message that name this subject."""

@@ -73,6 +73,8 @@ def read(session: Session, table: CuratedTable, ids: Sequence[str] | None = None
 
 def mark_unreached(table: CuratedTable, found: Iterable[Subject]) -> None:
     learned = [name for name, column in table.columns.items() if column.kind != "none"]
+    first = table.unreached_from
     for subject in found:
         cells = (row.cells.get(name) for row in subject.rows for name in learned)
-        subject.is_unreached = bool(table.has_unreached_rows and subject.rows) and not any(cells)
+        is_late = bool(first and subject.rows and subject.rows[0].number >= first)
+        subject.is_unreached = is_late and not any(cells)
