@@ -31,6 +31,7 @@ NAMES = (
     "key_press",
     "kills",
     "tables",
+    "from_column",
     "gwas_table",
     "gwas_default",
     "gwas_paper",

@@ -54,13 +54,14 @@ def weak_documents(peers, concept):
 
 @only_on_sqlite
 def test_a_column_gives_a_model_and_the_first_questions(client, registry, peers, capsys):
+    client.delete_concept(client.create_concept(registry, "falls", "An earlier one.", []).name, force=True)
     client.hold_out(registry, ["n0.txt"])
     commands.create.__wrapped__(
         client, "falls", names.last(registry), "The patient fell.", from_column="registry/fall y/n"
     )
     assert "7 for yes" in "".join(capsys.readouterr())
     concept = f"{registry}/concepts/falls"
-    assert "n0.txt" not in weak_documents(peers, concept)
+    assert "n0.txt" not in weak_documents(peers, f"{concept}~2")
     assert (client.concept(concept).tally, list(client.answers(concept))) == (Tally(), [])
     first = client.model(concept)
     assert (first.positive_count, first.negative_count, first.weak_positive_count) == (0, 0, 7)

@@ -31,6 +31,7 @@ TABLE_ROWS = 5000
 stderr = Console(stderr=True, highlight=False, markup=False, emoji=False)
 _DOING = {
     "train": "Training",
+    "train from column": "Training",
     "score": "Scoring",
     "tabulate": "Scoring the cases",
     "rebuild": "Encoding again",

@@ -77,6 +77,7 @@ def caveats(comparison: pb.CompareModelsResponse) -> list[str]:
 def _figures(side: pb.ModelFigures) -> Iterator[tuple[str, str]]:
     model = side.model
     answers = f"{model.positive_count:,} yes and {model.negative_count:,} no"
+    answers += ", and a table's column" * bool(model.weak_positive_count)
     yield "Made from", origin(model)
     yield "Recipe", model.recipe
     yield "Answers", "not known" if model.imported else answers

@@ -73,7 +73,8 @@ def train(
         raise
     in_use = client.model(name)
     _print_model(model, form)
-    if not names.is_table(model.name) and model.recipe != "rules" and model.positive_count < FEW_POSITIVES:
+    yeses = model.positive_count + model.weak_positive_count
+    if not names.is_table(model.name) and model.recipe != "rules" and yeses < FEW_POSITIVES:
         warn("With so few answered yes, expect this model to miss much. More review will help.")
     _say_what_is_next(name, model, in_use)
 

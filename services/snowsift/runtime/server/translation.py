@@ -30,7 +30,11 @@ NAME_FIELDS = frozenset(
 _ID = r"[A-Za-z0-9][\w.~-]*"
 _RESOURCE = re.compile(f"corpora/({_ID})(?:/(concept|table)s/({_ID}))?")
 _IN_PROSE = re.compile(f"(?:{_RESOURCE.pattern}|(corpus|concept|table) ({_ID}))(?<!\\.)")
-_NEW_IDS = {"CreateCorpusRequest": "corpus_id", "CreateConceptRequest": "concept_id"}
+_NEW_IDS = {
+    "CreateCorpusRequest": "corpus_id",
+    "CreateConceptRequest": "concept_id",
+    "CreateConceptFromColumnRequest": "concept_id",
+}
 
 
 class Translation:
