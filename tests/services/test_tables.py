@@ -163,6 +163,10 @@ def test_rows_and_corrections_follow_their_cases(client, corpus, table, save, sa
     assert said(table) == {"P1": {"site": ["nose"]}, "P2": {"site": []}}
     client.delete_case(corpus, "P1", force=True)
     assert (client.table(table).row_count, client.table(table).correction_count) == (1, 0)
+    put(client, corpus, "c.txt", HARMLESS, case_id="P2")
+    for id_, left in (("b.txt", 1), ("c.txt", 0)):
+        client.delete_document(corpus, id_)
+        assert client.table(table).row_count == left
 
 
 def test_a_document_without_a_case_is_corrected_and_takes_that_into_its_case(

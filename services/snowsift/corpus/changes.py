@@ -52,7 +52,7 @@ _EMPTYING = (
     sa.update(Change)
     .where(Change.corpus_id == sa.bindparam("corpus"))
     .where(Change.position.between(sa.bindparam("first"), sa.bindparam("last")))
-    .values(sentence_ids=b"")
+    .values(sentence_ids=b"", other_case="")
 )
 
 

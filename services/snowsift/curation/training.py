@@ -39,10 +39,16 @@ def train(
     records: Sequence[Record],
     recipe: str = "default",
     progress: Callable[[int, int], None] = lambda done, total: None,
+    *,
+    finds_unreached: bool = True,
 ) -> Training:
-    """Learns each column that can be learned. `rows[i]` describes `records[i]`."""
+    """Learns each column that can be learned. `rows[i]` describes `records[i]`.
+
+    A caller whose rows hold corrections must leave out the unreached rows itself, since a correction's blank
+    does mean "none".
+    """
     chosen, shared = recipes.get(recipe), Records(records)
-    unreached = blanks.unreached(columns, rows)
+    unreached = blanks.unreached(columns, rows) if finds_unreached else set()
     rows = [{} if at in unreached else row for at, row in enumerate(rows)]
     curated = {column.name: _cells(column, rows, shared) for column in columns}
     skipped = {column.name: why for column in columns if (why := _why_not(column, curated[column.name]))}

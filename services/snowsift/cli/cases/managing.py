@@ -134,7 +134,10 @@ def delete(
     """Delete a case with all that is known of it. It says what will go, asks, and prints a receipt."""
     case = client.case(corpus, case_id)
     confirm(" ".join(case_changes.deletion_effects(case)), force)
+    before = {table.etag: table.row_count for table in client.tables(corpus)}
     receipt = client.delete_case(corpus, case.case_id, force=True, etag=case.etag)
+    # An import changes a table's etag, and a deletion does not.
+    table_rows = sum(before.get(each.etag, each.row_count) - each.row_count for each in client.tables(corpus))
     row = {
         "case": receipt.case_id,
         "deleted_by": receipt.creator,
@@ -144,6 +147,7 @@ def delete(
         "fields": receipt.field_count,
         "aliases": receipt.alias_count,
         "import_problems": receipt.import_problem_count,
+        "table_rows": table_rows,
         "document_ids": list(receipt.document_ids),
         "models": [model.name for model in client.case_affected_models(receipt)],
         "operation": receipt.operation,

@@ -59,7 +59,9 @@ def remove(
     )
     sentences.remove_unused(session, corpus, ids)
     _forget_details(session, name)
-    changes.record(runtime.database, session, corpus, Change.KIND_DELETED, document_id, ids)
+    changes.record(
+        runtime.database, session, corpus, Change.KIND_DELETED, document_id, ids, other_case=document.case_id
+    )
 
 
 def cancel_imports(runtime: Runtime, corpus_name: str, document_ids: Sequence[str], now: str) -> None:

@@ -714,7 +714,7 @@ class Change(_message.Message):
     released with it.
     """
     other_case: _builtins.str
-    """The case that the subject is, or was, an alias of."""
+    """The case that the subject is, or was, an alias of, or the case of a deleted document."""
     def __init__(
         self,
         *,

@@ -71,7 +71,7 @@ def train(
 ) -> Learned:
     from snowsift.curation import training
 
-    result = training.train(columns, rows, records, recipe, progress)
+    result = training.train(columns, rows, records, recipe, progress, finds_unreached=False)
     if not result.figures:
         reasons = " ".join(f"{name}: {reason}" for name, reason in list(result.skipped.items())[:5])
         raise FailedPrecondition(f"No column could be learned. {reasons}", reason="NOTHING_LEARNED")
