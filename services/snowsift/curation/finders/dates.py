@@ -47,8 +47,8 @@ class Written(NamedTuple):
 
 @lru_cache(maxsize=1 << 14)
 def _parsed(text: str, day_first: bool) -> date | None:
-    words = re.sub(r"(?i)(?<=\d) ?(?:st|nd|rd|th)|\b(?:day|of|the)\b|[\W_]", " ", text)
-    words = re.sub(r"(?<=\d)(?=[^\d ])|(?<=[^\d ])(?=\d)", " ", words).split()
+    spaced = re.sub(r"(?i)(?<=\d) ?(?:st|nd|rd|th)|\b(?:day|of|the)\b|[\W_]", " ", text)
+    words = re.sub(r"(?<=\d)(?=[^\d ])|(?<=[^\d ])(?=\d)", " ", spaced).split()
     is_numeric = all(map(str.isdigit, words))
     if len(words) == 3 and len(words[0]) <= 2 and len(words[2]) == 2:
         words[2] = f"20{words[2]}"
@@ -151,11 +151,11 @@ class DateFinder:
             finder, counts = cls(table_order, usual, decade), [Counter[str]() for _ in cls.layouts]
             for value, own in curated:
                 counts[own.parts - 1].update(_layouts(value, finder._date(own, table_order)))
-            year, month, day = (
+            of_year, of_month, of_day = (
                 max(own, key=own.__getitem__, default="")
                 for own in (counts[min(at, finest)] for at in range(3))
             )
-            finder = replace(finder, layouts=(year, month, day or cls.layouts[2]))
+            finder = replace(finder, layouts=(of_year, of_month, of_day or cls.layouts[2]))
             options += [finder, replace(finder, text_day_first=not usual)]
         return max(options, key=lambda option: count_found(option, cells, texts))
 
