@@ -1,11 +1,9 @@
 """A concept that starts from a table's yes/no column, from three seeds, or from both.
 
-The table's learner sees the rows of the pool's documents alone. `python -m benchmarks.from_column DATA`
-runs the development split.
+The table's learner sees the rows of the pool's documents alone.
 """
 
 import csv
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -31,8 +29,8 @@ EVERY = 5
 ANSWERS = (0, 100)
 
 
-def run(data: Path, dev: bool = False) -> None:
-    benchmark, lines = loaded(data, "CUAD", dev), {}
+def run(data: Path) -> None:
+    benchmark, lines = loaded(data, "CUAD"), {}
     for concept, weak in weak_examples(data, benchmark):
         seeded = ReviewState({}, set(), benchmark.seeds[concept], None)
         starts = seeded, replace(seeded, seeds=seeded.seeds.cut(0, 0), weak=weak), replace(seeded, weak=weak)
@@ -103,7 +101,3 @@ def _figures(benchmark: Benchmark, concept: str, state: ReviewState) -> tuple[fl
     truth = np.array([benchmark.truth(concept, [name]).any() for name in benchmark.held_out])
     f1 = precision_recall_f1(int(np.sum(called & truth)), int(called.sum()), int(truth.sum()))[2]
     return metrics.average_precision(benchmark.truth(concept), np.concatenate(scores)), f1
-
-
-if __name__ == "__main__":
-    run(Path(sys.argv[1]), dev=True)

@@ -159,8 +159,8 @@ class Summary(_message.Message):
     no. Unset where something is unread and the rest tells nothing.
     """
     verified: _builtins.bool
-    """A reviewer's verdict on the whole case decides the status. Set only by ListSummaries with `by_case`, where no
-    criterion leaves out a part of the case.
+    """A reviewer's verdict on the case decides the status. Set only by ListSummaries. A yes decides only a row that
+    covers the whole case. A no also decides any part of it that would be flagged.
     """
     @_builtins.property
     def best(self) -> Global___Finding:
