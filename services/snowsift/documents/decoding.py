@@ -12,7 +12,7 @@ from snowsift.errors import InvalidArgument, UnreadableFile
 MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 _NOT_WINDOWS_1252 = re.compile(
     rb"[\xc2-\xc5\xce\xcf](?:[\x80-\xbf]|\Z)|\xe2(?:[\x80-\x9f][\x80-\xbf]|[\x80-\x9f]?\Z)"
-    rb"|(?:[\xc0-\xd6\xd8-\xff][\x80-\xbf]{0,2}){4}"
+    rb"|\A\xff\xfe|\A\xfe\xff|(?:[\xc0-\xd6\xd8-\xff][\x80-\xbf]{0,2}){4}"
 )
 """Windows-1252 would make "Î¼g" of damaged UTF-8 and "Ïàöè" of Cyrillic."""
 _NOT_ASCII = bytes(range(128, 256))
