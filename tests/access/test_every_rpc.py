@@ -66,11 +66,11 @@ def outcome(channel, method, token, **headers):
         setattr(request, field, CORPUS)
     if method.name == "CreateCorpus":
         request.corpus_id = "walked"
-    elif method.name == "CreateConcept":
+    elif method.name.startswith("CreateConcept"):
         request.concept_id = "walked"
     elif method.name == "GetCaller":
         request.any_of.extend(["ROLE_READER", "ROLE_REVIEWER", "ROLE_INGESTER"])
-    elif method.name.startswith("Update"):
+    elif method.name.startswith(("Update", "StartConcept")):
         getattr(request, method.input_type.fields[0].name).name = f"{CORPUS}/things/a"
     metadata = [(name.replace("_", "-"), value) for name, value in headers.items()]
     metadata += [("authorization", f"Bearer {token}")] if token else []
